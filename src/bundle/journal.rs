@@ -1,0 +1,212 @@
+//! `events.jsonl`: one event a line, only ever appended to.
+
+use std::fs::File;
+use std::io::{BufRead, BufReader, Read, Seek, SeekFrom, Write};
+use std::num::NonZeroU64;
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, anyhow, bail};
+use serde::Deserialize;
+
+use super::{Bundle, JOURNAL};
+use crate::model::event::{Event, Extra, FORMAT, Record, Sample};
+use crate::model::state::RunState;
+
+const LONGEST_LINE: u64 = 64 << 20;
+const SYNC_INTERVAL: Duration = Duration::from_secs(1);
+
+pub struct Writer {
+    file: File,
+    path: PathBuf,
+    length: u64,
+    line: Vec<u8>,
+    synced: Instant,
+}
+
+impl Writer {
+    /// Opens the journal to add to its first `length` bytes. What follows them is a torn line, and is dropped.
+    pub fn open(bundle: &Bundle, length: u64) -> Result<Self> {
+        let path = bundle.path(JOURNAL);
+        let file = File::options().write(true).create(true).truncate(false).open(&path);
+        let file = file.with_context(|| format!("cannot write {}", path.display()))?;
+        let mut writer = Self { file, path, length, line: Vec::new(), synced: Instant::now() };
+        writer.cut_back()?;
+        Ok(writer)
+    }
+
+    fn cut_back(&mut self) -> std::io::Result<u64> {
+        self.file.set_len(self.length)?;
+        self.file.seek(SeekFrom::Start(self.length))
+    }
+
+    pub fn append(&mut self, record: &Record) -> Result<()> {
+        self.line.clear();
+        serde_json::to_writer(&mut self.line, record)?;
+        self.line.push(b'\n');
+        if self.line.len() as u64 > LONGEST_LINE {
+            bail!("the plan passes the journal's limit of 64 MiB for a line. Use fewer cells or shorter commands.");
+        }
+        if let Err(error) = self.file.write_all(&self.line) {
+            // Half a line must not stay: once there is room again, it would be damage in the middle.
+            self.cut_back()?;
+            return Err(error).with_context(|| format!("cannot write {}", self.path.display()));
+        }
+        self.length += self.line.len() as u64;
+        Ok(())
+    }
+
+    pub fn sync(&mut self) -> Result<()> {
+        self.file.sync_data().with_context(|| format!("cannot write {}", self.path.display()))?;
+        self.synced = Instant::now();
+        Ok(())
+    }
+
+    pub fn sync_if_due(&mut self) -> Result<()> {
+        if self.synced.elapsed() >= SYNC_INTERVAL { self.sync() } else { Ok(()) }
+    }
+}
+
+/// Reads whole lines. It can be asked again later, to follow a journal that is still growing.
+pub struct Reader {
+    reader: BufReader<File>,
+    path: PathBuf,
+    /// The bytes and the lines read so far.
+    pub length: u64,
+    lines: u64,
+}
+
+/// Nearly every line is a sample. Read as one directly, it needs no buffering for its tag.
+#[derive(Deserialize)]
+struct SampleLine {
+    cell: u32,
+    round: u32,
+    wall: u64,
+    user: Option<u64>,
+    system: Option<u64>,
+    peak_rss: Option<NonZeroU64>,
+    extra: Option<Box<Extra>>,
+    #[serde(default)]
+    at: u64,
+}
+
+fn parse(line: &[u8]) -> serde_json::Result<Record> {
+    if !line.starts_with(br#"{"event":"sample","#) {
+        return serde_json::from_slice(line);
+    }
+    let SampleLine { cell, round, wall, user, system, peak_rss, extra, at } = serde_json::from_slice(line)?;
+    Ok(Record { event: Event::Sample(Sample { cell, round, wall, user, system, peak_rss, extra }), at })
+}
+
+impl Reader {
+    pub fn open(bundle: &Bundle) -> Result<Self> {
+        let reader = BufReader::with_capacity(1 << 16, bundle.open_file(JOURNAL)?);
+        Ok(Self { reader, path: bundle.path(JOURNAL), length: 0, lines: 0 })
+    }
+
+    /// Applies every new event to the state, and hands it on. Only a torn last line is forgiven.
+    pub fn fold_into(&mut self, state: &mut RunState, mut keep: impl FnMut(Record)) -> Result<()> {
+        let mut line = Vec::new();
+        self.reader.seek(SeekFrom::Start(self.length))?;
+        loop {
+            line.clear();
+            let read = self.reader.by_ref().take(LONGEST_LINE).read_until(b'\n', &mut line);
+            if read.with_context(|| format!("cannot read {}", self.path.display()))? as u64 == LONGEST_LINE {
+                return Err(self.damage("it is longer than the limit of 64 MiB"));
+            }
+            if !line.ends_with(b"\n") {
+                return if self.lines == 0 { Err(self.damage("the journal has no whole first line")) } else { Ok(()) };
+            }
+            let text = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line);
+            if self.lines == 0 {
+                self.check_format(text)?;
+            }
+            if !text.trim_ascii().is_empty() {
+                let record = parse(text)
+                    .map_err(|error| self.damage(error.to_string().split(" at line ").next().unwrap_or_default()))?;
+                state.apply(&record).map_err(|error| self.damage(&error.to_string()))?;
+                keep(record);
+            }
+            (self.length, self.lines) = (self.length + line.len() as u64, self.lines + 1);
+        }
+    }
+
+    fn check_format(&self, line: &[u8]) -> Result<()> {
+        #[derive(Deserialize)]
+        struct Head {
+            event: String,
+            format: String,
+        }
+        let major = |format: &str| format.split('.').next()?.parse::<u32>().ok();
+        match serde_json::from_slice::<Head>(line) {
+            Ok(head) if major(&head.format) > major(FORMAT) => bail!(
+                "{} has format {}, which is newer than this benchgate's {FORMAT}. Upgrade benchgate to open it.",
+                self.path.display(),
+                head.format
+            ),
+            Ok(head) if head.event == "started" && major(&head.format).is_some() => Ok(()),
+            _ => Err(self.damage("it is not the event that starts a run")),
+        }
+    }
+
+    fn damage(&self, why: &str) -> anyhow::Error {
+        let (path, line) = (self.path.display(), self.lines + 1);
+        let way_out = match self.lines {
+            0 => "Restore the file from a copy, or start over with `run --force`.".to_owned(),
+            sound => format!("Restore the file from a copy, or keep only its first {sound} lines, which are sound."),
+        };
+        anyhow!("{path}:{line}: the journal is damaged at line {line}: {why}. {way_out}")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::model::sample_run::{SampleRun, seeded};
+
+    fn journal_bytes() -> Vec<u8> {
+        let mut run = SampleRun::new(&["a", "b"], 2);
+        run.begin().round(&[1.0, 2.0]).round(&[3.0, 4.0]).finish();
+        run.records.iter().flat_map(|record| (serde_json::to_string(record).unwrap() + "\n").into_bytes()).collect()
+    }
+
+    fn load(bytes: &[u8]) -> Result<RunState> {
+        let folder = tempfile::tempdir().unwrap();
+        std::fs::write(folder.path().join(JOURNAL), bytes).unwrap();
+        Bundle::at(folder.path()).load()
+    }
+
+    #[test]
+    fn unknown_events_and_fields_are_skipped_and_a_newer_major_version_is_refused() {
+        let text = String::from_utf8(journal_bytes()).unwrap();
+        let later = text.replace(r#""round":1,"#, r#""round":1,"energy":[1],"#) + "{\"event\":\"new\",\"x\":1}\n";
+        assert_eq!(load(later.replace("\"1.0\"", "\"1.7\"").as_bytes()).unwrap().cells[1].series("wall"), [2.0, 4.0]);
+        assert!(load(text.replace("\"1.0\"", "\"2.0\"").as_bytes()).unwrap_err().to_string().contains("Upgrade"));
+    }
+
+    proptest! {
+        #![proptest_config(seeded())]
+
+        #[test]
+        fn a_journal_cut_anywhere_keeps_its_whole_lines(cut in any::<prop::sample::Index>()) {
+            let bytes = journal_bytes();
+            let first_line = bytes.iter().position(|byte| *byte == b'\n').unwrap() + 1;
+            let kept = &bytes[..first_line + cut.index(bytes.len() - first_line)];
+            let whole = kept.split_inclusive(|byte| *byte == b'\n').filter(|line| line.ends_with(b"\n"));
+            let samples = whole.filter(|line| line.starts_with(br#"{"event":"sample""#)).count();
+            prop_assert_eq!(load(kept).unwrap().cells.iter().map(|cell| cell.rounds()).sum::<usize>(), samples);
+        }
+
+        #[test]
+        fn a_changed_byte_is_named_or_harmless(place in any::<prop::sample::Index>(), byte in prop::sample::select(&b"09-\"{},\n\0\xff"[..])) {
+            let mut bytes = journal_bytes();
+            *place.get_mut(&mut bytes) = byte;
+            match load(&bytes) {
+                Ok(state) => prop_assert!(state.results_text(80).contains("RESULTS")),
+                Err(error) => prop_assert!(error.to_string().contains(JOURNAL)),
+            }
+        }
+    }
+}

@@ -1,0 +1,98 @@
+//! A lock that outlasts its process for as long as that one's launcher lives.
+//!
+//! The run holds `STEM.lock` alone, and its launchers share `STEM.guard`. Taking the lock needs both to be free.
+
+use std::fs::{File, TryLockError};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use serde::{Deserialize, Serialize};
+
+/// Long enough to outwait a reader that is only looking, or a launcher that is just leaving.
+const PATIENCE: Duration = Duration::from_millis(300);
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Holder {
+    pub pid: u32,
+    pub bundle: PathBuf,
+}
+
+pub struct Lock {
+    _file: File,
+}
+
+/// Opens a file that every user of the machine may need to open after this one.
+fn open_shared(path: &Path) -> io::Result<File> {
+    let mut options = File::options();
+    options.read(true).write(true);
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::custom_flags(&mut options, libc::O_NOFOLLOW);
+    match options.clone().create_new(true).open(path) {
+        Err(error) if error.kind() == io::ErrorKind::AlreadyExists => options.open(path),
+        Err(error) => Err(error),
+        Ok(file) => {
+            // A file system without modes has no other users to let in.
+            #[cfg(unix)]
+            let _ = file.set_permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
+            Ok(file)
+        }
+    }
+}
+
+fn try_take(file: &File) -> io::Result<bool> {
+    match file.try_lock() {
+        Ok(()) => Ok(true),
+        Err(TryLockError::WouldBlock) => Ok(false),
+        Err(TryLockError::Error(error)) => Err(error),
+    }
+}
+
+impl Lock {
+    /// `None` if another run holds it.
+    pub fn acquire(stem: &Path, bundle: &Path) -> io::Result<Option<Self>> {
+        let (file, guard) = (open_shared(&stem.with_extension("lock"))?, open_shared(&stem.with_extension("guard"))?);
+        let start = Instant::now();
+        for part in [&file, &guard] {
+            while !try_take(part)? {
+                if start.elapsed() > PATIENCE {
+                    return Ok(None);
+                }
+                std::thread::sleep(Duration::from_millis(10));
+            }
+        }
+        guard.unlock()?;
+        // The note only improves a message. A full disk must not keep `restore` from its lock.
+        let _ = open_shared(&stem.with_extension("holder")).and_then(|mut note| {
+            note.set_len(0)?;
+            note.write_all(&serde_json::to_vec(&Holder { pid: std::process::id(), bundle: bundle.to_owned() })?)
+        });
+        Ok(Some(Self { _file: file }))
+    }
+
+    /// A launcher's share of the lock.
+    pub fn guard(stem: &Path) -> io::Result<Self> {
+        let file = open_shared(&stem.with_extension("guard"))?;
+        file.lock_shared()?;
+        Ok(Self { _file: file })
+    }
+}
+
+fn is_taken(path: &Path, probe: fn(&File) -> Result<(), TryLockError>) -> bool {
+    path.is_file() && File::open(path).is_ok_and(|file| matches!(probe(&file), Err(TryLockError::WouldBlock)))
+}
+
+/// Whether the process that took the lock is alive.
+pub fn is_held_by_owner(stem: &Path) -> bool {
+    is_taken(&stem.with_extension("lock"), File::try_lock_shared)
+}
+
+/// Whether that process, or one of its launchers, is alive.
+pub fn is_held(stem: &Path) -> bool {
+    is_held_by_owner(stem) || is_taken(&stem.with_extension("guard"), File::try_lock)
+}
+
+/// Who took the lock last.
+pub fn holder(stem: &Path) -> Option<Holder> {
+    serde_json::from_slice(&std::fs::read(stem.with_extension("holder")).ok()?).ok()
+}

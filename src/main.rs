@@ -1,0 +1,7 @@
+mod bundle;
+mod cli;
+mod model;
+mod runners;
+mod suite;
+
+fn main() {}

@@ -1,0 +1,223 @@
+//! Commands: as a suite writes them, and with every value filled in.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+use serde::{Deserialize, Serialize};
+
+use super::template::{Bindings, Placeholder, Template};
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum CommandTemplate {
+    Words(Vec<Template>),
+    Shell(String),
+}
+
+/// Stands in for a backslash while a Windows command is split. It is a private-use character.
+const PLAIN_BACKSLASH: &str = "\u{f05c}";
+
+/// Splits a command as a shell would, and refuses what only a shell could do with it.
+pub fn split_words(text: &str, backslash_escapes: bool) -> Result<Vec<String>, String> {
+    let text = if backslash_escapes { text.to_owned() } else { text.replace('\\', PLAIN_BACKSLASH) };
+    if let Some(operator) = unquoted_operator(&text) {
+        return Err(format!(
+            "an unquoted `{operator}` needs a shell, and commands run without one. \
+             Quote it, or use the shell form: {{ shell = \"...\" }} in a suite, --shell for `time`."
+        ));
+    }
+    let words = shell_words::split(&text).map_err(|_| "a quote is never closed. Close it.".to_owned())?;
+    if words.is_empty() {
+        return Err("the command is empty. Name a program to run.".to_owned());
+    }
+    Ok(words.into_iter().map(|word| word.replace(PLAIN_BACKSLASH, "\\")).collect())
+}
+
+fn unquoted_operator(text: &str) -> Option<String> {
+    let mut characters = text.chars().peekable();
+    let mut quote = None;
+    while let Some(character) = characters.next() {
+        match (quote, character) {
+            (None | Some('"'), '\\') => drop(characters.next()),
+            (None, '\'' | '"') => quote = Some(character),
+            (Some(open), _) if open == character => quote = None,
+            (None, '|' | '>' | '<' | ';') => return Some(character.to_string()),
+            (None, '&') if characters.peek() == Some(&'&') => return Some("&&".to_owned()),
+            (None, '&') if characters.peek().is_none_or(|next| next.is_whitespace()) => return Some("&".to_owned()),
+            _ => {}
+        }
+    }
+    None
+}
+
+impl CommandTemplate {
+    pub fn words(text: &str) -> Result<Self, String> {
+        // `{{ bin }}` must not be split at its spaces.
+        static SPACED: LazyLock<Regex> = LazyLock::new(|| {
+            Regex::new(r"(\{\{\{\{)|(\{\{) *([A-Za-z0-9_.-]+) *(\}\})").expect("the pattern is a constant")
+        });
+        let text = if text.contains("{{ ") || text.contains(" }}") {
+            SPACED.replace_all(text, "$1$2$3$4")
+        } else {
+            text.into()
+        };
+        let words = split_words(&text, !cfg!(windows))?;
+        words.iter().map(|word| Template::parse(word)).collect::<Result<_, _>>().map(Self::Words)
+    }
+
+    pub fn shell(script: &str) -> Result<Self, String> {
+        let template = Template::parse(script)?;
+        if let Some(placeholder) = template.placeholders().next() {
+            let (name, variable) = (placeholder.name(), placeholder.variable());
+            return Err(format!(
+                "a shell command takes no placeholders. For `{{{{{name}}}}}`, write \"${variable}\" (!{variable}! on Windows)."
+            ));
+        }
+        Ok(Self::Shell(template.fill(&Bindings::default())))
+    }
+
+    pub fn placeholders(&self) -> impl Iterator<Item = &Placeholder> {
+        let words = match self {
+            Self::Words(words) => words.as_slice(),
+            Self::Shell(_) => &[],
+        };
+        words.iter().flat_map(Template::placeholders)
+    }
+
+    /// Whether the command names this value, as a placeholder or as its variable.
+    pub fn uses(&self, placeholder: &Placeholder) -> bool {
+        match self {
+            Self::Words(_) => self.placeholders().any(|used| used == placeholder),
+            Self::Shell(script) => {
+                let variable = placeholder.variable();
+                script.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').any(|word| word == variable)
+            }
+        }
+    }
+
+    /// The command with its placeholders as written.
+    pub fn source(&self) -> String {
+        match self {
+            Self::Words(words) => join_words(words.iter().map(Template::source)),
+            Self::Shell(script) => script.clone(),
+        }
+    }
+
+    pub fn fill(&self, bindings: &Bindings, surroundings: &Surroundings) -> Command {
+        let mut surroundings = surroundings.clone();
+        let invocation = match self {
+            Self::Words(words) => {
+                let expand = |word: &Template| match word.sole_placeholder().and_then(|name| bindings.get(name)) {
+                    Some(values) => values.to_vec(),
+                    None => vec![word.fill(bindings)],
+                };
+                Invocation::Words(words.iter().flat_map(expand).collect())
+            }
+            Self::Shell(script) => {
+                let own = bindings.iter().filter(|(name, _)| !matches!(name, Placeholder::Env(_)));
+                surroundings.env.extend(own.map(|(name, values)| (name.variable(), values.join("\n"))));
+                Invocation::Shell(script.clone())
+            }
+        };
+        Command { invocation, surroundings }
+    }
+}
+
+/// The folder and the environment in which a command runs.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Surroundings {
+    pub cwd: String,
+    pub env: Vec<(String, String)>,
+    /// Inherited variables to leave out. A trailing `*` stands for any ending.
+    pub unset_env: Vec<String>,
+}
+
+impl Surroundings {
+    /// Whether an inherited variable is left out or replaced.
+    pub fn hides(&self, name: &str) -> bool {
+        let matches =
+            |pattern: &String| pattern.strip_suffix('*').map_or(pattern == name, |stem| name.starts_with(stem));
+        self.unset_env.iter().any(matches) || self.env.iter().any(|(set, _)| set == name)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Invocation {
+    Words(Vec<String>),
+    Shell(String),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Command {
+    pub invocation: Invocation,
+    pub surroundings: Surroundings,
+}
+
+impl Command {
+    /// The command as a person would type it. A shell command is followed by the values that it reads.
+    pub fn display(&self) -> String {
+        match &self.invocation {
+            Invocation::Words(words) => join_words(words.iter().cloned()),
+            Invocation::Shell(script) => {
+                let read = self.surroundings.env.iter().filter(|(name, _)| script.contains(name.as_str()));
+                let values: Vec<String> = read.map(|(name, value)| format!("{name}={}", quote(value))).collect();
+                let script = script.trim();
+                if values.is_empty() { script.to_owned() } else { format!("{script}  # {}", values.join(" ")) }
+            }
+        }
+    }
+}
+
+pub fn join_words(words: impl IntoIterator<Item = String>) -> String {
+    words.into_iter().map(|word| quote(&word)).collect::<Vec<_>>().join(" ")
+}
+
+/// Quotes a word for the shell of this system, if it needs it.
+pub fn quote(word: &str) -> String {
+    let plain = |c: char| c.is_alphanumeric() || "-_./:=,+@%{}".contains(c) || (cfg!(windows) && c == '\\');
+    if !word.is_empty() && word.chars().all(plain) {
+        word.to_owned()
+    } else if cfg!(windows) {
+        format!("\"{word}\"")
+    } else {
+        format!("'{}'", word.replace('\'', r"'\''"))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::model::sample_run::seeded;
+
+    #[test]
+    fn shell_operators_are_refused_unless_quoted() {
+        for text in ["a | b", "a >b", "a && b", "a; b", "a &"] {
+            assert!(CommandTemplate::words(text).unwrap_err().contains("shell = "), "{text}");
+        }
+        assert_eq!(split_words(r#"a '|' ">" x&y"#, true).unwrap(), ["a", "|", ">", "x&y"]);
+    }
+
+    #[test]
+    fn a_backslash_is_ordinary_on_windows() {
+        assert_eq!(split_words(r#"es "C:\a b\" D:\"#, false).unwrap(), ["es", r"C:\a b\", r"D:\"]);
+    }
+
+    #[test]
+    fn a_placeholder_in_a_shell_command_names_its_variable() {
+        assert!(CommandTemplate::shell("echo {{var.level}}").unwrap_err().contains("BG_VAR_LEVEL"));
+    }
+
+    proptest! {
+        #![proptest_config(seeded())]
+
+        #[test]
+        fn a_value_stays_one_argument(value in r#"[a "'$()|\\{}\n]{0,16}"#) {
+            let bindings = Bindings::default().with(Placeholder::Target, &value);
+            let command = CommandTemplate::words("ls {{ target }} -x={{target}}").unwrap();
+            let words = vec!["ls".to_owned(), value.clone(), format!("-x={value}")];
+            prop_assert_eq!(command.fill(&bindings, &Surroundings::default()).invocation, Invocation::Words(words));
+        }
+    }
+}

@@ -1,0 +1,328 @@
+//! The plan: every cell of a run, what it will execute and whether this host can. The journal stores it.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::suite::{About, Better, Profile, StageFiles, Values, value_text};
+use super::units::{BYTES, SECONDS};
+
+/// Positions in the lists of a [`Plan`].
+pub type CellId = usize;
+pub type GroupId = usize;
+pub type StageId = usize;
+pub type TargetId = usize;
+pub type ToolId = usize;
+
+pub const WALL: &str = "wall";
+pub const ROWS: &str = "rows";
+
+/// What is measured for every run, with its unit.
+pub const STANDARD_METRICS: [(&str, &str); 4] =
+    [(WALL, SECONDS), ("user", SECONDS), ("system", SECONDS), ("peak_rss", BYTES)];
+
+/// Fewer rounds than this are not fit to publish.
+pub const ROUNDS_TO_PUBLISH: usize = 30;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Plan {
+    pub suite: About,
+    pub vars: Values,
+    pub profiles: Vec<Profile>,
+    pub targets: Vec<PlannedTarget>,
+    pub tools: Vec<PlannedTool>,
+    pub stages: Vec<PlannedStage>,
+    pub groups: Vec<Group>,
+    pub cells: Vec<Cell>,
+    /// The private folder that holds `{{scratch}}`.
+    pub workspace: String,
+    /// Builds and downloads that follow the approval of the plan.
+    pub preparation: Vec<String>,
+    pub warnings: Vec<String>,
+    /// Everything that shapes the numbers, by name. The plan hash covers it.
+    pub identity: BTreeMap<String, String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case", tag = "is", content = "reason")]
+pub enum Availability {
+    #[default]
+    Ready,
+    /// Not known until a build or a setup has run.
+    Pending(String),
+    Unsupported(String),
+}
+
+impl Availability {
+    pub fn is_unsupported(&self) -> bool {
+        matches!(self, Self::Unsupported(_))
+    }
+
+    pub fn is_pending(&self) -> bool {
+        matches!(self, Self::Pending(_))
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct PlannedTarget {
+    pub id: String,
+    pub paths: Vec<String>,
+    pub records: Option<u64>,
+    /// It stands for the other targets together.
+    pub combined: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct PlannedTool {
+    pub id: String,
+    pub label: Option<String>,
+    pub path: Option<String>,
+    pub sha256: Option<String>,
+    pub version: Option<String>,
+    pub availability: Availability,
+    pub instrument: bool,
+}
+
+impl PlannedTool {
+    pub fn title(&self) -> &str {
+        self.label.as_deref().unwrap_or(&self.id)
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct PlannedStage {
+    pub id: String,
+    pub title: String,
+    pub description: String,
+    pub needs: Vec<StageId>,
+    pub reference: Option<ToolId>,
+    pub touches: Vec<Touch>,
+    pub hooks: Vec<Hook>,
+    pub files: StageFiles,
+    pub isolated: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Touch {
+    pub what: String,
+    pub fate: String,
+}
+
+/// An untimed command, as the gate card shows it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Hook {
+    pub role: String,
+    pub command: String,
+    /// The cells for which it runs.
+    pub cells: Vec<CellId>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct MetricInfo {
+    pub name: String,
+    pub unit: String,
+    pub better: Better,
+}
+
+/// Cells that are timed together, in shuffled rounds, and compared with each other.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Group {
+    pub stage: StageId,
+    pub case: String,
+    pub title: String,
+    pub category: Option<String>,
+    pub target: TargetId,
+    /// The parameters that its cells share.
+    pub params: Values,
+    /// Of those, the ones that tell it from the other groups of its case.
+    pub varying: Vec<String>,
+    pub compare_by: Option<String>,
+    pub rounds: u32,
+    pub warmup: u32,
+    pub primary: MetricInfo,
+    pub beside: Option<MetricInfo>,
+    /// The metrics beyond the standard ones.
+    pub metrics: Vec<MetricInfo>,
+    /// It uses an optional var that has no value.
+    pub lacks_var: bool,
+    pub cells: Vec<CellId>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Cell {
+    pub group: GroupId,
+    pub tool: ToolId,
+    pub params: Values,
+    /// The parameters that tell it from the same tool's other cells in the group.
+    pub variant: Values,
+    pub command: String,
+    /// The command with its placeholders as written.
+    pub template: String,
+    /// How it is measured. Results of different methods do not compare.
+    pub method: String,
+    pub availability: Availability,
+    /// For a cell with a `purge` step: whether that runs.
+    pub purged: Option<bool>,
+    /// Seconds for one run, hooks included.
+    pub estimate: Option<f64>,
+}
+
+/// `threads=2, cache=cold`.
+pub fn params_text<'a>(params: impl IntoIterator<Item = (&'a String, &'a serde_json::Value)>) -> String {
+    params.into_iter().map(|(name, value)| format!("{name}={}", value_text(value))).collect::<Vec<_>>().join(", ")
+}
+
+/// A parameter in few letters: a word speaks for itself, and a number needs its name.
+fn brief((name, value): (&String, &serde_json::Value)) -> String {
+    match value.as_str() {
+        Some(word) if word.starts_with(char::is_alphabetic) => word.to_owned(),
+        _ => format!("{name}={}", value_text(value)),
+    }
+}
+
+impl Plan {
+    pub fn group_of(&self, cell: CellId) -> &Group {
+        &self.groups[self.cells[cell].group]
+    }
+
+    pub fn tool_of(&self, cell: CellId) -> &PlannedTool {
+        &self.tools[self.cells[cell].tool]
+    }
+
+    pub fn target_of(&self, cell: CellId) -> &PlannedTarget {
+        &self.targets[self.group_of(cell).target]
+    }
+
+    pub fn stage_of(&self, cell: CellId) -> &PlannedStage {
+        &self.stages[self.group_of(cell).stage]
+    }
+
+    pub fn has_several_targets(&self) -> bool {
+        self.targets.len() > 1
+    }
+
+    /// The case, with the parameters that tell this group from its others.
+    pub fn case_label(&self, group: GroupId) -> String {
+        let group = &self.groups[group];
+        let varying = group.params.iter().filter(|(name, _)| group.varying.contains(name)).map(brief);
+        std::iter::once(group.case.clone()).chain(varying).collect::<Vec<_>>().join(" ")
+    }
+
+    /// The case label, with the target if there are several.
+    pub fn group_label(&self, group: GroupId) -> String {
+        match self.has_several_targets() {
+            true => format!("{} on {}", self.case_label(group), self.targets[self.groups[group].target].id),
+            false => self.case_label(group),
+        }
+    }
+
+    /// What tells a cell from the others of its group.
+    pub fn cell_label(&self, cell: CellId) -> String {
+        let variant = self.cells[cell].variant.iter().map(brief);
+        std::iter::once(self.tool_of(cell).id.clone()).chain(variant).collect::<Vec<_>>().join(" ")
+    }
+
+    /// What tells a cell from all others.
+    pub fn cell_name(&self, cell: CellId) -> String {
+        let group = self.group_label(self.cells[cell].group);
+        format!("{} / {group} / {}", self.stage_of(cell).id, self.cell_label(cell))
+    }
+
+    /// Whether every position in the plan points at something. A plan from a file may be damaged.
+    pub fn is_consistent(&self) -> bool {
+        let cells_exist = |cells: &[CellId]| cells.iter().all(|cell| *cell < self.cells.len());
+        let stage_is_sound = |(id, stage): (StageId, &PlannedStage)| {
+            stage.needs.iter().all(|need| *need < id) && stage.hooks.iter().all(|hook| cells_exist(&hook.cells))
+        };
+        let group_is_sound = |(id, group): (GroupId, &Group)| {
+            group.stage < self.stages.len()
+                && group.target < self.targets.len()
+                && group.cells.iter().all(|cell| self.cells.get(*cell).is_some_and(|cell| cell.group == id))
+        };
+        self.stages.iter().enumerate().all(stage_is_sound)
+            && self.groups.iter().enumerate().all(group_is_sound)
+            && self.cells.iter().all(|cell| cell.group < self.groups.len() && cell.tool < self.tools.len())
+    }
+}
+
+/// What the operator chose on the matrix screen.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Selection {
+    pub profile: Option<String>,
+    pub left_out: Vec<(ToolId, TargetId)>,
+}
+
+/// How many rounds are run, and how they are judged.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Settings {
+    pub rounds: Option<u32>,
+    /// The fewest rounds with which `--max-slowdown` can fail.
+    pub fewest_rounds: u32,
+    pub until_decided: bool,
+    pub max_rounds: u32,
+    pub confidence: f64,
+    pub margin: f64,
+    pub max_slowdown: Option<f64>,
+    pub seed: u64,
+    pub drop_os_cache: bool,
+    pub auto: bool,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            rounds: None,
+            fewest_rounds: 0,
+            until_decided: false,
+            max_rounds: 200,
+            confidence: 0.95,
+            margin: 0.02,
+            max_slowdown: None,
+            seed: 0,
+            drop_os_cache: false,
+            auto: false,
+        }
+    }
+}
+
+/// What the operator asked for, kept so that `resume` needs no flags.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Request {
+    pub suite: SuiteSource,
+    /// The folder in which the run was started.
+    pub directory: String,
+    pub targets: Vec<String>,
+    pub tools: Vec<String>,
+    /// Pinned binaries, by tool. An empty name is the suite's first tool.
+    pub bins: BTreeMap<String, String>,
+    pub sets: BTreeMap<String, String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct SuiteSource {
+    pub origin: Origin,
+    pub text: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Origin {
+    File(String),
+    BuiltIn(String),
+    /// Made by `time`.
+    #[default]
+    CommandLine,
+}

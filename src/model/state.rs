@@ -1,0 +1,368 @@
+//! The fold: [`RunState::apply`] turns events into the one state that the engine, the screens and the reports read.
+
+use indexmap::IndexMap;
+
+use super::baseline::Baseline;
+use super::environment::Environment;
+use super::event::{
+    CheckResult, Decider, Decision, EndCause, Ending, Event, Failure, Gate, Opening, Record, Sample, StageEnd,
+};
+use super::plan::{CellId, GroupId, Plan, Request, STANDARD_METRICS, Selection, Settings, StageId};
+
+#[derive(Clone, Debug, Default)]
+pub struct RunState {
+    pub engine_version: String,
+    pub started_at: String,
+    /// The bundle's path, as the operator gave it.
+    pub bundle: String,
+    pub request: Request,
+    pub settings: Settings,
+    pub selection: Selection,
+    pub environment: Environment,
+    pub plan: Plan,
+    pub baseline: Option<Baseline>,
+    pub stages: Vec<StageState>,
+    pub groups: Vec<GroupState>,
+    pub cells: Vec<CellState>,
+    pub phase: Phase,
+    pub activity: Activity,
+    pub activity_since: u64,
+    /// The time of the latest event.
+    pub now: u64,
+    pub paused: bool,
+    pub plan_approved: bool,
+    pub gates_opened: u64,
+    pub decisions: Vec<(Gate, Decision, Decider)>,
+    pub resumptions: u32,
+    pub assembled: bool,
+    /// What is not as it was found. `None` until the host has been checked.
+    pub host_problems: Option<Vec<String>>,
+    pub ending: Option<Ending>,
+    /// The time of day at which the latest session began, and the running time then.
+    session: (String, u64),
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Phase {
+    #[default]
+    Preparing,
+    AtGate(Gate),
+    InStage(StageId),
+    Teardown,
+    Ended,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Activity {
+    #[default]
+    Idle,
+    Working(String),
+    Running {
+        cell: CellId,
+        round: u32,
+    },
+    Downloading {
+        received: u64,
+        total: Option<u64>,
+    },
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct StageState {
+    pub visits: u32,
+    pub started_at: Option<u64>,
+    pub end: Option<StageEnd>,
+    pub skip_reason: Option<String>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct GroupState {
+    pub running: bool,
+    pub finished: bool,
+    /// Earlier attempts whose samples do not count.
+    pub attempts_set_aside: u32,
+    /// The rounds after which the measuring was interrupted and taken up again.
+    pub breaks: Vec<u32>,
+    pub started_at: Option<std::time::SystemTime>,
+    pub duration_ms: u64,
+    last_event_at: u64,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct CellState {
+    /// In the order of [`STANDARD_METRICS`]. Each series has a value for every round; NaN is "not measured".
+    standard: [Vec<f64>; 4],
+    extra: IndexMap<String, Vec<f64>>,
+    /// Accepted exit codes other than 0, by round.
+    pub exit_codes: Vec<(u32, i32)>,
+    pub failure: Option<Failure>,
+    pub rows: Option<u64>,
+    pub checks: Vec<CheckResult>,
+    pub facts: IndexMap<String, String>,
+    pub flags: Vec<String>,
+}
+
+impl CellState {
+    pub fn rounds(&self) -> usize {
+        self.standard[0].len()
+    }
+
+    pub fn all_series(&self) -> impl Iterator<Item = (&str, &[f64])> {
+        let standard =
+            STANDARD_METRICS.iter().zip(&self.standard).map(|((name, _), values)| (*name, values.as_slice()));
+        standard.chain(self.extra.iter().map(|(name, values)| (name.as_str(), values.as_slice())))
+    }
+
+    pub fn series(&self, metric: &str) -> &[f64] {
+        self.all_series().find(|(name, _)| *name == metric).map_or(&[], |(_, values)| values)
+    }
+
+    pub fn failed_check(&self) -> Option<&CheckResult> {
+        self.checks.iter().find(|check| !check.passed)
+    }
+
+    fn add(&mut self, sample: &Sample) {
+        let earlier = self.rounds();
+        let seconds = |nanoseconds: Option<u64>| nanoseconds.map_or(f64::NAN, |value| value as f64 / 1e9);
+        let memory = sample.peak_rss.map_or(f64::NAN, |bytes| bytes.get() as f64);
+        let values = [seconds(Some(sample.wall)), seconds(sample.user), seconds(sample.system), memory];
+        for (series, value) in self.standard.iter_mut().zip(values) {
+            series.push(value);
+        }
+        if let Some(extra) = &sample.extra {
+            for (name, value) in &extra.metrics {
+                self.extra.entry(name.clone()).or_insert_with(|| vec![f64::NAN; earlier]).push(*value);
+            }
+            self.exit_codes.extend(extra.exit_code.map(|code| (sample.round, code)));
+        }
+        for series in self.extra.values_mut() {
+            series.resize(earlier + 1, f64::NAN);
+        }
+    }
+
+    fn keep_rounds(&mut self, rounds: u32) {
+        for series in self.standard.iter_mut().chain(self.extra.values_mut()) {
+            series.truncate(rounds as usize);
+        }
+        self.exit_codes.retain(|(round, _)| *round <= rounds);
+    }
+}
+
+/// An event that does not fit the ones before it.
+#[derive(Debug, PartialEq, thiserror::Error)]
+#[error("{0}")]
+pub struct Inconsistent(&'static str);
+
+fn item<T>(items: &mut [T], position: usize) -> Result<&mut T, Inconsistent> {
+    items.get_mut(position).ok_or(Inconsistent("it names a stage, group or cell that the plan does not have"))
+}
+
+impl RunState {
+    pub fn apply(&mut self, record: &Record) -> Result<(), Inconsistent> {
+        self.now = record.at;
+        match &record.event {
+            Event::Started(opening) => self.start(opening)?,
+            Event::Resumed(opening) => self.resume(opening)?,
+            Event::Settled { plan } => self.replace_plan(plan)?,
+            Event::Selected(selection) => self.selection = (**selection).clone(),
+            Event::GateOpened { gate } => self.open_gate(*gate)?,
+            Event::Decided { gate, decision, by } => self.decide(*gate, *decision, *by)?,
+            Event::StageStarted { stage } => {
+                let state = item(&mut self.stages, *stage)?;
+                *state = StageState { visits: state.visits, started_at: Some(record.at), ..StageState::default() };
+                self.phase = Phase::InStage(*stage);
+            }
+            Event::StageEnded { stage, end } => {
+                item(&mut self.stages, *stage)?.end = Some(*end);
+                self.stop_measuring();
+            }
+            Event::StageSkipped { stage, reason } => item(&mut self.stages, *stage)?.skip_reason = Some(reason.clone()),
+            Event::Working { on } => self.begin(Activity::Working(on.clone())),
+            Event::GroupStarted { group, kept_rounds, new_attempt } => {
+                self.start_group(*group, *kept_rounds, *new_attempt)?;
+            }
+            Event::GroupFinished { group } => {
+                let group = item(&mut self.groups, *group)?;
+                group.count_time(record.at);
+                (group.running, group.finished) = (false, true);
+            }
+            Event::Running { cell, round } => {
+                item(&mut self.cells, *cell)?;
+                self.begin(Activity::Running { cell: *cell, round: *round });
+            }
+            Event::Downloading { received, total } => {
+                self.activity = Activity::Downloading { received: *received, total: *total };
+            }
+            Event::Sample(sample) => {
+                let cell = item(&mut self.cells, sample.cell as usize)?;
+                if sample.round as usize != cell.rounds() + 1 {
+                    return Err(Inconsistent("a round is missing before it, or it repeats one"));
+                }
+                cell.add(sample);
+                self.groups[self.plan.cells[sample.cell as usize].group].count_time(record.at);
+            }
+            Event::CellFailed(failure) => item(&mut self.cells, failure.cell)?.failure = Some((**failure).clone()),
+            Event::Counted { cell, rows } => item(&mut self.cells, *cell)?.rows = Some(*rows),
+            Event::Checked(result) => {
+                // A check that has failed once stays failed for the attempt.
+                let checks = &mut item(&mut self.cells, result.cell)?.checks;
+                checks.retain(|check| check.name != result.name || !check.passed);
+                if checks.iter().all(|check| check.name != result.name) {
+                    checks.push((**result).clone());
+                }
+            }
+            Event::Noted { cell, name, value } => {
+                item(&mut self.cells, *cell)?.facts.insert(name.to_string(), value.to_string());
+            }
+            Event::Flagged { cell, warning } => item(&mut self.cells, *cell)?.flags.push(warning.clone()),
+            Event::Paused { paused } => self.paused = *paused,
+            Event::Assembled => self.assembled = true,
+            Event::TeardownStarted => {
+                self.stop_measuring();
+                self.phase = Phase::Teardown;
+            }
+            Event::HostChecked { problems } => self.host_problems = Some(problems.clone()),
+            Event::Ended(ending) => self.end((**ending).clone()),
+            Event::Unknown => {}
+        }
+        Ok(())
+    }
+
+    /// Closes the state of a journal that stops without an ending while nothing is writing to it.
+    pub fn cut_short(&mut self) {
+        if self.ending.is_none() {
+            self.end(Ending { time: None, cause: EndCause::CutShort, message: None, exit_code: None });
+        }
+    }
+
+    fn end(&mut self, ending: Ending) {
+        self.stop_measuring();
+        self.ending = Some(ending);
+        self.phase = Phase::Ended;
+    }
+
+    fn start(&mut self, opening: &Opening) -> Result<(), Inconsistent> {
+        *self = Self {
+            engine_version: opening.engine_version.clone(),
+            started_at: opening.time.clone(),
+            environment: opening.environment.clone(),
+            stages: vec![StageState::default(); opening.plan.stages.len()],
+            groups: vec![GroupState::default(); opening.plan.groups.len()],
+            cells: vec![CellState::default(); opening.plan.cells.len()],
+            ..Self::default()
+        };
+        self.open_session(opening)
+    }
+
+    fn resume(&mut self, opening: &Opening) -> Result<(), Inconsistent> {
+        // Noise in any session taints the whole result.
+        let mut noise = std::mem::take(&mut self.environment.noise);
+        if noise.is_empty() {
+            noise.clone_from(&opening.environment.noise);
+        }
+        self.environment = Environment { noise, ..opening.environment.clone() };
+        self.stop_measuring();
+        self.resumptions += 1;
+        (self.ending, self.host_problems) = (None, None);
+        self.open_session(opening)
+    }
+
+    fn open_session(&mut self, opening: &Opening) -> Result<(), Inconsistent> {
+        self.bundle.clone_from(&opening.bundle);
+        self.request = opening.request.clone();
+        self.settings = opening.settings.clone();
+        self.selection = opening.selection.clone();
+        self.baseline.clone_from(&opening.baseline);
+        self.session = (opening.time.clone(), self.now);
+        self.replace_plan(&opening.plan)
+    }
+
+    fn replace_plan(&mut self, plan: &Plan) -> Result<(), Inconsistent> {
+        let sizes = (plan.stages.len(), plan.groups.len(), plan.cells.len());
+        if !plan.is_consistent() || sizes != (self.stages.len(), self.groups.len(), self.cells.len()) {
+            return Err(Inconsistent("its plan does not hold together"));
+        }
+        self.plan = plan.clone();
+        Ok(())
+    }
+
+    fn open_gate(&mut self, gate: Gate) -> Result<(), Inconsistent> {
+        if let Gate::Stage(stage) | Gate::Settled(stage) = gate {
+            item(&mut self.stages, stage)?.visits += u32::from(gate == Gate::Stage(stage));
+        }
+        self.gates_opened += 1;
+        self.phase = Phase::AtGate(gate);
+        self.begin(Activity::Idle);
+        Ok(())
+    }
+
+    fn decide(&mut self, gate: Gate, decision: Decision, by: Decider) -> Result<(), Inconsistent> {
+        if let Gate::Stage(stage) | Gate::Settled(stage) = gate {
+            item(&mut self.stages, stage)?;
+        }
+        self.decisions.push((gate, decision, by));
+        self.plan_approved |= gate == Gate::Plan && matches!(decision, Decision::Proceed | Decision::ProceedWithAll);
+        self.phase = if let Gate::Settled(stage) = gate { Phase::InStage(stage) } else { Phase::Preparing };
+        Ok(())
+    }
+
+    fn start_group(&mut self, id: GroupId, kept_rounds: u32, new_attempt: bool) -> Result<(), Inconsistent> {
+        let session_start = humantime::parse_rfc3339(&self.session.0).ok();
+        let since = std::time::Duration::from_millis(self.now.saturating_sub(self.session.1).min(u64::from(u32::MAX)));
+        let group = item(&mut self.groups, id)?;
+        if new_attempt {
+            *group = GroupState { attempts_set_aside: group.attempts_set_aside + 1, ..GroupState::default() };
+        } else if kept_rounds > 0 && group.breaks.last() != Some(&kept_rounds) {
+            group.breaks.push(kept_rounds);
+        }
+        group.started_at = group.started_at.or(session_start.map(|start| start + since));
+        (group.running, group.finished, group.last_event_at) = (true, false, self.now);
+        for cell in &self.plan.groups[id].cells {
+            match new_attempt {
+                true => self.cells[*cell] = CellState::default(),
+                false => self.cells[*cell].keep_rounds(kept_rounds),
+            }
+        }
+        Ok(())
+    }
+
+    fn stop_measuring(&mut self) {
+        self.groups.iter_mut().for_each(|group| group.running = false);
+        (self.phase, self.paused) = (Phase::Preparing, false);
+        self.begin(Activity::Idle);
+    }
+
+    fn begin(&mut self, activity: Activity) {
+        (self.activity, self.activity_since) = (activity, self.now);
+    }
+}
+
+impl GroupState {
+    fn count_time(&mut self, now: u64) {
+        self.duration_ms = self.duration_ms.saturating_add(now.saturating_sub(self.last_event_at));
+        self.last_event_at = now;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::sample_run::SampleRun;
+
+    #[test]
+    fn an_unfinished_round_is_dropped_when_measuring_goes_on() {
+        let mut run = SampleRun::new(&["a", "b"], 3);
+        run.begin().round(&[1.0, 2.0]).sample(0, 9.0);
+        run.event(Event::GroupStarted { group: 0, kept_rounds: 1, new_attempt: false }).round(&[3.0, 4.0]);
+        assert_eq!(run.state.cells[0].series("wall"), [1.0, 3.0]);
+        assert_eq!(run.state.groups[0].breaks, [1]);
+    }
+
+    #[test]
+    fn a_repeated_round_is_inconsistent() {
+        let mut run = SampleRun::new(&["a"], 3);
+        run.begin().round(&[1.0]);
+        let again = Record { at: 0, event: Event::Sample(Sample { round: 1, ..Sample::default() }) };
+        assert!(run.state.apply(&again).is_err());
+    }
+}

@@ -1,0 +1,202 @@
+//! How each cell and stage stands, read from the state.
+
+use super::event::{FailureKind, StageEnd};
+use super::plan::{Availability, CellId, GroupId, StageId};
+use super::state::{Phase, RunState};
+
+/// How a cell ran, never how fast. The first three occur only while the run goes on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Status {
+    Pending,
+    Waiting,
+    Running,
+    Completed,
+    Skipped,
+    Cancelled,
+    Error,
+    Unsupported,
+}
+
+impl Status {
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::Pending => "pending",
+            Self::Waiting => "waiting",
+            Self::Running => "running",
+            Self::Completed => "COMPLETED",
+            Self::Skipped => "SKIPPED",
+            Self::Cancelled => "CANCELLED",
+            Self::Error => "ERROR",
+            Self::Unsupported => "UNSUPPORTED",
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Standing {
+    /// It has no cell that can run.
+    Empty,
+    Fresh,
+    /// It has whole rounds, and more are wanted.
+    Stopped,
+    Skipped,
+    Finished,
+    FinishedWithErrors,
+}
+
+impl RunState {
+    /// Whether the chosen profile includes the group. One that it does not include appears in no result.
+    pub fn is_included(&self, group: GroupId) -> bool {
+        let group = &self.plan.groups[group];
+        let profile = self.plan.profiles.iter().find(|profile| Some(&profile.id) == self.selection.profile.as_ref());
+        profile.is_none_or(|profile| {
+            profile.cases.contains(&group.case) || (profile.cases_if_set.contains(&group.case) && !group.lacks_var)
+        })
+    }
+
+    pub fn included_groups(&self) -> impl Iterator<Item = GroupId> {
+        (0..self.plan.groups.len()).filter(|group| self.is_included(*group))
+    }
+
+    pub fn included_cells(&self) -> impl Iterator<Item = CellId> {
+        self.included_groups().flat_map(|group| self.plan.groups[group].cells.iter().copied())
+    }
+
+    pub fn groups_in(&self, stage: StageId) -> impl Iterator<Item = GroupId> {
+        self.included_groups().filter(move |group| self.plan.groups[*group].stage == stage)
+    }
+
+    pub fn cells_in(&self, stage: StageId) -> impl Iterator<Item = CellId> {
+        self.groups_in(stage).flat_map(|group| self.plan.groups[group].cells.iter().copied())
+    }
+
+    pub fn is_left_out(&self, cell: CellId) -> bool {
+        self.selection.left_out.contains(&(self.plan.cells[cell].tool, self.plan.group_of(cell).target))
+    }
+
+    /// Whether the plan means the cell to run.
+    pub fn is_planned(&self, cell: CellId) -> bool {
+        !self.plan.cells[cell].availability.is_unsupported() && !self.is_left_out(cell)
+    }
+
+    pub fn planned_cells(&self, group: GroupId) -> impl Iterator<Item = CellId> {
+        self.plan.groups[group].cells.iter().copied().filter(|cell| self.is_planned(*cell))
+    }
+
+    /// The cells of a group that are still being measured.
+    pub fn healthy_cells(&self, group: GroupId) -> impl Iterator<Item = CellId> {
+        self.planned_cells(group).filter(|cell| self.cells[*cell].failure.is_none())
+    }
+
+    pub fn wanted_rounds(&self, group: GroupId) -> u32 {
+        self.settings.rounds.unwrap_or(self.plan.groups[group].rounds).max(self.settings.fewest_rounds)
+    }
+
+    /// The rounds that every healthy cell of the group has.
+    pub fn whole_rounds(&self, group: GroupId) -> u32 {
+        self.healthy_cells(group).map(|cell| self.cells[cell].rounds() as u32).min().unwrap_or(0)
+    }
+
+    pub fn has_error(&self, group: GroupId) -> bool {
+        self.planned_cells(group).any(|cell| self.status(cell) == Status::Error)
+    }
+
+    /// Whether the group has all the rounds that are wanted of it.
+    pub fn is_measured(&self, group: GroupId) -> bool {
+        let wanted = self.wanted_rounds(group) as usize;
+        let enough = |cell: CellId| self.groups[group].finished && self.cells[cell].rounds() >= wanted;
+        self.healthy_cells(group).all(enough)
+    }
+
+    pub fn status(&self, cell: CellId) -> Status {
+        self.status_with_reason(cell).0
+    }
+
+    pub fn status_with_reason(&self, id: CellId) -> (Status, Option<&str>) {
+        let (cell, planned) = (&self.cells[id], &self.plan.cells[id]);
+        let group = &self.groups[planned.group];
+        let stage = &self.stages[self.plan.group_of(id).stage];
+        if let Availability::Unsupported(reason) = &planned.availability {
+            return (Status::Unsupported, Some(reason));
+        }
+        if self.is_left_out(id) {
+            return (Status::Skipped, Some("left out on the matrix screen"));
+        }
+        if let Some(failure) = &cell.failure {
+            let status = if failure.kind == FailureKind::Unsupported { Status::Unsupported } else { Status::Error };
+            return (status, Some(&failure.reason));
+        }
+        // A stage that is skipped while rounds are added to it keeps the result that it had.
+        let enough = cell.rounds() >= self.wanted_rounds(planned.group) as usize || stage.skip_reason.is_some();
+        if group.finished && cell.rounds() > 0 && enough {
+            return (Status::Completed, None);
+        }
+        match (&stage.skip_reason, &planned.availability) {
+            (Some(reason), _) => (Status::Skipped, Some(reason)),
+            _ if self.phase == Phase::Ended && (cell.rounds() > 0 || group.started_at.is_some()) => {
+                (Status::Cancelled, Some("the run ended before its last round"))
+            }
+            _ if self.phase == Phase::Ended => (Status::Cancelled, Some("the run ended before it was reached")),
+            _ if group.running => (Status::Running, None),
+            (None, Availability::Pending(reason)) => (Status::Pending, Some(reason)),
+            _ => (Status::Waiting, None),
+        }
+    }
+
+    pub fn standing(&self, stage: StageId) -> Standing {
+        let groups: Vec<GroupId> =
+            self.groups_in(stage).filter(|group| self.planned_cells(*group).next().is_some()).collect();
+        let has_samples = |group: &GroupId| self.groups[*group].finished || self.whole_rounds(*group) > 0;
+        if groups.is_empty() {
+            Standing::Empty
+        } else if groups.iter().all(|group| self.is_measured(*group)) {
+            match groups.iter().any(|group| self.has_error(*group)) {
+                true => Standing::FinishedWithErrors,
+                false => Standing::Finished,
+            }
+        } else if self.stages[stage].skip_reason.is_some() || self.stages[stage].end == Some(StageEnd::Skipped) {
+            Standing::Skipped
+        } else if groups.iter().any(has_samples) {
+            Standing::Stopped
+        } else {
+            Standing::Fresh
+        }
+    }
+
+    /// Timed runs done and wanted in a stage.
+    pub fn progress(&self, stage: StageId) -> (usize, usize) {
+        let cells = self.groups_in(stage).flat_map(|group| self.healthy_cells(group));
+        cells.fold((0, 0), |(done, wanted), cell| {
+            let rounds = self.cells[cell].rounds();
+            (done + rounds, wanted + rounds.max(self.wanted_rounds(self.plan.cells[cell].group) as usize))
+        })
+    }
+
+    /// Seconds for the whole of a stage, by the plan's estimates.
+    pub fn estimate(&self, stage: StageId) -> Option<f64> {
+        let cells = self.groups_in(stage).flat_map(|group| self.planned_cells(group));
+        let seconds_for = |cell: CellId| {
+            let runs = self.wanted_rounds(self.plan.cells[cell].group).saturating_add(self.plan.group_of(cell).warmup);
+            Some(self.plan.cells[cell].estimate? * f64::from(runs))
+        };
+        cells.map(seconds_for).sum()
+    }
+
+    /// Seconds for one run of a group's cell, by its pace so far.
+    pub fn pace(&self, group: GroupId) -> Option<f64> {
+        let runs: usize = self.planned_cells(group).map(|cell| self.cells[cell].rounds()).sum();
+        let warmups = self.planned_cells(group).count() * self.plan.groups[group].warmup as usize;
+        (self.whole_rounds(group) > 0).then(|| self.groups[group].duration_ms as f64 / 1e3 / (runs + warmups) as f64)
+    }
+
+    /// Seconds left in a stage: by its pace where there is one, else by the plan's estimates.
+    pub fn time_left(&self, stage: StageId) -> Option<f64> {
+        let latest_pace = self.groups_in(stage).filter_map(|group| self.pace(group)).last();
+        let seconds_for = |cell: CellId| {
+            let planned = &self.plan.cells[cell];
+            let runs = (self.wanted_rounds(planned.group) as usize).saturating_sub(self.cells[cell].rounds());
+            Some(self.pace(planned.group).or(planned.estimate).or(latest_pace)? * runs as f64)
+        };
+        self.groups_in(stage).flat_map(|group| self.healthy_cells(group)).map(seconds_for).sum()
+    }
+}

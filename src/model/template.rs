@@ -1,0 +1,231 @@
+//! Text with `{{placeholders}}`, and the values that fill them.
+
+use std::collections::BTreeMap;
+
+use super::text::suggestion;
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Placeholder {
+    Bin,
+    Tool,
+    Target,
+    TargetId,
+    Targets,
+    Round,
+    Worker,
+    Scratch,
+    State,
+    Benchgate,
+    /// The binary of another tool.
+    BinOf(String),
+    Var(String),
+    Param(String),
+    Env(String),
+}
+
+const FIXED_NAMES: [(&str, Placeholder); 10] = [
+    ("bin", Placeholder::Bin),
+    ("tool", Placeholder::Tool),
+    ("target", Placeholder::Target),
+    ("target.id", Placeholder::TargetId),
+    ("targets", Placeholder::Targets),
+    ("round", Placeholder::Round),
+    ("worker", Placeholder::Worker),
+    ("scratch", Placeholder::Scratch),
+    ("state", Placeholder::State),
+    ("benchgate", Placeholder::Benchgate),
+];
+
+impl Placeholder {
+    fn parse(name: &str) -> Result<Self, String> {
+        if let Some((_, placeholder)) = FIXED_NAMES.iter().find(|(known, _)| *known == name) {
+            return Ok(placeholder.clone());
+        }
+        match name.split_once('.').filter(|(_, member)| !member.is_empty()) {
+            Some(("bin", tool)) => Ok(Self::BinOf(tool.to_owned())),
+            Some(("var", member)) => Ok(Self::Var(member.to_owned())),
+            Some(("param", member)) => Ok(Self::Param(member.to_owned())),
+            Some(("env", member)) => Ok(Self::Env(member.to_owned())),
+            _ => {
+                let member = name.rsplit('.').next().unwrap_or(name);
+                let families = [format!("var.{member}"), format!("param.{member}")];
+                let known = FIXED_NAMES.iter().map(|(known, _)| *known).chain(families.iter().map(String::as_str));
+                let advice = suggestion(name, known);
+                Err(format!("unknown placeholder `{{{{{name}}}}}`. {advice} For a literal `{{{{`, write `{{{{{{{{`."))
+            }
+        }
+    }
+
+    pub fn name(&self) -> String {
+        match self {
+            Self::BinOf(tool) => format!("bin.{tool}"),
+            Self::Var(name) => format!("var.{name}"),
+            Self::Param(name) => format!("param.{name}"),
+            Self::Env(name) => format!("env.{name}"),
+            fixed => FIXED_NAMES.iter().filter(|(_, known)| known == fixed).map(|(name, _)| *name).collect(),
+        }
+    }
+
+    /// The environment variable through which a shell command gets this value.
+    pub fn variable(&self) -> String {
+        match self {
+            Self::Env(name) => name.clone(),
+            _ => format!("BG_{}", self.name().to_uppercase().replace(|c: char| !c.is_ascii_alphanumeric(), "_")),
+        }
+    }
+}
+
+/// Values for placeholders. A value is a list, because a target may hold several paths.
+#[derive(Clone, Debug, Default)]
+pub struct Bindings(BTreeMap<Placeholder, Vec<String>>);
+
+impl Bindings {
+    pub fn set(&mut self, placeholder: Placeholder, value: impl ToString) {
+        self.set_list(placeholder, vec![value.to_string()]);
+    }
+
+    pub fn set_list(&mut self, placeholder: Placeholder, values: Vec<String>) {
+        self.0.insert(placeholder, values);
+    }
+
+    pub fn with(&self, placeholder: Placeholder, value: impl ToString) -> Self {
+        let mut bindings = self.clone();
+        bindings.set(placeholder, value);
+        bindings
+    }
+
+    pub fn retain(&mut self, mut keep: impl FnMut(&Placeholder) -> bool) {
+        self.0.retain(|placeholder, _| keep(placeholder));
+    }
+
+    pub fn get(&self, placeholder: &Placeholder) -> Option<&[String]> {
+        self.0.get(placeholder).map(Vec::as_slice)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (&Placeholder, &Vec<String>)> {
+        self.0.iter()
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+enum Piece {
+    Literal(String),
+    Placeholder(Placeholder),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Template(Vec<Piece>);
+
+impl Template {
+    pub fn parse(text: &str) -> Result<Self, String> {
+        let (mut pieces, mut literal, mut rest) = (Vec::new(), String::new(), text);
+        while let Some((before, after)) = rest.split_once("{{") {
+            literal.push_str(before);
+            if let Some(after) = after.strip_prefix("{{") {
+                literal.push_str("{{");
+                rest = after;
+            } else if after.starts_with('{') {
+                // In `{{{var.x}}}`, as JSON needs it, the first brace is text.
+                literal.push('{');
+                rest = &rest[before.len() + 1..];
+            } else {
+                let (name, after) =
+                    after.split_once("}}").ok_or("`{{` is never closed. For a literal `{{`, write `{{{{`.")?;
+                if !literal.is_empty() {
+                    pieces.push(Piece::Literal(std::mem::take(&mut literal)));
+                }
+                pieces.push(Piece::Placeholder(Placeholder::parse(name.trim())?));
+                rest = after;
+            }
+        }
+        literal.push_str(rest);
+        if !literal.is_empty() {
+            pieces.push(Piece::Literal(literal));
+        }
+        Ok(Self(pieces))
+    }
+
+    pub fn literal(text: &str) -> Self {
+        Self(vec![Piece::Literal(text.to_owned())])
+    }
+
+    pub fn of(placeholder: Placeholder) -> Self {
+        Self(vec![Piece::Placeholder(placeholder)])
+    }
+
+    pub fn placeholders(&self) -> impl Iterator<Item = &Placeholder> {
+        self.0.iter().filter_map(|piece| match piece {
+            Piece::Placeholder(placeholder) => Some(placeholder),
+            Piece::Literal(_) => None,
+        })
+    }
+
+    /// The placeholder, if the text is nothing else.
+    pub fn sole_placeholder(&self) -> Option<&Placeholder> {
+        self.placeholders().next().filter(|_| self.0.len() == 1)
+    }
+
+    /// Fills in the values. One that is not known yet shows as `<name>`.
+    pub fn fill(&self, bindings: &Bindings) -> String {
+        self.fill_with(bindings, str::to_owned)
+    }
+
+    /// Fills in the values after passing each through `escape`.
+    pub fn fill_with(&self, bindings: &Bindings, escape: impl Fn(&str) -> String) -> String {
+        let text_of = |piece: &Piece| match piece {
+            Piece::Literal(text) => text.clone(),
+            Piece::Placeholder(placeholder) => match bindings.get(placeholder) {
+                Some(values) => escape(&values.join(",")),
+                None => format!("<{}>", placeholder.name()),
+            },
+        };
+        self.0.iter().map(text_of).collect()
+    }
+
+    /// The text with its placeholders as written.
+    pub fn source(&self) -> String {
+        let text_of = |piece: &Piece| match piece {
+            Piece::Literal(text) => text.replace("{{", "{{{{"),
+            Piece::Placeholder(placeholder) => format!("{{{{{}}}}}", placeholder.name()),
+        };
+        self.0.iter().map(text_of).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::model::sample_run::seeded;
+
+    #[test]
+    fn a_value_is_never_read_as_a_placeholder() {
+        let bindings = Bindings::default().with(Placeholder::Var("x".into()), "{{bin}}");
+        assert_eq!(Template::parse("{{{{a}} {{ var.x }}").unwrap().fill(&bindings), "{{a}} {{bin}}");
+        assert_eq!(Template::parse("{{{var.x}}}").unwrap().fill(&bindings), "{{{bin}}}");
+    }
+
+    #[test]
+    fn a_misspelled_placeholder_names_the_nearest() {
+        assert!(Template::parse("{{traget}}").unwrap_err().contains("Did you mean `target`?"));
+        assert!(Template::parse("{{vars.level}}").unwrap_err().contains("Did you mean `var.level`?"));
+    }
+
+    proptest! {
+        #![proptest_config(seeded())]
+
+        #[test]
+        fn escaped_text_comes_back_unchanged(text in "[{}a.é ]{0,24}") {
+            let template = Template::parse(&text.replace("{{", "{{{{")).unwrap();
+            prop_assert_eq!(template.fill(&Bindings::default()), text);
+        }
+
+        #[test]
+        fn whatever_parses_can_be_written_and_read_again(text in r"(\{\{|\}\}|\{|bin|var\.|é| ){0,12}") {
+            if let Ok(template) = Template::parse(&text) {
+                prop_assert_eq!(Template::parse(&template.source()), Ok(template));
+            }
+        }
+    }
+}

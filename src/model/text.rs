@@ -1,0 +1,174 @@
+//! Text from suites, commands and bundles, made safe to show and cut to size.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
+
+/// One line in which every control character is spelled out, so that none reaches a terminal or an XML parser.
+pub fn printable(text: &str) -> String {
+    let mut shown = String::with_capacity(text.len());
+    for character in text.chars() {
+        match character {
+            '\t' | '\n' => shown.push(' '),
+            '\r' => {}
+            // Direction overrides would reorder the figures that follow a name.
+            '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}' => {
+                shown.extend(character.escape_unicode());
+            }
+            _ if character.is_control() => shown.push_str(&format!("\\x{:02x}", u32::from(character))),
+            _ => shown.push(character),
+        }
+    }
+    shown
+}
+
+/// Like [`printable`], but keeps the line breaks.
+pub fn printable_lines(text: &str) -> String {
+    text.split('\n').map(printable).collect::<Vec<_>>().join("\n")
+}
+
+/// Cuts text to a number of columns, marking the cut.
+pub fn clip(text: &str, columns: usize) -> String {
+    if text.width() <= columns {
+        return text.to_owned();
+    }
+    let mut room = columns.saturating_sub(1);
+    let mut kept: String = text
+        .chars()
+        .take_while(|character| room.checked_sub(character.width().unwrap_or(0)).inspect(|left| room = *left).is_some())
+        .collect();
+    if columns > 0 {
+        kept.push('…');
+    }
+    kept
+}
+
+/// Safe text of exactly this many columns.
+pub fn pad(text: &str, columns: usize) -> String {
+    let text = clip(&printable(text), columns);
+    format!("{text}{}", " ".repeat(columns.saturating_sub(text.width())))
+}
+
+/// Like [`pad`], aligned to the right.
+pub fn pad_left(text: &str, columns: usize) -> String {
+    let text = clip(&printable(text), columns);
+    format!("{}{text}", " ".repeat(columns.saturating_sub(text.width())))
+}
+
+/// The columns that text takes once it is made printable.
+pub fn width(text: &str) -> usize {
+    printable(text).width()
+}
+
+/// Breaks text into safe lines, at spaces where it can. No character is lost.
+pub fn wrap(text: &str, columns: usize) -> Vec<String> {
+    let mut lines = Vec::new();
+    for paragraph in text.lines() {
+        let (mut line, mut used) = (String::new(), 0);
+        for word in printable(paragraph).split_inclusive(' ') {
+            let needed = word.trim_end().width();
+            if used > 0 && used + needed > columns && needed <= columns {
+                lines.push(std::mem::take(&mut line));
+                used = 0;
+            }
+            for character in word.chars() {
+                let step = character.width().unwrap_or(0);
+                if used > 0 && used + step > columns && character != ' ' {
+                    lines.push(std::mem::take(&mut line));
+                    used = 0;
+                }
+                line.push(character);
+                used += step;
+            }
+        }
+        lines.push(line);
+    }
+    lines.iter().map(|line| line.trim_end().to_owned()).collect()
+}
+
+/// The last lines of a command's output.
+pub fn last_lines(text: &str, count: usize) -> String {
+    let lines: Vec<&str> = text.lines().filter(|line| !line.trim().is_empty()).collect();
+    let kept = &lines[lines.len().saturating_sub(count)..];
+    kept.iter().map(|line| clip(line.trim_end(), 400)).collect::<Vec<_>>().join("\n")
+}
+
+/// Hides what identifies a piece of hardware: UUIDs, MAC addresses and the names under `/dev/disk/by-*`.
+pub fn without_identifiers(text: &str) -> String {
+    static IDENTIFIER: LazyLock<Regex> = LazyLock::new(|| {
+        let pattern =
+            r"(?i-u)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|\b[0-9a-f]{2}(:[0-9a-f]{2}){5}\b|/dev/disk/by-[!#-&(-~]+";
+        Regex::new(pattern).expect("the pattern is a constant")
+    });
+    IDENTIFIER.replace_all(text, "<hidden>").into_owned()
+}
+
+/// Advice for a name that is not one of `known`: the nearest one, or all of them.
+pub fn suggestion<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> String {
+    let known: Vec<&str> = known.into_iter().collect();
+    let name = clip(&name.to_lowercase(), 80);
+    let likeness = |candidate: &str| strsim::jaro_winkler(&name, &candidate.to_lowercase());
+    match known.iter().max_by(|left, right| likeness(left).total_cmp(&likeness(right))) {
+        None => "There are none to choose from.".to_owned(),
+        Some(nearest) if likeness(nearest) > 0.75 || known.len() > 12 => format!("Did you mean `{nearest}`?"),
+        Some(_) => format!("Choose from: {}.", known.join(", ")),
+    }
+}
+
+/// "1 cell", "2 cells".
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// A name that is safe as part of a file name on every system.
+pub fn file_stem(text: &str) -> String {
+    let words: Vec<&str> = text
+        .split(|character: char| !character.is_ascii_alphanumeric() && !"._".contains(character))
+        .map(|word| word.trim_matches('.'))
+        .filter(|word| !word.is_empty())
+        .collect();
+    let stem: String = words.join("-").chars().take(80).collect();
+    if stem.is_empty() { "unnamed".to_owned() } else { stem }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::model::sample_run::seeded;
+
+    #[test]
+    fn escape_codes_are_spelled_out() {
+        assert_eq!(printable("a\x1b[31m\u{9b}b"), "a\\x1b[31m\\x9bb");
+    }
+
+    #[test]
+    fn hardware_identifiers_are_hidden() {
+        let text = "/dev/disk/by-id/ata-X_S3Z9 on /media/0a1b2c3d-0000-4000-8000-00000000abcd, 02:42:ac:11:00:02";
+        assert_eq!(without_identifiers(text), "<hidden> on /media/<hidden>, <hidden>");
+    }
+
+    #[test]
+    fn the_nearest_name_is_suggested() {
+        assert_eq!(suggestion("ROUNDZ", ["warmup", "rounds"]), "Did you mean `rounds`?");
+        assert_eq!(suggestion("x", ["warmup", "rounds"]), "Choose from: warmup, rounds.");
+    }
+
+    proptest! {
+        #![proptest_config(seeded())]
+
+        #[test]
+        fn wrapping_fits_and_loses_nothing(text in "[a-c 日\x1b]{0,80}", columns in 2usize..30) {
+            let lines = wrap(&text, columns);
+            prop_assert!(lines.iter().all(|line| line.width() <= columns));
+            prop_assert_eq!(lines.concat().replace(' ', ""), printable(&text).replace(' ', ""));
+        }
+
+        #[test]
+        fn padding_is_exact(text in "[a-c 日\x07]{0,20}", columns in 0usize..30) {
+            prop_assert_eq!(pad(&text, columns).width(), columns);
+        }
+    }
+}

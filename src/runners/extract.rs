@@ -1,0 +1,100 @@
+//! Finds a value in a command's output.
+
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom};
+use std::path::Path;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use crate::model::suite::{Pattern, value_text};
+use crate::model::text::clip;
+
+/// A file is searched in pieces of this size, which is also the limit for JSON.
+const WINDOW: u64 = 4 << 20;
+/// The longest match that is sure to be found whole.
+const OVERLAP: u64 = 64 << 10;
+
+/// The last match: its first group if it has one, else all of it.
+pub fn find_in_text(pattern: &Pattern, text: &str) -> Option<String> {
+    match pattern {
+        Pattern::Regex(regex) => {
+            let captures = regex.captures_iter(text).last()?;
+            Some(captures.iter().skip(1).flatten().next().or(captures.get(0))?.as_str().to_owned())
+        }
+        Pattern::JsonPointer(pointer) => {
+            // A reply may be one document or one on each line, and may follow lines of plain text.
+            let whole = serde_json::from_str::<serde_json::Value>(text.trim_start_matches('\u{feff}')).ok();
+            let documents =
+                whole.into_iter().chain(text.lines().rev().filter_map(|line| serde_json::from_str(line).ok()));
+            documents
+                .filter_map(|document| document.pointer(pointer).filter(|value| !value.is_null()).map(value_text))
+                .next()
+        }
+    }
+}
+
+/// Like [`find_in_text`], reading the file from its end in bounded memory.
+pub fn find_in_file(pattern: &Pattern, path: &Path) -> io::Result<Option<String>> {
+    let mut file = File::open(path)?;
+    let mut end = file.metadata()?.len();
+    loop {
+        let start = end.saturating_sub(WINDOW);
+        let mut bytes = Vec::new();
+        file.seek(SeekFrom::Start(start))?;
+        file.by_ref().take(end - start).read_to_end(&mut bytes)?;
+        // A line cut by the window could match as half a number. The next window has it whole.
+        let first_break = bytes.iter().take(OVERLAP as usize).position(|byte| *byte == b'\n');
+        let cut = if start == 0 { 0 } else { first_break.map_or(OVERLAP as usize / 2, |at| at + 1) };
+        let found = find_in_text(pattern, &encoding_rs::UTF_8.decode(&bytes[cut.min(bytes.len())..]).0);
+        if found.is_some() || start == 0 {
+            return Ok(found);
+        }
+        let overlap_end = bytes.iter().take(2 * OVERLAP as usize).rposition(|byte| *byte == b'\n');
+        end = start + overlap_end.map_or(OVERLAP, |at| at as u64 + 1);
+    }
+}
+
+/// A finite number. Commas may group thousands, and `true` is 1.
+pub fn parse_number(text: &str) -> Result<f64, String> {
+    static GROUPED: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"^-?[1-9][0-9]{0,2}(,[0-9]{3})+(\.[0-9]*)?$").expect("the pattern is a constant"));
+    let number = match text.trim() {
+        "true" => Some(1.0),
+        "false" => Some(0.0),
+        text if text.contains(',') && GROUPED.is_match(text) => text.replace(',', "").parse().ok(),
+        text => text.parse::<f64>().ok(),
+    };
+    number.filter(|number| number.is_finite()).ok_or_else(|| format!("`{}` is not a number", clip(text, 40)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_last_match_is_found_however_far_from_the_end() {
+        let pattern = Pattern::Regex(Regex::new(r"(\d+) MiB/s").unwrap());
+        let file = tempfile::NamedTempFile::new().unwrap();
+        // The window's edge falls within the second number.
+        let filler = "x\n".repeat(WINDOW as usize / 2 - 5);
+        std::fs::write(&file, format!("1 MiB/s\n123456 MiB/s\n{filler}")).unwrap();
+        assert_eq!(find_in_file(&pattern, file.path()).unwrap().as_deref(), Some("123456"));
+    }
+
+    #[test]
+    fn json_may_follow_other_lines() {
+        let pattern = Pattern::JsonPointer("/a/b".into());
+        assert_eq!(
+            find_in_text(&pattern, "starting\n{\"a\": {\"b\": 1}}\n{\"a\": {\"b\": 2}}\n").as_deref(),
+            Some("2")
+        );
+        assert_eq!(find_in_text(&pattern, "{\n\"a\": {\"b\": null}\n}"), None);
+    }
+
+    #[test]
+    fn only_finite_unambiguous_numbers_count() {
+        assert_eq!(parse_number("3,409,074"), Ok(3_409_074.0));
+        assert!(["nan", "inf", "1,5", "0,125", ""].iter().all(|text| parse_number(text).is_err()));
+    }
+}

@@ -1,0 +1,20 @@
+//! Runs and measures commands. Every command goes through the launcher: this binary again, in a process of its own.
+
+pub mod agreement;
+mod capture;
+pub mod extract;
+pub mod launcher;
+pub mod meters;
+pub mod protocol;
+pub mod server;
+
+#[cfg(unix)]
+mod unix;
+#[cfg(unix)]
+use unix as os;
+#[cfg(windows)]
+mod windows;
+#[cfg(windows)]
+use windows as os;
+
+pub use os::{detach, end_recorded, free_bytes};

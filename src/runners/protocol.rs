@@ -1,0 +1,184 @@
+//! What the engine and the launcher say to each other. Both are the same binary, so it needs no version.
+
+use std::io::{self, Read, Write};
+use std::ops::Range;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::model::command::Command;
+use crate::model::suite::MOST_WORKERS;
+use crate::model::text::{last_lines, without_identifiers};
+
+/// Each running command has a slot in a file, from which a late restore learns what to end.
+pub const COMMAND_SLOTS: Range<usize> = 0..MOST_WORKERS as usize;
+pub const SERVICE_SLOTS: Range<usize> = COMMAND_SLOTS.end..2 * COMMAND_SLOTS.end;
+
+#[derive(Debug, Serialize, Deserialize)]
+pub enum Request {
+    Guard(Guard),
+    /// From now on, note each process in this file before it starts.
+    RecordIn(PathBuf),
+    Run(Job),
+    StartService {
+        slot: usize,
+        command: Command,
+        log: PathBuf,
+    },
+    InspectService {
+        slot: usize,
+    },
+    /// Ends the running job, if it allows that. It has no reply.
+    Cancel,
+    /// Skips the grace period. It has no reply.
+    Hurry,
+    Goodbye,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub enum Reply {
+    Done(Result<(), String>),
+    Ran(Outcome),
+    /// How the service ended, if it has.
+    Service(Option<End>),
+}
+
+/// The locks to hold, and the bundle to restore should the engine be killed.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Guard {
+    pub locks: Vec<PathBuf>,
+    pub bundle: Option<PathBuf>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Job {
+    /// More than one is a batch, timed from the first start to the last exit.
+    pub commands: Vec<Command>,
+    pub timeout: Duration,
+    /// For the first command. The output of a batch's others is drained.
+    pub stdout: Output,
+    pub may_leave_processes: bool,
+    pub interruptible: bool,
+    pub phase_prefix: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Output {
+    Drain,
+    Null,
+    /// The command writes straight to this file.
+    File(PathBuf),
+    /// The command writes to a pipe, which is copied to this file.
+    Spool(PathBuf),
+    /// The end of it comes back in the outcome.
+    Tail,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum End {
+    Exited(i32),
+    Signalled(i32),
+    TimedOut,
+    Cancelled,
+    /// benchgate could not start it, or could not keep its output.
+    Failed(String),
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Usage {
+    pub user: Option<Duration>,
+    pub system: Option<Duration>,
+    pub peak_rss: Option<u64>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Outcome {
+    /// One for each command, or a single one for the whole job.
+    pub ends: Vec<End>,
+    pub wall: Duration,
+    pub usage: Usage,
+    pub stdout: String,
+    /// Of the first command that did not exit with 0, else of the first.
+    pub stderr: String,
+    pub left_processes: bool,
+    pub phases: Vec<(String, Duration)>,
+}
+
+impl Usage {
+    /// Times add up over a batch, and memory is that of its largest process.
+    pub fn add(&mut self, other: &Self) {
+        let sum = |left: Option<Duration>, right: Option<Duration>| {
+            right.map(|right| right + left.unwrap_or_default()).or(left)
+        };
+        self.user = sum(self.user, other.user);
+        self.system = sum(self.system, other.system);
+        self.peak_rss = self.peak_rss.max(other.peak_rss);
+    }
+}
+
+impl End {
+    pub fn describe(&self, timeout: Duration) -> String {
+        match self {
+            Self::Exited(code) => format!("exit {code}"),
+            Self::Signalled(signal) => format!("killed by signal {signal}"),
+            Self::TimedOut => format!("did not finish in {}", humantime::format_duration(timeout)),
+            Self::Cancelled => "cancelled".to_owned(),
+            Self::Failed(why) => why.clone(),
+        }
+    }
+}
+
+impl Outcome {
+    pub fn without_running(end: End) -> Self {
+        Self {
+            ends: vec![end],
+            wall: Duration::ZERO,
+            usage: Usage::default(),
+            stdout: String::new(),
+            stderr: String::new(),
+            left_processes: false,
+            phases: Vec::new(),
+        }
+    }
+
+    /// The first end that is not a clean exit.
+    pub fn trouble(&self) -> Option<&End> {
+        self.ends.iter().find(|end| **end != End::Exited(0))
+    }
+
+    pub fn was_cancelled(&self) -> bool {
+        self.ends.contains(&End::Cancelled)
+    }
+
+    /// The last lines of stderr, as a bundle may keep them.
+    pub fn last_words(&self, lines: usize) -> String {
+        without_identifiers(&last_lines(&self.stderr, lines))
+    }
+
+    /// An end, followed by the last thing that the command said.
+    pub fn explain(&self, end: &End, timeout: Duration) -> String {
+        match self.last_words(1) {
+            said if said.is_empty() => end.describe(timeout),
+            said => format!("{}: {said}", end.describe(timeout)),
+        }
+    }
+}
+
+/// Writes a message in one call, so that a reader never waits for half of it.
+pub fn send(pipe: &mut impl Write, message: &impl Serialize) -> io::Result<()> {
+    let mut frame = postcard::to_extend(message, vec![0; 4]).map_err(io::Error::other)?;
+    let length = u32::try_from(frame.len() - 4).map_err(io::Error::other)?;
+    frame[..4].copy_from_slice(&length.to_le_bytes());
+    pipe.write_all(&frame)?;
+    pipe.flush()
+}
+
+pub fn receive<T: DeserializeOwned>(pipe: &mut impl Read) -> io::Result<T> {
+    let mut length = [0; 4];
+    pipe.read_exact(&mut length)?;
+    let mut body = vec![0; u32::from_le_bytes(length) as usize];
+    pipe.read_exact(&mut body)?;
+    postcard::from_bytes(&body).map_err(io::Error::other)
+}

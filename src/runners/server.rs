@@ -1,0 +1,39 @@
+//! The launcher's own loop. It stays small, because a child's peak memory starts from its spawner's.
+
+use std::io;
+
+use super::os::Runner;
+use super::protocol::{Guard, Reply, Request};
+
+/// The first argument that makes this binary a launcher.
+pub const ARGUMENT: &str = "--internal-launcher";
+
+#[derive(PartialEq)]
+pub enum Parting {
+    Goodbye,
+    EngineDied,
+}
+
+/// Serves requests until the engine says goodbye or dies. `finish` runs while services are still up.
+pub fn serve(mut guard: impl FnMut(Guard) -> io::Result<()>, finish: impl FnOnce(Parting)) -> io::Result<()> {
+    let mut runner = Runner::open()?;
+    let done = |result: io::Result<()>| Reply::Done(result.map_err(|error| error.to_string()));
+    let parting = loop {
+        let reply = match runner.receive() {
+            Err(_) => break Parting::EngineDied,
+            Ok(Request::Goodbye) => break Parting::Goodbye,
+            // The job that it was meant for has ended by itself.
+            Ok(Request::Cancel | Request::Hurry) => continue,
+            Ok(Request::Guard(request)) => done(guard(request)),
+            Ok(Request::RecordIn(path)) => done(runner.record_in(&path)),
+            Ok(Request::Run(job)) => Reply::Ran(runner.run(&job)),
+            Ok(Request::StartService { slot, command, log }) => done(runner.start_service(slot, &command, &log)),
+            Ok(Request::InspectService { slot }) => Reply::Service(runner.service_end(slot)),
+        };
+        if runner.reply(&reply).is_err() {
+            break Parting::EngineDied;
+        }
+    };
+    finish(parting);
+    Ok(())
+}

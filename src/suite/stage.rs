@@ -1,0 +1,217 @@
+//! A `[[stage]]` and its cases, with the run settings cascaded down to each `run` table.
+
+use std::collections::BTreeSet;
+
+use indexmap::IndexMap;
+
+use super::keys::{CASE, RUN};
+use super::measures::{known_metrics, read_checks, read_metrics};
+use super::node::{Node, Parsed, Table, problem, reference, unique_ids};
+use super::reader::{Place, Reader};
+use crate::model::plan::WALL;
+use crate::model::suite::{
+    COLD_OR_WARM, Case, Columns, MOST_CELLS, MOST_ROUNDS, MOST_WORKERS, Run, RunSettings, Stage, StageFiles, Tool,
+    WORKERS,
+};
+use crate::model::template::Placeholder;
+use crate::model::text::{file_stem, suggestion};
+
+/// Files of the bundle that a stage's own may not replace.
+const RESERVED_FILES: [&str; 1] = ["benchmarks.txt"];
+
+pub fn read_stage(
+    reader: &Reader,
+    table: &Table,
+    earlier: &[Stage],
+    inherited: &RunSettings,
+    tools: &[Tool],
+) -> Parsed<Stage> {
+    let id = table.require("id")?.text()?.to_owned();
+    let need = |node: Node| {
+        let name = node.text()?;
+        earlier.iter().position(|stage| stage.id == name).map_or_else(
+            || {
+                let advice = suggestion(name, earlier.iter().map(|stage| stage.id.as_str()));
+                node.fail(format!("`needs` names `{name}`, which is not an earlier stage. {advice}"))
+            },
+            Ok,
+        )
+    };
+    let settings = inherited.clone().under(&reader.settings(table)?);
+    let case_tables = table.tables("case", &CASE)?;
+    if unique_ids(&case_tables, "id")?.is_empty() {
+        return table
+            .fail(format!("the stage `{id}` has no case. Add a [[stage.case]] with an `id` and a `run.TOOL`."));
+    }
+    let rounds = reader.count(table, "rounds", 1..=MOST_ROUNDS)?.unwrap_or(10);
+    let warmup = reader.count(table, "warmup", 0..=MOST_ROUNDS)?.unwrap_or(0);
+    let defaults = CaseDefaults { rounds, warmup, settings: &settings, tools };
+    Ok(Stage {
+        title: table.text("title")?.unwrap_or_else(|| id.clone()),
+        description: table.text("description")?.unwrap_or_default(),
+        needs: table.list("needs", need)?,
+        touches: reader.touches(table)?,
+        cannot_restore: table.texts("cannot_restore")?,
+        isolated: table.flag("isolated")?,
+        requires: reader.steps(table, "requires", Place::Stage)?,
+        setup: reader.steps(table, "setup", Place::Stage)?,
+        cleanup: reader.steps(table, "cleanup", Place::Stage)?,
+        reference: table.optional("reference", |node| reference(node, "tool", &reader.tool_ids))?,
+        reference_only: table.flag("reference_only")?,
+        combine: table.flag("combine")?,
+        estimate: table.optional("estimate", |node| reader.duration(node))?,
+        files: read_files(table, &id, earlier)?,
+        cases: case_tables.iter().map(|table| read_case(reader, table, &defaults)).collect::<Parsed<_>>()?,
+        settings,
+        id,
+    })
+}
+
+fn read_files(table: &Table, id: &str, earlier: &[Stage]) -> Parsed<StageFiles> {
+    let is_taken = |name: &str| {
+        let theirs = earlier.iter().flat_map(|stage| [stage.files.csv.as_str(), stage.files.text.as_str()]);
+        theirs.chain(RESERVED_FILES).any(|taken| taken.eq_ignore_ascii_case(name))
+    };
+    let name = |key: &str, ending: &str| match table.get(key) {
+        None if is_taken(&format!("{}{ending}", file_stem(id))) => {
+            Ok(format!("{}-{}{ending}", file_stem(id), earlier.len() + 1))
+        }
+        None => Ok(format!("{}{ending}", file_stem(id))),
+        Some(node) => match node.text()? {
+            name if file_stem(name) != name || !name.ends_with(ending) => node
+                .fail(format!("this must be a plain file name of letters, digits and dashes that ends in `{ending}`")),
+            name if is_taken(name) => {
+                node.fail(format!("`{name}` is already a file of the bundle. Choose another name."))
+            }
+            name => Ok(name.to_owned()),
+        },
+    };
+    let layouts =
+        [("standard", Columns::Standard), ("uffs-summary", Columns::UffsSummary), ("uffs-full", Columns::UffsFull)];
+    Ok(StageFiles {
+        csv: name("csv", ".csv")?,
+        text: name("text", ".txt")?,
+        json_per_target: table.text("json_per_target")?.map(|name| file_stem(&name)),
+        columns: table.optional("columns", |node| node.choice(&layouts))?.unwrap_or_default(),
+    })
+}
+
+struct CaseDefaults<'a> {
+    rounds: u32,
+    warmup: u32,
+    settings: &'a RunSettings,
+    tools: &'a [Tool],
+}
+
+fn read_case(reader: &Reader, table: &Table, defaults: &CaseDefaults) -> Parsed<Case> {
+    let params = read_params(reader, table)?;
+    let param_names: Vec<String> = params.keys().cloned().collect();
+    let runs = read_runs(reader, table, defaults)?;
+    let metrics = read_metrics(reader, table, &runs)?;
+    let known = known_metrics(&runs, &metrics);
+    let case = Case {
+        id: table.require("id")?.text()?.to_owned(),
+        title: table.text("title")?.unwrap_or_default(),
+        category: table.text("category")?,
+        compare_by: table.optional("compare_by", |node| reference(node, "parameter", &param_names))?,
+        primary: table
+            .optional("primary", |node| reference(node, "metric", &known))?
+            .unwrap_or_else(|| WALL.to_owned()),
+        beside: table.optional("beside", |node| reference(node, "metric", &known))?,
+        rounds: reader.count(table, "rounds", 1..=MOST_ROUNDS)?.unwrap_or(defaults.rounds),
+        warmup: reader.count(table, "warmup", 0..=MOST_ROUNDS)?.unwrap_or(defaults.warmup),
+        cold_rounds: reader.count(table, "cold_rounds", 1..=MOST_ROUNDS)?,
+        workers: reader.count(table, "workers", 1..=MOST_WORKERS)?,
+        estimate: table.optional("estimate", |node| reader.duration(node))?,
+        setup: reader.steps(table, "setup", Place::Run)?,
+        cleanup: reader.steps(table, "cleanup", Place::Run)?,
+        checks: read_checks(reader, table, &known)?,
+        params,
+        metrics,
+        runs,
+    };
+    check_params(reader, table, &case)?;
+    Ok(case)
+}
+
+fn read_params(reader: &Reader, table: &Table) -> Parsed<IndexMap<String, Vec<serde_json::Value>>> {
+    let mut params = IndexMap::new();
+    let mut combinations = 1_usize;
+    for entry in table.optional("params", Node::entries)?.unwrap_or_default() {
+        let values: Vec<_> = entry.value.items().into_iter().map(|node| reader.value(node)).collect::<Parsed<_>>()?;
+        combinations = combinations.saturating_mul(values.len());
+        if values.is_empty() {
+            return entry.value.fail(format!("the parameter `{}` has no values. List at least one.", entry.name));
+        }
+        if combinations > MOST_CELLS {
+            return problem(
+                entry.name_span,
+                format!("these parameters pass the limit of {MOST_CELLS} cells. Use fewer values."),
+            );
+        }
+        if values.iter().map(ToString::to_string).collect::<BTreeSet<_>>().len() < values.len() {
+            return entry.value.fail(format!("the parameter `{}` lists a value twice. List each once.", entry.name));
+        }
+        params.insert(entry.name.to_owned(), values);
+    }
+    Ok(params)
+}
+
+fn read_runs(reader: &Reader, case: &Table, defaults: &CaseDefaults) -> Parsed<Vec<Run>> {
+    let own = reader.settings(case)?;
+    let mut runs: Vec<Run> = Vec::new();
+    for entry in case.require("run")?.entries()? {
+        let tool = defaults.tools.iter().filter(|tool| tool.id == entry.name);
+        let settings =
+            tool.fold(defaults.settings.clone(), |settings, tool| settings.under(&tool.settings)).under(&own);
+        for node in entry.value.items() {
+            let (tool, settings) = (entry.name.to_owned(), settings.clone());
+            let run = if node.is_table() {
+                let table = node.table(&RUN)?;
+                Run {
+                    tool,
+                    command: reader.command_in(&table, Place::Run)?,
+                    combined: table.optional("combined", |node| Ok(reader.step(node, Place::Run)?.command))?,
+                    params: reader.values(&table, "params")?,
+                    settings: settings.under(&reader.settings(&table)?),
+                }
+            } else {
+                Run {
+                    tool,
+                    command: reader.step(node, Place::Run)?.command,
+                    combined: None,
+                    params: Default::default(),
+                    settings,
+                }
+            };
+            if runs.iter().any(|other| other.tool == run.tool && other.params == run.params) {
+                return node
+                    .fail("a command is one string. To give a tool several commands, give each its own `params`.");
+            }
+            runs.push(run);
+        }
+    }
+    Ok(runs)
+}
+
+/// Every `{{param.NAME}}` that reaches a run must have a value there.
+fn check_params(reader: &Reader, table: &Table, case: &Case) -> Parsed<()> {
+    let implied = [case.cold_rounds.map(|_| COLD_OR_WARM), case.workers.map(|_| WORKERS)];
+    for run in &case.runs {
+        let known =
+            || case.params.keys().chain(run.params.keys()).map(String::as_str).chain(implied.into_iter().flatten());
+        for placeholder in case.placeholders(run) {
+            if let Placeholder::Param(name) = placeholder
+                && known().all(|known| known != name)
+            {
+                let span = reader.seen.borrow().params.get(name).cloned().unwrap_or(table.span.clone());
+                let advice = suggestion(name, known());
+                return problem(
+                    span,
+                    format!("unknown placeholder `{{{{param.{name}}}}}` in the case `{}`. {advice}", case.id),
+                );
+            }
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,3 @@
+//! Tests of the real binary. They are one program, so that it is linked once.
+
+mod support;
