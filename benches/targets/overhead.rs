@@ -1,0 +1,46 @@
+//! What timing `/bin/true` reports, and what it costs.
+
+use anyhow::Result;
+
+use crate::bench::{Bench, in_turn, mebibytes, median, number, paired_ratio, seconds};
+use crate::linux::bare_loop;
+
+pub fn overhead(bench: &Bench) -> Result<()> {
+    let runs = bench.size(5000, 50);
+    let arguments = format!("-r {runs} /bin/true");
+    let [mut bare, mut our_time, mut our_whole, mut our_memory] = [const { Vec::new() }; 4];
+    let [mut their_time, mut their_whole, mut their_memory] = [const { Vec::new() }; 3];
+    for turn in 0..bench.size(5, 1) {
+        for position in in_turn(4, turn) {
+            match position {
+                0 => bare.push(median(&bare_loop(runs)?)),
+                1 => {
+                    let summary = bench.hyperfine_results(&arguments)?[0]["summary"].take();
+                    their_time.push(number(&summary["time_wall_clock"]["median"])?);
+                    their_memory.push(number(&summary["memory_peak_resident"]["median"])?);
+                }
+                2 => {
+                    our_whole.push(seconds(bench.fresh_run(&format!("time {arguments}"))?)?);
+                    our_time.push(number(&bench.measurement("wall")?["value"])?);
+                    our_memory.push(number(&bench.measurement("peak_rss")?["value"])?);
+                }
+                // hyperfine's whole time is taken without an export, while benchgate writes its whole bundle.
+                _ => their_whole.push(seconds(bench.hyperfine(&format!("--style none {arguments}"))?)?),
+            }
+        }
+    }
+    for (name, times) in [("a bare vfork loop", &bare), ("hyperfine", &their_time), ("benchgate", &our_time)] {
+        let figure = format!("{:.0} µs, {:.2} of the bare loop", median(times) * 1e6, paired_ratio(times, &bare).0);
+        bench.figure(&format!("time reported for /bin/true: {name}"), figure);
+    }
+    let (ratio, words) = paired_ratio(&our_time, &their_time);
+    bench.target("time reported, over hyperfine's", words, "at most 0.85", ratio <= 0.85);
+    let wholes = format!("{:.2} s, hyperfine {:.2} s", median(&our_whole), median(&their_whole));
+    bench.figure(&format!("whole process for {runs} runs"), wholes);
+    let (ratio, words) = paired_ratio(&our_whole, &their_whole);
+    bench.target("whole process, over hyperfine's", words, "at most 0.95", ratio <= 0.95);
+    let (ours, theirs) = (median(&our_memory), median(&their_memory));
+    let target = format!("at most hyperfine's {}", mebibytes(theirs));
+    bench.target("peak RSS reported for /bin/true", mebibytes(ours), &target, ours <= theirs);
+    Ok(())
+}

@@ -1,0 +1,85 @@
+//! The suites under `examples/`, run as their comments say.
+#![cfg(unix)]
+
+use std::process::Command;
+
+use crate::support::{Sandbox, finish, has_programs};
+use crate::watch::{Results, Sweeper, wait_until_nothing_runs};
+
+fn example(name: &str) -> Sandbox {
+    let sandbox = Sandbox::new();
+    let text = std::fs::read_to_string(format!("{}/examples/{name}", env!("CARGO_MANIFEST_DIR"))).unwrap();
+    sandbox.write(name, &text);
+    sandbox
+}
+
+/// Runs a script in the repository `project`, in which `commit TAG` commits everything.
+fn in_repository(sandbox: &Sandbox, script: &str) -> String {
+    let start = "git init -q project; cd project\n\
+                 commit() { git add -A; git -c user.name=test -c user.email=test@example.com commit -qm $1; git tag $1; }";
+    let mut shell = Command::new("sh");
+    shell
+        .args(["-ec", &format!("{start}\n{script}")])
+        .current_dir(sandbox.path(""))
+        .env("GIT_CONFIG_GLOBAL", "/dev/null");
+    finish(&mut shell).exits(0).stdout
+}
+
+#[test]
+fn two_revisions_are_built_and_gated() {
+    if !has_programs(&["git", "tar"]) {
+        return;
+    }
+    let sandbox = example("two-revisions.toml");
+    sandbox.write("input.txt", "b\na\n");
+    in_repository(
+        &sandbox,
+        r#"printf '#!/bin/sh\nsort "$1"\n' > app.sh; commit quick
+           printf '#!/bin/sh\nsleep 0.3; sort "$1"\n' > app.sh; commit slow
+           printf '#!/bin/sh\ncat "$1"\n' > app.sh; commit wrong"#,
+    );
+    let gate = |base: &str, head: &str, rounds: u32| {
+        sandbox.run(&format!(
+            "run two-revisions.toml --auto --max-slowdown 5% --rounds {rounds} --set repository=project \
+             --set base={base} --set head={head} --set 'build=install app.sh app' --set binary=app --targets input.txt"
+        ))
+    };
+    gate("quick", "slow", 12).exits(4).says("slower");
+    gate("slow", "quick", 8).exits(0);
+    gate("quick", "wrong", 8).exits(1).says("withheld");
+    gate("quick", "no-such-revision", 8).exits(1).says("no-such-revision");
+    assert_eq!(in_repository(&sandbox, "git status --porcelain"), "");
+}
+
+#[test]
+fn two_servers_are_compared_by_their_clients_throughput() {
+    if !has_programs(&["redis-server", "redis-cli", "redis-benchmark"]) {
+        return;
+    }
+    let sandbox = example("two-servers.toml");
+    let _sweeper = Sweeper(&sandbox);
+    sandbox.run("run two-servers.toml --auto --bundle b --rounds 2 --set requests=1000").exits(0);
+    let results = Results::of(&sandbox);
+    assert_eq!(results.statuses(), ["COMPLETED"; 4]);
+    assert_eq!(results.samples("synced", "throughput").len(), 2);
+    assert_eq!(results.comparisons().iter().filter(|found| found["metric"] == "throughput").count(), 2);
+    wait_until_nothing_runs(&sandbox);
+}
+
+#[test]
+fn cold_is_compared_with_warm_and_the_setting_comes_back() {
+    if !has_programs(&["git"]) {
+        return;
+    }
+    for setting in ["", "git config core.preloadIndex On"] {
+        let sandbox = example("cold-and-warm.toml");
+        in_repository(&sandbox, &format!("echo 1 > file; commit first; echo 2 > staged; git add staged; {setting}"));
+        let state = || ["config", "index"].map(|name| std::fs::read(sandbox.path("project/.git").join(name)).unwrap());
+        let before = state();
+        sandbox.run("run cold-and-warm.toml --auto --bundle b --rounds 2 --targets project").exits(0);
+        assert_eq!(state(), before);
+        let results = Results::of(&sandbox);
+        assert_eq!(results.statuses(), ["COMPLETED"; 2]);
+        assert_eq!(results.comparisons()[0]["parameters"]["index"], "cold");
+    }
+}

@@ -1,0 +1,229 @@
+//! Watches a run from outside: its results, its processes, and the files that it changes.
+#![cfg(unix)]
+
+use std::collections::BTreeMap;
+use std::fs::{self, File};
+use std::os::unix::fs::MetadataExt;
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command};
+
+use rustix::process::{Pid, Signal, kill_process};
+use serde_json::Value;
+use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System, UpdateKind};
+
+use crate::support::{Ran, Sandbox, wait_until};
+
+/// The whole of `benchgate.toml`, into the bundle `b`.
+pub const RUN: &str = "run --auto --bundle b";
+
+/// A bundle's `benchmarks.json`.
+pub struct Results(pub Value);
+
+impl Results {
+    #[track_caller]
+    pub fn of(sandbox: &Sandbox) -> Self {
+        Self(sandbox.json("b/benchmarks.json"))
+    }
+
+    pub fn cells(&self) -> &[Value] {
+        self.0["results"].as_array().unwrap()
+    }
+
+    pub fn comparisons(&self) -> &[Value] {
+        self.0["comparisons"].as_array().unwrap()
+    }
+
+    /// The first cell of a tool.
+    #[track_caller]
+    pub fn cell(&self, tool: &str) -> &Value {
+        self.cells().iter().find(|cell| cell["tool"] == tool).unwrap_or_else(|| panic!("no {tool} in {:#}", self.0))
+    }
+
+    pub fn statuses(&self) -> Vec<&str> {
+        self.cells().iter().map(|cell| cell["status"].as_str().unwrap()).collect()
+    }
+
+    pub fn verdicts(&self) -> Vec<&str> {
+        self.comparisons().iter().map(|comparison| comparison["verdict"].as_str().unwrap()).collect()
+    }
+
+    pub fn samples(&self, tool: &str, metric: &str) -> Vec<f64> {
+        samples_of(self.cell(tool), metric)
+    }
+
+    #[track_caller]
+    pub fn assert_reason(&self, tool: &str, status: &str, words: &str) {
+        let cell = self.cell(tool);
+        assert!(cell["status"] == status && cell["error"].as_str().is_some_and(|why| why.contains(words)), "{cell:#}");
+    }
+}
+
+pub fn samples_of(cell: &Value, metric: &str) -> Vec<f64> {
+    let measurements = cell["measurements"].as_array().into_iter().flatten();
+    let samples = measurements.filter(|found| found["name"] == metric).flat_map(|found| found["samples"].as_array());
+    samples.flatten().map(|sample| sample.as_f64().unwrap()).collect()
+}
+
+/// The whole lines of the journal of the bundle `b` that are events of one kind.
+pub fn events(sandbox: &Sandbox, kind: &str) -> Vec<Value> {
+    let journal = fs::read_to_string(sandbox.path("b/events.jsonl")).unwrap_or_default();
+    let lines = journal.split_inclusive('\n').filter(|line| line.ends_with('\n'));
+    lines.map(|line| serde_json::from_str::<Value>(line).unwrap()).filter(|event| event["event"] == kind).collect()
+}
+
+/// What is still to be undone for the bundle `b`.
+pub fn undo_entries(sandbox: &Sandbox) -> usize {
+    sandbox.json("b/restore-manifest.json")["entries"].as_array().unwrap().len()
+}
+
+/// The lines that commands appended to the file `log`, joined with commas.
+pub fn log(sandbox: &Sandbox) -> String {
+    fs::read_to_string(sandbox.path("log")).unwrap_or_default().lines().collect::<Vec<_>>().join(", ")
+}
+
+pub fn write_program(sandbox: &Sandbox, name: &str, script: &str) {
+    // A file that this process has had open for writing may be busy for a sibling test's child, so `sh` writes it.
+    let write = r#"mkdir -p "$(dirname "$1")" && printf '#!/bin/sh\n%s\n' "$2" > "$1" && chmod +x "$1""#;
+    assert!(
+        Command::new("sh").args(["-c", write, "sh"]).arg(sandbox.path(name)).arg(script).status().unwrap().success()
+    );
+}
+
+#[track_caller]
+pub fn wait_for_file(sandbox: &Sandbox, name: &str) {
+    wait_until(name, || sandbox.path(name).exists());
+}
+
+/// Every path under a folder, with all that a restore promises to bring back.
+pub fn tree(root: &Path) -> BTreeMap<PathBuf, String> {
+    let describe = |entry: walkdir::DirEntry| {
+        let about = entry.metadata().unwrap();
+        let content = match about.file_type() {
+            kind if kind.is_symlink() => format!("link to {:?}", fs::read_link(entry.path()).unwrap()),
+            kind if kind.is_file() => fs::read(entry.path()).unwrap().escape_ascii().to_string(),
+            _ => String::new(),
+        };
+        let (mode, owner, time) = (about.mode(), (about.uid(), about.gid()), (about.mtime(), about.mtime_nsec()));
+        (entry.path().strip_prefix(root).unwrap().to_owned(), format!("{mode:o} {owner:?} {time:?} {content}"))
+    };
+    walkdir::WalkDir::new(root).into_iter().map(|entry| describe(entry.unwrap())).collect()
+}
+
+/// The names and ids of the processes that were started in the sandbox, known by their working folder.
+pub fn processes(sandbox: &Sandbox) -> BTreeMap<u32, String> {
+    let (mut system, root) = (System::new().unwrap(), sandbox.root().canonicalize().unwrap());
+    let details = ProcessRefreshKind::nothing().without_tasks().with_cwd(UpdateKind::Always);
+    system.refresh_processes_specifics(ProcessesToUpdate::All, true, details);
+    let ours = system.processes().values().filter(|process| process.cwd().is_some_and(|cwd| cwd.starts_with(&root)));
+    ours.map(|process| (process.pid().as_u32(), process.name().to_string_lossy().into_owned())).collect()
+}
+
+#[track_caller]
+pub fn wait_until_nothing_runs(sandbox: &Sandbox) {
+    // A listing misses a process that forks and exits during it, so it takes two in a row.
+    wait_until("every process to end", || processes(sandbox).is_empty() && processes(sandbox).is_empty());
+}
+
+/// Sends a signal to a process, which may have ended already.
+pub fn signal(pid: u32, signal: Signal) {
+    let _ = kill_process(Pid::from_raw(pid as i32).unwrap(), signal);
+}
+
+/// Kills the chosen processes of the sandbox. All are frozen first, so that none sees another die.
+pub fn kill_at_once(sandbox: &Sandbox, chosen: impl Fn(&str) -> bool) {
+    let mut frozen = Vec::new();
+    loop {
+        let found = processes(sandbox).into_iter().filter(|(pid, name)| chosen(name) && !frozen.contains(pid));
+        let fresh: Vec<u32> = found.map(|(pid, _)| pid).collect();
+        if fresh.is_empty() {
+            break;
+        }
+        fresh.iter().for_each(|pid| signal(*pid, Signal::STOP));
+        frozen.extend(fresh);
+    }
+    frozen.iter().for_each(|pid| signal(*pid, Signal::KILL));
+    wait_until("the killed to be gone", || processes(sandbox).keys().all(|pid| !frozen.contains(pid)));
+}
+
+/// What a power cut does to processes.
+pub fn kill_everything(sandbox: &Sandbox) {
+    while !processes(sandbox).is_empty() {
+        kill_at_once(sandbox, |_| true);
+    }
+}
+
+/// Ends whatever a failed test would leave running in its sandbox.
+pub struct Sweeper<'a>(pub &'a Sandbox);
+
+impl Drop for Sweeper<'_> {
+    fn drop(&mut self) {
+        kill_everything(self.0);
+    }
+}
+
+/// benchgate, running beside the test.
+pub struct Background<'a> {
+    child: Child,
+    output: tempfile::NamedTempFile,
+    _sweeper: Sweeper<'a>,
+}
+
+impl<'a> Background<'a> {
+    pub fn start(sandbox: &'a Sandbox, arguments: &str) -> Self {
+        Self::of(sandbox, &mut sandbox.command(arguments))
+    }
+
+    pub fn of(sandbox: &'a Sandbox, command: &mut Command) -> Self {
+        let output = tempfile::NamedTempFile::new().unwrap();
+        let append = || File::options().append(true).open(&output).unwrap();
+        let child = command.process_group(0).stdout(append()).stderr(append()).spawn().unwrap();
+        Self { child, output, _sweeper: Sweeper(sandbox) }
+    }
+
+    pub fn pid(&self) -> u32 {
+        self.child.id()
+    }
+
+    pub fn signal(&self, which: Signal) {
+        signal(self.pid(), which);
+    }
+
+    pub fn type_line(&mut self, line: &str) {
+        std::io::Write::write_all(self.child.stdin.as_mut().unwrap(), format!("{line}\n").as_bytes()).unwrap();
+    }
+
+    #[track_caller]
+    pub fn finish(&mut self) -> Ran {
+        wait_until("benchgate to exit", || self.child.try_wait().unwrap().is_some());
+        let stdout = String::from_utf8_lossy(&fs::read(&self.output).unwrap()).into_owned();
+        Ran { code: self.child.wait().unwrap().code(), stdout, stderr: String::new() }
+    }
+}
+
+impl Drop for Background<'_> {
+    fn drop(&mut self) {
+        let _ = self.child.kill();
+        let _ = self.child.wait();
+    }
+}
+
+/// A small file system in memory, on a folder of the sandbox. It needs root.
+pub struct Tmpfs(PathBuf);
+
+impl Tmpfs {
+    pub fn mount(sandbox: &Sandbox, name: &str, size: &str) -> Option<Self> {
+        let path = sandbox.path(name);
+        fs::create_dir_all(&path).unwrap();
+        let mount =
+            Command::new("mount").args(["-t", "tmpfs", "-o", &format!("size={size}"), "tmpfs"]).arg(&path).output();
+        let mounted = mount.is_ok_and(|output| output.status.success());
+        crate::support::provided("the right to mount a tmpfs", mounted).then(|| Self(path))
+    }
+}
+
+impl Drop for Tmpfs {
+    fn drop(&mut self) {
+        let _ = Command::new("umount").arg("-l").arg(&self.0).output();
+    }
+}
