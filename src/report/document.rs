@@ -1,0 +1,136 @@
+//! A report as a list of blocks of plain text. Markdown and HTML are two ways to write the same list.
+
+use serde::Serialize;
+
+use crate::model::findings::Tone;
+
+#[derive(Serialize)]
+#[serde(tag = "kind", content = "content", rename_all = "snake_case")]
+pub enum Block {
+    Title(String),
+    Section(String),
+    Subsection(String),
+    Text(String),
+    /// What the reader must know before any figure.
+    Warnings(Vec<String>),
+    List(Vec<Field>),
+    Table(Grid),
+    Code(String),
+    Chart(Chart),
+    /// What only a person can write.
+    Todo(&'static str),
+}
+
+impl Block {
+    pub fn section(title: &str) -> Self {
+        Self::Section(title.to_owned())
+    }
+
+    pub fn text(text: &str) -> Self {
+        Self::Text(text.to_owned())
+    }
+
+    pub fn list<T: Into<Field>>(items: impl IntoIterator<Item = T>) -> Self {
+        Self::List(items.into_iter().map(Into::into).collect())
+    }
+
+    /// An empty block is left out.
+    pub fn is_empty(&self) -> bool {
+        match self {
+            Self::Text(text) => text.is_empty(),
+            Self::Warnings(items) => items.is_empty(),
+            Self::List(items) => items.is_empty(),
+            Self::Table(table) => table.rows.is_empty(),
+            _ => false,
+        }
+    }
+}
+
+#[derive(Serialize)]
+pub struct Chart {
+    pub file: String,
+    pub title: String,
+    pub svg: String,
+}
+
+#[derive(Clone, Default, Serialize)]
+pub struct Field {
+    pub text: String,
+    pub style: Style,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Style {
+    #[default]
+    Plain,
+    Code,
+    Quiet,
+    Good,
+    Caution,
+    Bad,
+}
+
+impl Field {
+    pub fn code(text: &str) -> Self {
+        Self { text: text.to_owned(), style: Style::Code }
+    }
+}
+
+impl From<String> for Field {
+    fn from(text: String) -> Self {
+        Self { text, style: Style::Plain }
+    }
+}
+
+impl From<(Tone, String)> for Field {
+    fn from((tone, text): (Tone, String)) -> Self {
+        let style = match tone {
+            Tone::Plain => Style::Plain,
+            Tone::Quiet => Style::Quiet,
+            Tone::Good => Style::Good,
+            Tone::Caution => Style::Caution,
+            Tone::Bad => Style::Bad,
+        };
+        Self { text, style }
+    }
+}
+
+#[derive(Serialize)]
+pub struct Column {
+    pub title: String,
+    /// Figures are aligned to the right.
+    pub figures: bool,
+}
+
+#[derive(Serialize)]
+pub struct Grid {
+    pub columns: Vec<Column>,
+    pub rows: Vec<Vec<Field>>,
+}
+
+impl Grid {
+    /// A title that ends in `>` heads a column of figures.
+    pub fn new(titles: &[&str]) -> Self {
+        let column = |title: &&str| Column {
+            title: title.strip_suffix('>').unwrap_or(title).to_owned(),
+            figures: title.ends_with('>'),
+        };
+        Self { columns: titles.iter().map(column).collect(), rows: Vec::new() }
+    }
+
+    pub fn push<T: Into<Field>>(&mut self, row: impl IntoIterator<Item = T>) {
+        self.rows.push(row.into_iter().map(Into::into).collect());
+    }
+
+    /// The table without the columns in which no row has anything.
+    pub fn into_block(mut self) -> Block {
+        for column in (0..self.columns.len()).rev() {
+            if self.rows.iter().all(|row| row[column].text.is_empty()) {
+                self.columns.remove(column);
+                self.rows.iter_mut().for_each(|row| drop(row.remove(column)));
+            }
+        }
+        Block::Table(self)
+    }
+}

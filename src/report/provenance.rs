@@ -1,0 +1,120 @@
+//! The files that say what was run, where, and how far it got.
+
+use std::path::Path;
+
+use anyhow::Result;
+use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
+
+use super::files::{DRIVES, ENVIRONMENT, ENVIRONMENT_PAGE, MATRIX, PREFLIGHT, STATE, SUITE};
+use super::{markdown, setting};
+use crate::bundle::{Durability, write_json, write_text};
+use crate::model::event::{Decision, Gate};
+use crate::model::plan::{Availability, CellId, StageId};
+use crate::model::state::RunState;
+use crate::model::status::Standing;
+
+fn write(folder: &Path, name: &str, value: &impl serde::Serialize) -> Result<()> {
+    write_json(&folder.join(name), Durability::Derived, value)
+}
+
+/// Writes the suite, the environment, the drives, the probes, the matrix and the state.
+pub fn write_provenance(state: &RunState, folder: &Path) -> Result<()> {
+    let plan = &state.plan;
+    write_text(&folder.join(SUITE), &state.request.suite.text)?;
+    write(folder, ENVIRONMENT, &state.environment)?;
+    write_text(&folder.join(ENVIRONMENT_PAGE), &markdown::render(&setting::environment(state)))?;
+    write(folder, DRIVES, &json!({"drives": state.environment.drives, "targets": plan.targets}))?;
+    let preflight = json!({
+        "tools": plan.tools,
+        "targets": plan.targets,
+        "preparation": plan.preparation,
+        "warnings": plan.warnings,
+        "noise": state.environment.noise,
+    });
+    write(folder, PREFLIGHT, &preflight)?;
+    let cells = Vec::from_iter(state.included_cells().map(|cell| matrix_cell(state, cell)));
+    write(folder, MATRIX, &json!({"profile": state.selection.profile, "cells": cells}))?;
+    write_state(state, folder)
+}
+
+fn matrix_cell(state: &RunState, cell: CellId) -> Value {
+    let plan = &state.plan;
+    let (availability, reason) = match &plan.cells[cell].availability {
+        Availability::Unsupported(reason) => ("unsupported", Some(reason.as_str())),
+        _ if state.is_left_out(cell) => ("left_out", state.status_with_reason(cell).1),
+        Availability::Pending(reason) => ("pending", Some(reason.as_str())),
+        Availability::Ready => ("ready", None),
+    };
+    json!({
+        "stage": plan.stage_of(cell).id,
+        "benchmark_id": plan.group_of(cell).case,
+        "tool": plan.tool_of(cell).id,
+        "target": plan.target_of(cell).id,
+        "parameters": plan.cells[cell].params,
+        "command": plan.cells[cell].command,
+        "availability": availability,
+        "reason": reason,
+    })
+}
+
+#[derive(serde::Serialize)]
+enum Step {
+    Pending,
+    Done,
+    Skipped,
+    Failed,
+}
+
+fn stage_step(state: &RunState, stage: StageId) -> Step {
+    match state.standing(stage) {
+        Standing::Finished if state.cells_in(stage).all(|cell| state.cells[cell].failed_check().is_none()) => {
+            Step::Done
+        }
+        Standing::Finished | Standing::FinishedWithErrors => Step::Failed,
+        Standing::Skipped | Standing::Empty => Step::Skipped,
+        Standing::Fresh | Standing::Stopped => Step::Pending,
+    }
+}
+
+fn gate_name(state: &RunState, gate: Gate) -> String {
+    match gate {
+        Gate::Plan => "plan".to_owned(),
+        Gate::KeepTools => "keep tools".to_owned(),
+        Gate::Stage(stage) => format!("stage {}", state.plan.stages[stage].id),
+        Gate::Settled(stage) => format!("matrix of {}", state.plan.stages[stage].id),
+        Gate::Assembly => "assembly".to_owned(),
+    }
+}
+
+pub fn plan_hash(state: &RunState) -> String {
+    hex::encode(Sha256::digest(json!(state.plan.identity).to_string()))
+}
+
+/// Writes `state.json` alone.
+pub fn write_state(state: &RunState, folder: &Path) -> Result<()> {
+    let at_assembly = state.decisions.iter().rfind(|(gate, ..)| *gate == Gate::Assembly);
+    let assembly = match at_assembly {
+        _ if state.assembled => Step::Done,
+        Some((_, Decision::Skip, _)) => Step::Skipped,
+        _ => Step::Pending,
+    };
+    let teardown = match &state.host_problems {
+        None => Step::Pending,
+        Some(problems) if problems.is_empty() => Step::Done,
+        Some(_) => Step::Failed,
+    };
+    let stages = state.plan.stages.iter().enumerate().map(|(id, stage)| (stage.id.as_str(), stage_step(state, id)));
+    let steps = [("preflight", Step::Done)].into_iter().chain(stages);
+    let steps = steps.chain([("assembly", assembly), ("teardown", teardown)]).enumerate();
+    let steps = steps.map(|(number, (id, status))| json!({"number": number, "id": id, "status": status}));
+    let decisions = state.decisions.iter();
+    let decisions =
+        decisions.map(|(gate, decision, by)| json!({"gate": gate_name(state, *gate), "decision": decision, "by": by}));
+    let document = json!({
+        "plan_hash": plan_hash(state),
+        "decisions": Vec::from_iter(decisions),
+        "steps": Vec::from_iter(steps),
+    });
+    write(folder, STATE, &document)
+}

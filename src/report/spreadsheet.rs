@@ -1,0 +1,38 @@
+//! Writing CSV that a spreadsheet reads as data, never as formulas.
+
+use std::path::Path;
+
+use anyhow::Result;
+
+use crate::bundle::{Durability, write_atomically};
+use crate::model::text::printable;
+
+const FORMULA_SIGNS: [char; 4] = ['=', '+', '-', '@'];
+
+/// A field of text. What would start a formula gets an apostrophe before it.
+pub fn text(text: &str) -> String {
+    let text = printable(text);
+    if text.trim_start().starts_with(FORMULA_SIGNS) { format!("'{text}") } else { text }
+}
+
+/// The text that [`text`] was given.
+pub fn unguarded(field: &str) -> &str {
+    field.strip_prefix('\'').filter(|rest| rest.trim_start().starts_with(FORMULA_SIGNS)).unwrap_or(field)
+}
+
+/// A field with a number. What was not measured is empty.
+pub fn number(value: Option<f64>) -> String {
+    value.filter(|value| value.is_finite()).map(|value| value.to_string()).unwrap_or_default()
+}
+
+pub fn write(path: &Path, rows: impl IntoIterator<Item = Vec<String>>) -> Result<()> {
+    write_atomically(path, Durability::Derived, |file| {
+        let mut writer = csv::Writer::from_writer(file);
+        rows.into_iter().try_for_each(|row| writer.write_record(row))?;
+        writer.flush()
+    })
+}
+
+pub fn header(titles: &str) -> Vec<String> {
+    titles.split(',').map(str::to_owned).collect()
+}
