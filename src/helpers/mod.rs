@@ -1,0 +1,29 @@
+//! What only one built-in suite needs, as subcommands that its file calls through `{{benchgate}}`.
+
+mod walk;
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+#[derive(clap::Subcommand)]
+pub enum Helper {
+    /// List the regular files under a folder, with one thread and no index
+    Walk {
+        folder: PathBuf,
+        /// Names to list, in any letter case; `*` stands for any text. Without one, every file is listed
+        patterns: Vec<String>,
+    },
+    /// Fail unless a path is a folder that can be listed
+    CanList { folder: PathBuf },
+    /// Fail unless Windows' where.exe really searches
+    CanWhere { program: PathBuf },
+}
+
+pub fn run(helper: Helper) -> Result<()> {
+    match helper {
+        Helper::Walk { folder, patterns } => walk::walk(&folder, &patterns),
+        Helper::CanList { folder } => walk::can_list(&folder),
+        Helper::CanWhere { program } => walk::can_where(&program),
+    }
+}
