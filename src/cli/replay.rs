@@ -1,0 +1,58 @@
+//! `replay`: a bundle on the dashboard. It writes nothing and runs nothing.
+
+use std::io::IsTerminal;
+
+use anyhow::{Context, Result};
+
+use crate::bundle::Bundle;
+use crate::bundle::journal::Reader;
+use crate::model::findings::Exit;
+use crate::model::state::RunState;
+use crate::model::table::UNLIMITED_WIDTH;
+use crate::screens::{Console, Look, Recording};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// A bundle's folder, or `latest`
+    bundle: String,
+    /// Print the results instead of opening the dashboard
+    #[arg(long)]
+    plain: bool,
+    /// Draw with ASCII characters only
+    #[arg(long)]
+    ascii: bool,
+}
+
+pub fn run(arguments: Arguments) -> Result<Exit> {
+    let (bundle, look) = (super::open_bundle(&arguments.bundle)?, Look { ascii: arguments.ascii });
+    let results =
+        |state: &RunState, columns| format!("{}Bundle: {}\n", state.results_text(columns), bundle.root().display());
+    if arguments.plain || !(std::io::stdin().is_terminal() && std::io::stdout().is_terminal()) {
+        super::print(&look.apply(&results(&bundle.load()?, UNLIMITED_WIDTH)));
+        return Ok(Exit::Done);
+    }
+    let mut console = Console::open(look).context("cannot use this terminal; pass --plain")?;
+    let quitter = console.quitter();
+    super::signals::on_signal(move |_| quitter.quit());
+    let last_words = results(&show(&mut console, &bundle)?, console.width());
+    console.close(&last_words);
+    Ok(Exit::Done)
+}
+
+/// Replays until the reader leaves, and returns the state at the end of the journal.
+pub fn show(console: &mut Console, bundle: &Bundle) -> Result<RunState> {
+    let mut reader = Reader::open(bundle)?;
+    let mut read_on = |recording: &mut Recording| -> Result<()> {
+        // Asked first, so that a run that ends in between is not taken for one that was cut short.
+        recording.live = bundle.is_live();
+        reader.fold_into(&mut recording.state, |record| recording.records.push(record))?;
+        if !recording.live {
+            recording.state.cut_short();
+        }
+        Ok(())
+    };
+    let mut recording = Recording::default();
+    read_on(&mut recording)?;
+    console.replay(&mut recording, read_on)?;
+    Ok(recording.state)
+}

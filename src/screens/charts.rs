@@ -1,0 +1,62 @@
+//! Small charts made of block characters.
+
+use ratatui::style::Style;
+
+use super::lines::{Line, line, span};
+use super::look::{ACCENT, QUIET};
+use crate::model::statistics::{Estimate, median};
+use crate::model::table::{BARS, buckets};
+
+pub fn progress_bar(share: f64, columns: usize) -> Line {
+    let filled = ((share * columns as f64) as usize).min(columns);
+    vec![span(ACCENT, "█".repeat(filled)), span(QUIET, "░".repeat(columns - filled))].into()
+}
+
+/// A value for each round, or for each run of rounds when they do not fit.
+pub fn condensed(series: &[f64], columns: usize) -> Vec<f64> {
+    buckets(series.len(), columns).map(|rounds| median(&series[rounds]).unwrap_or(f64::NAN)).collect()
+}
+
+/// Upright bars from `floor` to `ceiling`, each `step` columns from the last. NaN has no bar.
+pub fn bars(values: &[f64], (floor, ceiling): (f64, f64), step: usize, rows: usize, style: Style) -> Vec<Line> {
+    let eighths = |value: f64| match value.is_nan() {
+        true => 0,
+        false => (((value - floor) / (ceiling - floor) * (rows * 8) as f64).round() as usize).max(1),
+    };
+    let gap = usize::from(step > 1);
+    let draw = |row: usize| {
+        let bar = |value: &f64| {
+            let glyph = eighths(*value).checked_sub(row * 8 + 1).map_or(' ', |height| BARS[height.min(7)]);
+            std::iter::repeat_n(glyph, step - gap).chain(std::iter::repeat_n(' ', gap))
+        };
+        line(style, values.iter().flat_map(bar).collect::<String>())
+    };
+    (0..rows).rev().map(draw).collect()
+}
+
+/// How many values fall in each of `bins` equal parts of a range. An empty bin is NaN, so that it has no bar.
+pub fn histogram(series: &[f64], (low, high): (f64, f64), bins: usize) -> Vec<f64> {
+    let mut counts = vec![0_u32; bins.max(1)];
+    let last = counts.len() - 1;
+    for value in series.iter().filter(|value| value.is_finite()) {
+        counts[(((value - low) / (high - low) * bins as f64) as usize).min(last)] += 1;
+    }
+    counts.into_iter().map(|count| if count == 0 { f64::NAN } else { f64::from(count) }).collect()
+}
+
+/// A ratio with its interval on a logarithmic scale, on which 1 is marked.
+pub fn whisker(ratio: &Estimate, (lowest, highest): (f64, f64), columns: usize) -> Line {
+    let last = columns.saturating_sub(1);
+    let place =
+        |value: f64| (((value / lowest).ln() / (highest / lowest).ln() * last as f64).round() as usize).min(last);
+    let (low, high) = ratio.interval.unwrap_or((ratio.value, ratio.value));
+    let (low, middle, high, one) = (place(low), place(ratio.value), place(high), place(1.0));
+    let glyph = |column: usize| match column {
+        _ if column == middle => span(ACCENT, "●"),
+        _ if column == one => span(QUIET, "│"),
+        _ if column == low => span(ACCENT, "├"),
+        _ if column == high => span(ACCENT, "┤"),
+        _ => span(ACCENT, if (low..high).contains(&column) { "─" } else { " " }),
+    };
+    (0..columns).map(glyph).collect()
+}

@@ -1,0 +1,86 @@
+//! The help screen.
+
+use super::lines::{Line, blank, hanging, line, span};
+use super::look::{FOCUS, PLAIN, STRONG};
+use crate::model::text::pad;
+
+type Topic = (&'static str, &'static [(&'static str, &'static str)]);
+
+const HOME: Topic = (
+    "At home",
+    &[
+        ("y, enter", "plan a run of the suite, or replay the bundle"),
+        ("r", "resume the bundle"),
+        ("q, ctrl-c", "leave"),
+    ],
+);
+const GATES: Topic = (
+    "On the matrix and at a gate",
+    &[
+        ("y, enter", "approve the plan, or proceed with this stage"),
+        ("a", "proceed with all the rest, without asking again"),
+        ("s", "skip the stage, and those that need it"),
+        ("b", "back to the gate before"),
+        ("q, ctrl-c", "abort: the host is put back, and the run can be resumed"),
+        ("space, tab", "on the matrix: include or leave out a tool; choose the profile"),
+    ],
+);
+const LIVE: Topic = (
+    "While a stage runs",
+    &[
+        ("s, b", "stop it at once: as skipped, or to go back to its gate"),
+        ("p", "pause between rounds, or go on"),
+        ("enter, d", "details of the cell under the cursor"),
+    ],
+);
+const REPLAY: Topic = (
+    "In a replay",
+    &[
+        ("space", "play or pause"),
+        ("←, →", "back or on by a round"),
+        ("y, enter, b", "on or back by a step: a gate, or a finished case"),
+        ("s", "to the end of the stage"),
+        ("+, -", "faster, slower"),
+        ("home, end", "to the first gate, to the results"),
+        ("d", "details of the cell under the cursor"),
+        ("q, ctrl-c", "leave"),
+    ],
+);
+const EVERYWHERE: Topic = (
+    "Everywhere",
+    &[
+        ("↑↓, j k", "move or scroll; the Page keys go farther"),
+        ("e, /, esc", "explain at length; filter the table; close what is open"),
+    ],
+);
+const MARKS: Topic = (
+    "Marks",
+    &[
+        ("● ○ ◐", "the current stage; one ahead; one that was stopped"),
+        ("✓ ✗ –", "finished; failed or cannot run; skipped or left out"),
+        ("→, ←2", "the stage needs the one before it; it needs stage 2"),
+        ("▂▃▂×", "a bar for each round, and a cross for one that failed"),
+        ("0.5 [0.4, 0.6]", "half the reference's figure, and the interval for that ratio"),
+    ],
+);
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Setting {
+    Home,
+    #[default]
+    Run,
+    Replay,
+}
+
+pub fn help(setting: Setting, columns: usize) -> Vec<Line> {
+    let topics: &[Topic] = match setting {
+        Setting::Home => &[HOME, GATES],
+        Setting::Run => &[GATES, LIVE, EVERYWHERE, MARKS],
+        Setting::Replay => &[REPLAY, EVERYWHERE, MARKS],
+    };
+    let entry =
+        |(keys, meaning): &(&str, &str)| hanging(span(FOCUS, format!("  {}", pad(keys, 15))), PLAIN, meaning, columns);
+    let topic =
+        |(title, entries): &Topic| std::iter::once(line(STRONG, title)).chain(entries.iter().flat_map(entry)).collect();
+    topics.iter().map(topic).collect::<Vec<Vec<Line>>>().join(&blank())
+}

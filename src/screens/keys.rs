@@ -1,0 +1,119 @@
+//! The one table of keys, and what is known about a press besides its key.
+
+use std::time::{Duration, Instant};
+
+use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
+
+/// What a key asks for. Each screen gives that its own meaning, or none.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Action {
+    Yes,
+    Enter,
+    All,
+    Skip,
+    Back,
+    Quit,
+    Explain,
+    Pause,
+    Details,
+    Resume,
+    Help,
+    Filter,
+    Close,
+    Space,
+    Profile,
+    Faster,
+    Slower,
+    Up,
+    Down,
+    Left,
+    Right,
+    PageUp,
+    PageDown,
+    First,
+    Last,
+}
+
+pub const KEYS: [(KeyCode, Action); 30] = [
+    (KeyCode::Char('y'), Action::Yes),
+    (KeyCode::Enter, Action::Enter),
+    (KeyCode::Char('a'), Action::All),
+    (KeyCode::Char('s'), Action::Skip),
+    (KeyCode::Char('b'), Action::Back),
+    (KeyCode::Char('q'), Action::Quit),
+    (KeyCode::Char('e'), Action::Explain),
+    (KeyCode::Char('p'), Action::Pause),
+    (KeyCode::Char('d'), Action::Details),
+    (KeyCode::Char('r'), Action::Resume),
+    (KeyCode::Char('?'), Action::Help),
+    (KeyCode::Char('/'), Action::Filter),
+    (KeyCode::Esc, Action::Close),
+    (KeyCode::Char(' '), Action::Space),
+    (KeyCode::Tab, Action::Profile),
+    (KeyCode::Char('+'), Action::Faster),
+    (KeyCode::Char('='), Action::Faster),
+    (KeyCode::Char('-'), Action::Slower),
+    (KeyCode::Up, Action::Up),
+    (KeyCode::Char('k'), Action::Up),
+    (KeyCode::Down, Action::Down),
+    (KeyCode::Char('j'), Action::Down),
+    (KeyCode::Left, Action::Left),
+    (KeyCode::Char('h'), Action::Left),
+    (KeyCode::Right, Action::Right),
+    (KeyCode::Char('l'), Action::Right),
+    (KeyCode::PageUp, Action::PageUp),
+    (KeyCode::PageDown, Action::PageDown),
+    (KeyCode::Home, Action::First),
+    (KeyCode::End, Action::Last),
+];
+
+/// A key for the bottom line, and what it does there.
+pub type Hint = (&'static str, &'static str);
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Key {
+    Plain(KeyCode),
+    /// Ctrl-C. It works even while a filter is being typed.
+    Interrupt,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Press {
+    pub key: Key,
+    pub at: Instant,
+    /// How long the keyboard was quiet before it.
+    pub quiet_for: Duration,
+    /// It is the same key as the one before.
+    pub repeats: bool,
+}
+
+impl Press {
+    pub fn action(&self) -> Option<Action> {
+        let code = match self.key {
+            Key::Interrupt => return Some(Action::Quit),
+            Key::Plain(KeyCode::Char(letter)) => KeyCode::Char(letter.to_ascii_lowercase()),
+            Key::Plain(code) => code,
+        };
+        KEYS.iter().find(|(key, _)| *key == code).map(|(_, action)| *action)
+    }
+}
+
+/// Turns the terminal's key events into presses.
+#[derive(Default)]
+pub struct Keyboard {
+    latest: Option<(Key, Instant)>,
+}
+
+impl Keyboard {
+    pub fn press(&mut self, event: KeyEvent, at: Instant) -> Option<Press> {
+        let key = match (event.code, event.modifiers - KeyModifiers::SHIFT) {
+            _ if event.is_release() => return None,
+            (KeyCode::Char('c' | 'C'), KeyModifiers::CONTROL) => Key::Interrupt,
+            (code, KeyModifiers::NONE) => Key::Plain(code),
+            _ => Key::Plain(KeyCode::Null),
+        };
+        let before = self.latest.replace((key, at));
+        let quiet_for = before.map_or(Duration::MAX, |(_, then)| at.saturating_duration_since(then));
+        Some(Press { key, at, quiet_for, repeats: before.is_some_and(|(earlier, _)| earlier == key) })
+    }
+}

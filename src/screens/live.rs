@@ -1,0 +1,113 @@
+//! The screen of a run at work: how far it is, the table so far, and what runs now.
+
+use std::time::Duration;
+
+use super::cells::{Listing, table};
+use super::charts::progress_bar;
+use super::lines::{Line, blank, line, shortened, span, spread};
+use super::look::{PLAIN, QUIET, style_of};
+use super::page::{Page, Room};
+use crate::model::findings::Tone;
+use crate::model::plan::{GroupId, StageId};
+use crate::model::state::{Activity, Phase, RunState};
+use crate::model::units::{BYTES, format_clock, format_value, grouped};
+
+/// A command that is expected to end sooner gets no bar of its own.
+const LONG_COMMAND_SECONDS: f64 = 2.0;
+
+pub fn running_group(state: &RunState) -> Option<GroupId> {
+    state.groups.iter().position(|group| group.running)
+}
+
+/// `now` is the running time in milliseconds. Without a stage, the table is that of the whole run.
+pub fn page(state: &RunState, stage: Option<StageId>, listing: &Listing, top: usize, now: u64, room: Room) -> Page {
+    let inner = room.columns.saturating_sub(1);
+    let (mut body, window) = match room.rows {
+        0..8 => table(state, listing, top, room),
+        _ => {
+            let (mut rows, window) = table(state, listing, top, room.less(4));
+            rows.resize(room.rows - 3, blank());
+            ([vec![progress(state, stage, inner), blank()], rows].concat(), window)
+        }
+    };
+    body.push(activity(state, now, inner));
+    let name = match (stage, state.phase) {
+        (Some(stage), _) => format!("LIVE {} {}", stage + 1, state.plan.stages[stage].id),
+        (None, Phase::Teardown) => format!("LIVE {} undo", state.stages.len() + 2),
+        (None, _) => "LIVE".to_owned(),
+    };
+    let status = match stage {
+        _ if state.paused => line(style_of(Tone::Caution), "paused"),
+        Some(stage) => line(PLAIN, times(state, stage, now)),
+        None => blank(),
+    };
+    Page { name, status, body, window, ..Page::default() }
+}
+
+fn clock(milliseconds: u64) -> String {
+    format_clock(Duration::from_millis(milliseconds))
+}
+
+fn times(state: &RunState, stage: StageId, now: u64) -> String {
+    let elapsed = clock(now.saturating_sub(state.stages[stage].started_at.unwrap_or(now)));
+    match state.time_left(stage).filter(|seconds| *seconds > 0.0) {
+        Some(seconds) => format!("{elapsed} · about {} left", clock((seconds.ceil() * 1e3) as u64)),
+        None => elapsed,
+    }
+}
+
+fn progress(state: &RunState, stage: Option<StageId>, columns: usize) -> Line {
+    let stages = stage.map_or(0..state.stages.len(), |stage| stage..stage + 1);
+    let stages = stages.filter(|stage| state.stages[*stage].skip_reason.is_none());
+    let (done, wanted) =
+        stages.map(|stage| state.progress(stage)).fold((0, 0), |sum, one| (sum.0 + one.0, sum.1 + one.1));
+    let total = grouped(wanted as f64);
+    let count = format!("  {:>digits$} / {total}", grouped(done as f64), digits = total.len());
+    let mut bar = progress_bar(done as f64 / wanted.max(1) as f64, columns.saturating_sub(count.len()));
+    bar.push_span(span(PLAIN, count));
+    bar
+}
+
+fn activity(state: &RunState, now: u64, columns: usize) -> Line {
+    let (plan, elapsed) = (&state.plan, now.saturating_sub(state.activity_since));
+    let lasted = if elapsed >= 2000 { clock(elapsed) } else { String::new() };
+    let with_bar = |share: f64, text: String| {
+        let mut bar = progress_bar(share, 10);
+        bar.push_span(span(QUIET, format!(" {text}")));
+        bar
+    };
+    let (what, how_far) = match (&state.activity, running_group(state)) {
+        _ if state.paused => ("paused between rounds".to_owned(), blank()),
+        (Activity::Running { cell, round }, _) => {
+            let round = if *round == 0 { "untimed".to_owned() } else { format!("round {round}") };
+            let how_far = match plan.cells[*cell].estimate.filter(|seconds| *seconds >= LONG_COMMAND_SECONDS) {
+                Some(seconds) => {
+                    let text = format!("{} of about {} · {round}", clock(elapsed), clock((seconds * 1e3) as u64));
+                    with_bar(elapsed as f64 / 1e3 / seconds, text)
+                }
+                None => line(QUIET, format!("{lasted}  {round}").trim_start()),
+            };
+            (plan.cells[*cell].command.clone(), how_far)
+        }
+        (Activity::Downloading { received, total }, _) => {
+            let size = |bytes: &u64| format_value(*bytes as f64, BYTES);
+            let how_far = match total {
+                Some(total) => {
+                    with_bar(*received as f64 / *total as f64, format!("{} of {}", size(received), size(total)))
+                }
+                None => line(QUIET, size(received)),
+            };
+            ("downloading".to_owned(), how_far)
+        }
+        // A journal does not say which command runs, only which case.
+        (Activity::Working(on), group) if group.is_none() || state.activity_since == state.now => {
+            (on.clone(), line(QUIET, lasted))
+        }
+        (_, Some(group)) => {
+            (plan.group_label(group), line(QUIET, format!("after round {}", state.whole_rounds(group))))
+        }
+        _ if state.phase == Phase::Teardown => ("putting the host back".to_owned(), line(QUIET, lasted)),
+        _ => return blank(),
+    };
+    spread(vec![span(QUIET, "Now  "), span(PLAIN, shortened(plan, &what))].into(), how_far, columns)
+}

@@ -1,0 +1,55 @@
+//! The theme: which styles carry which tone, and what stands for each glyph in ASCII.
+
+use ratatui::buffer::Buffer;
+use ratatui::style::{Color, Style};
+
+use crate::model::findings::Tone;
+
+// Only the terminal's own palette is used, and no background, so that light themes work.
+pub const ACCENT: Style = Style::new().cyan();
+pub const STRONG: Style = Style::new().bold();
+pub const FOCUS: Style = Style::new().cyan().bold();
+pub const QUIET: Style = Style::new().dim();
+pub const PLAIN: Style = Style::new();
+
+/// One character for one, so that no column moves.
+const GLYPHS: &str = "▁▂▃▄▅▆▇█░─━│├┤●○◐✓✗×–·…▸←↑↓→µ";
+const ASCII: &str = "_.,:=+*#.-=|[]*o%+xx--~><^v>u";
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Look {
+    pub ascii: bool,
+}
+
+pub fn style_of(tone: Tone) -> Style {
+    match tone {
+        Tone::Plain => PLAIN,
+        Tone::Quiet => QUIET,
+        Tone::Good => Style::new().green(),
+        Tone::Caution => Style::new().yellow(),
+        Tone::Bad => Style::new().red(),
+    }
+}
+
+impl Look {
+    /// The text with ASCII in place of benchgate's own glyphs, if that was asked for.
+    pub fn apply(self, text: &str) -> String {
+        let stand_in = |character: char| match self.ascii && !character.is_ascii() {
+            true => GLYPHS.chars().zip(ASCII.chars()).find(|pair| pair.0 == character).map_or(character, |pair| pair.1),
+            false => character,
+        };
+        text.chars().map(stand_in).collect()
+    }
+
+    pub(super) fn finish(self, frame: &mut Buffer) {
+        let colourless = std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty());
+        for cell in &mut frame.content {
+            if colourless {
+                cell.fg = Color::Reset;
+            }
+            if self.ascii && !cell.symbol().is_ascii() {
+                cell.set_symbol(&self.apply(cell.symbol()));
+            }
+        }
+    }
+}

@@ -1,0 +1,248 @@
+//! The matrix: which tool can do what on which target, and why not.
+
+use std::collections::BTreeSet;
+
+use indexmap::{IndexMap, IndexSet};
+
+use super::card::stage_size;
+use super::graph::stage_mark;
+use super::lines::{
+    Line, READABLE_WIDTH, blank, hanging, labelled, line, listed, marked, paragraph, shortened, span, spread,
+};
+use super::look::{FOCUS, PLAIN, QUIET, STRONG, style_of};
+use crate::model::findings::Tone;
+use crate::model::plan::{Availability, CellId, PlannedStage, PlannedTarget, TargetId, ToolId, params_text};
+use crate::model::state::RunState;
+use crate::model::status::Standing;
+use crate::model::text::{clip, counted, pad, width};
+use crate::model::units::{format_estimate, grouped};
+
+const WIDEST_COLUMN: usize = 24;
+/// Two for the cursor and one for the gap.
+const COLUMN_MARGIN: usize = 3;
+
+pub struct Matrix<'a> {
+    state: &'a RunState,
+    pub targets: Vec<TargetId>,
+    pub tools: Vec<ToolId>,
+    pairs: IndexMap<(ToolId, TargetId), Vec<CellId>>,
+}
+
+/// A row and a column.
+pub type Spot = (usize, usize);
+
+/// The estimate for all that the plan would run.
+pub fn total_estimate(state: &RunState) -> String {
+    format_estimate((0..state.stages.len()).map(|stage| state.estimate(stage)).sum())
+}
+
+impl<'a> Matrix<'a> {
+    pub fn new(state: &'a RunState) -> Self {
+        let mut pairs: IndexMap<_, Vec<CellId>> = IndexMap::new();
+        for cell in state.included_cells() {
+            pairs.entry((state.plan.cells[cell].tool, state.plan.group_of(cell).target)).or_default().push(cell);
+        }
+        let (tools, targets): (BTreeSet<_>, BTreeSet<_>) = pairs.keys().copied().unzip();
+        Self { state, targets: targets.into_iter().collect(), tools: tools.into_iter().collect(), pairs }
+    }
+
+    /// The pair at a spot, if it has a cell that could run.
+    pub fn runnable_pair(&self, (row, column): Spot) -> Option<(ToolId, TargetId)> {
+        let pair = (*self.tools.get(column)?, *self.targets.get(row)?);
+        let runnable = |cell: &CellId| !self.state.plan.cells[*cell].availability.is_unsupported();
+        self.pairs.get(&pair)?.iter().any(runnable).then_some(pair)
+    }
+
+    /// The whole screen, and the line that the cursor is on.
+    pub fn lines(&self, cursor: Option<Spot>, columns: usize) -> (Vec<Line>, usize) {
+        let (state, plan) = (self.state, &self.state.plan);
+        let mut lines =
+            paragraph(STRONG, if plan.suite.title == plan.suite.name { "" } else { &plan.suite.title }, columns);
+        lines.extend(paragraph(QUIET, &state.environment.headline(), columns));
+        for warning in state.environment.noise.iter().chain(&plan.warnings) {
+            lines.extend(marked(Tone::Caution, warning, columns));
+        }
+        lines.push(blank());
+        let cursor_line = lines.len() + 2 + cursor.map_or(0, |(row, _)| row);
+        lines.extend(self.grid(cursor, columns));
+        let sections = [self.reasons(columns), self.profile(columns), self.stages(columns), self.particulars(columns)];
+        for section in sections.into_iter().filter(|section| !section.is_empty()) {
+            lines.push(blank());
+            lines.extend(section);
+        }
+        (lines, cursor_line)
+    }
+
+    fn entry(&self, pair: (ToolId, TargetId)) -> (Tone, String) {
+        let Some(cells) = self.pairs.get(&pair) else { return (Tone::Quiet, "· no case".to_owned()) };
+        let availability = |cell: &CellId| &self.state.plan.cells[*cell].availability;
+        let runnable = cells.iter().filter(|cell| !availability(cell).is_unsupported()).count();
+        match availability(&cells[0]) {
+            Availability::Unsupported(reason) if runnable == 0 => {
+                let gist = reason.split([':', ';', '(']).next().unwrap_or_default().trim_end_matches(['.', ' ']);
+                (Tone::Bad, format!("✗ {}", if width(gist) <= 16 { gist } else { "cannot run" }))
+            }
+            _ if self.state.selection.left_out.contains(&pair) => (Tone::Quiet, "– left out".to_owned()),
+            _ if cells.iter().any(|cell| availability(cell).is_pending()) => {
+                (Tone::Plain, format!("? {runnable} pending"))
+            }
+            _ if runnable < cells.len() => (Tone::Good, format!("✓ {runnable} of {}", counted(cells.len(), "cell"))),
+            _ => (Tone::Good, format!("✓ {}", counted(runnable, "cell"))),
+        }
+    }
+
+    /// With a cursor, the tools around it. Without, all of them, in as many blocks as it takes.
+    fn grid(&self, cursor: Option<Spot>, columns: usize) -> Vec<Line> {
+        let plan = &self.state.plan;
+        let names = self.targets.iter().map(|target| width(&plan.targets[*target].id));
+        let first = names.max().unwrap_or(0).clamp(6, (columns / 4).max(6)) + 1;
+        let column_width = |tool: ToolId| {
+            let entries = self.targets.iter().map(|target| width(&self.entry((tool, *target)).1));
+            let version = plan.tools[tool].version.as_deref().map_or(0, width).min(12);
+            entries.chain([width(plan.tools[tool].title()), version, 10]).max().unwrap_or(0).min(WIDEST_COLUMN)
+        };
+        let mut blocks: Vec<Vec<(usize, usize)>> = Vec::new();
+        let mut room = 0;
+        for (column, tool) in self.tools.iter().enumerate() {
+            let wanted = column_width(*tool);
+            if wanted + COLUMN_MARGIN > room {
+                blocks.push(Vec::new());
+                room = columns.saturating_sub(first);
+            }
+            room = room.saturating_sub(wanted + COLUMN_MARGIN);
+            blocks.last_mut().into_iter().for_each(|block| block.push((column, wanted)));
+        }
+        let has_cursor = |block: &&Vec<(usize, usize)>| cursor.is_none_or(|spot| block.iter().any(|it| it.0 == spot.1));
+        let mut lines = Vec::new();
+        for block in blocks.iter().filter(has_cursor) {
+            lines.extend((!lines.is_empty()).then(blank));
+            lines.extend(self.block(block, first, cursor));
+            if cursor.is_some() && blocks.len() > 1 {
+                lines.push(line(QUIET, format!("←→ {}", counted(self.tools.len() - block.len(), "more tool"))));
+            }
+        }
+        lines
+    }
+
+    fn block(&self, block: &[(usize, usize)], first: usize, cursor: Option<Spot>) -> Vec<Line> {
+        let plan = &self.state.plan;
+        let (mut names, mut versions) = (line(QUIET, pad("", first)), line(QUIET, pad("target", first)));
+        for (column, columns) in block {
+            let tool = &plan.tools[self.tools[*column]];
+            names.push_span(span(STRONG, format!("   {}", pad(tool.title(), *columns))));
+            versions.push_span(span(QUIET, format!("   {}", pad(tool.version.as_deref().unwrap_or(""), *columns))));
+        }
+        let mut lines = vec![names, versions];
+        for (row, target) in self.targets.iter().enumerate() {
+            let mut line = line(PLAIN, pad(&plan.targets[*target].id, first));
+            for (column, columns) in block {
+                let (tone, text) = self.entry((self.tools[*column], *target));
+                let pointer = if cursor == Some((row, *column)) { " ▸ " } else { "   " };
+                line.extend([span(FOCUS, pointer), span(style_of(tone), pad(&text, *columns))]);
+            }
+            lines.push(line);
+        }
+        lines
+    }
+
+    /// A reason for every cell that cannot run or is pending. Each is said once, with all that it concerns.
+    fn reasons(&self, columns: usize) -> Vec<Line> {
+        let plan = &self.state.plan;
+        let mut concerned: IndexMap<(bool, &str), Vec<CellId>> = IndexMap::new();
+        for cell in self.state.included_cells() {
+            let availability = &plan.cells[cell].availability;
+            if let Availability::Unsupported(reason) | Availability::Pending(reason) = availability {
+                concerned.entry((availability.is_pending(), reason)).or_default().push(cell);
+            }
+        }
+        let say = |((pending, reason), cells): ((bool, &str), Vec<CellId>)| {
+            let head = if pending { span(PLAIN, "? ") } else { span(style_of(Tone::Bad), "✗ ") };
+            hanging(head, PLAIN, &format!("{}: {}", self.describe(&cells), shortened(plan, reason)), columns)
+        };
+        concerned.into_iter().flat_map(say).collect()
+    }
+
+    /// Names some cells by their tools, and by their targets and cases only where those tell them from others.
+    fn describe(&self, cells: &[CellId]) -> String {
+        let plan = &self.state.plan;
+        let names = |cells: &[CellId], name: &dyn Fn(CellId) -> &'a str| -> IndexSet<&'a str> {
+            cells.iter().map(|cell| name(*cell)).collect()
+        };
+        let list = |names: IndexSet<&str>| clip(&Vec::from_iter(names).join(", "), 120);
+        let tool = |cell| plan.tool_of(cell).id.as_str();
+        let tools = names(cells, &tool);
+        let mut others: Vec<CellId> = self.state.included_cells().filter(|cell| tools.contains(tool(*cell))).collect();
+        let mut text = list(tools);
+        let facets: [(&str, &dyn Fn(CellId) -> &'a str); 3] = [
+            ("on", &|cell| &plan.target_of(cell).id),
+            ("in", &|cell| &plan.stage_of(cell).id),
+            ("for", &|cell| &plan.group_of(cell).case),
+        ];
+        for (word, name) in facets {
+            let (own, before) = (names(cells, name), others.len());
+            others.retain(|cell| own.contains(name(*cell)));
+            if others.len() < before {
+                text = format!("{text} {word} {}", list(own));
+            }
+        }
+        text
+    }
+
+    fn profile(&self, columns: usize) -> Vec<Line> {
+        let (profiles, chosen) = (&self.state.plan.profiles, self.state.selection.profile.as_ref());
+        let text = match profiles.iter().find(|profile| Some(&profile.id) == chosen) {
+            _ if profiles.is_empty() => return Vec::new(),
+            Some(profile) if profile.title.is_empty() => profile.id.clone(),
+            Some(profile) => format!("{}: {}", profile.id, profile.title),
+            None => "none: every case runs".to_owned(),
+        };
+        labelled("Profile", &text, columns)
+    }
+
+    fn stages(&self, columns: usize) -> Vec<Line> {
+        let state = self.state;
+        let widest = state.plan.stages.iter().map(|stage| width(&stage.id)).max().unwrap_or(0);
+        let describe = |(id, stage): (usize, &PlannedStage)| {
+            let (mark, tone) = stage_mark(state, id);
+            let title = if stage.title == stage.id { "" } else { &stage.title };
+            let name = format!(" {} {}  ", id + 1, pad(&stage.id, widest));
+            let left = vec![span(style_of(tone), mark), span(PLAIN, name), span(QUIET, title)];
+            let size = match state.standing(id) {
+                Standing::Empty => "nothing to run".to_owned(),
+                Standing::Skipped => "skipped".to_owned(),
+                _ => stage_size(state, id),
+            };
+            spread(left.into(), line(PLAIN, size), columns.min(READABLE_WIDTH).saturating_sub(1))
+        };
+        state.plan.stages.iter().enumerate().map(describe).collect()
+    }
+
+    fn particulars(&self, columns: usize) -> Vec<Line> {
+        let plan = &self.state.plan;
+        let mut lines = listed("First", plan.preparation.iter().map(|step| shortened(plan, step)), columns);
+        let sized = self.targets.iter().map(|target| &plan.targets[*target]);
+        let sizes =
+            sized.filter_map(|target| Some(format!("{}: {} records", target.id, grouped(target.records? as f64))));
+        lines.extend(listed("Sizes", sizes, columns));
+        lines.extend(labelled("Bundle", &self.state.bundle, columns));
+        lines
+    }
+
+    /// What `e` adds: the suite's own words, and exactly which programs and paths are meant.
+    pub fn explanation(&self, columns: usize) -> Vec<Line> {
+        let plan = &self.state.plan;
+        let mut lines = paragraph(PLAIN, &plan.suite.description, columns);
+        let meaning = "A cell is one tool on one case and target. Planning changes nothing. Approving the plan \
+                       runs its builds and downloads; each stage then shows its commands and asks before it starts.";
+        lines.extend(paragraph(QUIET, meaning, columns));
+        lines.push(blank());
+        for tool in &plan.tools {
+            let hash = tool.sha256.as_ref().map(|hash| format!("SHA-256 {hash}"));
+            lines.extend(listed(&tool.id, [&tool.path, &tool.version, &hash].into_iter().flatten(), columns));
+        }
+        let paths = |target: &PlannedTarget| format!("{}: {}", target.id, target.paths.join(", "));
+        lines.extend(listed("Targets", plan.targets.iter().map(|target| shortened(plan, &paths(target))), columns));
+        lines.extend(listed("Values", plan.vars.iter().map(|var| params_text([var])), columns));
+        lines
+    }
+}

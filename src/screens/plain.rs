@@ -1,0 +1,194 @@
+//! A run as lines of text, for pipes, logs and screen readers. Gates read one answer a line.
+
+use std::io::{BufRead, Read, Write};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use super::card::{Card, Length, gate_name};
+use super::inbox::{Inbox, Post, drain};
+use super::lines::{READABLE_WIDTH, shortened, text_of};
+use super::matrix::{Matrix, total_estimate};
+use super::player::decision_text;
+use super::{Instruct, Look};
+use crate::model::control::{Feed, Instruction};
+use crate::model::event::{Decider, Decision, Event, FailureKind, Gate, Record, StageEnd};
+use crate::model::plan::{CellId, GroupId};
+use crate::model::state::{Phase, RunState};
+use crate::model::table::{Table, UNLIMITED_WIDTH};
+use crate::model::text::{clip, last_lines, printable};
+
+/// Samples do not wake the view, so it comes for them before they pile up.
+const COLLECTING_INTERVAL: Duration = Duration::from_secs(1);
+const LONGEST_ANSWER: u64 = 4096;
+
+fn title(state: &RunState, gate: Gate) -> String {
+    let about = match gate {
+        Gate::Plan => format!(" · {}", total_estimate(state)),
+        Gate::Stage(stage) | Gate::Settled(stage) => format!(" · {}", state.plan.stages[stage].id),
+        Gate::Assembly => " · report".to_owned(),
+        Gate::KeepTools => String::new(),
+    };
+    printable(&format!("benchgate · {} · {}{about}", state.plan.suite.name, gate_name(state, gate)))
+}
+
+fn gate_text(state: &RunState, gate: Gate, length: Length) -> String {
+    let lines = match gate {
+        Gate::Plan | Gate::Settled(_) if length == Length::Explained => Matrix::new(state).explanation(READABLE_WIDTH),
+        Gate::Plan | Gate::Settled(_) => Matrix::new(state).lines(None, READABLE_WIDTH).0,
+        _ => Card::new(state, gate, length, if length == Length::Explained { READABLE_WIDTH } else { UNLIMITED_WIDTH })
+            .lines(),
+    };
+    format!("{}\n{}", title(state, gate), text_of(&lines))
+}
+
+pub fn matrix(state: &RunState, look: Look) -> String {
+    look.apply(&gate_text(state, Gate::Plan, Length::Full))
+}
+
+/// The full card of every stage, and that of the assembly.
+pub fn cards(state: &RunState, look: Look) -> String {
+    let gates = (0..state.stages.len()).map(Gate::Stage).chain([Gate::Assembly]);
+    look.apply(&gates.map(|gate| format!("\n{}", gate_text(state, gate, Length::Full))).collect::<String>())
+}
+
+#[derive(Default)]
+struct Narrator {
+    state: RunState,
+    /// What has yet to be written.
+    text: String,
+    /// The operator proceeded with all, in this session.
+    asks_no_more: bool,
+}
+
+impl Narrator {
+    fn say(&mut self, line: &str) {
+        self.text.extend([printable(line).as_str(), "\n"]);
+    }
+
+    fn tell(&mut self, record: &Record) {
+        let stage_name =
+            |state: &RunState, stage: usize| format!("Stage {} {}", stage + 1, state.plan.stages[stage].id);
+        match &record.event {
+            Event::Resumed(_) => {
+                // What came before is the history of earlier sessions.
+                (self.text, self.asks_no_more) = (String::new(), false);
+                self.say(&format!("Resuming {}", self.state.bundle));
+            }
+            Event::GateOpened { gate } => {
+                let gap = if self.state.gates_opened > 1 { "\n" } else { "" };
+                self.text.extend([gap, &gate_text(&self.state, *gate, Length::at(&self.state, *gate))]);
+            }
+            Event::Decided { gate, decision, by } => {
+                self.asks_no_more |= *decision == Decision::ProceedWithAll && *by == Decider::Operator;
+                self.say(&decision_text(*gate, *decision, *by));
+            }
+            Event::StageSkipped { stage, reason } => {
+                self.say(&format!("{} is skipped: {reason}", stage_name(&self.state, *stage)))
+            }
+            Event::StageEnded { stage, end: StageEnd::Stopped | StageEnd::Aborted } => {
+                self.say(&format!("{} was stopped.", stage_name(&self.state, *stage)));
+            }
+            Event::Working { on } if !self.state.groups.iter().any(|group| group.running) => {
+                self.say(&format!("… {}", shortened(&self.state.plan, on)));
+            }
+            Event::GroupFinished { group } => self.tabulate(*group),
+            Event::CellFailed(failure) => {
+                let word = if failure.kind == FailureKind::Unsupported { "UNSUPPORTED" } else { "ERROR" };
+                self.say(&format!("✗ {}: {word} {}", self.state.plan.cell_name(failure.cell), failure.reason));
+                last_lines(&failure.stderr, 5).lines().for_each(|line| self.say(&format!("    {line}")));
+            }
+            _ => {}
+        }
+    }
+
+    fn tabulate(&mut self, group: GroupId) {
+        // The results that follow at once would only say it again.
+        if self.state.groups.len() > 1 {
+            let cells: Vec<CellId> = self.state.planned_cells(group).collect();
+            let lines = Table::new(&self.state, &cells, UNLIMITED_WIDTH, false).lines();
+            self.text.extend(["\n", &lines.join("\n"), "\n"]);
+        }
+    }
+
+    fn waiting_gate(&self) -> Option<Gate> {
+        match self.state.phase {
+            Phase::AtGate(gate) if !self.state.settings.auto && !self.asks_no_more => Some(gate),
+            _ => None,
+        }
+    }
+
+    /// The decision that a line stands for. Without one, the gate is asked again.
+    fn understand(&mut self, gate: Gate, line: &str) -> Option<Decision> {
+        match (line.trim().trim_start_matches('\u{feff}').to_lowercase().as_str(), gate) {
+            ("" | "y" | "yes", _) => return Some(Decision::Proceed),
+            ("q" | "quit" | "abort", _) => return Some(Decision::Abort),
+            ("a" | "all", _) if gate != Gate::KeepTools => return Some(Decision::ProceedWithAll),
+            ("s" | "skip", _) if gate != Gate::Plan => return Some(Decision::Skip),
+            ("b" | "back", _) if gate != Gate::Plan => return Some(Decision::Back),
+            ("e" | "explain", _) => self.text.push_str(&gate_text(&self.state, gate, Length::Explained)),
+            (other, _) => self.say(&format!("`{}` is not an answer here.", clip(other, 40))),
+        }
+        None
+    }
+}
+
+fn question(gate: Gate) -> &'static str {
+    match gate {
+        Gate::Plan => "Approve the plan? y approve, a proceed with all, e explain, q abort",
+        Gate::KeepTools => "Keep them? y keep, s remove at teardown, b back, q abort",
+        _ => "Proceed? y proceed, s skip, b back, q abort, a proceed with all, e explain",
+    }
+}
+
+/// Reads one line on a thread of its own, because the run may end first. `None` is the end of the input.
+fn read_answer(post: Arc<Post<Option<String>>>) {
+    std::thread::spawn(move || {
+        let mut line = Vec::new();
+        let read = std::io::stdin().lock().take(LONGEST_ANSWER).read_until(b'\n', &mut line);
+        let is_line = read.is_ok_and(|length| length > 0 && (length as u64) < LONGEST_ANSWER);
+        post.send(is_line.then(|| String::from_utf8_lossy(&line).into_owned()));
+    });
+}
+
+/// Tells a run until its feed closes. The results are left to the caller.
+pub fn watch(mut feed: Feed, look: Look, mut out: impl Write + Send, instruct: Instruct) {
+    let (inbox, mut narrator) = (Inbox::new(), Narrator::default());
+    let (mut reading, mut answered) = (false, None);
+    loop {
+        let open = drain(&mut feed, |record| match narrator.state.apply(&record) {
+            Ok(()) => narrator.tell(&record),
+            Err(_) => instruct(Instruction::ViewFailed),
+        });
+        let opening = narrator.state.gates_opened;
+        let gate = narrator.waiting_gate().filter(|_| open && answered != Some(opening));
+        if let Some(gate) = gate.filter(|_| !reading) {
+            narrator.say(question(gate));
+            read_answer(inbox.post.clone());
+            reading = true;
+        }
+        // A closed pipe is no reason to stop a run.
+        let _ = out.write_all(look.apply(&std::mem::take(&mut narrator.text)).as_bytes()).and_then(|()| out.flush());
+        if !open {
+            return;
+        }
+        let Some(line) = inbox.wait(Some(&feed.wake), gate.is_none().then(|| Instant::now() + COLLECTING_INTERVAL))
+        else {
+            continue;
+        };
+        reading = false;
+        let decision = match (gate, line) {
+            (Some(gate), Some(line)) => narrator.understand(gate, &line),
+            (Some(_), None) => {
+                narrator.say("The input has ended, so the run is aborted. Pass --auto to run without questions.");
+                answered = Some(opening);
+                instruct(Instruction::Abort);
+                None
+            }
+            (None, _) => None,
+        };
+        if let Some(decision) = decision {
+            answered = Some(opening);
+            instruct(Instruction::Answer { opening, decision, selection: None });
+        }
+    }
+}

@@ -1,0 +1,196 @@
+//! A made-up run that passes through every screen, and a dashboard to press keys on.
+
+mod keys;
+mod pictures;
+mod replay;
+
+use std::time::{Duration, Instant};
+
+use crossterm::event::{KeyCode, KeyEvent};
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+use unicode_width::UnicodeWidthStr;
+
+use super::dashboard::{Dashboard, WatchOptions};
+use super::keys::{Keyboard, Press};
+use super::page::{Page, Room};
+use crate::model::control::Instruction;
+use crate::model::event::{Decider, Decision, EndCause, Ending, Event, Failure, Gate, Opening, Record, StageEnd};
+use crate::model::plan::{Availability, Hook, Touch};
+use crate::model::sample_run::{SampleRun, opening};
+use crate::model::suite::Profile;
+
+fn rich_opening() -> Opening {
+    let mut opening = opening(&["cross-tool", "parity"], &["exact", "extension"], &["find", "fd", "plocate", "rg"], 10);
+    opening.environment.noise = vec!["Load is 1.4. Timings will be noisy.".into()];
+    let plan = &mut opening.plan;
+    plan.workspace = "/tmp/benchgate-x".into();
+    plan.profiles = vec![Profile { id: "quick".into(), cases: vec!["exact".into()], ..Profile::default() }];
+    for cell in &mut plan.cells {
+        cell.estimate = Some(0.2);
+        if cell.tool == 3 {
+            cell.availability = Availability::Unsupported("not found: looked on PATH. Pass --bin rg=PATH.".into());
+        }
+    }
+    for stage in &mut plan.stages {
+        stage.description = "What does a query cost?".into();
+        (stage.files.csv, stage.files.text) = (format!("{}.csv", stage.id), format!("{}.txt", stage.id));
+        stage.touches = vec![Touch { what: "index".into(), fate: "saved first, put back at teardown".into() }];
+        let hook = |role: &str, command: &str| Hook { role: role.into(), command: command.into(), cells: Vec::new() };
+        stage.hooks = vec![hook("cleanup", "sync"), hook("setup", "updatedb -o /tmp/benchgate-x/scratch/index.db")];
+    }
+    plan.stages[1].needs = vec![0];
+    opening
+}
+
+fn pass(run: &mut SampleRun, gate: Gate, decision: Decision) {
+    run.event(Event::GateOpened { gate }).event(Event::Decided { gate, decision, by: Decider::Operator });
+}
+
+/// The first stage is measured, with one failure. The second is skipped.
+fn story(opening: Opening) -> SampleRun {
+    let mut run = SampleRun::from(opening);
+    for gate in [Gate::Plan, Gate::KeepTools, Gate::Stage(0)] {
+        pass(&mut run, gate, Decision::Proceed);
+    }
+    run.event(Event::StageStarted { stage: 0 }).event(Event::Working { on: "setup".into() });
+    pass(&mut run, Gate::Settled(0), Decision::Proceed);
+    for group in 0..2 {
+        run.event(Event::GroupStarted { group, kept_rounds: 0, new_attempt: false });
+        for (round, tool) in (1..=10).flat_map(|round| (0..3).map(move |tool| (round, tool))) {
+            let cell = group * 4 + tool;
+            if (cell, round) == (6, 2) {
+                let (reason, stderr) = ("exit 1 in round 2".into(), "no \x1b[31mindex\n".into());
+                run.event(Event::CellFailed(Box::new(Failure { cell, reason, stderr, ..Failure::default() })));
+            } else if run.state.cells[cell].failure.is_none() {
+                let wobble = 1.0 + f64::from((round * (7 + tool as u32 * 2) + 3) % 13) / 60.0;
+                run.event(Event::Running { cell, round }).sample(cell, [0.2, 0.11, 0.03][tool] * wobble);
+            }
+        }
+        run.event(Event::GroupFinished { group });
+    }
+    run.event(Event::StageEnded { stage: 0, end: StageEnd::Finished });
+    pass(&mut run, Gate::Stage(1), Decision::Back);
+    pass(&mut run, Gate::Stage(0), Decision::Skip);
+    pass(&mut run, Gate::Stage(1), Decision::Skip);
+    run.event(Event::StageSkipped { stage: 1, reason: "skipped by the operator".into() });
+    pass(&mut run, Gate::Assembly, Decision::Proceed);
+    run.event(Event::Assembled).event(Event::TeardownStarted).event(Event::HostChecked { problems: Vec::new() });
+    run.event(Event::Ended(Box::new(Ending {
+        time: None,
+        cause: EndCause::Finished,
+        message: None,
+        exit_code: Some(1),
+    })));
+    run
+}
+
+fn text_of(frame: &Buffer) -> String {
+    let mut text = String::new();
+    for row in frame.content.chunks(usize::from(frame.area.width).max(1)) {
+        let (mut line, mut cells) = (String::new(), row.iter());
+        while let Some(cell) = cells.next() {
+            line.push_str(cell.symbol());
+            cells.by_ref().take(cell.symbol().width().saturating_sub(1)).count();
+        }
+        text.extend([line.trim_end(), "\n"]);
+    }
+    text
+}
+
+fn frame(columns: u16, rows: u16, page: impl FnOnce(Room) -> Page) -> Buffer {
+    let area = Rect::new(0, 0, columns, rows);
+    page(Room::inside(area)).draw(area)
+}
+
+/// A keyboard with a clock of its own.
+struct Hand {
+    keyboard: Keyboard,
+    now: Instant,
+}
+
+impl Hand {
+    fn new() -> Self {
+        Self { keyboard: Keyboard::default(), now: Instant::now() }
+    }
+
+    fn press(&mut self, after_milliseconds: u64, key: char) -> Press {
+        let code = match key {
+            '\n' => KeyCode::Enter,
+            '\t' => KeyCode::Tab,
+            '\x1b' => KeyCode::Esc,
+            '⇱' => KeyCode::Home,
+            '⇲' => KeyCode::End,
+            '⇟' => KeyCode::PageDown,
+            letter => KeyCode::Char(letter),
+        };
+        self.now += Duration::from_millis(after_milliseconds);
+        self.keyboard.press(KeyEvent::from(code), self.now).unwrap()
+    }
+}
+
+struct Desk {
+    dashboard: Dashboard,
+    hand: Hand,
+}
+
+impl Desk {
+    /// The dashboard after these records, before anything is drawn.
+    fn after(records: &[Record]) -> Self {
+        let mut dashboard = Dashboard::new(WatchOptions { can_go_home: true, stay_for_results: true });
+        records.iter().for_each(|record| dashboard.apply(record).unwrap());
+        Self { dashboard, hand: Hand::new() }
+    }
+
+    /// The dashboard of the story, drawn just after the last time that this happens.
+    fn at(event: &Event) -> Self {
+        let records = story(rich_opening()).records;
+        Self::after(&records[..=records.iter().rposition(|record| record.event == *event).unwrap()]).drawn()
+    }
+
+    fn at_gate(gate: Gate) -> Self {
+        let records = story(rich_opening()).records;
+        Self::after(&records[..=records.iter().position(|it| it.event == Event::GateOpened { gate }).unwrap()]).drawn()
+    }
+
+    fn measuring() -> Self {
+        Self::at(&Event::Running { cell: 5, round: 5 })
+    }
+
+    fn ended() -> Self {
+        Self::after(&story(rich_opening()).records).drawn()
+    }
+
+    fn drawn(mut self) -> Self {
+        self.screen();
+        self
+    }
+
+    fn event(&mut self, event: Event) {
+        self.dashboard.apply(&Record { event, at: self.dashboard.state.now }).unwrap();
+    }
+
+    fn frame(&mut self, columns: u16, rows: u16) -> Buffer {
+        let frame = frame(columns, rows, |room| self.dashboard.page(self.dashboard.state.now, room));
+        self.dashboard.shown(self.hand.now);
+        frame
+    }
+
+    fn screen(&mut self) -> String {
+        text_of(&self.frame(80, 24))
+    }
+
+    fn press(&mut self, after_milliseconds: u64, key: char) -> Vec<Instruction> {
+        self.dashboard.press(&self.hand.press(after_milliseconds, key))
+    }
+
+    /// Presses each key at leisure, and looks at the screen after it.
+    fn keys(&mut self, keys: &str) -> Vec<Instruction> {
+        keys.chars().flat_map(|key| (self.press(2000, key), self.screen()).0).collect()
+    }
+
+    fn after_keys(mut self, keys: &str) -> Self {
+        self.keys(keys);
+        self
+    }
+}

@@ -1,0 +1,47 @@
+//! The terminal on Unix: writing to it without a lock, and noticing that it is gone.
+
+use std::fs::File;
+use std::io;
+use std::os::fd::AsFd;
+
+use rustix::event::{PollFd, PollFlags, poll};
+use rustix::io::Errno;
+use rustix::stdio::{dup2_stderr, dup2_stdin, dup2_stdout, stderr, stdin};
+use rustix::termios::{QueueSelector, isatty, tcflush};
+
+/// A write that blocks on this holds no lock that other threads' prints would wait for.
+pub fn output() -> io::Result<File> {
+    Ok(io::stdout().as_fd().try_clone_to_owned()?.into())
+}
+
+pub fn discard_typed_keys() {
+    let _ = tcflush(stdin(), QueueSelector::IFlush);
+}
+
+/// Calls `report` once the terminal has hung up, after making it harmless.
+pub fn on_hang_up(report: impl FnOnce() + Send + 'static) -> io::Result<()> {
+    let errors_go_there = isatty(stderr());
+    let watch = move || {
+        let mut terminal = [PollFd::from_borrowed_fd(stdin(), PollFlags::HUP)];
+        while poll(&mut terminal, None) == Err(Errno::INTR) {}
+        if terminal[0].revents().intersects(PollFlags::HUP | PollFlags::ERR) {
+            let _ = detach(errors_go_there);
+            report();
+        }
+    };
+    std::thread::Builder::new().name("hang-up".to_owned()).spawn(watch).map(drop)
+}
+
+/// crossterm reads a dead terminal, or `/dev/null`, in a loop for ever. An empty pipe that never ends lets it sleep.
+fn detach(errors_too: bool) -> io::Result<()> {
+    let (reader, writer) = io::pipe()?;
+    rustix::io::ioctl_fionbio(&reader, true)?;
+    dup2_stdin(&reader)?;
+    std::mem::forget(writer);
+    let nowhere = File::options().write(true).open("/dev/null")?;
+    dup2_stdout(&nowhere)?;
+    if errors_too {
+        dup2_stderr(&nowhere)?;
+    }
+    Ok(())
+}
