@@ -1,5 +1,6 @@
 //! What only one built-in suite needs, as subcommands that its file calls through `{{benchgate}}`.
 
+mod cow;
 mod walk;
 
 use std::path::PathBuf;
@@ -18,6 +19,9 @@ pub enum Helper {
     CanList { folder: PathBuf },
     /// Fail unless Windows' where.exe really searches
     CanWhere { program: PathBuf },
+    /// The steps of the `cow` suite
+    #[command(subcommand)]
+    Cow(cow::Cow),
 }
 
 pub fn run(helper: Helper) -> Result<()> {
@@ -25,5 +29,6 @@ pub fn run(helper: Helper) -> Result<()> {
         Helper::Walk { folder, patterns } => walk::walk(&folder, &patterns),
         Helper::CanList { folder } => walk::can_list(&folder),
         Helper::CanWhere { program } => walk::can_where(&program),
+        Helper::Cow(command) => cow::run(command),
     }
 }
