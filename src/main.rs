@@ -1,5 +1,6 @@
 mod bundle;
 mod cli;
+mod host;
 mod model;
 mod runners;
 mod suite;

@@ -1,5 +1,7 @@
 //! The command line: one file a command.
 
+mod signals;
+
 use std::io::Write;
 use std::path::Path;
 

@@ -1,0 +1,1 @@
+//! What Windows has its own way of doing.
