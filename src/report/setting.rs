@@ -97,7 +97,7 @@ pub fn matrix(state: &RunState) -> Vec<Block> {
             match state.status_with_reason(*cell) {
                 (Status::Completed, _) => measured += 1,
                 (status, reason) => {
-                    drop(reasons.entry((status.word(), reason)).or_default().insert(&plan.group_of(*cell).case))
+                    reasons.entry((status.word(), reason)).or_default().insert(&plan.group_of(*cell).case);
                 }
             }
         }

@@ -129,3 +129,8 @@ impl From<PublishedBaseline> for Baseline {
         Self { name, measured: published.measured, cells, ..Self::default() }
     }
 }
+
+/// The version that their `baseline.json` gives for a tool.
+pub fn published_version<'a>(baseline: &'a serde_json::Value, tool: &str) -> Option<&'a str> {
+    baseline[format!("{}_version", if tool == "everything" { "es" } else { tool })].as_str()
+}

@@ -1,0 +1,37 @@
+//! `compare`: bundles side by side, with the first as the baseline.
+
+use std::path::Path;
+
+use anyhow::{Result, bail};
+
+use super::{open_bundle, print};
+use crate::model::findings::Exit;
+use crate::model::units::parse_percent;
+use crate::report;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// A bundle, `latest`, or a baseline.json
+    baseline: String,
+    /// The bundles to set beside it
+    #[arg(required = true, value_name = "BUNDLE")]
+    bundles: Vec<String>,
+    /// Exit with 4 if a cell is slower than the baseline by more than this
+    #[arg(long, value_name = "X%", value_parser = parse_percent)]
+    max_slowdown: Option<f64>,
+}
+
+pub fn run(arguments: Arguments) -> Result<Exit> {
+    let baseline = match Path::new(&arguments.baseline) {
+        file if file.is_file() => report::load_baseline(file)?,
+        _ => report::load_baseline(open_bundle(&arguments.baseline)?.root())?,
+    };
+    let load = |name: String| Ok((name.clone(), open_bundle(&name)?.load()?));
+    let runs = arguments.bundles.into_iter().map(load).collect::<Result<Vec<_>>>()?;
+    let outcome = report::compare(&baseline, &runs, arguments.max_slowdown);
+    print(&outcome.text);
+    if outcome.exit == Exit::Refused {
+        bail!("no cell compares. Only completed cells with the same id, command, parameters and method do.");
+    }
+    Ok(outcome.exit)
+}

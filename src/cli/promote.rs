@@ -1,0 +1,47 @@
+//! `promote`: publishes a finished bundle into a docs tree.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use super::{open_bundle, print};
+use crate::model::findings::Exit;
+use crate::report::Promotion;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// A bundle's folder, or `latest`
+    bundle: String,
+    /// The docs tree, such as docs/benchmarks
+    #[arg(long, value_name = "DIR")]
+    to: PathBuf,
+    /// What the capture's files start with [default: the run's date and its first tool's version]
+    #[arg(long, value_name = "DATE-VERSION")]
+    name: Option<String>,
+    /// What the report covers, for its file name [default: the suite's name]
+    #[arg(long, value_name = "WORDS")]
+    scope: Option<String>,
+    /// Show the plan and write nothing
+    #[arg(long)]
+    dry_run: bool,
+}
+
+fn print_list(heading: &str, items: &[String]) {
+    if !items.is_empty() {
+        print(&format!("{heading}\n  {}\n", items.join("\n  ")));
+    }
+}
+
+pub fn run(arguments: Arguments) -> Result<Exit> {
+    let bundle = open_bundle(&arguments.bundle)?;
+    let promotion = Promotion::plan(&bundle, &arguments.to, arguments.name.as_deref(), arguments.scope.as_deref())?;
+    print_list(&format!("In {}:", arguments.to.display()), &promotion.steps());
+    if arguments.dry_run {
+        print("Nothing was written: this is a dry run.\n");
+    } else {
+        promotion.apply()?;
+        print("Published.\n");
+    }
+    print_list("Left for you:", &promotion.chores);
+    Ok(Exit::Done)
+}

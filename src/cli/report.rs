@@ -1,0 +1,47 @@
+//! `report`: renders every report file again from the journal.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, bail};
+
+use super::{open_bundle, print};
+use crate::bundle::{Bundle, DRAFT};
+use crate::model::findings::Exit;
+use crate::report;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// A bundle's folder, or `latest`
+    bundle: String,
+    /// Write the files here, and leave the bundle as it is
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+}
+
+pub fn run(arguments: Arguments) -> Result<Exit> {
+    let bundle = open_bundle(&arguments.bundle)?;
+    let state = bundle.load()?;
+    let folder = arguments.out.as_deref().unwrap_or(bundle.root());
+    let target = Bundle::at(folder);
+    if target.exists() && folder.canonicalize()? != bundle.root().canonicalize()? {
+        bail!("{} is another bundle, whose results would be overwritten. Give --out a new folder.", folder.display());
+    }
+    if target.is_live() {
+        bail!("{} is still running, and writes its own reports. Give --out DIR to see them now.", folder.display());
+    }
+    let write = || {
+        std::fs::create_dir_all(folder)?;
+        report::write_results(&state, folder)?;
+        if let Some(kept) = report::set_edited_draft_aside(folder)? {
+            print(&format!("The edited draft is kept as {}.\n", kept.display()));
+        }
+        report::write_draft(&state, folder)
+    };
+    write().with_context(|| format!("cannot put the reports in {} (--out names another folder)", folder.display()))?;
+    print(&format!(
+        "{}\nWrote {}, with the page, charts and data beside it.\n",
+        state.completeness().1,
+        folder.join(DRAFT).display()
+    ));
+    Ok(Exit::Done)
+}

@@ -1,0 +1,260 @@
+//! The charts of a run: tools side by side, a parameter sweep, every round, and the change against the baseline.
+
+use anyhow::Result;
+use indexmap::{IndexMap, IndexSet};
+use plotters::style::RGBColor;
+
+use super::bars::{self, Axis, Bar, Cluster, Row};
+use super::canvas::{Frame, Palette};
+use super::lines::{self, Line, MOST_LINES, MOST_PLOTS, Plot, Point};
+use super::scale::Scale;
+use super::{Gallery, axis_title};
+use crate::model::plan::{CellId, GroupId, MetricInfo, ROWS, StageId, params_text};
+use crate::model::state::RunState;
+use crate::model::statistics::{Estimate, estimate_median, measured, summarize};
+use crate::model::status::Status;
+use crate::model::suite::value_text;
+use crate::model::table::buckets;
+use crate::model::units::{format_change, format_percent, format_value};
+use crate::report::better_word;
+
+/// More rounds than this are drawn as the medians and ranges of so many runs of them.
+const MOST_POINTS: usize = 100;
+
+struct Drawing<'a> {
+    state: &'a RunState,
+    palette: Palette,
+    footnote: String,
+    gallery: Gallery,
+}
+
+pub fn of_run(state: &RunState) -> Result<Gallery> {
+    let date: String = state.started_at.chars().take(10).collect();
+    let caveats = [(!state.is_complete(), "Incomplete run. "), (!state.environment.noise.is_empty(), "Noisy host. ")];
+    let caveats: String = caveats.iter().filter(|(applies, _)| *applies).map(|(_, text)| *text).collect();
+    let footnote = format!("{caveats}{} · {date}", state.environment.headline());
+    let palette = Palette::new(&state.plan.suite.palette);
+    let mut drawing = Drawing { state, palette, footnote, gallery: Gallery::default() };
+    for stage in 0..state.stages.len() {
+        drawing.side_by_side(stage)?;
+        drawing.sweeps(stage)?;
+        drawing.rounds(stage)?;
+    }
+    drawing.changes()?;
+    Ok(drawing.gallery)
+}
+
+impl Drawing<'_> {
+    fn frame(&self, stage: StageId, topic: &str, subtitle: String) -> Frame {
+        let stage = &self.state.plan.stages[stage];
+        let name = if stage.title.is_empty() { &stage.id } else { &stage.title };
+        Frame { title: format!("{name}: {topic}"), subtitle, footnote: self.footnote.clone() }
+    }
+
+    fn caption(&self, group: GroupId) -> String {
+        if self.state.plan.groups.len() == 1 { String::new() } else { self.state.plan.group_label(group) }
+    }
+
+    fn backs_claim(&self, cell: CellId) -> bool {
+        self.state.status(cell) == Status::Completed && self.state.why_no_claim(cell).is_none()
+    }
+
+    fn median(&self, cell: CellId, metric: &MetricInfo) -> Option<Estimate> {
+        let values = measured(self.state.cells[cell].series(&metric.name));
+        estimate_median(values, 1.0 - self.state.settings.confidence).filter(|_| self.backs_claim(cell))
+    }
+
+    /// A tool keeps its colour in every chart, unless lines of the same tool must be told apart.
+    fn colours(&self, cells: &[CellId]) -> Vec<RGBColor> {
+        let tools: Vec<usize> = cells.iter().map(|cell| self.state.plan.cells[*cell].tool % MOST_LINES).collect();
+        let differ = IndexSet::<&usize>::from_iter(&tools).len() == tools.len();
+        tools.iter().enumerate().map(|(index, tool)| self.palette.colour(if differ { *tool } else { index })).collect()
+    }
+
+    fn row(&self, cell: CellId, metrics: &[&MetricInfo]) -> Row {
+        let bar = |metric: &&MetricInfo| {
+            let estimate = self.median(cell, metric)?;
+            Some(Bar { estimate, text: format_value(estimate.value, &metric.unit) })
+        };
+        let is_alone = self.backs_claim(cell) && self.state.plan.group_of(cell).cells.len() == 1;
+        Row {
+            label: self.state.plan.cell_label(cell),
+            colour: self.palette.colour(self.state.plan.cells[cell].tool),
+            bars: metrics.iter().map(bar).collect(),
+            note: if is_alone { String::new() } else { self.state.outcome(cell).1 },
+        }
+    }
+
+    /// One chart for the groups that share their metrics. A second metric gets a panel beside the first.
+    fn side_by_side(&mut self, stage: StageId) -> Result<()> {
+        let (state, plan) = (self.state, &self.state.plan);
+        let mut alike: Vec<(Vec<&MetricInfo>, Vec<GroupId>)> = Vec::new();
+        for id in state.groups_in(stage).filter(|id| state.planned_cells(*id).any(|cell| self.backs_claim(cell))) {
+            let group = &plan.groups[id];
+            let beside = group.beside.iter().filter(|metric| metric.name != ROWS);
+            let metrics: Vec<&MetricInfo> = [&group.primary].into_iter().chain(beside).collect();
+            match alike.iter_mut().find(|(shared, _)| *shared == metrics) {
+                Some((_, groups)) => groups.push(id),
+                None => alike.push((metrics, vec![id])),
+            }
+        }
+        for (metrics, groups) in &alike {
+            let cluster = |group: &GroupId| Cluster {
+                caption: self.caption(*group),
+                rows: state.planned_cells(*group).map(|cell| self.row(cell, metrics)).collect(),
+            };
+            let clusters: Vec<Cluster> = groups.iter().map(cluster).collect();
+            let axes =
+                metrics.iter().map(|metric| Axis::Amount { title: axis_title(metric), unit: metric.unit.clone() });
+            let axes: Vec<Axis> = axes.collect();
+            let words = Vec::from_iter(metrics.iter().map(|metric| super::metric_words(&metric.name)));
+            let frame = self.frame(stage, &words.join(" and "), self.explanation(metrics[0], groups, &clusters));
+            let metric = if alike.len() > 1 { metrics[0].name.as_str() } else { "" };
+            let name = format!("{} tools {metric}", plan.stages[stage].id);
+            self.gallery.add(&name, &frame, bars::pages(clusters), |frame, page| bars::render(frame, &axes, &page))?;
+        }
+        Ok(())
+    }
+
+    fn explanation(&self, metric: &MetricInfo, groups: &[GroupId], clusters: &[Cluster]) -> String {
+        let rounds = || groups.iter().map(|group| self.state.whole_rounds(*group));
+        let rounds = match (rounds().min().unwrap_or(0), rounds().max().unwrap_or(0)) {
+            (_, 1) => "One round".to_owned(),
+            (fewest, most) if fewest == most => format!("Medians of {} rounds", format_value(most.into(), "")),
+            (fewest, most) => format!("Medians of {fewest} to {most} rounds"),
+        };
+        let mut bars = clusters.iter().flat_map(|cluster| &cluster.rows).flat_map(|row| row.bars.iter().flatten());
+        let intervals = match bars.any(|bar| bar.estimate.interval.is_some()) {
+            true => format!(", with {} intervals", format_percent(self.state.settings.confidence)),
+            false => ", too few for an interval".to_owned(),
+        };
+        let ratios = match clusters.iter().any(|cluster| cluster.rows.len() > 1) {
+            true => {
+                format!(" On the right, the paired ratio of {} to the reference.", super::metric_words(&metric.name))
+            }
+            false => String::new(),
+        };
+        format!("{rounds}{intervals}; {} is better.{ratios}", better_word(metric.better))
+    }
+
+    fn plot(&self, caption: String, metric: &MetricInfo, x: (Scale, &str), lines: Vec<Line>) -> Plot {
+        let (y_title, unit) = (axis_title(metric), metric.unit.clone());
+        Plot { caption, x_scale: x.0, x_title: x.1.to_owned(), y_title, unit, lines }
+    }
+
+    fn add_plots(&mut self, name: &str, frame: &Frame, plots: &[Plot]) -> Result<()> {
+        self.gallery.add(name, frame, plots.chunks(MOST_PLOTS), lines::render)
+    }
+
+    fn round_line(&self, cell: CellId, colour: RGBColor) -> Line {
+        let plan = &self.state.plan;
+        let series = self.state.cells[cell].series(&plan.group_of(cell).primary.name);
+        let points = buckets(series.len(), MOST_POINTS).filter_map(|rounds| {
+            let summary = summarize(&series[rounds.clone()])?;
+            let range = (series.len() > MOST_POINTS).then_some((summary.min, summary.max));
+            Some(Point { x: (rounds.start + 1 + rounds.end) as f64 / 2.0, y: summary.median, range })
+        });
+        let label = match self.state.status(cell) {
+            Status::Completed if self.backs_claim(cell) => plan.cell_label(cell),
+            Status::Completed => format!("{} (check failed)", plan.cell_label(cell)),
+            status => format!("{} ({})", plan.cell_label(cell), status.word()),
+        };
+        Line { label, colour, points: points.collect() }
+    }
+
+    fn rounds(&mut self, stage: StageId) -> Result<()> {
+        let state = self.state;
+        let (mut plots, mut most_rounds) = (Vec::new(), 0);
+        for group in state.groups_in(stage) {
+            let cells: Vec<CellId> =
+                state.planned_cells(group).filter(|cell| state.cells[*cell].rounds() > 0).collect();
+            let rounds = cells.iter().map(|cell| state.cells[*cell].rounds()).max().unwrap_or(0);
+            most_rounds = most_rounds.max(rounds);
+            for cells in cells.chunks(MOST_LINES).filter(|_| rounds > 1) {
+                let lines = cells.iter().zip(self.colours(cells)).map(|(cell, colour)| self.round_line(*cell, colour));
+                let (metric, x) = (&state.plan.groups[group].primary, (Scale::of_rounds(rounds), "round"));
+                plots.push(self.plot(self.caption(group), metric, x, lines.collect()));
+            }
+        }
+        let subtitle = match most_rounds > MOST_POINTS {
+            true => {
+                "In time order. Each point is the median of a run of rounds, shaded from their least to their greatest."
+            }
+            false => "In time order. No round is left out.",
+        };
+        let frame = self.frame(stage, "every round", subtitle.to_owned());
+        self.add_plots(&format!("{} rounds", state.plan.stages[stage].id), &frame, &plots)
+    }
+
+    /// A plot for each case and each parameter that takes several numbers, with a line for each tool.
+    fn sweeps(&mut self, stage: StageId) -> Result<()> {
+        let (state, plan) = (self.state, &self.state.plan);
+        let mut swept: IndexMap<_, IndexMap<String, Vec<(f64, CellId)>>> = IndexMap::new();
+        for cell in state.cells_in(stage).filter(|cell| self.backs_claim(*cell)) {
+            let (group, planned) = (plan.group_of(cell), &plan.cells[cell]);
+            for (name, value) in &planned.params {
+                let Some(x) = value_text(value).parse::<f64>().ok().filter(|x| x.is_finite()) else { continue };
+                let differs = |key: &String| group.varying.contains(key) || planned.variant.contains_key(key);
+                let others = params_text(planned.params.iter().filter(|(key, _)| *key != name && differs(key)));
+                let label = format!("{} {others}", plan.tool_of(cell).id);
+                swept.entry((&group.case, group.target, name)).or_default().entry(label).or_default().push((x, cell));
+            }
+        }
+        let mut plots = Vec::new();
+        for ((case, target, name), mut series) in swept {
+            series.retain(|_, cells| cells.len() > 1);
+            series.values_mut().for_each(|cells| cells.sort_by(|left, right| left.0.total_cmp(&right.0)));
+            let caption = match plan.has_several_targets() {
+                true => format!("{case} on {}", plan.targets[target].id),
+                false => case.clone(),
+            };
+            for series in Vec::from_iter(series).chunks(MOST_LINES) {
+                let firsts: Vec<CellId> = series.iter().map(|(_, cells)| cells[0].1).collect();
+                let metric = &plan.group_of(firsts[0]).primary;
+                let point = |(x, cell): &(f64, CellId)| {
+                    self.median(*cell, metric).map(|median| Point { x: *x, y: median.value, range: median.interval })
+                };
+                let lines = series.iter().zip(self.colours(&firsts)).map(|((label, cells), colour)| Line {
+                    label: label.trim_end().to_owned(),
+                    colour,
+                    points: cells.iter().filter_map(point).collect(),
+                });
+                let values: Vec<f64> = series.iter().flat_map(|(_, cells)| cells).map(|(x, _)| *x).collect();
+                plots.push(self.plot(caption.clone(), metric, (Scale::of_parameter(&values), name), lines.collect()));
+            }
+        }
+        let confidence = format_percent(state.settings.confidence);
+        let subtitle = format!("Medians, shaded with their {confidence} intervals where there were rounds enough.");
+        let frame = self.frame(stage, "parameter sweep", subtitle);
+        self.add_plots(&format!("{} sweep", plan.stages[stage].id), &frame, &plots)
+    }
+
+    fn changes(&mut self) -> Result<()> {
+        let (state, plan) = (self.state, &self.state.plan);
+        let Some(baseline) = &state.baseline else { return Ok(()) };
+        let row = |cell: CellId| {
+            let (change, metric) = (state.change_against(baseline, cell).ok()?, &plan.group_of(cell).primary);
+            let value = change.quotient()?;
+            let bar = Bar { estimate: Estimate { value, interval: None }, text: format_change(value) };
+            let (before, after) = (format_value(change.before, &metric.unit), format_value(change.after, &metric.unit));
+            let worse = if change.is_worse_by(state.settings.margin, metric.better) { ", worse" } else { "" };
+            let (label, colour) = (plan.cell_label(cell), self.palette.colour(plan.cells[cell].tool));
+            Some(Row { label, colour, bars: vec![Some(bar)], note: format!("{before} to {after}{worse}") })
+        };
+        let cluster = |group: GroupId| Cluster {
+            caption: match plan.stages.len() {
+                1 => self.caption(group),
+                _ => format!("{} / {}", plan.stages[plan.groups[group].stage].id, self.caption(group)),
+            },
+            rows: state.planned_cells(group).filter_map(row).collect(),
+        };
+        let clusters = state.included_groups().map(cluster).filter(|cluster| !cluster.rows.is_empty()).collect();
+        let frame = Frame {
+            title: "Change against the baseline".to_owned(),
+            subtitle: format!("Medians since {}. Unpaired: drift between the two runs is part of it.", baseline.name),
+            footnote: self.footnote.clone(),
+        };
+        let axes = [Axis::Change { title: "change in the median".to_owned() }];
+        self.gallery.add("vs-baseline", &frame, bars::pages(clusters), |frame, page| bars::render(frame, &axes, &page))
+    }
+}

@@ -1,0 +1,76 @@
+//! `REPORT-DRAFT.md` and its charts. Its last line tells whether a person has edited it, and which results it shows.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use sha2::{Digest, Sha256};
+
+use super::files::{CHARTS, is_plain_name, subfolder};
+use super::{charts, markdown, sections};
+use crate::bundle::{Bundle, DRAFT, write_text};
+use crate::model::plan::WALL;
+use crate::model::state::RunState;
+
+const SEAL: &str = "<!-- benchgate: results ";
+
+fn digest(bytes: impl AsRef<[u8]>) -> String {
+    hex::encode(&Sha256::digest(bytes)[..8])
+}
+
+fn results_digest(state: &RunState) -> String {
+    let cells = state.cells.iter().map(|cell| (cell.rounds(), cell.series(WALL).iter().sum::<f64>().to_bits()));
+    digest(serde_json::json!([state.started_at, Vec::from_iter(cells)]).to_string())
+}
+
+fn sealed(body: &str, results: &str) -> String {
+    format!("{body}{SEAL}{results}, text {} -->\n", digest(body))
+}
+
+/// The text without its seal, and the digest of the results that the seal names.
+fn unsealed(text: &str) -> (String, Option<&str>) {
+    let Some((body, rest)) = text.rsplit_once(SEAL) else { return (text.to_owned(), None) };
+    let (seal, added) = rest.split_once("-->").unwrap_or((rest, ""));
+    (format!("{body}{}", added.trim_start_matches(['\r', '\n'])), seal.split(',').next())
+}
+
+/// The text to publish. `None` if the draft shows other results than these.
+pub fn text_for(state: &RunState, draft: &str) -> Option<String> {
+    let (text, results) = unsealed(draft);
+    results.is_none_or(|results| results == results_digest(state)).then_some(text)
+}
+
+/// The folder's draft, if it is just as benchgate wrote it.
+fn untouched_draft(folder: &Path) -> Option<String> {
+    let text = std::io::read_to_string(Bundle::at(folder).open_file(DRAFT).ok()?).ok()?;
+    let (body, results) = unsealed(&text);
+    (sealed(&body, results?) == text).then_some(body)
+}
+
+/// Renames a draft that a person has edited, and says to what.
+pub fn set_edited_draft_aside(folder: &Path) -> Result<Option<PathBuf>> {
+    let (draft, exists) = (folder.join(DRAFT), |path: &Path| fs::symlink_metadata(path).is_ok());
+    if !exists(&draft) || untouched_draft(folder).is_some() {
+        return Ok(None);
+    }
+    let mut names = (1..).map(|number| draft.with_extension(format!("edited-{number}.md")));
+    let kept = names.find(|path| !exists(path)).context("no name is free for the edited draft")?;
+    fs::rename(&draft, &kept).with_context(|| format!("cannot keep the edited draft as {}", kept.display()))?;
+    Ok(Some(kept))
+}
+
+/// Writes the draft and its charts. One that a person has edited is kept under another name.
+pub fn write_draft(state: &RunState, folder: &Path) -> Result<()> {
+    let (gallery, chart_folder) = (charts::of_run(state)?, subfolder(folder, CHARTS)?);
+    set_edited_draft_aside(folder)?;
+    // A chart of the earlier draft that is not drawn again would be published with figures that no longer hold.
+    let (earlier, link) = (untouched_draft(folder).unwrap_or_default(), format!("]({CHARTS}/"));
+    let linked = earlier.lines().filter_map(|line| line.rsplit_once(&link)?.1.strip_suffix(')'));
+    for file in linked.filter(|file| is_plain_name(file) && gallery.charts.iter().all(|chart| chart.file != *file)) {
+        // It may be gone already.
+        let _ = fs::remove_file(chart_folder.join(file));
+    }
+    gallery.charts.iter().try_for_each(|chart| write_text(&chart_folder.join(&chart.file), &chart.svg))?;
+    let body = markdown::render(&sections::report(state, gallery)) + "\n";
+    write_text(&folder.join(DRAFT), &sealed(&body, &results_digest(state)))
+}

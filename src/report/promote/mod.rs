@@ -1,0 +1,269 @@
+//! Publishes a finished bundle into a docs tree.
+
+mod links;
+mod tree;
+
+use std::fs::FileType;
+use std::io::Read;
+use std::path::Path;
+
+use anyhow::{Context, Result, bail};
+use indexmap::IndexMap;
+use serde_json::{Value, json};
+
+use self::tree::Tree;
+use super::files::{CHARTS, DRIVES, ENVIRONMENT, MATRIX, PREFLIGHT, is_plain_name};
+use super::markdown::{TODO, escape};
+use super::{draft, stage_files};
+use crate::bundle::{Bundle, DRAFT, RESULTS};
+use crate::model::event::FORMAT;
+use crate::model::state::RunState;
+use crate::model::text::file_stem;
+
+const BASELINE: &str = "baseline.json";
+const INDEX: &str = "README.md";
+const RAW_INDEX: &str = "raw/README.md";
+
+/// A promotion that has been checked and planned. Nothing is written before [`Promotion::apply`].
+pub struct Promotion {
+    tree: Tree,
+    /// What is left for a person.
+    pub chores: Vec<String>,
+}
+
+struct Capture<'a> {
+    bundle: &'a Bundle,
+    state: &'a RunState,
+    name: String,
+    report: String,
+}
+
+impl Promotion {
+    pub fn plan(bundle: &Bundle, docs: &Path, name: Option<&str>, scope: Option<&str>) -> Result<Self> {
+        let state = bundle.load()?;
+        let draft = finished_draft(bundle, &state)?;
+        let name = name.map_or_else(|| default_name(&state), str::to_owned);
+        if name != file_stem(&name) {
+            bail!(
+                "--name `{name}` cannot start a file name. Use letters, digits, `.`, `_` and `-`, like {}.",
+                file_stem(&name)
+            );
+        }
+        let report = format!("{name}-{}.md", file_stem(scope.unwrap_or(&state.plan.suite.name)).to_lowercase());
+        let capture = Capture { bundle, state: &state, name, report };
+        let mut promotion = Self { tree: Tree::at(docs), chores: Vec::new() };
+        let earlier = promotion.earlier_baseline()?;
+        let index = promotion.tree.read_text(INDEX)?.unwrap_or_else(|| "# Benchmarks\n".to_owned());
+        let current = promotion.current_report(&earlier, &index)?;
+
+        // What adds comes before what replaces, so that even a kill half way loses nothing.
+        let raw = promotion.copy_raw(&capture)?;
+        promotion.copy_charts(&capture, current.as_ref().map_or("", |(file, _)| file))?;
+        if let Some((file, text)) = &current {
+            let moved = |target: &str| match target.strip_prefix("archive/") {
+                _ if target.split('#').next() == Some(file) => target.to_owned(),
+                Some(sibling) if !sibling.is_empty() => sibling.to_owned(),
+                _ => format!("../{target}"),
+            };
+            promotion.tree.create(format!("archive/{file}"), links::rewrite(text, moved))?;
+        }
+        let published = links::rewrite(&draft, |target| match target.strip_prefix("charts/") {
+            Some(chart) => format!("{CHARTS}/{}/{chart}", capture.name),
+            None if raw.iter().any(|(file, _)| file == target) => format!("raw/{}_{target}", capture.name),
+            None => target.to_owned(),
+        });
+        promotion.tree.create(capture.report.clone(), published)?;
+        promotion.index_raw(&capture, &raw)?;
+        promotion.point_index(&capture, &index, current.as_ref().map(|(file, _)| file.as_str()))?;
+        promotion.rewrite_baseline(&capture, &earlier)?;
+        if let Some((file, _)) = &current {
+            promotion.tree.set(file, None)?;
+        }
+        let pages = state.plan.suite.quoted_in.iter();
+        promotion.chores.extend(pages.map(|page| format!("Update the figures that {page} quotes.")));
+        Ok(promotion)
+    }
+
+    pub fn steps(&self) -> Vec<String> {
+        self.tree.plan()
+    }
+
+    pub fn apply(&self) -> Result<()> {
+        self.tree.apply()
+    }
+
+    fn earlier_baseline(&self) -> Result<Value> {
+        let Some(bytes) = self.tree.read(BASELINE)? else { return Ok(Value::Null) };
+        serde_json::from_str(&encoding_rs::UTF_8.decode(&bytes).0)
+            .with_context(|| format!("the docs tree's {BASELINE} is damaged; mend or remove it"))
+    }
+
+    /// The name and text of the report that the baseline names, or else of the first dated one that the index links.
+    fn current_report(&self, earlier: &Value, index: &str) -> Result<Option<(String, String)>> {
+        let is_dated = |name: &String| {
+            name.split_once('-').is_some_and(|(year, _)| year.len() == 4 && year.parse::<u16>().is_ok())
+        };
+        let named = earlier["report"].as_str().map(str::to_owned);
+        for name in named.into_iter().chain(links::targets(index).into_iter().filter(is_dated)) {
+            if is_plain_name(&name)
+                && name.ends_with(".md")
+                && name != INDEX
+                && let Some(text) = self.tree.read_text(&name)?
+            {
+                return Ok(Some((name, text)));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Gives each file's name in the bundle, and what it holds.
+    fn copy_raw(&mut self, capture: &Capture) -> Result<Vec<(String, String)>> {
+        let mut files = Vec::new();
+        for stage in stage_files::started_stages(capture.state) {
+            let (names, id) = (stage_files::names(capture.state, stage)?, &capture.state.plan.stages[stage].id);
+            files.push((names.csv, format!("Stage {id}, a row for each cell")));
+            files.push((names.text, format!("Stage {id}, as a table")));
+            files.extend(names.per_target.into_iter().map(|(_, file)| (file, format!("Stage {id}, on one target"))));
+        }
+        let provenance = [
+            (RESULTS, "Every sample and comparison"),
+            (DRIVES, "The drives and targets"),
+            (ENVIRONMENT, "The host"),
+            (MATRIX, "Every cell, and why some could not run"),
+            (PREFLIGHT, "The tools, with versions and hashes"),
+        ];
+        files.extend(provenance.map(|(file, holds)| (file.to_owned(), holds.to_owned())));
+        for (file, _) in &files {
+            self.tree.create(format!("raw/{}_{file}", capture.name), read(capture.bundle, file)?)?;
+        }
+        Ok(files)
+    }
+
+    fn index_raw(&mut self, capture: &Capture, files: &[(String, String)]) -> Result<()> {
+        const HEADER: &str = "| File | Measured | Holds |";
+        let index = self.tree.read_text(RAW_INDEX)?.unwrap_or_else(|| "# Raw captures\n".to_owned());
+        let mut text = index.trim_end().to_owned();
+        let last_table = text.lines().rev().take_while(|line| line.starts_with('|')).last();
+        if last_table != Some(HEADER) {
+            text += &format!("\n\n{HEADER}\n|---|---|---|");
+        }
+        for (file, holds) in files {
+            let (file, date) = (format!("{}_{file}", capture.name), escape(&capture.state.started_at));
+            text += &format!("\n| [{}]({}) | {date} | {} |", escape(&file), file.replace(' ', "%20"), escape(holds));
+        }
+        self.tree.set(RAW_INDEX, Some(text + "\n"))
+    }
+
+    fn copy_charts(&mut self, capture: &Capture, current_report: &str) -> Result<()> {
+        let folder = format!("{CHARTS}/{}", capture.name);
+        self.tree.must_be_free(&folder)?;
+        let mut made = Tree::at(capture.bundle.root()).list(CHARTS, FileType::is_file)?;
+        made.retain(|file| is_plain_name(file));
+        for file in &made {
+            self.tree.create(format!("{folder}/{file}"), read(capture.bundle, &format!("{CHARTS}/{file}"))?)?;
+        }
+        let folders = self.tree.list(CHARTS, FileType::is_dir)?;
+        let previous = folders.iter().rfind(|name| current_report.starts_with(&format!("{name}-"))).or(folders.last());
+        let Some(previous) = previous.map(|name| format!("{CHARTS}/{name}")) else { return Ok(()) };
+        for file in self.tree.list(&previous, FileType::is_file)?.into_iter().filter(|file| !made.contains(file)) {
+            let chart = self.tree.read(&format!("{previous}/{file}"))?.unwrap_or_default();
+            self.tree.create(format!("{folder}/{file}"), chart)?;
+            self.chores
+                .push(format!("Check {folder}/{file}: it is carried forward from {previous}, and not from this run."));
+        }
+        Ok(())
+    }
+
+    fn point_index(&mut self, capture: &Capture, index: &str, current: Option<&str>) -> Result<()> {
+        let new = &capture.report;
+        let mut text = index.to_owned();
+        if let Some(old) = current {
+            text = links::rewrite(index, |target| match target.strip_prefix(old) {
+                Some(rest) if rest.is_empty() || rest.starts_with('#') => format!("{new}{rest}"),
+                _ => target.to_owned(),
+            });
+            for (open, close) in [("[", "]("), ("[`", "`](")] {
+                text = text.replace(&format!("{open}{old}{close}{new}"), &format!("{open}{new}{close}{new}"));
+            }
+            self.chores.push(format!(
+                "Check what {INDEX} says around its link, and links elsewhere to {old}, now in archive/."
+            ));
+        }
+        if !links::targets(&text).iter().any(|target| target.starts_with(new)) {
+            text = format!("{}\n\nThe current report is [{new}]({new}).\n", text.trim_end());
+        }
+        self.tree.set(INDEX, Some(text))
+    }
+
+    fn rewrite_baseline(&mut self, capture: &Capture, earlier: &Value) -> Result<()> {
+        let tools = capture.state.plan.tools.iter();
+        let versions: IndexMap<&str, &str> =
+            tools.filter_map(|tool| Some((tool.id.as_str(), tool.version.as_deref()?))).collect();
+        for (tool, new) in &versions {
+            let old = earlier["tools"][tool].as_str().or_else(|| super::uffs::published_version(earlier, tool));
+            if let Some(old) = old.filter(|old| old != new && !new.split_whitespace().any(|word| word == *old)) {
+                self.chores.push(format!("{tool} was {old} and is now {new}: update the places that pin its version."));
+            }
+        }
+        let baseline = capture.state.as_baseline(&capture.name);
+        let document = json!({
+            "schema_version": FORMAT,
+            "name": baseline.name,
+            "report": capture.report,
+            "measured": baseline.measured,
+            "host": baseline.host,
+            "tools": versions,
+            "vars": baseline.vars,
+            "cells": baseline.cells,
+        });
+        self.tree.set(BASELINE, Some(format!("{document:#}\n")))
+    }
+}
+
+fn read(bundle: &Bundle, name: &str) -> Result<Vec<u8>> {
+    let advice =
+        || format!("the bundle has no usable {name}; `benchgate report {}` writes it", bundle.root().display());
+    let mut bytes = Vec::new();
+    bundle.open_file(name).with_context(advice)?.read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+/// The text of the draft, if the bundle and the draft are fit to publish.
+fn finished_draft(bundle: &Bundle, state: &RunState) -> Result<String> {
+    let (root, path) = (bundle.root().display(), bundle.path(DRAFT));
+    if bundle.is_live() {
+        bail!("{root} is still running. Promote it when it has ended.");
+    }
+    if !state.is_complete() {
+        bail!(
+            "{} Only a complete run is published; `benchgate resume {root}` goes on with it.",
+            state.completeness().1
+        );
+    }
+    if state.as_baseline("").cells.is_empty() {
+        bail!("{root} has no measured cell, so there is nothing to publish.");
+    }
+    let bytes = read(bundle, DRAFT)?;
+    let text = encoding_rs::UTF_8.decode(&bytes).0;
+    let marked = (1..).zip(text.lines()).filter(|(_, line)| line.contains(TODO.trim_end_matches(" -->")));
+    let marked: Vec<String> = marked.map(|(number, _)| format!("{}:{number}", path.display())).collect();
+    if !marked.is_empty() {
+        bail!("the draft still has TODO marks, at {}. Replace each with your own words.", marked.join(", "));
+    }
+    draft::text_for(state, &text).with_context(|| {
+        format!(
+            "{} shows other results than the journal now holds. `benchgate report {root}` writes a new draft, \
+             and keeps this one beside it.",
+            path.display()
+        )
+    })
+}
+
+/// The day of the run, and the version number of the suite's first tool if it has one.
+fn default_name(state: &RunState) -> String {
+    let date: String = state.started_at.chars().take(10).collect();
+    let version = state.plan.tools.first().and_then(|tool| tool.version.as_deref()).unwrap_or_default();
+    let mut words = version.split_whitespace().map(|word| word.trim_start_matches('v'));
+    let number = words.find(|word| word.starts_with(|first: char| first.is_ascii_digit()));
+    file_stem(&number.map_or(date.clone(), |number| format!("{date}-v{number}")))
+}

@@ -1,0 +1,164 @@
+//! Changes to a docs tree, planned first and then made all together or not at all.
+
+use std::fs;
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+
+use crate::bundle::{Durability, write_atomically};
+
+struct Change {
+    /// From the root, with `/` between its parts.
+    name: String,
+    before: Option<Vec<u8>>,
+    after: Option<Vec<u8>>,
+}
+
+pub struct Tree {
+    root: PathBuf,
+    changes: Vec<Change>,
+}
+
+fn put(path: &Path, content: Option<&[u8]>) -> Result<()> {
+    match content {
+        Some(bytes) => write_atomically(path, Durability::Synced, |file| file.write_all(bytes)),
+        None => fs::remove_file(path).with_context(|| format!("cannot remove {}", path.display())),
+    }
+}
+
+impl Tree {
+    pub fn at(root: &Path) -> Self {
+        Self { root: root.to_owned(), changes: Vec::new() }
+    }
+
+    /// The path of an entry. A link on the way could lead out of the tree, so it is refused.
+    fn path(&self, name: &str) -> Result<PathBuf> {
+        let mut path = self.root.clone();
+        for part in name.split('/') {
+            path.push(part);
+            if path.is_symlink() {
+                bail!(
+                    "{} is a link, and promote goes through none. Put the file or folder itself there.",
+                    path.display()
+                );
+            }
+        }
+        Ok(path)
+    }
+
+    pub fn read(&self, name: &str) -> Result<Option<Vec<u8>>> {
+        let path = self.path(name)?;
+        match fs::read(&path) {
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+            read => read.map(Some).with_context(|| format!("cannot read {}", path.display())),
+        }
+    }
+
+    pub fn read_text(&self, name: &str) -> Result<Option<String>> {
+        let text = self.read(name)?.map(String::from_utf8).transpose();
+        text.with_context(|| {
+            format!("{} must be saved as UTF-8 for promote to edit it", self.root.join(name).display())
+        })
+    }
+
+    /// The names of the entries of one kind in a folder, in order.
+    pub fn list(&self, folder: &str, is_wanted: fn(&fs::FileType) -> bool) -> Result<Vec<String>> {
+        let entries = fs::read_dir(self.path(folder)?).into_iter().flatten().flatten();
+        let entries = entries.filter(|entry| entry.file_type().is_ok_and(|kind| is_wanted(&kind)));
+        let mut names: Vec<String> = entries.filter_map(|entry| entry.file_name().into_string().ok()).collect();
+        names.sort();
+        Ok(names)
+    }
+
+    pub fn must_be_free(&self, name: &str) -> Result<()> {
+        let path = self.path(name)?;
+        if path.exists() {
+            bail!("{} is already there, and no earlier capture is overwritten. Give another --name.", path.display());
+        }
+        Ok(())
+    }
+
+    pub fn create(&mut self, name: String, content: impl Into<Vec<u8>>) -> Result<()> {
+        self.must_be_free(&name)?;
+        self.changes.push(Change { name, before: None, after: Some(content.into()) });
+        Ok(())
+    }
+
+    /// Plans to write a file whether or not it is there, or with `None` to remove it.
+    pub fn set(&mut self, name: &str, content: Option<String>) -> Result<()> {
+        let before = self.read(name)?;
+        self.changes.push(Change { name: name.to_owned(), before, after: content.map(String::into_bytes) });
+        Ok(())
+    }
+
+    pub fn plan(&self) -> Vec<String> {
+        let line = |change: &Change| match (&change.before, &change.after) {
+            (None, _) => format!("create   {}", change.name),
+            (_, None) => format!("remove   {}", change.name),
+            _ => format!("rewrite  {}", change.name),
+        };
+        self.changes.iter().map(line).collect()
+    }
+
+    pub fn apply(&self) -> Result<()> {
+        let mut new_folders = Vec::new();
+        for (done, change) in self.changes.iter().enumerate() {
+            let path = self.root.join(&change.name);
+            let made = make_parents(&path, &mut new_folders).and_then(|()| put(&path, change.after.as_deref()));
+            if let Err(error) = made {
+                return Err(error.context(match self.undo(&self.changes[..done], &new_folders) {
+                    Ok(()) => "nothing was published, and the docs tree is as it was".to_owned(),
+                    Err(trouble) => format!("the docs tree is only partly put back ({trouble:#})"),
+                }));
+            }
+        }
+        Ok(())
+    }
+
+    fn undo(&self, changes: &[Change], new_folders: &[PathBuf]) -> Result<()> {
+        // New files go first, which makes room on a full disk for the old ones.
+        let (created, others): (Vec<&Change>, Vec<&Change>) =
+            changes.iter().partition(|change| change.before.is_none());
+        let undone = created
+            .into_iter()
+            .chain(others)
+            .map(|change| put(&self.root.join(&change.name), change.before.as_deref()));
+        let removed = new_folders.iter().rev().map(|folder| Ok(fs::remove_dir(folder)?));
+        // Every step is tried, whatever became of the one before.
+        Vec::from_iter(undone.chain(removed)).into_iter().collect()
+    }
+}
+
+fn make_parents(path: &Path, new_folders: &mut Vec<PathBuf>) -> Result<()> {
+    let missing = path.ancestors().skip(1).take_while(|folder| !folder.as_os_str().is_empty() && !folder.exists());
+    for folder in Vec::from_iter(missing).into_iter().rev() {
+        fs::create_dir(folder).with_context(|| format!("cannot create {}", folder.display()))?;
+        new_folders.push(folder.to_owned());
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_change_that_fails_takes_the_earlier_ones_back() {
+        let root = tempfile::tempdir().unwrap();
+        for name in ["kept.md", "moved.md"] {
+            fs::write(root.path().join(name), name).unwrap();
+        }
+        let mut tree = Tree::at(root.path());
+        tree.create("new/deep/a".to_owned(), "a").unwrap();
+        tree.set("kept.md", Some("changed".to_owned())).unwrap();
+        tree.set("moved.md", None).unwrap();
+        tree.create("blocked/b".to_owned(), "b").unwrap();
+        fs::write(root.path().join("blocked"), "a file").unwrap();
+        assert!(tree.apply().unwrap_err().to_string().contains("as it was"));
+        assert_eq!(tree.list(".", |_| true).unwrap(), ["blocked", "kept.md", "moved.md"]);
+        for name in ["kept.md", "moved.md"] {
+            assert_eq!(tree.read_text(name).unwrap().unwrap(), name);
+        }
+    }
+}

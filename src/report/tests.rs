@@ -1,0 +1,171 @@
+//! The files of runs that are made of events alone.
+
+use std::fs;
+
+use serde_json::{Value, json};
+
+use super::*;
+use crate::bundle::DRAFT;
+use crate::model::event::{CheckResult, Event, Extra, Failure, FailureKind, Opening, Sample};
+use crate::model::plan::MetricInfo;
+use crate::model::sample_run::{SampleRun, opening};
+use crate::model::suite::Columns;
+
+struct Folder(tempfile::TempDir);
+
+impl Folder {
+    fn of(state: &RunState) -> Self {
+        let folder = Self(tempfile::tempdir().unwrap());
+        write_results(state, folder.0.path()).unwrap();
+        write_draft(state, folder.0.path()).unwrap();
+        folder
+    }
+
+    fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.0.path().join(name)).unwrap()
+    }
+
+    fn json(&self, name: &str) -> Value {
+        serde_json::from_str(&self.read(name)).unwrap()
+    }
+}
+
+fn measure(opening: Opening, seconds: &[f64]) -> SampleRun {
+    let rounds = opening.plan.groups[0].rounds;
+    let mut run = SampleRun::from(opening);
+    run.begin();
+    for _ in 0..rounds {
+        run.round(seconds);
+    }
+    run
+}
+
+fn failure(cell: usize, kind: FailureKind, reason: &str) -> Event {
+    Event::CellFailed(Box::new(Failure { cell, kind, reason: reason.into(), stderr: "its last words".into() }))
+}
+
+#[test]
+fn results_hold_the_samples_in_order_and_nothing_for_what_was_not_measured() {
+    let mut run = SampleRun::from(opening(&["speed"], &["sum.v2"], &["a", "b"], 3));
+    run.begin().round(&[3.0, 6.0]).round(&[1.0, 2.0]).round(&[2.0, 4.0]).finish();
+    let results = Folder::of(&run.state).json(RESULTS);
+    let wall = json!({"name": "wall", "unit": "s", "value": 2.0, "p95": 3.0, "min": 1.0, "max": 3.0, "mean": 2.0,
+                      "stddev": 1.0, "samples": [3.0, 1.0, 2.0]});
+    assert_eq!(results["results"][0]["measurements"], json!([wall]));
+    assert_eq!(results["results"][0]["benchmark_version"], 2);
+    assert_eq!(results["results"][0]["started_at"], "2026-01-01T00:00:00Z");
+    let comparison = &results["comparisons"][0];
+    assert_eq!(
+        json!([comparison["ratio"], comparison["low"], comparison["verdict"]]),
+        json!([2.0, null, "inconclusive"])
+    );
+}
+
+#[test]
+fn a_failed_cell_is_logged_and_ranked_nowhere() {
+    let mut run = measure(opening(&["speed"], &["case"], &["a", "b"], 10), &[2.0, 0.123]);
+    run.event(failure(1, FailureKind::Error, "exit code 3")).finish();
+    let folder = Folder::of(&run.state);
+    assert!(folder.read("logs/cell-1-speed-case-b.log").contains("its last words"));
+    assert_eq!(folder.json("state.json")["steps"][1]["status"], "Failed");
+    assert!(folder.read(DRAFT).lines().take(6).any(|line| line.contains("incomplete")));
+    for (export, name) in [(Export::Json, "e.json"), (Export::Csv, "e.csv"), (Export::Markdown, "e.md")] {
+        write_export(&run.state, export, &folder.0.path().join(name)).unwrap();
+    }
+    for name in [DRAFT, "charts/speed-tools.svg", "e.json", "e.csv", "e.md"] {
+        let text = folder.read(name);
+        assert!(!text.contains("123 ms") && !text.contains("0.123") && !text.contains("faster"), "{name}: {text}");
+    }
+    assert_eq!(folder.json("e.json")["results"][0]["summary"]["time_wall_clock"]["median"], 2.0);
+}
+
+#[test]
+fn names_and_messages_stay_text_in_every_file() {
+    let hostile = "=<b>|`\x1b[31m";
+    let mut opening = opening(&["speed"], &[hostile, "other"], &[hostile, "b"], 2);
+    (opening.plan.suite.name, opening.plan.stages[0].title) = (hostile.into(), hostile.into());
+    let mut run = measure(opening, &[1.0, 2.0]);
+    run.event(failure(1, FailureKind::Error, hostile)).finish();
+    let folder = Folder::of(&run.state);
+    for name in [files::PAGE, "charts/speed-tools.svg", "charts/speed-rounds.svg"] {
+        assert!(folder.read(name).contains("=&lt;b&gt;|`\\x1b[31m") && !folder.read(name).contains("<b>"), "{name}");
+    }
+    assert!(folder.read(DRAFT).starts_with(r"# =&lt;b>\|\`\\x1b[31m"));
+    assert!(folder.read("speed.csv").contains(",'=<b>") && !folder.read("speed.csv").contains(",=<b>"));
+    for file in walkdir::WalkDir::new(&folder.0).into_iter().flatten().filter(|entry| entry.path().is_file()) {
+        assert!(!fs::read(file.path()).unwrap().contains(&0x1b), "{file:?}");
+    }
+}
+
+#[test]
+fn a_tool_that_is_slower_and_saves_space_reads_as_just_that() {
+    let mut opening = opening(&["view"], &["add"], &["copy", "clone"], 8);
+    let growth = MetricInfo { name: "volume_growth".into(), unit: "bytes".into(), ..MetricInfo::default() };
+    opening.plan.groups[0].beside = Some(growth);
+    let mut run = SampleRun::from(opening);
+    run.begin();
+    for round in 1..=8 {
+        for (cell, wall, bytes) in [(0, 100_000_000, 33_554_432.0), (1, 200_000_000, 0.0)] {
+            let extra = Extra { metrics: [("volume_growth".to_owned(), bytes)].into(), exit_code: None };
+            run.event(Event::Sample(Sample { cell, round, wall, extra: Some(extra.into()), ..Sample::default() }));
+        }
+    }
+    let folder = Folder::of(&run.finish().state);
+    let (draft, chart) = (folder.read(DRAFT), folder.read("charts/view-tools.svg"));
+    assert!(draft.contains("clone is slower than copy") && draft.contains("volume growth is 0 B against 32.0 MiB"));
+    assert!(draft.contains("| clone | 8 | 200 ms | 0 B |"), "{draft}");
+    assert!(["wall time and volume growth", "200 ms", "32.0 MiB"].iter().all(|text| chart.contains(text)));
+}
+
+#[test]
+fn regressions_list_who_lost_and_who_fell_behind_the_reference() {
+    let plan = || opening(&["speed"], &["case"], &["old", "new"], 8);
+    let baseline = Some(measure(plan(), &[4.0, 1.0]).finish().state.as_baseline("june"));
+    let folder = Folder::of(&measure(Opening { baseline, ..plan() }, &[2.0, 1.0]).finish().state);
+    let draft = folder.read(DRAFT);
+    let regressions = draft.split_once("## Known regressions").unwrap().1;
+    assert!(regressions.contains("| speed / case / old | new | 2.00 [2.00, 2.00] |"), "{regressions}");
+    assert!(regressions.contains("| speed / case / new | +0.0% | 0.25 [0.25, 0.25] to 0.50 [0.50, 0.50] |"));
+    assert!(folder.read("charts/vs-baseline.svg").contains("-50.0%"));
+}
+
+#[test]
+fn the_uffs_layouts_keep_their_columns_and_words() {
+    let csv = |columns| {
+        let mut opening = opening(&["hot"], &["exact"], &["uffs", "everything", "uffs_cpp"], 2);
+        opening.plan.stages[0].files.columns = columns;
+        (opening.plan.targets[0].id, opening.plan.tools[0].label) = ("C,D".into(), Some("UFFS".into()));
+        for cell in &mut opening.plan.cells {
+            cell.params = serde_json::from_value(json!({"phase": "hot", "sink": "file"})).unwrap();
+        }
+        let mut run = measure(opening, &[0.0204, 0.069]);
+        let wrong = CheckResult { cell: 1, name: "agree".into(), ..CheckResult::default() };
+        run.event(Event::Counted { cell: 0, rows: 30 }).event(Event::Checked(wrong.into()));
+        Folder::of(&run.event(failure(2, FailureKind::TimedOut, "too slow")).finish().state).read("hot.csv")
+    };
+    let summary = "tool,phase,sink,drive,pattern,p50_ms,p95_ms,rows,bad,verdict,rounds_ok,rounds_total\n\
+                   UFFS,HOT,file,\"C,D\",exact,20,20,30,0,PASS,2,2\n\
+                   everything,HOT,file,\"C,D\",exact,69,69,,1,WRONG,2,2\n\
+                   uffs_cpp,HOT,file,\"C,D\",exact,,,,0,DNF,0,2\n";
+    assert_eq!(csv(Columns::UffsSummary), summary);
+    assert_eq!(csv(Columns::UffsFull).lines().nth(1), Some("uffs,1.0,hot,file,\"C,D\",exact,30,20.4,20.4,0.0,2,ok,"));
+}
+
+#[test]
+fn the_page_does_not_grow_with_the_rounds() {
+    let size = |rounds| {
+        page::render(&measure(opening(&["s"], &["c"], &["a", "b"], rounds), &[1.0, 2.0]).finish().state).unwrap().len()
+    };
+    assert!(size(20_000) < size(200) + 2_000);
+}
+
+#[test]
+fn a_chart_that_no_longer_holds_goes_with_its_draft() {
+    let mut run = measure(opening(&["speed"], &["case"], &["a"], 2), &[1.0]);
+    let folder = Folder::of(&run.finish().state);
+    let charts = folder.0.path().join("charts");
+    fs::write(charts.join("mine.svg"), "a person's").unwrap();
+    assert!(charts.join("speed-tools.svg").exists());
+    write_draft(&run.event(failure(0, FailureKind::Error, "it broke")).state, folder.0.path()).unwrap();
+    assert!(!charts.join("speed-tools.svg").exists() && charts.join("mine.svg").exists());
+}
