@@ -1,1 +1,209 @@
-//! The runner for Windows.
+//! The runner for Windows: Job Objects, and a thread for each pipe.
+
+mod jobs;
+mod pipes;
+mod spawn;
+
+use std::collections::HashMap;
+use std::fs::File;
+use std::io;
+use std::os::windows::ffi::OsStrExt;
+use std::os::windows::io::{AsHandle, AsRawHandle};
+use std::path::Path;
+use std::process::{Child, Stdio};
+use std::ptr::null_mut;
+use std::sync::mpsc::{self, Receiver, TryRecvError};
+use std::time::Instant;
+
+use windows_sys::Win32::Storage::FileSystem::GetDiskFreeSpaceExW;
+
+pub use self::jobs::end_recorded;
+use self::jobs::{Escape, JobObject, Record};
+use self::pipes::{Bell, Drain};
+pub use self::spawn::detach;
+use super::capture::{self, Capture, Destination, Remains};
+use super::protocol::{self, End, Job, Outcome, Reply, Request};
+use crate::model::command::Command;
+
+/// Turns the result of a Windows call into Rust's.
+fn checked(result: i32) -> io::Result<()> {
+    if result == 0 { Err(io::Error::last_os_error()) } else { Ok(()) }
+}
+
+fn wide(text: impl AsRef<std::ffi::OsStr>) -> Vec<u16> {
+    text.as_ref().encode_wide().chain([0]).collect()
+}
+
+/// The free bytes of the volume that holds a path. NTFS allocates as a file grows, so there is nothing to flush.
+pub fn free_bytes(path: &Path, _flush: bool) -> io::Result<u64> {
+    let folder = if path.is_file() { path.parent().unwrap_or(path) } else { path };
+    let (folder, mut free) = (wide(std::path::absolute(folder)?.join("")), 0);
+    // SAFETY: the name ends in a null, and the outputs are valid or null.
+    checked(unsafe { GetDiskFreeSpaceExW(folder.as_ptr(), null_mut(), null_mut(), &mut free) })?;
+    Ok(free)
+}
+
+/// A file's metadata on Windows does not say how much of the disk it takes.
+pub fn accounted_bytes(_metadata: &std::fs::Metadata) -> Option<u64> {
+    None
+}
+
+pub struct Runner {
+    requests: Receiver<Request>,
+    replies: File,
+    /// Rings for a request, for the engine's death, and for output that cannot be kept.
+    bell: Bell,
+    record: Option<Record>,
+    services: HashMap<usize, (Child, JobObject)>,
+}
+
+struct Worker {
+    /// It holds the write ends of the pipes.
+    command: std::process::Command,
+    job_object: JobObject,
+    process: Option<Child>,
+    stdout: Option<Drain>,
+    stderr: Drain,
+}
+
+fn end_of(process: &mut Child) -> Option<End> {
+    process.try_wait().ok()??.code().map(End::Exited)
+}
+
+impl Worker {
+    fn prepare(job: &Job, index: usize, bell: &Bell) -> io::Result<Self> {
+        let mut command = spawn::prepare(&job.commands[index])?;
+        let (stdout, sink) = match Destination::of(job, index)? {
+            Destination::Pipe(capture) => Drain::open(capture, bell).map(|(drain, sink)| (Some(drain), sink))?,
+            Destination::File(file) => (None, file.into()),
+            Destination::Null => (None, Stdio::null()),
+        };
+        let (stderr, error_sink) = Drain::open(Capture::of_stderr(job), bell)?;
+        command.stdout(sink).stderr(error_sink);
+        let escape = if job.may_leave_processes { Escape::Allowed } else { Escape::Forbidden };
+        Ok(Self { command, job_object: JobObject::create(None, escape)?, process: None, stdout, stderr })
+    }
+
+    fn start(&mut self) -> Result<(), End> {
+        let process = spawn::start(&mut self.command, &self.job_object).map_err(|error| {
+            let folder = self.command.get_current_dir().unwrap_or(Path::new(".")).display();
+            End::Failed(format!("could not start {} in {folder}: {error}", self.command.get_program().display()))
+        })?;
+        self.process = Some(process);
+        Ok(())
+    }
+
+    fn failure(&self) -> Option<End> {
+        self.stdout.iter().chain([&self.stderr]).find_map(Drain::failure)
+    }
+
+    fn finish(mut self, stopped: &mut Option<End>) -> Remains {
+        drop(self.command);
+        let mut finish = |drain: Drain| {
+            let (capture, failure) = drain.finish();
+            *stopped = stopped.take().or(failure);
+            capture
+        };
+        Remains {
+            end: self.process.as_mut().and_then(end_of),
+            usage: self.job_object.usage(),
+            stdout: self.stdout.map(&mut finish).unwrap_or_default(),
+            stderr: finish(self.stderr),
+        }
+    }
+}
+
+impl Runner {
+    pub fn open() -> io::Result<Self> {
+        spawn::keep_standard_handles_private();
+        let mut input = File::from(io::stdin().as_handle().try_clone_to_owned()?);
+        let replies = File::from(io::stdout().as_handle().try_clone_to_owned()?);
+        let (bell, (sender, requests)) = (Bell::new()?, mpsc::channel());
+        let listeners_bell = bell.clone();
+        // An anonymous pipe cannot be waited on together with a process.
+        std::thread::Builder::new().spawn(move || {
+            while protocol::receive(&mut input).is_ok_and(|request| sender.send(request).is_ok()) {
+                listeners_bell.ring();
+            }
+            drop(sender);
+            listeners_bell.ring();
+        })?;
+        Ok(Self { requests, replies, bell, record: None, services: HashMap::new() })
+    }
+
+    pub fn receive(&mut self) -> io::Result<Request> {
+        self.requests.recv().map_err(io::Error::other)
+    }
+
+    pub fn reply(&mut self, reply: &Reply) -> io::Result<()> {
+        protocol::send(&mut self.replies, reply)
+    }
+
+    pub fn record_in(&mut self, path: &Path) -> io::Result<()> {
+        Record::create(path).map(|record| self.record = Some(record))
+    }
+
+    pub fn start_service(&mut self, slot: usize, command: &Command, log: &Path) -> io::Result<()> {
+        self.services.remove(&slot);
+        let log = File::create(log)?;
+        let job_object = JobObject::create(self.record.map(|record| record.job_name(slot)), Escape::Allowed)?;
+        let process = spawn::start(spawn::prepare(command)?.stdout(log.try_clone()?).stderr(log), &job_object)?;
+        self.services.insert(slot, (process, job_object));
+        Ok(())
+    }
+
+    pub fn service_end(&mut self, slot: usize) -> Option<End> {
+        end_of(&mut self.services.get_mut(&slot)?.0)
+    }
+
+    pub fn run(&mut self, job: &Job) -> Outcome {
+        self.try_run(job)
+            .unwrap_or_else(|error| Outcome::without_running(End::Failed(format!("could not start: {error}"))))
+    }
+
+    fn try_run(&mut self, job: &Job) -> io::Result<Outcome> {
+        let prepare = |index| Worker::prepare(job, index, &self.bell);
+        let mut workers = (0..job.commands.len()).map(prepare).collect::<io::Result<Vec<_>>>()?;
+
+        let start = Instant::now();
+        let started = workers.iter_mut().try_for_each(Worker::start);
+        let mut stopped = started.and_then(|()| self.watch(job, &workers, start + job.timeout)).err();
+        let wall = start.elapsed();
+
+        let job_objects = || workers.iter().map(|worker| &worker.job_object);
+        let left_processes = stopped.is_none() && !job.may_leave_processes && job_objects().any(JobObject::lingers);
+        for job_object in job_objects() {
+            if stopped.is_some() || left_processes {
+                // A process that is stuck in a driver cannot be ended, and must not hang the run.
+                let _ = job_object.end();
+            } else if job.may_leave_processes {
+                job_object.release()?;
+            }
+        }
+        let remains: Vec<Remains> = workers.into_iter().map(|worker| worker.finish(&mut stopped)).collect();
+        Ok(capture::outcome(&remains, stopped, start, wall, left_processes))
+    }
+
+    /// Waits until every command has exited, or until there is a reason to end them.
+    fn watch(&self, job: &Job, workers: &[Worker], deadline: Instant) -> Result<(), End> {
+        for process in workers.iter().flat_map(|worker| &worker.process) {
+            loop {
+                let left = deadline.checked_duration_since(Instant::now()).ok_or(End::TimedOut)?;
+                match self.bell.wait_for(process.as_raw_handle(), left) {
+                    Ok(true) => break,
+                    Ok(false) => {}
+                    Err(error) => return Err(End::Failed(format!("could not wait for it: {error}"))),
+                }
+                workers.iter().find_map(Worker::failure).map_or(Ok(()), Err)?;
+                loop {
+                    match self.requests.try_recv() {
+                        Err(TryRecvError::Empty) => break,
+                        Ok(_) if !job.interruptible => {}
+                        Ok(_) | Err(TryRecvError::Disconnected) => return Err(End::Cancelled),
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,45 @@
+//! Runs one of the two programs, and keeps what it says.
+
+use std::fs::File;
+use std::io::{self, Read, Seek};
+use std::process::{Command, ExitStatus, Stdio};
+
+use anyhow::{Context, Result, bail};
+
+use crate::model::command::join_words;
+use crate::model::text::last_lines;
+
+pub struct Answer {
+    pub status: ExitStatus,
+    pub stdout: String,
+    pub stderr: String,
+    command: String,
+}
+
+fn text_of(mut file: File) -> io::Result<String> {
+    let mut bytes = Vec::new();
+    file.rewind()?;
+    file.read_to_end(&mut bytes)?;
+    Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
+}
+
+/// The output goes to files, because a daemon that inherited a pipe would hold it open.
+pub fn ask(command: &mut Command) -> Result<Answer> {
+    let words = std::iter::once(command.get_program()).chain(command.get_args());
+    let shown = join_words(words.map(|word| word.to_string_lossy().into_owned()));
+    let (stdout, stderr) = (tempfile::tempfile()?, tempfile::tempfile()?);
+    command.stdin(Stdio::null()).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?);
+    let status = command.status().with_context(|| format!("cannot run `{shown}`"))?;
+    Ok(Answer { status, stdout: text_of(stdout)?, stderr: text_of(stderr)?, command: shown })
+}
+
+impl Answer {
+    /// The stdout of a command that succeeded.
+    pub fn success(self) -> Result<String> {
+        if !self.status.success() {
+            let said = last_lines(&format!("{}\n{}", self.stdout, self.stderr), 1);
+            bail!("`{}` failed ({}): {said}", self.command, self.status);
+        }
+        Ok(self.stdout)
+    }
+}

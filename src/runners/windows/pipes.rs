@@ -1,0 +1,122 @@
+//! Drains a command's output on threads, which are started before the clock is.
+
+use std::io::{self, PipeReader, Read};
+use std::os::windows::io::{AsRawHandle, FromRawHandle, HandleOrNull, OwnedHandle};
+use std::process::Stdio;
+use std::ptr::{null, null_mut};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use windows_sys::Win32::Foundation::{ERROR_OPERATION_ABORTED, HANDLE, WAIT_FAILED, WAIT_OBJECT_0};
+use windows_sys::Win32::System::IO::CancelIoEx;
+use windows_sys::Win32::System::Pipes::CreatePipe;
+use windows_sys::Win32::System::Threading::{CreateEventW, INFINITE, SetEvent, WaitForMultipleObjects};
+
+use super::checked;
+use crate::runners::capture::{Capture, TAIL_BYTES};
+use crate::runners::protocol::End;
+
+/// No pipe holds more than this many reads. A daemon may go on writing for ever.
+const LAST_READS: u32 = 32;
+
+/// Wakes the thread that waits for a process.
+#[derive(Clone)]
+pub struct Bell(Arc<OwnedHandle>);
+
+impl Bell {
+    pub fn new() -> io::Result<Self> {
+        // SAFETY: every pointer may be null, and nothing else owns the new handle.
+        let event = unsafe { HandleOrNull::from_raw_handle(CreateEventW(null(), 0, 0, null())) };
+        Ok(Self(Arc::new(event.try_into().map_err(|_| io::Error::last_os_error())?)))
+    }
+
+    pub fn ring(&self) {
+        // SAFETY: the handle is an open event.
+        unsafe { SetEvent(self.0.as_raw_handle()) };
+    }
+
+    /// Whether the process exited before the bell rang or the time ran out.
+    pub fn wait_for(&self, process: HANDLE, limit: Duration) -> io::Result<bool> {
+        let milliseconds = (limit.as_millis() + 1).min(u128::from(INFINITE - 1)) as u32;
+        let handles = [process, self.0.as_raw_handle()];
+        // SAFETY: the list has the length that is passed. A bad handle only makes the call fail.
+        match unsafe { WaitForMultipleObjects(2, handles.as_ptr(), 0, milliseconds) } {
+            WAIT_FAILED => Err(io::Error::last_os_error()),
+            woken_by => Ok(woken_by == WAIT_OBJECT_0),
+        }
+    }
+}
+
+struct Shared {
+    reader: PipeReader,
+    command_ended: AtomicBool,
+    failure: OnceLock<End>,
+}
+
+pub struct Drain {
+    shared: Arc<Shared>,
+    captured: Receiver<Capture>,
+}
+
+impl Shared {
+    fn fill(&self, capture: &mut Capture, buffer: &mut [u8], bell: &Bell) {
+        let mut reads_left = LAST_READS;
+        while reads_left > 0
+            && let Ok(count @ 1..) = (&self.reader).read(buffer)
+        {
+            if let Err(failure) = capture.take(&buffer[..count]) {
+                self.failure.get_or_init(|| failure);
+                return bell.ring();
+            }
+            reads_left -= u32::from(self.command_ended.load(Ordering::Relaxed));
+        }
+    }
+}
+
+impl Drain {
+    /// A pipe that is being drained, and its write end.
+    pub fn open(mut capture: Capture, bell: &Bell) -> io::Result<(Self, Stdio)> {
+        let (mut reader, mut writer) = (null_mut(), null_mut());
+        // SAFETY: the outputs are valid, and on success they are two handles that nothing else owns.
+        let (reader, writer) = unsafe {
+            // The default size of 4 KiB would make a fast writer wait for this process.
+            checked(CreatePipe(&mut reader, &mut writer, null(), TAIL_BYTES as u32))?;
+            (PipeReader::from_raw_handle(reader), Stdio::from_raw_handle(writer))
+        };
+        let shared = Arc::new(Shared { reader, command_ended: AtomicBool::new(false), failure: OnceLock::new() });
+        let (theirs, bell, (sender, captured)) = (Arc::clone(&shared), bell.clone(), mpsc::channel());
+        let (announce, running) = mpsc::channel::<()>();
+        std::thread::Builder::new().spawn(move || {
+            let mut buffer = vec![0; TAIL_BYTES];
+            drop(announce);
+            theirs.fill(&mut capture, &mut buffer, &bell);
+            // Nobody waits for it if the command could not be prepared.
+            let _ = sender.send(capture);
+            // A daemon that still holds the pipe must not block on it. `finish` may cancel a read here too.
+            let was_cancelled = |error: io::Error| error.raw_os_error() == Some(ERROR_OPERATION_ABORTED as i32);
+            while io::copy(&mut &theirs.reader, &mut io::sink()).is_err_and(was_cancelled) {}
+        })?;
+        // It ends when the thread is up, so that the thread's start is not on the clock.
+        let _ = running.recv();
+        Ok((Self { shared, captured }, writer))
+    }
+
+    /// Why the output could not be kept.
+    pub fn failure(&self) -> Option<End> {
+        self.shared.failure.get().cloned()
+    }
+
+    /// Takes what an ended command wrote, without waiting for others that hold the pipe.
+    pub fn finish(self) -> (Capture, Option<End>) {
+        self.shared.command_ended.store(true, Ordering::Relaxed);
+        loop {
+            match self.captured.recv_timeout(Duration::from_millis(2)) {
+                // SAFETY: the handle is open. Only a read that waits on an empty pipe is cancelled, so nothing is lost.
+                Err(RecvTimeoutError::Timeout) => unsafe { CancelIoEx(self.shared.reader.as_raw_handle(), null()) },
+                capture => return (capture.unwrap_or_default(), self.failure()),
+            };
+        }
+    }
+}
