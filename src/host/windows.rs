@@ -1,1 +1,154 @@
-//! What Windows has its own way of doing.
+//! What Windows has its own way of doing: elevation, file attributes, links, drives and power.
+
+use std::fs::{self, Metadata};
+use std::io;
+use std::os::windows::ffi::OsStrExt;
+use std::os::windows::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::ptr::null_mut;
+
+use windows_sys::Win32::Storage::FileSystem::{
+    FILE_ATTRIBUTE_HIDDEN, FILE_ATTRIBUTE_NORMAL, FILE_ATTRIBUTE_NOT_CONTENT_INDEXED, FILE_ATTRIBUTE_READONLY,
+    FILE_ATTRIBUTE_SYSTEM, GetDiskFreeSpaceExW, GetDriveTypeW, GetLogicalDrives, GetVolumeInformationW,
+    GetVolumePathNameW, SetFileAttributesW,
+};
+use windows_sys::Win32::System::Power::{GetSystemPowerStatus, SYSTEM_POWER_STATUS};
+use windows_sys::Win32::UI::Shell::IsUserAnAdmin;
+
+use super::tree::Attributes;
+use crate::model::environment::{CpuPower, Drive};
+
+/// The attributes that are saved. The others follow from a file's contents, or change with every write.
+const KEPT: u32 =
+    FILE_ATTRIBUTE_READONLY | FILE_ATTRIBUTE_HIDDEN | FILE_ATTRIBUTE_SYSTEM | FILE_ATTRIBUTE_NOT_CONTENT_INDEXED;
+/// Windows refuses to overwrite a file that has one of these.
+const LOCKING: u32 = FILE_ATTRIBUTE_READONLY | FILE_ATTRIBUTE_HIDDEN | FILE_ATTRIBUTE_SYSTEM;
+/// What `GetDriveTypeW` says of a network drive.
+const REMOTE: u32 = 4;
+const LONGEST_PATH: usize = 32 << 10;
+
+fn wide(path: &Path) -> Vec<u16> {
+    path.as_os_str().encode_wide().chain([0]).collect()
+}
+
+pub fn is_elevated() -> bool {
+    // SAFETY: it takes nothing. Without elevation the group counts only for denial, so the answer is no.
+    unsafe { IsUserAnAdmin() != 0 }
+}
+
+/// A folder that is the same for every user. In ProgramData, one could not write to a lock that another had made.
+pub fn machine_folder() -> PathBuf {
+    std::env::var_os("PUBLIC").map_or_else(std::env::temp_dir, PathBuf::from)
+}
+
+/// Creates a folder that is as private as its parent, whose access list it inherits. It must not exist.
+pub fn create_private_folder(path: &Path) -> io::Result<()> {
+    fs::create_dir(path)
+}
+
+pub fn attributes(metadata: &Metadata) -> Attributes {
+    Attributes { mode: if metadata.is_symlink() { 0 } else { metadata.file_attributes() & KEPT }, owner: None }
+}
+
+/// The standard library does not give a file's id. Without one, a changed file is always rewritten in place.
+pub fn file_identity(_: &Metadata) -> Option<u64> {
+    None
+}
+
+fn change_attributes(path: &Path, metadata: &Metadata, change: impl Fn(u32) -> u32) -> io::Result<()> {
+    let present = metadata.file_attributes() & !FILE_ATTRIBUTE_NORMAL;
+    let wanted = change(present);
+    if wanted == present || metadata.is_symlink() {
+        return Ok(());
+    }
+    // The canonical form has no limit on its length.
+    let (path, wanted) = (wide(&fs::canonicalize(path)?), if wanted == 0 { FILE_ATTRIBUTE_NORMAL } else { wanted });
+    // SAFETY: the name ends in a null.
+    if unsafe { SetFileAttributesW(path.as_ptr(), wanted) } == 0 { Err(io::Error::last_os_error()) } else { Ok(()) }
+}
+
+pub fn set_attributes(path: &Path, wanted: &Attributes) -> io::Result<()> {
+    change_attributes(path, &fs::symlink_metadata(path)?, |present| present & !KEPT | wanted.mode & KEPT)
+}
+
+/// Lets a file be overwritten or removed.
+pub fn unlock(path: &Path, metadata: &Metadata) -> io::Result<()> {
+    change_attributes(path, metadata, |present| present & !LOCKING)
+}
+
+/// It needs elevation or Developer Mode. A junction comes back as a link to a folder.
+pub fn create_link(target: &Path, link: &Path) -> io::Result<()> {
+    if link.parent().unwrap_or(link).join(target).is_dir() {
+        std::os::windows::fs::symlink_dir(target, link)
+    } else {
+        std::os::windows::fs::symlink_file(target, link)
+    }
+}
+
+/// The root of each drive, with its file system. A volume mounted in a folder is a link, and no link is followed.
+pub fn mounts() -> io::Result<Vec<(PathBuf, String)>> {
+    // In the form of a canonical path, to which they are compared.
+    let mount = |root: PathBuf| Some((format!(r"\\?\{}", root.display()).into(), filesystem_at(&wide(&root))?));
+    Ok(local_roots().filter_map(mount).collect())
+}
+
+/// Network drives are left out, because one that is offline takes many seconds to say so.
+fn local_roots() -> impl Iterator<Item = PathBuf> {
+    // SAFETY: it takes nothing.
+    let present = unsafe { GetLogicalDrives() };
+    let letters = ('A'..='Z').enumerate().filter(move |(bit, _)| present >> bit & 1 == 1);
+    // SAFETY: the name ends in a null.
+    let is_local = |root: &PathBuf| unsafe { GetDriveTypeW(wide(root).as_ptr()) } != REMOTE;
+    letters.map(|(_, letter)| PathBuf::from(format!(r"{letter}:\"))).filter(is_local)
+}
+
+fn filesystem_at(root: &[u16]) -> Option<String> {
+    let mut name = [0; 64];
+    let (nothing, room) = (null_mut(), name.len() as u32);
+    // SAFETY: the root ends in a null, the buffer has the length that is passed, and the other outputs may be null.
+    let found = unsafe {
+        GetVolumeInformationW(root.as_ptr(), null_mut(), 0, nothing, nothing, nothing, name.as_mut_ptr(), room) != 0
+    };
+    found.then(|| String::from_utf16_lossy(&name).trim_end_matches('\0').to_owned())
+}
+
+/// The file system that holds a path, or will.
+pub fn filesystem_of(path: &Path) -> Option<String> {
+    let path = std::path::absolute(path).ok()?;
+    let (existing, mut root) = (wide(path.ancestors().find(|ancestor| ancestor.exists())?), vec![0; LONGEST_PATH]);
+    // SAFETY: the name ends in a null, and the buffer has the length that is passed.
+    let found = unsafe { GetVolumePathNameW(existing.as_ptr(), root.as_mut_ptr(), LONGEST_PATH as u32) != 0 };
+    if found { filesystem_at(&root) } else { None }
+}
+
+pub fn drives() -> Vec<Drive> {
+    // Only for the kind of disk: it leaves out some drives.
+    let disks = sysinfo::Disks::new_with_refreshed_list().ok();
+    let drive = |root: PathBuf| {
+        let (name, mut free, mut total) = (wide(&root), 0, 0);
+        // SAFETY: the name ends in a null, and the outputs are valid or null.
+        let is_sized = unsafe { GetDiskFreeSpaceExW(name.as_ptr(), &mut free, &mut total, null_mut()) != 0 };
+        let kind = disks.iter().flatten().find(|disk| disk.mount_point() == root).map(sysinfo::Disk::kind);
+        let kind = kind.filter(|kind| matches!(kind, sysinfo::DiskKind::HDD | sysinfo::DiskKind::SSD));
+        Some(Drive {
+            mount_point: root.to_string_lossy().into_owned(),
+            filesystem: filesystem_at(&name)?,
+            kind: kind.map(|kind| kind.to_string()),
+            total_bytes: is_sized.then_some(total),
+            free_bytes: is_sized.then_some(free),
+        })
+    };
+    local_roots().filter_map(drive).collect()
+}
+
+pub fn cpu_power() -> CpuPower {
+    let mut status = SYSTEM_POWER_STATUS::default();
+    // SAFETY: the output is valid.
+    let is_known = unsafe { GetSystemPowerStatus(&mut status) != 0 } && status.ACLineStatus <= 1;
+    CpuPower { ac_online: is_known.then_some(status.ACLineStatus == 1), ..CpuPower::default() }
+}
+
+/// Windows keeps none.
+pub fn load_average() -> Option<f64> {
+    None
+}
