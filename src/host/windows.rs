@@ -85,11 +85,9 @@ pub fn create_link(target: &Path, link: &Path) -> io::Result<()> {
     }
 }
 
-/// The root of each drive, with its file system. A volume mounted in a folder is a link, and no link is followed.
+/// No tree has a mount point to avoid: a volume that is mounted in a folder is a link, and no link is followed.
 pub fn mounts() -> io::Result<Vec<(PathBuf, String)>> {
-    // In the form of a canonical path, to which they are compared.
-    let mount = |root: PathBuf| Some((format!(r"\\?\{}", root.display()).into(), filesystem_at(&wide(&root))?));
-    Ok(local_roots().filter_map(mount).collect())
+    Ok(Vec::new())
 }
 
 /// Network drives are left out, because one that is offline takes many seconds to say so.
