@@ -6,6 +6,7 @@ mod compare;
 mod document;
 mod draft;
 mod files;
+mod glance;
 mod hyperfine;
 mod markdown;
 mod page;

@@ -2,6 +2,7 @@
 
 use super::charts::{Gallery, metric_words};
 use super::document::{Block, Field, Grid};
+use super::glance::glance;
 use super::results::unit_of;
 use super::{better_word, setting};
 use crate::model::baseline::{Baseline, Change};
@@ -28,8 +29,7 @@ pub fn report(state: &RunState, gallery: Gallery) -> Vec<Block> {
         Block::text(&state.plan.suite.description),
         Block::section("At a glance"),
         Block::Todo("Say in a sentence or two what these results mean for the reader."),
-        Block::list(glance(state, &comparisons)),
-        Block::list(state.statements()),
+        Block::list(glance(state, &comparisons).into_iter().map(|line| (Tone::Plain, line)).chain(state.statements())),
     ];
     blocks.extend(setting::environment(state));
     blocks.extend(setting::matrix(state));
@@ -85,60 +85,6 @@ fn caveats(state: &RunState) -> Vec<String> {
         ));
     }
     caveats
-}
-
-/// A sentence for each of a few comparisons, else a count of verdicts for each pair of tools. Never a score.
-fn glance(state: &RunState, comparisons: &[Comparison]) -> Vec<String> {
-    const MOST_SENTENCES: usize = 6;
-    let plan = &state.plan;
-    let in_group = |cell: CellId, text: String| match plan.groups.len() {
-        1 => text,
-        _ => format!("{}: {text}", plan.group_label(plan.cells[cell].group)),
-    };
-    if comparisons.is_empty() {
-        let figure = |cell: CellId| {
-            let metric = &plan.group_of(cell).primary;
-            let value = format_value(median(state.cells[cell].series(&metric.name))?, &metric.unit);
-            Some(in_group(cell, format!("{value} ({}, {})", metric_words(&metric.name), plan.cell_label(cell))))
-        };
-        let sound = |cell: &CellId| state.status(*cell) == Status::Completed && state.why_no_claim(*cell).is_none();
-        let figures: Vec<String> = state.included_cells().filter(sound).filter_map(figure).collect();
-        return if figures.len() <= 2 * MOST_SENTENCES { figures } else { Vec::new() };
-    }
-    let attempted = comparisons.iter().filter(|comparison| state.is_planned(comparison.cell));
-    if attempted.clone().count() <= MOST_SENTENCES {
-        let sentence = |found: &Comparison| {
-            in_group(found.cell, found.sentence(state) + &trade_off(state, found).unwrap_or_default())
-        };
-        return attempted.map(sentence).collect();
-    }
-    let mut pairs: indexmap::IndexMap<_, Vec<&Comparison>> = indexmap::IndexMap::new();
-    for comparison in attempted {
-        let (tool, reference) = (plan.cell_label(comparison.cell), plan.cell_label(comparison.reference));
-        pairs.entry((tool, reference)).or_default().push(comparison);
-    }
-    let line = |((tool, reference), found): ((String, String), Vec<&Comparison>)| {
-        let verdicts =
-            [Verdict::Faster, Verdict::Slower, Verdict::Equivalent, Verdict::Inconclusive, Verdict::Withheld];
-        let counts = verdicts.into_iter().filter_map(|verdict| {
-            let count = found.iter().filter(|comparison| comparison.verdict == verdict).count();
-            (count > 0).then(|| format!("{} in {count}", verdict.word()))
-        });
-        format!(
-            "{tool} against {reference}, in {}: {}.",
-            counted(found.len(), "cell"),
-            Vec::from_iter(counts).join(", ")
-        )
-    };
-    pairs.into_iter().map(line).collect()
-}
-
-/// The metric beside the primary one, so that a tool that is slower and saves space reads as just that.
-fn trade_off(state: &RunState, comparison: &Comparison) -> Option<String> {
-    let metric = state.plan.group_of(comparison.cell).beside.as_ref().filter(|metric| metric.name != ROWS)?;
-    let shown = |cell| Some(format_value(state.beside_value(cell)?, &metric.unit));
-    let (own, theirs) = (shown(comparison.cell)?, shown(comparison.reference)?);
-    comparison.ratio.map(|_| format!(" Its {} is {own} against {theirs}.", metric_words(&metric.name)))
 }
 
 /// The columns that name a cell. What the row above has already said is left blank.
@@ -305,10 +251,13 @@ fn regressions(state: &RunState, comparisons: &[Comparison]) -> Vec<Block> {
             _ => {}
         }
     }
-    losses.sort_by_key(|(loser, ..)| plan.cells[*loser].tool);
-    let mut lost = Grid::new(&["Cell", "Lost to", "Ratio to it>"]);
-    for (loser, winner, ratio) in losses {
-        lost.push([plan.cell_name(loser), plan.cell_label(winner), format_estimated_ratio(&ratio)]);
+    losses.sort_by_key(|(loser, ..)| (plan.cells[*loser].tool, *loser));
+    let mut lost = Grid::new(&["Cell that lost", "Its ratio to the winner"]);
+    for own in losses.chunk_by(|left, right| left.0 == right.0) {
+        let ratios = own
+            .iter()
+            .map(|(_, winner, ratio)| format!("{} of {}", format_estimated_ratio(ratio), plan.cell_label(*winner)));
+        lost.push([plan.cell_name(own[0].0), Vec::from_iter(ratios).join("; ")]);
     }
     let mut slower = Grid::new(&["Got slower since the baseline", "Median (unpaired)>", "Ratio to the reference"]);
     for cell in state.included_cells() {

@@ -168,7 +168,7 @@ fn command_line(state: &RunState) -> String {
     flag("max-rounds", (settings.max_rounds != usual.max_rounds).then(|| settings.max_rounds.to_string()));
     flag("confidence", (settings.confidence != usual.confidence).then(|| trimmed(settings.confidence)));
     flag("margin", (settings.margin != usual.margin).then(|| format_percent(settings.margin)));
-    flag("max-slowdown", settings.max_slowdown.map(format_percent));
+    flag("max-slowdown", settings.max_slowdown.filter(|_| state.baseline.is_none()).map(format_percent));
     flag("seed", Some(settings.seed.to_string()));
     words.extend(settings.until_decided.then(|| "--until-decided".to_owned()));
     words.extend(settings.drop_os_cache.then(|| "--drop-os-cache".to_owned()));

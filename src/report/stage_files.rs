@@ -75,7 +75,7 @@ fn standard_rows(state: &RunState, cells: &[CellId]) -> Vec<Vec<String>> {
     };
     let metrics: IndexSet<(&str, &str)> = cells.iter().flat_map(metrics_of).filter(|(name, _)| *name != ROWS).collect();
     let mut header = spreadsheet::header(COLUMNS);
-    header.extend(metrics.iter().map(|(name, unit)| text(&format!("{name} [{unit}]"))));
+    header.extend(metrics.iter().map(|(name, unit)| text(format!("{name} [{unit}]").trim_end_matches(" []"))));
     let row = |cell: &CellId| {
         let (cell, group, measured) = (*cell, plan.group_of(*cell), &state.cells[*cell]);
         let (status, reason) = state.status_with_reason(cell);

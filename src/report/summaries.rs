@@ -182,10 +182,14 @@ impl Sheet {
 
     fn key(&self, line: &Line) -> Result<Key> {
         let needed = |title: &str| match self.field(line, title) {
-            "" => Err(anyhow!("`{title}` is empty. Fill it in on every row.")),
+            "" => Err(anyhow!("`{title}` is empty. Fill it in, or remove the row if it is no result.")),
             text => Ok(text.to_owned()),
         };
-        let lower = |title: &str| self.field(line, title).to_lowercase();
+        let phase = || match needed("phase")?.to_lowercase() {
+            phase if ["cold", "warm", "hot"].contains(&phase.as_str()) => Ok(phase),
+            other => Err(anyhow!("`{}` is not a phase. Write COLD, WARM or HOT.", clip(&other, 40))),
+        };
+
         Ok(match self.layout {
             Layout::Standard => Key {
                 tool: needed("tool")?,
@@ -200,7 +204,7 @@ impl Sheet {
                 tool: needed("tool")?.to_lowercase(),
                 case: needed("pattern")?.to_lowercase(),
                 target: uffs::drive_id(&needed("drive")?),
-                setting: Setting::Uffs { phase: needed("phase")?.to_lowercase(), sink: lower("sink") },
+                setting: Setting::Uffs { phase: phase()?, sink: self.field(line, "sink").to_lowercase() },
             },
         })
     }

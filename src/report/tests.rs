@@ -124,7 +124,7 @@ fn regressions_list_who_lost_and_who_fell_behind_the_reference() {
     let folder = Folder::of(&measure(Opening { baseline, ..plan() }, &[2.0, 1.0]).finish().state);
     let draft = folder.read(DRAFT);
     let regressions = draft.split_once("## Known regressions").unwrap().1;
-    assert!(regressions.contains("| speed / case / old | new | 2.00 [2.00, 2.00] |"), "{regressions}");
+    assert!(regressions.contains("| speed / case / old | 2.00 [2.00, 2.00] of new |"), "{regressions}");
     assert!(regressions.contains("| speed / case / new | +0.0% | 0.25 [0.25, 0.25] to 0.50 [0.50, 0.50] |"));
     assert!(folder.read("charts/vs-baseline.svg").contains("-50.0%"));
 }

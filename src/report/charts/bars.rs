@@ -111,13 +111,12 @@ impl Layout {
     }
 
     fn draw_axis(&self, canvas: &Canvas, panel: &Panel, y: i32) -> Result<()> {
-        let mut free_from = i32::MIN;
-        for (value, label) in &panel.scale.ticks {
-            let (x, half) = (panel.scale.place(*value, panel.span), SMALL.width(label) / 2);
-            if x - half >= free_from {
-                canvas.text(label, (x, y + 10), SMALL.centred())?;
-                free_from = x + half + 6;
-            }
+        let place = |(value, _): &(f64, String)| panel.scale.place(*value, panel.span);
+        let ticks = &panel.scale.ticks;
+        let needed = widest(SMALL, ticks.iter().map(|(_, label)| label)) + 6;
+        let is_crowded = ticks.windows(2).any(|pair| place(&pair[1]) - place(&pair[0]) < needed);
+        for tick in ticks.iter().step_by(if is_crowded { 2 } else { 1 }) {
+            canvas.text(&tick.1, (place(tick), y + 10), SMALL.centred())?;
         }
         let (start, end) = panel.span;
         let room = if self.panels.len() > 1 { end - start + 70 } else { 2 * (WIDTH - (start + end) / 2) - MARGIN };
@@ -136,15 +135,16 @@ impl Layout {
             None => {
                 end += 5;
                 canvas.line(&[(panel.span.0, y), (x, y)], GRID, 2)?;
-                canvas.dot((x, y), 5, colour)?;
             }
         }
         let whisker = bar.estimate.interval.map(|(low, high)| (place(low), place(high)));
-        // On a dot, a whisker that is no wider would only hide the colour.
-        if let Some((low, high)) = whisker.filter(|(low, high)| panel.origin.is_some() || high - low > 8) {
+        if let Some((low, high)) = whisker.filter(|(low, high)| low < high) {
             let outline = [(low, y - 4), (low, y + 4), (low, y), (high, y), (high, y - 4), (high, y + 4)];
             canvas.line(&outline, INK, 1)?;
             end = end.max(high);
+        }
+        if panel.origin.is_none() {
+            canvas.dot((x, y), 4, colour)?;
         }
         canvas.text(&bar.text, (end + 6, y), BODY)
     }

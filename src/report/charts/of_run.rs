@@ -128,12 +128,8 @@ impl Drawing<'_> {
             true => format!(", with {} intervals", format_percent(self.state.settings.confidence)),
             false => ", too few for an interval".to_owned(),
         };
-        let ratios = match clusters.iter().any(|cluster| cluster.rows.len() > 1) {
-            true => {
-                format!(" On the right, the paired ratio of {} to the reference.", super::metric_words(&metric.name))
-            }
-            false => String::new(),
-        };
+        let is_compared = clusters.iter().any(|cluster| cluster.rows.len() > 1);
+        let ratios = if is_compared { " On the right, the paired ratio to the reference." } else { "" };
         format!("{rounds}{intervals}; {} is better.{ratios}", better_word(metric.better))
     }
 

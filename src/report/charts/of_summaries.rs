@@ -151,6 +151,12 @@ impl<'a> Drawing<'a> {
         if !pairs.is_empty() {
             self.gallery.remarks.push(subtitle.clone());
         }
+        if rivals.len() > pairs.len() {
+            let rows = counted(rivals.len() - pairs.len(), "row");
+            self.gallery
+                .remarks
+                .push(format!("Not charted: {rows} of {theirs} with no passing HOT row of {own} to match."));
+        }
         let frame = Frame { title: format!("{own}, hot, against {theirs}"), subtitle, footnote: FOOTNOTE.to_owned() };
         let axis = Axis::Amount { title: "median wall time".to_owned(), unit: SECONDS.to_owned() };
         self.add_whole(name, &frame, axis, &clusters)
@@ -169,6 +175,10 @@ impl<'a> Drawing<'a> {
                 note: format!("{} rows in {}", format_value(rows, ""), format_value(figures.median, SECONDS)),
             });
         }
+        // A count delivers no rows, and beside a scan that does it would flatter the tool.
+        if by_sink.len() > 1 {
+            by_sink.shift_remove("count");
+        }
         let clusters = by_sink.into_iter().map(|(sink, rows)| Cluster { caption: format!("sink: {sink}"), rows });
         let frame = Frame {
             title: format!("{}, hot: full-scan throughput", self.searcher_label(Searcher::Uffs)),
@@ -182,10 +192,8 @@ impl<'a> Drawing<'a> {
     /// A chart for each stage and metric of benchgate's own summaries.
     fn stages(&mut self) -> Result<()> {
         let tools: IndexSet<&String> = self.summaries.keys().map(|key| &key.tool).collect();
-        let has_several_targets = self
-            .summaries
-            .keys()
-            .any(|key| Some(&key.target) != self.summaries.keys().next().map(|first| &first.target));
+        let has_several_targets =
+            IndexSet::<&String>::from_iter(self.summaries.keys().map(|key| &key.target)).len() > 1;
         let mut charts: IndexMap<_, (_, IndexMap<String, Vec<Row>>)> = IndexMap::new();
         for (key, figures) in self.summaries {
             let (Setting::Standard { stage, parameters }, Some(figures)) = (&key.setting, figures) else { continue };
@@ -193,7 +201,8 @@ impl<'a> Drawing<'a> {
             let target = if has_several_targets { format!("on {}", key.target) } else { String::new() };
             let caption =
                 Vec::from_iter([key.case.as_str(), parameters, &target].into_iter().filter(|part| !part.is_empty()));
-            let (_, clusters) = charts.entry((stage, &metric.name, &metric.unit)).or_insert((metric, IndexMap::new()));
+            let chart = (stage.to_lowercase(), metric.name.to_lowercase(), &metric.unit);
+            let (_, clusters) = charts.entry(chart).or_insert(((stage, metric), IndexMap::new()));
             clusters.entry(caption.join(" ")).or_default().push(Row {
                 label: self.label(&key.tool, |name| name.eq_ignore_ascii_case(&key.tool)),
                 colour: self.palette.colour(tools.get_index_of(&key.tool).unwrap_or(0)),
@@ -201,7 +210,7 @@ impl<'a> Drawing<'a> {
                 note: String::new(),
             });
         }
-        for ((stage, ..), (metric, clusters)) in charts {
+        for ((stage, metric), clusters) in charts.into_values() {
             let frame = Frame {
                 title: format!("{stage}: {}", metric_words(&metric.name)),
                 subtitle: format!("Medians; {} is better.", better_word(metric.better)),

@@ -3,7 +3,7 @@
 use crate::model::units::{BYTES, format_value, trimmed};
 
 /// Past this ratio between the ends, the smaller values of a linear axis cannot be told apart.
-const WIDEST_LINEAR: f64 = 40.0;
+const WIDEST_LINEAR: f64 = 100.0;
 const MOST_STEPS: usize = 6;
 
 pub struct Scale {
@@ -48,14 +48,20 @@ impl Scale {
     pub fn from_zero(values: &[f64], unit: &str) -> Self {
         match extent(values) {
             (low, high) if low > 0.0 && high / low > WIDEST_LINEAR => Self::logarithmic(low, high, unit),
-            (low, high) => Self::linear(low.min(0.0), high.max(0.0), unit),
+            (low, high) => {
+                // The longest bar fills the room, and a growth of a few bytes below zero costs none.
+                let (low, high) = (low.min(0.0), if low < 0.0 || high > 0.0 { high.max(0.0) } else { 1.0 });
+                let mut ticks = Self::linear(low, high, unit).ticks;
+                ticks.retain(|(mark, _)| (low..=high).contains(mark));
+                Self { low, high, logarithmic: false, ticks }
+            }
         }
     }
 
     /// An axis around the values. It spans a fifth of them at least, so that a steady tool looks steady.
     pub fn around(values: &[f64], unit: &str) -> Self {
         let (low, high) = extent(values);
-        if low > 0.0 && high / low > WIDEST_LINEAR / 2.0 {
+        if low > 0.0 && high / low > WIDEST_LINEAR / 5.0 {
             return Self::logarithmic(low, high, unit);
         }
         let padding = (high.abs() / 5.0 - (high - low)).max(0.0) / 2.0;
@@ -116,7 +122,7 @@ impl Scale {
     fn logarithmic(low: f64, high: f64, unit: &str) -> Self {
         let base: f64 = if is_binary(unit) { 32.0 } else { 10.0 };
         // The ends lie a little past the values, and not at the next power, which would waste the room.
-        let (low, high) = (low / 1.6, high * 1.2);
+        let (low, high) = (low / 2.0, high * 1.4);
         let (first, last) = (low.log(base).floor() as i32, high.log(base).ceil().min(400.0) as i32);
         let factors: &[f64] = match high / low {
             ratio if is_binary(unit) && ratio < 1e4 => &[1.0, 4.0],
@@ -159,9 +165,9 @@ mod tests {
 
     #[test]
     fn axes_are_marked_with_round_figures_and_their_units() {
-        assert_eq!(labels(Scale::from_zero(&[0.02, 0.069], "s")), "0 | 20 ms | 40 ms | 60 ms | 80 ms");
+        assert_eq!(labels(Scale::from_zero(&[0.02, 0.069], "s")), "0 | 20 ms | 40 ms | 60 ms");
         assert_eq!(labels(Scale::from_zero(&[0.001, 1.0], "s")), "1 ms | 10 ms | 100 ms | 1 s");
-        assert_eq!(labels(Scale::from_zero(&[0.0, 3e7], BYTES)), "0 | 8 MiB | 16 MiB | 24 MiB | 32 MiB");
+        assert_eq!(labels(Scale::from_zero(&[-4096.0, 3e7], BYTES)), "0 | 8 MiB | 16 MiB | 24 MiB");
         assert_eq!(labels(Scale::of_change(&[0.91, 1.09])), "-10% | -5% | 0% | +5% | +10%");
     }
 

@@ -62,6 +62,7 @@ impl Notation {
                 "`{text}` could mean {point} or {comma}. Save the file without thousands separators, with a decimal point and commas between fields."
             )),
             ((_, Some(value)), Self::Comma) | ((Some(value), _) | (_, Some(value)), _) => Ok(value),
+            _ if text.is_empty() => Err("is empty on a row that passed. Fill it in, or remove the row.".to_owned()),
             _ => Err(format!("`{}` is not a number. Write digits alone, like 20 or 20.5.", clip(text, 40))),
         }
     }

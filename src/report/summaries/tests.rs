@@ -53,6 +53,7 @@ fn what_cannot_be_read_one_way_is_named_with_its_line() {
         (PUBLISHED.replace("12.5", "12,5"), "line 2: it has 13 fields"),
         (PUBLISHED.replace('\n', "\r\n\r\n").replace("1500", "NaN"), "line 5: p50_ms `NaN` is not a number"),
         (PUBLISHED.replace("1500", "-1"), "line 3: p50_ms is negative"),
+        (PUBLISHED.replace("HOT", "HOTT"), "line 2: `hott` is not a phase"),
         (PUBLISHED.replace("DNF", "FINE"), "line 5: `FINE` is not a verdict"),
         (PUBLISHED.replace("Everything", "UFFS"), "line 3: an earlier row has other figures"),
         (PUBLISHED.replace("p50_ms", "median_ms"), "line 1: the header has no column `p50_ms`"),
