@@ -81,6 +81,8 @@ fn what_is_refused_leaves_the_tree_as_it_was() {
     refused("second", "TODO marks, at second/REPORT-DRAFT.md:");
     sandbox.write("second/REPORT-DRAFT.md", &sandbox.read("first/REPORT-DRAFT.md"));
     refused("second", "shows other results");
+    sandbox.write("second/REPORT-DRAFT.md", "![A chart](charts/lost.svg)");
+    refused("second", "shows lost.svg");
     std::fs::remove_file(sandbox.path("new.txt")).unwrap();
     sandbox.run("run --auto --bundle failed").exits(1);
     refused("failed", "incomplete");
@@ -109,7 +111,8 @@ fn a_tree_that_another_program_kept_is_taken_over() {
     let sandbox = finished_run();
     finish_draft(&sandbox, "first");
     sandbox.write("docs/README.md", "Read [the report](./2025-06-theirs.md#top) and [the method](method.md).\n");
-    sandbox.write("docs/2025-06-theirs.md", "[method](method.md), [older](archive/2024.md), [site](https://a.example)\n");
+    sandbox
+        .write("docs/2025-06-theirs.md", "[method](method.md), [older](archive/2024.md), [site](https://a.example)\n");
     sandbox.run("promote first --to docs --name v2").exits(0);
     assert_eq!(sandbox.read("docs/README.md"), "Read [the report](v2-figures.md#top) and [the method](method.md).\n");
     let archived = sandbox.read("docs/archive/2025-06-theirs.md");

@@ -34,7 +34,8 @@ pub fn measure(sandbox: &Sandbox, bundle: &str, (old, new): (u32, u32), flags: &
 
 /// A sandbox with a finished bundle `first`, in which `new` costs half as much as `old`.
 pub fn finished_run() -> Sandbox {
-    let tools = ["old", "new"].map(|id| format!("[[tool]]\nid = \"{id}\"\nbin = \"cat\"\nversion = \"cat {id}.version\"\n"));
+    let tools =
+        ["old", "new"].map(|id| format!("[[tool]]\nid = \"{id}\"\nbin = \"cat\"\nversion = \"cat {id}.version\"\n"));
     let sandbox = Sandbox::with_suite(&format!("quoted_in = [\"site/index.md\"]\n{SUITE}{}", tools.concat()));
     sandbox.write("old.version", "1.0");
     sandbox.write("new.version", "2.0");

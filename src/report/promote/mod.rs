@@ -72,6 +72,14 @@ impl Promotion {
             None if raw.iter().any(|(file, _)| file == target) => format!("raw/{}_{target}", capture.name),
             None => target.to_owned(),
         });
+        let mut charts = links::targets(&published).into_iter().filter(|target| target.starts_with("charts/"));
+        if let Some(chart) = charts.find(|chart| !promotion.tree.will_create(&chart.replace("%20", " "))) {
+            let file = chart.rsplit('/').next().unwrap_or_default();
+            bail!(
+                "the draft shows {file}, which is no file in {}. Put it there, or remove the link.",
+                bundle.path(CHARTS).display()
+            );
+        }
         promotion.tree.create(capture.report.clone(), published)?;
         promotion.index_raw(&capture, &raw)?;
         promotion.point_index(&capture, &index, current.as_ref().map(|(file, _)| file.as_str()))?;

@@ -85,6 +85,10 @@ impl Tree {
         Ok(())
     }
 
+    pub fn will_create(&self, name: &str) -> bool {
+        self.changes.iter().any(|change| change.name == name)
+    }
+
     /// Plans to write a file whether or not it is there, or with `None` to remove it.
     pub fn set(&mut self, name: &str, content: Option<String>) -> Result<()> {
         let before = self.read(name)?;
