@@ -1,6 +1,7 @@
 //! What only one built-in suite needs, as subcommands that its file calls through `{{benchgate}}`.
 
 mod cow;
+mod uffs;
 mod walk;
 
 use std::path::PathBuf;
@@ -22,6 +23,9 @@ pub enum Helper {
     /// The steps of the `cow` suite
     #[command(subcommand)]
     Cow(cow::Cow),
+    /// The steps of the `uffs` suite
+    #[command(subcommand)]
+    Uffs(uffs::Uffs),
 }
 
 pub fn run(helper: Helper) -> Result<()> {
@@ -30,5 +34,6 @@ pub fn run(helper: Helper) -> Result<()> {
         Helper::CanList { folder } => walk::can_list(&folder),
         Helper::CanWhere { program } => walk::can_where(&program),
         Helper::Cow(command) => cow::run(command),
+        Helper::Uffs(command) => uffs::run(command),
     }
 }

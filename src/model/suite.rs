@@ -1,5 +1,6 @@
 //! A suite after validation, with its vars and per-system values settled.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use indexmap::IndexMap;
@@ -53,6 +54,8 @@ pub struct Suite {
     pub stages: Vec<Stage>,
     /// The environment variables that placeholders name.
     pub env_names: Vec<String>,
+    /// The tools whose binaries `{{bin.ID}}` names.
+    pub borrowed_binaries: BTreeSet<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -233,6 +236,8 @@ pub struct Case {
     pub cleanup: Vec<Step>,
     pub metrics: Vec<Metric>,
     pub checks: Vec<Check>,
+    /// Those of the suite, the stage and the case, without any tool's.
+    pub settings: RunSettings,
     pub runs: Vec<Run>,
 }
 
@@ -248,14 +253,6 @@ impl Case {
             _ => None,
         });
         self.setup.iter().chain(&self.cleanup).chain(probes).chain(checks).filter(move |step| step.is_for(tool))
-    }
-
-    /// Every placeholder that one of its runs needs a value for.
-    pub fn placeholders<'a>(&'a self, run: &'a Run) -> impl Iterator<Item = &'a Placeholder> {
-        let commands = run.commands().chain(self.steps(&run.tool).map(|step| &step.command));
-        commands
-            .flat_map(CommandTemplate::placeholders)
-            .chain(run.settings.templates().flat_map(Template::placeholders))
     }
 }
 

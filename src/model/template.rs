@@ -165,6 +165,15 @@ impl Template {
         self.placeholders().next().filter(|_| self.0.len() == 1)
     }
 
+    /// The text, if every placeholder in it has a value.
+    pub fn fill_whole(&self, bindings: &Bindings) -> Option<String> {
+        self.placeholders().all(|placeholder| bindings.get(placeholder).is_some()).then(|| self.fill(bindings))
+    }
+
+    pub fn uses(&self, placeholder: &Placeholder) -> bool {
+        self.placeholders().any(|used| used == placeholder)
+    }
+
     /// Fills in the values. One that is not known yet shows as `<name>`.
     pub fn fill(&self, bindings: &Bindings) -> String {
         self.fill_with(bindings, str::to_owned)

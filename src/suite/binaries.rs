@@ -1,14 +1,12 @@
 //! Decides which tools have a binary to look for, where the suite does not say.
 
-use std::collections::BTreeSet;
-
 use crate::model::command::CommandTemplate;
 use crate::model::suite::Suite;
 use crate::model::template::{Placeholder, Template};
 
 /// Gives `bin` its default, the tool's id, for every tool whose binary some command needs.
-pub fn settle_binaries(suite: &mut Suite, borrowed: &BTreeSet<String>) {
-    let mut needed = borrowed.clone();
+pub fn settle_binaries(suite: &mut Suite) {
+    let mut needed = suite.borrowed_binaries.clone();
     for stage in &mut suite.stages {
         let stage_hooks_use_bin =
             stage.setup.iter().chain(&stage.cleanup).any(|step| step.command.uses(&Placeholder::Bin));

@@ -126,6 +126,7 @@ fn read_case(reader: &Reader, table: &Table, defaults: &CaseDefaults) -> Parsed<
         setup: reader.steps(table, "setup", Place::Run)?,
         cleanup: reader.steps(table, "cleanup", Place::Run)?,
         checks: read_checks(reader, table, &known)?,
+        settings: defaults.settings.clone().under(&reader.settings(table)?),
         params,
         metrics,
         runs,

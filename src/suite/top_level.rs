@@ -70,6 +70,7 @@ pub fn read_suite(text: &str, default_name: &str, overrides: &Overrides) -> Pars
         resources: resource_tables.iter().map(|table| read_resource(&reader, table)).collect::<Parsed<_>>()?,
         vars: reader.vars.clone(),
         env_names: Vec::new(),
+        borrowed_binaries: Default::default(),
         settings,
         profiles,
         tools,
@@ -80,7 +81,8 @@ pub fn read_suite(text: &str, default_name: &str, overrides: &Overrides) -> Pars
     }
     let seen = reader.seen.into_inner();
     suite.env_names = seen.env_names.into_iter().collect();
-    settle_binaries(&mut suite, &seen.borrowed_binaries);
+    suite.borrowed_binaries = seen.borrowed_binaries;
+    settle_binaries(&mut suite);
     Ok(suite)
 }
 

@@ -1,7 +1,7 @@
 //! The fixture: an independent repository that holds exactly one tree, and each tool's copy of it.
 
 use std::fs::{self, File};
-use std::io::{BufWriter, Write};
+use std::io::{self, BufWriter, Write};
 use std::path::Path;
 use std::process::Stdio;
 
@@ -28,8 +28,7 @@ pub fn create(work: &Work, tree: Tree, source: &Source) -> Result<()> {
     let Resolved { tree: source_tree, sparse_dir } =
         if tree == Tree::Payload { Resolved { tree: None, sparse_dir: None } } else { source.resolve()? };
     let (root, fixture) = (work.root(), work.fixture());
-    let advice = || format!("cannot make {}. Remove it if it is there, or name another target", root.display());
-    fs::create_dir(&root).with_context(advice)?;
+    fs::create_dir(&root).with_context(cannot("make", &root))?;
     let format = if source_tree.as_ref().is_some_and(|tree| tree.id.len() == 64) { "sha256" } else { "sha1" };
     git(&root, &["init", "--template=", "--initial-branch=main", "--object-format", format, "fixture"]).finish()?;
     match &source_tree {
@@ -64,38 +63,42 @@ fn copy_tree(source: &SourceTree, fixture: &Path) -> Result<()> {
     git(fixture, &["update-ref", "HEAD", &commit]).finish().map(drop)
 }
 
-/// The seed is fixed, so that every run of a version measures the same tree.
 fn generate(tree: Tree, fixture: &Path) -> Result<()> {
     let mut import = git(fixture, &["-c", "core.compression=0", "fast-import", "--quiet"]);
-    let mut import = import.stdin(Stdio::piped()).start()?;
-    let mut stream = BufWriter::new(import.stdin.take().context("no pipe")?);
+    let mut import = import.stdin(Stdio::piped()).stderr(Stdio::piped()).start()?;
+    let written = write_commit(tree, BufWriter::new(import.stdin.take().context("no pipe")?));
+    // If Git has failed, its reason says more than the broken pipe does.
+    let output = import.wait_with_output()?;
+    ensure!(output.status.success(), "`git fast-import` failed: {}", String::from_utf8_lossy(&output.stderr).trim());
+    Ok(written?)
+}
+
+/// The seed is fixed, so that every run measures the same tree.
+fn write_commit(tree: Tree, mut stream: impl Write) -> io::Result<()> {
     writeln!(stream, "commit refs/heads/main\ncommitter {AUTHOR}\ndata 7\nFixture")?;
     let mut random = fastrand::Rng::with_seed(1);
-    let mut add = |mode: &str, path: &str, content: &mut dyn ExactSizeIterator<Item = Vec<u8>>, piece: usize| {
-        writeln!(stream, "M {mode} inline {path}\ndata {}", content.len() * piece)?;
-        content.map(|bytes| stream.write_all(&bytes)).collect::<std::io::Result<()>>()
-    };
-    let mut noise = |_| {
-        let mut bytes = vec![0; 1024];
-        random.fill(&mut bytes);
-        bytes
+    let mut add_noise = |path: &str, kibibytes: usize| {
+        writeln!(stream, "M 100644 inline {path}\ndata {}", kibibytes << 10)?;
+        let mut piece = [0; 1024];
+        (0..kibibytes).try_for_each(|_| {
+            random.fill(&mut piece);
+            stream.write_all(&piece)
+        })
     };
     if tree == Tree::Payload {
-        add("100644", PAYLOAD, &mut (0..32 << 10).map(noise), 1024)?;
-    } else {
-        for number in 0..400 {
-            let path = format!("{}/part-{}/file-{number}.bin", GENERATED_FOLDERS[number % 4], number % 5);
-            add("100644", &path, &mut (0..1 + number * 7 % 31).map(&mut noise), 1024)?;
-        }
-        let others =
-            [("100755", "run.sh", "#!/bin/sh\n"), ("120000", "latest", "run.sh"), ("100644", "docs/größe.txt", "1\n")];
-        for (mode, path, text) in others {
-            add(mode, path, &mut std::iter::once(text.into()), text.len())?;
-        }
+        add_noise(PAYLOAD, 32 << 10)?;
+        return stream.flush();
     }
-    drop(stream.into_inner()?);
-    ensure!(import.wait()?.success(), "git could not store the generated tree");
-    Ok(())
+    for number in 0..400 {
+        let folder = GENERATED_FOLDERS[number % GENERATED_FOLDERS.len()];
+        add_noise(&format!("{folder}/part-{}/file-{number}.bin", number % 5), 1 + number * 7 % 31)?;
+    }
+    let others =
+        [("100755", "run.sh", "#!/bin/sh\n"), ("120000", "latest", "run.sh"), ("100644", "docs/größe.txt", "1\n")];
+    for (mode, path, text) in others {
+        writeln!(stream, "M {mode} inline {path}\ndata {}\n{text}", text.len())?;
+    }
+    stream.flush()
 }
 
 /// Makes a checkout hold each blob's own bytes, whatever the user's files and the tree's attributes say.

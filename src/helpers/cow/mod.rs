@@ -15,7 +15,7 @@ mod views;
 use std::io::Write;
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 
 use fixture::Tree;
 use layout::{Checkout, Work, Workshop};
@@ -28,6 +28,8 @@ pub enum Cow {
     CanRead(Source),
     /// Fail unless the tree has a folder for a sparse checkout
     CanSparse(Source),
+    /// Fail if the target already holds a work folder
+    CanWork(Work),
     /// Fail unless a loop volume can be made and mounted
     CanMount { filesystem: Filesystem },
     /// Fail unless files on the target's volume can be cloned
@@ -107,10 +109,23 @@ pub struct Viewed {
     view: String,
 }
 
+/// How Git and the systems say that a volume is full. Git does not always give the reason.
+const FULL_VOLUME: [&str; 4] = ["No space left on device", "quota exceeded", "not enough space", "unable to write"];
+
 pub fn run(command: Cow) -> Result<()> {
+    dispatch(command).map_err(|error| match format!("{error:#}") {
+        text if FULL_VOLUME.iter().any(|words| text.contains(words)) => {
+            anyhow!("{text}\nthe volume is full, or cannot be written. Free some space, or raise --set volume_mib.")
+        }
+        _ => error,
+    })
+}
+
+fn dispatch(command: Cow) -> Result<()> {
     match command {
         Cow::CanRead(source) => source.resolve().map(drop),
         Cow::CanSparse(source) => source.can_sparse(),
+        Cow::CanWork(work) => probes::can_work(&work),
         Cow::CanMount { filesystem } => probes::can_mount(filesystem),
         Cow::CanReflink(work) => probes::can_reflink(&work.target),
         Cow::CanOverlay { work, lower } => probes::can_overlay(&work, lower.as_deref()),

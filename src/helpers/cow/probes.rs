@@ -24,6 +24,18 @@ fn may_mount(what: &str) -> Result<()> {
     Ok(())
 }
 
+/// The folder may be another run's, which an undo here would damage.
+pub fn can_work(work: &Work) -> Result<()> {
+    let root = work.root();
+    ensure!(!work.target.is_file(), "{} is a file. Name a folder with --targets.", work.target.display());
+    ensure!(
+        fs::symlink_metadata(&root).is_err(),
+        "{} is already there. Let the run that uses it end, or `benchgate restore` that run.",
+        root.display()
+    );
+    Ok(())
+}
+
 pub fn can_mount(filesystem: Filesystem) -> Result<()> {
     may_mount("a loop volume")?;
     ensure!(Path::new("/dev/loop-control").exists(), "there are no loop devices here. Name a folder with --targets.");

@@ -3,6 +3,7 @@
 use std::fs::{self, File};
 use std::io::Write;
 use std::path::Path;
+use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 use serde_json::json;
@@ -14,7 +15,7 @@ use super::{Driven, mounts, riftri};
 
 impl Driven {
     /// Git in a folder: the binary under test, if that is Git.
-    fn git(&self, folder: &Path, arguments: &[&str]) -> std::process::Command {
+    fn git(&self, folder: &Path, arguments: &[&str]) -> Command {
         match self.bin.as_ref().filter(|_| self.workshop.tool == Tool::Git) {
             Some(bin) => git_from(bin.as_os_str(), folder, arguments),
             None => git(folder, arguments),
@@ -35,7 +36,7 @@ fn add_plain(driven: &Driven, name: &str, checkout: Checkout) -> Result<String> 
     let (workshop, view) = (&driven.workshop, driven.workshop.view(name));
     let mut add = driven.git(&workshop.repository(), &["worktree", "add", "--detach"]);
     match workshop.work.sparse_dir(checkout)? {
-        None => add.arg(&view).arg("HEAD").finish()?,
+        None => despite_siblings(add.arg(&view).arg("HEAD"))?,
         Some(folder) => {
             add.arg("--no-checkout").arg(&view).arg("HEAD").finish()?;
             driven.git(&view, &["sparse-checkout", "set", "--cone", "--skip-checks", "--", &folder]).finish()?;
@@ -43,6 +44,18 @@ fn add_plain(driven: &Driven, name: &str, checkout: Checkout) -> Result<String> 
         }
     };
     Ok(json!({ "backend": "copy" }).to_string())
+}
+
+/// `git worktree add` dies if it reads the records of a worktree that another is just writing. Then it is run again.
+fn despite_siblings(add: &mut Command) -> Result<String> {
+    const RETRIES: usize = 5;
+    for _ in 0..RETRIES {
+        match add.finish() {
+            Err(error) if error.to_string().contains("/commondir: ") => {}
+            outcome => return outcome,
+        }
+    }
+    add.finish()
 }
 
 fn add_over_base(workshop: &Workshop, name: &str, checkout: Checkout) -> Result<String> {

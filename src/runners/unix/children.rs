@@ -26,8 +26,8 @@ pub fn become_launcher() -> io::Result<()> {
     }
     #[cfg(target_os = "linux")]
     rustix::process::set_child_subreaper(Some(getpid()))?;
-    // Its folder must never keep a volume from being unmounted.
-    std::env::set_current_dir("/")
+    // Its folder must not keep a volume under test from being unmounted.
+    std::env::set_current_dir(std::env::temp_dir()).or_else(|_| std::env::set_current_dir("/"))
 }
 
 pub fn timed_marker() -> String {

@@ -1,0 +1,204 @@
+//! Which tools take part, where their binaries are, and which versions those are.
+
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow, bail};
+use regex::Regex;
+
+use super::Blueprint;
+use crate::bundle::{Bundle, TOOLS};
+use crate::host::{digest, download, user_state};
+use crate::model::plan::{Availability, Origin, PlannedTool, Request, ToolId};
+use crate::model::suite::{Suite, Tool};
+use crate::model::text::{clip, suggestion, without_identifiers};
+use crate::runners::launcher::Launcher;
+use crate::stages::trouble::{Attempt, OnAbort, caught, run_step};
+use crate::suite::{is_this_system, paths};
+
+const VERSION_TIMEOUT: Duration = Duration::from_secs(30);
+
+/// What the operator wants of a tool.
+pub struct Choice {
+    /// The stages in which it has cells. `None` is all of them.
+    pub stages: Option<Vec<String>>,
+    named: bool,
+    pinned: Option<String>,
+}
+
+/// The position of the tool with this id or alias, in any letter case. No name is the first tool.
+fn find_tool(tools: &[Tool], name: &str, flag: &str) -> Result<usize> {
+    let is_called = |tool: &Tool| std::iter::once(&tool.id).chain(&tool.aliases).any(|id| id.eq_ignore_ascii_case(name));
+    let exact = tools.iter().position(|tool| name.is_empty() || tool.id == name);
+    exact.or_else(|| tools.iter().position(is_called)).with_context(|| {
+        let advice = suggestion(name, tools.iter().map(|tool| tool.id.as_str()));
+        format!("{flag}: the suite has no tool `{name}`. {advice}")
+    })
+}
+
+/// Leaves in the suite the tools that run, in the operator's order, and those whose binaries the others need.
+pub fn choose(suite: &mut Suite, request: &Request) -> Result<Vec<Choice>> {
+    let mut pins = vec![None; suite.tools.len()];
+    for (name, path) in &request.bins {
+        let position = find_tool(&suite.tools, name, "--bin")?;
+        if suite.tools[position].bin.is_empty() {
+            let id = &suite.tools[position].id;
+            bail!("--bin: no command of `{id}` uses its binary. Start its commands with {{{{bin}}}}.");
+        }
+        pins[position] = Some(path.clone());
+    }
+    let listed = request.tools.iter().map(|name| find_tool(&suite.tools, name, "--tools"));
+    let listed = listed.collect::<Result<indexmap::IndexSet<usize>>>()?;
+    let others = (0..suite.tools.len()).filter(|position| !listed.contains(position));
+    let (mut tools, mut choices) = (Vec::new(), Vec::new());
+    for position in listed.iter().copied().chain(others) {
+        let (tool, pinned) = (&suite.tools[position], pins[position].take());
+        let stages = match &tool.default_stages {
+            _ if listed.contains(&position) => None,
+            _ if !listed.is_empty() => Some(Vec::new()),
+            Some(stages) if stages.is_empty() && pinned.is_some() => None,
+            stages => stages.clone(),
+        };
+        if stages.as_ref().is_none_or(|stages| !stages.is_empty()) || suite.borrowed_binaries.contains(&tool.id) {
+            let named = listed.contains(&position) || pinned.is_some() || request.suite.origin == Origin::CommandLine;
+            tools.push(tool.clone());
+            choices.push(Choice { stages, named, pinned });
+        }
+    }
+    suite.tools = tools;
+    Ok(choices)
+}
+
+/// The program at a path, or on `PATH` for a bare name. The error is the place that was searched.
+fn look_up(candidate: &str, folder: &Path) -> Result<PathBuf, String> {
+    if !candidate.chars().any(std::path::is_separator) {
+        let found = which::which(candidate).ok().and_then(|path| std::path::absolute(path).ok());
+        return found.ok_or_else(|| format!("`{candidate}` on PATH"));
+    }
+    let path = paths::resolve(candidate, folder);
+    which::which(&path).map_err(|_| match path.exists() {
+        true => format!("{} (it is not an executable file)", path.display()),
+        false => path.display().to_string(),
+    })
+}
+
+impl Blueprint {
+    pub(super) fn find_tools(&mut self, choices: &[Choice], bundle: &Bundle, launcher: &mut Launcher) -> Attempt {
+        let suite = self.suite.clone();
+        for (tool, choice) in suite.tools.iter().zip(choices) {
+            let (availability, path) = self.find_binary(tool, choice, bundle)?;
+            if let Availability::Unsupported(reason) = &availability
+                && (choice.named || tool.required)
+            {
+                return Err(anyhow!("{reason}").into());
+            }
+            self.plan.tools.push(PlannedTool {
+                id: tool.id.clone(),
+                label: tool.label.clone(),
+                path: path.map(|path| path.to_string_lossy().into_owned()),
+                availability,
+                instrument: tool.instrument,
+                ..PlannedTool::default()
+            });
+        }
+        // Only now, as a version command may name another tool's binary.
+        for tool in 0..self.plan.tools.len() {
+            if self.plan.tools[tool].availability == Availability::Ready {
+                self.identify(tool, launcher)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn find_binary(&self, tool: &Tool, choice: &Choice, bundle: &Bundle) -> Result<(Availability, Option<PathBuf>)> {
+        let id = &tool.id;
+        if !tool.platforms.is_empty() && !tool.platforms.iter().any(|name| is_this_system(name)) {
+            return Ok((Availability::Unsupported(format!("{id} works only on {}", tool.platforms.join(", "))), None));
+        }
+        if let Some(pinned) = &choice.pinned {
+            let missing = |place| anyhow!("--bin: {id} was not found. Looked for {place}. Give the path of a program.");
+            return Ok((Availability::Ready, Some(look_up(pinned, &self.folder).map_err(missing)?)));
+        }
+        if !tool.build.is_empty() {
+            let expected = tool.bin.first().map(|candidate| PathBuf::from(candidate.fill(&self.common)));
+            return Ok((Availability::Pending("it is built once the plan is approved".to_owned()), expected));
+        }
+        let fetched = |shelf: PathBuf| {
+            let pin = tool.download.as_ref()?;
+            download::binary_in(&download::folder_in(&shelf, id, pin), id, pin)
+        };
+        let found = fetched(bundle.path(TOOLS)).map_or_else(|| self.search(tool), |path| Ok(Some(path)));
+        Ok(match found.or_else(|why| user_state::download_cache().ok().and_then(fetched).map(Some).ok_or(why)) {
+            Ok(path) => (Availability::Ready, path),
+            Err(_) if tool.download.is_some() => {
+                (Availability::Pending("it is downloaded once the plan is approved".to_owned()), Some(id.into()))
+            }
+            Err(why) => (Availability::Unsupported(why), None),
+        })
+    }
+
+    /// The first of a tool's places that has its binary. The error lists them all, and the fix.
+    pub fn search(&self, tool: &Tool) -> Result<Option<PathBuf>, String> {
+        let mut searched = Vec::new();
+        for candidate in tool.bin.iter().filter_map(|candidate| candidate.fill_whole(&self.common)) {
+            match look_up(&candidate, &self.folder) {
+                Ok(path) => return Ok(Some(path)),
+                Err(place) => searched.push(place),
+            }
+        }
+        let fix = tool.install.clone().unwrap_or_else(|| format!("Install it, or pass --bin {}=PATH.", tool.id));
+        match tool.bin.is_empty() {
+            true => Ok(None),
+            false => Err(format!("{} was not found. Looked for {}. {fix}", tool.id, searched.join(", "))),
+        }
+    }
+
+    /// Takes a binary that was built or downloaded into the plan.
+    pub fn adopt(&mut self, tool: ToolId, path: Option<PathBuf>, launcher: &mut Launcher) -> Attempt {
+        let planned = &mut self.plan.tools[tool];
+        (planned.path, planned.availability) = (path.map(|path| path.display().to_string()), Availability::Ready);
+        self.identify(tool, launcher)
+    }
+
+    fn identify(&mut self, tool: ToolId, launcher: &mut Launcher) -> Attempt {
+        let planned = &mut self.plan.tools[tool];
+        planned.sha256 = planned.path.as_ref().and_then(|path| digest::of_file(Path::new(path)).ok());
+        let Some(step) = &self.suite.tools[tool].version else { return Ok(()) };
+        let (command, timeout) = (self.tool_command(step, tool, None), step.timeout.unwrap_or(VERSION_TIMEOUT));
+        let planned = &mut self.plan.tools[tool];
+        match caught(run_step(launcher, "its version command", &command, timeout, OnAbort::Stop))? {
+            Ok(outcome) => planned.version = version_in(&format!("{}\n{}", outcome.stdout, outcome.stderr)),
+            Err(fault) => self.plan.warnings.push(format!("The version of {} is unknown: {}", planned.id, fault.reason)),
+        }
+        Ok(())
+    }
+}
+
+/// The first dotted number, or else the first line.
+fn version_in(output: &str) -> Option<String> {
+    static DOTTED: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"[0-9]+(\.[0-9]+)+([-+~][0-9A-Za-z]+([.+-][0-9A-Za-z]+)*)?").expect("the pattern is a constant")
+    });
+    let version = DOTTED.find(output).map(|found| found.as_str()).or_else(|| output.trim().lines().next())?;
+    Some(clip(&without_identifiers(version.trim()), 60))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_version_is_the_first_dotted_number_or_the_first_line() {
+        for (output, version) in [
+            ("find (GNU findutils) 4.9.0\nCopyright 2022", Some("4.9.0")),
+            ("*** Zstandard CLI (64-bit) v1.5.4, by Yann Collet ***", Some("1.5.4")),
+            ("iperf 3.12 (cJSON 1.7.15)", Some("3.12")),
+            ("tool 2.0.0-rc.1.", Some("2.0.0-rc.1")),
+            ("\nabc123f\nmore", Some("abc123f")),
+            ("\n", None),
+        ] {
+            assert_eq!(version_in(output).as_deref(), version);
+        }
+    }
+}

@@ -1,0 +1,87 @@
+//! The three ways in which a piece of work falls short.
+
+use std::time::Duration;
+
+use crate::model::command::Command;
+use crate::model::event::FailureKind;
+use crate::model::suite::Step;
+use crate::runners::launcher::Launcher;
+use crate::runners::protocol::Outcome;
+
+const STEP_TIMEOUT: Duration = Duration::from_secs(3600);
+pub const KEPT_LINES: usize = 20;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Trouble {
+    /// It ends the cells that it concerns, and the run goes on.
+    #[error("{}", .0.reason)]
+    Fault(Fault),
+    /// The operator stopped the stage or the run.
+    #[error("it was interrupted")]
+    Interrupted,
+    /// benchgate itself cannot go on.
+    #[error(transparent)]
+    Own(#[from] anyhow::Error),
+}
+
+pub type Attempt<T = ()> = Result<T, Trouble>;
+
+#[derive(Clone, Debug, Default)]
+pub struct Fault {
+    pub kind: FailureKind,
+    pub reason: String,
+    pub stderr: String,
+}
+
+impl From<Fault> for Trouble {
+    fn from(fault: Fault) -> Self {
+        Self::Fault(fault)
+    }
+}
+
+impl Fault {
+    pub fn error(reason: impl Into<String>) -> Self {
+        Self { reason: reason.into(), ..Self::default() }
+    }
+
+    pub fn unsupported(reason: impl Into<String>) -> Self {
+        Self { kind: FailureKind::Unsupported, ..Self::error(reason) }
+    }
+}
+
+/// Takes a fault out of the error, so that `?` passes on only what stops more than some cells.
+pub fn caught<T>(attempt: Attempt<T>) -> Attempt<Result<T, Fault>> {
+    match attempt {
+        Err(Trouble::Fault(fault)) => Ok(Err(fault)),
+        other => other.map(Ok),
+    }
+}
+
+pub fn timeout_of(step: &Step) -> Duration {
+    step.timeout.unwrap_or(STEP_TIMEOUT)
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum OnAbort {
+    Stop,
+    Finish,
+}
+
+/// Runs an untimed command that must succeed. `role` names it in the fault.
+pub fn run_step(
+    launcher: &mut Launcher,
+    role: &str,
+    command: &Command,
+    timeout: Duration,
+    on_abort: OnAbort,
+) -> Attempt<Outcome> {
+    let outcome = launcher.run_step(command, timeout, on_abort == OnAbort::Stop)?;
+    match outcome.trouble() {
+        _ if outcome.was_cancelled() => Err(Trouble::Interrupted),
+        Some(end) => {
+            let reason = format!("{role} failed: {}", outcome.explain(end, timeout));
+            Err(Fault { stderr: outcome.last_words(KEPT_LINES), ..Fault::error(reason) }.into())
+        }
+        None => Ok(outcome),
+    }
+}
