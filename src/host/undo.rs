@@ -112,10 +112,9 @@ impl UndoList {
     }
 
     /// Starts a session's list.
-    pub fn begin(&mut self, running: &Path) -> Result<()> {
+    pub fn begin(&mut self, running: &Path) {
         (self.manifest.format, self.manifest.host) = (MANIFEST_FORMAT, host_name());
         self.manifest.running = Some(running.to_owned());
-        user_state::note_unrestored(self.bundle.root())
     }
 
     pub fn save(&self) -> Result<()> {
@@ -127,6 +126,9 @@ impl UndoList {
     }
 
     pub fn push(&mut self, what: String, action: Action) -> Result<u32> {
+        if self.manifest.entries.is_empty() {
+            user_state::note_unrestored(self.bundle.root())?;
+        }
         let number = self.next_number;
         self.next_number += 1;
         self.manifest.entries.push(Entry { number, what, action });

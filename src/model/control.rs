@@ -1,6 +1,6 @@
 //! The two channels between the engine and a view: events one way, instructions the other.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use tokio::sync::{Notify, mpsc};
 
@@ -33,19 +33,28 @@ pub enum Instruction {
 pub struct Feed {
     pub events: mpsc::UnboundedReceiver<Record>,
     pub wake: Arc<Notify>,
+    /// Held while events are taken, and while those are published that must be seen together.
+    pub batch: Arc<Mutex<()>>,
 }
 
 pub struct Publisher {
     events: Option<mpsc::UnboundedSender<Record>>,
     wake: Arc<Notify>,
+    batch: Arc<Mutex<()>>,
 }
 
 pub fn feed() -> (Publisher, Feed) {
-    let ((sender, events), wake) = (mpsc::unbounded_channel(), Arc::new(Notify::new()));
-    (Publisher { events: Some(sender), wake: wake.clone() }, Feed { events, wake })
+    let ((sender, events), wake, batch) = (mpsc::unbounded_channel(), Arc::new(Notify::new()), Arc::default());
+    (Publisher { events: Some(sender), wake: wake.clone(), batch: Arc::clone(&batch) }, Feed { events, wake, batch })
 }
 
 impl Publisher {
+    /// A view sees all that `publish_all` publishes or none of it, so it never takes an old gate for an open one.
+    pub fn together<T>(&self, publish_all: impl FnOnce() -> T) -> T {
+        let _batch = self.batch.lock();
+        publish_all()
+    }
+
     pub fn publish(&self, record: Record) {
         let is_rare = !record.event.is_frequent();
         // A run goes on without its view.

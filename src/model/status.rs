@@ -143,6 +143,12 @@ impl RunState {
         }
     }
 
+    /// Whether the stage has cells that can run, and has run them all to an end.
+    pub fn has_results(&self, stage: StageId) -> bool {
+        let mut groups = self.groups_in(stage).filter(|group| self.planned_cells(*group).next().is_some()).peekable();
+        groups.peek().is_some() && groups.all(|group| self.groups[group].finished)
+    }
+
     pub fn standing(&self, stage: StageId) -> Standing {
         let groups: Vec<GroupId> =
             self.groups_in(stage).filter(|group| self.planned_cells(*group).next().is_some()).collect();

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::command::CommandTemplate;
 use super::formula::Formula;
-use super::template::{Placeholder, Template};
+use super::template::Template;
 use super::units::{BYTES, COUNT};
 
 /// Named values, in the order in which the suite wrote them.

@@ -73,8 +73,8 @@ pub fn with_located_program(command: &Command) -> Result<Command, String> {
 }
 
 impl Launcher {
-    pub fn interrupter(&self) -> Interrupter {
-        self.interrupter.clone()
+    pub fn with(interrupter: Interrupter) -> Self {
+        Self { interrupter, process: None, guard: None }
     }
 
     fn spawn(&mut self) -> Result<()> {

@@ -63,6 +63,7 @@ impl<T: Send + 'static> Inbox<T> {
 
 /// Hands over the events that have come, and says whether more can follow.
 pub fn drain(feed: &mut Feed, mut handle: impl FnMut(Record)) -> bool {
+    let _batch = feed.batch.lock();
     loop {
         match feed.events.try_recv() {
             Ok(record) => handle(record),

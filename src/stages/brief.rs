@@ -1,0 +1,83 @@
+//! What the operator asks of one session.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, bail};
+
+use crate::model::plan::{Plan, Request, Settings, StageId};
+use crate::model::text::suggestion;
+
+#[derive(Clone, Default)]
+pub struct Brief {
+    pub request: Request,
+    pub settings: Settings,
+    /// The bundle's path, as it is to be shown.
+    pub bundle: String,
+    pub profile: Option<String>,
+    pub baseline: Option<PathBuf>,
+    pub stages: StageFlags,
+    pub redo: bool,
+    pub keep_tools: bool,
+    pub preflight_only: bool,
+    pub gateless: bool,
+    pub can_go_home: bool,
+}
+
+/// Stages by number or id, as they were typed.
+#[derive(Clone, Default)]
+pub struct StageFlags {
+    pub only: Option<String>,
+    pub from: Option<String>,
+    pub skip: Vec<String>,
+}
+
+/// The flags, settled against a plan. Numbers count from the preflight, 0.
+pub struct StageChoice {
+    only: Option<usize>,
+    from: Option<usize>,
+    skip: Vec<usize>,
+    pub assembles: bool,
+}
+
+fn number_of(name: &str, flag: &str, plan: &Plan) -> Result<usize> {
+    let own = plan.stages.iter().map(|stage| stage.id.as_str());
+    let ids = Vec::from_iter(["preflight"].into_iter().chain(own).chain(["assembly", "teardown"]));
+    let declared = plan.stages.iter().position(|stage| stage.id == name).map(|position| position + 1);
+    let numbered = name.parse().ok().filter(|number| *number < ids.len());
+    declared.or(numbered).or_else(|| ids.iter().position(|id| id.eq_ignore_ascii_case(name))).with_context(|| {
+        format!("{flag}: there is no stage `{name}`; they are numbered 0 to {}. {}", ids.len() - 1, suggestion(name, ids.iter().copied()))
+    })
+}
+
+impl StageChoice {
+    pub fn new(flags: &StageFlags, plan: &Plan) -> Result<Self> {
+        let only = flags.only.as_deref().map(|name| number_of(name, "--only-stage", plan)).transpose()?;
+        let from = flags.from.as_deref().map(|name| number_of(name, "--from-stage", plan)).transpose()?;
+        let skip = flags.skip.iter().map(|name| number_of(name, "--skip-stages", plan)).collect::<Result<Vec<_>>>()?;
+        let assembly = plan.stages.len() + 1;
+        if let Some(number) = skip.iter().find(|number| !(1..=assembly).contains(number)) {
+            bail!("--skip-stages: the preflight and the teardown always run. Leave out stage {number}.");
+        }
+        let assembles = !skip.contains(&assembly) && only.or(from).is_none_or(|number| number <= assembly);
+        Ok(Self { only, from, skip, assembles })
+    }
+
+    pub fn is_preflight_only(&self) -> bool {
+        self.only == Some(0)
+    }
+
+    /// Why the flags leave this stage out.
+    pub fn exclusion(&self, stage: StageId) -> Option<&'static str> {
+        let reasons = [
+            (self.skip.contains(&(stage + 1)), "left out by --skip-stages"),
+            (self.only.is_some_and(|only| only != stage + 1), "left out by --only-stage"),
+            (self.from.is_some_and(|from| from > stage + 1), "left out by --from-stage"),
+        ];
+        reasons.into_iter().find_map(|(applies, reason)| applies.then_some(reason))
+    }
+
+    /// Whether the flags ask for this stage, even if it was skipped before.
+    pub fn insists_on(&self, stage: StageId) -> bool {
+        (self.only.is_some() || self.from.is_some()) && self.exclusion(stage).is_none()
+    }
+}

@@ -1,0 +1,90 @@
+//! The right to run: this machine and this bundle are free, and no earlier run is left to undo.
+
+use std::fs;
+use std::path::Path;
+
+use anyhow::{Context, Result, bail};
+
+use crate::bundle::lock::{self, Lock};
+use crate::bundle::{Bundle, JOURNAL, LOGS, journal};
+use crate::host::undo::UndoList;
+use crate::host::user_state;
+use crate::model::command::quote;
+use crate::model::state::RunState;
+
+pub struct Claim {
+    pub bundle: Bundle,
+    /// What its earlier sessions did.
+    pub earlier: Option<RunState>,
+    pub(super) journal_length: u64,
+    /// Whether the earlier sessions are to be forgotten.
+    pub(super) force: bool,
+    pub(super) locks: Vec<Lock>,
+}
+
+fn take(stem: &Path, bundle: &Bundle, what: &str) -> Result<Lock> {
+    let taken = Lock::acquire(stem, bundle.root()).with_context(|| format!("cannot write the lock {}", stem.display()))?;
+    taken.with_context(|| match lock::holder(stem) {
+        Some(holder) => {
+            let root = quote(&holder.bundle.to_string_lossy());
+            format!("{what} is busy with another run: process {}, bundle {root}. Wait for it, or end it with `benchgate stop {root}`.", holder.pid)
+        }
+        None => format!("{what} is busy with another run. Wait for it, or end it with `benchgate stop`."),
+    })
+}
+
+pub fn lock_machine(bundle: &Bundle) -> Result<Lock> {
+    take(&user_state::machine_lock_stem()?, bundle, "this machine")
+}
+
+pub fn lock_bundle(bundle: &Bundle) -> Result<Lock> {
+    fs::create_dir_all(bundle.path(LOGS))
+        .with_context(|| format!("cannot create the bundle {}. Choose another with --bundle", bundle.root().display()))?;
+    take(&bundle.lock_stem(), bundle, "the bundle")
+}
+
+/// Whether the folder holds a run. It fails if the folder holds anything else.
+pub fn check_folder(bundle: &Bundle) -> Result<bool> {
+    let root = bundle.root();
+    if !root.exists() {
+        return Ok(false);
+    }
+    let entries = fs::read_dir(root).with_context(|| format!("cannot use {} as a bundle. Choose a folder with --bundle", root.display()))?;
+    let names = Vec::from_iter(entries.flatten().map(|entry| entry.file_name()));
+    // All that a run leaves which was killed before its first event.
+    let is_stillborn = bundle.lock_stem().with_extension("lock").exists()
+        && names.iter().all(|name| name == LOGS || name == JOURNAL)
+        && !fs::read(bundle.path(JOURNAL)).is_ok_and(|bytes| bytes.contains(&b'\n'));
+    if !names.is_empty() && !is_stillborn && !bundle.exists() {
+        bail!("{} holds files, and is not a bundle. Choose an empty or new folder with --bundle.", root.display());
+    }
+    Ok(bundle.exists() && !is_stillborn)
+}
+
+fn refuse_unrestored(bundle: &Bundle) -> Result<()> {
+    let is_other = |other: &Bundle| other.root().canonicalize().ok() != bundle.root().canonicalize().ok();
+    let is_unrestored = |other: &Bundle| UndoList::read(other).map_or(true, |list| !list.entries().is_empty());
+    if let Some(other) = user_state::unrestored_bundle().filter(is_other).filter(is_unrestored) {
+        let root = quote(&other.root().to_string_lossy());
+        bail!("an earlier run has not put this host back yet. Run `benchgate restore {root}` first, or resume it.");
+    }
+    Ok(())
+}
+
+impl Claim {
+    /// The bundle's path must be absolute. A new bundle is not created yet.
+    pub fn take(bundle: Bundle, force: bool) -> Result<Self> {
+        let mut claim = Self { locks: vec![lock_machine(&bundle)?], bundle, earlier: None, journal_length: 0, force };
+        refuse_unrestored(&claim.bundle)?;
+        if check_folder(&claim.bundle)? {
+            claim.locks.push(lock_bundle(&claim.bundle)?);
+            let (mut state, mut reader) = (RunState::default(), journal::Reader::open(&claim.bundle)?);
+            match reader.fold_into(&mut state, drop) {
+                Ok(()) => (claim.earlier, claim.journal_length) = (Some(state), reader.length),
+                Err(_) if force => {}
+                Err(damage) => return Err(damage),
+            }
+        }
+        Ok(claim)
+    }
+}

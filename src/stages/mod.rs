@@ -1,0 +1,27 @@
+//! The engine: it plans a run, walks its stages, and puts the host back. It knows no screen.
+
+mod brief;
+mod claim;
+mod controls;
+mod group;
+mod opening;
+mod planning;
+mod preparation;
+mod readings;
+mod recorder;
+pub mod recovery;
+mod run;
+mod scope;
+mod services;
+mod session;
+mod stage;
+mod teardown;
+mod trouble;
+mod walk;
+
+pub use self::brief::{Brief, StageFlags};
+pub use self::claim::{Claim, check_folder};
+pub use self::controls::Controls;
+pub use self::opening::rehearse;
+pub use self::session::{Conclusion, Session};
+pub use self::trouble::Trouble;

@@ -1,0 +1,200 @@
+//! How a session begins: the preflight, and then the first writes to its bundle.
+
+use std::fs;
+use std::sync::Arc;
+
+use anyhow::{Context, Result, anyhow, bail};
+
+use super::brief::{Brief, StageChoice};
+use super::claim::{Claim, lock_bundle};
+use super::controls::Controls;
+use super::planning::{Blueprint, Circumstances};
+use super::recorder::Recorder;
+use super::recovery::{self, RESERVE};
+use super::session::{Memory, Session};
+use super::trouble::Attempt;
+use crate::bundle::{BACKUP, Bundle, JOURNAL, LOGS, MANIFEST, TOOLS, journal, sync_folder};
+use crate::host::environment::{survey, timestamp};
+use crate::host::fingerprint::Fingerprint;
+use crate::host::undo::UndoList;
+use crate::host::user_state;
+use crate::model::baseline::Baseline;
+use crate::model::control::Publisher;
+use crate::model::event::{Event, FORMAT, Opening, Record};
+use crate::model::plan::{Plan, Selection};
+use crate::model::state::RunState;
+use crate::model::statistics::fewest_rounds;
+use crate::model::status::Standing;
+use crate::model::text::suggestion;
+use crate::runners::launcher::Launcher;
+use crate::runners::protocol::Guard;
+use crate::{report, suite};
+
+struct Preflight {
+    blueprint: Blueprint,
+    choice: StageChoice,
+    opening: Box<Opening>,
+}
+
+fn selection(brief: &Brief, default: Option<&String>, plan: &Plan, earlier: Option<&RunState>) -> Result<Selection> {
+    let inherited = || Selection { profile: default.cloned(), ..Selection::default() };
+    let mut selection = earlier.map_or_else(inherited, |earlier| earlier.selection.clone());
+    if let Some(name) = &brief.profile {
+        let ids = || plan.profiles.iter().map(|profile| profile.id.as_str());
+        let unknown = || format!("--profile: the suite has no profile `{name}`. {}", suggestion(name, ids()));
+        selection.profile = Some(ids().find(|id| id.eq_ignore_ascii_case(name)).with_context(unknown)?.to_owned());
+    }
+    Ok(selection)
+}
+
+fn baseline(brief: &Brief, declared: Option<&str>, earlier: Option<&RunState>) -> Result<Option<Baseline>> {
+    let declared = declared.map(|path| suite::paths::resolve(path, &suite::folder(&brief.request)));
+    match (&brief.baseline, earlier.and_then(|earlier| earlier.baseline.as_ref())) {
+        (None, Some(kept)) => Ok(Some(kept.clone())),
+        (given, _) => given.clone().or(declared).map(|path| report::load_baseline(&path)).transpose(),
+    }
+}
+
+/// A new run that could measure nothing is refused, with the reasons.
+fn refuse_idleness(state: &RunState, choice: &StageChoice) -> Result<()> {
+    let stages = &state.plan.stages;
+    let has_cells = |stage: &usize| state.standing(*stage) != Standing::Empty;
+    let chosen = Vec::from_iter((0..stages.len()).filter(|stage| choice.exclusion(*stage).is_none()));
+    if chosen.iter().any(|stage| has_cells(stage) && stages[*stage].needs.is_empty()) {
+        return Ok(());
+    }
+    let mut reasons = indexmap::IndexSet::new();
+    for stage in chosen {
+        reasons.extend(state.cells_in(stage).filter_map(|cell| state.status_with_reason(cell).1.map(str::to_owned)));
+        let needed = stages[stage].needs.first().filter(|_| has_cells(&stage));
+        reasons.extend(needed.map(|needed| format!("the stage {} needs the stage {}", stages[stage].id, stages[*needed].id)));
+    }
+    if reasons.is_empty() {
+        reasons.insert("the flags leave no stage with a cell. Choose other stages, tools or another profile".to_owned());
+    }
+    bail!("nothing can run:{}", String::from_iter(reasons.iter().take(12).map(|reason| format!("\n  {reason}"))));
+}
+
+fn preflight(brief: &Brief, bundle: &Bundle, earlier: Option<&RunState>, launcher: &mut Launcher) -> Attempt<Preflight> {
+    let (request, drop_os_cache) = (&brief.request, brief.settings.drop_os_cache);
+    let suite = suite::parse(request)?;
+    let baseline = baseline(brief, suite.baseline.as_deref(), earlier)?;
+    let environment = survey();
+    let given = Circumstances { request, environment: &environment, bundle, drop_os_cache, earlier, redo: brief.redo };
+    let mut blueprint = Blueprint::draw(suite, &given, launcher)?;
+    let choice = StageChoice::new(&brief.stages, &blueprint.plan)?;
+    let mut opening = Box::new(Opening {
+        format: FORMAT.to_owned(),
+        engine_version: env!("CARGO_PKG_VERSION").to_owned(),
+        time: timestamp(),
+        bundle: brief.bundle.clone(),
+        request: request.clone(),
+        settings: brief.settings.clone(),
+        selection: selection(brief, blueprint.suite.default_profile.as_ref(), &blueprint.plan, earlier)?,
+        environment,
+        plan: blueprint.plan.clone(),
+        baseline,
+    });
+    let mut state = RunState::default();
+    state.apply(&Record { event: Event::Started(opening.clone()), at: 0 }).map_err(|error| anyhow!(error))?;
+    if earlier.is_none() && !choice.is_preflight_only() {
+        refuse_idleness(&state, &choice)?;
+    }
+    if brief.settings.max_slowdown.is_some() {
+        let fewest = fewest_rounds(state.slowdown_alpha());
+        if state.included_groups().any(|group| state.wanted_rounds(group) < fewest) {
+            blueprint.plan.warnings.push(format!("--max-slowdown cannot fail on fewer than {fewest} rounds, so {fewest} are run."));
+        }
+        (opening.settings.fewest_rounds, opening.plan.warnings) = (fewest, blueprint.plan.warnings.clone());
+    }
+    Ok(Preflight { blueprint, choice, opening })
+}
+
+fn first_event(opening: Box<Opening>, resumes: bool) -> Event {
+    if resumes { Event::Resumed(opening) } else { Event::Started(opening) }
+}
+
+/// The state in which a session would begin, with the stages that its flags leave out skipped. It writes nothing.
+pub fn rehearse(brief: &Brief, bundle: &Bundle, earlier: Option<RunState>) -> Attempt<RunState> {
+    let Preflight { opening, choice, .. } = preflight(brief, bundle, earlier.as_ref(), &mut Launcher::default())?;
+    let mut events = vec![first_event(opening, earlier.is_some())];
+    let mut state = earlier.unwrap_or_default();
+    while let Some(event) = events.pop() {
+        let is_first = !matches!(event, Event::StageSkipped { .. });
+        state.apply(&Record { event, at: state.now }).map_err(|error| anyhow!(error))?;
+        let skipped = |stage| Some(Event::StageSkipped { stage, reason: choice.exclusion(stage)?.to_owned() });
+        events.extend((0..state.stages.len()).filter(|_| is_first).filter_map(skipped));
+    }
+    Ok(state)
+}
+
+/// Moves an earlier run's journal and results into `logs`, so that none of them passes for the new run's.
+fn set_aside(bundle: &Bundle) -> std::io::Result<()> {
+    let mut stamp = timestamp().replace(['-', ':'], "");
+    while bundle.path(LOGS).join(format!("results-{stamp}")).exists() {
+        stamp.push('+');
+    }
+    let shelf = bundle.path(LOGS).join(format!("results-{stamp}"));
+    fs::create_dir(&shelf)?;
+    for entry in fs::read_dir(bundle.root())? {
+        let name = entry?.file_name();
+        if ![LOGS, BACKUP, TOOLS, JOURNAL, MANIFEST].iter().any(|kept| name == *kept) {
+            fs::rename(bundle.path(&name), shelf.join(&name))?;
+        }
+    }
+    // Linked or copied, never moved: a folder without a journal is no bundle.
+    let (journal, old) = (bundle.path(JOURNAL), bundle.path(LOGS).join(format!("events-{stamp}.jsonl")));
+    fs::copy(journal, &old).and_then(|_| fs::File::options().write(true).open(old)?.sync_all())
+}
+
+impl Session {
+    /// An error here is a refusal: this session has changed nothing.
+    pub fn open(mut claim: Claim, brief: Brief, controls: Arc<Controls>, publisher: Publisher) -> Attempt<Self> {
+        let (bundle, is_new) = (claim.bundle.clone(), claim.locks.len() == 1);
+        let mut launcher = Launcher::with(controls.interrupter());
+        let mut locks = vec![user_state::machine_lock_stem()?];
+        launcher.guard(Guard { locks: locks.clone(), bundle: None })?;
+        let mut notes = Vec::new();
+        if !is_new {
+            claim.earlier.iter().try_for_each(|earlier| recovery::refuse_other_host(&earlier.environment.host_name))?;
+            notes = recovery::restore_before_resuming(&bundle, &mut launcher)?;
+        }
+        let earlier = claim.earlier.take().filter(|_| !claim.force);
+        let Preflight { mut blueprint, choice, mut opening } = preflight(&brief, &bundle, earlier.as_ref(), &mut launcher)?;
+        blueprint.plan.warnings.extend(notes);
+        opening.plan.warnings.clone_from(&blueprint.plan.warnings);
+        let subjects = blueprint.all_resources().into_iter().map(|placed| (placed.name, placed.subject));
+        let fingerprint = Fingerprint::take(subjects, &mut launcher)?;
+        controls.check()?;
+
+        if is_new {
+            claim.locks.push(lock_bundle(&bundle)?);
+        } else if claim.force {
+            set_aside(&bundle).with_context(|| format!("cannot set the earlier run in {} aside", bundle.root().display()))?;
+        }
+        user_state::remember_bundle(bundle.root())?;
+        let resumes = earlier.is_some();
+        let journal = journal::Writer::open(&bundle, if resumes { claim.journal_length } else { 0 })?;
+        let mut recorder = Recorder::new(journal, earlier.unwrap_or_default(), publisher);
+        let first = recorder.record(first_event(opening, resumes))?;
+        recorder.journal.sync()?;
+        let undo = UndoList::read(&bundle)?;
+        undo.save()?;
+        fingerprint.write_first(&bundle)?;
+        bundle.root().parent().map_or(Ok(()), sync_folder).context("cannot sync the bundle's folder")?;
+        fs::write(bundle.path(LOGS).join(RESERVE.0), vec![1; RESERVE.1]).context("the bundle's disk is full. Make room")?;
+        report::write_provenance(&recorder.state, bundle.root())?;
+        locks.push(bundle.lock_stem());
+        launcher.guard(Guard { locks, bundle: Some(bundle.root().to_owned()) })?;
+        let publisher = &recorder.publisher;
+        match resumes {
+            true => publisher.together(|| journal::Reader::open(&bundle)?.fold_into(&mut RunState::default(), |record| publisher.publish(record)))?,
+            false => publisher.publish(first),
+        }
+        let state = &recorder.state;
+        let to_retry = state.included_groups().filter(|group| state.has_error(*group)).collect();
+        let memory = Memory { auto: brief.settings.auto, to_retry, ..Memory::default() };
+        let services = Default::default();
+        Ok(Self { bundle, brief, choice, blueprint, controls, undo, services, memory, launcher, _locks: claim.locks, recorder })
+    }
+}

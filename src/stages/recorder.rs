@@ -1,0 +1,54 @@
+//! The one way in which the engine's state changes: into the journal, then the fold, then the view.
+
+use std::time::Instant;
+
+use anyhow::Result;
+
+use crate::bundle::journal::Writer;
+use crate::model::control::Publisher;
+use crate::model::event::{Event, Record};
+use crate::model::state::RunState;
+
+pub struct Recorder {
+    pub journal: Writer,
+    pub state: RunState,
+    pub publisher: Publisher,
+    began: Instant,
+    /// The running time of the earlier sessions.
+    earlier: u64,
+}
+
+impl Recorder {
+    pub fn new(journal: Writer, state: RunState, publisher: Publisher) -> Self {
+        Self { journal, earlier: state.now, state, publisher, began: Instant::now() }
+    }
+
+    /// Writes and applies an event that no view has seen yet.
+    pub fn record(&mut self, event: Event) -> Result<Record> {
+        let record = self.stamp(event);
+        if record.event.is_journaled() {
+            self.journal.append(&record)?;
+        }
+        self.state.apply(&record)?;
+        Ok(record)
+    }
+
+    pub fn emit(&mut self, event: Event) -> Result<()> {
+        let record = self.record(event)?;
+        self.publisher.publish(record);
+        Ok(())
+    }
+
+    /// For teardown, which must go on and be seen even when the disk is full.
+    pub fn emit_anyway(&mut self, event: Event) -> Result<()> {
+        let record = self.stamp(event);
+        let written = self.journal.append(&record);
+        self.state.apply(&record)?;
+        self.publisher.publish(record);
+        written
+    }
+
+    fn stamp(&self, event: Event) -> Record {
+        Record { event, at: self.earlier.saturating_add(self.began.elapsed().as_millis() as u64) }
+    }
+}

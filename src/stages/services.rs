@@ -1,0 +1,135 @@
+//! Servers that a tool's cells need. One starts with the first such cell, and stays up until its stage ends.
+
+use std::collections::HashMap;
+use std::io::{Read, Seek, SeekFrom};
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use super::scope::for_later;
+use super::session::Session;
+use super::trouble::{Attempt, Fault, KEPT_LINES, Trouble, caught, timeout_of};
+use crate::bundle::LOGS;
+use crate::host::undo::{Action, Timing};
+use crate::model::command::Command;
+use crate::model::plan::{CellId, ToolId};
+use crate::model::suite::{Service, Step};
+use crate::model::text::{file_stem, last_lines, without_identifiers};
+use crate::runners::protocol::{End, SERVICE_SLOTS};
+
+const POLL: Duration = Duration::from_millis(50);
+/// How long a server must live to count as started, where `ready` cannot tell.
+const PROBATION: Duration = Duration::from_secs(1);
+const ANSWERED_EARLY: &str = "its service's `ready` passed before the service was started, so another server may have answered";
+
+#[derive(Default)]
+pub struct Services {
+    up: HashMap<ToolId, Started>,
+    /// By start command, so that a server that does not come up is waited for only once in a stage.
+    failed: HashMap<Command, Fault>,
+}
+
+struct Started {
+    command: Command,
+    slot: usize,
+    /// Its entries on the undo list.
+    entries: Vec<u32>,
+    answered_early: bool,
+}
+
+fn tail_of(log: &Path) -> std::io::Result<String> {
+    let (mut file, mut bytes) = (std::fs::File::open(log)?, Vec::new());
+    file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(16 << 10)))?;
+    file.take(16 << 10).read_to_end(&mut bytes)?;
+    Ok(without_identifiers(&last_lines(&String::from_utf8_lossy(&bytes), KEPT_LINES)))
+}
+
+impl Session {
+    /// Has the service of the cell's tool up, on the cell's target.
+    pub(super) fn start_service(&mut self, cell: CellId, service: &Service) -> Attempt {
+        let tool = self.blueprint.plan.cells[cell].tool;
+        let command = self.service_command(&service.start, cell);
+        if let Some(fault) = self.services.failed.get(&command) {
+            return Err(fault.clone().into());
+        }
+        if self.services.up.get(&tool).is_none_or(|started| started.command != command) {
+            self.stop_service(tool)?;
+            if let Err(fault) = caught(self.launch(cell, service, command.clone()))? {
+                self.services.failed.insert(command, fault.clone());
+                self.stop_service(tool)?;
+                return Err(fault.into());
+            }
+        }
+        if self.services.up.get(&tool).is_some_and(|started| started.answered_early) {
+            self.flag(cell, ANSWERED_EARLY)?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn stop_service(&mut self, tool: ToolId) -> Attempt {
+        for number in self.services.up.remove(&tool).into_iter().flat_map(|started| started.entries).rev() {
+            self.undo.undo(number, Timing::Prompt, &mut self.launcher).map_err(Fault::error)?;
+        }
+        Ok(())
+    }
+
+    fn service_command(&self, step: &Step, cell: CellId) -> Command {
+        let plan = &self.blueprint.plan;
+        self.blueprint.tool_command(step, plan.cells[cell].tool, Some(plan.group_of(cell).target))
+    }
+
+    fn is_ready(&mut self, service: &Service, cell: CellId) -> Attempt<bool> {
+        let Some(step) = &service.ready else { return Ok(false) };
+        let command = self.service_command(step, cell);
+        let outcome = self.launcher.run_step(&command, step.timeout.unwrap_or(service.timeout), true)?;
+        if outcome.was_cancelled() { Err(Trouble::Interrupted) } else { Ok(outcome.trouble().is_none()) }
+    }
+
+    fn launch(&mut self, cell: CellId, service: &Service, command: Command) -> Attempt {
+        let (tool, id) = (self.blueprint.plan.cells[cell].tool, self.blueprint.plan.tool_of(cell).id.clone());
+        for step in &service.setup {
+            self.perform("service setup", &self.service_command(step, cell), timeout_of(step))?;
+        }
+        let is_free = |slot: &usize| self.services.up.values().all(|started| started.slot != *slot);
+        let slot = SERVICE_SLOTS.into_iter().find(is_free).ok_or_else(|| Fault::error("too many services are up at once"))?;
+        let timed = |step: &Step| for_later(self.service_command(step, cell), timeout_of(step));
+        let full_stop = Action::StopService { slot, stop: service.stop.as_ref().map(timed), ready: service.ready.as_ref().map(timed) };
+        // A server that answers now is somebody else's, and `stop` would end it.
+        let answered_early = self.is_ready(service, cell)?;
+        let first_stop = if answered_early { Action::StopService { slot, stop: None, ready: None } } else { full_stop.clone() };
+        let what = format!("the service of {id}");
+        let entries = vec![self.undo.push(what.clone(), first_stop)?];
+        self.services.up.insert(tool, Started { command: command.clone(), slot, entries, answered_early });
+        self.announce(format!("starting {what}"))?;
+        let log = self.bundle.path(LOGS).join(format!("service-{}.log", file_stem(&id)));
+        let started = self.launcher.start_service(slot, &command, &log)?;
+        started.map_err(|why| Fault::error(format!("its service did not start: {why}")))?;
+        if let Err(fault) = caught(self.wait_for(service, cell, slot, answered_early))? {
+            let stderr = tail_of(&log).unwrap_or_default();
+            let said = stderr.lines().next_back().map(|line| format!(": {line}")).unwrap_or_default();
+            return Err(Fault { stderr, ..Fault::error(fault.reason + &said) }.into());
+        }
+        if answered_early {
+            let number = self.undo.push(what, full_stop)?;
+            self.services.up.entry(tool).and_modify(|started| started.entries.push(number));
+        }
+        Ok(())
+    }
+
+    fn wait_for(&mut self, service: &Service, cell: CellId, slot: usize, answered_early: bool) -> Attempt {
+        let (began, can_tell) = (Instant::now(), service.ready.is_some() && !answered_early);
+        loop {
+            let is_ready = can_tell && self.is_ready(service, cell)?;
+            match self.launcher.service_end(slot)? {
+                Some(end) if end != End::Exited(0) => {
+                    return Err(Fault::error(format!("its service failed to start ({})", end.describe(service.timeout))).into());
+                }
+                end if is_ready || (!can_tell && (end.is_some() || began.elapsed() > PROBATION)) => return Ok(()),
+                _ if can_tell && began.elapsed() > service.timeout => {
+                    let limit = humantime::format_duration(service.timeout);
+                    return Err(Fault::error(format!("its service was not ready in {limit}")).into());
+                }
+                _ => self.controls.sleep(POLL)?,
+            }
+        }
+    }
+}

@@ -1,0 +1,113 @@
+//! One sitting on a bundle, from its opening to its teardown. The other files here each add one part of its work.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Result;
+
+use super::brief::{Brief, StageChoice};
+use super::controls::Controls;
+use super::planning::Blueprint;
+use super::recorder::Recorder;
+use super::services::Services;
+use super::trouble::{Attempt, Fault, OnAbort, run_step};
+use crate::bundle::Bundle;
+use crate::bundle::lock::Lock;
+use crate::host::undo::UndoList;
+use crate::model::command::Command;
+use crate::model::event::{Event, Failure};
+use crate::model::findings::Exit;
+use crate::model::plan::{CellId, GroupId, StageId, ToolId};
+use crate::model::state::RunState;
+use crate::runners::launcher::Launcher;
+
+pub struct Session {
+    pub(super) bundle: Bundle,
+    pub(super) brief: Brief,
+    pub(super) choice: StageChoice,
+    pub(super) blueprint: Blueprint,
+    pub(super) controls: Arc<Controls>,
+    pub(super) undo: UndoList,
+    pub(super) services: Services,
+    pub(super) memory: Memory,
+    // These three are dropped in this order, so that a view ends only when the next run could begin.
+    pub(super) launcher: Launcher,
+    pub(super) _locks: Vec<Lock>,
+    pub(super) recorder: Recorder,
+}
+
+/// What holds only for this session, and so is not in the journal.
+#[derive(Default)]
+pub struct Memory {
+    /// Whether gates pass without asking.
+    pub auto: bool,
+    pub has_workspace: bool,
+    /// Tools whose build or download failed.
+    pub broken_tools: HashMap<ToolId, Fault>,
+    pub stages_met: HashSet<StageId>,
+    pub stages_set_up: HashSet<StageId>,
+    /// Groups that had an error when the session began, and get another attempt.
+    pub to_retry: HashSet<GroupId>,
+}
+
+pub struct Conclusion {
+    pub state: RunState,
+    pub exit: Exit,
+    /// The operator left at the plan, to choose something else.
+    pub went_home: bool,
+}
+
+impl Session {
+    pub fn bundle(&self) -> &Bundle {
+        &self.bundle
+    }
+
+    pub fn state(&self) -> &RunState {
+        &self.recorder.state
+    }
+
+    pub(super) fn emit(&mut self, event: Event) -> Result<()> {
+        self.recorder.emit(event)
+    }
+
+    pub(super) fn announce(&mut self, work: String) -> Result<()> {
+        self.emit(Event::Working { on: work })
+    }
+
+    /// Runs an untimed command that the operator should see.
+    pub(super) fn perform(&mut self, role: &str, command: &Command, timeout: Duration) -> Attempt {
+        self.controls.check()?;
+        self.announce(format!("{role}: {}", command.display()))?;
+        run_step(&mut self.launcher, role, command, timeout, OnAbort::Stop).map(drop)
+    }
+
+    /// Ends a cell. Its first fault is the one that counts.
+    pub(super) fn fail(&mut self, cell: CellId, fault: Fault) -> Result<()> {
+        let Fault { kind, reason, stderr } = fault;
+        match self.state().cells[cell].failure {
+            Some(_) => Ok(()),
+            None => self.emit(Event::CellFailed(Box::new(Failure { cell, kind, reason, stderr }))),
+        }
+    }
+
+    pub(super) fn flag(&mut self, cell: CellId, warning: &str) -> Result<()> {
+        match self.state().cells[cell].flags.iter().any(|flag| flag == warning) {
+            true => Ok(()),
+            false => self.emit(Event::Flagged { cell, warning: warning.to_owned() }),
+        }
+    }
+
+    /// Judges pending cells again, and records the plan if that changed it.
+    pub(super) fn settle(&mut self, stage: Option<StageId>) -> Attempt {
+        self.blueprint.settle(stage, &mut self.launcher)?;
+        Ok(self.record_plan()?)
+    }
+
+    pub(super) fn record_plan(&mut self) -> Result<()> {
+        match self.blueprint.plan == self.state().plan {
+            true => Ok(()),
+            false => self.emit(Event::Settled { plan: Box::new(self.blueprint.plan.clone()) }),
+        }
+    }
+}

@@ -1,0 +1,158 @@
+//! One stage: its setup, its comparisons, and its cleanup.
+
+use std::collections::BTreeSet;
+
+use super::scope::Scope;
+use super::services::Services;
+use super::session::Session;
+use super::trouble::{Attempt, Fault, Trouble, timeout_of};
+use crate::model::event::{Decision, Event, Gate, StageEnd};
+use crate::model::plan::{Availability, CellId, StageId, TargetId};
+use crate::model::suite::Target;
+use crate::report;
+
+pub const SKIPPED_BY_OPERATOR: &str = "skipped by the operator";
+
+impl Session {
+    /// Runs a stage that was approved. `again` sets its results aside.
+    pub(super) fn run_stage(&mut self, stage: StageId, again: bool) -> Attempt<StageEnd> {
+        self.controls.enter_stage(stage);
+        self.emit(Event::StageStarted { stage })?;
+        let worked = self.work_through(stage, again);
+        let end = match (worked, self.controls.leave_stage()) {
+            (Ok(end), _) => end,
+            (Err(Trouble::Interrupted), wished) => wished.unwrap_or(StageEnd::Aborted),
+            (Err(other), _) => return Err(other),
+        };
+        self.emit(Event::StageEnded { stage, end })?;
+        if end == StageEnd::Skipped {
+            self.emit(Event::StageSkipped { stage, reason: SKIPPED_BY_OPERATOR.to_owned() })?;
+        }
+        self.recorder.journal.sync()?;
+        report::write_stage(self.state(), stage, self.bundle.root())?;
+        report::write_state(self.state(), self.bundle.root())?;
+        Ok(end)
+    }
+
+    fn work_through(&mut self, stage: StageId, again: bool) -> Attempt<StageEnd> {
+        let inherited = self.repeat_needed_setups(stage)?;
+        let groups = Vec::from_iter(self.state().groups_in(stage).filter(|group| again || self.has_work(*group)));
+        let cells = Vec::from_iter(groups.iter().flat_map(|group| self.state().planned_cells(*group)));
+        let mut scope = self.open_scope(cells.clone(), self.blueprint.plan.stages[stage].isolated);
+        scope.blame(&cells, inherited.map_or(Ok(()), |fault| Err(fault.into())))?;
+        let mut measure = || {
+            self.set_up_stage(stage, &mut scope)?;
+            if let Some(end) = self.settle_after_setup(stage, &mut scope)? {
+                return Ok(end);
+            }
+            for group in &groups {
+                self.measure_group(*group, again, &scope.faults)?;
+            }
+            Ok(StageEnd::Finished)
+        };
+        let measured = measure();
+        self.services = Services::default();
+        self.close_scope(scope)?;
+        measured
+    }
+
+    /// Teardown undid what the needed stages of an earlier session had set up, so that is done again.
+    fn repeat_needed_setups(&mut self, stage: StageId) -> Attempt<Option<Fault>> {
+        let mut needed = BTreeSet::from([stage]);
+        for later in (0..=stage).rev() {
+            if needed.contains(&later) {
+                needed.extend(&self.blueprint.plan.stages[later].needs);
+            }
+        }
+        needed.retain(|earlier| *earlier != stage && !self.memory.stages_set_up.contains(earlier));
+        for earlier in needed {
+            let cells = Vec::from_iter(self.state().groups_in(earlier).flat_map(|group| self.state().healthy_cells(group)));
+            let mut scope = self.open_scope(cells.clone(), self.blueprint.plan.stages[earlier].isolated);
+            let attempt = self.set_up_stage(earlier, &mut scope);
+            let fault = cells.iter().find_map(|cell| scope.faults.remove(cell));
+            self.close_scope(scope).and(attempt)?;
+            if let Some(fault) = fault {
+                self.memory.stages_set_up.remove(&earlier);
+                let id = &self.blueprint.plan.stages[earlier].id;
+                return Ok(Some(Fault { reason: format!("in the stage {id}, which it needs, {}", fault.reason), ..fault }));
+            }
+        }
+        Ok(None)
+    }
+
+    fn set_up_stage(&mut self, id: StageId, scope: &mut Scope) -> Attempt {
+        let suite = self.blueprint.suite.clone();
+        let stage = &suite.stages[id];
+        for cell in scope.sound_cells() {
+            let broken = self.blueprint.needed_tools(cell).into_iter().find_map(|tool| self.memory.broken_tools.get(&tool));
+            scope.faults.extend(broken.map(|fault| (cell, fault.clone())));
+        }
+        for (target, cells) in self.blueprint.targets_of(&scope.sound_cells()) {
+            if let Some(declared) = self.blueprint.declared_target(&suite, target) {
+                let attempt = self.make_target(scope, target, declared);
+                scope.blame(&cells, attempt)?;
+            }
+        }
+        self.settle(Some(id))?;
+        scope.retain(|cell| self.state().is_planned(cell));
+        let (cells, targets) = (scope.sound_cells(), self.blueprint.targets_of(&scope.sound_cells()));
+        if cells.is_empty() {
+            return Ok(());
+        }
+        for placed in self.blueprint.place(&stage.touches, &Vec::from_iter(targets.keys().copied())) {
+            let attempt = self.save(scope, &placed);
+            scope.blame(placed.target.and_then(|target| targets.get(&target)).unwrap_or(&cells), attempt)?;
+        }
+        self.set_up(scope, &stage.id, [&stage.setup, &stage.cleanup], &stage.settings)?;
+        self.memory.stages_set_up.insert(id);
+        Ok(())
+    }
+
+    fn make_target(&mut self, scope: &Scope, target: TargetId, declared: &Target) -> Attempt {
+        for placed in self.blueprint.place(&declared.touches, &[target]) {
+            self.save(scope, &placed)?;
+        }
+        for step in &declared.setup {
+            self.perform("target setup", &self.blueprint.target_command(step, target), timeout_of(step))?;
+        }
+        Ok(())
+    }
+
+    /// Leaves no cell pending. New sizes change the matrix, so the operator sees it again and may end the stage here.
+    fn settle_after_setup(&mut self, stage: StageId, scope: &mut Scope) -> Attempt<Option<StageEnd>> {
+        let lacked_sizes = self.blueprint.lacks_sizes();
+        if lacked_sizes && !scope.sound_cells().is_empty() {
+            self.blueprint.count_records(&mut self.launcher)?;
+            self.settle(None)?;
+        }
+        self.blueprint.settle(Some(stage), &mut self.launcher)?;
+        for cell in scope.sound_cells() {
+            if self.blueprint.plan.cells[cell].availability.is_pending() {
+                match self.last_word_on(cell) {
+                    Some(fault) => drop(scope.faults.insert(cell, fault)),
+                    None => self.blueprint.plan.cells[cell].availability = Availability::Ready,
+                }
+            }
+        }
+        self.record_plan()?;
+        if !lacked_sizes || self.blueprint.lacks_sizes() {
+            return Ok(None);
+        }
+        Ok(match self.ask(Gate::Settled(stage))? {
+            Decision::Skip => Some(StageEnd::Skipped),
+            Decision::Back => Some(StageEnd::Stopped),
+            _ => None,
+        })
+    }
+
+    /// What keeps a cell from running that is still pending when nothing more will be learnt.
+    fn last_word_on(&self, cell: CellId) -> Option<Fault> {
+        let (blueprint, target) = (&self.blueprint, self.blueprint.plan.group_of(cell).target);
+        if let Some(path) = blueprint.members_of(target).into_iter().find_map(|member| blueprint.missing_path(member)) {
+            return Some(Fault::error(format!("the target {path} does not exist, even after the setup")));
+        }
+        let has_budget = blueprint.suite.tools[blueprint.plan.cells[cell].tool].budget.is_some();
+        (has_budget && blueprint.plan.targets[target].records.is_none())
+            .then(|| Fault::unsupported("the size of the target is unknown, so it may not fit the tool's budget"))
+    }
+}
