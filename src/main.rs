@@ -1,8 +1,16 @@
+//! benchgate: a terminal dashboard for benchmarks that people publish.
+
 mod bundle;
 mod cli;
+mod helpers;
 mod host;
 mod model;
+mod report;
 mod runners;
+mod screens;
+mod stages;
 mod suite;
 
-fn main() {}
+fn main() -> std::process::ExitCode {
+    (cli::main() as u8).into()
+}

@@ -1,6 +1,6 @@
 //! `replay`: a bundle on the dashboard. It writes nothing and runs nothing.
 
-use std::io::IsTerminal;
+
 
 use anyhow::{Context, Result};
 
@@ -27,7 +27,7 @@ pub fn run(arguments: Arguments) -> Result<Exit> {
     let (bundle, look) = (super::open_bundle(&arguments.bundle)?, Look { ascii: arguments.ascii });
     let results =
         |state: &RunState, columns| format!("{}Bundle: {}\n", state.results_text(columns), bundle.root().display());
-    if arguments.plain || !(std::io::stdin().is_terminal() && std::io::stdout().is_terminal()) {
+    if arguments.plain || !super::is_on_terminal() {
         super::print(&look.apply(&results(&bundle.load()?, UNLIMITED_WIDTH)));
         return Ok(Exit::Done);
     }

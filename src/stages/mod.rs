@@ -24,4 +24,5 @@ pub use self::claim::{Claim, check_folder};
 pub use self::controls::Controls;
 pub use self::opening::rehearse;
 pub use self::session::{Conclusion, Session};
+pub use self::teardown::panic_words;
 pub use self::trouble::Trouble;

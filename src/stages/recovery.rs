@@ -70,7 +70,7 @@ fn undo_late(bundle: &Bundle, list: &mut UndoList, launcher: &mut Launcher) -> R
 }
 
 /// What to do about entries that could not be undone.
-pub fn advice(bundle: &Bundle) -> String {
+fn advice(bundle: &Bundle) -> String {
     let root = quote(&bundle.root().to_string_lossy());
     format!("Mend the cause and run `benchgate restore {root}`. With --forget, it gives up on what still fails.")
 }
@@ -110,11 +110,13 @@ pub fn restore_after_death(bundle: &Bundle) -> Result<()> {
 }
 
 /// Replays the undo list of a run that is over. The bundle's path must be absolute.
-pub fn restore(bundle: &Bundle, forget: bool) -> Result<Restoration> {
+///
+/// A run that tore down by itself needs none, and what has changed since is not its doing.
+pub fn restore(bundle: &Bundle, forget: bool) -> Result<Option<Restoration>> {
     let (mut list, state) = (UndoList::read(bundle)?, bundle.load());
     refuse_other_host(state.as_ref().map_or(list.host(), |state| &state.environment.host_name))?;
     if list.entries().is_empty() && state.is_ok_and(|state| state.is_host_restored() && state.ending.is_some_and(|end| end.time.is_some())) {
-        return Ok(Restoration { notes: vec!["There is nothing to undo.".to_owned()], problems: Vec::new() });
+        return Ok(None);
     }
     let _locks = [lock_machine(bundle)?, lock_bundle(bundle)?];
     // Its launcher may have been at work until now.
@@ -131,7 +133,7 @@ pub fn restore(bundle: &Bundle, forget: bool) -> Result<Restoration> {
     }
     notes.extend(record(bundle, &problems).err().map(|error| format!("The results were not brought up to date: {error:#}")));
     notes.extend((!list.entries().is_empty()).then(|| advice(bundle)));
-    Ok(Restoration { notes, problems })
+    Ok(Some(Restoration { notes, problems }))
 }
 
 /// How the host differs now from what the run found.

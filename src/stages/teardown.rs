@@ -16,7 +16,7 @@ use crate::host::{tree, user_state};
 use crate::model::event::{EndCause, Ending, Event};
 use crate::model::findings::Exit;
 
-fn words_of(panic: &(dyn Any + Send)) -> String {
+pub fn panic_words(panic: &(dyn Any + Send)) -> String {
     let words = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
     format!("benchgate panicked: {}", words.unwrap_or("no reason was given"))
 }
@@ -32,12 +32,12 @@ impl Session {
             Ok(Ok(_)) if preflight_only => (EndCause::PreflightOnly, None),
             Ok(Ok(Leaving::Finished)) => (EndCause::Finished, None),
             Ok(Ok(Leaving::WentHome) | Err(Trouble::Interrupted)) => (EndCause::Aborted, None),
-            Ok(Err(trouble)) => (EndCause::Failed, Some(format!("{:#}", anyhow::Error::from(trouble)))),
-            Err(panic) => (EndCause::Failed, Some(words_of(&*panic))),
+            Ok(Err(trouble)) => (EndCause::Failed, Some(format!("{:#}", trouble.into_error()))),
+            Err(panic) => (EndCause::Failed, Some(panic_words(&*panic))),
         };
         let mut exit = self.tear_down().map_or_else(|error| self.end(EndCause::Failed, Some(format!("{error:#}"))), |()| self.end(cause, message));
         let saved = catch_unwind(AssertUnwindSafe(|| self.recorder.journal.sync().and_then(|()| write_files(self.state(), &self.bundle))));
-        let failure = saved.map_or_else(|panic| Some(words_of(&*panic)), |saved| saved.err().map(|error| format!("{error:#}")));
+        let failure = saved.map_or_else(|panic| Some(panic_words(&*panic)), |saved| saved.err().map(|error| format!("{error:#}")));
         if failure.is_some() && cause != EndCause::Failed {
             exit = self.end(EndCause::Failed, failure);
         }

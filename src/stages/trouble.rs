@@ -24,6 +24,16 @@ pub enum Trouble {
     Own(#[from] anyhow::Error),
 }
 
+impl Trouble {
+    /// As an error whose own type, or that of its cause, can still be asked for.
+    pub fn into_error(self) -> anyhow::Error {
+        match self {
+            Self::Own(error) => error,
+            other => other.into(),
+        }
+    }
+}
+
 pub type Attempt<T = ()> = Result<T, Trouble>;
 
 #[derive(Clone, Debug, Default)]

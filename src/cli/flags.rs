@@ -1,0 +1,185 @@
+//! The flags that `run`, `preflight`, `resume` and `time` share. A flag that is not given keeps an earlier session's value.
+
+use std::path::Path;
+
+use anyhow::{Result, bail};
+
+use crate::model::plan::{Request, Settings};
+use crate::model::state::RunState;
+use crate::model::suite::MOST_ROUNDS;
+use crate::model::units::{parse_confidence, parse_percent};
+use crate::screens::Look;
+use crate::stages::{Brief, StageFlags};
+use crate::suite::paths;
+
+fn parse_rounds(text: &str) -> Result<u32, String> {
+    let rounds = text.trim().parse().ok().filter(|rounds| (1..=MOST_ROUNDS).contains(rounds));
+    rounds.ok_or_else(|| format!("give a whole number of rounds from 1 to the limit of {MOST_ROUNDS}"))
+}
+
+pub fn parse_assignment(text: &str) -> Result<(String, String), String> {
+    let (name, value) = text.split_once('=').ok_or("write it as NAME=VALUE")?;
+    Ok((name.trim().to_owned(), value.trim().to_owned()))
+}
+
+/// `TOOL=PATH`, or a path alone, which may itself hold an equals sign.
+pub fn tool_and_path(text: &str) -> (&str, &str) {
+    let named = text.split_once('=').filter(|(tool, _)| !tool.chars().any(std::path::is_separator));
+    named.map_or(("", text), |(tool, path)| (tool.trim(), path.trim()))
+}
+
+fn tidy(list: &[String]) -> Vec<String> {
+    list.iter().map(|item| item.trim().to_owned()).filter(|item| !item.is_empty()).collect()
+}
+
+#[derive(Default, clap::Args)]
+#[command(next_help_heading = "What to run")]
+pub struct Choosing {
+    /// Target ids, paths, or drive letters
+    #[arg(long, visible_alias = "drives", value_name = "A,B", value_delimiter = ',')]
+    targets: Vec<String>,
+    /// Tool ids or aliases, in this order
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    tools: Vec<String>,
+    /// Pin a tool's binary; without TOOL=, the suite's first tool
+    #[arg(long, value_name = "[TOOL=]PATH")]
+    bin: Vec<String>,
+    /// A named subset of the cases
+    #[arg(long, value_name = "NAME")]
+    profile: Option<String>,
+    /// A value for one of the suite's vars
+    #[arg(long, value_name = "NAME=VALUE", value_parser = parse_assignment)]
+    set: Vec<(String, String)>,
+    /// Run only this stage, by number or id
+    #[arg(long, value_name = "N", conflicts_with = "from_stage")]
+    only_stage: Option<String>,
+    /// Leave out the stages before this one
+    #[arg(long, value_name = "N")]
+    from_stage: Option<String>,
+    /// Leave out these stages
+    #[arg(long, value_name = "N,M", value_delimiter = ',')]
+    skip_stages: Vec<String>,
+    /// Probe the host again, and show the plan again
+    #[arg(long)]
+    redo: bool,
+    /// Keep downloaded tools after teardown
+    #[arg(long)]
+    keep_tools: bool,
+    /// Run the suite's purge steps
+    #[arg(long)]
+    drop_os_cache: bool,
+    /// Ask at every gate. This is the default, unless the bundle began with --auto
+    #[arg(long, conflicts_with_all = ["auto", "detach"])]
+    pub guided: bool,
+}
+
+#[derive(Default, clap::Args)]
+#[command(next_help_heading = "How to measure")]
+pub struct Measuring {
+    /// Timed rounds for each cell [default: the stage's, else 10]
+    #[arg(short, long, visible_alias = "runs", value_name = "N", value_parser = parse_rounds)]
+    rounds: Option<u32>,
+    /// After those rounds, go on until each comparison has a verdict
+    #[arg(long)]
+    until_decided: bool,
+    /// Where --until-decided gives up [default: 200]
+    #[arg(long, value_name = "N", value_parser = parse_rounds)]
+    max_rounds: Option<u32>,
+    /// How sure a verdict must be [default: 0.95]
+    #[arg(long, value_name = "P", value_parser = parse_confidence)]
+    confidence: Option<f64>,
+    /// The difference that counts as none [default: 2%]
+    #[arg(long, value_name = "X%", value_parser = parse_percent)]
+    margin: Option<f64>,
+    /// Compare with this bundle or baseline.json
+    #[arg(long, value_name = "PATH")]
+    baseline: Option<String>,
+    /// Exit with 4 when slower by more than this: than the baseline, else than the reference tool
+    #[arg(long, value_name = "X%", value_parser = parse_percent)]
+    max_slowdown: Option<f64>,
+    /// Decides the order of the tools in each round [default: random]
+    #[arg(long, value_name = "N")]
+    seed: Option<u64>,
+}
+
+#[derive(Default, clap::Args)]
+#[command(next_help_heading = "How to run")]
+pub struct Manner {
+    /// The folder for the results. If it holds a bundle, that is resumed
+    #[arg(long, value_name = "DIR")]
+    pub bundle: Option<String>,
+    /// Forget every finished step of the bundle, and start over
+    #[arg(long)]
+    pub force: bool,
+    /// Ask nothing
+    #[arg(long)]
+    pub auto: bool,
+    /// Show the matrix and every card, and write nothing at all
+    #[arg(long, conflicts_with = "detach")]
+    pub dry_run: bool,
+    /// Run with --auto in the background, and print the bundle
+    #[arg(long)]
+    pub detach: bool,
+    /// Print lines of text, and read each gate's answer from stdin
+    #[arg(long)]
+    pub plain: bool,
+    /// Draw with ASCII characters only
+    #[arg(long)]
+    pub ascii: bool,
+}
+
+impl Manner {
+    pub fn look(&self) -> Look {
+        Look { ascii: self.ascii }
+    }
+}
+
+impl Measuring {
+    /// A brief with these flags laid over the earlier session's settings.
+    pub fn brief(&self, request: Request, earlier: Option<&RunState>, manner: &Manner) -> Result<Brief> {
+        let fresh = || Settings { seed: fastrand::u32(..).into(), ..Settings::default() };
+        let old = earlier.map_or_else(fresh, |earlier| earlier.settings.clone());
+        let settings = Settings {
+            rounds: self.rounds.or(old.rounds),
+            until_decided: self.until_decided || old.until_decided,
+            max_rounds: self.max_rounds.unwrap_or(old.max_rounds),
+            confidence: self.confidence.unwrap_or(old.confidence),
+            margin: self.margin.unwrap_or(old.margin),
+            max_slowdown: self.max_slowdown.or(old.max_slowdown),
+            seed: self.seed.unwrap_or(old.seed),
+            auto: manner.auto || manner.detach || old.auto,
+            ..old
+        };
+        if self.max_rounds.is_some() && !settings.until_decided {
+            bail!("--max-rounds limits --until-decided. Add that flag, or use --rounds.");
+        }
+        let baseline = self.baseline.as_deref().map(|name| match super::open_bundle(name) {
+            Ok(bundle) => Ok(bundle.root().to_owned()),
+            Err(_) => super::current_folder().map(|folder| paths::resolve(name, &folder)),
+        });
+        Ok(Brief { request, settings, baseline: baseline.transpose()?, ..Brief::default() })
+    }
+}
+
+impl Choosing {
+    /// `folder` is where the flags were typed.
+    pub fn apply(&self, brief: &mut Brief, folder: &Path) {
+        let request = &mut brief.request;
+        let anchor = |path: &str| paths::resolve(path, folder).to_string_lossy().into_owned();
+        for (given, kept) in [(&self.targets, &mut request.targets), (&self.tools, &mut request.tools)] {
+            if !given.is_empty() {
+                *kept = tidy(given);
+            }
+        }
+        for (tool, path) in self.bin.iter().map(|text| tool_and_path(text)) {
+            let is_path = path.chars().any(std::path::is_separator) || folder.join(path).is_file();
+            request.bins.insert(tool.to_owned(), if is_path { anchor(path) } else { path.to_owned() });
+        }
+        request.sets.extend(self.set.iter().cloned());
+        let trimmed = |name: &Option<String>| name.as_deref().map(|name| name.trim().to_owned());
+        brief.stages = StageFlags { only: trimmed(&self.only_stage), from: trimmed(&self.from_stage), skip: tidy(&self.skip_stages) };
+        (brief.profile, brief.redo, brief.keep_tools) = (trimmed(&self.profile), self.redo, self.keep_tools);
+        brief.settings.drop_os_cache |= self.drop_os_cache;
+        brief.settings.auto &= !self.guided;
+    }
+}

@@ -1,0 +1,47 @@
+//! `benchgate` alone: the home screen, and what is chosen on it.
+
+use anyhow::{Context, Result};
+
+use super::driver::{last_words, on_console};
+use super::{current_folder, list, open_bundle, replay, run, signals};
+use crate::model::findings::Exit;
+use crate::screens::{Console, Home, HomeChoice, HomeSuite, Look};
+use crate::stages::{Brief, Conclusion, Trouble};
+
+/// Runs a suite or resumes a bundle. There is no conclusion if the operator came back from the plan.
+fn start(console: &mut Console, suite: Option<String>, bundle: Option<String>) -> Result<Option<Conclusion>> {
+    let mut arguments = run::Arguments { suite, ..run::Arguments::default() };
+    arguments.flags.manner.bundle = bundle;
+    let (claim, brief) = arguments.errand()?.claim(|earlier| arguments.brief(earlier))?;
+    Ok(Some(on_console(console, claim, Brief { can_go_home: true, ..brief })?).filter(|conclusion| !conclusion.went_home))
+}
+
+pub fn run(ascii: bool) -> Result<Exit> {
+    let folder = current_folder()?;
+    let mut console = Console::open(Look { ascii }).context("cannot use this terminal. Try `benchgate run --plain`")?;
+    let mut message = None;
+    loop {
+        let quitter = console.quitter();
+        signals::on_signal(move |_| quitter.quit());
+        let suites = list::suites(&folder).into_iter().map(|(name, outline)| HomeSuite { name, title: outline.title });
+        let home = Home { suites: suites.collect(), bundles: list::bundles(&folder), message: message.take() };
+        let outcome = match console.home(&home) {
+            HomeChoice::Quit => return Ok(Exit::Done),
+            HomeChoice::Run(suite) => start(&mut console, Some(home.suites[suite].name.clone()), None),
+            HomeChoice::Resume(bundle) => start(&mut console, None, Some(home.bundles[bundle].path.clone())),
+            HomeChoice::Replay(bundle) => {
+                open_bundle(&home.bundles[bundle].path).and_then(|bundle| replay::show(&mut console, &bundle)).map(|_| None)
+            }
+        };
+        match outcome {
+            Ok(None) => {}
+            Ok(Some(Conclusion { state, exit, .. })) => {
+                let words = last_words(&state, console.width());
+                console.close(&words);
+                return Ok(exit);
+            }
+            Err(error) if error.is::<Trouble>() => return Err(error),
+            Err(error) => message = Some(format!("{error:#}")),
+        }
+    }
+}

@@ -1,0 +1,35 @@
+//! `init`: a suite to start from, with its schema beside it.
+
+use std::io::Write;
+use std::path::Path;
+
+use anyhow::{Context, Result, bail};
+
+use crate::bundle::write_text;
+use crate::model::findings::Exit;
+use crate::model::text::suggestion;
+use crate::suite::{self, BUILT_IN, DEFAULT_FILE, STARTER};
+
+const SCHEMA_FILE: &str = "benchgate.schema.json";
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// A built-in suite to copy, in place of the short starter
+    suite: Option<String>,
+}
+
+pub fn run(arguments: Arguments) -> Result<Exit> {
+    let copy = |name: &str| {
+        let unknown = || format!("`{name}` is not a built-in suite. {}", suggestion(name, BUILT_IN.map(|(name, _)| name)));
+        suite::built_in(name).map(|source| source.text).with_context(unknown)
+    };
+    let text = arguments.suite.as_deref().map_or_else(|| Ok(STARTER.to_owned()), copy)?;
+    if Path::new(DEFAULT_FILE).symlink_metadata().is_ok() {
+        bail!("{DEFAULT_FILE} is already there, and was left as it is. Move it away, or use another folder.");
+    }
+    write_text(Path::new(SCHEMA_FILE), &format!("{:#}\n", suite::schema::schema()))?;
+    std::fs::File::create_new(DEFAULT_FILE)
+        .and_then(|mut file| write!(file, "#:schema ./{SCHEMA_FILE}\n{text}"))
+        .with_context(|| format!("cannot write {DEFAULT_FILE}"))?;
+    Ok(super::done(&format!("Wrote {DEFAULT_FILE}, and {SCHEMA_FILE} for your editor. Run it with `benchgate run`.\n")))
+}

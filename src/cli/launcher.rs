@@ -1,0 +1,26 @@
+//! This binary as a launcher: it runs the engine's commands, and puts the host back if the engine is killed.
+
+use std::cell::RefCell;
+
+use crate::bundle::Bundle;
+use crate::bundle::lock::Lock;
+use crate::model::findings::Exit;
+use crate::runners::protocol::Guard;
+use crate::runners::server::{self, Parting};
+use crate::stages::recovery;
+
+pub fn serve() -> Exit {
+    let held: RefCell<(Vec<Lock>, Option<Bundle>)> = RefCell::default();
+    let guard = |guard: Guard| {
+        let locks = guard.locks.iter().map(|stem| Lock::guard(stem)).collect::<Result<_, _>>()?;
+        held.replace((locks, guard.bundle.map(Bundle::at)));
+        Ok(())
+    };
+    let finish = |parting| {
+        if let Some(bundle) = held.borrow().1.as_ref().filter(|_| parting == Parting::EngineDied) {
+            // Nobody is left to tell. What fails stays on the undo list, where `status` finds it.
+            let _ = recovery::restore_after_death(bundle);
+        }
+    };
+    server::serve(guard, finish).map_or(Exit::OwnFailure, |()| Exit::Done)
+}

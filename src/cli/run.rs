@@ -1,0 +1,90 @@
+//! `run`, `preflight` and `resume`: from a suite and flags to a brief.
+
+use std::path::Path;
+
+use anyhow::{Result, bail};
+
+use super::driver::{self, Errand};
+use super::flags::{Choosing, Manner, Measuring};
+use super::{current_folder, open_bundle};
+use crate::model::findings::Exit;
+use crate::model::plan::{Origin, Request, SuiteSource};
+use crate::model::state::RunState;
+use crate::stages::Brief;
+use crate::suite;
+
+/// Where a bundle goes without `--bundle`.
+const SHELF: &str = "LOG/bench";
+
+#[derive(Default, clap::Args)]
+pub struct Arguments {
+    /// A suite file or a built-in suite [default: ./benchgate.toml, else search]
+    pub suite: Option<String>,
+    #[command(flatten)]
+    pub flags: Flags,
+}
+
+#[derive(clap::Args)]
+pub struct ResumeArguments {
+    /// A bundle's folder, or `latest`
+    #[arg(value_name = "BUNDLE", required_unless_present = "bundle", conflicts_with = "bundle")]
+    resumed: Option<String>,
+    #[command(flatten)]
+    flags: Flags,
+}
+
+#[derive(Default, clap::Args)]
+pub struct Flags {
+    #[command(flatten)]
+    choosing: Choosing,
+    #[command(flatten)]
+    measuring: Measuring,
+    #[command(flatten)]
+    pub manner: Manner,
+}
+
+/// An earlier session's suite: from its file if that is still there, so that edits are seen.
+fn read_again(source: &SuiteSource) -> Result<SuiteSource> {
+    match &source.origin {
+        Origin::File(path) if Path::new(path).is_file() => suite::read_file(Path::new(path)),
+        _ => Ok(source.clone()),
+    }
+}
+
+impl Arguments {
+    pub fn brief(&self, earlier: Option<&RunState>) -> Result<Brief> {
+        let (flags, folder) = (&self.flags, current_folder()?);
+        let suite = match earlier.filter(|_| self.suite.is_none()) {
+            Some(earlier) => read_again(&earlier.request.suite)?,
+            None => suite::locate(self.suite.as_deref(), &folder)?,
+        };
+        let fresh = || Request { directory: folder.to_string_lossy().into_owned(), ..Request::default() };
+        let request = Request { suite, ..earlier.map_or_else(fresh, |earlier| earlier.request.clone()) };
+        let mut brief = flags.measuring.brief(request, earlier, &flags.manner)?;
+        flags.choosing.apply(&mut brief, &folder);
+        brief.gateless = brief.request.suite.origin == Origin::CommandLine;
+        Ok(brief)
+    }
+
+    pub fn errand(&self) -> Result<Errand> {
+        Errand::new(&self.flags.manner, || Ok(SHELF.into()))
+    }
+}
+
+pub fn run(arguments: Arguments, preflight_only: bool) -> Result<Exit> {
+    let manner = &arguments.flags.manner;
+    // Starting over with `run` takes nothing from the old run, as its flags may be what is to change.
+    let brief = |earlier: Option<&RunState>| Ok(Brief { preflight_only, ..arguments.brief(earlier.filter(|_| !manner.force))? });
+    driver::carry_out(arguments.errand()?, manner, brief, |_| Ok(()))
+}
+
+pub fn resume(ResumeArguments { resumed, mut flags }: ResumeArguments) -> Result<Exit> {
+    let bundle = open_bundle(&resumed.or(flags.manner.bundle.take()).unwrap_or_default())?;
+    flags.manner.bundle = Some(bundle.root().to_string_lossy().into_owned());
+    let arguments = Arguments { suite: None, flags };
+    let brief = |earlier: Option<&RunState>| match earlier {
+        Some(_) => arguments.brief(earlier),
+        None => bail!("its journal does not say what was run. Start again with `benchgate run --force` and the same --bundle."),
+    };
+    driver::carry_out(arguments.errand()?, &arguments.flags.manner, brief, |_| Ok(()))
+}

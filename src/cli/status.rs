@@ -1,0 +1,81 @@
+//! `status` and `stop`: a run seen from outside.
+
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+
+use super::{open_bundle, print, signals};
+use crate::bundle::{Bundle, DRAFT, lock};
+use crate::model::command::quote;
+use crate::model::event::EndCause;
+use crate::model::findings::Exit;
+use crate::model::state::{Phase, RunState};
+use crate::model::table::UNLIMITED_WIDTH;
+use crate::model::units::format_estimate;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// A bundle's folder
+    #[arg(default_value = "latest")]
+    bundle: String,
+}
+
+/// Where the bundle is, and the command that its run calls for next.
+pub fn whereabouts(state: &RunState, path: &str) -> String {
+    let (mut text, quoted) = (format!("Bundle: {path}\n"), quote(path));
+    let Some(ending) = &state.ending else { return text };
+    if state.assembled && state.gates_opened > 0 {
+        text += &format!("Report: {}\n", std::path::Path::new(path).join(DRAFT).display());
+    }
+    if !state.is_host_restored() {
+        text += &format!("To put the host back: benchgate restore {quoted}\n");
+    }
+    if ending.cause != EndCause::Finished && !state.is_complete() {
+        text += &format!("To go on: benchgate resume {quoted}\n");
+    }
+    text
+}
+
+fn doing(state: &RunState) -> String {
+    match state.phase {
+        Phase::AtGate(_) => "waits at a gate".to_owned(),
+        Phase::InStage(stage) => {
+            let ((done, wanted), id) = (state.progress(stage), &state.plan.stages[stage].id);
+            let left = state.time_left(stage).map(|left| format!(", {} left", format_estimate(Some(left))));
+            let verb = if state.paused { "is paused" } else { "is" };
+            format!("{verb} in stage {}, {id}: {done} of {wanted} runs{}", stage + 1, left.unwrap_or_default())
+        }
+        Phase::Preparing => "is preparing".to_owned(),
+        Phase::Teardown | Phase::Ended => "is putting the host back".to_owned(),
+    }
+}
+
+/// The process of the run, if that is alive.
+fn owner(bundle: &Bundle) -> Option<u32> {
+    lock::holder(&bundle.lock_stem()).filter(|_| lock::is_held_by_owner(&bundle.lock_stem())).map(|holder| holder.pid)
+}
+
+fn describe(bundle: &Bundle) -> Result<Exit> {
+    let state = bundle.load()?;
+    let process = owner(bundle).filter(|_| state.ending.is_none()).map(|pid| format!("Process {pid} {}.\n", doing(&state)));
+    print(&(process.unwrap_or_default() + &state.results_text(UNLIMITED_WIDTH) + &whereabouts(&state, &bundle.root().to_string_lossy())));
+    Ok(Exit::Done)
+}
+
+pub fn run(arguments: Arguments) -> Result<Exit> {
+    describe(&open_bundle(&arguments.bundle)?)
+}
+
+pub fn stop(arguments: Arguments) -> Result<Exit> {
+    let bundle = open_bundle(&arguments.bundle)?;
+    match owner(&bundle) {
+        Some(pid) => signals::request_stop(&bundle, pid)
+            .with_context(|| format!("cannot stop process {pid}. Run this as the user who started it, on its host"))?,
+        None => print("The run is not going, so there is nothing to stop.\n"),
+    }
+    while bundle.is_live() {
+        std::thread::sleep(Duration::from_millis(50));
+    }
+    describe(&bundle)?;
+    Ok(if bundle.load()?.is_host_restored() { Exit::Done } else { Exit::HostChanged })
+}
