@@ -40,12 +40,17 @@ pub fn start() -> Result<Exit> {
     BufReader::new(child.stdout.take().context("the run has no output")?).read_line(&mut bundle)?;
     if !bundle.is_empty() {
         print(&bundle);
-        let _ = writeln!(io::stderr(), "It runs in the background. `benchgate replay latest` follows it, and `benchgate stop` ends it.");
+        let _ = writeln!(
+            io::stderr(),
+            "It runs in the background. `benchgate replay latest` follows it, and `benchgate stop` ends it."
+        );
         return Ok(Exit::Done);
     }
     let refusal = child.wait_with_output()?;
     let _ = io::stderr().write_all(&refusal.stderr);
-    let known = [Exit::Refused, Exit::HostChanged, Exit::Aborted].into_iter().find(|exit| refusal.status.code() == Some(*exit as i32));
+    let known = [Exit::Refused, Exit::HostChanged, Exit::Aborted]
+        .into_iter()
+        .find(|exit| refusal.status.code() == Some(*exit as i32));
     Ok(known.unwrap_or(Exit::OwnFailure))
 }
 

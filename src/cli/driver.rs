@@ -34,10 +34,17 @@ impl Errand {
             None => {
                 let (shelf, stamp) = (shelf()?, timestamp().replace(['-', ':'], ""));
                 let names = std::iter::once(stamp.clone()).chain((2..u32::MAX).map(|count| format!("{stamp}-{count}")));
-                names.map(|name| shelf.join(name)).find(|path| !path.exists()).context("no name is free for a bundle")?
+                names
+                    .map(|name| shelf.join(name))
+                    .find(|path| !path.exists())
+                    .context("no name is free for a bundle")?
             }
         };
-        Ok(Self { shown: path.to_string_lossy().into_owned(), bundle: anchored(&Bundle::at(path))?, force: manner.force })
+        Ok(Self {
+            shown: path.to_string_lossy().into_owned(),
+            bundle: anchored(&Bundle::at(path))?,
+            force: manner.force,
+        })
     }
 
     pub fn claim(self, brief: impl FnOnce(Option<&RunState>) -> Result<Brief>) -> Result<(Claim, Brief)> {
@@ -64,8 +71,10 @@ pub fn carry_out(
     let (claim, brief) = errand.claim(brief)?;
     let (log, preflight_only) = (manner.detach.then(|| detach::Log::of(&claim.bundle)), brief.preflight_only);
     let uses_console = super::is_on_terminal() && !manner.plain && !preflight_only;
-    let mut console = uses_console.then(|| Console::open(look)).transpose().context("cannot use this terminal; pass --plain")?;
-    let mut out: Box<dyn std::io::Write + Send> = log.map_or_else(|| Box::new(std::io::stdout()) as _, |log| Box::new(log) as _);
+    let mut console =
+        uses_console.then(|| Console::open(look)).transpose().context("cannot use this terminal; pass --plain")?;
+    let mut out: Box<dyn std::io::Write + Send> =
+        log.map_or_else(|| Box::new(std::io::stdout()) as _, |log| Box::new(log) as _);
     let Conclusion { state, mut exit, .. } = match &mut console {
         Some(console) => on_console(console, claim, brief)?,
         None => drive(claim, brief, None, |feed, instruct| plain::watch(feed, look, &mut out, instruct))?,
@@ -91,8 +100,13 @@ pub fn carry_out(
 fn rehearse(errand: Errand, look: Look, brief: impl FnOnce(Option<&RunState>) -> Result<Brief>) -> Result<Exit> {
     let earlier = stages::check_folder(&errand.bundle)?.then(|| errand.bundle.load()).transpose()?;
     let brief = Brief { bundle: errand.shown, ..brief(earlier.as_ref())? };
-    let state = stages::rehearse(&brief, &errand.bundle, earlier.filter(|_| !errand.force)).map_err(stages::Trouble::into_error)?;
-    print(&format!("{}{}\nThis was a dry run: nothing was timed or written.\n", plain::matrix(&state, look), plain::cards(&state, look)));
+    let state = stages::rehearse(&brief, &errand.bundle, earlier.filter(|_| !errand.force))
+        .map_err(stages::Trouble::into_error)?;
+    print(&format!(
+        "{}{}\nThis was a dry run: nothing was timed or written.\n",
+        plain::matrix(&state, look),
+        plain::cards(&state, look)
+    ));
     Ok(Exit::Done)
 }
 
@@ -111,7 +125,12 @@ pub fn on_console(console: &mut Console, claim: Claim, brief: Brief) -> Result<C
     drive(claim, brief, Some(console.quitter()), |feed, instruct| console.watch(feed, instruct, options))
 }
 
-fn drive(claim: Claim, brief: Brief, quitter: Option<Quitter>, view: impl FnOnce(Feed, Instruct)) -> Result<Conclusion> {
+fn drive(
+    claim: Claim,
+    brief: Brief,
+    quitter: Option<Quitter>,
+    view: impl FnOnce(Feed, Instruct),
+) -> Result<Conclusion> {
     let (controls, (publisher, feed)) = (Arc::new(Controls::default()), feed());
     let [for_view, for_signals] = [controls.clone(), controls.clone()];
     let is_plain = quitter.is_none();

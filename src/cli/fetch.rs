@@ -44,8 +44,14 @@ fn show_progress(shown: &mut String, received: u64, total: Option<u64>) {
 
 pub fn run(arguments: Arguments) -> Result<Exit> {
     let folder = current_folder()?;
-    let (source, directory) = (suite::locate(arguments.suite.as_deref(), &folder)?, folder.to_string_lossy().into_owned());
-    let suite = suite::parse(&Request { suite: source, directory, sets: arguments.set.into_iter().collect(), ..Request::default() })?;
+    let (source, directory) =
+        (suite::locate(arguments.suite.as_deref(), &folder)?, folder.to_string_lossy().into_owned());
+    let suite = suite::parse(&Request {
+        suite: source,
+        directory,
+        sets: arguments.set.into_iter().collect(),
+        ..Request::default()
+    })?;
     let pinned = Vec::from_iter(suite.tools.iter().filter_map(|tool| Some((tool, tool.download.as_ref()?))));
     let mut local = HashMap::new();
     for (name, file) in arguments.from.iter().map(|text| tool_and_path(text)) {

@@ -177,7 +177,11 @@ impl Choosing {
         }
         request.sets.extend(self.set.iter().cloned());
         let trimmed = |name: &Option<String>| name.as_deref().map(|name| name.trim().to_owned());
-        brief.stages = StageFlags { only: trimmed(&self.only_stage), from: trimmed(&self.from_stage), skip: tidy(&self.skip_stages) };
+        brief.stages = StageFlags {
+            only: trimmed(&self.only_stage),
+            from: trimmed(&self.from_stage),
+            skip: tidy(&self.skip_stages),
+        };
         (brief.profile, brief.redo, brief.keep_tools) = (trimmed(&self.profile), self.redo, self.keep_tools);
         brief.settings.drop_os_cache |= self.drop_os_cache;
         brief.settings.auto &= !self.guided;

@@ -13,7 +13,8 @@ fn start(console: &mut Console, suite: Option<String>, bundle: Option<String>) -
     let mut arguments = run::Arguments { suite, ..run::Arguments::default() };
     arguments.flags.manner.bundle = bundle;
     let (claim, brief) = arguments.errand()?.claim(|earlier| arguments.brief(earlier))?;
-    Ok(Some(on_console(console, claim, Brief { can_go_home: true, ..brief })?).filter(|conclusion| !conclusion.went_home))
+    Ok(Some(on_console(console, claim, Brief { can_go_home: true, ..brief })?)
+        .filter(|conclusion| !conclusion.went_home))
 }
 
 pub fn run(ascii: bool) -> Result<Exit> {
@@ -29,9 +30,9 @@ pub fn run(ascii: bool) -> Result<Exit> {
             HomeChoice::Quit => return Ok(Exit::Done),
             HomeChoice::Run(suite) => start(&mut console, Some(home.suites[suite].name.clone()), None),
             HomeChoice::Resume(bundle) => start(&mut console, None, Some(home.bundles[bundle].path.clone())),
-            HomeChoice::Replay(bundle) => {
-                open_bundle(&home.bundles[bundle].path).and_then(|bundle| replay::show(&mut console, &bundle)).map(|_| None)
-            }
+            HomeChoice::Replay(bundle) => open_bundle(&home.bundles[bundle].path)
+                .and_then(|bundle| replay::show(&mut console, &bundle))
+                .map(|_| None),
         };
         match outcome {
             Ok(None) => {}

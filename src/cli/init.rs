@@ -20,7 +20,8 @@ pub struct Arguments {
 
 pub fn run(arguments: Arguments) -> Result<Exit> {
     let copy = |name: &str| {
-        let unknown = || format!("`{name}` is not a built-in suite. {}", suggestion(name, BUILT_IN.map(|(name, _)| name)));
+        let unknown =
+            || format!("`{name}` is not a built-in suite. {}", suggestion(name, BUILT_IN.map(|(name, _)| name)));
         suite::built_in(name).map(|source| source.text).with_context(unknown)
     };
     let text = arguments.suite.as_deref().map_or_else(|| Ok(STARTER.to_owned()), copy)?;

@@ -16,7 +16,11 @@ const MOST_BUNDLES: usize = 10;
 
 /// The suite files in a folder, the default one first, and then the built-in suites. Each has the name that `run` takes.
 pub fn suites(folder: &Path) -> Vec<(String, Outline)> {
-    let files = std::fs::read_dir(folder).into_iter().flatten().flatten().filter_map(|entry| entry.file_name().into_string().ok());
+    let files = std::fs::read_dir(folder)
+        .into_iter()
+        .flatten()
+        .flatten()
+        .filter_map(|entry| entry.file_name().into_string().ok());
     let mut files = Vec::from_iter(files.filter(|name| name.ends_with(".toml") && folder.join(name).is_file()));
     files.sort_by_key(|name| (name != suite::DEFAULT_FILE, name.clone()));
     let own = files.into_iter().filter_map(|name| {
@@ -24,13 +28,16 @@ pub fn suites(folder: &Path) -> Vec<(String, Outline)> {
         // A broken default file is listed, so that running it can say what is wrong.
         outline.or_else(|| (name == suite::DEFAULT_FILE).then(Outline::default)).map(|outline| (name, outline))
     });
-    own.chain(suite::BUILT_IN.iter().filter_map(|(name, text)| Some(((*name).to_owned(), suite::outline(text)?)))).collect()
+    own.chain(suite::BUILT_IN.iter().filter_map(|(name, text)| Some(((*name).to_owned(), suite::outline(text)?))))
+        .collect()
 }
 
 fn summarize(bundle: &Bundle, folder: &Path) -> HomeBundle {
     let path = bundle.root().strip_prefix(folder).ok().filter(|path| path.file_name().is_some());
     let path = path.unwrap_or(bundle.root()).to_string_lossy().into_owned();
-    let Ok(state) = bundle.load() else { return HomeBundle { path, summary: "cannot be read".to_owned(), resumable: false } };
+    let Ok(state) = bundle.load() else {
+        return HomeBundle { path, summary: "cannot be read".to_owned(), resumable: false };
+    };
     let standing = match &state.ending {
         None => "still going",
         Some(_) if !state.is_host_restored() => "host NOT put back",
@@ -48,7 +55,8 @@ pub fn bundles(folder: &Path) -> Vec<HomeBundle> {
 
 fn section(title: &str, rows: &[(String, String)]) -> String {
     let columns = rows.iter().map(|(name, _)| width(name)).max().unwrap_or(0);
-    let lines = rows.iter().map(|(name, about)| format!("  {}  {about}", pad(name, columns)).trim_end().to_owned() + "\n");
+    let lines =
+        rows.iter().map(|(name, about)| format!("  {}  {about}", pad(name, columns)).trim_end().to_owned() + "\n");
     format!("{title}\n{}", String::from_iter(lines))
 }
 

@@ -135,7 +135,11 @@ fn dispatch(arguments: Vec<OsString>) -> Result<Exit> {
         }
     };
     let Some(command) = line.command else {
-        return if is_on_terminal() { home::run(line.ascii) } else { Ok(done(&Line::command().render_help().to_string())) };
+        return if is_on_terminal() {
+            home::run(line.ascii)
+        } else {
+            Ok(done(&Line::command().render_help().to_string()))
+        };
     };
     match command {
         Command::Run(arguments) => run::run(arguments, false),

@@ -1,7 +1,5 @@
 //! `replay`: a bundle on the dashboard. It writes nothing and runs nothing.
 
-
-
 use anyhow::{Context, Result};
 
 use crate::bundle::Bundle;

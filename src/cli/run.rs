@@ -74,7 +74,9 @@ impl Arguments {
 pub fn run(arguments: Arguments, preflight_only: bool) -> Result<Exit> {
     let manner = &arguments.flags.manner;
     // Starting over with `run` takes nothing from the old run, as its flags may be what is to change.
-    let brief = |earlier: Option<&RunState>| Ok(Brief { preflight_only, ..arguments.brief(earlier.filter(|_| !manner.force))? });
+    let brief = |earlier: Option<&RunState>| {
+        Ok(Brief { preflight_only, ..arguments.brief(earlier.filter(|_| !manner.force))? })
+    };
     driver::carry_out(arguments.errand()?, manner, brief, |_| Ok(()))
 }
 
@@ -84,7 +86,9 @@ pub fn resume(ResumeArguments { resumed, mut flags }: ResumeArguments) -> Result
     let arguments = Arguments { suite: None, flags };
     let brief = |earlier: Option<&RunState>| match earlier {
         Some(_) => arguments.brief(earlier),
-        None => bail!("its journal does not say what was run. Start again with `benchgate run --force` and the same --bundle."),
+        None => bail!(
+            "its journal does not say what was run. Start again with `benchgate run --force` and the same --bundle."
+        ),
     };
     driver::carry_out(arguments.errand()?, &arguments.flags.manner, brief, |_| Ok(()))
 }

@@ -57,8 +57,13 @@ fn owner(bundle: &Bundle) -> Option<u32> {
 
 fn describe(bundle: &Bundle) -> Result<Exit> {
     let state = bundle.load()?;
-    let process = owner(bundle).filter(|_| state.ending.is_none()).map(|pid| format!("Process {pid} {}.\n", doing(&state)));
-    print(&(process.unwrap_or_default() + &state.results_text(UNLIMITED_WIDTH) + &whereabouts(&state, &bundle.root().to_string_lossy())));
+    let process =
+        owner(bundle).filter(|_| state.ending.is_none()).map(|pid| format!("Process {pid} {}.\n", doing(&state)));
+    print(
+        &(process.unwrap_or_default()
+            + &state.results_text(UNLIMITED_WIDTH)
+            + &whereabouts(&state, &bundle.root().to_string_lossy())),
+    );
     Ok(Exit::Done)
 }
 

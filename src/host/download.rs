@@ -110,6 +110,8 @@ fn open(url: &str, local: Option<PathBuf>) -> Result<(Box<dyn Read>, Option<u64>
     let config = ureq::Agent::config_builder();
     #[cfg(feature = "tls")]
     let config = {
+        // `ring` lacks post-quantum key exchange, which does not matter for public files with a pinned hash.
+        #[allow(deprecated)]
         let provider = std::sync::Arc::new(rustls::crypto::ring::default_provider());
         config.tls_config(ureq::tls::TlsConfig::builder().unversioned_rustls_crypto_provider(provider).build())
     };

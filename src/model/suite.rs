@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::command::CommandTemplate;
 use super::formula::Formula;
-use super::template::Template;
+use super::template::{Placeholder, Template};
 use super::units::{BYTES, COUNT};
 
 /// Named values, in the order in which the suite wrote them.
@@ -253,6 +253,14 @@ impl Case {
             _ => None,
         });
         self.setup.iter().chain(&self.cleanup).chain(probes).chain(checks).filter(move |step| step.is_for(tool))
+    }
+
+    /// Every placeholder that is filled in for one of its runs.
+    pub fn placeholders<'a>(&'a self, run: &'a Run) -> impl Iterator<Item = &'a Placeholder> {
+        let commands = run.commands().chain(self.steps(&run.tool).map(|step| &step.command));
+        commands
+            .flat_map(CommandTemplate::placeholders)
+            .chain(run.settings.templates().flat_map(Template::placeholders))
     }
 }
 

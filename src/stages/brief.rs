@@ -45,7 +45,11 @@ fn number_of(name: &str, flag: &str, plan: &Plan) -> Result<usize> {
     let declared = plan.stages.iter().position(|stage| stage.id == name).map(|position| position + 1);
     let numbered = name.parse().ok().filter(|number| *number < ids.len());
     declared.or(numbered).or_else(|| ids.iter().position(|id| id.eq_ignore_ascii_case(name))).with_context(|| {
-        format!("{flag}: there is no stage `{name}`; they are numbered 0 to {}. {}", ids.len() - 1, suggestion(name, ids.iter().copied()))
+        format!(
+            "{flag}: there is no stage `{name}`; they are numbered 0 to {}. {}",
+            ids.len() - 1,
+            suggestion(name, ids.iter().copied())
+        )
     })
 }
 

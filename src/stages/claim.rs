@@ -23,7 +23,8 @@ pub struct Claim {
 }
 
 fn take(stem: &Path, bundle: &Bundle, what: &str) -> Result<Lock> {
-    let taken = Lock::acquire(stem, bundle.root()).with_context(|| format!("cannot write the lock {}", stem.display()))?;
+    let taken =
+        Lock::acquire(stem, bundle.root()).with_context(|| format!("cannot write the lock {}", stem.display()))?;
     taken.with_context(|| match lock::holder(stem) {
         Some(holder) => {
             let root = quote(&holder.bundle.to_string_lossy());
@@ -38,8 +39,9 @@ pub fn lock_machine(bundle: &Bundle) -> Result<Lock> {
 }
 
 pub fn lock_bundle(bundle: &Bundle) -> Result<Lock> {
-    fs::create_dir_all(bundle.path(LOGS))
-        .with_context(|| format!("cannot create the bundle {}. Choose another with --bundle", bundle.root().display()))?;
+    fs::create_dir_all(bundle.path(LOGS)).with_context(|| {
+        format!("cannot create the bundle {}. Choose another with --bundle", bundle.root().display())
+    })?;
     take(&bundle.lock_stem(), bundle, "the bundle")
 }
 
@@ -49,7 +51,8 @@ pub fn check_folder(bundle: &Bundle) -> Result<bool> {
     if !root.exists() {
         return Ok(false);
     }
-    let entries = fs::read_dir(root).with_context(|| format!("cannot use {} as a bundle. Choose a folder with --bundle", root.display()))?;
+    let entries = fs::read_dir(root)
+        .with_context(|| format!("cannot use {} as a bundle. Choose a folder with --bundle", root.display()))?;
     let names = Vec::from_iter(entries.flatten().map(|entry| entry.file_name()));
     // All that a run leaves which was killed before its first event.
     let is_stillborn = bundle.lock_stem().with_extension("lock").exists()

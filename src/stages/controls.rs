@@ -59,7 +59,9 @@ impl Controls {
             Instruction::StopStage(stage) => end_stage(stage, StageEnd::Stopped),
             // The first answer to a gate stands.
             Instruction::Answer { opening, .. } if wishes.answer.as_ref().is_some_and(|old| old.0 >= opening) => {}
-            Instruction::Answer { opening, decision, selection } => wishes.answer = Some((opening, decision, selection)),
+            Instruction::Answer { opening, decision, selection } => {
+                wishes.answer = Some((opening, decision, selection))
+            }
             Instruction::Pause(paused) => wishes.paused = paused && wishes.stage.is_some() && !wishes.operator_gone,
             Instruction::OperatorGone => (wishes.operator_gone, wishes.paused) = (true, false),
             Instruction::Abort | Instruction::ViewFailed => {

@@ -89,7 +89,9 @@ impl Session {
         }
         let (seed, wanted) = (self.state().settings.seed, self.state().wanted_rounds(group));
         let mut round = self.state().whole_rounds(group);
-        while self.state().healthy_cells(group).next().is_some() && (round < wanted || self.state().wants_verdict(group)) {
+        while self.state().healthy_cells(group).next().is_some()
+            && (round < wanted || self.state().wants_verdict(group))
+        {
             self.rest()?;
             round += 1;
             for position in order_of(seed, group, round, field.len()) {
@@ -116,20 +118,24 @@ impl Session {
     fn list_outputs(&mut self, group: GroupId, field: &mut [Contestant]) -> Attempt {
         let folder = tempfile::tempdir_in(self.blueprint.workspace()).context("cannot make a folder for outputs")?;
         let (leader, mut listings) = (self.state().group_reference(group), HashMap::new());
-        let is_compared = field.iter().any(|contestant| contestant.agree().is_some() || contestant.settings().max_rows.is_some());
+        let is_compared =
+            field.iter().any(|contestant| contestant.agree().is_some() || contestant.settings().max_rows.is_some());
         // The reference goes first: its rows say which of the others need not try.
         let mut order = Vec::from_iter(field.iter_mut());
         order.sort_by_key(|contestant| Some(contestant.cell) != leader);
         for contestant in order {
             let (cell, settings) = (contestant.cell, contestant.settings());
-            let is_reference = self.state().planned_cells(group).any(|other| self.state().reference_of(other) == Some(cell));
-            let path = (contestant.needs_rows() || (is_compared && is_reference)).then(|| folder.path().join(cell.to_string()));
+            let is_reference =
+                self.state().planned_cells(group).any(|other| self.state().reference_of(other) == Some(cell));
+            let path = (contestant.needs_rows() || (is_compared && is_reference))
+                .then(|| folder.path().join(cell.to_string()));
             self.try_cell(cell, |session| {
                 let leading_rows = |listings: &HashMap<CellId, Listing>| Some(listings.get(&leader?)?.rows);
                 within_ceiling(leading_rows(&listings), settings.max_rows)?;
                 session.run_once(contestant, 0, path.as_deref())?;
                 let Some(path) = path else { return Ok(()) };
-                let listing = Listing::read(path, settings.header_lines.unwrap_or(0)).context("cannot read an output")?;
+                let listing =
+                    Listing::read(path, settings.header_lines.unwrap_or(0)).context("cannot read an output")?;
                 session.emit(Event::Counted { cell, rows: listing.rows })?;
                 listings.insert(cell, listing);
                 within_ceiling(leading_rows(&listings), settings.max_rows)
@@ -142,10 +148,13 @@ impl Session {
         let (cell, plan) = (contestant.cell, &self.blueprint.plan);
         let side = |cell: CellId| Some((plan.cell_label(cell), listings.get(&cell)?));
         let reference = self.state().reference_of(cell).and_then(side);
-        let (Some(agree), Some(own), Some(reference)) = (contestant.agree(), side(cell), reference) else { return Ok(()) };
+        let (Some(agree), Some(own), Some(reference)) = (contestant.agree(), side(cell), reference) else {
+            return Ok(());
+        };
         let sides = [(own.0.as_str(), own.1), (reference.0.as_str(), reference.1)];
-        let verdict = agreement::compare(sides, agree, contestant.settings().tolerance).context("cannot compare outputs")?;
-        let (passed, (Ok(detail) | Err(detail))) = (verdict.is_ok(), verdict);
+        let verdict =
+            agreement::compare(sides, agree, contestant.settings().tolerance).context("cannot compare outputs")?;
+        let (passed, Ok(detail) | Err(detail)) = (verdict.is_ok(), verdict);
         Ok(self.note_check(CheckResult { cell, name: AGREEMENT.to_owned(), passed, detail })?)
     }
 }
@@ -154,7 +163,8 @@ fn within_ceiling(rows: Option<u64>, ceiling: Option<u64>) -> Attempt {
     match rows.zip(ceiling).filter(|(rows, ceiling)| rows > ceiling) {
         Some((rows, ceiling)) => {
             let [rows, ceiling] = [rows, ceiling].map(|count| grouped(count as f64));
-            Err(Fault::unsupported(format!("the reference gave {rows} rows, over this tool's ceiling of {ceiling}")).into())
+            Err(Fault::unsupported(format!("the reference gave {rows} rows, over this tool's ceiling of {ceiling}"))
+                .into())
         }
         None => Ok(()),
     }

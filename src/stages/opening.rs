@@ -67,15 +67,23 @@ fn refuse_idleness(state: &RunState, choice: &StageChoice) -> Result<()> {
     for stage in chosen {
         reasons.extend(state.cells_in(stage).filter_map(|cell| state.status_with_reason(cell).1.map(str::to_owned)));
         let needed = stages[stage].needs.first().filter(|_| has_cells(&stage));
-        reasons.extend(needed.map(|needed| format!("the stage {} needs the stage {}", stages[stage].id, stages[*needed].id)));
+        reasons.extend(
+            needed.map(|needed| format!("the stage {} needs the stage {}", stages[stage].id, stages[*needed].id)),
+        );
     }
     if reasons.is_empty() {
-        reasons.insert("the flags leave no stage with a cell. Choose other stages, tools or another profile".to_owned());
+        reasons
+            .insert("the flags leave no stage with a cell. Choose other stages, tools or another profile".to_owned());
     }
     bail!("nothing can run:{}", String::from_iter(reasons.iter().take(12).map(|reason| format!("\n  {reason}"))));
 }
 
-fn preflight(brief: &Brief, bundle: &Bundle, earlier: Option<&RunState>, launcher: &mut Launcher) -> Attempt<Preflight> {
+fn preflight(
+    brief: &Brief,
+    bundle: &Bundle,
+    earlier: Option<&RunState>,
+    launcher: &mut Launcher,
+) -> Attempt<Preflight> {
     let (request, drop_os_cache) = (&brief.request, brief.settings.drop_os_cache);
     let suite = suite::parse(request)?;
     let baseline = baseline(brief, suite.baseline.as_deref(), earlier)?;
@@ -103,7 +111,10 @@ fn preflight(brief: &Brief, bundle: &Bundle, earlier: Option<&RunState>, launche
     if brief.settings.max_slowdown.is_some() {
         let fewest = fewest_rounds(state.slowdown_alpha());
         if state.included_groups().any(|group| state.wanted_rounds(group) < fewest) {
-            blueprint.plan.warnings.push(format!("--max-slowdown cannot fail on fewer than {fewest} rounds, so {fewest} are run."));
+            blueprint
+                .plan
+                .warnings
+                .push(format!("--max-slowdown cannot fail on fewer than {fewest} rounds, so {fewest} are run."));
         }
         (opening.settings.fewest_rounds, opening.plan.warnings) = (fewest, blueprint.plan.warnings.clone());
     }
@@ -160,7 +171,8 @@ impl Session {
             notes = recovery::restore_before_resuming(&bundle, &mut launcher)?;
         }
         let earlier = claim.earlier.take().filter(|_| !claim.force);
-        let Preflight { mut blueprint, choice, mut opening } = preflight(&brief, &bundle, earlier.as_ref(), &mut launcher)?;
+        let Preflight { mut blueprint, choice, mut opening } =
+            preflight(&brief, &bundle, earlier.as_ref(), &mut launcher)?;
         blueprint.plan.warnings.extend(notes);
         opening.plan.warnings.clone_from(&blueprint.plan.warnings);
         let subjects = blueprint.all_resources().into_iter().map(|placed| (placed.name, placed.subject));
@@ -170,7 +182,8 @@ impl Session {
         if is_new {
             claim.locks.push(lock_bundle(&bundle)?);
         } else if claim.force {
-            set_aside(&bundle).with_context(|| format!("cannot set the earlier run in {} aside", bundle.root().display()))?;
+            set_aside(&bundle)
+                .with_context(|| format!("cannot set the earlier run in {} aside", bundle.root().display()))?;
         }
         user_state::remember_bundle(bundle.root())?;
         let resumes = earlier.is_some();
@@ -182,19 +195,34 @@ impl Session {
         undo.save()?;
         fingerprint.write_first(&bundle)?;
         bundle.root().parent().map_or(Ok(()), sync_folder).context("cannot sync the bundle's folder")?;
-        fs::write(bundle.path(LOGS).join(RESERVE.0), vec![1; RESERVE.1]).context("the bundle's disk is full. Make room")?;
+        fs::write(bundle.path(LOGS).join(RESERVE.0), vec![1; RESERVE.1])
+            .context("the bundle's disk is full. Make room")?;
         report::write_provenance(&recorder.state, bundle.root())?;
         locks.push(bundle.lock_stem());
         launcher.guard(Guard { locks, bundle: Some(bundle.root().to_owned()) })?;
         let publisher = &recorder.publisher;
         match resumes {
-            true => publisher.together(|| journal::Reader::open(&bundle)?.fold_into(&mut RunState::default(), |record| publisher.publish(record)))?,
+            true => publisher.together(|| {
+                journal::Reader::open(&bundle)?.fold_into(&mut RunState::default(), |record| publisher.publish(record))
+            })?,
             false => publisher.publish(first),
         }
         let state = &recorder.state;
         let to_retry = state.included_groups().filter(|group| state.has_error(*group)).collect();
         let memory = Memory { auto: brief.settings.auto, to_retry, ..Memory::default() };
         let services = Default::default();
-        Ok(Self { bundle, brief, choice, blueprint, controls, undo, services, memory, launcher, _locks: claim.locks, recorder })
+        Ok(Self {
+            bundle,
+            brief,
+            choice,
+            blueprint,
+            controls,
+            undo,
+            services,
+            memory,
+            launcher,
+            _locks: claim.locks,
+            recorder,
+        })
     }
 }

@@ -60,9 +60,9 @@ impl Session {
         let running = workspace.join("running");
         self.undo.begin(&running);
         self.undo.push("the scratch folder".to_owned(), Action::Remove(workspace.clone()))?;
-        create_private_folder(&workspace)
-            .and_then(|()| std::fs::create_dir(self.blueprint.scratch()))
-            .with_context(|| format!("cannot create {}. Point TMPDIR (or TEMP) at a folder that you can write", workspace.display()))?;
+        create_private_folder(&workspace).and_then(|()| std::fs::create_dir(self.blueprint.scratch())).with_context(
+            || format!("cannot create {}. Point TMPDIR (or TEMP) at a folder that you can write", workspace.display()),
+        )?;
         self.launcher.record_in(&running)
     }
 
@@ -85,7 +85,8 @@ impl Session {
         }
         self.announce(format!("downloading {id} from {}", pin.url))?;
         let (recorder, controls) = (&mut self.recorder, &self.controls);
-        let mut progress = |received, total| recorder.emit(Event::Downloading { received, total }).is_ok() && controls.check().is_ok();
+        let mut progress =
+            |received, total| recorder.emit(Event::Downloading { received, total }).is_ok() && controls.check().is_ok();
         let installed = download::install(id, pin, None, &folder, &mut progress);
         self.controls.check()?;
         installed.map_err(|error| Fault::error(format!("{error:#}")).into())
@@ -96,10 +97,15 @@ impl Session {
         self.blueprint.adopt(tool, path, &mut self.launcher)?;
         let (state, plan) = (&self.recorder.state, &mut self.blueprint.plan);
         let (id, hash) = (&plan.tools[tool].id, plan.tools[tool].sha256.clone());
-        let has_rounds = plan.cells.iter().zip(&state.cells).any(|(cell, measured)| cell.tool == tool && measured.rounds() > 0);
+        let has_rounds =
+            plan.cells.iter().zip(&state.cells).any(|(cell, measured)| cell.tool == tool && measured.rounds() > 0);
         if has_rounds && former != hash {
             let why = "its new rounds would not compare with the earlier ones";
-            return Err(anyhow!("{} differs now that it was built again, so {why}. Start over with --force.", binary_key(id)).into());
+            return Err(anyhow!(
+                "{} differs now that it was built again, so {why}. Start over with --force.",
+                binary_key(id)
+            )
+            .into());
         }
         plan.identity.extend(hash.map(|hash| (binary_key(id), hash)));
         Ok(())

@@ -53,7 +53,8 @@ pub struct Readings {
 }
 
 fn metered<T>(meter: &str, path: &Path, read: fn(&Path) -> io::Result<T>) -> Attempt<T> {
-    read(path).map_err(|error| Fault::error(format!("the {meter} meter cannot read {}: {error}", path.display())).into())
+    read(path)
+        .map_err(|error| Fault::error(format!("the {meter} meter cannot read {}: {error}", path.display())).into())
 }
 
 fn is_read_before(metric: &Metric) -> bool {
@@ -89,14 +90,22 @@ impl Session {
         Ok(readings)
     }
 
-    pub(super) fn read_after(&mut self, contestant: &Contestant, ran: &Ran, readings: &mut Readings, round: u32) -> Attempt {
+    pub(super) fn read_after(
+        &mut self,
+        contestant: &Contestant,
+        ran: &Ran,
+        readings: &mut Readings,
+        round: u32,
+    ) -> Attempt {
         self.read_meters(contestant, ran, readings)?;
         let (cell, source) = (contestant.cell, &contestant.source);
         for metric in self.metrics_of(contestant).into_iter().filter(|metric| !is_read_before(metric)) {
             let found = match &metric.source {
                 MetricSource::Output(extractor) => ran.search(extractor),
                 MetricSource::Command { step, extractor, .. } => self.probe(contestant, step, extractor)?,
-                MetricSource::Formula(formula) => formula.number(&self.scope(cell, ran, readings)).map(|it| it.to_string()),
+                MetricSource::Formula(formula) => {
+                    formula.number(&self.scope(cell, ran, readings)).map(|it| it.to_string())
+                }
             };
             self.keep_metric(cell, metric, found, readings).map_err(|trouble| match trouble {
                 Trouble::Fault(fault) => Fault { stderr: ran.outcome.last_words(KEPT_LINES), ..fault }.into(),
@@ -124,7 +133,9 @@ impl Session {
         }
         if let Some(path) = self.meter_path(contestant.settings().tree_meter.as_ref(), contestant) {
             let size = metered("tree", &path, measure_tree)?;
-            for ((name, _), value) in TREE_METRICS.into_iter().zip([Some(size.files), Some(size.logical_bytes), size.accounted_bytes]) {
+            for ((name, _), value) in
+                TREE_METRICS.into_iter().zip([Some(size.files), Some(size.logical_bytes), size.accounted_bytes])
+            {
                 value.and_then(|value| keep(name, value as f64));
             }
         }
@@ -138,13 +149,24 @@ impl Session {
     }
 
     /// What a step of the case prints. The inner error says why there is nothing.
-    fn probe(&mut self, contestant: &Contestant, step: &Step, extractor: &Extractor) -> Attempt<Result<String, String>> {
+    fn probe(
+        &mut self,
+        contestant: &Contestant,
+        step: &Step,
+        extractor: &Extractor,
+    ) -> Attempt<Result<String, String>> {
         let command = self.blueprint.run_command(&step.command, contestant.settings(), &contestant.values);
         let outcome = caught(run_step(&mut self.launcher, "its probe", &command, timeout_of(step), OnAbort::Stop))?;
         Ok(outcome.map_err(|fault| fault.reason).and_then(|outcome| Ran { outcome, output: None }.search(extractor)))
     }
 
-    fn keep_metric(&mut self, cell: CellId, metric: &Metric, found: Result<String, String>, readings: &mut Readings) -> Attempt {
+    fn keep_metric(
+        &mut self,
+        cell: CellId,
+        metric: &Metric,
+        found: Result<String, String>,
+        readings: &mut Readings,
+    ) -> Attempt {
         let number = match found {
             Ok(text) if metric.text => {
                 let value = clip(&without_identifiers(text.trim()), 200);
@@ -166,9 +188,11 @@ impl Session {
     /// All that a formula may name.
     fn scope(&self, cell: CellId, ran: &Ran, readings: &Readings) -> Scope {
         let (usage, state) = (&ran.outcome.usage, &self.state().cells[cell]);
-        let [wall, user, system] = [Some(ran.outcome.wall), usage.user, usage.system].map(|time| Some(time?.as_secs_f64()));
+        let [wall, user, system] =
+            [Some(ran.outcome.wall), usage.user, usage.system].map(|time| Some(time?.as_secs_f64()));
         let standard = STANDARD_METRICS.iter().zip([wall, user, system, usage.peak_rss.map(|bytes| bytes as f64)]);
-        let mut scope = Scope::from_iter(standard.filter_map(|((name, _), value)| Some(((*name).to_owned(), json!(value?)))));
+        let mut scope =
+            Scope::from_iter(standard.filter_map(|((name, _), value)| Some(((*name).to_owned(), json!(value?)))));
         scope.extend(state.rows.map(|rows| (ROWS.to_owned(), json!(rows))));
         scope.extend(state.facts.iter().map(|(name, value)| (name.clone(), json!(value))));
         scope.extend(readings.metrics.iter().map(|(name, value)| (name.clone(), json!(value))));
@@ -187,7 +211,9 @@ impl Session {
         }
         match &check.test {
             CheckTest::Assert(formula) => Ok((formula.holds(scope).map_err(broken)?, formula.explain(scope))),
-            CheckTest::Output(extractor) => Ok(ran.search(extractor).map_or_else(|why| (false, why), |_| (true, String::new()))),
+            CheckTest::Output(extractor) => {
+                Ok(ran.search(extractor).map_or_else(|why| (false, why), |_| (true, String::new())))
+            }
             CheckTest::Command(step) => {
                 let mut said = String::new();
                 for command in contestant.step_commands(&self.blueprint, step) {

@@ -32,13 +32,22 @@ pub struct Restoration {
 
 pub(super) fn refuse_other_host(host: &str) -> Result<()> {
     if !host.is_empty() && host != host_name() {
-        bail!("this bundle is from the host {host}, and this is {}. Run the command there; `benchgate replay` works anywhere.", host_name());
+        bail!(
+            "this bundle is from the host {host}, and this is {}. Run the command there; `benchgate replay` works anywhere.",
+            host_name()
+        );
     }
     Ok(())
 }
 
 /// Undoes every entry, last first, and returns what failed.
-pub(super) fn undo_all(bundle: &Bundle, list: &mut UndoList, timing: Timing, launcher: &mut Launcher, mut tell: impl FnMut(&str)) -> Vec<String> {
+pub(super) fn undo_all(
+    bundle: &Bundle,
+    list: &mut UndoList,
+    timing: Timing,
+    launcher: &mut Launcher,
+    mut tell: impl FnMut(&str),
+) -> Vec<String> {
     let _ = std::fs::remove_file(bundle.path(LOGS).join(RESERVE.0));
     let survivors = list.end_survivors().err().map(|error| format!("could not end the run's processes: {error:#}"));
     let mut problems = Vec::from_iter(survivors);
@@ -83,7 +92,11 @@ pub(super) fn restore_before_resuming(bundle: &Bundle, launcher: &mut Launcher) 
     refuse_other_host(list.host())?;
     let Restoration { notes, problems } = undo_late(bundle, &mut list, launcher);
     if !problems.is_empty() {
-        bail!(Unrestored(format!("the host is not as the earlier run found it:\n  {}\n{}", problems.join("\n  "), advice(bundle))));
+        bail!(Unrestored(format!(
+            "the host is not as the earlier run found it:\n  {}\n{}",
+            problems.join("\n  "),
+            advice(bundle)
+        )));
     }
     Ok(notes)
 }
@@ -95,7 +108,12 @@ fn record(bundle: &Bundle, problems: &[String]) -> Result<()> {
     let mut recorder = Recorder::new(journal::Writer::open(bundle, reader.length)?, state, feed().0);
     recorder.emit(Event::HostChecked { problems: problems.to_vec() })?;
     if recorder.state.ending.is_none() {
-        recorder.emit(Event::Ended(Box::new(Ending { time: None, cause: EndCause::CutShort, message: None, exit_code: None })))?;
+        recorder.emit(Event::Ended(Box::new(Ending {
+            time: None,
+            cause: EndCause::CutShort,
+            message: None,
+            exit_code: None,
+        })))?;
     }
     recorder.journal.sync()?;
     write_files(&recorder.state, bundle)
@@ -115,7 +133,9 @@ pub fn restore_after_death(bundle: &Bundle) -> Result<()> {
 pub fn restore(bundle: &Bundle, forget: bool) -> Result<Option<Restoration>> {
     let (mut list, state) = (UndoList::read(bundle)?, bundle.load());
     refuse_other_host(state.as_ref().map_or(list.host(), |state| &state.environment.host_name))?;
-    if list.entries().is_empty() && state.is_ok_and(|state| state.is_host_restored() && state.ending.is_some_and(|end| end.time.is_some())) {
+    if list.entries().is_empty()
+        && state.is_ok_and(|state| state.is_host_restored() && state.ending.is_some_and(|end| end.time.is_some()))
+    {
         return Ok(None);
     }
     let _locks = [lock_machine(bundle)?, lock_bundle(bundle)?];
@@ -131,7 +151,9 @@ pub fn restore(bundle: &Bundle, forget: bool) -> Result<Option<Restoration>> {
     if bundle.path(BEFORE).exists() || !notes.is_empty() {
         problems.extend(differences(bundle, &mut launcher));
     }
-    notes.extend(record(bundle, &problems).err().map(|error| format!("The results were not brought up to date: {error:#}")));
+    notes.extend(
+        record(bundle, &problems).err().map(|error| format!("The results were not brought up to date: {error:#}")),
+    );
     notes.extend((!list.entries().is_empty()).then(|| advice(bundle)));
     Ok(Some(Restoration { notes, problems }))
 }

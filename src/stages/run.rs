@@ -39,13 +39,16 @@ impl<'a> Contestant<'a> {
         let (source, values) = (blueprint.source(suite, cell), blueprint.cell_values(cell));
         let (run, params) = (source.run, &blueprint.plan.cells[cell].params);
         let metrics = source.case.metrics.iter().filter(|metric| metric.filter.admits(&run.tool, params));
-        let metrics = metrics.filter_map(|metric| if let MetricSource::Output(it) = &metric.source { Some(it) } else { None });
+        let metrics =
+            metrics.filter_map(|metric| if let MetricSource::Output(it) = &metric.source { Some(it) } else { None });
         let checks = source.case.checks.iter().filter(|check| check.filter.admits(&run.tool, params));
         let checks = checks.filter_map(|check| if let CheckTest::Output(it) = &check.test { Some(it) } else { None });
-        let symptoms = run.settings.fail_when.iter().chain(&run.settings.unsupported_when).map(|symptom| &symptom.extractor);
+        let symptoms =
+            run.settings.fail_when.iter().chain(&run.settings.unsupported_when).map(|symptom| &symptom.extractor);
         let reads_stdout = metrics.chain(checks).chain(symptoms).any(|extractor| extractor.from == Stream::Stdout);
         let template = blueprint.timed_template(run, cell);
-        let in_round = |round: u32| blueprint.run_command(template, &run.settings, &values.with(Placeholder::Round, round));
+        let in_round =
+            |round: u32| blueprint.run_command(template, &run.settings, &values.with(Placeholder::Round, round));
         let (varies, before) = (in_round(1) != in_round(2), blueprint.steps_before(suite, cell));
         Self { cell, source, values, suite, before, reads_stdout, varies, commands: None }
     }
@@ -55,7 +58,8 @@ impl<'a> Contestant<'a> {
     }
 
     fn for_each_worker(&self, blueprint: &Blueprint, template: &CommandTemplate, workers: u32) -> Vec<Command> {
-        let of_worker = |worker| blueprint.run_command(template, self.settings(), &self.values.with(Placeholder::Worker, worker));
+        let of_worker =
+            |worker| blueprint.run_command(template, self.settings(), &self.values.with(Placeholder::Worker, worker));
         (1..=workers).map(of_worker).collect()
     }
 
@@ -97,9 +101,11 @@ impl Session {
 
     fn run_with_hooks(&mut self, contestant: &mut Contestant, round: u32, listing: Option<&Path>) -> Attempt {
         self.emit(Event::Running { cell: contestant.cell, round })?;
-        let prepared = contestant.before.iter().try_for_each(|(role, step)| self.run_hook(contestant, role, step, OnAbort::Stop));
+        let prepared =
+            contestant.before.iter().try_for_each(|(role, step)| self.run_hook(contestant, role, step, OnAbort::Stop));
         let mut result = prepared.and_then(|()| self.run_command(contestant, round, listing));
-        for step in contestant.settings().after.iter().flatten().filter(|step| step.is_for(&contestant.source.run.tool)) {
+        for step in contestant.settings().after.iter().flatten().filter(|step| step.is_for(&contestant.source.run.tool))
+        {
             result = result.and(self.run_hook(contestant, "after", step, OnAbort::Finish));
         }
         result
@@ -107,7 +113,9 @@ impl Session {
 
     fn run_hook(&mut self, contestant: &Contestant, role: &str, step: &Step, on_abort: OnAbort) -> Attempt {
         let commands = contestant.step_commands(&self.blueprint, step);
-        commands.iter().try_for_each(|command| run_step(&mut self.launcher, role, command, timeout_of(step), on_abort).map(drop))
+        commands
+            .iter()
+            .try_for_each(|command| run_step(&mut self.launcher, role, command, timeout_of(step), on_abort).map(drop))
     }
 
     fn run_command(&mut self, contestant: &mut Contestant, round: u32, listing: Option<&Path>) -> Attempt {
@@ -173,10 +181,17 @@ fn judge(ran: &Ran, settings: &RunSettings, round: u32) -> Attempt<Option<i32>> 
         return Err(Trouble::Interrupted);
     }
     let fault = |kind, reason| Err(Fault { kind, reason, stderr: outcome.last_words(KEPT_LINES) }.into());
-    for (symptom, kind) in [(&settings.unsupported_when, FailureKind::Unsupported), (&settings.fail_when, FailureKind::Error)] {
-        if let Some((symptom, found)) = symptom.as_ref().and_then(|symptom| Some((symptom, ran.find(&symptom.extractor)?))) {
+    for (symptom, kind) in
+        [(&settings.unsupported_when, FailureKind::Unsupported), (&settings.fail_when, FailureKind::Error)]
+    {
+        if let Some((symptom, found)) =
+            symptom.as_ref().and_then(|symptom| Some((symptom, ran.find(&symptom.extractor)?)))
+        {
             let said = clip(&without_identifiers(found.trim()), 200);
-            return fault(kind, symptom.reason.as_ref().map_or(said.clone(), |reason| format!("{reason} (it said: {said})")));
+            return fault(
+                kind,
+                symptom.reason.as_ref().map_or(said.clone(), |reason| format!("{reason} (it said: {said})")),
+            );
         }
     }
     let is_accepted = |end: &End| match (end, &settings.ok_codes) {

@@ -77,10 +77,18 @@ impl Session {
     }
 
     /// Puts the cleanup on the undo list, and then runs the setup.
-    pub(super) fn set_up(&mut self, scope: &mut Scope, owner: &str, hooks: [&[Step]; 2], settings: &RunSettings) -> Attempt {
+    pub(super) fn set_up(
+        &mut self,
+        scope: &mut Scope,
+        owner: &str,
+        hooks: [&[Step]; 2],
+        settings: &RunSettings,
+    ) -> Attempt {
         let ([setup, cleanup], cells) = (hooks, scope.sound_cells());
         // Last first, so that they are undone in the order in which they are written.
-        for SharedStep { command, timeout, cells } in self.blueprint.shared_steps(cleanup, settings, &cells).into_iter().rev() {
+        for SharedStep { command, timeout, cells } in
+            self.blueprint.shared_steps(cleanup, settings, &cells).into_iter().rev()
+        {
             let number = self.undo.push(format!("the cleanup of {owner}"), Action::Run(for_later(command, timeout)))?;
             scope.cleanups.insert(number, cells);
         }
@@ -98,7 +106,8 @@ impl Session {
         let is_due = |action: &Action| scope.isolated || matches!(action, Action::Run(_) | Action::StopService { .. });
         let due = self.undo.entries().iter().filter(|entry| entry.number >= scope.mark && is_due(&entry.action));
         // A narrower scope has already tried its own cleanups.
-        let due = due.filter(|entry| !matches!(entry.action, Action::Run(_)) || scope.cleanups.contains_key(&entry.number));
+        let due =
+            due.filter(|entry| !matches!(entry.action, Action::Run(_)) || scope.cleanups.contains_key(&entry.number));
         for (number, what) in Vec::from_iter(due.rev().map(|entry| (entry.number, entry.what.clone()))) {
             self.announce(format!("undoing {what}"))?;
             let undone = self.undo.undo(number, Timing::Prompt, &mut self.launcher);

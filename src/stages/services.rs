@@ -19,7 +19,8 @@ use crate::runners::protocol::{End, SERVICE_SLOTS};
 const POLL: Duration = Duration::from_millis(50);
 /// How long a server must live to count as started, where `ready` cannot tell.
 const PROBATION: Duration = Duration::from_secs(1);
-const ANSWERED_EARLY: &str = "its service's `ready` passed before the service was started, so another server may have answered";
+const ANSWERED_EARLY: &str =
+    "its service's `ready` passed before the service was started, so another server may have answered";
 
 #[derive(Default)]
 pub struct Services {
@@ -90,12 +91,18 @@ impl Session {
             self.perform("service setup", &self.service_command(step, cell), timeout_of(step))?;
         }
         let is_free = |slot: &usize| self.services.up.values().all(|started| started.slot != *slot);
-        let slot = SERVICE_SLOTS.into_iter().find(is_free).ok_or_else(|| Fault::error("too many services are up at once"))?;
+        let slot =
+            SERVICE_SLOTS.into_iter().find(is_free).ok_or_else(|| Fault::error("too many services are up at once"))?;
         let timed = |step: &Step| for_later(self.service_command(step, cell), timeout_of(step));
-        let full_stop = Action::StopService { slot, stop: service.stop.as_ref().map(timed), ready: service.ready.as_ref().map(timed) };
+        let full_stop = Action::StopService {
+            slot,
+            stop: service.stop.as_ref().map(timed),
+            ready: service.ready.as_ref().map(timed),
+        };
         // A server that answers now is somebody else's, and `stop` would end it.
         let answered_early = self.is_ready(service, cell)?;
-        let first_stop = if answered_early { Action::StopService { slot, stop: None, ready: None } } else { full_stop.clone() };
+        let first_stop =
+            if answered_early { Action::StopService { slot, stop: None, ready: None } } else { full_stop.clone() };
         let what = format!("the service of {id}");
         let entries = vec![self.undo.push(what.clone(), first_stop)?];
         self.services.up.insert(tool, Started { command: command.clone(), slot, entries, answered_early });
@@ -121,7 +128,11 @@ impl Session {
             let is_ready = can_tell && self.is_ready(service, cell)?;
             match self.launcher.service_end(slot)? {
                 Some(end) if end != End::Exited(0) => {
-                    return Err(Fault::error(format!("its service failed to start ({})", end.describe(service.timeout))).into());
+                    return Err(Fault::error(format!(
+                        "its service failed to start ({})",
+                        end.describe(service.timeout)
+                    ))
+                    .into());
                 }
                 end if is_ready || (!can_tell && (end.is_some() || began.elapsed() > PROBATION)) => return Ok(()),
                 _ if can_tell && began.elapsed() > service.timeout => {

@@ -66,7 +66,8 @@ impl Session {
         }
         needed.retain(|earlier| *earlier != stage && !self.memory.stages_set_up.contains(earlier));
         for earlier in needed {
-            let cells = Vec::from_iter(self.state().groups_in(earlier).flat_map(|group| self.state().healthy_cells(group)));
+            let cells =
+                Vec::from_iter(self.state().groups_in(earlier).flat_map(|group| self.state().healthy_cells(group)));
             let mut scope = self.open_scope(cells.clone(), self.blueprint.plan.stages[earlier].isolated);
             let attempt = self.set_up_stage(earlier, &mut scope);
             let fault = cells.iter().find_map(|cell| scope.faults.remove(cell));
@@ -74,7 +75,10 @@ impl Session {
             if let Some(fault) = fault {
                 self.memory.stages_set_up.remove(&earlier);
                 let id = &self.blueprint.plan.stages[earlier].id;
-                return Ok(Some(Fault { reason: format!("in the stage {id}, which it needs, {}", fault.reason), ..fault }));
+                return Ok(Some(Fault {
+                    reason: format!("in the stage {id}, which it needs, {}", fault.reason),
+                    ..fault
+                }));
             }
         }
         Ok(None)
@@ -84,7 +88,8 @@ impl Session {
         let suite = self.blueprint.suite.clone();
         let stage = &suite.stages[id];
         for cell in scope.sound_cells() {
-            let broken = self.blueprint.needed_tools(cell).into_iter().find_map(|tool| self.memory.broken_tools.get(&tool));
+            let broken =
+                self.blueprint.needed_tools(cell).into_iter().find_map(|tool| self.memory.broken_tools.get(&tool));
             scope.faults.extend(broken.map(|fault| (cell, fault.clone())));
         }
         for (target, cells) in self.blueprint.targets_of(&scope.sound_cells()) {

@@ -25,7 +25,8 @@ impl Session {
     /// Walks the stages and tears down.
     pub fn run(mut self) -> Conclusion {
         let preflight_only = self.brief.preflight_only || self.choice.is_preflight_only();
-        let walked = catch_unwind(AssertUnwindSafe(|| if preflight_only { Ok(Leaving::Finished) } else { self.walk() }));
+        let walked =
+            catch_unwind(AssertUnwindSafe(|| if preflight_only { Ok(Leaving::Finished) } else { self.walk() }));
         let went_home = matches!(walked, Ok(Ok(Leaving::WentHome)));
         let (cause, message) = match walked {
             _ if self.controls.has_view_failed() => (EndCause::Failed, Some("benchgate's screen failed".to_owned())),
@@ -35,9 +36,15 @@ impl Session {
             Ok(Err(trouble)) => (EndCause::Failed, Some(format!("{:#}", trouble.into_error()))),
             Err(panic) => (EndCause::Failed, Some(panic_words(&*panic))),
         };
-        let mut exit = self.tear_down().map_or_else(|error| self.end(EndCause::Failed, Some(format!("{error:#}"))), |()| self.end(cause, message));
-        let saved = catch_unwind(AssertUnwindSafe(|| self.recorder.journal.sync().and_then(|()| write_files(self.state(), &self.bundle))));
-        let failure = saved.map_or_else(|panic| Some(panic_words(&*panic)), |saved| saved.err().map(|error| format!("{error:#}")));
+        let mut exit = match self.tear_down() {
+            Ok(()) => self.end(cause, message),
+            Err(error) => self.end(EndCause::Failed, Some(format!("{error:#}"))),
+        };
+        let saved = catch_unwind(AssertUnwindSafe(|| {
+            self.recorder.journal.sync().and_then(|()| write_files(self.state(), &self.bundle))
+        }));
+        let failure = saved
+            .map_or_else(|panic| Some(panic_words(&*panic)), |saved| saved.err().map(|error| format!("{error:#}")));
         if failure.is_some() && cause != EndCause::Failed {
             exit = self.end(EndCause::Failed, failure);
         }

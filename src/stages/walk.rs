@@ -46,7 +46,9 @@ impl Session {
         } else {
             self.recorder.journal.sync()?;
             let answer = self.controls.answer(self.state().gates_opened);
-            answer.map_or((Decision::Abort, None, Decider::Nobody), |(decision, selection)| (decision, selection, Decider::Operator))
+            answer.map_or((Decision::Abort, None, Decider::Nobody), |(decision, selection)| {
+                (decision, selection, Decider::Operator)
+            })
         };
         if let Some(selection) = selection.filter(|selection| *selection != self.state().selection) {
             self.emit(Event::Selected(Box::new(selection)))?;
@@ -58,7 +60,11 @@ impl Session {
 
     fn pass(&mut self, gate: Gate) -> Attempt<Decision> {
         // A quick comparison has no gates, unless the operator has stopped it to go back.
-        if self.brief.gateless && self.memory.auto { self.controls.check().map(|()| Decision::Proceed) } else { self.ask(gate) }
+        if self.brief.gateless && self.memory.auto {
+            self.controls.check().map(|()| Decision::Proceed)
+        } else {
+            self.ask(gate)
+        }
     }
 
     fn visit_plan(&mut self) -> Attempt<Place> {
@@ -85,7 +91,10 @@ impl Session {
         let (next, standing) = (Place::Stage(stage + 1), self.state().standing(stage));
         let is_met = self.memory.stages_met.contains(&stage);
         let was_skipped_earlier = standing == Standing::Skipped && !is_met && !self.choice.insists_on(stage);
-        if standing == Standing::Empty || was_skipped_earlier || (!self.stage_has_work(stage) && (!is_met || self.memory.auto)) {
+        if standing == Standing::Empty
+            || was_skipped_earlier
+            || (!self.stage_has_work(stage) && (!is_met || self.memory.auto))
+        {
             return Ok(next);
         }
         if let Some(reason) = self.obstacle(stage) {
@@ -111,7 +120,9 @@ impl Session {
         self.memory.stages_met.insert(stage);
         match self.pass(Gate::Stage(stage))? {
             Decision::Back => return Ok(self.before(stage)),
-            Decision::Skip => return self.skip(stage, SKIPPED_BY_OPERATOR.to_owned()).map(|()| Place::Stage(stage + 1)),
+            Decision::Skip => {
+                return self.skip(stage, SKIPPED_BY_OPERATOR.to_owned()).map(|()| Place::Stage(stage + 1));
+            }
             _ => self.prepare()?,
         }
         match self.run_stage(stage, !self.stage_has_work(stage))? {
@@ -126,7 +137,8 @@ impl Session {
 
     /// The nearest earlier gate that could let something run.
     fn before(&self, stage: StageId) -> Place {
-        let can_run = |earlier: &StageId| self.state().standing(*earlier) != Standing::Empty && self.obstacle(*earlier).is_none();
+        let can_run =
+            |earlier: &StageId| self.state().standing(*earlier) != Standing::Empty && self.obstacle(*earlier).is_none();
         (0..stage).rfind(can_run).map_or(Place::Plan, Place::Again)
     }
 

@@ -117,7 +117,8 @@ pub struct Outline {
 
 /// Read without validation, as a suite may need values that only `--set` gives. Other TOML files have none.
 pub fn outline(text: &str) -> Option<Outline> {
-    let table = text.parse::<toml::Table>().ok().filter(|table| table.contains_key("format") && table.contains_key("stage"))?;
+    let table =
+        text.parse::<toml::Table>().ok().filter(|table| table.contains_key("format") && table.contains_key("stage"))?;
     let word = |value: Option<&toml::Value>| value.and_then(toml::Value::as_str).unwrap_or_default().to_owned();
     let profiles = table.get("profile").and_then(toml::Value::as_array).into_iter().flatten();
     Some(Outline {

@@ -175,7 +175,9 @@ fn a_terminal_that_is_not_read_holds_up_neither_the_run_nor_an_abort() {
         std::thread::sleep(Duration::from_millis(20));
     }
     release(&sandbox);
-    wait_until("the teardown", || log(&sandbox) == "first first second second" && sandbox.read("setting") == "as found");
+    wait_until("the teardown", || {
+        log(&sandbox) == "first first second second" && sandbox.read("setting") == "as found"
+    });
     terminal.resume_reading();
     terminal.wait_for("RESULTS").stop_reading();
     for step in 0..100 {

@@ -13,7 +13,8 @@ use crate::model::template::{Bindings, Placeholder};
 /// What a cell's pace is remembered by, from one bundle to the next.
 pub fn pace_key(plan: &Plan, cell: CellId) -> String {
     let (planned, paths) = (&plan.cells[cell], plan.target_of(cell).paths.join("\n").replace(&plan.workspace, ""));
-    let key = serde_json::json!([plan.suite.name, plan.cell_name(cell), planned.template, planned.method, paths, plan.vars]);
+    let key =
+        serde_json::json!([plan.suite.name, plan.cell_name(cell), planned.template, planned.method, paths, plan.vars]);
     digest::of_bytes(key.to_string())[..16].to_owned()
 }
 
@@ -45,17 +46,24 @@ impl Blueprint {
             let cells = groups.flat_map(|group| group.cells.iter().copied());
             let cells = Vec::from_iter(cells.filter(|cell| !self.plan.cells[*cell].availability.is_unsupported()));
             self.estimate(id, &cells);
-            (self.plan.stages[id].hooks, self.plan.stages[id].touches) = (self.hooks(stage, &cells), self.touches(stage, &cells));
+            (self.plan.stages[id].hooks, self.plan.stages[id].touches) =
+                (self.hooks(stage, &cells), self.touches(stage, &cells));
         }
     }
 
     /// The builds and downloads that follow the approval of the plan.
     pub(super) fn preparation(&self) -> Vec<String> {
         let mut lines = Vec::new();
-        for (id, tool) in self.suite.tools.iter().enumerate().filter(|(id, _)| self.plan.tools[*id].availability.is_pending()) {
+        for (id, tool) in
+            self.suite.tools.iter().enumerate().filter(|(id, _)| self.plan.tools[*id].availability.is_pending())
+        {
             let download = tool.download.iter().filter(|_| tool.build.is_empty());
             lines.extend(download.map(|download| format!("download {}: {}", tool.id, download.url)));
-            lines.extend(tool.build.iter().map(|step| format!("build {}: {}", tool.id, self.tool_command(step, id, None).display())));
+            lines.extend(
+                tool.build
+                    .iter()
+                    .map(|step| format!("build {}: {}", tool.id, self.tool_command(step, id, None).display())),
+            );
         }
         lines
     }
@@ -68,11 +76,14 @@ impl Blueprint {
     }
 
     fn estimate(&mut self, stage: StageId, cells: &[CellId]) {
-        let runs = |cell: &CellId| f64::from(self.plan.group_of(*cell).rounds) + f64::from(self.plan.group_of(*cell).warmup);
-        let share = self.suite.stages[stage].estimate.map(|whole| whole.as_secs_f64() / cells.iter().map(runs).sum::<f64>());
+        let runs =
+            |cell: &CellId| f64::from(self.plan.group_of(*cell).rounds) + f64::from(self.plan.group_of(*cell).warmup);
+        let share =
+            self.suite.stages[stage].estimate.map(|whole| whole.as_secs_f64() / cells.iter().map(runs).sum::<f64>());
         for cell in cells {
             let declared = self.source(&self.suite, *cell).case.estimate.map(|estimate| estimate.as_secs_f64());
-            self.plan.cells[*cell].estimate = self.paces.get(&pace_key(&self.plan, *cell)).copied().or(declared).or(share);
+            self.plan.cells[*cell].estimate =
+                self.paces.get(&pace_key(&self.plan, *cell)).copied().or(declared).or(share);
         }
     }
 
@@ -96,14 +107,18 @@ impl Blueprint {
 
     fn touches(&self, stage: &Stage, cells: &[CellId]) -> Vec<Touch> {
         let when = if stage.isolated { "after the stage" } else { "at teardown" };
-        let saved = self.placed_for(stage, cells).into_iter().map(|placed| match (placed.description, placed.subject) {
-            (Some(description), Subject::Path(path)) if placed.target.is_none() => format!("{description} ({})", path.display()),
-            (Some(description), _) => description,
-            (None, Subject::Path(path)) => path.strip_prefix(&self.folder).unwrap_or(&path).display().to_string(),
-            (None, Subject::State(_)) => placed.name,
-        });
+        let saved =
+            self.placed_for(stage, cells).into_iter().map(|placed| match (placed.description, placed.subject) {
+                (Some(description), Subject::Path(path)) if placed.target.is_none() => {
+                    format!("{description} ({})", path.display())
+                }
+                (Some(description), _) => description,
+                (None, Subject::Path(path)) => path.strip_prefix(&self.folder).unwrap_or(&path).display().to_string(),
+                (None, Subject::State(_)) => placed.name,
+            });
         let saved = IndexSet::<_>::from_iter(saved).into_iter();
-        let lost = stage.cannot_restore.iter().map(|what| Touch { what: what.clone(), fate: "cannot be put back".to_owned() });
+        let lost =
+            stage.cannot_restore.iter().map(|what| Touch { what: what.clone(), fate: "cannot be put back".to_owned() });
         saved.map(|what| Touch { what, fate: format!("saved first, put back {when}") }).chain(lost).collect()
     }
 
@@ -123,7 +138,8 @@ impl Blueprint {
         for step in self.shared_steps(&stage.cleanup, &stage.settings, cells) {
             hooks.add("cleanup", &step.command, &step.cells);
         }
-        for restore in self.placed_for(stage, cells).iter().filter_map(|placed| self.restore_command(placed, "<state>")) {
+        for restore in self.placed_for(stage, cells).iter().filter_map(|placed| self.restore_command(placed, "<state>"))
+        {
             hooks.add("restore", &restore.command, &[]);
         }
         hooks.0.into_iter().map(|((role, command), cells)| Hook { role: role.to_owned(), command, cells }).collect()
@@ -134,13 +150,16 @@ impl Blueprint {
         let (case, settings, id) = (source.case, &source.run.settings, &source.run.tool);
         if let Some(service) = &self.suite.tools[tool].service {
             let starting = service.setup.iter().chain([&service.start]).map(|step| ("start", step));
-            let later = service.ready.iter().map(|step| ("ready", step)).chain(service.stop.iter().map(|step| ("stop", step)));
+            let later =
+                service.ready.iter().map(|step| ("ready", step)).chain(service.stop.iter().map(|step| ("stop", step)));
             for (role, step) in starting.chain(later) {
                 hooks.add(role, &self.tool_command(step, tool, Some(self.plan.group_of(cell).target)), &[cell]);
             }
         }
         for (role, steps) in [("setup", &case.setup), ("cleanup", &case.cleanup)] {
-            self.shared_steps(steps, &case.settings, &[cell]).iter().for_each(|step| hooks.add(role, &step.command, &[cell]));
+            self.shared_steps(steps, &case.settings, &[cell])
+                .iter()
+                .for_each(|step| hooks.add(role, &step.command, &[cell]));
         }
         let params = &self.plan.cells[cell].params;
         let mut steps: Vec<(&'static str, &Step)> = self.steps_before(&self.suite, cell);

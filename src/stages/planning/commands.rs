@@ -37,7 +37,8 @@ impl Blueprint {
             values.set(Placeholder::TargetId, &target.id);
         }
         let open = self.usable_targets().filter(|target| tool.is_none_or(|tool| self.is_open_to(tool, *target)));
-        values.set_list(Placeholder::Targets, open.flat_map(|target| self.plan.targets[target].paths.clone()).collect());
+        values
+            .set_list(Placeholder::Targets, open.flat_map(|target| self.plan.targets[target].paths.clone()).collect());
         values
     }
 
@@ -103,7 +104,8 @@ impl Blueprint {
             ("reset", run.settings.reset.as_ref().filter(|_| self.is_cold(cell))),
             ("before", run.settings.before.as_ref()),
         ];
-        let steps = hooks.into_iter().flat_map(|(role, steps)| steps.into_iter().flatten().map(move |step| (role, step)));
+        let steps =
+            hooks.into_iter().flat_map(|(role, steps)| steps.into_iter().flatten().map(move |step| (role, step)));
         steps.filter(|(_, step)| step.is_for(&run.tool)).collect()
     }
 

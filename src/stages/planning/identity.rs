@@ -80,7 +80,8 @@ impl Blueprint {
 
     pub(super) fn identity(&self) -> BTreeMap<String, String> {
         let (suite, plan) = (&self.suite, &self.plan);
-        let mut identity = BTreeMap::from([("the folder of the commands".to_owned(), self.folder.display().to_string())]);
+        let mut identity =
+            BTreeMap::from([("the folder of the commands".to_owned(), self.folder.display().to_string())]);
         identity.extend(plan.vars.iter().map(|(name, value)| (format!("the var {name}"), value_text(value))));
         for name in &suite.env_names {
             let value = self.common.get(&Placeholder::Env(name.clone())).map(|value| digest::of_bytes(value.concat()));
@@ -98,7 +99,9 @@ impl Blueprint {
             identity.insert(format!("the tool {}", tool.id), joined(making.chain(download)));
             identity.extend(planned.sha256.clone().map(|hash| (binary_key(&tool.id), hash)));
         }
-        identity.extend(suite.stages.iter().map(|stage| (format!("the stage {}", stage.id), joined(steps("setup", &stage.setup)))));
+        identity.extend(
+            suite.stages.iter().map(|stage| (format!("the stage {}", stage.id), joined(steps("setup", &stage.setup)))),
+        );
         for cell in 0..plan.cells.len() {
             let run = self.source(suite, cell).run;
             let own = params_text(&run.params);
@@ -106,7 +109,8 @@ impl Blueprint {
             identity.entry(name.trim_end().to_owned()).or_insert_with(|| self.run_text(cell));
         }
         let keys = (0..plan.cells.len()).map(|cell| format!("{} in {}", self.cell_key(cell), plan.cells[cell].group));
-        let order = suite.stages.iter().map(|stage| stage.id.clone()).chain(plan.tools.iter().map(|tool| tool.id.clone()));
+        let order =
+            suite.stages.iter().map(|stage| stage.id.clone()).chain(plan.tools.iter().map(|tool| tool.id.clone()));
         identity.insert(CELLS.to_owned(), digest::of_bytes(joined(order.chain(keys))));
         identity
     }

@@ -82,7 +82,13 @@ impl Blueprint {
         Ok(tools.first().copied())
     }
 
-    fn lay_out_case(&mut self, stage: StageId, target: TargetId, case: (usize, &Case), entrants: &[Entrant]) -> Attempt {
+    fn lay_out_case(
+        &mut self,
+        stage: StageId,
+        target: TargetId,
+        case: (usize, &Case),
+        entrants: &[Entrant],
+    ) -> Attempt {
         let (position, case) = case;
         let mut axes = Vec::from_iter(case.params.iter().map(|(name, values)| (name.as_str(), values.clone())));
         axes.extend(case.workers.map(|workers| (WORKERS, vec![workers.into()])));
@@ -104,7 +110,8 @@ impl Blueprint {
         let pattern = Group { stage, target, varying: varying.collect(), ..group_of(case) };
         for params in combinations(&axes) {
             let Some((name, values)) = &compared else {
-                let member = |entrant: &Entrant| Member { entrant: *entrant, variant: case.runs[entrant.1].params.clone() };
+                let member =
+                    |entrant: &Entrant| Member { entrant: *entrant, variant: case.runs[entrant.1].params.clone() };
                 self.add_group(Group { params, ..pattern.clone() }, (position, case), entrants.iter().map(member));
                 continue;
             };
@@ -159,9 +166,11 @@ fn combinations(axes: &[(&str, Vec<Value>)]) -> Vec<Values> {
 
 /// What all the groups of a case have in common.
 fn group_of(case: &Case) -> Group {
-    let known = |(name, unit): (&str, &str)| MetricInfo { name: name.into(), unit: unit.into(), ..MetricInfo::default() };
+    let known =
+        |(name, unit): (&str, &str)| MetricInfo { name: name.into(), unit: unit.into(), ..MetricInfo::default() };
     let own = case.metrics.iter().filter(|metric| !metric.text);
-    let own = own.map(|metric| MetricInfo { name: metric.name.clone(), unit: metric.unit.clone(), better: metric.better });
+    let own =
+        own.map(|metric| MetricInfo { name: metric.name.clone(), unit: metric.unit.clone(), better: metric.better });
     let mut metrics: Vec<MetricInfo> = Vec::new();
     for metric in case.runs.iter().flat_map(|run| run.settings.metered()).map(known).chain(own) {
         if metrics.iter().all(|earlier| earlier.name != metric.name) {

@@ -22,7 +22,12 @@ impl Availability {
 
 impl Blueprint {
     /// Runs a probe, or repeats what it said before.
-    pub(super) fn ask(&mut self, command: Command, timeout: Duration, launcher: &mut Launcher) -> Attempt<Availability> {
+    pub(super) fn ask(
+        &mut self,
+        command: Command,
+        timeout: Duration,
+        launcher: &mut Launcher,
+    ) -> Attempt<Availability> {
         if let Some(answer) = self.answers.get(&command) {
             return Ok(answer.clone());
         }
@@ -167,7 +172,8 @@ impl Blueprint {
         for member in self.members_of(target) {
             let problem = self.target_sources[member].problem.clone();
             let absent = self.missing_path(member).map(|path| format!("{path} does not exist yet"));
-            let mut own = problem.map(Availability::Unsupported).or(absent.map(Availability::Pending)).unwrap_or_default();
+            let mut own =
+                problem.map(Availability::Unsupported).or(absent.map(Availability::Pending)).unwrap_or_default();
             for step in &suite.tools[tool].supports {
                 if !own.is_unsupported() && !found.is_unsupported() {
                     let command = self.tool_command(step, tool, Some(member));

@@ -42,7 +42,8 @@ impl Blueprint {
             // A resource that some targets name as theirs is not looked for on the others.
             let is_owned = self.suite.targets.iter().any(|target| target.touches.contains(&resource.id));
             let has_it = |target: &&TargetId| {
-                !is_owned || self.declared_target(&self.suite, **target).is_some_and(|own| own.touches.contains(&resource.id))
+                !is_owned
+                    || self.declared_target(&self.suite, **target).is_some_and(|own| own.touches.contains(&resource.id))
             };
             placed.extend(targets.iter().filter(has_it).filter_map(|target| self.place_one(resource, Some(*target))));
         }
@@ -60,7 +61,13 @@ impl Blueprint {
             }
         };
         let place = target.map(|target| format!(" on {}", self.plan.targets[target].id)).unwrap_or_default();
-        Some(Placed { name: resource.id.clone() + &place, description: resource.description.clone(), target, subject, restore })
+        Some(Placed {
+            name: resource.id.clone() + &place,
+            description: resource.description.clone(),
+            target,
+            subject,
+            restore,
+        })
     }
 
     fn timed(&self, step: &Step, values: &Bindings) -> TimedCommand {

@@ -88,7 +88,13 @@ impl Blueprint {
         self.add_target(target.id.clone(), paths.collect(), Some(position), launcher)
     }
 
-    fn add_target(&mut self, id: String, paths: Vec<PathBuf>, declared: Option<usize>, launcher: &mut Launcher) -> Attempt {
+    fn add_target(
+        &mut self,
+        id: String,
+        paths: Vec<PathBuf>,
+        declared: Option<usize>,
+        launcher: &mut Launcher,
+    ) -> Attempt {
         let (suite, target) = (self.suite.clone(), self.plan.targets.len());
         let paths = paths.into_iter().map(text_of).collect();
         self.plan.targets.push(PlannedTarget { id, paths, ..PlannedTarget::default() });
@@ -113,7 +119,8 @@ impl Blueprint {
             if !path.exists() && !may_be_made && !path.starts_with(self.workspace()) {
                 bail!("{} does not exist. Create it, or name another with --targets.", path.display());
             }
-            if let Some((wanted, found)) = suite.host.filesystem.as_ref().and_then(|name| Some((name, filesystem_of(path)?)))
+            if let Some((wanted, found)) =
+                suite.host.filesystem.as_ref().and_then(|name| Some((name, filesystem_of(path)?)))
                 && !found.eq_ignore_ascii_case(wanted)
             {
                 bail!("{} is on {found}, and the suite needs {wanted}. Name another with --targets.", path.display());
@@ -173,13 +180,16 @@ impl Blueprint {
         let suite = self.suite.clone();
         let unknown = self.usable_targets().filter(|target| self.plan.targets[*target].records.is_none());
         let unknown = Vec::from_iter(unknown.filter(|_| self.lacks_sizes()));
-        for (probe, target) in suite.records.iter().flat_map(|probe| unknown.iter().map(move |target| (probe, *target))) {
+        for (probe, target) in suite.records.iter().flat_map(|probe| unknown.iter().map(move |target| (probe, *target)))
+        {
             let values = self.values(None, Some(target));
             let command = self.command(&probe.step.command, &suite.settings, &values);
             let outcome = caught(run_step(launcher, "records", &command, timeout_of(&probe.step), OnAbort::Stop))?;
             let pattern = line_regex(&probe.regex.fill_with(&values, regex::escape)).ok().map(Pattern::Regex);
-            let found = outcome.ok().zip(pattern).and_then(|(outcome, pattern)| find_in_text(&pattern, &outcome.stdout));
-            self.plan.targets[target].records = found.and_then(|text| parse_number(&text).ok()).map(|count| count as u64);
+            let found =
+                outcome.ok().zip(pattern).and_then(|(outcome, pattern)| find_in_text(&pattern, &outcome.stdout));
+            self.plan.targets[target].records =
+                found.and_then(|text| parse_number(&text).ok()).map(|count| count as u64);
         }
         self.recombine();
         Ok(())
@@ -204,9 +214,12 @@ impl Blueprint {
             match left.checked_sub(needed) {
                 Some(rest) => left = rest,
                 None if target == wanted => {
-                    let [needed, left, whole] = [needed, left, budget.memory].map(|bytes| format_value(bytes as f64, BYTES));
+                    let [needed, left, whole] =
+                        [needed, left, budget.memory].map(|bytes| format_value(bytes as f64, BYTES));
                     let records = grouped(records as f64);
-                    return Some(format!("over budget: its {records} records need {needed}, and {left} of {whole} is left"));
+                    return Some(format!(
+                        "over budget: its {records} records need {needed}, and {left} of {whole} is left"
+                    ));
                 }
                 None => {}
             }

@@ -29,7 +29,8 @@ pub struct Choice {
 
 /// The position of the tool with this id or alias, in any letter case. No name is the first tool.
 fn find_tool(tools: &[Tool], name: &str, flag: &str) -> Result<usize> {
-    let is_called = |tool: &Tool| std::iter::once(&tool.id).chain(&tool.aliases).any(|id| id.eq_ignore_ascii_case(name));
+    let is_called =
+        |tool: &Tool| std::iter::once(&tool.id).chain(&tool.aliases).any(|id| id.eq_ignore_ascii_case(name));
     let exact = tools.iter().position(|tool| name.is_empty() || tool.id == name);
     exact.or_else(|| tools.iter().position(is_called)).with_context(|| {
         let advice = suggestion(name, tools.iter().map(|tool| tool.id.as_str()));
@@ -169,7 +170,9 @@ impl Blueprint {
         let planned = &mut self.plan.tools[tool];
         match caught(run_step(launcher, "its version command", &command, timeout, OnAbort::Stop))? {
             Ok(outcome) => planned.version = version_in(&format!("{}\n{}", outcome.stdout, outcome.stderr)),
-            Err(fault) => self.plan.warnings.push(format!("The version of {} is unknown: {}", planned.id, fault.reason)),
+            Err(fault) => {
+                self.plan.warnings.push(format!("The version of {} is unknown: {}", planned.id, fault.reason))
+            }
         }
         Ok(())
     }
