@@ -204,7 +204,12 @@ fn unpack(tool: &str, download: &Download, archive: &Path, folder: &Path) -> Res
                 unpacker.add(&name, header.entry_type().is_file(), header.mode()?, member)?;
             }
         }
-        _ => unpacker.add(Path::new(&download.extract.clone().unwrap_or_else(|| binary_name(tool))), true, 0, file)?,
+        _ if download.extract.is_some() => {
+            bail!(
+                "it is neither a zip nor a tar.gz. Pin one of those, or leave out `extract` if it is the binary itself"
+            )
+        }
+        _ => unpacker.add(Path::new(&binary_name(tool)), true, 0, file)?,
     }
     Ok(())
 }

@@ -184,7 +184,9 @@ pub fn params_text<'a>(params: impl IntoIterator<Item = (&'a String, &'a serde_j
 /// A parameter in few letters: a word speaks for itself, and a number needs its name.
 fn brief((name, value): (&String, &serde_json::Value)) -> String {
     match value.as_str() {
-        Some(word) if word.starts_with(char::is_alphabetic) => word.to_owned(),
+        Some(word) if word.contains(char::is_alphabetic) && !word.starts_with(|first: char| first.is_ascii_digit()) => {
+            word.to_owned()
+        }
         _ => format!("{name}={}", value_text(value)),
     }
 }

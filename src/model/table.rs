@@ -83,7 +83,7 @@ impl RunState {
             (Status::Error, _) => return (Tone::Bad, described()),
             (Status::Cancelled, _) => return (Tone::Caution, described()),
             (Status::Skipped | Status::Unsupported | Status::Pending, _) => return (Tone::Quiet, described()),
-            (_, Some(check)) => return (Tone::Bad, format!("check failed: {}", check.name)),
+            (_, Some(check)) => return (Tone::Bad, format!("withheld: failed \"{}\"", check.name)),
             _ => {}
         }
         let Some(comparison) = self.comparison(cell) else {

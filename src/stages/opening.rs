@@ -21,7 +21,7 @@ use crate::host::user_state;
 use crate::model::baseline::Baseline;
 use crate::model::control::Publisher;
 use crate::model::event::{Event, FORMAT, Opening, Record};
-use crate::model::plan::{Plan, Selection};
+use crate::model::plan::{Plan, Request, Selection};
 use crate::model::state::RunState;
 use crate::model::statistics::fewest_rounds;
 use crate::model::status::Standing;
@@ -53,6 +53,17 @@ fn baseline(brief: &Brief, declared: Option<&str>, earlier: Option<&RunState>) -
         (None, Some(kept)) => Ok(Some(kept.clone())),
         (given, _) => given.clone().or(declared).map(|path| report::load_baseline(&path)).transpose(),
     }
+}
+
+/// A path is recorded as it resolved, because a link such as /dev/disk/by-id/... holds a serial number.
+fn with_settled_vars(request: &Request, plan: &Plan) -> Request {
+    let mut request = request.clone();
+    for (name, given) in &mut request.sets {
+        if let Some(settled) = plan.vars.get(name).and_then(|value| value.as_str()) {
+            settled.clone_into(given);
+        }
+    }
+    request
 }
 
 /// A new run that could measure nothing is refused, with the reasons.
@@ -96,7 +107,7 @@ fn preflight(
         engine_version: env!("CARGO_PKG_VERSION").to_owned(),
         time: timestamp(),
         bundle: brief.bundle.clone(),
-        request: request.clone(),
+        request: with_settled_vars(request, &blueprint.plan),
         settings: brief.settings.clone(),
         selection: selection(brief, blueprint.suite.default_profile.as_ref(), &blueprint.plan, earlier)?,
         environment,

@@ -98,7 +98,8 @@ impl Session {
                 scope.blame(&cells, attempt)?;
             }
         }
-        self.settle(Some(id))?;
+        // Probes of the scratch folder wait until the stage's setup has run.
+        self.settle(None)?;
         scope.retain(|cell| self.state().is_planned(cell));
         let (cells, targets) = (scope.sound_cells(), self.blueprint.targets_of(&scope.sound_cells()));
         if cells.is_empty() {

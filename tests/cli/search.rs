@@ -106,7 +106,7 @@ mod linux {
     use super::*;
     use crate::cow::as_nobody;
     use crate::support::{has_programs, is_root};
-    use crate::watch::{Results, write_program};
+    use crate::watch::{Results, failed_checks, write_program};
 
     const TOOLS: [&str; 5] = ["find", "fd", "rg", "plocate", "walk"];
     const PROGRAMS: [&str; 3] = ["fdfind", "rg", "plocate"];
@@ -147,7 +147,7 @@ mod linux {
         write_program(&sandbox, "lazy", "exit 0");
         sandbox.run(&format!("{RUN} --tools find,fd --bin fd=./lazy --only-stage cross-tool")).exits(1);
         let results = Results::of(&sandbox);
-        results.assert_reason("fd", "ERROR", "copyright");
+        assert!(failed_checks(results.cell("fd")).contains("copyright"));
         assert!(results.comparisons().iter().all(|comparison| comparison["ratio"].is_null()));
     }
 }

@@ -59,6 +59,12 @@ impl Results {
     }
 }
 
+/// The names and details of a cell's checks that failed.
+pub fn failed_checks(cell: &Value) -> String {
+    let failed = cell["checks"].as_array().unwrap().iter().filter(|check| check["passed"] == false);
+    failed.flat_map(|check| [&check["name"], &check["detail"]]).filter_map(Value::as_str).collect()
+}
+
 pub fn samples_of(cell: &Value, metric: &str) -> Vec<f64> {
     let measurements = cell["measurements"].as_array().into_iter().flatten();
     let samples = measurements.filter(|found| found["name"] == metric).flat_map(|found| found["samples"].as_array());

@@ -110,7 +110,8 @@ pub struct Viewed {
 }
 
 /// How Git and the systems say that a volume is full. Git does not always give the reason.
-const FULL_VOLUME: [&str; 4] = ["No space left on device", "quota exceeded", "not enough space", "unable to write"];
+const FULL_VOLUME: [&str; 5] =
+    ["No space left on device", "quota exceeded", "not enough space", "unable to write", "Unexpected checksum"];
 
 pub fn run(command: Cow) -> Result<()> {
     dispatch(command).map_err(|error| match format!("{error:#}") {

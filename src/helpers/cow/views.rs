@@ -147,6 +147,10 @@ fn remove_with_tool(driven: &Driven, name: &str) -> Result<()> {
 
 pub fn collect(driven: &Driven) -> Result<()> {
     let workshop = &driven.workshop;
+    // A collection that failed is tried again at teardown, when the work folder is gone.
+    if !workshop.repository().exists() {
+        return Ok(());
+    }
     remove_all(driven, None)?;
     match workshop.tool {
         Tool::Riftri | Tool::RiftriCandidate => riftri::collect(driven),

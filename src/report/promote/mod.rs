@@ -112,7 +112,8 @@ impl Promotion {
             name.split_once('-').is_some_and(|(year, _)| year.len() == 4 && year.parse::<u16>().is_ok())
         };
         let named = earlier["report"].as_str().map(str::to_owned);
-        for name in named.into_iter().chain(links::targets(index).into_iter().filter(is_dated)) {
+        let pages = links::targets(index).into_iter().filter_map(|target| target.split('#').next().map(str::to_owned));
+        for name in named.into_iter().chain(pages.filter(is_dated)) {
             if is_plain_name(&name)
                 && name.ends_with(".md")
                 && name != INDEX

@@ -1,9 +1,18 @@
 //! Each check of the suite, passing for an honest tool and failing for one that cheats.
 
 use super::*;
-use crate::watch::samples_of;
+use crate::watch::{failed_checks, samples_of};
 
 const WITH_RIFTRI: &str = "--tools git,riftri --bin riftri=./riftri";
+
+/// Each of these cells failed a check, or a hook, for this reason.
+#[track_caller]
+fn assert_failed(sandbox: &Sandbox, words: &[&str], reason: &str) {
+    for cell in cells(sandbox, words) {
+        let said = failed_checks(&cell) + cell["error"].as_str().unwrap_or_default();
+        assert!(said.contains(reason), "{cell:#}");
+    }
+}
 
 /// Runs one stage with a faulty Riftri alone, and expects these cells to fail for this reason.
 #[track_caller]
@@ -12,7 +21,7 @@ fn assert_caught(fault: &str, stage: &str, words: &[&str], reason: &str) {
     let _volume = quiet_volume(&sandbox);
     let arguments = format!("{RUN} {SMALL} --tools riftri --bin riftri=./riftri --only-stage {stage}");
     finish(sandbox.command(&arguments).env("FAULT", fault)).exits(1).says(reason);
-    assert_all(&sandbox, words, "ERROR", reason);
+    assert_failed(&sandbox, words, reason);
     assert_no_claim(&sandbox, words);
     assert_eq!(shell(&sandbox, "ls -A volume"), "");
 }
@@ -47,7 +56,7 @@ fn a_clone_passes_the_25_percent_check_and_a_full_copy_posing_as_one_fails_it() 
         finish(sandbox.command(&arguments).env("FAULT", fault)).exits(code);
         assert_all(&sandbox, &["stage native", "git"], "COMPLETED", "");
         if code == 1 {
-            assert_all(&sandbox, &["view.v1", "riftri", "warm"], "ERROR", "under 25%");
+            assert_failed(&sandbox, &["view.v1", "riftri", "warm"], "under 25%");
             assert_no_claim(&sandbox, &["view.v1", "riftri", "warm"]);
         } else {
             assert_all(&sandbox, &["stage native", "riftri"], "COMPLETED", "");

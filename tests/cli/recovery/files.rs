@@ -93,8 +93,8 @@ fn removal_never_crosses_a_mount_point() {
 fn a_resource_that_holds_the_bundle_or_is_the_home_folder_is_refused() {
     for (path, words) in [(".", "bundle"), ("~", "home")] {
         let sandbox = wrecking(path, "echo ran >> log");
-        sandbox.write("home/file", "");
-        finish(sandbox.command(RUN).env("HOME", sandbox.path("home"))).exits(2).says(words);
+        sandbox.write("../home/file", "");
+        finish(sandbox.command(RUN).env("HOME", sandbox.root().join("home"))).exits(2).says(words);
         assert_eq!(log(&sandbox), "");
     }
 }
