@@ -229,8 +229,12 @@ impl Plan {
 
     /// What tells a cell from the others of its group.
     pub fn cell_label(&self, cell: CellId) -> String {
-        let variant = self.cells[cell].variant.iter().map(brief);
-        std::iter::once(self.tool_of(cell).id.clone()).chain(variant).collect::<Vec<_>>().join(" ")
+        format!("{} {}", self.tool_of(cell).id, self.variant_label(cell)).trim_end().to_owned()
+    }
+
+    /// What tells a cell from the others of its tool.
+    pub fn variant_label(&self, cell: CellId) -> String {
+        Vec::from_iter(self.cells[cell].variant.iter().map(brief)).join(" ")
     }
 
     /// What tells a cell from all others.

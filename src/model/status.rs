@@ -1,7 +1,7 @@
 //! How each cell and stage stands, read from the state.
 
 use super::event::{FailureKind, StageEnd};
-use super::plan::{Availability, CellId, GroupId, StageId};
+use super::plan::{Availability, CellId, GroupId, PlannedTool, StageId};
 use super::state::{Phase, RunState};
 
 /// How a cell ran, never how fast. The first three occur only while the run goes on.
@@ -60,6 +60,20 @@ impl RunState {
 
     pub fn included_cells(&self) -> impl Iterator<Item = CellId> {
         self.included_groups().flat_map(|group| self.plan.groups[group].cells.iter().copied())
+    }
+
+    /// The rows of the results. A tool that this host lacks is named once instead, by `absent_tools`.
+    pub fn tabulated_cells(&self) -> impl Iterator<Item = CellId> {
+        self.included_cells().filter(|cell| !self.plan.tool_of(*cell).availability.is_unsupported())
+    }
+
+    pub fn absent_tools(&self) -> Vec<String> {
+        let tools = indexmap::IndexSet::<_>::from_iter(self.included_cells().map(|cell| self.plan.cells[cell].tool));
+        let notice = |tool: &PlannedTool| match &tool.availability {
+            Availability::Unsupported(reason) => Some(format!("{} is UNSUPPORTED: {reason}", tool.id)),
+            _ => None,
+        };
+        tools.into_iter().filter_map(|tool| notice(&self.plan.tools[tool])).collect()
     }
 
     pub fn groups_in(&self, stage: StageId) -> impl Iterator<Item = GroupId> {

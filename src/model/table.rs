@@ -182,7 +182,10 @@ impl<'a> Table<'a> {
         let (plan, group) = (&self.state.plan, self.state.plan.group_of(cell));
         let beside = group.beside.as_ref().map_or("", |metric| metric.name.rsplit('_').next().unwrap_or_default());
         let reference = self.state.group_reference(plan.cells[cell].group).filter(|_| group.cells.len() > 1);
-        (beside, reference.map(|reference| format!("against {}", plan.cell_label(reference))).unwrap_or_default())
+        // Where one tool is set against itself, the title need not change with the tool.
+        let is_one_tool = group.cells.iter().all(|other| plan.cells[*other].tool == plan.cells[cell].tool);
+        let name = |reference| if is_one_tool { plan.variant_label(reference) } else { plan.cell_label(reference) };
+        (beside, reference.map(|reference| format!("against {}", name(reference))).unwrap_or_default())
     }
 
     pub fn render(&self, row: Row) -> Segments {
@@ -281,7 +284,7 @@ impl<'a> Table<'a> {
 impl RunState {
     /// The results as they stay in the scrollback, and as `benchmarks.txt` has them.
     pub fn results_text(&self, columns: usize) -> String {
-        let cells: Vec<CellId> = self.included_cells().collect();
+        let cells: Vec<CellId> = self.tabulated_cells().collect();
         let mut lines = vec![format!("benchgate · {} · RESULTS", printable(&self.plan.suite.name)), String::new()];
         lines.extend(Table::new(self, &cells, columns.saturating_sub(2), self.plan.stages.len() > 1).lines());
         lines.push(String::new());
@@ -300,7 +303,8 @@ impl RunState {
         if let Some(baseline) = &self.baseline {
             say(" ", &format!("The baseline column is the unpaired change in the median since {}.", baseline.name));
         }
-        self.environment.noise.iter().chain(&self.warnings()).for_each(|warning| say("!", warning));
+        let warnings = [self.absent_tools(), self.environment.noise.clone(), self.warnings()];
+        warnings.iter().flatten().for_each(|warning| say("!", warning));
         self.statements().iter().for_each(|(tone, text)| say(tone.mark(), text));
         lines.join("\n") + "\n"
     }

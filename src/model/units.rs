@@ -112,7 +112,7 @@ pub fn grouped(value: f64) -> String {
 /// A ratio with two decimals near 1, and with enough digits to tell it from zero far below.
 pub fn format_ratio(ratio: f64) -> String {
     match ratio {
-        ratio if ratio >= 9.995 || ratio < 0.0001 => significant(ratio),
+        ratio if !(0.0001..9.995).contains(&ratio) => significant(ratio),
         ratio if ratio >= 0.0995 => format!("{ratio:.2}"),
         ratio if ratio >= 0.00995 => format!("{ratio:.3}"),
         ratio => format!("{ratio:.4}"),

@@ -13,7 +13,7 @@ fn statements(state: &RunState, columns: usize) -> Vec<Line> {
 }
 
 fn warnings(state: &RunState) -> Vec<String> {
-    [state.environment.noise.clone(), state.warnings()].concat()
+    [state.absent_tools(), state.environment.noise.clone(), state.warnings()].concat()
 }
 
 pub fn page(state: &RunState, listing: &Listing, top: usize, room: Room) -> Page {

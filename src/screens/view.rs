@@ -92,7 +92,7 @@ impl View {
             Screen::Live(Some(stage)) => {
                 (state.cells_in(stage).filter(|cell| state.is_planned(*cell)).collect(), false)
             }
-            _ => (state.included_cells().collect(), state.stages.len() > 1),
+            _ => (state.tabulated_cells().collect(), state.stages.len() > 1),
         };
         let filter = self.filter.to_lowercase();
         if !filter.is_empty() {

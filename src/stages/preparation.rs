@@ -14,6 +14,8 @@ use crate::model::event::{Decision, Event, Gate};
 use crate::model::plan::ToolId;
 use crate::model::suite::{Download, Tool};
 
+pub const SCRATCH_ENTRY: &str = "the scratch folder";
+
 impl Session {
     /// The tools that planned cells need, and that have no binary yet.
     fn awaited_tools(&self) -> Vec<ToolId> {
@@ -59,7 +61,7 @@ impl Session {
         let workspace = self.blueprint.workspace().to_owned();
         let running = workspace.join("running");
         self.undo.begin(&running);
-        self.undo.push("the scratch folder".to_owned(), Action::Remove(workspace.clone()))?;
+        self.undo.push(SCRATCH_ENTRY.to_owned(), Action::Remove(workspace.clone()))?;
         create_private_folder(&workspace).and_then(|()| std::fs::create_dir(self.blueprint.scratch())).with_context(
             || format!("cannot create {}. Point TMPDIR (or TEMP) at a folder that you can write", workspace.display()),
         )?;

@@ -6,6 +6,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use anyhow::Result;
 
 use super::planning::pace_key;
+use super::preparation::SCRATCH_ENTRY;
 use super::recovery::{differences, undo_all, write_files};
 use super::session::{Conclusion, Session};
 use super::trouble::Trouble;
@@ -65,7 +66,12 @@ impl Session {
         let recorder = &mut self.recorder;
         // On a full disk there is room only once the undoing has begun.
         let _ = recorder.emit_anyway(Event::TeardownStarted).and_then(|()| recorder.journal.sync());
-        let tell = |what: &str| drop(recorder.emit_anyway(Event::Working { on: format!("undoing {what}") }));
+        let tell = |what: &str| {
+            // Every run has a scratch folder, so its end is no news.
+            if what != SCRATCH_ENTRY {
+                let _ = recorder.emit_anyway(Event::Working { on: format!("undoing {what}") });
+            }
+        };
         let mut problems = undo_all(&self.bundle, &mut self.undo, Timing::Prompt, &mut self.launcher, tell);
         problems.extend(differences(&self.bundle, &mut self.launcher));
         self.recorder.emit_anyway(Event::HostChecked { problems })

@@ -45,7 +45,7 @@ fn clones_and_overlays_cost_little_where_a_copy_costs_its_size() {
         assert!(kept["results"].as_array().unwrap().iter().all(|cell| cell["target"] == volume));
     }
     assert_all(&sandbox, &["stage native", "riftri"], "UNSUPPORTED", "--bin riftri=PATH");
-    assert!(sandbox.read("b/REPORT-DRAFT.md").contains("volume_growth"));
+    assert!(sandbox.read("b/REPORT-DRAFT.md").contains("volume growth"));
     assert_eq!(attached(&sandbox), [""; 0]);
 }
 
