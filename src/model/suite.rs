@@ -1,16 +1,18 @@
 //! A suite after validation, with its vars and per-system values settled.
 
+mod measures;
+mod run_settings;
+
 use std::collections::BTreeSet;
 use std::time::Duration;
 
 use indexmap::IndexMap;
-use regex::Regex;
 use serde::{Deserialize, Serialize};
 
+pub use self::measures::*;
+pub use self::run_settings::*;
 use super::command::CommandTemplate;
-use super::formula::Formula;
 use super::template::{Placeholder, Template};
-use super::units::{BYTES, COUNT};
 
 /// Named values, in the order in which the suite wrote them.
 pub type Values = serde_json::Map<String, serde_json::Value>;
@@ -23,13 +25,6 @@ pub fn value_text(value: &serde_json::Value) -> String {
 /// The parameters that `cold_rounds` and `workers` add to a case.
 pub const COLD_OR_WARM: &str = "cache";
 pub const WORKERS: &str = "workers";
-
-/// What the meters measure, with the units.
-pub const VOLUME_METRICS: [(&str, &str); 2] = [("volume_growth", BYTES), ("volume_drift", BYTES)];
-pub const TREE_METRICS: [(&str, &str); 3] = [("files", COUNT), ("logical_bytes", BYTES), ("accounted_bytes", BYTES)];
-pub const TRACE2_METRIC: (&str, &str) = ("git_processes", COUNT);
-/// The start of the name of a phase's time, which is taken when its line arrives.
-pub const PHASE_PREFIX: &str = "phase_arrival.";
 
 pub const MOST_CELLS: usize = 10_000;
 pub const MOST_ROUNDS: u32 = 10_000_000;
@@ -301,192 +296,4 @@ impl Step {
     pub fn is_for(&self, tool: &str) -> bool {
         self.tools.is_empty() || self.tools.iter().any(|id| id == tool)
     }
-}
-
-/// Settings that cascade from the suite through stage, tool and case to one `run` table.
-#[derive(Clone, Debug, Default)]
-pub struct RunSettings {
-    pub before: Option<Vec<Step>>,
-    pub after: Option<Vec<Step>>,
-    pub purge: Option<Vec<Step>>,
-    pub reset: Option<Vec<Step>>,
-    pub timeout: Option<Duration>,
-    pub ok_codes: Option<OkCodes>,
-    pub sink: Option<Sink>,
-    pub env: IndexMap<String, Template>,
-    pub unset_env: Option<Vec<String>>,
-    pub cwd: Option<Template>,
-    pub agree: Option<Agree>,
-    pub tolerance: Option<Tolerance>,
-    pub leaves_processes: Option<bool>,
-    pub output_file: Option<Template>,
-    pub header_lines: Option<u32>,
-    pub count_rows: Option<bool>,
-    pub max_rows: Option<u64>,
-    pub fail_when: Option<Symptom>,
-    pub unsupported_when: Option<Symptom>,
-    pub volume_meter: Option<Template>,
-    pub tree_meter: Option<Template>,
-    pub trace2_meter: Option<bool>,
-    pub phase_meter: Option<String>,
-}
-
-impl RunSettings {
-    /// These settings, overridden by those of a narrower scope. Variables add up.
-    pub fn under(mut self, narrower: &Self) -> Self {
-        macro_rules! override_each {
-            ($($field:ident)*) => { $(if narrower.$field.is_some() { self.$field.clone_from(&narrower.$field); })* };
-        }
-        override_each!(before after purge reset timeout ok_codes sink unset_env cwd agree tolerance leaves_processes
-            output_file header_lines count_rows max_rows fail_when unsupported_when
-            volume_meter tree_meter trace2_meter phase_meter);
-        self.env.extend(narrower.env.clone());
-        self
-    }
-
-    pub fn templates(&self) -> impl Iterator<Item = &Template> {
-        [&self.cwd, &self.output_file, &self.volume_meter, &self.tree_meter]
-            .into_iter()
-            .flatten()
-            .chain(self.env.values())
-    }
-
-    /// The metrics that its meters give, with their units.
-    pub fn metered(&self) -> impl Iterator<Item = (&'static str, &'static str)> {
-        let volume = self.volume_meter.iter().flat_map(|_| VOLUME_METRICS);
-        let tree = self.tree_meter.iter().flat_map(|_| TREE_METRICS);
-        volume.chain(tree).chain((self.trace2_meter == Some(true)).then_some(TRACE2_METRIC))
-    }
-
-    pub fn counts_rows(&self) -> bool {
-        self.count_rows == Some(true) || self.agree.is_some_and(|agree| agree != Agree::None)
-    }
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum OkCodes {
-    Any,
-    Only(Vec<i32>),
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Sink {
-    Pipe,
-    File,
-    Null,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Agree {
-    None,
-    Count,
-    Lines,
-    Bytes,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Tolerance {
-    Rows(u64),
-    Share(f64),
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Stream {
-    Stdout,
-    Stderr,
-}
-
-/// Something to look for in a command's output.
-#[derive(Clone, Debug)]
-pub struct Extractor {
-    pub from: Stream,
-    pub pattern: Pattern,
-}
-
-#[derive(Clone, Debug)]
-pub enum Pattern {
-    Regex(Regex),
-    JsonPointer(String),
-}
-
-impl Pattern {
-    pub fn source(&self) -> &str {
-        match self {
-            Self::Regex(regex) => regex.as_str(),
-            Self::JsonPointer(pointer) => pointer,
-        }
-    }
-}
-
-/// Output that decides how a run went, whatever its exit code.
-#[derive(Clone, Debug)]
-pub struct Symptom {
-    pub extractor: Extractor,
-    pub reason: Option<String>,
-}
-
-#[derive(Clone, Debug)]
-pub struct Probe {
-    pub step: Step,
-    pub regex: Template,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Better {
-    #[default]
-    Lower,
-    Higher,
-}
-
-/// Narrows a metric or a check to some of a case's cells.
-#[derive(Clone, Debug, Default)]
-pub struct Filter {
-    pub tools: Vec<String>,
-    pub params: Values,
-}
-
-impl Filter {
-    fn admits_tool(&self, tool: &str) -> bool {
-        self.tools.is_empty() || self.tools.iter().any(|id| id == tool)
-    }
-
-    pub fn admits(&self, tool: &str, params: &Values) -> bool {
-        self.admits_tool(tool) && self.params.iter().all(|(name, value)| params.get(name) == Some(value))
-    }
-}
-
-#[derive(Clone, Debug)]
-pub struct Metric {
-    pub name: String,
-    pub unit: String,
-    pub better: Better,
-    pub source: MetricSource,
-    /// A word to record, such as a backend, in place of a number.
-    pub text: bool,
-    pub optional: bool,
-    pub filter: Filter,
-}
-
-#[derive(Clone, Debug)]
-pub enum MetricSource {
-    Output(Extractor),
-    Command { step: Step, extractor: Extractor, before_run: bool },
-    Formula(Formula),
-}
-
-#[derive(Clone, Debug)]
-pub struct Check {
-    pub name: String,
-    pub test: CheckTest,
-    /// When the condition does not hold the check cannot be judged, and the cell is unsupported for this reason.
-    pub judge_if: Option<(Formula, String)>,
-    pub filter: Filter,
-}
-
-#[derive(Clone, Debug)]
-pub enum CheckTest {
-    Command(Step),
-    Assert(Formula),
-    Output(Extractor),
 }

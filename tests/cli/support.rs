@@ -97,6 +97,7 @@ impl Sandbox {
     }
 
     /// Runs with these lines as the answers at the gates.
+    #[cfg(unix)]
     pub fn answer(&self, arguments: &str, answers: &str) -> Ran {
         let input = self.root().join("answers");
         std::fs::write(&input, answers).unwrap();
@@ -133,6 +134,7 @@ pub fn provided(what: &str, present: bool) -> bool {
     present
 }
 
+#[cfg(unix)]
 #[track_caller]
 pub fn has_programs(programs: &[&str]) -> bool {
     programs.iter().all(|program| provided(program, which::which(program).is_ok()))

@@ -60,6 +60,7 @@ impl Results {
 }
 
 /// The names and details of a cell's checks that failed.
+#[cfg(target_os = "linux")]
 pub fn failed_checks(cell: &Value) -> String {
     let failed = cell["checks"].as_array().unwrap().iter().filter(|check| check["passed"] == false);
     failed.flat_map(|check| [&check["name"], &check["detail"]]).filter_map(Value::as_str).collect()

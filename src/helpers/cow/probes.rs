@@ -59,7 +59,7 @@ pub fn can_reflink(target: &Path) -> Result<()> {
 
 #[cfg(not(target_os = "linux"))]
 pub fn can_reflink(target: &Path) -> Result<()> {
-    let disks = sysinfo::Disks::new_with_refreshed_list();
+    let disks = sysinfo::Disks::new_with_refreshed_list().context("cannot list the volumes")?;
     let holders = disks.iter().filter(|disk| target.starts_with(disk.mount_point()));
     let filesystem = holders.max_by_key(|disk| disk.mount_point().as_os_str().len()).map(sysinfo::Disk::file_system);
     ensure!(

@@ -1,0 +1,109 @@
+//! What is read from a run: metrics, checks, and symptoms in its output.
+
+use regex::Regex;
+use serde::{Deserialize, Serialize};
+
+use super::{Step, Values};
+use crate::model::formula::Formula;
+use crate::model::template::Template;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Stream {
+    Stdout,
+    Stderr,
+}
+
+/// Something to look for in a command's output.
+#[derive(Clone, Debug)]
+pub struct Extractor {
+    pub from: Stream,
+    pub pattern: Pattern,
+}
+
+#[derive(Clone, Debug)]
+pub enum Pattern {
+    Regex(Regex),
+    JsonPointer(String),
+}
+
+impl Pattern {
+    pub fn source(&self) -> &str {
+        match self {
+            Self::Regex(regex) => regex.as_str(),
+            Self::JsonPointer(pointer) => pointer,
+        }
+    }
+}
+
+/// Output that decides how a run went, whatever its exit code.
+#[derive(Clone, Debug)]
+pub struct Symptom {
+    pub extractor: Extractor,
+    pub reason: Option<String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Probe {
+    pub step: Step,
+    pub regex: Template,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Better {
+    #[default]
+    Lower,
+    Higher,
+}
+
+/// Narrows a metric or a check to some of a case's cells.
+#[derive(Clone, Debug, Default)]
+pub struct Filter {
+    pub tools: Vec<String>,
+    pub params: Values,
+}
+
+impl Filter {
+    pub(super) fn admits_tool(&self, tool: &str) -> bool {
+        self.tools.is_empty() || self.tools.iter().any(|id| id == tool)
+    }
+
+    pub fn admits(&self, tool: &str, params: &Values) -> bool {
+        self.admits_tool(tool) && self.params.iter().all(|(name, value)| params.get(name) == Some(value))
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Metric {
+    pub name: String,
+    pub unit: String,
+    pub better: Better,
+    pub source: MetricSource,
+    /// A word to record, such as a backend, in place of a number.
+    pub text: bool,
+    pub optional: bool,
+    pub filter: Filter,
+}
+
+#[derive(Clone, Debug)]
+pub enum MetricSource {
+    Output(Extractor),
+    Command { step: Step, extractor: Extractor, before_run: bool },
+    Formula(Formula),
+}
+
+#[derive(Clone, Debug)]
+pub struct Check {
+    pub name: String,
+    pub test: CheckTest,
+    /// When the condition does not hold the check cannot be judged, and the cell is unsupported for this reason.
+    pub judge_if: Option<(Formula, String)>,
+    pub filter: Filter,
+}
+
+#[derive(Clone, Debug)]
+pub enum CheckTest {
+    Command(Step),
+    Assert(Formula),
+    Output(Extractor),
+}
