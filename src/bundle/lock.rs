@@ -61,7 +61,8 @@ impl Lock {
                 std::thread::sleep(Duration::from_millis(10));
             }
         }
-        guard.unlock()?;
+        // Closing frees it for the launchers. `unlock` would report a false error under Wine.
+        drop(guard);
         // The note only improves a message. A full disk must not keep `restore` from its lock.
         let _ = open_shared(&stem.with_extension("holder")).and_then(|mut note| {
             note.set_len(0)?;

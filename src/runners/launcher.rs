@@ -171,7 +171,11 @@ impl Launcher {
         if let (Some(mut requests), Some((mut child, mut replies))) = (requests, self.process.take()) {
             // Each of these fails only if the launcher is gone already.
             let _ = protocol::send(&mut requests, &Request::Goodbye);
-            let _ = replies.read_to_end(&mut Vec::new());
+            // On Unix the launcher serves from a fork, so only its pipe tells its end. On Windows the console of a
+            // daemon that it started may hold that pipe for good.
+            if cfg!(unix) {
+                let _ = replies.read_to_end(&mut Vec::new());
+            }
             let _ = child.wait();
         }
     }

@@ -78,11 +78,15 @@ impl Session {
         self.blueprint.tool_command(step, plan.cells[cell].tool, Some(plan.group_of(cell).target))
     }
 
-    fn is_ready(&mut self, service: &Service, cell: CellId) -> Attempt<bool> {
-        let Some(step) = &service.ready else { return Ok(false) };
+    /// The inner error is what `ready` said last.
+    fn readiness(&mut self, service: &Service, cell: CellId) -> Attempt<Result<(), String>> {
+        let Some(step) = &service.ready else { return Ok(Err(String::new())) };
         let command = self.service_command(step, cell);
         let outcome = self.launcher.run_step(&command, step.timeout.unwrap_or(service.timeout), true)?;
-        if outcome.was_cancelled() { Err(Trouble::Interrupted) } else { Ok(outcome.trouble().is_none()) }
+        if outcome.was_cancelled() {
+            return Err(Trouble::Interrupted);
+        }
+        Ok(outcome.trouble().map_or(Ok(()), |_| Err(outcome.last_words(1))))
     }
 
     fn launch(&mut self, cell: CellId, service: &Service, command: Command) -> Attempt {
@@ -100,7 +104,7 @@ impl Session {
             ready: service.ready.as_ref().map(timed),
         };
         // A server that answers now is somebody else's, and `stop` would end it.
-        let answered_early = self.is_ready(service, cell)?;
+        let answered_early = self.readiness(service, cell)?.is_ok();
         let first_stop =
             if answered_early { Action::StopService { slot, stop: None, ready: None } } else { full_stop.clone() };
         let what = format!("the service of {id}");
@@ -125,7 +129,7 @@ impl Session {
     fn wait_for(&mut self, service: &Service, cell: CellId, slot: usize, answered_early: bool) -> Attempt {
         let (began, can_tell) = (Instant::now(), service.ready.is_some() && !answered_early);
         loop {
-            let is_ready = can_tell && self.is_ready(service, cell)?;
+            let readiness = if can_tell { self.readiness(service, cell)? } else { Err(String::new()) };
             match self.launcher.service_end(slot)? {
                 Some(end) if end != End::Exited(0) => {
                     return Err(Fault::error(format!(
@@ -134,10 +138,17 @@ impl Session {
                     ))
                     .into());
                 }
-                end if is_ready || (!can_tell && (end.is_some() || began.elapsed() > PROBATION)) => return Ok(()),
+                end if readiness.is_ok() || (!can_tell && (end.is_some() || began.elapsed() > PROBATION)) => {
+                    return Ok(());
+                }
                 _ if can_tell && began.elapsed() > service.timeout => {
                     let limit = humantime::format_duration(service.timeout);
-                    return Err(Fault::error(format!("its service was not ready in {limit}")).into());
+                    let said = readiness.err().filter(|said| !said.is_empty()).map(|said| format!(" ({said})"));
+                    return Err(Fault::error(format!(
+                        "its service was not ready in {limit}{}",
+                        said.unwrap_or_default()
+                    ))
+                    .into());
                 }
                 _ => self.controls.sleep(POLL)?,
             }

@@ -31,11 +31,30 @@ fn leave(file: &str) -> Result<std::process::Child> {
     Ok(child)
 }
 
+/// Presses Ctrl-C in another process's console.
+#[cfg(windows)]
+fn interrupt(process: u32) -> Result<()> {
+    use windows_sys::Win32::System::Console::{
+        AttachConsole, CTRL_C_EVENT, FreeConsole, GenerateConsoleCtrlEvent, SetConsoleCtrlHandler,
+    };
+    // SAFETY: these take no pointers. A handler of none makes this process ignore the event.
+    let was_sent = unsafe {
+        FreeConsole();
+        AttachConsole(process) != 0
+            && SetConsoleCtrlHandler(None, 1) != 0
+            && GenerateConsoleCtrlEvent(CTRL_C_EVENT, 0) != 0
+    };
+    anyhow::ensure!(was_sent, std::io::Error::last_os_error());
+    Ok(())
+}
+
 fn try_run(arguments: &[&str]) -> Result<()> {
     match arguments {
         ["hold", file] => hold(file)?,
         ["leave", file] => drop(leave(file)?),
         ["await-child", file] => drop(leave(file)?.wait()?),
+        #[cfg(windows)]
+        ["interrupt", process] => interrupt(process.parse()?)?,
         ["write", file, words @ ..] => std::fs::write(file, words.join("\n"))?,
         ["variable", name] => println!("value={}", std::env::var(name).unwrap_or_else(|_| "absent".to_owned())),
         ["lines", count] => std::io::stdout().write_all("a line\n".repeat(count.parse()?).as_bytes())?,

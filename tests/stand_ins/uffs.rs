@@ -78,7 +78,8 @@ fn search(pattern: &str, flags: &[&str]) -> Result<()> {
         ["--no-output"] => {}
         ["--count"] => println!("# count 1\ncount\n{}", rows.len()),
         ["--columns", "Path", "--hide-system", "--hide-ads", out] if out.starts_with("--out=") => {
-            while world::has_fault("slow-search") {
+            // Everything has no full scan, so its instance is not up yet for that one.
+            while world::has_fault("slow-search") && pattern != "*" {
                 std::fs::write(world::file("searching"), "")?;
                 std::thread::sleep(world::PAUSE);
             }
