@@ -94,7 +94,7 @@ impl Launcher {
         }
         let mut line = self.interrupter.line();
         // Under the same lock as `interrupt`, so that no cancel can slip in ahead of its job.
-        if line.interrupted && matches!(request, Request::Run(job) if job.interruptible) {
+        if line.interrupted && matches!(request, Request::Run { job, .. } if job.interruptible) {
             return Ok(Reply::Ran(Outcome::without_running(End::Cancelled)));
         }
         let gone = || io::Error::from(io::ErrorKind::BrokenPipe);
@@ -127,7 +127,11 @@ impl Launcher {
             Ok(commands) => job.commands = commands,
             Err(why) => return Ok(Outcome::without_running(End::Failed(why))),
         }
-        match self.ask(&Request::Run(job))? {
+        #[cfg(target_os = "linux")]
+        let (thread, _kept) = (Some(super::os::linux::thread_id()), super::os::linux::Affinity::keep());
+        #[cfg(not(target_os = "linux"))]
+        let thread = None;
+        match self.ask(&Request::Run { job, thread })? {
             Reply::Ran(outcome) => Ok(outcome),
             other => bail!("the launcher gave the wrong reply: {other:?}"),
         }

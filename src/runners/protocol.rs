@@ -21,7 +21,11 @@ pub enum Request {
     Guard(Guard),
     /// From now on, note each process in this file before it starts.
     RecordIn(PathBuf),
-    Run(Job),
+    Run {
+        job: Job,
+        /// The engine's thread that waits for the reply. Only Linux has a use for it.
+        thread: Option<i32>,
+    },
     StartService {
         slot: usize,
         command: Command,

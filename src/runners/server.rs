@@ -26,7 +26,7 @@ pub fn serve(mut guard: impl FnMut(Guard) -> io::Result<()>, finish: impl FnOnce
             Ok(Request::Cancel | Request::Hurry) => continue,
             Ok(Request::Guard(request)) => done(guard(request)),
             Ok(Request::RecordIn(path)) => done(runner.record_in(&path)),
-            Ok(Request::Run(job)) => Reply::Ran(runner.run(&job)),
+            Ok(Request::Run { job, thread }) => Reply::Ran(runner.run(&job, thread)),
             Ok(Request::StartService { slot, command, log }) => done(runner.start_service(slot, &command, &log)),
             Ok(Request::InspectService { slot }) => Reply::Service(runner.service_end(slot)),
         };

@@ -1,6 +1,8 @@
 //! The runner for Linux and macOS: process groups, pipes and `poll`.
 
 mod children;
+#[cfg(target_os = "linux")]
+pub mod linux;
 mod spawn;
 mod survivors;
 
@@ -59,6 +61,8 @@ pub struct Runner {
     slots: Slots,
     services: HashMap<usize, (Pid, Option<End>)>,
     buffer: Vec<u8>,
+    #[cfg(target_os = "linux")]
+    meeting: Option<linux::Affinity>,
 }
 
 /// A pipe from a command. The write end stays open here, so that only data and the exit wake the clock.
@@ -116,15 +120,31 @@ impl Runner {
         rustix::stdio::dup2_stdin(&null)?;
         rustix::stdio::dup2_stdout(&null)?;
         let (spawner, slots, services) = (Spawner::new(), Slots::default(), HashMap::new());
-        Ok(Self { requests, replies, null, spawner, slots, services, buffer: vec![0; capture::TAIL_BYTES] })
+        Ok(Self {
+            requests,
+            replies,
+            null,
+            spawner,
+            slots,
+            services,
+            buffer: vec![0; capture::TAIL_BYTES],
+            #[cfg(target_os = "linux")]
+            meeting: None,
+        })
     }
 
     pub fn receive(&mut self) -> io::Result<Request> {
+        #[cfg(target_os = "linux")]
+        let _ends_with_the_request = self.meeting.take();
         protocol::receive(&mut self.requests)
     }
 
     pub fn reply(&mut self, reply: &Reply) -> io::Result<()> {
-        protocol::send(&mut self.replies, reply)
+        let sent = protocol::send(&mut self.replies, reply);
+        // No request follows a reply that failed, and the undo's commands must have every CPU.
+        #[cfg(target_os = "linux")]
+        self.meeting.take_if(|_| sent.is_err());
+        sent
     }
 
     pub fn record_in(&mut self, path: &Path) -> io::Result<()> {
@@ -144,10 +164,18 @@ impl Runner {
         self.services.get(&slot)?.1.clone()
     }
 
-    pub fn run(&mut self, job: &Job) -> Outcome {
+    #[cfg_attr(not(target_os = "linux"), expect(unused_variables))]
+    pub fn run(&mut self, job: &Job, thread: Option<i32>) -> Outcome {
         let outcome = self.try_run(job);
         (0..job.commands.len()).for_each(|slot| self.slots.release(slot));
-        outcome.unwrap_or_else(|error| Outcome::without_running(End::Failed(format!("could not start: {error}"))))
+        let outcome =
+            outcome.unwrap_or_else(|error| Outcome::without_running(End::Failed(format!("could not start: {error}"))));
+        // Only after a short, clean run: there it pays, and the thread's id cannot have passed to a stranger.
+        #[cfg(target_os = "linux")]
+        if outcome.wall < Duration::from_millis(50) && outcome.trouble().is_none() && !outcome.left_processes {
+            self.meeting = thread.map(linux::meet);
+        }
+        outcome
     }
 
     fn try_run(&mut self, job: &Job) -> io::Result<Outcome> {

@@ -156,7 +156,7 @@ impl Runner {
         end_of(&mut self.services.get_mut(&slot)?.0)
     }
 
-    pub fn run(&mut self, job: &Job) -> Outcome {
+    pub fn run(&mut self, job: &Job, _thread: Option<i32>) -> Outcome {
         self.try_run(job)
             .unwrap_or_else(|error| Outcome::without_running(End::Failed(format!("could not start: {error}"))))
     }

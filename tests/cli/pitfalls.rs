@@ -227,3 +227,18 @@ fn a_terminal_that_takes_no_output_stops_neither_rounds_nor_teardown() {
     assert!(processes(&sandbox).values().all(|name| name != "sh"));
     sandbox.run("verify b").exits(0);
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn every_command_may_use_every_cpu_that_benchgate_was_given() {
+    let allowed = |status: &str| {
+        Vec::from_iter(status.lines().filter(|line| line.starts_with("Cpus_allowed:")).map(str::to_owned))
+    };
+    let note = "{ shell = 'cat /proc/self/status >> log' }";
+    let sandbox = Sandbox::with_suite(&format!(
+        "[[stage]]\nid = 's'\nrounds = 20\nafter = {note}\n[[stage.case]]\nid = 'c'\nrun.a = {note}"
+    ));
+    sandbox.run(RUN).exits(0);
+    let own = allowed(&std::fs::read_to_string("/proc/self/status").unwrap());
+    assert_eq!(allowed(&sandbox.read("log")), vec![own[0].clone(); 40]);
+}

@@ -10,6 +10,8 @@ use crate::runners::protocol::{End, Usage};
 /// Turns a freshly started process into a launcher.
 pub fn become_launcher() -> io::Result<()> {
     extern "C" fn ignore(_: libc::c_int) {}
+    #[cfg(target_os = "linux")]
+    super::linux::limit_mapped_code();
     // SAFETY: the process has one thread, so the child of the fork may go on as it likes. The handler does nothing.
     unsafe {
         // A handler and not SIG_IGN, which commands would inherit. `pkill benchgate` must leave someone to restore.
