@@ -17,8 +17,6 @@ jobs:
     runs-on: ${{ matrix.os }}
     timeout-minutes: 45
     steps:
-      # The snapshots and the built-in suites must keep their line endings on Windows.
-      - run: git config --global core.autocrlf false
       - uses: actions/checkout@v4
       - run: rustup toolchain install 1.95 --profile minimal --component clippy,rustfmt --no-self-update
       - run: cargo +1.95 fmt --check

@@ -59,7 +59,8 @@ pub fn sparkline(series: &[f64], columns: usize) -> String {
     let high = heights.iter().flatten().copied().fold(f64::NEG_INFINITY, f64::max);
     // The scale spans a fifth of the value at least, so that a steady tool looks steady.
     let span = (high - low).max(high.abs() / 5.0).max(f64::MIN_POSITIVE);
-    let bar = |height: f64| BARS[((1.0 + (height - low) / span * 6.0).round() as usize).min(7)];
+    // Never a full block, which would run into the row above.
+    let bar = |height: f64| BARS[((1.0 + (height - low) / span * 5.0).round() as usize).min(6)];
     heights.into_iter().map(|height| height.map_or(' ', bar)).collect()
 }
 

@@ -20,7 +20,7 @@ use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::Errno;
 use rustix::process::{Pid, Signal};
 
-use self::spawn::{Spawned, Spawner};
+use self::spawn::{Spawned, Spawner, spawn};
 use self::survivors::Slots;
 pub use self::survivors::end_recorded;
 use super::capture::{self, Capture, Destination, Remains};
@@ -154,7 +154,8 @@ impl Runner {
     pub fn start_service(&mut self, slot: usize, command: &Command, log: &Path) -> io::Result<()> {
         let log = File::create(log)?;
         let prepared = self.spawner.prepare(command, false)?;
-        let process = self.spawner.spawn(&prepared, [Some(log.as_fd()); 2], self.slots.claim(slot))?;
+        let (process, starting) = spawn(&prepared, [Some(log.as_fd()); 2], self.slots.claim(slot))?;
+        starting.settle()?;
         self.services.insert(slot, (process.pid, None));
         Ok(())
     }
@@ -184,14 +185,19 @@ impl Runner {
         let prepare = |command| self.spawner.prepare(command, !job.may_leave_processes);
         let commands = job.commands.iter().map(prepare).collect::<io::Result<Vec<_>>>()?;
         let slots: Vec<_> = (0..commands.len()).map(|slot| self.slots.claim(slot)).collect();
-        let mut stopped = None;
+        let (mut stopped, mut starts) = (None, Vec::with_capacity(commands.len()));
+        let unstarted =
+            |command: &spawn::Prepared, error| End::Failed(format!("could not start {}: {error}", command.describe()));
 
         let start = Instant::now();
         for ((worker, command), slot) in workers.iter_mut().zip(&commands).zip(slots) {
-            match self.spawner.spawn(command, worker.outputs(), slot) {
-                Ok(process) => worker.process = Some(process),
+            match spawn(command, worker.outputs(), slot) {
+                Ok((process, starting)) => {
+                    worker.process = Some(process);
+                    starts.push(starting);
+                }
                 Err(error) => {
-                    stopped = Some(End::Failed(format!("could not start {}: {error}", command.describe())));
+                    stopped = Some(unstarted(command, error));
                     break;
                 }
             }
@@ -200,6 +206,10 @@ impl Runner {
         stopped = stopped.or_else(|| self.watch(job, &mut workers, start + job.timeout, &mut hurry).err());
         let wall = start.elapsed();
 
+        // From here on each has its process group, so it can be ended.
+        for (starting, command) in starts.into_iter().zip(&commands) {
+            stopped = stopped.or(starting.settle().err().map(|error| unstarted(command, error)));
+        }
         let has_children = self.reap(&mut workers);
         let groups: Vec<Pid> = workers.iter().filter_map(|worker| Some(worker.process.as_ref()?.pid)).collect();
         let left_processes =

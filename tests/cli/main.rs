@@ -5,6 +5,7 @@ mod dashboard;
 mod downloads;
 mod engine;
 mod examples;
+mod fixtures;
 mod host;
 mod kills;
 mod manual;
