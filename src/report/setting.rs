@@ -132,6 +132,9 @@ pub fn cases(state: &RunState) -> Vec<Block> {
             true => format!("{}: {}", group.case, group.title),
             false => String::new(),
         };
+        // The results name only the parameters that vary, and the command may hold the others.
+        let fixed = params_text(group.params.iter().filter(|(name, _)| !group.varying.contains(name)));
+        let case = if is_first && !fixed.is_empty() { format!("{case} ({fixed})") } else { case };
         let stage = if is_first && plan.stages.len() > 1 { plan.stage_of(cell).id.clone() } else { String::new() };
         table.push([stage.into(), case.into(), plan.tool_of(cell).id.clone().into(), Field::code(command)]);
     }
