@@ -54,12 +54,12 @@ impl Errand {
     }
 }
 
-/// Runs a session in the manner asked for. `export` gets its final state.
+/// Runs a session in the manner asked for. `export` gets its final state, and gives what is to be printed last.
 pub fn carry_out(
     errand: Errand,
     manner: &Manner,
     brief: impl FnOnce(Option<&RunState>) -> Result<Brief>,
-    export: impl FnOnce(&RunState) -> Result<()>,
+    export: impl FnOnce(&RunState) -> Result<String>,
 ) -> Result<Exit> {
     let look = manner.look();
     if manner.dry_run {
@@ -83,9 +83,12 @@ pub fn carry_out(
         true => format!("{}\n{}", plain::matrix(&state, look), status::whereabouts(&state, &state.bundle)),
         false => last_words(&state, console.as_ref().map_or(UNLIMITED_WIDTH, Console::width)),
     };
-    if let Err(error) = export(&state) {
-        words.push_str(&format!("{error:#}. The results are in the bundle.\n"));
+    let exported = export(&state).unwrap_or_else(|error| {
         exit = if exit == Exit::HostChanged { exit } else { Exit::OwnFailure };
+        format!("{error:#}. The results are in the bundle.\n")
+    });
+    if !exported.is_empty() {
+        words.extend(["\n", &exported]);
     }
     match console {
         Some(console) => console.close(&words),

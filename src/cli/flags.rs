@@ -1,6 +1,6 @@
 //! The flags that `run`, `preflight`, `resume` and `time` share. A flag that is not given keeps an earlier session's value.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 
@@ -15,6 +15,11 @@ use crate::suite::paths;
 fn parse_rounds(text: &str) -> Result<u32, String> {
     let rounds = text.trim().parse().ok().filter(|rounds| (1..=MOST_ROUNDS).contains(rounds));
     rounds.ok_or_else(|| format!("give a whole number of rounds from 1 to the limit of {MOST_ROUNDS}"))
+}
+
+/// A shell leaves the `~` of `--out=~/charts` as it is.
+pub fn parse_path(text: &str) -> Result<PathBuf, String> {
+    Ok(paths::expand_home(text))
 }
 
 pub fn parse_assignment(text: &str) -> Result<(String, String), String> {

@@ -13,7 +13,7 @@ pub struct Arguments {
     /// A bundle's folder, or `latest`
     bundle: String,
     /// The docs tree, such as docs/benchmarks
-    #[arg(long, value_name = "DIR")]
+    #[arg(long, value_name = "DIR", value_parser = super::flags::parse_path)]
     to: PathBuf,
     /// What the capture's files start with [default: the run's date and its first tool's version]
     #[arg(long, value_name = "DATE-VERSION")]

@@ -11,10 +11,10 @@ use crate::report;
 #[derive(clap::Args)]
 pub struct Arguments {
     /// A stage's CSV from a bundle, or a summary of the UFFS benchmarks
-    #[arg(long, required = true, num_args = 1.., value_name = "FILE")]
+    #[arg(long, required = true, num_args = 1.., value_name = "FILE", value_parser = super::flags::parse_path)]
     csv: Vec<PathBuf>,
     /// The folder for the charts
-    #[arg(long, value_name = "DIR")]
+    #[arg(long, value_name = "DIR", value_parser = super::flags::parse_path)]
     out: PathBuf,
     /// Show a tool under another name; repeatable
     #[arg(long, value_name = "TOOL=TEXT", value_parser = parse_label)]

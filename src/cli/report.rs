@@ -14,7 +14,7 @@ pub struct Arguments {
     /// A bundle's folder, or `latest`
     bundle: String,
     /// Write the files here, and leave the bundle as it is
-    #[arg(long, value_name = "DIR")]
+    #[arg(long, value_name = "DIR", value_parser = super::flags::parse_path)]
     out: Option<PathBuf>,
 }
 

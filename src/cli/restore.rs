@@ -43,5 +43,7 @@ pub fn run(arguments: Arguments) -> Result<Exit> {
 }
 
 pub fn verify(arguments: VerifyArguments) -> Result<Exit> {
-    Ok(conclude(&recovery::verify(&anchored(&open_bundle(&arguments.bundle)?)?)?, &[]))
+    let bundle = anchored(&open_bundle(&arguments.bundle)?)?;
+    let note = bundle.is_live().then(|| "The run is still going, and puts the host back when it ends.".to_owned());
+    Ok(conclude(&recovery::verify(&bundle)?, note.as_slice()))
 }

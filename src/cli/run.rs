@@ -77,7 +77,7 @@ pub fn run(arguments: Arguments, preflight_only: bool) -> Result<Exit> {
     let brief = |earlier: Option<&RunState>| {
         Ok(Brief { preflight_only, ..arguments.brief(earlier.filter(|_| !manner.force))? })
     };
-    driver::carry_out(arguments.errand()?, manner, brief, |_| Ok(()))
+    driver::carry_out(arguments.errand()?, manner, brief, |_| Ok(String::new()))
 }
 
 pub fn resume(ResumeArguments { resumed, mut flags }: ResumeArguments) -> Result<Exit> {
@@ -90,5 +90,5 @@ pub fn resume(ResumeArguments { resumed, mut flags }: ResumeArguments) -> Result
             "its journal does not say what was run. Start again with `benchgate run --force` and the same --bundle."
         ),
     };
-    driver::carry_out(arguments.errand()?, &arguments.flags.manner, brief, |_| Ok(()))
+    driver::carry_out(arguments.errand()?, &arguments.flags.manner, brief, |_| Ok(String::new()))
 }

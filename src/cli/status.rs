@@ -30,7 +30,7 @@ pub fn whereabouts(state: &RunState, path: &str) -> String {
     if !state.is_host_restored() {
         text += &format!("To put the host back: benchgate restore {quoted}\n");
     }
-    if ending.cause != EndCause::Finished && !state.is_complete() {
+    if ending.cause != EndCause::Finished && !(state.is_complete() && state.assembled) {
         text += &format!("To go on: benchgate resume {quoted}\n");
     }
     text

@@ -67,13 +67,13 @@ pub struct Arguments {
     #[arg(long, value_name = "HOW", value_parser = ["count", "lines", "bytes"], ignore_case = true)]
     agree: Option<String>,
     /// Also write the results here, with hyperfine's keys
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", value_parser = super::flags::parse_path)]
     export_json: Option<PathBuf>,
     /// Also write the results here, with hyperfine's columns
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", value_parser = super::flags::parse_path)]
     export_csv: Option<PathBuf>,
-    /// Also write the results here, as a table
-    #[arg(long, value_name = "FILE")]
+    /// Also write the results here, as a table. For any export, `-` is stdout
+    #[arg(long, value_name = "FILE", value_parser = super::flags::parse_path)]
     export_markdown: Option<PathBuf>,
     #[command(flatten)]
     measuring: Measuring,
@@ -81,9 +81,30 @@ pub struct Arguments {
     manner: Manner,
 }
 
+fn is_stdout(path: &Path) -> bool {
+    path == "-" || path == "/dev/stdout"
+}
+
+/// Gives what is to be printed. A link or a device is written through, and never replaced.
+fn export_to(state: &RunState, export: Export, path: &Path) -> Result<String> {
+    if !is_stdout(path) && path.symlink_metadata().map_or(true, |found| found.is_file()) {
+        return write_export(state, export, path).map(|()| String::new());
+    }
+    let draft = tempfile::NamedTempFile::new()?.into_temp_path();
+    write_export(state, export, &draft)?;
+    let text = std::fs::read_to_string(&draft)?;
+    if is_stdout(path) {
+        return Ok(text);
+    }
+    std::fs::write(path, text).map(|()| String::new()).with_context(|| format!("cannot export to {}", path.display()))
+}
+
 /// Found out now, an export that cannot be written costs no measuring.
 fn check_writable(path: &Path, is_dry_run: bool) -> Result<()> {
     let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    if is_stdout(path) {
+        return Ok(());
+    }
     if path.is_dir() || !folder.is_dir() {
         bail!("cannot export to {}. Name a file in a folder that exists.", path.display());
     }
@@ -111,6 +132,6 @@ pub fn run(arguments: Arguments) -> Result<Exit> {
     };
     let errand = Errand::new(manner, || Ok(user_state::folder()?.join("time")))?;
     driver::carry_out(errand, manner, brief, |state| {
-        exports.into_iter().try_for_each(|(export, path)| write_export(state, export, path))
+        exports.into_iter().map(|(export, path)| export_to(state, export, path)).collect()
     })
 }

@@ -1,6 +1,7 @@
 //! The durable undo list. An entry is on disk before the change that it undoes is made.
 
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow, bail};
 use serde::{Deserialize, Serialize};
@@ -36,6 +37,13 @@ pub enum Action {
         stop: Option<TimedCommand>,
         ready: Option<TimedCommand>,
     },
+}
+
+impl Action {
+    /// Whether it is a cleanup or a stop, and not the return of something that was saved.
+    pub fn is_command(&self) -> bool {
+        matches!(self, Self::Run(_) | Self::StopService { .. })
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -165,14 +173,26 @@ impl UndoList {
     pub fn undo(&mut self, number: u32, timing: Timing, launcher: &mut Launcher) -> Result<(), String> {
         let Some(entry) = self.entries().iter().find(|entry| entry.number == number).cloned() else { return Ok(()) };
         self.perform(&entry, timing, launcher).map_err(|error| {
-            format!("could not undo {}: {error:#}. By hand: {}", entry.what, self.manual_fix(&entry))
+            let verb = if matches!(entry.action, Action::Run(_)) { "finish" } else { "undo" };
+            format!("could not {verb} {}: {error:#}. By hand: {}", entry.what, self.manual_fix(&entry))
         })?;
+        // A cleanup that has failed will be tried again, and may change this once more. So it keeps its backup.
+        let runs_later = |other: &Entry| other.number > number && other.action.is_command();
+        if matches!(entry.action, Action::PutBack(_) | Action::SetState { .. }) && self.entries().iter().any(runs_later)
+        {
+            return Ok(());
+        }
         self.manifest.entries.retain(|other| other.number != number);
         // On a full disk the entry stays in the file, and its backup with it. Undoing it again is harmless.
         if self.save().is_ok() {
             let _ = tree::remove(&self.backup(number));
         }
         Ok(())
+    }
+
+    pub fn give_up(&mut self, number: u32) -> Result<()> {
+        self.manifest.entries.retain(|entry| entry.number != number);
+        self.save()
     }
 
     /// Gives up on every entry. Their backups stay.
@@ -211,13 +231,16 @@ impl UndoList {
                 if let Some(running) = &self.manifest.running {
                     end_recorded(running, *slot..slot.saturating_add(1))?;
                 }
-                // `stop` fails on a service that is down already, which is as good as success.
-                match (stopped, ready) {
-                    (Some(Err(why)), Some(ready)) if ready.output(launcher)?.is_ok() => {
-                        bail!("it still answers, and {why}")
+                // `stop` may fail on a service that is down already, and succeed before one is. Only `ready` can tell.
+                let (Some(stopped), Some(ready), start) = (stopped, ready, Instant::now()) else { return Ok(()) };
+                while ready.output(launcher)?.is_ok() {
+                    match &stopped {
+                        Err(why) => bail!("it still answers, and {why}"),
+                        Ok(_) if start.elapsed() > ready.timeout => bail!("its `ready` still passes after its `stop`"),
+                        Ok(_) => std::thread::sleep(Duration::from_millis(50)),
                     }
-                    _ => Ok(()),
                 }
+                Ok(())
             }
         }
     }

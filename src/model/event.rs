@@ -82,6 +82,11 @@ pub enum Event {
         name: Box<str>,
         value: Box<str>,
     },
+    /// The SHA-256 of a cell's program, where that is no tool's binary.
+    Hashed {
+        cell: CellId,
+        sha256: String,
+    },
     Flagged {
         cell: CellId,
         warning: String,
@@ -162,6 +167,9 @@ pub struct Failure {
     pub kind: FailureKind,
     pub reason: String,
     pub stderr: String,
+    /// It came before any run of its sitting, so a resumed run keeps the cell's rounds.
+    #[serde(default)]
+    pub in_setup: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -82,6 +82,9 @@ impl RunState {
         let counts = counts.join(", ");
         match self.ending.as_ref().map(|ending| ending.cause) {
             None => (Tone::Caution, format!("The run is still going: {counts}.")),
+            Some(EndCause::Aborted) if self.is_complete() => {
+                (Tone::Caution, format!("The run was aborted after its last round: {counts}."))
+            }
             Some(_) if self.is_complete() => (Tone::Good, format!("The run is complete: {counts}.")),
             Some(EndCause::PreflightOnly) => {
                 (Tone::Caution, "The run is incomplete: only the preflight was done.".to_owned())
@@ -155,7 +158,8 @@ impl RunState {
             && rest.iter().all(|later| later < first)
             && median(rest).is_some_and(|usual| *first > 2.0 * usual)
         {
-            warnings.push("slow first run: it took over twice the median; add a warm-up".to_owned());
+            let advice = if group.warmup == 0 { "add a warm-up" } else { "it may need a longer warm-up" };
+            warnings.push(format!("slow first run: it took over twice the median; {advice}"));
         }
         if group.primary.name == WALL && median(wall).is_some_and(|usual| usual < NEAR_FLOOR_SECONDS) {
             warnings.push("near the launcher's floor: under 5 ms, starting a process is much of the time".to_owned());

@@ -79,6 +79,8 @@ pub struct StageState {
 pub struct GroupState {
     pub running: bool,
     pub finished: bool,
+    /// The attempt has reached an end once, though rounds may have been added since.
+    pub has_finished: bool,
     /// Earlier attempts whose samples do not count.
     pub attempts_set_aside: u32,
     /// The rounds after which the measuring was interrupted and taken up again.
@@ -100,6 +102,8 @@ pub struct CellState {
     pub checks: Vec<CheckResult>,
     pub facts: IndexMap<String, String>,
     pub flags: Vec<String>,
+    /// The hash of its program, where that is no tool's binary.
+    pub program: Option<String>,
 }
 
 impl CellState {
@@ -145,6 +149,7 @@ impl CellState {
             series.truncate(rounds as usize);
         }
         self.exit_codes.retain(|(round, _)| *round <= rounds);
+        self.failure.take_if(|failure| failure.in_setup);
     }
 }
 
@@ -184,7 +189,7 @@ impl RunState {
             Event::GroupFinished { group } => {
                 let group = item(&mut self.groups, *group)?;
                 group.count_time(record.at);
-                (group.running, group.finished) = (false, true);
+                (group.running, group.finished, group.has_finished) = (false, true, true);
             }
             Event::Running { cell, round } => {
                 item(&mut self.cells, *cell)?;
@@ -214,6 +219,7 @@ impl RunState {
             Event::Noted { cell, name, value } => {
                 item(&mut self.cells, *cell)?.facts.insert(name.to_string(), value.to_string());
             }
+            Event::Hashed { cell, sha256 } => item(&mut self.cells, *cell)?.program = Some(sha256.clone()),
             Event::Flagged { cell, warning } => item(&mut self.cells, *cell)?.flags.push(warning.clone()),
             Event::Paused { paused } => self.paused = *paused,
             Event::Assembled => self.assembled = true,

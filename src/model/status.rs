@@ -141,8 +141,9 @@ impl RunState {
             return (status, Some(&failure.reason));
         }
         // A stage that is skipped while rounds are added to it keeps the result that it had.
-        let enough = cell.rounds() >= self.wanted_rounds(planned.group) as usize || stage.skip_reason.is_some();
-        if group.finished && cell.rounds() > 0 && enough {
+        let is_kept = group.has_finished && stage.skip_reason.is_some();
+        let has_all = group.finished && cell.rounds() >= self.wanted_rounds(planned.group) as usize;
+        if cell.rounds() > 0 && (has_all || is_kept) {
             return (Status::Completed, None);
         }
         match (&stage.skip_reason, &planned.availability) {
@@ -160,7 +161,7 @@ impl RunState {
     /// Whether the stage has cells that can run, and has run them all to an end.
     pub fn has_results(&self, stage: StageId) -> bool {
         let mut groups = self.groups_in(stage).filter(|group| self.planned_cells(*group).next().is_some()).peekable();
-        groups.peek().is_some() && groups.all(|group| self.groups[group].finished)
+        groups.peek().is_some() && groups.all(|group| self.groups[group].has_finished)
     }
 
     pub fn standing(&self, stage: StageId) -> Standing {

@@ -8,7 +8,7 @@ use super::plan::{CellId, ROWS, StageId};
 use super::state::RunState;
 use super::statistics::{median, summarize};
 use super::status::Status;
-use super::text::{clip, pad, pad_left, printable, width};
+use super::text::{clip, clip_middle, pad, pad_left, printable, width};
 use super::units::{format_change, format_percent, format_value};
 
 /// Wide enough that nothing is cut in a file or a pipe.
@@ -102,7 +102,7 @@ impl RunState {
     /// How to read the last column.
     pub fn legend(&self) -> String {
         format!(
-            "0.50 [0.45, 0.55] reads: half the reference's figure, and with {} confidence between 0.45 and 0.55 of it.",
+            "A ratio such as 0.50 [0.45, 0.55] is half the reference's figure: from 0.45 to 0.55, with {} confidence.",
             format_percent(self.settings.confidence)
         )
     }
@@ -231,7 +231,7 @@ impl<'a> Table<'a> {
             change.as_ref().is_some_and(|change| change.is_worse_by(state.settings.margin, group.primary.better));
         [
             (Tone::Plain, if first_of_group { plan.case_label(plan.cells[cell].group) } else { String::new() }),
-            (tone, plan.cell_label(cell)),
+            (tone, clip_middle(&printable(&plan.cell_label(cell)), self.tool)),
             rounds,
             shown(summary.map(|summary| summary.median), &group.primary.unit),
             shown(summary.map(|summary| summary.p95), &group.primary.unit),
@@ -298,7 +298,9 @@ impl RunState {
             cells.iter().filter_map(|cell| self.comparison(*cell)).filter(|found| found.ratio.is_some()).collect();
         match self.plan.groups.len() {
             1 => comparisons.iter().for_each(|comparison| say(" ", &comparison.sentence(self))),
-            _ if !comparisons.is_empty() => say(" ", &self.legend()),
+            _ if comparisons.iter().any(|found| found.ratio.is_some_and(|ratio| ratio.interval.is_some())) => {
+                say(" ", &self.legend())
+            }
             _ => {}
         }
         if let Some(baseline) = &self.baseline {

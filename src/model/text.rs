@@ -44,6 +44,16 @@ pub fn clip(text: &str, columns: usize) -> String {
     kept
 }
 
+/// Like [`clip`], but it keeps the end too, which is where two commands often differ.
+pub fn clip_middle(text: &str, columns: usize) -> String {
+    if text.width() <= columns {
+        return text.to_owned();
+    }
+    let starts = text.char_indices().rev().map(|(start, _)| &text[start..]);
+    let end = starts.take_while(|end| end.width() < columns.div_ceil(2)).last().unwrap_or_default();
+    clip(text, columns - end.width()) + end
+}
+
 /// Safe text of exactly this many columns.
 pub fn pad(text: &str, columns: usize) -> String {
     let text = clip(&printable(text), columns);

@@ -41,13 +41,26 @@ fn series<'a>(state: &'a RunState, cell: CellId, metric: &str) -> &'a [f64] {
     if state.status(cell) == Status::Completed { state.cells[cell].series(metric) } else { &[] }
 }
 
-/// The name that the operator gave it, if any.
-fn given_name(state: &RunState, cell: CellId) -> Option<&str> {
-    state.plan.tool_of(cell).label.as_deref().filter(|label| *label != state.plan.cells[cell].command)
+/// Text from the command line, with each `{name}` filled in.
+fn filled(state: &RunState, cell: CellId, text: &str) -> String {
+    let fill =
+        |text: String, (name, value): (&String, &Value)| text.replace(&format!("{{{name}}}"), &value_text(value));
+    state.plan.cells[cell].params.iter().fold(text.to_owned(), fill)
 }
 
-fn name(state: &RunState, cell: CellId) -> &str {
-    given_name(state, cell).unwrap_or(&state.plan.cells[cell].command)
+/// The name that the operator gave it, if any.
+fn given_name(state: &RunState, cell: CellId) -> Option<String> {
+    state.plan.tool_of(cell).label.as_deref().map(|label| filled(state, cell, label))
+}
+
+/// The command as it was typed, which is the id of a tool that has no name.
+fn command(state: &RunState, cell: CellId) -> String {
+    let tool = state.plan.tool_of(cell);
+    if tool.label.is_some() { state.plan.cells[cell].command.clone() } else { filled(state, cell, &tool.id) }
+}
+
+fn name(state: &RunState, cell: CellId) -> String {
+    given_name(state, cell).unwrap_or_else(|| command(state, cell))
 }
 
 #[derive(Serialize)]
@@ -120,7 +133,7 @@ fn json_result(state: &RunState, cell: CellId) -> JsonResult<'_> {
     let (status, reason) = state.status_with_reason(cell);
     let mut about = Values::new();
     let mut add = |name: &str, value: Value| about.insert(name.to_owned(), value);
-    add("command", json!(state.plan.cells[cell].command));
+    add("command", json!(command(state, cell)));
     if let Some(name) = given_name(state, cell) {
         add("name", json!(name));
     }
@@ -170,7 +183,7 @@ fn csv_rows(state: &RunState) -> Vec<Vec<String>> {
     }
     header.extend(parameters.iter().map(|name| text(&format!("parameter_{name}"))));
     let row = |cell: CellId| {
-        let mut row = vec![text(name(state, cell))];
+        let mut row = vec![text(&name(state, cell))];
         for (metric, unit) in [(WALL, "s"), ("peak_rss", "B")] {
             let figures = summarize(series(state, cell, metric))
                 .map(|found| [Some(found.mean), found.stddev, Some(found.median), Some(found.min), Some(found.max)]);
@@ -201,7 +214,7 @@ fn markdown_table(state: &RunState) -> Grid {
         let ratio = state.comparison(cell).and_then(|comparison| comparison.ratio).map(|ratio| ratio.value);
         let figures = [mean, ratio.map(format_change), ratio.map(format_ratio), Some(state.outcome(cell).1)];
         let figures = figures.map(|figure| Field::from(figure.unwrap_or_default()));
-        table.push(std::iter::once(Field::code(name(state, cell))).chain(figures));
+        table.push(std::iter::once(Field::code(&name(state, cell))).chain(figures));
     }
     table
 }

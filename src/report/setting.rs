@@ -184,9 +184,18 @@ pub fn reproduction(state: &RunState) -> Vec<Block> {
         0 => String::new(),
         count => format!(" The run was resumed {}.", counted(count as usize, "time")),
     };
+    let pair = |(tool, target): &(usize, usize)| {
+        Some(format!("{} on {}", state.plan.tools.get(*tool)?.id, state.plan.targets.get(*target)?.id))
+    };
+    let left_out = Vec::from_iter(state.selection.left_out.iter().filter_map(pair)).join(", ");
     vec![
         Block::section("How to reproduce"),
         Block::Code(command_line(state)),
+        Block::Text(if left_out.is_empty() {
+            left_out
+        } else {
+            format!("On the matrix screen, leave out {left_out}.")
+        }),
         Block::Text(format!(
             "Measured by benchgate {}. The bundle holds the suite as it was run (suite.toml) and every sample \
              (benchmarks.json). The plan hash starts with {}.{resumed}",

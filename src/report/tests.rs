@@ -41,7 +41,13 @@ fn measure(opening: Opening, seconds: &[f64]) -> SampleRun {
 }
 
 fn failure(cell: usize, kind: FailureKind, reason: &str) -> Event {
-    Event::CellFailed(Box::new(Failure { cell, kind, reason: reason.into(), stderr: "its last words".into() }))
+    Event::CellFailed(Box::new(Failure {
+        cell,
+        kind,
+        reason: reason.into(),
+        stderr: "its last words".into(),
+        in_setup: false,
+    }))
 }
 
 #[test]

@@ -119,8 +119,9 @@ pub fn outcome(
     workers.iter().for_each(|worker| usage.add(&worker.usage));
     let speaker = workers.iter().find(|worker| worker.end != Some(End::Exited(0))).or(workers.first());
     let phases = workers.iter().take(1).flat_map(|worker| &worker.stderr.phases).flat_map(|phases| &phases.seen);
+    let end_of = |worker: &Remains| worker.end.clone().unwrap_or_else(|| End::Failed("its exit code was lost".into()));
     Outcome {
-        ends: stopped.map_or_else(|| workers.iter().filter_map(|worker| worker.end.clone()).collect(), |end| vec![end]),
+        ends: stopped.map_or_else(|| workers.iter().map(end_of).collect(), |end| vec![end]),
         wall,
         usage,
         stdout: workers.first().map(|worker| worker.stdout.text()).unwrap_or_default(),

@@ -10,7 +10,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow, bail};
 
 pub use super::capture::TAIL_BYTES;
-use super::protocol::{self, End, Guard, Job, Outcome, Output, Reply, Request};
+use super::protocol::{self, COMMAND_SLOTS, End, Guard, Job, Outcome, Output, Reply, Request};
 use super::server::ARGUMENT;
 use crate::model::command::{Command, Invocation};
 
@@ -50,12 +50,16 @@ pub struct Launcher {
     interrupter: Interrupter,
     process: Option<(Child, BufReader<ChildStdout>)>,
     guard: Option<Guard>,
+    /// The file that names the running commands.
+    record: Option<PathBuf>,
 }
 
 /// Where a command's program is, by the command's own `PATH` and folder.
 pub fn locate(program: &str, command: &Command) -> Option<PathBuf> {
     let own_path =
         command.surroundings.env.iter().rfind(|(name, _)| name == "PATH").map(|(_, value)| OsString::from(value));
+    let in_home = Path::new(program).strip_prefix("~").ok().zip(std::env::home_dir());
+    let program = in_home.map_or(program.into(), |(rest, home)| home.join(rest));
     which::which_in(program, own_path.or_else(|| std::env::var_os("PATH")), &command.surroundings.cwd).ok()
 }
 
@@ -74,7 +78,7 @@ pub fn with_located_program(command: &Command) -> Result<Command, String> {
 
 impl Launcher {
     pub fn with(interrupter: Interrupter) -> Self {
-        Self { interrupter, process: None, guard: None }
+        Self { interrupter, process: None, guard: None, record: None }
     }
 
     fn spawn(&mut self) -> Result<()> {
@@ -102,6 +106,8 @@ impl Launcher {
         drop(line);
         sent.and_then(|()| protocol::receive(&mut self.process.as_mut().ok_or_else(gone)?.1)).map_err(|_| {
             self.close();
+            // Its command must not go on changing what is about to be put back. Teardown reports one that does.
+            let _ = self.record.as_ref().map(|record| super::end_recorded(record, COMMAND_SLOTS));
             anyhow!("the launcher, which runs every command, has died")
         })
     }
@@ -119,6 +125,7 @@ impl Launcher {
     }
 
     pub fn record_in(&mut self, file: &Path) -> Result<()> {
+        self.record = Some(file.to_owned());
         self.command(&Request::RecordIn(file.to_owned()))
     }
 

@@ -186,8 +186,15 @@ impl Runner {
         let commands = job.commands.iter().map(prepare).collect::<io::Result<Vec<_>>>()?;
         let slots: Vec<_> = (0..commands.len()).map(|slot| self.slots.claim(slot)).collect();
         let (mut stopped, mut starts) = (None, Vec::with_capacity(commands.len()));
-        let unstarted =
-            |command: &spawn::Prepared, error| End::Failed(format!("could not start {}: {error}", command.describe()));
+        let unstarted = |command: &spawn::Prepared, error: io::Error| {
+            // The program itself was found before the job was sent.
+            let hint = if error.kind() == io::ErrorKind::NotFound {
+                ". Check the folder, and a script's #! line: it must name a program, and not end in CRLF"
+            } else {
+                ""
+            };
+            End::Failed(format!("could not start {}: {error}{hint}", command.describe()))
+        };
 
         let start = Instant::now();
         for ((worker, command), slot) in workers.iter_mut().zip(&commands).zip(slots) {

@@ -45,7 +45,9 @@ fn current(state: &RunState) -> Option<usize> {
 
 fn nodes(state: &RunState) -> Vec<Node> {
     let node = |(mark, tone), name: &str, needs| Node { mark, tone, name: name.to_owned(), needs };
-    let mut nodes = vec![node(if state.plan_approved { DONE } else { AHEAD }, "plan", Vec::new())];
+    // A run without gates never asks about its plan.
+    let is_planned = state.plan_approved || state.stages.iter().any(|stage| stage.started_at.is_some());
+    let mut nodes = vec![node(if is_planned { DONE } else { AHEAD }, "plan", Vec::new())];
     for (id, stage) in state.plan.stages.iter().enumerate() {
         nodes.push(node(stage_mark(state, id), &stage.id, stage.needs.iter().map(|need| need + 1).collect()));
     }

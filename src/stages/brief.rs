@@ -44,13 +44,18 @@ fn number_of(name: &str, flag: &str, plan: &Plan) -> Result<usize> {
     let ids = Vec::from_iter(["preflight"].into_iter().chain(own).chain(["assembly", "teardown"]));
     let declared = plan.stages.iter().position(|stage| stage.id == name).map(|position| position + 1);
     let numbered = name.parse().ok().filter(|number| *number < ids.len());
-    declared.or(numbered).or_else(|| ids.iter().position(|id| id.eq_ignore_ascii_case(name))).with_context(|| {
-        format!(
-            "{flag}: there is no stage `{name}`; they are numbered 0 to {}. {}",
-            ids.len() - 1,
-            suggestion(name, ids.iter().copied())
-        )
-    })
+    // The screens have shorter names for the stages that every run has.
+    let shown = [("plan", 0), ("report", ids.len() - 2), ("undo", ids.len() - 1)];
+    let shown = shown.into_iter().find_map(|(id, number)| id.eq_ignore_ascii_case(name).then_some(number));
+    declared.or(numbered).or_else(|| ids.iter().position(|id| id.eq_ignore_ascii_case(name))).or(shown).with_context(
+        || {
+            format!(
+                "{flag}: there is no stage `{name}`; they are numbered 0 to {}. {}",
+                ids.len() - 1,
+                suggestion(name, ids.iter().copied())
+            )
+        },
+    )
 }
 
 impl StageChoice {

@@ -69,7 +69,9 @@ fn refuse_unrestored(bundle: &Bundle) -> Result<()> {
     let is_unrestored = |other: &Bundle| UndoList::read(other).map_or(true, |list| !list.entries().is_empty());
     if let Some(other) = user_state::unrestored_bundle().filter(is_other).filter(is_unrestored) {
         let root = quote(&other.root().to_string_lossy());
-        bail!("an earlier run has not put this host back yet. Run `benchgate restore {root}` first, or resume it.");
+        bail!(
+            "an earlier run has not put this host back yet. Run `benchgate restore {root}` first (with --forget, it gives up on what fails), or resume it."
+        );
     }
     Ok(())
 }

@@ -10,6 +10,7 @@ use super::session::Session;
 use super::trouble::{Attempt, Fault, caught};
 use crate::model::event::{CheckResult, Event};
 use crate::model::plan::{CellId, GroupId};
+use crate::model::status::Status;
 use crate::model::suite::{Agree, Suite};
 use crate::model::units::grouped;
 use crate::runners::agreement::{self, Listing};
@@ -39,8 +40,8 @@ impl Session {
         for cell in cells {
             let service = suite.tools[self.blueprint.plan.cells[cell].tool].service.as_ref();
             match (faults.get(&cell), service.filter(|service| !service.exclusive)) {
-                (Some(fault), _) => self.fail(cell, fault.clone())?,
-                (None, Some(service)) => self.try_cell(cell, |session| session.start_service(cell, service))?,
+                (Some(fault), _) => self.fail_in_setup(cell, fault.clone())?,
+                (None, Some(service)) => self.ready_cell(cell, |session| session.start_service(cell, service))?,
                 (None, None) => {}
             }
         }
@@ -52,11 +53,27 @@ impl Session {
 
     fn begin_attempt(&mut self, group: GroupId, again: bool) -> anyhow::Result<()> {
         let retry = self.memory.to_retry.remove(&group);
-        let (state, whole) = (self.state(), self.state().whole_rounds(group));
+        let state = self.state();
+        let failure = |cell: &CellId| state.cells[*cell].failure.as_ref();
+        let (going_on, ended): (Vec<_>, Vec<_>) =
+            state.planned_cells(group).partition(|cell| failure(cell).is_none_or(|failure| failure.in_setup));
+        let rounds = || going_on.iter().map(|cell| state.cells[*cell].rounds() as u32);
+        let whole = rounds().min().unwrap_or(0);
         // A cell that joins later has no rounds to pair with the others' earlier ones.
-        let is_uneven = state.healthy_cells(group).any(|cell| state.cells[cell].rounds() as u32 > whole + 1);
-        let new_attempt = again || retry || is_uneven;
+        let is_uneven = rounds().any(|own| own > whole + 1) && (whole == 0 || !retry);
+        let is_spoilt = whole == 0 || ended.iter().any(|cell| state.status(*cell) == Status::Error);
+        let new_attempt = again || is_uneven || (retry && is_spoilt);
         self.emit(Event::GroupStarted { group, kept_rounds: if new_attempt { 0 } else { whole }, new_attempt })
+    }
+
+    /// As [`Self::try_cell`], for what comes before the cell's first run.
+    fn ready_cell(&mut self, cell: CellId, work: impl FnOnce(&mut Self) -> Attempt) -> Attempt {
+        if self.state().cells[cell].failure.is_none()
+            && let Err(fault) = caught(work(self))?
+        {
+            self.fail_in_setup(cell, fault)?;
+        }
+        Ok(())
     }
 
     /// Does some work for a cell that is still healthy. A fault ends that cell alone.
@@ -74,9 +91,12 @@ impl Session {
         self.set_up(scope, &case.id, [&case.setup, &case.cleanup], &case.settings)?;
         let cells = Vec::from_iter(self.state().planned_cells(group));
         for cell in &cells {
-            scope.faults.remove(cell).map_or(Ok(()), |fault| self.fail(*cell, fault))?;
+            scope.faults.remove(cell).map_or(Ok(()), |fault| self.fail_in_setup(*cell, fault))?;
         }
         let mut field = Vec::from_iter(cells.iter().map(|cell| Contestant::new(&self.blueprint, suite, *cell)));
+        for cell in cells {
+            self.ready_cell(cell, |session| session.note_program(cell))?;
+        }
         let listed = field.iter().any(|contestant| contestant.needs_rows());
         if listed {
             self.list_outputs(group, &mut field)?;
@@ -101,6 +121,12 @@ impl Session {
             self.recorder.journal.sync_if_due()?;
         }
         Ok(())
+    }
+
+    /// A setup may make the program, so only now can it be hashed.
+    fn note_program(&mut self, cell: CellId) -> Attempt {
+        let hash = self.blueprint.hash_program(cell, self.state()).map_err(|error| Fault::error(error.to_string()))?;
+        Ok(hash.map_or(Ok(()), |sha256| self.emit(Event::Hashed { cell, sha256 }))?)
     }
 
     /// Waits between two rounds for as long as the operator has paused.

@@ -15,7 +15,7 @@ use super::session::{Memory, Session};
 use super::trouble::Attempt;
 use crate::bundle::{BACKUP, Bundle, JOURNAL, LOGS, MANIFEST, TOOLS, journal, sync_folder};
 use crate::host::environment::{survey, timestamp};
-use crate::host::fingerprint::Fingerprint;
+use crate::host::fingerprint::{BEFORE, Fingerprint};
 use crate::host::undo::UndoList;
 use crate::host::user_state;
 use crate::model::baseline::Baseline;
@@ -78,9 +78,12 @@ fn refuse_idleness(state: &RunState, choice: &StageChoice) -> Result<()> {
     for stage in chosen {
         reasons.extend(state.cells_in(stage).filter_map(|cell| state.status_with_reason(cell).1.map(str::to_owned)));
         let needed = stages[stage].needs.first().filter(|_| has_cells(&stage));
-        reasons.extend(
-            needed.map(|needed| format!("the stage {} needs the stage {}", stages[stage].id, stages[*needed].id)),
-        );
+        reasons.extend(needed.map(|needed| {
+            format!(
+                "the stage {} needs the stage {}. Choose stages and tools that let that one run too",
+                stages[stage].id, stages[*needed].id
+            )
+        }));
     }
     if reasons.is_empty() {
         reasons
@@ -184,6 +187,21 @@ impl Session {
         let earlier = claim.earlier.take().filter(|_| !claim.force);
         let Preflight { mut blueprint, choice, mut opening } =
             preflight(&brief, &bundle, earlier.as_ref(), &mut launcher)?;
+        if (brief.preflight_only || choice.is_preflight_only())
+            && earlier.as_ref().is_some_and(|earlier| earlier.groups.iter().any(|group| group.started_at.is_some()))
+        {
+            let advice =
+                "Look with --dry-run, probe again and go on with `benchgate resume --redo`, or choose a new --bundle.";
+            return Err(
+                anyhow!("{} holds a run, whose outcome a preflight would replace. {advice}", brief.bundle).into()
+            );
+        }
+        // A change that an earlier session left is still that run's change.
+        let was_left_changed = bundle.path(BEFORE).exists()
+            && earlier
+                .as_ref()
+                .and_then(|earlier| earlier.host_problems.as_ref())
+                .is_some_and(|problems| !problems.is_empty());
         blueprint.plan.warnings.extend(notes);
         opening.plan.warnings.clone_from(&blueprint.plan.warnings);
         let subjects = blueprint.all_resources().into_iter().map(|placed| (placed.name, placed.subject));
@@ -204,7 +222,9 @@ impl Session {
         recorder.journal.sync()?;
         let undo = UndoList::read(&bundle)?;
         undo.save()?;
-        fingerprint.write_first(&bundle)?;
+        if !was_left_changed {
+            fingerprint.write_first(&bundle)?;
+        }
         bundle.root().parent().map_or(Ok(()), sync_folder).context("cannot sync the bundle's folder")?;
         fs::write(bundle.path(LOGS).join(RESERVE.0), vec![1; RESERVE.1])
             .context("the bundle's disk is full. Make room")?;

@@ -104,6 +104,7 @@ impl Session {
         let prepared =
             contestant.before.iter().try_for_each(|(role, step)| self.run_hook(contestant, role, step, OnAbort::Stop));
         let mut result = prepared.and_then(|()| self.run_command(contestant, round, listing));
+        result = result.and_then(|()| self.check_service(self.blueprint.plan.cells[contestant.cell].tool));
         for step in contestant.settings().after.iter().flatten().filter(|step| step.is_for(&contestant.source.run.tool))
         {
             result = result.and(self.run_hook(contestant, "after", step, OnAbort::Finish));

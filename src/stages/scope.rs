@@ -29,6 +29,10 @@ impl Scope {
         self.cells.iter().copied().filter(|cell| !self.faults.contains_key(cell)).collect()
     }
 
+    pub fn cell_count(&self) -> usize {
+        self.cells.len()
+    }
+
     pub fn retain(&mut self, keep: impl Fn(CellId) -> bool) {
         self.cells.retain(|cell| keep(*cell));
     }
@@ -103,18 +107,21 @@ impl Session {
 
     /// Stops the scope's services and runs its cleanups. What fails stays on the list for teardown.
     pub(super) fn close_scope(&mut self, scope: Scope) -> Attempt {
-        let is_due = |action: &Action| scope.isolated || matches!(action, Action::Run(_) | Action::StopService { .. });
+        let is_due = |action: &Action| scope.isolated || action.is_command();
         let due = self.undo.entries().iter().filter(|entry| entry.number >= scope.mark && is_due(&entry.action));
         // A narrower scope has already tried its own cleanups.
         let due =
             due.filter(|entry| !matches!(entry.action, Action::Run(_)) || scope.cleanups.contains_key(&entry.number));
         for (number, what) in Vec::from_iter(due.rev().map(|entry| (entry.number, entry.what.clone()))) {
             self.announce(format!("undoing {what}"))?;
-            let undone = self.undo.undo(number, Timing::Prompt, &mut self.launcher);
-            if let (Err(why), Some(cells)) = (undone, scope.cleanups.get(&number)) {
-                for cell in cells {
-                    self.fail(*cell, Fault::error(why.clone()))?;
-                }
+            let Err(why) = self.undo.undo(number, Timing::Prompt, &mut self.launcher) else { continue };
+            // A quick comparison saves nothing, so its failed cleanup must not stand in the way of the next one.
+            if self.brief.gateless {
+                self.undo.give_up(number)?;
+            }
+            match scope.cleanups.get(&number) {
+                Some(cells) => cells.iter().try_for_each(|cell| self.fail(*cell, Fault::error(why.clone())))?,
+                None => self.memory.left_changed = Some(Fault::error(format!("an earlier stage {why}"))),
             }
         }
         Ok(())

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::io::{Read, Seek, SeekFrom};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use super::scope::for_later;
@@ -66,6 +66,20 @@ impl Session {
         Ok(())
     }
 
+    /// Fails if the tool's server has died, since its client may have gone on without it.
+    pub(super) fn check_service(&mut self, tool: ToolId) -> Attempt {
+        let Some(slot) = self.services.up.get(&tool).map(|started| started.slot) else { return Ok(()) };
+        // A server that goes into the background exits with 0.
+        let Some(end) = self.launcher.service_end(slot)?.filter(|end| *end != End::Exited(0)) else { return Ok(()) };
+        let stderr = tail_of(&self.service_log(tool)).unwrap_or_default();
+        self.stop_service(tool)?;
+        Err(Fault { stderr, ..Fault::error(format!("its service died ({})", end.describe(Duration::ZERO))) }.into())
+    }
+
+    fn service_log(&self, tool: ToolId) -> PathBuf {
+        self.bundle.path(LOGS).join(format!("service-{}.log", file_stem(&self.blueprint.plan.tools[tool].id)))
+    }
+
     pub(super) fn stop_service(&mut self, tool: ToolId) -> Attempt {
         for number in self.services.up.remove(&tool).into_iter().flat_map(|started| started.entries).rev() {
             self.undo.undo(number, Timing::Prompt, &mut self.launcher).map_err(Fault::error)?;
@@ -97,21 +111,22 @@ impl Session {
         let is_free = |slot: &usize| self.services.up.values().all(|started| started.slot != *slot);
         let slot =
             SERVICE_SLOTS.into_iter().find(is_free).ok_or_else(|| Fault::error("too many services are up at once"))?;
-        let timed = |step: &Step| for_later(self.service_command(step, cell), timeout_of(step));
-        let full_stop = Action::StopService {
-            slot,
-            stop: service.stop.as_ref().map(timed),
-            ready: service.ready.as_ref().map(timed),
-        };
         // A server that answers now is somebody else's, and `stop` would end it.
         let answered_early = self.readiness(service, cell)?.is_ok();
+        let timed = |step: &Step, timeout| for_later(self.service_command(step, cell), timeout);
+        let ready = service.ready.as_ref().filter(|_| !answered_early);
+        let full_stop = Action::StopService {
+            slot,
+            stop: service.stop.as_ref().map(|step| timed(step, timeout_of(step))),
+            ready: ready.map(|step| timed(step, step.timeout.unwrap_or(service.timeout))),
+        };
         let first_stop =
             if answered_early { Action::StopService { slot, stop: None, ready: None } } else { full_stop.clone() };
         let what = format!("the service of {id}");
         let entries = vec![self.undo.push(what.clone(), first_stop)?];
         self.services.up.insert(tool, Started { command: command.clone(), slot, entries, answered_early });
         self.announce(format!("starting {what}"))?;
-        let log = self.bundle.path(LOGS).join(format!("service-{}.log", file_stem(&id)));
+        let log = self.service_log(tool);
         let started = self.launcher.start_service(slot, &command, &log)?;
         started.map_err(|why| Fault::error(format!("its service did not start: {why}")))?;
         if let Err(fault) = caught(self.wait_for(service, cell, slot, answered_early))? {

@@ -1,6 +1,6 @@
 //! One sitting on a bundle, from its opening to its teardown. The other files here each add one part of its work.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -46,7 +46,10 @@ pub struct Memory {
     /// Tools whose build or download failed.
     pub broken_tools: HashMap<ToolId, Fault>,
     pub stages_met: HashSet<StageId>,
-    pub stages_set_up: HashSet<StageId>,
+    /// The stages whose setups the host now shows, with the faults that those left.
+    pub stages_set_up: BTreeMap<StageId, HashMap<CellId, Fault>>,
+    /// An isolated stage could not be undone, so the later ones would not find the host as they expect it.
+    pub left_changed: Option<Fault>,
     /// Groups that had an error when the session began, and get another attempt.
     pub to_retry: HashSet<GroupId>,
 }
@@ -84,10 +87,19 @@ impl Session {
 
     /// Ends a cell. Its first fault is the one that counts.
     pub(super) fn fail(&mut self, cell: CellId, fault: Fault) -> Result<()> {
+        self.record_failure(cell, fault, false)
+    }
+
+    /// Ends a cell before it has run in this sitting, which casts no doubt on the rounds that it has.
+    pub(super) fn fail_in_setup(&mut self, cell: CellId, fault: Fault) -> Result<()> {
+        self.record_failure(cell, fault, true)
+    }
+
+    fn record_failure(&mut self, cell: CellId, fault: Fault, in_setup: bool) -> Result<()> {
         let Fault { kind, reason, stderr } = fault;
         match self.state().cells[cell].failure {
             Some(_) => Ok(()),
-            None => self.emit(Event::CellFailed(Box::new(Failure { cell, kind, reason, stderr }))),
+            None => self.emit(Event::CellFailed(Box::new(Failure { cell, kind, reason, stderr, in_setup }))),
         }
     }
 

@@ -35,11 +35,11 @@ impl Session {
     }
 
     fn work_through(&mut self, stage: StageId, again: bool) -> Attempt<StageEnd> {
-        let inherited = self.repeat_needed_setups(stage)?;
+        let needed = self.repeat_needed_setups(stage)?;
         let groups = Vec::from_iter(self.state().groups_in(stage).filter(|group| again || self.has_work(*group)));
         let cells = Vec::from_iter(groups.iter().flat_map(|group| self.state().planned_cells(*group)));
         let mut scope = self.open_scope(cells.clone(), self.blueprint.plan.stages[stage].isolated);
-        scope.blame(&cells, inherited.map_or(Ok(()), |fault| Err(fault.into())))?;
+        scope.faults.extend(cells.iter().filter_map(|cell| Some((*cell, self.inherited_fault(*cell, &needed)?))));
         let mut measure = || {
             self.set_up_stage(stage, &mut scope)?;
             if let Some(end) = self.settle_after_setup(stage, &mut scope)? {
@@ -56,35 +56,64 @@ impl Session {
         measured
     }
 
-    /// Teardown undid what the needed stages of an earlier session had set up, so that is done again.
-    fn repeat_needed_setups(&mut self, stage: StageId) -> Attempt<Option<Fault>> {
-        let mut needed = BTreeSet::from([stage]);
-        for later in (0..=stage).rev() {
+    /// Gives the stages that this one needs, with their setups in force and in order. Teardown undid those of an
+    /// earlier session.
+    fn repeat_needed_setups(&mut self, stage: StageId) -> Attempt<BTreeSet<StageId>> {
+        let mut needed = BTreeSet::from_iter(self.blueprint.plan.stages[stage].needs.iter().copied());
+        for later in (0..stage).rev() {
             if needed.contains(&later) {
                 needed.extend(&self.blueprint.plan.stages[later].needs);
             }
         }
-        needed.retain(|earlier| *earlier != stage && !self.memory.stages_set_up.contains(earlier));
-        for earlier in needed {
-            let cells =
-                Vec::from_iter(self.state().groups_in(earlier).flat_map(|group| self.state().healthy_cells(group)));
-            let mut scope = self.open_scope(cells.clone(), self.blueprint.plan.stages[earlier].isolated);
-            let attempt = self.set_up_stage(earlier, &mut scope);
-            let fault = cells.iter().find_map(|cell| scope.faults.remove(cell));
-            self.close_scope(scope).and(attempt)?;
-            if let Some(fault) = fault {
-                self.memory.stages_set_up.remove(&earlier);
-                let id = &self.blueprint.plan.stages[earlier].id;
-                return Ok(Some(Fault {
-                    reason: format!("in the stage {id}, which it needs, {}", fault.reason),
-                    ..fault
-                }));
+        // The operator has gone back, past a setup that may have overwritten the earlier ones.
+        if self.memory.stages_set_up.keys().any(|set_up| *set_up > stage) {
+            self.memory.stages_set_up.clear();
+        }
+        for earlier in needed.iter().copied() {
+            if !self.memory.stages_set_up.contains_key(&earlier) {
+                let mut scope = self.open_scope(self.planned_in(earlier), self.blueprint.plan.stages[earlier].isolated);
+                let attempt = self.set_up_stage(earlier, &mut scope);
+                self.close_scope(scope).and(attempt)?;
             }
         }
-        Ok(None)
+        Ok(needed)
+    }
+
+    fn planned_in(&self, stage: StageId) -> Vec<CellId> {
+        self.state().cells_in(stage).filter(|cell| self.state().is_planned(*cell)).collect()
+    }
+
+    /// A cell fails if the setup of a needed stage failed for the cells there that are most like it.
+    fn inherited_fault(&self, cell: CellId, needed: &BTreeSet<StageId>) -> Option<Fault> {
+        let plan = &self.blueprint.plan;
+        let likeness = |other: &CellId| {
+            (
+                plan.group_of(*other).target == plan.group_of(cell).target,
+                plan.cells[*other].tool == plan.cells[cell].tool,
+            )
+        };
+        let from_stage = |earlier: &StageId| {
+            let (faults, cells) = (self.memory.stages_set_up.get(earlier)?, self.planned_in(*earlier));
+            let closest = cells.iter().map(likeness).max()?;
+            let kin = cells.iter().filter(|other| likeness(other) == closest).map(|other| faults.get(other));
+            let fault = kin.collect::<Option<Vec<_>>>()?.remove(0);
+            let reason = format!("in the stage {}, which it needs, {}", plan.stages[*earlier].id, fault.reason);
+            Some(Fault { reason, ..fault.clone() })
+        };
+        self.memory.left_changed.clone().or_else(|| needed.iter().find_map(from_stage))
     }
 
     fn set_up_stage(&mut self, id: StageId, scope: &mut Scope) -> Attempt {
+        self.memory.stages_set_up.retain(|earlier, _| *earlier < id);
+        self.run_setups(id, scope)?;
+        // A setup for only the unfinished cells is not all that a later stage may need.
+        if scope.cell_count() == self.planned_in(id).len() {
+            self.memory.stages_set_up.insert(id, scope.faults.clone());
+        }
+        Ok(())
+    }
+
+    fn run_setups(&mut self, id: StageId, scope: &mut Scope) -> Attempt {
         let suite = self.blueprint.suite.clone();
         let stage = &suite.stages[id];
         for cell in scope.sound_cells() {
@@ -109,9 +138,7 @@ impl Session {
             let attempt = self.save(scope, &placed);
             scope.blame(placed.target.and_then(|target| targets.get(&target)).unwrap_or(&cells), attempt)?;
         }
-        self.set_up(scope, &stage.id, [&stage.setup, &stage.cleanup], &stage.settings)?;
-        self.memory.stages_set_up.insert(id);
-        Ok(())
+        self.set_up(scope, &stage.id, [&stage.setup, &stage.cleanup], &stage.settings)
     }
 
     fn make_target(&mut self, scope: &Scope, target: TargetId, declared: &Target) -> Attempt {

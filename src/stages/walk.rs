@@ -7,6 +7,8 @@ use crate::model::event::{Decider, Decision, Event, Gate, StageEnd};
 use crate::model::plan::StageId;
 use crate::model::status::Standing;
 
+const LACKS_STAGE: &str = "it needs the stage";
+
 #[derive(Clone, Copy)]
 enum Place {
     Plan,
@@ -79,7 +81,7 @@ impl Session {
     pub(super) fn obstacle(&self, stage: StageId) -> Option<String> {
         let stages = &self.blueprint.plan.stages;
         let lacking = stages[stage].needs.iter().find(|needed| !self.state().has_results(**needed));
-        let lacking = lacking.map(|needed| format!("it needs the stage {}, which did not run", stages[*needed].id));
+        let lacking = lacking.map(|needed| format!("{LACKS_STAGE} {}, which did not run", stages[*needed].id));
         self.choice.exclusion(stage).map(str::to_owned).or(lacking)
     }
 
@@ -90,7 +92,12 @@ impl Session {
     fn approach(&mut self, stage: StageId) -> Attempt<Place> {
         let (next, standing) = (Place::Stage(stage + 1), self.state().standing(stage));
         let is_met = self.memory.stages_met.contains(&stage);
-        let was_skipped_earlier = standing == Standing::Skipped && !is_met && !self.choice.insists_on(stage);
+        // A skip that only followed from another, or only put off more rounds, does not outlast its session.
+        let was_derived =
+            self.state().stages[stage].skip_reason.as_ref().is_some_and(|why| why.starts_with(LACKS_STAGE));
+        let is_open = self.state().has_results(stage) || (was_derived && self.obstacle(stage).is_none());
+        let was_skipped_earlier =
+            standing == Standing::Skipped && !is_met && !is_open && !self.choice.insists_on(stage);
         if standing == Standing::Empty
             || was_skipped_earlier
             || (!self.stage_has_work(stage) && (!is_met || self.memory.auto))

@@ -98,6 +98,13 @@ impl<'a> Node<'a> {
             DeValue::String(_) => Some(self.text()?.into()),
             DeValue::Boolean(value) => Some((*value).into()),
             DeValue::Integer(integer) => i64::from_str_radix(integer.as_str(), integer.radix()).ok().map(Into::into),
+            DeValue::Float(float) if loses_zeros(float.as_str()) => {
+                let (written, read) = (float.as_str(), float.as_str().trim_end_matches('0'));
+                return self.fail(format!(
+                    "as a number, {written} loses its last zero. Write \"{written}\" or {}.",
+                    read.trim_end_matches('.')
+                ));
+            }
             DeValue::Float(float) => {
                 float.as_str().parse().ok().filter(|value: &f64| value.is_finite()).map(Into::into)
             }
@@ -140,11 +147,20 @@ impl<'a> Node<'a> {
     }
 }
 
+/// Whether a decimal such as the version 3.10 would reach a command as another text.
+pub fn loses_zeros(number: &str) -> bool {
+    let is_padded = |digits: &str| digits.len() > 1 && digits.ends_with('0') && digits.parse::<u64>().is_ok();
+    number.split_once('.').is_some_and(|(_, digits)| is_padded(digits))
+}
+
 impl<'a> Table<'a> {
     pub fn new(entries: &'a DeTable<'a>, span: Range<usize>, shape: &'static Shape) -> Parsed<Self> {
         match entries.keys().find(|name| shape.keys().all(|key| key.name != name.get_ref())) {
             Some(name) => {
-                let advice = suggestion(name.get_ref(), shape.keys().map(|key| key.name));
+                let advice = match name.get_ref().starts_with(|first: char| first.is_ascii_digit()) {
+                    true => "Put a name that holds a dot in quotes, as in run.\"python3.11\".".to_owned(),
+                    false => suggestion(name.get_ref(), shape.keys().map(|key| key.name)),
+                };
                 problem(
                     name.span(),
                     format!("unknown key `{}` in a {}. {advice}", clip(name.get_ref(), 60), shape.name),

@@ -161,7 +161,11 @@ fn read_params(reader: &Reader, table: &Table) -> Parsed<IndexMap<String, Vec<se
 fn read_runs(reader: &Reader, case: &Table, defaults: &CaseDefaults) -> Parsed<Vec<Run>> {
     let own = reader.settings(case)?;
     let mut runs: Vec<Run> = Vec::new();
-    for entry in case.require("run")?.entries()? {
+    let commands = case.require("run")?;
+    if commands.text().is_ok() {
+        return commands.fail("`run` names a tool for each command. Write run.NAME = \"...\".");
+    }
+    for entry in commands.entries()? {
         let tool = defaults.tools.iter().filter(|tool| tool.id == entry.name);
         let settings =
             tool.fold(defaults.settings.clone(), |settings, tool| settings.under(&tool.settings)).under(&own);

@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 use serde_json::Value;
 
 use super::keys::VAR;
-use super::node::{Node, Parsed, Problem, Table};
+use super::node::{Node, Parsed, Problem, Table, loses_zeros};
 use super::paths::resolve;
 use crate::model::formula::{Formula, Scope};
 use crate::model::suite::{Values, Var, value_text};
@@ -55,10 +55,13 @@ pub fn read_vars(root: &Table, overrides: &Overrides) -> Parsed<IndexMap<String,
     }
 }
 
-/// Text from the command line, as a value of the default's type.
-fn typed(name: &str, text: &str, default: &Value, whole: bool) -> Parsed<Value> {
+/// Text from the command line, as a value of the default's type. A var that is a table `is_bounded` by that type.
+fn typed(name: &str, text: &str, default: &Value, is_bounded: bool) -> Parsed<Value> {
     let (value, expected) = match default {
-        Value::Number(_) if whole => (text.trim().parse::<i64>().ok().map(Value::from), "a whole number"),
+        Value::Number(_) if is_bounded && default.is_i64() => {
+            (text.trim().parse::<i64>().ok().map(Value::from), "a whole number")
+        }
+        Value::Number(_) if loses_zeros(text.trim()) && !is_bounded => (Some(text.trim().into()), "text"),
         Value::Number(_) => (text.trim().parse::<serde_json::Number>().ok().map(Value::from), "a number"),
         Value::Bool(_) => (text.trim().to_lowercase().parse::<bool>().ok().map(Value::from), "true or false"),
         _ => (Some(text.into()), "text"),
@@ -84,7 +87,7 @@ fn read_var(
     let default = table.optional("default", Node::plain)?;
     let model = default.clone().or(minimum.clone()).or(maximum.clone()).unwrap_or_default();
     let value = match (given, default) {
-        (Some(text), _) => typed(name, text, &model, model.is_i64())?,
+        (Some(text), _) => typed(name, text, &model, true)?,
         (None, Some(default)) => default,
         (None, None) if table.flag("optional")? => return Ok(Var { value: Value::Null, help }),
         (None, None) => {

@@ -37,7 +37,7 @@ fn assert_keeps(new: &Value, old: &Value, place: &str) {
 #[test]
 fn a_bundle_of_format_1_opens_whole() {
     let sandbox = format_1();
-    sandbox.run("replay bundle").says("slower 50.2 [36.5, 55.2]").says("exit 3 in round 1: it broke");
+    sandbox.run("replay bundle").says("slower 33.3 [6.88, 45.1]").says("exit 3 in round 1: it broke");
     sandbox.run("compare bundle bundle").exits(0).says("copy.v1");
     sandbox.run("report bundle --out again").exits(0);
     assert_keeps(&sandbox.json("again/benchmarks.json"), &sandbox.json("bundle/benchmarks.json"), "");

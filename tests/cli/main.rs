@@ -10,6 +10,7 @@ mod host;
 mod kills;
 mod manual;
 mod pitfalls;
+mod promises;
 mod publishing;
 mod recovery;
 mod reports;

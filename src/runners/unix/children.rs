@@ -18,6 +18,8 @@ pub fn become_launcher() -> io::Result<()> {
         for signal in [libc::SIGTERM, libc::SIGINT, libc::SIGHUP, libc::SIGQUIT, libc::SIGPIPE] {
             libc::signal(signal, ignore as *const () as libc::sighandler_t);
         }
+        // If a parent left this ignored, the kernel would throw every exit status away.
+        libc::signal(libc::SIGCHLD, libc::SIG_DFL);
         // The child of a fork starts without the pages that loading the binary touched. That lowers the floor
         // under every command's peak memory.
         match libc::fork() {

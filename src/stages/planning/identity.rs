@@ -9,7 +9,9 @@ use anyhow::{Result, bail};
 use super::Blueprint;
 use crate::host::digest;
 use crate::model::plan::{CellId, Plan, params_text};
-use crate::model::suite::{CheckTest, Extractor, MetricSource, OkCodes, Sink, Step, value_text};
+use crate::model::suite::{
+    Agree, CheckTest, Extractor, MetricSource, OkCodes, RunSettings, Sink, Step, Stream, Tolerance, value_text,
+};
 use crate::model::template::Placeholder;
 use crate::model::text::clip;
 
@@ -28,11 +30,40 @@ fn joined(parts: impl IntoIterator<Item = String>) -> String {
     Vec::from_iter(parts).join("; ")
 }
 
+fn found(extractor: &Extractor) -> String {
+    let place = if extractor.from == Stream::Stderr { " in stderr" } else { "" };
+    format!("{}{place}", extractor.pattern.source())
+}
+
+/// What decides whether a run's output counts.
+fn judging(settings: &RunSettings) -> impl Iterator<Item = String> {
+    let agree = settings.agree.and_then(|agree| match agree {
+        Agree::None => None,
+        Agree::Count => Some("agree by count"),
+        Agree::Lines => Some("agree by lines"),
+        Agree::Bytes => Some("agree by bytes"),
+    });
+    let parts = [
+        agree.map(str::to_owned),
+        settings.tolerance.map(|tolerance| match tolerance {
+            Tolerance::Rows(rows) => format!("within {rows} rows"),
+            Tolerance::Share(share) => format!("within a share of {share}"),
+        }),
+        settings.header_lines.map(|lines| format!("{lines} header lines")),
+        settings.output_file.as_ref().map(|file| format!("output in {}", file.source())),
+        settings.fail_when.as_ref().map(|symptom| format!("fails on {}", found(&symptom.extractor))),
+        settings.unsupported_when.as_ref().map(|symptom| format!("unsupported on {}", found(&symptom.extractor))),
+        (settings.leaves_processes == Some(true)).then(|| "leaves processes".to_owned()),
+    ];
+    parts.into_iter().flatten()
+}
+
 fn metric_text(source: &MetricSource) -> String {
-    let found = |extractor: &Extractor| extractor.pattern.source().to_owned();
     match source {
         MetricSource::Output(extractor) => found(extractor),
-        MetricSource::Command { step, extractor, .. } => format!("{} of {}", found(extractor), step.command.source()),
+        MetricSource::Command { step, extractor, before_run } => {
+            format!("{} of {}{}", found(extractor), step.command.source(), if *before_run { " beforehand" } else { "" })
+        }
         MetricSource::Formula(formula) => formula.source().to_owned(),
     }
 }
@@ -68,12 +99,13 @@ impl Blueprint {
             OkCodes::Any => "any exit code".to_owned(),
             OkCodes::Only(codes) => format!("exit codes {}", serde_json::json!(codes)),
         }));
+        parts.extend(judging(settings));
         parts.extend(settings.metered().map(|(name, _)| name.to_owned()));
         parts.extend(case.metrics.iter().map(|metric| format!("{}: {}", metric.name, metric_text(&metric.source))));
         parts.extend(case.checks.iter().map(|check| match &check.test {
             CheckTest::Command(step) => format!("check: {}", step.command.source()),
             CheckTest::Assert(formula) => format!("check: {}", formula.source()),
-            CheckTest::Output(extractor) => format!("check: {}", extractor.pattern.source()),
+            CheckTest::Output(extractor) => format!("check: {}", found(extractor)),
         }));
         joined(parts)
     }
@@ -96,12 +128,15 @@ impl Blueprint {
             let service = tool.service.iter().flat_map(|service| service.setup.iter().chain([&service.start]));
             let making = steps("build", &tool.build).chain(steps("service", service));
             let download = tool.download.iter().map(|download| format!("download: {}", download.sha256));
-            identity.insert(format!("the tool {}", tool.id), joined(making.chain(download)));
+            let exclusive = tool.service.iter().filter(|service| service.exclusive).map(|_| "exclusive".to_owned());
+            identity.insert(format!("the tool {}", tool.id), joined(making.chain(download).chain(exclusive)));
             identity.extend(planned.sha256.clone().map(|hash| (binary_key(&tool.id), hash)));
         }
-        identity.extend(
-            suite.stages.iter().map(|stage| (format!("the stage {}", stage.id), joined(steps("setup", &stage.setup)))),
-        );
+        for stage in &suite.stages {
+            let needs = stage.needs.iter().map(|needed| format!("needs {}", suite.stages[*needed].id));
+            let parts = steps("setup", &stage.setup).chain(needs).chain(stage.isolated.then(|| "isolated".to_owned()));
+            identity.insert(format!("the stage {}", stage.id), joined(parts));
+        }
         for cell in 0..plan.cells.len() {
             let run = self.source(suite, cell).run;
             let own = params_text(&run.params);

@@ -5,6 +5,7 @@ mod commands;
 mod identity;
 mod matrix;
 mod negotiation;
+mod programs;
 mod resources;
 mod targets;
 mod tools;
@@ -108,7 +109,12 @@ impl Blueprint {
         blueprint.plan.identity = blueprint.identity();
         if let Some(earlier) = given.earlier {
             identity::refuse_changes(&earlier.plan, &blueprint.plan)?;
+            blueprint.refuse_changed_programs(earlier)?;
             blueprint.keep_sizes(&earlier.plan);
+        }
+        let mut named = (0..blueprint.plan.cells.len()).filter(|cell| choices[blueprint.plan.cells[*cell].tool].named);
+        if let Some(reason) = named.find_map(|cell| blueprint.missing_program(cell)) {
+            return Err(anyhow!(reason).into());
         }
         blueprint.negotiate(launcher)?;
         if let Some(earlier) = given.earlier {

@@ -132,7 +132,7 @@ impl Blueprint {
         let (suite, tool, target) = (self.suite.clone(), self.plan.cells[cell].tool, self.plan.group_of(cell).target);
         let tools = self.needed_tools(cell).into_iter().map(|tool| self.plan.tools[tool].availability.clone());
         let mut found = tools.fold(Availability::Ready, Availability::and);
-        if let Some(reason) = self.missing_value(cell) {
+        if let Some(reason) = self.missing_value(cell).or_else(|| self.missing_program(cell)) {
             return Ok(Availability::Unsupported(reason));
         }
         if !found.is_unsupported() {

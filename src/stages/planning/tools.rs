@@ -23,7 +23,7 @@ const VERSION_TIMEOUT: Duration = Duration::from_secs(30);
 pub struct Choice {
     /// The stages in which it has cells. `None` is all of them.
     pub stages: Option<Vec<String>>,
-    named: bool,
+    pub named: bool,
     pinned: Option<String>,
 }
 
