@@ -121,13 +121,6 @@ impl OnTerminal {
         ensure!(nanoseconds > 0.0, "this kernel keeps no schedstat, or the program has ended:\n{}", self.text());
         Ok(nanoseconds / 1e9)
     }
-
-    /// The peak memory of the main process so far, in bytes.
-    pub fn peak_memory(&self) -> Result<f64> {
-        let status = fs::read_to_string(format!("/proc/{}/status", self.child.process_id().context("it has no id")?))?;
-        let line = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).context("it has ended")?;
-        Ok(line.trim_end_matches("kB").trim().parse::<f64>()? * 1024.0)
-    }
 }
 
 impl Drop for OnTerminal {
