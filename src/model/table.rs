@@ -240,7 +240,7 @@ impl<'a> Table<'a> {
                 if worse { Tone::Caution } else { tone },
                 change.and_then(|change| change.quotient()).map(format_change).unwrap_or_default(),
             ),
-            if status == Status::Waiting && series.is_empty() {
+            if matches!(status, Status::Waiting | Status::Running) && series.is_empty() {
                 (Tone::Quiet, String::new())
             } else {
                 state.outcome(cell)

@@ -15,7 +15,10 @@ const MOST_SENTENCES: usize = 6;
 const MOST_FIGURES: usize = 12;
 
 pub fn glance(state: &RunState, comparisons: &[Comparison]) -> Vec<String> {
-    let attempted: Vec<&Comparison> = comparisons.iter().filter(|found| state.is_planned(found.cell)).collect();
+    let attempted: Vec<&Comparison> = comparisons
+        .iter()
+        .filter(|found| state.is_planned(found.cell) && state.status(found.cell) != Status::Skipped)
+        .collect();
     let sentence = |found: &&Comparison| {
         in_group(state, found.cell, found.sentence(state) + &trade_off(state, &[found]).unwrap_or_default())
     };

@@ -147,7 +147,9 @@ fn stage(state: &RunState, id: StageId) -> Vec<Block> {
             ];
             Grid::new(&titles)
         });
-        for (index, cell) in group.cells.iter().enumerate() {
+        // The matrix has named the tools that this host lacks.
+        let present = group.cells.iter().filter(|cell| !plan.tool_of(**cell).availability.is_unsupported());
+        for (index, cell) in present.enumerate() {
             table.push(names(state, *cell, index == 0).into_iter().chain(result_row(state, *cell)));
         }
     }

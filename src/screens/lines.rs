@@ -78,10 +78,10 @@ pub fn fitted(line: Line, columns: usize) -> Line {
     spans.into()
 }
 
-/// One text at each end of a line. The left one gives way, down to half of the line.
+/// One text at each end of a line. The left one gives way, down to a third of the line.
 pub fn spread(left: Line, right: Line, columns: usize) -> Line {
     let wanted = if right.width() == 0 { 0 } else { right.width() + 2 };
-    let room = columns.saturating_sub(wanted).max(left.width().min(columns / 2));
+    let room = columns.saturating_sub(wanted).max(left.width().min(columns / 3));
     let mut joined = fitted(left, room);
     if room + wanted <= columns && wanted > 0 {
         joined.push_span("  ");

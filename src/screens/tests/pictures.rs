@@ -128,6 +128,7 @@ fn a_long_command_and_a_download_show_how_far_they_are() {
     let mut desk = Desk::measuring();
     desk.dashboard.state.plan.cells[5].estimate = Some(10.0);
     let later = desk.dashboard.state.now + 5000;
+    desk.dashboard.state.plan.cells.iter_mut().for_each(|cell| cell.command = "a long command ".repeat(9));
     assert!(text_of(&frame(80, 24, |room| desk.dashboard.page(later, room))).contains("█████░░░░░ 0:05 of about 0:10"));
     desk.event(Event::Downloading { received: 1024, total: Some(4096) });
     assert!(desk.screen().contains("██░░░░░░░░ 1.00 KiB of 4.00 KiB"));
