@@ -6,7 +6,7 @@ use anyhow::Context;
 
 use super::run::Contestant;
 use super::scope::Scope;
-use super::session::Session;
+use super::session::{During, Session};
 use super::trouble::{Attempt, Fault, caught};
 use crate::model::event::{CheckResult, Event};
 use crate::model::plan::{CellId, GroupId};
@@ -40,8 +40,10 @@ impl Session {
         for cell in cells {
             let service = suite.tools[self.blueprint.plan.cells[cell].tool].service.as_ref();
             match (faults.get(&cell), service.filter(|service| !service.exclusive)) {
-                (Some(fault), _) => self.fail_in_setup(cell, fault.clone())?,
-                (None, Some(service)) => self.ready_cell(cell, |session| session.start_service(cell, service))?,
+                (Some(fault), _) => self.fail(cell, During::Setup, fault.clone())?,
+                (None, Some(service)) => {
+                    self.try_cell(cell, During::Setup, |session| session.start_service(cell, service))?
+                }
                 (None, None) => {}
             }
         }
@@ -66,22 +68,12 @@ impl Session {
         self.emit(Event::GroupStarted { group, kept_rounds: if new_attempt { 0 } else { whole }, new_attempt })
     }
 
-    /// As [`Self::try_cell`], for what comes before the cell's first run.
-    fn ready_cell(&mut self, cell: CellId, work: impl FnOnce(&mut Self) -> Attempt) -> Attempt {
-        if self.state().cells[cell].failure.is_none()
-            && let Err(fault) = caught(work(self))?
-        {
-            self.fail_in_setup(cell, fault)?;
-        }
-        Ok(())
-    }
-
     /// Does some work for a cell that is still healthy. A fault ends that cell alone.
-    fn try_cell(&mut self, cell: CellId, work: impl FnOnce(&mut Self) -> Attempt) -> Attempt {
+    fn try_cell(&mut self, cell: CellId, during: During, work: impl FnOnce(&mut Self) -> Attempt) -> Attempt {
         if self.state().cells[cell].failure.is_none()
             && let Err(fault) = caught(work(self))?
         {
-            self.fail(cell, fault)?;
+            self.fail(cell, during, fault)?;
         }
         Ok(())
     }
@@ -91,11 +83,11 @@ impl Session {
         self.set_up(scope, &case.id, [&case.setup, &case.cleanup], &case.settings)?;
         let cells = Vec::from_iter(self.state().planned_cells(group));
         for cell in &cells {
-            scope.faults.remove(cell).map_or(Ok(()), |fault| self.fail_in_setup(*cell, fault))?;
+            scope.faults.remove(cell).map_or(Ok(()), |fault| self.fail(*cell, During::Setup, fault))?;
         }
         let mut field = Vec::from_iter(cells.iter().map(|cell| Contestant::new(&self.blueprint, suite, *cell)));
         for cell in cells {
-            self.ready_cell(cell, |session| session.note_program(cell))?;
+            self.try_cell(cell, During::Setup, |session| session.note_program(cell))?;
         }
         let listed = field.iter().any(|contestant| contestant.needs_rows());
         if listed {
@@ -104,7 +96,7 @@ impl Session {
         for _ in u32::from(listed)..self.blueprint.plan.groups[group].warmup {
             self.rest()?;
             for contestant in &mut field {
-                self.try_cell(contestant.cell, |session| session.run_once(contestant, 0, None))?;
+                self.try_cell(contestant.cell, During::Runs, |session| session.run_once(contestant, 0, None))?;
             }
         }
         let (seed, wanted) = (self.state().settings.seed, self.state().wanted_rounds(group));
@@ -116,7 +108,7 @@ impl Session {
             round += 1;
             for position in order_of(seed, group, round, field.len()) {
                 let contestant = &mut field[position];
-                self.try_cell(contestant.cell, |session| session.run_once(contestant, round, None))?;
+                self.try_cell(contestant.cell, During::Runs, |session| session.run_once(contestant, round, None))?;
             }
             self.recorder.journal.sync_if_due()?;
         }
@@ -155,7 +147,7 @@ impl Session {
                 self.state().planned_cells(group).any(|other| self.state().reference_of(other) == Some(cell));
             let path = (contestant.needs_rows() || (is_compared && is_reference))
                 .then(|| folder.path().join(cell.to_string()));
-            self.try_cell(cell, |session| {
+            self.try_cell(cell, During::Runs, |session| {
                 let leading_rows = |listings: &HashMap<CellId, Listing>| Some(listings.get(&leader?)?.rows);
                 within_ceiling(leading_rows(&listings), settings.max_rows)?;
                 session.run_once(contestant, 0, path.as_deref())?;

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use super::planning::{Placed, SharedStep};
-use super::session::Session;
+use super::session::{During, Session};
 use super::trouble::{Attempt, Fault, caught};
 use crate::host::fingerprint::{Subject, TimedCommand};
 use crate::host::undo::{Action, Timing};
@@ -120,7 +120,9 @@ impl Session {
                 self.undo.give_up(number)?;
             }
             match scope.cleanups.get(&number) {
-                Some(cells) => cells.iter().try_for_each(|cell| self.fail(*cell, Fault::error(why.clone())))?,
+                Some(cells) => {
+                    cells.iter().try_for_each(|cell| self.fail(*cell, During::Runs, Fault::error(why.clone())))?
+                }
                 None => self.memory.left_changed = Some(Fault::error(format!("an earlier stage {why}"))),
             }
         }

@@ -54,6 +54,13 @@ pub struct Memory {
     pub to_retry: HashSet<GroupId>,
 }
 
+/// When a cell failed. A fault before its first run of a sitting casts no doubt on the rounds that it has.
+#[derive(Clone, Copy, PartialEq)]
+pub enum During {
+    Setup,
+    Runs,
+}
+
 pub struct Conclusion {
     pub state: RunState,
     pub exit: Exit,
@@ -86,16 +93,8 @@ impl Session {
     }
 
     /// Ends a cell. Its first fault is the one that counts.
-    pub(super) fn fail(&mut self, cell: CellId, fault: Fault) -> Result<()> {
-        self.record_failure(cell, fault, false)
-    }
-
-    /// Ends a cell before it has run in this sitting, which casts no doubt on the rounds that it has.
-    pub(super) fn fail_in_setup(&mut self, cell: CellId, fault: Fault) -> Result<()> {
-        self.record_failure(cell, fault, true)
-    }
-
-    fn record_failure(&mut self, cell: CellId, fault: Fault, in_setup: bool) -> Result<()> {
+    pub(super) fn fail(&mut self, cell: CellId, during: During, fault: Fault) -> Result<()> {
+        let in_setup = during == During::Setup;
         let Fault { kind, reason, stderr } = fault;
         match self.state().cells[cell].failure {
             Some(_) => Ok(()),
