@@ -263,7 +263,10 @@ impl<'a> Table<'a> {
             segments.push((*tone, text + "  "));
         }
         let (tone, text) = &fields[7];
-        segments.push((*tone, clip(&printable(text), self.columns.saturating_sub(used))));
+        let room = self.columns.saturating_sub(used);
+        // An interval is left out whole. The details have it.
+        let text = text.rsplit_once(" [").filter(|_| width(text) > room).map_or(text.as_str(), |(verdict, _)| verdict);
+        segments.push((*tone, clip(&printable(text), room)));
         segments
     }
 
