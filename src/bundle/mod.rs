@@ -112,10 +112,23 @@ pub fn write_atomically(
             file.as_file().sync_all()?;
         }
         let temporary = file.into_temp_path();
-        fs::rename(&temporary, path)?;
+        replace(&temporary, path)?;
         if durability == Durability::Synced { sync_folder(folder) } else { Ok(()) }
     };
     write().with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// Windows may refuse to replace a file while another program reads it, as `status` or a virus scanner does.
+fn replace(new: &Path, path: &Path) -> io::Result<()> {
+    for _ in 0..if cfg!(windows) { 100 } else { 0 } {
+        match fs::rename(new, path) {
+            Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {
+                std::thread::sleep(std::time::Duration::from_millis(7))
+            }
+            settled => return settled,
+        }
+    }
+    fs::rename(new, path)
 }
 
 pub fn write_text(path: &Path, text: &str) -> Result<()> {
