@@ -120,9 +120,9 @@ pub fn write_atomically(
 
 /// Windows may refuse to replace a file while another program reads it, as `status` or a virus scanner does.
 fn replace(new: &Path, path: &Path) -> io::Result<()> {
-    for _ in 0..if cfg!(windows) { 100 } else { 0 } {
+    for _ in 0..100 {
         match fs::rename(new, path) {
-            Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {
+            Err(error) if cfg!(windows) && error.kind() == io::ErrorKind::PermissionDenied => {
                 std::thread::sleep(std::time::Duration::from_millis(7))
             }
             settled => return settled,
