@@ -155,7 +155,11 @@ impl Session {
         }
         if let Some((written, listing)) = output_file.zip(listing) {
             let unread = |error| Fault::error(format!("its output file {} cannot be read: {error}", written.display()));
-            std::fs::copy(&written, listing).map_err(unread)?;
+            if settings.output_optional == Some(true) && !written.try_exists().map_err(unread)? {
+                std::fs::write(listing, "").map_err(unread)?;
+            } else {
+                std::fs::copy(&written, listing).map_err(unread)?;
+            }
         }
         if round == 0 {
             return Ok(());

@@ -68,6 +68,7 @@ const RUN_SETTINGS: &[Key] = &[
     key("tree_meter", Text, "Count the files and bytes under this path"),
     key("trace2_meter", Boolean, "Count Git processes"),
     key("phase_meter", Text, "Time the stderr lines that start with this"),
+    key("output_optional", Boolean, "The command writes no output_file when it has no rows"),
 ];
 
 const COMMAND: &[Key] = &[

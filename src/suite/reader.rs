@@ -219,6 +219,7 @@ impl Reader {
             tolerance: table.optional("tolerance", |node| self.tolerance(node))?,
             leaves_processes: table.optional("leaves_processes", Node::boolean)?,
             output_file: template("output_file")?,
+            output_optional: table.optional("output_optional", Node::boolean)?,
             header_lines: self.count(table, "header_lines", 0..=1000)?,
             count_rows: table.optional("count_rows", Node::boolean)?,
             max_rows: self.count(table, "max_rows", 1..=u32::MAX)?.map(u64::from),

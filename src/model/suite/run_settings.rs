@@ -32,6 +32,7 @@ pub struct RunSettings {
     pub tolerance: Option<Tolerance>,
     pub leaves_processes: Option<bool>,
     pub output_file: Option<Template>,
+    pub output_optional: Option<bool>,
     pub header_lines: Option<u32>,
     pub count_rows: Option<bool>,
     pub max_rows: Option<u64>,
@@ -50,7 +51,7 @@ impl RunSettings {
             ($($field:ident)*) => { $(if narrower.$field.is_some() { self.$field.clone_from(&narrower.$field); })* };
         }
         override_each!(before after purge reset timeout ok_codes sink unset_env cwd agree tolerance leaves_processes
-            output_file header_lines count_rows max_rows fail_when unsupported_when
+            output_file output_optional header_lines count_rows max_rows fail_when unsupported_when
             volume_meter tree_meter trace2_meter phase_meter);
         self.env.extend(narrower.env.clone());
         self

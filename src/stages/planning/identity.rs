@@ -54,6 +54,7 @@ fn judging(settings: &RunSettings) -> impl Iterator<Item = String> {
         settings.fail_when.as_ref().map(|symptom| format!("fails on {}", found(&symptom.extractor))),
         settings.unsupported_when.as_ref().map(|symptom| format!("unsupported on {}", found(&symptom.extractor))),
         (settings.leaves_processes == Some(true)).then(|| "leaves processes".to_owned()),
+        (settings.output_optional == Some(true)).then(|| "no file is no rows".to_owned()),
     ];
     parts.into_iter().flatten()
 }

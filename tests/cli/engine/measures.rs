@@ -192,3 +192,25 @@ fn the_time_of_hooks_is_not_the_time_of_the_run() {
     let wall = Results::of(&sandbox).samples("a", "wall")[0];
     assert!((0.1..start.elapsed().as_secs_f64() - 1.0).contains(&wall), "{wall}");
 }
+
+#[test]
+fn a_missing_output_file_is_no_rows_only_where_the_suite_says_so() {
+    let sandbox = Sandbox::with_suite(
+        r#"[[stage]]
+        id = "s"
+        rounds = 1
+        output_file = "out"
+        count_rows = true
+        header_lines = 2
+        [[stage.case]]
+        id = "c"
+        run.writes = { shell = "printf 'name\n\nrow\n' > out", output_optional = true }
+        run.silent = { command = "true", output_optional = true }
+        run.strict = "true"
+        "#,
+    );
+    sandbox.run(RUN).exits(1);
+    let results = Results::of(&sandbox);
+    assert_eq!([&results.cell("writes")["rows"], &results.cell("silent")["rows"]], [1, 0]);
+    results.assert_reason("strict", "ERROR", "cannot be read");
+}
