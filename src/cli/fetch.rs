@@ -24,6 +24,9 @@ pub struct Arguments {
     /// A value for one of the suite's vars
     #[arg(long, value_name = "NAME=VALUE", value_parser = parse_assignment)]
     set: Vec<(String, String)>,
+    /// Accepted as for `run`. What this command fetches is always kept
+    #[arg(long)]
+    keep_tools: bool,
 }
 
 /// Redraws one line on a terminal, when it has changed.

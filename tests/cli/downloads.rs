@@ -3,12 +3,13 @@
 
 use std::io::{BufRead, BufReader, Cursor, Write};
 use std::net::TcpListener;
+use std::process::Command;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use sha2::{Digest, Sha256};
 
-use crate::support::{Ran, Sandbox, finish, wait_until};
+use crate::support::{BENCHGATE, Ran, Sandbox, finish, has_programs, wait_until};
 use crate::watch::{Background, RUN, Results, log, tree, undo_entries};
 
 const PROGRAM: &[u8] = b"#!/bin/sh\necho fetched >> log\n";
@@ -153,7 +154,7 @@ fn a_resumed_run_fetches_again_what_teardown_removed() {
 fn later_runs_find_what_fetch_competitors_cached() {
     let site = Site::serving(PROGRAM, "");
     site.run("fetch-competitors").exits(0);
-    site.run("fetch-competitors").exits(0);
+    site.run("fetch-competitors --keep-tools").exits(0);
     assert_eq!(log(&site.sandbox), "");
     site.run(RUN).exits(0);
     assert_eq!((log(&site.sandbox), site.requests(), site.has_program()), ("fetched".into(), 1, true));
@@ -217,4 +218,33 @@ fn a_stalled_download_can_be_aborted() {
     run.signal(rustix::process::Signal::INT);
     run.finish().exits(130);
     assert_eq!((log(&site.sandbox), undo_entries(&site.sandbox)), (String::new(), 0));
+}
+
+#[test]
+fn the_justfile_takes_the_commands_of_the_uffs_runbook() {
+    if !has_programs(&["just"]) {
+        return;
+    }
+    let sandbox = Sandbox::new();
+    sandbox.write("justfile", include_str!("../../justfile"));
+    sandbox.write("es.zip", "not the pinned file");
+    // Each gets past its flags, to the first thing that is missing here.
+    let (hash, windows_only) = (sha256(b"not the pinned file"), "works only on windows");
+    let recipes = [
+        ("bench-fetch-competitors --keep-tools --from es.zip", hash.as_str()),
+        ("bench-suite --drives C,D --keep-tools --from-stage 2", windows_only),
+        ("bench-suite-auto --drives C,D --keep-tools --drop-os-cache", windows_only),
+        ("bench-suite-dry --drives C,D --bin uffs.exe", windows_only),
+        ("bench-preflight --drives C,D", windows_only),
+        ("bench-resume nowhere --only-stage 4", "nowhere"),
+        ("bench-restore nowhere", "nowhere"),
+        ("bench-suite-verify nowhere", "nowhere"),
+        ("bench-help", "--keep-tools"),
+    ];
+    for (recipe, words) in recipes {
+        let mut just = Command::new("just");
+        just.args(recipe.split(' ')).current_dir(sandbox.path("")).envs(sandbox.variables());
+        let ran = finish(just.env("BENCHGATE", BENCHGATE)).says(words);
+        assert!(!ran.stderr.contains("Usage:"), "{recipe}: {}", ran.stderr);
+    }
 }
