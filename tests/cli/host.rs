@@ -29,7 +29,7 @@ fn with_scripts() -> Sandbox {
     let sandbox = Sandbox::new();
     let replies = [
         ("sysbench", "printf 'events per second: 812.5\\n  avg: 1.23\\n9 MiB transferred (4096.25 MiB/sec)\\n'"),
-        ("dd", "echo '3000000 bytes (3.0 MB, 2.9 MiB) copied, 1.5e-02 s, 200 MB/s' >&2"),
+        ("gnudd", "echo '3000000 bytes (3.0 MB, 2.9 MiB) copied, 1.5e-02 s, 200 MB/s' >&2"),
         (
             "iperf3",
             r#"echo '{"end": {"sum_sent": {"bits_per_second": 9e8, "retransmits": 7}, "sum_received": {"bits_per_second": 8e8}}}'"#,
@@ -104,7 +104,7 @@ fn each_id_is_pinned_to_its_command_and_its_measurements() {
         format!("sysbench cpu --cpu-max-prime=20000 --threads={cpus} --time=10 run"),
         format!("sysbench memory --memory-oper=read {memory}"),
         format!("sysbench memory --memory-oper=write {memory}"),
-        format!("dd if={} of=/dev/null bs=1M count=1024 iflag=direct", disk.display()),
+        format!("gnudd if={} of=/dev/null bs=1M count=1024 iflag=direct", disk.display()),
         "iperf3 --client 127.0.0.1 --port 5201 --json --time 10 --parallel 1".to_owned(),
     ];
     assert_eq!(Vec::from_iter(sandbox.read("log").lines()), commands);
@@ -223,6 +223,32 @@ fn a_read_only_loop_device_is_measured() {
         read_storage(&sandbox, attached.stdout.trim()).exits(0);
         assert_eq!(Results::of(&sandbox).samples("dd", "bytes_read"), [f64::from(8 << 20)]);
     }
+}
+
+#[test]
+fn the_dd_of_uutils_is_unsupported_where_it_fails_and_gnudd_is_preferred() {
+    // Where Debian's rust-coreutils puts it.
+    const UUTILS: &str = "/usr/lib/cargo/bin/coreutils/dd";
+    if !is_root() || !has_programs(&["losetup", UUTILS]) {
+        return;
+    }
+    let sandbox = Sandbox::new();
+    sandbox.write("image", &"x".repeat(1 << 20));
+    let attached = finish(Command::new("losetup").args(["--find", "--show", "--read-only"]).arg(sandbox.path("image")));
+    if !provided("a loop device", attached.code == Some(0)) {
+        return;
+    }
+    let device = attached.stdout.trim();
+    let _detach = Finally(&["losetup", "--detach"], device.into());
+    fs::create_dir(sandbox.path("bin")).unwrap();
+    let run_with = |name: &str, program: PathBuf| {
+        std::os::unix::fs::symlink(program, sandbox.path("bin").join(name)).unwrap();
+        let _ = fs::remove_dir_all(sandbox.path("b"));
+        finish(&mut scripted(&sandbox, &format!("{RUN} --profile storage --set device={device}"))).exits(0);
+        Results::of(&sandbox)
+    };
+    run_with("dd", UUTILS.into()).assert_reason("dd", "UNSUPPORTED", "--bin dd=PATH");
+    assert_eq!(run_with("gnudd", which::which("dd").unwrap()).samples("dd", "bytes_read"), [f64::from(1 << 20)]);
 }
 
 #[test]
