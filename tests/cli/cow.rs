@@ -2,6 +2,7 @@
 #![cfg(target_os = "linux")]
 
 mod checks;
+mod riftri;
 mod trees;
 mod volumes;
 

@@ -40,6 +40,7 @@ pub fn create(work: &Work, tree: Tree, source: &Source) -> Result<()> {
         ensure!(id == source_tree.id, "the fixture's tree is {id}, and the source's is {}", source_tree.id);
     }
     configure(&fixture)?;
+    turn_off_attributes(&fixture)?;
     manifest::record(&fixture, &work.manifest(Checkout::Full))?;
     if let Some(folder) = sparse_dir.as_ref().filter(|_| tree == Tree::Sparse) {
         record_sparse_checkout(work, folder)?;
@@ -101,18 +102,24 @@ fn write_commit(tree: Tree, mut stream: impl Write) -> io::Result<()> {
     stream.flush()
 }
 
-/// Makes a checkout hold each blob's own bytes, whatever the user's files and the tree's attributes say.
-fn configure(repository: &Path) -> Result<()> {
-    for (name, value) in [("core.attributesFile", NO_FILE), ("core.excludesFile", NO_FILE), ("core.longPaths", "true")]
-    {
-        git(repository, &["config", name, value]).finish()?;
-    }
-    let mut has_attributes = false;
+pub fn has_attributes(repository: &Path) -> Result<bool> {
+    let mut found = false;
     git(repository, &["ls-tree", "-r", "-z", "--name-only", "HEAD"]).each_record(|path| {
-        has_attributes |= path.ends_with(b".gitattributes");
+        found |= path.ends_with(b".gitattributes");
         Ok(())
     })?;
-    if has_attributes {
+    Ok(found)
+}
+
+fn configure(repository: &Path) -> Result<()> {
+    git(repository, &["config", "core.excludesFile", NO_FILE]).finish()?;
+    git(repository, &["config", "core.longPaths", "true"]).finish().map(drop)
+}
+
+/// Makes a checkout hold each blob's own bytes, whatever the user's files and the tree's attributes say.
+fn turn_off_attributes(repository: &Path) -> Result<()> {
+    git(repository, &["config", "core.attributesFile", NO_FILE]).finish()?;
+    if has_attributes(repository)? {
         fs::create_dir_all(repository.join(".git/info"))?;
         fs::write(repository.join(".git/info/attributes"), "* -text -ident !eol !filter !working-tree-encoding\n")?;
     }
@@ -140,10 +147,13 @@ pub fn prepare(driven: &Driven) -> Result<()> {
         .arg("repo")
         .finish()?;
     configure(&repository)?;
-    if matches!(workshop.tool, Tool::Riftri | Tool::RiftriCandidate) {
-        // Riftri is made for the repositories that people work in, and those have their files.
-        git(&repository, &["reset", "--hard"]).finish()?;
-        riftri::enable(driven)?;
+    match workshop.tool {
+        // It refuses a repository whose attributes are overridden.
+        Tool::Riftri | Tool::RiftriCandidate => {
+            // It is made for the repositories that people work in, and those have their files.
+            git(&repository, &["reset", "--hard"]).finish()?;
+            riftri::enable(driven)
+        }
+        Tool::Git | Tool::Reflink | Tool::Overlay => turn_off_attributes(&repository),
     }
-    Ok(())
 }

@@ -16,6 +16,16 @@ pub fn git(folder: &Path, arguments: &[&str]) -> Command {
 }
 
 pub fn git_from(program: &OsStr, folder: &Path, arguments: &[&str]) -> Command {
+    let mut command = isolated(program);
+    command.env("GIT_OPTIONAL_LOCKS", "0");
+    // A partial clone would otherwise download objects into the source.
+    command.env("GIT_NO_REPLACE_OBJECTS", "1").env("GIT_NO_LAZY_FETCH", "1");
+    command.arg("-C").arg(folder).args(arguments);
+    command
+}
+
+/// Git, or a program that runs it, with none of the user's settings.
+pub fn isolated(program: &OsStr) -> Command {
     let mut command = Command::new(program);
     // The suite hides these too, but by hand a stray GIT_DIR would aim these commands at the user's repository.
     for (name, _) in std::env::vars_os() {
@@ -23,10 +33,9 @@ pub fn git_from(program: &OsStr, folder: &Path, arguments: &[&str]) -> Command {
             command.env_remove(name);
         }
     }
-    command.env("GIT_CONFIG_GLOBAL", NO_FILE).env("GIT_OPTIONAL_LOCKS", "0");
-    // A partial clone would otherwise download objects into the source.
-    let switches = ["GIT_CONFIG_NOSYSTEM", "GIT_ATTR_NOSYSTEM", "GIT_NO_REPLACE_OBJECTS", "GIT_NO_LAZY_FETCH"];
-    command.envs(switches.map(|name| (name, "1"))).arg("-C").arg(folder).args(arguments);
+    command.env("GIT_CONFIG_GLOBAL", NO_FILE).env("GIT_CONFIG_NOSYSTEM", "1").env("GIT_ATTR_NOSYSTEM", "1");
+    // Git looks there for the user's attributes and ignore rules.
+    command.env("XDG_CONFIG_HOME", NO_FILE);
     command
 }
 

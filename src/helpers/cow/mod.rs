@@ -41,6 +41,16 @@ pub enum Cow {
         #[arg(long)]
         lower: Option<PathBuf>,
     },
+    /// Fail if Riftri declines to make a view of the fixture on this volume
+    CanRiftri {
+        #[command(flatten)]
+        driven: Driven,
+        #[arg(long, default_value = "full")]
+        checkout: Checkout,
+        /// A file for what Riftri says
+        #[arg(long)]
+        log: PathBuf,
+    },
     /// List what is mounted under a path, and the loop devices of the image PATH.img
     Mounts { path: PathBuf },
     /// Unmount and detach what `mounts` lists
@@ -130,6 +140,7 @@ fn dispatch(command: Cow) -> Result<()> {
         Cow::CanMount { filesystem } => probes::can_mount(filesystem),
         Cow::CanReflink(work) => probes::can_reflink(&work.target),
         Cow::CanOverlay { work, lower } => probes::can_overlay(&work, lower.as_deref()),
+        Cow::CanRiftri { driven, checkout, log } => riftri::can_add(&driven, checkout, &log),
         Cow::Mounts { path } => print(&mounts::describe(&path)?),
         Cow::Unmount { path, keep } => mounts::release(&path, &keep),
         Cow::Fixture { work, tree, source } => fixture::create(&work, tree, &source),

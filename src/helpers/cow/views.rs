@@ -126,6 +126,9 @@ fn remove(driven: &Driven, name: &str) -> Result<()> {
     remove_folder(&view)?;
     remove_folder(&workshop.layer(name))?;
     remove_folder(&workshop.repository().join(".git/worktrees").join(name))?;
+    if matches!(workshop.tool, Tool::Riftri | Tool::RiftriCandidate) {
+        riftri::repair(driven)?;
+    }
     if is_whole { Err(error.context(format!("its tool did not remove the view {name}"))) } else { Ok(()) }
 }
 

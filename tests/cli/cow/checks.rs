@@ -28,7 +28,7 @@ fn assert_caught(fault: &str, stage: &str, words: &[&str], reason: &str) {
 
 #[test]
 fn riftri_is_driven_through_both_interfaces_and_two_builds_are_paired() {
-    let Some(sandbox) = with_source() else { return };
+    let Some(sandbox) = with_source().filter(|_| is_root()) else { return };
     let _volume = quiet_volume(&sandbox);
     let tools = "--tools riftri,riftri-candidate --bin riftri=./riftri --bin riftri-candidate=./riftri";
     sandbox.run(&format!("{RUN} {SMALL} {tools} --skip-stages native")).exits(0).says("same profile");

@@ -128,7 +128,7 @@ fn a_volume_that_fills_up_is_named_and_backs_no_claim() {
 fn a_busy_volume_is_never_judged() {
     let Some(sandbox) = with_source().filter(|_| is_root()) else { return };
     let Some(_volume) = Tmpfs::mount(&sandbox, "volume", "1g") else { return };
-    // The stand-in's full copy would pass or fail by chance, as this takes and frees space around it.
+    // The stand-in's view would pass or fail by chance, as this takes and frees space around it.
     let noise = fs::File::create(sandbox.path("volume/noise")).unwrap();
     let flags = "--targets volume --tools riftri --bin riftri=./riftri --only-stage native";
     std::thread::scope(|scope| {
