@@ -16,13 +16,26 @@ const SUMMARY_COLUMNS: &str = "tool,phase,sink,drive,pattern,p50_ms,p95_ms,rows,
 const FULL_COLUMNS: &str = "tool,version,phase,sink,drive,pattern,rows,p50_ms,p95_ms,stddev_ms,rounds,verdict,notes";
 pub const PASS: &str = "PASS";
 pub const OK: &str = "ok";
+/// The metric that fills the column `bad`.
+const BAD_ROWS: &str = "bad_rows";
+
+/// Only rows that pass are charted, and a tool that found nothing must not be drawn beside one that did the work.
+fn lacks_rows(state: &RunState, cell: CellId) -> bool {
+    let reference_rows = state.reference_of(cell).and_then(|reference| state.row_count(reference));
+    state.row_count(cell) == Some(0.0) && reference_rows.is_some_and(|rows| rows > 0.0)
+}
+
+/// Those of the worst round. A search for `*` has no text that a row could lack, and so no such metric.
+fn bad_rows(state: &RunState, cell: CellId) -> f64 {
+    state.cells[cell].series(BAD_ROWS).iter().copied().fold(0.0, f64::max)
+}
 
 /// These files have no word for a cell that was never run, so it has no row.
 fn verdict(state: &RunState, cell: CellId) -> Option<&'static str> {
     let measured = &state.cells[cell];
     match state.status(cell) {
         Status::Skipped | Status::Unsupported => None,
-        Status::Completed if measured.failed_check().is_some() => Some("WRONG"),
+        Status::Completed if measured.failed_check().is_some() || lacks_rows(state, cell) => Some("WRONG"),
         Status::Completed => Some(PASS),
         _ if measured.failure.as_ref().is_some_and(|failure| failure.kind == FailureKind::TimedOut) => Some("DNF"),
         status => (status == Status::Error || measured.rounds() > 0).then_some("ERROR"),
@@ -52,7 +65,7 @@ pub fn summary_rows(state: &RunState, cells: &[CellId]) -> Vec<Vec<String>> {
             whole_milliseconds(wall.map(|wall| wall.median)),
             whole_milliseconds(wall.map(|wall| wall.p95)),
             number(state.row_count(cell).map(f64::round)),
-            state.cells[cell].checks.iter().filter(|check| !check.passed).count().to_string(),
+            bad_rows(state, cell).to_string(),
             verdict.to_owned(),
             rounds.to_string(),
             rounds.max(state.wanted_rounds(plan.cells[cell].group) as usize).to_string(),

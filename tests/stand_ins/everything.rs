@@ -1,4 +1,4 @@
-//! Everything.exe, which indexes what its ini says, and its client es.exe.
+//! Everything.exe, which indexes what its ini says, and its client es.exe, as the source of 1.1.0.30 has it.
 
 use std::path::Path;
 use std::process::ExitCode;
@@ -44,12 +44,15 @@ pub fn engine(arguments: &[&str]) -> Result<ExitCode> {
 fn export(drives: &[&str], query: &str, file: &str) -> Result<()> {
     let term = |term: &str| world::wildcards(&term.replace("ext:", "*."));
     let names = world::regex(&query.split('|').map(term).collect::<Vec<_>>().join("|"))?;
-    let mut rows = world::search(drives, |name| names.is_match(name))?;
+    let mut rows = world::search(drives, |name| names.is_match(name) && !name.starts_with('$'))?;
     if world::has_fault("stale-index") {
         rows.extend((0..4).map(|number| format!(r"C:\deleted\{number}")));
     }
-    let text = format!("\u{feff}{}", world::table("Filename", &rows));
-    Ok(std::fs::write(file, text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>())?)
+    if world::has_fault("wrong-rows") {
+        rows.iter_mut().take(2).for_each(|row| *row = r"C:\files\other".to_owned());
+    }
+    let table = rows.iter().fold("Filename\r\n".to_owned(), |table, row| format!("{table}\"{row}\"\r\n"));
+    Ok(std::fs::write(file, table)?)
 }
 
 pub fn client(arguments: &[&str]) -> Result<ExitCode> {

@@ -1,10 +1,11 @@
 //! Stand-ins for UFFS and Everything, for tests alone. The name of the file decides which program this is.
 //!
-//! They keep to the real programs' documented arguments and refuse all others. Their drives are imaginary.
+//! They do what the real programs' sources do, and refuse what the suite has no use for. Their drives are imaginary.
 
 mod chores;
 mod everything;
 mod uffs;
+mod uffs_cpp;
 mod world;
 
 use std::process::ExitCode;
@@ -14,8 +15,8 @@ fn main() -> ExitCode {
     let arguments: Vec<&str> = arguments.iter().map(String::as_str).collect();
     let program = std::env::current_exe().unwrap().file_name().unwrap().to_string_lossy().to_lowercase();
     let play = match program.as_str() {
-        "uffs.exe" => uffs::rust_tool,
-        "uffs.com" => uffs::cpp_tool,
+        "uffs.exe" => uffs::run,
+        "uffs.com" => uffs_cpp::run,
         "es.exe" => everything::client,
         "everything.exe" => everything::engine,
         _ => return chores::run(&arguments),

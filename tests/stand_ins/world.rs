@@ -3,15 +3,16 @@
 use std::fs::File;
 use std::io::Write;
 use std::path::PathBuf;
+use std::process::{Command, Stdio};
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use regex::{Regex, RegexBuilder};
 
 const RECORDS: [(&str, u64); 5] =
     [("C", 3_510_215), ("D", 7_066_038), ("E", 2_928_074), ("F", 2_221_343), ("G", 15_162)];
-const NAMES: [&str; 10] =
-    ["notepad.exe", "win.ini", "winmm.dll", "a.dll", "b.dll", "a.dbt", "a.wav", "a.idrc", "config.cmake", "my.config"];
+/// None ends in `.dbt`, as on most real drives. NTFS's own files start with `$`.
+const NAMES: &str = "$MFT $LogFile notepad.exe win.ini winmm.dll a.dll b.dll a.txt a.wav a.idrc config.cmake my.config";
 pub const PAUSE: Duration = Duration::from_millis(40);
 
 pub fn local_data() -> PathBuf {
@@ -33,6 +34,10 @@ pub fn log(line: &str) {
     log.write_all(format!("{line}\n").as_bytes()).unwrap();
 }
 
+pub fn drives() -> impl Iterator<Item = &'static str> {
+    RECORDS.iter().map(|(letter, _)| *letter)
+}
+
 pub fn records(drive: &str) -> Result<u64> {
     RECORDS.iter().find(|(letter, _)| *letter == drive).map(|found| found.1).context(format!("no drive `{drive}`"))
 }
@@ -50,12 +55,13 @@ pub fn wildcards(pattern: &str) -> String {
 /// The paths on these drives whose names match.
 pub fn search(drives: &[&str], matches: impl Fn(&str) -> bool) -> Result<Vec<String>> {
     drives.iter().try_for_each(|drive| records(drive).map(drop))?;
-    let names = || NAMES.iter().filter(|name| matches(name));
+    let names = || NAMES.split(' ').filter(|name| matches(name));
     Ok(drives.iter().flat_map(|drive| names().map(move |name| format!(r"{drive}:\files\{name}"))).collect())
 }
 
-pub fn table(header: &str, rows: &[String]) -> String {
-    rows.iter().fold(format!("{header}\r\n"), |table, row| format!("{table}\"{row}\"\r\n"))
+/// What both UFFS programs write: a header, a blank line, and the rows.
+pub fn uffs_table(rows: &[String]) -> String {
+    rows.iter().fold("\"Path\"\n\n".to_owned(), |table, row| format!("{table}\"{row}\"\n"))
 }
 
 /// A process that holds `NAME.lock` for as long as it lives, and stays until `NAME.state` is removed.
@@ -72,6 +78,17 @@ impl Server {
 
     pub fn state(&self) -> Option<String> {
         std::fs::read_to_string(self.part("state")).ok().filter(|_| self.is_alive())
+    }
+
+    /// Runs this program again with arguments that make it serve, and waits until it does.
+    pub fn start(&self, arguments: &[&str]) -> Result<()> {
+        // It keeps this process's stdout and stderr, as a careless daemon would.
+        let mut process = Command::new(std::env::current_exe()?).args(arguments).stdin(Stdio::null()).spawn()?;
+        while self.state().is_none() {
+            ensure!(process.try_wait()?.is_none(), "the {} died", self.0);
+            std::thread::sleep(PAUSE);
+        }
+        Ok(())
     }
 
     pub fn serve(&self, state: &str) -> Result<()> {

@@ -1,31 +1,25 @@
-//! The UFFS daemon. Any bare word is a search and starts it, so only `--daemon status` is used to look at it.
+//! The UFFS daemon: stopped, started and put back. Its status is believed, and not the exit codes.
 
 use std::collections::BTreeSet;
 use std::fmt;
 use std::io::ErrorKind;
-use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::path::Path;
 use std::str::FromStr;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 
+use super::client::Client;
 use super::drive::Drive;
-use super::program::ask;
-use crate::model::text::last_lines;
+use super::program::{STOPPING, ask, poll};
+use super::status::Status;
 
 /// They keep every drive hot for the length of a stage.
 const IDLE_TIMES: [(&str, &str); 2] =
     [("UFFS_HOT_TO_WARM_IDLE_SECS", "3600"), ("UFFS_WARM_TO_PARKED_IDLE_SECS", "7200")];
 const PRIMING_QUERIES: usize = 3;
-const STOPPING: Duration = Duration::from_secs(10);
-const PAUSE: Duration = Duration::from_millis(100);
 
-#[derive(clap::Args)]
-pub struct Daemon {
-    /// The path of uffs.exe
-    uffs: PathBuf,
-}
+pub struct Daemon<'a>(pub &'a Client);
 
 /// What is put back. It leaves out what changes by itself: the process id, the uptime and each drive's tier.
 #[derive(Debug, PartialEq)]
@@ -36,20 +30,12 @@ pub enum State {
     NotReady(String),
 }
 
-impl State {
-    fn from_status(text: &str) -> Result<Self> {
-        let lines = || text.lines().map(str::trim);
-        if lines().any(|line| line.starts_with("Daemon is not running")) {
-            return Ok(Self::Stopped);
-        }
-        let drive = |line: &str| line.strip_prefix('[')?.split_once(']')?.1.split_whitespace().next()?.parse().ok();
-        match lines().find_map(|line| line.strip_prefix("Status:")).map(str::trim) {
-            Some("Ready") => Ok(Self::Running(lines().filter_map(drive).collect())),
-            Some(status) => Ok(Self::NotReady(status.to_owned())),
-            None => bail!(
-                "`uffs --daemon status` gave no status, only `{}`. Pass --bin with a uffs.exe like 0.5.120.",
-                last_lines(text, 1)
-            ),
+impl From<Status> for State {
+    fn from(status: Status) -> Self {
+        match status {
+            Status::Stopped => Self::Stopped,
+            Status::Ready(drives) => Self::Running(drives.into_keys().collect()),
+            Status::NotReady(phase) => Self::NotReady(phase),
         }
     }
 }
@@ -82,68 +68,84 @@ impl FromStr for State {
     }
 }
 
-impl Daemon {
-    fn command<const COUNT: usize>(&self, arguments: [&str; COUNT]) -> Command {
-        let mut command = Command::new(&self.uffs);
-        command.args(arguments);
-        command
+impl Daemon<'_> {
+    pub fn status(&self) -> Result<Status> {
+        Status::parse(&ask(&mut self.0.command(["--daemon", "status", "--json"]))?.success()?)
     }
 
-    pub fn state(&self) -> Result<State> {
-        State::from_status(&ask(&mut self.command(["--daemon", "status"]))?.success()?)
+    pub fn records(&self, drive: Drive) -> Result<u64> {
+        let Status::Ready(drives) = self.status()? else { bail!("the UFFS daemon is not ready") };
+        drives.get(&drive).and_then(|index| index.records).with_context(|| format!("{drive}: is not in memory"))
     }
 
-    /// The first state that is wanted, or the last one seen when the time is up.
-    fn await_state(&self, limit: Duration, is_wanted: impl Fn(&State) -> bool) -> Result<State> {
-        let start = Instant::now();
-        loop {
-            let state = self.state()?;
-            if is_wanted(&state) || start.elapsed() > limit {
-                return Ok(state);
-            }
-            std::thread::sleep(PAUSE);
-        }
+    /// The status once it has stopped loading, or when the time is up.
+    fn await_loaded(&self, limit: Duration) -> Result<Status> {
+        poll(limit, || self.status(), |status| !matches!(status, Status::NotReady(_)))
     }
 
-    pub fn await_settled(&self, limit: Duration) -> Result<()> {
-        match self.await_state(limit, |state| !matches!(state, State::NotReady(_)))? {
-            state @ State::NotReady(_) => bail!(
-                "after {} the UFFS daemon is {state}. Wait for it, or end it with `uffs --daemon kill`.",
+    /// Fails unless the operator's daemon could be started again as it is.
+    pub fn check_restorable(&self, limit: Duration) -> Result<()> {
+        match self.await_loaded(limit)? {
+            Status::Stopped => Ok(()),
+            Status::NotReady(phase) => bail!(
+                "after {} the UFFS daemon is not ready: {phase}. Wait for it, or end it with `uffs --daemon kill`.",
                 humantime::format_duration(limit)
             ),
-            _ => Ok(()),
+            Status::Ready(drives) => match drives.iter().find(|(_, index)| index.is_capture) {
+                Some((drive, _)) => bail!(
+                    "the UFFS daemon holds {drive}: from a saved MFT, and only live drives can be given back to it. \
+                     Stop it with `uffs --daemon stop`."
+                ),
+                None => Ok(()),
+            },
         }
+    }
+
+    /// A daemon too sick to give its status has not stopped.
+    fn stops_within(&self, limit: Duration) -> bool {
+        matches!(poll(limit, || self.status(), |status| *status == Status::Stopped), Ok(Status::Stopped))
     }
 
     pub fn stop(&self) -> Result<()> {
-        // A daemon too sick to give its status must still be ended.
-        let is_stopped =
-            |limit| matches!(self.await_state(limit, |state| *state == State::Stopped), Ok(State::Stopped));
-        if is_stopped(Duration::ZERO) {
+        if self.stops_within(Duration::ZERO) {
             return Ok(());
         }
-        for verb in ["stop", "kill"] {
-            let accepted = ask(&mut self.command(["--daemon", verb]))?.status.success();
-            if is_stopped(if accepted { STOPPING } else { Duration::ZERO }) {
-                return Ok(());
-            }
+        let was_accepted = ask(&mut self.0.command(["--daemon", "stop"]))?.status.success();
+        if was_accepted && self.stops_within(STOPPING) {
+            return Ok(());
         }
-        bail!("the UFFS daemon will not stop. Run `uffs --daemon kill` from an elevated shell.")
+        // Even if it has gone: UFFS's watchdog takes a stop that reported a failure for a crash, and starts it again.
+        ask(&mut self.0.command(["--daemon", "kill"]))?;
+        ensure!(
+            self.stops_within(STOPPING),
+            "the UFFS daemon will not stop. Run `uffs --daemon kill` from an elevated shell."
+        );
+        Ok(())
     }
 
-    fn start(&self, drives: &BTreeSet<Drive>, variables: &[(&str, &str)], limit: Duration) -> Result<()> {
-        let mut command = self.command(["--daemon", "start"]);
+    /// Given no drives, it loads them all.
+    pub fn start(&self, drives: &BTreeSet<Drive>, variables: &[(&str, &str)], limit: Duration) -> Result<()> {
+        let mut command = self.0.command(["--daemon", "start"]);
         command.args(drives.iter().flat_map(|drive| ["--drive".to_owned(), drive.to_string()]));
-        ask(command.envs(variables.iter().copied()))?.success()?;
-        match self.await_state(limit, |state| matches!(state, State::Running(_)))? {
-            State::Running(loaded) => drives.difference(&loaded).next().map_or(Ok(()), |drive| {
-                bail!("the UFFS daemon did not load {drive}:. Use an elevated shell, and only NTFS drives.")
-            }),
-            state => bail!(
-                "the UFFS daemon never got ready: after {} it is {state}. \
+        let start = Instant::now();
+        // The command fails after two minutes, while the daemon goes on loading.
+        let answer = ask(command.envs(variables.iter().copied()))?;
+        match self.await_loaded(limit.saturating_sub(start.elapsed()))? {
+            Status::Ready(loaded) => match drives.iter().find(|drive| !loaded.contains_key(drive)) {
+                Some(drive) => {
+                    bail!("the UFFS daemon did not load {drive}:. Use an elevated shell, and only NTFS drives.")
+                }
+                None => Ok(()),
+            },
+            Status::NotReady(phase) => bail!(
+                "the UFFS daemon never got ready: after {} its status is {phase}. \
                  Use an elevated shell, or allow it longer with --set ready_timeout=10m.",
                 humantime::format_duration(limit)
             ),
+            Status::Stopped => {
+                answer.success()?;
+                bail!("the UFFS daemon ended as soon as it had started. Use an elevated shell, and only NTFS drives.")
+            }
         }
     }
 
@@ -151,7 +153,7 @@ impl Daemon {
         self.stop()?;
         self.start(&drives.iter().copied().collect(), &IDLE_TIMES, limit)?;
         for drive in drives.iter().flat_map(|drive| [drive; PRIMING_QUERIES]) {
-            ask(&mut self.command(["*", "--drive", &drive.to_string(), "--no-output"]))?.success()?;
+            ask(&mut self.0.command(["*", "--drive", &drive.to_string(), "--no-output"]))?.success()?;
         }
         Ok(())
     }
@@ -184,23 +186,14 @@ mod tests {
 
     #[test]
     fn the_state_holds_every_drive_and_nothing_volatile() {
-        let status = "Daemon PID:    4242\r\nUptime:        5m\r\nStatus:        Ready\r\n  [Parked] E: — bloom only\r\n  \
-                      [Warm]   C: —  3,409,074 records (live) — 1 GB\r\n  [Cold]   D: —\r\n";
-        let state = State::from_status(status).unwrap();
-        assert_eq!(state.to_string(), "running C: D: E:");
+        let status = "Uptime: 5m\nStatus: Ready\n  [Parked] E: — bloom only\n  [Warm]   C: —  3 records (live)\n";
+        let state = State::from(Status::parse(status).unwrap());
+        assert_eq!(state.to_string(), "running C: E:");
         assert_eq!(state.to_string().parse::<State>().unwrap(), state);
     }
 
     #[test]
-    fn a_daemon_that_is_loading_is_neither_stopped_nor_running() {
-        let state = State::from_status("Status:        Loading (1/2 drives)\n  [Warm]   C: — 1 records").unwrap();
-        assert_eq!(state, State::NotReady("Loading (1/2 drives)".to_owned()));
-        assert!(state.to_string().parse::<State>().is_err());
-    }
-
-    #[test]
-    fn an_unknown_answer_is_not_taken_for_a_stopped_daemon() {
-        assert_eq!(State::from_status("Daemon is not running.\n").unwrap(), State::Stopped);
-        assert!(State::from_status("").is_err());
+    fn a_daemon_that_was_loading_cannot_be_put_back() {
+        assert!(State::NotReady("loading".to_owned()).to_string().parse::<State>().is_err());
     }
 }

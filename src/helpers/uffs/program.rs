@@ -3,11 +3,16 @@
 use std::fs::File;
 use std::io::{self, Read, Seek};
 use std::process::{Command, ExitStatus, Stdio};
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
 
 use crate::model::command::join_words;
 use crate::model::text::last_lines;
+
+/// How long a server may take to end once it has been told to.
+pub const STOPPING: Duration = Duration::from_secs(10);
+const PAUSE: Duration = Duration::from_millis(100);
 
 pub struct Answer {
     pub status: ExitStatus,
@@ -31,6 +36,18 @@ pub fn ask(command: &mut Command) -> Result<Answer> {
     command.stdin(Stdio::null()).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?);
     let status = command.status().with_context(|| format!("cannot run `{shown}`"))?;
     Ok(Answer { status, stdout: text_of(stdout)?, stderr: text_of(stderr)?, command: shown })
+}
+
+/// The first answer that is wanted, or the last one when the time is up.
+pub fn poll<T>(limit: Duration, look: impl Fn() -> Result<T>, is_wanted: impl Fn(&T) -> bool) -> Result<T> {
+    let start = Instant::now();
+    loop {
+        let seen = look()?;
+        if is_wanted(&seen) || start.elapsed() >= limit {
+            return Ok(seen);
+        }
+        std::thread::sleep(PAUSE);
+    }
 }
 
 impl Answer {
