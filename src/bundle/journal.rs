@@ -3,13 +3,14 @@
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read, Seek, SeekFrom, Write};
 use std::num::NonZeroU64;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow, bail};
+use same_file::Handle;
 use serde::Deserialize;
 
-use super::{Bundle, JOURNAL};
+use super::{Bundle, Durability, JOURNAL, duplicate, write_atomically};
 use crate::model::event::{Event, Extra, FORMAT, Record, Sample};
 use crate::model::state::RunState;
 
@@ -19,25 +20,70 @@ const SYNC_INTERVAL: Duration = Duration::from_secs(1);
 pub struct Writer {
     file: File,
     path: PathBuf,
+    /// A second place for the journal, and the file there unless that is only another name for the first.
+    spare: Option<(PathBuf, Option<File>)>,
     length: u64,
     line: Vec<u8>,
     synced: Instant,
+}
+
+fn open_at(path: &Path, length: u64) -> Result<File> {
+    let open = || {
+        let mut file = File::options().read(true).write(true).create(true).truncate(false).open(path)?;
+        cut(&mut file, length).map(|()| file)
+    };
+    open().with_context(|| unwritten(path))
+}
+
+fn unwritten(path: &Path) -> String {
+    format!("cannot write {}", path.display())
+}
+
+fn cut(file: &mut File, length: u64) -> std::io::Result<()> {
+    file.set_len(length)?;
+    file.seek(SeekFrom::Start(length)).map(drop)
 }
 
 impl Writer {
     /// Opens the journal to add to its first `length` bytes. What follows them is a torn line, and is dropped.
     pub fn open(bundle: &Bundle, length: u64) -> Result<Self> {
         let path = bundle.path(JOURNAL);
-        let file = File::options().write(true).create(true).truncate(false).open(&path);
-        let file = file.with_context(|| format!("cannot write {}", path.display()))?;
-        let mut writer = Self { file, path, length, line: Vec::new(), synced: Instant::now() };
-        writer.cut_back()?;
-        Ok(writer)
+        Ok(Self { file: open_at(&path, length)?, path, spare: None, length, line: Vec::new(), synced: Instant::now() })
     }
 
-    fn cut_back(&mut self) -> std::io::Result<u64> {
-        self.file.set_len(self.length)?;
-        self.file.seek(SeekFrom::Start(self.length))
+    /// From now on the journal is at this path too.
+    pub fn keep_spare(&mut self, spare: PathBuf) -> Result<()> {
+        let copy = duplicate(&self.path, &spare)?.then(|| open_at(&spare, self.length)).transpose()?;
+        self.spare = Some((spare, copy));
+        Ok(())
+    }
+
+    fn files(&mut self) -> impl Iterator<Item = (&mut File, &PathBuf)> {
+        let copy = self.spare.as_mut().and_then(|(path, copy)| Some((copy.as_mut()?, &*path)));
+        std::iter::once((&mut self.file, &self.path)).chain(copy)
+    }
+
+    /// Whether the bundle still holds the file that is being written.
+    pub fn is_in_place(&self) -> bool {
+        let written = self.file.try_clone().and_then(Handle::from_file);
+        written.is_ok_and(|written| Handle::from_path(&self.path).is_ok_and(|found| found == written))
+    }
+
+    /// Writes the journal into the bundle again, after it was moved or removed. The open file outlives both.
+    pub fn put_back(&mut self) -> Result<()> {
+        let written = write_atomically(&self.path, Durability::Synced, |copy| {
+            self.file.rewind()?;
+            std::io::copy(&mut (&self.file).take(self.length), copy).map(drop)
+        });
+        self.file.seek(SeekFrom::Start(self.length))?;
+        self.file = written.and_then(|()| open_at(&self.path, self.length))?;
+        self.spare.take().map_or(Ok(()), |(spare, _)| self.keep_spare(spare))
+    }
+
+    /// Takes back all that follows the first `length` bytes.
+    pub fn cut_back(&mut self, length: u64) -> Result<()> {
+        self.length = length;
+        Ok(self.files().try_for_each(|(file, _)| cut(file, length))?)
     }
 
     pub fn append(&mut self, record: &Record) -> Result<()> {
@@ -47,23 +93,25 @@ impl Writer {
         if self.line.len() as u64 > LONGEST_LINE {
             bail!("the plan passes the journal's limit of 64 MiB for a line. Use fewer cells or shorter commands.");
         }
-        if let Err(error) = self.file.write_all(&self.line) {
+        let line = std::mem::take(&mut self.line);
+        let written = self.files().try_for_each(|(file, path)| file.write_all(&line).with_context(|| unwritten(path)));
+        self.line = line;
+        if written.is_err() {
             // Half a line must not stay: once there is room again, it would be damage in the middle.
-            self.cut_back()?;
-            return Err(error).with_context(|| format!("cannot write {}", self.path.display()));
+            return self.cut_back(self.length).and(written);
         }
         self.length += self.line.len() as u64;
         Ok(())
     }
 
     pub fn sync(&mut self) -> Result<()> {
-        self.file.sync_data().with_context(|| format!("cannot write {}", self.path.display()))?;
+        self.files().try_for_each(|(file, path)| file.sync_data().with_context(|| unwritten(path)))?;
         self.synced = Instant::now();
         Ok(())
     }
 
-    pub fn sync_if_due(&mut self) -> Result<()> {
-        if self.synced.elapsed() >= SYNC_INTERVAL { self.sync() } else { Ok(()) }
+    pub fn is_sync_due(&self) -> bool {
+        self.synced.elapsed() >= SYNC_INTERVAL
     }
 }
 

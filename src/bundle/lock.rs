@@ -4,10 +4,12 @@
 
 use std::fs::{File, TryLockError};
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
+
+use crate::model::os_text::StoredPath;
 
 /// Long enough to outwait a reader that is only looking, or a launcher that is just leaving.
 const PATIENCE: Duration = Duration::from_millis(300);
@@ -15,7 +17,7 @@ const PATIENCE: Duration = Duration::from_millis(300);
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Holder {
     pub pid: u32,
-    pub bundle: PathBuf,
+    pub bundle: StoredPath,
 }
 
 pub struct Lock {
@@ -66,7 +68,7 @@ impl Lock {
         // The note only improves a message. A full disk must not keep `restore` from its lock.
         let _ = open_shared(&stem.with_extension("holder")).and_then(|mut note| {
             note.set_len(0)?;
-            note.write_all(&serde_json::to_vec(&Holder { pid: std::process::id(), bundle: bundle.to_owned() })?)
+            note.write_all(&serde_json::to_vec(&Holder { pid: std::process::id(), bundle: StoredPath::of(bundle) })?)
         });
         Ok(Some(Self { _file: file }))
     }

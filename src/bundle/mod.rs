@@ -18,6 +18,8 @@ pub const RESULTS: &str = "benchmarks.json";
 pub const DRAFT: &str = "REPORT-DRAFT.md";
 pub const LOGS: &str = "logs";
 pub const BACKUP: &str = "backup";
+/// Copies of what a restore overwrote.
+pub const DISPLACED: &str = "backup/displaced";
 pub const TOOLS: &str = "tools";
 
 #[derive(Clone, Debug, PartialEq)]
@@ -140,6 +142,17 @@ pub fn write_json(path: &Path, durability: Durability, value: &impl Serialize) -
         serde_json::to_writer_pretty(&mut *file, value)?;
         file.write_all(b"\n")
     })
+}
+
+/// Makes a durable second name for a file or, where a link is not possible, a copy. It says whether it is a copy.
+pub fn duplicate(file: &Path, second: &Path) -> Result<bool> {
+    let link = second.with_added_extension("link");
+    if fs::hard_link(file, &link).is_err() {
+        write_atomically(second, Durability::Synced, |copy| io::copy(&mut File::open(file)?, copy).map(drop))?;
+        return Ok(true);
+    }
+    let linked = replace(&link, second).and_then(|()| second.parent().map_or(Ok(()), sync_folder));
+    linked.map(|()| false).with_context(|| format!("cannot write {}", second.display()))
 }
 
 /// Makes a folder's entries durable. Windows does that with the file.

@@ -12,6 +12,7 @@ use anyhow::{Context, Result};
 use super::print;
 use crate::bundle::{Bundle, LOGS};
 use crate::model::findings::Exit;
+use crate::model::os_text::text_of;
 use crate::runners;
 
 /// The first argument of the copy that runs in the background.
@@ -57,7 +58,7 @@ pub fn start() -> Result<Exit> {
 /// Lets the waiting command return.
 pub fn report_start(bundle: &Bundle) {
     if is_detached() {
-        print(&format!("{}\n", bundle.root().display()));
+        print(&format!("{}\n", text_of(bundle.root())));
     }
 }
 

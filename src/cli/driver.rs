@@ -13,6 +13,7 @@ use crate::bundle::Bundle;
 use crate::host::environment::timestamp;
 use crate::model::control::{Feed, Instruction, feed};
 use crate::model::findings::Exit;
+use crate::model::os_text::{path_of, text_of};
 use crate::model::state::RunState;
 use crate::model::table::UNLIMITED_WIDTH;
 use crate::screens::{Console, Instruct, Look, Quitter, WatchOptions, plain};
@@ -30,7 +31,7 @@ impl Errand {
     /// Without `--bundle`, it is a new folder on the shelf, named after the time.
     pub fn new(manner: &Manner, shelf: impl FnOnce() -> Result<PathBuf>) -> Result<Self> {
         let path = match &manner.bundle {
-            Some(path) => super::open_bundle(path).map_or_else(|_| path.into(), |bundle| bundle.root().to_owned()),
+            Some(path) => super::open_bundle(path).map_or_else(|_| path_of(path), |bundle| bundle.root().to_owned()),
             None => {
                 let (shelf, stamp) = (shelf()?, timestamp().replace(['-', ':'], ""));
                 let names = std::iter::once(stamp.clone()).chain((2..u32::MAX).map(|count| format!("{stamp}-{count}")));
@@ -40,11 +41,7 @@ impl Errand {
                     .context("no name is free for a bundle")?
             }
         };
-        Ok(Self {
-            shown: path.to_string_lossy().into_owned(),
-            bundle: anchored(&Bundle::at(path))?,
-            force: manner.force,
-        })
+        Ok(Self { shown: text_of(&path), bundle: anchored(&Bundle::at(path))?, force: manner.force })
     }
 
     pub fn claim(self, brief: impl FnOnce(Option<&RunState>) -> Result<Brief>) -> Result<(Claim, Brief)> {
@@ -117,7 +114,13 @@ fn rehearse(errand: Errand, look: Look, brief: impl FnOnce(Option<&RunState>) ->
 pub fn last_words(state: &RunState, columns: usize) -> String {
     // A run without gates has shown no matrix, where these would have stood.
     let unseen = state.plan.warnings.iter().filter(|_| state.gates_opened == 0).map(|warning| format!("{warning}\n"));
-    String::from_iter(unseen) + &state.results_text(columns) + &status::whereabouts(state, &state.bundle)
+    let is_old = state.resumptions > 0 && !state.has_new_samples && state.cells.iter().any(|cell| cell.rounds() > 0);
+    let age = if is_old {
+        format!("! Nothing was measured now: these results are from the run of {}.\n", state.started_at)
+    } else {
+        String::new()
+    };
+    String::from_iter(unseen) + &state.results_text(columns) + &age + &status::whereabouts(state, &state.bundle)
 }
 
 pub fn on_console(console: &mut Console, claim: Claim, brief: Brief) -> Result<Conclusion> {
@@ -145,7 +148,7 @@ fn drive(
         let session = Session::open(claim, brief, controls, publisher).map_err(stages::Trouble::into_error)?;
         signals::listen_for_stop(session.bundle());
         detach::report_start(session.bundle());
-        let conclusion = session.run();
+        let conclusion = session.run()?;
         if is_plain {
             // All that is left is to print. If nobody reads that, a signal must still end the process.
             let code = conclusion.exit as i32;

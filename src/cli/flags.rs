@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 
+use crate::model::os_text::{path_of, text_of};
 use crate::model::plan::{Request, Settings};
 use crate::model::state::RunState;
 use crate::model::suite::MOST_ROUNDS;
@@ -116,6 +117,9 @@ pub struct Manner {
     /// Forget every finished step of the bundle, and start over
     #[arg(long)]
     pub force: bool,
+    /// Take the bundle as this host's, though it has another name for it
+    #[arg(long)]
+    pub same_host: bool,
     /// Ask nothing
     #[arg(long)]
     pub auto: bool,
@@ -162,7 +166,13 @@ impl Measuring {
             Ok(bundle) => Ok(bundle.root().to_owned()),
             Err(_) => super::current_folder().map(|folder| paths::resolve(name, &folder)),
         });
-        Ok(Brief { request, settings, baseline: baseline.transpose()?, ..Brief::default() })
+        Ok(Brief {
+            request,
+            settings,
+            baseline: baseline.transpose()?,
+            same_host: manner.same_host,
+            ..Brief::default()
+        })
     }
 }
 
@@ -170,14 +180,14 @@ impl Choosing {
     /// `folder` is where the flags were typed.
     pub fn apply(&self, brief: &mut Brief, folder: &Path) {
         let request = &mut brief.request;
-        let anchor = |path: &str| paths::resolve(path, folder).to_string_lossy().into_owned();
+        let anchor = |path: &str| text_of(paths::resolve(path, folder));
         for (given, kept) in [(&self.targets, &mut request.targets), (&self.tools, &mut request.tools)] {
             if !given.is_empty() {
                 *kept = tidy(given);
             }
         }
         for (tool, path) in self.bin.iter().map(|text| tool_and_path(text)) {
-            let is_path = path.chars().any(std::path::is_separator) || folder.join(path).is_file();
+            let is_path = path.chars().any(std::path::is_separator) || folder.join(path_of(path)).is_file();
             request.bins.insert(tool.to_owned(), if is_path { anchor(path) } else { path.to_owned() });
         }
         request.sets.extend(self.set.iter().cloned());

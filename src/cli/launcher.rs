@@ -4,22 +4,25 @@ use std::cell::RefCell;
 
 use crate::bundle::Bundle;
 use crate::bundle::lock::Lock;
+use crate::host::undo::Vault;
 use crate::model::findings::Exit;
 use crate::runners::protocol::Guard;
 use crate::runners::server::{self, Parting};
 use crate::stages::recovery;
 
 pub fn serve() -> Exit {
-    let held: RefCell<(Vec<Lock>, Option<Bundle>)> = RefCell::default();
+    let held: RefCell<(Vec<Lock>, Option<Guard>)> = RefCell::default();
     let guard = |guard: Guard| {
         let locks = guard.locks.iter().map(|stem| Lock::guard(stem)).collect::<Result<_, _>>()?;
-        held.replace((locks, guard.bundle.map(Bundle::at)));
+        held.replace((locks, Some(guard)));
         Ok(())
     };
     let finish = |parting| {
-        if let Some(bundle) = held.borrow().1.as_ref().filter(|_| parting == Parting::EngineDied) {
+        if let Some(Guard { bundle: Some(bundle), vault, .. }) = &held.borrow().1
+            && parting == Parting::EngineDied
+        {
             // Nobody is left to tell. What fails stays on the undo list, where `status` finds it.
-            let _ = recovery::restore_after_death(bundle);
+            let _ = recovery::restore_after_death(&Bundle::at(&**bundle), vault.as_deref().and_then(Vault::at));
         }
     };
     server::serve(guard, finish).map_or(Exit::OwnFailure, |()| Exit::Done)

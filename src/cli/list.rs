@@ -8,6 +8,7 @@ use super::{current_folder, print};
 use crate::bundle::Bundle;
 use crate::host::user_state;
 use crate::model::findings::Exit;
+use crate::model::os_text::text_of;
 use crate::model::text::{pad, width};
 use crate::screens::HomeBundle;
 use crate::suite::{self, Outline};
@@ -34,7 +35,7 @@ pub fn suites(folder: &Path) -> Vec<(String, Outline)> {
 
 fn summarize(bundle: &Bundle, folder: &Path) -> HomeBundle {
     let path = bundle.root().strip_prefix(folder).ok().filter(|path| path.file_name().is_some());
-    let path = path.unwrap_or(bundle.root()).to_string_lossy().into_owned();
+    let path = text_of(path.unwrap_or(bundle.root()));
     let Ok(state) = bundle.load() else {
         return HomeBundle { path, summary: "cannot be read".to_owned(), resumable: false };
     };

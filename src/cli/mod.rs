@@ -22,17 +22,19 @@ mod time;
 
 use std::ffi::OsString;
 use std::io::{IsTerminal, Write};
-use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use clap::{CommandFactory, Parser};
 
 use crate::bundle::Bundle;
+use crate::host::undo::Vault;
 use crate::host::user_state;
+use crate::model::command::quote_path;
 use crate::model::findings::Exit;
+use crate::model::os_text::text_of;
 use crate::model::text::printable_lines;
 use crate::stages::Trouble;
-use crate::stages::recovery::Unrestored;
+use crate::stages::recovery::{self, Unrestored};
 use crate::{helpers, runners, suite};
 
 const EXIT_CODES: &str = "Exit codes:
@@ -126,7 +128,11 @@ pub fn main() -> Exit {
     exit
 }
 
-fn dispatch(arguments: Vec<OsString>) -> Result<Exit> {
+fn dispatch(mut arguments: Vec<OsString>) -> Result<Exit> {
+    // A helper hands its paths straight to the system. Every other command carries them as text.
+    if arguments.get(1).is_none_or(|command| command != "helper") {
+        arguments = arguments.into_iter().map(|argument| text_of(argument).into()).collect();
+    }
     let line = match Line::try_parse_from(arguments) {
         Ok(line) => line,
         Err(usage) => {
@@ -195,19 +201,40 @@ fn current_folder() -> Result<std::path::PathBuf> {
     std::env::current_dir().context("the current folder is gone. Change to one that exists")
 }
 
-/// The bundle that an argument names.
-fn open_bundle(argument: &str) -> Result<Bundle> {
+/// Whether its folder is gone, while its vault still has what it takes to make it again.
+fn is_lost(bundle: &Bundle) -> bool {
+    !bundle.exists() && Vault::of(bundle).is_some()
+}
+
+/// The bundle that an argument names, which may not exist.
+fn named_bundle(argument: &str) -> Result<Bundle> {
     if argument.eq_ignore_ascii_case("latest") && !Bundle::at(argument).exists() {
-        let latest = user_state::recent_bundles().into_iter().next();
+        let latest = user_state::remembered_bundles().into_iter().find(|bundle| bundle.exists() || is_lost(bundle));
         return latest.context("there is no `latest` bundle yet. Make one with `benchgate run` or `benchgate time`.");
     }
-    match argument.starts_with('~') {
-        true => Bundle::open(&suite::paths::resolve(argument, &current_folder()?)),
-        false => Bundle::open(Path::new(argument)),
+    Ok(Bundle::at(suite::paths::expand_home(argument)))
+}
+
+fn open_bundle(argument: &str) -> Result<Bundle> {
+    let bundle = named_bundle(argument)?;
+    if is_lost(&bundle) {
+        let root = quote_path(bundle.root());
+        bail!(
+            "{root} was moved or removed during its run. If that is over, `benchgate restore {root}` makes it again."
+        );
     }
+    Bundle::open(bundle.root())
+}
+
+fn open_or_revive(argument: &str) -> Result<Bundle> {
+    let bundle = named_bundle(argument)?;
+    if is_lost(&bundle) {
+        recovery::revive(&anchored(&bundle)?)?;
+    }
+    Bundle::open(bundle.root())
 }
 
 /// The same bundle, by a path that holds from any folder.
 fn anchored(bundle: &Bundle) -> Result<Bundle> {
-    Ok(Bundle::at(suite::paths::resolve(&bundle.root().to_string_lossy(), &current_folder()?)))
+    Ok(Bundle::at(suite::paths::resolve(&text_of(bundle.root()), &current_folder()?)))
 }

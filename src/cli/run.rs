@@ -1,13 +1,12 @@
 //! `run`, `preflight` and `resume`: from a suite and flags to a brief.
 
-use std::path::Path;
-
 use anyhow::{Result, bail};
 
 use super::driver::{self, Errand};
 use super::flags::{Choosing, Manner, Measuring};
-use super::{current_folder, open_bundle};
+use super::{current_folder, open_bundle, open_or_revive};
 use crate::model::findings::Exit;
+use crate::model::os_text::{path_of, text_of};
 use crate::model::plan::{Origin, Request, SuiteSource};
 use crate::model::state::RunState;
 use crate::stages::Brief;
@@ -46,7 +45,7 @@ pub struct Flags {
 /// An earlier session's suite: from its file if that is still there, so that edits are seen.
 fn read_again(source: &SuiteSource) -> Result<SuiteSource> {
     match &source.origin {
-        Origin::File(path) if Path::new(path).is_file() => suite::read_file(Path::new(path)),
+        Origin::File(path) if path_of(path).is_file() => suite::read_file(&path_of(path)),
         _ => Ok(source.clone()),
     }
 }
@@ -58,7 +57,7 @@ impl Arguments {
             Some(earlier) => read_again(&earlier.request.suite)?,
             None => suite::locate(self.suite.as_deref(), &folder)?,
         };
-        let fresh = || Request { directory: folder.to_string_lossy().into_owned(), ..Request::default() };
+        let fresh = || Request { directory: text_of(&folder), ..Request::default() };
         let request = Request { suite, ..earlier.map_or_else(fresh, |earlier| earlier.request.clone()) };
         let mut brief = flags.measuring.brief(request, earlier, &flags.manner)?;
         flags.choosing.apply(&mut brief, &folder);
@@ -75,14 +74,15 @@ pub fn run(arguments: Arguments, preflight_only: bool) -> Result<Exit> {
     let manner = &arguments.flags.manner;
     // Starting over with `run` takes nothing from the old run, as its flags may be what is to change.
     let brief = |earlier: Option<&RunState>| {
-        Ok(Brief { preflight_only, ..arguments.brief(earlier.filter(|_| !manner.force))? })
+        Ok(Brief { preflight_only, checks_builds: true, ..arguments.brief(earlier.filter(|_| !manner.force))? })
     };
     driver::carry_out(arguments.errand()?, manner, brief, |_| Ok(String::new()))
 }
 
 pub fn resume(ResumeArguments { resumed, mut flags }: ResumeArguments) -> Result<Exit> {
-    let bundle = open_bundle(&resumed.or(flags.manner.bundle.take()).unwrap_or_default())?;
-    flags.manner.bundle = Some(bundle.root().to_string_lossy().into_owned());
+    let open = if flags.manner.dry_run { open_bundle } else { open_or_revive };
+    let bundle = open(&resumed.or(flags.manner.bundle.take()).unwrap_or_default())?;
+    flags.manner.bundle = Some(text_of(bundle.root()));
     let arguments = Arguments { suite: None, flags };
     let brief = |earlier: Option<&RunState>| match earlier {
         Some(_) => arguments.brief(earlier),

@@ -1,12 +1,12 @@
 //! `serve`: a read-only web view of a bundle.
 
 use std::net::TcpListener;
-use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
 
 use super::{open_bundle, print};
 use crate::model::findings::Exit;
+use crate::model::os_text::path_of;
 use crate::report;
 
 #[derive(clap::Args)]
@@ -24,7 +24,7 @@ pub struct Arguments {
 
 pub fn run(arguments: Arguments) -> Result<Exit> {
     let Arguments { path, bind, port } = arguments;
-    let path = open_bundle(&path).map_or_else(|_| PathBuf::from(&path), |bundle| bundle.root().to_owned());
+    let path = open_bundle(&path).map_or_else(|_| path_of(&path), |bundle| bundle.root().to_owned());
     if !path.is_dir() {
         bail!("{} is not a folder. Give a bundle, or a folder that holds bundles.", path.display());
     }

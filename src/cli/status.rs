@@ -9,9 +9,11 @@ use crate::bundle::{Bundle, DRAFT, lock};
 use crate::model::command::quote;
 use crate::model::event::EndCause;
 use crate::model::findings::Exit;
+use crate::model::os_text::{path_of, text_of};
 use crate::model::state::{Phase, RunState};
 use crate::model::table::UNLIMITED_WIDTH;
 use crate::model::units::format_estimate;
+use crate::stages::recovery::overwritten_note;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -27,8 +29,14 @@ pub fn whereabouts(state: &RunState, path: &str) -> String {
     if state.assembled && state.gates_opened > 0 {
         text += &format!("Report: {}\n", std::path::Path::new(path).join(DRAFT).display());
     }
-    if !state.is_host_restored() {
-        text += &format!("To put the host back: benchgate restore {quoted}\n");
+    let check = state.host_check.as_ref();
+    text.extend(check.and_then(|check| overwritten_note(check.overwritten, &path_of(path))).map(|note| note + "\n"));
+    match check {
+        _ if state.is_host_restored() => {}
+        Some(check) if check.nothing_to_undo => {
+            text += &format!("Nothing is left to undo that with. Mend it by hand, then: benchgate verify {quoted}\n")
+        }
+        _ => text += &format!("To put the host back: benchgate restore {quoted}\n"),
     }
     if ending.cause != EndCause::Finished && !(state.is_complete() && state.assembled) {
         text += &format!("To go on: benchgate resume {quoted}\n");
@@ -62,7 +70,7 @@ fn describe(bundle: &Bundle) -> Result<Exit> {
     print(
         &(process.unwrap_or_default()
             + &state.results_text(UNLIMITED_WIDTH)
-            + &whereabouts(&state, &bundle.root().to_string_lossy())),
+            + &whereabouts(&state, &text_of(bundle.root()))),
     );
     Ok(Exit::Done)
 }

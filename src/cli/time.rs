@@ -13,10 +13,12 @@ use super::driver::{self, Errand};
 use super::flags::{Manner, Measuring};
 use crate::host::user_state;
 use crate::model::findings::Exit;
+use crate::model::os_text::text_of;
 use crate::model::plan::{Origin, Request, SuiteSource};
 use crate::model::state::RunState;
 use crate::model::units::parse_duration;
 use crate::report::{Export, write_export};
+use crate::runners::temporary_folder;
 use crate::stages::Brief;
 
 #[derive(clap::Args)]
@@ -90,7 +92,7 @@ fn export_to(state: &RunState, export: Export, path: &Path) -> Result<String> {
     if !is_stdout(path) && path.symlink_metadata().map_or(true, |found| found.is_file()) {
         return write_export(state, export, path).map(|()| String::new());
     }
-    let draft = tempfile::NamedTempFile::new()?.into_temp_path();
+    let draft = tempfile::NamedTempFile::new_in(temporary_folder())?.into_temp_path();
     write_export(state, export, &draft)?;
     let text = std::fs::read_to_string(&draft)?;
     if is_stdout(path) {
@@ -122,7 +124,7 @@ pub fn run(arguments: Arguments) -> Result<Exit> {
     exports.iter().try_for_each(|(_, path)| check_writable(path, manner.dry_run))?;
     let request = Request {
         suite: SuiteSource { origin: Origin::CommandLine, text: suite_text::write(&arguments)? },
-        directory: folder.to_string_lossy().into_owned(),
+        directory: text_of(folder),
         ..Request::default()
     };
     let brief = |earlier: Option<&RunState>| {
@@ -130,7 +132,7 @@ pub fn run(arguments: Arguments) -> Result<Exit> {
         brief.settings.auto = true;
         Ok(Brief { gateless: true, ..brief })
     };
-    let errand = Errand::new(manner, || Ok(user_state::folder()?.join("time")))?;
+    let errand = Errand::new(manner, || Ok(user_state::time_shelf()))?;
     driver::carry_out(errand, manner, brief, |state| {
         exports.into_iter().map(|(export, path)| export_to(state, export, path)).collect()
     })

@@ -87,11 +87,10 @@ fn stage(tool: &str, download: &Download, local: Option<&Path>, staging: &Path, 
 }
 
 fn make_executable(path: &Path) -> io::Result<()> {
-    let attributes = super::os::attributes(&fs::metadata(path)?);
-    super::os::set_attributes(
-        path,
-        &tree::Attributes { mode: attributes.mode | if cfg!(unix) { 0o111 } else { 0 }, ..attributes },
-    )
+    let metadata = fs::metadata(path)?;
+    let mut attributes = super::os::attributes(&metadata);
+    attributes.mode |= if cfg!(unix) { 0o111 } else { 0 };
+    super::os::set_attributes(path, &metadata, &attributes)
 }
 
 fn past_limit(limit: u64) -> anyhow::Error {
@@ -113,7 +112,9 @@ fn open(url: &str, local: Option<PathBuf>) -> Result<(Box<dyn Read>, Option<u64>
         // `ring` lacks post-quantum key exchange, which does not matter for public files with a pinned hash.
         #[allow(deprecated)]
         let provider = std::sync::Arc::new(rustls::crypto::ring::default_provider());
-        config.tls_config(ureq::tls::TlsConfig::builder().unversioned_rustls_crypto_provider(provider).build())
+        // The system's roots, which include those of a company's proxy.
+        let tls = ureq::tls::TlsConfig::builder().root_certs(ureq::tls::RootCerts::PlatformVerifier);
+        config.tls_config(tls.unversioned_rustls_crypto_provider(provider).build())
     };
     let body = config.build().new_agent().get(url).call()?.into_body();
     let size = body.content_length();

@@ -1,23 +1,30 @@
 //! What every declared resource looks like, so that before and after can be compared item by item.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::{Path, PathBuf};
+use std::io::Read;
+use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
+use super::digest;
+use super::effort::{Effort, Observer, never_stopping};
 use super::environment::host_name;
-use super::tree::{self, Content, Item};
+use super::inventory::{self, ClosedFolders, Content, Detail, Inventory, Item};
+use super::tree;
 use crate::bundle::{Bundle, Durability, write_json};
 use crate::model::command::Command;
+use crate::model::os_text::{StoredPath, text_of};
 use crate::model::text::clip;
 use crate::runners::launcher::{Launcher, TAIL_BYTES};
+use crate::runners::protocol::{Job, Leftovers};
 
 pub const BEFORE: &str = "fingerprint-before.json";
 const AFTER: &str = "fingerprint-after.json";
 const UNREADABLE: &str = "cannot be read";
 const MOST_DIFFERENCES: usize = 50;
+const MOST_UNSEEN: usize = 10;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct TimedCommand {
@@ -27,8 +34,12 @@ pub struct TimedCommand {
 
 impl TimedCommand {
     /// Runs it to its end, whatever interrupts the run. The inner error says how it failed.
-    pub fn output(&self, launcher: &mut Launcher) -> Result<Result<String, String>> {
-        let outcome = launcher.run_step(&self.command, self.timeout, false)?;
+    pub fn output(&self, leftovers: Leftovers, launcher: &mut Launcher) -> Result<Result<String, String>> {
+        self.output_of(Job { leftovers, ..Job::step(&self.command, self.timeout) }, launcher)
+    }
+
+    fn output_of(&self, job: Job, launcher: &mut Launcher) -> Result<Result<String, String>> {
+        let outcome = launcher.run(job)?;
         Ok(match outcome.trouble() {
             Some(end) => Err(format!("`{}` failed: {}", self.command.display(), outcome.explain(end, self.timeout))),
             None => Ok(outcome.stdout),
@@ -36,8 +47,9 @@ impl TimedCommand {
     }
 
     /// What a `state` command prints, without its last newline.
-    pub fn state(&self, launcher: &mut Launcher) -> Result<Result<String, String>> {
-        Ok(self.output(launcher)?.and_then(|text| {
+    pub fn state(&self, interruptible: bool, launcher: &mut Launcher) -> Result<Result<String, String>> {
+        let job = Job { interruptible, ..Job::step(&self.command, self.timeout) };
+        Ok(self.output_of(job, launcher)?.and_then(|text| {
             match text.len() < TAIL_BYTES && !text.contains(['\u{fffd}', '\0']) {
                 true => Ok(text
                     .strip_suffix("\r\n")
@@ -54,7 +66,7 @@ impl TimedCommand {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Subject {
-    Path(PathBuf),
+    Path(StoredPath),
     State(TimedCommand),
 }
 
@@ -63,54 +75,137 @@ struct Print {
     id: String,
     subject: Subject,
     items: BTreeMap<String, String>,
+    /// The parts in which a change would not show, each with the reason.
+    #[serde(default)]
+    unseen: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Fingerprint {
     pub host: String,
     resources: Vec<Print>,
+    #[serde(default)]
+    detail: Detail,
 }
 
-fn describe(item: &Item) -> String {
-    let owner = item.attributes.owner.map(|(user, group)| format!(", owner {user}:{group}")).unwrap_or_default();
+fn describe(item: &Item, detail: Detail) -> String {
+    let mode = item.attributes.mode;
+    let mut rest = item.attributes.owner.map(|(user, group)| format!(", owner {user}:{group}")).unwrap_or_default();
+    if let Some(extended) = item.attributes.extended.as_ref().filter(|extended| !extended.is_empty()) {
+        rest += &format!(", extended attributes {}", &digest::of_bytes(serde_json::json!(extended).to_string())[..16]);
+    }
     match &item.content {
-        Content::Folder => format!("a folder, mode {:o}{owner}", item.attributes.mode),
-        Content::File { sha256 } => format!("a file, mode {:o}{owner}, SHA-256 {sha256}", item.attributes.mode),
-        Content::Link { target } => format!("a link to {}{owner}", target.path().display()),
-        Content::Special => "a special file or a mount point".to_owned(),
+        // All that can be seen of it, so that most changes to it still show.
+        _ if item.unreadable.is_some() => {
+            format!(
+                "closed, mode {mode:o}{rest}, {} bytes, modified at {}.{:09}",
+                item.size, item.modified.0, item.modified.1
+            )
+        }
+        Content::Folder => format!("a folder, mode {mode:o}{rest}"),
+        Content::File { sha256 } => {
+            format!("a file, mode {mode:o}{rest}, SHA-256 {}", sha256.as_deref().unwrap_or_default())
+        }
+        Content::Link { target } => format!("a link to {}{rest}", name_of(target.path(), detail)),
+        _ if detail == Detail::Basic => "a special file or a mount point".to_owned(),
+        Content::Pipe => format!("a pipe, mode {mode:o}{rest}"),
+        Content::Socket => format!("a socket, mode {mode:o}{rest}"),
+        Content::Device { number, .. } => format!("the device {number:#x}, mode {mode:o}{rest}"),
+        Content::MountPoint | Content::Unknown => "a mount point".to_owned(),
     }
 }
 
-fn path_items(path: &Path) -> BTreeMap<String, String> {
-    let mut items = BTreeMap::new();
-    for root in tree::link_chain(path) {
-        let name = |relative: &Path| tree::within(&root, relative).display().to_string();
-        match tree::take_inventory(&root) {
-            Ok(inventory) => items.extend(inventory.iter().map(|(relative, item)| (name(relative), describe(item)))),
-            Err(_) => drop(items.insert(name(Path::new("")), UNREADABLE.to_owned())),
+fn name_of(path: &Path, detail: Detail) -> String {
+    if detail == Detail::Basic { path.display().to_string() } else { text_of(path) }
+}
+
+fn read_tree(root: &Path, detail: Detail, effort: &Effort) -> std::io::Result<Inventory> {
+    let mut inventory = inventory::list(root, detail, ClosedFolders::Leave, effort)?;
+    inventory::hash_files(root, &mut inventory, detail, |_, _| true, effort)?;
+    // A basic fingerprint has one item for a tree with any part that cannot be read.
+    match inventory.values().find_map(|item| item.unreadable.clone()).filter(|_| detail == Detail::Basic) {
+        Some(why) => Err(std::io::Error::other(why)),
+        None => Ok(inventory),
+    }
+}
+
+impl Print {
+    fn add_tree(&mut self, root: &Path, detail: Detail, effort: &Effort) {
+        let inventory = match read_tree(root, detail, effort) {
+            Ok(inventory) => inventory,
+            Err(error) => return self.add_unreadable(name_of(root, detail), &error.to_string()),
+        };
+        let name = |relative: &Path| name_of(&tree::within(root, relative), detail);
+        self.items
+            .append(&mut inventory.iter().map(|(relative, item)| (name(relative), describe(item, detail))).collect());
+        for (relative, item) in &inventory {
+            match &item.unreadable {
+                Some(why) => self.unseen.push(format!("{} {UNREADABLE}: {why}", name(relative))),
+                None if item.content == Content::MountPoint => {
+                    self.unseen.push(format!("{} is a mount point", name(relative)))
+                }
+                None => {}
+            }
         }
     }
-    items
+
+    fn add_unreadable(&mut self, name: String, why: &str) {
+        self.unseen.push(format!("{name} {UNREADABLE}: {why}"));
+        self.items.insert(name, UNREADABLE.to_owned());
+    }
 }
 
 impl Fingerprint {
-    pub fn take(subjects: impl IntoIterator<Item = (String, Subject)>, launcher: &mut Launcher) -> Result<Self> {
+    /// It is of no use once the observer, or the launcher's interrupter, has stopped it.
+    pub fn take(
+        subjects: impl IntoIterator<Item = (String, Subject)>,
+        launcher: &mut Launcher,
+        observer: Observer,
+    ) -> Result<Self> {
+        Self::take_with(subjects, Detail::Full, true, launcher, observer)
+    }
+
+    fn take_with(
+        subjects: impl IntoIterator<Item = (String, Subject)>,
+        detail: Detail,
+        interruptible: bool,
+        launcher: &mut Launcher,
+        observer: Observer,
+    ) -> Result<Self> {
+        const STATE: &str = "its state";
         let mut resources = Vec::new();
         for (id, subject) in subjects {
-            let items = match &subject {
-                Subject::Path(path) => path_items(path),
-                Subject::State(command) => {
-                    let state = command.state(launcher)?.map_or(UNREADABLE.to_owned(), |state| format!("{state:?}"));
-                    BTreeMap::from([("its state".to_owned(), state)])
-                }
-            };
-            resources.push(Print { id, subject, items });
+            let mut print = Print { id, subject: subject.clone(), items: BTreeMap::new(), unseen: Vec::new() };
+            match subject {
+                Subject::Path(path) => Effort::observed(observer, |effort| {
+                    tree::link_chain(&path).iter().for_each(|root| print.add_tree(root, detail, effort));
+                }),
+                Subject::State(command) => match command.state(interruptible, launcher)? {
+                    Ok(state) => drop(print.items.insert(STATE.to_owned(), format!("{state:?}"))),
+                    Err(why) => print.add_unreadable(STATE.to_owned(), &why),
+                },
+            }
+            resources.push(print);
         }
-        Ok(Self { host: host_name(), resources })
+        Ok(Self { host: host_name(), resources, detail })
+    }
+
+    /// The parts of the resources that can be neither saved nor checked.
+    pub fn unseen(&self) -> Vec<String> {
+        let all =
+            self.resources.iter().flat_map(|print| print.unseen.iter().map(|part| format!("{}: {part}", print.id)));
+        let mut unseen = Vec::from_iter(all);
+        if unseen.len() > MOST_UNSEEN {
+            let more = unseen.split_off(MOST_UNSEEN).len();
+            unseen.push(format!("{more} more parts, which {BEFORE} lists"));
+        }
+        unseen
     }
 
     pub fn read_first(bundle: &Bundle) -> Result<Self> {
-        serde_json::from_reader(std::io::BufReader::new(bundle.open_file(BEFORE)?)).with_context(|| {
+        let mut text = Vec::new();
+        bundle.open_file(BEFORE)?.read_to_end(&mut text)?;
+        serde_json::from_slice(&text).with_context(|| {
             format!("{} is damaged, so the host cannot be compared with it", bundle.path(BEFORE).display())
         })
     }
@@ -119,13 +214,29 @@ impl Fingerprint {
         write_json(&bundle.path(BEFORE), Durability::Synced, self)
     }
 
-    /// Looks at the same resources again, and says how they differ now.
-    pub fn compare_with_host(&self, bundle: &Bundle, launcher: &mut Launcher) -> Result<Vec<String>> {
-        let now = Self::take(self.resources.iter().map(|print| (print.id.clone(), print.subject.clone())), launcher)?;
+    /// Has its commands call this program in place of a benchgate whose file is gone.
+    pub fn call_this_program_for(&mut self, gone: &Path) -> Result<()> {
+        self.resources.iter_mut().try_for_each(|print| match &mut print.subject {
+            Subject::State(command) => command.call_this_program_for(gone),
+            Subject::Path(_) => Ok(()),
+        })
+    }
+
+    /// Looks at the same resources again, and says how they differ now. The observer cannot stop it.
+    pub fn compare_with_host(
+        &self,
+        bundle: &Bundle,
+        launcher: &mut Launcher,
+        observer: Observer,
+    ) -> Result<Vec<String>> {
+        let subjects = self.resources.iter().map(|print| (print.id.clone(), print.subject.clone()));
+        let now = Self::take_with(subjects, self.detail, false, launcher, &mut never_stopping(observer))?;
         // The file is a record for people. A full disk must not turn a restored host into a failure.
         let _ = write_json(&bundle.path(AFTER), Durability::Derived, &now);
         let mut differences = Vec::new();
-        for (before, after) in self.resources.iter().zip(&now.resources) {
+        for (before, after) in
+            self.resources.iter().zip(&now.resources).filter(|(before, after)| before.items != after.items)
+        {
             for name in before.items.keys().chain(after.items.keys()).collect::<BTreeSet<_>>() {
                 let shown = |print: &Print| print.items.get(name).map_or("absent".to_owned(), |item| clip(item, 120));
                 if before.items.get(name) != after.items.get(name) {

@@ -1,9 +1,14 @@
 //! The machine: what it is, what a run changes on it, and how that is put back.
 
+mod bytes;
 pub mod digest;
 pub mod download;
+pub mod effort;
 pub mod environment;
 pub mod fingerprint;
+mod inventory;
+mod packs;
+pub mod restoration;
 pub mod snapshot;
 pub mod tree;
 pub mod undo;

@@ -1,117 +1,270 @@
-//! Saves a file or folder, and puts it back with its bytes, modes, owners, times and links.
+//! Saves a file or folder: a plain copy of its bytes, and an index of all else.
 
 use std::fs::{self, File};
-use std::io;
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
-use filetime::FileTime;
+use anyhow::{Context, Result, anyhow};
 use serde::{Deserialize, Serialize};
 
-use super::tree::{self, Content, Inventory, Item, Name, metadata_if_present, within};
+use super::bytes::{self, BLOCK, Flushing};
+use super::effort::{ENTRY_COST, Effort, in_parallel};
+use super::inventory::{self, Attributes, ClosedFolders, Content, Detail, Inventory, Item, Name};
+use super::packs::{self, Pack, Packed};
+use super::tree::{self, metadata_if_present, within};
 use super::{digest, os};
 use crate::bundle::{Durability, sync_folder, write_atomically};
-use crate::model::units::{BYTES, format_value};
+use crate::model::event::FileStep;
+use crate::model::os_text::StoredPath;
 use crate::runners::free_bytes;
 
 const INDEX: &str = "index.json";
 pub const DATA: &str = "data";
 /// Room that a backup must leave for the journal and the reports.
 const HEADROOM: u64 = 64 << 10;
+/// About this much waits for the disk at once, so that a stop never waits long for it.
+const UNSYNCED_COST: u64 = 256 << 20;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Snapshot {
-    pub path: PathBuf,
+    pub path: StoredPath,
     /// The hash of the backup's index. There is none if the path was absent.
     pub index_sha256: Option<String>,
     /// The folders above an absent path that were absent too, innermost first.
     #[serde(default)]
-    pub absent_parents: Vec<PathBuf>,
+    pub absent_parents: Vec<StoredPath>,
+    #[serde(default)]
+    pub detail: Detail,
+    /// The folders above it that were there, outermost first.
+    #[serde(default)]
+    pub parents: Vec<(StoredPath, Attributes)>,
+    /// Where its volume was mounted, once for each mount that was stacked there.
+    #[serde(default)]
+    pub mounted_at: Option<Vec<StoredPath>>,
 }
 
-/// Copies a path into `backup`, and makes the copy durable.
-pub fn take(path: &Path, backup: &Path) -> Result<Snapshot> {
-    let inventory = tree::take_inventory(path)?;
-    if inventory.is_empty() {
-        let absent = |parent: &&Path| matches!(metadata_if_present(parent), Ok(None));
-        let absent_parents = path.ancestors().skip(1).take_while(absent).map(Path::to_owned).collect();
-        return Ok(Snapshot { path: path.to_owned(), index_sha256: None, absent_parents });
-    }
-    let shelf = backup.parent().context("a backup needs a folder")?;
-    fs::create_dir_all(shelf)?;
-    let (needed, free) = (inventory.values().map(|item| item.size).sum::<u64>(), free_bytes(shelf, false)?);
-    if needed + HEADROOM > free {
-        let (needed, free) = (format_value(needed as f64, BYTES), format_value(free as f64, BYTES));
-        bail!(
-            "there is no room for its backup: it needs {needed} and the bundle's disk has {free} free. Free some space, or use --bundle"
-        );
-    }
-    tree::remove(backup)?;
-    os::create_private_folder(backup)?;
-    copy_out(path, &inventory, &backup.join(DATA))
-        .with_context(|| format!("cannot copy it to {}", backup.display()))?;
-    let index = serde_json::to_vec(&inventory.iter().map(|(path, item)| (Name::of(path), item)).collect::<Vec<_>>())?;
-    write_atomically(&backup.join(INDEX), Durability::Synced, |file| file.write_all(&index))?;
-    sync_folder(shelf)?;
-    Ok(Snapshot { path: path.to_owned(), index_sha256: Some(digest::of_bytes(index)), absent_parents: Vec::new() })
+#[derive(Debug, thiserror::Error)]
+pub enum Unsaved {
+    /// Something about the resource itself.
+    #[error("{0}")]
+    Resource(String),
+    /// Something about the place of the backup.
+    #[error(transparent)]
+    Backup(#[from] anyhow::Error),
 }
 
-fn copy_bytes(from: &Path, mut to: File) -> io::Result<()> {
-    io::copy(&mut File::open(from)?, &mut to)?;
-    match to.sync_all() {
-        // A setting under /proc or /sys has no disk to reach.
-        Err(error) if error.kind() == io::ErrorKind::InvalidInput => Ok(()),
-        result => result,
-    }
+/// A tree that is listed, and about to be saved.
+pub struct Listed {
+    root: PathBuf,
+    inventory: Inventory,
+    first_names: Vec<usize>,
 }
 
-fn copy_out(root: &Path, inventory: &Inventory, copy: &Path) -> Result<()> {
-    for (relative, item) in inventory {
-        let (from, to) = (within(root, relative), within(copy, relative));
-        match &item.content {
-            Content::Folder => fs::create_dir(to)?,
-            Content::File { sha256 } => {
-                copy_bytes(&from, File::create_new(&to)?)?;
-                if digest::of_file(&to)? != *sha256 {
-                    bail!("{} changed while it was copied. Stop what is writing to it", from.display());
-                }
+struct Copied {
+    position: usize,
+    sha256: String,
+    packed: Option<Packed>,
+}
+
+fn unreadable(path: &Path, why: impl std::fmt::Display) -> Unsaved {
+    Unsaved::Resource(format!("cannot read {}: {why}. Make it readable, or name a resource without it", path.display()))
+}
+
+impl Listed {
+    pub fn at(root: &Path, effort: &Effort) -> Result<Self, Unsaved> {
+        let listed = inventory::list(root, Detail::Full, ClosedFolders::Leave, effort);
+        let inventory = listed.map_err(|error| unreadable(root, error))?;
+        match inventory.iter().find_map(|(relative, item)| Some((relative, item.unreadable.as_ref()?))) {
+            Some((relative, why)) => Err(unreadable(&within(root, relative), why)),
+            None => Ok(Self { root: root.to_owned(), first_names: inventory::first_names(&inventory), inventory }),
+        }
+    }
+
+    /// The bytes that its backup takes.
+    pub fn room_needed(&self) -> u64 {
+        const INDEX_ENTRY: u64 = 400;
+        let items =
+            self.inventory.values().enumerate().filter(|(position, _)| self.first_names[*position] == *position);
+        let room = |item: &Item| if item.is_folder() { BLOCK } else { item.stored_size().next_multiple_of(BLOCK) };
+        items.map(|(_, item)| room(item) + INDEX_ENTRY).sum()
+    }
+
+    pub fn fits_in(&self, folder: &Path) -> bool {
+        self.inventory.is_empty() || free_bytes(folder, false).is_ok_and(|free| free >= self.room_needed() + HEADROOM)
+    }
+
+    /// Copies it into `backup`, and makes the copy durable.
+    pub fn save(mut self, backup: &Path, effort: &Effort) -> Result<Snapshot, Unsaved> {
+        let index_sha256 = if self.inventory.is_empty() { None } else { Some(self.copy_to(backup, effort)?) };
+        let is_absent = |parent: &&Path| matches!(metadata_if_present(parent), Ok(None));
+        let (absent, present): (Vec<&Path>, Vec<&Path>) = self.root.ancestors().skip(1).partition(is_absent);
+        let described = |parent: &Path| Some((StoredPath::of(parent), Item::of(parent, Detail::Full).ok()?.attributes));
+        Ok(Snapshot {
+            path: StoredPath::of(&self.root),
+            index_sha256,
+            absent_parents: absent.into_iter().map(StoredPath::of).collect(),
+            detail: Detail::Full,
+            parents: present.into_iter().rev().filter_map(described).collect(),
+            mounted_at: tree::mounted_at(&self.root).ok(),
+        })
+    }
+
+    /// Gives the hash of the index.
+    fn copy_to(&mut self, backup: &Path, effort: &Effort) -> Result<String, Unsaved> {
+        let unwritten = || format!("cannot write the backup {}", backup.display());
+        let (shelf, data) = (backup.parent().unwrap_or(backup), backup.join(DATA));
+        let flushing = Flushing::for_count(self.inventory.len());
+        tree::remove(backup)?;
+        fs::create_dir_all(shelf).and_then(|()| os::create_private_folder(backup)).with_context(unwritten)?;
+        let mut folders = vec![backup.to_owned()];
+        let mut files = Vec::new();
+        for (position, (relative, item)) in self.inventory.iter().enumerate() {
+            if item.is_folder() {
+                let folder = within(&data, relative);
+                fs::create_dir(&folder).and_then(|()| effort.advance(0)).with_context(unwritten)?;
+                folders.push(folder);
+            } else if item.is_file() && self.first_names[position] == position {
+                files.push(position);
             }
-            Content::Link { target } => os::create_link(target.path(), &to)?,
-            Content::Special => {}
         }
+        self.copy_files(&files, backup, flushing, effort)?;
+        self.add_other_names(&data);
+        flushing.after_all(&folders).with_context(unwritten)?;
+        let entries = Vec::from_iter(self.inventory.iter().map(|(relative, item)| (Name::of(relative), item)));
+        let index = serde_json::to_vec(&entries).with_context(unwritten)?;
+        write_atomically(&backup.join(INDEX), Durability::Synced, |file| file.write_all(&index))?;
+        shelf.ancestors().take(2).try_for_each(sync_folder).with_context(unwritten)?;
+        Ok(digest::of_bytes(index))
     }
-    let mut folders = inventory.iter().filter(|(_, item)| item.content == Content::Folder);
-    Ok(folders.try_for_each(|(relative, _)| sync_folder(&within(copy, relative)))?)
-}
 
-impl Snapshot {
-    /// Changes only what differs, so it can be repeated. With `displaced`, what it would destroy goes there first.
-    pub fn put_back(&self, backup: &Path, displaced: Option<&Path>) -> Result<()> {
-        if tree::with_real_parents(&self.path) != self.path && self.index_sha256.is_some() {
-            bail!("a folder above it has been replaced by a link, which is not followed. Put that folder back");
-        }
-        let restoration =
-            Restoration { root: &self.path, data: backup.join(DATA), saved: self.read_index(backup)?, displaced };
-        restoration.check_backup()?;
-        restoration.clear(Path::new(""), &tree::mount_points_under(&self.path)?)?;
-        restoration.rebuild()?;
-        for parent in &self.absent_parents {
-            // One that holds anything else is somebody's work, and stays.
-            let _ = fs::remove_dir(parent);
-        }
-        let now = tree::take_inventory(&self.path)?;
-        let same = |(path, item): (&PathBuf, &Item)| {
-            let found =
-                now.get(path).is_some_and(|now| now.content == item.content && now.attributes == item.attributes);
-            found || item.content == Content::Special
-        };
-        if !restoration.saved.iter().all(same) || now.keys().any(|path| !restoration.saved.contains_key(path)) {
-            bail!("it differs again after being put back. Stop what is writing to it");
+    /// Gives each file its hash and its place.
+    fn copy_files(
+        &mut self,
+        files: &[usize],
+        backup: &Path,
+        flushing: Flushing,
+        effort: &Effort,
+    ) -> Result<(), Unsaved> {
+        let data = backup.join(DATA);
+        effort.begin(FileStep::Copying, files.iter().map(|position| self.inventory[*position].cost()).sum());
+        let is_packing = files.len() > packs::MOST_UNPACKED;
+        let (small, plain): (Vec<usize>, Vec<usize>) =
+            files.iter().partition(|position| is_packing && packs::is_small(&self.inventory[**position]));
+        let mut batches =
+            Vec::from_iter(small.chunks(packs::FILES_IN_PACK).enumerate().map(|(number, files)| (Some(number), files)));
+        batches.extend(plain.chunks(1).map(|file| (None, file)));
+        let mut rest = batches.as_slice();
+        while !rest.is_empty() {
+            let mut unsynced = 0;
+            let count = rest.iter().take_while(|(_, files)| {
+                let cost: u64 = files.iter().map(|position| self.inventory[*position].cost()).sum();
+                let before = unsynced;
+                unsynced += cost;
+                before < UNSYNCED_COST
+            });
+            let (now, later) = rest.split_at(count.count());
+            let copied = in_parallel(now, |(pack, files)| match pack {
+                Some(number) => self.pack_files(*number, files, backup, flushing, effort),
+                None => files.iter().map(|position| self.copy_file(*position, &data, flushing, effort)).collect(),
+            });
+            for Copied { position, sha256, packed } in
+                copied.into_iter().collect::<Result<Vec<_>, _>>()?.into_iter().flatten()
+            {
+                self.inventory[position].content = Content::File { sha256: Some(sha256) };
+                self.inventory[position].packed = packed;
+            }
+            if flushing == Flushing::WholeVolume && !later.is_empty() {
+                flushing.after_all([backup]).context("cannot write the backup to the disk")?;
+            }
+            rest = later;
         }
         Ok(())
     }
 
-    fn read_index(&self, backup: &Path) -> Result<Inventory> {
+    /// Opens one of its files, and lets `copy` read it. A file that changes meanwhile is an error.
+    fn read_file<T>(
+        &self,
+        position: usize,
+        effort: &Effort,
+        copy: impl FnOnce(&mut File, &Path, &Item) -> io::Result<T>,
+    ) -> Result<T, Unsaved> {
+        let (relative, item) = self.inventory.get_index(position).context("a file is not in its own list")?;
+        let path = within(&self.root, relative);
+        effort.advance(ENTRY_COST).map_err(anyhow::Error::from)?;
+        let mut source = os::open_to_read(&path).map_err(|error| unreadable(&path, error))?;
+        let copied = copy(&mut source, relative, item).map_err(|error| match error.kind() {
+            io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded | io::ErrorKind::FileTooLarge => {
+                anyhow!("cannot write the backup of {}: {error}", path.display()).into()
+            }
+            _ => Unsaved::Resource(format!("cannot copy {}: {error}", path.display())),
+        })?;
+        let now = source.metadata().map_err(|error| unreadable(&path, error))?;
+        let modified = filetime::FileTime::from_last_modification_time(&now);
+        if now.len() != item.size || (modified.unix_seconds(), modified.nanoseconds()) != item.modified {
+            return Err(Unsaved::Resource(format!(
+                "{} changed while it was copied. Stop what is writing to it",
+                path.display()
+            )));
+        }
+        Ok(copied)
+    }
+
+    fn copy_file(&self, position: usize, data: &Path, flushing: Flushing, effort: &Effort) -> Result<Copied, Unsaved> {
+        self.read_file(position, effort, |source, relative, item| {
+            let mut copy = os::create_private_file(&within(data, relative))?;
+            let sha256 = bytes::pass(source, item, Detail::Full, Some(&mut copy), effort)?;
+            flushing.after_file(&copy).map(|()| Copied { position, sha256, packed: None })
+        })
+    }
+
+    fn pack_files(
+        &self,
+        number: usize,
+        positions: &[usize],
+        backup: &Path,
+        flushing: Flushing,
+        effort: &Effort,
+    ) -> Result<Vec<Copied>, Unsaved> {
+        let unwritten = || format!("cannot write the backup {}", backup.display());
+        let mut pack = Pack::create(backup, number).with_context(unwritten)?;
+        let mut bytes = Vec::new();
+        let add = |position: &usize| {
+            self.read_file(*position, effort, |source, relative, _| {
+                bytes.clear();
+                // Through `take`, which spares two calls to ask for the size.
+                source.take(u64::MAX).read_to_end(&mut bytes)?;
+                effort.advance(bytes.len() as u64)?;
+                let packed = Some(pack.add(&Path::new(DATA).join(relative), &bytes)?);
+                Ok(Copied { position: *position, sha256: digest::of_bytes(&bytes), packed })
+            })
+        };
+        let copied = positions.iter().map(add).collect::<Result<_, _>>()?;
+        pack.finish().and_then(|file| flushing.after_file(&file)).with_context(unwritten)?;
+        Ok(copied)
+    }
+
+    /// Gives further names of a file its hash, and adds them and the links to the copy.
+    fn add_other_names(&mut self, data: &Path) {
+        for (position, first) in self.first_names.iter().copied().enumerate() {
+            let copy_of = |position| self.inventory.get_index(position).map(|(relative, _)| within(data, relative));
+            // A restore goes by the index. These only complete the copy for a person who has to use it.
+            let _ = match &self.inventory[position].content {
+                Content::Link { target } => copy_of(position).map(|link| os::create_link(target.path(), &link)),
+                _ if first != position => {
+                    copy_of(first).zip(copy_of(position)).map(|(from, to)| fs::hard_link(from, to))
+                }
+                _ => None,
+            };
+            if first != position {
+                self.inventory[position].content = self.inventory[first].content.clone();
+                self.inventory[position].packed = self.inventory[first].packed;
+            }
+        }
+    }
+}
+
+impl Snapshot {
+    pub fn read_index(&self, backup: &Path) -> Result<Inventory> {
         let Some(sha256) = &self.index_sha256 else { return Ok(Inventory::new()) };
         let index = fs::read(backup.join(INDEX)).ok().filter(|index| digest::of_bytes(index) == *sha256);
         let index = index.with_context(|| damaged(&backup.join(INDEX)))?;
@@ -120,114 +273,6 @@ impl Snapshot {
     }
 }
 
-fn damaged(file: &Path) -> String {
-    format!("the backup {} is damaged (its hash differs, or it is missing), so nothing was replaced", file.display())
-}
-
-struct Restoration<'a> {
-    root: &'a Path,
-    data: PathBuf,
-    saved: Inventory,
-    displaced: Option<&'a Path>,
-}
-
-impl Restoration<'_> {
-    fn is_intact(&self, relative: &Path, item: &Item) -> bool {
-        let path = within(self.root, relative);
-        fs::symlink_metadata(&path)
-            .and_then(|metadata| tree::content_of(&path, &metadata))
-            .is_ok_and(|now| now == item.content)
-    }
-
-    /// Every copy that will be needed is checked before anything is touched.
-    fn check_backup(&self) -> Result<()> {
-        for (relative, item) in &self.saved {
-            let copy = within(&self.data, relative);
-            if let Content::File { sha256 } = &item.content
-                && digest::of_file(&copy).ok().as_ref() != Some(sha256)
-                && !self.is_intact(relative, item)
-            {
-                bail!(damaged(&copy));
-            }
-        }
-        Ok(())
-    }
-
-    /// Removes what was not there, or was something else.
-    fn clear(&self, relative: &Path, mounts: &[PathBuf]) -> Result<()> {
-        let path = within(self.root, relative);
-        let Some(metadata) = metadata_if_present(&path)? else { return Ok(()) };
-        let is_new_mount = path != self.root && mounts.contains(&path);
-        match self.saved.get(relative).map(|item| (item, &item.content)) {
-            Some((_, Content::Special)) => Ok(()),
-            Some((_, Content::Folder)) if metadata.is_dir() && !is_new_mount => {
-                // If the folder is another user's, the change that needs it says so.
-                let _ = os::unlock(&path, &metadata);
-                let names: Vec<_> = fs::read_dir(&path)?.collect::<io::Result<_>>()?;
-                names.iter().try_for_each(|entry| self.clear(&relative.join(entry.file_name()), mounts))
-            }
-            Some((item, _)) if !is_new_mount && self.is_intact(relative, item) => Ok(()),
-            // The same file is rewritten in place, which keeps its hard links and works under /sys.
-            Some((item, Content::File { .. }))
-                if metadata.is_file() && os::file_identity(&metadata) == item.identity =>
-            {
-                let _ = os::unlock(&path, &metadata);
-                self.displace(relative)?;
-                let file = File::create(&path).and_then(|file| copy_bytes(&within(&self.data, relative), file));
-                file.with_context(|| format!("cannot write {}", path.display()))
-            }
-            _ => {
-                tree::refuse_mounted(&path)?;
-                self.displace(relative)?;
-                tree::remove(&path)
-            }
-        }
-    }
-
-    fn displace(&self, relative: &Path) -> Result<()> {
-        let Some(displaced) = self.displaced else { return Ok(()) };
-        let (path, copy) = (within(self.root, relative), within(displaced, relative));
-        fs::create_dir_all(copy.parent().unwrap_or(displaced))?;
-        let copied = tree::take_inventory(&path).and_then(|inventory| copy_out(&path, &inventory, &copy));
-        copied.with_context(|| format!("cannot keep what is now at {} in {}", path.display(), displaced.display()))
-    }
-
-    fn rebuild(&self) -> Result<()> {
-        let failed = |path: &Path| format!("cannot write {}", path.display());
-        if let Some(parent) = self.root.parent().filter(|_| !self.saved.is_empty()) {
-            fs::create_dir_all(parent).with_context(|| failed(parent))?;
-        }
-        for (relative, item) in &self.saved {
-            let path = within(self.root, relative);
-            let created = match &item.content {
-                _ if metadata_if_present(&path)?.is_some() => Ok(()),
-                Content::Folder => os::create_private_folder(&path),
-                Content::File { .. } => File::create_new(&path).and_then(|file| {
-                    // Before the bytes, so that a private file is never open to others.
-                    os::set_attributes(&path, &item.attributes)?;
-                    copy_bytes(&within(&self.data, relative), file)
-                }),
-                Content::Link { target } => os::create_link(target.path(), &path),
-                Content::Special => Ok(()),
-            };
-            created.with_context(|| failed(&path))?;
-        }
-        // Children first: changing one moves its folder's time, and a read-only folder would refuse the change.
-        for (relative, item) in self.saved.iter().rev().filter(|(_, item)| item.content != Content::Special) {
-            let path = within(self.root, relative);
-            let (metadata, modified) =
-                (fs::symlink_metadata(&path)?, FileTime::from_unix_time(item.modified.0, item.modified.1));
-            if FileTime::from_last_modification_time(&metadata) != modified {
-                // Only the owner may set a time, and a shared file must still get its bytes back.
-                let _ = filetime::set_symlink_file_times(&path, FileTime::from_last_access_time(&metadata), modified);
-            }
-            if item.content == Content::Folder {
-                // The backup is deleted next, so the folder's entries must be on disk. Not every folder has a disk.
-                let _ = sync_folder(&path);
-            }
-            os::set_attributes(&path, &item.attributes).with_context(|| failed(&path))?;
-        }
-        let _ = self.root.parent().map(sync_folder);
-        Ok(())
-    }
+pub fn damaged(file: &Path) -> String {
+    format!("the backup {} is damaged (its hash differs, or it is missing), so it replaced nothing", file.display())
 }

@@ -1,71 +1,13 @@
-//! Lists and removes trees of files, never through a link and never across a mount point.
+//! Paths and mounts, and the removal of trees: never through a link, and never across a mount point.
 
-use std::collections::BTreeMap;
-use std::ffi::OsString;
 use std::fs::{self, Metadata};
 use std::io;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
-use filetime::FileTime;
-use serde::{Deserialize, Serialize};
-use walkdir::WalkDir;
 
-use super::{digest, os};
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Attributes {
-    /// Permission bits, or on Windows the file's attributes.
-    pub mode: u32,
-    pub owner: Option<(u32, u32)>,
-}
-
-/// A path in a JSON file. Nearly all are text, and the others must survive too.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(untagged)]
-pub enum Name {
-    Text(String),
-    Raw(OsString),
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Content {
-    Folder,
-    File {
-        sha256: String,
-    },
-    Link {
-        target: Name,
-    },
-    /// A device, socket, pipe or mount point. It is neither saved nor touched.
-    Special,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Item {
-    pub content: Content,
-    pub attributes: Attributes,
-    pub size: u64,
-    pub modified: (i64, u32),
-    pub identity: Option<u64>,
-}
-
-/// Items by their paths within the tree, parents first. The root's path is empty; an absent tree has no items.
-pub type Inventory = BTreeMap<PathBuf, Item>;
-
-impl Name {
-    pub fn of(path: &Path) -> Self {
-        path.to_str().map_or_else(|| Self::Raw(path.into()), |text| Self::Text(text.to_owned()))
-    }
-
-    pub fn path(&self) -> &Path {
-        match self {
-            Self::Text(text) => Path::new(text),
-            Self::Raw(raw) => Path::new(raw),
-        }
-    }
-}
+use super::os;
+use crate::model::os_text::StoredPath;
 
 /// Joins without adding a separator for the root's empty path, which would turn a file into a missing folder.
 pub fn within(root: &Path, relative: &Path) -> PathBuf {
@@ -97,44 +39,21 @@ pub fn mount_points_under(root: &Path) -> io::Result<Vec<PathBuf>> {
     Ok(os::mounts()?.into_iter().map(|(point, _)| point).filter(|point| point.starts_with(&root)).collect())
 }
 
-pub fn content_of(path: &Path, metadata: &Metadata) -> io::Result<Content> {
-    Ok(match metadata.file_type() {
-        kind if kind.is_symlink() => Content::Link { target: Name::of(&fs::read_link(path)?) },
-        kind if kind.is_dir() => Content::Folder,
-        kind if kind.is_file() => Content::File { sha256: digest::of_file(path)? },
-        _ => Content::Special,
-    })
+/// Where the volume that holds a path is mounted, once for each mount that is stacked there.
+pub fn mounted_at(path: &Path) -> io::Result<Vec<StoredPath>> {
+    let holders =
+        Vec::from_iter(os::mounts()?.into_iter().map(|(point, _)| point).filter(|point| path.starts_with(point)));
+    let innermost = holders.iter().max_by_key(|point| point.as_os_str().len());
+    Ok(holders.iter().filter(|point| Some(*point) == innermost).map(StoredPath::of).collect())
 }
 
-pub fn take_inventory(root: &Path) -> Result<Inventory> {
-    let mut inventory = Inventory::new();
-    if metadata_if_present(root).with_context(|| format!("cannot read {}", root.display()))?.is_none() {
-        return Ok(inventory);
-    }
-    let mounts = mount_points_under(root)?;
-    let mut entries = WalkDir::new(root).follow_root_links(false).into_iter();
-    while let Some(entry) = entries.next().transpose()? {
-        let metadata = entry.metadata()?;
-        let is_mount = entry.depth() > 0 && mounts.iter().any(|point| point == entry.path());
-        if is_mount && metadata.is_dir() {
-            entries.skip_current_dir();
-        }
-        let content = if is_mount { Ok(Content::Special) } else { content_of(entry.path(), &metadata) };
-        let modified = FileTime::from_last_modification_time(&metadata);
-        let item = Item {
-            content: content.with_context(|| format!("cannot read {}", entry.path().display()))?,
-            attributes: os::attributes(&metadata),
-            size: if metadata.is_file() { metadata.len() } else { 0 },
-            modified: (modified.unix_seconds(), modified.nanoseconds()),
-            identity: os::file_identity(&metadata),
-        };
-        inventory.insert(entry.path().strip_prefix(root)?.to_owned(), item);
-    }
-    Ok(inventory)
+/// Whether a power loss would empty it.
+pub fn is_in_memory(path: &Path) -> bool {
+    os::filesystem_of(path).is_some_and(|name| ["tmpfs", "ramfs"].contains(&name.as_str()))
 }
 
 /// After a failed unmount, going on would destroy the mounted data.
-pub fn refuse_mounted(root: &Path) -> Result<()> {
+fn refuse_mounted(root: &Path) -> Result<()> {
     if let Some(point) = mount_points_under(root)?.last() {
         bail!("{} is still mounted, so nothing was removed. Unmount it", point.display());
     }
@@ -143,22 +62,28 @@ pub fn refuse_mounted(root: &Path) -> Result<()> {
 
 /// Removes a file, a link or a whole folder, if it is there.
 pub fn remove(root: &Path) -> Result<()> {
+    if metadata_if_present(root)?.is_some() {
+        refuse_mounted(root)?;
+    }
+    remove_unmounted(root).with_context(|| format!("cannot remove {}", root.display()))
+}
+
+/// For a path that is known to hold no mount point. What cannot be removed keeps nothing beside it.
+pub fn remove_unmounted(root: &Path) -> io::Result<()> {
     let Some(metadata) = metadata_if_present(root)? else { return Ok(()) };
-    refuse_mounted(root)?;
     let remove = || match metadata.is_dir() || (cfg!(windows) && root.is_dir()) {
         true => fs::remove_dir_all(root),
         false => fs::remove_file(root),
     };
-    remove()
-        .or_else(|_| unlock_all(root).and_then(|()| remove()))
-        .with_context(|| format!("cannot remove {}", root.display()))
-}
-
-fn unlock_all(path: &Path) -> io::Result<()> {
-    let metadata = fs::symlink_metadata(path)?;
-    // On Unix a file's own mode is no obstacle, and it may be shared with a hard link elsewhere.
-    if metadata.is_dir() || cfg!(windows) {
-        os::unlock(path, &metadata)?;
-    }
-    if metadata.is_dir() { fs::read_dir(path)?.try_for_each(|entry| unlock_all(&entry?.path())) } else { Ok(()) }
+    remove().or_else(|_| {
+        // On Unix a file's own mode is no obstacle, and it may be shared with a hard link elsewhere.
+        if metadata.is_dir() || cfg!(windows) {
+            let _ = os::unlock(root);
+        }
+        if metadata.is_dir() {
+            let removed = Vec::from_iter(fs::read_dir(root)?.map(|entry| remove_unmounted(&entry?.path())));
+            removed.into_iter().collect::<io::Result<()>>()?;
+        }
+        remove()
+    })
 }

@@ -1,70 +1,32 @@
 //! The durable undo list. An entry is on disk before the change that it undoes is made.
+//!
+//! The list that counts is in the run's vault, and the bundle has a copy. Without a vault, all is in the bundle.
+
+mod action;
+mod manifest;
+mod vault;
 
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, anyhow, bail};
-use serde::{Deserialize, Serialize};
+use anyhow::{Result, anyhow};
 
+pub use self::action::Action;
+use self::manifest::Manifest;
+pub use self::manifest::{Damaged, Entry};
+pub use self::vault::Vault;
+use super::effort::{Effort, Observer, never_stopping};
 use super::environment::{host_name, timestamp};
-use super::fingerprint::TimedCommand;
-use super::snapshot::{self, Snapshot};
-use super::{tree, user_state};
-use crate::bundle::{BACKUP, Bundle, Durability, MANIFEST, write_json};
-use crate::model::command::quote;
+use super::restoration::displacement::{Displacement, create_under_shelf};
+use super::snapshot::{Listed, Unsaved};
+use super::{restoration, tree, user_state};
+use crate::bundle::{BACKUP, Bundle, DISPLACED, JOURNAL, LOGS, MANIFEST};
+use crate::model::event::{LeftProcess, Overwritten};
+use crate::model::os_text::StoredPath;
 use crate::model::text::file_stem;
-use crate::runners::end_recorded;
-use crate::runners::launcher::Launcher;
-use crate::runners::protocol::COMMAND_SLOTS;
-
-const MANIFEST_FORMAT: u32 = 1;
-pub const DISPLACED: &str = "displaced";
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Action {
-    /// Something of benchgate's own: the scratch folder, or a download.
-    Remove(PathBuf),
-    PutBack(Snapshot),
-    SetState {
-        state: TimedCommand,
-        restore: TimedCommand,
-        expected: String,
-    },
-    Run(TimedCommand),
-    StopService {
-        slot: usize,
-        stop: Option<TimedCommand>,
-        ready: Option<TimedCommand>,
-    },
-}
-
-impl Action {
-    /// Whether it is a cleanup or a stop, and not the return of something that was saved.
-    pub fn is_command(&self) -> bool {
-        matches!(self, Self::Run(_) | Self::StopService { .. })
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Entry {
-    /// Also the name of its backup folder.
-    pub number: u32,
-    pub what: String,
-    pub action: Action,
-}
-
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-struct Manifest {
-    #[serde(default)]
-    format: u32,
-    #[serde(default)]
-    host: String,
-    /// The file in which the launcher notes the processes that it starts.
-    #[serde(default)]
-    running: Option<PathBuf>,
-    entries: Vec<Entry>,
-}
+use crate::model::units::{BYTES, format_value};
+use crate::runners::launcher::{Launcher, LauncherFailure};
+use crate::runners::protocol::{COMMAND_SLOTS, Leftovers};
+use crate::runners::{end_recorded, left_running};
 
 /// Whether the run has only just stopped, or somebody may have worked on the host since.
 #[derive(Clone, Copy, PartialEq)]
@@ -73,36 +35,87 @@ pub enum Timing {
     Late,
 }
 
+pub struct NotUndone {
+    pub why: String,
+    /// benchgate failed, and not the entry's command.
+    pub is_own: bool,
+}
+
 pub struct UndoList {
     bundle: Bundle,
+    vault: Option<Vault>,
     manifest: Manifest,
     next_number: u32,
+    /// By the undos of this process.
+    pub overwritten: Overwritten,
+}
+
+/// A run that has not put its host back.
+pub struct Unrestored {
+    pub bundle: Bundle,
+    pub host: String,
+    pub vault: Option<Vault>,
+}
+
+/// This user's runs that have not put the host back. It clears away the vaults of the others.
+///
+/// The caller must hold the machine's lock.
+pub fn unrestored_bundles() -> Vec<Unrestored> {
+    let mut unrestored = Vec::new();
+    for (vault, manifest) in Vault::all() {
+        let Some(bundle) = manifest.bundle.map(|root| Bundle::at(&*root)) else { continue };
+        if !manifest.entries.is_empty() {
+            unrestored.push(Unrestored { bundle, host: manifest.host, vault: Some(vault) });
+        } else if manifest.host == host_name() && bundle.exists() && vault.complete(&bundle).is_ok() {
+            vault.remove();
+        }
+    }
+    let is_unrestored = |noted: &Bundle| Manifest::read(noted.root()).map_or(true, |list| !list.entries.is_empty());
+    let noted = user_state::unrestored_bundle().filter(is_unrestored);
+    unrestored.extend(noted.map(|bundle| Unrestored { bundle, host: host_name(), vault: None }));
+    unrestored
 }
 
 impl UndoList {
-    /// The list that the bundle has on disk. The bundle's path must be absolute.
+    /// The list of a bundle, which may itself be gone. Its path must be absolute.
     pub fn read(bundle: &Bundle) -> Result<Self> {
-        let path = bundle.path(MANIFEST);
-        let manifest: Manifest = match path.exists() {
-            false => Manifest::default(),
-            true => {
-                serde_json::from_reader(std::io::BufReader::new(bundle.open_file(MANIFEST)?)).with_context(|| {
-                    format!(
-                        "{} is damaged. Restore it from a copy, or put back by hand what {BACKUP}/ holds and delete it",
-                        path.display()
-                    )
-                })?
-            }
+        let named = Manifest::read(bundle.root()).ok().and_then(|copy| copy.vault);
+        Self::read_with(bundle, named.and_then(|root| Vault::at(&root)).or_else(|| Vault::of(bundle)))
+    }
+
+    pub fn read_with(bundle: &Bundle, vault: Option<Vault>) -> Result<Self> {
+        let manifest = match vault.as_ref().map(|vault| Manifest::read(vault.root())) {
+            Some(Err(error)) if !error.is::<Damaged>() => return Err(error),
+            Some(Ok(manifest)) => manifest,
+            Some(Err(_)) | None => Manifest::read(bundle.root())?,
         };
-        if manifest.format > MANIFEST_FORMAT {
-            bail!("{} was written by a newer benchgate. Upgrade benchgate to restore it.", path.display());
-        }
+        Ok(Self::of(bundle, vault, manifest))
+    }
+
+    fn of(bundle: &Bundle, vault: Option<Vault>, manifest: Manifest) -> Self {
         // Numbers are never used again, so that a backup that was given up on is never overwritten.
         let backups = std::fs::read_dir(bundle.path(BACKUP)).into_iter().flatten().flatten();
         let taken = backups.filter_map(|backup| backup.file_name().to_str()?.parse::<u32>().ok());
-        let next_number =
-            taken.chain(manifest.entries.iter().map(|entry| entry.number)).max().unwrap_or(0).saturating_add(1);
-        Ok(Self { bundle: bundle.clone(), manifest, next_number })
+        let last = taken.chain(manifest.entries.iter().map(|entry| entry.number)).max().unwrap_or(0);
+        let next_number = last.saturating_add(1);
+        Self { bundle: bundle.clone(), vault, manifest, next_number, overwritten: Overwritten::default() }
+    }
+
+    /// A session's empty list, on disk. An earlier one must have been undone.
+    pub fn begin(bundle: &Bundle, vault: Option<Vault>) -> Result<Self> {
+        let running = vault.as_ref().map_or_else(|| bundle.path(LOGS), |vault| vault.root().to_owned()).join("running");
+        let mut manifest = Manifest::of_this_host();
+        manifest.running = Some(StoredPath::of(running));
+        manifest.vault = vault.as_ref().map(|vault| StoredPath::of(vault.root()));
+        manifest.bundle = Some(StoredPath::of(bundle.root()));
+        let list = Self::of(bundle, vault, manifest);
+        list.save().map(|()| list)
+    }
+
+    /// An empty list in place of one that cannot be read, which is kept beside it.
+    pub fn abandon_damaged(bundle: &Bundle) -> Result<()> {
+        std::fs::rename(bundle.path(MANIFEST), bundle.path(MANIFEST).with_added_extension("damaged"))?;
+        Self::of(bundle, None, Manifest::of_this_host()).save()
     }
 
     pub fn entries(&self) -> &[Entry] {
@@ -114,29 +127,60 @@ impl UndoList {
         &self.manifest.host
     }
 
+    pub fn vault(&self) -> Option<&Vault> {
+        self.vault.as_ref()
+    }
+
+    /// The file in which the launcher notes the processes that it starts.
+    pub fn process_record(&self) -> Option<&Path> {
+        self.manifest.running.as_deref()
+    }
+
+    /// The benchgate that made the list, if its file is gone.
+    pub fn lost_program(&self) -> Option<&Path> {
+        self.manifest.program.as_deref().filter(|program| !program.exists())
+    }
+
     /// The number that the next entry gets. Entries from it on can be undone together.
     pub fn mark(&self) -> u32 {
         self.next_number
     }
 
-    /// Starts a session's list.
-    pub fn begin(&mut self, running: &Path) {
-        (self.manifest.format, self.manifest.host) = (MANIFEST_FORMAT, host_name());
-        self.manifest.running = Some(running.to_owned());
-    }
-
-    pub fn save(&self) -> Result<()> {
-        write_json(&self.bundle.path(MANIFEST), Durability::Synced, &self.manifest)?;
-        if self.manifest.entries.is_empty() {
-            user_state::note_restored(self.bundle.root());
-        }
+    fn save(&self) -> Result<()> {
+        let Some(vault) = &self.vault else {
+            self.manifest.write(self.bundle.root())?;
+            user_state::note_standing(self.bundle.root(), self.entries().is_empty());
+            return Ok(());
+        };
+        self.manifest.write(vault.root())?;
+        // A bundle that is gone, or has no room, gets its copy with `mend_bundle`.
+        let _ = self.manifest.write(self.bundle.root());
         Ok(())
     }
 
-    pub fn push(&mut self, what: String, action: Action) -> Result<u32> {
-        if self.manifest.entries.is_empty() {
-            user_state::note_unrestored(self.bundle.root())?;
+    /// Gives the bundle back what it has lost of the vault's files.
+    pub fn mend_bundle(&self) -> Result<()> {
+        let Some(vault) = &self.vault else { return Ok(()) };
+        vault.complete(&self.bundle)?;
+        let is_current = Manifest::read(self.bundle.root())
+            .is_ok_and(|copy| copy.vault == self.manifest.vault && copy.entries == self.manifest.entries);
+        if is_current { Ok(()) } else { self.manifest.write(self.bundle.root()) }
+    }
+
+    /// Removes the vault, once the host is back and the bundle holds all.
+    pub fn close(&mut self) {
+        if !self.entries().is_empty() || self.mend_bundle().is_err() {
+            return;
         }
+        // The bundle may have been copied, and the first one must not go on asking for a restore.
+        let first = self.manifest.bundle.as_deref().filter(|first| *first != self.bundle.root());
+        let is_stale = |first: &&Path| Manifest::read(first).is_ok_and(|copy| copy.vault == self.manifest.vault);
+        let _ =
+            first.filter(|first| first.join(JOURNAL).exists()).filter(is_stale).map(|first| self.manifest.write(first));
+        self.vault.take().iter().for_each(Vault::remove);
+    }
+
+    pub fn push(&mut self, what: String, action: Action) -> Result<u32> {
         let number = self.next_number;
         self.next_number += 1;
         self.manifest.entries.push(Entry { number, what, action });
@@ -145,36 +189,71 @@ impl UndoList {
         Ok(number)
     }
 
-    /// Saves a path, and whatever it leads to if it is a link. The inner error is a path that cannot be saved.
-    pub fn push_path(&mut self, what: &str, path: &Path) -> Result<Result<(), String>> {
+    /// Where a backup may go, the best place first.
+    fn shelves(&self) -> Vec<&Path> {
+        let mut shelves = Vec::from_iter(self.vault.iter().map(Vault::root).chain([self.bundle.root()]));
+        shelves.sort_by_key(|shelf| tree::is_in_memory(shelf));
+        shelves
+    }
+
+    /// Saves a path, and whatever it leads to if it is a link. It says whether any of that had to go into the bundle.
+    pub fn push_path(&mut self, what: &str, path: &Path, observer: Observer) -> Result<bool, Unsaved> {
+        let mut is_exposed = false;
         for path in tree::link_chain(path) {
-            let backup = self.backup(self.next_number);
-            match snapshot::take(&path, &backup) {
-                Ok(snapshot) => self.push(what.to_owned(), Action::PutBack(snapshot))?,
-                Err(error) => {
-                    tree::remove(&backup)?;
-                    return Ok(Err(format!("{error:#}")));
-                }
-            };
+            let listed = Effort::observed(observer, |effort| Listed::at(&path, effort))?;
+            let shelves = self.shelves();
+            let shelf = shelves.iter().find(|shelf| listed.fits_in(shelf)).ok_or_else(|| {
+                let needed = format_value(listed.room_needed() as f64, BYTES);
+                let places = Vec::from_iter(shelves.iter().map(|shelf| shelf.display().to_string())).join(" or in ");
+                anyhow!(
+                    "there is no room to save {what}: it needs {needed}, in {places}. Free some space, or put \
+                     BENCHGATE_STATE_DIR or --bundle on another disk"
+                )
+            })?;
+            let backup = shelf.join(BACKUP).join(self.next_number.to_string());
+            let saved = Effort::observed(observer, |effort| listed.save(&backup, effort));
+            let snapshot = saved.inspect_err(|_| drop(tree::remove(&backup)))?;
+            is_exposed |= *shelf == self.bundle.root() && snapshot.index_sha256.is_some();
+            self.push(what.to_owned(), Action::PutBack(snapshot))?;
         }
-        Ok(Ok(()))
+        Ok(is_exposed)
     }
 
     fn backup(&self, number: u32) -> PathBuf {
-        self.bundle.path(BACKUP).join(number.to_string())
+        let [vault, bundle] = [self.manifest.vault.as_deref().unwrap_or(self.bundle.root()), self.bundle.root()]
+            .map(|shelf| shelf.join(BACKUP).join(number.to_string()));
+        if !vault.exists() && bundle.exists() { bundle } else { vault }
+    }
+
+    /// The backups of the entries.
+    pub fn backups(&self) -> Vec<PathBuf> {
+        self.entries().iter().map(|entry| self.backup(entry.number)).filter(|backup| backup.exists()).collect()
     }
 
     /// Ends a command that outlived its launcher.
     pub fn end_survivors(&self) -> Result<()> {
-        Ok(self.manifest.running.as_ref().map_or(Ok(()), |running| end_recorded(running, COMMAND_SLOTS))?)
+        Ok(self.process_record().map_or(Ok(()), |record| end_recorded(record, COMMAND_SLOTS))?)
+    }
+
+    pub fn left_running(&self) -> Vec<LeftProcess> {
+        self.process_record().map(left_running).unwrap_or_default()
     }
 
     /// Undoes one entry and takes it off the list. One that fails stays, and the error gives the manual fix.
-    pub fn undo(&mut self, number: u32, timing: Timing, launcher: &mut Launcher) -> Result<(), String> {
+    pub fn undo(
+        &mut self,
+        number: u32,
+        timing: Timing,
+        launcher: &mut Launcher,
+        observer: Observer,
+    ) -> Result<(), NotUndone> {
         let Some(entry) = self.entries().iter().find(|entry| entry.number == number).cloned() else { return Ok(()) };
-        self.perform(&entry, timing, launcher).map_err(|error| {
+        let backup = self.backup(number);
+        self.perform(&entry, timing, launcher, observer).map_err(|error| {
             let verb = if matches!(entry.action, Action::Run(_)) { "finish" } else { "undo" };
-            format!("could not {verb} {}: {error:#}. By hand: {}", entry.what, self.manual_fix(&entry))
+            let why =
+                format!("could not {verb} {}: {error:#}. By hand: {}", entry.what, entry.action.manual_fix(&backup));
+            NotUndone { why, is_own: error.is::<LauncherFailure>() }
         })?;
         // A cleanup that has failed will be tried again, and may change this once more. So it keeps its backup.
         let runs_later = |other: &Entry| other.number > number && other.action.is_command();
@@ -185,7 +264,7 @@ impl UndoList {
         self.manifest.entries.retain(|other| other.number != number);
         // On a full disk the entry stays in the file, and its backup with it. Undoing it again is harmless.
         if self.save().is_ok() {
-            let _ = tree::remove(&self.backup(number));
+            let _ = tree::remove(&backup);
         }
         Ok(())
     }
@@ -201,82 +280,45 @@ impl UndoList {
         self.save()
     }
 
-    fn perform(&self, entry: &Entry, timing: Timing, launcher: &mut Launcher) -> Result<()> {
-        let failed = |why: String| anyhow!(why);
-        match &entry.action {
+    fn perform(&mut self, entry: &Entry, timing: Timing, launcher: &mut Launcher, observer: Observer) -> Result<()> {
+        let mut action = entry.action.clone();
+        self.lost_program().map_or(Ok(()), |gone| action.call_this_program_for(gone))?;
+        let displacement = Displacement { folder: self.displaced(entry.number), is_unlimited: timing == Timing::Late };
+        match &action {
             Action::Remove(path) => tree::remove(path),
             Action::PutBack(snapshot) => {
-                let displaced = (timing == Timing::Late).then(|| self.displaced(entry.number, &snapshot.path));
-                snapshot.put_back(&self.backup(entry.number), displaced.as_deref())
+                let (backup, overwritten) = (self.backup(entry.number), &mut self.overwritten);
+                Effort::observed(&mut never_stopping(observer), |effort| {
+                    restoration::put_back(snapshot, &backup, &displacement, overwritten, effort)
+                })
             }
             Action::SetState { state, restore, expected } => {
-                let found = state.state(launcher)?;
-                if found.as_ref() == Ok(expected) {
-                    return Ok(());
-                }
-                if let Some(found) = found.ok().filter(|_| timing == Timing::Late) {
-                    let note = self.displaced(entry.number, Path::new(&format!("{}.txt", file_stem(&entry.what))));
-                    std::fs::create_dir_all(note.parent().unwrap_or(&note))
-                        .and_then(|()| std::fs::write(&note, found + "\n"))?;
-                }
-                restore.output(launcher)?.map_err(failed)?;
-                match state.state(launcher)?.map_err(failed)? {
-                    now if now == *expected => Ok(()),
-                    now => bail!("it reads {now:?} after its restore command, and was {expected:?}"),
-                }
-            }
-            Action::Run(command) => command.output(launcher)?.map(drop).map_err(failed),
-            Action::StopService { slot, stop, ready } => {
-                let stopped = stop.as_ref().map(|stop| stop.output(launcher)).transpose()?;
-                if let Some(running) = &self.manifest.running {
-                    end_recorded(running, *slot..slot.saturating_add(1))?;
-                }
-                // `stop` may fail on a service that is down already, and succeed before one is. Only `ready` can tell.
-                let (Some(stopped), Some(ready), start) = (stopped, ready, Instant::now()) else { return Ok(()) };
-                while ready.output(launcher)?.is_ok() {
-                    match &stopped {
-                        Err(why) => bail!("it still answers, and {why}"),
-                        Ok(_) if start.elapsed() > ready.timeout => bail!("its `ready` still passes after its `stop`"),
-                        Ok(_) => std::thread::sleep(Duration::from_millis(50)),
+                let keep = |found: String| {
+                    if timing == Timing::Late {
+                        create_under_shelf(&displacement.folder)?;
+                        std::fs::write(
+                            displacement.folder.join(format!("{}.txt", file_stem(&entry.what))),
+                            found + "\n",
+                        )?;
+                        self.overwritten.kept += 1;
                     }
-                }
-                Ok(())
+                    Ok(())
+                };
+                action::set_state([state, restore], expected, keep, launcher)
+            }
+            Action::Run(command) => command.output(Leftovers::Named, launcher)?.map(drop).map_err(|why| anyhow!(why)),
+            Action::StopService { slot, stop, ready } => {
+                action::stop_service(*slot, [stop.as_ref(), ready.as_ref()], self.process_record(), launcher)
             }
         }
     }
 
-    /// A place that no earlier attempt has used.
-    fn displaced(&self, number: u32, path: &Path) -> PathBuf {
-        let shelf = self.bundle.path(BACKUP).join(DISPLACED);
-        // It may hold private files. If it cannot be made, the copy into it says so.
-        let _ = std::fs::create_dir_all(self.bundle.path(BACKUP)).and_then(|()| super::create_private_folder(&shelf));
-        let mut folder = shelf.join(format!("{}-{number}", timestamp().replace(['-', ':'], "")));
+    /// A folder that no earlier attempt has used.
+    fn displaced(&self, number: u32) -> PathBuf {
+        let mut folder = self.bundle.path(DISPLACED).join(format!("{}-{number}", timestamp().replace(['-', ':'], "")));
         while folder.exists() {
             folder.as_mut_os_string().push("+");
         }
-        folder.join(path.file_name().unwrap_or(path.as_os_str()))
-    }
-
-    fn manual_fix(&self, entry: &Entry) -> String {
-        let shown = |path: &Path| quote(&path.to_string_lossy());
-        match &entry.action {
-            Action::Remove(path) | Action::PutBack(Snapshot { path, index_sha256: None, .. }) => {
-                format!("remove {}", shown(path))
-            }
-            Action::PutBack(snapshot) => {
-                format!(
-                    "make {} equal to {}",
-                    shown(&snapshot.path),
-                    shown(&self.backup(entry.number).join(snapshot::DATA))
-                )
-            }
-            Action::SetState { restore, expected, .. } => {
-                format!("set it to {expected:?}, as `{}` should", restore.command.display())
-            }
-            Action::Run(command) | Action::StopService { stop: Some(command), .. } => {
-                format!("in {}, run `{}`", quote(&command.command.surroundings.cwd), command.command.display())
-            }
-            Action::StopService { stop: None, .. } => "stop the service".to_owned(),
-        }
+        folder
     }
 }

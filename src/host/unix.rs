@@ -1,12 +1,13 @@
-//! What Linux and macOS have their own way of doing: modes, owners, links, mounts and power.
+//! What Linux and macOS have their own way of doing: mounts, drives and power.
 
-use std::fs::{self, Metadata};
+mod files;
+
+use std::fs;
 use std::io;
 use std::os::unix::ffi::OsStringExt;
-use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
-use super::tree::Attributes;
+pub use self::files::*;
 use crate::model::environment::{CpuPower, Drive};
 
 pub fn is_elevated() -> bool {
@@ -16,46 +17,6 @@ pub fn is_elevated() -> bool {
 /// A folder that is the same for every user, so that the lock sees a run under `sudo` too.
 pub fn machine_folder() -> PathBuf {
     PathBuf::from("/tmp")
-}
-
-/// Creates a folder that only this user can enter. It must not exist.
-pub fn create_private_folder(path: &Path) -> io::Result<()> {
-    fs::DirBuilder::new().mode(0o700).create(path)
-}
-
-pub fn attributes(metadata: &Metadata) -> Attributes {
-    Attributes { mode: metadata.mode() & 0o7777, owner: Some((metadata.uid(), metadata.gid())) }
-}
-
-/// What tells a file from another that has taken its name.
-pub fn file_identity(metadata: &Metadata) -> Option<u64> {
-    Some(metadata.ino())
-}
-
-pub fn set_attributes(path: &Path, wanted: &Attributes) -> io::Result<()> {
-    let metadata = fs::symlink_metadata(path)?;
-    let present = attributes(&metadata);
-    if let Some((user, group)) = wanted.owner.filter(|_| wanted.owner != present.owner) {
-        std::os::unix::fs::lchown(path, Some(user), Some(group))?;
-    }
-    // After the owner, because changing that clears the set-id bits.
-    if *wanted != present && !metadata.is_symlink() {
-        fs::set_permissions(path, fs::Permissions::from_mode(wanted.mode))?;
-    }
-    Ok(())
-}
-
-/// Lets the owner read and change a file or folder.
-pub fn unlock(path: &Path, metadata: &Metadata) -> io::Result<()> {
-    let needed = if metadata.is_dir() { 0o700 } else { 0o600 };
-    if metadata.is_symlink() || metadata.mode() & needed == needed || is_elevated() {
-        return Ok(());
-    }
-    fs::set_permissions(path, fs::Permissions::from_mode(metadata.mode() | needed))
-}
-
-pub fn create_link(target: &Path, link: &Path) -> io::Result<()> {
-    std::os::unix::fs::symlink(target, link)
 }
 
 /// Every mount point with its file system, in the order of mounting. Bind mounts count.

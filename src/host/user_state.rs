@@ -8,7 +8,10 @@ use anyhow::{Context, Result};
 use etcetera::BaseStrategy;
 use serde::de::DeserializeOwned;
 
+use super::os;
 use crate::bundle::{Bundle, Durability, write_json};
+use crate::model::os_text::StoredPath;
+use crate::runners::temporary_folder;
 
 const STATE_VARIABLE: &str = "BENCHGATE_STATE_DIR";
 const RECENT: &str = "recent.json";
@@ -47,39 +50,67 @@ fn created(folder: PathBuf) -> Result<PathBuf> {
 
 /// The name that the files of the machine-wide lock start with.
 pub fn machine_lock_stem() -> Result<PathBuf> {
-    Ok(created(variable(STATE_VARIABLE).unwrap_or_else(super::os::machine_folder))?.join("benchgate"))
+    Ok(created(variable(STATE_VARIABLE).unwrap_or_else(os::machine_folder))?.join("benchgate"))
+}
+
+pub fn created_folder() -> Result<PathBuf> {
+    created(folder()?)
+}
+
+/// This user's file of that name. A folder may be shared, or have been used under `sudo`, and the name be another's.
+fn own(folder: &Path, name: &str) -> PathBuf {
+    let (plain, tagged) = (folder.join(name), folder.join(format!("{}-{name}", os::user_tag())));
+    if tagged.exists() || os::is_anothers(&plain) { tagged } else { plain }
+}
+
+/// Where the bundles of `time` go. Without a state folder that can be written, that is among the temporary files.
+pub fn time_shelf() -> PathBuf {
+    let can_be_made = |shelf: &PathBuf| {
+        let nearest = shelf.ancestors().find(|folder| folder.exists());
+        nearest.is_some_and(|folder| tempfile::tempfile_in(folder).is_ok())
+    };
+    let usual = folder().ok().map(|folder| own(&folder, "time")).filter(can_be_made);
+    usual.unwrap_or_else(|| temporary_folder().join(format!("benchgate-time-{}", os::user_tag())))
 }
 
 /// These files are conveniences, so one that cannot be read is as good as empty.
 fn read<T: DeserializeOwned + Default>(name: &str) -> T {
-    let bytes = folder().ok().and_then(|folder| fs::read(folder.join(name)).ok());
+    let bytes = folder().ok().and_then(|folder| fs::read(own(&folder, name)).ok());
     bytes.and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default()
 }
 
-/// This user's bundles that still exist, newest first.
+fn write(name: &str, durability: Durability, value: &impl serde::Serialize) -> Result<()> {
+    write_json(&own(&created_folder()?, name), durability, value)
+}
+
+/// This user's bundles, newest first. Some may be gone.
+pub fn remembered_bundles() -> Vec<Bundle> {
+    read::<Vec<StoredPath>>(RECENT).iter().map(|root| Bundle::at(&**root)).collect()
+}
+
+/// Those that still exist.
 pub fn recent_bundles() -> Vec<Bundle> {
-    read::<Vec<PathBuf>>(RECENT).into_iter().map(Bundle::at).filter(Bundle::exists).collect()
+    remembered_bundles().into_iter().filter(Bundle::exists).collect()
 }
 
 pub fn remember_bundle(root: &Path) -> Result<()> {
-    let others = read::<Vec<PathBuf>>(RECENT).into_iter().filter(|other| other != root);
-    let recent: Vec<PathBuf> = std::iter::once(root.to_owned()).chain(others).take(MOST_RECENT).collect();
-    write_json(&created(folder()?)?.join(RECENT), Durability::Derived, &recent)
+    let others = read::<Vec<StoredPath>>(RECENT).into_iter().filter(|other| **other != *root);
+    let recent = Vec::from_iter(std::iter::once(StoredPath::of(root)).chain(others).take(MOST_RECENT));
+    write(RECENT, Durability::Derived, &recent)
 }
 
-/// The bundle that last began to change the host and is not known to have put it back.
+/// The bundle without a vault that last began to change the host, and is not known to have put it back.
 pub fn unrestored_bundle() -> Option<Bundle> {
-    read::<Option<PathBuf>>(UNRESTORED).map(Bundle::at)
+    read::<Option<StoredPath>>(UNRESTORED).map(|root| Bundle::at(&*root))
 }
 
-pub fn note_unrestored(root: &Path) -> Result<()> {
-    write_json(&created(folder()?)?.join(UNRESTORED), Durability::Synced, &root)
-}
-
-pub fn note_restored(root: &Path) {
-    if let Some(folder) = folder().ok().filter(|_| unrestored_bundle().is_some_and(|bundle| bundle.root() == root)) {
-        // A note that stays is harmless: the bundle's own manifest has the last word.
-        let _ = fs::remove_file(folder.join(UNRESTORED));
+/// Notes how a bundle without a vault stands. Its own list has the last word, so a note that fails is passed over.
+pub fn note_standing(root: &Path, is_restored: bool) {
+    let is_noted = unrestored_bundle().is_some_and(|bundle| bundle.root() == root);
+    if is_restored && is_noted {
+        let _ = folder().map(|folder| fs::remove_file(own(&folder, UNRESTORED)));
+    } else if !is_restored && !is_noted {
+        let _ = write(UNRESTORED, Durability::Synced, &StoredPath::of(root));
     }
 }
 
@@ -91,5 +122,5 @@ pub fn paces() -> BTreeMap<String, f64> {
 pub fn remember_paces(latest: BTreeMap<String, f64>) -> Result<()> {
     let mut paces: BTreeMap<String, f64> = paces().into_iter().take(MOST_PACES.saturating_sub(latest.len())).collect();
     paces.extend(latest);
-    write_json(&created(folder()?)?.join(PACES), Durability::Derived, &paces)
+    write(PACES, Durability::Derived, &paces)
 }

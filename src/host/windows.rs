@@ -1,28 +1,21 @@
-//! What Windows has its own way of doing: elevation, file attributes, links, drives and power.
+//! What Windows has its own way of doing: elevation, drives and power.
 
-use std::fs::{self, Metadata};
+mod files;
+
 use std::io;
 use std::os::windows::ffi::OsStrExt;
-use std::os::windows::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::ptr::null_mut;
 
 use windows_sys::Win32::Storage::FileSystem::{
-    FILE_ATTRIBUTE_HIDDEN, FILE_ATTRIBUTE_NORMAL, FILE_ATTRIBUTE_NOT_CONTENT_INDEXED, FILE_ATTRIBUTE_READONLY,
-    FILE_ATTRIBUTE_SYSTEM, GetDiskFreeSpaceExW, GetDriveTypeW, GetLogicalDrives, GetVolumeInformationW,
-    GetVolumePathNameW, SetFileAttributesW,
+    GetDiskFreeSpaceExW, GetDriveTypeW, GetLogicalDrives, GetVolumeInformationW, GetVolumePathNameW,
 };
 use windows_sys::Win32::System::Power::{GetSystemPowerStatus, SYSTEM_POWER_STATUS};
 use windows_sys::Win32::UI::Shell::IsUserAnAdmin;
 
-use super::tree::Attributes;
+pub use self::files::*;
 use crate::model::environment::{CpuPower, Drive};
 
-/// The attributes that are saved. The others follow from a file's contents, or change with every write.
-const KEPT: u32 =
-    FILE_ATTRIBUTE_READONLY | FILE_ATTRIBUTE_HIDDEN | FILE_ATTRIBUTE_SYSTEM | FILE_ATTRIBUTE_NOT_CONTENT_INDEXED;
-/// Windows refuses to overwrite a file that has one of these.
-const LOCKING: u32 = FILE_ATTRIBUTE_READONLY | FILE_ATTRIBUTE_HIDDEN | FILE_ATTRIBUTE_SYSTEM;
 /// What `GetDriveTypeW` says of a network drive.
 const REMOTE: u32 = 4;
 const LONGEST_PATH: usize = 32 << 10;
@@ -38,51 +31,7 @@ pub fn is_elevated() -> bool {
 
 /// A folder that is the same for every user. In ProgramData, one could not write to a lock that another had made.
 pub fn machine_folder() -> PathBuf {
-    std::env::var_os("PUBLIC").map_or_else(std::env::temp_dir, PathBuf::from)
-}
-
-/// Creates a folder that is as private as its parent, whose access list it inherits. It must not exist.
-pub fn create_private_folder(path: &Path) -> io::Result<()> {
-    fs::create_dir(path)
-}
-
-pub fn attributes(metadata: &Metadata) -> Attributes {
-    Attributes { mode: if metadata.is_symlink() { 0 } else { metadata.file_attributes() & KEPT }, owner: None }
-}
-
-/// The standard library does not give a file's id. Without one, a changed file is always rewritten in place.
-pub fn file_identity(_: &Metadata) -> Option<u64> {
-    None
-}
-
-fn change_attributes(path: &Path, metadata: &Metadata, change: impl Fn(u32) -> u32) -> io::Result<()> {
-    let present = metadata.file_attributes() & !FILE_ATTRIBUTE_NORMAL;
-    let wanted = change(present);
-    if wanted == present || metadata.is_symlink() {
-        return Ok(());
-    }
-    // The canonical form has no limit on its length.
-    let (path, wanted) = (wide(&fs::canonicalize(path)?), if wanted == 0 { FILE_ATTRIBUTE_NORMAL } else { wanted });
-    // SAFETY: the name ends in a null.
-    if unsafe { SetFileAttributesW(path.as_ptr(), wanted) } == 0 { Err(io::Error::last_os_error()) } else { Ok(()) }
-}
-
-pub fn set_attributes(path: &Path, wanted: &Attributes) -> io::Result<()> {
-    change_attributes(path, &fs::symlink_metadata(path)?, |present| present & !KEPT | wanted.mode & KEPT)
-}
-
-/// Lets a file be overwritten or removed.
-pub fn unlock(path: &Path, metadata: &Metadata) -> io::Result<()> {
-    change_attributes(path, metadata, |present| present & !LOCKING)
-}
-
-/// It needs elevation or Developer Mode. A junction comes back as a link to a folder.
-pub fn create_link(target: &Path, link: &Path) -> io::Result<()> {
-    if link.parent().unwrap_or(link).join(target).is_dir() {
-        std::os::windows::fs::symlink_dir(target, link)
-    } else {
-        std::os::windows::fs::symlink_file(target, link)
-    }
+    std::env::var_os("PUBLIC").filter(|folder| !folder.is_empty()).map_or_else(std::env::temp_dir, PathBuf::from)
 }
 
 /// No tree has a mount point to avoid: a volume that is mounted in a folder is a link, and no link is followed.

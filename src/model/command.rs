@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 
+use super::os_text::{carried_byte, text_of};
 use super::template::{Bindings, Placeholder, Template};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -172,6 +173,10 @@ pub fn join_words(words: impl IntoIterator<Item = String>) -> String {
     words.into_iter().map(|word| quote(&word)).collect::<Vec<_>>().join(" ")
 }
 
+pub fn quote_path(path: &std::path::Path) -> String {
+    quote(&text_of(path))
+}
+
 /// Quotes a word for the shell of this system, if it needs it.
 pub fn quote(word: &str) -> String {
     let plain = |c: char| c.is_alphanumeric() || "-_./:=,+@%{}".contains(c) || (cfg!(windows) && c == '\\');
@@ -179,6 +184,14 @@ pub fn quote(word: &str) -> String {
         word.to_owned()
     } else if cfg!(windows) {
         format!("\"{word}\"")
+    } else if word.chars().any(|character| carried_byte(character).is_some()) {
+        // Only this form of quoting can spell a byte that is not UTF-8.
+        let spelled = |character: char| match carried_byte(character) {
+            Some(byte) => format!("\\x{byte:02x}"),
+            None if "\\'".contains(character) => format!("\\{character}"),
+            None => character.to_string(),
+        };
+        format!("$'{}'", String::from_iter(word.chars().map(spelled)))
     } else {
         format!("'{}'", word.replace('\'', r"'\''"))
     }

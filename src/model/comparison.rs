@@ -76,6 +76,11 @@ impl Comparison {
 
     /// The verdict in full sentences.
     pub fn sentence(&self, state: &RunState) -> String {
+        let has_caveat = self.ratio.is_some() && !state.caveats(self.cell).is_empty();
+        self.finding(state) + if has_caveat { " Mind the warning." } else { "" }
+    }
+
+    fn finding(&self, state: &RunState) -> String {
         let (tool, reference) = (state.plan.cell_label(self.cell), state.plan.cell_label(self.reference));
         let reason = self.reason.as_deref().unwrap_or_default();
         let Some((ratio, (low, high))) = self.ratio.and_then(|ratio| Some((ratio.value, ratio.interval?))) else {
@@ -142,6 +147,13 @@ impl RunState {
         let conclude = |ratio, verdict, reason| Some(Comparison { cell, reference, pairs, ratio, verdict, reason });
         if let Some(reason) = self.why_no_claim(cell).or_else(|| self.why_no_claim(reference)) {
             return conclude(None, Verdict::Withheld, Some(reason));
+        }
+        if self.is_at_memory_floor(cell) && self.is_at_memory_floor(reference) {
+            return conclude(
+                None,
+                Verdict::Withheld,
+                Some(format!("both are at the launcher's floor for {}", metric.name)),
+            );
         }
         let ratio = estimate_ratio(series(cell), series(reference), alpha);
         if ratio.is_none() && (pairs > 0 || self.status(cell) == Status::Completed) {

@@ -1,5 +1,7 @@
 //! Everything that can happen in a run. The journal is a list of these, and every view is a fold of them.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use super::baseline::Baseline;
@@ -70,6 +72,8 @@ pub enum Event {
         received: u64,
         total: Option<u64>,
     },
+    /// How far the work on a resource's files is. Views get this event; the journal does not.
+    Progressed(Progress),
     Sample(Sample),
     CellFailed(Box<Failure>),
     Counted {
@@ -87,6 +91,21 @@ pub enum Event {
         cell: CellId,
         sha256: String,
     },
+    /// The SHA-256 of each program that a cell's command names, at its first timed run.
+    Programs {
+        cell: CellId,
+        hashes: BTreeMap<String, String>,
+    },
+    /// The first run of a cell that wrote output, or the first that wrote none.
+    Wrote {
+        cell: CellId,
+        anything: bool,
+    },
+    /// A run's peak memory was no higher than this, which it may only have inherited from the launcher.
+    AtMemoryFloor {
+        cell: CellId,
+        bytes: u64,
+    },
     Flagged {
         cell: CellId,
         warning: String,
@@ -96,10 +115,7 @@ pub enum Event {
     },
     Assembled,
     TeardownStarted,
-    /// The host was compared with its first fingerprint. It is back when there are no problems.
-    HostChecked {
-        problems: Vec<String>,
-    },
+    HostChecked(Box<HostCheck>),
     Ended(Box<Ending>),
     /// An event of a later version.
     #[serde(other)]
@@ -108,12 +124,78 @@ pub enum Event {
 
 impl Event {
     pub fn is_journaled(&self) -> bool {
-        !matches!(self, Self::Running { .. } | Self::Downloading { .. })
+        !matches!(self, Self::Running { .. } | Self::Downloading { .. } | Self::Progressed(_))
     }
 
     /// Whether it comes at the pace of the rounds, so that views need not wake for it.
     pub fn is_frequent(&self) -> bool {
-        matches!(self, Self::Running { .. } | Self::Downloading { .. } | Self::Sample(_))
+        matches!(self, Self::Running { .. } | Self::Downloading { .. } | Self::Progressed(_) | Self::Sample(_))
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Progress {
+    pub step: FileStep,
+    pub percent: u8,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub enum FileStep {
+    #[default]
+    Listing,
+    Reading,
+    Copying,
+    /// Of what is about to be overwritten.
+    Keeping,
+    Writing,
+    Syncing,
+}
+
+impl std::fmt::Display for Progress {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        let verb = match self.step {
+            FileStep::Listing => "listing",
+            FileStep::Reading => "reading",
+            FileStep::Copying => "copying",
+            FileStep::Keeping => "keeping changes",
+            FileStep::Writing => "writing",
+            FileStep::Syncing => return formatter.write_str("syncing"),
+        };
+        write!(formatter, "{verb} {}%", self.percent)
+    }
+}
+
+/// The host, compared with its first fingerprint. It is back when there are no problems.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct HostCheck {
+    pub problems: Vec<String>,
+    /// The parts of resources in which a change would not show.
+    pub unseen: Vec<String>,
+    pub left_running: Vec<LeftProcess>,
+    pub overwritten: Overwritten,
+    /// The undo list is empty, so another restore could not mend the problems.
+    pub nothing_to_undo: bool,
+}
+
+/// A process that a step has left.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct LeftProcess {
+    pub pid: u32,
+    pub name: String,
+}
+
+/// The files that a restore replaced or removed, by whether there is a copy.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Overwritten {
+    pub kept: usize,
+    pub not_kept: usize,
+}
+
+impl Overwritten {
+    pub fn add(&mut self, more: Self) {
+        self.kept += more.kept;
+        self.not_kept += more.not_kept;
     }
 }
 

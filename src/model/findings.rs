@@ -1,6 +1,6 @@
 //! What a run adds up to: whether it is complete, what failed, what to be wary of, and its exit code.
 
-use super::event::EndCause;
+use super::event::{EndCause, HostCheck, LeftProcess};
 use super::plan::{CellId, WALL};
 use super::state::RunState;
 use super::statistics::{measured, median, percentile};
@@ -32,6 +32,21 @@ pub enum Tone {
 /// Below this, starting a process is a large part of the time.
 const NEAR_FLOOR_SECONDS: f64 = 0.005;
 
+impl HostCheck {
+    /// What a host without problems may still differ in.
+    pub fn exceptions(&self) -> Vec<String> {
+        const MOST_NAMED: usize = 10;
+        let name = |process: &LeftProcess| format!("{} (process {})", process.name, process.pid);
+        let mut names = Vec::from_iter(self.left_running.iter().take(MOST_NAMED).map(name));
+        names.extend(
+            self.left_running.get(MOST_NAMED).map(|_| format!("{} more", self.left_running.len() - MOST_NAMED)),
+        );
+        let running = (!names.is_empty())
+            .then(|| format!("Still running, from the suite's steps: {}. A `cleanup` can end them.", names.join(", ")));
+        running.into_iter().chain(self.unseen.iter().map(|part| format!("Not checked: {part}"))).collect()
+    }
+}
+
 impl RunState {
     fn count(&self, status: Status) -> usize {
         self.included_cells().filter(|cell| self.status(*cell) == status).count()
@@ -49,7 +64,7 @@ impl RunState {
     }
 
     pub fn is_host_restored(&self) -> bool {
-        self.host_problems.as_ref().is_some_and(Vec::is_empty)
+        self.host_check.as_ref().is_some_and(|check| check.problems.is_empty())
     }
 
     /// The exit code of a run that ends now for this cause.
@@ -96,9 +111,12 @@ impl RunState {
     }
 
     pub fn host_statement(&self) -> (Tone, String) {
-        match &self.host_problems {
-            Some(problems) if problems.is_empty() => (Tone::Good, "The host was put back as it was found.".to_owned()),
-            Some(_) => (Tone::Bad, "The host is NOT as it was found.".to_owned()),
+        match &self.host_check {
+            Some(check) if !check.problems.is_empty() => (Tone::Bad, "The host is NOT as it was found.".to_owned()),
+            Some(check) if check.exceptions().is_empty() => {
+                (Tone::Good, "The host was put back as it was found.".to_owned())
+            }
+            Some(_) => (Tone::Caution, "The host was put back, except as follows.".to_owned()),
             None if self.ending.is_none() => (Tone::Caution, "The host is put back when the run ends.".to_owned()),
             None => (Tone::Bad, "The host was NOT put back when this run stopped.".to_owned()),
         }
@@ -107,7 +125,8 @@ impl RunState {
     /// Everything that went wrong, each with its reason.
     pub fn failures(&self) -> Vec<String> {
         let own = self.ending.iter().filter_map(|ending| ending.message.clone());
-        let mut failures: Vec<String> = own.chain(self.host_problems.iter().flatten().cloned()).collect();
+        let of_host = self.host_check.iter().flat_map(|check| check.problems.iter().cloned());
+        let mut failures: Vec<String> = own.chain(of_host).collect();
         for cell in self.included_cells().filter(|cell| self.is_planned(*cell)) {
             let name = || self.plan.cell_name(cell);
             if let Some(failure) = self.cells[cell].failure.as_ref().filter(|_| self.status(cell) == Status::Error) {
@@ -128,8 +147,10 @@ impl RunState {
     /// The three statements that head every view of the results.
     pub fn statements(&self) -> Vec<(Tone, String)> {
         let mut statements = vec![self.completeness(), self.host_statement()];
-        statements.extend(self.failures().into_iter().map(|failure| (Tone::Bad, failure)));
-        if statements.len() == 2 {
+        statements.extend(self.host_check.iter().flat_map(HostCheck::exceptions).map(|text| (Tone::Caution, text)));
+        let failures = self.failures();
+        statements.extend(failures.iter().map(|failure| (Tone::Bad, failure.clone())));
+        if failures.is_empty() {
             let gate = self.slowdowns().filter(|gate| gate.passed > 0);
             let passed = gate.map(|gate| format!(" {} within --max-slowdown.", counted(gate.passed, "cell")));
             statements.push((Tone::Good, format!("Nothing failed.{}", passed.unwrap_or_default())));
@@ -145,6 +166,7 @@ impl RunState {
         if wall.is_empty() {
             return warnings;
         }
+        warnings.extend(self.caveats(cell).iter().map(|caveat| caveat.words(&self.plan)));
         if self.plan.cells[cell].purged == Some(false) {
             warnings.push("not purged: its purge step runs only with --drop-os-cache".to_owned());
         }

@@ -1,7 +1,10 @@
 //! Arithmetic in a suite: derived vars, derived metrics and the conditions of checks.
 
+mod factors;
+
 use std::collections::BTreeSet;
 
+use minijinja::machinery::parse_expr;
 use minijinja::value::{Rest, Serde};
 use minijinja::{Environment, UndefinedBehavior, Value};
 
@@ -14,6 +17,8 @@ const LONGEST_FORMULA: usize = 500;
 pub struct Formula {
     source: String,
     names: BTreeSet<String>,
+    /// The names that are multiplied.
+    factors: Vec<String>,
 }
 
 fn calculator() -> Environment<'static> {
@@ -29,12 +34,15 @@ impl Formula {
         if source.len() > LONGEST_FORMULA {
             return Err(format!("a formula may have {LONGEST_FORMULA} characters at most. Split it in two."));
         }
-        let calculator = calculator();
-        let expression = calculator.compile_expression_owned(source.to_owned()).map_err(|error| {
+        let malformed = |error: minijinja::Error| {
             format!("this is not a formula ({}). Write it like `bytes / wall`.", error.detail().unwrap_or("syntax"))
-        })?;
+        };
+        // Before it is compiled, which already works out its constant parts.
+        let factors = factors::names_in(&parse_expr(source).map_err(malformed)?, false)?;
+        let calculator = calculator();
+        let expression = calculator.compile_expression_owned(source.to_owned()).map_err(malformed)?;
         let names = expression.undeclared_variables(true).into_iter().filter(|name| name != "min" && name != "max");
-        Ok(Self { source: source.to_owned(), names: names.collect() })
+        Ok(Self { source: source.to_owned(), names: names.collect(), factors })
     }
 
     pub fn source(&self) -> &str {
@@ -49,6 +57,10 @@ impl Formula {
     fn evaluate(&self, scope: &Scope) -> Result<Value, String> {
         if let Some(name) = self.names().find(|name| lookup(scope, name).is_none()) {
             return Err(format!("`{name}` has no value"));
+        }
+        let is_repeatable = |value: &serde_json::Value| value.is_string() || value.is_array();
+        if let Some(name) = self.factors.iter().find(|name| lookup(scope, name).is_some_and(is_repeatable)) {
+            return Err(format!("`{name}` is not a number, and {}", factors::ONLY_NUMBERS));
         }
         let calculator = calculator();
         let expression = calculator.compile_expression_owned(self.source.clone());
@@ -91,5 +103,18 @@ mod tests {
         assert!(number("bytes / zero").is_err());
         assert_eq!(number("missing + 1"), Err("`missing` has no value".to_owned()));
         assert_eq!(Formula::parse("bytes < 0.25 * var.size").unwrap().holds(&scope), Ok(true));
+    }
+
+    #[test]
+    fn nothing_is_repeated() {
+        let scope = json!({"size": 2, "var": {"name": "a"}}).as_object().unwrap().clone();
+        let holds = |source: &str| Formula::parse(source)?.holds(&scope);
+        let joined = ["'a'*99999999"; 12].join("~");
+        let others =
+            ["9 * [1]", "(1 ~ 1) * 9", "var.name * 9", "9 * var['name']", "(0 or var.name) * 9", "max('a' * 9)"];
+        for source in others.into_iter().chain([joined.as_str(), "(var.name if size else 1) * 9"]) {
+            assert!(holds(source).unwrap_err().contains("only numbers"), "{source}");
+        }
+        assert_eq!(holds("(2 if var.name == 'a' else 1) * (size + 1) * (var.name != 'b') == 6"), Ok(true));
     }
 }

@@ -15,11 +15,12 @@ pub type TargetId = usize;
 pub type ToolId = usize;
 
 pub const WALL: &str = "wall";
+pub const PEAK_RSS: &str = "peak_rss";
 pub const ROWS: &str = "rows";
 
 /// What is measured for every run, with its unit.
 pub const STANDARD_METRICS: [(&str, &str); 4] =
-    [(WALL, SECONDS), ("user", SECONDS), ("system", SECONDS), ("peak_rss", BYTES)];
+    [(WALL, SECONDS), ("user", SECONDS), ("system", SECONDS), (PEAK_RSS, BYTES)];
 
 /// Fewer rounds than this are not fit to publish.
 pub const ROUNDS_TO_PUBLISH: usize = 30;
@@ -174,6 +175,9 @@ pub struct Cell {
     pub purged: Option<bool>,
     /// Seconds for one run, hooks included.
     pub estimate: Option<f64>,
+    /// Its untimed steps and settings that may move a figure, by their keys in the suite.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub conditions: BTreeMap<String, String>,
 }
 
 /// `threads=2, cache=cold`.

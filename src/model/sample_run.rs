@@ -96,7 +96,7 @@ impl SampleRun {
     }
 
     pub fn finish(&mut self) -> &mut Self {
-        self.event(Event::GroupFinished { group: 0 }).event(Event::HostChecked { problems: Vec::new() });
+        self.event(Event::GroupFinished { group: 0 }).event(Event::HostChecked(Box::default()));
         self.event(Event::Ended(Box::new(Ending {
             time: None,
             cause: EndCause::Finished,

@@ -1,11 +1,14 @@
 //! The fold: [`RunState::apply`] turns events into the one state that the engine, the screens and the reports read.
 
+use std::collections::BTreeMap;
+
 use indexmap::IndexMap;
 
 use super::baseline::Baseline;
 use super::environment::Environment;
 use super::event::{
-    CheckResult, Decider, Decision, EndCause, Ending, Event, Failure, Gate, Opening, Record, Sample, StageEnd,
+    CheckResult, Decider, Decision, EndCause, Ending, Event, Failure, Gate, HostCheck, Opening, Progress, Record,
+    Sample, StageEnd,
 };
 use super::plan::{CellId, GroupId, Plan, Request, STANDARD_METRICS, Selection, Settings, StageId};
 
@@ -27,6 +30,8 @@ pub struct RunState {
     pub phase: Phase,
     pub activity: Activity,
     pub activity_since: u64,
+    /// How far the activity is, if it is work on a resource's files.
+    pub progress: Option<Progress>,
     /// The time of the latest event.
     pub now: u64,
     pub paused: bool,
@@ -35,8 +40,9 @@ pub struct RunState {
     pub decisions: Vec<(Gate, Decision, Decider)>,
     pub resumptions: u32,
     pub assembled: bool,
-    /// What is not as it was found. `None` until the host has been checked.
-    pub host_problems: Option<Vec<String>>,
+    /// Whether the latest session has timed anything.
+    pub has_new_samples: bool,
+    pub host_check: Option<HostCheck>,
     pub ending: Option<Ending>,
     /// The time of day at which the latest session began, and the running time then.
     session: (String, u64),
@@ -104,6 +110,12 @@ pub struct CellState {
     pub flags: Vec<String>,
     /// The hash of its program, where that is no tool's binary.
     pub program: Option<String>,
+    /// The hashes of all the programs that its command names.
+    pub programs: BTreeMap<String, String>,
+    pub has_output: bool,
+    pub has_run_without_output: bool,
+    /// A peak memory up to this may be only the launcher's.
+    pub memory_floor: Option<u64>,
 }
 
 impl CellState {
@@ -198,7 +210,9 @@ impl RunState {
             Event::Downloading { received, total } => {
                 self.activity = Activity::Downloading { received: *received, total: *total };
             }
+            Event::Progressed(progress) => self.progress = Some(*progress),
             Event::Sample(sample) => {
+                self.has_new_samples = true;
                 let cell = item(&mut self.cells, sample.cell as usize)?;
                 if sample.round as usize != cell.rounds() + 1 {
                     return Err(Inconsistent("a round is missing before it, or it repeats one"));
@@ -220,6 +234,10 @@ impl RunState {
                 item(&mut self.cells, *cell)?.facts.insert(name.to_string(), value.to_string());
             }
             Event::Hashed { cell, sha256 } => item(&mut self.cells, *cell)?.program = Some(sha256.clone()),
+            Event::Programs { cell, hashes } => item(&mut self.cells, *cell)?.programs = hashes.clone(),
+            Event::Wrote { cell, anything: true } => item(&mut self.cells, *cell)?.has_output = true,
+            Event::Wrote { cell, anything: false } => item(&mut self.cells, *cell)?.has_run_without_output = true,
+            Event::AtMemoryFloor { cell, bytes } => item(&mut self.cells, *cell)?.memory_floor = Some(*bytes),
             Event::Flagged { cell, warning } => item(&mut self.cells, *cell)?.flags.push(warning.clone()),
             Event::Paused { paused } => self.paused = *paused,
             Event::Assembled => self.assembled = true,
@@ -227,7 +245,7 @@ impl RunState {
                 self.stop_measuring();
                 self.phase = Phase::Teardown;
             }
-            Event::HostChecked { problems } => self.host_problems = Some(problems.clone()),
+            Event::HostChecked(check) => self.host_check = Some((**check).clone()),
             Event::Ended(ending) => self.end((**ending).clone()),
             Event::Unknown => {}
         }
@@ -269,7 +287,7 @@ impl RunState {
         self.environment = Environment { noise, ..opening.environment.clone() };
         self.stop_measuring();
         self.resumptions += 1;
-        (self.ending, self.host_problems) = (None, None);
+        (self.ending, self.host_check, self.has_new_samples) = (None, None, false);
         self.open_session(opening)
     }
 
@@ -340,6 +358,7 @@ impl RunState {
 
     fn begin(&mut self, activity: Activity) {
         (self.activity, self.activity_since) = (activity, self.now);
+        self.progress = None;
     }
 }
 

@@ -1,7 +1,7 @@
 //! How each cell and stage stands, read from the state.
 
 use super::event::{FailureKind, StageEnd};
-use super::plan::{Availability, CellId, GroupId, PlannedTool, StageId};
+use super::plan::{Availability, CellId, GroupId, PlannedTool, StageId, ToolId};
 use super::state::{Phase, RunState};
 
 /// How a cell ran, never how fast. The first three occur only while the run goes on.
@@ -109,6 +109,10 @@ impl RunState {
     /// The rounds that every healthy cell of the group has.
     pub fn whole_rounds(&self, group: GroupId) -> u32 {
         self.healthy_cells(group).map(|cell| self.cells[cell].rounds() as u32).min().unwrap_or(0)
+    }
+
+    pub fn has_rounds_of(&self, tool: ToolId) -> bool {
+        self.plan.cells.iter().zip(&self.cells).any(|(cell, measured)| cell.tool == tool && measured.rounds() > 0)
     }
 
     pub fn has_error(&self, group: GroupId) -> bool {

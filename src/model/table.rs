@@ -96,7 +96,7 @@ impl RunState {
             Verdict::Slower | Verdict::Withheld => Tone::Caution,
             Verdict::Equivalent | Verdict::Inconclusive => Tone::Plain,
         };
-        (tone, comparison.brief())
+        (tone, if comparison.ratio.is_some() { self.marked(cell, comparison.brief()) } else { comparison.brief() })
     }
 
     /// How to read the last column.

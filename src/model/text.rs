@@ -5,6 +5,8 @@ use std::sync::LazyLock;
 use regex::Regex;
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
+use super::os_text::carried_byte;
+
 /// One line in which every control character is spelled out, so that none reaches a terminal or an XML parser.
 pub fn printable(text: &str) -> String {
     let mut shown = String::with_capacity(text.len());
@@ -17,7 +19,10 @@ pub fn printable(text: &str) -> String {
                 shown.extend(character.escape_unicode());
             }
             _ if character.is_control() => shown.push_str(&format!("\\x{:02x}", u32::from(character))),
-            _ => shown.push(character),
+            _ => match carried_byte(character) {
+                Some(byte) => shown.push_str(&format!("\\x{byte:02x}")),
+                None => shown.push(character),
+            },
         }
     }
     shown

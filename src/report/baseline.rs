@@ -12,12 +12,13 @@ use super::uffs::PublishedBaseline;
 use crate::bundle::Bundle;
 use crate::model::baseline::Baseline;
 use crate::model::event::FORMAT;
+use crate::model::os_text::text_of;
 
 const ACCEPTED: &str = "Give a bundle's folder, or the baseline.json that `promote` writes.";
 
 /// Reads a bundle, a `baseline.json` that `promote` wrote, or the one that the UFFS benchmarks publish.
 pub fn load_baseline(path: &Path) -> Result<Baseline> {
-    let name = path.display().to_string();
+    let name = text_of(path);
     let mut baseline = match path.is_dir() {
         true => Bundle::open(path)?.load()?.as_baseline(&name),
         false => parse(&read_text(path)?).with_context(|| format!("{name} cannot serve as a baseline"))?,

@@ -99,7 +99,7 @@ pub fn write_state(state: &RunState, folder: &Path) -> Result<()> {
         Some((_, Decision::Skip, _)) => Step::Skipped,
         _ => Step::Pending,
     };
-    let teardown = match &state.host_problems {
+    let teardown = match state.host_check.as_ref().map(|check| &check.problems) {
         None => Step::Pending,
         Some(problems) if problems.is_empty() => Step::Done,
         Some(_) => Step::Failed,

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 use crate::bundle::{Durability, write_atomically};
 use crate::model::comparison::Comparison;
-use crate::model::event::FORMAT;
+use crate::model::event::{FORMAT, HostCheck};
 use crate::model::plan::{CellId, Group, STANDARD_METRICS};
 use crate::model::state::RunState;
 use crate::model::statistics::{Summary, summarize};
@@ -25,6 +25,7 @@ struct Results<'a> {
     about: Value,
     results: Vec<CellResult<'a>>,
     comparisons: Vec<Value>,
+    host_notes: Vec<String>,
 }
 
 #[derive(Serialize)]
@@ -32,6 +33,7 @@ struct CellResult<'a> {
     #[serde(flatten)]
     about: Value,
     measurements: Vec<Measurement<'a>>,
+    programs: &'a std::collections::BTreeMap<String, String>,
 }
 
 #[derive(Serialize)]
@@ -97,7 +99,7 @@ fn result(state: &RunState, cell: CellId) -> CellResult<'_> {
         let Summary { median, p95, min, max, mean, stddev, .. } = summarize(samples)?;
         Some(Measurement { name, unit: unit_of(group, name), value: median, p95, min, max, mean, stddev, samples })
     });
-    CellResult { about, measurements: measurements.collect() }
+    CellResult { about, measurements: measurements.collect(), programs: &measured.programs }
 }
 
 /// `None` for a time that RFC 3339 cannot write.
@@ -127,6 +129,7 @@ fn comparison(state: &RunState, comparison: Comparison) -> Value {
         "high": interval.map(|(_, high)| high),
         "verdict": comparison.verdict.word(),
         "reason": comparison.reason,
+        "warnings": Vec::from_iter(state.caveats(cell).iter().map(|caveat| caveat.words(plan))),
     })
 }
 
@@ -197,6 +200,7 @@ pub fn write(state: &RunState, cells: &[CellId], path: &Path) -> Result<()> {
         about,
         results: cells.iter().map(|cell| result(state, *cell)).collect(),
         comparisons: comparisons.map(|found| comparison(state, found)).collect(),
+        host_notes: state.host_check.as_ref().map(HostCheck::exceptions).unwrap_or_default(),
     };
     write_with_inline_samples(path, &document)
 }

@@ -70,6 +70,11 @@ fn caveats(state: &RunState) -> Vec<String> {
     if let (Tone::Bad, text) = state.host_statement() {
         caveats.push(text);
     }
+    let marked =
+        state.included_cells().filter(|cell| state.cells[*cell].rounds() > 0 && !state.caveats(*cell).is_empty());
+    if let count @ 1.. = marked.count() {
+        caveats.push(format!("Marked with ! and explained under Read with care: {}.", counted(count, "verdict")));
+    }
     if !state.environment.noise.is_empty() {
         let causes = state.environment.noise.iter().map(|cause| cause.trim_end_matches('.'));
         caveats.push(format!("Noisy host: {}.", Vec::from_iter(causes).join("; ")));
@@ -106,7 +111,7 @@ fn result_row(state: &RunState, cell: CellId) -> impl Iterator<Item = Field> {
     let interval = ratio.and_then(|ratio| ratio.interval);
     let (tone, outcome) = state.outcome(cell);
     let verdict = match comparison.filter(|_| ratio.is_some()) {
-        Some(comparison) if interval.is_some() => comparison.verdict.word().to_owned(),
+        Some(comparison) if interval.is_some() => state.marked(cell, comparison.verdict.word().to_owned()),
         Some(comparison) => format!("{}: too few rounds", comparison.verdict.word()),
         None => outcome.replacen("  ", ": ", 1),
     };

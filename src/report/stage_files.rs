@@ -76,6 +76,7 @@ fn standard_rows(state: &RunState, cells: &[CellId]) -> Vec<Vec<String>> {
     let metrics: IndexSet<(&str, &str)> = cells.iter().flat_map(metrics_of).filter(|(name, _)| *name != ROWS).collect();
     let mut header = spreadsheet::header(COLUMNS);
     header.extend(metrics.iter().map(|(name, unit)| text(format!("{name} [{unit}]").trim_end_matches(" []"))));
+    header.push("warnings".to_owned());
     let row = |cell: &CellId| {
         let (cell, group, measured) = (*cell, plan.group_of(*cell), &state.cells[*cell]);
         let (status, reason) = state.status_with_reason(cell);
@@ -114,6 +115,7 @@ fn standard_rows(state: &RunState, cells: &[CellId]) -> Vec<Vec<String>> {
                 .iter()
                 .map(|(name, unit)| number(median(measured.series(name)).filter(|_| unit_of(group, name) == *unit))),
         );
+        row.push(text(&Vec::from_iter(state.caveats(cell).iter().map(|caveat| caveat.words(plan))).join("; ")));
         row
     };
     std::iter::once(header).chain(cells.iter().map(row)).collect()

@@ -1,7 +1,6 @@
 //! Counts and compares the outputs of two tools, in bounded memory.
 
 use std::collections::HashMap;
-use std::fs::File;
 use std::hash::{DefaultHasher, Hasher};
 use std::io::{self, BufRead, BufReader, Read};
 use std::path::PathBuf;
@@ -9,6 +8,7 @@ use std::path::PathBuf;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use sha2::{Digest, Sha256};
 
+use super::launcher::Interrupter;
 use crate::model::suite::{Agree, Tolerance};
 use crate::model::text::{clip, counted};
 
@@ -21,14 +21,15 @@ const SHOWN_ROWS: usize = 3;
 pub struct Listing {
     path: PathBuf,
     header_lines: u32,
+    interrupter: Interrupter,
     pub rows: u64,
     /// Rows are spread by their hashes. Each bucket has a count and a sum, which no order changes.
     buckets: Vec<(u64, u64)>,
 }
 
 impl Listing {
-    pub fn read(path: PathBuf, header_lines: u32) -> io::Result<Self> {
-        let mut listing = Self { path, header_lines, rows: 0, buckets: Vec::new() };
+    pub fn read(path: PathBuf, header_lines: u32, interrupter: Interrupter) -> io::Result<Self> {
+        let mut listing = Self { path, header_lines, interrupter, rows: 0, buckets: Vec::new() };
         let mut buckets = vec![(0_u64, 0_u64); BUCKETS];
         listing.for_each_row(|hash, _| {
             let bucket = &mut buckets[hash as usize % BUCKETS];
@@ -41,8 +42,10 @@ impl Listing {
     /// Gives each row's hash and its first bytes. A row of any length passes through in pieces.
     fn for_each_row(&self, mut visit: impl FnMut(u64, &[u8])) -> io::Result<()> {
         const PIECE: u64 = 64 << 10;
-        let decoded =
-            DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(File::open(&self.path)?);
+        let decoded = DecodeReaderBytesBuilder::new()
+            .utf8_passthru(true)
+            .strip_bom(true)
+            .build(self.interrupter.open(&self.path)?);
         let mut reader = BufReader::with_capacity(PIECE as usize, decoded);
         let (mut piece, mut start) = (Vec::new(), Vec::new());
         for line in 0_u64.. {
@@ -71,7 +74,7 @@ impl Listing {
     }
 
     fn digest(&self) -> io::Result<Vec<u8>> {
-        let (mut reader, mut digest) = (BufReader::new(File::open(&self.path)?), Sha256::new());
+        let (mut reader, mut digest) = (BufReader::new(self.interrupter.open(&self.path)?), Sha256::new());
         while let length @ 1.. = reader.fill_buf()?.len() {
             digest.update(reader.buffer());
             reader.consume(length);
@@ -161,7 +164,7 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let listing = |name: &str, bytes| {
             std::fs::write(folder.path().join(name), bytes).unwrap();
-            Listing::read(folder.path().join(name), 0).unwrap()
+            Listing::read(folder.path().join(name), 0, Interrupter::default()).unwrap()
         };
         compare([("a", &listing("a", left)), ("b", &listing("b", right))], agree, Some(Tolerance::Rows(tolerance)))
             .unwrap()

@@ -1,7 +1,8 @@
 //! Keeps what is wanted of a command's output, in bounded memory.
 
 use std::fs::File;
-use std::io::{self, Write};
+use std::io::{self, Seek, Write};
+use std::path::Path;
 use std::time::{Duration, Instant};
 
 use super::protocol::{End, Job, Outcome, Output, Usage};
@@ -14,8 +15,15 @@ const MOST_PHASES: usize = 32;
 #[derive(Default)]
 pub struct Capture {
     tail: Option<Vec<u8>>,
-    spool: Option<(File, u64)>,
+    spool: Option<Spool>,
     phases: Option<Phases>,
+    pub bytes: u64,
+}
+
+struct Spool {
+    file: File,
+    length: u64,
+    is_read: bool,
 }
 
 struct Phases {
@@ -31,14 +39,41 @@ pub enum Destination {
     Null,
 }
 
+/// A new file and not an emptied one, which some file systems write to the disk during the next run.
+fn create_anew(path: &Path) -> io::Result<File> {
+    // If the old one stays, it is emptied after all.
+    let _ = std::fs::remove_file(path);
+    File::create(path)
+        .map_err(|error| io::Error::new(error.kind(), format!("cannot write {}: {error}", path.display())))
+}
+
+impl Spool {
+    fn take(&mut self, bytes: &[u8]) -> Result<(), End> {
+        let unkept = |error| {
+            End::LauncherFailed(format!("cannot keep a command's output: {error}. Make room in TMPDIR (or TEMP)"))
+        };
+        self.length += bytes.len() as u64;
+        if self.length > LARGEST_SPOOL {
+            if self.is_read {
+                return Err(End::Failed("its output passed the limit of 2 GiB for output that is read".to_owned()));
+            }
+            self.file.rewind().map_err(unkept)?;
+            self.length = 0;
+        }
+        self.file.write_all(bytes).map_err(unkept)
+    }
+}
+
 impl Destination {
     pub fn of(job: &Job, worker: usize) -> io::Result<Self> {
         Ok(match (&job.stdout, worker) {
             (Output::Null, _) => Self::Null,
-            (Output::File(path), 0) => Self::File(File::create(path)?),
-            (Output::File(path), _) => Self::File(File::create(path.with_extension(worker.to_string()))?),
-            (Output::Spool(path), 0) => {
-                Self::Pipe(Capture { spool: Some((File::create(path)?, 0)), ..Capture::default() })
+            (Output::File(path), 0) => Self::File(create_anew(path)?),
+            (Output::File(path), _) => Self::File(create_anew(&path.with_extension(worker.to_string()))?),
+            (Output::Spool(path) | Output::UnreadSpool(path), 0) => {
+                let spool =
+                    Spool { file: create_anew(path)?, length: 0, is_read: matches!(job.stdout, Output::Spool(_)) };
+                Self::Pipe(Capture { spool: Some(spool), ..Capture::default() })
             }
             (Output::Tail, 0) => Self::Pipe(Capture { tail: Some(Vec::new()), ..Capture::default() }),
             _ => Self::Pipe(Capture::default()),
@@ -49,7 +84,7 @@ impl Destination {
 impl Capture {
     pub fn of_stderr(job: &Job) -> Self {
         let phases = job.phase_prefix.clone().map(|prefix| Phases { prefix, line: Vec::new(), seen: Vec::new() });
-        Self { tail: Some(Vec::new()), spool: None, phases }
+        Self { tail: Some(Vec::new()), phases, ..Self::default() }
     }
 
     #[cfg(target_os = "linux")]
@@ -58,6 +93,7 @@ impl Capture {
     }
 
     pub fn take(&mut self, bytes: &[u8]) -> Result<(), End> {
+        self.bytes += bytes.len() as u64;
         if let Some(tail) = &mut self.tail {
             let bytes = &bytes[bytes.len().saturating_sub(TAIL_BYTES)..];
             tail.drain(..(tail.len() + bytes.len()).saturating_sub(TAIL_BYTES));
@@ -66,14 +102,7 @@ impl Capture {
         if let Some(phases) = &mut self.phases {
             phases.take(bytes);
         }
-        if let Some((file, written)) = &mut self.spool {
-            *written += bytes.len() as u64;
-            if *written > LARGEST_SPOOL {
-                return Err(End::Failed("its output passed the limit of 2 GiB for output that is read".to_owned()));
-            }
-            file.write_all(bytes).map_err(|error| End::Failed(format!("its output could not be kept: {error}")))?;
-        }
-        Ok(())
+        self.spool.as_mut().map_or(Ok(()), |spool| spool.take(bytes))
     }
 
     fn text(&self) -> String {
@@ -119,7 +148,8 @@ pub fn outcome(
     workers.iter().for_each(|worker| usage.add(&worker.usage));
     let speaker = workers.iter().find(|worker| worker.end != Some(End::Exited(0))).or(workers.first());
     let phases = workers.iter().take(1).flat_map(|worker| &worker.stderr.phases).flat_map(|phases| &phases.seen);
-    let end_of = |worker: &Remains| worker.end.clone().unwrap_or_else(|| End::Failed("its exit code was lost".into()));
+    let end_of =
+        |worker: &Remains| worker.end.clone().unwrap_or_else(|| End::LauncherFailed("an exit code was lost".into()));
     Outcome {
         ends: stopped.map_or_else(|| workers.iter().map(end_of).collect(), |end| vec![end]),
         wall,
@@ -127,6 +157,9 @@ pub fn outcome(
         stdout: workers.first().map(|worker| worker.stdout.text()).unwrap_or_default(),
         stderr: speaker.map(|worker| worker.stderr.text()).unwrap_or_default(),
         left_processes,
+        piped_bytes: workers.iter().map(|worker| worker.stdout.bytes).sum(),
+        memory_floor: None,
+        shutdown: false,
         phases: phases.map(|(name, arrival)| (name.clone(), arrival.saturating_duration_since(start))).collect(),
     }
 }

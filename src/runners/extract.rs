@@ -7,6 +7,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use super::launcher::Interrupter;
 use crate::model::suite::{Pattern, value_text};
 use crate::model::text::clip;
 
@@ -35,10 +36,11 @@ pub fn find_in_text(pattern: &Pattern, text: &str) -> Option<String> {
 }
 
 /// Like [`find_in_text`], reading the file from its end in bounded memory.
-pub fn find_in_file(pattern: &Pattern, path: &Path) -> io::Result<Option<String>> {
+pub fn find_in_file(pattern: &Pattern, path: &Path, interrupter: &Interrupter) -> io::Result<Option<String>> {
     let mut file = File::open(path)?;
     let mut end = file.metadata()?.len();
     loop {
+        interrupter.check()?;
         let start = end.saturating_sub(WINDOW);
         let mut bytes = Vec::new();
         file.seek(SeekFrom::Start(start))?;
@@ -79,7 +81,7 @@ mod tests {
         // The window's edge falls within the second number.
         let filler = "x\n".repeat(WINDOW as usize / 2 - 5);
         std::fs::write(&file, format!("1 MiB/s\n123456 MiB/s\n{filler}")).unwrap();
-        assert_eq!(find_in_file(&pattern, file.path()).unwrap().as_deref(), Some("123456"));
+        assert_eq!(find_in_file(&pattern, file.path(), &Interrupter::default()).unwrap().as_deref(), Some("123456"));
     }
 
     #[test]

@@ -1,6 +1,5 @@
 //! The engine's end of the launcher.
 
-use std::ffi::OsString;
 use std::io::{self, BufReader, Read};
 use std::path::{Path, PathBuf};
 use std::process::{Child, ChildStdin, ChildStdout, Stdio};
@@ -10,9 +9,15 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow, bail};
 
 pub use super::capture::TAIL_BYTES;
-use super::protocol::{self, COMMAND_SLOTS, End, Guard, Job, Outcome, Output, Reply, Request};
+use super::protocol::{self, COMMAND_SLOTS, End, Guard, Job, Outcome, Reply, Request};
 use super::server::ARGUMENT;
 use crate::model::command::{Command, Invocation};
+use crate::model::os_text::{StoredPath, os_string, path_of, text_of};
+
+/// The launcher could not do its own part, which says nothing about the command.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct LauncherFailure(String);
 
 #[derive(Default)]
 struct Line {
@@ -39,8 +44,29 @@ impl Interrupter {
         }
     }
 
+    /// For long reading in the engine itself, which must stop when a job would.
+    pub fn check(&self) -> io::Result<()> {
+        if self.line().interrupted { Err(io::Error::other("it was interrupted")) } else { Ok(()) }
+    }
+
+    pub fn open(&self, path: &Path) -> io::Result<InterruptibleFile> {
+        Ok(InterruptibleFile { file: std::fs::File::open(path)?, interrupter: self.clone() })
+    }
+
     pub fn clear(&self) {
         self.line().interrupted = false;
+    }
+}
+
+pub struct InterruptibleFile {
+    file: std::fs::File,
+    interrupter: Interrupter,
+}
+
+impl Read for InterruptibleFile {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.interrupter.check()?;
+        self.file.read(buffer)
     }
 }
 
@@ -52,15 +78,25 @@ pub struct Launcher {
     guard: Option<Guard>,
     /// The file that names the running commands.
     record: Option<PathBuf>,
+    /// How many jobs and services it was asked to start.
+    pub starts: u64,
+}
+
+/// A path that leads to this program, on Linux also after its file was replaced or removed.
+pub fn own_program() -> io::Result<PathBuf> {
+    match std::env::current_exe()? {
+        path if cfg!(target_os = "linux") && !path.exists() => Ok(format!("/proc/{}/exe", std::process::id()).into()),
+        path => Ok(path),
+    }
 }
 
 /// Where a command's program is, by the command's own `PATH` and folder.
 pub fn locate(program: &str, command: &Command) -> Option<PathBuf> {
-    let own_path =
-        command.surroundings.env.iter().rfind(|(name, _)| name == "PATH").map(|(_, value)| OsString::from(value));
-    let in_home = Path::new(program).strip_prefix("~").ok().zip(std::env::home_dir());
-    let program = in_home.map_or(program.into(), |(rest, home)| home.join(rest));
-    which::which_in(program, own_path.or_else(|| std::env::var_os("PATH")), &command.surroundings.cwd).ok()
+    let own_path = command.surroundings.env.iter().rfind(|(name, _)| name == "PATH").map(|(_, value)| os_string(value));
+    let program = path_of(program);
+    let in_home = program.strip_prefix("~").ok().zip(std::env::home_dir());
+    let program = in_home.map_or(program.clone(), |(rest, home)| home.join(rest));
+    which::which_in(program, own_path.or_else(|| std::env::var_os("PATH")), path_of(&command.surroundings.cwd)).ok()
 }
 
 /// Makes the program's path absolute, so that no search happens on the clock or in a later environment.
@@ -71,25 +107,27 @@ pub fn with_located_program(command: &Command) -> Result<Command, String> {
     {
         let path =
             locate(program, command).ok_or_else(|| format!("`{program}` was not found, or is not executable"))?;
-        *program = path.to_string_lossy().into_owned();
+        *program = text_of(path);
     }
     Ok(located)
 }
 
 impl Launcher {
     pub fn with(interrupter: Interrupter) -> Self {
-        Self { interrupter, process: None, guard: None, record: None }
+        Self { interrupter, process: None, guard: None, record: None, starts: 0 }
     }
 
     fn spawn(&mut self) -> Result<()> {
-        let mut command = std::process::Command::new(std::env::current_exe()?);
+        let mut command = std::process::Command::new(own_program()?);
         command.arg(ARGUMENT).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
         super::os::detach(&mut command);
-        let mut child = command.spawn().context("cannot start the launcher")?;
+        let mut child =
+            command.spawn().map_err(|error| LauncherFailure(format!("cannot start the launcher: {error}")))?;
         let replies = BufReader::new(child.stdout.take().context("the launcher has no output")?);
         self.interrupter.line().requests = child.stdin.take();
         self.process = Some((child, replies));
-        self.guard.clone().map_or(Ok(()), |guard| self.command(&Request::Guard(guard)))
+        self.guard.clone().map_or(Ok(()), |guard| self.command(&Request::Guard(guard)))?;
+        self.record.clone().map_or(Ok(()), |file| self.record_in(&file))
     }
 
     fn ask(&mut self, request: &Request) -> Result<Reply> {
@@ -105,10 +143,10 @@ impl Launcher {
         let sent = line.requests.as_mut().ok_or_else(gone).and_then(|requests| protocol::send(requests, request));
         drop(line);
         sent.and_then(|()| protocol::receive(&mut self.process.as_mut().ok_or_else(gone)?.1)).map_err(|_| {
-            self.close();
             // Its command must not go on changing what is about to be put back. Teardown reports one that does.
             let _ = self.record.as_ref().map(|record| super::end_recorded(record, COMMAND_SLOTS));
-            anyhow!("the launcher, which runs every command, has died")
+            self.close();
+            LauncherFailure("the launcher, which runs every command, has died".to_owned()).into()
         })
     }
 
@@ -125,8 +163,9 @@ impl Launcher {
     }
 
     pub fn record_in(&mut self, file: &Path) -> Result<()> {
+        self.command(&Request::RecordIn(StoredPath::of(file)))?;
         self.record = Some(file.to_owned());
-        self.command(&Request::RecordIn(file.to_owned()))
+        Ok(())
     }
 
     pub fn run(&mut self, mut job: Job) -> Result<Outcome> {
@@ -138,23 +177,32 @@ impl Launcher {
         let (thread, _kept) = (Some(super::os::linux::thread_id()), super::os::linux::Affinity::keep());
         #[cfg(not(target_os = "linux"))]
         let thread = None;
-        match self.ask(&Request::Run { job, thread })? {
-            Reply::Ran(outcome) => Ok(outcome),
+        let is_interruptible = job.interruptible;
+        let request = Request::Run { job, thread };
+        let outcome = self.outcome_of(&request)?;
+        match outcome.shutdown {
+            // However it ended, it may have been told to stop too.
+            true if is_interruptible => Ok(Outcome::without_running(End::Cancelled)),
+            // What has to finish, such as an undo, gets another try.
+            true if outcome.trouble().is_some() => self.outcome_of(&request),
+            _ => Ok(outcome),
+        }
+    }
+
+    fn outcome_of(&mut self, request: &Request) -> Result<Outcome> {
+        self.starts += 1;
+        match self.ask(request)? {
+            Reply::Ran(outcome) => match outcome.ends.iter().find(|end| matches!(end, End::LauncherFailed(_))) {
+                Some(end) => bail!(LauncherFailure(end.describe(Duration::ZERO))),
+                None => Ok(outcome),
+            },
             other => bail!("the launcher gave the wrong reply: {other:?}"),
         }
     }
 
     /// Runs an untimed command, which may start daemons, and keeps the end of its output.
     pub fn run_step(&mut self, command: &Command, timeout: Duration, interruptible: bool) -> Result<Outcome> {
-        let commands = vec![command.clone()];
-        self.run(Job {
-            commands,
-            timeout,
-            stdout: Output::Tail,
-            may_leave_processes: true,
-            interruptible,
-            phase_prefix: None,
-        })
+        self.run(Job { interruptible, ..Job::step(command, timeout) })
     }
 
     /// Starts a command that stays up. The inner error is the command's, and the outer one the launcher's.
@@ -163,14 +211,17 @@ impl Launcher {
             Ok(command) => command,
             Err(why) => return Ok(Err(why)),
         };
-        match self.ask(&Request::StartService { slot, command, log: log.to_owned() })? {
-            Reply::Done(result) => Ok(result),
+        self.starts += 1;
+        match self.ask(&Request::StartService { slot, command, log: StoredPath::of(log) })? {
+            Reply::Started(Err(End::LauncherFailed(why))) => bail!(LauncherFailure(why)),
+            Reply::Started(result) => Ok(result.map_err(|end| end.describe(Duration::ZERO))),
             other => bail!("the launcher gave the wrong reply: {other:?}"),
         }
     }
 
     pub fn service_end(&mut self, slot: usize) -> Result<Option<End>> {
         match self.ask(&Request::InspectService { slot })? {
+            Reply::Service(Some(End::LauncherFailed(why))) => bail!(LauncherFailure(why)),
             Reply::Service(end) => Ok(end),
             other => bail!("the launcher gave the wrong reply: {other:?}"),
         }
@@ -186,6 +237,10 @@ impl Launcher {
             // daemon that it started may hold that pipe for good.
             if cfg!(unix) {
                 let _ = replies.read_to_end(&mut Vec::new());
+            }
+            // On Unix this is the first keeper, which a launcher that was killed could not dismiss.
+            if cfg!(unix) {
+                let _ = child.kill();
             }
             let _ = child.wait();
         }

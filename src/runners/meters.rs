@@ -1,10 +1,10 @@
 //! What is measured outside the timing: a volume's growth, a tree's size, and the processes in a Trace2 file.
 
-use std::fs::File;
 use std::io::{self, BufRead, BufReader};
 use std::path::Path;
 use std::time::Duration;
 
+use super::launcher::Interrupter;
 use super::os::{accounted_bytes, free_bytes};
 
 /// The variable that makes Git write its Trace2 events to a file.
@@ -17,7 +17,7 @@ pub struct VolumeReading {
 }
 
 /// Flushes a volume and reads it until it holds still, as some file systems free space late.
-pub fn read_volume(path: &Path) -> io::Result<VolumeReading> {
+pub fn read_volume(path: &Path, interrupter: &Interrupter) -> io::Result<VolumeReading> {
     const STILL: usize = 5;
     const MOST_READINGS: usize = 40;
     let mut readings = vec![free_bytes(path, true)?];
@@ -26,6 +26,7 @@ pub fn read_volume(path: &Path) -> io::Result<VolumeReading> {
         latest.iter().max().zip(latest.iter().min()).map_or(0, |(most, least)| most - least)
     };
     while readings.len() < STILL || (spread(&readings, STILL) > 0 && readings.len() < MOST_READINGS) {
+        interrupter.check()?;
         std::thread::sleep(Duration::from_millis(15));
         readings.push(free_bytes(path, true)?);
     }
@@ -42,9 +43,10 @@ pub struct TreeSize {
 }
 
 /// The files and links under a path, less version control's own.
-pub fn measure_tree(path: &Path) -> io::Result<TreeSize> {
+pub fn measure_tree(path: &Path, interrupter: &Interrupter) -> io::Result<TreeSize> {
     let mut size = TreeSize { accounted_bytes: Some(0), ..TreeSize::default() };
     for entry in walkdir::WalkDir::new(path).into_iter().filter_entry(|entry| entry.file_name() != ".git") {
+        interrupter.check()?;
         let entry = entry?;
         if !entry.file_type().is_dir() {
             let metadata = entry.metadata()?;
@@ -57,7 +59,7 @@ pub fn measure_tree(path: &Path) -> io::Result<TreeSize> {
 }
 
 /// The `start` events of a Trace2 file. No file means that no process started.
-pub fn count_traced_processes(path: &Path) -> io::Result<u64> {
+pub fn count_traced_processes(path: &Path, interrupter: &Interrupter) -> io::Result<u64> {
     #[derive(serde::Deserialize)]
     struct Line {
         event: String,
@@ -66,5 +68,5 @@ pub fn count_traced_processes(path: &Path) -> io::Result<u64> {
         return Ok(0);
     }
     let is_start = |line: Vec<u8>| serde_json::from_slice(&line).is_ok_and(|line: Line| line.event == "start");
-    BufReader::new(File::open(path)?).split(b'\n').map(|line| line.map(|line| u64::from(is_start(line)))).sum()
+    BufReader::new(interrupter.open(path)?).split(b'\n').map(|line| line.map(|line| u64::from(is_start(line)))).sum()
 }

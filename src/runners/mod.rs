@@ -17,4 +17,9 @@ mod windows;
 #[cfg(windows)]
 use windows as os;
 
-pub use os::{detach, end_recorded, free_bytes};
+pub use os::{detach, end_recorded, free_bytes, left_running};
+
+/// The system's folder for temporary files. A variable that is empty names none.
+pub fn temporary_folder() -> std::path::PathBuf {
+    std::path::absolute(std::env::temp_dir()).unwrap_or_else(|_| "/tmp".into())
+}

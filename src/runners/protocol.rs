@@ -2,13 +2,13 @@
 
 use std::io::{self, Read, Write};
 use std::ops::Range;
-use std::path::PathBuf;
 use std::time::Duration;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::model::command::Command;
+use crate::model::os_text::StoredPath;
 use crate::model::suite::MOST_WORKERS;
 use crate::model::text::{last_lines, without_identifiers};
 
@@ -20,7 +20,7 @@ pub const SERVICE_SLOTS: Range<usize> = COMMAND_SLOTS.end..2 * COMMAND_SLOTS.end
 pub enum Request {
     Guard(Guard),
     /// From now on, note each process in this file before it starts.
-    RecordIn(PathBuf),
+    RecordIn(StoredPath),
     Run {
         job: Job,
         /// The engine's thread that waits for the reply. Only Linux has a use for it.
@@ -29,7 +29,7 @@ pub enum Request {
     StartService {
         slot: usize,
         command: Command,
-        log: PathBuf,
+        log: StoredPath,
     },
     InspectService {
         slot: usize,
@@ -44,6 +44,8 @@ pub enum Request {
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Reply {
     Done(Result<(), String>),
+    /// Why a service did not start, if that is known at once.
+    Started(Result<(), End>),
     Ran(Outcome),
     /// How the service ended, if it has.
     Service(Option<End>),
@@ -52,8 +54,9 @@ pub enum Reply {
 /// The locks to hold, and the bundle to restore should the engine be killed.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Guard {
-    pub locks: Vec<PathBuf>,
-    pub bundle: Option<PathBuf>,
+    pub locks: Vec<StoredPath>,
+    pub bundle: Option<StoredPath>,
+    pub vault: Option<StoredPath>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -63,9 +66,19 @@ pub struct Job {
     pub timeout: Duration,
     /// For the first command. The output of a batch's others is drained.
     pub stdout: Output,
-    pub may_leave_processes: bool,
+    pub leftovers: Leftovers,
     pub interruptible: bool,
     pub phase_prefix: Option<String>,
+}
+
+/// What becomes of the processes that a command leaves running.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Leftovers {
+    Ended,
+    /// They stay, and the run's ending names those that are still there.
+    Named,
+    /// They stay, as part of a state that is being put back.
+    Wanted,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -73,9 +86,11 @@ pub enum Output {
     Drain,
     Null,
     /// The command writes straight to this file.
-    File(PathBuf),
+    File(StoredPath),
     /// The command writes to a pipe, which is copied to this file.
-    Spool(PathBuf),
+    Spool(StoredPath),
+    /// The same work for output that nobody reads, so that it costs the same. It has no limit of size.
+    UnreadSpool(StoredPath),
     /// The end of it comes back in the outcome.
     Tail,
 }
@@ -86,8 +101,10 @@ pub enum End {
     Signalled(i32),
     TimedOut,
     Cancelled,
-    /// benchgate could not start it, or could not keep its output.
+    /// It cannot be started as it is written, or its output passed a limit.
     Failed(String),
+    /// benchgate could not do its own part, which says nothing about the command.
+    LauncherFailed(String),
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -107,7 +124,27 @@ pub struct Outcome {
     /// Of the first command that did not exit with 0, else of the first.
     pub stderr: String,
     pub left_processes: bool,
+    /// The bytes on stdout, where they passed through a pipe.
+    pub piped_bytes: u64,
+    /// The launcher's own peak memory, if the command's is no higher and so tells nothing.
+    pub memory_floor: Option<u64>,
+    /// The launcher itself was told to stop, as every process is at a shutdown.
+    pub shutdown: bool,
     pub phases: Vec<(String, Duration)>,
+}
+
+impl Job {
+    /// An untimed command that runs to its end. It may start daemons, and the end of its output is kept.
+    pub fn step(command: &Command, timeout: Duration) -> Self {
+        Self {
+            commands: vec![command.clone()],
+            timeout,
+            stdout: Output::Tail,
+            leftovers: Leftovers::Named,
+            interruptible: false,
+            phase_prefix: None,
+        }
+    }
 }
 
 impl Usage {
@@ -123,13 +160,34 @@ impl Usage {
 }
 
 impl End {
+    /// Sorts an error in starting a command into the command's own and the machine's.
+    pub fn unstarted(command: &str, error: &io::Error) -> Self {
+        let why = format!("could not start {command}: {error}");
+        match error.kind() {
+            io::ErrorKind::OutOfMemory | io::ErrorKind::WouldBlock => Self::LauncherFailed(why),
+            // The program itself was found before the job was sent.
+            io::ErrorKind::NotFound => Self::Failed(
+                why + ". Check the folder, and a script's #! line: it must name a program, and not end in CRLF",
+            ),
+            _ => Self::Failed(why),
+        }
+    }
+
+    /// An error from before the start. Only a command that no system would take is the suite's fault.
+    pub fn unprepared(error: &io::Error) -> Self {
+        match error.kind() {
+            io::ErrorKind::InvalidInput => Self::Failed(format!("could not start: {error}")),
+            _ => Self::LauncherFailed(format!("cannot prepare a command: {error}")),
+        }
+    }
+
     pub fn describe(&self, timeout: Duration) -> String {
         match self {
             Self::Exited(code) => format!("exit {code}"),
             Self::Signalled(signal) => format!("killed by signal {signal}"),
             Self::TimedOut => format!("did not finish in {}", humantime::format_duration(timeout)),
             Self::Cancelled => "cancelled".to_owned(),
-            Self::Failed(why) => why.clone(),
+            Self::Failed(why) | Self::LauncherFailed(why) => why.clone(),
         }
     }
 }
@@ -143,6 +201,9 @@ impl Outcome {
             stdout: String::new(),
             stderr: String::new(),
             left_processes: false,
+            piped_bytes: 0,
+            memory_floor: None,
+            shutdown: false,
             phases: Vec::new(),
         }
     }

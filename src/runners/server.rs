@@ -27,7 +27,9 @@ pub fn serve(mut guard: impl FnMut(Guard) -> io::Result<()>, finish: impl FnOnce
             Ok(Request::Guard(request)) => done(guard(request)),
             Ok(Request::RecordIn(path)) => done(runner.record_in(&path)),
             Ok(Request::Run { job, thread }) => Reply::Ran(runner.run(&job, thread)),
-            Ok(Request::StartService { slot, command, log }) => done(runner.start_service(slot, &command, &log)),
+            Ok(Request::StartService { slot, command, log }) => {
+                Reply::Started(runner.start_service(slot, &command, &log))
+            }
             Ok(Request::InspectService { slot }) => Reply::Service(runner.service_end(slot)),
         };
         if runner.reply(&reply).is_err() {

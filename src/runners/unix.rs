@@ -1,34 +1,41 @@
 //! The runner for Linux and macOS: process groups, pipes and `poll`.
 
 mod children;
+mod keepers;
 #[cfg(target_os = "linux")]
 pub mod linux;
+mod processes;
+mod signals;
+mod slots;
 mod spawn;
 mod survivors;
+mod termination;
+mod worker;
 
 use std::collections::HashMap;
 use std::fs::File;
-use std::io::{self, PipeReader, PipeWriter, Read};
-use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::io::{self, PipeReader};
+use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::fs::MetadataExt;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
-use std::process::Stdio;
 use std::time::{Duration, Instant};
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::Errno;
-use rustix::process::{Pid, Signal};
+use rustix::process::Pid;
 
-use self::spawn::{Spawned, Spawner, spawn};
-use self::survivors::Slots;
-pub use self::survivors::end_recorded;
-use super::capture::{self, Capture, Destination, Remains};
-use super::protocol::{self, End, Job, Outcome, Reply, Request};
+use self::keepers::{Keepers, Watched};
+use self::processes::Process;
+use self::slots::Slots;
+use self::spawn::{Inherited, Prepared, Ready, Running};
+use self::survivors::Origin;
+pub use self::survivors::{end_recorded, left_running};
+use self::termination::Termination;
+use self::worker::{Drain, Worker};
+use super::capture::{self, Remains};
+use super::protocol::{self, End, Job, Leftovers, Outcome, Reply, Request};
 use crate::model::command::Command;
-
-/// Between TERM and KILL.
-const GRACE: Duration = Duration::from_secs(3);
 
 /// Makes a process the leader of a session of its own, out of reach of the terminal.
 pub fn detach(command: &mut std::process::Command) {
@@ -56,78 +63,76 @@ pub fn accounted_bytes(metadata: &std::fs::Metadata) -> Option<u64> {
 pub struct Runner {
     requests: File,
     replies: File,
-    null: File,
-    spawner: Spawner,
+    inherited: Inherited,
     slots: Slots,
-    services: HashMap<usize, (Pid, Option<End>)>,
-    buffer: Vec<u8>,
+    keepers: Keepers,
+    services: HashMap<usize, Service>,
+    drain: Drain,
     #[cfg(target_os = "linux")]
     meeting: Option<linux::Affinity>,
 }
 
-/// A pipe from a command. The write end stays open here, so that only data and the exit wake the clock.
-struct Stream {
-    reader: PipeReader,
-    writer: Option<PipeWriter>,
+struct Service {
+    /// Its keeper writes here how it ended.
+    report: PipeReader,
+    end: Option<End>,
 }
 
-struct Worker {
-    process: Option<Spawned>,
-    exited: bool,
-    stdout: Option<Stream>,
-    stdout_file: Option<File>,
-    stderr: Stream,
-    remains: Remains,
+fn has_news(source: impl AsFd) -> bool {
+    poll(&mut [PollFd::new(&source, PollFlags::IN)], Some(&Timespec::default())).is_ok_and(|count| count > 0)
 }
 
-impl Stream {
-    fn open() -> io::Result<Self> {
-        let (reader, writer) = io::pipe()?;
-        rustix::io::ioctl_fionbio(&reader, true)?;
-        Ok(Self { reader, writer: Some(writer) })
+fn cannot(what: &str, error: impl std::fmt::Display) -> End {
+    End::LauncherFailed(format!("cannot {what}: {error}"))
+}
+
+/// Collects every child that has ended, and says whether others remain.
+fn reap(workers: &mut [Worker]) -> bool {
+    for worker in workers.iter_mut().filter(|worker| worker.exited) {
+        let collected = worker.process.as_ref().map(|process| children::collect(Some(process.pid())));
+        if let Some(Ok(Some((_, end, usage)))) = collected {
+            worker.finish(end, usage);
+        }
     }
-}
-
-impl Worker {
-    fn prepare(job: &Job, index: usize) -> io::Result<Self> {
-        let (stdout, stdout_file, capture) = match Destination::of(job, index)? {
-            Destination::Pipe(capture) => (Some(Stream::open()?), None, capture),
-            Destination::File(file) => (None, Some(file), Capture::default()),
-            Destination::Null => (None, None, Capture::default()),
+    loop {
+        let (pid, end, usage) = match children::collect(None) {
+            Ok(Some(collected)) => collected,
+            Ok(None) => return true,
+            Err(_) => return false,
         };
-        let remains = Remains { stdout: capture, stderr: Capture::of_stderr(job), ..Remains::default() };
-        Ok(Self { process: None, exited: false, stdout, stdout_file, stderr: Stream::open()?, remains })
+        if let Some(worker) = workers.iter_mut().find(|worker| worker.process.as_ref().map(Running::pid) == Some(pid)) {
+            worker.finish(end, usage);
+        }
     }
+}
 
-    fn outputs(&self) -> [Option<BorrowedFd<'_>>; 2] {
-        let piped = self.stdout.as_ref().and_then(|stream| stream.writer.as_ref()).map(AsFd::as_fd);
-        [piped.or(self.stdout_file.as_ref().map(AsFd::as_fd)), self.stderr.writer.as_ref().map(AsFd::as_fd)]
-    }
-
-    fn streams(&mut self) -> impl Iterator<Item = (&mut Stream, &mut Capture)> {
-        let stdout = self.stdout.as_mut().map(|stream| (stream, &mut self.remains.stdout));
-        stdout.into_iter().chain([(&mut self.stderr, &mut self.remains.stderr)])
-    }
+/// What is left of the commands that led these groups, once the ended ones are collected.
+fn left_of(groups: &[Pid], workers: &mut [Worker]) -> Vec<Process> {
+    if reap(workers) || children::groups_remain(groups) { children::left_of(groups) } else { Vec::new() }
 }
 
 impl Runner {
     pub fn open() -> io::Result<Self> {
-        children::become_launcher()?;
+        signals::hold()?;
+        #[cfg(target_os = "linux")]
+        linux::limit_mapped_code();
+        // Its folder must not keep a volume under test from being unmounted.
+        std::env::set_current_dir(super::temporary_folder()).or_else(|_| std::env::set_current_dir("/"))?;
+        let keepers = Keepers::begin()?;
         let own = |stream: BorrowedFd| stream.try_clone_to_owned().map(File::from);
         let (requests, replies) = (own(io::stdin().as_fd())?, own(io::stdout().as_fd())?);
         // Children inherit these, which saves them a system call each.
         let null = File::options().read(true).write(true).open("/dev/null")?;
         rustix::stdio::dup2_stdin(&null)?;
         rustix::stdio::dup2_stdout(&null)?;
-        let (spawner, slots, services) = (Spawner::new(), Slots::default(), HashMap::new());
         Ok(Self {
             requests,
             replies,
-            null,
-            spawner,
-            slots,
-            services,
-            buffer: vec![0; capture::TAIL_BYTES],
+            inherited: Inherited::read(),
+            slots: Slots::default(),
+            keepers,
+            services: HashMap::new(),
+            drain: Drain::new(null),
             #[cfg(target_os = "linux")]
             meeting: None,
         })
@@ -148,29 +153,44 @@ impl Runner {
     }
 
     pub fn record_in(&mut self, path: &Path) -> io::Result<()> {
-        Slots::create(path).map(|slots| self.slots = slots)
+        self.slots = Slots::open(path)?;
+        self.keepers.record_in(path)
     }
 
-    pub fn start_service(&mut self, slot: usize, command: &Command, log: &Path) -> io::Result<()> {
-        let log = File::create(log)?;
-        let prepared = self.spawner.prepare(command, false)?;
-        let (process, starting) = spawn(&prepared, [Some(log.as_fd()); 2], self.slots.claim(slot))?;
-        starting.settle()?;
-        self.services.insert(slot, (process.pid, None));
+    fn ready(&self, command: &Command, slot: usize) -> io::Result<Ready> {
+        Ready::new(Prepared::new(command, &self.inherited)?, self.slots.claim(slot))
+    }
+
+    pub fn start_service(&mut self, slot: usize, command: &Command, log: &Path) -> Result<(), End> {
+        let log = File::create(log).map_err(|error| cannot(&format!("write {}", log.display()), error))?;
+        let (reader, report) = io::pipe().map_err(|error| End::unprepared(&error))?;
+        let ready = self.ready(command, slot).map_err(|error| End::unprepared(&error))?;
+        let service = ready.start([Some(log.as_fd()); 2]).map_err(|error| cannot("start a process", error))?;
+        let groups = [service.pid()];
+        // It does the same, but may not have got that far when it is first looked for. After its exec this fails.
+        let _ = rustix::process::setpgid(Some(service.pid()), Some(service.pid()));
+        if let Err(error) = self.keepers.hand_over(Origin::Service(slot), Some(Watched { service, report })) {
+            self.end_all(&groups, &mut [], Termination::begin());
+            return Err(cannot("keep track of a service", error));
+        }
+        self.services.insert(slot, Service { report: reader, end: None });
         Ok(())
     }
 
     pub fn service_end(&mut self, slot: usize) -> Option<End> {
-        self.reap(&mut []);
-        self.services.get(&slot)?.1.clone()
+        let service = self.services.get_mut(&slot)?;
+        if service.end.is_none() && has_news(&service.report) {
+            let unwatched = |_| End::LauncherFailed("the process that watches over a service has died".to_owned());
+            service.end = Some(protocol::receive(&mut service.report).unwrap_or_else(unwatched));
+        }
+        service.end.clone()
     }
 
     #[cfg_attr(not(target_os = "linux"), expect(unused_variables))]
     pub fn run(&mut self, job: &Job, thread: Option<i32>) -> Outcome {
-        let outcome = self.try_run(job);
+        let mut outcome = self.try_run(job).unwrap_or_else(|error| Outcome::without_running(End::unprepared(&error)));
         (0..job.commands.len()).for_each(|slot| self.slots.release(slot));
-        let outcome =
-            outcome.unwrap_or_else(|error| Outcome::without_running(End::Failed(format!("could not start: {error}"))));
+        outcome.memory_floor = children::memory_floor().filter(|floor| outcome.usage.peak_rss <= Some(*floor));
         // Only after a short, clean run: there it pays, and the thread's id cannot have passed to a stranger.
         #[cfg(target_os = "linux")]
         if outcome.wall < Duration::from_millis(50) && outcome.trouble().is_none() && !outcome.left_processes {
@@ -180,55 +200,51 @@ impl Runner {
     }
 
     fn try_run(&mut self, job: &Job) -> io::Result<Outcome> {
-        let mut workers =
-            (0..job.commands.len()).map(|index| Worker::prepare(job, index)).collect::<io::Result<Vec<_>>>()?;
-        let prepare = |command| self.spawner.prepare(command, !job.may_leave_processes);
-        let commands = job.commands.iter().map(prepare).collect::<io::Result<Vec<_>>>()?;
-        let slots: Vec<_> = (0..commands.len()).map(|slot| self.slots.claim(slot)).collect();
-        let (mut stopped, mut starts) = (None, Vec::with_capacity(commands.len()));
-        let unstarted = |command: &spawn::Prepared, error: io::Error| {
-            // The program itself was found before the job was sent.
-            let hint = if error.kind() == io::ErrorKind::NotFound {
-                ". Check the folder, and a script's #! line: it must name a program, and not end in CRLF"
-            } else {
-                ""
-            };
-            End::Failed(format!("could not start {}: {error}{hint}", command.describe()))
-        };
+        let workers = (0..job.commands.len()).map(|index| Worker::prepare(job, index));
+        let mut workers = workers.collect::<io::Result<Vec<_>>>()?;
+        let commands = job.commands.iter().enumerate().map(|(slot, command)| self.ready(command, slot));
+        let commands = commands.collect::<io::Result<Vec<_>>>()?;
+        let mut hurry = false;
 
         let start = Instant::now();
-        for ((worker, command), slot) in workers.iter_mut().zip(&commands).zip(slots) {
-            match spawn(command, worker.outputs(), slot) {
-                Ok((process, starting)) => {
-                    worker.process = Some(process);
-                    starts.push(starting);
-                }
-                Err(error) => {
-                    stopped = Some(unstarted(command, error));
-                    break;
-                }
-            }
-        }
-        let mut hurry = false;
-        stopped = stopped.or_else(|| self.watch(job, &mut workers, start + job.timeout, &mut hurry).err());
+        let started = workers.iter_mut().zip(commands).try_for_each(|(worker, command)| {
+            worker.process = Some(command.start(worker.outputs()).map_err(|error| cannot("start a process", error))?);
+            Ok(())
+        });
+        let mut stopped = started.and_then(|()| self.watch(job, &mut workers, start + job.timeout, &mut hurry)).err();
         let wall = start.elapsed();
 
-        // From here on each has its process group, so it can be ended.
-        for (starting, command) in starts.into_iter().zip(&commands) {
-            stopped = stopped.or(starting.settle().err().map(|error| unstarted(command, error)));
-        }
-        let has_children = self.reap(&mut workers);
-        let groups: Vec<Pid> = workers.iter().filter_map(|worker| Some(worker.process.as_ref()?.pid)).collect();
-        let left_processes =
-            stopped.is_none() && !job.may_leave_processes && has_children && children::any_alive(&groups);
-        if stopped.is_some() || left_processes {
-            self.end_all(&groups, &mut workers, hurry);
+        let groups = Vec::from_iter(workers.iter().flat_map(|worker| &worker.process).map(Running::pid));
+        let left = left_of(&groups, &mut workers);
+        let must_end = stopped.is_some() || job.leftovers == Leftovers::Ended;
+        if must_end && !left.is_empty() {
+            let mut termination = Termination::begin();
+            if hurry {
+                termination.skip_grace();
+            }
+            self.end_all(&groups, &mut workers, termination);
         }
         for (stream, capture) in workers.iter_mut().flat_map(Worker::streams) {
-            stopped = stopped.or(self.empty(stream, capture).err());
+            stopped = stopped.or(self.drain.finish(stream, capture).err());
         }
         let remains: Vec<Remains> = workers.into_iter().map(|worker| worker.remains).collect();
-        Ok(capture::outcome(&remains, stopped, start, wall, left_processes))
+        let left_processes = stopped.is_none() && must_end && !left.is_empty();
+        let mut outcome = capture::outcome(&remains, stopped, start, wall, left_processes);
+        // Before any fork, which would leave a pending signal behind.
+        outcome.shutdown = signals::is_shutdown(&outcome.ends);
+        if !must_end && !left.is_empty() {
+            self.let_stay(job.leftovers, &left)?;
+        }
+        Ok(outcome)
+    }
+
+    fn let_stay(&mut self, leftovers: Leftovers, left: &[Process]) -> io::Result<()> {
+        let origin = if leftovers == Leftovers::Wanted { Origin::Restore } else { Origin::Step };
+        if cfg!(target_os = "linux") {
+            self.keepers.hand_over(origin, None)
+        } else {
+            self.keepers.note_unkept(origin, left)
+        }
     }
 
     /// Drains the output until every command has exited, or until there is a reason to end them.
@@ -239,23 +255,29 @@ impl Runner {
             let mut watched = Vec::with_capacity(ready.capacity());
             watched.push(PollFd::new(&self.requests, PollFlags::IN));
             for worker in workers.iter() {
-                let exit = worker.process.iter().filter(|_| !worker.exited).map(|process| process.exit.as_fd());
+                let exit = worker.process.iter().filter(|_| !worker.exited).map(Running::wakeup);
                 let pipes = worker.stdout.iter().chain([&worker.stderr]).map(|stream| stream.reader.as_fd());
                 watched.extend(exit.chain(pipes).map(|source| PollFd::from_borrowed_fd(source, PollFlags::IN)));
             }
             match poll(&mut watched, Timespec::try_from(left).ok().as_ref()) {
                 Ok(_) | Err(Errno::INTR) => {}
-                Err(error) => return Err(End::Failed(format!("could not wait for it: {error}"))),
+                Err(error) => return Err(cannot("wait for a command", error)),
+            }
+            // Taken for an exit, this would pass the time of the start for that of the command.
+            if watched.iter().any(|source| source.revents().intersects(PollFlags::NVAL | PollFlags::ERR)) {
+                return Err(cannot("wait for a command", "the system refuses to watch it"));
             }
             ready.clear();
             ready.extend(watched.iter().map(|source| !source.revents().is_empty()));
             let mut ready = ready.iter().copied();
             let engine_spoke = ready.next() == Some(true);
             for worker in workers.iter_mut() {
-                worker.exited = worker.exited || ready.next() == Some(true);
+                if let Some(process) = worker.process.as_mut().filter(|_| !worker.exited) {
+                    worker.exited = ready.next() == Some(true) && process.confirm_exit();
+                }
                 for (stream, capture) in worker.streams() {
                     if ready.next() == Some(true) {
-                        self.drain(stream, capture)?;
+                        self.drain.take(stream, capture)?;
                     }
                 }
             }
@@ -270,87 +292,24 @@ impl Runner {
         Ok(())
     }
 
-    /// Takes what is in a pipe now. `None` means that it is empty but still open.
-    fn drain(&mut self, stream: &mut Stream, capture: &mut Capture) -> Result<Option<usize>, End> {
-        #[cfg(target_os = "linux")]
-        if capture.keeps_nothing() {
-            let flags = rustix::pipe::SpliceFlags::NONBLOCK;
-            return Ok(rustix::pipe::splice(&stream.reader, None, &self.null, None, 1 << 20, flags).ok());
-        }
-        let count = stream.reader.read(&mut self.buffer).ok();
-        capture.take(&self.buffer[..count.unwrap_or(0)])?;
-        Ok(count)
-    }
-
-    /// Reads what an exited command left in a pipe.
-    fn empty(&mut self, stream: &mut Stream, capture: &mut Capture) -> Result<(), End> {
-        stream.writer = None;
-        // Bounded, because a daemon may go on writing. No pipe holds more than this many reads.
-        for _ in 0..32 {
-            match self.drain(stream, capture)? {
-                Some(0) => return Ok(()),
-                Some(_) => {}
-                None => break,
-            }
-        }
-        // A daemon still holds the pipe, and would die of SIGPIPE once nobody read it. `cat` ends when it does.
-        let _ = stream.reader.try_clone().and_then(|reader| {
-            rustix::io::ioctl_fionbio(&reader, false)?;
-            let sink = Stdio::from(self.null.try_clone()?);
-            std::process::Command::new("/bin/cat").current_dir("/").stdin(OwnedFd::from(reader)).stdout(sink).spawn()
-        });
-        Ok(())
-    }
-
-    /// Collects every child that has ended, and says whether others may remain.
-    fn reap(&mut self, workers: &mut [Worker]) -> bool {
-        let mut note = |pid: Pid, end: End, usage, workers: &mut [Worker]| {
-            let is_it = |worker: &&mut Worker| worker.process.as_ref().is_some_and(|process| process.pid == pid);
-            if let Some(worker) = workers.iter_mut().find(is_it) {
-                (worker.remains.end, worker.remains.usage) = (Some(end), usage);
-            } else if let Some(service) = self.services.values_mut().find(|service| service.0 == pid) {
-                service.1 = Some(end);
-            }
-        };
-        for index in 0..workers.len() {
-            let worker = &workers[index];
-            let due = worker.process.as_ref().filter(|_| worker.exited && worker.remains.end.is_none());
-            if let Some(Ok(Some((pid, end, usage)))) = due.map(|process| children::collect(Some(process.pid))) {
-                note(pid, end, usage, workers);
-            }
-        }
+    /// Goes on until nothing is left of the commands that led these groups.
+    fn end_all(&mut self, groups: &[Pid], workers: &mut [Worker], mut termination: Termination) {
         loop {
-            match children::collect(None) {
-                Ok(Some((pid, end, usage))) => note(pid, end, usage, workers),
-                Ok(None) => return true,
-                // Only on Linux do orphans become the launcher's children.
-                Err(_) => return !cfg!(target_os = "linux"),
-            }
-        }
-    }
-
-    /// TERM, a grace period, then KILL, until nothing of these groups is left.
-    fn end_all(&mut self, groups: &[Pid], workers: &mut [Worker], mut hurry: bool) {
-        let start = Instant::now();
-        children::signal(groups, Signal::TERM);
-        children::signal(groups, Signal::CONT);
-        // A process in uninterruptible sleep cannot be ended, and must not hang the run.
-        while start.elapsed() < 4 * GRACE {
-            self.reap(workers);
-            if !children::any_alive(groups) {
+            let left = left_of(groups, workers);
+            if left.is_empty() || termination.is_hopeless() {
                 return;
             }
-            if hurry || start.elapsed() > GRACE {
-                children::signal(groups, Signal::KILL);
+            if termination.is_past_grace() {
+                children::kill_groups(&left);
             }
+            termination.signal(&left);
             for (stream, capture) in workers.iter_mut().flat_map(Worker::streams) {
                 // The job has its end already; this only keeps a dying command from blocking on its pipe.
-                let _ = self.drain(stream, capture);
+                let _ = self.drain.take(stream, capture);
             }
             std::thread::sleep(Duration::from_millis(2));
-            let mut engine = [PollFd::new(&self.requests, PollFlags::IN)];
-            if poll(&mut engine, Some(&Timespec::default())).is_ok_and(|count| count > 0) {
-                hurry |= matches!(self.receive(), Ok(Request::Hurry));
+            if has_news(&self.requests) && matches!(self.receive(), Ok(Request::Hurry)) {
+                termination.skip_grace();
             }
         }
     }

@@ -17,12 +17,12 @@ use std::time::Instant;
 
 use windows_sys::Win32::Storage::FileSystem::GetDiskFreeSpaceExW;
 
-pub use self::jobs::end_recorded;
-use self::jobs::{Escape, JobObject, Record};
+use self::jobs::{Escape, JobObject, Record, STEP_SLOTS};
+pub use self::jobs::{end_recorded, left_running};
 use self::pipes::{Bell, Drain};
 pub use self::spawn::detach;
 use super::capture::{self, Capture, Destination, Remains};
-use super::protocol::{self, End, Job, Outcome, Reply, Request};
+use super::protocol::{self, End, Job, Leftovers, Outcome, Reply, Request};
 use crate::model::command::Command;
 
 /// Turns the result of a Windows call into Rust's.
@@ -53,8 +53,10 @@ pub struct Runner {
     replies: File,
     /// Rings for a request, for the engine's death, and for output that cannot be kept.
     bell: Bell,
-    record: Option<Record>,
+    record: Record,
     services: HashMap<usize, (Child, JobObject)>,
+    /// The jobs of steps that left processes, by slot. A job has its name only while a handle to it is open.
+    steps: HashMap<usize, JobObject>,
 }
 
 struct Worker {
@@ -71,7 +73,7 @@ fn end_of(process: &mut Child) -> Option<End> {
 }
 
 impl Worker {
-    fn prepare(job: &Job, index: usize, bell: &Bell) -> io::Result<Self> {
+    fn prepare(job: &Job, index: usize, name: Option<String>, bell: &Bell) -> io::Result<Self> {
         let mut command = spawn::prepare(&job.commands[index])?;
         let (stdout, sink) = match Destination::of(job, index)? {
             Destination::Pipe(capture) => Drain::open(capture, bell).map(|(drain, sink)| (Some(drain), sink))?,
@@ -80,14 +82,14 @@ impl Worker {
         };
         let (stderr, error_sink) = Drain::open(Capture::of_stderr(job), bell)?;
         command.stdout(sink).stderr(error_sink);
-        let escape = if job.may_leave_processes { Escape::Allowed } else { Escape::Forbidden };
-        Ok(Self { command, job_object: JobObject::create(None, escape)?, process: None, stdout, stderr })
+        let escape = if job.leftovers == Leftovers::Ended { Escape::Forbidden } else { Escape::Allowed };
+        Ok(Self { command, job_object: JobObject::create(name, escape)?, process: None, stdout, stderr })
     }
 
     fn start(&mut self) -> Result<(), End> {
         let process = spawn::start(&mut self.command, &self.job_object).map_err(|error| {
             let folder = self.command.get_current_dir().unwrap_or(Path::new(".")).display();
-            End::Failed(format!("could not start {} in {folder}: {error}", self.command.get_program().display()))
+            End::unstarted(&format!("{} in {folder}", self.command.get_program().display()), &error)
         })?;
         self.process = Some(process);
         Ok(())
@@ -97,19 +99,20 @@ impl Worker {
         self.stdout.iter().chain([&self.stderr]).find_map(Drain::failure)
     }
 
-    fn finish(mut self, stopped: &mut Option<End>) -> Remains {
+    fn finish(mut self, stopped: &mut Option<End>) -> (Remains, JobObject) {
         drop(self.command);
         let mut finish = |drain: Drain| {
             let (capture, failure) = drain.finish();
             *stopped = stopped.take().or(failure);
             capture
         };
-        Remains {
+        let remains = Remains {
             end: self.process.as_mut().and_then(end_of),
             usage: self.job_object.usage(),
             stdout: self.stdout.map(&mut finish).unwrap_or_default(),
             stderr: finish(self.stderr),
-        }
+        };
+        (remains, self.job_object)
     }
 }
 
@@ -128,7 +131,7 @@ impl Runner {
             drop(sender);
             listeners_bell.ring();
         })?;
-        Ok(Self { requests, replies, bell, record: None, services: HashMap::new() })
+        Ok(Self { requests, replies, bell, record: Record::new(), services: HashMap::new(), steps: HashMap::new() })
     }
 
     pub fn receive(&mut self) -> io::Result<Request> {
@@ -140,14 +143,19 @@ impl Runner {
     }
 
     pub fn record_in(&mut self, path: &Path) -> io::Result<()> {
-        Record::create(path).map(|record| self.record = Some(record))
+        self.record.add_to(path)
     }
 
-    pub fn start_service(&mut self, slot: usize, command: &Command, log: &Path) -> io::Result<()> {
+    pub fn start_service(&mut self, slot: usize, command: &Command, log: &Path) -> Result<(), End> {
         self.services.remove(&slot);
-        let log = File::create(log)?;
-        let job_object = JobObject::create(self.record.map(|record| record.job_name(slot)), Escape::Allowed)?;
-        let process = spawn::start(spawn::prepare(command)?.stdout(log.try_clone()?).stderr(log), &job_object)?;
+        let prepare = || {
+            let log = File::create(log)?;
+            let mut prepared = spawn::prepare(command)?;
+            prepared.stdout(log.try_clone()?).stderr(log);
+            Ok((prepared, JobObject::create(Some(self.record.job_name(slot)), Escape::Allowed)?))
+        };
+        let (mut prepared, job_object) = prepare().map_err(|error| End::unprepared(&error))?;
+        let process = spawn::start(&mut prepared, &job_object).map_err(|error| End::unstarted("it", &error))?;
         self.services.insert(slot, (process, job_object));
         Ok(())
     }
@@ -157,12 +165,15 @@ impl Runner {
     }
 
     pub fn run(&mut self, job: &Job, _thread: Option<i32>) -> Outcome {
-        self.try_run(job)
-            .unwrap_or_else(|error| Outcome::without_running(End::Failed(format!("could not start: {error}"))))
+        self.try_run(job).unwrap_or_else(|error| Outcome::without_running(End::unprepared(&error)))
     }
 
     fn try_run(&mut self, job: &Job) -> io::Result<Outcome> {
-        let prepare = |index| Worker::prepare(job, index, &self.bell);
+        self.steps.retain(|_, job_object| !job_object.is_empty());
+        let free = STEP_SLOTS.filter(|slot| job.leftovers == Leftovers::Named && !self.steps.contains_key(slot));
+        let slots = Vec::from_iter(free.take(job.commands.len()));
+        let name = |index: usize| slots.get(index).map(|slot| self.record.job_name(*slot));
+        let prepare = |index| Worker::prepare(job, index, name(index), &self.bell);
         let mut workers = (0..job.commands.len()).map(prepare).collect::<io::Result<Vec<_>>>()?;
 
         let start = Instant::now();
@@ -171,16 +182,19 @@ impl Runner {
         let wall = start.elapsed();
 
         let job_objects = || workers.iter().map(|worker| &worker.job_object);
-        let left_processes = stopped.is_none() && !job.may_leave_processes && job_objects().any(JobObject::lingers);
+        let left_processes =
+            stopped.is_none() && job.leftovers == Leftovers::Ended && job_objects().any(JobObject::lingers);
         for job_object in job_objects() {
             if stopped.is_some() || left_processes {
                 // A process that is stuck in a driver cannot be ended, and must not hang the run.
                 let _ = job_object.end();
-            } else if job.may_leave_processes {
+            } else if job.leftovers != Leftovers::Ended {
                 job_object.release()?;
             }
         }
-        let remains: Vec<Remains> = workers.into_iter().map(|worker| worker.finish(&mut stopped)).collect();
+        let (remains, job_objects): (Vec<_>, Vec<_>) =
+            workers.into_iter().map(|worker| worker.finish(&mut stopped)).unzip();
+        self.steps.extend(slots.into_iter().zip(job_objects));
         Ok(capture::outcome(&remains, stopped, start, wall, left_processes))
     }
 
@@ -192,7 +206,7 @@ impl Runner {
                 match self.bell.wait_for(process.as_raw_handle(), left) {
                     Ok(true) => break,
                     Ok(false) => {}
-                    Err(error) => return Err(End::Failed(format!("could not wait for it: {error}"))),
+                    Err(error) => return Err(End::LauncherFailed(format!("cannot wait for a command: {error}"))),
                 }
                 workers.iter().find_map(Worker::failure).map_or(Ok(()), Err)?;
                 loop {

@@ -5,6 +5,7 @@ use indexmap::IndexSet;
 use super::lines::{Line, READABLE_WIDTH, blank, labelled, line, listed, marked, paragraph, shortened, spread};
 use super::look::{PLAIN, QUIET, STRONG};
 use super::page::{Page, Room, Window};
+use crate::model::command::quote;
 use crate::model::event::Gate;
 use crate::model::findings::Tone;
 use crate::model::plan::{CellId, Hook, PlannedStage, StageId, Touch};
@@ -209,12 +210,7 @@ fn foot(state: &RunState, id: StageId, columns: usize) -> Vec<Line> {
 }
 
 fn way_back(state: &RunState, columns: usize) -> Vec<Line> {
-    let is_plain = |character: char| character.is_alphanumeric() || "/\\:._-".contains(character);
-    let bundle = match state.bundle.chars().all(is_plain) {
-        true => state.bundle.as_str().into(),
-        false => shell_words::quote(&state.bundle),
-    };
-    labelled("If it dies", &format!("benchgate resume {bundle}"), columns)
+    labelled("If it dies", &format!("benchgate resume {}", quote(&state.bundle)), columns)
 }
 
 fn assembly(state: &RunState, columns: usize) -> Card {

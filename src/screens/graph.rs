@@ -53,7 +53,7 @@ fn nodes(state: &RunState) -> Vec<Node> {
     }
     nodes.push(node(if state.assembled { DONE } else { AHEAD }, "report", Vec::new()));
     let undo = match state.host_statement().0 {
-        Tone::Good => DONE,
+        _ if state.is_host_restored() => DONE,
         Tone::Bad => FAILED,
         _ => AHEAD,
     };

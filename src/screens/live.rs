@@ -99,6 +99,9 @@ fn activity(state: &RunState, now: u64, columns: usize) -> Line {
             };
             ("downloading".to_owned(), how_far)
         }
+        (Activity::Working(on), _) if let Some(progress) = state.progress => {
+            (on.clone(), with_bar(f64::from(progress.percent) / 100.0, progress.to_string()))
+        }
         // A journal does not say which command runs, only which case.
         (Activity::Working(on), group) if group.is_none() || state.activity_since == state.now => {
             (on.clone(), line(QUIET, lasted))

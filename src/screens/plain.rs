@@ -19,6 +19,7 @@ use crate::model::text::{clip, last_lines, printable};
 
 /// Samples do not wake the view, so it comes for them before they pile up.
 const COLLECTING_INTERVAL: Duration = Duration::from_secs(1);
+const PROGRESS_INTERVAL_MS: u64 = 1000;
 const LONGEST_ANSWER: u64 = 4096;
 
 fn title(state: &RunState, gate: Gate) -> String {
@@ -58,6 +59,7 @@ struct Narrator {
     text: String,
     /// The operator proceeded with all, in this session.
     asks_no_more: bool,
+    progress_told_at: u64,
 }
 
 impl Narrator {
@@ -90,6 +92,12 @@ impl Narrator {
             }
             Event::Working { on } if !self.state.groups.iter().any(|group| group.running) => {
                 self.say(&format!("… {}", shortened(&self.state.plan, on)));
+            }
+            Event::Progressed(progress)
+                if record.at >= self.state.activity_since.max(self.progress_told_at) + PROGRESS_INTERVAL_MS =>
+            {
+                self.progress_told_at = record.at;
+                self.say(&format!("  {progress}"));
             }
             Event::GroupFinished { group } => self.tabulate(*group),
             Event::CellFailed(failure) => {

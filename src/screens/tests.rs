@@ -75,7 +75,7 @@ fn story(opening: Opening) -> SampleRun {
     pass(&mut run, Gate::Stage(1), Decision::Skip);
     run.event(Event::StageSkipped { stage: 1, reason: "skipped by the operator".into() });
     pass(&mut run, Gate::Assembly, Decision::Proceed);
-    run.event(Event::Assembled).event(Event::TeardownStarted).event(Event::HostChecked { problems: Vec::new() });
+    run.event(Event::Assembled).event(Event::TeardownStarted).event(Event::HostChecked(Box::default()));
     run.event(Event::Ended(Box::new(Ending {
         time: None,
         cause: EndCause::Finished,

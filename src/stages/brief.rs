@@ -21,6 +21,10 @@ pub struct Brief {
     pub preflight_only: bool,
     pub gateless: bool,
     pub can_go_home: bool,
+    /// The bundle is of this host, whatever name it has for it.
+    pub same_host: bool,
+    /// Build the tools even if nothing is left to measure, to see that the bundle's results are still theirs.
+    pub checks_builds: bool,
 }
 
 /// Stages by number or id, as they were typed.

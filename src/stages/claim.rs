@@ -7,9 +7,10 @@ use anyhow::{Context, Result, bail};
 
 use crate::bundle::lock::{self, Lock};
 use crate::bundle::{Bundle, JOURNAL, LOGS, journal};
-use crate::host::undo::UndoList;
+use crate::host::environment::host_name;
+use crate::host::undo::{UndoList, Unrestored, unrestored_bundles};
 use crate::host::user_state;
-use crate::model::command::quote;
+use crate::model::command::quote_path;
 use crate::model::state::RunState;
 
 pub struct Claim {
@@ -27,7 +28,7 @@ fn take(stem: &Path, bundle: &Bundle, what: &str) -> Result<Lock> {
         Lock::acquire(stem, bundle.root()).with_context(|| format!("cannot write the lock {}", stem.display()))?;
     taken.with_context(|| match lock::holder(stem) {
         Some(holder) => {
-            let root = quote(&holder.bundle.to_string_lossy());
+            let root = quote_path(&holder.bundle);
             format!("{what} is busy with another run: process {}, bundle {root}. Wait for it, or end it with `benchgate stop {root}`.", holder.pid)
         }
         None => format!("{what} is busy with another run. Wait for it, or end it with `benchgate stop`."),
@@ -65,13 +66,19 @@ pub fn check_folder(bundle: &Bundle) -> Result<bool> {
 }
 
 fn refuse_unrestored(bundle: &Bundle) -> Result<()> {
-    let is_other = |other: &Bundle| other.root().canonicalize().ok() != bundle.root().canonicalize().ok();
-    let is_unrestored = |other: &Bundle| UndoList::read(other).map_or(true, |list| !list.entries().is_empty());
-    if let Some(other) = user_state::unrestored_bundle().filter(is_other).filter(is_unrestored) {
-        let root = quote(&other.root().to_string_lossy());
-        bail!(
-            "an earlier run has not put this host back yet. Run `benchgate restore {root}` first (with --forget, it gives up on what fails), or resume it."
-        );
+    let own_vault = UndoList::read(bundle).ok().filter(|_| bundle.exists()).and_then(|list| list.vault().cloned());
+    for Unrestored { bundle: other, host, vault } in unrestored_bundles() {
+        // This one is restored before it goes on. It may have been moved, so its vault tells too.
+        let is_at_same_path = bundle.exists() && other.root().canonicalize().ok() == bundle.root().canonicalize().ok();
+        let is_this = is_at_same_path || (vault.is_some() && vault == own_vault);
+        // A home folder may be shared with a host that has a run of its own going.
+        let is_elsewhere = host != host_name() && other.is_live();
+        if !is_this && !is_elsewhere {
+            let root = quote_path(other.root());
+            bail!(
+                "an earlier run has not put this host back yet. Run `benchgate restore {root}` first (with --forget, it gives up on what fails), or resume it."
+            );
+        }
     }
     Ok(())
 }
@@ -83,6 +90,7 @@ impl Claim {
         refuse_unrestored(&claim.bundle)?;
         if check_folder(&claim.bundle)? {
             claim.locks.push(lock_bundle(&claim.bundle)?);
+            UndoList::read(&claim.bundle)?.mend_bundle()?;
             let (mut state, mut reader) = (RunState::default(), journal::Reader::open(&claim.bundle)?);
             match reader.fold_into(&mut state, drop) {
                 Ok(()) => (claim.earlier, claim.journal_length) = (Some(state), reader.length),

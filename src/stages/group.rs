@@ -87,8 +87,10 @@ impl Session {
         }
         let mut field = Vec::from_iter(cells.iter().map(|cell| Contestant::new(&self.blueprint, suite, *cell)));
         for cell in cells {
-            self.try_cell(cell, During::Setup, |session| session.note_program(cell))?;
+            self.try_cell(cell, During::Setup, |session| session.hash_after_setup(cell))?;
         }
+        let is_spooled = field.iter().any(Contestant::needs_spool);
+        field.iter_mut().for_each(|contestant| contestant.is_spooled = is_spooled);
         let listed = field.iter().any(|contestant| contestant.needs_rows());
         if listed {
             self.list_outputs(group, &mut field)?;
@@ -110,22 +112,22 @@ impl Session {
                 let contestant = &mut field[position];
                 self.try_cell(contestant.cell, During::Runs, |session| session.run_once(contestant, round, None))?;
             }
-            self.recorder.journal.sync_if_due()?;
+            if self.recorder.journal.is_sync_due() {
+                self.sync()?;
+            }
+        }
+        // Hooks may put another program in place for each cell, which only the look after its own run can judge.
+        if !field.iter().any(Contestant::has_hooks) {
+            field.iter().try_for_each(|contestant| self.check_programs(contestant))?;
         }
         Ok(())
-    }
-
-    /// A setup may make the program, so only now can it be hashed.
-    fn note_program(&mut self, cell: CellId) -> Attempt {
-        let hash = self.blueprint.hash_program(cell, self.state()).map_err(|error| Fault::error(error.to_string()))?;
-        Ok(hash.map_or(Ok(()), |sha256| self.emit(Event::Hashed { cell, sha256 }))?)
     }
 
     /// Waits between two rounds for as long as the operator has paused.
     fn rest(&mut self) -> Attempt {
         if self.controls.is_paused() {
             self.emit(Event::Paused { paused: true })?;
-            self.recorder.journal.sync()?;
+            self.sync()?;
             self.controls.wait_out_pause()?;
             self.emit(Event::Paused { paused: false })?;
         }
@@ -152,8 +154,9 @@ impl Session {
                 within_ceiling(leading_rows(&listings), settings.max_rows)?;
                 session.run_once(contestant, 0, path.as_deref())?;
                 let Some(path) = path else { return Ok(()) };
-                let listing =
-                    Listing::read(path, settings.header_lines.unwrap_or(0)).context("cannot read an output")?;
+                let listing = Listing::read(path, settings.header_lines.unwrap_or(0), session.controls.interrupter());
+                session.controls.check()?;
+                let listing = listing.context("cannot read an output")?;
                 session.emit(Event::Counted { cell, rows: listing.rows })?;
                 listings.insert(cell, listing);
                 within_ceiling(leading_rows(&listings), settings.max_rows)
@@ -170,10 +173,11 @@ impl Session {
             return Ok(());
         };
         let sides = [(own.0.as_str(), own.1), (reference.0.as_str(), reference.1)];
-        let verdict =
-            agreement::compare(sides, agree, contestant.settings().tolerance).context("cannot compare outputs")?;
+        let verdict = agreement::compare(sides, agree, contestant.settings().tolerance);
+        self.controls.check()?;
+        let verdict = verdict.context("cannot compare outputs")?;
         let (passed, Ok(detail) | Err(detail)) = (verdict.is_ok(), verdict);
-        Ok(self.note_check(CheckResult { cell, name: AGREEMENT.to_owned(), passed, detail })?)
+        self.note_check(CheckResult { cell, name: AGREEMENT.to_owned(), passed, detail })
     }
 }
 

@@ -1,12 +1,14 @@
 //! The engine: it plans a run, walks its stages, and puts the host back. It knows no screen.
 
 mod brief;
+mod bundle_care;
 mod claim;
 mod controls;
 mod group;
 mod opening;
 mod planning;
 mod preparation;
+mod programs;
 mod readings;
 mod recorder;
 pub mod recovery;

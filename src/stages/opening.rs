@@ -13,14 +13,15 @@ use super::recorder::Recorder;
 use super::recovery::{self, RESERVE};
 use super::session::{Memory, Session};
 use super::trouble::Attempt;
-use crate::bundle::{BACKUP, Bundle, JOURNAL, LOGS, MANIFEST, TOOLS, journal, sync_folder};
+use crate::bundle::{BACKUP, Bundle, JOURNAL, LOGS, MANIFEST, TOOLS, duplicate, journal, sync_folder};
 use crate::host::environment::{survey, timestamp};
-use crate::host::fingerprint::{BEFORE, Fingerprint};
-use crate::host::undo::UndoList;
+use crate::host::fingerprint::{BEFORE, Fingerprint, Subject};
+use crate::host::undo::{UndoList, Vault};
 use crate::host::user_state;
 use crate::model::baseline::Baseline;
 use crate::model::control::Publisher;
 use crate::model::event::{Event, FORMAT, Opening, Record};
+use crate::model::os_text::StoredPath;
 use crate::model::plan::{Plan, Request, Selection};
 use crate::model::state::RunState;
 use crate::model::statistics::fewest_rounds;
@@ -139,9 +140,32 @@ fn first_event(opening: Box<Opening>, resumes: bool) -> Event {
     if resumes { Event::Resumed(opening) } else { Event::Started(opening) }
 }
 
+fn subjects(blueprint: &Blueprint) -> impl Iterator<Item = (String, Subject)> {
+    blueprint.all_resources().into_iter().map(|placed| (placed.name, placed.subject))
+}
+
+fn unseen_warnings(fingerprint: &Fingerprint) -> impl Iterator<Item = String> {
+    fingerprint.unseen().into_iter().map(|part| format!("Can be neither saved nor checked: {part}"))
+}
+
+/// Makes the run known in the user's state folder. A run does without that, so a failure is only a warning.
+fn register(bundle: &Bundle, warnings: &mut Vec<String>) -> Option<Vault> {
+    let vault = Vault::create().map_err(|error| {
+        warnings
+            .push(format!("The undo list and the backups stay in the bundle, which no command may remove: {error:#}"))
+    });
+    if let Err(error) = user_state::remember_bundle(bundle.root()) {
+        warnings.push(format!("`latest` will not find this bundle: {error:#}"));
+    }
+    vault.ok()
+}
+
 /// The state in which a session would begin, with the stages that its flags leave out skipped. It writes nothing.
 pub fn rehearse(brief: &Brief, bundle: &Bundle, earlier: Option<RunState>) -> Attempt<RunState> {
-    let Preflight { opening, choice, .. } = preflight(brief, bundle, earlier.as_ref(), &mut Launcher::default())?;
+    let mut launcher = Launcher::default();
+    let Preflight { mut opening, choice, blueprint } = preflight(brief, bundle, earlier.as_ref(), &mut launcher)?;
+    let paths = subjects(&blueprint).filter(|(_, subject)| matches!(subject, Subject::Path(_)));
+    opening.plan.warnings.extend(unseen_warnings(&Fingerprint::take(paths, &mut launcher, &mut |_| true)?));
     let mut events = vec![first_event(opening, earlier.is_some())];
     let mut state = earlier.unwrap_or_default();
     while let Some(event) = events.pop() {
@@ -177,12 +201,14 @@ impl Session {
     pub fn open(mut claim: Claim, brief: Brief, controls: Arc<Controls>, publisher: Publisher) -> Attempt<Self> {
         let (bundle, is_new) = (claim.bundle.clone(), claim.locks.len() == 1);
         let mut launcher = Launcher::with(controls.interrupter());
-        let mut locks = vec![user_state::machine_lock_stem()?];
-        launcher.guard(Guard { locks: locks.clone(), bundle: None })?;
+        let locks = vec![StoredPath::of(user_state::machine_lock_stem()?)];
+        launcher.guard(Guard { locks, bundle: None, vault: None })?;
         let mut notes = Vec::new();
         if !is_new {
-            claim.earlier.iter().try_for_each(|earlier| recovery::refuse_other_host(&earlier.environment.host_name))?;
-            notes = recovery::restore_before_resuming(&bundle, &mut launcher)?;
+            if let Some(earlier) = claim.earlier.as_ref().filter(|_| !claim.force && !brief.same_host) {
+                recovery::refuse_other_host(&earlier.environment.host_name)?;
+            }
+            notes = recovery::restore_before_resuming(&bundle, brief.same_host, &mut launcher)?;
         }
         let earlier = claim.earlier.take().filter(|_| !claim.force);
         let Preflight { mut blueprint, choice, mut opening } =
@@ -197,16 +223,12 @@ impl Session {
             );
         }
         // A change that an earlier session left is still that run's change.
-        let was_left_changed = bundle.path(BEFORE).exists()
-            && earlier
-                .as_ref()
-                .and_then(|earlier| earlier.host_problems.as_ref())
-                .is_some_and(|problems| !problems.is_empty());
-        blueprint.plan.warnings.extend(notes);
-        opening.plan.warnings.clone_from(&blueprint.plan.warnings);
-        let subjects = blueprint.all_resources().into_iter().map(|placed| (placed.name, placed.subject));
-        let fingerprint = Fingerprint::take(subjects, &mut launcher)?;
+        let last_check = earlier.as_ref().and_then(|earlier| earlier.host_check.as_ref());
+        let was_left_changed =
+            bundle.path(BEFORE).exists() && last_check.is_some_and(|check| !check.problems.is_empty());
+        let fingerprint = Fingerprint::take(subjects(&blueprint), &mut launcher, &mut |_| controls.check().is_ok())?;
         controls.check()?;
+        notes.extend(unseen_warnings(&fingerprint));
 
         if is_new {
             claim.locks.push(lock_bundle(&bundle)?);
@@ -214,46 +236,58 @@ impl Session {
             set_aside(&bundle)
                 .with_context(|| format!("cannot set the earlier run in {} aside", bundle.root().display()))?;
         }
-        user_state::remember_bundle(bundle.root())?;
+        let vault = register(&bundle, &mut notes);
+        blueprint.plan.warnings.extend(notes);
+        opening.plan.warnings.clone_from(&blueprint.plan.warnings);
         let resumes = earlier.is_some();
         let journal = journal::Writer::open(&bundle, if resumes { claim.journal_length } else { 0 })?;
         let mut recorder = Recorder::new(journal, earlier.unwrap_or_default(), publisher);
         let first = recorder.record(first_event(opening, resumes))?;
         recorder.journal.sync()?;
-        let undo = UndoList::read(&bundle)?;
-        undo.save()?;
+        let undo = UndoList::begin(&bundle, vault)?;
         if !was_left_changed {
             fingerprint.write_first(&bundle)?;
         }
+        if let Some(vault) = undo.vault() {
+            recorder.journal.keep_spare(vault.path(JOURNAL))?;
+            duplicate(&bundle.path(BEFORE), &vault.path(BEFORE))?;
+        }
+        undo.process_record().map_or(Ok(()), |record| launcher.record_in(record))?;
         bundle.root().parent().map_or(Ok(()), sync_folder).context("cannot sync the bundle's folder")?;
         fs::write(bundle.path(LOGS).join(RESERVE.0), vec![1; RESERVE.1])
             .context("the bundle's disk is full. Make room")?;
         report::write_provenance(&recorder.state, bundle.root())?;
-        locks.push(bundle.lock_stem());
-        launcher.guard(Guard { locks, bundle: Some(bundle.root().to_owned()) })?;
-        let publisher = &recorder.publisher;
-        match resumes {
-            true => publisher.together(|| {
-                journal::Reader::open(&bundle)?.fold_into(&mut RunState::default(), |record| publisher.publish(record))
-            })?,
-            false => publisher.publish(first),
-        }
         let state = &recorder.state;
-        let to_retry = state.included_groups().filter(|group| state.has_error(*group)).collect();
-        let memory = Memory { auto: brief.settings.auto, to_retry, ..Memory::default() };
-        let services = Default::default();
-        Ok(Self {
+        let memory = Memory {
+            auto: brief.settings.auto,
+            to_retry: state.included_groups().filter(|group| state.has_error(*group)).collect(),
+            withdrawal_point: resumes.then_some(claim.journal_length),
+            starts_at_fingerprint: (!was_left_changed).then_some(launcher.starts),
+            ..Memory::default()
+        };
+        let mut session = Self {
             bundle,
             brief,
             choice,
             blueprint,
             controls,
             undo,
-            services,
+            services: Default::default(),
             memory,
+            hashes: Default::default(),
             launcher,
-            _locks: claim.locks,
+            locks: claim.locks,
             recorder,
-        })
+        };
+        session.post_guard()?;
+        let publisher = &session.recorder.publisher;
+        match resumes {
+            true => publisher.together(|| {
+                let mut reader = journal::Reader::open(&session.bundle)?;
+                reader.fold_into(&mut RunState::default(), |record| publisher.publish(record))
+            })?,
+            false => publisher.publish(first),
+        }
+        Ok(session)
     }
 }

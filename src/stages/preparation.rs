@@ -6,11 +6,12 @@ use anyhow::{Context, Result, anyhow};
 
 use super::planning::binary_key;
 use super::session::Session;
-use super::trouble::{Attempt, Fault, caught, timeout_of};
+use super::trouble::{Attempt, Fault, Mismatch, caught, timeout_of};
 use crate::bundle::TOOLS;
 use crate::host::undo::Action;
 use crate::host::{create_private_folder, download};
 use crate::model::event::{Decision, Event, Gate};
+use crate::model::os_text::StoredPath;
 use crate::model::plan::ToolId;
 use crate::model::suite::{Download, Tool};
 
@@ -57,15 +58,30 @@ impl Session {
         if awaited.is_empty() { Ok(()) } else { self.settle(None) }
     }
 
+    /// For a bundle with nothing left to measure: its results must not pass for those of a source that has changed.
+    pub(super) fn check_builds(&mut self) -> Attempt {
+        let is_built =
+            |tool: &ToolId| !self.blueprint.suite.tools[*tool].build.is_empty() && self.state().has_rounds_of(*tool);
+        let built = Vec::from_iter(self.awaited_tools().into_iter().filter(is_built));
+        if !built.is_empty() {
+            self.prepare()?;
+        }
+        match built.iter().find_map(|tool| Some((*tool, self.memory.broken_tools.get(tool)?))) {
+            Some((tool, fault)) => {
+                let id = &self.blueprint.plan.tools[tool].id;
+                let why = format!("the bundle's results may not be those of {id} any more, whose {}", fault.reason);
+                Err(anyhow!(Mismatch(why)).into())
+            }
+            None => Ok(()),
+        }
+    }
+
     fn make_workspace(&mut self) -> Result<()> {
-        let workspace = self.blueprint.workspace().to_owned();
-        let running = workspace.join("running");
-        self.undo.begin(&running);
-        self.undo.push(SCRATCH_ENTRY.to_owned(), Action::Remove(workspace.clone()))?;
+        let workspace = self.blueprint.workspace();
+        self.undo.push(SCRATCH_ENTRY.to_owned(), Action::Remove(StoredPath::of(&workspace)))?;
         create_private_folder(&workspace).and_then(|()| std::fs::create_dir(self.blueprint.scratch())).with_context(
             || format!("cannot create {}. Point TMPDIR (or TEMP) at a folder that you can write", workspace.display()),
-        )?;
-        self.launcher.record_in(&running)
+        )
     }
 
     fn obtain(&mut self, id: ToolId, tool: &Tool) -> Attempt<Option<PathBuf>> {
@@ -83,7 +99,7 @@ impl Session {
         let folder = download::folder_in(&shelf, id, pin);
         if self.keeps_tools() != Some(true) {
             let made = if shelf.exists() { folder.clone() } else { shelf };
-            self.undo.push(format!("the download of {id}"), Action::Remove(made))?;
+            self.undo.push(format!("the download of {id}"), Action::Remove(StoredPath::of(made)))?;
         }
         self.announce(format!("downloading {id} from {}", pin.url))?;
         let (recorder, controls) = (&mut self.recorder, &self.controls);
@@ -99,15 +115,13 @@ impl Session {
         self.blueprint.adopt(tool, path, &mut self.launcher)?;
         let (state, plan) = (&self.recorder.state, &mut self.blueprint.plan);
         let (id, hash) = (&plan.tools[tool].id, plan.tools[tool].sha256.clone());
-        let has_rounds =
-            plan.cells.iter().zip(&state.cells).any(|(cell, measured)| cell.tool == tool && measured.rounds() > 0);
-        if has_rounds && former != hash {
-            let why = "its new rounds would not compare with the earlier ones";
-            return Err(anyhow!(
-                "{} differs now that it was built again, so {why}. Start over with --force.",
+        if state.has_rounds_of(tool) && former != hash {
+            let advice = "Choose a new --bundle, or start over with --force.";
+            let why = format!(
+                "{} differs now that it was built again, so the bundle's rounds are of another. {advice}",
                 binary_key(id)
-            )
-            .into());
+            );
+            return Err(anyhow!(Mismatch(why)).into());
         }
         plan.identity.extend(hash.map(|hash| (binary_key(id), hash)));
         Ok(())

@@ -3,7 +3,7 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::Context;
 use indexmap::IndexMap;
 use serde_json::json;
 
@@ -18,6 +18,7 @@ use crate::model::suite::{PHASE_PREFIX, TRACE2_METRIC, TREE_METRICS, VOLUME_METR
 use crate::model::template::Template;
 use crate::model::text::{clip, last_lines, without_identifiers};
 use crate::runners::extract::{find_in_file, find_in_text, parse_number};
+use crate::runners::launcher::Interrupter;
 use crate::runners::meters::{VolumeReading, count_traced_processes, measure_tree, read_volume};
 use crate::runners::protocol::Outcome;
 
@@ -26,6 +27,8 @@ pub struct Ran {
     pub outcome: Outcome,
     /// The file that holds its output, unless the outcome does.
     pub output: Option<PathBuf>,
+    /// A search that it stops finds nothing.
+    pub interrupter: Interrupter,
 }
 
 impl Ran {
@@ -33,7 +36,7 @@ impl Ran {
         match (extractor.from, &self.output) {
             (Stream::Stderr, _) => find_in_text(&extractor.pattern, &self.outcome.stderr),
             // An output that was never written holds nothing.
-            (Stream::Stdout, Some(path)) => find_in_file(&extractor.pattern, path).ok()?,
+            (Stream::Stdout, Some(path)) => find_in_file(&extractor.pattern, path, &self.interrupter).ok()?,
             (Stream::Stdout, None) => find_in_text(&extractor.pattern, &self.outcome.stdout),
         }
     }
@@ -52,8 +55,13 @@ pub struct Readings {
     volume: Option<(PathBuf, VolumeReading)>,
 }
 
-fn metered<T>(meter: &str, path: &Path, read: fn(&Path) -> io::Result<T>) -> Attempt<T> {
-    read(path)
+fn metered<T>(
+    meter: &str,
+    path: &Path,
+    interrupter: &Interrupter,
+    read: fn(&Path, &Interrupter) -> io::Result<T>,
+) -> Attempt<T> {
+    read(path, interrupter)
         .map_err(|error| Fault::error(format!("the {meter} meter cannot read {}: {error}", path.display())).into())
 }
 
@@ -81,11 +89,12 @@ impl Session {
         }
         if settings.trace2_meter == Some(true) {
             let path = self.blueprint.workspace().join("trace2.jsonl");
-            metered("Trace2", &path, |path| std::fs::write(path, ""))?;
+            std::fs::write(&path, "").with_context(|| format!("cannot write {}", path.display()))?;
             readings.trace = Some(path);
         }
         if let Some(path) = self.meter_path(settings.volume_meter.as_ref(), contestant) {
-            readings.volume = Some((path.clone(), metered("volume", &path, read_volume)?));
+            readings.volume =
+                Some((path.clone(), metered("volume", &path, &self.controls.interrupter(), read_volume)?));
         }
         Ok(readings)
     }
@@ -125,14 +134,14 @@ impl Session {
     fn read_meters(&self, contestant: &Contestant, ran: &Ran, readings: &mut Readings) -> Attempt {
         let mut keep = |name: &str, value: f64| readings.metrics.insert(name.to_owned(), value);
         if let Some((path, before)) = &readings.volume {
-            let after = metered("volume", path, read_volume)?;
+            let after = metered("volume", path, &ran.interrupter, read_volume)?;
             let values = [before.free as f64 - after.free as f64, before.drift.max(after.drift) as f64];
             for ((name, _), value) in VOLUME_METRICS.into_iter().zip(values) {
                 keep(name, value);
             }
         }
         if let Some(path) = self.meter_path(contestant.settings().tree_meter.as_ref(), contestant) {
-            let size = metered("tree", &path, measure_tree)?;
+            let size = metered("tree", &path, &ran.interrupter, measure_tree)?;
             for ((name, _), value) in
                 TREE_METRICS.into_iter().zip([Some(size.files), Some(size.logical_bytes), size.accounted_bytes])
             {
@@ -140,7 +149,7 @@ impl Session {
             }
         }
         if let Some(path) = &readings.trace {
-            keep(TRACE2_METRIC.0, metered("Trace2", path, count_traced_processes)? as f64);
+            keep(TRACE2_METRIC.0, metered("Trace2", path, &ran.interrupter, count_traced_processes)? as f64);
         }
         for (name, arrival) in &ran.outcome.phases {
             keep(&format!("{PHASE_PREFIX}{name}"), arrival.as_secs_f64());
@@ -157,7 +166,9 @@ impl Session {
     ) -> Attempt<Result<String, String>> {
         let command = self.blueprint.run_command(&step.command, contestant.settings(), &contestant.values);
         let outcome = caught(run_step(&mut self.launcher, "its probe", &command, timeout_of(step), OnAbort::Stop))?;
-        Ok(outcome.map_err(|fault| fault.reason).and_then(|outcome| Ran { outcome, output: None }.search(extractor)))
+        Ok(outcome
+            .map_err(|fault| fault.reason)
+            .and_then(|outcome| Ran { outcome, output: None, interrupter: Interrupter::default() }.search(extractor)))
     }
 
     fn keep_metric(
@@ -228,9 +239,12 @@ impl Session {
     }
 
     /// Records a check's first result, and its first failure.
-    pub(super) fn note_check(&mut self, result: CheckResult) -> Result<()> {
+    pub(super) fn note_check(&mut self, result: CheckResult) -> Attempt {
         let known = self.state().cells[result.cell].checks.iter().find(|check| check.name == result.name);
         let is_news = known.is_none_or(|known| known.passed && !result.passed);
-        if is_news { self.emit(Event::Checked(Box::new(result))) } else { Ok(()) }
+        if is_news && !result.passed {
+            self.rule_out_other_causes(result.cell)?;
+        }
+        Ok(if is_news { self.emit(Event::Checked(Box::new(result))) } else { Ok(()) }?)
     }
 }

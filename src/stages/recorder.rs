@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use crate::bundle::journal::Writer;
 use crate::model::control::Publisher;
-use crate::model::event::{Event, Record};
+use crate::model::event::{Event, Progress, Record};
 use crate::model::state::RunState;
 
 pub struct Recorder {
@@ -37,6 +37,11 @@ impl Recorder {
         let record = self.record(event)?;
         self.publisher.publish(record);
         Ok(())
+    }
+
+    /// Only the view learns of it, so nothing can fail.
+    pub fn show(&mut self, progress: Progress) {
+        self.publisher.publish(self.stamp(Event::Progressed(progress)));
     }
 
     /// For teardown, which must go on and be seen even when the disk is full.

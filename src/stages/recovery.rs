@@ -4,13 +4,14 @@ use anyhow::{Result, bail};
 
 use super::claim::{lock_bundle, lock_machine};
 use super::recorder::Recorder;
-use crate::bundle::{BACKUP, Bundle, LOGS, journal};
+use crate::bundle::{Bundle, DISPLACED, LOGS, journal};
+use crate::host::effort::Observer;
 use crate::host::environment::host_name;
 use crate::host::fingerprint::{BEFORE, Fingerprint};
-use crate::host::undo::{DISPLACED, Timing, UndoList};
-use crate::model::command::quote;
+use crate::host::undo::{Damaged, Timing, UndoList, Vault};
+use crate::model::command::quote_path;
 use crate::model::control::feed;
-use crate::model::event::{EndCause, Ending, Event};
+use crate::model::event::{EndCause, Ending, Event, HostCheck, Overwritten, Progress};
 use crate::model::state::RunState;
 use crate::model::text::counted;
 use crate::report;
@@ -24,16 +25,40 @@ pub(super) const RESERVE: (&str, usize) = (".reserve", 256 << 10);
 #[error("{0}")]
 pub struct Unrestored(String);
 
+/// How `restore` is to treat what stands in its way.
+#[derive(Clone, Copy)]
+pub struct RestoreOptions {
+    pub forget: bool,
+    pub same_host: bool,
+}
+
 /// What `restore` did.
 pub struct Restoration {
     pub notes: Vec<String>,
     pub problems: Vec<String>,
 }
 
+/// Who follows an undo: it is told of each entry, and of the work on files.
+pub(super) trait Audience {
+    fn undoing(&mut self, _what: &str) {}
+    fn progress(&mut self, progress: Progress);
+}
+
+impl Audience for Observer<'_> {
+    fn progress(&mut self, progress: Progress) {
+        self(progress);
+    }
+}
+
+fn is_other_host(host: &str) -> bool {
+    !host.is_empty() && host != host_name()
+}
+
 pub(super) fn refuse_other_host(host: &str) -> Result<()> {
-    if !host.is_empty() && host != host_name() {
+    if is_other_host(host) {
         bail!(
-            "this bundle is from the host {host}, and this is {}. Run the command there; `benchgate replay` works anywhere.",
+            "this bundle is from the host {host}, and this is {}. Run the command there, or add --same-host if this \
+             is that host under a new name. `benchgate replay` works anywhere.",
             host_name()
         );
     }
@@ -46,51 +71,92 @@ pub(super) fn undo_all(
     list: &mut UndoList,
     timing: Timing,
     launcher: &mut Launcher,
-    mut tell: impl FnMut(&str),
+    audience: &mut impl Audience,
 ) -> Vec<String> {
     let _ = std::fs::remove_file(bundle.path(LOGS).join(RESERVE.0));
     let survivors = list.end_survivors().err().map(|error| format!("could not end the run's processes: {error:#}"));
     let mut problems = Vec::from_iter(survivors);
     for entry in list.entries().to_vec().into_iter().rev() {
-        tell(&entry.what);
-        problems.extend(list.undo(entry.number, timing, launcher).err());
+        audience.undoing(&entry.what);
+        let mut observer = |progress| {
+            audience.progress(progress);
+            true
+        };
+        problems.extend(list.undo(entry.number, timing, launcher, &mut observer).err().map(|failure| failure.why));
     }
     problems
 }
 
-/// How the host differs from its first fingerprint. Not being able to tell is a problem too.
-pub(super) fn differences(bundle: &Bundle, launcher: &mut Launcher) -> Vec<String> {
-    let compared = Fingerprint::read_first(bundle).and_then(|first| first.compare_with_host(bundle, launcher));
-    compared.unwrap_or_else(|error| vec![format!("the host could not be checked: {error:#}")])
+/// All that is known of the host without looking at its resources again. `problems` are those of the undo.
+pub(super) fn check_of(list: &UndoList, problems: Vec<String>) -> HostCheck {
+    HostCheck {
+        problems,
+        unseen: Vec::new(),
+        left_running: list.left_running(),
+        overwritten: list.overwritten,
+        nothing_to_undo: list.entries().is_empty(),
+    }
+}
+
+/// Adds how the host differs from its first fingerprint. Not being able to tell is a problem too.
+pub(super) fn compare(
+    bundle: &Bundle,
+    list: &UndoList,
+    check: &mut HostCheck,
+    launcher: &mut Launcher,
+    observer: Observer,
+) {
+    // If the bundle cannot be mended, reading the fingerprint says so.
+    let _ = list.mend_bundle();
+    let compared = Fingerprint::read_first(bundle).and_then(|mut first| {
+        list.lost_program().map_or(Ok(()), |gone| first.call_this_program_for(gone))?;
+        check.unseen = first.unseen();
+        first.compare_with_host(bundle, launcher, observer)
+    });
+    check.problems.extend(compared.unwrap_or_else(|error| vec![format!("the host could not be checked: {error:#}")]));
+}
+
+/// Where the copies of what a restore overwrote are. `bundle` is its path as it is to be shown.
+pub fn overwritten_note(Overwritten { kept, not_kept }: Overwritten, bundle: &std::path::Path) -> Option<String> {
+    let place = quote_path(&bundle.join(DISPLACED));
+    let sentences = [
+        (kept > 0).then(|| format!("Overwritten by the restore, and kept in {place}: {}.", counted(kept, "file"))),
+        (not_kept > 0).then(|| format!("Overwritten, with no room to keep them: {}.", counted(not_kept, "file"))),
+    ];
+    Some(Vec::from_iter(sentences.into_iter().flatten()).join(" ")).filter(|note| !note.is_empty())
 }
 
 /// A late restore, with what the operator should know of it.
-fn undo_late(bundle: &Bundle, list: &mut UndoList, launcher: &mut Launcher) -> Restoration {
-    let shelf = bundle.path(BACKUP).join(DISPLACED);
-    let displaced = || std::fs::read_dir(&shelf).map_or(0, Iterator::count);
-    let (entries, displaced_before) = (list.entries().len(), displaced());
-    let problems = undo_all(bundle, list, Timing::Late, launcher, |_| {});
+fn undo_late(bundle: &Bundle, list: &mut UndoList, launcher: &mut Launcher, mut observer: Observer) -> Restoration {
+    let entries = list.entries().len();
+    let problems = undo_all(bundle, list, Timing::Late, launcher, &mut observer);
     let undone = entries - list.entries().len();
     let notes = [
         (undone > 0).then(|| format!("Undid {} of the interrupted run.", counted(undone, "change"))),
-        (displaced() > displaced_before).then(|| format!("What was in the way has been moved to {}.", shelf.display())),
+        overwritten_note(list.overwritten, bundle.root()),
     ];
     Restoration { notes: notes.into_iter().flatten().collect(), problems }
 }
 
 /// What to do about entries that could not be undone.
 fn advice(bundle: &Bundle) -> String {
-    let root = quote(&bundle.root().to_string_lossy());
+    let root = quote_path(bundle.root());
     format!("Mend the cause and run `benchgate restore {root}`. With --forget, it gives up on what still fails.")
 }
 
-pub(super) fn restore_before_resuming(bundle: &Bundle, launcher: &mut Launcher) -> Result<Vec<String>> {
+pub(super) fn restore_before_resuming(
+    bundle: &Bundle,
+    same_host: bool,
+    launcher: &mut Launcher,
+) -> Result<Vec<String>> {
     let mut list = UndoList::read(bundle)?;
-    if list.entries().is_empty() {
-        return Ok(Vec::new());
+    if !list.entries().is_empty() && !same_host {
+        refuse_other_host(list.host())?;
     }
-    refuse_other_host(list.host())?;
-    let Restoration { notes, problems } = undo_late(bundle, &mut list, launcher);
+    let Restoration { mut notes, problems } = match list.entries() {
+        [] => Restoration { notes: Vec::new(), problems: Vec::new() },
+        _ => undo_late(bundle, &mut list, launcher, &mut |_| true),
+    };
     if !problems.is_empty() {
         bail!(Unrestored(format!(
             "the host is not as the earlier run found it:\n  {}\n{}",
@@ -98,15 +164,17 @@ pub(super) fn restore_before_resuming(bundle: &Bundle, launcher: &mut Launcher) 
             advice(bundle)
         )));
     }
+    notes.extend(check_of(&list, problems).exceptions());
+    list.close();
     Ok(notes)
 }
 
 /// Adds the outcome of a restore to the journal, ends the run if it has no end, and writes its results.
-fn record(bundle: &Bundle, problems: &[String]) -> Result<()> {
+fn record(bundle: &Bundle, check: HostCheck) -> Result<()> {
     let (mut state, mut reader) = (RunState::default(), journal::Reader::open(bundle)?);
     reader.fold_into(&mut state, drop)?;
     let mut recorder = Recorder::new(journal::Writer::open(bundle, reader.length)?, state, feed().0);
-    recorder.emit(Event::HostChecked { problems: problems.to_vec() })?;
+    recorder.emit(Event::HostChecked(Box::new(check)))?;
     if recorder.state.ending.is_none() {
         recorder.emit(Event::Ended(Box::new(Ending {
             time: None,
@@ -120,51 +188,95 @@ fn record(bundle: &Bundle, problems: &[String]) -> Result<()> {
 }
 
 /// For the launcher whose engine was killed. It holds the locks already.
-pub fn restore_after_death(bundle: &Bundle) -> Result<()> {
+pub fn restore_after_death(bundle: &Bundle, vault: Option<Vault>) -> Result<()> {
     let mut launcher = Launcher::default();
-    let mut problems = undo_all(bundle, &mut UndoList::read(bundle)?, Timing::Prompt, &mut launcher, |_| {});
-    problems.extend(differences(bundle, &mut launcher));
-    record(bundle, &problems)
+    let mut list = UndoList::read_with(bundle, vault)?;
+    let mut nobody: Observer = &mut |_| true;
+    let problems = undo_all(bundle, &mut list, Timing::Prompt, &mut launcher, &mut nobody);
+    let mut check = check_of(&list, problems);
+    compare(bundle, &list, &mut check, &mut launcher, nobody);
+    let recorded = record(bundle, check);
+    list.close();
+    recorded
+}
+
+/// Makes a bundle again that was moved or removed while its run had a vault.
+pub fn revive(bundle: &Bundle) -> Result<()> {
+    UndoList::read_with(bundle, Vault::of(bundle))?.mend_bundle()
+}
+
+fn give_up(list: &mut UndoList) -> Result<String> {
+    let backups =
+        Vec::from_iter(list.backups().iter().map(|backup| format!("\nIts backup stays in {}.", quote_path(backup))));
+    let note = format!("Gave up on {}.{}", counted(list.entries().len(), "change"), backups.concat());
+    list.forget().map(|()| note)
 }
 
 /// Replays the undo list of a run that is over. The bundle's path must be absolute.
 ///
 /// A run that tore down by itself needs none, and what has changed since is not its doing.
-pub fn restore(bundle: &Bundle, forget: bool) -> Result<Option<Restoration>> {
-    let (mut list, state) = (UndoList::read(bundle)?, bundle.load());
-    refuse_other_host(state.as_ref().map_or(list.host(), |state| &state.environment.host_name))?;
+pub fn restore(bundle: &Bundle, options: RestoreOptions, observer: Observer) -> Result<Option<Restoration>> {
+    let lock = || anyhow::Ok([lock_machine(bundle)?, lock_bundle(bundle)?]);
+    let mut list = match UndoList::read(bundle) {
+        Err(error) if options.forget && error.is::<Damaged>() => {
+            lock().and_then(|_locks| UndoList::abandon_damaged(bundle))?;
+            let problems = vec!["its undo list was damaged, so nothing was undone".to_owned()];
+            return Ok(Some(Restoration { notes: vec!["Gave up on it.".to_owned()], problems }));
+        }
+        list => list?,
+    };
+    let state = bundle.load();
+    let host = state.as_ref().map_or(list.host(), |state| &state.environment.host_name).to_owned();
+    let is_elsewhere = is_other_host(&host) && !options.same_host;
+    if is_elsewhere && !(options.forget && !list.entries().is_empty()) {
+        refuse_other_host(&host)?;
+    }
     if list.entries().is_empty()
         && state.is_ok_and(|state| state.is_host_restored() && state.ending.is_some_and(|end| end.time.is_some()))
     {
         return Ok(None);
     }
-    let _locks = [lock_machine(bundle)?, lock_bundle(bundle)?];
+    let _locks = lock()?;
     // Its launcher may have been at work until now.
     list = UndoList::read(bundle)?;
-    let mut launcher = Launcher::default();
-    let Restoration { mut notes, mut problems } = undo_late(bundle, &mut list, &mut launcher);
-    if !list.entries().is_empty() && forget {
-        notes.push(format!("Gave up on {}. The backups stay in {BACKUP}/.", counted(list.entries().len(), "change")));
-        list.forget()?;
+    // On a full disk the host must still come back.
+    let _ = list.mend_bundle();
+    if is_elsewhere {
+        let notes = vec![give_up(&mut list)?];
+        list.close();
+        return Ok(Some(Restoration {
+            notes,
+            problems: vec![format!("nothing was undone, as the run was on {host}")],
+        }));
     }
+    let mut launcher = Launcher::default();
+    let Restoration { mut notes, problems } = undo_late(bundle, &mut list, &mut launcher, observer);
+    if !list.entries().is_empty() && options.forget {
+        notes.push(give_up(&mut list)?);
+    }
+    let mut check = check_of(&list, problems);
     // A run that was killed before its first fingerprint had changed nothing.
     if bundle.path(BEFORE).exists() || !notes.is_empty() {
-        problems.extend(differences(bundle, &mut launcher));
+        compare(bundle, &list, &mut check, &mut launcher, observer);
     }
-    notes.extend(
-        record(bundle, &problems).err().map(|error| format!("The results were not brought up to date: {error:#}")),
-    );
+    notes.extend(check.exceptions());
+    let problems = check.problems.clone();
+    notes
+        .extend(record(bundle, check).err().map(|error| format!("The results were not brought up to date: {error:#}")));
     notes.extend((!list.entries().is_empty()).then(|| advice(bundle)));
+    list.close();
     Ok(Some(Restoration { notes, problems }))
 }
 
 /// How the host differs now from what the run found.
-pub fn verify(bundle: &Bundle) -> Result<Vec<String>> {
+pub fn verify(bundle: &Bundle, same_host: bool, observer: Observer) -> Result<Restoration> {
     let first = Fingerprint::read_first(bundle)?;
-    refuse_other_host(&first.host)?;
-    let mut problems = first.compare_with_host(bundle, &mut Launcher::default())?;
+    if !same_host {
+        refuse_other_host(&first.host)?;
+    }
+    let mut problems = first.compare_with_host(bundle, &mut Launcher::default(), observer)?;
     problems.extend(UndoList::read(bundle)?.entries().iter().map(|entry| format!("not undone yet: {}", entry.what)));
-    Ok(problems)
+    Ok(Restoration { notes: HostCheck { unseen: first.unseen(), ..HostCheck::default() }.exceptions(), problems })
 }
 
 /// Every file that derives from the journal of a run that has ended.

@@ -4,19 +4,20 @@ use std::num::NonZeroU64;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use super::planning::{Blueprint, Source};
+use super::planning::{Blueprint, Program, Source};
 use super::readings::{Ran, Readings};
 use super::session::Session;
 use super::trouble::{Attempt, Fault, KEPT_LINES, OnAbort, Trouble, run_step, timeout_of};
 use crate::model::command::{Command, CommandTemplate};
 use crate::model::event::{Event, Extra, FailureKind, Sample};
-use crate::model::plan::CellId;
+use crate::model::os_text::{StoredPath, text_of};
+use crate::model::plan::{CellId, PEAK_RSS};
 use crate::model::suite::{CheckTest, MetricSource, OkCodes, RunSettings, Sink, Step, Stream, Suite};
 use crate::model::template::{Bindings, Placeholder};
 use crate::model::text::{clip, without_identifiers};
 use crate::runners::launcher::with_located_program;
 use crate::runners::meters::TRACE2_VARIABLE;
-use crate::runners::protocol::{End, Job, Output};
+use crate::runners::protocol::{End, Job, Leftovers, Output};
 
 const RUN_TIMEOUT: Duration = Duration::from_secs(600);
 const LEFT_PROCESSES: &str = "it left processes running, which were ended. Set leaves_processes if they should stay";
@@ -29,6 +30,10 @@ pub struct Contestant<'a> {
     suite: &'a Suite,
     before: Vec<(&'static str, &'a Step)>,
     reads_stdout: bool,
+    /// Its output is kept on the clock, because that of some cell of its comparison has to be.
+    pub is_spooled: bool,
+    /// As they were at its first timed run.
+    pub programs: Option<Vec<Program>>,
     /// Whether the timed command differs by round. If not, it is kept after the first.
     varies: bool,
     commands: Option<Vec<Command>>,
@@ -50,7 +55,26 @@ impl<'a> Contestant<'a> {
         let in_round =
             |round: u32| blueprint.run_command(template, &run.settings, &values.with(Placeholder::Round, round));
         let (varies, before) = (in_round(1) != in_round(2), blueprint.steps_before(suite, cell));
-        Self { cell, source, values, suite, before, reads_stdout, varies, commands: None }
+        Self {
+            cell,
+            source,
+            values,
+            suite,
+            before,
+            reads_stdout,
+            is_spooled: false,
+            programs: None,
+            varies,
+            commands: None,
+        }
+    }
+
+    pub fn needs_spool(&self) -> bool {
+        self.reads_stdout && self.settings().output_file.is_none() && self.settings().sink != Some(Sink::File)
+    }
+
+    pub fn has_hooks(&self) -> bool {
+        !self.before.is_empty() || self.settings().after.is_some()
     }
 
     pub fn settings(&self) -> &'a RunSettings {
@@ -129,28 +153,34 @@ impl Session {
         }
         let spool = || listing.map_or_else(|| self.blueprint.workspace().join("stdout"), Path::to_owned);
         let (stdout, kept): (Output, Option<PathBuf>) = match settings.sink.unwrap_or(Sink::Pipe) {
-            Sink::File => (Output::File(spool()), Some(spool())),
-            _ if is_read && output_file.is_none() => (Output::Spool(spool()), Some(spool())),
-            Sink::Pipe => (Output::Drain, None),
-            Sink::Null => (Output::Null, None),
+            Sink::File => (Output::File(StoredPath::of(spool())), Some(spool())),
+            _ if is_read && output_file.is_none() => (Output::Spool(StoredPath::of(spool())), Some(spool())),
+            _ if contestant.is_spooled => (Output::UnreadSpool(StoredPath::of(spool())), None),
+            Sink::Null if round > 0 => (Output::Null, None),
+            // Off the clock, it can be seen whether a command has any output to discard.
+            Sink::Pipe | Sink::Null => (Output::Drain, None),
         };
+        let is_piped = !matches!(stdout, Output::File(_) | Output::Null);
+        if round > 0 && contestant.programs.is_none() {
+            contestant.programs = Some(self.note_programs(cell)?);
+        }
         let mut readings = if round == 0 { Readings::default() } else { self.read_before(contestant)? };
         let mut commands = contestant.timed_commands(&self.blueprint);
         if let Some(trace) = &readings.trace {
-            let variable = (TRACE2_VARIABLE.to_owned(), trace.to_string_lossy().into_owned());
+            let variable = (TRACE2_VARIABLE.to_owned(), text_of(trace));
             commands.iter_mut().for_each(|command| command.surroundings.env.push(variable.clone()));
         }
         let outcome = self.launcher.run(Job {
             commands,
             timeout: settings.timeout.unwrap_or(RUN_TIMEOUT),
             stdout,
-            may_leave_processes: settings.leaves_processes == Some(true),
+            leftovers: if settings.leaves_processes == Some(true) { Leftovers::Named } else { Leftovers::Ended },
             interruptible: true,
             phase_prefix: settings.phase_meter.clone(),
         })?;
-        let ran = Ran { outcome, output: output_file.clone().or(kept) };
+        let ran = Ran { outcome, output: output_file.clone().or(kept), interrupter: self.controls.interrupter() };
         let exit_code = judge(&ran, settings, round)?;
-        if ran.outcome.left_processes && settings.leaves_processes != Some(true) {
+        if ran.outcome.left_processes {
             self.flag(cell, LEFT_PROCESSES)?;
         }
         if let Some((written, listing)) = output_file.zip(listing) {
@@ -161,10 +191,20 @@ impl Session {
                 std::fs::copy(&written, listing).map_err(unread)?;
             }
         }
+        // A warm-up may have work to do that the rounds have not, so it counts only where they cannot be seen.
+        if round > 0 || settings.sink == Some(Sink::Null) {
+            self.note_output(cell, &ran, is_piped)?;
+        }
         if round == 0 {
             return Ok(());
         }
+        self.check_programs(contestant)?;
+        self.note_memory_floor(cell, &ran)?;
         self.read_after(contestant, &ran, &mut readings, round)?;
+        if is_read {
+            // A search of its output may have been cut short.
+            self.controls.check()?;
+        }
         let (usage, nanoseconds) = (&ran.outcome.usage, |time: Duration| time.as_nanos() as u64);
         let extra = Some(Extra { metrics: readings.metrics, exit_code }).filter(|extra| *extra != Extra::default());
         Ok(self.emit(Event::Sample(Sample {
@@ -176,6 +216,26 @@ impl Session {
             peak_rss: usage.peak_rss.and_then(NonZeroU64::new),
             extra: extra.map(Box::new),
         }))?)
+    }
+
+    fn note_output(&mut self, cell: CellId, ran: &Ran, is_piped: bool) -> anyhow::Result<()> {
+        let in_file = ran.output.as_ref().map(|path| path.metadata().map_or(0, |metadata| metadata.len()));
+        let Some(bytes) = in_file.or(is_piped.then_some(ran.outcome.piped_bytes)) else { return Ok(()) };
+        let (anything, known) = (bytes > 0, &self.state().cells[cell]);
+        let is_known = if anything { known.has_output } else { known.has_run_without_output };
+        if is_known { Ok(()) } else { self.emit(Event::Wrote { cell, anything }) }
+    }
+
+    fn note_memory_floor(&mut self, cell: CellId, ran: &Ran) -> anyhow::Result<()> {
+        let is_compared = self.blueprint.plan.group_of(cell).primary.name == PEAK_RSS;
+        match ran
+            .outcome
+            .memory_floor
+            .filter(|bytes| is_compared && Some(*bytes) > self.state().cells[cell].memory_floor)
+        {
+            Some(bytes) => self.emit(Event::AtMemoryFloor { cell, bytes }),
+            None => Ok(()),
+        }
     }
 }
 

@@ -5,9 +5,10 @@ use std::time::Duration;
 
 use super::planning::{Placed, SharedStep};
 use super::session::{During, Session};
-use super::trouble::{Attempt, Fault, caught};
+use super::trouble::{Attempt, Fault, Trouble, caught};
 use crate::host::fingerprint::{Subject, TimedCommand};
-use crate::host::undo::{Action, Timing};
+use crate::host::snapshot::Unsaved;
+use crate::host::undo::Action;
 use crate::model::command::Command;
 use crate::model::plan::CellId;
 use crate::model::suite::{RunSettings, Step};
@@ -68,9 +69,27 @@ impl Session {
         self.announce(format!("saving {}", placed.name))?;
         let unsaved = |why: String| Fault::error(format!("the resource {} cannot be saved: {why}", placed.name));
         match &placed.subject {
-            Subject::Path(path) => self.undo.push_path(&placed.name, path)?.map_err(unsaved)?,
+            Subject::Path(path) => {
+                self.mend_bundle()?;
+                let mut observer = |progress| {
+                    self.recorder.show(progress);
+                    self.controls.check().is_ok()
+                };
+                let saved = self.undo.push_path(&placed.name, path, &mut observer);
+                self.controls.check()?;
+                match saved {
+                    Ok(false) => {}
+                    Ok(true) => {
+                        self.announce("its backup had to go into the bundle, which no command may remove".to_owned())?
+                    }
+                    Err(Unsaved::Resource(why)) => return Err(unsaved(why).into()),
+                    Err(Unsaved::Backup(error)) => return Err(error.into()),
+                }
+            }
             Subject::State(state) => {
-                let expected = state.state(&mut self.launcher)?.map_err(unsaved)?;
+                let found = state.state(true, &mut self.launcher)?;
+                self.controls.check()?;
+                let expected = found.map_err(unsaved)?;
                 let restore = self.blueprint.restore_command(placed, &expected);
                 let restore = restore.ok_or_else(|| unsaved("it has no restore command".to_owned()))?;
                 let [state, restore] = [state.clone(), restore].map(|timed| for_later(timed.command, timed.timeout));
@@ -112,20 +131,26 @@ impl Session {
         // A narrower scope has already tried its own cleanups.
         let due =
             due.filter(|entry| !matches!(entry.action, Action::Run(_)) || scope.cleanups.contains_key(&entry.number));
+        let mut closed = Ok(());
         for (number, what) in Vec::from_iter(due.rev().map(|entry| (entry.number, entry.what.clone()))) {
             self.announce(format!("undoing {what}"))?;
-            let Err(why) = self.undo.undo(number, Timing::Prompt, &mut self.launcher) else { continue };
-            // A quick comparison saves nothing, so its failed cleanup must not stand in the way of the next one.
-            if self.brief.gateless {
-                self.undo.give_up(number)?;
-            }
-            match scope.cleanups.get(&number) {
-                Some(cells) => {
-                    cells.iter().try_for_each(|cell| self.fail(*cell, During::Runs, Fault::error(why.clone())))?
-                }
-                None => self.memory.left_changed = Some(Fault::error(format!("an earlier stage {why}"))),
-            }
+            let undone = self.undo_now(number).map_err(Trouble::from);
+            closed =
+                closed.and(caught(undone).and_then(|undone| undone.or_else(|fault| self.bear(&scope, number, fault))));
         }
-        Ok(())
+        closed
+    }
+
+    /// What follows from an entry that could not be undone.
+    fn bear(&mut self, scope: &Scope, number: u32, fault: Fault) -> Attempt {
+        // A quick comparison saves nothing, so its failed cleanup must not stand in the way of the next one.
+        if self.brief.gateless {
+            self.undo.give_up(number)?;
+        }
+        let Some(cells) = scope.cleanups.get(&number) else {
+            self.memory.left_changed = Some(Fault::error(format!("an earlier stage {}", fault.reason)));
+            return Ok(());
+        };
+        cells.iter().try_for_each(|cell| self.fail(*cell, During::Runs, fault.clone()))
     }
 }

@@ -9,7 +9,7 @@ use super::scope::for_later;
 use super::session::Session;
 use super::trouble::{Attempt, Fault, KEPT_LINES, Trouble, caught, timeout_of};
 use crate::bundle::LOGS;
-use crate::host::undo::{Action, Timing};
+use crate::host::undo::Action;
 use crate::model::command::Command;
 use crate::model::plan::{CellId, ToolId};
 use crate::model::suite::{Service, Step};
@@ -82,7 +82,7 @@ impl Session {
 
     pub(super) fn stop_service(&mut self, tool: ToolId) -> Attempt {
         for number in self.services.up.remove(&tool).into_iter().flat_map(|started| started.entries).rev() {
-            self.undo.undo(number, Timing::Prompt, &mut self.launcher).map_err(Fault::error)?;
+            self.undo_now(number)?;
         }
         Ok(())
     }
@@ -126,6 +126,7 @@ impl Session {
         let entries = vec![self.undo.push(what.clone(), first_stop)?];
         self.services.up.insert(tool, Started { command: command.clone(), slot, entries, answered_early });
         self.announce(format!("starting {what}"))?;
+        self.mend_bundle()?;
         let log = self.service_log(tool);
         let started = self.launcher.start_service(slot, &command, &log)?;
         started.map_err(|why| Fault::error(format!("its service did not start: {why}")))?;

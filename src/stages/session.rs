@@ -1,10 +1,11 @@
 //! One sitting on a bundle, from its opening to its teardown. The other files here each add one part of its work.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
+use std::io::{ErrorKind, Write};
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 use super::brief::{Brief, StageChoice};
 use super::controls::Controls;
@@ -14,13 +15,17 @@ use super::services::Services;
 use super::trouble::{Attempt, Fault, OnAbort, run_step};
 use crate::bundle::Bundle;
 use crate::bundle::lock::Lock;
-use crate::host::undo::UndoList;
+use crate::host::digest::Hashes;
+use crate::host::undo::{NotUndone, Timing, UndoList};
 use crate::model::command::Command;
 use crate::model::event::{Event, Failure};
 use crate::model::findings::Exit;
 use crate::model::plan::{CellId, GroupId, StageId, ToolId};
 use crate::model::state::RunState;
 use crate::runners::launcher::Launcher;
+
+/// A shutdown reaches one process after another, so a command may fail just before benchgate hears of it.
+const SHUTDOWN_LAG: Duration = Duration::from_millis(200);
 
 pub struct Session {
     pub(super) bundle: Bundle,
@@ -31,9 +36,10 @@ pub struct Session {
     pub(super) undo: UndoList,
     pub(super) services: Services,
     pub(super) memory: Memory,
+    pub(super) hashes: Hashes,
     // These three are dropped in this order, so that a view ends only when the next run could begin.
     pub(super) launcher: Launcher,
-    pub(super) _locks: Vec<Lock>,
+    pub(super) locks: Vec<Lock>,
     pub(super) recorder: Recorder,
 }
 
@@ -52,6 +58,10 @@ pub struct Memory {
     pub left_changed: Option<Fault>,
     /// Groups that had an error when the session began, and get another attempt.
     pub to_retry: HashSet<GroupId>,
+    /// The length of the journal before this session, for as long as the session could still be taken back.
+    pub withdrawal_point: Option<u64>,
+    /// The launcher's count of starts at the first fingerprint, if that was taken in this session.
+    pub starts_at_fingerprint: Option<u64>,
 }
 
 /// When a cell failed. A fault before its first run of a sitting casts no doubt on the rounds that it has.
@@ -92,14 +102,39 @@ impl Session {
         run_step(&mut self.launcher, role, command, timeout, OnAbort::Stop).map(drop)
     }
 
-    /// Ends a cell. Its first fault is the one that counts.
-    pub(super) fn fail(&mut self, cell: CellId, during: During, fault: Fault) -> Result<()> {
-        let in_setup = during == During::Setup;
-        let Fault { kind, reason, stderr } = fault;
-        match self.state().cells[cell].failure {
-            Some(_) => Ok(()),
-            None => self.emit(Event::CellFailed(Box::new(Failure { cell, kind, reason, stderr, in_setup }))),
+    /// Undoes one entry now. One that fails stays on the list.
+    pub(super) fn undo_now(&mut self, number: u32) -> Result<(), NotUndone> {
+        let mut observer = |progress| {
+            self.recorder.show(progress);
+            true
+        };
+        self.undo.undo(number, Timing::Prompt, &mut self.launcher, &mut observer)
+    }
+
+    /// Fails if what went wrong for a cell may be due to a shutdown or a full disk. Only a tool's own fault costs rounds.
+    pub(super) fn rule_out_other_causes(&self, cell: CellId) -> Attempt {
+        let has_rounds =
+            self.blueprint.plan.group_of(cell).cells.iter().any(|cell| self.state().cells[*cell].rounds() > 0);
+        self.controls.sleep(if has_rounds { SHUTDOWN_LAG } else { Duration::ZERO })?;
+        let workspace = self.blueprint.workspace();
+        match tempfile::tempfile_in(&workspace).and_then(|mut file| file.write_all(&[1; 16 << 10])) {
+            Err(error) if matches!(error.kind(), ErrorKind::StorageFull | ErrorKind::QuotaExceeded) => {
+                let advice = format!("{} is full. Make room, or point TMPDIR (or TEMP) elsewhere", workspace.display());
+                Ok(Err(error).context(advice)?)
+            }
+            _ => Ok(()),
         }
+    }
+
+    /// Ends a cell. Its first fault is the one that counts.
+    pub(super) fn fail(&mut self, cell: CellId, during: During, fault: Fault) -> Attempt {
+        if self.state().cells[cell].failure.is_some() {
+            return Ok(());
+        }
+        self.rule_out_other_causes(cell)?;
+        let Fault { kind, reason, stderr } = fault;
+        let in_setup = during == During::Setup;
+        Ok(self.emit(Event::CellFailed(Box::new(Failure { cell, kind, reason, stderr, in_setup })))?)
     }
 
     pub(super) fn flag(&mut self, cell: CellId, warning: &str) -> Result<()> {

@@ -17,6 +17,7 @@ impl Session {
     /// Runs a stage that was approved. `again` sets its results aside.
     pub(super) fn run_stage(&mut self, stage: StageId, again: bool) -> Attempt<StageEnd> {
         self.controls.enter_stage(stage);
+        self.memory.withdrawal_point = None;
         self.emit(Event::StageStarted { stage })?;
         let worked = self.work_through(stage, again);
         let end = match (worked, self.controls.leave_stage()) {
@@ -28,7 +29,7 @@ impl Session {
         if end == StageEnd::Skipped {
             self.emit(Event::StageSkipped { stage, reason: SKIPPED_BY_OPERATOR.to_owned() })?;
         }
-        self.recorder.journal.sync()?;
+        self.sync()?;
         report::write_stage(self.state(), stage, self.bundle.root())?;
         report::write_state(self.state(), self.bundle.root())?;
         Ok(end)

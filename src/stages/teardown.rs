@@ -7,28 +7,44 @@ use anyhow::Result;
 
 use super::planning::pace_key;
 use super::preparation::SCRATCH_ENTRY;
-use super::recovery::{differences, undo_all, write_files};
+use super::recorder::Recorder;
+use super::recovery::{Audience, check_of, compare, undo_all, write_files};
 use super::session::{Conclusion, Session};
-use super::trouble::Trouble;
+use super::trouble::{Mismatch, Trouble};
 use super::walk::Leaving;
 use crate::host::environment::timestamp;
 use crate::host::undo::Timing;
 use crate::host::{tree, user_state};
-use crate::model::event::{EndCause, Ending, Event};
+use crate::model::event::{EndCause, Ending, Event, Progress};
 use crate::model::findings::Exit;
+use crate::report;
 
 pub fn panic_words(panic: &(dyn Any + Send)) -> String {
     let words = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
     format!("benchgate panicked: {}", words.unwrap_or("no reason was given"))
 }
 
+impl Audience for Recorder {
+    fn undoing(&mut self, what: &str) {
+        // Every run has a scratch folder, so its end is no news.
+        if what != SCRATCH_ENTRY {
+            let _ = self.emit_anyway(Event::Working { on: format!("undoing {what}") });
+        }
+    }
+
+    fn progress(&mut self, progress: Progress) {
+        self.show(progress);
+    }
+}
+
 impl Session {
-    /// Walks the stages and tears down.
-    pub fn run(mut self) -> Conclusion {
+    /// Walks the stages and tears down. An error is a refusal, which has left the bundle's results as they were.
+    pub fn run(mut self) -> Result<Conclusion> {
         let preflight_only = self.brief.preflight_only || self.choice.is_preflight_only();
         let walked =
             catch_unwind(AssertUnwindSafe(|| if preflight_only { Ok(Leaving::Finished) } else { self.walk() }));
         let went_home = matches!(walked, Ok(Ok(Leaving::WentHome)));
+        let is_refused = matches!(&walked, Ok(Err(Trouble::Own(error))) if error.is::<Mismatch>());
         let (cause, message) = match walked {
             _ if self.controls.has_view_failed() => (EndCause::Failed, Some("benchgate's screen failed".to_owned())),
             Ok(Ok(_)) if preflight_only => (EndCause::PreflightOnly, None),
@@ -37,13 +53,17 @@ impl Session {
             Ok(Err(trouble)) => (EndCause::Failed, Some(format!("{:#}", trouble.into_error()))),
             Err(panic) => (EndCause::Failed, Some(panic_words(&*panic))),
         };
-        let mut exit = match self.tear_down() {
+        let torn_down = self.tear_down(cause);
+        if let Some(length) = self.memory.withdrawal_point.filter(|_| is_refused && self.state().is_host_restored()) {
+            self.withdraw(length)?;
+            anyhow::bail!(message.unwrap_or_default());
+        }
+        let mut exit = match torn_down {
             Ok(()) => self.end(cause, message),
             Err(error) => self.end(EndCause::Failed, Some(format!("{error:#}"))),
         };
-        let saved = catch_unwind(AssertUnwindSafe(|| {
-            self.recorder.journal.sync().and_then(|()| write_files(self.state(), &self.bundle))
-        }));
+        let saved =
+            catch_unwind(AssertUnwindSafe(|| self.sync().and_then(|()| write_files(self.state(), &self.bundle))));
         let failure = saved
             .map_or_else(|panic| Some(panic_words(&*panic)), |saved| saved.err().map(|error| format!("{error:#}")));
         if failure.is_some() && cause != EndCause::Failed {
@@ -51,30 +71,48 @@ impl Session {
         }
         self.remember_paces();
         self.launcher.close();
+        if self.recorder.journal.is_in_place() {
+            self.undo.close();
+        }
         let is_untouched = went_home && !self.state().plan_approved && self.state().resumptions == 0;
         if is_untouched {
-            self._locks.pop();
+            self.locks.pop();
             // A plan that was only looked at is not worth a bundle. One that stays does no harm.
             let _ = tree::remove(self.bundle.root());
         }
-        Conclusion { state: std::mem::take(&mut self.recorder.state), exit, went_home }
+        Ok(Conclusion { state: std::mem::take(&mut self.recorder.state), exit, went_home })
+    }
+
+    /// Takes this session out of the bundle, whose journal had this length before it.
+    fn withdraw(&mut self, length: u64) -> Result<()> {
+        self.recorder.journal.cut_back(length)?;
+        self.sync()?;
+        self.launcher.close();
+        self.undo.close();
+        report::write_provenance(&self.bundle.load()?, self.bundle.root())
     }
 
     /// It does all of its work even if it fails, which means only that the journal is short of it.
-    fn tear_down(&mut self) -> Result<()> {
+    fn tear_down(&mut self, cause: EndCause) -> Result<()> {
         self.controls.leave_stage();
-        let recorder = &mut self.recorder;
         // On a full disk there is room only once the undoing has begun.
-        let _ = recorder.emit_anyway(Event::TeardownStarted).and_then(|()| recorder.journal.sync());
-        let tell = |what: &str| {
-            // Every run has a scratch folder, so its end is no news.
-            if what != SCRATCH_ENTRY {
-                let _ = recorder.emit_anyway(Event::Working { on: format!("undoing {what}") });
-            }
-        };
-        let mut problems = undo_all(&self.bundle, &mut self.undo, Timing::Prompt, &mut self.launcher, tell);
-        problems.extend(differences(&self.bundle, &mut self.launcher));
-        self.recorder.emit_anyway(Event::HostChecked { problems })
+        let _ = self.recorder.emit_anyway(Event::TeardownStarted).and_then(|()| self.sync());
+        let problems = undo_all(&self.bundle, &mut self.undo, Timing::Prompt, &mut self.launcher, &mut self.recorder);
+        let mut check = check_of(&self.undo, problems);
+        let _ = self.mend_bundle();
+        // A stop need not wait for every file to be read again, where not one command has run.
+        if cause != EndCause::Aborted || self.memory.starts_at_fingerprint != Some(self.launcher.starts) {
+            let mut is_announced = false;
+            let mut observer = |progress| {
+                if !std::mem::replace(&mut is_announced, true) {
+                    let _ = self.recorder.emit_anyway(Event::Working { on: "checking the host".to_owned() });
+                }
+                self.recorder.show(progress);
+                true
+            };
+            compare(&self.bundle, &self.undo, &mut check, &mut self.launcher, &mut observer);
+        }
+        self.recorder.emit_anyway(Event::HostChecked(Box::new(check)))
     }
 
     fn end(&mut self, cause: EndCause, message: Option<String>) -> Exit {

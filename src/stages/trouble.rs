@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use crate::host::undo::NotUndone;
 use crate::model::command::Command;
 use crate::model::event::FailureKind;
 use crate::model::suite::Step;
@@ -23,6 +24,11 @@ pub enum Trouble {
     #[error(transparent)]
     Own(#[from] anyhow::Error),
 }
+
+/// The bundle's rounds are of something else than this session would measure.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Mismatch(pub String);
 
 impl Trouble {
     /// As an error whose own type, or that of its cause, can still be asked for.
@@ -46,6 +52,12 @@ pub struct Fault {
 impl From<Fault> for Trouble {
     fn from(fault: Fault) -> Self {
         Self::Fault(fault)
+    }
+}
+
+impl From<NotUndone> for Trouble {
+    fn from(NotUndone { why, is_own }: NotUndone) -> Self {
+        if is_own { anyhow::anyhow!(why).into() } else { Fault::error(why).into() }
     }
 }
 

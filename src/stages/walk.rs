@@ -28,6 +28,9 @@ pub enum Leaving {
 impl Session {
     pub(super) fn walk(&mut self) -> Attempt<Leaving> {
         let mut place = if self.state().plan_approved && !self.brief.redo { Place::Stage(0) } else { Place::Plan };
+        if self.brief.checks_builds && !self.state().included_groups().any(|group| self.has_work(group)) {
+            self.check_builds()?;
+        }
         loop {
             place = match place {
                 Place::End(leaving) => return Ok(leaving),
@@ -46,7 +49,7 @@ impl Session {
         let (decision, selection, by) = if self.memory.auto {
             (Decision::Proceed, None, Decider::Auto)
         } else {
-            self.recorder.journal.sync()?;
+            self.sync()?;
             let answer = self.controls.answer(self.state().gates_opened);
             answer.map_or((Decision::Abort, None, Decider::Nobody), |(decision, selection)| {
                 (decision, selection, Decider::Operator)

@@ -24,6 +24,7 @@ pub use node::is_this_system;
 pub use reader::line_regex;
 pub use vars::var_values;
 
+use crate::model::os_text::{path_of, text_of};
 use crate::model::plan::{Origin, Request, SuiteSource};
 use crate::model::suite::Suite;
 use crate::model::text::suggestion;
@@ -75,14 +76,14 @@ pub fn read_file(path: &Path) -> Result<SuiteSource> {
     if malformed || text.contains('\0') {
         bail!("{} is not UTF-8, nor UTF-16 with a byte order mark. Save it as UTF-8.", path.display());
     }
-    Ok(SuiteSource { origin: Origin::File(path.to_string_lossy().into_owned()), text: text.replace("\r\n", "\n") })
+    Ok(SuiteSource { origin: Origin::File(text_of(path)), text: text.replace("\r\n", "\n") })
 }
 
 /// The folder in which a suite's commands run, and from which its relative paths start.
 pub fn folder(request: &Request) -> PathBuf {
     match &request.suite.origin {
-        Origin::File(path) => Path::new(path).parent().unwrap_or(Path::new(path)).to_owned(),
-        Origin::BuiltIn(_) | Origin::CommandLine => PathBuf::from(&request.directory),
+        Origin::File(path) => path_of(path).parent().map_or_else(|| path_of(path), Path::to_owned),
+        Origin::BuiltIn(_) | Origin::CommandLine => path_of(&request.directory),
     }
 }
 
@@ -93,7 +94,11 @@ pub fn parse(request: &Request) -> Result<Suite> {
         Origin::BuiltIn(name) => Path::new(name),
         Origin::CommandLine => Path::new("time"),
     };
-    let overrides = vars::Overrides { sets: &request.sets, directory, suite_folder: &folder(request) };
+    let overrides = vars::Overrides {
+        sets: &request.sets,
+        directory: &path_of(&request.directory),
+        suite_folder: &folder(request),
+    };
     top_level::read_suite(text, &file.file_stem().unwrap_or_default().to_string_lossy(), &overrides).map_err(
         |problem| {
             let Some(span) = problem.span.filter(|_| request.suite.origin != Origin::CommandLine) else {

@@ -2,11 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::model::os_text::path_of;
+
 /// Replaces a leading `~` with the home folder.
 pub fn expand_home(text: &str) -> PathBuf {
-    match (Path::new(text).strip_prefix("~"), std::env::home_dir()) {
+    let path = path_of(text);
+    match (path.strip_prefix("~"), std::env::home_dir()) {
         (Ok(rest), Some(home)) => home.join(rest).components().collect(),
-        _ => PathBuf::from(text),
+        _ => path,
     }
 }
 

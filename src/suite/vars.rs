@@ -10,6 +10,7 @@ use super::keys::VAR;
 use super::node::{Node, Parsed, Problem, Table, loses_zeros};
 use super::paths::resolve;
 use crate::model::formula::{Formula, Scope};
+use crate::model::os_text::text_of;
 use crate::model::suite::{Values, Var, value_text};
 use crate::model::text::suggestion;
 
@@ -120,11 +121,11 @@ fn read_var(
             let path = resolve(&text, if given.is_some() { overrides.directory } else { overrides.suite_folder });
             // A link such as /dev/disk/by-id/... holds a serial number, which must not reach a bundle.
             match std::fs::canonicalize(&path) {
-                Ok(real) if cfg!(unix) => real.to_string_lossy().into(),
+                Ok(real) if cfg!(unix) => text_of(real).into(),
                 Err(error) if text.starts_with("/dev/disk/") => {
                     return fail(format!("{error}. Name a device that exists."));
                 }
-                _ => path.to_string_lossy().into(),
+                _ => text_of(path).into(),
             }
         }
     };

@@ -8,6 +8,9 @@ use serde_json::Value;
 
 pub const BENCHGATE: &str = env!("CARGO_BIN_EXE_benchgate");
 
+#[cfg(unix)]
+pub const OTHER_USER: u32 = 65534;
+
 pub struct Sandbox(tempfile::TempDir);
 
 #[derive(Debug)]
@@ -89,6 +92,34 @@ impl Sandbox {
         let mut command = Command::new(BENCHGATE);
         command.args(shell_words::split(arguments).unwrap()).current_dir(self.path("")).envs(self.variables());
         command.stdin(Stdio::null());
+        command
+    }
+
+    /// The same command with another copy of benchgate, which is made in the sandbox.
+    #[cfg(unix)]
+    pub fn command_of_copy(&self, arguments: &str) -> Command {
+        let copy = self.root().join("benchgate");
+        // A file that this process has had open for writing may be busy for a sibling test's child, so `cp` writes it.
+        if !copy.exists() && std::fs::hard_link(BENCHGATE, &copy).is_err() {
+            finish(Command::new("cp").arg(BENCHGATE).arg(&copy)).exits(0);
+        }
+        let mut command = Command::new(copy);
+        command.args(shell_words::split(arguments).unwrap()).current_dir(self.path("")).envs(self.variables());
+        command.stdin(Stdio::null());
+        command
+    }
+
+    /// benchgate without root: as another user if this is root, and else as this one.
+    #[cfg(unix)]
+    pub fn unprivileged(&self, arguments: &str) -> Command {
+        use std::os::unix::{fs::PermissionsExt, process::CommandExt};
+        let mut command = self.command_of_copy(arguments);
+        if rustix::process::geteuid().is_root() {
+            for folder in ["", "work", "temp"] {
+                std::fs::set_permissions(self.root().join(folder), PermissionsExt::from_mode(0o777)).unwrap();
+            }
+            command.uid(OTHER_USER).gid(OTHER_USER);
+        }
         command
     }
 

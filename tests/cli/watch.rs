@@ -102,19 +102,57 @@ pub fn wait_for_file(sandbox: &Sandbox, name: &str) {
     wait_until(name, || sandbox.path(name).exists());
 }
 
+#[cfg(target_os = "linux")]
+fn extended_attributes(path: &Path) -> BTreeMap<String, String> {
+    let mut names = vec![0; 4096];
+    let length = rustix::fs::llistxattr(path, &mut names[..]).unwrap_or(0);
+    let read = |name: &[u8]| {
+        let mut value = vec![0; 4096];
+        let length = rustix::fs::lgetxattr(path, name, &mut value[..]).unwrap_or(0);
+        (name.escape_ascii().to_string(), hex::encode(&value[..length]))
+    };
+    names[..length].split(|byte| *byte == 0).filter(|name| !name.is_empty()).map(read).collect()
+}
+
+#[cfg(not(target_os = "linux"))]
+fn extended_attributes(_: &Path) -> BTreeMap<String, String> {
+    BTreeMap::new()
+}
+
 /// Every path under a folder, with all that a restore promises to bring back.
 pub fn tree(root: &Path) -> BTreeMap<PathBuf, String> {
+    let mut first_names = BTreeMap::new();
     let describe = |entry: walkdir::DirEntry| {
-        let about = entry.metadata().unwrap();
+        let (about, name) = (entry.metadata().ok()?, entry.path().strip_prefix(root).unwrap().to_owned());
+        let bytes = || fs::read(entry.path()).unwrap_or(b"unreadable".into());
         let content = match about.file_type() {
             kind if kind.is_symlink() => format!("link to {:?}", fs::read_link(entry.path()).unwrap()),
-            kind if kind.is_file() => fs::read(entry.path()).unwrap().escape_ascii().to_string(),
-            _ => String::new(),
+            kind if kind.is_file() && about.len() < 4096 => bytes().escape_ascii().to_string(),
+            kind if kind.is_file() => {
+                let has_holes = about.blocks() * 512 < about.len() / 2;
+                format!("holes: {has_holes}, {}", hex::encode(<sha2::Sha256 as sha2::Digest>::digest(bytes())))
+            }
+            _ => format!("device {}", about.rdev()),
         };
         let (mode, owner, time) = (about.mode(), (about.uid(), about.gid()), (about.mtime(), about.mtime_nsec()));
-        (entry.path().strip_prefix(root).unwrap().to_owned(), format!("{mode:o} {owner:?} {time:?} {content}"))
+        let (first_name, extended) =
+            (first_names.entry(about.ino()).or_insert(name.clone()), extended_attributes(entry.path()));
+        let described = format!("{mode:o} {owner:?} {time:?} {first_name:?} {extended:?} {content}");
+        Some((name, described))
     };
-    walkdir::WalkDir::new(root).into_iter().map(|entry| describe(entry.unwrap())).collect()
+    walkdir::WalkDir::new(root)
+        .follow_root_links(false)
+        .sort_by_file_name()
+        .into_iter()
+        .flatten()
+        .filter_map(describe)
+        .collect()
+}
+
+/// The folders in the state folder that hold a run's undo list and backups.
+pub fn vaults(sandbox: &Sandbox) -> Vec<PathBuf> {
+    let entries = fs::read_dir(sandbox.root().join("state")).into_iter().flatten().flatten();
+    entries.filter(|entry| entry.file_name().to_string_lossy().starts_with("undo-")).map(|entry| entry.path()).collect()
 }
 
 /// The names and ids of the processes that were started in the sandbox, known by their working folder.

@@ -1,46 +1,27 @@
-//! The launcher as a parent: collecting children, and finding and ending what they leave behind.
+//! The launcher as a parent: collecting its children, and finding what they leave behind.
 
 use std::io;
 use std::time::Duration;
 
-use rustix::process::{Pid, Signal, getpid, kill_process, kill_process_group, test_kill_process_group};
+use rustix::process::{Pid, Signal, getpid, kill_process_group};
 
+use super::processes::{self, Process};
 use crate::runners::protocol::{End, Usage};
 
-/// Turns a freshly started process into a launcher.
-pub fn become_launcher() -> io::Result<()> {
-    extern "C" fn ignore(_: libc::c_int) {}
-    #[cfg(target_os = "linux")]
-    super::linux::limit_mapped_code();
-    // SAFETY: the process has one thread, so the child of the fork may go on as it likes. The handler does nothing.
-    unsafe {
-        // A handler and not SIG_IGN, which commands would inherit. `pkill benchgate` must leave someone to restore.
-        for signal in [libc::SIGTERM, libc::SIGINT, libc::SIGHUP, libc::SIGQUIT, libc::SIGPIPE] {
-            libc::signal(signal, ignore as *const () as libc::sighandler_t);
-        }
-        // If a parent left this ignored, the kernel would throw every exit status away.
-        libc::signal(libc::SIGCHLD, libc::SIG_DFL);
-        // The child of a fork starts without the pages that loading the binary touched. That lowers the floor
-        // under every command's peak memory.
-        match libc::fork() {
-            -1 => return Err(io::Error::last_os_error()),
-            0 => {}
-            _ => libc::_exit(0),
-        }
-    }
-    #[cfg(target_os = "linux")]
-    rustix::process::set_child_subreaper(Some(getpid()))?;
-    // Its folder must not keep a volume under test from being unmounted.
-    std::env::set_current_dir(std::env::temp_dir()).or_else(|_| std::env::set_current_dir("/"))
-}
-
-pub fn timed_marker() -> String {
-    format!("BENCHGATE_TIMED={}", getpid().as_raw_nonzero())
-}
+const MEMORY_UNIT: u64 = if cfg!(target_os = "macos") { 1 } else { 1024 };
 
 /// Waits for one child, or takes any that has ended. It is an error when there are none at all.
 pub fn collect(pid: Option<Pid>) -> io::Result<Option<(Pid, End, Usage)>> {
     let (which, flags) = pid.map_or((-1, libc::WNOHANG), |pid| (pid.as_raw_nonzero().get(), 0));
+    wait(which, flags)
+}
+
+/// Waits until any child has ended.
+pub fn collect_next() -> io::Result<Option<(Pid, End, Usage)>> {
+    wait(-1, 0)
+}
+
+fn wait(which: i32, flags: i32) -> io::Result<Option<(Pid, End, Usage)>> {
     let mut status = 0;
     // SAFETY: a zeroed `rusage` is valid, and both pointers lead to locals.
     let (ended, usage) = unsafe {
@@ -56,36 +37,56 @@ pub fn collect(pid: Option<Pid>) -> io::Result<Option<(Pid, End, Usage)>> {
         End::Signalled(libc::WTERMSIG(status))
     };
     let time = |value: libc::timeval| Some(Duration::new(value.tv_sec as u64, value.tv_usec as u32 * 1000));
-    let unit = if cfg!(target_os = "macos") { 1 } else { 1024 };
     let usage = Usage {
         user: time(usage.ru_utime),
         system: time(usage.ru_stime),
-        peak_rss: Some(usage.ru_maxrss as u64 * unit),
+        peak_rss: Some(usage.ru_maxrss as u64 * MEMORY_UNIT),
     };
     Ok(Pid::from_raw(ended).map(|pid| (pid, end, usage)))
 }
 
-/// Orphans of a timed command that have left its group. Only Linux shows them.
-fn strays() -> Vec<Pid> {
-    let marker = timed_marker();
-    let is_marked = |pid: &&str| {
-        let environment = std::fs::read(format!("/proc/{pid}/environ")).unwrap_or_default();
-        environment.split(|byte| *byte == 0).any(|entry| entry == marker.as_bytes())
+/// The highest peak memory that a command may have only inherited from this process.
+pub fn memory_floor() -> Option<u64> {
+    /// The kernel counts pages in batches for each CPU, so two readings of one peak differ a little.
+    const COUNTING_SLACK: u64 = 256 << 10;
+    // SAFETY: a zeroed `rusage` is valid, and the call only fills it in.
+    let usage = unsafe {
+        let mut usage: libc::rusage = std::mem::zeroed();
+        libc::getrusage(libc::RUSAGE_SELF, &mut usage);
+        usage
     };
-    let children = std::fs::read_to_string("/proc/thread-self/children").unwrap_or_default();
-    children.split_whitespace().filter(is_marked).filter_map(|pid| Pid::from_raw(pid.parse().ok()?)).collect()
+    cfg!(target_os = "linux").then_some(usage.ru_maxrss as u64 * MEMORY_UNIT + COUNTING_SLACK)
 }
 
-pub fn any_alive(groups: &[Pid]) -> bool {
-    groups.iter().any(|group| test_kill_process_group(*group).is_ok()) || !strays().is_empty()
+/// Whether a process of these groups may be left. Only Linux brings orphans to the launcher, where that is plain.
+pub fn groups_remain(groups: &[Pid]) -> bool {
+    !cfg!(target_os = "linux") && groups.iter().any(|group| rustix::process::test_kill_process_group(*group).is_ok())
 }
 
-pub fn signal(groups: &[Pid], signal: Signal) {
-    // An error means that the process has gone, which is the aim.
-    for group in groups {
-        let _ = kill_process_group(*group, signal);
-    }
-    for stray in strays() {
-        let _ = kill_process(stray, signal);
+/// All that is left of the commands that led these groups: their members, their orphans, and the children of both.
+///
+/// A child that has exited is among them until it is collected, so one that forks and exits at once is never missed.
+pub fn left_of(groups: &[Pid]) -> Vec<Process> {
+    let all = processes::list();
+    let own_pid = getpid().as_raw_nonzero().get();
+    let Some(launcher) = all.iter().find(|process| process.identity.pid == own_pid) else { return Vec::new() };
+    let leads = |id: i32| groups.iter().any(|group| group.as_raw_nonzero().get() == id);
+    processes::with_descendants(&all, |process| {
+        // A command has its own group only from just before its exec.
+        let is_command = process.parent == own_pid && leads(process.identity.pid);
+        let is_member = process.session == launcher.session && leads(process.group);
+        is_command || is_member || process.is_kept_by(launcher)
+    })
+}
+
+/// Kills whole groups at once, which nothing outruns by forking.
+///
+/// Only the group of a child that is not collected yet: no other process can be given its id meanwhile.
+pub fn kill_groups(left: &[Process]) {
+    let (own_pid, own_group) = (getpid().as_raw_nonzero().get(), rustix::process::getpgrp());
+    let children = left.iter().filter(|process| process.parent == own_pid);
+    for group in children.filter_map(|child| Pid::from_raw(child.group.max(0))).filter(|group| *group != own_group) {
+        // An error means that the group has gone, which is the aim.
+        let _ = kill_process_group(group, Signal::KILL);
     }
 }

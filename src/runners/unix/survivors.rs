@@ -1,113 +1,133 @@
-//! A file that names the running process groups, so that they can be ended after the launcher itself was killed.
+//! What a run has started, seen from another process: to end it, or to name it.
 
+use std::collections::HashSet;
 use std::fs::File;
 use std::io::{self, Write};
 use std::ops::Range;
-use std::os::fd::AsRawFd;
-use std::path::Path;
-use std::sync::atomic::{AtomicI64, Ordering};
-use std::time::{Duration, Instant, SystemTime};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
-use rustix::process::{Pid, Signal, getsid, kill_process_group};
-use sysinfo::{ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System};
+use serde::{Deserialize, Serialize};
 
-use super::GRACE;
-use crate::runners::protocol::SERVICE_SLOTS;
+use super::processes::{self, Identity, Process};
+use super::slots;
+use super::termination::Termination;
+use crate::model::event::LeftProcess;
+use crate::runners::protocol::COMMAND_SLOTS;
 
-/// The group, its session, and the second in which it started. A group of 0 is an empty slot.
-type Slot = [AtomicI64; 3];
+/// A cleanup often only asks its daemon to stop.
+const SETTLING: Duration = Duration::from_millis(500);
 
-/// The file is mapped, so a child notes its own id before its exec: no system call, and no moment of being unknown.
-#[derive(Default)]
-pub struct Slots {
-    slots: &'static [Slot],
-    session: i64,
+/// What started a process.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Origin {
+    /// A command that was running when its launcher was killed.
+    Command,
+    Service(usize),
+    /// A step that may leave processes.
+    Step,
+    /// The return of a saved state.
+    Restore,
 }
 
-#[derive(Clone, Copy)]
-pub struct SlotPid(Option<&'static AtomicI64>);
+#[derive(Serialize, Deserialize)]
+pub struct Entry {
+    origin: Origin,
+    boot: String,
+    identity: Identity,
+    /// It stands for its children, and is itself benchgate's.
+    is_keeper: bool,
+}
 
-impl SlotPid {
-    pub fn note(self, pid: i32) {
-        if let Some(group) = self.0 {
-            group.store(pid.into(), Ordering::Relaxed);
-        }
+impl Entry {
+    pub fn process(origin: Origin, process: &Process) -> Self {
+        Self { origin, boot: processes::boot(), identity: process.identity, is_keeper: false }
+    }
+
+    pub fn keeper(origin: Origin, keeper: &Process) -> Self {
+        Self { is_keeper: true, ..Self::process(origin, keeper) }
     }
 }
 
-impl Slots {
-    pub fn create(path: &Path) -> io::Result<Self> {
-        const LENGTH: usize = SERVICE_SLOTS.end * size_of::<Slot>();
-        let mut file = File::options().read(true).write(true).create_new(true).open(path)?;
-        // Real bytes and not a hole, because a store into a hole on a full disk is a fatal signal.
-        file.write_all(&vec![0; LENGTH])?;
-        // SAFETY: the file has this length, a mapping is page-aligned and is never unmapped, and zeros are valid atomics.
-        let slots = unsafe {
-            let access = libc::PROT_READ | libc::PROT_WRITE;
-            match libc::mmap(std::ptr::null_mut(), LENGTH, access, libc::MAP_SHARED, file.as_raw_fd(), 0) {
-                libc::MAP_FAILED => return Err(io::Error::last_os_error()),
-                start => std::slice::from_raw_parts(start.cast(), SERVICE_SLOTS.end),
+fn entries_file(record: &Path) -> PathBuf {
+    record.with_extension("jsonl")
+}
+
+/// One write, as the launcher and its keepers all add to the file.
+pub fn note(record: &Path, entry: &Entry) -> io::Result<()> {
+    let line = serde_json::to_string(entry)? + "\n";
+    File::options().create(true).append(true).open(entries_file(record))?.write_all(line.as_bytes())
+}
+
+/// The recorded processes of some origins.
+struct Recorded {
+    keepers: HashSet<Identity>,
+    others: HashSet<Identity>,
+}
+
+impl Recorded {
+    fn read(record: &Path, is_wanted: impl Fn(Origin) -> bool) -> Self {
+        // There is no file before the first command, and a kill may tear the last line.
+        let text = std::fs::read_to_string(entries_file(record)).unwrap_or_default();
+        let boot = processes::boot();
+        let entries = text.lines().filter_map(|line| serde_json::from_str::<Entry>(line).ok());
+        let wanted = Vec::from_iter(entries.filter(|entry| entry.boot == boot && is_wanted(entry.origin)));
+        let those =
+            |is_keeper| wanted.iter().filter(move |entry| entry.is_keeper == is_keeper).map(|entry| entry.identity);
+        Self { keepers: those(true).collect(), others: those(false).collect() }
+    }
+
+    /// Those that have not ended, with their descendants. A keeper's child counts until the keeper has collected it.
+    fn remaining(&self, all: &[Process]) -> Vec<Process> {
+        let keepers = Vec::from_iter(all.iter().filter(|process| self.keepers.contains(&process.identity)));
+        processes::with_descendants(all, |process| {
+            keepers.iter().any(|keeper| process.is_kept_by(keeper))
+                || (!process.is_dead && self.others.contains(&process.identity))
+        })
+    }
+}
+
+/// Ends the commands and services of these slots, with all that descends from them.
+pub fn end_recorded(record: &Path, slots: Range<usize>) -> io::Result<()> {
+    let groups = slots::read(record, slots.clone())?;
+    let mut recorded = Recorded::read(record, |origin| match origin {
+        Origin::Command => slots.contains(&COMMAND_SLOTS.start),
+        Origin::Service(slot) => slots.contains(&slot),
+        Origin::Step | Origin::Restore => false,
+    });
+    let mut termination = Termination::begin();
+    loop {
+        let all = processes::list();
+        for group in &groups {
+            recorded.others.extend(group.members(&all)?.iter().map(|member| member.identity));
+        }
+        let left = recorded.remaining(&all);
+        match left.first() {
+            None => return Ok(()),
+            Some(Process { identity, name, .. }) if termination.is_hopeless() => {
+                return Err(io::Error::other(format!("process {} ({name}) cannot be ended", identity.pid)));
             }
-        };
-        Ok(Self { slots, session: getsid(None)?.as_raw_nonzero().get().into() })
-    }
-
-    pub fn claim(&self, slot: usize) -> SlotPid {
-        SlotPid(self.slots.get(slot).map(|[group, session, started]| {
-            let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
-            group.store(0, Ordering::Relaxed);
-            session.store(self.session, Ordering::Relaxed);
-            started.store(now.as_secs() as i64, Ordering::Relaxed);
-            group
-        }))
-    }
-
-    pub fn release(&self, slot: usize) {
-        SlotPid(self.slots.get(slot).map(|slot| &slot[0])).note(0);
+            Some(_) => termination.signal(&left),
+        }
+        // Without a keeper, a child is no longer to be found once its parent has ended.
+        recorded.others.extend(left.iter().map(|process| process.identity));
+        std::thread::sleep(Duration::from_millis(5));
     }
 }
 
-/// Ends the groups that these slots of the file name, if they are still the same ones.
-pub fn end_recorded(path: &Path, slots: Range<usize>) -> io::Result<()> {
-    let bytes = match std::fs::read(path) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(()),
-        bytes => bytes?,
-    };
-    let numbers: Vec<i64> = bytes.as_chunks().0.iter().map(|chunk| i64::from_ne_bytes(*chunk)).collect();
-    let recorded = numbers.as_chunks::<3>().0.iter().take(slots.end).skip(slots.start).filter(|slot| slot[0] > 1);
-    let mut alive: Vec<&[i64; 3]> = recorded.collect();
-    let (start, mut signal) = (Instant::now(), Some(Signal::TERM));
-    while !alive.is_empty() {
-        let mut system = System::new().map_err(io::Error::other)?;
-        system.refresh_processes_specifics(ProcessesToUpdate::All, true, ProcessRefreshKind::nothing().without_tasks());
-        alive.retain(|slot| is_alive(&system, slot));
-        if start.elapsed() > 4 * GRACE && !alive.is_empty() {
-            return Err(io::Error::other(format!("process group {} cannot be ended", alive[0][0])));
+/// The processes that steps have left, and that are still running.
+pub fn left_running(record: &Path) -> Vec<LeftProcess> {
+    let recorded = Recorded::read(record, |origin| origin == Origin::Step);
+    let start = Instant::now();
+    while !(recorded.keepers.is_empty() && recorded.others.is_empty()) {
+        let left = Vec::from_iter(recorded.remaining(&processes::list()).into_iter().filter(|left| !left.is_dead));
+        if left.is_empty() || start.elapsed() > SETTLING {
+            return left
+                .into_iter()
+                .map(|left| LeftProcess { pid: left.identity.pid as u32, name: left.name })
+                .collect();
         }
-        for group in alive.iter().filter_map(|slot| Pid::from_raw(slot[0] as i32)) {
-            // It may have ended since the list was read. The next pass tells.
-            let _ = signal.map(|signal| kill_process_group(group, signal));
-            std::thread::sleep(Duration::from_millis(10));
-        }
-        signal = (start.elapsed() > GRACE).then_some(Signal::KILL);
+        std::thread::sleep(Duration::from_millis(20));
     }
-    Ok(())
-}
-
-/// Process ids are used again, so the group must also have the recorded session and start time.
-fn is_alive(system: &System, [group, session, started]: &[i64; 3]) -> bool {
-    const CLOCK_SLACK: i64 = 5;
-    let is_member = |process: &&sysinfo::Process| {
-        let pid = process.pid().as_u32() as i32;
-        // SAFETY: both calls only read. The safe wrappers cannot express the group 0 that kernel threads have.
-        let ids = unsafe { (i64::from(libc::getpgid(pid)), i64::from(libc::getsid(pid))) };
-        ids == (*group, *session) && process.status() != ProcessStatus::Zombie
-    };
-    let same_boot = System::boot_time().is_ok_and(|boot| boot as i64 <= started + CLOCK_SLACK);
-    let mut members = system.processes().values().filter(is_member).peekable();
-    let fits = |process: &sysinfo::Process| {
-        let age = process.start_time() as i64 - started;
-        age >= -CLOCK_SLACK && (i64::from(process.pid().as_u32()) != *group || age <= CLOCK_SLACK)
-    };
-    same_boot && members.peek().is_some() && members.all(fits)
+    Vec::new()
 }

@@ -13,13 +13,16 @@ use windows_sys::Win32::Foundation::HANDLE;
 use windows_sys::Win32::System::JobObjects::{
     AssignProcessToJobObject, CreateJobObjectW, JOB_OBJECT_LIMIT_BREAKAWAY_OK, JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE,
     JOBOBJECT_BASIC_ACCOUNTING_INFORMATION, JOBOBJECT_EXTENDED_LIMIT_INFORMATION, JOBOBJECTINFOCLASS,
-    JobObjectBasicAccountingInformation, JobObjectExtendedLimitInformation, OpenJobObjectW, QueryInformationJobObject,
-    SetInformationJobObject, TerminateJobObject,
+    JobObjectBasicAccountingInformation, JobObjectBasicProcessIdList, JobObjectExtendedLimitInformation,
+    OpenJobObjectW, QueryInformationJobObject, SetInformationJobObject, TerminateJobObject,
 };
 
 use super::{checked, wide};
+use crate::model::event::LeftProcess;
 use crate::runners::protocol::{SERVICE_SLOTS, Usage};
 
+/// The jobs of steps are named after these, for as long as a process is left in them.
+pub const STEP_SLOTS: Range<usize> = SERVICE_SLOTS.end..2 * SERVICE_SLOTS.end;
 /// `JOB_OBJECT_QUERY | JOB_OBJECT_TERMINATE`.
 const QUERY_AND_TERMINATE: u32 = 0x4 | 0x8;
 /// A process is still counted for a moment after its exit can be seen.
@@ -101,13 +104,34 @@ impl JobObject {
 
     fn empties_within(&self, patience: Duration) -> bool {
         let start = Instant::now();
-        while self.accounts().is_ok_and(|accounts| accounts.ActiveProcesses > 0) {
+        while !self.is_empty() {
             if start.elapsed() > patience {
                 return false;
             }
             std::thread::sleep(Duration::from_millis(1));
         }
         true
+    }
+
+    pub fn is_empty(&self) -> bool {
+        !self.accounts().is_ok_and(|accounts| accounts.ActiveProcesses > 0)
+    }
+
+    /// The first of its processes, if there are very many.
+    fn process_ids(&self) -> Vec<u32> {
+        #[repr(C)]
+        #[derive(Default)]
+        struct List {
+            assigned: u32,
+            listed: u32,
+            ids: [usize; 32],
+        }
+        let mut list = List::default();
+        let (class, size) = (JobObjectBasicProcessIdList, size_of::<List>() as u32);
+        // SAFETY: this is the layout of the class, with the size that is passed. A list that is too short makes the
+        // call fail, but is still filled.
+        unsafe { QueryInformationJobObject(self.0.as_raw_handle(), class, (&raw mut list).cast(), size, null_mut()) };
+        list.ids.iter().take(list.listed as usize).map(|id| *id as u32).collect()
     }
 
     /// Whether anything is left, now that the command itself has exited.
@@ -131,15 +155,17 @@ impl JobObject {
     }
 }
 
-/// The number in the names of a run's service jobs. It is kept in a file, so that another process can find them.
+/// The number in the names of a launcher's jobs. It is kept in a file, so that another process can find them.
 #[derive(Clone, Copy)]
 pub struct Record(u128);
 
 impl Record {
-    pub fn create(path: &Path) -> io::Result<Self> {
-        let number = fastrand::u128(..);
-        File::create_new(path)?.write_all(&number.to_le_bytes())?;
-        Ok(Self(number))
+    pub fn new() -> Self {
+        Self(fastrand::u128(..))
+    }
+
+    pub fn add_to(self, path: &Path) -> io::Result<()> {
+        File::options().create(true).append(true).open(path)?.write_all(&self.0.to_le_bytes())
     }
 
     pub fn job_name(self, slot: usize) -> String {
@@ -147,14 +173,34 @@ impl Record {
     }
 }
 
-/// Ends the services of these slots. Other commands need no help: their jobs ended with the launcher.
-pub fn end_recorded(path: &Path, slots: Range<usize>) -> io::Result<()> {
+/// The jobs of these slots that still exist, of every launcher that the file names.
+fn recorded_jobs(path: &Path, slots: Range<usize>) -> io::Result<Vec<JobObject>> {
     let bytes = match std::fs::read(path) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(()),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Vec::new(),
         bytes => bytes?,
     };
-    // A short file is from a launcher that died before it started anything.
-    let Some(record) = bytes.first_chunk().map(|number| Record(u128::from_le_bytes(*number))) else { return Ok(()) };
-    let services = slots.filter(|slot| SERVICE_SLOTS.contains(slot));
-    services.filter_map(|slot| JobObject::open(&record.job_name(slot))).try_for_each(|job_object| job_object.end())
+    let records = bytes.as_chunks().0.iter().map(|number| Record(u128::from_le_bytes(*number)));
+    let names = records.flat_map(|record| slots.clone().map(move |slot| record.job_name(slot)));
+    Ok(names.filter_map(|name| JobObject::open(&name)).collect())
+}
+
+/// Ends the services of these slots. Other commands need no help: their jobs ended with the launcher.
+pub fn end_recorded(path: &Path, slots: Range<usize>) -> io::Result<()> {
+    let services = slots.start.max(SERVICE_SLOTS.start)..slots.end.min(SERVICE_SLOTS.end);
+    recorded_jobs(path, services)?.iter().try_for_each(JobObject::end)
+}
+
+/// The processes that steps have left, and that are still running.
+pub fn left_running(path: &Path) -> Vec<LeftProcess> {
+    let jobs = recorded_jobs(path, STEP_SLOTS).unwrap_or_default();
+    let ids = jobs.iter().filter(|job_object| job_object.lingers()).flat_map(JobObject::process_ids);
+    let ids = Vec::from_iter(ids.map(sysinfo::Pid::from_u32));
+    let Some(mut system) = (!ids.is_empty()).then(|| sysinfo::System::new().ok()).flatten() else { return Vec::new() };
+    system.refresh_processes_specifics(
+        sysinfo::ProcessesToUpdate::Some(&ids),
+        true,
+        sysinfo::ProcessRefreshKind::nothing(),
+    );
+    let name = |id| system.process(id).map(|process| process.name().to_string_lossy().into_owned());
+    ids.iter().map(|id| LeftProcess { pid: id.as_u32(), name: name(*id).unwrap_or_default() }).collect()
 }

@@ -36,16 +36,20 @@ pub fn keep_standard_handles_private() {
     }
 }
 
+fn invalid(why: &str) -> io::Error {
+    io::Error::new(io::ErrorKind::InvalidInput, why)
+}
+
 pub fn prepare(command: &Command) -> io::Result<std::process::Command> {
     let mut prepared = match &command.invocation {
         Invocation::Words(words) => {
-            let (program, arguments) = words.split_first().ok_or_else(|| io::Error::other("the command is empty"))?;
+            let (program, arguments) = words.split_first().ok_or_else(|| invalid("the command is empty"))?;
             let mut prepared = std::process::Command::new(program);
             prepared.args(arguments);
             prepared
         }
         Invocation::Shell(script) if script.trim().contains('\n') => {
-            return Err(io::Error::other("cmd would run only the first line of this script. Join the lines with &&"));
+            return Err(invalid("cmd would run only the first line of this script. Join the lines with &&"));
         }
         Invocation::Shell(script) => {
             let windows = std::env::var_os("SystemRoot").ok_or_else(|| io::Error::other("SystemRoot is not set"))?;

@@ -36,6 +36,7 @@ impl Blueprint {
             let template = self.timed_template(run, cell);
             let command = self.run_command(template, &run.settings, &self.shown_values(cell)).display();
             let method = self.method(cell);
+            self.plan.cells[cell].conditions = self.conditions(cell);
             let purges = run.settings.purge.iter().flatten().any(|step| step.is_for(&run.tool));
             let planned = &mut self.plan.cells[cell];
             (planned.command, planned.template, planned.method) = (command, template.source(), method);
@@ -119,7 +120,7 @@ impl Blueprint {
         let saved = IndexSet::<_>::from_iter(saved).into_iter();
         let lost =
             stage.cannot_restore.iter().map(|what| Touch { what: what.clone(), fate: "cannot be put back".to_owned() });
-        saved.map(|what| Touch { what, fate: format!("saved first, put back {when}") }).chain(lost).collect()
+        saved.map(|what| Touch { what, fate: format!("saved first; any edit is undone {when}") }).chain(lost).collect()
     }
 
     fn hooks(&self, stage: &Stage, cells: &[CellId]) -> Vec<Hook> {

@@ -8,6 +8,7 @@ use indexmap::IndexMap;
 use super::Blueprint;
 use super::matrix::is_cold;
 use crate::model::command::{Command, CommandTemplate, Surroundings};
+use crate::model::os_text::text_of;
 use crate::model::plan::{CellId, TargetId, ToolId};
 use crate::model::suite::{Run, RunSettings, Step, Suite, value_text};
 use crate::model::template::{Bindings, Placeholder, Template};
@@ -59,7 +60,7 @@ impl Blueprint {
     fn surroundings(&self, settings: &RunSettings, values: &Bindings) -> Surroundings {
         let variable = |(name, value): (&String, &Template)| Some((name.clone(), value.fill_whole(values)?));
         Surroundings {
-            cwd: self.folder.to_string_lossy().into_owned(),
+            cwd: text_of(&self.folder),
             env: settings.env.iter().filter_map(variable).collect(),
             unset_env: settings.unset_env.clone().unwrap_or_default(),
         }
@@ -74,7 +75,7 @@ impl Blueprint {
     pub fn run_command(&self, template: &CommandTemplate, settings: &RunSettings, values: &Bindings) -> Command {
         let mut surroundings = self.surroundings(settings, values);
         if let Some(folder) = settings.cwd.as_ref().and_then(|cwd| self.path(cwd, values)) {
-            surroundings.cwd = folder.to_string_lossy().into_owned();
+            surroundings.cwd = text_of(folder);
         }
         template.fill(values, &surroundings)
     }

@@ -8,6 +8,7 @@ use anyhow::{Result, bail};
 
 use super::Blueprint;
 use crate::host::digest;
+use crate::model::os_text::text_of;
 use crate::model::plan::{CellId, Plan, params_text};
 use crate::model::suite::{
     Agree, CheckTest, Extractor, MetricSource, OkCodes, RunSettings, Sink, Step, Stream, Tolerance, value_text,
@@ -113,8 +114,7 @@ impl Blueprint {
 
     pub(super) fn identity(&self) -> BTreeMap<String, String> {
         let (suite, plan) = (&self.suite, &self.plan);
-        let mut identity =
-            BTreeMap::from([("the folder of the commands".to_owned(), self.folder.display().to_string())]);
+        let mut identity = BTreeMap::from([("the folder of the commands".to_owned(), text_of(&self.folder))]);
         identity.extend(plan.vars.iter().map(|(name, value)| (format!("the var {name}"), value_text(value))));
         for name in &suite.env_names {
             let value = self.common.get(&Placeholder::Env(name.clone())).map(|value| digest::of_bytes(value.concat()));

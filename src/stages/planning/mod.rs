@@ -2,6 +2,7 @@
 
 mod cards;
 mod commands;
+mod conditions;
 mod identity;
 mod matrix;
 mod negotiation;
@@ -14,25 +15,28 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow};
 
 pub use self::cards::pace_key;
 pub use self::commands::SharedStep;
 pub use self::identity::binary_key;
+pub use self::programs::{Program, changed_program, programs_of};
 pub use self::resources::Placed;
 use self::targets::TargetSource;
 use super::trouble::Attempt;
 use crate::bundle::Bundle;
-use crate::host::{filesystem_of, user_state};
+use crate::host::tree::is_in_memory;
+use crate::host::user_state;
 use crate::model::command::Command;
 use crate::model::environment::Environment;
+use crate::model::os_text::{path_of, text_of};
 use crate::model::plan::{Availability, CellId, Plan, Request, TargetId, ToolId};
 use crate::model::state::RunState;
 use crate::model::suite::{Case, Run, Suite, value_text};
 use crate::model::template::{Bindings, Placeholder};
 use crate::model::units::{BYTES, format_value};
-use crate::runners::free_bytes;
 use crate::runners::launcher::Launcher;
+use crate::runners::{free_bytes, temporary_folder};
 use crate::suite::{self, is_this_system};
 
 /// A plan, with all that it takes to settle it and to turn its cells into commands.
@@ -84,7 +88,7 @@ impl Blueprint {
             suite: suite.about.clone(),
             vars: suite::var_values(&suite.vars),
             profiles: suite.profiles.clone(),
-            workspace: workspace.to_string_lossy().into_owned(),
+            workspace: text_of(&workspace),
             warnings: host_warnings(&suite, given),
             ..Plan::default()
         };
@@ -110,6 +114,7 @@ impl Blueprint {
         if let Some(earlier) = given.earlier {
             identity::refuse_changes(&earlier.plan, &blueprint.plan)?;
             blueprint.refuse_changed_programs(earlier)?;
+            blueprint.refuse_new_versions(earlier, launcher)?;
             blueprint.keep_sizes(&earlier.plan);
         }
         let mut named = (0..blueprint.plan.cells.len()).filter(|cell| choices[blueprint.plan.cells[*cell].tool].named);
@@ -131,8 +136,8 @@ impl Blueprint {
         Source { case, run: &case.runs[run] }
     }
 
-    pub fn workspace(&self) -> &Path {
-        Path::new(&self.plan.workspace)
+    pub fn workspace(&self) -> PathBuf {
+        path_of(&self.plan.workspace)
     }
 
     pub fn scratch(&self) -> PathBuf {
@@ -144,8 +149,8 @@ const SCRATCH: &str = "scratch";
 
 /// The same folder in every session where that can be, so that commands and builds stay the same.
 fn workspace(earlier: Option<&RunState>) -> PathBuf {
-    let temporary = std::path::absolute(std::env::temp_dir()).unwrap_or_else(|_| std::env::temp_dir());
-    let former = earlier.map(|state| PathBuf::from(&state.plan.workspace));
+    let temporary = temporary_folder();
+    let former = earlier.map(|state| path_of(&state.plan.workspace));
     former.filter(|path| path.parent() == Some(&temporary) && path.symlink_metadata().is_err()).unwrap_or_else(|| {
         temporary.join(format!("benchgate-{}", String::from_iter((0..10).map(|_| fastrand::digit(36)))))
     })
@@ -153,17 +158,15 @@ fn workspace(earlier: Option<&RunState>) -> PathBuf {
 
 fn common_values(suite: &Suite, workspace: &Path) -> Result<Bindings> {
     let mut values = Bindings::default();
-    values.set(Placeholder::Benchgate, std::env::current_exe().context("cannot find this program's path")?.display());
-    values.set(Placeholder::Scratch, workspace.join(SCRATCH).display());
+    values.set(Placeholder::Benchgate, text_of(std::env::current_exe().context("cannot find this program's path")?));
+    values.set(Placeholder::Scratch, text_of(workspace.join(SCRATCH)));
     values.set(Placeholder::Round, 0);
     for (name, var) in suite.vars.iter().filter(|(_, var)| !var.value.is_null()) {
         values.set(Placeholder::Var(name.clone()), value_text(&var.value));
     }
     for name in &suite.env_names {
-        match std::env::var(name) {
-            Ok(value) => values.set(Placeholder::Env(name.clone()), value),
-            Err(std::env::VarError::NotPresent) => {}
-            Err(_) => bail!("the variable {name}, which the suite uses, is not Unicode text. Set it anew."),
+        if let Some(value) = std::env::var_os(name) {
+            values.set(Placeholder::Env(name.clone()), text_of(value));
         }
     }
     Ok(values)
@@ -177,7 +180,7 @@ fn host_warnings(suite: &Suite, given: &Circumstances) -> Vec<String> {
         Some(format!("This machine has {found} of {what}, and the suite asks for {wanted}."))
     };
     let free = needs.free_disk.and_then(|_| root.ancestors().find_map(|folder| free_bytes(folder, false).ok()));
-    let in_memory = || filesystem_of(root).is_some_and(|name| ["tmpfs", "ramfs"].contains(&name.as_str()));
+    let in_memory = || is_in_memory(root) && user_state::folder().map_or(true, |folder| is_in_memory(&folder));
     let warnings = [
         (needs.elevated && !given.environment.elevated)
             .then(|| "This shell is not elevated, and the suite needs that. Run it as administrator or root.".into()),

@@ -1,19 +1,68 @@
-//! The program of a command that does not start with a tool's binary, such as `./old` or `python3 bench.py`.
+//! The programs that commands name, and whether they are still those of the earlier rounds.
 
 use std::path::PathBuf;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 
 use super::Blueprint;
-use crate::host::digest;
-use crate::model::command::{CommandTemplate, Invocation};
+use crate::host::digest::{self, Hashes};
+use crate::model::command::{Command, CommandTemplate, Invocation};
+use crate::model::os_text::{path_of, text_of};
 use crate::model::plan::CellId;
+use crate::model::programs::Named;
 use crate::model::state::RunState;
 use crate::model::template::Placeholder;
 use crate::runners::launcher::locate;
 
+pub struct Program {
+    /// Its name, with the folder that a script changes to.
+    pub name: String,
+    pub path: PathBuf,
+    pub sha256: String,
+}
+
+/// Those that exist and can be read now.
+pub fn programs_of(command: &Command, hashes: &mut Hashes) -> Vec<Program> {
+    let place = |named: &Named| {
+        let mut there = command.clone();
+        there.surroundings.cwd = text_of(path_of(&command.surroundings.cwd).join(path_of(&named.folder)));
+        locate(&named.word, &there)
+    };
+    let hashed = |named: Named| {
+        let path = place(&named)?;
+        let name = text_of(path_of(&named.folder).join(path_of(&named.word)));
+        Some(Program { sha256: hashes.of(&path)?, name, path })
+    };
+    command.programs(&|named| place(named).is_some()).into_iter().filter_map(hashed).collect()
+}
+
+fn changed(name: &str) -> anyhow::Error {
+    anyhow::anyhow!(
+        "the program {name} has changed, so its rounds would not compare with the earlier ones. \
+         Undo the change, choose a new --bundle, or start over with --force."
+    )
+}
+
+/// It is an error if the cell has rounds of other programs than these.
+pub fn changed_program(programs: &[Program], cell: CellId, state: &RunState) -> Result<()> {
+    let measured = &state.cells[cell];
+    let differs = |program: &&Program| measured.programs.get(&program.name).is_some_and(|old| *old != program.sha256);
+    programs
+        .iter()
+        .find(differs)
+        .filter(|_| measured.rounds() > 0)
+        .map_or(Ok(()), |program| Err(changed(&program.name)))
+}
+
 impl Blueprint {
-    /// Its name, and where it is now.
+    /// The cell's timed command, as it is in its first round.
+    pub fn first_command(&self, cell: CellId) -> Command {
+        let run = self.source(&self.suite, cell).run;
+        let values = self.cell_values(cell).with(Placeholder::Round, 1).with(Placeholder::Worker, 1);
+        self.run_command(self.timed_template(run, cell), &run.settings, &values)
+    }
+
+    /// The name of a first word that is no tool's binary, such as `./old` or `python3`, and where it is now.
     fn own_program(&self, cell: CellId) -> Option<(String, Option<PathBuf>)> {
         let run = self.source(&self.suite, cell).run;
         let template = self.timed_template(run, cell);
@@ -23,14 +72,13 @@ impl Blueprint {
         if words.first()?.placeholders().any(is_given) {
             return None;
         }
-        let values = self.cell_values(cell).with(Placeholder::Round, 1).with(Placeholder::Worker, 1);
-        let command = self.run_command(template, &run.settings, &values);
+        let command = self.first_command(cell);
         let Invocation::Words(words) = &command.invocation else { return None };
         words.first().map(|name| (name.clone(), locate(name, &command)))
     }
 
     /// Whether the suite has steps that might make or replace a program. If so, the preflight cannot judge one.
-    fn may_make_programs(&self) -> bool {
+    pub fn may_make_programs(&self) -> bool {
         let suite = &self.suite;
         let mut cases = suite.stages.iter().flat_map(|stage| &stage.cases);
         suite.tools.iter().any(|tool| !tool.build.is_empty() || tool.service.is_some())
@@ -57,19 +105,19 @@ impl Blueprint {
         match state.cells[cell].program.as_ref().filter(|_| state.cells[cell].rounds() > 0) {
             None => Ok(hash),
             Some(earlier) if Some(earlier) == hash.as_ref() => Ok(None),
-            Some(_) => bail!(
-                "the program {name} has changed, so its rounds would not compare with the earlier ones. \
-                 Undo the change, choose a new --bundle, or start over with --force."
-            ),
+            Some(_) => Err(changed(&name)),
         }
     }
 
     pub(super) fn refuse_changed_programs(&self, earlier: &RunState) -> Result<()> {
-        let mut hashed = (0..self.plan.cells.len()).filter(|cell| earlier.cells[*cell].program.is_some());
         if self.may_make_programs() {
-            Ok(())
-        } else {
-            hashed.try_for_each(|cell| self.hash_program(cell, earlier).map(drop))
+            return Ok(());
         }
+        let mut hashes = Hashes::default();
+        for cell in (0..self.plan.cells.len()).filter(|cell| earlier.cells[*cell].rounds() > 0) {
+            self.hash_program(cell, earlier)?;
+            changed_program(&programs_of(&self.first_command(cell), &mut hashes), cell, earlier)?;
+        }
+        Ok(())
     }
 }

@@ -8,6 +8,7 @@ use super::Blueprint;
 use crate::bundle::Bundle;
 use crate::host::fingerprint::{Subject, TimedCommand};
 use crate::host::{tree, user_state};
+use crate::model::os_text::StoredPath;
 use crate::model::plan::TargetId;
 use crate::model::suite::{Resource, ResourceKind, Step};
 use crate::model::template::{Bindings, Placeholder};
@@ -54,7 +55,7 @@ impl Blueprint {
     fn place_one(&self, resource: &Resource, target: Option<TargetId>) -> Option<Placed> {
         let values = self.values(None, target);
         let (subject, restore) = match &resource.kind {
-            ResourceKind::Path(path) => (Subject::Path(self.path(path, &values)?), None),
+            ResourceKind::Path(path) => (Subject::Path(StoredPath::of(self.path(path, &values)?)), None),
             ResourceKind::State { state, restore } => {
                 state.command.placeholders().try_for_each(|name| values.get(name).map(drop))?;
                 (Subject::State(self.timed(state, &values)), Some((restore.clone(), values)))
@@ -90,7 +91,7 @@ impl Blueprint {
             (std::env::home_dir(), "your home folder. Name only what the stages change"),
             (Some(bundle.root().to_owned()), "the bundle. Put --bundle elsewhere, or name only what the stages change"),
             (user_state::folder().ok(), "benchgate's own state. Name only what the stages change"),
-            (Some(self.workspace().to_owned()), "the scratch folder. Name only what the stages change"),
+            (Some(self.workspace()), "the scratch folder. Name only what the stages change"),
         ];
         for Placed { name, subject, .. } in self.all_resources() {
             let Subject::Path(path) = subject else { continue };

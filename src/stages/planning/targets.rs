@@ -6,6 +6,7 @@ use anyhow::{Result, anyhow, bail};
 
 use super::Blueprint;
 use crate::host::filesystem_of;
+use crate::model::os_text::{path_of, text_of};
 use crate::model::plan::{Availability, Plan, PlannedTarget, Request, TargetId, ToolId};
 use crate::model::suite::{Pattern, Suite, Target};
 use crate::model::template::Template;
@@ -29,17 +30,17 @@ fn drive_letter(name: &str) -> Option<char> {
     ["", ":", ":\\", ":/"].contains(&&name[1..]).then(|| letter.to_ascii_uppercase())
 }
 
-fn text_of(path: PathBuf) -> String {
+fn recorded(path: PathBuf) -> String {
     // The names under /dev/disk hold serial numbers.
     let resolved = path.starts_with("/dev/disk").then(|| path.canonicalize().ok()).flatten();
-    resolved.unwrap_or(path).to_string_lossy().into_owned()
+    text_of(resolved.unwrap_or(path))
 }
 
 impl Blueprint {
     pub(super) fn choose_targets(&mut self, request: &Request, launcher: &mut Launcher) -> Attempt {
         let suite = self.suite.clone();
         for name in &request.targets {
-            self.add_named(name, Path::new(&request.directory), launcher)?;
+            self.add_named(name, &path_of(&request.directory), launcher)?;
         }
         if request.targets.is_empty() && suite.targets.is_empty() {
             self.add_target("default".to_owned(), vec![self.folder.clone()], None, launcher)?;
@@ -73,7 +74,7 @@ impl Blueprint {
         match exact.or(alike) {
             Some(position) => self.add_declared(position, launcher)?,
             None if path.exists() => {
-                let id = if path.starts_with("/dev/disk") { text_of(path.clone()) } else { id };
+                let id = if path.starts_with("/dev/disk") { recorded(path.clone()) } else { id };
                 self.add_target(id, vec![path], None, launcher)?;
             }
             None => return Err(unknown_target(name, &path, declared).into()),
@@ -115,12 +116,12 @@ impl Blueprint {
         let may_be_made = self.declared_target(suite, target).is_some_and(|declared| !declared.setup.is_empty())
             || suite.stages.iter().any(|stage| !stage.setup.is_empty())
             || suite.tools.iter().any(|tool| !tool.build.is_empty());
-        for path in self.plan.targets[target].paths.iter().map(Path::new) {
+        for path in self.plan.targets[target].paths.iter().map(|path| path_of(path)) {
             if !path.exists() && !may_be_made && !path.starts_with(self.workspace()) {
                 bail!("{} does not exist. Create it, or name another with --targets.", path.display());
             }
             if let Some((wanted, found)) =
-                suite.host.filesystem.as_ref().and_then(|name| Some((name, filesystem_of(path)?)))
+                suite.host.filesystem.as_ref().and_then(|name| Some((name, filesystem_of(&path)?)))
                 && !found.eq_ignore_ascii_case(wanted)
             {
                 bail!("{} is on {found}, and the suite needs {wanted}. Name another with --targets.", path.display());
@@ -134,7 +135,7 @@ impl Blueprint {
     }
 
     pub fn missing_path(&self, target: TargetId) -> Option<&String> {
-        self.plan.targets[target].paths.iter().find(|path| !Path::new(path).exists())
+        self.plan.targets[target].paths.iter().find(|path| !path_of(path).exists())
     }
 
     /// The single targets that some tool may be able to use.

@@ -10,8 +10,11 @@ use regex::Regex;
 use super::Blueprint;
 use crate::bundle::{Bundle, TOOLS};
 use crate::host::{digest, download, user_state};
+use crate::model::os_text::{path_of, text_of};
 use crate::model::plan::{Availability, Origin, PlannedTool, Request, ToolId};
-use crate::model::suite::{Suite, Tool};
+use crate::model::state::RunState;
+use crate::model::suite::{Step, Suite, Tool};
+use crate::model::template::Placeholder;
 use crate::model::text::{clip, suggestion, without_identifiers};
 use crate::runners::launcher::Launcher;
 use crate::stages::trouble::{Attempt, OnAbort, caught, run_step};
@@ -74,7 +77,7 @@ pub fn choose(suite: &mut Suite, request: &Request) -> Result<Vec<Choice>> {
 /// The program at a path, or on `PATH` for a bare name. The error is the place that was searched.
 fn look_up(candidate: &str, folder: &Path) -> Result<PathBuf, String> {
     if !candidate.chars().any(std::path::is_separator) {
-        let found = which::which(candidate).ok().and_then(|path| std::path::absolute(path).ok());
+        let found = which::which(path_of(candidate)).ok().and_then(|path| std::path::absolute(path).ok());
         return found.ok_or_else(|| format!("`{candidate}` on PATH"));
     }
     let path = paths::resolve(candidate, folder);
@@ -97,7 +100,7 @@ impl Blueprint {
             self.plan.tools.push(PlannedTool {
                 id: tool.id.clone(),
                 label: tool.label.clone(),
-                path: path.map(|path| path.to_string_lossy().into_owned()),
+                path: path.map(text_of),
                 availability,
                 instrument: tool.instrument,
                 ..PlannedTool::default()
@@ -122,7 +125,7 @@ impl Blueprint {
             return Ok((Availability::Ready, Some(look_up(pinned, &self.folder).map_err(missing)?)));
         }
         if !tool.build.is_empty() {
-            let expected = tool.bin.first().map(|candidate| PathBuf::from(candidate.fill(&self.common)));
+            let expected = tool.bin.first().map(|candidate| path_of(&candidate.fill(&self.common)));
             return Ok((Availability::Pending("it is built once the plan is approved".to_owned()), expected));
         }
         let fetched = |shelf: PathBuf| {
@@ -158,20 +161,48 @@ impl Blueprint {
     /// Takes a binary that was built or downloaded into the plan.
     pub fn adopt(&mut self, tool: ToolId, path: Option<PathBuf>, launcher: &mut Launcher) -> Attempt {
         let planned = &mut self.plan.tools[tool];
-        (planned.path, planned.availability) = (path.map(|path| path.display().to_string()), Availability::Ready);
+        (planned.path, planned.availability) = (path.map(text_of), Availability::Ready);
         self.identify(tool, launcher)
     }
 
     fn identify(&mut self, tool: ToolId, launcher: &mut Launcher) -> Attempt {
         let planned = &mut self.plan.tools[tool];
-        planned.sha256 = planned.path.as_ref().and_then(|path| digest::of_file(Path::new(path)).ok());
-        let Some(step) = &self.suite.tools[tool].version else { return Ok(()) };
-        let (command, timeout) = (self.tool_command(step, tool, None), step.timeout.unwrap_or(VERSION_TIMEOUT));
+        planned.sha256 = planned.path.as_ref().and_then(|path| digest::of_file(&path_of(path)).ok());
+        let version = caught(self.ask_version(tool, launcher))?;
         let planned = &mut self.plan.tools[tool];
-        match caught(run_step(launcher, "its version command", &command, timeout, OnAbort::Stop))? {
-            Ok(outcome) => planned.version = version_in(&format!("{}\n{}", outcome.stdout, outcome.stderr)),
+        match version {
+            Ok(version) => planned.version = version,
             Err(fault) => {
                 self.plan.warnings.push(format!("The version of {} is unknown: {}", planned.id, fault.reason))
+            }
+        }
+        Ok(())
+    }
+
+    fn ask_version(&self, tool: ToolId, launcher: &mut Launcher) -> Attempt<Option<String>> {
+        let Some(step) = &self.suite.tools[tool].version else { return Ok(None) };
+        let (command, timeout) = (self.tool_command(step, tool, None), step.timeout.unwrap_or(VERSION_TIMEOUT));
+        let outcome = run_step(launcher, "its version command", &command, timeout, OnAbort::Stop)?;
+        Ok(version_in(&format!("{}\n{}", outcome.stdout, outcome.stderr)))
+    }
+
+    /// A version that is read from a tool's source shows a change before anything is built.
+    pub(super) fn refuse_new_versions(&self, earlier: &RunState, launcher: &mut Launcher) -> Attempt {
+        for (id, tool) in self.suite.tools.iter().enumerate().filter(|(id, _)| earlier.has_rounds_of(*id)) {
+            let needs_build =
+                |step: &Step| [Placeholder::Bin, Placeholder::Scratch].iter().any(|name| step.command.uses(name));
+            if !self.plan.tools[id].availability.is_pending() || tool.version.as_ref().is_none_or(needs_build) {
+                continue;
+            }
+            let now = caught(self.ask_version(id, launcher))?.ok().flatten();
+            if let Some((old, new)) = earlier.plan.tools[id].version.as_ref().zip(now).filter(|(old, new)| *old != new)
+            {
+                return Err(anyhow!(
+                    "{} was at version {old} in the bundle's rounds, and is now at {new}. Choose a new --bundle, or start \
+                     over with --force.",
+                    tool.id
+                )
+                .into());
             }
         }
         Ok(())

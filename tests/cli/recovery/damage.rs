@@ -3,8 +3,8 @@
 use std::fs;
 
 use super::{CHANGING, after_power_loss, assert_as_found, assert_restored, changing, held, release};
-use crate::support::Sandbox;
-use crate::watch::{RUN, Results, Tmpfs, events, log, undo_entries, wait_until_nothing_runs};
+use crate::support::{Sandbox, finish};
+use crate::watch::{RUN, Results, Tmpfs, events, log, undo_entries, vaults, wait_until_nothing_runs};
 
 fn edit(sandbox: &Sandbox, name: &str, change: impl FnOnce(String) -> String) {
     let (old, new) = (sandbox.read(name), change(sandbox.read(name)));
@@ -36,9 +36,9 @@ fn damage_elsewhere_is_named_by_its_line_and_does_not_keep_the_host_from_coming_
 #[test]
 fn a_damaged_backup_replaces_nothing_and_the_other_undos_still_run() {
     let sandbox = after_power_loss();
-    let backups = crate::watch::tree(&sandbox.path("b/backup"));
+    let backups = crate::watch::tree(&vaults(&sandbox)[0]);
     let (path, _) = backups.iter().find(|(_, file)| file.ends_with("precious")).unwrap();
-    let backup = sandbox.path("b/backup").join(path);
+    let backup = vaults(&sandbox)[0].join(path);
     let time = fs::metadata(&backup).unwrap().modified().unwrap();
     let overwrite = |text: &str| {
         fs::write(&backup, text).unwrap();
@@ -53,15 +53,33 @@ fn a_damaged_backup_replaces_nothing_and_the_other_undos_still_run() {
     assert_restored(&sandbox);
 }
 
+fn damage_manifest(folder: &std::path::Path) {
+    let manifest = fs::read(folder.join("restore-manifest.json")).unwrap();
+    fs::write(folder.join("restore-manifest.json"), &manifest[..manifest.len() / 2]).unwrap();
+}
+
+#[test]
+fn either_copy_of_the_undo_list_is_enough() {
+    for in_bundle in [true, false] {
+        let sandbox = after_power_loss();
+        damage_manifest(&if in_bundle { sandbox.path("b") } else { vaults(&sandbox).remove(0) });
+        sandbox.run("restore b").exits(0);
+        assert_restored(&sandbox);
+    }
+}
+
 #[test]
 fn a_damaged_manifest_is_named_and_the_backups_are_kept() {
     let sandbox = after_power_loss();
-    edit(&sandbox, "b/restore-manifest.json", |manifest| manifest[..manifest.len() / 2].to_owned());
-    let backups = crate::watch::tree(&sandbox.path("b/backup"));
+    let vault = vaults(&sandbox).remove(0);
+    [sandbox.path("b"), vault.clone()].iter().for_each(|folder| damage_manifest(folder));
+    let backups = crate::watch::tree(&vault.join("backup"));
     for command in ["restore b", "resume b", "run --auto --bundle b --force"] {
-        assert!(matches!(sandbox.run(command).says("restore-manifest.json").code, Some(2 | 3)), "{command}");
+        sandbox.run(command).exits(2).says("restore-manifest.json").says("--forget");
     }
-    assert_eq!(crate::watch::tree(&sandbox.path("b/backup")), backups);
+    sandbox.run("restore b --forget").exits(3);
+    sandbox.run("run --auto --bundle b --force").exits(0);
+    assert_eq!(crate::watch::tree(&vault.join("backup")), backups);
 }
 
 #[test]
@@ -99,17 +117,35 @@ fn a_state_that_cannot_be_read_is_never_changed() {
     assert_as_found(&sandbox);
 }
 
-#[test]
-fn a_bundle_of_another_host_is_neither_restored_nor_resumed() {
+fn of_another_host() -> Sandbox {
     let sandbox = after_power_loss();
     let host = events(&sandbox, "started")[0]["environment"]["host_name"].to_string();
-    for name in ["b/events.jsonl", "b/restore-manifest.json"] {
+    let manifest = vaults(&sandbox)[0].join("restore-manifest.json");
+    for name in ["b/events.jsonl", "b/restore-manifest.json", "b/fingerprint-before.json", manifest.to_str().unwrap()] {
         edit(&sandbox, name, |text| text.replace(&host, r#""elsewhere""#));
     }
-    for command in ["restore b", "resume b"] {
-        sandbox.run(command).exits(2).says("elsewhere");
+    sandbox
+}
+
+#[test]
+fn a_bundle_of_another_host_is_neither_restored_nor_resumed() {
+    let sandbox = of_another_host();
+    for command in ["restore b", "resume b", "verify b"] {
+        sandbox.run(command).exits(2).says("elsewhere").says("--same-host");
     }
     assert_eq!((sandbox.read("data/file"), log(&sandbox)), ("changed\n".into(), "setup, 1, 2, 3".into()));
+}
+
+#[test]
+fn each_way_out_that_is_named_for_a_renamed_host_works() {
+    for (way_out, code) in [("restore b --same-host", 0), ("resume b --same-host", 0), ("restore b --forget", 3)] {
+        let sandbox = of_another_host();
+        sandbox.run("time -r 1 true").exits(2).says("--forget");
+        sandbox.run(way_out).exits(code);
+        assert_eq!(sandbox.read("data/file") == "precious", code == 0);
+        sandbox.run("verify b --same-host").exits(code);
+        sandbox.run("time -r 1 true").exits(0);
+    }
 }
 
 #[test]
@@ -133,10 +169,18 @@ fn too_little_room_for_a_backup_is_found_before_the_change() {
     let Some(_mount) = Tmpfs::mount(&sandbox, "small", "1m") else { return };
     release(&sandbox);
     sandbox.write("data/large", &"x".repeat(2 << 20));
-    let ran = sandbox.run("run --auto --bundle small/b").says("tmpfs").says("--bundle");
-    assert!(matches!(ran.code, Some(1 | 2 | 5)), "{ran:?}");
+    let run = |bundle: &str| {
+        finish(
+            sandbox
+                .command(&format!("run --auto --bundle {bundle}"))
+                .env("BENCHGATE_STATE_DIR", sandbox.path("small/state")),
+        )
+    };
+    run("small/b").exits(5).says("tmpfs").says("no room").says("--bundle");
     assert_eq!(log(&sandbox), "");
     assert_as_found(&sandbox);
+    run("b").exits(0).says("had to go into the bundle");
+    assert_restored(&sandbox);
 }
 
 #[test]

@@ -1,0 +1,135 @@
+//! What an entry of the undo list does, and how a person would do it.
+
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, anyhow, bail};
+use serde::{Deserialize, Serialize};
+
+use crate::host::fingerprint::TimedCommand;
+use crate::host::packs;
+use crate::host::snapshot::{self, Snapshot};
+use crate::model::command::{Invocation, quote, quote_path};
+use crate::model::os_text::{StoredPath, text_of};
+use crate::runners::end_recorded;
+use crate::runners::launcher::{Launcher, own_program};
+use crate::runners::protocol::Leftovers;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Action {
+    /// Something of benchgate's own: the scratch folder, or a download.
+    Remove(StoredPath),
+    PutBack(Snapshot),
+    SetState {
+        state: TimedCommand,
+        restore: TimedCommand,
+        expected: String,
+    },
+    Run(TimedCommand),
+    StopService {
+        slot: usize,
+        stop: Option<TimedCommand>,
+        ready: Option<TimedCommand>,
+    },
+}
+
+impl Action {
+    /// Whether it is a cleanup or a stop, and not the return of something that was saved.
+    pub fn is_command(&self) -> bool {
+        matches!(self, Self::Run(_) | Self::StopService { .. })
+    }
+
+    /// Has its commands call this program in place of a benchgate whose file is gone.
+    pub fn call_this_program_for(&mut self, gone: &Path) -> Result<()> {
+        let commands = match self {
+            Self::Remove(_) | Self::PutBack(_) => Vec::new(),
+            Self::SetState { state, restore, .. } => vec![state, restore],
+            Self::Run(command) => vec![command],
+            Self::StopService { stop, ready, .. } => stop.iter_mut().chain(ready).collect(),
+        };
+        commands.into_iter().try_for_each(|command| command.call_this_program_for(gone))
+    }
+
+    pub fn manual_fix(&self, backup: &Path) -> String {
+        match self {
+            Self::Remove(path) | Self::PutBack(Snapshot { path, index_sha256: None, .. }) => {
+                format!("remove {}", quote_path(path))
+            }
+            Self::PutBack(snapshot) => {
+                let first = if packs::are_in(backup) {
+                    format!("unpack the tar files in {}, and ", quote_path(backup))
+                } else {
+                    String::new()
+                };
+                format!(
+                    "{first}make {} equal to {}",
+                    quote_path(&snapshot.path),
+                    quote_path(&backup.join(snapshot::DATA))
+                )
+            }
+            Self::SetState { restore, expected, .. } => {
+                format!("set it to {expected:?}, as `{}` should", restore.command.display())
+            }
+            Self::Run(command) | Self::StopService { stop: Some(command), .. } => {
+                format!("in {}, run `{}`", quote(&command.command.surroundings.cwd), command.command.display())
+            }
+            Self::StopService { stop: None, .. } => "stop the service".to_owned(),
+        }
+    }
+}
+
+impl TimedCommand {
+    pub fn call_this_program_for(&mut self, gone: &Path) -> Result<()> {
+        let (old, new) = (text_of(gone), text_of(own_program()?));
+        let words = match &mut self.command.invocation {
+            Invocation::Words(words) => words.as_mut_slice(),
+            Invocation::Shell(_) => &mut [],
+        };
+        let values = self.command.surroundings.env.iter_mut().map(|(_, value)| value);
+        words.iter_mut().chain(values).filter(|text| **text == old).for_each(|text| text.clone_from(&new));
+        Ok(())
+    }
+}
+
+/// `keep` gets the state that is about to be overwritten.
+pub fn set_state(
+    [state, restore]: [&TimedCommand; 2],
+    expected: &str,
+    keep: impl FnOnce(String) -> Result<()>,
+    launcher: &mut Launcher,
+) -> Result<()> {
+    match state.state(false, launcher)? {
+        Ok(found) if found == expected => return Ok(()),
+        Ok(found) => keep(found)?,
+        Err(_) => {}
+    }
+    restore.output(Leftovers::Wanted, launcher)?.map_err(|why| anyhow!(why))?;
+    match state.state(false, launcher)?.map_err(|why| anyhow!(why))? {
+        now if now == expected => Ok(()),
+        now => bail!("it reads {now:?} after its restore command, and was {expected:?}"),
+    }
+}
+
+pub fn stop_service(
+    slot: usize,
+    [stop, ready]: [Option<&TimedCommand>; 2],
+    record: Option<&Path>,
+    launcher: &mut Launcher,
+) -> Result<()> {
+    let stopped = stop.map(|stop| stop.output(Leftovers::Named, launcher)).transpose()?;
+    if let Some(record) = record {
+        end_recorded(record, slot..slot.saturating_add(1))?;
+    }
+    // `stop` may fail on a service that is down already, and succeed before one is. Only `ready` can tell.
+    let (Some(stopped), Some(ready)) = (stopped, ready) else { return Ok(()) };
+    let start = Instant::now();
+    while ready.output(Leftovers::Named, launcher)?.is_ok() {
+        match &stopped {
+            Err(why) => bail!("it still answers, and {why}"),
+            Ok(_) if start.elapsed() > ready.timeout => bail!("its `ready` still passes after its `stop`"),
+            Ok(_) => std::thread::sleep(Duration::from_millis(50)),
+        }
+    }
+    Ok(())
+}

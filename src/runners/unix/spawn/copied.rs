@@ -1,0 +1,117 @@
+//! The portable way, for macOS and the rarer processors: `fork`, with a signal to tell of the exit.
+
+use std::io::{self, PipeReader, PipeWriter, Read, Write};
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd};
+use std::os::unix::net::UnixStream;
+
+use rustix::process::{Pid, WaitId, WaitIdOptions, waitid};
+use signal_hook::SigId;
+
+use super::Prepared;
+use crate::runners::protocol::End;
+use crate::runners::unix::signals;
+use crate::runners::unix::slots::SlotPid;
+
+/// Becomes readable whenever any child exits.
+struct ChildSignals {
+    reader: UnixStream,
+    registration: SigId,
+}
+
+impl Drop for ChildSignals {
+    fn drop(&mut self) {
+        signal_hook::low_level::unregister(self.registration);
+    }
+}
+
+pub struct Ready {
+    command: Prepared,
+    slot: SlotPid,
+    exits: ChildSignals,
+    /// The exec closes this pipe. Only a failure writes to it.
+    failure: (PipeReader, PipeWriter),
+}
+
+pub struct Running {
+    pid: Pid,
+    command: Prepared,
+    exits: ChildSignals,
+    failure: PipeReader,
+}
+
+fn checked(result: libc::c_int) -> io::Result<()> {
+    if result < 0 { Err(io::Error::last_os_error()) } else { Ok(()) }
+}
+
+impl Ready {
+    pub fn new(command: Prepared, slot: SlotPid) -> io::Result<Self> {
+        let (reader, writer) = UnixStream::pair()?;
+        reader.set_nonblocking(true)?;
+        let exits =
+            ChildSignals { reader, registration: signal_hook::low_level::pipe::register(libc::SIGCHLD, writer)? };
+        let failure = io::pipe()?;
+        rustix::io::ioctl_fionbio(&failure.0, true)?;
+        Ok(Self { command, slot, exits, failure })
+    }
+
+    /// Turns the calling process into the command. It allocates nothing, and returns only with an error.
+    fn execute(&self, outputs: [Option<BorrowedFd>; 2]) -> io::Result<()> {
+        let command = &self.command;
+        // SAFETY: each pointer leads to a terminated string or list that `command` owns.
+        unsafe {
+            checked(libc::setpgid(0, 0))?;
+            self.slot.note(libc::getpid());
+            for (number, output) in [1, 2].into_iter().zip(outputs) {
+                output.map_or(Ok(()), |output| checked(libc::dup2(output.as_raw_fd(), number)))?;
+            }
+            checked(libc::chdir(command.cwd.as_ptr()))?;
+            signals::let_through()?;
+            checked(libc::execve(command.program().as_ptr(), command.arguments.as_ptr(), command.environment.as_ptr()))
+        }
+    }
+
+    /// An output that is not given is this process's own.
+    pub fn start(self, outputs: [Option<BorrowedFd>; 2]) -> io::Result<Running> {
+        // SAFETY: the child makes async-signal-safe calls alone, and never returns.
+        let pid = unsafe {
+            let pid = libc::fork();
+            if pid == 0 {
+                let error = self.execute(outputs).err().and_then(|error| error.raw_os_error());
+                let _ = (&self.failure.1).write(&error.unwrap_or(libc::EINVAL).to_ne_bytes());
+                libc::_exit(127);
+            }
+            pid
+        };
+        let pid = Pid::from_raw(pid.max(0)).ok_or_else(io::Error::last_os_error)?;
+        Ok(Running { pid, command: self.command, exits: self.exits, failure: self.failure.0 })
+    }
+}
+
+impl Running {
+    pub fn pid(&self) -> Pid {
+        self.pid
+    }
+
+    /// Becomes readable when the process may have exited.
+    pub fn wakeup(&self) -> BorrowedFd<'_> {
+        self.exits.reader.as_fd()
+    }
+
+    /// Whether it has, after such a wakeup.
+    pub fn confirm_exit(&mut self) -> bool {
+        while self.exits.reader.read(&mut [0; 64]).is_ok_and(|count| count > 0) {}
+        let only_look = WaitIdOptions::EXITED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT;
+        waitid(WaitId::Pid(self.pid), only_look).is_ok_and(|status| status.is_some())
+    }
+
+    /// Takes the end of the collected process, and gives that of the command, which may never have started.
+    pub fn finish(mut self, end: End) -> End {
+        let mut error = [0; 4];
+        match self.failure.read_exact(&mut error) {
+            Ok(()) => {
+                End::unstarted(&self.command.describe(), &io::Error::from_raw_os_error(i32::from_ne_bytes(error)))
+            }
+            Err(_) => end,
+        }
+    }
+}

@@ -1,0 +1,167 @@
+//! The quick way, for Linux: the child shares this process's memory until its exec, so nothing is copied or mapped.
+//! Unlike `vfork` it does not suspend the parent, whose waking would be on the clock.
+//!
+//! So the two run at once in one address space, and the child keeps to three rules:
+//! - It calls the kernel directly. The C library would write to `errno`, which the two share.
+//! - It reads only its `Frame`, and writes only its own stack and two atomics.
+//! - It runs no signal handler, because the launcher has none: see `signals::hold`.
+
+use std::arch::asm;
+use std::ffi::{c_int, c_long, c_void};
+use std::io;
+use std::mem::{ManuallyDrop, MaybeUninit};
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd, FromRawFd, OwnedFd, RawFd};
+use std::ptr::NonNull;
+use std::rc::Rc;
+use std::sync::atomic::{AtomicI32, Ordering};
+
+use rustix::process::{Pid, Signal, kill_process};
+
+use super::Prepared;
+use crate::runners::protocol::End;
+use crate::runners::unix::children;
+use crate::runners::unix::slots::SlotPid;
+
+const STACK_WORDS: usize = 2048;
+
+/// All that the child uses of this process's memory.
+struct Frame {
+    command: Prepared,
+    slot: SlotPid,
+    /// For stdout and stderr, or -1. The child has its own copies of the descriptors.
+    outputs: [AtomicI32; 2],
+    /// Why the child could not become the command.
+    error: AtomicI32,
+    /// A pointer and not a box, so that nothing here claims the memory while the child writes to it.
+    stack: NonNull<[MaybeUninit<u128>]>,
+}
+
+impl Drop for Frame {
+    fn drop(&mut self) {
+        // SAFETY: it came from a box, and `Running` lets go of a frame only once the child has exited.
+        drop(unsafe { Box::from_raw(self.stack.as_ptr()) });
+    }
+}
+
+/// # Safety
+/// The arguments must be valid for the call, and the call must write to no memory of this process.
+unsafe fn system_call(number: c_long, [first, second, third, fourth]: [usize; 4]) -> Result<usize, i32> {
+    let answer: isize;
+    // SAFETY: these are the kernel's calling conventions. The caller vouches for the call itself.
+    unsafe {
+        #[cfg(target_arch = "x86_64")]
+        asm!("syscall", inlateout("rax") number as isize => answer, in("rdi") first, in("rsi") second,
+            in("rdx") third, in("r10") fourth, lateout("rcx") _, lateout("r11") _, options(nostack));
+        #[cfg(target_arch = "aarch64")]
+        asm!("svc 0", in("x8") number, inlateout("x0") first as isize => answer, in("x1") second,
+            in("x2") third, in("x3") fourth, options(nostack));
+    }
+    usize::try_from(answer).map_err(|_| answer.wrapping_neg() as i32)
+}
+
+impl Frame {
+    /// Turns the calling process into the command. It returns only with the number of an error.
+    fn execute(&self) -> Result<usize, i32> {
+        let command = &self.command;
+        let no_signals = 0_u64;
+        // SAFETY: each pointer leads to a terminated string or list that `command` owns, or to a local. None of these
+        // calls writes to memory.
+        unsafe {
+            system_call(libc::SYS_setpgid, [0; 4])?;
+            self.slot.note(system_call(libc::SYS_getpid, [0; 4])? as i32);
+            for (number, output) in [(1, &self.outputs[0]), (2, &self.outputs[1])] {
+                if let Ok(output) = usize::try_from(output.load(Ordering::Relaxed)) {
+                    system_call(libc::SYS_dup3, [output, number, 0, 0])?;
+                }
+            }
+            system_call(libc::SYS_chdir, [command.cwd.as_ptr() as usize, 0, 0, 0])?;
+            let mask = [libc::SIG_SETMASK as usize, &raw const no_signals as usize, 0, size_of::<u64>()];
+            system_call(libc::SYS_rt_sigprocmask, mask)?;
+            let (arguments, environment) = (command.arguments.as_ptr(), command.environment.as_ptr());
+            system_call(
+                libc::SYS_execve,
+                [command.program().as_ptr() as usize, arguments as usize, environment as usize, 0],
+            )
+        }
+    }
+}
+
+/// What it returns is the child's exit code.
+extern "C" fn child(frame: *mut c_void) -> c_int {
+    // SAFETY: `Running` keeps the frame until this child has exited, and nobody has it mutably.
+    let frame = unsafe { &*frame.cast::<Frame>() };
+    frame.error.store(frame.execute().err().unwrap_or(0), Ordering::Release);
+    127
+}
+
+pub struct Ready(Rc<Frame>);
+
+pub struct Running {
+    pid: Pid,
+    /// Becomes readable when the process exits.
+    exit: OwnedFd,
+    /// Only `finish` frees it. The frame of a child that cannot be ended is lost instead.
+    frame: ManuallyDrop<Rc<Frame>>,
+}
+
+impl Ready {
+    pub fn new(command: Prepared, slot: SlotPid) -> io::Result<Self> {
+        let stack = NonNull::from(Box::leak(Box::new_uninit_slice(STACK_WORDS)));
+        Ok(Self(Rc::new(Frame { command, slot, outputs: [-1; 2].map(AtomicI32::new), error: 0.into(), stack })))
+    }
+
+    /// An output that is not given is this process's own.
+    pub fn start(self, outputs: [Option<BorrowedFd>; 2]) -> io::Result<Running> {
+        for (kept, output) in self.0.outputs.iter().zip(outputs) {
+            kept.store(output.map_or(-1, |output| output.as_raw_fd()), Ordering::Relaxed);
+        }
+        let mut exit: RawFd = -1;
+        let flags = libc::CLONE_VM | libc::CLONE_PIDFD | libc::SIGCHLD;
+        // SAFETY: the stack is aligned and is the child's alone. The frame is not freed while the child lives.
+        let pid = unsafe {
+            let stack_top = self.0.stack.cast::<u128>().add(STACK_WORDS).as_ptr();
+            libc::clone(child, stack_top.cast(), flags, Rc::as_ptr(&self.0).cast_mut().cast(), &raw mut exit)
+        };
+        let pid = Pid::from_raw(pid.max(0)).ok_or_else(io::Error::last_os_error)?;
+        let frame = ManuallyDrop::new(self.0);
+        if exit < 0 {
+            // An older kernel passes over the flag, and starts the child all the same.
+            kill_process(pid, Signal::KILL)?;
+            children::collect(Some(pid))?;
+            return Err(io::Error::other("benchgate needs Linux 5.3 or later"));
+        }
+        // SAFETY: the kernel has just made this descriptor, and nothing else owns it.
+        Ok(Running { pid, exit: unsafe { OwnedFd::from_raw_fd(exit) }, frame })
+    }
+}
+
+impl Running {
+    pub fn pid(&self) -> Pid {
+        self.pid
+    }
+
+    /// Becomes readable when the process may have exited.
+    pub fn wakeup(&self) -> BorrowedFd<'_> {
+        self.exit.as_fd()
+    }
+
+    /// Whether it has, after such a wakeup.
+    pub fn confirm_exit(&mut self) -> bool {
+        true
+    }
+
+    /// Takes the end of the collected process, and gives that of the command, which may never have started.
+    pub fn finish(self, end: End) -> End {
+        let end = match self.frame.error.load(Ordering::Acquire) {
+            0 => end,
+            error => End::unstarted(&self.frame.command.describe(), &io::Error::from_raw_os_error(error)),
+        };
+        // The kernel is asked, and not the caller believed: a child that lives may still be using the frame.
+        let mut exit = [rustix::event::PollFd::new(&self.exit, rustix::event::PollFlags::IN)];
+        let polled = rustix::event::poll(&mut exit, Some(&rustix::event::Timespec::default()));
+        if polled.is_ok() && exit[0].revents().contains(rustix::event::PollFlags::IN) {
+            drop(ManuallyDrop::into_inner(self.frame));
+        }
+        end
+    }
+}
