@@ -58,3 +58,53 @@ fn a_suite_of_format_1_gives_the_same_cells() {
     assert_eq!(cells("again"), cells("bundle"));
     assert!(!sandbox.path("cache").exists() && !sandbox.path("mode.txt").exists());
 }
+
+/// The fixture's host, as its run left it when everything was killed in the third round.
+#[cfg(unix)]
+fn left_unrestored() -> Sandbox {
+    use sha2::{Digest, Sha256};
+
+    let sandbox = Sandbox::new();
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/format-1-unrestored");
+    let (user, group) = (rustix::process::geteuid().as_raw(), rustix::process::getegid().as_raw());
+    let recorded = |name: &Path| std::fs::read_to_string(folder.join(name)).unwrap();
+    let for_this_host = |text: String| {
+        text.replace("/tmp/sandbox", sandbox.root().canonicalize().unwrap().to_str().unwrap())
+            .replace("\"bench\"", &format!("{:?}", sysinfo::System::host_name().unwrap()))
+            .replace("\"owner\":[0,0]", &format!("\"owner\":[{user},{group}]"))
+            .replace("owner 0:0", &format!("owner {user}:{group}"))
+    };
+    let index = recorded(Path::new("bundle/backup/2/index.json"));
+    let [old_hash, new_hash] = [index.clone(), for_this_host(index)].map(|index| hex::encode(Sha256::digest(index)));
+    for entry in walkdir::WalkDir::new(&folder).into_iter().flatten().filter(|entry| entry.file_type().is_file()) {
+        let name = entry.path().strip_prefix(&folder).unwrap();
+        let place = name.to_str().unwrap().replace("bundle/", "b/").replace("unrestored", "../state/unrestored");
+        sandbox.write(&place, &for_this_host(recorded(name)).replace(&old_hash, &new_hash));
+    }
+    let changes =
+        "mkdir data cache; echo changed > data/file; ln data/file data/twin; mkfifo data/pipe; echo fast > mode";
+    crate::support::finish(std::process::Command::new("sh").args(["-ec", changes]).current_dir(sandbox.path("")))
+        .exits(0);
+    sandbox
+}
+
+#[cfg(unix)]
+#[test]
+fn an_undo_list_of_format_1_restores_and_its_run_resumes() {
+    use std::os::unix::fs::MetadataExt;
+
+    for first in ["restore b", "resume b"] {
+        let sandbox = left_unrestored();
+        sandbox.run("time true").exits(2).says("benchgate restore");
+        sandbox.run(first).exits(0);
+        let contents = ["data/twin", "data/link", "data/folder/inner", "mode"].map(|name| sandbox.read(name));
+        assert_eq!(contents, ["precious\n", "precious\n", "inner\n", "unusual\n"]);
+        let [file, inner] = ["data/file", "data/folder/inner"].map(|name| sandbox.path(name).metadata().unwrap());
+        assert_eq!((file.nlink(), file.mtime(), inner.mode() & 0o777), (2, 1_000_000_000, 0o600));
+        assert!(sandbox.path("data/pipe").exists() && !sandbox.path("cache").exists());
+        sandbox.run("verify b").exits(0);
+        sandbox.run("resume b").exits(0);
+        assert_eq!(crate::watch::events(&sandbox, "sample").len(), 4);
+        sandbox.run("time -r 1 true").exits(0);
+    }
+}

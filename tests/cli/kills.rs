@@ -8,8 +8,8 @@ use rustix::process::Signal;
 
 use crate::support::Sandbox;
 use crate::watch::{
-    Background, RUN, Results, events, kill_everything, samples_of, tree, undo_entries, wait_until_nothing_runs,
-    write_program,
+    Background, RUN, Results, events, kill_everything, processes, samples_of, signal, tree, undo_entries,
+    wait_until_nothing_runs, write_program,
 };
 
 const SUITE: &str = r#"
@@ -69,7 +69,15 @@ fn finished_rounds(sandbox: &Sandbox) -> Vec<Vec<f64>> {
     (0..4).map(|cell| cells[cell].iter().copied().take(cells[cell ^ 1].len()).collect()).collect()
 }
 
-fn kill_once(delay: Duration, everything: bool) {
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Blow {
+    KillParent,
+    KillEverything,
+    /// TERM to every process, in a random order.
+    Shutdown,
+}
+
+fn kill_once(delay: Duration, blow: Blow, random: &mut fastrand::Rng) {
     let sandbox = host();
     let before = tree(&sandbox.path("host/data"));
     let assert_back = |when: &str| {
@@ -81,14 +89,19 @@ fn kill_once(delay: Duration, everything: bool) {
     };
     let run = Background::start(&sandbox, RUN);
     std::thread::sleep(delay);
-    if everything {
-        kill_everything(&sandbox);
-    } else {
-        run.signal(Signal::KILL);
+    match blow {
+        Blow::KillParent => run.signal(Signal::KILL),
+        Blow::KillEverything => kill_everything(&sandbox),
+        Blow::Shutdown => {
+            let mut pids = Vec::from_iter(processes(&sandbox).into_keys());
+            random.shuffle(&mut pids);
+            pids.into_iter().for_each(|pid| signal(pid, Signal::TERM));
+        }
     }
     wait_until_nothing_runs(&sandbox);
     let has_begun = !events(&sandbox, "started").is_empty();
-    if everything && has_begun {
+    assert!(events(&sandbox, "cell_failed").is_empty(), "a tool was blamed");
+    if blow == Blow::KillEverything && has_begun {
         sandbox.run("restore b").exits(0);
     }
     assert_back("after the kill");
@@ -124,8 +137,9 @@ fn the_host_comes_back_and_every_round_counts_once_wherever_the_kill_falls() {
             sandbox.run(RUN).exits(0);
             whole_run = start.elapsed();
         }
-        let (delay, everything) = (whole_run.mul_f64(random.f64()), attempt % 2 == 1);
-        println!("try {attempt}: {} after {delay:?}", if everything { "everything" } else { "the parent" });
-        kill_once(delay, everything);
+        let delay = whole_run.mul_f64(random.f64());
+        let blow = [Blow::KillParent, Blow::KillEverything, Blow::Shutdown][attempt % 3];
+        println!("try {attempt}: {blow:?} after {delay:?}");
+        kill_once(delay, blow, &mut random);
     }
 }

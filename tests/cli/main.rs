@@ -1,5 +1,6 @@
 //! Tests of the real binary. They are one program, so that it is linked once.
 
+mod claims;
 mod cow;
 mod dashboard;
 mod downloads;
@@ -8,16 +9,20 @@ mod examples;
 mod fixtures;
 mod host;
 mod kills;
+mod leftovers;
 mod manual;
 mod pitfalls;
 mod promises;
+mod proxies;
 mod publishing;
 mod recovery;
 mod reports;
 mod resume;
 mod search;
 mod ssh;
+mod stopping;
 mod support;
+mod surroundings;
 mod terminal;
 mod time;
 mod uffs;

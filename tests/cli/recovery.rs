@@ -3,6 +3,9 @@
 
 mod damage;
 mod files;
+mod kinds;
+mod random_trees;
+mod vault;
 
 use std::process::Stdio;
 
@@ -42,6 +45,13 @@ pub fn changing(suite: &str) -> Sandbox {
     sandbox.write("mode", "an 'unusual' $value\n");
     sandbox.write("hold", "");
     sandbox
+}
+
+/// Makes the files of a sandbox those of the user that `Sandbox::unprivileged` runs as.
+pub fn give_to_unprivileged(sandbox: &Sandbox) {
+    if rustix::process::geteuid().is_root() {
+        files::shell(sandbox, &format!("chown -R {0}:{0} .", crate::support::OTHER_USER));
+    }
 }
 
 /// A run that has reached the round in which it is held.

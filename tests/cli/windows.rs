@@ -206,3 +206,20 @@ fn preflight_lists_the_drives() {
     let drives = sandbox.read("bundle/drives.json");
     assert!(drives.contains(r#""C:\\""#) && drives.contains("NTFS"), "{drives}");
 }
+
+#[test]
+fn a_process_that_a_setup_leaves_is_named() {
+    let sandbox = with_chore("", "setup = '{{bin.chore}} leave child'", "'{{bin}} lines 1'");
+    sandbox.run(RUN).exits(0).says("Still running").says("stand-in");
+    fs::remove_file(sandbox.path("child.held")).unwrap();
+    wait_until("the child to end", || !is_held(&sandbox, "child"));
+}
+
+#[test]
+fn a_file_outside_is_not_changed_through_a_link_that_the_run_made() {
+    let setup = "touches = ['file']\nsetup = '{{bin.chore}} link outside \"a b\\file.txt\"'";
+    let sandbox = with_chore(SAVES_A_FILE, setup, "'{{bin}} lines 1'");
+    sandbox.write("outside", "not ours");
+    sandbox.run(RUN).exits(0);
+    assert_eq!([sandbox.read(r"a b\file.txt"), sandbox.read("outside")], ["as found", "not ours"]);
+}

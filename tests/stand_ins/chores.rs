@@ -56,6 +56,7 @@ fn try_run(arguments: &[&str]) -> Result<()> {
         #[cfg(windows)]
         ["interrupt", process] => interrupt(process.parse()?)?,
         ["write", file, words @ ..] => std::fs::write(file, words.join("\n"))?,
+        ["link", file, name] => std::fs::remove_file(name).and_then(|()| std::fs::hard_link(file, name))?,
         ["variable", name] => println!("value={}", std::env::var(name).unwrap_or_else(|_| "absent".to_owned())),
         ["lines", count] => std::io::stdout().write_all("a line\n".repeat(count.parse()?).as_bytes())?,
         _ => bail!("no such chore: {arguments:?}"),

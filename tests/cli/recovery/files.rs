@@ -7,14 +7,14 @@ use crate::support::{Sandbox, finish, is_root};
 use crate::watch::{RUN, Tmpfs, log, tree, undo_entries};
 
 /// A suite whose one run does this to the resource at `path`.
-fn wrecking(path: &str, script: &str) -> Sandbox {
+pub fn wrecking(path: &str, script: &str) -> Sandbox {
     Sandbox::with_suite(&format!(
         "resource = [{{ id = 'it', path = '{path}' }}]\n[[stage]]\nid = 's'\nrounds = 1\ntouches = ['it']\n\
          [[stage.case]]\nid = 'c'\nrun.a.shell = '''set -e; {script}'''"
     ))
 }
 
-fn shell(sandbox: &Sandbox, script: &str) {
+pub fn shell(sandbox: &Sandbox, script: &str) {
     finish(std::process::Command::new("sh").args(["-ec", script]).current_dir(sandbox.path(""))).exits(0);
 }
 
@@ -141,7 +141,7 @@ fn a_change_to_a_resource_that_no_stage_saved_is_found_and_left_alone() {
     let sandbox = wrecking("file", "echo changed > file");
     sandbox.write("benchgate.toml", &sandbox.read("benchgate.toml").replace("touches = ['it']", ""));
     sandbox.write("file", "as found");
-    sandbox.run(RUN).exits(3).says("NOT as it was found").says("file");
+    sandbox.run(RUN).exits(3).says("NOT as it was found").says("file").says("by hand, then: benchgate verify b");
     assert_eq!((sandbox.read("file"), undo_entries(&sandbox)), ("changed\n".into(), 0));
     assert_eq!(sandbox.json("b/benchmarks.json")["host_restored"], false);
 }
