@@ -14,6 +14,8 @@ mod opening;
 #[cfg(target_os = "linux")]
 mod overhead;
 #[cfg(target_os = "linux")]
+mod resources;
+#[cfg(target_os = "linux")]
 mod winners;
 
 #[cfg(not(target_os = "linux"))]
@@ -28,7 +30,7 @@ fn main() -> anyhow::Result<std::process::ExitCode> {
     use bench::Bench;
 
     type Part = fn(&Bench) -> anyhow::Result<()>;
-    const PARTS: [(&str, Part); 7] = [
+    const PARTS: [(&str, Part); 8] = [
         ("winners", winners::false_winners),
         ("overhead", overhead::overhead),
         ("traffic", dashboard::traffic),
@@ -36,6 +38,7 @@ fn main() -> anyhow::Result<std::process::ExitCode> {
         ("growth", dashboard::growth),
         ("default", dashboard::default_run),
         ("opening", opening::opening),
+        ("resources", resources::resources),
     ];
 
     let (flags, mut names): (Vec<String>, Vec<String>) =
