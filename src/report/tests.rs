@@ -151,7 +151,7 @@ fn the_uffs_layouts_keep_their_columns_and_words() {
     };
     let summary = "tool,phase,sink,drive,pattern,p50_ms,p95_ms,rows,bad,verdict,rounds_ok,rounds_total\n\
                    UFFS,HOT,file,\"C,D\",exact,20,20,30,0,PASS,2,2\n\
-                   everything,HOT,file,\"C,D\",exact,69,69,,0,WRONG,2,2\n\
+                   everything,HOT,file,\"C,D\",exact,69,69,,1,WRONG,2,2\n\
                    uffs_cpp,HOT,file,\"C,D\",exact,,,,0,DNF,0,2\n";
     assert_eq!(csv(Columns::UffsSummary), summary);
     assert_eq!(csv(Columns::UffsFull).lines().nth(1), Some("uffs,1.0,hot,file,\"C,D\",exact,30,20.4,20.4,0.0,2,ok,"));

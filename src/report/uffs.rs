@@ -25,9 +25,11 @@ fn lacks_rows(state: &RunState, cell: CellId) -> bool {
     state.row_count(cell) == Some(0.0) && reference_rows.is_some_and(|rows| rows > 0.0)
 }
 
-/// Those of the worst round. A search for `*` has no text that a row could lack, and so no such metric.
+/// Those of the worst round. A case without that metric, such as a search for `*`, counts its failed checks.
 fn bad_rows(state: &RunState, cell: CellId) -> f64 {
-    state.cells[cell].series(BAD_ROWS).iter().copied().fold(0.0, f64::max)
+    let measured = &state.cells[cell];
+    let failed_checks = measured.checks.iter().filter(|check| !check.passed).count();
+    measured.series(BAD_ROWS).iter().copied().reduce(f64::max).unwrap_or(failed_checks as f64)
 }
 
 /// These files have no word for a cell that was never run, so it has no row.
