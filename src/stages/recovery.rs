@@ -228,7 +228,8 @@ pub fn restore(bundle: &Bundle, options: RestoreOptions, observer: Observer) -> 
     let state = bundle.load();
     let host = state.as_ref().map_or(list.host(), |state| &state.environment.host_name).to_owned();
     let is_elsewhere = is_other_host(&host) && !options.same_host;
-    if is_elsewhere && !(options.forget && !list.entries().is_empty()) {
+    let gives_up = options.forget && !list.entries().is_empty();
+    if is_elsewhere && !gives_up {
         refuse_other_host(&host)?;
     }
     if list.entries().is_empty()
