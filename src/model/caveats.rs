@@ -27,11 +27,10 @@ impl Caveat {
                     keys.join(", ")
                 )
             }
-            Self::NoOutput { silent, other } => format!(
-                "no output: {} wrote none where {} wrote some, so it may have done no work",
-                plan.cell_label(*silent),
-                plan.cell_label(*other)
-            ),
+            Self::NoOutput { silent, other } => {
+                let [silent, other] = [silent, other].map(|cell| plan.cell_label(*cell));
+                format!("no output: {silent} wrote none, and may have done no work, where {other} wrote some")
+            }
             Self::MemoryFloor(cell) => {
                 format!("at the launcher's floor: the true {PEAK_RSS} of {} may be far lower", plan.cell_label(*cell))
             }

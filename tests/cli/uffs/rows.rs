@@ -44,7 +44,7 @@ fn a_cpp_tool_that_read_nothing_does_not_pass() {
     machine.fault("unreadable-volume");
     machine.run(&format!("{RUN} --only-stage 1 --tools uffs,uffs_cpp")).exits(1).says("the drive was read");
     let lines = [
-        "UFFS-C++ HOT file C full_scan 0 0 WRONG 1 1",
+        "UFFS-C++ HOT file C full_scan 0 1 WRONG 1 1",
         "UFFS-C++ HOT file C ext_dll 0 0 WRONG 1 1",
         "UFFS-C++ HOT file C ext_rare 0 0 PASS 1 1",
     ];
