@@ -5,7 +5,7 @@ use std::fs;
 use rustix::process::Signal;
 
 use super::{CHANGING, after_power_loss, assert_as_found, assert_restored, changing, held, release};
-use crate::support::{Sandbox, finish};
+use crate::support::Sandbox;
 use crate::watch::{
     Background, RUN, Results, Tmpfs, kill_everything, log, vaults, wait_for_file, wait_until_nothing_runs,
 };
@@ -96,7 +96,7 @@ fn no_restore_needs_the_file_of_the_program_that_ran() {
         fs::remove_file(sandbox.root().join("benchgate")).unwrap();
         if is_everything_killed {
             kill_everything(&sandbox);
-            finish(&mut sandbox.command("restore b")).exits(0);
+            sandbox.run("restore b").exits(0);
         } else {
             run.signal(Signal::KILL);
             wait_until_nothing_runs(&sandbox);
