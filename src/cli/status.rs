@@ -4,8 +4,9 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 
-use super::{open_bundle, print, signals};
+use super::{is_lost, named_bundle, open_bundle, print, signals};
 use crate::bundle::{Bundle, DRAFT, lock};
+use crate::host::{tree, user_state};
 use crate::model::command::quote;
 use crate::model::event::EndCause;
 use crate::model::findings::Exit;
@@ -58,9 +59,19 @@ fn doing(state: &RunState) -> String {
     }
 }
 
+fn living_holder(stem: &std::path::Path) -> Option<lock::Holder> {
+    lock::holder(stem).filter(|_| lock::is_held_by_owner(stem))
+}
+
 /// The process of the run, if that is alive.
 fn owner(bundle: &Bundle) -> Option<u32> {
-    lock::holder(&bundle.lock_stem()).filter(|_| lock::is_held_by_owner(&bundle.lock_stem())).map(|holder| holder.pid)
+    living_holder(&bundle.lock_stem()).map(|holder| holder.pid)
+}
+
+/// The process of a run whose bundle is not made yet, or has been removed from under it.
+fn owner_without_bundle(bundle: &Bundle) -> Option<u32> {
+    let holder = living_holder(&user_state::machine_lock_place())?;
+    (tree::is_same_place(&holder.bundle, bundle.root()) && !bundle.is_live()).then_some(holder.pid)
 }
 
 fn describe(bundle: &Bundle) -> Result<Exit> {
@@ -76,19 +87,30 @@ fn describe(bundle: &Bundle) -> Result<Exit> {
 }
 
 pub fn run(arguments: Arguments) -> Result<Exit> {
-    describe(&open_bundle(&arguments.bundle)?)
+    match owner_without_bundle(&named_bundle(&arguments.bundle)?) {
+        Some(pid) => Ok(super::done(&format!(
+            "Process {pid} is still going. Its bundle is not there, and is made after the command that is running.\n"
+        ))),
+        None => describe(&open_bundle(&arguments.bundle)?),
+    }
 }
 
 pub fn stop(arguments: Arguments) -> Result<Exit> {
-    let bundle = open_bundle(&arguments.bundle)?;
-    match owner(&bundle) {
+    let bundle = named_bundle(&arguments.bundle)?;
+    match owner(&bundle).or_else(|| owner_without_bundle(&bundle)) {
         Some(pid) => signals::request_stop(&bundle, pid)
             .with_context(|| format!("cannot stop process {pid}. Run this as the user who started it, on its host"))?,
-        None => print("The run is not going, so there is nothing to stop.\n"),
+        None => {
+            open_bundle(&arguments.bundle).map(|_| print("The run is not going, so there is nothing to stop.\n"))?
+        }
     }
-    while bundle.is_live() {
+    while owner_without_bundle(&bundle).is_some() || bundle.is_live() {
         std::thread::sleep(Duration::from_millis(50));
     }
+    if !bundle.exists() && !is_lost(&bundle) {
+        return Ok(super::done("The run was stopped before it had changed anything.\n"));
+    }
+    let bundle = open_bundle(&text_of(bundle.root()))?;
     describe(&bundle)?;
     Ok(if bundle.load()?.is_host_restored() { Exit::Done } else { Exit::HostChanged })
 }

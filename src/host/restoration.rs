@@ -20,7 +20,7 @@ use super::bytes::Flushing;
 use super::effort::{ENTRY_COST, Effort, in_parallel};
 use super::inventory::{self, ClosedFolders, Content, Inventory, Item};
 use super::os;
-use super::snapshot::Snapshot;
+use super::snapshot::{DamagedBackup, Snapshot};
 use super::tree::{self, metadata_if_present, within};
 use crate::model::event::{FileStep, Overwritten};
 
@@ -36,7 +36,7 @@ struct Restoration<'a> {
 }
 
 /// Why entries could not be put back, by their paths within the tree.
-type Errors = HashMap<PathBuf, String>;
+type Errors = HashMap<PathBuf, io::Error>;
 
 /// Where a folder did not come back, a link may have its name, and its children's paths would lead out of the tree.
 fn is_blocked(relative: &Path, errors: &Errors) -> bool {
@@ -131,7 +131,7 @@ impl Restoration<'_> {
         let mut errors = Errors::new();
         let removed = in_parallel(&steps.removals, |relative| tree::remove_unmounted(&within(root, relative)));
         for (relative, removed) in steps.removals.iter().zip(removed) {
-            errors.extend(removed.err().map(|error| ((*relative).to_owned(), error.to_string())));
+            errors.extend(removed.err().map(|error| ((*relative).to_owned(), error)));
         }
         let work = self.saved.iter().zip(&steps.of_saved);
         let (folders, others): (Vec<_>, Vec<_>) = work.partition(|((_, item), _)| item.is_folder());
@@ -147,7 +147,7 @@ impl Restoration<'_> {
             }
             let is_taken = present.get(relative).is_some_and(|now| now.is_folder() == item.is_folder());
             let taken = self.take_step(relative, item, *step, is_taken, flushing, errors);
-            taken.err().map(|error| (relative.clone(), error.to_string()))
+            taken.err().map(|error| (relative.clone(), error))
         };
         for folder in &new_folders {
             errors.extend(take(folder, &errors));
@@ -161,7 +161,7 @@ impl Restoration<'_> {
             if !is_blocked(relative, &errors)
                 && let Err(error) = entries::set_attributes(&within(root, relative), item)
             {
-                errors.insert((*relative).clone(), error.to_string());
+                errors.insert((*relative).clone(), error);
             }
         }
         // The backup is deleted next.
@@ -236,7 +236,13 @@ impl Restoration<'_> {
         if differences.len() > MOST_NAMED {
             named.push(format!("and {} more", differences.len() - MOST_NAMED));
         }
-        if named.is_empty() { Ok(()) } else { bail!("{}. All else is back", named.join("; ")) }
+        let is_damage = |error: &io::Error| error.get_ref().is_some_and(|cause| cause.is::<DamagedBackup>());
+        let message = format!("{}. All else is back", named.join("; "));
+        match named.is_empty() {
+            true => Ok(()),
+            false if errors.values().any(is_damage) => bail!(DamagedBackup(message)),
+            false => bail!(message),
+        }
     }
 }
 

@@ -273,6 +273,12 @@ impl Snapshot {
     }
 }
 
-pub fn damaged(file: &Path) -> String {
-    format!("the backup {} is damaged (its hash differs, or it is missing), so it replaced nothing", file.display())
+/// Something did not come back because of its backup, so copying that by hand is no way out.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct DamagedBackup(pub String);
+
+pub fn damaged(file: &Path) -> DamagedBackup {
+    let file = file.display();
+    DamagedBackup(format!("the backup {file} is damaged (its hash differs, or it is missing), so it replaced nothing"))
 }

@@ -28,6 +28,13 @@ pub fn with_real_parents(path: &Path) -> PathBuf {
     ancestors.filter_map(real).next().unwrap_or_else(|| path.to_owned()).components().collect()
 }
 
+/// Whether two paths lead to one place, where there may be nothing.
+pub fn is_same_place(one: &Path, other: &Path) -> bool {
+    let real =
+        |path: &Path| path.canonicalize().or_else(|_| std::path::absolute(path).map(|path| with_real_parents(&path)));
+    real(one).is_ok_and(|one| real(other).is_ok_and(|other| one == other))
+}
+
 /// A path, and if it is a link, each path that it leads through.
 pub fn link_chain(path: &Path) -> Vec<PathBuf> {
     let follow = |link: &PathBuf| Some(with_real_parents(&link.parent()?.join(fs::read_link(link).ok()?)));

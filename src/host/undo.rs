@@ -4,22 +4,24 @@
 
 mod action;
 mod manifest;
+mod search;
 mod vault;
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, anyhow, bail};
 
 pub use self::action::Action;
-use self::manifest::Manifest;
 pub use self::manifest::{Damaged, Entry};
+use self::manifest::{Manifest, RUNNING};
+pub use self::search::{Unrestored, unrestored_bundles};
 pub use self::vault::Vault;
 use super::effort::{Effort, Observer, never_stopping};
-use super::environment::{host_name, timestamp};
+use super::environment::timestamp;
 use super::restoration::displacement::{Displacement, create_under_shelf};
-use super::snapshot::{Listed, Unsaved};
+use super::snapshot::{DamagedBackup, Listed, Unsaved};
 use super::{restoration, tree, user_state};
-use crate::bundle::{BACKUP, Bundle, DISPLACED, JOURNAL, LOGS, MANIFEST};
+use crate::bundle::{BACKUP, Bundle, DISPLACED, JOURNAL, LOGS};
 use crate::model::event::{LeftProcess, Overwritten};
 use crate::model::os_text::StoredPath;
 use crate::model::text::file_stem;
@@ -50,48 +52,7 @@ pub struct UndoList {
     pub overwritten: Overwritten,
 }
 
-/// A run that has not put its host back.
-pub struct Unrestored {
-    pub bundle: Bundle,
-    pub host: String,
-    pub vault: Option<Vault>,
-}
-
-/// This user's runs that have not put the host back. It clears away the vaults of the others.
-///
-/// The caller must hold the machine's lock.
-pub fn unrestored_bundles() -> Vec<Unrestored> {
-    let mut unrestored = Vec::new();
-    for (vault, manifest) in Vault::all() {
-        let Some(bundle) = manifest.bundle.map(|root| Bundle::at(&*root)) else { continue };
-        if !manifest.entries.is_empty() {
-            unrestored.push(Unrestored { bundle, host: manifest.host, vault: Some(vault) });
-        } else if manifest.host == host_name() && bundle.exists() && vault.complete(&bundle).is_ok() {
-            vault.remove();
-        }
-    }
-    let is_unrestored = |noted: &Bundle| Manifest::read(noted.root()).map_or(true, |list| !list.entries.is_empty());
-    let noted = user_state::unrestored_bundle().filter(is_unrestored);
-    unrestored.extend(noted.map(|bundle| Unrestored { bundle, host: host_name(), vault: None }));
-    unrestored
-}
-
 impl UndoList {
-    /// The list of a bundle, which may itself be gone. Its path must be absolute.
-    pub fn read(bundle: &Bundle) -> Result<Self> {
-        let named = Manifest::read(bundle.root()).ok().and_then(|copy| copy.vault);
-        Self::read_with(bundle, named.and_then(|root| Vault::at(&root)).or_else(|| Vault::of(bundle)))
-    }
-
-    pub fn read_with(bundle: &Bundle, vault: Option<Vault>) -> Result<Self> {
-        let manifest = match vault.as_ref().map(|vault| Manifest::read(vault.root())) {
-            Some(Err(error)) if !error.is::<Damaged>() => return Err(error),
-            Some(Ok(manifest)) => manifest,
-            Some(Err(_)) | None => Manifest::read(bundle.root())?,
-        };
-        Ok(Self::of(bundle, vault, manifest))
-    }
-
     fn of(bundle: &Bundle, vault: Option<Vault>, manifest: Manifest) -> Self {
         // Numbers are never used again, so that a backup that was given up on is never overwritten.
         let backups = std::fs::read_dir(bundle.path(BACKUP)).into_iter().flatten().flatten();
@@ -103,19 +64,14 @@ impl UndoList {
 
     /// A session's empty list, on disk. An earlier one must have been undone.
     pub fn begin(bundle: &Bundle, vault: Option<Vault>) -> Result<Self> {
-        let running = vault.as_ref().map_or_else(|| bundle.path(LOGS), |vault| vault.root().to_owned()).join("running");
         let mut manifest = Manifest::of_this_host();
-        manifest.running = Some(StoredPath::of(running));
-        manifest.vault = vault.as_ref().map(|vault| StoredPath::of(vault.root()));
         manifest.bundle = Some(StoredPath::of(bundle.root()));
+        let manifest = match &vault {
+            Some(vault) => manifest.kept_in(vault.root()),
+            None => Manifest { running: Some(StoredPath::of(bundle.path(LOGS).join(RUNNING))), ..manifest },
+        };
         let list = Self::of(bundle, vault, manifest);
         list.save().map(|()| list)
-    }
-
-    /// An empty list in place of one that cannot be read, which is kept beside it.
-    pub fn abandon_damaged(bundle: &Bundle) -> Result<()> {
-        std::fs::rename(bundle.path(MANIFEST), bundle.path(MANIFEST).with_added_extension("damaged"))?;
-        Self::of(bundle, None, Manifest::of_this_host()).save()
     }
 
     pub fn entries(&self) -> &[Entry] {
@@ -160,8 +116,7 @@ impl UndoList {
 
     /// Gives the bundle back what it has lost of the vault's files.
     pub fn mend_bundle(&self) -> Result<()> {
-        let Some(vault) = &self.vault else { return Ok(()) };
-        vault.complete(&self.bundle)?;
+        self.vault.iter().try_for_each(|vault| vault.complete(&self.bundle))?;
         let is_current = Manifest::read(self.bundle.root())
             .is_ok_and(|copy| copy.vault == self.manifest.vault && copy.entries == self.manifest.entries);
         if is_current { Ok(()) } else { self.manifest.write(self.bundle.root()) }
@@ -177,13 +132,18 @@ impl UndoList {
         let is_stale = |first: &&Path| Manifest::read(first).is_ok_and(|copy| copy.vault == self.manifest.vault);
         let _ =
             first.filter(|first| first.join(JOURNAL).exists()).filter(is_stale).map(|first| self.manifest.write(first));
-        self.vault.take().iter().for_each(Vault::remove);
+        self.vault.take().iter().for_each(Vault::close);
     }
 
     pub fn push(&mut self, what: String, action: Action) -> Result<u32> {
+        self.push_in(self.mark(), what, action)
+    }
+
+    /// A `batch` is the mark from before some resources were saved together, with no command run between them.
+    pub fn push_in(&mut self, batch: u32, what: String, action: Action) -> Result<u32> {
         let number = self.next_number;
         self.next_number += 1;
-        self.manifest.entries.push(Entry { number, what, action });
+        self.manifest.entries.push(Entry { number, what, action, batch: Some(batch) });
         // An entry that is not on disk must not be undone: its change will not be made.
         self.save().inspect_err(|_| drop(self.manifest.entries.pop()))?;
         Ok(number)
@@ -197,7 +157,7 @@ impl UndoList {
     }
 
     /// Saves a path, and whatever it leads to if it is a link. It says whether any of that had to go into the bundle.
-    pub fn push_path(&mut self, what: &str, path: &Path, observer: Observer) -> Result<bool, Unsaved> {
+    pub fn push_path(&mut self, batch: u32, what: &str, path: &Path, observer: Observer) -> Result<bool, Unsaved> {
         let mut is_exposed = false;
         for path in tree::link_chain(path) {
             let listed = Effort::observed(observer, |effort| Listed::at(&path, effort))?;
@@ -214,7 +174,7 @@ impl UndoList {
             let saved = Effort::observed(observer, |effort| listed.save(&backup, effort));
             let snapshot = saved.inspect_err(|_| drop(tree::remove(&backup)))?;
             is_exposed |= *shelf == self.bundle.root() && snapshot.index_sha256.is_some();
-            self.push(what.to_owned(), Action::PutBack(snapshot))?;
+            self.push_in(batch, what.to_owned(), Action::PutBack(snapshot))?;
         }
         Ok(is_exposed)
     }
@@ -251,14 +211,15 @@ impl UndoList {
         let backup = self.backup(number);
         self.perform(&entry, timing, launcher, observer).map_err(|error| {
             let verb = if matches!(entry.action, Action::Run(_)) { "finish" } else { "undo" };
-            let why =
-                format!("could not {verb} {}: {error:#}. By hand: {}", entry.what, entry.action.manual_fix(&backup));
+            let fix = match error.is::<DamagedBackup>() {
+                true => "take what is named from another copy".to_owned(),
+                false => entry.action.manual_fix(&backup),
+            };
+            let why = format!("could not {verb} {}: {error:#}. By hand: {fix}", entry.what);
             NotUndone { why, is_own: error.is::<LauncherFailure>() }
         })?;
-        // A cleanup that has failed will be tried again, and may change this once more. So it keeps its backup.
-        let runs_later = |other: &Entry| other.number > number && other.action.is_command();
-        if matches!(entry.action, Action::PutBack(_) | Action::SetState { .. }) && self.entries().iter().any(runs_later)
-        {
+        // A later entry that is still listed has failed. This one keeps its backup, to follow that one's next try.
+        if self.entries().iter().any(|later| later.number > number && later.may_spoil(&entry)) {
             return Ok(());
         }
         self.manifest.entries.retain(|other| other.number != number);
@@ -281,6 +242,7 @@ impl UndoList {
     }
 
     fn perform(&mut self, entry: &Entry, timing: Timing, launcher: &mut Launcher, observer: Observer) -> Result<()> {
+        entry.action.path().map_or(Ok(()), |path| self.refuse_own_homes_in(path))?;
         let mut action = entry.action.clone();
         self.lost_program().map_or(Ok(()), |gone| action.call_this_program_for(gone))?;
         let displacement = Displacement { folder: self.displaced(entry.number), is_unlimited: timing == Timing::Late };
@@ -310,6 +272,16 @@ impl UndoList {
             Action::StopService { slot, stop, ready } => {
                 action::stop_service(*slot, [stop.as_ref(), ready.as_ref()], self.process_record(), launcher)
             }
+        }
+    }
+
+    /// A run is refused if a resource holds them, but they may have been moved since.
+    fn refuse_own_homes_in(&self, path: &Path) -> Result<()> {
+        let path = tree::with_real_parents(path);
+        let mut homes = self.shelves().into_iter().filter_map(|home| home.canonicalize().ok());
+        match homes.find(|home| home.starts_with(&path)) {
+            Some(home) => bail!("it holds {}, so nothing was touched. Move that out of it first", home.display()),
+            None => Ok(()),
         }
     }
 

@@ -17,6 +17,8 @@ const STATE_VARIABLE: &str = "BENCHGATE_STATE_DIR";
 const RECENT: &str = "recent.json";
 const UNRESTORED: &str = "unrestored.json";
 const PACES: &str = "paces.json";
+const CLOSED: &str = "closed.json";
+const MOST_CLOSED: usize = 1000;
 const MOST_RECENT: usize = 50;
 const MOST_PACES: usize = 20_000;
 
@@ -49,8 +51,15 @@ fn created(folder: PathBuf) -> Result<PathBuf> {
 }
 
 /// The name that the files of the machine-wide lock start with.
+pub fn machine_lock_place() -> PathBuf {
+    variable(STATE_VARIABLE).unwrap_or_else(os::machine_folder).join("benchgate")
+}
+
+/// The same, in a folder that exists.
 pub fn machine_lock_stem() -> Result<PathBuf> {
-    Ok(created(variable(STATE_VARIABLE).unwrap_or_else(os::machine_folder))?.join("benchgate"))
+    let stem = machine_lock_place();
+    stem.parent().map(|folder| created(folder.to_owned())).transpose()?;
+    Ok(stem)
 }
 
 pub fn created_folder() -> Result<PathBuf> {
@@ -112,6 +121,16 @@ pub fn note_standing(root: &Path, is_restored: bool) {
     } else if !is_restored && !is_noted {
         let _ = write(UNRESTORED, Durability::Synced, &StoredPath::of(root));
     }
+}
+
+/// The names of the vaults whose runs have nothing left to undo, newest first.
+pub fn closed_vaults() -> Vec<String> {
+    read(CLOSED)
+}
+
+pub fn note_closed_vault(name: &str) -> Result<()> {
+    let names = std::iter::once(name.to_owned()).chain(closed_vaults()).take(MOST_CLOSED);
+    write(CLOSED, Durability::Derived, &Vec::from_iter(names))
 }
 
 /// Seconds for one run of a cell in earlier bundles, by a hash of what it runs.

@@ -150,7 +150,7 @@ fn unseen_warnings(fingerprint: &Fingerprint) -> impl Iterator<Item = String> {
 
 /// Makes the run known in the user's state folder. A run does without that, so a failure is only a warning.
 fn register(bundle: &Bundle, warnings: &mut Vec<String>) -> Option<Vault> {
-    let vault = Vault::create().map_err(|error| {
+    let vault = Vault::create(bundle).map_err(|error| {
         warnings
             .push(format!("The undo list and the backups stay in the bundle, which no command may remove: {error:#}"))
     });

@@ -98,6 +98,14 @@ pub(super) fn check_of(list: &UndoList, problems: Vec<String>) -> HostCheck {
     }
 }
 
+/// Puts the vault's spare in place of one that is damaged.
+fn first_fingerprint(bundle: &Bundle, list: &UndoList) -> Result<Fingerprint> {
+    Fingerprint::read_first(bundle).or_else(|error| {
+        let spare = list.vault().and_then(|vault| Fingerprint::read_first(&Bundle::at(vault.root())).ok());
+        spare.inspect(|spare| drop(spare.write_first(bundle))).ok_or(error)
+    })
+}
+
 /// Adds how the host differs from its first fingerprint. Not being able to tell is a problem too.
 pub(super) fn compare(
     bundle: &Bundle,
@@ -108,7 +116,7 @@ pub(super) fn compare(
 ) {
     // If the bundle cannot be mended, reading the fingerprint says so.
     let _ = list.mend_bundle();
-    let compared = Fingerprint::read_first(bundle).and_then(|mut first| {
+    let compared = first_fingerprint(bundle, list).and_then(|mut first| {
         list.lost_program().map_or(Ok(()), |gone| first.call_this_program_for(gone))?;
         check.unseen = first.unseen();
         first.compare_with_host(bundle, launcher, observer)
@@ -187,6 +195,10 @@ fn record(bundle: &Bundle, check: HostCheck) -> Result<()> {
     write_files(&recorder.state, bundle)
 }
 
+fn record_or_say(bundle: &Bundle, check: HostCheck) -> Option<String> {
+    record(bundle, check).err().map(|error| format!("The results were not brought up to date: {error:#}"))
+}
+
 /// For the launcher whose engine was killed. It holds the locks already.
 pub fn restore_after_death(bundle: &Bundle, vault: Option<Vault>) -> Result<()> {
     let mut launcher = Launcher::default();
@@ -202,7 +214,20 @@ pub fn restore_after_death(bundle: &Bundle, vault: Option<Vault>) -> Result<()> 
 
 /// Makes a bundle again that was moved or removed while its run had a vault.
 pub fn revive(bundle: &Bundle) -> Result<()> {
-    UndoList::read_with(bundle, Vault::of(bundle))?.mend_bundle()
+    // A run that is still going does that itself.
+    let _lock = lock_machine(bundle)?;
+    Vault::of(bundle).map_or(Ok(()), |vault| vault.complete(bundle))
+}
+
+fn give_up_on_damaged(bundle: &Bundle) -> Result<Restoration> {
+    let (mut list, shelves) = UndoList::abandon_damaged(bundle)?;
+    let problems = vec!["its undo list was damaged, so nothing was undone".to_owned()];
+    let mut notes = vec!["Gave up on it.".to_owned()];
+    notes.extend(shelves.iter().map(|shelf| format!("Its backups stay in {}.", quote_path(shelf))));
+    let _ = list.mend_bundle();
+    notes.extend(record_or_say(bundle, check_of(&list, problems.clone())));
+    list.close();
+    Ok(Restoration { notes, problems })
 }
 
 fn give_up(list: &mut UndoList) -> Result<String> {
@@ -219,9 +244,7 @@ pub fn restore(bundle: &Bundle, options: RestoreOptions, observer: Observer) -> 
     let lock = || anyhow::Ok([lock_machine(bundle)?, lock_bundle(bundle)?]);
     let mut list = match UndoList::read(bundle) {
         Err(error) if options.forget && error.is::<Damaged>() => {
-            lock().and_then(|_locks| UndoList::abandon_damaged(bundle))?;
-            let problems = vec!["its undo list was damaged, so nothing was undone".to_owned()];
-            return Ok(Some(Restoration { notes: vec!["Gave up on it.".to_owned()], problems }));
+            return lock().and_then(|_locks| give_up_on_damaged(bundle)).map(Some);
         }
         list => list?,
     };
@@ -262,8 +285,7 @@ pub fn restore(bundle: &Bundle, options: RestoreOptions, observer: Observer) -> 
     }
     notes.extend(check.exceptions());
     let problems = check.problems.clone();
-    notes
-        .extend(record(bundle, check).err().map(|error| format!("The results were not brought up to date: {error:#}")));
+    notes.extend(record_or_say(bundle, check));
     notes.extend((!list.entries().is_empty()).then(|| advice(bundle)));
     list.close();
     Ok(Some(Restoration { notes, problems }))

@@ -59,8 +59,8 @@ impl Session {
         Scope { mark: self.undo.mark(), isolated, cells, faults: HashMap::new(), cleanups: HashMap::new() }
     }
 
-    /// Saves a resource, unless what is saved of it already will do.
-    pub(super) fn save(&mut self, scope: &Scope, placed: &Placed) -> Attempt {
+    /// Saves a resource, unless what is saved of it already will do. `batch` is as for the undo list.
+    pub(super) fn save(&mut self, scope: &Scope, batch: u32, placed: &Placed) -> Attempt {
         let since = if scope.isolated { scope.mark } else { 0 };
         if self.undo.entries().iter().any(|entry| entry.number >= since && entry.what == placed.name) {
             return Ok(());
@@ -75,7 +75,7 @@ impl Session {
                     self.recorder.show(progress);
                     self.controls.check().is_ok()
                 };
-                let saved = self.undo.push_path(&placed.name, path, &mut observer);
+                let saved = self.undo.push_path(batch, &placed.name, path, &mut observer);
                 self.controls.check()?;
                 match saved {
                     Ok(false) => {}
@@ -93,7 +93,7 @@ impl Session {
                 let restore = self.blueprint.restore_command(placed, &expected);
                 let restore = restore.ok_or_else(|| unsaved("it has no restore command".to_owned()))?;
                 let [state, restore] = [state.clone(), restore].map(|timed| for_later(timed.command, timed.timeout));
-                self.undo.push(placed.name.clone(), Action::SetState { state, restore, expected })?;
+                self.undo.push_in(batch, placed.name.clone(), Action::SetState { state, restore, expected })?;
             }
         }
         Ok(())

@@ -135,16 +135,18 @@ impl Session {
         if cells.is_empty() {
             return Ok(());
         }
+        let batch = self.undo.mark();
         for placed in self.blueprint.place(&stage.touches, &Vec::from_iter(targets.keys().copied())) {
-            let attempt = self.save(scope, &placed);
+            let attempt = self.save(scope, batch, &placed);
             scope.blame(placed.target.and_then(|target| targets.get(&target)).unwrap_or(&cells), attempt)?;
         }
         self.set_up(scope, &stage.id, [&stage.setup, &stage.cleanup], &stage.settings)
     }
 
     fn make_target(&mut self, scope: &Scope, target: TargetId, declared: &Target) -> Attempt {
+        let batch = self.undo.mark();
         for placed in self.blueprint.place(&declared.touches, &[target]) {
-            self.save(scope, &placed)?;
+            self.save(scope, batch, &placed)?;
         }
         for step in &declared.setup {
             self.perform("target setup", &self.blueprint.target_command(step, target), timeout_of(step))?;

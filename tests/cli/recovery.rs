@@ -5,6 +5,7 @@ mod damage;
 mod files;
 mod kinds;
 mod random_trees;
+mod retries;
 mod vault;
 
 use std::process::Stdio;

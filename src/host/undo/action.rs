@@ -40,6 +40,14 @@ impl Action {
         matches!(self, Self::Run(_) | Self::StopService { .. })
     }
 
+    /// All that it changes, unless it runs commands.
+    pub fn path(&self) -> Option<&Path> {
+        match self {
+            Self::Remove(path) | Self::PutBack(Snapshot { path, .. }) => Some(path),
+            Self::SetState { .. } | Self::Run(_) | Self::StopService { .. } => None,
+        }
+    }
+
     /// Has its commands call this program in place of a benchgate whose file is gone.
     pub fn call_this_program_for(&mut self, gone: &Path) -> Result<()> {
         let commands = match self {

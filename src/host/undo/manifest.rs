@@ -7,10 +7,10 @@ use serde::{Deserialize, Serialize};
 
 use super::action::Action;
 use crate::bundle::{Bundle, Durability, MANIFEST, write_json};
-use crate::model::command::quote_path;
 use crate::model::os_text::StoredPath;
 
 const FORMAT: u32 = 1;
+pub const RUNNING: &str = "running";
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Entry {
@@ -18,12 +18,30 @@ pub struct Entry {
     pub number: u32,
     pub what: String,
     pub action: Action,
+    /// Resources that were saved together have the same.
+    #[serde(default)]
+    pub batch: Option<u32>,
+}
+
+impl Entry {
+    /// Whether undoing it may change what an earlier entry has put back.
+    pub fn may_spoil(&self, earlier: &Self) -> bool {
+        let is_saved_state = matches!(earlier.action, Action::PutBack(_) | Action::SetState { .. });
+        let is_of_same_moment = self.batch.is_some() && self.batch == earlier.batch;
+        let may_overlap = match (&self.action, self.action.path(), earlier.action.path()) {
+            (_, Some(own), Some(other)) => own.starts_with(other) || other.starts_with(own),
+            (Action::Remove(_), ..) => false,
+            // Nobody knows what a command reads or writes.
+            _ => true,
+        };
+        is_saved_state && !is_of_same_moment && may_overlap
+    }
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Manifest {
     #[serde(default)]
-    format: u32,
+    pub(super) format: u32,
     #[serde(default)]
     pub host: String,
     /// The file in which the launcher notes the processes that it starts.
@@ -42,12 +60,17 @@ pub struct Manifest {
 /// The file cannot be understood.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
-pub struct Damaged(String);
+pub struct Damaged(pub(super) String);
 
 impl Manifest {
     pub fn of_this_host() -> Self {
         let program = std::env::current_exe().ok().map(StoredPath::of);
         Self { format: FORMAT, host: crate::host::environment::host_name(), program, ..Self::default() }
+    }
+
+    /// The same list, for the place where its vault is now.
+    pub fn kept_in(self, vault: &Path) -> Self {
+        Self { vault: Some(StoredPath::of(vault)), running: Some(StoredPath::of(vault.join(RUNNING))), ..self }
     }
 
     /// The list in a bundle or a vault. Without a file it is empty.
@@ -57,14 +80,8 @@ impl Manifest {
             return Ok(Self::default());
         }
         let file = std::io::BufReader::new(Bundle::at(folder).open_file(MANIFEST)?);
-        let manifest: Self = serde_json::from_reader(file).with_context(|| {
-            Damaged(format!(
-                "{} is damaged. Restore it from a copy. Or put the host back by hand, and give up on it with \
-                 `benchgate restore {} --forget`",
-                path.display(),
-                quote_path(folder)
-            ))
-        })?;
+        let manifest: Self =
+            serde_json::from_reader(file).with_context(|| Damaged(format!("{} is damaged", path.display())))?;
         if manifest.format > FORMAT {
             bail!("{} was written by a newer benchgate. Upgrade benchgate to restore it.", path.display());
         }

@@ -10,21 +10,25 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 use super::manifest::Manifest;
-use crate::bundle::{BACKUP, Bundle, Durability, JOURNAL, MANIFEST, sync_folder, write_atomically};
+use crate::bundle::{BACKUP, Bundle, Durability, JOURNAL, MANIFEST, sync_folder, write_atomically, write_json};
 use crate::host::fingerprint::BEFORE;
 use crate::host::{os, tree, user_state};
+use crate::model::os_text::StoredPath;
 
 const PREFIX: &str = "undo-";
+/// The path of the bundle, apart from the list, so that a damaged list still leads there.
+const OWNER: &str = "bundle.json";
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Vault(PathBuf);
 
 impl Vault {
-    pub fn create() -> Result<Self> {
+    pub fn create(bundle: &Bundle) -> Result<Self> {
         let shelf = user_state::created_folder()?;
         let root = shelf.join(format!("{PREFIX}{}", String::from_iter((0..10).map(|_| fastrand::digit(36)))));
         let made = os::create_private_folder(&root).and_then(|()| sync_folder(&shelf));
         made.with_context(|| format!("cannot create {}", root.display()))?;
+        write_json(&root.join(OWNER), Durability::Derived, &StoredPath::of(bundle.root()))?;
         Ok(Self(root))
     }
 
@@ -36,21 +40,33 @@ impl Vault {
         (is_named_so && has_list).then(|| Self(root.to_owned()))
     }
 
-    /// This user's vaults, each with its list.
-    pub fn all() -> Vec<(Self, Manifest)> {
-        let entries =
-            user_state::folder().ok().and_then(|shelf| fs::read_dir(shelf).ok()).into_iter().flatten().flatten();
-        let vaults = entries.filter_map(|entry| Self::at(&entry.path()));
-        vaults.filter_map(|vault| Manifest::read(vault.root()).ok().map(|manifest| (vault, manifest))).collect()
+    /// The same, or the vault of that name in a state folder that has been moved since.
+    pub fn named(root: &Path) -> Option<Self> {
+        Self::at(root).or_else(|| Self::at(&user_state::folder().ok()?.join(root.file_name()?)))
+    }
+
+    /// Whether a vault that is gone was closed, and not lost.
+    pub fn was_closed(root: &Path) -> bool {
+        root.file_name().is_some_and(|name| user_state::closed_vaults().iter().any(|closed| name == closed.as_str()))
+    }
+
+    /// This user's vaults.
+    pub fn all() -> impl Iterator<Item = Self> {
+        let entries = user_state::folder().ok().and_then(|shelf| fs::read_dir(shelf).ok());
+        entries.into_iter().flatten().flatten().filter_map(|entry| Self::at(&entry.path()))
+    }
+
+    /// Where its run had its bundle. One that cannot tell stands in for that itself, as it has the journal.
+    pub fn bundle(&self) -> Bundle {
+        let listed = Manifest::read(self.root()).ok().and_then(|manifest| manifest.bundle);
+        let root = listed.or_else(|| serde_json::from_slice(&fs::read(self.path(OWNER)).ok()?).ok());
+        Bundle::at(root.as_deref().unwrap_or(self.root()))
     }
 
     /// The vault of the bundle that was at this path.
     pub fn of(bundle: &Bundle) -> Option<Self> {
-        let real = |path: &Path| path.canonicalize().unwrap_or_else(|_| tree::with_real_parents(path));
-        let root = real(&std::path::absolute(bundle.root()).ok()?);
-        let is_its = |manifest: &Manifest| manifest.bundle.as_ref().is_some_and(|named| real(named) == root);
-        let vaults = Self::all().into_iter().filter(|(_, manifest)| is_its(manifest));
-        vaults.max_by_key(|(_, manifest)| manifest.entries.len()).map(|(vault, _)| vault)
+        let vaults = Self::all().filter(|vault| tree::is_same_place(vault.bundle().root(), bundle.root()));
+        vaults.max_by_key(|vault| Manifest::read(vault.root()).map_or(usize::MAX, |list| list.entries.len()))
     }
 
     pub fn root(&self) -> &Path {
@@ -81,7 +97,9 @@ impl Vault {
     }
 
     /// Removes it, but for any backups that were given up on. What cannot be removed does no harm.
-    pub fn remove(&self) {
+    pub fn close(&self) {
+        // Without the note, a copy of the bundle would only ask for a restore that it does not need.
+        let _ = self.0.file_name().map(|name| user_state::note_closed_vault(&name.to_string_lossy()));
         let entries = fs::read_dir(&self.0).into_iter().flatten().flatten();
         for file in entries.filter(|entry| entry.file_name() != BACKUP) {
             let _ = fs::remove_file(file.path());

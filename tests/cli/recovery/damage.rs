@@ -45,7 +45,7 @@ fn a_damaged_backup_replaces_nothing_and_the_other_undos_still_run() {
         fs::File::open(&backup).unwrap().set_modified(time).unwrap();
     };
     overwrite("precioux");
-    sandbox.run("restore b").exits(3).says("backup");
+    sandbox.run("restore b").exits(3).says("backup").says("By hand: take what is named from another copy");
     assert_eq!([sandbox.read("data/file"), sandbox.read("mode")], ["changed\n", "an 'unusual' $value\n"]);
     assert_eq!(undo_entries(&sandbox), 1);
     overwrite("precious");
@@ -63,8 +63,37 @@ fn either_copy_of_the_undo_list_is_enough() {
     for in_bundle in [true, false] {
         let sandbox = after_power_loss();
         damage_manifest(&if in_bundle { sandbox.path("b") } else { vaults(&sandbox).remove(0) });
+        sandbox.run("time -r 1 true").exits(2).says("benchgate restore").says("work/b");
         sandbox.run("restore b").exits(0);
         assert_restored(&sandbox);
+        sandbox.run("time -r 1 true").exits(0);
+    }
+}
+
+#[test]
+fn the_vault_has_a_spare_of_the_first_fingerprint() {
+    let sandbox = after_power_loss();
+    fs::remove_file(sandbox.path("b/fingerprint-before.json")).unwrap();
+    sandbox.write("b/fingerprint-before.json", "");
+    sandbox.run("restore b").exits(0);
+    sandbox.run("verify b").exits(0);
+}
+
+#[test]
+fn without_any_undo_list_the_backups_are_named_and_the_host_counts_as_changed() {
+    for is_bundle_gone in [false, true] {
+        let sandbox = after_power_loss();
+        let vault = vaults(&sandbox).remove(0);
+        [sandbox.path("b"), vault.clone()].iter().for_each(|folder| damage_manifest(folder));
+        if is_bundle_gone {
+            fs::remove_dir_all(sandbox.path("b")).unwrap();
+        }
+        let backups = vault.join("backup").display().to_string();
+        sandbox.run("time -r 1 true").exits(2).says("work/b");
+        sandbox.run("restore b").exits(2).says(&backups).says("work/b --forget");
+        sandbox.run("restore b --forget").exits(3).says(&backups);
+        sandbox.run("resume b").exits(3).says("data");
+        sandbox.run("time -r 1 true").exits(0);
     }
 }
 

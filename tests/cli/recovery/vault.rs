@@ -5,7 +5,7 @@ use std::fs;
 use rustix::process::Signal;
 
 use super::{CHANGING, after_power_loss, assert_as_found, assert_restored, changing, held, release};
-use crate::support::Sandbox;
+use crate::support::{Sandbox, finish};
 use crate::watch::{
     Background, RUN, Results, Tmpfs, kill_everything, log, vaults, wait_for_file, wait_until_nothing_runs,
 };
@@ -68,6 +68,68 @@ fn a_bundle_that_was_moved_is_resumed_where_it_is() {
     sandbox.run("resume moved").exits(0);
     assert_as_found(&sandbox);
     sandbox.run("time -r 1 true").exits(0);
+}
+
+#[test]
+fn a_copy_of_the_bundle_undoes_nothing_once_its_run_has_put_the_host_back() {
+    let moved_during_the_run = with_hook("test -e copy || mv b copy");
+    release(&moved_during_the_run);
+    moved_during_the_run.run(RUN).exits(0);
+    let copied_after_a_kill = after_power_loss();
+    super::files::shell(&copied_after_a_kill, "cp -a b copy");
+    copied_after_a_kill.run("restore b").exits(0);
+    for sandbox in [moved_during_the_run, copied_after_a_kill] {
+        let before = log(&sandbox);
+        sandbox.run("verify copy").exits(0);
+        sandbox.run("restore copy").exits(0);
+        assert_eq!(log(&sandbox), before);
+        assert_eq!(sandbox.json("copy/restore-manifest.json")["entries"], serde_json::json!([]));
+        sandbox.run("resume copy").exits(0);
+        assert_as_found(&sandbox);
+    }
+}
+
+#[test]
+fn without_its_vault_a_bundle_undoes_what_needs_no_backup() {
+    let sandbox = after_power_loss();
+    fs::remove_dir_all(sandbox.root().join("state")).unwrap();
+    sandbox.run("restore b").exits(3).says("another copy");
+    assert_eq!(sandbox.read("mode"), "an 'unusual' $value\n");
+}
+
+#[test]
+fn a_vault_is_found_in_a_state_folder_that_was_moved() {
+    let sandbox = after_power_loss();
+    let moved = sandbox.root().join("moved");
+    fs::rename(sandbox.root().join("state"), &moved).unwrap();
+    finish(sandbox.command("restore b").env("BENCHGATE_STATE_DIR", moved)).exits(0);
+    assert_restored(&sandbox);
+}
+
+#[test]
+fn a_bundle_that_was_moved_into_a_resource_is_not_removed_with_it() {
+    let sandbox = after_power_loss();
+    sandbox.write("data/newer", "written after the crash");
+    fs::rename(sandbox.path("b"), sandbox.path("data/b")).unwrap();
+    sandbox.run("restore data/b").exits(3).says("Move that out");
+    assert_eq!(sandbox.read("data/newer"), "written after the crash");
+    fs::rename(sandbox.path("data/b"), sandbox.path("b")).unwrap();
+    sandbox.run("resume b").exits(0);
+    assert_whole(&sandbox);
+}
+
+#[test]
+fn a_run_can_be_seen_and_stopped_while_its_bundle_is_gone() {
+    for (gone, stop) in [("b", "stop b"), ("b", "stop"), ("b/logs", "stop b")] {
+        let sandbox = changing(CHANGING);
+        let mut run = held(&sandbox);
+        fs::remove_dir_all(sandbox.path(gone)).unwrap();
+        sandbox.run("restore b").exits(2).says("benchgate stop");
+        sandbox.run("status b").exits(0).says(&format!("Process {} is still going", run.pid()));
+        sandbox.run(stop).exits(0).says("aborted");
+        run.finish().exits(130);
+        assert_restored(&sandbox);
+    }
 }
 
 #[test]
