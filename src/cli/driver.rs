@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 
-use super::flags::Manner;
+use super::flags::RunFlags;
 use super::signals::{self, Signal};
 use super::{anchored, detach, print, status};
 use crate::bundle::Bundle;
@@ -17,20 +17,20 @@ use crate::model::os_text::{path_of, text_of};
 use crate::model::state::RunState;
 use crate::model::table::UNLIMITED_WIDTH;
 use crate::screens::{Console, Instruct, Look, Quitter, WatchOptions, plain};
-use crate::stages::{self, Brief, Claim, Conclusion, Controls, Session};
+use crate::stages::{self, Claim, Conclusion, Controls, Session, SessionOptions};
 
 /// The bundle that a command is to fill.
-pub struct Errand {
+pub struct BundleChoice {
     bundle: Bundle,
     /// Its path, as the operator would type it.
     shown: String,
     force: bool,
 }
 
-impl Errand {
+impl BundleChoice {
     /// Without `--bundle`, it is a new folder on the shelf, named after the time.
-    pub fn new(manner: &Manner, shelf: impl FnOnce() -> Result<PathBuf>) -> Result<Self> {
-        let path = match &manner.bundle {
+    pub fn new(running: &RunFlags, shelf: impl FnOnce() -> Result<PathBuf>) -> Result<Self> {
+        let path = match &running.bundle {
             Some(path) => super::open_bundle(path).map_or_else(|_| path_of(path), |bundle| bundle.root().to_owned()),
             None => {
                 let (shelf, stamp) = (shelf()?, timestamp().replace(['-', ':'], ""));
@@ -41,40 +41,43 @@ impl Errand {
                     .context("no name is free for a bundle")?
             }
         };
-        Ok(Self { shown: text_of(&path), bundle: anchored(&Bundle::at(path))?, force: manner.force })
+        Ok(Self { shown: text_of(&path), bundle: anchored(&Bundle::at(path))?, force: running.force })
     }
 
-    pub fn claim(self, brief: impl FnOnce(Option<&RunState>) -> Result<Brief>) -> Result<(Claim, Brief)> {
+    pub fn claim(
+        self,
+        options: impl FnOnce(Option<&RunState>) -> Result<SessionOptions>,
+    ) -> Result<(Claim, SessionOptions)> {
         let claim = Claim::take(self.bundle, self.force)?;
-        let brief = Brief { bundle: self.shown, ..brief(claim.earlier.as_ref())? };
-        Ok((claim, brief))
+        let options = SessionOptions { bundle: self.shown, ..options(claim.earlier.as_ref())? };
+        Ok((claim, options))
     }
 }
 
-/// Runs a session in the manner asked for. `export` gets its final state, and gives what is to be printed last.
+/// Runs a session as the flags ask. `export` gets its final state, and gives what is to be printed last.
 pub fn carry_out(
-    errand: Errand,
-    manner: &Manner,
-    brief: impl FnOnce(Option<&RunState>) -> Result<Brief>,
+    choice: BundleChoice,
+    running: &RunFlags,
+    options: impl FnOnce(Option<&RunState>) -> Result<SessionOptions>,
     export: impl FnOnce(&RunState) -> Result<String>,
 ) -> Result<Exit> {
-    let look = manner.look();
-    if manner.dry_run {
-        return rehearse(errand, look, brief);
+    let look = running.look();
+    if running.dry_run {
+        return rehearse(choice, look, options);
     }
-    if manner.detach && !detach::is_detached() {
+    if running.detach && !detach::is_detached() {
         return detach::start();
     }
-    let (claim, brief) = errand.claim(brief)?;
-    let (log, preflight_only) = (manner.detach.then(|| detach::Log::of(&claim.bundle)), brief.preflight_only);
-    let uses_console = super::is_on_terminal() && !manner.plain && !preflight_only;
+    let (claim, options) = choice.claim(options)?;
+    let (log, preflight_only) = (running.detach.then(|| detach::Log::of(&claim.bundle)), options.preflight_only);
+    let uses_console = super::is_on_terminal() && !running.plain && !preflight_only;
     let mut console =
         uses_console.then(|| Console::open(look)).transpose().context("cannot use this terminal; pass --plain")?;
     let mut out: Box<dyn std::io::Write + Send> =
         log.map_or_else(|| Box::new(std::io::stdout()) as _, |log| Box::new(log) as _);
     let Conclusion { state, mut exit, .. } = match &mut console {
-        Some(console) => on_console(console, claim, brief)?,
-        None => drive(claim, brief, None, |feed, instruct| plain::watch(feed, look, &mut out, instruct))?,
+        Some(console) => on_console(console, claim, options)?,
+        None => drive(claim, options, None, |feed, instruct| plain::watch(feed, look, &mut out, instruct))?,
     };
     let mut words = match preflight_only {
         true => format!("{}\n{}", plain::matrix(&state, look), status::whereabouts(&state, &state.bundle)),
@@ -97,11 +100,15 @@ pub fn carry_out(
     Ok(exit)
 }
 
-fn rehearse(errand: Errand, look: Look, brief: impl FnOnce(Option<&RunState>) -> Result<Brief>) -> Result<Exit> {
-    let earlier = stages::check_folder(&errand.bundle)?.then(|| errand.bundle.load()).transpose()?;
-    let brief = Brief { bundle: errand.shown, ..brief(earlier.as_ref())? };
-    let state = stages::rehearse(&brief, &errand.bundle, earlier.filter(|_| !errand.force))
-        .map_err(stages::Trouble::into_error)?;
+fn rehearse(
+    choice: BundleChoice,
+    look: Look,
+    options: impl FnOnce(Option<&RunState>) -> Result<SessionOptions>,
+) -> Result<Exit> {
+    let earlier = stages::check_folder(&choice.bundle)?.then(|| choice.bundle.load()).transpose()?;
+    let options = SessionOptions { bundle: choice.shown, ..options(earlier.as_ref())? };
+    let state = stages::rehearse(&options, &choice.bundle, earlier.filter(|_| !choice.force))
+        .map_err(stages::StageError::into_error)?;
     print(&format!(
         "{}{}\nThis was a dry run: nothing was timed or written.\n",
         plain::matrix(&state, look),
@@ -123,17 +130,17 @@ pub fn last_words(state: &RunState, columns: usize) -> String {
     String::from_iter(unseen) + &state.results_text(columns) + &age + &status::whereabouts(state, &state.bundle)
 }
 
-pub fn on_console(console: &mut Console, claim: Claim, brief: Brief) -> Result<Conclusion> {
-    let options = WatchOptions { can_go_home: brief.can_go_home, stay_for_results: !brief.settings.auto };
-    if !brief.gateless {
+pub fn on_console(console: &mut Console, claim: Claim, options: SessionOptions) -> Result<Conclusion> {
+    let watching = WatchOptions { can_go_home: options.can_go_home, stay_for_results: !options.settings.auto };
+    if !options.gateless {
         console.notice("Looking at this machine and its tools…");
     }
-    drive(claim, brief, Some(console.quitter()), |feed, instruct| console.watch(feed, instruct, options))
+    drive(claim, options, Some(console.quitter()), |feed, instruct| console.watch(feed, instruct, watching))
 }
 
 fn drive(
     claim: Claim,
-    brief: Brief,
+    options: SessionOptions,
     quitter: Option<Quitter>,
     view: impl FnOnce(Feed, Instruct),
 ) -> Result<Conclusion> {
@@ -145,7 +152,7 @@ fn drive(
         quitter.iter().for_each(Quitter::quit);
     });
     let engine = std::thread::Builder::new().name("engine".to_owned()).spawn(move || {
-        let session = Session::open(claim, brief, controls, publisher).map_err(stages::Trouble::into_error)?;
+        let session = Session::open(claim, options, controls, publisher).map_err(stages::StageError::into_error)?;
         signals::listen_for_stop(session.bundle());
         detach::report_start(session.bundle());
         let conclusion = session.run()?;

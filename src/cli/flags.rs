@@ -10,7 +10,7 @@ use crate::model::state::RunState;
 use crate::model::suite::MOST_ROUNDS;
 use crate::model::units::{parse_confidence, parse_percent};
 use crate::screens::Look;
-use crate::stages::{Brief, StageFlags};
+use crate::stages::{SessionOptions, StageFlags};
 use crate::suite::paths;
 
 fn parse_rounds(text: &str) -> Result<u32, String> {
@@ -40,7 +40,7 @@ fn tidy(list: &[String]) -> Vec<String> {
 
 #[derive(Default, clap::Args)]
 #[command(next_help_heading = "What to run")]
-pub struct Choosing {
+pub struct SelectionFlags {
     /// Target ids, paths, or drive letters
     #[arg(long, visible_alias = "drives", value_name = "A,B", value_delimiter = ',')]
     targets: Vec<String>,
@@ -81,7 +81,7 @@ pub struct Choosing {
 
 #[derive(Default, clap::Args)]
 #[command(next_help_heading = "How to measure")]
-pub struct Measuring {
+pub struct MeasurementFlags {
     /// Timed rounds for each cell [default: the stage's, else 10]
     #[arg(short, long, visible_alias = "runs", value_name = "N", value_parser = parse_rounds)]
     rounds: Option<u32>,
@@ -110,7 +110,7 @@ pub struct Measuring {
 
 #[derive(Default, clap::Args)]
 #[command(next_help_heading = "How to run")]
-pub struct Manner {
+pub struct RunFlags {
     /// The folder for the results. If it holds a bundle, that is resumed
     #[arg(long, value_name = "DIR")]
     pub bundle: Option<String>,
@@ -137,15 +137,15 @@ pub struct Manner {
     pub ascii: bool,
 }
 
-impl Manner {
+impl RunFlags {
     pub fn look(&self) -> Look {
         Look { ascii: self.ascii }
     }
 }
 
-impl Measuring {
-    /// A brief with these flags laid over the earlier session's settings.
-    pub fn brief(&self, request: Request, earlier: Option<&RunState>, manner: &Manner) -> Result<Brief> {
+impl MeasurementFlags {
+    /// The options, with these flags laid over the earlier session's settings.
+    pub fn options(&self, request: Request, earlier: Option<&RunState>, running: &RunFlags) -> Result<SessionOptions> {
         let fresh = || Settings { seed: fastrand::u32(..).into(), ..Settings::default() };
         let old = earlier.map_or_else(fresh, |earlier| earlier.settings.clone());
         let settings = Settings {
@@ -156,7 +156,7 @@ impl Measuring {
             margin: self.margin.unwrap_or(old.margin),
             max_slowdown: self.max_slowdown.or(old.max_slowdown),
             seed: self.seed.unwrap_or(old.seed),
-            auto: manner.auto || manner.detach || old.auto,
+            auto: running.auto || running.detach || old.auto,
             ..old
         };
         if self.max_rounds.is_some() && !settings.until_decided {
@@ -166,20 +166,20 @@ impl Measuring {
             Ok(bundle) => Ok(bundle.root().to_owned()),
             Err(_) => super::current_folder().map(|folder| paths::resolve(name, &folder)),
         });
-        Ok(Brief {
+        Ok(SessionOptions {
             request,
             settings,
             baseline: baseline.transpose()?,
-            same_host: manner.same_host,
-            ..Brief::default()
+            same_host: running.same_host,
+            ..SessionOptions::default()
         })
     }
 }
 
-impl Choosing {
+impl SelectionFlags {
     /// `folder` is where the flags were typed.
-    pub fn apply(&self, brief: &mut Brief, folder: &Path) {
-        let request = &mut brief.request;
+    pub fn apply(&self, options: &mut SessionOptions, folder: &Path) {
+        let request = &mut options.request;
         let anchor = |path: &str| text_of(paths::resolve(path, folder));
         for (given, kept) in [(&self.targets, &mut request.targets), (&self.tools, &mut request.tools)] {
             if !given.is_empty() {
@@ -192,13 +192,13 @@ impl Choosing {
         }
         request.sets.extend(self.set.iter().cloned());
         let trimmed = |name: &Option<String>| name.as_deref().map(|name| name.trim().to_owned());
-        brief.stages = StageFlags {
+        options.stages = StageFlags {
             only: trimmed(&self.only_stage),
             from: trimmed(&self.from_stage),
             skip: tidy(&self.skip_stages),
         };
-        (brief.profile, brief.redo, brief.keep_tools) = (trimmed(&self.profile), self.redo, self.keep_tools);
-        brief.settings.drop_os_cache |= self.drop_os_cache;
-        brief.settings.auto &= !self.guided;
+        (options.profile, options.redo, options.keep_tools) = (trimmed(&self.profile), self.redo, self.keep_tools);
+        options.settings.drop_os_cache |= self.drop_os_cache;
+        options.settings.auto &= !self.guided;
     }
 }

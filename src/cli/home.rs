@@ -6,14 +6,14 @@ use super::driver::{last_words, on_console};
 use super::{current_folder, list, open_bundle, replay, run, signals};
 use crate::model::findings::Exit;
 use crate::screens::{Console, Home, HomeChoice, HomeSuite, Look};
-use crate::stages::{Brief, Conclusion, Trouble};
+use crate::stages::{Conclusion, SessionOptions, StageError};
 
 /// Runs a suite or resumes a bundle. There is no conclusion if the operator came back from the plan.
 fn start(console: &mut Console, suite: Option<String>, bundle: Option<String>) -> Result<Option<Conclusion>> {
     let mut arguments = run::Arguments { suite, ..run::Arguments::default() };
-    arguments.flags.manner.bundle = bundle;
-    let (claim, brief) = arguments.errand()?.claim(|earlier| arguments.brief(earlier))?;
-    Ok(Some(on_console(console, claim, Brief { can_go_home: true, ..brief })?)
+    arguments.flags.running.bundle = bundle;
+    let (claim, options) = arguments.choice()?.claim(|earlier| arguments.options(earlier))?;
+    Ok(Some(on_console(console, claim, SessionOptions { can_go_home: true, ..options })?)
         .filter(|conclusion| !conclusion.went_home))
 }
 
@@ -41,7 +41,7 @@ pub fn run(ascii: bool) -> Result<Exit> {
                 console.close(&words);
                 return Ok(exit);
             }
-            Err(error) if error.is::<Trouble>() => return Err(error),
+            Err(error) if error.is::<StageError>() => return Err(error),
             Err(error) => message = Some(format!("{error:#}")),
         }
     }

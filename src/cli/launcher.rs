@@ -7,7 +7,7 @@ use crate::bundle::lock::Lock;
 use crate::host::undo::Vault;
 use crate::model::findings::Exit;
 use crate::runners::protocol::Guard;
-use crate::runners::server::{self, Parting};
+use crate::runners::server::{self, Disconnect};
 use crate::stages::recovery;
 
 pub fn serve() -> Exit {
@@ -17,9 +17,9 @@ pub fn serve() -> Exit {
         held.replace((locks, Some(guard)));
         Ok(())
     };
-    let finish = |parting| {
+    let finish = |disconnect| {
         if let Some(Guard { bundle: Some(bundle), vault, .. }) = &held.borrow().1
-            && parting == Parting::EngineDied
+            && disconnect == Disconnect::EngineDied
         {
             // Nobody is left to tell. What fails stays on the undo list, where `status` finds it.
             let _ = recovery::restore_after_death(&Bundle::at(&**bundle), vault.as_deref().and_then(Vault::at));

@@ -33,7 +33,7 @@ use crate::model::command::quote_path;
 use crate::model::findings::Exit;
 use crate::model::os_text::text_of;
 use crate::model::text::printable_lines;
-use crate::stages::Trouble;
+use crate::stages::StageError;
 use crate::stages::recovery::{self, Unrestored};
 use crate::{helpers, runners, suite};
 
@@ -49,7 +49,7 @@ const EXIT_CODES: &str = "Exit codes:
 /// A terminal dashboard for benchmarks that people publish. Without a command, it opens the home screen.
 #[derive(Parser)]
 #[command(name = "benchgate", version, after_help = EXIT_CODES, max_term_width = 110, args_conflicts_with_subcommands = true)]
-struct Line {
+struct CommandLine {
     #[command(subcommand)]
     command: Option<Command>,
     /// Draw with ASCII characters only
@@ -118,7 +118,7 @@ pub fn main() -> Exit {
     let (exit, message) = match std::panic::catch_unwind(|| dispatch(arguments)) {
         Ok(Ok(exit)) => return exit,
         Ok(Err(error)) if error.is::<Unrestored>() => (Exit::HostChanged, format!("{error:#}")),
-        Ok(Err(error)) if matches!(error.downcast_ref(), Some(Trouble::Interrupted)) => {
+        Ok(Err(error)) if matches!(error.downcast_ref(), Some(StageError::Interrupted)) => {
             (Exit::Aborted, "aborted before anything had changed".to_owned())
         }
         Ok(Err(error)) => (Exit::Refused, format!("{error:#}")),
@@ -133,7 +133,7 @@ fn dispatch(mut arguments: Vec<OsString>) -> Result<Exit> {
     if arguments.get(1).is_none_or(|command| command != "helper") {
         arguments = arguments.into_iter().map(|argument| text_of(argument).into()).collect();
     }
-    let line = match Line::try_parse_from(arguments) {
+    let line = match CommandLine::try_parse_from(arguments) {
         Ok(line) => line,
         Err(usage) => {
             let _ = usage.print();
@@ -144,7 +144,7 @@ fn dispatch(mut arguments: Vec<OsString>) -> Result<Exit> {
         return if is_on_terminal() {
             home::run(line.ascii)
         } else {
-            Ok(done(&Line::command().render_help().to_string()))
+            Ok(done(&CommandLine::command().render_help().to_string()))
         };
     };
     match command {
@@ -168,7 +168,7 @@ fn dispatch(mut arguments: Vec<OsString>) -> Result<Exit> {
         Command::Schema => Ok(done(&format!("{:#}\n", suite::schema::schema()))),
         Command::Completions { shell } => {
             let mut script = Vec::new();
-            clap_complete::generate(shell, &mut Line::command(), "benchgate", &mut script);
+            clap_complete::generate(shell, &mut CommandLine::command(), "benchgate", &mut script);
             let _ = std::io::stdout().write_all(&script);
             Ok(Exit::Done)
         }

@@ -1,15 +1,15 @@
-//! `run`, `preflight` and `resume`: from a suite and flags to a brief.
+//! `run`, `preflight` and `resume`: from a suite and flags to the options of a session.
 
 use anyhow::{Result, bail};
 
-use super::driver::{self, Errand};
-use super::flags::{Choosing, Manner, Measuring};
+use super::driver::{self, BundleChoice};
+use super::flags::{MeasurementFlags, RunFlags, SelectionFlags};
 use super::{current_folder, open_bundle, open_or_revive};
 use crate::model::findings::Exit;
 use crate::model::os_text::{path_of, text_of};
 use crate::model::plan::{Origin, Request, SuiteSource};
 use crate::model::state::RunState;
-use crate::stages::Brief;
+use crate::stages::SessionOptions;
 use crate::suite;
 
 /// Where a bundle goes without `--bundle`.
@@ -35,11 +35,11 @@ pub struct ResumeArguments {
 #[derive(Default, clap::Args)]
 pub struct Flags {
     #[command(flatten)]
-    choosing: Choosing,
+    selection: SelectionFlags,
     #[command(flatten)]
-    measuring: Measuring,
+    measuring: MeasurementFlags,
     #[command(flatten)]
-    pub manner: Manner,
+    pub running: RunFlags,
 }
 
 /// An earlier session's suite: from its file if that is still there, so that edits are seen.
@@ -51,7 +51,7 @@ fn read_again(source: &SuiteSource) -> Result<SuiteSource> {
 }
 
 impl Arguments {
-    pub fn brief(&self, earlier: Option<&RunState>) -> Result<Brief> {
+    pub fn options(&self, earlier: Option<&RunState>) -> Result<SessionOptions> {
         let (flags, folder) = (&self.flags, current_folder()?);
         let suite = match earlier.filter(|_| self.suite.is_none()) {
             Some(earlier) => read_again(&earlier.request.suite)?,
@@ -59,36 +59,40 @@ impl Arguments {
         };
         let fresh = || Request { directory: text_of(&folder), ..Request::default() };
         let request = Request { suite, ..earlier.map_or_else(fresh, |earlier| earlier.request.clone()) };
-        let mut brief = flags.measuring.brief(request, earlier, &flags.manner)?;
-        flags.choosing.apply(&mut brief, &folder);
-        brief.gateless = brief.request.suite.origin == Origin::CommandLine;
-        Ok(brief)
+        let mut options = flags.measuring.options(request, earlier, &flags.running)?;
+        flags.selection.apply(&mut options, &folder);
+        options.gateless = options.request.suite.origin == Origin::CommandLine;
+        Ok(options)
     }
 
-    pub fn errand(&self) -> Result<Errand> {
-        Errand::new(&self.flags.manner, || Ok(SHELF.into()))
+    pub fn choice(&self) -> Result<BundleChoice> {
+        BundleChoice::new(&self.flags.running, || Ok(SHELF.into()))
     }
 }
 
 pub fn run(arguments: Arguments, preflight_only: bool) -> Result<Exit> {
-    let manner = &arguments.flags.manner;
+    let running = &arguments.flags.running;
     // Starting over with `run` takes nothing from the old run, as its flags may be what is to change.
-    let brief = |earlier: Option<&RunState>| {
-        Ok(Brief { preflight_only, checks_builds: true, ..arguments.brief(earlier.filter(|_| !manner.force))? })
+    let options = |earlier: Option<&RunState>| {
+        Ok(SessionOptions {
+            preflight_only,
+            checks_builds: true,
+            ..arguments.options(earlier.filter(|_| !running.force))?
+        })
     };
-    driver::carry_out(arguments.errand()?, manner, brief, |_| Ok(String::new()))
+    driver::carry_out(arguments.choice()?, running, options, |_| Ok(String::new()))
 }
 
 pub fn resume(ResumeArguments { resumed, mut flags }: ResumeArguments) -> Result<Exit> {
-    let open = if flags.manner.dry_run { open_bundle } else { open_or_revive };
-    let bundle = open(&resumed.or(flags.manner.bundle.take()).unwrap_or_default())?;
-    flags.manner.bundle = Some(text_of(bundle.root()));
+    let open = if flags.running.dry_run { open_bundle } else { open_or_revive };
+    let bundle = open(&resumed.or(flags.running.bundle.take()).unwrap_or_default())?;
+    flags.running.bundle = Some(text_of(bundle.root()));
     let arguments = Arguments { suite: None, flags };
-    let brief = |earlier: Option<&RunState>| match earlier {
-        Some(_) => arguments.brief(earlier),
+    let options = |earlier: Option<&RunState>| match earlier {
+        Some(_) => arguments.options(earlier),
         None => bail!(
             "its journal does not say what was run. Start again with `benchgate run --force` and the same --bundle."
         ),
     };
-    driver::carry_out(arguments.errand()?, &arguments.flags.manner, brief, |_| Ok(String::new()))
+    driver::carry_out(arguments.choice()?, &arguments.flags.running, options, |_| Ok(String::new()))
 }

@@ -9,8 +9,8 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 
 use super::current_folder;
-use super::driver::{self, Errand};
-use super::flags::{Manner, Measuring};
+use super::driver::{self, BundleChoice};
+use super::flags::{MeasurementFlags, RunFlags};
 use crate::host::user_state;
 use crate::model::findings::Exit;
 use crate::model::os_text::text_of;
@@ -19,7 +19,7 @@ use crate::model::state::RunState;
 use crate::model::units::parse_duration;
 use crate::report::{Export, write_export};
 use crate::runners::temporary_folder;
-use crate::stages::Brief;
+use crate::stages::SessionOptions;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -78,9 +78,9 @@ pub struct Arguments {
     #[arg(long, value_name = "FILE", value_parser = super::flags::parse_path)]
     export_markdown: Option<PathBuf>,
     #[command(flatten)]
-    measuring: Measuring,
+    measuring: MeasurementFlags,
     #[command(flatten)]
-    manner: Manner,
+    running: RunFlags,
 }
 
 fn is_stdout(path: &Path) -> bool {
@@ -117,23 +117,23 @@ fn check_writable(path: &Path, is_dry_run: bool) -> Result<()> {
 }
 
 pub fn run(arguments: Arguments) -> Result<Exit> {
-    let (manner, folder) = (&arguments.manner, current_folder()?);
+    let (running, folder) = (&arguments.running, current_folder()?);
     let paths = [&arguments.export_json, &arguments.export_csv, &arguments.export_markdown];
     let exports = [Export::Json, Export::Csv, Export::Markdown].into_iter().zip(paths);
     let exports = Vec::from_iter(exports.filter_map(|(export, path)| Some((export, path.as_deref()?))));
-    exports.iter().try_for_each(|(_, path)| check_writable(path, manner.dry_run))?;
+    exports.iter().try_for_each(|(_, path)| check_writable(path, running.dry_run))?;
     let request = Request {
         suite: SuiteSource { origin: Origin::CommandLine, text: suite_text::write(&arguments)? },
         directory: text_of(folder),
         ..Request::default()
     };
-    let brief = |earlier: Option<&RunState>| {
-        let mut brief = arguments.measuring.brief(request, earlier.filter(|_| !manner.force), manner)?;
-        brief.settings.auto = true;
-        Ok(Brief { gateless: true, ..brief })
+    let options = |earlier: Option<&RunState>| {
+        let mut options = arguments.measuring.options(request, earlier.filter(|_| !running.force), running)?;
+        options.settings.auto = true;
+        Ok(SessionOptions { gateless: true, ..options })
     };
-    let errand = Errand::new(manner, || Ok(user_state::time_shelf()))?;
-    driver::carry_out(errand, manner, brief, |state| {
+    let choice = BundleChoice::new(running, || Ok(user_state::time_shelf()))?;
+    driver::carry_out(choice, running, options, |state| {
         exports.into_iter().map(|(export, path)| export_to(state, export, path)).collect()
     })
 }

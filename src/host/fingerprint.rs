@@ -40,7 +40,7 @@ impl TimedCommand {
 
     fn output_of(&self, job: Job, launcher: &mut Launcher) -> Result<Result<String, String>> {
         let outcome = launcher.run(job)?;
-        Ok(match outcome.trouble() {
+        Ok(match outcome.failed_end() {
             Some(end) => Err(format!("`{}` failed: {}", self.command.display(), outcome.explain(end, self.timeout))),
             None => Ok(outcome.stdout),
         })

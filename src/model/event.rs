@@ -75,7 +75,7 @@ pub enum Event {
     /// How far the work on a resource's files is. Views get this event; the journal does not.
     Progressed(Progress),
     Sample(Sample),
-    CellFailed(Box<Failure>),
+    CellFailed(Box<CellFailure>),
     Counted {
         cell: CellId,
         rows: u64,
@@ -244,7 +244,7 @@ pub struct Extra {
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Failure {
+pub struct CellFailure {
     pub cell: CellId,
     pub kind: FailureKind,
     pub reason: String,

@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 use super::baseline::Baseline;
 use super::environment::Environment;
 use super::event::{
-    CheckResult, Decider, Decision, EndCause, Ending, Event, Failure, Gate, HostCheck, Opening, Progress, Record,
+    CellFailure, CheckResult, Decider, Decision, EndCause, Ending, Event, Gate, HostCheck, Opening, Progress, Record,
     Sample, StageEnd,
 };
 use super::plan::{CellId, GroupId, Plan, Request, STANDARD_METRICS, Selection, Settings, StageId};
@@ -103,7 +103,7 @@ pub struct CellState {
     extra: IndexMap<String, Vec<f64>>,
     /// Accepted exit codes other than 0, by round.
     pub exit_codes: Vec<(u32, i32)>,
-    pub failure: Option<Failure>,
+    pub failure: Option<CellFailure>,
     pub rows: Option<u64>,
     pub checks: Vec<CheckResult>,
     pub facts: IndexMap<String, String>,

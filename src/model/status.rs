@@ -33,7 +33,7 @@ impl Status {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Standing {
+pub enum StageStatus {
     /// It has no cell that can run.
     Empty,
     Fresh,
@@ -168,23 +168,23 @@ impl RunState {
         groups.peek().is_some() && groups.all(|group| self.groups[group].has_finished)
     }
 
-    pub fn standing(&self, stage: StageId) -> Standing {
+    pub fn stage_status(&self, stage: StageId) -> StageStatus {
         let groups: Vec<GroupId> =
             self.groups_in(stage).filter(|group| self.planned_cells(*group).next().is_some()).collect();
         let has_samples = |group: &GroupId| self.groups[*group].finished || self.whole_rounds(*group) > 0;
         if groups.is_empty() {
-            Standing::Empty
+            StageStatus::Empty
         } else if groups.iter().all(|group| self.is_measured(*group)) {
             match groups.iter().any(|group| self.has_error(*group)) {
-                true => Standing::FinishedWithErrors,
-                false => Standing::Finished,
+                true => StageStatus::FinishedWithErrors,
+                false => StageStatus::Finished,
             }
         } else if self.stages[stage].skip_reason.is_some() || self.stages[stage].end == Some(StageEnd::Skipped) {
-            Standing::Skipped
+            StageStatus::Skipped
         } else if groups.iter().any(has_samples) {
-            Standing::Stopped
+            StageStatus::Stopped
         } else {
-            Standing::Fresh
+            StageStatus::Fresh
         }
     }
 

@@ -12,7 +12,7 @@ use crate::bundle::{Durability, write_json, write_text};
 use crate::model::event::{Decision, Gate};
 use crate::model::plan::{Availability, CellId, StageId};
 use crate::model::state::RunState;
-use crate::model::status::Standing;
+use crate::model::status::StageStatus;
 
 fn write(folder: &Path, name: &str, value: &impl serde::Serialize) -> Result<()> {
     write_json(&folder.join(name), Durability::Derived, value)
@@ -67,13 +67,13 @@ enum Step {
 }
 
 fn stage_step(state: &RunState, stage: StageId) -> Step {
-    match state.standing(stage) {
-        Standing::Finished if state.cells_in(stage).all(|cell| state.cells[cell].failed_check().is_none()) => {
+    match state.stage_status(stage) {
+        StageStatus::Finished if state.cells_in(stage).all(|cell| state.cells[cell].failed_check().is_none()) => {
             Step::Done
         }
-        Standing::Finished | Standing::FinishedWithErrors => Step::Failed,
-        Standing::Skipped | Standing::Empty => Step::Skipped,
-        Standing::Fresh | Standing::Stopped => Step::Pending,
+        StageStatus::Finished | StageStatus::FinishedWithErrors => Step::Failed,
+        StageStatus::Skipped | StageStatus::Empty => Step::Skipped,
+        StageStatus::Fresh | StageStatus::Stopped => Step::Pending,
     }
 }
 

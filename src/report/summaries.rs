@@ -69,7 +69,7 @@ impl Layout {
     }
 }
 
-struct Line {
+struct CsvRow {
     number: u64,
     fields: Vec<String>,
 }
@@ -78,28 +78,28 @@ struct Sheet {
     layout: Layout,
     delimiter: u8,
     titles: Vec<String>,
-    lines: Vec<Line>,
+    lines: Vec<CsvRow>,
 }
 
 pub fn read(path: &Path) -> Result<Summaries> {
     parse(&read_text(path)?).with_context(|| format!("cannot chart {}", path.display()))
 }
 
-fn lines(text: &str, delimiter: u8) -> impl Iterator<Item = Line> {
+fn lines(text: &str, delimiter: u8) -> impl Iterator<Item = CsvRow> {
     let reader =
         csv::ReaderBuilder::new().delimiter(delimiter).has_headers(false).flexible(true).from_reader(text.as_bytes());
     // Text in memory, of any number of fields, gives the reader nothing to fail on.
     reader.into_records().flatten().map(move |record| {
         let (line, start) = record.position().map_or((1, 0), |position| (position.line(), position.byte() as usize));
         let breaks = text.as_bytes().iter().skip(start).take_while(|byte| b"\r\n".contains(byte));
-        Line {
+        CsvRow {
             number: line + breaks.filter(|byte| **byte == b'\n').count() as u64,
             fields: record.iter().map(|field| field.trim().to_owned()).collect(),
         }
     })
 }
 
-fn titles(line: &Line) -> Vec<String> {
+fn titles(line: &CsvRow) -> Vec<String> {
     let count = line.fields.iter().rposition(|field| !field.is_empty()).map_or(0, |last| last + 1);
     line.fields[..count].iter().map(|field| field.to_lowercase().replace([' ', '-'], "_")).collect()
 }
@@ -138,12 +138,12 @@ impl Sheet {
         self.titles.iter().position(|found| found == title)
     }
 
-    fn field<'a>(&self, line: &'a Line, title: &str) -> &'a str {
+    fn field<'a>(&self, line: &'a CsvRow, title: &str) -> &'a str {
         self.column(title).and_then(|column| line.fields.get(column)).map_or("", |field| unguarded(field))
     }
 
     /// Published files leave the commas of `C,D,F` unquoted, which spreads it over several fields.
-    fn rejoin_drives(&self, line: &mut Line) {
+    fn rejoin_drives(&self, line: &mut CsvRow) {
         let Some(drive) = self.column("drive") else { return };
         let is_drive = |field: &&String| matches!(field.trim_end_matches([':', '\\']).as_bytes(), [letter] if letter.is_ascii_alphabetic());
         let surplus = line.fields.len().saturating_sub(self.titles.len());
@@ -155,7 +155,7 @@ impl Sheet {
     }
 
     /// Blank rows, a note in a single cell, and the header again where files were joined.
-    fn is_decoration(&self, line: &Line) -> bool {
+    fn is_decoration(&self, line: &CsvRow) -> bool {
         let mut filled = line.fields.iter().filter(|field| !field.is_empty());
         let is_row_in_one_cell =
             |field: &String| field.matches([',', ';', '\t']).count() >= self.layout.needs().len() - 1;
@@ -166,7 +166,7 @@ impl Sheet {
         }
     }
 
-    fn passed(&self, line: &Line) -> Result<bool> {
+    fn passed(&self, line: &CsvRow) -> Result<bool> {
         use Status::{Cancelled, Completed, Error, Pending, Running, Skipped, Unsupported, Waiting};
         let statuses = [Completed, Skipped, Cancelled, Error, Unsupported, Pending, Waiting, Running].map(Status::word);
         let (title, known, passing): (_, &[&str], _) = match self.layout {
@@ -180,7 +180,7 @@ impl Sheet {
         }
     }
 
-    fn key(&self, line: &Line) -> Result<Key> {
+    fn key(&self, line: &CsvRow) -> Result<Key> {
         let needed = |title: &str| match self.field(line, title) {
             "" => Err(anyhow!("`{title}` is empty. Fill it in, or remove the row if it is no result.")),
             text => Ok(text.to_owned()),
@@ -209,7 +209,7 @@ impl Sheet {
         })
     }
 
-    fn figures(&self, line: &Line, notation: Notation) -> Result<Figures> {
+    fn figures(&self, line: &CsvRow, notation: Notation) -> Result<Figures> {
         let title = self.layout.median_column();
         let median = notation.number(self.field(line, title)).map_err(|why| anyhow!("{title} {why}"))?;
         let rows = Some(self.field(line, "rows")).filter(|text| !text.is_empty());
@@ -224,7 +224,7 @@ impl Sheet {
         Ok(Figures { metric: MetricInfo { name: name.to_owned(), unit: unit.to_owned(), better }, median, rows })
     }
 
-    fn row(&self, line: &Line, notation: Notation) -> Result<(Key, Option<Figures>)> {
+    fn row(&self, line: &CsvRow, notation: Notation) -> Result<(Key, Option<Figures>)> {
         let filled = line.fields.iter().rposition(|field| !field.is_empty()).map_or(0, |last| last + 1);
         let needed = self.layout.needs().iter().filter_map(|title| self.column(title)).max().unwrap_or(0);
         if filled > self.titles.len() || line.fields.len() <= needed {

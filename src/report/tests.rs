@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::*;
 use crate::bundle::DRAFT;
-use crate::model::event::{CheckResult, Event, Extra, Failure, FailureKind, Opening, Sample};
+use crate::model::event::{CellFailure, CheckResult, Event, Extra, FailureKind, Opening, Sample};
 use crate::model::plan::MetricInfo;
 use crate::model::sample_run::{SampleRun, opening};
 use crate::model::suite::Columns;
@@ -41,7 +41,7 @@ fn measure(opening: Opening, seconds: &[f64]) -> SampleRun {
 }
 
 fn failure(cell: usize, kind: FailureKind, reason: &str) -> Event {
-    Event::CellFailed(Box::new(Failure {
+    Event::CellFailed(Box::new(CellFailure {
         cell,
         kind,
         reason: reason.into(),

@@ -129,7 +129,7 @@ impl Phases {
 
 /// What one command of a job left behind.
 #[derive(Default)]
-pub struct Remains {
+pub struct CommandResult {
     pub end: Option<End>,
     pub usage: Usage,
     pub stdout: Capture,
@@ -138,7 +138,7 @@ pub struct Remains {
 
 /// Sums up a job. `stopped` is why benchgate ended it, if it did.
 pub fn outcome(
-    workers: &[Remains],
+    workers: &[CommandResult],
     stopped: Option<End>,
     start: Instant,
     wall: Duration,
@@ -148,8 +148,9 @@ pub fn outcome(
     workers.iter().for_each(|worker| usage.add(&worker.usage));
     let speaker = workers.iter().find(|worker| worker.end != Some(End::Exited(0))).or(workers.first());
     let phases = workers.iter().take(1).flat_map(|worker| &worker.stderr.phases).flat_map(|phases| &phases.seen);
-    let end_of =
-        |worker: &Remains| worker.end.clone().unwrap_or_else(|| End::LauncherFailed("an exit code was lost".into()));
+    let end_of = |worker: &CommandResult| {
+        worker.end.clone().unwrap_or_else(|| End::LauncherFailed("an exit code was lost".into()))
+    };
     Outcome {
         ends: stopped.map_or_else(|| workers.iter().map(end_of).collect(), |end| vec![end]),
         wall,

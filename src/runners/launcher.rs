@@ -20,25 +20,25 @@ use crate::model::os_text::{StoredPath, os_string, path_of, text_of};
 pub struct LauncherFailure(String);
 
 #[derive(Default)]
-struct Line {
+struct RequestPipe {
     requests: Option<ChildStdin>,
     interrupted: bool,
 }
 
 /// Lets another thread stop what the launcher is running.
 #[derive(Clone, Default)]
-pub struct Interrupter(Arc<Mutex<Line>>);
+pub struct Interrupter(Arc<Mutex<RequestPipe>>);
 
 impl Interrupter {
-    fn line(&self) -> MutexGuard<'_, Line> {
+    fn pipe(&self) -> MutexGuard<'_, RequestPipe> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Cancels the running job, and every later one that allows it, until [`Self::clear`].
     pub fn interrupt(&self, hurry: bool) {
-        let mut line = self.line();
-        line.interrupted = true;
-        if let Some(requests) = &mut line.requests {
+        let mut pipe = self.pipe();
+        pipe.interrupted = true;
+        if let Some(requests) = &mut pipe.requests {
             // A dead launcher is found by the thread that waits for its reply.
             let _ = protocol::send(requests, if hurry { &Request::Hurry } else { &Request::Cancel });
         }
@@ -46,7 +46,7 @@ impl Interrupter {
 
     /// For long reading in the engine itself, which must stop when a job would.
     pub fn check(&self) -> io::Result<()> {
-        if self.line().interrupted { Err(io::Error::other("it was interrupted")) } else { Ok(()) }
+        if self.pipe().interrupted { Err(io::Error::other("it was interrupted")) } else { Ok(()) }
     }
 
     pub fn open(&self, path: &Path) -> io::Result<InterruptibleFile> {
@@ -54,7 +54,7 @@ impl Interrupter {
     }
 
     pub fn clear(&self) {
-        self.line().interrupted = false;
+        self.pipe().interrupted = false;
     }
 }
 
@@ -124,7 +124,7 @@ impl Launcher {
         let mut child =
             command.spawn().map_err(|error| LauncherFailure(format!("cannot start the launcher: {error}")))?;
         let replies = BufReader::new(child.stdout.take().context("the launcher has no output")?);
-        self.interrupter.line().requests = child.stdin.take();
+        self.interrupter.pipe().requests = child.stdin.take();
         self.process = Some((child, replies));
         self.guard.clone().map_or(Ok(()), |guard| self.command(&Request::Guard(guard)))?;
         self.record.clone().map_or(Ok(()), |file| self.record_in(&file))
@@ -134,14 +134,14 @@ impl Launcher {
         if self.process.is_none() {
             self.spawn()?;
         }
-        let mut line = self.interrupter.line();
+        let mut pipe = self.interrupter.pipe();
         // Under the same lock as `interrupt`, so that no cancel can slip in ahead of its job.
-        if line.interrupted && matches!(request, Request::Run { job, .. } if job.interruptible) {
+        if pipe.interrupted && matches!(request, Request::Run { job, .. } if job.interruptible) {
             return Ok(Reply::Ran(Outcome::without_running(End::Cancelled)));
         }
         let gone = || io::Error::from(io::ErrorKind::BrokenPipe);
-        let sent = line.requests.as_mut().ok_or_else(gone).and_then(|requests| protocol::send(requests, request));
-        drop(line);
+        let sent = pipe.requests.as_mut().ok_or_else(gone).and_then(|requests| protocol::send(requests, request));
+        drop(pipe);
         sent.and_then(|()| protocol::receive(&mut self.process.as_mut().ok_or_else(gone)?.1)).map_err(|_| {
             // Its command must not go on changing what is about to be put back. Teardown reports one that does.
             let _ = self.record.as_ref().map(|record| super::end_recorded(record, COMMAND_SLOTS));
@@ -184,7 +184,7 @@ impl Launcher {
             // However it ended, it may have been told to stop too.
             true if is_interruptible => Ok(Outcome::without_running(End::Cancelled)),
             // What has to finish, such as an undo, gets another try.
-            true if outcome.trouble().is_some() => self.outcome_of(&request),
+            true if outcome.failed_end().is_some() => self.outcome_of(&request),
             _ => Ok(outcome),
         }
     }
@@ -229,7 +229,7 @@ impl Launcher {
 
     /// Says goodbye, and waits until the launcher has let go of its locks.
     pub fn close(&mut self) {
-        let requests = self.interrupter.line().requests.take();
+        let requests = self.interrupter.pipe().requests.take();
         if let (Some(mut requests), Some((mut child, mut replies))) = (requests, self.process.take()) {
             // Each of these fails only if the launcher is gone already.
             let _ = protocol::send(&mut requests, &Request::Goodbye);

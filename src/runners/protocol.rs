@@ -209,7 +209,7 @@ impl Outcome {
     }
 
     /// The first end that is not a clean exit.
-    pub fn trouble(&self) -> Option<&End> {
+    pub fn failed_end(&self) -> Option<&End> {
         self.ends.iter().find(|end| **end != End::Exited(0))
     }
 

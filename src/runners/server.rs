@@ -9,19 +9,19 @@ use super::protocol::{Guard, Reply, Request};
 pub const ARGUMENT: &str = "--internal-launcher";
 
 #[derive(PartialEq)]
-pub enum Parting {
+pub enum Disconnect {
     Goodbye,
     EngineDied,
 }
 
 /// Serves requests until the engine says goodbye or dies. `finish` runs while services are still up.
-pub fn serve(mut guard: impl FnMut(Guard) -> io::Result<()>, finish: impl FnOnce(Parting)) -> io::Result<()> {
+pub fn serve(mut guard: impl FnMut(Guard) -> io::Result<()>, finish: impl FnOnce(Disconnect)) -> io::Result<()> {
     let mut runner = Runner::open()?;
     let done = |result: io::Result<()>| Reply::Done(result.map_err(|error| error.to_string()));
-    let parting = loop {
+    let disconnect = loop {
         let reply = match runner.receive() {
-            Err(_) => break Parting::EngineDied,
-            Ok(Request::Goodbye) => break Parting::Goodbye,
+            Err(_) => break Disconnect::EngineDied,
+            Ok(Request::Goodbye) => break Disconnect::Goodbye,
             // The job that it was meant for has ended by itself.
             Ok(Request::Cancel | Request::Hurry) => continue,
             Ok(Request::Guard(request)) => done(guard(request)),
@@ -33,9 +33,9 @@ pub fn serve(mut guard: impl FnMut(Guard) -> io::Result<()>, finish: impl FnOnce
             Ok(Request::InspectService { slot }) => Reply::Service(runner.service_end(slot)),
         };
         if runner.reply(&reply).is_err() {
-            break Parting::EngineDied;
+            break Disconnect::EngineDied;
         }
     };
-    finish(parting);
+    finish(disconnect);
     Ok(())
 }

@@ -33,7 +33,7 @@ use self::survivors::Origin;
 pub use self::survivors::{end_recorded, left_running};
 use self::termination::Termination;
 use self::worker::{Drain, Worker};
-use super::capture::{self, Remains};
+use super::capture::{self, CommandResult};
 use super::protocol::{self, End, Job, Leftovers, Outcome, Reply, Request};
 use crate::model::command::Command;
 
@@ -193,7 +193,7 @@ impl Runner {
         outcome.memory_floor = children::memory_floor().filter(|floor| outcome.usage.peak_rss <= Some(*floor));
         // Only after a short, clean run: there it pays, and the thread's id cannot have passed to a stranger.
         #[cfg(target_os = "linux")]
-        if outcome.wall < Duration::from_millis(50) && outcome.trouble().is_none() && !outcome.left_processes {
+        if outcome.wall < Duration::from_millis(50) && outcome.failed_end().is_none() && !outcome.left_processes {
             self.meeting = thread.map(linux::meet);
         }
         outcome
@@ -227,9 +227,9 @@ impl Runner {
         for (stream, capture) in workers.iter_mut().flat_map(Worker::streams) {
             stopped = stopped.or(self.drain.finish(stream, capture).err());
         }
-        let remains: Vec<Remains> = workers.into_iter().map(|worker| worker.remains).collect();
+        let results: Vec<CommandResult> = workers.into_iter().map(|worker| worker.result).collect();
         let left_processes = stopped.is_none() && must_end && !left.is_empty();
-        let mut outcome = capture::outcome(&remains, stopped, start, wall, left_processes);
+        let mut outcome = capture::outcome(&results, stopped, start, wall, left_processes);
         // Before any fork, which would leave a pending signal behind.
         outcome.shutdown = signals::is_shutdown(&outcome.ends);
         if !must_end && !left.is_empty() {

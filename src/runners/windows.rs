@@ -21,7 +21,7 @@ use self::jobs::{Escape, JobObject, Record, STEP_SLOTS};
 pub use self::jobs::{end_recorded, left_running};
 use self::pipes::{Bell, Drain};
 pub use self::spawn::detach;
-use super::capture::{self, Capture, Destination, Remains};
+use super::capture::{self, Capture, CommandResult, Destination};
 use super::protocol::{self, End, Job, Leftovers, Outcome, Reply, Request};
 use crate::model::command::Command;
 
@@ -99,20 +99,20 @@ impl Worker {
         self.stdout.iter().chain([&self.stderr]).find_map(Drain::failure)
     }
 
-    fn finish(mut self, stopped: &mut Option<End>) -> (Remains, JobObject) {
+    fn finish(mut self, stopped: &mut Option<End>) -> (CommandResult, JobObject) {
         drop(self.command);
         let mut finish = |drain: Drain| {
             let (capture, failure) = drain.finish();
             *stopped = stopped.take().or(failure);
             capture
         };
-        let remains = Remains {
+        let result = CommandResult {
             end: self.process.as_mut().and_then(end_of),
             usage: self.job_object.usage(),
             stdout: self.stdout.map(&mut finish).unwrap_or_default(),
             stderr: finish(self.stderr),
         };
-        (remains, self.job_object)
+        (result, self.job_object)
     }
 }
 
@@ -192,10 +192,10 @@ impl Runner {
                 job_object.release()?;
             }
         }
-        let (remains, job_objects): (Vec<_>, Vec<_>) =
+        let (results, job_objects): (Vec<_>, Vec<_>) =
             workers.into_iter().map(|worker| worker.finish(&mut stopped)).unzip();
         self.steps.extend(slots.into_iter().zip(job_objects));
-        Ok(capture::outcome(&remains, stopped, start, wall, left_processes))
+        Ok(capture::outcome(&results, stopped, start, wall, left_processes))
     }
 
     /// Waits until every command has exited, or until there is a reason to end them.

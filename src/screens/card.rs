@@ -10,7 +10,7 @@ use crate::model::event::Gate;
 use crate::model::findings::Tone;
 use crate::model::plan::{CellId, Hook, PlannedStage, StageId, Touch};
 use crate::model::state::RunState;
-use crate::model::status::Standing;
+use crate::model::status::StageStatus;
 use crate::model::text::{counted, pad, width};
 use crate::model::units::{format_estimate, format_percent};
 
@@ -107,16 +107,16 @@ fn head(state: &RunState, id: StageId, length: Length, columns: usize) -> Vec<Li
     }
     let (done, wanted) = state.progress(id);
     let again = "y measures it again, and s keeps its results.";
-    let standing = match state.standing(id) {
-        Standing::Finished => Some((Tone::Good, format!("Already finished: {again}"))),
-        Standing::FinishedWithErrors => Some((Tone::Bad, format!("Finished with errors: {again}"))),
-        Standing::Stopped => Some((
+    let standing = match state.stage_status(id) {
+        StageStatus::Finished => Some((Tone::Good, format!("Already finished: {again}"))),
+        StageStatus::FinishedWithErrors => Some((Tone::Bad, format!("Finished with errors: {again}"))),
+        StageStatus::Stopped => Some((
             Tone::Caution,
             format!("Stopped after {done} of {wanted} runs: y goes on from its last whole round."),
         )),
-        Standing::Skipped => Some((Tone::Caution, "This stage is marked as skipped.".to_owned())),
-        Standing::Empty => Some((Tone::Caution, "Nothing in this stage can run here.".to_owned())),
-        Standing::Fresh => None,
+        StageStatus::Skipped => Some((Tone::Caution, "This stage is marked as skipped.".to_owned())),
+        StageStatus::Empty => Some((Tone::Caution, "Nothing in this stage can run here.".to_owned())),
+        StageStatus::Fresh => None,
     };
     lines.extend(standing.into_iter().flat_map(|(tone, text)| marked(tone, &text, columns)));
     lines.push(blank());
@@ -222,13 +222,13 @@ fn assembly(state: &RunState, columns: usize) -> Card {
     ));
     head.push(blank());
     let stage = |(id, stage): (StageId, &PlannedStage)| {
-        let word = match state.standing(id) {
-            Standing::Empty => "nothing to run",
-            Standing::Fresh => "not measured yet",
-            Standing::Stopped => "stopped",
-            Standing::Skipped => "skipped",
-            Standing::Finished => "finished",
-            Standing::FinishedWithErrors => "finished with errors",
+        let word = match state.stage_status(id) {
+            StageStatus::Empty => "nothing to run",
+            StageStatus::Fresh => "not measured yet",
+            StageStatus::Stopped => "stopped",
+            StageStatus::Skipped => "skipped",
+            StageStatus::Finished => "finished",
+            StageStatus::FinishedWithErrors => "finished with errors",
         };
         format!("{} {}: {word}", id + 1, stage.id)
     };

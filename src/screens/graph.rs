@@ -8,7 +8,7 @@ use crate::model::event::Gate;
 use crate::model::findings::Tone;
 use crate::model::plan::StageId;
 use crate::model::state::{Phase, RunState};
-use crate::model::status::Standing;
+use crate::model::status::StageStatus;
 
 struct Node {
     mark: &'static str,
@@ -23,12 +23,12 @@ const DONE: (&str, Tone) = ("✓", Tone::Good);
 const FAILED: (&str, Tone) = ("✗", Tone::Bad);
 
 pub fn stage_mark(state: &RunState, stage: StageId) -> (&'static str, Tone) {
-    match state.standing(stage) {
-        Standing::Empty | Standing::Skipped => ("–", Tone::Quiet),
-        Standing::Fresh => AHEAD,
-        Standing::Stopped => ("◐", Tone::Caution),
-        Standing::Finished => DONE,
-        Standing::FinishedWithErrors => FAILED,
+    match state.stage_status(stage) {
+        StageStatus::Empty | StageStatus::Skipped => ("–", Tone::Quiet),
+        StageStatus::Fresh => AHEAD,
+        StageStatus::Stopped => ("◐", Tone::Caution),
+        StageStatus::Finished => DONE,
+        StageStatus::FinishedWithErrors => FAILED,
     }
 }
 

@@ -13,7 +13,7 @@ use super::look::{FOCUS, PLAIN, QUIET, STRONG, style_of};
 use crate::model::findings::Tone;
 use crate::model::plan::{Availability, CellId, PlannedStage, PlannedTarget, TargetId, ToolId, params_text};
 use crate::model::state::RunState;
-use crate::model::status::Standing;
+use crate::model::status::StageStatus;
 use crate::model::text::{clip, counted, pad, width};
 use crate::model::units::{format_estimate, grouped};
 
@@ -207,9 +207,9 @@ impl<'a> Matrix<'a> {
             let title = if stage.title == stage.id { "" } else { &stage.title };
             let name = format!(" {} {}  ", id + 1, pad(&stage.id, widest));
             let left = vec![span(style_of(tone), mark), span(PLAIN, name), span(QUIET, title)];
-            let size = match state.standing(id) {
-                Standing::Empty => "nothing to run".to_owned(),
-                Standing::Skipped => "skipped".to_owned(),
+            let size = match state.stage_status(id) {
+                StageStatus::Empty => "nothing to run".to_owned(),
+                StageStatus::Skipped => "skipped".to_owned(),
                 _ => stage_size(state, id),
             };
             spread(left.into(), line(PLAIN, size), columns.min(READABLE_WIDTH).saturating_sub(1))

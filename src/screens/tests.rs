@@ -15,7 +15,7 @@ use super::dashboard::{Dashboard, WatchOptions};
 use super::keys::{Keyboard, Press};
 use super::page::{Page, Room};
 use crate::model::control::Instruction;
-use crate::model::event::{Decider, Decision, EndCause, Ending, Event, Failure, Gate, Opening, Record, StageEnd};
+use crate::model::event::{CellFailure, Decider, Decision, EndCause, Ending, Event, Gate, Opening, Record, StageEnd};
 use crate::model::plan::{Availability, Hook, Touch};
 use crate::model::sample_run::{SampleRun, opening};
 use crate::model::suite::Profile;
@@ -61,7 +61,7 @@ fn story(opening: Opening) -> SampleRun {
             let cell = group * 4 + tool;
             if (cell, round) == (6, 2) {
                 let (reason, stderr) = ("exit 1 in round 2".into(), "no \x1b[31mindex\n".into());
-                run.event(Event::CellFailed(Box::new(Failure { cell, reason, stderr, ..Failure::default() })));
+                run.event(Event::CellFailed(Box::new(CellFailure { cell, reason, stderr, ..CellFailure::default() })));
             } else if run.state.cells[cell].failure.is_none() {
                 let wobble = 1.0 + f64::from((round * (7 + tool as u32 * 2) + 3) % 13) / 60.0;
                 run.event(Event::Running { cell, round }).sample(cell, [0.2, 0.11, 0.03][tool] * wobble);

@@ -3,14 +3,14 @@
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use super::trouble::{Attempt, Trouble};
+use super::error::{StageError, StageResult};
 use crate::model::control::Instruction;
 use crate::model::event::{Decision, StageEnd};
 use crate::model::plan::{Selection, StageId};
 use crate::runners::launcher::Interrupter;
 
 #[derive(Default)]
-struct Wishes {
+struct Requests {
     answer: Option<(u64, Decision, Option<Selection>)>,
     stage: Option<StageId>,
     stage_end: Option<StageEnd>,
@@ -20,26 +20,26 @@ struct Wishes {
     view_failed: bool,
 }
 
-impl Wishes {
-    fn check(&self) -> Attempt {
-        if self.aborted || self.stage_end.is_some() { Err(Trouble::Interrupted) } else { Ok(()) }
+impl Requests {
+    fn check(&self) -> StageResult {
+        if self.aborted || self.stage_end.is_some() { Err(StageError::Interrupted) } else { Ok(()) }
     }
 }
 
 #[derive(Default)]
 pub struct Controls {
-    wishes: Mutex<Wishes>,
+    requests: Mutex<Requests>,
     changed: Condvar,
     interrupter: Interrupter,
 }
 
 impl Controls {
-    fn wishes(&self) -> MutexGuard<'_, Wishes> {
-        self.wishes.lock().unwrap_or_else(PoisonError::into_inner)
+    fn requests(&self) -> MutexGuard<'_, Requests> {
+        self.requests.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn wait_while(&self, condition: impl FnMut(&mut Wishes) -> bool) -> MutexGuard<'_, Wishes> {
-        self.changed.wait_while(self.wishes(), condition).unwrap_or_else(PoisonError::into_inner)
+    fn wait_while(&self, condition: impl FnMut(&mut Requests) -> bool) -> MutexGuard<'_, Requests> {
+        self.changed.wait_while(self.requests(), condition).unwrap_or_else(PoisonError::into_inner)
     }
 
     pub(super) fn interrupter(&self) -> Interrupter {
@@ -47,10 +47,10 @@ impl Controls {
     }
 
     pub fn instruct(&self, instruction: Instruction) {
-        let mut wishes = self.wishes();
+        let mut requests = self.requests();
         let mut end_stage = |stage: StageId, end: StageEnd| {
-            if wishes.stage == Some(stage) && wishes.stage_end.is_none() {
-                wishes.stage_end = Some(end);
+            if requests.stage == Some(stage) && requests.stage_end.is_none() {
+                requests.stage_end = Some(end);
                 self.interrupter.interrupt(false);
             }
         };
@@ -58,16 +58,18 @@ impl Controls {
             Instruction::SkipStage(stage) => end_stage(stage, StageEnd::Skipped),
             Instruction::StopStage(stage) => end_stage(stage, StageEnd::Stopped),
             // The first answer to a gate stands.
-            Instruction::Answer { opening, .. } if wishes.answer.as_ref().is_some_and(|old| old.0 >= opening) => {}
+            Instruction::Answer { opening, .. } if requests.answer.as_ref().is_some_and(|old| old.0 >= opening) => {}
             Instruction::Answer { opening, decision, selection } => {
-                wishes.answer = Some((opening, decision, selection))
+                requests.answer = Some((opening, decision, selection))
             }
-            Instruction::Pause(paused) => wishes.paused = paused && wishes.stage.is_some() && !wishes.operator_gone,
-            Instruction::OperatorGone => (wishes.operator_gone, wishes.paused) = (true, false),
+            Instruction::Pause(paused) => {
+                requests.paused = paused && requests.stage.is_some() && !requests.operator_gone
+            }
+            Instruction::OperatorGone => (requests.operator_gone, requests.paused) = (true, false),
             Instruction::Abort | Instruction::ViewFailed => {
-                self.interrupter.interrupt(wishes.aborted);
-                wishes.aborted = true;
-                wishes.view_failed |= instruction == Instruction::ViewFailed;
+                self.interrupter.interrupt(requests.aborted);
+                requests.aborted = true;
+                requests.view_failed |= instruction == Instruction::ViewFailed;
             }
         }
         self.changed.notify_all();
@@ -75,22 +77,23 @@ impl Controls {
 
     /// Waits for the answer to the gate with this number. There is none if the run is aborted or nobody is there.
     pub(super) fn answer(&self, opening: u64) -> Option<(Decision, Option<Selection>)> {
-        let is_answered = |wishes: &Wishes| wishes.answer.as_ref().is_some_and(|answer| answer.0 == opening);
-        let mut wishes = self.wait_while(|wishes| !is_answered(wishes) && !wishes.aborted && !wishes.operator_gone);
-        let answer = wishes.answer.take().filter(|answer| answer.0 == opening && !wishes.aborted);
+        let is_answered = |requests: &Requests| requests.answer.as_ref().is_some_and(|answer| answer.0 == opening);
+        let mut requests =
+            self.wait_while(|requests| !is_answered(requests) && !requests.aborted && !requests.operator_gone);
+        let answer = requests.answer.take().filter(|answer| answer.0 == opening && !requests.aborted);
         answer.map(|(_, decision, selection)| (decision, selection))
     }
 
     pub(super) fn enter_stage(&self, stage: StageId) {
-        self.wishes().stage = Some(stage);
+        self.requests().stage = Some(stage);
     }
 
     /// How the operator wanted the stage to end, if not by itself.
     pub(super) fn leave_stage(&self) -> Option<StageEnd> {
-        let mut wishes = self.wishes();
-        (wishes.stage, wishes.paused) = (None, false);
-        let end = wishes.stage_end.take();
-        if wishes.aborted {
+        let mut requests = self.requests();
+        (requests.stage, requests.paused) = (None, false);
+        let end = requests.stage_end.take();
+        if requests.aborted {
             return Some(StageEnd::Aborted);
         }
         self.interrupter.clear();
@@ -98,25 +101,25 @@ impl Controls {
     }
 
     /// Fails if the stage or the run is to stop.
-    pub(super) fn check(&self) -> Attempt {
-        self.wishes().check()
+    pub(super) fn check(&self) -> StageResult {
+        self.requests().check()
     }
 
     pub(super) fn is_paused(&self) -> bool {
-        self.wishes().paused
+        self.requests().paused
     }
 
-    pub(super) fn wait_out_pause(&self) -> Attempt {
-        self.wait_while(|wishes| wishes.paused && wishes.check().is_ok()).check()
+    pub(super) fn wait_out_pause(&self) -> StageResult {
+        self.wait_while(|requests| requests.paused && requests.check().is_ok()).check()
     }
 
-    pub(super) fn sleep(&self, duration: Duration) -> Attempt {
-        let waited = self.changed.wait_timeout_while(self.wishes(), duration, |wishes| wishes.check().is_ok());
+    pub(super) fn sleep(&self, duration: Duration) -> StageResult {
+        let waited = self.changed.wait_timeout_while(self.requests(), duration, |requests| requests.check().is_ok());
         waited.unwrap_or_else(PoisonError::into_inner).0.check()
     }
 
     pub(super) fn has_view_failed(&self) -> bool {
-        self.wishes().view_failed
+        self.requests().view_failed
     }
 }
 

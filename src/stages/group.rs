@@ -4,10 +4,10 @@ use std::collections::HashMap;
 
 use anyhow::Context;
 
+use super::error::{CellError, StageResult, caught};
 use super::run::Contestant;
 use super::scope::Scope;
 use super::session::{During, Session};
-use super::trouble::{Attempt, Fault, caught};
 use crate::model::event::{CheckResult, Event};
 use crate::model::plan::{CellId, GroupId};
 use crate::model::status::Status;
@@ -32,7 +32,12 @@ impl Session {
     }
 
     /// `faults` are those that the stage's setup left.
-    pub(super) fn measure_group(&mut self, group: GroupId, again: bool, faults: &HashMap<CellId, Fault>) -> Attempt {
+    pub(super) fn measure_group(
+        &mut self,
+        group: GroupId,
+        again: bool,
+        faults: &HashMap<CellId, CellError>,
+    ) -> StageResult {
         self.controls.check()?;
         let (suite, cells) = (self.blueprint.suite.clone(), Vec::from_iter(self.state().planned_cells(group)));
         let Some(first) = cells.first().copied() else { return Ok(()) };
@@ -69,7 +74,7 @@ impl Session {
     }
 
     /// Does some work for a cell that is still healthy. A fault ends that cell alone.
-    fn try_cell(&mut self, cell: CellId, during: During, work: impl FnOnce(&mut Self) -> Attempt) -> Attempt {
+    fn try_cell(&mut self, cell: CellId, during: During, work: impl FnOnce(&mut Self) -> StageResult) -> StageResult {
         if self.state().cells[cell].failure.is_none()
             && let Err(fault) = caught(work(self))?
         {
@@ -78,7 +83,7 @@ impl Session {
         Ok(())
     }
 
-    fn measure_within(&mut self, scope: &mut Scope, suite: &Suite, first: CellId) -> Attempt {
+    fn measure_within(&mut self, scope: &mut Scope, suite: &Suite, first: CellId) -> StageResult {
         let (case, group) = (self.blueprint.source(suite, first).case, self.blueprint.plan.cells[first].group);
         self.set_up(scope, &case.id, [&case.setup, &case.cleanup], &case.settings)?;
         let cells = Vec::from_iter(self.state().planned_cells(group));
@@ -124,7 +129,7 @@ impl Session {
     }
 
     /// Waits between two rounds for as long as the operator has paused.
-    fn rest(&mut self) -> Attempt {
+    fn rest(&mut self) -> StageResult {
         if self.controls.is_paused() {
             self.emit(Event::Paused { paused: true })?;
             self.sync()?;
@@ -135,7 +140,7 @@ impl Session {
     }
 
     /// The first untimed run of every cell, with the outputs kept, counted and compared.
-    fn list_outputs(&mut self, group: GroupId, field: &mut [Contestant]) -> Attempt {
+    fn list_outputs(&mut self, group: GroupId, field: &mut [Contestant]) -> StageResult {
         let folder = tempfile::tempdir_in(self.blueprint.workspace()).context("cannot make a folder for outputs")?;
         let (leader, mut listings) = (self.state().group_reference(group), HashMap::new());
         let is_compared =
@@ -165,7 +170,7 @@ impl Session {
         field.iter().try_for_each(|contestant| self.check_agreement(contestant, &listings))
     }
 
-    fn check_agreement(&mut self, contestant: &Contestant, listings: &HashMap<CellId, Listing>) -> Attempt {
+    fn check_agreement(&mut self, contestant: &Contestant, listings: &HashMap<CellId, Listing>) -> StageResult {
         let (cell, plan) = (contestant.cell, &self.blueprint.plan);
         let side = |cell: CellId| Some((plan.cell_label(cell), listings.get(&cell)?));
         let reference = self.state().reference_of(cell).and_then(side);
@@ -181,12 +186,14 @@ impl Session {
     }
 }
 
-fn within_ceiling(rows: Option<u64>, ceiling: Option<u64>) -> Attempt {
+fn within_ceiling(rows: Option<u64>, ceiling: Option<u64>) -> StageResult {
     match rows.zip(ceiling).filter(|(rows, ceiling)| rows > ceiling) {
         Some((rows, ceiling)) => {
             let [rows, ceiling] = [rows, ceiling].map(|count| grouped(count as f64));
-            Err(Fault::unsupported(format!("the reference gave {rows} rows, over this tool's ceiling of {ceiling}"))
-                .into())
+            Err(CellError::unsupported(format!(
+                "the reference gave {rows} rows, over this tool's ceiling of {ceiling}"
+            ))
+            .into())
         }
         None => Ok(()),
     }

@@ -5,14 +5,14 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, bail};
 
-use super::brief::{Brief, StageChoice};
 use super::claim::{Claim, lock_bundle};
 use super::controls::Controls;
-use super::planning::{Blueprint, Circumstances};
+use super::error::StageResult;
+use super::options::{SessionOptions, StageChoice};
+use super::planning::{Blueprint, PlanInputs};
 use super::recorder::Recorder;
 use super::recovery::{self, RESERVE};
 use super::session::{Memory, Session};
-use super::trouble::Attempt;
 use crate::bundle::{BACKUP, Bundle, JOURNAL, LOGS, MANIFEST, TOOLS, duplicate, journal, sync_folder};
 use crate::host::environment::{survey, timestamp};
 use crate::host::fingerprint::{BEFORE, Fingerprint, Subject};
@@ -25,7 +25,7 @@ use crate::model::os_text::StoredPath;
 use crate::model::plan::{Plan, Request, Selection};
 use crate::model::state::RunState;
 use crate::model::statistics::fewest_rounds;
-use crate::model::status::Standing;
+use crate::model::status::StageStatus;
 use crate::model::text::suggestion;
 use crate::runners::launcher::Launcher;
 use crate::runners::protocol::Guard;
@@ -37,10 +37,15 @@ struct Preflight {
     opening: Box<Opening>,
 }
 
-fn selection(brief: &Brief, default: Option<&String>, plan: &Plan, earlier: Option<&RunState>) -> Result<Selection> {
+fn selection(
+    options: &SessionOptions,
+    default: Option<&String>,
+    plan: &Plan,
+    earlier: Option<&RunState>,
+) -> Result<Selection> {
     let inherited = || Selection { profile: default.cloned(), ..Selection::default() };
     let mut selection = earlier.map_or_else(inherited, |earlier| earlier.selection.clone());
-    if let Some(name) = &brief.profile {
+    if let Some(name) = &options.profile {
         let ids = || plan.profiles.iter().map(|profile| profile.id.as_str());
         let unknown = || format!("--profile: the suite has no profile `{name}`. {}", suggestion(name, ids()));
         selection.profile = Some(ids().find(|id| id.eq_ignore_ascii_case(name)).with_context(unknown)?.to_owned());
@@ -48,9 +53,9 @@ fn selection(brief: &Brief, default: Option<&String>, plan: &Plan, earlier: Opti
     Ok(selection)
 }
 
-fn baseline(brief: &Brief, declared: Option<&str>, earlier: Option<&RunState>) -> Result<Option<Baseline>> {
-    let declared = declared.map(|path| suite::paths::resolve(path, &suite::folder(&brief.request)));
-    match (&brief.baseline, earlier.and_then(|earlier| earlier.baseline.as_ref())) {
+fn baseline(options: &SessionOptions, declared: Option<&str>, earlier: Option<&RunState>) -> Result<Option<Baseline>> {
+    let declared = declared.map(|path| suite::paths::resolve(path, &suite::folder(&options.request)));
+    match (&options.baseline, earlier.and_then(|earlier| earlier.baseline.as_ref())) {
         (None, Some(kept)) => Ok(Some(kept.clone())),
         (given, _) => given.clone().or(declared).map(|path| report::load_baseline(&path)).transpose(),
     }
@@ -70,7 +75,7 @@ fn with_settled_vars(request: &Request, plan: &Plan) -> Request {
 /// A new run that could measure nothing is refused, with the reasons.
 fn refuse_idleness(state: &RunState, choice: &StageChoice) -> Result<()> {
     let stages = &state.plan.stages;
-    let has_cells = |stage: &usize| state.standing(*stage) != Standing::Empty;
+    let has_cells = |stage: &usize| state.stage_status(*stage) != StageStatus::Empty;
     let chosen = Vec::from_iter((0..stages.len()).filter(|stage| choice.exclusion(*stage).is_none()));
     if chosen.iter().any(|stage| has_cells(stage) && stages[*stage].needs.is_empty()) {
         return Ok(());
@@ -94,26 +99,26 @@ fn refuse_idleness(state: &RunState, choice: &StageChoice) -> Result<()> {
 }
 
 fn preflight(
-    brief: &Brief,
+    options: &SessionOptions,
     bundle: &Bundle,
     earlier: Option<&RunState>,
     launcher: &mut Launcher,
-) -> Attempt<Preflight> {
-    let (request, drop_os_cache) = (&brief.request, brief.settings.drop_os_cache);
+) -> StageResult<Preflight> {
+    let (request, drop_os_cache) = (&options.request, options.settings.drop_os_cache);
     let suite = suite::parse(request)?;
-    let baseline = baseline(brief, suite.baseline.as_deref(), earlier)?;
+    let baseline = baseline(options, suite.baseline.as_deref(), earlier)?;
     let environment = survey();
-    let given = Circumstances { request, environment: &environment, bundle, drop_os_cache, earlier, redo: brief.redo };
+    let given = PlanInputs { request, environment: &environment, bundle, drop_os_cache, earlier, redo: options.redo };
     let mut blueprint = Blueprint::draw(suite, &given, launcher)?;
-    let choice = StageChoice::new(&brief.stages, &blueprint.plan)?;
+    let choice = StageChoice::new(&options.stages, &blueprint.plan)?;
     let mut opening = Box::new(Opening {
         format: FORMAT.to_owned(),
         engine_version: env!("CARGO_PKG_VERSION").to_owned(),
         time: timestamp(),
-        bundle: brief.bundle.clone(),
+        bundle: options.bundle.clone(),
         request: with_settled_vars(request, &blueprint.plan),
-        settings: brief.settings.clone(),
-        selection: selection(brief, blueprint.suite.default_profile.as_ref(), &blueprint.plan, earlier)?,
+        settings: options.settings.clone(),
+        selection: selection(options, blueprint.suite.default_profile.as_ref(), &blueprint.plan, earlier)?,
         environment,
         plan: blueprint.plan.clone(),
         baseline,
@@ -123,7 +128,7 @@ fn preflight(
     if earlier.is_none() && !choice.is_preflight_only() {
         refuse_idleness(&state, &choice)?;
     }
-    if brief.settings.max_slowdown.is_some() {
+    if options.settings.max_slowdown.is_some() {
         let fewest = fewest_rounds(state.slowdown_alpha());
         if state.included_groups().any(|group| state.wanted_rounds(group) < fewest) {
             blueprint
@@ -161,9 +166,9 @@ fn register(bundle: &Bundle, warnings: &mut Vec<String>) -> Option<Vault> {
 }
 
 /// The state in which a session would begin, with the stages that its flags leave out skipped. It writes nothing.
-pub fn rehearse(brief: &Brief, bundle: &Bundle, earlier: Option<RunState>) -> Attempt<RunState> {
+pub fn rehearse(options: &SessionOptions, bundle: &Bundle, earlier: Option<RunState>) -> StageResult<RunState> {
     let mut launcher = Launcher::default();
-    let Preflight { mut opening, choice, blueprint } = preflight(brief, bundle, earlier.as_ref(), &mut launcher)?;
+    let Preflight { mut opening, choice, blueprint } = preflight(options, bundle, earlier.as_ref(), &mut launcher)?;
     let paths = subjects(&blueprint).filter(|(_, subject)| matches!(subject, Subject::Path(_)));
     opening.plan.warnings.extend(unseen_warnings(&Fingerprint::take(paths, &mut launcher, &mut |_| true)?));
     let mut events = vec![first_event(opening, earlier.is_some())];
@@ -198,28 +203,33 @@ fn set_aside(bundle: &Bundle) -> std::io::Result<()> {
 
 impl Session {
     /// An error here is a refusal: this session has changed nothing.
-    pub fn open(mut claim: Claim, brief: Brief, controls: Arc<Controls>, publisher: Publisher) -> Attempt<Self> {
+    pub fn open(
+        mut claim: Claim,
+        options: SessionOptions,
+        controls: Arc<Controls>,
+        publisher: Publisher,
+    ) -> StageResult<Self> {
         let (bundle, is_new) = (claim.bundle.clone(), claim.locks.len() == 1);
         let mut launcher = Launcher::with(controls.interrupter());
         let locks = vec![StoredPath::of(user_state::machine_lock_stem()?)];
         launcher.guard(Guard { locks, bundle: None, vault: None })?;
         let mut notes = Vec::new();
         if !is_new {
-            if let Some(earlier) = claim.earlier.as_ref().filter(|_| !claim.force && !brief.same_host) {
+            if let Some(earlier) = claim.earlier.as_ref().filter(|_| !claim.force && !options.same_host) {
                 recovery::refuse_other_host(&earlier.environment.host_name)?;
             }
-            notes = recovery::restore_before_resuming(&bundle, brief.same_host, &mut launcher)?;
+            notes = recovery::restore_before_resuming(&bundle, options.same_host, &mut launcher)?;
         }
         let earlier = claim.earlier.take().filter(|_| !claim.force);
         let Preflight { mut blueprint, choice, mut opening } =
-            preflight(&brief, &bundle, earlier.as_ref(), &mut launcher)?;
-        if (brief.preflight_only || choice.is_preflight_only())
+            preflight(&options, &bundle, earlier.as_ref(), &mut launcher)?;
+        if (options.preflight_only || choice.is_preflight_only())
             && earlier.as_ref().is_some_and(|earlier| earlier.groups.iter().any(|group| group.started_at.is_some()))
         {
             let advice =
                 "Look with --dry-run, probe again and go on with `benchgate resume --redo`, or choose a new --bundle.";
             return Err(
-                anyhow!("{} holds a run, whose outcome a preflight would replace. {advice}", brief.bundle).into()
+                anyhow!("{} holds a run, whose outcome a preflight would replace. {advice}", options.bundle).into()
             );
         }
         // A change that an earlier session left is still that run's change.
@@ -259,7 +269,7 @@ impl Session {
         report::write_provenance(&recorder.state, bundle.root())?;
         let state = &recorder.state;
         let memory = Memory {
-            auto: brief.settings.auto,
+            auto: options.settings.auto,
             to_retry: state.included_groups().filter(|group| state.has_error(*group)).collect(),
             withdrawal_point: resumes.then_some(claim.journal_length),
             starts_at_fingerprint: (!was_left_changed).then_some(launcher.starts),
@@ -267,7 +277,7 @@ impl Session {
         };
         let mut session = Self {
             bundle,
-            brief,
+            options,
             choice,
             blueprint,
             controls,

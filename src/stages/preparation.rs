@@ -4,9 +4,9 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, anyhow};
 
+use super::error::{CellError, Mismatch, StageResult, caught, timeout_of};
 use super::planning::binary_key;
 use super::session::Session;
-use super::trouble::{Attempt, Fault, Mismatch, caught, timeout_of};
 use crate::bundle::TOOLS;
 use crate::host::undo::Action;
 use crate::host::{create_private_folder, download};
@@ -34,7 +34,7 @@ impl Session {
             Decision::Skip => Some(false),
             Decision::Back | Decision::Abort => None,
         });
-        self.brief.keep_tools.then_some(true).or_else(|| kept.next_back())
+        self.options.keep_tools.then_some(true).or_else(|| kept.next_back())
     }
 
     pub(super) fn must_ask_about_tools(&self) -> bool {
@@ -43,7 +43,7 @@ impl Session {
     }
 
     /// Does what is not done yet. A tool that cannot be had fails only its own cells.
-    pub(super) fn prepare(&mut self) -> Attempt {
+    pub(super) fn prepare(&mut self) -> StageResult {
         if !self.memory.has_workspace {
             self.make_workspace()?;
             self.memory.has_workspace = true;
@@ -59,7 +59,7 @@ impl Session {
     }
 
     /// For a bundle with nothing left to measure: its results must not pass for those of a source that has changed.
-    pub(super) fn check_builds(&mut self) -> Attempt {
+    pub(super) fn check_builds(&mut self) -> StageResult {
         let is_built =
             |tool: &ToolId| !self.blueprint.suite.tools[*tool].build.is_empty() && self.state().has_rounds_of(*tool);
         let built = Vec::from_iter(self.awaited_tools().into_iter().filter(is_built));
@@ -84,17 +84,17 @@ impl Session {
         )
     }
 
-    fn obtain(&mut self, id: ToolId, tool: &Tool) -> Attempt<Option<PathBuf>> {
+    fn obtain(&mut self, id: ToolId, tool: &Tool) -> StageResult<Option<PathBuf>> {
         if let Some(pin) = tool.download.as_ref().filter(|_| tool.build.is_empty()) {
             return self.download(&tool.id, pin).map(Some);
         }
         for step in &tool.build {
             self.perform("build", &self.blueprint.tool_command(step, id, None), timeout_of(step))?;
         }
-        self.blueprint.search(tool).map_err(|why| Fault::error(format!("after its build, {why}")).into())
+        self.blueprint.search(tool).map_err(|why| CellError::error(format!("after its build, {why}")).into())
     }
 
-    fn download(&mut self, id: &str, pin: &Download) -> Attempt<PathBuf> {
+    fn download(&mut self, id: &str, pin: &Download) -> StageResult<PathBuf> {
         let shelf = self.bundle.path(TOOLS);
         let folder = download::folder_in(&shelf, id, pin);
         if self.keeps_tools() != Some(true) {
@@ -107,10 +107,10 @@ impl Session {
             |received, total| recorder.emit(Event::Downloading { received, total }).is_ok() && controls.check().is_ok();
         let installed = download::install(id, pin, None, &folder, &mut progress);
         self.controls.check()?;
-        installed.map_err(|error| Fault::error(format!("{error:#}")).into())
+        installed.map_err(|error| CellError::error(format!("{error:#}")).into())
     }
 
-    fn adopt(&mut self, tool: ToolId, path: Option<PathBuf>) -> Attempt {
+    fn adopt(&mut self, tool: ToolId, path: Option<PathBuf>) -> StageResult {
         let former = self.blueprint.plan.tools[tool].sha256.clone();
         self.blueprint.adopt(tool, path, &mut self.launcher)?;
         let (state, plan) = (&self.recorder.state, &mut self.blueprint.plan);

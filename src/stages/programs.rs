@@ -1,9 +1,9 @@
 //! Watches the programs of a cell, so that every round of a verdict is of the programs whose hashes it gives.
 
+use super::error::{CellError, StageResult};
 use super::planning::{Program, changed_program, programs_of};
 use super::run::Contestant;
 use super::session::{During, Session};
-use super::trouble::{Attempt, Fault};
 use crate::model::event::{CheckResult, Event};
 use crate::model::os_text::path_of;
 use crate::model::plan::CellId;
@@ -12,19 +12,20 @@ const UNCHANGED: &str = "program unchanged";
 
 impl Session {
     /// A setup may make a program, so only now can it be hashed.
-    pub(super) fn hash_after_setup(&mut self, cell: CellId) -> Attempt {
+    pub(super) fn hash_after_setup(&mut self, cell: CellId) -> StageResult {
         // Read now, and not after a hook has emptied the cache for a cold run.
         programs_of(&self.blueprint.first_command(cell), &mut self.hashes);
-        let hash = self.blueprint.hash_program(cell, self.state()).map_err(|error| Fault::error(error.to_string()))?;
+        let hash =
+            self.blueprint.hash_program(cell, self.state()).map_err(|error| CellError::error(error.to_string()))?;
         Ok(hash.map_or(Ok(()), |sha256| self.emit(Event::Hashed { cell, sha256 }))?)
     }
 
     /// Just before a cell's first timed run, as its hooks may put the programs in place.
-    pub(super) fn note_programs(&mut self, cell: CellId) -> Attempt<Vec<Program>> {
+    pub(super) fn note_programs(&mut self, cell: CellId) -> StageResult<Vec<Program>> {
         let programs = programs_of(&self.blueprint.first_command(cell), &mut self.hashes);
         if let Err(error) = changed_program(&programs, cell, self.state()) {
             // The earlier rounds are sound, and count again once the program is back.
-            let fault = Fault::error(error.to_string());
+            let fault = CellError::error(error.to_string());
             self.fail(cell, During::Setup, fault.clone())?;
             return Err(fault.into());
         }
@@ -49,7 +50,7 @@ impl Session {
     }
 
     /// Withholds the verdict if one of them is now another.
-    pub(super) fn check_programs(&mut self, contestant: &Contestant) -> Attempt {
+    pub(super) fn check_programs(&mut self, contestant: &Contestant) -> StageResult {
         let mut differs = |program: &&Program| self.hashes.of(&program.path).is_some_and(|now| now != program.sha256);
         match contestant.programs.iter().flatten().find(&mut differs) {
             Some(program) => self.note_change(contestant.cell, &program.name),
@@ -57,7 +58,7 @@ impl Session {
         }
     }
 
-    fn note_change(&mut self, cell: CellId, name: &str) -> Attempt {
+    fn note_change(&mut self, cell: CellId, name: &str) -> StageResult {
         let detail = format!("{name} changed during the run. Leave it alone, and start over with --force");
         self.note_check(CheckResult { cell, name: UNCHANGED.to_owned(), passed: false, detail })
     }

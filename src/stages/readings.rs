@@ -7,9 +7,9 @@ use anyhow::Context;
 use indexmap::IndexMap;
 use serde_json::json;
 
+use super::error::{CellError, KEPT_LINES, OnAbort, StageError, StageResult, caught, run_step, timeout_of};
 use super::run::Contestant;
 use super::session::Session;
-use super::trouble::{Attempt, Fault, KEPT_LINES, OnAbort, Trouble, caught, run_step, timeout_of};
 use crate::model::event::{CheckResult, Event};
 use crate::model::formula::Scope;
 use crate::model::plan::{CellId, ROWS, STANDARD_METRICS};
@@ -60,9 +60,9 @@ fn metered<T>(
     path: &Path,
     interrupter: &Interrupter,
     read: fn(&Path, &Interrupter) -> io::Result<T>,
-) -> Attempt<T> {
+) -> StageResult<T> {
     read(path, interrupter)
-        .map_err(|error| Fault::error(format!("the {meter} meter cannot read {}: {error}", path.display())).into())
+        .map_err(|error| CellError::error(format!("the {meter} meter cannot read {}: {error}", path.display())).into())
 }
 
 fn is_read_before(metric: &Metric) -> bool {
@@ -79,7 +79,7 @@ impl Session {
         self.blueprint.path(meter?, &contestant.values)
     }
 
-    pub(super) fn read_before(&mut self, contestant: &Contestant) -> Attempt<Readings> {
+    pub(super) fn read_before(&mut self, contestant: &Contestant) -> StageResult<Readings> {
         let (mut readings, settings) = (Readings::default(), contestant.settings());
         for metric in self.metrics_of(contestant) {
             if let MetricSource::Command { step, extractor, before_run: true } = &metric.source {
@@ -105,7 +105,7 @@ impl Session {
         ran: &Ran,
         readings: &mut Readings,
         round: u32,
-    ) -> Attempt {
+    ) -> StageResult {
         self.read_meters(contestant, ran, readings)?;
         let (cell, source) = (contestant.cell, &contestant.source);
         for metric in self.metrics_of(contestant).into_iter().filter(|metric| !is_read_before(metric)) {
@@ -117,7 +117,7 @@ impl Session {
                 }
             };
             self.keep_metric(cell, metric, found, readings).map_err(|trouble| match trouble {
-                Trouble::Fault(fault) => Fault { stderr: ran.outcome.last_words(KEPT_LINES), ..fault }.into(),
+                StageError::Cell(fault) => CellError { stderr: ran.outcome.last_words(KEPT_LINES), ..fault }.into(),
                 other => other,
             })?;
         }
@@ -131,7 +131,7 @@ impl Session {
         Ok(())
     }
 
-    fn read_meters(&self, contestant: &Contestant, ran: &Ran, readings: &mut Readings) -> Attempt {
+    fn read_meters(&self, contestant: &Contestant, ran: &Ran, readings: &mut Readings) -> StageResult {
         let mut keep = |name: &str, value: f64| readings.metrics.insert(name.to_owned(), value);
         if let Some((path, before)) = &readings.volume {
             let after = metered("volume", path, &ran.interrupter, read_volume)?;
@@ -163,7 +163,7 @@ impl Session {
         contestant: &Contestant,
         step: &Step,
         extractor: &Extractor,
-    ) -> Attempt<Result<String, String>> {
+    ) -> StageResult<Result<String, String>> {
         let command = self.blueprint.run_command(&step.command, contestant.settings(), &contestant.values);
         let outcome = caught(run_step(&mut self.launcher, "its probe", &command, timeout_of(step), OnAbort::Stop))?;
         Ok(outcome
@@ -177,7 +177,7 @@ impl Session {
         metric: &Metric,
         found: Result<String, String>,
         readings: &mut Readings,
-    ) -> Attempt {
+    ) -> StageResult {
         let number = match found {
             Ok(text) if metric.text => {
                 let value = clip(&without_identifiers(text.trim()), 200);
@@ -191,7 +191,7 @@ impl Session {
         match number {
             Ok(number) => drop(readings.metrics.insert(metric.name.clone(), number)),
             Err(_) if metric.optional => {}
-            Err(why) => return Err(Fault::error(format!("the metric {} is missing: {why}", metric.name)).into()),
+            Err(why) => return Err(CellError::error(format!("the metric {} is missing: {why}", metric.name)).into()),
         }
         Ok(())
     }
@@ -213,12 +213,18 @@ impl Session {
     }
 
     /// Whether the check passes, and what it saw.
-    fn test(&mut self, contestant: &Contestant, check: &Check, ran: &Ran, scope: &Scope) -> Attempt<(bool, String)> {
-        let broken = |why: String| Fault::error(format!("the check \"{}\" cannot be judged: {why}", check.name));
+    fn test(
+        &mut self,
+        contestant: &Contestant,
+        check: &Check,
+        ran: &Ran,
+        scope: &Scope,
+    ) -> StageResult<(bool, String)> {
+        let broken = |why: String| CellError::error(format!("the check \"{}\" cannot be judged: {why}", check.name));
         if let Some((condition, reason)) = &check.judge_if
             && !condition.holds(scope).map_err(broken)?
         {
-            return Err(Fault::unsupported(format!("{reason}: {}", condition.explain(scope))).into());
+            return Err(CellError::unsupported(format!("{reason}: {}", condition.explain(scope))).into());
         }
         match &check.test {
             CheckTest::Assert(formula) => Ok((formula.holds(scope).map_err(broken)?, formula.explain(scope))),
@@ -239,7 +245,7 @@ impl Session {
     }
 
     /// Records a check's first result, and its first failure.
-    pub(super) fn note_check(&mut self, result: CheckResult) -> Attempt {
+    pub(super) fn note_check(&mut self, result: CheckResult) -> StageResult {
         let known = self.state().cells[result.cell].checks.iter().find(|check| check.name == result.name);
         let is_news = known.is_none_or(|known| known.passed && !result.passed);
         if is_news && !result.passed {

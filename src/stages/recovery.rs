@@ -39,12 +39,12 @@ pub struct Restoration {
 }
 
 /// Who follows an undo: it is told of each entry, and of the work on files.
-pub(super) trait Audience {
+pub(super) trait UndoObserver {
     fn undoing(&mut self, _what: &str) {}
     fn progress(&mut self, progress: Progress);
 }
 
-impl Audience for Observer<'_> {
+impl UndoObserver for Observer<'_> {
     fn progress(&mut self, progress: Progress) {
         self(progress);
     }
@@ -71,15 +71,15 @@ pub(super) fn undo_all(
     list: &mut UndoList,
     timing: Timing,
     launcher: &mut Launcher,
-    audience: &mut impl Audience,
+    follower: &mut impl UndoObserver,
 ) -> Vec<String> {
     let _ = std::fs::remove_file(bundle.path(LOGS).join(RESERVE.0));
     let survivors = list.end_survivors().err().map(|error| format!("could not end the run's processes: {error:#}"));
     let mut problems = Vec::from_iter(survivors);
     for entry in list.entries().to_vec().into_iter().rev() {
-        audience.undoing(&entry.what);
+        follower.undoing(&entry.what);
         let mut observer = |progress| {
-            audience.progress(progress);
+            follower.progress(progress);
             true
         };
         problems.extend(list.undo(entry.number, timing, launcher, &mut observer).err().map(|failure| failure.why));

@@ -4,10 +4,10 @@ use std::num::NonZeroU64;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use super::error::{CellError, KEPT_LINES, OnAbort, StageError, StageResult, run_step, timeout_of};
 use super::planning::{Blueprint, Program, Source};
 use super::readings::{Ran, Readings};
 use super::session::Session;
-use super::trouble::{Attempt, Fault, KEPT_LINES, OnAbort, Trouble, run_step, timeout_of};
 use crate::model::command::{Command, CommandTemplate};
 use crate::model::event::{Event, Extra, FailureKind, Sample};
 use crate::model::os_text::{StoredPath, text_of};
@@ -111,7 +111,7 @@ fn name_of(round: u32) -> String {
 
 impl Session {
     /// Round 0 is untimed. `listing` is where to keep the output.
-    pub(super) fn run_once(&mut self, contestant: &mut Contestant, round: u32, listing: Option<&Path>) -> Attempt {
+    pub(super) fn run_once(&mut self, contestant: &mut Contestant, round: u32, listing: Option<&Path>) -> StageResult {
         self.controls.check()?;
         contestant.values.set(Placeholder::Round, round);
         let (cell, suite) = (contestant.cell, contestant.suite);
@@ -123,7 +123,7 @@ impl Session {
         ran.and(self.stop_service(tool))
     }
 
-    fn run_with_hooks(&mut self, contestant: &mut Contestant, round: u32, listing: Option<&Path>) -> Attempt {
+    fn run_with_hooks(&mut self, contestant: &mut Contestant, round: u32, listing: Option<&Path>) -> StageResult {
         self.emit(Event::Running { cell: contestant.cell, round })?;
         let prepared =
             contestant.before.iter().try_for_each(|(role, step)| self.run_hook(contestant, role, step, OnAbort::Stop));
@@ -136,14 +136,14 @@ impl Session {
         result
     }
 
-    fn run_hook(&mut self, contestant: &Contestant, role: &str, step: &Step, on_abort: OnAbort) -> Attempt {
+    fn run_hook(&mut self, contestant: &Contestant, role: &str, step: &Step, on_abort: OnAbort) -> StageResult {
         let commands = contestant.step_commands(&self.blueprint, step);
         commands
             .iter()
             .try_for_each(|command| run_step(&mut self.launcher, role, command, timeout_of(step), on_abort).map(drop))
     }
 
-    fn run_command(&mut self, contestant: &mut Contestant, round: u32, listing: Option<&Path>) -> Attempt {
+    fn run_command(&mut self, contestant: &mut Contestant, round: u32, listing: Option<&Path>) -> StageResult {
         let (cell, settings) = (contestant.cell, contestant.settings());
         let output_file = settings.output_file.as_ref().and_then(|path| self.blueprint.path(path, &contestant.values));
         let is_read = listing.is_some() || contestant.reads_stdout;
@@ -184,7 +184,8 @@ impl Session {
             self.flag(cell, LEFT_PROCESSES)?;
         }
         if let Some((written, listing)) = output_file.zip(listing) {
-            let unread = |error| Fault::error(format!("its output file {} cannot be read: {error}", written.display()));
+            let unread =
+                |error| CellError::error(format!("its output file {} cannot be read: {error}", written.display()));
             if settings.output_optional == Some(true) && !written.try_exists().map_err(unread)? {
                 std::fs::write(listing, "").map_err(unread)?;
             } else {
@@ -240,12 +241,12 @@ impl Session {
 }
 
 /// Whether the run counts. If it does, gives an accepted exit code other than 0.
-fn judge(ran: &Ran, settings: &RunSettings, round: u32) -> Attempt<Option<i32>> {
+fn judge(ran: &Ran, settings: &RunSettings, round: u32) -> StageResult<Option<i32>> {
     let outcome = &ran.outcome;
     if outcome.was_cancelled() {
-        return Err(Trouble::Interrupted);
+        return Err(StageError::Interrupted);
     }
-    let fault = |kind, reason| Err(Fault { kind, reason, stderr: outcome.last_words(KEPT_LINES) }.into());
+    let fault = |kind, reason| Err(CellError { kind, reason, stderr: outcome.last_words(KEPT_LINES) }.into());
     for (symptom, kind) in
         [(&settings.unsupported_when, FailureKind::Unsupported), (&settings.fail_when, FailureKind::Error)]
     {
@@ -266,7 +267,7 @@ fn judge(ran: &Ran, settings: &RunSettings, round: u32) -> Attempt<Option<i32>> 
     };
     let described = |end: &End| end.describe(settings.timeout.unwrap_or(RUN_TIMEOUT));
     match outcome.ends.iter().find(|end| !is_accepted(end)) {
-        None => Ok(outcome.trouble().and_then(|end| if let End::Exited(code) = end { Some(*code) } else { None })),
+        None => Ok(outcome.failed_end().and_then(|end| if let End::Exited(code) = end { Some(*code) } else { None })),
         Some(end @ End::TimedOut) => fault(FailureKind::TimedOut, format!("{} {}", name_of(round), described(end))),
         Some(end) => {
             let said = Some(outcome.last_words(1)).filter(|said| !said.is_empty()).map(|said| format!(": {said}"));

@@ -3,9 +3,9 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
-use super::planning::{Placed, SharedStep};
+use super::error::{CellError, StageError, StageResult, caught};
+use super::planning::{PlacedResource, SharedStep};
 use super::session::{During, Session};
-use super::trouble::{Attempt, Fault, Trouble, caught};
 use crate::host::fingerprint::{Subject, TimedCommand};
 use crate::host::snapshot::Unsaved;
 use crate::host::undo::Action;
@@ -20,7 +20,7 @@ pub struct Scope {
     /// Whether its resources are put back when it closes, and not only at teardown.
     isolated: bool,
     cells: Vec<CellId>,
-    pub faults: HashMap<CellId, Fault>,
+    pub faults: HashMap<CellId, CellError>,
     /// The cells that each cleanup entry serves.
     cleanups: HashMap<u32, Vec<CellId>>,
 }
@@ -39,7 +39,7 @@ impl Scope {
     }
 
     /// Lays a fault at the door of these cells, and passes on any other trouble.
-    pub fn blame(&mut self, cells: &[CellId], attempt: Attempt) -> Attempt {
+    pub fn blame(&mut self, cells: &[CellId], attempt: StageResult) -> StageResult {
         if let Err(fault) = caught(attempt)? {
             for cell in cells {
                 self.faults.entry(*cell).or_insert_with(|| fault.clone());
@@ -60,14 +60,14 @@ impl Session {
     }
 
     /// Saves a resource, unless what is saved of it already will do. `batch` is as for the undo list.
-    pub(super) fn save(&mut self, scope: &Scope, batch: u32, placed: &Placed) -> Attempt {
+    pub(super) fn save(&mut self, scope: &Scope, batch: u32, placed: &PlacedResource) -> StageResult {
         let since = if scope.isolated { scope.mark } else { 0 };
         if self.undo.entries().iter().any(|entry| entry.number >= since && entry.what == placed.name) {
             return Ok(());
         }
         self.controls.check()?;
         self.announce(format!("saving {}", placed.name))?;
-        let unsaved = |why: String| Fault::error(format!("the resource {} cannot be saved: {why}", placed.name));
+        let unsaved = |why: String| CellError::error(format!("the resource {} cannot be saved: {why}", placed.name));
         match &placed.subject {
             Subject::Path(path) => {
                 self.mend_bundle()?;
@@ -106,7 +106,7 @@ impl Session {
         owner: &str,
         hooks: [&[Step]; 2],
         settings: &RunSettings,
-    ) -> Attempt {
+    ) -> StageResult {
         let ([setup, cleanup], cells) = (hooks, scope.sound_cells());
         // Last first, so that they are undone in the order in which they are written.
         for SharedStep { command, timeout, cells } in
@@ -125,7 +125,7 @@ impl Session {
     }
 
     /// Stops the scope's services and runs its cleanups. What fails stays on the list for teardown.
-    pub(super) fn close_scope(&mut self, scope: Scope) -> Attempt {
+    pub(super) fn close_scope(&mut self, scope: Scope) -> StageResult {
         let is_due = |action: &Action| scope.isolated || action.is_command();
         let due = self.undo.entries().iter().filter(|entry| entry.number >= scope.mark && is_due(&entry.action));
         // A narrower scope has already tried its own cleanups.
@@ -134,7 +134,7 @@ impl Session {
         let mut closed = Ok(());
         for (number, what) in Vec::from_iter(due.rev().map(|entry| (entry.number, entry.what.clone()))) {
             self.announce(format!("undoing {what}"))?;
-            let undone = self.undo_now(number).map_err(Trouble::from);
+            let undone = self.undo_now(number).map_err(StageError::from);
             closed =
                 closed.and(caught(undone).and_then(|undone| undone.or_else(|fault| self.bear(&scope, number, fault))));
         }
@@ -142,13 +142,13 @@ impl Session {
     }
 
     /// What follows from an entry that could not be undone.
-    fn bear(&mut self, scope: &Scope, number: u32, fault: Fault) -> Attempt {
+    fn bear(&mut self, scope: &Scope, number: u32, fault: CellError) -> StageResult {
         // A quick comparison saves nothing, so its failed cleanup must not stand in the way of the next one.
-        if self.brief.gateless {
+        if self.options.gateless {
             self.undo.give_up(number)?;
         }
         let Some(cells) = scope.cleanups.get(&number) else {
-            self.memory.left_changed = Some(Fault::error(format!("an earlier stage {}", fault.reason)));
+            self.memory.left_changed = Some(CellError::error(format!("an earlier stage {}", fault.reason)));
             return Ok(());
         };
         cells.iter().try_for_each(|cell| self.fail(*cell, During::Runs, fault.clone()))

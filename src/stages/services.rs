@@ -5,9 +5,9 @@ use std::io::{Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
+use super::error::{CellError, KEPT_LINES, StageError, StageResult, caught, timeout_of};
 use super::scope::for_later;
 use super::session::Session;
-use super::trouble::{Attempt, Fault, KEPT_LINES, Trouble, caught, timeout_of};
 use crate::bundle::LOGS;
 use crate::host::undo::Action;
 use crate::model::command::Command;
@@ -26,7 +26,7 @@ const ANSWERED_EARLY: &str =
 pub struct Services {
     up: HashMap<ToolId, Started>,
     /// By start command, so that a server that does not come up is waited for only once in a stage.
-    failed: HashMap<Command, Fault>,
+    failed: HashMap<Command, CellError>,
 }
 
 struct Started {
@@ -46,7 +46,7 @@ fn tail_of(log: &Path) -> std::io::Result<String> {
 
 impl Session {
     /// Has the service of the cell's tool up, on the cell's target.
-    pub(super) fn start_service(&mut self, cell: CellId, service: &Service) -> Attempt {
+    pub(super) fn start_service(&mut self, cell: CellId, service: &Service) -> StageResult {
         let tool = self.blueprint.plan.cells[cell].tool;
         let command = self.service_command(&service.start, cell);
         if let Some(fault) = self.services.failed.get(&command) {
@@ -67,20 +67,21 @@ impl Session {
     }
 
     /// Fails if the tool's server has died, since its client may have gone on without it.
-    pub(super) fn check_service(&mut self, tool: ToolId) -> Attempt {
+    pub(super) fn check_service(&mut self, tool: ToolId) -> StageResult {
         let Some(slot) = self.services.up.get(&tool).map(|started| started.slot) else { return Ok(()) };
         // A server that goes into the background exits with 0.
         let Some(end) = self.launcher.service_end(slot)?.filter(|end| *end != End::Exited(0)) else { return Ok(()) };
         let stderr = tail_of(&self.service_log(tool)).unwrap_or_default();
         self.stop_service(tool)?;
-        Err(Fault { stderr, ..Fault::error(format!("its service died ({})", end.describe(Duration::ZERO))) }.into())
+        Err(CellError { stderr, ..CellError::error(format!("its service died ({})", end.describe(Duration::ZERO))) }
+            .into())
     }
 
     fn service_log(&self, tool: ToolId) -> PathBuf {
         self.bundle.path(LOGS).join(format!("service-{}.log", file_stem(&self.blueprint.plan.tools[tool].id)))
     }
 
-    pub(super) fn stop_service(&mut self, tool: ToolId) -> Attempt {
+    pub(super) fn stop_service(&mut self, tool: ToolId) -> StageResult {
         for number in self.services.up.remove(&tool).into_iter().flat_map(|started| started.entries).rev() {
             self.undo_now(number)?;
         }
@@ -93,24 +94,26 @@ impl Session {
     }
 
     /// The inner error is what `ready` said last.
-    fn readiness(&mut self, service: &Service, cell: CellId) -> Attempt<Result<(), String>> {
+    fn readiness(&mut self, service: &Service, cell: CellId) -> StageResult<Result<(), String>> {
         let Some(step) = &service.ready else { return Ok(Err(String::new())) };
         let command = self.service_command(step, cell);
         let outcome = self.launcher.run_step(&command, step.timeout.unwrap_or(service.timeout), true)?;
         if outcome.was_cancelled() {
-            return Err(Trouble::Interrupted);
+            return Err(StageError::Interrupted);
         }
-        Ok(outcome.trouble().map_or(Ok(()), |_| Err(outcome.last_words(1))))
+        Ok(outcome.failed_end().map_or(Ok(()), |_| Err(outcome.last_words(1))))
     }
 
-    fn launch(&mut self, cell: CellId, service: &Service, command: Command) -> Attempt {
+    fn launch(&mut self, cell: CellId, service: &Service, command: Command) -> StageResult {
         let (tool, id) = (self.blueprint.plan.cells[cell].tool, self.blueprint.plan.tool_of(cell).id.clone());
         for step in &service.setup {
             self.perform("service setup", &self.service_command(step, cell), timeout_of(step))?;
         }
         let is_free = |slot: &usize| self.services.up.values().all(|started| started.slot != *slot);
-        let slot =
-            SERVICE_SLOTS.into_iter().find(is_free).ok_or_else(|| Fault::error("too many services are up at once"))?;
+        let slot = SERVICE_SLOTS
+            .into_iter()
+            .find(is_free)
+            .ok_or_else(|| CellError::error("too many services are up at once"))?;
         // A server that answers now is somebody else's, and `stop` would end it.
         let answered_early = self.readiness(service, cell)?.is_ok();
         let timed = |step: &Step, timeout| for_later(self.service_command(step, cell), timeout);
@@ -129,11 +132,11 @@ impl Session {
         self.mend_bundle()?;
         let log = self.service_log(tool);
         let started = self.launcher.start_service(slot, &command, &log)?;
-        started.map_err(|why| Fault::error(format!("its service did not start: {why}")))?;
+        started.map_err(|why| CellError::error(format!("its service did not start: {why}")))?;
         if let Err(fault) = caught(self.wait_for(service, cell, slot, answered_early))? {
             let stderr = tail_of(&log).unwrap_or_default();
             let said = stderr.lines().next_back().map(|line| format!(": {line}")).unwrap_or_default();
-            return Err(Fault { stderr, ..Fault::error(fault.reason + &said) }.into());
+            return Err(CellError { stderr, ..CellError::error(fault.reason + &said) }.into());
         }
         if answered_early {
             let number = self.undo.push(what, full_stop)?;
@@ -142,13 +145,13 @@ impl Session {
         Ok(())
     }
 
-    fn wait_for(&mut self, service: &Service, cell: CellId, slot: usize, answered_early: bool) -> Attempt {
+    fn wait_for(&mut self, service: &Service, cell: CellId, slot: usize, answered_early: bool) -> StageResult {
         let (began, can_tell) = (Instant::now(), service.ready.is_some() && !answered_early);
         loop {
             let readiness = if can_tell { self.readiness(service, cell)? } else { Err(String::new()) };
             match self.launcher.service_end(slot)? {
                 Some(end) if end != End::Exited(0) => {
-                    return Err(Fault::error(format!(
+                    return Err(CellError::error(format!(
                         "its service failed to start ({})",
                         end.describe(service.timeout)
                     ))
@@ -160,7 +163,7 @@ impl Session {
                 _ if can_tell && began.elapsed() > service.timeout => {
                     let limit = humantime::format_duration(service.timeout);
                     let said = readiness.err().filter(|said| !said.is_empty()).map(|said| format!(" ({said})"));
-                    return Err(Fault::error(format!(
+                    return Err(CellError::error(format!(
                         "its service was not ready in {limit}{}",
                         said.unwrap_or_default()
                     ))

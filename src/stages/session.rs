@@ -7,18 +7,18 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 
-use super::brief::{Brief, StageChoice};
 use super::controls::Controls;
+use super::error::{CellError, OnAbort, StageResult, run_step};
+use super::options::{SessionOptions, StageChoice};
 use super::planning::Blueprint;
 use super::recorder::Recorder;
 use super::services::Services;
-use super::trouble::{Attempt, Fault, OnAbort, run_step};
 use crate::bundle::Bundle;
 use crate::bundle::lock::Lock;
 use crate::host::digest::Hashes;
 use crate::host::undo::{NotUndone, Timing, UndoList};
 use crate::model::command::Command;
-use crate::model::event::{Event, Failure};
+use crate::model::event::{CellFailure, Event};
 use crate::model::findings::Exit;
 use crate::model::plan::{CellId, GroupId, StageId, ToolId};
 use crate::model::state::RunState;
@@ -29,7 +29,7 @@ const SHUTDOWN_LAG: Duration = Duration::from_millis(200);
 
 pub struct Session {
     pub(super) bundle: Bundle,
-    pub(super) brief: Brief,
+    pub(super) options: SessionOptions,
     pub(super) choice: StageChoice,
     pub(super) blueprint: Blueprint,
     pub(super) controls: Arc<Controls>,
@@ -50,12 +50,12 @@ pub struct Memory {
     pub auto: bool,
     pub has_workspace: bool,
     /// Tools whose build or download failed.
-    pub broken_tools: HashMap<ToolId, Fault>,
+    pub broken_tools: HashMap<ToolId, CellError>,
     pub stages_met: HashSet<StageId>,
     /// The stages whose setups the host now shows, with the faults that those left.
-    pub stages_set_up: BTreeMap<StageId, HashMap<CellId, Fault>>,
+    pub stages_set_up: BTreeMap<StageId, HashMap<CellId, CellError>>,
     /// An isolated stage could not be undone, so the later ones would not find the host as they expect it.
-    pub left_changed: Option<Fault>,
+    pub left_changed: Option<CellError>,
     /// Groups that had an error when the session began, and get another attempt.
     pub to_retry: HashSet<GroupId>,
     /// The length of the journal before this session, for as long as the session could still be taken back.
@@ -96,7 +96,7 @@ impl Session {
     }
 
     /// Runs an untimed command that the operator should see.
-    pub(super) fn perform(&mut self, role: &str, command: &Command, timeout: Duration) -> Attempt {
+    pub(super) fn perform(&mut self, role: &str, command: &Command, timeout: Duration) -> StageResult {
         self.controls.check()?;
         self.announce(format!("{role}: {}", command.display()))?;
         run_step(&mut self.launcher, role, command, timeout, OnAbort::Stop).map(drop)
@@ -112,7 +112,7 @@ impl Session {
     }
 
     /// Fails if what went wrong for a cell may be due to a shutdown or a full disk. Only a tool's own fault costs rounds.
-    pub(super) fn rule_out_other_causes(&self, cell: CellId) -> Attempt {
+    pub(super) fn rule_out_other_causes(&self, cell: CellId) -> StageResult {
         let has_rounds =
             self.blueprint.plan.group_of(cell).cells.iter().any(|cell| self.state().cells[*cell].rounds() > 0);
         self.controls.sleep(if has_rounds { SHUTDOWN_LAG } else { Duration::ZERO })?;
@@ -127,14 +127,14 @@ impl Session {
     }
 
     /// Ends a cell. Its first fault is the one that counts.
-    pub(super) fn fail(&mut self, cell: CellId, during: During, fault: Fault) -> Attempt {
+    pub(super) fn fail(&mut self, cell: CellId, during: During, fault: CellError) -> StageResult {
         if self.state().cells[cell].failure.is_some() {
             return Ok(());
         }
         self.rule_out_other_causes(cell)?;
-        let Fault { kind, reason, stderr } = fault;
+        let CellError { kind, reason, stderr } = fault;
         let in_setup = during == During::Setup;
-        Ok(self.emit(Event::CellFailed(Box::new(Failure { cell, kind, reason, stderr, in_setup })))?)
+        Ok(self.emit(Event::CellFailed(Box::new(CellFailure { cell, kind, reason, stderr, in_setup })))?)
     }
 
     pub(super) fn flag(&mut self, cell: CellId, warning: &str) -> Result<()> {
@@ -145,7 +145,7 @@ impl Session {
     }
 
     /// Judges pending cells again, and records the plan if that changed it.
-    pub(super) fn settle(&mut self, stage: Option<StageId>) -> Attempt {
+    pub(super) fn settle(&mut self, stage: Option<StageId>) -> StageResult {
         self.blueprint.settle(stage, &mut self.launcher)?;
         Ok(self.record_plan()?)
     }

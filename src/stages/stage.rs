@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
+use super::error::{CellError, StageError, StageResult, timeout_of};
 use super::scope::Scope;
 use super::services::Services;
 use super::session::Session;
-use super::trouble::{Attempt, Fault, Trouble, timeout_of};
 use crate::model::event::{Decision, Event, Gate, StageEnd};
 use crate::model::plan::{Availability, CellId, StageId, TargetId};
 use crate::model::suite::Target;
@@ -15,14 +15,14 @@ pub const SKIPPED_BY_OPERATOR: &str = "skipped by the operator";
 
 impl Session {
     /// Runs a stage that was approved. `again` sets its results aside.
-    pub(super) fn run_stage(&mut self, stage: StageId, again: bool) -> Attempt<StageEnd> {
+    pub(super) fn run_stage(&mut self, stage: StageId, again: bool) -> StageResult<StageEnd> {
         self.controls.enter_stage(stage);
         self.memory.withdrawal_point = None;
         self.emit(Event::StageStarted { stage })?;
         let worked = self.work_through(stage, again);
         let end = match (worked, self.controls.leave_stage()) {
             (Ok(end), _) => end,
-            (Err(Trouble::Interrupted), wished) => wished.unwrap_or(StageEnd::Aborted),
+            (Err(StageError::Interrupted), wished) => wished.unwrap_or(StageEnd::Aborted),
             (Err(other), _) => return Err(other),
         };
         self.emit(Event::StageEnded { stage, end })?;
@@ -35,7 +35,7 @@ impl Session {
         Ok(end)
     }
 
-    fn work_through(&mut self, stage: StageId, again: bool) -> Attempt<StageEnd> {
+    fn work_through(&mut self, stage: StageId, again: bool) -> StageResult<StageEnd> {
         let needed = self.repeat_needed_setups(stage)?;
         let groups = Vec::from_iter(self.state().groups_in(stage).filter(|group| again || self.has_work(*group)));
         let cells = Vec::from_iter(groups.iter().flat_map(|group| self.state().planned_cells(*group)));
@@ -59,7 +59,7 @@ impl Session {
 
     /// Gives the stages that this one needs, with their setups in force and in order. Teardown undid those of an
     /// earlier session.
-    fn repeat_needed_setups(&mut self, stage: StageId) -> Attempt<BTreeSet<StageId>> {
+    fn repeat_needed_setups(&mut self, stage: StageId) -> StageResult<BTreeSet<StageId>> {
         let mut needed = BTreeSet::from_iter(self.blueprint.plan.stages[stage].needs.iter().copied());
         for later in (0..stage).rev() {
             if needed.contains(&later) {
@@ -85,7 +85,7 @@ impl Session {
     }
 
     /// A cell fails if the setup of a needed stage failed for the cells there that are most like it.
-    fn inherited_fault(&self, cell: CellId, needed: &BTreeSet<StageId>) -> Option<Fault> {
+    fn inherited_fault(&self, cell: CellId, needed: &BTreeSet<StageId>) -> Option<CellError> {
         let plan = &self.blueprint.plan;
         let likeness = |other: &CellId| {
             (
@@ -99,12 +99,12 @@ impl Session {
             let kin = cells.iter().filter(|other| likeness(other) == closest).map(|other| faults.get(other));
             let fault = kin.collect::<Option<Vec<_>>>()?.remove(0);
             let reason = format!("in the stage {}, which it needs, {}", plan.stages[*earlier].id, fault.reason);
-            Some(Fault { reason, ..fault.clone() })
+            Some(CellError { reason, ..fault.clone() })
         };
         self.memory.left_changed.clone().or_else(|| needed.iter().find_map(from_stage))
     }
 
-    fn set_up_stage(&mut self, id: StageId, scope: &mut Scope) -> Attempt {
+    fn set_up_stage(&mut self, id: StageId, scope: &mut Scope) -> StageResult {
         self.memory.stages_set_up.retain(|earlier, _| *earlier < id);
         self.run_setups(id, scope)?;
         // A setup for only the unfinished cells is not all that a later stage may need.
@@ -114,7 +114,7 @@ impl Session {
         Ok(())
     }
 
-    fn run_setups(&mut self, id: StageId, scope: &mut Scope) -> Attempt {
+    fn run_setups(&mut self, id: StageId, scope: &mut Scope) -> StageResult {
         let suite = self.blueprint.suite.clone();
         let stage = &suite.stages[id];
         for cell in scope.sound_cells() {
@@ -143,7 +143,7 @@ impl Session {
         self.set_up(scope, &stage.id, [&stage.setup, &stage.cleanup], &stage.settings)
     }
 
-    fn make_target(&mut self, scope: &Scope, target: TargetId, declared: &Target) -> Attempt {
+    fn make_target(&mut self, scope: &Scope, target: TargetId, declared: &Target) -> StageResult {
         let batch = self.undo.mark();
         for placed in self.blueprint.place(&declared.touches, &[target]) {
             self.save(scope, batch, &placed)?;
@@ -155,7 +155,7 @@ impl Session {
     }
 
     /// Leaves no cell pending. New sizes change the matrix, so the operator sees it again and may end the stage here.
-    fn settle_after_setup(&mut self, stage: StageId, scope: &mut Scope) -> Attempt<Option<StageEnd>> {
+    fn settle_after_setup(&mut self, stage: StageId, scope: &mut Scope) -> StageResult<Option<StageEnd>> {
         let lacked_sizes = self.blueprint.lacks_sizes();
         if lacked_sizes && !scope.sound_cells().is_empty() {
             self.blueprint.count_records(&mut self.launcher)?;
@@ -182,13 +182,13 @@ impl Session {
     }
 
     /// What keeps a cell from running that is still pending when nothing more will be learnt.
-    fn last_word_on(&self, cell: CellId) -> Option<Fault> {
+    fn last_word_on(&self, cell: CellId) -> Option<CellError> {
         let (blueprint, target) = (&self.blueprint, self.blueprint.plan.group_of(cell).target);
         if let Some(path) = blueprint.members_of(target).into_iter().find_map(|member| blueprint.missing_path(member)) {
-            return Some(Fault::error(format!("the target {path} does not exist, even after the setup")));
+            return Some(CellError::error(format!("the target {path} does not exist, even after the setup")));
         }
         let has_budget = blueprint.suite.tools[blueprint.plan.cells[cell].tool].budget.is_some();
         (has_budget && blueprint.plan.targets[target].records.is_none())
-            .then(|| Fault::unsupported("the size of the target is unknown, so it may not fit the tool's budget"))
+            .then(|| CellError::unsupported("the size of the target is unknown, so it may not fit the tool's budget"))
     }
 }

@@ -5,12 +5,12 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use anyhow::Result;
 
+use super::error::{Mismatch, StageError};
 use super::planning::pace_key;
 use super::preparation::SCRATCH_ENTRY;
 use super::recorder::Recorder;
-use super::recovery::{Audience, check_of, compare, undo_all, write_files};
+use super::recovery::{UndoObserver, check_of, compare, undo_all, write_files};
 use super::session::{Conclusion, Session};
-use super::trouble::{Mismatch, Trouble};
 use super::walk::Leaving;
 use crate::host::environment::timestamp;
 use crate::host::undo::Timing;
@@ -24,7 +24,7 @@ pub fn panic_words(panic: &(dyn Any + Send)) -> String {
     format!("benchgate panicked: {}", words.unwrap_or("no reason was given"))
 }
 
-impl Audience for Recorder {
+impl UndoObserver for Recorder {
     fn undoing(&mut self, what: &str) {
         // Every run has a scratch folder, so its end is no news.
         if what != SCRATCH_ENTRY {
@@ -40,16 +40,16 @@ impl Audience for Recorder {
 impl Session {
     /// Walks the stages and tears down. An error is a refusal, which has left the bundle's results as they were.
     pub fn run(mut self) -> Result<Conclusion> {
-        let preflight_only = self.brief.preflight_only || self.choice.is_preflight_only();
+        let preflight_only = self.options.preflight_only || self.choice.is_preflight_only();
         let walked =
             catch_unwind(AssertUnwindSafe(|| if preflight_only { Ok(Leaving::Finished) } else { self.walk() }));
         let went_home = matches!(walked, Ok(Ok(Leaving::WentHome)));
-        let is_refused = matches!(&walked, Ok(Err(Trouble::Own(error))) if error.is::<Mismatch>());
+        let is_refused = matches!(&walked, Ok(Err(StageError::Internal(error))) if error.is::<Mismatch>());
         let (cause, message) = match walked {
             _ if self.controls.has_view_failed() => (EndCause::Failed, Some("benchgate's screen failed".to_owned())),
             Ok(Ok(_)) if preflight_only => (EndCause::PreflightOnly, None),
             Ok(Ok(Leaving::Finished)) => (EndCause::Finished, None),
-            Ok(Ok(Leaving::WentHome) | Err(Trouble::Interrupted)) => (EndCause::Aborted, None),
+            Ok(Ok(Leaving::WentHome) | Err(StageError::Interrupted)) => (EndCause::Aborted, None),
             Ok(Err(trouble)) => (EndCause::Failed, Some(format!("{:#}", trouble.into_error()))),
             Err(panic) => (EndCause::Failed, Some(panic_words(&*panic))),
         };
@@ -129,7 +129,7 @@ impl Session {
         let pace = |cell| Some((pace_key(&state.plan, cell), state.pace(state.plan.cells[cell].group)?));
         let paces = std::collections::BTreeMap::from_iter(state.included_cells().filter_map(pace));
         // They only improve the estimates on later cards, and a quick comparison has no cards.
-        if !paces.is_empty() && !self.brief.gateless {
+        if !paces.is_empty() && !self.options.gateless {
             let _ = user_state::remember_paces(paces);
         }
     }

@@ -1,11 +1,11 @@
 //! The way from gate to gate. Nothing runs that a gate has not let through.
 
+use super::error::{StageError, StageResult};
 use super::session::Session;
 use super::stage::SKIPPED_BY_OPERATOR;
-use super::trouble::{Attempt, Trouble};
 use crate::model::event::{Decider, Decision, Event, Gate, StageEnd};
 use crate::model::plan::StageId;
-use crate::model::status::Standing;
+use crate::model::status::StageStatus;
 
 const LACKS_STAGE: &str = "it needs the stage";
 
@@ -26,9 +26,9 @@ pub enum Leaving {
 }
 
 impl Session {
-    pub(super) fn walk(&mut self) -> Attempt<Leaving> {
-        let mut place = if self.state().plan_approved && !self.brief.redo { Place::Stage(0) } else { Place::Plan };
-        if self.brief.checks_builds && !self.state().included_groups().any(|group| self.has_work(group)) {
+    pub(super) fn walk(&mut self) -> StageResult<Leaving> {
+        let mut place = if self.state().plan_approved && !self.options.redo { Place::Stage(0) } else { Place::Plan };
+        if self.options.checks_builds && !self.state().included_groups().any(|group| self.has_work(group)) {
             self.check_builds()?;
         }
         loop {
@@ -43,7 +43,7 @@ impl Session {
     }
 
     /// Opens a gate and waits for its answer. An abort is an interruption.
-    pub(super) fn ask(&mut self, gate: Gate) -> Attempt<Decision> {
+    pub(super) fn ask(&mut self, gate: Gate) -> StageResult<Decision> {
         self.controls.check()?;
         self.emit(Event::GateOpened { gate })?;
         let (decision, selection, by) = if self.memory.auto {
@@ -60,22 +60,22 @@ impl Session {
         }
         self.emit(Event::Decided { gate, decision, by })?;
         self.memory.auto |= decision == Decision::ProceedWithAll;
-        if decision == Decision::Abort { Err(Trouble::Interrupted) } else { Ok(decision) }
+        if decision == Decision::Abort { Err(StageError::Interrupted) } else { Ok(decision) }
     }
 
-    fn pass(&mut self, gate: Gate) -> Attempt<Decision> {
+    fn pass(&mut self, gate: Gate) -> StageResult<Decision> {
         // A quick comparison has no gates, unless the operator has stopped it to go back.
-        if self.brief.gateless && self.memory.auto {
+        if self.options.gateless && self.memory.auto {
             self.controls.check().map(|()| Decision::Proceed)
         } else {
             self.ask(gate)
         }
     }
 
-    fn visit_plan(&mut self) -> Attempt<Place> {
+    fn visit_plan(&mut self) -> StageResult<Place> {
         Ok(match self.pass(Gate::Plan)? {
             Decision::Proceed | Decision::ProceedWithAll => Place::Stage(0),
-            Decision::Back if self.brief.can_go_home => Place::End(Leaving::WentHome),
+            Decision::Back if self.options.can_go_home => Place::End(Leaving::WentHome),
             _ => Place::Plan,
         })
     }
@@ -92,16 +92,16 @@ impl Session {
         self.state().groups_in(stage).any(|group| self.has_work(group))
     }
 
-    fn approach(&mut self, stage: StageId) -> Attempt<Place> {
-        let (next, standing) = (Place::Stage(stage + 1), self.state().standing(stage));
+    fn approach(&mut self, stage: StageId) -> StageResult<Place> {
+        let (next, standing) = (Place::Stage(stage + 1), self.state().stage_status(stage));
         let is_met = self.memory.stages_met.contains(&stage);
         // A skip that only followed from another, or only put off more rounds, does not outlast its session.
         let was_derived =
             self.state().stages[stage].skip_reason.as_ref().is_some_and(|why| why.starts_with(LACKS_STAGE));
         let is_open = self.state().has_results(stage) || (was_derived && self.obstacle(stage).is_none());
         let was_skipped_earlier =
-            standing == Standing::Skipped && !is_met && !is_open && !self.choice.insists_on(stage);
-        if standing == Standing::Empty
+            standing == StageStatus::Skipped && !is_met && !is_open && !self.choice.insists_on(stage);
+        if standing == StageStatus::Empty
             || was_skipped_earlier
             || (!self.stage_has_work(stage) && (!is_met || self.memory.auto))
         {
@@ -116,17 +116,18 @@ impl Session {
         }
         self.prepare()?;
         // A build may have shown that nothing in it can run.
-        if self.state().standing(stage) == Standing::Empty { Ok(next) } else { self.visit(stage) }
+        if self.state().stage_status(stage) == StageStatus::Empty { Ok(next) } else { self.visit(stage) }
     }
 
     /// A stage that has all its rounds keeps them.
-    fn skip(&mut self, stage: StageId, reason: String) -> Attempt {
+    fn skip(&mut self, stage: StageId, reason: String) -> StageResult {
         self.memory.stages_met.insert(stage);
-        let is_finished = matches!(self.state().standing(stage), Standing::Finished | Standing::FinishedWithErrors);
+        let is_finished =
+            matches!(self.state().stage_status(stage), StageStatus::Finished | StageStatus::FinishedWithErrors);
         if is_finished { Ok(()) } else { Ok(self.emit(Event::StageSkipped { stage, reason })?) }
     }
 
-    fn visit(&mut self, stage: StageId) -> Attempt<Place> {
+    fn visit(&mut self, stage: StageId) -> StageResult<Place> {
         self.memory.stages_met.insert(stage);
         match self.pass(Gate::Stage(stage))? {
             Decision::Back => return Ok(self.before(stage)),
@@ -137,7 +138,7 @@ impl Session {
         }
         match self.run_stage(stage, !self.stage_has_work(stage))? {
             StageEnd::Finished | StageEnd::Skipped => Ok(Place::Stage(stage + 1)),
-            StageEnd::Aborted => Err(Trouble::Interrupted),
+            StageEnd::Aborted => Err(StageError::Interrupted),
             StageEnd::Stopped => {
                 self.memory.auto = false;
                 Ok(Place::Again(stage))
@@ -147,12 +148,13 @@ impl Session {
 
     /// The nearest earlier gate that could let something run.
     fn before(&self, stage: StageId) -> Place {
-        let can_run =
-            |earlier: &StageId| self.state().standing(*earlier) != Standing::Empty && self.obstacle(*earlier).is_none();
+        let can_run = |earlier: &StageId| {
+            self.state().stage_status(*earlier) != StageStatus::Empty && self.obstacle(*earlier).is_none()
+        };
         (0..stage).rfind(can_run).map_or(Place::Plan, Place::Again)
     }
 
-    fn visit_assembly(&mut self) -> Attempt<Place> {
+    fn visit_assembly(&mut self) -> StageResult<Place> {
         if self.choice.assembles && (!self.state().assembled || !self.memory.stages_met.is_empty()) {
             match self.pass(Gate::Assembly)? {
                 Decision::Back => return Ok(self.before(self.blueprint.plan.stages.len())),

@@ -10,16 +10,16 @@ use crate::model::text::{clip, suggestion};
 
 /// What is wrong with a suite, and where.
 #[derive(Debug)]
-pub struct Problem {
+pub struct SuiteError {
     /// `None` when the cause is a flag, and not the file.
     pub span: Option<Range<usize>>,
     pub message: String,
 }
 
-pub type Parsed<T> = Result<T, Problem>;
+pub type Parsed<T> = Result<T, SuiteError>;
 
 pub fn problem<T>(span: Range<usize>, message: impl Into<String>) -> Parsed<T> {
-    Err(Problem { span: Some(span), message: message.into() })
+    Err(SuiteError { span: Some(span), message: message.into() })
 }
 
 /// Whether `linux`, `macos`, `windows` or `unix` names the system that this is.

@@ -8,7 +8,7 @@ use super::binaries::settle_binaries;
 use super::keys::{
     BUDGET, CASE, DOWNLOAD, HOST, PROFILE, RECORDS, RESOURCE, SERVICE, STAGE, SUITE, SYSTEMS, TARGET, TOOL,
 };
-use super::node::{Node, Parsed, Problem, Table, problem, reference, unique_ids};
+use super::node::{Node, Parsed, SuiteError, Table, problem, reference, unique_ids};
 use super::reader::{Place, Reader, line_regex};
 use super::stage::read_stage;
 use super::vars::{Overrides, read_vars};
@@ -28,7 +28,7 @@ pub fn read_suite(text: &str, default_name: &str, overrides: &Overrides) -> Pars
         } else {
             ""
         };
-        Problem {
+        SuiteError {
             span: error.span().or(Some(0..0)),
             message: format!("this is not valid TOML: {}.{hint}", error.message()),
         }

@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 use serde_json::Value;
 
 use super::keys::VAR;
-use super::node::{Node, Parsed, Problem, Table, loses_zeros};
+use super::node::{Node, Parsed, SuiteError, Table, loses_zeros};
 use super::paths::resolve;
 use crate::model::formula::{Formula, Scope};
 use crate::model::os_text::text_of;
@@ -29,7 +29,7 @@ pub struct Overrides<'a> {
 }
 
 fn refuse<T>(message: String) -> Parsed<T> {
-    Err(Problem { span: None, message })
+    Err(SuiteError { span: None, message })
 }
 
 pub fn read_vars(root: &Table, overrides: &Overrides) -> Parsed<IndexMap<String, Var>> {

@@ -20,7 +20,7 @@ pub struct Point {
     pub range: Option<(f64, f64)>,
 }
 
-pub struct Line {
+pub struct Curve {
     pub label: String,
     pub colour: RGBColor,
     pub points: Vec<Point>,
@@ -32,14 +32,14 @@ pub struct Plot {
     pub x_title: String,
     pub y_title: String,
     pub unit: String,
-    pub lines: Vec<Line>,
+    pub lines: Vec<Curve>,
 }
 
 impl Plot {
     /// Each line's label, with its offset and its row in the legend.
     fn legend(&self, width: i32) -> Vec<(String, i32, i32)> {
         let (mut x, mut row) = (0, 0);
-        let entry = |line: &Line| {
+        let entry = |line: &Curve| {
             let label = SMALL.fit(&line.label, width - 30);
             let needed = SMALL.width(&label) + 30;
             if x > 0 && x + needed > width {

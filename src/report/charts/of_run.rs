@@ -6,7 +6,7 @@ use plotters::style::RGBColor;
 
 use super::bars::{self, Axis, Bar, Cluster, Row};
 use super::canvas::{Frame, Palette};
-use super::lines::{self, Line, MOST_LINES, MOST_PLOTS, Plot, Point};
+use super::lines::{self, Curve, MOST_LINES, MOST_PLOTS, Plot, Point};
 use super::scale::Scale;
 use super::{Gallery, axis_title};
 use crate::model::plan::{CellId, GroupId, MetricInfo, ROWS, StageId, params_text};
@@ -133,7 +133,7 @@ impl Drawing<'_> {
         format!("{rounds}{intervals}; {} is better.{ratios}", better_word(metric.better))
     }
 
-    fn plot(&self, caption: String, metric: &MetricInfo, x: (Scale, &str), lines: Vec<Line>) -> Plot {
+    fn plot(&self, caption: String, metric: &MetricInfo, x: (Scale, &str), lines: Vec<Curve>) -> Plot {
         let (y_title, unit) = (axis_title(metric), metric.unit.clone());
         Plot { caption, x_scale: x.0, x_title: x.1.to_owned(), y_title, unit, lines }
     }
@@ -142,7 +142,7 @@ impl Drawing<'_> {
         self.gallery.add(name, frame, plots.chunks(MOST_PLOTS), lines::render)
     }
 
-    fn round_line(&self, cell: CellId, colour: RGBColor) -> Line {
+    fn round_line(&self, cell: CellId, colour: RGBColor) -> Curve {
         let plan = &self.state.plan;
         let series = self.state.cells[cell].series(&plan.group_of(cell).primary.name);
         let points = buckets(series.len(), MOST_POINTS).filter_map(|rounds| {
@@ -155,7 +155,7 @@ impl Drawing<'_> {
             Status::Completed => format!("{} (check failed)", plan.cell_label(cell)),
             status => format!("{} ({})", plan.cell_label(cell), status.word()),
         };
-        Line { label, colour, points: points.collect() }
+        Curve { label, colour, points: points.collect() }
     }
 
     fn rounds(&mut self, stage: StageId) -> Result<()> {
@@ -210,7 +210,7 @@ impl Drawing<'_> {
                 let point = |(x, cell): &(f64, CellId)| {
                     self.median(*cell, metric).map(|median| Point { x: *x, y: median.value, range: median.interval })
                 };
-                let lines = series.iter().zip(self.colours(&firsts)).map(|((label, cells), colour)| Line {
+                let lines = series.iter().zip(self.colours(&firsts)).map(|((label, cells), colour)| Curve {
                     label: label.trim_end().to_owned(),
                     colour,
                     points: cells.iter().filter_map(point).collect(),

@@ -7,7 +7,7 @@ use std::os::unix::process::CommandExt;
 
 use super::signals;
 use super::spawn::Running;
-use crate::runners::capture::{self, Capture, Destination, Remains};
+use crate::runners::capture::{self, Capture, CommandResult, Destination};
 use crate::runners::protocol::{End, Job, Usage};
 
 /// A pipe from a command. The write end stays open here, so that only data and the exit wake the clock.
@@ -23,7 +23,7 @@ pub struct Worker {
     pub stdout: Option<Stream>,
     stdout_file: Option<File>,
     pub stderr: Stream,
-    pub remains: Remains,
+    pub result: CommandResult,
 }
 
 /// Empties pipes.
@@ -47,8 +47,8 @@ impl Worker {
             Destination::File(file) => (None, Some(file), Capture::default()),
             Destination::Null => (None, None, Capture::default()),
         };
-        let remains = Remains { stdout: capture, stderr: Capture::of_stderr(job), ..Remains::default() };
-        Ok(Self { process: None, exited: false, stdout, stdout_file, stderr: Stream::open()?, remains })
+        let result = CommandResult { stdout: capture, stderr: Capture::of_stderr(job), ..CommandResult::default() };
+        Ok(Self { process: None, exited: false, stdout, stdout_file, stderr: Stream::open()?, result })
     }
 
     pub fn outputs(&self) -> [Option<BorrowedFd<'_>>; 2] {
@@ -57,14 +57,14 @@ impl Worker {
     }
 
     pub fn streams(&mut self) -> impl Iterator<Item = (&mut Stream, &mut Capture)> {
-        let stdout = self.stdout.as_mut().map(|stream| (stream, &mut self.remains.stdout));
-        stdout.into_iter().chain([(&mut self.stderr, &mut self.remains.stderr)])
+        let stdout = self.stdout.as_mut().map(|stream| (stream, &mut self.result.stdout));
+        stdout.into_iter().chain([(&mut self.stderr, &mut self.result.stderr)])
     }
 
     /// Its process has been collected.
     pub fn finish(&mut self, end: End, usage: Usage) {
-        self.remains.end = self.process.take().map(|process| process.finish(end));
-        self.remains.usage = usage;
+        self.result.end = self.process.take().map(|process| process.finish(end));
+        self.result.usage = usage;
     }
 }
 

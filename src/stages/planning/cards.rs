@@ -2,7 +2,7 @@
 
 use indexmap::{IndexMap, IndexSet};
 
-use super::{Blueprint, Placed};
+use super::{Blueprint, PlacedResource};
 use crate::host::digest;
 use crate::host::fingerprint::Subject;
 use crate::model::command::Command;
@@ -99,7 +99,7 @@ impl Blueprint {
         targets
     }
 
-    fn placed_for(&self, stage: &Stage, cells: &[CellId]) -> Vec<Placed> {
+    fn placed_for(&self, stage: &Stage, cells: &[CellId]) -> Vec<PlacedResource> {
         let targets = Vec::from_iter(self.targets_of(cells).into_keys());
         let declared = targets.iter().filter_map(|target| self.declared_target(&self.suite, *target));
         let ids = IndexSet::<_>::from_iter(declared.flat_map(|target| &target.touches).chain(&stage.touches).cloned());

@@ -12,7 +12,7 @@ use crate::model::os_text::text_of;
 use crate::model::plan::{CellId, TargetId, ToolId};
 use crate::model::suite::{Run, RunSettings, Step, Suite, value_text};
 use crate::model::template::{Bindings, Placeholder, Template};
-use crate::stages::trouble::timeout_of;
+use crate::stages::error::timeout_of;
 use crate::suite::paths;
 
 /// One execution of a step, and the cells that it serves.

@@ -11,7 +11,7 @@ use crate::model::plan::{
 use crate::model::suite::{COLD_OR_WARM, Case, MOST_CELLS, PHASE_PREFIX, Stage, Values, WORKERS};
 use crate::model::units::{SECONDS, grouped};
 use crate::runners::launcher::Launcher;
-use crate::stages::trouble::Attempt;
+use crate::stages::error::StageResult;
 
 const COLD: &str = "cold";
 const WARM: &str = "warm";
@@ -26,7 +26,7 @@ struct Member {
 }
 
 impl Blueprint {
-    pub(super) fn lay_out(&mut self, choices: &[Choice], launcher: &mut Launcher) -> Attempt {
+    pub(super) fn lay_out(&mut self, choices: &[Choice], launcher: &mut Launcher) -> StageResult {
         let suite = self.suite.clone();
         for (id, stage) in suite.stages.iter().enumerate() {
             let reference = suite.tools.iter().position(|tool| Some(&tool.id) == stage.reference.as_ref());
@@ -71,7 +71,7 @@ impl Blueprint {
         declared: Option<ToolId>,
         target: TargetId,
         launcher: &mut Launcher,
-    ) -> Attempt<Option<ToolId>> {
+    ) -> StageResult<Option<ToolId>> {
         let mut tools = Vec::from_iter(entrants.iter().map(|(tool, _)| *tool));
         tools.sort_by_key(|tool| Some(*tool) != declared);
         for tool in tools.iter().copied() {
@@ -88,7 +88,7 @@ impl Blueprint {
         target: TargetId,
         case: (usize, &Case),
         entrants: &[Entrant],
-    ) -> Attempt {
+    ) -> StageResult {
         let (position, case) = case;
         let mut axes = Vec::from_iter(case.params.iter().map(|(name, values)| (name.as_str(), values.clone())));
         axes.extend(case.workers.map(|workers| (WORKERS, vec![workers.into()])));

@@ -21,9 +21,9 @@ pub use self::cards::pace_key;
 pub use self::commands::SharedStep;
 pub use self::identity::binary_key;
 pub use self::programs::{Program, changed_program, programs_of};
-pub use self::resources::Placed;
+pub use self::resources::PlacedResource;
 use self::targets::TargetSource;
-use super::trouble::Attempt;
+use super::error::StageResult;
 use crate::bundle::Bundle;
 use crate::host::tree::is_in_memory;
 use crate::host::user_state;
@@ -59,7 +59,7 @@ pub struct Blueprint {
     paces: BTreeMap<String, f64>,
 }
 
-pub struct Circumstances<'a> {
+pub struct PlanInputs<'a> {
     pub request: &'a Request,
     pub environment: &'a Environment,
     pub bundle: &'a Bundle,
@@ -77,7 +77,7 @@ pub struct Source<'a> {
 }
 
 impl Blueprint {
-    pub fn draw(mut suite: Suite, given: &Circumstances, launcher: &mut Launcher) -> Attempt<Self> {
+    pub fn draw(mut suite: Suite, given: &PlanInputs, launcher: &mut Launcher) -> StageResult<Self> {
         if !suite.host.platforms.is_empty() && !suite.host.platforms.iter().any(|name| is_this_system(name)) {
             let platforms = suite.host.platforms.join(" and ");
             return Err(anyhow!("the suite `{}` works only on {platforms}. Run it there.", suite.about.name).into());
@@ -172,7 +172,7 @@ fn common_values(suite: &Suite, workspace: &Path) -> Result<Bindings> {
     Ok(values)
 }
 
-fn host_warnings(suite: &Suite, given: &Circumstances) -> Vec<String> {
+fn host_warnings(suite: &Suite, given: &PlanInputs) -> Vec<String> {
     let (needs, root) = (&suite.host, given.bundle.root());
     let short_of = |what: &str, found: Option<u64>, wanted: Option<u64>| {
         let (found, wanted) = found.zip(wanted).filter(|(found, wanted)| found < wanted)?;

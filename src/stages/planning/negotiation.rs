@@ -11,7 +11,7 @@ use crate::model::state::RunState;
 use crate::model::suite::{Step, Suite};
 use crate::model::template::Placeholder;
 use crate::runners::launcher::Launcher;
-use crate::stages::trouble::{Attempt, Trouble, timeout_of};
+use crate::stages::error::{StageError, StageResult, timeout_of};
 
 impl Availability {
     /// The worse of the two, or the first if they are alike.
@@ -27,13 +27,13 @@ impl Blueprint {
         command: Command,
         timeout: Duration,
         launcher: &mut Launcher,
-    ) -> Attempt<Availability> {
+    ) -> StageResult<Availability> {
         if let Some(answer) = self.answers.get(&command) {
             return Ok(answer.clone());
         }
         let outcome = launcher.run_step(&command, timeout, true)?;
-        let answer = match (outcome.trouble(), outcome.last_words(3).replace('\n', " ")) {
-            _ if outcome.was_cancelled() => return Err(Trouble::Interrupted),
+        let answer = match (outcome.failed_end(), outcome.last_words(3).replace('\n', " ")) {
+            _ if outcome.was_cancelled() => return Err(StageError::Interrupted),
             (None, _) => Availability::Ready,
             (Some(end), said) if said.is_empty() => {
                 Availability::Unsupported(format!("`{}` failed: {}", command.display(), end.describe(timeout)))
@@ -44,7 +44,7 @@ impl Blueprint {
         Ok(answer)
     }
 
-    pub(super) fn check_requirements(&mut self, launcher: &mut Launcher) -> Attempt {
+    pub(super) fn check_requirements(&mut self, launcher: &mut Launcher) -> StageResult {
         let suite = self.suite.clone();
         for step in &suite.requires {
             let command = self.command(&step.command, &suite.settings, &self.values(None, None));
@@ -55,7 +55,7 @@ impl Blueprint {
         Ok(())
     }
 
-    pub(super) fn negotiate(&mut self, launcher: &mut Launcher) -> Attempt {
+    pub(super) fn negotiate(&mut self, launcher: &mut Launcher) -> StageResult {
         // Budgets and `{{targets}}` depend on every pair, so those are probed before any cell is judged.
         for cell in 0..self.plan.cells.len() {
             self.pair_availability(self.plan.cells[cell].tool, self.plan.group_of(cell).target, false, launcher)?;
@@ -68,7 +68,7 @@ impl Blueprint {
     }
 
     /// Judges the pending cells again: those of a stage that has begun, or else all of them.
-    pub fn settle(&mut self, stage: Option<StageId>, launcher: &mut Launcher) -> Attempt {
+    pub fn settle(&mut self, stage: Option<StageId>, launcher: &mut Launcher) -> StageResult {
         for cell in 0..self.plan.cells.len() {
             let is_due = stage.is_none_or(|stage| self.plan.group_of(cell).stage == stage);
             if is_due && self.plan.cells[cell].availability.is_pending() {
@@ -128,7 +128,12 @@ impl Blueprint {
         suite.env_names.iter().find(is_missing).map(|name| format!("the variable {name} is not set. Set it."))
     }
 
-    fn cell_availability(&mut self, cell: CellId, in_stage: bool, launcher: &mut Launcher) -> Attempt<Availability> {
+    fn cell_availability(
+        &mut self,
+        cell: CellId,
+        in_stage: bool,
+        launcher: &mut Launcher,
+    ) -> StageResult<Availability> {
         let (suite, tool, target) = (self.suite.clone(), self.plan.cells[cell].tool, self.plan.group_of(cell).target);
         let tools = self.needed_tools(cell).into_iter().map(|tool| self.plan.tools[tool].availability.clone());
         let mut found = tools.fold(Availability::Ready, Availability::and);
@@ -167,7 +172,7 @@ impl Blueprint {
         target: TargetId,
         in_stage: bool,
         launcher: &mut Launcher,
-    ) -> Attempt<Availability> {
+    ) -> StageResult<Availability> {
         let (suite, mut found) = (self.suite.clone(), self.plan.tools[tool].availability.clone());
         for member in self.members_of(target) {
             let problem = self.target_sources[member].problem.clone();
@@ -196,7 +201,7 @@ impl Blueprint {
         (tool, target): (ToolId, TargetId),
         in_stage: bool,
         launcher: &mut Launcher,
-    ) -> Attempt<Availability> {
+    ) -> StageResult<Availability> {
         let names = |placeholder| step.command.uses(&placeholder);
         let lacks_binary = self.plan.tools.iter().enumerate().any(|(other, planned)| {
             planned.availability != Availability::Ready

@@ -12,10 +12,10 @@ use crate::model::os_text::StoredPath;
 use crate::model::plan::TargetId;
 use crate::model::suite::{Resource, ResourceKind, Step};
 use crate::model::template::{Bindings, Placeholder};
-use crate::stages::trouble::timeout_of;
+use crate::stages::error::timeout_of;
 
 /// A resource, or its part on one target.
-pub struct Placed {
+pub struct PlacedResource {
     /// Unique among the resources of a run.
     pub name: String,
     pub description: Option<String>,
@@ -33,7 +33,7 @@ fn names_target(resource: &Resource) -> bool {
 
 impl Blueprint {
     /// The resources with these ids, in that order, on these targets.
-    pub fn place(&self, ids: &[String], targets: &[TargetId]) -> Vec<Placed> {
+    pub fn place(&self, ids: &[String], targets: &[TargetId]) -> Vec<PlacedResource> {
         let mut placed = Vec::new();
         for resource in ids.iter().filter_map(|id| self.suite.resources.iter().find(|resource| resource.id == *id)) {
             if !names_target(resource) {
@@ -52,7 +52,7 @@ impl Blueprint {
     }
 
     /// There is none if it names a value that is missing.
-    fn place_one(&self, resource: &Resource, target: Option<TargetId>) -> Option<Placed> {
+    fn place_one(&self, resource: &Resource, target: Option<TargetId>) -> Option<PlacedResource> {
         let values = self.values(None, target);
         let (subject, restore) = match &resource.kind {
             ResourceKind::Path(path) => (Subject::Path(StoredPath::of(self.path(path, &values)?)), None),
@@ -62,7 +62,7 @@ impl Blueprint {
             }
         };
         let place = target.map(|target| format!(" on {}", self.plan.targets[target].id)).unwrap_or_default();
-        Some(Placed {
+        Some(PlacedResource {
             name: resource.id.clone() + &place,
             description: resource.description.clone(),
             target,
@@ -76,11 +76,11 @@ impl Blueprint {
     }
 
     /// The command that sets a resource to this state. A path has none.
-    pub fn restore_command(&self, placed: &Placed, state: &str) -> Option<TimedCommand> {
+    pub fn restore_command(&self, placed: &PlacedResource, state: &str) -> Option<TimedCommand> {
         placed.restore.as_ref().map(|(step, values)| self.timed(step, &values.with(Placeholder::State, state)))
     }
 
-    pub fn all_resources(&self) -> Vec<Placed> {
+    pub fn all_resources(&self) -> Vec<PlacedResource> {
         let ids = Vec::from_iter(self.suite.resources.iter().map(|resource| resource.id.clone()));
         self.place(&ids, &Vec::from_iter(self.usable_targets()))
     }
@@ -93,7 +93,7 @@ impl Blueprint {
             (user_state::folder().ok(), "benchgate's own state. Name only what the stages change"),
             (Some(self.workspace()), "the scratch folder. Name only what the stages change"),
         ];
-        for Placed { name, subject, .. } in self.all_resources() {
+        for PlacedResource { name, subject, .. } in self.all_resources() {
             let Subject::Path(path) = subject else { continue };
             let path = real(&path);
             if path.parent().is_none() {

@@ -14,7 +14,7 @@ use crate::model::text::suggestion;
 use crate::model::units::{BYTES, format_value, grouped};
 use crate::runners::extract::{find_in_text, parse_number};
 use crate::runners::launcher::Launcher;
-use crate::stages::trouble::{Attempt, OnAbort, caught, run_step, timeout_of};
+use crate::stages::error::{OnAbort, StageResult, caught, run_step, timeout_of};
 use crate::suite::{line_regex, paths};
 
 pub struct TargetSource {
@@ -37,7 +37,7 @@ fn recorded(path: PathBuf) -> String {
 }
 
 impl Blueprint {
-    pub(super) fn choose_targets(&mut self, request: &Request, launcher: &mut Launcher) -> Attempt {
+    pub(super) fn choose_targets(&mut self, request: &Request, launcher: &mut Launcher) -> StageResult {
         let suite = self.suite.clone();
         for name in &request.targets {
             self.add_named(name, &path_of(&request.directory), launcher)?;
@@ -59,7 +59,7 @@ impl Blueprint {
         Ok(())
     }
 
-    fn add_named(&mut self, name: &str, directory: &Path, launcher: &mut Launcher) -> Attempt {
+    fn add_named(&mut self, name: &str, directory: &Path, launcher: &mut Launcher) -> StageResult {
         let (id, path) = match drive_letter(name) {
             Some(letter) => (letter.to_string(), PathBuf::from(format!("{letter}:\\"))),
             None => (name.to_owned(), paths::resolve(name, directory)),
@@ -83,7 +83,7 @@ impl Blueprint {
         problem.map_or(Ok(()), |problem| Err(anyhow!("the target {name} cannot be used: {problem}").into()))
     }
 
-    fn add_declared(&mut self, position: usize, launcher: &mut Launcher) -> Attempt {
+    fn add_declared(&mut self, position: usize, launcher: &mut Launcher) -> StageResult {
         let target = &self.suite.targets[position];
         let paths = target.paths.iter().map(|path: &Template| paths::resolve(&path.fill(&self.common), &self.folder));
         self.add_target(target.id.clone(), paths.collect(), Some(position), launcher)
@@ -95,7 +95,7 @@ impl Blueprint {
         paths: Vec<PathBuf>,
         declared: Option<usize>,
         launcher: &mut Launcher,
-    ) -> Attempt {
+    ) -> StageResult {
         let (suite, target) = (self.suite.clone(), self.plan.targets.len());
         let paths = paths.into_iter().map(text_of).collect();
         self.plan.targets.push(PlannedTarget { id, paths, ..PlannedTarget::default() });
@@ -177,7 +177,7 @@ impl Blueprint {
     }
 
     /// Counts the records of each target whose size a budget needs and nobody knows yet.
-    pub fn count_records(&mut self, launcher: &mut Launcher) -> Attempt {
+    pub fn count_records(&mut self, launcher: &mut Launcher) -> StageResult {
         let suite = self.suite.clone();
         let unknown = self.usable_targets().filter(|target| self.plan.targets[*target].records.is_none());
         let unknown = Vec::from_iter(unknown.filter(|_| self.lacks_sizes()));

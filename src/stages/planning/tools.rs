@@ -17,7 +17,7 @@ use crate::model::suite::{Step, Suite, Tool};
 use crate::model::template::Placeholder;
 use crate::model::text::{clip, suggestion, without_identifiers};
 use crate::runners::launcher::Launcher;
-use crate::stages::trouble::{Attempt, OnAbort, caught, run_step};
+use crate::stages::error::{OnAbort, StageResult, caught, run_step};
 use crate::suite::{is_this_system, paths};
 
 const VERSION_TIMEOUT: Duration = Duration::from_secs(30);
@@ -88,7 +88,7 @@ fn look_up(candidate: &str, folder: &Path) -> Result<PathBuf, String> {
 }
 
 impl Blueprint {
-    pub(super) fn find_tools(&mut self, choices: &[Choice], bundle: &Bundle, launcher: &mut Launcher) -> Attempt {
+    pub(super) fn find_tools(&mut self, choices: &[Choice], bundle: &Bundle, launcher: &mut Launcher) -> StageResult {
         let suite = self.suite.clone();
         for (tool, choice) in suite.tools.iter().zip(choices) {
             let (availability, path) = self.find_binary(tool, choice, bundle)?;
@@ -159,13 +159,13 @@ impl Blueprint {
     }
 
     /// Takes a binary that was built or downloaded into the plan.
-    pub fn adopt(&mut self, tool: ToolId, path: Option<PathBuf>, launcher: &mut Launcher) -> Attempt {
+    pub fn adopt(&mut self, tool: ToolId, path: Option<PathBuf>, launcher: &mut Launcher) -> StageResult {
         let planned = &mut self.plan.tools[tool];
         (planned.path, planned.availability) = (path.map(text_of), Availability::Ready);
         self.identify(tool, launcher)
     }
 
-    fn identify(&mut self, tool: ToolId, launcher: &mut Launcher) -> Attempt {
+    fn identify(&mut self, tool: ToolId, launcher: &mut Launcher) -> StageResult {
         let planned = &mut self.plan.tools[tool];
         planned.sha256 = planned.path.as_ref().and_then(|path| digest::of_file(&path_of(path)).ok());
         let version = caught(self.ask_version(tool, launcher))?;
@@ -179,7 +179,7 @@ impl Blueprint {
         Ok(())
     }
 
-    fn ask_version(&self, tool: ToolId, launcher: &mut Launcher) -> Attempt<Option<String>> {
+    fn ask_version(&self, tool: ToolId, launcher: &mut Launcher) -> StageResult<Option<String>> {
         let Some(step) = &self.suite.tools[tool].version else { return Ok(None) };
         let (command, timeout) = (self.tool_command(step, tool, None), step.timeout.unwrap_or(VERSION_TIMEOUT));
         let outcome = run_step(launcher, "its version command", &command, timeout, OnAbort::Stop)?;
@@ -187,7 +187,7 @@ impl Blueprint {
     }
 
     /// A version that is read from a tool's source shows a change before anything is built.
-    pub(super) fn refuse_new_versions(&self, earlier: &RunState, launcher: &mut Launcher) -> Attempt {
+    pub(super) fn refuse_new_versions(&self, earlier: &RunState, launcher: &mut Launcher) -> StageResult {
         for (id, tool) in self.suite.tools.iter().enumerate().filter(|(id, _)| earlier.has_rounds_of(*id)) {
             let needs_build =
                 |step: &Step| [Placeholder::Bin, Placeholder::Scratch].iter().any(|name| step.command.uses(name));

@@ -8,7 +8,7 @@ use crate::model::plan::{Plan, Request, Settings, StageId};
 use crate::model::text::suggestion;
 
 #[derive(Clone, Default)]
-pub struct Brief {
+pub struct SessionOptions {
     pub request: Request,
     pub settings: Settings,
     /// The bundle's path, as it is to be shown.

@@ -13,16 +13,16 @@ const STEP_TIMEOUT: Duration = Duration::from_secs(3600);
 pub const KEPT_LINES: usize = 20;
 
 #[derive(Debug, thiserror::Error)]
-pub enum Trouble {
+pub enum StageError {
     /// It ends the cells that it concerns, and the run goes on.
     #[error("{}", .0.reason)]
-    Fault(Fault),
+    Cell(CellError),
     /// The operator stopped the stage or the run.
     #[error("it was interrupted")]
     Interrupted,
     /// benchgate itself cannot go on.
     #[error(transparent)]
-    Own(#[from] anyhow::Error),
+    Internal(#[from] anyhow::Error),
 }
 
 /// The bundle's rounds are of something else than this session would measure.
@@ -30,38 +30,38 @@ pub enum Trouble {
 #[error("{0}")]
 pub struct Mismatch(pub String);
 
-impl Trouble {
+impl StageError {
     /// As an error whose own type, or that of its cause, can still be asked for.
     pub fn into_error(self) -> anyhow::Error {
         match self {
-            Self::Own(error) => error,
+            Self::Internal(error) => error,
             other => other.into(),
         }
     }
 }
 
-pub type Attempt<T = ()> = Result<T, Trouble>;
+pub type StageResult<T = ()> = Result<T, StageError>;
 
 #[derive(Clone, Debug, Default)]
-pub struct Fault {
+pub struct CellError {
     pub kind: FailureKind,
     pub reason: String,
     pub stderr: String,
 }
 
-impl From<Fault> for Trouble {
-    fn from(fault: Fault) -> Self {
-        Self::Fault(fault)
+impl From<CellError> for StageError {
+    fn from(fault: CellError) -> Self {
+        Self::Cell(fault)
     }
 }
 
-impl From<NotUndone> for Trouble {
+impl From<NotUndone> for StageError {
     fn from(NotUndone { why, is_own }: NotUndone) -> Self {
-        if is_own { anyhow::anyhow!(why).into() } else { Fault::error(why).into() }
+        if is_own { anyhow::anyhow!(why).into() } else { CellError::error(why).into() }
     }
 }
 
-impl Fault {
+impl CellError {
     pub fn error(reason: impl Into<String>) -> Self {
         Self { reason: reason.into(), ..Self::default() }
     }
@@ -72,9 +72,9 @@ impl Fault {
 }
 
 /// Takes a fault out of the error, so that `?` passes on only what stops more than some cells.
-pub fn caught<T>(attempt: Attempt<T>) -> Attempt<Result<T, Fault>> {
+pub fn caught<T>(attempt: StageResult<T>) -> StageResult<Result<T, CellError>> {
     match attempt {
-        Err(Trouble::Fault(fault)) => Ok(Err(fault)),
+        Err(StageError::Cell(fault)) => Ok(Err(fault)),
         other => other.map(Ok),
     }
 }
@@ -96,13 +96,13 @@ pub fn run_step(
     command: &Command,
     timeout: Duration,
     on_abort: OnAbort,
-) -> Attempt<Outcome> {
+) -> StageResult<Outcome> {
     let outcome = launcher.run_step(command, timeout, on_abort == OnAbort::Stop)?;
-    match outcome.trouble() {
-        _ if outcome.was_cancelled() => Err(Trouble::Interrupted),
+    match outcome.failed_end() {
+        _ if outcome.was_cancelled() => Err(StageError::Interrupted),
         Some(end) => {
             let reason = format!("{role} failed: {}", outcome.explain(end, timeout));
-            Err(Fault { stderr: outcome.last_words(KEPT_LINES), ..Fault::error(reason) }.into())
+            Err(CellError { stderr: outcome.last_words(KEPT_LINES), ..CellError::error(reason) }.into())
         }
         None => Ok(outcome),
     }
