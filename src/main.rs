@@ -1,9 +1,12 @@
 //! benchgate: a terminal dashboard for benchmarks that people publish.
 
+mod analysis;
 mod bundle;
 mod cli;
+mod display;
 mod helpers;
 mod host;
+mod meters;
 mod model;
 mod report;
 mod runners;

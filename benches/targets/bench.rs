@@ -41,7 +41,7 @@ impl Bench {
     }
 
     pub fn benchgate(&self, arguments: &str) -> Result<Command> {
-        self.command(env!("CARGO_BIN_EXE_benchgate"), arguments)
+        self.command(std::env::var_os("BENCHGATE").unwrap_or(env!("CARGO_BIN_EXE_benchgate").into()), arguments)
     }
 
     /// benchgate, writing a new bundle in place of the last.

@@ -4,14 +4,16 @@ use std::ffi::{CStr, c_int, c_void};
 use std::fs;
 use std::io::Read;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, Stdio};
 use std::ptr::{null, null_mut};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use portable_pty::{Child, CommandBuilder, MasterPty, PtySize, native_pty_system};
+use rustix::process::{Pid, WaitId, WaitIdOptions, waitid};
 
+const TICKS_A_SECOND: f64 = 100.0;
 const TRUE: &CStr = c"/bin/true";
 
 /// The seconds for each `vfork`, `execve` and `wait4` of `/bin/true`: the least that any timer can report.
@@ -46,6 +48,17 @@ pub fn children_peak_memory() -> f64 {
         usage
     };
     usage.ru_maxrss as f64 * 1024.0
+}
+
+/// The time that a program's first process spends on a core, to the kernel's tick, without that of its children.
+pub fn cpu_seconds(mut command: Command) -> Result<f64> {
+    let mut child = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
+    // Its accounts can be read until it is collected.
+    waitid(WaitId::Pid(Pid::from_child(&child)), WaitIdOptions::EXITED | WaitIdOptions::NOWAIT)?;
+    let statistics = fs::read_to_string(format!("/proc/{}/stat", child.id()))?;
+    ensure!(child.wait()?.success(), "{command:?} failed");
+    let user_and_system = statistics.rsplit(") ").next().unwrap_or_default().split(' ').skip(11).take(2);
+    Ok(user_and_system.map(str::parse::<f64>).sum::<Result<f64, _>>()? / TICKS_A_SECOND)
 }
 
 /// A program on a terminal of 80 by 24 whose output is read at once.

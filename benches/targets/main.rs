@@ -1,7 +1,7 @@
 //! Measures benchgate against its speed targets, in alternation with hyperfine. Linux only.
 //!
 //! `cargo bench --bench targets -- [NAME...] [--quick]`. `HYPERFINE` names a hyperfine 2 that is not on the PATH.
-//! `--quick` only shows that the benchmark works: its figures mean nothing.
+//! `BENCHGATE` names another build to measure. `--quick` only shows that the benchmark works: its figures mean nothing.
 
 #[cfg(target_os = "linux")]
 mod bench;
@@ -15,6 +15,8 @@ mod opening;
 mod overhead;
 #[cfg(target_os = "linux")]
 mod resources;
+#[cfg(target_os = "linux")]
+mod scaling;
 #[cfg(target_os = "linux")]
 mod winners;
 
@@ -30,7 +32,7 @@ fn main() -> anyhow::Result<std::process::ExitCode> {
     use bench::Bench;
 
     type Part = fn(&Bench) -> anyhow::Result<()>;
-    const PARTS: [(&str, Part); 8] = [
+    const PARTS: [(&str, Part); 9] = [
         ("winners", winners::false_winners),
         ("overhead", overhead::overhead),
         ("traffic", dashboard::traffic),
@@ -38,6 +40,7 @@ fn main() -> anyhow::Result<std::process::ExitCode> {
         ("growth", dashboard::growth),
         ("default", dashboard::default_run),
         ("opening", opening::opening),
+        ("scaling", scaling::scaling),
         ("resources", resources::resources),
     ];
 

@@ -11,8 +11,7 @@ use same_file::Handle;
 use serde::Deserialize;
 
 use super::{Bundle, Durability, JOURNAL, duplicate, write_atomically};
-use crate::model::event::{Event, Extra, FORMAT, Record, Sample};
-use crate::model::state::RunState;
+use crate::model::{CellId, Event, Extra, FORMAT, Record, RunState, Sample, major_version};
 
 const LONGEST_LINE: u64 = 64 << 20;
 const SYNC_INTERVAL: Duration = Duration::from_secs(1);
@@ -127,7 +126,7 @@ pub struct Reader {
 /// Nearly every line is a sample. Read as one directly, it needs no buffering for its tag.
 #[derive(Deserialize)]
 struct SampleLine {
-    cell: u32,
+    cell: CellId,
     round: u32,
     wall: u64,
     user: Option<u64>,
@@ -185,14 +184,13 @@ impl Reader {
             event: String,
             format: String,
         }
-        let major = |format: &str| format.split('.').next()?.parse::<u32>().ok();
         match serde_json::from_slice::<Head>(line) {
-            Ok(head) if major(&head.format) > major(FORMAT) => bail!(
+            Ok(head) if major_version(&head.format) > major_version(FORMAT) => bail!(
                 "{} has format {}, which is newer than this benchgate's {FORMAT}. Upgrade benchgate to open it.",
                 self.path.display(),
                 head.format
             ),
-            Ok(head) if head.event == "started" && major(&head.format).is_some() => Ok(()),
+            Ok(head) if head.event == "started" && major_version(&head.format).is_some() => Ok(()),
             _ => Err(self.damage("it is not the event that starts a run")),
         }
     }
@@ -212,7 +210,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::model::sample_run::{SampleRun, seeded};
+    use crate::model::{SampleRun, seeded};
 
     fn journal_bytes() -> Vec<u8> {
         let mut run = SampleRun::new(&["a", "b"], 2);
@@ -230,7 +228,8 @@ mod tests {
     fn unknown_events_and_fields_are_skipped_and_a_newer_major_version_is_refused() {
         let text = String::from_utf8(journal_bytes()).unwrap();
         let later = text.replace(r#""round":1,"#, r#""round":1,"energy":[1],"#) + "{\"event\":\"new\",\"x\":1}\n";
-        assert_eq!(load(later.replace("\"1.0\"", "\"1.7\"").as_bytes()).unwrap().cells[1].series("wall"), [2.0, 4.0]);
+        let state = load(later.replace("\"1.0\"", "\"1.7\"").as_bytes()).unwrap();
+        assert_eq!(state.cells.raw[1].series("wall"), [2.0, 4.0]);
         assert!(load(text.replace("\"1.0\"", "\"2.0\"").as_bytes()).unwrap_err().to_string().contains("Upgrade"));
     }
 
@@ -252,7 +251,7 @@ mod tests {
             let mut bytes = journal_bytes();
             *place.get_mut(&mut bytes) = byte;
             match load(&bytes) {
-                Ok(state) => prop_assert!(state.results_text(80).contains("RESULTS")),
+                Ok(state) => prop_assert!(crate::display::results_text(&crate::analysis::Analysis::of(&state), 80).contains("RESULTS")),
                 Err(error) => prop_assert!(error.to_string().contains(JOURNAL)),
             }
         }

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::os_text::StoredPath;
+use crate::model::StoredPath;
 
 /// Long enough to outwait a reader that is only looking, or a launcher that is just leaving.
 const PATIENCE: Duration = Duration::from_millis(300);

@@ -10,12 +10,14 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail};
 use serde::Serialize;
 
-use crate::model::state::RunState;
+use crate::model::RunState;
 
 pub const JOURNAL: &str = "events.jsonl";
 pub const MANIFEST: &str = "restore-manifest.json";
 pub const RESULTS: &str = "benchmarks.json";
 pub const DRAFT: &str = "REPORT-DRAFT.md";
+pub const BEFORE: &str = "fingerprint-before.json";
+pub const AFTER: &str = "fingerprint-after.json";
 pub const LOGS: &str = "logs";
 pub const BACKUP: &str = "backup";
 /// Copies of what a restore overwrote.
@@ -59,10 +61,8 @@ impl Bundle {
         let path = self.path(name);
         let real = fs::canonicalize(&path).with_context(|| format!("cannot read {}", path.display()))?;
         if !real.starts_with(fs::canonicalize(&self.root)?) || !real.is_file() {
-            bail!(
-                "{} is not a plain file inside the bundle, so it is not read. Put the file itself there.",
-                path.display()
-            );
+            let path = path.display();
+            bail!("{path} is not a plain file inside the bundle, so it is not read. Put the file itself there.");
         }
         File::open(real).with_context(|| format!("cannot read {}", path.display()))
     }

@@ -5,8 +5,7 @@ use std::path::Path;
 use anyhow::{Result, bail};
 
 use super::{open_bundle, print};
-use crate::model::findings::Exit;
-use crate::model::units::parse_percent;
+use crate::model::{Exit, parse_percent};
 use crate::report;
 
 #[derive(clap::Args)]

@@ -11,8 +11,7 @@ use anyhow::{Context, Result};
 
 use super::print;
 use crate::bundle::{Bundle, LOGS};
-use crate::model::findings::Exit;
-use crate::model::os_text::text_of;
+use crate::model::{Exit, text_of};
 use crate::runners;
 
 /// The first argument of the copy that runs in the background.
@@ -41,17 +40,14 @@ pub fn start() -> Result<Exit> {
     BufReader::new(child.stdout.take().context("the run has no output")?).read_line(&mut bundle)?;
     if !bundle.is_empty() {
         print(&bundle);
-        let _ = writeln!(
-            io::stderr(),
-            "It runs in the background. `benchgate replay latest` follows it, and `benchgate stop` ends it."
-        );
+        let advice = "It runs in the background. `benchgate replay latest` follows it, and `benchgate stop` ends it.";
+        let _ = writeln!(io::stderr(), "{advice}");
         return Ok(Exit::Done);
     }
     let refusal = child.wait_with_output()?;
     let _ = io::stderr().write_all(&refusal.stderr);
-    let known = [Exit::Refused, Exit::HostChanged, Exit::Aborted]
-        .into_iter()
-        .find(|exit| refusal.status.code() == Some(*exit as i32));
+    let early_exits = [Exit::Refused, Exit::HostChanged, Exit::Aborted];
+    let known = early_exits.into_iter().find(|exit| refusal.status.code() == Some(*exit as i32));
     Ok(known.unwrap_or(Exit::OwnFailure))
 }
 

@@ -9,15 +9,17 @@ use anyhow::{Context, Result};
 use super::flags::RunFlags;
 use super::signals::{self, Signal};
 use super::{anchored, detach, print, status};
+use crate::analysis::Analysis;
 use crate::bundle::Bundle;
-use crate::host::environment::timestamp;
-use crate::model::control::{Feed, Instruction, feed};
-use crate::model::findings::Exit;
-use crate::model::os_text::{path_of, text_of};
-use crate::model::state::RunState;
-use crate::model::table::UNLIMITED_WIDTH;
+use crate::display::{UNLIMITED_WIDTH, results_text};
+use crate::host::timestamp;
+use crate::model::{Exit, Feed, Instruction, RunState, feed, path_of, text_of};
 use crate::screens::{Console, Instruct, Look, Quitter, WatchOptions, plain};
-use crate::stages::{self, Claim, Conclusion, Controls, Session, SessionOptions};
+use crate::stages::{self, Claim, Conclusion, Controls, SessionOptions};
+
+/// Gives a session's options, from the bundle's earlier sessions.
+pub trait OptionsAfter: FnOnce(Option<&RunState>) -> Result<SessionOptions> {}
+impl<T: FnOnce(Option<&RunState>) -> Result<SessionOptions>> OptionsAfter for T {}
 
 /// The bundle that a command is to fill.
 pub struct BundleChoice {
@@ -35,19 +37,14 @@ impl BundleChoice {
             None => {
                 let (shelf, stamp) = (shelf()?, timestamp().replace(['-', ':'], ""));
                 let names = std::iter::once(stamp.clone()).chain((2..u32::MAX).map(|count| format!("{stamp}-{count}")));
-                names
-                    .map(|name| shelf.join(name))
-                    .find(|path| !path.exists())
-                    .context("no name is free for a bundle")?
+                let mut paths = names.map(|name| shelf.join(name));
+                paths.find(|path| !path.exists()).context("no name is free for a bundle")?
             }
         };
         Ok(Self { shown: text_of(&path), bundle: anchored(&Bundle::at(path))?, force: running.force })
     }
 
-    pub fn claim(
-        self,
-        options: impl FnOnce(Option<&RunState>) -> Result<SessionOptions>,
-    ) -> Result<(Claim, SessionOptions)> {
+    pub fn claim(self, options: impl OptionsAfter) -> Result<(Claim, SessionOptions)> {
         let claim = Claim::take(self.bundle, self.force)?;
         let options = SessionOptions { bundle: self.shown, ..options(claim.earlier.as_ref())? };
         Ok((claim, options))
@@ -58,7 +55,7 @@ impl BundleChoice {
 pub fn carry_out(
     choice: BundleChoice,
     running: &RunFlags,
-    options: impl FnOnce(Option<&RunState>) -> Result<SessionOptions>,
+    options: impl OptionsAfter,
     export: impl FnOnce(&RunState) -> Result<String>,
 ) -> Result<Exit> {
     let look = running.look();
@@ -94,26 +91,19 @@ pub fn carry_out(
         Some(console) => console.close(&words),
         None => {
             let gap = if state.gates_opened > 0 && !preflight_only { "\n" } else { "" };
-            let _ = write!(out, "{gap}{}", look.apply(&crate::model::text::printable_lines(&words)));
+            let _ = write!(out, "{gap}{}", look.apply(&crate::model::printable_lines(&words)));
         }
     }
     Ok(exit)
 }
 
-fn rehearse(
-    choice: BundleChoice,
-    look: Look,
-    options: impl FnOnce(Option<&RunState>) -> Result<SessionOptions>,
-) -> Result<Exit> {
+fn rehearse(choice: BundleChoice, look: Look, options: impl OptionsAfter) -> Result<Exit> {
     let earlier = stages::check_folder(&choice.bundle)?.then(|| choice.bundle.load()).transpose()?;
     let options = SessionOptions { bundle: choice.shown, ..options(earlier.as_ref())? };
     let state = stages::rehearse(&options, &choice.bundle, earlier.filter(|_| !choice.force))
         .map_err(stages::StageError::into_error)?;
-    print(&format!(
-        "{}{}\nThis was a dry run: nothing was timed or written.\n",
-        plain::matrix(&state, look),
-        plain::cards(&state, look)
-    ));
+    let plan = plain::matrix(&state, look) + &plain::cards(&state, look);
+    print(&format!("{plan}\nThis was a dry run: nothing was timed or written.\n"));
     Ok(Exit::Done)
 }
 
@@ -122,12 +112,10 @@ pub fn last_words(state: &RunState, columns: usize) -> String {
     // A run without gates has shown no matrix, where these would have stood.
     let unseen = state.plan.warnings.iter().filter(|_| state.gates_opened == 0).map(|warning| format!("{warning}\n"));
     let is_old = state.resumptions > 0 && !state.has_new_samples && state.cells.iter().any(|cell| cell.rounds() > 0);
-    let age = if is_old {
-        format!("! Nothing was measured now: these results are from the run of {}.\n", state.started_at)
-    } else {
-        String::new()
-    };
-    String::from_iter(unseen) + &state.results_text(columns) + &age + &status::whereabouts(state, &state.bundle)
+    let age = is_old
+        .then(|| format!("! Nothing was measured now: these results are from the run of {}.\n", state.started_at));
+    let results = results_text(&Analysis::of(state), columns);
+    unseen.chain([results]).chain(age).chain([status::whereabouts(state, &state.bundle)]).collect()
 }
 
 pub fn on_console(console: &mut Console, claim: Claim, options: SessionOptions) -> Result<Conclusion> {
@@ -152,10 +140,10 @@ fn drive(
         quitter.iter().for_each(Quitter::quit);
     });
     let engine = std::thread::Builder::new().name("engine".to_owned()).spawn(move || {
-        let session = Session::open(claim, options, controls, publisher).map_err(stages::StageError::into_error)?;
-        signals::listen_for_stop(session.bundle());
-        detach::report_start(session.bundle());
-        let conclusion = session.run()?;
+        let conclusion = stages::run(claim, options, controls, publisher, |bundle| {
+            signals::listen_for_stop(bundle);
+            detach::report_start(bundle);
+        })?;
         if is_plain {
             // All that is left is to print. If nobody reads that, a signal must still end the process.
             let code = conclusion.exit as i32;

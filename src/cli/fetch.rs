@@ -8,10 +8,7 @@ use anyhow::{Context, Result};
 use super::flags::{parse_assignment, tool_and_path};
 use super::{current_folder, print};
 use crate::host::{download, user_state};
-use crate::model::findings::Exit;
-use crate::model::plan::Request;
-use crate::model::text::suggestion;
-use crate::model::units::{BYTES, format_value};
+use crate::model::{BYTES, Exit, Request, format_value, suggestion, text_of};
 use crate::suite::{self, paths};
 
 #[derive(clap::Args)]
@@ -47,14 +44,9 @@ fn show_progress(shown: &mut String, received: u64, total: Option<u64>) {
 
 pub fn run(arguments: Arguments) -> Result<Exit> {
     let folder = current_folder()?;
-    let (source, directory) =
-        (suite::locate(arguments.suite.as_deref(), &folder)?, folder.to_string_lossy().into_owned());
-    let suite = suite::parse(&Request {
-        suite: source,
-        directory,
-        sets: arguments.set.into_iter().collect(),
-        ..Request::default()
-    })?;
+    let source = suite::locate(arguments.suite.as_deref(), &folder)?;
+    let sets = arguments.set.into_iter().collect();
+    let suite = suite::parse(&Request { suite: source, directory: text_of(&folder), sets, ..Request::default() })?;
     let pinned = Vec::from_iter(suite.tools.iter().filter_map(|tool| Some((tool, tool.download.as_ref()?))));
     let mut local = HashMap::new();
     for (name, file) in arguments.from.iter().map(|text| tool_and_path(text)) {

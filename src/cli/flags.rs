@@ -4,11 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 
-use crate::model::os_text::{path_of, text_of};
-use crate::model::plan::{Request, Settings};
-use crate::model::state::RunState;
-use crate::model::suite::MOST_ROUNDS;
-use crate::model::units::{parse_confidence, parse_percent};
+use crate::model::{MOST_ROUNDS, Request, RunState, Settings, parse_confidence, parse_percent, path_of, text_of};
 use crate::screens::Look;
 use crate::stages::{SessionOptions, StageFlags};
 use crate::suite::paths;
@@ -166,13 +162,8 @@ impl MeasurementFlags {
             Ok(bundle) => Ok(bundle.root().to_owned()),
             Err(_) => super::current_folder().map(|folder| paths::resolve(name, &folder)),
         });
-        Ok(SessionOptions {
-            request,
-            settings,
-            baseline: baseline.transpose()?,
-            same_host: running.same_host,
-            ..SessionOptions::default()
-        })
+        let baseline = baseline.transpose()?;
+        Ok(SessionOptions { request, settings, baseline, same_host: running.same_host, ..SessionOptions::default() })
     }
 }
 

@@ -4,7 +4,7 @@ use anyhow::{Context, Result};
 
 use super::driver::{last_words, on_console};
 use super::{current_folder, list, open_bundle, replay, run, signals};
-use crate::model::findings::Exit;
+use crate::model::Exit;
 use crate::screens::{Console, Home, HomeChoice, HomeSuite, Look};
 use crate::stages::{Conclusion, SessionOptions, StageError};
 

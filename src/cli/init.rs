@@ -6,8 +6,7 @@ use std::path::Path;
 use anyhow::{Context, Result, bail};
 
 use crate::bundle::write_text;
-use crate::model::findings::Exit;
-use crate::model::text::suggestion;
+use crate::model::{Exit, suggestion};
 use crate::suite::{self, BUILT_IN, DEFAULT_FILE, STARTER};
 
 const SCHEMA_FILE: &str = "benchgate.schema.json";

@@ -4,9 +4,9 @@ use std::cell::RefCell;
 
 use crate::bundle::Bundle;
 use crate::bundle::lock::Lock;
-use crate::host::undo::Vault;
-use crate::model::findings::Exit;
-use crate::runners::protocol::Guard;
+use crate::host::Vault;
+use crate::model::Exit;
+use crate::runners::Guard;
 use crate::runners::server::{self, Disconnect};
 use crate::stages::recovery;
 

@@ -7,9 +7,7 @@ use anyhow::Result;
 use super::{current_folder, print};
 use crate::bundle::Bundle;
 use crate::host::user_state;
-use crate::model::findings::Exit;
-use crate::model::os_text::text_of;
-use crate::model::text::{pad, width};
+use crate::model::{Exit, pad, text_of, width};
 use crate::screens::HomeBundle;
 use crate::suite::{self, Outline};
 
@@ -17,11 +15,8 @@ const MOST_BUNDLES: usize = 10;
 
 /// The suite files in a folder, the default one first, and then the built-in suites. Each has the name that `run` takes.
 pub fn suites(folder: &Path) -> Vec<(String, Outline)> {
-    let files = std::fs::read_dir(folder)
-        .into_iter()
-        .flatten()
-        .flatten()
-        .filter_map(|entry| entry.file_name().into_string().ok());
+    let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
+    let files = entries.filter_map(|entry| entry.file_name().into_string().ok());
     let mut files = Vec::from_iter(files.filter(|name| name.ends_with(".toml") && folder.join(name).is_file()));
     files.sort_by_key(|name| (name != suite::DEFAULT_FILE, name.clone()));
     let own = files.into_iter().filter_map(|name| {

@@ -27,12 +27,8 @@ use anyhow::{Context, Result, bail};
 use clap::{CommandFactory, Parser};
 
 use crate::bundle::Bundle;
-use crate::host::undo::Vault;
-use crate::host::user_state;
-use crate::model::command::quote_path;
-use crate::model::findings::Exit;
-use crate::model::os_text::text_of;
-use crate::model::text::printable_lines;
+use crate::host::{Vault, user_state};
+use crate::model::{Exit, panic_words, printable_lines, quote_path, text_of};
 use crate::stages::StageError;
 use crate::stages::recovery::{self, Unrestored};
 use crate::{helpers, runners, suite};
@@ -122,7 +118,7 @@ pub fn main() -> Exit {
             (Exit::Aborted, "aborted before anything had changed".to_owned())
         }
         Ok(Err(error)) => (Exit::Refused, format!("{error:#}")),
-        Err(panic) => (Exit::OwnFailure, crate::stages::panic_words(&*panic)),
+        Err(panic) => (Exit::OwnFailure, panic_words(&*panic)),
     };
     let _ = writeln!(std::io::stderr(), "benchgate: {}", printable_lines(&message).trim_end());
     exit
@@ -141,11 +137,8 @@ fn dispatch(mut arguments: Vec<OsString>) -> Result<Exit> {
         }
     };
     let Some(command) = line.command else {
-        return if is_on_terminal() {
-            home::run(line.ascii)
-        } else {
-            Ok(done(&CommandLine::command().render_help().to_string()))
-        };
+        let help = || done(&CommandLine::command().render_help().to_string());
+        return if is_on_terminal() { home::run(line.ascii) } else { Ok(help()) };
     };
     match command {
         Command::Run(arguments) => run::run(arguments, false),
@@ -173,13 +166,11 @@ fn dispatch(mut arguments: Vec<OsString>) -> Result<Exit> {
             Ok(Exit::Done)
         }
         // What a helper says becomes a cell's reason, so it carries no prefix.
-        Command::Helper(helper) => Ok(helpers::run(helper).map_or_else(
-            |error| {
-                let _ = writeln!(std::io::stderr(), "{error:#}");
-                Exit::CellFailed
-            },
-            |()| Exit::Done,
-        )),
+        Command::Helper(helper) => {
+            let Err(error) = helpers::run(helper) else { return Ok(Exit::Done) };
+            let _ = writeln!(std::io::stderr(), "{error:#}");
+            Ok(Exit::CellFailed)
+        }
     }
 }
 

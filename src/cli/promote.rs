@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::{open_bundle, print};
-use crate::model::findings::Exit;
+use crate::model::Exit;
 use crate::report::Promotion;
 
 #[derive(clap::Args)]

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::print;
-use crate::model::findings::Exit;
+use crate::model::Exit;
 use crate::report;
 
 #[derive(clap::Args)]

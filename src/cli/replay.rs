@@ -2,11 +2,11 @@
 
 use anyhow::{Context, Result};
 
+use crate::analysis::Analysis;
 use crate::bundle::Bundle;
 use crate::bundle::journal::Reader;
-use crate::model::findings::Exit;
-use crate::model::state::RunState;
-use crate::model::table::UNLIMITED_WIDTH;
+use crate::display::{UNLIMITED_WIDTH, results_text};
+use crate::model::{Exit, RunState};
 use crate::screens::{Console, Look, Recording};
 
 #[derive(clap::Args)]
@@ -23,8 +23,9 @@ pub struct Arguments {
 
 pub fn run(arguments: Arguments) -> Result<Exit> {
     let (bundle, look) = (super::open_bundle(&arguments.bundle)?, Look { ascii: arguments.ascii });
-    let results =
-        |state: &RunState, columns| format!("{}Bundle: {}\n", state.results_text(columns), bundle.root().display());
+    let results = |state: &RunState, columns| {
+        format!("{}Bundle: {}\n", results_text(&Analysis::of(state), columns), bundle.root().display())
+    };
     if arguments.plain || !super::is_on_terminal() {
         super::print(&look.apply(&results(&bundle.load()?, UNLIMITED_WIDTH)));
         return Ok(Exit::Done);

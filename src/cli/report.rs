@@ -5,8 +5,10 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, bail};
 
 use super::{open_bundle, print};
+use crate::analysis::Analysis;
 use crate::bundle::{Bundle, DRAFT};
-use crate::model::findings::Exit;
+use crate::display::completeness;
+use crate::model::Exit;
 use crate::report;
 
 #[derive(clap::Args)]
@@ -21,6 +23,7 @@ pub struct Arguments {
 pub fn run(arguments: Arguments) -> Result<Exit> {
     let bundle = open_bundle(&arguments.bundle)?;
     let state = bundle.load()?;
+    let analysis = Analysis::of(&state);
     let folder = arguments.out.as_deref().unwrap_or(bundle.root());
     let target = Bundle::at(folder);
     if target.exists() && folder.canonicalize()? != bundle.root().canonicalize()? {
@@ -31,17 +34,14 @@ pub fn run(arguments: Arguments) -> Result<Exit> {
     }
     let write = || {
         std::fs::create_dir_all(folder)?;
-        report::write_results(&state, folder)?;
+        report::write_results(&analysis, folder)?;
         if let Some(kept) = report::set_edited_draft_aside(folder)? {
             print(&format!("The edited draft is kept as {}.\n", kept.display()));
         }
-        report::write_draft(&state, folder)
+        report::write_draft(&analysis, folder)
     };
     write().with_context(|| format!("cannot put the reports in {} (--out names another folder)", folder.display()))?;
-    print(&format!(
-        "{}\nWrote {}, with the page, charts and data beside it.\n",
-        state.completeness().1,
-        folder.join(DRAFT).display()
-    ));
+    print(&format!("{}\n", completeness(&state).1));
+    print(&format!("Wrote {}, with the page, charts and data beside it.\n", folder.join(DRAFT).display()));
     Ok(Exit::Done)
 }

@@ -5,8 +5,7 @@ use std::io::{IsTerminal, Write};
 use anyhow::Result;
 
 use super::{anchored, open_bundle, open_or_revive, print, signals};
-use crate::model::event::Progress;
-use crate::model::findings::Exit;
+use crate::model::{Exit, Progress};
 use crate::stages::recovery::{self, Restoration, RestoreOptions};
 
 #[derive(clap::Args)]

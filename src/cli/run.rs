@@ -5,10 +5,7 @@ use anyhow::{Result, bail};
 use super::driver::{self, BundleChoice};
 use super::flags::{MeasurementFlags, RunFlags, SelectionFlags};
 use super::{current_folder, open_bundle, open_or_revive};
-use crate::model::findings::Exit;
-use crate::model::os_text::{path_of, text_of};
-use crate::model::plan::{Origin, Request, SuiteSource};
-use crate::model::state::RunState;
+use crate::model::{Exit, Origin, Request, RunState, SuiteSource, path_of, text_of};
 use crate::stages::SessionOptions;
 use crate::suite;
 
@@ -74,11 +71,8 @@ pub fn run(arguments: Arguments, preflight_only: bool) -> Result<Exit> {
     let running = &arguments.flags.running;
     // Starting over with `run` takes nothing from the old run, as its flags may be what is to change.
     let options = |earlier: Option<&RunState>| {
-        Ok(SessionOptions {
-            preflight_only,
-            checks_builds: true,
-            ..arguments.options(earlier.filter(|_| !running.force))?
-        })
+        let options = arguments.options(earlier.filter(|_| !running.force))?;
+        Ok(SessionOptions { preflight_only, checks_builds: true, ..options })
     };
     driver::carry_out(arguments.choice()?, running, options, |_| Ok(String::new()))
 }

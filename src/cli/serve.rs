@@ -5,8 +5,7 @@ use std::net::TcpListener;
 use anyhow::{Context, Result, bail};
 
 use super::{open_bundle, print};
-use crate::model::findings::Exit;
-use crate::model::os_text::path_of;
+use crate::model::{Exit, path_of};
 use crate::report;
 
 #[derive(clap::Args)]

@@ -5,15 +5,11 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 
 use super::{is_lost, named_bundle, open_bundle, print, signals};
+use crate::analysis::Analysis;
 use crate::bundle::{Bundle, DRAFT, lock};
+use crate::display::{UNLIMITED_WIDTH, results_text};
 use crate::host::{tree, user_state};
-use crate::model::command::quote;
-use crate::model::event::EndCause;
-use crate::model::findings::Exit;
-use crate::model::os_text::{path_of, text_of};
-use crate::model::state::{Phase, RunState};
-use crate::model::table::UNLIMITED_WIDTH;
-use crate::model::units::format_estimate;
+use crate::model::{EndCause, Exit, Phase, RunState, format_estimate, path_of, quote, text_of};
 use crate::stages::recovery::overwritten_note;
 
 #[derive(clap::Args)]
@@ -52,7 +48,7 @@ fn doing(state: &RunState) -> String {
             let ((done, wanted), id) = (state.progress(stage), &state.plan.stages[stage].id);
             let left = state.time_left(stage).map(|left| format!(", {} left", format_estimate(Some(left))));
             let verb = if state.paused { "is paused" } else { "is" };
-            format!("{verb} in stage {}, {id}: {done} of {wanted} runs{}", stage + 1, left.unwrap_or_default())
+            format!("{verb} in stage {}, {id}: {done} of {wanted} runs{}", stage.number(), left.unwrap_or_default())
         }
         Phase::Preparing => "is preparing".to_owned(),
         Phase::Teardown | Phase::Ended => "is putting the host back".to_owned(),
@@ -78,11 +74,9 @@ fn describe(bundle: &Bundle) -> Result<Exit> {
     let state = bundle.load()?;
     let process =
         owner(bundle).filter(|_| state.ending.is_none()).map(|pid| format!("Process {pid} {}.\n", doing(&state)));
-    print(
-        &(process.unwrap_or_default()
-            + &state.results_text(UNLIMITED_WIDTH)
-            + &whereabouts(&state, &text_of(bundle.root()))),
-    );
+    print(&process.unwrap_or_default());
+    print(&results_text(&Analysis::of(&state), UNLIMITED_WIDTH));
+    print(&whereabouts(&state, &text_of(bundle.root())));
     Ok(Exit::Done)
 }
 

@@ -11,12 +11,9 @@ use anyhow::{Context, Result, bail};
 use super::current_folder;
 use super::driver::{self, BundleChoice};
 use super::flags::{MeasurementFlags, RunFlags};
+use crate::analysis::Analysis;
 use crate::host::user_state;
-use crate::model::findings::Exit;
-use crate::model::os_text::text_of;
-use crate::model::plan::{Origin, Request, SuiteSource};
-use crate::model::state::RunState;
-use crate::model::units::parse_duration;
+use crate::model::{Exit, Origin, Request, RunState, SuiteSource, parse_duration, text_of};
 use crate::report::{Export, write_export};
 use crate::runners::temporary_folder;
 use crate::stages::SessionOptions;
@@ -88,12 +85,12 @@ fn is_stdout(path: &Path) -> bool {
 }
 
 /// Gives what is to be printed. A link or a device is written through, and never replaced.
-fn export_to(state: &RunState, export: Export, path: &Path) -> Result<String> {
+fn export_to(analysis: &Analysis, export: Export, path: &Path) -> Result<String> {
     if !is_stdout(path) && path.symlink_metadata().map_or(true, |found| found.is_file()) {
-        return write_export(state, export, path).map(|()| String::new());
+        return write_export(analysis, export, path).map(|()| String::new());
     }
     let draft = tempfile::NamedTempFile::new_in(temporary_folder())?.into_temp_path();
-    write_export(state, export, &draft)?;
+    write_export(analysis, export, &draft)?;
     let text = std::fs::read_to_string(&draft)?;
     if is_stdout(path) {
         return Ok(text);
@@ -122,11 +119,8 @@ pub fn run(arguments: Arguments) -> Result<Exit> {
     let exports = [Export::Json, Export::Csv, Export::Markdown].into_iter().zip(paths);
     let exports = Vec::from_iter(exports.filter_map(|(export, path)| Some((export, path.as_deref()?))));
     exports.iter().try_for_each(|(_, path)| check_writable(path, running.dry_run))?;
-    let request = Request {
-        suite: SuiteSource { origin: Origin::CommandLine, text: suite_text::write(&arguments)? },
-        directory: text_of(folder),
-        ..Request::default()
-    };
+    let suite = SuiteSource { origin: Origin::CommandLine, text: suite_text::write(&arguments)? };
+    let request = Request { suite, directory: text_of(folder), ..Request::default() };
     let options = |earlier: Option<&RunState>| {
         let mut options = arguments.measuring.options(request, earlier.filter(|_| !running.force), running)?;
         options.settings.auto = true;
@@ -134,6 +128,6 @@ pub fn run(arguments: Arguments) -> Result<Exit> {
     };
     let choice = BundleChoice::new(running, || Ok(user_state::time_shelf()))?;
     driver::carry_out(choice, running, options, |state| {
-        exports.into_iter().map(|(export, path)| export_to(state, export, path)).collect()
+        exports.into_iter().map(|(export, path)| export_to(&Analysis::of(state), export, path)).collect()
     })
 }

@@ -4,6 +4,7 @@ mod cow;
 mod uffs;
 mod walk;
 
+use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -36,4 +37,8 @@ pub fn run(helper: Helper) -> Result<()> {
         Helper::Cow(command) => cow::run(command),
         Helper::Uffs(command) => uffs::run(command),
     }
+}
+
+fn print(value: impl std::fmt::Display) -> Result<()> {
+    Ok(writeln!(std::io::stdout(), "{value}")?)
 }

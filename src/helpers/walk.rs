@@ -7,7 +7,7 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 use walkdir::WalkDir;
 
-use crate::model::text::printable;
+use crate::model::printable;
 
 /// A file name in which `*` stands for any text. ASCII letters match in either case.
 struct Pattern<'a>(Vec<&'a [u8]>);
@@ -69,11 +69,10 @@ pub fn can_list(folder: &Path) -> Result<()> {
 pub fn can_where(program: &Path) -> Result<()> {
     let output = Command::new(program).arg("cmd.exe").output();
     let output = output.with_context(|| format!("cannot start {}", program.display()))?;
-    ensure!(
-        output.status.success() && output.stdout.trim_ascii_end().to_ascii_lowercase().ends_with(b"\\cmd.exe"),
-        "{} does not find cmd.exe, so it does not search. Pin a working one with --bin find=PATH.",
-        program.display()
-    );
+    let searches =
+        output.status.success() && output.stdout.trim_ascii_end().to_ascii_lowercase().ends_with(b"\\cmd.exe");
+    let advice = "Pin a working one with --bin find=PATH.";
+    ensure!(searches, "{} does not find cmd.exe, so it does not search. {advice}", program.display());
     Ok(())
 }
 
@@ -82,7 +81,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::model::sample_run::seeded;
+    use crate::model::seeded;
 
     proptest! {
         #![proptest_config(seeded())]

@@ -1,27 +1,16 @@
-//! SHA-256, as hexadecimal text.
+//! The SHA-256 of files.
 
 use std::collections::HashMap;
-use std::io::{self, BufRead, BufReader};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use sha2::{Digest, Sha256};
-
 use super::os;
-
-pub fn of_bytes(bytes: impl AsRef<[u8]>) -> String {
-    hex::encode(Sha256::digest(bytes))
-}
+use crate::model::sha256_of_stream;
 
 pub fn of_file(path: &Path) -> io::Result<String> {
     // Opened so that a pipe, or a file that another program holds, is not waited for.
-    let file = os::open_to_read(&path.canonicalize()?)?;
-    let (mut reader, mut digest) = (BufReader::with_capacity(1 << 16, file), Sha256::new());
-    while let length @ 1.. = reader.fill_buf()?.len() {
-        digest.update(reader.buffer());
-        reader.consume(length);
-    }
-    Ok(hex::encode(digest.finalize()))
+    sha256_of_stream(os::open_to_read(&path.canonicalize()?)?)
 }
 
 /// What moves whenever a file is written to or replaced.

@@ -9,9 +9,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 
 use super::{digest, tree};
-use crate::model::suite::Download;
-use crate::model::text::file_stem;
-use crate::model::units::{BYTES, format_value};
+use crate::model::{BYTES, Download, file_stem, format_value};
 
 const STALL: Duration = Duration::from_secs(60);
 const MOST_MEMBERS: usize = 100_000;
@@ -27,16 +25,10 @@ pub fn folder_in(shelf: &Path, tool: &str, download: &Download) -> PathBuf {
 /// The binary in an installed download.
 pub fn binary_in(folder: &Path, tool: &str, download: &Download) -> Option<PathBuf> {
     let wanted = download.extract.clone().unwrap_or_else(|| binary_name(tool));
-    let files = walkdir::WalkDir::new(folder)
-        .sort_by_file_name()
-        .into_iter()
-        .flatten()
-        .filter(|entry| entry.file_type().is_file());
+    let entries = walkdir::WalkDir::new(folder).sort_by_file_name().into_iter().flatten();
+    let found = entries.filter(|entry| entry.file_type().is_file() && entry.path().ends_with(&wanted));
     // Archives often wrap everything in a folder named after the version.
-    files
-        .filter(|entry| entry.path().ends_with(&wanted))
-        .min_by_key(walkdir::DirEntry::depth)
-        .map(walkdir::DirEntry::into_path)
+    found.min_by_key(walkdir::DirEntry::depth).map(walkdir::DirEntry::into_path)
 }
 
 fn binary_name(tool: &str) -> String {
@@ -80,9 +72,8 @@ fn stage(tool: &str, download: &Download, local: Option<&Path>, staging: &Path, 
     unpack(tool, download, &archive, &unpacked).with_context(|| format!("cannot unpack {source}"))?;
     let binary = binary_in(&unpacked, tool, download);
     let wanted = download.extract.as_deref().unwrap_or(tool);
-    make_executable(
-        &binary.with_context(|| format!("{source} holds no `{wanted}`. Set `extract` to the binary's path in it"))?,
-    )?;
+    let missing = || format!("{source} holds no `{wanted}`. Set `extract` to the binary's path in it");
+    make_executable(&binary.with_context(missing)?)?;
     Ok(unpacked)
 }
 
@@ -94,10 +85,8 @@ fn make_executable(path: &Path) -> io::Result<()> {
 }
 
 fn past_limit(limit: u64) -> anyhow::Error {
-    anyhow::anyhow!(
-        "it is larger than the size limit of {}; `size_limit` raises that",
-        format_value(limit as f64, BYTES)
-    )
+    let limit = format_value(limit as f64, BYTES);
+    anyhow::anyhow!("it is larger than the size limit of {limit}; `size_limit` raises that")
 }
 
 fn open(url: &str, local: Option<PathBuf>) -> Result<(Box<dyn Read>, Option<u64>)> {

@@ -6,7 +6,7 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
-use crate::model::event::{FileStep, Progress};
+use crate::model::{FileStep, Progress};
 
 const REPORT_INTERVAL: Duration = Duration::from_millis(100);
 /// More threads than this only queue for the same folders.

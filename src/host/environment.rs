@@ -5,8 +5,7 @@ use std::time::{Duration, SystemTime};
 use sysinfo::{CpuRefreshKind, MemoryRefreshKind, RefreshKind, System};
 
 use super::os;
-use crate::model::environment::{Drive, Environment, TimestampReliability};
-use crate::model::text::without_identifiers;
+use crate::model::{Drive, Environment, TimestampReliability, without_identifiers};
 
 /// The start of 2025. No copy of this program is older, so a clock that says otherwise was never set.
 const EARLIEST_PLAUSIBLE: Duration = Duration::from_secs(1_735_689_600);

@@ -8,20 +8,14 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-use super::digest;
 use super::effort::{Effort, Observer, never_stopping};
 use super::environment::host_name;
 use super::inventory::{self, ClosedFolders, Content, Detail, Inventory, Item};
 use super::tree;
-use crate::bundle::{Bundle, Durability, write_json};
-use crate::model::command::Command;
-use crate::model::os_text::{StoredPath, text_of};
-use crate::model::text::clip;
-use crate::runners::launcher::{Launcher, TAIL_BYTES};
-use crate::runners::protocol::{Job, Leftovers};
+use crate::bundle::{AFTER, BEFORE, Bundle, Durability, write_json};
+use crate::model::{Command, StoredPath, at_most, clip, sha256_of, text_of};
+use crate::runners::{Job, Launcher, Leftovers, TAIL_BYTES};
 
-pub const BEFORE: &str = "fingerprint-before.json";
-const AFTER: &str = "fingerprint-after.json";
 const UNREADABLE: &str = "cannot be read";
 const MOST_DIFFERENCES: usize = 50;
 const MOST_UNSEEN: usize = 10;
@@ -50,15 +44,11 @@ impl TimedCommand {
     pub fn state(&self, interruptible: bool, launcher: &mut Launcher) -> Result<Result<String, String>> {
         let job = Job { interruptible, ..Job::step(&self.command, self.timeout) };
         Ok(self.output_of(job, launcher)?.and_then(|text| {
-            match text.len() < TAIL_BYTES && !text.contains(['\u{fffd}', '\0']) {
-                true => Ok(text
-                    .strip_suffix("\r\n")
-                    .filter(|_| cfg!(windows))
-                    .or(text.strip_suffix('\n'))
-                    .unwrap_or(&text)
-                    .to_owned()),
-                false => Err("a state must be text of under 64 KiB. Declare a file as a `path` resource".to_owned()),
+            if text.len() >= TAIL_BYTES || text.contains(['\u{fffd}', '\0']) {
+                return Err("a state must be text of under 64 KiB. Declare a file as a `path` resource".to_owned());
             }
+            let without_crlf = text.strip_suffix("\r\n").filter(|_| cfg!(windows));
+            Ok(without_crlf.or(text.strip_suffix('\n')).unwrap_or(&text).to_owned())
         }))
     }
 }
@@ -69,6 +59,9 @@ pub enum Subject {
     Path(StoredPath),
     State(TimedCommand),
 }
+
+/// By the names of their resources.
+pub type Subjects = Vec<(String, Subject)>;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 struct Print {
@@ -92,15 +85,13 @@ fn describe(item: &Item, detail: Detail) -> String {
     let mode = item.attributes.mode;
     let mut rest = item.attributes.owner.map(|(user, group)| format!(", owner {user}:{group}")).unwrap_or_default();
     if let Some(extended) = item.attributes.extended.as_ref().filter(|extended| !extended.is_empty()) {
-        rest += &format!(", extended attributes {}", &digest::of_bytes(serde_json::json!(extended).to_string())[..16]);
+        rest += &format!(", extended attributes {}", &sha256_of(serde_json::json!(extended).to_string())[..16]);
     }
     match &item.content {
         // All that can be seen of it, so that most changes to it still show.
         _ if item.unreadable.is_some() => {
-            format!(
-                "closed, mode {mode:o}{rest}, {} bytes, modified at {}.{:09}",
-                item.size, item.modified.0, item.modified.1
-            )
+            let (seconds, nanoseconds) = item.modified;
+            format!("closed, mode {mode:o}{rest}, {} bytes, modified at {seconds}.{nanoseconds:09}", item.size)
         }
         Content::Folder => format!("a folder, mode {mode:o}{rest}"),
         Content::File { sha256 } => {
@@ -157,16 +148,12 @@ impl Print {
 
 impl Fingerprint {
     /// It is of no use once the observer, or the launcher's interrupter, has stopped it.
-    pub fn take(
-        subjects: impl IntoIterator<Item = (String, Subject)>,
-        launcher: &mut Launcher,
-        observer: Observer,
-    ) -> Result<Self> {
+    pub fn take(subjects: Subjects, launcher: &mut Launcher, observer: Observer) -> Result<Self> {
         Self::take_with(subjects, Detail::Full, true, launcher, observer)
     }
 
     fn take_with(
-        subjects: impl IntoIterator<Item = (String, Subject)>,
+        subjects: Subjects,
         detail: Detail,
         interruptible: bool,
         launcher: &mut Launcher,
@@ -194,12 +181,7 @@ impl Fingerprint {
     pub fn unseen(&self) -> Vec<String> {
         let all =
             self.resources.iter().flat_map(|print| print.unseen.iter().map(|part| format!("{}: {part}", print.id)));
-        let mut unseen = Vec::from_iter(all);
-        if unseen.len() > MOST_UNSEEN {
-            let more = unseen.split_off(MOST_UNSEEN).len();
-            unseen.push(format!("{more} more parts, which {BEFORE} lists"));
-        }
-        unseen
+        at_most(MOST_UNSEEN, all, |more| format!("{more} more parts, which {BEFORE} lists"))
     }
 
     pub fn read_first(bundle: &Bundle) -> Result<Self> {
@@ -230,29 +212,21 @@ impl Fingerprint {
         observer: Observer,
     ) -> Result<Vec<String>> {
         let subjects = self.resources.iter().map(|print| (print.id.clone(), print.subject.clone()));
-        let now = Self::take_with(subjects, self.detail, false, launcher, &mut never_stopping(observer))?;
+        let now = Self::take_with(subjects.collect(), self.detail, false, launcher, &mut never_stopping(observer))?;
         // The file is a record for people. A full disk must not turn a restored host into a failure.
         let _ = write_json(&bundle.path(AFTER), Durability::Derived, &now);
         let mut differences = Vec::new();
-        for (before, after) in
-            self.resources.iter().zip(&now.resources).filter(|(before, after)| before.items != after.items)
-        {
+        let pairs = self.resources.iter().zip(&now.resources);
+        for (before, after) in pairs.filter(|(before, after)| before.items != after.items) {
             for name in before.items.keys().chain(after.items.keys()).collect::<BTreeSet<_>>() {
                 let shown = |print: &Print| print.items.get(name).map_or("absent".to_owned(), |item| clip(item, 120));
                 if before.items.get(name) != after.items.get(name) {
-                    differences.push(format!(
-                        "{}: {name} was {}, and is now {}",
-                        before.id,
-                        shown(before),
-                        shown(after)
-                    ));
+                    let [old, new] = [before, after].map(shown);
+                    differences.push(format!("{}: {name} was {old}, and is now {new}", before.id));
                 }
             }
         }
-        if differences.len() > MOST_DIFFERENCES {
-            let more = differences.split_off(MOST_DIFFERENCES).len();
-            differences.push(format!("{more} more differences; compare {BEFORE} with {AFTER}"));
-        }
-        Ok(differences)
+        let rest = |more| format!("{more} more differences; compare {BEFORE} with {AFTER}");
+        Ok(at_most(MOST_DIFFERENCES, differences.into_iter(), rest))
     }
 }

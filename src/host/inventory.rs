@@ -14,7 +14,7 @@ use super::effort::{ENTRY_COST, Effort, in_parallel};
 use super::packs::Packed;
 use super::tree::{metadata_if_present, mount_points_under, within};
 use super::{bytes, os};
-use crate::model::event::FileStep;
+use crate::model::FileStep;
 
 /// How much was looked at. What was saved with less is compared with as little.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -47,7 +47,7 @@ pub enum Name {
     Raw(OsString),
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Content {
     Folder,
@@ -68,6 +68,7 @@ pub enum Content {
     #[serde(rename = "special")]
     MountPoint,
     /// Nothing is known of it but its name.
+    #[default]
     Unknown,
 }
 
@@ -80,7 +81,7 @@ pub struct Lineage {
     pub born: Option<(i64, u32)>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Item {
     pub content: Content,
     pub attributes: Attributes,
@@ -88,7 +89,6 @@ pub struct Item {
     pub modified: (i64, u32),
     /// Its number on its volume.
     pub identity: Option<u64>,
-    #[serde(default)]
     pub lineage: Option<Lineage>,
     /// For a file with holes, where each run of data starts and ends.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -137,28 +137,13 @@ impl Item {
             identity,
             lineage,
             extents: os::extents(path, &metadata),
-            packed: None,
-            unreadable: None,
+            ..Self::default()
         };
         match (detail == Detail::Full).then(|| os::extended_attributes(path)).transpose() {
             Ok(extended) => item.attributes.extended = extended,
             Err(error) => item.unreadable = Some(error.to_string()),
         }
         Ok(item)
-    }
-
-    fn unknown(error: &io::Error) -> Self {
-        Self {
-            content: Content::Unknown,
-            attributes: Attributes::default(),
-            size: 0,
-            modified: (0, 0),
-            identity: None,
-            lineage: None,
-            extents: None,
-            packed: None,
-            unreadable: Some(error.to_string()),
-        }
     }
 
     pub fn is_file(&self) -> bool {
@@ -230,7 +215,8 @@ pub fn list(root: &Path, detail: Detail, closed: ClosedFolders, effort: &Effort)
     let items = in_parallel(&names, |(relative, unlisted)| {
         effort.advance(1)?;
         let path = within(root, relative);
-        let mut item = Item::of(&path, detail).unwrap_or_else(|error| Item::unknown(&error));
+        let unknown = |error: io::Error| Item { unreadable: Some(error.to_string()), ..Item::default() };
+        let mut item = Item::of(&path, detail).unwrap_or_else(unknown);
         if path != root && mounts.contains(&path) {
             item = Item { content: Content::MountPoint, size: 0, extents: None, unreadable: None, ..item };
         }

@@ -3,15 +3,15 @@
 mod bytes;
 pub mod digest;
 pub mod download;
-pub mod effort;
-pub mod environment;
-pub mod fingerprint;
+mod effort;
+mod environment;
+mod fingerprint;
 mod inventory;
 mod packs;
 pub mod restoration;
 pub mod snapshot;
 pub mod tree;
-pub mod undo;
+mod undo;
 pub mod user_state;
 
 #[cfg(unix)]
@@ -23,4 +23,5 @@ mod windows;
 #[cfg(windows)]
 use windows as os;
 
-pub use os::{create_private_folder, filesystem_of};
+pub use self::os::{create_private_folder, filesystem_of};
+pub use self::{effort::Observer, environment::*, fingerprint::*, undo::*};

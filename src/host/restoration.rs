@@ -22,7 +22,7 @@ use super::inventory::{self, ClosedFolders, Content, Inventory, Item};
 use super::os;
 use super::snapshot::{DamagedBackup, Snapshot};
 use super::tree::{self, metadata_if_present, within};
-use crate::model::event::{FileStep, Overwritten};
+use crate::model::{FileStep, Overwritten, at_most};
 
 const MOST_NAMED: usize = 10;
 /// The kernel makes up the times of these files.
@@ -68,16 +68,15 @@ pub fn put_back(
         bail!("a volume has been mounted or unmounted at or above it, so nothing was touched. Undo that mount");
     }
     let mut present = restoration.look(ClosedFolders::Leave)?;
-    if Steps::between(&restoration.saved, &present).change_nothing()
-        && restoration.compare(&present, &Errors::new()).is_ok()
-    {
+    let looks_intact = Steps::between(&restoration.saved, &present).change_nothing();
+    if looks_intact && restoration.compare(&present, &Errors::new()).is_ok() {
         return Ok(());
     }
     if present.values().any(|item| item.is_folder() && os::is_locked(&item.attributes)) {
         present = restoration.look(ClosedFolders::Open)?;
     }
     let steps = Steps::between(&restoration.saved, &present);
-    overwritten.add(displacement.keep(root, &steps.overwritten, [&restoration.saved, &present], effort)?);
+    *overwritten += displacement.keep(root, &steps.overwritten, [&restoration.saved, &present], effort)?;
     let parents_are_back = restoration.make_parents()?;
     let errors = restoration.carry_out(&steps, &present)?;
     restoration.remove_new_parents();
@@ -182,15 +181,9 @@ impl Restoration<'_> {
     ) -> io::Result<()> {
         self.effort.advance(ENTRY_COST)?;
         let path = within(self.root(), relative);
-        let entry = Return {
-            item,
-            path: &path,
-            backup: self.backup,
-            name: relative,
-            detail: self.snapshot.detail,
-            flushing,
-            effort: self.effort,
-        };
+        let detail = self.snapshot.detail;
+        let entry =
+            Return { item, path: &path, backup: self.backup, name: relative, detail, flushing, effort: self.effort };
         let place =
             |make: &dyn Fn(&Path) -> io::Result<()>| if is_taken { entries::replace(&path, make) } else { make(&path) };
         match step {
@@ -232,10 +225,7 @@ impl Restoration<'_> {
             let why = errors.get(*relative).map(|why| format!(" ({why})")).unwrap_or_default();
             format!("{} {what}{why}", within(self.root(), relative).display())
         };
-        let mut named = Vec::from_iter(differences.iter().take(MOST_NAMED).map(name));
-        if differences.len() > MOST_NAMED {
-            named.push(format!("and {} more", differences.len() - MOST_NAMED));
-        }
+        let named = at_most(MOST_NAMED, differences.iter().map(name), |more| format!("and {more} more"));
         let is_damage = |error: &io::Error| error.get_ref().is_some_and(|cause| cause.is::<DamagedBackup>());
         let message = format!("{}. All else is back", named.join("; "));
         match named.is_empty() {

@@ -10,12 +10,11 @@ use serde::{Deserialize, Serialize};
 use super::bytes::{self, BLOCK, Flushing};
 use super::effort::{ENTRY_COST, Effort, in_parallel};
 use super::inventory::{self, Attributes, ClosedFolders, Content, Detail, Inventory, Item, Name};
+use super::os;
 use super::packs::{self, Pack, Packed};
 use super::tree::{self, metadata_if_present, within};
-use super::{digest, os};
 use crate::bundle::{Durability, sync_folder, write_atomically};
-use crate::model::event::FileStep;
-use crate::model::os_text::StoredPath;
+use crate::model::{FileStep, StoredPath, sha256_of};
 use crate::runners::free_bytes;
 
 const INDEX: &str = "index.json";
@@ -39,7 +38,6 @@ pub struct Snapshot {
     #[serde(default)]
     pub parents: Vec<(StoredPath, Attributes)>,
     /// Where its volume was mounted, once for each mount that was stacked there.
-    #[serde(default)]
     pub mounted_at: Option<Vec<StoredPath>>,
 }
 
@@ -134,7 +132,7 @@ impl Listed {
         let index = serde_json::to_vec(&entries).with_context(unwritten)?;
         write_atomically(&backup.join(INDEX), Durability::Synced, |file| file.write_all(&index))?;
         shelf.ancestors().take(2).try_for_each(sync_folder).with_context(unwritten)?;
-        Ok(digest::of_bytes(index))
+        Ok(sha256_of(index))
     }
 
     /// Gives each file its hash and its place.
@@ -167,9 +165,8 @@ impl Listed {
                 Some(number) => self.pack_files(*number, files, backup, flushing, effort),
                 None => files.iter().map(|position| self.copy_file(*position, &data, flushing, effort)).collect(),
             });
-            for Copied { position, sha256, packed } in
-                copied.into_iter().collect::<Result<Vec<_>, _>>()?.into_iter().flatten()
-            {
+            let copied = copied.into_iter().collect::<Result<Vec<_>, _>>()?;
+            for Copied { position, sha256, packed } in copied.into_iter().flatten() {
                 self.inventory[position].content = Content::File { sha256: Some(sha256) };
                 self.inventory[position].packed = packed;
             }
@@ -201,10 +198,8 @@ impl Listed {
         let now = source.metadata().map_err(|error| unreadable(&path, error))?;
         let modified = filetime::FileTime::from_last_modification_time(&now);
         if now.len() != item.size || (modified.unix_seconds(), modified.nanoseconds()) != item.modified {
-            return Err(Unsaved::Resource(format!(
-                "{} changed while it was copied. Stop what is writing to it",
-                path.display()
-            )));
+            let why = format!("{} changed while it was copied. Stop what is writing to it", path.display());
+            return Err(Unsaved::Resource(why));
         }
         Ok(copied)
     }
@@ -235,7 +230,7 @@ impl Listed {
                 source.take(u64::MAX).read_to_end(&mut bytes)?;
                 effort.advance(bytes.len() as u64)?;
                 let packed = Some(pack.add(&Path::new(DATA).join(relative), &bytes)?);
-                Ok(Copied { position: *position, sha256: digest::of_bytes(&bytes), packed })
+                Ok(Copied { position: *position, sha256: sha256_of(&bytes), packed })
             })
         };
         let copied = positions.iter().map(add).collect::<Result<_, _>>()?;
@@ -266,7 +261,7 @@ impl Listed {
 impl Snapshot {
     pub fn read_index(&self, backup: &Path) -> Result<Inventory> {
         let Some(sha256) = &self.index_sha256 else { return Ok(Inventory::new()) };
-        let index = fs::read(backup.join(INDEX)).ok().filter(|index| digest::of_bytes(index) == *sha256);
+        let index = fs::read(backup.join(INDEX)).ok().filter(|index| sha256_of(index) == *sha256);
         let index = index.with_context(|| damaged(&backup.join(INDEX)))?;
         let items: Vec<(Name, Item)> = serde_json::from_slice(&index)?;
         Ok(items.into_iter().map(|(name, item)| (name.path().to_owned(), item)).collect())

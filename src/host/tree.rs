@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail};
 
 use super::os;
-use crate::model::os_text::StoredPath;
+use crate::model::StoredPath;
 
 /// Joins without adding a separator for the root's empty path, which would turn a file into a missing folder.
 pub fn within(root: &Path, relative: &Path) -> PathBuf {

@@ -22,13 +22,8 @@ use super::restoration::displacement::{Displacement, create_under_shelf};
 use super::snapshot::{DamagedBackup, Listed, Unsaved};
 use super::{restoration, tree, user_state};
 use crate::bundle::{BACKUP, Bundle, DISPLACED, JOURNAL, LOGS};
-use crate::model::event::{LeftProcess, Overwritten};
-use crate::model::os_text::StoredPath;
-use crate::model::text::file_stem;
-use crate::model::units::{BYTES, format_value};
-use crate::runners::launcher::{Launcher, LauncherFailure};
-use crate::runners::protocol::{COMMAND_SLOTS, Leftovers};
-use crate::runners::{end_recorded, left_running};
+use crate::model::{BYTES, LeftProcess, Overwritten, StoredPath, file_stem, format_value};
+use crate::runners::{COMMAND_SLOTS, Launcher, LauncherFailure, Leftovers, end_recorded, left_running};
 
 /// Whether the run has only just stopped, or somebody may have worked on the host since.
 #[derive(Clone, Copy, PartialEq)]
@@ -258,10 +253,8 @@ impl UndoList {
                 let keep = |found: String| {
                     if timing == Timing::Late {
                         create_under_shelf(&displacement.folder)?;
-                        std::fs::write(
-                            displacement.folder.join(format!("{}.txt", file_stem(&entry.what))),
-                            found + "\n",
-                        )?;
+                        let file = displacement.folder.join(format!("{}.txt", file_stem(&entry.what)));
+                        std::fs::write(file, found + "\n")?;
                         self.overwritten.kept += 1;
                     }
                     Ok(())

@@ -8,7 +8,7 @@ use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 
 pub use self::files::*;
-use crate::model::environment::{CpuPower, Drive};
+use crate::model::{CpuPower, Drive};
 
 pub fn is_elevated() -> bool {
     rustix::process::geteuid().is_root()
@@ -23,10 +23,8 @@ pub fn machine_folder() -> PathBuf {
 pub fn mounts() -> io::Result<Vec<(PathBuf, String)>> {
     if !cfg!(target_os = "linux") {
         let disks = sysinfo::Disks::new_with_refreshed_list().map_err(io::Error::other)?;
-        return Ok(disks
-            .iter()
-            .map(|disk| (disk.mount_point().into(), disk.file_system().to_string_lossy().into()))
-            .collect());
+        let mount = |disk: &sysinfo::Disk| (disk.mount_point().into(), disk.file_system().to_string_lossy().into());
+        return Ok(disks.iter().map(mount).collect());
     }
     let mount = |line: &[u8]| {
         let mut fields = line.split(|byte| *byte == b' ').skip(1);

@@ -10,7 +10,7 @@ use serde::de::DeserializeOwned;
 
 use super::os;
 use crate::bundle::{Bundle, Durability, write_json};
-use crate::model::os_text::StoredPath;
+use crate::model::StoredPath;
 use crate::runners::temporary_folder;
 
 const STATE_VARIABLE: &str = "BENCHGATE_STATE_DIR";

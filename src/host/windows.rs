@@ -14,7 +14,7 @@ use windows_sys::Win32::System::Power::{GetSystemPowerStatus, SYSTEM_POWER_STATU
 use windows_sys::Win32::UI::Shell::IsUserAnAdmin;
 
 pub use self::files::*;
-use crate::model::environment::{CpuPower, Drive};
+use crate::model::{CpuPower, Drive};
 
 /// What `GetDriveTypeW` says of a network drive.
 const REMOTE: u32 = 4;

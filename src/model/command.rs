@@ -1,8 +1,6 @@
 //! Commands: as a suite writes them, and with every value filled in.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
+use lazy_regex::regex;
 use serde::{Deserialize, Serialize};
 
 use super::os_text::{carried_byte, text_of};
@@ -53,14 +51,8 @@ fn unquoted_operator(text: &str) -> Option<String> {
 impl CommandTemplate {
     pub fn words(text: &str) -> Result<Self, String> {
         // `{{ bin }}` must not be split at its spaces.
-        static SPACED: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r"(\{\{\{\{)|(\{\{) *([A-Za-z0-9_.-]+) *(\}\})").expect("the pattern is a constant")
-        });
-        let text = if text.contains("{{ ") || text.contains(" }}") {
-            SPACED.replace_all(text, "$1$2$3$4")
-        } else {
-            text.into()
-        };
+        let unspaced = || regex!(r"(\{\{\{\{)|(\{\{) *([A-Za-z0-9_.-]+) *(\}\})").replace_all(text, "$1$2$3$4");
+        let text = if text.contains("{{ ") || text.contains(" }}") { unspaced() } else { text.into() };
         let words = split_words(&text, !cfg!(windows))?;
         words.iter().map(|word| Template::parse(word)).collect::<Result<_, _>>().map(Self::Words)
     }

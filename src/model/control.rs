@@ -5,18 +5,18 @@ use std::sync::{Arc, Mutex};
 use tokio::sync::{Notify, mpsc};
 
 use super::event::{Decision, Record};
-use super::plan::{Selection, StageId};
+use super::ids::StageId;
+use super::plan::Selection;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Instruction {
     /// `opening` counts the gates opened so far, so that a late answer never decides a later gate.
-    Answer {
-        opening: u64,
-        decision: Decision,
-        selection: Option<Selection>,
-    },
+    Answer { opening: u64, decision: Decision, selection: Option<Selection> },
+    /// It ends now, as skipped.
     SkipStage(StageId),
+    /// It ends now, and its gate opens again.
     StopStage(StageId),
+    /// Between two rounds.
     Pause(bool),
     /// A second one skips the grace period.
     Abort,

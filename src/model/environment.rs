@@ -54,6 +54,10 @@ pub struct Drive {
 }
 
 impl Environment {
+    pub fn description(&self) -> String {
+        format!("{} ({})", self.host_name, self.headline())
+    }
+
     /// The machine in one line.
     pub fn headline(&self) -> String {
         let cpus = counted(self.logical_cpu_count, "CPU");

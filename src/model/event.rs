@@ -1,15 +1,24 @@
 //! Everything that can happen in a run. The journal is a list of these, and every view is a fold of them.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
 use super::baseline::Baseline;
 use super::environment::Environment;
-use super::plan::{CellId, GroupId, Plan, Request, Selection, Settings, StageId};
+use super::ids::{CellId, GroupId, StageId};
+use super::metrics::MetricInfo;
+use super::plan::{Plan, Request, Selection, Unrecognized};
+use super::settings::Settings;
+use super::text::at_most;
 
 /// The version of the journal and of `benchmarks.json`. A reader refuses a newer major version.
 pub const FORMAT: &str = "1.0";
+
+pub fn major_version(format: &str) -> Option<u32> {
+    format.split('.').next()?.parse().ok()
+}
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Record {
@@ -23,99 +32,71 @@ pub struct Record {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "event", rename_all = "snake_case")]
 pub enum Event {
+    /// The first line of a journal.
     Started(Box<Opening>),
+    /// The first line of each later session.
     Resumed(Box<Opening>),
     /// The plan again, with what was pending settled.
-    Settled {
-        plan: Box<Plan>,
-    },
+    Settled { plan: Arc<Plan> },
+    /// The operator changed the matrix.
     Selected(Box<Selection>),
-    GateOpened {
-        gate: Gate,
-    },
-    Decided {
-        gate: Gate,
-        decision: Decision,
-        by: Decider,
-    },
-    StageStarted {
-        stage: StageId,
-    },
-    StageEnded {
-        stage: StageId,
-        end: StageEnd,
-    },
-    StageSkipped {
-        stage: StageId,
-        reason: String,
-    },
+    /// The engine waits for a decision.
+    GateOpened { gate: Gate },
+    /// The open gate is closed.
+    Decided { gate: Gate, decision: Decision, by: Decider },
+    /// Its setup comes next.
+    StageStarted { stage: StageId },
+    /// Its cleanup has run.
+    StageEnded { stage: StageId, end: StageEnd },
+    /// Release 1 gave no `cause`.
+    StageSkipped { stage: StageId, reason: String, cause: Option<SkipCause> },
     /// Untimed work, such as a setup or an undo.
-    Working {
-        on: String,
-    },
+    Working { on: String },
     /// Samples past `kept_rounds` are dropped. A new attempt sets all earlier ones aside.
-    GroupStarted {
-        group: GroupId,
-        kept_rounds: u32,
-        new_attempt: bool,
-    },
-    GroupFinished {
-        group: GroupId,
-    },
+    GroupStarted { group: GroupId, kept_rounds: u32, new_attempt: bool },
+    /// It has all its rounds, and its cleanup has run.
+    GroupFinished { group: GroupId },
     /// A command is about to start. Round 0 is untimed. Views get this event; the journal does not.
-    Running {
-        cell: CellId,
-        round: u32,
-    },
+    Running { cell: CellId, round: u32 },
     /// Views get this event; the journal does not.
-    Downloading {
-        received: u64,
-        total: Option<u64>,
-    },
+    Downloading { received: u64, total: Option<u64> },
     /// How far the work on a resource's files is. Views get this event; the journal does not.
     Progressed(Progress),
+    /// A metric that only a run could name. It comes before its first sample.
+    MetricFound { group: GroupId, metric: Box<MetricInfo> },
+    /// A timed run that counts.
     Sample(Sample),
+    /// The cell gets no more runs.
     CellFailed(Box<CellFailure>),
-    Counted {
+    /// The rows of its output.
+    Counted { cell: CellId, rows: u64 },
+    /// A check's first result, or its first failure.
+    Checked {
         cell: CellId,
-        rows: u64,
+        #[serde(flatten)]
+        check: Box<CheckResult>,
     },
-    Checked(Box<CheckResult>),
-    Noted {
-        cell: CellId,
-        name: Box<str>,
-        value: Box<str>,
-    },
+    /// A metric that is a word.
+    Noted { cell: CellId, name: Box<str>, value: Box<str> },
     /// The SHA-256 of a cell's program, where that is no tool's binary.
-    Hashed {
-        cell: CellId,
-        sha256: String,
-    },
+    Hashed { cell: CellId, sha256: String },
     /// The SHA-256 of each program that a cell's command names, at its first timed run.
-    Programs {
-        cell: CellId,
-        hashes: BTreeMap<String, String>,
-    },
+    Programs { cell: CellId, hashes: BTreeMap<String, String> },
     /// The first run of a cell that wrote output, or the first that wrote none.
-    Wrote {
-        cell: CellId,
-        anything: bool,
-    },
+    Wrote { cell: CellId, anything: bool },
     /// A run's peak memory was no higher than this, which it may only have inherited from the launcher.
-    AtMemoryFloor {
-        cell: CellId,
-        bytes: u64,
-    },
-    Flagged {
-        cell: CellId,
-        warning: String,
-    },
-    Paused {
-        paused: bool,
-    },
+    AtMemoryFloor { cell: CellId, bytes: u64 },
+    /// A reason to read its figures with care.
+    Flagged { cell: CellId, warning: String },
+    /// The operator paused between two rounds, or went on.
+    Paused { paused: bool },
+    /// The draft is to be written at teardown.
     Assembled,
+    /// No gate opens after this.
     TeardownStarted,
+    /// By a teardown, or by a later restore.
     HostChecked(Box<HostCheck>),
+    /// A session's last event.
     Ended(Box<Ending>),
     /// An event of a later version.
     #[serde(other)]
@@ -139,13 +120,15 @@ pub struct Progress {
     pub percent: u8,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, strum::Display)]
+#[strum(serialize_all = "lowercase")]
 pub enum FileStep {
     #[default]
     Listing,
     Reading,
     Copying,
     /// Of what is about to be overwritten.
+    #[strum(serialize = "keeping changes")]
     Keeping,
     Writing,
     Syncing,
@@ -153,15 +136,10 @@ pub enum FileStep {
 
 impl std::fmt::Display for Progress {
     fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
-        let verb = match self.step {
-            FileStep::Listing => "listing",
-            FileStep::Reading => "reading",
-            FileStep::Copying => "copying",
-            FileStep::Keeping => "keeping changes",
-            FileStep::Writing => "writing",
-            FileStep::Syncing => return formatter.write_str("syncing"),
-        };
-        write!(formatter, "{verb} {}%", self.percent)
+        match self.step {
+            FileStep::Syncing => write!(formatter, "{}", self.step),
+            step => write!(formatter, "{step} {}%", self.percent),
+        }
     }
 }
 
@@ -178,6 +156,18 @@ pub struct HostCheck {
     pub nothing_to_undo: bool,
 }
 
+impl HostCheck {
+    /// What a host without problems may still differ in.
+    pub fn exceptions(&self) -> Vec<String> {
+        const MOST_NAMED: usize = 10;
+        let name = |process: &LeftProcess| format!("{} (process {})", process.name, process.pid);
+        let names = at_most(MOST_NAMED, self.left_running.iter().map(name), |count| format!("{count} more"));
+        let running = (!names.is_empty())
+            .then(|| format!("Still running, from the suite's steps: {}. A `cleanup` can end them.", names.join(", ")));
+        running.into_iter().chain(self.unseen.iter().map(|part| format!("Not checked: {part}"))).collect()
+    }
+}
+
 /// A process that a step has left.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct LeftProcess {
@@ -186,17 +176,10 @@ pub struct LeftProcess {
 }
 
 /// The files that a restore replaced or removed, by whether there is a copy.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, derive_more::AddAssign)]
 pub struct Overwritten {
     pub kept: usize,
     pub not_kept: usize,
-}
-
-impl Overwritten {
-    pub fn add(&mut self, more: Self) {
-        self.kept += more.kept;
-        self.not_kept += more.not_kept;
-    }
 }
 
 /// How a session on a bundle begins.
@@ -211,23 +194,23 @@ pub struct Opening {
     pub settings: Settings,
     pub selection: Selection,
     pub environment: Environment,
-    pub plan: Plan,
+    pub plan: Arc<Plan>,
     pub baseline: Option<Baseline>,
 }
 
 /// One timed run. Times are in nanoseconds and memory in bytes.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Sample {
-    pub cell: u32,
+    pub cell: CellId,
     pub round: u32,
     pub wall: u64,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub user: Option<u64>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub system: Option<u64>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub peak_rss: Option<std::num::NonZeroU64>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub extra: Option<Box<Extra>>,
 }
 
@@ -250,7 +233,6 @@ pub struct CellFailure {
     pub reason: String,
     pub stderr: String,
     /// It came before any run of its sitting, so a resumed run keeps the cell's rounds.
-    #[serde(default)]
     pub in_setup: bool,
 }
 
@@ -261,14 +243,14 @@ pub enum FailureKind {
     /// The run showed that this host cannot do it.
     Unsupported,
     #[default]
-    #[serde(other)]
     Error,
+    #[serde(untagged)]
+    Unknown(Unrecognized),
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct CheckResult {
-    pub cell: CellId,
     pub name: String,
     pub passed: bool,
     pub detail: String,
@@ -283,28 +265,23 @@ pub enum Gate {
     /// The matrix again, once a stage's setup has shown how large the targets are.
     Settled(StageId),
     Assembly,
+    #[serde(untagged)]
+    Unknown(Unrecognized),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::IntoStaticStr)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "lowercase")]
 pub enum Decision {
     Proceed,
+    #[strum(serialize = "proceed with all")]
     ProceedWithAll,
     Skip,
     Back,
     Abort,
-}
-
-impl Decision {
-    pub fn word(self) -> &'static str {
-        match self {
-            Self::Proceed => "proceed",
-            Self::ProceedWithAll => "proceed with all",
-            Self::Skip => "skip",
-            Self::Back => "back",
-            Self::Abort => "abort",
-        }
-    }
+    #[strum(serialize = "an answer of a newer benchgate")]
+    #[serde(untagged)]
+    Unknown(Unrecognized),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -315,6 +292,8 @@ pub enum Decider {
     Auto,
     /// A signal came, or the terminal was gone.
     Nobody,
+    #[serde(untagged)]
+    Unknown(Unrecognized),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -325,9 +304,22 @@ pub enum StageEnd {
     /// Stopped to go back to its gate.
     Stopped,
     Aborted,
+    #[serde(untagged)]
+    Unknown(Unrecognized),
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum SkipCause {
+    Operator,
+    Flag,
+    /// A stage that it needs did not run.
+    Needs,
+    #[serde(untagged)]
+    Unknown(Unrecognized),
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Ending {
     pub time: Option<String>,
     pub cause: EndCause,
@@ -335,7 +327,7 @@ pub struct Ending {
     pub exit_code: Option<u8>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum EndCause {
     Finished,
@@ -344,6 +336,8 @@ pub enum EndCause {
     /// benchgate itself failed.
     Failed,
     /// The process was killed, or the machine went down.
-    #[serde(other)]
+    #[default]
     CutShort,
+    #[serde(untagged)]
+    Unknown(Unrecognized),
 }

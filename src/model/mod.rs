@@ -1,25 +1,33 @@
-//! The vocabulary of a run: suites, plans, events and what they add up to. Nothing here does I/O.
+//! The vocabulary of a run: suites, plans, events and the state that they fold into. Nothing here does I/O.
 
-pub mod baseline;
-pub mod caveats;
-pub mod command;
-pub mod comparison;
-pub mod control;
-pub mod environment;
-pub mod event;
-pub mod findings;
-pub mod formula;
-pub mod os_text;
-pub mod plan;
-pub mod programs;
+mod baseline;
+mod command;
+mod control;
+mod environment;
+mod event;
+mod exit;
+mod formula;
+mod ids;
+mod key;
+mod metrics;
+mod os_text;
+mod plan;
+mod programs;
 #[cfg(test)]
-pub mod sample_run;
-pub mod slowdown;
-pub mod state;
-pub mod statistics;
-pub mod status;
-pub mod suite;
-pub mod table;
-pub mod template;
-pub mod text;
-pub mod units;
+mod sample_run;
+mod settings;
+mod sha256;
+mod state;
+mod status;
+mod suite;
+mod template;
+mod text;
+mod units;
+
+#[cfg(test)]
+pub use self::sample_run::*;
+pub use self::{
+    baseline::*, command::*, control::*, environment::*, event::*, exit::*, formula::*, ids::*, key::*, metrics::*,
+    os_text::*, plan::*, programs::*, settings::*, sha256::*, state::*, status::*, suite::*, template::*, text::*,
+    units::*,
+};

@@ -4,7 +4,6 @@
 //! carried as a private-use character, and becomes that byte again on its way to the system.
 
 use std::ffi::{OsStr, OsString};
-use std::ops::Deref;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -62,8 +61,10 @@ pub fn path_of(text: &str) -> PathBuf {
 }
 
 /// A path that can be stored or sent, whatever its bytes.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, derive_more::AsRef, derive_more::Deref)]
 #[serde(from = "String", into = "String")]
+#[as_ref(Path)]
+#[deref(forward)]
 pub struct StoredPath(PathBuf);
 
 impl StoredPath {
@@ -81,20 +82,6 @@ impl From<String> for StoredPath {
 impl From<StoredPath> for String {
     fn from(path: StoredPath) -> Self {
         text_of(path.0)
-    }
-}
-
-impl Deref for StoredPath {
-    type Target = Path;
-
-    fn deref(&self) -> &Path {
-        &self.0
-    }
-}
-
-impl AsRef<Path> for StoredPath {
-    fn as_ref(&self) -> &Path {
-        &self.0
     }
 }
 

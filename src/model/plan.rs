@@ -4,26 +4,23 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::suite::{About, Better, Profile, StageFiles, Values, value_text};
-use super::units::{BYTES, SECONDS};
-
-/// Positions in the lists of a [`Plan`].
-pub type CellId = usize;
-pub type GroupId = usize;
-pub type StageId = usize;
-pub type TargetId = usize;
-pub type ToolId = usize;
-
-pub const WALL: &str = "wall";
-pub const PEAK_RSS: &str = "peak_rss";
-pub const ROWS: &str = "rows";
-
-/// What is measured for every run, with its unit.
-pub const STANDARD_METRICS: [(&str, &str); 4] =
-    [(WALL, SECONDS), ("user", SECONDS), ("system", SECONDS), (PEAK_RSS, BYTES)];
+use super::ids::{CellId, GroupId, List, StageId, TargetId, ToolId};
+use super::key::{CellKey, Values, value_text};
+use super::metrics::MetricInfo;
+use super::suite::{About, Profile, StageFiles};
 
 /// Fewer rounds than this are not fit to publish.
 pub const ROUNDS_TO_PUBLISH: usize = 30;
+
+/// Stands for a variant that a later version added, whatever that holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
+pub struct Unrecognized;
+
+impl<'de> Deserialize<'de> for Unrecognized {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        serde::de::IgnoredAny::deserialize(deserializer).map(|_| Self)
+    }
+}
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -31,11 +28,12 @@ pub struct Plan {
     pub suite: About,
     pub vars: Values,
     pub profiles: Vec<Profile>,
-    pub targets: Vec<PlannedTarget>,
-    pub tools: Vec<PlannedTool>,
-    pub stages: Vec<PlannedStage>,
-    pub groups: Vec<Group>,
-    pub cells: Vec<Cell>,
+    pub targets: List<TargetId, PlannedTarget>,
+    pub tools: List<ToolId, PlannedTool>,
+    pub stages: List<StageId, PlannedStage>,
+    /// In the order of their stages.
+    pub groups: List<GroupId, Group>,
+    pub cells: List<CellId, Cell>,
     /// The private folder that holds `{{scratch}}`.
     pub workspace: String,
     /// Builds and downloads that follow the approval of the plan.
@@ -53,9 +51,15 @@ pub enum Availability {
     /// Not known until a build or a setup has run.
     Pending(String),
     Unsupported(String),
+    #[serde(untagged)]
+    Unknown(Unrecognized),
 }
 
 impl Availability {
+    pub fn reason(&self) -> Option<&str> {
+        if let Self::Pending(reason) | Self::Unsupported(reason) = self { Some(reason) } else { None }
+    }
+
     pub fn is_unsupported(&self) -> bool {
         matches!(self, Self::Unsupported(_))
     }
@@ -118,18 +122,37 @@ pub struct Touch {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Hook {
-    pub role: String,
+    pub role: Role,
     pub command: String,
     /// The cells for which it runs.
     pub cells: Vec<CellId>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct MetricInfo {
-    pub name: String,
-    pub unit: String,
-    pub better: Better,
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, strum::IntoStaticStr)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Role {
+    Setup,
+    Start,
+    Ready,
+    Purge,
+    Reset,
+    Before,
+    Probe,
+    Check,
+    After,
+    Stop,
+    Cleanup,
+    Restore,
+    #[default]
+    #[serde(other)]
+    Other,
+}
+
+impl Role {
+    pub fn follows_the_run(self) -> bool {
+        matches!(self, Self::Check | Self::After | Self::Stop | Self::Cleanup | Self::Restore)
+    }
 }
 
 /// Cells that are timed together, in shuffled rounds, and compared with each other.
@@ -180,19 +203,10 @@ pub struct Cell {
     pub conditions: BTreeMap<String, String>,
 }
 
-/// `threads=2, cache=cold`.
-pub fn params_text<'a>(params: impl IntoIterator<Item = (&'a String, &'a serde_json::Value)>) -> String {
-    params.into_iter().map(|(name, value)| format!("{name}={}", value_text(value))).collect::<Vec<_>>().join(", ")
-}
-
 /// A parameter in few letters: a word speaks for itself, and a number needs its name.
 fn brief((name, value): (&String, &serde_json::Value)) -> String {
-    match value.as_str() {
-        Some(word) if word.contains(char::is_alphabetic) && !word.starts_with(|first: char| first.is_ascii_digit()) => {
-            word.to_owned()
-        }
-        _ => format!("{name}={}", value_text(value)),
-    }
+    let is_word = |text: &&str| text.contains(char::is_alphabetic) && !text.starts_with(|it: char| it.is_ascii_digit());
+    value.as_str().filter(is_word).map_or_else(|| format!("{name}={}", value_text(value)), str::to_owned)
 }
 
 impl Plan {
@@ -210,6 +224,22 @@ impl Plan {
 
     pub fn stage_of(&self, cell: CellId) -> &PlannedStage {
         &self.stages[self.group_of(cell).stage]
+    }
+
+    pub fn key(&self, cell: CellId) -> CellKey {
+        CellKey {
+            stage: self.stage_of(cell).id.clone(),
+            benchmark_id: self.group_of(cell).case.clone(),
+            tool: self.tool_of(cell).id.clone(),
+            target: self.target_of(cell).id.clone(),
+            parameters: self.cells[cell].params.clone(),
+        }
+    }
+
+    pub fn groups_in(&self, stage: StageId) -> impl Iterator<Item = GroupId> + use<> {
+        let first = self.groups.raw.partition_point(|group| group.stage < stage);
+        let end = self.groups.raw.partition_point(|group| group.stage <= stage);
+        (first..end).map(GroupId::from)
     }
 
     pub fn has_several_targets(&self) -> bool {
@@ -249,18 +279,19 @@ impl Plan {
 
     /// Whether every position in the plan points at something. A plan from a file may be damaged.
     pub fn is_consistent(&self) -> bool {
-        let cells_exist = |cells: &[CellId]| cells.iter().all(|cell| *cell < self.cells.len());
         let stage_is_sound = |(id, stage): (StageId, &PlannedStage)| {
-            stage.needs.iter().all(|need| *need < id) && stage.hooks.iter().all(|hook| cells_exist(&hook.cells))
+            let mut hooked = stage.hooks.iter().flat_map(|hook| &hook.cells);
+            stage.needs.iter().all(|need| *need < id) && hooked.all(|cell| *cell < self.cells.next_key())
         };
         let group_is_sound = |(id, group): (GroupId, &Group)| {
-            group.stage < self.stages.len()
-                && group.target < self.targets.len()
+            group.stage < self.stages.next_key()
+                && group.target < self.targets.next_key()
                 && group.cells.iter().all(|cell| self.cells.get(*cell).is_some_and(|cell| cell.group == id))
         };
-        self.stages.iter().enumerate().all(stage_is_sound)
-            && self.groups.iter().enumerate().all(group_is_sound)
-            && self.cells.iter().all(|cell| cell.group < self.groups.len() && cell.tool < self.tools.len())
+        self.stages.iter_enumerated().all(stage_is_sound)
+            && self.groups.iter_enumerated().all(group_is_sound)
+            && self.groups.raw.is_sorted_by_key(|group| group.stage)
+            && self.cells.iter().all(|cell| cell.group < self.groups.next_key() && cell.tool < self.tools.next_key())
     }
 }
 
@@ -270,40 +301,6 @@ impl Plan {
 pub struct Selection {
     pub profile: Option<String>,
     pub left_out: Vec<(ToolId, TargetId)>,
-}
-
-/// How many rounds are run, and how they are judged.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Settings {
-    pub rounds: Option<u32>,
-    /// The fewest rounds with which `--max-slowdown` can fail.
-    pub fewest_rounds: u32,
-    pub until_decided: bool,
-    pub max_rounds: u32,
-    pub confidence: f64,
-    pub margin: f64,
-    pub max_slowdown: Option<f64>,
-    pub seed: u64,
-    pub drop_os_cache: bool,
-    pub auto: bool,
-}
-
-impl Default for Settings {
-    fn default() -> Self {
-        Self {
-            rounds: None,
-            fewest_rounds: 0,
-            until_decided: false,
-            max_rounds: 200,
-            confidence: 0.95,
-            margin: 0.02,
-            max_slowdown: None,
-            seed: 0,
-            drop_os_cache: false,
-            auto: false,
-        }
-    }
 }
 
 /// What the operator asked for, kept so that `resume` needs no flags.
@@ -335,4 +332,6 @@ pub enum Origin {
     /// Made by `time`.
     #[default]
     CommandLine,
+    #[serde(untagged)]
+    Unknown(Unrecognized),
 }

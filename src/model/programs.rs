@@ -3,9 +3,8 @@
 //! It reads a script only as far as that can be done without running it.
 
 use std::path::Path;
-use std::sync::LazyLock;
 
-use regex::{Captures, Regex};
+use lazy_regex::{Captures, regex};
 
 use super::command::{Command, Invocation, split_words};
 
@@ -59,15 +58,14 @@ fn simple_commands(script: &str) -> Vec<&str> {
 
 impl Search<'_> {
     fn expand(&self, word: &str) -> String {
-        static VARIABLE: LazyLock<Regex> =
-            LazyLock::new(|| Regex::new(r"\$\{(\w+)\}|\$(\w+)|!(\w+)!").expect("the pattern is a constant"));
+        let variable = || regex!(r"\$\{(\w+)\}|\$(\w+)|!(\w+)!");
         let value_of = |found: &Captures| {
             let name = found.iter().skip(1).flatten().next().map_or("", |name| name.as_str());
             let own =
                 self.command.surroundings.env.iter().rfind(|(set, _)| set == name).map(|(_, value)| value.clone());
             own.or_else(|| std::env::var(name).ok()).unwrap_or_else(|| found[0].to_owned())
         };
-        if word.contains(['$', '!']) { VARIABLE.replace_all(word, value_of).into_owned() } else { word.to_owned() }
+        if word.contains(['$', '!']) { variable().replace_all(word, value_of).into_owned() } else { word.to_owned() }
     }
 
     fn in_script(&mut self, script: &str, mut folder: String) {

@@ -4,7 +4,9 @@ use proptest::test_runner::{Config, RngSeed};
 
 use super::environment::Environment;
 use super::event::{EndCause, Ending, Event, FORMAT, Opening, Record, Sample};
-use super::plan::{Cell, CellId, Group, MetricInfo, Plan, PlannedStage, PlannedTarget, PlannedTool};
+use super::ids::{CellId, GroupId, StageId};
+use super::metrics::MetricInfo;
+use super::plan::{Cell, Group, Plan, PlannedStage, PlannedTarget, PlannedTool};
 use super::state::RunState;
 use super::suite::About;
 
@@ -21,38 +23,35 @@ pub struct SampleRun {
 
 /// A plan in which every stage runs every case with every tool.
 pub fn opening(stages: &[&str], cases: &[&str], tools: &[&str], rounds: u32) -> Opening {
-    let mut plan = Plan {
-        suite: About { name: "demo".into(), ..About::default() },
-        targets: vec![PlannedTarget { id: "/data".into(), paths: vec!["/data".into()], ..PlannedTarget::default() }],
-        ..Plan::default()
-    };
+    let mut plan = Plan { suite: About { name: "demo".into(), ..About::default() }, ..Plan::default() };
+    plan.targets.push(PlannedTarget { id: "/data".into(), paths: vec!["/data".into()], ..PlannedTarget::default() });
     for id in tools {
         plan.tools.push(PlannedTool { id: (*id).into(), version: Some("1.0".into()), ..PlannedTool::default() });
     }
-    for (stage, id) in stages.iter().enumerate() {
-        plan.stages.push(PlannedStage {
-            id: (*id).into(),
-            title: format!("The {id} stage"),
-            ..PlannedStage::default()
-        });
+    for id in stages {
+        let title = format!("The {id} stage");
+        let stage = plan.stages.push_and_get_key(PlannedStage { id: (*id).into(), title, ..PlannedStage::default() });
         for case in cases {
-            let (group, first) = (plan.groups.len(), plan.cells.len());
-            for (tool, name) in tools.iter().enumerate() {
-                plan.cells.push(Cell { group, tool, command: format!("{name} --{case} /data"), ..Cell::default() });
-            }
-            let primary = MetricInfo { name: "wall".into(), unit: "s".into(), ..MetricInfo::default() };
-            let cells = (first..plan.cells.len()).collect();
+            let group = plan.groups.next_key();
+            let cells = plan.tools.iter_enumerated().map(|(tool, planned)| {
+                let command = format!("{} --{case} /data", planned.id);
+                plan.cells.push_and_get_key(Cell { group, tool, command, ..Cell::default() })
+            });
+            let cells = cells.collect();
+            let primary = MetricInfo::cost("wall", "s");
             plan.groups.push(Group { stage, case: (*case).into(), rounds, primary, cells, ..Group::default() });
         }
     }
-    let environment = Environment {
-        platform: "linux".into(),
-        architecture: "x86_64".into(),
-        logical_cpu_count: 2,
-        ..Environment::default()
-    };
+    let [platform, architecture] = ["linux", "x86_64"].map(str::to_owned);
+    let environment = Environment { platform, architecture, logical_cpu_count: 2, ..Environment::default() };
     let (format, time, bundle) = (FORMAT.into(), "2026-01-01T00:00:00Z".into(), "LOG/bench/demo".into());
-    Opening { format, time, bundle, environment, plan, ..Opening::default() }
+    Opening { format, time, bundle, environment, plan: plan.into(), ..Opening::default() }
+}
+
+impl Opening {
+    pub fn plan_mut(&mut self) -> &mut Plan {
+        std::sync::Arc::make_mut(&mut self.plan)
+    }
 }
 
 impl SampleRun {
@@ -74,18 +73,14 @@ impl SampleRun {
     }
 
     pub fn begin(&mut self) -> &mut Self {
-        self.event(Event::StageStarted { stage: 0 });
-        self.event(Event::GroupStarted { group: 0, kept_rounds: 0, new_attempt: false })
+        self.event(Event::StageStarted { stage: StageId(0) });
+        self.event(Event::GroupStarted { group: GroupId(0), kept_rounds: 0, new_attempt: false })
     }
 
-    pub fn sample(&mut self, cell: CellId, seconds: f64) -> &mut Self {
+    pub fn sample(&mut self, cell: usize, seconds: f64) -> &mut Self {
+        let cell = CellId::from(cell);
         let round = self.state.cells[cell].rounds() as u32 + 1;
-        self.event(Event::Sample(Sample {
-            cell: cell as u32,
-            round,
-            wall: (seconds * 1e9) as u64,
-            ..Sample::default()
-        }))
+        self.event(Event::Sample(Sample { cell, round, wall: (seconds * 1e9) as u64, ..Sample::default() }))
     }
 
     pub fn round(&mut self, seconds: &[f64]) -> &mut Self {
@@ -95,13 +90,17 @@ impl SampleRun {
         self
     }
 
+    pub fn rounds(&mut self, seconds: &[f64], count: u32) -> &mut Self {
+        (0..count).fold(self, |run, _| run.round(seconds))
+    }
+
     pub fn finish(&mut self) -> &mut Self {
-        self.event(Event::GroupFinished { group: 0 }).event(Event::HostChecked(Box::default()));
-        self.event(Event::Ended(Box::new(Ending {
-            time: None,
-            cause: EndCause::Finished,
-            message: None,
-            exit_code: Some(0),
-        })))
+        self.event(Event::GroupFinished { group: GroupId(0) }).event(Event::HostChecked(Box::default()));
+        self.end(0)
+    }
+
+    pub fn end(&mut self, exit_code: u8) -> &mut Self {
+        let ending = Ending { cause: EndCause::Finished, exit_code: Some(exit_code), ..Ending::default() };
+        self.event(Event::Ended(Box::new(ending)))
     }
 }

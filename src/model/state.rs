@@ -1,16 +1,24 @@
 //! The fold: [`RunState::apply`] turns events into the one state that the engine, the screens and the reports read.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
 
 use indexmap::IndexMap;
 
 use super::baseline::Baseline;
 use super::environment::Environment;
 use super::event::{
-    CellFailure, CheckResult, Decider, Decision, EndCause, Ending, Event, Gate, HostCheck, Opening, Progress, Record,
-    Sample, StageEnd,
+    CellFailure, CheckResult, Decider, Decision, Ending, Event, Gate, HostCheck, Opening, Progress, Record, Sample,
+    SkipCause, StageEnd,
 };
-use super::plan::{CellId, GroupId, Plan, Request, STANDARD_METRICS, Selection, Settings, StageId};
+use super::ids::{CellId, GroupId, List, StageId};
+use super::metrics::{Catalogue, STANDARD_METRICS};
+use super::plan::{Plan, Request, Selection};
+use super::settings::Settings;
+
+/// A value for every round; NaN is "not measured". Results share it, so that a million samples are never copied.
+pub type Series = Arc<Vec<f64>>;
 
 #[derive(Clone, Debug, Default)]
 pub struct RunState {
@@ -22,11 +30,12 @@ pub struct RunState {
     pub settings: Settings,
     pub selection: Selection,
     pub environment: Environment,
-    pub plan: Plan,
+    pub plan: Arc<Plan>,
     pub baseline: Option<Baseline>,
-    pub stages: Vec<StageState>,
-    pub groups: Vec<GroupState>,
-    pub cells: Vec<CellState>,
+    pub stages: List<StageId, StageState>,
+    pub groups: List<GroupId, GroupState>,
+    pub cells: List<CellId, CellState>,
+    pub running_group: Option<GroupId>,
     pub phase: Phase,
     pub activity: Activity,
     pub activity_since: u64,
@@ -45,7 +54,7 @@ pub struct RunState {
     pub host_check: Option<HostCheck>,
     pub ending: Option<Ending>,
     /// The time of day at which the latest session began, and the running time then.
-    session: (String, u64),
+    session_start: (String, u64),
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -62,15 +71,12 @@ pub enum Phase {
 pub enum Activity {
     #[default]
     Idle,
+    /// Off the clock.
     Working(String),
-    Running {
-        cell: CellId,
-        round: u32,
-    },
-    Downloading {
-        received: u64,
-        total: Option<u64>,
-    },
+    /// Round 0 is untimed.
+    Running { cell: CellId, round: u32 },
+    /// In bytes.
+    Downloading { received: u64, total: Option<u64> },
 }
 
 #[derive(Clone, Debug, Default)]
@@ -79,11 +85,12 @@ pub struct StageState {
     pub started_at: Option<u64>,
     pub end: Option<StageEnd>,
     pub skip_reason: Option<String>,
+    pub skip_cause: Option<SkipCause>,
 }
 
 #[derive(Clone, Debug, Default)]
 pub struct GroupState {
-    pub running: bool,
+    pub metrics: Catalogue,
     pub finished: bool,
     /// The attempt has reached an end once, though rounds may have been added since.
     pub has_finished: bool,
@@ -91,16 +98,16 @@ pub struct GroupState {
     pub attempts_set_aside: u32,
     /// The rounds after which the measuring was interrupted and taken up again.
     pub breaks: Vec<u32>,
-    pub started_at: Option<std::time::SystemTime>,
+    pub started_at: Option<SystemTime>,
     pub duration_ms: u64,
     last_event_at: u64,
 }
 
 #[derive(Clone, Debug, Default)]
 pub struct CellState {
-    /// In the order of [`STANDARD_METRICS`]. Each series has a value for every round; NaN is "not measured".
-    standard: [Vec<f64>; 4],
-    extra: IndexMap<String, Vec<f64>>,
+    /// In the order of [`STANDARD_METRICS`].
+    standard: [Series; 4],
+    extra: IndexMap<String, Series>,
     /// Accepted exit codes other than 0, by round.
     pub exit_codes: Vec<(u32, i32)>,
     pub failure: Option<CellFailure>,
@@ -123,10 +130,9 @@ impl CellState {
         self.standard[0].len()
     }
 
-    pub fn all_series(&self) -> impl Iterator<Item = (&str, &[f64])> {
-        let standard =
-            STANDARD_METRICS.iter().zip(&self.standard).map(|((name, _), values)| (*name, values.as_slice()));
-        standard.chain(self.extra.iter().map(|(name, values)| (name.as_str(), values.as_slice())))
+    pub fn all_series(&self) -> impl Iterator<Item = (&str, &Series)> {
+        let standard = STANDARD_METRICS.iter().map(|(name, _)| *name).zip(&self.standard);
+        standard.chain(self.extra.iter().map(|(name, values)| (name.as_str(), values)))
     }
 
     pub fn series(&self, metric: &str) -> &[f64] {
@@ -143,22 +149,23 @@ impl CellState {
         let memory = sample.peak_rss.map_or(f64::NAN, |bytes| bytes.get() as f64);
         let values = [seconds(Some(sample.wall)), seconds(sample.user), seconds(sample.system), memory];
         for (series, value) in self.standard.iter_mut().zip(values) {
-            series.push(value);
+            Arc::make_mut(series).push(value);
         }
         if let Some(extra) = &sample.extra {
             for (name, value) in &extra.metrics {
-                self.extra.entry(name.clone()).or_insert_with(|| vec![f64::NAN; earlier]).push(*value);
+                let series = self.extra.entry(name.clone()).or_insert_with(|| vec![f64::NAN; earlier].into());
+                Arc::make_mut(series).push(*value);
             }
             self.exit_codes.extend(extra.exit_code.map(|code| (sample.round, code)));
         }
         for series in self.extra.values_mut() {
-            series.resize(earlier + 1, f64::NAN);
+            Arc::make_mut(series).resize(earlier + 1, f64::NAN);
         }
     }
 
     fn keep_rounds(&mut self, rounds: u32) {
         for series in self.standard.iter_mut().chain(self.extra.values_mut()) {
-            series.truncate(rounds as usize);
+            Arc::make_mut(series).truncate(rounds as usize);
         }
         self.exit_codes.retain(|(round, _)| *round <= rounds);
         self.failure.take_if(|failure| failure.in_setup);
@@ -170,8 +177,13 @@ impl CellState {
 #[error("{0}")]
 pub struct Inconsistent(&'static str);
 
-fn item<T>(items: &mut [T], position: usize) -> Result<&mut T, Inconsistent> {
-    items.get_mut(position).ok_or(Inconsistent("it names a stage, group or cell that the plan does not have"))
+/// Release 1 told this cause only by the words of the reason.
+fn cause_in(reason: &str) -> Option<SkipCause> {
+    reason.starts_with("it needs the stage").then_some(SkipCause::Needs)
+}
+
+fn item<Id: Into<usize>, T>(items: &mut List<Id, T>, id: Id) -> Result<&mut T, Inconsistent> {
+    items.raw.get_mut(id.into()).ok_or(Inconsistent("it names a stage, group or cell that the plan does not have"))
 }
 
 impl RunState {
@@ -193,7 +205,11 @@ impl RunState {
                 item(&mut self.stages, *stage)?.end = Some(*end);
                 self.stop_measuring();
             }
-            Event::StageSkipped { stage, reason } => item(&mut self.stages, *stage)?.skip_reason = Some(reason.clone()),
+            Event::StageSkipped { stage, reason, cause } => {
+                let stage = item(&mut self.stages, *stage)?;
+                stage.skip_reason = Some(reason.clone());
+                stage.skip_cause = cause.or_else(|| cause_in(reason));
+            }
             Event::Working { on } => self.begin(Activity::Working(on.clone())),
             Event::GroupStarted { group, kept_rounds, new_attempt } => {
                 self.start_group(*group, *kept_rounds, *new_attempt)?;
@@ -201,7 +217,9 @@ impl RunState {
             Event::GroupFinished { group } => {
                 let group = item(&mut self.groups, *group)?;
                 group.count_time(record.at);
-                (group.running, group.finished, group.has_finished) = (false, true, true);
+                group.finished = true;
+                group.has_finished = true;
+                self.running_group = None;
             }
             Event::Running { cell, round } => {
                 item(&mut self.cells, *cell)?;
@@ -211,23 +229,24 @@ impl RunState {
                 self.activity = Activity::Downloading { received: *received, total: *total };
             }
             Event::Progressed(progress) => self.progress = Some(*progress),
+            Event::MetricFound { group, metric } => item(&mut self.groups, *group)?.metrics.declare(metric),
             Event::Sample(sample) => {
                 self.has_new_samples = true;
-                let cell = item(&mut self.cells, sample.cell as usize)?;
+                let cell = item(&mut self.cells, sample.cell)?;
                 if sample.round as usize != cell.rounds() + 1 {
                     return Err(Inconsistent("a round is missing before it, or it repeats one"));
                 }
                 cell.add(sample);
-                self.groups[self.plan.cells[sample.cell as usize].group].count_time(record.at);
+                self.groups[self.plan.cells[sample.cell].group].count_time(record.at);
             }
             Event::CellFailed(failure) => item(&mut self.cells, failure.cell)?.failure = Some((**failure).clone()),
             Event::Counted { cell, rows } => item(&mut self.cells, *cell)?.rows = Some(*rows),
-            Event::Checked(result) => {
+            Event::Checked { cell, check } => {
                 // A check that has failed once stays failed for the attempt.
-                let checks = &mut item(&mut self.cells, result.cell)?.checks;
-                checks.retain(|check| check.name != result.name || !check.passed);
-                if checks.iter().all(|check| check.name != result.name) {
-                    checks.push((**result).clone());
+                let checks = &mut item(&mut self.cells, *cell)?.checks;
+                checks.retain(|known| known.name != check.name || !known.passed);
+                if checks.iter().all(|known| known.name != check.name) {
+                    checks.push((**check).clone());
                 }
             }
             Event::Noted { cell, name, value } => {
@@ -255,7 +274,7 @@ impl RunState {
     /// Closes the state of a journal that stops without an ending while nothing is writing to it.
     pub fn cut_short(&mut self) {
         if self.ending.is_none() {
-            self.end(Ending { time: None, cause: EndCause::CutShort, message: None, exit_code: None });
+            self.end(Ending::default());
         }
     }
 
@@ -270,9 +289,9 @@ impl RunState {
             engine_version: opening.engine_version.clone(),
             started_at: opening.time.clone(),
             environment: opening.environment.clone(),
-            stages: vec![StageState::default(); opening.plan.stages.len()],
-            groups: vec![GroupState::default(); opening.plan.groups.len()],
-            cells: vec![CellState::default(); opening.plan.cells.len()],
+            stages: vec![StageState::default(); opening.plan.stages.len()].into(),
+            groups: vec![GroupState::default(); opening.plan.groups.len()].into(),
+            cells: vec![CellState::default(); opening.plan.cells.len()].into(),
             ..Self::default()
         };
         self.open_session(opening)
@@ -297,14 +316,18 @@ impl RunState {
         self.settings = opening.settings.clone();
         self.selection = opening.selection.clone();
         self.baseline.clone_from(&opening.baseline);
-        self.session = (opening.time.clone(), self.now);
+        self.session_start = (opening.time.clone(), self.now);
         self.replace_plan(&opening.plan)
     }
 
-    fn replace_plan(&mut self, plan: &Plan) -> Result<(), Inconsistent> {
+    fn replace_plan(&mut self, plan: &Arc<Plan>) -> Result<(), Inconsistent> {
         let sizes = (plan.stages.len(), plan.groups.len(), plan.cells.len());
         if !plan.is_consistent() || sizes != (self.stages.len(), self.groups.len(), self.cells.len()) {
             return Err(Inconsistent("its plan does not hold together"));
+        }
+        for (planned, group) in plan.groups.iter().zip(&mut self.groups) {
+            let declared = [&planned.primary].into_iter().chain(&planned.beside).chain(&planned.metrics);
+            declared.for_each(|metric| group.metrics.declare(metric));
         }
         self.plan = plan.clone();
         Ok(())
@@ -331,16 +354,19 @@ impl RunState {
     }
 
     fn start_group(&mut self, id: GroupId, kept_rounds: u32, new_attempt: bool) -> Result<(), Inconsistent> {
-        let session_start = humantime::parse_rfc3339(&self.session.0).ok();
-        let since = std::time::Duration::from_millis(self.now.saturating_sub(self.session.1).min(u64::from(u32::MAX)));
+        let session_start = humantime::parse_rfc3339(&self.session_start.0).ok();
+        let since = Duration::from_millis(self.now.saturating_sub(self.session_start.1).min(u64::from(u32::MAX)));
         let group = item(&mut self.groups, id)?;
         if new_attempt {
-            *group = GroupState { attempts_set_aside: group.attempts_set_aside + 1, ..GroupState::default() };
+            let metrics = std::mem::take(&mut group.metrics);
+            *group = GroupState { metrics, attempts_set_aside: group.attempts_set_aside + 1, ..GroupState::default() };
         } else if kept_rounds > 0 && group.breaks.last() != Some(&kept_rounds) {
             group.breaks.push(kept_rounds);
         }
         group.started_at = group.started_at.or(session_start.map(|start| start + since));
-        (group.running, group.finished, group.last_event_at) = (true, false, self.now);
+        group.finished = false;
+        group.last_event_at = self.now;
+        self.running_group = Some(id);
         for cell in &self.plan.groups[id].cells {
             match new_attempt {
                 true => self.cells[*cell] = CellState::default(),
@@ -351,7 +377,7 @@ impl RunState {
     }
 
     fn stop_measuring(&mut self) {
-        self.groups.iter_mut().for_each(|group| group.running = false);
+        self.running_group = None;
         (self.phase, self.paused) = (Phase::Preparing, false);
         self.begin(Activity::Idle);
     }
@@ -378,9 +404,9 @@ mod tests {
     fn an_unfinished_round_is_dropped_when_measuring_goes_on() {
         let mut run = SampleRun::new(&["a", "b"], 3);
         run.begin().round(&[1.0, 2.0]).sample(0, 9.0);
-        run.event(Event::GroupStarted { group: 0, kept_rounds: 1, new_attempt: false }).round(&[3.0, 4.0]);
-        assert_eq!(run.state.cells[0].series("wall"), [1.0, 3.0]);
-        assert_eq!(run.state.groups[0].breaks, [1]);
+        run.event(Event::GroupStarted { group: GroupId(0), kept_rounds: 1, new_attempt: false }).round(&[3.0, 4.0]);
+        assert_eq!(run.state.cells.raw[0].series("wall"), [1.0, 3.0]);
+        assert_eq!(run.state.groups.raw[0].breaks, [1]);
     }
 
     #[test]

@@ -1,14 +1,26 @@
 //! How each cell and stage stands, read from the state.
 
+use serde::{Deserialize, Serialize};
+
 use super::event::{FailureKind, StageEnd};
-use super::plan::{Availability, CellId, GroupId, PlannedTool, StageId, ToolId};
+use super::ids::{CellId, GroupId, StageId, ToolId};
+use super::plan::Availability;
 use super::state::{Phase, RunState};
 
 /// How a cell ran, never how fast. The first three occur only while the run goes on.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, strum::IntoStaticStr)]
+#[serde(rename_all = "UPPERCASE")]
+#[strum(serialize_all = "UPPERCASE")]
 pub enum Status {
+    #[default]
+    #[serde(rename = "pending")]
+    #[strum(serialize = "pending")]
     Pending,
+    #[serde(rename = "waiting")]
+    #[strum(serialize = "waiting")]
     Waiting,
+    #[serde(rename = "running")]
+    #[strum(serialize = "running")]
     Running,
     Completed,
     Skipped,
@@ -19,16 +31,7 @@ pub enum Status {
 
 impl Status {
     pub fn word(self) -> &'static str {
-        match self {
-            Self::Pending => "pending",
-            Self::Waiting => "waiting",
-            Self::Running => "running",
-            Self::Completed => "COMPLETED",
-            Self::Skipped => "SKIPPED",
-            Self::Cancelled => "CANCELLED",
-            Self::Error => "ERROR",
-            Self::Unsupported => "UNSUPPORTED",
-        }
+        self.into()
     }
 }
 
@@ -55,29 +58,20 @@ impl RunState {
     }
 
     pub fn included_groups(&self) -> impl Iterator<Item = GroupId> {
-        (0..self.plan.groups.len()).filter(|group| self.is_included(*group))
+        self.plan.groups.keys().filter(|group| self.is_included(*group))
     }
 
     pub fn included_cells(&self) -> impl Iterator<Item = CellId> {
         self.included_groups().flat_map(|group| self.plan.groups[group].cells.iter().copied())
     }
 
-    /// The rows of the results. A tool that this host lacks is named once instead, by `absent_tools`.
+    /// The rows of the results. A tool that this host lacks is named once instead, among the warnings.
     pub fn tabulated_cells(&self) -> impl Iterator<Item = CellId> {
         self.included_cells().filter(|cell| !self.plan.tool_of(*cell).availability.is_unsupported())
     }
 
-    pub fn absent_tools(&self) -> Vec<String> {
-        let tools = indexmap::IndexSet::<_>::from_iter(self.included_cells().map(|cell| self.plan.cells[cell].tool));
-        let notice = |tool: &PlannedTool| match &tool.availability {
-            Availability::Unsupported(reason) => Some(format!("{} is UNSUPPORTED: {reason}", tool.id)),
-            _ => None,
-        };
-        tools.into_iter().filter_map(|tool| notice(&self.plan.tools[tool])).collect()
-    }
-
     pub fn groups_in(&self, stage: StageId) -> impl Iterator<Item = GroupId> {
-        self.included_groups().filter(move |group| self.plan.groups[*group].stage == stage)
+        self.plan.groups_in(stage).filter(|group| self.is_included(*group))
     }
 
     pub fn cells_in(&self, stage: StageId) -> impl Iterator<Item = CellId> {
@@ -91,6 +85,10 @@ impl RunState {
     /// Whether the plan means the cell to run.
     pub fn is_planned(&self, cell: CellId) -> bool {
         !self.plan.cells[cell].availability.is_unsupported() && !self.is_left_out(cell)
+    }
+
+    pub fn planned_cells_in(&self, stage: StageId) -> impl Iterator<Item = CellId> {
+        self.cells_in(stage).filter(|cell| self.is_planned(*cell))
     }
 
     pub fn planned_cells(&self, group: GroupId) -> impl Iterator<Item = CellId> {
@@ -131,7 +129,8 @@ impl RunState {
     }
 
     pub fn status_with_reason(&self, id: CellId) -> (Status, Option<&str>) {
-        let (cell, planned) = (&self.cells[id], &self.plan.cells[id]);
+        let cell = &self.cells[id];
+        let planned = &self.plan.cells[id];
         let group = &self.groups[planned.group];
         let stage = &self.stages[self.plan.group_of(id).stage];
         if let Availability::Unsupported(reason) = &planned.availability {
@@ -156,10 +155,28 @@ impl RunState {
                 (Status::Cancelled, Some("the run ended before its last round"))
             }
             _ if self.phase == Phase::Ended => (Status::Cancelled, Some("the run ended before it was reached")),
-            _ if group.running => (Status::Running, None),
+            _ if self.running_group == Some(planned.group) => (Status::Running, None),
             (None, Availability::Pending(reason)) => (Status::Pending, Some(reason)),
             _ => (Status::Waiting, None),
         }
+    }
+
+    pub fn count(&self, status: Status) -> usize {
+        self.included_cells().filter(|cell| self.status(*cell) == status).count()
+    }
+
+    pub fn cells_with_a_failed_check(&self) -> usize {
+        let has_failed = |cell: &CellId| self.is_planned(*cell) && self.cells[*cell].failed_check().is_some();
+        self.included_cells().filter(has_failed).count()
+    }
+
+    pub fn is_complete(&self) -> bool {
+        let settled = |cell| matches!(self.status(cell), Status::Completed | Status::Skipped | Status::Unsupported);
+        self.included_cells().all(settled) && self.cells_with_a_failed_check() == 0
+    }
+
+    pub fn is_host_restored(&self) -> bool {
+        self.host_check.as_ref().is_some_and(|check| check.problems.is_empty())
     }
 
     /// Whether the stage has cells that can run, and has run them all to an end.
@@ -169,16 +186,13 @@ impl RunState {
     }
 
     pub fn stage_status(&self, stage: StageId) -> StageStatus {
-        let groups: Vec<GroupId> =
-            self.groups_in(stage).filter(|group| self.planned_cells(*group).next().is_some()).collect();
+        let groups = Vec::from_iter(self.groups_in(stage).filter(|group| self.planned_cells(*group).next().is_some()));
         let has_samples = |group: &GroupId| self.groups[*group].finished || self.whole_rounds(*group) > 0;
         if groups.is_empty() {
             StageStatus::Empty
         } else if groups.iter().all(|group| self.is_measured(*group)) {
-            match groups.iter().any(|group| self.has_error(*group)) {
-                true => StageStatus::FinishedWithErrors,
-                false => StageStatus::Finished,
-            }
+            let has_error = groups.iter().any(|group| self.has_error(*group));
+            if has_error { StageStatus::FinishedWithErrors } else { StageStatus::Finished }
         } else if self.stages[stage].skip_reason.is_some() || self.stages[stage].end == Some(StageEnd::Skipped) {
             StageStatus::Skipped
         } else if groups.iter().any(has_samples) {
@@ -199,12 +213,11 @@ impl RunState {
 
     /// Seconds for the whole of a stage, by the plan's estimates.
     pub fn estimate(&self, stage: StageId) -> Option<f64> {
-        let cells = self.groups_in(stage).flat_map(|group| self.planned_cells(group));
         let seconds_for = |cell: CellId| {
             let runs = self.wanted_rounds(self.plan.cells[cell].group).saturating_add(self.plan.group_of(cell).warmup);
             Some(self.plan.cells[cell].estimate? * f64::from(runs))
         };
-        cells.map(seconds_for).sum()
+        self.planned_cells_in(stage).map(seconds_for).sum()
     }
 
     /// Seconds for one run of a group's cell, by its pace so far.
@@ -217,11 +230,13 @@ impl RunState {
     /// Seconds left in a stage: by its pace where there is one, else by the plan's estimates.
     pub fn time_left(&self, stage: StageId) -> Option<f64> {
         let latest_pace = self.groups_in(stage).filter_map(|group| self.pace(group)).last();
-        let seconds_for = |cell: CellId| {
-            let planned = &self.plan.cells[cell];
-            let runs = (self.wanted_rounds(planned.group) as usize).saturating_sub(self.cells[cell].rounds());
-            Some(self.pace(planned.group).or(planned.estimate).or(latest_pace)? * runs as f64)
+        let seconds_for = |group: GroupId| {
+            let pace = self.pace(group);
+            self.healthy_cells(group).map(move |cell| {
+                let runs = (self.wanted_rounds(group) as usize).saturating_sub(self.cells[cell].rounds());
+                Some(pace.or(self.plan.cells[cell].estimate).or(latest_pace)? * runs as f64)
+            })
         };
-        self.groups_in(stage).flat_map(|group| self.healthy_cells(group)).map(seconds_for).sum()
+        self.groups_in(stage).flat_map(seconds_for).sum()
     }
 }

@@ -2,6 +2,7 @@
 
 mod measures;
 mod run_settings;
+mod step;
 
 use std::collections::BTreeSet;
 use std::time::Duration;
@@ -11,20 +12,17 @@ use serde::{Deserialize, Serialize};
 
 pub use self::measures::*;
 pub use self::run_settings::*;
+pub use self::step::Step;
 use super::command::CommandTemplate;
+use super::ids::{List, StageId, ToolId};
+use super::key::Values;
 use super::template::{Placeholder, Template};
-
-/// Named values, in the order in which the suite wrote them.
-pub type Values = serde_json::Map<String, serde_json::Value>;
-
-/// A value as it appears in a command.
-pub fn value_text(value: &serde_json::Value) -> String {
-    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
-}
 
 /// The parameters that `cold_rounds` and `workers` add to a case.
 pub const COLD_OR_WARM: &str = "cache";
 pub const WORKERS: &str = "workers";
+pub const COLD: &str = "cold";
+pub const WARM: &str = "warm";
 
 pub const MOST_CELLS: usize = 10_000;
 pub const MOST_ROUNDS: u32 = 10_000_000;
@@ -44,9 +42,9 @@ pub struct Suite {
     pub settings: RunSettings,
     pub profiles: Vec<Profile>,
     pub targets: Vec<Target>,
-    pub tools: Vec<Tool>,
+    pub tools: List<ToolId, Tool>,
     pub resources: Vec<Resource>,
-    pub stages: Vec<Stage>,
+    pub stages: List<StageId, Stage>,
     /// The environment variables that placeholders name.
     pub env_names: Vec<String>,
     /// The tools whose binaries `{{bin.ID}}` names.
@@ -173,7 +171,7 @@ pub struct Stage {
     pub id: String,
     pub title: String,
     pub description: String,
-    pub needs: Vec<usize>,
+    pub needs: Vec<StageId>,
     pub touches: Vec<String>,
     pub cannot_restore: Vec<String>,
     pub isolated: bool,
@@ -239,14 +237,8 @@ pub struct Case {
 impl Case {
     /// The case's own untimed commands that run for a tool.
     pub fn steps<'a>(&'a self, tool: &'a str) -> impl Iterator<Item = &'a Step> {
-        let probes = self.metrics.iter().filter_map(move |metric| match &metric.source {
-            MetricSource::Command { step, .. } if metric.filter.admits_tool(tool) => Some(step),
-            _ => None,
-        });
-        let checks = self.checks.iter().filter_map(move |check| match &check.test {
-            CheckTest::Command(step) if check.filter.admits_tool(tool) => Some(step),
-            _ => None,
-        });
+        let probes = self.metrics.iter().filter(|metric| metric.filter.admits_tool(tool)).filter_map(Metric::step);
+        let checks = self.checks.iter().filter(|check| check.filter.admits_tool(tool)).filter_map(Check::step);
         self.setup.iter().chain(&self.cleanup).chain(probes).chain(checks).filter(move |step| step.is_for(tool))
     }
 
@@ -280,20 +272,5 @@ impl Run {
             [&settings.before, &settings.after, &settings.purge, &settings.reset].into_iter().flatten().flatten();
         let hooks = hooks.filter(|step| step.is_for(&self.tool)).map(|step| &step.command);
         std::iter::once(&self.command).chain(&self.combined).chain(hooks)
-    }
-}
-
-/// An untimed command.
-#[derive(Clone, Debug)]
-pub struct Step {
-    pub command: CommandTemplate,
-    pub timeout: Option<Duration>,
-    /// The tools for which it runs. Empty is all of them.
-    pub tools: Vec<String>,
-}
-
-impl Step {
-    pub fn is_for(&self, tool: &str) -> bool {
-        self.tools.is_empty() || self.tools.iter().any(|id| id == tool)
     }
 }

@@ -1,8 +1,6 @@
 //! Text from suites, commands and bundles, made safe to show and cut to size.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
+use lazy_regex::regex;
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 use super::os_text::carried_byte;
@@ -39,10 +37,9 @@ pub fn clip(text: &str, columns: usize) -> String {
         return text.to_owned();
     }
     let mut room = columns.saturating_sub(1);
-    let mut kept: String = text
-        .chars()
-        .take_while(|character| room.checked_sub(character.width().unwrap_or(0)).inspect(|left| room = *left).is_some())
-        .collect();
+    let fits =
+        |character: &char| room.checked_sub(character.width().unwrap_or(0)).inspect(|left| room = *left).is_some();
+    let mut kept = String::from_iter(text.chars().take_while(fits));
     if columns > 0 {
         kept.push('…');
     }
@@ -111,12 +108,10 @@ pub fn last_lines(text: &str, count: usize) -> String {
 
 /// Hides what identifies a piece of hardware: UUIDs, MAC addresses and the names under `/dev/disk/by-*`.
 pub fn without_identifiers(text: &str) -> String {
-    static IDENTIFIER: LazyLock<Regex> = LazyLock::new(|| {
-        let pattern =
-            r"(?i-u)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|\b[0-9a-f]{2}(:[0-9a-f]{2}){5}\b|/dev/disk/by-[!#-&(-~]+";
-        Regex::new(pattern).expect("the pattern is a constant")
-    });
-    IDENTIFIER.replace_all(text, "<hidden>").into_owned()
+    let identifier = regex!(
+        r"(?i-u)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|\b[0-9a-f]{2}(:[0-9a-f]{2}){5}\b|/dev/disk/by-[!#-&(-~]+"
+    );
+    identifier.replace_all(text, "<hidden>").into_owned()
 }
 
 /// Advice for a name that is not one of `known`: the nearest one, or all of them.
@@ -131,6 +126,23 @@ pub fn suggestion<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> S
     }
 }
 
+pub fn panic_words(panic: &(dyn std::any::Any + Send)) -> String {
+    let words = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+    format!("benchgate panicked: {}", words.unwrap_or("no reason was given"))
+}
+
+pub fn capitalised(text: &str) -> String {
+    let mut characters = text.chars();
+    characters.next().into_iter().flat_map(char::to_uppercase).chain(characters).collect()
+}
+
+/// The first items, and after them what `rest` says of the number of the others.
+pub fn at_most(limit: usize, mut items: impl Iterator<Item = String>, rest: fn(usize) -> String) -> Vec<String> {
+    let mut kept = Vec::from_iter(items.by_ref().take(limit));
+    kept.extend(Some(items.count()).filter(|count| *count > 0).map(rest));
+    kept
+}
+
 /// "1 cell", "2 cells".
 pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
@@ -138,11 +150,8 @@ pub fn counted(count: usize, noun: &str) -> String {
 
 /// A name that is safe as part of a file name on every system.
 pub fn file_stem(text: &str) -> String {
-    let words: Vec<&str> = text
-        .split(|character: char| !character.is_ascii_alphanumeric() && !"._".contains(character))
-        .map(|word| word.trim_matches('.'))
-        .filter(|word| !word.is_empty())
-        .collect();
+    let pieces = text.split(|character: char| !character.is_ascii_alphanumeric() && !"._".contains(character));
+    let words = Vec::from_iter(pieces.map(|word| word.trim_matches('.')).filter(|word| !word.is_empty()));
     let stem: String = words.join("-").chars().take(80).collect();
     if stem.is_empty() { "unnamed".to_owned() } else { stem }
 }

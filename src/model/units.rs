@@ -43,22 +43,12 @@ pub fn parse_confidence(text: &str) -> Result<f64, String> {
 
 /// Reads `100`, `2 GB` or `1.25GiB`.
 pub fn parse_size(text: &str) -> Result<u64, String> {
-    const SCALES: [(&str, f64); 10] = [
-        ("", 1.0),
-        ("b", 1.0),
-        ("kb", 1e3),
-        ("mb", 1e6),
-        ("gb", 1e9),
-        ("tb", 1e12),
-        ("kib", 1024.0),
-        ("mib", 1_048_576.0),
-        ("gib", 1_073_741_824.0),
-        ("tib", 1_099_511_627_776.0),
-    ];
     let lower = text.trim().to_lowercase();
     let (number, unit) = lower.split_at(lower.find(char::is_alphabetic).unwrap_or(lower.len()));
-    match (number.trim().parse::<f64>(), SCALES.iter().find(|(name, _)| *name == unit)) {
-        (Ok(value), Some((_, scale))) if value >= 0.0 => Ok((value * scale) as u64),
+    let families = [(1e3_f64, ["", "kb", "mb", "gb", "tb"]), (1024.0, ["b", "kib", "mib", "gib", "tib"])];
+    let scale = |(step, names): (f64, [&str; 5])| Some(step.powi(names.iter().position(|name| *name == unit)? as i32));
+    match (number.trim().parse::<f64>(), families.into_iter().find_map(scale)) {
+        (Ok(value), Some(scale)) if value >= 0.0 => Ok((value * scale) as u64),
         _ => Err(format!("`{text}` is not a size; write it like 512MiB or 2 GB")),
     }
 }
@@ -99,14 +89,8 @@ pub fn significant(value: f64) -> String {
 /// A whole number with commas between its thousands.
 pub fn grouped(value: f64) -> String {
     let digits = format!("{:.0}", value.abs());
-    let mut text = String::from(if value <= -0.5 { "-" } else { "" });
-    for (index, digit) in digits.chars().enumerate() {
-        if index > 0 && (digits.len() - index).is_multiple_of(3) {
-            text.push(',');
-        }
-        text.push(digit);
-    }
-    text
+    let groups = Vec::from_iter(digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy));
+    format!("{}{}", if value <= -0.5 { "-" } else { "" }, groups.join(","))
 }
 
 /// A ratio with two decimals near 1, and with enough digits to tell it from zero far below.
@@ -141,6 +125,13 @@ pub fn format_clock(duration: Duration) -> String {
         0 => format!("{}:{:02}", seconds / 60, seconds % 60),
         hours => format!("{hours}:{:02}:{:02}", seconds / 60 % 60, seconds % 60),
     }
+}
+
+/// `None` for a time that RFC 3339 cannot write.
+pub fn timestamp(time: std::time::SystemTime) -> Option<String> {
+    let mut text = String::new();
+    time.duration_since(std::time::UNIX_EPOCH).ok()?;
+    std::fmt::write(&mut text, format_args!("{}", humantime::format_rfc3339_seconds(time))).ok().map(|()| text)
 }
 
 /// An estimate, no more exact than it deserves.

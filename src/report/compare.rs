@@ -2,13 +2,12 @@
 
 use indexmap::{IndexMap, IndexSet};
 
-use super::sections::ratio_change;
-use crate::model::baseline::Baseline;
-use crate::model::findings::{Exit, Tone};
-use crate::model::plan::{CellId, params_text};
-use crate::model::state::RunState;
-use crate::model::text::{counted, pad, pad_left, printable, width};
-use crate::model::units::{format_change, format_value};
+use crate::analysis::Analysis;
+use crate::display::{Tone, ratio_change};
+use crate::model::{
+    Baseline, CellKey, Exit, RunState, counted, format_change, format_value, pad, pad_left, params_text, printable,
+    width,
+};
 
 pub struct SideBySide {
     pub text: String,
@@ -16,20 +15,10 @@ pub struct SideBySide {
     pub exit: Exit,
 }
 
-/// What makes cells of two runs the same cell: stage, case, target, tool and parameters.
-fn identity(state: &RunState, cell: CellId) -> [String; 5] {
-    let plan = &state.plan;
-    let ids = [&plan.stage_of(cell).id, &plan.group_of(cell).case, &plan.target_of(cell).id, &plan.tool_of(cell).id];
-    let [stage, case, target, tool] = ids.map(String::clone);
-    [stage, case, target, tool, params_text(&plan.cells[cell].params)]
-}
-
 /// The first column is aligned to the left and the others to the right. One that is empty is left out.
 fn lay_out(rows: &[Vec<String>]) -> Vec<String> {
-    let column_width = |column: usize| match rows[1..].iter().all(|row| row[column].is_empty()) {
-        true => None,
-        false => rows.iter().map(|row| width(&row[column])).max(),
-    };
+    let is_used = |column: usize| rows[1..].iter().any(|row| !row[column].is_empty());
+    let column_width = |column: usize| rows.iter().map(|row| width(&row[column])).max().filter(|_| is_used(column));
     let widths: Vec<Option<usize>> = (0..rows[0].len()).map(column_width).collect();
     let line = |row: &Vec<String>| {
         let fields = row.iter().zip(&widths).enumerate().filter_map(|(column, (text, width))| {
@@ -44,17 +33,14 @@ fn lay_out(rows: &[Vec<String>]) -> Vec<String> {
 fn gate(baseline: &Baseline, runs: &[(String, RunState)], limit: f64, lines: &mut Vec<String>) -> Exit {
     let (mut unjudged, mut too_slow) = (false, false);
     for (number, (_, state)) in (2..).zip(runs) {
-        let found = state.slowdowns_against(Some(baseline), limit);
+        let found = Analysis::against(state, Some(baseline)).slowdowns_past(limit);
         unjudged |= !found.unjudged.is_empty();
         too_slow |= !found.too_slow.is_empty();
         let failures = found.too_slow.iter().chain(&found.unjudged);
         lines.extend(failures.map(|failure| format!("{} [{number}] {failure}", Tone::Bad.mark())));
         if found.passed > 0 {
-            lines.push(format!(
-                "{} [{number}] {} within --max-slowdown.",
-                Tone::Good.mark(),
-                counted(found.passed, "cell")
-            ));
+            let cells = counted(found.passed, "cell");
+            lines.push(format!("{} [{number}] {cells} within --max-slowdown.", Tone::Good.mark()));
         }
     }
     match (unjudged, too_slow) {
@@ -69,51 +55,30 @@ pub fn compare(baseline: &Baseline, runs: &[(String, RunState)], max_slowdown: O
     let known = [&baseline.measured, &baseline.host].into_iter().flatten().map(|fact| format!(" · {fact}"));
     let mut lines = vec![format!("[1] {} (baseline){}", baseline.name, String::from_iter(known))];
     let mut header = vec!["cell".to_owned(), "[1]".to_owned()];
-    let mut rows: IndexMap<[String; 5], Vec<String>> = IndexMap::new();
-    let (mut notes, mut left_out) = (IndexSet::new(), Vec::new());
+    let mut rows: IndexMap<CellKey, Vec<String>> = IndexMap::new();
+    let mut notes = IndexSet::new();
+    let mut left_out = Vec::new();
     for (number, (name, state)) in (2..).zip(runs) {
-        lines.push(format!(
-            "[{number}] {name} · {} · {} ({})",
-            state.started_at,
-            state.environment.host_name,
-            state.environment.headline()
-        ));
+        lines.push(format!("[{number}] {name} · {} · {}", state.started_at, state.environment.description()));
         let first_column = header.len();
         header.extend([format!("[{number}]"), "change".to_owned(), "ratio to the reference".to_owned()]);
-        let mut present = IndexSet::new();
-        for cell in state.included_cells() {
-            let (name, unit) = (state.plan.cell_name(cell), &state.plan.group_of(cell).primary.unit);
-            present.insert(identity(state, cell));
-            match state.change_against(baseline, cell) {
-                Ok(change) => {
-                    let row =
-                        rows.entry(identity(state, cell)).or_insert(vec![name, format_value(change.before, unit)]);
-                    row.resize(first_column, String::new());
-                    row.push(format_value(change.after, unit));
-                    row.extend(
-                        [change.quotient().map(format_change), ratio_change(&change)].map(Option::unwrap_or_default),
-                    );
-                    notes.extend(change.notes.iter().map(|note| format!("{} [{number}] {note}", Tone::Caution.mark())));
-                }
-                Err(reason) => left_out.push(format!("  [{number}] {name}: {reason}")),
-            }
+        let analysis = Analysis::against(state, Some(baseline));
+        for cell in analysis.cells() {
+            let name = state.plan.cell_name(cell.id);
+            let unit = &state.plan.group_of(cell.id).primary.unit;
+            left_out.extend(cell.left_out().map(|reason| format!("  [{number}] {name}: {reason}")));
+            let Some(change) = cell.change() else { continue };
+            let row = rows.entry(cell.key()).or_insert(vec![name, format_value(change.before, unit)]);
+            row.resize(first_column, String::new());
+            row.push(format_value(change.after, unit));
+            row.push(change.quotient.map(format_change).unwrap_or_default());
+            row.push(ratio_change(change));
+            notes.extend(change.notes.iter().map(|note| format!("{} [{number}] {note}", Tone::Caution.mark())));
         }
-        let places: IndexSet<&[String]> = present.iter().map(|identity| &identity[..4]).collect();
-        for old in &baseline.cells {
-            let place = [&old.stage, &old.benchmark_id, &old.target, &old.tool].map(String::clone);
-            let parameters = old.parameters.as_ref().map(params_text);
-            let has_it = match &parameters {
-                Some(text) => present.contains(&[&place[0], &place[1], &place[2], &place[3], text].map(String::clone)),
-                None => places.contains(&place[..]),
-            };
-            if !has_it {
-                let ([stage, case, target, tool], parameters) = (place, parameters.unwrap_or_default());
-                let case = format!("{case} {parameters}");
-                left_out.push(format!(
-                    "  [{number}] {stage} / {} on {target} / {tool}: only the baseline has it",
-                    case.trim_end()
-                ));
-            }
+        for CellKey { stage, benchmark_id, tool, target, parameters } in analysis.only_in_baseline() {
+            let case = format!("{benchmark_id} {}", params_text(&parameters));
+            let name = format!("{stage} / {} on {target} / {tool}", case.trim_end());
+            left_out.push(format!("  [{number}] {name}: only the baseline has it"));
         }
     }
     let has_rows = !rows.is_empty();

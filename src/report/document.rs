@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::model::findings::Tone;
+use crate::display::Tone;
 
 #[derive(Serialize)]
 #[serde(tag = "kind", content = "content", rename_all = "snake_case")]
@@ -53,22 +53,18 @@ pub struct Chart {
     pub svg: String,
 }
 
-#[derive(Clone, Default, Serialize)]
+#[derive(Clone, Serialize)]
 pub struct Field {
     pub text: String,
     pub style: Style,
 }
 
-#[derive(Clone, Copy, Default, PartialEq, Serialize)]
+#[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Style {
-    #[default]
-    Plain,
     Code,
-    Quiet,
-    Good,
-    Caution,
-    Bad,
+    #[serde(untagged)]
+    Text(Tone),
 }
 
 impl Field {
@@ -79,20 +75,13 @@ impl Field {
 
 impl From<String> for Field {
     fn from(text: String) -> Self {
-        Self { text, style: Style::Plain }
+        (Tone::Plain, text).into()
     }
 }
 
 impl From<(Tone, String)> for Field {
     fn from((tone, text): (Tone, String)) -> Self {
-        let style = match tone {
-            Tone::Plain => Style::Plain,
-            Tone::Quiet => Style::Quiet,
-            Tone::Good => Style::Good,
-            Tone::Caution => Style::Caution,
-            Tone::Bad => Style::Bad,
-        };
-        Self { text, style }
+        Self { text, style: Style::Text(tone) }
     }
 }
 
@@ -110,13 +99,21 @@ pub struct Grid {
 }
 
 impl Grid {
-    /// A title that ends in `>` heads a column of figures.
     pub fn new(titles: &[&str]) -> Self {
-        let column = |title: &&str| Column {
-            title: title.strip_suffix('>').unwrap_or(title).to_owned(),
-            figures: title.ends_with('>'),
-        };
-        Self { columns: titles.iter().map(column).collect(), rows: Vec::new() }
+        Self { columns: Vec::new(), rows: Vec::new() }.then_text(titles)
+    }
+
+    pub fn then_text(self, titles: &[&str]) -> Self {
+        self.then(titles, false)
+    }
+
+    pub fn then_figures(self, titles: &[&str]) -> Self {
+        self.then(titles, true)
+    }
+
+    fn then(mut self, titles: &[&str], figures: bool) -> Self {
+        self.columns.extend(titles.iter().map(|title| Column { title: (*title).to_owned(), figures }));
+        self
     }
 
     pub fn push<T: Into<Field>>(&mut self, row: impl IntoIterator<Item = T>) {

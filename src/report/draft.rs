@@ -4,18 +4,17 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use sha2::{Digest, Sha256};
 
 use super::files::{CHARTS, is_plain_name, subfolder};
 use super::{charts, markdown, sections};
+use crate::analysis::Analysis;
 use crate::bundle::{Bundle, DRAFT, write_text};
-use crate::model::plan::WALL;
-use crate::model::state::RunState;
+use crate::model::{RunState, WALL, sha256_of};
 
 const SEAL: &str = "<!-- benchgate: results ";
 
 fn digest(bytes: impl AsRef<[u8]>) -> String {
-    hex::encode(&Sha256::digest(bytes)[..8])
+    sha256_of(bytes)[..16].to_owned()
 }
 
 fn results_digest(state: &RunState) -> String {
@@ -60,8 +59,9 @@ pub fn set_edited_draft_aside(folder: &Path) -> Result<Option<PathBuf>> {
 }
 
 /// Writes the draft and its charts. One that a person has edited is kept under another name.
-pub fn write_draft(state: &RunState, folder: &Path) -> Result<()> {
-    let (gallery, chart_folder) = (charts::of_run(state)?, subfolder(folder, CHARTS)?);
+pub fn write_draft(analysis: &Analysis, folder: &Path) -> Result<()> {
+    let gallery = charts::of_run(analysis)?;
+    let chart_folder = subfolder(folder, CHARTS)?;
     set_edited_draft_aside(folder)?;
     // A chart of the earlier draft that is not drawn again would be published with figures that no longer hold.
     let (earlier, link) = (untouched_draft(folder).unwrap_or_default(), format!("]({CHARTS}/"));
@@ -71,6 +71,6 @@ pub fn write_draft(state: &RunState, folder: &Path) -> Result<()> {
         let _ = fs::remove_file(chart_folder.join(file));
     }
     gallery.charts.iter().try_for_each(|chart| write_text(&chart_folder.join(&chart.file), &chart.svg))?;
-    let body = markdown::render(&sections::report(state, gallery)) + "\n";
-    write_text(&folder.join(DRAFT), &sealed(&body, &results_digest(state)))
+    let body = markdown::render(&sections::report(analysis, gallery)) + "\n";
+    write_text(&folder.join(DRAFT), &sealed(&body, &results_digest(analysis.run)))
 }

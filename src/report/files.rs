@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 
-use crate::bundle::{BACKUP, DRAFT, JOURNAL, LOGS, MANIFEST, RESULTS, TOOLS};
-use crate::model::text::file_stem;
+use crate::bundle::{AFTER, BACKUP, BEFORE, DRAFT, JOURNAL, LOGS, MANIFEST, RESULTS, TOOLS};
+use crate::model::file_stem;
 
 pub const PAGE: &str = "benchmarks.html";
 pub const TABLE: &str = "benchmarks.txt";
@@ -19,27 +19,15 @@ pub const DRIVES: &str = "drives.json";
 pub const PREFLIGHT: &str = "preflight.json";
 pub const MATRIX: &str = "matrix.json";
 
-const BUNDLE_FILES: [&str; 19] = [
-    JOURNAL,
-    MANIFEST,
-    RESULTS,
-    DRAFT,
-    LOGS,
-    BACKUP,
-    TOOLS,
-    PAGE,
-    TABLE,
-    CHARTS,
-    SUITE,
-    STATE,
-    ENVIRONMENT,
-    ENVIRONMENT_PAGE,
-    DRIVES,
-    PREFLIGHT,
-    MATRIX,
-    "fingerprint-before.json",
-    "fingerprint-after.json",
-];
+const RESULT_FILES: [&str; 6] = [RESULTS, DRAFT, PAGE, TABLE, CHARTS, STATE];
+const PROVENANCE_FILES: [&str; 6] = [SUITE, ENVIRONMENT, ENVIRONMENT_PAGE, DRIVES, PREFLIGHT, MATRIX];
+const ENGINE_FILES: [&str; 7] = [JOURNAL, MANIFEST, LOGS, BACKUP, TOOLS, BEFORE, AFTER];
+
+/// Reads a file that a person may have saved: UTF-8, or what its byte order mark says.
+pub fn read_text(path: &Path) -> Result<String> {
+    let bytes = fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
+    Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
+}
 
 /// Whether it names one visible entry of a folder, on every system.
 pub fn is_plain_name(name: &str) -> bool {
@@ -51,7 +39,8 @@ pub fn is_plain_name(name: &str) -> bool {
 
 /// A name that the journal gives for a stage's file, if it is safe to use.
 pub fn stage_file_name(name: String) -> Result<String> {
-    if !is_plain_name(&name) || BUNDLE_FILES.iter().any(|own| own.eq_ignore_ascii_case(&name)) {
+    let mut own = RESULT_FILES.iter().chain(&PROVENANCE_FILES).chain(&ENGINE_FILES);
+    if !is_plain_name(&name) || own.any(|own| own.eq_ignore_ascii_case(&name)) {
         bail!(
             "{JOURNAL} names a stage's file `{name}`, which leaves the folder or is one of the bundle's own. \
              Give the stage a plain file name of its own."

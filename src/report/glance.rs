@@ -2,53 +2,40 @@
 
 use indexmap::IndexMap;
 
-use super::charts::metric_words;
-use crate::model::comparison::{Comparison, Verdict};
-use crate::model::plan::{CellId, ROWS};
-use crate::model::state::RunState;
-use crate::model::statistics::median;
-use crate::model::status::Status;
-use crate::model::text::counted;
-use crate::model::units::{format_ratio, format_value};
+use crate::analysis::{Analysis, Comparison, Verdict};
+use crate::display::sentence;
+use crate::model::{CellId, Plan, ROWS, Status, counted, format_ratio, format_value, metric_words};
 
 const MOST_SENTENCES: usize = 6;
 const MOST_FIGURES: usize = 12;
 
-pub fn glance(state: &RunState, comparisons: &[Comparison]) -> Vec<String> {
-    let attempted: Vec<&Comparison> = comparisons
-        .iter()
-        .filter(|found| state.is_planned(found.cell) && state.status(found.cell) != Status::Skipped)
-        .collect();
-    let sentence = |found: &&Comparison| {
-        in_group(state, found.cell, found.sentence(state) + &trade_off(state, &[found]).unwrap_or_default())
+pub fn glance(analysis: &Analysis, comparisons: &[Comparison]) -> Vec<String> {
+    let run = analysis.run;
+    let was_tried = |found: &&Comparison| run.is_planned(found.cell) && run.status(found.cell) != Status::Skipped;
+    let attempted = Vec::from_iter(comparisons.iter().filter(was_tried));
+    let in_full = |found: &&Comparison| {
+        let text = sentence(&run.plan, found) + &trade_off(analysis, &[found]).unwrap_or_default();
+        in_group(&run.plan, found.cell, text)
     };
     match attempted.len() {
-        0 => lone_figures(state),
-        1..=MOST_SENTENCES => attempted.iter().map(sentence).collect(),
-        _ => tallies(state, &attempted),
+        0 => lone_figures(analysis),
+        1..=MOST_SENTENCES => attempted.iter().map(in_full).collect(),
+        _ => tallies(analysis, &attempted),
     }
 }
 
-fn in_group(state: &RunState, cell: CellId, text: String) -> String {
-    match state.plan.groups.len() {
-        1 => text,
-        _ => format!("{}: {text}", state.plan.group_label(state.plan.cells[cell].group)),
-    }
+fn in_group(plan: &Plan, cell: CellId, text: String) -> String {
+    if plan.groups.len() == 1 { text } else { format!("{}: {text}", plan.group_label(plan.cells[cell].group)) }
 }
 
 /// The figures of a run that compares nothing, if they are few.
-fn lone_figures(state: &RunState) -> Vec<String> {
-    let figure = |cell: CellId| {
-        let metric = &state.plan.group_of(cell).primary;
-        let value = format_value(median(state.cells[cell].series(&metric.name))?, &metric.unit);
-        Some(in_group(
-            state,
-            cell,
-            format!("{value} ({}, {})", metric_words(&metric.name), state.plan.cell_label(cell)),
-        ))
-    };
-    let is_sound = |cell: &CellId| state.status(*cell) == Status::Completed && state.why_no_claim(*cell).is_none();
-    let figures: Vec<String> = state.included_cells().filter(is_sound).filter_map(figure).collect();
+fn lone_figures(analysis: &Analysis) -> Vec<String> {
+    let plan = &analysis.run.plan;
+    let figures = Vec::from_iter(analysis.cells().filter(|cell| cell.backs_claim()).filter_map(|cell| {
+        let value = cell.primary().map(|primary| format_value(primary.median, &primary.unit))?;
+        let figure = format!("{value} ({}, {})", metric_words(&cell.primary), plan.cell_label(cell.id));
+        Some(in_group(plan, cell.id, figure))
+    }));
     if figures.len() <= MOST_FIGURES { figures } else { Vec::new() }
 }
 
@@ -59,42 +46,39 @@ fn range(values: impl Iterator<Item = f64> + Clone, show: impl Fn(f64) -> String
 }
 
 /// The metric beside the primary one, so that a tool that is slower and saves space reads as just that.
-fn trade_off(state: &RunState, comparisons: &[&Comparison]) -> Option<String> {
-    let metric = state.plan.group_of(comparisons.first()?.cell).beside.as_ref().filter(|metric| metric.name != ROWS)?;
+fn trade_off(analysis: &Analysis, comparisons: &[&Comparison]) -> Option<String> {
+    let metric =
+        analysis.run.plan.group_of(comparisons.first()?.cell).beside.as_ref().filter(|metric| metric.name != ROWS)?;
+    let beside = |cell| analysis.cell(cell).median(&metric.name);
     let pairs = comparisons.iter().filter(|found| found.ratio.is_some());
-    let pairs = pairs.filter_map(|found| state.beside_value(found.cell).zip(state.beside_value(found.reference)));
+    let pairs = pairs.filter_map(|found| beside(found.cell).zip(beside(found.reference_cell)));
     let show = |value| format_value(value, &metric.unit);
     let (own, theirs) = (range(pairs.clone().map(|pair| pair.0), show)?, range(pairs.map(|pair| pair.1), show)?);
     Some(format!(" Its {} is {own} against {theirs}.", metric_words(&metric.name)))
 }
 
 /// A line for each tool and its reference, over the cells of a stage that have the same metrics.
-fn tallies(state: &RunState, comparisons: &[&Comparison]) -> Vec<String> {
+fn tallies(analysis: &Analysis, comparisons: &[&Comparison]) -> Vec<String> {
     use Verdict::{Equivalent, Faster, Inconclusive, Slower, Withheld};
-    let plan = &state.plan;
+    let plan = &analysis.run.plan;
     let mut alike: IndexMap<_, Vec<&Comparison>> = IndexMap::new();
     for found in comparisons {
         let group = plan.group_of(found.cell);
         let stage = if plan.stages.len() > 1 { format!("{}: ", plan.stages[group.stage].id) } else { String::new() };
-        let subject = format!("{stage}{} against {}", plan.cell_label(found.cell), plan.cell_label(found.reference));
-        alike
-            .entry((subject, &group.primary.name, group.beside.as_ref().map(|metric| &metric.name)))
-            .or_default()
-            .push(found);
+        let subject =
+            format!("{stage}{} against {}", plan.cell_label(found.cell), plan.cell_label(found.reference_cell));
+        let beside = group.beside.as_ref().map(|metric| &metric.name);
+        alike.entry((subject, &group.primary.name, beside)).or_default().push(found);
     }
     let lines = alike.into_iter().map(|((subject, metric, _), found)| {
         let counts = [Faster, Slower, Equivalent, Inconclusive, Withheld].into_iter().filter_map(|verdict| {
             let count = found.iter().filter(|found| found.verdict == verdict).count();
-            (count > 0).then(|| format!("{} in {count}", verdict.word()))
+            (count > 0).then(|| format!("{verdict} in {count}"))
         });
-        let ratios = range(found.iter().filter_map(|found| Some(found.ratio?.value)), format_ratio);
-        format!(
-            "{subject}: {} of {}{}.{}",
-            Vec::from_iter(counts).join(", "),
-            counted(found.len(), "cell"),
-            ratios.map(|ratios| format!(", at {ratios} times the {}", metric_words(metric))).unwrap_or_default(),
-            trade_off(state, &found).unwrap_or_default()
-        )
+        let ratios = range(found.iter().filter_map(|found| found.ratio), format_ratio);
+        let ratios = ratios.map(|ratios| format!(", at {ratios} times the {}", metric_words(metric)));
+        let tally = format!("{} of {}", Vec::from_iter(counts).join(", "), counted(found.len(), "cell"));
+        format!("{subject}: {tally}{}.{}", ratios.unwrap_or_default(), trade_off(analysis, &found).unwrap_or_default())
     });
     lines.collect()
 }

@@ -8,15 +8,14 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::document::{Block, Field, Grid};
+use super::markdown;
 use super::spreadsheet::{self, number, text};
-use super::{markdown, results};
-use crate::bundle::write_text;
-use crate::model::plan::{CellId, WALL};
-use crate::model::state::RunState;
-use crate::model::statistics::{Summary, summarize};
-use crate::model::status::Status;
-use crate::model::suite::{Values, value_text};
-use crate::model::units::{format_change, format_ratio};
+use crate::analysis::{Analysis, CellResult, Measurement};
+use crate::bundle::{Durability, write_json, write_text};
+use crate::display::{Detail, outcome};
+use crate::model::{
+    PEAK_RSS, Plan, SYSTEM, Series, Status, USER, Values, WALL, capitalised, format_change, format_ratio, value_text,
+};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Export {
@@ -28,59 +27,44 @@ pub enum Export {
 const WALL_CLOCK: &str = "time_wall_clock";
 const MEMORY: &str = "memory_peak_resident";
 
-pub fn write_export(state: &RunState, export: Export, path: &Path) -> Result<()> {
+pub fn write_export(analysis: &Analysis, export: Export, path: &Path) -> Result<()> {
     match export {
-        Export::Json => results::write_with_inline_samples(path, &json_export(state)),
-        Export::Csv => spreadsheet::write(path, csv_rows(state)),
-        Export::Markdown => write_text(path, &markdown::render(&[Block::Table(markdown_table(state))])),
+        Export::Json => write_json(path, Durability::Derived, &json_export(analysis)),
+        Export::Csv => spreadsheet::write(path, csv_rows(analysis)),
+        Export::Markdown => write_text(path, &markdown::render(&[Block::Table(markdown_table(analysis))])),
     }
 }
 
 /// A command that did not finish has no figures, so that no script ranks it.
-fn series<'a>(state: &'a RunState, cell: CellId, metric: &str) -> &'a [f64] {
-    if state.status(cell) == Status::Completed { state.cells[cell].series(metric) } else { &[] }
+fn figures<'a>(cell: &'a CellResult, metric: &str) -> Option<&'a Measurement> {
+    cell.measurement(metric).filter(|_| cell.status == Status::Completed)
 }
 
-/// Text from the command line, with each `{name}` filled in.
-fn filled(state: &RunState, cell: CellId, text: &str) -> String {
+/// The name that the operator gave it, or else the command as it was typed, with each `{name}` filled in.
+fn name(plan: &Plan, cell: &CellResult) -> String {
     let fill =
         |text: String, (name, value): (&String, &Value)| text.replace(&format!("{{{name}}}"), &value_text(value));
-    state.plan.cells[cell].params.iter().fold(text.to_owned(), fill)
-}
-
-/// The name that the operator gave it, if any.
-fn given_name(state: &RunState, cell: CellId) -> Option<String> {
-    state.plan.tool_of(cell).label.as_deref().map(|label| filled(state, cell, label))
-}
-
-/// The command as it was typed, which is the id of a tool that has no name.
-fn command(state: &RunState, cell: CellId) -> String {
-    let tool = state.plan.tool_of(cell);
-    if tool.label.is_some() { state.plan.cells[cell].command.clone() } else { filled(state, cell, &tool.id) }
-}
-
-fn name(state: &RunState, cell: CellId) -> String {
-    given_name(state, cell).unwrap_or_else(|| command(state, cell))
+    cell.parameters.iter().fold(plan.tool_of(cell.id).title().to_owned(), fill)
 }
 
 #[derive(Serialize)]
-struct JsonExport<'a> {
+struct JsonExport {
     #[serde(flatten)]
     about: Value,
-    results: Vec<JsonResult<'a>>,
+    results: Vec<JsonResult>,
 }
 
 #[derive(Serialize)]
-struct JsonResult<'a> {
+struct JsonResult {
     #[serde(flatten)]
     about: Values,
     measurements: Runs,
-    times: &'a [f64],
+    times: Series,
 }
 
 /// Every run of a command. Each is put into its wordy shape only as it is written.
 struct Runs {
-    metrics: [(&'static str, &'static str, Vec<f64>); 5],
+    metrics: Vec<(&'static str, &'static str, Measurement)>,
     exit_codes: Vec<i32>,
 }
 
@@ -100,51 +84,53 @@ impl Serialize for Run<'_> {
             value: f64,
             unit: &'static str,
         }
-        let (Self(runs, round), mut map) = (self, serializer.serialize_map(None)?);
-        for (name, unit, values) in runs.metrics.iter().filter(|(.., values)| values[*round].is_finite()) {
-            map.serialize_entry(name, &Quantity { value: values[*round], unit })?;
+        let Self(runs, round) = self;
+        let mut map = serializer.serialize_map(None)?;
+        for (name, unit, found) in runs.metrics.iter().filter(|(.., found)| found.samples[*round].is_finite()) {
+            map.serialize_entry(name, &Quantity { value: found.samples[*round], unit })?;
         }
         map.serialize_entry("exit_code", &runs.exit_codes[*round])?;
         map.end()
     }
 }
 
-fn json_result(state: &RunState, cell: CellId) -> JsonResult<'_> {
-    let [wall, user, system, memory] = [WALL, "user", "system", "peak_rss"].map(|name| series(state, cell, name));
+fn json_result(analysis: &Analysis, cell: &CellResult) -> JsonResult {
+    let run = analysis.run;
+    let [wall, user, system, memory] = [WALL, USER, SYSTEM, PEAK_RSS].map(|name| figures(cell, name).cloned());
+    let times = wall.as_ref().map(|wall| wall.samples.clone()).unwrap_or_default();
     let metrics = [
-        (WALL_CLOCK, "second", wall.to_vec()),
-        ("time_cpu", "second", user.iter().zip(system).map(|(user, system)| user + system).collect()),
-        ("time_user", "second", user.to_vec()),
-        ("time_system", "second", system.to_vec()),
-        (MEMORY, "byte", memory.to_vec()),
+        (WALL_CLOCK, "second", wall),
+        ("time_cpu", "second", user.as_ref().and_then(|_| cell.cpu_time(run.settings.alpha()))),
+        ("time_user", "second", user),
+        ("time_system", "second", system),
+        (MEMORY, "byte", memory),
     ];
-    let mut exit_codes = vec![0; wall.len()];
-    for (round, code) in &state.cells[cell].exit_codes {
+    let metrics = Vec::from_iter(metrics.into_iter().filter_map(|(name, unit, found)| Some((name, unit, found?))));
+    let mut exit_codes = vec![0; times.len()];
+    for (round, code) in &run.cells[cell.id].exit_codes {
         exit_codes.iter_mut().skip(*round as usize - 1).take(1).for_each(|slot| *slot = *code);
     }
-    let summaries = metrics.iter().filter_map(|(name, unit, values)| {
-        let Summary { count, mean, stddev, median, min, max, .. } = summarize(values)?;
+    let mut summaries = Values::new();
+    for (name, unit, Measurement { count, mean, stddev, median, min, max, .. }) in &metrics {
         let summary = json!({
             "unit": unit, "count": count, "mean": mean, "stddev": stddev, "median": median, "min": min, "max": max,
         });
-        Some(((*name).to_owned(), summary))
-    });
-    let summaries: Values = summaries.collect();
-    let (status, reason) = state.status_with_reason(cell);
+        summaries.insert((*name).to_owned(), summary);
+    }
     let mut about = Values::new();
     let mut add = |name: &str, value: Value| about.insert(name.to_owned(), value);
-    add("command", json!(command(state, cell)));
-    if let Some(name) = given_name(state, cell) {
-        add("name", json!(name));
+    let is_named = run.plan.tool_of(cell.id).label.is_some();
+    if is_named {
+        add("command", json!(cell.command));
     }
-    let parameters = state.plan.cells[cell].params.iter();
+    add(if is_named { "name" } else { "command" }, json!(name(&run.plan, cell)));
     let parameters: Values =
-        parameters.map(|(name, value)| (name.clone(), json!({"value": value_text(value)}))).collect();
+        cell.parameters.iter().map(|(name, value)| (name.clone(), json!({"value": value_text(value)}))).collect();
     if !parameters.is_empty() {
         add("parameters", parameters.into());
     }
-    add("status", json!(status.word()));
-    add("error", json!(reason));
+    add("status", json!(cell.status));
+    add("error", json!(cell.error));
     // The flat fields of hyperfine 1.
     let figure = |metric: &str, name: &str| summaries.get(metric).map_or(Value::Null, |summary| summary[name].clone());
     for name in ["mean", "stddev", "median", "min", "max"] {
@@ -153,16 +139,12 @@ fn json_result(state: &RunState, cell: CellId) -> JsonResult<'_> {
     add("user", figure("time_user", "mean"));
     add("system", figure("time_system", "mean"));
     add("summary", summaries.into());
-    JsonResult { about, measurements: Runs { metrics, exit_codes }, times: wall }
+    JsonResult { about, measurements: Runs { metrics, exit_codes }, times }
 }
 
-fn json_export(state: &RunState) -> JsonExport<'_> {
-    let os = match state.environment.platform.as_str() {
-        "linux" => "Linux",
-        "windows" => "Windows",
-        "macos" => "macOS",
-        other => other,
-    };
+fn json_export(analysis: &Analysis) -> JsonExport {
+    let state = analysis.run;
+    let os = capitalised(&state.environment.platform).replace("Macos", "macOS");
     let about = json!({
         "schema_version": 2,
         "metadata": {
@@ -172,49 +154,50 @@ fn json_export(state: &RunState) -> JsonExport<'_> {
         },
         "primary_metric": WALL_CLOCK,
     });
-    JsonExport { about, results: state.included_cells().map(|cell| json_result(state, cell)).collect() }
+    JsonExport { about, results: analysis.cells().map(|cell| json_result(analysis, &cell)).collect() }
 }
 
-fn csv_rows(state: &RunState) -> Vec<Vec<String>> {
-    let parameters: BTreeSet<&String> = state.plan.cells.iter().flat_map(|cell| cell.params.keys()).collect();
+fn csv_rows(analysis: &Analysis) -> Vec<Vec<String>> {
+    let plan = &analysis.run.plan;
+    let parameters: BTreeSet<&String> = plan.cells.iter().flat_map(|cell| cell.params.keys()).collect();
     let mut header = vec!["command".to_owned()];
     for metric in [WALL_CLOCK, MEMORY] {
         header.extend(["unit", "mean", "stddev", "median", "min", "max"].map(|figure| format!("{metric}_{figure}")));
     }
     header.extend(parameters.iter().map(|name| text(&format!("parameter_{name}"))));
-    let row = |cell: CellId| {
-        let mut row = vec![text(&name(state, cell))];
-        for (metric, unit) in [(WALL, "s"), ("peak_rss", "B")] {
-            let figures = summarize(series(state, cell, metric))
+    let row = |cell: &CellResult| {
+        let mut row = vec![text(&name(plan, cell))];
+        for (metric, unit) in [(WALL, "s"), (PEAK_RSS, "B")] {
+            let figures = figures(cell, metric)
                 .map(|found| [Some(found.mean), found.stddev, Some(found.median), Some(found.min), Some(found.max)]);
             row.push(unit.to_owned());
             row.extend(figures.unwrap_or_default().map(number));
         }
         row.extend(parameters.iter().map(|name| {
-            let value = state.plan.cells[cell].params.get(*name).map(value_text).unwrap_or_default();
+            let value = cell.parameters.get(*name).map(value_text).unwrap_or_default();
             if value.parse::<f64>().is_ok_and(f64::is_finite) { value } else { text(&value) }
         }));
         row
     };
-    std::iter::once(header).chain(state.included_cells().map(row)).collect()
+    std::iter::once(header).chain(analysis.cells().map(|cell| row(&cell))).collect()
 }
 
-fn markdown_table(state: &RunState) -> Grid {
-    let wall = |cell| summarize(series(state, cell, WALL));
-    let in_seconds = state.included_cells().find_map(wall).is_some_and(|first| first.mean >= 1.0);
+fn markdown_table(analysis: &Analysis) -> Grid {
+    let in_seconds = analysis.cells().find_map(|cell| Some(figures(&cell, WALL)?.mean)).is_some_and(|mean| mean >= 1.0);
     let (unit, scale, digits) = if in_seconds { ("s", 1.0, 3) } else { ("ms", 1e3, 1) };
-    let mean = format!("Mean Wall Time [{unit}]>");
-    let mut table = Grid::new(&["Command", &mean, "Change>", "Factor", "Verdict"]);
-    for cell in state.included_cells() {
+    let mean = format!("Mean Wall Time [{unit}]");
+    let mut table = Grid::new(&["Command"]).then_figures(&[&mean, "Change"]).then_text(&["Factor", "Verdict"]);
+    for cell in analysis.cells() {
         let shown = |seconds: f64| format!("{:.digits$}", seconds * scale);
-        let mean = wall(cell).map(|wall| match wall.stddev {
+        let mean = figures(&cell, WALL).map(|wall| match wall.stddev {
             Some(stddev) => format!("{} ± {}", shown(wall.mean), shown(stddev)),
             None => shown(wall.mean),
         });
-        let ratio = state.comparison(cell).and_then(|comparison| comparison.ratio).map(|ratio| ratio.value);
-        let figures = [mean, ratio.map(format_change), ratio.map(format_ratio), Some(state.outcome(cell).1)];
+        let ratio = cell.comparison().and_then(|comparison| comparison.ratio);
+        let (_, verdict) = outcome(analysis, &cell, Detail::Interval);
+        let figures = [mean, ratio.map(format_change), ratio.map(format_ratio), Some(verdict)];
         let figures = figures.map(|figure| Field::from(figure.unwrap_or_default()));
-        table.push(std::iter::once(Field::code(&name(state, cell))).chain(figures));
+        table.push(std::iter::once(Field::code(&name(&analysis.run.plan, &cell))).chain(figures));
     }
     table
 }

@@ -2,7 +2,7 @@
 
 use super::document::{Block, Field, Grid, Style};
 use super::files::CHARTS;
-use crate::model::text::{printable, printable_lines};
+use crate::model::{printable, printable_lines};
 
 pub const TODO: &str = "<!-- TODO -->";
 

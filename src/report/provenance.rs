@@ -3,16 +3,12 @@
 use std::path::Path;
 
 use anyhow::Result;
-use serde_json::{Value, json};
-use sha2::{Digest, Sha256};
+use serde_json::json;
 
 use super::files::{DRIVES, ENVIRONMENT, ENVIRONMENT_PAGE, MATRIX, PREFLIGHT, STATE, SUITE};
 use super::{markdown, setting};
 use crate::bundle::{Durability, write_json, write_text};
-use crate::model::event::{Decision, Gate};
-use crate::model::plan::{Availability, CellId, StageId};
-use crate::model::state::RunState;
-use crate::model::status::StageStatus;
+use crate::model::{Availability, CellId, CellKey, Decision, Gate, RunState, StageId, StageStatus};
 
 fn write(folder: &Path, name: &str, value: &impl serde::Serialize) -> Result<()> {
     write_json(&folder.join(name), Durability::Derived, value)
@@ -38,24 +34,24 @@ pub fn write_provenance(state: &RunState, folder: &Path) -> Result<()> {
     write_state(state, folder)
 }
 
-fn matrix_cell(state: &RunState, cell: CellId) -> Value {
+#[derive(serde::Serialize)]
+struct MatrixCell<'a> {
+    #[serde(flatten)]
+    key: CellKey,
+    command: &'a str,
+    availability: &'a str,
+    reason: Option<&'a str>,
+}
+
+fn matrix_cell(state: &RunState, cell: CellId) -> MatrixCell<'_> {
     let plan = &state.plan;
     let (availability, reason) = match &plan.cells[cell].availability {
         Availability::Unsupported(reason) => ("unsupported", Some(reason.as_str())),
         _ if state.is_left_out(cell) => ("left_out", state.status_with_reason(cell).1),
         Availability::Pending(reason) => ("pending", Some(reason.as_str())),
-        Availability::Ready => ("ready", None),
+        Availability::Ready | Availability::Unknown(_) => ("ready", None),
     };
-    json!({
-        "stage": plan.stage_of(cell).id,
-        "benchmark_id": plan.group_of(cell).case,
-        "tool": plan.tool_of(cell).id,
-        "target": plan.target_of(cell).id,
-        "parameters": plan.cells[cell].params,
-        "command": plan.cells[cell].command,
-        "availability": availability,
-        "reason": reason,
-    })
+    MatrixCell { key: plan.key(cell), command: &plan.cells[cell].command, availability, reason }
 }
 
 #[derive(serde::Serialize)]
@@ -84,11 +80,8 @@ fn gate_name(state: &RunState, gate: Gate) -> String {
         Gate::Stage(stage) => format!("stage {}", state.plan.stages[stage].id),
         Gate::Settled(stage) => format!("matrix of {}", state.plan.stages[stage].id),
         Gate::Assembly => "assembly".to_owned(),
+        Gate::Unknown(_) => "unknown".to_owned(),
     }
-}
-
-pub fn plan_hash(state: &RunState) -> String {
-    hex::encode(Sha256::digest(json!(state.plan.identity).to_string()))
 }
 
 /// Writes `state.json` alone.
@@ -104,17 +97,14 @@ pub fn write_state(state: &RunState, folder: &Path) -> Result<()> {
         Some(problems) if problems.is_empty() => Step::Done,
         Some(_) => Step::Failed,
     };
-    let stages = state.plan.stages.iter().enumerate().map(|(id, stage)| (stage.id.as_str(), stage_step(state, id)));
+    let stages = state.plan.stages.iter_enumerated().map(|(id, stage)| (stage.id.as_str(), stage_step(state, id)));
     let steps = [("preflight", Step::Done)].into_iter().chain(stages);
     let steps = steps.chain([("assembly", assembly), ("teardown", teardown)]).enumerate();
     let steps = steps.map(|(number, (id, status))| json!({"number": number, "id": id, "status": status}));
     let decisions = state.decisions.iter();
     let decisions =
         decisions.map(|(gate, decision, by)| json!({"gate": gate_name(state, *gate), "decision": decision, "by": by}));
-    let document = json!({
-        "plan_hash": plan_hash(state),
-        "decisions": Vec::from_iter(decisions),
-        "steps": Vec::from_iter(steps),
-    });
-    write(folder, STATE, &document)
+    let decisions = Vec::from_iter(decisions);
+    let hash = setting::plan_hash(state);
+    write(folder, STATE, &json!({"plan_hash": hash, "decisions": decisions, "steps": Vec::from_iter(steps)}))
 }

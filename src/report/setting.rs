@@ -3,15 +3,15 @@
 use indexmap::IndexMap;
 
 use super::document::{Block, Field, Grid};
-use super::provenance::plan_hash;
-use crate::model::command::join_words;
-use crate::model::findings::Tone;
-use crate::model::plan::{Availability, CellId, Origin, Settings, params_text};
-use crate::model::state::RunState;
-use crate::model::status::Status;
-use crate::model::suite::value_text;
-use crate::model::text::counted;
-use crate::model::units::{BYTES, format_percent, format_value, grouped, trimmed};
+use crate::display::Tone;
+use crate::model::{
+    BYTES, CellId, Origin, RunState, Settings, Status, TargetId, ToolId, counted, format_percent, format_value,
+    grouped, join_words, params_text, sha256_of, trimmed, value_text,
+};
+
+pub fn plan_hash(state: &RunState) -> String {
+    sha256_of(serde_json::json!(state.plan.identity).to_string())
+}
 
 fn size(bytes: Option<u64>) -> Option<String> {
     bytes.map(|bytes| format_value(bytes as f64, BYTES))
@@ -49,10 +49,7 @@ pub fn environment(state: &RunState) -> Vec<Block> {
 fn tools(state: &RunState) -> Grid {
     let mut table = Grid::new(&["Tool", "Version", "Binary", "SHA-256", "Note"]);
     for tool in &state.plan.tools {
-        let note = match &tool.availability {
-            Availability::Ready => String::new(),
-            Availability::Pending(reason) | Availability::Unsupported(reason) => reason.clone(),
-        };
+        let note = tool.availability.reason().unwrap_or_default().to_owned();
         let hash: String = tool.sha256.iter().flat_map(|hash| hash.chars().take(12)).collect();
         let (version, path) = (tool.version.clone().unwrap_or_default(), tool.path.as_deref().unwrap_or_default());
         table.push([tool.id.clone().into(), version.into(), Field::code(path), Field::code(&hash), note.into()]);
@@ -61,19 +58,18 @@ fn tools(state: &RunState) -> Grid {
 }
 
 fn drives(state: &RunState) -> Grid {
-    let mut table = Grid::new(&["Mount point", "File system", "Kind", "Size>", "Free>"]);
+    let mut table = Grid::new(&["Mount point", "File system", "Kind"]).then_figures(&["Size", "Free"]);
     for drive in &state.environment.drives {
         let facts =
             [Some(drive.filesystem.clone()), drive.kind.clone(), size(drive.total_bytes), size(drive.free_bytes)];
-        table.push(
-            [Field::code(&drive.mount_point)].into_iter().chain(facts.map(|fact| fact.unwrap_or_default().into())),
-        );
+        let facts = facts.map(|fact| fact.unwrap_or_default().into());
+        table.push([Field::code(&drive.mount_point)].into_iter().chain(facts));
     }
     table
 }
 
 fn targets(state: &RunState) -> Grid {
-    let mut table = Grid::new(&["Target", "Path", "Records>"]);
+    let mut table = Grid::new(&["Target", "Path"]).then_figures(&["Records"]);
     for target in &state.plan.targets {
         let records = target.records.map(|records| grouped(records as f64)).unwrap_or_default();
         table.push([target.id.clone().into(), Field::code(&target.paths.join(", ")), records.into()]);
@@ -89,7 +85,7 @@ pub fn matrix(state: &RunState) -> Vec<Block> {
         places.entry((plan.group_of(cell).target, plan.cells[cell].tool)).or_default().push(cell);
     }
     places.sort_keys();
-    let mut table = Grid::new(&["Target", "Tool", "Cells measured>", "Not measured"]);
+    let mut table = Grid::new(&["Target", "Tool"]).then_figures(&["Cells measured"]).then_text(&["Not measured"]);
     for ((target, tool), cells) in places {
         let mut reasons: IndexMap<_, indexmap::IndexSet<&str>> = IndexMap::new();
         let mut measured = 0;
@@ -151,12 +147,12 @@ fn command_line(state: &RunState) -> String {
         Origin::File(path) => {
             path.strip_prefix(&request.directory).and_then(|rest| rest.strip_prefix(['/', '\\'])).unwrap_or(path)
         }
-        Origin::CommandLine => super::files::SUITE,
+        Origin::CommandLine | Origin::Unknown(_) => super::files::SUITE,
     };
     let mut words = Vec::from(["benchgate", "run", suite].map(str::to_owned));
     let mut flag = |name: &str, value: Option<String>| {
-        words
-            .extend(value.filter(|value| !value.is_empty()).into_iter().flat_map(|value| [format!("--{name}"), value]));
+        let given = value.filter(|value| !value.is_empty());
+        words.extend(given.into_iter().flat_map(|value| [format!("--{name}"), value]));
     };
     flag("targets", Some(request.targets.join(",")));
     flag("tools", Some(request.tools.join(",")));
@@ -184,18 +180,15 @@ pub fn reproduction(state: &RunState) -> Vec<Block> {
         0 => String::new(),
         count => format!(" The run was resumed {}.", counted(count as usize, "time")),
     };
-    let pair = |(tool, target): &(usize, usize)| {
+    let pair = |(tool, target): &(ToolId, TargetId)| {
         Some(format!("{} on {}", state.plan.tools.get(*tool)?.id, state.plan.targets.get(*target)?.id))
     };
     let left_out = Vec::from_iter(state.selection.left_out.iter().filter_map(pair)).join(", ");
+    let leave_out = (!left_out.is_empty()).then(|| format!("On the matrix screen, leave out {left_out}."));
     vec![
         Block::section("How to reproduce"),
         Block::Code(command_line(state)),
-        Block::Text(if left_out.is_empty() {
-            left_out
-        } else {
-            format!("On the matrix screen, leave out {left_out}.")
-        }),
+        Block::Text(leave_out.unwrap_or_default()),
         Block::Text(format!(
             "Measured by benchgate {}. The bundle holds the suite as it was run (suite.toml) and every sample \
              (benchmarks.json). The plan hash starts with {}.{resumed}",

@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::Result;
 
 use crate::bundle::{Durability, write_atomically};
-use crate::model::text::printable;
+use crate::model::printable;
 
 const FORMULA_SIGNS: [char; 4] = ['=', '+', '-', '@'];
 

@@ -6,16 +6,12 @@ use anyhow::Result;
 use indexmap::IndexSet;
 
 use super::files::{Stems, stage_file_name};
-use super::results::{self, unit_of};
 use super::spreadsheet::{self, number, text};
 use super::uffs;
-use crate::bundle::write_text;
-use crate::model::plan::{CellId, ROWS, StageId, TargetId, params_text};
-use crate::model::state::RunState;
-use crate::model::statistics::{median, summarize};
-use crate::model::suite::Columns;
-use crate::model::table::{Table, UNLIMITED_WIDTH};
-use crate::model::text::file_stem;
+use crate::analysis::Analysis;
+use crate::bundle::{Durability, write_json, write_text};
+use crate::display::{Table, UNLIMITED_WIDTH};
+use crate::model::{CellId, Columns, ROWS, RunState, StageId, TargetId, file_stem, params_text};
 
 const COLUMNS: &str = "stage,case,tool,tool_version,target,parameters,status,failed_check,metric,unit,better,rounds,\
                        median,p95,min,max,mean,stddev,rows,reference,ratio,low,high,verdict,reason";
@@ -34,8 +30,7 @@ pub fn names(state: &RunState, id: StageId) -> Result<Names> {
     let mut per_target = Vec::new();
     if let Some(prefix) = &stage.files.json_per_target {
         let mut stems = Stems::default();
-        for target in IndexSet::<TargetId>::from_iter(state.groups_in(id).map(|group| state.plan.groups[group].target))
-        {
+        for target in IndexSet::<_>::from_iter(state.groups_in(id).map(|group| state.plan.groups[group].target)) {
             let stem = stems.take(&state.plan.targets[target].id);
             per_target.push((target, stage_file_name(format!("{prefix}-{stem}.json"))?));
         }
@@ -45,77 +40,69 @@ pub fn names(state: &RunState, id: StageId) -> Result<Names> {
 
 /// The stages that have files: those that were started.
 pub fn started_stages(state: &RunState) -> impl Iterator<Item = StageId> {
-    (0..state.stages.len()).filter(|stage| state.stages[*stage].started_at.is_some())
+    state.stages.keys().filter(|stage| state.stages[*stage].started_at.is_some())
 }
 
-pub fn write_stage(state: &RunState, stage: StageId, folder: &Path) -> Result<()> {
+pub fn write_stage(analysis: &Analysis, stage: StageId, folder: &Path) -> Result<()> {
+    let state = analysis.run;
     let names = names(state, stage)?;
     let cells: Vec<CellId> = state.cells_in(stage).collect();
     let rows = match state.plan.stages[stage].files.columns {
-        Columns::Standard => standard_rows(state, &cells),
-        Columns::UffsSummary => uffs::summary_rows(state, &cells),
-        Columns::UffsFull => uffs::full_rows(state, &cells),
+        Columns::Standard => standard_rows(analysis, &cells),
+        Columns::UffsSummary => uffs::stage_csv::summary_rows(analysis, &cells),
+        Columns::UffsFull => uffs::stage_csv::full_rows(analysis, &cells),
     };
     spreadsheet::write(&folder.join(names.csv), rows)?;
-    let table = Table::new(state, &cells, UNLIMITED_WIDTH, true).lines();
+    let table = Table::new(analysis, &cells, UNLIMITED_WIDTH, true).lines();
     write_text(&folder.join(names.text), &(table.join("\n") + "\n"))?;
     for (target, name) in names.per_target {
         let own = cells.iter().copied().filter(|cell| state.plan.group_of(*cell).target == target);
-        results::write(state, &Vec::from_iter(own), &folder.join(name))?;
+        write_json(&folder.join(name), Durability::Derived, &analysis.results(own))?;
     }
     Ok(())
 }
 
 /// One row a cell: its primary metric in full, then the median of every metric.
-fn standard_rows(state: &RunState, cells: &[CellId]) -> Vec<Vec<String>> {
-    let plan = &state.plan;
+fn standard_rows(analysis: &Analysis, cells: &[CellId]) -> Vec<Vec<String>> {
+    let RunState { plan, groups, .. } = analysis.run;
     let metrics_of = |cell: &CellId| {
-        let group = plan.group_of(*cell);
-        state.cells[*cell].all_series().map(move |(name, _)| (name, unit_of(group, name)))
+        let catalogue = &groups[plan.cells[*cell].group].metrics;
+        analysis.run.cells[*cell].all_series().map(|(name, _)| (name, catalogue.get(name).unit))
     };
-    let metrics: IndexSet<(&str, &str)> = cells.iter().flat_map(metrics_of).filter(|(name, _)| *name != ROWS).collect();
+    let metrics = IndexSet::<_>::from_iter(cells.iter().flat_map(metrics_of).filter(|(name, _)| *name != ROWS));
     let mut header = spreadsheet::header(COLUMNS);
     header.extend(metrics.iter().map(|(name, unit)| text(format!("{name} [{unit}]").trim_end_matches(" []"))));
     header.push("warnings".to_owned());
-    let row = |cell: &CellId| {
-        let (cell, group, measured) = (*cell, plan.group_of(*cell), &state.cells[*cell]);
-        let (status, reason) = state.status_with_reason(cell);
-        let summary = summarize(measured.series(&group.primary.name));
-        let comparison = state.comparison(cell);
-        let ratio = comparison.as_ref().and_then(|found| found.ratio);
-        let interval = ratio.and_then(|ratio| ratio.interval);
-        let mut row = Vec::from_iter(
-            [
-                plan.stage_of(cell).id.as_str(),
-                &group.case,
-                &plan.tool_of(cell).id,
-                plan.tool_of(cell).version.as_deref().unwrap_or_default(),
-                &plan.target_of(cell).id,
-                &params_text(&plan.cells[cell].params),
-                status.word(),
-                measured.failed_check().map_or("", |check| &check.name),
-                &group.primary.name,
-                &group.primary.unit,
-                super::better_word(group.primary.better),
-            ]
-            .map(text),
-        );
-        row.push(measured.rounds().to_string());
-        let figures = summary.map(|found| [found.median, found.p95, found.min, found.max, found.mean].map(Some));
+    let row = |id: &CellId| {
+        let cell = analysis.cell(*id);
+        let metric = &plan.group_of(*id).primary;
+        let comparison = cell.comparison();
+        let words = [
+            cell.stage.as_str(),
+            cell.benchmark_id.as_str(),
+            &cell.tool,
+            cell.tool_version.as_deref().unwrap_or_default(),
+            &cell.target,
+            &params_text(&cell.parameters),
+            cell.status.word(),
+            cell.failed_check().map_or("", |check| &check.name),
+            &metric.name,
+            &metric.unit,
+            &metric.better.to_string(),
+        ];
+        let mut row = Vec::from(words.map(text));
+        row.push(cell.rounds.to_string());
+        let figures = cell.primary().map(|found| [found.median, found.p95, found.min, found.max, found.mean].map(Some));
         row.extend(figures.unwrap_or_default().map(number));
-        row.extend([summary.and_then(|summary| summary.stddev), state.row_count(cell)].map(number));
-        row.push(text(&comparison.as_ref().map(|found| plan.cell_label(found.reference)).unwrap_or_default()));
-        row.extend(
-            [ratio.map(|ratio| ratio.value), interval.map(|ends| ends.0), interval.map(|ends| ends.1)].map(number),
-        );
-        row.push(comparison.as_ref().map_or("", |found| found.verdict.word()).to_owned());
-        row.push(text(reason.or(comparison.as_ref().and_then(|found| found.reason.as_deref())).unwrap_or_default()));
-        row.extend(
-            metrics
-                .iter()
-                .map(|(name, unit)| number(median(measured.series(name)).filter(|_| unit_of(group, name) == *unit))),
-        );
-        row.push(text(&Vec::from_iter(state.caveats(cell).iter().map(|caveat| caveat.words(plan))).join("; ")));
+        row.extend([cell.primary().and_then(|found| found.stddev), cell.rows].map(number));
+        row.push(comparison.map(|found| text(&plan.cell_label(found.reference_cell))).unwrap_or_default());
+        row.extend(comparison.map(|found| [found.ratio, found.low, found.high]).unwrap_or_default().map(number));
+        row.push(comparison.map(|found| found.verdict.to_string()).unwrap_or_default());
+        row.push(text(cell.error.as_ref().or_else(|| comparison?.reason.as_ref()).map_or("", String::as_str)));
+        for (name, unit) in &metrics {
+            row.push(number(cell.measurement(name).filter(|found| found.unit == *unit).map(|found| found.median)));
+        }
+        row.push(comparison.map(|found| text(&found.warnings.join("; "))).unwrap_or_default());
         row
     };
     std::iter::once(header).chain(cells.iter().map(row)).collect()

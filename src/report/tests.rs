@@ -6,18 +6,18 @@ use serde_json::{Value, json};
 
 use super::*;
 use crate::bundle::DRAFT;
-use crate::model::event::{CellFailure, CheckResult, Event, Extra, FailureKind, Opening, Sample};
-use crate::model::plan::MetricInfo;
-use crate::model::sample_run::{SampleRun, opening};
-use crate::model::suite::Columns;
+use crate::model::{
+    CellFailure, CellId, CheckResult, Columns, Event, Extra, FailureKind, MetricInfo, Opening, Sample, SampleRun,
+    opening,
+};
 
 struct Folder(tempfile::TempDir);
 
 impl Folder {
     fn of(state: &RunState) -> Self {
         let folder = Self(tempfile::tempdir().unwrap());
-        write_results(state, folder.0.path()).unwrap();
-        write_draft(state, folder.0.path()).unwrap();
+        write_results(&Analysis::of(state), folder.0.path()).unwrap();
+        write_draft(&Analysis::of(state), folder.0.path()).unwrap();
         folder
     }
 
@@ -31,23 +31,15 @@ impl Folder {
 }
 
 fn measure(opening: Opening, seconds: &[f64]) -> SampleRun {
-    let rounds = opening.plan.groups[0].rounds;
+    let rounds = opening.plan.groups.raw[0].rounds;
     let mut run = SampleRun::from(opening);
-    run.begin();
-    for _ in 0..rounds {
-        run.round(seconds);
-    }
+    run.begin().rounds(seconds, rounds);
     run
 }
 
-fn failure(cell: usize, kind: FailureKind, reason: &str) -> Event {
-    Event::CellFailed(Box::new(CellFailure {
-        cell,
-        kind,
-        reason: reason.into(),
-        stderr: "its last words".into(),
-        in_setup: false,
-    }))
+fn failure(cell: u32, kind: FailureKind, reason: &str) -> Event {
+    let [reason, stderr] = [reason, "its last words"].map(str::to_owned);
+    Event::CellFailed(Box::new(CellFailure { cell: CellId(cell), kind, reason, stderr, in_setup: false }))
 }
 
 #[test]
@@ -61,10 +53,8 @@ fn results_hold_the_samples_in_order_and_nothing_for_what_was_not_measured() {
     assert_eq!(results["results"][0]["benchmark_version"], 2);
     assert_eq!(results["results"][0]["started_at"], "2026-01-01T00:00:00Z");
     let comparison = &results["comparisons"][0];
-    assert_eq!(
-        json!([comparison["ratio"], comparison["low"], comparison["verdict"]]),
-        json!([2.0, null, "inconclusive"])
-    );
+    let found = json!([comparison["ratio"], comparison["low"], comparison["verdict"]]);
+    assert_eq!(found, json!([2.0, null, "inconclusive"]));
 }
 
 #[test]
@@ -76,7 +66,7 @@ fn a_failed_cell_is_logged_and_ranked_nowhere() {
     assert_eq!(folder.json("state.json")["steps"][1]["status"], "Failed");
     assert!(folder.read(DRAFT).lines().take(6).any(|line| line.contains("incomplete")));
     for (export, name) in [(Export::Json, "e.json"), (Export::Csv, "e.csv"), (Export::Markdown, "e.md")] {
-        write_export(&run.state, export, &folder.0.path().join(name)).unwrap();
+        write_export(&Analysis::of(&run.state), export, &folder.0.path().join(name)).unwrap();
     }
     for name in [DRAFT, "charts/speed-tools.svg", "e.json", "e.csv", "e.md"] {
         let text = folder.read(name);
@@ -89,7 +79,8 @@ fn a_failed_cell_is_logged_and_ranked_nowhere() {
 fn names_and_messages_stay_text_in_every_file() {
     let hostile = "=<b>|`\x1b[31m";
     let mut opening = opening(&["speed"], &[hostile, "other"], &[hostile, "b"], 2);
-    (opening.plan.suite.name, opening.plan.stages[0].title) = (hostile.into(), hostile.into());
+    opening.plan_mut().suite.name = hostile.into();
+    opening.plan_mut().stages.raw[0].title = hostile.into();
     let mut run = measure(opening, &[1.0, 2.0]);
     run.event(failure(1, FailureKind::Error, hostile)).finish();
     let folder = Folder::of(&run.state);
@@ -107,13 +98,14 @@ fn names_and_messages_stay_text_in_every_file() {
 fn a_tool_that_is_slower_and_saves_space_reads_as_just_that() {
     let mut opening = opening(&["view"], &["add"], &["copy", "clone"], 8);
     let growth = MetricInfo { name: "volume_growth".into(), unit: "bytes".into(), ..MetricInfo::default() };
-    opening.plan.groups[0].beside = Some(growth);
+    opening.plan_mut().groups.raw[0].beside = Some(growth);
     let mut run = SampleRun::from(opening);
     run.begin();
     for round in 1..=8 {
         for (cell, wall, bytes) in [(0, 100_000_000, 33_554_432.0), (1, 200_000_000, 0.0)] {
             let extra = Extra { metrics: [("volume_growth".to_owned(), bytes)].into(), exit_code: None };
-            run.event(Event::Sample(Sample { cell, round, wall, extra: Some(extra.into()), ..Sample::default() }));
+            let sample = Sample { cell: CellId(cell), round, wall, extra: Some(extra.into()), ..Sample::default() };
+            run.event(Event::Sample(sample));
         }
     }
     let folder = Folder::of(&run.finish().state);
@@ -126,7 +118,7 @@ fn a_tool_that_is_slower_and_saves_space_reads_as_just_that() {
 #[test]
 fn regressions_list_who_lost_and_who_fell_behind_the_reference() {
     let plan = || opening(&["speed"], &["case"], &["old", "new"], 8);
-    let baseline = Some(measure(plan(), &[4.0, 1.0]).finish().state.as_baseline("june"));
+    let baseline = Some(Analysis::of(&measure(plan(), &[4.0, 1.0]).finish().state).as_baseline("june"));
     let folder = Folder::of(&measure(Opening { baseline, ..plan() }, &[2.0, 1.0]).finish().state);
     let draft = folder.read(DRAFT);
     let regressions = draft.split_once("## Known regressions").unwrap().1;
@@ -139,14 +131,16 @@ fn regressions_list_who_lost_and_who_fell_behind_the_reference() {
 fn the_uffs_layouts_keep_their_columns_and_words() {
     let csv = |columns| {
         let mut opening = opening(&["hot"], &["exact"], &["uffs", "everything", "uffs_cpp"], 2);
-        opening.plan.stages[0].files.columns = columns;
-        (opening.plan.targets[0].id, opening.plan.tools[0].label) = ("C,D".into(), Some("UFFS".into()));
-        for cell in &mut opening.plan.cells {
+        let plan = opening.plan_mut();
+        plan.stages.raw[0].files.columns = columns;
+        (plan.targets.raw[0].id, plan.tools.raw[0].label) = ("C,D".into(), Some("UFFS".into()));
+        for cell in &mut plan.cells {
             cell.params = serde_json::from_value(json!({"phase": "hot", "sink": "file"})).unwrap();
         }
         let mut run = measure(opening, &[0.0204, 0.069]);
-        let wrong = CheckResult { cell: 1, name: "agree".into(), ..CheckResult::default() };
-        run.event(Event::Counted { cell: 0, rows: 30 }).event(Event::Checked(wrong.into()));
+        let wrong = CheckResult { name: "agree".into(), ..CheckResult::default() };
+        run.event(Event::Counted { cell: CellId(0), rows: 30 })
+            .event(Event::Checked { cell: CellId(1), check: wrong.into() });
         Folder::of(&run.event(failure(2, FailureKind::TimedOut, "too slow")).finish().state).read("hot.csv")
     };
     let summary = "tool,phase,sink,drive,pattern,p50_ms,p95_ms,rows,bad,verdict,rounds_ok,rounds_total\n\
@@ -160,7 +154,8 @@ fn the_uffs_layouts_keep_their_columns_and_words() {
 #[test]
 fn the_page_does_not_grow_with_the_rounds() {
     let size = |rounds| {
-        page::render(&measure(opening(&["s"], &["c"], &["a", "b"], rounds), &[1.0, 2.0]).finish().state).unwrap().len()
+        let mut run = measure(opening(&["s"], &["c"], &["a", "b"], rounds), &[1.0, 2.0]);
+        page::render(&Analysis::of(&run.finish().state)).unwrap().len()
     };
     assert!(size(20_000) < size(200) + 2_000);
 }
@@ -172,6 +167,7 @@ fn a_chart_that_no_longer_holds_goes_with_its_draft() {
     let charts = folder.0.path().join("charts");
     fs::write(charts.join("mine.svg"), "a person's").unwrap();
     assert!(charts.join("speed-tools.svg").exists());
-    write_draft(&run.event(failure(0, FailureKind::Error, "it broke")).state, folder.0.path()).unwrap();
+    run.event(failure(0, FailureKind::Error, "it broke"));
+    write_draft(&Analysis::of(&run.state), folder.0.path()).unwrap();
     assert!(!charts.join("speed-tools.svg").exists() && charts.join("mine.svg").exists());
 }

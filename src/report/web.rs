@@ -1,5 +1,6 @@
 //! The read-only web view. It shows the files of a bundle as they are at each request, and starts nothing.
 
+use std::collections::HashMap;
 use std::io::Read;
 use std::net::TcpListener;
 use std::path::{Path, PathBuf};
@@ -9,13 +10,14 @@ use axum::Router;
 use axum::extract::State;
 use axum::http::{Method, StatusCode, Uri, header};
 use axum::response::{IntoResponse, Response};
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
+use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use super::files::PAGE;
-use super::results::timestamp;
+use crate::analysis::{CellResult, Measurement, Results};
 use crate::bundle::{Bundle, RESULTS};
-use crate::model::suite::Values;
+use crate::model::{CellKey, Status, timestamp};
 
 const JSON: &str = "application/json";
 const CATEGORIES: [&str; 4] = ["cpu", "memory", "storage", "network"];
@@ -30,27 +32,23 @@ enum View {
     Category(&'static str),
 }
 
-#[derive(Deserialize, Serialize)]
-struct Results {
-    profile: Option<String>,
-    duration_ms: Option<u64>,
-    results: Vec<CellResult>,
+#[derive(Serialize)]
+struct Summary<'a> {
+    profile: &'a Option<String>,
+    duration_ms: u64,
+    results: Vec<CellSummary<'a>>,
 }
 
-#[derive(Deserialize, Serialize)]
-struct CellResult {
+#[derive(Serialize)]
+struct CellSummary<'a> {
     #[serde(flatten)]
-    about: Values,
-    measurements: Vec<Measurement>,
+    key: CellKey,
+    status: Status,
+    measurements: &'a [Measurement],
 }
 
-/// Samples are typed, because a million of them as JSON values would take many times the memory.
-#[derive(Deserialize, Serialize)]
-struct Measurement {
-    #[serde(flatten)]
-    about: Values,
-    #[serde(default)]
-    samples: Vec<Option<f64>>,
+fn summary_of(cell: &CellResult) -> CellSummary<'_> {
+    CellSummary { key: cell.key(), status: cell.status, measurements: &cell.measurements }
 }
 
 /// Answers requests about the bundle at `path`, or the newest one under it, until the process ends.
@@ -106,18 +104,21 @@ fn read(bundle: &Bundle, name: &str, limit: u64) -> Option<Vec<u8>> {
 fn body(path: &Path, view: View) -> Option<Vec<u8>> {
     let bundle = newest_bundle(path)?;
     let bytes = read(&bundle, RESULTS, u64::MAX)?;
-    let mut document: Results = serde_json::from_slice(&bytes).ok()?;
+    let document = serde_json::from_slice(&bytes).ok().filter(|found: &Results| !found.schema_version.is_empty())?;
     match view {
         View::Page => read(&bundle, PAGE, u64::MAX),
         View::Everything => Some(bytes),
         View::Summary => {
-            let kept = ["stage", "benchmark_id", "tool", "target", "parameters", "status"];
-            document.results.iter_mut().for_each(|result| result.about.retain(|name, _| kept.contains(&name.as_str())));
-            serde_json::to_vec(&document).ok()
+            let results = document.results.iter().map(|cell| summary_of(cell)).collect();
+            serde_json::to_vec(&Summary { profile: &document.profile, duration_ms: document.duration_ms, results }).ok()
         }
         View::Category(category) => {
-            document.results.retain(|result| result.about.get("category").is_some_and(|found| found == category));
-            serde_json::to_vec(&document.results).ok()
+            // As they were written, which may have been by another version.
+            let parts: HashMap<&str, &RawValue> = serde_json::from_slice(&bytes).ok()?;
+            let written: Vec<&RawValue> = serde_json::from_str(parts.get("results")?.get()).ok()?;
+            let chosen =
+                written.iter().zip(&document.results).filter(|(_, cell)| cell.category.as_deref() == Some(category));
+            serde_json::to_vec(&Vec::from_iter(chosen.map(|(written, _)| written))).ok()
         }
     }
 }

@@ -6,11 +6,9 @@ use std::io::{self, BufRead, BufReader, Read};
 use std::path::PathBuf;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
-use sha2::{Digest, Sha256};
 
 use super::launcher::Interrupter;
-use crate::model::suite::{Agree, Tolerance};
-use crate::model::text::{clip, counted};
+use crate::model::{Agree, Tolerance, clip, counted, sha256_of_stream};
 
 const BUCKETS: usize = 1 << 12;
 /// The most rows that one pass holds in memory.
@@ -42,10 +40,8 @@ impl Listing {
     /// Gives each row's hash and its first bytes. A row of any length passes through in pieces.
     fn for_each_row(&self, mut visit: impl FnMut(u64, &[u8])) -> io::Result<()> {
         const PIECE: u64 = 64 << 10;
-        let decoded = DecodeReaderBytesBuilder::new()
-            .utf8_passthru(true)
-            .strip_bom(true)
-            .build(self.interrupter.open(&self.path)?);
+        let file = self.interrupter.open(&self.path)?;
+        let decoded = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(file);
         let mut reader = BufReader::with_capacity(PIECE as usize, decoded);
         let (mut piece, mut start) = (Vec::new(), Vec::new());
         for line in 0_u64.. {
@@ -73,13 +69,8 @@ impl Listing {
         Ok(())
     }
 
-    fn digest(&self) -> io::Result<Vec<u8>> {
-        let (mut reader, mut digest) = (BufReader::new(self.interrupter.open(&self.path)?), Sha256::new());
-        while let length @ 1.. = reader.fill_buf()?.len() {
-            digest.update(reader.buffer());
-            reader.consume(length);
-        }
-        Ok(digest.finalize().to_vec())
+    fn digest(&self) -> io::Result<String> {
+        sha256_of_stream(self.interrupter.open(&self.path)?)
     }
 }
 
@@ -158,7 +149,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::model::sample_run::seeded;
+    use crate::model::seeded;
 
     fn verdict(left: &[u8], right: &[u8], agree: Agree, tolerance: u64) -> Result<String, String> {
         let folder = tempfile::tempdir().unwrap();

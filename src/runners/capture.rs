@@ -116,9 +116,8 @@ impl Phases {
             let room = (self.prefix.len() + 64).saturating_sub(self.line.len());
             self.line.extend(piece.iter().take(room));
             if piece.ends_with(b"\n") {
-                if let Some(name) =
-                    self.line.strip_prefix(self.prefix.as_bytes()).filter(|_| self.seen.len() < MOST_PHASES)
-                {
+                let name = self.line.strip_prefix(self.prefix.as_bytes());
+                if let Some(name) = name.filter(|_| self.seen.len() < MOST_PHASES) {
                     self.seen.push((String::from_utf8_lossy(name).trim().to_owned(), Instant::now()));
                 }
                 self.line.clear();
@@ -159,8 +158,7 @@ pub fn outcome(
         stderr: speaker.map(|worker| worker.stderr.text()).unwrap_or_default(),
         left_processes,
         piped_bytes: workers.iter().map(|worker| worker.stdout.bytes).sum(),
-        memory_floor: None,
-        shutdown: false,
         phases: phases.map(|(name, arrival)| (name.clone(), arrival.saturating_duration_since(start))).collect(),
+        ..Outcome::default()
     }
 }

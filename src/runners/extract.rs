@@ -3,13 +3,11 @@
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::Path;
-use std::sync::LazyLock;
 
-use regex::Regex;
+use lazy_regex::regex_is_match;
 
 use super::launcher::Interrupter;
-use crate::model::suite::{Pattern, value_text};
-use crate::model::text::clip;
+use crate::model::{Pattern, clip, value_text};
 
 /// A file is searched in pieces of this size, which is also the limit for JSON.
 const WINDOW: u64 = 4 << 20;
@@ -26,11 +24,9 @@ pub fn find_in_text(pattern: &Pattern, text: &str) -> Option<String> {
         Pattern::JsonPointer(pointer) => {
             // A reply may be one document or one on each line, and may follow lines of plain text.
             let whole = serde_json::from_str::<serde_json::Value>(text.trim_start_matches('\u{feff}')).ok();
-            let documents =
+            let mut documents =
                 whole.into_iter().chain(text.lines().rev().filter_map(|line| serde_json::from_str(line).ok()));
-            documents
-                .filter_map(|document| document.pointer(pointer).filter(|value| !value.is_null()).map(value_text))
-                .next()
+            documents.find_map(|document| document.pointer(pointer).filter(|value| !value.is_null()).map(value_text))
         }
     }
 }
@@ -59,12 +55,11 @@ pub fn find_in_file(pattern: &Pattern, path: &Path, interrupter: &Interrupter) -
 
 /// A finite number. Commas may group thousands, and `true` is 1.
 pub fn parse_number(text: &str) -> Result<f64, String> {
-    static GROUPED: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"^-?[1-9][0-9]{0,2}(,[0-9]{3})+(\.[0-9]*)?$").expect("the pattern is a constant"));
+    let is_grouped = |text| regex_is_match!(r"^-?[1-9][0-9]{0,2}(,[0-9]{3})+(\.[0-9]*)?$", text);
     let number = match text.trim() {
         "true" => Some(1.0),
         "false" => Some(0.0),
-        text if text.contains(',') && GROUPED.is_match(text) => text.replace(',', "").parse().ok(),
+        text if text.contains(',') && is_grouped(text) => text.replace(',', "").parse().ok(),
         text => text.parse::<f64>().ok(),
     };
     number.filter(|number| number.is_finite()).ok_or_else(|| format!("`{}` is not a number", clip(text, 40)))
@@ -76,7 +71,7 @@ mod tests {
 
     #[test]
     fn the_last_match_is_found_however_far_from_the_end() {
-        let pattern = Pattern::Regex(Regex::new(r"(\d+) MiB/s").unwrap());
+        let pattern = Pattern::Regex(regex::Regex::new(r"(\d+) MiB/s").unwrap());
         let file = tempfile::NamedTempFile::new().unwrap();
         // The window's edge falls within the second number.
         let filler = "x\n".repeat(WINDOW as usize / 2 - 5);
@@ -87,10 +82,8 @@ mod tests {
     #[test]
     fn json_may_follow_other_lines() {
         let pattern = Pattern::JsonPointer("/a/b".into());
-        assert_eq!(
-            find_in_text(&pattern, "starting\n{\"a\": {\"b\": 1}}\n{\"a\": {\"b\": 2}}\n").as_deref(),
-            Some("2")
-        );
+        let text = "starting\n{\"a\": {\"b\": 1}}\n{\"a\": {\"b\": 2}}\n";
+        assert_eq!(find_in_text(&pattern, text).as_deref(), Some("2"));
         assert_eq!(find_in_text(&pattern, "{\n\"a\": {\"b\": null}\n}"), None);
     }
 

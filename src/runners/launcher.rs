@@ -11,8 +11,7 @@ use anyhow::{Context, Result, anyhow, bail};
 pub use super::capture::TAIL_BYTES;
 use super::protocol::{self, COMMAND_SLOTS, End, Guard, Job, Outcome, Reply, Request};
 use super::server::ARGUMENT;
-use crate::model::command::{Command, Invocation};
-use crate::model::os_text::{StoredPath, os_string, path_of, text_of};
+use crate::model::{Command, Invocation, StoredPath, os_string, path_of, text_of};
 
 /// The launcher could not do its own part, which says nothing about the command.
 #[derive(Debug, thiserror::Error)]
@@ -237,9 +236,7 @@ impl Launcher {
             // daemon that it started may hold that pipe for good.
             if cfg!(unix) {
                 let _ = replies.read_to_end(&mut Vec::new());
-            }
-            // On Unix this is the first keeper, which a launcher that was killed could not dismiss.
-            if cfg!(unix) {
+                // This is the first keeper, which a launcher that was killed could not dismiss.
                 let _ = child.kill();
             }
             let _ = child.wait();

@@ -2,10 +2,9 @@
 
 pub mod agreement;
 mod capture;
-pub mod extract;
-pub mod launcher;
-pub mod meters;
-pub mod protocol;
+mod extract;
+mod launcher;
+mod protocol;
 pub mod server;
 
 #[cfg(unix)]
@@ -17,7 +16,8 @@ mod windows;
 #[cfg(windows)]
 use windows as os;
 
-pub use os::{detach, end_recorded, free_bytes, left_running};
+pub use self::os::{accounted_bytes, detach, end_recorded, free_bytes, left_running};
+pub use self::{extract::*, launcher::*, protocol::*};
 
 /// The system's folder for temporary files. A variable that is empty names none.
 pub fn temporary_folder() -> std::path::PathBuf {

@@ -7,10 +7,7 @@ use std::time::Duration;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::model::command::Command;
-use crate::model::os_text::StoredPath;
-use crate::model::suite::MOST_WORKERS;
-use crate::model::text::{last_lines, without_identifiers};
+use crate::model::{Command, MOST_WORKERS, StoredPath, last_lines, without_identifiers};
 
 /// Each running command has a slot in a file, from which a late restore learns what to end.
 pub const COMMAND_SLOTS: Range<usize> = 0..MOST_WORKERS as usize;
@@ -18,26 +15,21 @@ pub const SERVICE_SLOTS: Range<usize> = COMMAND_SLOTS.end..2 * COMMAND_SLOTS.end
 
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Request {
+    /// It replaces any earlier one.
     Guard(Guard),
     /// From now on, note each process in this file before it starts.
     RecordIn(StoredPath),
-    Run {
-        job: Job,
-        /// The engine's thread that waits for the reply. Only Linux has a use for it.
-        thread: Option<i32>,
-    },
-    StartService {
-        slot: usize,
-        command: Command,
-        log: StoredPath,
-    },
-    InspectService {
-        slot: usize,
-    },
+    /// `thread` is the engine's that waits for the reply. Only Linux has a use for it.
+    Run { job: Job, thread: Option<i32> },
+    /// It stays up, and writes to its log.
+    StartService { slot: usize, command: Command, log: StoredPath },
+    /// Asks whether it has ended.
+    InspectService { slot: usize },
     /// Ends the running job, if it allows that. It has no reply.
     Cancel,
     /// Skips the grace period. It has no reply.
     Hurry,
+    /// The engine is done, and has not died.
     Goodbye,
 }
 
@@ -59,7 +51,7 @@ pub struct Guard {
     pub vault: Option<StoredPath>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Job {
     /// More than one is a batch, timed from the first start to the last exit.
     pub commands: Vec<Command>,
@@ -72,16 +64,17 @@ pub struct Job {
 }
 
 /// What becomes of the processes that a command leaves running.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub enum Leftovers {
     Ended,
     /// They stay, and the run's ending names those that are still there.
+    #[default]
     Named,
     /// They stay, as part of a state that is being put back.
     Wanted,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub enum Output {
     Drain,
     Null,
@@ -92,6 +85,7 @@ pub enum Output {
     /// The same work for output that nobody reads, so that it costs the same. It has no limit of size.
     UnreadSpool(StoredPath),
     /// The end of it comes back in the outcome.
+    #[default]
     Tail,
 }
 
@@ -114,7 +108,7 @@ pub struct Usage {
     pub peak_rss: Option<u64>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Outcome {
     /// One for each command, or a single one for the whole job.
     pub ends: Vec<End>,
@@ -136,23 +130,14 @@ pub struct Outcome {
 impl Job {
     /// An untimed command that runs to its end. It may start daemons, and the end of its output is kept.
     pub fn step(command: &Command, timeout: Duration) -> Self {
-        Self {
-            commands: vec![command.clone()],
-            timeout,
-            stdout: Output::Tail,
-            leftovers: Leftovers::Named,
-            interruptible: false,
-            phase_prefix: None,
-        }
+        Self { commands: vec![command.clone()], timeout, ..Self::default() }
     }
 }
 
 impl Usage {
     /// Times add up over a batch, and memory is that of its largest process.
     pub fn add(&mut self, other: &Self) {
-        let sum = |left: Option<Duration>, right: Option<Duration>| {
-            right.map(|right| right + left.unwrap_or_default()).or(left)
-        };
+        let sum = |left: Option<Duration>, right| left.into_iter().chain(right).reduce(Duration::saturating_add);
         self.user = sum(self.user, other.user);
         self.system = sum(self.system, other.system);
         self.peak_rss = self.peak_rss.max(other.peak_rss);
@@ -194,18 +179,7 @@ impl End {
 
 impl Outcome {
     pub fn without_running(end: End) -> Self {
-        Self {
-            ends: vec![end],
-            wall: Duration::ZERO,
-            usage: Usage::default(),
-            stdout: String::new(),
-            stderr: String::new(),
-            left_processes: false,
-            piped_bytes: 0,
-            memory_floor: None,
-            shutdown: false,
-            phases: Vec::new(),
-        }
+        Self { ends: vec![end], ..Self::default() }
     }
 
     /// The first end that is not a clean exit.

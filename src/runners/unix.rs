@@ -35,7 +35,7 @@ use self::termination::Termination;
 use self::worker::{Drain, Worker};
 use super::capture::{self, CommandResult};
 use super::protocol::{self, End, Job, Leftovers, Outcome, Reply, Request};
-use crate::model::command::Command;
+use crate::model::Command;
 
 /// Makes a process the leader of a session of its own, out of reach of the terminal.
 pub fn detach(command: &mut std::process::Command) {
@@ -240,11 +240,8 @@ impl Runner {
 
     fn let_stay(&mut self, leftovers: Leftovers, left: &[Process]) -> io::Result<()> {
         let origin = if leftovers == Leftovers::Wanted { Origin::Restore } else { Origin::Step };
-        if cfg!(target_os = "linux") {
-            self.keepers.hand_over(origin, None)
-        } else {
-            self.keepers.note_unkept(origin, left)
-        }
+        let keepers = &mut self.keepers;
+        if cfg!(target_os = "linux") { keepers.hand_over(origin, None) } else { keepers.note_unkept(origin, left) }
     }
 
     /// Drains the output until every command has exited, or until there is a reason to end them.

@@ -23,7 +23,7 @@ use self::pipes::{Bell, Drain};
 pub use self::spawn::detach;
 use super::capture::{self, Capture, CommandResult, Destination};
 use super::protocol::{self, End, Job, Leftovers, Outcome, Reply, Request};
-use crate::model::command::Command;
+use crate::model::Command;
 
 /// Turns the result of a Windows call into Rust's.
 fn checked(result: i32) -> io::Result<()> {

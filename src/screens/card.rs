@@ -5,14 +5,11 @@ use indexmap::IndexSet;
 use super::lines::{Line, READABLE_WIDTH, blank, labelled, line, listed, marked, paragraph, shortened, spread};
 use super::look::{PLAIN, QUIET, STRONG};
 use super::page::{Page, Room, Window};
-use crate::model::command::quote;
-use crate::model::event::Gate;
-use crate::model::findings::Tone;
-use crate::model::plan::{CellId, Hook, PlannedStage, StageId, Touch};
-use crate::model::state::RunState;
-use crate::model::status::StageStatus;
-use crate::model::text::{counted, pad, width};
-use crate::model::units::{format_estimate, format_percent};
+use crate::display::Tone;
+use crate::model::{
+    CellId, Gate, GroupId, Hook, PlannedStage, Role, RunState, StageId, StageStatus, Touch, capitalised, counted,
+    format_estimate, format_percent, pad, quote, width,
+};
 
 /// Fewer rows of commands than this are not worth pinning the rest of the card for.
 const FEWEST_COMMAND_ROWS: usize = 4;
@@ -46,19 +43,16 @@ pub fn gate_name(state: &RunState, gate: Gate) -> String {
     match gate {
         Gate::Plan | Gate::Settled(_) => "MATRIX".to_owned(),
         Gate::KeepTools => "GATE downloads".to_owned(),
-        Gate::Stage(stage) => format!("GATE {} of {gates}", stage + 1),
+        Gate::Stage(stage) => format!("GATE {} of {gates}", stage.number()),
+        Gate::Unknown(_) => "GATE".to_owned(),
         Gate::Assembly => format!("GATE {gates} of {gates}"),
     }
-}
-
-fn planned_cells(state: &RunState, stage: StageId) -> impl Iterator<Item = CellId> {
-    state.cells_in(stage).filter(|cell| state.is_planned(*cell))
 }
 
 /// `6 cells × 10 rounds · about 20 s`.
 pub fn stage_size(state: &RunState, stage: StageId) -> String {
     let rounds: Vec<u32> =
-        planned_cells(state, stage).map(|cell| state.wanted_rounds(state.plan.cells[cell].group)).collect();
+        state.planned_cells_in(stage).map(|cell| state.wanted_rounds(state.plan.cells[cell].group)).collect();
     let (fewest, most) = (rounds.iter().min().unwrap_or(&0), rounds.iter().max().unwrap_or(&0));
     let each = match fewest == most {
         _ if state.settings.until_decided => format!("{fewest}+ rounds"),
@@ -78,6 +72,7 @@ impl Card {
             },
             Gate::Assembly => assembly(state, columns),
             Gate::Plan | Gate::KeepTools => downloads(state, columns),
+            Gate::Unknown(_) => Self { head: vec![line(STRONG, "A gate of a newer benchgate")], ..Self::default() },
         }
     }
 
@@ -107,13 +102,11 @@ fn head(state: &RunState, id: StageId, length: Length, columns: usize) -> Vec<Li
     }
     let (done, wanted) = state.progress(id);
     let again = "y measures it again, and s keeps its results.";
+    let stopped = format!("Stopped after {done} of {wanted} runs: y goes on from its last whole round.");
     let standing = match state.stage_status(id) {
         StageStatus::Finished => Some((Tone::Good, format!("Already finished: {again}"))),
         StageStatus::FinishedWithErrors => Some((Tone::Bad, format!("Finished with errors: {again}"))),
-        StageStatus::Stopped => Some((
-            Tone::Caution,
-            format!("Stopped after {done} of {wanted} runs: y goes on from its last whole round."),
-        )),
+        StageStatus::Stopped => Some((Tone::Caution, stopped)),
         StageStatus::Skipped => Some((Tone::Caution, "This stage is marked as skipped.".to_owned())),
         StageStatus::Empty => Some((Tone::Caution, "Nothing in this stage can run here.".to_owned())),
         StageStatus::Fresh => None,
@@ -125,22 +118,19 @@ fn head(state: &RunState, id: StageId, length: Length, columns: usize) -> Vec<Li
 
 fn commands(state: &RunState, id: StageId, length: Length, columns: usize) -> Vec<Line> {
     let plan = &state.plan;
-    let cells: Vec<CellId> = planned_cells(state, id).collect();
+    let cells: Vec<CellId> = state.planned_cells_in(id).collect();
     if length == Length::Terse {
         return labelled("Runs", &format!("{}; e shows every command", counted(cells.len(), "cell")), columns);
     }
     let will_run = |cell: &CellId| state.is_planned(*cell) && state.is_included(plan.cells[*cell].group);
     let hooks: Vec<&Hook> =
         plan.stages[id].hooks.iter().filter(|hook| hook.cells.is_empty() || hook.cells.iter().any(will_run)).collect();
-    let roles: IndexSet<&str> = hooks.iter().map(|hook| hook.role.as_str()).collect();
-    let role_lines = |role: &str| -> Vec<Line> {
+    let roles = IndexSet::<_>::from_iter(hooks.iter().map(|hook| hook.role));
+    let role_lines = |role: Role| {
         let commands = hooks.iter().filter(|hook| hook.role == role).map(|hook| shortened(plan, &hook.command));
-        let mut letters = role.chars();
-        let label: String = letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect();
-        listed(&label, commands.collect::<IndexSet<_>>(), columns)
+        listed(&capitalised(role.into()), commands.collect::<IndexSet<_>>(), columns)
     };
-    let follows = |role: &&str| ["after", "check", "cleanup", "stop", "restore"].iter().any(|word| role.contains(word));
-    let (later, earlier): (Vec<&str>, Vec<&str>) = roles.into_iter().partition(follows);
+    let (later, earlier): (Vec<Role>, Vec<Role>) = roles.into_iter().partition(|role| role.follows_the_run());
     let mut lines = if length == Length::Explained { method(state, id, columns) } else { Vec::new() };
     lines.extend(earlier.into_iter().flat_map(role_lines));
     let command = |cell: &CellId| shortened(plan, &plan.cells[*cell].command);
@@ -166,7 +156,7 @@ fn method(state: &RunState, id: StageId, columns: usize) -> Vec<Line> {
         format_percent(settings.margin)
     );
     let mut lines = labelled("Method", &method, columns);
-    let case = |group: usize| {
+    let case = |group: GroupId| {
         let planned = &plan.groups[group];
         let title = if planned.title.is_empty() { String::new() } else { format!(" ({})", planned.title) };
         let rounds = counted(state.wanted_rounds(group) as usize, "round");
@@ -174,11 +164,9 @@ fn method(state: &RunState, id: StageId, columns: usize) -> Vec<Line> {
         format!("{}{title}: {} over {rounds}, after {warmups}", plan.group_label(group), planned.primary.name)
     };
     lines.extend(listed("Cases", state.groups_in(id).map(case), columns));
-    let left_out = state
-        .cells_in(id)
-        .filter(|cell| !state.is_planned(*cell))
-        .map(|cell| format!("{}: {}", plan.cell_name(cell), state.status_with_reason(cell).1.unwrap_or_default()));
-    lines.extend(listed("Left out", left_out, columns));
+    let why = |cell| format!("{}: {}", plan.cell_name(cell), state.status_with_reason(cell).1.unwrap_or_default());
+    let left_out = state.cells_in(id).filter(|cell| !state.is_planned(*cell));
+    lines.extend(listed("Left out", left_out.map(why), columns));
     if !plan.workspace.is_empty() {
         let scratch = format!("the folder scratch in {}, removed at teardown", plan.workspace);
         lines.extend(labelled("<scratch>", &scratch, columns));
@@ -197,10 +185,10 @@ fn foot(state: &RunState, id: StageId, columns: usize) -> Vec<Line> {
         false => listed("Touches", things.iter().zip(&stage.touches).map(touch), columns),
     });
     let names = |stages: &mut dyn Iterator<Item = StageId>| {
-        stages.map(|other| format!("{} {}", other + 1, plan.stages[other].id)).collect::<Vec<_>>().join(", ")
+        stages.map(|other| format!("{} {}", other.number(), plan.stages[other].id)).collect::<Vec<_>>().join(", ")
     };
     lines.extend(labelled("Needs", &names(&mut stage.needs.iter().copied()), columns));
-    let mut dependents = (0..plan.stages.len()).filter(|other| plan.stages[*other].needs.contains(&id));
+    let mut dependents = plan.stages.keys().filter(|other| plan.stages[*other].needs.contains(&id));
     lines.extend(labelled("Needed by", &names(&mut dependents), columns));
     let per_target = stage.files.json_per_target.as_ref().map(|name| format!("{name}-<target>.json"));
     let files = [stage.files.csv.clone(), stage.files.text.clone()].into_iter().chain(per_target);
@@ -215,11 +203,8 @@ fn way_back(state: &RunState, columns: usize) -> Vec<Line> {
 
 fn assembly(state: &RunState, columns: usize) -> Card {
     let mut head = vec![line(STRONG, "Assemble the report")];
-    head.extend(paragraph(
-        QUIET,
-        "Turns the rounds in the journal into a draft and charts. Teardown follows.",
-        columns,
-    ));
+    let about = "Turns the rounds in the journal into a draft and charts. Teardown follows.";
+    head.extend(paragraph(QUIET, about, columns));
     head.push(blank());
     let stage = |(id, stage): (StageId, &PlannedStage)| {
         let word = match state.stage_status(id) {
@@ -230,9 +215,9 @@ fn assembly(state: &RunState, columns: usize) -> Card {
             StageStatus::Finished => "finished",
             StageStatus::FinishedWithErrors => "finished with errors",
         };
-        format!("{} {}: {word}", id + 1, stage.id)
+        format!("{} {}: {word}", id.number(), stage.id)
     };
-    let commands = listed("From", state.plan.stages.iter().enumerate().map(stage), columns);
+    let commands = listed("From", state.plan.stages.iter_enumerated().map(stage), columns);
     let mut foot = vec![blank()];
     foot.extend(labelled("Runs", "no command", columns));
     foot.extend(labelled("Writes", "REPORT-DRAFT.md, charts/", columns));

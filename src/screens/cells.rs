@@ -4,10 +4,9 @@ use super::details::details;
 use super::lines::{Line, beside, blank, line, span};
 use super::look::{ACCENT, FOCUS, PLAIN, QUIET, STRONG, style_of};
 use super::page::{Room, Window};
-use crate::model::findings::Tone;
-use crate::model::plan::CellId;
-use crate::model::state::RunState;
-use crate::model::table::{BARS, Row, Table};
+use crate::analysis::Analysis;
+use crate::display::{BARS, Row, Table, Tone};
+use crate::model::{CellId, RunState};
 
 const FEWEST_COLUMNS_FOR_PANE: usize = 119;
 const NARROWEST_TABLE: usize = 79;
@@ -21,12 +20,12 @@ pub struct Listing {
 }
 
 /// Only the rows in sight are computed, because each costs time in proportion to its rounds.
-pub fn table(state: &RunState, listing: &Listing, top: usize, room: Room) -> (Vec<Line>, Window) {
+pub fn table(analysis: &Analysis, listing: &Listing, top: usize, room: Room) -> (Vec<Line>, Window) {
     let Some(cursor) = listing.cursor else { return (vec![line(QUIET, "  No cell matches.")], Window::default()) };
     let has_pane = room.columns >= FEWEST_COLUMNS_FOR_PANE;
     let columns = if has_pane { (room.columns * 3 / 5).clamp(NARROWEST_TABLE, 110) } else { room.columns };
-    let table = Table::new(state, &listing.cells, columns.saturating_sub(2), listing.name_stages);
-    let window = window(state, &table, cursor, Window::new(top, room.rows, table.rows.len()));
+    let table = Table::new(analysis, &listing.cells, columns.saturating_sub(2), listing.name_stages);
+    let window = window(analysis.run, &table, cursor, Window::new(top, room.rows, table.rows.len()));
     let mut rows = table.rows[window.range()].to_vec();
     // The column titles stay in sight.
     let header = table.rows[..window.top].iter().rfind(|row| matches!(row, Row::Header(_)));
@@ -35,7 +34,7 @@ pub fn table(state: &RunState, listing: &Listing, top: usize, room: Room) -> (Ve
     }
     let mut lines: Vec<Line> = rows.into_iter().map(|row| draw(&table, row, cursor)).collect();
     if has_pane {
-        let mut pane = details(state, cursor, Room { columns: room.columns - columns - 4, ..room });
+        let mut pane = details(analysis, cursor, Room { columns: room.columns - columns - 4, ..room });
         pane.resize(room.rows, blank());
         lines = beside(lines, columns, &span(QUIET, DIVIDER), pane);
     }

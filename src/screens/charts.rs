@@ -4,17 +4,12 @@ use ratatui::style::Style;
 
 use super::lines::{Line, line, span};
 use super::look::{ACCENT, QUIET};
-use crate::model::statistics::{Estimate, median};
-use crate::model::table::{BARS, buckets};
+use crate::display::BARS;
+use crate::model::Estimate;
 
 pub fn progress_bar(share: f64, columns: usize) -> Line {
     let filled = ((share * columns as f64) as usize).min(columns);
     vec![span(ACCENT, "█".repeat(filled)), span(QUIET, "░".repeat(columns - filled))].into()
-}
-
-/// A value for each round, or for each run of rounds when they do not fit.
-pub fn condensed(series: &[f64], columns: usize) -> Vec<f64> {
-    buckets(series.len(), columns).map(|rounds| median(&series[rounds]).unwrap_or(f64::NAN)).collect()
 }
 
 /// Upright bars from `floor` to `ceiling`, each `step` columns from the last. NaN has no bar.
@@ -32,16 +27,6 @@ pub fn bars(values: &[f64], (floor, ceiling): (f64, f64), step: usize, rows: usi
         line(style, values.iter().flat_map(bar).collect::<String>())
     };
     (0..rows).rev().map(draw).collect()
-}
-
-/// How many values fall in each of `bins` equal parts of a range. An empty bin is NaN, so that it has no bar.
-pub fn histogram(series: &[f64], (low, high): (f64, f64), bins: usize) -> Vec<f64> {
-    let mut counts = vec![0_u32; bins.max(1)];
-    let last = counts.len() - 1;
-    for value in series.iter().filter(|value| value.is_finite()) {
-        counts[(((value - low) / (high - low) * bins as f64) as usize).min(last)] += 1;
-    }
-    counts.into_iter().map(|count| if count == 0 { f64::NAN } else { f64::from(count) }).collect()
 }
 
 /// A ratio with its interval on a logarithmic scale, on which 1 is marked.

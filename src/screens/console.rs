@@ -17,7 +17,7 @@ use super::look::{Look, PLAIN};
 use super::os;
 use super::page::{Page, Room};
 use super::painter::Painter;
-use crate::model::text::printable_lines;
+use crate::model::printable_lines;
 
 /// A frame takes memory for every cell, whatever size a terminal claims.
 const LARGEST_SCREEN: (u16, u16) = (500, 200);
@@ -82,17 +82,9 @@ impl Console {
         let [for_painter, for_watcher, for_keys, post] = std::array::from_fn(|_| inbox.post.clone());
         let painter = Painter::start(os::output()?, move || for_painter.nudge())?;
         let quitter = Quitter { asked: Arc::default(), post };
+        let area = screen_area();
         // From here on, an error drops the console, which puts the terminal back.
-        let console = Self {
-            look,
-            area: screen_area(),
-            inbox,
-            painter,
-            quitter,
-            stale: true,
-            gone: false,
-            last_words: String::new(),
-        };
+        let console = Self { look, area, inbox, painter, quitter, stale: true, gone: false, last_words: String::new() };
         terminal::enable_raw_mode()?;
         os::discard_typed_keys();
         os::on_hang_up(move || _ = for_watcher.send(Input::Gone))?;

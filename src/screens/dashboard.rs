@@ -7,10 +7,8 @@ use super::keys::{Action, Hint, Press};
 use super::matrix::Matrix;
 use super::page::{Page, Room};
 use super::view::{Screen, View};
-use crate::model::control::Instruction;
-use crate::model::event::{Decider, Decision, Event, Gate, Record};
-use crate::model::findings::Tone;
-use crate::model::state::{Inconsistent, Phase, RunState};
+use crate::display::Tone;
+use crate::model::{Decider, Decision, Event, Gate, Inconsistent, Instruction, Phase, Record, RunState};
 
 /// A key that comes sooner after another is held, or pasted.
 const QUIET_TIME: Duration = Duration::from_millis(200);
@@ -25,6 +23,7 @@ pub struct WatchOptions {
     pub stay_for_results: bool,
 }
 
+#[derive(Default)]
 pub struct Dashboard {
     /// At the plan's gate its selection is the operator's draft.
     pub state: RunState,
@@ -42,18 +41,7 @@ pub struct Dashboard {
 
 impl Dashboard {
     pub fn new(options: WatchOptions) -> Self {
-        let (state, view) = (RunState::default(), View::new(Setting::Run));
-        Self {
-            state,
-            view,
-            options,
-            drawn: None,
-            answered: None,
-            doubted: None,
-            notice: None,
-            aborting: false,
-            left: false,
-        }
+        Self { view: View::new(Setting::Run), options, ..Self::default() }
     }
 
     pub fn apply(&mut self, record: &Record) -> Result<(), Inconsistent> {
@@ -222,15 +210,9 @@ impl Dashboard {
         let mut hints = match Screen::of(&self.state) {
             Screen::Matrix(Gate::Plan) => {
                 let profile = (!self.state.plan.profiles.is_empty()).then_some(("tab", "profile"));
-                let first = [Some(("y", "approve")), Some(("space", "include/leave out")), profile];
-                let rest = [
-                    self.options.can_go_home.then_some(BACK),
-                    Some(ABORT),
-                    Some(("←↑↓→", "move")),
-                    Some(EXPLAIN),
-                    Some(ALL),
-                ];
-                first.into_iter().chain(rest).flatten().collect()
+                let back = self.options.can_go_home.then_some(BACK);
+                let first = [Some(("y", "approve")), Some(("space", "include/leave out")), profile, back];
+                first.into_iter().chain([ABORT, ("←↑↓→", "move"), EXPLAIN, ALL].map(Some)).flatten().collect()
             }
             Screen::Matrix(_) => vec![("y", "go on"), ("s", "skip"), BACK, ABORT, ("←↑↓→", "move"), EXPLAIN],
             Screen::Card(Gate::KeepTools) => vec![("y", "keep them"), ("s", "remove them at teardown"), BACK, ABORT],

@@ -4,11 +4,8 @@ use ratatui::style::Style;
 
 use super::lines::{Line, blank, span};
 use super::look::{FOCUS, PLAIN, QUIET, style_of};
-use crate::model::event::Gate;
-use crate::model::findings::Tone;
-use crate::model::plan::StageId;
-use crate::model::state::{Phase, RunState};
-use crate::model::status::StageStatus;
+use crate::display::Tone;
+use crate::model::{Gate, Phase, RunState, StageId, StageStatus};
 
 struct Node {
     mark: &'static str,
@@ -36,10 +33,10 @@ pub fn stage_mark(state: &RunState, stage: StageId) -> (&'static str, Tone) {
 fn current(state: &RunState) -> Option<usize> {
     match state.phase {
         Phase::AtGate(Gate::Plan | Gate::KeepTools) => Some(0),
-        Phase::AtGate(Gate::Stage(stage) | Gate::Settled(stage)) | Phase::InStage(stage) => Some(stage + 1),
+        Phase::AtGate(Gate::Stage(stage) | Gate::Settled(stage)) | Phase::InStage(stage) => Some(stage.number()),
         Phase::AtGate(Gate::Assembly) => Some(state.stages.len() + 1),
         Phase::Teardown => Some(state.stages.len() + 2),
-        Phase::Preparing | Phase::Ended => None,
+        Phase::AtGate(Gate::Unknown(_)) | Phase::Preparing | Phase::Ended => None,
     }
 }
 
@@ -48,14 +45,15 @@ fn nodes(state: &RunState) -> Vec<Node> {
     // A run without gates never asks about its plan.
     let is_planned = state.plan_approved || state.stages.iter().any(|stage| stage.started_at.is_some());
     let mut nodes = vec![node(if is_planned { DONE } else { AHEAD }, "plan", Vec::new())];
-    for (id, stage) in state.plan.stages.iter().enumerate() {
-        nodes.push(node(stage_mark(state, id), &stage.id, stage.needs.iter().map(|need| need + 1).collect()));
+    for (id, stage) in state.plan.stages.iter_enumerated() {
+        nodes.push(node(stage_mark(state, id), &stage.id, stage.needs.iter().map(|need| need.number()).collect()));
     }
     nodes.push(node(if state.assembled { DONE } else { AHEAD }, "report", Vec::new()));
-    let undo = match state.host_statement().0 {
-        _ if state.is_host_restored() => DONE,
-        Tone::Bad => FAILED,
-        _ => AHEAD,
+    let has_had_its_turn = state.host_check.is_some() || state.ending.is_some();
+    let undo = match state.is_host_restored() {
+        true => DONE,
+        false if has_had_its_turn => FAILED,
+        false => AHEAD,
     };
     nodes.push(node(undo, "undo", Vec::new()));
     nodes

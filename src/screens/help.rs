@@ -2,7 +2,7 @@
 
 use super::lines::{Line, blank, hanging, line, span};
 use super::look::{FOCUS, PLAIN, STRONG};
-use crate::model::text::pad;
+use crate::model::pad;
 
 type Topic = (&'static str, &'static [(&'static str, &'static str)]);
 

@@ -6,8 +6,8 @@ use super::keys::Action;
 use super::lines::{Line, blank, line, marked, span};
 use super::look::{FOCUS, PLAIN, QUIET, STRONG};
 use super::page::{Page, Room, Window};
-use crate::model::findings::Tone;
-use crate::model::text::{pad, width};
+use crate::display::Tone;
+use crate::model::{pad, width};
 
 #[derive(Clone, Debug, Default)]
 pub struct Home {

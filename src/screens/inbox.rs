@@ -9,8 +9,7 @@ use std::time::Instant;
 use tokio::sync::Notify;
 use tokio::sync::mpsc::error::TryRecvError;
 
-use crate::model::control::Feed;
-use crate::model::event::Record;
+use crate::model::{Feed, Record};
 
 pub struct Inbox<T> {
     messages: Receiver<Option<T>>,

@@ -4,9 +4,8 @@ use ratatui::style::Style;
 use ratatui::text::Span;
 
 use super::look::{PLAIN, QUIET, style_of};
-use crate::model::findings::Tone;
-use crate::model::plan::Plan;
-use crate::model::text::{clip, pad, printable, width, wrap};
+use crate::display::Tone;
+use crate::model::{Plan, clip, pad, printable, width, wrap};
 
 pub type Line = ratatui::text::Line<'static>;
 

@@ -7,32 +7,28 @@ use super::charts::progress_bar;
 use super::lines::{Line, blank, line, shortened, span, spread};
 use super::look::{PLAIN, QUIET, style_of};
 use super::page::{Page, Room};
-use crate::model::findings::Tone;
-use crate::model::plan::{GroupId, StageId};
-use crate::model::state::{Activity, Phase, RunState};
-use crate::model::units::{BYTES, format_clock, format_value, grouped};
+use crate::analysis::Analysis;
+use crate::display::Tone;
+use crate::model::{Activity, BYTES, Phase, RunState, StageId, format_clock, format_value, grouped};
 
 /// A command that is expected to end sooner gets no bar of its own.
 const LONG_COMMAND_SECONDS: f64 = 2.0;
 
-pub fn running_group(state: &RunState) -> Option<GroupId> {
-    state.groups.iter().position(|group| group.running)
-}
-
 /// `now` is the running time in milliseconds. Without a stage, the table is that of the whole run.
 pub fn page(state: &RunState, stage: Option<StageId>, listing: &Listing, top: usize, now: u64, room: Room) -> Page {
+    let analysis = &Analysis::of(state);
     let inner = room.columns.saturating_sub(1);
     let (mut body, window) = match room.rows {
-        0..8 => table(state, listing, top, room),
+        0..8 => table(analysis, listing, top, room),
         _ => {
-            let (mut rows, window) = table(state, listing, top, room.less(4));
+            let (mut rows, window) = table(analysis, listing, top, room.less(4));
             rows.resize(room.rows - 3, blank());
             ([vec![progress(state, stage, inner), blank()], rows].concat(), window)
         }
     };
     body.push(activity(state, now, inner));
     let name = match (stage, state.phase) {
-        (Some(stage), _) => format!("LIVE {} {}", stage + 1, state.plan.stages[stage].id),
+        (Some(stage), _) => format!("LIVE {} {}", stage.number(), state.plan.stages[stage].id),
         (None, Phase::Teardown) => format!("LIVE {} undo", state.stages.len() + 2),
         (None, _) => "LIVE".to_owned(),
     };
@@ -57,7 +53,7 @@ fn times(state: &RunState, stage: StageId, now: u64) -> String {
 }
 
 fn progress(state: &RunState, stage: Option<StageId>, columns: usize) -> Line {
-    let stages = stage.map_or(0..state.stages.len(), |stage| stage..stage + 1);
+    let stages = state.stages.keys().filter(|id| stage.is_none_or(|stage| stage == *id));
     let stages = stages.filter(|stage| state.stages[*stage].skip_reason.is_none());
     let (done, wanted) =
         stages.map(|stage| state.progress(stage)).fold((0, 0), |sum, one| (sum.0 + one.0, sum.1 + one.1));
@@ -76,7 +72,7 @@ fn activity(state: &RunState, now: u64, columns: usize) -> Line {
         bar.push_span(span(QUIET, format!(" {text}")));
         bar
     };
-    let (what, how_far) = match (&state.activity, running_group(state)) {
+    let (what, how_far) = match (&state.activity, state.running_group) {
         _ if state.paused => ("paused between rounds".to_owned(), blank()),
         (Activity::Running { cell, round }, _) => {
             let round = if *round == 0 { "untimed".to_owned() } else { format!("round {round}") };
@@ -91,13 +87,9 @@ fn activity(state: &RunState, now: u64, columns: usize) -> Line {
         }
         (Activity::Downloading { received, total }, _) => {
             let size = |bytes: &u64| format_value(*bytes as f64, BYTES);
-            let how_far = match total {
-                Some(total) => {
-                    with_bar(*received as f64 / *total as f64, format!("{} of {}", size(received), size(total)))
-                }
-                None => line(QUIET, size(received)),
-            };
-            ("downloading".to_owned(), how_far)
+            let text = |total: u64| format!("{} of {}", size(received), size(&total));
+            let bar = |total: u64| with_bar(*received as f64 / total as f64, text(total));
+            ("downloading".to_owned(), total.map_or_else(|| line(QUIET, size(received)), bar))
         }
         (Activity::Working(on), _) if let Some(progress) = state.progress => {
             (on.clone(), with_bar(f64::from(progress.percent) / 100.0, progress.to_string()))

@@ -3,7 +3,7 @@
 use ratatui::buffer::Buffer;
 use ratatui::style::{Color, Style};
 
-use crate::model::findings::Tone;
+use crate::display::Tone;
 
 // Only the terminal's own palette is used, and no background, so that light themes work.
 pub const ACCENT: Style = Style::new().cyan();

@@ -10,12 +10,11 @@ use super::lines::{
     Line, READABLE_WIDTH, blank, hanging, labelled, line, listed, marked, paragraph, shortened, span, spread,
 };
 use super::look::{FOCUS, PLAIN, QUIET, STRONG, style_of};
-use crate::model::findings::Tone;
-use crate::model::plan::{Availability, CellId, PlannedStage, PlannedTarget, TargetId, ToolId, params_text};
-use crate::model::state::RunState;
-use crate::model::status::StageStatus;
-use crate::model::text::{clip, counted, pad, width};
-use crate::model::units::{format_estimate, grouped};
+use crate::display::Tone;
+use crate::model::{
+    Availability, CellId, PlannedStage, PlannedTarget, RunState, StageId, StageStatus, TargetId, ToolId, clip, counted,
+    format_estimate, grouped, pad, params_text, width,
+};
 
 const WIDEST_COLUMN: usize = 24;
 /// Two for the cursor and one for the gap.
@@ -33,7 +32,7 @@ pub type Spot = (usize, usize);
 
 /// The estimate for all that the plan would run.
 pub fn total_estimate(state: &RunState) -> String {
-    format_estimate((0..state.stages.len()).map(|stage| state.estimate(stage)).sum())
+    format_estimate(state.stages.keys().map(|stage| state.estimate(stage)).sum())
 }
 
 impl<'a> Matrix<'a> {
@@ -151,7 +150,7 @@ impl<'a> Matrix<'a> {
         let mut concerned: IndexMap<(bool, &str), Vec<CellId>> = IndexMap::new();
         for cell in self.state.included_cells() {
             let availability = &plan.cells[cell].availability;
-            if let Availability::Unsupported(reason) | Availability::Pending(reason) = availability {
+            if let Some(reason) = availability.reason() {
                 concerned.entry((availability.is_pending(), reason)).or_default().push(cell);
             }
         }
@@ -202,10 +201,10 @@ impl<'a> Matrix<'a> {
     fn stages(&self, columns: usize) -> Vec<Line> {
         let state = self.state;
         let widest = state.plan.stages.iter().map(|stage| width(&stage.id)).max().unwrap_or(0);
-        let describe = |(id, stage): (usize, &PlannedStage)| {
+        let describe = |(id, stage): (StageId, &PlannedStage)| {
             let (mark, tone) = stage_mark(state, id);
             let title = if stage.title == stage.id { "" } else { &stage.title };
-            let name = format!(" {} {}  ", id + 1, pad(&stage.id, widest));
+            let name = format!(" {} {}  ", id.number(), pad(&stage.id, widest));
             let left = vec![span(style_of(tone), mark), span(PLAIN, name), span(QUIET, title)];
             let size = match state.stage_status(id) {
                 StageStatus::Empty => "nothing to run".to_owned(),
@@ -214,7 +213,7 @@ impl<'a> Matrix<'a> {
             };
             spread(left.into(), line(PLAIN, size), columns.min(READABLE_WIDTH).saturating_sub(1))
         };
-        state.plan.stages.iter().enumerate().map(describe).collect()
+        state.plan.stages.iter_enumerated().map(describe).collect()
     }
 
     fn particulars(&self, columns: usize) -> Vec<Line> {

@@ -41,7 +41,7 @@ use unix as os;
 #[cfg(windows)]
 use windows as os;
 
-use crate::model::control::Instruction;
+use crate::model::Instruction;
 
 /// Hands an instruction to the engine.
 pub type Instruct = Arc<dyn Fn(Instruction) + Send + Sync>;

@@ -6,8 +6,8 @@ use ratatui::layout::Rect;
 use super::keys::Hint;
 use super::lines::{Line, blank, fitted, line, span, spread};
 use super::look::{FOCUS, PLAIN, QUIET, STRONG, style_of};
-use crate::model::findings::Tone;
-use crate::model::text::{clip, width};
+use crate::display::Tone;
+use crate::model::{clip, width};
 
 /// The title, the graph, two rules and the keys.
 const FRAME_ROWS: usize = 5;
@@ -24,10 +24,8 @@ pub struct Room {
 impl Room {
     pub fn inside(area: Rect) -> Self {
         let frame = if area.height >= FEWEST_ROWS_FOR_FRAME { FRAME_ROWS } else { 2 };
-        Self {
-            columns: usize::from(area.width.saturating_sub(1)),
-            rows: usize::from(area.height).saturating_sub(frame),
-        }
+        let columns = usize::from(area.width.saturating_sub(1));
+        Self { columns, rows: usize::from(area.height).saturating_sub(frame) }
     }
 
     pub fn less(self, rows: usize) -> Self {
@@ -101,16 +99,11 @@ impl Page {
         let inner = room.columns.saturating_sub(1);
         let (title, rule, keys) = (self.title(inner), self.lower_rule(inner), self.keys(room.columns));
         let body = self.body.into_iter().chain(std::iter::repeat_with(blank)).take(room.rows);
-        let lines: Vec<Line> = match area.height >= FEWEST_ROWS_FOR_FRAME {
-            true => [title, self.graph, line(QUIET, "─".repeat(inner))]
-                .into_iter()
-                .chain(body)
-                .chain([rule, keys])
-                .collect(),
-            false => {
-                std::iter::once(title).chain(body).chain([if self.notice.is_some() { rule } else { keys }]).collect()
-            }
+        let (head, foot) = match area.height >= FEWEST_ROWS_FOR_FRAME {
+            true => (vec![title, self.graph, line(QUIET, "─".repeat(inner))], vec![rule, keys]),
+            false => (vec![title], vec![if self.notice.is_some() { rule } else { keys }]),
         };
+        let lines = head.into_iter().chain(body).chain(foot);
         let mut frame = Buffer::empty(area);
         if area.width > 1 {
             for (row, line) in (0..area.height).zip(lines) {

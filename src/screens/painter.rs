@@ -19,15 +19,10 @@ const PATIENCE: Duration = Duration::from_secs(2);
 const BYTES_FOR_A_JUMP: usize = 16;
 
 enum Job {
-    Frame {
-        clear: bool,
-        changes: Vec<(u16, u16, Cell)>,
-    },
+    /// What differs from the last frame.
+    Frame { clear: bool, changes: Vec<(u16, u16, Cell)> },
     /// Each part that is written is reported, and the channel closes at the end.
-    Leave {
-        last_words: String,
-        progress: Sender<()>,
-    },
+    Leave { last_words: String, progress: Sender<()> },
 }
 
 pub struct Painter {

@@ -10,12 +10,12 @@ use super::lines::{READABLE_WIDTH, shortened, text_of};
 use super::matrix::{Matrix, total_estimate};
 use super::player::decision_text;
 use super::{Instruct, Look};
-use crate::model::control::{Feed, Instruction};
-use crate::model::event::{Decider, Decision, Event, FailureKind, Gate, Record, StageEnd};
-use crate::model::plan::{CellId, GroupId};
-use crate::model::state::{Phase, RunState};
-use crate::model::table::{Table, UNLIMITED_WIDTH};
-use crate::model::text::{clip, last_lines, printable};
+use crate::analysis::Analysis;
+use crate::display::{Table, UNLIMITED_WIDTH};
+use crate::model::{
+    CellId, Decider, Decision, Event, FailureKind, Feed, Gate, GroupId, Instruction, Phase, Record, RunState, StageEnd,
+    StageId, clip, last_lines, printable,
+};
 
 /// Samples do not wake the view, so it comes for them before they pile up.
 const COLLECTING_INTERVAL: Duration = Duration::from_secs(1);
@@ -27,7 +27,7 @@ fn title(state: &RunState, gate: Gate) -> String {
         Gate::Plan => format!(" · {}", total_estimate(state)),
         Gate::Stage(stage) | Gate::Settled(stage) => format!(" · {}", state.plan.stages[stage].id),
         Gate::Assembly => " · report".to_owned(),
-        Gate::KeepTools => String::new(),
+        Gate::KeepTools | Gate::Unknown(_) => String::new(),
     };
     printable(&format!("benchgate · {} · {}{about}", state.plan.suite.name, gate_name(state, gate)))
 }
@@ -48,7 +48,7 @@ pub fn matrix(state: &RunState, look: Look) -> String {
 
 /// The full card of every stage, and that of the assembly.
 pub fn cards(state: &RunState, look: Look) -> String {
-    let gates = (0..state.stages.len()).map(Gate::Stage).chain([Gate::Assembly]);
+    let gates = state.stages.keys().map(Gate::Stage).chain([Gate::Assembly]);
     look.apply(&gates.map(|gate| format!("\n{}", gate_text(state, gate, Length::Full))).collect::<String>())
 }
 
@@ -69,7 +69,7 @@ impl Narrator {
 
     fn tell(&mut self, record: &Record) {
         let stage_name =
-            |state: &RunState, stage: usize| format!("Stage {} {}", stage + 1, state.plan.stages[stage].id);
+            |state: &RunState, stage: StageId| format!("Stage {} {}", stage.number(), state.plan.stages[stage].id);
         match &record.event {
             Event::Resumed(_) => {
                 // What came before is the history of earlier sessions.
@@ -84,13 +84,13 @@ impl Narrator {
                 self.asks_no_more |= *decision == Decision::ProceedWithAll && *by == Decider::Operator;
                 self.say(&decision_text(*gate, *decision, *by));
             }
-            Event::StageSkipped { stage, reason } => {
+            Event::StageSkipped { stage, reason, .. } => {
                 self.say(&format!("{} is skipped: {reason}", stage_name(&self.state, *stage)))
             }
             Event::StageEnded { stage, end: StageEnd::Stopped | StageEnd::Aborted } => {
                 self.say(&format!("{} was stopped.", stage_name(&self.state, *stage)));
             }
-            Event::Working { on } if !self.state.groups.iter().any(|group| group.running) => {
+            Event::Working { on } if self.state.running_group.is_none() => {
                 self.say(&format!("… {}", shortened(&self.state.plan, on)));
             }
             Event::Progressed(progress)
@@ -113,7 +113,7 @@ impl Narrator {
         // The results that follow at once would only say it again.
         if self.state.groups.len() > 1 {
             let cells: Vec<CellId> = self.state.planned_cells(group).collect();
-            let lines = Table::new(&self.state, &cells, UNLIMITED_WIDTH, false).lines();
+            let lines = Table::new(&Analysis::of(&self.state), &cells, UNLIMITED_WIDTH, false).lines();
             self.text.extend(["\n", &lines.join("\n"), "\n"]);
         }
     }
@@ -179,10 +179,8 @@ pub fn watch(mut feed: Feed, look: Look, mut out: impl Write + Send, instruct: I
         if !open {
             return;
         }
-        let Some(line) = inbox.wait(Some(&feed.wake), gate.is_none().then(|| Instant::now() + COLLECTING_INTERVAL))
-        else {
-            continue;
-        };
+        let deadline = gate.is_none().then(|| Instant::now() + COLLECTING_INTERVAL);
+        let Some(line) = inbox.wait(Some(&feed.wake), deadline) else { continue };
         reading = false;
         let decision = match (gate, line) {
             (Some(gate), Some(line)) => narrator.understand(gate, &line),

@@ -10,10 +10,8 @@ use super::look::{ACCENT, FOCUS, PLAIN, QUIET, style_of};
 use super::page::{Page, Room};
 use super::view::{Screen, View};
 use super::watch::rest_after;
-use crate::model::event::{Decider, Decision, Event, Gate, Record};
-use crate::model::findings::Tone;
-use crate::model::state::{Phase, RunState};
-use crate::model::units::{format_clock, trimmed};
+use crate::display::Tone;
+use crate::model::{Decider, Decision, Event, Gate, Phase, Record, RunState, format_clock, trimmed};
 
 const PLAYING_INTERVAL: Duration = Duration::from_millis(100);
 /// The run that is followed may be on this machine, being timed.
@@ -209,11 +207,12 @@ pub fn decision_text(gate: Gate, decision: Decision, by: Decider) -> String {
     let what = match (gate, decision) {
         (Gate::KeepTools, Decision::Proceed | Decision::ProceedWithAll) => "keep the downloads",
         (Gate::KeepTools, Decision::Skip) => "remove the downloads",
-        _ => decision.word(),
+        _ => decision.into(),
     };
     match by {
         Decider::Operator => format!("The operator chose: {what}."),
         Decider::Auto => format!("Decided without asking: {what}."),
+        Decider::Unknown(_) => format!("It was decided: {what}."),
         Decider::Nobody => format!("Nobody was there to answer: {what}."),
     }
 }

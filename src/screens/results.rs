@@ -4,53 +4,52 @@ use super::cells::{Listing, table};
 use super::lines::{Line, blank, labelled, line, marked, paragraph, span};
 use super::look::{PLAIN, QUIET, style_of};
 use super::page::{Page, Room};
-use crate::model::findings::Tone;
-use crate::model::state::RunState;
-use crate::model::text::counted;
+use crate::analysis::Analysis;
+use crate::display::{self, Tone, legend, sentence, warnings};
+use crate::model::{RunState, counted};
 
-fn statements(state: &RunState, columns: usize) -> Vec<Line> {
-    state.statements().iter().flat_map(|(tone, text)| marked(*tone, text, columns)).collect()
-}
-
-fn warnings(state: &RunState) -> Vec<String> {
-    [state.absent_tools(), state.environment.noise.clone(), state.warnings()].concat()
+fn statements(analysis: &Analysis, columns: usize) -> Vec<Line> {
+    display::statements(analysis).iter().flat_map(|(tone, text)| marked(*tone, text, columns)).collect()
 }
 
 pub fn page(state: &RunState, listing: &Listing, top: usize, room: Room) -> Page {
-    let mut body = statements(state, room.columns);
+    let analysis = &Analysis::of(state);
+    let mut body = statements(analysis, room.columns);
     let most = (room.rows / 3).max(4);
     if body.len() > most {
         body.truncate(most - 1);
         body.push(line(QUIET, "  … e shows the rest"));
     }
-    let warning = match warnings(state).as_slice() {
+    let warning = match warnings(analysis).as_slice() {
         [] => None,
         [only] => Some(only.clone()),
         several => Some(format!("{}; e shows them.", counted(several.len(), "warning"))),
     };
     body.extend(warning.map(|text| vec![span(style_of(Tone::Caution), "! "), span(PLAIN, text)].into()));
     body.push(blank());
-    let (rows, window) = table(state, listing, top, room.less(body.len()));
+    let (rows, window) = table(analysis, listing, top, room.less(body.len()));
     body.extend(rows);
     Page { name: "RESULTS".to_owned(), status: line(QUIET, &state.bundle), body, window, ..Page::default() }
 }
 
 /// What `e` shows: nothing cut, and each verdict in a sentence.
 pub fn explanation(state: &RunState, columns: usize) -> Vec<Line> {
-    let mut lines = statements(state, columns);
-    lines.extend(warnings(state).iter().flat_map(|warning| marked(Tone::Caution, warning, columns)));
+    let analysis = &Analysis::of(state);
+    let mut lines = statements(analysis, columns);
+    lines.extend(warnings(analysis).iter().flat_map(|warning| marked(Tone::Caution, warning, columns)));
     lines.push(blank());
     lines.extend(labelled("Bundle", &state.bundle, columns));
     lines.extend(labelled("Started", &state.started_at, columns));
     lines.extend(labelled("Host", &state.environment.headline(), columns));
-    lines.extend(labelled("Ratios", &state.legend(), columns));
+    lines.extend(labelled("Ratios", &legend(state), columns));
     for group in state.included_groups() {
-        let comparisons: Vec<_> = state.planned_cells(group).filter_map(|cell| state.comparison(cell)).collect();
+        let cells = state.planned_cells(group).map(|cell| analysis.cell(cell));
+        let comparisons = Vec::from_iter(cells.flat_map(|cell| cell.comparisons.clone()));
         if let Some(first) = comparisons.first() {
             let name = format!("{} / {}", state.plan.stage_of(first.cell).id, state.plan.group_label(group));
             lines.extend([blank(), line(QUIET, name)]);
         }
-        lines.extend(comparisons.iter().flat_map(|comparison| paragraph(PLAIN, &comparison.sentence(state), columns)));
+        lines.extend(comparisons.iter().flat_map(|found| paragraph(PLAIN, &sentence(&state.plan, found), columns)));
     }
     lines
 }

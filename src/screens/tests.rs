@@ -14,21 +14,20 @@ use unicode_width::UnicodeWidthStr;
 use super::dashboard::{Dashboard, WatchOptions};
 use super::keys::{Keyboard, Press};
 use super::page::{Page, Room};
-use crate::model::control::Instruction;
-use crate::model::event::{CellFailure, Decider, Decision, EndCause, Ending, Event, Gate, Opening, Record, StageEnd};
-use crate::model::plan::{Availability, Hook, Touch};
-use crate::model::sample_run::{SampleRun, opening};
-use crate::model::suite::Profile;
+use crate::model::{
+    Availability, CellFailure, CellId, Decider, Decision, Event, Gate, Hook, Instruction, Opening, Profile, Record,
+    Role, SampleRun, StageEnd, StageId, TargetId, ToolId, Touch, opening,
+};
 
 fn rich_opening() -> Opening {
     let mut opening = opening(&["cross-tool", "parity"], &["exact", "extension"], &["find", "fd", "plocate", "rg"], 10);
     opening.environment.noise = vec!["Load is 1.4. Timings will be noisy.".into()];
-    let plan = &mut opening.plan;
+    let plan = opening.plan_mut();
     plan.workspace = "/tmp/benchgate-x".into();
     plan.profiles = vec![Profile { id: "quick".into(), cases: vec!["exact".into()], ..Profile::default() }];
     for cell in &mut plan.cells {
         cell.estimate = Some(0.2);
-        if cell.tool == 3 {
+        if cell.tool == ToolId(3) {
             cell.availability = Availability::Unsupported("not found: looked on PATH. Pass --bin rg=PATH.".into());
         }
     }
@@ -36,10 +35,11 @@ fn rich_opening() -> Opening {
         stage.description = "What does a query cost?".into();
         (stage.files.csv, stage.files.text) = (format!("{}.csv", stage.id), format!("{}.txt", stage.id));
         stage.touches = vec![Touch { what: "index".into(), fate: "saved first, put back at teardown".into() }];
-        let hook = |role: &str, command: &str| Hook { role: role.into(), command: command.into(), cells: Vec::new() };
-        stage.hooks = vec![hook("cleanup", "sync"), hook("setup", "updatedb -o /tmp/benchgate-x/scratch/index.db")];
+        let hook = |role, command: &str| Hook { role, command: command.into(), cells: Vec::new() };
+        stage.hooks =
+            vec![hook(Role::Cleanup, "sync"), hook(Role::Setup, "updatedb -o /tmp/benchgate-x/scratch/index.db")];
     }
-    plan.stages[1].needs = vec![0];
+    plan.stages.raw[1].needs = vec![StageId(0)];
     opening
 }
 
@@ -50,38 +50,33 @@ fn pass(run: &mut SampleRun, gate: Gate, decision: Decision) {
 /// The first stage is measured, with one failure. The second is skipped.
 fn story(opening: Opening) -> SampleRun {
     let mut run = SampleRun::from(opening);
-    for gate in [Gate::Plan, Gate::KeepTools, Gate::Stage(0)] {
+    for gate in [Gate::Plan, Gate::KeepTools, Gate::Stage(StageId(0))] {
         pass(&mut run, gate, Decision::Proceed);
     }
-    run.event(Event::StageStarted { stage: 0 }).event(Event::Working { on: "setup".into() });
-    pass(&mut run, Gate::Settled(0), Decision::Proceed);
+    run.event(Event::StageStarted { stage: StageId(0) }).event(Event::Working { on: "setup".into() });
+    pass(&mut run, Gate::Settled(StageId(0)), Decision::Proceed);
     for group in 0..2 {
-        run.event(Event::GroupStarted { group, kept_rounds: 0, new_attempt: false });
+        run.event(Event::GroupStarted { group: group.into(), kept_rounds: 0, new_attempt: false });
         for (round, tool) in (1..=10).flat_map(|round| (0..3).map(move |tool| (round, tool))) {
-            let cell = group * 4 + tool;
-            if (cell, round) == (6, 2) {
+            let cell = CellId::from(group * 4 + tool);
+            if (cell, round) == (CellId(6), 2) {
                 let (reason, stderr) = ("exit 1 in round 2".into(), "no \x1b[31mindex\n".into());
                 run.event(Event::CellFailed(Box::new(CellFailure { cell, reason, stderr, ..CellFailure::default() })));
             } else if run.state.cells[cell].failure.is_none() {
                 let wobble = 1.0 + f64::from((round * (7 + tool as u32 * 2) + 3) % 13) / 60.0;
-                run.event(Event::Running { cell, round }).sample(cell, [0.2, 0.11, 0.03][tool] * wobble);
+                run.event(Event::Running { cell, round }).sample(cell.into(), [0.2, 0.11, 0.03][tool] * wobble);
             }
         }
-        run.event(Event::GroupFinished { group });
+        run.event(Event::GroupFinished { group: group.into() });
     }
-    run.event(Event::StageEnded { stage: 0, end: StageEnd::Finished });
-    pass(&mut run, Gate::Stage(1), Decision::Back);
-    pass(&mut run, Gate::Stage(0), Decision::Skip);
-    pass(&mut run, Gate::Stage(1), Decision::Skip);
-    run.event(Event::StageSkipped { stage: 1, reason: "skipped by the operator".into() });
+    run.event(Event::StageEnded { stage: StageId(0), end: StageEnd::Finished });
+    pass(&mut run, Gate::Stage(StageId(1)), Decision::Back);
+    pass(&mut run, Gate::Stage(StageId(0)), Decision::Skip);
+    pass(&mut run, Gate::Stage(StageId(1)), Decision::Skip);
+    run.event(Event::StageSkipped { stage: StageId(1), reason: "skipped by the operator".into(), cause: None });
     pass(&mut run, Gate::Assembly, Decision::Proceed);
     run.event(Event::Assembled).event(Event::TeardownStarted).event(Event::HostChecked(Box::default()));
-    run.event(Event::Ended(Box::new(Ending {
-        time: None,
-        cause: EndCause::Finished,
-        message: None,
-        exit_code: Some(1),
-    })));
+    run.end(1);
     run
 }
 
@@ -154,7 +149,7 @@ impl Desk {
     }
 
     fn measuring() -> Self {
-        Self::at(&Event::Running { cell: 5, round: 5 })
+        Self::at(&Event::Running { cell: CellId(5), round: 5 })
     }
 
     fn ended() -> Self {

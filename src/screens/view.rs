@@ -13,10 +13,9 @@ use super::look::QUIET;
 use super::matrix::{Matrix, Spot, total_estimate};
 use super::page::{Page, Room, Window};
 use super::{live, results};
-use crate::model::event::Gate;
-use crate::model::findings::Tone;
-use crate::model::plan::{CellId, StageId};
-use crate::model::state::{Phase, RunState};
+use crate::analysis::{Analysis, Pairing};
+use crate::display::Tone;
+use crate::model::{CellId, Gate, Phase, RunState, StageId};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Screen {
@@ -89,9 +88,7 @@ impl View {
 
     fn listing(&self, state: &RunState) -> Listing {
         let (mut cells, name_stages): (Vec<CellId>, _) = match Screen::of(state) {
-            Screen::Live(Some(stage)) => {
-                (state.cells_in(stage).filter(|cell| state.is_planned(*cell)).collect(), false)
-            }
+            Screen::Live(Some(stage)) => (state.planned_cells_in(stage).collect(), false),
             _ => (state.tabulated_cells().collect(), state.stages.len() > 1),
         };
         let filter = self.filter.to_lowercase();
@@ -101,13 +98,14 @@ impl View {
                 filter.split_whitespace().all(|word| name.contains(word))
             });
         }
-        let group = live::running_group(state).or_else(|| {
+        let group = state.running_group.or_else(|| {
             let started = cells.iter().rfind(|cell| state.phase != Phase::Ended && state.cells[**cell].rounds() > 0);
             started.or(cells.first()).map(|cell| state.plan.cells[*cell].group)
         });
         // A cell with a reference has more to show than the reference has.
         let in_group = || cells.iter().copied().filter(|cell| Some(state.plan.cells[*cell].group) == group);
-        let compared = in_group().find(|cell| state.is_planned(*cell) && state.reference_of(*cell).is_some());
+        let references = group.map(|group| Pairing::of(state, group).references).unwrap_or_default();
+        let compared = in_group().find(|cell| state.is_planned(*cell) && references.contains_key(cell));
         let followed = compared.or(in_group().next()).or(cells.first().copied());
         Listing { cursor: self.cursor.filter(|cell| cells.contains(cell)).or(followed), cells, name_stages }
     }
@@ -212,7 +210,7 @@ impl View {
             (_, Some(Overlay::Help), _) => over("HELP", help(self.setting, columns)),
             (_, Some(Overlay::Details), Some(cell)) => {
                 let name = if screen == Screen::Results { "RESULTS details" } else { "LIVE details" };
-                over(name, details(state, cell, room))
+                over(name, details(&Analysis::of(state), cell, room))
             }
             (Screen::Matrix(gate), ..) => self.matrix(state, gate, room),
             (Screen::Card(gate), ..) => self.card(state, gate, room),
@@ -255,7 +253,7 @@ impl View {
             Page::scrolling(lines, if self.scrolled { window } else { window.showing(cursor) })
         };
         let status = match gate {
-            Gate::Settled(stage) => format!("settled by the setup of stage {}", stage + 1),
+            Gate::Settled(stage) => format!("settled by the setup of stage {}", stage.number()),
             _ => format!("plan · {}", total_estimate(state)),
         };
         Page { name: gate_name(state, gate), status: line(QUIET, status), ..page }

@@ -7,9 +7,7 @@ use super::dashboard::{Dashboard, WatchOptions};
 use super::inbox::drain;
 use super::view::Screen;
 use super::{Console, Instruct};
-use crate::model::control::{Feed, Instruction};
-use crate::model::event::EndCause;
-use crate::model::state::{Inconsistent, Phase};
+use crate::model::{EndCause, Feed, Inconsistent, Instruction, Phase, panic_words};
 
 const FRAME_INTERVAL: Duration = Duration::from_millis(250);
 /// Drawing gets one part in this many of a core.
@@ -46,10 +44,7 @@ impl Console {
         let failure = match catch_unwind(AssertUnwindSafe(|| self.follow(&mut feed, &instruct, options))) {
             Ok(Ok(())) => return,
             Ok(Err(error)) => format!("it got an event that it cannot use: {error}"),
-            Err(panic) => {
-                let formatted = panic.downcast_ref::<String>().map(String::as_str);
-                formatted.or(panic.downcast_ref::<&str>().copied()).unwrap_or("it panicked").to_owned()
-            }
+            Err(panic) => panic_words(&*panic),
         };
         self.last_words = format!("The dashboard failed: {failure}. Resume with --plain.\n");
         instruct(Instruction::ViewFailed);

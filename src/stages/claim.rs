@@ -7,11 +7,8 @@ use anyhow::{Context, Result, bail};
 
 use crate::bundle::lock::{self, Lock};
 use crate::bundle::{Bundle, JOURNAL, LOGS, journal};
-use crate::host::environment::host_name;
-use crate::host::undo::{UndoList, Unrestored, unrestored_bundles};
-use crate::host::user_state;
-use crate::model::command::quote_path;
-use crate::model::state::RunState;
+use crate::host::{UndoList, Unrestored, host_name, unrestored_bundles, user_state};
+use crate::model::{RunState, quote_path};
 
 pub struct Claim {
     pub bundle: Bundle,

@@ -4,10 +4,8 @@ use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use super::error::{StageError, StageResult};
-use crate::model::control::Instruction;
-use crate::model::event::{Decision, StageEnd};
-use crate::model::plan::{Selection, StageId};
-use crate::runners::launcher::Interrupter;
+use crate::model::{Decision, Instruction, Selection, StageEnd, StageId};
+use crate::runners::Interrupter;
 
 #[derive(Default)]
 struct Requests {
@@ -150,10 +148,10 @@ mod tests {
     #[test]
     fn a_late_skip_leaves_the_next_stage_alone() {
         let controls = Controls::default();
-        controls.enter_stage(1);
-        controls.instruct(Instruction::SkipStage(0));
+        controls.enter_stage(StageId(1));
+        controls.instruct(Instruction::SkipStage(StageId(0)));
         assert!(controls.check().is_ok());
-        controls.instruct(Instruction::StopStage(1));
+        controls.instruct(Instruction::StopStage(StageId(1)));
         assert!(controls.check().is_err());
         assert_eq!(controls.leave_stage(), Some(StageEnd::Stopped));
         assert!(controls.check().is_ok());

@@ -2,21 +2,17 @@
 
 use std::time::Duration;
 
-use crate::host::undo::NotUndone;
-use crate::model::command::Command;
-use crate::model::event::FailureKind;
-use crate::model::suite::Step;
-use crate::runners::launcher::Launcher;
-use crate::runners::protocol::Outcome;
+use crate::host::NotUndone;
+use crate::model::{Command, FailureKind};
+use crate::runners::{Launcher, Outcome};
 
-const STEP_TIMEOUT: Duration = Duration::from_secs(3600);
 pub const KEPT_LINES: usize = 20;
 
 #[derive(Debug, thiserror::Error)]
 pub enum StageError {
     /// It ends the cells that it concerns, and the run goes on.
-    #[error("{}", .0.reason)]
-    Cell(CellError),
+    #[error(transparent)]
+    Cell(#[from] CellError),
     /// The operator stopped the stage or the run.
     #[error("it was interrupted")]
     Interrupted,
@@ -42,23 +38,23 @@ impl StageError {
 
 pub type StageResult<T = ()> = Result<T, StageError>;
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, thiserror::Error)]
+#[error("{reason}")]
 pub struct CellError {
     pub kind: FailureKind,
     pub reason: String,
     pub stderr: String,
 }
 
-impl From<CellError> for StageError {
-    fn from(fault: CellError) -> Self {
-        Self::Cell(fault)
-    }
-}
-
 impl From<NotUndone> for StageError {
     fn from(NotUndone { why, is_own }: NotUndone) -> Self {
         if is_own { anyhow::anyhow!(why).into() } else { CellError::error(why).into() }
     }
+}
+
+/// Ends the cells that the work was for.
+pub fn cell_error<T>(reason: String) -> StageResult<T> {
+    Err(CellError::error(reason).into())
 }
 
 impl CellError {
@@ -71,16 +67,12 @@ impl CellError {
     }
 }
 
-/// Takes a fault out of the error, so that `?` passes on only what stops more than some cells.
+/// Takes a cell's error out of the result, so that `?` passes on only what stops more than some cells.
 pub fn caught<T>(attempt: StageResult<T>) -> StageResult<Result<T, CellError>> {
     match attempt {
-        Err(StageError::Cell(fault)) => Ok(Err(fault)),
+        Err(StageError::Cell(error)) => Ok(Err(error)),
         other => other.map(Ok),
     }
-}
-
-pub fn timeout_of(step: &Step) -> Duration {
-    step.timeout.unwrap_or(STEP_TIMEOUT)
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -89,7 +81,7 @@ pub enum OnAbort {
     Finish,
 }
 
-/// Runs an untimed command that must succeed. `role` names it in the fault.
+/// Runs an untimed command that must succeed. `role` names it in the error.
 pub fn run_step(
     launcher: &mut Launcher,
     role: &str,

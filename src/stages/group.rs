@@ -1,212 +1,125 @@
-//! One comparison: its warm-up, the agreement of its outputs, and its shuffled rounds.
+//! One comparison: its warm-up and its shuffled rounds.
 
 use std::collections::HashMap;
 
-use anyhow::Context;
-
-use super::error::{CellError, StageResult, caught};
-use super::run::Contestant;
+use super::cell::CellRunner;
+use super::engine::{During, Engine};
+use super::error::{CellError, StageResult};
+use super::planning::CellSource;
 use super::scope::Scope;
-use super::session::{During, Session};
-use crate::model::event::{CheckResult, Event};
-use crate::model::plan::{CellId, GroupId};
-use crate::model::status::Status;
-use crate::model::suite::{Agree, Suite};
-use crate::model::units::grouped;
-use crate::runners::agreement::{self, Listing};
-
-const AGREEMENT: &str = "outputs agree";
+use super::services::Services;
+use super::{outputs, programs};
+use crate::analysis::Stopper;
+use crate::model::{CellId, Event, GroupId, Status};
 
 /// The order of a round depends on nothing but these, so a resumed run has the order of an unbroken one.
 fn order_of(seed: u64, group: GroupId, round: u32, cells: usize) -> Vec<usize> {
     let stir = |seed: u64, value: u64| fastrand::Rng::with_seed(seed).u64(..) ^ value;
     let mut order = Vec::from_iter(0..cells);
-    fastrand::Rng::with_seed(stir(stir(stir(seed, group as u64), round.into()), 0)).shuffle(&mut order);
+    fastrand::Rng::with_seed(stir(stir(stir(seed, group.0.into()), round.into()), 0)).shuffle(&mut order);
     order
 }
 
-impl Session {
-    pub(super) fn has_work(&self, group: GroupId) -> bool {
-        let state = self.state();
-        !state.is_measured(group) || state.wants_verdict(group) || self.memory.to_retry.contains(&group)
-    }
-
-    /// `faults` are those that the stage's setup left.
-    pub(super) fn measure_group(
-        &mut self,
-        group: GroupId,
-        again: bool,
-        faults: &HashMap<CellId, CellError>,
-    ) -> StageResult {
-        self.controls.check()?;
-        let (suite, cells) = (self.blueprint.suite.clone(), Vec::from_iter(self.state().planned_cells(group)));
-        let Some(first) = cells.first().copied() else { return Ok(()) };
-        self.begin_attempt(group, again)?;
-        for cell in cells {
-            let service = suite.tools[self.blueprint.plan.cells[cell].tool].service.as_ref();
-            match (faults.get(&cell), service.filter(|service| !service.exclusive)) {
-                (Some(fault), _) => self.fail(cell, During::Setup, fault.clone())?,
-                (None, Some(service)) => {
-                    self.try_cell(cell, During::Setup, |session| session.start_service(cell, service))?
-                }
-                (None, None) => {}
-            }
-        }
-        let mut scope = self.open_scope(self.state().healthy_cells(group).collect(), false);
-        let measured = self.measure_within(&mut scope, &suite, first);
-        self.close_scope(scope).and(measured)?;
-        Ok(self.emit(Event::GroupFinished { group })?)
-    }
-
-    fn begin_attempt(&mut self, group: GroupId, again: bool) -> anyhow::Result<()> {
-        let retry = self.memory.to_retry.remove(&group);
-        let state = self.state();
-        let failure = |cell: &CellId| state.cells[*cell].failure.as_ref();
-        let (going_on, ended): (Vec<_>, Vec<_>) =
-            state.planned_cells(group).partition(|cell| failure(cell).is_none_or(|failure| failure.in_setup));
-        let rounds = || going_on.iter().map(|cell| state.cells[*cell].rounds() as u32);
-        let whole = rounds().min().unwrap_or(0);
-        // A cell that joins later has no rounds to pair with the others' earlier ones.
-        let is_uneven = rounds().any(|own| own > whole + 1) && (whole == 0 || !retry);
-        let is_spoilt = whole == 0 || ended.iter().any(|cell| state.status(*cell) == Status::Error);
-        let new_attempt = again || is_uneven || (retry && is_spoilt);
-        self.emit(Event::GroupStarted { group, kept_rounds: if new_attempt { 0 } else { whole }, new_attempt })
-    }
-
-    /// Does some work for a cell that is still healthy. A fault ends that cell alone.
-    fn try_cell(&mut self, cell: CellId, during: During, work: impl FnOnce(&mut Self) -> StageResult) -> StageResult {
-        if self.state().cells[cell].failure.is_none()
-            && let Err(fault) = caught(work(self))?
-        {
-            self.fail(cell, during, fault)?;
-        }
-        Ok(())
-    }
-
-    fn measure_within(&mut self, scope: &mut Scope, suite: &Suite, first: CellId) -> StageResult {
-        let (case, group) = (self.blueprint.source(suite, first).case, self.blueprint.plan.cells[first].group);
-        self.set_up(scope, &case.id, [&case.setup, &case.cleanup], &case.settings)?;
-        let cells = Vec::from_iter(self.state().planned_cells(group));
-        for cell in &cells {
-            scope.faults.remove(cell).map_or(Ok(()), |fault| self.fail(*cell, During::Setup, fault))?;
-        }
-        let mut field = Vec::from_iter(cells.iter().map(|cell| Contestant::new(&self.blueprint, suite, *cell)));
-        for cell in cells {
-            self.try_cell(cell, During::Setup, |session| session.hash_after_setup(cell))?;
-        }
-        let is_spooled = field.iter().any(Contestant::needs_spool);
-        field.iter_mut().for_each(|contestant| contestant.is_spooled = is_spooled);
-        let listed = field.iter().any(|contestant| contestant.needs_rows());
-        if listed {
-            self.list_outputs(group, &mut field)?;
-        }
-        for _ in u32::from(listed)..self.blueprint.plan.groups[group].warmup {
-            self.rest()?;
-            for contestant in &mut field {
-                self.try_cell(contestant.cell, During::Runs, |session| session.run_once(contestant, 0, None))?;
-            }
-        }
-        let (seed, wanted) = (self.state().settings.seed, self.state().wanted_rounds(group));
-        let mut round = self.state().whole_rounds(group);
-        while self.state().healthy_cells(group).next().is_some()
-            && (round < wanted || self.state().wants_verdict(group))
-        {
-            self.rest()?;
-            round += 1;
-            for position in order_of(seed, group, round, field.len()) {
-                let contestant = &mut field[position];
-                self.try_cell(contestant.cell, During::Runs, |session| session.run_once(contestant, round, None))?;
-            }
-            if self.recorder.journal.is_sync_due() {
-                self.sync()?;
-            }
-        }
-        // Hooks may put another program in place for each cell, which only the look after its own run can judge.
-        if !field.iter().any(Contestant::has_hooks) {
-            field.iter().try_for_each(|contestant| self.check_programs(contestant))?;
-        }
-        Ok(())
-    }
-
-    /// Waits between two rounds for as long as the operator has paused.
-    fn rest(&mut self) -> StageResult {
-        if self.controls.is_paused() {
-            self.emit(Event::Paused { paused: true })?;
-            self.sync()?;
-            self.controls.wait_out_pause()?;
-            self.emit(Event::Paused { paused: false })?;
-        }
-        self.controls.check()
-    }
-
-    /// The first untimed run of every cell, with the outputs kept, counted and compared.
-    fn list_outputs(&mut self, group: GroupId, field: &mut [Contestant]) -> StageResult {
-        let folder = tempfile::tempdir_in(self.blueprint.workspace()).context("cannot make a folder for outputs")?;
-        let (leader, mut listings) = (self.state().group_reference(group), HashMap::new());
-        let is_compared =
-            field.iter().any(|contestant| contestant.agree().is_some() || contestant.settings().max_rows.is_some());
-        // The reference goes first: its rows say which of the others need not try.
-        let mut order = Vec::from_iter(field.iter_mut());
-        order.sort_by_key(|contestant| Some(contestant.cell) != leader);
-        for contestant in order {
-            let (cell, settings) = (contestant.cell, contestant.settings());
-            let is_reference =
-                self.state().planned_cells(group).any(|other| self.state().reference_of(other) == Some(cell));
-            let path = (contestant.needs_rows() || (is_compared && is_reference))
-                .then(|| folder.path().join(cell.to_string()));
-            self.try_cell(cell, During::Runs, |session| {
-                let leading_rows = |listings: &HashMap<CellId, Listing>| Some(listings.get(&leader?)?.rows);
-                within_ceiling(leading_rows(&listings), settings.max_rows)?;
-                session.run_once(contestant, 0, path.as_deref())?;
-                let Some(path) = path else { return Ok(()) };
-                let listing = Listing::read(path, settings.header_lines.unwrap_or(0), session.controls.interrupter());
-                session.controls.check()?;
-                let listing = listing.context("cannot read an output")?;
-                session.emit(Event::Counted { cell, rows: listing.rows })?;
-                listings.insert(cell, listing);
-                within_ceiling(leading_rows(&listings), settings.max_rows)
-            })?;
-        }
-        field.iter().try_for_each(|contestant| self.check_agreement(contestant, &listings))
-    }
-
-    fn check_agreement(&mut self, contestant: &Contestant, listings: &HashMap<CellId, Listing>) -> StageResult {
-        let (cell, plan) = (contestant.cell, &self.blueprint.plan);
-        let side = |cell: CellId| Some((plan.cell_label(cell), listings.get(&cell)?));
-        let reference = self.state().reference_of(cell).and_then(side);
-        let (Some(agree), Some(own), Some(reference)) = (contestant.agree(), side(cell), reference) else {
-            return Ok(());
-        };
-        let sides = [(own.0.as_str(), own.1), (reference.0.as_str(), reference.1)];
-        let verdict = agreement::compare(sides, agree, contestant.settings().tolerance);
-        self.controls.check()?;
-        let verdict = verdict.context("cannot compare outputs")?;
-        let (passed, Ok(detail) | Err(detail)) = (verdict.is_ok(), verdict);
-        self.note_check(CheckResult { cell, name: AGREEMENT.to_owned(), passed, detail })
-    }
+pub struct Attempt {
+    /// The operator wants the stage measured again.
+    pub sets_aside: bool,
+    /// It had an error when the session began.
+    pub is_retry: bool,
 }
 
-fn within_ceiling(rows: Option<u64>, ceiling: Option<u64>) -> StageResult {
-    match rows.zip(ceiling).filter(|(rows, ceiling)| rows > ceiling) {
-        Some((rows, ceiling)) => {
-            let [rows, ceiling] = [rows, ceiling].map(|count| grouped(count as f64));
-            Err(CellError::unsupported(format!(
-                "the reference gave {rows} rows, over this tool's ceiling of {ceiling}"
-            ))
-            .into())
-        }
-        None => Ok(()),
-    }
+/// Decides which of the group's rounds are kept.
+pub fn begin(engine: &mut Engine, group: GroupId, Attempt { sets_aside, is_retry }: Attempt) -> StageResult {
+    engine.controls.check()?;
+    let state = engine.state();
+    let goes_on = |cell: &CellId| state.cells[*cell].failure.as_ref().is_none_or(|failure| failure.in_setup);
+    let (going_on, ended): (Vec<_>, Vec<_>) = state.planned_cells(group).partition(goes_on);
+    let rounds = || going_on.iter().map(|cell| state.cells[*cell].rounds() as u32);
+    let whole = rounds().min().unwrap_or(0);
+    // A cell that joins later has no rounds to pair with the others' earlier ones.
+    let is_uneven = rounds().any(|own| own > whole + 1) && (whole == 0 || !is_retry);
+    let is_spoilt = whole == 0 || ended.iter().any(|cell| state.status(*cell) == Status::Error);
+    let new_attempt = sets_aside || is_uneven || (is_retry && is_spoilt);
+    engine.emit(Event::GroupStarted { group, kept_rounds: if new_attempt { 0 } else { whole }, new_attempt })
 }
 
-impl Contestant<'_> {
-    fn needs_rows(&self) -> bool {
-        self.settings().counts_rows() || self.settings().max_rows.is_some()
+/// `errors` are those that the stage's setup left.
+pub fn measure(
+    engine: &mut Engine,
+    services: &mut Services,
+    group: GroupId,
+    errors: &HashMap<CellId, CellError>,
+) -> StageResult {
+    let resolver = engine.resolver();
+    let sources = Vec::from_iter(engine.state().planned_cells(group).map(|cell| CellSource::of(&resolver, cell)));
+    for source in sources.iter().copied() {
+        if let Some(error) = errors.get(&source.cell) {
+            engine.fail(source.cell, During::Setup, error.clone())?;
+        } else if let Some(service) = source.service().filter(|service| !service.exclusive) {
+            engine.try_cell(source.cell, During::Setup, |engine| services.start(engine, source, service))?;
+        }
     }
+    let mut scope = Scope::open(engine, engine.state().healthy_cells(group).collect(), false);
+    let measured = set_up(engine, &mut scope, &sources).and_then(|()| run_rounds(engine, services, group, &sources));
+    scope.close(engine).and(measured)?;
+    engine.emit(Event::GroupFinished { group })
+}
 
-    fn agree(&self) -> Option<Agree> {
-        self.settings().agree.filter(|agree| *agree != Agree::None)
+fn set_up(engine: &mut Engine, scope: &mut Scope, sources: &[CellSource]) -> StageResult {
+    let case = sources[0].case;
+    scope.set_up(engine, &case.id, [&case.setup, &case.cleanup], &case.settings)?;
+    for source in sources {
+        let error = scope.errors.remove(&source.cell);
+        error.map_or(Ok(()), |error| engine.fail(source.cell, During::Setup, error))?;
+        engine.try_cell(source.cell, During::Setup, |engine| programs::hash_after_setup(engine, *source))?;
     }
+    Ok(())
+}
+
+fn run_rounds(engine: &mut Engine, services: &mut Services, group: GroupId, sources: &[CellSource]) -> StageResult {
+    let mut runners = CellRunner::for_each_of(sources);
+    let is_listed = sources.iter().any(|source| outputs::needs_rows(source.settings));
+    if is_listed {
+        outputs::list(engine, services, group, &mut runners)?;
+    }
+    let mut run = |engine: &mut Engine, position: usize, round: u32| {
+        engine.try_cell(sources[position].cell, During::Runs, |engine| {
+            runners[position].run(engine, services, round, None)
+        })
+    };
+    for _ in u32::from(is_listed)..engine.state().plan.groups[group].warmup {
+        rest(engine)?;
+        (0..sources.len()).try_for_each(|position| run(engine, position, 0))?;
+    }
+    let stopper = Stopper::default();
+    let mut round = engine.state().whole_rounds(group);
+    while engine.state().healthy_cells(group).next().is_some()
+        && (round < engine.state().wanted_rounds(group) || stopper.wants_more(engine.state(), group))
+    {
+        rest(engine)?;
+        round += 1;
+        for position in order_of(engine.state().settings.seed, group, round, sources.len()) {
+            run(engine, position, round)?;
+        }
+        if engine.recorder.journal.is_sync_due() {
+            engine.sync()?;
+        }
+    }
+    // Hooks may put another program in place for each cell, which only the look after its own run can judge.
+    if !runners.iter().any(CellRunner::has_hooks) {
+        runners.iter().try_for_each(|runner| runner.check_programs(engine))?;
+    }
+    Ok(())
+}
+
+/// Waits between two rounds for as long as the operator has paused.
+fn rest(engine: &mut Engine) -> StageResult {
+    if engine.controls.is_paused() {
+        engine.emit(Event::Paused { paused: true })?;
+        engine.sync()?;
+        engine.controls.wait_out_pause()?;
+        engine.emit(Event::Paused { paused: false })?;
+    }
+    engine.controls.check()
 }
 
 #[cfg(test)]
@@ -217,7 +130,7 @@ mod tests {
     fn each_order_is_about_as_likely_as_any_other() {
         for seed in 0..4 {
             let mut counts: HashMap<Vec<usize>, u32> = HashMap::new();
-            (1..=6000).for_each(|round| *counts.entry(order_of(seed, 0, round, 3)).or_default() += 1);
+            (1..=6000).for_each(|round| *counts.entry(order_of(seed, GroupId(0), round, 3)).or_default() += 1);
             assert_eq!(counts.len(), 6);
             assert!(counts.values().all(|count| (880..1120).contains(count)), "{counts:?}");
         }
@@ -225,7 +138,7 @@ mod tests {
 
     #[test]
     fn the_seed_and_the_group_both_change_the_order() {
-        let orders = |seed, group| Vec::from_iter((1..=20).map(|round| order_of(seed, group, round, 4)));
+        let orders = |seed, group| Vec::from_iter((1..=20).map(|round| order_of(seed, GroupId(group), round, 4)));
         assert_ne!(orders(1, 0), orders(2, 0));
         assert_ne!(orders(1, 0), orders(1, 1));
     }

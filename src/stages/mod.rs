@@ -1,24 +1,26 @@
 //! The engine: it plans a run, walks its stages, and puts the host back. It knows no screen.
 
-mod bundle_care;
+mod cell;
 mod claim;
 mod controls;
+mod engine;
 mod error;
+mod gates;
 mod group;
 mod opening;
 mod options;
+mod outputs;
 mod planning;
 mod preparation;
 mod programs;
 mod readings;
 mod recorder;
 pub mod recovery;
-mod run;
 mod scope;
 mod services;
 mod session;
+mod setups;
 mod stage;
-mod teardown;
 mod walk;
 
 pub use self::claim::{Claim, check_folder};
@@ -26,5 +28,4 @@ pub use self::controls::Controls;
 pub use self::error::StageError;
 pub use self::opening::rehearse;
 pub use self::options::{SessionOptions, StageFlags};
-pub use self::session::{Conclusion, Session};
-pub use self::teardown::panic_words;
+pub use self::session::{Conclusion, run};

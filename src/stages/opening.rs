@@ -7,46 +7,43 @@ use anyhow::{Context, Result, anyhow, bail};
 
 use super::claim::{Claim, lock_bundle};
 use super::controls::Controls;
+use super::engine::Engine;
 use super::error::StageResult;
 use super::options::{SessionOptions, StageChoice};
-use super::planning::{Blueprint, PlanInputs};
+use super::planning::{PlanInputs, Planner, Resolver, resources};
 use super::recorder::Recorder;
 use super::recovery::{self, RESERVE};
-use super::session::{Memory, Session};
-use crate::bundle::{BACKUP, Bundle, JOURNAL, LOGS, MANIFEST, TOOLS, duplicate, journal, sync_folder};
-use crate::host::environment::{survey, timestamp};
-use crate::host::fingerprint::{BEFORE, Fingerprint, Subject};
-use crate::host::undo::{UndoList, Vault};
-use crate::host::user_state;
-use crate::model::baseline::Baseline;
-use crate::model::control::Publisher;
-use crate::model::event::{Event, FORMAT, Opening, Record};
-use crate::model::os_text::StoredPath;
-use crate::model::plan::{Plan, Request, Selection};
-use crate::model::state::RunState;
-use crate::model::statistics::fewest_rounds;
-use crate::model::status::StageStatus;
-use crate::model::text::suggestion;
-use crate::runners::launcher::Launcher;
-use crate::runners::protocol::Guard;
+use crate::analysis::fewest_gate_rounds;
+use crate::bundle::{BACKUP, BEFORE, Bundle, JOURNAL, LOGS, MANIFEST, TOOLS, duplicate, journal, sync_folder};
+use crate::host::{Fingerprint, Subject, Subjects, UndoList, Vault, survey, timestamp, user_state};
+use crate::model::{
+    Baseline, Event, FORMAT, Opening, Plan, Publisher, Record, Request, RunState, Selection, SkipCause, StageId,
+    StageStatus, StoredPath, suggestion,
+};
+use crate::runners::{Guard, Launcher};
 use crate::{report, suite};
 
 struct Preflight {
-    blueprint: Blueprint,
+    planner: Planner,
     choice: StageChoice,
-    opening: Box<Opening>,
+    /// Its plan lacks the warnings that come later.
+    opening: Opening,
 }
 
-fn selection(
-    options: &SessionOptions,
-    default: Option<&String>,
-    plan: &Plan,
-    earlier: Option<&RunState>,
-) -> Result<Selection> {
-    let inherited = || Selection { profile: default.cloned(), ..Selection::default() };
+pub struct Opened {
+    pub engine: Engine,
+    pub choice: StageChoice,
+    /// The length of the journal before this session, if there was one.
+    pub earlier_length: Option<u64>,
+    /// The launcher's count of starts at the first fingerprint, if that was taken in this session.
+    pub starts_at_fingerprint: Option<u64>,
+}
+
+fn selection(options: &SessionOptions, resolver: &Resolver, earlier: Option<&RunState>) -> Result<Selection> {
+    let inherited = || Selection { profile: resolver.suite.default_profile.clone(), ..Selection::default() };
     let mut selection = earlier.map_or_else(inherited, |earlier| earlier.selection.clone());
     if let Some(name) = &options.profile {
-        let ids = || plan.profiles.iter().map(|profile| profile.id.as_str());
+        let ids = || resolver.plan.profiles.iter().map(|profile| profile.id.as_str());
         let unknown = || format!("--profile: the suite has no profile `{name}`. {}", suggestion(name, ids()));
         selection.profile = Some(ids().find(|id| id.eq_ignore_ascii_case(name)).with_context(unknown)?.to_owned());
     }
@@ -75,21 +72,18 @@ fn with_settled_vars(request: &Request, plan: &Plan) -> Request {
 /// A new run that could measure nothing is refused, with the reasons.
 fn refuse_idleness(state: &RunState, choice: &StageChoice) -> Result<()> {
     let stages = &state.plan.stages;
-    let has_cells = |stage: &usize| state.stage_status(*stage) != StageStatus::Empty;
-    let chosen = Vec::from_iter((0..stages.len()).filter(|stage| choice.exclusion(*stage).is_none()));
+    let has_cells = |stage: &StageId| state.stage_status(*stage) != StageStatus::Empty;
+    let chosen = Vec::from_iter(stages.keys().filter(|stage| choice.exclusion(*stage).is_none()));
     if chosen.iter().any(|stage| has_cells(stage) && stages[*stage].needs.is_empty()) {
         return Ok(());
     }
     let mut reasons = indexmap::IndexSet::new();
     for stage in chosen {
         reasons.extend(state.cells_in(stage).filter_map(|cell| state.status_with_reason(cell).1.map(str::to_owned)));
-        let needed = stages[stage].needs.first().filter(|_| has_cells(&stage));
-        reasons.extend(needed.map(|needed| {
-            format!(
-                "the stage {} needs the stage {}. Choose stages and tools that let that one run too",
-                stages[stage].id, stages[*needed].id
-            )
-        }));
+        if let Some(needed) = stages[stage].needs.first().filter(|_| has_cells(&stage)) {
+            let advice = "Choose stages and tools that let that one run too";
+            reasons.insert(format!("the stage {} needs the stage {}. {advice}", stages[stage].id, stages[*needed].id));
+        }
     }
     if reasons.is_empty() {
         reasons
@@ -104,49 +98,53 @@ fn preflight(
     earlier: Option<&RunState>,
     launcher: &mut Launcher,
 ) -> StageResult<Preflight> {
-    let (request, drop_os_cache) = (&options.request, options.settings.drop_os_cache);
+    if let Some(why) = earlier.and_then(|earlier| earlier.settings.unknown_method()) {
+        return Err(anyhow!("{why}. Upgrade benchgate to go on with it.").into());
+    }
+    let request = &options.request;
+    let drop_os_cache = options.settings.drop_os_cache;
     let suite = suite::parse(request)?;
     let baseline = baseline(options, suite.baseline.as_deref(), earlier)?;
     let environment = survey();
     let given = PlanInputs { request, environment: &environment, bundle, drop_os_cache, earlier, redo: options.redo };
-    let mut blueprint = Blueprint::draw(suite, &given, launcher)?;
-    let choice = StageChoice::new(&options.stages, &blueprint.plan)?;
-    let mut opening = Box::new(Opening {
+    let mut planner = Planner::draw(suite, &given, launcher)?;
+    let plan = planner.resolver.plan.clone();
+    let choice = StageChoice::new(&options.stages, &plan)?;
+    let mut opening = Opening {
         format: FORMAT.to_owned(),
         engine_version: env!("CARGO_PKG_VERSION").to_owned(),
         time: timestamp(),
         bundle: options.bundle.clone(),
-        request: with_settled_vars(request, &blueprint.plan),
+        request: with_settled_vars(request, &plan),
         settings: options.settings.clone(),
-        selection: selection(options, blueprint.suite.default_profile.as_ref(), &blueprint.plan, earlier)?,
+        selection: selection(options, &planner.resolver, earlier)?,
         environment,
-        plan: blueprint.plan.clone(),
+        plan,
         baseline,
-    });
+    };
     let mut state = RunState::default();
-    state.apply(&Record { event: Event::Started(opening.clone()), at: 0 }).map_err(|error| anyhow!(error))?;
+    state.apply(&Record { event: Event::Started(Box::new(opening.clone())), at: 0 }).map_err(|error| anyhow!(error))?;
     if earlier.is_none() && !choice.is_preflight_only() {
         refuse_idleness(&state, &choice)?;
     }
     if options.settings.max_slowdown.is_some() {
-        let fewest = fewest_rounds(state.slowdown_alpha());
+        let fewest = fewest_gate_rounds(&state);
         if state.included_groups().any(|group| state.wanted_rounds(group) < fewest) {
-            blueprint
-                .plan
-                .warnings
-                .push(format!("--max-slowdown cannot fail on fewer than {fewest} rounds, so {fewest} are run."));
+            let warning = format!("--max-slowdown cannot fail on fewer than {fewest} rounds, so {fewest} are run.");
+            planner.plan_mut().warnings.push(warning);
         }
-        (opening.settings.fewest_rounds, opening.plan.warnings) = (fewest, blueprint.plan.warnings.clone());
+        opening.settings.fewest_rounds = fewest;
     }
-    Ok(Preflight { blueprint, choice, opening })
+    Ok(Preflight { planner, choice, opening })
 }
 
-fn first_event(opening: Box<Opening>, resumes: bool) -> Event {
+fn first_event(opening: Opening, planner: &Planner, resumes: bool) -> Event {
+    let opening = Box::new(Opening { plan: planner.resolver.plan.clone(), ..opening });
     if resumes { Event::Resumed(opening) } else { Event::Started(opening) }
 }
 
-fn subjects(blueprint: &Blueprint) -> impl Iterator<Item = (String, Subject)> {
-    blueprint.all_resources().into_iter().map(|placed| (placed.name, placed.subject))
+fn subjects(planner: &Planner) -> Subjects {
+    resources::all_resources(&planner.resolver).into_iter().map(|placed| (placed.name, placed.subject)).collect()
 }
 
 fn unseen_warnings(fingerprint: &Fingerprint) -> impl Iterator<Item = String> {
@@ -155,10 +153,8 @@ fn unseen_warnings(fingerprint: &Fingerprint) -> impl Iterator<Item = String> {
 
 /// Makes the run known in the user's state folder. A run does without that, so a failure is only a warning.
 fn register(bundle: &Bundle, warnings: &mut Vec<String>) -> Option<Vault> {
-    let vault = Vault::create(bundle).map_err(|error| {
-        warnings
-            .push(format!("The undo list and the backups stay in the bundle, which no command may remove: {error:#}"))
-    });
+    let consequence = "The undo list and the backups stay in the bundle, which no command may remove";
+    let vault = Vault::create(bundle).map_err(|error| warnings.push(format!("{consequence}: {error:#}")));
     if let Err(error) = user_state::remember_bundle(bundle.root()) {
         warnings.push(format!("`latest` will not find this bundle: {error:#}"));
     }
@@ -168,16 +164,16 @@ fn register(bundle: &Bundle, warnings: &mut Vec<String>) -> Option<Vault> {
 /// The state in which a session would begin, with the stages that its flags leave out skipped. It writes nothing.
 pub fn rehearse(options: &SessionOptions, bundle: &Bundle, earlier: Option<RunState>) -> StageResult<RunState> {
     let mut launcher = Launcher::default();
-    let Preflight { mut opening, choice, blueprint } = preflight(options, bundle, earlier.as_ref(), &mut launcher)?;
-    let paths = subjects(&blueprint).filter(|(_, subject)| matches!(subject, Subject::Path(_)));
-    opening.plan.warnings.extend(unseen_warnings(&Fingerprint::take(paths, &mut launcher, &mut |_| true)?));
-    let mut events = vec![first_event(opening, earlier.is_some())];
+    let Preflight { mut planner, choice, opening } = preflight(options, bundle, earlier.as_ref(), &mut launcher)?;
+    let mut paths = subjects(&planner);
+    paths.retain(|(_, subject)| matches!(subject, Subject::Path(_)));
+    planner.plan_mut().warnings.extend(unseen_warnings(&Fingerprint::take(paths, &mut launcher, &mut |_| true)?));
+    let first = first_event(opening, &planner, earlier.is_some());
+    let cause = Some(SkipCause::Flag);
+    let skipped = |stage| Some(Event::StageSkipped { stage, reason: choice.exclusion(stage)?.to_owned(), cause });
     let mut state = earlier.unwrap_or_default();
-    while let Some(event) = events.pop() {
-        let is_first = !matches!(event, Event::StageSkipped { .. });
+    for event in [first].into_iter().chain(planner.resolver.plan.stages.keys().filter_map(skipped)) {
         state.apply(&Record { event, at: state.now }).map_err(|error| anyhow!(error))?;
-        let skipped = |stage| Some(Event::StageSkipped { stage, reason: choice.exclusion(stage)?.to_owned() });
-        events.extend((0..state.stages.len()).filter(|_| is_first).filter_map(skipped));
     }
     Ok(state)
 }
@@ -197,107 +193,83 @@ fn set_aside(bundle: &Bundle) -> std::io::Result<()> {
         }
     }
     // Linked or copied, never moved: a folder without a journal is no bundle.
-    let (journal, old) = (bundle.path(JOURNAL), bundle.path(LOGS).join(format!("events-{stamp}.jsonl")));
-    fs::copy(journal, &old).and_then(|_| fs::File::options().write(true).open(old)?.sync_all())
+    let old = bundle.path(LOGS).join(format!("events-{stamp}.jsonl"));
+    fs::copy(bundle.path(JOURNAL), &old).and_then(|_| fs::File::options().write(true).open(old)?.sync_all())
 }
 
-impl Session {
-    /// An error here is a refusal: this session has changed nothing.
-    pub fn open(
-        mut claim: Claim,
-        options: SessionOptions,
-        controls: Arc<Controls>,
-        publisher: Publisher,
-    ) -> StageResult<Self> {
-        let (bundle, is_new) = (claim.bundle.clone(), claim.locks.len() == 1);
-        let mut launcher = Launcher::with(controls.interrupter());
-        let locks = vec![StoredPath::of(user_state::machine_lock_stem()?)];
-        launcher.guard(Guard { locks, bundle: None, vault: None })?;
-        let mut notes = Vec::new();
-        if !is_new {
-            if let Some(earlier) = claim.earlier.as_ref().filter(|_| !claim.force && !options.same_host) {
-                recovery::refuse_other_host(&earlier.environment.host_name)?;
-            }
-            notes = recovery::restore_before_resuming(&bundle, options.same_host, &mut launcher)?;
+/// An error here is a refusal: this session has changed nothing.
+pub fn open(
+    mut claim: Claim,
+    options: SessionOptions,
+    controls: Arc<Controls>,
+    publisher: Publisher,
+) -> StageResult<Opened> {
+    let bundle = claim.bundle.clone();
+    let is_new = claim.locks.len() == 1;
+    let mut launcher = Launcher::with(controls.interrupter());
+    let locks = vec![StoredPath::of(user_state::machine_lock_stem()?)];
+    launcher.guard(Guard { locks, bundle: None, vault: None })?;
+    let mut notes = Vec::new();
+    if !is_new {
+        if let Some(earlier) = claim.earlier.as_ref().filter(|_| !claim.force && !options.same_host) {
+            recovery::refuse_other_host(&earlier.environment.host_name)?;
         }
-        let earlier = claim.earlier.take().filter(|_| !claim.force);
-        let Preflight { mut blueprint, choice, mut opening } =
-            preflight(&options, &bundle, earlier.as_ref(), &mut launcher)?;
-        if (options.preflight_only || choice.is_preflight_only())
-            && earlier.as_ref().is_some_and(|earlier| earlier.groups.iter().any(|group| group.started_at.is_some()))
-        {
-            let advice =
-                "Look with --dry-run, probe again and go on with `benchgate resume --redo`, or choose a new --bundle.";
-            return Err(
-                anyhow!("{} holds a run, whose outcome a preflight would replace. {advice}", options.bundle).into()
-            );
-        }
-        // A change that an earlier session left is still that run's change.
-        let last_check = earlier.as_ref().and_then(|earlier| earlier.host_check.as_ref());
-        let was_left_changed =
-            bundle.path(BEFORE).exists() && last_check.is_some_and(|check| !check.problems.is_empty());
-        let fingerprint = Fingerprint::take(subjects(&blueprint), &mut launcher, &mut |_| controls.check().is_ok())?;
-        controls.check()?;
-        notes.extend(unseen_warnings(&fingerprint));
-
-        if is_new {
-            claim.locks.push(lock_bundle(&bundle)?);
-        } else if claim.force {
-            set_aside(&bundle)
-                .with_context(|| format!("cannot set the earlier run in {} aside", bundle.root().display()))?;
-        }
-        let vault = register(&bundle, &mut notes);
-        blueprint.plan.warnings.extend(notes);
-        opening.plan.warnings.clone_from(&blueprint.plan.warnings);
-        let resumes = earlier.is_some();
-        let journal = journal::Writer::open(&bundle, if resumes { claim.journal_length } else { 0 })?;
-        let mut recorder = Recorder::new(journal, earlier.unwrap_or_default(), publisher);
-        let first = recorder.record(first_event(opening, resumes))?;
-        recorder.journal.sync()?;
-        let undo = UndoList::begin(&bundle, vault)?;
-        if !was_left_changed {
-            fingerprint.write_first(&bundle)?;
-        }
-        if let Some(vault) = undo.vault() {
-            recorder.journal.keep_spare(vault.path(JOURNAL))?;
-            duplicate(&bundle.path(BEFORE), &vault.path(BEFORE))?;
-        }
-        undo.process_record().map_or(Ok(()), |record| launcher.record_in(record))?;
-        bundle.root().parent().map_or(Ok(()), sync_folder).context("cannot sync the bundle's folder")?;
-        fs::write(bundle.path(LOGS).join(RESERVE.0), vec![1; RESERVE.1])
-            .context("the bundle's disk is full. Make room")?;
-        report::write_provenance(&recorder.state, bundle.root())?;
-        let state = &recorder.state;
-        let memory = Memory {
-            auto: options.settings.auto,
-            to_retry: state.included_groups().filter(|group| state.has_error(*group)).collect(),
-            withdrawal_point: resumes.then_some(claim.journal_length),
-            starts_at_fingerprint: (!was_left_changed).then_some(launcher.starts),
-            ..Memory::default()
-        };
-        let mut session = Self {
-            bundle,
-            options,
-            choice,
-            blueprint,
-            controls,
-            undo,
-            services: Default::default(),
-            memory,
-            hashes: Default::default(),
-            launcher,
-            locks: claim.locks,
-            recorder,
-        };
-        session.post_guard()?;
-        let publisher = &session.recorder.publisher;
-        match resumes {
-            true => publisher.together(|| {
-                let mut reader = journal::Reader::open(&session.bundle)?;
-                reader.fold_into(&mut RunState::default(), |record| publisher.publish(record))
-            })?,
-            false => publisher.publish(first),
-        }
-        Ok(session)
+        notes = recovery::restore_before_resuming(&bundle, options.same_host, &mut launcher)?;
     }
+    let earlier = claim.earlier.take().filter(|_| !claim.force);
+    let Preflight { mut planner, choice, opening } = preflight(&options, &bundle, earlier.as_ref(), &mut launcher)?;
+    if (options.preflight_only || choice.is_preflight_only())
+        && earlier.as_ref().is_some_and(|earlier| earlier.groups.iter().any(|group| group.started_at.is_some()))
+    {
+        let advice =
+            "Look with --dry-run, probe again and go on with `benchgate resume --redo`, or choose a new --bundle.";
+        return Err(anyhow!("{} holds a run, whose outcome a preflight would replace. {advice}", options.bundle).into());
+    }
+    // A change that an earlier session left is still that run's change.
+    let last_check = earlier.as_ref().and_then(|earlier| earlier.host_check.as_ref());
+    let was_left_changed = bundle.path(BEFORE).exists() && last_check.is_some_and(|check| !check.problems.is_empty());
+    let fingerprint = Fingerprint::take(subjects(&planner), &mut launcher, &mut |_| controls.check().is_ok())?;
+    controls.check()?;
+    notes.extend(unseen_warnings(&fingerprint));
+
+    if is_new {
+        claim.locks.push(lock_bundle(&bundle)?);
+    } else if claim.force {
+        set_aside(&bundle)
+            .with_context(|| format!("cannot set the earlier run in {} aside", bundle.root().display()))?;
+    }
+    let vault = register(&bundle, &mut notes);
+    planner.plan_mut().warnings.extend(notes);
+    let resumes = earlier.is_some();
+    let journal = journal::Writer::open(&bundle, if resumes { claim.journal_length } else { 0 })?;
+    let mut recorder = Recorder::new(journal, earlier.unwrap_or_default(), publisher);
+    let first = recorder.record(first_event(opening, &planner, resumes))?;
+    recorder.journal.sync()?;
+    let undo = UndoList::begin(&bundle, vault)?;
+    if !was_left_changed {
+        fingerprint.write_first(&bundle)?;
+    }
+    if let Some(vault) = undo.vault() {
+        recorder.journal.keep_spare(vault.path(JOURNAL))?;
+        duplicate(&bundle.path(BEFORE), &vault.path(BEFORE))?;
+    }
+    undo.process_record().map_or(Ok(()), |record| launcher.record_in(record))?;
+    bundle.root().parent().map_or(Ok(()), sync_folder).context("cannot sync the bundle's folder")?;
+    fs::write(bundle.path(LOGS).join(RESERVE.0), vec![1; RESERVE.1]).context("the bundle's disk is full. Make room")?;
+    report::write_provenance(&recorder.state, bundle.root())?;
+    let starts_at_fingerprint = (!was_left_changed).then_some(launcher.starts);
+    let locks = claim.locks;
+    let hashes = Default::default();
+    let mut engine =
+        Engine { bundle, options, planner, controls, undo, hashes, left_changed: None, launcher, locks, recorder };
+    engine.post_guard()?;
+    let publisher = &engine.recorder.publisher;
+    match resumes {
+        true => publisher.together(|| {
+            journal::Reader::open(&engine.bundle)?
+                .fold_into(&mut RunState::default(), |record| publisher.publish(record))
+        })?,
+        false => publisher.publish(first),
+    }
+    Ok(Opened { engine, choice, earlier_length: resumes.then_some(claim.journal_length), starts_at_fingerprint })
 }

@@ -4,8 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
 
-use crate::model::plan::{Plan, Request, Settings, StageId};
-use crate::model::text::suggestion;
+use crate::model::{Plan, Request, Settings, StageId, suggestion};
 
 #[derive(Clone, Default)]
 pub struct SessionOptions {
@@ -46,20 +45,16 @@ pub struct StageChoice {
 fn number_of(name: &str, flag: &str, plan: &Plan) -> Result<usize> {
     let own = plan.stages.iter().map(|stage| stage.id.as_str());
     let ids = Vec::from_iter(["preflight"].into_iter().chain(own).chain(["assembly", "teardown"]));
-    let declared = plan.stages.iter().position(|stage| stage.id == name).map(|position| position + 1);
+    let declared = plan.stages.position(|stage| stage.id == name).map(StageId::number);
     let numbered = name.parse().ok().filter(|number| *number < ids.len());
     // The screens have shorter names for the stages that every run has.
     let shown = [("plan", 0), ("report", ids.len() - 2), ("undo", ids.len() - 1)];
     let shown = shown.into_iter().find_map(|(id, number)| id.eq_ignore_ascii_case(name).then_some(number));
-    declared.or(numbered).or_else(|| ids.iter().position(|id| id.eq_ignore_ascii_case(name))).or(shown).with_context(
-        || {
-            format!(
-                "{flag}: there is no stage `{name}`; they are numbered 0 to {}. {}",
-                ids.len() - 1,
-                suggestion(name, ids.iter().copied())
-            )
-        },
-    )
+    let named = ids.iter().position(|id| id.eq_ignore_ascii_case(name));
+    declared.or(numbered).or(named).or(shown).with_context(|| {
+        let advice = suggestion(name, ids.iter().copied());
+        format!("{flag}: there is no stage `{name}`; they are numbered 0 to {}. {advice}", ids.len() - 1)
+    })
 }
 
 impl StageChoice {
@@ -81,10 +76,11 @@ impl StageChoice {
 
     /// Why the flags leave this stage out.
     pub fn exclusion(&self, stage: StageId) -> Option<&'static str> {
+        let number = stage.number();
         let reasons = [
-            (self.skip.contains(&(stage + 1)), "left out by --skip-stages"),
-            (self.only.is_some_and(|only| only != stage + 1), "left out by --only-stage"),
-            (self.from.is_some_and(|from| from > stage + 1), "left out by --from-stage"),
+            (self.skip.contains(&number), "left out by --skip-stages"),
+            (self.only.is_some_and(|only| only != number), "left out by --only-stage"),
+            (self.from.is_some_and(|from| from > number), "left out by --from-stage"),
         ];
         reasons.into_iter().find_map(|(applies, reason)| applies.then_some(reason))
     }

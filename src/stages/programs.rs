@@ -1,65 +1,55 @@
 //! Watches the programs of a cell, so that every round of a verdict is of the programs whose hashes it gives.
 
-use super::error::{CellError, StageResult};
-use super::planning::{Program, changed_program, programs_of};
-use super::run::Contestant;
-use super::session::{During, Session};
-use crate::model::event::{CheckResult, Event};
-use crate::model::os_text::path_of;
-use crate::model::plan::CellId;
+use super::engine::{During, Engine};
+use super::error::{CellError, StageResult, cell_error};
+use super::planning::CellSource;
+use super::planning::programs::{Program, changed_program, hash_program, may_make_programs, programs_of};
+use crate::model::{CellId, Event, path_of};
 
-const UNCHANGED: &str = "program unchanged";
+/// A setup may make a program, so only now can it be hashed.
+pub fn hash_after_setup(engine: &mut Engine, source: CellSource) -> StageResult {
+    // Read now, and not after a hook has emptied the cache for a cold run.
+    programs_of(&source.command_in_round(1), &mut engine.hashes);
+    let hash = hash_program(source, &engine.recorder.state, &mut engine.hashes)
+        .or_else(|error| cell_error(error.to_string()))?;
+    hash.map_or(Ok(()), |sha256| engine.emit(Event::Hashed { cell: source.cell, sha256 }))
+}
 
-impl Session {
-    /// A setup may make a program, so only now can it be hashed.
-    pub(super) fn hash_after_setup(&mut self, cell: CellId) -> StageResult {
-        // Read now, and not after a hook has emptied the cache for a cold run.
-        programs_of(&self.blueprint.first_command(cell), &mut self.hashes);
-        let hash =
-            self.blueprint.hash_program(cell, self.state()).map_err(|error| CellError::error(error.to_string()))?;
-        Ok(hash.map_or(Ok(()), |sha256| self.emit(Event::Hashed { cell, sha256 }))?)
+/// Just before a cell's first timed run, as its hooks may put the programs in place.
+pub fn note(engine: &mut Engine, source: CellSource) -> StageResult<Vec<Program>> {
+    let cell = source.cell;
+    let programs = programs_of(&source.command_in_round(1), &mut engine.hashes);
+    if let Err(error) = changed_program(&programs, cell, engine.state()) {
+        // The earlier rounds are sound, and count again once the program is back.
+        engine.fail(cell, During::Setup, CellError::error(error.to_string()))?;
+        return cell_error(error.to_string());
     }
-
-    /// Just before a cell's first timed run, as its hooks may put the programs in place.
-    pub(super) fn note_programs(&mut self, cell: CellId) -> StageResult<Vec<Program>> {
-        let programs = programs_of(&self.blueprint.first_command(cell), &mut self.hashes);
-        if let Err(error) = changed_program(&programs, cell, self.state()) {
-            // The earlier rounds are sound, and count again once the program is back.
-            let fault = CellError::error(error.to_string());
-            self.fail(cell, During::Setup, fault.clone())?;
-            return Err(fault.into());
-        }
-        let hashes = programs.iter().map(|program| (program.name.clone(), program.sha256.clone())).collect();
-        if hashes != self.state().cells[cell].programs {
-            self.emit(Event::Programs { cell, hashes })?;
-        }
-        let tool = self.blueprint.plan.tool_of(cell);
-        let is_replaced = |program: &&Program| {
-            tool.path.as_deref().map(path_of).as_ref() == Some(&program.path)
-                && tool.sha256.as_ref().is_some_and(|first| *first != program.sha256)
-        };
-        match programs.iter().find(is_replaced) {
-            Some(_) if self.blueprint.may_make_programs() => self.flag(
-                cell,
-                "its binary was replaced after the preflight, which has the hash and version of the old one",
-            )?,
-            Some(program) => self.note_change(cell, &program.name)?,
-            None => {}
-        }
-        Ok(programs)
+    let hashes = programs.iter().map(|program| (program.name.clone(), program.sha256.clone())).collect();
+    if hashes != engine.state().cells[cell].programs {
+        engine.emit(Event::Programs { cell, hashes })?;
     }
-
-    /// Withholds the verdict if one of them is now another.
-    pub(super) fn check_programs(&mut self, contestant: &Contestant) -> StageResult {
-        let mut differs = |program: &&Program| self.hashes.of(&program.path).is_some_and(|now| now != program.sha256);
-        match contestant.programs.iter().flatten().find(&mut differs) {
-            Some(program) => self.note_change(contestant.cell, &program.name),
-            None => Ok(()),
-        }
+    let tool = source.resolver.plan.tool_of(cell);
+    let is_replaced = |program: &&Program| {
+        tool.path.as_deref().map(path_of).as_ref() == Some(&program.path)
+            && tool.sha256.as_ref().is_some_and(|first| *first != program.sha256)
+    };
+    match programs.iter().find(is_replaced) {
+        Some(_) if may_make_programs(&source.resolver.suite) => engine
+            .flag(cell, "its binary was replaced after the preflight, which has the hash and version of the old one")?,
+        Some(program) => note_change(engine, cell, program)?,
+        None => {}
     }
+    Ok(programs)
+}
 
-    fn note_change(&mut self, cell: CellId, name: &str) -> StageResult {
-        let detail = format!("{name} changed during the run. Leave it alone, and start over with --force");
-        self.note_check(CheckResult { cell, name: UNCHANGED.to_owned(), passed: false, detail })
-    }
+/// Withholds the verdict if one of them is now another.
+pub fn check(engine: &mut Engine, cell: CellId, programs: &[Program]) -> StageResult {
+    let changed =
+        programs.iter().find(|program| engine.hashes.of(&program.path).is_some_and(|now| now != program.sha256));
+    changed.map_or(Ok(()), |program| note_change(engine, cell, program))
+}
+
+fn note_change(engine: &mut Engine, cell: CellId, program: &Program) -> StageResult {
+    let detail = format!("{} changed during the run. Leave it alone, and start over with --force", program.name);
+    engine.note_check(cell, "program unchanged", false, detail)
 }

@@ -5,9 +5,7 @@ use std::time::Instant;
 use anyhow::Result;
 
 use crate::bundle::journal::Writer;
-use crate::model::control::Publisher;
-use crate::model::event::{Event, Progress, Record};
-use crate::model::state::RunState;
+use crate::model::{Event, Progress, Publisher, Record, RunState};
 
 pub struct Recorder {
     pub journal: Writer,

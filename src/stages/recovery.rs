@@ -4,18 +4,12 @@ use anyhow::{Result, bail};
 
 use super::claim::{lock_bundle, lock_machine};
 use super::recorder::Recorder;
-use crate::bundle::{Bundle, DISPLACED, LOGS, journal};
-use crate::host::effort::Observer;
-use crate::host::environment::host_name;
-use crate::host::fingerprint::{BEFORE, Fingerprint};
-use crate::host::undo::{Damaged, Timing, UndoList, Vault};
-use crate::model::command::quote_path;
-use crate::model::control::feed;
-use crate::model::event::{EndCause, Ending, Event, HostCheck, Overwritten, Progress};
-use crate::model::state::RunState;
-use crate::model::text::counted;
+use crate::analysis::Analysis;
+use crate::bundle::{BEFORE, Bundle, DISPLACED, LOGS, journal};
+use crate::host::{Damaged, Entry, Fingerprint, Observer, Timing, UndoList, Vault, host_name};
+use crate::model::{Event, HostCheck, Overwritten, Progress, RunState, counted, feed, quote_path};
 use crate::report;
-use crate::runners::launcher::Launcher;
+use crate::runners::Launcher;
 
 /// A file in `logs` and its size. Removing it makes room for the last writes when the disk is full.
 pub(super) const RESERVE: (&str, usize) = (".reserve", 256 << 10);
@@ -40,7 +34,7 @@ pub struct Restoration {
 
 /// Who follows an undo: it is told of each entry, and of the work on files.
 pub(super) trait UndoObserver {
-    fn undoing(&mut self, _what: &str) {}
+    fn undoing(&mut self, _entry: &Entry) {}
     fn progress(&mut self, progress: Progress);
 }
 
@@ -77,7 +71,7 @@ pub(super) fn undo_all(
     let survivors = list.end_survivors().err().map(|error| format!("could not end the run's processes: {error:#}"));
     let mut problems = Vec::from_iter(survivors);
     for entry in list.entries().to_vec().into_iter().rev() {
-        follower.undoing(&entry.what);
+        follower.undoing(&entry);
         let mut observer = |progress| {
             follower.progress(progress);
             true
@@ -166,11 +160,8 @@ pub(super) fn restore_before_resuming(
         _ => undo_late(bundle, &mut list, launcher, &mut |_| true),
     };
     if !problems.is_empty() {
-        bail!(Unrestored(format!(
-            "the host is not as the earlier run found it:\n  {}\n{}",
-            problems.join("\n  "),
-            advice(bundle)
-        )));
+        let problems = problems.join("\n  ");
+        bail!(Unrestored(format!("the host is not as the earlier run found it:\n  {problems}\n{}", advice(bundle))));
     }
     notes.extend(check_of(&list, problems).exceptions());
     list.close();
@@ -184,12 +175,7 @@ fn record(bundle: &Bundle, check: HostCheck) -> Result<()> {
     let mut recorder = Recorder::new(journal::Writer::open(bundle, reader.length)?, state, feed().0);
     recorder.emit(Event::HostChecked(Box::new(check)))?;
     if recorder.state.ending.is_none() {
-        recorder.emit(Event::Ended(Box::new(Ending {
-            time: None,
-            cause: EndCause::CutShort,
-            message: None,
-            exit_code: None,
-        })))?;
+        recorder.emit(Event::Ended(Box::default()))?;
     }
     recorder.journal.sync()?;
     write_files(&recorder.state, bundle)
@@ -268,10 +254,8 @@ pub fn restore(bundle: &Bundle, options: RestoreOptions, observer: Observer) -> 
     if is_elsewhere {
         let notes = vec![give_up(&mut list)?];
         list.close();
-        return Ok(Some(Restoration {
-            notes,
-            problems: vec![format!("nothing was undone, as the run was on {host}")],
-        }));
+        let problems = vec![format!("nothing was undone, as the run was on {host}")];
+        return Ok(Some(Restoration { notes, problems }));
     }
     let mut launcher = Launcher::default();
     let Restoration { mut notes, problems } = undo_late(bundle, &mut list, &mut launcher, observer);
@@ -304,9 +288,10 @@ pub fn verify(bundle: &Bundle, same_host: bool, observer: Observer) -> Result<Re
 
 /// Every file that derives from the journal of a run that has ended.
 pub(super) fn write_files(state: &RunState, bundle: &Bundle) -> Result<()> {
-    report::write_results(state, bundle.root())?;
+    let analysis = &Analysis::of(state);
+    report::write_results(analysis, bundle.root())?;
     if state.assembled {
-        report::write_draft(state, bundle.root())?;
+        report::write_draft(analysis, bundle.root())?;
     }
     Ok(())
 }

@@ -5,16 +5,14 @@ use std::io::{Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use super::error::{CellError, KEPT_LINES, StageError, StageResult, caught, timeout_of};
+use super::engine::Engine;
+use super::error::{CellError, KEPT_LINES, StageError, StageResult, caught, cell_error};
+use super::planning::CellSource;
 use super::scope::for_later;
-use super::session::Session;
 use crate::bundle::LOGS;
-use crate::host::undo::Action;
-use crate::model::command::Command;
-use crate::model::plan::{CellId, ToolId};
-use crate::model::suite::{Service, Step};
-use crate::model::text::{file_stem, last_lines, without_identifiers};
-use crate::runners::protocol::{End, SERVICE_SLOTS};
+use crate::host::Action;
+use crate::model::{Command, Service, Step, ToolId, file_stem, last_lines, without_identifiers};
+use crate::runners::{End, SERVICE_SLOTS};
 
 const POLL: Duration = Duration::from_millis(50);
 /// How long a server must live to count as started, where `ready` cannot tell.
@@ -38,139 +36,123 @@ struct Started {
 }
 
 fn tail_of(log: &Path) -> std::io::Result<String> {
-    let (mut file, mut bytes) = (std::fs::File::open(log)?, Vec::new());
+    let mut file = std::fs::File::open(log)?;
+    let mut bytes = Vec::new();
     file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(16 << 10)))?;
     file.take(16 << 10).read_to_end(&mut bytes)?;
     Ok(without_identifiers(&last_lines(&String::from_utf8_lossy(&bytes), KEPT_LINES)))
 }
 
-impl Session {
+fn log_of(engine: &Engine, tool: ToolId) -> PathBuf {
+    engine.bundle.path(LOGS).join(format!("service-{}.log", file_stem(&engine.state().plan.tools[tool].id)))
+}
+
+impl Services {
     /// Has the service of the cell's tool up, on the cell's target.
-    pub(super) fn start_service(&mut self, cell: CellId, service: &Service) -> StageResult {
-        let tool = self.blueprint.plan.cells[cell].tool;
-        let command = self.service_command(&service.start, cell);
-        if let Some(fault) = self.services.failed.get(&command) {
-            return Err(fault.clone().into());
+    pub fn start(&mut self, engine: &mut Engine, source: CellSource, service: &Service) -> StageResult {
+        let command = source.service_command(&service.start);
+        if let Some(error) = self.failed.get(&command) {
+            return Err(error.clone().into());
         }
-        if self.services.up.get(&tool).is_none_or(|started| started.command != command) {
-            self.stop_service(tool)?;
-            if let Err(fault) = caught(self.launch(cell, service, command.clone()))? {
-                self.services.failed.insert(command, fault.clone());
-                self.stop_service(tool)?;
-                return Err(fault.into());
+        if self.up.get(&source.tool).is_none_or(|started| started.command != command) {
+            self.stop(engine, source.tool)?;
+            if let Err(error) = caught(self.launch(engine, source, service, command.clone()))? {
+                self.failed.insert(command, error.clone());
+                self.stop(engine, source.tool)?;
+                return Err(error.into());
             }
         }
-        if self.services.up.get(&tool).is_some_and(|started| started.answered_early) {
-            self.flag(cell, ANSWERED_EARLY)?;
+        if self.up.get(&source.tool).is_some_and(|started| started.answered_early) {
+            engine.flag(source.cell, ANSWERED_EARLY)?;
         }
         Ok(())
     }
 
     /// Fails if the tool's server has died, since its client may have gone on without it.
-    pub(super) fn check_service(&mut self, tool: ToolId) -> StageResult {
-        let Some(slot) = self.services.up.get(&tool).map(|started| started.slot) else { return Ok(()) };
+    pub fn check(&mut self, engine: &mut Engine, tool: ToolId) -> StageResult {
+        let Some(started) = self.up.get(&tool) else { return Ok(()) };
         // A server that goes into the background exits with 0.
-        let Some(end) = self.launcher.service_end(slot)?.filter(|end| *end != End::Exited(0)) else { return Ok(()) };
-        let stderr = tail_of(&self.service_log(tool)).unwrap_or_default();
-        self.stop_service(tool)?;
-        Err(CellError { stderr, ..CellError::error(format!("its service died ({})", end.describe(Duration::ZERO))) }
-            .into())
+        let Some(end) = engine.launcher.service_end(started.slot)?.filter(|end| *end != End::Exited(0)) else {
+            return Ok(());
+        };
+        let stderr = tail_of(&log_of(engine, tool)).unwrap_or_default();
+        self.stop(engine, tool)?;
+        let reason = format!("its service died ({})", end.describe(Duration::ZERO));
+        Err(CellError { stderr, ..CellError::error(reason) }.into())
     }
 
-    fn service_log(&self, tool: ToolId) -> PathBuf {
-        self.bundle.path(LOGS).join(format!("service-{}.log", file_stem(&self.blueprint.plan.tools[tool].id)))
+    pub fn stop(&mut self, engine: &mut Engine, tool: ToolId) -> StageResult {
+        let entries = self.up.remove(&tool).into_iter().flat_map(|started| started.entries);
+        Ok(entries.rev().try_for_each(|number| engine.undo_now(number))?)
     }
 
-    pub(super) fn stop_service(&mut self, tool: ToolId) -> StageResult {
-        for number in self.services.up.remove(&tool).into_iter().flat_map(|started| started.entries).rev() {
-            self.undo_now(number)?;
-        }
-        Ok(())
-    }
-
-    fn service_command(&self, step: &Step, cell: CellId) -> Command {
-        let plan = &self.blueprint.plan;
-        self.blueprint.tool_command(step, plan.cells[cell].tool, Some(plan.group_of(cell).target))
-    }
-
-    /// The inner error is what `ready` said last.
-    fn readiness(&mut self, service: &Service, cell: CellId) -> StageResult<Result<(), String>> {
-        let Some(step) = &service.ready else { return Ok(Err(String::new())) };
-        let command = self.service_command(step, cell);
-        let outcome = self.launcher.run_step(&command, step.timeout.unwrap_or(service.timeout), true)?;
-        if outcome.was_cancelled() {
-            return Err(StageError::Interrupted);
-        }
-        Ok(outcome.failed_end().map_or(Ok(()), |_| Err(outcome.last_words(1))))
-    }
-
-    fn launch(&mut self, cell: CellId, service: &Service, command: Command) -> StageResult {
-        let (tool, id) = (self.blueprint.plan.cells[cell].tool, self.blueprint.plan.tool_of(cell).id.clone());
+    fn launch(&mut self, engine: &mut Engine, source: CellSource, service: &Service, command: Command) -> StageResult {
         for step in &service.setup {
-            self.perform("service setup", &self.service_command(step, cell), timeout_of(step))?;
+            engine.perform("service setup", &source.service_command(step), step.time_limit())?;
         }
-        let is_free = |slot: &usize| self.services.up.values().all(|started| started.slot != *slot);
-        let slot = SERVICE_SLOTS
-            .into_iter()
-            .find(is_free)
-            .ok_or_else(|| CellError::error("too many services are up at once"))?;
+        let is_free = |slot: &usize| self.up.values().all(|started| started.slot != *slot);
+        let slot =
+            SERVICE_SLOTS.into_iter().find(is_free).ok_or(CellError::error("too many services are up at once"))?;
         // A server that answers now is somebody else's, and `stop` would end it.
-        let answered_early = self.readiness(service, cell)?.is_ok();
-        let timed = |step: &Step, timeout| for_later(self.service_command(step, cell), timeout);
+        let answered_early = readiness(engine, source, service)?.is_ok();
+        let timed = |step: &Step, timeout| for_later(source.service_command(step), timeout);
         let ready = service.ready.as_ref().filter(|_| !answered_early);
         let full_stop = Action::StopService {
             slot,
-            stop: service.stop.as_ref().map(|step| timed(step, timeout_of(step))),
+            stop: service.stop.as_ref().map(|step| timed(step, step.time_limit())),
             ready: ready.map(|step| timed(step, step.timeout.unwrap_or(service.timeout))),
         };
         let first_stop =
             if answered_early { Action::StopService { slot, stop: None, ready: None } } else { full_stop.clone() };
-        let what = format!("the service of {id}");
-        let entries = vec![self.undo.push(what.clone(), first_stop)?];
-        self.services.up.insert(tool, Started { command: command.clone(), slot, entries, answered_early });
-        self.announce(format!("starting {what}"))?;
-        self.mend_bundle()?;
-        let log = self.service_log(tool);
-        let started = self.launcher.start_service(slot, &command, &log)?;
-        started.map_err(|why| CellError::error(format!("its service did not start: {why}")))?;
-        if let Err(fault) = caught(self.wait_for(service, cell, slot, answered_early))? {
+        let what = format!("the service of {}", source.run.tool);
+        let entries = vec![engine.undo.push(what.clone(), first_stop)?];
+        self.up.insert(source.tool, Started { command: command.clone(), slot, entries, answered_early });
+        engine.announce(format!("starting {what}"))?;
+        engine.mend_bundle()?;
+        let log = log_of(engine, source.tool);
+        let started = engine.launcher.start_service(slot, &command, &log)?;
+        started.or_else(|why| cell_error(format!("its service did not start: {why}")))?;
+        if let Err(error) = caught(wait_for(engine, source, service, &self.up[&source.tool]))? {
             let stderr = tail_of(&log).unwrap_or_default();
             let said = stderr.lines().next_back().map(|line| format!(": {line}")).unwrap_or_default();
-            return Err(CellError { stderr, ..CellError::error(fault.reason + &said) }.into());
+            return Err(CellError { stderr, ..CellError::error(error.reason + &said) }.into());
         }
         if answered_early {
-            let number = self.undo.push(what, full_stop)?;
-            self.services.up.entry(tool).and_modify(|started| started.entries.push(number));
+            let number = engine.undo.push(what, full_stop)?;
+            self.up.entry(source.tool).and_modify(|started| started.entries.push(number));
         }
         Ok(())
     }
+}
 
-    fn wait_for(&mut self, service: &Service, cell: CellId, slot: usize, answered_early: bool) -> StageResult {
-        let (began, can_tell) = (Instant::now(), service.ready.is_some() && !answered_early);
-        loop {
-            let readiness = if can_tell { self.readiness(service, cell)? } else { Err(String::new()) };
-            match self.launcher.service_end(slot)? {
-                Some(end) if end != End::Exited(0) => {
-                    return Err(CellError::error(format!(
-                        "its service failed to start ({})",
-                        end.describe(service.timeout)
-                    ))
-                    .into());
-                }
-                end if readiness.is_ok() || (!can_tell && (end.is_some() || began.elapsed() > PROBATION)) => {
-                    return Ok(());
-                }
-                _ if can_tell && began.elapsed() > service.timeout => {
-                    let limit = humantime::format_duration(service.timeout);
-                    let said = readiness.err().filter(|said| !said.is_empty()).map(|said| format!(" ({said})"));
-                    return Err(CellError::error(format!(
-                        "its service was not ready in {limit}{}",
-                        said.unwrap_or_default()
-                    ))
-                    .into());
-                }
-                _ => self.controls.sleep(POLL)?,
+/// The inner error is what `ready` said last.
+fn readiness(engine: &mut Engine, source: CellSource, service: &Service) -> StageResult<Result<(), String>> {
+    let Some(step) = &service.ready else { return Ok(Err(String::new())) };
+    let outcome =
+        engine.launcher.run_step(&source.service_command(step), step.timeout.unwrap_or(service.timeout), true)?;
+    if outcome.was_cancelled() {
+        return Err(StageError::Interrupted);
+    }
+    Ok(outcome.failed_end().map_or(Ok(()), |_| Err(outcome.last_words(1))))
+}
+
+fn wait_for(engine: &mut Engine, source: CellSource, service: &Service, started: &Started) -> StageResult {
+    let began = Instant::now();
+    let can_tell = service.ready.is_some() && !started.answered_early;
+    loop {
+        let readiness = if can_tell { readiness(engine, source, service)? } else { Err(String::new()) };
+        match (engine.launcher.service_end(started.slot)?, readiness) {
+            (Some(end), _) if end != End::Exited(0) => {
+                return cell_error(format!("its service failed to start ({})", end.describe(service.timeout)));
             }
+            (_, Ok(())) => return Ok(()),
+            (end, _) if !can_tell && (end.is_some() || began.elapsed() > PROBATION) => return Ok(()),
+            (_, Err(said)) if can_tell && began.elapsed() > service.timeout => {
+                let said = if said.is_empty() { said } else { format!(" ({said})") };
+                let timeout = humantime::format_duration(service.timeout);
+                return cell_error(format!("its service was not ready in {timeout}{said}"));
+            }
+            _ => engine.controls.sleep(POLL)?,
         }
     }
 }

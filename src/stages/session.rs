@@ -1,75 +1,25 @@
-//! One sitting on a bundle, from its opening to its teardown. The other files here each add one part of its work.
+//! One sitting on a bundle: the way in to the engine, and the teardown that follows whatever ended it.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
-use std::io::{ErrorKind, Write};
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
-use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
+use super::claim::Claim;
 use super::controls::Controls;
-use super::error::{CellError, OnAbort, StageResult, run_step};
-use super::options::{SessionOptions, StageChoice};
-use super::planning::Blueprint;
+use super::engine::Engine;
+use super::error::{Mismatch, StageError};
+use super::opening::{Opened, open};
+use super::options::SessionOptions;
+use super::planning::pace_key;
 use super::recorder::Recorder;
-use super::services::Services;
+use super::recovery::{UndoObserver, check_of, compare, undo_all, write_files};
+use super::walk::{Leaving, Walk};
+use crate::analysis::Analysis;
 use crate::bundle::Bundle;
-use crate::bundle::lock::Lock;
-use crate::host::digest::Hashes;
-use crate::host::undo::{NotUndone, Timing, UndoList};
-use crate::model::command::Command;
-use crate::model::event::{CellFailure, Event};
-use crate::model::findings::Exit;
-use crate::model::plan::{CellId, GroupId, StageId, ToolId};
-use crate::model::state::RunState;
-use crate::runners::launcher::Launcher;
-
-/// A shutdown reaches one process after another, so a command may fail just before benchgate hears of it.
-const SHUTDOWN_LAG: Duration = Duration::from_millis(200);
-
-pub struct Session {
-    pub(super) bundle: Bundle,
-    pub(super) options: SessionOptions,
-    pub(super) choice: StageChoice,
-    pub(super) blueprint: Blueprint,
-    pub(super) controls: Arc<Controls>,
-    pub(super) undo: UndoList,
-    pub(super) services: Services,
-    pub(super) memory: Memory,
-    pub(super) hashes: Hashes,
-    // These three are dropped in this order, so that a view ends only when the next run could begin.
-    pub(super) launcher: Launcher,
-    pub(super) locks: Vec<Lock>,
-    pub(super) recorder: Recorder,
-}
-
-/// What holds only for this session, and so is not in the journal.
-#[derive(Default)]
-pub struct Memory {
-    /// Whether gates pass without asking.
-    pub auto: bool,
-    pub has_workspace: bool,
-    /// Tools whose build or download failed.
-    pub broken_tools: HashMap<ToolId, CellError>,
-    pub stages_met: HashSet<StageId>,
-    /// The stages whose setups the host now shows, with the faults that those left.
-    pub stages_set_up: BTreeMap<StageId, HashMap<CellId, CellError>>,
-    /// An isolated stage could not be undone, so the later ones would not find the host as they expect it.
-    pub left_changed: Option<CellError>,
-    /// Groups that had an error when the session began, and get another attempt.
-    pub to_retry: HashSet<GroupId>,
-    /// The length of the journal before this session, for as long as the session could still be taken back.
-    pub withdrawal_point: Option<u64>,
-    /// The launcher's count of starts at the first fingerprint, if that was taken in this session.
-    pub starts_at_fingerprint: Option<u64>,
-}
-
-/// When a cell failed. A fault before its first run of a sitting casts no doubt on the rounds that it has.
-#[derive(Clone, Copy, PartialEq)]
-pub enum During {
-    Setup,
-    Runs,
-}
+use crate::host::{Entry, Timing, timestamp, tree, user_state};
+use crate::model::{EndCause, Ending, Event, Exit, Progress, Publisher, RunState, panic_words, path_of};
+use crate::report;
 
 pub struct Conclusion {
     pub state: RunState,
@@ -78,82 +28,127 @@ pub struct Conclusion {
     pub went_home: bool,
 }
 
-impl Session {
-    pub fn bundle(&self) -> &Bundle {
-        &self.bundle
+impl UndoObserver for Recorder {
+    fn undoing(&mut self, entry: &Entry) {
+        // Every run has a scratch folder, so its end is no news.
+        if entry.action.path() != Some(&path_of(&self.state.plan.workspace)) {
+            let _ = self.emit_anyway(Event::Working { on: format!("undoing {}", entry.what) });
+        }
     }
 
-    pub fn state(&self) -> &RunState {
-        &self.recorder.state
+    fn progress(&mut self, progress: Progress) {
+        self.show(progress);
     }
+}
 
-    pub(super) fn emit(&mut self, event: Event) -> Result<()> {
-        self.recorder.emit(event)
+/// Runs a session to its end on this thread. With `auto` in its settings it needs no view, and no instructions.
+///
+/// An error is a refusal, which has left the bundle's results as they were.
+pub fn run(
+    claim: Claim,
+    options: SessionOptions,
+    controls: Arc<Controls>,
+    publisher: Publisher,
+    on_open: impl FnOnce(&Bundle),
+) -> Result<Conclusion> {
+    let Opened { mut engine, choice, earlier_length, starts_at_fingerprint } =
+        open(claim, options, controls, publisher).map_err(StageError::into_error)?;
+    let engine = &mut engine;
+    on_open(&engine.bundle);
+    let preflight_only = engine.options.preflight_only || choice.is_preflight_only();
+    let mut walk = Walk::new(engine, &choice);
+    let walked = catch_unwind(AssertUnwindSafe(|| if preflight_only { Ok(Leaving::Finished) } else { walk.walk() }));
+    let withdrawal_point = earlier_length.filter(|_| !walk.has_started_a_stage);
+    let went_home = matches!(walked, Ok(Ok(Leaving::WentHome)));
+    let is_refused = matches!(&walked, Ok(Err(StageError::Internal(error))) if error.is::<Mismatch>());
+    let (cause, message) = match walked {
+        _ if engine.controls.has_view_failed() => (EndCause::Failed, Some("benchgate's screen failed".to_owned())),
+        Ok(Ok(_)) if preflight_only => (EndCause::PreflightOnly, None),
+        Ok(Ok(Leaving::Finished)) => (EndCause::Finished, None),
+        Ok(Ok(Leaving::WentHome) | Err(StageError::Interrupted)) => (EndCause::Aborted, None),
+        Ok(Err(error)) => (EndCause::Failed, Some(format!("{:#}", error.into_error()))),
+        Err(panic) => (EndCause::Failed, Some(panic_words(&*panic))),
+    };
+    // A stop need not wait for every file to be read again, where not one command has run.
+    let torn_down = tear_down(engine, starts_at_fingerprint.filter(|_| cause == EndCause::Aborted));
+    if let Some(length) = withdrawal_point.filter(|_| is_refused && engine.state().is_host_restored()) {
+        withdraw(engine, length)?;
+        anyhow::bail!(message.unwrap_or_default());
     }
-
-    pub(super) fn announce(&mut self, work: String) -> Result<()> {
-        self.emit(Event::Working { on: work })
+    let mut exit = match torn_down {
+        Ok(()) => end(engine, cause, message),
+        Err(error) => end(engine, EndCause::Failed, Some(format!("{error:#}"))),
+    };
+    let saved =
+        catch_unwind(AssertUnwindSafe(|| engine.sync().and_then(|()| write_files(engine.state(), &engine.bundle))));
+    let failure =
+        saved.map_or_else(|panic| Some(panic_words(&*panic)), |saved| saved.err().map(|error| format!("{error:#}")));
+    if failure.is_some() && cause != EndCause::Failed {
+        exit = end(engine, EndCause::Failed, failure);
     }
-
-    /// Runs an untimed command that the operator should see.
-    pub(super) fn perform(&mut self, role: &str, command: &Command, timeout: Duration) -> StageResult {
-        self.controls.check()?;
-        self.announce(format!("{role}: {}", command.display()))?;
-        run_step(&mut self.launcher, role, command, timeout, OnAbort::Stop).map(drop)
+    remember_paces(engine);
+    engine.launcher.close();
+    if engine.recorder.journal.is_in_place() {
+        engine.undo.close();
     }
+    let is_untouched = went_home && !engine.state().plan_approved && engine.state().resumptions == 0;
+    if is_untouched {
+        engine.locks.pop();
+        // A plan that was only looked at is not worth a bundle. One that stays does no harm.
+        let _ = tree::remove(engine.bundle.root());
+    }
+    Ok(Conclusion { state: std::mem::take(&mut engine.recorder.state), exit, went_home })
+}
 
-    /// Undoes one entry now. One that fails stays on the list.
-    pub(super) fn undo_now(&mut self, number: u32) -> Result<(), NotUndone> {
+/// Takes this session out of the bundle, whose journal had this length before it.
+fn withdraw(engine: &mut Engine, length: u64) -> Result<()> {
+    engine.recorder.journal.cut_back(length)?;
+    engine.sync()?;
+    engine.launcher.close();
+    engine.undo.close();
+    report::write_provenance(&engine.bundle.load()?, engine.bundle.root())
+}
+
+/// It does all of its work even if it fails, which means only that the journal is short of it.
+fn tear_down(engine: &mut Engine, starts_when_checked: Option<u64>) -> Result<()> {
+    engine.controls.leave_stage();
+    // On a full disk there is room only once the undoing has begun.
+    let _ = engine.recorder.emit_anyway(Event::TeardownStarted).and_then(|()| engine.sync());
+    let problems =
+        undo_all(&engine.bundle, &mut engine.undo, Timing::Prompt, &mut engine.launcher, &mut engine.recorder);
+    let mut check = check_of(&engine.undo, problems);
+    let _ = engine.mend_bundle();
+    if starts_when_checked != Some(engine.launcher.starts) {
+        let mut is_announced = false;
         let mut observer = |progress| {
-            self.recorder.show(progress);
+            if !std::mem::replace(&mut is_announced, true) {
+                let _ = engine.recorder.emit_anyway(Event::Working { on: "checking the host".to_owned() });
+            }
+            engine.recorder.show(progress);
             true
         };
-        self.undo.undo(number, Timing::Prompt, &mut self.launcher, &mut observer)
+        compare(&engine.bundle, &engine.undo, &mut check, &mut engine.launcher, &mut observer);
     }
+    engine.recorder.emit_anyway(Event::HostChecked(Box::new(check)))
+}
 
-    /// Fails if what went wrong for a cell may be due to a shutdown or a full disk. Only a tool's own fault costs rounds.
-    pub(super) fn rule_out_other_causes(&self, cell: CellId) -> StageResult {
-        let has_rounds =
-            self.blueprint.plan.group_of(cell).cells.iter().any(|cell| self.state().cells[*cell].rounds() > 0);
-        self.controls.sleep(if has_rounds { SHUTDOWN_LAG } else { Duration::ZERO })?;
-        let workspace = self.blueprint.workspace();
-        match tempfile::tempfile_in(&workspace).and_then(|mut file| file.write_all(&[1; 16 << 10])) {
-            Err(error) if matches!(error.kind(), ErrorKind::StorageFull | ErrorKind::QuotaExceeded) => {
-                let advice = format!("{} is full. Make room, or point TMPDIR (or TEMP) elsewhere", workspace.display());
-                Ok(Err(error).context(advice)?)
-            }
-            _ => Ok(()),
-        }
+fn end(engine: &mut Engine, cause: EndCause, message: Option<String>) -> Exit {
+    let exit = Analysis::of(engine.state()).exit_for(cause);
+    let ending = Ending { time: Some(timestamp()), cause, message, exit_code: Some(exit as u8) };
+    match engine.recorder.emit_anyway(Event::Ended(Box::new(ending))) {
+        Err(error) if cause != EndCause::Failed => end(engine, EndCause::Failed, Some(format!("{error:#}"))),
+        _ => exit,
     }
+}
 
-    /// Ends a cell. Its first fault is the one that counts.
-    pub(super) fn fail(&mut self, cell: CellId, during: During, fault: CellError) -> StageResult {
-        if self.state().cells[cell].failure.is_some() {
-            return Ok(());
-        }
-        self.rule_out_other_causes(cell)?;
-        let CellError { kind, reason, stderr } = fault;
-        let in_setup = during == During::Setup;
-        Ok(self.emit(Event::CellFailed(Box::new(CellFailure { cell, kind, reason, stderr, in_setup })))?)
+fn remember_paces(engine: &Engine) {
+    let state = engine.state();
+    let mut paces = std::collections::BTreeMap::new();
+    for (group, pace) in state.included_groups().filter_map(|group| Some((group, state.pace(group)?))) {
+        paces.extend(state.plan.groups[group].cells.iter().map(|cell| (pace_key(&state.plan, *cell), pace)));
     }
-
-    pub(super) fn flag(&mut self, cell: CellId, warning: &str) -> Result<()> {
-        match self.state().cells[cell].flags.iter().any(|flag| flag == warning) {
-            true => Ok(()),
-            false => self.emit(Event::Flagged { cell, warning: warning.to_owned() }),
-        }
-    }
-
-    /// Judges pending cells again, and records the plan if that changed it.
-    pub(super) fn settle(&mut self, stage: Option<StageId>) -> StageResult {
-        self.blueprint.settle(stage, &mut self.launcher)?;
-        Ok(self.record_plan()?)
-    }
-
-    pub(super) fn record_plan(&mut self) -> Result<()> {
-        match self.blueprint.plan == self.state().plan {
-            true => Ok(()),
-            false => self.emit(Event::Settled { plan: Box::new(self.blueprint.plan.clone()) }),
-        }
+    // They only improve the estimates on later cards, and a quick comparison has no cards.
+    if !paces.is_empty() && !engine.options.gateless {
+        let _ = user_state::remember_paces(paces);
     }
 }

@@ -1,194 +1,157 @@
 //! One stage: its setup, its comparisons, and its cleanup.
 
-use std::collections::BTreeSet;
+use std::collections::HashSet;
 
-use super::error::{CellError, StageError, StageResult, timeout_of};
+use super::engine::Engine;
+use super::error::{CellError, StageError, StageResult};
+use super::gates::Gates;
+use super::group::{self, Attempt};
+use super::planning::Resolver;
+use super::preparation::Preparation;
 use super::scope::Scope;
 use super::services::Services;
-use super::session::Session;
-use crate::model::event::{Decision, Event, Gate, StageEnd};
-use crate::model::plan::{Availability, CellId, StageId, TargetId};
-use crate::model::suite::Target;
+use super::setups::Setups;
+use crate::analysis::{Analysis, Stopper};
+use crate::model::{Availability, CellId, Decision, Event, Gate, GroupId, RunState, SkipCause, StageEnd, StageId};
 use crate::report;
 
 pub const SKIPPED_BY_OPERATOR: &str = "skipped by the operator";
+/// `state.json` lists every stage, so in a long suite it is not written after each.
+const MOST_STATE_WRITES: usize = 100;
 
-impl Session {
-    /// Runs a stage that was approved. `again` sets its results aside.
-    pub(super) fn run_stage(&mut self, stage: StageId, again: bool) -> StageResult<StageEnd> {
-        self.controls.enter_stage(stage);
-        self.memory.withdrawal_point = None;
-        self.emit(Event::StageStarted { stage })?;
-        let worked = self.work_through(stage, again);
-        let end = match (worked, self.controls.leave_stage()) {
+pub struct StageRunner {
+    setups: Setups,
+    /// Groups that had an error when the session began, and get another attempt.
+    to_retry: HashSet<GroupId>,
+}
+
+impl StageRunner {
+    pub fn new(state: &RunState) -> Self {
+        let to_retry = state.included_groups().filter(|group| state.has_error(*group)).collect();
+        Self { setups: Setups::default(), to_retry }
+    }
+
+    fn unfinished(&self, state: &RunState, stage: StageId) -> Vec<GroupId> {
+        let has_work = |group: &GroupId| {
+            !state.is_measured(*group) || self.to_retry.contains(group) || Stopper::default().wants_more(state, *group)
+        };
+        state.groups_in(stage).filter(has_work).collect()
+    }
+
+    pub fn has_work(&self, state: &RunState, stage: StageId) -> bool {
+        !self.unfinished(state, stage).is_empty()
+    }
+
+    /// Runs a stage that was approved. If it has nothing left to do, its results are set aside.
+    pub fn run(
+        &mut self,
+        engine: &mut Engine,
+        gates: &mut Gates,
+        preparation: &Preparation,
+        stage: StageId,
+    ) -> StageResult<StageEnd> {
+        engine.controls.enter_stage(stage);
+        engine.emit(Event::StageStarted { stage })?;
+        let worked = self.work_through(engine, gates, preparation, stage);
+        let end = match (worked, engine.controls.leave_stage()) {
             (Ok(end), _) => end,
             (Err(StageError::Interrupted), wished) => wished.unwrap_or(StageEnd::Aborted),
             (Err(other), _) => return Err(other),
         };
-        self.emit(Event::StageEnded { stage, end })?;
+        engine.emit(Event::StageEnded { stage, end })?;
         if end == StageEnd::Skipped {
-            self.emit(Event::StageSkipped { stage, reason: SKIPPED_BY_OPERATOR.to_owned() })?;
+            let reason = SKIPPED_BY_OPERATOR.to_owned();
+            engine.emit(Event::StageSkipped { stage, reason, cause: Some(SkipCause::Operator) })?;
         }
-        self.sync()?;
-        report::write_stage(self.state(), stage, self.bundle.root())?;
-        report::write_state(self.state(), self.bundle.root())?;
+        engine.sync()?;
+        report::write_stage(&Analysis::of(engine.state()), stage, engine.bundle.root())?;
+        if stage.number().is_multiple_of(engine.state().stages.len().div_ceil(MOST_STATE_WRITES)) {
+            report::write_state(engine.state(), engine.bundle.root())?;
+        }
         Ok(end)
     }
 
-    fn work_through(&mut self, stage: StageId, again: bool) -> StageResult<StageEnd> {
-        let needed = self.repeat_needed_setups(stage)?;
-        let groups = Vec::from_iter(self.state().groups_in(stage).filter(|group| again || self.has_work(*group)));
-        let cells = Vec::from_iter(groups.iter().flat_map(|group| self.state().planned_cells(*group)));
-        let mut scope = self.open_scope(cells.clone(), self.blueprint.plan.stages[stage].isolated);
-        scope.faults.extend(cells.iter().filter_map(|cell| Some((*cell, self.inherited_fault(*cell, &needed)?))));
-        let mut measure = || {
-            self.set_up_stage(stage, &mut scope)?;
-            if let Some(end) = self.settle_after_setup(stage, &mut scope)? {
+    fn work_through(
+        &mut self,
+        engine: &mut Engine,
+        gates: &mut Gates,
+        preparation: &Preparation,
+        stage: StageId,
+    ) -> StageResult<StageEnd> {
+        let again = !self.has_work(engine.state(), stage);
+        let needed = self.setups.repeat_needed(engine, preparation, stage)?;
+        let state = engine.state();
+        let groups = if again { state.groups_in(stage).collect() } else { self.unfinished(state, stage) };
+        let cells = Vec::from_iter(groups.iter().flat_map(|group| state.planned_cells(*group)));
+        let mut scope = Scope::open(engine, cells.clone(), state.plan.stages[stage].isolated);
+        let inherited =
+            |cell| engine.left_changed.clone().or_else(|| self.setups.inherited_error(state, cell, &needed));
+        scope.errors.extend(cells.into_iter().filter_map(|cell| Some((cell, inherited(cell)?))));
+        let measure = || {
+            self.setups.set_up(engine, preparation, stage, &mut scope)?;
+            if let Some(end) = settle_after_setup(engine, gates, stage, &mut scope)? {
                 return Ok(end);
             }
-            for group in &groups {
-                self.measure_group(*group, again, &scope.faults)?;
+            let mut services = Services::default();
+            for group in groups {
+                // A probe after the setup may have left it no cell.
+                if engine.state().planned_cells(group).next().is_none() {
+                    continue;
+                }
+                let attempt = Attempt { sets_aside: again, is_retry: self.to_retry.contains(&group) };
+                group::begin(engine, group, attempt)?;
+                self.to_retry.remove(&group);
+                group::measure(engine, &mut services, group, &scope.errors)?;
             }
             Ok(StageEnd::Finished)
         };
         let measured = measure();
-        self.services = Services::default();
-        self.close_scope(scope)?;
-        measured
+        scope.close(engine).and(measured)
     }
+}
 
-    /// Gives the stages that this one needs, with their setups in force and in order. Teardown undid those of an
-    /// earlier session.
-    fn repeat_needed_setups(&mut self, stage: StageId) -> StageResult<BTreeSet<StageId>> {
-        let mut needed = BTreeSet::from_iter(self.blueprint.plan.stages[stage].needs.iter().copied());
-        for later in (0..stage).rev() {
-            if needed.contains(&later) {
-                needed.extend(&self.blueprint.plan.stages[later].needs);
+/// Leaves no cell pending. New sizes change the matrix, so the operator sees it again and may end the stage here.
+fn settle_after_setup(
+    engine: &mut Engine,
+    gates: &mut Gates,
+    stage: StageId,
+    scope: &mut Scope,
+) -> StageResult<Option<StageEnd>> {
+    let lacked_sizes = engine.resolver().lacks_sizes();
+    if lacked_sizes && !scope.sound_cells().is_empty() {
+        engine.planner.count_records(&mut engine.launcher)?;
+        engine.settle()?;
+    }
+    let plan = &engine.recorder.state.plan;
+    let cells = plan.groups_in(stage).flat_map(|group| plan.groups[group].cells.iter().copied());
+    engine.planner.settle(cells.collect(), true, &mut engine.launcher)?;
+    for cell in scope.sound_cells() {
+        if engine.resolver().plan.cells[cell].availability.is_pending() {
+            let obstacle = last_word_on(&engine.resolver(), cell);
+            match obstacle {
+                Some(error) => drop(scope.errors.insert(cell, error)),
+                None => engine.planner.plan_mut().cells[cell].availability = Availability::Ready,
             }
         }
-        // The operator has gone back, past a setup that may have overwritten the earlier ones.
-        if self.memory.stages_set_up.keys().any(|set_up| *set_up > stage) {
-            self.memory.stages_set_up.clear();
-        }
-        for earlier in needed.iter().copied() {
-            if !self.memory.stages_set_up.contains_key(&earlier) {
-                let mut scope = self.open_scope(self.planned_in(earlier), self.blueprint.plan.stages[earlier].isolated);
-                let attempt = self.set_up_stage(earlier, &mut scope);
-                self.close_scope(scope).and(attempt)?;
-            }
-        }
-        Ok(needed)
     }
+    engine.record_plan()?;
+    if !lacked_sizes || engine.resolver().lacks_sizes() {
+        return Ok(None);
+    }
+    Ok(match gates.ask(engine, Gate::Settled(stage))? {
+        Decision::Skip => Some(StageEnd::Skipped),
+        Decision::Back => Some(StageEnd::Stopped),
+        _ => None,
+    })
+}
 
-    fn planned_in(&self, stage: StageId) -> Vec<CellId> {
-        self.state().cells_in(stage).filter(|cell| self.state().is_planned(*cell)).collect()
+/// What keeps a cell from running that is still pending when nothing more will be learnt.
+fn last_word_on(resolver: &Resolver, cell: CellId) -> Option<CellError> {
+    let target = resolver.plan.group_of(cell).target;
+    if let Some(path) = resolver.members_of(target).into_iter().find_map(|member| resolver.missing_path(member)) {
+        return Some(CellError::error(format!("the target {path} does not exist, even after the setup")));
     }
-
-    /// A cell fails if the setup of a needed stage failed for the cells there that are most like it.
-    fn inherited_fault(&self, cell: CellId, needed: &BTreeSet<StageId>) -> Option<CellError> {
-        let plan = &self.blueprint.plan;
-        let likeness = |other: &CellId| {
-            (
-                plan.group_of(*other).target == plan.group_of(cell).target,
-                plan.cells[*other].tool == plan.cells[cell].tool,
-            )
-        };
-        let from_stage = |earlier: &StageId| {
-            let (faults, cells) = (self.memory.stages_set_up.get(earlier)?, self.planned_in(*earlier));
-            let closest = cells.iter().map(likeness).max()?;
-            let kin = cells.iter().filter(|other| likeness(other) == closest).map(|other| faults.get(other));
-            let fault = kin.collect::<Option<Vec<_>>>()?.remove(0);
-            let reason = format!("in the stage {}, which it needs, {}", plan.stages[*earlier].id, fault.reason);
-            Some(CellError { reason, ..fault.clone() })
-        };
-        self.memory.left_changed.clone().or_else(|| needed.iter().find_map(from_stage))
-    }
-
-    fn set_up_stage(&mut self, id: StageId, scope: &mut Scope) -> StageResult {
-        self.memory.stages_set_up.retain(|earlier, _| *earlier < id);
-        self.run_setups(id, scope)?;
-        // A setup for only the unfinished cells is not all that a later stage may need.
-        if scope.cell_count() == self.planned_in(id).len() {
-            self.memory.stages_set_up.insert(id, scope.faults.clone());
-        }
-        Ok(())
-    }
-
-    fn run_setups(&mut self, id: StageId, scope: &mut Scope) -> StageResult {
-        let suite = self.blueprint.suite.clone();
-        let stage = &suite.stages[id];
-        for cell in scope.sound_cells() {
-            let broken =
-                self.blueprint.needed_tools(cell).into_iter().find_map(|tool| self.memory.broken_tools.get(&tool));
-            scope.faults.extend(broken.map(|fault| (cell, fault.clone())));
-        }
-        for (target, cells) in self.blueprint.targets_of(&scope.sound_cells()) {
-            if let Some(declared) = self.blueprint.declared_target(&suite, target) {
-                let attempt = self.make_target(scope, target, declared);
-                scope.blame(&cells, attempt)?;
-            }
-        }
-        // Probes of the scratch folder wait until the stage's setup has run.
-        self.settle(None)?;
-        scope.retain(|cell| self.state().is_planned(cell));
-        let (cells, targets) = (scope.sound_cells(), self.blueprint.targets_of(&scope.sound_cells()));
-        if cells.is_empty() {
-            return Ok(());
-        }
-        let batch = self.undo.mark();
-        for placed in self.blueprint.place(&stage.touches, &Vec::from_iter(targets.keys().copied())) {
-            let attempt = self.save(scope, batch, &placed);
-            scope.blame(placed.target.and_then(|target| targets.get(&target)).unwrap_or(&cells), attempt)?;
-        }
-        self.set_up(scope, &stage.id, [&stage.setup, &stage.cleanup], &stage.settings)
-    }
-
-    fn make_target(&mut self, scope: &Scope, target: TargetId, declared: &Target) -> StageResult {
-        let batch = self.undo.mark();
-        for placed in self.blueprint.place(&declared.touches, &[target]) {
-            self.save(scope, batch, &placed)?;
-        }
-        for step in &declared.setup {
-            self.perform("target setup", &self.blueprint.target_command(step, target), timeout_of(step))?;
-        }
-        Ok(())
-    }
-
-    /// Leaves no cell pending. New sizes change the matrix, so the operator sees it again and may end the stage here.
-    fn settle_after_setup(&mut self, stage: StageId, scope: &mut Scope) -> StageResult<Option<StageEnd>> {
-        let lacked_sizes = self.blueprint.lacks_sizes();
-        if lacked_sizes && !scope.sound_cells().is_empty() {
-            self.blueprint.count_records(&mut self.launcher)?;
-            self.settle(None)?;
-        }
-        self.blueprint.settle(Some(stage), &mut self.launcher)?;
-        for cell in scope.sound_cells() {
-            if self.blueprint.plan.cells[cell].availability.is_pending() {
-                match self.last_word_on(cell) {
-                    Some(fault) => drop(scope.faults.insert(cell, fault)),
-                    None => self.blueprint.plan.cells[cell].availability = Availability::Ready,
-                }
-            }
-        }
-        self.record_plan()?;
-        if !lacked_sizes || self.blueprint.lacks_sizes() {
-            return Ok(None);
-        }
-        Ok(match self.ask(Gate::Settled(stage))? {
-            Decision::Skip => Some(StageEnd::Skipped),
-            Decision::Back => Some(StageEnd::Stopped),
-            _ => None,
-        })
-    }
-
-    /// What keeps a cell from running that is still pending when nothing more will be learnt.
-    fn last_word_on(&self, cell: CellId) -> Option<CellError> {
-        let (blueprint, target) = (&self.blueprint, self.blueprint.plan.group_of(cell).target);
-        if let Some(path) = blueprint.members_of(target).into_iter().find_map(|member| blueprint.missing_path(member)) {
-            return Some(CellError::error(format!("the target {path} does not exist, even after the setup")));
-        }
-        let has_budget = blueprint.suite.tools[blueprint.plan.cells[cell].tool].budget.is_some();
-        (has_budget && blueprint.plan.targets[target].records.is_none())
-            .then(|| CellError::unsupported("the size of the target is unknown, so it may not fit the tool's budget"))
-    }
+    let has_budget = resolver.suite.tools[resolver.plan.cells[cell].tool].budget.is_some();
+    (has_budget && resolver.plan.targets[target].records.is_none())
+        .then(|| CellError::unsupported("the size of the target is unknown, so it may not fit the tool's budget"))
 }

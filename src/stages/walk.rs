@@ -1,13 +1,14 @@
 //! The way from gate to gate. Nothing runs that a gate has not let through.
 
-use super::error::{StageError, StageResult};
-use super::session::Session;
-use super::stage::SKIPPED_BY_OPERATOR;
-use crate::model::event::{Decider, Decision, Event, Gate, StageEnd};
-use crate::model::plan::StageId;
-use crate::model::status::StageStatus;
+use std::collections::HashSet;
 
-const LACKS_STAGE: &str = "it needs the stage";
+use super::engine::Engine;
+use super::error::{StageError, StageResult};
+use super::gates::Gates;
+use super::options::StageChoice;
+use super::preparation::Preparation;
+use super::stage::{SKIPPED_BY_OPERATOR, StageRunner};
+use crate::model::{Decision, Event, Gate, SkipCause, StageEnd, StageId, StageStatus};
 
 #[derive(Clone, Copy)]
 enum Place {
@@ -25,122 +26,112 @@ pub enum Leaving {
     WentHome,
 }
 
-impl Session {
-    pub(super) fn walk(&mut self) -> StageResult<Leaving> {
-        let mut place = if self.state().plan_approved && !self.options.redo { Place::Stage(0) } else { Place::Plan };
-        if self.options.checks_builds && !self.state().included_groups().any(|group| self.has_work(group)) {
-            self.check_builds()?;
+pub struct Walk<'a> {
+    engine: &'a mut Engine,
+    choice: &'a StageChoice,
+    gates: Gates,
+    preparation: Preparation,
+    stages: StageRunner,
+    met: HashSet<StageId>,
+    pub has_started_a_stage: bool,
+}
+
+impl<'a> Walk<'a> {
+    pub fn new(engine: &'a mut Engine, choice: &'a StageChoice) -> Self {
+        let gates = Gates { auto: engine.options.settings.auto };
+        let stages = StageRunner::new(engine.state());
+        let preparation = Preparation::default();
+        Self { engine, choice, gates, preparation, stages, met: HashSet::new(), has_started_a_stage: false }
+    }
+
+    pub fn walk(&mut self) -> StageResult<Leaving> {
+        let state = self.engine.state();
+        let mut place =
+            if state.plan_approved && !self.engine.options.redo { Place::Stage(StageId(0)) } else { Place::Plan };
+        if self.engine.options.checks_builds && !state.stages.keys().any(|stage| self.stages.has_work(state, stage)) {
+            self.preparation.check_builds(self.engine)?;
         }
         loop {
             place = match place {
                 Place::End(leaving) => return Ok(leaving),
                 Place::Plan => self.visit_plan()?,
-                Place::Stage(stage) if stage == self.blueprint.plan.stages.len() => self.visit_assembly()?,
+                Place::Stage(end) if end == self.engine.state().stages.next_key() => self.visit_assembly(end)?,
                 Place::Stage(stage) => self.approach(stage)?,
                 Place::Again(stage) => self.visit(stage)?,
             };
         }
     }
 
-    /// Opens a gate and waits for its answer. An abort is an interruption.
-    pub(super) fn ask(&mut self, gate: Gate) -> StageResult<Decision> {
-        self.controls.check()?;
-        self.emit(Event::GateOpened { gate })?;
-        let (decision, selection, by) = if self.memory.auto {
-            (Decision::Proceed, None, Decider::Auto)
-        } else {
-            self.sync()?;
-            let answer = self.controls.answer(self.state().gates_opened);
-            answer.map_or((Decision::Abort, None, Decider::Nobody), |(decision, selection)| {
-                (decision, selection, Decider::Operator)
-            })
-        };
-        if let Some(selection) = selection.filter(|selection| *selection != self.state().selection) {
-            self.emit(Event::Selected(Box::new(selection)))?;
-        }
-        self.emit(Event::Decided { gate, decision, by })?;
-        self.memory.auto |= decision == Decision::ProceedWithAll;
-        if decision == Decision::Abort { Err(StageError::Interrupted) } else { Ok(decision) }
-    }
-
-    fn pass(&mut self, gate: Gate) -> StageResult<Decision> {
-        // A quick comparison has no gates, unless the operator has stopped it to go back.
-        if self.options.gateless && self.memory.auto {
-            self.controls.check().map(|()| Decision::Proceed)
-        } else {
-            self.ask(gate)
-        }
-    }
-
     fn visit_plan(&mut self) -> StageResult<Place> {
-        Ok(match self.pass(Gate::Plan)? {
-            Decision::Proceed | Decision::ProceedWithAll => Place::Stage(0),
-            Decision::Back if self.options.can_go_home => Place::End(Leaving::WentHome),
+        Ok(match self.gates.pass(self.engine, Gate::Plan)? {
+            Decision::Proceed | Decision::ProceedWithAll => Place::Stage(StageId(0)),
+            Decision::Back if self.engine.options.can_go_home => Place::End(Leaving::WentHome),
             _ => Place::Plan,
         })
     }
 
     /// Why a stage that has cells is not to run now.
-    pub(super) fn obstacle(&self, stage: StageId) -> Option<String> {
-        let stages = &self.blueprint.plan.stages;
-        let lacking = stages[stage].needs.iter().find(|needed| !self.state().has_results(**needed));
-        let lacking = lacking.map(|needed| format!("{LACKS_STAGE} {}, which did not run", stages[*needed].id));
-        self.choice.exclusion(stage).map(str::to_owned).or(lacking)
+    fn obstacle(&self, stage: StageId) -> Option<(SkipCause, String)> {
+        if let Some(reason) = self.choice.exclusion(stage) {
+            return Some((SkipCause::Flag, reason.to_owned()));
+        }
+        let state = self.engine.state();
+        let lacking = state.plan.stages[stage].needs.iter().find(|needed| !state.has_results(**needed))?;
+        Some((SkipCause::Needs, format!("it needs the stage {}, which did not run", state.plan.stages[*lacking].id)))
     }
 
-    fn stage_has_work(&self, stage: StageId) -> bool {
-        self.state().groups_in(stage).any(|group| self.has_work(group))
+    /// A skip that only followed from another, or only put off more rounds, does not outlast its session.
+    fn stays_skipped(&self, stage: StageId) -> bool {
+        let state = self.engine.state();
+        let was_derived = state.stages[stage].skip_cause == Some(SkipCause::Needs);
+        let is_open = state.has_results(stage) || (was_derived && self.obstacle(stage).is_none());
+        !self.met.contains(&stage) && !is_open && !self.choice.insists_on(stage)
     }
 
     fn approach(&mut self, stage: StageId) -> StageResult<Place> {
-        let (next, standing) = (Place::Stage(stage + 1), self.state().stage_status(stage));
-        let is_met = self.memory.stages_met.contains(&stage);
-        // A skip that only followed from another, or only put off more rounds, does not outlast its session.
-        let was_derived =
-            self.state().stages[stage].skip_reason.as_ref().is_some_and(|why| why.starts_with(LACKS_STAGE));
-        let is_open = self.state().has_results(stage) || (was_derived && self.obstacle(stage).is_none());
-        let was_skipped_earlier =
-            standing == StageStatus::Skipped && !is_met && !is_open && !self.choice.insists_on(stage);
-        if standing == StageStatus::Empty
-            || was_skipped_earlier
-            || (!self.stage_has_work(stage) && (!is_met || self.memory.auto))
+        let next = Place::Stage(stage.next());
+        let status = self.engine.state().stage_status(stage);
+        let may_be_repeated = self.met.contains(&stage) && !self.gates.auto;
+        if status == StageStatus::Empty
+            || (status == StageStatus::Skipped && self.stays_skipped(stage))
+            || !(may_be_repeated || self.stages.has_work(self.engine.state(), stage))
         {
             return Ok(next);
         }
-        if let Some(reason) = self.obstacle(stage) {
-            self.skip(stage, reason)?;
-            return Ok(next);
+        if let Some((cause, reason)) = self.obstacle(stage) {
+            return self.skip(stage, cause, reason);
         }
-        if self.must_ask_about_tools() && self.ask(Gate::KeepTools)? == Decision::Back {
+        let must_ask = !self.gates.auto && self.preparation.has_question(self.engine);
+        if must_ask && self.gates.ask(self.engine, Gate::KeepTools)? == Decision::Back {
             return Ok(Place::Plan);
         }
-        self.prepare()?;
+        self.preparation.prepare(self.engine)?;
         // A build may have shown that nothing in it can run.
-        if self.state().stage_status(stage) == StageStatus::Empty { Ok(next) } else { self.visit(stage) }
+        if self.engine.state().stage_status(stage) == StageStatus::Empty { Ok(next) } else { self.visit(stage) }
     }
 
     /// A stage that has all its rounds keeps them.
-    fn skip(&mut self, stage: StageId, reason: String) -> StageResult {
-        self.memory.stages_met.insert(stage);
-        let is_finished =
-            matches!(self.state().stage_status(stage), StageStatus::Finished | StageStatus::FinishedWithErrors);
-        if is_finished { Ok(()) } else { Ok(self.emit(Event::StageSkipped { stage, reason })?) }
+    fn skip(&mut self, stage: StageId, cause: SkipCause, reason: String) -> StageResult<Place> {
+        self.met.insert(stage);
+        if !matches!(self.engine.state().stage_status(stage), StageStatus::Finished | StageStatus::FinishedWithErrors) {
+            self.engine.emit(Event::StageSkipped { stage, reason, cause: Some(cause) })?;
+        }
+        Ok(Place::Stage(stage.next()))
     }
 
     fn visit(&mut self, stage: StageId) -> StageResult<Place> {
-        self.memory.stages_met.insert(stage);
-        match self.pass(Gate::Stage(stage))? {
+        self.met.insert(stage);
+        match self.gates.pass(self.engine, Gate::Stage(stage))? {
             Decision::Back => return Ok(self.before(stage)),
-            Decision::Skip => {
-                return self.skip(stage, SKIPPED_BY_OPERATOR.to_owned()).map(|()| Place::Stage(stage + 1));
-            }
-            _ => self.prepare()?,
+            Decision::Skip => return self.skip(stage, SkipCause::Operator, SKIPPED_BY_OPERATOR.to_owned()),
+            _ => self.preparation.prepare(self.engine)?,
         }
-        match self.run_stage(stage, !self.stage_has_work(stage))? {
-            StageEnd::Finished | StageEnd::Skipped => Ok(Place::Stage(stage + 1)),
-            StageEnd::Aborted => Err(StageError::Interrupted),
+        self.has_started_a_stage = true;
+        match self.stages.run(self.engine, &mut self.gates, &self.preparation, stage)? {
+            StageEnd::Finished | StageEnd::Skipped => Ok(Place::Stage(stage.next())),
+            StageEnd::Aborted | StageEnd::Unknown(_) => Err(StageError::Interrupted),
             StageEnd::Stopped => {
-                self.memory.auto = false;
+                self.gates.auto = false;
                 Ok(Place::Again(stage))
             }
         }
@@ -149,18 +140,18 @@ impl Session {
     /// The nearest earlier gate that could let something run.
     fn before(&self, stage: StageId) -> Place {
         let can_run = |earlier: &StageId| {
-            self.state().stage_status(*earlier) != StageStatus::Empty && self.obstacle(*earlier).is_none()
+            self.engine.state().stage_status(*earlier) != StageStatus::Empty && self.obstacle(*earlier).is_none()
         };
-        (0..stage).rfind(can_run).map_or(Place::Plan, Place::Again)
+        (0..stage.0).map(StageId).rfind(can_run).map_or(Place::Plan, Place::Again)
     }
 
-    fn visit_assembly(&mut self) -> StageResult<Place> {
-        if self.choice.assembles && (!self.state().assembled || !self.memory.stages_met.is_empty()) {
-            match self.pass(Gate::Assembly)? {
-                Decision::Back => return Ok(self.before(self.blueprint.plan.stages.len())),
+    fn visit_assembly(&mut self, end: StageId) -> StageResult<Place> {
+        if self.choice.assembles && (!self.engine.state().assembled || !self.met.is_empty()) {
+            match self.gates.pass(self.engine, Gate::Assembly)? {
+                Decision::Back => return Ok(self.before(end)),
                 Decision::Skip => {}
                 // The draft is written at teardown, when it can say how the run ended.
-                _ => self.emit(Event::Assembled)?,
+                _ => self.engine.emit(Event::Assembled)?,
             }
         }
         Ok(Place::End(Leaving::Finished))

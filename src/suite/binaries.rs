@@ -1,8 +1,6 @@
 //! Decides which tools have a binary to look for, where the suite does not say.
 
-use crate::model::command::CommandTemplate;
-use crate::model::suite::Suite;
-use crate::model::template::{Placeholder, Template};
+use crate::model::{CommandTemplate, Placeholder, Suite, Template};
 
 /// Gives `bin` its default, the tool's id, for every tool whose binary some command needs.
 pub fn settle_binaries(suite: &mut Suite) {

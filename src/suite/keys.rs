@@ -1,30 +1,40 @@
 //! Every key of the suite format. The parser refuses what is not here, and the JSON Schema is made from it.
 
-#[derive(Clone, Copy, Debug)]
+use Kind::{Boolean, Choice, Either, Integer, Many, Named, Number, Table, Text};
+
+use crate::meters::{Form, METERS};
+
+#[derive(Clone, Copy)]
 pub enum Kind {
     Text,
-    Texts,
     Integer,
+    Number,
     Boolean,
+    /// In any letter case.
     Choice(&'static [&'static str]),
-    /// A command, a `{ shell = ... }` table, or a list of them.
-    Steps,
     Table(&'static Shape),
-    Tables(&'static Shape),
-    /// A table with keys of the author's choice. Each value is plain, or has this shape.
-    Named(Option<&'static Shape>),
-    /// One of several plain types.
-    Mixed,
+    /// One, or a list.
+    Many(&'static Kind),
+    /// A table with keys of the author's choice.
+    Named(&'static Kind),
+    Either(&'static [Kind]),
 }
 
-#[derive(Debug)]
+const TEXTS: Kind = Many(&Text);
+const PLAIN: Kind = Either(&[Text, Number, Boolean]);
+/// As text, these two may name vars.
+const COUNT: Kind = Either(&[Integer, Text]);
+const AMOUNT: Kind = Either(&[Number, Text]);
+const ONE_STEP: Kind = Either(&[Text, Table(&STEP)]);
+const STEPS: Kind = Many(&ONE_STEP);
+
+#[derive(Clone, Copy)]
 pub struct Key {
     pub name: &'static str,
     pub kind: Kind,
     pub help: &'static str,
 }
 
-#[derive(Debug)]
 pub struct Shape {
     pub name: &'static str,
     pub parts: &'static [&'static [Key]],
@@ -36,8 +46,6 @@ impl Shape {
     }
 }
 
-use Kind::{Boolean, Choice, Integer, Mixed, Named, Steps, Table, Tables, Text, Texts};
-
 const fn key(name: &'static str, kind: Kind, help: &'static str) -> Key {
     Key { name, kind, help }
 }
@@ -45,31 +53,42 @@ const fn key(name: &'static str, kind: Kind, help: &'static str) -> Key {
 pub const SYSTEMS: [&str; 4] = ["linux", "macos", "windows", "unix"];
 
 const RUN_SETTINGS: &[Key] = &[
-    key("before", Steps, "Untimed, before every run"),
-    key("after", Steps, "Untimed, after every run, even a failed one"),
-    key("purge", Steps, "Before every run, with --drop-os-cache only"),
-    key("reset", Steps, "Before every cold run"),
-    key("timeout", Mixed, "The limit for one run; default 10m"),
-    key("ok_codes", Mixed, "The accepted exit codes, or \"any\"; default [0]"),
+    key("before", STEPS, "Untimed, before every run"),
+    key("after", STEPS, "Untimed, after every run, even a failed one"),
+    key("purge", STEPS, "Before every run, with --drop-os-cache only"),
+    key("reset", STEPS, "Before every cold run"),
+    key("timeout", AMOUNT, "The limit for one run; default 10m"),
+    key("ok_codes", Either(&[Choice(&["any"]), Many(&Integer)]), "The accepted exit codes, or \"any\"; default [0]"),
     key("sink", Choice(&["pipe", "file", "null"]), "Where stdout goes; default pipe"),
-    key("env", Named(None), "Environment variables to set"),
-    key("unset_env", Texts, "Inherited variables to leave out; GIT_* is a prefix"),
-    key("cwd", Text, "The folder to run in"),
+    key("env", Named(&PLAIN), "Environment variables to set"),
+    key("unset_env", TEXTS, "Inherited variables to leave out; GIT_* is a prefix"),
+    key("cwd", PLAIN, "The folder to run in"),
     key("agree", Choice(&["none", "count", "lines", "bytes"]), "How the output must match the reference's"),
-    key("tolerance", Mixed, "Rows that may differ: a number, or a share such as \"0.1%\""),
+    key("tolerance", COUNT, "Rows that may differ: a number, or a share such as \"0.1%\""),
     key("leaves_processes", Boolean, "The command may leave processes running"),
-    key("output_file", Text, "The file that holds the output, in place of stdout"),
-    key("header_lines", Integer, "Lines at the top of the output that are not rows"),
+    key("output_file", PLAIN, "The file that holds the output, in place of stdout"),
+    key("header_lines", COUNT, "Lines at the top of the output that are not rows"),
     key("count_rows", Boolean, "Count the rows of the output without comparing them"),
-    key("max_rows", Integer, "Unsupported if the reference gives more rows than this"),
+    key("max_rows", COUNT, "Unsupported if the reference gives more rows than this"),
     key("fail_when", Table(&SYMPTOM), "Output that makes the run an error"),
     key("unsupported_when", Table(&SYMPTOM), "Output that makes the cell unsupported"),
-    key("volume_meter", Text, "Measure the growth of the volume that holds this path"),
-    key("tree_meter", Text, "Count the files and bytes under this path"),
-    key("trace2_meter", Boolean, "Count Git processes"),
-    key("phase_meter", Text, "Time the stderr lines that start with this"),
     key("output_optional", Boolean, "The command writes no output_file when it has no rows"),
 ];
+
+const METER_KEYS: &[Key] = &{
+    let mut keys = [key("", Text, ""); METERS.len()];
+    let mut index = 0;
+    while index < keys.len() {
+        let kind = match METERS[index].form {
+            Form::Switch => Boolean,
+            Form::Text => Text,
+            Form::Path => PLAIN,
+        };
+        keys[index] = key(METERS[index].key, kind, METERS[index].help);
+        index += 1;
+    }
+    keys
+};
 
 const COMMAND: &[Key] = &[
     key("command", Text, "Split into words, and run without a shell"),
@@ -83,7 +102,7 @@ const EXTRACTOR: &[Key] = &[
 ];
 
 const FILTER: &[Key] =
-    &[key("tools", Texts, "Only for these tools"), key("where", Named(None), "Only for cells with these parameters")];
+    &[key("tools", TEXTS, "Only for these tools"), key("where", Named(&PLAIN), "Only for cells with these parameters")];
 
 pub static SUITE: Shape = Shape {
     name: "suite",
@@ -95,42 +114,43 @@ pub static SUITE: Shape = Shape {
             key("description", Text, "What the suite is for"),
             key("baseline", Text, "A bundle or baseline.json to compare every run with"),
             key("default_profile", Text, "The profile used when none is chosen"),
-            key("palette", Texts, "Chart colours, as #rrggbb"),
-            key("quoted_in", Texts, "Pages that quote the figures; promote lists them"),
-            key("requires", Steps, "Must succeed, or the run is refused"),
+            key("palette", TEXTS, "Chart colours, as #rrggbb"),
+            key("quoted_in", TEXTS, "Pages that quote the figures; promote lists them"),
+            key("requires", STEPS, "Must succeed, or the run is refused"),
             key("host", Table(&HOST), "What the machine should have"),
             key("records", Table(&RECORDS), "How to count a target's records, for budgets"),
-            key("vars", Named(Some(&VAR)), "Values that --set can change"),
-            key("profile", Tables(&PROFILE), "Named subsets of the cases"),
-            key("target", Tables(&TARGET), "What the tools work on"),
-            key("tool", Tables(&TOOL), "The programs under test"),
-            key("resource", Tables(&RESOURCE), "State that is saved and put back"),
-            key("stage", Tables(&STAGE), "The steps of the run, each behind a gate"),
+            key("vars", Named(&Either(&[PLAIN, Table(&VAR)])), "Values that --set can change"),
+            key("profile", Many(&Table(&PROFILE)), "Named subsets of the cases"),
+            key("target", Many(&Table(&TARGET)), "What the tools work on"),
+            key("tool", Many(&Table(&TOOL)), "The programs under test"),
+            key("resource", Many(&Table(&RESOURCE)), "State that is saved and put back"),
+            key("stage", Many(&Table(&STAGE)), "The steps of the run, each behind a gate"),
         ],
         RUN_SETTINGS,
+        METER_KEYS,
     ],
 };
 
 pub static HOST: Shape = Shape {
     name: "host",
     parts: &[&[
-        key("platforms", Texts, "The systems on which the suite works"),
+        key("platforms", Many(&Choice(&SYSTEMS)), "The systems on which the suite works"),
         key("filesystem", Text, "The file system that every target must be on"),
         key("elevated", Boolean, "Warn without root or an elevated shell"),
-        key("memory", Mixed, "Warn with less memory than this"),
-        key("free_disk", Mixed, "Warn with less free disk than this"),
+        key("memory", AMOUNT, "Warn with less memory than this"),
+        key("free_disk", AMOUNT, "Warn with less free disk than this"),
     ]],
 };
 
 pub static RECORDS: Shape =
-    Shape { name: "records", parts: &[COMMAND, &[key("regex", Text, "Finds the count; it may hold {{target.id}}")]] };
+    Shape { name: "records", parts: &[COMMAND, &[key("regex", PLAIN, "Finds the count; it may hold {{target.id}}")]] };
 
 pub static VAR: Shape = Shape {
     name: "var",
     parts: &[&[
-        key("default", Mixed, "The value when --set gives none"),
-        key("min", Mixed, "The smallest value allowed"),
-        key("max", Mixed, "The largest value allowed"),
+        key("default", PLAIN, "The value when --set gives none"),
+        key("min", PLAIN, "The smallest value allowed"),
+        key("max", PLAIN, "The largest value allowed"),
         key("kind", Choice(&["text", "word", "path"]), "A word or path may not start with a dash; a path is resolved"),
         key("optional", Boolean, "Without a value, the cells that use it are unsupported"),
         key("formula", Text, "A value derived from cpus and earlier vars"),
@@ -143,8 +163,8 @@ pub static PROFILE: Shape = Shape {
     parts: &[&[
         key("id", Text, "The name for --profile"),
         key("title", Text, "What it covers"),
-        key("cases", Texts, "The ids of its cases"),
-        key("cases_if_set", Texts, "Cases included only when their optional vars are set"),
+        key("cases", TEXTS, "The ids of its cases"),
+        key("cases_if_set", TEXTS, "Cases included only when their optional vars are set"),
     ]],
 };
 
@@ -152,10 +172,10 @@ pub static TARGET: Shape = Shape {
     name: "target",
     parts: &[&[
         key("id", Text, "The name for --targets; default its path"),
-        key("path", Texts, "One path, or several"),
-        key("requires", Steps, "Non-zero means unsupported"),
-        key("touches", Texts, "Resources that its setup changes"),
-        key("setup", Steps, "Makes the target, at the start of each stage"),
+        key("path", Many(&PLAIN), "One path, or several"),
+        key("requires", STEPS, "Non-zero means unsupported"),
+        key("touches", TEXTS, "Resources that its setup changes"),
+        key("setup", STEPS, "Makes the target, at the start of each stage"),
         key("fallback", Boolean, "Used only when no other target can be"),
     ]],
 };
@@ -166,42 +186,47 @@ pub static TOOL: Shape = Shape {
         &[
             key("id", Text, "The name for --tools and for run tables"),
             key("label", Text, "Its name in charts and exports"),
-            key("aliases", Texts, "Other names for --tools"),
-            key("bin", Texts, "Where to look for the binary, in order; default the id, on PATH"),
-            key("version", Steps, "Prints the version"),
-            key("supports", Steps, "Run for each target; non-zero means unsupported"),
+            key("aliases", TEXTS, "Other names for --tools"),
+            key("bin", Many(&PLAIN), "Where to look for the binary, in order; default the id, on PATH"),
+            key("version", ONE_STEP, "Prints the version"),
+            key("supports", STEPS, "Run for each target; non-zero means unsupported"),
             key("install", Text, "How to get it, shown when it is missing"),
-            key("platforms", Texts, "The systems on which it works"),
+            key("platforms", Many(&Choice(&SYSTEMS)), "The systems on which it works"),
             key("required", Boolean, "Refuse the run when it is missing"),
             key("instrument", Boolean, "Results of different versions do not compare"),
-            key("default", Mixed, "When it runs without being named: true, false, or a list of stages"),
+            key(
+                "default",
+                Either(&[Boolean, TEXTS]),
+                "When it runs without being named: true, false, or a list of stages",
+            ),
             key("download", Table(&DOWNLOAD), "A pinned download, used when no binary is found"),
-            key("build", Steps, "Run after the plan is approved"),
+            key("build", STEPS, "Run after the plan is approved"),
             key("service", Table(&SERVICE), "A server kept up while its cells run"),
             key("budget", Table(&BUDGET), "Admits targets while their records fit in memory"),
         ],
         RUN_SETTINGS,
+        METER_KEYS,
     ],
 };
 
 pub static DOWNLOAD: Shape = Shape {
     name: "download",
     parts: &[&[
-        key("url", Text, "An http or https address"),
+        key("url", PLAIN, "An http or https address"),
         key("sha256", Text, "The SHA-256 of the download"),
         key("extract", Text, "The binary's path in the zip or tar.gz; without it the download is the binary"),
-        key("size_limit", Mixed, "The most to download or unpack; default 512MiB"),
+        key("size_limit", AMOUNT, "The most to download or unpack; default 512MiB"),
     ]],
 };
 
 pub static SERVICE: Shape = Shape {
     name: "service",
     parts: &[&[
-        key("setup", Steps, "Run before the start"),
-        key("start", Steps, "Starts the server; it may stay in the foreground"),
-        key("ready", Steps, "Tried until it succeeds"),
-        key("stop", Steps, "Stops the server; its process group is ended in any case"),
-        key("timeout", Mixed, "How long to wait for ready; default 1m"),
+        key("setup", STEPS, "Run before the start"),
+        key("start", ONE_STEP, "Starts the server; it may stay in the foreground"),
+        key("ready", ONE_STEP, "Tried until it succeeds"),
+        key("stop", ONE_STEP, "Stops the server; its process group is ended in any case"),
+        key("timeout", AMOUNT, "How long to wait for ready; default 1m"),
         key("exclusive", Boolean, "Start and stop it around every run"),
     ]],
 };
@@ -209,8 +234,8 @@ pub static SERVICE: Shape = Shape {
 pub static BUDGET: Shape = Shape {
     name: "budget",
     parts: &[&[
-        key("memory", Mixed, "The memory that the tool may use"),
-        key("per_record", Mixed, "Its cost for a record"),
+        key("memory", AMOUNT, "The memory that the tool may use"),
+        key("per_record", AMOUNT, "Its cost for a record"),
     ]],
 };
 
@@ -219,9 +244,9 @@ pub static RESOURCE: Shape = Shape {
     parts: &[&[
         key("id", Text, "The name for touches"),
         key("description", Text, "What the gate card calls it"),
-        key("path", Text, "A file or folder, present or not"),
-        key("state", Steps, "Prints the state"),
-        key("restore", Steps, "Sets the state to {{state}}"),
+        key("path", PLAIN, "A file or folder, present or not"),
+        key("state", ONE_STEP, "Prints the state"),
+        key("restore", ONE_STEP, "Sets the state to {{state}}"),
     ]],
 };
 
@@ -232,26 +257,27 @@ pub static STAGE: Shape = Shape {
             key("id", Text, "A short name"),
             key("title", Text, "The title of its card"),
             key("description", Text, "What it measures"),
-            key("needs", Texts, "Earlier stages that it depends on"),
-            key("touches", Texts, "Resources to save first"),
-            key("cannot_restore", Texts, "What it changes and cannot put back"),
+            key("needs", TEXTS, "Earlier stages that it depends on"),
+            key("touches", TEXTS, "Resources to save first"),
+            key("cannot_restore", TEXTS, "What it changes and cannot put back"),
             key("isolated", Boolean, "Put its resources back as soon as it ends"),
-            key("requires", Steps, "Non-zero means unsupported"),
-            key("setup", Steps, "Once, before its cells"),
-            key("cleanup", Steps, "Once, after its cells, however they end"),
-            key("rounds", Mixed, "Timed rounds; default 10"),
-            key("warmup", Mixed, "Untimed runs first; default 0"),
+            key("requires", STEPS, "Non-zero means unsupported"),
+            key("setup", STEPS, "Once, before its cells"),
+            key("cleanup", STEPS, "Once, after its cells, however they end"),
+            key("rounds", COUNT, "Timed rounds; default 10"),
+            key("warmup", COUNT, "Untimed runs first; default 0"),
             key("reference", Text, "The tool that the others are compared with"),
             key("reference_only", Boolean, "Run only the reference tool"),
             key("combine", Boolean, "Also measure all targets at once"),
-            key("estimate", Mixed, "How long the stage takes"),
+            key("estimate", AMOUNT, "How long the stage takes"),
             key("csv", Text, "The name of its CSV file"),
             key("text", Text, "The name of its text file"),
             key("json_per_target", Text, "Also write NAME-<target>.json"),
             key("columns", Choice(&["standard", "uffs-summary", "uffs-full"]), "The layout of its CSV file"),
-            key("case", Tables(&CASE), "Its workloads"),
+            key("case", Many(&Table(&CASE)), "Its workloads"),
         ],
         RUN_SETTINGS,
+        METER_KEYS,
     ],
 };
 
@@ -262,22 +288,23 @@ pub static CASE: Shape = Shape {
             key("id", Text, "A name that never changes its meaning"),
             key("title", Text, "What it does"),
             key("category", Text, "A heading for the web view"),
-            key("params", Named(None), "One cell for each combination of these values"),
+            key("params", Named(&Many(&PLAIN)), "One cell for each combination of these values"),
             key("compare_by", Text, "Pair this parameter's values, not the tools"),
             key("primary", Text, "The metric to compare; default wall"),
             key("beside", Text, "A second metric for tables and charts"),
-            key("rounds", Mixed, "Timed rounds"),
-            key("warmup", Mixed, "Untimed runs first"),
-            key("cold_rounds", Mixed, "Also take this many cold samples, kept apart"),
-            key("workers", Mixed, "Time a batch of this many copies at once"),
-            key("estimate", Mixed, "How long one run takes"),
-            key("setup", Steps, "Once, before the rounds of each comparison"),
-            key("cleanup", Steps, "Once, after them"),
-            key("run", Named(Some(&RUN)), "The timed command of each tool"),
-            key("metric", Tables(&METRIC), "More things to measure"),
-            key("check", Tables(&CHECK), "What must hold after every run"),
+            key("rounds", COUNT, "Timed rounds"),
+            key("warmup", COUNT, "Untimed runs first"),
+            key("cold_rounds", COUNT, "Also take this many cold samples, kept apart"),
+            key("workers", COUNT, "Time a batch of this many copies at once"),
+            key("estimate", AMOUNT, "How long one run takes"),
+            key("setup", STEPS, "Once, before the rounds of each comparison"),
+            key("cleanup", STEPS, "Once, after them"),
+            key("run", Named(&Many(&Either(&[Text, Table(&RUN)]))), "The timed command of each tool"),
+            key("metric", Many(&Table(&METRIC)), "More things to measure"),
+            key("check", Many(&Table(&CHECK)), "What must hold after every run"),
         ],
         RUN_SETTINGS,
+        METER_KEYS,
     ],
 };
 
@@ -286,10 +313,11 @@ pub static RUN: Shape = Shape {
     parts: &[
         COMMAND,
         &[
-            key("combined", Steps, "The command for all targets at once, where it differs"),
-            key("params", Named(None), "What tells this command from the tool's others"),
+            key("combined", ONE_STEP, "The command for all targets at once, where it differs"),
+            key("params", Named(&PLAIN), "What tells this command from the tool's others"),
         ],
         RUN_SETTINGS,
+        METER_KEYS,
     ],
 };
 
@@ -301,7 +329,7 @@ pub static METRIC: Shape = Shape {
             key("unit", Text, "Such as s, bytes, bytes/s or MiB/s"),
             key("better", Choice(&["lower", "higher"]), "Default lower"),
             key("formula", Text, "A value derived from earlier metrics"),
-            key("probe", Steps, "An untimed command to read it from"),
+            key("probe", ONE_STEP, "An untimed command to read it from"),
             key("when", Choice(&["after", "before"]), "When the probe runs; default after the run"),
             key("text", Boolean, "Record a word, not a number"),
             key("optional", Boolean, "It may be missing"),
@@ -316,7 +344,7 @@ pub static CHECK: Shape = Shape {
     parts: &[
         &[
             key("name", Text, "What it shows"),
-            key("run", Steps, "Passes if this succeeds"),
+            key("run", ONE_STEP, "Passes if this succeeds"),
             key("assert", Text, "Passes if this holds of the run's metrics"),
             key("judge_if", Text, "Unless this holds, the cell is unsupported"),
             key("otherwise", Text, "The reason to give then"),
@@ -333,6 +361,6 @@ pub static STEP: Shape = Shape {
     name: "step",
     parts: &[
         COMMAND,
-        &[key("timeout", Mixed, "Its own limit; default 1h"), key("tools", Texts, "Only for these tools")],
+        &[key("timeout", AMOUNT, "Its own limit; default 1h"), key("tools", TEXTS, "Only for these tools")],
     ],
 };

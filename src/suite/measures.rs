@@ -3,17 +3,18 @@
 use super::keys::{CHECK, METRIC};
 use super::node::{Node, Parsed, Table, unique_ids};
 use super::reader::{Place, Reader};
-use crate::model::formula::Formula;
-use crate::model::plan::{ROWS, STANDARD_METRICS};
-use crate::model::suite::{Better, Check, CheckTest, Filter, Metric, MetricSource, Run};
-use crate::model::text::suggestion;
+use crate::meters;
+use crate::model::{
+    Better, Check, CheckTest, Filter, Formula, Metric, MetricInfo, MetricSource, ROWS, Run, STANDARD_METRICS,
+    suggestion,
+};
 
 /// The names of the numbers that a case's runs give.
 pub fn known_metrics(runs: &[Run], metrics: &[Metric]) -> Vec<String> {
-    let metered = runs.iter().flat_map(|run| run.settings.metered()).map(|(name, _)| name);
-    let rows = runs.iter().any(|run| run.settings.counts_rows()).then_some(ROWS);
-    let own = metrics.iter().filter(|metric| !metric.text).map(|metric| metric.name.as_str());
-    STANDARD_METRICS.iter().map(|(name, _)| *name).chain(metered).chain(rows).chain(own).map(str::to_owned).collect()
+    let metered = runs.iter().flat_map(|run| meters::metrics_of(&run.settings)).map(|metric| metric.name);
+    let rows = runs.iter().any(|run| run.settings.counts_rows()).then(|| ROWS.to_owned());
+    let own = metrics.iter().filter(|metric| !metric.text).map(|metric| metric.info.name.clone());
+    STANDARD_METRICS.map(|(name, _)| name.to_owned()).into_iter().chain(metered).chain(rows).chain(own).collect()
 }
 
 fn formula(reader: &Reader, node: Node, known: &[String]) -> Parsed<Formula> {
@@ -24,10 +25,8 @@ fn formula(reader: &Reader, node: Node, known: &[String]) -> Parsed<Formula> {
         None => known.iter().any(|known| known == name),
     };
     if let Some(name) = formula.names().find(|name| !is_known(name)) {
-        return node.fail(format!(
-            "the formula names `{name}`, which has no value here. {}",
-            suggestion(name, known.iter().map(String::as_str))
-        ));
+        let advice = suggestion(name, known.iter().map(String::as_str));
+        return node.fail(format!("the formula names `{name}`, which has no value here. {advice}"));
     }
     Ok(formula)
 }
@@ -39,7 +38,8 @@ fn filter(reader: &Reader, table: &Table) -> Parsed<Filter> {
 pub fn read_metrics(reader: &Reader, case: &Table, runs: &[Run]) -> Parsed<Vec<Metric>> {
     let mut metrics: Vec<Metric> = Vec::new();
     for table in case.tables("metric", &METRIC)? {
-        let (name_node, filter) = (table.require("name")?, filter(reader, &table)?);
+        let name_node = table.require("name")?;
+        let filter = filter(reader, &table)?;
         let name = name_node.text()?.to_owned();
         // Tools may each have their own way to report one metric.
         let overlaps = |other: &Metric| {
@@ -47,7 +47,7 @@ pub fn read_metrics(reader: &Reader, case: &Table, runs: &[Run]) -> Parsed<Vec<M
                 || (other.filter.tools == filter.tools && other.filter.params == filter.params)
         };
         if name != ROWS && known_metrics(runs, &[]).contains(&name)
-            || metrics.iter().any(|other| other.name == name && overlaps(other))
+            || metrics.iter().any(|other| other.info.name == name && overlaps(other))
         {
             return name_node.fail(format!("duplicate metric name `{name}`. Give each its own."));
         }
@@ -55,25 +55,17 @@ pub fn read_metrics(reader: &Reader, case: &Table, runs: &[Run]) -> Parsed<Vec<M
             (Some(extractor), None, None) => MetricSource::Output(extractor),
             (Some(extractor), Some(probe), None) => {
                 let before_run = table.optional("when", |node| node.choice(&[("after", false), ("before", true)]))?;
-                MetricSource::Command {
-                    step: reader.step(probe, Place::Run)?,
-                    extractor,
-                    before_run: before_run == Some(true),
-                }
+                let step = reader.step(probe, Place::Run)?;
+                MetricSource::Command { step, extractor, before_run: before_run == Some(true) }
             }
             (None, None, Some(node)) => MetricSource::Formula(formula(reader, node, &known_metrics(runs, &metrics))?),
             _ => return table.fail("a metric needs one of `regex`, `json` and `formula`"),
         };
         let directions = [("lower", Better::Lower), ("higher", Better::Higher)];
-        metrics.push(Metric {
-            name,
-            unit: table.text("unit")?.unwrap_or_default(),
-            better: table.optional("better", |node| node.choice(&directions))?.unwrap_or_default(),
-            source,
-            text: table.flag("text")?,
-            optional: table.flag("optional")?,
-            filter,
-        });
+        let unit = table.text("unit")?.unwrap_or_default();
+        let better = table.optional("better", |node| node.choice(&directions))?.unwrap_or_default();
+        let info = MetricInfo { name, unit, better };
+        metrics.push(Metric { info, source, text: table.flag("text")?, optional: table.flag("optional")?, filter });
     }
     Ok(metrics)
 }

@@ -24,10 +24,7 @@ pub use node::is_this_system;
 pub use reader::line_regex;
 pub use vars::var_values;
 
-use crate::model::os_text::{path_of, text_of};
-use crate::model::plan::{Origin, Request, SuiteSource};
-use crate::model::suite::Suite;
-use crate::model::text::suggestion;
+use crate::model::{Origin, Request, Suite, SuiteSource, path_of, suggestion, text_of};
 
 pub const DEFAULT_FILE: &str = "benchgate.toml";
 pub const STARTER: &str = include_str!("../../assets/templates/starter.toml");
@@ -58,10 +55,8 @@ pub fn locate(name: Option<&str>, directory: &Path) -> Result<SuiteSource> {
         return read_file(&path.join(DEFAULT_FILE));
     }
     let name = name.unwrap_or_default();
-    bail!(
-        "`{name}` is neither a suite file nor a built-in suite. {} `benchgate init` writes a new one.",
-        suggestion(name, BUILT_IN.map(|(name, _)| name))
-    )
+    let advice = suggestion(name, BUILT_IN.map(|(name, _)| name));
+    bail!("`{name}` is neither a suite file nor a built-in suite. {advice} `benchgate init` writes a new one.")
 }
 
 pub fn read_file(path: &Path) -> Result<SuiteSource> {
@@ -83,7 +78,7 @@ pub fn read_file(path: &Path) -> Result<SuiteSource> {
 pub fn folder(request: &Request) -> PathBuf {
     match &request.suite.origin {
         Origin::File(path) => path_of(path).parent().map_or_else(|| path_of(path), Path::to_owned),
-        Origin::BuiltIn(_) | Origin::CommandLine => path_of(&request.directory),
+        _ => path_of(&request.directory),
     }
 }
 
@@ -92,24 +87,18 @@ pub fn parse(request: &Request) -> Result<Suite> {
     let file = match &request.suite.origin {
         Origin::File(path) => Path::new(path).strip_prefix(directory).unwrap_or(Path::new(path)),
         Origin::BuiltIn(name) => Path::new(name),
-        Origin::CommandLine => Path::new("time"),
+        Origin::CommandLine | Origin::Unknown(_) => Path::new("time"),
     };
-    let overrides = vars::Overrides {
-        sets: &request.sets,
-        directory: &path_of(&request.directory),
-        suite_folder: &folder(request),
-    };
-    top_level::read_suite(text, &file.file_stem().unwrap_or_default().to_string_lossy(), &overrides).map_err(
-        |problem| {
-            let Some(span) = problem.span.filter(|_| request.suite.origin != Origin::CommandLine) else {
-                return anyhow!(problem.message);
-            };
-            let file = file.to_string_lossy();
-            let snippet = Snippet::source(text).path(&*file).annotation(AnnotationKind::Primary.span(span));
-            let report = [Level::ERROR.no_name().primary_title(&problem.message).element(snippet)];
-            anyhow!(Renderer::plain().render(&report))
-        },
-    )
+    let suite_folder = &folder(request);
+    let overrides = vars::Overrides { sets: &request.sets, directory: &path_of(&request.directory), suite_folder };
+    top_level::read_suite(text, &file.file_stem().unwrap_or_default().to_string_lossy(), &overrides).map_err(|error| {
+        let Some(span) = error.span.filter(|_| request.suite.origin != Origin::CommandLine) else {
+            return anyhow!(error.message);
+        };
+        let file = file.to_string_lossy();
+        let snippet = Snippet::source(text).path(&*file).annotation(AnnotationKind::Primary.span(span));
+        anyhow!(Renderer::plain().render(&[Level::ERROR.no_name().primary_title(&error.message).element(snippet)]))
+    })
 }
 
 /// What a list shows of a suite.

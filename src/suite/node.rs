@@ -6,7 +6,7 @@ use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
 use super::keys::{SYSTEMS, Shape};
-use crate::model::text::{clip, suggestion};
+use crate::model::{clip, suggestion};
 
 /// What is wrong with a suite, and where.
 #[derive(Debug)]
@@ -99,11 +99,10 @@ impl<'a> Node<'a> {
             DeValue::Boolean(value) => Some((*value).into()),
             DeValue::Integer(integer) => i64::from_str_radix(integer.as_str(), integer.radix()).ok().map(Into::into),
             DeValue::Float(float) if loses_zeros(float.as_str()) => {
-                let (written, read) = (float.as_str(), float.as_str().trim_end_matches('0'));
-                return self.fail(format!(
-                    "as a number, {written} loses its last zero. Write \"{written}\" or {}.",
-                    read.trim_end_matches('.')
-                ));
+                let written = float.as_str();
+                let read = written.trim_end_matches('0').trim_end_matches('.');
+                let advice = format!("Write \"{written}\" or {read}.");
+                return self.fail(format!("as a number, {written} loses its last zero. {advice}"));
             }
             DeValue::Float(float) => {
                 float.as_str().parse().ok().filter(|value: &f64| value.is_finite()).map(Into::into)
@@ -161,10 +160,8 @@ impl<'a> Table<'a> {
                     true => "Put a name that holds a dot in quotes, as in run.\"python3.11\".".to_owned(),
                     false => suggestion(name.get_ref(), shape.keys().map(|key| key.name)),
                 };
-                problem(
-                    name.span(),
-                    format!("unknown key `{}` in a {}. {advice}", clip(name.get_ref(), 60), shape.name),
-                )
+                let key = clip(name.get_ref(), 60);
+                problem(name.span(), format!("unknown key `{key}` in a {}. {advice}", shape.name))
             }
             None => Ok(Self { entries, shape, span }),
         }

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::model::os_text::path_of;
+use crate::model::path_of;
 
 /// Replaces a leading `~` with the home folder.
 pub fn expand_home(text: &str) -> PathBuf {

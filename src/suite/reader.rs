@@ -10,13 +10,12 @@ use regex::Regex;
 
 use super::keys::{STEP, SYMPTOM};
 use super::node::{Node, Parsed, Table, reference};
-use crate::model::command::CommandTemplate;
-use crate::model::suite::{
-    Agree, Extractor, OkCodes, Pattern, RunSettings, Sink, Step, Stream, Symptom, Tolerance, Values, Var, value_text,
+use crate::meters::{Form, METERS};
+use crate::model::{
+    Agree, Bindings, CommandTemplate, Extractor, MeterSetting, OkCodes, Pattern, Placeholder, RunSettings, Sink, Step,
+    Stream, Symptom, Template, Tolerance, Values, Var, parse_duration, parse_percent, parse_size, suggestion,
+    value_text,
 };
-use crate::model::template::{Bindings, Placeholder, Template};
-use crate::model::text::suggestion;
-use crate::model::units::{parse_duration, parse_percent, parse_size};
 
 /// Where a command stands, which decides the placeholders that have a value.
 #[derive(Clone, Copy, PartialEq)]
@@ -225,11 +224,18 @@ impl Reader {
             max_rows: self.count(table, "max_rows", 1..=u32::MAX)?.map(u64::from),
             fail_when: table.optional("fail_when", |node| self.symptom(node))?,
             unsupported_when: table.optional("unsupported_when", |node| self.symptom(node))?,
-            volume_meter: template("volume_meter")?,
-            tree_meter: template("tree_meter")?,
-            trace2_meter: table.optional("trace2_meter", Node::boolean)?,
-            phase_meter: table.text("phase_meter")?,
+            meters: self.meters(table)?,
         })
+    }
+
+    fn meters(&self, table: &Table) -> Parsed<IndexMap<&'static str, MeterSetting>> {
+        let read = |form, node: Node| match form {
+            Form::Switch => node.boolean().map(MeterSetting::Switch),
+            Form::Text => node.text().map(|text| MeterSetting::Text(text.to_owned())),
+            Form::Path => self.template(node, Place::Run).map(MeterSetting::Path),
+        };
+        let given = METERS.iter().filter_map(|meter| Some((meter, table.get(meter.key)?)));
+        given.map(|(meter, node)| Ok((meter.key, read(meter.form, node)?))).collect()
     }
 
     fn tolerance(&self, node: Node) -> Parsed<Tolerance> {

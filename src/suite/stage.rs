@@ -8,13 +8,10 @@ use super::keys::{CASE, RUN};
 use super::measures::{known_metrics, read_checks, read_metrics};
 use super::node::{Node, Parsed, Table, problem, reference, unique_ids};
 use super::reader::{Place, Reader};
-use crate::model::plan::WALL;
-use crate::model::suite::{
-    COLD_OR_WARM, Case, Columns, MOST_CELLS, MOST_ROUNDS, MOST_WORKERS, Run, RunSettings, Stage, StageFiles, Tool,
-    WORKERS,
+use crate::model::{
+    COLD_OR_WARM, Case, Columns, MOST_CELLS, MOST_ROUNDS, MOST_WORKERS, Placeholder, Run, RunSettings, Stage,
+    StageFiles, Tool, WALL, WORKERS, file_stem, suggestion,
 };
-use crate::model::template::Placeholder;
-use crate::model::text::{file_stem, suggestion};
 
 /// Files of the bundle that a stage's own may not replace.
 const RESERVED_FILES: [&str; 1] = ["benchmarks.txt"];
@@ -29,13 +26,11 @@ pub fn read_stage(
     let id = table.require("id")?.text()?.to_owned();
     let need = |node: Node| {
         let name = node.text()?;
-        earlier.iter().position(|stage| stage.id == name).map_or_else(
-            || {
-                let advice = suggestion(name, earlier.iter().map(|stage| stage.id.as_str()));
-                node.fail(format!("`needs` names `{name}`, which is not an earlier stage. {advice}"))
-            },
-            Ok,
-        )
+        let position = earlier.iter().position(|stage| stage.id == name);
+        node.accept(position.map(Into::into).ok_or_else(|| {
+            let advice = suggestion(name, earlier.iter().map(|stage| stage.id.as_str()));
+            format!("`needs` names `{name}`, which is not an earlier stage. {advice}")
+        }))
     };
     let settings = inherited.clone().under(&reader.settings(table)?);
     let case_tables = table.tables("case", &CASE)?;
@@ -109,15 +104,14 @@ fn read_case(reader: &Reader, table: &Table, defaults: &CaseDefaults) -> Parsed<
     let runs = read_runs(reader, table, defaults)?;
     let metrics = read_metrics(reader, table, &runs)?;
     let known = known_metrics(&runs, &metrics);
+    let metric = |key| table.optional(key, |node| reference(node, "metric", &known));
     let case = Case {
         id: table.require("id")?.text()?.to_owned(),
         title: table.text("title")?.unwrap_or_default(),
         category: table.text("category")?,
         compare_by: table.optional("compare_by", |node| reference(node, "parameter", &param_names))?,
-        primary: table
-            .optional("primary", |node| reference(node, "metric", &known))?
-            .unwrap_or_else(|| WALL.to_owned()),
-        beside: table.optional("beside", |node| reference(node, "metric", &known))?,
+        primary: metric("primary")?.unwrap_or_else(|| WALL.to_owned()),
+        beside: metric("beside")?,
         rounds: reader.count(table, "rounds", 1..=MOST_ROUNDS)?.unwrap_or(defaults.rounds),
         warmup: reader.count(table, "warmup", 0..=MOST_ROUNDS)?.unwrap_or(defaults.warmup),
         cold_rounds: reader.count(table, "cold_rounds", 1..=MOST_ROUNDS)?,
@@ -145,10 +139,8 @@ fn read_params(reader: &Reader, table: &Table) -> Parsed<IndexMap<String, Vec<se
             return entry.value.fail(format!("the parameter `{}` has no values. List at least one.", entry.name));
         }
         if combinations > MOST_CELLS {
-            return problem(
-                entry.name_span,
-                format!("these parameters pass the limit of {MOST_CELLS} cells. Use fewer values."),
-            );
+            let message = format!("these parameters pass the limit of {MOST_CELLS} cells. Use fewer values.");
+            return problem(entry.name_span, message);
         }
         if values.iter().map(ToString::to_string).collect::<BTreeSet<_>>().len() < values.len() {
             return entry.value.fail(format!("the parameter `{}` lists a value twice. List each once.", entry.name));
@@ -181,13 +173,8 @@ fn read_runs(reader: &Reader, case: &Table, defaults: &CaseDefaults) -> Parsed<V
                     settings: settings.under(&reader.settings(&table)?),
                 }
             } else {
-                Run {
-                    tool,
-                    command: reader.step(node, Place::Run)?.command,
-                    combined: None,
-                    params: Default::default(),
-                    settings,
-                }
+                let command = reader.step(node, Place::Run)?.command;
+                Run { tool, command, combined: None, params: Default::default(), settings }
             };
             if runs.iter().any(|other| other.tool == run.tool && other.params == run.params) {
                 return node
@@ -211,10 +198,8 @@ fn check_params(reader: &Reader, table: &Table, case: &Case) -> Parsed<()> {
             {
                 let span = reader.seen.borrow().params.get(name).cloned().unwrap_or(table.span.clone());
                 let advice = suggestion(name, known());
-                return problem(
-                    span,
-                    format!("unknown placeholder `{{{{param.{name}}}}}` in the case `{}`. {advice}", case.id),
-                );
+                let message = format!("unknown placeholder `{{{{param.{name}}}}}` in the case `{}`. {advice}", case.id);
+                return problem(span, message);
             }
         }
     }

@@ -3,10 +3,11 @@
 use std::time::Duration;
 
 use proptest::prelude::*;
+use serde_json::{Value, json};
 
+use super::keys::{Key, Kind};
 use super::*;
-use crate::model::sample_run::seeded;
-use crate::model::suite::{OkCodes, ResourceKind, Sink};
+use crate::model::{OkCodes, ResourceKind, Sink, seeded};
 
 const COMPRESS: &str = r#"format = 1
 name = "compress"
@@ -86,9 +87,9 @@ fn read_bytes(bytes: &[u8]) -> Result<String, String> {
 #[test]
 fn a_suite_with_every_common_key_is_read() {
     let suite = parse_with(COMPRESS, &[]).unwrap();
-    let (stage, case) = (&suite.stages[0], &suite.stages[0].cases[0]);
+    let (stage, case) = (&suite.stages.raw[0], &suite.stages.raw[0].cases[0]);
     assert_eq!((suite.about.name.as_str(), stage.setup.len(), case.rounds, case.warmup), ("compress", 2, 10, 1));
-    assert_eq!(suite.tools[1].bin[0].source(), "zstd");
+    assert_eq!(suite.tools.raw[1].bin[0].source(), "zstd");
     assert!(matches!(suite.resources[1].kind, ResourceKind::State { .. }));
     let timeouts: Vec<_> = case.runs.iter().map(|run| run.settings.timeout).collect();
     assert_eq!(timeouts, [120, 30].map(|seconds| Some(Duration::from_secs(seconds))));
@@ -139,18 +140,18 @@ fn a_mistake_is_shown_with_its_file_its_line_and_the_way_out() {
 fn values_may_be_written_as_people_type_them() {
     for timeout in ["'30s'", "'30 S'", "30", "' 30 seconds '", "{ unix = '30s', windows = '30s' }"] {
         let suite = edited("\"2m\"", timeout).unwrap();
-        assert_eq!(suite.stages[0].settings.timeout, Some(Duration::from_secs(30)), "{timeout}");
+        assert_eq!(suite.stages.raw[0].settings.timeout, Some(Duration::from_secs(30)), "{timeout}");
     }
-    assert_eq!(edited("\"pipe\"", "'NULL'").unwrap().stages[0].settings.sink, Some(Sink::Null));
-    assert_eq!(edited("[\"cache\", \"mode\"]", "'mode'").unwrap().stages[0].touches, ["mode"]);
-    assert_eq!(edited("rounds = 10", "rounds = '{{ var.level }}'").unwrap().stages[0].cases[0].rounds, 6);
+    assert_eq!(edited("\"pipe\"", "'NULL'").unwrap().stages.raw[0].settings.sink, Some(Sink::Null));
+    assert_eq!(edited("[\"cache\", \"mode\"]", "'mode'").unwrap().stages.raw[0].touches, ["mode"]);
+    assert_eq!(edited("rounds = 10", "rounds = '{{ var.level }}'").unwrap().stages.raw[0].cases[0].rounds, 6);
 }
 
 #[test]
 fn a_value_for_another_system_is_as_if_it_were_absent() {
     let other = if cfg!(windows) { "unix" } else { "windows" };
     let suite = edited("\"sync\"", &format!("{{ {other} = 'sync' }}")).unwrap();
-    assert!(suite.stages[0].settings.before.is_none());
+    assert!(suite.stages.raw[0].settings.before.is_none());
 }
 
 #[test]
@@ -159,10 +160,7 @@ fn set_keeps_a_vars_type_and_range() {
                 peer = { optional = true, kind = 'word' }";
     let text = COMPRESS.replace("level = 6", vars);
     let suite = parse_with(&text, &[("level", " 9")]).unwrap();
-    assert_eq!(
-        serde_json::Value::from(var_values(&suite.vars)),
-        serde_json::json!({"level": 9, "twice": 18, "peer": null})
-    );
+    assert_eq!(Value::from(var_values(&suite.vars)), json!({"level": 9, "twice": 18, "peer": null}));
     for (name, value, words) in [
         ("level", "10", "from 1 to 9"),
         ("level", "high", "whole number"),
@@ -208,7 +206,7 @@ fn the_built_in_suites_and_the_starter_parse() {
 #[test]
 fn the_starter_parses_with_its_commented_keys_switched_on() {
     let commented = regex::Regex::new(r"(?m)^# (\w+ = |\[\[)").unwrap();
-    assert_eq!(parse_with(&commented.replace_all(STARTER, "$1"), &[]).unwrap().stages[0].touches, ["cache"]);
+    assert_eq!(parse_with(&commented.replace_all(STARTER, "$1"), &[]).unwrap().stages.raw[0].touches, ["cache"]);
 }
 
 #[test]
@@ -219,60 +217,79 @@ fn the_published_schema_is_current() {
 }
 
 /// Values of every type, and ones that have troubled parsers.
-const ODD_VALUES: [&str; 22] = [
-    "''",
-    "' '",
-    "[]",
-    "[[]]",
-    "{}",
-    "[{}]",
-    "-1",
-    "0",
-    "1e308",
-    "nan",
-    "9223372036854775807",
-    "true",
-    "1979-05-27",
-    "'{{'",
-    "'{{var.}}'",
-    "'{{bin.é}}'",
-    "'\"'",
-    "'#'",
-    r#""\u0000""#,
-    "{ linux = [] }",
-    "{ shell = '' }",
-    "'1 // 0'",
-];
+const ODD_TEXTS: [&str; 9] =
+    ["''", "' '", "'{{'", "'{{var.}}'", "'{{bin.é}}'", "'\"'", "'#'", r#""\u0000""#, "'1 // 0'"];
+const ODD_SCALARS: [&str; 7] = ["-1", "0", "1e308", "nan", "9223372036854775807", "true", "1979-05-27"];
+const ODD_NESTINGS: [&str; 6] = ["[]", "[[]]", "{}", "[{}]", "{ linux = [] }", "{ shell = '' }"];
 
-fn every_key(shape: &keys::Shape, names: &mut Vec<&'static str>) {
-    for key in shape.keys() {
-        names.push(key.name);
-        if let keys::Kind::Table(inner) | keys::Kind::Tables(inner) | keys::Kind::Named(Some(inner)) = key.kind {
-            every_key(inner, names);
+/// Every key that a value of this kind holds, with the JSON pointer to its value.
+fn keys_in(value: &Value, kind: Kind, pointer: &str) -> Vec<(&'static Key, String)> {
+    let within = |(name, value): (&String, &Value), kind| keys_in(value, kind, &format!("{pointer}/{name}"));
+    match (kind, value) {
+        (Kind::Table(shape), Value::Object(entries)) => Vec::from_iter(entries.iter().flat_map(|entry| {
+            let key = shape.keys().find(|key| key.name == entry.0).unwrap();
+            within(entry, key.kind).into_iter().chain([(key, format!("{pointer}/{}", key.name))])
+        })),
+        (Kind::Named(kind), Value::Object(entries)) => entries.iter().flat_map(|entry| within(entry, *kind)).collect(),
+        (Kind::Many(kind), Value::Array(items)) => {
+            items.iter().enumerate().flat_map(|(index, item)| within((&index.to_string(), item), *kind)).collect()
         }
+        (Kind::Many(kind), _) => keys_in(value, *kind, pointer),
+        (Kind::Either(kinds), _) => kinds.iter().flat_map(|kind| keys_in(value, *kind, pointer)).collect(),
+        _ => Vec::new(),
     }
 }
 
 #[test]
+fn the_key_table_the_parser_and_the_schema_agree() {
+    let mut compiler = boon::Compiler::new();
+    let mut schemas = boon::Schemas::new();
+    compiler.add_resource("urn:suite", schema::schema()).unwrap();
+    let schema = compiler.compile("urn:suite", &mut schemas).unwrap();
+    let mut suite: Value = toml::from_str(include_str!("../../tests/fixtures/every-key.toml")).unwrap();
+    for meter in crate::meters::METERS {
+        let value = if matches!(meter.form, crate::meters::Form::Switch) { json!(true) } else { json!("x") };
+        suite[meter.key] = value;
+    }
+    let mut places = keys_in(&suite, Kind::Table(&keys::SUITE), "");
+    for (name, shape) in schema::schema()["definitions"].as_object().unwrap() {
+        let keys = shape["properties"].as_object().unwrap().values().filter_map(|key| key["description"].as_str());
+        keys.for_each(|help| assert!(places.iter().any(|(key, _)| key.help == help), "add to the {name}: {help}"));
+    }
+    let mut seen = std::collections::HashSet::new();
+    places.retain(|(key, _)| seen.insert((key.name, key.help)));
+    let mut disagreements = Vec::new();
+    for (_, pointer) in places {
+        let own = suite.pointer(&pointer).unwrap();
+        let one = own.get(0).unwrap_or(own);
+        let others = json!([[one], [[one]], "{{var.n}}", "any", "s", 1, 0.5, 1.5, true, {"command": "x"}]);
+        let shouted = one.as_str().map(|text| json!(text.to_uppercase()));
+        // Whether a value of each type passes the parser, and the schema.
+        let mut passes = std::collections::HashMap::<_, [bool; 2]>::new();
+        for value in [own, one].into_iter().chain(others.as_array().unwrap()).chain(&shouted) {
+            let mut edited = suite.clone();
+            *edited.pointer_mut(&pointer).unwrap() = value.clone();
+            let parsed = parse_with(&toml::to_string(&edited).unwrap(), &[]);
+            let is_valid = schemas.validate(&edited, schema).is_ok();
+            assert!(value != own || parsed.is_ok(), "{parsed:?}");
+            assert!(is_valid || parsed.is_err(), "only the schema refuses {pointer} = {value}");
+            let class = passes.entry((std::mem::discriminant(value), value.is_f64(), value[0].is_array())).or_default();
+            *class = [class[0] || parsed.is_ok(), class[1] || is_valid];
+        }
+        disagreements.extend(passes.values().any(|[parser, schema]| parser != schema).then_some(pointer));
+    }
+    assert!(disagreements.is_empty(), "only the parser refuses a type for {disagreements:?}");
+}
+
+#[test]
 fn any_key_with_any_value_gives_a_suite_or_an_error_with_its_place() {
-    let mut names = Vec::new();
-    every_key(&keys::SUITE, &mut names);
-    let names: std::collections::BTreeSet<_> = names.into_iter().collect();
-    let tables = [
-        "",
-        "[[target]]\npath = '.'\n",
-        "[[tool]]\nid = 'a'\n",
-        "[[stage]]\nid = 's'\n",
-        "[[stage.case]]\nid = 'c'\nrun.a = 'x'\n",
-    ];
+    let lines = Vec::from_iter(include_str!("../../tests/fixtures/every-key.toml").lines());
     let mut random = fastrand::Rng::with_seed(7);
-    for name in names {
-        for place in (0..tables.len()).cycle().take(4 * tables.len()) {
-            let line = format!("{name} = {}\n", ODD_VALUES[random.usize(..ODD_VALUES.len())]);
-            let text = format!("format = 1\n{}{line}{}", tables[..=place].concat(), tables[place + 1..].concat());
-            if let Err(error) = parse_with(&text, &[]) {
-                assert!(error.contains("my.toml:"), "{text}\n{error}");
-            }
+    for (at, (name, _)) in lines.iter().enumerate().filter_map(|(at, line)| Some((at, line.split_once(" = ")?))) {
+        for value in random.choose_multiple([&ODD_TEXTS[..], &ODD_SCALARS, &ODD_NESTINGS].concat(), 4) {
+            let text = format!("{}\n{name} = {value}\n{}", lines[..at].join("\n"), lines[at + 1..].join("\n"));
+            let has_place = |error: String| error.contains("my.toml:") || error.contains("--set");
+            assert!(parse_with(&text, &[]).err().is_none_or(has_place), "{name} = {value}");
         }
     }
 }

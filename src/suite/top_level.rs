@@ -12,26 +12,20 @@ use super::node::{Node, Parsed, SuiteError, Table, problem, reference, unique_id
 use super::reader::{Place, Reader, line_regex};
 use super::stage::read_stage;
 use super::vars::{Overrides, read_vars};
-use crate::model::suite::{
-    About, Budget, Download, HostNeeds, Probe, Profile, Resource, ResourceKind, Service, Stage, Step, Suite, Target,
-    Tool,
+use crate::model::{
+    About, Bindings, Budget, Download, HostNeeds, Probe, Profile, Resource, ResourceKind, Service, Stage, Step, Suite,
+    Target, Tool,
 };
-use crate::model::template::Bindings;
 
 const SUITE_FORMAT: i64 = 1;
 
 pub fn read_suite(text: &str, default_name: &str, overrides: &Overrides) -> Parsed<Suite> {
     let document = DeTable::parse(text).map_err(|error| {
         let at = error.span().map_or("", |span| text.get(span.start.saturating_sub(3)..span.end).unwrap_or_default());
-        let hint = if at.contains('\\') || error.message().contains("escape") {
-            " For a backslash, use 'single quotes'."
-        } else {
-            ""
-        };
-        SuiteError {
-            span: error.span().or(Some(0..0)),
-            message: format!("this is not valid TOML: {}.{hint}", error.message()),
-        }
+        let has_backslash = at.contains('\\') || error.message().contains("escape");
+        let hint = if has_backslash { " For a backslash, use 'single quotes'." } else { "" };
+        let message = format!("this is not valid TOML: {}.{hint}", error.message());
+        SuiteError { span: error.span().or(Some(0..0)), message }
     })?;
     check_format(document.get_ref())?;
     let root = Table::new(document.get_ref(), 0..0, &SUITE)?;
@@ -73,8 +67,8 @@ pub fn read_suite(text: &str, default_name: &str, overrides: &Overrides) -> Pars
         borrowed_binaries: Default::default(),
         settings,
         profiles,
-        tools,
-        stages,
+        tools: tools.into(),
+        stages: stages.into(),
     };
     if let Some(node) = tool_tables.iter().find_map(|table| table.get("budget")).filter(|_| suite.records.is_none()) {
         return node.fail("a budget needs to know how large a target is. Add `records` at the top of the suite.");
@@ -89,10 +83,8 @@ pub fn read_suite(text: &str, default_name: &str, overrides: &Overrides) -> Pars
 /// The format comes first, because a newer one will have keys that this version does not know.
 fn check_format(document: &DeTable) -> Parsed<()> {
     let Some(value) = document.get("format") else {
-        return problem(
-            0..0,
-            format!("the suite does not say its format. Add `format = {SUITE_FORMAT}` as its first line."),
-        );
+        let message = format!("the suite does not say its format. Add `format = {SUITE_FORMAT}` as its first line.");
+        return problem(0..0, message);
     };
     match value.get_ref().as_integer().and_then(|integer| integer.as_str().parse::<i64>().ok()) {
         Some(SUITE_FORMAT) => Ok(()),
@@ -117,11 +109,8 @@ fn tool_ids(tools: &[Table], stages: &[Table]) -> Parsed<Vec<String>> {
 
 fn read_about(root: &Table, default_name: &str) -> Parsed<About> {
     let name = root.text("name")?.unwrap_or_else(|| default_name.to_owned());
-    let colour = |node: Node| match node
-        .text()?
-        .strip_prefix('#')
-        .filter(|digits| digits.len() == 6 && hex::decode(digits).is_ok())
-    {
+    let is_hexadecimal = |digits: &&str| digits.len() == 6 && hex::decode(digits).is_ok();
+    let colour = |node: Node| match node.text()?.strip_prefix('#').filter(is_hexadecimal) {
         Some(digits) => Ok(format!("#{digits}")),
         None => node.fail("a colour is written like \"#0072b2\""),
     };
@@ -163,10 +152,8 @@ fn read_targets(reader: &Reader, root: &Table) -> Parsed<Vec<Target>> {
         let Some(first) = paths.first() else { return table.fail("this target needs the key `path`") };
         let id = table.text("id")?.unwrap_or_else(|| first.source());
         if targets.iter().any(|target| target.id == id) {
-            return problem(
-                table.get("id").map_or(table.span, Node::span),
-                format!("duplicate target id `{id}`. Give each its own."),
-            );
+            let span = table.get("id").map_or(table.span, Node::span);
+            return problem(span, format!("duplicate target id `{id}`. Give each its own."));
         }
         targets.push(Target {
             id,
@@ -187,10 +174,8 @@ fn read_tool(reader: &Reader, table: &Table, stage_ids: &[String]) -> Parsed<Too
         Some(Err(_)) => Some(table.list("default", |node| reference(node, "stage", stage_ids))?),
     };
     let budget = |table: Table| {
-        Ok(Budget {
-            memory: reader.size(table.require("memory")?)?,
-            per_record: reader.size(table.require("per_record")?)?,
-        })
+        let size = |key| reader.size(table.require(key)?);
+        Ok(Budget { memory: size("memory")?, per_record: size("per_record")? })
     };
     Ok(Tool {
         id: table.require("id")?.text()?.to_owned(),
@@ -225,7 +210,7 @@ fn read_download(reader: &Reader, table: &Table) -> Parsed<Download> {
         path => Ok(path.to_owned()),
     };
     Ok(Download {
-        url: crate::model::suite::value_text(&reader.value(table.require("url")?)?),
+        url: crate::model::value_text(&reader.value(table.require("url")?)?),
         sha256,
         extract: table.optional("extract", inside)?,
         size_limit: table.optional("size_limit", |node| reader.size(node))?.unwrap_or(512 << 20),
@@ -260,12 +245,8 @@ fn read_profiles(root: &Table, stages: &[Stage]) -> Parsed<Vec<Profile>> {
     let case_ids: Vec<String> = stages.iter().flat_map(|stage| &stage.cases).map(|case| case.id.clone()).collect();
     let read = |(id, table): (String, &Table)| {
         let cases = |name| table.list(name, |node| reference(node, "case", &case_ids));
-        Ok(Profile {
-            id,
-            title: table.text("title")?.unwrap_or_default(),
-            cases: cases("cases")?,
-            cases_if_set: cases("cases_if_set")?,
-        })
+        let title = table.text("title")?.unwrap_or_default();
+        Ok(Profile { id, title, cases: cases("cases")?, cases_if_set: cases("cases_if_set")? })
     };
     unique_ids(&tables, "id")?.into_iter().zip(&tables).map(read).collect()
 }

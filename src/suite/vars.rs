@@ -9,10 +9,7 @@ use serde_json::Value;
 use super::keys::VAR;
 use super::node::{Node, Parsed, SuiteError, Table, loses_zeros};
 use super::paths::resolve;
-use crate::model::formula::{Formula, Scope};
-use crate::model::os_text::text_of;
-use crate::model::suite::{Values, Var, value_text};
-use crate::model::text::suggestion;
+use crate::model::{Formula, Scope, Values, Var, suggestion, text_of, value_text};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Kind {
@@ -47,13 +44,9 @@ pub fn read_vars(root: &Table, overrides: &Overrides) -> Parsed<IndexMap<String,
         };
         vars.insert(entry.name.to_owned(), var);
     }
-    match overrides.sets.keys().find(|name| !vars.contains_key(*name)) {
-        Some(name) => refuse(format!(
-            "--set {name}: the suite has no such var. {}",
-            suggestion(name, vars.keys().map(String::as_str))
-        )),
-        None => Ok(vars),
-    }
+    let Some(name) = overrides.sets.keys().find(|name| !vars.contains_key(*name)) else { return Ok(vars) };
+    let advice = suggestion(name, vars.keys().map(String::as_str));
+    refuse(format!("--set {name}: the suite has no such var. {advice}"))
 }
 
 /// Text from the command line, as a value of the default's type. A var that is a table `is_bounded` by that type.

@@ -7,7 +7,7 @@ use serde_json::Value;
 use crate::support::Sandbox;
 
 /// A sandbox that holds a copy of `suite.toml` and `bundle`.
-fn format_1() -> Sandbox {
+pub fn format_1() -> Sandbox {
     let (sandbox, folder) = (Sandbox::new(), Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/format-1"));
     let entries = walkdir::WalkDir::new(&folder).into_iter().map(|entry| entry.unwrap().into_path());
     for file in entries.filter(|path| path.is_file()) {
@@ -61,7 +61,7 @@ fn a_suite_of_format_1_gives_the_same_cells() {
 
 /// The fixture's host, as its run left it when everything was killed in the third round.
 #[cfg(unix)]
-fn left_unrestored() -> Sandbox {
+pub fn left_unrestored() -> Sandbox {
     use sha2::{Digest, Sha256};
 
     let sandbox = Sandbox::new();

@@ -9,7 +9,7 @@ use crate::support::Sandbox;
 
 const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 
-fn files(folder: &str, ending: &str) -> Vec<(PathBuf, String)> {
+pub fn files(folder: &str, ending: &str) -> Vec<(PathBuf, String)> {
     let entries = walkdir::WalkDir::new(Path::new(ROOT).join(folder)).into_iter();
     let paths =
         entries.map(|entry| entry.unwrap().into_path()).filter(|path| path.extension() == Some(ending.as_ref()));

@@ -178,3 +178,19 @@ fn published_summaries_give_their_charts_however_they_were_saved() {
     sandbox.run("render-charts --csv plain.csv broken.csv --out none").exits(2).says("broken.csv: line 2");
     assert!(!sandbox.path("none").exists());
 }
+
+#[cfg(unix)]
+#[test]
+fn the_order_of_parameters_is_no_part_of_a_cell() {
+    let suite = |params: &str| {
+        format!("format = 1\n[[stage]]\nid = 's'\n[[stage.case]]\nid = 'c'\nparams = {{ {params} }}\nrun.a = 'true'\n")
+    };
+    let sandbox = Sandbox::new();
+    for (name, params) in [("one", "x = [1], y = [2]"), ("two", "y = [2], x = [1]")] {
+        sandbox.write("benchgate.toml", &suite(params));
+        sandbox.run(&format!("run --auto --rounds 1 --bundle {name}")).exits(0);
+    }
+    let ran = sandbox.run("compare one two two").exits(0);
+    assert!(!ran.stdout.contains("Left out"), "{}", ran.stdout);
+    assert_eq!(ran.stdout.matches("s / c / a").count(), 1, "{}", ran.stdout);
+}

@@ -3,7 +3,7 @@
 use anyhow::{Context, Result, bail};
 use indexmap::IndexMap;
 
-use crate::model::suite::MOST_CELLS;
+use crate::model::MOST_CELLS;
 
 pub type Parameters = IndexMap<String, Vec<String>>;
 
@@ -44,11 +44,8 @@ fn scan(first: &str, last: &str, step: &str) -> Result<Vec<String>> {
 
 pub fn read(lists: &[String], scans: &[String], step: Option<&str>) -> Result<Parameters> {
     let listed = lists.as_chunks().0.iter().map(|[name, values]| Ok((name, list(values))));
-    let scanned = scans
-        .as_chunks()
-        .0
-        .iter()
-        .map(|[name, first, last]| scan(first, last, step.unwrap_or("1")).map(|values| (name, values)));
+    let scans = scans.as_chunks().0.iter();
+    let scanned = scans.map(|[name, first, last]| scan(first, last, step.unwrap_or("1")).map(|values| (name, values)));
     let mut parameters = Parameters::new();
     for parameter in listed.chain(scanned) {
         let (name, values) = parameter?;

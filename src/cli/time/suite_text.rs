@@ -5,8 +5,7 @@ use serde_json::{Map, Value, json};
 
 use super::Arguments;
 use super::parameters::{self, Parameters};
-use crate::model::command::split_words;
-use crate::model::text::counted;
+use crate::model::{counted, split_words};
 
 /// Turns text from the command line into commands of the suite.
 struct Translator {
@@ -47,9 +46,8 @@ impl Translator {
         let is_cmd = |shell: &str| ["cmd", "cmd.exe"].iter().any(|name| shell.eq_ignore_ascii_case(name));
         if cfg!(windows) && shell.is_none_or(is_cmd) {
             // cmd reads its line by rules of its own, which only the shell form follows.
-            return Ok(
-                json!({ "shell": self.fill(text, |name| format!("!BG_PARAM_{}!", name.to_uppercase().replace('-', "_"))) }),
-            );
+            let variable = |name: &str| format!("!BG_PARAM_{}!", name.to_uppercase().replace('-', "_"));
+            return Ok(json!({ "shell": self.fill(text, variable) }));
         }
         let words = words_of(shell.unwrap_or("sh"))?.into_iter().chain(["-c".to_owned(), text.to_owned()]);
         Ok(json!({ "command": joined(words.map(|word| self.word(&word))) }))
@@ -72,11 +70,8 @@ impl Translator {
 /// The hook of the command at this position, where there is one for all or one for each.
 fn hook_for<'a>(hooks: &'a [String], flag: &str, position: usize, commands: usize) -> Result<Option<&'a String>> {
     if hooks.len() > 1 && hooks.len() != commands {
-        bail!(
-            "{flag} is given {} times for {}. Give it once, or once for each.",
-            hooks.len(),
-            counted(commands, "command")
-        );
+        let commands = counted(commands, "command");
+        bail!("{flag} is given {} times for {commands}. Give it once, or once for each.", hooks.len());
     }
     Ok(hooks.get(position).or(hooks.first()))
 }
@@ -84,11 +79,8 @@ fn hook_for<'a>(hooks: &'a [String], flag: &str, position: usize, commands: usiz
 pub fn write(arguments: &Arguments) -> Result<String> {
     let Arguments { commands, command_name: names, parameter_list, parameter_scan, .. } = arguments;
     if names.len() > commands.len() {
-        bail!(
-            "there are {} for {}. Give each command one -n at most.",
-            counted(names.len(), "name"),
-            counted(commands.len(), "command")
-        );
+        let commands = counted(commands.len(), "command");
+        bail!("there are {} for {commands}. Give each command one -n at most.", counted(names.len(), "name"));
     }
     let translator = Translator {
         parameters: parameters::read(parameter_list, parameter_scan, arguments.parameter_step_size.as_deref())?,
@@ -98,9 +90,8 @@ pub fn write(arguments: &Arguments) -> Result<String> {
     let (mut tools, mut runs) = (Vec::new(), Map::new());
     for (position, text) in commands.iter().enumerate() {
         let (mut run, program) = translator.timed(shell, text)?;
-        for (key, flag, hooks) in
-            [("before", "--prepare", &arguments.prepare), ("after", "--conclude", &arguments.conclude)]
-        {
+        let hooks = [("before", "--prepare", &arguments.prepare), ("after", "--conclude", &arguments.conclude)];
+        for (key, flag, hooks) in hooks {
             if let Some(text) = hook_for(hooks, flag, position, commands.len())? {
                 run[key] = hook(text)?;
             }
@@ -111,10 +102,10 @@ pub fn write(arguments: &Arguments) -> Result<String> {
             ids.into_iter().find(|id| runs.keys().all(|taken| !taken.eq_ignore_ascii_case(id))).unwrap_or_default();
         let mut tool = json!({ "id": id });
         names.get(position).iter().for_each(|name| tool["label"] = json!(name));
-        program.iter().for_each(|program| tool["bin"] = json!(program));
-        program
-            .iter()
-            .for_each(|_| tool["install"] = json!("Check its name, or pass --shell if it is a shell's own word."));
+        if let Some(program) = program {
+            tool["bin"] = json!(program);
+            tool["install"] = json!("Check its name, or pass --shell if it is a shell's own word.");
+        }
         tools.push(tool);
         runs.insert(id, run);
     }

@@ -27,11 +27,8 @@ pub fn verify(workshop: &Workshop, name: &str, checkout: Checkout) -> Result<()>
         let mut ordinary = BufReader::new(File::open(work.sparse_listing())?).split(0);
         git(&view, &["ls-files", "-t", "-z"]).each_record(|line| {
             let same = ordinary.next().transpose()?.is_some_and(|expected| expected == line);
-            ensure!(
-                same,
-                "`git ls-files -t` differs from an ordinary sparse checkout at {}",
-                String::from_utf8_lossy(line)
-            );
+            let line = String::from_utf8_lossy(line);
+            ensure!(same, "`git ls-files -t` differs from an ordinary sparse checkout at {line}");
             Ok(())
         })?;
         ensure!(ordinary.next().is_none(), "`git ls-files -t` lists less than in an ordinary sparse checkout");
@@ -68,11 +65,8 @@ pub fn isolated(workshop: &Workshop) -> Result<()> {
             let seen: Result<Vec<u8>> = folders.iter().map(|(_, folder)| first_byte(&folder.join(&file))).collect();
             set_first_byte(&view.join(&file), original)?;
             for ((reader, _), byte) in folders.iter().zip(seen?) {
-                ensure!(
-                    reader == writer || byte == original,
-                    "a write to {} in {writer} reached {reader}",
-                    file.display()
-                );
+                let is_private = reader == writer || byte == original;
+                ensure!(is_private, "a write to {} in {writer} reached {reader}", file.display());
                 ensure!(reader != writer || byte != original, "a write to {} in {writer} was lost", file.display());
             }
         }
@@ -97,9 +91,6 @@ fn first_byte(path: &Path) -> Result<u8> {
 }
 
 fn set_first_byte(path: &Path, byte: u8) -> Result<()> {
-    File::options()
-        .write(true)
-        .open(path)
-        .and_then(|mut file| file.write_all(&[byte]))
-        .with_context(cannot("write", path))
+    let written = File::options().write(true).open(path).and_then(|mut file| file.write_all(&[byte]));
+    written.with_context(cannot("write", path))
 }

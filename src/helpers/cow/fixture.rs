@@ -142,10 +142,8 @@ pub fn prepare(driven: &Driven) -> Result<()> {
     let workshop = &driven.workshop;
     let repository = workshop.repository();
     fs::create_dir_all(workshop.views()).with_context(cannot("make", &workshop.views()))?;
-    git(&workshop.root(), &["clone", "--template=", "--no-checkout"])
-        .arg(workshop.work.fixture())
-        .arg("repo")
-        .finish()?;
+    let mut clone = git(&workshop.root(), &["clone", "--template=", "--no-checkout"]);
+    clone.arg(workshop.work.fixture()).arg("repo").finish()?;
     configure(&repository)?;
     match workshop.tool {
         // It refuses a repository whose attributes are overridden.

@@ -7,7 +7,7 @@ use std::process::{Child, Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
 
-use crate::model::command::join_words;
+use crate::model::join_words;
 
 pub const NO_FILE: &str = if cfg!(windows) { "NUL" } else { "/dev/null" };
 
@@ -50,12 +50,8 @@ pub trait Finish {
 impl Finish for Command {
     fn finish(&mut self) -> Result<String> {
         let output = self.stdout(Stdio::piped()).stderr(Stdio::piped()).start()?.wait_with_output()?;
-        ensure!(
-            output.status.success(),
-            "`{}` failed: {}",
-            shown(self),
-            String::from_utf8_lossy(&output.stderr).trim()
-        );
+        let said = String::from_utf8_lossy(&output.stderr);
+        ensure!(output.status.success(), "`{}` failed: {}", shown(self), said.trim());
         Ok(String::from_utf8_lossy(&output.stdout).trim_end().to_owned())
     }
 

@@ -1,16 +1,16 @@
 //! What a view must hold: each path with its kind, size and SHA-256. It is read and written as a stream.
 
 use std::fs::{self, File, Metadata};
-use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
+use std::io::{BufRead, BufReader, BufWriter, Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
 use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
 
 use super::git::{Finish, git};
 use super::layout::cannot;
+use crate::model::sha256_of_stream;
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub enum Kind {
@@ -31,14 +31,11 @@ pub struct Entry {
 }
 
 impl Entry {
-    #[cfg(unix)]
     pub fn path(&self) -> PathBuf {
-        <std::ffi::OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(&self.name).into()
-    }
-
-    #[cfg(not(unix))]
-    pub fn path(&self) -> PathBuf {
-        String::from_utf8_lossy(&self.name).split('/').collect()
+        #[cfg(unix)]
+        return <std::ffi::OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(&self.name).into();
+        #[cfg(not(unix))]
+        return String::from_utf8_lossy(&self.name).split('/').collect();
     }
 
     fn write_to(&self, output: &mut impl Write) -> Result<()> {
@@ -52,7 +49,8 @@ impl Entry {
             Kind::Submodule if metadata.is_dir() => return Ok(()),
             Kind::Submodule => bail!("it is not a folder"),
             Kind::Link if metadata.is_symlink() => {
-                digest(fs::read_link(path)?.as_os_str().as_encoded_bytes()).context("its link cannot be read")?
+                sha256_of_stream(fs::read_link(path)?.as_os_str().as_encoded_bytes())
+                    .context("its link cannot be read")?
             }
             // Git for Windows writes a link as a file that holds its target.
             Kind::Link if cfg!(unix) => bail!("it is not a link"),
@@ -61,7 +59,7 @@ impl Entry {
                 let as_recorded = is_executable(&metadata).is_none_or(|set| set == (kind == Kind::Executable));
                 ensure!(as_recorded, "its executable bit differs");
                 ensure!(metadata.len() == self.size, "it has {} bytes, not {}", metadata.len(), self.size);
-                File::open(path).and_then(digest).context("it cannot be read")?
+                File::open(path).and_then(sha256_of_stream).context("it cannot be read")?
             }
         };
         ensure!(sha256 == self.sha256, "its content differs");
@@ -77,15 +75,6 @@ fn is_executable(metadata: &Metadata) -> Option<bool> {
 #[cfg(not(unix))]
 fn is_executable(_: &Metadata) -> Option<bool> {
     None
-}
-
-fn digest(content: impl Read) -> io::Result<String> {
-    let (mut reader, mut digest) = (BufReader::new(content), Sha256::new());
-    while let length @ 1.. = reader.fill_buf()?.len() {
-        digest.update(reader.buffer());
-        reader.consume(length);
-    }
-    Ok(hex::encode(digest.finalize()))
 }
 
 pub fn entries(manifest: &Path) -> Result<impl Iterator<Item = Result<Entry>> + use<>> {
@@ -115,7 +104,7 @@ pub fn record(repository: &Path, manifest: &Path) -> Result<()> {
             let mut header = String::new();
             replies.read_line(&mut header)?;
             entry.size = header.trim().parse().with_context(cannot("read the object of", &entry.path()))?;
-            entry.sha256 = digest(replies.by_ref().take(entry.size))?;
+            entry.sha256 = sha256_of_stream(replies.by_ref().take(entry.size))?;
             replies.read_exact(&mut [0])?;
         }
         entry.write_to(&mut output)

@@ -12,11 +12,11 @@ mod riftri;
 mod source;
 mod views;
 
-use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::{Result, anyhow};
 
+use super::print;
 use fixture::Tree;
 use layout::{Checkout, Work, Workshop};
 use probes::Filesystem;
@@ -141,23 +141,19 @@ fn dispatch(command: Cow) -> Result<()> {
         Cow::CanReflink(work) => probes::can_reflink(&work.target),
         Cow::CanOverlay { work, lower } => probes::can_overlay(&work, lower.as_deref()),
         Cow::CanRiftri { driven, checkout, log } => riftri::can_add(&driven, checkout, &log),
-        Cow::Mounts { path } => print(&mounts::describe(&path)?),
+        Cow::Mounts { path } => print(mounts::describe(&path)?),
         Cow::Unmount { path, keep } => mounts::release(&path, &keep),
         Cow::Fixture { work, tree, source } => fixture::create(&work, tree, &source),
-        Cow::Facts(work) => print(&serde_json::to_string(&work.facts()?)?),
+        Cow::Facts(work) => print(serde_json::to_string(&work.facts()?)?),
         Cow::Prepare(driven) => fixture::prepare(&driven),
-        Cow::Add { driven, view, checkout } => print(&views::add(&driven, &view, checkout)?),
+        Cow::Add { driven, view, checkout } => print(views::add(&driven, &view, checkout)?),
         Cow::AddWitness(driven) => views::add_witness(&driven),
         Cow::Write(Viewed { workshop, view }) => views::write_payload(&workshop.view(&view)),
-        Cow::Accounted(Viewed { workshop, view }) => print(&views::accounted(&workshop.view(&view))?),
+        Cow::Accounted(Viewed { workshop, view }) => print(views::accounted(&workshop.view(&view))?),
         Cow::Verify { viewed, checkout } => checks::verify(&viewed.workshop, &viewed.view, checkout),
         Cow::Untouched(workshop) => checks::untouched(&workshop),
         Cow::Isolated(workshop) => checks::isolated(&workshop),
         Cow::Remove(driven) => views::remove_all(&driven, Some(layout::WITNESS)),
         Cow::Collect(driven) => views::collect(&driven),
     }
-}
-
-fn print(text: &str) -> Result<()> {
-    Ok(writeln!(std::io::stdout(), "{text}")?)
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
 use super::git::Finish;
 use super::layout::cannot;
@@ -13,19 +13,15 @@ use super::layout::cannot;
 /// How long a mount may stay busy, as it does while a killed process ends.
 const PATIENCE: Duration = Duration::from_secs(20);
 
+#[derive(PartialEq, derive_more::Display)]
 enum Held {
+    #[display("mount {_0:?}")]
     Mount(PathBuf),
+    #[display("loop device {_0:?}")]
     LoopDevice(PathBuf),
 }
 
 impl Held {
-    fn line(&self) -> String {
-        match self {
-            Self::Mount(path) => format!("mount {path:?}"),
-            Self::LoopDevice(path) => format!("loop device {path:?}"),
-        }
-    }
-
     fn release(&self) -> Result<String> {
         match self {
             Self::Mount(path) => Command::new("umount").arg("--no-mtab").arg(path).finish(),
@@ -64,7 +60,7 @@ fn held(path: &Path) -> Result<Vec<Held>> {
 }
 
 pub fn describe(path: &Path) -> Result<String> {
-    let lines: Vec<String> = held(path)?.iter().map(Held::line).collect();
+    let lines: Vec<String> = held(path)?.iter().map(Held::to_string).collect();
     Ok(if lines.is_empty() { "nothing mounted".to_owned() } else { lines.join("\n") })
 }
 
@@ -72,14 +68,11 @@ pub fn describe(path: &Path) -> Result<String> {
 pub fn release(path: &Path, kept: &str) -> Result<()> {
     let start = Instant::now();
     // The list is read again each time, because a loop device goes by itself with its mount.
-    while let Some(next) = held(path)?.into_iter().find(|held| kept.lines().all(|line| line != held.line())) {
+    while let Some(next) = held(path)?.into_iter().find(|held| kept.lines().all(|line| line != held.to_string())) {
         let outcome = next.release();
-        if start.elapsed() > PATIENCE && held(path)?.iter().any(|held| held.line() == next.line()) {
+        if start.elapsed() > PATIENCE && held(path)?.contains(&next) {
             let reason = outcome.err().map_or("it is in use".to_owned(), |error| error.to_string());
-            anyhow::bail!(
-                "the {} is still there: {reason}. End what uses it, and run `benchgate restore`.",
-                next.line()
-            );
+            bail!("the {next} is still there: {reason}. End what uses it, and run `benchgate restore`.");
         }
         if outcome.is_err() || matches!(next, Held::LoopDevice(_)) {
             std::thread::sleep(Duration::from_millis(50));
@@ -89,10 +82,8 @@ pub fn release(path: &Path, kept: &str) -> Result<()> {
 }
 
 pub fn make_layer(layer: &Path) -> Result<()> {
-    ["upper", "work"]
-        .iter()
-        .try_for_each(|part| fs::create_dir_all(layer.join(part)))
-        .with_context(cannot("make", layer))
+    let made = ["upper", "work"].iter().try_for_each(|part| fs::create_dir_all(layer.join(part)));
+    made.with_context(cannot("make", layer))
 }
 
 pub fn mount_overlay(lower: &Path, layer: &Path, view: &Path) -> Result<()> {

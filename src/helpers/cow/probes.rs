@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
 use super::layout::{Work, name_of, remove_folder};
 use super::mounts;
@@ -28,11 +28,9 @@ fn may_mount(what: &str) -> Result<()> {
 pub fn can_work(work: &Work) -> Result<()> {
     let root = work.root();
     ensure!(!work.target.is_file(), "{} is a file. Name a folder with --targets.", work.target.display());
-    ensure!(
-        fs::symlink_metadata(&root).is_err(),
-        "{} is already there. Let the run that uses it end, or `benchgate restore` that run.",
-        root.display()
-    );
+    if fs::symlink_metadata(&root).is_ok() {
+        bail!("{} is already there. Let the run that uses it end, or `benchgate restore` that run.", root.display());
+    }
     Ok(())
 }
 
@@ -62,10 +60,9 @@ pub fn can_reflink(target: &Path) -> Result<()> {
     let disks = sysinfo::Disks::new_with_refreshed_list().context("cannot list the volumes")?;
     let holders = disks.iter().filter(|disk| target.starts_with(disk.mount_point()));
     let filesystem = holders.max_by_key(|disk| disk.mount_point().as_os_str().len()).map(sysinfo::Disk::file_system);
-    ensure!(
-        filesystem.is_some_and(|name| ["apfs", "refs"].iter().any(|known| name.eq_ignore_ascii_case(known))),
-        NO_REFLINKS
-    );
+    let has_reflinks =
+        filesystem.is_some_and(|name| ["apfs", "refs"].iter().any(|known| name.eq_ignore_ascii_case(known)));
+    ensure!(has_reflinks, NO_REFLINKS);
     Ok(())
 }
 
@@ -81,9 +78,5 @@ pub fn can_overlay(work: &Work, lower: Option<&Path>) -> Result<()> {
     let mounted = mounts::mount_overlay(lower, &layer, &view);
     mounts::release(&view, "")?;
     remove_folder(&layer)?;
-    ensure!(
-        mounted.is_ok(),
-        "OverlayFS does not mount on this volume. Name a folder on ext4, Btrfs or XFS with --targets."
-    );
-    Ok(())
+    mounted.ok().context("OverlayFS does not mount on this volume. Name a folder on ext4, Btrfs or XFS with --targets.")
 }

@@ -10,7 +10,7 @@ use serde_json::Value;
 use super::git::{Finish, isolated};
 use super::layout::{Checkout, cannot};
 use super::{Driven, fixture, manifest, views};
-use crate::model::text::last_lines;
+use crate::model::last_lines;
 
 /// Its exit code for a volume, a tree or a request that it does not support.
 const POLICY_REFUSAL: i32 = 3;

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 
 use super::git::{Finish, git};
-use crate::model::text::suggestion;
+use crate::model::suggestion;
 
 #[derive(clap::Args)]
 pub struct Source {
@@ -46,12 +46,10 @@ impl Source {
         if self.sparse_dir.is_empty() {
             return Ok(Resolved { tree, sparse_dir: top_folders.into_iter().next() });
         }
-        ensure!(
-            top_folders.contains(&named) || (!named.is_empty() && tree.as_ref().is_some_and(|tree| tree.has(&named))),
-            "--set sparse_dir={}: the tree has no such folder. {}",
-            self.sparse_dir,
-            suggestion(&named, top_folders.iter().map(String::as_str))
-        );
+        let exists =
+            top_folders.contains(&named) || (!named.is_empty() && tree.as_ref().is_some_and(|tree| tree.has(&named)));
+        let advice = suggestion(&named, top_folders.iter().map(String::as_str));
+        ensure!(exists, "--set sparse_dir={}: the tree has no such folder. {advice}", self.sparse_dir);
         Ok(Resolved { tree, sparse_dir: Some(named) })
     }
 
@@ -67,15 +65,10 @@ impl Source {
             return Ok(None);
         }
         let repository = PathBuf::from(source);
+        let refusal = format!("--set source={source}: this is no Git repository");
         let inside = git(&repository, &["rev-parse", "--show-prefix"]).finish();
-        match inside
-            .with_context(|| format!("--set source={source}: this is no Git repository. Name the top of one"))?
-        {
-            inside if inside.is_empty() => {}
-            inside => {
-                bail!("--set source={source}: this is no Git repository, but the folder {inside} of one. Name its top.")
-            }
-        }
+        let inside = inside.with_context(|| format!("{refusal}. Name the top of one"))?;
+        ensure!(inside.is_empty(), "{refusal}, but the folder {inside} of one. Name its top.");
         let find = |name: String| git(&repository, &["rev-parse", "--verify", "--end-of-options", &name]).finish();
         let Ok(id) = find(format!("{commit}^{{commit}}")).and_then(|commit| find(format!("{commit}^{{tree}}"))) else {
             bail!("--set commit={commit}: {source} has no such commit. Name a branch, a tag or an id from `git log`.");

@@ -6,7 +6,7 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 
 use super::program::ask;
-use crate::model::text::last_lines;
+use crate::model::last_lines;
 
 type Version = [u32; 3];
 
@@ -44,16 +44,12 @@ fn parse_version(text: &str) -> Option<Version> {
 }
 
 fn check_version(text: &str) -> Result<()> {
-    let dotted = |version: Version| version.map(|number| number.to_string()).join(".");
     let version = parse_version(text).with_context(|| {
         format!("`uffs --version` gave no version, only `{}`. Pass --bin with UFFS's uffs.exe.", last_lines(text, 1))
     })?;
-    ensure!(
-        version >= OLDEST,
-        "UFFS {} is too old: the suite needs {} or later. Update it, or pass --bin with a newer uffs.exe.",
-        dotted(version),
-        dotted(OLDEST)
-    );
+    let advice = "Update it, or pass --bin with a newer uffs.exe.";
+    let [found, oldest] = [version, OLDEST].map(|version| version.map(|number| number.to_string()).join("."));
+    ensure!(version >= OLDEST, "UFFS {found} is too old: the suite needs {oldest} or later. {advice}");
     Ok(())
 }
 

@@ -1,7 +1,6 @@
 //! The UFFS daemon: stopped, started and put back. Its status is believed, and not the exit codes.
 
 use std::collections::BTreeSet;
-use std::fmt;
 use std::io::ErrorKind;
 use std::path::Path;
 use std::str::FromStr;
@@ -22,11 +21,14 @@ const PRIMING_QUERIES: usize = 3;
 pub struct Daemon<'a>(pub &'a Client);
 
 /// What is put back. It leaves out what changes by itself: the process id, the uptime and each drive's tier.
-#[derive(Debug, PartialEq)]
+#[derive(Debug, PartialEq, derive_more::Display)]
 pub enum State {
+    #[display("stopped")]
     Stopped,
+    #[display("running{}", String::from_iter(_0.iter().map(|drive| format!(" {drive}:"))))]
     Running(BTreeSet<Drive>),
     /// With the daemon's own words for it.
+    #[display("not ready: {_0}")]
     NotReady(String),
 }
 
@@ -36,19 +38,6 @@ impl From<Status> for State {
             Status::Stopped => Self::Stopped,
             Status::Ready(drives) => Self::Running(drives.into_keys().collect()),
             Status::NotReady(phase) => Self::NotReady(phase),
-        }
-    }
-}
-
-impl fmt::Display for State {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        match self {
-            Self::Stopped => write!(formatter, "stopped"),
-            Self::Running(drives) => {
-                write!(formatter, "running")?;
-                drives.iter().try_for_each(|drive| write!(formatter, " {drive}:"))
-            }
-            Self::NotReady(status) => write!(formatter, "not ready: {status}"),
         }
     }
 }
@@ -116,10 +105,8 @@ impl Daemon<'_> {
         }
         // Even if it has gone: UFFS's watchdog takes a stop that reported a failure for a crash, and starts it again.
         ask(&mut self.0.command(["--daemon", "kill"]))?;
-        ensure!(
-            self.stops_within(STOPPING),
-            "the UFFS daemon will not stop. Run `uffs --daemon kill` from an elevated shell."
-        );
+        let has_stopped = self.stops_within(STOPPING);
+        ensure!(has_stopped, "the UFFS daemon will not stop. Run `uffs --daemon kill` from an elevated shell.");
         Ok(())
     }
 

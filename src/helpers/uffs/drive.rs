@@ -1,9 +1,8 @@
 //! A drive letter, in the spellings that Windows and the two programs use.
 
-use std::fmt;
 use std::str::FromStr;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, derive_more::Display)]
 pub struct Drive(char);
 
 impl FromStr for Drive {
@@ -14,12 +13,6 @@ impl FromStr for Drive {
             [letter] | [letter, b':'] if letter.is_ascii_alphabetic() => Ok(Self(letter.to_ascii_uppercase().into())),
             _ => Err(format!("`{text}` is not a drive, and these tools search whole drives. Pass --drives C,D.")),
         }
-    }
-}
-
-impl fmt::Display for Drive {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        self.0.fmt(formatter)
     }
 }
 

@@ -75,10 +75,9 @@ fn volumes(settings: &str) -> Vec<Option<Drive>> {
 }
 
 fn check_listed(settings: &str, drive: Drive) -> Result<()> {
-    ensure!(
-        volumes(settings).contains(&Some(drive)),
-        "Everything.ini does not list {drive}:. Start Everything with the drive attached, then exit it."
-    );
+    if !volumes(settings).contains(&Some(drive)) {
+        bail!("Everything.ini does not list {drive}:. Start Everything with the drive attached, then exit it.");
+    }
     Ok(())
 }
 

@@ -1,7 +1,6 @@
 //! UFFS's MCP gateway. A request to it starts the daemon on every drive, so it is kept stopped during a run.
 
 use std::collections::BTreeSet;
-use std::fmt;
 use std::str::FromStr;
 use std::time::Duration;
 
@@ -14,9 +13,11 @@ use super::status::Status;
 
 pub struct Gateway<'a>(pub &'a Client);
 
-#[derive(Debug, PartialEq)]
+#[derive(Debug, PartialEq, derive_more::Display)]
 pub enum State {
+    #[display("stopped")]
     Stopped,
+    #[display("running {address}:{port}")]
     Listening { address: String, port: u16 },
 }
 
@@ -37,15 +38,6 @@ impl State {
             return Ok(Self::Stopped);
         }
         field("Transport:").and_then(|transport| Self::listening(transport.strip_prefix("http:")?)).context(UNKNOWN)
-    }
-}
-
-impl fmt::Display for State {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        match self {
-            Self::Stopped => write!(formatter, "stopped"),
-            Self::Listening { address, port } => write!(formatter, "running {address}:{port}"),
-        }
     }
 }
 
@@ -77,10 +69,8 @@ impl Gateway<'_> {
             return Ok(());
         }
         ask(&mut self.0.command(["--mcp", "stop"]))?.success()?;
-        ensure!(
-            poll(STOPPING, || self.state(), |state| *state == State::Stopped)? == State::Stopped,
-            "UFFS's MCP gateway will not stop. Run `uffs --mcp stop` from an elevated shell."
-        );
+        let has_stopped = poll(STOPPING, || self.state(), |state| *state == State::Stopped)? == State::Stopped;
+        ensure!(has_stopped, "UFFS's MCP gateway will not stop. Run `uffs --mcp stop` from an elevated shell.");
         Ok(())
     }
 

@@ -9,8 +9,6 @@ mod program;
 mod rows;
 mod status;
 
-use std::fmt::Display;
-use std::io::Write;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -21,7 +19,8 @@ use self::daemon::Daemon;
 use self::drive::Drive;
 use self::everything::Instance;
 use self::gateway::Gateway;
-use crate::model::units::parse_duration;
+use super::print;
+use crate::model::parse_duration;
 
 #[derive(clap::Subcommand)]
 pub enum Uffs {
@@ -125,8 +124,4 @@ pub fn run(helper: Uffs) -> Result<()> {
         Uffs::CheckInstanceIsFree(instance) => instance.check_is_free(),
         Uffs::CheckIndexed { instance, drives } => drives.iter().try_for_each(|drive| instance.check_indexed(*drive)),
     }
-}
-
-fn print(value: impl Display) -> Result<()> {
-    Ok(writeln!(std::io::stdout(), "{value}")?)
 }

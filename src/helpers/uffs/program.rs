@@ -7,8 +7,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
 
-use crate::model::command::join_words;
-use crate::model::text::last_lines;
+use crate::model::{join_words, last_lines};
 
 /// How long a server may take to end once it has been told to.
 pub const STOPPING: Duration = Duration::from_secs(10);

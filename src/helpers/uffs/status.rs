@@ -6,7 +6,7 @@ use anyhow::{Context, Result, bail};
 use serde::Deserialize;
 
 use super::drive::Drive;
-use crate::model::text::last_lines;
+use crate::model::last_lines;
 
 #[derive(Debug, PartialEq)]
 pub enum Status {
@@ -86,10 +86,8 @@ impl Status {
             return Ok(Self::Stopped);
         }
         let Some(phase) = lines().find_map(|line| line.strip_prefix("Status:")) else {
-            bail!(
-                "`uffs --daemon status` gave no status, only `{}`. Pass --bin with UFFS 0.6.4 to 0.6.47.",
-                last_lines(text, 1)
-            );
+            let said = last_lines(text, 1);
+            bail!("`uffs --daemon status` gave no status, only `{said}`. Pass --bin with UFFS 0.6.4 to 0.6.47.");
         };
         Ok(Self::running(phase.trim(), lines().filter_map(drive_line).collect()))
     }

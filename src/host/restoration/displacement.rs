@@ -9,7 +9,7 @@ use crate::host::effort::{ENTRY_COST, Effort, in_parallel};
 use crate::host::inventory::{Content, Detail, Inventory, Item};
 use crate::host::os;
 use crate::host::tree::within;
-use crate::model::event::{FileStep, Overwritten};
+use crate::model::{FileStep, Overwritten};
 use crate::runners::free_bytes;
 
 /// What a restore at the end of a run keeps of one resource. Most of what it overwrites is the run's own output.

@@ -9,9 +9,10 @@ use filetime::FileTime;
 use crate::host::bytes::{self, Flushing};
 use crate::host::effort::Effort;
 use crate::host::inventory::{Content, Detail, Item};
+use crate::host::os;
 use crate::host::snapshot::{DATA, damaged};
 use crate::host::tree::within;
-use crate::host::{digest, os};
+use crate::model::sha256_of;
 
 /// A saved entry, the place that it goes back to, and its bytes if it is a file.
 pub struct Return<'a> {
@@ -40,7 +41,7 @@ pub fn set_attributes(path: &Path, item: &Item) -> io::Result<()> {
 /// Makes something under another name in the same folder, and then gives it the path in one step.
 pub fn replace(path: &Path, make: impl FnOnce(&Path) -> io::Result<()>) -> io::Result<()> {
     // The same name each time, so that the next try clears away what a killed one left.
-    let tag = digest::of_bytes(path.as_os_str().as_encoded_bytes());
+    let tag = sha256_of(path.as_os_str().as_encoded_bytes());
     let beside = path.with_file_name(format!(".benchgate-{}", &tag[..16]));
     let _ = fs::remove_file(&beside);
     let replaced = make(&beside).and_then(|()| os::rename_over(&beside, path));

@@ -18,6 +18,7 @@ pub enum Step {
     LinkTo(usize),
 }
 
+#[derive(Default)]
 pub struct Steps<'a> {
     /// One for each saved entry.
     pub of_saved: Vec<Step>,
@@ -41,11 +42,8 @@ fn sides(inventory: &Inventory) -> Vec<Side<'_>> {
     let mut names_inside = vec![0; inventory.len()];
     first_names.iter().for_each(|first| names_inside[*first] += 1);
     let outside = |item: &Item, first: usize| Some(item.lineage?.names.saturating_sub(names_inside[first]));
-    inventory
-        .values()
-        .zip(first_names)
-        .map(|(item, first)| Side { item, names_outside: outside(item, first) })
-        .collect()
+    let items = inventory.values().zip(first_names);
+    items.map(|(item, first)| Side { item, names_outside: outside(item, first) }).collect()
 }
 
 fn has_same_number(saved: &Item, now: &Item) -> bool {
@@ -88,17 +86,15 @@ fn step_for(saved: Side, now: Option<Side>) -> Step {
 
 impl<'a> Steps<'a> {
     pub fn between(saved: &Inventory, present: &'a Inventory) -> Self {
-        let mut steps =
-            Self { of_saved: Vec::new(), removals: Vec::new(), mounts: Vec::new(), overwritten: Vec::new() };
+        let mut steps = Self::default();
         steps.find_strangers(saved, present);
         let first_names = inventory::first_names(saved);
         let [saved_sides, present_sides] = [saved, present].map(sides);
         for (position, (relative, item)) in saved.iter().enumerate() {
             let (now, first) = (present.get(relative), first_names[position]);
-            let is_held = steps
-                .mounts
-                .iter()
-                .any(|mount| relative.starts_with(mount) || (!item.is_folder() && mount.starts_with(relative)));
+            let holds =
+                |mount: &&Path| relative.starts_with(mount) || (!item.is_folder() && mount.starts_with(relative));
+            let is_held = steps.mounts.iter().any(holds);
             let step = if item.content == Content::MountPoint || is_held {
                 Step::Leave
             } else if first == position {

@@ -9,29 +9,23 @@ use serde::{Deserialize, Serialize};
 use crate::host::fingerprint::TimedCommand;
 use crate::host::packs;
 use crate::host::snapshot::{self, Snapshot};
-use crate::model::command::{Invocation, quote, quote_path};
-use crate::model::os_text::{StoredPath, text_of};
-use crate::runners::end_recorded;
-use crate::runners::launcher::{Launcher, own_program};
-use crate::runners::protocol::Leftovers;
+use crate::model::{Invocation, StoredPath, quote, quote_path, text_of};
+use crate::runners::{Launcher, Leftovers, end_recorded, own_program};
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, strum::VariantNames)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum Action {
     /// Something of benchgate's own: the scratch folder, or a download.
     Remove(StoredPath),
+    /// A path that was saved.
     PutBack(Snapshot),
-    SetState {
-        state: TimedCommand,
-        restore: TimedCommand,
-        expected: String,
-    },
+    /// A state that was read.
+    SetState { state: TimedCommand, restore: TimedCommand, expected: String },
+    /// A cleanup.
     Run(TimedCommand),
-    StopService {
-        slot: usize,
-        stop: Option<TimedCommand>,
-        ready: Option<TimedCommand>,
-    },
+    /// `ready` tells whether it is still up.
+    StopService { slot: usize, stop: Option<TimedCommand>, ready: Option<TimedCommand> },
 }
 
 impl Action {
@@ -65,16 +59,10 @@ impl Action {
                 format!("remove {}", quote_path(path))
             }
             Self::PutBack(snapshot) => {
-                let first = if packs::are_in(backup) {
-                    format!("unpack the tar files in {}, and ", quote_path(backup))
-                } else {
-                    String::new()
-                };
-                format!(
-                    "{first}make {} equal to {}",
-                    quote_path(&snapshot.path),
-                    quote_path(&backup.join(snapshot::DATA))
-                )
+                let first =
+                    packs::are_in(backup).then(|| format!("unpack the tar files in {}, and ", quote_path(backup)));
+                let copy = quote_path(&backup.join(snapshot::DATA));
+                format!("{}make {} equal to {copy}", first.unwrap_or_default(), quote_path(&snapshot.path))
             }
             Self::SetState { restore, expected, .. } => {
                 format!("set it to {expected:?}, as `{}` should", restore.command.display())

@@ -4,10 +4,11 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail};
 use serde::{Deserialize, Serialize};
+use strum::VariantNames;
 
 use super::action::Action;
 use crate::bundle::{Bundle, Durability, MANIFEST, write_json};
-use crate::model::os_text::StoredPath;
+use crate::model::StoredPath;
 
 const FORMAT: u32 = 1;
 pub const RUNNING: &str = "running";
@@ -19,7 +20,6 @@ pub struct Entry {
     pub what: String,
     pub action: Action,
     /// Resources that were saved together have the same.
-    #[serde(default)]
     pub batch: Option<u32>,
 }
 
@@ -45,15 +45,11 @@ pub struct Manifest {
     #[serde(default)]
     pub host: String,
     /// The file in which the launcher notes the processes that it starts.
-    #[serde(default)]
     pub running: Option<StoredPath>,
     pub entries: Vec<Entry>,
-    #[serde(default)]
     pub vault: Option<StoredPath>,
-    #[serde(default)]
     pub bundle: Option<StoredPath>,
     /// The benchgate that wrote it, which its commands may call.
-    #[serde(default)]
     pub program: Option<StoredPath>,
 }
 
@@ -79,13 +75,19 @@ impl Manifest {
         if !path.exists() {
             return Ok(Self::default());
         }
+        let damaged = || Damaged(format!("{} is damaged", path.display()));
         let file = std::io::BufReader::new(Bundle::at(folder).open_file(MANIFEST)?);
-        let manifest: Self =
-            serde_json::from_reader(file).with_context(|| Damaged(format!("{} is damaged", path.display())))?;
-        if manifest.format > FORMAT {
+        let value: serde_json::Value = serde_json::from_reader(file).with_context(damaged)?;
+        if value["format"].as_u64() > Some(FORMAT.into()) {
             bail!("{} was written by a newer benchgate. Upgrade benchgate to restore it.", path.display());
         }
-        Ok(manifest)
+        let actions = value["entries"].as_array().into_iter().flatten().filter_map(|entry| entry["action"].as_object());
+        let mut names = actions.flat_map(|action| action.keys());
+        if let Some(name) = names.find(|name| !Action::VARIANTS.contains(&name.as_str())) {
+            // Its other copy is still tried, as this may be a changed byte.
+            bail!(Damaged(format!("{} has a step `{name}`, which takes a newer benchgate", path.display())));
+        }
+        Self::deserialize(value).with_context(damaged)
     }
 
     pub fn write(&self, folder: &Path) -> Result<()> {

@@ -9,7 +9,7 @@ use super::{UndoList, Vault};
 use crate::bundle::{BACKUP, Bundle, MANIFEST};
 use crate::host::environment::host_name;
 use crate::host::user_state;
-use crate::model::command::quote_path;
+use crate::model::quote_path;
 
 /// A run that has not put its host back.
 pub struct Unrestored {
@@ -87,13 +87,9 @@ impl UndoList {
             Err(error) if error.is::<Damaged>() => {
                 let shelves = backup_shelves(bundle, vault.as_ref());
                 let backups = shelves.iter().map(|shelf| format!(" Backups are in {}.", quote_path(shelf)));
-                Err(Damaged(format!(
-                    "{error:#}. Restore it from a copy. Or put the host back by hand, and give up on it with \
-                     `benchgate restore {} --forget`.{}",
-                    quote_path(bundle.root()),
-                    String::from_iter(backups)
-                ))
-                .into())
+                let forget = format!("`benchgate restore {} --forget`", quote_path(bundle.root()));
+                let advice = "Restore it from a copy. Or put the host back by hand, and give up on it with";
+                Err(Damaged(format!("{error:#}. {advice} {forget}.{}", String::from_iter(backups))).into())
             }
             manifest => Ok(Self::of(bundle, vault, manifest?)),
         }

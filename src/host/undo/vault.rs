@@ -10,10 +10,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 use super::manifest::Manifest;
-use crate::bundle::{BACKUP, Bundle, Durability, JOURNAL, MANIFEST, sync_folder, write_atomically, write_json};
-use crate::host::fingerprint::BEFORE;
+use crate::bundle::{BACKUP, BEFORE, Bundle, Durability, JOURNAL, MANIFEST, sync_folder, write_atomically, write_json};
 use crate::host::{os, tree, user_state};
-use crate::model::os_text::StoredPath;
+use crate::model::StoredPath;
 
 const PREFIX: &str = "undo-";
 /// The path of the bundle, apart from the list, so that a damaged list still leads there.

@@ -141,7 +141,7 @@ pub fn extended_attributes(path: &Path) -> io::Result<ExtendedAttributes> {
     let length = rustix::fs::llistxattr(path, &mut names[..])?;
     let read = |name: &[u8]| {
         let length = rustix::fs::lgetxattr(path, name, &mut value[..])?;
-        Ok((crate::model::os_text::text_of(std::ffi::OsStr::from_bytes(name)), hex::encode(&value[..length])))
+        Ok((crate::model::text_of(std::ffi::OsStr::from_bytes(name)), hex::encode(&value[..length])))
     };
     names[..length].split(|byte| *byte == 0).filter(|name| !name.is_empty()).map(read).collect()
 }
@@ -154,7 +154,7 @@ pub fn extended_attributes(_: &Path) -> io::Result<ExtendedAttributes> {
 
 /// Says whether any had to change.
 fn set_extended_attributes(path: &Path, wanted: &ExtendedAttributes) -> io::Result<bool> {
-    use crate::model::os_text::os_string;
+    use crate::model::os_string;
     if extended_attributes(path).is_ok_and(|present| present == *wanted) {
         return Ok(false);
     }

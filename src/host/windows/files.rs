@@ -82,7 +82,7 @@ pub fn is_anothers(_: &Path) -> bool {
 
 /// What tells this user's files from those of the others.
 pub fn user_tag() -> String {
-    crate::model::text::file_stem(&std::env::var("USERNAME").unwrap_or_default())
+    crate::model::file_stem(&std::env::var("USERNAME").unwrap_or_default())
 }
 
 /// A file's number, and what tells it from another with the same.

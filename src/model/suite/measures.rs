@@ -1,10 +1,11 @@
 //! What is read from a run: metrics, checks, and symptoms in its output.
 
 use regex::Regex;
-use serde::{Deserialize, Serialize};
 
-use super::{Step, Values};
+use super::step::Step;
 use crate::model::formula::Formula;
+use crate::model::key::Values;
+use crate::model::metrics::MetricInfo;
 use crate::model::template::Template;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -48,14 +49,6 @@ pub struct Probe {
     pub regex: Template,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Better {
-    #[default]
-    Lower,
-    Higher,
-}
-
 /// Narrows a metric or a check to some of a case's cells.
 #[derive(Clone, Debug, Default)]
 pub struct Filter {
@@ -75,14 +68,22 @@ impl Filter {
 
 #[derive(Clone, Debug)]
 pub struct Metric {
-    pub name: String,
-    pub unit: String,
-    pub better: Better,
+    pub info: MetricInfo,
     pub source: MetricSource,
     /// A word to record, such as a backend, in place of a number.
     pub text: bool,
     pub optional: bool,
     pub filter: Filter,
+}
+
+impl Metric {
+    pub fn in_output(&self) -> Option<&Extractor> {
+        if let MetricSource::Output(extractor) = &self.source { Some(extractor) } else { None }
+    }
+
+    pub fn step(&self) -> Option<&Step> {
+        if let MetricSource::Command { step, .. } = &self.source { Some(step) } else { None }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -99,6 +100,16 @@ pub struct Check {
     /// When the condition does not hold the check cannot be judged, and the cell is unsupported for this reason.
     pub judge_if: Option<(Formula, String)>,
     pub filter: Filter,
+}
+
+impl Check {
+    pub fn in_output(&self) -> Option<&Extractor> {
+        if let CheckTest::Output(extractor) = &self.test { Some(extractor) } else { None }
+    }
+
+    pub fn step(&self) -> Option<&Step> {
+        if let CheckTest::Command(step) = &self.test { Some(step) } else { None }
+    }
 }
 
 #[derive(Clone, Debug)]

@@ -4,16 +4,9 @@ use std::time::Duration;
 
 use indexmap::IndexMap;
 
-use super::{Step, Symptom};
+use super::measures::Symptom;
+use super::step::Step;
 use crate::model::template::Template;
-use crate::model::units::{BYTES, COUNT};
-
-/// What the meters measure, with the units.
-pub const VOLUME_METRICS: [(&str, &str); 2] = [("volume_growth", BYTES), ("volume_drift", BYTES)];
-pub const TREE_METRICS: [(&str, &str); 3] = [("files", COUNT), ("logical_bytes", BYTES), ("accounted_bytes", BYTES)];
-pub const TRACE2_METRIC: (&str, &str) = ("git_processes", COUNT);
-/// The start of the name of a phase's time, which is taken when its line arrives.
-pub const PHASE_PREFIX: &str = "phase_arrival.";
 
 /// Settings that cascade from the suite through stage, tool and case to one `run` table.
 #[derive(Clone, Debug, Default)]
@@ -38,10 +31,8 @@ pub struct RunSettings {
     pub max_rows: Option<u64>,
     pub fail_when: Option<Symptom>,
     pub unsupported_when: Option<Symptom>,
-    pub volume_meter: Option<Template>,
-    pub tree_meter: Option<Template>,
-    pub trace2_meter: Option<bool>,
-    pub phase_meter: Option<String>,
+    /// By each meter's key.
+    pub meters: IndexMap<&'static str, MeterSetting>,
 }
 
 impl RunSettings {
@@ -51,28 +42,32 @@ impl RunSettings {
             ($($field:ident)*) => { $(if narrower.$field.is_some() { self.$field.clone_from(&narrower.$field); })* };
         }
         override_each!(before after purge reset timeout ok_codes sink unset_env cwd agree tolerance leaves_processes
-            output_file output_optional header_lines count_rows max_rows fail_when unsupported_when
-            volume_meter tree_meter trace2_meter phase_meter);
+            output_file output_optional header_lines count_rows max_rows fail_when unsupported_when);
+        self.meters.extend(narrower.meters.clone());
         self.env.extend(narrower.env.clone());
         self
     }
 
     pub fn templates(&self) -> impl Iterator<Item = &Template> {
-        [&self.cwd, &self.output_file, &self.volume_meter, &self.tree_meter]
-            .into_iter()
-            .flatten()
-            .chain(self.env.values())
-    }
-
-    /// The metrics that its meters give, with their units.
-    pub fn metered(&self) -> impl Iterator<Item = (&'static str, &'static str)> {
-        let volume = self.volume_meter.iter().flat_map(|_| VOLUME_METRICS);
-        let tree = self.tree_meter.iter().flat_map(|_| TREE_METRICS);
-        volume.chain(tree).chain((self.trace2_meter == Some(true)).then_some(TRACE2_METRIC))
+        let of_meters = self.meters.values().filter_map(MeterSetting::path);
+        self.cwd.iter().chain(&self.output_file).chain(of_meters).chain(self.env.values())
     }
 
     pub fn counts_rows(&self) -> bool {
         self.count_rows == Some(true) || self.agree.is_some_and(|agree| agree != Agree::None)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum MeterSetting {
+    Switch(bool),
+    Text(String),
+    Path(Template),
+}
+
+impl MeterSetting {
+    pub fn path(&self) -> Option<&Template> {
+        if let Self::Path(path) = self { Some(path) } else { None }
     }
 }
 
@@ -82,14 +77,16 @@ pub enum OkCodes {
     Only(Vec<i32>),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, strum::Display)]
+#[strum(serialize_all = "lowercase")]
 pub enum Sink {
     Pipe,
     File,
     Null,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, strum::Display)]
+#[strum(serialize_all = "lowercase")]
 pub enum Agree {
     None,
     Count,

@@ -5,7 +5,7 @@ use plotters::style::RGBColor;
 
 use super::canvas::{BODY, Canvas, Frame, GRID, INK, MARGIN, MUTED, SMALL, STRONG, Type, WIDTH};
 use super::scale::Scale;
-use crate::model::statistics::Estimate;
+use crate::model::Estimate;
 
 const GAP: i32 = 14;
 const CAPTION_HEIGHT: i32 = 20;
@@ -15,20 +15,23 @@ const WIDEST_CAPTION: i32 = 190;
 
 #[derive(Clone)]
 pub enum Axis {
-    Amount {
-        title: String,
-        unit: String,
-    },
+    /// Of figures, which are drawn from 0.
+    Amount { title: String, unit: String },
     /// Of quotients, which are drawn from 1.
-    Change {
-        title: String,
-    },
+    Change { title: String },
 }
 
 #[derive(Clone)]
 pub struct Bar {
     pub estimate: Estimate,
     pub text: String,
+}
+
+impl Bar {
+    /// The bars of a row that has one, without an interval.
+    pub fn alone(value: f64, text: String) -> Vec<Option<Self>> {
+        vec![Some(Self { estimate: Estimate { value, interval: None }, text })]
+    }
 }
 
 #[derive(Clone)]
@@ -191,10 +194,8 @@ pub fn render(frame: &Frame, axes: &[Axis], clusters: &[Cluster]) -> Result<Stri
 pub fn pages(clusters: Vec<Cluster>) -> Vec<Vec<Cluster>> {
     const MOST_LINES: usize = 56;
     let pieces = clusters.iter().flat_map(|cluster| {
-        cluster
-            .rows
-            .chunks(MOST_LINES - 2)
-            .map(|rows| Cluster { caption: cluster.caption.clone(), rows: rows.to_vec() })
+        let piece = |rows: &[Row]| Cluster { caption: cluster.caption.clone(), rows: rows.to_vec() };
+        cluster.rows.chunks(MOST_LINES - 2).map(piece)
     });
     let lines = |cluster: &Cluster| cluster.rows.len() + 1;
     let total: usize = clusters.iter().map(lines).sum();

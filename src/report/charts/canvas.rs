@@ -5,7 +5,7 @@ use plotters::coord::Shift;
 use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 
-use crate::model::text::{clip, printable, width, wrap};
+use crate::model::{clip, clip_middle, printable, width, wrap};
 
 pub const WIDTH: i32 = 900;
 pub const MARGIN: i32 = 24;
@@ -25,12 +25,8 @@ impl Palette {
         let own: Vec<u32> =
             own.iter().filter_map(|text| u32::from_str_radix(text.strip_prefix('#')?, 16).ok()).collect();
         let colours = own.iter().chain(COLOURS.iter().filter(|colour| !own.contains(colour)));
-        Self(
-            colours
-                .map(|colour| colour.to_be_bytes())
-                .map(|[_, red, green, blue]| RGBColor(red, green, blue))
-                .collect(),
-        )
+        let bytes = colours.map(|colour| colour.to_be_bytes());
+        Self(bytes.map(|[_, red, green, blue]| RGBColor(red, green, blue)).collect())
     }
 
     pub fn colour(&self, index: usize) -> RGBColor {
@@ -81,12 +77,7 @@ impl Type {
 
     /// The text cut in its middle to fit, since like commands and paths tend to differ at their ends.
     pub fn fit(self, text: &str, pixels: i32) -> String {
-        let (text, columns) = (printable(text), self.columns(pixels));
-        if width(&text) <= columns {
-            return text;
-        }
-        let backwards = clip(&text.chars().rev().collect::<String>(), columns / 2 + 1);
-        clip(&text, columns.div_ceil(2)) + &backwards.chars().rev().skip(1).collect::<String>()
+        clip_middle(&printable(text), self.columns(pixels))
     }
 }
 
@@ -101,6 +92,11 @@ pub struct Frame {
 pub struct Canvas<'a>(DrawingArea<SVGBackend<'a>, Shift>);
 
 impl Frame {
+    pub fn of_summary(title: String, subtitle: String) -> Self {
+        let footnote = "From a summary, which holds no samples: medians of passing rows only, with no interval.";
+        Self { title, subtitle, footnote: footnote.to_owned() }
+    }
+
     /// The SVG of a chart. `draw` is told where its part begins, and has `height` pixels from there.
     pub fn render(&self, height: i32, draw: impl FnOnce(&Canvas, i32) -> Result<()>) -> Result<String> {
         let room = WIDTH - 2 * MARGIN;

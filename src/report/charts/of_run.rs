@@ -6,36 +6,36 @@ use plotters::style::RGBColor;
 
 use super::bars::{self, Axis, Bar, Cluster, Row};
 use super::canvas::{Frame, Palette};
+use super::gallery::{Gallery, axis_title};
 use super::lines::{self, Curve, MOST_LINES, MOST_PLOTS, Plot, Point};
 use super::scale::Scale;
-use super::{Gallery, axis_title};
-use crate::model::plan::{CellId, GroupId, MetricInfo, ROWS, StageId, params_text};
-use crate::model::state::RunState;
-use crate::model::statistics::{Estimate, estimate_median, measured, summarize};
-use crate::model::status::Status;
-use crate::model::suite::value_text;
-use crate::model::table::buckets;
-use crate::model::units::{format_change, format_percent, format_value};
-use crate::report::better_word;
+use crate::analysis::Analysis;
+use crate::display::{Detail, outcome};
+use crate::model::{
+    CellId, Estimate, GroupId, MetricInfo, ROWS, RunState, StageId, Status, format_change, format_percent,
+    format_value, metric_words, params_text, value_text,
+};
 
 /// More rounds than this are drawn as the medians and ranges of so many runs of them.
 const MOST_POINTS: usize = 100;
 
 struct Drawing<'a> {
+    analysis: &'a Analysis<'a>,
     state: &'a RunState,
     palette: Palette,
     footnote: String,
     gallery: Gallery,
 }
 
-pub fn of_run(state: &RunState) -> Result<Gallery> {
+pub fn of_run(analysis: &Analysis) -> Result<Gallery> {
+    let state = analysis.run;
     let date: String = state.started_at.chars().take(10).collect();
     let caveats = [(!state.is_complete(), "Incomplete run. "), (!state.environment.noise.is_empty(), "Noisy host. ")];
     let caveats: String = caveats.iter().filter(|(applies, _)| *applies).map(|(_, text)| *text).collect();
     let footnote = format!("{caveats}{} · {date}", state.environment.headline());
     let palette = Palette::new(&state.plan.suite.palette);
-    let mut drawing = Drawing { state, palette, footnote, gallery: Gallery::default() };
-    for stage in 0..state.stages.len() {
+    let mut drawing = Drawing { analysis, state, palette, footnote, gallery: Gallery::default() };
+    for stage in state.stages.keys() {
         drawing.side_by_side(stage)?;
         drawing.sweeps(stage)?;
         drawing.rounds(stage)?;
@@ -56,17 +56,17 @@ impl Drawing<'_> {
     }
 
     fn backs_claim(&self, cell: CellId) -> bool {
-        self.state.status(cell) == Status::Completed && self.state.why_no_claim(cell).is_none()
+        self.analysis.cell(cell).backs_claim()
     }
 
     fn median(&self, cell: CellId, metric: &MetricInfo) -> Option<Estimate> {
-        let values = measured(self.state.cells[cell].series(&metric.name));
-        estimate_median(values, 1.0 - self.state.settings.confidence).filter(|_| self.backs_claim(cell))
+        Some(self.analysis.cell(cell).measurement(&metric.name)?.estimate()).filter(|_| self.backs_claim(cell))
     }
 
     /// A tool keeps its colour in every chart, unless lines of the same tool must be told apart.
     fn colours(&self, cells: &[CellId]) -> Vec<RGBColor> {
-        let tools: Vec<usize> = cells.iter().map(|cell| self.state.plan.cells[*cell].tool % MOST_LINES).collect();
+        let tools: Vec<usize> =
+            cells.iter().map(|cell| usize::from(self.state.plan.cells[*cell].tool) % MOST_LINES).collect();
         let differ = IndexSet::<&usize>::from_iter(&tools).len() == tools.len();
         tools.iter().enumerate().map(|(index, tool)| self.palette.colour(if differ { *tool } else { index })).collect()
     }
@@ -77,26 +77,24 @@ impl Drawing<'_> {
             Some(Bar { estimate, text: format_value(estimate.value, &metric.unit) })
         };
         let is_alone = self.backs_claim(cell) && self.state.plan.group_of(cell).cells.len() == 1;
+        let (_, verdict) = outcome(self.analysis, &self.analysis.cell(cell), Detail::Interval);
         Row {
             label: self.state.plan.cell_label(cell),
-            colour: self.palette.colour(self.state.plan.cells[cell].tool),
+            colour: self.palette.colour(self.state.plan.cells[cell].tool.into()),
             bars: metrics.iter().map(bar).collect(),
-            note: if is_alone { String::new() } else { self.state.outcome(cell).1 },
+            note: if is_alone { String::new() } else { verdict },
         }
     }
 
     /// One chart for the groups that share their metrics. A second metric gets a panel beside the first.
     fn side_by_side(&mut self, stage: StageId) -> Result<()> {
         let (state, plan) = (self.state, &self.state.plan);
-        let mut alike: Vec<(Vec<&MetricInfo>, Vec<GroupId>)> = Vec::new();
+        let mut alike: IndexMap<Vec<&MetricInfo>, Vec<GroupId>> = IndexMap::new();
         for id in state.groups_in(stage).filter(|id| state.planned_cells(*id).any(|cell| self.backs_claim(cell))) {
             let group = &plan.groups[id];
             let beside = group.beside.iter().filter(|metric| metric.name != ROWS);
             let metrics: Vec<&MetricInfo> = [&group.primary].into_iter().chain(beside).collect();
-            match alike.iter_mut().find(|(shared, _)| *shared == metrics) {
-                Some((_, groups)) => groups.push(id),
-                None => alike.push((metrics, vec![id])),
-            }
+            alike.entry(metrics).or_default().push(id);
         }
         for (metrics, groups) in &alike {
             let cluster = |group: &GroupId| Cluster {
@@ -107,7 +105,7 @@ impl Drawing<'_> {
             let axes =
                 metrics.iter().map(|metric| Axis::Amount { title: axis_title(metric), unit: metric.unit.clone() });
             let axes: Vec<Axis> = axes.collect();
-            let words = Vec::from_iter(metrics.iter().map(|metric| super::metric_words(&metric.name)));
+            let words = Vec::from_iter(metrics.iter().map(|metric| metric_words(&metric.name)));
             let frame = self.frame(stage, &words.join(" and "), self.explanation(metrics[0], groups, &clusters));
             let metric = if alike.len() > 1 { metrics[0].name.as_str() } else { "" };
             let name = format!("{} tools {metric}", plan.stages[stage].id);
@@ -130,7 +128,7 @@ impl Drawing<'_> {
         };
         let is_compared = clusters.iter().any(|cluster| cluster.rows.len() > 1);
         let ratios = if is_compared { " On the right, the paired ratio to the reference." } else { "" };
-        format!("{rounds}{intervals}; {} is better.{ratios}", better_word(metric.better))
+        format!("{rounds}{intervals}; {} is better.{ratios}", metric.better)
     }
 
     fn plot(&self, caption: String, metric: &MetricInfo, x: (Scale, &str), lines: Vec<Curve>) -> Plot {
@@ -142,18 +140,19 @@ impl Drawing<'_> {
         self.gallery.add(name, frame, plots.chunks(MOST_PLOTS), lines::render)
     }
 
-    fn round_line(&self, cell: CellId, colour: RGBColor) -> Curve {
-        let plan = &self.state.plan;
-        let series = self.state.cells[cell].series(&plan.group_of(cell).primary.name);
-        let points = buckets(series.len(), MOST_POINTS).filter_map(|rounds| {
-            let summary = summarize(&series[rounds.clone()])?;
-            let range = (series.len() > MOST_POINTS).then_some((summary.min, summary.max));
-            Some(Point { x: (rounds.start + 1 + rounds.end) as f64 / 2.0, y: summary.median, range })
+    fn round_line(&self, id: CellId, colour: RGBColor) -> Curve {
+        let cell = self.analysis.cell(id);
+        let stretches = cell.primary().map(|primary| primary.condensed(MOST_POINTS)).unwrap_or_default();
+        let points = stretches.into_iter().filter(|stretch| !stretch.median.is_nan()).map(|stretch| Point {
+            x: (stretch.rounds.start + 1 + stretch.rounds.end) as f64 / 2.0,
+            y: stretch.median,
+            range: (cell.rounds > MOST_POINTS).then_some(stretch.extent),
         });
-        let label = match self.state.status(cell) {
-            Status::Completed if self.backs_claim(cell) => plan.cell_label(cell),
-            Status::Completed => format!("{} (check failed)", plan.cell_label(cell)),
-            status => format!("{} ({})", plan.cell_label(cell), status.word()),
+        let label = self.state.plan.cell_label(id);
+        let label = match cell.status {
+            Status::Completed if cell.backs_claim() => label,
+            Status::Completed => format!("{label} (check failed)"),
+            status => format!("{label} ({})", status.word()),
         };
         Curve { label, colour, points: points.collect() }
     }
@@ -229,13 +228,15 @@ impl Drawing<'_> {
         let (state, plan) = (self.state, &self.state.plan);
         let Some(baseline) = &state.baseline else { return Ok(()) };
         let row = |cell: CellId| {
-            let (change, metric) = (state.change_against(baseline, cell).ok()?, &plan.group_of(cell).primary);
-            let value = change.quotient()?;
-            let bar = Bar { estimate: Estimate { value, interval: None }, text: format_change(value) };
-            let (before, after) = (format_value(change.before, &metric.unit), format_value(change.after, &metric.unit));
-            let worse = if change.is_worse_by(state.settings.margin, metric.better) { ", worse" } else { "" };
-            let (label, colour) = (plan.cell_label(cell), self.palette.colour(plan.cells[cell].tool));
-            Some(Row { label, colour, bars: vec![Some(bar)], note: format!("{before} to {after}{worse}") })
+            let change = self.analysis.cell(cell).change()?.clone();
+            let unit = &plan.group_of(cell).primary.unit;
+            let [before, after] = [change.before, change.after].map(|value| format_value(value, unit));
+            Some(Row {
+                label: plan.cell_label(cell),
+                colour: self.palette.colour(plan.cells[cell].tool.into()),
+                bars: Bar::alone(change.quotient?, format_change(change.quotient?)),
+                note: format!("{before} to {after}{}", if change.is_worse { ", worse" } else { "" }),
+            })
         };
         let cluster = |group: GroupId| Cluster {
             caption: match plan.stages.len() {

@@ -1,6 +1,6 @@
 //! An axis: where a value lies on it, and the round figures that mark it.
 
-use crate::model::units::{BYTES, format_value, trimmed};
+use crate::model::{BYTES, format_value, trimmed};
 
 /// Past this ratio between the ends, the smaller values of a linear axis cannot be told apart.
 const WIDEST_LINEAR: f64 = 100.0;
@@ -30,11 +30,8 @@ fn tick_label(value: f64, unit: &str) -> String {
     let (number, multiple) = text.split_once(' ').unwrap_or((&text, ""));
     let has_decimals = number.contains('.') && !number.contains('e');
     let number = if has_decimals { number.trim_end_matches('0').trim_end_matches('.') } else { number };
-    if value == 0.0 || multiple.is_empty() || (multiple == unit && unit.len() > 5) {
-        number.to_owned()
-    } else {
-        format!("{number} {multiple}")
-    }
+    let is_bare = value == 0.0 || multiple.is_empty() || (multiple == unit && unit.len() > 5);
+    if is_bare { number.to_owned() } else { format!("{number} {multiple}") }
 }
 
 /// The least of 1, 2 and 5 times a power of ten that reaches the value.
@@ -157,7 +154,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::model::sample_run::seeded;
+    use crate::model::seeded;
 
     fn labels(scale: Scale) -> String {
         Vec::from_iter(scale.ticks.into_iter().map(|(_, label)| label)).join(" | ")

@@ -1,15 +1,11 @@
 //! The relative links of a Markdown page, changed for its new place.
 
-use std::sync::LazyLock;
-
-use regex::{Captures, Regex};
+use lazy_regex::{Captures, Lazy, Regex, lazy_regex};
 
 /// Code, which is left alone, or else what leads up to a link's target, and the target.
-static LINK: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern =
-        r#"``.*?``|`[^`]*`|(\]\(\s*<|\]\(\s*|^ {0,3}\[[^\]^]+\]:\s*<?|\b(?:src|href|srcset)=["'])([^\s)>"']+)"#;
-    Regex::new(pattern).expect("the pattern is a constant")
-});
+static LINK: Lazy<Regex> = lazy_regex!(
+    r#"``.*?``|`[^`]*`|(\]\(\s*<|\]\(\s*|^ {0,3}\[[^\]^]+\]:\s*<?|\b(?:src|href|srcset)=["'])([^\s)>"']+)"#
+);
 
 fn is_relative(target: &str) -> bool {
     !target.starts_with(['/', '#']) && !target.split(['/', '#', '?']).next().is_some_and(|first| first.contains(':'))

@@ -15,10 +15,10 @@ use self::tree::Tree;
 use super::files::{CHARTS, DRIVES, ENVIRONMENT, MATRIX, PREFLIGHT, is_plain_name};
 use super::markdown::{TODO, escape};
 use super::{draft, stage_files};
+use crate::analysis::Analysis;
 use crate::bundle::{Bundle, DRAFT, RESULTS};
-use crate::model::event::FORMAT;
-use crate::model::state::RunState;
-use crate::model::text::file_stem;
+use crate::display::completeness;
+use crate::model::{FORMAT, RunState, file_stem};
 
 const BASELINE: &str = "baseline.json";
 const INDEX: &str = "README.md";
@@ -44,10 +44,8 @@ impl Promotion {
         let draft = finished_draft(bundle, &state)?;
         let name = name.map_or_else(|| default_name(&state), str::to_owned);
         if name != file_stem(&name) {
-            bail!(
-                "--name `{name}` cannot start a file name. Use letters, digits, `.`, `_` and `-`, like {}.",
-                file_stem(&name)
-            );
+            let stem = file_stem(&name);
+            bail!("--name `{name}` cannot start a file name. Use letters, digits, `.`, `_` and `-`, like {stem}.");
         }
         let report = format!("{name}-{}.md", file_stem(scope.unwrap_or(&state.plan.suite.name)).to_lowercase());
         let capture = Capture { bundle, state: &state, name, report };
@@ -75,9 +73,10 @@ impl Promotion {
         let mut charts = links::targets(&published).into_iter().filter(|target| target.starts_with("charts/"));
         if let Some(chart) = charts.find(|chart| !promotion.tree.will_create(&chart.replace("%20", " "))) {
             let file = chart.rsplit('/').next().unwrap_or_default();
+            let folder = bundle.path(CHARTS);
             bail!(
                 "the draft shows {file}, which is no file in {}. Put it there, or remove the link.",
-                bundle.path(CHARTS).display()
+                folder.display()
             );
         }
         promotion.tree.create(capture.report.clone(), published)?;
@@ -209,12 +208,13 @@ impl Promotion {
         let versions: IndexMap<&str, &str> =
             tools.filter_map(|tool| Some((tool.id.as_str(), tool.version.as_deref()?))).collect();
         for (tool, new) in &versions {
-            let old = earlier["tools"][tool].as_str().or_else(|| super::uffs::published_version(earlier, tool));
+            let old =
+                earlier["tools"][tool].as_str().or_else(|| super::uffs::baseline::published_version(earlier, tool));
             if let Some(old) = old.filter(|old| old != new && !new.split_whitespace().any(|word| word == *old)) {
                 self.chores.push(format!("{tool} was {old} and is now {new}: update the places that pin its version."));
             }
         }
-        let baseline = capture.state.as_baseline(&capture.name);
+        let baseline = Analysis::of(capture.state).as_baseline(&capture.name);
         let document = json!({
             "schema_version": FORMAT,
             "name": baseline.name,
@@ -244,12 +244,9 @@ fn finished_draft(bundle: &Bundle, state: &RunState) -> Result<String> {
         bail!("{root} is still running. Promote it when it has ended.");
     }
     if !state.is_complete() {
-        bail!(
-            "{} Only a complete run is published; `benchgate resume {root}` goes on with it.",
-            state.completeness().1
-        );
+        bail!("{} Only a complete run is published; `benchgate resume {root}` goes on with it.", completeness(state).1);
     }
-    if state.as_baseline("").cells.is_empty() {
+    if Analysis::of(state).as_baseline("").cells.is_empty() {
         bail!("{root} has no measured cell, so there is nothing to publish.");
     }
     let bytes = read(bundle, DRAFT)?;

@@ -38,10 +38,8 @@ impl Tree {
         for part in name.split('/') {
             path.push(part);
             if path.is_symlink() {
-                bail!(
-                    "{} is a link, and promote goes through none. Put the file or folder itself there.",
-                    path.display()
-                );
+                let path = path.display();
+                bail!("{path} is a link, and promote goes through none. Put the file or folder itself there.");
             }
         }
         Ok(path)
@@ -124,10 +122,8 @@ impl Tree {
         // New files go first, which makes room on a full disk for the old ones.
         let (created, others): (Vec<&Change>, Vec<&Change>) =
             changes.iter().partition(|change| change.before.is_none());
-        let undone = created
-            .into_iter()
-            .chain(others)
-            .map(|change| put(&self.root.join(&change.name), change.before.as_deref()));
+        let changes = created.into_iter().chain(others);
+        let undone = changes.map(|change| put(&self.root.join(&change.name), change.before.as_deref()));
         let removed = new_folders.iter().rev().map(|folder| Ok(fs::remove_dir(folder)?));
         // Every step is tried, whatever became of the one before.
         Vec::from_iter(undone.chain(removed)).into_iter().collect()

@@ -31,10 +31,9 @@ fn wait(which: i32, flags: i32) -> io::Result<Option<(Pid, End, Usage)>> {
     if ended < 0 {
         return Err(io::Error::last_os_error());
     }
-    let end = if libc::WIFEXITED(status) {
-        End::Exited(libc::WEXITSTATUS(status))
-    } else {
-        End::Signalled(libc::WTERMSIG(status))
+    let end = match libc::WIFEXITED(status) {
+        true => End::Exited(libc::WEXITSTATUS(status)),
+        false => End::Signalled(libc::WTERMSIG(status)),
     };
     let time = |value: libc::timeval| Some(Duration::new(value.tv_sec as u64, value.tv_usec as u32 * 1000));
     let usage = Usage {

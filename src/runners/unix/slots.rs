@@ -98,11 +98,8 @@ impl RecordedGroup {
         }
         let ids = Vec::from_iter(members.iter().map(|member| sysinfo::Pid::from_u32(member.identity.pid as u32)));
         let mut system = System::new().map_err(io::Error::other)?;
-        system.refresh_processes_specifics(
-            ProcessesToUpdate::Some(&ids),
-            true,
-            ProcessRefreshKind::nothing().without_tasks(),
-        );
+        let facts = ProcessRefreshKind::nothing().without_tasks();
+        system.refresh_processes_specifics(ProcessesToUpdate::Some(&ids), true, facts);
         let fits = |process: &sysinfo::Process| {
             let age = process.start_time() as i64 - self.started;
             age >= -CLOCK_SLACK && (i64::from(process.pid().as_u32()) != self.group || age <= CLOCK_SLACK)

@@ -17,8 +17,7 @@ use std::rc::Rc;
 pub use self::copied::{Ready, Running};
 #[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
 pub use self::shared::{Ready, Running};
-use crate::model::command::{Command, Invocation};
-use crate::model::os_text::{os_string, text_of};
+use crate::model::{Command, Invocation, os_string, text_of};
 
 /// This process's variables: each name, and its `NAME=value`.
 #[derive(Clone)]
@@ -99,7 +98,7 @@ mod tests {
 
                 use super::super::$way::{Ready, Running};
                 use super::super::{Inherited, Prepared};
-                use crate::model::command::{Command, Invocation, Surroundings};
+                use crate::model::{Command, Invocation, Surroundings};
                 use crate::runners::protocol::End;
                 use crate::runners::unix::children;
                 use crate::runners::unix::slots::SlotPid;

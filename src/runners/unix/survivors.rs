@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use super::processes::{self, Identity, Process};
 use super::slots;
 use super::termination::Termination;
-use crate::model::event::LeftProcess;
+use crate::model::LeftProcess;
 use crate::runners::protocol::COMMAND_SLOTS;
 
 /// A cleanup often only asks its daemon to stop.
@@ -122,10 +122,8 @@ pub fn left_running(record: &Path) -> Vec<LeftProcess> {
     while !(recorded.keepers.is_empty() && recorded.others.is_empty()) {
         let left = Vec::from_iter(recorded.remaining(&processes::list()).into_iter().filter(|left| !left.is_dead));
         if left.is_empty() || start.elapsed() > SETTLING {
-            return left
-                .into_iter()
-                .map(|left| LeftProcess { pid: left.identity.pid as u32, name: left.name })
-                .collect();
+            let named = |left: Process| LeftProcess { pid: left.identity.pid as u32, name: left.name };
+            return left.into_iter().map(named).collect();
         }
         std::thread::sleep(Duration::from_millis(20));
     }

@@ -18,7 +18,7 @@ use windows_sys::Win32::System::JobObjects::{
 };
 
 use super::{checked, wide};
-use crate::model::event::LeftProcess;
+use crate::model::LeftProcess;
 use crate::runners::protocol::{SERVICE_SLOTS, Usage};
 
 /// The jobs of steps are named after these, for as long as a process is left in them.
@@ -196,11 +196,8 @@ pub fn left_running(path: &Path) -> Vec<LeftProcess> {
     let ids = jobs.iter().filter(|job_object| job_object.lingers()).flat_map(JobObject::process_ids);
     let ids = Vec::from_iter(ids.map(sysinfo::Pid::from_u32));
     let Some(mut system) = (!ids.is_empty()).then(|| sysinfo::System::new().ok()).flatten() else { return Vec::new() };
-    system.refresh_processes_specifics(
-        sysinfo::ProcessesToUpdate::Some(&ids),
-        true,
-        sysinfo::ProcessRefreshKind::nothing(),
-    );
+    let facts = sysinfo::ProcessRefreshKind::nothing();
+    system.refresh_processes_specifics(sysinfo::ProcessesToUpdate::Some(&ids), true, facts);
     let name = |id| system.process(id).map(|process| process.name().to_string_lossy().into_owned());
     ids.iter().map(|id| LeftProcess { pid: id.as_u32(), name: name(*id).unwrap_or_default() }).collect()
 }

@@ -12,7 +12,7 @@ use windows_sys::Win32::System::Threading::{
 };
 
 use super::jobs::{JobObject, may_leave_own_job};
-use crate::model::command::{Command, Invocation};
+use crate::model::{Command, Invocation};
 
 #[link(name = "ntdll")]
 unsafe extern "system" {

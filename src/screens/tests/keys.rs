@@ -4,8 +4,7 @@ use crossterm::event::{KeyEventKind, KeyModifiers};
 use proptest::prelude::*;
 
 use super::*;
-use crate::model::plan::Selection;
-use crate::model::sample_run::seeded;
+use crate::model::{Selection, seeded};
 
 fn decisions(instructions: Vec<Instruction>) -> Vec<Decision> {
     let decision = |instruction| match instruction {
@@ -16,30 +15,19 @@ fn decisions(instructions: Vec<Instruction>) -> Vec<Decision> {
 }
 
 fn open_next_gate(desk: &mut Desk) {
-    desk.event(Event::Decided { gate: Gate::Stage(0), decision: Decision::Proceed, by: Decider::Operator });
-    desk.event(Event::GateOpened { gate: Gate::Stage(1) });
+    desk.event(Event::Decided { gate: Gate::Stage(StageId(0)), decision: Decision::Proceed, by: Decider::Operator });
+    desk.event(Event::GateOpened { gate: Gate::Stage(StageId(1)) });
 }
 
 #[test]
 fn each_key_does_its_job_in_either_case() {
-    let (proceed, all) = (Decision::Proceed, Decision::ProceedWithAll);
-    for (key, decision) in [
-        ("Y", proceed),
-        ("\n", proceed),
-        ("a", all),
-        ("S", Decision::Skip),
-        ("b", Decision::Back),
-        ("q", Decision::Abort),
-    ] {
-        assert_eq!(decisions(Desk::at_gate(Gate::Stage(0)).keys(key)), [decision]);
+    use Decision::{Abort, Back, Proceed, ProceedWithAll, Skip};
+    let keys = [("Y", Proceed), ("\n", Proceed), ("a", ProceedWithAll), ("S", Skip), ("b", Back), ("q", Abort)];
+    for (key, decision) in keys {
+        assert_eq!(decisions(Desk::at_gate(Gate::Stage(StageId(0))).keys(key)), [decision]);
     }
-    let expected = [
-        Instruction::SkipStage(0),
-        Instruction::StopStage(0),
-        Instruction::Pause(true),
-        Instruction::Abort,
-        Instruction::Abort,
-    ];
+    use Instruction::{Pause, SkipStage, StopStage};
+    let expected = [SkipStage(StageId(0)), StopStage(StageId(0)), Pause(true), Instruction::Abort, Instruction::Abort];
     assert_eq!(Desk::measuring().keys("ysbpqQ"), expected);
     let mut desk = Desk::ended();
     assert!(desk.keys("ysbq").is_empty() && desk.dashboard.left);
@@ -47,7 +35,7 @@ fn each_key_does_its_job_in_either_case() {
 
 #[test]
 fn the_matrix_sends_what_was_chosen_and_refuses_an_empty_plan() {
-    let selection = Some(Selection { profile: Some("quick".into()), left_out: vec![(1, 0)] });
+    let selection = Some(Selection { profile: Some("quick".into()), left_out: vec![(ToolId(1), TargetId(0))] });
     let answer = Instruction::Answer { opening: 1, decision: Decision::Proceed, selection };
     assert_eq!(Desk::at_gate(Gate::Plan).keys("s  l ll \ty"), [answer]);
     let mut desk = Desk::at_gate(Gate::Plan);
@@ -57,7 +45,7 @@ fn the_matrix_sends_what_was_chosen_and_refuses_an_empty_plan() {
 #[test]
 fn a_held_key_approves_one_gate_even_at_its_first_repeat() {
     for key in ['y', '\n', 's'] {
-        let mut desk = Desk::at_gate(Gate::Stage(0));
+        let mut desk = Desk::at_gate(Gate::Stage(StageId(0)));
         assert_eq!(desk.press(5000, key).len(), 1);
         open_next_gate(&mut desk);
         desk.screen();
@@ -72,7 +60,7 @@ fn a_held_key_approves_one_gate_even_at_its_first_repeat() {
 
 #[test]
 fn a_card_that_cannot_be_seen_takes_no_answer() {
-    let mut desk = Desk::at_gate(Gate::Stage(0));
+    let mut desk = Desk::at_gate(Gate::Stage(StageId(0)));
     assert!(desk.keys("?y\n").is_empty());
     open_next_gate(&mut desk);
     let early = desk.hand.press(2000, 'y');
@@ -103,9 +91,8 @@ fn releases_are_no_presses_and_only_ctrl_c_works_with_ctrl() {
 #[test]
 fn the_manual_names_every_letter_key() {
     let manual = std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/docs/keys.md")).unwrap();
-    for letter in
-        crate::screens::keys::KEYS.iter().filter_map(|(code, _)| code.as_char()).filter(|letter| *letter != ' ')
-    {
+    let letters = crate::screens::keys::KEYS.iter().filter_map(|(code, _)| code.as_char());
+    for letter in letters.filter(|letter| *letter != ' ') {
         assert!(manual.contains(&format!("`{letter}`")), "{letter}");
     }
 }
@@ -121,13 +108,12 @@ enum Happening {
 
 fn happening() -> impl Strategy<Value = Happening> {
     let keys = prop::sample::select("yyyyY\n\naasbe?/d \t\x1bjl".chars().collect::<Vec<_>>());
-    let gates =
-        prop::sample::select(vec![Gate::Plan, Gate::KeepTools, Gate::Stage(0), Gate::Settled(1), Gate::Assembly]);
+    let gates = vec![Gate::Plan, Gate::KeepTools, Gate::Stage(StageId(0)), Gate::Settled(StageId(1)), Gate::Assembly];
     prop_oneof![
         8 => (prop::sample::select(vec![1, 30, 199, 250, 600, 3000]), keys).prop_map(|(gap, key)| Happening::Key(gap, key)),
         3 => Just(Happening::Draw),
         1 => Just(Happening::Wait),
-        2 => gates.prop_map(Happening::Open),
+        2 => prop::sample::select(gates).prop_map(Happening::Open),
         1 => Just(Happening::StartStage),
     ]
 }
@@ -155,7 +141,7 @@ proptest! {
                     (openings, open, drawn, asked_for) = (openings + 1, true, false, false);
                 }
                 Happening::StartStage => {
-                    desk.event(Event::StageStarted { stage: 0 });
+                    desk.event(Event::StageStarted { stage: StageId(0) });
                     open = false;
                 }
             }

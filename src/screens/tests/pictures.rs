@@ -12,10 +12,10 @@ fn screens() -> Vec<(&'static str, Desk)> {
         ("matrix", Desk::at_gate(Gate::Plan)),
         ("matrix_edited", Desk::at_gate(Gate::Plan).after_keys("l \t")),
         ("matrix_explained", Desk::at_gate(Gate::Plan).after_keys("e")),
-        ("matrix_settled", Desk::at_gate(Gate::Settled(0))),
-        ("gate", Desk::at_gate(Gate::Stage(0))),
-        ("gate_explained", Desk::at_gate(Gate::Stage(0)).after_keys("e")),
-        ("gate_revisited", Desk::at(&Event::GateOpened { gate: Gate::Stage(0) })),
+        ("matrix_settled", Desk::at_gate(Gate::Settled(StageId(0)))),
+        ("gate", Desk::at_gate(Gate::Stage(StageId(0)))),
+        ("gate_explained", Desk::at_gate(Gate::Stage(StageId(0))).after_keys("e")),
+        ("gate_revisited", Desk::at(&Event::GateOpened { gate: Gate::Stage(StageId(0)) })),
         ("gate_downloads", Desk::at_gate(Gate::KeepTools)),
         ("gate_assembly", Desk::at_gate(Gate::Assembly)),
         ("live", Desk::measuring()),
@@ -107,7 +107,7 @@ fn every_command_of_a_card_can_be_scrolled_to_while_what_it_touches_stays() {
     let cases: Vec<String> = (0..40).map(|case| format!("case{case}")).collect();
     let mut run =
         SampleRun::from(opening(&["speed"], &cases.iter().map(String::as_str).collect::<Vec<_>>(), &["a"], 3));
-    let mut desk = Desk::after(&run.event(Event::GateOpened { gate: Gate::Stage(0) }).records);
+    let mut desk = Desk::after(&run.event(Event::GateOpened { gate: Gate::Stage(StageId(0)) }).records);
     let pages: Vec<String> = (0..4).map(|_| (desk.screen(), desk.keys("⇟")).0).collect();
     assert!(pages[0].contains("more ↓") && pages.iter().all(|page| page.contains("Touches")));
     assert!(cases.iter().all(|case| pages.concat().contains(&format!("a --{case} /data"))));
@@ -126,9 +126,10 @@ fn the_cursor_stays_in_sight_in_a_long_table() {
 #[test]
 fn a_long_command_and_a_download_show_how_far_they_are() {
     let mut desk = Desk::measuring();
-    desk.dashboard.state.plan.cells[5].estimate = Some(10.0);
+    let cells = &mut std::sync::Arc::make_mut(&mut desk.dashboard.state.plan).cells;
+    cells.raw[5].estimate = Some(10.0);
+    cells.iter_mut().for_each(|cell| cell.command = "a long command ".repeat(9));
     let later = desk.dashboard.state.now + 5000;
-    desk.dashboard.state.plan.cells.iter_mut().for_each(|cell| cell.command = "a long command ".repeat(9));
     assert!(text_of(&frame(80, 24, |room| desk.dashboard.page(later, room))).contains("█████░░░░░ 0:05 of about 0:10"));
     desk.event(Event::Downloading { received: 1024, total: Some(4096) });
     assert!(desk.screen().contains("██░░░░░░░░ 1.00 KiB of 4.00 KiB"));

@@ -6,15 +6,13 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Result, bail};
 
-use super::Blueprint;
-use crate::host::digest;
-use crate::model::os_text::text_of;
-use crate::model::plan::{CellId, Plan, params_text};
-use crate::model::suite::{
-    Agree, CheckTest, Extractor, MetricSource, OkCodes, RunSettings, Sink, Step, Stream, Tolerance, value_text,
+use super::resolver::Resolver;
+use super::source::CellSource;
+use crate::meters;
+use crate::model::{
+    Agree, CellId, CellKey, CheckTest, Extractor, MetricSource, OkCodes, Placeholder, Plan, RunSettings, Sink, Step,
+    Stream, Tolerance, at_most, clip, params_text, sha256_of, text_of, value_text,
 };
-use crate::model::template::Placeholder;
-use crate::model::text::clip;
 
 const CELLS: &str = "the list of cells";
 
@@ -38,14 +36,8 @@ fn found(extractor: &Extractor) -> String {
 
 /// What decides whether a run's output counts.
 fn judging(settings: &RunSettings) -> impl Iterator<Item = String> {
-    let agree = settings.agree.and_then(|agree| match agree {
-        Agree::None => None,
-        Agree::Count => Some("agree by count"),
-        Agree::Lines => Some("agree by lines"),
-        Agree::Bytes => Some("agree by bytes"),
-    });
     let parts = [
-        agree.map(str::to_owned),
+        settings.agree.filter(|agree| *agree != Agree::None).map(|agree| format!("agree by {agree}")),
         settings.tolerance.map(|tolerance| match tolerance {
             Tolerance::Rows(rows) => format!("within {rows} rows"),
             Tolerance::Share(share) => format!("within a share of {share}"),
@@ -70,93 +62,96 @@ fn metric_text(source: &MetricSource) -> String {
     }
 }
 
-impl Blueprint {
-    /// How a cell is measured, beyond its command. Two bundles compare only where this is the same.
-    pub(super) fn method(&self, cell: CellId) -> String {
-        let source = self.source(&self.suite, cell);
-        let settings = &source.run.settings;
-        let sink = match settings.sink {
-            None | Some(Sink::Pipe) => "stdout to a pipe",
-            Some(Sink::File) => "stdout to a file",
-            Some(Sink::Null) => "stdout discarded",
-        };
-        let mut parts = vec![sink.to_owned()];
-        parts.extend(self.steps_before(&self.suite, cell).into_iter().flat_map(|(role, step)| steps(role, [step])));
-        parts.extend(settings.env.iter().map(|(name, value)| format!("{name}={}", value.source())));
-        parts.extend(settings.cwd.iter().map(|cwd| format!("in {}", cwd.source())));
-        let primary = source.case.metrics.iter().filter(|metric| metric.name == source.case.primary);
-        parts.extend(primary.map(|metric| format!("{}: {}", metric.name, metric_text(&metric.source))));
-        joined(parts)
-    }
+/// How a cell is measured, beyond its command. Two bundles compare only where this is the same.
+pub fn method(source: CellSource) -> String {
+    let settings = source.settings;
+    let sink = match settings.sink {
+        None | Some(Sink::Pipe) => "stdout to a pipe",
+        Some(Sink::File) => "stdout to a file",
+        Some(Sink::Null) => "stdout discarded",
+    };
+    let mut parts = vec![sink.to_owned()];
+    parts.extend(source.steps_before().flat_map(|(role, step)| steps(role.into(), [step])));
+    parts.extend(settings.env.iter().map(|(name, value)| format!("{name}={}", value.source())));
+    parts.extend(settings.cwd.iter().map(|cwd| format!("in {}", cwd.source())));
+    let primary = source.case.metrics.iter().filter(|metric| metric.info.name == source.case.primary);
+    parts.extend(primary.map(|metric| format!("{}: {}", metric.info.name, metric_text(&metric.source))));
+    joined(parts)
+}
 
-    fn run_text(&self, cell: CellId) -> String {
-        let source = self.source(&self.suite, cell);
-        let (case, settings) = (source.case, &source.run.settings);
-        let mut parts = vec![source.run.command.source(), self.method(cell)];
-        parts.extend(source.run.combined.iter().map(|command| format!("combined: {}", command.source())));
-        parts.push(format!("{} after {} warm-ups", case.primary, case.warmup));
-        parts.extend(steps("setup", &case.setup).chain(steps("after", settings.after.iter().flatten())));
-        parts.extend(settings.unset_env.iter().flatten().map(|name| format!("without {name}")));
-        parts.extend(settings.ok_codes.iter().map(|codes| match codes {
-            OkCodes::Any => "any exit code".to_owned(),
-            OkCodes::Only(codes) => format!("exit codes {}", serde_json::json!(codes)),
-        }));
-        parts.extend(judging(settings));
-        parts.extend(settings.metered().map(|(name, _)| name.to_owned()));
-        parts.extend(case.metrics.iter().map(|metric| format!("{}: {}", metric.name, metric_text(&metric.source))));
-        parts.extend(case.checks.iter().map(|check| match &check.test {
-            CheckTest::Command(step) => format!("check: {}", step.command.source()),
-            CheckTest::Assert(formula) => format!("check: {}", formula.source()),
-            CheckTest::Output(extractor) => format!("check: {}", found(extractor)),
-        }));
-        joined(parts)
-    }
+fn run_text(source: CellSource) -> String {
+    let CellSource { case, settings, .. } = source;
+    let mut parts = vec![source.run.command.source(), method(source)];
+    parts.extend(source.run.combined.iter().map(|command| format!("combined: {}", command.source())));
+    parts.push(format!("{} after {} warm-ups", case.primary, case.warmup));
+    parts.extend(steps("setup", &case.setup).chain(steps("after", settings.after.iter().flatten())));
+    parts.extend(settings.unset_env.iter().flatten().map(|name| format!("without {name}")));
+    parts.extend(settings.ok_codes.iter().map(|codes| match codes {
+        OkCodes::Any => "any exit code".to_owned(),
+        OkCodes::Only(codes) => format!("exit codes {}", serde_json::json!(codes)),
+    }));
+    parts.extend(judging(settings));
+    parts.extend(meters::metrics_of(settings).map(|metric| metric.name));
+    parts.extend(case.metrics.iter().map(|metric| format!("{}: {}", metric.info.name, metric_text(&metric.source))));
+    parts.extend(case.checks.iter().map(|check| match &check.test {
+        CheckTest::Command(step) => format!("check: {}", step.command.source()),
+        CheckTest::Assert(formula) => format!("check: {}", formula.source()),
+        CheckTest::Output(extractor) => format!("check: {}", found(extractor)),
+    }));
+    joined(parts)
+}
 
-    pub(super) fn identity(&self) -> BTreeMap<String, String> {
-        let (suite, plan) = (&self.suite, &self.plan);
-        let mut identity = BTreeMap::from([("the folder of the commands".to_owned(), text_of(&self.folder))]);
-        identity.extend(plan.vars.iter().map(|(name, value)| (format!("the var {name}"), value_text(value))));
-        for name in &suite.env_names {
-            let value = self.common.get(&Placeholder::Env(name.clone())).map(|value| digest::of_bytes(value.concat()));
-            identity.insert(format!("the variable {name}"), value.unwrap_or_default());
-        }
-        for (id, target) in plan.targets.iter().enumerate().filter(|(_, target)| !target.combined) {
-            let paths = target.paths.iter().map(|path| path.replace(&plan.workspace, "<workspace>"));
-            let setup = steps("setup", self.declared_target(suite, id).into_iter().flat_map(|target| &target.setup));
-            identity.insert(format!("the target {}", target.id), joined(paths.chain(setup)));
-        }
-        for (tool, planned) in suite.tools.iter().zip(&plan.tools) {
-            let service = tool.service.iter().flat_map(|service| service.setup.iter().chain([&service.start]));
-            let making = steps("build", &tool.build).chain(steps("service", service));
-            let download = tool.download.iter().map(|download| format!("download: {}", download.sha256));
-            let exclusive = tool.service.iter().filter(|service| service.exclusive).map(|_| "exclusive".to_owned());
-            identity.insert(format!("the tool {}", tool.id), joined(making.chain(download).chain(exclusive)));
-            identity.extend(planned.sha256.clone().map(|hash| (binary_key(&tool.id), hash)));
-        }
-        for stage in &suite.stages {
-            let needs = stage.needs.iter().map(|needed| format!("needs {}", suite.stages[*needed].id));
-            let parts = steps("setup", &stage.setup).chain(needs).chain(stage.isolated.then(|| "isolated".to_owned()));
-            identity.insert(format!("the stage {}", stage.id), joined(parts));
-        }
-        for cell in 0..plan.cells.len() {
-            let run = self.source(suite, cell).run;
-            let own = params_text(&run.params);
-            let name = format!("{} / {} / {} {own}", plan.stage_of(cell).id, plan.group_of(cell).case, run.tool);
-            identity.entry(name.trim_end().to_owned()).or_insert_with(|| self.run_text(cell));
-        }
-        let keys = (0..plan.cells.len()).map(|cell| format!("{} in {}", self.cell_key(cell), plan.cells[cell].group));
-        let order =
-            suite.stages.iter().map(|stage| stage.id.clone()).chain(plan.tools.iter().map(|tool| tool.id.clone()));
-        identity.insert(CELLS.to_owned(), digest::of_bytes(joined(order.chain(keys))));
-        identity
-    }
+/// Unlike its label, it does not change with the members of a combined target.
+fn cell_text(plan: &Plan, cell: CellId) -> String {
+    let CellKey { stage, benchmark_id, tool, parameters, .. } = plan.key(cell);
+    let target = plan.group_of(cell).target.0;
+    let group = plan.cells[cell].group.0;
+    format!("{stage} / {benchmark_id} / {tool} / {target} / {} in {group}", params_text(&parameters))
+}
 
-    /// A tool that is yet to be built or fetched again is taken to be the same, until that shows otherwise.
-    pub(super) fn keep_binaries(&mut self, earlier: &Plan) {
-        for tool in self.plan.tools.iter_mut().filter(|tool| tool.availability.is_pending()) {
-            if let Some(old) = earlier.tools.iter().find(|old| old.id == tool.id) {
-                (tool.sha256, tool.version) = (old.sha256.clone(), old.version.clone());
-            }
+pub fn of(resolver: &Resolver) -> BTreeMap<String, String> {
+    let Resolver { suite, plan, .. } = resolver;
+    let mut identity = BTreeMap::from([("the folder of the commands".to_owned(), text_of(&resolver.folder))]);
+    identity.extend(plan.vars.iter().map(|(name, value)| (format!("the var {name}"), value_text(value))));
+    for name in &suite.env_names {
+        let value = resolver.common.get(&Placeholder::Env(name.clone())).map(|value| sha256_of(value.concat()));
+        identity.insert(format!("the variable {name}"), value.unwrap_or_default());
+    }
+    for (id, target) in plan.targets.iter_enumerated().filter(|(_, target)| !target.combined) {
+        let paths = target.paths.iter().map(|path| path.replace(&plan.workspace, "<workspace>"));
+        let setup = steps("setup", resolver.declared_target(id).into_iter().flat_map(|target| &target.setup));
+        identity.insert(format!("the target {}", target.id), joined(paths.chain(setup)));
+    }
+    for (tool, planned) in suite.tools.iter().zip(&plan.tools) {
+        let service = tool.service.iter().flat_map(|service| service.setup.iter().chain([&service.start]));
+        let making = steps("build", &tool.build).chain(steps("service", service));
+        let download = tool.download.iter().map(|download| format!("download: {}", download.sha256));
+        let exclusive = tool.service.iter().filter(|service| service.exclusive).map(|_| "exclusive".to_owned());
+        identity.insert(format!("the tool {}", tool.id), joined(making.chain(download).chain(exclusive)));
+        identity.extend(planned.sha256.clone().map(|hash| (binary_key(&tool.id), hash)));
+    }
+    for stage in &suite.stages {
+        let needs = stage.needs.iter().map(|needed| format!("needs {}", suite.stages[*needed].id));
+        let parts = steps("setup", &stage.setup).chain(needs).chain(stage.isolated.then(|| "isolated".to_owned()));
+        identity.insert(format!("the stage {}", stage.id), joined(parts));
+    }
+    for source in plan.cells.keys().map(|cell| CellSource::of(resolver, cell)) {
+        let own = params_text(&source.run.params);
+        let name = format!("{} / {} / {} {own}", plan.stage_of(source.cell).id, source.case.id, source.run.tool);
+        identity.entry(name.trim_end().to_owned()).or_insert_with(|| run_text(source));
+    }
+    let keys = plan.cells.keys().map(|cell| cell_text(plan, cell));
+    let order = suite.stages.iter().map(|stage| stage.id.clone()).chain(plan.tools.iter().map(|tool| tool.id.clone()));
+    identity.insert(CELLS.to_owned(), sha256_of(joined(order.chain(keys))));
+    identity
+}
+
+/// A tool that is yet to be built or fetched again is taken to be the same, until that shows otherwise.
+pub fn keep_binaries(plan: &mut Plan, earlier: &Plan) {
+    for tool in plan.tools.iter_mut().filter(|tool| tool.availability.is_pending()) {
+        if let Some(old) = earlier.tools.iter().find(|old| old.id == tool.id) {
+            tool.sha256.clone_from(&old.sha256);
+            tool.version.clone_from(&old.version);
         }
     }
 }
@@ -180,11 +175,7 @@ pub fn refuse_changes(earlier: &Plan, plan: &Plan) -> Result<()> {
         (_, None) => Some(format!("{name} is gone")),
     };
     let names = BTreeSet::from_iter(earlier.identity.keys().chain(plan.identity.keys()));
-    let mut differences = Vec::from_iter(names.into_iter().filter_map(difference));
-    if differences.len() > 12 {
-        let more = differences.split_off(10).len();
-        differences.push(format!("and {more} more"));
-    }
+    let differences = at_most(12, names.into_iter().filter_map(difference), |more| format!("and {more} more"));
     if !differences.is_empty() {
         bail!(
             "this is not the plan that the bundle began with, so its rounds would not compare:\n  {}\n\

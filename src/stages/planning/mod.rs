@@ -1,61 +1,48 @@
 //! Stage 0: turns a suite and a request into a plan. It changes nothing on the host.
 
 mod cards;
-mod commands;
 mod conditions;
 mod identity;
 mod matrix;
 mod negotiation;
-mod programs;
-mod resources;
+mod prober;
+pub mod programs;
+mod resolver;
+pub mod resources;
+mod source;
 mod targets;
 mod tools;
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow};
 
 pub use self::cards::pace_key;
-pub use self::commands::SharedStep;
 pub use self::identity::binary_key;
-pub use self::programs::{Program, changed_program, programs_of};
-pub use self::resources::PlacedResource;
-use self::targets::TargetSource;
+use self::negotiation::Negotiation;
+use self::prober::Prober;
+pub use self::resolver::{Resolver, SCRATCH};
+pub use self::source::{CellSource, SharedStep, shared_steps};
+pub use self::tools::search;
 use super::error::StageResult;
 use crate::bundle::Bundle;
 use crate::host::tree::is_in_memory;
 use crate::host::user_state;
-use crate::model::command::Command;
-use crate::model::environment::Environment;
-use crate::model::os_text::{path_of, text_of};
-use crate::model::plan::{Availability, CellId, Plan, Request, TargetId, ToolId};
-use crate::model::state::RunState;
-use crate::model::suite::{Case, Run, Suite, value_text};
-use crate::model::template::{Bindings, Placeholder};
-use crate::model::units::{BYTES, format_value};
-use crate::runners::launcher::Launcher;
-use crate::runners::{free_bytes, temporary_folder};
+use crate::model::{
+    Availability, BYTES, Bindings, CellId, Command, Environment, Placeholder, Plan, Request, RunState, Suite, ToolId,
+    format_value, path_of, text_of, value_text,
+};
+use crate::runners::{Launcher, free_bytes, temporary_folder};
 use crate::suite::{self, is_this_system};
 
-/// A plan, with all that it takes to settle it and to turn its cells into commands.
-pub struct Blueprint {
-    /// Its tools are those of the plan, in the same order.
-    pub suite: Arc<Suite>,
-    pub plan: Plan,
-    /// Where commands run.
-    folder: PathBuf,
-    /// The values that are the same for every command.
-    common: Bindings,
-    drop_os_cache: bool,
-    target_sources: Vec<TargetSource>,
-    /// For each cell, the positions of its case and its run in the suite.
-    cell_sources: Vec<(usize, usize)>,
-    /// What each probe said, so that none runs twice.
+/// Draws the plan, and settles what was pending in it. Nothing else changes a plan.
+pub struct Planner {
+    /// Whoever holds a copy keeps the plan as it was then.
+    pub resolver: Rc<Resolver>,
     answers: HashMap<Command, Availability>,
-    unsupported_pairs: HashSet<(ToolId, TargetId)>,
-    /// Seconds for one run, from earlier bundles.
     paces: BTreeMap<String, f64>,
 }
 
@@ -70,82 +57,131 @@ pub struct PlanInputs<'a> {
     pub redo: bool,
 }
 
-/// The run of a cell, from a suite that the caller holds apart from the blueprint.
-pub struct Source<'a> {
-    pub case: &'a Case,
-    pub run: &'a Run,
-}
-
-impl Blueprint {
+impl Planner {
     pub fn draw(mut suite: Suite, given: &PlanInputs, launcher: &mut Launcher) -> StageResult<Self> {
         if !suite.host.platforms.is_empty() && !suite.host.platforms.iter().any(|name| is_this_system(name)) {
             let platforms = suite.host.platforms.join(" and ");
             return Err(anyhow!("the suite `{}` works only on {platforms}. Run it there.", suite.about.name).into());
         }
         let choices = tools::choose(&mut suite, given.request)?;
-        let workspace = workspace(given.earlier);
-        let plan = Plan {
+        let mut resolver = without_cells(suite, given)?;
+        let mut answers = HashMap::new();
+        let prober = &mut Prober { launcher, answers: &mut answers };
+        tools::find(&mut resolver, &choices, given.bundle, prober.launcher)?;
+        check_requirements(&resolver, prober)?;
+        targets::choose(&mut resolver, given.request, prober)?;
+        matrix::lay_out(&mut resolver, &choices, prober)?;
+        resources::refuse_dangerous(&resolver, given.bundle)?;
+        given.earlier.iter().for_each(|earlier| identity::keep_binaries(resolver.plan_mut(), &earlier.plan));
+        resolver.plan_mut().identity = identity::of(&resolver);
+        if let Some(earlier) = given.earlier {
+            identity::refuse_changes(&earlier.plan, &resolver.plan)?;
+            programs::refuse_changes(&resolver, earlier)?;
+            tools::refuse_new_versions(&resolver, earlier, prober.launcher)?;
+            // Sizes creep, and a target that came or went would not compare with the earlier rounds.
+            let targets = resolver.plan_mut().targets.iter_mut().zip(&earlier.plan.targets);
+            targets.for_each(|(new, old)| new.records = old.records);
+        }
+        let sources = resolver.plan.cells.keys().map(|cell| CellSource::of(&resolver, cell));
+        if let Some(reason) = sources.filter(|source| choices[source.tool].named).find_map(programs::missing_program) {
+            return Err(anyhow!(reason).into());
+        }
+        negotiate(&mut resolver, prober)?;
+        given.earlier.iter().for_each(|earlier| keep_answers(resolver.plan_mut(), earlier, given.redo));
+        resolver.plan_mut().preparation = cards::preparation(&resolver);
+        let mut planner = Self { resolver: Rc::new(resolver), answers, paces: user_state::paces() };
+        planner.describe();
+        Ok(planner)
+    }
+
+    pub fn plan_mut(&mut self) -> &mut Plan {
+        Rc::make_mut(&mut self.resolver).plan_mut()
+    }
+
+    /// Brings the cards up to date.
+    pub fn describe(&mut self) {
+        cards::describe(Rc::make_mut(&mut self.resolver), &self.paces);
+    }
+
+    /// Judges those of the cells again that are pending.
+    pub fn settle(&mut self, cells: Vec<CellId>, is_in_stage: bool, launcher: &mut Launcher) -> StageResult {
+        let prober = &mut Prober { launcher, answers: &mut self.answers };
+        for cell in cells {
+            if self.resolver.plan.cells[cell].availability.is_pending() {
+                let mut negotiation = Negotiation::new(Rc::make_mut(&mut self.resolver), prober);
+                negotiation.is_in_stage = is_in_stage;
+                negotiation.judge(cell)?;
+            }
+        }
+        Ok(())
+    }
+
+    pub fn count_records(&mut self, launcher: &mut Launcher) -> StageResult {
+        targets::count_records(Rc::make_mut(&mut self.resolver), launcher)
+    }
+
+    /// Takes a binary that was built or downloaded into the plan.
+    pub fn adopt(&mut self, tool: ToolId, path: Option<PathBuf>, launcher: &mut Launcher) -> StageResult {
+        let planned = &mut self.plan_mut().tools[tool];
+        planned.path = path.map(text_of);
+        planned.availability = Availability::Ready;
+        tools::identify(Rc::make_mut(&mut self.resolver), tool, launcher)?;
+        let Plan { tools, identity, .. } = self.plan_mut();
+        identity.extend(tools[tool].sha256.clone().map(|hash| (binary_key(&tools[tool].id), hash)));
+        Ok(())
+    }
+}
+
+fn without_cells(suite: Suite, given: &PlanInputs) -> Result<Resolver> {
+    let workspace = workspace(given.earlier);
+    Ok(Resolver {
+        plan: Arc::new(Plan {
             suite: suite.about.clone(),
             vars: suite::var_values(&suite.vars),
             profiles: suite.profiles.clone(),
             workspace: text_of(&workspace),
             warnings: host_warnings(&suite, given),
             ..Plan::default()
-        };
-        let mut blueprint = Self {
-            common: common_values(&suite, &workspace)?,
-            suite: Arc::new(suite),
-            plan,
-            folder: suite::folder(given.request),
-            drop_os_cache: given.drop_os_cache,
-            target_sources: Vec::new(),
-            cell_sources: Vec::new(),
-            answers: HashMap::new(),
-            unsupported_pairs: HashSet::new(),
-            paces: user_state::paces(),
-        };
-        blueprint.find_tools(&choices, given.bundle, launcher)?;
-        blueprint.check_requirements(launcher)?;
-        blueprint.choose_targets(given.request, launcher)?;
-        blueprint.lay_out(&choices, launcher)?;
-        blueprint.refuse_dangerous_resources(given.bundle)?;
-        given.earlier.iter().for_each(|earlier| blueprint.keep_binaries(&earlier.plan));
-        blueprint.plan.identity = blueprint.identity();
-        if let Some(earlier) = given.earlier {
-            identity::refuse_changes(&earlier.plan, &blueprint.plan)?;
-            blueprint.refuse_changed_programs(earlier)?;
-            blueprint.refuse_new_versions(earlier, launcher)?;
-            blueprint.keep_sizes(&earlier.plan);
-        }
-        let mut named = (0..blueprint.plan.cells.len()).filter(|cell| choices[blueprint.plan.cells[*cell].tool].named);
-        if let Some(reason) = named.find_map(|cell| blueprint.missing_program(cell)) {
-            return Err(anyhow!(reason).into());
-        }
-        blueprint.negotiate(launcher)?;
-        if let Some(earlier) = given.earlier {
-            blueprint.keep_answers(earlier, given.redo);
-        }
-        blueprint.plan.preparation = blueprint.preparation();
-        blueprint.describe();
-        Ok(blueprint)
-    }
-
-    pub fn source<'a>(&self, suite: &'a Suite, cell: CellId) -> Source<'a> {
-        let (case, run) = self.cell_sources[cell];
-        let case = &suite.stages[self.plan.group_of(cell).stage].cases[case];
-        Source { case, run: &case.runs[run] }
-    }
-
-    pub fn workspace(&self) -> PathBuf {
-        path_of(&self.plan.workspace)
-    }
-
-    pub fn scratch(&self) -> PathBuf {
-        self.workspace().join(SCRATCH)
-    }
+        }),
+        common: common_values(&suite, &workspace)?,
+        suite: Arc::new(suite),
+        folder: suite::folder(given.request),
+        drop_os_cache: given.drop_os_cache,
+        target_sources: Default::default(),
+        cell_sources: Default::default(),
+        unsupported_pairs: Default::default(),
+    })
 }
 
-const SCRATCH: &str = "scratch";
+fn check_requirements(resolver: &Resolver, prober: &mut Prober) -> StageResult {
+    let suite = &resolver.suite;
+    for step in &suite.requires {
+        let command = resolver.command(&step.command, &suite.settings, &resolver.values(None, None));
+        if let Availability::Unsupported(why) = prober.ask(step, command)? {
+            return Err(anyhow!("the suite `{}` cannot run here: {why}", suite.about.name).into());
+        }
+    }
+    Ok(())
+}
+
+fn negotiate(resolver: &mut Resolver, prober: &mut Prober) -> StageResult {
+    // Budgets and `{{targets}}` depend on every pair, so those are probed before any cell is judged.
+    for cell in resolver.plan.cells.keys() {
+        let CellSource { tool, target, .. } = CellSource::of(resolver, cell);
+        Negotiation::new(resolver, prober).pair_availability(tool, target)?;
+    }
+    targets::count_records(resolver, prober.launcher)?;
+    resolver.plan.cells.keys().try_for_each(|cell| Negotiation::new(resolver, prober).judge(cell))
+}
+
+/// What an earlier session settled stands, so that its comparisons stay whole.
+fn keep_answers(plan: &mut Plan, earlier: &RunState, redo: bool) {
+    for ((new, old), measured) in plan.cells.iter_mut().zip(&earlier.plan.cells).zip(&earlier.cells) {
+        if !old.availability.is_pending() && (!redo || measured.rounds() > 0) {
+            new.availability = old.availability.clone();
+        }
+    }
+}
 
 /// The same folder in every session where that can be, so that commands and builds stay the same.
 fn workspace(earlier: Option<&RunState>) -> PathBuf {
@@ -173,7 +209,8 @@ fn common_values(suite: &Suite, workspace: &Path) -> Result<Bindings> {
 }
 
 fn host_warnings(suite: &Suite, given: &PlanInputs) -> Vec<String> {
-    let (needs, root) = (&suite.host, given.bundle.root());
+    let needs = &suite.host;
+    let root = given.bundle.root();
     let short_of = |what: &str, found: Option<u64>, wanted: Option<u64>| {
         let (found, wanted) = found.zip(wanted).filter(|(found, wanted)| found < wanted)?;
         let [found, wanted] = [found, wanted].map(|bytes| format_value(bytes as f64, BYTES));

@@ -4,15 +4,13 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::Blueprint;
-use crate::host::digest::{self, Hashes};
-use crate::model::command::{Command, CommandTemplate, Invocation};
-use crate::model::os_text::{path_of, text_of};
-use crate::model::plan::CellId;
-use crate::model::programs::Named;
-use crate::model::state::RunState;
-use crate::model::template::Placeholder;
-use crate::runners::launcher::locate;
+use super::resolver::Resolver;
+use super::source::CellSource;
+use crate::host::digest::Hashes;
+use crate::model::{
+    CellId, Command, CommandTemplate, Invocation, Named, Placeholder, RunState, Suite, path_of, text_of,
+};
+use crate::runners::locate;
 
 pub struct Program {
     /// Its name, with the folder that a script changes to.
@@ -47,77 +45,61 @@ fn changed(name: &str) -> anyhow::Error {
 pub fn changed_program(programs: &[Program], cell: CellId, state: &RunState) -> Result<()> {
     let measured = &state.cells[cell];
     let differs = |program: &&Program| measured.programs.get(&program.name).is_some_and(|old| *old != program.sha256);
-    programs
-        .iter()
-        .find(differs)
-        .filter(|_| measured.rounds() > 0)
-        .map_or(Ok(()), |program| Err(changed(&program.name)))
+    let different = programs.iter().find(differs).filter(|_| measured.rounds() > 0);
+    different.map_or(Ok(()), |program| Err(changed(&program.name)))
 }
 
-impl Blueprint {
-    /// The cell's timed command, as it is in its first round.
-    pub fn first_command(&self, cell: CellId) -> Command {
-        let run = self.source(&self.suite, cell).run;
-        let values = self.cell_values(cell).with(Placeholder::Round, 1).with(Placeholder::Worker, 1);
-        self.run_command(self.timed_template(run, cell), &run.settings, &values)
+/// The name of a first word that is no tool's binary, such as `./old` or `python3`, and where it is now.
+fn own_program(source: CellSource) -> Option<(String, Option<PathBuf>)> {
+    let CommandTemplate::Words(words) = source.timed_template() else { return None };
+    let is_given = |name: &_| matches!(name, Placeholder::Bin | Placeholder::BinOf(_) | Placeholder::Benchgate);
+    if words.first()?.placeholders().any(is_given) {
+        return None;
     }
+    let command = source.command_in_round(1);
+    let Invocation::Words(words) = &command.invocation else { return None };
+    words.first().map(|name| (name.clone(), locate(name, &command)))
+}
 
-    /// The name of a first word that is no tool's binary, such as `./old` or `python3`, and where it is now.
-    fn own_program(&self, cell: CellId) -> Option<(String, Option<PathBuf>)> {
-        let run = self.source(&self.suite, cell).run;
-        let template = self.timed_template(run, cell);
-        let CommandTemplate::Words(words) = template else { return None };
-        let is_given =
-            |name: &Placeholder| matches!(name, Placeholder::Bin | Placeholder::BinOf(_) | Placeholder::Benchgate);
-        if words.first()?.placeholders().any(is_given) {
-            return None;
-        }
-        let command = self.first_command(cell);
-        let Invocation::Words(words) = &command.invocation else { return None };
-        words.first().map(|name| (name.clone(), locate(name, &command)))
-    }
+/// Whether the suite has steps that might make or replace a program. If so, the preflight cannot judge one.
+pub fn may_make_programs(suite: &Suite) -> bool {
+    let mut cases = suite.stages.iter().flat_map(|stage| &stage.cases);
+    suite.tools.iter().any(|tool| !tool.build.is_empty() || tool.service.is_some())
+        || suite.targets.iter().any(|target| !target.setup.is_empty())
+        || suite.stages.iter().any(|stage| !stage.setup.is_empty())
+        || cases.any(|case| !case.setup.is_empty() || case.runs.iter().any(|run| run.settings.before.is_some()))
+}
 
-    /// Whether the suite has steps that might make or replace a program. If so, the preflight cannot judge one.
-    pub fn may_make_programs(&self) -> bool {
-        let suite = &self.suite;
-        let mut cases = suite.stages.iter().flat_map(|stage| &stage.cases);
-        suite.tools.iter().any(|tool| !tool.build.is_empty() || tool.service.is_some())
-            || suite.targets.iter().any(|target| !target.setup.is_empty())
-            || suite.stages.iter().any(|stage| !stage.setup.is_empty())
-            || cases.any(|case| !case.setup.is_empty() || case.runs.iter().any(|run| run.settings.before.is_some()))
-    }
+/// Why the cell's program cannot be run.
+pub fn missing_program(source: CellSource) -> Option<String> {
+    let (name, _) =
+        own_program(source).filter(|(_, path)| path.is_none() && !may_make_programs(&source.resolver.suite))?;
+    let is_path = name.contains(std::path::is_separator);
+    let place = if is_path { format!("from {}", source.resolver.folder.display()) } else { "on PATH".to_owned() };
+    Some(format!("`{name}` was not found {place}, or is not executable. Install it, or correct the command."))
+}
 
-    /// Why the cell's program cannot be run.
-    pub(super) fn missing_program(&self, cell: CellId) -> Option<String> {
-        let (name, _) = self.own_program(cell).filter(|(_, path)| path.is_none() && !self.may_make_programs())?;
-        let place = if name.contains(std::path::is_separator) {
-            format!("from {}", self.folder.display())
-        } else {
-            "on PATH".to_owned()
-        };
-        Some(format!("`{name}` was not found {place}, or is not executable. Install it, or correct the command."))
+/// The program's hash, where the cell has no rounds of it yet. It is an error if they are of another program.
+pub fn hash_program(source: CellSource, state: &RunState, hashes: &mut Hashes) -> Result<Option<String>> {
+    let Some((name, Some(path))) = own_program(source) else { return Ok(None) };
+    let hash = hashes.of(&path);
+    let measured = &state.cells[source.cell];
+    match measured.program.as_ref().filter(|_| measured.rounds() > 0) {
+        None => Ok(hash),
+        Some(earlier) if Some(earlier) == hash.as_ref() => Ok(None),
+        Some(_) => Err(changed(&name)),
     }
+}
 
-    /// The program's hash, where the cell has no rounds of it yet. It is an error if they are of another program.
-    pub fn hash_program(&self, cell: CellId, state: &RunState) -> Result<Option<String>> {
-        let Some((name, Some(path))) = self.own_program(cell) else { return Ok(None) };
-        let hash = digest::of_file(&path).ok();
-        match state.cells[cell].program.as_ref().filter(|_| state.cells[cell].rounds() > 0) {
-            None => Ok(hash),
-            Some(earlier) if Some(earlier) == hash.as_ref() => Ok(None),
-            Some(_) => Err(changed(&name)),
-        }
+pub fn refuse_changes(resolver: &Resolver, earlier: &RunState) -> Result<()> {
+    if may_make_programs(&resolver.suite) {
+        return Ok(());
     }
-
-    pub(super) fn refuse_changed_programs(&self, earlier: &RunState) -> Result<()> {
-        if self.may_make_programs() {
-            return Ok(());
-        }
-        let mut hashes = Hashes::default();
-        for cell in (0..self.plan.cells.len()).filter(|cell| earlier.cells[*cell].rounds() > 0) {
-            self.hash_program(cell, earlier)?;
-            changed_program(&programs_of(&self.first_command(cell), &mut hashes), cell, earlier)?;
-        }
-        Ok(())
+    let mut hashes = Hashes::default();
+    for cell in earlier.cells.keys().filter(|cell| earlier.cells[*cell].rounds() > 0) {
+        let source = CellSource::of(resolver, cell);
+        hash_program(source, earlier, &mut hashes)?;
+        changed_program(&programs_of(&source.command_in_round(1), &mut hashes), cell, earlier)?;
     }
+    Ok(())
 }

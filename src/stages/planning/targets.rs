@@ -1,28 +1,16 @@
-//! Which targets are measured, and which of them fit into a tool's budget.
+//! Which targets are measured, and how large they are.
 
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow, bail};
 
-use super::Blueprint;
+use super::prober::Prober;
+use super::resolver::{Resolver, TargetSource};
 use crate::host::filesystem_of;
-use crate::model::os_text::{path_of, text_of};
-use crate::model::plan::{Availability, Plan, PlannedTarget, Request, TargetId, ToolId};
-use crate::model::suite::{Pattern, Suite, Target};
-use crate::model::template::Template;
-use crate::model::text::suggestion;
-use crate::model::units::{BYTES, format_value, grouped};
-use crate::runners::extract::{find_in_text, parse_number};
-use crate::runners::launcher::Launcher;
-use crate::stages::error::{OnAbort, StageResult, caught, run_step, timeout_of};
+use crate::model::{Availability, Pattern, PlannedTarget, Request, Target, TargetId, path_of, suggestion, text_of};
+use crate::runners::{Launcher, find_in_text, parse_number};
+use crate::stages::error::{OnAbort, StageResult, caught, run_step};
 use crate::suite::{line_regex, paths};
-
-pub struct TargetSource {
-    /// Its position in the suite, unless the operator gave its path.
-    declared: Option<usize>,
-    /// Why no tool can use it.
-    pub problem: Option<String>,
-}
 
 /// `c`, `C:` and `C:\` are the drive `C`.
 fn drive_letter(name: &str) -> Option<char> {
@@ -36,197 +24,127 @@ fn recorded(path: PathBuf) -> String {
     text_of(resolved.unwrap_or(path))
 }
 
-impl Blueprint {
-    pub(super) fn choose_targets(&mut self, request: &Request, launcher: &mut Launcher) -> StageResult {
-        let suite = self.suite.clone();
-        for name in &request.targets {
-            self.add_named(name, &path_of(&request.directory), launcher)?;
+pub fn choose(resolver: &mut Resolver, request: &Request, prober: &mut Prober) -> StageResult {
+    let suite = resolver.suite.clone();
+    for name in &request.targets {
+        add_named(resolver, name, &path_of(&request.directory), prober)?;
+    }
+    if request.targets.is_empty() && suite.targets.is_empty() {
+        add(resolver, "default".to_owned(), vec![resolver.folder.clone()], None, prober)?;
+    }
+    for fallback in [false, true].into_iter().filter(|_| request.targets.is_empty()) {
+        let is_needed = !fallback || resolver.usable_targets().next().is_none();
+        for position in (0..suite.targets.len()).filter(|at| is_needed && suite.targets[*at].fallback == fallback) {
+            add_declared(resolver, position, prober)?;
         }
-        if request.targets.is_empty() && suite.targets.is_empty() {
-            self.add_target("default".to_owned(), vec![self.folder.clone()], None, launcher)?;
+    }
+    if resolver.plan.targets.len() > 1 && suite.stages.iter().any(|stage| stage.combine) {
+        resolver.plan_mut().targets.push(PlannedTarget { combined: true, ..PlannedTarget::default() });
+        resolver.target_sources.push(TargetSource::default());
+        recombine(resolver);
+    }
+    Ok(())
+}
+
+fn add_named(resolver: &mut Resolver, name: &str, directory: &Path, prober: &mut Prober) -> StageResult {
+    let (id, path) = match drive_letter(name) {
+        Some(letter) => (letter.to_string(), PathBuf::from(format!("{letter}:\\"))),
+        None => (name.to_owned(), paths::resolve(name, directory)),
+    };
+    let declared = &resolver.suite.targets;
+    let exact = declared.iter().position(|target| target.id == id);
+    let alike = declared.iter().position(|target| target.id.eq_ignore_ascii_case(&id) && !path.exists());
+    let id = exact.or(alike).map_or(id, |position| declared[position].id.clone());
+    if resolver.plan.targets.iter().any(|target| target.id == id) {
+        return Ok(());
+    }
+    match exact.or(alike) {
+        Some(position) => add_declared(resolver, position, prober)?,
+        None if path.exists() => {
+            let id = if path.starts_with("/dev/disk") { recorded(path.clone()) } else { id };
+            add(resolver, id, vec![path], None, prober)?;
         }
-        for fallback in [false, true].into_iter().filter(|_| request.targets.is_empty()) {
-            let is_needed = !fallback || self.usable_targets().next().is_none();
-            for position in (0..suite.targets.len()).filter(|at| is_needed && suite.targets[*at].fallback == fallback) {
-                self.add_declared(position, launcher)?;
-            }
+        None => return Err(unknown_target(name, &path, declared).into()),
+    }
+    let problem = resolver.target_sources.last().and_then(|source| source.problem.as_ref());
+    problem.map_or(Ok(()), |problem| Err(anyhow!("the target {name} cannot be used: {problem}").into()))
+}
+
+fn add_declared(resolver: &mut Resolver, position: usize, prober: &mut Prober) -> StageResult {
+    let target = &resolver.suite.targets[position];
+    let paths = target.paths.iter().map(|path| paths::resolve(&path.fill(&resolver.common), &resolver.folder));
+    add(resolver, target.id.clone(), paths.collect(), Some(position), prober)
+}
+
+fn add(
+    resolver: &mut Resolver,
+    id: String,
+    paths: Vec<PathBuf>,
+    declared: Option<usize>,
+    prober: &mut Prober,
+) -> StageResult {
+    let paths = paths.into_iter().map(text_of).collect();
+    resolver.plan_mut().targets.push(PlannedTarget { id, paths, ..PlannedTarget::default() });
+    let target = resolver.target_sources.push_and_get_key(TargetSource { declared, problem: None });
+    let mut problem = check(resolver, target).err().map(|problem| problem.to_string());
+    for step in resolver.declared_target(target).iter().flat_map(|declared| &declared.requires) {
+        if let Availability::Unsupported(why) = prober.ask(step, resolver.target_command(step, target))? {
+            problem.get_or_insert(why);
         }
-        if self.plan.targets.len() > 1 && suite.stages.iter().any(|stage| stage.combine) {
-            self.plan.targets.push(PlannedTarget { combined: true, ..PlannedTarget::default() });
-            self.target_sources.push(TargetSource { declared: None, problem: None });
-            self.recombine();
+    }
+    resolver.target_sources[target].problem = problem;
+    Ok(())
+}
+
+fn check(resolver: &Resolver, target: TargetId) -> Result<()> {
+    let suite = &resolver.suite;
+    let may_be_made = resolver.declared_target(target).is_some_and(|declared| !declared.setup.is_empty())
+        || suite.stages.iter().any(|stage| !stage.setup.is_empty())
+        || suite.tools.iter().any(|tool| !tool.build.is_empty());
+    for path in resolver.plan.targets[target].paths.iter().map(|path| path_of(path)) {
+        if !path.exists() && !may_be_made && !path.starts_with(resolver.workspace()) {
+            bail!("{} does not exist. Create it, or name another with --targets.", path.display());
         }
-        Ok(())
-    }
-
-    fn add_named(&mut self, name: &str, directory: &Path, launcher: &mut Launcher) -> StageResult {
-        let (id, path) = match drive_letter(name) {
-            Some(letter) => (letter.to_string(), PathBuf::from(format!("{letter}:\\"))),
-            None => (name.to_owned(), paths::resolve(name, directory)),
-        };
-        let declared = &self.suite.targets;
-        let exact = declared.iter().position(|target| target.id == id);
-        let alike = declared.iter().position(|target| target.id.eq_ignore_ascii_case(&id) && !path.exists());
-        let id = exact.or(alike).map_or(id, |position| declared[position].id.clone());
-        if self.plan.targets.iter().any(|target| target.id == id) {
-            return Ok(());
-        }
-        match exact.or(alike) {
-            Some(position) => self.add_declared(position, launcher)?,
-            None if path.exists() => {
-                let id = if path.starts_with("/dev/disk") { recorded(path.clone()) } else { id };
-                self.add_target(id, vec![path], None, launcher)?;
-            }
-            None => return Err(unknown_target(name, &path, declared).into()),
-        }
-        let problem = self.target_sources.last().and_then(|source| source.problem.as_ref());
-        problem.map_or(Ok(()), |problem| Err(anyhow!("the target {name} cannot be used: {problem}").into()))
-    }
-
-    fn add_declared(&mut self, position: usize, launcher: &mut Launcher) -> StageResult {
-        let target = &self.suite.targets[position];
-        let paths = target.paths.iter().map(|path: &Template| paths::resolve(&path.fill(&self.common), &self.folder));
-        self.add_target(target.id.clone(), paths.collect(), Some(position), launcher)
-    }
-
-    fn add_target(
-        &mut self,
-        id: String,
-        paths: Vec<PathBuf>,
-        declared: Option<usize>,
-        launcher: &mut Launcher,
-    ) -> StageResult {
-        let (suite, target) = (self.suite.clone(), self.plan.targets.len());
-        let paths = paths.into_iter().map(text_of).collect();
-        self.plan.targets.push(PlannedTarget { id, paths, ..PlannedTarget::default() });
-        self.target_sources.push(TargetSource { declared, problem: None });
-        let mut problem = self.check_target(target).err().map(|problem| problem.to_string());
-        for step in self.declared_target(&suite, target).iter().flat_map(|declared| &declared.requires) {
-            let command = self.target_command(step, target);
-            if let (None, Availability::Unsupported(why)) = (&problem, self.ask(command, timeout_of(step), launcher)?) {
-                problem = Some(why);
-            }
-        }
-        self.target_sources[target].problem = problem;
-        Ok(())
-    }
-
-    fn check_target(&self, target: TargetId) -> Result<()> {
-        let suite = &self.suite;
-        let may_be_made = self.declared_target(suite, target).is_some_and(|declared| !declared.setup.is_empty())
-            || suite.stages.iter().any(|stage| !stage.setup.is_empty())
-            || suite.tools.iter().any(|tool| !tool.build.is_empty());
-        for path in self.plan.targets[target].paths.iter().map(|path| path_of(path)) {
-            if !path.exists() && !may_be_made && !path.starts_with(self.workspace()) {
-                bail!("{} does not exist. Create it, or name another with --targets.", path.display());
-            }
-            if let Some((wanted, found)) =
-                suite.host.filesystem.as_ref().and_then(|name| Some((name, filesystem_of(&path)?)))
-                && !found.eq_ignore_ascii_case(wanted)
-            {
-                bail!("{} is on {found}, and the suite needs {wanted}. Name another with --targets.", path.display());
-            }
-        }
-        Ok(())
-    }
-
-    pub fn declared_target<'a>(&self, suite: &'a Suite, target: TargetId) -> Option<&'a Target> {
-        self.target_sources[target].declared.map(|position| &suite.targets[position])
-    }
-
-    pub fn missing_path(&self, target: TargetId) -> Option<&String> {
-        self.plan.targets[target].paths.iter().find(|path| !path_of(path).exists())
-    }
-
-    /// The single targets that some tool may be able to use.
-    pub(super) fn usable_targets(&self) -> impl Iterator<Item = TargetId> {
-        let is_usable = |target: &TargetId| self.target_sources[*target].problem.is_none();
-        (0..self.plan.targets.len()).filter(|target| !self.plan.targets[*target].combined).filter(is_usable)
-    }
-
-    /// The target itself, or for the combined one, those that every budget admits.
-    pub fn members_of(&self, target: TargetId) -> Vec<TargetId> {
-        let fits_all = |target: &TargetId| self.budgeted_tools().all(|tool| self.is_open_to(tool, *target));
-        if self.plan.targets[target].combined { self.usable_targets().filter(fits_all).collect() } else { vec![target] }
-    }
-
-    fn recombine(&mut self) {
-        let Some(combined) = self.plan.targets.iter().position(|target| target.combined) else { return };
-        let members = Vec::from_iter(self.members_of(combined).into_iter().map(|member| &self.plan.targets[member]));
-        let id = match members.len() {
-            0 | 1 => "all together".to_owned(),
-            _ => Vec::from_iter(members.iter().map(|member| member.id.as_str())).join(","),
-        };
-        self.plan.targets[combined] = PlannedTarget {
-            id,
-            paths: members.iter().flat_map(|member| member.paths.clone()).collect(),
-            records: members.iter().map(|member| member.records).sum(),
-            combined: true,
-        };
-    }
-
-    fn budgeted_tools(&self) -> impl Iterator<Item = ToolId> {
-        let is_here = |tool: &ToolId| !self.plan.tools[*tool].availability.is_unsupported();
-        (0..self.plan.tools.len()).filter(|tool| self.suite.tools[*tool].budget.is_some()).filter(is_here)
-    }
-
-    /// Whether a budget waits for the size of a target.
-    pub fn lacks_sizes(&self) -> bool {
-        self.budgeted_tools().next().is_some()
-            && self.usable_targets().any(|target| self.plan.targets[target].records.is_none())
-    }
-
-    /// Counts the records of each target whose size a budget needs and nobody knows yet.
-    pub fn count_records(&mut self, launcher: &mut Launcher) -> StageResult {
-        let suite = self.suite.clone();
-        let unknown = self.usable_targets().filter(|target| self.plan.targets[*target].records.is_none());
-        let unknown = Vec::from_iter(unknown.filter(|_| self.lacks_sizes()));
-        for (probe, target) in suite.records.iter().flat_map(|probe| unknown.iter().map(move |target| (probe, *target)))
+        if let Some(wanted) = &suite.host.filesystem
+            && let Some(found) = filesystem_of(&path).filter(|found| !found.eq_ignore_ascii_case(wanted))
         {
-            let values = self.values(None, Some(target));
-            let command = self.command(&probe.step.command, &suite.settings, &values);
-            let outcome = caught(run_step(launcher, "records", &command, timeout_of(&probe.step), OnAbort::Stop))?;
-            let pattern = line_regex(&probe.regex.fill_with(&values, regex::escape)).ok().map(Pattern::Regex);
-            let found =
-                outcome.ok().zip(pattern).and_then(|(outcome, pattern)| find_in_text(&pattern, &outcome.stdout));
-            self.plan.targets[target].records =
-                found.and_then(|text| parse_number(&text).ok()).map(|count| count as u64);
+            bail!("{} is on {found}, and the suite needs {wanted}. Name another with --targets.", path.display());
         }
-        self.recombine();
-        Ok(())
     }
+    Ok(())
+}
 
-    /// Sizes creep, and a target that came or went would not compare with the earlier rounds.
-    pub(super) fn keep_sizes(&mut self, earlier: &Plan) {
-        self.plan.targets.iter_mut().zip(&earlier.targets).for_each(|(new, old)| new.records = old.records);
-    }
+fn recombine(resolver: &mut Resolver) {
+    let targets = &resolver.plan.targets;
+    let Some(combined) = targets.position(|target| target.combined) else { return };
+    let members = Vec::from_iter(resolver.members_of(combined).into_iter().map(|member| &targets[member]));
+    let id = match members.len() {
+        0 | 1 => "all together".to_owned(),
+        _ => Vec::from_iter(members.iter().map(|member| member.id.as_str())).join(","),
+    };
+    resolver.plan_mut().targets[combined] = PlannedTarget {
+        id,
+        paths: members.iter().flat_map(|member| member.paths.clone()).collect(),
+        records: members.iter().map(|member| member.records).sum(),
+        combined: true,
+    };
+}
 
-    pub(super) fn is_open_to(&self, tool: ToolId, target: TargetId) -> bool {
-        !self.unsupported_pairs.contains(&(tool, target)) && self.over_budget(tool, target).is_none()
+/// Counts the records of each target whose size a budget needs and nobody knows yet.
+pub fn count_records(resolver: &mut Resolver, launcher: &mut Launcher) -> StageResult {
+    let unknown = resolver.usable_targets().filter(|target| resolver.plan.targets[*target].records.is_none());
+    for target in Vec::from_iter(unknown.filter(|_| resolver.lacks_sizes())) {
+        let Some(probe) = &resolver.suite.records else { break };
+        let command = resolver.target_command(&probe.step, target);
+        let outcome = caught(run_step(launcher, "records", &command, probe.step.time_limit(), OnAbort::Stop))?;
+        let regex = line_regex(&probe.regex.fill_with(&resolver.values(None, Some(target)), regex::escape));
+        let found =
+            outcome.ok().zip(regex.ok()).and_then(|(it, regex)| find_in_text(&Pattern::Regex(regex), &it.stdout));
+        let records = found.and_then(|text| parse_number(&text).ok());
+        resolver.plan_mut().targets[target].records = records.map(|count| count as u64);
     }
-
-    /// Targets are admitted in order while they fit. One that does not is passed over, and later ones are still tried.
-    pub(super) fn over_budget(&self, tool: ToolId, wanted: TargetId) -> Option<String> {
-        let budget = self.suite.tools[tool].budget?;
-        let mut left = budget.memory;
-        for target in self.usable_targets().filter(|target| !self.unsupported_pairs.contains(&(tool, *target))) {
-            let records = self.plan.targets[target].records.unwrap_or(0);
-            let needed = records.saturating_mul(budget.per_record);
-            match left.checked_sub(needed) {
-                Some(rest) => left = rest,
-                None if target == wanted => {
-                    let [needed, left, whole] =
-                        [needed, left, budget.memory].map(|bytes| format_value(bytes as f64, BYTES));
-                    let records = grouped(records as f64);
-                    return Some(format!(
-                        "over budget: its {records} records need {needed}, and {left} of {whole} is left"
-                    ));
-                }
-                None => {}
-            }
-        }
-        None
-    }
+    recombine(resolver);
+    Ok(())
 }
 
 fn unknown_target(name: &str, path: &Path, declared: &[Target]) -> anyhow::Error {

@@ -1,22 +1,19 @@
 //! Which tools take part, where their binaries are, and which versions those are.
 
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
-use regex::Regex;
+use lazy_regex::regex_find;
 
-use super::Blueprint;
+use super::resolver::Resolver;
 use crate::bundle::{Bundle, TOOLS};
 use crate::host::{digest, download, user_state};
-use crate::model::os_text::{path_of, text_of};
-use crate::model::plan::{Availability, Origin, PlannedTool, Request, ToolId};
-use crate::model::state::RunState;
-use crate::model::suite::{Step, Suite, Tool};
-use crate::model::template::Placeholder;
-use crate::model::text::{clip, suggestion, without_identifiers};
-use crate::runners::launcher::Launcher;
+use crate::model::{
+    Availability, List, Origin, Placeholder, PlannedTool, Request, RunState, Step, Suite, Tool, ToolId, clip, path_of,
+    suggestion, text_of, without_identifiers,
+};
+use crate::runners::Launcher;
 use crate::stages::error::{OnAbort, StageResult, caught, run_step};
 use crate::suite::{is_this_system, paths};
 
@@ -31,19 +28,19 @@ pub struct Choice {
 }
 
 /// The position of the tool with this id or alias, in any letter case. No name is the first tool.
-fn find_tool(tools: &[Tool], name: &str, flag: &str) -> Result<usize> {
+fn find_tool(tools: &List<ToolId, Tool>, name: &str, flag: &str) -> Result<ToolId> {
     let is_called =
         |tool: &Tool| std::iter::once(&tool.id).chain(&tool.aliases).any(|id| id.eq_ignore_ascii_case(name));
-    let exact = tools.iter().position(|tool| name.is_empty() || tool.id == name);
-    exact.or_else(|| tools.iter().position(is_called)).with_context(|| {
+    let exact = tools.position(|tool| name.is_empty() || tool.id == name);
+    exact.or_else(|| tools.position(is_called)).with_context(|| {
         let advice = suggestion(name, tools.iter().map(|tool| tool.id.as_str()));
         format!("{flag}: the suite has no tool `{name}`. {advice}")
     })
 }
 
 /// Leaves in the suite the tools that run, in the operator's order, and those whose binaries the others need.
-pub fn choose(suite: &mut Suite, request: &Request) -> Result<Vec<Choice>> {
-    let mut pins = vec![None; suite.tools.len()];
+pub fn choose(suite: &mut Suite, request: &Request) -> Result<List<ToolId, Choice>> {
+    let mut pins = List::<ToolId, _>::from(vec![None; suite.tools.len()]);
     for (name, path) in &request.bins {
         let position = find_tool(&suite.tools, name, "--bin")?;
         if suite.tools[position].bin.is_empty() {
@@ -53,11 +50,13 @@ pub fn choose(suite: &mut Suite, request: &Request) -> Result<Vec<Choice>> {
         pins[position] = Some(path.clone());
     }
     let listed = request.tools.iter().map(|name| find_tool(&suite.tools, name, "--tools"));
-    let listed = listed.collect::<Result<indexmap::IndexSet<usize>>>()?;
-    let others = (0..suite.tools.len()).filter(|position| !listed.contains(position));
-    let (mut tools, mut choices) = (Vec::new(), Vec::new());
+    let listed = listed.collect::<Result<indexmap::IndexSet<_>>>()?;
+    let others = suite.tools.keys().filter(|position| !listed.contains(position));
+    let mut tools = List::new();
+    let mut choices = List::new();
     for position in listed.iter().copied().chain(others) {
-        let (tool, pinned) = (&suite.tools[position], pins[position].take());
+        let tool = &suite.tools[position];
+        let pinned = pins[position].take();
         let stages = match &tool.default_stages {
             _ if listed.contains(&position) => None,
             _ if !listed.is_empty() => Some(Vec::new()),
@@ -87,134 +86,129 @@ fn look_up(candidate: &str, folder: &Path) -> Result<PathBuf, String> {
     })
 }
 
-impl Blueprint {
-    pub(super) fn find_tools(&mut self, choices: &[Choice], bundle: &Bundle, launcher: &mut Launcher) -> StageResult {
-        let suite = self.suite.clone();
-        for (tool, choice) in suite.tools.iter().zip(choices) {
-            let (availability, path) = self.find_binary(tool, choice, bundle)?;
-            if let Availability::Unsupported(reason) = &availability
-                && (choice.named || tool.required)
-            {
-                return Err(anyhow!("{reason}").into());
-            }
-            self.plan.tools.push(PlannedTool {
-                id: tool.id.clone(),
-                label: tool.label.clone(),
-                path: path.map(text_of),
-                availability,
-                instrument: tool.instrument,
-                ..PlannedTool::default()
-            });
+pub fn find(
+    resolver: &mut Resolver,
+    choices: &List<ToolId, Choice>,
+    bundle: &Bundle,
+    launcher: &mut Launcher,
+) -> StageResult {
+    let suite = resolver.suite.clone();
+    for (tool, choice) in suite.tools.iter().zip(choices) {
+        let (availability, path) = find_binary(resolver, tool, choice, bundle)?;
+        if let Availability::Unsupported(reason) = &availability
+            && (choice.named || tool.required)
+        {
+            return Err(anyhow!("{reason}").into());
         }
-        // Only now, as a version command may name another tool's binary.
-        for tool in 0..self.plan.tools.len() {
-            if self.plan.tools[tool].availability == Availability::Ready {
-                self.identify(tool, launcher)?;
-            }
-        }
-        Ok(())
+        resolver.plan_mut().tools.push(PlannedTool {
+            id: tool.id.clone(),
+            label: tool.label.clone(),
+            path: path.map(text_of),
+            availability,
+            instrument: tool.instrument,
+            ..PlannedTool::default()
+        });
     }
+    // Only now, as a version command may name another tool's binary.
+    for tool in resolver.plan.tools.keys() {
+        if resolver.plan.tools[tool].availability == Availability::Ready {
+            identify(resolver, tool, launcher)?;
+        }
+    }
+    Ok(())
+}
 
-    fn find_binary(&self, tool: &Tool, choice: &Choice, bundle: &Bundle) -> Result<(Availability, Option<PathBuf>)> {
-        let id = &tool.id;
-        if !tool.platforms.is_empty() && !tool.platforms.iter().any(|name| is_this_system(name)) {
-            return Ok((Availability::Unsupported(format!("{id} works only on {}", tool.platforms.join(", "))), None));
-        }
-        if let Some(pinned) = &choice.pinned {
-            let missing = |place| anyhow!("--bin: {id} was not found. Looked for {place}. Give the path of a program.");
-            return Ok((Availability::Ready, Some(look_up(pinned, &self.folder).map_err(missing)?)));
-        }
-        if !tool.build.is_empty() {
-            let expected = tool.bin.first().map(|candidate| path_of(&candidate.fill(&self.common)));
-            return Ok((Availability::Pending("it is built once the plan is approved".to_owned()), expected));
-        }
-        let fetched = |shelf: PathBuf| {
-            let pin = tool.download.as_ref()?;
-            download::binary_in(&download::folder_in(&shelf, id, pin), id, pin)
-        };
-        let found = fetched(bundle.path(TOOLS)).map_or_else(|| self.search(tool), |path| Ok(Some(path)));
-        Ok(match found.or_else(|why| user_state::download_cache().ok().and_then(fetched).map(Some).ok_or(why)) {
-            Ok(path) => (Availability::Ready, path),
-            Err(_) if tool.download.is_some() => {
-                (Availability::Pending("it is downloaded once the plan is approved".to_owned()), Some(id.into()))
-            }
-            Err(why) => (Availability::Unsupported(why), None),
-        })
+fn find_binary(
+    resolver: &Resolver,
+    tool: &Tool,
+    choice: &Choice,
+    bundle: &Bundle,
+) -> Result<(Availability, Option<PathBuf>)> {
+    let id = &tool.id;
+    if !tool.platforms.is_empty() && !tool.platforms.iter().any(|name| is_this_system(name)) {
+        return Ok((Availability::Unsupported(format!("{id} works only on {}", tool.platforms.join(", "))), None));
     }
+    if let Some(pinned) = &choice.pinned {
+        let missing = |place| anyhow!("--bin: {id} was not found. Looked for {place}. Give the path of a program.");
+        return Ok((Availability::Ready, Some(look_up(pinned, &resolver.folder).map_err(missing)?)));
+    }
+    if !tool.build.is_empty() {
+        let expected = tool.bin.first().map(|candidate| path_of(&candidate.fill(&resolver.common)));
+        return Ok((Availability::Pending("it is built once the plan is approved".to_owned()), expected));
+    }
+    let fetched = |shelf: PathBuf| {
+        let pin = tool.download.as_ref()?;
+        download::binary_in(&download::folder_in(&shelf, id, pin), id, pin)
+    };
+    let found = fetched(bundle.path(TOOLS)).map_or_else(|| search(resolver, tool), |path| Ok(Some(path)));
+    Ok(match found.or_else(|why| user_state::download_cache().ok().and_then(fetched).map(Some).ok_or(why)) {
+        Ok(path) => (Availability::Ready, path),
+        Err(_) if tool.download.is_some() => {
+            (Availability::Pending("it is downloaded once the plan is approved".to_owned()), Some(id.into()))
+        }
+        Err(why) => (Availability::Unsupported(why), None),
+    })
+}
 
-    /// The first of a tool's places that has its binary. The error lists them all, and the fix.
-    pub fn search(&self, tool: &Tool) -> Result<Option<PathBuf>, String> {
-        let mut searched = Vec::new();
-        for candidate in tool.bin.iter().filter_map(|candidate| candidate.fill_whole(&self.common)) {
-            match look_up(&candidate, &self.folder) {
-                Ok(path) => return Ok(Some(path)),
-                Err(place) => searched.push(place),
-            }
-        }
-        let fix = tool.install.clone().unwrap_or_else(|| format!("Install it, or pass --bin {}=PATH.", tool.id));
-        match tool.bin.is_empty() {
-            true => Ok(None),
-            false => Err(format!("{} was not found. Looked for {}. {fix}", tool.id, searched.join(", "))),
+/// The first of a tool's places that has its binary. The error lists them all, and the fix.
+pub fn search(resolver: &Resolver, tool: &Tool) -> Result<Option<PathBuf>, String> {
+    let mut searched = Vec::new();
+    for candidate in tool.bin.iter().filter_map(|candidate| candidate.fill_whole(&resolver.common)) {
+        match look_up(&candidate, &resolver.folder) {
+            Ok(path) => return Ok(Some(path)),
+            Err(place) => searched.push(place),
         }
     }
-
-    /// Takes a binary that was built or downloaded into the plan.
-    pub fn adopt(&mut self, tool: ToolId, path: Option<PathBuf>, launcher: &mut Launcher) -> StageResult {
-        let planned = &mut self.plan.tools[tool];
-        (planned.path, planned.availability) = (path.map(text_of), Availability::Ready);
-        self.identify(tool, launcher)
+    let fix = tool.install.clone().unwrap_or_else(|| format!("Install it, or pass --bin {}=PATH.", tool.id));
+    match tool.bin.is_empty() {
+        true => Ok(None),
+        false => Err(format!("{} was not found. Looked for {}. {fix}", tool.id, searched.join(", "))),
     }
+}
 
-    fn identify(&mut self, tool: ToolId, launcher: &mut Launcher) -> StageResult {
-        let planned = &mut self.plan.tools[tool];
-        planned.sha256 = planned.path.as_ref().and_then(|path| digest::of_file(&path_of(path)).ok());
-        let version = caught(self.ask_version(tool, launcher))?;
-        let planned = &mut self.plan.tools[tool];
-        match version {
-            Ok(version) => planned.version = version,
-            Err(fault) => {
-                self.plan.warnings.push(format!("The version of {} is unknown: {}", planned.id, fault.reason))
-            }
+pub fn identify(resolver: &mut Resolver, tool: ToolId, launcher: &mut Launcher) -> StageResult {
+    let hash = resolver.plan.tools[tool].path.as_ref().and_then(|path| digest::of_file(&path_of(path)).ok());
+    let version = caught(ask_version(resolver, tool, launcher))?;
+    let plan = resolver.plan_mut();
+    plan.tools[tool].sha256 = hash;
+    match version {
+        Ok(version) => plan.tools[tool].version = version,
+        Err(error) => {
+            plan.warnings.push(format!("The version of {} is unknown: {}", plan.tools[tool].id, error.reason))
         }
-        Ok(())
     }
+    Ok(())
+}
 
-    fn ask_version(&self, tool: ToolId, launcher: &mut Launcher) -> StageResult<Option<String>> {
-        let Some(step) = &self.suite.tools[tool].version else { return Ok(None) };
-        let (command, timeout) = (self.tool_command(step, tool, None), step.timeout.unwrap_or(VERSION_TIMEOUT));
-        let outcome = run_step(launcher, "its version command", &command, timeout, OnAbort::Stop)?;
-        Ok(version_in(&format!("{}\n{}", outcome.stdout, outcome.stderr)))
-    }
+fn ask_version(resolver: &Resolver, tool: ToolId, launcher: &mut Launcher) -> StageResult<Option<String>> {
+    let Some(step) = &resolver.suite.tools[tool].version else { return Ok(None) };
+    let command = resolver.tool_command(step, tool, None);
+    let timeout = step.timeout.unwrap_or(VERSION_TIMEOUT);
+    let outcome = run_step(launcher, "its version command", &command, timeout, OnAbort::Stop)?;
+    Ok(version_in(&format!("{}\n{}", outcome.stdout, outcome.stderr)))
+}
 
-    /// A version that is read from a tool's source shows a change before anything is built.
-    pub(super) fn refuse_new_versions(&self, earlier: &RunState, launcher: &mut Launcher) -> StageResult {
-        for (id, tool) in self.suite.tools.iter().enumerate().filter(|(id, _)| earlier.has_rounds_of(*id)) {
-            let needs_build =
-                |step: &Step| [Placeholder::Bin, Placeholder::Scratch].iter().any(|name| step.command.uses(name));
-            if !self.plan.tools[id].availability.is_pending() || tool.version.as_ref().is_none_or(needs_build) {
-                continue;
-            }
-            let now = caught(self.ask_version(id, launcher))?.ok().flatten();
-            if let Some((old, new)) = earlier.plan.tools[id].version.as_ref().zip(now).filter(|(old, new)| *old != new)
-            {
-                return Err(anyhow!(
-                    "{} was at version {old} in the bundle's rounds, and is now at {new}. Choose a new --bundle, or start \
-                     over with --force.",
-                    tool.id
-                )
-                .into());
-            }
+/// A version that is read from a tool's source shows a change before anything is built.
+pub fn refuse_new_versions(resolver: &Resolver, earlier: &RunState, launcher: &mut Launcher) -> StageResult {
+    for (id, tool) in resolver.suite.tools.iter_enumerated().filter(|(id, _)| earlier.has_rounds_of(*id)) {
+        let needs_build =
+            |step: &Step| [Placeholder::Bin, Placeholder::Scratch].iter().any(|name| step.command.uses(name));
+        if !resolver.plan.tools[id].availability.is_pending() || tool.version.as_ref().is_none_or(needs_build) {
+            continue;
         }
-        Ok(())
+        let now = caught(ask_version(resolver, id, launcher))?.ok().flatten();
+        if let Some((old, new)) = earlier.plan.tools[id].version.as_ref().zip(now).filter(|(old, new)| *old != new) {
+            let change = format!("{} was at version {old} in the bundle's rounds, and is now at {new}", tool.id);
+            return Err(anyhow!("{change}. Choose a new --bundle, or start over with --force.").into());
+        }
     }
+    Ok(())
 }
 
 /// The first dotted number, or else the first line.
 fn version_in(output: &str) -> Option<String> {
-    static DOTTED: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"[0-9]+(\.[0-9]+)+([-+~][0-9A-Za-z]+([.+-][0-9A-Za-z]+)*)?").expect("the pattern is a constant")
-    });
-    let version = DOTTED.find(output).map(|found| found.as_str()).or_else(|| output.trim().lines().next())?;
+    let dotted = regex_find!(r"[0-9]+(\.[0-9]+)+([-+~][0-9A-Za-z]+([.+-][0-9A-Za-z]+)*)?", output);
+    let version = dotted.or_else(|| output.trim().lines().next())?;
     Some(clip(&without_identifiers(version.trim()), 60))
 }
 

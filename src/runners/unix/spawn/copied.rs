@@ -107,11 +107,7 @@ impl Running {
     /// Takes the end of the collected process, and gives that of the command, which may never have started.
     pub fn finish(mut self, end: End) -> End {
         let mut error = [0; 4];
-        match self.failure.read_exact(&mut error) {
-            Ok(()) => {
-                End::unstarted(&self.command.describe(), &io::Error::from_raw_os_error(i32::from_ne_bytes(error)))
-            }
-            Err(_) => end,
-        }
+        let Ok(()) = self.failure.read_exact(&mut error) else { return end };
+        End::unstarted(&self.command.describe(), &io::Error::from_raw_os_error(i32::from_ne_bytes(error)))
     }
 }

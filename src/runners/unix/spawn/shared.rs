@@ -77,11 +77,8 @@ impl Frame {
             system_call(libc::SYS_chdir, [command.cwd.as_ptr() as usize, 0, 0, 0])?;
             let mask = [libc::SIG_SETMASK as usize, &raw const no_signals as usize, 0, size_of::<u64>()];
             system_call(libc::SYS_rt_sigprocmask, mask)?;
-            let (arguments, environment) = (command.arguments.as_ptr(), command.environment.as_ptr());
-            system_call(
-                libc::SYS_execve,
-                [command.program().as_ptr() as usize, arguments as usize, environment as usize, 0],
-            )
+            let lists = [&command.arguments, &command.environment].map(|list| list.as_ptr() as usize);
+            system_call(libc::SYS_execve, [command.program().as_ptr() as usize, lists[0], lists[1], 0])
         }
     }
 }

@@ -1,16 +1,6 @@
-//! Summaries of a series, and the interval for its median that holds at every round.
+//! Medians, and the interval for a median that holds at every round.
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Summary {
-    pub count: usize,
-    pub median: f64,
-    pub p95: f64,
-    pub min: f64,
-    pub max: f64,
-    pub mean: f64,
-    /// The sample's. One value has none.
-    pub stddev: Option<f64>,
-}
+use crate::model::Estimate;
 
 /// The values of a series that were measured.
 pub fn measured(series: &[f64]) -> Vec<f64> {
@@ -37,20 +27,14 @@ pub fn percentile(values: &mut [f64], percent: usize) -> Option<f64> {
     Some(ranked(values, rank.checked_sub(1)?))
 }
 
-pub fn summarize(series: &[f64]) -> Option<Summary> {
-    let mut values = measured(series);
-    let count = values.len();
-    let mean = values.iter().map(|value| value / count as f64).sum::<f64>();
-    let squares = values.iter().map(|value| (value - mean).powi(2)).sum::<f64>();
-    Some(Summary {
-        count,
-        median: middle(&mut values)?,
-        p95: percentile(&mut values, 95)?,
-        min: values.iter().copied().fold(f64::INFINITY, f64::min),
-        max: values.iter().copied().fold(f64::NEG_INFINITY, f64::max),
-        mean,
-        stddev: (count > 1).then(|| (squares / (count - 1) as f64).sqrt()).filter(|value| value.is_finite()),
-    })
+/// The least and the greatest of the values that were measured.
+pub fn extent(values: &[f64]) -> (f64, f64) {
+    values.iter().fold((f64::INFINITY, f64::NEG_INFINITY), |(low, high), value| (low.min(*value), high.max(*value)))
+}
+
+/// For figures that come without their samples.
+pub fn median_quotient(pairs: impl Iterator<Item = (f64, f64)>) -> Option<f64> {
+    middle(&mut Vec::from_iter(pairs.map(|(own, theirs)| own / theirs).filter(|quotient| quotient.is_normal())))
 }
 
 /// How far from each end of `rounds` sorted values the interval lies; 0 when it is unbounded.
@@ -60,13 +44,19 @@ pub fn summarize(series: &[f64]) -> Option<Summary> {
 pub fn interval_rank(rounds: usize, alpha: f64) -> usize {
     const ROUNDING: f64 = 1e-9;
     let n = rounds as f64;
-    let mut log_evidence = n * std::f64::consts::LN_2 - (n + 1.0).ln();
-    let mut rank = 0;
-    while rank <= rounds / 2 && log_evidence >= -alpha.ln() - ROUNDING {
-        log_evidence -= ((n - rank as f64) / (rank as f64 + 1.0)).ln();
-        rank += 1;
+    let log_factorial = |count: f64| libm::lgamma(count + 1.0);
+    let at_zero = n * std::f64::consts::LN_2 - log_factorial(n + 1.0);
+    let reaches = |k: f64| at_zero + log_factorial(k) + log_factorial(n - k) >= -alpha.ln() - ROUNDING;
+    let mut open = 0..rounds / 2 + 1;
+    while !open.is_empty() {
+        let k = open.start.midpoint(open.end);
+        open = if reaches(k as f64) { k + 1..open.end } else { open.start..k };
     }
-    rank
+    open.start
+}
+
+pub fn bounding_rank(rounds: usize, alpha: f64) -> Option<usize> {
+    Some(interval_rank(rounds, alpha)).filter(|rank| *rank > 0 && 2 * rank <= rounds)
 }
 
 /// The fewest rounds that bound an interval.
@@ -74,28 +64,25 @@ pub fn fewest_rounds(alpha: f64) -> u32 {
     (1..200).find(|rounds| interval_rank(*rounds as usize, alpha) > 0).unwrap_or(200)
 }
 
-/// A median with its interval, if that is bounded.
-#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
-pub struct Estimate {
-    pub value: f64,
-    pub interval: Option<(f64, f64)>,
+pub fn estimate_median(values: &mut [f64], alpha: f64) -> Option<Estimate> {
+    let count = values.len();
+    let interval = bounding_rank(count, alpha).map(|rank| (ranked(values, rank - 1), ranked(values, count - rank)));
+    Some(Estimate { value: middle(values)?, interval })
 }
 
-pub fn estimate_median(mut values: Vec<f64>, alpha: f64) -> Option<Estimate> {
-    let value = middle(&mut values)?;
-    let (count, rank) = (values.len(), interval_rank(values.len(), alpha));
-    let interval =
-        (rank > 0 && 2 * rank <= count).then(|| (ranked(&mut values, rank - 1), ranked(&mut values, count - rank)));
-    Some(Estimate { value, interval })
+/// There is none if a value is missing, zero or negative.
+pub fn log_ratio((tool, reference): (&f64, &f64)) -> Option<f64> {
+    Some(tool / reference).filter(|ratio| *tool > 0.0 && *reference > 0.0 && ratio.is_normal()).map(f64::ln)
 }
 
-/// The ratio of paired rounds. There is none if a value is missing, zero or negative.
+pub fn from_logarithms(logs: Estimate) -> Estimate {
+    Estimate { value: logs.value.exp(), interval: logs.interval.map(|(low, high)| (low.exp(), high.exp())) }
+}
+
+/// The ratio of paired rounds.
 pub fn estimate_ratio(tool: &[f64], reference: &[f64], alpha: f64) -> Option<Estimate> {
-    let log_ratio = |(tool, reference): (&f64, &f64)| {
-        Some(tool / reference).filter(|ratio| *tool > 0.0 && *reference > 0.0 && ratio.is_normal()).map(f64::ln)
-    };
-    let logs = estimate_median(tool.iter().zip(reference).map(log_ratio).collect::<Option<_>>()?, alpha)?;
-    Some(Estimate { value: logs.value.exp(), interval: logs.interval.map(|(low, high)| (low.exp(), high.exp())) })
+    let mut logs = tool.iter().zip(reference).map(log_ratio).collect::<Option<Vec<_>>>()?;
+    estimate_median(&mut logs, alpha).map(from_logarithms)
 }
 
 #[cfg(test)]
@@ -103,7 +90,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::model::sample_run::seeded;
+    use crate::model::seeded;
 
     #[test]
     fn ranks_match_the_published_vectors() {
@@ -140,16 +127,6 @@ mod tests {
             undecided = next;
         }
         assert!((0.02..=0.05).contains(&false_winner), "{false_winner}");
-    }
-
-    #[test]
-    fn a_summary_uses_the_stated_definitions() {
-        let summary = summarize(&[4.0, 1.0, f64::NAN, 3.0, 2.0]).unwrap();
-        assert_eq!((summary.count, summary.median, summary.p95, summary.mean), (4, 2.5, 4.0, 2.5));
-        assert!((summary.stddev.unwrap() - (5.0_f64 / 3.0).sqrt()).abs() < 1e-12);
-        assert_eq!(summarize(&(1..=20).map(f64::from).collect::<Vec<_>>()).unwrap().p95, 19.0);
-        assert_eq!(summarize(&[1.0]).unwrap().stddev, None);
-        assert_eq!(summarize(&[]), None);
     }
 
     proptest! {

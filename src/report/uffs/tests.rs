@@ -1,9 +1,11 @@
-//! The reader against files as people save them, and against noise.
+//! Their summaries and their baseline, against files as people save them, and against noise.
 
 use proptest::prelude::*;
 
-use super::*;
-use crate::model::sample_run::seeded;
+use super::summaries::{self, Setting};
+use crate::model::{Baseline, seeded};
+use crate::report::load_baseline;
+use crate::report::sheet::{Sheet, Summaries};
 
 const PUBLISHED: &str = "tool,phase,sink,drive,pattern,p50_ms,p95_ms,rows,bad,verdict,rounds_ok,rounds_total
 UFFS,HOT,file,C,exact,12.5,30,1200,0,PASS,10,10
@@ -11,6 +13,10 @@ Everything,HOT,file,C,exact,1500,1600,1200,0,PASS,10,10
 UFFS,HOT,file,C,D,exact,14,31,2400,0,PASS,10,10
 UFFS-C++,HOT,file,C,D,exact,,,,0,DNF,0,10
 ";
+
+fn parse(text: &str) -> anyhow::Result<Summaries<Setting>> {
+    summaries::read(Sheet::find(text, &[summaries::LAYOUT])?)
+}
 
 fn medians(text: &str) -> Vec<(String, Option<f64>)> {
     parse(text).unwrap().into_iter().map(|(key, figures)| (key.target, figures.map(|found| found.median))).collect()
@@ -81,7 +87,7 @@ proptest! {
         match parse(&String::from_iter(characters)) {
             Ok(summaries) => {
                 prop_assert!(summaries.values().flatten().all(|found| found.median.is_finite() && found.median >= 0.0));
-                let gallery = crate::report::charts::of_summaries(&summaries, &[]).unwrap();
+                let gallery = super::charts::draw(&summaries, &[]).unwrap();
                 prop_assert!(gallery.charts.iter().all(|chart| !chart.svg.contains("NaN")));
             }
             Err(error) => {
@@ -97,12 +103,48 @@ proptest! {
         fraction in "[0-9]{0,4}",
         (mark, separator) in prop::sample::select(&[(".", ""), (".", ","), (",", ""), (",", "."), (",", " ")][..]),
     ) {
-        let digits = crate::model::units::grouped(whole.into()).replace(',', separator);
+        let digits = crate::model::grouped(whole.into()).replace(',', separator);
         let written = if fraction.is_empty() { digits } else { format!("{digits}{mark}{fraction}") };
         let expected: f64 = format!("{whole}.{fraction}").parse().unwrap();
         match parse(&format!("tool;phase;sink;drive;pattern;p50_ms;verdict\nUFFS;HOT;file;C;exact;{written};PASS")) {
             Ok(summaries) => prop_assert_eq!(summaries[0].as_ref().unwrap().median, expected / 1e3),
             Err(error) => prop_assert!(error.root_cause().to_string().contains("could mean")),
         }
+    }
+}
+
+const BASELINE: &str = r#"{"report": "old.md", "cells": [
+        {"drive": "C+D", "pattern": "exact", "uffs_p50_ms": 20, "es_p50_ms": 70, "rows": 3},
+        {"drive": "c:", "pattern": "full_scan", "uffs_p50_ms": 1500, "es_p50_ms": null}]}"#;
+
+fn load(bytes: &[u8]) -> anyhow::Result<Baseline> {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, bytes).unwrap();
+    load_baseline(file.path())
+}
+
+#[test]
+fn the_published_form_gives_a_cell_for_each_tool_that_ran() {
+    let wide: Vec<u8> = format!("\u{feff}{BASELINE}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let cells = load(&wide).unwrap().cells;
+    let found = Vec::from_iter(cells.iter().map(|cell| (cell.tool.as_str(), cell.target.as_str(), cell.median)));
+    assert_eq!(found, [("uffs", "C,D", 0.02), ("everything", "C,D", 0.07), ("uffs", "C", 1.5)]);
+}
+
+#[test]
+fn what_is_no_baseline_is_named() {
+    let twice = BASELINE.replace("c:", "C+D").replace("full_scan", "exact");
+    let cases = [
+        (r#"{"results": []}"#, "no list of `cells`"),
+        (r#"{"cells": []}"#, "no completed result"),
+        (r#"{"cells": [{"stage": "a", "benchmark_id": "b", "tool": "c", "target": "d"}]}"#, "no `median`"),
+        (r#"{"schema_version": "2.0", "cells": []}"#, "Upgrade"),
+        ("{\n\"cells\": [,]}", "line 2"),
+        (&BASELINE.replace("\"uffs_p50_ms\": 20,", ""), "uffs_p50_ms"),
+        (&twice, "two results for exact"),
+    ];
+    for (text, cause) in cases {
+        let error = format!("{:#}", load(text.as_bytes()).unwrap_err());
+        assert!(error.contains(cause), "{error}");
     }
 }

@@ -1,6 +1,6 @@
 //! Numbers as spreadsheets write them, with either decimal mark. One that could be read two ways is refused.
 
-use crate::model::text::clip;
+use crate::model::clip;
 
 const SPACERS: [char; 5] = [' ', '\u{a0}', '\u{202f}', '\'', '\u{2019}'];
 

@@ -1,0 +1,89 @@
+//! What went wrong in a run, and the reasons to read a cell's figures with care.
+
+use std::rc::Rc;
+
+use indexmap::IndexMap;
+
+use super::comparison::Comparison;
+use super::results::CellResult;
+use super::statistics::{measured, median, percentile};
+use crate::model::{CellId, Plan, RunState, Status, WALL, counted, format_change};
+
+/// Below this, starting a process is a large part of the time.
+const NEAR_FLOOR_SECONDS: f64 = 0.005;
+
+pub fn failures(run: &RunState) -> Vec<String> {
+    let own = run.ending.iter().filter_map(|ending| ending.message.clone());
+    let of_host = run.host_check.iter().flat_map(|check| check.problems.iter().cloned());
+    let mut failures = Vec::from_iter(own.chain(of_host));
+    for cell in run.included_cells().filter(|cell| run.is_planned(*cell)) {
+        if let (Status::Error, Some(reason)) = run.status_with_reason(cell) {
+            failures.push(format!("{}: {reason}", run.plan.cell_name(cell)));
+        }
+        for check in run.cells[cell].checks.iter().filter(|check| !check.passed) {
+            let name = run.plan.cell_name(cell);
+            failures.push(format!("{name} failed the check \"{}\": {}", check.name, check.detail));
+        }
+    }
+    failures
+}
+
+pub fn cell_warnings(run: &RunState, cell: CellId, comparisons: &[Comparison]) -> Vec<String> {
+    let group = run.plan.group_of(cell);
+    let progress = &run.groups[run.plan.cells[cell].group];
+    let wall = run.cells[cell].series(WALL);
+    let mut warnings = run.cells[cell].flags.clone();
+    let Some((first, rest)) = wall.split_first() else { return warnings };
+    warnings.extend(comparisons.iter().flat_map(|comparison| comparison.warnings.clone()));
+    if run.plan.cells[cell].purged == Some(false) {
+        warnings.push("not purged: its purge step runs only with --drop-os-cache".to_owned());
+    }
+    if let Some(change) = drift(run.cells[cell].series(&group.primary.name)).map(format_change) {
+        warnings.push(format!("drift: the median moved by {change} from the first half to the second"));
+    }
+    let is_slowest = rest.len() >= 2 && rest.iter().all(|later| later < first);
+    if is_slowest && median(rest).is_some_and(|usual| *first > 2.0 * usual) {
+        let advice = if group.warmup == 0 { "add a warm-up" } else { "it may need a longer warm-up" };
+        warnings.push(format!("slow first run: it took over twice the median; {advice}"));
+    }
+    if group.primary.name == WALL && median(wall).is_some_and(|usual| usual < NEAR_FLOOR_SECONDS) {
+        warnings.push("near the launcher's floor: under 5 ms, starting a process is much of the time".to_owned());
+    }
+    if !progress.breaks.is_empty() {
+        let rounds = Vec::from_iter(progress.breaks.iter().map(u32::to_string));
+        warnings.push(format!("resumed after a break that followed round {}", rounds.join(", ")));
+    }
+    if progress.attempts_set_aside > 0 {
+        let attempts = counted(progress.attempts_set_aside as usize, "attempt");
+        warnings.push(format!("measured again: {attempts} set aside"));
+    }
+    warnings
+}
+
+pub fn gathered_warnings(plan: &Plan, cells: impl Iterator<Item = Rc<CellResult>>) -> Vec<String> {
+    let mut concerned: IndexMap<String, Vec<CellId>> = IndexMap::new();
+    for cell in cells {
+        cell.warnings.iter().for_each(|warning| concerned.entry(warning.clone()).or_default().push(cell.id));
+    }
+    let line = |(warning, cells): (String, Vec<CellId>)| match cells.as_slice() {
+        [cell] if plan.groups.len() == 1 => format!("{}: {warning}", plan.cell_label(*cell)),
+        [cell] => format!("{}: {warning}", plan.cell_name(*cell)),
+        _ => format!("{}: {warning}", counted(cells.len(), "cell")),
+    };
+    concerned.into_iter().map(line).collect()
+}
+
+/// The second half's median over the first's, if they differ by a tenth and their middle halves do not overlap.
+fn drift(series: &[f64]) -> Option<f64> {
+    if series.len() < 10 {
+        return None;
+    }
+    let quartiles = |half: &[f64]| {
+        let mut values = measured(half);
+        Some((percentile(&mut values, 25)?, median(half)?, percentile(&mut values, 75)?))
+    };
+    let (early, late) = series.split_at(series.len() / 2);
+    let [early, late] = [quartiles(early)?, quartiles(late)?];
+    let apart = early.2 < late.0 || late.2 < early.0;
+    Some(late.1 / early.1).filter(|change| apart && change.is_normal() && !(1.0 / 1.1..=1.1).contains(change))
+}

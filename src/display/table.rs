@@ -1,0 +1,228 @@
+//! The results table, laid out once for the dashboard, plain text and the text files.
+
+use super::tone::Tone;
+use super::verdicts::{Detail, outcome};
+use crate::analysis::{Analysis, Measurement};
+use crate::model::{
+    CellId, ROWS, SECONDS, StageId, Status, clip, clip_middle, format_change, format_value, pad, pad_left, printable,
+    width,
+};
+
+/// Wide enough that nothing is cut in a file or a pipe.
+pub const UNLIMITED_WIDTH: usize = 400;
+pub const BARS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
+const FAILED_ROUND: char = '×';
+const VERDICT_WIDTH: usize = 25;
+
+pub type Segments = Vec<(Tone, String)>;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Row {
+    /// Its number and its title.
+    Stage(StageId),
+    /// The column titles for the cells that follow.
+    Header(CellId),
+    /// A group whose label is too long for a column, or a change of target.
+    Caption(CellId),
+    /// Only the first of a group names the case.
+    Cell { cell: CellId, first_of_group: bool },
+}
+
+pub struct Table<'a> {
+    analysis: &'a Analysis<'a>,
+    pub rows: Vec<Row>,
+    columns: usize,
+    /// 0 when groups are named in captions.
+    case: usize,
+    tool: usize,
+    rounds: usize,
+    value: usize,
+    show_p95: bool,
+    beside: usize,
+    change: usize,
+}
+
+/// A bar for each round, or for each run of rounds when they do not fit.
+fn sparkline(measurement: Option<&Measurement>, columns: usize) -> String {
+    let stretches = measurement.map(|measurement| measurement.condensed(columns)).unwrap_or_default();
+    let heights = stretches.iter().map(|stretch| stretch.median);
+    let low = heights.clone().fold(f64::INFINITY, f64::min);
+    let high = heights.clone().fold(f64::NEG_INFINITY, f64::max);
+    // The scale spans a fifth of the value at least, so that a steady tool looks steady.
+    let span = (high - low).max(high.abs() / 5.0).max(f64::MIN_POSITIVE);
+    // Never a full block, which would run into the row above.
+    let bar = |height: f64| BARS[((1.0 + (height - low) / span * 5.0).round() as usize).min(6)];
+    heights.map(|height| if height.is_nan() { ' ' } else { bar(height) }).collect()
+}
+
+impl<'a> Table<'a> {
+    pub fn new(analysis: &'a Analysis, cells: &[CellId], columns: usize, name_stages: bool) -> Self {
+        let state = analysis.run;
+        let plan = &state.plan;
+        let widest = |measure: &dyn Fn(CellId) -> usize| cells.iter().map(|cell| measure(*cell)).max().unwrap_or(0);
+        let case = widest(&|cell| width(&plan.case_label(plan.cells[cell].group))).max(4);
+        let tool = widest(&|cell| width(&plan.cell_label(cell))).clamp(4, (columns / 4).max(8));
+        let value = widest(&|cell| match plan.group_of(cell).primary.unit.as_str() {
+            SECONDS => 7,
+            unit => (width(unit) + 7).clamp(11, 18),
+        });
+        let beside = widest(&|cell| {
+            plan.group_of(cell).beside.as_ref().map_or(0, |metric| if metric.name == ROWS { 7 } else { 9 })
+        });
+        let change = if state.baseline.is_some() { 8 } else { 0 };
+        let mut table =
+            Self { analysis, rows: Vec::new(), columns, case, tool, rounds: 10, value, show_p95: true, beside, change };
+        let lone_group = plan.groups.len() == 1;
+        if lone_group {
+            table.case = 0;
+        }
+        let most_rounds =
+            widest(&|cell| state.cells[cell].rounds().max(state.wanted_rounds(plan.cells[cell].group) as usize));
+        let verdict = if cells.iter().any(|cell| plan.group_of(*cell).cells.len() > 1) { VERDICT_WIDTH } else { 14 };
+        table.rounds = (most_rounds + 1).clamp(6, 10);
+        // What gives way first, when the terminal is narrow.
+        if table.fixed_width() + verdict > columns && case > 10 {
+            table.case = 0;
+        }
+        table.show_p95 = table.fixed_width() + verdict <= columns;
+        if table.fixed_width() + verdict > columns {
+            table.case = 0;
+        }
+        let spare = columns.saturating_sub(table.fixed_width() + verdict + 8);
+        table.rounds = table.rounds.max((table.rounds + spare).min(most_rounds).min(30));
+        table.rows = table.arrange(cells, name_stages, lone_group);
+        table
+    }
+
+    fn widths(&self) -> [usize; 7] {
+        let p95 = if self.show_p95 { self.value } else { 0 };
+        [self.case, self.tool, self.rounds, self.value, p95, self.beside, self.change]
+    }
+
+    fn fixed_width(&self) -> usize {
+        self.widths().iter().filter(|width| **width > 0).map(|width| width + 2).sum()
+    }
+
+    fn arrange(&self, cells: &[CellId], name_stages: bool, lone_group: bool) -> Vec<Row> {
+        let plan = &self.analysis.run.plan;
+        let mut rows = Vec::new();
+        let mut previous: Option<CellId> = None;
+        for cell in cells.iter().copied() {
+            let changed = |same: &dyn Fn(CellId) -> bool| previous.is_none_or(|previous| !same(previous));
+            let group = plan.group_of(cell);
+            let new_stage = changed(&|other| plan.group_of(other).stage == group.stage);
+            let new_target = plan.has_several_targets()
+                && (new_stage || changed(&|other| plan.group_of(other).target == group.target));
+            let first_of_group = changed(&|other| plan.cells[other].group == plan.cells[cell].group);
+            if new_stage && name_stages {
+                rows.push(Row::Stage(group.stage));
+            }
+            if new_stage || (first_of_group && changed(&|other| self.titles(other) == self.titles(cell))) {
+                rows.push(Row::Header(cell));
+            }
+            if !lone_group && (new_target || (first_of_group && self.case == 0)) {
+                rows.push(Row::Caption(cell));
+            }
+            rows.push(Row::Cell { cell, first_of_group });
+            previous = Some(cell);
+        }
+        rows
+    }
+
+    /// The titles of the columns that depend on the case.
+    fn titles(&self, cell: CellId) -> (&str, String) {
+        let plan = &self.analysis.run.plan;
+        let group = plan.group_of(cell);
+        let beside = group.beside.as_ref().map_or("", |metric| metric.name.rsplit('_').next().unwrap_or_default());
+        let reference = self.analysis.pairing(plan.cells[cell].group).leader.filter(|_| group.cells.len() > 1);
+        // Where one tool is set against itself, the title need not change with the tool.
+        let is_one_tool = group.cells.iter().all(|other| plan.cells[*other].tool == plan.cells[cell].tool);
+        let name = |reference| if is_one_tool { plan.variant_label(reference) } else { plan.cell_label(reference) };
+        (beside, reference.map(|reference| format!("against {}", name(reference))).unwrap_or_default())
+    }
+
+    pub fn render(&self, row: Row) -> Segments {
+        let plan = &self.analysis.run.plan;
+        let whole = |tone, text: String| vec![(tone, clip(&printable(&text), self.columns))];
+        match row {
+            Row::Stage(id) => {
+                let stage = &plan.stages[id];
+                let title = if stage.title == stage.id { String::new() } else { format!(": {}", stage.title) };
+                whole(Tone::Plain, format!("{} {}{title}", id.number(), stage.id))
+            }
+            Row::Caption(cell) if self.case == 0 => whole(Tone::Plain, plan.group_label(plan.cells[cell].group)),
+            Row::Caption(cell) => whole(Tone::Plain, format!("on {}", plan.target_of(cell).id)),
+            Row::Header(cell) => {
+                let (beside, against) = self.titles(cell);
+                let titles = ["case", "tool", "rounds", "median", "p95", beside, "baseline"];
+                self.lay_out(titles.map(|title| (Tone::Quiet, title.to_owned())), |_| (Tone::Quiet, against.clone()))
+            }
+            Row::Cell { cell, first_of_group } => self.render_cell(cell, first_of_group),
+        }
+    }
+
+    fn render_cell(&self, id: CellId, first_of_group: bool) -> Segments {
+        let plan = &self.analysis.run.plan;
+        let group = plan.group_of(id);
+        let cell = self.analysis.cell(id);
+        let primary = cell.primary().filter(|_| cell.status != Status::Error);
+        let has_run = matches!(cell.status, Status::Completed | Status::Running | Status::Error);
+        let tone = if has_run { Tone::Plain } else { Tone::Quiet };
+        let shown = |value: Option<f64>, unit| value.map(|value| format_value(value, unit)).unwrap_or_default();
+        let rounds = match cell.status {
+            Status::Error => (Tone::Bad, format!("{}{FAILED_ROUND}", sparkline(cell.primary(), self.rounds - 1))),
+            _ => (tone, sparkline(primary, self.rounds)),
+        };
+        let beside = primary.and(group.beside.as_ref()).map(|metric| shown(cell.median(&metric.name), &metric.unit));
+        let is_worse = cell.change().is_some_and(|change| change.is_worse);
+        let change = cell.change().and_then(|change| change.quotient).map(format_change);
+        let fields = [
+            (Tone::Plain, if first_of_group { plan.case_label(plan.cells[id].group) } else { String::new() }),
+            (tone, clip_middle(&printable(&plan.cell_label(id)), self.tool)),
+            rounds,
+            (tone, shown(primary.map(|primary| primary.median), &group.primary.unit)),
+            (tone, shown(primary.map(|primary| primary.p95), &group.primary.unit)),
+            (tone, beside.unwrap_or_default()),
+            (if is_worse { Tone::Caution } else { tone }, change.unwrap_or_default()),
+        ];
+        self.lay_out(fields, |detail| match cell.status {
+            Status::Waiting | Status::Running if primary.is_none() => (Tone::Quiet, String::new()),
+            _ => outcome(self.analysis, &cell, detail),
+        })
+    }
+
+    fn lay_out(&self, fields: [(Tone, String); 7], last: impl Fn(Detail) -> (Tone, String)) -> Segments {
+        let widths = self.widths();
+        // A cell without figures gives their columns to its reason.
+        let filled = if fields[3..].iter().all(|(_, text)| text.is_empty()) { 3 } else { widths.len() };
+        let mut segments = Segments::new();
+        let mut used = 0;
+        for (index, columns) in widths.into_iter().enumerate().take(filled).filter(|(_, columns)| *columns > 0) {
+            let (tone, text) = &fields[index];
+            // A figure is never cut: a wrong number is worse than a ragged column.
+            let text = if index < 3 { pad(text, columns) } else { pad_left(text, columns.max(width(text))) };
+            used += width(&text) + 2;
+            segments.push((*tone, text + "  "));
+        }
+        let room = self.columns.saturating_sub(used);
+        // An interval is left out whole. The details have it.
+        let detail = if width(&last(Detail::Interval).1) > room { Detail::Ratio } else { Detail::Interval };
+        let (tone, text) = last(detail);
+        segments.push((tone, clip(&printable(&text), room)));
+        segments
+    }
+
+    /// The whole table as lines of text.
+    pub fn lines(&self) -> Vec<String> {
+        let mut lines = Vec::new();
+        for row in &self.rows {
+            if matches!(row, Row::Stage(_)) && !lines.is_empty() {
+                lines.push(String::new());
+            }
+            let text: String = self.render(*row).into_iter().map(|(_, text)| text).collect();
+            let indent = if matches!(row, Row::Stage(_) | Row::Caption(_)) { "" } else { "  " };
+            lines.push(format!("{indent}{}", text.trim_end()));
+        }
+        lines
+    }
+}

@@ -1,0 +1,22 @@
+//! What is measured around a timed command, off the clock. A meter is one file, and its entry in [`METERS`].
+
+mod meter;
+mod phases;
+mod trace2;
+mod tree;
+mod volume;
+
+pub use self::meter::{Finish, Form, Meter, Setup};
+use crate::model::{MeterSetting, MetricInfo, RunSettings};
+
+/// The first is nearest to the command: it starts last, and is read first. Bundles store this order.
+pub const METERS: &[Meter] = &[volume::METER, tree::METER, trace2::METER, phases::METER];
+
+pub fn in_use(settings: &RunSettings) -> impl DoubleEndedIterator<Item = (&'static Meter, &MeterSetting)> {
+    let set = METERS.iter().filter_map(|meter| Some((meter, settings.meters.get(meter.key)?)));
+    set.filter(|(_, setting)| **setting != MeterSetting::Switch(false))
+}
+
+pub fn metrics_of(settings: &RunSettings) -> impl Iterator<Item = MetricInfo> {
+    in_use(settings).flat_map(|(meter, _)| meter.metrics).map(|(name, unit)| MetricInfo::cost(name, unit))
+}

@@ -1,0 +1,82 @@
+//! How many rounds are run, and how they are judged.
+
+use serde::{Deserialize, Serialize};
+
+/// The test that gives the intervals.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Test {
+    SignSequence,
+    #[serde(untagged)]
+    Unknown(serde_json::Value),
+}
+
+/// What ends the rounds once the wanted ones are run.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum StoppingRule {
+    /// With `until_decided`, a verdict for every comparison, or `max_rounds`.
+    Verdict,
+    #[serde(untagged)]
+    Unknown(serde_json::Value),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default = "Settings::of_release_1")]
+pub struct Settings {
+    pub rounds: Option<u32>,
+    /// The fewest rounds with which `--max-slowdown` can fail.
+    pub fewest_rounds: u32,
+    pub until_decided: bool,
+    pub max_rounds: u32,
+    pub confidence: f64,
+    pub margin: f64,
+    pub max_slowdown: Option<f64>,
+    pub seed: u64,
+    pub drop_os_cache: bool,
+    pub auto: bool,
+    pub test: Test,
+    pub stopping_rule: StoppingRule,
+}
+
+impl Settings {
+    /// What a journal means by a key that it lacks. These never change.
+    fn of_release_1() -> Self {
+        Self {
+            rounds: None,
+            fewest_rounds: 0,
+            until_decided: false,
+            max_rounds: 200,
+            confidence: 0.95,
+            margin: 0.02,
+            max_slowdown: None,
+            seed: 0,
+            drop_os_cache: false,
+            auto: false,
+            test: Test::SignSequence,
+            stopping_rule: StoppingRule::Verdict,
+        }
+    }
+
+    /// The chance of error that one interval is allowed.
+    pub fn alpha(&self) -> f64 {
+        1.0 - self.confidence
+    }
+
+    /// Why this version cannot judge the rounds.
+    pub fn unknown_method(&self) -> Option<String> {
+        let method = match (&self.test, &self.stopping_rule) {
+            (Test::Unknown(name), _) => format!("the test {name}"),
+            (_, StoppingRule::Unknown(name)) => format!("the stopping rule {name}"),
+            _ => return None,
+        };
+        Some(format!("the run used {method}, which takes a newer benchgate"))
+    }
+}
+
+/// Those of a new run.
+impl Default for Settings {
+    fn default() -> Self {
+        Self::of_release_1()
+    }
+}

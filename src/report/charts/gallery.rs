@@ -1,0 +1,49 @@
+//! Charts, each under a file name of its own.
+
+use anyhow::Result;
+
+use super::canvas::Frame;
+use crate::model::{BYTES, COUNT, MetricInfo, SECONDS, metric_words};
+use crate::report::document::Chart;
+use crate::report::files::Stems;
+
+#[derive(Default)]
+pub struct Gallery {
+    pub charts: Vec<Chart>,
+    /// What a reader should know about them, such as what is not in them.
+    pub remarks: Vec<String>,
+    stems: Stems,
+}
+
+impl Gallery {
+    /// Adds a chart that may take several pages. A limit on those keeps the report small, however large the run.
+    pub fn add<T>(
+        &mut self,
+        name: &str,
+        frame: &Frame,
+        pages: impl IntoIterator<Item = T, IntoIter: ExactSizeIterator>,
+        render: impl Fn(&Frame, T) -> Result<String>,
+    ) -> Result<()> {
+        const MOST_PAGES: usize = 8;
+        let pages = pages.into_iter();
+        let count = pages.len();
+        for (index, page) in pages.enumerate().take(MOST_PAGES) {
+            let part = if count > 1 { format!(" ({} of {count})", index + 1) } else { String::new() };
+            let frame = Frame { title: format!("{}{part}", frame.title), ..frame.clone() };
+            let (file, svg) = (format!("{}.svg", self.stems.take(name)), render(&frame, page)?);
+            self.charts.push(Chart { file, title: frame.title, svg });
+        }
+        if count > MOST_PAGES {
+            self.remarks.push(format!("{}: only the first {MOST_PAGES} of {count} charts are drawn.", frame.title));
+        }
+        Ok(())
+    }
+}
+
+/// The title of an axis. Times and sizes carry their unit on every mark.
+pub fn axis_title(metric: &MetricInfo) -> String {
+    match metric.unit.as_str() {
+        SECONDS | COUNT | BYTES | "" => metric_words(&metric.name),
+        unit => format!("{} ({unit})", metric_words(&metric.name)),
+    }
+}

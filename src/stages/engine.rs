@@ -1,0 +1,187 @@
+//! What every part of a session works through: the journal, the plan, the launcher and the undo list.
+
+use std::io::{ErrorKind, Write};
+use std::rc::Rc;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+
+use super::claim::lock_bundle;
+use super::controls::Controls;
+use super::error::{CellError, OnAbort, StageResult, caught, run_step};
+use super::options::SessionOptions;
+use super::planning::{Planner, Resolver};
+use super::recorder::Recorder;
+use crate::bundle::Bundle;
+use crate::bundle::lock::Lock;
+use crate::host::digest::Hashes;
+use crate::host::{NotUndone, Timing, UndoList, user_state};
+use crate::model::{CellFailure, CellId, CheckResult, Command, Event, RunState, StoredPath};
+use crate::report;
+use crate::runners::{Guard, Launcher};
+
+/// A shutdown reaches one process after another, so a command may fail just before benchgate hears of it.
+const SHUTDOWN_LAG: Duration = Duration::from_millis(200);
+
+pub struct Engine {
+    pub bundle: Bundle,
+    pub options: SessionOptions,
+    pub planner: Planner,
+    pub controls: Arc<Controls>,
+    pub undo: UndoList,
+    pub hashes: Hashes,
+    /// An isolated stage could not be undone, so the later ones would not find the host as they expect it.
+    pub left_changed: Option<CellError>,
+    // These three are dropped in this order, so that a view ends only when the next run could begin.
+    pub launcher: Launcher,
+    pub locks: Vec<Lock>,
+    pub recorder: Recorder,
+}
+
+/// When a cell failed. An error before its first run of a sitting casts no doubt on the rounds that it has.
+#[derive(Clone, Copy, PartialEq)]
+pub enum During {
+    Setup,
+    Runs,
+}
+
+impl Engine {
+    pub fn state(&self) -> &RunState {
+        &self.recorder.state
+    }
+
+    pub fn resolver(&self) -> Rc<Resolver> {
+        self.planner.resolver.clone()
+    }
+
+    pub fn emit(&mut self, event: Event) -> StageResult {
+        Ok(self.recorder.emit(event)?)
+    }
+
+    pub fn announce(&mut self, work: String) -> StageResult {
+        self.emit(Event::Working { on: work })
+    }
+
+    /// Runs an untimed command that the operator should see.
+    pub fn perform(&mut self, role: &str, command: &Command, timeout: Duration) -> StageResult {
+        self.controls.check()?;
+        self.announce(format!("{role}: {}", command.display()))?;
+        run_step(&mut self.launcher, role, command, timeout, OnAbort::Stop).map(drop)
+    }
+
+    /// Undoes one entry now. One that fails stays on the list.
+    pub fn undo_now(&mut self, number: u32) -> Result<(), NotUndone> {
+        let mut observer = |progress| {
+            self.recorder.show(progress);
+            true
+        };
+        self.undo.undo(number, Timing::Prompt, &mut self.launcher, &mut observer)
+    }
+
+    /// Fails if what went wrong for a cell may be due to a shutdown or a full disk. Only a tool's own fault costs rounds.
+    fn rule_out_other_causes(&self, cell: CellId) -> StageResult {
+        let state = self.state();
+        let has_rounds = state.plan.group_of(cell).cells.iter().any(|cell| state.cells[*cell].rounds() > 0);
+        self.controls.sleep(if has_rounds { SHUTDOWN_LAG } else { Duration::ZERO })?;
+        let workspace = self.resolver().workspace();
+        match tempfile::tempfile_in(&workspace).and_then(|mut file| file.write_all(&[1; 16 << 10])) {
+            Err(error) if matches!(error.kind(), ErrorKind::StorageFull | ErrorKind::QuotaExceeded) => {
+                let advice = format!("{} is full. Make room, or point TMPDIR (or TEMP) elsewhere", workspace.display());
+                Ok(Err(error).context(advice)?)
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Ends a cell. Its first error is the one that counts.
+    pub fn fail(&mut self, cell: CellId, during: During, CellError { kind, reason, stderr }: CellError) -> StageResult {
+        if self.state().cells[cell].failure.is_some() {
+            return Ok(());
+        }
+        self.rule_out_other_causes(cell)?;
+        let in_setup = during == During::Setup;
+        self.emit(Event::CellFailed(Box::new(CellFailure { cell, kind, reason, stderr, in_setup })))
+    }
+
+    /// Does some work for a cell that is still healthy. An error of its own ends that cell alone.
+    pub fn try_cell(
+        &mut self,
+        cell: CellId,
+        during: During,
+        work: impl FnOnce(&mut Self) -> StageResult,
+    ) -> StageResult {
+        if self.state().cells[cell].failure.is_some() {
+            return Ok(());
+        }
+        caught(work(self))?.or_else(|error| self.fail(cell, during, error))
+    }
+
+    pub fn flag(&mut self, cell: CellId, warning: &str) -> StageResult {
+        match self.state().cells[cell].flags.iter().any(|flag| flag == warning) {
+            true => Ok(()),
+            false => self.emit(Event::Flagged { cell, warning: warning.to_owned() }),
+        }
+    }
+
+    /// Records a check's first result, and its first failure.
+    pub fn note_check(&mut self, cell: CellId, name: &str, passed: bool, detail: String) -> StageResult {
+        let known = self.state().cells[cell].checks.iter().find(|check| check.name == name);
+        if known.is_some_and(|known| passed || !known.passed) {
+            return Ok(());
+        }
+        if !passed {
+            self.rule_out_other_causes(cell)?;
+        }
+        self.emit(Event::Checked { cell, check: Box::new(CheckResult { name: name.to_owned(), passed, detail }) })
+    }
+
+    /// Judges all pending cells again, as far as that can be done outside their stages.
+    pub fn settle(&mut self) -> StageResult {
+        self.planner.settle(self.state().cells.keys().collect(), false, &mut self.launcher)?;
+        self.record_plan()
+    }
+
+    pub fn record_plan(&mut self) -> StageResult {
+        if Arc::ptr_eq(&self.resolver().plan, &self.state().plan) {
+            return Ok(());
+        }
+        self.planner.describe();
+        self.emit(Event::Settled { plan: self.resolver().plan.clone() })
+    }
+
+    /// Has the launcher share the locks, and restore the host should this process be killed.
+    pub fn post_guard(&mut self) -> Result<()> {
+        self.launcher.guard(Guard {
+            locks: vec![StoredPath::of(user_state::machine_lock_stem()?), StoredPath::of(self.bundle.lock_stem())],
+            bundle: Some(StoredPath::of(self.bundle.root())),
+            vault: self.undo.vault().map(|vault| StoredPath::of(vault.root())),
+        })
+    }
+
+    /// Makes the bundle again at its path, if the run's own commands have taken its journal or its lock.
+    pub fn mend_bundle(&mut self) -> Result<()> {
+        let has_lock = self.bundle.lock_stem().with_extension("lock").exists();
+        let has_journal = self.recorder.journal.is_in_place();
+        if has_lock && has_journal {
+            return Ok(());
+        }
+        if !has_lock {
+            self.locks.push(lock_bundle(&self.bundle)?);
+            // The first is the machine's.
+            self.locks.drain(1..self.locks.len() - 1);
+            self.post_guard()?;
+        }
+        if !has_journal {
+            self.recorder.journal.put_back()?;
+        }
+        self.undo.mend_bundle()?;
+        report::write_provenance(self.state(), self.bundle.root())
+    }
+
+    /// Puts all that has happened so far on the disk.
+    pub fn sync(&mut self) -> Result<()> {
+        self.recorder.journal.sync()?;
+        self.mend_bundle()
+    }
+}

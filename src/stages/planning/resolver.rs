@@ -1,0 +1,181 @@
+//! The plan beside the suite that it came from. The cards and the runner both get their commands here.
+
+use std::collections::HashSet;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use crate::model::{
+    BYTES, Bindings, CellId, Command, CommandTemplate, List, Placeholder, Plan, RunSettings, Step, Suite, Surroundings,
+    Target, TargetId, Template, ToolId, format_value, grouped, path_of, text_of,
+};
+use crate::suite::paths;
+
+pub const SCRATCH: &str = "scratch";
+
+#[derive(Clone)]
+pub struct Resolver {
+    /// Its tools are those of the plan, in the same order.
+    pub suite: Arc<Suite>,
+    /// The run's state shares it.
+    pub plan: Arc<Plan>,
+    /// Where commands run.
+    pub(super) folder: PathBuf,
+    /// The values that are the same for every command.
+    pub(super) common: Bindings,
+    pub(super) drop_os_cache: bool,
+    pub(super) target_sources: List<TargetId, TargetSource>,
+    /// For each cell, the positions of its case and its run in the suite.
+    pub(super) cell_sources: List<CellId, (usize, usize)>,
+    pub(super) unsupported_pairs: HashSet<(ToolId, TargetId)>,
+}
+
+#[derive(Clone, Default)]
+pub struct TargetSource {
+    /// Its position in the suite, unless the operator gave its path.
+    pub declared: Option<usize>,
+    /// Why no tool can use it.
+    pub problem: Option<String>,
+}
+
+impl Resolver {
+    pub(super) fn plan_mut(&mut self) -> &mut Plan {
+        Arc::make_mut(&mut self.plan)
+    }
+
+    pub fn workspace(&self) -> PathBuf {
+        path_of(&self.plan.workspace)
+    }
+
+    /// The values for a command of a tool, of a target, of both or of neither.
+    pub(super) fn values(&self, tool: Option<ToolId>, target: Option<TargetId>) -> Bindings {
+        let mut values = self.common.clone();
+        for other in self.plan.tools.iter().filter(|other| self.suite.borrowed_binaries.contains(&other.id)) {
+            other.path.iter().for_each(|path| values.set(Placeholder::BinOf(other.id.clone()), path));
+        }
+        if let Some(tool) = tool.map(|tool| &self.plan.tools[tool]) {
+            values.set(Placeholder::Tool, &tool.id);
+            tool.path.iter().for_each(|path| values.set(Placeholder::Bin, path));
+        }
+        if let Some(target) = target.map(|target| &self.plan.targets[target]) {
+            values.set_list(Placeholder::Target, target.paths.clone());
+            values.set(Placeholder::TargetId, &target.id);
+        }
+        let open = self.usable_targets().filter(|target| tool.is_none_or(|tool| self.is_open_to(tool, *target)));
+        let paths = open.flat_map(|target| self.plan.targets[target].paths.clone());
+        values.set_list(Placeholder::Targets, paths.collect());
+        values
+    }
+
+    pub fn path(&self, template: &Template, values: &Bindings) -> Option<PathBuf> {
+        Some(paths::resolve(&template.fill_whole(values)?, &self.folder))
+    }
+
+    pub(super) fn surroundings(&self, settings: &RunSettings, values: &Bindings) -> Surroundings {
+        let variable = |(name, value): (&String, &Template)| Some((name.clone(), value.fill_whole(values)?));
+        Surroundings {
+            cwd: text_of(&self.folder),
+            env: settings.env.iter().filter_map(variable).collect(),
+            unset_env: settings.unset_env.clone().unwrap_or_default(),
+        }
+    }
+
+    /// A command outside the runs. `cwd` does not apply to it, as it may be what makes that folder.
+    pub(super) fn command(&self, template: &CommandTemplate, settings: &RunSettings, values: &Bindings) -> Command {
+        template.fill(values, &self.surroundings(settings, values))
+    }
+
+    /// A command that belongs to a tool: a probe, a build or its service.
+    pub fn tool_command(&self, step: &Step, tool: ToolId, target: Option<TargetId>) -> Command {
+        let settings = self.suite.settings.clone().under(&self.suite.tools[tool].settings);
+        let mut values = self.values(Some(tool), target);
+        narrow(&mut values, &step.command, &settings, |name| matches!(name, Placeholder::Bin | Placeholder::Tool));
+        self.command(&step.command, &settings, &values)
+    }
+
+    /// A command that probes or makes a target.
+    pub fn target_command(&self, step: &Step, target: TargetId) -> Command {
+        self.command(&step.command, &self.suite.settings, &self.values(None, Some(target)))
+    }
+
+    pub fn declared_target(&self, target: TargetId) -> Option<&Target> {
+        self.target_sources[target].declared.map(|position| &self.suite.targets[position])
+    }
+
+    pub fn missing_path(&self, target: TargetId) -> Option<&String> {
+        self.plan.targets[target].paths.iter().find(|path| !path_of(path).exists())
+    }
+
+    /// The single targets that some tool may be able to use.
+    pub(super) fn usable_targets(&self) -> impl Iterator<Item = TargetId> {
+        let is_usable = |target: &TargetId| self.target_sources[*target].problem.is_none();
+        self.plan.targets.keys().filter(|target| !self.plan.targets[*target].combined).filter(is_usable)
+    }
+
+    /// The target itself, or for the combined one, those that every budget admits.
+    pub fn members_of(&self, target: TargetId) -> Vec<TargetId> {
+        let fits_all = |target: &TargetId| self.budgeted_tools().all(|tool| self.is_open_to(tool, *target));
+        if self.plan.targets[target].combined { self.usable_targets().filter(fits_all).collect() } else { vec![target] }
+    }
+
+    /// The single targets that these cells use, each with its cells.
+    pub fn targets_of(&self, cells: &[CellId]) -> indexmap::IndexMap<TargetId, Vec<CellId>> {
+        let mut targets = indexmap::IndexMap::<_, Vec<_>>::new();
+        for cell in cells {
+            for member in self.members_of(self.plan.group_of(*cell).target) {
+                targets.entry(member).or_default().push(*cell);
+            }
+        }
+        targets
+    }
+
+    fn budgeted_tools(&self) -> impl Iterator<Item = ToolId> {
+        let is_here = |tool: &ToolId| !self.plan.tools[*tool].availability.is_unsupported();
+        self.plan.tools.keys().filter(|tool| self.suite.tools[*tool].budget.is_some()).filter(is_here)
+    }
+
+    /// Whether a budget waits for the size of a target.
+    pub fn lacks_sizes(&self) -> bool {
+        self.suite.records.is_some()
+            && self.budgeted_tools().next().is_some()
+            && self.usable_targets().any(|target| self.plan.targets[target].records.is_none())
+    }
+
+    fn is_open_to(&self, tool: ToolId, target: TargetId) -> bool {
+        !self.unsupported_pairs.contains(&(tool, target)) && self.over_budget(tool, target).is_none()
+    }
+
+    /// Targets are admitted in order while they fit. One that does not is passed over, and later ones are still tried.
+    pub(super) fn over_budget(&self, tool: ToolId, wanted: TargetId) -> Option<String> {
+        let budget = self.suite.tools[tool].budget?;
+        let mut left = budget.memory;
+        for target in self.usable_targets().filter(|target| !self.unsupported_pairs.contains(&(tool, *target))) {
+            let records = self.plan.targets[target].records.unwrap_or(0);
+            let needed = records.saturating_mul(budget.per_record);
+            if needed > left && target == wanted {
+                let [needed, left, whole] = [needed, left, budget.memory].map(|it| format_value(it as f64, BYTES));
+                let records = grouped(records as f64);
+                return Some(format!(
+                    "over budget: its {records} records need {needed}, and {left} of {whole} is left"
+                ));
+            }
+            left = left.checked_sub(needed).unwrap_or(left);
+        }
+        None
+    }
+}
+
+/// Drops the values that differ from cell to cell and that the command does not name, so that like commands are equal.
+pub(super) fn narrow(
+    values: &mut Bindings,
+    command: &CommandTemplate,
+    settings: &RunSettings,
+    keep: fn(&Placeholder) -> bool,
+) {
+    use Placeholder as P;
+    values.retain(|name| {
+        !matches!(name, P::Bin | P::Tool | P::Target | P::TargetId | P::Targets | P::Param(_) | P::Worker)
+            || keep(name)
+            || command.uses(name)
+            || settings.env.values().any(|value| value.uses(name))
+    });
+}
