@@ -1,18 +1,20 @@
 //! How the cells of a run have changed against those of an earlier one. The two are not paired.
 
-use std::collections::{HashMap, HashSet};
+use std::borrow::Cow;
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::comparison::Comparison;
 use super::samples::Samples;
 use crate::model::{
-    Baseline, BaselineCell, BaselineReference, Better, CellId, CellKey, Estimate, RunState, Status, Values,
-    params_text, value_text,
+    Baseline, BaselineCell, BaselineReference, Better, CellId, CellKey, Estimate, PlannedTool, RunState, Status,
+    Values, is_interpreter, params_text, value_text,
 };
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Change {
     pub before: f64,
     pub after: f64,
+    pub unit: String,
     /// After over before, if both are above zero.
     pub quotient: Option<f64>,
     /// The median got worse by more than the margin.
@@ -21,13 +23,11 @@ pub struct Change {
     pub ratios: Option<(Estimate, Estimate)>,
     /// That ratio got worse by more than the margin.
     pub fell_behind: bool,
-    /// The cell is that reference, so its own change is the drift.
-    pub is_yardstick: bool,
     /// A change of host, version or vars that may explain it.
     pub notes: Vec<String>,
 }
 
-pub fn is_worse_by(quotient: f64, share: f64, better: Better) -> bool {
+fn is_worse_by(quotient: f64, share: f64, better: Better) -> bool {
     if better == Better::Higher { quotient < 1.0 / (1.0 + share) } else { quotient > 1.0 + share }
 }
 
@@ -46,8 +46,11 @@ fn baseline_cell(samples: &Samples, cell: CellId) -> Result<BaselineCell, String
     let plan = &samples.run.plan;
     let group = plan.group_of(cell);
     samples.why_no_claim(cell).map_or(Ok(()), Err)?;
-    let median = samples.typical(cell, &group.primary.name).filter(|_| samples.run.status(cell) == Status::Completed);
-    let comparison = Comparison::of(samples, cell, &group.primary, samples.run.settings.alpha());
+    let metric = group.baseline_metric();
+    let alpha = samples.run.settings.alpha();
+    let median = samples.median(cell, &metric.name, alpha).filter(|_| samples.run.status(cell) == Status::Completed);
+    let median = median.ok_or("it has no result yet")?;
+    let comparison = Comparison::of(samples, cell, metric, alpha);
     let reference = plan.tool_of(comparison.as_ref().map_or(cell, |comparison| comparison.reference_cell));
     let is_reference = comparison.is_none() && samples.pairing(plan.cells[cell].group).healthy > 1;
     let ratio = comparison.and_then(|comparison| comparison.estimate());
@@ -63,14 +66,40 @@ fn baseline_cell(samples: &Samples, cell: CellId) -> Result<BaselineCell, String
         command: Some(plan.cells[cell].template.clone()),
         method: Some(plan.cells[cell].method.clone()),
         tool_version: plan.tool_of(cell).version.clone(),
-        median: median.ok_or("it has no result yet")?,
-        unit: group.primary.unit.clone(),
+        median: median.value,
+        unit: metric.unit.clone(),
         reference: has_yardstick.then(|| BaselineReference {
             tool: reference.id.clone(),
-            version: reference.version.clone().or(reference.sha256.clone()),
+            version: version_of(reference),
             ratio,
         }),
+        rounds: Some(samples.run.cells[cell].rounds()),
+        interval: median.interval,
+        programs: telling_hashes(samples.run, cell),
     })
+}
+
+fn version_of(tool: &PlannedTool) -> Option<String> {
+    tool.version.clone().or(tool.sha256.clone())
+}
+
+/// The hashes of a cell's programs, unless its work is in a script or a server that they do not cover.
+fn telling_hashes(run: &RunState, cell: CellId) -> BTreeSet<String> {
+    let planned = &run.plan.cells[cell];
+    let measured = &run.cells[cell];
+    let tool = run.plan.tool_of(cell);
+    let mut names = measured.programs.keys().map(String::as_str).chain(planned.command.split(' ').next());
+    if planned.has_service || names.any(is_interpreter) {
+        return BTreeSet::new();
+    }
+    measured.programs.values().chain(&measured.program).chain(&tool.sha256).cloned().collect()
+}
+
+/// Whether a cell is known to run what it ran in the baseline. A version alone does not show that.
+pub fn is_unchanged(run: &RunState, cell: CellId, old: &BaselineCell) -> bool {
+    let version = old.reference.as_ref().and_then(|reference| reference.version.clone());
+    let has_same_version = version.is_some() && version == version_of(run.plan.tool_of(cell));
+    has_same_version && !old.programs.is_empty() && old.programs == telling_hashes(run, cell)
 }
 
 fn without_parameters(key: CellKey) -> CellKey {
@@ -83,32 +112,33 @@ fn difference(old: Option<&String>, new: Option<&String>) -> Option<String> {
 
 /// A baseline whose cells can be found by their keys.
 pub struct BaselineIndex<'a> {
-    pub baseline: &'a Baseline,
-    cells: HashMap<CellKey, &'a BaselineCell>,
+    pub baseline: Cow<'a, Baseline>,
+    cells: HashMap<CellKey, usize>,
     /// The first cell of each key, whatever its parameters.
-    places: HashMap<CellKey, &'a BaselineCell>,
-    cases: HashSet<(&'a str, &'a str)>,
+    places: HashMap<CellKey, usize>,
+    cases: HashSet<(String, String)>,
 }
 
 impl<'a> BaselineIndex<'a> {
-    pub fn of(baseline: &'a Baseline) -> Self {
-        let cells = || baseline.cells.iter().rev();
+    pub fn of(baseline: Cow<'a, Baseline>) -> Self {
+        let keys = || baseline.cells.iter().map(BaselineCell::key).zip(0..baseline.cells.len()).rev();
         Self {
+            cells: keys().collect(),
+            places: keys().map(|(key, position)| (without_parameters(key), position)).collect(),
+            cases: keys().map(|(key, _)| (key.stage, key.benchmark_id)).collect(),
             baseline,
-            cells: cells().map(|cell| (cell.key(), cell)).collect(),
-            places: cells().map(|cell| (without_parameters(cell.key()), cell)).collect(),
-            cases: cells().map(|cell| (cell.stage.as_str(), cell.benchmark_id.as_str())).collect(),
         }
     }
 
-    fn counterpart(&self, key: &CellKey) -> Result<&'a BaselineCell, String> {
+    fn counterpart(&self, key: &CellKey) -> Result<&BaselineCell, String> {
         let CellKey { stage, benchmark_id, tool, target, parameters } = key;
-        match (self.cells.get(key), self.places.get(&without_parameters(key.clone()))) {
+        let at = |position: &usize| &self.baseline.cells[*position];
+        match (self.cells.get(key).map(at), self.places.get(&without_parameters(key.clone())).map(at)) {
             (Some(old), _) | (_, Some(old @ BaselineCell { parameters: None, .. })) => Ok(old),
             (_, Some(BaselineCell { parameters: Some(old), .. })) => {
                 Err(format!("the parameters differ: {}, now {}", params_text(old), params_text(parameters)))
             }
-            _ if self.cases.contains(&(stage, benchmark_id)) => {
+            _ if self.cases.contains(&(stage.clone(), benchmark_id.clone())) => {
                 Err(format!("the baseline has no result for {tool} on the target {target}"))
             }
             _ => Err(format!("the baseline has no result with the id {stage} / {benchmark_id}")),
@@ -122,20 +152,27 @@ impl<'a> BaselineIndex<'a> {
         self.baseline.cells.iter().map(BaselineCell::key).filter(|key| !kept.contains(key)).collect()
     }
 
+    /// The baseline's cell that this one compares with, or why there is none.
+    pub fn comparable(&self, run: &RunState, cell: CellId) -> Result<&BaselineCell, String> {
+        let old = self.counterpart(&run.plan.key(cell))?;
+        let planned = &run.plan.cells[cell];
+        let tool = run.plan.tool_of(cell);
+        let obstacles = [
+            ("command", difference(old.command.as_ref(), Some(&planned.template))),
+            ("method", difference(old.method.as_ref(), Some(&planned.method))),
+            ("tool version", difference(old.tool_version.as_ref(), tool.version.as_ref()).filter(|_| tool.instrument)),
+        ];
+        let obstacle =
+            obstacles.into_iter().find_map(|(what, change)| Some(format!("the {what} differs: {}", change?)));
+        obstacle.map_or(Ok(old), Err)
+    }
+
     /// The cell's change, or why the two do not compare.
     pub fn change(&self, samples: &Samples, cell: CellId) -> Result<Change, String> {
         let run = samples.run;
         let new = baseline_cell(samples, cell)?;
-        let old = self.counterpart(&new.key())?;
+        let old = self.comparable(run, cell)?;
         let version_change = difference(old.tool_version.as_ref(), new.tool_version.as_ref());
-        let obstacles = [
-            ("command", difference(old.command.as_ref(), new.command.as_ref())),
-            ("method", difference(old.method.as_ref(), new.method.as_ref())),
-            ("tool version", version_change.clone().filter(|_| run.plan.tool_of(cell).instrument)),
-        ];
-        if let Some((what, Some(change))) = obstacles.iter().find(|(_, change)| change.is_some()) {
-            return Err(format!("the {what} differs: {change}"));
-        }
         let host_change = difference(self.baseline.host.as_ref(), Some(&run.environment.description()));
         let mut changes = vec![(new.tool.as_str(), version_change), ("the host", host_change)];
         for (name, value) in &run.plan.vars {
@@ -147,15 +184,16 @@ impl<'a> BaselineIndex<'a> {
             shared.filter(|(old, new)| old.tool == new.tool && old.version.is_some() && old.version == new.version);
         let ratios = shared.and_then(|(old, new)| old.ratio.zip(new.ratio));
         let quotient = (old.median > 0.0 && new.median > 0.0).then(|| new.median / old.median);
-        let is_worse = |quotient| is_worse_by(quotient, run.settings.margin, run.plan.group_of(cell).primary.better);
+        let better = run.plan.group_of(cell).baseline_metric().better;
+        let is_worse = |quotient| is_worse_by(quotient, run.settings.margin, better);
         Ok(Change {
             before: old.median,
             after: new.median,
+            unit: new.unit.clone(),
             quotient,
             is_worse: quotient.is_some_and(is_worse),
             ratios,
             fell_behind: ratios.is_some_and(|(old, new)| is_worse(new.value / old.value)),
-            is_yardstick: shared.is_some_and(|(_, new)| new.ratio.is_none()),
             notes: changes.into_iter().filter_map(|(what, change)| Some(format!("{what} was {}", change?))).collect(),
         })
     }

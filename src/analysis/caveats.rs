@@ -4,7 +4,13 @@ use std::collections::BTreeSet;
 
 use super::comparison::{Comparison, Verdict};
 use super::samples::Samples;
-use crate::model::{CellId, PEAK_RSS};
+use super::tail::{FAR, NEAR};
+use crate::model::{CellId, DUET_CPU, PEAK_RSS, RunState, counted, metric_words, quote};
+
+/// Past this ratio the two sides of a duet are hardly alike, and may disturb each other unequally.
+const UNLIKE_RATIO: f64 = 1.2;
+/// A shorter command is over within about one turn on the CPU.
+const SHORTEST_DUET_SECONDS: f64 = 0.005;
 
 /// Whether every value is a multiple of some power of ten that is more than `margin` of the first.
 fn is_coarse<'a>(mut values: impl Iterator<Item = &'a f64> + Clone, margin: f64) -> bool {
@@ -32,7 +38,7 @@ pub fn of(samples: &Samples, comparison: &Comparison) -> Vec<String> {
             caveats
                 .push(format!("no output: {silent} wrote none, and may have done no work, where {other} wrote some"));
         }
-        if samples.is_at_memory_floor(side) {
+        if samples.is_at_memory_floor(side, &comparison.metric) {
             let label = run.plan.cell_label(side);
             caveats.push(format!("at the launcher's floor: the true {PEAK_RSS} of {label} may be far lower"));
         }
@@ -40,6 +46,70 @@ pub fn of(samples: &Samples, comparison: &Comparison) -> Vec<String> {
     let values = sides.iter().flat_map(|side| run.cells[*side].series(&comparison.metric));
     if comparison.verdict == Verdict::Equivalent && is_coarse(values, comparison.margin) {
         caveats.push("rounded: the metric has too few digits to show a difference of the margin's size".to_owned());
+    }
+    if !run.settings.has_rules_of_release_1() {
+        if unlike.is_empty() && are_the_same(run, sides) {
+            caveats.push("same program: both sides are the same bytes, with the same arguments".to_owned());
+        }
+        caveats.extend(lopsided(samples, comparison));
+    }
+    if comparison.metric == DUET_CPU && run.plan.group_of(comparison.cell).has_duets() {
+        caveats.extend(of_duet(samples, comparison));
+    }
+    caveats
+}
+
+fn are_the_same(run: &RunState, sides: [CellId; 2]) -> bool {
+    let [own, theirs] = sides.map(|cell| {
+        let hashed = |text: String, (name, hash): (&String, &String)| {
+            text.replace(&format!(" {} ", quote(name)), &format!(" {hash} "))
+        };
+        let planned = &run.plan.cells[cell];
+        // A hook, a variable or a server may give one command other work for each side.
+        let is_set_apart = planned.conditions.values().any(|text| text.contains("{{") || text.contains("BG_"));
+        let programs = &run.cells[cell].programs;
+        let is_known = !programs.is_empty() && !is_set_apart && !planned.has_service;
+        is_known.then(|| programs.iter().fold(format!(" {} ", planned.command), hashed))
+    });
+    own.is_some() && own == theirs
+}
+
+fn lopsided(samples: &Samples, comparison: &Comparison) -> Option<String> {
+    let Comparison { cell, reference_cell: reference, metric, .. } = comparison;
+    let ratio = comparison.ratio?;
+    let tail = samples.tail(*cell, *reference, metric, 1.0);
+    let (tail, ratio, sides) = match tail.above > tail.below {
+        true => (tail, ratio, [*cell, *reference]),
+        false => (tail.inverse(), 1.0 / ratio, [*reference, *cell]),
+    };
+    (ratio <= NEAR && tail.leans_above(samples.run.settings.alpha())).then(|| {
+        let [larger, smaller] = sides.map(|side| samples.run.plan.cell_label(side));
+        format!(
+            "lopsided: {larger} had over {FAR} times the {} of {smaller} in {} of {}, and the reverse in {}",
+            metric_words(metric),
+            tail.above,
+            counted(tail.rounds, "round"),
+            tail.below
+        )
+    })
+}
+
+fn of_duet(samples: &Samples, duet: &Comparison) -> Vec<String> {
+    let mut caveats = Vec::new();
+    let Some(ratio) = duet.estimate() else { return caveats };
+    if let Some(wall) = samples.wall_beyond_duets(duet.cell, duet.reference_cell) {
+        caveats.push(format!(
+            "not CPU work: by wall time the ratio is {}. A duet cannot see a sleep, a wait or a lost thread",
+            wall.as_ratio()
+        ));
+    }
+    if ratio.value.max(1.0 / ratio.value) > UNLIKE_RATIO {
+        caveats.push(
+            "far from 1: a duet is for two builds of one program, and may misjudge the size of this gap".to_owned(),
+        );
+    }
+    if samples.typical(duet.cell, DUET_CPU).is_some_and(|usual| usual < SHORTEST_DUET_SECONDS) {
+        caveats.push("too short for a duet: under 5 ms the two hardly take turns, so it gains nothing".to_owned());
     }
     caveats
 }

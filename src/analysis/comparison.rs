@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::samples::Samples;
 use super::statistics::fewest_rounds;
-use crate::model::{Better, CellId, Estimate, MetricInfo, Status, Values};
+use crate::model::{Better, CellId, DUET_CPU, Estimate, MetricInfo, Status, Values};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
@@ -32,6 +32,16 @@ impl Verdict {
     }
 }
 
+/// Against the limit of `--max-slowdown`. The worst of several is the greatest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum GateOutcome {
+    Pass,
+    Undecided,
+    Fail,
+}
+
 /// It is keyed by its cell, its `metric` and its `result`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -57,6 +67,8 @@ pub struct Comparison {
     /// Which of a command's named results it is about.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub result: Option<String>,
+    /// Against `--max-slowdown`, if that judges it.
+    pub gate: Option<GateOutcome>,
     #[serde(skip)]
     pub cell: CellId,
     #[serde(skip)]
@@ -68,7 +80,8 @@ impl Comparison {
     pub(super) fn of(samples: &Samples, cell: CellId, metric: &MetricInfo, alpha: f64) -> Option<Self> {
         let run = samples.run;
         let reference = samples.reference_of(cell)?;
-        let pairs = run.cells[cell].series(&metric.name).len().min(run.cells[reference].series(&metric.name).len());
+        let [own, theirs] = samples.sides(cell, reference, &metric.name);
+        let pairs = own.len().min(theirs.len());
         let ratio = sound_ratio(samples, [cell, reference], metric, pairs, alpha);
         let estimate = ratio.clone().ok().flatten();
         let interval = estimate.and_then(|ratio| ratio.interval);
@@ -109,6 +122,11 @@ impl Comparison {
     pub fn estimate(&self) -> Option<Estimate> {
         self.ratio.map(|value| Estimate { value, interval: self.interval() })
     }
+
+    /// The ratio so far, or why the verdict is withheld.
+    pub(super) fn sound_estimate(&self) -> Result<Option<Estimate>, String> {
+        self.reason.clone().filter(|_| self.verdict == Verdict::Withheld).map_or(Ok(self.estimate()), Err)
+    }
 }
 
 /// The ratio so far, or why the verdict is withheld.
@@ -126,7 +144,10 @@ fn sound_ratio(
     if *better == Better::Unknown {
         return Err(format!("it takes a newer benchgate to tell what is better in {name}"));
     }
-    if samples.is_at_memory_floor(cell) && samples.is_at_memory_floor(reference) {
+    if name == DUET_CPU && samples.run.cells[cell].duet_references.iter().any(|other| *other != reference) {
+        return Err("some of its duets were with another reference".to_owned());
+    }
+    if samples.is_at_memory_floor(cell, name) && samples.is_at_memory_floor(reference, name) {
         return Err(format!("both are at the launcher's floor for {name}"));
     }
     match samples.ratio(cell, reference, name, alpha) {

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 
 use super::comparison::Comparison;
 use super::results::CellResult;
@@ -34,7 +34,7 @@ pub fn cell_warnings(run: &RunState, cell: CellId, comparisons: &[Comparison]) -
     let wall = run.cells[cell].series(WALL);
     let mut warnings = run.cells[cell].flags.clone();
     let Some((first, rest)) = wall.split_first() else { return warnings };
-    warnings.extend(comparisons.iter().flat_map(|comparison| comparison.warnings.clone()));
+    warnings.extend(IndexSet::<_>::from_iter(comparisons.iter().flat_map(|found| found.warnings.clone())));
     if run.plan.cells[cell].purged == Some(false) {
         warnings.push("not purged: its purge step runs only with --drop-os-cache".to_owned());
     }

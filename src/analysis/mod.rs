@@ -11,10 +11,12 @@ mod running;
 mod samples;
 mod statistics;
 mod stopping;
+mod tail;
 #[cfg(test)]
 mod tests;
 
-use std::cell::RefCell;
+use std::borrow::Cow;
+use std::cell::{OnceCell, RefCell};
 use std::collections::HashMap;
 use std::rc::Rc;
 
@@ -22,14 +24,15 @@ use indexmap::IndexMap;
 
 use self::baseline::BaselineIndex;
 pub use self::baseline::Change;
-pub use self::comparison::{Comparison, Verdict};
-pub use self::gate::{Slowdowns, fewest_gate_rounds};
+pub use self::comparison::{Comparison, GateOutcome, Verdict};
+pub use self::gate::{GateTerms, Judgement, Slowdowns, Standing, fewest_gate_rounds};
+use self::gate::{Judge, shared_alpha};
 pub use self::measurement::Measurement;
 use self::results::{BaselineChanges, CellChange, Engine, RegisteredCase};
-pub use self::results::{CellResult, Results};
+pub use self::results::{CellResult, GateResult, Results};
 pub use self::samples::Pairing;
 use self::samples::Samples;
-pub use self::statistics::median_quotient;
+pub use self::statistics::{fewest_rounds, median_quotient};
 pub use self::stopping::Stopper;
 use crate::model::{
     Baseline, CellId, CellKey, EndCause, Estimate, Exit, FORMAT, GroupId, HostCheck, RunState, Status, timestamp,
@@ -40,6 +43,9 @@ pub struct Analysis<'a> {
     pub run: &'a RunState,
     samples: Samples<'a>,
     baseline: Option<BaselineIndex<'a>>,
+    pub gate_terms: Option<GateTerms>,
+    gate_alpha: OnceCell<f64>,
+    slowdowns: OnceCell<Option<Slowdowns>>,
     cells: RefCell<HashMap<CellId, Rc<CellResult>>>,
 }
 
@@ -50,13 +56,26 @@ fn benchmark_version(case: &str) -> Option<u32> {
 
 impl<'a> Analysis<'a> {
     pub fn of(run: &'a RunState) -> Self {
-        Self::against(run, run.baseline.as_ref())
+        Self::against(run, run.baseline.as_ref(), GateTerms::of(run))
     }
 
-    /// With this baseline in place of the run's own.
-    pub fn against(run: &'a RunState, baseline: Option<&'a Baseline>) -> Self {
-        let baseline = baseline.map(BaselineIndex::of);
-        Self { run, samples: Samples::new(run, None), baseline, cells: RefCell::default() }
+    /// With this baseline and this gate in place of the run's own.
+    pub fn against(run: &'a RunState, baseline: Option<&'a Baseline>, gate_terms: Option<GateTerms>) -> Self {
+        Self {
+            run,
+            samples: Samples::new(run, None),
+            baseline: baseline.map(|baseline| BaselineIndex::of(Cow::Borrowed(baseline))),
+            gate_terms,
+            gate_alpha: OnceCell::new(),
+            slowdowns: OnceCell::new(),
+            cells: RefCell::default(),
+        }
+    }
+
+    fn judge(&self) -> Option<Judge<'_>> {
+        let limit = self.gate_terms?.limit;
+        let alpha = *self.gate_alpha.get_or_init(|| shared_alpha(self.run, self.baseline.is_some()));
+        Some(Judge { samples: &self.samples, baseline: self.baseline.as_ref(), limit, alpha })
     }
 
     pub fn cell(&self, id: CellId) -> Rc<CellResult> {
@@ -82,8 +101,13 @@ impl<'a> Analysis<'a> {
         let measurements = measured.all_series();
         let measurements = measurements
             .filter_map(|(name, series)| Measurement::of(progress.metrics.get(name), series.clone(), alpha));
-        let with_warnings = |found: Comparison| Comparison { warnings: caveats::of(samples, &found), ..found };
-        let comparisons = Vec::from_iter(Comparison::of(samples, id, &group.primary, alpha).map(with_warnings));
+        let standing = self.judge().map(|judge| judge.standing(id)).unwrap_or_default();
+        let completed = |found: Comparison| {
+            let judgement = standing.judgements().iter().find(|judgement| judgement.metric.name == found.metric);
+            Comparison { warnings: caveats::of(samples, &found), gate: judgement.map(Judgement::outcome), ..found }
+        };
+        let comparisons = group.judged_metrics().filter_map(|metric| Comparison::of(samples, id, metric, alpha));
+        let comparisons = Vec::from_iter(comparisons.map(completed));
         let CellKey { stage, benchmark_id, tool, target, parameters } = run.plan.key(id);
         let (status, reason) = run.status_with_reason(id);
         let started_at = progress.started_at.filter(|_| run.is_planned(id));
@@ -113,6 +137,8 @@ impl<'a> Analysis<'a> {
             breaks: progress.breaks.clone(),
             measurements: measurements.collect(),
             programs: measured.programs.clone(),
+            gate: standing.outcome(),
+            standing,
             id,
             comparisons,
             change: self.baseline.as_ref().map(|baseline| baseline.change(samples, id)),
@@ -155,6 +181,7 @@ impl<'a> Analysis<'a> {
             comparisons: results.iter().flat_map(|cell| cell.comparisons.clone()).collect(),
             results,
             host_notes: run.host_check.as_ref().map(HostCheck::exceptions).unwrap_or_default(),
+            gate: self.gate_result(),
         }
     }
 
@@ -178,13 +205,14 @@ impl<'a> Analysis<'a> {
     /// The ratio as it stood after some of the rounds, from the first that bounded it to the last.
     pub fn narrowing(&self, found: &Comparison, steps: usize) -> Vec<(usize, Estimate)> {
         let alpha = self.run.settings.alpha();
-        let first = (statistics::fewest_rounds(alpha) as usize).min(found.pairs) as f64;
-        let count_at = |step: usize| first * (found.pairs as f64 / first).powf(step as f64 / (steps - 1) as f64);
-        let mut counts = Vec::from_iter((0..steps).map(|step| (count_at(step).round() as usize).min(found.pairs)));
-        counts.dedup();
-        let [own, theirs] = [found.cell, found.reference_cell].map(|side| self.run.cells[side].series(&found.metric));
+        let [own, theirs] = self.samples.sides(found.cell, found.reference_cell, &found.metric);
         let after = |count: usize| Some((count, statistics::estimate_ratio(&own[..count], &theirs[..count], alpha)?));
-        counts.into_iter().filter_map(after).collect()
+        statistics::milestones(found.pairs, steps, alpha).into_iter().filter_map(after).collect()
+    }
+
+    /// The same for the slowdown that the gate judges.
+    pub fn narrowing_at_gate(&self, judgement: &Judgement, steps: usize) -> Vec<(usize, Estimate)> {
+        judgement.narrowing(&self.samples, steps)
     }
 
     /// This run as a baseline for later ones.
@@ -196,20 +224,23 @@ impl<'a> Analysis<'a> {
         self.baseline.iter().flat_map(|baseline| baseline.dropped(self.run)).collect()
     }
 
-    pub fn slowdowns_past(&self, limit: f64) -> Slowdowns {
-        Slowdowns::find(&self.samples, self.baseline.as_ref(), limit)
+    pub fn slowdowns(&self) -> Option<&Slowdowns> {
+        self.slowdowns.get_or_init(|| Some(Slowdowns::find(&self.judge()?, self.gate_terms?.undecided))).as_ref()
     }
 
-    /// The gate as the run's own settings ask for it.
-    pub fn slowdowns(&self) -> Option<Slowdowns> {
-        self.run.settings.max_slowdown.map(|limit| self.slowdowns_past(limit))
+    /// What the gate has found, once the run has reached its end.
+    pub fn final_slowdowns(&self) -> Option<&Slowdowns> {
+        self.run.ending.as_ref().filter(|ending| ending.cause == EndCause::Finished).and_then(|_| self.slowdowns())
+    }
+
+    pub fn gate_result(&self) -> Option<GateResult> {
+        Some(GateResult { limit: self.gate_terms?.limit, outcome: self.slowdowns()?.outcome() })
     }
 
     /// Everything that went wrong, each with its reason.
     pub fn failures(&self) -> Vec<String> {
-        let has_finished = self.run.ending.as_ref().is_some_and(|ending| ending.cause == EndCause::Finished);
-        let slowdowns = has_finished.then(|| self.slowdowns()).flatten().unwrap_or_default();
-        [findings::failures(self.run), slowdowns.too_slow, slowdowns.unjudged].concat()
+        let at_gate = self.final_slowdowns().into_iter().flat_map(Slowdowns::failures);
+        findings::failures(self.run).into_iter().chain(at_gate).collect()
     }
 
     /// The warnings of all cells, each once, with the cells that it concerns.
@@ -219,16 +250,14 @@ impl<'a> Analysis<'a> {
 
     /// The exit code of a run that ends now for this cause.
     pub fn exit_for(&self, cause: EndCause) -> Exit {
-        let slowdowns = self.slowdowns().unwrap_or_default();
         let failed_cells = self.run.count(Status::Error) + self.run.cells_with_a_failed_check();
         match cause {
             _ if !self.run.is_host_restored() => Exit::HostChanged,
             EndCause::Failed | EndCause::CutShort | EndCause::Unknown(_) => Exit::OwnFailure,
             EndCause::Aborted => Exit::Aborted,
             EndCause::PreflightOnly => Exit::Done,
-            _ if failed_cells > 0 || !slowdowns.unjudged.is_empty() => Exit::CellFailed,
-            _ if !slowdowns.too_slow.is_empty() => Exit::TooSlow,
-            EndCause::Finished => Exit::Done,
+            EndCause::Finished if failed_cells > 0 => Exit::CellFailed,
+            EndCause::Finished => self.slowdowns().map_or(Exit::Done, Slowdowns::exit),
         }
     }
 }

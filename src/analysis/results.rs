@@ -7,7 +7,8 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize, Serializer};
 
 use super::baseline::Change;
-use super::comparison::Comparison;
+use super::comparison::{Comparison, GateOutcome};
+use super::gate::Standing;
 use super::measurement::Measurement;
 use crate::model::{
     CellId, CellKey, CheckResult, Environment, MetricInfo, Profile, ROWS, SECONDS, SYSTEM, Status, USER, Values,
@@ -37,6 +38,14 @@ pub struct Results {
     pub results: Vec<Rc<CellResult>>,
     pub comparisons: Vec<Comparison>,
     pub host_notes: Vec<String>,
+    pub gate: Option<GateResult>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct GateResult {
+    /// A share: 0.05 is 5%.
+    pub limit: f64,
+    pub outcome: GateOutcome,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -101,6 +110,10 @@ pub struct CellResult {
     pub breaks: Vec<u32>,
     pub measurements: Vec<Measurement>,
     pub programs: BTreeMap<String, String>,
+    /// Against `--max-slowdown`, over all its metrics, if that judges it.
+    pub gate: Option<GateOutcome>,
+    #[serde(skip)]
+    pub standing: Standing,
     #[serde(skip)]
     pub id: CellId,
     /// That of the primary metric comes first.
@@ -143,6 +156,10 @@ impl CellResult {
 
     pub fn comparison(&self) -> Option<&Comparison> {
         self.comparisons.first()
+    }
+
+    pub fn comparison_of(&self, metric: &str) -> Option<&Comparison> {
+        self.comparisons.iter().find(|comparison| comparison.metric == metric)
     }
 
     pub fn change(&self) -> Option<&Change> {

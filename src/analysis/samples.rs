@@ -6,7 +6,10 @@ use std::rc::Rc;
 
 use super::running::RunningMedian;
 use super::statistics::{estimate_median, estimate_ratio, from_logarithms, log_ratio, measured};
-use crate::model::{CellId, Estimate, FailureKind, GroupId, PEAK_RSS, ROWS, RunState, Status};
+use super::tail::Tail;
+use crate::model::{
+    CellId, DUET_CPU, DUET_REFERENCE_CPU, Estimate, FailureKind, GroupId, PEAK_RSS, ROWS, RunState, Status, WALL,
+};
 
 /// Which cell of a group is compared with which.
 #[derive(Default)]
@@ -42,12 +45,15 @@ impl Pairing {
     }
 }
 
-/// A cell, the reference that it is divided by, a metric, and the bits of alpha.
+/// A cell, the reference that it is divided by, a metric, and the bits of alpha or of a centre.
 type Subject = (CellId, Option<CellId>, String, u64);
 
 /// Estimates that are kept from one round to the next, each with the number of rounds that it has taken in.
 #[derive(Default)]
-pub struct RunningEstimates(RefCell<HashMap<Subject, (usize, RunningMedian)>>);
+pub struct RunningEstimates {
+    medians: RefCell<HashMap<Subject, (usize, RunningMedian)>>,
+    tails: RefCell<HashMap<Subject, Tail>>,
+}
 
 pub struct Samples<'a> {
     pub run: &'a RunState,
@@ -72,24 +78,51 @@ impl<'a> Samples<'a> {
     pub fn median(&self, cell: CellId, metric: &str, alpha: f64) -> Option<Estimate> {
         let series = self.run.cells[cell].series(metric);
         let Some(running) = self.running else { return estimate_median(&mut measured(series), alpha) };
-        let mut estimates = running.0.borrow_mut();
+        let mut estimates = running.medians.borrow_mut();
         let (taken, median) = estimates.entry((cell, None, metric.to_owned(), alpha.to_bits())).or_default();
         measured(&series[*taken..]).into_iter().for_each(|value| median.push(value));
         *taken = series.len();
         median.estimate(alpha)
     }
 
+    /// The two series that are paired by round.
+    pub fn sides(&self, cell: CellId, reference: CellId, metric: &str) -> [&'a [f64]; 2] {
+        let own = &self.run.cells[cell];
+        // A reference has a duet with each of the others, so each of those keeps both times.
+        let is_duet = metric == DUET_CPU && self.run.plan.group_of(cell).has_duets();
+        let theirs = if is_duet { own.series(DUET_REFERENCE_CPU) } else { self.run.cells[reference].series(metric) };
+        [own.series(metric), theirs]
+    }
+
+    pub fn tail(&self, cell: CellId, reference: CellId, metric: &str, centre: f64) -> Tail {
+        let extended = |tail: &mut Tail| {
+            tail.extend(self.sides(cell, reference, metric), centre);
+            *tail
+        };
+        let Some(running) = self.running else { return extended(&mut Tail::default()) };
+        let subject = (cell, Some(reference), metric.to_owned(), centre.to_bits());
+        extended(running.tails.borrow_mut().entry(subject).or_default())
+    }
+
     /// The ratio of paired rounds. There is none if a value is missing, zero or negative.
     pub fn ratio(&self, cell: CellId, reference: CellId, metric: &str, alpha: f64) -> Option<Estimate> {
-        let [own, theirs] = [cell, reference].map(|side| self.run.cells[side].series(metric));
+        let [own, theirs] = self.sides(cell, reference, metric);
         let Some(running) = self.running else { return estimate_ratio(own, theirs, alpha) };
-        let mut estimates = running.0.borrow_mut();
+        let mut estimates = running.medians.borrow_mut();
         let (taken, logs) = estimates.entry((cell, Some(reference), metric.to_owned(), alpha.to_bits())).or_default();
         for pair in own[*taken..].iter().zip(&theirs[*taken..]) {
             logs.push(log_ratio(pair)?);
             *taken += 1;
         }
         logs.estimate(alpha).map(from_logarithms)
+    }
+
+    /// The ratio of wall times, if its interval lies wholly above that of the duets. The gap is then not CPU work.
+    pub fn wall_beyond_duets(&self, cell: CellId, reference: CellId) -> Option<Estimate> {
+        let [wall, duets] =
+            [WALL, DUET_CPU].map(|metric| self.ratio(cell, reference, metric, self.run.settings.alpha()));
+        let ((wall_low, _), (_, duets_high)) = wall?.interval.zip(duets?.interval)?;
+        wall.filter(|_| wall_low > duets_high)
     }
 
     pub fn typical(&self, cell: CellId, metric: &str) -> Option<f64> {
@@ -101,9 +134,9 @@ impl<'a> Samples<'a> {
         self.typical(cell, ROWS).or(self.run.cells[cell].rows.map(|rows| rows as f64))
     }
 
-    pub fn is_at_memory_floor(&self, cell: CellId) -> bool {
+    pub fn is_at_memory_floor(&self, cell: CellId, metric: &str) -> bool {
         let is_below = |floor: u64| self.typical(cell, PEAK_RSS).is_some_and(|usual| usual <= floor as f64);
-        self.run.cells[cell].memory_floor.is_some_and(is_below)
+        metric == PEAK_RSS && self.run.cells[cell].memory_floor.is_some_and(is_below)
     }
 
     /// Why a cell's samples may not back a claim.

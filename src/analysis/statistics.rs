@@ -1,6 +1,6 @@
 //! Medians, and the interval for a median that holds at every round.
 
-use crate::model::Estimate;
+use crate::model::{Estimate, MOST_ROUNDS};
 
 /// The values of a series that were measured.
 pub fn measured(series: &[f64]) -> Vec<f64> {
@@ -62,6 +62,22 @@ pub fn bounding_rank(rounds: usize, alpha: f64) -> Option<usize> {
 /// The fewest rounds that bound an interval.
 pub fn fewest_rounds(alpha: f64) -> u32 {
     (1..200).find(|rounds| interval_rank(*rounds as usize, alpha) > 0).unwrap_or(200)
+}
+
+/// About how many rounds keep an interval clear of a value that has this share of the rounds beyond it.
+pub fn rounds_to_exclude(share_beyond: f64, after: usize, alpha: f64) -> Option<usize> {
+    let counts = std::iter::successors(Some(after + 1), |count| Some(count + count.div_ceil(20)));
+    let is_enough = |count: &usize| interval_rank(*count, alpha) as f64 > (share_beyond * *count as f64).round();
+    counts.take_while(|count| *count <= MOST_ROUNDS as usize).find(is_enough)
+}
+
+/// Some counts of rounds on a logarithmic scale, from the first that bounds an interval to the last.
+pub fn milestones(rounds: usize, steps: usize, alpha: f64) -> Vec<usize> {
+    let first = (fewest_rounds(alpha) as usize).min(rounds) as f64;
+    let count_at = |step: usize| first * (rounds as f64 / first).powf(step as f64 / (steps - 1) as f64);
+    let mut counts = Vec::from_iter((0..steps).map(|step| (count_at(step).round() as usize).min(rounds)));
+    counts.dedup();
+    counts
 }
 
 pub fn estimate_median(values: &mut [f64], alpha: f64) -> Option<Estimate> {

@@ -41,30 +41,8 @@ fn each_warning_comes_only_when_it_is_due() {
     assert!(warnings_of(&[0.001]).starts_with("near the launcher's floor"));
 }
 
-fn finished(seconds: &[f64], rounds: u32) -> SampleRun {
+pub fn finished(seconds: &[f64], rounds: u32) -> SampleRun {
     let mut run = SampleRun::new(&["old", "new"][..seconds.len()], rounds);
     run.begin().rounds(seconds, rounds).finish();
     run
-}
-
-/// How many cells passed, were too slow, and could not be judged.
-fn gate(run: SampleRun, earlier: Option<SampleRun>) -> [usize; 3] {
-    let baseline = earlier.map(|earlier| Analysis::of(&earlier.state).as_baseline("before"));
-    let found = Analysis::against(&run.state, baseline.as_ref()).slowdowns_past(0.1);
-    [found.passed, found.too_slow.len(), found.unjudged.len()]
-}
-
-#[test]
-fn only_a_whole_interval_past_the_limit_fails() {
-    assert_eq!(gate(finished(&[1.0, 1.2], 8), None), [0, 1, 0]);
-    assert_eq!(gate(finished(&[1.0, 1.05], 8), None), [1, 0, 0]);
-    assert_eq!(gate(finished(&[1.0, 9.0], 7), None), [0, 0, 1]);
-    assert_eq!(gate(finished(&[1.0], 8), None), [0, 0, 1]);
-}
-
-#[test]
-fn a_shared_reference_cancels_drift_and_a_lone_tool_is_judged_on_its_median() {
-    assert_eq!(gate(finished(&[2.0, 1.0], 8), Some(finished(&[1.0, 0.5], 8))), [1, 0, 0]);
-    assert_eq!(gate(finished(&[0.5, 0.5], 8), Some(finished(&[1.0, 0.5], 8))), [0, 1, 0]);
-    assert_eq!(gate(finished(&[1.2], 3), Some(finished(&[1.0], 3))), [0, 1, 0]);
 }

@@ -1,10 +1,14 @@
 //! The flags that `run`, `preflight`, `resume` and `time` share. A flag that is not given keeps an earlier session's value.
 
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::{Result, bail};
 
-use crate::model::{MOST_ROUNDS, Request, RunState, Settings, parse_confidence, parse_percent, path_of, text_of};
+use crate::model::{
+    IfUndecided, MOST_ROUNDS, Request, RunState, Settings, StoppingRule, parse_confidence, parse_duration,
+    parse_percent, path_of, text_of,
+};
 use crate::screens::Look;
 use crate::stages::{SessionOptions, StageFlags};
 use crate::suite::paths;
@@ -81,12 +85,18 @@ pub struct MeasurementFlags {
     /// Timed rounds for each cell [default: the stage's, else 10]
     #[arg(short, long, visible_alias = "runs", value_name = "N", value_parser = parse_rounds)]
     rounds: Option<u32>,
-    /// After those rounds, go on until each comparison has a verdict
+    /// After those rounds, go on until each comparison has a verdict, or --max-slowdown is decided
     #[arg(long)]
     until_decided: bool,
-    /// Where --until-decided gives up [default: 200]
+    /// Where --until-decided and --max-slowdown give up [default: 200]
     #[arg(long, value_name = "N", value_parser = parse_rounds)]
     max_rounds: Option<u32>,
+    /// The same as a time for each comparison. Given alone, it lifts the 200 rounds
+    #[arg(long, value_name = "TIME", value_parser = parse_duration)]
+    max_time: Option<Duration>,
+    /// Also run each tool and its reference at once on one CPU, and compare their CPU time. Linux only
+    #[arg(long)]
+    pub duet: bool,
     /// How sure a verdict must be [default: 0.95]
     #[arg(long, value_name = "P", value_parser = parse_confidence)]
     confidence: Option<f64>,
@@ -96,9 +106,13 @@ pub struct MeasurementFlags {
     /// Compare with this bundle or baseline.json
     #[arg(long, value_name = "PATH")]
     baseline: Option<String>,
-    /// Exit with 4 when slower by more than this: than the baseline, else than the reference tool
+    /// Exit with 4 when slower by more than this: than the baseline, else than the reference tool. Without
+    /// --rounds, it goes on until that is decided
     #[arg(long, value_name = "X%", value_parser = parse_percent)]
     max_slowdown: Option<f64>,
+    /// The exit code when --max-slowdown stays undecided [default: estimate]
+    #[arg(long, value_name = "HOW", ignore_case = true)]
+    undecided: Option<IfUndecided>,
     /// Decides the order of the tools in each round [default: random]
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
@@ -144,10 +158,17 @@ impl MeasurementFlags {
     pub fn options(&self, request: Request, earlier: Option<&RunState>, running: &RunFlags) -> Result<SessionOptions> {
         let fresh = || Settings { seed: fastrand::u32(..).into(), ..Settings::default() };
         let old = earlier.map_or_else(fresh, |earlier| earlier.settings.clone());
+        let is_lifted = self.max_time.is_some() && old.max_time.is_none() && old.max_rounds == fresh().max_rounds;
+        // A bundle keeps its rules, unless the operator sets new terms for it.
+        let has_new_terms = self.max_slowdown.is_some() || self.max_time.is_some();
+        let takes_new_rules = has_new_terms && old.has_rules_of_release_1();
         let settings = Settings {
             rounds: self.rounds.or(old.rounds),
             until_decided: self.until_decided || old.until_decided,
-            max_rounds: self.max_rounds.unwrap_or(old.max_rounds),
+            max_rounds: self.max_rounds.unwrap_or(if is_lifted { MOST_ROUNDS } else { old.max_rounds }),
+            max_time: self.max_time.map(|time| time.as_secs_f64()).or(old.max_time),
+            undecided: self.undecided.unwrap_or(if takes_new_rules { IfUndecided::default() } else { old.undecided }),
+            stopping_rule: if takes_new_rules { StoppingRule::Limit } else { old.stopping_rule.clone() },
             confidence: self.confidence.unwrap_or(old.confidence),
             margin: self.margin.unwrap_or(old.margin),
             max_slowdown: self.max_slowdown.or(old.max_slowdown),
@@ -155,15 +176,28 @@ impl MeasurementFlags {
             auto: running.auto || running.detach || old.auto,
             ..old
         };
-        if self.max_rounds.is_some() && !settings.until_decided {
-            bail!("--max-rounds limits --until-decided. Add that flag, or use --rounds.");
-        }
+        self.refuse_idle_flags(&settings)?;
+        let request = Request { duet: request.duet || self.duet, ..request };
         let baseline = self.baseline.as_deref().map(|name| match super::open_bundle(name) {
             Ok(bundle) => Ok(bundle.root().to_owned()),
             Err(_) => super::current_folder().map(|folder| paths::resolve(name, &folder)),
         });
         let baseline = baseline.transpose()?;
         Ok(SessionOptions { request, settings, baseline, same_host: running.same_host, ..SessionOptions::default() })
+    }
+
+    fn refuse_idle_flags(&self, settings: &Settings) -> Result<()> {
+        let limits = [("--max-rounds", self.max_rounds.is_some()), ("--max-time", self.max_time.is_some())];
+        if let Some((flag, _)) = limits.iter().find(|(_, is_given)| *is_given && !settings.is_open_ended()) {
+            bail!(
+                "{flag} limits --until-decided, or --max-slowdown without --rounds. Add --until-decided, or use \
+                 --rounds alone."
+            );
+        }
+        if self.undecided.is_some() && settings.max_slowdown.is_none() {
+            bail!("--undecided is the exit code of a gate, and there is none. Add --max-slowdown.");
+        }
+        Ok(())
     }
 }
 

@@ -35,7 +35,7 @@ use crate::{helpers, runners, suite};
 
 const EXIT_CODES: &str = "Exit codes:
   0    done
-  1    a cell is ERROR, or a check failed
+  1    a cell is ERROR, a check failed, or --max-slowdown could not decide (see --undecided)
   2    refused before anything changed
   3    the host is not as it was found
   4    slower than --max-slowdown

@@ -1,14 +1,16 @@
 //! Results as words and as a table of text, the same on the dashboard, in a pipe and in files.
 
+mod gate;
 mod statements;
 mod table;
 mod tone;
 mod verdicts;
 
+pub use self::gate::{gate_statements, gate_tone};
 pub use self::statements::{completeness, host_statement, statements, warnings};
 pub use self::table::{BARS, Row, Table, UNLIMITED_WIDTH};
 pub use self::tone::Tone;
-pub use self::verdicts::{Detail, legend, outcome, ratio_change, sentence};
+pub use self::verdicts::{DUET_METHOD, Detail, legend, outcome, ratio_change, sentence};
 use crate::analysis::Analysis;
 use crate::model::{printable, wrap};
 

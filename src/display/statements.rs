@@ -2,6 +2,7 @@
 
 use indexmap::IndexSet;
 
+use super::gate::{gate_cautions, pass_statement};
 use super::tone::Tone;
 use crate::analysis::Analysis;
 use crate::model::{Availability, EndCause, HostCheck, RunState, Status, counted};
@@ -49,12 +50,13 @@ pub fn statements(analysis: &Analysis) -> Vec<(Tone, String)> {
     let mut statements = vec![completeness(run), host_statement(run)];
     statements.extend(run.host_check.iter().flat_map(HostCheck::exceptions).map(|text| (Tone::Caution, text)));
     let failures = analysis.failures();
-    if failures.is_empty() {
-        let gate = analysis.slowdowns().filter(|gate| gate.passed > 0);
-        let passed = gate.map(|gate| format!(" {} within --max-slowdown.", counted(gate.passed, "cell")));
+    let gate = analysis.final_slowdowns();
+    if failures.is_empty() && gate.is_none_or(|gate| gate.let_through.is_empty()) {
+        let passed = gate.and_then(pass_statement).map(|text| format!(" {text}"));
         statements.push((Tone::Good, format!("Nothing failed.{}", passed.unwrap_or_default())));
     }
     statements.extend(failures.into_iter().map(|failure| (Tone::Bad, failure)));
+    statements.extend(gate.into_iter().flat_map(gate_cautions));
     statements
 }
 

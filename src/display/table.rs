@@ -1,5 +1,6 @@
 //! The results table, laid out once for the dashboard, plain text and the text files.
 
+use super::gate::gate_tone;
 use super::tone::Tone;
 use super::verdicts::{Detail, outcome};
 use crate::analysis::{Analysis, Measurement};
@@ -13,6 +14,8 @@ pub const UNLIMITED_WIDTH: usize = 400;
 pub const BARS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
 const FAILED_ROUND: char = '×';
 const VERDICT_WIDTH: usize = 25;
+/// By leaving out its interval.
+const SHORT_VERDICT_SAVES: usize = 7;
 
 pub type Segments = Vec<(Tone, String)>;
 
@@ -40,6 +43,7 @@ pub struct Table<'a> {
     show_p95: bool,
     beside: usize,
     change: usize,
+    gate: usize,
 }
 
 /// A bar for each round, or for each run of rounds when they do not fit.
@@ -70,8 +74,10 @@ impl<'a> Table<'a> {
             plan.group_of(cell).beside.as_ref().map_or(0, |metric| if metric.name == ROWS { 7 } else { 9 })
         });
         let change = if state.baseline.is_some() { 8 } else { 0 };
+        let gate = if analysis.gate_terms.is_some() { "undecided".len() } else { 0 };
+        let rows = Vec::new();
         let mut table =
-            Self { analysis, rows: Vec::new(), columns, case, tool, rounds: 10, value, show_p95: true, beside, change };
+            Self { analysis, rows, columns, case, tool, rounds: 10, value, show_p95: true, beside, change, gate };
         let lone_group = plan.groups.len() == 1;
         if lone_group {
             table.case = 0;
@@ -88,15 +94,18 @@ impl<'a> Table<'a> {
         if table.fixed_width() + verdict > columns {
             table.case = 0;
         }
+        if table.fixed_width() + verdict > columns + SHORT_VERDICT_SAVES {
+            table.gate = 0;
+        }
         let spare = columns.saturating_sub(table.fixed_width() + verdict + 8);
         table.rounds = table.rounds.max((table.rounds + spare).min(most_rounds).min(30));
         table.rows = table.arrange(cells, name_stages, lone_group);
         table
     }
 
-    fn widths(&self) -> [usize; 7] {
+    fn widths(&self) -> [usize; 8] {
         let p95 = if self.show_p95 { self.value } else { 0 };
-        [self.case, self.tool, self.rounds, self.value, p95, self.beside, self.change]
+        [self.case, self.tool, self.rounds, self.value, p95, self.beside, self.change, self.gate]
     }
 
     fn fixed_width(&self) -> usize {
@@ -130,7 +139,7 @@ impl<'a> Table<'a> {
     }
 
     /// The titles of the columns that depend on the case.
-    fn titles(&self, cell: CellId) -> (&str, String) {
+    fn titles(&self, cell: CellId) -> (&str, &str, String) {
         let plan = &self.analysis.run.plan;
         let group = plan.group_of(cell);
         let beside = group.beside.as_ref().map_or("", |metric| metric.name.rsplit('_').next().unwrap_or_default());
@@ -138,7 +147,8 @@ impl<'a> Table<'a> {
         // Where one tool is set against itself, the title need not change with the tool.
         let is_one_tool = group.cells.iter().all(|other| plan.cells[*other].tool == plan.cells[cell].tool);
         let name = |reference| if is_one_tool { plan.variant_label(reference) } else { plan.cell_label(reference) };
-        (beside, reference.map(|reference| format!("against {}", name(reference))).unwrap_or_default())
+        let median = if group.has_duets() { "duet" } else { "median" };
+        (median, beside, reference.map(|reference| format!("against {}", name(reference))).unwrap_or_default())
     }
 
     pub fn render(&self, row: Row) -> Segments {
@@ -153,8 +163,8 @@ impl<'a> Table<'a> {
             Row::Caption(cell) if self.case == 0 => whole(Tone::Plain, plan.group_label(plan.cells[cell].group)),
             Row::Caption(cell) => whole(Tone::Plain, format!("on {}", plan.target_of(cell).id)),
             Row::Header(cell) => {
-                let (beside, against) = self.titles(cell);
-                let titles = ["case", "tool", "rounds", "median", "p95", beside, "baseline"];
+                let (median, beside, against) = self.titles(cell);
+                let titles = ["case", "tool", "rounds", median, "p95", beside, "baseline", "gate"];
                 self.lay_out(titles.map(|title| (Tone::Quiet, title.to_owned())), |_| (Tone::Quiet, against.clone()))
             }
             Row::Cell { cell, first_of_group } => self.render_cell(cell, first_of_group),
@@ -173,7 +183,10 @@ impl<'a> Table<'a> {
             Status::Error => (Tone::Bad, format!("{}{FAILED_ROUND}", sparkline(cell.primary(), self.rounds - 1))),
             _ => (tone, sparkline(primary, self.rounds)),
         };
-        let beside = primary.and(group.beside.as_ref()).map(|metric| shown(cell.median(&metric.name), &metric.unit));
+        // A cell that has lost its partner has no duets, but still has its other figures.
+        let has_figures = primary.is_some() || (group.has_duets() && cell.status == Status::Completed);
+        let beside = group.beside.as_ref().filter(|_| has_figures);
+        let beside = beside.map(|metric| shown(cell.median(&metric.name), &metric.unit));
         let is_worse = cell.change().is_some_and(|change| change.is_worse);
         let change = cell.change().and_then(|change| change.quotient).map(format_change);
         let fields = [
@@ -184,6 +197,7 @@ impl<'a> Table<'a> {
             (tone, shown(primary.map(|primary| primary.p95), &group.primary.unit)),
             (tone, beside.unwrap_or_default()),
             (if is_worse { Tone::Caution } else { tone }, change.unwrap_or_default()),
+            cell.gate.map(|outcome| (gate_tone(outcome), outcome.to_string())).unwrap_or_default(),
         ];
         self.lay_out(fields, |detail| match cell.status {
             Status::Waiting | Status::Running if primary.is_none() => (Tone::Quiet, String::new()),
@@ -191,7 +205,7 @@ impl<'a> Table<'a> {
         })
     }
 
-    fn lay_out(&self, fields: [(Tone, String); 7], last: impl Fn(Detail) -> (Tone, String)) -> Segments {
+    fn lay_out(&self, fields: [(Tone, String); 8], last: impl Fn(Detail) -> (Tone, String)) -> Segments {
         let widths = self.widths();
         // A cell without figures gives their columns to its reason.
         let filled = if fields[3..].iter().all(|(_, text)| text.is_empty()) { 3 } else { widths.len() };

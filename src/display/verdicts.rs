@@ -2,7 +2,11 @@
 
 use super::tone::Tone;
 use crate::analysis::{Analysis, CellResult, Change, Comparison, Verdict};
-use crate::model::{Plan, RunState, Status, WALL, format_percent, format_ratio};
+use crate::model::{DUET_CPU, Plan, RunState, Status, WALL, format_percent, format_ratio, metric_words};
+
+pub const DUET_METHOD: &str = "Each round ends with duets: a tool and its reference run at once on one CPU, where \
+    noise falls on both, and their CPU times are compared. A duet cannot see a sleep, a wait or a lost thread, so the \
+    wall time of the ordinary runs is judged too.";
 
 /// How much is said after a verdict.
 #[derive(Clone, Copy, PartialEq)]
@@ -46,7 +50,7 @@ fn in_brief(comparison: &Comparison, detail: Detail) -> String {
         (None, Detail::None) => format!("{word}: too few rounds"),
         (None, _) => format!("{mark}{}, too few rounds", format_ratio(ratio.value)),
         (_, Detail::None) => format!("{mark}{word}"),
-        (_, Detail::Ratio) => format!("{mark}{word} {}", format_ratio(ratio.value)),
+        (_, Detail::Ratio) => format!("{mark}{word} {}", ratio.digits_of(ratio.value)),
         (_, Detail::Interval) => format!("{mark}{word} {}", ratio.as_ratio()),
     }
 }
@@ -55,16 +59,20 @@ fn in_brief(comparison: &Comparison, detail: Detail) -> String {
 pub fn sentence(plan: &Plan, comparison: &Comparison) -> String {
     let [tool, reference] = [comparison.cell, comparison.reference_cell].map(|cell| plan.cell_label(cell));
     let warning = if comparison.ratio.is_some() && !comparison.warnings.is_empty() { " Mind the warning." } else { "" };
-    let Some((ratio, (low, high))) = comparison.ratio.zip(comparison.interval()) else {
+    let is_primary = comparison.metric == plan.group_of(comparison.cell).primary.name;
+    let metric = metric_words(&comparison.metric);
+    let Some((ratio, range)) = comparison.estimate().and_then(|ratio| Some((ratio, ratio.as_range()?))) else {
         let reason = comparison.reason.as_deref().unwrap_or_default();
-        return format!("No verdict on {tool} against {reference}: {reason}.{warning}");
+        let subject = if is_primary { String::new() } else { format!(" by {metric}") };
+        return format!("No verdict on {tool} against {reference}{subject}: {reason}.{warning}");
     };
-    let [ratio, low, high] = [ratio, low, high].map(format_ratio);
+    let ratio = ratio.digits_of(ratio.value);
     let size = match comparison.metric.as_str() {
         WALL => format!("takes {ratio} times as long"),
-        metric => format!("has {ratio} times the {metric}"),
+        DUET_CPU => format!("takes {ratio} times the {metric}"),
+        name => format!("has {ratio} times the {name}"),
     };
-    let figure = format!("{size} ({low} to {high}, with {} confidence)", format_percent(comparison.confidence));
+    let figure = format!("{size} ({range}, with {} confidence)", format_percent(comparison.confidence));
     let finding = match comparison.verdict {
         Verdict::Faster | Verdict::Slower => {
             format!("{tool} is {} than {reference}: it {figure}.", comparison.verdict)
@@ -72,9 +80,10 @@ pub fn sentence(plan: &Plan, comparison: &Comparison) -> String {
         Verdict::Equivalent => {
             format!("{tool} and {reference} are within {}: {tool} {figure}.", format_percent(comparison.margin))
         }
+        _ if !is_primary => format!("there is no verdict: {tool} {figure}."),
         _ => format!("Either of {tool} and {reference} may be the faster: {tool} {figure}. Add rounds to find out."),
     };
-    finding + warning
+    if is_primary { finding + warning } else { format!("By {metric}, {finding}{warning}") }
 }
 
 /// How to read a ratio.

@@ -1,5 +1,7 @@
 //! The cells of an earlier run, as a journal and a `baseline.json` store them.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 
 use super::key::{CellKey, Values};
@@ -30,6 +32,11 @@ pub struct BaselineCell {
     pub median: f64,
     pub unit: String,
     pub reference: Option<BaselineReference>,
+    pub rounds: Option<usize>,
+    /// Of the median.
+    pub interval: Option<(f64, f64)>,
+    /// The hashes of its programs. There are none where they would not show every change.
+    pub programs: BTreeSet<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -66,6 +66,8 @@ pub enum Event {
     MetricFound { group: GroupId, metric: Box<MetricInfo> },
     /// A timed run that counts.
     Sample(Sample),
+    /// The cell's next samples hold duets with this one.
+    Paired { cell: CellId, reference: CellId },
     /// The cell gets no more runs.
     CellFailed(Box<CellFailure>),
     /// The rows of its output.

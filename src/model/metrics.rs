@@ -10,6 +10,10 @@ pub const USER: &str = "user";
 pub const SYSTEM: &str = "system";
 pub const PEAK_RSS: &str = "peak_rss";
 pub const ROWS: &str = "rows";
+/// A command's user and system time while it shared one CPU with another.
+pub const DUET_CPU: &str = "duet_cpu";
+/// That of the cell's reference, in the same duet.
+pub const DUET_REFERENCE_CPU: &str = "duet_reference_cpu";
 /// The start of the name of a phase's time, which is taken when its line arrives.
 pub const PHASE_PREFIX: &str = "phase_arrival.";
 
@@ -45,7 +49,11 @@ impl MetricInfo {
 }
 
 pub fn metric_words(name: &str) -> String {
-    if name == WALL { "wall time".to_owned() } else { name.replace('_', " ") }
+    match name {
+        WALL => "wall time".to_owned(),
+        DUET_CPU => "CPU time in duets".to_owned(),
+        _ => name.replace('_', " "),
+    }
 }
 
 /// The metrics of one group, beyond the standard ones. It starts with those of the plan, and runs may add to it.
@@ -80,13 +88,28 @@ pub struct Estimate {
 }
 
 impl Estimate {
+    pub fn exactly(value: f64) -> Self {
+        Self { value, interval: Some((value, value)) }
+    }
+
     pub fn inverse(self) -> Self {
         Self { value: 1.0 / self.value, interval: self.interval.map(|(low, high)| (1.0 / high, 1.0 / low)) }
     }
 
+    /// The ratio or one of its ends. In a narrow interval near 1, two decimals would hide what was found.
+    pub fn digits_of(&self, figure: f64) -> String {
+        let is_fine = self.interval.is_some_and(|(low, high)| 0.95 < low && low < high && high < 1.05);
+        if is_fine { format!("{figure:.3}") } else { format_ratio(figure) }
+    }
+
     /// `0.56 [0.49, 0.61]`.
     pub fn as_ratio(&self) -> String {
-        let interval = self.interval.map(|(low, high)| format!(" [{}, {}]", format_ratio(low), format_ratio(high)));
-        format_ratio(self.value) + &interval.unwrap_or_default()
+        let ends = self.interval.map(|(low, high)| format!(" [{}, {}]", self.digits_of(low), self.digits_of(high)));
+        self.digits_of(self.value) + &ends.unwrap_or_default()
+    }
+
+    /// `0.49 to 0.61`.
+    pub fn as_range(&self) -> Option<String> {
+        self.interval.map(|(low, high)| format!("{} to {}", self.digits_of(low), self.digits_of(high)))
     }
 }

@@ -6,8 +6,9 @@ use serde::{Deserialize, Serialize};
 
 use super::ids::{CellId, GroupId, List, StageId, TargetId, ToolId};
 use super::key::{CellKey, Values, value_text};
-use super::metrics::MetricInfo;
+use super::metrics::{DUET_CPU, DUET_REFERENCE_CPU, MetricInfo, WALL};
 use super::suite::{About, Profile, StageFiles};
+use super::units::SECONDS;
 
 /// Fewer rounds than this are not fit to publish.
 pub const ROUNDS_TO_PUBLISH: usize = 30;
@@ -89,6 +90,8 @@ pub struct PlannedTool {
     pub version: Option<String>,
     pub availability: Availability,
     pub instrument: bool,
+    /// The suite says that it is not for this system.
+    pub is_for_other_platforms: bool,
 }
 
 impl PlannedTool {
@@ -178,6 +181,33 @@ pub struct Group {
     /// It uses an optional var that has no value.
     pub lacks_var: bool,
     pub cells: Vec<CellId>,
+    /// The metrics that get a verdict after the primary one.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub also_judged: Vec<MetricInfo>,
+}
+
+impl Group {
+    /// Its own primary metric and wall time keep their verdicts, after that of the duets.
+    pub fn add_duets(&mut self) {
+        let [own, theirs, wall] = [DUET_CPU, DUET_REFERENCE_CPU, WALL].map(|name| MetricInfo::cost(name, SECONDS));
+        self.also_judged = vec![std::mem::replace(&mut self.primary, own.clone()), wall.clone()];
+        self.also_judged.dedup();
+        self.beside.get_or_insert(wall);
+        self.metrics.extend([own, theirs]);
+    }
+
+    pub fn has_duets(&self) -> bool {
+        self.primary.name == DUET_CPU && !self.also_judged.is_empty()
+    }
+
+    pub fn judged_metrics(&self) -> impl Iterator<Item = &MetricInfo> {
+        [&self.primary].into_iter().chain(&self.also_judged)
+    }
+
+    /// What a baseline keeps, and is compared on. The time of a duet means nothing apart from its partner's.
+    pub fn baseline_metric(&self) -> &MetricInfo {
+        self.also_judged.first().filter(|_| self.has_duets()).unwrap_or(&self.primary)
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -201,6 +231,9 @@ pub struct Cell {
     /// Its untimed steps and settings that may move a figure, by their keys in the suite.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub conditions: BTreeMap<String, String>,
+    /// Its tool has a server, which may do the work.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub has_service: bool,
 }
 
 /// A parameter in few letters: a word speaks for itself, and a number needs its name.
@@ -315,6 +348,8 @@ pub struct Request {
     /// Pinned binaries, by tool. An empty name is the suite's first tool.
     pub bins: BTreeMap<String, String>,
     pub sets: BTreeMap<String, String>,
+    /// As if every case said so.
+    pub duet: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

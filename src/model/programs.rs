@@ -14,8 +14,48 @@ const WRAPPERS: [&str; 14] = [
     "timeout", "sudo",
 ];
 const SHELLS: [&str; 5] = ["sh", "bash", "dash", "zsh", "ksh"];
+/// What these do is in the files that they are given. The names are without a version.
+const INTERPRETERS: [&str; 30] = [
+    "python",
+    "pypy",
+    "py",
+    "uv",
+    "perl",
+    "ruby",
+    "node",
+    "nodejs",
+    "deno",
+    "bun",
+    "npm",
+    "npx",
+    "java",
+    "dotnet",
+    "mono",
+    "php",
+    "lua",
+    "luajit",
+    "rscript",
+    "julia",
+    "tclsh",
+    "awk",
+    "gawk",
+    "wasmtime",
+    "pwsh",
+    "powershell",
+    "cmd",
+    "make",
+    "cargo",
+    "go",
+];
 /// After one of these, a script's next word is a command again.
 const KEYWORDS: [&str; 9] = ["if", "then", "elif", "else", "while", "until", "do", "{", "!"];
+
+/// Whether the program's hash says nothing of the work that it does.
+pub fn is_interpreter(program: &str) -> bool {
+    let file = program.trim_matches(['\'', '"']).rsplit(['/', '\\']).next().unwrap_or_default().to_lowercase();
+    let name = file.trim_end_matches(".exe").trim_end_matches(|letter: char| !letter.is_alphabetic());
+    INTERPRETERS.contains(&name) || SHELLS.contains(&name)
+}
 
 /// A word in the place of a program.
 #[derive(Debug, PartialEq)]
@@ -137,6 +177,12 @@ mod tests {
         ] {
             assert_eq!(programs_of(script), programs, "{script}");
         }
+    }
+
+    #[test]
+    fn an_interpreter_is_known_under_any_version_and_path() {
+        assert!(["sh", "/usr/bin/python3.11", r"C:\bin\Node.exe", "'./lua5.4'"].into_iter().all(is_interpreter));
+        assert!(!["gzip", "./shuf", "python/app", ""].into_iter().any(is_interpreter));
     }
 
     proptest! {

@@ -3,9 +3,9 @@
 use proptest::test_runner::{Config, RngSeed};
 
 use super::environment::Environment;
-use super::event::{EndCause, Ending, Event, FORMAT, Opening, Record, Sample};
+use super::event::{EndCause, Ending, Event, Extra, FORMAT, Opening, Record, Sample};
 use super::ids::{CellId, GroupId, StageId};
-use super::metrics::MetricInfo;
+use super::metrics::{DUET_CPU, DUET_REFERENCE_CPU, MetricInfo};
 use super::plan::{Cell, Group, Plan, PlannedStage, PlannedTarget, PlannedTool};
 use super::state::RunState;
 use super::suite::About;
@@ -52,6 +52,18 @@ impl Opening {
     pub fn plan_mut(&mut self) -> &mut Plan {
         std::sync::Arc::make_mut(&mut self.plan)
     }
+
+    pub fn with_duets(mut self) -> Self {
+        self.plan_mut().groups.iter_mut().for_each(Group::add_duets);
+        self
+    }
+}
+
+/// Two tools, `old` and `new`, with a gate at this limit.
+pub fn gated_opening(limit: f64) -> Opening {
+    let mut opening = opening(&["speed"], &["case"], &["old", "new"], 10);
+    opening.settings.max_slowdown = Some(limit);
+    opening
 }
 
 impl SampleRun {
@@ -86,6 +98,18 @@ impl SampleRun {
     pub fn round(&mut self, seconds: &[f64]) -> &mut Self {
         for (cell, value) in seconds.iter().enumerate() {
             self.sample(cell, *value);
+        }
+        self
+    }
+
+    /// A round of two cells, with their wall times and their times in the duet.
+    pub fn duet_round(&mut self, wall: [f64; 2], [theirs, own]: [f64; 2]) -> &mut Self {
+        let times = [vec![(DUET_CPU, theirs)], vec![(DUET_CPU, own), (DUET_REFERENCE_CPU, theirs)]];
+        for ((cell, seconds), times) in (0..).map(CellId).zip(wall).zip(times) {
+            let metrics = times.into_iter().map(|(name, value)| (name.to_owned(), value)).collect();
+            let extra = Some(Box::new(Extra { metrics, exit_code: None }));
+            let round = self.state.cells[cell].rounds() as u32 + 1;
+            self.event(Event::Sample(Sample { cell, round, wall: (seconds * 1e9) as u64, extra, ..Sample::default() }));
         }
         self
     }

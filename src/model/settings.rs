@@ -17,8 +17,25 @@ pub enum Test {
 pub enum StoppingRule {
     /// With `until_decided`, a verdict for every comparison, or `max_rounds`.
     Verdict,
+    /// The same without a gate. With one, an outcome against its limit, or `max_rounds`, or `max_time`.
+    Limit,
     #[serde(untagged)]
     Unknown(serde_json::Value),
+}
+
+/// The exit code of a gate that is undecided.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, strum::Display, clap::ValueEnum)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum IfUndecided {
+    /// 0
+    Pass,
+    /// 1
+    Fail,
+    /// 1 if the ratio itself is past the limit, else 0
+    #[default]
+    #[serde(other)]
+    Estimate,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -37,6 +54,9 @@ pub struct Settings {
     pub auto: bool,
     pub test: Test,
     pub stopping_rule: StoppingRule,
+    pub undecided: IfUndecided,
+    /// In seconds, for the rounds of each group.
+    pub max_time: Option<f64>,
 }
 
 impl Settings {
@@ -55,7 +75,24 @@ impl Settings {
             auto: false,
             test: Test::SignSequence,
             stopping_rule: StoppingRule::Verdict,
+            undecided: IfUndecided::Pass,
+            max_time: None,
         }
+    }
+
+    /// Such a run keeps the warnings and the failures that it had then.
+    pub fn has_rules_of_release_1(&self) -> bool {
+        self.stopping_rule == StoppingRule::Verdict
+    }
+
+    /// Whether rounds are added until the gate is decided.
+    pub fn runs_to_the_limit(&self) -> bool {
+        self.max_slowdown.is_some() && !self.has_rules_of_release_1() && (self.until_decided || self.rounds.is_none())
+    }
+
+    /// Whether more rounds may follow the wanted ones.
+    pub fn is_open_ended(&self) -> bool {
+        self.until_decided || self.runs_to_the_limit()
     }
 
     /// The chance of error that one interval is allowed.
@@ -77,6 +114,6 @@ impl Settings {
 /// Those of a new run.
 impl Default for Settings {
     fn default() -> Self {
-        Self::of_release_1()
+        Self { stopping_rule: StoppingRule::Limit, undecided: IfUndecided::Estimate, ..Self::of_release_1() }
     }
 }

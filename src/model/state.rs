@@ -100,7 +100,13 @@ pub struct GroupState {
     pub breaks: Vec<u32>,
     pub started_at: Option<SystemTime>,
     pub duration_ms: u64,
+    /// The part of that which went into timed rounds, with their hooks.
+    pub rounds_ms: u64,
+    /// The round of the latest sample.
+    pub latest_round: u32,
     last_event_at: u64,
+    /// Since the latest break or pause.
+    last_sample_at: Option<u64>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -123,6 +129,8 @@ pub struct CellState {
     pub has_run_without_output: bool,
     /// A peak memory up to this may be only the launcher's.
     pub memory_floor: Option<u64>,
+    /// Every cell that has been its reference in a duet.
+    pub duet_references: Vec<CellId>,
 }
 
 impl CellState {
@@ -237,8 +245,9 @@ impl RunState {
                     return Err(Inconsistent("a round is missing before it, or it repeats one"));
                 }
                 cell.add(sample);
-                self.groups[self.plan.cells[sample.cell].group].count_time(record.at);
+                self.groups[self.plan.cells[sample.cell].group].count_sample(sample, record.at);
             }
+            Event::Paired { cell, reference } => item(&mut self.cells, *cell)?.duet_references.push(*reference),
             Event::CellFailed(failure) => item(&mut self.cells, failure.cell)?.failure = Some((**failure).clone()),
             Event::Counted { cell, rows } => item(&mut self.cells, *cell)?.rows = Some(*rows),
             Event::Checked { cell, check } => {
@@ -258,7 +267,10 @@ impl RunState {
             Event::Wrote { cell, anything: false } => item(&mut self.cells, *cell)?.has_run_without_output = true,
             Event::AtMemoryFloor { cell, bytes } => item(&mut self.cells, *cell)?.memory_floor = Some(*bytes),
             Event::Flagged { cell, warning } => item(&mut self.cells, *cell)?.flags.push(warning.clone()),
-            Event::Paused { paused } => self.paused = *paused,
+            Event::Paused { paused } => {
+                self.paused = *paused;
+                self.running_group.into_iter().for_each(|group| self.groups[group].last_sample_at = None);
+            }
             Event::Assembled => self.assembled = true,
             Event::TeardownStarted => {
                 self.stop_measuring();
@@ -366,6 +378,8 @@ impl RunState {
         group.started_at = group.started_at.or(session_start.map(|start| start + since));
         group.finished = false;
         group.last_event_at = self.now;
+        group.last_sample_at = None;
+        group.latest_round = kept_rounds;
         self.running_group = Some(id);
         for cell in &self.plan.groups[id].cells {
             match new_attempt {
@@ -389,6 +403,13 @@ impl RunState {
 }
 
 impl GroupState {
+    fn count_sample(&mut self, sample: &Sample, now: u64) {
+        self.count_time(now);
+        let taken = self.last_sample_at.replace(now).map_or(sample.wall / 1_000_000, |last| now.saturating_sub(last));
+        self.rounds_ms = self.rounds_ms.saturating_add(taken);
+        self.latest_round = sample.round;
+    }
+
     fn count_time(&mut self, now: u64) {
         self.duration_ms = self.duration_ms.saturating_add(now.saturating_sub(self.last_event_at));
         self.last_event_at = now;

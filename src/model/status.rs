@@ -101,7 +101,14 @@ impl RunState {
     }
 
     pub fn wanted_rounds(&self, group: GroupId) -> u32 {
-        self.settings.rounds.unwrap_or(self.plan.groups[group].rounds).max(self.settings.fewest_rounds)
+        let wanted = self.settings.rounds.unwrap_or(self.plan.groups[group].rounds).max(self.settings.fewest_rounds);
+        // Only rounds that the operator has counted out go past the time.
+        let is_cut = self.settings.rounds.is_none() && self.is_out_of_time(group);
+        if is_cut { wanted.min(self.groups[group].latest_round.max(1)) } else { wanted }
+    }
+
+    pub fn is_out_of_time(&self, group: GroupId) -> bool {
+        self.settings.max_time.is_some_and(|seconds| self.groups[group].rounds_ms as f64 >= seconds * 1e3)
     }
 
     /// The rounds that every healthy cell of the group has.

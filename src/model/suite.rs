@@ -223,6 +223,8 @@ pub struct Case {
     pub warmup: u32,
     pub cold_rounds: Option<u32>,
     pub workers: Option<u32>,
+    /// Each round also runs each cell and its reference at once, on one CPU.
+    pub duet: bool,
     /// For one run.
     pub estimate: Option<Duration>,
     pub setup: Vec<Step>,

@@ -2,11 +2,10 @@
 
 use indexmap::{IndexMap, IndexSet};
 
-use crate::analysis::Analysis;
-use crate::display::{Tone, ratio_change};
+use crate::analysis::{Analysis, GateTerms};
+use crate::display::{Tone, gate_statements, ratio_change};
 use crate::model::{
-    Baseline, CellKey, Exit, RunState, counted, format_change, format_value, pad, pad_left, params_text, printable,
-    width,
+    Baseline, CellKey, Exit, RunState, format_change, format_value, pad, pad_left, params_text, printable, width,
 };
 
 pub struct SideBySide {
@@ -29,48 +28,33 @@ fn lay_out(rows: &[Vec<String>]) -> Vec<String> {
     rows.iter().map(line).collect()
 }
 
-/// Judges `--max-slowdown`, and adds what it finds to the lines.
-fn gate(baseline: &Baseline, runs: &[(String, RunState)], limit: f64, lines: &mut Vec<String>) -> Exit {
-    let (mut unjudged, mut too_slow) = (false, false);
-    for (number, (_, state)) in (2..).zip(runs) {
-        let found = Analysis::against(state, Some(baseline)).slowdowns_past(limit);
-        unjudged |= !found.unjudged.is_empty();
-        too_slow |= !found.too_slow.is_empty();
-        let failures = found.too_slow.iter().chain(&found.unjudged);
-        lines.extend(failures.map(|failure| format!("{} [{number}] {failure}", Tone::Bad.mark())));
-        if found.passed > 0 {
-            let cells = counted(found.passed, "cell");
-            lines.push(format!("{} [{number}] {cells} within --max-slowdown.", Tone::Good.mark()));
-        }
-    }
-    match (unjudged, too_slow) {
-        (true, _) => Exit::CellFailed,
-        (false, true) => Exit::TooSlow,
-        (false, false) => Exit::Done,
-    }
-}
-
 /// Sets named runs beside the baseline.
-pub fn compare(baseline: &Baseline, runs: &[(String, RunState)], max_slowdown: Option<f64>) -> SideBySide {
+pub fn compare(baseline: &Baseline, runs: &[(String, RunState)], gate: Option<GateTerms>) -> SideBySide {
     let known = [&baseline.measured, &baseline.host].into_iter().flatten().map(|fact| format!(" · {fact}"));
     let mut lines = vec![format!("[1] {} (baseline){}", baseline.name, String::from_iter(known))];
     let mut header = vec!["cell".to_owned(), "[1]".to_owned()];
     let mut rows: IndexMap<CellKey, Vec<String>> = IndexMap::new();
     let mut notes = IndexSet::new();
     let mut left_out = Vec::new();
+    let mut at_gate = Vec::new();
+    let mut exits = Vec::new();
     for (number, (name, state)) in (2..).zip(runs) {
         lines.push(format!("[{number}] {name} · {} · {}", state.started_at, state.environment.description()));
         let first_column = header.len();
         header.extend([format!("[{number}]"), "change".to_owned(), "ratio to the reference".to_owned()]);
-        let analysis = Analysis::against(state, Some(baseline));
+        let analysis = Analysis::against(state, Some(baseline), gate);
+        if let Some(found) = analysis.slowdowns() {
+            let statements = gate_statements(found).into_iter();
+            at_gate.extend(statements.map(|(tone, text)| format!("{} [{number}] {text}", tone.mark())));
+            exits.push(found.exit());
+        }
         for cell in analysis.cells() {
             let name = state.plan.cell_name(cell.id);
-            let unit = &state.plan.group_of(cell.id).primary.unit;
             left_out.extend(cell.left_out().map(|reason| format!("  [{number}] {name}: {reason}")));
             let Some(change) = cell.change() else { continue };
-            let row = rows.entry(cell.key()).or_insert(vec![name, format_value(change.before, unit)]);
+            let row = rows.entry(cell.key()).or_insert(vec![name, format_value(change.before, &change.unit)]);
             row.resize(first_column, String::new());
-            row.push(format_value(change.after, unit));
+            row.push(format_value(change.after, &change.unit));
             row.push(change.quotient.map(format_change).unwrap_or_default());
             row.push(ratio_change(change));
             notes.extend(change.notes.iter().map(|note| format!("{} [{number}] {note}", Tone::Caution.mark())));
@@ -93,10 +77,8 @@ pub fn compare(baseline: &Baseline, runs: &[(String, RunState)], max_slowdown: O
     if !left_out.is_empty() {
         lines.extend([String::new(), "Left out:".to_owned()].into_iter().chain(left_out));
     }
-    let exit = match max_slowdown {
-        _ if !has_rows => Exit::Refused,
-        Some(limit) => gate(baseline, runs, limit, &mut lines),
-        None => Exit::Done,
-    };
+    lines.extend(at_gate.into_iter().filter(|_| has_rows));
+    let worst = [Exit::CellFailed, Exit::TooSlow].into_iter().find(|exit| exits.contains(exit));
+    let exit = if has_rows { worst.unwrap_or(Exit::Done) } else { Exit::Refused };
     SideBySide { text: lines.iter().map(|line| printable(line) + "\n").collect(), exit }
 }

@@ -47,8 +47,9 @@ fn range(values: impl Iterator<Item = f64> + Clone, show: impl Fn(f64) -> String
 
 /// The metric beside the primary one, so that a tool that is slower and saves space reads as just that.
 fn trade_off(analysis: &Analysis, comparisons: &[&Comparison]) -> Option<String> {
-    let metric =
-        analysis.run.plan.group_of(comparisons.first()?.cell).beside.as_ref().filter(|metric| metric.name != ROWS)?;
+    let group = analysis.run.plan.group_of(comparisons.first()?.cell);
+    // One that has a verdict of its own needs no aside.
+    let metric = group.beside.as_ref().filter(|metric| metric.name != ROWS && !group.also_judged.contains(metric))?;
     let beside = |cell| analysis.cell(cell).median(&metric.name);
     let pairs = comparisons.iter().filter(|found| found.ratio.is_some());
     let pairs = pairs.filter_map(|found| beside(found.cell).zip(beside(found.reference_cell)));
@@ -68,7 +69,7 @@ fn tallies(analysis: &Analysis, comparisons: &[&Comparison]) -> Vec<String> {
         let subject =
             format!("{stage}{} against {}", plan.cell_label(found.cell), plan.cell_label(found.reference_cell));
         let beside = group.beside.as_ref().map(|metric| &metric.name);
-        alike.entry((subject, &group.primary.name, beside)).or_default().push(found);
+        alike.entry((subject, &found.metric, beside)).or_default().push(found);
     }
     let lines = alike.into_iter().map(|((subject, metric, _), found)| {
         let counts = [Faster, Slower, Equivalent, Inconclusive, Withheld].into_iter().filter_map(|verdict| {

@@ -10,11 +10,11 @@ use serde_json::{Value, json};
 use super::document::{Block, Field, Grid};
 use super::markdown;
 use super::spreadsheet::{self, number, text};
-use crate::analysis::{Analysis, CellResult, Measurement};
+use crate::analysis::{Analysis, CellResult, Comparison, Measurement};
 use crate::bundle::{Durability, write_json, write_text};
-use crate::display::{Detail, outcome};
+use crate::display::{Detail, Tone, gate_statements, outcome, sentence};
 use crate::model::{
-    PEAK_RSS, Plan, SYSTEM, Series, Status, USER, Values, WALL, capitalised, format_change, format_ratio, value_text,
+    DUET_CPU, Group, PEAK_RSS, Plan, SYSTEM, Series, Status, USER, Values, WALL, capitalised, format_change, value_text,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -31,7 +31,7 @@ pub fn write_export(analysis: &Analysis, export: Export, path: &Path) -> Result<
     match export {
         Export::Json => write_json(path, Durability::Derived, &json_export(analysis)),
         Export::Csv => spreadsheet::write(path, csv_rows(analysis)),
-        Export::Markdown => write_text(path, &markdown::render(&[Block::Table(markdown_table(analysis))])),
+        Export::Markdown => write_text(path, &markdown::render(&markdown_blocks(analysis))),
     }
 }
 
@@ -139,6 +139,8 @@ fn json_result(analysis: &Analysis, cell: &CellResult) -> JsonResult {
     add("user", figure("time_user", "mean"));
     add("system", figure("time_system", "mean"));
     add("summary", summaries.into());
+    add("gate", json!(cell.gate));
+    add("comparisons", json!(cell.comparisons));
     JsonResult { about, measurements: Runs { metrics, exit_codes }, times }
 }
 
@@ -153,6 +155,7 @@ fn json_export(analysis: &Analysis) -> JsonExport {
             "platform": {"os": os, "architecture": state.environment.architecture},
         },
         "primary_metric": WALL_CLOCK,
+        "gate": analysis.gate_result(),
     });
     JsonExport { about, results: analysis.cells().map(|cell| json_result(analysis, &cell)).collect() }
 }
@@ -165,6 +168,10 @@ fn csv_rows(analysis: &Analysis) -> Vec<Vec<String>> {
         header.extend(["unit", "mean", "stddev", "median", "min", "max"].map(|figure| format!("{metric}_{figure}")));
     }
     header.extend(parameters.iter().map(|name| text(&format!("parameter_{name}"))));
+    let has_gate = analysis.gate_terms.is_some();
+    let has_duets = plan.groups.iter().any(Group::has_duets);
+    header.extend(has_gate.then(|| "gate".to_owned()));
+    header.extend(has_duets.then(|| spreadsheet::comparison_header(DUET_CPU)).into_iter().flatten());
     let row = |cell: &CellResult| {
         let mut row = vec![text(&name(plan, cell))];
         for (metric, unit) in [(WALL, "s"), (PEAK_RSS, "B")] {
@@ -177,9 +184,23 @@ fn csv_rows(analysis: &Analysis) -> Vec<Vec<String>> {
             let value = cell.parameters.get(*name).map(value_text).unwrap_or_default();
             if value.parse::<f64>().is_ok_and(f64::is_finite) { value } else { text(&value) }
         }));
+        row.extend(has_gate.then(|| cell.gate.map(|outcome| outcome.to_string()).unwrap_or_default()));
+        row.extend(
+            has_duets.then(|| spreadsheet::comparison_fields(cell.comparison_of(DUET_CPU))).into_iter().flatten(),
+        );
         row
     };
     std::iter::once(header).chain(analysis.cells().map(|cell| row(&cell))).collect()
+}
+
+/// Under the table stands what it cannot say: which metric a duet's ratio is of, and the outcome of a gate.
+fn markdown_blocks(analysis: &Analysis) -> Vec<Block> {
+    let plan = &analysis.run.plan;
+    let in_duets = analysis.cells().filter(|cell| plan.group_of(cell.id).has_duets());
+    let comparisons = in_duets.flat_map(|cell| cell.comparisons.clone());
+    let sentences = comparisons.map(|found| (Tone::Plain, sentence(plan, &found)));
+    let notes = Block::list(sentences.chain(analysis.final_slowdowns().into_iter().flat_map(gate_statements)));
+    [Block::Table(markdown_table(analysis)), notes].into_iter().filter(|block| !block.is_empty()).collect()
 }
 
 fn markdown_table(analysis: &Analysis) -> Grid {
@@ -193,9 +214,10 @@ fn markdown_table(analysis: &Analysis) -> Grid {
             Some(stddev) => format!("{} ± {}", shown(wall.mean), shown(stddev)),
             None => shown(wall.mean),
         });
-        let ratio = cell.comparison().and_then(|comparison| comparison.ratio);
+        let ratio = cell.comparison().and_then(Comparison::estimate);
         let (_, verdict) = outcome(analysis, &cell, Detail::Interval);
-        let figures = [mean, ratio.map(format_change), ratio.map(format_ratio), Some(verdict)];
+        let change = ratio.map(|ratio| format_change(ratio.value));
+        let figures = [mean, change, ratio.map(|ratio| ratio.digits_of(ratio.value)), Some(verdict)];
         let figures = figures.map(|figure| Field::from(figure.unwrap_or_default()));
         table.push(std::iter::once(Field::code(&name(&analysis.run.plan, &cell))).chain(figures));
     }

@@ -5,10 +5,10 @@ use super::document::{Block, Field, Grid};
 use super::glance::glance;
 use super::setting;
 use crate::analysis::{Analysis, CellResult, Comparison, Verdict};
-use crate::display::{Detail, Tone, completeness, host_statement, outcome, ratio_change, statements};
+use crate::display::{Detail, Tone, completeness, gate_tone, host_statement, outcome, ratio_change, statements};
 use crate::model::{
-    Baseline, COUNT, CellId, Plan, ROUNDS_TO_PUBLISH, ROWS, RunState, STANDARD_METRICS, StageId, Status, capitalised,
-    counted, format_change, format_percent, format_ratio, format_value, metric_words,
+    Baseline, COUNT, CellId, DUET_REFERENCE_CPU, Plan, ROUNDS_TO_PUBLISH, ROWS, RunState, STANDARD_METRICS, StageId,
+    Status, capitalised, counted, format_change, format_percent, format_value, metric_words,
 };
 
 pub fn title(state: &RunState) -> String {
@@ -103,7 +103,7 @@ fn result_row(analysis: &Analysis, cell: &CellResult) -> impl Iterator<Item = Fi
     let primary = cell.primary().filter(|_| cell.status != Status::Error);
     let shown = |value: Option<f64>| value.map(|value| format_value(value, &group.primary.unit));
     let beside = group.beside.as_ref().filter(|metric| metric.name != ROWS && primary.is_some());
-    let interval = cell.comparison().and_then(Comparison::interval);
+    let ratio = cell.comparison().and_then(Comparison::estimate);
     let figures = [
         cell.rows.map(|rows| format_value(rows, COUNT)),
         primary.map(|primary| format_value(primary.count as f64, COUNT)),
@@ -111,11 +111,12 @@ fn result_row(analysis: &Analysis, cell: &CellResult) -> impl Iterator<Item = Fi
         beside.and_then(|metric| Some(format_value(cell.median(&metric.name)?, &metric.unit))),
         shown(primary.map(|primary| primary.p95)),
         shown(primary.and_then(|primary| primary.stddev)).map(|stddev| format!("±{stddev}")),
-        cell.comparison().and_then(|comparison| comparison.ratio).map(format_ratio),
-        interval.map(|(low, high)| format!("{} to {}", format_ratio(low), format_ratio(high))),
+        ratio.map(|ratio| ratio.digits_of(ratio.value)),
+        ratio.and_then(|ratio| ratio.as_range()),
     ];
     let verdict = outcome(analysis, cell, Detail::None);
-    figures.into_iter().map(|figure| figure.unwrap_or_default().into()).chain([verdict.into()])
+    let gate = cell.gate.map(|outcome| (gate_tone(outcome), outcome.to_string())).unwrap_or_default();
+    figures.into_iter().map(|figure| figure.unwrap_or_default().into()).chain([verdict.into(), gate.into()])
 }
 
 fn stage(analysis: &Analysis, id: StageId) -> Vec<Block> {
@@ -129,7 +130,7 @@ fn stage(analysis: &Analysis, id: StageId) -> Vec<Block> {
         let table = tables.entry(key).or_insert_with(|| {
             let beside = capitalised(&metric_words(beside.unwrap_or_default()));
             let figures = ["Rows", "Rounds", "Median", &beside, "p95", "Spread", "Ratio", "Interval"];
-            Grid::new(&["Case", "Tool"]).then_figures(&figures).then_text(&["Verdict"])
+            Grid::new(&["Case", "Tool"]).then_figures(&figures).then_text(&["Verdict", "Gate"])
         });
         // The matrix has named the tools that this host lacks.
         let present = group.cells.iter().filter(|cell| !plan.tool_of(**cell).availability.is_unsupported());
@@ -161,7 +162,7 @@ fn details(analysis: &Analysis, stage: StageId) -> Grid {
     {
         let group = plan.cells[cell.id].group;
         let mut shown = Vec::from(STANDARD_METRICS.map(|(name, _)| name));
-        shown.extend([ROWS, &cell.primary]);
+        shown.extend([ROWS, DUET_REFERENCE_CPU, &cell.primary]);
         shown.extend(plan.groups[group].beside.iter().map(|metric| metric.name.as_str()));
         let metrics = cell.measurements.iter().filter(|found| !shown.contains(&found.name.as_str()));
         let metrics = metrics.map(|found| (&found.name, format_value(found.median, &found.unit)));
@@ -187,7 +188,7 @@ fn against_baseline(analysis: &Analysis, baseline: &Baseline) -> Vec<Block> {
         let name = plan.cell_name(cell.id);
         cell.left_out().into_iter().for_each(|reason| left_out.push([name.clone(), reason.clone()]));
         let Some(change) = cell.change() else { continue };
-        let shown = |value| Field::from(format_value(value, &plan.group_of(cell.id).primary.unit));
+        let shown = |value| Field::from(format_value(value, &change.unit));
         let tone = if change.is_worse { Tone::Caution } else { Tone::Plain };
         let percent = Field::from((tone, change.quotient.map(format_change).unwrap_or_default()));
         table.push([name.into(), shown(change.before), shown(change.after), percent, ratio_change(change).into()]);
@@ -208,17 +209,20 @@ fn regressions(analysis: &Analysis, comparisons: &[Comparison]) -> Vec<Block> {
     let mut losses = Vec::new();
     for comparison in comparisons {
         let Some(ratio) = comparison.estimate() else { continue };
+        let has_several = !plan.group_of(comparison.cell).also_judged.is_empty();
+        let metric = if has_several { format!(" in {}", metric_words(&comparison.metric)) } else { String::new() };
         match comparison.verdict {
-            Verdict::Slower => losses.push((comparison.cell, comparison.reference_cell, ratio)),
-            Verdict::Faster => losses.push((comparison.reference_cell, comparison.cell, ratio.inverse())),
+            Verdict::Slower => losses.push((comparison.cell, comparison.reference_cell, ratio, metric)),
+            Verdict::Faster => losses.push((comparison.reference_cell, comparison.cell, ratio.inverse(), metric)),
             _ => {}
         }
     }
     losses.sort_by_key(|(loser, ..)| (plan.cells[*loser].tool, *loser));
     let mut lost = Grid::new(&["Cell that lost", "Its ratio to the winner"]);
     for own in losses.chunk_by(|left, right| left.0 == right.0) {
-        let ratios =
-            own.iter().map(|(_, winner, ratio)| format!("{} of {}", ratio.as_ratio(), plan.cell_label(*winner)));
+        let ratios = own
+            .iter()
+            .map(|(_, winner, ratio, metric)| format!("{} of {}{metric}", ratio.as_ratio(), plan.cell_label(*winner)));
         lost.push([plan.cell_name(own[0].0), Vec::from_iter(ratios).join("; ")]);
     }
     let slower = Grid::new(&["Got slower since the baseline"]).then_figures(&["Median (unpaired)"]);

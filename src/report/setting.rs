@@ -3,10 +3,10 @@
 use indexmap::IndexMap;
 
 use super::document::{Block, Field, Grid};
-use crate::display::Tone;
+use crate::display::{DUET_METHOD, Tone};
 use crate::model::{
-    BYTES, CellId, Origin, RunState, Settings, Status, TargetId, ToolId, counted, format_percent, format_value,
-    grouped, join_words, params_text, sha256_of, trimmed, value_text,
+    BYTES, CellId, Group, MOST_ROUNDS, Origin, RunState, Settings, Status, TargetId, ToolId, counted, format_percent,
+    format_value, grouped, join_words, params_text, sha256_of, trimmed, value_text,
 };
 
 pub fn plan_hash(state: &RunState) -> String {
@@ -164,12 +164,19 @@ fn command_line(state: &RunState) -> String {
     }
     flag("profile", state.selection.profile.clone());
     flag("rounds", settings.rounds.map(|rounds| rounds.to_string()));
-    flag("max-rounds", (settings.max_rounds != usual.max_rounds).then(|| settings.max_rounds.to_string()));
+    let usual_most = if settings.max_time.is_some() { MOST_ROUNDS } else { usual.max_rounds };
+    let has_gate = settings.max_slowdown.is_some() && state.baseline.is_none();
+    if settings.until_decided || (has_gate && settings.runs_to_the_limit()) {
+        flag("max-rounds", (settings.max_rounds != usual_most).then(|| settings.max_rounds.to_string()));
+        flag("max-time", settings.max_time.map(|seconds| format!("{}s", trimmed(seconds))));
+    }
     flag("confidence", (settings.confidence != usual.confidence).then(|| trimmed(settings.confidence)));
     flag("margin", (settings.margin != usual.margin).then(|| format_percent(settings.margin)));
-    flag("max-slowdown", settings.max_slowdown.filter(|_| state.baseline.is_none()).map(format_percent));
+    flag("max-slowdown", settings.max_slowdown.filter(|_| has_gate).map(format_percent));
+    flag("undecided", (has_gate && settings.undecided != usual.undecided).then(|| settings.undecided.to_string()));
     flag("seed", Some(settings.seed.to_string()));
     words.extend(settings.until_decided.then(|| "--until-decided".to_owned()));
+    words.extend(request.duet.then(|| "--duet".to_owned()));
     words.extend(settings.drop_os_cache.then(|| "--drop-os-cache".to_owned()));
     join_words(words)
 }
@@ -201,5 +208,6 @@ pub fn reproduction(state: &RunState) -> Vec<Block> {
              run stops, for each comparison on its own. Tools are equivalent when the whole interval lies within \
              {margin}. The figures describe this host at that time."
         )),
+        Block::text(if state.plan.groups.iter().any(Group::has_duets) { DUET_METHOD } else { "" }),
     ]
 }

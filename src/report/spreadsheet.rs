@@ -1,5 +1,6 @@
 //! Writing CSV that a spreadsheet reads as data, never as formulas.
 
+use crate::analysis::Comparison;
 use std::path::Path;
 
 use anyhow::Result;
@@ -21,6 +22,15 @@ pub fn unguarded(field: &str) -> &str {
 }
 
 /// A field with a number. What was not measured is empty.
+pub fn comparison_header(metric: &str) -> [String; 4] {
+    ["ratio", "low", "high", "verdict"].map(|field| text(&format!("{metric}_{field}")))
+}
+
+pub fn comparison_fields(comparison: Option<&Comparison>) -> [String; 4] {
+    let fields = |it: &Comparison| [number(it.ratio), number(it.low), number(it.high), it.verdict.to_string()];
+    comparison.map(fields).unwrap_or_default()
+}
+
 pub fn number(value: Option<f64>) -> String {
     value.filter(|value| value.is_finite()).map(|value| value.to_string()).unwrap_or_default()
 }

@@ -72,7 +72,10 @@ fn standard_rows(analysis: &Analysis, cells: &[CellId]) -> Vec<Vec<String>> {
     let metrics = IndexSet::<_>::from_iter(cells.iter().flat_map(metrics_of).filter(|(name, _)| *name != ROWS));
     let mut header = spreadsheet::header(COLUMNS);
     header.extend(metrics.iter().map(|(name, unit)| text(format!("{name} [{unit}]").trim_end_matches(" []"))));
-    header.push("warnings".to_owned());
+    header.extend(["warnings", "gate"].map(str::to_owned));
+    let others = cells.iter().flat_map(|cell| &plan.group_of(*cell).also_judged);
+    let others = IndexSet::<_>::from_iter(others.map(|metric| metric.name.as_str()));
+    header.extend(others.iter().flat_map(|metric| spreadsheet::comparison_header(metric)));
     let row = |id: &CellId| {
         let cell = analysis.cell(*id);
         let metric = &plan.group_of(*id).primary;
@@ -96,13 +99,14 @@ fn standard_rows(analysis: &Analysis, cells: &[CellId]) -> Vec<Vec<String>> {
         row.extend(figures.unwrap_or_default().map(number));
         row.extend([cell.primary().and_then(|found| found.stddev), cell.rows].map(number));
         row.push(comparison.map(|found| text(&plan.cell_label(found.reference_cell))).unwrap_or_default());
-        row.extend(comparison.map(|found| [found.ratio, found.low, found.high]).unwrap_or_default().map(number));
-        row.push(comparison.map(|found| found.verdict.to_string()).unwrap_or_default());
+        row.extend(spreadsheet::comparison_fields(comparison));
         row.push(text(cell.error.as_ref().or_else(|| comparison?.reason.as_ref()).map_or("", String::as_str)));
         for (name, unit) in &metrics {
             row.push(number(cell.measurement(name).filter(|found| found.unit == *unit).map(|found| found.median)));
         }
         row.push(comparison.map(|found| text(&found.warnings.join("; "))).unwrap_or_default());
+        row.push(cell.gate.map(|outcome| outcome.to_string()).unwrap_or_default());
+        row.extend(others.iter().flat_map(|metric| spreadsheet::comparison_fields(cell.comparison_of(metric))));
         row
     };
     std::iter::once(header).chain(cells.iter().map(row)).collect()

@@ -61,6 +61,8 @@ pub struct Job {
     pub leftovers: Leftovers,
     pub interruptible: bool,
     pub phase_prefix: Option<String>,
+    /// The commands share one of the launcher's CPUs, which this number chooses. Only Linux can do that.
+    pub one_cpu: Option<u32>,
 }
 
 /// What becomes of the processes that a command leaves running.
@@ -125,6 +127,8 @@ pub struct Outcome {
     /// The launcher itself was told to stop, as every process is at a shutdown.
     pub shutdown: bool,
     pub phases: Vec<(String, Duration)>,
+    /// That of each command by itself, where they shared one CPU.
+    pub parts: Vec<Outcome>,
 }
 
 impl Job {

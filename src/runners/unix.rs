@@ -4,6 +4,8 @@ mod children;
 mod keepers;
 #[cfg(target_os = "linux")]
 pub mod linux;
+#[cfg(target_os = "linux")]
+mod pinning;
 mod processes;
 mod signals;
 mod slots;
@@ -205,14 +207,19 @@ impl Runner {
         let commands = job.commands.iter().enumerate().map(|(slot, command)| self.ready(command, slot));
         let commands = commands.collect::<io::Result<Vec<_>>>()?;
         let mut hurry = false;
+        #[cfg(target_os = "linux")]
+        let pin = job.one_cpu.map(pinning::Pin::to).transpose()?;
 
         let start = Instant::now();
         let started = workers.iter_mut().zip(commands).try_for_each(|(worker, command)| {
             worker.process = Some(command.start(worker.outputs()).map_err(|error| cannot("start a process", error))?);
             Ok(())
         });
+        #[cfg(target_os = "linux")]
+        drop(pin);
         let mut stopped = started.and_then(|()| self.watch(job, &mut workers, start + job.timeout, &mut hurry)).err();
         let wall = start.elapsed();
+        let were_in_time = Vec::from_iter(workers.iter().map(|worker| worker.exited));
 
         let groups = Vec::from_iter(workers.iter().flat_map(|worker| &worker.process).map(Running::pid));
         let left = left_of(&groups, &mut workers);
@@ -229,7 +236,11 @@ impl Runner {
         }
         let results: Vec<CommandResult> = workers.into_iter().map(|worker| worker.result).collect();
         let left_processes = stopped.is_none() && must_end && !left.is_empty();
-        let mut outcome = capture::outcome(&results, stopped, start, wall, left_processes);
+        let mut outcome = capture::outcome(&results, stopped.clone(), start, wall, left_processes);
+        for (result, was_in_time) in results.chunks(1).zip(were_in_time).filter(|_| job.one_cpu.is_some()) {
+            let stopped = stopped.clone().filter(|end| !(was_in_time && *end == End::TimedOut));
+            outcome.parts.push(capture::outcome(result, stopped, start, wall, left_processes));
+        }
         // Before any fork, which would leave a pending signal behind.
         outcome.shutdown = signals::is_shutdown(&outcome.ends);
         if !must_end && !left.is_empty() {

@@ -1,5 +1,6 @@
 //! The card of a gate: what will run, what it touches, what it writes, and what to do if it dies.
 
+use crate::display::DUET_METHOD;
 use indexmap::IndexSet;
 
 use super::lines::{Line, READABLE_WIDTH, blank, labelled, line, listed, marked, paragraph, shortened, spread};
@@ -55,11 +56,13 @@ pub fn stage_size(state: &RunState, stage: StageId) -> String {
         state.planned_cells_in(stage).map(|cell| state.wanted_rounds(state.plan.cells[cell].group)).collect();
     let (fewest, most) = (rounds.iter().min().unwrap_or(&0), rounds.iter().max().unwrap_or(&0));
     let each = match fewest == most {
-        _ if state.settings.until_decided => format!("{fewest}+ rounds"),
+        _ if state.settings.is_open_ended() => format!("{fewest}+ rounds"),
         true => counted(*most as usize, "round"),
         false => format!("{fewest}–{most} rounds"),
     };
-    format!("{} × {each} · {}", counted(rounds.len(), "cell"), format_estimate(state.estimate(stage)))
+    let has_duets = state.groups_in(stage).any(|group| state.plan.groups[group].has_duets());
+    let duets = if has_duets { " with duets" } else { "" };
+    format!("{} × {each}{duets} · {}", counted(rounds.len(), "cell"), format_estimate(state.estimate(stage)))
 }
 
 impl Card {
@@ -156,6 +159,9 @@ fn method(state: &RunState, id: StageId, columns: usize) -> Vec<Line> {
         format_percent(settings.margin)
     );
     let mut lines = labelled("Method", &method, columns);
+    if state.groups_in(id).any(|group| plan.groups[group].has_duets()) {
+        lines.extend(labelled("Duets", DUET_METHOD, columns));
+    }
     let case = |group: GroupId| {
         let planned = &plan.groups[group];
         let title = if planned.title.is_empty() { String::new() } else { format!(" ({})", planned.title) };

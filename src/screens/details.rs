@@ -1,8 +1,9 @@
 //! All that is known about one cell.
 
-use super::charts::{bars, whisker};
+use super::charts::bars;
 use super::lines::{Line, beside, blank, hanging, line, marked, paragraph, shortened, span, spread};
 use super::look::{ACCENT, PLAIN, QUIET, STRONG, style_of};
+use super::narrowing;
 use super::page::Room;
 use crate::analysis::{Analysis, CellResult};
 use crate::display::{Detail, Tone, outcome, sentence};
@@ -10,7 +11,6 @@ use crate::model::{
     CellId, RunState, SECONDS, Status, counted, format_change, format_value, grouped, last_lines, pad, pad_left, width,
 };
 
-const INTERVAL_STEPS: usize = 4;
 const STDERR_LINES: usize = 12;
 
 pub fn details(analysis: &Analysis, cell: CellId, room: Room) -> Vec<Line> {
@@ -21,7 +21,7 @@ pub fn details(analysis: &Analysis, cell: CellId, room: Room) -> Vec<Line> {
         heading(analysis, cell, columns),
         failures(analysis.run, cell, columns),
         rounds(analysis, cell, columns, chart_rows),
-        narrowing(analysis, cell, columns),
+        narrowing::at_gate(analysis, cell, columns).unwrap_or_else(|| narrowing::of_ratio(analysis, cell, columns)),
         distribution(cell, columns),
         metrics(cell, columns),
         particulars(analysis.run, cell, columns),
@@ -34,8 +34,8 @@ fn heading(analysis: &Analysis, cell: &CellResult, columns: usize) -> Vec<Line> 
     let name = format!("{} · {}", plan.cell_label(cell.id), plan.group_label(plan.cells[cell.id].group));
     let mut lines = vec![spread(line(STRONG, name), line(QUIET, cell.status.word()), columns.saturating_sub(1))];
     lines.extend(hanging(span(QUIET, "$ "), PLAIN, &shortened(plan, &cell.command), columns));
-    let verdict = cell.comparison().filter(|comparison| comparison.pairs > 0).map(|found| sentence(plan, found));
-    if let Some(text) = cell.error.clone().or(verdict) {
+    let verdicts = cell.comparisons.iter().filter(|comparison| comparison.pairs > 0).map(|found| sentence(plan, found));
+    if let Some(text) = cell.error.clone().or(verdicts.reduce(|all, next| format!("{all} {next}"))) {
         lines.extend(paragraph(style_of(outcome(analysis, cell, Detail::None).0), &text, columns));
     }
     lines
@@ -86,24 +86,6 @@ fn rounds(analysis: &Analysis, cell: &CellResult, columns: usize, rows: usize) -
     lines
 }
 
-/// The interval as it stood after some of the rounds. A cell that backs no claim has none.
-fn narrowing(analysis: &Analysis, cell: &CellResult, columns: usize) -> Vec<Line> {
-    let Some(comparison) = cell.comparison().filter(|found| found.interval().is_some()) else { return Vec::new() };
-    let steps = analysis.narrowing(comparison, INTERVAL_STEPS);
-    let intervals = steps.iter().filter_map(|(_, ratio)| ratio.interval);
-    let scale =
-        intervals.fold((0.98_f64, 1.02_f64), |(lowest, highest), (low, high)| (lowest.min(low), highest.max(high)));
-    let figures = steps.iter().map(|(_, ratio)| width(&ratio.as_ratio())).max().unwrap_or(0);
-    let mut lines = vec![line(QUIET, "The ratio as rounds were added (│ is 1)")];
-    for (count, ratio) in &steps {
-        let mut row = line(QUIET, format!("{}  ", pad_left(&grouped(*count as f64), 8)));
-        row.extend(whisker(ratio, scale, columns.saturating_sub(figures + 13)).spans);
-        row.push_span(span(PLAIN, format!("  {}", ratio.as_ratio())));
-        lines.push(row);
-    }
-    lines
-}
-
 fn distribution(cell: &CellResult, columns: usize) -> Vec<Line> {
     let Some(primary) = cell.primary().filter(|primary| primary.max > primary.min) else { return Vec::new() };
     let [low, high] = [primary.min, primary.max].map(|value| format_value(value, &primary.unit));
@@ -141,7 +123,6 @@ fn metrics(cell: &CellResult, columns: usize) -> Vec<Line> {
 
 fn particulars(state: &RunState, cell: &CellResult, columns: usize) -> Vec<Line> {
     let measured = &state.cells[cell.id];
-    let unit = &state.plan.group_of(cell.id).primary.unit;
     let mut facts: Vec<(&str, String)> =
         cell.facts.iter().map(|(name, value)| (name.as_str(), value.clone())).collect();
     facts.extend(measured.rows.map(|rows| ("rows", grouped(rows as f64))));
@@ -150,7 +131,10 @@ fn particulars(state: &RunState, cell: &CellResult, columns: usize) -> Vec<Line>
     facts.extend(cell.change.clone().map(|change| match change {
         Ok(change) => {
             let size = change.quotient.map(format_change).unwrap_or_default();
-            ("baseline", format!("{size} from {}. {}", format_value(change.before, unit), change.notes.join("; ")))
+            (
+                "baseline",
+                format!("{size} from {}. {}", format_value(change.before, &change.unit), change.notes.join("; ")),
+            )
         }
         Err(reason) => ("baseline", reason),
     }));

@@ -4,8 +4,9 @@ use std::time::Duration;
 
 use super::cells::{Listing, table};
 use super::charts::progress_bar;
-use super::lines::{Line, blank, line, shortened, span, spread};
+use super::lines::{Line, READABLE_WIDTH, blank, line, shortened, span, spread};
 use super::look::{PLAIN, QUIET, style_of};
+use super::narrowing;
 use super::page::{Page, Room};
 use crate::analysis::Analysis;
 use crate::display::Tone;
@@ -21,7 +22,15 @@ pub fn page(state: &RunState, stage: Option<StageId>, listing: &Listing, top: us
     let (mut body, window) = match room.rows {
         0..8 => table(analysis, listing, top, room),
         _ => {
-            let (mut rows, window) = table(analysis, listing, top, room.less(4));
+            let has_gate = analysis.gate_terms.is_some() && room.rows >= 10 + narrowing::ROWS;
+            let gate_rows = if has_gate { 1 + narrowing::ROWS } else { 0 };
+            let (mut rows, window) = table(analysis, listing, top, room.less(4 + gate_rows));
+            if has_gate {
+                rows.push(blank());
+                let at_gate =
+                    |cell| narrowing::at_gate(analysis, &analysis.cell(cell), room.columns.min(READABLE_WIDTH));
+                rows.extend(listing.cursor.and_then(at_gate).unwrap_or_default());
+            }
             rows.resize(room.rows - 3, blank());
             ([vec![progress(state, stage, inner), blank()], rows].concat(), window)
         }
@@ -58,7 +67,8 @@ fn progress(state: &RunState, stage: Option<StageId>, columns: usize) -> Line {
     let (done, wanted) =
         stages.map(|stage| state.progress(stage)).fold((0, 0), |sum, one| (sum.0 + one.0, sum.1 + one.1));
     let total = grouped(wanted as f64);
-    let count = format!("  {:>digits$} / {total}", grouped(done as f64), digits = total.len());
+    let more = if state.settings.is_open_ended() && stage.is_some() { "+" } else { "" };
+    let count = format!("  {:>digits$} / {total}{more}", grouped(done as f64), digits = total.len());
     let mut bar = progress_bar(done as f64 / wanted.max(1) as f64, columns.saturating_sub(count.len()));
     bar.push_span(span(PLAIN, count));
     bar

@@ -15,6 +15,7 @@ mod lines;
 mod live;
 mod look;
 mod matrix;
+mod narrowing;
 mod page;
 mod painter;
 pub mod plain;

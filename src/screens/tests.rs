@@ -16,7 +16,7 @@ use super::keys::{Keyboard, Press};
 use super::page::{Page, Room};
 use crate::model::{
     Availability, CellFailure, CellId, Decider, Decision, Event, Gate, Hook, Instruction, Opening, Profile, Record,
-    Role, SampleRun, StageEnd, StageId, TargetId, ToolId, Touch, opening,
+    Role, SampleRun, StageEnd, StageId, TargetId, ToolId, Touch, gated_opening, opening,
 };
 
 fn rich_opening() -> Opening {
@@ -150,6 +150,18 @@ impl Desk {
 
     fn measuring() -> Self {
         Self::at(&Event::Running { cell: CellId(5), round: 5 })
+    }
+
+    /// A gate on duets that is still open.
+    fn gating(rounds: u32) -> Self {
+        let mut run = SampleRun::from(gated_opening(0.01).with_duets());
+        run.begin();
+        for round in 1..=rounds {
+            let wobble = f64::from(round * 7 % 13) / 13.0 - 0.5;
+            run.duet_round([0.05, 0.05 + wobble / 200.0], [0.05, 0.0504 + wobble / f64::from(300 + round * 20)]);
+        }
+        run.event(Event::Running { cell: CellId(1), round: rounds + 1 });
+        Self::after(&run.records).drawn()
     }
 
     fn ended() -> Self {

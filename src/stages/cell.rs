@@ -32,6 +32,8 @@ pub struct CellRunner<'a> {
     /// Whether the timed command differs by round. If not, it is kept after the first.
     varies: bool,
     commands: Option<Vec<Command>>,
+    /// A sample that waits for the duets of its round, so that the journal has a round whole or not at all.
+    pub held: Option<Sample>,
 }
 
 fn reads_stdout(source: CellSource) -> bool {
@@ -55,6 +57,7 @@ impl<'a> CellRunner<'a> {
             programs: None,
             varies: source.command_in_round(1) != source.command_in_round(2),
             commands: None,
+            held: None,
         };
         sources.iter().copied().map(runner).collect()
     }
@@ -81,14 +84,22 @@ impl<'a> CellRunner<'a> {
         let mut result = exclusive.map_or(Ok(()), |service| services.start(engine, self.source, service));
         if result.is_ok() {
             engine.emit(Event::Running { cell: self.source.cell, round })?;
-            result = self.source.steps_before().try_for_each(|hook| self.run_hook(engine, hook, OnAbort::Stop));
+            result = self.prepare(engine);
             result = result.and_then(|()| self.run_command(engine, round, listing));
             result = result.and_then(|()| services.check(engine, self.source.tool));
-            for hook in self.source.steps_after() {
-                result = result.and(self.run_hook(engine, hook, OnAbort::Finish));
-            }
+            result = result.and(self.conclude(engine));
         }
         result.and(exclusive.map_or(Ok(()), |_| services.stop(engine, self.source.tool)))
+    }
+
+    pub fn prepare(&self, engine: &mut Engine) -> StageResult {
+        self.source.steps_before().try_for_each(|hook| self.run_hook(engine, hook, OnAbort::Stop))
+    }
+
+    /// Every hook runs, whatever has failed.
+    pub fn conclude(&self, engine: &mut Engine) -> StageResult {
+        let results = self.source.steps_after().map(|hook| self.run_hook(engine, hook, OnAbort::Finish));
+        Vec::from_iter(results).into_iter().collect()
     }
 
     fn run_hook(&self, engine: &mut Engine, (role, step): (Role, &Step), on_abort: OnAbort) -> StageResult {
@@ -98,7 +109,7 @@ impl<'a> CellRunner<'a> {
         Ok(())
     }
 
-    fn job(&mut self, stdout: Output) -> Job {
+    pub fn job(&mut self, stdout: Output) -> Job {
         let source = self.source;
         self.commands.take_if(|_| self.varies);
         let commands = self.commands.get_or_insert_with(|| {
@@ -147,7 +158,7 @@ impl<'a> CellRunner<'a> {
         let outcome = engine.launcher.run(job)?;
         let ran =
             FinishedRun { outcome, output: output_file.clone().or(kept), interrupter: engine.controls.interrupter() };
-        let exit_code = judge(&ran, settings, round)?;
+        let exit_code = judge(&ran, settings, if round == 0 { Occasion::Untimed } else { Occasion::Round(round) })?;
         if ran.outcome.left_processes {
             engine.flag(cell, LEFT_PROCESSES)?;
         }
@@ -165,7 +176,7 @@ impl<'a> CellRunner<'a> {
             engine.controls.check()?;
         }
         let nanoseconds = |time: Duration| time.as_nanos() as u64;
-        engine.emit(Event::Sample(Sample {
+        let sample = Sample {
             cell,
             round,
             wall: nanoseconds(ran.outcome.wall),
@@ -173,7 +184,12 @@ impl<'a> CellRunner<'a> {
             system: ran.outcome.usage.system.map(nanoseconds),
             peak_rss: ran.outcome.usage.peak_rss.and_then(NonZeroU64::new),
             extra: (extra != Extra::default()).then(|| Box::new(extra)),
-        }))
+        };
+        if engine.state().plan.group_of(cell).has_duets() {
+            self.held = Some(sample);
+            return Ok(());
+        }
+        engine.emit(Event::Sample(sample))
     }
 }
 
@@ -193,14 +209,25 @@ fn note_output(engine: &mut Engine, cell: CellId, ran: &FinishedRun, is_piped: b
 
 fn note_memory_floor(engine: &mut Engine, cell: CellId, ran: &FinishedRun) -> StageResult {
     let state = engine.state();
-    let is_news =
-        state.plan.group_of(cell).primary.name == PEAK_RSS && ran.outcome.memory_floor > state.cells[cell].memory_floor;
+    let is_judged = state.plan.group_of(cell).judged_metrics().any(|metric| metric.name == PEAK_RSS);
+    let is_news = is_judged && ran.outcome.memory_floor > state.cells[cell].memory_floor;
     let floor = ran.outcome.memory_floor.filter(|_| is_news);
     floor.map_or(Ok(()), |bytes| engine.emit(Event::AtMemoryFloor { cell, bytes }))
 }
 
+#[derive(Clone, Copy, derive_more::Display)]
+pub enum Occasion {
+    #[display("an untimed run")]
+    Untimed,
+    #[display("round {_0}")]
+    Round(u32),
+    /// Its stdout is not kept.
+    #[display("the duet of round {_0}")]
+    Duet(u32),
+}
+
 /// Whether the run counts. If it does, gives an accepted exit code other than 0.
-fn judge(ran: &FinishedRun, settings: &RunSettings, round: u32) -> StageResult<Option<i32>> {
+pub fn judge(ran: &FinishedRun, settings: &RunSettings, occasion: Occasion) -> StageResult<Option<i32>> {
     let outcome = &ran.outcome;
     if outcome.was_cancelled() {
         return Err(StageError::Interrupted);
@@ -209,6 +236,7 @@ fn judge(ran: &FinishedRun, settings: &RunSettings, round: u32) -> StageResult<O
     let symptoms = [(&settings.unsupported_when, FailureKind::Unsupported), (&settings.fail_when, FailureKind::Error)];
     for (symptom, kind) in symptoms {
         if let Some(symptom) = symptom
+            && (symptom.extractor.from == Stream::Stderr || !matches!(occasion, Occasion::Duet(_)))
             && let Some(found) = ran.find(&symptom.extractor)
         {
             let said = clip(&without_identifiers(found.trim()), 200);
@@ -216,7 +244,6 @@ fn judge(ran: &FinishedRun, settings: &RunSettings, round: u32) -> StageResult<O
             return error(kind, reason);
         }
     }
-    let name = || if round == 0 { "an untimed run".to_owned() } else { format!("round {round}") };
     let is_accepted = |end: &End| match (end, &settings.ok_codes) {
         (End::Exited(_), Some(OkCodes::Any)) => true,
         (End::Exited(code), Some(OkCodes::Only(codes))) => codes.contains(code),
@@ -225,10 +252,10 @@ fn judge(ran: &FinishedRun, settings: &RunSettings, round: u32) -> StageResult<O
     let described = |end: &End| end.describe(settings.timeout.unwrap_or(RUN_TIMEOUT));
     match outcome.ends.iter().find(|end| !is_accepted(end)) {
         None => Ok(outcome.failed_end().and_then(|end| if let End::Exited(code) = end { Some(*code) } else { None })),
-        Some(end @ End::TimedOut) => error(FailureKind::TimedOut, format!("{} {}", name(), described(end))),
+        Some(end @ End::TimedOut) => error(FailureKind::TimedOut, format!("{occasion} {}", described(end))),
         Some(end) => {
             let said = Some(outcome.last_words(1)).filter(|said| !said.is_empty()).map(|said| format!(": {said}"));
-            error(FailureKind::Error, format!("{} in {}{}", described(end), name(), said.unwrap_or_default()))
+            error(FailureKind::Error, format!("{} in {occasion}{}", described(end), said.unwrap_or_default()))
         }
     }
 }

@@ -8,15 +8,19 @@ use super::error::{CellError, StageResult};
 use super::planning::CellSource;
 use super::scope::Scope;
 use super::services::Services;
-use super::{outputs, programs};
+use super::{duet, outputs, programs};
 use crate::analysis::Stopper;
 use crate::model::{CellId, Event, GroupId, Status};
 
-/// The order of a round depends on nothing but these, so a resumed run has the order of an unbroken one.
-fn order_of(seed: u64, group: GroupId, round: u32, cells: usize) -> Vec<usize> {
+/// The chance in a round depends on nothing but these, so a resumed run has the order of an unbroken one.
+fn chance_in(seed: u64, group: GroupId, round: u32) -> fastrand::Rng {
     let stir = |seed: u64, value: u64| fastrand::Rng::with_seed(seed).u64(..) ^ value;
+    fastrand::Rng::with_seed(stir(stir(stir(seed, group.0.into()), round.into()), 0))
+}
+
+fn shuffled(cells: usize, chance: &mut fastrand::Rng) -> Vec<usize> {
     let mut order = Vec::from_iter(0..cells);
-    fastrand::Rng::with_seed(stir(stir(stir(seed, group.0.into()), round.into()), 0)).shuffle(&mut order);
+    chance.shuffle(&mut order);
     order
 }
 
@@ -46,6 +50,7 @@ pub fn begin(engine: &mut Engine, group: GroupId, Attempt { sets_aside, is_retry
 pub fn measure(
     engine: &mut Engine,
     services: &mut Services,
+    stopper: &Stopper,
     group: GroupId,
     errors: &HashMap<CellId, CellError>,
 ) -> StageResult {
@@ -59,7 +64,8 @@ pub fn measure(
         }
     }
     let mut scope = Scope::open(engine, engine.state().healthy_cells(group).collect(), false);
-    let measured = set_up(engine, &mut scope, &sources).and_then(|()| run_rounds(engine, services, group, &sources));
+    let measured =
+        set_up(engine, &mut scope, &sources).and_then(|()| run_rounds(engine, services, stopper, group, &sources));
     scope.close(engine).and(measured)?;
     engine.emit(Event::GroupFinished { group })
 }
@@ -75,30 +81,39 @@ fn set_up(engine: &mut Engine, scope: &mut Scope, sources: &[CellSource]) -> Sta
     Ok(())
 }
 
-fn run_rounds(engine: &mut Engine, services: &mut Services, group: GroupId, sources: &[CellSource]) -> StageResult {
+fn run_rounds(
+    engine: &mut Engine,
+    services: &mut Services,
+    stopper: &Stopper,
+    group: GroupId,
+    sources: &[CellSource],
+) -> StageResult {
     let mut runners = CellRunner::for_each_of(sources);
     let is_listed = sources.iter().any(|source| outputs::needs_rows(source.settings));
     if is_listed {
         outputs::list(engine, services, group, &mut runners)?;
     }
-    let mut run = |engine: &mut Engine, position: usize, round: u32| {
-        engine.try_cell(sources[position].cell, During::Runs, |engine| {
-            runners[position].run(engine, services, round, None)
-        })
-    };
     for _ in u32::from(is_listed)..engine.state().plan.groups[group].warmup {
         rest(engine)?;
-        (0..sources.len()).try_for_each(|position| run(engine, position, 0))?;
+        for runner in &mut runners {
+            engine.try_cell(runner.source.cell, During::Runs, |engine| runner.run(engine, services, 0, None))?;
+        }
     }
-    let stopper = Stopper::default();
+    let wants_more = stopper.watch(group);
     let mut round = engine.state().whole_rounds(group);
     while engine.state().healthy_cells(group).next().is_some()
-        && (round < engine.state().wanted_rounds(group) || stopper.wants_more(engine.state(), group))
+        && (round < engine.state().wanted_rounds(group) || wants_more(engine.state()))
     {
         rest(engine)?;
         round += 1;
-        for position in order_of(engine.state().settings.seed, group, round, sources.len()) {
-            run(engine, position, round)?;
+        let mut chance = chance_in(engine.state().settings.seed, group, round);
+        let order = shuffled(runners.len(), &mut chance);
+        for position in order.iter().copied() {
+            let runner = &mut runners[position];
+            engine.try_cell(runner.source.cell, During::Runs, |engine| runner.run(engine, services, round, None))?;
+        }
+        if engine.state().plan.groups[group].has_duets() {
+            duet::finish_round(engine, group, &mut runners, &order, &mut chance)?;
         }
         if engine.recorder.journal.is_sync_due() {
             engine.sync()?;
@@ -125,6 +140,10 @@ fn rest(engine: &mut Engine) -> StageResult {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    fn order_of(seed: u64, group: GroupId, round: u32, cells: usize) -> Vec<usize> {
+        shuffled(cells, &mut chance_in(seed, group, round))
+    }
 
     #[test]
     fn each_order_is_about_as_likely_as_any_other() {

@@ -3,6 +3,8 @@
 mod cell;
 mod claim;
 mod controls;
+mod decidable;
+mod duet;
 mod engine;
 mod error;
 mod gates;

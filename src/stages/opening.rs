@@ -7,13 +7,13 @@ use anyhow::{Context, Result, anyhow, bail};
 
 use super::claim::{Claim, lock_bundle};
 use super::controls::Controls;
+use super::decidable;
 use super::engine::Engine;
 use super::error::StageResult;
 use super::options::{SessionOptions, StageChoice};
 use super::planning::{PlanInputs, Planner, Resolver, resources};
 use super::recorder::Recorder;
 use super::recovery::{self, RESERVE};
-use crate::analysis::fewest_gate_rounds;
 use crate::bundle::{BACKUP, BEFORE, Bundle, JOURNAL, LOGS, MANIFEST, TOOLS, duplicate, journal, sync_folder};
 use crate::host::{Fingerprint, Subject, Subjects, UndoList, Vault, survey, timestamp, user_state};
 use crate::model::{
@@ -127,14 +127,7 @@ fn preflight(
     if earlier.is_none() && !choice.is_preflight_only() {
         refuse_idleness(&state, &choice)?;
     }
-    if options.settings.max_slowdown.is_some() {
-        let fewest = fewest_gate_rounds(&state);
-        if state.included_groups().any(|group| state.wanted_rounds(group) < fewest) {
-            let warning = format!("--max-slowdown cannot fail on fewer than {fewest} rounds, so {fewest} are run.");
-            planner.plan_mut().warnings.push(warning);
-        }
-        opening.settings.fewest_rounds = fewest;
-    }
+    opening.settings.fewest_rounds = decidable::check(&state, &mut planner.plan_mut().warnings)?;
     Ok(Preflight { planner, choice, opening })
 }
 

@@ -32,8 +32,9 @@ impl StageRunner {
     }
 
     fn unfinished(&self, state: &RunState, stage: StageId) -> Vec<GroupId> {
+        let stopper = Stopper::new(state);
         let has_work = |group: &GroupId| {
-            !state.is_measured(*group) || self.to_retry.contains(group) || Stopper::default().wants_more(state, *group)
+            !state.is_measured(*group) || self.to_retry.contains(group) || stopper.watch(*group)(state)
         };
         state.groups_in(stage).filter(has_work).collect()
     }
@@ -93,6 +94,7 @@ impl StageRunner {
                 return Ok(end);
             }
             let mut services = Services::default();
+            let stopper = Stopper::new(engine.state());
             for group in groups {
                 // A probe after the setup may have left it no cell.
                 if engine.state().planned_cells(group).next().is_none() {
@@ -101,7 +103,7 @@ impl StageRunner {
                 let attempt = Attempt { sets_aside: again, is_retry: self.to_retry.contains(&group) };
                 group::begin(engine, group, attempt)?;
                 self.to_retry.remove(&group);
-                group::measure(engine, &mut services, group, &scope.errors)?;
+                group::measure(engine, &mut services, &stopper, group, &scope.errors)?;
             }
             Ok(StageEnd::Finished)
         };

@@ -92,6 +92,13 @@ impl<'a> Walk<'a> {
         let next = Place::Stage(stage.next());
         let status = self.engine.state().stage_status(stage);
         let may_be_repeated = self.met.contains(&stage) && !self.gates.auto;
+        // A slowdown gate must know that the stage was left out on purpose.
+        if let Some(reason) = self.choice.exclusion(stage)
+            && status == StageStatus::Empty
+            && self.engine.state().settings.max_slowdown.is_some()
+        {
+            return self.skip(stage, SkipCause::Flag, reason.to_owned());
+        }
         if status == StageStatus::Empty
             || (status == StageStatus::Skipped && self.stays_skipped(stage))
             || !(may_be_repeated || self.stages.has_work(self.engine.state(), stage))

@@ -296,6 +296,7 @@ pub static CASE: Shape = Shape {
             key("warmup", COUNT, "Untimed runs first"),
             key("cold_rounds", COUNT, "Also take this many cold samples, kept apart"),
             key("workers", COUNT, "Time a batch of this many copies at once"),
+            key("duet", Boolean, "Also run each tool and its reference at once on one CPU"),
             key("estimate", AMOUNT, "How long one run takes"),
             key("setup", STEPS, "Once, before the rounds of each comparison"),
             key("cleanup", STEPS, "Once, after them"),

@@ -116,6 +116,7 @@ fn read_case(reader: &Reader, table: &Table, defaults: &CaseDefaults) -> Parsed<
         warmup: reader.count(table, "warmup", 0..=MOST_ROUNDS)?.unwrap_or(defaults.warmup),
         cold_rounds: reader.count(table, "cold_rounds", 1..=MOST_ROUNDS)?,
         workers: reader.count(table, "workers", 1..=MOST_WORKERS)?,
+        duet: table.flag("duet")?,
         estimate: table.optional("estimate", |node| reader.duration(node))?,
         setup: reader.steps(table, "setup", Place::Run)?,
         cleanup: reader.steps(table, "cleanup", Place::Run)?,

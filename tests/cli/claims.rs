@@ -55,7 +55,7 @@ fn a_side_with_no_output_beside_one_with_some_has_a_warning() {
         ("sink = 'null'\nwarmup = 1", "echo rows", "true", Some("b")),
         ("output_file = 'out'", "echo rows > out", ": > out; echo done", Some("b")),
         ("count_rows = true\nheader_lines = 1", "echo title; echo row", "echo title", Some("b")),
-        ("", "true", "true", None),
+        ("", "true a", "true b", None),
         ("", "echo rows", "echo", None),
     ] {
         let sandbox = case(&format!("{keys}\nrun.a.shell = '{a}'\nrun.b.shell = '{b}'"));
@@ -168,7 +168,7 @@ fn a_tie_in_figures_that_are_rounded_has_a_warning() {
     for (figure, expected) in [("5", "rounded"), ("5.03", "[]")] {
         let metric = r"primary = 'm'
             metric = [{ name = 'm', regex = '[\d.]+' }]";
-        let sandbox = case(&format!("{metric}\nrun = {{ a = 'echo {figure}', b = 'echo {figure}' }}"));
+        let sandbox = case(&format!("{metric}\nrun = {{ a = 'echo {figure}', b = 'echo {figure} too' }}"));
         sandbox.run(RUN).exits(0);
         assert_eq!(Results::of(&sandbox).verdicts(), ["equivalent"]);
         assert!(warnings(&sandbox).contains(expected), "{figure}");

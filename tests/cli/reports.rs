@@ -124,7 +124,8 @@ fn compare_sees_through_drift_and_fails_on_a_real_slowdown() {
     let all = sandbox.run("compare first drifted slower").exits(0).says("unpaired");
     let row = all.stdout.lines().find(|line| line.starts_with("speed / read.v1 / new")).unwrap();
     assert!(row.contains("+100.0%") && row.contains("+50.0%") && row.ends_with("to 0.75 [0.75, 0.75]"), "{row}");
-    sandbox.run("compare first drifted --max-slowdown 10%").exits(0).says("1 cell within");
+    sandbox.run("compare first drifted --max-slowdown 10%").exits(1).says("and yet moved by +100.0%");
+    sandbox.run("compare first drifted --max-slowdown 100%").exits(0).says("1 cell within");
     sandbox.run("compare first slower --max-slowdown 10%").exits(4).says("new is more than 10% slower");
 }
 

@@ -110,6 +110,9 @@ pub fn write(arguments: &Arguments) -> Result<String> {
         runs.insert(id, run);
     }
     let mut case = json!({ "id": "commands", "params": translator.parameters, "run": runs });
+    if arguments.measuring.duet {
+        case["duet"] = json!(true);
+    }
     let around = [("setup", &arguments.setup), ("cleanup", &arguments.cleanup)]
         .map(|(key, text)| text.as_ref().map(|text| (key, text)));
     for (key, text) in around.iter().flatten() {

@@ -20,6 +20,8 @@ fn screens() -> Vec<(&'static str, Desk)> {
         ("gate_assembly", Desk::at_gate(Gate::Assembly)),
         ("live", Desk::measuring()),
         ("live_filtered", Desk::measuring().after_keys("/FD\n")),
+        ("live_with_a_limit", Desk::gating(40)),
+        ("live_before_its_interval", Desk::gating(3)),
         ("teardown", Desk::at(&Event::TeardownStarted)),
         ("results", Desk::ended()),
         ("results_explained", Desk::ended().after_keys("e")),

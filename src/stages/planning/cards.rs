@@ -17,7 +17,8 @@ pub fn pace_key(plan: &Plan, cell: CellId) -> String {
     let paths = plan.target_of(cell).paths.join("\n").replace(&plan.workspace, "");
     let key =
         serde_json::json!([plan.suite.name, plan.cell_name(cell), planned.template, planned.method, paths, plan.vars]);
-    sha256_of(key.to_string())[..16].to_owned()
+    let kind = if plan.group_of(cell).has_duets() { "duet" } else { "" };
+    sha256_of(key.to_string() + kind)[..16].to_owned()
 }
 
 /// The cells for which each command runs in each role.
@@ -53,6 +54,7 @@ fn described(source: CellSource) -> Cell {
         template: source.timed_template().source(),
         method: identity::method(source),
         conditions: conditions::of(source),
+        has_service: source.service().is_some(),
         purged: purges.then_some(source.resolver.drop_os_cache),
         ..source.resolver.plan.cells[source.cell].clone()
     }
@@ -84,8 +86,10 @@ fn estimate(resolver: &mut Resolver, stage: StageId, cells: &[CellId], paces: &B
     let share = resolver.suite.stages[stage].estimate.map(|whole| whole.as_secs_f64() / runs);
     for cell in cells.iter().copied() {
         let declared = CellSource::of(resolver, cell).case.estimate.map(|estimate| estimate.as_secs_f64());
+        let runs_a_round = if resolver.plan.group_of(cell).has_duets() { 2.0 } else { 1.0 };
+        let expected = declared.or(share).map(|seconds| seconds * runs_a_round);
         let remembered = paces.get(&pace_key(&resolver.plan, cell)).copied();
-        resolver.plan_mut().cells[cell].estimate = remembered.or(declared).or(share);
+        resolver.plan_mut().cells[cell].estimate = remembered.or(expected);
     }
 }
 

@@ -90,6 +90,7 @@ fn run_text(source: CellSource) -> String {
         OkCodes::Any => "any exit code".to_owned(),
         OkCodes::Only(codes) => format!("exit codes {}", serde_json::json!(codes)),
     }));
+    parts.extend(case.duet.then(|| "with duets".to_owned()));
     parts.extend(judging(settings));
     parts.extend(meters::metrics_of(settings).map(|metric| metric.name));
     parts.extend(case.metrics.iter().map(|metric| format!("{}: {}", metric.info.name, metric_text(&metric.source))));

@@ -2,6 +2,7 @@
 
 mod cards;
 mod conditions;
+mod duets;
 mod identity;
 mod matrix;
 mod negotiation;
@@ -63,6 +64,8 @@ impl Planner {
             let platforms = suite.host.platforms.join(" and ");
             return Err(anyhow!("the suite `{}` works only on {platforms}. Run it there.", suite.about.name).into());
         }
+        let cases = suite.stages.iter_mut().flat_map(|stage| &mut stage.cases);
+        cases.for_each(|case| case.duet |= given.request.duet);
         let choices = tools::choose(&mut suite, given.request)?;
         let mut resolver = without_cells(suite, given)?;
         let mut answers = HashMap::new();
@@ -88,6 +91,7 @@ impl Planner {
         }
         negotiate(&mut resolver, prober)?;
         given.earlier.iter().for_each(|earlier| keep_answers(resolver.plan_mut(), earlier, given.redo));
+        duets::arrange(&mut resolver, given.request)?;
         resolver.plan_mut().preparation = cards::preparation(&resolver);
         let mut planner = Self { resolver: Rc::new(resolver), answers, paces: user_state::paces() };
         planner.describe();

@@ -106,6 +106,7 @@ pub fn find(
             path: path.map(text_of),
             availability,
             instrument: tool.instrument,
+            is_for_other_platforms: is_for_other_platforms(tool),
             ..PlannedTool::default()
         });
     }
@@ -118,6 +119,10 @@ pub fn find(
     Ok(())
 }
 
+fn is_for_other_platforms(tool: &Tool) -> bool {
+    !tool.platforms.is_empty() && !tool.platforms.iter().any(|name| is_this_system(name))
+}
+
 fn find_binary(
     resolver: &Resolver,
     tool: &Tool,
@@ -125,7 +130,7 @@ fn find_binary(
     bundle: &Bundle,
 ) -> Result<(Availability, Option<PathBuf>)> {
     let id = &tool.id;
-    if !tool.platforms.is_empty() && !tool.platforms.iter().any(|name| is_this_system(name)) {
+    if is_for_other_platforms(tool) {
         return Ok((Availability::Unsupported(format!("{id} works only on {}", tool.platforms.join(", "))), None));
     }
     if let Some(pinned) = &choice.pinned {
