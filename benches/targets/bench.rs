@@ -52,6 +52,18 @@ impl Bench {
         self.benchgate(&format!("{arguments} --bundle bundle"))
     }
 
+    /// A run of `time` that may end with any outcome of a gate: its seconds, and its `benchmarks.json`.
+    pub fn timed(&self, arguments: &str) -> Result<(f64, Value)> {
+        let mut command = self.fresh_run(&format!("time {arguments}"))?;
+        let start = Instant::now();
+        let output = command.output()?;
+        let elapsed = start.elapsed().as_secs_f64();
+        ensure!(matches!(output.status.code(), Some(0 | 1 | 4)), "{command:?} failed: {output:?}");
+        let results = self.json("bundle/benchmarks.json")?;
+        ensure!(results["complete"] == true, "{command:?} is incomplete: {}", results["failures"]);
+        Ok((elapsed, results))
+    }
+
     /// hyperfine, set to run commands as benchgate does: without a shell, and into a pipe.
     pub fn hyperfine(&self, arguments: &str) -> Result<Command> {
         let program = which::which(std::env::var_os("HYPERFINE").unwrap_or("hyperfine".into()));

@@ -8,6 +8,8 @@ mod bench;
 #[cfg(target_os = "linux")]
 mod dashboard;
 #[cfg(target_os = "linux")]
+mod gate;
+#[cfg(target_os = "linux")]
 mod linux;
 #[cfg(target_os = "linux")]
 mod opening;
@@ -18,7 +20,11 @@ mod resources;
 #[cfg(target_os = "linux")]
 mod scaling;
 #[cfg(target_os = "linux")]
+mod sensitivity;
+#[cfg(target_os = "linux")]
 mod winners;
+#[cfg(target_os = "linux")]
+mod workloads;
 
 #[cfg(not(target_os = "linux"))]
 fn main() -> anyhow::Result<()> {
@@ -32,7 +38,9 @@ fn main() -> anyhow::Result<std::process::ExitCode> {
     use bench::Bench;
 
     type Part = fn(&Bench) -> anyhow::Result<()>;
-    const PARTS: [(&str, Part); 9] = [
+    const PARTS: [(&str, Part); 11] = [
+        ("sensitivity", sensitivity::sensitivity),
+        ("gate", gate::gate),
         ("winners", winners::false_winners),
         ("overhead", overhead::overhead),
         ("traffic", dashboard::traffic),

@@ -1,5 +1,7 @@
 //! How often a command beats itself.
 
+use std::cmp::Ordering;
+
 use anyhow::Result;
 use serde_json::Value;
 
@@ -9,10 +11,12 @@ use crate::bench::{Bench, number, seconds};
 const CRITICAL_T: f64 = 2.045;
 const ROUNDS: u32 = 30;
 
-fn welch_finds_a_winner(results: &Value) -> Result<bool> {
+/// How the second command stands to the first by Welch's test, on what hyperfine exported.
+pub fn welch(results: &Value) -> Result<Ordering> {
     let of = |command: usize, figure: &str| number(&results[command]["summary"]["time_wall_clock"][figure]);
-    let error = ((of(0, "stddev")?.powi(2) + of(1, "stddev")?.powi(2)) / f64::from(ROUNDS)).sqrt();
-    Ok((of(0, "mean")? - of(1, "mean")?).abs() > CRITICAL_T * error)
+    let error = ((of(0, "stddev")?.powi(2) + of(1, "stddev")?.powi(2)) / of(0, "count")?).sqrt();
+    let gap = of(1, "mean")? - of(0, "mean")?;
+    Ok(if gap.abs() > CRITICAL_T * error { gap.total_cmp(&0.0) } else { Ordering::Equal })
 }
 
 pub fn false_winners(bench: &Bench) -> Result<()> {
@@ -25,7 +29,7 @@ pub fn false_winners(bench: &Bench) -> Result<()> {
         // Only a try that could have named a winner counts.
         number(&comparison["low"])?;
         ours += usize::from(comparison["verdict"] == "faster" || comparison["verdict"] == "slower");
-        theirs += usize::from(welch_finds_a_winner(&bench.hyperfine_results(&arguments)?)?);
+        theirs += usize::from(welch(&bench.hyperfine_results(&arguments)?)?.is_ne());
     }
     bench.figure("gzip against itself: hyperfine with Welch's t-test", format!("{theirs} winners in {tries}"));
     bench.target("gzip against itself: benchgate", format!("{ours} winners in {tries}"), "at most 5", ours <= 5);
