@@ -4,6 +4,7 @@ mod analysis;
 mod bundle;
 mod cli;
 mod display;
+mod harnesses;
 mod helpers;
 mod host;
 mod meters;

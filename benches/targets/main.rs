@@ -8,6 +8,8 @@ mod bench;
 #[cfg(target_os = "linux")]
 mod dashboard;
 #[cfg(target_os = "linux")]
+mod findings;
+#[cfg(target_os = "linux")]
 mod gate;
 #[cfg(target_os = "linux")]
 mod linux;
@@ -38,9 +40,10 @@ fn main() -> anyhow::Result<std::process::ExitCode> {
     use bench::Bench;
 
     type Part = fn(&Bench) -> anyhow::Result<()>;
-    const PARTS: [(&str, Part); 11] = [
+    const PARTS: [(&str, Part); 12] = [
         ("sensitivity", sensitivity::sensitivity),
         ("gate", gate::gate),
+        ("findings", findings::findings),
         ("winners", winners::false_winners),
         ("overhead", overhead::overhead),
         ("traffic", dashboard::traffic),

@@ -11,11 +11,12 @@ use crate::linux::cpu_seconds;
 type Work = for<'a> fn(&'a Bench, usize) -> Result<Box<dyn Fn() -> Result<f64> + 'a>>;
 
 pub fn scaling(bench: &Bench) -> Result<()> {
-    let works: [(&str, usize, Work); 4] = [
+    let works: [(&str, usize, Work); 5] = [
         ("report, cells in one comparison", 1000, report),
         ("compare --max-slowdown, cells", 1000, compare),
         ("--until-decided, own CPU, rounds", 4000, until_decided),
         ("run, stages", 100, stages),
+        ("a gate of 30 rounds, named results", 1000, named_results),
     ];
     for (what, size, work) in works {
         let size = bench.size(size, 3);
@@ -87,4 +88,10 @@ fn stages(bench: &Bench, count: usize) -> Result<Box<dyn Fn() -> Result<f64> + '
     let suite = format!("stages-{count}.toml");
     fs::write(bench.path(&suite), format!("format = 1\n{}", String::from_iter((0..count).map(stage))))?;
     Ok(Box::new(move || seconds(bench.fresh_run(&format!("run {suite} --auto --rounds 1"))?)))
+}
+
+fn named_results(bench: &Bench, count: usize) -> Result<Box<dyn Fn() -> Result<f64> + '_>> {
+    let commands =
+        format!("-n old 'seq -f \"Benchmark%g 1 5 ns/op\" {count}' -n new 'seq -f \"Benchmark%g 1 5 ns/op\" {count}'");
+    Ok(Box::new(move || seconds(bench.fresh_run(&format!("time --harness go -r 30 --max-slowdown 5% {commands}"))?)))
 }

@@ -4,7 +4,8 @@ use std::borrow::Cow;
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::comparison::Comparison;
-use super::samples::Samples;
+use super::figures::{FigureChange, Figures, figure, finite_ratio, first_subject, other_changes, unpaired_subjects};
+use super::samples::{Samples, Subject};
 use crate::model::{
     Baseline, BaselineCell, BaselineReference, Better, CellId, CellKey, Estimate, PlannedTool, RunState, Status,
     Values, is_interpreter, params_text, value_text,
@@ -25,6 +26,8 @@ pub struct Change {
     pub fell_behind: bool,
     /// A change of host, version or vars that may explain it.
     pub notes: Vec<String>,
+    /// Of its other judged metrics, and then of its named results from the largest change down.
+    pub others: Vec<FigureChange>,
 }
 
 fn is_worse_by(quotient: f64, share: f64, better: Better) -> bool {
@@ -33,27 +36,35 @@ fn is_worse_by(quotient: f64, share: f64, better: Better) -> bool {
 
 /// Only cells that can back a claim are in it.
 pub fn as_baseline(samples: &Samples, name: &str) -> Baseline {
+    let whole = |cell: CellId| {
+        let main = baseline_cell(samples, cell).ok()?;
+        let is_other =
+            |subject: &Subject| subject.result.is_some() || Some(&subject.metric.name) != main.metric.as_ref();
+        let others = unpaired_subjects(samples, cell).into_iter().filter(is_other);
+        Some(BaselineCell { others: others.filter_map(|subject| figure(samples, cell, subject)).collect(), ..main })
+    };
     Baseline {
         name: name.to_owned(),
         measured: Some(samples.run.started_at.clone()),
         host: Some(samples.run.environment.description()),
         vars: samples.run.plan.vars.clone(),
-        cells: samples.run.included_cells().filter_map(|cell| baseline_cell(samples, cell).ok()).collect(),
+        cells: samples.run.included_cells().filter_map(whole).collect(),
     }
 }
 
+/// With its first metric alone.
 fn baseline_cell(samples: &Samples, cell: CellId) -> Result<BaselineCell, String> {
     let plan = &samples.run.plan;
     let group = plan.group_of(cell);
     samples.why_no_claim(cell).map_or(Ok(()), Err)?;
-    let metric = group.baseline_metric();
+    let subject @ Subject { metric, .. } = first_subject(samples, cell);
     let alpha = samples.run.settings.alpha();
-    let median = samples.median(cell, &metric.name, alpha).filter(|_| samples.run.status(cell) == Status::Completed);
+    let median = samples.median(cell, subject, alpha).filter(|_| samples.run.status(cell) == Status::Completed);
     let median = median.ok_or("it has no result yet")?;
-    let comparison = Comparison::of(samples, cell, metric, alpha);
+    let comparison = Comparison::of(samples, cell, subject, alpha);
     let reference = plan.tool_of(comparison.as_ref().map_or(cell, |comparison| comparison.reference_cell));
     let is_reference = comparison.is_none() && samples.pairing(plan.cells[cell].group).healthy > 1;
-    let ratio = comparison.and_then(|comparison| comparison.estimate());
+    let ratio = comparison.and_then(finite_ratio);
     // Under `compare_by` the reference is the tool under test itself, and would cancel its own slowdown.
     let has_yardstick = group.compare_by.is_none() && (is_reference || ratio.is_some());
     let CellKey { stage, benchmark_id, tool, target, parameters } = plan.key(cell);
@@ -76,6 +87,8 @@ fn baseline_cell(samples: &Samples, cell: CellId) -> Result<BaselineCell, String
         rounds: Some(samples.run.cells[cell].rounds()),
         interval: median.interval,
         programs: telling_hashes(samples.run, cell),
+        metric: Some(metric.name.clone()),
+        others: Vec::new(),
     })
 }
 
@@ -172,6 +185,9 @@ impl<'a> BaselineIndex<'a> {
         let run = samples.run;
         let new = baseline_cell(samples, cell)?;
         let old = self.comparable(run, cell)?;
+        let metric = first_subject(samples, cell).metric;
+        let figures = Figures::of(old, metric);
+        let first = figures.get(None, &metric.name).ok_or_else(|| format!("the baseline has no {}", metric.name))?;
         let version_change = difference(old.tool_version.as_ref(), new.tool_version.as_ref());
         let host_change = difference(self.baseline.host.as_ref(), Some(&run.environment.description()));
         let mut changes = vec![(new.tool.as_str(), version_change), ("the host", host_change)];
@@ -182,12 +198,12 @@ impl<'a> BaselineIndex<'a> {
         let shared = old.reference.as_ref().zip(new.reference.as_ref());
         let shared =
             shared.filter(|(old, new)| old.tool == new.tool && old.version.is_some() && old.version == new.version);
-        let ratios = shared.and_then(|(old, new)| old.ratio.zip(new.ratio));
-        let quotient = (old.median > 0.0 && new.median > 0.0).then(|| new.median / old.median);
-        let better = run.plan.group_of(cell).baseline_metric().better;
-        let is_worse = |quotient| is_worse_by(quotient, run.settings.margin, better);
+        let ratios = shared.and_then(|(_, new)| first.ratio.zip(new.ratio));
+        let quotient = (first.median > 0.0 && new.median > 0.0).then(|| new.median / first.median);
+        let is_judged = run.plan.group_of(cell).judged_metrics().next().is_some();
+        let is_worse = |quotient| is_judged && is_worse_by(quotient, run.settings.margin, metric.better);
         Ok(Change {
-            before: old.median,
+            before: first.median,
             after: new.median,
             unit: new.unit.clone(),
             quotient,
@@ -195,6 +211,7 @@ impl<'a> BaselineIndex<'a> {
             ratios,
             fell_behind: ratios.is_some_and(|(old, new)| is_worse(new.value / old.value)),
             notes: changes.into_iter().filter_map(|(what, change)| Some(format!("{what} was {}", change?))).collect(),
+            others: other_changes(samples, cell, &figures),
         })
     }
 }

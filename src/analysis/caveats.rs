@@ -5,12 +5,13 @@ use std::collections::BTreeSet;
 use super::comparison::{Comparison, Verdict};
 use super::samples::Samples;
 use super::tail::{FAR, NEAR};
-use crate::model::{CellId, DUET_CPU, PEAK_RSS, RunState, counted, metric_words, quote};
+use crate::model::{CellId, DUET_CPU, Gauge, PEAK_RSS, RunState, WALL, counted, metric_words, quote};
 
 /// Past this ratio the two sides of a duet are hardly alike, and may disturb each other unequally.
 const UNLIKE_RATIO: f64 = 1.2;
 /// A shorter command is over within about one turn on the CPU.
 const SHORTEST_DUET_SECONDS: f64 = 0.005;
+const SHORTEST_SAMPLED_SECONDS: f64 = 0.02;
 
 /// Whether every value is a multiple of some power of ten that is more than `margin` of the first.
 fn is_coarse<'a>(mut values: impl Iterator<Item = &'a f64> + Clone, margin: f64) -> bool {
@@ -19,9 +20,9 @@ fn is_coarse<'a>(mut values: impl Iterator<Item = &'a f64> + Clone, margin: f64)
     values.all(|value| (value / step - (value / step).round()).abs() < 1e-9)
 }
 
-pub fn of(samples: &Samples, comparison: &Comparison) -> Vec<String> {
+/// Those that hold for all that is compared between a cell and its reference.
+pub fn of_sides(samples: &Samples, sides: [CellId; 2]) -> Vec<String> {
     let run = samples.run;
-    let sides = [comparison.cell, comparison.reference_cell];
     let mut caveats = Vec::new();
     let [own, theirs] = sides.map(|side| &run.plan.cells[side].conditions);
     let unlike = own.keys().chain(theirs.keys()).filter(|key| own.get(*key) != theirs.get(*key));
@@ -38,20 +39,36 @@ pub fn of(samples: &Samples, comparison: &Comparison) -> Vec<String> {
             caveats
                 .push(format!("no output: {silent} wrote none, and may have done no work, where {other} wrote some"));
         }
-        if samples.is_at_memory_floor(side, &comparison.metric) {
-            let label = run.plan.cell_label(side);
-            caveats.push(format!("at the launcher's floor: the true {PEAK_RSS} of {label} may be far lower"));
-        }
     }
-    let values = sides.iter().flat_map(|side| run.cells[*side].series(&comparison.metric));
-    if comparison.verdict == Verdict::Equivalent && is_coarse(values, comparison.margin) {
+    if !run.settings.has_rules_of_release_1() && unlike.is_empty() && are_the_same(run, sides) {
+        caveats.push("same program: both sides are the same bytes, with the same arguments".to_owned());
+    }
+    caveats
+}
+
+pub fn of_figures(samples: &Samples, comparison: &Comparison) -> Vec<String> {
+    let run = samples.run;
+    let sides = [comparison.cell, comparison.reference_cell];
+    let mut caveats = Vec::new();
+    for side in sides.into_iter().filter(|side| samples.is_at_memory_floor(*side, &comparison.metric)) {
+        let label = run.plan.cell_label(side);
+        caveats.push(format!("at the launcher's floor: the true {PEAK_RSS} of {label} may be far lower"));
+    }
+    let values = sides.iter().flat_map(|side| samples.series(*side, comparison.subject()));
+    // A count has no digits that could be missing.
+    let is_exact = comparison.info.may_be_zero;
+    if comparison.verdict == Verdict::Equivalent && !is_exact && is_coarse(values, comparison.margin) {
         caveats.push("rounded: the metric has too few digits to show a difference of the margin's size".to_owned());
     }
     if !run.settings.has_rules_of_release_1() {
-        if unlike.is_empty() && are_the_same(run, sides) {
-            caveats.push("same program: both sides are the same bytes, with the same arguments".to_owned());
-        }
         caveats.extend(lopsided(samples, comparison));
+    }
+    let is_brief = |side: &CellId| samples.typical(*side, WALL).is_some_and(|usual| usual < SHORTEST_SAMPLED_SECONDS);
+    if comparison.metric == Gauge::TreeMemory.name()
+        && run.environment.platform == "linux"
+        && sides.iter().any(is_brief)
+    {
+        caveats.push("too short to sample: under 20 ms, the peak of its memory may fall between samples".to_owned());
     }
     if comparison.metric == DUET_CPU && run.plan.group_of(comparison.cell).has_duets() {
         caveats.extend(of_duet(samples, comparison));
@@ -77,16 +94,17 @@ fn are_the_same(run: &RunState, sides: [CellId; 2]) -> bool {
 fn lopsided(samples: &Samples, comparison: &Comparison) -> Option<String> {
     let Comparison { cell, reference_cell: reference, metric, .. } = comparison;
     let ratio = comparison.ratio?;
-    let tail = samples.tail(*cell, *reference, metric, 1.0);
+    let tail = samples.tail(*cell, *reference, comparison.subject(), 1.0);
+    let alpha = samples.alpha_for(*cell, comparison.subject(), samples.run.settings.alpha());
     let (tail, ratio, sides) = match tail.above > tail.below {
         true => (tail, ratio, [*cell, *reference]),
         false => (tail.inverse(), 1.0 / ratio, [*reference, *cell]),
     };
-    (ratio <= NEAR && tail.leans_above(samples.run.settings.alpha())).then(|| {
+    (ratio <= NEAR && tail.leans_above(alpha)).then(|| {
         let [larger, smaller] = sides.map(|side| samples.run.plan.cell_label(side));
         format!(
             "lopsided: {larger} had over {FAR} times the {} of {smaller} in {} of {}, and the reverse in {}",
-            metric_words(metric),
+            metric_words(metric) + &comparison.result.as_ref().map(|name| format!(" in {name}")).unwrap_or_default(),
             tail.above,
             counted(tail.rounds, "round"),
             tail.below

@@ -2,9 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::samples::Samples;
+use super::samples::{Samples, Subject};
 use super::statistics::fewest_rounds;
-use crate::model::{Better, CellId, DUET_CPU, Estimate, MetricInfo, Status, Values};
+use crate::model::{Better, CellId, DUET_CPU, Estimate, MetricInfo, NamedResult, ResultId, RunState, Status, Values};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
@@ -20,6 +20,10 @@ pub enum Verdict {
 }
 
 impl Verdict {
+    pub fn has_moved(self) -> bool {
+        matches!(self, Self::Faster | Self::Slower)
+    }
+
     pub fn of(interval: Option<(f64, f64)>, margin: f64, better: Better) -> Self {
         match (interval, better) {
             (Some((low, high)), _) if low >= 1.0 / (1.0 + margin) && high <= 1.0 + margin => Self::Equivalent,
@@ -57,7 +61,7 @@ pub struct Comparison {
     pub confidence: f64,
     pub margin: f64,
     pub pairs: usize,
-    /// The cell's figure over the reference's. A withheld verdict has none.
+    /// The cell's figure over the reference's. A withheld verdict has none, and JSON has no infinite one.
     pub ratio: Option<f64>,
     pub low: Option<f64>,
     pub high: Option<f64>,
@@ -73,16 +77,43 @@ pub struct Comparison {
     pub cell: CellId,
     #[serde(skip)]
     pub reference_cell: CellId,
+    #[serde(skip)]
+    pub info: MetricInfo,
+    #[serde(skip)]
+    pub result_id: Option<ResultId>,
 }
 
 impl Comparison {
-    /// It has no warnings yet.
-    pub(super) fn of(samples: &Samples, cell: CellId, metric: &MetricInfo, alpha: f64) -> Option<Self> {
+    /// It has no warnings yet. There is none of a result that only one side has.
+    pub(super) fn of(samples: &Samples, cell: CellId, subject: Subject, alpha: f64) -> Option<Self> {
         let run = samples.run;
         let reference = samples.reference_of(cell)?;
-        let [own, theirs] = samples.sides(cell, reference, &metric.name);
+        let sides = [cell, reference];
+        let has_error = || sides.iter().any(|side| samples.has_error(*side, subject));
+        if !sides.iter().all(|side| samples.has(*side, subject)) && !has_error() {
+            return None;
+        }
+        let [own, theirs] = samples.sides(cell, reference, subject);
         let pairs = own.len().min(theirs.len());
-        let ratio = sound_ratio(samples, [cell, reference], metric, pairs, alpha);
+        let alpha = samples.alpha_for(cell, subject, alpha);
+        let ratio = sound_ratio(samples, sides, subject, pairs, alpha);
+        let result = subject.result.map(|id| run.result(cell, id).name.clone());
+        Some(Self {
+            result,
+            result_id: subject.result,
+            ..Self::with_ratio(run, sides, subject.metric, pairs, ratio, alpha)
+        })
+    }
+
+    /// `ratio` is that so far, or why the verdict is withheld.
+    pub(super) fn with_ratio(
+        run: &RunState,
+        [cell, reference]: [CellId; 2],
+        metric: &MetricInfo,
+        pairs: usize,
+        ratio: Result<Option<Estimate>, String>,
+        alpha: f64,
+    ) -> Self {
         let estimate = ratio.clone().ok().flatten();
         let interval = estimate.and_then(|ratio| ratio.interval);
         let (verdict, reason) = match (ratio, Verdict::of(interval, run.settings.margin, metric.better)) {
@@ -92,7 +123,7 @@ impl Comparison {
             (_, open) => (open, Some(format!("too few rounds; it takes {} or more", fewest_rounds(alpha)))),
         };
         let key = run.plan.key(cell);
-        Some(Self {
+        Self {
             stage: key.stage,
             benchmark_id: key.benchmark_id,
             target: key.target,
@@ -111,8 +142,18 @@ impl Comparison {
             reason,
             cell,
             reference_cell: reference,
+            info: metric.clone(),
             ..Self::default()
-        })
+        }
+    }
+
+    pub(super) fn subject(&self) -> Subject<'_> {
+        Subject { metric: &self.info, result: self.result_id }
+    }
+
+    /// That of its named result.
+    pub fn label(&self) -> Option<String> {
+        Some(NamedResult { name: self.result.clone()?, metric: self.info.clone() }.label())
     }
 
     pub fn interval(&self) -> Option<(f64, f64)> {
@@ -133,11 +174,13 @@ impl Comparison {
 fn sound_ratio(
     samples: &Samples,
     [cell, reference]: [CellId; 2],
-    MetricInfo { name, better, .. }: &MetricInfo,
+    subject: Subject,
     pairs: usize,
     alpha: f64,
 ) -> Result<Option<Estimate>, String> {
+    let MetricInfo { name, better, .. } = subject.metric;
     let no_claim = samples.why_no_claim(cell).or_else(|| samples.why_no_claim(reference));
+    let no_claim = no_claim.or_else(|| samples.flaw_of(cell, subject)).or_else(|| samples.flaw_of(reference, subject));
     if let Some(reason) = no_claim.or_else(|| samples.run.settings.unknown_method()) {
         return Err(reason);
     }
@@ -150,7 +193,7 @@ fn sound_ratio(
     if samples.is_at_memory_floor(cell, name) && samples.is_at_memory_floor(reference, name) {
         return Err(format!("both are at the launcher's floor for {name}"));
     }
-    match samples.ratio(cell, reference, name, alpha) {
+    match samples.ratio(cell, reference, subject, alpha) {
         None if pairs > 0 || samples.run.status(cell) == Status::Completed => {
             Err(format!("{name} was missing, zero or negative in a round"))
         }

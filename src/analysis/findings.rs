@@ -7,10 +7,11 @@ use indexmap::{IndexMap, IndexSet};
 use super::comparison::Comparison;
 use super::results::CellResult;
 use super::statistics::{measured, median, percentile};
-use crate::model::{CellId, Plan, RunState, Status, WALL, counted, format_change};
+use crate::model::{CellId, Plan, RunState, Status, WALL, at_most, counted, format_change};
 
 /// Below this, starting a process is a large part of the time.
 const NEAR_FLOOR_SECONDS: f64 = 0.005;
+const MOST_CAVEATS: usize = 12;
 
 pub fn failures(run: &RunState) -> Vec<String> {
     let own = run.ending.iter().filter_map(|ending| ending.message.clone());
@@ -28,17 +29,27 @@ pub fn failures(run: &RunState) -> Vec<String> {
     failures
 }
 
-pub fn cell_warnings(run: &RunState, cell: CellId, comparisons: &[Comparison]) -> Vec<String> {
+pub fn cell_warnings<'a>(
+    run: &RunState,
+    cell: CellId,
+    comparisons: impl Iterator<Item = &'a Comparison>,
+) -> Vec<String> {
     let group = run.plan.group_of(cell);
     let progress = &run.groups[run.plan.cells[cell].group];
     let wall = run.cells[cell].series(WALL);
     let mut warnings = run.cells[cell].flags.clone();
     let Some((first, rest)) = wall.split_first() else { return warnings };
-    warnings.extend(IndexSet::<_>::from_iter(comparisons.iter().flat_map(|found| found.warnings.clone())));
+    let caveats = IndexSet::<_>::from_iter(comparisons.flat_map(|found| &found.warnings)).into_iter().cloned();
+    warnings.extend(at_most(MOST_CAVEATS, caveats, |more| format!("and {more} more warnings about its results")));
+    if let count @ 1.. = run.cells[cell].result_errors.len() {
+        warnings.push(format!("errors: its harness reported one for {}", counted(count, "result")));
+    }
     if run.plan.cells[cell].purged == Some(false) {
         warnings.push("not purged: its purge step runs only with --drop-os-cache".to_owned());
     }
-    if let Some(change) = drift(run.cells[cell].series(&group.primary.name)).map(format_change) {
+    // The time of a whole harness says little, as that chooses its own number of iterations.
+    let primary = group.judged_metrics().next().map_or("", |metric| &metric.name);
+    if let Some(change) = drift(run.cells[cell].series(primary)).map(format_change) {
         warnings.push(format!("drift: the median moved by {change} from the first half to the second"));
     }
     let is_slowest = rest.len() >= 2 && rest.iter().all(|later| later < first);
@@ -46,7 +57,7 @@ pub fn cell_warnings(run: &RunState, cell: CellId, comparisons: &[Comparison]) -
         let advice = if group.warmup == 0 { "add a warm-up" } else { "it may need a longer warm-up" };
         warnings.push(format!("slow first run: it took over twice the median; {advice}"));
     }
-    if group.primary.name == WALL && median(wall).is_some_and(|usual| usual < NEAR_FLOOR_SECONDS) {
+    if primary == WALL && median(wall).is_some_and(|usual| usual < NEAR_FLOOR_SECONDS) {
         warnings.push("near the launcher's floor: under 5 ms, starting a process is much of the time".to_owned());
     }
     if !progress.breaks.is_empty() {

@@ -23,6 +23,9 @@ pub struct Measurement {
     /// JSON has no NaN: a round in which it was not measured is written as null.
     #[serde(serialize_with = "on_one_line", deserialize_with = "with_gaps")]
     pub samples: Series,
+    /// The named result that it is of.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub result: Option<String>,
     /// Of the rounds in which it was measured.
     #[serde(skip)]
     pub count: usize,
@@ -58,7 +61,7 @@ impl Measurement {
         let (min, max) = extent(&values);
         let Estimate { value: median, interval } = estimate_median(&mut values, alpha)?;
         let p95 = percentile(&mut values, 95)?;
-        Some(Self { name, unit, median, p95, min, max, mean, stddev, samples, count, interval })
+        Some(Self { name, unit, median, p95, min, max, mean, stddev, samples, result: None, count, interval })
     }
 
     pub fn estimate(&self) -> Estimate {

@@ -3,9 +3,11 @@
 mod baseline;
 mod caveats;
 mod comparison;
+mod figures;
 mod findings;
 mod gate;
 mod measurement;
+mod named;
 mod results;
 mod running;
 mod samples;
@@ -14,6 +16,7 @@ mod stopping;
 mod tail;
 #[cfg(test)]
 mod tests;
+mod why;
 
 use std::borrow::Cow;
 use std::cell::{OnceCell, RefCell};
@@ -28,14 +31,17 @@ pub use self::comparison::{Comparison, GateOutcome, Verdict};
 pub use self::gate::{GateTerms, Judgement, Slowdowns, Standing, fewest_gate_rounds};
 use self::gate::{Judge, shared_alpha};
 pub use self::measurement::Measurement;
+pub use self::named::NamedResults;
 use self::results::{BaselineChanges, CellChange, Engine, RegisteredCase};
 pub use self::results::{CellResult, GateResult, Results};
 pub use self::samples::Pairing;
 use self::samples::Samples;
-pub use self::statistics::{fewest_rounds, median_quotient};
+pub use self::statistics::{fewest_rounds, median, median_quotient};
 pub use self::stopping::Stopper;
+pub use self::why::{Explanation, MovedFunction, cells_to_profile};
 use crate::model::{
-    Baseline, CellId, CellKey, EndCause, Estimate, Exit, FORMAT, GroupId, HostCheck, RunState, Status, timestamp,
+    Baseline, CellId, CellKey, EndCause, Estimate, Exit, FORMAT, GroupId, HostCheck, PEAK_RSS, RunState, Status,
+    timestamp,
 };
 
 /// Gives the [`Results`] of a run, whole or for one cell. Each cell is worked out once, when it is first asked for.
@@ -102,12 +108,18 @@ impl<'a> Analysis<'a> {
         let measurements = measurements
             .filter_map(|(name, series)| Measurement::of(progress.metrics.get(name), series.clone(), alpha));
         let standing = self.judge().map(|judge| judge.standing(id)).unwrap_or_default();
-        let completed = |found: Comparison| {
-            let judgement = standing.judgements().iter().find(|judgement| judgement.metric.name == found.metric);
-            Comparison { warnings: caveats::of(samples, &found), gate: judgement.map(Judgement::outcome), ..found }
+        let outcomes = standing.judgements().iter().map(|it| ((it.metric.name.as_str(), it.result), it.outcome()));
+        let outcomes = HashMap::<_, _>::from_iter(outcomes);
+        let of_sides = samples.reference_of(id).map(|reference| caveats::of_sides(samples, [id, reference]));
+        let complete = |found: Comparison| {
+            let warnings = of_sides.iter().flatten().cloned().chain(caveats::of_figures(samples, &found)).collect();
+            Comparison { warnings, gate: outcomes.get(&(found.metric.as_str(), found.result_id)).copied(), ..found }
         };
-        let comparisons = group.judged_metrics().filter_map(|metric| Comparison::of(samples, id, metric, alpha));
-        let comparisons = Vec::from_iter(comparisons.map(completed));
+        let compare = |metric| Comparison::of(samples, id, samples.whole_run(id, metric), alpha);
+        let comparisons = Vec::from_iter(group.judged_metrics().filter_map(compare).map(complete));
+        let harness = group.harness.as_ref().map(|_| NamedResults::of(samples, id, complete));
+        let of_results = harness.iter().flat_map(|results| &results.comparisons);
+        let warnings = findings::cell_warnings(run, id, comparisons.iter().chain(of_results));
         let CellKey { stage, benchmark_id, tool, target, parameters } = run.plan.key(id);
         let (status, reason) = run.status_with_reason(id);
         let started_at = progress.started_at.filter(|_| run.is_planned(id));
@@ -132,12 +144,15 @@ impl<'a> Analysis<'a> {
             rows: samples.row_count(id),
             facts: measured.facts.clone(),
             checks: measured.checks.clone(),
-            warnings: findings::cell_warnings(run, id, &comparisons),
+            warnings,
             attempts_set_aside: progress.attempts_set_aside,
             breaks: progress.breaks.clone(),
             measurements: measurements.collect(),
             programs: measured.programs.clone(),
             gate: standing.outcome(),
+            harness,
+            why: Explanation::of(samples, id),
+            is_at_memory_floor: samples.is_at_memory_floor(id, PEAK_RSS),
             standing,
             id,
             comparisons,
@@ -178,7 +193,7 @@ impl<'a> Analysis<'a> {
                 measured: index.baseline.measured.clone(),
                 changes: results.iter().map(change).collect(),
             }),
-            comparisons: results.iter().flat_map(|cell| cell.comparisons.clone()).collect(),
+            comparisons: results.iter().flat_map(|cell| cell.all_comparisons().cloned()).collect(),
             results,
             host_notes: run.host_check.as_ref().map(HostCheck::exceptions).unwrap_or_default(),
             gate: self.gate_result(),
@@ -202,11 +217,19 @@ impl<'a> Analysis<'a> {
         registry
     }
 
+    /// Those of the reference and of the cell.
+    pub fn medians(&self, found: &Comparison) -> [Option<f64>; 2] {
+        let [own, theirs] = self.samples.sides(found.cell, found.reference_cell, found.subject());
+        [median(theirs), median(own)]
+    }
+
     /// The ratio as it stood after some of the rounds, from the first that bounded it to the last.
     pub fn narrowing(&self, found: &Comparison, steps: usize) -> Vec<(usize, Estimate)> {
         let alpha = self.run.settings.alpha();
-        let [own, theirs] = self.samples.sides(found.cell, found.reference_cell, &found.metric);
-        let after = |count: usize| Some((count, statistics::estimate_ratio(&own[..count], &theirs[..count], alpha)?));
+        let [own, theirs] = self.samples.sides(found.cell, found.reference_cell, found.subject());
+        let ratio =
+            |count: usize| statistics::estimate_ratio([&own[..count], &theirs[..count]], found.info.may_be_zero, alpha);
+        let after = |count: usize| Some((count, ratio(count)?));
         statistics::milestones(found.pairs, steps, alpha).into_iter().filter_map(after).collect()
     }
 

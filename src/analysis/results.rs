@@ -10,8 +10,10 @@ use super::baseline::Change;
 use super::comparison::{Comparison, GateOutcome};
 use super::gate::Standing;
 use super::measurement::Measurement;
+use super::named::NamedResults;
+use super::why::Explanation;
 use crate::model::{
-    CellId, CellKey, CheckResult, Environment, MetricInfo, Profile, ROWS, SECONDS, SYSTEM, Status, USER, Values,
+    CPU, CellId, CellKey, CheckResult, Environment, MetricInfo, Profile, ROWS, SECONDS, SYSTEM, Status, USER, Values,
 };
 
 #[derive(Default, Serialize, Deserialize)]
@@ -112,11 +114,18 @@ pub struct CellResult {
     pub programs: BTreeMap<String, String>,
     /// Against `--max-slowdown`, over all its metrics, if that judges it.
     pub gate: Option<GateOutcome>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub harness: Option<NamedResults>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub why: Option<Explanation>,
+    /// Its `peak_rss` may be only the launcher's.
+    #[serde(skip)]
+    pub is_at_memory_floor: bool,
     #[serde(skip)]
     pub standing: Standing,
     #[serde(skip)]
     pub id: CellId,
-    /// That of the primary metric comes first.
+    /// Of the whole run. That of the primary metric comes first.
     #[serde(skip)]
     pub comparisons: Vec<Comparison>,
     /// Against the baseline, if there is one; or why the two do not compare.
@@ -151,11 +160,17 @@ impl CellResult {
     pub fn cpu_time(&self, alpha: f64) -> Option<Measurement> {
         let pairs = self.measurement(USER)?.samples.iter().zip(self.measurement(SYSTEM)?.samples.iter());
         let sums = Vec::from_iter(pairs.map(|(user, system)| user + system));
-        Measurement::of(MetricInfo::cost("cpu", SECONDS), sums.into(), alpha)
+        Measurement::of(MetricInfo::cost(CPU, SECONDS), sums.into(), alpha)
     }
 
     pub fn comparison(&self) -> Option<&Comparison> {
         self.comparisons.first()
+    }
+
+    /// Those of its named results and of its functions too.
+    pub fn all_comparisons(&self) -> impl Iterator<Item = &Comparison> {
+        let of_results = self.harness.iter().flat_map(|results| &results.comparisons);
+        self.comparisons.iter().chain(of_results).chain(self.why.iter().flat_map(|why| &why.comparisons))
     }
 
     pub fn comparison_of(&self, metric: &str) -> Option<&Comparison> {

@@ -8,7 +8,8 @@ use super::running::RunningMedian;
 use super::statistics::{estimate_median, estimate_ratio, from_logarithms, log_ratio, measured};
 use super::tail::Tail;
 use crate::model::{
-    CellId, DUET_CPU, DUET_REFERENCE_CPU, Estimate, FailureKind, GroupId, PEAK_RSS, ROWS, RunState, Status, WALL,
+    CellId, DUET_CPU, DUET_REFERENCE_CPU, Estimate, FailureKind, GroupId, MetricInfo, PEAK_RSS, ROWS, ResultId,
+    RunState, Status, WALL,
 };
 
 /// Which cell of a group is compared with which.
@@ -45,14 +46,47 @@ impl Pairing {
     }
 }
 
-/// A cell, the reference that it is divided by, a metric, and the bits of alpha or of a centre.
-type Subject = (CellId, Option<CellId>, String, u64);
+/// What gets a verdict: a metric of the whole run, or of one of its named results.
+#[derive(Clone, Copy)]
+pub struct Subject<'a> {
+    pub metric: &'a MetricInfo,
+    pub result: Option<ResultId>,
+}
+
+/// What it takes to find a series, and to divide by it.
+#[derive(Clone, Copy)]
+pub struct Track<'a> {
+    name: &'a str,
+    result: Option<ResultId>,
+    may_be_zero: bool,
+}
+
+impl<'a> From<&'a str> for Track<'a> {
+    fn from(name: &'a str) -> Self {
+        Self { name, result: None, may_be_zero: false }
+    }
+}
+
+impl<'a> From<Subject<'a>> for Track<'a> {
+    fn from(Subject { metric, result }: Subject<'a>) -> Self {
+        Self { name: &metric.name, result, may_be_zero: metric.may_be_zero }
+    }
+}
+
+/// A cell, the reference that it is divided by, a metric, its result, and the bits of alpha or of a centre.
+type Key = (CellId, Option<CellId>, String, Option<ResultId>, u64);
+
+impl Track<'_> {
+    fn key(self, cell: CellId, reference: Option<CellId>, parameter: f64) -> Key {
+        (cell, reference, self.name.to_owned(), self.result, parameter.to_bits())
+    }
+}
 
 /// Estimates that are kept from one round to the next, each with the number of rounds that it has taken in.
 #[derive(Default)]
 pub struct RunningEstimates {
-    medians: RefCell<HashMap<Subject, (usize, RunningMedian)>>,
-    tails: RefCell<HashMap<Subject, Tail>>,
+    medians: RefCell<HashMap<Key, (usize, RunningMedian)>>,
+    tails: RefCell<HashMap<Key, Tail>>,
 }
 
 pub struct Samples<'a> {
@@ -75,46 +109,101 @@ impl<'a> Samples<'a> {
         self.pairing(self.run.plan.cells[cell].group).references.get(&cell).copied()
     }
 
-    pub fn median(&self, cell: CellId, metric: &str, alpha: f64) -> Option<Estimate> {
-        let series = self.run.cells[cell].series(metric);
+    /// A metric of the plan, as a subject of this cell.
+    pub fn whole_run(&self, cell: CellId, metric: &'a MetricInfo) -> Subject<'a> {
+        Subject { metric: self.run.settled(cell, metric), result: None }
+    }
+
+    pub fn results(&self, cell: CellId) -> impl ExactSizeIterator<Item = Subject<'a>> + use<'a> {
+        self.run.results_of(cell).map(|(id, result)| Subject { metric: &result.metric, result: Some(id) })
+    }
+
+    /// The named results of a comparison share one chance of error.
+    pub fn alpha_for(&self, cell: CellId, subject: Subject, alpha: f64) -> f64 {
+        if subject.result.is_some() { alpha / self.results(cell).len() as f64 } else { alpha }
+    }
+
+    fn error_of(&self, cell: CellId, result: ResultId) -> Option<&'a String> {
+        self.run.cells[cell].result_errors.get(&self.run.result(cell, result).name)
+    }
+
+    pub fn has_error(&self, cell: CellId, subject: Subject) -> bool {
+        subject.result.is_some_and(|id| self.error_of(cell, id).is_some())
+    }
+
+    /// Whether the cell has ever had a value for it.
+    pub fn has(&self, cell: CellId, subject: Subject) -> bool {
+        subject.result.is_none_or(|id| self.run.cells[cell].result(id).is_some())
+    }
+
+    /// Why a result of this cell may not back a claim.
+    pub fn flaw_of(&self, cell: CellId, subject: Subject) -> Option<String> {
+        let id = subject.result?;
+        let label = || self.run.plan.cell_label(cell);
+        if let Some(error) = self.error_of(cell, id) {
+            return Some(format!("{} reported an error: {error}", label()));
+        }
+        let rounds = self.run.cells[cell].rounds();
+        let count = self.run.cells[cell].result(id)?.count;
+        (count < rounds).then(|| format!("it comes and goes: {} had it in {count} of {rounds} rounds", label()))
+    }
+
+    pub fn series<'t>(&self, cell: CellId, track: impl Into<Track<'t>>) -> &'a [f64] {
+        let measured = &self.run.cells[cell];
+        match track.into() {
+            Track { result: Some(id), .. } => measured.result(id).map_or(&[], |series| &series.values),
+            Track { name, .. } => measured.series(name),
+        }
+    }
+
+    pub fn median<'t>(&self, cell: CellId, track: impl Into<Track<'t>>, alpha: f64) -> Option<Estimate> {
+        let track = track.into();
+        let series = self.series(cell, track);
         let Some(running) = self.running else { return estimate_median(&mut measured(series), alpha) };
         let mut estimates = running.medians.borrow_mut();
-        let (taken, median) = estimates.entry((cell, None, metric.to_owned(), alpha.to_bits())).or_default();
+        let (taken, median) = estimates.entry(track.key(cell, None, alpha)).or_default();
         measured(&series[*taken..]).into_iter().for_each(|value| median.push(value));
         *taken = series.len();
         median.estimate(alpha)
     }
 
     /// The two series that are paired by round.
-    pub fn sides(&self, cell: CellId, reference: CellId, metric: &str) -> [&'a [f64]; 2] {
-        let own = &self.run.cells[cell];
+    pub fn sides<'t>(&self, cell: CellId, reference: CellId, track: impl Into<Track<'t>>) -> [&'a [f64]; 2] {
+        let track = track.into();
         // A reference has a duet with each of the others, so each of those keeps both times.
-        let is_duet = metric == DUET_CPU && self.run.plan.group_of(cell).has_duets();
-        let theirs = if is_duet { own.series(DUET_REFERENCE_CPU) } else { self.run.cells[reference].series(metric) };
-        [own.series(metric), theirs]
+        let is_duet = track.name == DUET_CPU && self.run.plan.group_of(cell).has_duets();
+        let theirs = if is_duet { self.series(cell, DUET_REFERENCE_CPU) } else { self.series(reference, track) };
+        [self.series(cell, track), theirs]
     }
 
-    pub fn tail(&self, cell: CellId, reference: CellId, metric: &str, centre: f64) -> Tail {
+    pub fn tail(&self, cell: CellId, reference: CellId, subject: Subject, centre: f64) -> Tail {
         let extended = |tail: &mut Tail| {
-            tail.extend(self.sides(cell, reference, metric), centre);
+            tail.extend(self.sides(cell, reference, subject), centre);
             *tail
         };
         let Some(running) = self.running else { return extended(&mut Tail::default()) };
-        let subject = (cell, Some(reference), metric.to_owned(), centre.to_bits());
-        extended(running.tails.borrow_mut().entry(subject).or_default())
+        let key = Track::from(subject).key(cell, Some(reference), centre);
+        extended(running.tails.borrow_mut().entry(key).or_default())
     }
 
-    /// The ratio of paired rounds. There is none if a value is missing, zero or negative.
-    pub fn ratio(&self, cell: CellId, reference: CellId, metric: &str, alpha: f64) -> Option<Estimate> {
-        let [own, theirs] = self.sides(cell, reference, metric);
-        let Some(running) = self.running else { return estimate_ratio(own, theirs, alpha) };
+    /// The ratio of paired rounds. There is none if a value is missing or negative, or a zero where none may be.
+    pub fn ratio<'t>(
+        &self,
+        cell: CellId,
+        reference: CellId,
+        track: impl Into<Track<'t>>,
+        alpha: f64,
+    ) -> Option<Estimate> {
+        let track = track.into();
+        let sides @ [own, theirs] = self.sides(cell, reference, track);
+        let Some(running) = self.running else { return estimate_ratio(sides, track.may_be_zero, alpha) };
         let mut estimates = running.medians.borrow_mut();
-        let (taken, logs) = estimates.entry((cell, Some(reference), metric.to_owned(), alpha.to_bits())).or_default();
+        let (taken, logs) = estimates.entry(track.key(cell, Some(reference), alpha)).or_default();
         for pair in own[*taken..].iter().zip(&theirs[*taken..]) {
-            logs.push(log_ratio(pair)?);
+            logs.push(log_ratio(pair, track.may_be_zero)?);
             *taken += 1;
         }
-        logs.estimate(alpha).map(from_logarithms)
+        logs.estimate(alpha).map(|logs| from_logarithms(logs, track.may_be_zero))
     }
 
     /// The ratio of wall times, if its interval lies wholly above that of the duets. The gap is then not CPU work.
@@ -125,8 +214,8 @@ impl<'a> Samples<'a> {
         wall.filter(|_| wall_low > duets_high)
     }
 
-    pub fn typical(&self, cell: CellId, metric: &str) -> Option<f64> {
-        self.median(cell, metric, self.run.settings.alpha()).map(|median| median.value)
+    pub fn typical<'t>(&self, cell: CellId, track: impl Into<Track<'t>>) -> Option<f64> {
+        self.median(cell, track, self.run.settings.alpha()).map(|median| median.value)
     }
 
     /// The rows of a cell's output, as it reported them or as they were counted.

@@ -1,6 +1,9 @@
 //! Medians, and the interval for a median that holds at every round.
 
-use crate::model::{Estimate, MOST_ROUNDS};
+use crate::model::{Estimate, MOST_ROUNDS, quotient};
+
+/// A gap that this lax a test shows is no finding, but is worth more rounds.
+pub const PROMISING_ALPHA: f64 = 0.25;
 
 /// The values of a series that were measured.
 pub fn measured(series: &[f64]) -> Vec<f64> {
@@ -86,19 +89,34 @@ pub fn estimate_median(values: &mut [f64], alpha: f64) -> Option<Estimate> {
     Some(Estimate { value: middle(values)?, interval })
 }
 
-/// There is none if a value is missing, zero or negative.
-pub fn log_ratio((tool, reference): (&f64, &f64)) -> Option<f64> {
+/// Stands for the logarithm of a ratio to zero, so that medians can still be taken.
+const LOG_OF_INFINITY: f64 = 100.0;
+
+/// There is none if a value is missing or negative, or is a zero that the metric may not have.
+pub fn log_ratio((tool, reference): (&f64, &f64), may_be_zero: bool) -> Option<f64> {
+    if may_be_zero && *tool >= 0.0 && *reference >= 0.0 {
+        return Some(quotient(*tool, *reference).ln().clamp(-LOG_OF_INFINITY, LOG_OF_INFINITY));
+    }
     Some(tool / reference).filter(|ratio| *tool > 0.0 && *reference > 0.0 && ratio.is_normal()).map(f64::ln)
 }
 
-pub fn from_logarithms(logs: Estimate) -> Estimate {
-    Estimate { value: logs.value.exp(), interval: logs.interval.map(|(low, high)| (low.exp(), high.exp())) }
+pub fn from_logarithms(logs: Estimate, may_be_zero: bool) -> Estimate {
+    // A median may lie halfway to the stand-in.
+    let ratio = |log: f64| {
+        if may_be_zero && log.abs() > 0.4 * LOG_OF_INFINITY { (log * f64::INFINITY).exp() } else { log.exp() }
+    };
+    Estimate { value: ratio(logs.value), interval: logs.interval.map(|(low, high)| (ratio(low), ratio(high))) }
 }
 
 /// The ratio of paired rounds.
-pub fn estimate_ratio(tool: &[f64], reference: &[f64], alpha: f64) -> Option<Estimate> {
-    let mut logs = tool.iter().zip(reference).map(log_ratio).collect::<Option<Vec<_>>>()?;
-    estimate_median(&mut logs, alpha).map(from_logarithms)
+pub fn estimate_ratio([tool, reference]: [&[f64]; 2], may_be_zero: bool, alpha: f64) -> Option<Estimate> {
+    let mut logs = tool.iter().zip(reference).map(|pair| log_ratio(pair, may_be_zero)).collect::<Option<Vec<_>>>()?;
+    estimate_median(&mut logs, alpha).map(|logs| from_logarithms(logs, may_be_zero))
+}
+
+/// The median of the differences of paired rounds.
+pub fn median_difference([own, theirs]: [&[f64]; 2]) -> Option<f64> {
+    median(&Vec::from_iter(own.iter().zip(theirs).map(|(own, theirs)| own - theirs)))
 }
 
 #[cfg(test)]
@@ -145,14 +163,24 @@ mod tests {
         assert!((0.02..=0.05).contains(&false_winner), "{false_winner}");
     }
 
+    #[test]
+    fn a_count_of_zero_is_a_figure() {
+        let ratio = |own: f64, theirs: f64| estimate_ratio([&[own; 8], &[theirs; 8]], true, 0.05);
+        assert_eq!(
+            [ratio(0.0, 0.0), ratio(3.0, 0.0), ratio(0.0, 3.0)],
+            [1.0, f64::INFINITY, 0.0].map(Estimate::exactly).map(Some)
+        );
+        assert_eq!([ratio(f64::NAN, 0.0), ratio(-1.0, 1.0)], [None; 2]);
+    }
+
     proptest! {
         #![proptest_config(seeded())]
 
         #[test]
         fn swapping_the_tools_inverts_the_ratio(pairs in prop::collection::vec((0.001..10.0, 0.001..10.0), 1..60)) {
             let (tool, reference): (Vec<f64>, Vec<f64>) = pairs.into_iter().unzip();
-            let forward = estimate_ratio(&tool, &reference, 0.05).unwrap();
-            let backward = estimate_ratio(&reference, &tool, 0.05).unwrap();
+            let forward = estimate_ratio([&tool, &reference], false, 0.05).unwrap();
+            let backward = estimate_ratio([&reference, &tool], false, 0.05).unwrap();
             prop_assert!((forward.value * backward.value - 1.0).abs() < 1e-9);
             prop_assert_eq!(forward.interval.is_some(), tool.len() >= 8);
             if let (Some((low, high)), Some((_, other_high))) = (forward.interval, backward.interval) {

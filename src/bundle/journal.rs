@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow, bail};
+use nonmax::{NonMaxU32, NonMaxU64};
 use same_file::Handle;
 use serde::Deserialize;
 
@@ -129,10 +130,15 @@ struct SampleLine {
     cell: CellId,
     round: u32,
     wall: u64,
-    user: Option<u64>,
-    system: Option<u64>,
+    user: Option<NonMaxU64>,
+    system: Option<NonMaxU64>,
     peak_rss: Option<NonZeroU64>,
     extra: Option<Box<Extra>>,
+    page_faults: Option<NonMaxU32>,
+    context_switches: Option<NonMaxU32>,
+    read_bytes: Option<NonMaxU64>,
+    written_bytes: Option<NonMaxU64>,
+    output_bytes: Option<NonMaxU64>,
     #[serde(default)]
     at: u64,
 }
@@ -141,8 +147,24 @@ fn parse(line: &[u8]) -> serde_json::Result<Record> {
     if !line.starts_with(br#"{"event":"sample","#) {
         return serde_json::from_slice(line);
     }
-    let SampleLine { cell, round, wall, user, system, peak_rss, extra, at } = serde_json::from_slice(line)?;
-    Ok(Record { event: Event::Sample(Sample { cell, round, wall, user, system, peak_rss, extra }), at })
+    let line: SampleLine = serde_json::from_slice(line)?;
+    let SampleLine { cell, round, wall, user, system, peak_rss, extra, .. } = line;
+    let SampleLine { page_faults, context_switches, read_bytes, written_bytes, output_bytes, at, .. } = line;
+    let sample = Sample {
+        cell,
+        round,
+        wall,
+        user,
+        system,
+        peak_rss,
+        extra,
+        page_faults,
+        context_switches,
+        read_bytes,
+        written_bytes,
+        output_bytes,
+    };
+    Ok(Record { event: Event::Sample(sample), at })
 }
 
 impl Reader {

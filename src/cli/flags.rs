@@ -13,6 +13,13 @@ use crate::screens::Look;
 use crate::stages::{SessionOptions, StageFlags};
 use crate::suite::paths;
 
+const METRIC_HELP: &str =
+    "Give each of these a verdict and a place in the gate; the first is the primary [default: wall]
+
+Of every run: wall, cpu, user, system, peak_rss (the largest process), page_faults, context_switches, read_bytes, \
+written_bytes, output_bytes. On request: tree_memory (all processes), service_memory, service_cpu, instructions, \
+cycles, cache_misses, branch_misses, task_clock. Or a suite's own, or those of a harness's results";
+
 fn parse_rounds(text: &str) -> Result<u32, String> {
     let rounds = text.trim().parse().ok().filter(|rounds| (1..=MOST_ROUNDS).contains(rounds));
     rounds.ok_or_else(|| format!("give a whole number of rounds from 1 to the limit of {MOST_ROUNDS}"))
@@ -97,6 +104,16 @@ pub struct MeasurementFlags {
     /// Also run each tool and its reference at once on one CPU, and compare their CPU time. Linux only
     #[arg(long)]
     pub duet: bool,
+    /// Give each of these a verdict and a place in the gate; the first is the primary [default: wall]
+    #[arg(long, value_name = "A,B", value_delimiter = ',', long_help = METRIC_HELP)]
+    metric: Vec<String>,
+    /// Judge each named result that the commands print, or write to {results}: google-benchmark, go, criterion,
+    /// libtest, pytest-benchmark, bmf, or a regex with the groups name, value and unit
+    #[arg(long, value_name = "FORMAT")]
+    pub harness: Option<String>,
+    /// Add rounds under perf, and name the functions that moved. Linux only
+    #[arg(long)]
+    pub why: bool,
     /// How sure a verdict must be [default: 0.95]
     #[arg(long, value_name = "P", value_parser = parse_confidence)]
     confidence: Option<f64>,
@@ -154,6 +171,10 @@ impl RunFlags {
 }
 
 impl MeasurementFlags {
+    pub fn metrics(&self) -> Vec<String> {
+        tidy(&self.metric)
+    }
+
     /// The options, with these flags laid over the earlier session's settings.
     pub fn options(&self, request: Request, earlier: Option<&RunState>, running: &RunFlags) -> Result<SessionOptions> {
         let fresh = || Settings { seed: fastrand::u32(..).into(), ..Settings::default() };
@@ -177,7 +198,13 @@ impl MeasurementFlags {
             ..old
         };
         self.refuse_idle_flags(&settings)?;
-        let request = Request { duet: request.duet || self.duet, ..request };
+        let request = Request {
+            duet: request.duet || self.duet,
+            judge: if self.metrics().is_empty() { request.judge } else { self.metrics() },
+            harness: self.harness.clone().or(request.harness),
+            why: request.why || self.why,
+            ..request
+        };
         let baseline = self.baseline.as_deref().map(|name| match super::open_bundle(name) {
             Ok(bundle) => Ok(bundle.root().to_owned()),
             Err(_) => super::current_folder().map(|folder| paths::resolve(name, &folder)),

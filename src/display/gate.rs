@@ -26,7 +26,13 @@ pub fn gate_cautions(found: &Slowdowns) -> impl Iterator<Item = (Tone, String)> 
     let bare = "The baseline has no intervals, so its figures are taken as exact. Promote a new run to mend that.";
     let dropped =
         format!("Not judged, as this run does not have them: {} of the baseline.", counted(found.dropped, "cell"));
-    let notes = [(found.is_unpaired, unpaired), (found.has_bare_figure, bare), (found.dropped > 0, &dropped)];
+    let one_sided = format!("Not judged, as only one side has them: {}.", counted(found.one_sided, "result"));
+    let notes = [
+        (found.is_unpaired, unpaired),
+        (found.has_bare_figure, bare),
+        (found.dropped > 0, &dropped),
+        (found.one_sided > 0, &one_sided),
+    ];
     let notes = Vec::from_iter(notes.into_iter().filter(|(applies, _)| *applies).map(|(_, note)| note.to_owned()));
     found.let_through.iter().cloned().chain(notes).map(|text| (Tone::Caution, text))
 }

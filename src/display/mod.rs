@@ -1,16 +1,22 @@
 //! Results as words and as a table of text, the same on the dashboard, in a pipe and in files.
 
 mod gate;
+mod listing;
+mod listings;
 mod statements;
 mod table;
 mod tone;
 mod verdicts;
 
 pub use self::gate::{gate_statements, gate_tone};
+pub use self::listing::Listing;
+pub use self::listings::{of_functions, of_metrics, of_results, shown_median};
 pub use self::statements::{completeness, host_statement, statements, warnings};
 pub use self::table::{BARS, Row, Table, UNLIMITED_WIDTH};
-pub use self::tone::Tone;
-pub use self::verdicts::{DUET_METHOD, Detail, legend, outcome, ratio_change, sentence};
+pub use self::tone::{Segments, Tone};
+pub use self::verdicts::{
+    DUET_METHOD, Detail, legend, outcome, ratio_change, results_sentence, sentence, verdict, verdict_words,
+};
 use crate::analysis::Analysis;
 use crate::model::{printable, wrap};
 
@@ -29,7 +35,7 @@ pub fn results_text(analysis: &Analysis, columns: usize) -> String {
     let comparisons = cells.iter().flat_map(|cell| analysis.cell(*cell).comparisons.clone());
     let mut comparisons = comparisons.filter(|found| found.ratio.is_some());
     if run.plan.groups.len() == 1 {
-        comparisons.for_each(|found| say(Tone::Plain, &sentence(&run.plan, &found)));
+        comparisons.for_each(|found| say(Tone::Plain, &sentence(run, &found)));
     } else if comparisons.any(|found| found.interval().is_some()) {
         say(Tone::Plain, &legend(run));
     }

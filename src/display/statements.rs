@@ -51,7 +51,8 @@ pub fn statements(analysis: &Analysis) -> Vec<(Tone, String)> {
     statements.extend(run.host_check.iter().flat_map(HostCheck::exceptions).map(|text| (Tone::Caution, text)));
     let failures = analysis.failures();
     let gate = analysis.final_slowdowns();
-    if failures.is_empty() && gate.is_none_or(|gate| gate.let_through.is_empty()) {
+    let has_result_errors = run.included_cells().any(|cell| !run.cells[cell].result_errors.is_empty());
+    if failures.is_empty() && !has_result_errors && gate.is_none_or(|gate| gate.let_through.is_empty()) {
         let passed = gate.and_then(pass_statement).map(|text| format!(" {text}"));
         statements.push((Tone::Good, format!("Nothing failed.{}", passed.unwrap_or_default())));
     }

@@ -1,12 +1,13 @@
 //! The results table, laid out once for the dashboard, plain text and the text files.
 
 use super::gate::gate_tone;
-use super::tone::Tone;
-use super::verdicts::{Detail, outcome};
-use crate::analysis::{Analysis, Measurement};
+use super::listings::{of_functions, of_metrics, of_results, shown_median};
+use super::tone::{Segments, Tone};
+use super::verdicts::{Detail, outcome, verdict, verdict_words};
+use crate::analysis::{Analysis, Measurement, Verdict};
 use crate::model::{
-    CellId, ROWS, SECONDS, StageId, Status, clip, clip_middle, format_change, format_value, pad, pad_left, printable,
-    width,
+    CPU, CellId, MetricInfo, PEAK_RSS, ROWS, SECONDS, StageId, Status, WALL, clip, clip_middle, format_change,
+    format_value, pad, pad_left, printable, width,
 };
 
 /// Wide enough that nothing is cut in a file or a pipe.
@@ -16,8 +17,11 @@ const FAILED_ROUND: char = '×';
 const VERDICT_WIDTH: usize = 25;
 /// By leaving out its interval.
 const SHORT_VERDICT_SAVES: usize = 7;
-
-pub type Segments = Vec<(Tone, String)>;
+/// For each cell: of its named results, and of its functions.
+const MOST_LISTED: usize = 10;
+const COLUMNS: usize = 10;
+/// The title of `peak_rss`, where there is room and where there is not.
+const MEMORY_TITLES: [&str; 2] = ["largest process", "max RSS"];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Row {
@@ -29,11 +33,26 @@ pub enum Row {
     Caption(CellId),
     /// Only the first of a group names the case.
     Cell { cell: CellId, first_of_group: bool },
+    /// One of the group's further metrics, by its position among them.
+    Metric { cell: CellId, position: usize },
+    /// A line of what is listed under the cell, by its position among all such lines.
+    Listed { cell: CellId, position: usize },
+}
+
+impl Row {
+    /// The cell whose figures it has.
+    pub fn cell(self) -> Option<CellId> {
+        match self {
+            Self::Cell { cell, .. } | Self::Metric { cell, .. } | Self::Listed { cell, .. } => Some(cell),
+            Self::Stage(_) | Self::Header(_) | Self::Caption(_) => None,
+        }
+    }
 }
 
 pub struct Table<'a> {
     analysis: &'a Analysis<'a>,
     pub rows: Vec<Row>,
+    listed: Vec<Segments>,
     columns: usize,
     /// 0 when groups are named in captions.
     case: usize,
@@ -42,6 +61,8 @@ pub struct Table<'a> {
     value: usize,
     show_p95: bool,
     beside: usize,
+    cpu: usize,
+    memory: usize,
     change: usize,
     gate: usize,
 }
@@ -59,32 +80,58 @@ fn sparkline(measurement: Option<&Measurement>, columns: usize) -> String {
     heights.map(|height| if height.is_nan() { ' ' } else { bar(height) }).collect()
 }
 
+fn value_width(metric: &MetricInfo) -> usize {
+    if metric.unit == SECONDS { 7 } else { (width(&metric.unit) + 7).clamp(11, 18) }
+}
+
 impl<'a> Table<'a> {
     pub fn new(analysis: &'a Analysis, cells: &[CellId], columns: usize, name_stages: bool) -> Self {
         let state = analysis.run;
         let plan = &state.plan;
         let widest = |measure: &dyn Fn(CellId) -> usize| cells.iter().map(|cell| measure(*cell)).max().unwrap_or(0);
         let case = widest(&|cell| width(&plan.case_label(plan.cells[cell].group))).max(4);
-        let tool = widest(&|cell| width(&plan.cell_label(cell))).clamp(4, (columns / 4).max(8));
-        let value = widest(&|cell| match plan.group_of(cell).primary.unit.as_str() {
-            SECONDS => 7,
-            unit => (width(unit) + 7).clamp(11, 18),
-        });
+        let metrics = |cell: CellId| {
+            let group = plan.group_of(cell);
+            [&group.primary].into_iter().chain(group.further_metrics()).map(move |metric| state.settled(cell, metric))
+        };
+        let of_metrics = |cell: CellId, skipped: usize, measure: &dyn Fn(&MetricInfo) -> usize| {
+            metrics(cell).skip(skipped).map(measure).max().unwrap_or(0)
+        };
+        let tool = widest(&|cell| width(&plan.cell_label(cell)).max(of_metrics(cell, 1, &|it| width(&it.name) + 2)));
+        let tool = tool.clamp(4, (columns / 4).max(8));
+        let value = widest(&|cell| of_metrics(cell, 0, &value_width));
         let beside = widest(&|cell| {
             plan.group_of(cell).beside.as_ref().map_or(0, |metric| if metric.name == ROWS { 7 } else { 9 })
         });
         let change = if state.baseline.is_some() { 8 } else { 0 };
         let gate = if analysis.gate_terms.is_some() { "undecided".len() } else { 0 };
-        let rows = Vec::new();
-        let mut table =
-            Self { analysis, rows, columns, case, tool, rounds: 10, value, show_p95: true, beside, change, gate };
+        let mut table = Self {
+            analysis,
+            rows: Vec::new(),
+            listed: Vec::new(),
+            columns,
+            case,
+            tool,
+            rounds: 10,
+            value,
+            show_p95: true,
+            beside,
+            cpu: 0,
+            memory: 0,
+            change,
+            gate,
+        };
         let lone_group = plan.groups.len() == 1;
         if lone_group {
             table.case = 0;
         }
         let most_rounds =
             widest(&|cell| state.cells[cell].rounds().max(state.wanted_rounds(plan.cells[cell].group) as usize));
-        let verdict = if cells.iter().any(|cell| plan.group_of(*cell).cells.len() > 1) { VERDICT_WIDTH } else { 14 };
+        let words = |metric: &MetricInfo| width(&verdict_words(state, metric, Verdict::Slower));
+        let verdict = widest(&|cell| match plan.group_of(cell).cells.len() {
+            1 => 14,
+            _ => VERDICT_WIDTH - "slower".len() + of_metrics(cell, 0, &words),
+        });
         table.rounds = (most_rounds + 1).clamp(6, 10);
         // What gives way first, when the terminal is narrow.
         if table.fixed_width() + verdict > columns && case > 10 {
@@ -97,22 +144,60 @@ impl<'a> Table<'a> {
         if table.fixed_width() + verdict > columns + SHORT_VERDICT_SAVES {
             table.gate = 0;
         }
+        if cells.iter().any(|cell| table.usage_of(*cell) != [None; 2]) {
+            table.make_room_for_usage(verdict);
+        }
         let spare = columns.saturating_sub(table.fixed_width() + verdict + 8);
         table.rounds = table.rounds.max((table.rounds + spare).min(most_rounds).min(30));
-        table.rows = table.arrange(cells, name_stages, lone_group);
+        table.arrange(cells, name_stages, lone_group);
         table
     }
 
-    fn widths(&self) -> [usize; 8] {
+    /// CPU time and memory, where they stand beside wall time and have no other place.
+    fn usage_of(&self, cell: CellId) -> [Option<&'static str>; 2] {
+        let run = self.analysis.run;
+        let group = run.plan.group_of(cell);
+        let is_of_wall = group.primary.name == WALL && group.harness.is_none() && group.beside.is_none();
+        let has_usage = || group.cells.iter().any(|cell| run.cells[*cell].usage_series().any(|(name, _)| name == CPU));
+        [CPU, PEAK_RSS].map(|name| {
+            (is_of_wall && group.also_judged.iter().all(|it| it.name != name) && has_usage()).then_some(name)
+        })
+    }
+
+    /// They go before p95, and come together or not at all.
+    fn make_room_for_usage(&mut self, verdict: usize) {
+        let had_p95 = self.show_p95;
+        let [long, short] = MEMORY_TITLES.map(|title| title.len().max(9));
+        for (memory, show_p95) in [(long, had_p95), (short, had_p95), (short, false)] {
+            (self.cpu, self.memory, self.show_p95) = (7, memory, show_p95);
+            if self.fixed_width() + verdict <= self.columns {
+                return;
+            }
+        }
+        (self.cpu, self.memory, self.show_p95) = (0, 0, had_p95);
+    }
+
+    fn widths(&self) -> [usize; COLUMNS] {
         let p95 = if self.show_p95 { self.value } else { 0 };
-        [self.case, self.tool, self.rounds, self.value, p95, self.beside, self.change, self.gate]
+        [self.case, self.tool, self.rounds, self.value, p95, self.beside, self.cpu, self.memory, self.change, self.gate]
     }
 
     fn fixed_width(&self) -> usize {
         self.widths().iter().filter(|width| **width > 0).map(|width| width + 2).sum()
     }
 
-    fn arrange(&self, cells: &[CellId], name_stages: bool, lone_group: bool) -> Vec<Row> {
+    fn lines_under(&self, id: CellId) -> Vec<Segments> {
+        let cell = &self.analysis.cell(id);
+        let mut listings =
+            vec![of_results(self.analysis, cell, MOST_LISTED), of_functions(self.analysis, cell, MOST_LISTED)];
+        if cell.why.is_some() && cell.status == Status::Completed {
+            listings.push(of_metrics(self.analysis, cell).without_spread());
+        }
+        let lines = listings.iter().flat_map(|listing| listing.lines(self.columns.saturating_sub(2)));
+        lines.map(|line| [vec![(Tone::Plain, "  ".to_owned())], line].concat()).collect()
+    }
+
+    fn arrange(&mut self, cells: &[CellId], name_stages: bool, lone_group: bool) {
         let plan = &self.analysis.run.plan;
         let mut rows = Vec::new();
         let mut previous: Option<CellId> = None;
@@ -133,13 +218,21 @@ impl<'a> Table<'a> {
                 rows.push(Row::Caption(cell));
             }
             rows.push(Row::Cell { cell, first_of_group });
+            if self.analysis.run.cells[cell].rounds() > 0 && self.analysis.run.status(cell) != Status::Error {
+                rows.extend((0..group.further_metrics().count()).map(|position| Row::Metric { cell, position }));
+            }
+            if group.harness.is_some() || group.why {
+                let first = self.listed.len();
+                self.listed.extend(self.lines_under(cell));
+                rows.extend((first..self.listed.len()).map(|position| Row::Listed { cell, position }));
+            }
             previous = Some(cell);
         }
-        rows
+        self.rows = rows;
     }
 
     /// The titles of the columns that depend on the case.
-    fn titles(&self, cell: CellId) -> (&str, &str, String) {
+    fn titles(&self, cell: CellId) -> (&str, &str, [&str; 2], String) {
         let plan = &self.analysis.run.plan;
         let group = plan.group_of(cell);
         let beside = group.beside.as_ref().map_or("", |metric| metric.name.rsplit('_').next().unwrap_or_default());
@@ -147,8 +240,15 @@ impl<'a> Table<'a> {
         // Where one tool is set against itself, the title need not change with the tool.
         let is_one_tool = group.cells.iter().all(|other| plan.cells[*other].tool == plan.cells[cell].tool);
         let name = |reference| if is_one_tool { plan.variant_label(reference) } else { plan.cell_label(reference) };
-        let median = if group.has_duets() { "duet" } else { "median" };
-        (median, beside, reference.map(|reference| format!("against {}", name(reference))).unwrap_or_default())
+        let median = match group.judged_metrics().next() {
+            None => WALL,
+            Some(_) if group.has_duets() => "duet",
+            Some(_) => "median",
+        };
+        let [cpu, memory] = self.usage_of(cell);
+        let memory = memory.and(MEMORY_TITLES.into_iter().find(|title| title.len() <= self.memory));
+        let usage = [cpu, memory].map(Option::unwrap_or_default);
+        (median, beside, usage, reference.map(|reference| format!("against {}", name(reference))).unwrap_or_default())
     }
 
     pub fn render(&self, row: Row) -> Segments {
@@ -163,11 +263,13 @@ impl<'a> Table<'a> {
             Row::Caption(cell) if self.case == 0 => whole(Tone::Plain, plan.group_label(plan.cells[cell].group)),
             Row::Caption(cell) => whole(Tone::Plain, format!("on {}", plan.target_of(cell).id)),
             Row::Header(cell) => {
-                let (median, beside, against) = self.titles(cell);
-                let titles = ["case", "tool", "rounds", median, "p95", beside, "baseline", "gate"];
+                let (median, beside, [cpu, memory], against) = self.titles(cell);
+                let titles = ["case", "tool", "rounds", median, "p95", beside, cpu, memory, "baseline", "gate"];
                 self.lay_out(titles.map(|title| (Tone::Quiet, title.to_owned())), |_| (Tone::Quiet, against.clone()))
             }
             Row::Cell { cell, first_of_group } => self.render_cell(cell, first_of_group),
+            Row::Metric { cell, position } => self.render_metric(cell, position),
+            Row::Listed { position, .. } => self.listed[position].clone(),
         }
     }
 
@@ -189,13 +291,18 @@ impl<'a> Table<'a> {
         let beside = beside.map(|metric| shown(cell.median(&metric.name), &metric.unit));
         let is_worse = cell.change().is_some_and(|change| change.is_worse);
         let change = cell.change().and_then(|change| change.quotient).map(format_change);
+        let unit = &self.analysis.run.settled(id, &group.primary).unit;
+        let usage = self.usage_of(id).map(|name| shown_median(&cell, name.filter(|_| has_figures)?));
+        let [cpu, memory] = usage.map(Option::unwrap_or_default);
         let fields = [
             (Tone::Plain, if first_of_group { plan.case_label(plan.cells[id].group) } else { String::new() }),
             (tone, clip_middle(&printable(&plan.cell_label(id)), self.tool)),
             rounds,
-            (tone, shown(primary.map(|primary| primary.median), &group.primary.unit)),
-            (tone, shown(primary.map(|primary| primary.p95), &group.primary.unit)),
+            (tone, shown(primary.map(|primary| primary.median), unit)),
+            (tone, shown(primary.map(|primary| primary.p95), unit)),
             (tone, beside.unwrap_or_default()),
+            (tone, cpu),
+            (tone, memory),
             (if is_worse { Tone::Caution } else { tone }, change.unwrap_or_default()),
             cell.gate.map(|outcome| (gate_tone(outcome), outcome.to_string())).unwrap_or_default(),
         ];
@@ -205,7 +312,25 @@ impl<'a> Table<'a> {
         })
     }
 
-    fn lay_out(&self, fields: [(Tone, String); 8], last: impl Fn(Detail) -> (Tone, String)) -> Segments {
+    fn render_metric(&self, id: CellId, position: usize) -> Segments {
+        let cell = self.analysis.cell(id);
+        let metric = self.analysis.run.plan.group_of(id).further_metrics().nth(position).map_or("", |it| &it.name);
+        let measurement = cell.measurement(metric);
+        let comparison = cell.comparison_of(metric);
+        let shown = |figure: fn(&Measurement) -> f64| measurement.map(|it| format_value(figure(it), &it.unit));
+        let change = cell.change().and_then(|change| change.others.iter().find(|other| other.label == metric));
+        let [_, name, rounds, median, p95, .., baseline, gate] = std::array::from_fn::<_, COLUMNS, _>(|index| index);
+        let mut fields: [(Tone, String); COLUMNS] = Default::default();
+        fields[name] = (Tone::Quiet, format!("  {metric}"));
+        fields[rounds].1 = sparkline(measurement, self.rounds);
+        fields[median].1 = shown(|it| it.median).unwrap_or_default();
+        fields[p95].1 = shown(|it| it.p95).unwrap_or_default();
+        fields[baseline].1 = change.map(|change| format_change(change.quotient())).unwrap_or_default();
+        fields[gate] = comparison.and_then(|it| it.gate).map(|it| (gate_tone(it), it.to_string())).unwrap_or_default();
+        self.lay_out(fields, |detail| comparison.map(|it| verdict(self.analysis.run, it, detail)).unwrap_or_default())
+    }
+
+    fn lay_out(&self, fields: [(Tone, String); COLUMNS], last: impl Fn(Detail) -> (Tone, String)) -> Segments {
         let widths = self.widths();
         // A cell without figures gives their columns to its reason.
         let filled = if fields[3..].iter().all(|(_, text)| text.is_empty()) { 3 } else { widths.len() };

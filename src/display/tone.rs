@@ -22,3 +22,6 @@ impl Tone {
         }
     }
 }
+
+/// One line, piece by piece.
+pub type Segments = Vec<(Tone, String)>;

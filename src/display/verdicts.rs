@@ -1,8 +1,11 @@
 //! A cell's verdict in words.
 
 use super::tone::Tone;
-use crate::analysis::{Analysis, CellResult, Change, Comparison, Verdict};
-use crate::model::{DUET_CPU, Plan, RunState, Status, WALL, format_percent, format_ratio, metric_words};
+use crate::analysis::{Analysis, CellResult, Change, Comparison, NamedResults, Verdict};
+use crate::model::{
+    Better, COUNT, DUET_CPU, MetricInfo, RunState, Status, WALL, counted, format_percent, format_ratio, grouped,
+    is_time, metric_words,
+};
 
 pub const DUET_METHOD: &str = "Each round ends with duets: a tool and its reference run at once on one CPU, where \
     noise falls on both, and their CPU times are compared. A duet cannot see a sleep, a wait or a lost thread, so the \
@@ -21,26 +24,79 @@ pub enum Detail {
 pub fn outcome(analysis: &Analysis, cell: &CellResult, detail: Detail) -> (Tone, String) {
     let gap = if detail == Detail::None { ": " } else { "  " };
     let described = || format!("{}{gap}{}", cell.status.word(), cell.error.as_deref().unwrap_or_default());
-    let is_alone = || analysis.pairing(analysis.run.plan.cells[cell.id].group).planned == 1;
+    let pairing = || analysis.pairing(analysis.run.plan.cells[cell.id].group);
+    let is_alone = || pairing().planned == 1;
+    let has_reference = || pairing().references.contains_key(&cell.id);
     match (cell.status, cell.failed_check(), cell.comparison()) {
         (Status::Error, ..) => (Tone::Bad, described()),
         (Status::Cancelled, ..) => (Tone::Caution, described()),
         (Status::Skipped | Status::Unsupported | Status::Pending, ..) => (Tone::Quiet, described()),
         (_, Some(check), _) => (Tone::Bad, format!("withheld: failed \"{}\"", check.name)),
+        (_, _, Some(comparison)) => verdict(analysis.run, comparison, detail),
+        (_, _, None) if let Some(results) = cell.harness.as_ref().filter(|_| has_reference()) => tally(results),
         (_, _, None) => (Tone::Quiet, if is_alone() { "measured alone" } else { "reference" }.to_owned()),
-        (_, _, Some(comparison)) => {
-            let tone = match comparison.verdict {
-                Verdict::Faster => Tone::Good,
-                Verdict::Slower | Verdict::Withheld => Tone::Caution,
-                Verdict::Equivalent | Verdict::Inconclusive => Tone::Plain,
-            };
-            (tone, in_brief(comparison, detail))
-        }
     }
 }
 
-fn in_brief(comparison: &Comparison, detail: Detail) -> String {
-    let word = comparison.verdict;
+fn tone_of(verdict: Verdict) -> Tone {
+    match verdict {
+        Verdict::Faster => Tone::Good,
+        Verdict::Slower | Verdict::Withheld => Tone::Caution,
+        Verdict::Equivalent | Verdict::Inconclusive => Tone::Plain,
+    }
+}
+
+pub fn verdict(run: &RunState, comparison: &Comparison, detail: Detail) -> (Tone, String) {
+    (tone_of(comparison.verdict), in_brief(run, comparison, detail))
+}
+
+/// The tally of a cell's named results, and the one that moved the most.
+pub fn results_sentence(analysis: &Analysis, cell: &CellResult) -> Option<String> {
+    let results = cell.harness.as_ref().filter(|_| cell.backs_claim())?;
+    let first = results.comparisons.first()?;
+    let [tool, reference] = [first.cell, first.reference_cell].map(|cell| analysis.run.plan.cell_label(cell));
+    let (_, words) = verdict(analysis.run, first, Detail::Interval);
+    let most =
+        first.label().filter(|_| first.verdict.has_moved()).map(|label| format!(" The first is {label}: {words}."));
+    Some(format!("{tool} against {reference}: {}.{}", tally(results).1, most.unwrap_or_default()))
+}
+
+/// `1 slower, 2 faster of 50 results`.
+fn tally(results: &NamedResults) -> (Tone, String) {
+    let comparisons = &results.comparisons;
+    let are_times = comparisons.iter().all(|found| found.info.is_duration() || !found.verdict.has_moved());
+    let words = if are_times { ["slower", "faster", "withheld"] } else { ["worse", "better", "withheld"] };
+    let count = |(verdict, word): (Verdict, &str)| {
+        let count = comparisons.iter().filter(|found| found.verdict == verdict).count();
+        (count > 0).then(|| format!("{} {word}", grouped(count as f64)))
+    };
+    let counts =
+        Vec::from_iter([Verdict::Slower, Verdict::Faster, Verdict::Withheld].into_iter().zip(words).filter_map(count));
+    let all = counted(comparisons.len(), "result");
+    let text = match counts.is_empty() {
+        false => format!("{} of {all}", counts.join(", ")),
+        true if comparisons.is_empty() => "no result in common".to_owned(),
+        true if comparisons.iter().all(|found| found.interval().is_none()) => format!("{all}, too few rounds"),
+        true => format!("no change shown in {all}"),
+    };
+    (comparisons.first().map_or(Tone::Caution, |first| tone_of(first.verdict)), text)
+}
+
+/// `faster`, `less memory` or `more throughput`. A run of release 1 keeps the words that it had.
+pub fn verdict_words(run: &RunState, metric: &MetricInfo, verdict: Verdict) -> String {
+    if !verdict.has_moved() || metric.is_duration() || run.settings.has_rules_of_release_1() {
+        return verdict.to_string();
+    }
+    let amount = match (verdict == Verdict::Faster) == (metric.better == Better::Higher) {
+        true => "more",
+        false if metric.unit == COUNT || metric.name.ends_with("_bytes") || metric.name == "allocs/op" => "fewer",
+        false => "less",
+    };
+    format!("{amount} {}", if metric.is_memory() { "memory".to_owned() } else { metric_words(&metric.name) })
+}
+
+fn in_brief(run: &RunState, comparison: &Comparison, detail: Detail) -> String {
+    let word = verdict_words(run, &comparison.info, comparison.verdict);
     let mark = if comparison.warnings.is_empty() { "" } else { "! " };
     let Some(ratio) = comparison.estimate() else {
         let reason = comparison.reason.as_ref().filter(|_| comparison.verdict == Verdict::Withheld);
@@ -56,7 +112,8 @@ fn in_brief(comparison: &Comparison, detail: Detail) -> String {
 }
 
 /// The verdict in full sentences.
-pub fn sentence(plan: &Plan, comparison: &Comparison) -> String {
+pub fn sentence(run: &RunState, comparison: &Comparison) -> String {
+    let plan = &run.plan;
     let [tool, reference] = [comparison.cell, comparison.reference_cell].map(|cell| plan.cell_label(cell));
     let warning = if comparison.ratio.is_some() && !comparison.warnings.is_empty() { " Mind the warning." } else { "" };
     let is_primary = comparison.metric == plan.group_of(comparison.cell).primary.name;
@@ -70,20 +127,33 @@ pub fn sentence(plan: &Plan, comparison: &Comparison) -> String {
     let size = match comparison.metric.as_str() {
         WALL => format!("takes {ratio} times as long"),
         DUET_CPU => format!("takes {ratio} times the {metric}"),
-        name => format!("has {ratio} times the {name}"),
+        name if run.settings.has_rules_of_release_1() => format!("has {ratio} times the {name}"),
+        _ => format!("has {ratio} times the {metric}"),
     };
     let figure = format!("{size} ({range}, with {} confidence)", format_percent(comparison.confidence));
+    let words = verdict_words(run, &comparison.info, comparison.verdict);
+    let is_of_speed = comparison.info.is_duration() || run.settings.has_rules_of_release_1();
+    let verb = if comparison.info.is_memory() || is_time(&comparison.info.unit) { "uses" } else { "has" };
+    // The figure names every other metric itself.
+    let needs_preface = !is_primary && comparison.metric == WALL;
     let finding = match comparison.verdict {
+        Verdict::Faster | Verdict::Slower if !is_of_speed => {
+            format!("{tool} {verb} {words} than {reference}: it {figure}.")
+        }
         Verdict::Faster | Verdict::Slower => {
             format!("{tool} is {} than {reference}: it {figure}.", comparison.verdict)
         }
         Verdict::Equivalent => {
             format!("{tool} and {reference} are within {}: {tool} {figure}.", format_percent(comparison.margin))
         }
-        _ if !is_primary => format!("there is no verdict: {tool} {figure}."),
+        _ if needs_preface => format!("there is no verdict: {tool} {figure}."),
+        _ if !is_primary => format!("No verdict: {tool} {figure}."),
+        _ if !is_of_speed => {
+            format!("Either of {tool} and {reference} may be the better: {tool} {figure}. Add rounds to find out.")
+        }
         _ => format!("Either of {tool} and {reference} may be the faster: {tool} {figure}. Add rounds to find out."),
     };
-    if is_primary { finding + warning } else { format!("By {metric}, {finding}{warning}") }
+    if needs_preface { format!("By {metric}, {finding}{warning}") } else { finding + warning }
 }
 
 /// How to read a ratio.

@@ -1,7 +1,9 @@
 //! What is measured around a timed command, off the clock. A meter is one file, and its entry in [`METERS`].
+//! The profiler, which needs runs of its own, is here too.
 
 mod meter;
 mod phases;
+pub mod profiler;
 mod trace2;
 mod tree;
 mod volume;

@@ -37,6 +37,23 @@ pub struct BaselineCell {
     pub interval: Option<(f64, f64)>,
     /// The hashes of its programs. There are none where they would not show every change.
     pub programs: BTreeSet<String>,
+    /// That of `median`. An older file does not name it.
+    pub metric: Option<String>,
+    /// Its other judged metrics, and its named results.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub others: Vec<BaselineFigure>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct BaselineFigure {
+    pub metric: String,
+    pub result: Option<String>,
+    pub unit: String,
+    pub median: f64,
+    pub interval: Option<(f64, f64)>,
+    /// To the cell's reference.
+    pub ratio: Option<Estimate>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

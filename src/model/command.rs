@@ -76,6 +76,16 @@ impl CommandTemplate {
         words.iter().flat_map(Template::placeholders)
     }
 
+    /// The same, with the placeholder or its variable wherever this text stands.
+    pub fn replacing(&self, text: &str, placeholder: &Placeholder) -> Self {
+        let variable = placeholder.variable();
+        match self {
+            Self::Words(words) => Self::Words(words.iter().map(|word| word.replacing(text, placeholder)).collect()),
+            Self::Shell(script) if cfg!(windows) => Self::Shell(script.replace(text, &format!("!{variable}!"))),
+            Self::Shell(script) => Self::Shell(script.replace(text, &format!("${{{variable}}}"))),
+        }
+    }
+
     /// Whether the command names this value, as a placeholder or as its variable.
     pub fn uses(&self, placeholder: &Placeholder) -> bool {
         match self {

@@ -3,12 +3,14 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use nonmax::{NonMaxU32, NonMaxU64};
 use serde::{Deserialize, Serialize};
 
 use super::baseline::Baseline;
 use super::environment::Environment;
-use super::ids::{CellId, GroupId, StageId};
-use super::metrics::MetricInfo;
+use super::ids::{CellId, GroupId, ResultId, StageId};
+use super::metrics::{MetricInfo, STANDARD_METRICS, USAGE_METRICS};
+use super::named::{NamedResult, ProfileRound};
 use super::plan::{Plan, Request, Selection, Unrecognized};
 use super::settings::Settings;
 use super::text::at_most;
@@ -64,6 +66,14 @@ pub enum Event {
     Progressed(Progress),
     /// A metric that only a run could name. It comes before its first sample.
     MetricFound { group: GroupId, metric: Box<MetricInfo> },
+    /// Results that a harness has printed for the first time. They take the group's next ids.
+    ResultsFound { group: GroupId, results: Vec<NamedResult> },
+    /// The harness reported an error for one of its results.
+    ResultFailed { cell: CellId, name: Box<str>, reason: Box<str> },
+    /// One more round under the profiler.
+    Profiled { cell: CellId, reference: CellId, times: Arc<ProfileRound> },
+    /// The cell gets no more such rounds in this sitting. Its timed ones stand.
+    ProfileFailed { cell: CellId, reason: String },
     /// A timed run that counts.
     Sample(Sample),
     /// The cell's next samples hold duets with this one.
@@ -200,20 +210,48 @@ pub struct Opening {
     pub baseline: Option<Baseline>,
 }
 
-/// One timed run. Times are in nanoseconds and memory in bytes.
+/// One timed run. Times are in nanoseconds and memory in bytes. These types are the smallest, as a replay holds all.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Sample {
     pub cell: CellId,
     pub round: u32,
     pub wall: u64,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub user: Option<u64>,
+    pub user: Option<NonMaxU64>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub system: Option<u64>,
+    pub system: Option<NonMaxU64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub peak_rss: Option<std::num::NonZeroU64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extra: Option<Box<Extra>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub page_faults: Option<NonMaxU32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub context_switches: Option<NonMaxU32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub read_bytes: Option<NonMaxU64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub written_bytes: Option<NonMaxU64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub output_bytes: Option<NonMaxU64>,
+}
+
+impl Sample {
+    /// The values of the standard metrics, in their order.
+    pub fn standard(&self) -> [Option<f64>; STANDARD_METRICS.len()] {
+        let [user, system] = [self.user, self.system].map(|time| Some(time?.get() as f64 / 1e9));
+        [Some(self.wall as f64 / 1e9), user, system, self.peak_rss.map(|bytes| bytes.get() as f64)]
+    }
+
+    /// The values of the usage metrics, in their order. The samples of release 1, which count no faults, have none.
+    pub fn usage(&self) -> [Option<f64>; USAGE_METRICS.len()] {
+        let times = self.user.zip(self.system).filter(|_| self.page_faults.is_some());
+        let cpu = times.map(|(user, system)| (user.get() as f64 + system.get() as f64) / 1e9);
+        let [faults, switches] = [self.page_faults, self.context_switches].map(|count| Some(count?.get().into()));
+        let [read, written, output] =
+            [self.read_bytes, self.written_bytes, self.output_bytes].map(|bytes| Some(bytes?.get() as f64));
+        [cpu, faults, switches, read, written, output]
+    }
 }
 
 /// What few samples have, kept apart so that a million of the others stay small.
@@ -225,6 +263,8 @@ pub struct Extra {
     /// An accepted exit code other than 0.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub exit_code: Option<i32>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub results: Vec<(ResultId, f64)>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

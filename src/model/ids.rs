@@ -1,4 +1,4 @@
-//! Positions in the lists of a plan. Each list takes only its own kind.
+//! Positions in the lists of a run. Each list takes only its own kind.
 
 use serde::{Deserialize, Serialize};
 pub use typed_index_collections::TiVec as List;
@@ -22,7 +22,7 @@ macro_rules! ids {
     )*};
 }
 
-ids!(CellId GroupId StageId TargetId ToolId);
+ids!(CellId GroupId ResultId StageId TargetId ToolId);
 
 impl StageId {
     /// As the operator counts: the preflight is 0.

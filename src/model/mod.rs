@@ -1,15 +1,19 @@
 //! The vocabulary of a run: suites, plans, events and the state that they fold into. Nothing here does I/O.
 
 mod baseline;
+mod cell_state;
 mod command;
 mod control;
+mod conversion;
 mod environment;
 mod event;
 mod exit;
 mod formula;
+mod harness;
 mod ids;
 mod key;
 mod metrics;
+mod named;
 mod os_text;
 mod plan;
 mod programs;
@@ -27,7 +31,7 @@ mod units;
 #[cfg(test)]
 pub use self::sample_run::*;
 pub use self::{
-    baseline::*, command::*, control::*, environment::*, event::*, exit::*, formula::*, ids::*, key::*, metrics::*,
-    os_text::*, plan::*, programs::*, settings::*, sha256::*, state::*, status::*, suite::*, template::*, text::*,
-    units::*,
+    baseline::*, cell_state::*, command::*, control::*, conversion::*, environment::*, event::*, exit::*, formula::*,
+    harness::*, ids::*, key::*, metrics::*, named::*, os_text::*, plan::*, programs::*, settings::*, sha256::*,
+    state::*, status::*, suite::*, template::*, text::*, units::*,
 };

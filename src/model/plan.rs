@@ -143,6 +143,10 @@ pub enum Role {
     Before,
     Probe,
     Check,
+    /// The timed command again, while its memory is sampled.
+    Memory,
+    /// The same under the profiler.
+    Profile,
     After,
     Stop,
     Cleanup,
@@ -154,7 +158,10 @@ pub enum Role {
 
 impl Role {
     pub fn follows_the_run(self) -> bool {
-        matches!(self, Self::Check | Self::After | Self::Stop | Self::Cleanup | Self::Restore)
+        matches!(
+            self,
+            Self::Check | Self::Memory | Self::Profile | Self::After | Self::Stop | Self::Cleanup | Self::Restore
+        )
     }
 }
 
@@ -184,14 +191,35 @@ pub struct Group {
     /// The metrics that get a verdict after the primary one.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub also_judged: Vec<MetricInfo>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub harness: Option<PlannedHarness>,
+    /// Its rounds are followed by others under the profiler.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub why: bool,
+}
+
+/// The commands of a group print named results.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct PlannedHarness {
+    /// The name of its format, or its regex.
+    pub format: String,
+    /// The metrics of the results that were asked for. Without any, the format chooses.
+    pub metrics: Vec<String>,
+    /// No metric of the whole run was asked for, so the primary one is only shown.
+    pub judges_only_results: bool,
+    /// The suite names no count of rounds, so the results get as many as they need.
+    pub adds_rounds: bool,
 }
 
 impl Group {
-    /// Its own primary metric and wall time keep their verdicts, after that of the duets.
+    /// Its own metrics and wall time keep their verdicts, after that of the duets.
     pub fn add_duets(&mut self) {
         let [own, theirs, wall] = [DUET_CPU, DUET_REFERENCE_CPU, WALL].map(|name| MetricInfo::cost(name, SECONDS));
-        self.also_judged = vec![std::mem::replace(&mut self.primary, own.clone()), wall.clone()];
-        self.also_judged.dedup();
+        self.also_judged.insert(0, std::mem::replace(&mut self.primary, own.clone()));
+        if !self.also_judged.contains(&wall) {
+            self.also_judged.push(wall.clone());
+        }
         self.beside.get_or_insert(wall);
         self.metrics.extend([own, theirs]);
     }
@@ -201,10 +229,22 @@ impl Group {
     }
 
     pub fn judged_metrics(&self) -> impl Iterator<Item = &MetricInfo> {
-        [&self.primary].into_iter().chain(&self.also_judged)
+        let is_judged = self.harness.as_ref().is_none_or(|harness| !harness.judges_only_results);
+        is_judged.then_some(&self.primary).into_iter().chain(&self.also_judged)
     }
 
-    /// What a baseline keeps, and is compared on. The time of a duet means nothing apart from its partner's.
+    /// The judged metrics after the primary one, less the wall time that duets bring with them.
+    pub fn further_metrics(&self) -> impl Iterator<Item = &MetricInfo> {
+        self.also_judged.iter().filter(|metric| !self.has_duets() || metric.name != WALL)
+    }
+
+    /// The judged metrics that can be set against another run.
+    pub fn unpaired_metrics(&self) -> impl Iterator<Item = &MetricInfo> {
+        let first = self.judged_metrics().find(|metric| *metric == self.baseline_metric());
+        first.into_iter().chain(self.further_metrics().filter(move |metric| Some(*metric) != first))
+    }
+
+    /// The first thing that a baseline keeps. The time of a duet means nothing apart from its partner's.
     pub fn baseline_metric(&self) -> &MetricInfo {
         self.also_judged.first().filter(|_| self.has_duets()).unwrap_or(&self.primary)
     }
@@ -348,8 +388,11 @@ pub struct Request {
     /// Pinned binaries, by tool. An empty name is the suite's first tool.
     pub bins: BTreeMap<String, String>,
     pub sets: BTreeMap<String, String>,
-    /// As if every case said so.
+    /// These four are as if every case said so.
     pub duet: bool,
+    pub judge: Vec<String>,
+    pub harness: Option<String>,
+    pub why: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -107,7 +107,7 @@ impl SampleRun {
         let times = [vec![(DUET_CPU, theirs)], vec![(DUET_CPU, own), (DUET_REFERENCE_CPU, theirs)]];
         for ((cell, seconds), times) in (0..).map(CellId).zip(wall).zip(times) {
             let metrics = times.into_iter().map(|(name, value)| (name.to_owned(), value)).collect();
-            let extra = Some(Box::new(Extra { metrics, exit_code: None }));
+            let extra = Some(Box::new(Extra { metrics, ..Extra::default() }));
             let round = self.state.cells[cell].rounds() as u32 + 1;
             self.event(Event::Sample(Sample { cell, round, wall: (seconds * 1e9) as u64, extra, ..Sample::default() }));
         }

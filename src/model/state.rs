@@ -1,24 +1,21 @@
 //! The fold: [`RunState::apply`] turns events into the one state that the engine, the screens and the reports read.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-use indexmap::IndexMap;
+use indexmap::IndexSet;
 
 use super::baseline::Baseline;
+use super::cell_state::CellState;
 use super::environment::Environment;
 use super::event::{
-    CellFailure, CheckResult, Decider, Decision, Ending, Event, Gate, HostCheck, Opening, Progress, Record, Sample,
-    SkipCause, StageEnd,
+    Decider, Decision, Ending, Event, Gate, HostCheck, Opening, Progress, Record, Sample, SkipCause, StageEnd,
 };
-use super::ids::{CellId, GroupId, List, StageId};
-use super::metrics::{Catalogue, STANDARD_METRICS};
+use super::ids::{CellId, GroupId, List, ResultId, StageId};
+use super::metrics::{Catalogue, MetricInfo};
+use super::named::NamedResult;
 use super::plan::{Plan, Request, Selection};
 use super::settings::Settings;
-
-/// A value for every round; NaN is "not measured". Results share it, so that a million samples are never copied.
-pub type Series = Arc<Vec<f64>>;
 
 #[derive(Clone, Debug, Default)]
 pub struct RunState {
@@ -91,6 +88,8 @@ pub struct StageState {
 #[derive(Clone, Debug, Default)]
 pub struct GroupState {
     pub metrics: Catalogue,
+    /// In the order of their ids.
+    pub results: IndexSet<NamedResult>,
     pub finished: bool,
     /// The attempt has reached an end once, though rounds may have been added since.
     pub has_finished: bool,
@@ -107,77 +106,6 @@ pub struct GroupState {
     last_event_at: u64,
     /// Since the latest break or pause.
     last_sample_at: Option<u64>,
-}
-
-#[derive(Clone, Debug, Default)]
-pub struct CellState {
-    /// In the order of [`STANDARD_METRICS`].
-    standard: [Series; 4],
-    extra: IndexMap<String, Series>,
-    /// Accepted exit codes other than 0, by round.
-    pub exit_codes: Vec<(u32, i32)>,
-    pub failure: Option<CellFailure>,
-    pub rows: Option<u64>,
-    pub checks: Vec<CheckResult>,
-    pub facts: IndexMap<String, String>,
-    pub flags: Vec<String>,
-    /// The hash of its program, where that is no tool's binary.
-    pub program: Option<String>,
-    /// The hashes of all the programs that its command names.
-    pub programs: BTreeMap<String, String>,
-    pub has_output: bool,
-    pub has_run_without_output: bool,
-    /// A peak memory up to this may be only the launcher's.
-    pub memory_floor: Option<u64>,
-    /// Every cell that has been its reference in a duet.
-    pub duet_references: Vec<CellId>,
-}
-
-impl CellState {
-    pub fn rounds(&self) -> usize {
-        self.standard[0].len()
-    }
-
-    pub fn all_series(&self) -> impl Iterator<Item = (&str, &Series)> {
-        let standard = STANDARD_METRICS.iter().map(|(name, _)| *name).zip(&self.standard);
-        standard.chain(self.extra.iter().map(|(name, values)| (name.as_str(), values)))
-    }
-
-    pub fn series(&self, metric: &str) -> &[f64] {
-        self.all_series().find(|(name, _)| *name == metric).map_or(&[], |(_, values)| values)
-    }
-
-    pub fn failed_check(&self) -> Option<&CheckResult> {
-        self.checks.iter().find(|check| !check.passed)
-    }
-
-    fn add(&mut self, sample: &Sample) {
-        let earlier = self.rounds();
-        let seconds = |nanoseconds: Option<u64>| nanoseconds.map_or(f64::NAN, |value| value as f64 / 1e9);
-        let memory = sample.peak_rss.map_or(f64::NAN, |bytes| bytes.get() as f64);
-        let values = [seconds(Some(sample.wall)), seconds(sample.user), seconds(sample.system), memory];
-        for (series, value) in self.standard.iter_mut().zip(values) {
-            Arc::make_mut(series).push(value);
-        }
-        if let Some(extra) = &sample.extra {
-            for (name, value) in &extra.metrics {
-                let series = self.extra.entry(name.clone()).or_insert_with(|| vec![f64::NAN; earlier].into());
-                Arc::make_mut(series).push(*value);
-            }
-            self.exit_codes.extend(extra.exit_code.map(|code| (sample.round, code)));
-        }
-        for series in self.extra.values_mut() {
-            Arc::make_mut(series).resize(earlier + 1, f64::NAN);
-        }
-    }
-
-    fn keep_rounds(&mut self, rounds: u32) {
-        for series in self.standard.iter_mut().chain(self.extra.values_mut()) {
-            Arc::make_mut(series).truncate(rounds as usize);
-        }
-        self.exit_codes.retain(|(round, _)| *round <= rounds);
-        self.failure.take_if(|failure| failure.in_setup);
-    }
 }
 
 /// An event that does not fit the ones before it.
@@ -238,15 +166,15 @@ impl RunState {
             }
             Event::Progressed(progress) => self.progress = Some(*progress),
             Event::MetricFound { group, metric } => item(&mut self.groups, *group)?.metrics.declare(metric),
-            Event::Sample(sample) => {
-                self.has_new_samples = true;
-                let cell = item(&mut self.cells, sample.cell)?;
-                if sample.round as usize != cell.rounds() + 1 {
-                    return Err(Inconsistent("a round is missing before it, or it repeats one"));
-                }
-                cell.add(sample);
-                self.groups[self.plan.cells[sample.cell].group].count_sample(sample, record.at);
+            Event::ResultsFound { group, results } => item(&mut self.groups, *group)?.results.extend(results.clone()),
+            Event::ResultFailed { cell, name, reason } => {
+                item(&mut self.cells, *cell)?.result_errors.insert(name.to_string(), reason.to_string());
             }
+            Event::Profiled { cell, reference, times } => item(&mut self.cells, *cell)?.profile.add(*reference, times),
+            Event::ProfileFailed { cell, reason } => {
+                item(&mut self.cells, *cell)?.profile.failure = Some(reason.clone());
+            }
+            Event::Sample(sample) => self.add_sample(sample)?,
             Event::Paired { cell, reference } => item(&mut self.cells, *cell)?.duet_references.push(*reference),
             Event::CellFailed(failure) => item(&mut self.cells, failure.cell)?.failure = Some((**failure).clone()),
             Event::Counted { cell, rows } => item(&mut self.cells, *cell)?.rows = Some(*rows),
@@ -281,6 +209,36 @@ impl RunState {
             Event::Unknown => {}
         }
         Ok(())
+    }
+
+    fn add_sample(&mut self, sample: &Sample) -> Result<(), Inconsistent> {
+        self.has_new_samples = true;
+        let cell = item(&mut self.cells, sample.cell)?;
+        if sample.round as usize != cell.rounds() + 1 {
+            return Err(Inconsistent("a round is missing before it, or it repeats one"));
+        }
+        let group = &mut self.groups[self.plan.cells[sample.cell].group];
+        let mut results = sample.extra.iter().flat_map(|extra| &extra.results);
+        if results.any(|(id, _)| usize::from(*id) >= group.results.len()) {
+            return Err(Inconsistent("it has a result that no earlier line names"));
+        }
+        cell.add(sample, &self.plan.group_of(sample.cell).metrics);
+        group.count_sample(sample, self.now);
+        Ok(())
+    }
+
+    /// A metric of the cell's group, with the unit that a run has told.
+    pub fn settled<'a>(&'a self, cell: CellId, planned: &'a MetricInfo) -> &'a MetricInfo {
+        self.groups[self.plan.cells[cell].group].metrics.settled(planned)
+    }
+
+    /// The results that the harnesses of a cell's group have printed.
+    pub fn results_of(&self, cell: CellId) -> impl ExactSizeIterator<Item = (ResultId, &NamedResult)> + use<'_> {
+        self.groups[self.plan.cells[cell].group].results.iter().enumerate().map(|(id, result)| (id.into(), result))
+    }
+
+    pub fn result(&self, cell: CellId, id: ResultId) -> &NamedResult {
+        &self.groups[self.plan.cells[cell].group].results[usize::from(id)]
     }
 
     /// Closes the state of a journal that stops without an ending while nothing is writing to it.
@@ -318,6 +276,7 @@ impl RunState {
         self.environment = Environment { noise, ..opening.environment.clone() };
         self.stop_measuring();
         self.resumptions += 1;
+        self.cells.iter_mut().for_each(|cell| cell.profile.failure = None);
         (self.ending, self.host_check, self.has_new_samples) = (None, None, false);
         self.open_session(opening)
     }
@@ -339,7 +298,7 @@ impl RunState {
         }
         for (planned, group) in plan.groups.iter().zip(&mut self.groups) {
             let declared = [&planned.primary].into_iter().chain(&planned.beside).chain(&planned.metrics);
-            declared.for_each(|metric| group.metrics.declare(metric));
+            declared.for_each(|metric| group.metrics.declare_planned(metric));
         }
         self.plan = plan.clone();
         Ok(())

@@ -9,13 +9,17 @@ use std::time::Duration;
 
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
+use strum::IntoEnumIterator;
 
 pub use self::measures::*;
 pub use self::run_settings::*;
 pub use self::step::Step;
 use super::command::CommandTemplate;
+use super::formula::Formula;
+use super::harness::Harness;
 use super::ids::{List, StageId, ToolId};
 use super::key::Values;
+use super::metrics::Gauge;
 use super::template::{Placeholder, Template};
 
 /// The parameters that `cold_rounds` and `workers` add to a case.
@@ -24,6 +28,7 @@ pub const WORKERS: &str = "workers";
 pub const COLD: &str = "cold";
 pub const WARM: &str = "warm";
 
+pub const USUAL_ROUNDS: u32 = 10;
 pub const MOST_CELLS: usize = 10_000;
 pub const MOST_ROUNDS: u32 = 10_000_000;
 pub const MOST_WORKERS: u32 = 128;
@@ -216,10 +221,16 @@ pub struct Case {
     pub category: Option<String>,
     pub params: IndexMap<String, Vec<serde_json::Value>>,
     pub compare_by: Option<String>,
-    pub primary: String,
+    /// The metrics that are asked to have a verdict. The first of the whole run's is the primary one.
+    pub judge: Vec<String>,
+    /// One run yields many named results.
+    pub harness: Option<Harness>,
+    /// Its rounds are followed by others under the profiler.
+    pub why: bool,
     /// A second metric that is shown beside the primary one.
     pub beside: Option<String>,
-    pub rounds: u32,
+    /// `None` where neither it nor its stage names a count.
+    pub rounds: Option<u32>,
     pub warmup: u32,
     pub cold_rounds: Option<u32>,
     pub workers: Option<u32>,
@@ -237,6 +248,19 @@ pub struct Case {
 }
 
 impl Case {
+    pub fn has_own_metric(&self, name: &str) -> bool {
+        self.metrics.iter().any(|metric| metric.info.name == name)
+    }
+
+    /// Those that it judges, shows, or names in a formula.
+    pub fn gauges(&self) -> Vec<Gauge> {
+        let formulas =
+            self.metrics.iter().filter_map(Metric::formula).chain(self.checks.iter().flat_map(Check::formulas));
+        let named = self.judge.iter().chain(&self.beside).map(String::as_str).chain(formulas.flat_map(Formula::names));
+        let named = Vec::from_iter(named.filter(|name| !self.has_own_metric(name)));
+        Gauge::iter().filter(|gauge| named.contains(&gauge.name())).collect()
+    }
+
     /// The case's own untimed commands that run for a tool.
     pub fn steps<'a>(&'a self, tool: &'a str) -> impl Iterator<Item = &'a Step> {
         let probes = self.metrics.iter().filter(|metric| metric.filter.admits_tool(tool)).filter_map(Metric::step);

@@ -15,6 +15,8 @@ pub enum Placeholder {
     Worker,
     Scratch,
     State,
+    /// The file to which a harness writes its results.
+    Results,
     Benchgate,
     /// The binary of another tool.
     BinOf(String),
@@ -23,7 +25,7 @@ pub enum Placeholder {
     Env(String),
 }
 
-const FIXED_NAMES: [(&str, Placeholder); 10] = [
+const FIXED_NAMES: [(&str, Placeholder); 11] = [
     ("bin", Placeholder::Bin),
     ("tool", Placeholder::Tool),
     ("target", Placeholder::Target),
@@ -33,6 +35,7 @@ const FIXED_NAMES: [(&str, Placeholder); 10] = [
     ("worker", Placeholder::Worker),
     ("scratch", Placeholder::Scratch),
     ("state", Placeholder::State),
+    ("results", Placeholder::Results),
     ("benchgate", Placeholder::Benchgate),
 ];
 
@@ -151,6 +154,22 @@ impl Template {
 
     pub fn of(placeholder: Placeholder) -> Self {
         Self(vec![Piece::Placeholder(placeholder)])
+    }
+
+    /// The same, with the placeholder wherever this text stands.
+    pub fn replacing(&self, text: &str, placeholder: &Placeholder) -> Self {
+        let mut pieces = Vec::new();
+        for piece in &self.0 {
+            let Piece::Literal(literal) = piece else {
+                pieces.push(piece.clone());
+                continue;
+            };
+            for (index, part) in literal.split(text).enumerate() {
+                pieces.extend((index > 0).then(|| Piece::Placeholder(placeholder.clone())));
+                pieces.extend((!part.is_empty()).then(|| Piece::Literal(part.to_owned())));
+            }
+        }
+        Self(pieces)
     }
 
     pub fn placeholders(&self) -> impl Iterator<Item = &Placeholder> {

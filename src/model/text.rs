@@ -114,15 +114,26 @@ pub fn without_identifiers(text: &str) -> String {
     identifier.replace_all(text, "<hidden>").into_owned()
 }
 
+fn likeness(name: &str, candidate: &str) -> f64 {
+    strsim::jaro_winkler(&clip(&name.to_lowercase(), 80), &candidate.to_lowercase())
+}
+
+fn most_like<'a>(name: &str, known: &[&'a str]) -> Option<&'a str> {
+    known.iter().copied().max_by(|left, right| likeness(name, left).total_cmp(&likeness(name, right)))
+}
+
+/// The one of `known` that a name may be a misspelling of.
+pub fn nearest<'a>(name: &str, known: &[&'a str]) -> Option<&'a str> {
+    most_like(name, known).filter(|candidate| likeness(name, candidate) > 0.75)
+}
+
 /// Advice for a name that is not one of `known`: the nearest one, or all of them.
 pub fn suggestion<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> String {
     let known: Vec<&str> = known.into_iter().collect();
-    let name = clip(&name.to_lowercase(), 80);
-    let likeness = |candidate: &str| strsim::jaro_winkler(&name, &candidate.to_lowercase());
-    match known.iter().max_by(|left, right| likeness(left).total_cmp(&likeness(right))) {
-        None => "There are none to choose from.".to_owned(),
-        Some(nearest) if likeness(nearest) > 0.75 || known.len() > 12 => format!("Did you mean `{nearest}`?"),
-        Some(_) => format!("Choose from: {}.", known.join(", ")),
+    match if known.len() > 12 { most_like(name, &known) } else { nearest(name, &known) } {
+        Some(nearest) => format!("Did you mean `{nearest}`?"),
+        None if known.is_empty() => "There are none to choose from.".to_owned(),
+        None => format!("Choose from: {}.", known.join(", ")),
     }
 }
 

@@ -60,7 +60,8 @@ pub fn format_value(value: f64, unit: &str) -> String {
         SECONDS if value == 0.0 => "0 s".to_owned(),
         SECONDS if value.abs() >= 0.9995 => format!("{} s", significant(value)),
         SECONDS if value.abs() >= 0.000_999_5 => format!("{} ms", significant(value * 1e3)),
-        SECONDS => format!("{} µs", significant(value * 1e6)),
+        SECONDS if value.abs() >= 0.000_000_999_5 => format!("{} µs", significant(value * 1e6)),
+        SECONDS => format!("{} ns", significant(value * 1e9)),
         BYTES => scaled(value, 1024.0, &BINARY),
         "bytes/s" => format!("{}/s", scaled(value, 1024.0, &BINARY)),
         "bit/s" => scaled(value, 1000.0, &["bit/s", "kbit/s", "Mbit/s", "Gbit/s", "Tbit/s"]),
@@ -96,6 +97,7 @@ pub fn grouped(value: f64) -> String {
 /// A ratio with two decimals near 1, and with enough digits to tell it from zero far below.
 pub fn format_ratio(ratio: f64) -> String {
     match ratio {
+        f64::INFINITY => "∞".to_owned(),
         ratio if !(0.0001..9.995).contains(&ratio) => significant(ratio),
         ratio if ratio >= 0.0995 => format!("{ratio:.2}"),
         ratio if ratio >= 0.00995 => format!("{ratio:.3}"),
@@ -105,7 +107,12 @@ pub fn format_ratio(ratio: f64) -> String {
 
 /// A ratio as a signed change: 1.05 is `+5.0%`.
 pub fn format_change(ratio: f64) -> String {
-    format!("{:+.1}%", (ratio - 1.0) * 100.0)
+    if ratio.is_infinite() { "from 0".to_owned() } else { format!("{:+.1}%", (ratio - 1.0) * 100.0) }
+}
+
+/// A difference with its sign: `+2.10 ms`.
+pub fn format_difference(difference: f64, unit: &str) -> String {
+    format!("{}{}", if difference > 0.0 { "+" } else { "" }, format_value(difference, unit))
 }
 
 /// A share as a percentage: 0.95 is `95%`.
@@ -179,6 +186,7 @@ mod tests {
         assert_eq!(format_value(0.2124, SECONDS), "212 ms");
         assert_eq!(format_value(0.99999, SECONDS), "1.00 s");
         assert_eq!(format_value(0.000_41, SECONDS), "410 µs");
+        assert_eq!(format_value(1.234e-8, SECONDS), "12.3 ns");
         assert_eq!(format_value(-65536.0, BYTES), "-64.0 KiB");
         assert_eq!(format_value(3_409_074.0, COUNT), "3,409,074");
         assert_eq!(format_value(2.5e9, "bit/s"), "2.50 Gbit/s");

@@ -8,6 +8,9 @@ use crate::model::{
     Baseline, CellKey, Exit, RunState, format_change, format_value, pad, pad_left, params_text, printable, width,
 };
 
+/// For each cell: its further metrics, and the named results that changed the most.
+const MOST_OTHERS: usize = 20;
+
 pub struct SideBySide {
     pub text: String,
     /// `Refused` when no cell compares.
@@ -33,7 +36,7 @@ pub fn compare(baseline: &Baseline, runs: &[(String, RunState)], gate: Option<Ga
     let known = [&baseline.measured, &baseline.host].into_iter().flatten().map(|fact| format!(" · {fact}"));
     let mut lines = vec![format!("[1] {} (baseline){}", baseline.name, String::from_iter(known))];
     let mut header = vec!["cell".to_owned(), "[1]".to_owned()];
-    let mut rows: IndexMap<CellKey, Vec<String>> = IndexMap::new();
+    let mut rows: IndexMap<(CellKey, String), Vec<String>> = IndexMap::new();
     let mut notes = IndexSet::new();
     let mut left_out = Vec::new();
     let mut at_gate = Vec::new();
@@ -52,11 +55,22 @@ pub fn compare(baseline: &Baseline, runs: &[(String, RunState)], gate: Option<Ga
             let name = state.plan.cell_name(cell.id);
             left_out.extend(cell.left_out().map(|reason| format!("  [{number}] {name}: {reason}")));
             let Some(change) = cell.change() else { continue };
-            let row = rows.entry(cell.key()).or_insert(vec![name, format_value(change.before, &change.unit)]);
+            let row = rows
+                .entry((cell.key(), String::new()))
+                .or_insert(vec![name.clone(), format_value(change.before, &change.unit)]);
             row.resize(first_column, String::new());
             row.push(format_value(change.after, &change.unit));
             row.push(change.quotient.map(format_change).unwrap_or_default());
             row.push(ratio_change(change));
+            for other in change.others.iter().take(MOST_OTHERS) {
+                let start = vec![format!("{name} / {}", other.label), format_value(other.before, &other.unit)];
+                let row = rows.entry((cell.key(), other.label.clone())).or_insert(start);
+                row.resize(first_column, String::new());
+                row.extend([format_value(other.after, &other.unit), format_change(other.quotient())]);
+            }
+            let unlisted = change.others.len().saturating_sub(MOST_OTHERS);
+            left_out
+                .extend((unlisted > 0).then(|| format!("  [{number}] {name}: {unlisted} results that changed less")));
             notes.extend(change.notes.iter().map(|note| format!("{} [{number}] {note}", Tone::Caution.mark())));
         }
         for CellKey { stage, benchmark_id, tool, target, parameters } in analysis.only_in_baseline() {

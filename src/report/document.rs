@@ -2,7 +2,8 @@
 
 use serde::Serialize;
 
-use crate::display::Tone;
+use crate::display::{Listing, Tone};
+use crate::model::capitalised;
 
 #[derive(Serialize)]
 #[serde(tag = "kind", content = "content", rename_all = "snake_case")]
@@ -32,6 +33,23 @@ impl Block {
 
     pub fn list<T: Into<Field>>(items: impl IntoIterator<Item = T>) -> Self {
         Self::List(items.into_iter().map(Into::into).collect())
+    }
+
+    /// Its table, and then its notes.
+    pub fn of_listing(listing: Listing) -> [Self; 2] {
+        let mut table = Grid::new(&[]);
+        for (index, title) in listing.titles.iter().enumerate() {
+            table = match (index, title.as_str()) {
+                (0, _) => table.then_text(&[&capitalised(title)]),
+                (_, "") => table.then_text(&["Verdict"]),
+                _ => table.then_figures(&[title]),
+            };
+        }
+        for row in listing.rows {
+            let code = row.first().map(|(_, name)| Field::code(name));
+            table.push(code.into_iter().chain(row.into_iter().skip(1).map(Field::from)));
+        }
+        [table.into_block(), Self::list(listing.notes)]
     }
 
     /// An empty block is left out.

@@ -1,9 +1,11 @@
 //! The results in a few lines. Verdicts are counted and figures given as ranges: nothing is averaged into a score.
 
+use std::rc::Rc;
+
 use indexmap::IndexMap;
 
-use crate::analysis::{Analysis, Comparison, Verdict};
-use crate::display::sentence;
+use crate::analysis::{Analysis, CellResult, Comparison, Verdict};
+use crate::display::{results_sentence, sentence, verdict_words};
 use crate::model::{CellId, Plan, ROWS, Status, counted, format_ratio, format_value, metric_words};
 
 const MOST_SENTENCES: usize = 6;
@@ -14,14 +16,18 @@ pub fn glance(analysis: &Analysis, comparisons: &[Comparison]) -> Vec<String> {
     let was_tried = |found: &&Comparison| run.is_planned(found.cell) && run.status(found.cell) != Status::Skipped;
     let attempted = Vec::from_iter(comparisons.iter().filter(was_tried));
     let in_full = |found: &&Comparison| {
-        let text = sentence(&run.plan, found) + &trade_off(analysis, &[found]).unwrap_or_default();
+        let text = sentence(run, found) + &trade_off(analysis, &[found]).unwrap_or_default();
         in_group(&run.plan, found.cell, text)
     };
-    match attempted.len() {
+    let of_results = |cell: Rc<CellResult>| Some(in_group(&run.plan, cell.id, results_sentence(analysis, &cell)?));
+    let of_results = Vec::from_iter(analysis.cells().filter_map(of_results));
+    let of_runs = match attempted.len() {
+        0 if !of_results.is_empty() => Vec::new(),
         0 => lone_figures(analysis),
         1..=MOST_SENTENCES => attempted.iter().map(in_full).collect(),
         _ => tallies(analysis, &attempted),
-    }
+    };
+    [of_runs, of_results].concat()
 }
 
 fn in_group(plan: &Plan, cell: CellId, text: String) -> String {
@@ -74,7 +80,7 @@ fn tallies(analysis: &Analysis, comparisons: &[&Comparison]) -> Vec<String> {
     let lines = alike.into_iter().map(|((subject, metric, _), found)| {
         let counts = [Faster, Slower, Equivalent, Inconclusive, Withheld].into_iter().filter_map(|verdict| {
             let count = found.iter().filter(|found| found.verdict == verdict).count();
-            (count > 0).then(|| format!("{verdict} in {count}"))
+            (count > 0).then(|| format!("{} in {count}", verdict_words(analysis.run, &found[0].info, verdict)))
         });
         let ratios = range(found.iter().filter_map(|found| found.ratio), format_ratio);
         let ratios = ratios.map(|ratios| format!(", at {ratios} times the {}", metric_words(metric)));

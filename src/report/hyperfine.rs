@@ -4,17 +4,18 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use anyhow::Result;
+use indexmap::IndexSet;
 use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::document::{Block, Field, Grid};
-use super::markdown;
 use super::spreadsheet::{self, number, text};
+use super::{listings, markdown};
 use crate::analysis::{Analysis, CellResult, Comparison, Measurement};
 use crate::bundle::{Durability, write_json, write_text};
 use crate::display::{Detail, Tone, gate_statements, outcome, sentence};
 use crate::model::{
-    DUET_CPU, Group, PEAK_RSS, Plan, SYSTEM, Series, Status, USER, Values, WALL, capitalised, format_change, value_text,
+    Group, PEAK_RSS, Plan, SYSTEM, Series, Status, USER, Values, WALL, capitalised, format_change, value_text,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -140,7 +141,9 @@ fn json_result(analysis: &Analysis, cell: &CellResult) -> JsonResult {
     add("system", figure("time_system", "mean"));
     add("summary", summaries.into());
     add("gate", json!(cell.gate));
-    add("comparisons", json!(cell.comparisons));
+    add("comparisons", json!(Vec::from_iter(cell.all_comparisons())));
+    cell.harness.iter().for_each(|results| drop(add("harness", json!(results))));
+    cell.why.iter().for_each(|why| drop(add("why", json!(why))));
     JsonResult { about, measurements: Runs { metrics, exit_codes }, times }
 }
 
@@ -169,9 +172,12 @@ fn csv_rows(analysis: &Analysis) -> Vec<Vec<String>> {
     }
     header.extend(parameters.iter().map(|name| text(&format!("parameter_{name}"))));
     let has_gate = analysis.gate_terms.is_some();
-    let has_duets = plan.groups.iter().any(Group::has_duets);
+    let is_plain = |group: &&Group| group.primary.name == WALL && group.also_judged.is_empty();
+    let groups = plan.groups.iter().filter(|group| !is_plain(group));
+    let judged = groups.flat_map(|group| [&group.primary].into_iter().chain(group.further_metrics()));
+    let judged = IndexSet::<_>::from_iter(judged.map(|metric| metric.name.as_str()));
     header.extend(has_gate.then(|| "gate".to_owned()));
-    header.extend(has_duets.then(|| spreadsheet::comparison_header(DUET_CPU)).into_iter().flatten());
+    header.extend(judged.iter().flat_map(|metric| spreadsheet::comparison_header(metric)));
     let row = |cell: &CellResult| {
         let mut row = vec![text(&name(plan, cell))];
         for (metric, unit) in [(WALL, "s"), (PEAK_RSS, "B")] {
@@ -185,22 +191,25 @@ fn csv_rows(analysis: &Analysis) -> Vec<Vec<String>> {
             if value.parse::<f64>().is_ok_and(f64::is_finite) { value } else { text(&value) }
         }));
         row.extend(has_gate.then(|| cell.gate.map(|outcome| outcome.to_string()).unwrap_or_default()));
-        row.extend(
-            has_duets.then(|| spreadsheet::comparison_fields(cell.comparison_of(DUET_CPU))).into_iter().flatten(),
-        );
+        row.extend(judged.iter().flat_map(|metric| spreadsheet::comparison_fields(cell.comparison_of(metric))));
         row
     };
     std::iter::once(header).chain(analysis.cells().map(|cell| row(&cell))).collect()
 }
 
-/// Under the table stands what it cannot say: which metric a duet's ratio is of, and the outcome of a gate.
+/// Under the table stands what it cannot say: verdicts that are not of wall time alone, and the outcome of a gate.
 fn markdown_blocks(analysis: &Analysis) -> Vec<Block> {
-    let plan = &analysis.run.plan;
-    let in_duets = analysis.cells().filter(|cell| plan.group_of(cell.id).has_duets());
-    let comparisons = in_duets.flat_map(|cell| cell.comparisons.clone());
-    let sentences = comparisons.map(|found| (Tone::Plain, sentence(plan, &found)));
+    const MOST_LISTED: usize = 20;
+    let is_plain = |cell: &CellResult| matches!(cell.comparisons.as_slice(), [only] if only.metric == WALL);
+    let comparisons = analysis.cells().filter(|cell| !is_plain(cell)).flat_map(|cell| cell.comparisons.clone());
+    let sentences = comparisons.map(|found| (Tone::Plain, sentence(analysis.run, &found)));
     let notes = Block::list(sentences.chain(analysis.final_slowdowns().into_iter().flat_map(gate_statements)));
-    [Block::Table(markdown_table(analysis)), notes].into_iter().filter(|block| !block.is_empty()).collect()
+    let listings = analysis.cells().flat_map(|cell| listings::blocks(analysis, &cell, MOST_LISTED));
+    [Block::Table(markdown_table(analysis)), notes]
+        .into_iter()
+        .chain(listings)
+        .filter(|block| !block.is_empty())
+        .collect()
 }
 
 fn markdown_table(analysis: &Analysis) -> Grid {

@@ -8,6 +8,7 @@ mod draft;
 mod files;
 mod glance;
 mod hyperfine;
+mod listings;
 mod markdown;
 mod page;
 mod promote;
@@ -17,6 +18,7 @@ mod setting;
 mod sheet;
 mod spreadsheet;
 mod stage_files;
+mod stage_section;
 mod summaries;
 #[cfg(test)]
 mod tests;

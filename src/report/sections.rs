@@ -3,12 +3,13 @@
 use super::charts::gallery::Gallery;
 use super::document::{Block, Field, Grid};
 use super::glance::glance;
+use super::listings::MOST_LISTED;
 use super::setting;
-use crate::analysis::{Analysis, CellResult, Comparison, Verdict};
-use crate::display::{Detail, Tone, completeness, gate_tone, host_statement, outcome, ratio_change, statements};
+use super::stage_section::stage;
+use crate::analysis::{Analysis, Comparison, Verdict};
+use crate::display::{Tone, completeness, host_statement, ratio_change, statements};
 use crate::model::{
-    Baseline, COUNT, CellId, DUET_REFERENCE_CPU, Plan, ROUNDS_TO_PUBLISH, ROWS, RunState, STANDARD_METRICS, StageId,
-    Status, capitalised, counted, format_change, format_percent, format_value, metric_words,
+    Baseline, ROUNDS_TO_PUBLISH, RunState, Status, counted, format_change, format_percent, format_value, metric_words,
 };
 
 pub fn title(state: &RunState) -> String {
@@ -70,7 +71,7 @@ fn caveats(analysis: &Analysis) -> Vec<String> {
         caveats.push(text);
     }
     let is_marked = |found: &Comparison| !found.warnings.is_empty();
-    let marked = analysis.cells().filter(|cell| cell.rounds > 0 && cell.comparisons.iter().any(is_marked));
+    let marked = analysis.cells().filter(|cell| cell.rounds > 0 && cell.all_comparisons().any(is_marked));
     if let count @ 1.. = marked.count() {
         caveats.push(format!("Marked with ! and explained under Read with care: {}.", counted(count, "verdict")));
     }
@@ -91,93 +92,6 @@ fn caveats(analysis: &Analysis) -> Vec<String> {
     caveats
 }
 
-/// The columns that name a cell. What the row above has already said is left blank.
-fn names(plan: &Plan, cell: CellId, is_first_of_group: bool) -> [Field; 2] {
-    let is_named = is_first_of_group && plan.groups.len() > 1;
-    [if is_named { plan.group_label(plan.cells[cell].group) } else { String::new() }, plan.cell_label(cell)]
-        .map(Field::from)
-}
-
-fn result_row(analysis: &Analysis, cell: &CellResult) -> impl Iterator<Item = Field> + use<> {
-    let group = analysis.run.plan.group_of(cell.id);
-    let primary = cell.primary().filter(|_| cell.status != Status::Error);
-    let shown = |value: Option<f64>| value.map(|value| format_value(value, &group.primary.unit));
-    let beside = group.beside.as_ref().filter(|metric| metric.name != ROWS && primary.is_some());
-    let ratio = cell.comparison().and_then(Comparison::estimate);
-    let figures = [
-        cell.rows.map(|rows| format_value(rows, COUNT)),
-        primary.map(|primary| format_value(primary.count as f64, COUNT)),
-        shown(primary.map(|primary| primary.median)),
-        beside.and_then(|metric| Some(format_value(cell.median(&metric.name)?, &metric.unit))),
-        shown(primary.map(|primary| primary.p95)),
-        shown(primary.and_then(|primary| primary.stddev)).map(|stddev| format!("±{stddev}")),
-        ratio.map(|ratio| ratio.digits_of(ratio.value)),
-        ratio.and_then(|ratio| ratio.as_range()),
-    ];
-    let verdict = outcome(analysis, cell, Detail::None);
-    let gate = cell.gate.map(|outcome| (gate_tone(outcome), outcome.to_string())).unwrap_or_default();
-    figures.into_iter().map(|figure| figure.unwrap_or_default().into()).chain([verdict.into(), gate.into()])
-}
-
-fn stage(analysis: &Analysis, id: StageId) -> Vec<Block> {
-    let plan = &analysis.run.plan;
-    let stage = &plan.stages[id];
-    // Cases with other metrics get a table of their own, so that a column means one thing.
-    let mut tables = indexmap::IndexMap::new();
-    for group in analysis.run.groups_in(id).map(|group| &plan.groups[group]) {
-        let beside = group.beside.as_ref().map(|metric| metric.name.as_str()).filter(|name| *name != ROWS);
-        let key = (&group.primary.name, group.primary.better, beside);
-        let table = tables.entry(key).or_insert_with(|| {
-            let beside = capitalised(&metric_words(beside.unwrap_or_default()));
-            let figures = ["Rows", "Rounds", "Median", &beside, "p95", "Spread", "Ratio", "Interval"];
-            Grid::new(&["Case", "Tool"]).then_figures(&figures).then_text(&["Verdict", "Gate"])
-        });
-        // The matrix has named the tools that this host lacks.
-        let present = group.cells.iter().filter(|cell| !plan.tool_of(**cell).availability.is_unsupported());
-        for (index, cell) in present.enumerate() {
-            table.push(names(plan, *cell, index == 0).into_iter().chain(result_row(analysis, &analysis.cell(*cell))));
-        }
-    }
-    if tables.is_empty() {
-        return Vec::new();
-    }
-    let title =
-        if stage.title.is_empty() || stage.title == stage.id { String::new() } else { format!(": {}", stage.title) };
-    let mut blocks =
-        vec![Block::Subsection(format!("Stage {}, {}{title}", id.number(), stage.id)), Block::text(&stage.description)];
-    for ((metric, better, _), table) in tables {
-        blocks.push(Block::Text(format!("{}; {better} is better.", capitalised(&metric_words(metric)))));
-        blocks.push(table.into_block());
-    }
-    blocks.push(details(analysis, id).into_block());
-    blocks
-}
-
-/// The suite's other metrics, facts and checks, for the cells that have any.
-fn details(analysis: &Analysis, stage: StageId) -> Grid {
-    let plan = &analysis.run.plan;
-    let mut table = Grid::new(&["Case", "Tool", "Also measured (medians)", "Checks passed"]);
-    let mut previous = None;
-    for cell in analysis.run.cells_in(stage).map(|id| analysis.cell(id)).filter(|cell| cell.status == Status::Completed)
-    {
-        let group = plan.cells[cell.id].group;
-        let mut shown = Vec::from(STANDARD_METRICS.map(|(name, _)| name));
-        shown.extend([ROWS, DUET_REFERENCE_CPU, &cell.primary]);
-        shown.extend(plan.groups[group].beside.iter().map(|metric| metric.name.as_str()));
-        let metrics = cell.measurements.iter().filter(|found| !shown.contains(&found.name.as_str()));
-        let metrics = metrics.map(|found| (&found.name, format_value(found.median, &found.unit)));
-        let others = metrics.chain(cell.facts.iter().map(|(name, value)| (name, value.clone())));
-        let others = Vec::from_iter(others.map(|(name, value)| format!("{} {value}", metric_words(name)))).join("; ");
-        let checks = cell.checks.iter().filter(|check| check.passed).map(|check| check.name.as_str());
-        let checks = Vec::from_iter(checks).join("; ");
-        if !others.is_empty() || !checks.is_empty() {
-            let is_first = previous.replace(group) != Some(group);
-            table.push(names(plan, cell.id, is_first).into_iter().chain([others.into(), checks.into()]));
-        }
-    }
-    table
-}
-
 fn against_baseline(analysis: &Analysis, baseline: &Baseline) -> Vec<Block> {
     let plan = &analysis.run.plan;
     let table = Grid::new(&["Cell"]).then_figures(&["Before", "Now", "Change (unpaired)"]);
@@ -192,6 +106,11 @@ fn against_baseline(analysis: &Analysis, baseline: &Baseline) -> Vec<Block> {
         let tone = if change.is_worse { Tone::Caution } else { Tone::Plain };
         let percent = Field::from((tone, change.quotient.map(format_change).unwrap_or_default()));
         table.push([name.into(), shown(change.before), shown(change.after), percent, ratio_change(change).into()]);
+        for other in change.others.iter().take(MOST_LISTED) {
+            let [before, after] = [other.before, other.after].map(|value| format_value(value, &other.unit));
+            let name = format!("{} / {}", plan.cell_name(cell.id), other.label);
+            table.push([name, before, after, format_change(other.quotient()), String::new()]);
+        }
         notes.extend(change.notes.clone());
     }
     let measured = baseline.measured.as_ref().map(|date| format!(", measured {date}")).unwrap_or_default();
@@ -207,10 +126,14 @@ fn against_baseline(analysis: &Analysis, baseline: &Baseline) -> Vec<Block> {
 fn regressions(analysis: &Analysis, comparisons: &[Comparison]) -> Vec<Block> {
     let plan = &analysis.run.plan;
     let mut losses = Vec::new();
-    for comparison in comparisons {
+    let cells = Vec::from_iter(analysis.cells());
+    let of_results =
+        cells.iter().flat_map(|cell| &cell.harness).flat_map(|results| results.comparisons.iter().take(MOST_LISTED));
+    for comparison in comparisons.iter().chain(of_results) {
         let Some(ratio) = comparison.estimate() else { continue };
         let has_several = !plan.group_of(comparison.cell).also_judged.is_empty();
-        let metric = if has_several { format!(" in {}", metric_words(&comparison.metric)) } else { String::new() };
+        let subject = comparison.label().or(has_several.then(|| metric_words(&comparison.metric)));
+        let metric = subject.map(|subject| format!(" in {subject}")).unwrap_or_default();
         match comparison.verdict {
             Verdict::Slower => losses.push((comparison.cell, comparison.reference_cell, ratio, metric)),
             Verdict::Faster => losses.push((comparison.reference_cell, comparison.cell, ratio.inverse(), metric)),

@@ -163,6 +163,8 @@ fn command_line(state: &RunState) -> String {
         flag("set", state.plan.vars.get(name).map(|value| format!("{name}={}", value_text(value))));
     }
     flag("profile", state.selection.profile.clone());
+    flag("metric", Some(request.judge.join(",")));
+    flag("harness", request.harness.clone());
     flag("rounds", settings.rounds.map(|rounds| rounds.to_string()));
     let usual_most = if settings.max_time.is_some() { MOST_ROUNDS } else { usual.max_rounds };
     let has_gate = settings.max_slowdown.is_some() && state.baseline.is_none();
@@ -177,6 +179,7 @@ fn command_line(state: &RunState) -> String {
     flag("seed", Some(settings.seed.to_string()));
     words.extend(settings.until_decided.then(|| "--until-decided".to_owned()));
     words.extend(request.duet.then(|| "--duet".to_owned()));
+    words.extend(request.why.then(|| "--why".to_owned()));
     words.extend(settings.drop_os_cache.then(|| "--drop-os-cache".to_owned()));
     join_words(words)
 }

@@ -1,10 +1,10 @@
 //! Writing CSV that a spreadsheet reads as data, never as formulas.
 
-use crate::analysis::Comparison;
 use std::path::Path;
 
 use anyhow::Result;
 
+use crate::analysis::Comparison;
 use crate::bundle::{Durability, write_atomically};
 use crate::model::printable;
 
@@ -21,7 +21,6 @@ pub fn unguarded(field: &str) -> &str {
     field.strip_prefix('\'').filter(|rest| rest.trim_start().starts_with(FORMULA_SIGNS)).unwrap_or(field)
 }
 
-/// A field with a number. What was not measured is empty.
 pub fn comparison_header(metric: &str) -> [String; 4] {
     ["ratio", "low", "high", "verdict"].map(|field| text(&format!("{metric}_{field}")))
 }
@@ -31,6 +30,7 @@ pub fn comparison_fields(comparison: Option<&Comparison>) -> [String; 4] {
     comparison.map(fields).unwrap_or_default()
 }
 
+/// A field with a number. What was not measured is empty.
 pub fn number(value: Option<f64>) -> String {
     value.filter(|value| value.is_finite()).map(|value| value.to_string()).unwrap_or_default()
 }

@@ -1,5 +1,6 @@
-//! A stage's own files: its CSV, its table as text, and a JSON file for each target.
+//! A stage's own files: its CSV, its table as text, its named results, and a JSON file for each target.
 
+use std::collections::HashMap;
 use std::path::Path;
 
 use anyhow::Result;
@@ -8,17 +9,24 @@ use indexmap::IndexSet;
 use super::files::{Stems, stage_file_name};
 use super::spreadsheet::{self, number, text};
 use super::uffs;
-use crate::analysis::Analysis;
+use crate::analysis::{Analysis, median};
 use crate::bundle::{Durability, write_json, write_text};
 use crate::display::{Table, UNLIMITED_WIDTH};
-use crate::model::{CellId, Columns, ROWS, RunState, StageId, TargetId, file_stem, params_text};
+use crate::model::{
+    CellId, Columns, NamedResult, ROWS, RunState, StageId, TargetId, USAGE_METRICS, file_stem, params_text,
+};
 
 const COLUMNS: &str = "stage,case,tool,tool_version,target,parameters,status,failed_check,metric,unit,better,rounds,\
                        median,p95,min,max,mean,stddev,rows,reference,ratio,low,high,verdict,reason";
 
+const RESULT_COLUMNS: &str = "stage,case,tool,target,parameters,status,result,metric,unit,better,rounds,median,reference,\
+                              ratio,low,high,verdict,reason,gate";
+
 pub struct Names {
     pub csv: String,
     pub text: String,
+    /// For a stage with a harness.
+    pub named_results: Option<String>,
     pub per_target: Vec<(TargetId, String)>,
 }
 
@@ -35,7 +43,10 @@ pub fn names(state: &RunState, id: StageId) -> Result<Names> {
             per_target.push((target, stage_file_name(format!("{prefix}-{stem}.json"))?));
         }
     }
-    Ok(Names { csv: name(&stage.files.csv, "csv")?, text: name(&stage.files.text, "txt")?, per_target })
+    let csv = name(&stage.files.csv, "csv")?;
+    let has_harness = state.groups_in(id).any(|group| state.plan.groups[group].harness.is_some());
+    let named_results = has_harness.then(|| format!("{}.results.csv", csv.trim_end_matches(".csv")));
+    Ok(Names { csv, text: name(&stage.files.text, "txt")?, named_results, per_target })
 }
 
 /// The stages that have files: those that were started.
@@ -53,6 +64,9 @@ pub fn write_stage(analysis: &Analysis, stage: StageId, folder: &Path) -> Result
         Columns::UffsFull => uffs::stage_csv::full_rows(analysis, &cells),
     };
     spreadsheet::write(&folder.join(names.csv), rows)?;
+    if let Some(name) = names.named_results {
+        spreadsheet::write(&folder.join(name), result_rows(analysis, &cells))?;
+    }
     let table = Table::new(analysis, &cells, UNLIMITED_WIDTH, true).lines();
     write_text(&folder.join(names.text), &(table.join("\n") + "\n"))?;
     for (target, name) in names.per_target {
@@ -67,7 +81,7 @@ fn standard_rows(analysis: &Analysis, cells: &[CellId]) -> Vec<Vec<String>> {
     let RunState { plan, groups, .. } = analysis.run;
     let metrics_of = |cell: &CellId| {
         let catalogue = &groups[plan.cells[*cell].group].metrics;
-        analysis.run.cells[*cell].all_series().map(|(name, _)| (name, catalogue.get(name).unit))
+        analysis.run.cells[*cell].main_series().map(|(name, _)| (name, catalogue.get(name).unit))
     };
     let metrics = IndexSet::<_>::from_iter(cells.iter().flat_map(metrics_of).filter(|(name, _)| *name != ROWS));
     let mut header = spreadsheet::header(COLUMNS);
@@ -76,9 +90,16 @@ fn standard_rows(analysis: &Analysis, cells: &[CellId]) -> Vec<Vec<String>> {
     let others = cells.iter().flat_map(|cell| &plan.group_of(*cell).also_judged);
     let others = IndexSet::<_>::from_iter(others.map(|metric| metric.name.as_str()));
     header.extend(others.iter().flat_map(|metric| spreadsheet::comparison_header(metric)));
+    let usage_of = |cell: &CellId| analysis.run.cells[*cell].usage_series().map(|(name, _)| name);
+    let measured = IndexSet::<_>::from_iter(cells.iter().flat_map(usage_of));
+    let usage = Vec::from_iter(USAGE_METRICS.into_iter().filter(|(name, _)| measured.contains(name)));
+    // A suite's own metric may have the same name and unit.
+    let usage =
+        Vec::from_iter(usage.into_iter().filter(|(name, unit)| !metrics.contains(&(*name, (*unit).to_owned()))));
+    header.extend(usage.iter().map(|(name, unit)| format!("{name} [{unit}]")));
     let row = |id: &CellId| {
         let cell = analysis.cell(*id);
-        let metric = &plan.group_of(*id).primary;
+        let metric = analysis.run.settled(*id, &plan.group_of(*id).primary);
         let comparison = cell.comparison();
         let words = [
             cell.stage.as_str(),
@@ -101,13 +122,47 @@ fn standard_rows(analysis: &Analysis, cells: &[CellId]) -> Vec<Vec<String>> {
         row.push(comparison.map(|found| text(&plan.cell_label(found.reference_cell))).unwrap_or_default());
         row.extend(spreadsheet::comparison_fields(comparison));
         row.push(text(cell.error.as_ref().or_else(|| comparison?.reason.as_ref()).map_or("", String::as_str)));
-        for (name, unit) in &metrics {
-            row.push(number(cell.measurement(name).filter(|found| found.unit == *unit).map(|found| found.median)));
-        }
+        let median = |name, unit: &str| number(cell.measurement(name).filter(|it| it.unit == unit).map(|it| it.median));
+        row.extend(metrics.iter().map(|(name, unit)| median(name, unit)));
         row.push(comparison.map(|found| text(&found.warnings.join("; "))).unwrap_or_default());
         row.push(cell.gate.map(|outcome| outcome.to_string()).unwrap_or_default());
         row.extend(others.iter().flat_map(|metric| spreadsheet::comparison_fields(cell.comparison_of(metric))));
+        row.extend(usage.iter().map(|(name, unit)| median(name, unit)));
         row
     };
     std::iter::once(header).chain(cells.iter().map(row)).collect()
+}
+
+/// One row for each named result that a cell has, or has lost.
+fn result_rows(analysis: &Analysis, cells: &[CellId]) -> Vec<Vec<String>> {
+    let run = analysis.run;
+    let mut rows = vec![spreadsheet::header(RESULT_COLUMNS)];
+    for cell in cells.iter().map(|id| analysis.cell(*id)) {
+        let Some(results) = &cell.harness else { continue };
+        let parameters = params_text(&cell.parameters);
+        let comparisons = HashMap::<_, _>::from_iter(results.comparisons.iter().map(|found| (found.result_id, found)));
+        let changes = [(&results.added, "added"), (&results.removed, "removed")];
+        let changes = HashMap::<_, _>::from_iter(
+            changes.iter().flat_map(|(labels, word)| labels.iter().map(move |it| (it, *word))),
+        );
+        for (id, result @ NamedResult { name, metric }) in run.results_of(cell.id) {
+            let series = run.cells[cell.id].result(id);
+            let comparison = comparisons.get(&Some(id)).copied();
+            let reason = comparison.and_then(|found| found.reason.as_deref()).or(changes.get(&result.label()).copied());
+            if series.is_none() && reason.is_none() {
+                continue;
+            }
+            let place = [&cell.stage, &cell.benchmark_id, &cell.tool, &cell.target, &parameters].map(String::as_str);
+            let subject = [cell.status.word(), name, &metric.name, &metric.unit, &metric.better.to_string()].map(text);
+            let mut row = Vec::from_iter(place.map(text).into_iter().chain(subject));
+            row.push(series.map_or(0, |series| series.count).to_string());
+            row.push(number(series.and_then(|series| median(&series.values))));
+            row.push(comparison.map(|found| text(&run.plan.cell_label(found.reference_cell))).unwrap_or_default());
+            row.extend(spreadsheet::comparison_fields(comparison));
+            row.push(text(reason.unwrap_or_default()));
+            row.push(comparison.and_then(|found| found.gate).map(|outcome| outcome.to_string()).unwrap_or_default());
+            rows.push(row);
+        }
+    }
+    rows
 }

@@ -103,7 +103,7 @@ fn a_tool_that_is_slower_and_saves_space_reads_as_just_that() {
     run.begin();
     for round in 1..=8 {
         for (cell, wall, bytes) in [(0, 100_000_000, 33_554_432.0), (1, 200_000_000, 0.0)] {
-            let extra = Extra { metrics: [("volume_growth".to_owned(), bytes)].into(), exit_code: None };
+            let extra = Extra { metrics: [("volume_growth".to_owned(), bytes)].into(), ..Extra::default() };
             let sample = Sample { cell: CellId(cell), round, wall, extra: Some(extra.into()), ..Sample::default() };
             run.event(Event::Sample(sample));
         }

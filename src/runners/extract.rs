@@ -14,25 +14,45 @@ const WINDOW: u64 = 4 << 20;
 /// The longest match that is sure to be found whole.
 const OVERLAP: u64 = 64 << 10;
 
-/// The last match: its first group if it has one, else all of it.
-pub fn find_in_text(pattern: &Pattern, text: &str) -> Option<String> {
+#[derive(Debug, PartialEq)]
+pub struct Found {
+    pub text: String,
+    /// What a regex's group `unit` matched.
+    pub unit: Option<String>,
+}
+
+impl From<String> for Found {
+    fn from(text: String) -> Self {
+        Self { text, unit: None }
+    }
+}
+
+/// The last match: its first group other than `unit` if it has one, else all of it.
+pub fn find_in_text(pattern: &Pattern, text: &str) -> Option<Found> {
     match pattern {
         Pattern::Regex(regex) => {
             let captures = regex.captures_iter(text).last()?;
-            Some(captures.iter().skip(1).flatten().next().or(captures.get(0))?.as_str().to_owned())
+            let unit = captures.name("unit");
+            let groups = captures.iter().zip(regex.capture_names()).skip(1);
+            let first = groups.filter(|(_, name)| *name != Some("unit")).find_map(|(group, _)| group);
+            let text = unit.and(captures.name("value")).or(first).or(unit).or(captures.get(0))?.as_str().to_owned();
+            let unit = first.and(unit).map(|unit| unit.as_str().trim().to_owned()).filter(|unit| !unit.is_empty());
+            Some(Found { text, unit })
         }
         Pattern::JsonPointer(pointer) => {
             // A reply may be one document or one on each line, and may follow lines of plain text.
             let whole = serde_json::from_str::<serde_json::Value>(text.trim_start_matches('\u{feff}')).ok();
             let mut documents =
                 whole.into_iter().chain(text.lines().rev().filter_map(|line| serde_json::from_str(line).ok()));
-            documents.find_map(|document| document.pointer(pointer).filter(|value| !value.is_null()).map(value_text))
+            let value =
+                |document: serde_json::Value| document.pointer(pointer).filter(|it| !it.is_null()).map(value_text);
+            documents.find_map(value).map(Found::from)
         }
     }
 }
 
 /// Like [`find_in_text`], reading the file from its end in bounded memory.
-pub fn find_in_file(pattern: &Pattern, path: &Path, interrupter: &Interrupter) -> io::Result<Option<String>> {
+pub fn find_in_file(pattern: &Pattern, path: &Path, interrupter: &Interrupter) -> io::Result<Option<Found>> {
     let mut file = File::open(path)?;
     let mut end = file.metadata()?.len();
     loop {
@@ -76,14 +96,14 @@ mod tests {
         // The window's edge falls within the second number.
         let filler = "x\n".repeat(WINDOW as usize / 2 - 5);
         std::fs::write(&file, format!("1 MiB/s\n123456 MiB/s\n{filler}")).unwrap();
-        assert_eq!(find_in_file(&pattern, file.path(), &Interrupter::default()).unwrap().as_deref(), Some("123456"));
+        assert_eq!(find_in_file(&pattern, file.path(), &Interrupter::default()).unwrap().unwrap().text, "123456");
     }
 
     #[test]
     fn json_may_follow_other_lines() {
         let pattern = Pattern::JsonPointer("/a/b".into());
         let text = "starting\n{\"a\": {\"b\": 1}}\n{\"a\": {\"b\": 2}}\n";
-        assert_eq!(find_in_text(&pattern, text).as_deref(), Some("2"));
+        assert_eq!(find_in_text(&pattern, text).unwrap().text, "2");
         assert_eq!(find_in_text(&pattern, "{\n\"a\": {\"b\": null}\n}"), None);
     }
 

@@ -136,7 +136,7 @@ impl Launcher {
         let mut pipe = self.interrupter.pipe();
         // Under the same lock as `interrupt`, so that no cancel can slip in ahead of its job.
         if pipe.interrupted && matches!(request, Request::Run { job, .. } if job.interruptible) {
-            return Ok(Reply::Ran(Outcome::without_running(End::Cancelled)));
+            return Ok(Reply::Ran(Outcome::without_running(End::Cancelled).into()));
         }
         let gone = || io::Error::from(io::ErrorKind::BrokenPipe);
         let sent = pipe.requests.as_mut().ok_or_else(gone).and_then(|requests| protocol::send(requests, request));
@@ -193,7 +193,7 @@ impl Launcher {
         match self.ask(request)? {
             Reply::Ran(outcome) => match outcome.ends.iter().find(|end| matches!(end, End::LauncherFailed(_))) {
                 Some(end) => bail!(LauncherFailure(end.describe(Duration::ZERO))),
-                None => Ok(outcome),
+                None => Ok(*outcome),
             },
             other => bail!("the launcher gave the wrong reply: {other:?}"),
         }

@@ -7,7 +7,7 @@ use std::time::Duration;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Command, MOST_WORKERS, StoredPath, last_lines, without_identifiers};
+use crate::model::{Command, Gauge, MOST_WORKERS, StoredPath, last_lines, without_identifiers};
 
 /// Each running command has a slot in a file, from which a late restore learns what to end.
 pub const COMMAND_SLOTS: Range<usize> = 0..MOST_WORKERS as usize;
@@ -38,7 +38,7 @@ pub enum Reply {
     Done(Result<(), String>),
     /// Why a service did not start, if that is known at once.
     Started(Result<(), End>),
-    Ran(Outcome),
+    Ran(Box<Outcome>),
     /// How the service ended, if it has.
     Service(Option<End>),
 }
@@ -63,6 +63,9 @@ pub struct Job {
     pub phase_prefix: Option<String>,
     /// The commands share one of the launcher's CPUs, which this number chooses. Only Linux can do that.
     pub one_cpu: Option<u32>,
+    pub gauges: Vec<Gauge>,
+    /// The slot of the server that some gauges are about.
+    pub service: Option<usize>,
 }
 
 /// What becomes of the processes that a command leaves running.
@@ -108,6 +111,10 @@ pub struct Usage {
     pub user: Option<Duration>,
     pub system: Option<Duration>,
     pub peak_rss: Option<u64>,
+    pub page_faults: Option<u64>,
+    pub context_switches: Option<u64>,
+    pub read_bytes: Option<u64>,
+    pub written_bytes: Option<u64>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -129,6 +136,8 @@ pub struct Outcome {
     pub phases: Vec<(String, Duration)>,
     /// That of each command by itself, where they shared one CPU.
     pub parts: Vec<Outcome>,
+    /// Those of the job's gauges that could be read.
+    pub gauged: Vec<(Gauge, f64)>,
 }
 
 impl Job {
@@ -139,12 +148,17 @@ impl Job {
 }
 
 impl Usage {
-    /// Times add up over a batch, and memory is that of its largest process.
+    /// Times and counts add up over a batch, and memory is that of its largest process.
     pub fn add(&mut self, other: &Self) {
         let sum = |left: Option<Duration>, right| left.into_iter().chain(right).reduce(Duration::saturating_add);
         self.user = sum(self.user, other.user);
         self.system = sum(self.system, other.system);
         self.peak_rss = self.peak_rss.max(other.peak_rss);
+        let total = |left: Option<u64>, right| left.into_iter().chain(right).reduce(u64::saturating_add);
+        self.page_faults = total(self.page_faults, other.page_faults);
+        self.context_switches = total(self.context_switches, other.context_switches);
+        self.read_bytes = total(self.read_bytes, other.read_bytes);
+        self.written_bytes = total(self.written_bytes, other.written_bytes);
     }
 }
 

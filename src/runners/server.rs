@@ -26,7 +26,7 @@ pub fn serve(mut guard: impl FnMut(Guard) -> io::Result<()>, finish: impl FnOnce
             Ok(Request::Cancel | Request::Hurry) => continue,
             Ok(Request::Guard(request)) => done(guard(request)),
             Ok(Request::RecordIn(path)) => done(runner.record_in(&path)),
-            Ok(Request::Run { job, thread }) => Reply::Ran(runner.run(&job, thread)),
+            Ok(Request::Run { job, thread }) => Reply::Ran(runner.run(&job, thread).into()),
             Ok(Request::StartService { slot, command, log }) => {
                 Reply::Started(runner.start_service(slot, &command, &log))
             }

@@ -1,6 +1,8 @@
 //! The runner for Linux and macOS: process groups, pipes and `poll`.
 
 mod children;
+#[cfg_attr(not(target_os = "linux"), path = "unix/no_gauges.rs")]
+mod gauges;
 mod keepers;
 #[cfg(target_os = "linux")]
 pub mod linux;
@@ -27,6 +29,8 @@ use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::Errno;
 use rustix::process::Pid;
 
+use self::gauges::Gauges;
+pub use self::gauges::gauge_obstacle;
 use self::keepers::{Keepers, Watched};
 use self::processes::Process;
 use self::slots::Slots;
@@ -37,7 +41,7 @@ use self::termination::Termination;
 use self::worker::{Drain, Worker};
 use super::capture::{self, CommandResult};
 use super::protocol::{self, End, Job, Leftovers, Outcome, Reply, Request};
-use crate::model::Command;
+use crate::model::{Command, Gauge};
 
 /// Makes a process the leader of a session of its own, out of reach of the terminal.
 pub fn detach(command: &mut std::process::Command) {
@@ -192,7 +196,13 @@ impl Runner {
     pub fn run(&mut self, job: &Job, thread: Option<i32>) -> Outcome {
         let mut outcome = self.try_run(job).unwrap_or_else(|error| Outcome::without_running(End::unprepared(&error)));
         (0..job.commands.len()).for_each(|slot| self.slots.release(slot));
-        outcome.memory_floor = children::memory_floor().filter(|floor| outcome.usage.peak_rss <= Some(*floor));
+        let floor = children::memory_floor();
+        outcome.memory_floor = floor.filter(|floor| outcome.usage.peak_rss <= Some(*floor));
+        // The kernel's own peak for the largest process catches a spike between two samples.
+        let largest = outcome.usage.peak_rss.zip(floor).map_or(0, |(peak, floor)| peak.saturating_sub(floor));
+        for (_, peak) in outcome.gauged.iter_mut().filter(|(gauge, _)| *gauge == Gauge::TreeMemory) {
+            *peak = peak.max(largest as f64);
+        }
         // Only after a short, clean run: there it pays, and the thread's id cannot have passed to a stranger.
         #[cfg(target_os = "linux")]
         if outcome.wall < Duration::from_millis(50) && outcome.failed_end().is_none() && !outcome.left_processes {
@@ -207,6 +217,7 @@ impl Runner {
         let commands = job.commands.iter().enumerate().map(|(slot, command)| self.ready(command, slot));
         let commands = commands.collect::<io::Result<Vec<_>>>()?;
         let mut hurry = false;
+        let mut gauges = Gauges::begin(job, job.service.and_then(|slot| self.keepers.of_service(slot)))?;
         #[cfg(target_os = "linux")]
         let pin = job.one_cpu.map(pinning::Pin::to).transpose()?;
 
@@ -217,8 +228,10 @@ impl Runner {
         });
         #[cfg(target_os = "linux")]
         drop(pin);
-        let mut stopped = started.and_then(|()| self.watch(job, &mut workers, start + job.timeout, &mut hurry)).err();
+        let deadline = start + job.timeout;
+        let mut stopped = started.and_then(|()| self.watch(job, &mut workers, &mut gauges, deadline, &mut hurry)).err();
         let wall = start.elapsed();
+        let gauged = gauges.finish();
         let were_in_time = Vec::from_iter(workers.iter().map(|worker| worker.exited));
 
         let groups = Vec::from_iter(workers.iter().flat_map(|worker| &worker.process).map(Running::pid));
@@ -237,6 +250,7 @@ impl Runner {
         let results: Vec<CommandResult> = workers.into_iter().map(|worker| worker.result).collect();
         let left_processes = stopped.is_none() && must_end && !left.is_empty();
         let mut outcome = capture::outcome(&results, stopped.clone(), start, wall, left_processes);
+        outcome.gauged = gauged;
         for (result, was_in_time) in results.chunks(1).zip(were_in_time).filter(|_| job.one_cpu.is_some()) {
             let stopped = stopped.clone().filter(|end| !(was_in_time && *end == End::TimedOut));
             outcome.parts.push(capture::outcome(result, stopped, start, wall, left_processes));
@@ -256,10 +270,18 @@ impl Runner {
     }
 
     /// Drains the output until every command has exited, or until there is a reason to end them.
-    fn watch(&mut self, job: &Job, workers: &mut [Worker], deadline: Instant, hurry: &mut bool) -> Result<(), End> {
+    fn watch(
+        &mut self,
+        job: &Job,
+        workers: &mut [Worker],
+        gauges: &mut Gauges,
+        deadline: Instant,
+        hurry: &mut bool,
+    ) -> Result<(), End> {
         let mut ready = Vec::with_capacity(1 + 3 * workers.len());
         while workers.iter().any(|worker| !worker.exited) {
             let left = deadline.checked_duration_since(Instant::now()).ok_or(End::TimedOut)?;
+            let left = gauges.sample().map_or(left, |until_next| until_next.min(left));
             let mut watched = Vec::with_capacity(ready.capacity());
             watched.push(PollFd::new(&self.requests, PollFlags::IN));
             for worker in workers.iter() {

@@ -13,7 +13,7 @@ use std::path::Path;
 use std::process::{Child, Stdio};
 use std::ptr::null_mut;
 use std::sync::mpsc::{self, Receiver, TryRecvError};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use windows_sys::Win32::Storage::FileSystem::GetDiskFreeSpaceExW;
 
@@ -23,7 +23,7 @@ use self::pipes::{Bell, Drain};
 pub use self::spawn::detach;
 use super::capture::{self, Capture, CommandResult, Destination};
 use super::protocol::{self, End, Job, Leftovers, Outcome, Reply, Request};
-use crate::model::Command;
+use crate::model::{Command, Gauge};
 
 /// Turns the result of a Windows call into Rust's.
 fn checked(result: i32) -> io::Result<()> {
@@ -46,6 +46,11 @@ pub fn free_bytes(path: &Path, _flush: bool) -> io::Result<u64> {
 /// A file's metadata on Windows does not say how much of the disk it takes.
 pub fn accounted_bytes(_metadata: &std::fs::Metadata) -> Option<u64> {
     None
+}
+
+/// Why this system cannot read it.
+pub fn gauge_obstacle(gauge: Gauge) -> Option<String> {
+    (!gauge.is_memory() && !gauge.is_of_service()).then(|| "counters need Linux".to_owned())
 }
 
 pub struct Runner {
@@ -175,11 +180,13 @@ impl Runner {
         let name = |index: usize| slots.get(index).map(|slot| self.record.job_name(*slot));
         let prepare = |index| Worker::prepare(job, index, name(index), &self.bell);
         let mut workers = (0..job.commands.len()).map(prepare).collect::<io::Result<Vec<_>>>()?;
+        let server_before = self.server_time(job);
 
         let start = Instant::now();
         let started = workers.iter_mut().try_for_each(Worker::start);
         let mut stopped = started.and_then(|()| self.watch(job, &workers, start + job.timeout)).err();
         let wall = start.elapsed();
+        let gauged = self.gauged(job, &workers, server_before);
 
         let job_objects = || workers.iter().map(|worker| &worker.job_object);
         let left_processes =
@@ -195,7 +202,26 @@ impl Runner {
         let (results, job_objects): (Vec<_>, Vec<_>) =
             workers.into_iter().map(|worker| worker.finish(&mut stopped)).unzip();
         self.steps.extend(slots.into_iter().zip(job_objects));
-        Ok(capture::outcome(&results, stopped, start, wall, left_processes))
+        Ok(Outcome { gauged, ..capture::outcome(&results, stopped, start, wall, left_processes) })
+    }
+
+    fn server(&self, job: &Job) -> Option<&JobObject> {
+        self.services.get(&job.service?).map(|(_, job_object)| job_object)
+    }
+
+    fn server_time(&self, job: &Job) -> Option<Duration> {
+        let usage = self.server(job)?.usage();
+        Some(usage.user? + usage.system?)
+    }
+
+    fn gauged(&self, job: &Job, workers: &[Worker], server_before: Option<Duration>) -> Vec<(Gauge, f64)> {
+        let read = |gauge: Gauge| match gauge {
+            Gauge::TreeMemory => workers.iter().map(|worker| Some(worker.job_object.peak_memory()? as f64)).sum(),
+            Gauge::ServiceMemory => Some(self.server(job)?.peak_memory()? as f64),
+            Gauge::ServiceCpu => Some(self.server_time(job)?.checked_sub(server_before?)?.as_secs_f64()),
+            _ => None,
+        };
+        job.gauges.iter().filter_map(|gauge| Some((*gauge, read(*gauge)?))).collect()
     }
 
     /// Waits until every command has exited, or until there is a reason to end them.

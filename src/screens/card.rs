@@ -55,8 +55,10 @@ pub fn stage_size(state: &RunState, stage: StageId) -> String {
     let rounds: Vec<u32> =
         state.planned_cells_in(stage).map(|cell| state.wanted_rounds(state.plan.cells[cell].group)).collect();
     let (fewest, most) = (rounds.iter().min().unwrap_or(&0), rounds.iter().max().unwrap_or(&0));
+    let may_add = |group: GroupId| state.plan.groups[group].harness.as_ref().is_some_and(|harness| harness.adds_rounds);
+    let has_results_to_settle = state.settings.rounds.is_none() && state.groups_in(stage).any(may_add);
     let each = match fewest == most {
-        _ if state.settings.is_open_ended() => format!("{fewest}+ rounds"),
+        _ if state.settings.is_open_ended() || has_results_to_settle => format!("{fewest}+ rounds"),
         true => counted(*most as usize, "round"),
         false => format!("{fewest}–{most} rounds"),
     };
@@ -167,7 +169,10 @@ fn method(state: &RunState, id: StageId, columns: usize) -> Vec<Line> {
         let title = if planned.title.is_empty() { String::new() } else { format!(" ({})", planned.title) };
         let rounds = counted(state.wanted_rounds(group) as usize, "round");
         let warmups = counted(planned.warmup as usize, "warm-up");
-        format!("{}{title}: {} over {rounds}, after {warmups}", plan.group_label(group), planned.primary.name)
+        let metrics = planned.judged_metrics().take(1).chain(planned.further_metrics()).map(|it| it.name.clone());
+        let results = planned.harness.iter().map(|harness| format!("each result of {}", harness.format));
+        let judged = Vec::from_iter(metrics.chain(results)).join(", ");
+        format!("{}{title}: {judged} over {rounds}, after {warmups}", plan.group_label(group))
     };
     lines.extend(listed("Cases", state.groups_in(id).map(case), columns));
     let why = |cell| format!("{}: {}", plan.cell_name(cell), state.status_with_reason(cell).1.unwrap_or_default());

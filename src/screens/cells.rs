@@ -29,7 +29,11 @@ pub fn table(analysis: &Analysis, listing: &Listing, top: usize, room: Room) -> 
     let mut rows = table.rows[window.range()].to_vec();
     // The column titles stay in sight.
     let header = table.rows[..window.top].iter().rfind(|row| matches!(row, Row::Header(_)));
-    if let (Some(header), [first @ (Row::Cell { .. } | Row::Caption(_)), _, _, ..]) = (header, rows.as_mut_slice()) {
+    if let (
+        Some(header),
+        [first @ (Row::Cell { .. } | Row::Metric { .. } | Row::Listed { .. } | Row::Caption(_)), _, _, ..],
+    ) = (header, rows.as_mut_slice())
+    {
         *first = *header;
     }
     let mut lines: Vec<Line> = rows.into_iter().map(|row| draw(&table, row, cursor)).collect();
@@ -44,14 +48,17 @@ pub fn table(analysis: &Analysis, listing: &Listing, top: usize, room: Room) -> 
 /// Shows the cursor, and as much of its group as fits.
 fn window(state: &RunState, table: &Table, cursor: CellId, window: Window) -> Window {
     let group = state.plan.cells[cursor].group;
-    let in_group = |row: &Row| matches!(row, Row::Cell { cell, .. } if state.plan.cells[*cell].group == group);
+    let in_group = |row: &Row| row.cell().is_some_and(|cell| state.plan.cells[cell].group == group);
     let at_cursor = |row: &Row| matches!(row, Row::Cell { cell, .. } if *cell == cursor);
     let first = table.rows.iter().position(in_group).unwrap_or(0);
-    let headings = table.rows[..first].iter().rev().take_while(|row| !matches!(row, Row::Cell { .. })).count();
+    let headings = table.rows[..first].iter().rev().take_while(|row| row.cell().is_none()).count();
     let last = table.rows.iter().rposition(in_group).unwrap_or(0);
     let own = table.rows.iter().position(at_cursor).unwrap_or(0);
+    let own_last = table.rows.iter().rposition(|row| row.cell() == Some(cursor)).unwrap_or(0);
     // One row more is shown above, for the titles to cover.
-    [last, (first - headings).saturating_sub(1), own.saturating_sub(1), own].into_iter().fold(window, Window::showing)
+    [last, (first - headings).saturating_sub(1), own_last, own.saturating_sub(1), own]
+        .into_iter()
+        .fold(window, Window::showing)
 }
 
 fn draw(table: &Table, row: Row, cursor: CellId) -> Line {
@@ -59,7 +66,7 @@ fn draw(table: &Table, row: Row, cursor: CellId) -> Line {
         Row::Stage(_) => (blank(), FOCUS),
         Row::Caption(_) => (line(PLAIN, "  "), STRONG),
         Row::Cell { cell, .. } if cell == cursor => (line(FOCUS, "▸ "), STRONG),
-        Row::Header(_) | Row::Cell { .. } => (line(PLAIN, "  "), PLAIN),
+        Row::Header(_) | Row::Cell { .. } | Row::Metric { .. } | Row::Listed { .. } => (line(PLAIN, "  "), PLAIN),
     };
     line.extend(table.render(row).into_iter().map(|(tone, text)| match tone {
         Tone::Plain if text.starts_with(BARS) => span(ACCENT, text),

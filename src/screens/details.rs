@@ -6,12 +6,13 @@ use super::look::{ACCENT, PLAIN, QUIET, STRONG, style_of};
 use super::narrowing;
 use super::page::Room;
 use crate::analysis::{Analysis, CellResult};
-use crate::display::{Detail, Tone, outcome, sentence};
+use crate::display::{Detail, Listing, Segments, Tone, of_functions, of_metrics, of_results, outcome, sentence};
 use crate::model::{
-    CellId, RunState, SECONDS, Status, counted, format_change, format_value, grouped, last_lines, pad, pad_left, width,
+    CellId, RunState, SECONDS, Status, counted, format_change, format_value, grouped, last_lines, pad_left, width,
 };
 
 const STDERR_LINES: usize = 12;
+const MOST_LISTED: usize = 200;
 
 pub fn details(analysis: &Analysis, cell: CellId, room: Room) -> Vec<Line> {
     let cell = &analysis.cell(cell);
@@ -20,10 +21,12 @@ pub fn details(analysis: &Analysis, cell: CellId, room: Room) -> Vec<Line> {
     let sections = [
         heading(analysis, cell, columns),
         failures(analysis.run, cell, columns),
+        listed(&of_results(analysis, cell, MOST_LISTED), columns),
+        listed(&of_functions(analysis, cell, MOST_LISTED), columns),
         rounds(analysis, cell, columns, chart_rows),
         narrowing::at_gate(analysis, cell, columns).unwrap_or_else(|| narrowing::of_ratio(analysis, cell, columns)),
         distribution(cell, columns),
-        metrics(cell, columns),
+        listed(&of_metrics(analysis, cell), columns),
         particulars(analysis.run, cell, columns),
     ];
     sections.into_iter().filter(|section| !section.is_empty()).collect::<Vec<_>>().join(&blank())
@@ -34,7 +37,8 @@ fn heading(analysis: &Analysis, cell: &CellResult, columns: usize) -> Vec<Line> 
     let name = format!("{} · {}", plan.cell_label(cell.id), plan.group_label(plan.cells[cell.id].group));
     let mut lines = vec![spread(line(STRONG, name), line(QUIET, cell.status.word()), columns.saturating_sub(1))];
     lines.extend(hanging(span(QUIET, "$ "), PLAIN, &shortened(plan, &cell.command), columns));
-    let verdicts = cell.comparisons.iter().filter(|comparison| comparison.pairs > 0).map(|found| sentence(plan, found));
+    let verdicts =
+        cell.comparisons.iter().filter(|comparison| comparison.pairs > 0).map(|found| sentence(analysis.run, found));
     if let Some(text) = cell.error.clone().or(verdicts.reduce(|all, next| format!("{all} {next}"))) {
         lines.extend(paragraph(style_of(outcome(analysis, cell, Detail::None).0), &text, columns));
     }
@@ -56,9 +60,9 @@ fn failures(state: &RunState, cell: &CellResult, columns: usize) -> Vec<Line> {
 fn rounds(analysis: &Analysis, cell: &CellResult, columns: usize, rows: usize) -> Vec<Line> {
     let state = analysis.run;
     let plan = &state.plan;
-    let group = plan.group_of(cell.id);
+    let unit = &state.settled(cell.id, &plan.group_of(cell.id).primary).unit;
     let cells = Vec::from_iter([cell.id].into_iter().chain(cell.comparison().map(|found| found.reference_cell)));
-    let axis_width = if group.primary.unit == SECONDS { 8 } else { (width(&group.primary.unit) + 7).clamp(11, 18) };
+    let axis_width = if unit == SECONDS { 8 } else { (width(unit) + 7).clamp(11, 18) };
     let each = (columns.saturating_sub(axis_width + 2 * cells.len()) / cells.len()).max(1);
     let stretches =
         |cell: &CellId| analysis.cell(*cell).primary().map(|found| found.condensed(each)).unwrap_or_default();
@@ -71,7 +75,7 @@ fn rounds(analysis: &Analysis, cell: &CellResult, columns: usize, rows: usize) -
     let expected =
         values.iter().map(Vec::len).fold(state.wanted_rounds(plan.cells[cell.id].group) as usize, usize::max);
     let step = (each / expected).clamp(1, 4);
-    let tick = |value: f64| line(QUIET, pad_left(&format_value(value, &group.primary.unit), axis_width));
+    let tick = |value: f64| line(QUIET, pad_left(&format_value(value, unit), axis_width));
     let mut lines = vec![line(QUIET, "Rounds"), tick(scale.1)];
     lines.resize(rows, blank());
     lines.push(tick(scale.0));
@@ -102,23 +106,9 @@ fn distribution(cell: &CellResult, columns: usize) -> Vec<Line> {
     lines
 }
 
-fn metrics(cell: &CellResult, columns: usize) -> Vec<Line> {
-    let mut rows = vec![["", "median", "p95", "min", "max"].map(str::to_owned)];
-    for found in &cell.measurements {
-        let [median, p95, min, max] =
-            [found.median, found.p95, found.min, found.max].map(|value| format_value(value, &found.unit));
-        rows.push([found.name.clone(), median, p95, min, max]);
-    }
-    let widths: [usize; 5] =
-        std::array::from_fn(|column| rows.iter().map(|row| width(&row[column])).fold(8, usize::max));
-    // Whole columns give way, because a figure is never cut.
-    let shown = (2..=5).rfind(|count| widths[..*count].iter().map(|width| width + 2).sum::<usize>() <= columns + 2);
-    let draw = |(index, row): (usize, &[String; 5])| {
-        let figures = (1..shown.unwrap_or(2)).map(|column| pad_left(&row[column], widths[column] + 2));
-        let style = if index == 0 { QUIET } else { PLAIN };
-        Line::from(vec![span(QUIET, pad(&row[0], widths[0])), span(style, figures.collect::<String>())])
-    };
-    if rows.len() == 1 { Vec::new() } else { rows.iter().enumerate().map(draw).collect() }
+fn listed(listing: &Listing, columns: usize) -> Vec<Line> {
+    let styled = |line: Segments| line.into_iter().map(|(tone, text)| span(style_of(tone), text)).collect();
+    listing.lines(columns).into_iter().map(styled).collect()
 }
 
 fn particulars(state: &RunState, cell: &CellResult, columns: usize) -> Vec<Line> {

@@ -13,8 +13,8 @@ pub const QUIET: Style = Style::new().dim();
 pub const PLAIN: Style = Style::new();
 
 /// One character for one, so that no column moves.
-const GLYPHS: &str = "▁▂▃▄▅▆▇█░─━│┃├┤●○◐✓✗×–·…▸←↑↓→µ";
-const ASCII: &str = "_.,:=+*#.-=|![]*o%+xx--~><^v>u";
+const GLYPHS: &str = "▁▂▃▄▅▆▇█░─━│┃├┤●○◐✓✗×–·…▸←↑↓→µ∞≤";
+const ASCII: &str = "_.,:=+*#.-=|![]*o%+xx--~><^v>u?<";
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Look {

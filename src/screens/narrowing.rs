@@ -13,6 +13,8 @@ pub const ROWS: usize = STEPS + 1;
 
 fn whiskers(steps: &[(usize, Estimate)], limit: Option<f64>, columns: usize) -> impl Iterator<Item = Line> {
     let ends = steps.iter().flat_map(|(_, ratio)| ratio.interval.map_or([ratio.value; 2], <[f64; 2]>::from));
+    // A ratio to zero lies at the edge.
+    let ends = ends.filter(|end| end.is_normal());
     // The limit has some room behind it, so that it reads as a line and not as the edge.
     let least = limit.map_or((0.98, 1.02), |limit| (1.0 / limit.max(1.002).sqrt(), limit.max(1.002).powf(1.5)));
     let scale = ends.fold(least, |(lowest, highest): (f64, f64), end| (lowest.min(end), highest.max(end)));
@@ -42,7 +44,8 @@ pub fn at_gate(analysis: &Analysis, cell: &CellResult, columns: usize) -> Option
     }
     let judgement = cell.standing.deciding()?;
     let outcome = judgement.allows();
-    let metric = metric_words(&judgement.metric.name);
+    let result = judgement.result.map(|id| analysis.run.result(cell.id, id).label());
+    let metric = result.unwrap_or_else(|| metric_words(&judgement.metric.name));
     let title = line(QUIET, format!("{name} against the limit of {} (┃), by {metric}", format_percent(limit)));
     let title = spread(title, line(style_of(gate_tone(outcome)), outcome.to_string()), columns.saturating_sub(1));
     let steps = analysis.narrowing_at_gate(judgement, STEPS);

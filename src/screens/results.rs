@@ -49,7 +49,7 @@ pub fn explanation(state: &RunState, columns: usize) -> Vec<Line> {
             let name = format!("{} / {}", state.plan.stage_of(first.cell).id, state.plan.group_label(group));
             lines.extend([blank(), line(QUIET, name)]);
         }
-        lines.extend(comparisons.iter().flat_map(|found| paragraph(PLAIN, &sentence(&state.plan, found), columns)));
+        lines.extend(comparisons.iter().flat_map(|found| paragraph(PLAIN, &sentence(state, found), columns)));
     }
     lines
 }

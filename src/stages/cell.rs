@@ -4,20 +4,23 @@ use std::num::NonZeroU64;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use nonmax::{NonMaxU32, NonMaxU64};
+
 use super::engine::Engine;
-use super::error::{CellError, KEPT_LINES, OnAbort, StageError, StageResult, cell_error, run_step};
+use super::error::{OnAbort, StageResult, caught, cell_error, run_step};
+use super::named_results;
 use super::planning::CellSource;
 use super::planning::programs::Program;
 use super::programs;
 use super::readings::{FinishedRun, Readings};
 use super::services::Services;
+use super::validity::{Occasion, RUN_TIMEOUT, judge};
 use crate::model::{
-    Bindings, CellId, Check, Command, Event, Extra, FailureKind, Metric, OkCodes, PEAK_RSS, Placeholder, Role,
-    RunSettings, Sample, Sink, Step, StoredPath, Stream, clip, without_identifiers,
+    Bindings, CellId, Check, Command, Event, Extra, Gauge, Harness, Metric, Placeholder, Role, RunSettings, Sample,
+    Sink, Step, StoredPath, Stream,
 };
-use crate::runners::{End, Job, Leftovers, Output, with_located_program};
+use crate::runners::{Job, Leftovers, Outcome, Output, with_located_program};
 
-const RUN_TIMEOUT: Duration = Duration::from_secs(600);
 const LEFT_PROCESSES: &str = "it left processes running, which were ended. Set leaves_processes if they should stay";
 
 /// A cell, with what stays the same from round to round worked out once.
@@ -32,6 +35,10 @@ pub struct CellRunner<'a> {
     /// Whether the timed command differs by round. If not, it is kept after the first.
     varies: bool,
     commands: Option<Vec<Command>>,
+    /// Those that the timed run reads.
+    gauges: Vec<Gauge>,
+    /// Those that need a run of their own.
+    sampled_gauges: Vec<Gauge>,
     /// A sample that waits for the duets of its round, so that the journal has a round whole or not at all.
     pub held: Option<Sample>,
 }
@@ -39,7 +46,8 @@ pub struct CellRunner<'a> {
 fn reads_stdout(source: CellSource) -> bool {
     let symptoms = source.settings.fail_when.iter().chain(&source.settings.unsupported_when);
     let of_run = source.metrics().filter_map(Metric::in_output).chain(source.checks().filter_map(Check::in_output));
-    of_run.chain(symptoms.map(|symptom| &symptom.extractor)).any(|extractor| extractor.from == Stream::Stdout)
+    let streams = of_run.chain(symptoms.map(|symptom| &symptom.extractor)).map(|extractor| extractor.from);
+    streams.chain(source.case.harness.iter().map(Harness::stream)).any(|stream| stream == Stream::Stdout)
 }
 
 impl<'a> CellRunner<'a> {
@@ -57,6 +65,8 @@ impl<'a> CellRunner<'a> {
             programs: None,
             varies: source.command_in_round(1) != source.command_in_round(2),
             commands: None,
+            gauges: source.case.gauges().into_iter().filter(|gauge| !gauge.is_sampled()).collect(),
+            sampled_gauges: source.case.gauges().into_iter().filter(|gauge| gauge.is_sampled()).collect(),
             held: None,
         };
         sources.iter().copied().map(runner).collect()
@@ -78,18 +88,47 @@ impl<'a> CellRunner<'a> {
         round: u32,
         listing: Option<&Path>,
     ) -> StageResult {
+        let mut sampled = Vec::new();
+        if round > 0 && !self.sampled_gauges.is_empty() {
+            sampled = self.around(engine, services, 0, |runner, engine, services| runner.sample(engine, services))?;
+        }
+        self.around(engine, services, round, |runner, engine, services| {
+            runner.run_command(engine, services, round, listing, sampled)
+        })
+    }
+
+    /// Does the work between the cell's hooks, with its service up.
+    pub fn around<T>(
+        &mut self,
+        engine: &mut Engine,
+        services: &mut Services,
+        round: u32,
+        work: impl FnOnce(&mut Self, &mut Engine, &mut Services) -> StageResult<T>,
+    ) -> StageResult<T> {
         engine.controls.check()?;
         self.values.set(Placeholder::Round, round);
+        let CellSource { cell, tool, .. } = self.source;
         let exclusive = self.source.service().filter(|service| service.exclusive);
-        let mut result = exclusive.map_or(Ok(()), |service| services.start(engine, self.source, service));
-        if result.is_ok() {
-            engine.emit(Event::Running { cell: self.source.cell, round })?;
-            result = self.prepare(engine);
-            result = result.and_then(|()| self.run_command(engine, round, listing));
-            result = result.and_then(|()| services.check(engine, self.source.tool));
-            result = result.and(self.conclude(engine));
-        }
-        result.and(exclusive.map_or(Ok(()), |_| services.stop(engine, self.source.tool)))
+        let started = exclusive.map_or(Ok(()), |service| services.start(engine, self.source, service));
+        let result = started.and_then(|()| {
+            engine.emit(Event::Running { cell, round })?;
+            let worked = self.prepare(engine).and_then(|()| work(self, engine, services));
+            let worked = worked.and_then(|found| services.check(engine, tool).map(|()| found));
+            let concluded = self.conclude(engine);
+            worked.and_then(|found| concluded.map(|()| found))
+        });
+        let stopped = exclusive.map_or(Ok(()), |_| services.stop(engine, tool));
+        result.and_then(|found| stopped.map(|()| found))
+    }
+
+    /// An untimed run, during which memory is sampled.
+    fn sample(&mut self, engine: &mut Engine, services: &Services) -> StageResult<Vec<(Gauge, f64)>> {
+        let (stdout, output) = self.stdout(0, None, self.reads_stdout);
+        let service = services.slot_of(self.source.tool);
+        let outcome = engine.launcher.run(Job { gauges: self.sampled_gauges.clone(), service, ..self.job(stdout) })?;
+        let ran = FinishedRun { outcome, output, interrupter: engine.controls.interrupter() };
+        judge(&ran, self.source.settings, Occasion::Untimed)?;
+        Ok(ran.outcome.gauged)
     }
 
     pub fn prepare(&self, engine: &mut Engine) -> StageResult {
@@ -140,7 +179,14 @@ impl<'a> CellRunner<'a> {
         }
     }
 
-    fn run_command(&mut self, engine: &mut Engine, round: u32, listing: Option<&Path>) -> StageResult {
+    fn run_command(
+        &mut self,
+        engine: &mut Engine,
+        services: &Services,
+        round: u32,
+        listing: Option<&Path>,
+        sampled: Vec<(Gauge, f64)>,
+    ) -> StageResult {
         let source @ CellSource { cell, settings, .. } = self.source;
         let output_file = settings.output_file.as_ref().and_then(|path| source.resolver.path(path, &self.values));
         let is_read = listing.is_some() || self.reads_stdout;
@@ -153,43 +199,62 @@ impl<'a> CellRunner<'a> {
         if round > 0 && self.programs.is_none() {
             self.programs = Some(programs::note(engine, source)?);
         }
-        let mut job = self.job(stdout);
+        named_results::clear(source);
+        let mut job = Job { gauges: self.gauges.clone(), service: services.slot_of(source.tool), ..self.job(stdout) };
         let readings = (round > 0).then(|| Readings::begin(engine, source, &self.values, &mut job)).transpose()?;
-        let outcome = engine.launcher.run(job)?;
+        let mut outcome = engine.launcher.run(job)?;
+        outcome.gauged.extend(sampled);
         let ran =
             FinishedRun { outcome, output: output_file.clone().or(kept), interrupter: engine.controls.interrupter() };
-        let exit_code = judge(&ran, settings, if round == 0 { Occasion::Untimed } else { Occasion::Round(round) })?;
+        let occasion = if round == 0 { Occasion::Untimed } else { Occasion::Round(round) };
+        let exit_code =
+            caught(judge(&ran, settings, occasion))?.map_err(|error| named_results::advise(source, &ran, error))?;
         if ran.outcome.left_processes {
             engine.flag(cell, LEFT_PROCESSES)?;
         }
         output_file.zip(listing).map_or(Ok(()), |(written, listing)| keep_output(&written, listing, settings))?;
+        let output_bytes =
+            output_size(&ran, is_piped && settings.output_file.is_none()).filter(|_| is_piped || source.workers() == 1);
         // A warm-up may have work to do that the rounds have not, so it counts only where they cannot be seen.
         if round > 0 || settings.sink == Some(Sink::Null) {
-            note_output(engine, cell, &ran, is_piped)?;
+            note_output(engine, cell, output_size(&ran, is_piped && ran.output.is_none()))?;
         }
         let Some(readings) = readings else { return Ok(()) };
         self.check_programs(engine)?;
         note_memory_floor(engine, cell, &ran)?;
-        let extra = Extra { metrics: readings.finish(engine, &ran, round)?, exit_code };
+        let sample = sample_of(cell, round, &ran.outcome, output_bytes);
+        let metrics = readings.finish(engine, &ran, &sample)?;
+        let extra = Extra { metrics, exit_code, results: named_results::read(engine, source, &ran)? };
         if is_read {
             // A search of its output may have been cut short.
             engine.controls.check()?;
         }
-        let nanoseconds = |time: Duration| time.as_nanos() as u64;
-        let sample = Sample {
-            cell,
-            round,
-            wall: nanoseconds(ran.outcome.wall),
-            user: ran.outcome.usage.user.map(nanoseconds),
-            system: ran.outcome.usage.system.map(nanoseconds),
-            peak_rss: ran.outcome.usage.peak_rss.and_then(NonZeroU64::new),
-            extra: (extra != Extra::default()).then(|| Box::new(extra)),
-        };
+        let sample = Sample { extra: (extra != Extra::default()).then(|| Box::new(extra)), ..sample };
         if engine.state().plan.group_of(cell).has_duets() {
             self.held = Some(sample);
             return Ok(());
         }
         engine.emit(Event::Sample(sample))
+    }
+}
+
+fn sample_of(cell: CellId, round: u32, outcome: &Outcome, output_bytes: Option<u64>) -> Sample {
+    let usage = &outcome.usage;
+    let nanoseconds = |time: Option<Duration>| NonMaxU64::new(time?.as_nanos() as u64);
+    let count = |count: Option<u64>| NonMaxU32::new(count?.try_into().ok()?);
+    Sample {
+        cell,
+        round,
+        wall: outcome.wall.as_nanos() as u64,
+        user: nanoseconds(usage.user),
+        system: nanoseconds(usage.system),
+        peak_rss: usage.peak_rss.and_then(NonZeroU64::new),
+        extra: None,
+        page_faults: count(usage.page_faults),
+        context_switches: count(usage.context_switches),
+        read_bytes: usage.read_bytes.and_then(NonMaxU64::new),
+        written_bytes: usage.written_bytes.and_then(NonMaxU64::new),
+        output_bytes: output_bytes.and_then(NonMaxU64::new),
     }
 }
 
@@ -199,63 +264,21 @@ fn keep_output(written: &Path, listing: &Path, settings: &RunSettings) -> StageR
     kept.or_else(|error| cell_error(format!("its output file {} cannot be read: {error}", written.display())))
 }
 
-fn note_output(engine: &mut Engine, cell: CellId, ran: &FinishedRun, is_piped: bool) -> StageResult {
-    let in_file = ran.output.as_ref().map(|path| path.metadata().map_or(0, |metadata| metadata.len()));
-    let Some(bytes) = in_file.or(is_piped.then_some(ran.outcome.piped_bytes)) else { return Ok(()) };
+/// There is none for output that was discarded unseen.
+fn output_size(ran: &FinishedRun, is_piped: bool) -> Option<u64> {
+    let in_file = || ran.output.as_ref().map(|path| path.metadata().map_or(0, |metadata| metadata.len()));
+    is_piped.then_some(ran.outcome.piped_bytes).or_else(in_file)
+}
+
+fn note_output(engine: &mut Engine, cell: CellId, bytes: Option<u64>) -> StageResult {
+    let Some(bytes) = bytes else { return Ok(()) };
     let known = &engine.state().cells[cell];
     let is_known = if bytes > 0 { known.has_output } else { known.has_run_without_output };
     if is_known { Ok(()) } else { engine.emit(Event::Wrote { cell, anything: bytes > 0 }) }
 }
 
 fn note_memory_floor(engine: &mut Engine, cell: CellId, ran: &FinishedRun) -> StageResult {
-    let state = engine.state();
-    let is_judged = state.plan.group_of(cell).judged_metrics().any(|metric| metric.name == PEAK_RSS);
-    let is_news = is_judged && ran.outcome.memory_floor > state.cells[cell].memory_floor;
+    let is_news = ran.outcome.memory_floor > engine.state().cells[cell].memory_floor;
     let floor = ran.outcome.memory_floor.filter(|_| is_news);
     floor.map_or(Ok(()), |bytes| engine.emit(Event::AtMemoryFloor { cell, bytes }))
-}
-
-#[derive(Clone, Copy, derive_more::Display)]
-pub enum Occasion {
-    #[display("an untimed run")]
-    Untimed,
-    #[display("round {_0}")]
-    Round(u32),
-    /// Its stdout is not kept.
-    #[display("the duet of round {_0}")]
-    Duet(u32),
-}
-
-/// Whether the run counts. If it does, gives an accepted exit code other than 0.
-pub fn judge(ran: &FinishedRun, settings: &RunSettings, occasion: Occasion) -> StageResult<Option<i32>> {
-    let outcome = &ran.outcome;
-    if outcome.was_cancelled() {
-        return Err(StageError::Interrupted);
-    }
-    let error = |kind, reason| Err(CellError { kind, reason, stderr: outcome.last_words(KEPT_LINES) }.into());
-    let symptoms = [(&settings.unsupported_when, FailureKind::Unsupported), (&settings.fail_when, FailureKind::Error)];
-    for (symptom, kind) in symptoms {
-        if let Some(symptom) = symptom
-            && (symptom.extractor.from == Stream::Stderr || !matches!(occasion, Occasion::Duet(_)))
-            && let Some(found) = ran.find(&symptom.extractor)
-        {
-            let said = clip(&without_identifiers(found.trim()), 200);
-            let reason = symptom.reason.as_ref().map_or(said.clone(), |reason| format!("{reason} (it said: {said})"));
-            return error(kind, reason);
-        }
-    }
-    let is_accepted = |end: &End| match (end, &settings.ok_codes) {
-        (End::Exited(_), Some(OkCodes::Any)) => true,
-        (End::Exited(code), Some(OkCodes::Only(codes))) => codes.contains(code),
-        (end, _) => *end == End::Exited(0) && settings.ok_codes.is_none(),
-    };
-    let described = |end: &End| end.describe(settings.timeout.unwrap_or(RUN_TIMEOUT));
-    match outcome.ends.iter().find(|end| !is_accepted(end)) {
-        None => Ok(outcome.failed_end().and_then(|end| if let End::Exited(code) = end { Some(*code) } else { None })),
-        Some(end @ End::TimedOut) => error(FailureKind::TimedOut, format!("{occasion} {}", described(end))),
-        Some(end) => {
-            let said = Some(outcome.last_words(1)).filter(|said| !said.is_empty()).map(|said| format!(": {said}"));
-            error(FailureKind::Error, format!("{} in {occasion}{}", described(end), said.unwrap_or_default()))
-        }
-    }
 }

@@ -4,10 +4,11 @@ use std::collections::HashMap;
 
 use anyhow::Context;
 
-use super::cell::{CellRunner, Occasion, judge};
+use super::cell::CellRunner;
 use super::engine::{During, Engine};
 use super::error::{StageError, StageResult, caught, cell_error};
 use super::readings::FinishedRun;
+use super::validity::{Occasion, judge};
 use crate::analysis::Pairing;
 use crate::model::{DUET_CPU, DUET_REFERENCE_CPU, Event, GroupId, Sample, Sink, StoredPath};
 use crate::runners::{Job, Leftovers, Outcome, Output};
@@ -102,7 +103,7 @@ fn prepare_and_run(
     Ok(are_healthy(engine, pair).then_some(seconds))
 }
 
-fn job(pair: &mut [&mut CellRunner; 2], cpu: u32) -> Job {
+pub fn job(pair: &mut [&mut CellRunner; 2], cpu: u32) -> Job {
     let stdout = match [0, 1].map(|side| pair[side].source.settings.sink) {
         [Some(Sink::Null), Some(Sink::Null)] => Output::Null,
         [Some(Sink::File), Some(Sink::File)] => {

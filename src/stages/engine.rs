@@ -63,6 +63,17 @@ impl Engine {
         self.emit(Event::Working { on: work })
     }
 
+    /// Waits between two rounds for as long as the operator has paused.
+    pub fn rest(&mut self) -> StageResult {
+        if self.controls.is_paused() {
+            self.emit(Event::Paused { paused: true })?;
+            self.sync()?;
+            self.controls.wait_out_pause()?;
+            self.emit(Event::Paused { paused: false })?;
+        }
+        self.controls.check()
+    }
+
     /// Runs an untimed command that the operator should see.
     pub fn perform(&mut self, role: &str, command: &Command, timeout: Duration) -> StageResult {
         self.controls.check()?;

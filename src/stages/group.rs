@@ -8,7 +8,7 @@ use super::error::{CellError, StageResult};
 use super::planning::CellSource;
 use super::scope::Scope;
 use super::services::Services;
-use super::{duet, outputs, programs};
+use super::{duet, outputs, profile, programs};
 use crate::analysis::Stopper;
 use crate::model::{CellId, Event, GroupId, Status};
 
@@ -94,19 +94,20 @@ fn run_rounds(
         outputs::list(engine, services, group, &mut runners)?;
     }
     for _ in u32::from(is_listed)..engine.state().plan.groups[group].warmup {
-        rest(engine)?;
+        engine.rest()?;
         for runner in &mut runners {
             engine.try_cell(runner.source.cell, During::Runs, |engine| runner.run(engine, services, 0, None))?;
         }
     }
+    let seed = engine.state().settings.seed;
     let wants_more = stopper.watch(group);
     let mut round = engine.state().whole_rounds(group);
     while engine.state().healthy_cells(group).next().is_some()
         && (round < engine.state().wanted_rounds(group) || wants_more(engine.state()))
     {
-        rest(engine)?;
+        engine.rest()?;
         round += 1;
-        let mut chance = chance_in(engine.state().settings.seed, group, round);
+        let mut chance = chance_in(seed, group, round);
         let order = shuffled(runners.len(), &mut chance);
         for position in order.iter().copied() {
             let runner = &mut runners[position];
@@ -119,22 +120,13 @@ fn run_rounds(
             engine.sync()?;
         }
     }
+    let chance = |round| chance_in(!seed, group, round);
+    profile::run_rounds(engine, services, group, &mut runners, chance)?;
     // Hooks may put another program in place for each cell, which only the look after its own run can judge.
     if !runners.iter().any(CellRunner::has_hooks) {
         runners.iter().try_for_each(|runner| runner.check_programs(engine))?;
     }
     Ok(())
-}
-
-/// Waits between two rounds for as long as the operator has paused.
-fn rest(engine: &mut Engine) -> StageResult {
-    if engine.controls.is_paused() {
-        engine.emit(Event::Paused { paused: true })?;
-        engine.sync()?;
-        engine.controls.wait_out_pause()?;
-        engine.emit(Event::Paused { paused: false })?;
-    }
-    engine.controls.check()
 }
 
 #[cfg(test)]

@@ -10,10 +10,11 @@ use super::error::{CellError, KEPT_LINES, OnAbort, StageResult, caught, cell_err
 use super::planning::CellSource;
 use crate::meters::{self, Finish, Setup};
 use crate::model::{
-    Bindings, Check, CheckTest, Event, Extractor, MeterSetting, Metric, MetricSource, ROWS, STANDARD_METRICS, Scope,
-    Step, Stream, clip, last_lines, text_of, without_identifiers,
+    Bindings, CellId, Check, CheckTest, Event, Extractor, MeterSetting, Metric, MetricInfo, MetricSource, ROWS,
+    STANDARD_METRICS, Sample, Scope, Step, Stream, USAGE_METRICS, clip, conversion, in_base_unit, last_lines, text_of,
+    without_identifiers,
 };
-use crate::runners::{Interrupter, Job, Outcome, find_in_file, find_in_text, parse_number};
+use crate::runners::{Found, Interrupter, Job, Outcome, find_in_file, find_in_text, parse_number};
 
 pub struct FinishedRun {
     pub outcome: Outcome,
@@ -24,7 +25,7 @@ pub struct FinishedRun {
 }
 
 impl FinishedRun {
-    pub fn find(&self, extractor: &Extractor) -> Option<String> {
+    pub fn find(&self, extractor: &Extractor) -> Option<Found> {
         match (extractor.from, &self.output) {
             (Stream::Stderr, _) => find_in_text(&extractor.pattern, &self.outcome.stderr),
             // An output that was never written holds nothing.
@@ -33,10 +34,24 @@ impl FinishedRun {
         }
     }
 
-    fn search(&self, extractor: &Extractor) -> Result<String, String> {
+    fn search(&self, extractor: &Extractor) -> Result<Found, String> {
         let stream = if extractor.from == Stream::Stdout { "stdout" } else { "stderr" };
         self.find(extractor).ok_or_else(|| format!("`{}` was not found in {stream}", extractor.pattern.source()))
     }
+}
+
+fn unit_of(engine: &Engine, cell: CellId, metric: &str) -> String {
+    let state = engine.state();
+    state.groups[state.plan.cells[cell].group].metrics.get(metric).unit
+}
+
+/// The number that was found, converted from the unit that was found with it.
+fn in_unit(Found { text, unit }: Found, wanted: &str) -> Result<f64, String> {
+    let factor = unit.map_or(Ok(1.0), |unit| {
+        conversion(&unit, wanted).ok_or_else(|| format!("`{}` cannot be converted to `{wanted}`", clip(&unit, 40)))
+    });
+    let number = Some(parse_number(&text)? * factor?).filter(|number| number.is_finite());
+    number.ok_or_else(|| format!("`{}` is too large", clip(&text, 40)))
 }
 
 /// Those of one run.
@@ -76,8 +91,14 @@ impl<'a> Readings<'a> {
         Ok(readings)
     }
 
-    pub fn finish(mut self, engine: &mut Engine, ran: &FinishedRun, round: u32) -> StageResult<IndexMap<String, f64>> {
+    pub fn finish(
+        mut self,
+        engine: &mut Engine,
+        ran: &FinishedRun,
+        sample: &Sample,
+    ) -> StageResult<IndexMap<String, f64>> {
         let group = self.source.resolver.plan.cells[self.source.cell].group;
+        self.metrics.extend(ran.outcome.gauged.iter().map(|(gauge, value)| (gauge.name().to_owned(), *value)));
         while let Some(finish) = self.meters.pop() {
             for (metric, value) in finish(&ran.outcome).or_else(|error| cell_error(format!("{error:#}")))? {
                 self.metrics.insert(metric.name.clone(), value);
@@ -91,21 +112,23 @@ impl<'a> Readings<'a> {
                 MetricSource::Output(extractor) => ran.search(extractor),
                 MetricSource::Command { before_run: true, .. } => continue,
                 MetricSource::Command { step, extractor, .. } => self.probe(engine, step, extractor)?,
-                MetricSource::Formula(formula) => formula.number(&self.scope(engine, ran)).map(|it| it.to_string()),
+                MetricSource::Formula(formula) => {
+                    formula.number(&self.scope(engine, sample)).map(|it| it.to_string().into())
+                }
             };
             let kept = caught(self.keep(engine, metric, found))?;
             kept.map_err(|error| CellError { stderr: ran.outcome.last_words(KEPT_LINES), ..error })?;
         }
         for check in self.source.checks() {
-            let (passed, detail) = self.test(engine, check, ran)?;
-            let detail = if passed { detail } else { format!("in round {round}, {detail}") };
+            let (passed, detail) = self.test(engine, check, ran, sample)?;
+            let detail = if passed { detail } else { format!("in round {}, {detail}", sample.round) };
             engine.note_check(self.source.cell, &check.name, passed, detail)?;
         }
         Ok(self.metrics)
     }
 
     /// What a step of the case prints. The inner error says why there is nothing.
-    fn probe(&self, engine: &mut Engine, step: &Step, extractor: &Extractor) -> StageResult<Result<String, String>> {
+    fn probe(&self, engine: &mut Engine, step: &Step, extractor: &Extractor) -> StageResult<Result<Found, String>> {
         let command = self.source.command(&step.command, self.values);
         Ok(match caught(run_step(&mut engine.launcher, "its probe", &command, step.time_limit(), OnAbort::Stop))? {
             Ok(outcome) => FinishedRun { outcome, output: None, interrupter: Interrupter::default() }.search(extractor),
@@ -113,18 +136,24 @@ impl<'a> Readings<'a> {
         })
     }
 
-    fn keep(&mut self, engine: &mut Engine, metric: &Metric, found: Result<String, String>) -> StageResult {
+    fn keep(&mut self, engine: &mut Engine, metric: &Metric, found: Result<Found, String>) -> StageResult {
         let cell = self.source.cell;
         let name = &metric.info.name;
         if metric.text
-            && let Ok(text) = &found
+            && let Ok(Found { text, .. }) = &found
         {
             let value = clip(&without_identifiers(text.trim()), 200);
             let is_known = engine.state().cells[cell].facts.get(name) == Some(&value);
             let noted = Event::Noted { cell, name: name.as_str().into(), value: value.into() };
             return if is_known { Ok(()) } else { engine.emit(noted) };
         }
-        match found.and_then(|text| parse_number(&text)) {
+        if let Ok(Found { unit: Some(unit), .. }) = &found
+            && unit_of(engine, cell, name).is_empty()
+        {
+            let metric = Box::new(MetricInfo { unit: in_base_unit(unit).1, ..metric.info.clone() });
+            engine.emit(Event::MetricFound { group: engine.state().plan.cells[cell].group, metric })?;
+        }
+        match found.and_then(|found| in_unit(found, &unit_of(engine, cell, name))) {
             Ok(number) => drop(self.metrics.insert(name.clone(), number)),
             Err(_) if metric.optional => {}
             Err(why) => return cell_error(format!("the metric {name} is missing: {why}")),
@@ -133,14 +162,12 @@ impl<'a> Readings<'a> {
     }
 
     /// All that a formula may name.
-    fn scope(&self, engine: &Engine, ran: &FinishedRun) -> Scope {
-        let usage = &ran.outcome.usage;
+    fn scope(&self, engine: &Engine, sample: &Sample) -> Scope {
         let measured = &engine.state().cells[self.source.cell];
-        let [wall, user, system] =
-            [Some(ran.outcome.wall), usage.user, usage.system].map(|time| Some(time?.as_secs_f64()));
-        let standard = STANDARD_METRICS.iter().zip([wall, user, system, usage.peak_rss.map(|bytes| bytes as f64)]);
+        let built_in = STANDARD_METRICS.iter().zip(sample.standard()).chain(USAGE_METRICS.iter().zip(sample.usage()));
+        let built_in = built_in.filter(|((name, _), _)| !self.source.case.has_own_metric(name));
         let mut scope =
-            Scope::from_iter(standard.filter_map(|((name, _), value)| Some(((*name).to_owned(), json!(value?)))));
+            Scope::from_iter(built_in.filter_map(|((name, _), value)| Some(((*name).to_owned(), json!(value?)))));
         scope.extend(measured.rows.map(|rows| (ROWS.to_owned(), json!(rows))));
         scope.extend(measured.facts.iter().map(|(name, value)| (name.clone(), json!(value))));
         scope.extend(self.metrics.iter().map(|(name, value)| (name.clone(), json!(value))));
@@ -150,8 +177,14 @@ impl<'a> Readings<'a> {
     }
 
     /// Whether the check passes, and what it saw.
-    fn test(&self, engine: &mut Engine, check: &Check, ran: &FinishedRun) -> StageResult<(bool, String)> {
-        let scope = &self.scope(engine, ran);
+    fn test(
+        &self,
+        engine: &mut Engine,
+        check: &Check,
+        ran: &FinishedRun,
+        sample: &Sample,
+    ) -> StageResult<(bool, String)> {
+        let scope = &self.scope(engine, sample);
         let broken = |why: String| CellError::error(format!("the check \"{}\" cannot be judged: {why}", check.name));
         if let Some((condition, reason)) = &check.judge_if
             && !condition.holds(scope).map_err(broken)?

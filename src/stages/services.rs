@@ -68,6 +68,10 @@ impl Services {
         Ok(())
     }
 
+    pub fn slot_of(&self, tool: ToolId) -> Option<usize> {
+        self.up.get(&tool).map(|started| started.slot)
+    }
+
     /// Fails if the tool's server has died, since its client may have gone on without it.
     pub fn check(&mut self, engine: &mut Engine, tool: ToolId) -> StageResult {
         let Some(started) = self.up.get(&tool) else { return Ok(()) };

@@ -11,7 +11,7 @@ use super::preparation::Preparation;
 use super::scope::Scope;
 use super::services::Services;
 use super::setups::Setups;
-use crate::analysis::{Analysis, Stopper};
+use crate::analysis::{Analysis, Stopper, cells_to_profile};
 use crate::model::{Availability, CellId, Decision, Event, Gate, GroupId, RunState, SkipCause, StageEnd, StageId};
 use crate::report;
 
@@ -34,7 +34,8 @@ impl StageRunner {
     fn unfinished(&self, state: &RunState, stage: StageId) -> Vec<GroupId> {
         let stopper = Stopper::new(state);
         let has_work = |group: &GroupId| {
-            !state.is_measured(*group) || self.to_retry.contains(group) || stopper.watch(*group)(state)
+            let wants_more = || stopper.watch(*group)(state) || !cells_to_profile(state, *group).is_empty();
+            !state.is_measured(*group) || self.to_retry.contains(group) || wants_more()
         };
         state.groups_in(stage).filter(has_work).collect()
     }

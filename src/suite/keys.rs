@@ -291,6 +291,9 @@ pub static CASE: Shape = Shape {
             key("params", Named(&Many(&PLAIN)), "One cell for each combination of these values"),
             key("compare_by", Text, "Pair this parameter's values, not the tools"),
             key("primary", Text, "The metric to compare; default wall"),
+            key("judge", TEXTS, "The metrics that each get a verdict; the first is the primary"),
+            key("harness", Either(&[Text, Table(&HARNESS)]), "The format of the named results that a run prints"),
+            key("why", Boolean, "Add rounds under perf, and name the functions that moved"),
             key("beside", Text, "A second metric for tables and charts"),
             key("rounds", COUNT, "Timed rounds"),
             key("warmup", COUNT, "Untimed runs first"),
@@ -338,6 +341,16 @@ pub static METRIC: Shape = Shape {
         EXTRACTOR,
         FILTER,
     ],
+};
+
+pub static HARNESS: Shape = Shape {
+    name: "harness",
+    parts: &[&[
+        key("regex", Text, "Each match is a result, with the groups name, value and perhaps unit"),
+        key("from", Choice(&["stdout", "stderr"]), "Where the results are; default stdout"),
+        key("unit", Text, "The unit of a result that prints none"),
+        key("better", Choice(&["lower", "higher"]), "Default higher for a rate, else lower"),
+    ]],
 };
 
 pub static CHECK: Shape = Shape {

@@ -1,20 +1,78 @@
-//! The metrics and the checks of a case.
+//! The metrics, the harness and the checks of a case.
 
-use super::keys::{CHECK, METRIC};
+use strum::IntoEnumIterator;
+
+use super::keys::{CHECK, HARNESS, METRIC};
 use super::node::{Node, Parsed, Table, unique_ids};
-use super::reader::{Place, Reader};
-use crate::meters;
+use super::reader::{Place, Reader, line_regex, stream};
 use crate::model::{
-    Better, Check, CheckTest, Filter, Formula, Metric, MetricInfo, MetricSource, ROWS, Run, STANDARD_METRICS,
-    suggestion,
+    Better, Check, CheckTest, Filter, Formula, Gauge, Harness, Metric, MetricInfo, MetricSource, ROWS, ResultPattern,
+    Run, STANDARD_METRICS, Stream, USAGE_METRICS, nearest, suggestion,
 };
+use crate::{harnesses, meters};
 
-/// The names of the numbers that a case's runs give.
-pub fn known_metrics(runs: &[Run], metrics: &[Metric]) -> Vec<String> {
+const DIRECTIONS: [(&str, Better); 2] = [("lower", Better::Lower), ("higher", Better::Higher)];
+
+/// The names that a case's own metric may not take, and those that it has taken.
+fn taken_names(runs: &[Run], metrics: &[Metric]) -> Vec<String> {
     let metered = runs.iter().flat_map(|run| meters::metrics_of(&run.settings)).map(|metric| metric.name);
     let rows = runs.iter().any(|run| run.settings.counts_rows()).then(|| ROWS.to_owned());
     let own = metrics.iter().filter(|metric| !metric.text).map(|metric| metric.info.name.clone());
     STANDARD_METRICS.map(|(name, _)| name.to_owned()).into_iter().chain(metered).chain(rows).chain(own).collect()
+}
+
+/// The names of the numbers that a case's runs can give.
+pub fn known_metrics(runs: &[Run], metrics: &[Metric]) -> Vec<String> {
+    let built_in = USAGE_METRICS.map(|(name, _)| name).into_iter().chain(Gauge::iter().map(Gauge::name));
+    let free = built_in.filter(|name| metrics.iter().all(|metric| metric.info.name != *name));
+    taken_names(runs, metrics).into_iter().chain(free.map(str::to_owned)).collect()
+}
+
+pub fn unknown_metric<'a>(name: &str, known: impl IntoIterator<Item = &'a String>) -> String {
+    let known = Vec::from_iter(indexmap::IndexSet::<_>::from_iter(known.into_iter().map(String::as_str)));
+    let nearest = nearest(name, &known).map(|nearest| format!(" Did you mean `{nearest}`?")).unwrap_or_default();
+    format!("unknown metric `{name}`.{nearest} The metrics are {}.", known.join(", "))
+}
+
+pub fn metric_name(node: Node, known: &[String]) -> Parsed<String> {
+    match node.text()? {
+        name if known.iter().any(|known| known == name) => Ok(name.to_owned()),
+        name => node.fail(unknown_metric(name, known)),
+    }
+}
+
+fn result_pattern(regex: &str) -> Result<ResultPattern, String> {
+    let regex = line_regex(regex)?;
+    harnesses::check_groups(&regex)?;
+    Ok(ResultPattern { regex, from: Stream::Stdout, unit: String::new(), better: None })
+}
+
+/// The name of a format, or a regex with named groups.
+pub fn parse_harness(text: &str) -> Result<Harness, String> {
+    match harnesses::format_named(text) {
+        Some(format) => Ok(format),
+        None if text.contains('(') => result_pattern(text).map(Harness::Pattern),
+        None => {
+            let formats = harnesses::FORMATS.map(|format| format.name).join(", ");
+            Err(format!(
+                "unknown harness `{text}`. Choose from {formats}, or give a regex with the groups `name` and `value`."
+            ))
+        }
+    }
+}
+
+pub fn read_harness(node: Node) -> Parsed<Harness> {
+    if !node.is_table() {
+        return node.accept(parse_harness(node.text()?));
+    }
+    let table = node.table(&HARNESS)?;
+    let regex = table.require("regex")?;
+    Ok(Harness::Pattern(ResultPattern {
+        from: stream(&table)?,
+        unit: table.text("unit")?.unwrap_or_default(),
+        better: table.optional("better", |node| node.choice(&DIRECTIONS))?,
+        ..regex.accept(result_pattern(regex.text()?))?
+    }))
 }
 
 fn formula(reader: &Reader, node: Node, known: &[String]) -> Parsed<Formula> {
@@ -46,7 +104,7 @@ pub fn read_metrics(reader: &Reader, case: &Table, runs: &[Run]) -> Parsed<Vec<M
             other.filter.tools.is_empty()
                 || (other.filter.tools == filter.tools && other.filter.params == filter.params)
         };
-        if name != ROWS && known_metrics(runs, &[]).contains(&name)
+        if name != ROWS && taken_names(runs, &[]).contains(&name)
             || metrics.iter().any(|other| other.info.name == name && overlaps(other))
         {
             return name_node.fail(format!("duplicate metric name `{name}`. Give each its own."));
@@ -61,10 +119,9 @@ pub fn read_metrics(reader: &Reader, case: &Table, runs: &[Run]) -> Parsed<Vec<M
             (None, None, Some(node)) => MetricSource::Formula(formula(reader, node, &known_metrics(runs, &metrics))?),
             _ => return table.fail("a metric needs one of `regex`, `json` and `formula`"),
         };
-        let directions = [("lower", Better::Lower), ("higher", Better::Higher)];
         let unit = table.text("unit")?.unwrap_or_default();
-        let better = table.optional("better", |node| node.choice(&directions))?.unwrap_or_default();
-        let info = MetricInfo { name, unit, better };
+        let better = table.optional("better", |node| node.choice(&DIRECTIONS))?.unwrap_or_default();
+        let info = MetricInfo { name, unit, better, may_be_zero: false };
         metrics.push(Metric { info, source, text: table.flag("text")?, optional: table.flag("optional")?, filter });
     }
     Ok(metrics)

@@ -20,6 +20,7 @@ use std::path::{Path, PathBuf};
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 use anyhow::{Context, Result, anyhow, bail};
 
+pub use measures::{known_metrics, parse_harness, unknown_metric};
 pub use node::is_this_system;
 pub use reader::line_regex;
 pub use vars::var_values;

@@ -34,7 +34,7 @@ impl Place {
         match placeholder {
             P::Bin | P::Tool => matches!(self, Self::Tool | Self::Stage | Self::Run),
             P::Target | P::TargetId | P::Targets => !matches!(self, Self::Suite | Self::Tool),
-            P::Param(_) | P::Worker => self == Self::Run,
+            P::Param(_) | P::Worker | P::Results => self == Self::Run,
             P::State => self == Self::Restore,
             P::Round | P::Scratch | P::Benchgate | P::BinOf(_) | P::Var(_) | P::Env(_) => true,
         }
@@ -171,8 +171,7 @@ impl Reader {
     }
 
     pub fn extractor(&self, table: &Table) -> Parsed<Option<Extractor>> {
-        let streams = [("stdout", Stream::Stdout), ("stderr", Stream::Stderr)];
-        let from = table.optional("from", |node| node.choice(&streams))?.unwrap_or(Stream::Stdout);
+        let from = stream(table)?;
         let pattern = match (table.get("regex"), table.get("json")) {
             (None, None) => return Ok(None),
             (Some(node), None) => Pattern::Regex(node.accept(line_regex(node.text()?))?),
@@ -246,6 +245,11 @@ impl Reader {
             Err(_) => node.fail("a tolerance is a number of rows, or a share such as \"0.1%\""),
         }
     }
+}
+
+pub fn stream(table: &Table) -> Parsed<Stream> {
+    let streams = [("stdout", Stream::Stdout), ("stderr", Stream::Stderr)];
+    Ok(table.optional("from", |node| node.choice(&streams))?.unwrap_or(Stream::Stdout))
 }
 
 /// A regex in which `^` and `$` stand for the ends of a line, whichever way lines end.

@@ -2,15 +2,15 @@
 
 use std::collections::BTreeSet;
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 
 use super::keys::{CASE, RUN};
-use super::measures::{known_metrics, read_checks, read_metrics};
+use super::measures::{known_metrics, metric_name, read_checks, read_harness, read_metrics};
 use super::node::{Node, Parsed, Table, problem, reference, unique_ids};
 use super::reader::{Place, Reader};
 use crate::model::{
-    COLD_OR_WARM, Case, Columns, MOST_CELLS, MOST_ROUNDS, MOST_WORKERS, Placeholder, Run, RunSettings, Stage,
-    StageFiles, Tool, WALL, WORKERS, file_stem, suggestion,
+    COLD_OR_WARM, Case, Columns, DUET_CPU, MOST_CELLS, MOST_ROUNDS, MOST_WORKERS, Placeholder, Run, RunSettings, Stage,
+    StageFiles, Tool, WORKERS, file_stem, suggestion,
 };
 
 /// Files of the bundle that a stage's own may not replace.
@@ -38,7 +38,7 @@ pub fn read_stage(
         return table
             .fail(format!("the stage `{id}` has no case. Add a [[stage.case]] with an `id` and a `run.TOOL`."));
     }
-    let rounds = reader.count(table, "rounds", 1..=MOST_ROUNDS)?.unwrap_or(10);
+    let rounds = reader.count(table, "rounds", 1..=MOST_ROUNDS)?;
     let warmup = reader.count(table, "warmup", 0..=MOST_ROUNDS)?.unwrap_or(0);
     let defaults = CaseDefaults { rounds, warmup, settings: &settings, tools };
     Ok(Stage {
@@ -92,7 +92,7 @@ fn read_files(table: &Table, id: &str, earlier: &[Stage]) -> Parsed<StageFiles> 
 }
 
 struct CaseDefaults<'a> {
-    rounds: u32,
+    rounds: Option<u32>,
     warmup: u32,
     settings: &'a RunSettings,
     tools: &'a [Tool],
@@ -104,19 +104,29 @@ fn read_case(reader: &Reader, table: &Table, defaults: &CaseDefaults) -> Parsed<
     let runs = read_runs(reader, table, defaults)?;
     let metrics = read_metrics(reader, table, &runs)?;
     let known = known_metrics(&runs, &metrics);
-    let metric = |key| table.optional(key, |node| reference(node, "metric", &known));
+    let metric = |key| table.optional(key, |node| metric_name(node, &known));
+    let harness = table.optional("harness", read_harness)?;
+    let duet = table.flag("duet")?;
+    let judged = |node: Node| match node.text()? {
+        // Only a run tells the metrics of a harness's results.
+        name if harness.is_some() || (duet && name == DUET_CPU) => Ok(name.to_owned()),
+        _ => metric_name(node, &known),
+    };
+    let judge = IndexSet::<_>::from_iter(metric("primary")?.into_iter().chain(table.list("judge", judged)?));
     let case = Case {
         id: table.require("id")?.text()?.to_owned(),
         title: table.text("title")?.unwrap_or_default(),
         category: table.text("category")?,
         compare_by: table.optional("compare_by", |node| reference(node, "parameter", &param_names))?,
-        primary: metric("primary")?.unwrap_or_else(|| WALL.to_owned()),
+        judge: judge.into_iter().collect(),
+        harness,
+        why: table.flag("why")?,
         beside: metric("beside")?,
-        rounds: reader.count(table, "rounds", 1..=MOST_ROUNDS)?.unwrap_or(defaults.rounds),
+        rounds: reader.count(table, "rounds", 1..=MOST_ROUNDS)?.or(defaults.rounds),
         warmup: reader.count(table, "warmup", 0..=MOST_ROUNDS)?.unwrap_or(defaults.warmup),
         cold_rounds: reader.count(table, "cold_rounds", 1..=MOST_ROUNDS)?,
         workers: reader.count(table, "workers", 1..=MOST_WORKERS)?,
-        duet: table.flag("duet")?,
+        duet,
         estimate: table.optional("estimate", |node| reader.duration(node))?,
         setup: reader.steps(table, "setup", Place::Run)?,
         cleanup: reader.steps(table, "cleanup", Place::Run)?,

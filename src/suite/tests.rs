@@ -88,7 +88,7 @@ fn read_bytes(bytes: &[u8]) -> Result<String, String> {
 fn a_suite_with_every_common_key_is_read() {
     let suite = parse_with(COMPRESS, &[]).unwrap();
     let (stage, case) = (&suite.stages.raw[0], &suite.stages.raw[0].cases[0]);
-    assert_eq!((suite.about.name.as_str(), stage.setup.len(), case.rounds, case.warmup), ("compress", 2, 10, 1));
+    assert_eq!((suite.about.name.as_str(), stage.setup.len(), case.rounds, case.warmup), ("compress", 2, Some(10), 1));
     assert_eq!(suite.tools.raw[1].bin[0].source(), "zstd");
     assert!(matches!(suite.resources[1].kind, ResourceKind::State { .. }));
     let timeouts: Vec<_> = case.runs.iter().map(|run| run.settings.timeout).collect();
@@ -144,7 +144,7 @@ fn values_may_be_written_as_people_type_them() {
     }
     assert_eq!(edited("\"pipe\"", "'NULL'").unwrap().stages.raw[0].settings.sink, Some(Sink::Null));
     assert_eq!(edited("[\"cache\", \"mode\"]", "'mode'").unwrap().stages.raw[0].touches, ["mode"]);
-    assert_eq!(edited("rounds = 10", "rounds = '{{ var.level }}'").unwrap().stages.raw[0].cases[0].rounds, 6);
+    assert_eq!(edited("rounds = 10", "rounds = '{{ var.level }}'").unwrap().stages.raw[0].cases[0].rounds, Some(6));
 }
 
 #[test]
@@ -262,7 +262,7 @@ fn the_key_table_the_parser_and_the_schema_agree() {
     for (_, pointer) in places {
         let own = suite.pointer(&pointer).unwrap();
         let one = own.get(0).unwrap_or(own);
-        let others = json!([[one], [[one]], "{{var.n}}", "any", "s", 1, 0.5, 1.5, true, {"command": "x"}]);
+        let others = json!([[one], [[one]], "{{var.n}}", "any", "s", "go", 1, 0.5, 1.5, true, {"command": "x"}]);
         let shouted = one.as_str().map(|text| json!(text.to_uppercase()));
         // Whether a value of each type passes the parser, and the schema.
         let mut passes = std::collections::HashMap::<_, [bool; 2]>::new();

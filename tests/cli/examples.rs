@@ -66,6 +66,28 @@ fn two_servers_are_compared_by_their_clients_throughput() {
     wait_until_nothing_runs(&sandbox);
 }
 
+#[cfg(target_os = "linux")]
+#[test]
+fn two_servers_get_verdicts_on_throughput_latency_and_their_own_memory() {
+    if !has_programs(&["redis-server", "redis-cli", "redis-benchmark"]) {
+        return;
+    }
+    let sandbox = example("server-metrics.toml");
+    assert!(sandbox.read("server-metrics.toml").lines().count() < 20);
+    let _sweeper = Sweeper(&sandbox);
+    sandbox
+        .run("run server-metrics.toml --auto --bundle b --rounds 8")
+        .exits(0)
+        .says("capped uses less memory than plain");
+    let results = Results::of(&sandbox);
+    assert!(["throughput", "p99", "service_memory"].iter().all(|metric| results.about(metric)["low"].is_f64()));
+    // Its 20,000 values of 1,000 bytes are all there by the last round.
+    assert!(
+        results.samples("plain", "service_memory")[7] > 19e6 && results.samples("capped", "service_memory")[7] < 15e6
+    );
+    wait_until_nothing_runs(&sandbox);
+}
+
 #[test]
 fn cold_is_compared_with_warm_and_the_setting_comes_back() {
     if !has_programs(&["git"]) {

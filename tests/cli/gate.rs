@@ -49,9 +49,7 @@ fn an_undecided_gate_is_called_that_in_every_file() {
             assert!(!text.contains("within --max") && !text.contains("Nothing failed"), "{text}");
         }
         assert_eq!(Results::of(&sandbox).0["gate"]["outcome"], "undecided");
-        assert!(
-            sandbox.read("b/s.csv").trim_end().ends_with(",undecided") && sandbox.read("b/s.txt").contains("undecided")
-        );
+        assert!(sandbox.read("b/s.csv").contains(",undecided,") && sandbox.read("b/s.txt").contains("undecided"));
     }
 }
 

@@ -48,6 +48,19 @@ impl Results {
         self.comparisons().iter().map(|comparison| comparison["verdict"].as_str().unwrap()).collect()
     }
 
+    /// The named results that have this verdict.
+    pub fn named(&self, verdict: &str) -> Vec<&str> {
+        let chosen = self.comparisons().iter().filter(|comparison| comparison["verdict"] == verdict);
+        chosen.filter_map(|comparison| comparison["result"].as_str()).collect()
+    }
+
+    /// The first comparison of this named result, or of this metric of the whole run.
+    #[track_caller]
+    pub fn about(&self, name: &str) -> &Value {
+        let is_it = |found: &&Value| found["result"] == name || (found["result"].is_null() && found["metric"] == name);
+        self.comparisons().iter().find(is_it).unwrap_or_else(|| panic!("no {name} in {:#}", self.0["comparisons"]))
+    }
+
     pub fn samples(&self, tool: &str, metric: &str) -> Vec<f64> {
         samples_of(self.cell(tool), metric)
     }
@@ -95,6 +108,15 @@ pub fn write_program(sandbox: &Sandbox, name: &str, script: &str) {
     assert!(
         Command::new("sh").args(["-c", write, "sh"]).arg(sandbox.path(name)).arg(script).status().unwrap().success()
     );
+}
+
+/// Runs a compiler, or any other script that must succeed. `$PROGRAMS` is the folder of the tests' sources.
+#[cfg(target_os = "linux")]
+#[track_caller]
+pub fn build(sandbox: &Sandbox, script: &str) {
+    let mut shell = Command::new("sh");
+    shell.args(["-ec", script]).env("PROGRAMS", concat!(env!("CARGO_MANIFEST_DIR"), "/tests/programs"));
+    crate::support::finish(shell.current_dir(sandbox.path(""))).exits(0);
 }
 
 #[track_caller]

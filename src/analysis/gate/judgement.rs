@@ -1,10 +1,10 @@
-//! One metric of one cell, against the limit.
+//! One metric or result of one cell, against the limit.
 
 use crate::analysis::comparison::GateOutcome;
-use crate::analysis::samples::Samples;
-use crate::analysis::statistics::{estimate_median, from_logarithms, measured, milestones, rounds_to_exclude};
+use crate::analysis::samples::{Samples, Subject};
+use crate::analysis::statistics::{estimate_median, from_logarithms, log_ratio, milestones, rounds_to_exclude};
 use crate::analysis::tail::Tail;
-use crate::model::{Better, CellId, Estimate, MetricInfo};
+use crate::model::{Better, CellId, Estimate, MetricInfo, ResultId, quotient};
 
 /// A ratio of exactly the limit is within it, whatever its logarithm has done to the last digit.
 const ROUNDING: f64 = 1e-12;
@@ -35,6 +35,7 @@ pub enum Doubt {
 pub struct Judgement {
     pub cell: CellId,
     pub metric: MetricInfo,
+    pub result: Option<ResultId>,
     pub basis: Basis,
     pub now: Estimate,
     pub before: Estimate,
@@ -53,16 +54,24 @@ fn is_past(factor: f64, share: f64) -> bool {
 }
 
 impl Judgement {
-    /// So that more is worse. An interval that reaches zero bounds no ratio.
+    pub(super) fn subject(&self) -> Subject<'_> {
+        Subject { metric: &self.metric, result: self.result }
+    }
+
+    /// So that more is worse. An interval that reaches zero bounds no ratio, unless zero is a figure.
     fn oriented(&self, estimate: Estimate) -> Estimate {
-        let estimate = Estimate { interval: estimate.interval.filter(|(low, _)| *low > 0.0), ..estimate };
+        let is_bound = |(low, _): &(f64, f64)| *low > 0.0 || (*low == 0.0 && self.metric.may_be_zero);
+        let estimate = Estimate { interval: estimate.interval.filter(is_bound), ..estimate };
         if self.metric.better == Better::Higher { estimate.inverse() } else { estimate }
     }
 
     fn over_before(&self, now: Estimate) -> Estimate {
         let before = self.oriented(self.before);
-        let interval = now.interval.zip(before.interval).map(|(now, before)| (now.0 / before.1, now.1 / before.0));
-        Estimate { value: now.value / before.value, interval }
+        let interval = now
+            .interval
+            .zip(before.interval)
+            .map(|(now, before)| (quotient(now.0, before.1), quotient(now.1, before.0)));
+        Estimate { value: quotient(now.value, before.value), interval }
     }
 
     /// By what factor the cell is worse.
@@ -118,14 +127,16 @@ impl Judgement {
     /// The logarithm of each round's figure, when more is worse.
     fn logarithms(&self, samples: &Samples) -> Vec<f64> {
         let sign = if self.metric.better == Better::Higher { -1.0 } else { 1.0 };
-        let figures = match self.basis {
+        let logarithm = |pair| Some(sign * log_ratio(pair, self.metric.may_be_zero)?);
+        match self.basis {
             Basis::Reference(reference) | Basis::Yardstick(reference) => {
-                let [own, theirs] = samples.sides(self.cell, reference, &self.metric.name);
-                own.iter().zip(theirs).map(|(own, theirs)| own / theirs).collect()
+                let [own, theirs] = samples.sides(self.cell, reference, self.subject());
+                own.iter().zip(theirs).filter_map(logarithm).collect()
             }
-            Basis::Medians | Basis::BareFigure => samples.run.cells[self.cell].series(&self.metric.name).to_vec(),
-        };
-        measured(&Vec::from_iter(figures.into_iter().map(|figure| sign * figure.ln())))
+            Basis::Medians | Basis::BareFigure => {
+                samples.series(self.cell, self.subject()).iter().filter_map(|own| logarithm((own, &1.0))).collect()
+            }
+        }
     }
 
     /// About how many more rounds would decide it, if they fell on each side of the limit as those so far have.
@@ -143,7 +154,8 @@ impl Judgement {
     pub fn narrowing(&self, samples: &Samples, steps: usize) -> Vec<(usize, Estimate)> {
         let logarithms = self.logarithms(samples);
         let after = |count: usize| {
-            let earlier = || estimate_median(&mut logarithms[..count].to_vec(), self.alpha).map(from_logarithms);
+            let logs = || estimate_median(&mut logarithms[..count].to_vec(), self.alpha);
+            let earlier = || Some(from_logarithms(logs()?, self.metric.may_be_zero));
             let now = if count == logarithms.len() { self.oriented(self.now) } else { earlier()? };
             Some((count, self.over_before(now)))
         };

@@ -2,15 +2,21 @@
 
 mod judge;
 mod judgement;
+mod standing;
 #[cfg(test)]
 mod tests;
+mod unpaired;
 mod words;
 
-pub use self::judge::{Judge, Standing, shared_alpha};
+pub use self::judge::{Judge, shared_alpha};
 pub use self::judgement::{Basis, Judgement};
+pub use self::standing::Standing;
 use super::comparison::GateOutcome;
 use super::statistics::fewest_rounds;
-use crate::model::{CellId, Exit, IfUndecided, RunState, WALL};
+use crate::model::{CellId, Exit, IfUndecided, RunState, WALL, at_most};
+
+/// For each cell and each kind of finding.
+const MOST_SENTENCES: usize = 10;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct GateTerms {
@@ -44,8 +50,22 @@ pub struct Slowdowns {
     pub has_bare_figure: bool,
     /// The cells of the baseline that the run does not have.
     pub dropped: usize,
+    /// The named results that only one side has.
+    pub one_sided: usize,
     /// The greatest slowdown in wall time that is still possible in a cell that passed by its duets.
     wall_bound: Option<f64>,
+}
+
+fn capped(sentences: impl Iterator<Item = String>) -> Vec<String> {
+    at_most(MOST_SENTENCES, sentences, |more| format!("The same goes for {more} more of its results."))
+}
+
+/// The metrics of the whole run stay in their order.
+fn worst_first(standing: &Standing, outcome: GateOutcome) -> Vec<&Judgement> {
+    let mut judgements = Vec::from_iter(standing.judgements().iter().filter(|found| found.allows() == outcome));
+    let size = |found: &Judgement| found.result.map_or(f64::INFINITY, |_| found.slowdown().value);
+    judgements.sort_by(|left, right| size(right).total_cmp(&size(left)));
+    judgements
 }
 
 impl Slowdowns {
@@ -72,17 +92,26 @@ impl Slowdowns {
                 let advice = if is_late { ". Raise --max-time" } else { "" };
                 self.unjudged.push(unjudged(&format!("too few rounds; it takes {fewest} or more{advice}")));
             }
-            Standing::Exempt | Standing::Judged(_) => {}
+            Standing::Judged(judgements) => {
+                self.unjudged.extend(capped(judgements.lacking.iter().map(|reason| unjudged(reason))));
+                self.one_sided += judgements.one_sided;
+            }
+            Standing::Exempt => {}
         }
         let Some(deciding) = standing.deciding() else { return };
         self.is_unpaired |= matches!(deciding.basis, Basis::Medians | Basis::BareFigure);
         self.has_bare_figure |= deciding.basis == Basis::BareFigure;
         match deciding.allows() {
-            GateOutcome::Fail => self.too_slow.push(words::too_slow(&run.plan, deciding)),
+            GateOutcome::Fail => {
+                let failed = worst_first(&standing, GateOutcome::Fail).into_iter();
+                self.too_slow.extend(capped(failed.map(|judgement| words::too_slow(run, judgement))));
+            }
             GateOutcome::Undecided => self.add_undecided(judge, &standing, undecided),
             GateOutcome::Pass => {
                 self.passed += 1;
-                let wall = standing.judgements().iter().skip(1).find(|judgement| judgement.metric.name == WALL);
+                let beside_duets = standing.judgements().iter().skip(1).filter(|_| run.plan.group_of(cell).has_duets());
+                let wall =
+                    beside_duets.filter(|it| matches!(it.basis, Basis::Reference(_))).find(|it| it.metric.name == WALL);
                 let bound = wall.and_then(|wall| wall.slowdown().interval).map(|(_, high)| high);
                 self.wall_bound = self.wall_bound.into_iter().chain(bound).reduce(f64::max);
             }
@@ -90,14 +119,17 @@ impl Slowdowns {
     }
 
     fn add_undecided(&mut self, judge: &Judge, standing: &Standing, undecided: IfUndecided) {
-        for judgement in standing.judgements().iter().filter(|found| found.allows() == GateOutcome::Undecided) {
-            let sentence = words::undecided(judge.samples, judgement);
-            match undecided {
-                _ if judgement.doubt.is_some() => self.held_back.push(sentence),
-                IfUndecided::Fail => self.held_back.push(sentence),
-                IfUndecided::Estimate if judgement.looks_too_slow() => self.held_back.push(sentence),
-                IfUndecided::Estimate | IfUndecided::Pass => self.let_through.push(sentence),
-            }
+        let is_held_back = |judgement: &&Judgement| match undecided {
+            _ if judgement.doubt.is_some() => true,
+            IfUndecided::Fail => true,
+            IfUndecided::Estimate => judgement.looks_too_slow(),
+            IfUndecided::Pass => false,
+        };
+        let (held, through): (Vec<_>, Vec<_>) =
+            worst_first(standing, GateOutcome::Undecided).into_iter().partition(is_held_back);
+        for (judgements, sentences) in [(held, &mut self.held_back), (through, &mut self.let_through)] {
+            sentences
+                .extend(capped(judgements.into_iter().map(|judgement| words::undecided(judge.samples, judgement))));
         }
     }
 

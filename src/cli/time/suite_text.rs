@@ -110,8 +110,13 @@ pub fn write(arguments: &Arguments) -> Result<String> {
         runs.insert(id, run);
     }
     let mut case = json!({ "id": "commands", "params": translator.parameters, "run": runs });
-    if arguments.measuring.duet {
-        case["duet"] = json!(true);
+    let measuring = &arguments.measuring;
+    for (key, _) in [("duet", measuring.duet), ("why", measuring.why)].into_iter().filter(|(_, is_on)| *is_on) {
+        case[key] = json!(true);
+    }
+    measuring.harness.iter().for_each(|format| case["harness"] = json!(format));
+    if !measuring.metrics().is_empty() {
+        case["judge"] = json!(measuring.metrics());
     }
     let around = [("setup", &arguments.setup), ("cleanup", &arguments.cleanup)]
         .map(|(key, text)| text.as_ref().map(|text| (key, text)));

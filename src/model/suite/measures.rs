@@ -4,15 +4,10 @@ use regex::Regex;
 
 use super::step::Step;
 use crate::model::formula::Formula;
+use crate::model::harness::Stream;
 use crate::model::key::Values;
 use crate::model::metrics::MetricInfo;
 use crate::model::template::Template;
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Stream {
-    Stdout,
-    Stderr,
-}
 
 /// Something to look for in a command's output.
 #[derive(Clone, Debug)]
@@ -84,6 +79,10 @@ impl Metric {
     pub fn step(&self) -> Option<&Step> {
         if let MetricSource::Command { step, .. } = &self.source { Some(step) } else { None }
     }
+
+    pub fn formula(&self) -> Option<&Formula> {
+        if let MetricSource::Formula(formula) = &self.source { Some(formula) } else { None }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -103,6 +102,11 @@ pub struct Check {
 }
 
 impl Check {
+    pub fn formulas(&self) -> impl Iterator<Item = &Formula> {
+        let asserted = if let CheckTest::Assert(formula) = &self.test { Some(formula) } else { None };
+        asserted.into_iter().chain(self.judge_if.iter().map(|(condition, _)| condition))
+    }
+
     pub fn in_output(&self) -> Option<&Extractor> {
         if let CheckTest::Output(extractor) = &self.test { Some(extractor) } else { None }
     }

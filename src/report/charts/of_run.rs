@@ -10,7 +10,7 @@ use super::gallery::{Gallery, axis_title};
 use super::lines::{self, Curve, MOST_LINES, MOST_PLOTS, Plot, Point};
 use super::scale::Scale;
 use crate::analysis::Analysis;
-use crate::display::{Detail, outcome};
+use crate::display::{Detail, outcome, verdict};
 use crate::model::{
     CellId, Estimate, GroupId, MetricInfo, ROWS, RunState, StageId, Status, format_change, format_percent,
     format_value, metric_words, params_text, value_text,
@@ -77,7 +77,11 @@ impl Drawing<'_> {
             Some(Bar { estimate, text: format_value(estimate.value, &metric.unit) })
         };
         let is_alone = self.backs_claim(cell) && self.state.plan.group_of(cell).cells.len() == 1;
-        let (_, verdict) = outcome(self.analysis, &self.analysis.cell(cell), Detail::Interval);
+        let result = self.analysis.cell(cell);
+        let (_, verdict) = match result.comparison_of(&metrics[0].name).filter(|_| result.backs_claim()) {
+            Some(comparison) => verdict(self.state, comparison, Detail::Interval),
+            None => outcome(self.analysis, &result, Detail::Interval),
+        };
         Row {
             label: self.state.plan.cell_label(cell),
             colour: self.palette.colour(self.state.plan.cells[cell].tool.into()),
@@ -86,15 +90,18 @@ impl Drawing<'_> {
         }
     }
 
-    /// One chart for the groups that share their metrics. A second metric gets a panel beside the first.
+    /// One chart for each judged metric, with the groups that share it. The first has the metric beside it in a panel.
     fn side_by_side(&mut self, stage: StageId) -> Result<()> {
         let (state, plan) = (self.state, &self.state.plan);
         let mut alike: IndexMap<Vec<&MetricInfo>, Vec<GroupId>> = IndexMap::new();
         for id in state.groups_in(stage).filter(|id| state.planned_cells(*id).any(|cell| self.backs_claim(cell))) {
             let group = &plan.groups[id];
             let beside = group.beside.iter().filter(|metric| metric.name != ROWS);
-            let metrics: Vec<&MetricInfo> = [&group.primary].into_iter().chain(beside).collect();
-            alike.entry(metrics).or_default().push(id);
+            let settled = |metric| state.groups[id].metrics.settled(metric);
+            let first = [&group.primary].into_iter().chain(beside).map(settled).collect();
+            for metrics in [first].into_iter().chain(group.further_metrics().map(|metric| vec![settled(metric)])) {
+                alike.entry(metrics).or_default().push(id);
+            }
         }
         for (metrics, groups) in &alike {
             let cluster = |group: &GroupId| Cluster {
@@ -167,7 +174,8 @@ impl Drawing<'_> {
             most_rounds = most_rounds.max(rounds);
             for cells in cells.chunks(MOST_LINES).filter(|_| rounds > 1) {
                 let lines = cells.iter().zip(self.colours(cells)).map(|(cell, colour)| self.round_line(*cell, colour));
-                let (metric, x) = (&state.plan.groups[group].primary, (Scale::of_rounds(rounds), "round"));
+                let (metric, x) =
+                    (state.settled(cells[0], &state.plan.groups[group].primary), (Scale::of_rounds(rounds), "round"));
                 plots.push(self.plot(self.caption(group), metric, x, lines.collect()));
             }
         }
@@ -205,7 +213,7 @@ impl Drawing<'_> {
             };
             for series in Vec::from_iter(series).chunks(MOST_LINES) {
                 let firsts: Vec<CellId> = series.iter().map(|(_, cells)| cells[0].1).collect();
-                let metric = &plan.group_of(firsts[0]).primary;
+                let metric = state.settled(firsts[0], &plan.group_of(firsts[0]).primary);
                 let point = |(x, cell): &(f64, CellId)| {
                     self.median(*cell, metric).map(|median| Point { x: *x, y: median.value, range: median.interval })
                 };
@@ -229,7 +237,7 @@ impl Drawing<'_> {
         let Some(baseline) = &state.baseline else { return Ok(()) };
         let row = |cell: CellId| {
             let change = self.analysis.cell(cell).change()?.clone();
-            let unit = &plan.group_of(cell).primary.unit;
+            let unit = &change.unit;
             let [before, after] = [change.before, change.after].map(|value| format_value(value, unit));
             Some(Row {
                 label: plan.cell_label(cell),

@@ -131,6 +131,7 @@ impl Promotion {
             let (names, id) = (stage_files::names(capture.state, stage)?, &capture.state.plan.stages[stage].id);
             files.push((names.csv, format!("Stage {id}, a row for each cell")));
             files.push((names.text, format!("Stage {id}, as a table")));
+            files.extend(names.named_results.map(|file| (file, format!("Stage {id}, a row for each named result"))));
             files.extend(names.per_target.into_iter().map(|(_, file)| (file, format!("Stage {id}, on one target"))));
         }
         let provenance = [

@@ -36,10 +36,16 @@ fn wait(which: i32, flags: i32) -> io::Result<Option<(Pid, End, Usage)>> {
         false => End::Signalled(libc::WTERMSIG(status)),
     };
     let time = |value: libc::timeval| Some(Duration::new(value.tv_sec as u64, value.tv_usec as u32 * 1000));
+    // Linux counts what went to and from storage in blocks of 512 bytes. macOS counts operations.
+    let bytes = |blocks: libc::c_long| cfg!(target_os = "linux").then_some(blocks as u64 * 512);
     let usage = Usage {
         user: time(usage.ru_utime),
         system: time(usage.ru_stime),
         peak_rss: Some(usage.ru_maxrss as u64 * MEMORY_UNIT),
+        page_faults: Some((usage.ru_minflt + usage.ru_majflt) as u64),
+        context_switches: Some((usage.ru_nvcsw + usage.ru_nivcsw) as u64),
+        read_bytes: bytes(usage.ru_inblock),
+        written_bytes: bytes(usage.ru_oublock),
     };
     Ok(Pid::from_raw(ended).map(|pid| (pid, end, usage)))
 }

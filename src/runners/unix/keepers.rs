@@ -57,6 +57,10 @@ impl Keepers {
         self.keepers.iter().try_for_each(|(origin, keeper)| self.note(Entry::keeper(*origin, keeper)))
     }
 
+    pub fn of_service(&self, slot: usize) -> Option<Process> {
+        self.keepers.iter().rfind(|(origin, _)| *origin == Origin::Service(slot)).map(|(_, keeper)| keeper.clone())
+    }
+
     fn note(&self, entry: Entry) -> io::Result<()> {
         self.record.as_ref().map_or(Ok(()), |record| survivors::note(record, &entry))
     }

@@ -12,8 +12,9 @@ use std::time::{Duration, Instant};
 use windows_sys::Win32::Foundation::HANDLE;
 use windows_sys::Win32::System::JobObjects::{
     AssignProcessToJobObject, CreateJobObjectW, JOB_OBJECT_LIMIT_BREAKAWAY_OK, JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE,
-    JOBOBJECT_BASIC_ACCOUNTING_INFORMATION, JOBOBJECT_EXTENDED_LIMIT_INFORMATION, JOBOBJECTINFOCLASS,
-    JobObjectBasicAccountingInformation, JobObjectBasicProcessIdList, JobObjectExtendedLimitInformation,
+    JOBOBJECT_BASIC_ACCOUNTING_INFORMATION, JOBOBJECT_BASIC_AND_IO_ACCOUNTING_INFORMATION,
+    JOBOBJECT_EXTENDED_LIMIT_INFORMATION, JOBOBJECTINFOCLASS, JobObjectBasicAccountingInformation,
+    JobObjectBasicAndIoAccountingInformation, JobObjectBasicProcessIdList, JobObjectExtendedLimitInformation,
     OpenJobObjectW, QueryInformationJobObject, SetInformationJobObject, TerminateJobObject,
 };
 
@@ -146,12 +147,29 @@ impl JobObject {
         if self.empties_within(ENDING) { Ok(()) } else { Err(io::Error::other("a process cannot be ended")) }
     }
 
+    /// The most memory that its processes have had committed together.
+    pub fn peak_memory(&self) -> Option<u64> {
+        limits(self.0.as_raw_handle()).ok().map(|limits| limits.PeakJobMemoryUsed as u64).filter(|peak| *peak > 0)
+    }
+
     pub fn usage(&self) -> Usage {
         let peak = limits(self.0.as_raw_handle()).map_or(0, |limits| limits.PeakProcessMemoryUsed as u64);
         // Every process uses memory, so a job that shows none keeps no accounts, as under Wine.
         let Some(accounts) = self.accounts().ok().filter(|_| peak > 0) else { return Usage::default() };
         let time = |ticks: i64| u64::try_from(ticks).ok().map(|ticks| Duration::from_nanos(ticks * 100));
-        Usage { user: time(accounts.TotalUserTime), system: time(accounts.TotalKernelTime), peak_rss: Some(peak) }
+        // SAFETY: the structure belongs to the class.
+        let transfers: io::Result<JOBOBJECT_BASIC_AND_IO_ACCOUNTING_INFORMATION> =
+            unsafe { query(self.0.as_raw_handle(), JobObjectBasicAndIoAccountingInformation) };
+        let transfers = transfers.ok().map(|accounts| accounts.IoInfo);
+        Usage {
+            user: time(accounts.TotalUserTime),
+            system: time(accounts.TotalKernelTime),
+            peak_rss: Some(peak),
+            page_faults: Some(accounts.TotalPageFaultCount.into()),
+            context_switches: None,
+            read_bytes: transfers.map(|transfers| transfers.ReadTransferCount),
+            written_bytes: transfers.map(|transfers| transfers.WriteTransferCount),
+        }
     }
 }
 

@@ -9,7 +9,10 @@ use super::resources::{self, PlacedResource};
 use super::source::{CellSource, shared_steps};
 use super::{conditions, identity};
 use crate::host::Subject;
-use crate::model::{Bindings, Cell, CellId, Command, Hook, Placeholder, Plan, Role, Stage, StageId, Touch, sha256_of};
+use crate::meters::profiler;
+use crate::model::{
+    Bindings, Cell, CellId, Command, Gauge, Group, Hook, Placeholder, Plan, Role, Stage, StageId, Touch, sha256_of,
+};
 
 /// What a cell's pace is remembered by, from one bundle to the next.
 pub fn pace_key(plan: &Plan, cell: CellId) -> String {
@@ -17,8 +20,14 @@ pub fn pace_key(plan: &Plan, cell: CellId) -> String {
     let paths = plan.target_of(cell).paths.join("\n").replace(&plan.workspace, "");
     let key =
         serde_json::json!([plan.suite.name, plan.cell_name(cell), planned.template, planned.method, paths, plan.vars]);
-    let kind = if plan.group_of(cell).has_duets() { "duet" } else { "" };
-    sha256_of(key.to_string() + kind)[..16].to_owned()
+    let group = plan.group_of(cell);
+    let kinds = [(group.has_duets(), "duet"), (group.why, "why"), (samples_memory(group), "memory")];
+    let kind = String::from_iter(kinds.into_iter().filter(|(applies, _)| *applies).map(|(_, word)| word));
+    sha256_of(key.to_string() + &kind)[..16].to_owned()
+}
+
+fn samples_memory(group: &Group) -> bool {
+    group.metrics.iter().any(|metric| metric.name.parse().is_ok_and(Gauge::is_sampled))
 }
 
 /// The cells for which each command runs in each role.
@@ -86,7 +95,8 @@ fn estimate(resolver: &mut Resolver, stage: StageId, cells: &[CellId], paces: &B
     let share = resolver.suite.stages[stage].estimate.map(|whole| whole.as_secs_f64() / runs);
     for cell in cells.iter().copied() {
         let declared = CellSource::of(resolver, cell).case.estimate.map(|estimate| estimate.as_secs_f64());
-        let runs_a_round = if resolver.plan.group_of(cell).has_duets() { 2.0 } else { 1.0 };
+        let group = resolver.plan.group_of(cell);
+        let runs_a_round = 1.0 + f64::from(group.has_duets()) + f64::from(samples_memory(group));
         let expected = declared.or(share).map(|seconds| seconds * runs_a_round);
         let remembered = paces.get(&pace_key(&resolver.plan, cell)).copied();
         resolver.plan_mut().cells[cell].estimate = remembered.or(expected);
@@ -151,5 +161,12 @@ fn add_cell_hooks(source: CellSource, hooks: &mut Hooks) {
     }
     for (role, step) in source.steps_around() {
         hooks.add(role, &source.command(&step.command, &shown_values(source)), &[cell]);
+    }
+    let timed = || source.command(source.timed_template(), &shown_values(source));
+    if case.gauges().into_iter().any(Gauge::is_sampled) {
+        hooks.add(Role::Memory, &timed(), &[cell]);
+    }
+    if case.why {
+        hooks.add(Role::Profile, &profiler::shown(timed()), &[cell]);
     }
 }

@@ -74,8 +74,10 @@ pub fn method(source: CellSource) -> String {
     parts.extend(source.steps_before().flat_map(|(role, step)| steps(role.into(), [step])));
     parts.extend(settings.env.iter().map(|(name, value)| format!("{name}={}", value.source())));
     parts.extend(settings.cwd.iter().map(|cwd| format!("in {}", cwd.source())));
-    let primary = source.case.metrics.iter().filter(|metric| metric.info.name == source.case.primary);
+    let primary = source.resolver.plan.group_of(source.cell).baseline_metric();
+    let primary = source.case.metrics.iter().filter(|metric| metric.info.name == primary.name);
     parts.extend(primary.map(|metric| format!("{}: {}", metric.info.name, metric_text(&metric.source))));
+    parts.extend(source.case.harness.iter().map(|harness| format!("harness: {}", harness.source())));
     joined(parts)
 }
 
@@ -83,7 +85,11 @@ fn run_text(source: CellSource) -> String {
     let CellSource { case, settings, .. } = source;
     let mut parts = vec![source.run.command.source(), method(source)];
     parts.extend(source.run.combined.iter().map(|command| format!("combined: {}", command.source())));
-    parts.push(format!("{} after {} warm-ups", case.primary, case.warmup));
+    let group = source.resolver.plan.group_of(source.cell);
+    parts.push(format!("{} after {} warm-ups", group.primary.name, case.warmup));
+    let has_choice = case.judge.len() > 1 || (case.harness.is_some() && !case.judge.is_empty());
+    parts.extend(has_choice.then(|| format!("judged on {}", case.judge.join(", "))));
+    parts.extend(case.gauges().into_iter().map(|gauge| gauge.name().to_owned()));
     parts.extend(steps("setup", &case.setup).chain(steps("after", settings.after.iter().flatten())));
     parts.extend(settings.unset_env.iter().flatten().map(|name| format!("without {name}")));
     parts.extend(settings.ok_codes.iter().map(|codes| match codes {

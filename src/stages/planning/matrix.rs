@@ -3,14 +3,14 @@
 use anyhow::{Result, bail};
 use serde_json::Value;
 
+use super::judged;
 use super::negotiation::Negotiation;
 use super::prober::Prober;
 use super::resolver::Resolver;
 use super::tools::Choice;
-use crate::meters;
 use crate::model::{
-    COLD, COLD_OR_WARM, Case, Catalogue, Cell, Group, List, MOST_CELLS, MetricInfo, PlannedStage, TargetId, ToolId,
-    Values, WARM, WORKERS, grouped,
+    COLD, COLD_OR_WARM, Case, Cell, Group, List, MOST_CELLS, PlannedStage, TargetId, ToolId, USUAL_ROUNDS, Values,
+    WARM, WORKERS, grouped,
 };
 use crate::stages::error::StageResult;
 
@@ -133,25 +133,13 @@ fn combinations(axes: &[(&str, Vec<Value>)]) -> Vec<Values> {
 
 /// What all the groups of a case have in common.
 fn group_of(case: &Case) -> Group {
-    let own = case.metrics.iter().filter(|metric| !metric.text).map(|metric| metric.info.clone());
-    let mut catalogue = Catalogue::default();
-    let mut metrics: Vec<MetricInfo> = Vec::new();
-    for metric in case.runs.iter().flat_map(|run| meters::metrics_of(&run.settings)).chain(own) {
-        if !catalogue.contains(&metric.name) {
-            catalogue.declare(&metric);
-            metrics.push(metric);
-        }
-    }
     Group {
         case: case.id.clone(),
         title: case.title.clone(),
         category: case.category.clone(),
         compare_by: case.compare_by.clone(),
-        rounds: case.rounds,
+        rounds: case.rounds.unwrap_or(USUAL_ROUNDS),
         warmup: case.warmup,
-        primary: catalogue.get(&case.primary),
-        beside: case.beside.as_ref().map(|name| catalogue.get(name)),
-        metrics,
-        ..Group::default()
+        ..judged::metrics_of(case)
     }
 }

@@ -4,6 +4,7 @@ mod cards;
 mod conditions;
 mod duets;
 mod identity;
+mod judged;
 mod matrix;
 mod negotiation;
 mod prober;
@@ -64,8 +65,7 @@ impl Planner {
             let platforms = suite.host.platforms.join(" and ");
             return Err(anyhow!("the suite `{}` works only on {platforms}. Run it there.", suite.about.name).into());
         }
-        let cases = suite.stages.iter_mut().flat_map(|stage| &mut stage.cases);
-        cases.for_each(|case| case.duet |= given.request.duet);
+        judged::apply(&mut suite, given.request)?;
         let choices = tools::choose(&mut suite, given.request)?;
         let mut resolver = without_cells(suite, given)?;
         let mut answers = HashMap::new();
@@ -153,6 +153,7 @@ fn without_cells(suite: Suite, given: &PlanInputs) -> Result<Resolver> {
         drop_os_cache: given.drop_os_cache,
         target_sources: Default::default(),
         cell_sources: Default::default(),
+        gauge_obstacles: Default::default(),
         unsupported_pairs: Default::default(),
     })
 }
@@ -229,6 +230,7 @@ fn host_warnings(suite: &Suite, given: &PlanInputs) -> Vec<String> {
         short_of("free disk", free, needs.free_disk),
         (!suite.resources.is_empty() && in_memory())
             .then(|| "The backups would sit on a tmpfs, which a power loss empties. Put --bundle on a disk.".into()),
+        judged::warning(suite),
     ];
     warnings.into_iter().flatten().collect()
 }

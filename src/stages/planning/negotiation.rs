@@ -1,10 +1,12 @@
 //! Decides for each cell whether this host can run it, and if not, why.
 
+use super::judged;
 use super::prober::Prober;
 use super::programs::missing_program;
 use super::resolver::Resolver;
 use super::source::CellSource;
 use crate::model::{Availability, CellId, Command, Placeholder, Step, TargetId, ToolId};
+use crate::runners::gauge_obstacle;
 use crate::stages::error::StageResult;
 
 impl Availability {
@@ -58,6 +60,11 @@ impl<'a, 'b> Negotiation<'a, 'b> {
             return Ok(Availability::Unsupported(reason));
         }
         let source @ CellSource { tool, target, .. } = CellSource::of(self.resolver, cell);
+        let tried = &self.resolver.gauge_obstacles;
+        let of_gauge = |gauge| tried.borrow_mut().entry(gauge).or_insert_with(|| gauge_obstacle(gauge)).clone();
+        if let Some(reason) = judged::obstacle(source, of_gauge) {
+            return Ok(Availability::Unsupported(reason));
+        }
         let tools = source.needed_tools().map(|tool| self.resolver.plan.tools[tool].availability.clone());
         let mut found = tools.fold(Availability::Ready, Availability::and);
         if !found.is_unsupported() {

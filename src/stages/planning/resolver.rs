@@ -1,12 +1,13 @@
 //! The plan beside the suite that it came from. The cards and the runner both get their commands here.
 
-use std::collections::HashSet;
+use std::cell::RefCell;
+use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use crate::model::{
-    BYTES, Bindings, CellId, Command, CommandTemplate, List, Placeholder, Plan, RunSettings, Step, Suite, Surroundings,
-    Target, TargetId, Template, ToolId, format_value, grouped, path_of, text_of,
+    BYTES, Bindings, CellId, Command, CommandTemplate, Gauge, List, Placeholder, Plan, RunSettings, Step, Suite,
+    Surroundings, Target, TargetId, Template, ToolId, format_value, grouped, path_of, text_of,
 };
 use crate::suite::paths;
 
@@ -27,6 +28,8 @@ pub struct Resolver {
     /// For each cell, the positions of its case and its run in the suite.
     pub(super) cell_sources: List<CellId, (usize, usize)>,
     pub(super) unsupported_pairs: HashSet<(ToolId, TargetId)>,
+    /// For each gauge that was tried: why this host cannot read it.
+    pub(super) gauge_obstacles: RefCell<HashMap<Gauge, Option<String>>>,
 }
 
 #[derive(Clone, Default)]
@@ -44,6 +47,11 @@ impl Resolver {
 
     pub fn workspace(&self) -> PathBuf {
         path_of(&self.plan.workspace)
+    }
+
+    /// Where a harness writes its results.
+    pub fn results_file(&self) -> PathBuf {
+        self.workspace().join("results.json")
     }
 
     /// The values for a command of a tool, of a target, of both or of neither.

@@ -59,6 +59,9 @@ impl<'a> CellSource<'a> {
     fn values_for(self, tool: Option<ToolId>, target: TargetId) -> Bindings {
         let mut values = self.resolver.values(tool, Some(target));
         values.set(Placeholder::Worker, 1);
+        if self.case.harness.is_some() {
+            values.set(Placeholder::Results, text_of(self.resolver.results_file()));
+        }
         for (name, value) in self.params {
             values.set(Placeholder::Param(name.clone()), value_text(value));
         }

@@ -140,7 +140,7 @@ pub fn count_records(resolver: &mut Resolver, launcher: &mut Launcher) -> StageR
         let regex = line_regex(&probe.regex.fill_with(&resolver.values(None, Some(target)), regex::escape));
         let found =
             outcome.ok().zip(regex.ok()).and_then(|(it, regex)| find_in_text(&Pattern::Regex(regex), &it.stdout));
-        let records = found.and_then(|text| parse_number(&text).ok());
+        let records = found.and_then(|found| parse_number(&found.text).ok());
         resolver.plan_mut().targets[target].records = records.map(|count| count as u64);
     }
     recombine(resolver);

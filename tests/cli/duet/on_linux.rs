@@ -60,7 +60,7 @@ fn each_tool_is_set_against_the_reference_of_its_own_duet_and_wall_time_is_judge
     assert_eq!(results.cell("a")["primary"], "duet_cpu");
     assert_ne!(results.samples("more", "duet_reference_cpu"), results.samples("less", "duet_reference_cpu"));
     assert!(results.cells().iter().all(|cell| samples_of(cell, "duet_cpu").len() == 12));
-    assert!(sandbox.read("b/s.csv").lines().next().unwrap().ends_with("wall_ratio,wall_low,wall_high,wall_verdict"));
+    assert!(sandbox.read("b/s.csv").lines().next().unwrap().contains("wall_ratio,wall_low,wall_high,wall_verdict"));
     assert!(sandbox.read("b/REPORT-DRAFT.md").contains("A duet cannot see a sleep"));
 }
 

@@ -38,9 +38,14 @@ fn metrics_come_from_stdout_stderr_json_probes_and_formulas() {
 
 #[test]
 fn the_verdict_reads_the_ratio_by_what_is_better() {
-    for (other, verdict, ratio) in [("200", "faster", 2.0), ("50", "slower", 0.5), ("101", "equivalent", 1.01)] {
+    let cases = [
+        ("200", "faster", "more rate", 2.0),
+        ("50", "slower", "less rate", 0.5),
+        ("101", "equivalent", "equivalent", 1.01),
+    ];
+    for (other, verdict, words, ratio) in cases {
         let sandbox = rates("100", other);
-        sandbox.run(RUN).exits(0).says(verdict);
+        sandbox.run(RUN).exits(0).says(words);
         let results = Results::of(&sandbox);
         let comparison = &results.comparisons()[0];
         assert_eq!([&comparison["tool"], &comparison["reference"], &comparison["verdict"]], ["b", "a", verdict]);

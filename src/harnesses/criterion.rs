@@ -1,0 +1,29 @@
+//! The text of Criterion.rs. Its folder is never read, as results of earlier runs linger there.
+
+use lazy_regex::regex_captures;
+
+use super::reading::{Format, Printed, Reading, Unreadable, number};
+
+pub const FORMAT: Format = Format { name: "criterion", advice: "Run it with `cargo bench`, or pass it --bench.", read };
+
+fn read(printed: Printed) -> Result<Vec<Reading>, Unreadable> {
+    let mut readings = Vec::new();
+    let mut previous = "";
+    for line in printed.text.lines().map(str::trim_end) {
+        // The middle figure is the estimate. Those of a change since an earlier run are percentages, with no unit.
+        if let Some((_, name, value, unit)) =
+            regex_captures!(r"^(.*)time: +\[ *\S+ \S+ +(\S+) (\S+) +\S+ [^\s%]+\]$", line)
+        {
+            // A long name has the line above to itself.
+            let name = if name.trim().is_empty() { previous } else { name };
+            readings.push(Reading::in_unit(name, number(value), unit));
+        } else if line.contains("time:   [") && !line.contains(']') {
+            return Err(Unreadable::CutShort);
+        }
+        previous = line;
+    }
+    if !readings.is_empty() && !printed.text.ends_with('\n') && !previous.ends_with(']') {
+        return Err(Unreadable::CutShort);
+    }
+    Ok(readings)
+}

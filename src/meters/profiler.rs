@@ -1,0 +1,116 @@
+//! The time in each function, from Linux's `perf`: the commands to run, and the reading of their report.
+
+use std::path::Path;
+
+use lazy_regex::regex;
+
+use crate::model::{Command, FunctionTimes, Invocation, KERNEL, NAMELESS_CODE, Surroundings, clip, text_of};
+use crate::runners::temporary_folder;
+
+const PROGRAM: &str = "perf";
+/// Those past this many in a run have under a fifth of a percent of its time each.
+const MOST_FUNCTIONS: usize = 500;
+/// It would otherwise copy every binary into the user's home, and take a second to end.
+const LIGHTLY: [&str; 3] = ["--no-buildid", "--no-buildid-cache", "--no-bpf-event"];
+const WANTED_SAMPLES: f64 = 20_000.0;
+
+/// Why there can be no profile here, with what to do.
+pub fn obstacle() -> Option<String> {
+    match () {
+        () if !cfg!(target_os = "linux") => Some("that takes perf, which only Linux has.".to_owned()),
+        () => {
+            which::which(PROGRAM).is_err().then(|| "perf was not found. On Debian: apt install linux-perf.".to_owned())
+        }
+    }
+}
+
+pub fn refusal(said: &str) -> String {
+    format!(
+        "perf cannot record here ({said}). Set the sysctl kernel.perf_event_paranoid to 2, and in a container allow \
+         perf_event_open."
+    )
+}
+
+fn under(options: &[&str], Command { invocation, surroundings }: Command) -> Command {
+    let words = match invocation {
+        Invocation::Words(words) => words,
+        Invocation::Shell(script) => vec!["/bin/sh".to_owned(), "-c".to_owned(), script],
+    };
+    // The command may have a PATH of its own.
+    let program = which::which(PROGRAM).map_or(PROGRAM.to_owned(), text_of);
+    let start =
+        [program.as_str(), "record", "-e", "cpu-clock"].into_iter().chain(options.iter().copied()).chain(["--"]);
+    Command { invocation: Invocation::Words(start.map(str::to_owned).chain(words).collect()), surroundings }
+}
+
+/// For a card.
+pub fn shown(command: Command) -> Command {
+    under(&[], command)
+}
+
+/// The command under `perf record`. `seconds` is about how long it takes.
+pub fn recording(command: Command, seconds: f64, data: &Path) -> Command {
+    let period = ((seconds * 1e9 / WANTED_SAMPLES) as u64).clamp(250_000, 10_000_000).to_string();
+    under(&[&LIGHTLY[..], &["--quiet", "--count", &period, "--output", &text_of(data)]].concat(), command)
+}
+
+fn own_surroundings() -> Surroundings {
+    Surroundings {
+        cwd: text_of(temporary_folder()),
+        // A user's settings may hide rows, and a server of symbols is on the network.
+        env: vec![("PERF_CONFIG".to_owned(), "/dev/null".to_owned())],
+        unset_env: vec!["DEBUGINFOD_URLS".to_owned()],
+    }
+}
+
+/// It fails, with perf's own words, where perf may not record.
+pub fn trial(data: &Path) -> Command {
+    let nothing = Command { invocation: Invocation::Shell(String::new()), surroundings: own_surroundings() };
+    under(&[&LIGHTLY[..], &["--output", &text_of(data)]].concat(), nothing)
+}
+
+pub fn report(data: &Path) -> Command {
+    let words = [PROGRAM, "report", "--stdio", "--quiet", "--sort", "sym", "--fields", "period,sym", "--input"];
+    let words = words.map(str::to_owned).into_iter().chain([text_of(data)]).collect();
+    Command { invocation: Invocation::Words(words), surroundings: own_surroundings() }
+}
+
+/// Without what a compiler makes up anew in each build: hashes, and the numbers of copies and parts.
+fn stable_name(symbol: &str) -> String {
+    let symbol = rustc_demangle::try_demangle(symbol).map_or_else(|_| symbol.to_owned(), |name| format!("{name:#}"));
+    let made_up =
+        regex!(r"(?:::h[0-9a-f]{16}|\.(?:constprop|isra|part|cold|llvm|lto_priv)(?:\.[0-9]+)?| \[clone [^\]]*\])+$");
+    clip(&made_up.replace(&symbol, ""), 300)
+}
+
+/// The kernel counts as one function, and so does all code that has no name.
+pub fn read(report: &str) -> FunctionTimes {
+    let mut times = FunctionTimes::new();
+    for row in regex!(r"(?m)^ *([0-9]+) +\[(.)\] (.*?) *$").captures_iter(report) {
+        let (_, [nanoseconds, place, symbol]) = row.extract();
+        let name = match place {
+            "k" => KERNEL.to_owned(),
+            _ if regex!(r"^(?:0x)?[0-9a-f]{16}$").is_match(symbol) => NAMELESS_CODE.to_owned(),
+            _ => stable_name(symbol),
+        };
+        *times.entry(name).or_default() += nanoseconds.parse::<f64>().unwrap_or_default();
+    }
+    times.values_mut().for_each(|time| *time /= 1e9);
+    times.sort_by(|_, left, _, right| right.total_cmp(left));
+    times.truncate(MOST_FUNCTIONS);
+    times
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_parts_of_a_function_are_one_and_its_name_is_the_same_in_every_build() {
+        let report = " 250000  [k] clear_page\n 1000000  [.] parse.constprop.0.isra.0\n 500000  [.] parse.cold   \n\
+                      750000  [.] 0x000000000000113e\n 250000  [.] _ZN3app4sort17h0123456789abcdefE\n\
+                      250000  [.] app::sort::hfedcba9876543210\n 100000  [k] 0xffffffff816d5755\n";
+        let expected = [("parse", 0.0015), (NAMELESS_CODE, 0.00075), ("app::sort", 0.0005), (KERNEL, 0.00035)];
+        assert_eq!(Vec::from_iter(read(report)), expected.map(|(name, time)| (name.to_owned(), time)));
+    }
+}

@@ -1,0 +1,135 @@
+//! Units as programs print them, and the way from one to another.
+
+use super::units::{BYTES, SECONDS};
+
+const BITS: &str = "bit";
+const TIMES: [(&[&str], f64); 7] = [
+    (&["ps"], 1e-12),
+    (&["ns", "nsec", "nanos", "nanosecond"], 1e-9),
+    // The second is the micro sign, and the third the Greek letter.
+    (&["us", "\u{b5}s", "\u{3bc}s", "usec", "micros", "microsecond"], 1e-6),
+    (&["ms", "msec", "millis", "millisecond"], 1e-3),
+    (&["s", "sec", "second"], 1.0),
+    (&["min", "minute"], 60.0),
+    (&["h", "hour"], 3600.0),
+];
+const PREFIXES: [char; 4] = ['k', 'm', 'g', 't'];
+
+/// How many thousands a letter such as `M` stands for. A small `m` is no million.
+fn prefix_power(letter: char) -> Option<i32> {
+    let position = PREFIXES.iter().position(|prefix| *prefix == letter.to_ascii_lowercase());
+    position.filter(|position| *position == 0 || letter.is_uppercase()).map(|position| position as i32 + 1)
+}
+
+fn seconds_in(word: &str) -> Option<f64> {
+    let word = word.to_lowercase();
+    let is_named = |names: &[&str]| names.contains(&word.as_str()) || names.contains(&word.trim_end_matches('s'));
+    TIMES.iter().find(|(names, _)| is_named(names)).map(|(_, seconds)| *seconds)
+}
+
+fn data_unit(word: &str) -> Option<&'static str> {
+    match word.to_lowercase().as_str() {
+        "b" if word == "B" => Some(BYTES),
+        "byte" | "bytes" => Some(BYTES),
+        "b" | "bit" | "bits" => Some(BITS),
+        _ => None,
+    }
+}
+
+/// One word as a multiple of its base. A word that is not known is its own base.
+fn measure(word: &str) -> (f64, &str) {
+    let prefixed = || {
+        let mut letters = word.chars();
+        let power = prefix_power(letters.next()?)?;
+        let binary = letters.as_str().strip_prefix('i');
+        let step: f64 = if binary.is_some() { 1024.0 } else { 1000.0 };
+        Some((step.powi(power), data_unit(binary.unwrap_or(letters.as_str()))?))
+    };
+    let time = seconds_in(word).map(|seconds| (seconds, SECONDS));
+    time.or(data_unit(word).map(|base| (1.0, base))).or_else(prefixed).unwrap_or((1.0, word))
+}
+
+/// A unit as a multiple of its base: `MB/s` is a million `bytes/s`, and `ns/op` a billionth of an `s`.
+pub fn in_base_unit(unit: &str) -> (f64, String) {
+    let unit = unit.trim();
+    let per_second = unit.strip_suffix("ps").filter(|amount| measure(amount).1 == BITS).map(|amount| (amount, "s"));
+    let (amount, per) = per_second.or(unit.split_once('/')).unwrap_or((unit, ""));
+    let (scale, base) = measure(amount.trim());
+    match (per.trim(), seconds_in(per.trim())) {
+        ("", _) => (scale, base.to_owned()),
+        ("op" | "iter", _) if [SECONDS, BYTES].contains(&base) => (scale, base.to_owned()),
+        (_, Some(seconds)) => (scale / seconds, format!("{base}/s")),
+        (per, None) => (scale, format!("{base}/{per}")),
+    }
+}
+
+pub fn is_time(unit: &str) -> bool {
+    in_base_unit(unit).1 == SECONDS
+}
+
+/// What a value is multiplied by to go from one unit to the other, if they measure the same thing.
+pub fn conversion(from: &str, to: &str) -> Option<f64> {
+    let (to_scale, to_base) = in_base_unit(to);
+    // As a load generator prints its minutes.
+    let from = if from.trim() == "m" && to_base == SECONDS { "min" } else { from.trim() };
+    let (from_scale, from_base) = in_base_unit(from);
+    if from_base == to_base {
+        return Some(from_scale / to_scale);
+    }
+    let mut letters = from.chars();
+    let power = prefix_power(letters.next()?)?;
+    let (rest_scale, rest_base) = in_base_unit(letters.as_str());
+    match rest_base.as_str() {
+        "" if to_base == BYTES => Some(1024_f64.powi(power) / to_scale),
+        "" if to_base != SECONDS && to_scale == 1.0 => Some(1000_f64.powi(power)),
+        base if base == to_base => Some(1000_f64.powi(power) * rest_scale / to_scale),
+        _ => None,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::model::sample_run::seeded;
+
+    #[test]
+    fn units_of_one_kind_convert() {
+        let cases = [
+            ("us", "ms", 1e-3),
+            ("µs", "s", 1e-6),
+            ("μs", "Seconds", 1e-6),
+            ("msecs", "ns/op", 1e6),
+            ("m", "s", 60.0),
+            ("MiB", "bytes", 1_048_576.0),
+            ("kB", "B", 1e3),
+            ("M", "KiB", 1024.0),
+            ("Gbits/sec", "Mbps", 1e3),
+            ("MB/ms", "GB/s", 1.0),
+            ("k", "requests/s", 1e3),
+            ("Kelem/s", "elem/s", 1e3),
+            ("frames", "frames", 1.0),
+        ];
+        for (from, to, expected) in cases {
+            let factor = conversion(from, to).unwrap_or(f64::NAN);
+            assert!((factor / expected - 1.0).abs() < 1e-12, "{from} to {to}: {factor}");
+        }
+    }
+
+    #[test]
+    fn units_of_unlike_kinds_do_not() {
+        for (from, to) in [("ms", "bytes"), ("MB", "MB/s"), ("Mb", "MB"), ("k", "s"), ("mops", "ops"), ("", "s")] {
+            assert_eq!(conversion(from, to), None, "{from} to {to}");
+        }
+    }
+
+    proptest! {
+        #![proptest_config(seeded())]
+
+        #[test]
+        fn every_unit_converts_to_itself(unit in "[kKMimµnsBbp/ é]{0,6}") {
+            prop_assert_eq!(conversion(&unit, &unit), Some(1.0));
+        }
+    }
+}

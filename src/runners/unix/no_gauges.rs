@@ -1,0 +1,28 @@
+//! The gauges need Linux. Elsewhere the plan refuses them, so no job has any.
+
+use std::io;
+use std::time::Duration;
+
+use super::processes::Process;
+use crate::model::Gauge;
+use crate::runners::protocol::Job;
+
+pub fn gauge_obstacle(_gauge: Gauge) -> Option<String> {
+    Some("this system does not tell it".to_owned())
+}
+
+pub struct Gauges;
+
+impl Gauges {
+    pub fn begin(_job: &Job, _keeper: Option<Process>) -> io::Result<Self> {
+        Ok(Self)
+    }
+
+    pub fn sample(&mut self) -> Option<Duration> {
+        None
+    }
+
+    pub fn finish(self) -> Vec<(Gauge, f64)> {
+        Vec::new()
+    }
+}

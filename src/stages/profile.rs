@@ -1,0 +1,188 @@
+//! The rounds under the profiler that follow the timed ones. What goes wrong in them costs no verdict.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use anyhow::Context;
+
+use super::cell::CellRunner;
+use super::duet;
+use super::engine::Engine;
+use super::error::{StageError, StageResult, caught, cell_error};
+use super::readings::FinishedRun;
+use super::services::Services;
+use super::validity::{Occasion, judge};
+use crate::analysis::{cells_to_profile, median};
+use crate::meters::profiler;
+use crate::model::{Event, FunctionTimes, GroupId, ProfileRound, StoredPath, WALL, clip};
+use crate::runners::{Job, Outcome, Output};
+
+const OWN_STEP_LIMIT: Duration = Duration::from_secs(600);
+
+/// `chance` gives that of a round.
+pub fn run_rounds(
+    engine: &mut Engine,
+    services: &mut Services,
+    group: GroupId,
+    runners: &mut [CellRunner],
+    chance: impl Fn(u32) -> fastrand::Rng,
+) -> StageResult {
+    let mut pairs = cells_to_profile(engine.state(), group);
+    if pairs.is_empty() {
+        return Ok(());
+    }
+    let folder = tempfile::tempdir_in(engine.resolver().workspace()).context("cannot make a folder for profiles")?;
+    if let Some(reason) = obstacle(engine, folder.path())? {
+        return pairs
+            .into_iter()
+            .try_for_each(|(cell, _)| engine.emit(Event::ProfileFailed { cell, reason: reason.clone() }));
+    }
+    let positions = HashMap::<_, _>::from_iter(runners.iter().map(|runner| runner.source.cell).zip(0..));
+    let began = Instant::now();
+    while !pairs.is_empty() {
+        for (cell, reference) in pairs {
+            engine.rest()?;
+            let pair = runners.get_disjoint_mut([positions[&cell], positions[&reference]]);
+            let pair = pair.context("a cell is its own reference")?;
+            let state = engine.state();
+            let round = state.cells[cell].profile.rounds.len() as u32 + 1;
+            let seconds = median(state.cells[reference].series(WALL)).unwrap_or_default();
+            let is_late = state.settings.max_time.is_some_and(|limit| began.elapsed().as_secs_f64() > limit);
+            let played = match is_late {
+                true => cell_error("its rounds have passed --max-time.".to_owned()),
+                false => {
+                    Round { folder: folder.path(), number: round, seconds }.play(engine, services, pair, chance(round))
+                }
+            };
+            engine.emit(match caught(played)? {
+                Ok(times) => Event::Profiled { cell, reference, times: Arc::new(times) },
+                Err(error) => Event::ProfileFailed { cell, reason: error.reason },
+            })?;
+        }
+        if engine.recorder.journal.is_sync_due() {
+            engine.sync()?;
+        }
+        pairs = cells_to_profile(engine.state(), group);
+    }
+    Ok(())
+}
+
+/// The inner error is the first thing that it said.
+fn run_own(engine: &mut Engine, job: Job) -> StageResult<Result<(), String>> {
+    let outcome = engine.launcher.run(Job { interruptible: true, ..job })?;
+    if outcome.was_cancelled() {
+        return Err(StageError::Interrupted);
+    }
+    let said = outcome.stderr.lines().map(str::trim).find(|line| !line.is_empty() && *line != "Error:");
+    Ok(outcome
+        .failed_end()
+        .map_or(Ok(()), |end| Err(said.map_or(end.describe(OWN_STEP_LIMIT), |said| clip(said, 200)))))
+}
+
+fn obstacle(engine: &mut Engine, folder: &Path) -> StageResult<Option<String>> {
+    if let Some(why) = profiler::obstacle() {
+        return Ok(Some(why));
+    }
+    let tried = run_own(engine, Job::step(&profiler::trial(&folder.join("trial")), OWN_STEP_LIMIT))?;
+    Ok(tried.err().map(|said| profiler::refusal(&said)))
+}
+
+struct Round<'a> {
+    folder: &'a Path,
+    number: u32,
+    /// About how long one run takes.
+    seconds: f64,
+}
+
+impl Round<'_> {
+    /// The reference is the second of the pair. Where the group has duets, so does its profile.
+    fn play(
+        &self,
+        engine: &mut Engine,
+        services: &mut Services,
+        mut pair: [&mut CellRunner; 2],
+        mut chance: fastrand::Rng,
+    ) -> StageResult<ProfileRound> {
+        let has_duets = engine.state().plan.group_of(pair[0].source.cell).has_duets();
+        let is_swapped = chance.bool();
+        if is_swapped {
+            pair.reverse();
+        }
+        let [first, second] = pair;
+        let mut times = match has_duets {
+            true => first.around(engine, services, 0, |first, engine, services| {
+                second.around(engine, services, 0, |second, engine, _| {
+                    self.together(engine, [first, second], chance.u32(..))
+                })
+            })?,
+            false => [self.alone(engine, services, first)?, self.alone(engine, services, second)?],
+        };
+        if is_swapped {
+            times.reverse();
+        }
+        let [own, theirs] = times;
+        Ok(ProfileRound { own, theirs })
+    }
+
+    fn alone(
+        &self,
+        engine: &mut Engine,
+        services: &mut Services,
+        runner: &mut CellRunner,
+    ) -> StageResult<FunctionTimes> {
+        runner.around(engine, services, 0, |runner, engine, _| {
+            let (outcome, files) = self.record(engine, runner.job(Output::Drain))?;
+            self.read(engine, runner, outcome, &files)
+        })
+    }
+
+    fn together(
+        &self,
+        engine: &mut Engine,
+        mut pair: [&mut CellRunner; 2],
+        cpu: u32,
+    ) -> StageResult<[FunctionTimes; 2]> {
+        let (mut outcome, files) = self.record(engine, duet::job(&mut pair, cpu))?;
+        // A job that could not begin has only one end, for both.
+        let mut parts = std::mem::take(&mut outcome.parts).into_iter();
+        let mut read =
+            |side: usize| self.read(engine, pair[side], parts.next().unwrap_or(outcome.clone()), &files[side..=side]);
+        Ok([read(0)?, read(1)?])
+    }
+
+    /// Gives a file of samples for each command.
+    fn record(&self, engine: &mut Engine, mut job: Job) -> StageResult<(Outcome, Vec<PathBuf>)> {
+        engine.announce(format!("looking for the functions that moved, round {}", self.number))?;
+        let files = Vec::from_iter((0..job.commands.len()).map(|index| self.folder.join(index.to_string())));
+        for (command, file) in job.commands.iter_mut().zip(&files) {
+            // One that is not there needs no removing.
+            let _ = std::fs::remove_file(file);
+            *command = profiler::recording(command.clone(), self.seconds, file);
+        }
+        Ok((engine.launcher.run(job)?, files))
+    }
+
+    fn read(
+        &self,
+        engine: &mut Engine,
+        runner: &CellRunner,
+        outcome: Outcome,
+        files: &[PathBuf],
+    ) -> StageResult<FunctionTimes> {
+        let ran = FinishedRun { outcome, output: None, interrupter: engine.controls.interrupter() };
+        judge(&ran, runner.source.settings, Occasion::Profiled)?;
+        let path = self.folder.join("report");
+        let mut reports = Vec::new();
+        for file in files {
+            let job = Job {
+                stdout: Output::File(StoredPath::of(&path)),
+                ..Job::step(&profiler::report(file), OWN_STEP_LIMIT)
+            };
+            run_own(engine, job)?.or_else(|said| cell_error(format!("its samples cannot be read: {said}")))?;
+            reports.extend(std::fs::read(&path).context("cannot read a profile")?);
+        }
+        Ok(profiler::read(&String::from_utf8_lossy(&reports)))
+    }
+}
