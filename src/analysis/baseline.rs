@@ -4,7 +4,9 @@ use std::borrow::Cow;
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::comparison::Comparison;
-use super::figures::{FigureChange, Figures, figure, finite_ratio, first_subject, other_changes, unpaired_subjects};
+use super::figures::{
+    FigureChange, Figures, figure, finite_ratio, first_subject, lack_of, other_changes, unpaired_subjects,
+};
 use super::samples::{Samples, Subject};
 use crate::model::{
     Baseline, BaselineCell, BaselineReference, Better, CellId, CellKey, Estimate, PlannedTool, RunState, Status,
@@ -187,7 +189,7 @@ impl<'a> BaselineIndex<'a> {
         let old = self.comparable(run, cell)?;
         let metric = first_subject(samples, cell).metric;
         let figures = Figures::of(old, metric);
-        let first = figures.get(None, &metric.name).ok_or_else(|| format!("the baseline has no {}", metric.name))?;
+        let first = figures.get(None, metric).ok_or_else(|| lack_of(metric))?;
         let version_change = difference(old.tool_version.as_ref(), new.tool_version.as_ref());
         let host_change = difference(self.baseline.host.as_ref(), Some(&run.environment.description()));
         let mut changes = vec![(new.tool.as_str(), version_change), ("the host", host_change)];

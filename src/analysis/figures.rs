@@ -1,7 +1,7 @@
 //! The figures of one cell that a baseline keeps: one for each judged metric, and for each named result.
 
 use std::borrow::Cow;
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use super::comparison::Comparison;
 use super::samples::{Samples, Subject};
@@ -40,13 +40,21 @@ impl<'a> Figures<'a> {
         Self(others.chain([((None, metric), Cow::Owned(main))]).collect())
     }
 
-    pub fn get(&self, result: Option<&'a str>, metric: &'a str) -> Option<&BaselineFigure> {
-        self.0.get(&(result, metric)).map(AsRef::as_ref)
+    /// One in another unit is of something else.
+    pub fn get(&self, result: Option<&'a str>, metric: &'a MetricInfo) -> Option<&BaselineFigure> {
+        let figure = self.0.get(&(result, metric.name.as_str())).map(AsRef::as_ref);
+        figure.filter(|figure| figure.unit.is_empty() || figure.unit == metric.unit)
     }
 
-    pub fn results(&self) -> usize {
-        self.0.keys().filter(|(result, _)| result.is_some()).count()
+    /// The name and the metric of each named result.
+    pub fn results(&self) -> BTreeSet<(&'a str, &'a str)> {
+        self.0.keys().filter_map(|(result, metric)| Some(((*result)?, *metric))).collect()
     }
+}
+
+pub fn lack_of(metric: &MetricInfo) -> String {
+    let unit = if metric.unit.is_empty() { String::new() } else { format!(" in {}", metric.unit) };
+    format!("the baseline has no {}{unit}", metric.name)
 }
 
 pub fn first_subject<'a>(samples: &Samples<'a>, cell: CellId) -> Subject<'a> {
@@ -82,7 +90,7 @@ pub fn other_changes(samples: &Samples, cell: CellId, old: &Figures) -> Vec<Figu
     let first = first_subject(samples, cell).metric;
     let change = |subject: Subject| {
         let result = subject.result.map(|id| samples.run.result(cell, id));
-        let before = old.get(result.map(|result| result.name.as_str()), &subject.metric.name)?.median;
+        let before = old.get(result.map(|result| result.name.as_str()), subject.metric)?.median;
         let after = samples.typical(cell, subject).filter(|_| samples.flaw_of(cell, subject).is_none())?;
         let label = result.map_or(subject.metric.name.clone(), NamedResult::label);
         Some((result.is_some(), FigureChange { label, unit: subject.metric.unit.clone(), before, after }))

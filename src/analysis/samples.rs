@@ -12,6 +12,8 @@ use crate::model::{
     RunState, Status, WALL,
 };
 
+pub const NOT_REACHED: &str = "it exited with an error, and without this result";
+
 /// Which cell of a group is compared with which.
 #[derive(Default)]
 pub struct Pairing {
@@ -123,8 +125,12 @@ impl<'a> Samples<'a> {
         if subject.result.is_some() { alpha / self.results(cell).len() as f64 } else { alpha }
     }
 
-    fn error_of(&self, cell: CellId, result: ResultId) -> Option<&'a String> {
-        self.run.cells[cell].result_errors.get(&self.run.result(cell, result).name)
+    /// A harness that has crashed names no result, and only lacks those that it did not reach.
+    fn error_of(&self, cell: CellId, result: ResultId) -> Option<&'a str> {
+        let measured = &self.run.cells[cell];
+        let was_not_reached = measured.result(result).is_none() && !measured.exit_codes.is_empty();
+        let reported = measured.result_errors.get(&self.run.result(cell, result).name).map(String::as_str);
+        reported.or(was_not_reached.then_some(NOT_REACHED))
     }
 
     pub fn has_error(&self, cell: CellId, subject: Subject) -> bool {

@@ -67,11 +67,15 @@ fn total(sides: &[Vec<f64>]) -> f64 {
     sides.iter().flatten().sum()
 }
 
+/// Nearly all of its code has no name, or it has nameless code in place of the other side's functions.
 fn is_stripped(functions: &IndexMap<&str, [Vec<f64>; 2]>, side: usize) -> bool {
-    let own_code = functions.iter().filter(|(name, _)| **name != KERNEL).map(|(_, sides)| total(&sides[side..=side]));
-    functions
-        .get(NAMELESS_CODE)
-        .is_some_and(|sides| total(&sides[side..=side]) > STRIPPED_SHARE * own_code.sum::<f64>())
+    let times = |sides: &[Vec<f64>; 2]| [side, 1 - side].map(|side| total(&sides[side..=side]));
+    let Some([nameless, their_nameless]) = functions.get(NAMELESS_CODE).map(times) else { return false };
+    let own_code = Vec::from_iter(functions.iter().filter(|(name, _)| **name != KERNEL).map(|(_, sides)| times(sides)));
+    let whole: f64 = own_code.iter().map(|[own, _]| own).sum();
+    let only_theirs: f64 = own_code.iter().filter(|[own, _]| *own == 0.0).map(|[_, theirs]| theirs).sum();
+    let is_replaced = only_theirs > whole / 20.0 && nameless - their_nameless > only_theirs / 2.0;
+    nameless > STRIPPED_SHARE * whole || is_replaced
 }
 
 /// The gap of the timed rounds in this metric, if they have shown one.
@@ -162,4 +166,19 @@ pub fn cells_to_profile(run: &RunState, group: GroupId) -> Vec<(CellId, CellId)>
     let cells = run.healthy_cells(group).take_while(|_| run.plan.groups[group].why);
     let wanting = cells.filter(|cell| Explanation::of(&samples, *cell).is_some_and(|found| found.wants_more));
     wanting.filter_map(|cell| Some((cell, samples.reference_of(cell)?))).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_stripped_side_is_known_even_when_most_of_its_time_is_in_a_library() {
+        let functions = |nameless: [f64; 2], parse: [f64; 2]| {
+            let times = [(NAMELESS_CODE, nameless), ("parse", parse), ("memcpy", [7.0, 7.0])];
+            IndexMap::from(times.map(|(name, sides)| (name, sides.map(|seconds| vec![seconds]))))
+        };
+        assert_eq!([0, 1].map(|side| is_stripped(&functions([3.0, 0.1], [0.0, 3.0]), side)), [true, false]);
+        assert!(!is_stripped(&functions([3.0, 0.1], [3.0, 3.0]), 0));
+    }
 }

@@ -2,7 +2,7 @@
 
 use lazy_regex::regex_captures;
 
-use super::reading::{Format, Printed, Reading, Unreadable, number};
+use super::reading::{Format, Printed, Reading, Unreadable, fail_namesakes, number};
 
 pub const FORMAT: Format = Format { name: "criterion", advice: "Run it with `cargo bench`, or pass it --bench.", read };
 
@@ -25,5 +25,5 @@ fn read(printed: Printed) -> Result<Vec<Reading>, Unreadable> {
     if !readings.is_empty() && !printed.text.ends_with('\n') && !previous.ends_with(']') {
         return Err(Unreadable::CutShort);
     }
-    Ok(readings)
+    Ok(fail_namesakes(readings))
 }

@@ -2,21 +2,16 @@
 
 use lazy_regex::{regex_captures, regex_is_match};
 
-use super::reading::{Format, Printed, Reading, Unreadable, number};
+use super::reading::{Format, Printed, Reading, Unreadable, fail_namesakes, number};
 
 pub const FORMAT: Format = Format { name: "libtest", advice: "Run it with `cargo bench`, or pass it --bench.", read };
 
 fn read(printed: Printed) -> Result<Vec<Reading>, Unreadable> {
     let mut readings = Vec::new();
-    // Cargo runs one program for each target, and names it only on stderr.
-    let mut programs = 0;
     let mut is_in_program = false;
     let mut waiting = None;
     for line in printed.text.lines().map(str::trim_end) {
-        if regex_is_match!(r"^running [0-9]+ tests?$", line) {
-            programs += 1;
-            is_in_program = true;
-        }
+        is_in_program |= regex_is_match!(r"^running [0-9]+ tests?$", line);
         is_in_program &= !line.starts_with("test result:");
         let named = regex_captures!(r"^test (.+?) +\.\.\. ?(.*)$", line);
         waiting = named.map(|(_, name, _)| name).or(waiting);
@@ -30,7 +25,7 @@ fn read(printed: Printed) -> Result<Vec<Reading>, Unreadable> {
             None => continue,
         };
         waiting = None;
-        readings.extend(reading.map(|reading| Reading { scope: format!("{programs}: "), ..reading }));
+        readings.extend(reading);
     }
-    if is_in_program || waiting.is_some() { Err(Unreadable::CutShort) } else { Ok(readings) }
+    if is_in_program || waiting.is_some() { Err(Unreadable::CutShort) } else { Ok(fail_namesakes(readings)) }
 }

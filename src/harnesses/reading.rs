@@ -1,6 +1,7 @@
 //! The interface of a format.
 
-use crate::model::{Better, MetricInfo, RESULT_TIME, SECONDS, clip, in_base_unit};
+use crate::model::{Better, MetricInfo, RESULT_TIME, SECONDS, clip, in_base_unit, is_rate};
+use std::collections::HashMap;
 
 pub struct Format {
     pub name: &'static str,
@@ -43,7 +44,7 @@ impl Reading {
     /// A figure in any unit, converted to its base. More is better in a rate, and less in anything else.
     pub fn new(name: &str, metric: &str, value: f64, unit: &str) -> Self {
         let (scale, unit) = in_base_unit(unit);
-        let better = if unit.ends_with("/s") { Better::Higher } else { Better::Lower };
+        let better = if is_rate(&unit) { Better::Higher } else { Better::Lower };
         let may_be_zero = unit != SECONDS && better == Better::Lower;
         let value = Some(value * scale).filter(|value| value.is_finite());
         Self {
@@ -67,6 +68,16 @@ impl Reading {
     pub fn failed(name: &str, reason: &str) -> Self {
         Self { value: Err(clip(reason.trim(), 200)), ..Self::new(name, RESULT_TIME, 0.0, SECONDS) }
     }
+}
+
+/// For a format that repeats no result, and does not say which program each is of.
+pub fn fail_namesakes(mut readings: Vec<Reading>) -> Vec<Reading> {
+    let mut counts = HashMap::<_, usize>::new();
+    readings.iter().for_each(|reading| *counts.entry(reading.name.clone()).or_default() += 1);
+    for reading in readings.iter_mut().filter(|reading| counts[&reading.name] > 1) {
+        reading.value = Err("two benchmarks have this name. Rename one, or run one target at a time".to_owned());
+    }
+    readings
 }
 
 /// NaN for text that is no number. Commas group thousands.

@@ -13,6 +13,10 @@ const TIMES: [(&[&str], f64); 7] = [
     (&["min", "minute"], 60.0),
     (&["h", "hour"], 3600.0),
 ];
+/// What programs count with a prefix before it, as in `Mops/s`.
+const COUNTED: [&str; 8] = ["op", "ops", "req", "reqs", "elem", "items", "flop", "packets"];
+/// Rates that do not end in `/s`.
+const RATES: [&str; 9] = ["fps", "rps", "qps", "tps", "pps", "iops", "flops", "hz", "rpm"];
 const PREFIXES: [char; 4] = ['k', 'm', 'g', 't'];
 
 /// How many thousands a letter such as `M` stands for. A small `m` is no million.
@@ -43,7 +47,11 @@ fn measure(word: &str) -> (f64, &str) {
         let power = prefix_power(letters.next()?)?;
         let binary = letters.as_str().strip_prefix('i');
         let step: f64 = if binary.is_some() { 1024.0 } else { 1000.0 };
-        Some((step.powi(power), data_unit(binary.unwrap_or(letters.as_str()))?))
+        let is_known = |rest: &&str| COUNTED.iter().chain(&RATES).any(|known| known.eq_ignore_ascii_case(rest));
+        match Some(letters.as_str()).filter(is_known) {
+            Some(rest) => Some((1000_f64.powi(power), rest)),
+            None => Some((step.powi(power), data_unit(binary.unwrap_or(letters.as_str()))?)),
+        }
     };
     let time = seconds_in(word).map(|seconds| (seconds, SECONDS));
     time.or(data_unit(word).map(|base| (1.0, base))).or_else(prefixed).unwrap_or((1.0, word))
@@ -52,7 +60,8 @@ fn measure(word: &str) -> (f64, &str) {
 /// A unit as a multiple of its base: `MB/s` is a million `bytes/s`, and `ns/op` a billionth of an `s`.
 pub fn in_base_unit(unit: &str) -> (f64, String) {
     let unit = unit.trim();
-    let per_second = unit.strip_suffix("ps").filter(|amount| measure(amount).1 == BITS).map(|amount| (amount, "s"));
+    let per_second =
+        unit.strip_suffix("ps").filter(|amount| [BITS, BYTES].contains(&measure(amount).1)).map(|amount| (amount, "s"));
     let (amount, per) = per_second.or(unit.split_once('/')).unwrap_or((unit, ""));
     let (scale, base) = measure(amount.trim());
     match (per.trim(), seconds_in(per.trim())) {
@@ -61,6 +70,11 @@ pub fn in_base_unit(unit: &str) -> (f64, String) {
         (_, Some(seconds)) => (scale / seconds, format!("{base}/s")),
         (per, None) => (scale, format!("{base}/{per}")),
     }
+}
+
+pub fn is_rate(unit: &str) -> bool {
+    let base = in_base_unit(unit).1;
+    base.ends_with("/s") || RATES.iter().any(|rate| rate.eq_ignore_ascii_case(&base))
 }
 
 pub fn is_time(unit: &str) -> bool {
@@ -110,6 +124,9 @@ mod tests {
             ("k", "requests/s", 1e3),
             ("Kelem/s", "elem/s", 1e3),
             ("frames", "frames", 1.0),
+            ("Mops/s", "Kops/s", 1e3),
+            ("kIOPS", "IOPS", 1e3),
+            ("MBps", "kB/s", 1e3),
         ];
         for (from, to, expected) in cases {
             let factor = conversion(from, to).unwrap_or(f64::NAN);

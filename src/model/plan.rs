@@ -196,6 +196,9 @@ pub struct Group {
     /// Its rounds are followed by others under the profiler.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub why: bool,
+    /// Wall time is judged because it was named, and not only because duets bring it with them.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub names_wall: bool,
 }
 
 /// The commands of a group print named results.
@@ -216,6 +219,7 @@ impl Group {
     /// Its own metrics and wall time keep their verdicts, after that of the duets.
     pub fn add_duets(&mut self) {
         let [own, theirs, wall] = [DUET_CPU, DUET_REFERENCE_CPU, WALL].map(|name| MetricInfo::cost(name, SECONDS));
+        self.names_wall = self.also_judged.contains(&wall);
         self.also_judged.insert(0, std::mem::replace(&mut self.primary, own.clone()));
         if !self.also_judged.contains(&wall) {
             self.also_judged.push(wall.clone());
@@ -241,7 +245,8 @@ impl Group {
     /// The judged metrics that can be set against another run.
     pub fn unpaired_metrics(&self) -> impl Iterator<Item = &MetricInfo> {
         let first = self.judged_metrics().find(|metric| *metric == self.baseline_metric());
-        first.into_iter().chain(self.further_metrics().filter(move |metric| Some(*metric) != first))
+        let wall = self.also_judged.iter().filter(|metric| self.names_wall && metric.name == WALL);
+        first.into_iter().chain(self.further_metrics().filter(move |metric| Some(*metric) != first)).chain(wall)
     }
 
     /// The first thing that a baseline keeps. The time of a duet means nothing apart from its partner's.

@@ -103,6 +103,8 @@ pub struct GroupState {
     pub rounds_ms: u64,
     /// The round of the latest sample.
     pub latest_round: u32,
+    /// It counts once another round follows.
+    possible_break: Option<u32>,
     last_event_at: u64,
     /// Since the latest break or pause.
     last_sample_at: Option<u64>,
@@ -332,7 +334,11 @@ impl RunState {
             let metrics = std::mem::take(&mut group.metrics);
             *group = GroupState { metrics, attempts_set_aside: group.attempts_set_aside + 1, ..GroupState::default() };
         } else if kept_rounds > 0 && group.breaks.last() != Some(&kept_rounds) {
-            group.breaks.push(kept_rounds);
+            // A group that had its rounds may only be visited for a profile.
+            match group.has_finished {
+                true => group.possible_break = Some(kept_rounds),
+                false => group.breaks.push(kept_rounds),
+            }
         }
         group.started_at = group.started_at.or(session_start.map(|start| start + since));
         group.finished = false;
@@ -364,6 +370,7 @@ impl RunState {
 impl GroupState {
     fn count_sample(&mut self, sample: &Sample, now: u64) {
         self.count_time(now);
+        self.breaks.extend(self.possible_break.take());
         let taken = self.last_sample_at.replace(now).map_or(sample.wall / 1_000_000, |last| now.saturating_sub(last));
         self.rounds_ms = self.rounds_ms.saturating_add(taken);
         self.latest_round = sample.round;

@@ -10,7 +10,7 @@ use super::scope::Scope;
 use super::services::Services;
 use super::{duet, outputs, profile, programs};
 use crate::analysis::Stopper;
-use crate::model::{CellId, Event, GroupId, Status};
+use crate::model::{CellId, Event, GroupId, RunState, Status};
 
 /// The chance in a round depends on nothing but these, so a resumed run has the order of an unbroken one.
 fn chance_in(seed: u64, group: GroupId, round: u32) -> fastrand::Rng {
@@ -81,6 +81,20 @@ fn set_up(engine: &mut Engine, scope: &mut Scope, sources: &[CellSource]) -> Sta
     Ok(())
 }
 
+fn warm_up(engine: &mut Engine, services: &mut Services, group: GroupId, runners: &mut [CellRunner]) -> StageResult {
+    let is_listed = runners.iter().any(|runner| outputs::needs_rows(runner.source.settings));
+    if is_listed {
+        outputs::list(engine, services, group, runners)?;
+    }
+    for _ in u32::from(is_listed)..engine.state().plan.groups[group].warmup {
+        engine.rest()?;
+        for runner in runners.iter_mut() {
+            engine.try_cell(runner.source.cell, During::Runs, |engine| runner.run(engine, services, 0, None))?;
+        }
+    }
+    Ok(())
+}
+
 fn run_rounds(
     engine: &mut Engine,
     services: &mut Services,
@@ -89,22 +103,15 @@ fn run_rounds(
     sources: &[CellSource],
 ) -> StageResult {
     let mut runners = CellRunner::for_each_of(sources);
-    let is_listed = sources.iter().any(|source| outputs::needs_rows(source.settings));
-    if is_listed {
-        outputs::list(engine, services, group, &mut runners)?;
-    }
-    for _ in u32::from(is_listed)..engine.state().plan.groups[group].warmup {
-        engine.rest()?;
-        for runner in &mut runners {
-            engine.try_cell(runner.source.cell, During::Runs, |engine| runner.run(engine, services, 0, None))?;
-        }
-    }
     let seed = engine.state().settings.seed;
     let wants_more = stopper.watch(group);
     let mut round = engine.state().whole_rounds(group);
-    while engine.state().healthy_cells(group).next().is_some()
-        && (round < engine.state().wanted_rounds(group) || wants_more(engine.state()))
-    {
+    let is_due = |state: &RunState, round: u32| round < state.wanted_rounds(group) || wants_more(state);
+    // A failure there must not cost a finished group its verdicts, when it only lacks a profile.
+    if is_due(engine.state(), round) || !engine.state().groups[group].has_finished {
+        warm_up(engine, services, group, &mut runners)?;
+    }
+    while engine.state().healthy_cells(group).next().is_some() && is_due(engine.state(), round) {
         engine.rest()?;
         round += 1;
         let mut chance = chance_in(seed, group, round);

@@ -149,6 +149,8 @@ impl<'a> Readings<'a> {
         }
         if let Ok(Found { unit: Some(unit), .. }) = &found
             && unit_of(engine, cell, name).is_empty()
+            // A `k` or an `M` alone is no unit.
+            && conversion(unit, "").is_none()
         {
             let metric = Box::new(MetricInfo { unit: in_base_unit(unit).1, ..metric.info.clone() });
             engine.emit(Event::MetricFound { group: engine.state().plan.cells[cell].group, metric })?;

@@ -181,3 +181,54 @@ fn a_resumed_run_keeps_its_results_paired() {
     assert_eq!(events(&sandbox, "sample").len(), 25);
     sandbox.run("resume b --harness go").exits(2).says("harness");
 }
+
+#[test]
+fn a_result_that_a_crash_or_a_new_name_hides_does_not_pass_the_gate() {
+    let sandbox = programs("echo a 1 ms; echo b 1 ms", "echo a 1 ms; exit 101");
+    time(&sandbox, "-i --max-slowdown 5%").exits(1).says("exited with an error, and without this result");
+    let sandbox = programs("echo a 1 ms; echo b 1 ms", "echo a 1 ms; echo b 9 cycles");
+    time(&sandbox, "--max-slowdown 5%").exits(1).says("in another unit or package");
+    let go = |packages: &str| format!(r"printf 'pkg: %s\nBenchmark%s 1 %s ns/op\nPASS\n' {packages}");
+    let sandbox = programs(&go("a Other 1 a Parse 1"), &go("a Other 1 a Parse 5 b Parse 1"));
+    sandbox.run("time --harness go --max-slowdown 5% ./old ./new").exits(1).says("in another unit or package");
+    let sandbox = Sandbox::new();
+    let run = |script: &str, flags: &str| {
+        sandbox.write("script", script);
+        sandbox.run(&format!("time {LINES} -i 'sh script' {flags}"))
+    };
+    run("echo a 1 ms; echo b 1 ms", "--bundle before").exits(0);
+    run("echo a 1 ms; exit 1", "--baseline before --max-slowdown 5%").exits(1).says("without this result");
+}
+
+#[test]
+fn a_rate_is_better_when_higher_however_it_is_spelled() {
+    let sandbox = programs(
+        "echo copy 200 MBps; echo draw 60 fps; echo get 1.2 Mops/s",
+        "echo copy 100 MBps; echo draw 40 fps; echo get 900 Kops/s",
+    );
+    time(&sandbox, "").exits(0);
+    assert_eq!(Results::of(&sandbox).named("slower"), ["copy", "draw", "get"]);
+}
+
+#[test]
+fn namesakes_that_cannot_be_told_apart_are_withheld() {
+    let script = r"printf '%s   time:   [1 us %s us 9 us]\n' parse 1 parse 1000 lex 2";
+    let sandbox = programs(script, script);
+    sandbox.run("time --harness criterion --bundle b ./old ./new").exits(0).says("two benchmarks have this name");
+    assert_eq!(Results::of(&sandbox).named("withheld"), ["parse"]);
+}
+
+#[test]
+fn a_harness_leaves_another_cases_metric_to_that_case() {
+    let sandbox = Sandbox::with_suite(
+        r#"
+        [[stage]]
+        id = "s"
+        case = [
+          { id = "micro", harness = "libtest", run.a = "echo 'test a ... bench: 5 ns/iter (+/- 1)'" },
+          { id = "load", metric = { name = "p99", regex = '\d+' }, run.a = "echo 5" },
+        ]
+        "#,
+    );
+    sandbox.run(&format!("{RUN} --metric p99")).exits(0);
+}

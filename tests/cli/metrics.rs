@@ -227,3 +227,50 @@ mod on_linux {
         assert!(busy[1] > 10.0 * idle[1] && busy[1] > 3.0 * client[1], "{idle:?} {busy:?} {client:?}");
     }
 }
+
+#[test]
+#[cfg(unix)]
+fn a_prefix_alone_is_no_unit() {
+    let sandbox = Sandbox::with_suite(
+        r#"
+        [[stage]]
+        id = "s"
+        [[stage.case]]
+        id = "c"
+        primary = "rate"
+        metric = { name = "rate", better = "higher", regex = '([0-9.]+)(?<unit>\w*)' }
+        run = { a = "echo 950k", b = "echo 1.05M" }
+        "#,
+    );
+    sandbox.run(RUN).exits(0).says("1.11");
+}
+
+#[test]
+#[cfg(unix)]
+fn a_baseline_in_another_unit_is_not_judged() {
+    let suite = |unit: &str, value: u32| {
+        let metric = format!("metric = {{ name = 'p99', unit = '{unit}', regex = '.+' }}");
+        let case = format!("judge = ['output_bytes', 'p99']\n{metric}\nrun.a = 'cat value'");
+        (format!("format = 1\n[[stage]]\nid = 's'\n[[stage.case]]\nid = 'c'\n{case}"), format!("{value:03}"))
+    };
+    let sandbox = Sandbox::new();
+    for ((text, value), flags, exit) in
+        [(suite("us", 944), "--bundle old", 0), (suite("ms", 2), "--baseline old --max-slowdown 5%", 1)]
+    {
+        sandbox.write("benchgate.toml", &text);
+        sandbox.write("value", &value);
+        sandbox.run(&format!("run --auto {flags}")).exits(exit);
+    }
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn wall_time_that_is_named_beside_duets_is_held_to_the_baseline() {
+    let sandbox = Sandbox::new();
+    let run = |seconds: &str, flags: &str| {
+        sandbox.write("script", &format!("sleep {seconds}"));
+        sandbox.run(&format!("time --duet --metric output_bytes,wall -r 12 'sh script' 'sh script b' {flags}"))
+    };
+    run("0", "--bundle old").exits(0);
+    run("0.06", "--baseline old --max-slowdown 50%").exits(4);
+}

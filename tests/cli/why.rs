@@ -92,3 +92,13 @@ fn without_perf_it_says_what_to_do_and_sets_the_metrics_side_by_side() {
     let row = ran.stdout.lines().find(|line| line.contains("output_bytes")).unwrap();
     assert_eq!(Vec::from_iter(row.split_whitespace()).join(" "), "output_bytes 0 B 2 B from 0");
 }
+
+#[test]
+fn a_profile_that_is_added_later_leaves_the_verdicts_as_they_were() {
+    let sandbox = Sandbox::new();
+    sandbox.write("input", "");
+    sandbox.run("time -w 1 --bundle b 'cat input' 'cat -u input'").exits(0);
+    std::fs::remove_file(sandbox.path("input")).unwrap();
+    let ran = sandbox.run("resume b --why").exits(0);
+    assert!(!ran.stdout.contains("after a break"), "{}", ran.stdout);
+}

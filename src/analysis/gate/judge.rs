@@ -97,9 +97,12 @@ impl Judge<'_> {
             return Ok(Standing::TooEarly(fewest_rounds(self.alpha)));
         }
         let mut judgements = Judgements::default();
+        let (mut added, mut removed) = (Vec::new(), Vec::new());
         for subject in group.judged_metrics().map(|it| samples.whole_run(cell, it)).chain(samples.results(cell)) {
             let Some(comparison) = Comparison::of(samples, cell, subject, self.alpha) else {
-                judgements.one_sided += usize::from(samples.has(cell, subject) || samples.has(reference, subject));
+                let name = subject.result.map(|id| samples.run.result(cell, id).name.as_str());
+                added.extend(name.filter(|_| samples.has(cell, subject)));
+                removed.extend(name.filter(|_| samples.has(reference, subject)));
                 continue;
             };
             match comparison.sound_estimate() {
@@ -110,6 +113,7 @@ impl Judge<'_> {
                 Err(reason) => judgements.lacking.push(self.about(cell, subject, reason)),
             }
         }
+        judgements.count_one_sided(&added, &removed);
         judgements.into_standing()
     }
 

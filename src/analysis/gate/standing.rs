@@ -2,6 +2,8 @@
 
 use super::judgement::Judgement;
 use crate::analysis::comparison::GateOutcome;
+use crate::model::bare_name;
+use std::collections::HashSet;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub enum Standing {
@@ -25,6 +27,17 @@ pub struct Judgements {
 }
 
 impl Judgements {
+    /// Takes the names of the results that only the cell has, and of those that only the other side has.
+    ///
+    /// A name on both lists may be one result that has got another unit or scope, and so must not slip through.
+    pub(super) fn count_one_sided(&mut self, added: &[&str], removed: &[&str]) {
+        self.one_sided = added.len() + removed.len();
+        let added = HashSet::<_>::from_iter(added.iter().map(|name| bare_name(name)));
+        let unpaired = removed.iter().filter(|name| added.contains(bare_name(name)));
+        let reason = "the other side has it in another unit or package. Give both the same";
+        self.lacking.extend(unpaired.map(|name| format!("{name}: {reason}")));
+    }
+
     pub(super) fn into_standing(mut self) -> Result<Standing, String> {
         match self.made.is_empty() {
             true if self.lacking.is_empty() => Err("the two sides have no result in common".to_owned()),

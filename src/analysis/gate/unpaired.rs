@@ -5,8 +5,8 @@ use super::judgement::{Basis, Doubt, Judgement};
 use super::standing::{Judgements, Standing};
 use crate::analysis::baseline::{BaselineIndex, is_unchanged};
 use crate::analysis::comparison::Comparison;
-use crate::analysis::figures::{Figures, first_subject, unpaired_subjects};
-use crate::analysis::samples::Subject;
+use crate::analysis::figures::{Figures, first_subject, lack_of, unpaired_subjects};
+use crate::analysis::samples::{NOT_REACHED, Subject};
 use crate::analysis::statistics::fewest_rounds;
 use crate::model::{BaselineCell, BaselineFigure, CellId, Estimate, RunState, Status, quotient};
 
@@ -30,13 +30,15 @@ impl Judge<'_> {
         let yardstick =
             reference.and_then(|cell| Some((cell, self.past(cell, unchanged(cell).filter(was_reference)?))));
         let past = self.past(cell, old);
-        let mut judgements = Judgements { one_sided: past.figures.results(), ..Judgements::default() };
+        let mut judgements = Judgements::default();
+        let mut added = Vec::new();
+        let mut removed = past.figures.results();
         for subject in unpaired_subjects(self.samples, cell) {
             let before = past.figure(run, cell, subject);
-            match (subject.result, before) {
-                (Some(_), None) => judgements.one_sided += 1,
-                (Some(_), Some(_)) => judgements.one_sided = judgements.one_sided.saturating_sub(1),
-                (None, _) => {}
+            match subject.result.map(|id| run.result(cell, id).name.as_str()) {
+                Some(name) if before.is_none() => added.push(name),
+                Some(name) => drop(removed.remove(&(name, subject.metric.name.as_str()))),
+                None => {}
             }
             let judged = match (self.samples.flaw_of(cell, subject), before.and_then(|it| it.ratio), &yardstick) {
                 (Some(flaw), ..) => Err(flaw),
@@ -51,6 +53,11 @@ impl Judge<'_> {
                 Err(reason) => judgements.lacking.push(self.about(cell, subject, reason)),
             }
         }
+        let removed = Vec::from_iter(removed.into_iter().map(|(name, _)| name));
+        if !run.cells[cell].exit_codes.is_empty() {
+            judgements.lacking.extend(removed.iter().map(|name| format!("{name}: {NOT_REACHED}")));
+        }
+        judgements.count_one_sided(&added, &removed);
         judgements.into_standing()
     }
 
@@ -87,7 +94,7 @@ impl Judge<'_> {
 
     fn by_medians(&self, cell: CellId, subject: Subject, past: &Past) -> Result<Judgement, String> {
         let old = past.figure(self.samples.run, cell, subject);
-        let old = old.ok_or_else(|| format!("the baseline has no {}", subject.metric.name))?;
+        let old = old.ok_or_else(|| lack_of(subject.metric))?;
         let alpha = self.samples.alpha_for(cell, subject, self.alpha_for(cell, subject));
         let now = self.samples.median(cell, subject, alpha).ok_or("it has no result yet")?;
         let least = now.value.min(old.median);
@@ -110,6 +117,6 @@ struct Past<'a> {
 
 impl Past<'_> {
     fn figure<'b>(&'b self, run: &'b RunState, cell: CellId, subject: Subject<'b>) -> Option<&'b BaselineFigure> {
-        self.figures.get(subject.result.map(|id| run.result(cell, id).name.as_str()), &subject.metric.name)
+        self.figures.get(subject.result.map(|id| run.result(cell, id).name.as_str()), subject.metric)
     }
 }

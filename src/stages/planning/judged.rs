@@ -18,13 +18,16 @@ pub fn apply(suite: &mut Suite, request: &Request) -> Result<()> {
         request.harness.as_deref().map(parse_harness).transpose().map_err(|why| anyhow!("--harness: {why}"))?;
     let mut unknown = IndexSet::<_>::from_iter(&request.judge);
     let mut all_known = IndexSet::new();
+    let own_metrics = suite.stages.iter().flat_map(|stage| &stage.cases).flat_map(|case| &case.metrics);
+    let declared = IndexSet::<_>::from_iter(own_metrics.map(|metric| metric.info.name.clone()));
     for case in suite.stages.iter_mut().flat_map(|stage| &mut stage.cases) {
         case.duet |= request.duet;
         case.why |= request.why;
         case.harness = harness.clone().or(case.harness.take());
         let mut known = known_metrics(&case.runs, &case.metrics);
         known.extend(case.duet.then(|| DUET_CPU.to_owned()));
-        let asked = request.judge.iter().filter(|name| case.harness.is_some() || known.contains(name));
+        let may_be_printed = |name: &String| case.harness.is_some() && !declared.contains(name);
+        let asked = request.judge.iter().filter(|name| known.contains(name) || may_be_printed(name));
         let asked = IndexSet::<_>::from_iter(asked);
         unknown.retain(|name| !asked.contains(name));
         if !asked.is_empty() {

@@ -163,7 +163,8 @@ fn libtest_has_commas_decimals_failures_and_tests_that_are_ignored() {
     let results = Results::of(&sandbox);
     let found = figures(&results.cells()[0]);
     assert!(matches!(found.as_slice(), [(name, 0.001..1.0)] if name == "naps time"), "{found:?}");
-    assert_eq!(results.named("withheld"), ["breaks"]);
+    // The second run ended with an error, and without `naps`.
+    assert_eq!(results.named("withheld"), ["breaks", "naps"]);
 }
 
 #[test]
@@ -190,5 +191,5 @@ fn pytest_benchmark_lists_a_test_that_fails_later() {
     assert_eq!(results.named("withheld"), ["test_late[a::b - c]", "test_within"]);
     assert!(results.about("test_sound")["ratio"].is_f64() && results.about("test_late[plain]")["ratio"].is_f64());
     time("-rN").says("pytest did not say which");
-    assert_eq!(Results::of(&sandbox).named("withheld").len(), 3);
+    assert_eq!(Results::of(&sandbox).named("withheld").len(), 4);
 }
