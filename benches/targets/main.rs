@@ -6,6 +6,8 @@
 #[cfg(target_os = "linux")]
 mod bench;
 #[cfg(target_os = "linux")]
+mod bisecting;
+#[cfg(target_os = "linux")]
 mod dashboard;
 #[cfg(target_os = "linux")]
 mod findings;
@@ -40,10 +42,11 @@ fn main() -> anyhow::Result<std::process::ExitCode> {
     use bench::Bench;
 
     type Part = fn(&Bench) -> anyhow::Result<()>;
-    const PARTS: [(&str, Part); 12] = [
+    const PARTS: [(&str, Part); 13] = [
         ("sensitivity", sensitivity::sensitivity),
         ("gate", gate::gate),
         ("findings", findings::findings),
+        ("bisecting", bisecting::bisecting),
         ("winners", winners::false_winners),
         ("overhead", overhead::overhead),
         ("traffic", dashboard::traffic),

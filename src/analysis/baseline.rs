@@ -45,12 +45,15 @@ pub fn as_baseline(samples: &Samples, name: &str) -> Baseline {
         let others = unpaired_subjects(samples, cell).into_iter().filter(is_other);
         Some(BaselineCell { others: others.filter_map(|subject| figure(samples, cell, subject)).collect(), ..main })
     };
+    // The groups of a search repeat the keys of its ends.
+    let is_own = |cell: &CellId| samples.run.plan.group_of(*cell).trial.is_none();
     Baseline {
         name: name.to_owned(),
         measured: Some(samples.run.started_at.clone()),
         host: Some(samples.run.environment.description()),
         vars: samples.run.plan.vars.clone(),
-        cells: samples.run.included_cells().filter_map(whole).collect(),
+        cells: samples.run.included_cells().filter(is_own).filter_map(whole).collect(),
+        commit: samples.run.plan.main_commit().map(str::to_owned),
     }
 }
 

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::comparison::{Comparison, Verdict};
 use super::samples::Samples;
 use super::tail::{FAR, NEAR};
-use crate::model::{CellId, DUET_CPU, Gauge, PEAK_RSS, RunState, WALL, counted, metric_words, quote};
+use crate::model::{CellId, DUET_CPU, Gauge, PEAK_RSS, RunState, WALL, counted, is_interpreter, metric_words, quote};
 
 /// Past this ratio the two sides of a duet are hardly alike, and may disturb each other unequally.
 const UNLIKE_RATIO: f64 = 1.2;
@@ -85,7 +85,10 @@ fn are_the_same(run: &RunState, sides: [CellId; 2]) -> bool {
         // A hook, a variable or a server may give one command other work for each side.
         let is_set_apart = planned.conditions.values().any(|text| text.contains("{{") || text.contains("BG_"));
         let programs = &run.cells[cell].programs;
-        let is_known = !programs.is_empty() && !is_set_apart && !planned.has_service;
+        // In a copy of its own, an interpreter reads other files. Among many commits, most change no program.
+        let may_differ = run.plan.tool_of(cell).revision.is_some()
+            && (run.plan.group_of(cell).cells.len() > 2 || programs.keys().any(|name| is_interpreter(name)));
+        let is_known = !programs.is_empty() && !is_set_apart && !planned.has_service && !may_differ;
         is_known.then(|| programs.iter().fold(format!(" {} ", planned.command), hashed))
     });
     own.is_some() && own == theirs

@@ -17,7 +17,7 @@ pub fn failures(run: &RunState) -> Vec<String> {
     let own = run.ending.iter().filter_map(|ending| ending.message.clone());
     let of_host = run.host_check.iter().flat_map(|check| check.problems.iter().cloned());
     let mut failures = Vec::from_iter(own.chain(of_host));
-    for cell in run.included_cells().filter(|cell| run.is_planned(*cell)) {
+    for cell in run.included_cells().filter(|cell| run.is_planned(*cell) && !run.is_probe(*cell)) {
         if let (Status::Error, Some(reason)) = run.status_with_reason(cell) {
             failures.push(format!("{}: {reason}", run.plan.cell_name(cell)));
         }

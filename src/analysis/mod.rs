@@ -1,16 +1,19 @@
 //! From the state of a run to its results. Every statistic is worked out here, and nothing here does I/O.
 
 mod baseline;
+mod bisection;
 mod caveats;
 mod comparison;
 mod figures;
 mod findings;
 mod gate;
+mod history;
 mod measurement;
 mod named;
 mod results;
 mod running;
 mod samples;
+mod search;
 mod statistics;
 mod stopping;
 mod tail;
@@ -27,21 +30,24 @@ use indexmap::IndexMap;
 
 use self::baseline::BaselineIndex;
 pub use self::baseline::Change;
+pub use self::bisection::{Bisection, ProbeResult, find_gap, is_confirmed, side_of};
 pub use self::comparison::{Comparison, GateOutcome, Verdict};
 pub use self::gate::{GateTerms, Judgement, Slowdowns, Standing, fewest_gate_rounds};
 use self::gate::{Judge, shared_alpha};
+pub use self::history::HistoryStep;
 pub use self::measurement::Measurement;
 pub use self::named::NamedResults;
 use self::results::{BaselineChanges, CellChange, Engine, RegisteredCase};
 pub use self::results::{CellResult, GateResult, Results};
 pub use self::samples::Pairing;
 use self::samples::Samples;
+pub use self::search::{Next, next_step};
 pub use self::statistics::{fewest_rounds, median, median_quotient};
 pub use self::stopping::Stopper;
 pub use self::why::{Explanation, MovedFunction, cells_to_profile};
 use crate::model::{
-    Baseline, CellId, CellKey, EndCause, Estimate, Exit, FORMAT, GroupId, HostCheck, PEAK_RSS, RunState, Status,
-    timestamp,
+    Baseline, CellId, CellKey, EndCause, Estimate, Exit, FORMAT, Finding, GroupId, HostCheck, PEAK_RSS, RunState,
+    Status, timestamp,
 };
 
 /// Gives the [`Results`] of a run, whole or for one cell. Each cell is worked out once, when it is first asked for.
@@ -152,6 +158,8 @@ impl<'a> Analysis<'a> {
             gate: standing.outcome(),
             harness,
             why: Explanation::of(samples, id),
+            revision: run.plan.tool_of(id).revision.clone(),
+            step: HistoryStep::of(samples, id),
             is_at_memory_floor: samples.is_at_memory_floor(id, PEAK_RSS),
             standing,
             id,
@@ -197,7 +205,13 @@ impl<'a> Analysis<'a> {
             results,
             host_notes: run.host_check.as_ref().map(HostCheck::exceptions).unwrap_or_default(),
             gate: self.gate_result(),
+            commit: run.plan.main_commit().map(str::to_owned),
+            bisection: self.bisection(),
         }
+    }
+
+    pub fn bisection(&self) -> Option<Bisection> {
+        Bisection::of(&self.samples)
     }
 
     fn registry(&self) -> IndexMap<String, RegisteredCase> {
@@ -279,6 +293,10 @@ impl<'a> Analysis<'a> {
             EndCause::Failed | EndCause::CutShort | EndCause::Unknown(_) => Exit::OwnFailure,
             EndCause::Aborted => Exit::Aborted,
             EndCause::PreflightOnly => Exit::Done,
+            EndCause::Finished if self.run.plan.bisection.is_some() => match self.run.search.finding {
+                Some(Finding::Culprit { .. }) => Exit::Done,
+                _ => Exit::CellFailed,
+            },
             EndCause::Finished if failed_cells > 0 => Exit::CellFailed,
             EndCause::Finished => self.slowdowns().map_or(Exit::Done, Slowdowns::exit),
         }

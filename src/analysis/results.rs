@@ -1,5 +1,8 @@
 //! The results of a run. As JSON, they are `benchmarks.json`; what is skipped there serves the other outputs.
 
+use super::bisection::Bisection;
+use super::history::HistoryStep;
+use crate::model::Revision;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
@@ -41,6 +44,10 @@ pub struct Results {
     pub comparisons: Vec<Comparison>,
     pub host_notes: Vec<String>,
     pub gate: Option<GateResult>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub commit: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub bisection: Option<Bisection>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -118,6 +125,10 @@ pub struct CellResult {
     pub harness: Option<NamedResults>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub why: Option<Explanation>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub revision: Option<Revision>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub step: Option<HistoryStep>,
     /// Its `peak_rss` may be only the launcher's.
     #[serde(skip)]
     pub is_at_memory_floor: bool,

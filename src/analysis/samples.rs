@@ -30,7 +30,12 @@ impl Pairing {
         let is_unsupported = |cell: CellId| {
             run.cells[cell].failure.as_ref().is_some_and(|failure| failure.kind == FailureKind::Unsupported)
         };
-        let candidates = Vec::from_iter(run.planned_cells(group).filter(|cell| !is_unsupported(*cell)));
+        // A history goes on without its first commit.
+        let is_unbuilt = |cell: CellId| {
+            run.cells[cell].failure.is_some() && run.cells[cell].rounds() == 0 && run.plan.is_history(group)
+        };
+        let candidates = run.planned_cells(group).filter(|cell| !is_unsupported(*cell) && !is_unbuilt(*cell));
+        let candidates = Vec::from_iter(candidates);
         let declared = run.plan.stages[run.plan.groups[group].stage].reference;
         let leader = candidates.iter().find(|cell| Some(cells[**cell].tool) == declared).or(candidates.first());
         let counts = Self { planned: run.planned_cells(group).count(), ..Self::default() };
@@ -210,6 +215,12 @@ impl<'a> Samples<'a> {
             *taken += 1;
         }
         logs.estimate(alpha).map(|logs| from_logarithms(logs, track.may_be_zero))
+    }
+
+    /// The logarithm of the ratio in each round.
+    pub fn log_ratios(&self, cell: CellId, reference: CellId, subject: Subject) -> Option<Vec<f64>> {
+        let [own, theirs] = self.sides(cell, reference, subject);
+        own.iter().zip(theirs).map(|pair| log_ratio(pair, subject.metric.may_be_zero)).collect()
     }
 
     /// The ratio of wall times, if its interval lies wholly above that of the duets. The gap is then not CPU work.

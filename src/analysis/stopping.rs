@@ -1,5 +1,6 @@
 //! The stopping rule: whether a group that has its wanted rounds is to get another.
 
+use super::bisection;
 use std::borrow::Cow;
 
 use super::baseline::BaselineIndex;
@@ -41,10 +42,12 @@ impl Stopper {
         let estimates = RunningEstimates::default();
         move |run| {
             let samples = Samples::new(run, Some(&estimates));
-            let is_open = || run.settings.is_open_ended() && self.is_open(&samples, group);
-            run.whole_rounds(group) < run.settings.max_rounds
-                && !run.is_out_of_time(group)
-                && (self.results_want_more(&samples, group) || is_open())
+            let wants_more = || match &run.plan.bisection {
+                Some(search) => bisection::wants_more(&Samples::new(run, None), group, search),
+                None if self.results_want_more(&samples, group) => true,
+                None => run.settings.is_open_ended() && self.is_open(&samples, group),
+            };
+            run.whole_rounds(group) < run.settings.max_rounds && !run.is_out_of_time(group) && wants_more()
         }
     }
 

@@ -1,20 +1,24 @@
 //! `compare`: bundles side by side, with the first as the baseline.
 
-use std::path::Path;
+use super::exports::{check_writable, export_to};
+use super::flags::parse_path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 
 use super::{open_bundle, print};
-use crate::analysis::GateTerms;
+use crate::analysis::{Analysis, GateTerms};
 use crate::model::{Exit, IfUndecided, parse_percent};
-use crate::report;
+use crate::report::{self, Trend};
+
+type Writer = fn(&Trend, &Path) -> Result<()>;
 
 #[derive(clap::Args)]
 pub struct Arguments {
     /// A bundle, `latest`, or a baseline.json
     baseline: String,
     /// The bundles to set beside it
-    #[arg(required = true, value_name = "BUNDLE")]
+    #[arg(required_unless_present_any = ["out", "export_csv", "export_bmf"], value_name = "BUNDLE")]
     bundles: Vec<String>,
     /// Exit with 4 if a cell is slower than the baseline by more than this
     #[arg(long, value_name = "X%", value_parser = parse_percent)]
@@ -22,9 +26,22 @@ pub struct Arguments {
     /// The exit code when that is neither shown nor ruled out [default: estimate]
     #[arg(long, value_name = "HOW", ignore_case = true, requires = "max_slowdown")]
     undecided: Option<IfUndecided>,
+    /// Draw each figure over time, into this folder
+    #[arg(long, value_name = "DIR", value_parser = parse_path)]
+    out: Option<PathBuf>,
+    /// Write a row for each bundle, as Apache Otava reads it. For any export, `-` is stdout
+    #[arg(long, value_name = "FILE", value_parser = parse_path)]
+    export_csv: Option<PathBuf>,
+    /// Write the latest bundle in the Bencher Metric Format
+    #[arg(long, value_name = "FILE", value_parser = parse_path)]
+    export_bmf: Option<PathBuf>,
 }
 
 pub fn run(arguments: Arguments) -> Result<Exit> {
+    let exports: [(_, Writer); 2] =
+        [(&arguments.export_csv, Trend::write_csv), (&arguments.export_bmf, Trend::write_bmf)];
+    let exports = Vec::from_iter(exports.into_iter().filter_map(|(path, write)| Some((path.as_deref()?, write))));
+    exports.iter().try_for_each(|(path, _)| check_writable(path, false))?;
     let baseline = match Path::new(&arguments.baseline) {
         file if file.is_file() => report::load_baseline(file)?,
         _ => report::load_baseline(open_bundle(&arguments.baseline)?.root())?,
@@ -32,8 +49,22 @@ pub fn run(arguments: Arguments) -> Result<Exit> {
     let load = |name: String| Ok((name.clone(), open_bundle(&name)?.load()?));
     let runs = arguments.bundles.into_iter().map(load).collect::<Result<Vec<_>>>()?;
     let undecided = arguments.undecided.unwrap_or_default();
-    let outcome = report::compare(&baseline, &runs, arguments.max_slowdown.map(|limit| GateTerms { limit, undecided }));
-    print(&outcome.text);
+    let later = runs.iter().map(|(name, state)| Analysis::of(state).as_baseline(name));
+    let trend = Trend::of([baseline.clone()].into_iter().chain(later).collect());
+    let gate = arguments.max_slowdown.map(|limit| GateTerms { limit, undecided });
+    let outcome = report::compare(&baseline, &runs, gate, &trend);
+    let exported = exports.into_iter().map(|(path, write)| export_to(path, |path| write(&trend, path)));
+    let exported = exported.collect::<Result<String>>()?;
+    let drawn = arguments.out.map(|folder| trend.write_charts(&folder)).transpose()?;
+    // What goes to stdout is for another program, which could not read the rest.
+    match exported.is_empty() {
+        true => print(&drawn.into_iter().flatten().fold(outcome.text, |text, line| text + &line + "\n")),
+        false => print(&exported),
+    }
+    // The first night of a series has nothing to compare yet.
+    if runs.is_empty() && gate.is_none() {
+        return Ok(Exit::Done);
+    }
     if outcome.exit == Exit::Refused {
         bail!("no cell compares. Only completed cells with the same id, command, parameters and method do.");
     }

@@ -11,7 +11,7 @@ use super::signals::{self, Signal};
 use super::{anchored, detach, print, status};
 use crate::analysis::Analysis;
 use crate::bundle::Bundle;
-use crate::display::{UNLIMITED_WIDTH, results_text};
+use crate::display::{UNLIMITED_WIDTH, headline, results_text, search_answer};
 use crate::host::timestamp;
 use crate::model::{Exit, Feed, Instruction, RunState, feed, path_of, text_of};
 use crate::screens::{Console, Instruct, Look, Quitter, WatchOptions, plain};
@@ -87,6 +87,7 @@ pub fn carry_out(
     if !exported.is_empty() {
         words.extend(["\n", &exported]);
     }
+    words.extend(search_answer(&state).map(|answer| answer + "\n"));
     match console {
         Some(console) => console.close(&words),
         None => {
@@ -102,8 +103,9 @@ fn rehearse(choice: BundleChoice, look: Look, options: impl OptionsAfter) -> Res
     let options = SessionOptions { bundle: choice.shown, ..options(earlier.as_ref())? };
     let state = stages::rehearse(&options, &choice.bundle, earlier.filter(|_| !choice.force))
         .map_err(stages::StageError::into_error)?;
+    let compared = headline(&state).map(|text| text + "\n").unwrap_or_default();
     let plan = plain::matrix(&state, look) + &plain::cards(&state, look);
-    print(&format!("{plan}\nThis was a dry run: nothing was timed or written.\n"));
+    print(&format!("{compared}{plan}\nThis was a dry run: nothing was timed or written.\n"));
     Ok(Exit::Done)
 }
 

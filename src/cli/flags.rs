@@ -6,8 +6,8 @@ use std::time::Duration;
 use anyhow::{Result, bail};
 
 use crate::model::{
-    IfUndecided, MOST_ROUNDS, Request, RunState, Settings, StoppingRule, parse_confidence, parse_duration,
-    parse_percent, path_of, text_of,
+    IfUndecided, MOST_ROUNDS, Request, Settings, StoppingRule, parse_confidence, parse_duration, parse_percent,
+    path_of, text_of,
 };
 use crate::screens::Look;
 use crate::stages::{SessionOptions, StageFlags};
@@ -39,6 +39,10 @@ pub fn parse_assignment(text: &str) -> Result<(String, String), String> {
 pub fn tool_and_path(text: &str) -> (&str, &str) {
     let named = text.split_once('=').filter(|(tool, _)| !tool.chars().any(std::path::is_separator));
     named.map_or(("", text), |(tool, path)| (tool.trim(), path.trim()))
+}
+
+pub fn fresh_settings() -> Settings {
+    Settings { seed: fastrand::u32(..).into(), ..Settings::default() }
 }
 
 fn tidy(list: &[String]) -> Vec<String> {
@@ -117,7 +121,7 @@ pub struct MeasurementFlags {
     /// How sure a verdict must be [default: 0.95]
     #[arg(long, value_name = "P", value_parser = parse_confidence)]
     confidence: Option<f64>,
-    /// The difference that counts as none [default: 2%]
+    /// The difference that counts as none [default: 2%, and 0.5% for bisect]
     #[arg(long, value_name = "X%", value_parser = parse_percent)]
     margin: Option<f64>,
     /// Compare with this bundle or baseline.json
@@ -175,11 +179,10 @@ impl MeasurementFlags {
         tidy(&self.metric)
     }
 
-    /// The options, with these flags laid over the earlier session's settings.
-    pub fn options(&self, request: Request, earlier: Option<&RunState>, running: &RunFlags) -> Result<SessionOptions> {
-        let fresh = || Settings { seed: fastrand::u32(..).into(), ..Settings::default() };
-        let old = earlier.map_or_else(fresh, |earlier| earlier.settings.clone());
-        let is_lifted = self.max_time.is_some() && old.max_time.is_none() && old.max_rounds == fresh().max_rounds;
+    /// The options, with these flags laid over the earlier session's settings, or over fresh ones.
+    pub fn options(&self, request: Request, old: Settings, running: &RunFlags) -> Result<SessionOptions> {
+        let has_usual_limit = old.max_time.is_none() && old.max_rounds == Settings::default().max_rounds;
+        let is_lifted = self.max_time.is_some() && has_usual_limit;
         // A bundle keeps its rules, unless the operator sets new terms for it.
         let has_new_terms = self.max_slowdown.is_some() || self.max_time.is_some();
         let takes_new_rules = has_new_terms && old.has_rules_of_release_1();

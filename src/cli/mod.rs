@@ -3,6 +3,7 @@
 mod compare;
 mod detach;
 mod driver;
+mod exports;
 mod fetch;
 mod flags;
 mod home;
@@ -14,6 +15,7 @@ mod render_charts;
 mod replay;
 mod report;
 mod restore;
+mod revisions;
 mod run;
 mod serve;
 mod signals;
@@ -35,7 +37,7 @@ use crate::{helpers, runners, suite};
 
 const EXIT_CODES: &str = "Exit codes:
   0    done
-  1    a cell is ERROR, a check failed, or --max-slowdown could not decide (see --undecided)
+  1    a cell is ERROR, a check failed, --max-slowdown could not decide (see --undecided), or bisect named no commit
   2    refused before anything changed
   3    the host is not as it was found
   4    slower than --max-slowdown
@@ -59,6 +61,12 @@ enum Command {
     Run(run::Arguments),
     /// Compare commands, with no suite file
     Time(time::Arguments),
+    /// Compare the work tree, or a revision, with where it branched off
+    Diff(revisions::DiffArguments),
+    /// Time up to 20 revisions of a range, in the same rounds
+    Log(revisions::LogArguments),
+    /// Find the commit that made a command slower
+    Bisect(revisions::BisectArguments),
     /// Probe the host and show the matrix, and run nothing else
     Preflight(run::Arguments),
     /// Go on from the first unfinished round
@@ -145,6 +153,9 @@ fn dispatch(mut arguments: Vec<OsString>) -> Result<Exit> {
         Command::Preflight(arguments) => run::run(arguments, true),
         Command::Resume(arguments) => run::resume(arguments),
         Command::Time(arguments) => time::run(arguments),
+        Command::Diff(arguments) => revisions::diff(arguments),
+        Command::Log(arguments) => revisions::log(arguments),
+        Command::Bisect(arguments) => revisions::bisect(arguments),
         Command::Restore(arguments) => restore::run(arguments),
         Command::Verify(arguments) => restore::verify(arguments),
         Command::Status(arguments) => status::run(arguments),

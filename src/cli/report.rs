@@ -1,5 +1,6 @@
 //! `report`: renders every report file again from the journal.
 
+use super::exports::CommentFlag;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
@@ -18,10 +19,13 @@ pub struct Arguments {
     /// Write the files here, and leave the bundle as it is
     #[arg(long, value_name = "DIR", value_parser = super::flags::parse_path)]
     out: Option<PathBuf>,
+    #[command(flatten)]
+    comment: CommentFlag,
 }
 
 pub fn run(arguments: Arguments) -> Result<Exit> {
     let bundle = open_bundle(&arguments.bundle)?;
+    let exports = arguments.comment.exports(false)?;
     let state = bundle.load()?;
     let analysis = Analysis::of(&state);
     let folder = arguments.out.as_deref().unwrap_or(bundle.root());
@@ -43,5 +47,6 @@ pub fn run(arguments: Arguments) -> Result<Exit> {
     write().with_context(|| format!("cannot put the reports in {} (--out names another folder)", folder.display()))?;
     print(&format!("{}\n", completeness(&state).1));
     print(&format!("Wrote {}, with the page, charts and data beside it.\n", folder.join(DRAFT).display()));
+    print(&exports.write(&state)?);
     Ok(Exit::Done)
 }

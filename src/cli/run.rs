@@ -1,9 +1,10 @@
 //! `run`, `preflight` and `resume`: from a suite and flags to the options of a session.
 
+use super::exports::CommentFlag;
 use anyhow::{Result, bail};
 
 use super::driver::{self, BundleChoice};
-use super::flags::{MeasurementFlags, RunFlags, SelectionFlags};
+use super::flags::{MeasurementFlags, RunFlags, SelectionFlags, fresh_settings};
 use super::{current_folder, open_bundle, open_or_revive};
 use crate::model::{Exit, Origin, Request, RunState, SuiteSource, path_of, text_of};
 use crate::stages::SessionOptions;
@@ -32,6 +33,8 @@ pub struct ResumeArguments {
 #[derive(Default, clap::Args)]
 pub struct Flags {
     #[command(flatten)]
+    comment: CommentFlag,
+    #[command(flatten)]
     selection: SelectionFlags,
     #[command(flatten)]
     measuring: MeasurementFlags,
@@ -56,7 +59,8 @@ impl Arguments {
         };
         let fresh = || Request { directory: text_of(&folder), ..Request::default() };
         let request = Request { suite, ..earlier.map_or_else(fresh, |earlier| earlier.request.clone()) };
-        let mut options = flags.measuring.options(request, earlier, &flags.running)?;
+        let settings = earlier.map_or_else(fresh_settings, |earlier| earlier.settings.clone());
+        let mut options = flags.measuring.options(request, settings, &flags.running)?;
         flags.selection.apply(&mut options, &folder);
         options.gateless = options.request.suite.origin == Origin::CommandLine;
         Ok(options)
@@ -74,7 +78,8 @@ pub fn run(arguments: Arguments, preflight_only: bool) -> Result<Exit> {
         let options = arguments.options(earlier.filter(|_| !running.force))?;
         Ok(SessionOptions { preflight_only, checks_builds: true, ..options })
     };
-    driver::carry_out(arguments.choice()?, running, options, |_| Ok(String::new()))
+    let exports = arguments.flags.comment.exports(running.dry_run)?;
+    driver::carry_out(arguments.choice()?, running, options, |state| exports.write(state))
 }
 
 pub fn resume(ResumeArguments { resumed, mut flags }: ResumeArguments) -> Result<Exit> {
@@ -83,10 +88,12 @@ pub fn resume(ResumeArguments { resumed, mut flags }: ResumeArguments) -> Result
     flags.running.bundle = Some(text_of(bundle.root()));
     let arguments = Arguments { suite: None, flags };
     let options = |earlier: Option<&RunState>| match earlier {
-        Some(_) => arguments.options(earlier),
+        Some(_) => Ok(SessionOptions { keeps_commits: !arguments.flags.running.force, ..arguments.options(earlier)? }),
         None => bail!(
             "its journal does not say what was run. Start again with `benchgate run --force` and the same --bundle."
         ),
     };
-    driver::carry_out(arguments.choice()?, &arguments.flags.running, options, |_| Ok(String::new()))
+    let running = &arguments.flags.running;
+    let exports = arguments.flags.comment.exports(running.dry_run)?;
+    driver::carry_out(arguments.choice()?, running, options, |state| exports.write(state))
 }

@@ -1,21 +1,20 @@
 //! `time`: commands from the command line, on the same engine as a suite.
 
 mod parameters;
-mod suite_text;
+pub mod suite_text;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
+use anyhow::Result;
 
 use super::current_folder;
 use super::driver::{self, BundleChoice};
-use super::flags::{MeasurementFlags, RunFlags};
-use crate::analysis::Analysis;
+use super::exports::Exports;
+use super::flags::{MeasurementFlags, RunFlags, fresh_settings};
 use crate::host::user_state;
-use crate::model::{Exit, Origin, Request, RunState, SuiteSource, parse_duration, text_of};
-use crate::report::{Export, write_export};
-use crate::runners::temporary_folder;
+use crate::model::{Exit, Origin, Request, RunState, Settings, SuiteSource, parse_duration, text_of};
+use crate::report::Export;
 use crate::stages::SessionOptions;
 
 #[derive(clap::Args)]
@@ -71,63 +70,41 @@ pub struct Arguments {
     /// Also write the results here, with hyperfine's columns
     #[arg(long, value_name = "FILE", value_parser = super::flags::parse_path)]
     export_csv: Option<PathBuf>,
-    /// Also write the results here, as a table. For any export, `-` is stdout
+    /// Also write the results here, as Markdown. For any export, `-` is stdout
     #[arg(long, value_name = "FILE", value_parser = super::flags::parse_path)]
     export_markdown: Option<PathBuf>,
     #[command(flatten)]
     measuring: MeasurementFlags,
     #[command(flatten)]
-    running: RunFlags,
-}
-
-fn is_stdout(path: &Path) -> bool {
-    path == "-" || path == "/dev/stdout"
-}
-
-/// Gives what is to be printed. A link or a device is written through, and never replaced.
-fn export_to(analysis: &Analysis, export: Export, path: &Path) -> Result<String> {
-    if !is_stdout(path) && path.symlink_metadata().map_or(true, |found| found.is_file()) {
-        return write_export(analysis, export, path).map(|()| String::new());
-    }
-    let draft = tempfile::NamedTempFile::new_in(temporary_folder())?.into_temp_path();
-    write_export(analysis, export, &draft)?;
-    let text = std::fs::read_to_string(&draft)?;
-    if is_stdout(path) {
-        return Ok(text);
-    }
-    std::fs::write(path, text).map(|()| String::new()).with_context(|| format!("cannot export to {}", path.display()))
-}
-
-/// Found out now, an export that cannot be written costs no measuring.
-fn check_writable(path: &Path, is_dry_run: bool) -> Result<()> {
-    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-    if is_stdout(path) {
-        return Ok(());
-    }
-    if path.is_dir() || !folder.is_dir() {
-        bail!("cannot export to {}. Name a file in a folder that exists.", path.display());
-    }
-    if !is_dry_run && !path.exists() {
-        tempfile::tempfile_in(folder).with_context(|| format!("cannot export to {}", path.display()))?;
-    }
-    Ok(())
+    pub running: RunFlags,
 }
 
 pub fn run(arguments: Arguments) -> Result<Exit> {
+    carry_out(&arguments, || suite_text::of_commands(&arguments), Export::Markdown, |_| {})
+}
+
+/// Runs the suite that a command line stands for. `adjust` changes the defaults of a new bundle.
+pub fn carry_out(
+    arguments: &Arguments,
+    suite_text: impl FnOnce() -> Result<String>,
+    markdown: Export,
+    adjust: impl FnOnce(&mut Settings),
+) -> Result<Exit> {
     let (running, folder) = (&arguments.running, current_folder()?);
     let paths = [&arguments.export_json, &arguments.export_csv, &arguments.export_markdown];
-    let exports = [Export::Json, Export::Csv, Export::Markdown].into_iter().zip(paths);
-    let exports = Vec::from_iter(exports.filter_map(|(export, path)| Some((export, path.as_deref()?))));
-    exports.iter().try_for_each(|(_, path)| check_writable(path, running.dry_run))?;
-    let suite = SuiteSource { origin: Origin::CommandLine, text: suite_text::write(&arguments)? };
+    let exports = Exports::checked([Export::Json, Export::Csv, markdown].into_iter().zip(paths), running.dry_run)?;
+    let suite = SuiteSource { origin: Origin::CommandLine, text: suite_text()? };
     let request = Request { suite, directory: text_of(folder), ..Request::default() };
     let options = |earlier: Option<&RunState>| {
-        let mut options = arguments.measuring.options(request, earlier.filter(|_| !running.force), running)?;
+        let earlier = earlier.filter(|_| !running.force);
+        let mut settings = earlier.map_or_else(fresh_settings, |earlier| earlier.settings.clone());
+        if earlier.is_none() {
+            adjust(&mut settings);
+        }
+        let mut options = arguments.measuring.options(request, settings, running)?;
         options.settings.auto = true;
         Ok(SessionOptions { gateless: true, ..options })
     };
     let choice = BundleChoice::new(running, || Ok(user_state::time_shelf()))?;
-    driver::carry_out(choice, running, options, |state| {
-        exports.into_iter().map(|(export, path)| export_to(&Analysis::of(state), export, path)).collect()
-    })
+    driver::carry_out(choice, running, options, |state| exports.write(state))
 }

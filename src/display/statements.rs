@@ -1,5 +1,6 @@
 //! What heads every view of the results: whether the run is complete, whether the host is back, and what failed.
 
+use super::bisection::finding_statement;
 use indexmap::IndexSet;
 
 use super::gate::{gate_cautions, pass_statement};
@@ -52,12 +53,17 @@ pub fn statements(analysis: &Analysis) -> Vec<(Tone, String)> {
     let failures = analysis.failures();
     let gate = analysis.final_slowdowns();
     let has_result_errors = run.included_cells().any(|cell| !run.cells[cell].result_errors.is_empty());
-    if failures.is_empty() && !has_result_errors && gate.is_none_or(|gate| gate.let_through.is_empty()) {
+    if failures.is_empty()
+        && run.plan.bisection.is_none()
+        && !has_result_errors
+        && gate.is_none_or(|gate| gate.let_through.is_empty())
+    {
         let passed = gate.and_then(pass_statement).map(|text| format!(" {text}"));
         statements.push((Tone::Good, format!("Nothing failed.{}", passed.unwrap_or_default())));
     }
     statements.extend(failures.into_iter().map(|failure| (Tone::Bad, failure)));
     statements.extend(gate.into_iter().flat_map(gate_cautions));
+    statements.extend(finding_statement(analysis));
     statements
 }
 

@@ -38,7 +38,7 @@ pub fn outcome(analysis: &Analysis, cell: &CellResult, detail: Detail) -> (Tone,
     }
 }
 
-fn tone_of(verdict: Verdict) -> Tone {
+pub(super) fn tone_of(verdict: Verdict) -> Tone {
     match verdict {
         Verdict::Faster => Tone::Good,
         Verdict::Slower | Verdict::Withheld => Tone::Caution,

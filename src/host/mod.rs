@@ -6,6 +6,7 @@ pub mod download;
 mod effort;
 mod environment;
 mod fingerprint;
+pub mod git;
 mod inventory;
 mod packs;
 pub mod restoration;

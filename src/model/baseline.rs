@@ -15,6 +15,8 @@ pub struct Baseline {
     pub host: Option<String>,
     pub vars: Values,
     pub cells: Vec<BaselineCell>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub commit: Option<String>,
 }
 
 /// What another program's file does not say is `None`, and then matches anything.

@@ -1,5 +1,7 @@
 //! Everything that can happen in a run. The journal is a list of these, and every view is a fold of them.
 
+use super::revision::{Finding, Side, Suspects};
+use super::unrecognized::Unrecognized;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -8,10 +10,10 @@ use serde::{Deserialize, Serialize};
 
 use super::baseline::Baseline;
 use super::environment::Environment;
-use super::ids::{CellId, GroupId, ResultId, StageId};
+use super::ids::{CellId, GroupId, ResultId, StageId, ToolId};
 use super::metrics::{MetricInfo, STANDARD_METRICS, USAGE_METRICS};
 use super::named::{NamedResult, ProfileRound};
-use super::plan::{Plan, Request, Selection, Unrecognized};
+use super::plan::{Plan, Request, Selection};
 use super::settings::Settings;
 use super::text::at_most;
 
@@ -64,6 +66,14 @@ pub enum Event {
     Downloading { received: u64, total: Option<u64> },
     /// How far the work on a resource's files is. Views get this event; the journal does not.
     Progressed(Progress),
+    /// The latest line of a build's output. Views get this event; the journal does not.
+    Said { line: Box<str> },
+    /// What a search has left.
+    Narrowed(Box<Suspects>),
+    /// A probe has come to its end.
+    Placed { tool: ToolId, side: Box<Side> },
+    /// So has the search.
+    Bisected { finding: Finding },
     /// A metric that only a run could name. It comes before its first sample.
     MetricFound { group: GroupId, metric: Box<MetricInfo> },
     /// Results that a harness has printed for the first time. They take the group's next ids.
@@ -117,12 +127,12 @@ pub enum Event {
 
 impl Event {
     pub fn is_journaled(&self) -> bool {
-        !matches!(self, Self::Running { .. } | Self::Downloading { .. } | Self::Progressed(_))
+        !matches!(self, Self::Running { .. } | Self::Downloading { .. } | Self::Progressed(_) | Self::Said { .. })
     }
 
     /// Whether it comes at the pace of the rounds, so that views need not wake for it.
     pub fn is_frequent(&self) -> bool {
-        matches!(self, Self::Running { .. } | Self::Downloading { .. } | Self::Progressed(_) | Self::Sample(_))
+        !self.is_journaled() || matches!(self, Self::Sample(_))
     }
 }
 

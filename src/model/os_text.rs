@@ -56,6 +56,14 @@ pub fn os_string(text: &str) -> OsString {
     text.into()
 }
 
+/// For names that a program prints.
+pub fn text_of_bytes(bytes: &[u8]) -> String {
+    #[cfg(unix)]
+    return text_of(<OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(bytes));
+    #[cfg(windows)]
+    return String::from_utf8_lossy(bytes).into_owned();
+}
+
 pub fn path_of(text: &str) -> PathBuf {
     os_string(text).into()
 }

@@ -1,6 +1,7 @@
 //! The plan: every cell of a run, what it will execute and whether this host can. The journal stores it.
 
-use std::collections::BTreeMap;
+use super::revision::{PlannedBisection, Revision, Trial};
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
@@ -9,19 +10,12 @@ use super::key::{CellKey, Values, value_text};
 use super::metrics::{DUET_CPU, DUET_REFERENCE_CPU, MetricInfo, WALL};
 use super::suite::{About, Profile, StageFiles};
 use super::units::SECONDS;
+use super::unrecognized::Unrecognized;
 
 /// Fewer rounds than this are not fit to publish.
 pub const ROUNDS_TO_PUBLISH: usize = 30;
-
-/// Stands for a variant that a later version added, whatever that holds.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
-pub struct Unrecognized;
-
-impl<'de> Deserialize<'de> for Unrecognized {
-    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        serde::de::IgnoredAny::deserialize(deserializer).map(|_| Self)
-    }
-}
+/// The id of the one target of a suite that declares none.
+pub const DEFAULT_TARGET: &str = "default";
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -42,6 +36,12 @@ pub struct Plan {
     pub warnings: Vec<String>,
     /// Everything that shapes the numbers, by name. The plan hash covers it.
     pub identity: BTreeMap<String, String>,
+    /// The commit that was checked out where the commands run.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub commit: Option<String>,
+    /// With it, the plan gains tools and groups as the run goes on.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub bisection: Option<PlannedBisection>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -92,6 +92,8 @@ pub struct PlannedTool {
     pub instrument: bool,
     /// The suite says that it is not for this system.
     pub is_for_other_platforms: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub revision: Option<Revision>,
 }
 
 impl PlannedTool {
@@ -199,6 +201,8 @@ pub struct Group {
     /// Wall time is judged because it was named, and not only because duets bring it with them.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub names_wall: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub trial: Option<Trial>,
 }
 
 /// The commands of a group print named results.
@@ -320,6 +324,24 @@ impl Plan {
         (first..end).map(GroupId::from)
     }
 
+    /// Whether its cells are more than two commits, each of which follows the one before.
+    pub fn is_history(&self, group: GroupId) -> bool {
+        let Group { cells, trial, .. } = &self.groups[group];
+        let commit = |cell: &CellId| self.tool_of(*cell).revision.as_ref().map(Revision::version);
+        let commits = || cells.iter().map(commit).collect::<Option<BTreeSet<_>>>();
+        cells.len() > 2 && trial.is_none() && commits().is_some_and(|commits| commits.len() == cells.len())
+    }
+
+    /// The commit that the run is about: that of its last revision, or else the one that was checked out.
+    pub fn main_commit(&self) -> Option<&str> {
+        let mut revisions = self.tools.iter().filter_map(|tool| tool.revision.as_ref());
+        let last = match &self.bisection {
+            Some(bisection) => self.tools[bisection.bad].revision.as_ref(),
+            None => revisions.next_back(),
+        };
+        last.map(|revision| &revision.commit).or(self.commit.as_ref()).map(String::as_str)
+    }
+
     pub fn has_several_targets(&self) -> bool {
         self.targets.len() > 1
     }
@@ -328,7 +350,10 @@ impl Plan {
     pub fn case_label(&self, group: GroupId) -> String {
         let group = &self.groups[group];
         let varying = group.params.iter().filter(|(name, _)| group.varying.contains(name)).map(brief);
-        std::iter::once(group.case.clone()).chain(varying).collect::<Vec<_>>().join(" ")
+        let trial = group.trial.map(|Trial { tool, is_confirmation }| {
+            format!("{} {}", if is_confirmation { "confirming" } else { "at" }, self.tools[tool].id)
+        });
+        std::iter::once(group.case.clone()).chain(varying).chain(trial).collect::<Vec<_>>().join(" ")
     }
 
     /// The case label, with the target if there are several.
@@ -364,9 +389,15 @@ impl Plan {
         let group_is_sound = |(id, group): (GroupId, &Group)| {
             group.stage < self.stages.next_key()
                 && group.target < self.targets.next_key()
+                && group.trial.is_none_or(|trial| trial.tool < self.tools.next_key())
                 && group.cells.iter().all(|cell| self.cells.get(*cell).is_some_and(|cell| cell.group == id))
         };
+        let search_is_sound = |search: &PlannedBisection| {
+            search.good.max(search.bad) < self.tools.next_key()
+                && search.gap.as_ref().is_none_or(|gap| gap.group < self.groups.next_key())
+        };
         self.stages.iter_enumerated().all(stage_is_sound)
+            && self.bisection.as_ref().is_none_or(search_is_sound)
             && self.groups.iter_enumerated().all(group_is_sound)
             && self.groups.raw.is_sorted_by_key(|group| group.stage)
             && self.cells.iter().all(|cell| cell.group < self.groups.next_key() && cell.tool < self.tools.next_key())

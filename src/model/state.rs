@@ -1,5 +1,6 @@
 //! The fold: [`RunState::apply`] turns events into the one state that the engine, the screens and the reports read.
 
+use super::revision::{Finding, SearchState};
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
@@ -38,6 +39,9 @@ pub struct RunState {
     pub activity_since: u64,
     /// How far the activity is, if it is work on a resource's files.
     pub progress: Option<Progress>,
+    /// The latest line of its output, if it is a build.
+    pub said: Option<Box<str>>,
+    pub search: SearchState,
     /// The time of the latest event.
     pub now: u64,
     pub paused: bool,
@@ -115,6 +119,8 @@ pub struct GroupState {
 #[error("{0}")]
 pub struct Inconsistent(&'static str);
 
+const NO_SUCH_COMMIT: Inconsistent = Inconsistent("it names a commit that the plan does not have");
+
 /// Release 1 told this cause only by the words of the reason.
 fn cause_in(reason: &str) -> Option<SkipCause> {
     reason.starts_with("it needs the stage").then_some(SkipCause::Needs)
@@ -138,6 +144,7 @@ impl RunState {
                 let state = item(&mut self.stages, *stage)?;
                 *state = StageState { visits: state.visits, started_at: Some(record.at), ..StageState::default() };
                 self.phase = Phase::InStage(*stage);
+                self.search.finding = None;
             }
             Event::StageEnded { stage, end } => {
                 item(&mut self.stages, *stage)?.end = Some(*end);
@@ -167,6 +174,13 @@ impl RunState {
                 self.activity = Activity::Downloading { received: *received, total: *total };
             }
             Event::Progressed(progress) => self.progress = Some(*progress),
+            Event::Said { line } => self.said = Some(line.clone()),
+            Event::Narrowed(suspects) => self.search.suspects = Some((**suspects).clone()),
+            Event::Placed { tool, side } => {
+                self.plan.tools.get(*tool).ok_or(NO_SUCH_COMMIT)?;
+                self.search.sides.insert(*tool, (**side).clone());
+            }
+            Event::Bisected { finding } => self.end_search(*finding)?,
             Event::MetricFound { group, metric } => item(&mut self.groups, *group)?.metrics.declare(metric),
             Event::ResultsFound { group, results } => item(&mut self.groups, *group)?.results.extend(results.clone()),
             Event::ResultFailed { cell, name, reason } => {
@@ -226,6 +240,16 @@ impl RunState {
         }
         cell.add(sample, &self.plan.group_of(sample.cell).metrics);
         group.count_sample(sample, self.now);
+        Ok(())
+    }
+
+    fn end_search(&mut self, finding: Finding) -> Result<(), Inconsistent> {
+        let is_known = match finding {
+            Finding::Culprit { group } => self.plan.groups.get(group).is_some_and(|group| group.trial.is_some()),
+            Finding::Unconfirmed { tool } => self.plan.tools.get(tool).is_some(),
+            _ => true,
+        };
+        self.search.finding = Some(is_known.then_some(finding).ok_or(NO_SUCH_COMMIT)?);
         Ok(())
     }
 
@@ -294,8 +318,16 @@ impl RunState {
     }
 
     fn replace_plan(&mut self, plan: &Arc<Plan>) -> Result<(), Inconsistent> {
+        if plan.bisection.is_some() && plan.tools.len() >= self.plan.tools.len() {
+            self.groups.resize(plan.groups.len().max(self.groups.len()), GroupState::default());
+            self.cells.resize(plan.cells.len().max(self.cells.len()), CellState::default());
+        }
         let sizes = (plan.stages.len(), plan.groups.len(), plan.cells.len());
-        if !plan.is_consistent() || sizes != (self.stages.len(), self.groups.len(), self.cells.len()) {
+        let has_placed_tools = self.search.sides.keys().all(|tool| *tool < plan.tools.next_key());
+        if !plan.is_consistent()
+            || !has_placed_tools
+            || sizes != (self.stages.len(), self.groups.len(), self.cells.len())
+        {
             return Err(Inconsistent("its plan does not hold together"));
         }
         for (planned, group) in plan.groups.iter().zip(&mut self.groups) {
@@ -363,7 +395,7 @@ impl RunState {
 
     fn begin(&mut self, activity: Activity) {
         (self.activity, self.activity_since) = (activity, self.now);
-        self.progress = None;
+        (self.progress, self.said) = (None, None);
     }
 }
 

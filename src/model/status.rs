@@ -124,11 +124,17 @@ impl RunState {
         self.planned_cells(group).any(|cell| self.status(cell) == Status::Error)
     }
 
+    /// Whether it is a probe that has come to its end. It gets no more rounds, whatever the flags ask later.
+    pub fn is_placed(&self, group: GroupId) -> bool {
+        let trial = self.plan.groups[group].trial;
+        trial.is_some_and(|trial| !trial.is_confirmation && self.search.sides.contains_key(&trial.tool))
+    }
+
     /// Whether the group has all the rounds that are wanted of it.
     pub fn is_measured(&self, group: GroupId) -> bool {
         let wanted = self.wanted_rounds(group) as usize;
         let enough = |cell: CellId| self.groups[group].finished && self.cells[cell].rounds() >= wanted;
-        self.healthy_cells(group).all(enough)
+        self.is_placed(group) || self.healthy_cells(group).all(enough)
     }
 
     pub fn status(&self, cell: CellId) -> Status {
@@ -151,7 +157,7 @@ impl RunState {
             return (status, Some(&failure.reason));
         }
         // A stage that is skipped while rounds are added to it keeps the result that it had.
-        let is_kept = group.has_finished && stage.skip_reason.is_some();
+        let is_kept = group.has_finished && (stage.skip_reason.is_some() || self.is_placed(planned.group));
         let has_all = group.finished && cell.rounds() >= self.wanted_rounds(planned.group) as usize;
         if cell.rounds() > 0 && (has_all || is_kept) {
             return (Status::Completed, None);
@@ -174,12 +180,23 @@ impl RunState {
 
     pub fn cells_with_a_failed_check(&self) -> usize {
         let has_failed = |cell: &CellId| self.is_planned(*cell) && self.cells[*cell].failed_check().is_some();
-        self.included_cells().filter(has_failed).count()
+        self.included_cells().filter(has_failed).filter(|cell| !self.is_probe(*cell)).count()
+    }
+
+    /// Whether it is the commit that a search tries between the ends. The search steps round its failures.
+    pub fn is_probe(&self, cell: CellId) -> bool {
+        let trial = self.plan.group_of(cell).trial;
+        trial.is_some_and(|trial| !trial.is_confirmation && trial.tool == self.plan.cells[cell].tool)
     }
 
     pub fn is_complete(&self) -> bool {
         let settled = |cell| matches!(self.status(cell), Status::Completed | Status::Skipped | Status::Unsupported);
-        self.included_cells().all(settled) && self.cells_with_a_failed_check() == 0
+        self.included_cells().all(settled) && self.cells_with_a_failed_check() == 0 && !self.is_searching()
+    }
+
+    /// Whether it has a search that has not come to an end.
+    pub fn is_searching(&self) -> bool {
+        self.plan.bisection.is_some() && self.search.finding.is_none()
     }
 
     pub fn is_host_restored(&self) -> bool {

@@ -122,9 +122,20 @@ pub struct Tool {
     pub default_stages: Option<Vec<String>>,
     pub download: Option<Download>,
     pub build: Vec<Step>,
+    /// It is built and run in a private copy of this revision.
+    pub revision: Option<String>,
+    /// A folder of the repository that has it. Without one, the suite's.
+    pub repository: Option<Template>,
     pub service: Option<Service>,
     pub budget: Option<Budget>,
     pub settings: RunSettings,
+}
+
+impl Tool {
+    /// Whether it is there only once the plan is approved.
+    pub fn is_made(&self) -> bool {
+        !self.build.is_empty() || self.revision.is_some()
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -187,6 +198,8 @@ pub struct Stage {
     pub reference_only: bool,
     /// Also measure all targets at once.
     pub combine: bool,
+    /// Search the commits between its two tools for the one that made the second worse.
+    pub bisect: bool,
     pub estimate: Option<Duration>,
     pub files: StageFiles,
     pub settings: RunSettings,

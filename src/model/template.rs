@@ -18,6 +18,10 @@ pub enum Placeholder {
     /// The file to which a harness writes its results.
     Results,
     Benchgate,
+    /// The folder in which a revision's commands run.
+    Copy,
+    /// The top of the work tree that it was copied from.
+    Root,
     /// The binary of another tool.
     BinOf(String),
     Var(String),
@@ -25,7 +29,7 @@ pub enum Placeholder {
     Env(String),
 }
 
-const FIXED_NAMES: [(&str, Placeholder); 11] = [
+const FIXED_NAMES: [(&str, Placeholder); 13] = [
     ("bin", Placeholder::Bin),
     ("tool", Placeholder::Tool),
     ("target", Placeholder::Target),
@@ -37,6 +41,8 @@ const FIXED_NAMES: [(&str, Placeholder); 11] = [
     ("state", Placeholder::State),
     ("results", Placeholder::Results),
     ("benchgate", Placeholder::Benchgate),
+    ("copy", Placeholder::Copy),
+    ("root", Placeholder::Root),
 ];
 
 impl Placeholder {

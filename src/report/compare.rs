@@ -1,15 +1,20 @@
 //! Runs side by side, each against the same baseline.
 
+use super::trend::Trend;
 use indexmap::{IndexMap, IndexSet};
 
 use crate::analysis::{Analysis, GateTerms};
 use crate::display::{Tone, gate_statements, ratio_change};
 use crate::model::{
-    Baseline, CellKey, Exit, RunState, format_change, format_value, pad, pad_left, params_text, printable, width,
+    Baseline, CellKey, Exit, RunState, format_change, format_value, pad, pad_left, params_text, printable, short_hash,
+    width,
 };
 
 /// For each cell: its further metrics, and the named results that changed the most.
 const MOST_OTHERS: usize = 20;
+
+/// More runs than this beside the baseline get only a row each.
+const MOST_COLUMNS: usize = 2;
 
 pub struct SideBySide {
     pub text: String,
@@ -18,7 +23,7 @@ pub struct SideBySide {
 }
 
 /// The first column is aligned to the left and the others to the right. One that is empty is left out.
-fn lay_out(rows: &[Vec<String>]) -> Vec<String> {
+pub(super) fn lay_out(rows: &[Vec<String>]) -> Vec<String> {
     let is_used = |column: usize| rows[1..].iter().any(|row| !row[column].is_empty());
     let column_width = |column: usize| rows.iter().map(|row| width(&row[column])).max().filter(|_| is_used(column));
     let widths: Vec<Option<usize>> = (0..rows[0].len()).map(column_width).collect();
@@ -31,9 +36,10 @@ fn lay_out(rows: &[Vec<String>]) -> Vec<String> {
     rows.iter().map(line).collect()
 }
 
-/// Sets named runs beside the baseline.
-pub fn compare(baseline: &Baseline, runs: &[(String, RunState)], gate: Option<GateTerms>) -> SideBySide {
-    let known = [&baseline.measured, &baseline.host].into_iter().flatten().map(|fact| format!(" · {fact}"));
+/// Sets named runs beside the baseline. `trend` has them all.
+pub fn compare(baseline: &Baseline, runs: &[(String, RunState)], gate: Option<GateTerms>, trend: &Trend) -> SideBySide {
+    let commit = baseline.commit.as_deref().map(|commit| short_hash(commit).to_owned());
+    let known = [&baseline.measured, &baseline.host, &commit].into_iter().flatten().map(|fact| format!(" · {fact}"));
     let mut lines = vec![format!("[1] {} (baseline){}", baseline.name, String::from_iter(known))];
     let mut header = vec!["cell".to_owned(), "[1]".to_owned()];
     let mut rows: IndexMap<(CellKey, String), Vec<String>> = IndexMap::new();
@@ -42,7 +48,8 @@ pub fn compare(baseline: &Baseline, runs: &[(String, RunState)], gate: Option<Ga
     let mut at_gate = Vec::new();
     let mut exits = Vec::new();
     for (number, (name, state)) in (2..).zip(runs) {
-        lines.push(format!("[{number}] {name} · {} · {}", state.started_at, state.environment.description()));
+        let commit = state.plan.main_commit().map(|commit| format!(" · {}", short_hash(commit))).unwrap_or_default();
+        lines.push(format!("[{number}] {name} · {} · {}{commit}", state.started_at, state.environment.description()));
         let first_column = header.len();
         header.extend([format!("[{number}]"), "change".to_owned(), "ratio to the reference".to_owned()]);
         let analysis = Analysis::against(state, Some(baseline), gate);
@@ -81,9 +88,14 @@ pub fn compare(baseline: &Baseline, runs: &[(String, RunState)], gate: Option<Ga
     }
     let has_rows = !rows.is_empty();
     if has_rows {
-        rows.values_mut().for_each(|row| row.resize(header.len(), String::new()));
-        lines.push(String::new());
-        lines.extend(lay_out(&Vec::from_iter([header].into_iter().chain(rows.into_values()))));
+        if runs.len() <= MOST_COLUMNS {
+            rows.values_mut().for_each(|row| row.resize(header.len(), String::new()));
+            lines.push(String::new());
+            lines.extend(lay_out(&Vec::from_iter([header].into_iter().chain(rows.into_values()))));
+        }
+        if runs.len() > 1 {
+            lines.extend(trend.text().lines().map(str::to_owned));
+        }
         lines.push(String::new());
         lines.push("A change in the median is unpaired: it includes any drift between the runs.".to_owned());
     }

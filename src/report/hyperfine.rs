@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use super::document::{Block, Field, Grid};
 use super::spreadsheet::{self, number, text};
-use super::{listings, markdown};
+use super::{comment, listings, markdown};
 use crate::analysis::{Analysis, CellResult, Comparison, Measurement};
 use crate::bundle::{Durability, write_json, write_text};
 use crate::display::{Detail, Tone, gate_statements, outcome, sentence};
@@ -23,6 +23,8 @@ pub enum Export {
     Json,
     Csv,
     Markdown,
+    /// The Markdown of every other command, for a pull request.
+    Comment,
 }
 
 const WALL_CLOCK: &str = "time_wall_clock";
@@ -33,6 +35,7 @@ pub fn write_export(analysis: &Analysis, export: Export, path: &Path) -> Result<
         Export::Json => write_json(path, Durability::Derived, &json_export(analysis)),
         Export::Csv => spreadsheet::write(path, csv_rows(analysis)),
         Export::Markdown => write_text(path, &markdown::render(&markdown_blocks(analysis))),
+        Export::Comment => write_text(path, &comment::render(analysis)),
     }
 }
 
@@ -45,7 +48,9 @@ fn figures<'a>(cell: &'a CellResult, metric: &str) -> Option<&'a Measurement> {
 fn name(plan: &Plan, cell: &CellResult) -> String {
     let fill =
         |text: String, (name, value): (&String, &Value)| text.replace(&format!("{{{name}}}"), &value_text(value));
-    cell.parameters.iter().fold(plan.tool_of(cell.id).title().to_owned(), fill)
+    let title = plan.tool_of(cell.id).title();
+    let name = if cell.revision.is_some() { format!("{} ({title})", cell.benchmark_id) } else { title.to_owned() };
+    cell.parameters.iter().fold(name, fill)
 }
 
 #[derive(Serialize)]

@@ -2,6 +2,8 @@
 
 mod baseline;
 mod charts;
+mod comment;
+mod commits;
 mod compare;
 mod document;
 mod draft;
@@ -22,6 +24,7 @@ mod stage_section;
 mod summaries;
 #[cfg(test)]
 mod tests;
+mod trend;
 mod uffs;
 mod web;
 
@@ -37,6 +40,7 @@ pub use self::promote::Promotion;
 pub use self::provenance::{write_provenance, write_state};
 pub use self::stage_files::write_stage;
 pub use self::summaries::write_summary_charts;
+pub use self::trend::Trend;
 pub use self::web::serve;
 use crate::analysis::Analysis;
 use crate::bundle::{Durability, LOGS, RESULTS, write_json, write_text};

@@ -4,10 +4,10 @@ use super::charts::gallery::Gallery;
 use super::document::{Block, Field, Grid};
 use super::glance::glance;
 use super::listings::MOST_LISTED;
-use super::setting;
 use super::stage_section::stage;
+use super::{commits, setting};
 use crate::analysis::{Analysis, Comparison, Verdict};
-use crate::display::{Tone, completeness, host_statement, ratio_change, statements};
+use crate::display::{Tone, completeness, headline, host_statement, ratio_change, statements};
 use crate::model::{
     Baseline, ROUNDS_TO_PUBLISH, RunState, Status, counted, format_change, format_percent, format_value, metric_words,
 };
@@ -24,6 +24,7 @@ pub fn report(analysis: &Analysis, gallery: Gallery) -> Vec<Block> {
     let mut blocks = vec![
         Block::Title(title(state)),
         Block::Text(format!("{} · {}", state.started_at, state.environment.headline())),
+        Block::Text(headline(state).unwrap_or_default()),
         Block::Warnings(caveats(analysis)),
         Block::text(&state.plan.suite.description),
         Block::section("At a glance"),
@@ -41,6 +42,7 @@ pub fn report(analysis: &Analysis, gallery: Gallery) -> Vec<Block> {
              interval. The spread is the standard deviation."
         )));
     }
+    blocks.extend(commits::blocks(analysis));
     blocks.extend(state.stages.keys().flat_map(|id| stage(analysis, id)));
     let warnings = analysis.warnings();
     if !warnings.is_empty() {

@@ -70,6 +70,7 @@ impl Destination {
             (Output::Null, _) => Self::Null,
             (Output::File(path), 0) => Self::File(create_anew(path)?),
             (Output::File(path), _) => Self::File(create_anew(&path.with_extension(worker.to_string()))?),
+            (Output::Log(path), _) => Self::File(File::options().append(true).create(true).open(path)?),
             (Output::Spool(path) | Output::UnreadSpool(path), 0) => {
                 let spool =
                     Spool { file: create_anew(path)?, length: 0, is_read: matches!(job.stdout, Output::Spool(_)) };

@@ -85,6 +85,8 @@ pub enum Output {
     Null,
     /// The command writes straight to this file.
     File(StoredPath),
+    /// The same with its stderr too, after what the file holds.
+    Log(StoredPath),
     /// The command writes to a pipe, which is copied to this file.
     Spool(StoredPath),
     /// The same work for output that nobody reads, so that it costs the same. It has no limit of size.

@@ -4,6 +4,7 @@ mod jobs;
 mod pipes;
 mod spawn;
 
+use super::protocol::Output;
 use std::collections::HashMap;
 use std::fs::File;
 use std::io;
@@ -80,13 +81,18 @@ fn end_of(process: &mut Child) -> Option<End> {
 impl Worker {
     fn prepare(job: &Job, index: usize, name: Option<String>, bell: &Bell) -> io::Result<Self> {
         let mut command = spawn::prepare(&job.commands[index])?;
-        let (stdout, sink) = match Destination::of(job, index)? {
+        let destination = Destination::of(job, index)?;
+        let log = match (&destination, &job.stdout) {
+            (Destination::File(file), Output::Log(_)) => Some(file.try_clone()?),
+            _ => None,
+        };
+        let (stdout, sink) = match destination {
             Destination::Pipe(capture) => Drain::open(capture, bell).map(|(drain, sink)| (Some(drain), sink))?,
             Destination::File(file) => (None, file.into()),
             Destination::Null => (None, Stdio::null()),
         };
         let (stderr, error_sink) = Drain::open(Capture::of_stderr(job), bell)?;
-        command.stdout(sink).stderr(error_sink);
+        command.stdout(sink).stderr(log.map_or(error_sink, Stdio::from));
         let escape = if job.leftovers == Leftovers::Ended { Escape::Forbidden } else { Escape::Allowed };
         Ok(Self { command, job_object: JobObject::create(name, escape)?, process: None, stdout, stderr })
     }

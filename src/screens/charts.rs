@@ -1,5 +1,6 @@
 //! Small charts made of block characters.
 
+use crate::display;
 use ratatui::style::Style;
 
 use super::lines::{Line, line, span};
@@ -29,20 +30,8 @@ pub fn bars(values: &[f64], (floor, ceiling): (f64, f64), step: usize, rows: usi
     (0..rows).rev().map(draw).collect()
 }
 
-/// A ratio with its interval on a logarithmic scale, on which 1 and any limit are marked.
-pub fn whisker(ratio: &Estimate, (lowest, highest): (f64, f64), limit: Option<f64>, columns: usize) -> Line {
-    let last = columns.saturating_sub(1);
-    let place =
-        |value: f64| (((value / lowest).ln() / (highest / lowest).ln() * last as f64).round() as usize).min(last);
-    let (low, high) = ratio.interval.unwrap_or((ratio.value, ratio.value));
-    let (low, middle, high, one) = (place(low), place(ratio.value), place(high), place(1.0));
-    let glyph = |column: usize| match column {
-        _ if Some(column) == limit.map(place) => span(style_of(Tone::Caution), "┃"),
-        _ if column == middle => span(ACCENT, "●"),
-        _ if column == one => span(QUIET, "│"),
-        _ if column == low => span(ACCENT, "├"),
-        _ if column == high => span(ACCENT, "┤"),
-        _ => span(ACCENT, if (low..high).contains(&column) { "─" } else { " " }),
-    };
-    (0..columns).map(glyph).collect()
+/// A ratio with its interval, on a scale on which 1 and any limit are marked.
+pub fn whisker(ratio: &Estimate, scale: (f64, f64), limit: Option<f64>, columns: usize) -> Line {
+    let style = |tone: Tone| if tone == Tone::Plain { ACCENT } else { style_of(tone) };
+    display::whisker(ratio, scale, limit, columns).into_iter().map(|(tone, glyph)| span(style(tone), glyph)).collect()
 }

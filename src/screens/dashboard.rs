@@ -1,5 +1,6 @@
 //! The state machine of a live run: what each key tells the engine. One press approves one gate.
 
+use super::commits;
 use std::time::{Duration, Instant};
 
 use super::help::Setting;
@@ -224,6 +225,9 @@ impl Dashboard {
             Screen::Live(None) => vec![ABORT, DETAILS],
             Screen::Results => vec![("q", "leave"), DETAILS, ("↑↓", "move"), FILTER, EXPLAIN],
         };
+        if commits::is_due(&self.state) {
+            hints.retain(|hint| *hint != FILTER);
+        }
         hints.push(("?", "help"));
         hints
     }

@@ -49,7 +49,7 @@ pub fn page(state: &RunState, stage: Option<StageId>, listing: &Listing, top: us
     Page { name, status, body, window, ..Page::default() }
 }
 
-fn clock(milliseconds: u64) -> String {
+pub fn clock(milliseconds: u64) -> String {
     format_clock(Duration::from_millis(milliseconds))
 }
 
@@ -74,7 +74,7 @@ fn progress(state: &RunState, stage: Option<StageId>, columns: usize) -> Line {
     bar
 }
 
-fn activity(state: &RunState, now: u64, columns: usize) -> Line {
+pub fn activity(state: &RunState, now: u64, columns: usize) -> Line {
     let (plan, elapsed) = (&state.plan, now.saturating_sub(state.activity_since));
     let lasted = if elapsed >= 2000 { clock(elapsed) } else { String::new() };
     let with_bar = |share: f64, text: String| {
@@ -104,6 +104,7 @@ fn activity(state: &RunState, now: u64, columns: usize) -> Line {
         (Activity::Working(on), _) if let Some(progress) = state.progress => {
             (on.clone(), with_bar(f64::from(progress.percent) / 100.0, progress.to_string()))
         }
+        (Activity::Working(on), _) if let Some(said) = &state.said => (format!("{on}: {said}"), line(QUIET, lasted)),
         // A journal does not say which command runs, only which case.
         (Activity::Working(on), group) if group.is_none() || state.activity_since == state.now => {
             (on.clone(), line(QUIET, lasted))

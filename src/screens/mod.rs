@@ -3,6 +3,7 @@
 mod card;
 mod cells;
 mod charts;
+mod commits;
 mod console;
 mod dashboard;
 mod details;

@@ -11,15 +11,16 @@ use super::matrix::{Matrix, total_estimate};
 use super::player::decision_text;
 use super::{Instruct, Look};
 use crate::analysis::Analysis;
-use crate::display::{Table, UNLIMITED_WIDTH};
+use crate::display::{CommitRow, Table, UNLIMITED_WIDTH, headline, search_rows};
 use crate::model::{
     CellId, Decider, Decision, Event, FailureKind, Feed, Gate, GroupId, Instruction, Phase, Record, RunState, StageEnd,
-    StageId, clip, last_lines, printable,
+    StageId, ToolId, clip, counted, last_lines, printable,
 };
 
 /// Samples do not wake the view, so it comes for them before they pile up.
 const COLLECTING_INTERVAL: Duration = Duration::from_secs(1);
 const PROGRESS_INTERVAL_MS: u64 = 1000;
+const BUILD_INTERVAL_MS: u64 = 5000;
 const LONGEST_ANSWER: u64 = 4096;
 
 fn title(state: &RunState, gate: Gate) -> String {
@@ -71,6 +72,7 @@ impl Narrator {
         let stage_name =
             |state: &RunState, stage: StageId| format!("Stage {} {}", stage.number(), state.plan.stages[stage].id);
         match &record.event {
+            Event::Started(_) => headline(&self.state).into_iter().for_each(|text| self.say(&text)),
             Event::Resumed(_) => {
                 // What came before is the history of earlier sessions.
                 (self.text, self.asks_no_more) = (String::new(), false);
@@ -99,6 +101,15 @@ impl Narrator {
                 self.progress_told_at = record.at;
                 self.say(&format!("  {progress}"));
             }
+            Event::Said { line }
+                if record.at >= self.state.activity_since.max(self.progress_told_at) + BUILD_INTERVAL_MS =>
+            {
+                self.progress_told_at = record.at;
+                self.say(&format!("  {}", shortened(&self.state.plan, line)));
+            }
+            Event::Narrowed(suspects) => self.say(&format!("{} left", counted(suspects.count, "commit"))),
+            Event::Placed { tool, .. } => self.tell_side(*tool),
+            Event::GroupFinished { .. } if self.state.plan.bisection.is_some() => {}
             Event::GroupFinished { group } => self.tabulate(*group),
             Event::CellFailed(failure) => {
                 let word = if failure.kind == FailureKind::Unsupported { "UNSUPPORTED" } else { "ERROR" };
@@ -106,6 +117,15 @@ impl Narrator {
                 last_lines(&failure.stderr, 5).lines().for_each(|line| self.say(&format!("    {line}")));
             }
             _ => {}
+        }
+    }
+
+    fn tell_side(&mut self, tool: ToolId) {
+        let rows = Analysis::of(&self.state).bisection().map(|found| search_rows(&self.state, &found));
+        let is_its = |row: &CommitRow| self.state.plan.tools[tool].id.starts_with(&row.name);
+        if let Some(CommitRow { name, ratio, words: (_, side), .. }) = rows.into_iter().flatten().find(is_its) {
+            let ratio = ratio.map(|ratio| format!(", at {}", ratio.as_ratio())).unwrap_or_default();
+            self.say(&format!("{name} is {side}{ratio}"));
         }
     }
 

@@ -1,5 +1,6 @@
 //! A made-up run that passes through every screen, and a dashboard to press keys on.
 
+mod commits;
 mod keys;
 mod pictures;
 mod replay;

@@ -12,7 +12,7 @@ use super::lines::{Line, line};
 use super::look::QUIET;
 use super::matrix::{Matrix, Spot, total_estimate};
 use super::page::{Page, Room, Window};
-use super::{live, results};
+use super::{commits, live, results};
 use crate::analysis::{Analysis, Pairing};
 use crate::display::Tone;
 use crate::model::{CellId, Gate, Phase, RunState, StageId};
@@ -60,7 +60,7 @@ pub struct View {
     /// Until the reader moves it, the cursor follows the run.
     cursor: Option<CellId>,
     pub spot: Spot,
-    /// The matrix was scrolled away from its cursor.
+    /// The matrix was scrolled away from its cursor, or a search from its latest lines.
     scrolled: bool,
     filter: String,
     typing: bool,
@@ -124,7 +124,7 @@ impl View {
             (Some(Action::Close), Some(overlay)) => self.toggle(overlay),
             (Some(Action::Enter | Action::Back), Some(overlay)) if self.is_covered() => self.toggle(overlay),
             (Some(Action::Close), None) => (self.filter, self.cursor) = (String::new(), None),
-            (Some(Action::Filter), None) if screen.has_table() => self.typing = true,
+            (Some(Action::Filter), None) if screen.has_table() && !commits::is_due(state) => self.typing = true,
             (Some(action), _) => return self.navigate(action, state),
             (None, _) => return false,
         }
@@ -170,6 +170,10 @@ impl View {
         };
         match (Screen::of(state), self.overlay) {
             (_, Some(Overlay::Details)) if right != 0 => self.move_cursor(right, state),
+            (Screen::Live(_) | Screen::Results, None) if commits::is_due(state) => {
+                self.scroll(down);
+                self.scrolled = true;
+            }
             (Screen::Live(_) | Screen::Results, None) => self.move_cursor(down, state),
             (Screen::Matrix(_), None) => self.move_spot(down, right, &Matrix::new(state)),
             _ => self.scroll(down),
@@ -219,6 +223,7 @@ impl View {
             }
             (Screen::Live(None), ..) if explained => over("LIVE explained", results::explanation(state, columns)),
             (Screen::Results, ..) if explained => over("RESULTS explained", results::explanation(state, columns)),
+            _ if commits::is_due(state) => commits::page(state, self.scrolled.then_some(top), now, room),
             (Screen::Live(stage), ..) => live::page(state, stage, &self.listing(state), top, now, room),
             (Screen::Results, ..) => results::page(state, &self.listing(state), top, room),
         };

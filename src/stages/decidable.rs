@@ -12,6 +12,12 @@ const QUICKEST_RUN_SECONDS: f64 = 0.0005;
 pub fn check(state: &RunState, warnings: &mut Vec<String>) -> Result<u32> {
     let settings = &state.settings;
     let has_gate = settings.max_slowdown.is_some();
+    if state.plan.bisection.is_some() && (has_gate || state.baseline.is_some()) {
+        bail!(
+            "a search sets commits against its own two ends, so it takes neither --max-slowdown nor a baseline. Give \
+             the smallest gap that matters as --margin."
+        );
+    }
     let fewest = if has_gate { fewest_gate_rounds(state) } else { fewest_rounds(settings.alpha()) };
     if let Some(seconds) = settings.max_time.filter(|_| settings.rounds.is_none()) {
         let runs = state.included_groups().map(|group| runs_a_round(state, group)).max().unwrap_or(0) * fewest as usize;

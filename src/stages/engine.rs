@@ -17,7 +17,7 @@ use crate::bundle::Bundle;
 use crate::bundle::lock::Lock;
 use crate::host::digest::Hashes;
 use crate::host::{NotUndone, Timing, UndoList, user_state};
-use crate::model::{CellFailure, CellId, CheckResult, Command, Event, RunState, StoredPath};
+use crate::model::{CellFailure, CellId, CheckResult, Command, Event, FailureKind, RunState, StoredPath};
 use crate::report;
 use crate::runners::{Guard, Launcher};
 
@@ -94,7 +94,12 @@ impl Engine {
     fn rule_out_other_causes(&self, cell: CellId) -> StageResult {
         let state = self.state();
         let has_rounds = state.plan.group_of(cell).cells.iter().any(|cell| state.cells[*cell].rounds() > 0);
-        self.controls.sleep(if has_rounds { SHUTDOWN_LAG } else { Duration::ZERO })?;
+        self.rule_out_shutdown_and_full_disk(has_rounds)
+    }
+
+    /// It waits to hear of a shutdown only if something is at stake.
+    pub fn rule_out_shutdown_and_full_disk(&self, is_at_stake: bool) -> StageResult {
+        self.controls.sleep(if is_at_stake { SHUTDOWN_LAG } else { Duration::ZERO })?;
         let workspace = self.resolver().workspace();
         match tempfile::tempfile_in(&workspace).and_then(|mut file| file.write_all(&[1; 16 << 10])) {
             Err(error) if matches!(error.kind(), ErrorKind::StorageFull | ErrorKind::QuotaExceeded) => {
@@ -111,6 +116,8 @@ impl Engine {
             return Ok(());
         }
         self.rule_out_other_causes(cell)?;
+        // A commit that cannot be run is no failure of the search, which steps round it.
+        let kind = if self.state().is_probe(cell) { FailureKind::Unsupported } else { kind };
         let in_setup = during == During::Setup;
         self.emit(Event::CellFailed(Box::new(CellFailure { cell, kind, reason, stderr, in_setup })))
     }

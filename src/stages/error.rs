@@ -1,5 +1,6 @@
 //! The three ways in which a piece of work falls short.
 
+use crate::host::git::Cancelled;
 use std::time::Duration;
 
 use crate::host::NotUndone;
@@ -18,7 +19,13 @@ pub enum StageError {
     Interrupted,
     /// benchgate itself cannot go on.
     #[error(transparent)]
-    Internal(#[from] anyhow::Error),
+    Internal(anyhow::Error),
+}
+
+impl From<anyhow::Error> for StageError {
+    fn from(error: anyhow::Error) -> Self {
+        if error.is::<Cancelled>() { Self::Interrupted } else { Self::Internal(error) }
+    }
 }
 
 /// The bundle's rounds are of something else than this session would measure.

@@ -9,7 +9,7 @@ use super::planning::CellSource;
 use super::scope::Scope;
 use super::services::Services;
 use super::{duet, outputs, profile, programs};
-use crate::analysis::Stopper;
+use crate::analysis::{Stopper, cells_to_profile};
 use crate::model::{CellId, Event, GroupId, RunState, Status};
 
 /// The chance in a round depends on nothing but these, so a resumed run has the order of an unbroken one.
@@ -31,9 +31,15 @@ pub struct Attempt {
     pub is_retry: bool,
 }
 
+/// Whether it lacks timed rounds, or rounds under the profiler.
+pub fn wants_rounds(state: &RunState, stopper: &Stopper, group: GroupId) -> bool {
+    !state.is_measured(group) || stopper.watch(group)(state) || !cells_to_profile(state, group).is_empty()
+}
+
 /// Decides which of the group's rounds are kept.
 pub fn begin(engine: &mut Engine, group: GroupId, Attempt { sets_aside, is_retry }: Attempt) -> StageResult {
     engine.controls.check()?;
+    let sets_aside = sets_aside || programs::are_rebuilt(engine, group);
     let state = engine.state();
     let goes_on = |cell: &CellId| state.cells[*cell].failure.as_ref().is_none_or(|failure| failure.in_setup);
     let (going_on, ended): (Vec<_>, Vec<_>) = state.planned_cells(group).partition(goes_on);

@@ -1,8 +1,11 @@
 //! The engine: it plans a run, walks its stages, and puts the host back. It knows no screen.
 
+mod bisection;
+mod build_log;
 mod cell;
 mod claim;
 mod controls;
+mod copies;
 mod decidable;
 mod duet;
 mod engine;

@@ -106,7 +106,8 @@ fn preflight(
     let suite = suite::parse(request)?;
     let baseline = baseline(options, suite.baseline.as_deref(), earlier)?;
     let environment = survey();
-    let given = PlanInputs { request, environment: &environment, bundle, drop_os_cache, earlier, redo: options.redo };
+    let SessionOptions { redo, keeps_commits, .. } = *options;
+    let given = PlanInputs { request, environment: &environment, bundle, drop_os_cache, earlier, redo, keeps_commits };
     let mut planner = Planner::draw(suite, &given, launcher)?;
     let plan = planner.resolver.plan.clone();
     let choice = StageChoice::new(&options.stages, &plan)?;

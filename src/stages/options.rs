@@ -24,6 +24,8 @@ pub struct SessionOptions {
     pub same_host: bool,
     /// Build the tools even if nothing is left to measure, to see that the bundle's results are still theirs.
     pub checks_builds: bool,
+    /// A revision stays the commit that it was in the earlier sessions.
+    pub keeps_commits: bool,
 }
 
 /// Stages by number or id, as they were typed.

@@ -1,5 +1,7 @@
 //! What follows the approval of the plan: the private folder, downloads and builds.
 
+use super::{build_log, copies};
+use crate::model::{CellId, Tool};
 use std::collections::{BTreeSet, HashMap};
 use std::path::PathBuf;
 
@@ -28,14 +30,16 @@ impl Preparation {
         if !state.plan.tools.keys().any(|tool| is_awaited(&tool)) {
             return BTreeSet::new();
         }
-        let cells = state.included_cells().filter(|cell| state.is_planned(*cell));
+        // A search builds its own commits, as far as it still needs them.
+        let is_due = |cell: &CellId| state.is_planned(*cell) && state.plan.group_of(*cell).trial.is_none();
+        let cells = state.included_cells().filter(is_due);
         let needed = cells.flat_map(|cell| CellSource::of(&engine.planner.resolver, cell).needed_tools());
         needed.filter(is_awaited).collect()
     }
 
     /// Whether a download is due, and nobody has said if it is to be kept.
     pub fn has_question(&self, engine: &Engine) -> bool {
-        let is_downloaded = |tool: ToolId| engine.resolver().suite.tools[tool].build.is_empty();
+        let is_downloaded = |tool: ToolId| !engine.resolver().suite.tools[tool].is_made();
         self.awaited_tools(engine).into_iter().any(is_downloaded) && keeps_tools(engine).is_none()
     }
 
@@ -46,10 +50,14 @@ impl Preparation {
             self.has_workspace = true;
         }
         let awaited = self.awaited_tools(engine);
+        // Every copy comes first, so that the operator may go on editing during the builds.
         for tool in awaited.iter().copied() {
-            match caught(obtain(engine, tool))? {
-                Ok(path) => adopt(engine, tool, path)?,
-                Err(error) => drop(self.broken.insert(tool, error)),
+            self.broken.extend(caught(copies::make(engine, tool))?.err().map(|error| (tool, error)));
+        }
+        for (number, tool) in (1..).zip(awaited.iter().copied()) {
+            if !self.broken.contains_key(&tool) {
+                let place = format!(" ({number} of {})", awaited.len());
+                self.broken.extend(caught(provide(engine, tool, &place))?.err().map(|error| (tool, error)));
             }
         }
         if awaited.is_empty() { Ok(()) } else { engine.settle() }
@@ -58,7 +66,8 @@ impl Preparation {
     /// For a bundle with nothing left to measure: its results must not pass for those of a source that has changed.
     pub fn check_builds(&mut self, engine: &mut Engine) -> StageResult {
         let is_built = |tool: &ToolId| {
-            !engine.resolver().suite.tools[*tool].build.is_empty() && engine.state().has_rounds_of(*tool)
+            let Tool { build, revision, .. } = &engine.planner.resolver.suite.tools[*tool];
+            !build.is_empty() && revision.is_none() && engine.state().has_rounds_of(*tool)
         };
         let built = Vec::from_iter(self.awaited_tools(engine).into_iter().filter(is_built));
         if !built.is_empty() {
@@ -90,16 +99,26 @@ fn make_workspace(engine: &mut Engine) -> Result<()> {
     })
 }
 
-fn obtain(engine: &mut Engine, id: ToolId) -> StageResult<Option<PathBuf>> {
+/// Downloads or builds a tool, and takes it into the plan. `place` says which of how many it is.
+pub fn provide(engine: &mut Engine, tool: ToolId, place: &str) -> StageResult {
+    let path = obtain(engine, tool, place)?;
+    adopt(engine, tool, path)
+}
+
+fn obtain(engine: &mut Engine, id: ToolId, place: &str) -> StageResult<Option<PathBuf>> {
     let resolver = engine.resolver();
     let tool = &resolver.suite.tools[id];
-    if let Some(pin) = tool.download.as_ref().filter(|_| tool.build.is_empty()) {
+    if let Some(pin) = tool.download.as_ref().filter(|_| !tool.is_made()) {
         return download(engine, &tool.id, pin).map(Some);
     }
-    for step in &tool.build {
-        engine.perform("build", &resolver.tool_command(step, id, None), step.time_limit())?;
+    if tool.revision.is_some() {
+        build_log::build(engine, id, place)?;
+    } else {
+        for step in &tool.build {
+            engine.perform("build", &resolver.tool_command(step, id, None), step.time_limit())?;
+        }
     }
-    search(&resolver, tool).or_else(|why| cell_error(format!("after its build, {why}")))
+    search(&resolver, id).or_else(|why| cell_error(format!("after its build, {why}")))
 }
 
 fn download(engine: &mut Engine, id: &str, pin: &Download) -> StageResult<PathBuf> {
@@ -119,7 +138,9 @@ fn download(engine: &mut Engine, id: &str, pin: &Download) -> StageResult<PathBu
 
 fn adopt(engine: &mut Engine, tool: ToolId, path: Option<PathBuf>) -> StageResult {
     engine.planner.adopt(tool, path, &mut engine.launcher)?;
-    let former = &engine.state().plan.tools[tool];
+    let Some(former) = engine.state().plan.tools.get(tool).filter(|former| former.revision.is_none()) else {
+        return Ok(());
+    };
     if engine.state().has_rounds_of(tool) && former.sha256 != engine.resolver().plan.tools[tool].sha256 {
         let advice = "Choose a new --bundle, or start over with --force.";
         let binary = binary_key(&former.id);

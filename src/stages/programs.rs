@@ -4,7 +4,7 @@ use super::engine::{During, Engine};
 use super::error::{CellError, StageResult, cell_error};
 use super::planning::CellSource;
 use super::planning::programs::{Program, changed_program, hash_program, may_make_programs, programs_of};
-use crate::model::{CellId, Event, path_of};
+use crate::model::{CellId, Event, GroupId, path_of};
 
 /// A setup may make a program, so only now can it be hashed.
 pub fn hash_after_setup(engine: &mut Engine, source: CellSource) -> StageResult {
@@ -13,6 +13,16 @@ pub fn hash_after_setup(engine: &mut Engine, source: CellSource) -> StageResult 
     let hash = hash_program(source, &engine.recorder.state, &mut engine.hashes)
         .or_else(|error| cell_error(error.to_string()))?;
     hash.map_or(Ok(()), |sha256| engine.emit(Event::Hashed { cell: source.cell, sha256 }))
+}
+
+/// Whether the group has rounds of a revision that came out differently when it was built again.
+pub fn are_rebuilt(engine: &mut Engine, group: GroupId) -> bool {
+    let resolver = engine.resolver();
+    let state = &engine.recorder.state;
+    state.planned_cells(group).filter(|cell| state.plan.tool_of(*cell).revision.is_some()).any(|cell| {
+        let programs = programs_of(&CellSource::of(&resolver, cell).command_in_round(1), &mut engine.hashes);
+        changed_program(&programs, cell, state).is_err()
+    })
 }
 
 /// Just before a cell's first timed run, as its hooks may put the programs in place.

@@ -42,6 +42,11 @@ impl Recorder {
         self.publisher.publish(self.stamp(Event::Progressed(progress)));
     }
 
+    /// The same for a line of a build's output.
+    pub fn quote(&mut self, line: &str) {
+        self.publisher.publish(self.stamp(Event::Said { line: line.into() }));
+    }
+
     /// For teardown, which must go on and be seen even when the disk is full.
     pub fn emit_anyway(&mut self, event: Event) -> Result<()> {
         let record = self.stamp(event);

@@ -1,5 +1,6 @@
 //! One stage: its setup, its comparisons, and its cleanup.
 
+use super::bisection;
 use std::collections::HashSet;
 
 use super::engine::Engine;
@@ -11,7 +12,7 @@ use super::preparation::Preparation;
 use super::scope::Scope;
 use super::services::Services;
 use super::setups::Setups;
-use crate::analysis::{Analysis, Stopper, cells_to_profile};
+use crate::analysis::{Analysis, Stopper};
 use crate::model::{Availability, CellId, Decision, Event, Gate, GroupId, RunState, SkipCause, StageEnd, StageId};
 use crate::report;
 
@@ -33,15 +34,12 @@ impl StageRunner {
 
     fn unfinished(&self, state: &RunState, stage: StageId) -> Vec<GroupId> {
         let stopper = Stopper::new(state);
-        let has_work = |group: &GroupId| {
-            let wants_more = || stopper.watch(*group)(state) || !cells_to_profile(state, *group).is_empty();
-            !state.is_measured(*group) || self.to_retry.contains(group) || wants_more()
-        };
+        let has_work = |group: &GroupId| self.to_retry.contains(group) || group::wants_rounds(state, &stopper, *group);
         state.groups_in(stage).filter(has_work).collect()
     }
 
     pub fn has_work(&self, state: &RunState, stage: StageId) -> bool {
-        !self.unfinished(state, stage).is_empty()
+        state.is_searching() || !self.unfinished(state, stage).is_empty()
     }
 
     /// Runs a stage that was approved. If it has nothing left to do, its results are set aside.
@@ -84,7 +82,12 @@ impl StageRunner {
         let needed = self.setups.repeat_needed(engine, preparation, stage)?;
         let state = engine.state();
         let groups = if again { state.groups_in(stage).collect() } else { self.unfinished(state, stage) };
-        let cells = Vec::from_iter(groups.iter().flat_map(|group| state.planned_cells(*group)));
+        let is_own = |group: &GroupId| state.plan.groups[*group].trial.is_none();
+        let groups = Vec::from_iter(groups.into_iter().filter(is_own));
+        // A search needs the setup of its ends for as long as it goes on.
+        let bisects = state.plan.bisection.is_some();
+        let served = if bisects { state.groups_in(stage).filter(is_own).collect() } else { groups.clone() };
+        let cells = Vec::from_iter(served.iter().flat_map(|group| state.planned_cells(*group)));
         let mut scope = Scope::open(engine, cells.clone(), state.plan.stages[stage].isolated);
         let inherited =
             |cell| engine.left_changed.clone().or_else(|| self.setups.inherited_error(state, cell, &needed));
@@ -105,6 +108,9 @@ impl StageRunner {
                 group::begin(engine, group, attempt)?;
                 self.to_retry.remove(&group);
                 group::measure(engine, &mut services, &stopper, group, &scope.errors)?;
+            }
+            if bisects {
+                bisection::search(engine, &mut services, &stopper, &scope.errors)?;
             }
             Ok(StageEnd::Finished)
         };

@@ -32,7 +32,7 @@ impl Place {
     fn knows(self, placeholder: &Placeholder) -> bool {
         use Placeholder as P;
         match placeholder {
-            P::Bin | P::Tool => matches!(self, Self::Tool | Self::Stage | Self::Run),
+            P::Bin | P::Tool | P::Copy | P::Root => matches!(self, Self::Tool | Self::Stage | Self::Run),
             P::Target | P::TargetId | P::Targets => !matches!(self, Self::Suite | Self::Tool),
             P::Param(_) | P::Worker | P::Results => self == Self::Run,
             P::State => self == Self::Restore,

@@ -54,6 +54,7 @@ pub fn read_stage(
         reference: table.optional("reference", |node| reference(node, "tool", &reader.tool_ids))?,
         reference_only: table.flag("reference_only")?,
         combine: table.flag("combine")?,
+        bisect: table.flag("bisect")?,
         estimate: table.optional("estimate", |node| reader.duration(node))?,
         files: read_files(table, &id, earlier)?,
         cases: case_tables.iter().map(|table| read_case(reader, table, &defaults)).collect::<Parsed<_>>()?,

@@ -14,7 +14,7 @@ use super::stage::read_stage;
 use super::vars::{Overrides, read_vars};
 use crate::model::{
     About, Bindings, Budget, Download, HostNeeds, Probe, Profile, Resource, ResourceKind, Service, Stage, Step, Suite,
-    Target, Tool,
+    Target, Tool, value_text,
 };
 
 const SUITE_FORMAT: i64 = 1;
@@ -191,6 +191,11 @@ fn read_tool(reader: &Reader, table: &Table, stage_ids: &[String]) -> Parsed<Too
         default_stages,
         download: table.optional("download", |node| read_download(reader, &node.table(&DOWNLOAD)?))?,
         build: reader.steps(table, "build", Place::Tool)?,
+        revision: table.optional("revision", |node| Ok(value_text(&reader.value(node)?).trim().to_owned()))?,
+        repository: table.optional("repository", |node| match table.get("revision") {
+            Some(_) => reader.template(node, Place::Suite),
+            None => node.fail("a `repository` is where the tool's `revision` is found, and it has none. Give it one."),
+        })?,
         service: table.optional("service", |node| read_service(reader, &node.table(&SERVICE)?))?,
         budget: table.optional("budget", |node| budget(node.table(&BUDGET)?))?,
         settings: reader.settings(table)?,
@@ -210,7 +215,7 @@ fn read_download(reader: &Reader, table: &Table) -> Parsed<Download> {
         path => Ok(path.to_owned()),
     };
     Ok(Download {
-        url: crate::model::value_text(&reader.value(table.require("url")?)?),
+        url: value_text(&reader.value(table.require("url")?)?),
         sha256,
         extract: table.optional("extract", inside)?,
         size_limit: table.optional("size_limit", |node| reader.size(node))?.unwrap_or(512 << 20),

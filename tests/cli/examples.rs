@@ -27,10 +27,21 @@ fn in_repository(sandbox: &Sandbox, script: &str) -> String {
 
 #[test]
 fn two_revisions_are_built_and_gated() {
-    if !has_programs(&["git", "tar"]) {
-        return;
+    if has_programs(&["git"]) {
+        gate_revisions(example("two-revisions.toml"), 2);
     }
-    let sandbox = example("two-revisions.toml");
+}
+
+#[test]
+fn the_example_of_release_1_still_gates_two_revisions() {
+    if has_programs(&["git", "tar"]) {
+        let sandbox = Sandbox::new();
+        sandbox.write("two-revisions.toml", include_str!("../fixtures/two-archives.toml"));
+        gate_revisions(sandbox, 1);
+    }
+}
+
+fn gate_revisions(sandbox: Sandbox, exit_for_unknown: i32) {
     sandbox.write("input.txt", "b\na\n");
     in_repository(
         &sandbox,
@@ -47,7 +58,7 @@ fn two_revisions_are_built_and_gated() {
     gate("quick", "slow", 12).exits(4).says("slower");
     gate("slow", "quick", 8).exits(0);
     gate("quick", "wrong", 8).exits(1).says("withheld");
-    gate("quick", "no-such-revision", 8).exits(1).says("no-such-revision");
+    gate("quick", "no-such-revision", 8).exits(exit_for_unknown).says("no-such-revision");
     assert_eq!(in_repository(&sandbox, "git status --porcelain"), "");
 }
 

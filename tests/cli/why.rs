@@ -9,7 +9,7 @@ use crate::watch::{Results, build, events, write_program};
 /// So sure that a test which names no other function does not fail by chance.
 const WHY: &str = "time --why --confidence 0.999 --bundle b";
 
-fn has_perf() -> bool {
+pub fn has_perf() -> bool {
     let folder = tempfile::tempdir().unwrap();
     let trial = ["record", "-e", "cpu-clock", "--no-buildid", "--no-bpf-event", "true"];
     has_programs(&["perf", "gcc"])

@@ -1,15 +1,17 @@
-//! The suite that the arguments of `time` stand for. The bundle keeps it as `suite.toml`.
+//! The suite that the arguments of `time`, `diff`, `log` or `bisect` stand for. The bundle keeps it as `suite.toml`.
 
 use anyhow::{Result, anyhow, bail};
 use serde_json::{Map, Value, json};
 
 use super::Arguments;
 use super::parameters::{self, Parameters};
-use crate::model::{counted, split_words};
+use crate::model::{Placeholder, Values, counted, split_words};
 
 /// Turns text from the command line into commands of the suite.
 struct Translator {
     parameters: Parameters,
+    /// Whether `{root}` is the work tree.
+    has_root: bool,
 }
 
 fn words_of(text: &str) -> Result<Vec<String>> {
@@ -27,18 +29,22 @@ impl Translator {
     }
 
     /// Only `{name}` is special. Everything else is made literal.
-    fn fill(&self, text: &str, stand_in: fn(&str) -> String) -> String {
-        let next = self.parameters.keys().filter_map(|name| Some((text.find(&format!("{{{name}}}"))?, name))).min();
-        match next {
-            Some((at, name)) => {
-                self.fill(&text[..at], stand_in) + &stand_in(name) + &self.fill(&text[at + name.len() + 2..], stand_in)
+    fn fill(&self, text: &str, stand_in: fn(&Placeholder) -> String) -> String {
+        let parameters = self.parameters.keys().map(|name| (name.as_str(), Placeholder::Param(name.clone())));
+        let names = parameters.chain(self.has_root.then_some(("root", Placeholder::Root)));
+        let found = names.filter_map(|(name, value)| Some((text.find(&format!("{{{name}}}"))?, name, value)));
+        match found.min_by_key(|(at, ..)| *at) {
+            Some((at, name, value)) => {
+                self.fill(&text[..at], stand_in)
+                    + &stand_in(&value)
+                    + &self.fill(&text[at + name.len() + 2..], stand_in)
             }
             None => text.replace("{{", "{{{{"),
         }
     }
 
     fn word(&self, text: &str) -> String {
-        self.fill(text, |name| format!("{{{{param.{name}}}}}"))
+        self.fill(text, |value| format!("{{{{{}}}}}", value.name()))
     }
 
     /// A script for this shell, or else for the system's.
@@ -46,7 +52,7 @@ impl Translator {
         let is_cmd = |shell: &str| ["cmd", "cmd.exe"].iter().any(|name| shell.eq_ignore_ascii_case(name));
         if cfg!(windows) && shell.is_none_or(is_cmd) {
             // cmd reads its line by rules of its own, which only the shell form follows.
-            let variable = |name: &str| format!("!BG_PARAM_{}!", name.to_uppercase().replace('-', "_"));
+            let variable = |value: &Placeholder| format!("!{}!", value.variable());
             return Ok(json!({ "shell": self.fill(text, variable) }));
         }
         let words = words_of(shell.unwrap_or("sh"))?.into_iter().chain(["-c".to_owned(), text.to_owned()]);
@@ -62,7 +68,8 @@ impl Translator {
         };
         let varies = self.parameters.keys().any(|name| Self::uses(name, &words[0]));
         words.iter_mut().for_each(|word| *word = self.word(word));
-        let program = (!varies).then(|| std::mem::replace(&mut words[0], "{{bin}}".to_owned()));
+        // Each revision has a program of its own.
+        let program = (!varies && !self.has_root).then(|| std::mem::replace(&mut words[0], "{{bin}}".to_owned()));
         Ok((json!({ "command": joined(words) }), program))
     }
 }
@@ -76,32 +83,104 @@ fn hook_for<'a>(hooks: &'a [String], flag: &str, position: usize, commands: usiz
     Ok(hooks.get(position).or(hooks.first()))
 }
 
-pub fn write(arguments: &Arguments) -> Result<String> {
-    let Arguments { commands, command_name: names, parameter_list, parameter_scan, .. } = arguments;
-    if names.len() > commands.len() {
-        let commands = counted(commands.len(), "command");
-        bail!("there are {} for {commands}. Give each command one -n at most.", counted(names.len(), "name"));
-    }
-    let translator = Translator {
-        parameters: parameters::read(parameter_list, parameter_scan, arguments.parameter_step_size.as_deref())?,
-    };
-    let shell = arguments.shell.as_deref().map(str::trim).filter(|_| !arguments.no_shell);
-    let hook = |text: &String| translator.script(shell.filter(|shell| !["none", "default"].contains(shell)), text);
-    let (mut tools, mut runs) = (Vec::new(), Map::new());
-    for (position, text) in commands.iter().enumerate() {
-        let (mut run, program) = translator.timed(shell, text)?;
-        let hooks = [("before", "--prepare", &arguments.prepare), ("after", "--conclude", &arguments.conclude)];
-        for (key, flag, hooks) in hooks {
-            if let Some(text) = hook_for(hooks, flag, position, commands.len())? {
-                run[key] = hook(text)?;
-            }
+/// One command of the line.
+struct Entry<'a> {
+    /// Its name, or else its text. No other has it.
+    id: String,
+    name: Option<&'a String>,
+    run: Value,
+    program: Option<String>,
+}
+
+/// What every such suite is made of.
+struct Parts<'a> {
+    arguments: &'a Arguments,
+    translator: Translator,
+    shell: Option<&'a str>,
+}
+
+impl<'a> Parts<'a> {
+    fn of(arguments: &'a Arguments, has_root: bool) -> Result<Self> {
+        let Arguments { commands, command_name: names, parameter_list, parameter_scan, .. } = arguments;
+        if names.len() > commands.len() {
+            let commands = counted(commands.len(), "command");
+            bail!("there are {} for {commands}. Give each command one -n at most.", counted(names.len(), "name"));
         }
-        let name = names.get(position).unwrap_or(text).trim();
-        let ids = std::iter::once(name.to_owned()).chain((2..=commands.len()).map(|count| format!("{name} ({count})")));
-        let id =
-            ids.into_iter().find(|id| runs.keys().all(|taken| !taken.eq_ignore_ascii_case(id))).unwrap_or_default();
+        let parameters = parameters::read(parameter_list, parameter_scan, arguments.parameter_step_size.as_deref())?;
+        let shell = arguments.shell.as_deref().map(str::trim).filter(|_| !arguments.no_shell);
+        Ok(Self { arguments, translator: Translator { parameters, has_root }, shell })
+    }
+
+    fn shell_of_hooks(&self) -> Option<&str> {
+        self.shell.filter(|shell| !["none", "default"].contains(shell))
+    }
+
+    fn hook(&self, text: &str) -> Result<Value> {
+        self.translator.script(self.shell_of_hooks(), text)
+    }
+
+    fn entries(&self) -> Result<Vec<Entry<'a>>> {
+        let Arguments { commands, command_name: names, prepare, conclude, .. } = self.arguments;
+        let mut entries: Vec<Entry> = Vec::new();
+        for (position, text) in commands.iter().enumerate() {
+            let (mut run, program) = self.translator.timed(self.shell, text)?;
+            for (key, flag, hooks) in [("before", "--prepare", prepare), ("after", "--conclude", conclude)] {
+                if let Some(text) = hook_for(hooks, flag, position, commands.len())? {
+                    run[key] = self.hook(text)?;
+                }
+            }
+            let name = names.get(position).unwrap_or(text).trim();
+            let numbered = (2..=commands.len()).map(|count| format!("{name} ({count})"));
+            let is_free = |id: &String| entries.iter().all(|entry| !entry.id.eq_ignore_ascii_case(id));
+            let id = std::iter::once(name.to_owned()).chain(numbered).find(is_free).unwrap_or_default();
+            entries.push(Entry { id, name: names.get(position), run, program });
+        }
+        Ok(entries)
+    }
+
+    /// The setup and the cleanup that are given, by their keys.
+    fn around(&self) -> impl Iterator<Item = (&'static str, &'a String)> {
+        let given = [("setup", &self.arguments.setup), ("cleanup", &self.arguments.cleanup)];
+        given.into_iter().filter_map(|(key, text)| Some((key, text.as_ref()?)))
+    }
+
+    fn case(&self, id: &str, runs: Map<String, Value>) -> Result<Value> {
+        let mut case = json!({ "id": id, "params": self.translator.parameters, "run": runs });
+        let measuring = &self.arguments.measuring;
+        for (key, _) in [("duet", measuring.duet), ("why", measuring.why)].into_iter().filter(|(_, is_on)| *is_on) {
+            case[key] = json!(true);
+        }
+        measuring.harness.iter().for_each(|format| case["harness"] = json!(format));
+        if !measuring.metrics().is_empty() {
+            case["judge"] = json!(measuring.metrics());
+        }
+        for (key, text) in self.around() {
+            case[key] = self.hook(text)?;
+        }
+        Ok(case)
+    }
+
+    fn suite(&self, name: &str, tools: Vec<Value>, keys: Values, cases: Vec<Value>) -> Result<String> {
+        let Arguments { warmup, timeout, agree, ignore_failure, .. } = self.arguments;
+        let mut stage = json!({ "id": name, "warmup": warmup });
+        timeout.iter().for_each(|timeout| stage["timeout"] = json!(timeout.as_secs_f64()));
+        agree.iter().for_each(|how| stage["agree"] = json!(how.to_lowercase()));
+        if *ignore_failure {
+            stage["ok_codes"] = json!("any");
+        }
+        keys.into_iter().for_each(|(key, value)| stage[key] = value);
+        stage["case"] = json!(cases);
+        Ok(toml::to_string(&json!({ "format": 1, "name": name, "tool": tools, "stage": [stage] }))?)
+    }
+}
+
+/// Each command is a tool, and all are in one case.
+pub fn of_commands(arguments: &Arguments) -> Result<String> {
+    let parts = Parts::of(arguments, false)?;
+    let (mut tools, mut runs) = (Vec::new(), Map::new());
+    for Entry { id, name, run, program } in parts.entries()? {
         let mut tool = json!({ "id": id });
-        names.get(position).iter().for_each(|name| tool["label"] = json!(name));
+        name.iter().for_each(|name| tool["label"] = json!(name));
         if let Some(program) = program {
             tool["bin"] = json!(program);
             tool["install"] = json!("Check its name, or pass --shell if it is a shell's own word.");
@@ -109,31 +188,42 @@ pub fn write(arguments: &Arguments) -> Result<String> {
         tools.push(tool);
         runs.insert(id, run);
     }
-    let mut case = json!({ "id": "commands", "params": translator.parameters, "run": runs });
-    let measuring = &arguments.measuring;
-    for (key, _) in [("duet", measuring.duet), ("why", measuring.why)].into_iter().filter(|(_, is_on)| *is_on) {
-        case[key] = json!(true);
-    }
-    measuring.harness.iter().for_each(|format| case["harness"] = json!(format));
-    if !measuring.metrics().is_empty() {
-        case["judge"] = json!(measuring.metrics());
-    }
-    let around = [("setup", &arguments.setup), ("cleanup", &arguments.cleanup)]
-        .map(|(key, text)| text.as_ref().map(|text| (key, text)));
-    for (key, text) in around.iter().flatten() {
-        case[key] = hook(text)?;
-    }
+    let mut case = parts.case("commands", runs)?;
     // Values that need a setup of their own cannot take turns within a round.
-    let is_free = |name: &&String| around.iter().flatten().all(|(_, text)| !Translator::uses(name, text));
-    if let Some(name) = translator.parameters.keys().rfind(is_free).filter(|_| commands.len() == 1) {
+    let is_free = |name: &&String| parts.around().all(|(_, text)| !Translator::uses(name, text));
+    if let Some(name) = parts.translator.parameters.keys().rfind(is_free).filter(|_| tools.len() == 1) {
         case["compare_by"] = json!(name);
     }
-    let mut stage = json!({ "id": "time", "warmup": arguments.warmup });
-    arguments.timeout.iter().for_each(|timeout| stage["timeout"] = json!(timeout.as_secs_f64()));
-    arguments.agree.iter().for_each(|how| stage["agree"] = json!(how.to_lowercase()));
-    if arguments.ignore_failure {
-        stage["ok_codes"] = json!("any");
+    parts.suite("time", tools, Values::new(), vec![case])
+}
+
+/// A suite whose tools are revisions.
+pub struct OfRevisions<'a> {
+    pub name: &'a str,
+    /// Each tool's id and its revision. The first is the reference.
+    pub revisions: Vec<(String, String)>,
+    pub build: Option<&'a str>,
+    pub stage_keys: Values,
+}
+
+/// Each command is a case.
+pub fn of_revisions(arguments: &Arguments, suite: OfRevisions) -> Result<String> {
+    let parts = Parts::of(arguments, true)?;
+    // A revision is built once, whatever the parameters.
+    let for_build = Translator { parameters: Parameters::new(), has_root: true };
+    let build = suite.build.map(|text| for_build.script(parts.shell_of_hooks(), text)).transpose()?;
+    let tool = |(id, revision): &(String, String)| {
+        let mut tool = json!({ "id": id, "revision": revision.replace("{{", "{{{{") });
+        build.iter().for_each(|build| tool["build"] = build.clone());
+        tool
+    };
+    let ids = Vec::from_iter(suite.revisions.iter().map(|(id, _)| id.clone()));
+    let mut cases = Vec::new();
+    for Entry { id, run, .. } in parts.entries()? {
+        let mut case = parts.case(&id, ids.iter().map(|tool| (tool.clone(), run.clone())).collect())?;
+        // A step that is for certain tools runs in the copy of each.
+        parts.around().for_each(|(key, _)| case[key]["tools"] = json!(ids));
+        cases.push(case);
     }
-    stage["case"] = json!([case]);
-    Ok(toml::to_string(&json!({ "format": 1, "name": "time", "tool": tools, "stage": [stage] }))?)
+    parts.suite(suite.name, suite.revisions.iter().map(tool).collect(), suite.stage_keys, cases)
 }

@@ -3,8 +3,8 @@
 pub mod bars;
 pub mod canvas;
 pub mod gallery;
-mod lines;
+pub mod lines;
 mod of_run;
-mod scale;
+pub mod scale;
 
 pub use self::of_run::of_run;

@@ -1,5 +1,6 @@
 //! The charts of a run: tools side by side, a parameter sweep, every round, and the change against the baseline.
 
+use crate::model::clip;
 use anyhow::Result;
 use indexmap::{IndexMap, IndexSet};
 use plotters::style::RGBColor;
@@ -10,7 +11,7 @@ use super::gallery::{Gallery, axis_title};
 use super::lines::{self, Curve, MOST_LINES, MOST_PLOTS, Plot, Point};
 use super::scale::Scale;
 use crate::analysis::Analysis;
-use crate::display::{Detail, outcome, verdict};
+use crate::display::{CommitRow, Detail, Tone, histories, history_legend, history_row, outcome, search_rows, verdict};
 use crate::model::{
     CellId, Estimate, GroupId, MetricInfo, ROWS, RunState, StageId, Status, format_change, format_percent,
     format_value, metric_words, params_text, value_text,
@@ -35,6 +36,7 @@ pub fn of_run(analysis: &Analysis) -> Result<Gallery> {
     let footnote = format!("{caveats}{} · {date}", state.environment.headline());
     let palette = Palette::new(&state.plan.suite.palette);
     let mut drawing = Drawing { analysis, state, palette, footnote, gallery: Gallery::default() };
+    drawing.commits()?;
     for stage in state.stages.keys() {
         drawing.side_by_side(stage)?;
         drawing.sweeps(stage)?;
@@ -230,6 +232,36 @@ impl Drawing<'_> {
         let subtitle = format!("Medians, shaded with their {confidence} intervals where there were rounds enough.");
         let frame = self.frame(stage, "parameter sweep", subtitle);
         self.add_plots(&format!("{} sweep", plan.stages[stage].id), &frame, &plots)
+    }
+
+    /// The ratios of a search, or of each history.
+    fn commits(&mut self) -> Result<()> {
+        let Self { analysis, state, .. } = *self;
+        let rows_of = |group| state.planned_cells(group).map(|cell| history_row(analysis, &analysis.cell(cell)));
+        let mut sets = Vec::from_iter(
+            histories(state)
+                .map(|group| ("history", group, history_legend(state, group), Vec::from_iter(rows_of(group)))),
+        );
+        if let Some(found) = analysis.bisection()
+            && let Some(gap) = &found.gap
+        {
+            let legend = "The two ends, and then each probe in its turn, as ratios to the good end.";
+            sets.push(("search", gap.group, legend.to_owned(), search_rows(state, &found)));
+        }
+        for (topic, group, subtitle, rows) in sets {
+            let row = |CommitRow { name, subject, ratio, words: (tone, note) }| Row {
+                label: format!("{name} {}", clip(&subject, 36)),
+                colour: self.palette.colour(usize::from(matches!(tone, Tone::Caution | Tone::Bad))),
+                bars: vec![ratio.map(|estimate| Bar { estimate, text: format_change(estimate.value) })],
+                note,
+            };
+            let clusters = vec![Cluster { caption: String::new(), rows: rows.into_iter().map(row).collect() }];
+            let title = format!("{}: {topic}", state.plan.group_label(group));
+            let frame = Frame { title, subtitle, footnote: self.footnote.clone() };
+            let axes = [Axis::Change { title: "change since the first revision".to_owned() }];
+            self.gallery.add(topic, &frame, bars::pages(clusters), |frame, page| bars::render(frame, &axes, &page))?;
+        }
+        Ok(())
     }
 
     fn changes(&mut self) -> Result<()> {

@@ -1,5 +1,6 @@
 //! One command of a job, with the pipes of its output.
 
+use crate::runners::protocol::Output;
 use std::fs::File;
 use std::io::{self, PipeReader, PipeWriter, Read};
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
@@ -22,6 +23,8 @@ pub struct Worker {
     pub exited: bool,
     pub stdout: Option<Stream>,
     stdout_file: Option<File>,
+    /// That file takes its stderr too.
+    is_logged: bool,
     pub stderr: Stream,
     pub result: CommandResult,
 }
@@ -48,12 +51,14 @@ impl Worker {
             Destination::Null => (None, None, Capture::default()),
         };
         let result = CommandResult { stdout: capture, stderr: Capture::of_stderr(job), ..CommandResult::default() };
-        Ok(Self { process: None, exited: false, stdout, stdout_file, stderr: Stream::open()?, result })
+        let is_logged = matches!(job.stdout, Output::Log(_));
+        Ok(Self { process: None, exited: false, stdout, stdout_file, is_logged, stderr: Stream::open()?, result })
     }
 
     pub fn outputs(&self) -> [Option<BorrowedFd<'_>>; 2] {
         let piped = self.stdout.as_ref().and_then(|stream| stream.writer.as_ref()).map(AsFd::as_fd);
-        [piped.or(self.stdout_file.as_ref().map(AsFd::as_fd)), self.stderr.writer.as_ref().map(AsFd::as_fd)]
+        let file = self.stdout_file.as_ref().map(AsFd::as_fd);
+        [piped.or(file), file.filter(|_| self.is_logged).or(self.stderr.writer.as_ref().map(AsFd::as_fd))]
     }
 
     pub fn streams(&mut self) -> impl Iterator<Item = (&mut Stream, &mut Capture)> {

@@ -74,7 +74,9 @@ pub fn preparation(resolver: &Resolver) -> Vec<String> {
     let mut lines = Vec::new();
     let tools = resolver.suite.tools.iter_enumerated();
     for (id, tool) in tools.filter(|(id, _)| resolver.plan.tools[*id].availability.is_pending()) {
-        let download = tool.download.iter().filter(|_| tool.build.is_empty());
+        let download = tool.download.iter().filter(|_| !tool.is_made());
+        let revision = resolver.plan.tools[id].revision.iter();
+        lines.extend(revision.map(|revision| format!("copy {}: {} {}", tool.id, revision.version(), revision.subject)));
         lines.extend(download.map(|download| format!("download {}: {}", tool.id, download.url)));
         let builds = tool.build.iter().map(|step| resolver.tool_command(step, id, None));
         lines.extend(builds.map(|command| format!("build {}: {}", tool.id, command.display())));

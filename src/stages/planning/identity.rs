@@ -2,6 +2,8 @@
 //!
 //! Bundles store these names and texts, so their wording is part of the format.
 
+use super::revisions::revision_key;
+use crate::model::PlannedTool;
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Result, bail};
@@ -18,6 +20,11 @@ const CELLS: &str = "the list of cells";
 
 pub fn binary_key(tool: &str) -> String {
     format!("the binary of {tool}")
+}
+
+/// A revision is known by its source, as two builds of that may differ.
+pub fn fixed_hash(tool: &PlannedTool) -> Option<String> {
+    tool.sha256.clone().filter(|_| tool.revision.is_none())
 }
 
 /// `role: command` for each step.
@@ -135,11 +142,13 @@ pub fn of(resolver: &Resolver) -> BTreeMap<String, String> {
         let download = tool.download.iter().map(|download| format!("download: {}", download.sha256));
         let exclusive = tool.service.iter().filter(|service| service.exclusive).map(|_| "exclusive".to_owned());
         identity.insert(format!("the tool {}", tool.id), joined(making.chain(download).chain(exclusive)));
-        identity.extend(planned.sha256.clone().map(|hash| (binary_key(&tool.id), hash)));
+        identity.extend(fixed_hash(planned).map(|hash| (binary_key(&tool.id), hash)));
+        identity.extend(planned.revision.as_ref().map(|revision| (revision_key(&tool.id), revision.version())));
     }
     for stage in &suite.stages {
         let needs = stage.needs.iter().map(|needed| format!("needs {}", suite.stages[*needed].id));
         let parts = steps("setup", &stage.setup).chain(needs).chain(stage.isolated.then(|| "isolated".to_owned()));
+        let parts = parts.chain(stage.bisect.then(|| "bisects".to_owned()));
         identity.insert(format!("the stage {}", stage.id), joined(parts));
     }
     for source in plan.cells.keys().map(|cell| CellSource::of(resolver, cell)) {

@@ -11,10 +11,14 @@ mod prober;
 pub mod programs;
 mod resolver;
 pub mod resources;
+mod revisions;
 mod source;
 mod targets;
 mod tools;
+mod trials;
 
+use crate::host::git::{Git, checked_out};
+use crate::model::{GroupId, Revision, Trial};
 use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
@@ -27,6 +31,7 @@ pub use self::identity::binary_key;
 use self::negotiation::Negotiation;
 use self::prober::Prober;
 pub use self::resolver::{Resolver, SCRATCH};
+pub use self::revisions::revision_key;
 pub use self::source::{CellSource, SharedStep, shared_steps};
 pub use self::tools::search;
 use super::error::StageResult;
@@ -57,6 +62,8 @@ pub struct PlanInputs<'a> {
     pub earlier: Option<&'a RunState>,
     /// Let new probes overrule those of the earlier sessions.
     pub redo: bool,
+    /// A revision stays the commit that it was in the earlier sessions.
+    pub keeps_commits: bool,
 }
 
 impl Planner {
@@ -70,11 +77,18 @@ impl Planner {
         let mut resolver = without_cells(suite, given)?;
         let mut answers = HashMap::new();
         let prober = &mut Prober { launcher, answers: &mut answers };
-        tools::find(&mut resolver, &choices, given.bundle, prober.launcher)?;
+        tools::find(&mut resolver, &choices, given, prober.launcher)?;
         check_requirements(&resolver, prober)?;
         targets::choose(&mut resolver, given.request, prober)?;
         matrix::lay_out(&mut resolver, &choices, prober)?;
         resources::refuse_dangerous(&resolver, given.bundle)?;
+        let git = &mut Git::new(prober.launcher);
+        trials::arrange(&mut resolver, git)?;
+        revisions::refuse_one_sided_files(&resolver, git)?;
+        resolver.plan_mut().commit = match given.earlier {
+            Some(earlier) => earlier.plan.commit.clone(),
+            None => checked_out(&resolver.folder, prober.launcher),
+        };
         given.earlier.iter().for_each(|earlier| identity::keep_binaries(resolver.plan_mut(), &earlier.plan));
         resolver.plan_mut().identity = identity::of(&resolver);
         if let Some(earlier) = given.earlier {
@@ -93,6 +107,7 @@ impl Planner {
         given.earlier.iter().for_each(|earlier| keep_answers(resolver.plan_mut(), earlier, given.redo));
         duets::arrange(&mut resolver, given.request)?;
         resolver.plan_mut().preparation = cards::preparation(&resolver);
+        given.earlier.map_or(Ok(()), |earlier| trials::restore(&mut resolver, &earlier.plan))?;
         let mut planner = Self { resolver: Rc::new(resolver), answers, paces: user_state::paces() };
         planner.describe();
         Ok(planner)
@@ -124,6 +139,14 @@ impl Planner {
         targets::count_records(Rc::make_mut(&mut self.resolver), launcher)
     }
 
+    pub fn add_tool(&mut self, revision: Revision) -> Result<ToolId> {
+        trials::add_tool(Rc::make_mut(&mut self.resolver), revision)
+    }
+
+    pub fn add_trial(&mut self, trial: Trial, tools: &[ToolId]) -> Result<GroupId> {
+        trials::add_group(Rc::make_mut(&mut self.resolver), trial, tools)
+    }
+
     /// Takes a binary that was built or downloaded into the plan.
     pub fn adopt(&mut self, tool: ToolId, path: Option<PathBuf>, launcher: &mut Launcher) -> StageResult {
         let planned = &mut self.plan_mut().tools[tool];
@@ -131,7 +154,8 @@ impl Planner {
         planned.availability = Availability::Ready;
         tools::identify(Rc::make_mut(&mut self.resolver), tool, launcher)?;
         let Plan { tools, identity, .. } = self.plan_mut();
-        identity.extend(tools[tool].sha256.clone().map(|hash| (binary_key(&tools[tool].id), hash)));
+        let hash = identity::fixed_hash(&tools[tool]);
+        identity.extend(hash.map(|hash| (binary_key(&tools[tool].id), hash)));
         Ok(())
     }
 }
@@ -154,6 +178,8 @@ fn without_cells(suite: Suite, given: &PlanInputs) -> Result<Resolver> {
         target_sources: Default::default(),
         cell_sources: Default::default(),
         gauge_obstacles: Default::default(),
+        copies: Default::default(),
+        shares_cargo_output: false,
         unsupported_pairs: Default::default(),
     })
 }

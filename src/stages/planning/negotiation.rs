@@ -47,6 +47,13 @@ impl<'a, 'b> Negotiation<'a, 'b> {
             let fix = if var.help.is_empty() { format!("Pass --set {name}=VALUE") } else { var.help.clone() };
             return Some(format!("{fix} (the var `{name}` has no value)"));
         }
+        let mut of_revision = [Placeholder::Copy, Placeholder::Root].into_iter();
+        if let Some(name) = of_revision.find(|name| suite.tools[source.tool].revision.is_none() && source.uses(name)) {
+            return Some(format!(
+                "{{{{{}}}}} has a value only for a tool with a `revision`. Give it one.",
+                name.name()
+            ));
+        }
         let is_missing = |name: &&String| {
             let placeholder = Placeholder::Env((*name).clone());
             self.resolver.common.get(&placeholder).is_none() && source.uses(&placeholder)
@@ -124,7 +131,9 @@ impl<'a, 'b> Negotiation<'a, 'b> {
                 && (names(Placeholder::BinOf(planned.id.clone())) || (other == tool && names(Placeholder::Bin)))
         });
         let lacks_target = names(Placeholder::Target) && self.resolver.missing_path(target).is_some();
-        if lacks_binary || lacks_target || (names(Placeholder::Scratch) && !self.is_in_stage) {
+        let lacks_copy =
+            self.resolver.copies.contains_key(&tool) && self.resolver.plan.tools[tool].availability.is_pending();
+        if lacks_binary || lacks_copy || lacks_target || (names(Placeholder::Scratch) && !self.is_in_stage) {
             return Ok(Availability::Pending("it is probed once its stage has begun".to_owned()));
         }
         self.prober.ask(step, command)

@@ -64,7 +64,7 @@ fn own_program(source: CellSource) -> Option<(String, Option<PathBuf>)> {
 /// Whether the suite has steps that might make or replace a program. If so, the preflight cannot judge one.
 pub fn may_make_programs(suite: &Suite) -> bool {
     let mut cases = suite.stages.iter().flat_map(|stage| &stage.cases);
-    suite.tools.iter().any(|tool| !tool.build.is_empty() || tool.service.is_some())
+    suite.tools.iter().any(|tool| tool.is_made() || tool.service.is_some())
         || suite.targets.iter().any(|target| !target.setup.is_empty())
         || suite.stages.iter().any(|stage| !stage.setup.is_empty())
         || cases.any(|case| !case.setup.is_empty() || case.runs.iter().any(|run| run.settings.before.is_some()))

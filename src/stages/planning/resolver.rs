@@ -1,5 +1,6 @@
 //! The plan beside the suite that it came from. The cards and the runner both get their commands here.
 
+use super::revisions::{PrivateCopy, surroundings_in};
 use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
@@ -28,6 +29,9 @@ pub struct Resolver {
     /// For each cell, the positions of its case and its run in the suite.
     pub(super) cell_sources: List<CellId, (usize, usize)>,
     pub(super) unsupported_pairs: HashSet<(ToolId, TargetId)>,
+    /// Of the tools that have a revision.
+    pub copies: HashMap<ToolId, PrivateCopy>,
+    pub(super) shares_cargo_output: bool,
     /// For each gauge that was tried: why this host cannot read it.
     pub(super) gauge_obstacles: RefCell<HashMap<Gauge, Option<String>>>,
 }
@@ -38,6 +42,11 @@ pub struct TargetSource {
     pub declared: Option<usize>,
     /// Why no tool can use it.
     pub problem: Option<String>,
+}
+
+/// The folder of the private copy that these values are for.
+fn copy_in(values: &Bindings) -> Option<PathBuf> {
+    values.get(&Placeholder::Copy).map(|folder| path_of(&folder.concat()))
 }
 
 impl Resolver {
@@ -60,6 +69,10 @@ impl Resolver {
         for other in self.plan.tools.iter().filter(|other| self.suite.borrowed_binaries.contains(&other.id)) {
             other.path.iter().for_each(|path| values.set(Placeholder::BinOf(other.id.clone()), path));
         }
+        if let Some(copy) = tool.and_then(|tool| self.copies.get(&tool)) {
+            values.set(Placeholder::Copy, text_of(copy.folder()));
+            values.set(Placeholder::Root, text_of(&copy.repository.root));
+        }
         if let Some(tool) = tool.map(|tool| &self.plan.tools[tool]) {
             values.set(Placeholder::Tool, &tool.id);
             tool.path.iter().for_each(|path| values.set(Placeholder::Bin, path));
@@ -75,16 +88,24 @@ impl Resolver {
     }
 
     pub fn path(&self, template: &Template, values: &Bindings) -> Option<PathBuf> {
-        Some(paths::resolve(&template.fill_whole(values)?, &self.folder))
+        Some(paths::resolve(&template.fill_whole(values)?, copy_in(values).as_ref().unwrap_or(&self.folder)))
+    }
+
+    /// Where a tool's commands run.
+    pub(super) fn folder_of(&self, tool: ToolId) -> PathBuf {
+        self.copies.get(&tool).map_or_else(|| self.folder.clone(), PrivateCopy::folder)
     }
 
     pub(super) fn surroundings(&self, settings: &RunSettings, values: &Bindings) -> Surroundings {
         let variable = |(name, value): (&String, &Template)| Some((name.clone(), value.fill_whole(values)?));
-        Surroundings {
-            cwd: text_of(&self.folder),
-            env: settings.env.iter().filter_map(variable).collect(),
-            unset_env: settings.unset_env.clone().unwrap_or_default(),
-        }
+        let mut surroundings = match copy_in(values) {
+            Some(folder) => surroundings_in(&folder, self.shares_cargo_output),
+            None => Surroundings { cwd: text_of(&self.folder), ..Surroundings::default() },
+        };
+        surroundings.env.retain(|(name, _)| !settings.env.contains_key(name));
+        surroundings.env.extend(settings.env.iter().filter_map(variable));
+        surroundings.unset_env.extend(settings.unset_env.iter().flatten().cloned());
+        surroundings
     }
 
     /// A command outside the runs. `cwd` does not apply to it, as it may be what makes that folder.

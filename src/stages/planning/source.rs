@@ -34,7 +34,7 @@ pub fn shared_steps(resolver: &Resolver, steps: &[Step], settings: &RunSettings,
     let mut shared = Vec::new();
     for step in steps {
         let mut served: IndexMap<Command, Vec<CellId>> = IndexMap::new();
-        for cell in cells.iter().copied().filter(|cell| step.is_for(&resolver.plan.tool_of(*cell).id)) {
+        for cell in cells.iter().copied().filter(|cell| step.is_for(&CellSource::of(resolver, *cell).run.tool)) {
             for command in CellSource::of(resolver, cell).shared_commands(step, settings) {
                 served.entry(command).or_default().push(cell);
             }
@@ -110,7 +110,9 @@ impl<'a> CellSource<'a> {
     }
 
     pub(super) fn shared_commands(self, step: &Step, settings: &RunSettings) -> Vec<Command> {
-        let names_tool = step.command.uses(&Placeholder::Bin) || step.command.uses(&Placeholder::Tool);
+        let own_values = [Placeholder::Bin, Placeholder::Tool, Placeholder::Copy, Placeholder::Root];
+        let is_for_copy = !step.tools.is_empty() && self.resolver.copies.contains_key(&self.tool);
+        let names_tool = is_for_copy || own_values.iter().any(|name| step.command.uses(name));
         let mut commands = Vec::new();
         for target in self.resolver.members_of(self.target) {
             let mut values = self.values_for(names_tool.then_some(self.tool), target);

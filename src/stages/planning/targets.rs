@@ -7,7 +7,9 @@ use anyhow::{Result, anyhow, bail};
 use super::prober::Prober;
 use super::resolver::{Resolver, TargetSource};
 use crate::host::filesystem_of;
-use crate::model::{Availability, Pattern, PlannedTarget, Request, Target, TargetId, path_of, suggestion, text_of};
+use crate::model::{
+    Availability, DEFAULT_TARGET, Pattern, PlannedTarget, Request, Target, TargetId, path_of, suggestion, text_of,
+};
 use crate::runners::{Launcher, find_in_text, parse_number};
 use crate::stages::error::{OnAbort, StageResult, caught, run_step};
 use crate::suite::{line_regex, paths};
@@ -30,7 +32,7 @@ pub fn choose(resolver: &mut Resolver, request: &Request, prober: &mut Prober) -
         add_named(resolver, name, &path_of(&request.directory), prober)?;
     }
     if request.targets.is_empty() && suite.targets.is_empty() {
-        add(resolver, "default".to_owned(), vec![resolver.folder.clone()], None, prober)?;
+        add(resolver, DEFAULT_TARGET.to_owned(), vec![resolver.folder.clone()], None, prober)?;
     }
     for fallback in [false, true].into_iter().filter(|_| request.targets.is_empty()) {
         let is_needed = !fallback || resolver.usable_targets().next().is_none();

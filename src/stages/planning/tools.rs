@@ -1,5 +1,8 @@
 //! Which tools take part, where their binaries are, and which versions those are.
 
+use super::{PlanInputs, revisions};
+use crate::host::git::Git;
+use crate::model::Revision;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -65,7 +68,8 @@ pub fn choose(suite: &mut Suite, request: &Request) -> Result<List<ToolId, Choic
         };
         if stages.as_ref().is_none_or(|stages| !stages.is_empty()) || suite.borrowed_binaries.contains(&tool.id) {
             let named = listed.contains(&position) || pinned.is_some() || request.suite.origin == Origin::CommandLine;
-            tools.push(tool.clone());
+            // A binary that the operator gives stands in for the revision.
+            tools.push(Tool { revision: tool.revision.clone().filter(|_| pinned.is_none()), ..tool.clone() });
             choices.push(Choice { stages, named, pinned });
         }
     }
@@ -89,12 +93,13 @@ fn look_up(candidate: &str, folder: &Path) -> Result<PathBuf, String> {
 pub fn find(
     resolver: &mut Resolver,
     choices: &List<ToolId, Choice>,
-    bundle: &Bundle,
+    given: &PlanInputs,
     launcher: &mut Launcher,
 ) -> StageResult {
     let suite = resolver.suite.clone();
-    for (tool, choice) in suite.tools.iter().zip(choices) {
-        let (availability, path) = find_binary(resolver, tool, choice, bundle)?;
+    for ((id, tool), choice) in suite.tools.iter_enumerated().zip(choices) {
+        let revision = revisions::resolve(resolver, id, given, &mut Git::new(launcher))?;
+        let (availability, path) = find_binary(resolver, id, choice, given.bundle)?;
         if let Availability::Unsupported(reason) = &availability
             && (choice.named || tool.required)
         {
@@ -107,6 +112,8 @@ pub fn find(
             availability,
             instrument: tool.instrument,
             is_for_other_platforms: is_for_other_platforms(tool),
+            version: revision.as_ref().map(Revision::version),
+            revision,
             ..PlannedTool::default()
         });
     }
@@ -125,10 +132,11 @@ fn is_for_other_platforms(tool: &Tool) -> bool {
 
 fn find_binary(
     resolver: &Resolver,
-    tool: &Tool,
+    position: ToolId,
     choice: &Choice,
     bundle: &Bundle,
 ) -> Result<(Availability, Option<PathBuf>)> {
+    let tool = &resolver.suite.tools[position];
     let id = &tool.id;
     if is_for_other_platforms(tool) {
         return Ok((Availability::Unsupported(format!("{id} works only on {}", tool.platforms.join(", "))), None));
@@ -137,7 +145,7 @@ fn find_binary(
         let missing = |place| anyhow!("--bin: {id} was not found. Looked for {place}. Give the path of a program.");
         return Ok((Availability::Ready, Some(look_up(pinned, &resolver.folder).map_err(missing)?)));
     }
-    if !tool.build.is_empty() {
+    if tool.is_made() {
         let expected = tool.bin.first().map(|candidate| path_of(&candidate.fill(&resolver.common)));
         return Ok((Availability::Pending("it is built once the plan is approved".to_owned()), expected));
     }
@@ -145,7 +153,7 @@ fn find_binary(
         let pin = tool.download.as_ref()?;
         download::binary_in(&download::folder_in(&shelf, id, pin), id, pin)
     };
-    let found = fetched(bundle.path(TOOLS)).map_or_else(|| search(resolver, tool), |path| Ok(Some(path)));
+    let found = fetched(bundle.path(TOOLS)).map_or_else(|| search(resolver, position), |path| Ok(Some(path)));
     Ok(match found.or_else(|why| user_state::download_cache().ok().and_then(fetched).map(Some).ok_or(why)) {
         Ok(path) => (Availability::Ready, path),
         Err(_) if tool.download.is_some() => {
@@ -156,10 +164,11 @@ fn find_binary(
 }
 
 /// The first of a tool's places that has its binary. The error lists them all, and the fix.
-pub fn search(resolver: &Resolver, tool: &Tool) -> Result<Option<PathBuf>, String> {
+pub fn search(resolver: &Resolver, id: ToolId) -> Result<Option<PathBuf>, String> {
+    let tool = &resolver.suite.tools[id];
     let mut searched = Vec::new();
     for candidate in tool.bin.iter().filter_map(|candidate| candidate.fill_whole(&resolver.common)) {
-        match look_up(&candidate, &resolver.folder) {
+        match look_up(&candidate, &resolver.folder_of(id)) {
             Ok(path) => return Ok(Some(path)),
             Err(place) => searched.push(place),
         }
@@ -177,7 +186,7 @@ pub fn identify(resolver: &mut Resolver, tool: ToolId, launcher: &mut Launcher) 
     let plan = resolver.plan_mut();
     plan.tools[tool].sha256 = hash;
     match version {
-        Ok(version) => plan.tools[tool].version = version,
+        Ok(version) => plan.tools[tool].version = version.or(plan.tools[tool].revision.as_ref().map(Revision::version)),
         Err(error) => {
             plan.warnings.push(format!("The version of {} is unknown: {}", plan.tools[tool].id, error.reason))
         }
@@ -198,7 +207,8 @@ pub fn refuse_new_versions(resolver: &Resolver, earlier: &RunState, launcher: &m
     for (id, tool) in resolver.suite.tools.iter_enumerated().filter(|(id, _)| earlier.has_rounds_of(*id)) {
         let needs_build =
             |step: &Step| [Placeholder::Bin, Placeholder::Scratch].iter().any(|name| step.command.uses(name));
-        if !resolver.plan.tools[id].availability.is_pending() || tool.version.as_ref().is_none_or(needs_build) {
+        let is_pending = resolver.plan.tools[id].availability.is_pending();
+        if !is_pending || tool.revision.is_some() || tool.version.as_ref().is_none_or(needs_build) {
             continue;
         }
         let now = caught(ask_version(resolver, id, launcher))?.ok().flatten();

@@ -1,0 +1,146 @@
+//! A search in words and lines: its range, each probe with its interval, and what it has found.
+
+use super::revisions::commit_words;
+use super::tone::{Segments, Tone};
+use super::verdicts::verdict_words;
+use super::whisker::{CommitRow, commit_lines};
+use crate::analysis::{Analysis, Bisection, ProbeResult, Verdict};
+use crate::model::{
+    CellId, Estimate, Finding, Gap, RunState, Side, Suspects, ToolId, counted, format_percent, metric_words, printable,
+    short_hash, wrap,
+};
+
+/// A culprit that explains less has company.
+const MOST_OF_THE_GAP: f64 = 0.75;
+const WIDEST_RANGE: usize = 64;
+
+/// The cells whose table belongs under the search: the confirmation, or the ends until there is a gap.
+pub fn cells_of_search(run: &RunState) -> Vec<CellId> {
+    let has_gap = run.plan.bisection.as_ref().is_some_and(|search| search.gap.is_some());
+    let is_shown = |cell: &CellId| run.plan.group_of(*cell).trial.map_or(!has_gap, |trial| trial.is_confirmation);
+    run.tabulated_cells().filter(is_shown).collect()
+}
+
+fn gap_words(run: &RunState, Gap { group, metric, result }: &Gap) -> String {
+    let result = result.as_ref().map(|name| format!("{name} of ")).unwrap_or_default();
+    format!("{} in {result}{}", metric_words(&metric.name), run.plan.group_label(*group))
+}
+
+fn probe_row(probe: &ProbeResult) -> CommitRow {
+    let words = match &probe.side {
+        Some(Side::Good { is_sure }) => (Tone::Good, if *is_sure { "good" } else { "nearer good" }.to_owned()),
+        Some(Side::Bad { is_sure }) => (Tone::Bad, if *is_sure { "bad" } else { "nearer bad" }.to_owned()),
+        Some(Side::Untestable { reason }) => (Tone::Caution, format!("skipped: {reason}")),
+        Some(Side::Unknown(_)) => Default::default(),
+        None => (Tone::Quiet, format!("round {}", probe.rounds)),
+    };
+    let ratio = probe.ratio.filter(|_| !matches!(probe.side, Some(Side::Untestable { .. })));
+    CommitRow { name: probe.revision.short().to_owned(), subject: probe.revision.subject.clone(), ratio, words }
+}
+
+/// The two ends, and then the probes in their order.
+pub fn search_rows(run: &RunState, found: &Bisection) -> Vec<CommitRow> {
+    let end = |tool: ToolId, ratio: Option<Estimate>, words: &str| {
+        let revision = run.plan.tools[tool].revision.as_ref()?;
+        let (name, subject) = (revision.short().to_owned(), revision.subject.clone());
+        Some(CommitRow { name, subject, ratio: Some(ratio?), words: (Tone::Quiet, words.to_owned()) })
+    };
+    let ends = run.plan.bisection.iter().filter(|search| search.gap.is_some()).flat_map(|search| {
+        [end(search.good, Some(Estimate::exactly(1.0)), "good end"), end(search.bad, found.ends, "bad end")]
+    });
+    ends.flatten().chain(found.probes.iter().map(probe_row)).collect()
+}
+
+fn range_line(Suspects { count, cleared, .. }: &Suspects, commits: usize, columns: usize) -> Segments {
+    let left = format!("  {count} of {} left", counted(commits, "commit"));
+    let drawn = columns.saturating_sub(left.len() + "good  bad".len()).min(WIDEST_RANGE);
+    let start = (cleared.saturating_mul(drawn) / commits.max(1)).min(drawn.saturating_sub(1));
+    let length = count.saturating_mul(drawn).div_ceil(commits.max(1)).min(drawn - start);
+    vec![
+        (Tone::Quiet, format!("good {}", "─".repeat(start))),
+        (Tone::Caution, "█".repeat(length)),
+        (Tone::Quiet, format!("{} bad", "─".repeat(drawn - start - length))),
+        (Tone::Plain, left),
+    ]
+}
+
+/// There are none until the ends are shown to differ.
+pub fn search_lines(analysis: &Analysis, columns: usize) -> Vec<Segments> {
+    let run = analysis.run;
+    let Some(found) = analysis.bisection() else { return Vec::new() };
+    let Some(gap) = &found.gap else { return Vec::new() };
+    let mut lines = Vec::from_iter(found.suspects.iter().map(|suspects| range_line(suspects, found.commits, columns)));
+    let legend = format!("Ratios to the good end, by {}. ┃ is the midpoint.", gap_words(run, gap));
+    lines.extend(wrap(&printable(&legend), columns.max(1)).into_iter().map(|text| vec![(Tone::Quiet, text)]));
+    lines.extend(commit_lines(&search_rows(run, &found), found.ends.map(|ends| ends.value.sqrt()), columns));
+    lines
+}
+
+fn culprit_words(run: &RunState, found: &Bisection) -> Option<String> {
+    let (ProbeResult { revision, rounds, ratio, .. }, gap) = found.confirmation.as_ref().zip(found.gap.as_ref())?;
+    let worse = verdict_words(run, &gap.metric, Verdict::Slower);
+    let verb = if gap.metric.is_duration() { "is" } else { "has" };
+    let ratio = ratio.as_ref()?.as_ratio();
+    let mut text = format!(
+        "{} {verb} {worse} than its parent: {ratio} times the {}, in {rounds} fresh rounds.",
+        commit_words(revision),
+        gap_words(run, gap)
+    );
+    match found.share {
+        Some(share) if share < MOST_OF_THE_GAP => text.push_str(&format!(
+            " That is about {:.0}% of the gap between the ends. For the rest, bisect before it and after it.",
+            share * 100.0
+        )),
+        Some(share) => text.push_str(&format!(" That is about {:.0}% of the gap between the ends.", share * 100.0)),
+        None => {}
+    }
+    Some(text)
+}
+
+fn no_gap_words(analysis: &Analysis) -> String {
+    let cells = Vec::from_iter(analysis.cells());
+    let verdicts = Vec::from_iter(cells.iter().flat_map(|cell| cell.all_comparisons()).map(|found| found.verdict));
+    let why = match [Verdict::Faster, Verdict::Inconclusive, Verdict::Equivalent].map(|it| verdicts.contains(&it)) {
+        [true, ..] => "the bad end is the better one, and only a slowdown is searched for".to_owned(),
+        [_, true, _] => {
+            "the ends were not shown to differ. Try --duet, or resume with a higher --max-rounds".to_owned()
+        }
+        [_, _, true] => format!("the ends are within {} of each other", format_percent(analysis.run.settings.margin)),
+        _ => "the ends have no verdict".to_owned(),
+    };
+    format!("No commit is named: {why}.")
+}
+
+/// How a search has ended.
+pub fn finding_statement(analysis: &Analysis) -> Option<(Tone, String)> {
+    let run = analysis.run;
+    let found = analysis.bisection()?;
+    let text = match found.finding? {
+        Finding::Culprit { .. } => return Some((Tone::Good, culprit_words(run, &found)?)),
+        Finding::NoGap => no_gap_words(analysis),
+        Finding::Range => {
+            let Suspects { after, up_to, count, .. } = found.suspects?;
+            let range = format!("{}..{}", short_hash(&after), short_hash(&up_to));
+            format!("No commit is named: it is one of the {count} in {range}, and the others there cannot be tested.")
+        }
+        Finding::Unconfirmed { tool } => format!(
+            "No commit is named: the search led to {}, which was not shown to be worse than its parent. The gap may \
+             be spread over many commits.",
+            commit_words(run.plan.tools[tool].revision.as_ref()?)
+        ),
+        Finding::Unknown(_) => "It takes a newer benchgate to tell how the search ended.".to_owned(),
+    };
+    Some((Tone::Bad, text))
+}
+
+/// For a script: the culprit's full hash, or the narrowest range that is known to hold the gap.
+pub fn search_answer(run: &RunState) -> Option<String> {
+    let search = run.plan.bisection.as_ref()?;
+    let commit = |tool: ToolId| Some(run.plan.tools[tool].revision.as_ref()?.commit.clone());
+    match run.search.finding? {
+        Finding::Culprit { group } => commit(run.plan.groups[group].trial?.tool),
+        Finding::Range => run.search.suspects.as_ref().map(|range| format!("{}..{}", range.after, range.up_to)),
+        Finding::Unconfirmed { .. } => Some(format!("{}..{}", commit(search.good)?, commit(search.bad)?)),
+        Finding::NoGap | Finding::Unknown(_) => None,
+    }
+}
