@@ -83,17 +83,25 @@ pub fn find_gap(run: &RunState) -> Option<Gap> {
     Some(Gap { group: run.plan.cells[found.cell].group, metric: found.info, result: found.result })
 }
 
-/// For each round, the logarithm of how much worse a tool was than the group's reference.
-fn worsening(samples: &Samples, group: GroupId, tool: ToolId) -> Option<Vec<f64>> {
-    let found = compare(samples, group, tool).filter(|found| found.verdict != Verdict::Withheld)?;
-    let sign = if found.info.better == Better::Higher { -1.0 } else { 1.0 };
-    let logs = samples.log_ratios(found.cell, found.reference_cell, found.subject())?;
-    Some(logs.into_iter().map(|log| sign * log).collect())
+/// For each round of a group, the logarithm of one tool's figure over another's.
+fn log_ratios(samples: &Samples, group: GroupId, tool: ToolId, other: ToolId) -> Option<Vec<f64>> {
+    let run = samples.run;
+    let subject = subject_in(run, group, run.plan.bisection.as_ref()?.gap.as_ref()?)?;
+    let [cell, other] = [cell_of(run, group, tool)?, cell_of(run, group, other)?];
+    samples.log_ratios(cell, other, subject).filter(|_| samples.has(cell, subject) && samples.has(other, subject))
+}
+
+fn estimate(samples: &Samples, mut logs: Vec<f64>) -> Option<Estimate> {
+    estimate_median(&mut logs, samples.run.settings.alpha()).map(|logs| from_logarithms(logs, true))
 }
 
 /// A probe's side so far, and whether more rounds would be worth their time.
 fn weigh(samples: &Samples, group: GroupId, tool: ToolId, search: &PlannedBisection) -> Option<(Side, bool)> {
-    let (own, of_bad) = (worsening(samples, group, tool)?, worsening(samples, group, search.bad)?);
+    let sign = if search.gap.as_ref()?.metric.better == Better::Higher { -1.0 } else { 1.0 };
+    let worsening = |tool: ToolId| {
+        log_ratios(samples, group, tool, search.good).map(|logs| Vec::from_iter(logs.iter().map(|log| sign * log)))
+    };
+    let (own, of_bad) = (worsening(tool)?, worsening(search.bad)?);
     let mut past_midpoint = Vec::from_iter(own.iter().zip(&of_bad).map(|(own, of_bad)| own - of_bad / 2.0));
     // The probes of a search share one chance of error.
     let probes = (search.commits.max(2) as f64).log2().ceil();
@@ -111,10 +119,10 @@ pub fn side_of(run: &RunState, group: GroupId) -> Side {
     let tool = run.plan.groups[group].trial.unwrap_or_default().tool;
     let weighed = run.plan.bisection.as_ref().and_then(|search| weigh(samples, group, tool, search));
     weighed.map(|(side, _)| side).unwrap_or_else(|| {
-        let failure = cell_of(run, group, tool).and_then(|cell| run.cells[cell].failure.as_ref());
-        let withheld = || compare(samples, group, tool)?.reason;
-        let reason = failure.map(|failure| failure.reason.clone()).or_else(withheld);
-        Side::Untestable { reason: reason.unwrap_or_else(|| "it does not have the result".to_owned()) }
+        let cell = cell_of(run, group, tool);
+        let failure = cell.and_then(|cell| run.cells[cell].failure.as_ref());
+        let reason = failure.map(|failure| failure.reason.clone()).or_else(|| samples.why_no_claim(cell?));
+        Side::Untestable { reason: reason.unwrap_or_else(|| "it lacks the figure in a round".to_owned()) }
     })
 }
 
@@ -144,25 +152,31 @@ impl Bisection {
         let run = samples.run;
         let search = run.plan.bisection.as_ref()?;
         let trials = Vec::from_iter(run.plan.groups.iter_enumerated().filter_map(|(id, it)| Some((id, it.trial?))));
-        let result = |tool: ToolId, group: Option<GroupId>| {
-            let found = group.and_then(|group| compare(samples, group, tool));
+        let result = |tool: ToolId, group: Option<GroupId>, other: ToolId| {
+            let logs = group.and_then(|group| log_ratios(samples, group, tool, other)).unwrap_or_default();
             Some(ProbeResult {
                 revision: run.plan.tools[tool].revision.clone()?,
-                rounds: found.as_ref().map_or(0, |found| found.pairs),
-                ratio: found.and_then(|found| found.estimate()),
+                rounds: logs.len(),
+                ratio: estimate(samples, logs),
                 side: run.search.sides.get(&tool).cloned(),
             })
         };
         let probe = |tool: ToolId| {
             let group = trials.iter().find(|(_, trial)| trial.tool == tool && !trial.is_confirmation);
             let is_probed = group.is_some() || run.search.sides.contains_key(&tool);
-            result(tool, group.map(|(group, _)| *group)).filter(|_| is_probed)
+            result(tool, group.map(|(group, _)| *group), search.good).filter(|_| is_probed)
         };
         let confirming = trials.iter().find(|(_, trial)| trial.is_confirmation);
-        let confirmation = confirming.and_then(|(group, trial)| result(trial.tool, Some(*group)));
+        let confirmation = confirming.and_then(|(group, trial)| {
+            let parent = run.plan.cells[*run.plan.groups[*group].cells.first()?].tool;
+            result(trial.tool, Some(*group), parent)
+        });
         let culprit = confirmation.as_ref().filter(|_| matches!(run.search.finding, Some(Finding::Culprit { .. })));
         let probing = trials.iter().filter(|(_, trial)| !trial.is_confirmation).map(|(group, _)| *group);
-        let ends = search.gap.as_ref().and_then(|gap| ratio_of_ends(samples, [gap.group].into_iter().chain(probing)));
+        // From every round in which both ran.
+        let groups = search.gap.iter().map(|gap| gap.group).chain(probing);
+        let logs = groups.filter_map(|group| log_ratios(samples, group, search.bad, search.good));
+        let ends = estimate(samples, logs.flatten().collect());
         let share = culprit.and_then(|culprit| Some(culprit.ratio?.value.ln() / ends?.value.ln()));
         Some(Self {
             commits: search.commits,
@@ -176,15 +190,4 @@ impl Bisection {
             confirmation,
         })
     }
-}
-
-/// From every round in which both ran.
-fn ratio_of_ends(samples: &Samples, groups: impl Iterator<Item = GroupId>) -> Option<Estimate> {
-    let bad = samples.run.plan.bisection.as_ref()?.bad;
-    let logs_in = |group: GroupId| {
-        let found = compare(samples, group, bad)?;
-        samples.log_ratios(found.cell, found.reference_cell, found.subject())
-    };
-    let mut logs = Vec::from_iter(groups.filter_map(logs_in).flatten());
-    estimate_median(&mut logs, samples.run.settings.alpha()).map(|logs| from_logarithms(logs, true))
 }

@@ -8,7 +8,7 @@ use super::running::RunningMedian;
 use super::statistics::{estimate_median, estimate_ratio, from_logarithms, log_ratio, measured};
 use super::tail::Tail;
 use crate::model::{
-    CellId, DUET_CPU, DUET_REFERENCE_CPU, Estimate, FailureKind, GroupId, MetricInfo, PEAK_RSS, ROWS, ResultId,
+    CellId, DUET_CPU, DUET_REFERENCE_CPU, Estimate, FailureKind, Group, GroupId, MetricInfo, PEAK_RSS, ROWS, ResultId,
     RunState, Status, WALL,
 };
 
@@ -36,7 +36,8 @@ impl Pairing {
         };
         let candidates = run.planned_cells(group).filter(|cell| !is_unsupported(*cell) && !is_unbuilt(*cell));
         let candidates = Vec::from_iter(candidates);
-        let declared = run.plan.stages[run.plan.groups[group].stage].reference;
+        let Group { stage, trial, .. } = &run.plan.groups[group];
+        let declared = run.plan.stages[*stage].reference.filter(|_| trial.is_none());
         let leader = candidates.iter().find(|cell| Some(cells[**cell].tool) == declared).or(candidates.first());
         let counts = Self { planned: run.planned_cells(group).count(), ..Self::default() };
         let Some(leader) = leader.copied() else { return counts };
@@ -217,10 +218,17 @@ impl<'a> Samples<'a> {
         logs.estimate(alpha).map(|logs| from_logarithms(logs, track.may_be_zero))
     }
 
-    /// The logarithm of the ratio in each round.
-    pub fn log_ratios(&self, cell: CellId, reference: CellId, subject: Subject) -> Option<Vec<f64>> {
-        let [own, theirs] = self.sides(cell, reference, subject);
-        own.iter().zip(theirs).map(|pair| log_ratio(pair, subject.metric.may_be_zero)).collect()
+    /// For each round, the logarithm of one cell's figure over another's. In duets, that goes by way of their reference.
+    pub fn log_ratios(&self, cell: CellId, other: CellId, subject: Subject) -> Option<Vec<f64>> {
+        let to_reference = |cell: CellId| match self.reference_of(cell) {
+            _ if self.why_no_claim(cell).or_else(|| self.flaw_of(cell, subject)).is_some() => None,
+            None => Some(vec![0.0; self.run.cells[cell].rounds()]),
+            Some(reference) => {
+                let [own, theirs] = self.sides(cell, reference, subject);
+                own.iter().zip(theirs).map(|pair| log_ratio(pair, subject.metric.may_be_zero)).collect()
+            }
+        };
+        Some(to_reference(cell)?.iter().zip(to_reference(other)?).map(|(own, theirs)| own - theirs).collect())
     }
 
     /// The ratio of wall times, if its interval lies wholly above that of the duets. The gap is then not CPU work.

@@ -144,8 +144,8 @@ pub fn log(LogArguments { range, shared }: LogArguments) -> Result<Exit> {
 
 pub fn bisect(BisectArguments { good, bad, shared }: BisectArguments) -> Result<Exit> {
     let choose = |git: &mut Git, repository: &Repository| {
-        let ends = [git.revision(repository, good.trim())?, git.revision(repository, bad.trim())?];
-        git.commits_between(repository, ends.each_ref())?;
+        let newer = git.revision(repository, bad.trim())?;
+        let ends = [git.start_of_range(repository, good.trim(), &newer)?, newer];
         if shared.are_the_same(git, repository, &ends)? {
             bail!("{good} and {bad} are the same tree, so neither is slower. Name two that differ.");
         }

@@ -22,8 +22,9 @@ pub fn cells_of_search(run: &RunState) -> Vec<CellId> {
 }
 
 fn gap_words(run: &RunState, Gap { group, metric, result }: &Gap) -> String {
-    let result = result.as_ref().map(|name| format!("{name} of ")).unwrap_or_default();
-    format!("{} in {result}{}", metric_words(&metric.name), run.plan.group_label(*group))
+    let cases = run.plan.groups.iter().filter(|group| group.trial.is_none()).count();
+    let case = (cases > 1).then(|| run.plan.group_label(*group));
+    Vec::from_iter([Some(metric_words(&metric.name)), result.clone(), case].into_iter().flatten()).join(" of ")
 }
 
 fn probe_row(probe: &ProbeResult) -> CommitRow {
@@ -91,6 +92,7 @@ fn culprit_words(run: &RunState, found: &Bisection) -> Option<String> {
             " That is about {:.0}% of the gap between the ends. For the rest, bisect before it and after it.",
             share * 100.0
         )),
+        Some(share) if share >= 0.995 => text.push_str(" That covers the whole gap between the ends."),
         Some(share) => text.push_str(&format!(" That is about {:.0}% of the gap between the ends.", share * 100.0)),
         None => {}
     }

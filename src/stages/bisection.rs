@@ -131,7 +131,8 @@ impl Search<'_> {
     fn probe(&mut self, commit: &str) -> StageResult<bool> {
         let (tool, true) = self.built(commit)? else { return Ok(true) };
         let trial = Trial { tool, is_confirmation: false };
-        let Some(group) = self.measure(trial, &[self.good, tool, self.bad])? else { return Ok(false) };
+        // As the reference, it has a duet with each end. That tells its side in far fewer rounds than one would.
+        let Some(group) = self.measure(trial, &[tool, self.good, self.bad])? else { return Ok(false) };
         self.place(tool, side_of(self.engine.state(), group)).map(|()| true)
     }
 

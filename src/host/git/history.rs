@@ -54,6 +54,16 @@ impl Git<'_> {
         Ok(())
     }
 
+    /// The older end, or where it parted from the newer one. A release is often tagged on a branch of its own.
+    pub fn start_of_range(&mut self, repository: &Repository, older: &str, newer: &Revision) -> Result<Revision> {
+        let older = self.revision(repository, older)?;
+        self.refuse_wrong_order(repository, [&older, newer])?;
+        match self.descends(repository, &newer.commit, &older.commit)? {
+            true => Ok(older),
+            false => self.revision(repository, &format!("{}...{}", older.name, newer.name)),
+        }
+    }
+
     /// The parents of each commit that the newer end has, and the older one lacks.
     pub fn commits_between(
         &mut self,
@@ -79,12 +89,7 @@ impl Git<'_> {
     /// By first parents, oldest first. Without an older end, it starts at the first commit.
     pub fn line_to(&mut self, repository: &Repository, older: Option<&str>, newer: &str) -> Result<Vec<String>> {
         let newer = self.revision(repository, newer)?;
-        let mut first = None;
-        if let Some(older) = older {
-            let older = self.revision(repository, older)?;
-            self.refuse_wrong_order(repository, [&older, &newer])?;
-            first = Some(self.commit_of(repository, &format!("{}...{}", older.name, newer.name))?);
-        }
+        let first = older.map(|older| self.start_of_range(repository, older, &newer)).transpose()?.map(|it| it.commit);
         let range = first.as_ref().map_or(newer.commit.clone(), |first| format!("{first}..{}", newer.commit));
         let listed = self.run(&repository.root, &["rev-list", "--first-parent", "--reverse", &range, "--"])?;
         let line = Vec::from_iter(first.into_iter().chain(listed.lines().map(str::to_owned)));

@@ -49,7 +49,7 @@ pub fn search(has_ended: bool) -> Desk {
     plan.cells.clear();
     let trial = |tool, is_confirmation| Some(Trial { tool: ToolId(tool), is_confirmation });
     let groups =
-        [(None, &[0, 1][..]), (trial(2, false), &[0, 2, 1]), (trial(4, false), &[0, 4, 1]), (trial(2, true), &[4, 2])];
+        [(None, &[0, 1][..]), (trial(2, false), &[2, 0, 1]), (trial(4, false), &[4, 0, 1]), (trial(2, true), &[4, 2])];
     for (trial, tools) in groups.into_iter().take(3 + usize::from(has_ended)) {
         let group = plan.groups.next_key();
         let cell = |tool: &u32| plan.cells.push_and_get_key(Cell { group, tool: ToolId(*tool), ..Cell::default() });
@@ -62,7 +62,7 @@ pub fn search(has_ended: bool) -> Desk {
     let place = |tool, side| Event::Placed { tool: ToolId(tool), side: Box::new(side) };
     let left = |count, cleared| Event::Narrowed(Box::new(Suspects { count, cleared, ..Suspects::default() }));
     measure(run.begin(), GroupId(0), 12, &[1.0, 1.04]);
-    measure(run.event(Event::GroupFinished { group: GroupId(0) }), GroupId(1), 12, &[1.0, 1.04, 1.04]);
+    measure(run.event(Event::GroupFinished { group: GroupId(0) }), GroupId(1), 12, &[1.04, 1.0, 1.04]);
     run.event(Event::GroupFinished { group: GroupId(1) }).event(place(2, Side::Bad { is_sure: true }));
     run.event(place(3, Side::Untestable { reason: "build failed, exit 2: rows.c:7:1: error: no field".into() }));
     measure(run.event(left(6, 0)), GroupId(2), 12, &[1.0, 1.0, 1.04]);

@@ -31,7 +31,7 @@ fn record(project: &Project) -> Value {
 fn the_culprit_is_confirmed_and_its_hash_is_the_last_line() {
     let Some(project) = Project::with("commits 1 4; cost 1010; commit culprit; commits 6 16") else { return };
     let ran = bisect(&project, "--export-markdown -").says("Bisecting 16 commits").says("### ✓ The commit is found");
-    assert_answer(ran, 0, &project.hash("culprit")).says("about 100% of the gap");
+    assert_answer(ran, 0, &project.hash("culprit")).says("covers the whole gap");
     assert_eq!(project.builds(), ["first", "c16", "c8", "c4", "c6", "culprit"]);
     let found = record(&project);
     assert_eq!((&found["culprit"]["subject"], &found["confirmation"]["rounds"]), (&"culprit".into(), &20.into()));
@@ -138,11 +138,10 @@ fn a_kill_costs_at_most_the_probe_that_was_running() {
 
 #[test]
 fn ends_that_cannot_be_searched_are_named_before_anything_is_built() {
-    let script = "git switch -qc side; commit aside; git switch -q main; commit c1; git revert --no-edit HEAD";
+    let script = "commit c1; git revert --no-edit HEAD";
     let Some(project) = Project::with(script) else { return };
     for (flags, words) in [
         ("--good c1 --bad first", "wrong order"),
-        ("--good aside", "They parted at"),
         ("--good main", "the same commit"),
         ("--good first", "the same tree"),
         ("--good v9", "unknown revision `v9`"),
@@ -151,4 +150,12 @@ fn ends_that_cannot_be_searched_are_named_before_anything_is_built() {
         project.run(&format!("bisect {flags} {APP}")).exits(2).says(words);
         assert!(project.builds().is_empty());
     }
+}
+
+#[test]
+fn a_release_on_a_branch_of_its_own_stands_for_where_that_parted() {
+    let script = "git switch -qc side; commit release; git switch -q main; commit c1; cost 1100; commit culprit";
+    let Some(project) = Project::with(script) else { return };
+    let ran = project.run(&format!("bisect --good release {APP}")).says("good (the merge base with release");
+    assert_answer(ran, 0, &project.hash("culprit"));
 }
