@@ -35,7 +35,7 @@ pub struct Bisection {
 pub struct ProbeResult {
     pub revision: Revision,
     pub rounds: usize,
-    /// Over the good end, or over its parent.
+    /// Over the good end or where it parted from that, or over its parent.
     pub ratio: Option<Estimate>,
     /// There is none while it is built or measured.
     pub side: Option<Side>,
@@ -98,10 +98,11 @@ fn estimate(samples: &Samples, mut logs: Vec<f64>) -> Option<Estimate> {
 /// A probe's side so far, and whether more rounds would be worth their time.
 fn weigh(samples: &Samples, group: GroupId, tool: ToolId, search: &PlannedBisection) -> Option<(Side, bool)> {
     let sign = if search.gap.as_ref()?.metric.better == Better::Higher { -1.0 } else { 1.0 };
-    let worsening = |tool: ToolId| {
-        log_ratios(samples, group, tool, search.good).map(|logs| Vec::from_iter(logs.iter().map(|log| sign * log)))
+    let worsening = |tool: ToolId, other: ToolId| {
+        log_ratios(samples, group, tool, other).map(|logs| Vec::from_iter(logs.iter().map(|log| sign * log)))
     };
-    let (own, of_bad) = (worsening(tool)?, worsening(search.bad)?);
+    let start = samples.run.plan.groups[group].trial?.fork.unwrap_or(search.good);
+    let (own, of_bad) = (worsening(tool, start)?, worsening(search.bad, search.good)?);
     let mut past_midpoint = Vec::from_iter(own.iter().zip(&of_bad).map(|(own, of_bad)| own - of_bad / 2.0));
     // The probes of a search share one chance of error.
     let probes = (search.commits.max(2) as f64).log2().ceil();
@@ -117,6 +118,13 @@ fn weigh(samples: &Samples, group: GroupId, tool: ToolId, search: &PlannedBisect
 pub fn side_of(run: &RunState, group: GroupId) -> Side {
     let samples = &Samples::new(run, None);
     let tool = run.plan.groups[group].trial.unwrap_or_default().tool;
+    let first_code = |tool: ToolId| Some(run.cells[cell_of(run, group, tool)?].exit_codes.first()?.1);
+    let is_unlike_ends =
+        |search: &PlannedBisection| ![search.good, search.bad].map(first_code).contains(&first_code(tool));
+    // An accepted code may still mean that it gave up at once.
+    if let Some(code) = first_code(tool).filter(|_| run.plan.bisection.as_ref().is_some_and(is_unlike_ends)) {
+        return Side::Untestable { reason: format!("exit {code}, unlike either end") };
+    }
     let weighed = run.plan.bisection.as_ref().and_then(|search| weigh(samples, group, tool, search));
     weighed.map(|(side, _)| side).unwrap_or_else(|| {
         let cell = cell_of(run, group, tool);
@@ -164,7 +172,8 @@ impl Bisection {
         let probe = |tool: ToolId| {
             let group = trials.iter().find(|(_, trial)| trial.tool == tool && !trial.is_confirmation);
             let is_probed = group.is_some() || run.search.sides.contains_key(&tool);
-            result(tool, group.map(|(group, _)| *group), search.good).filter(|_| is_probed)
+            let start = group.and_then(|(_, trial)| trial.fork).unwrap_or(search.good);
+            result(tool, group.map(|(group, _)| *group), start).filter(|_| is_probed)
         };
         let confirming = trials.iter().find(|(_, trial)| trial.is_confirmation);
         let confirmation = confirming.and_then(|(group, trial)| {

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use lazy_regex::regex_is_match;
+
 use super::comparison::{Comparison, Verdict};
 use super::samples::Samples;
 use super::tail::{FAR, NEAR};
@@ -76,6 +78,10 @@ pub fn of_figures(samples: &Samples, comparison: &Comparison) -> Vec<String> {
     caveats
 }
 
+fn is_script(program: &str) -> bool {
+    regex_is_match!(r"(?i)\.(sh|bash|py|pl|rb|js|lua|cmd|bat|ps1)$", program)
+}
+
 fn are_the_same(run: &RunState, sides: [CellId; 2]) -> bool {
     let [own, theirs] = sides.map(|cell| {
         let hashed = |text: String, (name, hash): (&String, &String)| {
@@ -85,9 +91,10 @@ fn are_the_same(run: &RunState, sides: [CellId; 2]) -> bool {
         // A hook, a variable or a server may give one command other work for each side.
         let is_set_apart = planned.conditions.values().any(|text| text.contains("{{") || text.contains("BG_"));
         let programs = &run.cells[cell].programs;
-        // In a copy of its own, an interpreter reads other files. Among many commits, most change no program.
+        // In a copy of its own, a script reads other files. Among many commits, most change no program.
         let may_differ = run.plan.tool_of(cell).revision.is_some()
-            && (run.plan.group_of(cell).cells.len() > 2 || programs.keys().any(|name| is_interpreter(name)));
+            && (run.plan.group_of(cell).cells.len() > 2
+                || programs.keys().any(|name| is_interpreter(name) || is_script(name)));
         let is_known = !programs.is_empty() && !is_set_apart && !planned.has_service && !may_differ;
         is_known.then(|| programs.iter().fold(format!(" {} ", planned.command), hashed))
     });

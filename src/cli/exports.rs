@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail};
 
 use crate::analysis::Analysis;
-use crate::model::RunState;
+use crate::model::{RunState, text_of};
 use crate::report::{Export, write_export};
 use crate::runners::temporary_folder;
 
@@ -31,10 +31,16 @@ impl<'a> Exports<'a> {
         Ok(Self(given))
     }
 
+    /// By paths that hold from any folder.
+    pub fn files(&self) -> Vec<String> {
+        let files = self.0.iter().map(|(_, path)| *path).filter(|path| !is_stdout(path));
+        files.filter_map(|path| std::path::absolute(path).ok()).map(text_of).collect()
+    }
+
     /// Gives what is to be printed.
-    pub fn write(self, state: &RunState) -> Result<String> {
+    pub fn write(&self, state: &RunState) -> Result<String> {
         let analysis = &Analysis::of(state);
-        self.0.into_iter().map(|(export, path)| export_to(path, |path| write_export(analysis, export, path))).collect()
+        self.0.iter().map(|(export, path)| export_to(path, |path| write_export(analysis, *export, path))).collect()
     }
 }
 

@@ -1,5 +1,7 @@
 //! `diff`, `log` and `bisect`: the commands of `time`, on revisions of the repository that the operator is in.
 
+use std::path::PathBuf;
+
 use anyhow::{Result, bail};
 use serde_json::json;
 
@@ -75,39 +77,43 @@ impl Shared {
         name: &str,
         stage_keys: Values,
         adjust: impl FnOnce(&mut Settings),
-        choose: impl FnOnce(&mut Git, &Repository) -> Result<Tools>,
+        choose: impl FnOnce(&mut Git, &Repository, &[PathBuf]) -> Result<Tools>,
     ) -> Result<Exit> {
-        let text = || {
+        let text = |exports: &[String]| {
             let mut launcher = Launcher::default();
             let git = &mut Git::new(&mut launcher);
-            let repository = git.open(&current_folder()?)?;
-            let revisions = choose(git, &repository)?;
+            let folder = current_folder()?;
+            let repository = git.open(&folder)?;
+            let written = exports.iter().chain(&self.timing.running.bundle).map(|path| paths::resolve(path, &folder));
+            let revisions = choose(git, &repository, &Vec::from_iter(written))?;
             of_revisions(&self.timing, OfRevisions { name, revisions, build: self.build.as_deref(), stage_keys })
         };
         time::carry_out(&self.timing, text, Export::Comment, adjust)
     }
+}
 
-    fn are_the_same(&self, git: &mut Git, repository: &Repository, sides: &[Revision; 2]) -> Result<bool> {
-        let folder = current_folder()?;
-        let bundle = Vec::from_iter(self.timing.running.bundle.iter().map(|path| paths::resolve(path, &folder)));
-        let mut files_of = |revision: &Revision| {
-            let edits = git.source(repository, revision, &bundle)?.edits_in(&repository.root)?;
-            anyhow::Ok((git.tree_of(repository, &revision.commit)?, edits))
-        };
-        Ok(files_of(&sides[0])? == files_of(&sides[1])?)
-    }
+/// `written` are the run's own files, which are no edits of the work tree.
+fn are_the_same(git: &mut Git, repository: &Repository, sides: &[Revision; 2], written: &[PathBuf]) -> Result<bool> {
+    let mut files_of = |revision: &Revision| {
+        let edits = git.source(repository, revision, written)?.edits_in(&repository.root)?;
+        anyhow::Ok((git.tree_of(repository, &revision.commit)?, edits))
+    };
+    Ok(files_of(&sides[0])? == files_of(&sides[1])?)
 }
 
 pub fn diff(DiffArguments { base, head, shared }: DiffArguments) -> Result<Exit> {
-    let choose = |git: &mut Git, repository: &Repository| {
+    let choose = |git: &mut Git, repository: &Repository, written: &[PathBuf]| {
         let head = git.revision(repository, head.as_deref().map_or(WORK_TREE, str::trim))?;
         let tip = if head.name == WORK_TREE { "HEAD" } else { &head.name };
         let base = match base {
             Some(base) => base.trim().to_owned(),
+            None if head.name == WORK_TREE && git.is_merging(repository)? => {
+                bail!("a merge is in progress, whose changes would count as yours. Finish it, or name a --base.")
+            }
             None => format!("{}...{tip}", git.default_branch(repository, tip)?),
         };
         let sides = [git.revision(repository, &base)?, head];
-        if shared.are_the_same(git, repository, &sides)? {
+        if are_the_same(git, repository, &sides, written)? {
             let [base, head] =
                 sides.map(|side| format!("{}, {}", side.name.replace(WORK_TREE, "the work tree"), side.short()));
             let advice = repository.advice_on("the base").map(|advice| format!(" {advice}")).unwrap_or_default();
@@ -128,7 +134,7 @@ fn spread<T: Clone>(items: &[T], most: usize) -> Vec<T> {
 }
 
 pub fn log(LogArguments { range, shared }: LogArguments) -> Result<Exit> {
-    let choose = |git: &mut Git, repository: &Repository| {
+    let choose = |git: &mut Git, repository: &Repository, _: &[PathBuf]| {
         let or_head = |end: &'_ str| if end.is_empty() { "HEAD".to_owned() } else { end.to_owned() };
         let (older, newer) = match range.trim().split_once("..") {
             Some((older, newer)) => (Some(or_head(older)), or_head(newer.trim_start_matches('.'))),
@@ -143,10 +149,10 @@ pub fn log(LogArguments { range, shared }: LogArguments) -> Result<Exit> {
 }
 
 pub fn bisect(BisectArguments { good, bad, shared }: BisectArguments) -> Result<Exit> {
-    let choose = |git: &mut Git, repository: &Repository| {
+    let choose = |git: &mut Git, repository: &Repository, written: &[PathBuf]| {
         let newer = git.revision(repository, bad.trim())?;
         let ends = [git.start_of_range(repository, good.trim(), &newer)?, newer];
-        if shared.are_the_same(git, repository, &ends)? {
+        if are_the_same(git, repository, &ends, written)? {
             bail!("{good} and {bad} are the same tree, so neither is slower. Name two that differ.");
         }
         Ok(["good", "bad"].map(str::to_owned).into_iter().zip(ends.map(|end| end.name)).collect())

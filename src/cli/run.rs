@@ -61,6 +61,7 @@ impl Arguments {
         let request = Request { suite, ..earlier.map_or_else(fresh, |earlier| earlier.request.clone()) };
         let settings = earlier.map_or_else(fresh_settings, |earlier| earlier.settings.clone());
         let mut options = flags.measuring.options(request, settings, &flags.running)?;
+        options.request.exports.extend(flags.comment.exports(true)?.files());
         flags.selection.apply(&mut options, &folder);
         options.gateless = options.request.suite.origin == Origin::CommandLine;
         Ok(options)

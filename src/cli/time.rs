@@ -80,21 +80,23 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments) -> Result<Exit> {
-    carry_out(&arguments, || suite_text::of_commands(&arguments), Export::Markdown, |_| {})
+    carry_out(&arguments, |_| suite_text::of_commands(&arguments), Export::Markdown, |_| {})
 }
 
-/// Runs the suite that a command line stands for. `adjust` changes the defaults of a new bundle.
+/// Runs the suite that a command line stands for. `suite_text` gets the files that are to be exported, and `adjust`
+/// changes the defaults of a new bundle.
 pub fn carry_out(
     arguments: &Arguments,
-    suite_text: impl FnOnce() -> Result<String>,
+    suite_text: impl FnOnce(&[String]) -> Result<String>,
     markdown: Export,
     adjust: impl FnOnce(&mut Settings),
 ) -> Result<Exit> {
     let (running, folder) = (&arguments.running, current_folder()?);
     let paths = [&arguments.export_json, &arguments.export_csv, &arguments.export_markdown];
     let exports = Exports::checked([Export::Json, Export::Csv, markdown].into_iter().zip(paths), running.dry_run)?;
-    let suite = SuiteSource { origin: Origin::CommandLine, text: suite_text()? };
-    let request = Request { suite, directory: text_of(folder), ..Request::default() };
+    let suite = SuiteSource { origin: Origin::CommandLine, text: suite_text(&exports.files())? };
+    let exported = exports.files().into_iter().collect();
+    let request = Request { suite, directory: text_of(folder), exports: exported, ..Request::default() };
     let options = |earlier: Option<&RunState>| {
         let earlier = earlier.filter(|_| !running.force);
         let mut settings = earlier.map_or_else(fresh_settings, |earlier| earlier.settings.clone());

@@ -12,6 +12,7 @@ use crate::model::{
 
 /// A culprit that explains less has company.
 const MOST_OF_THE_GAP: f64 = 0.75;
+const FAR_PAST_THE_GAP: f64 = 2.0;
 const WIDEST_RANGE: usize = 64;
 
 /// The cells whose table belongs under the search: the confirmation, or the ends until there is a gap.
@@ -71,7 +72,9 @@ pub fn search_lines(analysis: &Analysis, columns: usize) -> Vec<Segments> {
     let Some(found) = analysis.bisection() else { return Vec::new() };
     let Some(gap) = &found.gap else { return Vec::new() };
     let mut lines = Vec::from_iter(found.suspects.iter().map(|suspects| range_line(suspects, found.commits, columns)));
-    let legend = format!("Ratios to the good end, by {}. ┃ is the midpoint.", gap_words(run, gap));
+    let has_fork = run.plan.groups.iter().any(|group| group.trial.is_some_and(|trial| trial.fork.is_some()));
+    let fork = if has_fork { " or where a branch parted from it" } else { "" };
+    let legend = format!("Ratios to the good end{fork}, by {}. ┃ is the midpoint.", gap_words(run, gap));
     lines.extend(wrap(&printable(&legend), columns.max(1)).into_iter().map(|text| vec![(Tone::Quiet, text)]));
     lines.extend(commit_lines(&search_rows(run, &found), found.ends.map(|ends| ends.value.sqrt()), columns));
     lines
@@ -92,6 +95,9 @@ fn culprit_words(run: &RunState, found: &Bisection) -> Option<String> {
             " That is about {:.0}% of the gap between the ends. For the rest, bisect before it and after it.",
             share * 100.0
         )),
+        Some(share) if share > FAR_PAST_THE_GAP => text.push_str(
+            " That is far more than the gap between the ends. If its parent skips work, bisect again before that.",
+        ),
         Some(share) if share >= 0.995 => text.push_str(" That covers the whole gap between the ends."),
         Some(share) => text.push_str(&format!(" That is about {:.0}% of the gap between the ends.", share * 100.0)),
         None => {}

@@ -350,7 +350,7 @@ impl Plan {
     pub fn case_label(&self, group: GroupId) -> String {
         let group = &self.groups[group];
         let varying = group.params.iter().filter(|(name, _)| group.varying.contains(name)).map(brief);
-        let trial = group.trial.map(|Trial { tool, is_confirmation }| {
+        let trial = group.trial.map(|Trial { tool, is_confirmation, .. }| {
             format!("{} {}", if is_confirmation { "confirming" } else { "at" }, self.tools[tool].id)
         });
         std::iter::once(group.case.clone()).chain(varying).chain(trial).collect::<Vec<_>>().join(" ")
@@ -389,7 +389,7 @@ impl Plan {
         let group_is_sound = |(id, group): (GroupId, &Group)| {
             group.stage < self.stages.next_key()
                 && group.target < self.targets.next_key()
-                && group.trial.is_none_or(|trial| trial.tool < self.tools.next_key())
+                && group.trial.is_none_or(|trial| trial.fork.max(Some(trial.tool)) < Some(self.tools.next_key()))
                 && group.cells.iter().all(|cell| self.cells.get(*cell).is_some_and(|cell| cell.group == id))
         };
         let search_is_sound = |search: &PlannedBisection| {
@@ -429,6 +429,9 @@ pub struct Request {
     pub judge: Vec<String>,
     pub harness: Option<String>,
     pub why: bool,
+    /// The files that its sessions have exported, which are no edits of a work tree.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub exports: BTreeSet<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

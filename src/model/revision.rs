@@ -65,6 +65,8 @@ pub struct Trial {
     pub tool: ToolId,
     /// It runs beside its parent, and not beside the two ends.
     pub is_confirmation: bool,
+    /// For a commit that lacks some of the good end's history: where the two parted. Its own level is taken from there.
+    pub fork: Option<ToolId>,
 }
 
 /// Where a commit stands between the two ends.

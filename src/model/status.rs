@@ -183,10 +183,10 @@ impl RunState {
         self.included_cells().filter(has_failed).filter(|cell| !self.is_probe(*cell)).count()
     }
 
-    /// Whether it is the commit that a search tries between the ends. The search steps round its failures.
+    /// Whether it is a commit that a search runs beside the ends. The search steps round its failures.
     pub fn is_probe(&self, cell: CellId) -> bool {
-        let trial = self.plan.group_of(cell).trial;
-        trial.is_some_and(|trial| !trial.is_confirmation && trial.tool == self.plan.cells[cell].tool)
+        let (trial, tool) = (self.plan.group_of(cell).trial, self.plan.cells[cell].tool);
+        trial.is_some_and(|trial| !trial.is_confirmation && (trial.tool == tool || trial.fork == Some(tool)))
     }
 
     pub fn is_complete(&self) -> bool {

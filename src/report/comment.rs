@@ -111,6 +111,7 @@ pub fn render(analysis: &Analysis) -> String {
     let mut blocks = vec![
         Block::Subsection(outcome(analysis, &comparisons)),
         Block::Text(headline(run).unwrap_or_default()),
+        notes(run.plan.warnings.iter().cloned()),
         notes(statements(analysis).into_iter().filter(is_news).map(|(_, text)| text)),
     ];
     blocks.extend(table(analysis, &moved, MOST_MOVED));

@@ -1,13 +1,13 @@
 //! Runs side by side, each against the same baseline.
 
+use super::columns::lay_out;
 use super::trend::Trend;
 use indexmap::{IndexMap, IndexSet};
 
 use crate::analysis::{Analysis, GateTerms};
 use crate::display::{Tone, gate_statements, ratio_change};
 use crate::model::{
-    Baseline, CellKey, Exit, RunState, format_change, format_value, pad, pad_left, params_text, printable, short_hash,
-    width,
+    Baseline, CellKey, Exit, RunState, format_change, format_value, params_text, printable, short_hash,
 };
 
 /// For each cell: its further metrics, and the named results that changed the most.
@@ -20,20 +20,6 @@ pub struct SideBySide {
     pub text: String,
     /// `Refused` when no cell compares.
     pub exit: Exit,
-}
-
-/// The first column is aligned to the left and the others to the right. One that is empty is left out.
-pub(super) fn lay_out(rows: &[Vec<String>]) -> Vec<String> {
-    let is_used = |column: usize| rows[1..].iter().any(|row| !row[column].is_empty());
-    let column_width = |column: usize| rows.iter().map(|row| width(&row[column])).max().filter(|_| is_used(column));
-    let widths: Vec<Option<usize>> = (0..rows[0].len()).map(column_width).collect();
-    let line = |row: &Vec<String>| {
-        let fields = row.iter().zip(&widths).enumerate().filter_map(|(column, (text, width))| {
-            width.map(|width| if column == 0 { pad(text, width) } else { pad_left(text, width) })
-        });
-        Vec::from_iter(fields).join("  ").trim_end().to_owned()
-    };
-    rows.iter().map(line).collect()
 }
 
 /// Sets named runs beside the baseline. `trend` has them all.

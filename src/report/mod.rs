@@ -2,6 +2,7 @@
 
 mod baseline;
 mod charts;
+mod columns;
 mod comment;
 mod commits;
 mod compare;

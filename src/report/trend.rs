@@ -10,7 +10,7 @@ use super::charts::canvas::{Frame, Palette};
 use super::charts::gallery::{Gallery, axis_title};
 use super::charts::lines::{self, Curve, MOST_PLOTS, Plot, Point};
 use super::charts::scale::Scale;
-use super::compare::lay_out;
+use super::columns::lay_out;
 use super::spreadsheet::{self, number, text};
 use crate::bundle::{Durability, write_json, write_text};
 use crate::model::{

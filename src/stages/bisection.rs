@@ -90,6 +90,9 @@ impl Search<'_> {
             }
         };
         engine.record_plan()?;
+        if matches!(engine.state().search.sides.get(&tool), Some(Side::Untestable { .. })) {
+            return Ok((tool, false));
+        }
         if engine.state().plan.tools[tool].availability.is_pending() {
             let made = copies::make(engine, tool).and_then(|()| preparation::provide(engine, tool, ""));
             if let Err(CellError { reason, .. }) = caught(made)? {
@@ -127,12 +130,27 @@ impl Search<'_> {
         Ok(Some(group).filter(|group| !has_failure(self.engine.state(), *group)))
     }
 
+    /// Where a commit parted from the good end, unless it has all of that one's history.
+    fn fork_of(&mut self, commit: &str) -> StageResult<Option<String>> {
+        let resolver = self.engine.resolver();
+        let good = &resolver.plan.tools[self.good].revision.as_ref().context("an end has no revision")?.commit;
+        let mut git = Git::spooling_in(resolver.workspace(), &mut self.engine.launcher);
+        Ok(git.merge_base(&resolver.copies[&self.bad].repository, good, commit)?.filter(|fork| fork != good))
+    }
+
     /// Says whether the search can go on.
     fn probe(&mut self, commit: &str) -> StageResult<bool> {
         let (tool, true) = self.built(commit)? else { return Ok(true) };
-        let trial = Trial { tool, is_confirmation: false };
+        let fork = match self.fork_of(commit)?.map(|fork| self.built(&fork)).transpose()? {
+            Some((_, false)) => {
+                let reason = "where it parted from the good end cannot be built".to_owned();
+                return self.place(tool, Side::Untestable { reason }).map(|()| true);
+            }
+            fork => fork.map(|(fork, _)| fork),
+        };
         // As the reference, it has a duet with each end. That tells its side in far fewer rounds than one would.
-        let Some(group) = self.measure(trial, &[tool, self.good, self.bad])? else { return Ok(false) };
+        let tools = Vec::from_iter([tool, self.good, self.bad].into_iter().chain(fork));
+        let Some(group) = self.measure(Trial { tool, is_confirmation: false, fork }, &tools)? else { return Ok(false) };
         self.place(tool, side_of(self.engine.state(), group)).map(|()| true)
     }
 
@@ -142,7 +160,7 @@ impl Search<'_> {
         if !is_built || !is_parent_built {
             return Ok(Some(Finding::Unconfirmed { tool }));
         }
-        let group = self.measure(Trial { tool, is_confirmation: true }, &[parent, tool])?;
+        let group = self.measure(Trial { tool, is_confirmation: true, fork: None }, &[parent, tool])?;
         Ok(group.map(|group| match is_confirmed(self.engine.state(), group) {
             true => Finding::Culprit { group },
             false => Finding::Unconfirmed { tool },

@@ -4,7 +4,7 @@ use anyhow::anyhow;
 
 use super::engine::Engine;
 use super::error::{CellError, Mismatch, StageError, StageResult};
-use super::planning::revision_key;
+use super::planning::{left_out, revision_key};
 use crate::host::git::{Cancelled, Git};
 use crate::model::{Revision, ToolId};
 use crate::runners::LauncherFailure;
@@ -14,7 +14,7 @@ pub fn make(engine: &mut Engine, tool: ToolId) -> StageResult {
     let planned = &resolver.plan.tools[tool];
     let Some((copy, revision)) = resolver.copies.get(&tool).zip(planned.revision.as_ref()) else { return Ok(()) };
     engine.announce(format!("copying {}", planned.id))?;
-    let left_out = [engine.bundle.root().to_owned(), resolver.workspace()];
+    let left_out = left_out(&engine.state().request, &engine.bundle, &resolver);
     let mut git = Git::spooling_in(resolver.workspace(), &mut engine.launcher);
     let copied = git.source(&copy.repository, revision, &left_out).and_then(|source| {
         git.copy(&source, &copy.top)?;

@@ -11,7 +11,7 @@ use super::claim::lock_bundle;
 use super::controls::Controls;
 use super::error::{CellError, OnAbort, StageResult, caught, run_step};
 use super::options::SessionOptions;
-use super::planning::{Planner, Resolver};
+use super::planning::{CellSource, Planner, Resolver, advice_on_failure};
 use super::recorder::Recorder;
 use crate::bundle::Bundle;
 use crate::bundle::lock::Lock;
@@ -119,6 +119,8 @@ impl Engine {
         // A commit that cannot be run is no failure of the search, which steps round it.
         let kind = if self.state().is_probe(cell) { FailureKind::Unsupported } else { kind };
         let in_setup = during == During::Setup;
+        let advice = advice_on_failure(CellSource::of(&self.resolver(), cell)).filter(|_| !in_setup);
+        let reason = advice.map_or(reason.clone(), |advice| format!("{}. {advice}", reason.trim_end_matches('.')));
         self.emit(Event::CellFailed(Box::new(CellFailure { cell, kind, reason, stderr, in_setup })))
     }
 

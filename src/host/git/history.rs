@@ -11,12 +11,16 @@ use crate::model::{Revision, short_hash};
 const USUAL_BRANCHES: [&str; 3] = ["main", "master", "trunk"];
 
 impl Git<'_> {
-    pub(super) fn merge_base(&mut self, repository: &Repository, one: &str, other: &str) -> Result<Option<String>> {
+    pub fn merge_base(&mut self, repository: &Repository, one: &str, other: &str) -> Result<Option<String>> {
         self.ask(&repository.root, &["merge-base", one, other])
     }
 
     fn descends(&mut self, repository: &Repository, commit: &str, ancestor: &str) -> Result<bool> {
         Ok(self.ask(&repository.root, &["merge-base", "--is-ancestor", ancestor, commit])?.is_some())
+    }
+
+    pub fn is_merging(&mut self, repository: &Repository) -> Result<bool> {
+        Ok(self.find_commit(repository, "MERGE_HEAD")?.is_some())
     }
 
     /// Its local or its remote form, whichever `head` has parted from later.

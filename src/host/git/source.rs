@@ -6,6 +6,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
+use lazy_regex::regex_captures;
 
 use super::Git;
 use super::repository::Repository;
@@ -29,7 +30,7 @@ struct Part {
 }
 
 impl Git<'_> {
-    /// Of a work tree, whatever is in one of the folders `left_out` does not count.
+    /// Of a work tree, whatever is at or under a path of `left_out` does not count.
     pub fn source(&mut self, repository: &Repository, revision: &Revision, left_out: &[PathBuf]) -> Result<Source> {
         match revision.name.as_str() {
             WORK_TREE => {
@@ -95,9 +96,33 @@ impl Git<'_> {
                 source.parts.push(Part { path, source: self.work_tree(&inner, &head, left_out)?, is_edited: true });
             }
         }
+        source.edited.extend(self.hidden_edits(repository)?);
         source.edited.sort();
         source.edited.dedup();
         Ok(source)
+    }
+
+    /// Those of files that Git was told to assume unchanged, or to skip.
+    fn hidden_edits(&mut self, repository: &Repository) -> Result<Vec<PathBuf>> {
+        let index = self.run(&repository.root, &["ls-files", "-v", "--stage", "-z"])?;
+        let marked = index.split('\0').filter_map(|entry| regex_captures!(r"(?s)^[a-zS] 100\d+ (\w+) 0\t(.+)$", entry));
+        let marked = Vec::from_iter(marked.filter(|(.., path)| repository.root.join(path_of(path)).is_file()));
+        let mut edited = Vec::new();
+        for files in marked.chunks(100) {
+            let hashing = Vec::from_iter(["hash-object", "--"].into_iter().chain(files.iter().map(|(.., path)| *path)));
+            let hashes = self.run(&repository.root, &hashing)?;
+            let changed = files.iter().zip(hashes.lines()).filter(|((_, old, _), new)| old != new);
+            edited.extend(changed.map(|((.., path), _)| path_of(path)));
+        }
+        Ok(edited)
+    }
+
+    /// Without these, a file would differ between a copy and the work tree.
+    fn carry_filters(&mut self, repository: &Repository, copy: &Path) -> Result<()> {
+        let listing = ["config", "--local", "--null", "--get-regexp", r"^(filter\.|core\.(autocrlf|eol)$)"];
+        let settings = self.ask(&repository.store, &listing)?.unwrap_or_default();
+        let mut settings = settings.split('\0').filter_map(|setting| setting.split_once('\n'));
+        settings.try_for_each(|(key, value)| self.run(copy, &["config", "--", key, value]).map(drop))
     }
 
     /// `copy` is to be the top of its work tree.
@@ -115,6 +140,7 @@ impl Git<'_> {
         // Only `git describe` needs the tags, and most builds do without it.
         let store = text_of(&repository.store);
         self.ask(copy, &["fetch", "--quiet", "--no-recurse-submodules", &store, "refs/tags/*:refs/tags/*"])?;
+        self.carry_filters(repository, copy)?;
         self.run(copy, &["checkout", "--quiet", "--no-recurse-submodules", "--detach", commit])?;
         source.edited.iter().try_for_each(|path| remove(&copy.join(path)))?;
         for path in &source.edited {

@@ -47,7 +47,7 @@ pub fn search(has_ended: bool) -> Desk {
     let plan = opening.plan_mut();
     let pattern = plan.groups.pop().unwrap();
     plan.cells.clear();
-    let trial = |tool, is_confirmation| Some(Trial { tool: ToolId(tool), is_confirmation });
+    let trial = |tool, is_confirmation| Some(Trial { tool: ToolId(tool), is_confirmation, fork: None });
     let groups =
         [(None, &[0, 1][..]), (trial(2, false), &[2, 0, 1]), (trial(4, false), &[4, 0, 1]), (trial(2, true), &[4, 2])];
     for (trial, tools) in groups.into_iter().take(3 + usize::from(has_ended)) {

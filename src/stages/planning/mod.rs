@@ -2,6 +2,7 @@
 
 mod cards;
 mod conditions;
+mod copied_files;
 mod duets;
 mod identity;
 mod judged;
@@ -27,11 +28,12 @@ use std::sync::Arc;
 use anyhow::{Context, Result, anyhow};
 
 pub use self::cards::pace_key;
+pub use self::copied_files::advice_on_failure;
 pub use self::identity::binary_key;
 use self::negotiation::Negotiation;
 use self::prober::Prober;
 pub use self::resolver::{Resolver, SCRATCH};
-pub use self::revisions::revision_key;
+pub use self::revisions::{left_out, revision_key};
 pub use self::source::{CellSource, SharedStep, shared_steps};
 pub use self::tools::search;
 use super::error::StageResult;
@@ -84,7 +86,8 @@ impl Planner {
         resources::refuse_dangerous(&resolver, given.bundle)?;
         let git = &mut Git::new(prober.launcher);
         trials::arrange(&mut resolver, git)?;
-        revisions::refuse_one_sided_files(&resolver, git)?;
+        let warnings = copied_files::check(&resolver, git)?;
+        resolver.plan_mut().warnings.extend(warnings);
         resolver.plan_mut().commit = match given.earlier {
             Some(earlier) => earlier.plan.commit.clone(),
             None => checked_out(&resolver.folder, prober.launcher),

@@ -159,3 +159,30 @@ fn a_release_on_a_branch_of_its_own_stands_for_where_that_parted() {
     let ran = project.run(&format!("bisect --good release {APP}")).says("good (the merge base with release");
     assert_answer(ran, 0, &project.hash("culprit"));
 }
+
+#[test]
+fn a_branch_that_is_older_than_the_good_end_is_judged_from_where_it_parted() {
+    for level in [500, 2000] {
+        let script = format!(
+            r#"printf '#!/bin/sh\nhead -c $(($(cat cost) + $(cat more))) /dev/zero\n' > app.sh; echo 0 > more; commit fork
+            git switch -qc topic; echo 30 > more; commit b1; commit b2; echo 530 > more; commit culprit; commit b4
+            git switch -q main; cost {level}; commit good; commit m1; git merge -q --no-edit topic; commit m2"#
+        );
+        let Some(project) = Project::with(&script) else { return };
+        assert_answer(project.run(&format!("bisect --good good {APP}")), 0, &project.hash("culprit"));
+        assert_eq!(project.builds().iter().filter(|subject| *subject == "fork").count(), 1);
+    }
+}
+
+#[test]
+fn a_commit_that_skips_the_work_is_stepped_round_or_pointed_out() {
+    let history = |stub: &str| {
+        let script =
+            format!("cost 1500; commit culprit; commit c2; {stub}; commit stub; git checkout c2 .; commits 4 6");
+        Project::with(&script)
+    };
+    let Some(project) = history("echo '#!/bin/false' > app.sh") else { return };
+    assert_answer(bisect(&project, "-i"), 0, &project.hash("culprit")).says("unlike either end");
+    let Some(project) = history("cost 100") else { return };
+    assert_answer(bisect(&project, ""), 0, &project.hash("c4")).says("If its parent skips work");
+}

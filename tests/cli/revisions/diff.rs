@@ -80,6 +80,9 @@ fn two_builds_of_cargo_never_share_their_output() {
     let mut diff = project.0.command("diff -r 1 --bundle b --build 'cargo build --offline' target/debug/app");
     finish(diff.env("CARGO_TARGET_DIR", project.0.path("../shared-target")).env_remove("RUSTFLAGS")).exits(0);
     assert_eq!(sizes(&project), [10.0, 20.0]);
+    project.shell(r#"mkdir .cargo; echo "build.target-dir = '$PWD/../shared-target'" > .cargo/config.toml"#);
+    let mut diff = project.0.command("diff -r 1 --build 'cargo build --offline' target/debug/app");
+    finish(diff.env_remove("CARGO_TARGET_DIR").env_remove("RUSTFLAGS")).exits(0);
     assert!(!project.0.path("../shared-target").exists());
 }
 
@@ -113,7 +116,8 @@ fn what_cannot_be_compared_is_named_before_anything_is_built() {
     refused("--base=--output=x", "unknown revision");
     project.shell("touch input.txt; install app.sh new.sh");
     refused("'cat input.txt'", "input.txt is in head, and is missing in base");
-    refused("./new.sh", "write {root}/new.sh");
+    refused("./new.sh", "Choose a revision that has it");
+    refused(&format!("{:?}", project.0.path("new.sh")), "every side would run the same file");
     project.run(&format!("diff 'cat {{root}}/input.txt' {APP}")).exits(0);
     project.shell("git branch -m other");
     refused("", "Name the base with --base");
@@ -188,4 +192,41 @@ fn a_suite_takes_revisions_with_their_binaries_and_placeholders() {
     Results::of(&project.0).assert_reason("plain", "UNSUPPORTED", "only for a tool with a `revision`");
     project.0.write("benchgate.toml", &format!("{suite}bisect = true"));
     project.run("run --auto").exits(2).says("the same two tools");
+}
+
+#[test]
+fn files_of_the_real_work_tree_are_pointed_out() {
+    let Some(project) = Project::with("echo '*.txt' >> .gitignore; commit second; touch input.txt; install app.sh app")
+    else {
+        return;
+    };
+    project.run("diff --base first -r 1 'cat input.txt'").exits(1).says("write {root}/input.txt");
+    project.run("diff --base first -r 1 ./app").exits(1).says("which a build must make");
+    project.run("diff --base first -r 1 --export-markdown ../comment.md {root}/app").exits(0);
+    assert!(
+        project.0.read("../comment.md").split("<details>").next().unwrap().contains("Every side runs the work tree's")
+    );
+}
+
+#[test]
+fn edits_that_git_hides_count_and_filters_apply_to_both_sides() {
+    let script = "git config filter.tens.smudge 'sed s/$/0/'; git config filter.tens.clean 'sed s/0$//'
+        echo 'cost filter=tens' > .gitattributes; cost 900; commit filtered; git update-index --assume-unchanged cost";
+    let Some(project) = Project::with(script) else { return };
+    project.run(&format!("diff {APP}")).exits(2).says("same tree");
+    project.shell("cost 910");
+    project.run(&format!("diff {APP}")).exits(0);
+    assert_eq!(sizes(&project), [900.0, 910.0]);
+}
+
+#[test]
+fn a_merge_in_progress_and_an_export_are_not_taken_for_my_changes() {
+    let script = "git switch -qc topic; commit mine; git switch -q main; cost 1500; commit theirs; git switch -q topic
+        git merge -q --no-commit main";
+    let Some(project) = Project::with(script) else { return };
+    project.run(&format!("diff {APP}")).exits(2).says("a merge is in progress");
+    project.shell("git merge --abort");
+    project.run(&format!("diff -r 2 --export-markdown comment.md {APP}")).exits(0);
+    project.0.run("resume b -r 3").exits(0);
+    project.run(&format!("diff --base HEAD --export-markdown comment.md {APP}")).exits(2).says("same tree");
 }

@@ -36,3 +36,10 @@ fn a_long_range_is_thinned_and_goes_on_without_a_commit_that_does_not_build() {
     project.run(&format!("log main..first {APP}")).exits(2).says("wrong order");
     project.run(&format!("log first {APP}")).exits(2).says("no commit before it");
 }
+
+#[test]
+fn a_revision_that_lacks_the_command_costs_only_its_own_row() {
+    let Some(project) = Project::with("install app.sh run; commit c1; cost 2000; commit c2") else { return };
+    project.run("log main --metric output_bytes --bundle b ./run").exits(1).says("ERROR");
+    assert_eq!(steps(&project, "slower"), ["c2"]);
+}
