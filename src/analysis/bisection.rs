@@ -7,7 +7,7 @@ use super::samples::{Samples, Subject};
 use super::statistics::{estimate_median, from_logarithms, median};
 use crate::model::{
     Better, CellId, Estimate, Finding, Gap, GroupId, NamedResult, PlannedBisection, Revision, RunState, Side, Suspects,
-    ToolId,
+    ToolId, WALL,
 };
 
 /// A confirmation gets this many times the usual rounds, as the size of its gap is reported too.
@@ -72,14 +72,36 @@ fn of_ends(samples: &Samples, group: GroupId, bad: ToolId) -> Vec<Comparison> {
     subjects.filter_map(|subject| Comparison::of(samples, cell, subject, run.settings.alpha())).collect()
 }
 
-/// Of all that is worse at the bad end, what is surely worse by the most.
+/// Whether it is a gap in wall time that the duets may yet show, and would then follow in fewer rounds.
+fn may_be_in_duets(samples: &Samples, found: &Comparison) -> bool {
+    let group = samples.run.plan.group_of(found.cell);
+    let of_duets = || {
+        Comparison::of(samples, found.cell, samples.whole_run(found.cell, &group.primary), samples.run.settings.alpha())
+    };
+    group.has_duets()
+        && found.metric == WALL
+        && samples.wall_beyond_duets(found.cell, found.reference_cell).is_none()
+        && of_duets().is_some_and(|duets| matches!(duets.verdict, Verdict::Slower | Verdict::Inconclusive))
+}
+
+/// For ends whose rounds are over.
 pub fn find_gap(run: &RunState) -> Option<Gap> {
     let samples = &Samples::new(run, None);
+    best_gap(samples).or_else(|| largest_gap(samples, |_| true))
+}
+
+fn best_gap(samples: &Samples) -> Option<Gap> {
+    largest_gap(samples, |found| !may_be_in_duets(samples, found))
+}
+
+/// Of all that is worse at the bad end, what is surely worse by the most.
+fn largest_gap(samples: &Samples, counts: impl Fn(&Comparison) -> bool) -> Option<Gap> {
+    let run = samples.run;
     let bad = run.plan.bisection.as_ref()?.bad;
     let groups = run.included_groups().filter(|group| run.plan.groups[*group].trial.is_none());
     let worse = groups.flat_map(|group| of_ends(samples, group, bad)).filter(|found| found.verdict == Verdict::Slower);
     let least = |found: &Comparison| found.interval().map_or(0.0, |(low, high)| low.ln().abs().min(high.ln().abs()));
-    let found = worse.max_by(|left, right| least(left).total_cmp(&least(right)))?;
+    let found = worse.filter(counts).max_by(|left, right| least(left).total_cmp(&least(right)))?;
     Some(Gap { group: run.plan.cells[found.cell].group, metric: found.info, result: found.result })
 }
 
@@ -145,7 +167,9 @@ pub fn wants_more(samples: &Samples, group: GroupId, search: &PlannedBisection) 
     let is_open = |found: &Comparison| found.verdict == Verdict::Inconclusive;
     match run.plan.groups[group].trial {
         None => {
-            search.gap.is_none() && of_ends(samples, group, search.bad).iter().any(is_open) && find_gap(run).is_none()
+            search.gap.is_none()
+                && of_ends(samples, group, search.bad).iter().any(is_open)
+                && best_gap(samples).is_none()
         }
         Some(trial) if trial.is_confirmation => compare(samples, group, trial.tool).is_some_and(|found| {
             let is_short = run.whole_rounds(group) < CONFIRMATION_LENGTH * run.plan.groups[group].rounds;
@@ -198,5 +222,37 @@ impl Bisection {
             share: share.filter(|share| share.is_finite()),
             confirmation,
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::{DUET_CPU, SampleRun, opening};
+
+    /// The ratios of the bad end take these values in turn.
+    fn ends(wall: [f64; 2], duets: [f64; 2]) -> RunState {
+        let mut opening = opening(&["bisect"], &["app"], &["good", "bad"], 10).with_duets();
+        opening.settings.margin = 0.005;
+        opening.plan_mut().bisection = Some(PlannedBisection { bad: ToolId(1), ..PlannedBisection::default() });
+        let mut run = SampleRun::from(opening);
+        run.begin();
+        for round in 0..10 {
+            run.duet_round([1.0, wall[round % 2]], [1.0, duets[round % 2]]);
+        }
+        run.state
+    }
+
+    #[test]
+    fn a_gap_is_followed_in_duets_unless_they_cannot_see_it() {
+        for (wall, duets, metric, is_open) in [
+            ([1.018, 1.05], [1.015, 1.02], DUET_CPU, false),
+            ([1.018, 1.05], [0.999, 1.02], WALL, true),
+            ([1.3, 1.4], [0.999, 1.02], WALL, false),
+        ] {
+            let run = ends(wall, duets);
+            let wants_more = wants_more(&Samples::new(&run, None), GroupId(0), run.plan.bisection.as_ref().unwrap());
+            assert_eq!((find_gap(&run).unwrap().metric.name.as_str(), wants_more), (metric, is_open));
+        }
     }
 }

@@ -1,8 +1,5 @@
 //! The results of a run. As JSON, they are `benchmarks.json`; what is skipped there serves the other outputs.
 
-use super::bisection::Bisection;
-use super::history::HistoryStep;
-use crate::model::Revision;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
@@ -10,13 +7,16 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize, Serializer};
 
 use super::baseline::Change;
+use super::bisection::Bisection;
 use super::comparison::{Comparison, GateOutcome};
 use super::gate::Standing;
+use super::history::HistoryStep;
 use super::measurement::Measurement;
 use super::named::NamedResults;
 use super::why::Explanation;
 use crate::model::{
-    CPU, CellId, CellKey, CheckResult, Environment, MetricInfo, Profile, ROWS, SECONDS, SYSTEM, Status, USER, Values,
+    CPU, CellId, CellKey, CheckResult, Environment, MetricInfo, Profile, ROWS, Revision, SECONDS, SYSTEM, Status, USER,
+    Values,
 };
 
 #[derive(Default, Serialize, Deserialize)]

@@ -1,9 +1,9 @@
 //! The stopping rule: whether a group that has its wanted rounds is to get another.
 
-use super::bisection;
 use std::borrow::Cow;
 
 use super::baseline::BaselineIndex;
+use super::bisection;
 use super::comparison::{Comparison, Verdict};
 use super::gate::{Judge, shared_alpha};
 use super::samples::{RunningEstimates, Samples};

@@ -1,11 +1,11 @@
 //! `compare`: bundles side by side, with the first as the baseline.
 
-use super::exports::{check_writable, export_to};
-use super::flags::parse_path;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 
+use super::exports::{check_writable, export_to};
+use super::flags::parse_path;
 use super::{open_bundle, print};
 use crate::analysis::{Analysis, GateTerms};
 use crate::model::{Exit, IfUndecided, parse_percent};

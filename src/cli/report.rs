@@ -1,10 +1,10 @@
 //! `report`: renders every report file again from the journal.
 
-use super::exports::CommentFlag;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
 
+use super::exports::CommentFlag;
 use super::{open_bundle, print};
 use crate::analysis::Analysis;
 use crate::bundle::{Bundle, DRAFT};

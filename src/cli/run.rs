@@ -1,9 +1,9 @@
 //! `run`, `preflight` and `resume`: from a suite and flags to the options of a session.
 
-use super::exports::CommentFlag;
 use anyhow::{Result, bail};
 
 use super::driver::{self, BundleChoice};
+use super::exports::CommentFlag;
 use super::flags::{MeasurementFlags, RunFlags, SelectionFlags, fresh_settings};
 use super::{current_folder, open_bundle, open_or_revive};
 use crate::model::{Exit, Origin, Request, RunState, SuiteSource, path_of, text_of};

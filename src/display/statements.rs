@@ -1,8 +1,8 @@
 //! What heads every view of the results: whether the run is complete, whether the host is back, and what failed.
 
-use super::bisection::finding_statement;
 use indexmap::IndexSet;
 
+use super::bisection::finding_statement;
 use super::gate::{gate_cautions, pass_statement};
 use super::tone::Tone;
 use crate::analysis::Analysis;

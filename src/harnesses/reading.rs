@@ -1,7 +1,8 @@
 //! The interface of a format.
 
-use crate::model::{Better, MetricInfo, RESULT_TIME, SECONDS, clip, in_base_unit, is_rate};
 use std::collections::HashMap;
+
+use crate::model::{Better, MetricInfo, RESULT_TIME, SECONDS, clip, in_base_unit, is_rate};
 
 pub struct Format {
     pub name: &'static str,

@@ -1,7 +1,5 @@
 //! Everything that can happen in a run. The journal is a list of these, and every view is a fold of them.
 
-use super::revision::{Finding, Side, Suspects};
-use super::unrecognized::Unrecognized;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -14,8 +12,10 @@ use super::ids::{CellId, GroupId, ResultId, StageId, ToolId};
 use super::metrics::{MetricInfo, STANDARD_METRICS, USAGE_METRICS};
 use super::named::{NamedResult, ProfileRound};
 use super::plan::{Plan, Request, Selection};
+use super::revision::{Finding, Side, Suspects};
 use super::settings::Settings;
 use super::text::at_most;
+use super::unrecognized::Unrecognized;
 
 /// The version of the journal and of `benchmarks.json`. A reader refuses a newer major version.
 pub const FORMAT: &str = "1.0";

@@ -1,6 +1,5 @@
 //! The plan: every cell of a run, what it will execute and whether this host can. The journal stores it.
 
-use super::revision::{PlannedBisection, Revision, Trial};
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
@@ -8,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::ids::{CellId, GroupId, List, StageId, TargetId, ToolId};
 use super::key::{CellKey, Values, value_text};
 use super::metrics::{DUET_CPU, DUET_REFERENCE_CPU, MetricInfo, WALL};
+use super::revision::{PlannedBisection, Revision, Trial};
 use super::suite::{About, Profile, StageFiles};
 use super::units::SECONDS;
 use super::unrecognized::Unrecognized;

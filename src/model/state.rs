@@ -1,6 +1,5 @@
 //! The fold: [`RunState::apply`] turns events into the one state that the engine, the screens and the reports read.
 
-use super::revision::{Finding, SearchState};
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
@@ -16,6 +15,7 @@ use super::ids::{CellId, GroupId, List, ResultId, StageId};
 use super::metrics::{Catalogue, MetricInfo};
 use super::named::NamedResult;
 use super::plan::{Plan, Request, Selection};
+use super::revision::{Finding, SearchState};
 use super::settings::Settings;
 
 #[derive(Clone, Debug, Default)]

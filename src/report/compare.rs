@@ -1,9 +1,9 @@
 //! Runs side by side, each against the same baseline.
 
-use super::columns::lay_out;
-use super::trend::Trend;
 use indexmap::{IndexMap, IndexSet};
 
+use super::columns::lay_out;
+use super::trend::Trend;
 use crate::analysis::{Analysis, GateTerms};
 use crate::display::{Tone, gate_statements, ratio_change};
 use crate::model::{

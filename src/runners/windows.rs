@@ -4,7 +4,6 @@ mod jobs;
 mod pipes;
 mod spawn;
 
-use super::protocol::Output;
 use std::collections::HashMap;
 use std::fs::File;
 use std::io;
@@ -23,7 +22,7 @@ pub use self::jobs::{end_recorded, left_running};
 use self::pipes::{Bell, Drain};
 pub use self::spawn::detach;
 use super::capture::{self, Capture, CommandResult, Destination};
-use super::protocol::{self, End, Job, Leftovers, Outcome, Reply, Request};
+use super::protocol::{self, End, Job, Leftovers, Outcome, Output, Reply, Request};
 use crate::model::{Command, Gauge};
 
 /// Turns the result of a Windows call into Rust's.

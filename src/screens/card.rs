@@ -1,12 +1,11 @@
 //! The card of a gate: what will run, what it touches, what it writes, and what to do if it dies.
 
-use crate::display::DUET_METHOD;
 use indexmap::IndexSet;
 
 use super::lines::{Line, READABLE_WIDTH, blank, labelled, line, listed, marked, paragraph, shortened, spread};
 use super::look::{PLAIN, QUIET, STRONG};
 use super::page::{Page, Room, Window};
-use crate::display::Tone;
+use crate::display::{DUET_METHOD, Tone};
 use crate::model::{
     CellId, Gate, GroupId, Hook, PlannedStage, Role, RunState, StageId, StageStatus, Touch, capitalised, counted,
     format_estimate, format_percent, pad, quote, width,

@@ -1,10 +1,10 @@
 //! Small charts made of block characters.
 
-use crate::display;
 use ratatui::style::Style;
 
 use super::lines::{Line, line, span};
 use super::look::{ACCENT, QUIET, style_of};
+use crate::display;
 use crate::display::{BARS, Tone};
 use crate::model::Estimate;
 

@@ -1,8 +1,8 @@
 //! The state machine of a live run: what each key tells the engine. One press approves one gate.
 
-use super::commits;
 use std::time::{Duration, Instant};
 
+use super::commits;
 use super::help::Setting;
 use super::keys::{Action, Hint, Press};
 use super::matrix::Matrix;

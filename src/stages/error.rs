@@ -1,9 +1,9 @@
 //! The three ways in which a piece of work falls short.
 
-use crate::host::git::Cancelled;
 use std::time::Duration;
 
 use crate::host::NotUndone;
+use crate::host::git::Cancelled;
 use crate::model::{Command, FailureKind};
 use crate::runners::{Launcher, Outcome};
 

@@ -1,7 +1,5 @@
 //! What follows the approval of the plan: the private folder, downloads and builds.
 
-use super::{build_log, copies};
-use crate::model::{CellId, Tool};
 use std::collections::{BTreeSet, HashMap};
 use std::path::PathBuf;
 
@@ -10,9 +8,10 @@ use anyhow::{Context, Result, anyhow};
 use super::engine::Engine;
 use super::error::{CellError, Mismatch, StageResult, caught, cell_error};
 use super::planning::{CellSource, SCRATCH, binary_key, search};
+use super::{build_log, copies};
 use crate::bundle::TOOLS;
 use crate::host::{Action, create_private_folder, download};
-use crate::model::{Decision, Download, Event, Gate, StoredPath, ToolId};
+use crate::model::{CellId, Decision, Download, Event, Gate, StoredPath, Tool, ToolId};
 
 #[derive(Default)]
 pub struct Preparation {

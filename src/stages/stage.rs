@@ -1,8 +1,8 @@
 //! One stage: its setup, its comparisons, and its cleanup.
 
-use super::bisection;
 use std::collections::HashSet;
 
+use super::bisection;
 use super::engine::Engine;
 use super::error::{CellError, StageError, StageResult};
 use super::gates::Gates;

@@ -1,9 +1,10 @@
 //! Where one cell stands with the gate, over all its metrics and named results.
 
+use std::collections::HashSet;
+
 use super::judgement::Judgement;
 use crate::analysis::comparison::GateOutcome;
 use crate::model::bare_name;
-use std::collections::HashSet;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub enum Standing {

@@ -1,6 +1,5 @@
 //! The charts of a run: tools side by side, a parameter sweep, every round, and the change against the baseline.
 
-use crate::model::clip;
 use anyhow::Result;
 use indexmap::{IndexMap, IndexSet};
 use plotters::style::RGBColor;
@@ -13,7 +12,7 @@ use super::scale::Scale;
 use crate::analysis::Analysis;
 use crate::display::{CommitRow, Detail, Tone, histories, history_legend, history_row, outcome, search_rows, verdict};
 use crate::model::{
-    CellId, Estimate, GroupId, MetricInfo, ROWS, RunState, StageId, Status, format_change, format_percent,
+    CellId, Estimate, GroupId, MetricInfo, ROWS, RunState, StageId, Status, clip, format_change, format_percent,
     format_value, metric_words, params_text, value_text,
 };
 

@@ -1,6 +1,5 @@
 //! One command of a job, with the pipes of its output.
 
-use crate::runners::protocol::Output;
 use std::fs::File;
 use std::io::{self, PipeReader, PipeWriter, Read};
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
@@ -9,7 +8,7 @@ use std::os::unix::process::CommandExt;
 use super::signals;
 use super::spawn::Running;
 use crate::runners::capture::{self, Capture, CommandResult, Destination};
-use crate::runners::protocol::{End, Job, Usage};
+use crate::runners::protocol::{End, Job, Output, Usage};
 
 /// A pipe from a command. The write end stays open here, so that only data and the exit wake the clock.
 pub struct Stream {

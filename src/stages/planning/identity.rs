@@ -2,18 +2,17 @@
 //!
 //! Bundles store these names and texts, so their wording is part of the format.
 
-use super::revisions::revision_key;
-use crate::model::PlannedTool;
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Result, bail};
 
 use super::resolver::Resolver;
+use super::revisions::revision_key;
 use super::source::CellSource;
 use crate::meters;
 use crate::model::{
-    Agree, CellId, CellKey, CheckTest, Extractor, MetricSource, OkCodes, Placeholder, Plan, RunSettings, Sink, Step,
-    Stream, Tolerance, at_most, clip, params_text, sha256_of, text_of, value_text,
+    Agree, CellId, CellKey, CheckTest, Extractor, MetricSource, OkCodes, Placeholder, Plan, PlannedTool, RunSettings,
+    Sink, Step, Stream, Tolerance, at_most, clip, params_text, sha256_of, text_of, value_text,
 };
 
 const CELLS: &str = "the list of cells";

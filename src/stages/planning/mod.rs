@@ -18,14 +18,14 @@ mod targets;
 mod tools;
 mod trials;
 
-use crate::host::git::{Git, checked_out};
-use crate::model::{GroupId, Revision, Trial};
 use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow};
+
+use crate::host::git::{Git, checked_out};
 
 pub use self::cards::pace_key;
 pub use self::copied_files::advice_on_failure;
@@ -41,8 +41,8 @@ use crate::bundle::Bundle;
 use crate::host::tree::is_in_memory;
 use crate::host::user_state;
 use crate::model::{
-    Availability, BYTES, Bindings, CellId, Command, Environment, Placeholder, Plan, Request, RunState, Suite, ToolId,
-    format_value, path_of, text_of, value_text,
+    Availability, BYTES, Bindings, CellId, Command, Environment, GroupId, Placeholder, Plan, Request, Revision,
+    RunState, Suite, ToolId, Trial, format_value, path_of, text_of, value_text,
 };
 use crate::runners::{Launcher, free_bytes, temporary_folder};
 use crate::suite::{self, is_this_system};

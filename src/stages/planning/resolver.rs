@@ -1,11 +1,11 @@
 //! The plan beside the suite that it came from. The cards and the runner both get their commands here.
 
-use super::revisions::{PrivateCopy, surroundings_in};
 use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use super::revisions::{PrivateCopy, surroundings_in};
 use crate::model::{
     BYTES, Bindings, CellId, Command, CommandTemplate, Gauge, List, Placeholder, Plan, RunSettings, Step, Suite,
     Surroundings, Target, TargetId, Template, ToolId, format_value, grouped, path_of, text_of,

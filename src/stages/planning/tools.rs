@@ -1,8 +1,5 @@
 //! Which tools take part, where their binaries are, and which versions those are.
 
-use super::{PlanInputs, revisions};
-use crate::host::git::Git;
-use crate::model::Revision;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -10,11 +7,13 @@ use anyhow::{Context, Result, anyhow, bail};
 use lazy_regex::regex_find;
 
 use super::resolver::Resolver;
+use super::{PlanInputs, revisions};
 use crate::bundle::{Bundle, TOOLS};
+use crate::host::git::Git;
 use crate::host::{digest, download, user_state};
 use crate::model::{
-    Availability, List, Origin, Placeholder, PlannedTool, Request, RunState, Step, Suite, Tool, ToolId, clip, path_of,
-    suggestion, text_of, without_identifiers,
+    Availability, List, Origin, Placeholder, PlannedTool, Request, Revision, RunState, Step, Suite, Tool, ToolId, clip,
+    path_of, suggestion, text_of, without_identifiers,
 };
 use crate::runners::Launcher;
 use crate::stages::error::{OnAbort, StageResult, caught, run_step};
