@@ -49,7 +49,8 @@ pub fn run(arguments: Arguments) -> Result<Exit> {
     let load = |name: String| Ok((name.clone(), open_bundle(&name)?.load()?));
     let runs = arguments.bundles.into_iter().map(load).collect::<Result<Vec<_>>>()?;
     let undecided = arguments.undecided.unwrap_or_default();
-    let later = runs.iter().map(|(name, state)| Analysis::of(state).as_baseline(name));
+    let wants_trend = runs.len() > 1 || !exports.is_empty() || arguments.out.is_some();
+    let later = runs.iter().filter(|_| wants_trend).map(|(name, state)| Analysis::of(state).as_baseline(name));
     let trend = Trend::of([baseline.clone()].into_iter().chain(later).collect());
     let gate = arguments.max_slowdown.map(|limit| GateTerms { limit, undecided });
     let outcome = report::compare(&baseline, &runs, gate, &trend);

@@ -10,8 +10,6 @@ use crate::model::{
     short_hash, wrap,
 };
 
-/// A culprit that explains less has company.
-const MOST_OF_THE_GAP: f64 = 0.75;
 const FAR_PAST_THE_GAP: f64 = 2.0;
 const WIDEST_RANGE: usize = 64;
 
@@ -84,25 +82,31 @@ fn culprit_words(run: &RunState, found: &Bisection) -> Option<String> {
     let (ProbeResult { revision, rounds, ratio, .. }, gap) = found.confirmation.as_ref().zip(found.gap.as_ref())?;
     let worse = verdict_words(run, &gap.metric, Verdict::Slower);
     let verb = if gap.metric.is_duration() { "is" } else { "has" };
-    let ratio = ratio.as_ref()?.as_ratio();
-    let mut text = format!(
-        "{} {verb} {worse} than its parent: {ratio} times the {}, in {rounds} fresh rounds.",
+    let ratio = ratio.as_ref()?;
+    let finding = format!(
+        "{} {verb} {worse} than its parent: {} times the {}, in {rounds} fresh rounds.",
         commit_words(revision),
+        ratio.as_ratio(),
         gap_words(run, gap)
     );
-    match found.share {
-        Some(share) if share < MOST_OF_THE_GAP => text.push_str(&format!(
-            " That is about {:.0}% of the gap between the ends. For the rest, bisect before it and after it.",
-            share * 100.0
-        )),
-        Some(share) if share > FAR_PAST_THE_GAP => text.push_str(
-            " That is far more than the gap between the ends. If its parent skips work, bisect again before that.",
-        ),
-        Some(share) if share >= 0.995 => text.push_str(" That covers the whole gap between the ends."),
-        Some(share) => text.push_str(&format!(" That is about {:.0}% of the gap between the ends.", share * 100.0)),
-        None => {}
+    let share = found.share.zip(found.ends).map(|(share, ends)| share_words(share, ratio, &ends));
+    Some(finding + &share.unwrap_or_default())
+}
+
+/// `own` is the culprit's ratio, and `ends` that of the ends.
+fn share_words(share: f64, own: &Estimate, ends: &Estimate) -> String {
+    let overlap = |((low, high), (their_low, their_high))| low <= their_high && their_low <= high;
+    let may_be_whole = own.interval.zip(ends.interval).is_none_or(overlap);
+    let part = format!(" That is about {:.0}% of the gap between the ends", share * 100.0);
+    match (share, may_be_whole) {
+        (FAR_PAST_THE_GAP.., false) => {
+            " That is far more than the gap between the ends. If its parent skips work, bisect again before that."
+                .to_owned()
+        }
+        (0.995.., _) => " That covers the whole gap between the ends.".to_owned(),
+        (_, true) => format!("{part}, and may be all of it."),
+        (_, false) => format!("{part}. For the rest, bisect before it and after it."),
     }
-    Some(text)
 }
 
 fn no_gap_words(analysis: &Analysis) -> String {
@@ -133,7 +137,7 @@ pub fn finding_statement(analysis: &Analysis) -> Option<(Tone, String)> {
         }
         Finding::Unconfirmed { tool } => format!(
             "No commit is named: the search led to {}, which was not shown to be worse than its parent. The gap may \
-             be spread over many commits.",
+             be spread over many commits, or need a resume with a higher --max-rounds.",
             commit_words(run.plan.tools[tool].revision.as_ref()?)
         ),
         Finding::Unknown(_) => "It takes a newer benchgate to tell how the search ended.".to_owned(),
@@ -150,5 +154,17 @@ pub fn search_answer(run: &RunState) -> Option<String> {
         Finding::Range => run.search.suspects.as_ref().map(|range| format!("{}..{}", range.after, range.up_to)),
         Finding::Unconfirmed { .. } => Some(format!("{}..{}", commit(search.good)?, commit(search.bad)?)),
         Finding::NoGap | Finding::Unknown(_) => None,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn other_commits_are_blamed_only_where_the_intervals_are_apart() {
+        let ends = Estimate { value: 1.011, interval: Some((1.006, 1.017)) };
+        let words = |high: f64| share_words(0.4, &Estimate { value: 1.004, interval: Some((1.001, high)) }, &ends);
+        assert!(words(1.01).ends_with("may be all of it.") && words(1.005).contains("For the rest"));
     }
 }

@@ -7,7 +7,7 @@ use crate::display::{
     Detail, Tone, finding_statement, gate_tone, headline, of_functions, statements, verdict, warnings,
 };
 use crate::model::{
-    CellId, DUET_CPU, Finding, WALL, at_most, clip, counted, format_percent, format_value, metric_words,
+    CellId, DUET_CPU, Finding, WALL, at_most, capitalised, clip, counted, format_percent, format_value, metric_words,
 };
 
 const MOST_MOVED: usize = 20;
@@ -119,7 +119,9 @@ pub fn render(analysis: &Analysis) -> String {
     let functions = cells.iter().filter(|cell| cell.why.is_some()).take(3).map(|cell| of_functions(analysis, cell, 5));
     blocks.extend(functions.flat_map(Block::of_listing));
     let warnings = warnings(analysis);
-    let title = format!("{} and {}", counted(rest.len(), "other comparison"), counted(warnings.len(), "warning"));
+    let counts = [(rest.len(), "other comparison"), (warnings.len(), "warning")].into_iter();
+    let counts = counts.filter(|(count, _)| *count > 0).map(|(count, noun)| counted(count, noun) + ", ");
+    let title = capitalised(&(String::from_iter(counts) + "method and host"));
     let confidence = format_percent(run.settings.confidence);
     let method = format!("Paired ratios with {confidence} intervals. {}.", run.environment.headline());
     let mut folded = table(analysis, &rest, MOST_FOLDED);

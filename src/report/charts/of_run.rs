@@ -249,7 +249,7 @@ impl Drawing<'_> {
         }
         for (topic, group, subtitle, rows) in sets {
             let row = |CommitRow { name, subject, ratio, words: (tone, note) }| Row {
-                label: format!("{name} {}", clip(&subject, 36)),
+                label: format!("{name} {}", clip(&subject, 28)),
                 colour: self.palette.colour(usize::from(matches!(tone, Tone::Caution | Tone::Bad))),
                 bars: vec![ratio.map(|estimate| Bar { estimate, text: format_change(estimate.value) })],
                 note,
