@@ -78,8 +78,10 @@ pub fn of_figures(samples: &Samples, comparison: &Comparison) -> Vec<String> {
     caveats
 }
 
-fn is_script(program: &str) -> bool {
-    regex_is_match!(r"(?i)\.(sh|bash|py|pl|rb|js|lua|cmd|bat|ps1)$", program)
+/// Whether it is at a path within a copy, and is no script.
+fn is_own_binary(program: &str) -> bool {
+    let is_script = regex_is_match!(r"(?i)\.(sh|bash|py|pl|rb|js|lua|cmd|bat|ps1)$", program);
+    regex_is_match!(r"^[^/\\:~]+[/\\]", program) && !is_script && !is_interpreter(program)
 }
 
 fn are_the_same(run: &RunState, sides: [CellId; 2]) -> bool {
@@ -91,10 +93,9 @@ fn are_the_same(run: &RunState, sides: [CellId; 2]) -> bool {
         // A hook, a variable or a server may give one command other work for each side.
         let is_set_apart = planned.conditions.values().any(|text| text.contains("{{") || text.contains("BG_"));
         let programs = &run.cells[cell].programs;
-        // In a copy of its own, a script reads other files. Among many commits, most change no program.
+        // In a copy of its own, any other program reads other files. Among many commits, most change no program.
         let may_differ = run.plan.tool_of(cell).revision.is_some()
-            && (run.plan.group_of(cell).cells.len() > 2
-                || programs.keys().any(|name| is_interpreter(name) || is_script(name)));
+            && (run.plan.group_of(cell).cells.len() > 2 || !programs.keys().any(|name| is_own_binary(name)));
         let is_known = !programs.is_empty() && !is_set_apart && !planned.has_service && !may_differ;
         is_known.then(|| programs.iter().fold(format!(" {} ", planned.command), hashed))
     });

@@ -8,6 +8,7 @@ mod identity;
 mod judged;
 mod matrix;
 mod negotiation;
+mod private_copy;
 mod prober;
 pub mod programs;
 mod resolver;

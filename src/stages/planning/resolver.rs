@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::revisions::{PrivateCopy, surroundings_in};
+use super::private_copy::{PrivateCopy, surroundings_in};
 use crate::model::{
     BYTES, Bindings, CellId, Command, CommandTemplate, Gauge, List, Placeholder, Plan, RunSettings, Step, Suite,
     Surroundings, Target, TargetId, Template, ToolId, format_value, grouped, path_of, text_of,

@@ -1,68 +1,23 @@
-//! Tools that are made from a Git revision: which commit that is, and where its private copy goes.
+//! Tools that are made from a Git revision: which commit that is, and what is not committed.
 
-use std::fs::read_to_string;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use lazy_regex::regex_is_match;
 
 use super::PlanInputs;
+use super::private_copy::{PrivateCopy, cargo_shares_output};
 use super::resolver::Resolver;
 use crate::bundle::Bundle;
-use crate::host::git::{Git, REPOSITORY_VARIABLES, Repository};
-use crate::model::{Request, Revision, Surroundings, ToolId, WORK_TREE, path_of, text_of};
-
-const CARGO_FOLDERS: [&str; 3] = ["CARGO_TARGET_DIR", "CARGO_BUILD_TARGET_DIR", "CARGO_BUILD_BUILD_DIR"];
-
-#[derive(Clone)]
-pub struct PrivateCopy {
-    pub repository: Repository,
-    /// The top of its work tree.
-    pub top: PathBuf,
-}
-
-impl PrivateCopy {
-    /// Every path has the same length, which can move a figure. What a build puts beside its tree is private too.
-    pub(super) fn of(tool: ToolId, repository: Repository, workspace: &Path) -> Self {
-        Self { repository, top: workspace.join(format!("{:04}", tool.0)).join("copy") }
-    }
-
-    /// Where its commands run.
-    pub fn folder(&self) -> PathBuf {
-        self.top.join(path_of(&self.repository.prefix)).components().collect()
-    }
-}
+use crate::host::git::Git;
+use crate::model::{Request, Revision, ToolId, WORK_TREE, path_of};
 
 pub fn revision_key(tool: &str) -> String {
     format!("the revision of {tool}")
 }
 
-/// Whether Cargo is set to build every copy in one place.
-fn cargo_shares_output(repository: &Repository) -> bool {
-    let settings_in = |folder: PathBuf| {
-        String::from_iter(["config.toml", "config"].map(|name| read_to_string(folder.join(name)).unwrap_or_default()))
-    };
-    let home = std::env::var_os("CARGO_HOME").map(PathBuf::from).or(std::env::home_dir().map(|it| it.join(".cargo")));
-    let of_user = home.map(settings_in).unwrap_or_default();
-    let folder = repository.root.join(path_of(&repository.prefix));
-    let of_project = String::from_iter(folder.ancestors().map(|folder| settings_in(folder.join(".cargo"))));
-    CARGO_FOLDERS.iter().any(|name| std::env::var_os(name).is_some())
-        || regex_is_match!(r"(?m)^[^#\n]*\b(target|build)-dir\b", &of_user)
-        || regex_is_match!(r#"(?m)^[^#\n]*\b(target|build)-dir *= *["'](/|[A-Za-z]:|\.\./\.\.)"#, &of_project)
-}
-
 /// What is no part of a work tree, though it may lie there.
 pub fn left_out(request: &Request, bundle: &Bundle, resolver: &Resolver) -> Vec<PathBuf> {
     request.exports.iter().map(|path| path_of(path)).chain([bundle.root().to_owned(), resolver.workspace()]).collect()
-}
-
-/// The surroundings of a command that runs in a copy, before the suite's own settings.
-pub fn surroundings_in(folder: &Path, shares_cargo_output: bool) -> Surroundings {
-    let mut env = vec![("PWD".to_owned(), text_of(folder))];
-    if shares_cargo_output {
-        env.extend(CARGO_FOLDERS.map(|name| (name.to_owned(), text_of(folder.join("target")))));
-    }
-    Surroundings { cwd: text_of(folder), env, unset_env: REPOSITORY_VARIABLES.map(str::to_owned).into() }
 }
 
 /// Gives the revision of a tool that has one, and notes where its copy goes.

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
 
+use super::private_copy::PrivateCopy;
 use super::resolver::Resolver;
-use super::revisions::PrivateCopy;
 use crate::host::git::Git;
 use crate::model::{
     Availability, Cell, Group, GroupId, Plan, PlannedBisection, PlannedTool, Revision, Tool, ToolId, Trial,
