@@ -6,7 +6,7 @@ use tokio::sync::{Notify, mpsc};
 
 use super::event::{Decision, Record};
 use super::ids::StageId;
-use super::plan::Selection;
+use super::request::Selection;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Instruction {

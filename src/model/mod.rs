@@ -17,6 +17,7 @@ mod named;
 mod os_text;
 mod plan;
 mod programs;
+mod request;
 mod revision;
 #[cfg(test)]
 mod sample_run;
@@ -34,6 +35,6 @@ mod unrecognized;
 pub use self::sample_run::*;
 pub use self::{
     baseline::*, cell_state::*, command::*, control::*, conversion::*, environment::*, event::*, exit::*, formula::*,
-    harness::*, ids::*, key::*, metrics::*, named::*, os_text::*, plan::*, programs::*, revision::*, settings::*,
-    sha256::*, state::*, status::*, suite::*, template::*, text::*, units::*,
+    harness::*, ids::*, key::*, metrics::*, named::*, os_text::*, plan::*, programs::*, request::*, revision::*,
+    settings::*, sha256::*, state::*, status::*, suite::*, template::*, text::*, units::*,
 };

@@ -14,7 +14,8 @@ use super::event::{
 use super::ids::{CellId, GroupId, List, ResultId, StageId};
 use super::metrics::{Catalogue, MetricInfo};
 use super::named::NamedResult;
-use super::plan::{Plan, Request, Selection};
+use super::plan::Plan;
+use super::request::{Request, Selection};
 use super::revision::{Finding, SearchState};
 use super::settings::Settings;
 

@@ -1,0 +1,57 @@
+//! What the operator asked for, from which the plan is drawn.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+
+use super::ids::{TargetId, ToolId};
+use super::unrecognized::Unrecognized;
+
+/// What the operator chose on the matrix screen.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Selection {
+    pub profile: Option<String>,
+    pub left_out: Vec<(ToolId, TargetId)>,
+}
+
+/// What the operator asked for, kept so that `resume` needs no flags.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Request {
+    pub suite: SuiteSource,
+    /// The folder in which the run was started.
+    pub directory: String,
+    pub targets: Vec<String>,
+    pub tools: Vec<String>,
+    /// Pinned binaries, by tool. An empty name is the suite's first tool.
+    pub bins: BTreeMap<String, String>,
+    pub sets: BTreeMap<String, String>,
+    /// These four are as if every case said so.
+    pub duet: bool,
+    pub judge: Vec<String>,
+    pub harness: Option<String>,
+    pub why: bool,
+    /// The files that its sessions have exported, which are no edits of a work tree.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub exports: BTreeSet<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct SuiteSource {
+    pub origin: Origin,
+    pub text: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Origin {
+    File(String),
+    BuiltIn(String),
+    /// Made by `time`.
+    #[default]
+    CommandLine,
+    #[serde(untagged)]
+    Unknown(Unrecognized),
+}
