@@ -9,7 +9,7 @@ use super::figures::{
 };
 use super::samples::{Samples, Subject};
 use crate::model::{
-    Baseline, BaselineCell, BaselineReference, Better, CellId, CellKey, Estimate, PlannedTool, RunState, Status,
+    Baseline, BaselineCell, BaselineReference, Better, CellId, CellKey, Estimate, Plan, PlannedTool, RunState, Status,
     Values, is_interpreter, params_text, value_text,
 };
 
@@ -94,6 +94,7 @@ fn baseline_cell(samples: &Samples, cell: CellId) -> Result<BaselineCell, String
         programs: telling_hashes(samples.run, cell),
         metric: Some(metric.name.clone()),
         others: Vec::new(),
+        typed: None,
     })
 }
 
@@ -135,12 +136,20 @@ pub struct BaselineIndex<'a> {
     /// The first cell of each key, whatever its parameters.
     places: HashMap<CellKey, usize>,
     cases: HashSet<(String, String)>,
+    /// The cells that are known only by a name or a command, under each of those.
+    named: HashMap<String, Vec<usize>>,
 }
 
 impl<'a> BaselineIndex<'a> {
     pub fn of(baseline: Cow<'a, Baseline>) -> Self {
         let keys = || baseline.cells.iter().map(BaselineCell::key).zip(0..baseline.cells.len()).rev();
+        let mut named: HashMap<String, Vec<usize>> = HashMap::new();
+        for (position, cell) in baseline.cells.iter().enumerate() {
+            let names = cell.typed.iter().flat_map(|typed| BTreeSet::from([typed, &cell.tool]));
+            names.for_each(|name| named.entry(name.clone()).or_default().push(position));
+        }
         Self {
+            named,
             cells: keys().collect(),
             places: keys().map(|(key, position)| (without_parameters(key), position)).collect(),
             cases: keys().map(|(key, _)| (key.stage, key.benchmark_id)).collect(),
@@ -148,7 +157,27 @@ impl<'a> BaselineIndex<'a> {
         }
     }
 
-    fn counterpart(&self, key: &CellKey) -> Result<&BaselineCell, String> {
+    /// By its name, or else by its command. Where several have that, the parameters decide.
+    fn namesake(&self, plan: &Plan, cell: CellId) -> Result<&BaselineCell, String> {
+        let planned = &plan.cells[cell];
+        let label = plan.cell_label(cell);
+        let names = planned.naming.iter().flat_map(|naming| [&naming.name].into_iter().chain(&naming.typed));
+        let texts =
+            |params: &Values| BTreeSet::from_iter(params.iter().map(|(name, value)| (name.clone(), value_text(value))));
+        let fits = |old: &&BaselineCell| old.parameters.as_ref().is_none_or(|old| texts(old) == texts(&planned.params));
+        let only_one = |name: &String| {
+            let found = self.named.get(name)?.iter().map(|position| &self.baseline.cells[*position]).filter(fits);
+            let found = Vec::from_iter(found);
+            found.iter().find(|old| old.tool == *name).or(found.first().filter(|_| found.len() == 1)).copied()
+        };
+        names.chain([&label]).find_map(only_one).ok_or_else(|| format!("the baseline has no result named {label}"))
+    }
+
+    fn counterpart(&self, plan: &Plan, cell: CellId) -> Result<&BaselineCell, String> {
+        if !self.named.is_empty() {
+            return self.namesake(plan, cell);
+        }
+        let key = &plan.key(cell);
         let CellKey { stage, benchmark_id, tool, target, parameters } = key;
         let at = |position: &usize| &self.baseline.cells[*position];
         match (self.cells.get(key).map(at), self.places.get(&without_parameters(key.clone())).map(at)) {
@@ -165,14 +194,14 @@ impl<'a> BaselineIndex<'a> {
 
     /// The baseline's cells that the run does not have.
     pub fn dropped(&self, run: &RunState) -> Vec<CellKey> {
-        let kept = run.included_cells().filter_map(|cell| self.counterpart(&run.plan.key(cell)).ok());
+        let kept = run.included_cells().filter_map(|cell| self.counterpart(&run.plan, cell).ok());
         let kept = HashSet::<_>::from_iter(kept.map(BaselineCell::key));
         self.baseline.cells.iter().map(BaselineCell::key).filter(|key| !kept.contains(key)).collect()
     }
 
     /// The baseline's cell that this one compares with, or why there is none.
     pub fn comparable(&self, run: &RunState, cell: CellId) -> Result<&BaselineCell, String> {
-        let old = self.counterpart(&run.plan.key(cell))?;
+        let old = self.counterpart(&run.plan, cell)?;
         let planned = &run.plan.cells[cell];
         let tool = run.plan.tool_of(cell);
         let obstacles = [

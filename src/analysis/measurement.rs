@@ -52,7 +52,7 @@ pub struct Stretch {
 }
 
 impl Measurement {
-    pub(super) fn of(MetricInfo { name, unit, .. }: MetricInfo, samples: Series, alpha: f64) -> Option<Self> {
+    pub fn of(MetricInfo { name, unit, .. }: MetricInfo, samples: Series, alpha: f64) -> Option<Self> {
         let mut values = measured(&samples);
         let count = values.len();
         let mean = values.iter().map(|value| value / count as f64).sum::<f64>();

@@ -46,8 +46,8 @@ pub use self::statistics::{fewest_rounds, median, median_quotient};
 pub use self::stopping::Stopper;
 pub use self::why::{Explanation, MovedFunction, cells_to_profile};
 use crate::model::{
-    Baseline, CellId, CellKey, EndCause, Estimate, Exit, FORMAT, Finding, GroupId, HostCheck, PEAK_RSS, RunState,
-    Status, timestamp,
+    Baseline, CellId, CellKey, EndCause, Estimate, Exit, FORMAT, Finding, GroupId, HostCheck, Order, PEAK_RSS,
+    RunState, Status, WALL, timestamp,
 };
 
 /// Gives the [`Results`] of a run, whole or for one cell. Each cell is worked out once, when it is first asked for.
@@ -160,6 +160,8 @@ impl<'a> Analysis<'a> {
             why: Explanation::of(samples, id),
             revision: run.plan.tool_of(id).revision.clone(),
             step: HistoryStep::of(samples, id),
+            label: Some(run.plan.cell_label(id))
+                .filter(|label| run.plan.cells[id].naming.is_some() && *label != run.plan.tool_of(id).id),
             is_at_memory_floor: samples.is_at_memory_floor(id, PEAK_RSS),
             standing,
             id,
@@ -229,6 +231,19 @@ impl<'a> Analysis<'a> {
             });
         }
         registry
+    }
+
+    /// The cells in the order that the suite asks for. Those without a figure come last.
+    pub fn in_order(&self, mut cells: Vec<CellId>) -> Vec<CellId> {
+        if self.run.plan.suite.presentation.order == Order::MeanTime {
+            let mean = |id: &CellId| {
+                let cell = self.cell(*id);
+                cell.measurement(WALL).filter(|_| cell.backs_claim()).map_or(f64::INFINITY, |wall| wall.mean)
+            };
+            let group = |id: &CellId| self.run.plan.cells[*id].group;
+            cells.sort_by(|left, right| group(left).cmp(&group(right)).then(mean(left).total_cmp(&mean(right))));
+        }
+        cells
     }
 
     /// Those of the reference and of the cell.

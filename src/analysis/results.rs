@@ -129,6 +129,9 @@ pub struct CellResult {
     pub revision: Option<Revision>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub step: Option<HistoryStep>,
+    /// What the suite calls it, if that is not its tool.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub label: Option<String>,
     /// Its `peak_rss` may be only the launcher's.
     #[serde(skip)]
     pub is_at_memory_floor: bool,

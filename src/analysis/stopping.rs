@@ -8,7 +8,7 @@ use super::comparison::{Comparison, Verdict};
 use super::gate::{Judge, shared_alpha};
 use super::samples::{RunningEstimates, Samples};
 use super::statistics::{PROMISING_ALPHA, fewest_rounds};
-use crate::model::{CellId, GroupId, RunState};
+use crate::model::{CellId, GroupId, MOST_ROUNDS, RunState};
 
 /// It serves for as long as the plan stays the same.
 pub struct Stopper {
@@ -47,7 +47,13 @@ impl Stopper {
                 None if self.results_want_more(&samples, group) => true,
                 None => run.settings.is_open_ended() && self.is_open(&samples, group),
             };
-            run.whole_rounds(group) < run.settings.max_rounds && !run.is_out_of_time(group) && wants_more()
+            // One that runs alone has no verdict to wait for, and takes all of its time.
+            let is_patient =
+                || run.has_patience(group) && (run.planned_cells(group).count() == 1 || self.is_open(&samples, group));
+            let rounds = run.whole_rounds(group);
+            let has_room =
+                rounds < run.plan.groups[group].max_rounds.unwrap_or(MOST_ROUNDS) && !run.is_out_of_time(group);
+            has_room && (is_patient() || (rounds < run.settings.max_rounds && wants_more()))
         }
     }
 

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 
-use super::exports::{check_writable, export_to};
+use super::exports::{self, export_to};
 use super::flags::parse_path;
 use super::{open_bundle, print};
 use crate::analysis::{Analysis, GateTerms};
@@ -41,7 +41,7 @@ pub fn run(arguments: Arguments) -> Result<Exit> {
     let exports: [(_, Writer); 2] =
         [(&arguments.export_csv, Trend::write_csv), (&arguments.export_bmf, Trend::write_bmf)];
     let exports = Vec::from_iter(exports.into_iter().filter_map(|(path, write)| Some((path.as_deref()?, write))));
-    exports.iter().try_for_each(|(path, _)| check_writable(path, false))?;
+    exports.iter().try_for_each(|(path, _)| exports::check(path, false))?;
     let baseline = match Path::new(&arguments.baseline) {
         file if file.is_file() => report::load_baseline(file)?,
         _ => report::load_baseline(open_bundle(&arguments.baseline)?.root())?,

@@ -6,14 +6,16 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 
+use super::exports::Exports;
 use super::flags::RunFlags;
+use super::outlet::Outlet;
 use super::signals::{self, Signal};
-use super::{anchored, detach, print, status};
+use super::{anchored, detach, print, print_export, prune, status};
 use crate::analysis::Analysis;
 use crate::bundle::Bundle;
 use crate::display::{UNLIMITED_WIDTH, headline, results_text, search_answer};
 use crate::host::timestamp;
-use crate::model::{Exit, Feed, Instruction, RunState, feed, path_of, text_of};
+use crate::model::{Exit, Feed, Instruction, RunState, feed, path_of, printable_lines, text_of};
 use crate::screens::{Console, Instruct, Look, Quitter, WatchOptions, plain};
 use crate::stages::{self, Claim, Conclusion, Controls, SessionOptions};
 
@@ -51,27 +53,27 @@ impl BundleChoice {
     }
 }
 
-/// Runs a session as the flags ask. `export` gets its final state, and gives what is to be printed last.
+/// Runs a session as the flags ask.
 pub fn carry_out(
     choice: BundleChoice,
     running: &RunFlags,
     options: impl OptionsAfter,
-    export: impl FnOnce(&RunState) -> Result<String>,
+    exports: Exports,
 ) -> Result<Exit> {
-    let look = running.look();
     if running.dry_run {
-        return rehearse(choice, look, options);
+        return rehearse(choice, running.look(), options);
     }
     if running.detach && !detach::is_detached() {
         return detach::start();
     }
-    let (claim, options) = choice.claim(options)?;
-    let (log, preflight_only) = (running.detach.then(|| detach::Log::of(&claim.bundle)), options.preflight_only);
-    let uses_console = super::is_on_terminal() && !running.plain && !preflight_only;
-    let mut console =
-        uses_console.then(|| Console::open(look)).transpose().context("cannot use this terminal; pass --plain")?;
-    let mut out: Box<dyn std::io::Write + Send> =
-        log.map_or_else(|| Box::new(std::io::stdout()) as _, |log| Box::new(log) as _);
+    let (claim, mut options) = choice.claim(options)?;
+    let (bundle, preflight_only) = (claim.bundle.clone(), options.preflight_only);
+    let outlet = Outlet::choose(running, &options.request, !options.settings.auto, exports.use_stdout())?;
+    let look = outlet.look;
+    options.access = outlet.access;
+    let console = (outlet.is_dashboard && !preflight_only).then(|| Console::open(look));
+    let mut console = console.transpose().context("cannot use this terminal; pass --plain")?;
+    let mut out = outlet.writer(&bundle);
     let Conclusion { state, mut exit, .. } = match &mut console {
         Some(console) => on_console(console, claim, options)?,
         None => drive(claim, options, None, |feed, instruct| plain::watch(feed, look, &mut out, instruct))?,
@@ -80,20 +82,26 @@ pub fn carry_out(
         true => format!("{}\n{}", plain::matrix(&state, look), status::whereabouts(&state, &state.bundle)),
         false => last_words(&state, console.as_ref().map_or(UNLIMITED_WIDTH, Console::width)),
     };
-    let exported = export(&state).unwrap_or_else(|error| {
+    let exported = exports.left_by(&state).write(&state).unwrap_or_else(|error| {
         exit = if exit == Exit::HostChanged { exit } else { Exit::OwnFailure };
-        format!("{error:#}. The results are in the bundle.\n")
+        words += &format!("{error:#}. The results are in the bundle.\n");
+        String::new()
     });
-    if !exported.is_empty() {
-        words.extend(["\n", &exported]);
+    words.extend(prune::size_notice(&bundle));
+    // Scripts take the last line of stdout for the commit, whatever else is there.
+    let exported = exported + &search_answer(&state).map(|answer| answer + "\n").unwrap_or_default();
+    if let Some(console) = console {
+        console.close(&(words + &exported));
+        return Ok(exit);
     }
-    words.extend(search_answer(&state).map(|answer| answer + "\n"));
-    match console {
-        Some(console) => console.close(&words),
-        None => {
-            let gap = if state.gates_opened > 0 && !preflight_only { "\n" } else { "" };
-            let _ = write!(out, "{gap}{}", look.apply(&crate::model::printable_lines(&words)));
-        }
+    if outlet.is_silent && exit != Exit::Done {
+        out = Box::new(std::io::stderr());
+    }
+    let gap = if state.gates_opened > 0 && !preflight_only { "\n" } else { "" };
+    let _ = write!(out, "{gap}{}", look.apply(&printable_lines(&words)));
+    match detach::is_detached() {
+        true => drop(out.write_all(exported.as_bytes())),
+        false => print_export(&exported),
     }
     Ok(exit)
 }

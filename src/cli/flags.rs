@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::{Result, bail};
 
 use crate::model::{
-    IfUndecided, MOST_ROUNDS, Request, Settings, StoppingRule, parse_confidence, parse_duration, parse_percent,
+    IfUndecided, MOST_ROUNDS, Request, Settings, StoppingRule, Style, parse_confidence, parse_duration, parse_percent,
     path_of, text_of,
 };
 use crate::screens::Look;
@@ -18,9 +18,9 @@ const METRIC_HELP: &str =
 
 Of every run: wall, cpu, user, system, peak_rss (the largest process), page_faults, context_switches, read_bytes, \
 written_bytes, output_bytes. On request: tree_memory (all processes), service_memory, service_cpu, instructions, \
-cycles, cache_misses, branch_misses, task_clock. Or a suite's own, or those of a harness's results";
+cycles, cache_references, cache_misses, branch_misses, task_clock. Or a suite's own, or those of a harness's results";
 
-fn parse_rounds(text: &str) -> Result<u32, String> {
+pub fn parse_rounds(text: &str) -> Result<u32, String> {
     let rounds = text.trim().parse().ok().filter(|rounds| (1..=MOST_ROUNDS).contains(rounds));
     rounds.ok_or_else(|| format!("give a whole number of rounds from 1 to the limit of {MOST_ROUNDS}"))
 }
@@ -93,7 +93,7 @@ pub struct SelectionFlags {
 #[derive(Default, clap::Args)]
 #[command(next_help_heading = "How to measure")]
 pub struct MeasurementFlags {
-    /// Timed rounds for each cell [default: the stage's, else 10]
+    /// Timed rounds for each cell [default: the stage's, else 10, to which `time` adds while a verdict is open]
     #[arg(short, long, visible_alias = "runs", value_name = "N", value_parser = parse_rounds)]
     rounds: Option<u32>,
     /// After those rounds, go on until each comparison has a verdict, or --max-slowdown is decided
@@ -124,7 +124,7 @@ pub struct MeasurementFlags {
     /// The difference that counts as none [default: 2%, and 0.5% for bisect]
     #[arg(long, value_name = "X%", value_parser = parse_percent)]
     margin: Option<f64>,
-    /// Compare with this bundle or baseline.json
+    /// Compare with this bundle, baseline.json, or hyperfine's JSON export
     #[arg(long, value_name = "PATH")]
     baseline: Option<String>,
     /// Exit with 4 when slower by more than this: than the baseline, else than the reference tool. Without
@@ -166,11 +166,14 @@ pub struct RunFlags {
     /// Draw with ASCII characters only
     #[arg(long)]
     pub ascii: bool,
+    /// What to print while it runs
+    #[arg(long, value_name = "TYPE", ignore_case = true)]
+    pub style: Option<Style>,
 }
 
 impl RunFlags {
     pub fn look(&self) -> Look {
-        Look { ascii: self.ascii }
+        Look { ascii: self.ascii, ..Look::default() }
     }
 }
 

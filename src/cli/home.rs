@@ -19,7 +19,8 @@ fn start(console: &mut Console, suite: Option<String>, bundle: Option<String>) -
 
 pub fn run(ascii: bool) -> Result<Exit> {
     let folder = current_folder()?;
-    let mut console = Console::open(Look { ascii }).context("cannot use this terminal. Try `benchgate run --plain`")?;
+    let mut console = Console::open(Look { ascii, ..Look::default() })
+        .context("cannot use this terminal. Try `benchgate run --plain`")?;
     let mut message = None;
     loop {
         let quitter = console.quitter();

@@ -10,7 +10,9 @@ mod home;
 mod init;
 mod launcher;
 mod list;
+mod outlet;
 mod promote;
+mod prune;
 mod render_charts;
 mod replay;
 mod report;
@@ -60,6 +62,7 @@ enum Command {
     /// Walk a suite's stages, asking at each gate
     Run(run::Arguments),
     /// Compare commands, with no suite file
+    #[command(version)]
     Time(time::Arguments),
     /// Compare the work tree, or a revision, with where it branched off
     Diff(revisions::DiffArguments),
@@ -95,6 +98,8 @@ enum Command {
     Serve(serve::Arguments),
     /// List suites, their profiles, and recent bundles
     List,
+    /// Remove old bundles of `time`, `diff`, `log` and `bisect` from the state folder
+    Prune(prune::Arguments),
     /// Write a starter suite, or a copy of a built-in one
     Init(init::Arguments),
     /// Print the JSON Schema of the suite file
@@ -168,6 +173,7 @@ fn dispatch(mut arguments: Vec<OsString>) -> Result<Exit> {
         Command::FetchCompetitors(arguments) => fetch::run(arguments),
         Command::Serve(arguments) => serve::run(arguments),
         Command::List => list::run(),
+        Command::Prune(arguments) => prune::run(arguments),
         Command::Init(arguments) => init::run(arguments),
         Command::Schema => Ok(done(&format!("{:#}\n", suite::schema::schema()))),
         Command::Completions { shell } => {
@@ -193,6 +199,23 @@ fn done(text: &str) -> Exit {
 /// Prints text that may hold anything. A closed pipe or a lost terminal is no reason to fail.
 fn print(text: &str) {
     let _ = std::io::stdout().write_all(printable_lines(text).as_bytes());
+}
+
+/// Another program gets it byte for byte.
+fn print_export(text: &str) {
+    match std::io::stdout().is_terminal() {
+        true => print(text),
+        false => drop(std::io::stdout().write_all(text.as_bytes())),
+    }
+}
+
+/// Where an export goes to stdout, nothing else does.
+fn print_around(words: &str, exported: &str) {
+    match exported {
+        "" => print(words),
+        _ => drop(std::io::stderr().write_all(printable_lines(words).as_bytes())),
+    }
+    print_export(exported);
 }
 
 fn is_on_terminal() -> bool {

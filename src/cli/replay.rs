@@ -22,7 +22,7 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments) -> Result<Exit> {
-    let (bundle, look) = (super::open_bundle(&arguments.bundle)?, Look { ascii: arguments.ascii });
+    let (bundle, look) = (super::open_bundle(&arguments.bundle)?, Look { ascii: arguments.ascii, ..Look::default() });
     let results = |state: &RunState, columns| {
         format!("{}Bundle: {}\n", results_text(&Analysis::of(state), columns), bundle.root().display())
     };

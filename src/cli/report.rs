@@ -4,12 +4,12 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
 
-use super::exports::CommentFlag;
-use super::{open_bundle, print};
+use super::exports::ExportFlags;
+use super::{open_bundle, print_around};
 use crate::analysis::Analysis;
 use crate::bundle::{Bundle, DRAFT};
 use crate::display::completeness;
-use crate::model::Exit;
+use crate::model::{Exit, Export};
 use crate::report;
 
 #[derive(clap::Args)]
@@ -20,12 +20,12 @@ pub struct Arguments {
     #[arg(long, value_name = "DIR", value_parser = super::flags::parse_path)]
     out: Option<PathBuf>,
     #[command(flatten)]
-    comment: CommentFlag,
+    exports: ExportFlags,
 }
 
 pub fn run(arguments: Arguments) -> Result<Exit> {
     let bundle = open_bundle(&arguments.bundle)?;
-    let exports = arguments.comment.exports(false)?;
+    let exports = arguments.exports.checked(Export::Comment, false)?;
     let state = bundle.load()?;
     let analysis = Analysis::of(&state);
     let folder = arguments.out.as_deref().unwrap_or(bundle.root());
@@ -36,17 +36,18 @@ pub fn run(arguments: Arguments) -> Result<Exit> {
     if target.is_live() {
         bail!("{} is still running, and writes its own reports. Give --out DIR to see them now.", folder.display());
     }
-    let write = || {
+    let mut words = String::new();
+    let mut write = || {
         std::fs::create_dir_all(folder)?;
         report::write_results(&analysis, folder)?;
         if let Some(kept) = report::set_edited_draft_aside(folder)? {
-            print(&format!("The edited draft is kept as {}.\n", kept.display()));
+            words += &format!("The edited draft is kept as {}.\n", kept.display());
         }
         report::write_draft(&analysis, folder)
     };
     write().with_context(|| format!("cannot put the reports in {} (--out names another folder)", folder.display()))?;
-    print(&format!("{}\n", completeness(&state).1));
-    print(&format!("Wrote {}, with the page, charts and data beside it.\n", folder.join(DRAFT).display()));
-    print(&exports.write(&state)?);
+    words += &format!("{}\n", completeness(&state).1);
+    words += &format!("Wrote {}, with the page, charts and data beside it.\n", folder.join(DRAFT).display());
+    print_around(&words, &exports.write(&state)?);
     Ok(Exit::Done)
 }

@@ -8,8 +8,7 @@ use serde_json::json;
 use super::time::suite_text::{OfRevisions, of_revisions};
 use super::{current_folder, time};
 use crate::host::git::{Git, Repository};
-use crate::model::{Exit, Revision, Settings, Values, WORK_TREE, short_hash};
-use crate::report::Export;
+use crate::model::{Exit, Export, Revision, Settings, Values, WORK_TREE, short_hash};
 use crate::runners::Launcher;
 use crate::suite::paths;
 

@@ -3,10 +3,10 @@
 use anyhow::{Result, bail};
 
 use super::driver::{self, BundleChoice};
-use super::exports::CommentFlag;
+use super::exports::ExportFlags;
 use super::flags::{MeasurementFlags, RunFlags, SelectionFlags, fresh_settings};
 use super::{current_folder, open_bundle, open_or_revive};
-use crate::model::{Exit, Origin, Request, RunState, SuiteSource, path_of, text_of};
+use crate::model::{Exit, Export, Origin, Request, RunState, SuiteSource, path_of, text_of};
 use crate::stages::SessionOptions;
 use crate::suite;
 
@@ -33,13 +33,13 @@ pub struct ResumeArguments {
 #[derive(Default, clap::Args)]
 pub struct Flags {
     #[command(flatten)]
-    comment: CommentFlag,
-    #[command(flatten)]
     selection: SelectionFlags,
     #[command(flatten)]
     measuring: MeasurementFlags,
     #[command(flatten)]
     pub running: RunFlags,
+    #[command(flatten)]
+    exports: ExportFlags,
 }
 
 /// An earlier session's suite: from its file if that is still there, so that edits are seen.
@@ -58,10 +58,11 @@ impl Arguments {
             None => suite::locate(self.suite.as_deref(), &folder)?,
         };
         let fresh = || Request { directory: text_of(&folder), ..Request::default() };
-        let request = Request { suite, ..earlier.map_or_else(fresh, |earlier| earlier.request.clone()) };
+        let inherited = earlier.map_or_else(fresh, |earlier| earlier.request.clone());
+        let request = Request { suite, kept_exports: Default::default(), ..inherited };
         let settings = earlier.map_or_else(fresh_settings, |earlier| earlier.settings.clone());
         let mut options = flags.measuring.options(request, settings, &flags.running)?;
-        options.request.exports.extend(flags.comment.exports(true)?.files());
+        flags.exports.checked(Export::Comment, true)?.add_to(&mut options.request);
         flags.selection.apply(&mut options, &folder);
         options.gateless = options.request.suite.origin == Origin::CommandLine;
         Ok(options)
@@ -79,8 +80,8 @@ pub fn run(arguments: Arguments, preflight_only: bool) -> Result<Exit> {
         let options = arguments.options(earlier.filter(|_| !running.force))?;
         Ok(SessionOptions { preflight_only, checks_builds: true, ..options })
     };
-    let exports = arguments.flags.comment.exports(running.dry_run)?;
-    driver::carry_out(arguments.choice()?, running, options, |state| exports.write(state))
+    let exports = arguments.flags.exports.checked(Export::Comment, running.dry_run)?;
+    driver::carry_out(arguments.choice()?, running, options, exports)
 }
 
 pub fn resume(ResumeArguments { resumed, mut flags }: ResumeArguments) -> Result<Exit> {
@@ -95,6 +96,6 @@ pub fn resume(ResumeArguments { resumed, mut flags }: ResumeArguments) -> Result
         ),
     };
     let running = &arguments.flags.running;
-    let exports = arguments.flags.comment.exports(running.dry_run)?;
-    driver::carry_out(arguments.choice()?, running, options, |state| exports.write(state))
+    let exports = arguments.flags.exports.checked(Export::Comment, running.dry_run)?;
+    driver::carry_out(arguments.choice()?, running, options, exports)
 }

@@ -34,7 +34,7 @@ pub fn cells_in_table(analysis: &Analysis) -> Vec<CellId> {
     match analysis.run {
         run if run.plan.bisection.is_some() => cells_of_search(run),
         _ if is_only_history(analysis) => Vec::new(),
-        run => run.tabulated_cells().collect(),
+        run => analysis.in_order(run.tabulated_cells().collect()),
     }
 }
 

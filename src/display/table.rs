@@ -6,8 +6,8 @@ use super::tone::{Segments, Tone};
 use super::verdicts::{Detail, outcome, verdict, verdict_words};
 use crate::analysis::{Analysis, Measurement, Verdict};
 use crate::model::{
-    CPU, CellId, MetricInfo, PEAK_RSS, ROWS, SECONDS, StageId, Status, WALL, clip, clip_middle, format_change,
-    format_value, pad, pad_left, printable, width,
+    CPU, CellId, MetricInfo, PEAK_RSS, Presentation, ROWS, SECONDS, StageId, Status, WALL, clip, clip_middle,
+    format_change, pad, pad_left, printable, width,
 };
 
 /// Wide enough that nothing is cut in a file or a pipe.
@@ -80,8 +80,9 @@ fn sparkline(measurement: Option<&Measurement>, columns: usize) -> String {
     heights.map(|height| if height.is_nan() { ' ' } else { bar(height) }).collect()
 }
 
-fn value_width(metric: &MetricInfo) -> usize {
-    if metric.unit == SECONDS { 7 } else { (width(&metric.unit) + 7).clamp(11, 18) }
+fn value_width(presentation: &Presentation, metric: &MetricInfo) -> usize {
+    let is_scaled = presentation.multiple(&metric.name, &metric.unit).is_none();
+    if metric.unit == SECONDS && is_scaled { 7 } else { (width(&metric.unit) + 7).clamp(11, 18) }
 }
 
 impl<'a> Table<'a> {
@@ -99,7 +100,7 @@ impl<'a> Table<'a> {
         };
         let tool = widest(&|cell| width(&plan.cell_label(cell)).max(of_metrics(cell, 1, &|it| width(&it.name) + 2)));
         let tool = tool.clamp(4, (columns / 4).max(8));
-        let value = widest(&|cell| of_metrics(cell, 0, &value_width));
+        let value = widest(&|cell| of_metrics(cell, 0, &|metric| value_width(&plan.suite.presentation, metric)));
         let beside = widest(&|cell| {
             plan.group_of(cell).beside.as_ref().map_or(0, |metric| if metric.name == ROWS { 7 } else { 9 })
         });
@@ -280,7 +281,9 @@ impl<'a> Table<'a> {
         let primary = cell.primary().filter(|_| cell.status != Status::Error);
         let has_run = matches!(cell.status, Status::Completed | Status::Running | Status::Error);
         let tone = if has_run { Tone::Plain } else { Tone::Quiet };
-        let shown = |value: Option<f64>, unit| value.map(|value| format_value(value, unit)).unwrap_or_default();
+        let shown = |value: Option<f64>, metric: &MetricInfo| {
+            value.map(|value| plan.suite.presentation.figure(value, &metric.name, &metric.unit)).unwrap_or_default()
+        };
         let rounds = match cell.status {
             Status::Error => (Tone::Bad, format!("{}{FAILED_ROUND}", sparkline(cell.primary(), self.rounds - 1))),
             _ => (tone, sparkline(primary, self.rounds)),
@@ -288,18 +291,18 @@ impl<'a> Table<'a> {
         // A cell that has lost its partner has no duets, but still has its other figures.
         let has_figures = primary.is_some() || (group.has_duets() && cell.status == Status::Completed);
         let beside = group.beside.as_ref().filter(|_| has_figures);
-        let beside = beside.map(|metric| shown(cell.median(&metric.name), &metric.unit));
+        let beside = beside.map(|metric| shown(cell.median(&metric.name), metric));
         let is_worse = cell.change().is_some_and(|change| change.is_worse);
         let change = cell.change().and_then(|change| change.quotient).map(format_change);
-        let unit = &self.analysis.run.settled(id, &group.primary).unit;
+        let metric = self.analysis.run.settled(id, &group.primary);
         let usage = self.usage_of(id).map(|name| shown_median(&cell, name.filter(|_| has_figures)?));
         let [cpu, memory] = usage.map(Option::unwrap_or_default);
         let fields = [
             (Tone::Plain, if first_of_group { plan.case_label(plan.cells[id].group) } else { String::new() }),
             (tone, clip_middle(&printable(&plan.cell_label(id)), self.tool)),
             rounds,
-            (tone, shown(primary.map(|primary| primary.median), unit)),
-            (tone, shown(primary.map(|primary| primary.p95), unit)),
+            (tone, shown(primary.map(|primary| primary.median), metric)),
+            (tone, shown(primary.map(|primary| primary.p95), metric)),
             (tone, beside.unwrap_or_default()),
             (tone, cpu),
             (tone, memory),
@@ -317,7 +320,9 @@ impl<'a> Table<'a> {
         let metric = self.analysis.run.plan.group_of(id).further_metrics().nth(position).map_or("", |it| &it.name);
         let measurement = cell.measurement(metric);
         let comparison = cell.comparison_of(metric);
-        let shown = |figure: fn(&Measurement) -> f64| measurement.map(|it| format_value(figure(it), &it.unit));
+        let presentation = &self.analysis.run.plan.suite.presentation;
+        let shown =
+            |figure: fn(&Measurement) -> f64| measurement.map(|it| presentation.figure(figure(it), &it.name, &it.unit));
         let change = cell.change().and_then(|change| change.others.iter().find(|other| other.label == metric));
         let [_, name, rounds, median, p95, .., baseline, gate] = std::array::from_fn::<_, COLUMNS, _>(|index| index);
         let mut fields: [(Tone, String); COLUMNS] = Default::default();

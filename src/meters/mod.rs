@@ -22,3 +22,6 @@ pub fn in_use(settings: &RunSettings) -> impl DoubleEndedIterator<Item = (&'stat
 pub fn metrics_of(settings: &RunSettings) -> impl Iterator<Item = MetricInfo> {
     in_use(settings).flat_map(|(meter, _)| meter.metrics).map(|(name, unit)| MetricInfo::cost(name, unit))
 }
+
+/// The key of the meter that reads stderr.
+pub const PHASE_KEY: &str = phases::METER.key;

@@ -44,6 +44,9 @@ pub struct BaselineCell {
     /// Its other judged metrics, and its named results.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub others: Vec<BaselineFigure>,
+    /// In a file that knows its cells only by their names and commands: the command, as it was typed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub typed: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -17,21 +17,32 @@ const PLAIN_BACKSLASH: &str = "\u{f05c}";
 
 /// Splits a command as a shell would, and refuses what only a shell could do with it.
 pub fn split_words(text: &str, backslash_escapes: bool) -> Result<Vec<String>, String> {
-    let text = if backslash_escapes { text.to_owned() } else { text.replace('\\', PLAIN_BACKSLASH) };
-    if let Some(operator) = unquoted_operator(&text) {
-        return Err(format!(
+    match shell_operator(text, backslash_escapes) {
+        Some(operator) => Err(format!(
             "an unquoted `{operator}` needs a shell, and commands run without one. \
-             Quote it, or use the shell form: {{ shell = \"...\" }} in a suite, --shell for `time`."
-        ));
+             Quote it, or use the shell form: {{ shell = \"...\" }}."
+        )),
+        None => split_literally(text, backslash_escapes),
     }
-    let words = shell_words::split(&text).map_err(|_| "a quote is never closed. Close it.".to_owned())?;
+}
+
+/// The same split, in which an operator is a word like any other.
+pub fn split_literally(text: &str, backslash_escapes: bool) -> Result<Vec<String>, String> {
+    let words = shell_words::split(&with_plain_backslashes(text, backslash_escapes));
+    let words = words.map_err(|_| "a quote is never closed. Close it.".to_owned())?;
     if words.is_empty() {
         return Err("the command is empty. Name a program to run.".to_owned());
     }
     Ok(words.into_iter().map(|word| word.replace(PLAIN_BACKSLASH, "\\")).collect())
 }
 
-fn unquoted_operator(text: &str) -> Option<String> {
+fn with_plain_backslashes(text: &str, backslash_escapes: bool) -> String {
+    if backslash_escapes { text.to_owned() } else { text.replace('\\', PLAIN_BACKSLASH) }
+}
+
+/// The first pipe, redirect or separator that is not quoted.
+pub fn shell_operator(text: &str, backslash_escapes: bool) -> Option<String> {
+    let text = with_plain_backslashes(text, backslash_escapes);
     let mut characters = text.chars().peekable();
     let mut quote = None;
     while let Some(character) = characters.next() {

@@ -57,6 +57,7 @@ pub enum Gauge {
     CacheMisses,
     BranchMisses,
     TaskClock,
+    CacheReferences,
 }
 
 impl Gauge {

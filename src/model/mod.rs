@@ -16,6 +16,7 @@ mod metrics;
 mod named;
 mod os_text;
 mod plan;
+mod presentation;
 mod programs;
 mod request;
 mod revision;
@@ -35,6 +36,6 @@ mod unrecognized;
 pub use self::sample_run::*;
 pub use self::{
     baseline::*, cell_state::*, command::*, control::*, conversion::*, environment::*, event::*, exit::*, formula::*,
-    harness::*, ids::*, key::*, metrics::*, named::*, os_text::*, plan::*, programs::*, request::*, revision::*,
-    settings::*, sha256::*, state::*, status::*, suite::*, template::*, text::*, units::*,
+    harness::*, ids::*, key::*, metrics::*, named::*, os_text::*, plan::*, presentation::*, programs::*, request::*,
+    revision::*, settings::*, sha256::*, state::*, status::*, suite::*, template::*, text::*, units::*,
 };

@@ -203,6 +203,11 @@ pub struct Group {
     pub names_wall: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub trial: Option<Trial>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_rounds: Option<u32>,
+    /// Seconds for each cell, for which the rounds go on while a verdict is open.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub patience: Option<f64>,
 }
 
 /// The commands of a group print named results.
@@ -283,6 +288,21 @@ pub struct Cell {
     /// Its tool has a server, which may do the work.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub has_service: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub naming: Option<Box<Naming>>,
+}
+
+/// What the suite calls a cell, with its parameters filled in.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Naming {
+    pub name: String,
+    /// The name, with its parameters where another cell has the same.
+    pub label: String,
+    /// The command as a person would type it.
+    pub typed: Option<String>,
+    /// The variables that are set for that command.
+    pub environment: BTreeMap<String, String>,
 }
 
 /// A parameter in few letters: a word speaks for itself, and a number needs its name.
@@ -366,12 +386,18 @@ impl Plan {
 
     /// What tells a cell from the others of its group.
     pub fn cell_label(&self, cell: CellId) -> String {
-        format!("{} {}", self.tool_of(cell).id, self.variant_label(cell)).trim_end().to_owned()
+        match &self.cells[cell].naming {
+            Some(naming) => naming.label.clone(),
+            None => format!("{} {}", self.tool_of(cell).id, self.variant_label(cell)).trim_end().to_owned(),
+        }
     }
 
     /// What tells a cell from the others of its tool.
     pub fn variant_label(&self, cell: CellId) -> String {
-        Vec::from_iter(self.cells[cell].variant.iter().map(brief)).join(" ")
+        match &self.cells[cell] {
+            Cell { naming: Some(naming), variant, .. } if !variant.is_empty() => naming.label.clone(),
+            Cell { variant, .. } => Vec::from_iter(variant.iter().map(brief)).join(" "),
+        }
     }
 
     /// What tells a cell from all others.

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use super::ids::{TargetId, ToolId};
+use super::presentation::Export;
 use super::unrecognized::Unrecognized;
 
 /// What the operator chose on the matrix screen.
@@ -35,6 +36,9 @@ pub struct Request {
     /// The files that its sessions have exported, which are no edits of a work tree.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub exports: BTreeSet<String>,
+    /// Of those, the ones that are written again whenever its results change.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub kept_exports: BTreeMap<String, Export>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

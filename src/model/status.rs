@@ -111,6 +111,19 @@ impl RunState {
         self.settings.max_time.is_some_and(|seconds| self.groups[group].rounds_ms as f64 >= seconds * 1e3)
     }
 
+    /// Whether more rounds may follow the wanted ones, because the suite has time left for them.
+    pub fn has_patience(&self, group: GroupId) -> bool {
+        let is_free = self.settings.rounds.is_none() && !self.settings.is_open_ended();
+        let limit = self.plan.groups[group].patience.filter(|_| is_free);
+        let cells = || self.healthy_cells(group).count() as f64;
+        limit.is_some_and(|seconds| (self.groups[group].rounds_ms as f64) < seconds * cells() * 1e3)
+    }
+
+    /// Whether the operator has let it start.
+    pub fn has_begun(&self) -> bool {
+        self.plan_approved || self.stages.iter().any(|stage| stage.started_at.is_some())
+    }
+
     /// The rounds that every healthy cell of the group has.
     pub fn whole_rounds(&self, group: GroupId) -> u32 {
         self.healthy_cells(group).map(|cell| self.cells[cell].rounds() as u32).min().unwrap_or(0)

@@ -20,6 +20,7 @@ use super::harness::Harness;
 use super::ids::{List, StageId, ToolId};
 use super::key::Values;
 use super::metrics::Gauge;
+use super::presentation::{Export, Presentation, Style};
 use super::template::{Placeholder, Template};
 
 /// The parameters that `cold_rounds` and `workers` add to a case.
@@ -54,6 +55,19 @@ pub struct Suite {
     pub env_names: Vec<String>,
     /// The tools whose binaries `{{bin.ID}}` names.
     pub borrowed_binaries: BTreeSet<String>,
+    pub style: Option<Style>,
+    /// Files outside the bundle, by their paths as written.
+    pub exports: Vec<(Export, String)>,
+    /// Its steps may ask the operator something.
+    pub uses_terminal: bool,
+}
+
+impl Suite {
+    /// Whether any command writes to benchgate's own output.
+    pub fn shows_output(&self) -> bool {
+        let mut runs = self.stages.iter().flat_map(|stage| &stage.cases).flat_map(|case| &case.runs);
+        runs.any(|run| run.settings.shows_output())
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -65,6 +79,8 @@ pub struct About {
     pub palette: Vec<String>,
     /// Pages that quote the figures, for a person to update after `promote`.
     pub quoted_in: Vec<String>,
+    #[serde(skip_serializing_if = "Presentation::is_usual")]
+    pub presentation: Presentation,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -116,6 +132,8 @@ pub struct Tool {
     pub install: Option<String>,
     pub platforms: Vec<String>,
     pub required: bool,
+    /// A step may make its binary, so that need not be there at the preflight.
+    pub made_by_setup: bool,
     /// The tool is the measuring instrument, so results of different versions do not compare.
     pub instrument: bool,
     /// The stages in which it takes part when the operator does not name it. `None` is all of them.
@@ -244,6 +262,9 @@ pub struct Case {
     pub beside: Option<String>,
     /// `None` where neither it nor its stage names a count.
     pub rounds: Option<u32>,
+    pub max_rounds: Option<u32>,
+    /// For each cell: how long the rounds go on while a verdict is open.
+    pub patience: Option<Duration>,
     pub warmup: u32,
     pub cold_rounds: Option<u32>,
     pub workers: Option<u32>,
@@ -286,7 +307,7 @@ impl Case {
         let commands = run.commands().chain(self.steps(&run.tool).map(|step| &step.command));
         commands
             .flat_map(CommandTemplate::placeholders)
-            .chain(run.settings.templates().flat_map(Template::placeholders))
+            .chain(run.settings.templates().chain(&run.label).chain(&run.typed).flat_map(Template::placeholders))
     }
 }
 
@@ -299,11 +320,21 @@ pub struct Run {
     pub combined: Option<CommandTemplate>,
     /// What tells this way from the tool's others, such as an interface.
     pub params: Values,
+    /// It is only for the cells that have these of the case's parameters.
+    pub only_where: Values,
+    /// The name of its cells.
+    pub label: Option<Template>,
+    /// The command as a person would type it.
+    pub typed: Option<Template>,
     /// With the whole cascade applied.
     pub settings: RunSettings,
 }
 
 impl Run {
+    pub fn is_for(&self, params: &Values) -> bool {
+        self.only_where.iter().all(|(name, value)| params.get(name) == Some(value))
+    }
+
     /// The timed command, and the hooks around it.
     pub fn commands(&self) -> impl Iterator<Item = &CommandTemplate> {
         let settings = &self.settings;

@@ -7,14 +7,14 @@ use anyhow::{Context, Result, anyhow, bail};
 use serde_json::Value;
 
 use super::files::read_text;
-use super::uffs;
+use super::{hyperfine_baseline, uffs};
 use crate::analysis::Analysis;
 use crate::bundle::Bundle;
 use crate::model::{Baseline, FORMAT, major_version, text_of};
 
-const ACCEPTED: &str = "Give a bundle's folder, or the baseline.json that `promote` writes.";
+const ACCEPTED: &str = "Give a bundle's folder, the baseline.json that `promote` writes, or hyperfine's JSON export.";
 
-/// Reads a bundle, a `baseline.json` that `promote` wrote, or the one that the UFFS benchmarks publish.
+/// Reads a bundle, a `baseline.json` that `promote` wrote, hyperfine's JSON, or the file that the UFFS benchmarks publish.
 pub fn load_baseline(path: &Path) -> Result<Baseline> {
     let name = text_of(path);
     let mut baseline = match path.is_dir() {
@@ -36,6 +36,9 @@ fn parse(text: &str) -> Result<Baseline> {
     let is_newer = |format: &&str| major_version(format) > major_version(FORMAT);
     if let Some(format) = document["schema_version"].as_str().filter(is_newer) {
         bail!("its format, {format}, is newer than this benchgate's {FORMAT}. Upgrade benchgate.");
+    }
+    if hyperfine_baseline::is_theirs(&document) {
+        return hyperfine_baseline::parse(&document);
     }
     let Some(cells) = document["cells"].as_array() else { bail!("it has no list of `cells`. {ACCEPTED}") };
     let baseline: Baseline = if uffs::baseline::are_theirs(cells) {

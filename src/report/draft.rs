@@ -46,6 +46,12 @@ fn untouched_draft(folder: &Path) -> Option<String> {
     (sealed(&body, results?) == text).then_some(body)
 }
 
+/// Whether the folder has a person's words, in its draft or in one that was set aside.
+pub fn has_edited_draft(folder: &Path) -> bool {
+    let draft = folder.join(DRAFT);
+    draft.with_extension("edited-1.md").exists() || (draft.exists() && untouched_draft(folder).is_none())
+}
+
 /// Renames a draft that a person has edited, and says to what.
 pub fn set_edited_draft_aside(folder: &Path) -> Result<Option<PathBuf>> {
     let (draft, exists) = (folder.join(DRAFT), |path: &Path| fs::symlink_metadata(path).is_ok());

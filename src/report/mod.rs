@@ -8,9 +8,10 @@ mod commits;
 mod compare;
 mod document;
 mod draft;
+mod exports;
 mod files;
 mod glance;
-mod hyperfine;
+mod hyperfine_baseline;
 mod listings;
 mod markdown;
 mod page;
@@ -35,8 +36,12 @@ use anyhow::Result;
 
 pub use self::baseline::load_baseline;
 pub use self::compare::compare;
-pub use self::draft::{set_edited_draft_aside, write_draft};
-pub use self::hyperfine::{Export, write_export};
+pub use self::draft::{has_edited_draft, set_edited_draft_aside, write_draft};
+pub use self::exports::{
+    HYPERFINE_METRICS, check_place, check_writable, render_export, replace_stale_exports, write_export,
+    write_kept_exports,
+};
+pub use self::hyperfine_baseline::baseline_caveat;
 pub use self::promote::Promotion;
 pub use self::provenance::{write_provenance, write_state};
 pub use self::stage_files::write_stage;

@@ -36,11 +36,13 @@ pub fn number(value: Option<f64>) -> String {
 }
 
 pub fn write(path: &Path, rows: impl IntoIterator<Item = Vec<String>>) -> Result<()> {
-    write_atomically(path, Durability::Derived, |file| {
-        let mut writer = csv::Writer::from_writer(file);
-        rows.into_iter().try_for_each(|row| writer.write_record(row))?;
-        writer.flush()
-    })
+    write_atomically(path, Durability::Derived, |file| write_to(file, rows))
+}
+
+pub fn write_to(out: &mut dyn std::io::Write, rows: impl IntoIterator<Item = Vec<String>>) -> std::io::Result<()> {
+    let mut writer = csv::Writer::from_writer(out);
+    rows.into_iter().try_for_each(|row| writer.write_record(row))?;
+    writer.flush()
 }
 
 pub fn header(titles: &str) -> Vec<String> {

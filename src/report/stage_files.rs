@@ -97,6 +97,8 @@ fn standard_rows(analysis: &Analysis, cells: &[CellId]) -> Vec<Vec<String>> {
     let usage =
         Vec::from_iter(usage.into_iter().filter(|(name, unit)| !metrics.contains(&(*name, (*unit).to_owned()))));
     header.extend(usage.iter().map(|(name, unit)| format!("{name} [{unit}]")));
+    let has_labels = cells.iter().any(|cell| analysis.cell(*cell).label.is_some());
+    header.extend(has_labels.then(|| "label".to_owned()));
     let row = |id: &CellId| {
         let cell = analysis.cell(*id);
         let metric = analysis.run.settled(*id, &plan.group_of(*id).primary);
@@ -128,6 +130,7 @@ fn standard_rows(analysis: &Analysis, cells: &[CellId]) -> Vec<Vec<String>> {
         row.push(cell.gate.map(|outcome| outcome.to_string()).unwrap_or_default());
         row.extend(others.iter().flat_map(|metric| spreadsheet::comparison_fields(cell.comparison_of(metric))));
         row.extend(usage.iter().map(|(name, unit)| median(name, unit)));
+        row.extend(has_labels.then(|| text(&plan.cell_label(*id))));
         row
     };
     std::iter::once(header).chain(cells.iter().map(row)).collect()

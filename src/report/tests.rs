@@ -7,8 +7,8 @@ use serde_json::{Value, json};
 use super::*;
 use crate::bundle::DRAFT;
 use crate::model::{
-    CellFailure, CellId, CheckResult, Columns, Event, Extra, FailureKind, MetricInfo, Opening, Sample, SampleRun,
-    opening,
+    CellFailure, CellId, CheckResult, Columns, Event, Export, Extra, FailureKind, MetricInfo, Opening, Sample,
+    SampleRun, opening,
 };
 
 struct Folder(tempfile::TempDir);

@@ -36,7 +36,26 @@ struct Phases {
 pub enum Destination {
     Pipe(Capture),
     File(File),
+    /// With a place for its stderr too.
+    Files([File; 2]),
     Null,
+}
+
+/// Opens a file that the suite names. What goes wrong with it is the suite's fault.
+fn open_named(path: &Path, verb: &str, open: fn(&Path) -> io::Result<File>) -> io::Result<File> {
+    let refusal =
+        |why: String| io::Error::new(io::ErrorKind::InvalidInput, format!("cannot {verb} {}: {why}", path.display()));
+    // Opening a pipe would wait for its other end, and a second run would find it empty.
+    if path.metadata().is_ok_and(|found| found.is_dir() || super::os::is_pipe(&found)) {
+        return Err(refusal("it is a folder or a pipe. Name a file".to_owned()));
+    }
+    open(path).map_err(|error| refusal(error.to_string()))
+}
+
+/// The stdin of one of a job's commands, if it has any.
+pub fn input(job: &Job, worker: usize) -> io::Result<Option<File>> {
+    let path = job.inputs.get(worker).and_then(Option::as_ref);
+    path.map(|path| open_named(path, "read", |path| File::open(path))).transpose()
 }
 
 /// A new file and not an emptied one, which some file systems write to the disk during the next run.
@@ -70,7 +89,12 @@ impl Destination {
             (Output::Null, _) => Self::Null,
             (Output::File(path), 0) => Self::File(create_anew(path)?),
             (Output::File(path), _) => Self::File(create_anew(&path.with_extension(worker.to_string()))?),
-            (Output::Log(path), _) => Self::File(File::options().append(true).create(true).open(path)?),
+            (Output::NamedFile(path), 0) => Self::File(open_named(path, "write", |path| File::create(path))?),
+            (Output::Shown, _) => Self::Files(super::os::borrowed_outputs()?),
+            (Output::Log(path), _) => {
+                let log = File::options().append(true).create(true).open(path)?;
+                Self::Files([log.try_clone()?, log])
+            }
             (Output::Spool(path) | Output::UnreadSpool(path), 0) => {
                 let spool =
                     Spool { file: create_anew(path)?, length: 0, is_read: matches!(job.stdout, Output::Spool(_)) };

@@ -9,7 +9,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow, bail};
 
 pub use super::capture::TAIL_BYTES;
-use super::protocol::{self, COMMAND_SLOTS, End, Guard, Job, Outcome, Reply, Request};
+use super::protocol::{self, COMMAND_SLOTS, End, Guard, Job, Outcome, Output, Reply, Request};
 use super::server::ARGUMENT;
 use crate::model::{Command, Invocation, StoredPath, os_string, path_of, text_of};
 
@@ -69,6 +69,15 @@ impl Read for InterruptibleFile {
     }
 }
 
+/// What commands get of benchgate's own terminal and output. As a rule they get neither.
+#[derive(Clone, Copy, Default)]
+pub struct Access {
+    pub terminal: bool,
+    pub output: bool,
+    /// stdout is for another program, so all that is shown goes to stderr.
+    pub spares_stdout: bool,
+}
+
 /// The process starts with the first request, and again after it has died.
 #[derive(Default)]
 pub struct Launcher {
@@ -79,6 +88,9 @@ pub struct Launcher {
     record: Option<PathBuf>,
     /// How many jobs and services it was asked to start.
     pub starts: u64,
+    access: Access,
+    /// The output of untimed commands is shown, and not kept.
+    pub shows_steps: bool,
 }
 
 /// A path that leads to this program, on Linux also after its file was replaced or removed.
@@ -112,14 +124,19 @@ pub fn with_located_program(command: &Command) -> Result<Command, String> {
 }
 
 impl Launcher {
-    pub fn with(interrupter: Interrupter) -> Self {
-        Self { interrupter, process: None, guard: None, record: None, starts: 0 }
+    pub fn with(interrupter: Interrupter, access: Access) -> Self {
+        Self { interrupter, process: None, guard: None, record: None, starts: 0, access, shows_steps: false }
     }
 
     fn spawn(&mut self) -> Result<()> {
         let mut command = std::process::Command::new(own_program()?);
         command.arg(ARGUMENT).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
-        super::os::detach(&mut command);
+        let Access { terminal, output, spares_stdout } = self.access;
+        match terminal {
+            true => super::os::share_terminal(&mut command),
+            false => super::os::detach(&mut command),
+        }
+        let _loan = output.then(|| super::os::lend_outputs(&mut command, spares_stdout)).transpose()?;
         let mut child =
             command.spawn().map_err(|error| LauncherFailure(format!("cannot start the launcher: {error}")))?;
         let replies = BufReader::new(child.stdout.take().context("the launcher has no output")?);
@@ -176,6 +193,9 @@ impl Launcher {
         let (thread, _kept) = (Some(super::os::linux::thread_id()), super::os::linux::Affinity::keep());
         #[cfg(not(target_os = "linux"))]
         let thread = None;
+        if self.shows_steps && job.stdout == Output::Tail {
+            job.stdout = Output::Shown;
+        }
         let is_interruptible = job.interruptible;
         let request = Request::Run { job, thread };
         let outcome = self.outcome_of(&request)?;

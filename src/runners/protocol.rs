@@ -55,11 +55,15 @@ pub struct Guard {
 pub struct Job {
     /// More than one is a batch, timed from the first start to the last exit.
     pub commands: Vec<Command>,
+    /// The stdin of each. Where there is none, it is empty.
+    pub inputs: Vec<Option<StoredPath>>,
     pub timeout: Duration,
     /// For the first command. The output of a batch's others is drained.
     pub stdout: Output,
     pub leftovers: Leftovers,
     pub interruptible: bool,
+    /// It is off the clock, so it may wait for an answer on the terminal.
+    pub may_ask: bool,
     pub phase_prefix: Option<String>,
     /// The commands share one of the launcher's CPUs, which this number chooses. Only Linux can do that.
     pub one_cpu: Option<u32>,
@@ -85,7 +89,11 @@ pub enum Output {
     Null,
     /// The command writes straight to this file.
     File(StoredPath),
-    /// The same with its stderr too, after what the file holds.
+    /// The same for a file of the operator's, which is emptied and never removed.
+    NamedFile(StoredPath),
+    /// Its stdout and its stderr are benchgate's own.
+    Shown,
+    /// A file that takes its stderr too, after what the file holds.
     Log(StoredPath),
     /// The command writes to a pipe, which is copied to this file.
     Spool(StoredPath),
@@ -145,7 +153,7 @@ pub struct Outcome {
 impl Job {
     /// An untimed command that runs to its end. It may start daemons, and the end of its output is kept.
     pub fn step(command: &Command, timeout: Duration) -> Self {
-        Self { commands: vec![command.clone()], timeout, ..Self::default() }
+        Self { commands: vec![command.clone()], timeout, may_ask: true, ..Self::default() }
     }
 }
 

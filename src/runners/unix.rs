@@ -6,6 +6,7 @@ mod gauges;
 mod keepers;
 #[cfg(target_os = "linux")]
 pub mod linux;
+mod loan;
 #[cfg(target_os = "linux")]
 mod pinning;
 mod processes;
@@ -13,6 +14,7 @@ mod signals;
 mod slots;
 mod spawn;
 mod survivors;
+mod terminal;
 mod termination;
 mod worker;
 
@@ -20,7 +22,7 @@ use std::collections::HashMap;
 use std::fs::File;
 use std::io::{self, PipeReader};
 use std::os::fd::{AsFd, BorrowedFd};
-use std::os::unix::fs::MetadataExt;
+use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::time::{Duration, Instant};
@@ -32,11 +34,14 @@ use rustix::process::Pid;
 use self::gauges::Gauges;
 pub use self::gauges::gauge_obstacle;
 use self::keepers::{Keepers, Watched};
+pub use self::loan::{borrowed_outputs, lend_outputs};
 use self::processes::Process;
 use self::slots::Slots;
 use self::spawn::{Inherited, Prepared, Ready, Running};
 use self::survivors::Origin;
 pub use self::survivors::{end_recorded, left_running};
+pub use self::terminal::share_terminal;
+use self::terminal::{LOOKING_INTERVAL, Terminal};
 use self::termination::Termination;
 use self::worker::{Drain, Worker};
 use super::capture::{self, CommandResult};
@@ -66,6 +71,10 @@ pub fn accounted_bytes(metadata: &std::fs::Metadata) -> Option<u64> {
     Some(metadata.blocks() * 512)
 }
 
+pub fn is_pipe(metadata: &std::fs::Metadata) -> bool {
+    metadata.file_type().is_fifo()
+}
+
 pub struct Runner {
     requests: File,
     replies: File,
@@ -74,6 +83,7 @@ pub struct Runner {
     keepers: Keepers,
     services: HashMap<usize, Service>,
     drain: Drain,
+    terminal: Option<Terminal>,
     #[cfg(target_os = "linux")]
     meeting: Option<linux::Affinity>,
 }
@@ -120,6 +130,8 @@ fn left_of(groups: &[Pid], workers: &mut [Worker]) -> Vec<Process> {
 impl Runner {
     pub fn open() -> io::Result<Self> {
         signals::hold()?;
+        loan::accept()?;
+        let terminal = Terminal::open();
         #[cfg(target_os = "linux")]
         linux::limit_mapped_code();
         // Its folder must not keep a volume under test from being unmounted.
@@ -139,6 +151,7 @@ impl Runner {
             keepers,
             services: HashMap::new(),
             drain: Drain::new(null),
+            terminal,
             #[cfg(target_os = "linux")]
             meeting: None,
         })
@@ -171,7 +184,9 @@ impl Runner {
         let log = File::create(log).map_err(|error| cannot(&format!("write {}", log.display()), error))?;
         let (reader, report) = io::pipe().map_err(|error| End::unprepared(&error))?;
         let ready = self.ready(command, slot).map_err(|error| End::unprepared(&error))?;
-        let service = ready.start([Some(log.as_fd()); 2]).map_err(|error| cannot("start a process", error))?;
+        let service = ready
+            .start([None, Some(log.as_fd()), Some(log.as_fd())])
+            .map_err(|error| cannot("start a process", error))?;
         let groups = [service.pid()];
         // It does the same, but may not have got that far when it is first looked for. After its exec this fails.
         let _ = rustix::process::setpgid(Some(service.pid()), Some(service.pid()));
@@ -196,6 +211,11 @@ impl Runner {
     pub fn run(&mut self, job: &Job, thread: Option<i32>) -> Outcome {
         let mut outcome = self.try_run(job).unwrap_or_else(|error| Outcome::without_running(End::unprepared(&error)));
         (0..job.commands.len()).for_each(|slot| self.slots.release(slot));
+        // Ctrl-C at a prompt reaches only the command, and is meant for the run.
+        let interruptions = [End::Signalled(libc::SIGINT), End::Exited(128 + libc::SIGINT)];
+        if self.terminal.as_mut().is_some_and(Terminal::take_back) {
+            outcome.shutdown |= outcome.ends.iter().any(|end| interruptions.contains(end));
+        }
         let floor = children::memory_floor();
         outcome.memory_floor = floor.filter(|floor| outcome.usage.peak_rss <= Some(*floor));
         // The kernel's own peak for the largest process catches a spike between two samples.
@@ -223,7 +243,8 @@ impl Runner {
 
         let start = Instant::now();
         let started = workers.iter_mut().zip(commands).try_for_each(|(worker, command)| {
-            worker.process = Some(command.start(worker.outputs()).map_err(|error| cannot("start a process", error))?);
+            worker.process =
+                Some(command.start(worker.descriptors()).map_err(|error| cannot("start a process", error))?);
             Ok(())
         });
         #[cfg(target_os = "linux")]
@@ -282,6 +303,7 @@ impl Runner {
         while workers.iter().any(|worker| !worker.exited) {
             let left = deadline.checked_duration_since(Instant::now()).ok_or(End::TimedOut)?;
             let left = gauges.sample().map_or(left, |until_next| until_next.min(left));
+            let left = if self.terminal.is_some() { left.min(LOOKING_INTERVAL) } else { left };
             let mut watched = Vec::with_capacity(ready.capacity());
             watched.push(PollFd::new(&self.requests, PollFlags::IN));
             for worker in workers.iter() {
@@ -310,6 +332,10 @@ impl Runner {
                         self.drain.take(stream, capture)?;
                     }
                 }
+            }
+            if let Some(terminal) = &mut self.terminal {
+                let mut running = workers.iter().filter(|worker| !worker.exited).flat_map(|worker| &worker.process);
+                running.try_for_each(|process| terminal.serve(job, process.pid()))?;
             }
             if engine_spoke && workers.iter().any(|worker| !worker.exited) {
                 let request = self.receive();

@@ -1,6 +1,7 @@
 //! The runner for Windows: Job Objects, and a thread for each pipe.
 
 mod jobs;
+mod loan;
 mod pipes;
 mod spawn;
 
@@ -19,10 +20,12 @@ use windows_sys::Win32::Storage::FileSystem::GetDiskFreeSpaceExW;
 
 use self::jobs::{Escape, JobObject, Record, STEP_SLOTS};
 pub use self::jobs::{end_recorded, left_running};
+pub use self::loan::{borrowed_outputs, lend_outputs};
 use self::pipes::{Bell, Drain};
-pub use self::spawn::detach;
+// A launcher on the operator's console would die with it, so none is shared.
+pub use self::spawn::{detach, detach as share_terminal};
 use super::capture::{self, Capture, CommandResult, Destination};
-use super::protocol::{self, End, Job, Leftovers, Outcome, Output, Reply, Request};
+use super::protocol::{self, End, Job, Leftovers, Outcome, Reply, Request};
 use crate::model::{Command, Gauge};
 
 /// Turns the result of a Windows call into Rust's.
@@ -46,6 +49,11 @@ pub fn free_bytes(path: &Path, _flush: bool) -> io::Result<u64> {
 /// A file's metadata on Windows does not say how much of the disk it takes.
 pub fn accounted_bytes(_metadata: &std::fs::Metadata) -> Option<u64> {
     None
+}
+
+/// A named pipe does not wait for its other end here.
+pub fn is_pipe(_metadata: &std::fs::Metadata) -> bool {
+    false
 }
 
 /// Why this system cannot read it.
@@ -80,18 +88,17 @@ fn end_of(process: &mut Child) -> Option<End> {
 impl Worker {
     fn prepare(job: &Job, index: usize, name: Option<String>, bell: &Bell) -> io::Result<Self> {
         let mut command = spawn::prepare(&job.commands[index])?;
-        let destination = Destination::of(job, index)?;
-        let log = match (&destination, &job.stdout) {
-            (Destination::File(file), Output::Log(_)) => Some(file.try_clone()?),
-            _ => None,
-        };
-        let (stdout, sink) = match destination {
-            Destination::Pipe(capture) => Drain::open(capture, bell).map(|(drain, sink)| (Some(drain), sink))?,
-            Destination::File(file) => (None, file.into()),
-            Destination::Null => (None, Stdio::null()),
+        if let Some(input) = capture::input(job, index)? {
+            command.stdin(input);
+        }
+        let (stdout, sink, error_file) = match Destination::of(job, index)? {
+            Destination::Pipe(capture) => Drain::open(capture, bell).map(|(drain, sink)| (Some(drain), sink, None))?,
+            Destination::File(file) => (None, file.into(), None),
+            Destination::Files([output, errors]) => (None, output.into(), Some(errors)),
+            Destination::Null => (None, Stdio::null(), None),
         };
         let (stderr, error_sink) = Drain::open(Capture::of_stderr(job), bell)?;
-        command.stdout(sink).stderr(log.map_or(error_sink, Stdio::from));
+        command.stdout(sink).stderr(error_file.map_or(error_sink, Stdio::from));
         let escape = if job.leftovers == Leftovers::Ended { Escape::Forbidden } else { Escape::Allowed };
         Ok(Self { command, job_object: JobObject::create(name, escape)?, process: None, stdout, stderr })
     }

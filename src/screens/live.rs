@@ -67,7 +67,8 @@ fn progress(state: &RunState, stage: Option<StageId>, columns: usize) -> Line {
     let (done, wanted) =
         stages.map(|stage| state.progress(stage)).fold((0, 0), |sum, one| (sum.0 + one.0, sum.1 + one.1));
     let total = grouped(wanted as f64);
-    let more = if state.settings.is_open_ended() && stage.is_some() { "+" } else { "" };
+    let is_patient = state.running_group.is_some_and(|group| state.has_patience(group));
+    let more = if (state.settings.is_open_ended() || is_patient) && stage.is_some() { "+" } else { "" };
     let count = format!("  {:>digits$} / {total}{more}", grouped(done as f64), digits = total.len());
     let mut bar = progress_bar(done as f64 / wanted.max(1) as f64, columns.saturating_sub(count.len()));
     bar.push_span(span(PLAIN, count));

@@ -19,6 +19,7 @@ const ASCII: &str = "_.,:=+*#.-=|![]*o%+xx--~><^v>u?<";
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Look {
     pub ascii: bool,
+    pub colourless: bool,
 }
 
 pub fn style_of(tone: Tone) -> Style {
@@ -42,7 +43,7 @@ impl Look {
     }
 
     pub(super) fn finish(self, frame: &mut Buffer) {
-        let colourless = std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty());
+        let colourless = self.colourless || std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty());
         for cell in &mut frame.content {
             if colourless {
                 cell.fg = Color::Reset;

@@ -16,8 +16,8 @@ use super::readings::{FinishedRun, Readings};
 use super::services::Services;
 use super::validity::{Occasion, RUN_TIMEOUT, judge};
 use crate::model::{
-    Bindings, CellId, Check, Command, Event, Extra, Gauge, Harness, Metric, Placeholder, Role, RunSettings, Sample,
-    Sink, Step, StoredPath, Stream,
+    Bindings, CellId, Command, Event, Extra, Gauge, Placeholder, Role, RunSettings, Sample, Sink, Step, StoredPath,
+    Stream,
 };
 use crate::runners::{Job, Leftovers, Outcome, Output, with_located_program};
 
@@ -39,15 +39,14 @@ pub struct CellRunner<'a> {
     gauges: Vec<Gauge>,
     /// Those that need a run of their own.
     sampled_gauges: Vec<Gauge>,
+    round: u32,
+    untimed_runs: u32,
     /// A sample that waits for the duets of its round, so that the journal has a round whole or not at all.
     pub held: Option<Sample>,
 }
 
 fn reads_stdout(source: CellSource) -> bool {
-    let symptoms = source.settings.fail_when.iter().chain(&source.settings.unsupported_when);
-    let of_run = source.metrics().filter_map(Metric::in_output).chain(source.checks().filter_map(Check::in_output));
-    let streams = of_run.chain(symptoms.map(|symptom| &symptom.extractor)).map(|extractor| extractor.from);
-    streams.chain(source.case.harness.iter().map(Harness::stream)).any(|stream| stream == Stream::Stdout)
+    source.searched_streams().any(|stream| stream == Stream::Stdout)
 }
 
 impl<'a> CellRunner<'a> {
@@ -67,6 +66,8 @@ impl<'a> CellRunner<'a> {
             commands: None,
             gauges: source.case.gauges().into_iter().filter(|gauge| !gauge.is_sampled()).collect(),
             sampled_gauges: source.case.gauges().into_iter().filter(|gauge| gauge.is_sampled()).collect(),
+            round: 0,
+            untimed_runs: 0,
             held: None,
         };
         sources.iter().copied().map(runner).collect()
@@ -107,6 +108,8 @@ impl<'a> CellRunner<'a> {
     ) -> StageResult<T> {
         engine.controls.check()?;
         self.values.set(Placeholder::Round, round);
+        self.round = round;
+        self.untimed_runs += u32::from(round == 0);
         let CellSource { cell, tool, .. } = self.source;
         let exclusive = self.source.service().filter(|service| service.exclusive);
         let started = exclusive.map_or(Ok(()), |service| services.start(engine, self.source, service));
@@ -143,9 +146,22 @@ impl<'a> CellRunner<'a> {
 
     fn run_hook(&self, engine: &mut Engine, (role, step): (Role, &Step), on_abort: OnAbort) -> StageResult {
         for command in self.source.step_commands(step, &self.values) {
-            run_step(&mut engine.launcher, role.into(), &command, step.time_limit(), on_abort)?;
+            engine.showing_steps(self.source.settings.shows_output(), |engine| {
+                run_step(&mut engine.launcher, role.into(), &self.numbered(command), step.time_limit(), on_abort)
+            })?;
         }
         Ok(())
+    }
+
+    /// With the number of the run in its environment, if the suite names a variable for that.
+    fn numbered(&self, mut command: Command) -> Command {
+        let Some(name) = &self.source.settings.run_variable else { return command };
+        let untimed = || format!("warmup-{}", self.untimed_runs.saturating_sub(1));
+        let number = self.round.checked_sub(1).map_or_else(untimed, |number| number.to_string());
+        let variables = [(name.clone(), number), (Placeholder::Round.variable(), self.round.to_string())];
+        command.surroundings.env.retain(|(set, _)| variables.iter().all(|(name, _)| name != set));
+        command.surroundings.env.extend(variables);
+        command
     }
 
     pub fn job(&mut self, stdout: Output) -> Job {
@@ -156,8 +172,11 @@ impl<'a> CellRunner<'a> {
             // The launcher reports a program that cannot be found.
             commands.into_iter().map(|command| with_located_program(&command).unwrap_or(command)).collect()
         });
+        let commands = Vec::from_iter(commands.clone().into_iter().map(|command| self.numbered(command)));
+        let input = source.file(&source.settings.input, &self.values).map(StoredPath::of);
         Job {
-            commands: commands.clone(),
+            inputs: vec![input; commands.len()],
+            commands,
             timeout: source.settings.timeout.unwrap_or(RUN_TIMEOUT),
             stdout,
             leftovers: if source.settings.leaves_processes == Some(true) { Leftovers::Named } else { Leftovers::Ended },
@@ -169,9 +188,12 @@ impl<'a> CellRunner<'a> {
     /// Where stdout goes, and the file that then holds it.
     fn stdout(&self, round: u32, listing: Option<&Path>, is_read: bool) -> (Output, Option<PathBuf>) {
         let spool = || listing.map_or_else(|| self.source.resolver.workspace().join("stdout"), Path::to_owned);
+        let named = self.source.file(&self.source.settings.sink_file, &self.values).filter(|_| listing.is_none());
         match self.source.settings.sink.unwrap_or(Sink::Pipe) {
+            Sink::File if let Some(path) = named => (Output::NamedFile(StoredPath::of(&path)), Some(path)),
             Sink::File => (Output::File(StoredPath::of(spool())), Some(spool())),
             _ if is_read => (Output::Spool(StoredPath::of(spool())), Some(spool())),
+            Sink::Inherit => (Output::Shown, None),
             _ if self.is_spooled => (Output::UnreadSpool(StoredPath::of(spool())), None),
             Sink::Null if round > 0 => (Output::Null, None),
             // Off the clock, it can be seen whether a command has any output to discard.
@@ -188,14 +210,14 @@ impl<'a> CellRunner<'a> {
         sampled: Vec<(Gauge, f64)>,
     ) -> StageResult {
         let source @ CellSource { cell, settings, .. } = self.source;
-        let output_file = settings.output_file.as_ref().and_then(|path| source.resolver.path(path, &self.values));
+        let output_file = source.file(&settings.output_file, &self.values);
         let is_read = listing.is_some() || self.reads_stdout;
         if let Some(stale) = output_file.as_ref().filter(|_| is_read) {
             // Another run's output must not pass for this one's. One that is not there needs no removing.
             let _ = std::fs::remove_file(stale);
         }
         let (stdout, kept) = self.stdout(round, listing, is_read && output_file.is_none());
-        let is_piped = !matches!(stdout, Output::File(_) | Output::Null);
+        let is_piped = !matches!(stdout, Output::File(_) | Output::NamedFile(_) | Output::Null | Output::Shown);
         if round > 0 && self.programs.is_none() {
             self.programs = Some(programs::note(engine, source)?);
         }

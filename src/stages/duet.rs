@@ -114,6 +114,7 @@ pub fn job(pair: &mut [&mut CellRunner; 2], cpu: u32) -> Job {
     let [first, second] = pair.each_mut().map(|runner| runner.job(stdout.clone()));
     Job {
         commands: [first.commands, second.commands].concat(),
+        inputs: [first.inputs, second.inputs].concat(),
         // Each has half of the CPU.
         timeout: first.timeout + second.timeout,
         leftovers: if first.leftovers == Leftovers::Named { first.leftovers } else { second.leftovers },

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 
+use super::advice;
 use super::claim::lock_bundle;
 use super::controls::Controls;
 use super::error::{CellError, OnAbort, StageResult, caught, run_step};
@@ -81,6 +82,14 @@ impl Engine {
         run_step(&mut self.launcher, role, command, timeout, OnAbort::Stop).map(drop)
     }
 
+    /// Does work whose steps write to benchgate's own output, or do not.
+    pub fn showing_steps<T>(&mut self, are_shown: bool, work: impl FnOnce(&mut Self) -> T) -> T {
+        self.launcher.shows_steps = are_shown;
+        let outcome = work(self);
+        self.launcher.shows_steps = false;
+        outcome
+    }
+
     /// Undoes one entry now. One that fails stays on the list.
     pub fn undo_now(&mut self, number: u32) -> Result<(), NotUndone> {
         let mut observer = |progress| {
@@ -119,7 +128,10 @@ impl Engine {
         // A commit that cannot be run is no failure of the search, which steps round it.
         let kind = if self.state().is_probe(cell) { FailureKind::Unsupported } else { kind };
         let in_setup = during == During::Setup;
-        let advice = advice_on_failure(CellSource::of(&self.resolver(), cell)).filter(|_| !in_setup);
+        let resolver = self.resolver();
+        let source = CellSource::of(&resolver, cell);
+        let of_runs = || advice_on_failure(source).or_else(|| advice::on_values(source, &self.options.request));
+        let advice = advice::on_terminal(source, &[&reason, &stderr]).or_else(|| of_runs().filter(|_| !in_setup));
         let reason = advice.map_or(reason.clone(), |advice| format!("{}. {advice}", reason.trim_end_matches('.')));
         self.emit(Event::CellFailed(Box::new(CellFailure { cell, kind, reason, stderr, in_setup })))
     }

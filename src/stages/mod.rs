@@ -1,5 +1,6 @@
 //! The engine: it plans a run, walks its stages, and puts the host back. It knows no screen.
 
+mod advice;
 mod bisection;
 mod build_log;
 mod cell;
@@ -10,6 +11,7 @@ mod decidable;
 mod duet;
 mod engine;
 mod error;
+mod exports;
 mod gates;
 mod group;
 mod named_results;

@@ -7,18 +7,18 @@ use anyhow::{Context, Result, anyhow, bail};
 
 use super::claim::{Claim, lock_bundle};
 use super::controls::Controls;
-use super::decidable;
 use super::engine::Engine;
 use super::error::StageResult;
 use super::options::{SessionOptions, StageChoice};
 use super::planning::{PlanInputs, Planner, Resolver, resources};
 use super::recorder::Recorder;
 use super::recovery::{self, RESERVE};
+use super::{decidable, exports};
 use crate::bundle::{BACKUP, BEFORE, Bundle, JOURNAL, LOGS, MANIFEST, TOOLS, duplicate, journal, sync_folder};
 use crate::host::{Fingerprint, Subject, Subjects, UndoList, Vault, survey, timestamp, user_state};
 use crate::model::{
     Baseline, Event, FORMAT, Opening, Plan, Publisher, Record, Request, RunState, Selection, SkipCause, StageId,
-    StageStatus, StoredPath, suggestion,
+    StageStatus, StoredPath, path_of, suggestion,
 };
 use crate::runners::{Guard, Launcher};
 use crate::{report, suite};
@@ -101,14 +101,17 @@ fn preflight(
     if let Some(why) = earlier.and_then(|earlier| earlier.settings.unknown_method()) {
         return Err(anyhow!("{why}. Upgrade benchgate to go on with it.").into());
     }
-    let request = &options.request;
     let drop_os_cache = options.settings.drop_os_cache;
-    let suite = suite::parse(request)?;
+    let suite = suite::parse(&options.request)?;
+    let mut notes = options.notes.clone();
+    let request = &exports::gather(&options.request, &suite, earlier, &mut notes)?;
     let baseline = baseline(options, suite.baseline.as_deref(), earlier)?;
+    notes.extend(baseline.as_ref().and_then(report::baseline_caveat));
     let environment = survey();
     let SessionOptions { redo, keeps_commits, .. } = *options;
     let given = PlanInputs { request, environment: &environment, bundle, drop_os_cache, earlier, redo, keeps_commits };
     let mut planner = Planner::draw(suite, &given, launcher)?;
+    planner.plan_mut().warnings.extend(notes);
     let plan = planner.resolver.plan.clone();
     let choice = StageChoice::new(&options.stages, &plan)?;
     let mut opening = Opening {
@@ -200,7 +203,7 @@ pub fn open(
 ) -> StageResult<Opened> {
     let bundle = claim.bundle.clone();
     let is_new = claim.locks.len() == 1;
-    let mut launcher = Launcher::with(controls.interrupter());
+    let mut launcher = Launcher::with(controls.interrupter(), options.access);
     let locks = vec![StoredPath::of(user_state::machine_lock_stem()?)];
     launcher.guard(Guard { locks, bundle: None, vault: None })?;
     let mut notes = Vec::new();
@@ -219,6 +222,7 @@ pub fn open(
             "Look with --dry-run, probe again and go on with `benchgate resume --redo`, or choose a new --bundle.";
         return Err(anyhow!("{} holds a run, whose outcome a preflight would replace. {advice}", options.bundle).into());
     }
+    opening.request.kept_exports.keys().try_for_each(|path| report::check_writable(&path_of(path)))?;
     // A change that an earlier session left is still that run's change.
     let last_check = earlier.as_ref().and_then(|earlier| earlier.host_check.as_ref());
     let was_left_changed = bundle.path(BEFORE).exists() && last_check.is_some_and(|check| !check.problems.is_empty());

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, bail};
 
 use crate::model::{Plan, Request, Settings, StageId, suggestion};
+use crate::runners::Access;
 
 #[derive(Clone, Default)]
 pub struct SessionOptions {
@@ -26,6 +27,10 @@ pub struct SessionOptions {
     pub checks_builds: bool,
     /// A revision stays the commit that it was in the earlier sessions.
     pub keeps_commits: bool,
+    /// What the commands get of benchgate's own terminal and output.
+    pub access: Access,
+    /// How the command line was taken, where that is not plain to see.
+    pub notes: Vec<String>,
 }
 
 /// Stages by number or id, as they were typed.

@@ -12,6 +12,7 @@ use super::{build_log, copies};
 use crate::bundle::TOOLS;
 use crate::host::{Action, create_private_folder, download};
 use crate::model::{CellId, Decision, Download, Event, Gate, StoredPath, Tool, ToolId};
+use crate::report;
 
 #[derive(Default)]
 pub struct Preparation {
@@ -47,6 +48,7 @@ impl Preparation {
         if !self.has_workspace {
             make_workspace(engine)?;
             self.has_workspace = true;
+            report::replace_stale_exports(engine.state())?;
         }
         let awaited = self.awaited_tools(engine);
         // Every copy comes first, so that the operator may go on editing during the builds.

@@ -293,5 +293,5 @@ pub(super) fn write_files(state: &RunState, bundle: &Bundle) -> Result<()> {
     if state.assembled {
         report::write_draft(analysis, bundle.root())?;
     }
-    Ok(())
+    report::write_kept_exports(analysis)
 }

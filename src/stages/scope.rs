@@ -21,6 +21,7 @@ pub struct Scope {
     pub errors: HashMap<CellId, CellError>,
     /// The cells that each cleanup entry serves.
     cleanups: HashMap<u32, Vec<CellId>>,
+    shows_steps: bool,
 }
 
 /// With the program's whole path, since a restore may come from another shell.
@@ -30,7 +31,8 @@ pub fn for_later(command: Command, timeout: Duration) -> TimedCommand {
 
 impl Scope {
     pub fn open(engine: &Engine, cells: Vec<CellId>, isolated: bool) -> Self {
-        Self { mark: engine.undo.mark(), isolated, cells, errors: HashMap::new(), cleanups: HashMap::new() }
+        let (errors, cleanups) = Default::default();
+        Self { mark: engine.undo.mark(), isolated, cells, errors, cleanups, shows_steps: false }
     }
 
     pub fn sound_cells(&self) -> Vec<CellId> {
@@ -94,6 +96,7 @@ impl Scope {
         [setup, cleanup]: [&[Step]; 2],
         settings: &RunSettings,
     ) -> StageResult {
+        self.shows_steps = settings.shows_output();
         let cells = self.sound_cells();
         let cleanups = shared_steps(&engine.resolver(), cleanup, settings, &cells);
         // Last first, so that they are undone in the order in which they are written.
@@ -103,7 +106,8 @@ impl Scope {
         }
         for SharedStep { command, timeout, cells } in shared_steps(&engine.resolver(), setup, settings, &cells) {
             if cells.iter().any(|cell| !self.errors.contains_key(cell)) {
-                let attempt = engine.perform("setup", &command, timeout);
+                let attempt =
+                    engine.showing_steps(self.shows_steps, |engine| engine.perform("setup", &command, timeout));
                 self.blame(&cells, attempt)?;
             }
         }
@@ -120,7 +124,8 @@ impl Scope {
         let mut closed = Ok(());
         for (number, what) in Vec::from_iter(due.rev().map(|entry| (entry.number, entry.what.clone()))) {
             engine.announce(format!("undoing {what}"))?;
-            let undone = engine.undo_now(number).map_err(StageError::from);
+            let is_shown = self.shows_steps && self.cleanups.contains_key(&number);
+            let undone = engine.showing_steps(is_shown, |engine| engine.undo_now(number)).map_err(StageError::from);
             closed =
                 closed.and(caught(undone).and_then(|undone| undone.or_else(|error| self.bear(engine, number, error))));
         }

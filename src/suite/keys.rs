@@ -59,7 +59,10 @@ const RUN_SETTINGS: &[Key] = &[
     key("reset", STEPS, "Before every cold run"),
     key("timeout", AMOUNT, "The limit for one run; default 10m"),
     key("ok_codes", Either(&[Choice(&["any"]), Many(&Integer)]), "The accepted exit codes, or \"any\"; default [0]"),
-    key("sink", Choice(&["pipe", "file", "null"]), "Where stdout goes; default pipe"),
+    key("sink", Choice(&["pipe", "file", "null", "inherit"]), "Where stdout goes; default pipe"),
+    key("sink_file", PLAIN, "Write stdout to this file, anew in each run"),
+    key("input", PLAIN, "A file for stdin; default none"),
+    key("run_variable", Text, "A variable that numbers the runs from 0, and untimed ones from warmup-0"),
     key("env", Named(&PLAIN), "Environment variables to set"),
     key("unset_env", TEXTS, "Inherited variables to leave out; GIT_* is a prefix"),
     key("cwd", PLAIN, "The folder to run in"),
@@ -101,6 +104,11 @@ const EXTRACTOR: &[Key] = &[
     key("from", Choice(&["stdout", "stderr"]), "Default stdout"),
 ];
 
+const MORE_ROUNDS: &[Key] = &[
+    key("patience", AMOUNT, "Add rounds while a verdict is open, until they have taken this long for each cell"),
+    key("max_rounds", COUNT, "Add no rounds past this many"),
+];
+
 const FILTER: &[Key] =
     &[key("tools", TEXTS, "Only for these tools"), key("where", Named(&PLAIN), "Only for cells with these parameters")];
 
@@ -116,6 +124,12 @@ pub static SUITE: Shape = Shape {
             key("default_profile", Text, "The profile used when none is chosen"),
             key("palette", TEXTS, "Chart colours, as #rrggbb"),
             key("quoted_in", TEXTS, "Pages that quote the figures; promote lists them"),
+            key("style", Choice(&["auto", "basic", "nocolor", "none"]), "What the run prints while it goes"),
+            key("sort", Choice(&["command", "mean-time"]), "The order of a group's rows; default command"),
+            key("time_unit", Text, "The unit of every time in a table, such as ms"),
+            key("show", TEXTS, "The metrics of the exports, each as NAME or NAME:UNIT"),
+            key("export", Table(&EXPORT), "Files that get the results, outside the bundle"),
+            key("terminal", Boolean, "Steps may ask on the terminal, as sudo does; the run prints lines of text"),
             key("requires", STEPS, "Must succeed, or the run is refused"),
             key("host", Table(&HOST), "What the machine should have"),
             key("records", Table(&RECORDS), "How to count a target's records, for budgets"),
@@ -129,6 +143,18 @@ pub static SUITE: Shape = Shape {
         RUN_SETTINGS,
         METER_KEYS,
     ],
+};
+
+pub static EXPORT: Shape = Shape {
+    name: "export",
+    parts: &[&[
+        key("json", PLAIN, "With the keys of hyperfine 2"),
+        key("json_v1", PLAIN, "As hyperfine 1 wrote it"),
+        key("csv", PLAIN, "With the columns of hyperfine 2"),
+        key("markdown", PLAIN, "A table"),
+        key("asciidoc", PLAIN, "A table"),
+        key("orgmode", PLAIN, "A table"),
+    ]],
 };
 
 pub static HOST: Shape = Shape {
@@ -193,6 +219,7 @@ pub static TOOL: Shape = Shape {
             key("install", Text, "How to get it, shown when it is missing"),
             key("platforms", Many(&Choice(&SYSTEMS)), "The systems on which it works"),
             key("required", Boolean, "Refuse the run when it is missing"),
+            key("made_by_setup", Boolean, "A setup or a before step may make the binary"),
             key("instrument", Boolean, "Results of different versions do not compare"),
             key(
                 "default",
@@ -279,6 +306,7 @@ pub static STAGE: Shape = Shape {
             key("columns", Choice(&["standard", "uffs-summary", "uffs-full"]), "The layout of its CSV file"),
             key("case", Many(&Table(&CASE)), "Its workloads"),
         ],
+        MORE_ROUNDS,
         RUN_SETTINGS,
         METER_KEYS,
     ],
@@ -310,6 +338,7 @@ pub static CASE: Shape = Shape {
             key("metric", Many(&Table(&METRIC)), "More things to measure"),
             key("check", Many(&Table(&CHECK)), "What must hold after every run"),
         ],
+        MORE_ROUNDS,
         RUN_SETTINGS,
         METER_KEYS,
     ],
@@ -322,6 +351,9 @@ pub static RUN: Shape = Shape {
         &[
             key("combined", ONE_STEP, "The command for all targets at once, where it differs"),
             key("params", Named(&PLAIN), "What tells this command from the tool's others"),
+            key("where", Named(&PLAIN), "Only for the cells with these of the case's parameters"),
+            key("label", PLAIN, "The name of its cells; it may hold parameters"),
+            key("typed", PLAIN, "The command as exports give it; it may hold parameters"),
         ],
         RUN_SETTINGS,
         METER_KEYS,

@@ -5,6 +5,7 @@ mod keys;
 mod measures;
 mod node;
 pub mod paths;
+mod presentation;
 mod reader;
 pub mod schema;
 mod stage;

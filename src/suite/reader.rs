@@ -195,7 +195,11 @@ impl Reader {
     pub fn settings(&self, table: &Table) -> Parsed<RunSettings> {
         let hooks = |name| table.optional(name, |_| self.steps(table, name, Place::Run));
         let template = |name| table.optional(name, |node| self.template(node, Place::Run));
-        let sinks = [("pipe", Sink::Pipe), ("file", Sink::File), ("null", Sink::Null)];
+        let sinks = [("pipe", Sink::Pipe), ("file", Sink::File), ("null", Sink::Null), ("inherit", Sink::Inherit)];
+        let sink = table.optional("sink", |node| node.choice(&sinks))?;
+        if let Some(node) = table.get("sink_file").filter(|_| sink.is_some_and(|sink| sink != Sink::File)) {
+            return node.fail("stdout goes to one place. Leave out `sink` or `sink_file`.");
+        }
         let agreements =
             [("none", Agree::None), ("count", Agree::Count), ("lines", Agree::Lines), ("bytes", Agree::Bytes)];
         let mut env = IndexMap::new();
@@ -209,7 +213,10 @@ impl Reader {
             reset: hooks("reset")?,
             timeout: table.optional("timeout", |node| self.duration(node))?,
             ok_codes: table.optional("ok_codes", ok_codes)?,
-            sink: table.optional("sink", |node| node.choice(&sinks))?,
+            sink: sink.or(table.get("sink_file").map(|_| Sink::File)),
+            sink_file: template("sink_file")?,
+            input: template("input")?,
+            run_variable: table.text("run_variable")?,
             env,
             unset_env: table.optional("unset_env", |_| table.texts("unset_env"))?,
             cwd: template("cwd")?,

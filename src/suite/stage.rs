@@ -1,6 +1,7 @@
 //! A `[[stage]]` and its cases, with the run settings cascaded down to each `run` table.
 
 use std::collections::BTreeSet;
+use std::time::Duration;
 
 use indexmap::{IndexMap, IndexSet};
 
@@ -10,8 +11,10 @@ use super::node::{Node, Parsed, Table, problem, reference, unique_ids};
 use super::reader::{Place, Reader};
 use crate::model::{
     COLD_OR_WARM, Case, Columns, DUET_CPU, MOST_CELLS, MOST_ROUNDS, MOST_WORKERS, Placeholder, Run, RunSettings, Stage,
-    StageFiles, Tool, WORKERS, file_stem, suggestion,
+    StageFiles, Tool, Values, WORKERS, file_stem, suggestion,
 };
+
+type Parameters = IndexMap<String, Vec<serde_json::Value>>;
 
 /// Files of the bundle that a stage's own may not replace.
 const RESERVED_FILES: [&str; 1] = ["benchmarks.txt"];
@@ -40,7 +43,9 @@ pub fn read_stage(
     }
     let rounds = reader.count(table, "rounds", 1..=MOST_ROUNDS)?;
     let warmup = reader.count(table, "warmup", 0..=MOST_ROUNDS)?.unwrap_or(0);
-    let defaults = CaseDefaults { rounds, warmup, settings: &settings, tools };
+    let max_rounds = reader.count(table, "max_rounds", 1..=MOST_ROUNDS)?;
+    let patience = table.optional("patience", |node| reader.duration(node))?;
+    let defaults = CaseDefaults { rounds, max_rounds, patience, warmup, settings: &settings, tools };
     Ok(Stage {
         title: table.text("title")?.unwrap_or_else(|| id.clone()),
         description: table.text("description")?.unwrap_or_default(),
@@ -94,6 +99,8 @@ fn read_files(table: &Table, id: &str, earlier: &[Stage]) -> Parsed<StageFiles> 
 
 struct CaseDefaults<'a> {
     rounds: Option<u32>,
+    max_rounds: Option<u32>,
+    patience: Option<Duration>,
     warmup: u32,
     settings: &'a RunSettings,
     tools: &'a [Tool],
@@ -102,7 +109,7 @@ struct CaseDefaults<'a> {
 fn read_case(reader: &Reader, table: &Table, defaults: &CaseDefaults) -> Parsed<Case> {
     let params = read_params(reader, table)?;
     let param_names: Vec<String> = params.keys().cloned().collect();
-    let runs = read_runs(reader, table, defaults)?;
+    let runs = read_runs(reader, table, defaults, &params)?;
     let metrics = read_metrics(reader, table, &runs)?;
     let known = known_metrics(&runs, &metrics);
     let metric = |key| table.optional(key, |node| metric_name(node, &known));
@@ -124,6 +131,8 @@ fn read_case(reader: &Reader, table: &Table, defaults: &CaseDefaults) -> Parsed<
         why: table.flag("why")?,
         beside: metric("beside")?,
         rounds: reader.count(table, "rounds", 1..=MOST_ROUNDS)?.or(defaults.rounds),
+        max_rounds: reader.count(table, "max_rounds", 1..=MOST_ROUNDS)?.or(defaults.max_rounds),
+        patience: table.optional("patience", |node| reader.duration(node))?.or(defaults.patience),
         warmup: reader.count(table, "warmup", 0..=MOST_ROUNDS)?.unwrap_or(defaults.warmup),
         cold_rounds: reader.count(table, "cold_rounds", 1..=MOST_ROUNDS)?,
         workers: reader.count(table, "workers", 1..=MOST_WORKERS)?,
@@ -137,11 +146,15 @@ fn read_case(reader: &Reader, table: &Table, defaults: &CaseDefaults) -> Parsed<
         metrics,
         runs,
     };
+    if let Some((least, most)) = case.rounds.zip(case.max_rounds).filter(|(least, most)| least > most) {
+        return table
+            .fail(format!("the case `{}` asks for {least} rounds, and for {most} at most. Lower the first.", case.id));
+    }
     check_params(reader, table, &case)?;
     Ok(case)
 }
 
-fn read_params(reader: &Reader, table: &Table) -> Parsed<IndexMap<String, Vec<serde_json::Value>>> {
+fn read_params(reader: &Reader, table: &Table) -> Parsed<Parameters> {
     let mut params = IndexMap::new();
     let mut combinations = 1_usize;
     for entry in table.optional("params", Node::entries)?.unwrap_or_default() {
@@ -162,7 +175,22 @@ fn read_params(reader: &Reader, table: &Table) -> Parsed<IndexMap<String, Vec<se
     Ok(params)
 }
 
-fn read_runs(reader: &Reader, case: &Table, defaults: &CaseDefaults) -> Parsed<Vec<Run>> {
+/// It must name values that the case has, or its command would never run.
+fn read_where(reader: &Reader, run: &Table, params: &Parameters) -> Parsed<Values> {
+    let wanted = reader.values(run, "where")?;
+    match wanted.iter().find(|(name, value)| params.get(*name).is_none_or(|values| !values.contains(value))) {
+        Some((name, value)) => run.fail(format!("`where` names {name} = {value}, which the case's `params` lack.")),
+        None => Ok(wanted),
+    }
+}
+
+/// Whether some cell would have both.
+fn overlap(one: &Run, other: &Run) -> bool {
+    let agrees = |(name, value)| other.only_where.get(name).is_none_or(|theirs| theirs == value);
+    one.tool == other.tool && one.params == other.params && one.only_where.iter().all(agrees)
+}
+
+fn read_runs(reader: &Reader, case: &Table, defaults: &CaseDefaults, params: &Parameters) -> Parsed<Vec<Run>> {
     let own = reader.settings(case)?;
     let mut runs: Vec<Run> = Vec::new();
     let commands = case.require("run")?;
@@ -182,15 +210,20 @@ fn read_runs(reader: &Reader, case: &Table, defaults: &CaseDefaults) -> Parsed<V
                     command: reader.command_in(&table, Place::Run)?,
                     combined: table.optional("combined", |node| Ok(reader.step(node, Place::Run)?.command))?,
                     params: reader.values(&table, "params")?,
+                    only_where: read_where(reader, &table, params)?,
+                    label: table.optional("label", |node| reader.template(node, Place::Run))?,
+                    typed: table.optional("typed", |node| reader.template(node, Place::Run))?,
                     settings: settings.under(&reader.settings(&table)?),
                 }
             } else {
                 let command = reader.step(node, Place::Run)?.command;
-                Run { tool, command, combined: None, params: Default::default(), settings }
+                let [params, only_where] = Default::default();
+                Run { tool, command, combined: None, params, only_where, label: None, typed: None, settings }
             };
-            if runs.iter().any(|other| other.tool == run.tool && other.params == run.params) {
-                return node
-                    .fail("a command is one string. To give a tool several commands, give each its own `params`.");
+            if runs.iter().any(|other| overlap(other, &run)) {
+                return node.fail(
+                    "a command is one string. To give a tool several commands, give each its own `params` or `where`.",
+                );
             }
             runs.push(run);
         }

@@ -9,6 +9,7 @@ use super::keys::{
     BUDGET, CASE, DOWNLOAD, HOST, PROFILE, RECORDS, RESOURCE, SERVICE, STAGE, SUITE, SYSTEMS, TARGET, TOOL,
 };
 use super::node::{Node, Parsed, SuiteError, Table, problem, reference, unique_ids};
+use super::presentation::{read_exports, read_presentation, read_style};
 use super::reader::{Place, Reader, line_regex};
 use super::stage::read_stage;
 use super::vars::{Overrides, read_vars};
@@ -54,7 +55,10 @@ pub fn read_suite(text: &str, default_name: &str, overrides: &Overrides) -> Pars
     let profiles = read_profiles(&root, &stages)?;
     let profile_ids: Vec<String> = profiles.iter().map(|profile| profile.id.clone()).collect();
     let mut suite = Suite {
-        about: read_about(&root, default_name)?,
+        about: read_about(&root, default_name, &stages)?,
+        style: root.optional("style", read_style)?,
+        exports: read_exports(&reader, &root)?,
+        uses_terminal: root.flag("terminal")?,
         baseline: root.text("baseline")?,
         default_profile: root.optional("default_profile", |node| reference(node, "profile", &profile_ids))?,
         host: root.optional("host", |node| read_host(&reader, &node.table(&HOST)?))?.unwrap_or_default(),
@@ -107,7 +111,7 @@ fn tool_ids(tools: &[Table], stages: &[Table]) -> Parsed<Vec<String>> {
     Ok(ids.into_iter().collect())
 }
 
-fn read_about(root: &Table, default_name: &str) -> Parsed<About> {
+fn read_about(root: &Table, default_name: &str, stages: &[Stage]) -> Parsed<About> {
     let name = root.text("name")?.unwrap_or_else(|| default_name.to_owned());
     let is_hexadecimal = |digits: &&str| digits.len() == 6 && hex::decode(digits).is_ok();
     let colour = |node: Node| match node.text()?.strip_prefix('#').filter(is_hexadecimal) {
@@ -120,6 +124,7 @@ fn read_about(root: &Table, default_name: &str) -> Parsed<About> {
         description: root.text("description")?.unwrap_or_default(),
         palette: root.list("palette", colour)?,
         quoted_in: root.texts("quoted_in")?,
+        presentation: read_presentation(root, stages)?,
     })
 }
 
@@ -187,6 +192,7 @@ fn read_tool(reader: &Reader, table: &Table, stage_ids: &[String]) -> Parsed<Too
         install: table.text("install")?,
         platforms: platforms(table)?,
         required: table.flag("required")?,
+        made_by_setup: table.flag("made_by_setup")?,
         instrument: table.flag("instrument")?,
         default_stages,
         download: table.optional("download", |node| read_download(reader, &node.table(&DOWNLOAD)?))?,

@@ -1,6 +1,12 @@
 //! `benchgate time`: a comparison with no suite file.
 #![cfg(unix)]
 
+mod exports;
+mod flags;
+mod prompts;
+mod prune;
+mod shells;
+
 use crate::support::Sandbox;
 use crate::terminal::Terminal;
 use crate::watch::{Results, log, samples_of, tree, write_program};
@@ -25,10 +31,8 @@ fn it_compares_with_the_first_command_and_leaves_nothing_in_the_folder() {
     let bundles = tree(&sandbox.root().join("state"));
     let found = bundles.keys().find(|path| path.ends_with("benchmarks.json")).unwrap();
     let results = Results(sandbox.json(sandbox.root().join("state").join(found).to_str().unwrap()));
-    assert_eq!(
-        (&results.comparisons()[0]["reference"], &results.comparisons()[0]["pairs"]),
-        (&"true".into(), &10.into())
-    );
+    assert_eq!(results.comparisons()[0]["reference"], "true");
+    assert!(results.comparisons()[0]["pairs"].as_u64() >= Some(10));
     sandbox.run("status latest").exits(0).says("is complete");
 }
 
@@ -79,7 +83,8 @@ fn parameters_are_listed_or_scanned() {
 fn one_command_is_compared_across_its_parameter_unless_the_setup_uses_it() {
     for (flags, comparisons) in [("", 2), ("-s './say {n}'", 0)] {
         let sandbox = sandbox();
-        sandbox.run(&format!("time -r 1 --bundle b -L n 1,2,3 {flags} 'echo {{n}}'")).exits(0);
+        let ran = sandbox.run(&format!("time -r 1 --bundle b -L n 1,2,3 {flags} 'echo {{n}}'")).exits(0);
+        assert_eq!(ran.stdout.contains("no ratio") && ran.stdout.contains("`benchgate diff`"), comparisons == 0);
         let results = Results::of(&sandbox);
         assert_eq!((results.cells().len(), results.comparisons().len()), (3, comparisons));
     }
@@ -106,7 +111,17 @@ fn failures_timeouts_and_disagreement_give_exit_code_1() {
 fn bad_input_is_refused_before_the_first_run() {
     for (arguments, words) in [
         ("no-such-program", "no-such-program"),
-        ("'ls | wc'", "--shell"),
+        ("-m 5 -M 4", "--max-runs"),
+        ("-m 5 -r 4", "--min-runs"),
+        ("--input missing", "does not exist"),
+        ("--output out", "./out"),
+        ("--env A", "NAME=value"),
+        ("--env A=1 --env A=2 -s true true", "--prepare"),
+        ("--metrics time_wall", "time_wall_clock"),
+        ("--metrics time_cpu:MB", "ms"),
+        ("-u fortnight", "ms"),
+        ("--debug-mode", "--dry-run"),
+        ("--export-json a --export-csv ./a", "its own file"),
         ("''", "empty"),
         ("\"echo 'open\"", "quote"),
         ("-r 0", "round"),

@@ -18,6 +18,11 @@ pub struct RunSettings {
     pub timeout: Option<Duration>,
     pub ok_codes: Option<OkCodes>,
     pub sink: Option<Sink>,
+    /// With it, the sink is a file.
+    pub sink_file: Option<Template>,
+    pub input: Option<Template>,
+    /// The variable that numbers the runs.
+    pub run_variable: Option<String>,
     pub env: IndexMap<String, Template>,
     pub unset_env: Option<Vec<String>>,
     pub cwd: Option<Template>,
@@ -42,7 +47,10 @@ impl RunSettings {
             ($($field:ident)*) => { $(if narrower.$field.is_some() { self.$field.clone_from(&narrower.$field); })* };
         }
         override_each!(before after purge reset timeout ok_codes sink unset_env cwd agree tolerance leaves_processes
-            output_file output_optional header_lines count_rows max_rows fail_when unsupported_when);
+            output_file output_optional header_lines count_rows max_rows fail_when unsupported_when input run_variable);
+        if narrower.sink.is_some() {
+            self.sink_file.clone_from(&narrower.sink_file);
+        }
         self.meters.extend(narrower.meters.clone());
         self.env.extend(narrower.env.clone());
         self
@@ -50,7 +58,12 @@ impl RunSettings {
 
     pub fn templates(&self) -> impl Iterator<Item = &Template> {
         let of_meters = self.meters.values().filter_map(MeterSetting::path);
-        self.cwd.iter().chain(&self.output_file).chain(of_meters).chain(self.env.values())
+        let files = self.output_file.iter().chain(&self.sink_file).chain(&self.input);
+        self.cwd.iter().chain(files).chain(of_meters).chain(self.env.values())
+    }
+
+    pub fn shows_output(&self) -> bool {
+        self.sink == Some(Sink::Inherit)
     }
 
     pub fn counts_rows(&self) -> bool {
@@ -83,6 +96,8 @@ pub enum Sink {
     Pipe,
     File,
     Null,
+    /// benchgate's own stdout, and with it its stderr.
+    Inherit,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, strum::Display)]

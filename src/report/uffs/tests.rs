@@ -135,7 +135,8 @@ fn the_published_form_gives_a_cell_for_each_tool_that_ran() {
 fn what_is_no_baseline_is_named() {
     let twice = BASELINE.replace("c:", "C+D").replace("full_scan", "exact");
     let cases = [
-        (r#"{"results": []}"#, "no list of `cells`"),
+        (r#"{"results": [{"benchmark_id": "a"}]}"#, "no list of `cells`"),
+        (r#"{"results": [{"command": "a"}]}"#, "its times"),
         (r#"{"cells": []}"#, "no completed result"),
         (r#"{"cells": [{"stage": "a", "benchmark_id": "b", "tool": "c", "target": "d"}]}"#, "no `median`"),
         (r#"{"schema_version": "2.0", "cells": []}"#, "Upgrade"),

@@ -8,8 +8,8 @@ use crate::runners::protocol::End;
 
 /// What a shutdown, a closed session or `pkill` sends.
 const STOPPING: [libc::c_int; 4] = [libc::SIGTERM, libc::SIGINT, libc::SIGHUP, libc::SIGQUIT];
-/// Blocked, these turn into errors of the write that caused them.
-const OF_WRITES: [libc::c_int; 2] = [libc::SIGPIPE, libc::SIGXFSZ];
+/// Blocked, the first two turn into errors of the write that caused them, and the third lets the terminal be handed on.
+const OF_WRITES: [libc::c_int; 3] = [libc::SIGPIPE, libc::SIGXFSZ, libc::SIGTTOU];
 /// A shutdown reaches one process after another, so the command may be the first to go.
 const SHUTDOWN_LAG: Duration = Duration::from_millis(500);
 

@@ -126,7 +126,7 @@ mod tests {
                 fn a_command_runs_in_its_folder_and_its_end_is_told() {
                     let (mut reader, writer) = std::io::pipe().unwrap();
                     let ready = ready(&["/bin/sh", "-c", "pwd; sleep 0.05; exit 3"], "/");
-                    let running = ready.start([Some(writer.as_fd()), None]).unwrap();
+                    let running = ready.start([None, Some(writer.as_fd()), None]).unwrap();
                     assert_eq!(finish(running), End::Exited(3));
                     let mut output = [0; 2];
                     reader.read_exact(&mut output).unwrap();
@@ -137,7 +137,7 @@ mod tests {
                 fn each_child_of_a_batch_has_its_own_error() {
                     let kinds = [("/no/such", "/", "No such"), ("/", "/", "denied"), ("/bin/sh", "/dev/null", "Not a dir")];
                     let batch = Vec::from_iter(kinds.iter().cycle().take(60));
-                    let start = |(program, cwd, _): &&(&str, &str, &str)| ready(&[program], cwd).start([None; 2]).unwrap();
+                    let start = |(program, cwd, _): &&(&str, &str, &str)| ready(&[program], cwd).start([None; 3]).unwrap();
                     for (running, (_, _, words)) in Vec::from_iter(batch.iter().map(start)).into_iter().zip(batch) {
                         let end = finish(running);
                         assert!(matches!(&end, End::Failed(why) if why.contains(words)), "{end:?}");

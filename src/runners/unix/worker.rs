@@ -8,7 +8,7 @@ use std::os::unix::process::CommandExt;
 use super::signals;
 use super::spawn::Running;
 use crate::runners::capture::{self, Capture, CommandResult, Destination};
-use crate::runners::protocol::{End, Job, Output, Usage};
+use crate::runners::protocol::{End, Job, Usage};
 
 /// A pipe from a command. The write end stays open here, so that only data and the exit wake the clock.
 pub struct Stream {
@@ -21,9 +21,8 @@ pub struct Worker {
     pub process: Option<Running>,
     pub exited: bool,
     pub stdout: Option<Stream>,
-    stdout_file: Option<File>,
-    /// That file takes its stderr too.
-    is_logged: bool,
+    /// Those of its stdin, stdout and stderr that are files.
+    files: [Option<File>; 3],
     pub stderr: Stream,
     pub result: CommandResult,
 }
@@ -44,20 +43,22 @@ impl Stream {
 
 impl Worker {
     pub fn prepare(job: &Job, index: usize) -> io::Result<Self> {
-        let (stdout, stdout_file, capture) = match Destination::of(job, index)? {
-            Destination::Pipe(capture) => (Some(Stream::open()?), None, capture),
-            Destination::File(file) => (None, Some(file), Capture::default()),
-            Destination::Null => (None, None, Capture::default()),
+        let (stdout, [stdout_file, stderr_file], capture) = match Destination::of(job, index)? {
+            Destination::Pipe(capture) => (Some(Stream::open()?), [None, None], capture),
+            Destination::File(file) => (None, [Some(file), None], Capture::default()),
+            Destination::Files(files) => (None, files.map(Some), Capture::default()),
+            Destination::Null => (None, [None, None], Capture::default()),
         };
         let result = CommandResult { stdout: capture, stderr: Capture::of_stderr(job), ..CommandResult::default() };
-        let is_logged = matches!(job.stdout, Output::Log(_));
-        Ok(Self { process: None, exited: false, stdout, stdout_file, is_logged, stderr: Stream::open()?, result })
+        let files = [capture::input(job, index)?, stdout_file, stderr_file];
+        Ok(Self { process: None, exited: false, stdout, files, stderr: Stream::open()?, result })
     }
 
-    pub fn outputs(&self) -> [Option<BorrowedFd<'_>>; 2] {
+    /// Its stdin, stdout and stderr.
+    pub fn descriptors(&self) -> [Option<BorrowedFd<'_>>; 3] {
+        let [input, output, errors] = self.files.each_ref().map(|file| file.as_ref().map(AsFd::as_fd));
         let piped = self.stdout.as_ref().and_then(|stream| stream.writer.as_ref()).map(AsFd::as_fd);
-        let file = self.stdout_file.as_ref().map(AsFd::as_fd);
-        [piped.or(file), file.filter(|_| self.is_logged).or(self.stderr.writer.as_ref().map(AsFd::as_fd))]
+        [input, piped.or(output), errors.or(self.stderr.writer.as_ref().map(AsFd::as_fd))]
     }
 
     pub fn streams(&mut self) -> impl Iterator<Item = (&mut Stream, &mut Capture)> {

@@ -87,7 +87,7 @@ fn every_screen_survives_every_size_and_keeps_its_title() {
 fn ascii_leaves_no_other_character() {
     for (name, mut desk) in screens() {
         let mut frame = desk.frame(140, 40);
-        Look { ascii: true }.finish(&mut frame);
+        Look { ascii: true, ..Look::default() }.finish(&mut frame);
         assert!(text_of(&frame).is_ascii(), "{name}\n{}", text_of(&frame));
     }
 }

@@ -75,7 +75,7 @@ fn a_replay_survives_every_size_and_draws_in_ascii() {
         reader.after(keys);
         for (columns, rows) in pictures::sizes() {
             let mut frame = reader.frame(columns, rows);
-            Look { ascii: true }.finish(&mut frame);
+            Look { ascii: true, ..Look::default() }.finish(&mut frame);
             assert!(text_of(&frame).is_ascii());
         }
     }

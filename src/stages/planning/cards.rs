@@ -124,7 +124,12 @@ fn touches(resolver: &Resolver, stage: &Stage, cells: &[CellId]) -> Vec<Touch> {
     };
     let saved = IndexSet::<_>::from_iter(placed_for(resolver, stage, cells).into_iter().map(name)).into_iter();
     let lost = stage.cannot_restore.iter().map(|what| Touch { what: what.clone(), fate: "cannot be put back".into() });
-    saved.map(|what| Touch { what, fate: format!("saved first; any edit is undone {when}") }).chain(lost).collect()
+    let sources = cells.iter().map(|cell| CellSource::of(resolver, *cell));
+    let sinks = sources.filter_map(|source| Some(source.settings.sink_file.as_ref()?.fill(&shown_values(source))));
+    let written = IndexSet::<_>::from_iter(sinks.chain(resolver.suite.exports.iter().map(|(_, path)| path.clone())));
+    let written = written.into_iter().map(|what| Touch { what, fate: "overwritten with results".into() });
+    let saved = saved.map(|what| Touch { what, fate: format!("saved first; any edit is undone {when}") });
+    saved.chain(lost).chain(written).collect()
 }
 
 fn hooks(resolver: &Resolver, stage: &Stage, cells: &[CellId]) -> Vec<Hook> {

@@ -21,6 +21,7 @@ pub fn of(source: CellSource) -> BTreeMap<String, String> {
     BTreeSet::from_iter(variables).into_iter().for_each(|variable| add("env", variable));
     settings.unset_env.iter().flatten().for_each(|name| add("unset_env", name.clone()));
     settings.cwd.iter().for_each(|cwd| add("cwd", cwd.source()));
+    settings.input.iter().for_each(|file| add("input", file.source()));
     settings.sink.into_iter().filter(|sink| *sink != Sink::Pipe).for_each(|sink| add("sink", sink.to_string()));
     for (meter, _) in meters::in_use(settings).filter(|(meter, _)| meter.may_move_figures) {
         add(meter.key, "on".to_owned());

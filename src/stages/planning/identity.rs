@@ -75,8 +75,11 @@ pub fn method(source: CellSource) -> String {
         None | Some(Sink::Pipe) => "stdout to a pipe",
         Some(Sink::File) => "stdout to a file",
         Some(Sink::Null) => "stdout discarded",
+        Some(Sink::Inherit) => "output shown",
     };
     let mut parts = vec![sink.to_owned()];
+    parts.extend(settings.sink_file.iter().map(|file| format!("named {}", file.source())));
+    parts.extend(settings.input.iter().map(|file| format!("stdin from {}", file.source())));
     parts.extend(source.steps_before().flat_map(|(role, step)| steps(role.into(), [step])));
     parts.extend(settings.env.iter().map(|(name, value)| format!("{name}={}", value.source())));
     parts.extend(settings.cwd.iter().map(|cwd| format!("in {}", cwd.source())));
@@ -151,7 +154,7 @@ pub fn of(resolver: &Resolver) -> BTreeMap<String, String> {
         identity.insert(format!("the stage {}", stage.id), joined(parts));
     }
     for source in plan.cells.keys().map(|cell| CellSource::of(resolver, cell)) {
-        let own = params_text(&source.run.params);
+        let own = params_text(source.run.params.iter().chain(&source.run.only_where));
         let name = format!("{} / {} / {} {own}", plan.stage_of(source.cell).id, source.case.id, source.run.tool);
         identity.entry(name.trim_end().to_owned()).or_insert_with(|| run_text(source));
     }
@@ -161,9 +164,11 @@ pub fn of(resolver: &Resolver) -> BTreeMap<String, String> {
     identity
 }
 
-/// A tool that is yet to be built or fetched again is taken to be the same, until that shows otherwise.
+/// A tool that is yet to be made or fetched again is taken to be the same, until that shows otherwise.
 pub fn keep_binaries(plan: &mut Plan, earlier: &Plan) {
-    for tool in plan.tools.iter_mut().filter(|tool| tool.availability.is_pending()) {
+    let is_awaited =
+        |tool: &PlannedTool| tool.availability.is_pending() || (tool.path.is_some() && tool.sha256.is_none());
+    for tool in plan.tools.iter_mut().filter(|tool| is_awaited(tool)) {
         if let Some(old) = earlier.tools.iter().find(|old| old.id == tool.id) {
             tool.sha256.clone_from(&old.sha256);
             tool.version.clone_from(&old.version);

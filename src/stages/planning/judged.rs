@@ -104,7 +104,11 @@ pub fn obstacle(source: CellSource, mut of_gauge: impl FnMut(Gauge) -> Option<St
         true => Some((gauge.name(), format!("it is that of a tool's `service`, and {} has none", source.run.tool))),
         false => Some((gauge.name(), of_gauge(gauge)?)),
     };
-    let is_discarded = source.settings.sink == Some(Sink::Null) && source.settings.output_file.is_none();
+    if source.settings.shows_output() && source.reads_output() {
+        return Some("its output is read, so it cannot be shown as well. Use another `sink` or --output.".to_owned());
+    }
+    let is_unseen = matches!(source.settings.sink, Some(Sink::Null | Sink::Inherit));
+    let is_discarded = is_unseen && source.settings.output_file.is_none();
     let for_usage = |name: &'static str| match name {
         OUTPUT_BYTES if is_discarded => Some((name, "its output is discarded unseen. Use another `sink`".to_owned())),
         _ => unmeasured_usage().contains(&name).then(|| (name, "this system does not tell it".to_owned())),

@@ -1,6 +1,7 @@
 //! Multiplies stages, targets, cases, parameters and tools into the groups and cells of the plan.
 
 use anyhow::{Result, bail};
+use indexmap::{IndexMap, IndexSet};
 use serde_json::Value;
 
 use super::judged;
@@ -80,7 +81,8 @@ fn comparisons(mut pattern: Group, case: &Case, entrants: &[Entrant], room: usiz
     let mut axes = Vec::from_iter(case.params.iter().map(|(name, values)| (name.as_str(), values.clone())));
     axes.extend(case.workers.map(|workers| (WORKERS, vec![workers.into()])));
     axes.extend(case.cold_rounds.map(|_| (COLD_OR_WARM, vec![COLD.into(), WARM.into()])));
-    if axes.iter().fold(entrants.len(), |count, (_, values)| count.saturating_mul(values.len())) > room {
+    let ways = IndexSet::<_>::from_iter(entrants.iter().map(|it| (it.tool, &case.runs[it.run].params)));
+    if axes.iter().fold(ways.len(), |count, (_, values)| count.saturating_mul(values.len())) > room {
         let limit = grouped(MOST_CELLS as f64);
         let advice = "Use fewer parameters, targets or tools.";
         bail!("with the case `{}`, the matrix passes the limit of {limit} cells. {advice}", case.id);
@@ -95,18 +97,27 @@ fn comparisons(mut pattern: Group, case: &Case, entrants: &[Entrant], room: usiz
             group.rounds = rounds;
             group.warmup = 0;
         }
+        let member = |entrant: &Entrant, variant: &Values| {
+            let all = Values::from_iter(group.params.clone().into_iter().chain(variant.clone()));
+            case.runs[entrant.run].is_for(&all).then(|| (*entrant, variant.clone()))
+        };
         let Some(variants) = &compared else {
-            comparisons.push((group, entrants.iter().map(|it| (*it, case.runs[it.run].params.clone())).collect()));
+            let members = entrants.iter().filter_map(|it| member(it, &case.runs[it.run].params)).collect();
+            comparisons.push((group, members));
             continue;
         };
-        for entrant in entrants {
-            let own = &case.runs[entrant.run].params;
+        // Runs that differ only by `where` are one way to run the tool.
+        let mut ways: IndexMap<_, Vec<&Entrant>> = IndexMap::new();
+        entrants.iter().for_each(|it| ways.entry((it.tool, &case.runs[it.run].params)).or_default().push(it));
+        for ((_, own), runs) in ways {
+            let members = variants.iter().filter_map(|variant| runs.iter().find_map(|it| member(it, variant)));
             let mut group = group.clone();
             group.params.extend(own.clone());
             group.varying.extend(own.keys().cloned());
-            comparisons.push((group, variants.iter().map(|variant| (*entrant, variant.clone())).collect()));
+            comparisons.push((group, members.collect()));
         }
     }
+    comparisons.retain(|(_, members): &Comparison| !members.is_empty());
     Ok(comparisons)
 }
 
@@ -138,7 +149,9 @@ fn group_of(case: &Case) -> Group {
         title: case.title.clone(),
         category: case.category.clone(),
         compare_by: case.compare_by.clone(),
-        rounds: case.rounds.unwrap_or(USUAL_ROUNDS),
+        rounds: case.rounds.unwrap_or(USUAL_ROUNDS.min(case.max_rounds.unwrap_or(u32::MAX))),
+        max_rounds: case.max_rounds,
+        patience: case.patience.map(|time| time.as_secs_f64()),
         warmup: case.warmup,
         ..judged::metrics_of(case)
     }

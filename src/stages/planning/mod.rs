@@ -7,6 +7,7 @@ mod duets;
 mod identity;
 mod judged;
 mod matrix;
+mod naming;
 mod negotiation;
 mod private_copy;
 mod prober;
@@ -84,6 +85,7 @@ impl Planner {
         check_requirements(&resolver, prober)?;
         targets::choose(&mut resolver, given.request, prober)?;
         matrix::lay_out(&mut resolver, &choices, prober)?;
+        naming::name_cells(&mut resolver);
         resources::refuse_dangerous(&resolver, given.bundle)?;
         let git = &mut Git::new(prober.launcher);
         trials::arrange(&mut resolver, git)?;

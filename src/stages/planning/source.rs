@@ -1,13 +1,15 @@
 //! The part of the suite that one cell came from, and the commands that it gives.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use indexmap::IndexMap;
 
 use super::resolver::{Resolver, narrow};
+use crate::meters;
 use crate::model::{
-    Bindings, COLD, COLD_OR_WARM, Case, CellId, Check, Command, CommandTemplate, Metric, Placeholder, Role, Run,
-    RunSettings, Service, Step, TargetId, ToolId, Values, text_of, value_text,
+    Bindings, COLD, COLD_OR_WARM, Case, CellId, Check, Command, CommandTemplate, Harness, Metric, Placeholder, Role,
+    Run, RunSettings, Service, Step, Stream, TargetId, Template, ToolId, Values, text_of, value_text,
 };
 
 #[derive(Clone, Copy)]
@@ -139,6 +141,23 @@ impl<'a> CellSource<'a> {
 
     pub fn checks(self) -> impl Iterator<Item = &'a Check> {
         self.case.checks.iter().filter(move |check| check.filter.admits(&self.run.tool, self.params))
+    }
+
+    /// The streams that are searched after every run.
+    pub fn searched_streams(self) -> impl Iterator<Item = Stream> {
+        let symptoms = self.settings.fail_when.iter().chain(&self.settings.unsupported_when);
+        let of_run = self.metrics().filter_map(Metric::in_output).chain(self.checks().filter_map(Check::in_output));
+        let streams = of_run.chain(symptoms.map(|symptom| &symptom.extractor)).map(|extractor| extractor.from);
+        streams.chain(self.case.harness.iter().map(Harness::stream))
+    }
+
+    pub(super) fn reads_output(self) -> bool {
+        self.searched_streams().next().is_some() || self.settings.meters.contains_key(meters::PHASE_KEY)
+    }
+
+    /// The file that one of its settings names.
+    pub fn file(self, setting: &Option<Template>, values: &Bindings) -> Option<PathBuf> {
+        self.resolver.path(setting.as_ref()?, values)
     }
 
     fn own(self, role: Role, steps: Option<&'a Vec<Step>>) -> impl Iterator<Item = (Role, &'a Step)> {

@@ -158,8 +158,15 @@ fn find_binary(
         Err(_) if tool.download.is_some() => {
             (Availability::Pending("it is downloaded once the plan is approved".to_owned()), Some(id.into()))
         }
+        Err(_) if tool.made_by_setup => (Availability::Ready, expected_place(resolver, tool)),
         Err(why) => (Availability::Unsupported(why), None),
     })
+}
+
+/// Where a binary will be that is not there yet. A bare name is looked up when it is run.
+fn expected_place(resolver: &Resolver, tool: &Tool) -> Option<PathBuf> {
+    let name = tool.bin.first()?.fill(&resolver.common);
+    Some(if name.contains(std::path::is_separator) { paths::resolve(&name, &resolver.folder) } else { path_of(&name) })
 }
 
 /// The first of a tool's places that has its binary. The error lists them all, and the fix.

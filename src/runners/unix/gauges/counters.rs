@@ -18,6 +18,7 @@ fn event_of(gauge: Gauge) -> Option<(Event, f64)> {
         Gauge::Instructions => Some((Hardware::INSTRUCTIONS.into(), 1.0)),
         Gauge::Cycles => Some((Hardware::CPU_CYCLES.into(), 1.0)),
         Gauge::CacheMisses => Some((Hardware::CACHE_MISSES.into(), 1.0)),
+        Gauge::CacheReferences => Some((Hardware::CACHE_REFERENCES.into(), 1.0)),
         Gauge::BranchMisses => Some((Hardware::BRANCH_MISSES.into(), 1.0)),
         Gauge::TaskClock => Some((Software::TASK_CLOCK.into(), 1e-9)),
         Gauge::TreeMemory | Gauge::ServiceMemory | Gauge::ServiceCpu => None,

@@ -55,14 +55,14 @@ impl Ready {
     }
 
     /// Turns the calling process into the command. It allocates nothing, and returns only with an error.
-    fn execute(&self, outputs: [Option<BorrowedFd>; 2]) -> io::Result<()> {
+    fn execute(&self, streams: [Option<BorrowedFd>; 3]) -> io::Result<()> {
         let command = &self.command;
         // SAFETY: each pointer leads to a terminated string or list that `command` owns.
         unsafe {
             checked(libc::setpgid(0, 0))?;
             self.slot.note(libc::getpid());
-            for (number, output) in [1, 2].into_iter().zip(outputs) {
-                output.map_or(Ok(()), |output| checked(libc::dup2(output.as_raw_fd(), number)))?;
+            for (number, stream) in (0..).zip(streams) {
+                stream.map_or(Ok(()), |stream| checked(libc::dup2(stream.as_raw_fd(), number)))?;
             }
             checked(libc::chdir(command.cwd.as_ptr()))?;
             signals::let_through()?;
@@ -70,13 +70,13 @@ impl Ready {
         }
     }
 
-    /// An output that is not given is this process's own.
-    pub fn start(self, outputs: [Option<BorrowedFd>; 2]) -> io::Result<Running> {
+    /// A stream that is not given is this process's own.
+    pub fn start(self, streams: [Option<BorrowedFd>; 3]) -> io::Result<Running> {
         // SAFETY: the child makes async-signal-safe calls alone, and never returns.
         let pid = unsafe {
             let pid = libc::fork();
             if pid == 0 {
-                let error = self.execute(outputs).err().and_then(|error| error.raw_os_error());
+                let error = self.execute(streams).err().and_then(|error| error.raw_os_error());
                 let _ = (&self.failure.1).write(&error.unwrap_or(libc::EINVAL).to_ne_bytes());
                 libc::_exit(127);
             }

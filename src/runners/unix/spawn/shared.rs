@@ -28,8 +28,8 @@ const STACK_WORDS: usize = 2048;
 struct Frame {
     command: Prepared,
     slot: SlotPid,
-    /// For stdout and stderr, or -1. The child has its own copies of the descriptors.
-    outputs: [AtomicI32; 2],
+    /// For stdin, stdout and stderr, or -1. The child has its own copies of the descriptors.
+    streams: [AtomicI32; 3],
     /// Why the child could not become the command.
     error: AtomicI32,
     /// A pointer and not a box, so that nothing here claims the memory while the child writes to it.
@@ -69,9 +69,9 @@ impl Frame {
         unsafe {
             system_call(libc::SYS_setpgid, [0; 4])?;
             self.slot.note(system_call(libc::SYS_getpid, [0; 4])? as i32);
-            for (number, output) in [(1, &self.outputs[0]), (2, &self.outputs[1])] {
-                if let Ok(output) = usize::try_from(output.load(Ordering::Relaxed)) {
-                    system_call(libc::SYS_dup3, [output, number, 0, 0])?;
+            for (number, stream) in self.streams.iter().enumerate() {
+                if let Ok(stream) = usize::try_from(stream.load(Ordering::Relaxed)) {
+                    system_call(libc::SYS_dup3, [stream, number, 0, 0])?;
                 }
             }
             system_call(libc::SYS_chdir, [command.cwd.as_ptr() as usize, 0, 0, 0])?;
@@ -104,13 +104,13 @@ pub struct Running {
 impl Ready {
     pub fn new(command: Prepared, slot: SlotPid) -> io::Result<Self> {
         let stack = NonNull::from(Box::leak(Box::new_uninit_slice(STACK_WORDS)));
-        Ok(Self(Rc::new(Frame { command, slot, outputs: [-1; 2].map(AtomicI32::new), error: 0.into(), stack })))
+        Ok(Self(Rc::new(Frame { command, slot, streams: [-1; 3].map(AtomicI32::new), error: 0.into(), stack })))
     }
 
-    /// An output that is not given is this process's own.
-    pub fn start(self, outputs: [Option<BorrowedFd>; 2]) -> io::Result<Running> {
-        for (kept, output) in self.0.outputs.iter().zip(outputs) {
-            kept.store(output.map_or(-1, |output| output.as_raw_fd()), Ordering::Relaxed);
+    /// A stream that is not given is this process's own.
+    pub fn start(self, streams: [Option<BorrowedFd>; 3]) -> io::Result<Running> {
+        for (kept, stream) in self.0.streams.iter().zip(streams) {
+            kept.store(stream.map_or(-1, |stream| stream.as_raw_fd()), Ordering::Relaxed);
         }
         let mut exit: RawFd = -1;
         let flags = libc::CLONE_VM | libc::CLONE_PIDFD | libc::SIGCHLD;

@@ -1,0 +1,127 @@
+//! The flags of `time`: those of hyperfine 1.20 and 2.0, and benchgate's own.
+
+use std::time::Duration;
+
+use super::commands::Commands;
+use crate::cli::exports::ExportFlags;
+use crate::cli::flags::{MeasurementFlags, RunFlags, parse_rounds};
+use crate::model::{Multiple, OkCodes, Order, SECONDS, parse_duration};
+
+fn parse_codes(text: &str) -> Result<OkCodes, String> {
+    if ["", "all-non-zero"].contains(&text.trim()) {
+        return Ok(OkCodes::Any);
+    }
+    let codes = text.split(',').map(|code| code.trim().parse().ok()).chain([Some(0)]).collect::<Option<_>>();
+    codes.map(OkCodes::Only).ok_or_else(|| "give exit codes such as 1,2, or no value for all of them".to_owned())
+}
+
+fn parse_patience(text: &str) -> Result<Duration, String> {
+    if text.trim().parse() == Ok(0.0) { Ok(Duration::ZERO) } else { parse_duration(text) }
+}
+
+fn refuse_made_up_times(_: &str) -> Result<bool, String> {
+    Err("benchgate makes up no times. To see what would run, pass --dry-run".to_owned())
+}
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    #[command(flatten)]
+    pub commands: Commands,
+    /// Untimed runs of each command first
+    #[arg(short, long, value_name = "N", default_value_t = 0)]
+    pub warmup: u32,
+    /// At least this many rounds [default: 10]
+    #[arg(short = 'm', long, value_name = "N", value_parser = parse_rounds, conflicts_with = "rounds")]
+    pub min_runs: Option<u32>,
+    /// At most this many rounds
+    #[arg(short = 'M', long, value_name = "N", value_parser = parse_rounds, conflicts_with_all = ["rounds", "max_rounds"])]
+    pub max_runs: Option<u32>,
+    /// Add rounds while a verdict is open, for up to this long a command [default: 3s for `time`]
+    #[arg(long, value_name = "TIME", value_parser = parse_patience)]
+    pub min_benchmarking_time: Option<Duration>,
+    /// Run this once, before the rounds
+    #[arg(short, long, value_name = "CMD")]
+    pub setup: Option<String>,
+    /// Run this before every run. Give it once, or once for each command
+    #[arg(short, long, value_name = "CMD")]
+    pub prepare: Vec<String>,
+    /// Run this after every run. Give it once, or once for each command
+    #[arg(short = 'C', long, value_name = "CMD")]
+    pub conclude: Vec<String>,
+    /// Run this once at the end, however the run ends
+    #[arg(short, long, value_name = "CMD")]
+    pub cleanup: Option<String>,
+    /// Let those four ask on the terminal. This is the default where a command names sudo or /dev/tty
+    #[arg(long)]
+    pub terminal: bool,
+    /// Fill in {NAME} with each of these values, separated by commas
+    #[arg(short = 'L', long, num_args = 2, value_names = ["NAME", "VALUES"], allow_hyphen_values = true)]
+    pub parameter_list: Vec<String>,
+    /// Fill in {NAME} with each number from MIN to MAX
+    #[arg(short = 'P', long, num_args = 3, value_names = ["NAME", "MIN", "MAX"], allow_hyphen_values = true)]
+    pub parameter_scan: Vec<String>,
+    /// The step of a scan
+    #[arg(short = 'D', long, value_name = "DELTA", requires = "parameter_scan", allow_hyphen_values = true)]
+    pub parameter_step_size: Option<String>,
+    /// A name for each command, in order
+    #[arg(short = 'n', long, value_name = "NAME")]
+    pub command_name: Vec<String>,
+    /// One more command, which comes first and so is the reference
+    #[arg(long, value_name = "CMD")]
+    pub reference: Option<String>,
+    /// Its name
+    #[arg(long, value_name = "NAME", requires = "reference")]
+    pub reference_name: Option<String>,
+    /// Accept every exit code, or with =1,2 only those
+    #[arg(short, long, value_name = "CODES", num_args = 0..=1, require_equals = true, default_missing_value = "")]
+    #[arg(value_parser = parse_codes)]
+    pub ignore_failure: Option<OkCodes>,
+    /// Variables to set, as 'A=1 B="x y"'. Give it once, or once for each command
+    #[arg(long, value_name = "ASSIGNMENTS")]
+    pub env: Vec<String>,
+    /// The commands' stdin: a file, or null
+    #[arg(long, value_name = "WHERE")]
+    pub input: Option<String>,
+    /// The commands' stdout: pipe, null, inherit or ./FILE. Give it once, or once for each command [default: pipe]
+    #[arg(long, value_name = "WHERE")]
+    pub output: Vec<String>,
+    /// Show what the commands and their hooks print, in place of the dashboard
+    #[arg(long, conflicts_with = "output")]
+    pub show_output: bool,
+    /// As --metric, under hyperfine's names, each perhaps with a unit: time_wall_clock:ms,time_cpu. Or `time`, or `all`
+    #[arg(long, value_name = "A:UNIT,B", conflicts_with = "metric")]
+    pub metrics: Option<String>,
+    /// The unit of the times in tables: microsecond, millisecond or second
+    #[arg(short = 'u', long, value_name = "UNIT", value_parser = |text: &str| Multiple::parse(text, SECONDS))]
+    pub time_unit: Option<Multiple>,
+    /// The order of the rows in tables
+    #[arg(long, value_name = "METHOD", ignore_case = true)]
+    pub sort: Option<Order>,
+    /// The limit for one run [default: 10m]
+    #[arg(long, value_name = "TIME", value_parser = parse_duration)]
+    pub timeout: Option<Duration>,
+    /// The outputs must match: in their number of rows, as lines in any order, or byte for byte
+    #[arg(long, value_name = "HOW", value_parser = ["count", "lines", "bytes"], ignore_case = true)]
+    pub agree: Option<String>,
+    #[arg(long, hide = true, num_args = 0, default_missing_value = "", value_parser = refuse_made_up_times)]
+    debug_mode: Option<bool>,
+    #[command(flatten)]
+    pub measuring: MeasurementFlags,
+    #[command(flatten)]
+    pub running: RunFlags,
+    #[command(flatten)]
+    pub exports: ExportFlags,
+}
+
+impl Arguments {
+    /// The hooks, and then the commands.
+    pub fn all_texts(&self) -> impl Iterator<Item = &String> {
+        let hooks = self.setup.iter().chain(&self.prepare).chain(&self.conclude).chain(&self.cleanup);
+        hooks.chain(&self.reference).chain(&self.commands.texts)
+    }
+
+    /// Whether a hook may make what the commands need.
+    pub fn prepares(&self) -> bool {
+        self.setup.is_some() || !self.prepare.is_empty()
+    }
+}

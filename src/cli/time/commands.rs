@@ -1,0 +1,135 @@
+//! The commands of the line, and the shell that they are to run under.
+//!
+//! `-S` takes the shell's name in hyperfine 1, and no value in hyperfine 2. So the word after it is told by its looks.
+
+use clap::{ArgMatches, Args, FromArgMatches};
+use lazy_regex::regex_is_match;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Shell {
+    /// None, unless a command needs one.
+    Unsaid,
+    None,
+    /// The system's.
+    Default,
+    Named(String),
+}
+
+pub struct Commands {
+    pub texts: Vec<String>,
+    pub shell: Shell,
+    /// A single word after `-S` that was taken for a command, and may have been meant as the shell.
+    pub doubtful: Option<String>,
+}
+
+#[derive(Args)]
+struct Typed {
+    /// The commands to compare. The first is the reference
+    #[arg(required_unless_present = "short_shell", value_name = "COMMAND")]
+    commands: Vec<String>,
+    /// Run the commands under this shell, whose start is then part of their time; or `default`, or `none`
+    #[arg(long, value_name = "SHELL", overrides_with_all = ["shell", "short_shell"])]
+    shell: Option<String>,
+    /// Run the commands under the system's shell, or under the one whose name follows
+    #[arg(short = 'S', value_name = "SHELL", num_args = 0..=1, overrides_with = "short_shell")]
+    short_shell: Option<Option<String>>,
+    /// Use no shell, even for a command with a pipe or a redirect
+    #[arg(short = 'N', conflicts_with_all = ["shell", "short_shell"])]
+    no_shell: bool,
+}
+
+/// Whether it is a program that takes a script after `-c`, with options and nothing to run yet.
+fn names_shell(text: &str) -> bool {
+    let text = text.trim();
+    let words = shell_words::split(&text.replace('\\', "/")).unwrap_or_default();
+    let file_of = |word: &String| word.rsplit('/').next().unwrap_or_default().to_lowercase();
+    let is_launcher = |word: &&String| ["env", "busybox"].contains(&file_of(word).as_str());
+    let mut words = words.iter().skip_while(is_launcher);
+    let is_known = words.next().is_some_and(|program| {
+        regex_is_match!(r"^((r?ba|da|[zkcay]|tc|mk|[op]k|pdk|o|y|fi|pw|elvi|xon|po|bru)?sh|nu|cmd|rc|ion|murex|python|.*shell)[-\d.]*(\.exe)?$", &file_of(program))
+    });
+    let options = String::from_iter(words.map(|word| format!(" {word}")));
+    let are_settings = regex_is_match!(r"^( ([-+]\w*[oO] \w+|--(emulate|rcfile|init-file) \S+|[-+]\S+))*$", &options);
+    let has_work = regex_is_match!(r" (-[a-z]*c|--version|--help)( |$)", &options);
+    ["default", "none"].contains(&text) || (is_known && are_settings && !has_work)
+}
+
+fn shell_called(name: &str) -> Shell {
+    match name.trim() {
+        "none" => Shell::None,
+        "default" => Shell::Default,
+        name => Shell::Named(name.to_owned()),
+    }
+}
+
+impl FromArgMatches for Commands {
+    fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
+        let Typed { commands: mut texts, shell, short_shell, no_shell } = Typed::from_arg_matches(matches)?;
+        let mut doubtful = None;
+        let shell = match (shell, short_shell) {
+            (Some(name), _) => shell_called(&name),
+            (None, Some(Some(name))) if names_shell(&name) && !texts.is_empty() => shell_called(&name),
+            (None, Some(Some(command))) => {
+                let place = matches.index_of("short_shell");
+                let earlier = matches.indices_of("commands").into_iter().flatten().filter(|index| Some(*index) < place);
+                doubtful = Some(command.clone()).filter(|word| !texts.is_empty() && !word.contains(' '));
+                texts.insert(earlier.count(), command);
+                Shell::Default
+            }
+            (None, Some(None)) => Shell::Default,
+            (None, None) if no_shell => Shell::None,
+            (None, None) => Shell::Unsaid,
+        };
+        if texts.is_empty() {
+            return Err(clap::Error::raw(clap::error::ErrorKind::MissingRequiredArgument, "name a command to time\n"));
+        }
+        Ok(Self { texts, shell, doubtful })
+    }
+
+    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
+        Self::from_arg_matches(matches).map(|new| *self = new)
+    }
+}
+
+impl Args for Commands {
+    fn augment_args(command: clap::Command) -> clap::Command {
+        Typed::augment_args(command)
+    }
+
+    fn augment_args_for_update(command: clap::Command) -> clap::Command {
+        Typed::augment_args_for_update(command)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_shell_is_told_from_a_command_that_starts_one() {
+        let shells = [
+            "sh",
+            "/bin/bash --norc",
+            "bash -euo pipefail",
+            "zsh --emulate ksh",
+            "env fish",
+            r"C:\x\pwsh.exe",
+            "none",
+            "./my-shell",
+        ];
+        let commands = [
+            "echo a",
+            "true",
+            "./old",
+            "ssh",
+            "./run.sh",
+            "bash run.sh",
+            "dash -c true",
+            "python3 --version",
+            "sh | cat",
+            "",
+        ];
+        assert_eq!(shells.into_iter().find(|text| !names_shell(text)), None);
+        assert_eq!(commands.into_iter().find(|text| names_shell(text)), None);
+    }
+}

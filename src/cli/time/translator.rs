@@ -1,0 +1,113 @@
+//! Turns text from the command line into commands of a suite.
+
+use anyhow::{Result, anyhow, bail};
+use lazy_regex::{regex_find, regex_is_match, regex_replace_all};
+use serde_json::{Value, json};
+
+use super::commands::Shell;
+use super::parameters::Parameters;
+use crate::model::{Placeholder, shell_operator, split_literally};
+
+pub struct Translator {
+    pub parameters: Parameters,
+    /// Whether `{root}` is the work tree.
+    pub has_root: bool,
+    pub shell: Shell,
+}
+
+pub fn words_of(text: &str) -> Result<Vec<String>> {
+    split_literally(text, !cfg!(windows)).map_err(|why| anyhow!("in `{text}`, {why}"))
+}
+
+pub fn uses(name: &str, text: &str) -> bool {
+    text.contains(&format!("{{{name}}}"))
+}
+
+/// Quoted so that the suite's reader splits it into the same words on every system.
+fn joined(words: impl IntoIterator<Item = String>) -> String {
+    Vec::from_iter(words.into_iter().map(|word| format!("'{}'", word.replace('\'', r#"'"'"'"#)))).join(" ")
+}
+
+/// The first sign that a shell would have expanded.
+pub fn unexpanded(text: &str) -> Option<String> {
+    let bare = regex_replace_all!(r#"'[^']*'|\\.|"([^"$`\\]|\\.)*""#, text, "_");
+    regex_find!(r"\$[\w{(]\S*|`|\S*\*\S*|\s~/\S*", &bare).map(|found| found.trim().to_owned())
+}
+
+impl Translator {
+    /// What makes a command one that only a shell can run.
+    pub fn need_of_shell(&self, text: &str) -> Option<String> {
+        let starts_with = |name: &String| text.trim_start().starts_with(&format!("{{{name}}}"));
+        let programs = self.parameters.iter().filter(|(name, _)| starts_with(name)).flat_map(|(_, values)| values);
+        let is_several_words = |value: &&String| {
+            value.contains(' ') && which::which(value).is_err() && !std::path::Path::new(value).exists()
+        };
+        let of_value = || programs.into_iter().find(is_several_words).map(|value| format!("starts with `{value}`"));
+        let assigns = regex_is_match!(r"^\s*[A-Za-z_]\w*=", text).then(|| "sets a variable".to_owned());
+        shell_operator(text, !cfg!(windows)).map(|operator| format!("has `{operator}`")).or(assigns).or_else(of_value)
+    }
+
+    /// Only `{name}` is special. Everything else is made literal.
+    fn fill(&self, text: &str, stand_in: fn(&Placeholder) -> String) -> String {
+        let parameters = self.parameters.keys().map(|name| (name.as_str(), Placeholder::Param(name.clone())));
+        let names = parameters.chain(self.has_root.then_some(("root", Placeholder::Root)));
+        let found = names.filter_map(|(name, value)| Some((text.find(&format!("{{{name}}}"))?, name, value)));
+        match found.min_by_key(|(at, ..)| *at) {
+            Some((at, name, value)) => {
+                self.fill(&text[..at], stand_in)
+                    + &stand_in(&value)
+                    + &self.fill(&text[at + name.len() + 2..], stand_in)
+            }
+            None => text.replace("{{", "{{{{"),
+        }
+    }
+
+    pub fn word(&self, text: &str) -> String {
+        self.fill(text, |value| format!("{{{{{}}}}}", value.name()))
+    }
+
+    /// A script for the shell that was named, or else for the system's.
+    pub fn script(&self, text: &str) -> Result<Value> {
+        let shell = if let Shell::Named(name) = &self.shell { Some(name.as_str()) } else { None };
+        let is_cmd = |shell: &str| ["cmd", "cmd.exe"].iter().any(|name| shell.eq_ignore_ascii_case(name));
+        if cfg!(windows) && shell.is_none_or(is_cmd) {
+            // cmd reads its line by rules of its own, which only the shell form follows.
+            let variable = |value: &Placeholder| format!("!{}!", value.variable());
+            return Ok(json!({ "shell": self.fill(text, variable) }));
+        }
+        let words = words_of(shell.unwrap_or("sh"))?.into_iter().chain(["-c".to_owned(), text.to_owned()]);
+        Ok(json!({ "command": joined(words.map(|word| self.word(&word))) }))
+    }
+
+    /// The command's table in `run`, and the program to look for first, if that is the same for every cell.
+    pub fn timed(&self, text: &str, sets_path: bool) -> Result<(Value, Option<String>)> {
+        let mut words = match self.shell {
+            Shell::None | Shell::Unsaid => words_of(text)?,
+            _ if text.trim().is_empty() => bail!("a command is empty. Name a program to run."),
+            _ => return Ok((self.script(text)?, None)),
+        };
+        let varies = sets_path || self.parameters.keys().any(|name| uses(name, &words[0]));
+        words.iter_mut().for_each(|word| *word = self.word(word));
+        // Each revision has a program of its own.
+        let program = (!varies && !self.has_root).then(|| std::mem::replace(&mut words[0], "{{bin}}".to_owned()));
+        Ok((json!({ "command": joined(words) }), program))
+    }
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_what_a_shell_would_expand_is_pointed_out() {
+        for (text, sign) in
+            [("ls *.c", "*.c"), (r#"echo "$HOME""#, "$HOME\""), ("cat ~/a", "~/a"), ("seq $((1+1))", "$((1+1))")]
+        {
+            assert_eq!(unexpanded(text).as_deref(), Some(sign));
+        }
+        assert_eq!(
+            ["find -name '*.c'", r#"grep "a*" x"#, r"echo \*", "grep a$ x", "~/bin/x"].into_iter().find_map(unexpanded),
+            None
+        );
+    }
+}
