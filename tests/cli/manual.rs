@@ -104,3 +104,13 @@ fn the_suite_reference_names_every_key() {
         }
     }
 }
+
+#[cfg(unix)]
+#[test]
+fn the_workflows_pass_actionlint() {
+    let workflows = Vec::from_iter(files(".github/workflows", "yml").into_iter().map(|(path, _)| path));
+    assert_eq!(workflows.len(), 2);
+    if crate::support::has_programs(&["actionlint"]) {
+        crate::support::finish(std::process::Command::new("actionlint").args(workflows)).exits(0);
+    }
+}
