@@ -14,14 +14,18 @@ import time
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-COLUMNS, ROWS = 132, 32
+COLUMNS, ROWS = 140, 34
 WIDTH, HEIGHT, MARGIN = 8, 18, 12
 BACKGROUND, FOREGROUND = "#15181e", "#d5dae2"
 PALETTE = {1: "#f07178", 2: "#8fd08a", 3: "#e6c170", 6: "#62c6d6"}
+# The colours of the tools.
+PALETTE |= {32: "#0087d7", 172: "#d78700", 36: "#00af87", 175: "#d787af", 74: "#5fafd7"}
 BARS = "▁▂▃▄▅▆▇█"
 # Fonts leave gaps between these, so they are drawn as rectangles: left, top, width and height within a cell.
 SHAPES = {bar: (0, HEIGHT * (7 - index) / 8, WIDTH, HEIGHT * (index + 1) / 8) for index, bar in enumerate(BARS)}
 SHAPES |= {"░": SHAPES["█"], "─": (0, 9, WIDTH, 1), "━": (0, 8, WIDTH, 2), "│": (4, 0, 1, HEIGHT)}
+# Where each dot of a Braille sign is, by its bit.
+DOTS = [(0, 0), (0, 1), (0, 2), (1, 0), (1, 1), (1, 2), (0, 3), (1, 3)]
 
 
 def styled_runs(capture):
@@ -34,7 +38,7 @@ def styled_runs(capture):
                 yield row, column, text, style
                 column += len(text)
                 continue
-            for code in re.findall(r"38;5;\d+|\d+", codes or "0"):
+            for code in re.findall(r"[34]8;5;\d+|\d+", codes or "0"):
                 if code == "0":
                     style = {}
                 elif code in ("1", "2"):
@@ -47,7 +51,11 @@ def picture(capture, columns, rows):
     shapes, texts = [], []
     for row, start, text, style in styled_runs(capture):
         paint = f'fill="{style.get("colour") or FOREGROUND}"'
-        for piece in re.finditer(f"([{''.join(SHAPES)}])\\1*|[^ {''.join(SHAPES)}]+", text):
+        for sign in re.finditer("[⠁-⣿]", text):
+            x, y = MARGIN + (start + sign.start()) * WIDTH + 2, MARGIN + row * HEIGHT + 2
+            dots = (dot for bit, dot in enumerate(DOTS) if ord(sign[0]) >> bit & 1)
+            texts.extend(f'<circle cx="{x + 4 * across}" cy="{y + 4.5 * down:g}" r="1.2" {paint}/>' for across, down in dots)
+        for piece in re.finditer(f"([{''.join(SHAPES)}])\\1*|[^ ⠁-⣿{''.join(SHAPES)}]+", text):
             x, y, word = MARGIN + (start + piece.start()) * WIDTH, MARGIN + row * HEIGHT, piece[0]
             faint = ' opacity=".16"' if word[0] == "░" else ' opacity=".55"' if style.get("dim") else ""
             if piece[1]:
@@ -87,7 +95,7 @@ def capture_dashboard(benchgate, folder):
 
     def is_well_under_way(screen):
         runs = re.search(r"(\d+) / (\d+)", screen)
-        return "LIVE 1" in screen and runs and int(runs[1]) > 0.7 * int(runs[2]) and "The ratio as" in screen
+        return "LIVE 1" in screen and runs and int(runs[1]) > 0.7 * int(runs[2]) and "As rounds were" in screen
 
     size = ["-x", str(COLUMNS), "-y", str(ROWS)]
     tmux("new-session", "-d", *size, benchgate, "run", "search", "--auto", "--rounds", "20").check_returncode()

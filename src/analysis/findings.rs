@@ -6,11 +6,13 @@ use indexmap::{IndexMap, IndexSet};
 
 use super::comparison::Comparison;
 use super::results::CellResult;
+use super::samples::Samples;
 use super::statistics::{measured, median, percentile};
 use crate::model::{CellId, Plan, RunState, Status, WALL, at_most, counted, format_change};
 
 /// Below this, starting a process is a large part of the time.
 const NEAR_FLOOR_SECONDS: f64 = 0.005;
+const NOTABLE_GAP: f64 = 1.1;
 const MOST_CAVEATS: usize = 12;
 
 pub fn failures(run: &RunState) -> Vec<String> {
@@ -30,10 +32,11 @@ pub fn failures(run: &RunState) -> Vec<String> {
 }
 
 pub fn cell_warnings<'a>(
-    run: &RunState,
+    samples: &Samples,
     cell: CellId,
     comparisons: impl Iterator<Item = &'a Comparison>,
 ) -> Vec<String> {
+    let run = samples.run;
     let group = run.plan.group_of(cell);
     let progress = &run.groups[run.plan.cells[cell].group];
     let wall = run.cells[cell].series(WALL);
@@ -49,13 +52,11 @@ pub fn cell_warnings<'a>(
     }
     // The time of a whole harness says little, as that chooses its own number of iterations.
     let primary = group.judged_metrics().next().map_or("", |metric| &metric.name);
-    if let Some(change) = drift(run.cells[cell].series(primary)).map(format_change) {
-        warnings.push(format!("drift: the median moved by {change} from the first half to the second"));
-    }
+    warnings.extend(drift_that_matters(samples, cell));
     let is_slowest = rest.len() >= 2 && rest.iter().all(|later| later < first);
-    if is_slowest && median(rest).is_some_and(|usual| *first > 2.0 * usual) {
-        let advice = if group.warmup == 0 { "add a warm-up" } else { "it may need a longer warm-up" };
-        warnings.push(format!("slow first run: it took over twice the median; {advice}"));
+    // One slow run moves no median, but it does move the mean and the spread of an export.
+    if group.warmup == 0 && is_slowest && median(rest).is_some_and(|usual| *first > 2.0 * usual) {
+        warnings.push("slow first run: it took over twice the median; add a warm-up".to_owned());
     }
     if primary == WALL && median(wall).is_some_and(|usual| usual < NEAR_FLOOR_SECONDS) {
         warnings.push("near the launcher's floor: under 5 ms, starting a process is much of the time".to_owned());
@@ -84,8 +85,30 @@ pub fn gathered_warnings(plan: &Plan, cells: impl Iterator<Item = Rc<CellResult>
     concerned.into_iter().map(line).collect()
 }
 
-/// The second half's median over the first's, if they differ by a tenth and their middle halves do not overlap.
-fn drift(series: &[f64]) -> Option<f64> {
+/// Pairing cancels a drift of both sides. What is left is a median that stands alone, or a ratio that changed sides.
+fn drift_that_matters(samples: &Samples, cell: CellId) -> Option<String> {
+    let run = samples.run;
+    let subject = samples.whole_run(cell, run.plan.group_of(cell).judged_metrics().next()?);
+    let stands_alone = samples.pairing(run.plan.cells[cell].group).planned == 1 || run.baseline.is_some();
+    if stands_alone && let Some([early, late]) = drift(samples.series(cell, subject)) {
+        return Some(format!(
+            "drift: the median moved by {} from the first half to the second",
+            format_change(late / early)
+        ));
+    }
+    let reference = samples.reference_of(cell)?;
+    let [own, theirs] = samples.sides(cell, reference, subject);
+    let halves = drift(&Vec::from_iter(own.iter().zip(theirs).map(|(own, theirs)| own / theirs)))?;
+    let [early, late] = halves.map(format_change);
+    let changed_sides = halves[0].min(halves[1]) < 1.0 / NOTABLE_GAP && halves[0].max(halves[1]) > NOTABLE_GAP;
+    changed_sides.then(|| {
+        let reference = run.plan.cell_label(reference);
+        format!("drift: against {reference} it went from {early} in the first half to {late} in the second")
+    })
+}
+
+/// The medians of both halves, if they differ by a tenth and their middle halves do not overlap.
+fn drift(series: &[f64]) -> Option<[f64; 2]> {
     if series.len() < 10 {
         return None;
     }
@@ -96,5 +119,6 @@ fn drift(series: &[f64]) -> Option<f64> {
     let (early, late) = series.split_at(series.len() / 2);
     let [early, late] = [quartiles(early)?, quartiles(late)?];
     let apart = early.2 < late.0 || late.2 < early.0;
-    Some(late.1 / early.1).filter(|change| apart && change.is_normal() && !(1.0 / 1.1..=1.1).contains(change))
+    let change = late.1 / early.1;
+    (apart && change.is_normal() && !(1.0 / NOTABLE_GAP..=NOTABLE_GAP).contains(&change)).then_some([early.1, late.1])
 }

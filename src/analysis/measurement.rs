@@ -7,6 +7,8 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use super::statistics::{estimate_median, extent, measured, median, percentile};
 use crate::model::{Estimate, MetricInfo, Series};
 
+pub const FEWEST_FOR_P95: usize = 20;
+
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Measurement {
@@ -66,6 +68,11 @@ impl Measurement {
 
     pub fn estimate(&self) -> Estimate {
         Estimate { value: self.median, interval: self.interval }
+    }
+
+    /// With fewer than 20 samples, it would only be the greatest under another name.
+    pub fn telling_p95(&self) -> Option<f64> {
+        (self.count >= FEWEST_FOR_P95).then_some(self.p95)
     }
 
     /// The rounds in at most this many stretches, as even as can be.

@@ -16,6 +16,7 @@ mod samples;
 mod search;
 mod statistics;
 mod stopping;
+mod studies;
 mod tail;
 #[cfg(test)]
 mod tests;
@@ -35,7 +36,7 @@ pub use self::comparison::{Comparison, GateOutcome, Verdict};
 pub use self::gate::{GateTerms, Judgement, Slowdowns, Standing, fewest_gate_rounds};
 use self::gate::{Judge, shared_alpha};
 pub use self::history::HistoryStep;
-pub use self::measurement::Measurement;
+pub use self::measurement::{FEWEST_FOR_P95, Measurement};
 pub use self::named::NamedResults;
 use self::results::{BaselineChanges, CellChange, Engine, RegisteredCase};
 pub use self::results::{CellResult, GateResult, Results};
@@ -44,6 +45,7 @@ use self::samples::Samples;
 pub use self::search::{Next, next_step};
 pub use self::statistics::{fewest_rounds, median, median_quotient};
 pub use self::stopping::Stopper;
+pub use self::studies::{Series, Sweep, TradeOff};
 pub use self::why::{Explanation, MovedFunction, cells_to_profile};
 use crate::model::{
     Baseline, CellId, CellKey, EndCause, Estimate, Exit, FORMAT, Finding, GroupId, HostCheck, Order, PEAK_RSS,
@@ -59,6 +61,7 @@ pub struct Analysis<'a> {
     gate_alpha: OnceCell<f64>,
     slowdowns: OnceCell<Option<Slowdowns>>,
     cells: RefCell<HashMap<CellId, Rc<CellResult>>>,
+    trade_offs: RefCell<HashMap<GroupId, Option<Rc<TradeOff>>>>,
 }
 
 /// 2 for `cpu.single.v2`.
@@ -81,6 +84,7 @@ impl<'a> Analysis<'a> {
             gate_alpha: OnceCell::new(),
             slowdowns: OnceCell::new(),
             cells: RefCell::default(),
+            trade_offs: RefCell::default(),
         }
     }
 
@@ -125,7 +129,7 @@ impl<'a> Analysis<'a> {
         let comparisons = Vec::from_iter(group.judged_metrics().filter_map(compare).map(complete));
         let harness = group.harness.as_ref().map(|_| NamedResults::of(samples, id, complete));
         let of_results = harness.iter().flat_map(|results| &results.comparisons);
-        let warnings = findings::cell_warnings(run, id, comparisons.iter().chain(of_results));
+        let warnings = findings::cell_warnings(samples, id, comparisons.iter().chain(of_results));
         let CellKey { stage, benchmark_id, tool, target, parameters } = run.plan.key(id);
         let (status, reason) = run.status_with_reason(id);
         let started_at = progress.started_at.filter(|_| run.is_planned(id));
@@ -210,6 +214,10 @@ impl<'a> Analysis<'a> {
             commit: run.plan.main_commit().map(str::to_owned),
             bisection: self.bisection(),
         }
+    }
+
+    pub fn trade_off(&self, group: GroupId) -> Option<Rc<TradeOff>> {
+        self.trade_offs.borrow_mut().entry(group).or_insert_with(|| TradeOff::of(self, group).map(Rc::new)).clone()
     }
 
     pub fn bisection(&self) -> Option<Bisection> {

@@ -18,6 +18,7 @@ pub const RESULTS: &str = "benchmarks.json";
 pub const DRAFT: &str = "REPORT-DRAFT.md";
 pub const BEFORE: &str = "fingerprint-before.json";
 pub const AFTER: &str = "fingerprint-after.json";
+pub const GIT_IGNORE: &str = ".gitignore";
 pub const LOGS: &str = "logs";
 pub const BACKUP: &str = "backup";
 /// Copies of what a restore overwrote.

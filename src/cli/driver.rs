@@ -16,7 +16,7 @@ use crate::bundle::Bundle;
 use crate::display::{UNLIMITED_WIDTH, headline, results_text, search_answer};
 use crate::host::timestamp;
 use crate::model::{Exit, Feed, Instruction, RunState, feed, path_of, printable_lines, text_of};
-use crate::screens::{Console, Instruct, Look, Quitter, WatchOptions, plain};
+use crate::screens::{Console, Instruct, Look, Remote, WatchOptions, plain};
 use crate::stages::{self, Claim, Conclusion, Controls, SessionOptions};
 
 /// Gives a session's options, from the bundle's earlier sessions.
@@ -133,21 +133,26 @@ pub fn on_console(console: &mut Console, claim: Claim, options: SessionOptions) 
     if !options.gateless {
         console.notice("Looking at this machine and its tools…");
     }
-    drive(claim, options, Some(console.quitter()), |feed, instruct| console.watch(feed, instruct, watching))
+    drive(claim, options, Some(console.remote()), |feed, instruct| console.watch(feed, instruct, watching))
 }
 
 fn drive(
     claim: Claim,
     options: SessionOptions,
-    quitter: Option<Quitter>,
+    console: Option<Remote>,
     view: impl FnOnce(Feed, Instruct),
 ) -> Result<Conclusion> {
     let (controls, (publisher, feed)) = (Arc::new(Controls::default()), feed());
     let [for_view, for_signals] = [controls.clone(), controls.clone()];
-    let is_plain = quitter.is_none();
+    let is_plain = console.is_none();
     signals::on_signal(move |signal| {
-        for_signals.instruct(if signal == Signal::Stop { Instruction::Abort } else { Instruction::OperatorGone });
-        quitter.iter().for_each(Quitter::quit);
+        match signal {
+            Signal::Stop => for_signals.instruct(Instruction::Abort),
+            Signal::HangUp => for_signals.instruct(Instruction::OperatorGone),
+            Signal::Suspend => for_signals.set_suspended(true),
+            Signal::Continue => for_signals.set_suspended(false),
+        }
+        console.iter().for_each(|console| signal.tell(console));
     });
     let engine = std::thread::Builder::new().name("engine".to_owned()).spawn(move || {
         let conclusion = stages::run(claim, options, controls, publisher, |bundle| {
@@ -157,9 +162,11 @@ fn drive(
         if is_plain {
             // All that is left is to print. If nobody reads that, a signal must still end the process.
             let code = conclusion.exit as i32;
-            signals::on_signal(move |_| {
-                std::thread::sleep(Duration::from_secs(2));
-                std::process::exit(code);
+            signals::on_signal(move |signal| {
+                if matches!(signal, Signal::Stop | Signal::HangUp) {
+                    std::thread::sleep(Duration::from_secs(2));
+                    std::process::exit(code);
+                }
             });
         }
         Ok(conclusion)

@@ -14,7 +14,7 @@ use crate::stages::{SessionOptions, StageFlags};
 use crate::suite::paths;
 
 const METRIC_HELP: &str =
-    "Give each of these a verdict and a place in the gate; the first is the primary [default: wall]
+    "Give each of these a verdict, and hold it to any limit; the first is the primary [default: wall]
 
 Of every run: wall, cpu, user, system, peak_rss (the largest process), page_faults, context_switches, read_bytes, \
 written_bytes, output_bytes. On request: tree_memory (all processes), service_memory, service_cpu, instructions, \
@@ -102,13 +102,13 @@ pub struct MeasurementFlags {
     /// Where --until-decided and --max-slowdown give up [default: 200]
     #[arg(long, value_name = "N", value_parser = parse_rounds)]
     max_rounds: Option<u32>,
-    /// The same as a time for each comparison. Given alone, it lifts the 200 rounds
+    /// The same as a time for each group of cells. Given alone, it lifts the 200 rounds
     #[arg(long, value_name = "TIME", value_parser = parse_duration)]
     max_time: Option<Duration>,
     /// Also run each tool and its reference at once on one CPU, and compare their CPU time. Linux only
     #[arg(long)]
     pub duet: bool,
-    /// Give each of these a verdict and a place in the gate; the first is the primary [default: wall]
+    /// Give each of these a verdict, and hold it to any limit; the first is the primary [default: wall]
     #[arg(long, value_name = "A,B", value_delimiter = ',', long_help = METRIC_HELP)]
     metric: Vec<String>,
     /// Judge each named result that the commands print, or write to {results}: google-benchmark, go, criterion,
@@ -228,7 +228,7 @@ impl MeasurementFlags {
             );
         }
         if self.undecided.is_some() && settings.max_slowdown.is_none() {
-            bail!("--undecided is the exit code of a gate, and there is none. Add --max-slowdown.");
+            bail!("--undecided is the exit code under a limit, and there is none. Add --max-slowdown.");
         }
         Ok(())
     }

@@ -23,8 +23,8 @@ pub fn run(ascii: bool) -> Result<Exit> {
         .context("cannot use this terminal. Try `benchgate run --plain`")?;
     let mut message = None;
     loop {
-        let quitter = console.quitter();
-        signals::on_signal(move |_| quitter.quit());
+        let remote = console.remote();
+        signals::on_signal(move |signal| signal.tell(&remote));
         let suites = list::suites(&folder).into_iter().map(|(name, outline)| HomeSuite { name, title: outline.title });
         let home = Home { suites: suites.collect(), bundles: list::bundles(&folder), message: message.take() };
         let outcome = match console.home(&home) {

@@ -151,7 +151,7 @@ fn dispatch(mut arguments: Vec<OsString>) -> Result<Exit> {
     };
     let Some(command) = line.command else {
         let help = || done(&CommandLine::command().render_help().to_string());
-        return if is_on_terminal() { home::run(line.ascii) } else { Ok(help()) };
+        return if crate::screens::can_have_dashboard() { home::run(line.ascii) } else { Ok(help()) };
     };
     match command {
         Command::Run(arguments) => run::run(arguments, false),
@@ -216,10 +216,6 @@ fn print_around(words: &str, exported: &str) {
         _ => drop(std::io::stderr().write_all(printable_lines(words).as_bytes())),
     }
     print_export(exported);
-}
-
-fn is_on_terminal() -> bool {
-    std::io::stdin().is_terminal() && std::io::stdout().is_terminal()
 }
 
 fn current_folder() -> Result<std::path::PathBuf> {

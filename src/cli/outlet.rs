@@ -9,7 +9,7 @@ use super::flags::RunFlags;
 use crate::bundle::Bundle;
 use crate::model::{Request, Style};
 use crate::runners::Access;
-use crate::screens::Look;
+use crate::screens::{Look, can_have_dashboard};
 use crate::suite;
 
 pub struct Outlet {
@@ -39,7 +39,7 @@ impl Outlet {
         Ok(Self {
             look: Look { colourless: style == Style::Nocolor, ..running.look() },
             access,
-            is_dashboard: super::is_on_terminal() && !wants_text && !access.terminal && !access.output,
+            is_dashboard: can_have_dashboard() && !wants_text && !access.terminal && !access.output,
             is_silent: style == Style::None && !asks,
         })
     }

@@ -5,8 +5,9 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::{open_bundle, print};
+use crate::analysis::Analysis;
 use crate::model::Exit;
-use crate::report::Promotion;
+use crate::report::{Promotion, write_page};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -41,7 +42,12 @@ pub fn run(arguments: Arguments) -> Result<Exit> {
     } else {
         promotion.apply()?;
         print("Published.\n");
+        // A bundle that cannot be written is published all the same.
+        if let Err(error) = write_page(&Analysis::of(&bundle.load()?), bundle.root()) {
+            print(&format!("The bundle's page lacks the words of the draft: {error:#}\n"));
+        }
     }
+    promotion.marks.iter().for_each(|mark| print(&format!("! The page is marked. {mark}\n")));
     print_list("Left for you:", &promotion.chores);
     Ok(Exit::Done)
 }

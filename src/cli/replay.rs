@@ -7,7 +7,7 @@ use crate::bundle::Bundle;
 use crate::bundle::journal::Reader;
 use crate::display::{UNLIMITED_WIDTH, results_text};
 use crate::model::{Exit, RunState};
-use crate::screens::{Console, Look, Recording};
+use crate::screens::{Console, Look, Recording, can_have_dashboard};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -26,13 +26,13 @@ pub fn run(arguments: Arguments) -> Result<Exit> {
     let results = |state: &RunState, columns| {
         format!("{}Bundle: {}\n", results_text(&Analysis::of(state), columns), bundle.root().display())
     };
-    if arguments.plain || !super::is_on_terminal() {
+    if arguments.plain || !can_have_dashboard() {
         super::print(&look.apply(&results(&bundle.load()?, UNLIMITED_WIDTH)));
         return Ok(Exit::Done);
     }
     let mut console = Console::open(look).context("cannot use this terminal; pass --plain")?;
-    let quitter = console.quitter();
-    super::signals::on_signal(move |_| quitter.quit());
+    let remote = console.remote();
+    super::signals::on_signal(move |signal| signal.tell(&remote));
     let last_words = results(&show(&mut console, &bundle)?, console.width());
     console.close(&last_words);
     Ok(Exit::Done)

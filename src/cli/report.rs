@@ -7,7 +7,7 @@ use anyhow::{Context, Result, bail};
 use super::exports::ExportFlags;
 use super::{open_bundle, print_around};
 use crate::analysis::Analysis;
-use crate::bundle::{Bundle, DRAFT};
+use crate::bundle::{Bundle, DRAFT, write_text};
 use crate::display::completeness;
 use crate::model::{Exit, Export};
 use crate::report;
@@ -39,11 +39,20 @@ pub fn run(arguments: Arguments) -> Result<Exit> {
     let mut words = String::new();
     let mut write = || {
         std::fs::create_dir_all(folder)?;
-        report::write_results(&analysis, folder)?;
+        let edited = report::edited_draft(&state, folder).or_else(|| report::edited_draft(&state, bundle.root()));
         if let Some(kept) = report::set_edited_draft_aside(folder)? {
             words += &format!("The edited draft is kept as {}.\n", kept.display());
         }
-        report::write_draft(&analysis, folder)
+        if let Some(text) = &edited {
+            write_text(&folder.join(DRAFT), text)?;
+            words += "The draft and the page have your words. For a draft without them, remove it first.\n";
+        }
+        report::write_results(&analysis, folder)?;
+        if edited.is_some() {
+            report::write_charts(&analysis, folder).map(drop)
+        } else {
+            report::write_draft(&analysis, folder)
+        }
     };
     write().with_context(|| format!("cannot put the reports in {} (--out names another folder)", folder.display()))?;
     words += &format!("{}\n", completeness(&state).1);

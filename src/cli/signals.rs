@@ -12,12 +12,29 @@ pub use os::{listen_for_stop, request_stop};
 #[cfg(windows)]
 use windows as os;
 
+use crate::screens::Remote;
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Signal {
     /// Ctrl-C, SIGTERM, or `benchgate stop`.
     Stop,
     /// The terminal has gone.
     HangUp,
+    /// The process stops as soon as the handler returns.
+    #[cfg_attr(windows, expect(dead_code))]
+    Suspend,
+    #[cfg_attr(windows, expect(dead_code))]
+    Continue,
+}
+
+impl Signal {
+    pub fn tell(self, console: &Remote) {
+        match self {
+            Self::Stop | Self::HangUp => console.quit(),
+            Self::Suspend => console.step_aside(),
+            Self::Continue => console.come_back(),
+        }
+    }
 }
 
 type Handler = Box<dyn Fn(Signal) + Send>;

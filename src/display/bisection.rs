@@ -1,9 +1,10 @@
 //! A search in words and lines: its range, each probe with its interval, and what it has found.
 
 use super::revisions::commit_words;
+use super::text_table::TextTable;
 use super::tone::{Segments, Tone};
-use super::verdicts::verdict_words;
-use super::whisker::{CommitRow, commit_lines};
+use super::verdicts::{verb_for, verdict_words};
+use super::whisker::{CommitRow, commit_table};
 use crate::analysis::{Analysis, Bisection, ProbeResult, Verdict};
 use crate::model::{
     CellId, Estimate, Finding, Gap, RunState, Side, Suspects, ToolId, counted, format_percent, metric_words, printable,
@@ -64,29 +65,28 @@ fn range_line(Suspects { count, cleared, .. }: &Suspects, commits: usize, column
     ]
 }
 
-/// There are none until the ends are shown to differ.
-pub fn search_lines(analysis: &Analysis, columns: usize) -> Vec<Segments> {
+/// The lines that head it, and its rows. There are none until the ends are shown to differ.
+pub fn search_table(analysis: &Analysis, columns: usize) -> Option<(Vec<Segments>, TextTable)> {
     let run = analysis.run;
-    let Some(found) = analysis.bisection() else { return Vec::new() };
-    let Some(gap) = &found.gap else { return Vec::new() };
+    let found = analysis.bisection()?;
+    let gap = found.gap.as_ref()?;
     let mut lines = Vec::from_iter(found.suspects.iter().map(|suspects| range_line(suspects, found.commits, columns)));
     let has_fork = run.plan.groups.iter().any(|group| group.trial.is_some_and(|trial| trial.fork.is_some()));
     let fork = if has_fork { " or where a branch parted from it" } else { "" };
-    let legend = format!("Ratios to the good end{fork}, by {}. ┃ is the midpoint.", gap_words(run, gap));
+    let legend = format!("Changes since the good end{fork}, by {}. ┃ is the midpoint.", gap_words(run, gap));
     lines.extend(wrap(&printable(&legend), columns.max(1)).into_iter().map(|text| vec![(Tone::Quiet, text)]));
-    lines.extend(commit_lines(&search_rows(run, &found), found.ends.map(|ends| ends.value.sqrt()), columns));
-    lines
+    Some((lines, commit_table(&search_rows(run, &found), found.ends.map(|ends| ends.value.sqrt()), columns)))
 }
 
 fn culprit_words(run: &RunState, found: &Bisection) -> Option<String> {
     let (ProbeResult { revision, rounds, ratio, .. }, gap) = found.confirmation.as_ref().zip(found.gap.as_ref())?;
     let worse = verdict_words(run, &gap.metric, Verdict::Slower);
-    let verb = if gap.metric.is_duration() { "is" } else { "has" };
+    let verb = verb_for(run, &gap.metric);
     let ratio = ratio.as_ref()?;
     let finding = format!(
-        "{} {verb} {worse} than its parent: {} times the {}, in {rounds} fresh rounds.",
+        "{} {verb} {worse} than its parent: {} in {}, over {rounds} fresh rounds.",
         commit_words(revision),
-        ratio.as_ratio(),
+        ratio.as_change(),
         gap_words(run, gap)
     );
     let share = found.share.zip(found.ends).map(|(share, ends)| share_words(share, ratio, &ends));

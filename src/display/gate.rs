@@ -21,7 +21,7 @@ pub fn pass_statement(found: &Slowdowns) -> Option<String> {
 
 /// What is neither a failure nor a pass.
 pub fn gate_cautions(found: &Slowdowns) -> impl Iterator<Item = (Tone, String)> {
-    let unpaired = "With no reference that is known to be unchanged, the gate judges medians, and so any drift \
+    let unpaired = "With no reference that is known to be unchanged, the limit is on medians, and so on any drift \
                     between the runs. To cancel that, time both builds in the same run, as `benchgate diff` does.";
     let bare = "The baseline has no intervals, so its figures are taken as exact. Promote a new run to mend that.";
     let dropped =

@@ -1,12 +1,10 @@
 //! Many revisions in the same rounds: each one's ratio to the first, and the steps that have a verdict.
 
-use super::tone::{Segments, Tone};
-use super::verdicts::{Detail, outcome, tone_of, verdict_words};
-use super::whisker::{CommitRow, commit_lines};
+use super::text_table::TextTable;
+use super::verdicts::{Detail, outcome, tone_of, verdict_words, with_size};
+use super::whisker::{CommitRow, commit_table};
 use crate::analysis::{Analysis, CellResult};
-use crate::model::{
-    Estimate, GroupId, RunState, counted, format_change, format_percent, metric_words, printable, wrap,
-};
+use crate::model::{Estimate, GroupId, RunState, counted, format_percent, metric_words};
 
 /// The groups that have a history to show.
 pub fn histories(run: &RunState) -> impl Iterator<Item = GroupId> {
@@ -34,7 +32,7 @@ pub fn history_row(analysis: &Analysis, cell: &CellResult) -> CommitRow {
         _ if ratio.is_none() => outcome(analysis, cell, Detail::None),
         Some(step) => {
             let word = verdict_words(run, &run.plan.groups[group].primary, step.verdict);
-            (tone_of(step.verdict), format!("{word} {}", format_change(step.ratio.value)))
+            (tone_of(step.verdict), with_size(&word, step.verdict, step.ratio, Detail::Ratio))
         }
         None => Default::default(),
     };
@@ -45,7 +43,7 @@ pub fn history_row(analysis: &Analysis, cell: &CellResult) -> CommitRow {
 /// How to read it.
 pub fn history_legend(run: &RunState, group: GroupId) -> String {
     format!(
-        "Each ratio is to the first revision, in {}, over {} with {} confidence. A word marks a step from the \
+        "Each change is since the first revision, in {}, over {} with {} confidence. A word marks a step from the \
          revision above that has a verdict.",
         metric_words(&run.plan.groups[group].primary.name),
         counted(run.whole_rounds(group) as usize, "round"),
@@ -53,16 +51,7 @@ pub fn history_legend(run: &RunState, group: GroupId) -> String {
     )
 }
 
-pub fn history_lines(analysis: &Analysis, columns: usize) -> Vec<Segments> {
-    let run = analysis.run;
-    let mut lines = Vec::new();
-    for group in histories(run) {
-        lines.extend((!lines.is_empty()).then(Vec::new));
-        lines.push(vec![(Tone::Plain, printable(&run.plan.group_label(group)))]);
-        let rows = Vec::from_iter(run.planned_cells(group).map(|cell| history_row(analysis, &analysis.cell(cell))));
-        lines.extend(commit_lines(&rows, None, columns));
-        let legend = wrap(&history_legend(run, group), columns.max(1));
-        lines.extend(legend.into_iter().map(|text| vec![(Tone::Quiet, text)]));
-    }
-    lines
+pub fn history_table(analysis: &Analysis, group: GroupId, room: usize) -> TextTable {
+    let rows = analysis.run.planned_cells(group).map(|cell| history_row(analysis, &analysis.cell(cell)));
+    commit_table(&Vec::from_iter(rows), None, room)
 }

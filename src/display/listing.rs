@@ -1,11 +1,12 @@
 //! A small table of names and figures, with notes under it. As text, it gives way to a narrow terminal.
 
+use super::text_table::{Column, Entry, GAP, TextTable};
 use super::tone::{Segments, Tone};
-use crate::model::{clip, clip_middle, pad, pad_left, printable, width, wrap};
+use crate::model::{clip_middle, printable, width, wrap};
 
 const NARROWEST_NAME: usize = 16;
 const WIDEST_NAME: usize = 80;
-const WIDEST_VERDICT: usize = 36;
+const WIDEST_VERDICT: usize = 44;
 const WIDEST_TITLE: usize = 14;
 
 #[derive(Default)]
@@ -45,7 +46,7 @@ impl Listing {
                 .skip(1)
                 .map(claim)
                 .filter(|width| *width > 0)
-                .map(|width| width + 2)
+                .map(|width| width + GAP)
                 .sum::<usize>()
         };
         widths[0] = widths[0].min(WIDEST_NAME);
@@ -56,43 +57,43 @@ impl Listing {
         widths
     }
 
-    fn line(&self, row: &Segments, widths: &[usize], columns: usize) -> Segments {
-        let mut room = columns;
-        let mut line = Segments::new();
-        for (index, ((tone, text), wanted)) in
-            row.iter().zip(widths.iter().copied()).enumerate().filter(|(_, (_, it))| *it > 0)
-        {
-            let text = match index {
-                0 => pad(&clip_middle(&printable(text), wanted), wanted),
-                _ if self.titles[index].is_empty() => {
-                    pad(&fitted_words(text, room.saturating_sub(2)), wanted.min(room.saturating_sub(2)))
-                }
-                _ if wanted + 2 > room => break,
-                _ => pad_left(&clip_middle(&printable(text), wanted), wanted),
-            };
-            let text = clip(&if index == 0 { text } else { format!("  {text}") }, room);
-            room -= width(&text);
-            line.push((*tone, text));
+    /// Its titles and rows. Where one interval does not fit, every row is without its own.
+    pub fn table(&self, room: usize) -> TextTable {
+        if self.rows.is_empty() {
+            return TextTable::default();
         }
-        line
+        let shown = Vec::from_iter(self.widths(room).into_iter().enumerate().filter(|(_, width)| *width > 0));
+        let words = shown.iter().position(|(index, _)| *index > 0 && self.titles[*index].is_empty());
+        let has_intervals = words.is_none_or(|words| {
+            let start: usize = shown[..words].iter().map(|(_, width)| width + GAP).sum();
+            let mut texts = self.rows.iter().map(|row| row[shown[words].0].1.as_str());
+            texts.all(|text| without_interval(text) == text || start + width(text) <= room)
+        });
+        let is_of_words = |index: usize| index == 0 || self.titles[index].is_empty();
+        let entry = |(tone, text): &(Tone, String), index: usize, width: usize| match index {
+            1.. if is_of_words(index) => Entry::new(*tone, if has_intervals { text } else { without_interval(text) }),
+            _ => Entry::new(*tone, clip_middle(&printable(text), width)),
+        };
+        let entries = |row: &Segments| shown.iter().map(|(index, width)| entry(&row[*index], *index, *width)).collect();
+        let titles = self.titles.iter().map(|title| (Tone::Quiet, title.clone())).collect();
+        TextTable {
+            columns: shown.iter().map(|&(index, width)| Column { width, has_figures: !is_of_words(index) }).collect(),
+            rows: [&titles].into_iter().chain(&self.rows).map(entries).collect(),
+        }
     }
 
-    pub fn lines(&self, columns: usize) -> Vec<Segments> {
-        let mut lines = Vec::new();
-        if !self.rows.is_empty() {
-            let widths = self.widths(columns);
-            let titles = self.titles.iter().map(|title| (Tone::Quiet, title.clone())).collect();
-            lines.extend([&titles].into_iter().chain(&self.rows).map(|row| self.line(row, &widths, columns)));
-        }
-        for (tone, note) in &self.notes {
-            lines.extend(wrap(note, columns.max(1)).into_iter().map(|text| vec![(*tone, text)]));
-        }
-        lines
+    pub fn note_lines(&self, room: usize) -> impl Iterator<Item = Segments> {
+        let wrapped = move |(tone, note): &(Tone, String)| {
+            Vec::from_iter(wrap(note, room.max(1)).into_iter().map(|text| vec![(*tone, text)]))
+        };
+        self.notes.iter().flat_map(wrapped)
+    }
+
+    pub fn lines(&self, room: usize) -> Vec<Segments> {
+        self.table(room).lines(room).chain(self.note_lines(room)).collect()
     }
 }
 
-/// An interval that does not fit is left out whole.
-fn fitted_words(text: &str, room: usize) -> String {
-    let shorter = text.strip_suffix(']').and_then(|text| text.rsplit_once(" [")).filter(|_| width(text) > room);
-    shorter.map_or(text, |(start, _)| start).to_owned()
+fn without_interval(text: &str) -> &str {
+    text.strip_suffix(']').and_then(|text| text.rsplit_once(" [")).map_or(text, |(start, _)| start)
 }

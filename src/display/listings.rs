@@ -7,7 +7,7 @@ use crate::analysis::{
     Analysis, CellResult, Comparison, Explanation, Measurement, MovedFunction, NamedResults, Verdict,
 };
 use crate::model::{
-    CellId, DUET_CPU, DUET_REFERENCE_CPU, PEAK_RSS, RESULT_TIME, SECONDS, at_most, counted, format_change,
+    CellId, DUET_CPU, DUET_REFERENCE_CPU, Estimate, PEAK_RSS, RESULT_TIME, SECONDS, at_most, counted,
     format_difference, format_value, grouped, metric_words, quotient,
 };
 
@@ -176,15 +176,17 @@ pub fn of_metrics(analysis: &Analysis, cell: &CellResult) -> Listing {
         let is_sound = sides().all(|side| side.backs_claim() && !(found.name == PEAK_RSS && side.is_at_memory_floor));
         let change =
             theirs.filter(|theirs| is_sound && *theirs >= 0.0 && found.median >= 0.0 && *theirs != found.median);
-        let change = change.map(|theirs| (Tone::Quiet, format_change(quotient(found.median, theirs))));
+        let change = change.map(|theirs| {
+            (Tone::Quiet, Estimate { value: quotient(found.median, theirs), interval: None }.as_change().size)
+        });
         let judged = cell.comparison_of(&found.name).filter(|found| found.interval().is_some());
-        let words = judged.map(|found| verdict(analysis.run, found, Detail::Ratio)).or(change);
+        let words = judged.map(|found| verdict(analysis.run, found, Detail::Interval)).or(change);
         let name = if found.name == PEAK_RSS { format!("{PEAK_RSS}, largest process") } else { found.name.clone() };
         let of_reference =
             reference.as_ref().filter(|_| in_duets.is_none()).and_then(|it| shown_median(it, &found.name));
         let own = shown_median(cell, &found.name).unwrap_or_default();
         let start = [(Tone::Quiet, name), of_reference.map_or(figure(theirs, &found.unit), plain), plain(own)];
-        let spread = [found.p95, found.min, found.max].map(|value| figure(Some(value), &found.unit));
+        let spread = [found.telling_p95(), Some(found.min), Some(found.max)].map(|value| figure(value, &found.unit));
         start.into_iter().chain([words.unwrap_or_default()]).chain(spread).collect()
     };
     let rows = cell.measurements.iter().filter(|found| found.name != DUET_REFERENCE_CPU).map(row).collect();

@@ -1,5 +1,6 @@
 //! Results as words and as a table of text, the same on the dashboard, in a pipe and in files.
 
+mod answer;
 mod bisection;
 mod gate;
 mod history;
@@ -7,25 +8,29 @@ mod listing;
 mod listings;
 mod revisions;
 mod statements;
+mod studies;
 mod table;
+mod text_table;
 mod tone;
 mod verdicts;
 mod whisker;
 
+pub use self::answer::answer;
 use self::bisection::cells_of_search;
-pub use self::bisection::{finding_statement, search_answer, search_lines, search_rows};
+pub use self::bisection::{finding_statement, search_answer, search_rows, search_table};
 pub use self::gate::{gate_statements, gate_tone};
-pub use self::history::{histories, history_legend, history_lines, history_row, is_only_history};
+pub use self::history::{histories, history_legend, history_row, history_table, is_only_history};
 pub use self::listing::Listing;
 pub use self::listings::{of_functions, of_metrics, of_results, shown_median};
 pub use self::revisions::headline;
 pub use self::statements::{completeness, host_statement, statements, warnings};
-pub use self::table::{BARS, Row, Table, UNLIMITED_WIDTH};
-pub use self::tone::{Segments, Tone};
-pub use self::verdicts::{
-    DUET_METHOD, Detail, legend, outcome, ratio_change, results_sentence, sentence, verdict, verdict_words,
-};
-pub use self::whisker::{CommitRow, whisker};
+pub use self::studies::exponent_text;
+pub use self::table::{Medium, Row, Table, UNLIMITED_WIDTH};
+use self::text_table::plain_text;
+pub use self::text_table::{Column, Entry, FAILED_ROUND, GAP, TextTable};
+pub use self::tone::{Segments, Tone, colour_of};
+pub use self::verdicts::{DUET_METHOD, Detail, legend, outcome, ratio_change, sentence, verdict, verdict_in_row};
+pub use self::whisker::{CommitRow, Ruler, change_of_commit};
 use crate::analysis::Analysis;
 use crate::model::{CellId, printable, wrap};
 
@@ -45,10 +50,18 @@ pub fn results_text(analysis: &Analysis, columns: usize) -> String {
     let mut lines = headline(run).map(|text| wrap(&printable(&text), columns.max(20))).unwrap_or_default();
     lines.extend([format!("benchgate · {} · RESULTS", printable(&run.plan.suite.name)), String::new()]);
     let inner = columns.saturating_sub(2);
-    let indented = |line: Segments| format!("  {}", String::from_iter(line.into_iter().map(|(_, text)| text)));
-    let of_commits = [search_lines(analysis, inner), history_lines(analysis, inner)].concat();
-    let of_commits = Vec::from_iter(of_commits.into_iter().map(|line| indented(line).trim_end().to_owned()));
-    let table = Table::new(analysis, &cells, inner, run.plan.stages.len() > 1).lines();
+    let indented = |line: Segments| format!("  {}", plain_text(&line));
+    let mut of_commits = Vec::new();
+    if let Some((head, table)) = search_table(analysis, inner) {
+        of_commits.extend(head.into_iter().chain(table.lines(inner)).map(indented));
+    }
+    for group in histories(run) {
+        of_commits.extend((!of_commits.is_empty()).then(String::new));
+        of_commits.push(format!("  {}", printable(&run.plan.group_label(group))));
+        of_commits.extend(history_table(analysis, group, inner).lines(inner).map(indented));
+        of_commits.extend(wrap(&history_legend(run, group), inner.max(1)).iter().map(|line| format!("  {line}")));
+    }
+    let table = Table::new(analysis, &cells, inner, Medium::Text, run.plan.stages.len() > 1).lines();
     if !of_commits.is_empty() {
         lines.extend(of_commits.into_iter().chain((!table.is_empty()).then(String::new)));
     }
@@ -59,11 +72,13 @@ pub fn results_text(analysis: &Analysis, columns: usize) -> String {
             lines.push(format!("{} {line}", if index == 0 { tone.mark() } else { " " }));
         }
     };
-    let comparisons = cells.iter().flat_map(|cell| analysis.cell(*cell).comparisons.clone());
-    let mut comparisons = comparisons.filter(|found| found.ratio.is_some());
-    if run.plan.groups.len() == 1 && histories(run).next().is_none() {
-        comparisons.for_each(|found| say(Tone::Plain, &sentence(run, &found)));
-    } else if comparisons.any(|found| found.interval().is_some()) {
+    let comparisons = Vec::from_iter(cells.iter().flat_map(|cell| analysis.cell(*cell).comparisons.clone()));
+    // Where nothing has a ratio, the table has said it all.
+    let has_answer = comparisons.iter().any(|found| found.ratio.is_some()) || !studies::sentences(analysis).is_empty();
+    if has_answer && histories(run).next().is_none() {
+        answer(analysis).iter().for_each(|line| say(Tone::Plain, line));
+    }
+    if run.plan.groups.len() > 1 && comparisons.iter().any(|found| found.interval().is_some()) {
         say(Tone::Plain, &legend(run));
     }
     if let Some(baseline) = &run.baseline {

@@ -3,8 +3,8 @@
 use super::tone::Tone;
 use crate::analysis::{Analysis, CellResult, Change, Comparison, NamedResults, Verdict};
 use crate::model::{
-    Better, COUNT, DUET_CPU, MetricInfo, RunState, Status, WALL, counted, format_percent, format_ratio, grouped,
-    is_time, metric_words,
+    Better, COUNT, Estimate, MetricInfo, RunState, Status, WALL, counted, format_percent, grouped, is_time,
+    metric_words,
 };
 
 pub const DUET_METHOD: &str = "Each round ends with duets: a tool and its reference run at once on one CPU, where \
@@ -32,7 +32,7 @@ pub fn outcome(analysis: &Analysis, cell: &CellResult, detail: Detail) -> (Tone,
         (Status::Cancelled, ..) => (Tone::Caution, described()),
         (Status::Skipped | Status::Unsupported | Status::Pending, ..) => (Tone::Quiet, described()),
         (_, Some(check), _) => (Tone::Bad, format!("withheld: failed \"{}\"", check.name)),
-        (_, _, Some(comparison)) => verdict(analysis.run, comparison, detail),
+        (_, _, Some(comparison)) => verdict_in_row(analysis, comparison, detail),
         (_, _, None) if let Some(results) = cell.harness.as_ref().filter(|_| has_reference()) => tally(results),
         (_, _, None) => (Tone::Quiet, if is_alone() { "measured alone" } else { "reference" }.to_owned()),
     }
@@ -48,6 +48,20 @@ pub(super) fn tone_of(verdict: Verdict) -> Tone {
 
 pub fn verdict(run: &RunState, comparison: &Comparison, detail: Detail) -> (Tone, String) {
     (tone_of(comparison.verdict), in_brief(run, comparison, detail))
+}
+
+/// A table names the first reference of a group. A row that is set against another names that itself.
+pub fn verdict_in_row(analysis: &Analysis, comparison: &Comparison, detail: Detail) -> (Tone, String) {
+    let plan = &analysis.run.plan;
+    let (tone, words) = verdict(analysis.run, comparison, detail);
+    let leader = analysis.pairing(plan.cells[comparison.cell].group).leader;
+    let reference = match detail {
+        _ if comparison.ratio.is_none() || leader == Some(comparison.reference_cell) => return (tone, words),
+        Detail::None => return (tone, words),
+        Detail::Ratio => plan.cell_label(comparison.reference_cell),
+        Detail::Interval => plan.variant_label(comparison.reference_cell),
+    };
+    (tone, format!("{words} vs {reference}"))
 }
 
 /// The tally of a cell's named results, and the one that moved the most.
@@ -104,62 +118,74 @@ fn in_brief(run: &RunState, comparison: &Comparison, detail: Detail) -> String {
     };
     match (ratio.interval, detail) {
         (None, Detail::None) => format!("{word}: too few rounds"),
-        (None, _) => format!("{mark}{}, too few rounds", format_ratio(ratio.value)),
-        (_, Detail::None) => format!("{mark}{word}"),
-        (_, Detail::Ratio) => format!("{mark}{word} {}", ratio.digits_of(ratio.value)),
-        (_, Detail::Interval) => format!("{mark}{word} {}", ratio.as_ratio()),
+        (None, _) => format!("{mark}{}, too few rounds", ratio.as_change().size),
+        _ => format!("{mark}{}", with_size(&word, comparison.verdict, ratio, detail)),
     }
+}
+
+/// `27× faster [25, 29]`, or `slower +1.2% [+0.4, +2.0]`.
+pub(super) fn with_size(word: &str, verdict: Verdict, ratio: Estimate, detail: Detail) -> String {
+    let (text, wording) = match (ratio.as_factor().filter(|_| verdict.has_moved()), ratio.as_change()) {
+        _ if detail == Detail::None => return word.to_owned(),
+        (Some(factor), _) => (format!("{} {word}", factor.size), factor),
+        (None, change) => (format!("{word} {}", change.size), change),
+    };
+    if detail == Detail::Interval { text + &wording.brackets() } else { text }
 }
 
 /// The verdict in full sentences.
 pub fn sentence(run: &RunState, comparison: &Comparison) -> String {
-    let plan = &run.plan;
-    let [tool, reference] = [comparison.cell, comparison.reference_cell].map(|cell| plan.cell_label(cell));
+    let Comparison { verdict, info, .. } = comparison;
+    let [tool, reference] = [comparison.cell, comparison.reference_cell].map(|cell| run.plan.cell_label(cell));
     let warning = if comparison.ratio.is_some() && !comparison.warnings.is_empty() { " Mind the warning." } else { "" };
-    let is_primary = comparison.metric == plan.group_of(comparison.cell).primary.name;
+    let is_primary = comparison.metric == run.plan.group_of(comparison.cell).primary.name;
     let metric = metric_words(&comparison.metric);
-    let Some((ratio, range)) = comparison.estimate().and_then(|ratio| Some((ratio, ratio.as_range()?))) else {
+    let Some(ratio) = comparison.estimate().filter(|ratio| ratio.interval.is_some()) else {
         let reason = comparison.reason.as_deref().unwrap_or_default();
         let subject = if is_primary { String::new() } else { format!(" by {metric}") };
         return format!("No verdict on {tool} against {reference}{subject}: {reason}.{warning}");
     };
-    let ratio = ratio.digits_of(ratio.value);
-    let size = match comparison.metric.as_str() {
-        WALL => format!("takes {ratio} times as long"),
-        DUET_CPU => format!("takes {ratio} times the {metric}"),
-        name if run.settings.has_rules_of_release_1() => format!("has {ratio} times the {name}"),
-        _ => format!("has {ratio} times the {metric}"),
+    let factor = ratio.as_factor().filter(|_| verdict.has_moved());
+    let change = ratio.as_change();
+    let range = factor.as_ref().unwrap_or(&change).range().unwrap_or_default();
+    let sureness = format!("({range}, with {} confidence)", format_percent(comparison.confidence));
+    let figure = format!("{} in {metric} {sureness}", change.size);
+    let words = verdict_words(run, info, *verdict);
+    let verb = verb_for(run, info);
+    let finding = match (verdict, factor) {
+        (_, Some(factor)) => {
+            let is_named = words.ends_with(&metric) || (is_primary && comparison.metric == WALL);
+            let measure = if is_named { String::new() } else { format!(", by {metric}") };
+            format!("{tool} {verb} {} {words} than {reference}{measure} {sureness}.", factor.size)
+        }
+        (Verdict::Faster | Verdict::Slower, _) => format!("{tool} {verb} {words} than {reference}: {figure}."),
+        (Verdict::Equivalent, _) => {
+            format!("{tool} is within {} of {reference}: {figure}.", format_percent(comparison.margin))
+        }
+        _ if !is_primary => format!("No verdict on {tool} against {reference}: {figure}."),
+        _ => {
+            let better = if verb == "is" { "faster" } else { "better" };
+            format!(
+                "Either of {tool} and {reference} may be the {better}: {tool} is at {figure}. Add rounds to find out."
+            )
+        }
     };
-    let figure = format!("{size} ({range}, with {} confidence)", format_percent(comparison.confidence));
-    let words = verdict_words(run, &comparison.info, comparison.verdict);
-    let is_of_speed = comparison.info.is_duration() || run.settings.has_rules_of_release_1();
-    let verb = if comparison.info.is_memory() || is_time(&comparison.info.unit) { "uses" } else { "has" };
-    // The figure names every other metric itself.
-    let needs_preface = !is_primary && comparison.metric == WALL;
-    let finding = match comparison.verdict {
-        Verdict::Faster | Verdict::Slower if !is_of_speed => {
-            format!("{tool} {verb} {words} than {reference}: it {figure}.")
-        }
-        Verdict::Faster | Verdict::Slower => {
-            format!("{tool} is {} than {reference}: it {figure}.", comparison.verdict)
-        }
-        Verdict::Equivalent => {
-            format!("{tool} and {reference} are within {}: {tool} {figure}.", format_percent(comparison.margin))
-        }
-        _ if needs_preface => format!("there is no verdict: {tool} {figure}."),
-        _ if !is_primary => format!("No verdict: {tool} {figure}."),
-        _ if !is_of_speed => {
-            format!("Either of {tool} and {reference} may be the better: {tool} {figure}. Add rounds to find out.")
-        }
-        _ => format!("Either of {tool} and {reference} may be the faster: {tool} {figure}. Add rounds to find out."),
-    };
-    if needs_preface { format!("By {metric}, {finding}{warning}") } else { finding + warning }
+    finding + warning
 }
 
-/// How to read a ratio.
+/// What goes before the words of a verdict.
+pub(super) fn verb_for(run: &RunState, metric: &MetricInfo) -> &'static str {
+    match () {
+        () if metric.is_duration() || run.settings.has_rules_of_release_1() => "is",
+        () if metric.is_memory() || is_time(&metric.unit) => "uses",
+        () => "has",
+    }
+}
+
+/// How to read a verdict.
 pub fn legend(run: &RunState) -> String {
     format!(
-        "A ratio such as 0.50 [0.45, 0.55] is half the reference's figure: from 0.45 to 0.55, with {} confidence.",
+        "Each change is against the reference. With {} confidence, the true one lies in the brackets.",
         format_percent(run.settings.confidence)
     )
 }

@@ -24,3 +24,13 @@ pub struct CellKey {
     pub target: String,
     pub parameters: Values,
 }
+
+/// Each way to take one value of every parameter. The first parameter changes slowest.
+pub fn combinations(axes: &[(impl AsRef<str>, Vec<serde_json::Value>)]) -> Vec<Values> {
+    axes.iter().fold(vec![Values::new()], |so_far, (name, values)| {
+        let with = |earlier: &Values, value: &serde_json::Value| {
+            earlier.clone().into_iter().chain([(name.as_ref().to_owned(), value.clone())]).collect()
+        };
+        so_far.iter().flat_map(|earlier| values.iter().map(move |value| with(earlier, value))).collect()
+    })
+}

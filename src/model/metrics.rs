@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use super::conversion::is_time;
-use super::units::{BYTES, COUNT, SECONDS, format_ratio};
+use super::units::{BYTES, COUNT, SECONDS};
 
 pub const WALL: &str = "wall";
 pub const USER: &str = "user";
@@ -190,38 +190,4 @@ impl Catalogue {
 /// One figure over another. Two zeros are equal.
 pub fn quotient(own: f64, theirs: f64) -> f64 {
     if own == theirs { 1.0 } else { own / theirs }
-}
-
-/// A median or a ratio, with its interval if that is bounded.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Estimate {
-    pub value: f64,
-    pub interval: Option<(f64, f64)>,
-}
-
-impl Estimate {
-    pub fn exactly(value: f64) -> Self {
-        Self { value, interval: Some((value, value)) }
-    }
-
-    pub fn inverse(self) -> Self {
-        Self { value: 1.0 / self.value, interval: self.interval.map(|(low, high)| (1.0 / high, 1.0 / low)) }
-    }
-
-    /// The ratio or one of its ends. In a narrow interval near 1, two decimals would hide what was found.
-    pub fn digits_of(&self, figure: f64) -> String {
-        let is_fine = self.interval.is_some_and(|(low, high)| 0.95 < low && low < high && high < 1.05);
-        if is_fine { format!("{figure:.3}") } else { format_ratio(figure) }
-    }
-
-    /// `0.56 [0.49, 0.61]`.
-    pub fn as_ratio(&self) -> String {
-        let ends = self.interval.map(|(low, high)| format!(" [{}, {}]", self.digits_of(low), self.digits_of(high)));
-        self.digits_of(self.value) + &ends.unwrap_or_default()
-    }
-
-    /// `0.49 to 0.61`.
-    pub fn as_range(&self) -> Option<String> {
-        self.interval.map(|(low, high)| format!("{} to {}", self.digits_of(low), self.digits_of(high)))
-    }
 }

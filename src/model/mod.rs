@@ -18,6 +18,7 @@ mod os_text;
 mod plan;
 mod presentation;
 mod programs;
+mod ratio;
 mod request;
 mod revision;
 #[cfg(test)]
@@ -36,6 +37,6 @@ mod unrecognized;
 pub use self::sample_run::*;
 pub use self::{
     baseline::*, cell_state::*, command::*, control::*, conversion::*, environment::*, event::*, exit::*, formula::*,
-    harness::*, ids::*, key::*, metrics::*, named::*, os_text::*, plan::*, presentation::*, programs::*, request::*,
-    revision::*, settings::*, sha256::*, state::*, status::*, suite::*, template::*, text::*, units::*,
+    harness::*, ids::*, key::*, metrics::*, named::*, os_text::*, plan::*, presentation::*, programs::*, ratio::*,
+    request::*, revision::*, settings::*, sha256::*, state::*, status::*, suite::*, template::*, text::*, units::*,
 };

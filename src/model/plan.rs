@@ -7,13 +7,12 @@ use serde::{Deserialize, Serialize};
 use super::ids::{CellId, GroupId, List, StageId, TargetId, ToolId};
 use super::key::{CellKey, Values, value_text};
 use super::metrics::{DUET_CPU, DUET_REFERENCE_CPU, MetricInfo, WALL};
+use super::presentation::Counts;
 use super::revision::{PlannedBisection, Revision, Trial};
 use super::suite::{About, Profile, StageFiles};
 use super::units::SECONDS;
 use super::unrecognized::Unrecognized;
 
-/// Fewer rounds than this are not fit to publish.
-pub const ROUNDS_TO_PUBLISH: usize = 30;
 /// The id of the one target of a suite that declares none.
 pub const DEFAULT_TARGET: &str = "default";
 
@@ -208,6 +207,9 @@ pub struct Group {
     /// Seconds for each cell, for which the rounds go on while a verdict is open.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub patience: Option<f64>,
+    /// What its parameters count, where the suite says so.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub counts: BTreeMap<String, Counts>,
 }
 
 /// The commands of a group print named results.
@@ -235,6 +237,10 @@ impl Group {
         }
         self.beside.get_or_insert(wall);
         self.metrics.extend([own, theirs]);
+    }
+
+    pub fn counts(&self, parameter: &str) -> Option<Counts> {
+        self.counts.get(parameter).copied().or_else(|| Counts::by_name(parameter))
     }
 
     pub fn has_duets(&self) -> bool {

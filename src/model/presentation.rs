@@ -1,5 +1,6 @@
 //! How results are shown and exported. None of it changes a figure.
 
+use lazy_regex::regex_is_match;
 use serde::{Deserialize, Serialize};
 
 use super::units::{BYTES, COUNT, SECONDS, format_value};
@@ -64,6 +65,24 @@ pub struct Presentation {
 pub struct ShownMetric {
     pub name: String,
     pub unit: Option<String>,
+}
+
+/// What the numbers of a parameter are, which says what a sweep over it can show.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Counts {
+    Items,
+    Threads,
+    #[serde(other)]
+    Nothing,
+}
+
+impl Counts {
+    pub fn by_name(parameter: &str) -> Option<Self> {
+        let of_items = regex_is_match!(r"(?i)^(n|size|count|(num_)?(items|rows|lines|files|records))$", parameter);
+        let of_threads = regex_is_match!(r"(?i)^(j|(n|num)?_?(threads|jobs|cores|cpus))$", parameter);
+        of_items.then_some(Self::Items).or(of_threads.then_some(Self::Threads))
+    }
 }
 
 /// A multiple of a base unit.

@@ -20,7 +20,7 @@ use super::harness::Harness;
 use super::ids::{List, StageId, ToolId};
 use super::key::Values;
 use super::metrics::Gauge;
-use super::presentation::{Export, Presentation, Style};
+use super::presentation::{Counts, Export, Presentation, Style};
 use super::template::{Placeholder, Template};
 
 /// The parameters that `cold_rounds` and `workers` add to a case.
@@ -81,6 +81,11 @@ pub struct About {
     pub quoted_in: Vec<String>,
     #[serde(skip_serializing_if = "Presentation::is_usual")]
     pub presentation: Presentation,
+    /// The ids of the tools whose losses are regressions, if the suite names them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub under_test: Option<Vec<String>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rounds_to_publish: Option<u32>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -252,6 +257,7 @@ pub struct Case {
     pub category: Option<String>,
     pub params: IndexMap<String, Vec<serde_json::Value>>,
     pub compare_by: Option<String>,
+    pub counts: Vec<(String, Counts)>,
     /// The metrics that are asked to have a verdict. The first of the whole run's is the primary one.
     pub judge: Vec<String>,
     /// One run yields many named results.

@@ -67,8 +67,16 @@ pub fn format_value(value: f64, unit: &str) -> String {
         "bit/s" => scaled(value, 1000.0, &["bit/s", "kbit/s", "Mbit/s", "Gbit/s", "Tbit/s"]),
         COUNT | "" if value.fract() == 0.0 => grouped(value),
         COUNT | "" => significant(value),
+        _ if let Some((seconds, per)) = part_of_second(unit) => format_value(value * seconds, SECONDS) + per,
         _ => format!("{} {unit}", significant(value)),
     }
+}
+
+/// The seconds in a unit such as `ns` or `ms/op`, and what it is per.
+pub fn part_of_second(unit: &str) -> Option<(f64, &str)> {
+    let (time, per) = unit.split_at(unit.find('/').unwrap_or(unit.len()));
+    let parts = [("ns", 1e-9), ("us", 1e-6), ("\u{b5}s", 1e-6), ("\u{3bc}s", 1e-6), ("ms", 1e-3)];
+    parts.into_iter().find(|(name, _)| *name == time).map(|(_, seconds)| (seconds, per))
 }
 
 fn scaled(value: f64, step: f64, names: &[&str]) -> String {
@@ -187,6 +195,7 @@ mod tests {
         assert_eq!(format_value(0.99999, SECONDS), "1.00 s");
         assert_eq!(format_value(0.000_41, SECONDS), "410 µs");
         assert_eq!(format_value(1.234e-8, SECONDS), "12.3 ns");
+        assert_eq!([format_value(2_340_000.0, "ns"), format_value(1500.0, "ns/op")], ["2.34 ms", "1.50 µs/op"]);
         assert_eq!(format_value(-65536.0, BYTES), "-64.0 KiB");
         assert_eq!(format_value(3_409_074.0, COUNT), "3,409,074");
         assert_eq!(format_value(2.5e9, "bit/s"), "2.50 Gbit/s");

@@ -57,11 +57,11 @@ fn name_of(analysis: &Analysis, cell: CellId, subject: Option<String>) -> Field 
 }
 
 fn table(analysis: &Analysis, comparisons: &[&Comparison], most: usize) -> Vec<Block> {
-    let titles = ["Reference", "This", "Ratio"];
-    let mut table = Grid::new(&["What", "Metric"]).then_figures(&titles).then_text(&["Verdict", "Gate"]);
+    let titles = ["Reference", "This", "Change"];
+    let mut table = Grid::new(&["What", "Metric"]).then_figures(&titles).then_text(&["Verdict", "Limit"]);
     for found in comparisons.iter().take(most) {
         let medians = analysis.medians(found).map(|median| median.map(|it| format_value(it, &found.info.unit)));
-        let figures = medians.into_iter().chain([found.estimate().map(|ratio| ratio.as_ratio())]);
+        let figures = medians.into_iter().chain([found.estimate().map(|ratio| ratio.as_change().to_string())]);
         let gate = found.gate.map(|outcome| (gate_tone(outcome), outcome.to_string())).unwrap_or_default();
         let names = [name_of(analysis, found.cell, found.result.clone()), metric_words(&found.metric).into()];
         let words = [verdict(analysis.run, found, Detail::None).into(), gate.into()];
@@ -123,7 +123,7 @@ pub fn render(analysis: &Analysis) -> String {
     let counts = counts.filter(|(count, _)| *count > 0).map(|(count, noun)| counted(count, noun) + ", ");
     let title = capitalised(&(String::from_iter(counts) + "method and host"));
     let confidence = format_percent(run.settings.confidence);
-    let method = format!("Paired ratios with {confidence} intervals. {}.", run.environment.headline());
+    let method = format!("Paired changes with {confidence} intervals. {}.", run.environment.headline());
     let mut folded = table(analysis, &rest, MOST_FOLDED);
     folded.extend([notes(warnings.into_iter()), Block::Text(method)]);
     let [shown, folded] = [blocks, folded].map(|blocks| markdown::render(&blocks));

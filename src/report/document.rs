@@ -5,7 +5,7 @@ use serde::Serialize;
 use crate::display::{Listing, Tone};
 use crate::model::capitalised;
 
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 #[serde(tag = "kind", content = "content", rename_all = "snake_case")]
 pub enum Block {
     Title(String),
@@ -20,6 +20,11 @@ pub enum Block {
     Chart(Chart),
     /// What only a person can write.
     Todo(&'static str),
+    /// What follows is out of sight, under this title, until the reader asks for it.
+    Fold(&'static str),
+    EndOfFold,
+    /// A person's words, as HTML that is safe.
+    Prose(String),
 }
 
 impl Block {
@@ -64,11 +69,13 @@ impl Block {
     }
 }
 
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 pub struct Chart {
     pub file: String,
     pub title: String,
     pub svg: String,
+    /// The same, drawn for a phone.
+    pub narrow_svg: Option<String>,
 }
 
 #[derive(Clone, Serialize)]
@@ -103,14 +110,16 @@ impl From<(Tone, String)> for Field {
     }
 }
 
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 pub struct Column {
     pub title: String,
     /// Figures are aligned to the right.
     pub figures: bool,
+    /// A phone does without it.
+    pub is_minor: bool,
 }
 
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 pub struct Grid {
     pub columns: Vec<Column>,
     pub rows: Vec<Vec<Field>>,
@@ -130,7 +139,12 @@ impl Grid {
     }
 
     fn then(mut self, titles: &[&str], figures: bool) -> Self {
-        self.columns.extend(titles.iter().map(|title| Column { title: (*title).to_owned(), figures }));
+        self.columns.extend(titles.iter().map(|title| Column { title: (*title).to_owned(), figures, is_minor: false }));
+        self
+    }
+
+    pub fn with_minor(mut self, titles: &[&str]) -> Self {
+        self.columns.iter_mut().for_each(|column| column.is_minor = titles.contains(&column.title.as_str()));
         self
     }
 

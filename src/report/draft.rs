@@ -1,10 +1,12 @@
 //! `REPORT-DRAFT.md` and its charts. Its last line tells whether a person has edited it, and which results it shows.
 
 use std::fs;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
+use super::charts::gallery::Gallery;
 use super::files::{CHARTS, is_plain_name, subfolder};
 use super::{charts, markdown, sections};
 use crate::analysis::Analysis;
@@ -46,37 +48,52 @@ fn untouched_draft(folder: &Path) -> Option<String> {
     (sealed(&body, results?) == text).then_some(body)
 }
 
+/// The folder's draft with its seal, if a person has edited it and it shows these results.
+pub fn edited_draft(state: &RunState, folder: &Path) -> Option<String> {
+    let mut bytes = Vec::new();
+    Bundle::at(folder).open_file(DRAFT).ok()?.read_to_end(&mut bytes).ok()?;
+    let text = encoding_rs::UTF_8.decode(&bytes).0.into_owned();
+    (untouched_draft(folder).is_none() && unsealed(&text).1? == results_digest(state)).then_some(text)
+}
+
 /// Whether the folder has a person's words, in its draft or in one that was set aside.
 pub fn has_edited_draft(folder: &Path) -> bool {
     let draft = folder.join(DRAFT);
     draft.with_extension("edited-1.md").exists() || (draft.exists() && untouched_draft(folder).is_none())
 }
 
-/// Renames a draft that a person has edited, and says to what.
+/// Renames a draft that a person has edited, and says to what. The same words are not kept twice.
 pub fn set_edited_draft_aside(folder: &Path) -> Result<Option<PathBuf>> {
     let (draft, exists) = (folder.join(DRAFT), |path: &Path| fs::symlink_metadata(path).is_ok());
     if !exists(&draft) || untouched_draft(folder).is_some() {
         return Ok(None);
     }
+    let is_its_place = |path: &PathBuf| {
+        !exists(path) || (path.is_file() && draft.is_file() && fs::read(path).ok() == fs::read(&draft).ok())
+    };
     let mut names = (1..).map(|number| draft.with_extension(format!("edited-{number}.md")));
-    let kept = names.find(|path| !exists(path)).context("no name is free for the edited draft")?;
+    let kept = names.find(is_its_place).context("no name is free for the edited draft")?;
     fs::rename(&draft, &kept).with_context(|| format!("cannot keep the edited draft as {}", kept.display()))?;
     Ok(Some(kept))
 }
 
+pub fn write_charts(analysis: &Analysis, folder: &Path) -> Result<Gallery> {
+    let (gallery, chart_folder) = (charts::of_run(analysis, Gallery::default())?, subfolder(folder, CHARTS)?);
+    gallery.charts.iter().try_for_each(|chart| write_text(&chart_folder.join(&chart.file), &chart.svg))?;
+    Ok(gallery)
+}
+
 /// Writes the draft and its charts. One that a person has edited is kept under another name.
 pub fn write_draft(analysis: &Analysis, folder: &Path) -> Result<()> {
-    let gallery = charts::of_run(analysis)?;
-    let chart_folder = subfolder(folder, CHARTS)?;
     set_edited_draft_aside(folder)?;
+    let gallery = write_charts(analysis, folder)?;
     // A chart of the earlier draft that is not drawn again would be published with figures that no longer hold.
     let (earlier, link) = (untouched_draft(folder).unwrap_or_default(), format!("]({CHARTS}/"));
     let linked = earlier.lines().filter_map(|line| line.rsplit_once(&link)?.1.strip_suffix(')'));
     for file in linked.filter(|file| is_plain_name(file) && gallery.charts.iter().all(|chart| chart.file != *file)) {
         // It may be gone already.
-        let _ = fs::remove_file(chart_folder.join(file));
+        let _ = fs::remove_file(folder.join(CHARTS).join(file));
     }
-    gallery.charts.iter().try_for_each(|chart| write_text(&chart_folder.join(&chart.file), &chart.svg))?;
     let body = markdown::render(&sections::report(analysis, gallery)) + "\n";
     write_text(&folder.join(DRAFT), &sealed(&body, &results_digest(analysis.run)))
 }

@@ -10,7 +10,7 @@ pub fn render(blocks: &[Block]) -> String {
     blocks.iter().filter(|block| !block.is_empty()).map(block).collect::<Vec<_>>().join("\n\n") + "\n"
 }
 
-fn block(block: &Block) -> String {
+pub fn block(block: &Block) -> String {
     match block {
         Block::Title(text) => format!("# {}", escape(text)),
         Block::Section(text) => format!("## {}", escape(text)),
@@ -32,6 +32,9 @@ fn block(block: &Block) -> String {
             format!("![{title}]({CHARTS}/{})", chart.file)
         }
         Block::Todo(advice) => format!("{TODO} <!-- {advice} -->"),
+        Block::Fold(title) => format!("<details><summary>{title}</summary>"),
+        Block::EndOfFold => "</details>".to_owned(),
+        Block::Prose(html) => html.clone(),
     }
 }
 

@@ -10,19 +10,21 @@ mod document;
 mod draft;
 mod exports;
 mod files;
-mod glance;
 mod hyperfine_baseline;
 mod listings;
 mod markdown;
 mod page;
 mod promote;
+mod prose;
 mod provenance;
+mod regressions;
 mod sections;
 mod setting;
 mod sheet;
 mod spreadsheet;
 mod stage_files;
 mod stage_section;
+mod studies;
 mod summaries;
 #[cfg(test)]
 mod tests;
@@ -36,7 +38,7 @@ use anyhow::Result;
 
 pub use self::baseline::load_baseline;
 pub use self::compare::compare;
-pub use self::draft::{has_edited_draft, set_edited_draft_aside, write_draft};
+pub use self::draft::{edited_draft, has_edited_draft, set_edited_draft_aside, write_charts, write_draft};
 pub use self::exports::{
     HYPERFINE_METRICS, check_place, check_writable, render_export, replace_stale_exports, write_export,
     write_kept_exports,
@@ -60,8 +62,14 @@ pub fn write_results(analysis: &Analysis, folder: &Path) -> Result<()> {
     write_text(&folder.join(files::TABLE), &results_text(analysis, UNLIMITED_WIDTH))?;
     write_provenance(state, folder)?;
     stage_files::started_stages(state).try_for_each(|stage| write_stage(analysis, stage, folder))?;
-    write_text(&folder.join(files::PAGE), &page::render(analysis)?)?;
+    write_page(analysis, folder)?;
     write_failure_logs(state, folder)
+}
+
+/// It follows the folder's draft, if a person has edited that.
+pub fn write_page(analysis: &Analysis, folder: &Path) -> Result<()> {
+    let page = page::render(analysis, edited_draft(analysis.run, folder).as_deref())?;
+    write_text(&folder.join(files::PAGE), &page)
 }
 
 fn write_failure_logs(state: &RunState, folder: &Path) -> Result<()> {

@@ -1,41 +1,49 @@
 //! The report of a run, section by section, for the draft and for the page alike.
 
+use indexmap::IndexMap;
+
 use super::charts::gallery::Gallery;
 use super::document::{Block, Field, Grid};
-use super::glance::glance;
 use super::listings::MOST_LISTED;
 use super::stage_section::stage;
-use super::{commits, setting};
-use crate::analysis::{Analysis, Comparison, Verdict};
-use crate::display::{Tone, completeness, headline, host_statement, ratio_change, statements};
-use crate::model::{
-    Baseline, ROUNDS_TO_PUBLISH, RunState, Status, counted, format_change, format_percent, format_value, metric_words,
+use super::{commits, regressions, setting};
+use crate::analysis::{Analysis, Comparison, Verdict, fewest_rounds};
+use crate::display::{
+    Tone, answer, completeness, finding_statement, headline, host_statement, ratio_change, statements,
 };
+use crate::model::{Baseline, RunState, Status, counted, format_change, format_percent, format_value};
+
+const USUAL_ROUNDS_TO_PUBLISH: u32 = 30;
 
 pub fn title(state: &RunState) -> String {
     let suite = &state.plan.suite;
     if suite.title.is_empty() { suite.name.clone() } else { suite.title.clone() }
 }
 
+/// The answer and its chart come first, and where it all came from last.
 pub fn report(analysis: &Analysis, gallery: Gallery) -> Vec<Block> {
     let state = analysis.run;
-    let comparisons = Vec::from_iter(analysis.cells().flat_map(|cell| cell.comparisons.clone()));
-    let in_short = glance(analysis, &comparisons).into_iter().map(|line| (Tone::Plain, line));
+    let mut charts = gallery.charts.into_iter().map(Block::Chart).peekable();
+    // Good news can wait until after the chart.
+    let finding = finding_statement(analysis);
+    let (news, routine): (Vec<_>, Vec<_>) =
+        statements(analysis).into_iter().partition(|it| it.0 != Tone::Good || Some(it) == finding.as_ref());
     let mut blocks = vec![
         Block::Title(title(state)),
         Block::Text(format!("{} · {}", state.started_at, state.environment.headline())),
         Block::Text(headline(state).unwrap_or_default()),
         Block::Warnings(caveats(analysis)),
-        Block::text(&state.plan.suite.description),
         Block::section("At a glance"),
         Block::Todo("Say in a sentence or two what these results mean for the reader."),
-        Block::list(in_short.chain(statements(analysis))),
+        Block::list(answer(analysis).into_iter().map(|line| (Tone::Plain, line)).chain(news)),
     ];
-    blocks.extend(setting::environment(state));
-    blocks.extend(setting::matrix(state));
-    blocks.extend(setting::cases(state));
+    blocks.extend(charts.next());
+    blocks.extend([
+        Block::text(&state.plan.suite.description),
+        Block::list(routine.into_iter().chain(tallies(analysis))),
+    ]);
     blocks.push(Block::section("Results"));
-    if comparisons.iter().any(|comparison| comparison.ratio.is_some()) {
+    if analysis.cells().any(|cell| cell.comparisons.iter().any(|comparison| comparison.ratio.is_some())) {
         let confidence = format_percent(state.settings.confidence);
         blocks.push(Block::Text(format!(
             "A ratio of 0.50 is half the reference's figure; with {confidence} confidence the true ratio lies in the \
@@ -53,17 +61,36 @@ pub fn report(analysis: &Analysis, gallery: Gallery) -> Vec<Block> {
         Some(baseline) => blocks.extend(against_baseline(analysis, baseline)),
         None => blocks.push(Block::text("This run had no baseline.")),
     }
-    if !gallery.charts.is_empty() {
-        blocks.extend([Block::section("Charts"), Block::list(gallery.remarks)]);
-        blocks.extend(gallery.charts.into_iter().map(Block::Chart));
+    blocks.extend(regressions::blocks(analysis));
+    if charts.peek().is_some() {
+        blocks.extend([Block::section("Charts"), Block::list(gallery.remarks)].into_iter().chain(charts));
     }
-    blocks.extend(regressions(analysis, &comparisons));
     blocks.extend(setting::reproduction(state));
+    blocks.push(Block::Fold("Provenance: the host, the tools, the matrix and every command"));
+    blocks.extend([setting::environment(state), setting::matrix(state), setting::cases(state)].concat());
+    blocks.push(Block::EndOfFold);
     blocks.retain(|block| !block.is_empty());
     blocks
 }
 
-fn caveats(analysis: &Analysis) -> Vec<String> {
+/// The checks that passed, and the verdicts that more rounds may bring.
+fn tallies(analysis: &Analysis) -> impl Iterator<Item = (Tone, String)> {
+    let mut passed: IndexMap<String, usize> = IndexMap::new();
+    let (mut open, mut all) = (0, 0);
+    for cell in analysis.cells().filter(|cell| cell.status == Status::Completed) {
+        cell.checks.iter().filter(|check| check.passed).for_each(|it| *passed.entry(it.name.clone()).or_default() += 1);
+        open += cell.comparisons.iter().filter(|found| found.verdict == Verdict::Inconclusive).count();
+        all += cell.comparisons.len();
+    }
+    let each = Vec::from_iter(passed.iter().map(|(name, count)| format!("{name} ({count})"))).join("; ");
+    let checks = (!passed.is_empty()).then(|| format!("{} passed: {each}.", counted(passed.values().sum(), "check")));
+    let advice = "resume --until-decided adds rounds";
+    let open = (open > 0).then(|| format!("Inconclusive: {open} of {}; {advice}.", counted(all, "comparison")));
+    checks.map(|text| (Tone::Good, text)).into_iter().chain(open.map(|text| (Tone::Plain, text)))
+}
+
+/// What the reader must know before any figure.
+pub fn caveats(analysis: &Analysis) -> Vec<String> {
     let state = analysis.run;
     let mut caveats = Vec::new();
     if !state.is_complete() {
@@ -83,11 +110,14 @@ fn caveats(analysis: &Analysis) -> Vec<String> {
     }
     let completed = analysis.cells().filter(|cell| cell.status == Status::Completed);
     let rounds = Vec::from_iter(completed.map(|cell| cell.rounds));
-    let too_few = rounds.iter().filter(|count| **count < ROUNDS_TO_PUBLISH).count();
+    // Whatever a suite says, a figure without an interval is not fit.
+    let enough = state.plan.suite.rounds_to_publish.unwrap_or(USUAL_ROUNDS_TO_PUBLISH);
+    let enough = enough.max(fewest_rounds(state.settings.alpha())) as usize;
+    let too_few = rounds.iter().filter(|count| **count < enough).count();
     if too_few > 0 {
         caveats.push(format!(
-            "Not fit to publish: fewer than {ROUNDS_TO_PUBLISH} rounds in {too_few} of {}. \
-             Add rounds with resume --rounds {ROUNDS_TO_PUBLISH}.",
+            "Not fit to publish: fewer than {enough} rounds in {too_few} of {}. \
+             Add rounds with resume --rounds {enough}.",
             counted(rounds.len(), "cell")
         ));
     }
@@ -123,45 +153,4 @@ fn against_baseline(analysis: &Analysis, baseline: &Baseline) -> Vec<Block> {
     );
     let notes = notes.into_iter().map(|note| format!("Changed since: {note}."));
     vec![Block::Text(introduction), table.into_block(), Block::list(notes), left_out.into_block()]
-}
-
-fn regressions(analysis: &Analysis, comparisons: &[Comparison]) -> Vec<Block> {
-    let plan = &analysis.run.plan;
-    let mut losses = Vec::new();
-    let cells = Vec::from_iter(analysis.cells());
-    let of_results =
-        cells.iter().flat_map(|cell| &cell.harness).flat_map(|results| results.comparisons.iter().take(MOST_LISTED));
-    for comparison in comparisons.iter().chain(of_results) {
-        let Some(ratio) = comparison.estimate() else { continue };
-        let has_several = !plan.group_of(comparison.cell).also_judged.is_empty();
-        let subject = comparison.label().or(has_several.then(|| metric_words(&comparison.metric)));
-        let metric = subject.map(|subject| format!(" in {subject}")).unwrap_or_default();
-        match comparison.verdict {
-            Verdict::Slower => losses.push((comparison.cell, comparison.reference_cell, ratio, metric)),
-            Verdict::Faster => losses.push((comparison.reference_cell, comparison.cell, ratio.inverse(), metric)),
-            _ => {}
-        }
-    }
-    losses.sort_by_key(|(loser, ..)| (plan.cells[*loser].tool, *loser));
-    let mut lost = Grid::new(&["Cell that lost", "Its ratio to the winner"]);
-    for own in losses.chunk_by(|left, right| left.0 == right.0) {
-        let ratios = own
-            .iter()
-            .map(|(_, winner, ratio, metric)| format!("{} of {}{metric}", ratio.as_ratio(), plan.cell_label(*winner)));
-        lost.push([plan.cell_name(own[0].0), Vec::from_iter(ratios).join("; ")]);
-    }
-    let slower = Grid::new(&["Got slower since the baseline"]).then_figures(&["Median (unpaired)"]);
-    let mut slower = slower.then_text(&["Ratio to the reference"]);
-    for cell in analysis.cells() {
-        // On a host that has become faster, only the ratio shows that a tool fell behind.
-        if let Some(change) = cell.change().filter(|change| change.is_worse || change.fell_behind) {
-            let percent = change.quotient.map(format_change).unwrap_or_default();
-            slower.push([plan.cell_name(cell.id), percent, ratio_change(change)]);
-        }
-    }
-    let closing = match lost.rows.is_empty() && slower.rows.is_empty() {
-        true => Block::text("No cell was found to have lost a comparison or to have got slower."),
-        false => Block::Todo("Say why these cells lost or got slower, and what will be done about it."),
-    };
-    vec![Block::section("Known regressions"), lost.into_block(), slower.into_block(), closing]
 }

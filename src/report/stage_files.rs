@@ -11,7 +11,7 @@ use super::spreadsheet::{self, number, text};
 use super::uffs;
 use crate::analysis::{Analysis, median};
 use crate::bundle::{Durability, write_json, write_text};
-use crate::display::{Table, UNLIMITED_WIDTH};
+use crate::display::{Medium, Table, UNLIMITED_WIDTH};
 use crate::model::{
     CellId, Columns, NamedResult, ROWS, RunState, StageId, TargetId, USAGE_METRICS, file_stem, params_text,
 };
@@ -67,7 +67,7 @@ pub fn write_stage(analysis: &Analysis, stage: StageId, folder: &Path) -> Result
     if let Some(name) = names.named_results {
         spreadsheet::write(&folder.join(name), result_rows(analysis, &cells))?;
     }
-    let table = Table::new(analysis, &cells, UNLIMITED_WIDTH, true).lines();
+    let table = Table::new(analysis, &cells, UNLIMITED_WIDTH, Medium::Text, true).lines();
     write_text(&folder.join(names.text), &(table.join("\n") + "\n"))?;
     for (target, name) in names.per_target {
         let own = cells.iter().copied().filter(|cell| state.plan.group_of(*cell).target == target);

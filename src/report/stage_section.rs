@@ -2,8 +2,9 @@
 
 use super::document::{Block, Field, Grid};
 use super::listings::{self, MOST_LISTED};
-use crate::analysis::{Analysis, CellResult, Comparison};
-use crate::display::{Detail, gate_tone, outcome, shown_median, verdict};
+use super::studies;
+use crate::analysis::{Analysis, CellResult, Comparison, Measurement};
+use crate::display::{Detail, gate_tone, outcome, shown_median, verdict_in_row};
 use crate::model::{
     COUNT, CPU, CellId, DUET_REFERENCE_CPU, MetricInfo, PEAK_RSS, Plan, ROWS, STANDARD_METRICS, StageId, Status, WALL,
     capitalised, format_value, metric_words,
@@ -35,7 +36,7 @@ fn result_row(analysis: &Analysis, cell: &CellResult, metric: &MetricInfo) -> im
         primary.map(|primary| format_value(primary.count as f64, COUNT)),
         shown(primary.map(|primary| primary.median)),
         beside.and_then(|metric| Some(format_value(cell.median(&metric.name)?, &metric.unit))),
-        shown(primary.map(|primary| primary.p95)),
+        shown(primary.and_then(Measurement::telling_p95)),
         shown(primary.and_then(|primary| primary.stddev)).map(|stddev| format!("±{stddev}")),
         usage(CPU),
         usage(PEAK_RSS),
@@ -43,8 +44,8 @@ fn result_row(analysis: &Analysis, cell: &CellResult, metric: &MetricInfo) -> im
         ratio.and_then(|ratio| ratio.as_range()),
     ];
     let further = comparison.filter(|_| !is_primary && cell.backs_claim());
-    let verdict =
-        further.map_or_else(|| outcome(analysis, cell, Detail::None), |it| verdict(analysis.run, it, Detail::None));
+    let detail = if ratio.is_some_and(|ratio| ratio.interval.is_some()) { Detail::Ratio } else { Detail::None };
+    let verdict = further.map_or_else(|| outcome(analysis, cell, detail), |it| verdict_in_row(analysis, it, detail));
     let gate = if is_primary { cell.gate } else { comparison.and_then(|found| found.gate) };
     let gate = gate.map(|outcome| (gate_tone(outcome), outcome.to_string())).unwrap_or_default();
     figures.into_iter().map(|figure| figure.unwrap_or_default().into()).chain([verdict.into(), gate.into()])
@@ -54,7 +55,8 @@ fn result_table(beside: Option<&str>) -> Grid {
     let beside = capitalised(&metric_words(beside.unwrap_or_default()));
     let figures =
         ["Rows", "Rounds", "Median", &beside, "p95", "Spread", "CPU time", "Largest process", "Ratio", "Interval"];
-    Grid::new(&["Case", "Tool"]).then_figures(&figures).then_text(&["Verdict", "Gate"])
+    let table = Grid::new(&["Case", "Tool"]).then_figures(&figures).then_text(&["Verdict", "Limit"]);
+    table.with_minor(&["Rows", "Rounds", "p95", "Spread", "CPU time", "Largest process", "Ratio", "Interval"])
 }
 
 pub fn stage(analysis: &Analysis, id: StageId) -> Vec<Block> {
@@ -91,14 +93,15 @@ pub fn stage(analysis: &Analysis, id: StageId) -> Vec<Block> {
     blocks.extend(
         analysis.run.cells_in(id).flat_map(|cell| listings::blocks(analysis, &analysis.cell(cell), MOST_LISTED)),
     );
+    blocks.extend(studies::blocks(analysis, id));
     blocks.push(details(analysis, id).into_block());
     blocks
 }
 
-/// The suite's other metrics, facts and checks, for the cells that have any.
+/// The suite's other metrics and facts, for the cells that have any.
 fn details(analysis: &Analysis, stage: StageId) -> Grid {
     let plan = &analysis.run.plan;
-    let mut table = Grid::new(&["Case", "Tool", "Also measured (medians)", "Checks passed"]);
+    let mut table = Grid::new(&["Case", "Tool", "Also measured (medians)"]);
     let mut previous = None;
     for cell in analysis.run.cells_in(stage).map(|id| analysis.cell(id)).filter(|cell| cell.status == Status::Completed)
     {
@@ -112,11 +115,9 @@ fn details(analysis: &Analysis, stage: StageId) -> Grid {
         let metrics = metrics.map(|found| (&found.name, format_value(found.median, &found.unit)));
         let others = metrics.chain(cell.facts.iter().map(|(name, value)| (name, value.clone())));
         let others = Vec::from_iter(others.map(|(name, value)| format!("{} {value}", metric_words(name)))).join("; ");
-        let checks = cell.checks.iter().filter(|check| check.passed).map(|check| check.name.as_str());
-        let checks = Vec::from_iter(checks).join("; ");
-        if !others.is_empty() || !checks.is_empty() {
+        if !others.is_empty() {
             let is_first = previous.replace(group) != Some(group);
-            table.push(names(plan, cell.id, is_first).into_iter().chain([others.into(), checks.into()]));
+            table.push(names(plan, cell.id, is_first).into_iter().chain([others.into()]));
         }
     }
     table

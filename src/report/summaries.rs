@@ -110,8 +110,8 @@ fn draw_stages(summaries: &Summaries<Setting>, labels: &[(String, String)], gall
     }
     for ((stage, metric), clusters) in charts.into_values() {
         let title = format!("{stage}: {}", metric_words(&metric.name));
-        let frame = Frame::of_summary(title, format!("Medians; {} is better.", metric.better));
-        let axes = [Axis::Amount { title: axis_title(metric), unit: metric.unit.clone() }];
+        let frame = Frame::of_summary(title, "Medians.".to_owned());
+        let axes = [Axis::Amount { title: axis_title(metric), unit: metric.unit.clone(), better: metric.better }];
         let pages = bars::pages(clusters.into_iter().map(|(caption, rows)| Cluster { caption, rows }).collect());
         let name = format!("{stage} {}", metric.name);
         gallery.add(&name, &frame, pages, |frame, page| bars::render(frame, &axes, &page))?;

@@ -110,21 +110,58 @@ fn a_tool_that_is_slower_and_saves_space_reads_as_just_that() {
     }
     let folder = Folder::of(&run.finish().state);
     let (draft, chart) = (folder.read(DRAFT), folder.read("charts/view-tools.svg"));
-    assert!(draft.contains("clone is slower than copy") && draft.contains("volume growth is 0 B against 32.0 MiB"));
+    assert!(
+        draft.contains("clone is 2.00× slower than copy") && draft.contains("volume growth is 0 B against 32.0 MiB")
+    );
     assert!(draft.contains("| clone | 8 | 200 ms | 0 B |"), "{draft}");
     assert!(["wall time and volume growth", "200 ms", "32.0 MiB"].iter().all(|text| chart.contains(text)));
 }
 
 #[test]
-fn regressions_list_who_lost_and_who_fell_behind_the_reference() {
-    let plan = || opening(&["speed"], &["case"], &["old", "new"], 8);
-    let baseline = Some(Analysis::of(&measure(plan(), &[4.0, 1.0]).finish().state).as_baseline("june"));
-    let folder = Folder::of(&measure(Opening { baseline, ..plan() }, &[2.0, 1.0]).finish().state);
-    let draft = folder.read(DRAFT);
-    let regressions = draft.split_once("## Known regressions").unwrap().1;
-    assert!(regressions.contains("| speed / case / old | 2.00 [2.00, 2.00] of new |"), "{regressions}");
-    assert!(regressions.contains("| speed / case / new | +0.0% | 0.25 [0.25, 0.25] to 0.50 [0.50, 0.50] |"));
-    assert!(folder.read("charts/vs-baseline.svg").contains("-50.0%"));
+fn regressions_are_those_of_the_tool_under_test_alone() {
+    let regressions = |under_test: &str| {
+        let mut plan = opening(&["speed"], &["case"], &["old", "new"], 8);
+        plan.plan_mut().suite.under_test = Some(vec![under_test.to_owned()]);
+        let baseline = Some(Analysis::of(&measure(plan.clone(), &[4.0, 1.0]).finish().state).as_baseline("june"));
+        let folder = Folder::of(&measure(Opening { baseline, ..plan }, &[2.0, 1.0]).finish().state);
+        assert!(folder.read("charts/vs-baseline.svg").contains("-50.0%"));
+        let draft = folder.read(DRAFT);
+        let section = draft.split_once("## Known regressions").unwrap().1.split("## ").next().unwrap();
+        Vec::from_iter(section.lines().filter(|line| line.starts_with("| speed")).map(str::to_owned))
+    };
+    assert_eq!(regressions("old"), ["| speed / case / old | 2.00× [2.00, 2.00] against new |"]);
+    assert_eq!(regressions("new"), ["| speed / case / new | +0.0% | 0.25 [0.25, 0.25] to 0.50 [0.50, 0.50] |"]);
+}
+
+#[test]
+fn drift_is_a_warning_only_where_pairing_does_not_cancel_it() {
+    let warnings = |early: &[f64], late: &[f64]| {
+        let mut run = SampleRun::from(opening(&["s"], &["c"], &["a", "b"][..early.len()], 12));
+        run.begin().rounds(early, 6).rounds(late, 6).finish();
+        Analysis::of(&run.state).warnings().concat()
+    };
+    assert_eq!(warnings(&[1.0, 2.0], &[1.5, 3.0]), "");
+    assert!(warnings(&[1.0], &[1.5]).contains("drift: the median moved by +50.0%"));
+    assert!(warnings(&[1.0, 0.8], &[1.0, 1.3]).contains("from -20.0% in the first half to +30.0%"));
+}
+
+#[test]
+fn the_report_opens_with_its_answer_and_chart_and_has_no_p95_from_ten_rounds() {
+    let draft = |rounds: u32| {
+        let mut run = measure(opening(&["speed"], &["case"], &["a", "b"], rounds), &[2.7, 0.1]);
+        for cell in [0, 1].map(CellId) {
+            run.event(Event::Checked {
+                cell,
+                check: CheckResult { name: "agree".into(), passed: true, ..CheckResult::default() }.into(),
+            });
+        }
+        Folder::of(&run.finish().state).read(DRAFT)
+    };
+    let text = draft(10);
+    let marks =
+        ["b is 27× faster than a", "![", "2 checks passed: agree (2).", "## Results", "<details>", "## Environment"];
+    assert!(marks.map(|mark| text.find(mark).unwrap()).is_sorted(), "{text}");
+    assert!(!text.contains("p95") && draft(20).contains("p95"));
 }
 
 #[test]
@@ -155,7 +192,7 @@ fn the_uffs_layouts_keep_their_columns_and_words() {
 fn the_page_does_not_grow_with_the_rounds() {
     let size = |rounds| {
         let mut run = measure(opening(&["s"], &["c"], &["a", "b"], rounds), &[1.0, 2.0]);
-        page::render(&Analysis::of(&run.finish().state)).unwrap().len()
+        page::render(&Analysis::of(&run.finish().state), None).unwrap().len()
     };
     assert!(size(20_000) < size(200) + 2_000);
 }

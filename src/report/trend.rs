@@ -132,7 +132,12 @@ impl Trend {
 
     fn plot(&self, ((name, metric), series): (&SeriesKey, &Series)) -> Plot {
         let point = |(number, figure): (u32, &Option<Estimate>)| {
-            figure.map(|figure| Point { x: number.into(), y: figure.value, range: figure.interval })
+            figure.map(|figure| Point {
+                x: number.into(),
+                y: figure.value,
+                range: figure.interval,
+                label: String::new(),
+            })
         };
         let points = (1..).zip(&series.figures).filter_map(point).collect();
         let mut x_scale = Scale::of_rounds(self.runs.len());
@@ -149,6 +154,8 @@ impl Trend {
             x_title: Vec::from_iter(ends).join(" to "),
             y_title: axis_title(&metric),
             unit: metric.unit,
+            // A baseline does not keep it.
+            direction: String::new(),
             lines: vec![Curve { label: "median".to_owned(), colour: Palette::new(&[]).colour(0), points }],
         }
     }
@@ -156,11 +163,8 @@ impl Trend {
     /// Says what it wrote.
     pub fn write_charts(&self, folder: &Path) -> Result<Vec<String>> {
         let subtitle = "A point for each run, shaded with its interval. Runs are not paired, so drift is part of it.";
-        let frame = Frame {
-            title: "Trend".to_owned(),
-            subtitle: subtitle.to_owned(),
-            footnote: self.runs.last().and_then(|run| run.host.clone()).unwrap_or_default(),
-        };
+        let host = self.runs.last().and_then(|run| run.host.as_deref()).unwrap_or_default();
+        let frame = Frame::new("Trend".to_owned(), subtitle.to_owned(), host);
         let plots = Vec::from_iter(self.series.iter().map(|series| self.plot(series)));
         let mut gallery = Gallery::default();
         gallery.add("trend", &frame, plots.chunks(MOST_PLOTS), lines::render)?;

@@ -1,14 +1,15 @@
-//! The card of a gate: what will run, what it touches, what it writes, and what to do if it dies.
+//! The card of a gate: what will happen and what it touches, then its commands, and what to do if it dies.
 
-use indexmap::IndexSet;
+use indexmap::{IndexMap, IndexSet};
 
-use super::lines::{Line, READABLE_WIDTH, blank, labelled, line, listed, marked, paragraph, shortened, spread};
+use super::body::Body;
+use super::lines::{Line, READABLE_WIDTH, blank, labelled, line, listed, marked, paragraph, shortened};
 use super::look::{PLAIN, QUIET, STRONG};
 use super::page::{Page, Room, Window};
 use crate::display::{DUET_METHOD, Tone};
 use crate::model::{
-    CellId, Gate, GroupId, Hook, PlannedStage, Role, RunState, StageId, StageStatus, Touch, capitalised, counted,
-    format_estimate, format_percent, pad, quote, width,
+    CellId, DEFAULT_TARGET, Gate, GroupId, Hook, PlannedStage, Role, RunState, StageId, StageStatus, at_most,
+    capitalised, clip, counted, format_estimate, format_percent, quote,
 };
 
 /// Fewer rows of commands than this are not worth pinning the rest of the card for.
@@ -17,23 +18,27 @@ const FEWEST_COMMAND_ROWS: usize = 4;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Length {
     Terse,
+    /// With its commands if they fit in so many rows, and are no scripts.
+    Brief {
+        rows: usize,
+    },
     Full,
     Explained,
 }
 
 impl Length {
-    /// Full on the first visit, terse after.
-    pub fn at(state: &RunState, gate: Gate) -> Self {
+    /// Terse after the first visit.
+    pub fn at(state: &RunState, gate: Gate, rows: usize) -> Self {
         match gate {
             Gate::Stage(stage) if state.stages[stage].visits > 1 => Self::Terse,
-            _ => Self::Full,
+            _ => Self::Brief { rows },
         }
     }
 }
 
 #[derive(Default)]
 pub struct Card {
-    head: Vec<Line>,
+    head: Body,
     commands: Vec<Line>,
     foot: Vec<Line>,
 }
@@ -69,39 +74,86 @@ pub fn stage_size(state: &RunState, stage: StageId) -> String {
 impl Card {
     pub fn new(state: &RunState, gate: Gate, length: Length, columns: usize) -> Self {
         match gate {
-            Gate::Stage(stage) | Gate::Settled(stage) => Self {
-                head: head(state, stage, length, columns),
-                commands: commands(state, stage, length, columns),
-                foot: foot(state, stage, columns),
-            },
+            Gate::Stage(stage) | Gate::Settled(stage) => {
+                let (head, foot) = (head(state, stage, length, columns), foot(state, stage, columns));
+                let room = match length {
+                    Length::Terse => 0,
+                    Length::Brief { rows } => rows.saturating_sub(head.rows() + foot.len()),
+                    Length::Full | Length::Explained => usize::MAX,
+                };
+                Self { head, commands: commands_within(room, state, stage, length, columns), foot }
+            }
             Gate::Assembly => assembly(state, columns),
             Gate::Plan | Gate::KeepTools => downloads(state, columns),
-            Gate::Unknown(_) => Self { head: vec![line(STRONG, "A gate of a newer benchgate")], ..Self::default() },
+            Gate::Unknown(_) => Self { head: line(STRONG, "A gate of a newer benchgate").into(), ..Self::default() },
         }
     }
 
-    pub fn lines(self) -> Vec<Line> {
-        [self.head, self.commands, self.foot].concat()
+    pub fn body(self) -> Body {
+        self.head.then(self.commands).then(self.foot)
     }
 
     /// However many commands there are, what they touch stays in sight.
-    pub fn page(mut self, top: usize, room: Room) -> Page {
-        let rows = room.less(self.head.len() + self.foot.len()).rows;
+    pub fn page(self, top: usize, room: Room) -> Page {
+        let (head, lines) = (self.head, [self.commands, self.foot].concat());
+        let rows = room.less(head.rows()).rows;
         if rows < FEWEST_COMMAND_ROWS {
-            return Page::text(self.lines(), top, room);
+            return Page::text(head.then(lines), top, room);
         }
-        let window = Window::new(top, rows, self.commands.len());
-        self.commands = self.commands.drain(window.range()).collect();
-        Page { body: self.lines(), window, ..Page::default() }
+        let window = Window::new(top, rows, lines.len());
+        Page { body: head.then(Body::from(lines).window(window.top, rows)), window, ..Page::default() }
     }
 }
 
-fn head(state: &RunState, id: StageId, length: Length, columns: usize) -> Vec<Line> {
+/// `a, b and c`.
+fn in_words(names: impl IntoIterator<Item = String>) -> String {
+    match at_most(6, IndexSet::<_>::from_iter(names).into_iter(), |more| format!("{more} more")).as_slice() {
+        [others @ .., last] if !others.is_empty() => format!("{} and {last}", others.join(", ")),
+        few => few.concat(),
+    }
+}
+
+/// The untimed commands that will run.
+fn hooks(state: &RunState, id: StageId) -> Vec<&Hook> {
+    let will_run = |cell: &CellId| state.is_planned(*cell) && state.is_included(state.plan.cells[*cell].group);
+    state.plan.stages[id].hooks.iter().filter(|hook| hook.cells.is_empty() || hook.cells.iter().any(will_run)).collect()
+}
+
+fn what_happens(state: &RunState, id: StageId) -> String {
+    let plan = &state.plan;
+    let cells = || state.planned_cells_in(id);
+    if cells().next().is_none() {
+        return "Times nothing.".to_owned();
+    }
+    let tools = in_words(cells().map(|cell| clip(plan.tool_of(cell).title(), 40)));
+    let cases = IndexSet::<_>::from_iter(cells().map(|cell| &plan.group_of(cell).case));
+    let cases = if cases.len() == 1 { cases[0].clone() } else { counted(cases.len(), "case") };
+    let targets = in_words(cells().map(|cell| plan.target_of(cell).id.clone()).filter(|id| id != DEFAULT_TARGET));
+    let place = if targets.is_empty() { targets } else { format!(" in {targets}") };
+    let steps = match hooks(state, id).len() {
+        0 => String::new(),
+        count => format!(", with {}", counted(count, "untimed step")),
+    };
+    format!("Times {tools} on {cases}{place}{steps}.")
+}
+
+/// A sentence for each fate. Nothing is left out.
+fn what_it_touches(state: &RunState, id: StageId) -> Vec<String> {
+    let mut by_fate: IndexMap<&str, Vec<String>> = IndexMap::new();
+    for touch in &state.plan.stages[id].touches {
+        by_fate.entry(&touch.fate).or_default().push(shortened(&state.plan, &touch.what));
+    }
+    if by_fate.is_empty() {
+        return vec!["Touches nothing that the suite declares.".to_owned()];
+    }
+    by_fate.into_iter().map(|(fate, things)| format!("Touches {}: {fate}.", things.join(", "))).collect()
+}
+
+fn head(state: &RunState, id: StageId, length: Length, columns: usize) -> Body {
     let stage = &state.plan.stages[id];
     let title = line(STRONG, if stage.title.is_empty() { &stage.id } else { &stage.title });
-    let columns = columns.min(READABLE_WIDTH);
-    let mut lines = vec![spread(title, line(PLAIN, stage_size(state, id)), columns.saturating_sub(1))];
-    if length != Length::Terse {
+    let mut lines = Vec::new();
+    if matches!(length, Length::Brief { .. } | Length::Full) {
         lines.extend(paragraph(QUIET, &stage.description, columns));
     }
     let (done, wanted) = state.progress(id);
@@ -117,26 +169,33 @@ fn head(state: &RunState, id: StageId, length: Length, columns: usize) -> Vec<Li
     };
     lines.extend(standing.into_iter().flat_map(|(tone, text)| marked(tone, &text, columns)));
     lines.push(blank());
-    lines
+    let sentences = [what_happens(state, id)].into_iter().chain(what_it_touches(state, id));
+    lines.extend(sentences.flat_map(|sentence| paragraph(PLAIN, &sentence, columns)));
+    lines.push(blank());
+    Body::spread(title, line(PLAIN, stage_size(state, id))).within(READABLE_WIDTH).then(lines)
+}
+
+/// All of them, or else only their number: a part would pass for the whole.
+fn commands_within(rows: usize, state: &RunState, id: StageId, length: Length, columns: usize) -> Vec<Line> {
+    let timed = state.planned_cells_in(id).map(|cell| &state.plan.cells[cell].command);
+    let all = IndexSet::<_>::from_iter(timed.chain(hooks(state, id).into_iter().map(|hook| &hook.command)));
+    let has_script = rows < usize::MAX && all.iter().any(|command| command.trim().contains('\n'));
+    let lines = (all.len() <= rows && !has_script).then(|| commands(state, id, length, columns));
+    let count = || labelled("Runs", &format!("{}; e shows each in full", counted(all.len(), "command")), columns);
+    lines.filter(|lines| lines.len() <= rows).unwrap_or_else(count)
 }
 
 fn commands(state: &RunState, id: StageId, length: Length, columns: usize) -> Vec<Line> {
     let plan = &state.plan;
     let cells: Vec<CellId> = state.planned_cells_in(id).collect();
-    if length == Length::Terse {
-        return labelled("Runs", &format!("{}; e shows every command", counted(cells.len(), "cell")), columns);
-    }
-    let will_run = |cell: &CellId| state.is_planned(*cell) && state.is_included(plan.cells[*cell].group);
-    let hooks: Vec<&Hook> =
-        plan.stages[id].hooks.iter().filter(|hook| hook.cells.is_empty() || hook.cells.iter().any(will_run)).collect();
+    let hooks = hooks(state, id);
     let roles = IndexSet::<_>::from_iter(hooks.iter().map(|hook| hook.role));
     let role_lines = |role: Role| {
         let commands = hooks.iter().filter(|hook| hook.role == role).map(|hook| shortened(plan, &hook.command));
         listed(&capitalised(role.into()), commands.collect::<IndexSet<_>>(), columns)
     };
     let (later, earlier): (Vec<Role>, Vec<Role>) = roles.into_iter().partition(|role| role.follows_the_run());
-    let mut lines = if length == Length::Explained { method(state, id, columns) } else { Vec::new() };
-    lines.extend(earlier.into_iter().flat_map(role_lines));
+    let mut lines = Vec::from_iter(earlier.into_iter().flat_map(role_lines));
     let command = |cell: &CellId| shortened(plan, &plan.cells[*cell].command);
     if length == Length::Explained {
         for (index, cell) in cells.iter().enumerate() {
@@ -147,6 +206,10 @@ fn commands(state: &RunState, id: StageId, length: Length, columns: usize) -> Ve
         lines.extend(listed("Runs", cells.iter().map(command).collect::<IndexSet<_>>(), columns));
     }
     lines.extend(later.into_iter().flat_map(role_lines));
+    if length == Length::Explained {
+        lines.push(blank());
+        lines.extend(method(state, id, columns));
+    }
     lines
 }
 
@@ -186,14 +249,7 @@ fn method(state: &RunState, id: StageId, columns: usize) -> Vec<Line> {
 
 fn foot(state: &RunState, id: StageId, columns: usize) -> Vec<Line> {
     let (plan, stage) = (&state.plan, &state.plan.stages[id]);
-    let things: Vec<String> = stage.touches.iter().map(|touch| shortened(plan, &touch.what)).collect();
-    let widest = things.iter().map(|what| width(what)).filter(|width| *width <= columns / 3).max().unwrap_or(0);
-    let touch = |(what, touch): (&String, &Touch)| format!("{}   {}", pad(what, widest.max(width(what))), touch.fate);
     let mut lines = vec![blank()];
-    lines.extend(match things.is_empty() {
-        true => labelled("Touches", "nothing that the suite declares", columns),
-        false => listed("Touches", things.iter().zip(&stage.touches).map(touch), columns),
-    });
     let names = |stages: &mut dyn Iterator<Item = StageId>| {
         stages.map(|other| format!("{} {}", other.number(), plan.stages[other].id)).collect::<Vec<_>>().join(", ")
     };
@@ -232,7 +288,7 @@ fn assembly(state: &RunState, columns: usize) -> Card {
     foot.extend(labelled("Runs", "no command", columns));
     foot.extend(labelled("Writes", "REPORT-DRAFT.md, charts/", columns));
     foot.extend(way_back(state, columns));
-    Card { head, commands, foot }
+    Card { head: head.into(), commands, foot }
 }
 
 fn downloads(state: &RunState, columns: usize) -> Card {
@@ -240,5 +296,5 @@ fn downloads(state: &RunState, columns: usize) -> Card {
     head.extend(paragraph(QUIET, "y keeps them after teardown, and s has them removed then.", columns));
     head.push(blank());
     let steps = state.plan.preparation.iter().map(|step| shortened(&state.plan, step));
-    Card { head, commands: listed("First", steps, columns), foot: Vec::new() }
+    Card { head: head.into(), commands: listed("First", steps, columns), foot: Vec::new() }
 }

@@ -1,16 +1,22 @@
 //! The table of cells with its cursor, and beside it the details of that cell when there is room.
 
+use ratatui::layout::Constraint;
+use ratatui::widgets::{Block, Borders, Padding, Widget};
+
+use super::body::{Body, cells};
 use super::details::details;
-use super::lines::{Line, beside, blank, line, span};
-use super::look::{ACCENT, FOCUS, PLAIN, QUIET, STRONG, style_of};
+use super::lines::line;
+use super::look::QUIET;
 use super::page::{Room, Window};
+use super::tables::{CURSOR_WIDTH, table_with_cursor};
 use crate::analysis::Analysis;
-use crate::display::{BARS, Row, Table, Tone};
+use crate::display::{Medium, Row, Table};
 use crate::model::{CellId, RunState};
 
-const FEWEST_COLUMNS_FOR_PANE: usize = 119;
-const NARROWEST_TABLE: usize = 79;
-const DIVIDER: &str = " │ ";
+const FEWEST_COLUMNS_FOR_PANE: usize = 118;
+const NARROWEST_TABLE: usize = 78;
+/// The gap, the border and its padding.
+const DIVIDER_WIDTH: usize = 4;
 
 /// The cells on the screen, and the one under the cursor.
 pub struct Listing {
@@ -19,12 +25,12 @@ pub struct Listing {
     pub name_stages: bool,
 }
 
-/// Only the rows in sight are computed, because each costs time in proportion to its rounds.
-pub fn table(analysis: &Analysis, listing: &Listing, top: usize, room: Room) -> (Vec<Line>, Window) {
-    let Some(cursor) = listing.cursor else { return (vec![line(QUIET, "  No cell matches.")], Window::default()) };
+pub fn table(analysis: &Analysis, listing: &Listing, top: usize, room: Room) -> (Body, Window) {
+    let Some(cursor) = listing.cursor else { return (line(QUIET, "  No cell matches.").into(), Window::default()) };
     let has_pane = room.columns >= FEWEST_COLUMNS_FOR_PANE;
-    let columns = if has_pane { (room.columns * 3 / 5).clamp(NARROWEST_TABLE, 110) } else { room.columns };
-    let table = Table::new(analysis, &listing.cells, columns.saturating_sub(2), listing.name_stages);
+    let columns = if has_pane { (room.columns * 2 / 3).clamp(NARROWEST_TABLE, 110) } else { room.columns };
+    let table =
+        Table::new(analysis, &listing.cells, columns.saturating_sub(CURSOR_WIDTH), Medium::Screen, listing.name_stages);
     let window = window(analysis.run, &table, cursor, Window::new(top, room.rows, table.rows.len()));
     let mut rows = table.rows[window.range()].to_vec();
     // The column titles stay in sight.
@@ -36,13 +42,18 @@ pub fn table(analysis: &Analysis, listing: &Listing, top: usize, room: Room) -> 
     {
         *first = *header;
     }
-    let mut lines: Vec<Line> = rows.into_iter().map(|row| draw(&table, row, cursor)).collect();
-    if has_pane {
-        let mut pane = details(analysis, cursor, Room { columns: room.columns - columns - 4, ..room });
-        pane.resize(room.rows, blank());
-        lines = beside(lines, columns, &span(QUIET, DIVIDER), pane);
+    let at_cursor = rows.iter().position(|row| matches!(row, Row::Cell { cell, .. } if *cell == cursor));
+    let body = table_with_cursor(table.lay_out(&rows), at_cursor);
+    if !has_pane {
+        return (body, window);
     }
-    (lines, window)
+    let pane = details(analysis, cursor, Room { columns: room.columns - columns - DIVIDER_WIDTH, ..room });
+    let pane = Body::drawn(room.rows, move |area, frame| {
+        let border = Block::new().borders(Borders::LEFT).border_style(QUIET).padding(Padding::left(1));
+        pane.render(0, border.inner(area), frame);
+        border.render(area, frame);
+    });
+    (Body::beside([(Constraint::Length(cells(columns)), body), (Constraint::Fill(1), pane)]), window)
 }
 
 /// Shows the cursor, and as much of its group as fits.
@@ -59,19 +70,4 @@ fn window(state: &RunState, table: &Table, cursor: CellId, window: Window) -> Wi
     [last, (first - headings).saturating_sub(1), own_last, own.saturating_sub(1), own]
         .into_iter()
         .fold(window, Window::showing)
-}
-
-fn draw(table: &Table, row: Row, cursor: CellId) -> Line {
-    let (mut line, plain) = match row {
-        Row::Stage(_) => (blank(), FOCUS),
-        Row::Caption(_) => (line(PLAIN, "  "), STRONG),
-        Row::Cell { cell, .. } if cell == cursor => (line(FOCUS, "▸ "), STRONG),
-        Row::Header(_) | Row::Cell { .. } | Row::Metric { .. } | Row::Listed { .. } => (line(PLAIN, "  "), PLAIN),
-    };
-    line.extend(table.render(row).into_iter().map(|(tone, text)| match tone {
-        Tone::Plain if text.starts_with(BARS) => span(ACCENT, text),
-        Tone::Plain => span(plain, text),
-        tone => span(style_of(tone), text),
-    }));
-    line
 }

@@ -1,37 +1,68 @@
-//! Small charts made of block characters.
+//! Gauges and charts.
 
+use ratatui::layout::Constraint;
 use ratatui::style::Style;
+use ratatui::symbols::Marker;
+use ratatui::widgets::{Axis, Chart, Dataset, Gauge, GraphType, LineGauge, Sparkline, Widget};
 
-use super::lines::{Line, line, span};
-use super::look::{ACCENT, QUIET, style_of};
-use crate::display;
-use crate::display::{BARS, Tone};
-use crate::model::Estimate;
+use super::body::{Body, cells};
+use super::lines::{Line, blank, line, span};
+use super::look::{ACCENT, PLAIN, QUIET};
+use crate::model::width;
 
-pub fn progress_bar(share: f64, columns: usize) -> Line {
-    let filled = ((share * columns as f64) as usize).min(columns);
-    vec![span(ACCENT, "█".repeat(filled)), span(QUIET, "░".repeat(columns - filled))].into()
+fn share_of(share: f64) -> f64 {
+    if share.is_nan() { 0.0 } else { share.clamp(0.0, 1.0) }
 }
 
-/// Upright bars from `floor` to `ceiling`, each `step` columns from the last. NaN has no bar.
-pub fn bars(values: &[f64], (floor, ceiling): (f64, f64), step: usize, rows: usize, style: Style) -> Vec<Line> {
-    let eighths = |value: f64| match value.is_nan() {
-        true => 0,
-        false => (((value - floor) / (ceiling - floor) * (rows * 8) as f64).round() as usize).max(1),
+/// A whole line, with its label in the middle.
+pub fn progress(share: f64, label: String) -> Body {
+    Body::drawn(1, move |area, frame| {
+        line(PLAIN, "░".repeat(area.width.into())).render(area, frame);
+        Gauge::default().ratio(share_of(share)).label(span(PLAIN, label)).gauge_style(ACCENT).render(area, frame);
+    })
+}
+
+/// A thin one, of `symbols` for what is done and what is not.
+pub fn track(share: f64, [done, ahead]: [&'static str; 2]) -> Body {
+    Body::drawn(1, move |mut area, frame| {
+        // The widget leaves a gap after its label, which is empty here.
+        if area.x > 0 {
+            (area.x, area.width) = (area.x - 1, area.width + 1);
+        }
+        let gauge = LineGauge::default().ratio(share_of(share)).label("").filled_symbol(done).unfilled_symbol(ahead);
+        gauge.filled_style(ACCENT).unfilled_style(QUIET).render(area, frame);
+    })
+}
+
+/// The ends of an axis, each with its label.
+pub type Ends = [(f64, String); 2];
+
+pub fn line_chart(points: Vec<(f64, f64)>, [across, up]: [Ends; 2], style: Style, rows: usize) -> Body {
+    let axis = |[low, high]: Ends| {
+        Axis::default().bounds([low.0, high.0]).labels([line(QUIET, low.1), line(QUIET, high.1)]).style(QUIET)
     };
+    Body::drawn(rows, move |area, frame| {
+        let rounds = Dataset::default().data(&points).marker(Marker::Braille).graph_type(GraphType::Line).style(style);
+        Chart::new(vec![rounds]).x_axis(axis(across)).y_axis(axis(up)).render(area, frame);
+    })
+}
+
+/// Two rows of bars, each `step` columns from the last, between the labels of their ends.
+pub fn histogram(counts: &[u32], step: usize, ends: [String; 2], style: Style) -> Body {
+    const EIGHTHS: u64 = 16;
+    let most = u64::from(counts.iter().copied().max().unwrap_or(0).max(1));
+    // A bin with one round in it must still be seen.
+    let height = |count: u32| (u64::from(count) * EIGHTHS).div_ceil(most);
     let gap = usize::from(step > 1);
-    let draw = |row: usize| {
-        let bar = |value: &f64| {
-            let glyph = eighths(*value).checked_sub(row * 8 + 1).map_or(' ', |height| BARS[height.min(7)]);
-            std::iter::repeat_n(glyph, step - gap).chain(std::iter::repeat_n(' ', gap))
-        };
-        line(style, values.iter().flat_map(bar).collect::<String>())
+    let bar = |count: &u32| std::iter::repeat_n(height(*count), step - gap).chain(std::iter::repeat_n(0, gap));
+    let heights = Vec::from_iter(counts.iter().flat_map(bar));
+    let length = Constraint::Length(cells(heights.len() - gap));
+    let bars = Body::drawn(2, move |area, frame| {
+        Sparkline::default().data(&heights).max(EIGHTHS).style(style).render(area, frame)
+    });
+    let label = |text: String| -> (Constraint, Body) {
+        (Constraint::Length(cells(width(&text))), Vec::<Line>::from([blank(), line(QUIET, text)]).into())
     };
-    (0..rows).rev().map(draw).collect()
-}
-
-/// A ratio with its interval, on a scale on which 1 and any limit are marked.
-pub fn whisker(ratio: &Estimate, scale: (f64, f64), limit: Option<f64>, columns: usize) -> Line {
-    let style = |tone: Tone| if tone == Tone::Plain { ACCENT } else { style_of(tone) };
-    display::whisker(ratio, scale, limit, columns).into_iter().map(|(tone, glyph)| span(style(tone), glyph)).collect()
+    let [low, high] = ends.map(label);
+    Body::beside([low, (length, bars), high])
 }

@@ -1,12 +1,15 @@
 //! The screen of a search, at work or at its end, and that of a finished history.
 
-use super::lines::{Line, blank, line, marked, paragraph, span};
+use super::body::Body;
+use super::lines::{Line, line, marked, paragraph, styled};
 use super::live::{activity, clock};
 use super::look::{PLAIN, QUIET, style_of};
-use super::page::{Page, Room, Window};
+use super::page::{Page, Room};
+use super::tables::table;
 use crate::analysis::Analysis;
 use crate::display::{
-    Segments, Table, Tone, cells_in_table, headline, history_lines, is_only_history, search_lines, statements, warnings,
+    Medium, Table, Tone, cells_in_table, headline, histories, history_legend, history_table, is_only_history,
+    search_table, statements, warnings,
 };
 use crate::model::{Phase, RunState};
 
@@ -15,36 +18,35 @@ pub fn is_due(state: &RunState) -> bool {
     state.plan.bisection.is_some() || (state.phase == Phase::Ended && is_only_history(&Analysis::of(state)))
 }
 
-fn styled(segments: Segments) -> Line {
-    segments.into_iter().map(|(tone, text)| span(style_of(tone), text)).collect()
-}
-
 /// `top` is where the reader has scrolled to. Until then, a search at work shows its latest lines.
 pub fn page(state: &RunState, top: Option<usize>, now: u64, room: Room) -> Page {
     let analysis = &Analysis::of(state);
-    let inner = room.columns.saturating_sub(1);
+    let columns = room.columns;
     let has_ended = state.phase == Phase::Ended;
-    let mut lines = paragraph(PLAIN, &headline(state).unwrap_or_default(), inner);
+    let mut head = paragraph(PLAIN, &headline(state).unwrap_or_default(), columns);
     if has_ended {
-        lines.extend(statements(analysis).iter().flat_map(|(tone, text)| marked(*tone, text, inner)));
+        head.extend(statements(analysis).iter().flat_map(|(tone, text)| marked(*tone, text, columns)));
     }
-    let table = Table::new(analysis, &cells_in_table(analysis), inner, false);
-    let table = Vec::from_iter(table.rows.iter().map(|row| table.render(*row)));
-    for block in [search_lines(analysis, inner), history_lines(analysis, inner), table] {
-        lines.extend((!block.is_empty()).then(blank));
-        lines.extend(block.into_iter().map(styled));
+    let mut sections = vec![Body::from(head)];
+    if let Some((lines, probes)) = search_table(analysis, columns) {
+        sections.push(Body::from(Vec::from_iter(lines.into_iter().map(styled))).then(table(probes)));
     }
+    for group in histories(state) {
+        let title = Body::from(line(PLAIN, state.plan.group_label(group)));
+        let legend = paragraph(QUIET, &history_legend(state, group), columns);
+        sections.push(title.then(table(history_table(analysis, group, columns))).then(legend));
+    }
+    let cells = Table::new(analysis, &cells_in_table(analysis), columns, Medium::Screen, false);
+    sections.push(table(cells.lay_out(&cells.rows)));
     let name = if state.plan.bisection.is_some() { "BISECT" } else { "HISTORY" }.to_owned();
     if has_ended {
-        lines.push(blank());
-        lines.extend(warnings(analysis).iter().flat_map(|warning| marked(Tone::Caution, warning, inner)));
-        return Page { name, status: line(QUIET, &state.bundle), ..Page::text(lines, top.unwrap_or(0), room) };
+        let warnings: Vec<Line> = warnings(analysis).iter().flat_map(|it| marked(Tone::Caution, it, columns)).collect();
+        sections.push(warnings.into());
+        let page = Page::text(Body::spaced(sections), top.unwrap_or(0), room);
+        return Page { name, status: line(QUIET, &state.bundle), ..page };
     }
-    let rows = room.rows.saturating_sub(1);
-    let window = Window::new(top.unwrap_or(usize::MAX), rows, lines.len());
-    let mut page = Page::scrolling(lines, window);
-    page.body.resize(rows, blank());
-    page.body.push(activity(state, now, inner));
+    let mut page = Page::text(Body::spaced(sections), top.unwrap_or(usize::MAX), room.less(1));
+    page.body = page.body.then(activity(state, now));
     let status = if state.paused { line(style_of(Tone::Caution), "paused") } else { line(PLAIN, clock(now)) };
     Page { name, status, ..page }
 }

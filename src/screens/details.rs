@@ -1,48 +1,49 @@
 //! All that is known about one cell.
 
-use super::charts::bars;
-use super::lines::{Line, beside, blank, hanging, line, marked, paragraph, shortened, span, spread};
-use super::look::{ACCENT, PLAIN, QUIET, STRONG, style_of};
+use ratatui::layout::Constraint;
+
+use super::body::Body;
+use super::charts::{histogram, line_chart};
+use super::lines::{Line, hanging, line, marked, paragraph, shortened, span};
+use super::look::{PLAIN, QUIET, STRONG, style_of};
 use super::narrowing;
 use super::page::Room;
+use super::tables::listing;
 use crate::analysis::{Analysis, CellResult};
-use crate::display::{Detail, Listing, Segments, Tone, of_functions, of_metrics, of_results, outcome, sentence};
-use crate::model::{
-    CellId, RunState, SECONDS, Status, counted, format_change, format_value, grouped, last_lines, pad_left, width,
-};
+use crate::display::{Detail, Tone, colour_of, of_functions, of_metrics, of_results, outcome, sentence};
+use crate::model::{CellId, RunState, counted, format_change, format_value, grouped, last_lines, width};
 
 const STDERR_LINES: usize = 12;
 const MOST_LISTED: usize = 200;
 
-pub fn details(analysis: &Analysis, cell: CellId, room: Room) -> Vec<Line> {
+pub fn details(analysis: &Analysis, cell: CellId, room: Room) -> Body {
     let cell = &analysis.cell(cell);
     let columns = room.columns.min(110);
-    let chart_rows = (room.rows / 6).clamp(3, 6);
+    let chart_rows = (room.rows / 4).clamp(5, 10);
     let sections = [
         heading(analysis, cell, columns),
-        failures(analysis.run, cell, columns),
-        listed(&of_results(analysis, cell, MOST_LISTED), columns),
-        listed(&of_functions(analysis, cell, MOST_LISTED), columns),
+        failures(analysis.run, cell, columns).into(),
+        listing(&of_results(analysis, cell, MOST_LISTED), columns),
+        listing(&of_functions(analysis, cell, MOST_LISTED), columns),
         rounds(analysis, cell, columns, chart_rows),
-        narrowing::at_gate(analysis, cell, columns).unwrap_or_else(|| narrowing::of_ratio(analysis, cell, columns)),
-        distribution(cell, columns),
-        listed(&of_metrics(analysis, cell), columns),
-        particulars(analysis.run, cell, columns),
+        narrowing::at_limit(analysis, cell, columns).unwrap_or_else(|| narrowing::of_ratio(analysis, cell, columns)),
+        distribution(cell, colour_of(&analysis.run.plan, cell.id), columns),
+        listing(&of_metrics(analysis, cell), columns),
+        particulars(analysis.run, cell, columns).into(),
     ];
-    sections.into_iter().filter(|section| !section.is_empty()).collect::<Vec<_>>().join(&blank())
+    Body::spaced(sections).within(columns)
 }
 
-fn heading(analysis: &Analysis, cell: &CellResult, columns: usize) -> Vec<Line> {
+fn heading(analysis: &Analysis, cell: &CellResult, columns: usize) -> Body {
     let plan = &analysis.run.plan;
     let name = format!("{} · {}", plan.cell_label(cell.id), plan.group_label(plan.cells[cell.id].group));
-    let mut lines = vec![spread(line(STRONG, name), line(QUIET, cell.status.word()), columns.saturating_sub(1))];
-    lines.extend(hanging(span(QUIET, "$ "), PLAIN, &shortened(plan, &cell.command), columns));
+    let mut lines = hanging(span(QUIET, "$ "), PLAIN, &shortened(plan, &cell.command), columns);
     let verdicts =
         cell.comparisons.iter().filter(|comparison| comparison.pairs > 0).map(|found| sentence(analysis.run, found));
     if let Some(text) = cell.error.clone().or(verdicts.reduce(|all, next| format!("{all} {next}"))) {
         lines.extend(paragraph(style_of(outcome(analysis, cell, Detail::None).0), &text, columns));
     }
-    lines
+    Body::spread(line(STRONG, name), line(QUIET, cell.status.word())).then(lines)
 }
 
 fn failures(state: &RunState, cell: &CellResult, columns: usize) -> Vec<Line> {
@@ -57,58 +58,39 @@ fn failures(state: &RunState, cell: &CellResult, columns: usize) -> Vec<Line> {
 }
 
 /// Every round, beside the reference's and on the same scale.
-fn rounds(analysis: &Analysis, cell: &CellResult, columns: usize, rows: usize) -> Vec<Line> {
-    let state = analysis.run;
-    let plan = &state.plan;
+fn rounds(analysis: &Analysis, cell: &CellResult, columns: usize, rows: usize) -> Body {
+    let (state, plan) = (analysis.run, &analysis.run.plan);
     let unit = &state.settled(cell.id, &plan.group_of(cell.id).primary).unit;
-    let cells = Vec::from_iter([cell.id].into_iter().chain(cell.comparison().map(|found| found.reference_cell)));
-    let axis_width = if unit == SECONDS { 8 } else { (width(unit) + 7).clamp(11, 18) };
-    let each = (columns.saturating_sub(axis_width + 2 * cells.len()) / cells.len()).max(1);
-    let stretches =
-        |cell: &CellId| analysis.cell(*cell).primary().map(|found| found.condensed(each)).unwrap_or_default();
-    let values: Vec<Vec<f64>> = cells.iter().map(|cell| stretches(cell).iter().map(|it| it.median).collect()).collect();
-    if values[0].is_empty() {
-        return Vec::new();
-    }
-    let scale =
-        values.iter().flatten().fold((0.0_f64, 0.0_f64), |(low, high), value| (low.min(*value), high.max(*value)));
-    let expected =
-        values.iter().map(Vec::len).fold(state.wanted_rounds(plan.cells[cell.id].group) as usize, usize::max);
-    let step = (each / expected).clamp(1, 4);
-    let tick = |value: f64| line(QUIET, pad_left(&format_value(value, unit), axis_width));
-    let mut lines = vec![line(QUIET, "Rounds"), tick(scale.1)];
-    lines.resize(rows, blank());
-    lines.push(tick(scale.0));
-    for (index, (cell, values)) in cells.iter().zip(&values).enumerate() {
-        let mut chart = vec![line(PLAIN, plan.cell_label(*cell))];
-        chart.extend(bars(values, scale, step, rows, if index == 0 { ACCENT } else { QUIET }));
-        if state.status(*cell) == Status::Error {
-            chart[rows].push_span(span(style_of(Tone::Bad), "×"));
-        }
-        lines = beside(lines, axis_width + index * (each + 2), &span(PLAIN, "  "), chart);
-    }
-    lines
+    let sides = Vec::from_iter([cell.id].into_iter().chain(cell.comparison().map(|found| found.reference_cell)));
+    let points_of = |side: &CellId| {
+        let stretches = analysis.cell(*side).primary().map(|found| found.condensed(columns)).unwrap_or_default();
+        let points = stretches.into_iter().map(|it| ((it.rounds.start + 1 + it.rounds.end) as f64 / 2.0, it.median));
+        Vec::from_iter(points.filter(|(_, median)| median.is_finite()))
+    };
+    let points = Vec::from_iter(sides.iter().map(points_of));
+    let Some((_, first)) = points[0].first().copied() else { return Body::default() };
+    let (low, high) =
+        points.iter().flatten().fold((first, first), |(low, high), (_, it)| (low.min(*it), high.max(*it)));
+    // The axis spans a fifth of the figure at least, so that a steady tool looks steady.
+    let border = (high.abs() / 5.0 - (high - low)).max(0.0) / 2.0;
+    let up = [low - border, high + border].map(|value| (value, format_value(value, unit)));
+    let last = cell.rounds.max(state.wanted_rounds(plan.cells[cell.id].group) as usize).max(2) as f64;
+    let across = [(1.0, "1".to_owned()), (last, grouped(last))];
+    let chart = |(side, points): (&CellId, Vec<(f64, f64)>)| {
+        let style = style_of(colour_of(plan, *side));
+        let title = Body::from(Line::from(vec![span(style, plan.cell_label(*side)), span(QUIET, " by round")]));
+        (Constraint::Fill(1), title.then(line_chart(points, [across.clone(), up.clone()], style, rows)))
+    };
+    Body::beside(sides.iter().zip(points).map(chart))
 }
 
-fn distribution(cell: &CellResult, columns: usize) -> Vec<Line> {
-    let Some(primary) = cell.primary().filter(|primary| primary.max > primary.min) else { return Vec::new() };
-    let [low, high] = [primary.min, primary.max].map(|value| format_value(value, &primary.unit));
-    let low = pad_left(&low, width(&low).max(8));
-    let room = columns.saturating_sub(width(&low) + width(&high) + 5).max(1);
+fn distribution(cell: &CellResult, colour: Tone, columns: usize) -> Body {
+    let Some(primary) = cell.primary().filter(|primary| primary.max > primary.min) else { return Body::default() };
+    let ends = [primary.min, primary.max].map(|value| format_value(value, &primary.unit));
+    let room = columns.saturating_sub(width(&ends[0]) + width(&ends[1]) + 4).max(1);
     let bins = primary.count.clamp(8, 30).min(room);
-    let step = (room / bins).min(4);
-    let height = |count: u32| if count == 0 { f64::NAN } else { count.into() };
-    let counts = Vec::from_iter(primary.histogram(bins).into_iter().map(height));
-    let chart = bars(&counts, (0.0, counts.iter().copied().fold(0.0, f64::max)), step, 2, ACCENT);
-    let mut lines = vec![line(QUIET, format!("Histogram of {}", counted(primary.count, "round")))];
-    lines.extend(beside(vec![blank(), line(QUIET, &low)], width(&low), &span(PLAIN, "  "), chart));
-    lines[2].push_span(span(QUIET, format!(" {high}")));
-    lines
-}
-
-fn listed(listing: &Listing, columns: usize) -> Vec<Line> {
-    let styled = |line: Segments| line.into_iter().map(|(tone, text)| span(style_of(tone), text)).collect();
-    listing.lines(columns).into_iter().map(styled).collect()
+    let title = line(QUIET, format!("Histogram of {}", counted(primary.count, "round")));
+    Body::from(title).then(histogram(&primary.histogram(bins), (room / bins).min(4), ends, style_of(colour)))
 }
 
 fn particulars(state: &RunState, cell: &CellResult, columns: usize) -> Vec<Line> {

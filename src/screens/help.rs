@@ -50,7 +50,8 @@ const EVERYWHERE: Topic = (
     "Everywhere",
     &[
         ("↑↓, j k", "move or scroll; the Page keys go farther"),
-        ("e, /, esc", "explain at length; filter the table; close what is open"),
+        ("ctrl-z", "go to the shell, until fg"),
+        ("e, /, esc", "explain, with every command; filter by name or verdict; close"),
     ],
 );
 const MARKS: Topic = (
@@ -59,8 +60,9 @@ const MARKS: Topic = (
         ("● ○ ◐", "the current stage; one ahead; one that was stopped"),
         ("✓ ✗ –", "finished; failed or cannot run; skipped or left out"),
         ("→, ←2", "the stage needs the one before it; it needs stage 2"),
-        ("▂▃▂×", "a bar for each round, and a cross for one that failed"),
-        ("0.5 [0.4, 0.6]", "half the reference's figure, and the interval for that ratio"),
+        ("▂▃▂×", "a bar for each round, on one scale for the group; a failed round"),
+        ("├─●┤ │ ┃", "a change with its interval; no change; the limit"),
+        ("+3% [+1, +5]", "the change against the reference, and its interval"),
     ],
 );
 

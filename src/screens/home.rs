@@ -1,13 +1,15 @@
 //! The home screen: suites to run, and recent bundles to replay or resume.
 
 use super::Console;
+use super::body::Body;
 use super::help::{Setting, help};
 use super::keys::Action;
-use super::lines::{Line, blank, line, marked, span};
-use super::look::{FOCUS, PLAIN, QUIET, STRONG};
+use super::lines::{Line, blank, line, marked};
+use super::look::{QUIET, STRONG};
 use super::page::{Page, Room, Window};
-use crate::display::Tone;
-use crate::model::{pad, width};
+use super::tables::table_with_cursor;
+use crate::display::{Column, Entry, TextTable, Tone};
+use crate::model::width;
 
 #[derive(Clone, Debug, Default)]
 pub struct Home {
@@ -80,8 +82,8 @@ impl Menu {
             let page = Page::text(help(Setting::Home, room.columns), 0, room);
             return Page { name: "HELP".to_owned(), status, graph, hints: vec![("esc", "close")], ..page };
         }
-        let (lines, cursor_line) = self.lines(home, room.columns);
-        let window = Window::new(if self.cursor == 0 { 0 } else { self.top }, room.rows, lines.len());
+        let (body, cursor_line) = self.body(home, room.columns);
+        let window = Window::new(if self.cursor == 0 { 0 } else { self.top }, room.rows, body.rows());
         let window = window.showing(cursor_line + 1).showing(cursor_line);
         self.top = window.top;
         let mut hints = match self.bundle(home) {
@@ -90,34 +92,35 @@ impl Menu {
             Some((_, true)) => vec![("enter", "replay"), ("r", "resume")],
         };
         hints.extend([("↑↓", "move"), ("q", "leave"), ("?", "help")]);
-        Page { name: "HOME".to_owned(), status, graph, hints, ..Page::scrolling(lines, window) }
+        Page { name: "HOME".to_owned(), status, graph, hints, ..Page::scrolling(body, window) }
     }
 
-    fn lines(&self, home: &Home, columns: usize) -> (Vec<Line>, usize) {
-        let mut lines: Vec<Line> = home.message.iter().flat_map(|text| marked(Tone::Caution, text, columns)).collect();
-        let mut cursor_line = 0;
-        let mut entry = |lines: &mut Vec<Line>, index: usize, name: String, about: &str| {
-            let (pointer, style) = if index == self.cursor { ("▸ ", FOCUS) } else { ("  ", PLAIN) };
-            if index == self.cursor {
-                cursor_line = lines.len();
-            }
-            lines.push(vec![span(FOCUS, pointer), span(style, name), span(QUIET, about)].into());
-        };
-        lines.extend([blank(), line(STRONG, "Run a suite")]);
+    fn body(&self, home: &Home, columns: usize) -> (Body, usize) {
+        let mut head: Vec<Line> = home.message.iter().flat_map(|text| marked(Tone::Caution, text, columns)).collect();
+        head.extend([blank(), line(STRONG, "Run a suite")]);
         let widest = home.suites.iter().map(|suite| width(&suite.name)).max().unwrap_or(0).min(columns / 3);
-        for (index, suite) in home.suites.iter().enumerate() {
-            entry(&mut lines, index, pad(&suite.name, widest) + "   ", &suite.title);
-        }
-        lines.extend([blank(), line(STRONG, "Recent bundles")]);
-        if home.bundles.is_empty() {
-            lines.push(line(QUIET, "  None yet. Every run leaves one, to replay or resume from here."));
-        }
-        for (index, bundle) in home.bundles.iter().enumerate() {
+        let suite =
+            |suite: &HomeSuite| vec![Entry::new(Tone::Plain, &suite.name), Entry::new(Tone::Quiet, &suite.title)];
+        let suites = TextTable {
+            columns: vec![Column::of_words(widest), Column::of_words(columns)],
+            rows: home.suites.iter().map(suite).collect(),
+        };
+        let bundle = |bundle: &HomeBundle| {
             let resumable = if bundle.resumable { "   can be resumed" } else { "" };
-            entry(&mut lines, home.suites.len() + index, bundle.path.clone(), resumable);
-            lines.push(line(QUIET, format!("    {}", bundle.summary)));
+            let path = Entry::Words(vec![(Tone::Plain, bundle.path.clone()), (Tone::Quiet, resumable.to_owned())]);
+            [vec![path], vec![Entry::new(Tone::Quiet, format!("  {}", bundle.summary))]]
+        };
+        let mut rows = Vec::from_iter(home.bundles.iter().flat_map(bundle));
+        if rows.is_empty() {
+            rows.push(vec![Entry::new(Tone::Quiet, "None yet. Every run leaves one, to replay or resume from here.")]);
         }
-        (lines, cursor_line)
+        let at_bundle = self.bundle(home).map(|(position, _)| 2 * position);
+        let cursor_line = head.len() + at_bundle.map_or(self.cursor, |row| home.suites.len() + 2 + row);
+        let body = Body::from(head)
+            .then(table_with_cursor(suites, Some(self.cursor)))
+            .then(vec![blank(), line(STRONG, "Recent bundles")])
+            .then(table_with_cursor(TextTable { columns: vec![Column::of_words(columns)], rows }, at_bundle));
+        (body, cursor_line)
     }
 }
 

@@ -1,62 +1,52 @@
 //! The one place where a view sleeps: until a message, the engine's signal, or a deadline.
 
-use std::pin::pin;
-use std::sync::Arc;
-use std::sync::mpsc::{Receiver, Sender, channel};
-use std::task::{Context, Wake, Waker};
+use std::future::pending;
+use std::io;
 use std::time::Instant;
 
+use tokio::runtime::{Builder, Runtime};
 use tokio::sync::Notify;
 use tokio::sync::mpsc::error::TryRecvError;
+use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 
 use crate::model::{Feed, Record};
 
+pub type Post<T> = UnboundedSender<T>;
+
 pub struct Inbox<T> {
-    messages: Receiver<Option<T>>,
-    pub post: Arc<Post<T>>,
+    runtime: Runtime,
+    messages: UnboundedReceiver<T>,
+    pub post: Post<T>,
 }
 
-pub struct Post<T>(Sender<Option<T>>);
-
-impl<T> Post<T> {
-    /// Whether anyone is still there to read it.
-    pub fn send(&self, message: T) -> bool {
-        self.0.send(Some(message)).is_ok()
-    }
-
-    /// Ends a wait without a message.
-    pub fn nudge(&self) {
-        let _ = self.0.send(None);
+/// Without a future, it waits for ever.
+async fn optional(future: Option<impl Future<Output = ()>>) {
+    match future {
+        Some(future) => future.await,
+        None => pending().await,
     }
 }
 
-impl<T> Wake for Post<T> {
-    fn wake(self: Arc<Self>) {
-        self.nudge();
-    }
-}
-
-impl<T: Send + 'static> Inbox<T> {
-    pub fn new() -> Self {
-        let (sender, messages) = channel();
-        Self { messages, post: Arc::new(Post(sender)) }
+impl<T> Inbox<T> {
+    pub fn new() -> io::Result<Self> {
+        let (post, messages) = unbounded_channel();
+        Ok(Self { runtime: Builder::new_current_thread().enable_time().build()?, messages, post })
     }
 
-    pub fn wait(&self, signal: Option<&Notify>, deadline: Option<Instant>) -> Option<T> {
-        let mut notified = pin!(signal.map(Notify::notified));
-        let waker = Waker::from(self.post.clone());
-        if notified.as_mut().as_pin_mut().is_some_and(|it| it.poll(&mut Context::from_waker(&waker)).is_ready()) {
-            return self.take();
-        }
-        match deadline {
-            Some(deadline) => self.messages.recv_timeout(deadline.saturating_duration_since(Instant::now())).ok()?,
-            None => self.messages.recv().ok()?,
-        }
+    pub fn wait(&mut self, signal: Option<&Notify>, deadline: Option<Instant>) -> Option<T> {
+        self.runtime.block_on(async {
+            tokio::select! {
+                biased;
+                message = self.messages.recv() => message,
+                () = optional(signal.map(Notify::notified)) => None,
+                () = optional(deadline.map(|deadline| tokio::time::sleep_until(deadline.into()))) => None,
+            }
+        })
     }
 
     /// A message that is already there.
-    pub fn take(&self) -> Option<T> {
-        self.messages.try_iter().flatten().next()
+    pub fn take(&mut self) -> Option<T> {
+        self.messages.try_recv().ok()
     }
 }
 

@@ -4,7 +4,7 @@ use ratatui::style::Style;
 use ratatui::text::Span;
 
 use super::look::{PLAIN, QUIET, style_of};
-use crate::display::Tone;
+use crate::display::{Segments, Tone};
 use crate::model::{Plan, clip, pad, printable, width, wrap};
 
 pub type Line = ratatui::text::Line<'static>;
@@ -62,52 +62,23 @@ pub fn marked(tone: Tone, text: &str, columns: usize) -> Vec<Line> {
     hanging(span(style_of(tone), format!("{} ", tone.mark())), PLAIN, text, columns)
 }
 
-/// The line at exactly this many columns.
-pub fn fitted(line: Line, columns: usize) -> Line {
-    let mut room = columns;
-    let mut spans = Vec::new();
-    for mut span in line.spans {
+pub fn styled(segments: Segments) -> Line {
+    segments.into_iter().map(|(tone, text)| span(style_of(tone), text)).collect()
+}
+
+/// A line that is too long ends in a mark, where a widget would cut it unseen.
+pub fn clipped(mut line: Line, mut room: usize) -> Line {
+    for span in &mut line.spans {
         if span.width() > room {
             span.content = clip(&span.content, room).into();
         }
         room = room.saturating_sub(span.width());
-        spans.push(span);
     }
-    spans.push(Span::raw(" ".repeat(room)));
-    spans.into()
-}
-
-/// One text at each end of a line. The left one gives way, down to a third of the line.
-pub fn spread(left: Line, right: Line, columns: usize) -> Line {
-    let wanted = if right.width() == 0 { 0 } else { right.width() + 2 };
-    let room = columns.saturating_sub(wanted).max(left.width().min(columns / 3));
-    let mut joined = fitted(left, room);
-    if room + wanted <= columns && wanted > 0 {
-        joined.push_span("  ");
-        joined.extend(right.spans);
-    }
-    joined
-}
-
-/// Two blocks side by side. The left one takes `columns`.
-pub fn beside(left: Vec<Line>, columns: usize, divider: &Span<'static>, right: Vec<Line>) -> Vec<Line> {
-    let rows = left.len().max(right.len());
-    let (mut left, mut right) = (left.into_iter(), right.into_iter());
-    let join = |_| {
-        let mut joined = fitted(left.next().unwrap_or_default(), columns);
-        joined.push_span(divider.clone());
-        joined.extend(right.next().unwrap_or_default().spans);
-        joined
-    };
-    (0..rows).map(join).collect()
+    line
 }
 
 /// A command with the long path of the scratch folder cut short.
 pub fn shortened(plan: &Plan, command: &str) -> String {
     let shorten = |text: String, separator| text.replace(&format!("{}{separator}scratch", plan.workspace), "<scratch>");
     if plan.workspace.is_empty() { command.to_owned() } else { ['/', '\\'].into_iter().fold(command.into(), shorten) }
-}
-
-pub fn text_of(lines: &[Line]) -> String {
-    lines.iter().map(|line| format!("{}\n", line.to_string().trim_end())).collect()
 }

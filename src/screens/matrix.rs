@@ -4,21 +4,20 @@ use std::collections::BTreeSet;
 
 use indexmap::{IndexMap, IndexSet};
 
+use super::body::Body;
 use super::card::stage_size;
 use super::graph::stage_mark;
-use super::lines::{
-    Line, READABLE_WIDTH, blank, hanging, labelled, line, listed, marked, paragraph, shortened, span, spread,
-};
-use super::look::{FOCUS, PLAIN, QUIET, STRONG, style_of};
-use crate::display::Tone;
+use super::lines::{Line, READABLE_WIDTH, blank, hanging, labelled, line, listed, marked, paragraph, shortened, span};
+use super::look::{PLAIN, QUIET, STRONG, style_of};
+use super::tables::{CURSOR_WIDTH, table};
+use crate::display::{Column, Entry, GAP, TextTable, Tone};
 use crate::model::{
     Availability, CellId, PlannedStage, PlannedTarget, RunState, StageId, StageStatus, TargetId, ToolId, clip, counted,
-    format_estimate, grouped, pad, params_text, width,
+    format_estimate, grouped, params_text, width,
 };
 
 const WIDEST_COLUMN: usize = 24;
-/// Two for the cursor and one for the gap.
-const COLUMN_MARGIN: usize = 3;
+const COLUMN_MARGIN: usize = CURSOR_WIDTH + GAP;
 
 pub struct Matrix<'a> {
     state: &'a RunState,
@@ -53,7 +52,7 @@ impl<'a> Matrix<'a> {
     }
 
     /// The whole screen, and the line that the cursor is on.
-    pub fn lines(&self, cursor: Option<Spot>, columns: usize) -> (Vec<Line>, usize) {
+    pub fn body(&self, cursor: Option<Spot>, columns: usize) -> (Body, usize) {
         let (state, plan) = (self.state, &self.state.plan);
         let mut lines =
             paragraph(STRONG, if plan.suite.title == plan.suite.name { "" } else { &plan.suite.title }, columns);
@@ -61,15 +60,10 @@ impl<'a> Matrix<'a> {
         for warning in state.environment.noise.iter().chain(&plan.warnings) {
             lines.extend(marked(Tone::Caution, warning, columns));
         }
-        lines.push(blank());
-        let cursor_line = lines.len() + 2 + cursor.map_or(0, |(row, _)| row);
-        lines.extend(self.grid(cursor, columns));
-        let sections = [self.reasons(columns), self.profile(columns), self.stages(columns), self.particulars(columns)];
-        for section in sections.into_iter().filter(|section| !section.is_empty()) {
-            lines.push(blank());
-            lines.extend(section);
-        }
-        (lines, cursor_line)
+        let cursor_line = lines.len() + 3 + cursor.map_or(0, |(row, _)| row);
+        let [reasons, profile] = [self.reasons(columns), self.profile(columns)].map(Body::from);
+        let sections = [lines.into(), self.grid(cursor, columns), reasons, profile, self.stages(columns)];
+        (Body::spaced(sections.into_iter().chain([self.particulars(columns).into()])), cursor_line)
     }
 
     fn entry(&self, pair: (ToolId, TargetId)) -> (Tone, String) {
@@ -91,14 +85,14 @@ impl<'a> Matrix<'a> {
     }
 
     /// With a cursor, the tools around it. Without, all of them, in as many blocks as it takes.
-    fn grid(&self, cursor: Option<Spot>, columns: usize) -> Vec<Line> {
+    fn grid(&self, cursor: Option<Spot>, columns: usize) -> Body {
         let plan = &self.state.plan;
         let names = self.targets.iter().map(|target| width(&plan.targets[*target].id));
-        let first = names.max().unwrap_or(0).clamp(6, (columns / 4).max(6)) + 1;
+        let first = names.max().unwrap_or(0).clamp(6, (columns / 4).max(6));
         let column_width = |tool: ToolId| {
             let entries = self.targets.iter().map(|target| width(&self.entry((tool, *target)).1));
             let version = plan.tools[tool].version.as_deref().map_or(0, width).min(12);
-            entries.chain([width(plan.tools[tool].title()), version, 10]).max().unwrap_or(0).min(WIDEST_COLUMN)
+            entries.chain([width(plan.tools[tool].title()), version, 9]).max().unwrap_or(0).min(WIDEST_COLUMN)
         };
         let mut blocks: Vec<Vec<(usize, usize)>> = Vec::new();
         let mut room = 0;
@@ -112,36 +106,34 @@ impl<'a> Matrix<'a> {
             blocks.last_mut().into_iter().for_each(|block| block.push((column, wanted)));
         }
         let has_cursor = |block: &&Vec<(usize, usize)>| cursor.is_none_or(|spot| block.iter().any(|it| it.0 == spot.1));
-        let mut lines = Vec::new();
-        for block in blocks.iter().filter(has_cursor) {
-            lines.extend((!lines.is_empty()).then(blank));
-            lines.extend(self.block(block, first, cursor));
-            if cursor.is_some() && blocks.len() > 1 {
-                lines.push(line(QUIET, format!("←→ {}", counted(self.tools.len() - block.len(), "more tool"))));
-            }
-        }
-        lines
+        let drawn = |block: &Vec<(usize, usize)>| {
+            let others = counted(self.tools.len() - block.len(), "more tool");
+            let more = (cursor.is_some() && blocks.len() > 1).then(|| line(QUIET, format!("←→ {others}")));
+            table(self.block(block, first, cursor)).then(Vec::from_iter(more))
+        };
+        Body::spaced(blocks.iter().filter(has_cursor).map(drawn))
     }
 
-    fn block(&self, block: &[(usize, usize)], first: usize, cursor: Option<Spot>) -> Vec<Line> {
+    fn block(&self, block: &[(usize, usize)], first: usize, cursor: Option<Spot>) -> TextTable {
         let plan = &self.state.plan;
-        let (mut names, mut versions) = (line(QUIET, pad("", first)), line(QUIET, pad("target", first)));
-        for (column, columns) in block {
-            let tool = &plan.tools[self.tools[*column]];
-            names.push_span(span(STRONG, format!("   {}", pad(tool.title(), *columns))));
-            versions.push_span(span(QUIET, format!("   {}", pad(tool.version.as_deref().unwrap_or(""), *columns))));
+        let row = |name: Entry, place: Option<usize>, words: &dyn Fn(ToolId) -> (Tone, String)| {
+            let entry = |(column, _): &(usize, usize)| {
+                let pointer = if cursor.is_some() && cursor == place.zip(Some(*column)) { "▸ " } else { "  " };
+                Entry::Words(vec![(Tone::Focus, pointer.to_owned()), words(self.tools[*column])])
+            };
+            Vec::from_iter([name].into_iter().chain(block.iter().map(entry)))
+        };
+        let version = |tool: ToolId| (Tone::Quiet, plan.tools[tool].version.clone().unwrap_or_default());
+        let mut rows = vec![
+            row(Entry::default(), None, &|tool| (Tone::Series(tool.into()), plan.tools[tool].title().to_owned())),
+            row(Entry::new(Tone::Quiet, "target"), None, &version),
+        ];
+        for (place, target) in self.targets.iter().enumerate() {
+            let name = Entry::new(Tone::Plain, &plan.targets[*target].id);
+            rows.push(row(name, Some(place), &|tool| self.entry((tool, *target))));
         }
-        let mut lines = vec![names, versions];
-        for (row, target) in self.targets.iter().enumerate() {
-            let mut line = line(PLAIN, pad(&plan.targets[*target].id, first));
-            for (column, columns) in block {
-                let (tone, text) = self.entry((self.tools[*column], *target));
-                let pointer = if cursor == Some((row, *column)) { " ▸ " } else { "   " };
-                line.extend([span(FOCUS, pointer), span(style_of(tone), pad(&text, *columns))]);
-            }
-            lines.push(line);
-        }
-        lines
+        let widths = [first].into_iter().chain(block.iter().map(|(_, width)| CURSOR_WIDTH + width));
+        TextTable { columns: widths.map(Column::of_words).collect(), rows }
     }
 
     /// A reason for every cell that cannot run or is pending. Each is said once, with all that it concerns.
@@ -198,22 +190,31 @@ impl<'a> Matrix<'a> {
         labelled("Profile", &text, columns)
     }
 
-    fn stages(&self, columns: usize) -> Vec<Line> {
+    fn stages(&self, columns: usize) -> Body {
         let state = self.state;
-        let widest = state.plan.stages.iter().map(|stage| width(&stage.id)).max().unwrap_or(0);
-        let describe = |(id, stage): (StageId, &PlannedStage)| {
+        let row = |(id, stage): (StageId, &PlannedStage)| {
             let (mark, tone) = stage_mark(state, id);
-            let title = if stage.title == stage.id { "" } else { &stage.title };
-            let name = format!(" {} {}  ", id.number(), pad(&stage.id, widest));
-            let left = vec![span(style_of(tone), mark), span(PLAIN, name), span(QUIET, title)];
+            let name =
+                Entry::Words(vec![(tone, mark.to_owned()), (Tone::Plain, format!(" {} {}", id.number(), stage.id))]);
             let size = match state.stage_status(id) {
                 StageStatus::Empty => "nothing to run".to_owned(),
                 StageStatus::Skipped => "skipped".to_owned(),
                 _ => stage_size(state, id),
             };
-            spread(left.into(), line(PLAIN, size), columns.min(READABLE_WIDTH).saturating_sub(1))
+            vec![
+                name,
+                Entry::new(Tone::Quiet, if stage.title == stage.id { "" } else { &stage.title }),
+                Entry::new(Tone::Plain, size),
+            ]
         };
-        state.plan.stages.iter_enumerated().map(describe).collect()
+        let rows = Vec::from_iter(state.plan.stages.iter_enumerated().map(row));
+        let [name, size] = [0, 2].map(|column| rows.iter().map(|row| row[column].width()).max().unwrap_or(0));
+        let name = name.min(columns / 2);
+        let title = columns.min(READABLE_WIDTH).saturating_sub(name + size + 2 * GAP).max(1);
+        table(TextTable {
+            columns: vec![Column::of_words(name), Column::of_words(title), Column::of_figures(size)],
+            rows,
+        })
     }
 
     fn particulars(&self, columns: usize) -> Vec<Line> {

@@ -1,5 +1,6 @@
 //! Every view of a run for a terminal: the dashboard, its replay, and plain lines of text.
 
+mod body;
 mod card;
 mod cells;
 mod charts;
@@ -22,6 +23,7 @@ mod painter;
 pub mod plain;
 mod player;
 mod results;
+mod tables;
 #[cfg(test)]
 mod tests;
 #[cfg(unix)]
@@ -33,7 +35,7 @@ mod windows;
 
 use std::sync::Arc;
 
-pub use console::{Console, Quitter};
+pub use console::{Console, Remote, can_have_dashboard};
 pub use dashboard::WatchOptions;
 pub use home::{Home, HomeBundle, HomeChoice, HomeSuite};
 pub use look::Look;

@@ -1,13 +1,15 @@
 //! What all screens share: the title, the graph, a body that scrolls, and the keys at the bottom.
 
 use ratatui::buffer::Buffer;
-use ratatui::layout::Rect;
+use ratatui::layout::{Constraint, Layout, Margin, Rect};
+use ratatui::widgets::{Block, Borders, Widget};
 
+use super::body::Body;
 use super::keys::Hint;
-use super::lines::{Line, blank, fitted, line, span, spread};
+use super::lines::{Line, clipped, line, span};
 use super::look::{FOCUS, PLAIN, QUIET, STRONG, style_of};
 use crate::display::Tone;
-use crate::model::{clip, width};
+use crate::model::clip;
 
 /// The title, the graph, two rules and the keys.
 const FRAME_ROWS: usize = 5;
@@ -24,7 +26,7 @@ pub struct Room {
 impl Room {
     pub fn inside(area: Rect) -> Self {
         let frame = if area.height >= FEWEST_ROWS_FOR_FRAME { FRAME_ROWS } else { 2 };
-        let columns = usize::from(area.width.saturating_sub(1));
+        let columns = usize::from(area.width.saturating_sub(2));
         Self { columns, rows: usize::from(area.height).saturating_sub(frame) }
     }
 
@@ -76,44 +78,53 @@ pub struct Page {
     pub name: String,
     pub status: Line,
     pub graph: Line,
-    pub body: Vec<Line>,
+    pub body: Body,
     pub window: Window,
     /// It stands in the rule above the keys.
     pub notice: Option<(Tone, String)>,
     pub hints: Vec<Hint>,
 }
 
+fn rule() -> Block<'static> {
+    Block::new().borders(Borders::TOP).border_style(QUIET).title_style(PLAIN.not_dim())
+}
+
 impl Page {
     /// A page whose whole body scrolls.
-    pub fn scrolling(mut lines: Vec<Line>, window: Window) -> Self {
-        Self { body: lines.drain(window.range()).collect(), window, ..Self::default() }
+    pub fn scrolling(body: Body, window: Window) -> Self {
+        Self { body: body.window(window.top, window.rows), window, ..Self::default() }
     }
 
-    pub fn text(lines: Vec<Line>, top: usize, room: Room) -> Self {
-        let window = Window::new(top, room.rows, lines.len());
-        Self::scrolling(lines, window)
+    pub fn text(body: impl Into<Body>, top: usize, room: Room) -> Self {
+        let body = body.into();
+        let window = Window::new(top, room.rows, body.rows());
+        Self::scrolling(body, window)
     }
 
     pub fn draw(self, area: Rect) -> Buffer {
-        let room = Room::inside(area);
-        let inner = room.columns.saturating_sub(1);
-        let (title, rule, keys) = (self.title(inner), self.lower_rule(inner), self.keys(room.columns));
-        let body = self.body.into_iter().chain(std::iter::repeat_with(blank)).take(room.rows);
-        let (head, foot) = match area.height >= FEWEST_ROWS_FOR_FRAME {
-            true => (vec![title, self.graph, line(QUIET, "─".repeat(inner))], vec![rule, keys]),
-            false => (vec![title], vec![if self.notice.is_some() { rule } else { keys }]),
-        };
-        let lines = head.into_iter().chain(body).chain(foot);
         let mut frame = Buffer::empty(area);
-        if area.width > 1 {
-            for (row, line) in (0..area.height).zip(lines) {
-                frame.set_line(1, row, &fitted(line, room.columns), area.width - 1);
-            }
+        let inner = area.inner(Margin::new(1, 0));
+        if inner.is_empty() {
+            return frame;
         }
+        let framing = u16::from(area.height >= FEWEST_ROWS_FOR_FRAME);
+        let has_foot = u16::from(area.height > 1);
+        // A low terminal has either the notice or the keys.
+        let has_rule = framing.max(u16::from(self.notice.is_some()) * has_foot);
+        let heights = [1, framing, framing].map(Constraint::Length).into_iter().chain([Constraint::Fill(1)]);
+        let heights = heights.chain([has_rule, framing.max(has_foot - has_rule)].map(Constraint::Length));
+        let [title, graph, upper_rule, body, lower_rule, keys] = Layout::vertical(heights).areas(inner);
+        self.title(inner.width.into()).render(0, title, &mut frame);
+        rule().render(upper_rule, &mut frame);
+        self.lower_rule(inner.width.into()).render(lower_rule, &mut frame);
+        let wide = |area: Rect| Rect { width: area.width + 1, ..area };
+        Body::from(self.keys(wide(keys).width.into())).render(0, wide(keys), &mut frame);
+        Body::from(self.graph).render(0, wide(graph), &mut frame);
+        self.body.render(0, body, &mut frame);
         frame
     }
 
-    fn title(&self, columns: usize) -> Line {
+    fn title(&self, columns: usize) -> Body {
         let mut left = Line::from(vec![span(STRONG, "benchgate"), span(QUIET, " · ")]);
         if !self.suite.is_empty() {
             // A long suite name must not push out the screen's.
@@ -121,18 +132,17 @@ impl Page {
         }
         left.push_span(span(FOCUS, &self.name));
         let has_room = self.status.width() <= columns.saturating_sub(left.width() + 2).max(columns / 3);
-        if has_room { spread(left, self.status.clone(), columns) } else { left }
+        if has_room { Body::spread(left, self.status.clone()) } else { left.into() }
     }
 
-    fn lower_rule(&self, columns: usize) -> Line {
-        let mut rule = blank();
-        if let Some((tone, text)) = &self.notice {
-            rule.extend([span(QUIET, "── "), span(style_of(*tone), format!("{text} "))]);
-        }
-        let remainder = self.window.remainder();
-        let dashes = columns.saturating_sub(rule.width() + width(&remainder) + 2);
-        rule.extend([span(QUIET, "─".repeat(dashes)), span(PLAIN, remainder), span(QUIET, "──")]);
-        rule
+    fn lower_rule(&self, columns: usize) -> Block<'static> {
+        let mut remainder = line(PLAIN, self.window.remainder());
+        remainder.push_span(span(QUIET, "──"));
+        let Some((tone, text)) = &self.notice else { return rule().title(remainder.right_aligned()) };
+        let notice = Line::from(vec![span(QUIET, "── "), span(style_of(*tone), format!("{text} "))]);
+        let has_room = notice.width() + remainder.width() <= columns;
+        let rule = rule().title(clipped(notice, columns));
+        if has_room { rule.title(remainder.right_aligned()) } else { rule }
     }
 
     /// The hints that fit. Those before the last one give way, because the last one leads to help.

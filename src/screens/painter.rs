@@ -19,14 +19,38 @@ const PATIENCE: Duration = Duration::from_secs(2);
 const BYTES_FOR_A_JUMP: usize = 16;
 
 enum Job {
+    Enter,
     /// What differs from the last frame.
-    Frame { clear: bool, changes: Vec<(u16, u16, Cell)> },
+    Frame {
+        clear: bool,
+        changes: Vec<(u16, u16, Cell)>,
+    },
     /// Each part that is written is reported, and the channel closes at the end.
-    Leave { last_words: String, progress: Sender<()> },
+    Leave {
+        last_words: String,
+        progress: Sender<()>,
+    },
+}
+
+/// Takes the screen and gives it back, from any thread.
+#[derive(Clone)]
+pub struct Door(Sender<Job>);
+
+impl Door {
+    pub fn enter(&self) {
+        let _ = self.0.send(Job::Enter);
+    }
+
+    /// Puts the screen back and prints the text. It waits for as long as the terminal keeps taking it.
+    pub fn leave(&self, last_words: String) {
+        let (progress, reports) = channel();
+        let _ = self.0.send(Job::Leave { last_words, progress });
+        while reports.recv_timeout(PATIENCE).is_ok() {}
+    }
 }
 
 pub struct Painter {
-    jobs: Sender<Job>,
+    pub door: Door,
     busy: Arc<AtomicBool>,
     on_screen: Option<Buffer>,
 }
@@ -34,15 +58,23 @@ pub struct Painter {
 impl Painter {
     pub fn start(terminal: impl Write + Send + 'static, on_idle: impl Fn() + Send + 'static) -> io::Result<Self> {
         let ((jobs, queue), busy) = (channel(), Arc::new(AtomicBool::new(false)));
-        let painter = Self { jobs, busy: busy.clone(), on_screen: None };
+        let painter = Self { door: Door(jobs), busy: busy.clone(), on_screen: None };
         // Errors are dropped: a terminal that is gone is noticed where its keys are read.
         std::thread::Builder::new().name("painter".to_owned()).spawn(move || {
             let mut out = BufWriter::with_capacity(1 << 16, terminal);
-            let _ = queue!(out, EnterAlternateScreen, Hide, EnableBracketedPaste);
+            let mut is_inside = false;
             for job in queue {
                 let _ = match job {
-                    Job::Frame { clear, changes } => write_frame(&mut out, clear, &changes),
-                    Job::Leave { last_words, progress } => leave(&mut out, &last_words, &progress),
+                    Job::Enter => {
+                        is_inside = true;
+                        queue!(out, EnterAlternateScreen, Hide, EnableBracketedPaste)
+                    }
+                    Job::Frame { clear, changes } if is_inside => write_frame(&mut out, clear, &changes),
+                    // The shell has the screen.
+                    Job::Frame { .. } => Ok(()),
+                    Job::Leave { last_words, progress } => {
+                        leave(&mut out, std::mem::take(&mut is_inside), &last_words, &progress)
+                    }
                 };
                 busy.store(false, Ordering::SeqCst);
                 on_idle();
@@ -74,16 +106,9 @@ impl Painter {
         self.on_screen = Some(frame);
         if clear || !changes.is_empty() {
             self.busy.store(true, Ordering::SeqCst);
-            let _ = self.jobs.send(Job::Frame { clear, changes });
+            let _ = self.door.0.send(Job::Frame { clear, changes });
         }
         bytes
-    }
-
-    /// Puts the screen back and prints the text. It waits for as long as the terminal keeps taking it.
-    pub fn leave(&self, last_words: String) {
-        let (progress, reports) = channel();
-        let _ = self.jobs.send(Job::Leave { last_words, progress });
-        while reports.recv_timeout(PATIENCE).is_ok() {}
     }
 }
 
@@ -95,9 +120,11 @@ fn write_frame(out: &mut impl Write, clear: bool, changes: &[(u16, u16, Cell)]) 
     out.flush()
 }
 
-fn leave(out: &mut impl Write, last_words: &str, progress: &Sender<()>) -> io::Result<()> {
-    let _ = queue!(out, DisableBracketedPaste);
-    queue!(out, LeaveAlternateScreen, Show)?;
+fn leave(out: &mut impl Write, is_inside: bool, last_words: &str, progress: &Sender<()>) -> io::Result<()> {
+    if is_inside {
+        let _ = queue!(out, DisableBracketedPaste);
+        queue!(out, LeaveAlternateScreen, Show)?;
+    }
     for line in last_words.split_inclusive('\n') {
         out.write_all(line.as_bytes())?;
         out.flush()?;

@@ -1,17 +1,16 @@
 //! A run as lines of text, for pipes, logs and screen readers. Gates read one answer a line.
 
 use std::io::{BufRead, Read, Write};
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::card::{Card, Length, gate_name};
 use super::inbox::{Inbox, Post, drain};
-use super::lines::{READABLE_WIDTH, shortened, text_of};
+use super::lines::{READABLE_WIDTH, shortened};
 use super::matrix::{Matrix, total_estimate};
 use super::player::decision_text;
 use super::{Instruct, Look};
 use crate::analysis::Analysis;
-use crate::display::{CommitRow, Table, UNLIMITED_WIDTH, headline, search_rows};
+use crate::display::{CommitRow, Medium, Table, UNLIMITED_WIDTH, headline, search_rows};
 use crate::model::{
     CellId, Decider, Decision, Event, FailureKind, Feed, Gate, GroupId, Instruction, Phase, Record, RunState, StageEnd,
     StageId, ToolId, clip, counted, last_lines, printable,
@@ -21,6 +20,7 @@ use crate::model::{
 const COLLECTING_INTERVAL: Duration = Duration::from_secs(1);
 const PROGRESS_INTERVAL_MS: u64 = 1000;
 const BUILD_INTERVAL_MS: u64 = 5000;
+const SCREENFUL: usize = 22;
 const LONGEST_ANSWER: u64 = 4096;
 
 fn title(state: &RunState, gate: Gate) -> String {
@@ -34,13 +34,15 @@ fn title(state: &RunState, gate: Gate) -> String {
 }
 
 fn gate_text(state: &RunState, gate: Gate, length: Length) -> String {
-    let lines = match gate {
-        Gate::Plan | Gate::Settled(_) if length == Length::Explained => Matrix::new(state).explanation(READABLE_WIDTH),
-        Gate::Plan | Gate::Settled(_) => Matrix::new(state).lines(None, READABLE_WIDTH).0,
+    let body = match gate {
+        Gate::Plan | Gate::Settled(_) if length == Length::Explained => {
+            Matrix::new(state).explanation(READABLE_WIDTH).into()
+        }
+        Gate::Plan | Gate::Settled(_) => Matrix::new(state).body(None, READABLE_WIDTH).0,
         _ => Card::new(state, gate, length, if length == Length::Explained { READABLE_WIDTH } else { UNLIMITED_WIDTH })
-            .lines(),
+            .body(),
     };
-    format!("{}\n{}", title(state, gate), text_of(&lines))
+    format!("{}\n{}", title(state, gate), body.into_text(READABLE_WIDTH))
 }
 
 pub fn matrix(state: &RunState, look: Look) -> String {
@@ -80,7 +82,12 @@ impl Narrator {
             }
             Event::GateOpened { gate } => {
                 let gap = if self.state.gates_opened > 1 { "\n" } else { "" };
-                self.text.extend([gap, &gate_text(&self.state, *gate, Length::at(&self.state, *gate))]);
+                // Where nobody can ask for the commands, the log has them all.
+                let length = match Length::at(&self.state, *gate, SCREENFUL) {
+                    Length::Brief { .. } if self.waiting_gate().is_none() => Length::Full,
+                    length => length,
+                };
+                self.text.extend([gap, &gate_text(&self.state, *gate, length)]);
             }
             Event::Decided { gate, decision, by } => {
                 self.asks_no_more |= *decision == Decision::ProceedWithAll && *by == Decider::Operator;
@@ -124,7 +131,7 @@ impl Narrator {
         let rows = Analysis::of(&self.state).bisection().map(|found| search_rows(&self.state, &found));
         let is_its = |row: &CommitRow| self.state.plan.tools[tool].id.starts_with(&row.name);
         if let Some(CommitRow { name, ratio, words: (_, side), .. }) = rows.into_iter().flatten().find(is_its) {
-            let ratio = ratio.map(|ratio| format!(", at {}", ratio.as_ratio())).unwrap_or_default();
+            let ratio = ratio.map(|ratio| format!(", at {}", ratio.as_change())).unwrap_or_default();
             self.say(&format!("{name} is {side}{ratio}"));
         }
     }
@@ -133,7 +140,7 @@ impl Narrator {
         // The results that follow at once would only say it again.
         if self.state.groups.len() > 1 {
             let cells: Vec<CellId> = self.state.planned_cells(group).collect();
-            let lines = Table::new(&Analysis::of(&self.state), &cells, UNLIMITED_WIDTH, false).lines();
+            let lines = Table::new(&Analysis::of(&self.state), &cells, UNLIMITED_WIDTH, Medium::Text, false).lines();
             self.text.extend(["\n", &lines.join("\n"), "\n"]);
         }
     }
@@ -169,18 +176,19 @@ fn question(gate: Gate) -> &'static str {
 }
 
 /// Reads one line on a thread of its own, because the run may end first. `None` is the end of the input.
-fn read_answer(post: Arc<Post<Option<String>>>) {
+fn read_answer(post: Post<Option<String>>) {
     std::thread::spawn(move || {
         let mut line = Vec::new();
         let read = std::io::stdin().lock().take(LONGEST_ANSWER).read_until(b'\n', &mut line);
         let is_line = read.is_ok_and(|length| length > 0 && (length as u64) < LONGEST_ANSWER);
-        post.send(is_line.then(|| String::from_utf8_lossy(&line).into_owned()));
+        let _ = post.send(is_line.then(|| String::from_utf8_lossy(&line).into_owned()));
     });
 }
 
 /// Tells a run until its feed closes. The results are left to the caller.
 pub fn watch(mut feed: Feed, look: Look, mut out: impl Write + Send, instruct: Instruct) {
-    let (inbox, mut narrator) = (Inbox::new(), Narrator::default());
+    let Ok(mut inbox) = Inbox::new() else { return instruct(Instruction::ViewFailed) };
+    let mut narrator = Narrator::default();
     let (mut reading, mut answered) = (false, None);
     loop {
         let open = drain(&mut feed, |record| match narrator.state.apply(&record) {

@@ -2,11 +2,15 @@
 
 use std::time::{Duration, Instant};
 
+use ratatui::layout::Constraint;
+
 use super::Console;
+use super::body::{Body, cells};
+use super::charts::track;
 use super::help::Setting;
 use super::keys::{Action, Press};
-use super::lines::{Line, blank, line, span};
-use super::look::{ACCENT, FOCUS, PLAIN, QUIET, style_of};
+use super::lines::{Line, line};
+use super::look::{FOCUS, PLAIN, style_of};
 use super::page::{Page, Room};
 use super::view::{Screen, View};
 use super::watch::rest_after;
@@ -172,19 +176,18 @@ impl Player {
         let mut hints = vec![play, ("←→", "round"), ("y b", "step"), ("q", "leave")];
         hints.extend(Screen::of(state).has_table().then_some(("d", "details")));
         hints.extend([("+ -", "speed"), ("s", "end of stage"), ("e", "explain"), ("home end", "jump"), ("?", "help")]);
-        let mut foot = Vec::from_iter(choice(state, &recording.records[position..]));
-        foot.push(self.timeline(recording, room.columns.saturating_sub(1)));
-        let inner = room.less(foot.len());
+        let choice = Vec::from_iter(choice(state, &recording.records[position..]));
+        let foot = Body::from(choice).then(self.timeline(recording));
+        let inner = room.less(foot.rows());
         let state = self.past.as_ref().map_or(&recording.state, |(_, state)| state);
         let mut page = self.view.page(state, state.now, hints, inner);
-        page.body.resize(inner.rows, blank());
-        page.body.extend(foot);
+        page.body = page.body.window(0, inner.rows).then(foot);
         let mark = if recording.live { "still going · read-only" } else { "read-only" };
         Page { name: format!("REPLAY · {}", page.name), status: line(style_of(Tone::Caution), mark), ..page }
     }
 
     /// The place is by events rather than by time, so that a long wait at a gate takes no room.
-    fn timeline(&self, recording: &Recording, columns: usize) -> Line {
+    fn timeline(&self, recording: &Recording) -> Body {
         let clock = |state: &RunState| format_clock(Duration::from_millis(state.now));
         let (now, end) = (clock(self.past.as_ref().map_or(&recording.state, |past| &past.1)), clock(&recording.state));
         let motion = match (self.playhead, &self.past) {
@@ -193,12 +196,10 @@ impl Player {
             (None, None) => "the end",
             (None, Some(_)) => "paused",
         };
-        let words = format!("  {now:>digits$} / {end}  {motion:>9} {}×", trimmed(self.speed), digits = end.len());
-        let track = columns.saturating_sub(words.chars().count() + 1);
-        let done = track * self.position(recording) / recording.records.len().max(1);
-        let parts =
-            [(ACCENT, "━".repeat(done)), (FOCUS, "●".to_owned()), (QUIET, "─".repeat(track - done)), (PLAIN, words)];
-        parts.into_iter().map(|(style, text)| span(style, text)).collect()
+        let words = format!("{now:>digits$} / {end}  {motion:>9} {}×", trimmed(self.speed), digits = end.len());
+        let share = self.position(recording) as f64 / recording.records.len().max(1) as f64;
+        let length = Constraint::Length(cells(words.chars().count()));
+        Body::beside([(Constraint::Fill(1), track(share, ["━", "─"])), (length, line(PLAIN, words).into())])
     }
 }
 

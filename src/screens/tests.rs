@@ -10,8 +10,8 @@ use std::time::{Duration, Instant};
 use crossterm::event::{KeyCode, KeyEvent};
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
-use unicode_width::UnicodeWidthStr;
 
+use super::body::text_of;
 use super::dashboard::{Dashboard, WatchOptions};
 use super::keys::{Keyboard, Press};
 use super::page::{Page, Room};
@@ -79,19 +79,6 @@ fn story(opening: Opening) -> SampleRun {
     run.event(Event::Assembled).event(Event::TeardownStarted).event(Event::HostChecked(Box::default()));
     run.end(1);
     run
-}
-
-fn text_of(frame: &Buffer) -> String {
-    let mut text = String::new();
-    for row in frame.content.chunks(usize::from(frame.area.width).max(1)) {
-        let (mut line, mut cells) = (String::new(), row.iter());
-        while let Some(cell) = cells.next() {
-            line.push_str(cell.symbol());
-            cells.by_ref().take(cell.symbol().width().saturating_sub(1)).count();
-        }
-        text.extend([line.trim_end(), "\n"]);
-    }
-    text
 }
 
 fn frame(columns: u16, rows: u16, page: impl FnOnce(Room) -> Page) -> Buffer {

@@ -6,8 +6,9 @@ use std::os::fd::AsFd;
 
 use rustix::event::{PollFd, PollFlags, poll};
 use rustix::io::Errno;
+use rustix::process::{Signal, getpgrp, kill_current_process_group};
 use rustix::stdio::{dup2_stderr, dup2_stdin, dup2_stdout, stderr, stdin};
-use rustix::termios::{QueueSelector, isatty, tcflush};
+use rustix::termios::{QueueSelector, isatty, tcflush, tcgetpgrp};
 
 /// A write that blocks on this holds no lock that other threads' prints would wait for.
 pub fn output() -> io::Result<File> {
@@ -16,6 +17,16 @@ pub fn output() -> io::Result<File> {
 
 pub fn discard_typed_keys() {
     let _ = tcflush(stdin(), QueueSelector::IFlush);
+}
+
+/// A terminal that is not this session's has no jobs.
+pub fn is_in_foreground() -> bool {
+    tcgetpgrp(stdin()).map_or(true, |group| group == getpgrp())
+}
+
+/// What the terminal does for Ctrl-Z: it reaches a script or `cargo run` around benchgate too.
+pub fn suspend_job() {
+    let _ = kill_current_process_group(Signal::TSTP);
 }
 
 /// Calls `report` once the terminal has hung up, after making it harmless.

@@ -2,19 +2,20 @@
 
 use crossterm::event::KeyCode;
 
+use super::body::Body;
 use super::card::{Card, Length, gate_name};
 use super::cells::Listing;
 use super::details::details;
 use super::graph::graph;
 use super::help::{Setting, help};
 use super::keys::{Action, Hint, Key, Press};
-use super::lines::{Line, line};
+use super::lines::line;
 use super::look::QUIET;
 use super::matrix::{Matrix, Spot, total_estimate};
 use super::page::{Page, Room, Window};
 use super::{commits, live, results};
 use crate::analysis::{Analysis, Pairing};
-use crate::display::Tone;
+use crate::display::{Detail, Tone, outcome, verdict};
 use crate::model::{CellId, Gate, Phase, RunState, StageId};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -66,6 +67,14 @@ pub struct View {
     typing: bool,
 }
 
+/// All that a cell's rows say of it, for the filter.
+fn verdicts_of(analysis: &Analysis, cell: CellId) -> String {
+    let cell = analysis.cell(cell);
+    let own = cell.all_comparisons().map(|found| verdict(analysis.run, found, Detail::None).1);
+    let at_limit = cell.gate.map(|outcome| outcome.to_string());
+    Vec::from_iter(own.chain(at_limit).chain([outcome(analysis, &cell, Detail::None).1])).join(" ")
+}
+
 impl View {
     pub fn new(setting: Setting) -> Self {
         Self { setting, ..Self::default() }
@@ -87,15 +96,17 @@ impl View {
     }
 
     fn listing(&self, state: &RunState) -> Listing {
+        let analysis = Analysis::of(state);
         let (mut cells, name_stages): (Vec<CellId>, _) = match Screen::of(state) {
             Screen::Live(Some(stage)) => (state.planned_cells_in(stage).collect(), false),
-            _ => (state.tabulated_cells().collect(), state.stages.len() > 1),
+            _ => (analysis.in_order(state.tabulated_cells().collect()), state.stages.len() > 1),
         };
         let filter = self.filter.to_lowercase();
         if !filter.is_empty() {
             cells.retain(|cell| {
                 let name = format!("{} {}", state.plan.cell_name(*cell), state.status(*cell).word()).to_lowercase();
-                filter.split_whitespace().all(|word| name.contains(word))
+                let is_in_verdicts = |word: &str| verdicts_of(&analysis, *cell).to_lowercase().contains(word);
+                filter.split_whitespace().all(|word| name.contains(word) || is_in_verdicts(word))
             });
         }
         let group = state.running_group.or_else(|| {
@@ -208,10 +219,10 @@ impl View {
     pub fn page(&mut self, state: &RunState, now: u64, hints: Vec<Hint>, room: Room) -> Page {
         let screen = Screen::of(state);
         let (top, columns) = (self.window.top, room.columns);
-        let over = |name: &str, lines: Vec<Line>| Page { name: name.to_owned(), ..Page::text(lines, top, room) };
+        let over = |name: &str, lines: Body| Page { name: name.to_owned(), ..Page::text(lines, top, room) };
         let explained = self.overlay == Some(Overlay::Explanation);
         let mut page = match (screen, self.overlay, self.cursor) {
-            (_, Some(Overlay::Help), _) => over("HELP", help(self.setting, columns)),
+            (_, Some(Overlay::Help), _) => over("HELP", help(self.setting, columns).into()),
             (_, Some(Overlay::Details), Some(cell)) => {
                 let name = if screen == Screen::Results { "RESULTS details" } else { "LIVE details" };
                 over(name, details(&Analysis::of(state), cell, room))
@@ -219,16 +230,20 @@ impl View {
             (Screen::Matrix(gate), ..) => self.matrix(state, gate, room),
             (Screen::Card(gate), ..) => self.card(state, gate, room),
             (Screen::Live(Some(stage)), ..) if explained => {
-                over("LIVE explained", Card::new(state, Gate::Stage(stage), Length::Explained, columns).lines())
+                over("LIVE explained", Card::new(state, Gate::Stage(stage), Length::Explained, columns).body())
             }
-            (Screen::Live(None), ..) if explained => over("LIVE explained", results::explanation(state, columns)),
-            (Screen::Results, ..) if explained => over("RESULTS explained", results::explanation(state, columns)),
+            (Screen::Live(None), ..) if explained => {
+                over("LIVE explained", results::explanation(state, columns).into())
+            }
+            (Screen::Results, ..) if explained => {
+                over("RESULTS explained", results::explanation(state, columns).into())
+            }
             _ if commits::is_due(state) => commits::page(state, self.scrolled.then_some(top), now, room),
             (Screen::Live(stage), ..) => live::page(state, stage, &self.listing(state), top, now, room),
             (Screen::Results, ..) => results::page(state, &self.listing(state), top, room),
         };
         self.window = page.window;
-        (page.suite, page.graph) = (state.plan.suite.name.clone(), graph(state, columns));
+        (page.suite, page.graph) = (state.plan.suite.name.clone(), graph(state, columns + 1));
         if self.typing || !self.filter.is_empty() {
             page.notice =
                 Some((Tone::Plain, format!("/{}{}", self.filter, if self.typing { "_" } else { "  (esc clears)" })));
@@ -253,9 +268,9 @@ impl View {
             // Another profile may have fewer rows and columns.
             let last = |length: usize| length.saturating_sub(1);
             self.spot = (self.spot.0.min(last(matrix.targets.len())), self.spot.1.min(last(matrix.tools.len())));
-            let (lines, cursor) = matrix.lines(Some(self.spot).filter(|_| self.setting == Setting::Run), room.columns);
-            let window = Window::new(self.window.top, room.rows, lines.len());
-            Page::scrolling(lines, if self.scrolled { window } else { window.showing(cursor) })
+            let (body, cursor) = matrix.body(Some(self.spot).filter(|_| self.setting == Setting::Run), room.columns);
+            let window = Window::new(self.window.top, room.rows, body.rows());
+            Page::scrolling(body, if self.scrolled { window } else { window.showing(cursor) })
         };
         let status = match gate {
             Gate::Settled(stage) => format!("settled by the setup of stage {}", stage.number()),
@@ -265,8 +280,11 @@ impl View {
     }
 
     fn card(&self, state: &RunState, gate: Gate, room: Room) -> Page {
-        let length =
-            if self.overlay == Some(Overlay::Explanation) { Length::Explained } else { Length::at(state, gate) };
+        let length = if self.overlay == Some(Overlay::Explanation) {
+            Length::Explained
+        } else {
+            Length::at(state, gate, room.rows)
+        };
         let status = match gate {
             Gate::Stage(stage) if state.stages[stage].visits > 1 => format!("visit {}", state.stages[stage].visits),
             Gate::Stage(_) => "first visit".to_owned(),

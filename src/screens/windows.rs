@@ -18,3 +18,10 @@ pub fn discard_typed_keys() {
 pub fn on_hang_up(_report: impl FnOnce() + Send + 'static) -> io::Result<()> {
     Ok(())
 }
+
+/// A console has no jobs.
+pub fn is_in_foreground() -> bool {
+    true
+}
+
+pub fn suspend_job() {}

@@ -23,6 +23,13 @@ use crate::runners::{Job, Leftovers, Outcome, Output, with_located_program};
 
 const LEFT_PROCESSES: &str = "it left processes running, which were ended. Set leaves_processes if they should stay";
 
+#[derive(PartialEq)]
+enum Attempt {
+    Counts,
+    /// After Ctrl-Z the machine is the operator's, so the run is made again.
+    SpannedAStop,
+}
+
 /// A cell, with what stays the same from round to round worked out once.
 pub struct CellRunner<'a> {
     pub source: CellSource<'a>,
@@ -93,9 +100,14 @@ impl<'a> CellRunner<'a> {
         if round > 0 && !self.sampled_gauges.is_empty() {
             sampled = self.around(engine, services, 0, |runner, engine, services| runner.sample(engine, services))?;
         }
-        self.around(engine, services, round, |runner, engine, services| {
-            runner.run_command(engine, services, round, listing, sampled)
-        })
+        loop {
+            let run = |runner: &mut Self, engine: &mut Engine, services: &mut Services| {
+                runner.run_command(engine, services, listing, &sampled)
+            };
+            if self.around(engine, services, round, run)? == Attempt::Counts {
+                return Ok(());
+            }
+        }
     }
 
     /// Does the work between the cell's hooks, with its service up.
@@ -205,10 +217,10 @@ impl<'a> CellRunner<'a> {
         &mut self,
         engine: &mut Engine,
         services: &Services,
-        round: u32,
         listing: Option<&Path>,
-        sampled: Vec<(Gauge, f64)>,
-    ) -> StageResult {
+        sampled: &[(Gauge, f64)],
+    ) -> StageResult<Attempt> {
+        let round = self.round;
         let source @ CellSource { cell, settings, .. } = self.source;
         let output_file = source.file(&settings.output_file, &self.values);
         let is_read = listing.is_some() || self.reads_stdout;
@@ -224,7 +236,11 @@ impl<'a> CellRunner<'a> {
         named_results::clear(source);
         let mut job = Job { gauges: self.gauges.clone(), service: services.slot_of(source.tool), ..self.job(stdout) };
         let readings = (round > 0).then(|| Readings::begin(engine, source, &self.values, &mut job)).transpose()?;
+        let was_suspended = engine.controls.watch_for_suspension();
         let mut outcome = engine.launcher.run(job)?;
+        if round > 0 && was_suspended() {
+            return Ok(Attempt::SpannedAStop);
+        }
         outcome.gauged.extend(sampled);
         let ran =
             FinishedRun { outcome, output: output_file.clone().or(kept), interrupter: engine.controls.interrupter() };
@@ -241,7 +257,7 @@ impl<'a> CellRunner<'a> {
         if round > 0 || settings.sink == Some(Sink::Null) {
             note_output(engine, cell, output_size(&ran, is_piped && ran.output.is_none()))?;
         }
-        let Some(readings) = readings else { return Ok(()) };
+        let Some(readings) = readings else { return Ok(Attempt::Counts) };
         self.check_programs(engine)?;
         note_memory_floor(engine, cell, &ran)?;
         let sample = sample_of(cell, round, &ran.outcome, output_bytes);
@@ -254,9 +270,10 @@ impl<'a> CellRunner<'a> {
         let sample = Sample { extra: (extra != Extra::default()).then(|| Box::new(extra)), ..sample };
         if engine.state().plan.group_of(cell).has_duets() {
             self.held = Some(sample);
-            return Ok(());
+        } else {
+            engine.emit(Event::Sample(sample))?;
         }
-        engine.emit(Event::Sample(sample))
+        Ok(Attempt::Counts)
     }
 }
 

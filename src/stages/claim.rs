@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::{Context, Result, bail};
 
 use crate::bundle::lock::{self, Lock};
-use crate::bundle::{Bundle, JOURNAL, LOGS, journal};
+use crate::bundle::{Bundle, GIT_IGNORE, JOURNAL, LOGS, journal};
 use crate::host::{UndoList, Unrestored, host_name, unrestored_bundles, user_state};
 use crate::model::{RunState, quote_path};
 
@@ -54,7 +54,7 @@ pub fn check_folder(bundle: &Bundle) -> Result<bool> {
     let names = Vec::from_iter(entries.flatten().map(|entry| entry.file_name()));
     // All that a run leaves which was killed before its first event.
     let is_stillborn = bundle.lock_stem().with_extension("lock").exists()
-        && names.iter().all(|name| name == LOGS || name == JOURNAL)
+        && names.iter().all(|name| name == LOGS || name == JOURNAL || name == GIT_IGNORE)
         && !fs::read(bundle.path(JOURNAL)).is_ok_and(|bytes| bytes.contains(&b'\n'));
     if !names.is_empty() && !is_stillborn && !bundle.exists() {
         bail!("{} holds files, and is not a bundle. Choose an empty or new folder with --bundle.", root.display());

@@ -1,6 +1,7 @@
 //! What the operator wants now. Views and signal handlers write it; the engine waits on it.
 
-use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use super::error::{StageError, StageResult};
@@ -29,6 +30,8 @@ pub struct Controls {
     requests: Mutex<Requests>,
     changed: Condvar,
     interrupter: Interrupter,
+    /// It counts each stop of the process and each going on, so it is odd in between.
+    suspensions: AtomicU64,
 }
 
 impl Controls {
@@ -71,6 +74,17 @@ impl Controls {
             }
         }
         self.changed.notify_all();
+    }
+
+    pub fn set_suspended(&self, is_suspended: bool) {
+        let next = |count: u64| (count.is_multiple_of(2) == is_suspended).then_some(count + 1);
+        let _ = self.suspensions.try_update(Ordering::SeqCst, Ordering::SeqCst, next);
+    }
+
+    /// Gives a test of whether the process has been stopped at any time since this call.
+    pub(super) fn watch_for_suspension(self: &Arc<Self>) -> impl Fn() -> bool + use<> {
+        let (controls, before) = (self.clone(), self.suspensions.load(Ordering::SeqCst));
+        move || !before.is_multiple_of(2) || controls.suspensions.load(Ordering::SeqCst) != before
     }
 
     /// Waits for the answer to the gate with this number. There is none if the run is aborted or nobody is there.

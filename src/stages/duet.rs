@@ -50,6 +50,7 @@ fn play(engine: &mut Engine, mut pair: [&mut CellRunner; 2], chance: &mut fastra
     if is_swapped {
         pair.reverse();
     }
+    let was_suspended = engine.controls.watch_for_suspension();
     let played = prepare_and_run(engine, &mut pair, round, chance.u32(..));
     let mut concluded = Ok(());
     for runner in &pair {
@@ -61,6 +62,9 @@ fn play(engine: &mut Engine, mut pair: [&mut CellRunner; 2], chance: &mut fastra
     if is_swapped {
         pair.reverse();
         seconds.reverse();
+    }
+    if was_suspended() {
+        return play(engine, pair, chance);
     }
     if !engine.state().cells[cell].duet_references.contains(&reference) {
         engine.emit(Event::Paired { cell, reference })?;

@@ -1,4 +1,4 @@
-//! One comparison: its warm-up and its shuffled rounds.
+//! One group: its warm-up and its shuffled rounds.
 
 use std::collections::HashMap;
 

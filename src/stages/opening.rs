@@ -14,7 +14,9 @@ use super::planning::{PlanInputs, Planner, Resolver, resources};
 use super::recorder::Recorder;
 use super::recovery::{self, RESERVE};
 use super::{decidable, exports};
-use crate::bundle::{BACKUP, BEFORE, Bundle, JOURNAL, LOGS, MANIFEST, TOOLS, duplicate, journal, sync_folder};
+use crate::bundle::{
+    BACKUP, BEFORE, Bundle, GIT_IGNORE, JOURNAL, LOGS, MANIFEST, TOOLS, duplicate, journal, sync_folder,
+};
 use crate::host::{Fingerprint, Subject, Subjects, UndoList, Vault, survey, timestamp, user_state};
 use crate::model::{
     Baseline, Event, FORMAT, Opening, Plan, Publisher, Record, Request, RunState, Selection, SkipCause, StageId,
@@ -185,7 +187,7 @@ fn set_aside(bundle: &Bundle) -> std::io::Result<()> {
     fs::create_dir(&shelf)?;
     for entry in fs::read_dir(bundle.root())? {
         let name = entry?.file_name();
-        if ![LOGS, BACKUP, TOOLS, JOURNAL, MANIFEST].iter().any(|kept| name == *kept) {
+        if ![LOGS, BACKUP, TOOLS, JOURNAL, MANIFEST, GIT_IGNORE].iter().any(|kept| name == *kept) {
             fs::rename(bundle.path(&name), shelf.join(&name))?;
         }
     }
@@ -232,6 +234,8 @@ pub fn open(
 
     if is_new {
         claim.locks.push(lock_bundle(&bundle)?);
+        // It keeps the bundle, and itself, out of `git status`.
+        fs::write(bundle.path(GIT_IGNORE), "*\n").context("cannot write in the bundle")?;
     } else if claim.force {
         set_aside(&bundle)
             .with_context(|| format!("cannot set the earlier run in {} aside", bundle.root().display()))?;

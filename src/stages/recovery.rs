@@ -289,6 +289,10 @@ pub fn verify(bundle: &Bundle, same_host: bool, observer: Observer) -> Result<Re
 /// Every file that derives from the journal of a run that has ended.
 pub(super) fn write_files(state: &RunState, bundle: &Bundle) -> Result<()> {
     let analysis = &Analysis::of(state);
+    if state.assembled {
+        // Else the page would follow a draft that is about to be replaced. Writing the new one tells of a failure.
+        let _ = report::set_edited_draft_aside(bundle.root());
+    }
     report::write_results(analysis, bundle.root())?;
     if state.assembled {
         report::write_draft(analysis, bundle.root())?;

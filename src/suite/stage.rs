@@ -10,8 +10,8 @@ use super::measures::{known_metrics, metric_name, read_checks, read_harness, rea
 use super::node::{Node, Parsed, Table, problem, reference, unique_ids};
 use super::reader::{Place, Reader};
 use crate::model::{
-    COLD_OR_WARM, Case, Columns, DUET_CPU, MOST_CELLS, MOST_ROUNDS, MOST_WORKERS, Placeholder, Run, RunSettings, Stage,
-    StageFiles, Tool, Values, WORKERS, file_stem, suggestion,
+    COLD_OR_WARM, Case, Columns, Counts, DUET_CPU, MOST_CELLS, MOST_ROUNDS, MOST_WORKERS, Placeholder, Run,
+    RunSettings, Stage, StageFiles, Tool, Values, WORKERS, combinations, file_stem, suggestion,
 };
 
 type Parameters = IndexMap<String, Vec<serde_json::Value>>;
@@ -126,6 +126,7 @@ fn read_case(reader: &Reader, table: &Table, defaults: &CaseDefaults) -> Parsed<
         title: table.text("title")?.unwrap_or_default(),
         category: table.text("category")?,
         compare_by: table.optional("compare_by", |node| reference(node, "parameter", &param_names))?,
+        counts: read_counts(table, &param_names, &runs)?,
         judge: judge.into_iter().collect(),
         harness,
         why: table.flag("why")?,
@@ -175,6 +176,23 @@ fn read_params(reader: &Reader, table: &Table) -> Parsed<Parameters> {
     Ok(params)
 }
 
+fn read_counts(case: &Table, names: &[String], runs: &[Run]) -> Parsed<Vec<(String, Counts)>> {
+    let kinds = [("items", Counts::Items), ("threads", Counts::Threads), ("nothing", Counts::Nothing)];
+    let known =
+        IndexSet::<_>::from_iter(names.iter().chain(runs.iter().flat_map(|run| run.params.keys())).map(String::as_str));
+    let mut counts = Vec::new();
+    for entry in case.optional("counts", Node::entries)?.unwrap_or_default() {
+        if !known.contains(entry.name) {
+            return problem(
+                entry.name_span,
+                format!("unknown parameter `{}`. {}", entry.name, suggestion(entry.name, known)),
+            );
+        }
+        counts.push((entry.name.to_owned(), entry.value.choice(&kinds)?));
+    }
+    Ok(counts)
+}
+
 /// It must name values that the case has, or its command would never run.
 fn read_where(reader: &Reader, run: &Table, params: &Parameters) -> Parsed<Values> {
     let wanted = reader.values(run, "where")?;
@@ -203,13 +221,15 @@ fn read_runs(reader: &Reader, case: &Table, defaults: &CaseDefaults, params: &Pa
             tool.fold(defaults.settings.clone(), |settings, tool| settings.under(&tool.settings)).under(&own);
         for node in entry.value.items() {
             let (tool, settings) = (entry.name.to_owned(), settings.clone());
+            let mut variants = vec![Values::new()];
             let run = if node.is_table() {
                 let table = node.table(&RUN)?;
+                variants = combinations(&Vec::from_iter(read_params(reader, &table)?));
                 Run {
                     tool,
                     command: reader.command_in(&table, Place::Run)?,
                     combined: table.optional("combined", |node| Ok(reader.step(node, Place::Run)?.command))?,
-                    params: reader.values(&table, "params")?,
+                    params: Values::new(),
                     only_where: read_where(reader, &table, params)?,
                     label: table.optional("label", |node| reader.template(node, Place::Run))?,
                     typed: table.optional("typed", |node| reader.template(node, Place::Run))?,
@@ -220,12 +240,16 @@ fn read_runs(reader: &Reader, case: &Table, defaults: &CaseDefaults, params: &Pa
                 let [params, only_where] = Default::default();
                 Run { tool, command, combined: None, params, only_where, label: None, typed: None, settings }
             };
-            if runs.iter().any(|other| overlap(other, &run)) {
+            let own = Vec::from_iter(variants.into_iter().map(|params| Run { params, ..run.clone() }));
+            if runs.len() + own.len() > MOST_CELLS {
+                return node.fail(format!("these parameters pass the limit of {MOST_CELLS} cells. Use fewer values."));
+            }
+            if own.iter().any(|run| runs.iter().any(|other| overlap(other, run))) {
                 return node.fail(
                     "a command is one string. To give a tool several commands, give each its own `params` or `where`.",
                 );
             }
-            runs.push(run);
+            runs.extend(own);
         }
     }
     Ok(runs)

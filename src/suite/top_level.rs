@@ -14,8 +14,8 @@ use super::reader::{Place, Reader, line_regex};
 use super::stage::read_stage;
 use super::vars::{Overrides, read_vars};
 use crate::model::{
-    About, Bindings, Budget, Download, HostNeeds, Probe, Profile, Resource, ResourceKind, Service, Stage, Step, Suite,
-    Target, Tool, value_text,
+    About, Bindings, Budget, Download, HostNeeds, MOST_ROUNDS, Probe, Profile, Resource, ResourceKind, Service, Stage,
+    Step, Suite, Target, Tool, value_text,
 };
 
 const SUITE_FORMAT: i64 = 1;
@@ -55,7 +55,7 @@ pub fn read_suite(text: &str, default_name: &str, overrides: &Overrides) -> Pars
     let profiles = read_profiles(&root, &stages)?;
     let profile_ids: Vec<String> = profiles.iter().map(|profile| profile.id.clone()).collect();
     let mut suite = Suite {
-        about: read_about(&root, default_name, &stages)?,
+        about: read_about(&reader, &root, default_name, &stages)?,
         style: root.optional("style", read_style)?,
         exports: read_exports(&reader, &root)?,
         uses_terminal: root.flag("terminal")?,
@@ -111,13 +111,14 @@ fn tool_ids(tools: &[Table], stages: &[Table]) -> Parsed<Vec<String>> {
     Ok(ids.into_iter().collect())
 }
 
-fn read_about(root: &Table, default_name: &str, stages: &[Stage]) -> Parsed<About> {
+fn read_about(reader: &Reader, root: &Table, default_name: &str, stages: &[Stage]) -> Parsed<About> {
     let name = root.text("name")?.unwrap_or_else(|| default_name.to_owned());
     let is_hexadecimal = |digits: &&str| digits.len() == 6 && hex::decode(digits).is_ok();
     let colour = |node: Node| match node.text()?.strip_prefix('#').filter(is_hexadecimal) {
         Some(digits) => Ok(format!("#{digits}")),
         None => node.fail("a colour is written like \"#0072b2\""),
     };
+    let tool = |node| reference(node, "tool", &reader.tool_ids);
     Ok(About {
         title: root.text("title")?.unwrap_or_else(|| name.clone()),
         name,
@@ -125,6 +126,8 @@ fn read_about(root: &Table, default_name: &str, stages: &[Stage]) -> Parsed<Abou
         palette: root.list("palette", colour)?,
         quoted_in: root.texts("quoted_in")?,
         presentation: read_presentation(root, stages)?,
+        under_test: root.get("under_test").map(|_| root.list("under_test", tool)).transpose()?,
+        rounds_to_publish: reader.count(root, "rounds_to_publish", 1..=MOST_ROUNDS)?,
     })
 }
 

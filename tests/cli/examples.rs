@@ -86,10 +86,7 @@ fn two_servers_get_verdicts_on_throughput_latency_and_their_own_memory() {
     let sandbox = example("server-metrics.toml");
     assert!(sandbox.read("server-metrics.toml").lines().count() < 20);
     let _sweeper = Sweeper(&sandbox);
-    sandbox
-        .run("run server-metrics.toml --auto --bundle b --rounds 8")
-        .exits(0)
-        .says("capped uses less memory than plain");
+    sandbox.run("run server-metrics.toml --auto --bundle b --rounds 8").exits(0).says("less memory than plain");
     let results = Results::of(&sandbox);
     assert!(["throughput", "p99", "service_memory"].iter().all(|metric| results.about(metric)["low"].is_f64()));
     // Its 20,000 values of 1,000 bytes are all there by the last round.
@@ -114,5 +111,26 @@ fn cold_is_compared_with_warm_and_the_setting_comes_back() {
         let results = Results::of(&sandbox);
         assert_eq!(results.statuses(), ["COMPLETED"; 2]);
         assert_eq!(results.comparisons()[0]["parameters"]["index"], "cold");
+    }
+}
+
+#[test]
+fn compressors_are_compared_on_time_size_and_memory() {
+    if cfg!(target_os = "linux") && has_programs(&["gzip", "zstd", "xz"]) {
+        let sandbox = example("compressors.toml");
+        sandbox.write("input", &String::from_iter((0..20_000).map(|number| format!("{number}\n"))));
+        let ran = sandbox.run("run compressors.toml --auto --bundle b --rounds 2 --targets ./input").exits(0);
+        ran.says("Best median in output bytes: xz");
+        for metric in ["output_bytes", "tree_memory"] {
+            assert!(sandbox.read(&format!("b/charts/compress-trade-off-{metric}.svg")).contains("zstd"));
+        }
+    }
+}
+
+#[test]
+fn sort_is_swept_over_its_input_and_its_threads() {
+    if cfg!(target_os = "linux") && has_programs(&["sort", "shuf"]) {
+        let ran = example("scaling.toml").run("run scaling.toml --auto --rounds 2 --set largest=200000").exits(0);
+        ran.says("grows as length to the power").says("the speed-up from 1 to 4 threads");
     }
 }

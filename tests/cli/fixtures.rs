@@ -8,7 +8,12 @@ use crate::support::Sandbox;
 
 /// A sandbox that holds a copy of `suite.toml` and `bundle`.
 pub fn format_1() -> Sandbox {
-    let (sandbox, folder) = (Sandbox::new(), Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/format-1"));
+    copy_of("format-1")
+}
+
+fn copy_of(fixture: &str) -> Sandbox {
+    let (sandbox, folder) =
+        (Sandbox::new(), Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures").join(fixture));
     let entries = walkdir::WalkDir::new(&folder).into_iter().map(|entry| entry.unwrap().into_path());
     for file in entries.filter(|path| path.is_file()) {
         sandbox.write(file.strip_prefix(&folder).unwrap().to_str().unwrap(), &std::fs::read_to_string(&file).unwrap());
@@ -37,12 +42,29 @@ fn assert_keeps(new: &Value, old: &Value, place: &str) {
 #[test]
 fn a_bundle_of_format_1_opens_whole() {
     let sandbox = format_1();
-    sandbox.run("replay bundle").says("slower 33.3 [6.88, 45.1]").says("exit 3 in round 1: it broke");
+    sandbox.run("replay bundle").says("33× slower [6.9, 45]").says("exit 3 in round 1: it broke");
     sandbox.run("compare bundle bundle").exits(0).says("copy.v1");
     sandbox.run("report bundle --out again").exits(0);
     assert_keeps(&sandbox.json("again/benchmarks.json"), &sandbox.json("bundle/benchmarks.json"), "");
     let header = |file: &str| sandbox.read(file).lines().next().unwrap().to_owned();
     assert!(header("again/speed.csv").starts_with(&header("bundle/speed.csv")));
+}
+
+#[test]
+fn the_bundles_with_every_later_feature_open_whole() {
+    let sandbox = copy_of("every-feature");
+    for (bundle, words) in [("bundle", "grows as width to the power 2.00"), ("search", "than its parent")] {
+        sandbox.run(&format!("replay {bundle}")).exits(0).says(words);
+        sandbox.run(&format!("report {bundle} --out again-{bundle}")).exits(0);
+        let [new, old] = ["again-", ""].map(|start| sandbox.json(&format!("{start}{bundle}/benchmarks.json")));
+        assert_keeps(&new, &old, bundle);
+    }
+    let page = sandbox.read("again-bundle/benchmarks.html");
+    assert!(
+        ["Words of the operator.", "bottom left is better", "speed-up", "Under test: a."]
+            .iter()
+            .all(|it| page.contains(it))
+    );
 }
 
 #[cfg(unix)]

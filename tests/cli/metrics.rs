@@ -30,7 +30,7 @@ fn each_metric_has_a_verdict_in_its_own_words_and_a_place_in_the_gate() {
     for (keys, flags) in [("judge = ['throughput', 'p99']", ""), ("primary = 'p99'", "--metric 'throughput, p99'")] {
         let sandbox = servers(keys, "100 in 944 us", "150 in 1.09 ms");
         let ran = sandbox.run(&format!("{RUN} {flags} --max-slowdown 5%")).exits(4);
-        ran.says("new has more throughput than old").says("slower: 1.15 [1.15, 1.15] of the reference in p99");
+        ran.says("new has 1.50× more throughput than old").says("slower: 1.15 [1.15, 1.15] of the reference in p99");
         let results = Results::of(&sandbox);
         assert_eq!(results.cell("new")["primary"], "throughput");
         assert_eq!(results.verdicts(), ["faster", "slower"]);
@@ -139,7 +139,7 @@ mod on_linux {
         let sandbox = with_workers();
         let commands = "-n one './workers 1 64 0' -n four './workers 4 32 0'";
         let ran = sandbox.run(&format!("time -r 8 --metric tree_memory,peak_rss --bundle b {commands}")).exits(0);
-        ran.says("four uses more memory than one").says("times the memory of the largest process");
+        ran.says("× more memory than one, by memory of all processes").says("× less memory than one");
         assert_eq!(Results::of(&sandbox).verdicts(), ["slower", "faster"]);
     }
 
@@ -242,7 +242,7 @@ fn a_prefix_alone_is_no_unit() {
         run = { a = "echo 950k", b = "echo 1.05M" }
         "#,
     );
-    sandbox.run(RUN).exits(0).says("1.11");
+    sandbox.run(RUN).exits(0).says("+10.5%");
 }
 
 #[test]

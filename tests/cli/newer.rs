@@ -56,7 +56,7 @@ fn an_unknown_variant_is_not_damage() {
     ];
     for (old, new) in changes {
         let sandbox = with_journal_changed(old, new);
-        sandbox.run("replay bundle").says("slower 33.3 [6.88, 45.1]");
+        sandbox.run("replay bundle").says("33× slower [6.9, 45]");
         sandbox.run("report bundle --out again").exits(0);
     }
 }

@@ -27,7 +27,8 @@ fn a_machine_that_keeps_slowing_down_gives_no_winner() {
     write_program(&sandbox, "slowing", "echo >> calls; wc -l < calls");
     sandbox.run(&format!("{RUN} --seed 1 --margin 0%")).exits(0);
     assert_eq!(Results::of(&sandbox).verdicts(), ["inconclusive"]);
-    assert!(sandbox.read("b/REPORT-DRAFT.md").contains("drift"));
+    // Pairing cancels it.
+    assert!(!sandbox.read("b/REPORT-DRAFT.md").contains("drift"));
 }
 
 #[test]

@@ -52,8 +52,8 @@ fn a_second_promotion_archives_the_first_and_every_link_holds() {
             links += 1;
         }
     }
-    // Seven raw files, two charts and two links to the data for each capture, and the index.
-    assert_eq!(links, 2 * (7 + 2 + 2) + 1);
+    // Eight raw files, two charts, two links to the data and one to the suite for each capture, and the index.
+    assert_eq!(links, 2 * (8 + 2 + 3) + 1);
 }
 
 #[test]

@@ -83,6 +83,9 @@ fn an_edited_draft_is_never_lost() {
         sandbox.run("report first").exits(0).says(&format!("REPORT-DRAFT.edited-{number}.md"));
         assert_eq!(sandbox.read(&format!("first/REPORT-DRAFT.edited-{number}.md")), edited);
     }
+    sandbox.run("report first").exits(0).says("REPORT-DRAFT.edited-2.md");
+    std::fs::remove_file(sandbox.path("first/REPORT-DRAFT.md")).unwrap();
+    sandbox.run("report first").exits(0);
     assert_eq!(sandbox.read("first/REPORT-DRAFT.md"), draft);
 }
 

@@ -109,9 +109,13 @@ fn a_browser_shows_the_charts_takes_markup_as_text_and_prints_the_page() {
         finish(browser.current_dir(sandbox.path("")).env("HOME", sandbox.root())).exits(0).stdout
     };
     let page = browse("--dump-dom");
-    assert!(page.contains("<h1>&lt;/title&gt;&lt;script&gt;") && page.contains("new is faster than old"), "{page}");
+    assert!(
+        page.contains("<h1>&lt;/title&gt;&lt;script&gt;") && page.contains("new is 2.00× faster than old"),
+        "{page}"
+    );
     assert!(["<script", "<img", "ranit"].iter().all(|sign| !page.contains(sign)), "{page}");
-    assert_eq!(page.matches("<svg").count(), 2);
+    // Each chart is there for a desk and for a phone.
+    assert_eq!(page.matches("<svg").count(), 4);
     assert_eq!(page.matches("://").count(), page.matches("xmlns=\"http://www.w3.org/2000/svg\"").count());
     browse("--print-to-pdf=page.pdf");
     assert!(std::fs::read(sandbox.path("page.pdf")).unwrap().starts_with(b"%PDF"));

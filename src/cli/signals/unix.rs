@@ -3,7 +3,7 @@
 use std::io;
 
 use rustix::process::{Pid, kill_process};
-use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGXFSZ};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP, SIGXFSZ};
 use signal_hook::iterator::Signals;
 
 use super::{Signal, deliver};
@@ -12,17 +12,33 @@ use crate::bundle::Bundle;
 /// Starts handing signals to [`deliver`].
 pub fn listen() {
     // Should this fail, a signal kills the process, and the launcher restores the host.
-    let Ok(mut signals) = Signals::new([SIGINT, SIGTERM, SIGQUIT, SIGHUP, SIGXFSZ]) else { return };
+    let Ok(mut signals) = Signals::new([SIGINT, SIGTERM, SIGQUIT, SIGHUP, SIGXFSZ, SIGTSTP]) else { return };
     std::thread::spawn(move || {
         for signal in &mut signals {
             match signal {
                 SIGHUP => deliver(Signal::HangUp),
+                SIGTSTP => {
+                    deliver(Signal::Suspend);
+                    stop_as_by_default();
+                    deliver(Signal::Continue);
+                }
                 // Caught so that the write fails instead, like one to a full disk.
                 SIGXFSZ => {}
                 _ => deliver(Signal::Stop),
             }
         }
     });
+}
+
+/// Unlike SIGSTOP, this does nothing where no shell is there to let the process go on.
+fn stop_as_by_default() {
+    // SAFETY: zeros are the default action, and the handler that is put back is the one that was there.
+    unsafe {
+        let (default, mut own): (libc::sigaction, libc::sigaction) = std::mem::zeroed();
+        libc::sigaction(SIGTSTP, &default, &mut own);
+        libc::raise(SIGTSTP);
+        libc::sigaction(SIGTSTP, &own, std::ptr::null_mut());
+    }
 }
 
 /// Lets [`request_stop`] reach this process. A signal needs no preparation.

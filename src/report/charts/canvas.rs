@@ -7,7 +7,9 @@ use plotters::style::text_anchor::{HPos, Pos, VPos};
 
 use crate::model::{clip, clip_middle, printable, width, wrap};
 
-pub const WIDTH: i32 = 900;
+const WIDTH: i32 = 900;
+/// About that of a phone.
+const NARROW_WIDTH: i32 = 400;
 pub const MARGIN: i32 = 24;
 pub const INK: RGBColor = RGBColor(0x1f, 0x29, 0x37);
 pub const MUTED: RGBColor = RGBColor(0x5b, 0x65, 0x73);
@@ -87,28 +89,39 @@ pub struct Frame {
     pub title: String,
     pub subtitle: String,
     pub footnote: String,
+    pub is_narrow: bool,
 }
 
 pub struct Canvas<'a>(DrawingArea<SVGBackend<'a>, Shift>);
 
 impl Frame {
+    pub fn new(title: String, subtitle: String, footnote: &str) -> Self {
+        Self { title, subtitle, footnote: footnote.to_owned(), is_narrow: false }
+    }
+
+    pub fn width(&self) -> i32 {
+        if self.is_narrow { NARROW_WIDTH } else { WIDTH }
+    }
+
     pub fn of_summary(title: String, subtitle: String) -> Self {
         let footnote = "From a summary, which holds no samples: medians of passing rows only, with no interval.";
-        Self { title, subtitle, footnote: footnote.to_owned() }
+        Self::new(title, subtitle, footnote)
     }
 
     /// The SVG of a chart. `draw` is told where its part begins, and has `height` pixels from there.
     pub fn render(&self, height: i32, draw: impl FnOnce(&Canvas, i32) -> Result<()>) -> Result<String> {
-        let room = WIDTH - 2 * MARGIN;
+        let room = self.width() - 2 * MARGIN;
         let lines = |text: &str, style: Type| wrap(&clip(text, 400), style.columns(room));
         let (subtitle, footnote) = (lines(&self.subtitle, SUBTITLE), lines(&self.footnote, SMALL));
         let top = 58 + 17 * subtitle.len() as i32;
         let total = top + height + 15 * footnote.len() as i32 + 20;
         let mut svg = String::new();
         {
-            let canvas = Canvas(SVGBackend::with_string(&mut svg, (WIDTH as u32, total as u32)).into_drawing_area());
+            let canvas =
+                Canvas(SVGBackend::with_string(&mut svg, (self.width() as u32, total as u32)).into_drawing_area());
             canvas.0.fill(&WHITE)?;
-            canvas.text(&TITLE.fit(&self.title, room), (MARGIN, 30), TITLE)?;
+            let title = if self.is_narrow { Type { size: 13.0, ..TITLE } } else { TITLE };
+            canvas.text(&title.fit(&self.title, room + MARGIN), (MARGIN, 30), title)?;
             for (y, line) in (54..).step_by(17).zip(&subtitle) {
                 canvas.text(line, (MARGIN, y), SUBTITLE)?;
             }

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::canvas::Frame;
-use crate::model::{BYTES, COUNT, MetricInfo, SECONDS, metric_words};
+use crate::model::{BYTES, COUNT, MetricInfo, SECONDS, metric_words, part_of_second};
 use crate::report::document::Chart;
 use crate::report::files::Stems;
 
@@ -13,9 +13,15 @@ pub struct Gallery {
     /// What a reader should know about them, such as what is not in them.
     pub remarks: Vec<String>,
     stems: Stems,
+    is_narrow: bool,
 }
 
 impl Gallery {
+    /// One for a phone.
+    pub fn narrow() -> Self {
+        Self { is_narrow: true, ..Self::default() }
+    }
+
     /// Adds a chart that may take several pages. A limit on those keeps the report small, however large the run.
     pub fn add<T>(
         &mut self,
@@ -29,9 +35,9 @@ impl Gallery {
         let count = pages.len();
         for (index, page) in pages.enumerate().take(MOST_PAGES) {
             let part = if count > 1 { format!(" ({} of {count})", index + 1) } else { String::new() };
-            let frame = Frame { title: format!("{}{part}", frame.title), ..frame.clone() };
+            let frame = Frame { title: format!("{}{part}", frame.title), is_narrow: self.is_narrow, ..frame.clone() };
             let (file, svg) = (format!("{}.svg", self.stems.take(name)), render(&frame, page)?);
-            self.charts.push(Chart { file, title: frame.title, svg });
+            self.charts.push(Chart { file, title: frame.title, svg, narrow_svg: None });
         }
         if count > MOST_PAGES {
             self.remarks.push(format!("{}: only the first {MOST_PAGES} of {count} charts are drawn.", frame.title));
@@ -44,6 +50,7 @@ impl Gallery {
 pub fn axis_title(metric: &MetricInfo) -> String {
     match metric.unit.as_str() {
         SECONDS | COUNT | BYTES | "" => metric_words(&metric.name),
+        unit if part_of_second(unit).is_some() => metric_words(&metric.name),
         unit => format!("{} ({unit})", metric_words(&metric.name)),
     }
 }

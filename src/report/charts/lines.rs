@@ -3,7 +3,7 @@
 use anyhow::Result;
 use plotters::style::RGBColor;
 
-use super::canvas::{Canvas, Frame, GRID, MARGIN, MUTED, SMALL, STRONG, WIDTH};
+use super::canvas::{Canvas, Frame, GRID, MARGIN, MUTED, SMALL, STRONG};
 use super::scale::Scale;
 
 pub const MOST_PLOTS: usize = 8;
@@ -18,6 +18,8 @@ pub struct Point {
     pub y: f64,
     /// What is shaded around it.
     pub range: Option<(f64, f64)>,
+    /// What is written beside it.
+    pub label: String,
 }
 
 pub struct Curve {
@@ -32,6 +34,8 @@ pub struct Plot {
     pub x_title: String,
     pub y_title: String,
     pub unit: String,
+    /// Which way is better.
+    pub direction: String,
     pub lines: Vec<Curve>,
 }
 
@@ -53,12 +57,14 @@ impl Plot {
 
     fn head_height(&self, width: i32) -> i32 {
         let legend_rows = self.legend(width).last().map_or(0, |(.., row)| row + 1);
-        (if self.caption.is_empty() { 12 } else { 30 }) + LEGEND_HEIGHT * legend_rows
+        30 + LEGEND_HEIGHT * legend_rows
     }
 
     fn draw_head(&self, canvas: &Canvas, (left, top): (i32, i32), width: i32) -> Result<()> {
-        canvas.text(&STRONG.fit(&self.caption, width), (left, top + 8), STRONG)?;
-        let first = top + if self.caption.is_empty() { 8 } else { 26 };
+        let direction = SMALL.fit(&self.direction, width / 2);
+        canvas.text(&STRONG.fit(&self.caption, width - SMALL.width(&direction)), (left, top + 8), STRONG)?;
+        canvas.text(&direction, (left + width, top + 8), SMALL.right())?;
+        let first = top + 26;
         for (line, (label, x, row)) in self.lines.iter().zip(self.legend(width)) {
             let y = first + LEGEND_HEIGHT * row;
             canvas.dot((left + x + 5, y), 5, line.colour)?;
@@ -80,10 +86,14 @@ impl Plot {
             canvas.text(label, (start - 6, y), SMALL.right())?;
         }
         canvas.line(&[(start, bottom), (end, bottom)], MUTED, 1)?;
+        let mut free_from = i32::MIN;
         for (value, label) in &self.x_scale.ticks {
-            let x = self.x_scale.place(*value, across);
+            let (x, half) = (self.x_scale.place(*value, across), SMALL.width(label) / 2);
             canvas.line(&[(x, bottom), (x, bottom + 4)], MUTED, 1)?;
-            canvas.text(label, (x, bottom + 13), SMALL.centred())?;
+            if x - half >= free_from {
+                canvas.text(label, (x, bottom + 13), SMALL.centred())?;
+                free_from = x + half + 4;
+            }
         }
         let x_title = SMALL.fit(&self.x_scale.title(&self.x_title), end - start);
         canvas.text(&x_title, ((start + end) / 2, bottom + 29), SMALL.centred())?;
@@ -104,6 +114,9 @@ impl Plot {
             if path.len() <= MOST_DOTS {
                 path.iter().try_for_each(|point| canvas.dot(*point, 3, line.colour))?;
             }
+            for (point, (x, y)) in line.points.iter().zip(path) {
+                canvas.text(&SMALL.fit(&point.label, 90), (x + 5, y - 8), SMALL)?;
+            }
         }
         Ok(())
     }
@@ -111,8 +124,12 @@ impl Plot {
 
 pub fn render(frame: &Frame, plots: &[Plot]) -> Result<String> {
     const FOOT_HEIGHT: i32 = 50;
-    let (columns, height) = if plots.len() == 1 { (1, 260) } else { (2, 150) };
-    let width = (WIDTH - 2 * MARGIN + GAP) / columns - GAP;
+    let (columns, height) = match plots.len() {
+        1 => (1, 280),
+        _ if frame.is_narrow => (1, 150),
+        _ => (2, 170),
+    };
+    let width = (frame.width() - 2 * MARGIN + GAP) / columns - GAP;
     let rows = || plots.chunks(columns as usize);
     let head_height = |row: &[Plot]| row.iter().map(|plot| plot.head_height(width)).max().unwrap_or(0);
     frame.render(rows().map(|row| head_height(row) + height + FOOT_HEIGHT).sum(), |canvas, mut top| {

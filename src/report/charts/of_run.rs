@@ -1,7 +1,7 @@
-//! The charts of a run: tools side by side, a parameter sweep, every round, and the change against the baseline.
+//! The charts of a run: its studies, tools side by side, every round, and the change against the baseline.
 
 use anyhow::Result;
-use indexmap::{IndexMap, IndexSet};
+use indexmap::IndexMap;
 use plotters::style::RGBColor;
 
 use super::bars::{self, Axis, Bar, Cluster, Row};
@@ -9,11 +9,14 @@ use super::canvas::{Frame, Palette};
 use super::gallery::{Gallery, axis_title};
 use super::lines::{self, Curve, MOST_LINES, MOST_PLOTS, Plot, Point};
 use super::scale::Scale;
-use crate::analysis::Analysis;
-use crate::display::{CommitRow, Detail, Tone, histories, history_legend, history_row, outcome, search_rows, verdict};
+use super::studies::{self, colours, direction};
+use crate::analysis::{Analysis, Sweep};
+use crate::display::{
+    CommitRow, Detail, Tone, histories, history_legend, history_row, outcome, search_rows, verdict_in_row,
+};
 use crate::model::{
     CellId, Estimate, GroupId, MetricInfo, ROWS, RunState, StageId, Status, clip, format_change, format_percent,
-    format_value, metric_words, params_text, value_text,
+    format_value, metric_words,
 };
 
 /// More rounds than this are drawn as the medians and ranges of so many runs of them.
@@ -27,21 +30,25 @@ struct Drawing<'a> {
     gallery: Gallery,
 }
 
-pub fn of_run(analysis: &Analysis) -> Result<Gallery> {
+/// Adds them to the gallery. The first is the one that shows the answer best.
+pub fn of_run(analysis: &Analysis, gallery: Gallery) -> Result<Gallery> {
     let state = analysis.run;
     let date: String = state.started_at.chars().take(10).collect();
     let caveats = [(!state.is_complete(), "Incomplete run. "), (!state.environment.noise.is_empty(), "Noisy host. ")];
     let caveats: String = caveats.iter().filter(|(applies, _)| *applies).map(|(_, text)| *text).collect();
     let footnote = format!("{caveats}{} · {date}", state.environment.headline());
     let palette = Palette::new(&state.plan.suite.palette);
-    let mut drawing = Drawing { analysis, state, palette, footnote, gallery: Gallery::default() };
+    let mut drawing = Drawing { analysis, state, palette, footnote, gallery };
     drawing.commits()?;
     for stage in state.stages.keys() {
-        drawing.side_by_side(stage)?;
+        drawing.trade_offs(stage)?;
         drawing.sweeps(stage)?;
-        drawing.rounds(stage)?;
+        drawing.side_by_side(stage)?;
     }
     drawing.changes()?;
+    for stage in state.stages.keys() {
+        drawing.rounds(stage)?;
+    }
     Ok(drawing.gallery)
 }
 
@@ -49,7 +56,7 @@ impl Drawing<'_> {
     fn frame(&self, stage: StageId, topic: &str, subtitle: String) -> Frame {
         let stage = &self.state.plan.stages[stage];
         let name = if stage.title.is_empty() { &stage.id } else { &stage.title };
-        Frame { title: format!("{name}: {topic}"), subtitle, footnote: self.footnote.clone() }
+        Frame::new(format!("{name}: {topic}"), subtitle, &self.footnote)
     }
 
     fn caption(&self, group: GroupId) -> String {
@@ -64,14 +71,6 @@ impl Drawing<'_> {
         Some(self.analysis.cell(cell).measurement(&metric.name)?.estimate()).filter(|_| self.backs_claim(cell))
     }
 
-    /// A tool keeps its colour in every chart, unless lines of the same tool must be told apart.
-    fn colours(&self, cells: &[CellId]) -> Vec<RGBColor> {
-        let tools: Vec<usize> =
-            cells.iter().map(|cell| usize::from(self.state.plan.cells[*cell].tool) % MOST_LINES).collect();
-        let differ = IndexSet::<&usize>::from_iter(&tools).len() == tools.len();
-        tools.iter().enumerate().map(|(index, tool)| self.palette.colour(if differ { *tool } else { index })).collect()
-    }
-
     fn row(&self, cell: CellId, metrics: &[&MetricInfo]) -> Row {
         let bar = |metric: &&MetricInfo| {
             let estimate = self.median(cell, metric)?;
@@ -80,7 +79,7 @@ impl Drawing<'_> {
         let is_alone = self.backs_claim(cell) && self.state.plan.group_of(cell).cells.len() == 1;
         let result = self.analysis.cell(cell);
         let (_, verdict) = match result.comparison_of(&metrics[0].name).filter(|_| result.backs_claim()) {
-            Some(comparison) => verdict(self.state, comparison, Detail::Interval),
+            Some(comparison) => verdict_in_row(self.analysis, comparison, Detail::Interval),
             None => outcome(self.analysis, &result, Detail::Interval),
         };
         Row {
@@ -110,11 +109,14 @@ impl Drawing<'_> {
                 rows: state.planned_cells(*group).map(|cell| self.row(cell, metrics)).collect(),
             };
             let clusters: Vec<Cluster> = groups.iter().map(cluster).collect();
-            let axes =
-                metrics.iter().map(|metric| Axis::Amount { title: axis_title(metric), unit: metric.unit.clone() });
+            let axes = metrics.iter().map(|metric| Axis::Amount {
+                title: axis_title(metric),
+                unit: metric.unit.clone(),
+                better: metric.better,
+            });
             let axes: Vec<Axis> = axes.collect();
             let words = Vec::from_iter(metrics.iter().map(|metric| metric_words(&metric.name)));
-            let frame = self.frame(stage, &words.join(" and "), self.explanation(metrics[0], groups, &clusters));
+            let frame = self.frame(stage, &words.join(" and "), self.explanation(groups, &clusters));
             let metric = if alike.len() > 1 { metrics[0].name.as_str() } else { "" };
             let name = format!("{} tools {metric}", plan.stages[stage].id);
             self.gallery.add(&name, &frame, bars::pages(clusters), |frame, page| bars::render(frame, &axes, &page))?;
@@ -122,7 +124,7 @@ impl Drawing<'_> {
         Ok(())
     }
 
-    fn explanation(&self, metric: &MetricInfo, groups: &[GroupId], clusters: &[Cluster]) -> String {
+    fn explanation(&self, groups: &[GroupId], clusters: &[Cluster]) -> String {
         let rounds = || groups.iter().map(|group| self.state.whole_rounds(*group));
         let rounds = match (rounds().min().unwrap_or(0), rounds().max().unwrap_or(0)) {
             (_, 1) => "One round".to_owned(),
@@ -135,13 +137,21 @@ impl Drawing<'_> {
             false => ", too few for an interval".to_owned(),
         };
         let is_compared = clusters.iter().any(|cluster| cluster.rows.len() > 1);
-        let ratios = if is_compared { " On the right, the paired ratio to the reference." } else { "" };
-        format!("{rounds}{intervals}; {} is better.{ratios}", metric.better)
+        let ratios = if is_compared { " On the right, the paired change against the reference." } else { "" };
+        format!("{rounds}{intervals}.{ratios}")
     }
 
     fn plot(&self, caption: String, metric: &MetricInfo, x: (Scale, &str), lines: Vec<Curve>) -> Plot {
         let (y_title, unit) = (axis_title(metric), metric.unit.clone());
-        Plot { caption, x_scale: x.0, x_title: x.1.to_owned(), y_title, unit, lines }
+        Plot {
+            caption,
+            x_scale: x.0,
+            x_title: x.1.to_owned(),
+            y_title,
+            unit,
+            direction: direction(metric.better),
+            lines,
+        }
     }
 
     fn add_plots(&mut self, name: &str, frame: &Frame, plots: &[Plot]) -> Result<()> {
@@ -155,6 +165,7 @@ impl Drawing<'_> {
             x: (stretch.rounds.start + 1 + stretch.rounds.end) as f64 / 2.0,
             y: stretch.median,
             range: (cell.rounds > MOST_POINTS).then_some(stretch.extent),
+            label: String::new(),
         });
         let label = self.state.plan.cell_label(id);
         let label = match cell.status {
@@ -174,7 +185,10 @@ impl Drawing<'_> {
             let rounds = cells.iter().map(|cell| state.cells[*cell].rounds()).max().unwrap_or(0);
             most_rounds = most_rounds.max(rounds);
             for cells in cells.chunks(MOST_LINES).filter(|_| rounds > 1) {
-                let lines = cells.iter().zip(self.colours(cells)).map(|(cell, colour)| self.round_line(*cell, colour));
+                let lines = cells
+                    .iter()
+                    .zip(colours(&state.plan, &self.palette, cells))
+                    .map(|(cell, colour)| self.round_line(*cell, colour));
                 let (metric, x) =
                     (state.settled(cells[0], &state.plan.groups[group].primary), (Scale::of_rounds(rounds), "round"));
                 plots.push(self.plot(self.caption(group), metric, x, lines.collect()));
@@ -190,43 +204,26 @@ impl Drawing<'_> {
         self.add_plots(&format!("{} rounds", state.plan.stages[stage].id), &frame, &plots)
     }
 
-    /// A plot for each case and each parameter that takes several numbers, with a line for each tool.
+    fn trade_offs(&mut self, stage: StageId) -> Result<()> {
+        let Self { analysis, state, .. } = *self;
+        let mut alike: IndexMap<_, Vec<Plot>> = IndexMap::new();
+        for study in state.groups_in(stage).filter_map(|group| analysis.trade_off(group)) {
+            for across in &study.metrics[1..] {
+                let plot = studies::of_trade_off(analysis, &study, across, &self.palette);
+                alike.entry((studies::topic_of(&study, across), across.name.clone())).or_default().push(plot);
+            }
+        }
+        for ((topic, across), plots) in alike {
+            let frame = self.frame(stage, &topic, "Medians. Each point is marked with its setting.".to_owned());
+            self.add_plots(&format!("{} trade-off {across}", state.plan.stages[stage].id), &frame, &plots)?;
+        }
+        Ok(())
+    }
+
     fn sweeps(&mut self, stage: StageId) -> Result<()> {
         let (state, plan) = (self.state, &self.state.plan);
-        let mut swept: IndexMap<_, IndexMap<String, Vec<(f64, CellId)>>> = IndexMap::new();
-        for cell in state.cells_in(stage).filter(|cell| self.backs_claim(*cell)) {
-            let (group, planned) = (plan.group_of(cell), &plan.cells[cell]);
-            for (name, value) in &planned.params {
-                let Some(x) = value_text(value).parse::<f64>().ok().filter(|x| x.is_finite()) else { continue };
-                let differs = |key: &String| group.varying.contains(key) || planned.variant.contains_key(key);
-                let others = params_text(planned.params.iter().filter(|(key, _)| *key != name && differs(key)));
-                let label = format!("{} {others}", plan.tool_of(cell).id);
-                swept.entry((&group.case, group.target, name)).or_default().entry(label).or_default().push((x, cell));
-            }
-        }
-        let mut plots = Vec::new();
-        for ((case, target, name), mut series) in swept {
-            series.retain(|_, cells| cells.len() > 1);
-            series.values_mut().for_each(|cells| cells.sort_by(|left, right| left.0.total_cmp(&right.0)));
-            let caption = match plan.has_several_targets() {
-                true => format!("{case} on {}", plan.targets[target].id),
-                false => case.clone(),
-            };
-            for series in Vec::from_iter(series).chunks(MOST_LINES) {
-                let firsts: Vec<CellId> = series.iter().map(|(_, cells)| cells[0].1).collect();
-                let metric = state.settled(firsts[0], &plan.group_of(firsts[0]).primary);
-                let point = |(x, cell): &(f64, CellId)| {
-                    self.median(*cell, metric).map(|median| Point { x: *x, y: median.value, range: median.interval })
-                };
-                let lines = series.iter().zip(self.colours(&firsts)).map(|((label, cells), colour)| Curve {
-                    label: label.trim_end().to_owned(),
-                    colour,
-                    points: cells.iter().filter_map(point).collect(),
-                });
-                let values: Vec<f64> = series.iter().flat_map(|(_, cells)| cells).map(|(x, _)| *x).collect();
-                plots.push(self.plot(caption.clone(), metric, (Scale::of_parameter(&values), name), lines.collect()));
-            }
-        }
+        let sweeps = Sweep::all_in(self.analysis, stage);
+        let plots = Vec::from_iter(sweeps.iter().flat_map(|it| studies::of_sweep(self.analysis, it, &self.palette)));
         let confidence = format_percent(state.settings.confidence);
         let subtitle = format!("Medians, shaded with their {confidence} intervals where there were rounds enough.");
         let frame = self.frame(stage, "parameter sweep", subtitle);
@@ -256,7 +253,7 @@ impl Drawing<'_> {
             };
             let clusters = vec![Cluster { caption: String::new(), rows: rows.into_iter().map(row).collect() }];
             let title = format!("{}: {topic}", state.plan.group_label(group));
-            let frame = Frame { title, subtitle, footnote: self.footnote.clone() };
+            let frame = Frame::new(title, subtitle, &self.footnote);
             let axes = [Axis::Change { title: "change since the first revision".to_owned() }];
             self.gallery.add(topic, &frame, bars::pages(clusters), |frame, page| bars::render(frame, &axes, &page))?;
         }
@@ -285,11 +282,8 @@ impl Drawing<'_> {
             rows: state.planned_cells(group).filter_map(row).collect(),
         };
         let clusters = state.included_groups().map(cluster).filter(|cluster| !cluster.rows.is_empty()).collect();
-        let frame = Frame {
-            title: "Change against the baseline".to_owned(),
-            subtitle: format!("Medians since {}. Unpaired: drift between the two runs is part of it.", baseline.name),
-            footnote: self.footnote.clone(),
-        };
+        let subtitle = format!("Medians since {}. Unpaired: drift between the two runs is part of it.", baseline.name);
+        let frame = Frame::new("Change against the baseline".to_owned(), subtitle, &self.footnote);
         let axes = [Axis::Change { title: "change in the median".to_owned() }];
         self.gallery.add("vs-baseline", &frame, bars::pages(clusters), |frame, page| bars::render(frame, &axes, &page))
     }

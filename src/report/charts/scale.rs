@@ -1,9 +1,10 @@
 //! An axis: where a value lies on it, and the round figures that mark it.
 
-use crate::model::{BYTES, format_value, trimmed};
+use crate::model::{BYTES, format_value, grouped, trimmed};
 
 /// Past this ratio between the ends, the smaller values of a linear axis cannot be told apart.
 const WIDEST_LINEAR: f64 = 100.0;
+const WIDEST_OF_LEVELS: f64 = 22.0;
 const MOST_STEPS: usize = 6;
 
 pub struct Scale {
@@ -96,11 +97,13 @@ impl Scale {
         let mut sorted = values.to_vec();
         sorted.sort_by(f64::total_cmp);
         sorted.dedup();
-        let grows_by_factors = sorted.len() > 2 && sorted.windows(2).all(|pair| pair[1] >= 1.5 * pair[0]);
+        // Levels and threads may double too, but they read better as they are.
+        let is_wide = high > WIDEST_OF_LEVELS * low;
+        let grows_by_factors = is_wide && sorted.len() > 2 && sorted.windows(2).all(|pair| pair[1] >= 1.5 * pair[0]);
         let mut scale = Self { low, high, logarithmic: low > 0.0 && grows_by_factors, ticks: Vec::new() };
         for value in sorted {
-            if scale.ticks.last().is_none_or(|(last, _)| scale.share(value) - scale.share(*last) > 0.11) {
-                scale.ticks.push((value, trimmed(value)));
+            if scale.ticks.last().is_none_or(|(last, _)| scale.share(value) - scale.share(*last) > 0.04) {
+                scale.ticks.push((value, if value.fract() == 0.0 { grouped(value) } else { trimmed(value) }));
             }
         }
         scale
@@ -166,6 +169,15 @@ mod tests {
         assert_eq!(labels(Scale::from_zero(&[0.001, 1.0], "s")), "1 ms | 10 ms | 100 ms | 1 s");
         assert_eq!(labels(Scale::from_zero(&[-4096.0, 3e7], BYTES)), "0 | 8 MiB | 16 MiB | 24 MiB");
         assert_eq!(labels(Scale::of_change(&[0.91, 1.09])), "-10% | -5% | 0% | +5% | +10%");
+    }
+
+    #[test]
+    fn levels_get_a_linear_axis_and_sizes_a_logarithmic_one() {
+        let is_logarithmic = |values: &[f64]| Scale::of_parameter(values).logarithmic;
+        assert_eq!(
+            [&[1.0, 6.0, 9.0][..], &[1.0, 3.0, 9.0, 19.0], &[1e3, 1e4, 1e5]].map(is_logarithmic),
+            [false, false, true]
+        );
     }
 
     proptest! {

@@ -12,9 +12,9 @@ use indexmap::IndexMap;
 use serde_json::{Value, json};
 
 use self::tree::Tree;
-use super::files::{CHARTS, DRIVES, ENVIRONMENT, MATRIX, PREFLIGHT, is_plain_name};
+use super::files::{CHARTS, DRIVES, ENVIRONMENT, MATRIX, PREFLIGHT, SUITE, is_plain_name};
 use super::markdown::{TODO, escape};
-use super::{draft, stage_files};
+use super::{draft, sections, stage_files};
 use crate::analysis::Analysis;
 use crate::bundle::{Bundle, DRAFT, RESULTS};
 use crate::display::completeness;
@@ -29,6 +29,8 @@ pub struct Promotion {
     tree: Tree,
     /// What is left for a person.
     pub chores: Vec<String>,
+    /// What the report says against itself, at its top.
+    pub marks: Vec<String>,
 }
 
 struct Capture<'a> {
@@ -49,7 +51,8 @@ impl Promotion {
         }
         let report = format!("{name}-{}.md", file_stem(scope.unwrap_or(&state.plan.suite.name)).to_lowercase());
         let capture = Capture { bundle, state: &state, name, report };
-        let mut promotion = Self { tree: Tree::at(docs), chores: Vec::new() };
+        let marks = sections::caveats(&Analysis::of(&state));
+        let mut promotion = Self { tree: Tree::at(docs), chores: Vec::new(), marks };
         let earlier = promotion.earlier_baseline()?;
         let index = promotion.tree.read_text(INDEX)?.unwrap_or_else(|| "# Benchmarks\n".to_owned());
         let current = promotion.current_report(&earlier, &index)?;
@@ -70,6 +73,10 @@ impl Promotion {
             None if raw.iter().any(|(file, _)| file == target) => format!("raw/{}_{target}", capture.name),
             None => target.to_owned(),
         });
+        // The reader of the page has the suite only under its published name.
+        let suite = format!("raw/{}_{SUITE}", capture.name);
+        let published =
+            format!("{}\n\nThe suite is published as [{}]({suite}).\n", published.trim_end(), escape(&suite));
         let mut charts = links::targets(&published).into_iter().filter(|target| target.starts_with("charts/"));
         if let Some(chart) = charts.find(|chart| !promotion.tree.will_create(&chart.replace("%20", " "))) {
             let file = chart.rsplit('/').next().unwrap_or_default();
@@ -140,6 +147,7 @@ impl Promotion {
             (ENVIRONMENT, "The host"),
             (MATRIX, "Every cell, and why some could not run"),
             (PREFLIGHT, "The tools, with versions and hashes"),
+            (SUITE, "The suite, as it was run"),
         ];
         files.extend(provenance.map(|(file, holds)| (file.to_owned(), holds.to_owned())));
         for (file, _) in &files {

@@ -5,7 +5,7 @@ use indexmap::{IndexMap, IndexSet};
 
 use super::summaries::Setting;
 use crate::analysis::median_quotient;
-use crate::model::{SECONDS, counted, format_ratio, format_value, significant};
+use crate::model::{Better, SECONDS, counted, format_ratio, format_value, significant};
 use crate::report::charts::bars::{self, Axis, Bar, Cluster, Row};
 use crate::report::charts::canvas::{Frame, Palette};
 use crate::report::charts::gallery::Gallery;
@@ -135,7 +135,8 @@ impl<'a> Drawing<'a> {
             self.gallery.remarks.push(remark);
         }
         let frame = Frame::of_summary(format!("{own}, hot, against {theirs}"), subtitle);
-        let axis = Axis::Amount { title: "median wall time".to_owned(), unit: SECONDS.to_owned() };
+        let axis =
+            Axis::Amount { title: "median wall time".to_owned(), unit: SECONDS.to_owned(), better: Better::Lower };
         self.add_whole(name, &frame, axis, &clusters)
     }
 
@@ -160,7 +161,8 @@ impl<'a> Drawing<'a> {
         let title = format!("{}, hot: full-scan throughput", self.label(Searcher::Uffs));
         let subtitle = "Rows over the median time of a search for everything, by drive; higher is better.";
         let frame = Frame::of_summary(title, subtitle.to_owned());
-        let axis = Axis::Amount { title: "million rows a second".to_owned(), unit: String::new() };
+        let axis =
+            Axis::Amount { title: "million rows a second".to_owned(), unit: String::new(), better: Better::Higher };
         self.add_whole("full-scan-throughput", &frame, axis, &Vec::from_iter(clusters))
     }
 }

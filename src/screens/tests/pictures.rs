@@ -46,16 +46,14 @@ fn home() -> Home {
 }
 
 #[test]
-fn every_screen_at_80_by_24() {
-    for (name, mut desk) in screens() {
-        assert_snapshot!(name, desk.screen());
+fn every_screen_at_80_by_24_and_large() {
+    for (ending, columns, rows) in [("", 80, 24), ("_large", 140, 40)] {
+        for (name, mut desk) in screens() {
+            assert_snapshot!(format!("{name}{ending}"), text_of(&desk.frame(columns, rows)));
+        }
+        let menu = frame(columns, rows, |room| Menu::default().page(&home(), room));
+        assert_snapshot!(format!("home{ending}"), text_of(&menu));
     }
-    assert_snapshot!("home", text_of(&frame(80, 24, |room| Menu::default().page(&home(), room))));
-}
-
-#[test]
-fn a_large_terminal_has_the_details_beside_the_table() {
-    assert_snapshot!("results_large", text_of(&Desk::ended().frame(140, 40)));
 }
 
 #[test]
@@ -113,7 +111,12 @@ fn every_command_of_a_card_can_be_scrolled_to_while_what_it_touches_stays() {
     let mut run =
         SampleRun::from(opening(&["speed"], &cases.iter().map(String::as_str).collect::<Vec<_>>(), &["a"], 3));
     let mut desk = Desk::after(&run.event(Event::GateOpened { gate: Gate::Stage(StageId(0)) }).records);
-    let pages: Vec<String> = (0..4).map(|_| (desk.screen(), desk.keys("⇟")).0).collect();
+    let brief = desk.screen();
+    assert!(
+        brief.contains("Times a on 40 cases") && brief.contains("40 commands; e shows") && !brief.contains("--case")
+    );
+    desk.keys("e");
+    let pages: Vec<String> = (0..8).map(|_| (desk.screen(), desk.keys("⇟")).0).collect();
     assert!(pages[0].contains("more ↓") && pages.iter().all(|page| page.contains("Touches")));
     assert!(cases.iter().all(|case| pages.concat().contains(&format!("a --{case} /data"))));
 }
@@ -135,9 +138,11 @@ fn a_long_command_and_a_download_show_how_far_they_are() {
     cells.raw[5].estimate = Some(10.0);
     cells.iter_mut().for_each(|cell| cell.command = "a long command ".repeat(9));
     let later = desk.dashboard.state.now + 5000;
-    assert!(text_of(&frame(80, 24, |room| desk.dashboard.page(later, room))).contains("█████░░░░░ 0:05 of about 0:10"));
+    assert!(
+        text_of(&frame(80, 24, |room| desk.dashboard.page(later, room))).contains("█████░░░░░  0:05 of about 0:10")
+    );
     desk.event(Event::Downloading { received: 1024, total: Some(4096) });
-    assert!(desk.screen().contains("██░░░░░░░░ 1.00 KiB of 4.00 KiB"));
+    assert!(desk.screen().contains("██░░░░░░░░  1.00 KiB of 4.00 KiB"));
 }
 
 #[test]
@@ -149,4 +154,36 @@ fn home_resumes_only_what_can_be_resumed() {
     assert_eq!(choose(&[Action::Down, Action::Enter]), Some(HomeChoice::Run(1)));
     assert_eq!(choose(&[Action::Last, Action::Resume, Action::Yes]), Some(HomeChoice::Replay(1)));
     assert_eq!(choose(&[Action::Last, Action::Up, Action::Resume]), Some(HomeChoice::Resume(0)));
+}
+
+#[test]
+fn the_filter_finds_verdicts() {
+    let rows = |keys: &str| {
+        let screen = text_of(&Desk::ended().after_keys(keys).frame(100, 40));
+        Vec::from_iter(screen.lines().filter(|line| line.contains(" ms ")).map(str::to_owned))
+    };
+    let found = rows("/faster\n");
+    assert!(found.len() == 3 && found.iter().all(|row| row.contains("× faster")), "{found:?}");
+    assert_eq!(rows("/reference exact\n").len(), 1);
+}
+
+#[test]
+fn bars_share_a_scale_and_each_tool_has_its_colour() {
+    let mut run = SampleRun::from(opening(&["s"], &["c"], &["aa", "bb"], 10));
+    run.begin();
+    (0..10).for_each(|round| _ = run.round(&[1.0 + f64::from(round % 2) / 100.0, 0.4]));
+    let frame = Desk::after(&run.records).frame(80, 24);
+    assert!(text_of(&frame).contains("aa    ▅▅▅▅▅▅▅▅▅▅") && text_of(&frame).contains("bb    ▂▂▂▂▂▂▂▂▂▂"));
+    let colour_of = |symbol: &str| frame.content.iter().find(|cell| cell.symbol() == symbol).unwrap().fg;
+    assert_ne!(colour_of("▅"), colour_of("▂"));
+}
+
+#[test]
+fn at_any_width_every_verdict_has_its_interval_or_none_has() {
+    for columns in 30..=117 {
+        let screen = text_of(&Desk::ended().after_keys("/faster\n").frame(columns, 60));
+        let rows = screen.lines().filter(|line| line.contains(" ms "));
+        let intervals = Vec::from_iter(rows.map(|row| row.ends_with(']')));
+        assert!(intervals == [true; 3] || (columns < 60 && intervals == [false; 3]), "{columns}\n{screen}");
+    }
 }

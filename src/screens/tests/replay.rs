@@ -32,11 +32,15 @@ impl Reader {
 #[test]
 fn it_opens_on_the_results_and_every_gate_shows_what_was_chosen() {
     let mut reader = Reader::new();
-    assert_snapshot!("results", reader.after(""));
-    assert_snapshot!("gate", reader.after("bb"));
+    let picture = |reader: &mut Reader, name: &str, keys: &str| {
+        assert_snapshot!(name, reader.after(keys));
+        assert_snapshot!(format!("{name}_large"), text_of(&reader.frame(140, 40)));
+    };
+    picture(&mut reader, "results", "");
+    picture(&mut reader, "gate", "bb");
     assert!(reader.after("bb").contains("The operator chose: back."));
     assert!(reader.after("⇱").contains("MATRIX"));
-    assert_snapshot!("live", reader.after("yyylll"));
+    picture(&mut reader, "live", "yyylll");
     assert!(reader.after("⇲").contains("RESULTS"));
 }
 

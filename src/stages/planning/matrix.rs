@@ -2,7 +2,6 @@
 
 use anyhow::{Result, bail};
 use indexmap::{IndexMap, IndexSet};
-use serde_json::Value;
 
 use super::judged;
 use super::negotiation::Negotiation;
@@ -11,7 +10,7 @@ use super::resolver::Resolver;
 use super::tools::Choice;
 use crate::model::{
     COLD, COLD_OR_WARM, Case, Cell, Group, List, MOST_CELLS, PlannedStage, TargetId, ToolId, USUAL_ROUNDS, Values,
-    WARM, WORKERS, grouped,
+    WARM, WORKERS, combinations, grouped,
 };
 use crate::stages::error::StageResult;
 
@@ -23,7 +22,7 @@ struct Entrant {
 }
 
 /// A group before it has its place. Each cell has the parameters that tell it from the others.
-type Comparison = (Group, Vec<(Entrant, Values)>);
+type Unplaced = (Group, Vec<(Entrant, Values)>);
 
 pub fn lay_out(resolver: &mut Resolver, choices: &List<ToolId, Choice>, prober: &mut Prober) -> StageResult {
     let suite = resolver.suite.clone();
@@ -51,8 +50,8 @@ pub fn lay_out(resolver: &mut Resolver, choices: &List<ToolId, Choice>, prober: 
                     entrants.retain(|entrant| Some(entrant.tool) == sole);
                 }
                 let pattern = Group { stage: id, target, ..group_of(case) };
-                for comparison in comparisons(pattern, case, &entrants, MOST_CELLS - resolver.plan.cells.len())? {
-                    add_group(resolver, comparison, position);
+                for unplaced in groups_of_case(pattern, case, &entrants, MOST_CELLS - resolver.plan.cells.len())? {
+                    add_group(resolver, unplaced, position);
                 }
             }
         }
@@ -77,7 +76,7 @@ fn first_able(
     Ok(tools.first().copied())
 }
 
-fn comparisons(mut pattern: Group, case: &Case, entrants: &[Entrant], room: usize) -> Result<Vec<Comparison>> {
+fn groups_of_case(mut pattern: Group, case: &Case, entrants: &[Entrant], room: usize) -> Result<Vec<Unplaced>> {
     let mut axes = Vec::from_iter(case.params.iter().map(|(name, values)| (name.as_str(), values.clone())));
     axes.extend(case.workers.map(|workers| (WORKERS, vec![workers.into()])));
     axes.extend(case.cold_rounds.map(|_| (COLD_OR_WARM, vec![COLD.into(), WARM.into()])));
@@ -90,7 +89,7 @@ fn comparisons(mut pattern: Group, case: &Case, entrants: &[Entrant], room: usiz
     let compared = axes.iter().position(|(name, _)| Some(*name) == case.compare_by.as_deref());
     let compared = compared.map(|axis| combinations(&[axes.remove(axis)]));
     pattern.varying = axes.iter().filter(|(_, values)| values.len() > 1).map(|(name, _)| (*name).to_owned()).collect();
-    let mut comparisons = Vec::new();
+    let mut groups = Vec::new();
     for params in combinations(&axes).into_iter().filter(|_| !entrants.is_empty()) {
         let mut group = Group { params, ..pattern.clone() };
         if let Some(rounds) = case.cold_rounds.filter(|_| group.params.get(COLD_OR_WARM).is_some_and(|it| it == COLD)) {
@@ -103,7 +102,7 @@ fn comparisons(mut pattern: Group, case: &Case, entrants: &[Entrant], room: usiz
         };
         let Some(variants) = &compared else {
             let members = entrants.iter().filter_map(|it| member(it, &case.runs[it.run].params)).collect();
-            comparisons.push((group, members));
+            groups.push((group, members));
             continue;
         };
         // Runs that differ only by `where` are one way to run the tool.
@@ -114,14 +113,14 @@ fn comparisons(mut pattern: Group, case: &Case, entrants: &[Entrant], room: usiz
             let mut group = group.clone();
             group.params.extend(own.clone());
             group.varying.extend(own.keys().cloned());
-            comparisons.push((group, members.collect()));
+            groups.push((group, members.collect()));
         }
     }
-    comparisons.retain(|(_, members): &Comparison| !members.is_empty());
-    Ok(comparisons)
+    groups.retain(|(_, members): &Unplaced| !members.is_empty());
+    Ok(groups)
 }
 
-fn add_group(resolver: &mut Resolver, (mut group, members): Comparison, case: usize) {
+fn add_group(resolver: &mut Resolver, (mut group, members): Unplaced, case: usize) {
     let id = resolver.plan.groups.next_key();
     for (Entrant { tool, run }, variant) in members {
         let params = group.params.clone().into_iter().chain(variant.clone()).collect();
@@ -130,16 +129,6 @@ fn add_group(resolver: &mut Resolver, (mut group, members): Comparison, case: us
         resolver.cell_sources.push((case, run));
     }
     resolver.plan_mut().groups.push(group);
-}
-
-/// The first axis changes slowest.
-fn combinations(axes: &[(&str, Vec<Value>)]) -> Vec<Values> {
-    axes.iter().fold(vec![Values::new()], |so_far, (name, values)| {
-        let with = |earlier: &Values, value: &Value| {
-            earlier.clone().into_iter().chain([((*name).to_owned(), value.clone())]).collect()
-        };
-        so_far.iter().flat_map(|earlier| values.iter().map(move |value| with(earlier, value))).collect()
-    })
 }
 
 /// What all the groups of a case have in common.
@@ -153,6 +142,7 @@ fn group_of(case: &Case) -> Group {
         max_rounds: case.max_rounds,
         patience: case.patience.map(|time| time.as_secs_f64()),
         warmup: case.warmup,
+        counts: case.counts.iter().cloned().collect(),
         ..judged::metrics_of(case)
     }
 }

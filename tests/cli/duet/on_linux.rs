@@ -51,7 +51,7 @@ fn the_hooks_of_both_surround_a_duet_in_an_order_that_the_seed_draws() {
 #[test]
 fn each_tool_is_set_against_the_reference_of_its_own_duet_and_wall_time_is_judged_too() {
     let sandbox = case("run = { a = './spin 10000', more = './spin 60000', less = './spin 1000' }");
-    sandbox.run(&format!("{RUN} --rounds 12")).exits(0).says("far from 1").says("By wall time");
+    sandbox.run(&format!("{RUN} --rounds 12")).exits(0).says("far from 1").says("by wall time");
     let results = Results::of(&sandbox);
     let keys =
         results.comparisons().iter().map(|found| format!("{} {}", found["tool"], found["metric"]).replace('"', ""));
@@ -69,7 +69,7 @@ fn a_change_that_only_sleeps_fails_by_its_wall_time() {
     let sandbox = Sandbox::new();
     let ran = sandbox.run("time --duet --max-slowdown 50% 'sleep 0.01' 'sleep 0.3' --export-markdown e.md --bundle b");
     ran.exits(4).says("of the reference in wall time").says("not CPU work");
-    assert!(sandbox.read("e.md").contains("times the CPU time in duets"));
+    assert!(sandbox.read("e.md").contains("CPU time in duets"));
     assert!(sandbox.read("b/suite.toml").contains("duet = true"));
 }
 

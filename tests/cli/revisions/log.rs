@@ -17,7 +17,11 @@ fn each_revision_is_set_against_the_first_and_the_steps_are_marked() {
     let Some(project) = Project::with(script) else { return };
     let ran = project.run(&format!("log first..main --export-markdown ../comment.md {APP}")).exits(0);
     let line = |subject: &str| ran.stdout.lines().find(|line| line.contains(&format!("  {subject}  "))).unwrap();
-    assert!(line("up").ends_with("+20.0%") && line("down").ends_with("-25.0%") && line("c3").ends_with(']'));
+    assert!(
+        line("up").ends_with("+20.0%")
+            && line("down").ends_with("1.33× fewer output bytes")
+            && line("c3").ends_with(']')
+    );
     assert_eq!([steps(&project, "slower"), steps(&project, "faster")], [["up"], ["down"]]);
     assert_eq!(project.builds().len(), 7);
     let chart = project.0.read("b/charts/history.svg");

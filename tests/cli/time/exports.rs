@@ -81,6 +81,7 @@ fn a_name_stays_text_for_the_readers_of_asciidoc_and_org() {
     for to_html in ["asciidoctor -s -o - e.adoc", "pandoc e.org"] {
         let script = format!("{to_html} | pandoc -f html -t plain --columns 9999");
         let ran = finish(Command::new("sh").args(["-c", &script]).current_dir(sandbox.path(""))).exits(0);
-        assert!(ran.stdout.replace('\u{200b}', "").contains(name), "{}", ran.stdout);
+        let text = ran.stdout.replace('\u{200b}', "");
+        assert!(name.split(' ').all(|word| text.split_whitespace().any(|shown| shown == word)), "{text}");
     }
 }

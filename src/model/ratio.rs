@@ -1,0 +1,173 @@
+//! An estimate, and a ratio as people say it: `+1.2%` near 1, and `27×` far from it.
+
+use serde::{Deserialize, Serialize};
+
+use super::units::{format_ratio, grouped};
+
+/// From this factor on, a gap that was shown is said in times.
+const SHOWN_FACTOR: f64 = 1.25;
+/// Any other rise is said in times from here.
+const LARGE_RISE: f64 = 2.0;
+const MOST_DECIMALS: usize = 9;
+
+/// A median or a ratio, with its interval if that is bounded.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Estimate {
+    pub value: f64,
+    pub interval: Option<(f64, f64)>,
+}
+
+/// A ratio's figures in one notation.
+pub struct Wording {
+    pub size: String,
+    ends: Option<[String; 2]>,
+    sign: &'static str,
+}
+
+/// With as many more decimals as keep it from reading as one of `marks`, which it is not.
+fn apart_from(marks: &[f64], figure: f64, decimals: usize) -> String {
+    let reads_as_mark = |text: &String| marks.iter().any(|mark| figure != *mark && text.parse() == Ok(*mark));
+    let mut texts = (decimals..=MOST_DECIMALS).map(|decimals| format!("{figure:.decimals$}"));
+    texts.find(|text| !reads_as_mark(text)).unwrap_or_else(|| format!("{figure:.MOST_DECIMALS$}"))
+}
+
+impl Estimate {
+    pub fn exactly(value: f64) -> Self {
+        Self { value, interval: Some((value, value)) }
+    }
+
+    pub fn inverse(self) -> Self {
+        Self { value: 1.0 / self.value, interval: self.interval.map(|(low, high)| (1.0 / high, 1.0 / low)) }
+    }
+
+    /// The ratio or one of its ends. In a narrow interval near 1, two decimals would hide what was found.
+    pub fn digits_of(&self, figure: f64) -> String {
+        match self.interval {
+            Some((low, high)) if 0.95 < low && low < high && high < 1.05 => apart_from(&[1.0], figure, 3),
+            Some(_) if (0.9..1.1).contains(&figure) => apart_from(&[1.0], figure, 2),
+            _ => format_ratio(figure),
+        }
+    }
+
+    /// `0.56 [0.49, 0.61]`.
+    pub fn as_ratio(&self) -> String {
+        let ends = self.interval.map(|(low, high)| format!(" [{}, {}]", self.digits_of(low), self.digits_of(high)));
+        self.digits_of(self.value) + &ends.unwrap_or_default()
+    }
+
+    /// `0.49 to 0.61`.
+    pub fn as_range(&self) -> Option<String> {
+        self.interval.map(|(low, high)| format!("{} to {}", self.digits_of(low), self.digits_of(high)))
+    }
+
+    /// Infinite without an interval, and for an exact figure, neither of which calls for more digits.
+    fn width(&self) -> f64 {
+        self.interval.map(|(low, high)| high - low).filter(|width| *width > 0.0).unwrap_or(f64::INFINITY)
+    }
+
+    fn worded(&self, sign: &'static str, digits: impl Fn(f64) -> String) -> Wording {
+        let text = |figure: f64| if figure.is_finite() { digits(figure) } else { "∞".to_owned() };
+        Wording { size: text(self.value) + sign, ends: self.interval.map(|(low, high)| [low, high].map(text)), sign }
+    }
+
+    pub fn as_times(&self) -> Wording {
+        let decimals = match self.value {
+            ..9.995 => 2,
+            ..100.0 if self.width() < 2.0 => 1,
+            _ => 0,
+        };
+        self.worded("×", |figure| match figure {
+            1000.0.. => grouped(figure),
+            ..9.995 => apart_from(&[0.0, 1.0], figure, decimals.max(1)),
+            _ => format!("{figure:.*}", decimals.min(1)),
+        })
+    }
+
+    fn in_percent(&self) -> Wording {
+        let (size, width) = ((self.value - 1.0).abs() * 100.0, self.width() * 100.0);
+        let is_exact = self.interval.is_some() && width.is_infinite();
+        let is_rough = !is_exact && ((size >= 10.0 && width >= 2.0) || (width.is_finite() && width >= 10.0));
+        let decimals = if is_rough { 0 } else { 1 + usize::from(width < 0.2) };
+        self.worded("%", |figure| match (figure - 1.0) * 100.0 {
+            0.0 => "0".to_owned(),
+            percent => {
+                format!("{}{}", if percent > 0.0 { "+" } else { "" }, apart_from(&[0.0, -100.0], percent, decimals))
+            }
+        })
+    }
+
+    /// `+1.2%`, `-96%` or `27×`, none of which names a winner.
+    pub fn as_change(&self) -> Wording {
+        match self.value {
+            f64::INFINITY => Wording { size: "from 0".to_owned(), ..self.as_times() },
+            LARGE_RISE.. => self.as_times(),
+            _ => self.in_percent(),
+        }
+    }
+
+    /// The `27×` of "27× faster", for a gap that is wide enough either way.
+    pub fn as_factor(&self) -> Option<Wording> {
+        let larger = if self.value < 1.0 { self.inverse() } else { *self };
+        (larger.value >= SHOWN_FACTOR && larger.value.is_finite()).then(|| larger.as_times())
+    }
+}
+
+impl Wording {
+    /// ` [+0.4, +2.0]`, or nothing.
+    pub fn brackets(&self) -> String {
+        self.ends.as_ref().map(|[low, high]| format!(" [{low}, {high}]")).unwrap_or_default()
+    }
+
+    /// `+0.4% to +2.0%`.
+    pub fn range(&self) -> Option<String> {
+        self.ends.as_ref().map(|[low, high]| format!("{low}{0} to {high}{0}", self.sign))
+    }
+}
+
+impl std::fmt::Display for Wording {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(out, "{}{}", self.size, self.brackets())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::model::seeded;
+
+    fn ratio(value: f64, low: f64, high: f64) -> Estimate {
+        Estimate { value, interval: Some((low, high)) }
+    }
+
+    #[test]
+    fn a_ratio_reads_as_people_say_it() {
+        assert_eq!(ratio(0.037, 0.034, 0.04).as_factor().unwrap().to_string(), "27× [25, 29]");
+        assert_eq!(ratio(0.55, 0.5, 0.6).as_factor().unwrap().to_string(), "1.82× [1.67, 2.00]");
+        assert!(ratio(1.012, 1.004, 1.02).as_factor().is_none());
+        assert_eq!(ratio(1.012, 1.004, 1.02).as_change().to_string(), "+1.2% [+0.4, +2.0]");
+        assert_eq!(ratio(1.18, 1.0003, 1.31).as_change().to_string(), "+18% [+0.03, +31]");
+        assert_eq!(Estimate { value: 0.001, interval: None }.as_change().to_string(), "-99.9%");
+        assert_eq!(Estimate::exactly(f64::INFINITY).as_change().to_string(), "from 0 [∞, ∞]");
+    }
+
+    proptest! {
+        #![proptest_config(seeded())]
+
+        #[test]
+        fn an_end_is_always_written_on_its_own_side_of_one(power in -8.0..0.5, reach in -4.0..1.0, is_below: bool) {
+            let low = 1.0 + 10_f64.powf(power);
+            let above = ratio(low * (1.0 + 10_f64.powf(reach)), low, low * (1.0 + 2.0 * 10_f64.powf(reach)));
+            let found = if is_below { above.inverse() } else { above };
+            let sides = |wording: Wording| {
+                let one = if wording.sign == "%" { 0.0 } else { 1.0 };
+                wording.ends.unwrap().map(|end| end.parse::<f64>().unwrap().partial_cmp(&one))
+            };
+            let side = found.value.partial_cmp(&1.0);
+            prop_assert_eq!(sides(found.as_change()), [side; 2]);
+            prop_assert!(found.as_factor().is_none_or(|it| sides(it) == [Some(std::cmp::Ordering::Greater); 2]));
+            prop_assert!(found.as_range().unwrap().split(" to ").all(|end| end.parse() != Ok(1.0)));
+        }
+    }
+}
