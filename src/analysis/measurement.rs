@@ -57,10 +57,11 @@ impl Measurement {
     pub fn of(MetricInfo { name, unit, .. }: MetricInfo, samples: Series, alpha: f64) -> Option<Self> {
         let mut values = measured(&samples);
         let count = values.len();
-        let mean = values.iter().map(|value| value / count as f64).sum::<f64>();
+        let (min, max) = extent(&values);
+        // Rounding would give equal samples another mean, and so a spread.
+        let mean = values.iter().map(|value| value / count as f64).sum::<f64>().max(min).min(max);
         let squares = values.iter().map(|value| (value - mean).powi(2)).sum::<f64>();
         let stddev = (count > 1).then(|| (squares / (count - 1) as f64).sqrt()).filter(|value| value.is_finite());
-        let (min, max) = extent(&values);
         let Estimate { value: median, interval } = estimate_median(&mut values, alpha)?;
         let p95 = percentile(&mut values, 95)?;
         Some(Self { name, unit, median, p95, min, max, mean, stddev, samples, result: None, count, interval })
@@ -110,6 +111,7 @@ mod tests {
         assert!((found.stddev.unwrap() - (5.0_f64 / 3.0).sqrt()).abs() < 1e-12);
         assert_eq!(of(&Vec::from_iter((1..=20).map(f64::from))).unwrap().p95, 19.0);
         assert_eq!(of(&[1.0]).unwrap().stddev, None);
+        assert_eq!(of(&[100.0; 12]).map(|equal| (equal.mean, equal.stddev)), Some((100.0, Some(0.0))));
         assert!(of(&[]).is_none());
     }
 }

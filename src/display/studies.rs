@@ -13,7 +13,7 @@ pub fn exponent_text(exponent: Estimate) -> String {
 /// Who has the best median in each metric, and what that costs in the others.
 fn of_trade_off(analysis: &Analysis, study: &TradeOff) -> Vec<String> {
     let plan = &analysis.run.plan;
-    let place = if plan.groups.len() == 1 { String::new() } else { format!(" in {}", plan.group_label(study.group)) };
+    let place = if plan.groups.len() == 1 { String::new() } else { format!("{}: ", plan.group_label(study.group)) };
     let line = |best: usize| {
         let cell = analysis.cell(study.best_in(analysis, best)?);
         let figure = |position: usize| {
@@ -23,7 +23,7 @@ fn of_trade_off(analysis: &Analysis, study: &TradeOff) -> Vec<String> {
         };
         let others = Vec::from_iter((0..study.metrics.len()).filter(|other| *other != best).filter_map(figure));
         let (metric, label) = (metric_words(&study.metrics[best].name), plan.cell_label(cell.id));
-        Some(format!("Best median in {metric}{place}: {label}, at {} ({}).", figure(best)?, others.join(", ")))
+        Some(format!("{place}{label} has the best median in {metric}, at {} ({}).", figure(best)?, others.join(", ")))
     };
     (0..study.metrics.len()).filter_map(line).collect()
 }

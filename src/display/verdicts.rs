@@ -147,8 +147,8 @@ pub fn sentence(run: &RunState, comparison: &Comparison) -> String {
     };
     let factor = ratio.as_factor().filter(|_| verdict.has_moved());
     let change = ratio.as_change();
-    let range = factor.as_ref().unwrap_or(&change).range().unwrap_or_default();
-    let sureness = format!("({range}, with {} confidence)", format_percent(comparison.confidence));
+    let range = factor.as_ref().unwrap_or(&change).range().map(|range| range + ", ").unwrap_or_default();
+    let sureness = format!("({range}with {} confidence)", format_percent(comparison.confidence));
     let figure = format!("{} in {metric} {sureness}", change.size);
     let words = verdict_words(run, info, *verdict);
     let verb = verb_for(run, info);

@@ -99,7 +99,10 @@ impl Estimate {
     /// `+1.2%`, `-96%` or `27×`, none of which names a winner.
     pub fn as_change(&self) -> Wording {
         match self.value {
-            f64::INFINITY => Wording { size: "from 0".to_owned(), ..self.as_times() },
+            f64::INFINITY => {
+                let interval = self.interval.filter(|(low, _)| low.is_finite());
+                Wording { size: "from 0".to_owned(), ..Self { interval, ..*self }.as_times() }
+            }
             LARGE_RISE.. => self.as_times(),
             _ => self.in_percent(),
         }
@@ -149,7 +152,7 @@ mod tests {
         assert_eq!(ratio(1.012, 1.004, 1.02).as_change().to_string(), "+1.2% [+0.4, +2.0]");
         assert_eq!(ratio(1.18, 1.0003, 1.31).as_change().to_string(), "+18% [+0.03, +31]");
         assert_eq!(Estimate { value: 0.001, interval: None }.as_change().to_string(), "-99.9%");
-        assert_eq!(Estimate::exactly(f64::INFINITY).as_change().to_string(), "from 0 [∞, ∞]");
+        assert_eq!(Estimate::exactly(f64::INFINITY).as_change().to_string(), "from 0");
     }
 
     proptest! {

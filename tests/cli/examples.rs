@@ -120,7 +120,8 @@ fn compressors_are_compared_on_time_size_and_memory() {
         let sandbox = example("compressors.toml");
         sandbox.write("input", &String::from_iter((0..20_000).map(|number| format!("{number}\n"))));
         let ran = sandbox.run("run compressors.toml --auto --bundle b --rounds 2 --targets ./input").exits(0);
-        ran.says("Best median in output bytes: xz");
+        let smallest = ran.stdout.lines().find(|line| line.contains("has the best median in output bytes"));
+        assert!(smallest.unwrap().trim_start().starts_with("xz"));
         for metric in ["output_bytes", "tree_memory"] {
             assert!(sandbox.read(&format!("b/charts/compress-trade-off-{metric}.svg")).contains("zstd"));
         }

@@ -154,7 +154,7 @@ fn an_interpreter_is_no_yardstick() {
     sandbox.write("mine.sh", "echo 10");
     sandbox.run("run --auto --bundle before").exits(0);
     sandbox.write("mine.sh", "echo 80");
-    sandbox.run(&format!("{RUN} --baseline before --max-slowdown 5%")).exits(4).says("the gate judges medians");
+    sandbox.run(&format!("{RUN} --baseline before --max-slowdown 5%")).exits(4).says("the limit is on medians");
 }
 
 #[test]

@@ -85,7 +85,7 @@ fn a_count_of_zero_is_a_figure() {
     time("true 'test 1'").exits(0);
     assert_eq!(Results::of(&sandbox).verdicts(), ["equivalent"]);
     time("'echo abc' true").exits(0).says("fewer output bytes");
-    time("true 'echo abc'").exits(4).says("more output bytes ∞");
+    time("true 'echo abc'").exits(4).says("more output bytes from 0");
     let results = Results::of(&sandbox);
     assert_eq!((results.verdicts(), &results.about("output_bytes")["ratio"]), (vec!["slower"], &json!(null)));
     assert_eq!(results.samples("echo abc", "output_bytes")[0], 4.0);

@@ -48,8 +48,8 @@ fn a_trade_off_has_a_line_for_each_tool_over_its_own_levels() {
         run.a = { shell = 'echo $((BG_PARAM_LEVEL * 100)) $((900 - BG_PARAM_LEVEL))', params.level = [1, 9] }
         run.b = { shell = 'echo $((BG_PARAM_LEVEL * 200)) $((500 - BG_PARAM_LEVEL))', params.level = [3, 9, 19] }"#);
     assert_eq!(Results::of(&sandbox).cells().len(), 5);
-    assert!(said.contains("Best median in cost: a level=1, at 100 ns (size 899 B)."), "{said}");
-    assert!(said.contains("Best median in size: b level=19, at 481 B (cost 3.80 µs)."), "{said}");
+    assert!(said.contains("a level=1 has the best median in cost, at 100 ns (size 899 B)."), "{said}");
+    assert!(said.contains("b level=19 has the best median in size, at 481 B (cost 3.80 µs)."), "{said}");
     assert!(said.contains("2.00× slower [2.00, 2.00] vs level=9"), "{said}");
     let draft = sandbox.read("b/REPORT-DRAFT.md");
     assert!(draft.lines().find(|line| line.starts_with("![")).unwrap().ends_with("(charts/s-trade-off-size.svg)"));

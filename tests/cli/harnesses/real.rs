@@ -98,7 +98,7 @@ fn go_has_packages_several_figures_talkative_benchmarks_and_a_suffix_that_may_be
     );
     let time = "time --harness go --force --bundle b -n one './go-bench 1' -n two './go-bench 2'";
     sandbox.run(&format!("{time} -r 1")).exits(1).says("accept its exit code with -i");
-    sandbox.run(&format!("{time} -i")).exits(0).says("more allocs/op ∞");
+    sandbox.run(&format!("{time} -i")).exits(0).says("more allocs/op from 0");
     let results = Results::of(&sandbox);
     let heap = ["BenchmarkHeap B/op", "BenchmarkHeap allocs/op", "BenchmarkHeap time"];
     let others =

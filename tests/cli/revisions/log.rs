@@ -26,7 +26,8 @@ fn each_revision_is_set_against_the_first_and_the_steps_are_marked() {
     assert_eq!(project.builds().len(), 7);
     let chart = project.0.read("b/charts/history.svg");
     assert!(chart.contains(" down") && !chart.contains("<b>") && !ran.stdout.contains('\x1b'));
-    assert!(project.0.read("../comment.md").contains("| `up` | 1.20"));
+    let comment = project.0.read("../comment.md");
+    assert!(comment.contains("| `up` | +20.0%"), "{comment}");
     crate::terminal::Terminal::open(&project.0, "replay b").wait_for("HISTORY").wait_for("+20.0%").send("q").exits(0);
 }
 
