@@ -49,16 +49,23 @@ impl Door {
     }
 }
 
+#[derive(Default)]
+struct Load {
+    is_busy: AtomicBool,
+    /// A frame was dropped, so someone waits to hear that the terminal is free. Else a wake-up would be wasted.
+    is_awaited: AtomicBool,
+}
+
 pub struct Painter {
     pub door: Door,
-    busy: Arc<AtomicBool>,
+    load: Arc<Load>,
     on_screen: Option<Buffer>,
 }
 
 impl Painter {
     pub fn start(terminal: impl Write + Send + 'static, on_idle: impl Fn() + Send + 'static) -> io::Result<Self> {
-        let ((jobs, queue), busy) = (channel(), Arc::new(AtomicBool::new(false)));
-        let painter = Self { door: Door(jobs), busy: busy.clone(), on_screen: None };
+        let ((jobs, queue), load) = (channel(), Arc::new(Load::default()));
+        let painter = Self { door: Door(jobs), load: load.clone(), on_screen: None };
         // Errors are dropped: a terminal that is gone is noticed where its keys are read.
         std::thread::Builder::new().name("painter".to_owned()).spawn(move || {
             let mut out = BufWriter::with_capacity(1 << 16, terminal);
@@ -76,16 +83,22 @@ impl Painter {
                         leave(&mut out, std::mem::take(&mut is_inside), &last_words, &progress)
                     }
                 };
-                busy.store(false, Ordering::SeqCst);
-                on_idle();
+                load.is_busy.store(false, Ordering::SeqCst);
+                if load.is_awaited.swap(false, Ordering::SeqCst) {
+                    on_idle();
+                }
             }
         })?;
         Ok(painter)
     }
 
-    /// While it is, frames are dropped.
+    /// While it is, frames are dropped, and `on_idle` will say when that is over.
     pub fn is_busy(&self) -> bool {
-        self.busy.load(Ordering::SeqCst)
+        // Before the look, since the painter may finish just after it.
+        self.load.is_awaited.store(true, Ordering::SeqCst);
+        let is_busy = self.load.is_busy.load(Ordering::SeqCst);
+        self.load.is_awaited.fetch_and(is_busy, Ordering::SeqCst);
+        is_busy
     }
 
     /// The next frame is written whole.
@@ -105,7 +118,7 @@ impl Painter {
             runs.count() * BYTES_FOR_A_JUMP + changes.iter().map(|change| change.2.symbol().len()).sum::<usize>();
         self.on_screen = Some(frame);
         if clear || !changes.is_empty() {
-            self.busy.store(true, Ordering::SeqCst);
+            self.load.is_busy.store(true, Ordering::SeqCst);
             let _ = self.door.0.send(Job::Frame { clear, changes });
         }
         bytes

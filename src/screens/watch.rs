@@ -22,6 +22,13 @@ pub fn rest_after(work: Duration, bytes: usize) -> Duration {
     (work * REST_PER_WORK).max(REST_PER_BYTE * bytes as u32).clamp(FRAME_INTERVAL, LONGEST_REST)
 }
 
+/// How long to sleep after a look that found so many events of so long a time. While they come more slowly than
+/// frames may, they are drawn with the clock's next second, since waking up has a cost too.
+fn until_next_look(events: u32, since_last: Duration, now: u64) -> Duration {
+    let is_lively = since_last < FRAME_INTERVAL * events + FRAME_INTERVAL / 2;
+    if is_lively { FRAME_INTERVAL } else { Duration::from_millis(1000 - now % 1000) }
+}
+
 /// The run's own time, carried on between its events.
 struct Clock {
     reading: u64,
@@ -55,11 +62,12 @@ impl Console {
         let mut clock = Clock { reading: 0, since: Instant::now() };
         let (mut next_frame, mut changed, mut drawn, mut drawn_second) =
             (Instant::now() + FRAME_INTERVAL, false, None, 0);
+        let mut last_look = Instant::now();
         self.stale = false;
         loop {
-            let mut applied = Ok(());
+            let (mut applied, mut events) = (Ok(()), 0);
             let open = drain(feed, |record| {
-                changed = true;
+                (changed, events) = (true, events + 1);
                 applied = std::mem::replace(&mut applied, Ok(())).and_then(|()| dashboard.apply(&record));
             });
             applied?;
@@ -89,8 +97,9 @@ impl Console {
                 (changed, drawn, drawn_second) = (false, place, now / 1000);
             }
 
-            let tick =
-                (at_work || changed).then(|| if next_frame > start { next_frame } else { start + FRAME_INTERVAL });
+            let next_look = next_frame.max(start + until_next_look(events, start - last_look, now));
+            let tick = (at_work || changed).then_some(next_look);
+            last_look = start;
             let presses = self.wait(Some(&feed.wake), tick.into_iter().chain(dashboard.deadline()).min());
             presses.iter().flat_map(|press| dashboard.press(press)).for_each(instruct.as_ref());
             if let Some(instruction) = dashboard.due(Instant::now()) {
@@ -109,5 +118,11 @@ mod tests {
         assert_eq!(rest_after(Duration::from_millis(1), 40), Duration::from_millis(250));
         assert_eq!(rest_after(Duration::from_millis(20), 40), Duration::from_secs(1));
         assert!(rest_after(Duration::ZERO, 2000) > Duration::from_secs(2));
+    }
+
+    #[test]
+    fn a_quiet_run_is_looked_at_once_a_second() {
+        let after = |events, since| until_next_look(events, Duration::from_millis(since), 5300).as_millis();
+        assert_eq!([after(0, 250), after(2, 1000), after(1, 251), after(4, 1001)], [700, 700, 250, 250]);
     }
 }
