@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, ensure};
 
 use crate::bench::{Bench, in_turn, mebibytes, median, number, paired_ratio, seconds};
-use crate::linux::{OnTerminal, children_peak_memory};
+use crate::linux::OnTerminal;
 
 const GLANCE: Duration = Duration::from_millis(250);
 
@@ -92,8 +92,8 @@ pub fn growth(bench: &Bench) -> Result<()> {
 pub fn default_run(bench: &Bench) -> Result<()> {
     let flags = ["", "--rounds 1 --only-stage 1"][bench.size(0, 1)];
     let start = Instant::now();
-    OnTerminal::start(&bench.fresh_run(&format!("run --auto {flags}"))?)?.finish()?;
-    let (elapsed, memory) = (start.elapsed().as_secs_f64(), children_peak_memory());
+    let memory = OnTerminal::start(&bench.fresh_run(&format!("run --auto {flags}"))?)?.finish_with_own_peak()?;
+    let elapsed = start.elapsed().as_secs_f64();
     ensure!(bench.json("bundle/benchmarks.json")?["complete"] == true, "the default run is incomplete");
     bench.target("time of the default run", format!("{elapsed:.1} s"), "under 60 s", elapsed < 60.0);
     bench.target("its peak memory, dashboard on", format!("{:.1} MB", memory / 1e6), "under 30 MB", memory < 30e6);

@@ -122,6 +122,18 @@ impl OnTerminal {
         Ok(())
     }
 
+    /// As `finish`, with the program's peak memory in bytes. `getrusage` would count the commands that it ran.
+    pub fn finish_with_own_peak(&mut self) -> Result<f64> {
+        let status = format!("/proc/{}/status", self.child.process_id().context("it has no process id")?);
+        let read = || {
+            let text = fs::read_to_string(&status).ok()?;
+            text.split_once("VmHWM:")?.1.split_whitespace().next()?.parse::<f64>().ok()
+        };
+        let readings = std::iter::from_fn(read).inspect(|_| std::thread::sleep(Duration::from_millis(20)));
+        let kibibytes = readings.last().context("it ended at once")?;
+        self.finish().map(|()| kibibytes * 1024.0)
+    }
+
     /// The time that the program's own processes have been on a core: a launcher's too, and no command's.
     pub fn own_cpu_seconds(&self) -> Result<f64> {
         let points_to = |link: PathBuf, path: &Path| fs::read_link(link).is_ok_and(|found| found == path);
