@@ -17,9 +17,11 @@ ROOT = Path(__file__).resolve().parent.parent
 COLUMNS, ROWS = 140, 34
 WIDTH, HEIGHT, MARGIN = 8, 18, 12
 BACKGROUND, FOREGROUND = "#15181e", "#d5dae2"
-PALETTE = {1: "#f07178", 2: "#8fd08a", 3: "#e6c170", 6: "#62c6d6"}
+PALETTE = {"31": "#f07178", "32": "#8fd08a", "33": "#e6c170", "36": "#62c6d6"}
 # The colours of the tools.
-PALETTE |= {32: "#0087d7", 172: "#d78700", 36: "#00af87", 175: "#d787af", 74: "#5fafd7"}
+TOOLS = {32: "#0087d7", 172: "#d78700", 36: "#00af87", 175: "#d787af", 74: "#5fafd7"}
+INDEXED = TOOLS | {int(code) - 30: colour for code, colour in PALETTE.items()}
+PALETTE |= {f"38;5;{index}": colour for index, colour in INDEXED.items()}
 BARS = "▁▂▃▄▅▆▇█"
 # Fonts leave gaps between these, so they are drawn as rectangles: left, top, width and height within a cell.
 SHAPES = {bar: (0, HEIGHT * (7 - index) / 8, WIDTH, HEIGHT * (index + 1) / 8) for index, bar in enumerate(BARS)}
@@ -44,7 +46,7 @@ def styled_runs(capture):
                 elif code in ("1", "2"):
                     style = style | {"bold" if code == "1" else "dim": True}
                 elif code.startswith("3"):
-                    style = style | {"colour": PALETTE.get(int(code.removeprefix("38;5;").removeprefix("3")))}
+                    style = style | {"colour": PALETTE.get(code)}
 
 
 def picture(capture, columns, rows):
@@ -85,23 +87,24 @@ def capture_dashboard(benchgate, folder):
 
     def wait_for(what, is_there):
         for _ in range(3000):
-            screen = tmux("capture-pane", "-p")
+            screen = tmux("capture-pane", "-p", "-e")
             if screen.returncode != 0:
                 break
-            if is_there(screen.stdout):
-                return
+            if is_there(re.sub(r"\x1b\[[\d;]*m", "", screen.stdout)):
+                return screen.stdout
             time.sleep(0.1)
         sys.exit(f"The dashboard never showed {what}. Try `{benchgate} run search` by hand.")
 
     def is_well_under_way(screen):
         runs = re.search(r"(\d+) / (\d+)", screen)
-        return "LIVE 1" in screen and runs and int(runs[1]) > 0.7 * int(runs[2]) and "As rounds were" in screen
+        is_far = "LIVE 1" in screen and runs and int(runs[1]) > 0.7 * int(runs[2])
+        # The program's own path differs from one checkout to the next.
+        return is_far and "As rounds were" in screen and benchgate not in screen
 
     size = ["-x", str(COLUMNS), "-y", str(ROWS)]
     tmux("new-session", "-d", *size, benchgate, "run", "search", "--auto", "--rounds", "20").check_returncode()
     try:
-        wait_for("its first stage well under way", is_well_under_way)
-        return tmux("capture-pane", "-p", "-e").stdout
+        return wait_for("its first stage well under way", is_well_under_way)
     finally:
         # An abort puts the host back, and tmux ends with it.
         tmux("send-keys", "q")

@@ -37,14 +37,34 @@ pub fn track(share: f64, [done, ahead]: [&'static str; 2]) -> Body {
 /// The ends of an axis, each with its label.
 pub type Ends = [(f64, String); 2];
 
-pub fn line_chart(points: Vec<(f64, f64)>, [across, up]: [Ends; 2], style: Style, rows: usize) -> Body {
+pub struct Curve {
+    pub title: Line,
+    pub points: Vec<(f64, f64)>,
+    pub style: Style,
+}
+
+/// Side by side, on one scale.
+pub fn line_charts(curves: impl Iterator<Item = Curve>, [across, up]: [Ends; 2], rows: usize) -> Body {
+    /// The axis and its labels.
+    const ROWS_BELOW: usize = 2;
     let axis = |[low, high]: Ends| {
         Axis::default().bounds([low.0, high.0]).labels([line(QUIET, low.1), line(QUIET, high.1)]).style(QUIET)
     };
-    Body::drawn(rows, move |area, frame| {
-        let rounds = Dataset::default().data(&points).marker(Marker::Braille).graph_type(GraphType::Line).style(style);
-        Chart::new(vec![rounds]).x_axis(axis(across)).y_axis(axis(up)).render(area, frame);
-    })
+    // The widget cuts its labels at a third of its width, and with them their unit. So they stand apart.
+    let [low, high] = up.clone().map(|(_, label)| line(QUIET, label).right_aligned());
+    let labels_width = Constraint::Length(cells(low.width().max(high.width())));
+    let between = std::iter::repeat_n(blank(), rows.saturating_sub(ROWS_BELOW + 2));
+    let labels = Vec::from_iter([blank(), high].into_iter().chain(between).chain([low]));
+    let axes = [axis(across), axis(up.map(|(end, _)| (end, String::new())))];
+    let chart = |Curve { title, points, style }| {
+        let [across, up] = axes.clone();
+        let chart = Body::drawn(rows, move |area, frame| {
+            let curve = Dataset::default().data(&points).marker(Marker::Braille).graph_type(GraphType::Line);
+            Chart::new(vec![curve.style(style)]).x_axis(across).y_axis(up).render(area, frame);
+        });
+        (Constraint::Fill(1), Body::from(title).then(chart))
+    };
+    Body::beside([(labels_width, labels.into())].into_iter().chain(curves.map(chart)))
 }
 
 /// Two rows of bars, each `step` columns from the last, between the labels of their ends.

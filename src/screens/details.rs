@@ -1,9 +1,7 @@
 //! All that is known about one cell.
 
-use ratatui::layout::Constraint;
-
 use super::body::Body;
-use super::charts::{histogram, line_chart};
+use super::charts::{Curve, histogram, line_charts};
 use super::lines::{Line, hanging, line, marked, paragraph, shortened, span};
 use super::look::{PLAIN, QUIET, STRONG, style_of};
 use super::narrowing;
@@ -76,12 +74,11 @@ fn rounds(analysis: &Analysis, cell: &CellResult, columns: usize, rows: usize) -
     let up = [low - border, high + border].map(|value| (value, format_value(value, unit)));
     let last = cell.rounds.max(state.wanted_rounds(plan.cells[cell.id].group) as usize).max(2) as f64;
     let across = [(1.0, "1".to_owned()), (last, grouped(last))];
-    let chart = |(side, points): (&CellId, Vec<(f64, f64)>)| {
+    let curve = |(side, points): (&CellId, Vec<(f64, f64)>)| {
         let style = style_of(colour_of(plan, *side));
-        let title = Body::from(Line::from(vec![span(style, plan.cell_label(*side)), span(QUIET, " by round")]));
-        (Constraint::Fill(1), title.then(line_chart(points, [across.clone(), up.clone()], style, rows)))
+        Curve { title: Line::from(vec![span(style, plan.cell_label(*side)), span(QUIET, " by round")]), points, style }
     };
-    Body::beside(sides.iter().zip(points).map(chart))
+    line_charts(sides.iter().zip(points).map(curve), [across, up], rows)
 }
 
 fn distribution(cell: &CellResult, colour: Tone, columns: usize) -> Body {
