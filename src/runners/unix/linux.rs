@@ -41,7 +41,8 @@ pub fn meet(thread: i32) -> Affinity {
 /// A page fault maps up to 2 MiB around itself, but never past the end of its mapping. All that is mapped in the
 /// launcher counts towards the peak memory of every command that it starts.
 pub fn limit_mapped_code() {
-    const STRIPE: usize = 32 << 10;
+    // Narrower stripes lower the floor, but each one adds to the launcher's start.
+    const STRIPE: usize = 16 << 10;
     let maps = std::fs::read_to_string("/proc/self/maps").unwrap_or_default();
     let read_only_file = |line: &str| {
         let (range, rest) = line.split_once(" r-")?;
