@@ -3,6 +3,7 @@
 mod analysis;
 mod bundle;
 mod cli;
+mod disk;
 mod display;
 mod harnesses;
 mod helpers;

@@ -195,7 +195,7 @@ impl<'a> Analysis<'a> {
             profile: run.selection.profile.clone(),
             seed: run.settings.seed,
             complete: run.is_complete(),
-            host_restored: run.is_host_restored(),
+            host_restored: run.is_host_put_back(),
             exit_code: run.ending.as_ref().and_then(|ending| ending.exit_code),
             failures: self.failures(),
             vars: run.plan.vars.clone(),

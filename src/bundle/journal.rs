@@ -11,20 +11,34 @@ use nonmax::{NonMaxU32, NonMaxU64};
 use same_file::Handle;
 use serde::Deserialize;
 
-use super::{Bundle, Durability, JOURNAL, duplicate, write_atomically};
+use super::watchdog::Watchdog;
+use super::{Bundle, JOURNAL};
+use crate::disk::OwnFolder;
 use crate::model::{CellId, Event, Extra, FORMAT, Record, RunState, Sample, major_version};
 
 const LONGEST_LINE: u64 = 64 << 20;
-const SYNC_INTERVAL: Duration = Duration::from_secs(1);
+/// A finished round is synced between two rounds, off the clock, if it would otherwise wait longer than this.
+const PLANNED_WAIT: Duration = Duration::from_millis(750);
+/// Past this the watchdog syncs it, whatever is running: a slow setup, or a run that takes far longer than the last.
+const LONGEST_WAIT: Duration = Duration::from_millis(1250);
 
 pub struct Writer {
     file: File,
     path: PathBuf,
-    /// A second place for the journal, and the file there unless that is only another name for the first.
-    spare: Option<(PathBuf, Option<File>)>,
+    home: OwnFolder,
+    spare: Option<Spare>,
     length: u64,
     line: Vec<u8>,
-    synced: Instant,
+    /// When the oldest round ended that is not on the disk yet.
+    unsynced_since: Option<Instant>,
+    watchdog: Watchdog,
+}
+
+/// A second place for the journal.
+struct Spare {
+    home: OwnFolder,
+    /// The file there and its path, unless that is only another name for the first.
+    copy: Option<(File, PathBuf)>,
 }
 
 fn open_at(path: &Path, length: u64) -> Result<File> {
@@ -48,18 +62,29 @@ impl Writer {
     /// Opens the journal to add to its first `length` bytes. What follows them is a torn line, and is dropped.
     pub fn open(bundle: &Bundle, length: u64) -> Result<Self> {
         let path = bundle.path(JOURNAL);
-        Ok(Self { file: open_at(&path, length)?, path, spare: None, length, line: Vec::new(), synced: Instant::now() })
+        Ok(Self {
+            file: open_at(&path, length)?,
+            path,
+            home: bundle.folder(),
+            spare: None,
+            length,
+            line: Vec::new(),
+            unsynced_since: None,
+            watchdog: Watchdog::default(),
+        })
     }
 
-    /// From now on the journal is at this path too.
-    pub fn keep_spare(&mut self, spare: PathBuf) -> Result<()> {
-        let copy = duplicate(&self.path, &spare)?.then(|| open_at(&spare, self.length)).transpose()?;
-        self.spare = Some((spare, copy));
+    /// From now on the journal is in this folder too.
+    pub fn keep_spare(&mut self, home: OwnFolder) -> Result<()> {
+        let path = home.path(JOURNAL);
+        let is_copy = home.duplicate(JOURNAL, &self.path)?;
+        let copy = if is_copy { Some((open_at(&path, self.length)?, path)) } else { None };
+        self.spare = Some(Spare { home, copy });
         Ok(())
     }
 
     fn files(&mut self) -> impl Iterator<Item = (&mut File, &PathBuf)> {
-        let copy = self.spare.as_mut().and_then(|(path, copy)| Some((copy.as_mut()?, &*path)));
+        let copy = self.spare.as_mut().and_then(|spare| spare.copy.as_mut()).map(|(file, path)| (file, &*path));
         std::iter::once((&mut self.file, &self.path)).chain(copy)
     }
 
@@ -71,13 +96,13 @@ impl Writer {
 
     /// Writes the journal into the bundle again, after it was moved or removed. The open file outlives both.
     pub fn put_back(&mut self) -> Result<()> {
-        let written = write_atomically(&self.path, Durability::Synced, |copy| {
+        let written = self.home.write(JOURNAL, |copy| {
             self.file.rewind()?;
             std::io::copy(&mut (&self.file).take(self.length), copy).map(drop)
         });
         self.file.seek(SeekFrom::Start(self.length))?;
         self.file = written.and_then(|()| open_at(&self.path, self.length))?;
-        self.spare.take().map_or(Ok(()), |(spare, _)| self.keep_spare(spare))
+        self.spare.take().map_or(Ok(()), |spare| self.keep_spare(spare.home))
     }
 
     /// Takes back all that follows the first `length` bytes.
@@ -106,12 +131,25 @@ impl Writer {
 
     pub fn sync(&mut self) -> Result<()> {
         self.files().try_for_each(|(file, path)| file.sync_data().with_context(|| unwritten(path)))?;
-        self.synced = Instant::now();
+        self.unsynced_since = None;
+        self.watchdog.stand_down();
         Ok(())
     }
 
-    pub fn is_sync_due(&self) -> bool {
-        self.synced.elapsed() >= SYNC_INTERVAL
+    /// A round is whole, and must be on the disk within about a second, whatever comes next.
+    pub fn note_finished_round(&mut self) -> Result<()> {
+        if self.unsynced_since.is_some() {
+            return Ok(());
+        }
+        let now = Instant::now();
+        self.unsynced_since = Some(now);
+        let files = self.files().map(|(file, _)| file.try_clone()).collect::<std::io::Result<_>>()?;
+        Ok(self.watchdog.sync_at(now + LONGEST_WAIT, files)?)
+    }
+
+    /// Whether a finished round would wait too long, were it synced only after work that takes this time.
+    pub fn is_sync_due_before(&self, work: Duration) -> bool {
+        self.unsynced_since.is_some_and(|since| since.elapsed().saturating_add(work) >= PLANNED_WAIT)
     }
 }
 

@@ -1,17 +1,19 @@
 //! `compare`: bundles side by side, with the first as the baseline.
 
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 
-use super::exports::{self, export_to};
+use super::exports::Destination;
 use super::flags::parse_path;
 use super::{open_bundle, print};
 use crate::analysis::{Analysis, GateTerms};
+use crate::disk::{Need, Outputs};
 use crate::model::{Exit, IfUndecided, parse_percent};
 use crate::report::{self, Trend};
 
-type Writer = fn(&Trend, &Path) -> Result<()>;
+type Writer = fn(&Trend, &mut dyn Write) -> io::Result<()>;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -38,25 +40,39 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments) -> Result<Exit> {
-    let exports: [(_, Writer); 2] =
-        [(&arguments.export_csv, Trend::write_csv), (&arguments.export_bmf, Trend::write_bmf)];
-    let exports = Vec::from_iter(exports.into_iter().filter_map(|(path, write)| Some((path.as_deref()?, write))));
-    exports.iter().try_for_each(|(path, _)| exports::check(path, false))?;
+    let mut outputs = Outputs::default();
     let baseline = match Path::new(&arguments.baseline) {
-        file if file.is_file() => report::load_baseline(file)?,
+        file if file.is_file() => {
+            outputs.protect(file, Need::Baseline);
+            report::load_baseline(file)?
+        }
         _ => report::load_baseline(open_bundle(&arguments.baseline)?.root())?,
     };
-    let load = |name: String| Ok((name.clone(), open_bundle(&name)?.load()?));
-    let runs = arguments.bundles.into_iter().map(load).collect::<Result<Vec<_>>>()?;
+    let mut runs = Vec::new();
+    for name in arguments.bundles {
+        let bundle = open_bundle(&name)?;
+        let state = bundle.load()?;
+        report::protect_bundle(&mut outputs, &bundle, Some(&state));
+        runs.push((name, state));
+    }
+    let asked: [(_, Writer); 2] =
+        [(&arguments.export_csv, Trend::write_csv), (&arguments.export_bmf, Trend::write_bmf)];
+    let mut exports = Vec::new();
+    for (path, write) in asked.into_iter().filter_map(|(path, write)| Some((path.as_deref()?, write))) {
+        let destination = Destination::admit(path, &mut outputs)?;
+        destination.check_writable()?;
+        exports.push((destination, write));
+    }
     let undecided = arguments.undecided.unwrap_or_default();
     let wants_trend = runs.len() > 1 || !exports.is_empty() || arguments.out.is_some();
     let later = runs.iter().filter(|_| wants_trend).map(|(name, state)| Analysis::of(state).as_baseline(name));
     let trend = Trend::of([baseline.clone()].into_iter().chain(later).collect());
     let gate = arguments.max_slowdown.map(|limit| GateTerms { limit, undecided });
     let outcome = report::compare(&baseline, &runs, gate, &trend);
-    let exported = exports.into_iter().map(|(path, write)| export_to(path, |path| write(&trend, path)));
+    let charts = arguments.out.map(|folder| trend.charts_for(&folder, &mut outputs)).transpose()?;
+    let exported = exports.into_iter().map(|(destination, write)| destination.write(|file| write(&trend, file)));
     let exported = exported.collect::<Result<String>>()?;
-    let drawn = arguments.out.map(|folder| trend.write_charts(&folder)).transpose()?;
+    let drawn = charts.map(|charts| charts.write()).transpose()?;
     // What goes to stdout is for another program, which could not read the rest.
     match exported.is_empty() {
         true => print(&drawn.into_iter().flatten().fold(outcome.text, |text, line| text + &line + "\n")),

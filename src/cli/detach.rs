@@ -1,9 +1,8 @@
 //! `--detach`: the same command again, in the background, with its words in the bundle's logs.
 
 use std::ffi::OsString;
-use std::fs::File;
 use std::io::{self, BufRead, BufReader, Write};
-use std::path::PathBuf;
+use std::path::Path;
 use std::process::{Command, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -11,6 +10,7 @@ use anyhow::{Context, Result};
 
 use super::print;
 use crate::bundle::{Bundle, LOGS};
+use crate::disk::OwnFolder;
 use crate::model::{Exit, text_of};
 use crate::runners;
 
@@ -59,17 +59,17 @@ pub fn report_start(bundle: &Bundle) {
 }
 
 /// A file that is opened with the first words, as the bundle does not exist before them.
-pub struct Log(PathBuf);
+pub struct Log(OwnFolder);
 
 impl Log {
     pub fn of(bundle: &Bundle) -> Self {
-        Self(bundle.path(LOGS).join("detached.log"))
+        Self(bundle.folder())
     }
 }
 
 impl Write for Log {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        File::options().create(true).append(true).open(&self.0)?.write(bytes)
+        self.0.append_to(Path::new(LOGS).join("detached.log")).map_err(io::Error::other)?.write(bytes)
     }
 
     fn flush(&mut self) -> io::Result<()> {

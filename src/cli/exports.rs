@@ -1,14 +1,16 @@
 //! The files that `--export-*` flags name.
 
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
+use anyhow::Result;
 
 use super::flags::parse_path;
 use crate::analysis::Analysis;
+use crate::disk::{Output, Outputs, is_stream};
+use crate::host::user_state;
 use crate::model::{Export, Request, RunState, text_of};
-use crate::report::{check_place, check_writable, render_export, write_export};
-use crate::runners::temporary_folder;
+use crate::report::{admit_export, render_export};
 
 #[derive(Default, clap::Args)]
 #[command(next_help_heading = "Exports (`-` is stdout)")]
@@ -35,7 +37,7 @@ pub struct ExportFlags {
 
 impl ExportFlags {
     /// `markdown` is what that flag stands for in this command.
-    pub fn checked(&self, markdown: Export, is_dry_run: bool) -> Result<Exports<'_>> {
+    pub fn checked(&self, markdown: Export, is_dry_run: bool) -> Result<Exports> {
         let flags = [
             (Export::Json, &self.export_json),
             (Export::JsonV1, &self.export_json_v1),
@@ -44,81 +46,109 @@ impl ExportFlags {
             (Export::Asciidoc, &self.export_asciidoc),
             (Export::Orgmode, &self.export_orgmode),
         ];
-        let exports =
-            Exports(flags.into_iter().filter_map(|(export, path)| Some((export, path.as_deref()?))).collect());
-        exports.0.iter().try_for_each(|(_, path)| check(path, is_dry_run))?;
-        let kept = Vec::from_iter(exports.0.iter().filter_map(|(_, path)| kept_name(path)));
-        if let Some(twice) = kept.iter().find(|name| kept.iter().filter(|other| other == name).count() > 1) {
-            bail!("two exports go to {twice}, and one would replace the other. Give each its own file.");
+        let mut outputs = Outputs::default();
+        let mut exports = Vec::new();
+        for (export, path) in flags.into_iter().filter_map(|(export, path)| Some((export, path.as_deref()?))) {
+            let destination = Destination::admit(path, &mut outputs)?;
+            if !is_dry_run {
+                destination.check_writable()?;
+            }
+            exports.push((export, destination));
         }
-        Ok(exports)
+        Ok(Exports(exports))
     }
 }
 
-pub struct Exports<'a>(Vec<(Export, &'a Path)>);
-
-/// The path by which a later session finds a file. A stream, such as a pipe, is written only once.
-fn kept_name(path: &Path) -> Option<String> {
-    let is_of_this_process = ["/dev/stderr", "/dev/fd", "/proc"].iter().any(|start| path.starts_with(start));
-    let is_stream = is_stdout(path) || is_of_this_process || path.metadata().is_ok_and(|found| !found.is_file());
-    std::path::absolute(path).ok().filter(|_| !is_stream).map(text_of)
+/// Where one export goes.
+pub enum Destination {
+    Stdout,
+    /// With its path as it was typed.
+    File(Output, PathBuf),
 }
 
-impl Exports<'_> {
-    /// By paths that hold from any folder.
-    pub fn files(&self) -> Vec<String> {
-        self.0.iter().filter_map(|(_, path)| kept_name(path)).collect()
+impl Destination {
+    /// It fails for a file that is among the `outputs` already, or that they protect.
+    pub fn admit(path: &Path, outputs: &mut Outputs) -> Result<Self> {
+        if path == "-" || path == "/dev/stdout" {
+            return Ok(Self::Stdout);
+        }
+        user_state::protect(outputs);
+        Ok(Self::File(admit_export(outputs, path)?, path.to_owned()))
     }
 
-    pub fn add_to(&self, request: &mut Request) {
-        request.kept_exports.extend(self.0.iter().filter_map(|(export, path)| Some((kept_name(path)?, *export))));
+    pub fn check_writable(&self) -> Result<()> {
+        match self {
+            Self::Stdout => Ok(()),
+            Self::File(output, _) => output.check_writable(),
+        }
     }
 
-    pub fn use_stdout(&self) -> bool {
-        self.0.iter().any(|(_, path)| is_stdout(path))
+    /// By a path that holds from any folder.
+    fn file(&self) -> Option<String> {
+        match self {
+            Self::Stdout => None,
+            Self::File(_, path) => std::path::absolute(path).ok().map(text_of),
+        }
     }
 
-    /// Those that the session has not written itself.
-    pub fn left_by(mut self, state: &RunState) -> Self {
-        self.0.retain(|(_, path)| !state.has_begun() || kept_name(path).is_none());
-        self
+    /// The path by which a later session finds the file. A stream, such as a pipe, is written only once.
+    fn kept_file(&self) -> Option<String> {
+        self.file().filter(|_| matches!(self, Self::File(_, path) if !is_stream(path)))
     }
 
     /// Gives what is to be printed.
-    pub fn write(&self, state: &RunState) -> Result<String> {
-        let (analysis, mut printed) = (&Analysis::of(state), Vec::new());
-        for (export, path) in &self.0 {
-            match is_stdout(path) {
-                true => render_export(analysis, *export, &mut printed)?,
-                false => write_export(analysis, *export, path)?,
-            }
+    pub fn write(&self, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<String> {
+        let mut printed = Vec::new();
+        match self {
+            Self::Stdout => fill(&mut printed)?,
+            Self::File(output, _) => output.write(fill)?,
         }
         Ok(String::from_utf8(printed)?)
     }
 }
 
-fn is_stdout(path: &Path) -> bool {
-    path == "-" || path == "/dev/stdout"
-}
+/// The exports of one command line.
+pub struct Exports(Vec<(Export, Destination)>);
 
-/// Gives what is to be printed. A link or a device is written through, and never replaced.
-pub fn export_to(path: &Path, write: impl FnOnce(&Path) -> Result<()>) -> Result<String> {
-    if !is_stdout(path) && path.symlink_metadata().map_or(true, |found| found.is_file()) {
-        return write(path).map(|()| String::new());
+impl Exports {
+    /// The same, unless one is among these outputs or they protect it.
+    pub fn apart_from(self, mut outputs: Outputs) -> Result<Self> {
+        for (_, destination) in &self.0 {
+            if let Destination::File(_, path) = destination {
+                Destination::admit(path, &mut outputs)?;
+            }
+        }
+        Ok(self)
     }
-    let draft = tempfile::NamedTempFile::new_in(temporary_folder())?.into_temp_path();
-    write(&draft)?;
-    let text = std::fs::read_to_string(&draft)?;
-    if is_stdout(path) {
-        return Ok(text);
-    }
-    std::fs::write(path, text).map(|()| String::new()).with_context(|| format!("cannot export to {}", path.display()))
-}
 
-pub fn check(path: &Path, is_dry_run: bool) -> Result<()> {
-    match is_dry_run {
-        _ if is_stdout(path) => Ok(()),
-        true => check_place(path),
-        false => check_writable(path),
+    /// By paths that hold from any folder.
+    pub fn files(&self) -> Vec<String> {
+        self.0.iter().filter_map(|(_, destination)| destination.file()).collect()
+    }
+
+    pub fn add_to(&self, request: &mut Request) {
+        request.exports.extend(self.files());
+        for (export, destination) in &self.0 {
+            request.kept_exports.extend(destination.kept_file().map(|path| (path, *export)));
+        }
+    }
+
+    pub fn use_stdout(&self) -> bool {
+        self.0.iter().any(|(_, destination)| matches!(destination, Destination::Stdout))
+    }
+
+    /// Those that the session has not written itself.
+    pub fn left_by(mut self, state: &RunState) -> Self {
+        self.0.retain(|(_, destination)| !state.has_begun() || destination.kept_file().is_none());
+        self
+    }
+
+    /// Gives what is to be printed.
+    pub fn write(&self, state: &RunState) -> Result<String> {
+        let analysis = &Analysis::of(state);
+        let write = |(export, destination): &(Export, Destination)| {
+            destination.write(|file| render_export(analysis, *export, file))
+        };
+        self.0.iter().map(write).collect()
     }
 }

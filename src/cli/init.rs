@@ -1,11 +1,10 @@
 //! `init`: a suite to start from, with its schema beside it.
 
-use std::io::Write;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail};
 
-use crate::bundle::write_text;
+use crate::disk::{Outputs, Right};
 use crate::model::{Exit, suggestion};
 use crate::suite::{self, BUILT_IN, DEFAULT_FILE, STARTER};
 
@@ -15,6 +14,12 @@ const SCHEMA_FILE: &str = "benchgate.schema.json";
 pub struct Arguments {
     /// A built-in suite to copy, in place of the short starter
     suite: Option<String>,
+}
+
+/// Whether it is the schema of any release.
+fn is_own_schema(file: &Path) -> bool {
+    let schema = std::fs::read(file).ok().and_then(|bytes| serde_json::from_slice::<serde_json::Value>(&bytes).ok());
+    schema.is_some_and(|schema| schema["title"].as_str().is_some_and(|title| title.starts_with("benchgate suite")))
 }
 
 pub fn run(arguments: Arguments) -> Result<Exit> {
@@ -27,9 +32,10 @@ pub fn run(arguments: Arguments) -> Result<Exit> {
     if Path::new(DEFAULT_FILE).symlink_metadata().is_ok() {
         bail!("{DEFAULT_FILE} is already there, and was left as it is. Move it away, or use another folder.");
     }
-    write_text(Path::new(SCHEMA_FILE), &format!("{:#}\n", suite::schema::schema()))?;
-    std::fs::File::create_new(DEFAULT_FILE)
-        .and_then(|mut file| write!(file, "#:schema ./{SCHEMA_FILE}\n{text}"))
-        .with_context(|| format!("cannot write {DEFAULT_FILE}"))?;
+    let mut outputs = Outputs::default();
+    let schema_file = outputs.admit(Path::new(SCHEMA_FILE), Right::Own(&is_own_schema))?;
+    let suite_file = outputs.admit(Path::new(DEFAULT_FILE), Right::New)?;
+    schema_file.write(|file| writeln!(file, "{:#}", suite::schema::schema()))?;
+    suite_file.write(|file| write!(file, "#:schema ./{SCHEMA_FILE}\n{text}"))?;
     Ok(super::done(&format!("Wrote {DEFAULT_FILE}, and {SCHEMA_FILE} for your editor. Run it with `benchgate run`.\n")))
 }

@@ -18,11 +18,12 @@ pub fn serve() -> Exit {
         Ok(())
     };
     let finish = |disconnect| {
-        if let Some(Guard { bundle: Some(bundle), vault, .. }) = &held.borrow().1
+        if let Some(Guard { bundle: Some(bundle), vault, secrets, .. }) = &held.borrow().1
             && disconnect == Disconnect::EngineDied
         {
             // Nobody is left to tell. What fails stays on the undo list, where `status` finds it.
-            let _ = recovery::restore_after_death(&Bundle::at(&**bundle), vault.as_deref().and_then(Vault::at));
+            let _ =
+                recovery::restore_after_death(&Bundle::at(&**bundle), vault.as_deref().and_then(Vault::at), secrets);
         }
     };
     server::serve(guard, finish).map_or(Exit::OwnFailure, |()| Exit::Done)

@@ -36,7 +36,7 @@ fn summarize(bundle: &Bundle, folder: &Path) -> HomeBundle {
     };
     let standing = match &state.ending {
         None => "still going",
-        Some(_) if !state.is_host_restored() => "host NOT put back",
+        Some(_) if !state.is_host_put_back() => "host NOT put back",
         Some(_) if state.is_complete() => "complete",
         Some(_) => "incomplete",
     };

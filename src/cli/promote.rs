@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::{open_bundle, print};
+use super::{open_bundle, print, signals};
 use crate::analysis::Analysis;
 use crate::model::Exit;
 use crate::report::{Promotion, write_page};
@@ -40,10 +40,12 @@ pub fn run(arguments: Arguments) -> Result<Exit> {
     if arguments.dry_run {
         print("Nothing was written: this is a dry run.\n");
     } else {
+        signals::hold_off();
         promotion.apply()?;
         print("Published.\n");
         // A bundle that cannot be written is published all the same.
-        if let Err(error) = write_page(&Analysis::of(&bundle.load()?), bundle.root()) {
+        let state = bundle.load()?;
+        if let Err(error) = bundle.folder().write_together(|batch| write_page(&Analysis::of(&state), batch)) {
             print(&format!("The bundle's page lacks the words of the draft: {error:#}\n"));
         }
     }

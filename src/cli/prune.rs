@@ -1,15 +1,15 @@
 //! `prune`: removes old bundles from the state folder, where quick comparisons leave them.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 use super::print;
 use crate::bundle::{Bundle, JOURNAL};
-use crate::host::{UndoList, tree, user_state};
+use crate::host::{UndoList, user_state};
 use crate::model::{BYTES, Exit, counted, format_value, parse_duration};
-use crate::report::has_edited_draft;
+use crate::report::{Contents, OwnFiles, contents_of};
 
 const USUAL_AGE: Duration = Duration::from_secs(30 * 24 * 3600);
 /// From either of these on, a run says that the bundles have piled up.
@@ -46,13 +46,31 @@ fn bundles_on(shelf: &Path) -> impl Iterator<Item = (SystemTime, Bundle)> {
     bundles.filter_map(|bundle| Some((bundle.path(JOURNAL).metadata().ok()?.modified().ok()?, bundle)))
 }
 
-fn why_kept(bundle: &Bundle) -> Option<&'static str> {
-    let reasons = [
-        (bundle.is_live(), "it is running"),
-        (UndoList::read(bundle).is_ok_and(|list| !list.entries().is_empty()), "its run has not put the host back"),
-        (has_edited_draft(bundle.root()), "its draft was edited"),
-    ];
-    reasons.into_iter().find_map(|(applies, reason)| applies.then_some(reason))
+/// Why an old bundle stays.
+#[derive(derive_more::Display)]
+enum Kept {
+    #[display("it is running")]
+    Running,
+    #[display("its run has not put the host back")]
+    Unrestored,
+    #[display("its draft was edited")]
+    EditedDraft,
+    #[display("it holds {}, which is not benchgate's to remove", _0.display())]
+    Foreign(PathBuf),
+}
+
+fn removable_files(bundle: &Bundle) -> Result<OwnFiles, Kept> {
+    if bundle.is_live() {
+        return Err(Kept::Running);
+    }
+    if UndoList::read(bundle).is_ok_and(|list| !list.entries().is_empty()) {
+        return Err(Kept::Unrestored);
+    }
+    match contents_of(bundle) {
+        Contents::OnlyOwn(files) => Ok(files),
+        Contents::EditedDraft => Err(Kept::EditedDraft),
+        Contents::Foreign(file) => Err(Kept::Foreign(file)),
+    }
 }
 
 /// What to say after a run that has added this bundle.
@@ -75,13 +93,16 @@ pub fn run(Arguments { older_than, keep, dry_run }: Arguments) -> Result<Exit> {
     let (mut count, mut freed) = (0, 0);
     for (_, bundle) in bundles.iter().skip(keep.unwrap_or(0)).filter(is_old) {
         let (root, bytes) = (bundle.root(), size_of(bundle.root()));
-        if let Some(reason) = why_kept(bundle) {
-            print(&format!("Kept {}: {reason}.\n", root.display()));
-            continue;
-        }
+        let files = match removable_files(bundle) {
+            Ok(files) => files,
+            Err(reason) => {
+                print(&format!("Kept {}: {reason}.\n", root.display()));
+                continue;
+            }
+        };
         match dry_run {
             true => print(&format!("{}  {}\n", root.display(), size_text(bytes))),
-            false => tree::remove(root).with_context(|| format!("cannot remove {}", root.display()))?,
+            false => files.remove()?,
         }
         (count, freed) = (count + 1, freed + bytes);
     }

@@ -5,12 +5,13 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, bail};
 
 use super::exports::ExportFlags;
-use super::{open_bundle, print_around};
+use super::{open_bundle, print_around, signals};
 use crate::analysis::Analysis;
-use crate::bundle::{Bundle, DRAFT, write_text};
+use crate::bundle::{Bundle, DRAFT};
+use crate::disk::Outputs;
 use crate::display::completeness;
 use crate::model::{Exit, Export};
-use crate::report;
+use crate::report::{self, Rendered, Rendering};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -36,25 +37,20 @@ pub fn run(arguments: Arguments) -> Result<Exit> {
     if target.is_live() {
         bail!("{} is still running, and writes its own reports. Give --out DIR to see them now.", folder.display());
     }
+    let mut outputs = Outputs::default();
+    let rendering = Rendering::admit(&analysis, &bundle, folder, &mut outputs)?;
+    report::protect_bundle(&mut outputs, &bundle, Some(&state));
+    let exports = exports.apart_from(outputs)?;
+    signals::hold_off();
+    let unwritten = || format!("cannot put the reports in {} (--out names another folder)", folder.display());
+    let Rendered { set_aside, has_own_words } = rendering.write().with_context(unwritten)?;
     let mut words = String::new();
-    let mut write = || {
-        std::fs::create_dir_all(folder)?;
-        let edited = report::edited_draft(&state, folder).or_else(|| report::edited_draft(&state, bundle.root()));
-        if let Some(kept) = report::set_edited_draft_aside(folder)? {
-            words += &format!("The edited draft is kept as {}.\n", kept.display());
-        }
-        if let Some(text) = &edited {
-            write_text(&folder.join(DRAFT), text)?;
-            words += "The draft and the page have your words. For a draft without them, remove it first.\n";
-        }
-        report::write_results(&analysis, folder)?;
-        if edited.is_some() {
-            report::write_charts(&analysis, folder).map(drop)
-        } else {
-            report::write_draft(&analysis, folder)
-        }
-    };
-    write().with_context(|| format!("cannot put the reports in {} (--out names another folder)", folder.display()))?;
+    if let Some(kept) = set_aside {
+        words += &format!("The edited draft is kept as {}.\n", kept.display());
+    }
+    if has_own_words {
+        words += "The draft and the page have your words. For a draft without them, remove it first.\n";
+    }
     words += &format!("{}\n", completeness(&state).1);
     words += &format!("Wrote {}, with the page, charts and data beside it.\n", folder.join(DRAFT).display());
     print_around(&words, &exports.write(&state)?);

@@ -50,8 +50,7 @@ fn conclude(problems: &[String], notes: &[String]) -> Exit {
 
 pub fn run(Arguments { bundle, forget, same_host }: Arguments) -> Result<Exit> {
     let bundle = anchored(&open_or_revive(&bundle)?)?;
-    // An undo is never cut short.
-    signals::on_signal(|_| {});
+    signals::hold_off();
     match recovery::restore(&bundle, RestoreOptions { forget, same_host }, &mut show)? {
         Some(Restoration { notes, problems }) => Ok(conclude(&problems, &notes)),
         None => Ok(super::done("There is nothing to undo: the run put the host back itself.\n")),

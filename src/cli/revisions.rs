@@ -83,7 +83,12 @@ impl Shared {
             let git = &mut Git::new(&mut launcher);
             let folder = current_folder()?;
             let repository = git.open(&folder)?;
-            let written = exports.iter().chain(&self.timing.running.bundle).map(|path| paths::resolve(path, &folder));
+            let sinks = self.timing.output.iter().filter(|place| place.contains(std::path::is_separator));
+            let written = exports
+                .iter()
+                .chain(&self.timing.running.bundle)
+                .chain(sinks)
+                .map(|path| paths::resolve(path, &folder));
             let revisions = choose(git, &repository, &Vec::from_iter(written))?;
             of_revisions(&self.timing, OfRevisions { name, revisions, build: self.build.as_deref(), stage_keys })
         };

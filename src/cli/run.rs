@@ -59,7 +59,8 @@ impl Arguments {
         };
         let fresh = || Request { directory: text_of(&folder), ..Request::default() };
         let inherited = earlier.map_or_else(fresh, |earlier| earlier.request.clone());
-        let request = Request { suite, kept_exports: Default::default(), ..inherited };
+        let mut request = Request { suite, kept_exports: Default::default(), ..inherited };
+        flags.selection.read_secrets_again(&mut request)?;
         let settings = earlier.map_or_else(fresh_settings, |earlier| earlier.settings.clone());
         let mut options = flags.measuring.options(request, settings, &flags.running)?;
         flags.exports.checked(Export::Comment, true)?.add_to(&mut options.request);

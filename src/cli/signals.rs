@@ -48,6 +48,11 @@ pub fn on_signal(handler: impl Fn(Signal) + Send + 'static) {
     LISTENING.call_once(os::listen);
 }
 
+/// For work that must not be cut short, as it would leave a host or a folder half changed.
+pub fn hold_off() {
+    on_signal(|_| {});
+}
+
 fn deliver(signal: Signal) {
     if let Some(handler) = &*HANDLER.lock().unwrap_or_else(PoisonError::into_inner) {
         handler(signal);

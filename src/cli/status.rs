@@ -7,8 +7,9 @@ use anyhow::{Context, Result};
 use super::{is_lost, named_bundle, open_bundle, print, signals};
 use crate::analysis::Analysis;
 use crate::bundle::{Bundle, DRAFT, lock};
+use crate::disk::is_same_place;
 use crate::display::{UNLIMITED_WIDTH, results_text};
-use crate::host::{tree, user_state};
+use crate::host::user_state;
 use crate::model::{EndCause, Exit, Phase, RunState, format_estimate, path_of, quote, text_of};
 use crate::stages::recovery::overwritten_note;
 
@@ -27,7 +28,7 @@ pub fn whereabouts(state: &RunState, path: &str) -> String {
         text += &format!("Report: {}\n", std::path::Path::new(path).join(DRAFT).display());
     }
     let check = state.host_check.as_ref();
-    text.extend(check.and_then(|check| overwritten_note(check.overwritten, &path_of(path))).map(|note| note + "\n"));
+    text.extend(check.and_then(|check| overwritten_note(&check.overwritten, &path_of(path))).map(|note| note + "\n"));
     match check {
         _ if state.is_host_restored() => {}
         Some(check) if check.nothing_to_undo => {
@@ -67,7 +68,7 @@ fn owner(bundle: &Bundle) -> Option<u32> {
 /// The process of a run whose bundle is not made yet, or has been removed from under it.
 fn owner_without_bundle(bundle: &Bundle) -> Option<u32> {
     let holder = living_holder(&user_state::machine_lock_place())?;
-    (tree::is_same_place(&holder.bundle, bundle.root()) && !bundle.is_live()).then_some(holder.pid)
+    (is_same_place(&holder.bundle, bundle.root()) && !bundle.is_live()).then_some(holder.pid)
 }
 
 fn describe(bundle: &Bundle) -> Result<Exit> {

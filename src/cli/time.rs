@@ -7,6 +7,7 @@ mod parameters;
 mod settings;
 pub mod suite_text;
 mod translator;
+mod typed_secrets;
 
 use anyhow::Result;
 
@@ -33,9 +34,9 @@ pub fn carry_out(
 ) -> Result<Exit> {
     let (running, folder) = (&arguments.running, current_folder()?);
     let exports = arguments.exports.checked(markdown, running.dry_run)?;
-    let Translation { text, notes } = translate(&exports.files())?;
+    let Translation { text, notes, secrets } = translate(&exports.files())?;
     let suite = SuiteSource { origin: Origin::CommandLine, text };
-    let mut request = Request { suite, directory: text_of(folder), ..Request::default() };
+    let mut request = Request { suite, directory: text_of(folder), secrets, ..Request::default() };
     exports.add_to(&mut request);
     let options = |earlier: Option<&RunState>| {
         let earlier = earlier.filter(|_| !running.force);

@@ -37,6 +37,9 @@ pub fn completeness(run: &RunState) -> (Tone, String) {
 pub fn host_statement(run: &RunState) -> (Tone, String) {
     match &run.host_check {
         Some(check) if !check.problems.is_empty() => (Tone::Bad, "The host is NOT as it was found.".to_owned()),
+        Some(check) if !check.abandoned.is_empty() => {
+            (Tone::Bad, format!("The host may not be as it was found: {} failed.", check.abandoned.join(" and ")))
+        }
         Some(check) if check.exceptions().is_empty() => {
             (Tone::Good, "The host was put back as it was found.".to_owned())
         }

@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 use serde::Deserialize;
 
 use super::json::documents;
-use super::reading::{Format, Printed, Reading, Unreadable};
+use super::reading::{Format, Printed, Reading, Readings, Unreadable};
 
 pub const FORMAT: Format =
     Format { name: "bmf", advice: r#"It is JSON like {"parse": {"latency": {"value": 88.0}}}."#, read };
@@ -20,13 +20,13 @@ struct Figure {
 }
 
 fn read(printed: Printed) -> Result<Vec<Reading>, Unreadable> {
-    let mut readings = Vec::new();
+    let mut readings = Readings::default();
     for (name, measures) in documents::<IndexMap<String, IndexMap<String, Figure>>>(printed.text)?.iter().flatten() {
         for (measure, figure) in measures {
             let known = UNITS.iter().find(|(known, _)| known.eq_ignore_ascii_case(&measure.replace(' ', "-")));
             let (measure, unit) = known.copied().unwrap_or((measure, ""));
-            readings.push(Reading::new(name, measure, figure.value.unwrap_or(f64::NAN), unit));
+            readings.add([Reading::new(name, measure, figure.value.unwrap_or(f64::NAN), unit)])?;
         }
     }
-    Ok(readings)
+    Ok(readings.into_list())
 }

@@ -2,12 +2,12 @@
 
 use lazy_regex::regex_captures;
 
-use super::reading::{Format, Printed, Reading, Unreadable, fail_namesakes, number};
+use super::reading::{Format, Printed, Reading, Readings, Unreadable, fail_namesakes, number};
 
 pub const FORMAT: Format = Format { name: "criterion", advice: "Run it with `cargo bench`, or pass it --bench.", read };
 
 fn read(printed: Printed) -> Result<Vec<Reading>, Unreadable> {
-    let mut readings = Vec::new();
+    let mut readings = Readings::default();
     let mut previous = "";
     for line in printed.text.lines().map(str::trim_end) {
         // The middle figure is the estimate. Those of a change since an earlier run are percentages, with no unit.
@@ -16,7 +16,7 @@ fn read(printed: Printed) -> Result<Vec<Reading>, Unreadable> {
         {
             // A long name has the line above to itself.
             let name = if name.trim().is_empty() { previous } else { name };
-            readings.push(Reading::in_unit(name, number(value), unit));
+            readings.add([Reading::in_unit(name, number(value), unit)])?;
         } else if line.contains("time:   [") && !line.contains(']') {
             return Err(Unreadable::CutShort);
         }

@@ -2,7 +2,7 @@
 
 use lazy_regex::{regex, regex_captures, regex_is_match};
 
-use super::reading::{Format, Printed, Reading, Unreadable, number};
+use super::reading::{Format, Printed, Reading, Readings, Unreadable, number};
 use crate::model::RESULT_TIME;
 
 pub const FORMAT: Format = Format { name: "go", advice: "Run it as `go test -run ^$ -bench .`, without -json.", read };
@@ -32,39 +32,39 @@ fn drop_processor_count(readings: &mut [Reading]) {
 }
 
 fn read(printed: Printed) -> Result<Vec<Reading>, Unreadable> {
-    let mut readings = Vec::new();
+    let mut readings = Readings::default();
     let mut scope = String::new();
     // Go prints a name before it runs the benchmark, whose own output may then come before the figures.
     let mut waiting = None;
     let mut is_in_package = false;
     for line in printed.text.lines().map(|line| line.trim_end_matches(' ')) {
-        let first_new = readings.len();
+        let in_scope = |reading: Reading| Reading { scope: scope.clone(), ..reading };
         if let Some((_, key, value)) = regex_captures!(r"^(goos|pkg): (\S+)$", line) {
             is_in_package = true;
             scope = if key == "pkg" { format!("{value}.") } else { String::new() };
         } else if regex_is_match!(r"^(PASS|FAIL)$|^(ok|FAIL)\s+\S+\s", line) {
             is_in_package = false;
-            readings.extend(waiting.take().map(|name| Reading::failed(name, "it printed no figures")));
+            readings.add(waiting.take().map(|name| in_scope(Reading::failed(name, "it printed no figures"))))?;
         } else if let Some((_, outcome, name)) = regex_captures!(r"--- (FAIL|SKIP): (Benchmark\S*)", line) {
             waiting = None;
-            readings.extend((outcome == "FAIL").then(|| Reading::failed(name, "the benchmark failed")));
+            readings.add((outcome == "FAIL").then(|| in_scope(Reading::failed(name, "the benchmark failed"))))?;
         } else if let Some((_, name, pairs)) =
             regex_captures!(r"(Benchmark\S*)\s+[0-9]+((?:\s+[-+0-9.NI]\S*\s+[^\s0-9]\S*)+)$", line)
         {
             waiting = None;
-            readings.extend(figures(name, pairs));
+            readings.add(figures(name, pairs).map(in_scope))?;
         } else {
             waiting = regex_captures!(r"(Benchmark\S*) *\t", line).map(|(_, name)| name).or(waiting);
             if let Some((_, pairs)) = regex_captures!(r"[0-9]\t( *\S+ ns/op.*)$", line) {
-                readings.extend(waiting.take().into_iter().flat_map(|name| figures(name, pairs)));
+                readings.add(waiting.take().into_iter().flat_map(|name| figures(name, pairs)).map(in_scope))?;
             }
         }
-        readings[first_new..].iter_mut().for_each(|reading| reading.scope.clone_from(&scope));
     }
     let last_line = printed.text.rsplit('\n').next().unwrap_or_default();
     if is_in_package || waiting.is_some() || last_line.starts_with("Benchmark") {
         return Err(Unreadable::CutShort);
     }
+    let mut readings = readings.into_list();
     drop_processor_count(&mut readings);
     Ok(readings)
 }

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use serde::Deserialize;
 
 use super::json::documents;
-use super::reading::{Format, Printed, Reading, Unreadable};
+use super::reading::{Format, Printed, Reading, Readings, Unreadable};
 use crate::model::RESULT_TIME;
 
 pub const FORMAT: Format =
@@ -63,5 +63,6 @@ fn read(printed: Printed) -> Result<Vec<Reading>, Unreadable> {
         None => !row.skipped,
         Some(aggregate) => aggregate == "median" && !measured.contains(row.name()),
     };
-    Ok(rows.iter().filter(counts).filter_map(|row| Some(row.readings(row.time_unit.as_ref()?))).flatten().collect())
+    let readings = rows.iter().filter(counts).filter_map(|row| Some(row.readings(row.time_unit.as_ref()?)));
+    Readings::of(readings.flatten()).map(Readings::into_list)
 }

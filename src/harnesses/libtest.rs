@@ -2,12 +2,12 @@
 
 use lazy_regex::{regex_captures, regex_is_match};
 
-use super::reading::{Format, Printed, Reading, Unreadable, fail_namesakes, number};
+use super::reading::{Format, Printed, Reading, Readings, Unreadable, fail_namesakes, number};
 
 pub const FORMAT: Format = Format { name: "libtest", advice: "Run it with `cargo bench`, or pass it --bench.", read };
 
 fn read(printed: Printed) -> Result<Vec<Reading>, Unreadable> {
-    let mut readings = Vec::new();
+    let mut readings = Readings::default();
     let mut is_in_program = false;
     let mut waiting = None;
     for line in printed.text.lines().map(str::trim_end) {
@@ -25,7 +25,7 @@ fn read(printed: Printed) -> Result<Vec<Reading>, Unreadable> {
             None => continue,
         };
         waiting = None;
-        readings.extend(reading);
+        readings.add(reading)?;
     }
     if is_in_program || waiting.is_some() { Err(Unreadable::CutShort) } else { Ok(fail_namesakes(readings)) }
 }

@@ -19,14 +19,15 @@ use std::collections::{HashMap, HashSet};
 use lazy_regex::regex;
 
 pub use self::pattern::check_groups;
-use self::reading::{Format, Unreadable};
+use self::reading::{Format, LONGEST_NAME, MOST_FIGURES, Unreadable};
 pub use self::reading::{Printed, Reading};
 use crate::model::{Harness, MOST_RESULTS, clip, grouped, without_identifiers};
 
 pub const FORMATS: [Format; 6] =
     [google_benchmark::FORMAT, go::FORMAT, criterion::FORMAT, libtest::FORMAT, pytest_benchmark::FORMAT, bmf::FORMAT];
 
-const LONGEST_NAME: usize = 1000;
+/// Larger output is not read again in every other format, only to give advice.
+const LARGEST_TO_GUESS: usize = 4 << 20;
 
 pub fn format_named(name: &str) -> Option<Harness> {
     let is_named = |format: &&Format| format.name.eq_ignore_ascii_case(&name.trim().replace('_', "-"));
@@ -51,9 +52,17 @@ pub fn read(harness: &Harness, printed: Printed) -> Result<Vec<Reading>, String>
         Ok(_) if printed.text.trim().is_empty() => "is empty".to_owned(),
         Ok(_) => format!("holds no result of `{}`", clip(harness.source(), 40)),
         Err(Unreadable::CutShort) => return Err(format!("its output is cut short.{}", beginning(printed.text))),
+        Err(Unreadable::TooManyFigures) => {
+            let limit = grouped(MOST_FIGURES as f64);
+            return Err(format!("it passes the limit of {limit} figures for one run, repeats included. Run fewer"));
+        }
+        Err(Unreadable::NameTooLong(name)) => {
+            return Err(format!("the name `{name}` passes the limit of {LONGEST_NAME} bytes. Shorten it"));
+        }
         Err(Unreadable::Malformed(why)) => format!("is not that of `{}`: {why}", clip(harness.source(), 40)),
     };
-    let fitting = FORMATS.iter().find(|other| (other.read)(printed).is_ok_and(|readings| !readings.is_empty()));
+    let mut others = FORMATS.iter().filter(|_| printed.text.len() <= LARGEST_TO_GUESS);
+    let fitting = others.find(|other| (other.read)(printed).is_ok_and(|readings| !readings.is_empty()));
     let advice = match (fitting, format) {
         (Some(other), _) => format!(" It reads as the harness `{}`.", other.name),
         (None, Some(format)) => format!(" {}", format.advice),
@@ -69,13 +78,6 @@ fn beginning(text: &str) -> String {
 }
 
 fn check_limits(readings: Vec<Reading>) -> Result<Vec<Reading>, String> {
-    let length = |it: &Reading| it.scope.len() + it.name.len() + it.metric.name.len() + it.metric.unit.len();
-    if let Some(long) = readings.iter().find(|reading| length(reading) > LONGEST_NAME) {
-        return Err(format!(
-            "the name `{}` passes the limit of {LONGEST_NAME} bytes. Shorten it",
-            clip(&long.name, 40)
-        ));
-    }
     let names = HashSet::<_>::from_iter(readings.iter().map(|reading| (&reading.scope, &reading.name)));
     if names.len() > MOST_RESULTS { Err(too_many_results()) } else { Ok(readings) }
 }

@@ -2,7 +2,7 @@
 
 use lazy_regex::{Regex, regex_is_match};
 
-use super::reading::{Reading, Unreadable, number};
+use super::reading::{Reading, Readings, Unreadable, number};
 use crate::model::{Better, ResultPattern};
 
 pub fn check_groups(regex: &Regex) -> Result<(), String> {
@@ -24,5 +24,5 @@ pub fn read(pattern: &ResultPattern, text: &str) -> Result<Vec<Reading>, Unreada
         reading.metric.may_be_zero &= reading.metric.better == Better::Lower;
         Some(reading)
     };
-    Ok(pattern.regex.captures_iter(text).filter_map(reading).collect())
+    Readings::of(pattern.regex.captures_iter(text).filter_map(reading)).map(Readings::into_list)
 }

@@ -6,7 +6,7 @@ use lazy_regex::regex;
 use serde::Deserialize;
 
 use super::json::documents;
-use super::reading::{Format, Printed, Reading, Unreadable};
+use super::reading::{Format, MOST_FIGURES, Printed, Reading, Readings, Unreadable};
 use crate::model::{RESULT_TIME, SECONDS};
 
 pub const FORMAT: Format = Format { name: "pytest-benchmark", advice: "Pass pytest --benchmark-json={results}.", read };
@@ -37,7 +37,8 @@ fn own_name(id: &str) -> &str {
 fn read(printed: Printed) -> Result<Vec<Reading>, Unreadable> {
     let summaries =
         regex!(r"(?mR)^(?:FAILED|ERROR) (\S+?::[^\s\[]+(?:\[.*?\])?)(?: - .*)?$").captures_iter(printed.console);
-    let failed = HashSet::<_>::from_iter(summaries.map(|found| own_name(found.extract::<1>().1[0])));
+    let failed =
+        HashSet::<_>::from_iter(summaries.take(MOST_FIGURES + 1).map(|found| own_name(found.extract::<1>().1[0])));
     let tests = documents::<Report>(printed.text)?.into_iter().flat_map(|report| report.benchmarks);
     let reading = |test: Test| {
         let reading = match failed.contains(test.name.as_str()) {
@@ -49,11 +50,11 @@ fn read(printed: Printed) -> Result<Vec<Reading>, Unreadable> {
         };
         Reading { scope: test.fullname.strip_suffix(&test.name).unwrap_or_default().to_owned(), ..reading }
     };
-    let mut readings = Vec::from_iter(tests.map(reading));
+    let mut readings = Readings::of(tests.map(reading))?;
     let listed = HashSet::<_>::from_iter(readings.iter().map(|reading| reading.name.clone()));
     // One that fails inside its benchmark is not listed, and would read as removed.
     let mut unlisted = Vec::from_iter(failed.into_iter().filter(|name| !listed.is_empty() && !listed.contains(*name)));
     unlisted.sort_unstable();
-    readings.extend(unlisted.into_iter().map(|name| Reading::failed(name, "the test failed")));
-    Ok(readings)
+    readings.add(unlisted.into_iter().map(|name| Reading::failed(name, "the test failed")))?;
+    Ok(readings.into_list())
 }

@@ -4,6 +4,10 @@ use std::collections::HashMap;
 
 use crate::model::{Better, MetricInfo, RESULT_TIME, SECONDS, clip, in_base_unit, is_rate};
 
+/// A figure takes about 200 bytes in memory, however few it took to print.
+pub const MOST_FIGURES: usize = 250_000;
+pub const LONGEST_NAME: usize = 1000;
+
 pub struct Format {
     pub name: &'static str,
     /// How to make the harness print it.
@@ -27,6 +31,39 @@ pub struct Printed<'a> {
 pub enum Unreadable {
     CutShort,
     Malformed(String),
+    TooManyFigures,
+    /// With the start of the name.
+    NameTooLong(String),
+}
+
+/// The figures of one run. Each is held to the limits as it is added, so that no output can fill the memory.
+#[derive(Default, derive_more::Deref)]
+pub struct Readings(Vec<Reading>);
+
+impl Readings {
+    pub fn of(readings: impl IntoIterator<Item = Reading>) -> Result<Self, Unreadable> {
+        let mut all = Self::default();
+        all.add(readings)?;
+        Ok(all)
+    }
+
+    pub fn add(&mut self, readings: impl IntoIterator<Item = Reading>) -> Result<(), Unreadable> {
+        for reading in readings {
+            let Reading { scope, name, metric, .. } = &reading;
+            if scope.len() + name.len() + metric.name.len() + metric.unit.len() > LONGEST_NAME {
+                return Err(Unreadable::NameTooLong(clip(name, 40)));
+            }
+            if self.0.len() == MOST_FIGURES {
+                return Err(Unreadable::TooManyFigures);
+            }
+            self.0.push(reading);
+        }
+        Ok(())
+    }
+
+    pub fn into_list(self) -> Vec<Reading> {
+        self.0
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -72,7 +109,8 @@ impl Reading {
 }
 
 /// For a format that repeats no result, and does not say which program each is of.
-pub fn fail_namesakes(mut readings: Vec<Reading>) -> Vec<Reading> {
+pub fn fail_namesakes(readings: Readings) -> Vec<Reading> {
+    let mut readings = readings.into_list();
     let mut counts = HashMap::<_, usize>::new();
     readings.iter().for_each(|reading| *counts.entry(reading.name.clone()).or_default() += 1);
     for reading in readings.iter_mut().filter(|reading| counts[&reading.name] > 1) {

@@ -10,6 +10,7 @@ use sha2::{Digest, Sha256};
 use super::effort::Effort;
 use super::inventory::{Detail, Item};
 use super::os;
+use crate::disk::{sync_folder, sync_volume_of};
 
 /// Data and holes are told apart in steps of this size.
 pub const BLOCK: u64 = 4096;
@@ -131,8 +132,12 @@ pub enum Flushing {
 }
 
 impl Flushing {
+    pub fn for_many_files() -> Self {
+        if cfg!(target_os = "linux") { Self::WholeVolume } else { Self::EachFile }
+    }
+
     pub fn for_count(entries: usize) -> Self {
-        if cfg!(target_os = "linux") && entries > 32 { Self::WholeVolume } else { Self::EachFile }
+        if entries > 32 { Self::for_many_files() } else { Self::EachFile }
     }
 
     pub fn after_file(self, file: &File) -> io::Result<()> {
@@ -148,11 +153,10 @@ impl Flushing {
 
     /// `folders` are those whose entries were changed, all on one volume.
     pub fn after_all(self, folders: impl IntoIterator<Item = impl AsRef<Path>>) -> io::Result<()> {
-        // One that this user may not read cannot be synced by itself. Windows syncs a folder with its files.
-        let mut opened = folders.into_iter().filter_map(|folder| File::open(folder).ok()).filter(|_| cfg!(unix));
+        let mut folders = folders.into_iter();
         match self {
-            Self::EachFile => opened.try_for_each(|folder| self.after_file(&folder)),
-            Self::WholeVolume => os::sync_volume(opened.next()),
+            Self::EachFile => folders.try_for_each(|folder| sync_folder(folder.as_ref())),
+            Self::WholeVolume => folders.next().map_or(Ok(()), |folder| sync_volume_of(folder.as_ref())),
         }
     }
 }

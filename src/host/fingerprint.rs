@@ -11,9 +11,11 @@ use serde::{Deserialize, Serialize};
 use super::effort::{Effort, Observer, never_stopping};
 use super::environment::host_name;
 use super::inventory::{self, ClosedFolders, Content, Detail, Inventory, Item};
+use super::secrets::{Veil, unveiled};
 use super::tree;
-use crate::bundle::{AFTER, BEFORE, Bundle, Durability, write_json};
-use crate::model::{Command, StoredPath, at_most, clip, sha256_of, text_of};
+use crate::bundle::{AFTER, BEFORE, Bundle};
+use crate::disk::sync_volume_of;
+use crate::model::{Command, Secrets, StoredPath, at_most, clip, sha256_of, text_of};
 use crate::runners::{Job, Launcher, Leftovers, TAIL_BYTES};
 
 const UNREADABLE: &str = "cannot be read";
@@ -79,6 +81,9 @@ pub struct Fingerprint {
     resources: Vec<Print>,
     #[serde(default)]
     detail: Detail,
+    /// In a bundle: the variables whose placeholders stand in it.
+    #[serde(default, skip_serializing_if = "Veil::is_empty")]
+    veil: Veil,
 }
 
 fn describe(item: &Item, detail: Detail) -> String {
@@ -121,6 +126,19 @@ fn read_tree(root: &Path, detail: Detail, effort: &Effort) -> std::io::Result<In
 }
 
 impl Print {
+    /// Takes the secrets out. Names and commands can be had back, while what was found is only ever compared.
+    fn cover(&mut self, veil: &mut Veil, secrets: &Secrets) -> Result<()> {
+        self.subject = veil.cover(&self.subject, secrets)?;
+        let cover_item = |(name, found): (String, String)| {
+            let item = (secrets.veil(&name).into_owned(), secrets.scrub(&found).into_owned());
+            veil.note(&item.0, secrets);
+            veil.note(&item.1, secrets);
+            item
+        };
+        self.items = std::mem::take(&mut self.items).into_iter().map(cover_item).collect();
+        self.unseen.iter_mut().for_each(|part| secrets.scrub_in_place(part));
+        Ok(())
+    }
     fn add_tree(&mut self, root: &Path, detail: Detail, effort: &Effort) {
         let inventory = match read_tree(root, detail, effort) {
             Ok(inventory) => inventory,
@@ -174,7 +192,7 @@ impl Fingerprint {
             }
             resources.push(print);
         }
-        Ok(Self { host: host_name(), resources, detail })
+        Ok(Self { host: host_name(), resources, detail, veil: Veil::default() })
     }
 
     /// The parts of the resources that can be neither saved nor checked.
@@ -184,6 +202,7 @@ impl Fingerprint {
         at_most(MOST_UNSEEN, all, |more| format!("{more} more parts, which {BEFORE} lists"))
     }
 
+    /// It is as the bundle has it, and [`Self::unveil`] makes it fit to compare with the host.
     pub fn read_first(bundle: &Bundle) -> Result<Self> {
         let mut text = Vec::new();
         bundle.open_file(BEFORE)?.read_to_end(&mut text)?;
@@ -192,8 +211,38 @@ impl Fingerprint {
         })
     }
 
-    pub fn write_first(&self, bundle: &Bundle) -> Result<()> {
-        write_json(&bundle.path(BEFORE), Durability::Synced, self)
+    fn write(mut self, name: &str, bundle: &Bundle, secrets: &Secrets) -> Result<()> {
+        for print in &mut self.resources {
+            print.cover(&mut self.veil, secrets)?;
+        }
+        bundle.folder().write_json(name, &self)
+    }
+
+    pub fn write_first(self, bundle: &Bundle, secrets: &Secrets) -> Result<()> {
+        self.write(BEFORE, bundle, secrets)
+    }
+
+    /// Puts the values of its variables back into its names and commands. It gives all the secrets that are then known.
+    pub fn unveil(&mut self, known: &Secrets) -> Result<Secrets> {
+        let values = std::mem::take(&mut self.veil).values(known)?;
+        for print in self.resources.iter_mut().filter(|_| !values.is_empty()) {
+            print.subject = unveiled(&print.subject, &values)?;
+            let items = std::mem::take(&mut print.items).into_iter();
+            print.items = items.map(|(name, found)| (values.unveil(&name).into_owned(), found)).collect();
+        }
+        let mut secrets = known.clone();
+        secrets.extend(&values);
+        Ok(secrets)
+    }
+
+    /// Waits until its trees are on the disk. A command may have written one again that no stage has saved.
+    pub fn sync(&self) -> Result<()> {
+        for print in &self.resources {
+            if let Subject::Path(path) = &print.subject {
+                sync_volume_of(path).with_context(|| format!("cannot write {} to the disk", path.display()))?;
+            }
+        }
+        Ok(())
     }
 
     /// Has its commands call this program in place of a benchgate whose file is gone.
@@ -208,24 +257,31 @@ impl Fingerprint {
     pub fn compare_with_host(
         &self,
         bundle: &Bundle,
+        secrets: &Secrets,
         launcher: &mut Launcher,
         observer: Observer,
     ) -> Result<Vec<String>> {
         let subjects = self.resources.iter().map(|print| (print.id.clone(), print.subject.clone()));
         let now = Self::take_with(subjects.collect(), self.detail, false, launcher, &mut never_stopping(observer))?;
-        // The file is a record for people. A full disk must not turn a restored host into a failure.
-        let _ = write_json(&bundle.path(AFTER), Durability::Derived, &now);
         let mut differences = Vec::new();
         let pairs = self.resources.iter().zip(&now.resources);
         for (before, after) in pairs.filter(|(before, after)| before.items != after.items) {
             for name in before.items.keys().chain(after.items.keys()).collect::<BTreeSet<_>>() {
-                let shown = |print: &Print| print.items.get(name).map_or("absent".to_owned(), |item| clip(item, 120));
-                if before.items.get(name) != after.items.get(name) {
+                let shown = |print: &Print| {
+                    print.items.get(name).map_or("absent".to_owned(), |item| clip(&secrets.scrub(item), 120))
+                };
+                let is_same = match (before.items.get(name), after.items.get(name)) {
+                    (Some(old), Some(new)) => old == new || *old == secrets.scrub(new),
+                    _ => false,
+                };
+                if !is_same {
                     let [old, new] = [before, after].map(shown);
                     differences.push(format!("{}: {name} was {old}, and is now {new}", before.id));
                 }
             }
         }
+        // The file is a record for people. A full disk must not turn a restored host into a failure.
+        let _ = now.write(AFTER, bundle, secrets);
         let rest = |more| format!("{more} more differences; compare {BEFORE} with {AFTER}");
         Ok(at_most(MOST_DIFFERENCES, differences.into_iter(), rest))
     }

@@ -12,8 +12,9 @@ use serde::{Deserialize, Serialize};
 
 use super::effort::{ENTRY_COST, Effort, in_parallel};
 use super::packs::Packed;
-use super::tree::{metadata_if_present, mount_points_under, within};
+use super::tree::{mount_points_under, within};
 use super::{bytes, os};
+use crate::disk::metadata_if_present;
 use crate::model::FileStep;
 
 /// How much was looked at. What was saved with less is compared with as little.

@@ -10,6 +10,7 @@ pub mod git;
 mod inventory;
 mod packs;
 pub mod restoration;
+mod secrets;
 pub mod snapshot;
 pub mod tree;
 mod undo;
@@ -24,5 +25,6 @@ mod windows;
 #[cfg(windows)]
 use windows as os;
 
-pub use self::os::{create_private_folder, filesystem_of};
+pub use self::os::filesystem_of;
+pub use self::secrets::secrets_in_environment;
 pub use self::{effort::Observer, environment::*, fingerprint::*, undo::*};

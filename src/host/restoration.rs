@@ -4,6 +4,7 @@
 
 pub mod displacement;
 mod entries;
+pub mod shelves;
 mod steps;
 
 use std::collections::HashMap;
@@ -13,7 +14,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 
-use self::displacement::Displacement;
+use self::displacement::{Displaced, Displacement, is_lack_of_room};
 use self::entries::Return;
 use self::steps::{Step, Steps};
 use super::bytes::Flushing;
@@ -21,7 +22,8 @@ use super::effort::{ENTRY_COST, Effort, in_parallel};
 use super::inventory::{self, ClosedFolders, Content, Inventory, Item};
 use super::os;
 use super::snapshot::{DamagedBackup, Snapshot};
-use super::tree::{self, metadata_if_present, within};
+use super::tree::{self, within};
+use crate::disk::{metadata_if_present, sync_volume_of, with_real_parents};
 use crate::model::{FileStep, Overwritten, at_most};
 
 const MOST_NAMED: usize = 10;
@@ -43,7 +45,7 @@ fn is_blocked(relative: &Path, errors: &Errors) -> bool {
     !errors.is_empty() && relative.ancestors().any(|ancestor| errors.contains_key(ancestor))
 }
 
-/// `overwritten` is counted even if the tree does not come back whole.
+/// The tree is on the disk when this returns. `overwritten` is counted even if it does not come back whole.
 pub fn put_back(
     snapshot: &Snapshot,
     backup: &Path,
@@ -51,9 +53,18 @@ pub fn put_back(
     overwritten: &mut Overwritten,
     effort: &Effort,
 ) -> Result<()> {
-    let root: &Path = &snapshot.path;
     let restoration = Restoration { snapshot, backup, saved: snapshot.read_index(backup)?, effort };
-    let is_redirected = tree::with_real_parents(root) != root;
+    let restored = bring_back(&restoration, displacement, overwritten);
+    // The backup is deleted next. Even a tree that looks untouched may have been written again, and be only in memory.
+    effort.begin(FileStep::Syncing, 0);
+    let synced = sync_volume_of(&snapshot.path).context("cannot write it to the disk");
+    restored.and(synced)
+}
+
+fn bring_back(restoration: &Restoration, displacement: &Displacement, overwritten: &mut Overwritten) -> Result<()> {
+    let Restoration { snapshot, effort, .. } = restoration;
+    let root = restoration.root();
+    let is_redirected = with_real_parents(root) != root;
     let is_absent = matches!(metadata_if_present(root), Ok(None));
     if restoration.saved.is_empty() && is_absent {
         if !is_redirected {
@@ -68,6 +79,7 @@ pub fn put_back(
         bail!("a volume has been mounted or unmounted at or above it, so nothing was touched. Undo that mount");
     }
     let mut present = restoration.look(ClosedFolders::Leave)?;
+    restoration.sync_rebuilt_files(&present);
     let looks_intact = Steps::between(&restoration.saved, &present).change_nothing();
     if looks_intact && restoration.compare(&present, &Errors::new()).is_ok() {
         return Ok(());
@@ -76,9 +88,18 @@ pub fn put_back(
         present = restoration.look(ClosedFolders::Open)?;
     }
     let steps = Steps::between(&restoration.saved, &present);
-    *overwritten += displacement.keep(root, &steps.overwritten, [&restoration.saved, &present], effort)?;
-    let parents_are_back = restoration.make_parents()?;
-    let errors = restoration.carry_out(&steps, &present)?;
+    let mut displaced = match snapshot.discards {
+        true => Displaced::none(root, &displacement.shelves),
+        false => displacement
+            .keep(root, &steps, [&restoration.saved, &present], effort)
+            .context("cannot write what it displaces to the disk")?,
+    };
+    let worked = restoration.make_parents().and_then(|parents_are_back| {
+        let errors = restoration.carry_out(steps, &present, &displaced)?;
+        Ok((parents_are_back, restoration.retry_with_more_room(errors, &mut displaced)?))
+    });
+    displaced.add_to(overwritten);
+    let (parents_are_back, errors) = worked?;
     restoration.remove_new_parents();
     drop(present);
     restoration.compare(&restoration.look(ClosedFolders::Leave)?, &errors).and(parents_are_back)
@@ -100,6 +121,42 @@ impl Restoration<'_> {
         Ok(present)
     }
 
+    /// Windows cannot sync a volume, so there each file that the run has made anew with the old bytes is synced.
+    fn sync_rebuilt_files(&self, present: &Inventory) {
+        for (relative, now) in present.iter().filter(|(_, now)| cfg!(windows) && now.is_file()) {
+            if self.saved.get(relative).is_some_and(|saved| saved.content == now.content && saved != now) {
+                // One that is read-only or in use cannot be opened for that, and is right all the same.
+                let _ = os::open_to_rewrite(&within(self.root(), relative)).and_then(|file| file.sync_all());
+            }
+        }
+    }
+
+    /// While saved entries lack room, lets files of the run give way to them. It gives the errors that remain.
+    fn retry_with_more_room(&self, mut errors: Errors, displaced: &mut Displaced) -> Result<Errors> {
+        loop {
+            let failed = errors.iter().filter(|(_, error)| is_lack_of_room(error));
+            let needed: u64 = failed.filter_map(|(relative, _)| self.saved.get(relative)).map(Item::cost).sum();
+            if needed == 0 || !displaced.make_room(needed) {
+                return Ok(errors);
+            }
+            let present = self.look(ClosedFolders::Open)?;
+            errors = self.carry_out(Steps::between(&self.saved, &present), &present, displaced)?;
+        }
+    }
+
+    /// An error for each file that could not be kept, and for the new folder that it is in, which therefore stays.
+    fn errors_of_held(&self, displaced: &Displaced) -> Errors {
+        let mut errors = Errors::new();
+        for (relative, why) in displaced.held() {
+            let is_new = |path: &&Path| !self.saved.get(*path).is_some_and(Item::is_folder);
+            let outermost = relative.ancestors().take_while(is_new).last().unwrap_or(relative);
+            let file = within(self.root(), relative);
+            let words = format!("{} could not be kept, so it stays: {why}. Move it away, or make room", file.display());
+            errors.entry(outermost.to_owned()).or_insert_with(|| io::Error::other(words));
+        }
+        errors
+    }
+
     /// Makes the folders above the tree that are gone. One that is there is not the resource's, and stays as it is.
     ///
     /// The inner error is an owner or a mode that could not be set, which must not keep the resource's bytes away.
@@ -113,7 +170,6 @@ impl Restoration<'_> {
             let set =
                 fs::symlink_metadata(folder).and_then(|metadata| os::set_attributes(folder, &metadata, attributes));
             are_back = are_back.and(set.with_context(|| unmade(folder)));
-            Flushing::EachFile.after_all(folder.parent()).with_context(|| unmade(folder))?;
         }
         Ok(are_back)
     }
@@ -125,9 +181,10 @@ impl Restoration<'_> {
         }
     }
 
-    fn carry_out(&self, steps: &Steps, present: &Inventory) -> Result<Errors> {
+    fn carry_out<'a>(&self, mut steps: Steps<'a>, present: &'a Inventory, displaced: &Displaced) -> Result<Errors> {
         let root = self.root();
-        let mut errors = Errors::new();
+        let mut errors = self.errors_of_held(displaced);
+        steps.spare(&Vec::from_iter(displaced.held().map(|(relative, _)| relative)), present);
         let removed = in_parallel(&steps.removals, |relative| tree::remove_unmounted(&within(root, relative)));
         for (relative, removed) in steps.removals.iter().zip(removed) {
             errors.extend(removed.err().map(|error| ((*relative).to_owned(), error)));
@@ -137,7 +194,7 @@ impl Restoration<'_> {
         let others = others.into_iter().filter(|(_, step)| **step != Step::Leave);
         let (links, others): (Vec<_>, Vec<_>) = others.partition(|(_, step)| matches!(step, Step::LinkTo(_)));
         let new_folders = Vec::from_iter(folders.iter().copied().filter(|(_, step)| **step == Step::Build));
-        let flushing = Flushing::for_count(folders.len() + others.len());
+        let flushing = Flushing::for_many_files();
 
         self.effort.begin(FileStep::Writing, others.iter().map(|((_, item), _)| item.cost()).sum());
         let take = |&((relative, item), step): &((&PathBuf, &Item), &Step), errors: &Errors| {
@@ -163,10 +220,6 @@ impl Restoration<'_> {
                 errors.insert((*relative).clone(), error);
             }
         }
-        // The backup is deleted next.
-        self.effort.begin(FileStep::Syncing, 0);
-        let changed = folders.iter().map(|((relative, _), _)| within(root, relative));
-        flushing.after_all(changed.chain(root.parent().map(Path::to_owned))).context("cannot write it to the disk")?;
         Ok(errors)
     }
 

@@ -12,8 +12,8 @@ use super::effort::{ENTRY_COST, Effort, in_parallel};
 use super::inventory::{self, Attributes, ClosedFolders, Content, Detail, Inventory, Item, Name};
 use super::os;
 use super::packs::{self, Pack, Packed};
-use super::tree::{self, metadata_if_present, within};
-use crate::bundle::{Durability, sync_folder, write_atomically};
+use super::tree::{self, within};
+use crate::disk::{OwnFolder, metadata_if_present, sync_folder};
 use crate::model::{FileStep, StoredPath, sha256_of};
 use crate::runners::free_bytes;
 
@@ -39,6 +39,11 @@ pub struct Snapshot {
     pub parents: Vec<(StoredPath, Attributes)>,
     /// Where its volume was mounted, once for each mount that was stacked there.
     pub mounted_at: Option<Vec<StoredPath>>,
+    /// What a restore displaces there is not kept.
+    #[serde(default)]
+    pub discards: bool,
+    /// As a file's time is given: seconds and nanoseconds.
+    pub saved_at: Option<(i64, u32)>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -62,6 +67,13 @@ struct Copied {
     position: usize,
     sha256: String,
     packed: Option<Packed>,
+}
+
+/// No file that is written from now on has an earlier time, though the clock of files moves in steps.
+fn file_time_now() -> (i64, u32) {
+    const CLOCK_STEP: std::time::Duration = std::time::Duration::from_millis(20);
+    let time = filetime::FileTime::from_system_time(std::time::SystemTime::now() - CLOCK_STEP);
+    (time.unix_seconds(), time.nanoseconds())
 }
 
 fn unreadable(path: &Path, why: impl std::fmt::Display) -> Unsaved {
@@ -104,6 +116,8 @@ impl Listed {
             detail: Detail::Full,
             parents: present.into_iter().rev().filter_map(described).collect(),
             mounted_at: tree::mounted_at(&self.root).ok(),
+            discards: false,
+            saved_at: Some(file_time_now()),
         })
     }
 
@@ -130,7 +144,7 @@ impl Listed {
         flushing.after_all(&folders).with_context(unwritten)?;
         let entries = Vec::from_iter(self.inventory.iter().map(|(relative, item)| (Name::of(relative), item)));
         let index = serde_json::to_vec(&entries).with_context(unwritten)?;
-        write_atomically(&backup.join(INDEX), Durability::Synced, |file| file.write_all(&index))?;
+        OwnFolder::at(backup).write(INDEX, |file| file.write_all(&index))?;
         shelf.ancestors().take(2).try_for_each(sync_folder).with_context(unwritten)?;
         Ok(sha256_of(index))
     }

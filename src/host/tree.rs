@@ -1,38 +1,18 @@
 //! Paths and mounts, and the removal of trees: never through a link, and never across a mount point.
 
-use std::fs::{self, Metadata};
+use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 
 use super::os;
+use crate::disk::{metadata_if_present, with_real_parents};
 use crate::model::StoredPath;
 
 /// Joins without adding a separator for the root's empty path, which would turn a file into a missing folder.
 pub fn within(root: &Path, relative: &Path) -> PathBuf {
     if relative.as_os_str().is_empty() { root.to_owned() } else { root.join(relative) }
-}
-
-pub fn metadata_if_present(path: &Path) -> io::Result<Option<Metadata>> {
-    match fs::symlink_metadata(path) {
-        Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => Ok(None),
-        metadata => metadata.map(Some),
-    }
-}
-
-/// The path with the links among its parents resolved, as far as they exist.
-pub fn with_real_parents(path: &Path) -> PathBuf {
-    let real = |ancestor: &Path| Some(fs::canonicalize(ancestor).ok()?.join(path.strip_prefix(ancestor).ok()?));
-    let ancestors = path.ancestors().skip(usize::from(path.file_name().is_some()));
-    ancestors.filter_map(real).next().unwrap_or_else(|| path.to_owned()).components().collect()
-}
-
-/// Whether two paths lead to one place, where there may be nothing.
-pub fn is_same_place(one: &Path, other: &Path) -> bool {
-    let real =
-        |path: &Path| path.canonicalize().or_else(|_| std::path::absolute(path).map(|path| with_real_parents(&path)));
-    real(one).is_ok_and(|one| real(other).is_ok_and(|other| one == other))
 }
 
 /// A path, and if it is a link, each path that it leads through.

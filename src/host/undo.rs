@@ -18,12 +18,18 @@ pub use self::search::{Unrestored, unrestored_bundles};
 pub use self::vault::Vault;
 use super::effort::{Effort, Observer, never_stopping};
 use super::environment::timestamp;
-use super::restoration::displacement::{Displacement, create_under_shelf};
-use super::snapshot::{DamagedBackup, Listed, Unsaved};
+use super::restoration::displacement::Displacement;
+use super::restoration::shelves::Shelves;
+use super::secrets::{Veil, secrets_in_environment};
+use super::snapshot::{DamagedBackup, Listed, Snapshot, Unsaved};
 use super::{restoration, tree, user_state};
 use crate::bundle::{BACKUP, Bundle, DISPLACED, JOURNAL, LOGS};
-use crate::model::{BYTES, LeftProcess, Overwritten, StoredPath, file_stem, format_value};
+use crate::disk::with_real_parents;
+use crate::model::{BYTES, LeftProcess, Overwritten, Secrets, StoredPath, file_stem, format_value, passwords_in};
 use crate::runners::{COMMAND_SLOTS, Launcher, LauncherFailure, Leftovers, end_recorded, left_running};
+
+/// Stands for a password that is part of a state's value.
+const STATE_PASSWORD: &str = "BENCHGATE_STATE_PASSWORD";
 
 /// Whether the run has only just stopped, or somebody may have worked on the host since.
 #[derive(Clone, Copy, PartialEq)]
@@ -43,6 +49,8 @@ pub struct UndoList {
     vault: Option<Vault>,
     manifest: Manifest,
     next_number: u32,
+    /// All that is known to be secret, which nothing in the bundle may hold.
+    secrets: Secrets,
     /// By the undos of this process.
     pub overwritten: Overwritten,
 }
@@ -54,12 +62,15 @@ impl UndoList {
         let taken = backups.filter_map(|backup| backup.file_name().to_str()?.parse::<u32>().ok());
         let last = taken.chain(manifest.entries.iter().map(|entry| entry.number)).max().unwrap_or(0);
         let next_number = last.saturating_add(1);
-        Self { bundle: bundle.clone(), vault, manifest, next_number, overwritten: Overwritten::default() }
+        let mut secrets = secrets_in_environment(manifest.entries.iter().flat_map(|entry| entry.veil.names()));
+        secrets.extend(&manifest.secrets);
+        Self { bundle: bundle.clone(), vault, manifest, next_number, secrets, overwritten: Overwritten::default() }
     }
 
-    /// A session's empty list, on disk. An earlier one must have been undone.
-    pub fn begin(bundle: &Bundle, vault: Option<Vault>) -> Result<Self> {
+    /// A session's empty list, on disk. An earlier one must have been undone. `variables` are those that the suite names.
+    pub fn begin(bundle: &Bundle, vault: Option<Vault>, variables: &Secrets) -> Result<Self> {
         let mut manifest = Manifest::of_this_host();
+        manifest.secrets = variables.clone();
         manifest.bundle = Some(StoredPath::of(bundle.root()));
         let manifest = match &vault {
             Some(vault) => manifest.kept_in(vault.root()),
@@ -71,6 +82,20 @@ impl UndoList {
 
     pub fn entries(&self) -> &[Entry] {
         &self.manifest.entries
+    }
+
+    pub fn secrets(&self) -> &Secrets {
+        &self.secrets
+    }
+
+    /// For a list without a vault, whose run had secrets that are not in the environment.
+    pub fn learn(&mut self, secrets: &Secrets) {
+        self.secrets.extend(secrets);
+    }
+
+    /// What the cleanups were for that were given up on during the run.
+    pub fn abandoned(&self) -> &[String] {
+        &self.manifest.abandoned
     }
 
     /// The host whose changes it lists.
@@ -97,24 +122,29 @@ impl UndoList {
         self.next_number
     }
 
+    fn write_copy_in(&self, bundle: &Path) -> Result<()> {
+        self.manifest.for_bundle(&self.secrets)?.write(bundle)
+    }
+
     fn save(&self) -> Result<()> {
         let Some(vault) = &self.vault else {
-            self.manifest.write(self.bundle.root())?;
+            self.write_copy_in(self.bundle.root())?;
             user_state::note_standing(self.bundle.root(), self.entries().is_empty());
             return Ok(());
         };
         self.manifest.write(vault.root())?;
         // A bundle that is gone, or has no room, gets its copy with `mend_bundle`.
-        let _ = self.manifest.write(self.bundle.root());
+        let _ = self.write_copy_in(self.bundle.root());
         Ok(())
     }
 
     /// Gives the bundle back what it has lost of the vault's files.
     pub fn mend_bundle(&self) -> Result<()> {
         self.vault.iter().try_for_each(|vault| vault.complete(&self.bundle))?;
+        let wanted = self.manifest.for_bundle(&self.secrets)?;
         let is_current = Manifest::read(self.bundle.root())
-            .is_ok_and(|copy| copy.vault == self.manifest.vault && copy.entries == self.manifest.entries);
-        if is_current { Ok(()) } else { self.manifest.write(self.bundle.root()) }
+            .is_ok_and(|copy| copy.vault == wanted.vault && copy.entries == wanted.entries);
+        if is_current { Ok(()) } else { wanted.write(self.bundle.root()) }
     }
 
     /// Removes the vault, once the host is back and the bundle holds all.
@@ -126,7 +156,7 @@ impl UndoList {
         let first = self.manifest.bundle.as_deref().filter(|first| *first != self.bundle.root());
         let is_stale = |first: &&Path| Manifest::read(first).is_ok_and(|copy| copy.vault == self.manifest.vault);
         let _ =
-            first.filter(|first| first.join(JOURNAL).exists()).filter(is_stale).map(|first| self.manifest.write(first));
+            first.filter(|first| first.join(JOURNAL).exists()).filter(is_stale).map(|first| self.write_copy_in(first));
         self.vault.take().iter().for_each(Vault::close);
     }
 
@@ -138,10 +168,25 @@ impl UndoList {
     pub fn push_in(&mut self, batch: u32, what: String, action: Action) -> Result<u32> {
         let number = self.next_number;
         self.next_number += 1;
-        self.manifest.entries.push(Entry { number, what, action, batch: Some(batch) });
+        self.keep_secrets_of(&action)?;
+        self.manifest.entries.push(Entry { number, what, action, batch: Some(batch), veil: Veil::default() });
         // An entry that is not on disk must not be undone: its change will not be made.
         self.save().inspect_err(|_| drop(self.manifest.entries.pop()))?;
         Ok(number)
+    }
+
+    /// Has the vault keep the secrets that an action holds, so that a later process can veil them as this one does.
+    fn keep_secrets_of(&mut self, action: &Action) -> Result<()> {
+        // No variable could give such a password back, so without a vault it has to stay in the list.
+        if let (Action::SetState { expected, .. }, Some(_)) = (action, &self.vault) {
+            for password in passwords_in(expected) {
+                self.secrets.add(STATE_PASSWORD, &expected[password]);
+            }
+        }
+        let mut veil = Veil::default();
+        veil.cover(action, &self.secrets)?;
+        self.manifest.secrets.extend(&veil.values(&self.secrets)?);
+        Ok(())
     }
 
     /// Where a backup may go, the best place first.
@@ -152,7 +197,16 @@ impl UndoList {
     }
 
     /// Saves a path, and whatever it leads to if it is a link. It says whether any of that had to go into the bundle.
-    pub fn push_path(&mut self, batch: u32, what: &str, path: &Path, observer: Observer) -> Result<bool, Unsaved> {
+    ///
+    /// With `discards`, what a restore displaces there will not be kept.
+    pub fn push_path(
+        &mut self,
+        batch: u32,
+        what: &str,
+        path: &Path,
+        discards: bool,
+        observer: Observer,
+    ) -> Result<bool, Unsaved> {
         let mut is_exposed = false;
         for path in tree::link_chain(path) {
             let listed = Effort::observed(observer, |effort| Listed::at(&path, effort))?;
@@ -169,7 +223,7 @@ impl UndoList {
             let saved = Effort::observed(observer, |effort| listed.save(&backup, effort));
             let snapshot = saved.inspect_err(|_| drop(tree::remove(&backup)))?;
             is_exposed |= *shelf == self.bundle.root() && snapshot.index_sha256.is_some();
-            self.push_in(batch, what.to_owned(), Action::PutBack(snapshot))?;
+            self.push_in(batch, what.to_owned(), Action::PutBack(Snapshot { discards, ..snapshot }))?;
         }
         Ok(is_exposed)
     }
@@ -226,6 +280,8 @@ impl UndoList {
     }
 
     pub fn give_up(&mut self, number: u32) -> Result<()> {
+        let what = self.entries().iter().find(|entry| entry.number == number).map(|entry| entry.what.clone());
+        self.manifest.abandoned.extend(what.filter(|what| !self.abandoned().contains(what)));
         self.manifest.entries.retain(|entry| entry.number != number);
         self.save()
     }
@@ -237,25 +293,31 @@ impl UndoList {
     }
 
     fn perform(&mut self, entry: &Entry, timing: Timing, launcher: &mut Launcher, observer: Observer) -> Result<()> {
-        entry.action.path().map_or(Ok(()), |path| self.refuse_own_homes_in(path))?;
-        let mut action = entry.action.clone();
+        let mut action = entry.real_action(&self.secrets)?;
+        action.path().map_or(Ok(()), |path| self.refuse_own_homes_in(path))?;
         self.lost_program().map_or(Ok(()), |gone| action.call_this_program_for(gone))?;
-        let displacement = Displacement { folder: self.displaced(entry.number), is_unlimited: timing == Timing::Late };
-        match &action {
+        let name = format!("{}-{}", timestamp().replace(['-', ':'], ""), entry.number);
+        let shelves = Shelves {
+            in_bundle: unused_folder(&self.bundle.path(DISPLACED), &name),
+            apart: self.vault.as_ref().and(user_state::displaced_shelf()).map(|shelf| unused_folder(&shelf, &name)),
+            secrets: &self.secrets,
+        };
+        let backup = self.backup(entry.number);
+        let overwritten = &mut self.overwritten;
+        let performed = match &action {
             Action::Remove(path) => tree::remove(path),
             Action::PutBack(snapshot) => {
-                let (backup, overwritten) = (self.backup(entry.number), &mut self.overwritten);
+                let run_began = snapshot.saved_at.filter(|_| timing == Timing::Prompt);
+                let displacement = Displacement { shelves, run_began };
                 Effort::observed(&mut never_stopping(observer), |effort| {
                     restoration::put_back(snapshot, &backup, &displacement, overwritten, effort)
                 })
             }
-            Action::SetState { state, restore, expected } => {
+            Action::SetState { state, restore, expected, discards } => {
                 let keep = |found: String| {
-                    if timing == Timing::Late {
-                        create_under_shelf(&displacement.folder)?;
-                        let file = displacement.folder.join(format!("{}.txt", file_stem(&entry.what)));
-                        std::fs::write(file, found + "\n")?;
-                        self.overwritten.kept += 1;
+                    if timing == Timing::Late && !discards {
+                        let name = format!("{}.txt", file_stem(&entry.what));
+                        shelves.note_kept(shelves.keep_text(name.as_ref(), &(found + "\n"))?, 1, overwritten);
                     }
                     Ok(())
                 };
@@ -265,25 +327,27 @@ impl UndoList {
             Action::StopService { slot, stop, ready } => {
                 action::stop_service(*slot, [stop.as_ref(), ready.as_ref()], self.process_record(), launcher)
             }
-        }
+        };
+        // The entry leaves the list next, and nothing would do its work again after a power cut.
+        performed.and_then(|()| action.sync())
     }
 
     /// A run is refused if a resource holds them, but they may have been moved since.
     fn refuse_own_homes_in(&self, path: &Path) -> Result<()> {
-        let path = tree::with_real_parents(path);
+        let path = with_real_parents(path);
         let mut homes = self.shelves().into_iter().filter_map(|home| home.canonicalize().ok());
         match homes.find(|home| home.starts_with(&path)) {
             Some(home) => bail!("it holds {}, so nothing was touched. Move that out of it first", home.display()),
             None => Ok(()),
         }
     }
+}
 
-    /// A folder that no earlier attempt has used.
-    fn displaced(&self, number: u32) -> PathBuf {
-        let mut folder = self.bundle.path(DISPLACED).join(format!("{}-{number}", timestamp().replace(['-', ':'], "")));
-        while folder.exists() {
-            folder.as_mut_os_string().push("+");
-        }
-        folder
+/// A folder on the shelf that no earlier attempt has used.
+fn unused_folder(shelf: &Path, name: &str) -> PathBuf {
+    let mut folder = shelf.join(name);
+    while folder.exists() {
+        folder.as_mut_os_string().push("+");
     }
+    folder
 }

@@ -9,7 +9,8 @@ use etcetera::BaseStrategy;
 use serde::de::DeserializeOwned;
 
 use super::os;
-use crate::bundle::{Bundle, Durability, write_json};
+use crate::bundle::Bundle;
+use crate::disk::{Need, Outputs, OwnFolder};
 use crate::model::StoredPath;
 use crate::runners::temporary_folder;
 
@@ -18,6 +19,7 @@ const RECENT: &str = "recent.json";
 const UNRESTORED: &str = "unrestored.json";
 const PACES: &str = "paces.json";
 const CLOSED: &str = "closed.json";
+const DISPLACED: &str = "displaced";
 const MOST_CLOSED: usize = 1000;
 const MOST_RECENT: usize = 50;
 const MOST_PACES: usize = 20_000;
@@ -44,7 +46,7 @@ pub fn download_cache() -> Result<PathBuf> {
 }
 
 fn created(folder: PathBuf) -> Result<PathBuf> {
-    fs::create_dir_all(&folder).with_context(|| {
+    OwnFolder::at(&folder).create().with_context(|| {
         format!("cannot create {}. Set {STATE_VARIABLE} to a folder that you can write", folder.display())
     })?;
     Ok(folder)
@@ -67,19 +69,49 @@ pub fn created_folder() -> Result<PathBuf> {
 }
 
 /// This user's file of that name. A folder may be shared, or have been used under `sudo`, and the name be another's.
+fn own_name(folder: &Path, name: &str) -> String {
+    let tagged = format!("{}-{name}", os::user_tag());
+    if folder.join(&tagged).exists() || os::is_anothers(&folder.join(name)) { tagged } else { name.to_owned() }
+}
+
 fn own(folder: &Path, name: &str) -> PathBuf {
-    let (plain, tagged) = (folder.join(name), folder.join(format!("{}-{name}", os::user_tag())));
-    if tagged.exists() || os::is_anothers(&plain) { tagged } else { plain }
+    folder.join(own_name(folder, name))
+}
+
+/// Where displaced files are kept that a bundle must not or cannot hold.
+pub fn displaced_shelf() -> Option<PathBuf> {
+    folder().ok().map(|folder| own(&folder, DISPLACED))
+}
+
+/// Keeps outputs off the lists and the displaced files of the state folder.
+pub fn protect(outputs: &mut Outputs) {
+    let Ok(folder) = folder() else { return };
+    for name in [RECENT, UNRESTORED, PACES, CLOSED, DISPLACED] {
+        outputs.protect(&own(&folder, name), Need::State);
+    }
 }
 
 /// Where the bundles of `time` go. Without a state folder that can be written, that is among the temporary files.
 pub fn time_shelf() -> PathBuf {
     let can_be_made = |shelf: &PathBuf| {
         let nearest = shelf.ancestors().find(|folder| folder.exists());
-        nearest.is_some_and(|folder| tempfile::tempfile_in(folder).is_ok())
+        nearest.is_some_and(|folder| OwnFolder::at(folder).try_writing(0).is_ok())
     };
     let usual = folder().ok().map(|folder| own(&folder, "time")).filter(can_be_made);
-    usual.unwrap_or_else(|| temporary_folder().join(format!("benchgate-time-{}", os::user_tag())))
+    usual.unwrap_or_else(temporary_shelf)
+}
+
+fn temporary_shelf() -> PathBuf {
+    temporary_folder().join(format!("benchgate-time-{}", os::user_tag()))
+}
+
+/// Makes a bundle's folder. Among the temporary files, where everybody looks, only this user can reach it.
+pub fn create_bundle(bundle: &Bundle) -> std::io::Result<()> {
+    let shelf = temporary_shelf();
+    if bundle.root().starts_with(&shelf) && !shelf.exists() {
+        OwnFolder::at(shelf).create_private()?;
+    }
+    bundle.folder().create()
 }
 
 /// These files are conveniences, so one that cannot be read is as good as empty.
@@ -88,8 +120,9 @@ fn read<T: DeserializeOwned + Default>(name: &str) -> T {
     bytes.and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default()
 }
 
-fn write(name: &str, durability: Durability, value: &impl serde::Serialize) -> Result<()> {
-    write_json(&own(&created_folder()?, name), durability, value)
+fn write(name: &str, value: &impl serde::Serialize) -> Result<()> {
+    let folder = created_folder()?;
+    OwnFolder::at(&folder).write_json(own_name(&folder, name), value)
 }
 
 /// This user's bundles, newest first. Some may be gone.
@@ -105,7 +138,7 @@ pub fn recent_bundles() -> Vec<Bundle> {
 pub fn remember_bundle(root: &Path) -> Result<()> {
     let others = read::<Vec<StoredPath>>(RECENT).into_iter().filter(|other| **other != *root);
     let recent = Vec::from_iter(std::iter::once(StoredPath::of(root)).chain(others).take(MOST_RECENT));
-    write(RECENT, Durability::Derived, &recent)
+    write(RECENT, &recent)
 }
 
 /// The bundle without a vault that last began to change the host, and is not known to have put it back.
@@ -117,9 +150,9 @@ pub fn unrestored_bundle() -> Option<Bundle> {
 pub fn note_standing(root: &Path, is_restored: bool) {
     let is_noted = unrestored_bundle().is_some_and(|bundle| bundle.root() == root);
     if is_restored && is_noted {
-        let _ = folder().map(|folder| fs::remove_file(own(&folder, UNRESTORED)));
+        let _ = folder().map(|folder| OwnFolder::at(&folder).remove(own_name(&folder, UNRESTORED)));
     } else if !is_restored && !is_noted {
-        let _ = write(UNRESTORED, Durability::Synced, &StoredPath::of(root));
+        let _ = write(UNRESTORED, &StoredPath::of(root));
     }
 }
 
@@ -130,7 +163,7 @@ pub fn closed_vaults() -> Vec<String> {
 
 pub fn note_closed_vault(name: &str) -> Result<()> {
     let names = std::iter::once(name.to_owned()).chain(closed_vaults()).take(MOST_CLOSED);
-    write(CLOSED, Durability::Derived, &Vec::from_iter(names))
+    write(CLOSED, &Vec::from_iter(names))
 }
 
 /// Seconds for one run of a cell in earlier bundles, by a hash of what it runs.
@@ -141,5 +174,5 @@ pub fn paces() -> BTreeMap<String, f64> {
 pub fn remember_paces(latest: BTreeMap<String, f64>) -> Result<()> {
     let mut paces: BTreeMap<String, f64> = paces().into_iter().take(MOST_PACES.saturating_sub(latest.len())).collect();
     paces.extend(latest);
-    write(PACES, Durability::Derived, &paces)
+    write(PACES, &paces)
 }

@@ -1,9 +1,8 @@
 //! The interface of a meter.
 
-use std::path::PathBuf;
-
 use anyhow::Result;
 
+use crate::disk::OwnFolder;
 use crate::model::MetricInfo;
 use crate::runners::{Interrupter, Job, Outcome};
 
@@ -32,7 +31,7 @@ pub struct Setup {
     /// The key's text, or its absolute path.
     pub value: String,
     /// A private folder.
-    pub workspace: PathBuf,
+    pub workspace: OwnFolder,
     pub interrupter: Interrupter,
 }
 

@@ -31,8 +31,9 @@ pub fn refusal(said: &str) -> String {
     )
 }
 
-fn under(options: &[&str], Command { invocation, surroundings }: Command) -> Command {
-    let words = match invocation {
+fn under(options: &[&str], command: Command) -> Command {
+    let words = match command.invocation {
+        Invocation::Refused { .. } => return command,
         Invocation::Words(words) => words,
         Invocation::Shell(script) => vec!["/bin/sh".to_owned(), "-c".to_owned(), script],
     };
@@ -40,7 +41,11 @@ fn under(options: &[&str], Command { invocation, surroundings }: Command) -> Com
     let program = which::which(PROGRAM).map_or(PROGRAM.to_owned(), text_of);
     let start =
         [program.as_str(), "record", "-e", "cpu-clock"].into_iter().chain(options.iter().copied()).chain(["--"]);
-    Command { invocation: Invocation::Words(start.map(str::to_owned).chain(words).collect()), surroundings }
+    Command {
+        invocation: Invocation::Words(start.map(str::to_owned).chain(words).collect()),
+        surroundings: command.surroundings,
+        veiled: command.veiled.map(|veiled| Box::new(under(options, *veiled))),
+    }
 }
 
 /// For a card.
@@ -65,14 +70,14 @@ fn own_surroundings() -> Surroundings {
 
 /// It fails, with perf's own words, where perf may not record.
 pub fn trial(data: &Path) -> Command {
-    let nothing = Command { invocation: Invocation::Shell(String::new()), surroundings: own_surroundings() };
+    let nothing = Command::new(Invocation::Shell(String::new()), own_surroundings());
     under(&[&LIGHTLY[..], &["--output", &text_of(data)]].concat(), nothing)
 }
 
 pub fn report(data: &Path) -> Command {
     let words = [PROGRAM, "report", "--stdio", "--quiet", "--sort", "sym", "--fields", "period,sym", "--input"];
     let words = words.map(str::to_owned).into_iter().chain([text_of(data)]).collect();
-    Command { invocation: Invocation::Words(words), surroundings: own_surroundings() }
+    Command::new(Invocation::Words(words), own_surroundings())
 }
 
 /// Without what a compiler makes up anew in each build: hashes, and the numbers of copies and parts.

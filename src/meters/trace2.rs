@@ -1,12 +1,12 @@
 //! Git's processes, counted by the `start` events of its Trace2 file.
 
-use std::io::{self, BufRead, BufReader};
+use std::io::{self, BufRead, BufReader, Read};
 use std::path::Path;
 
 use anyhow::{Context, Result};
 
 use super::meter::{Finish, Form, Meter, Setup};
-use crate::model::{COUNT, text_of};
+use crate::model::{COUNT, StoredPath, text_of};
 use crate::runners::{Interrupter, Job};
 
 pub const METER: Meter = Meter {
@@ -18,14 +18,14 @@ pub const METER: Meter = Meter {
     start,
 };
 
-#[derive(serde::Deserialize)]
-struct TraceEvent {
-    event: String,
-}
+const TRACE: &str = "trace2.jsonl";
+/// Git writes the kind of an event first, so the rest of a line need not be held, however long it is.
+const START_EVENT: &[u8] = br#"{"event":"start""#;
 
 fn start(setup: Setup, job: &mut Job) -> Result<Finish> {
-    let path = setup.workspace.join("trace2.jsonl");
-    std::fs::write(&path, "").with_context(|| format!("cannot write {}", path.display()))?;
+    let path = setup.workspace.path(TRACE);
+    setup.workspace.put(TRACE, b"")?;
+    job.watched_files.push(StoredPath::of(&path));
     for command in &mut job.commands {
         command.surroundings.env.push(("GIT_TRACE2_EVENT".to_owned(), text_of(&path)));
     }
@@ -36,8 +36,17 @@ fn start(setup: Setup, job: &mut Job) -> Result<Finish> {
 }
 
 fn count_starts(path: &Path, interrupter: &Interrupter) -> io::Result<f64> {
-    let is_start = |line: Vec<u8>| serde_json::from_slice(&line).is_ok_and(|line: TraceEvent| line.event == "start");
-    BufReader::new(interrupter.open(path)?)
-        .split(b'\n')
-        .try_fold(0.0, |count, line| Ok(count + f64::from(is_start(line?))))
+    let mut trace = BufReader::new(interrupter.open(path)?);
+    let mut starts = 0.0;
+    let mut beginning = Vec::new();
+    while trace.by_ref().take(START_EVENT.len() as u64).read_until(b'\n', &mut beginning)? > 0 {
+        if beginning == START_EVENT {
+            starts += 1.0;
+        }
+        if !beginning.ends_with(b"\n") {
+            trace.skip_until(b'\n')?;
+        }
+        beginning.clear();
+    }
+    Ok(starts)
 }

@@ -4,12 +4,15 @@ use lazy_regex::regex;
 use serde::{Deserialize, Serialize};
 
 use super::os_text::{carried_byte, text_of};
+use super::script::{Unquotable, build_script, cmd_variable};
+use super::shells::{Dialect, dialect_after};
 use super::template::{Bindings, Placeholder, Template};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum CommandTemplate {
     Words(Vec<Template>),
-    Shell(String),
+    /// A suite writes no placeholder in a script. One is there only for a shorthand such as `{results}`.
+    Shell(Template),
 }
 
 /// Stands in for a backslash while a Windows command is split. It is a private-use character.
@@ -76,7 +79,7 @@ impl CommandTemplate {
                 "a shell command takes no placeholders. For `{{{{{name}}}}}`, write \"${variable}\" (!{variable}! on Windows)."
             ));
         }
-        Ok(Self::Shell(template.fill(&Bindings::default())))
+        Ok(Self::Shell(template))
     }
 
     pub fn placeholders(&self) -> impl Iterator<Item = &Placeholder> {
@@ -87,13 +90,11 @@ impl CommandTemplate {
         words.iter().flat_map(Template::placeholders)
     }
 
-    /// The same, with the placeholder or its variable wherever this text stands.
+    /// The same, with the placeholder wherever this text stands.
     pub fn replacing(&self, text: &str, placeholder: &Placeholder) -> Self {
-        let variable = placeholder.variable();
         match self {
             Self::Words(words) => Self::Words(words.iter().map(|word| word.replacing(text, placeholder)).collect()),
-            Self::Shell(script) if cfg!(windows) => Self::Shell(script.replace(text, &format!("!{variable}!"))),
-            Self::Shell(script) => Self::Shell(script.replace(text, &format!("${{{variable}}}"))),
+            Self::Shell(script) => Self::Shell(script.replacing(text, placeholder)),
         }
     }
 
@@ -101,9 +102,9 @@ impl CommandTemplate {
     pub fn uses(&self, placeholder: &Placeholder) -> bool {
         match self {
             Self::Words(_) => self.placeholders().any(|used| used == placeholder),
-            Self::Shell(script) => {
+            Self::Shell(_) => {
                 let variable = placeholder.variable();
-                script.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').any(|word| word == variable)
+                self.source().split(|c: char| !c.is_ascii_alphanumeric() && c != '_').any(|word| word == variable)
             }
         }
     }
@@ -112,28 +113,48 @@ impl CommandTemplate {
     pub fn source(&self) -> String {
         match self {
             Self::Words(words) => join_words(words.iter().map(Template::source)),
-            Self::Shell(script) => script.clone(),
+            Self::Shell(script) if cfg!(windows) => script.spelled(|_, name| format!("!{}!", name.variable())),
+            Self::Shell(script) => script.spelled(|_, name| format!("${{{}}}", name.variable())),
         }
     }
 
     pub fn fill(&self, bindings: &Bindings, surroundings: &Surroundings) -> Command {
         let mut surroundings = surroundings.clone();
         let invocation = match self {
-            Self::Words(words) => {
-                let expand = |word: &Template| match word.sole_placeholder().and_then(|name| bindings.get(name)) {
-                    Some(values) => values.to_vec(),
-                    None => vec![word.fill(bindings)],
-                };
-                Invocation::Words(words.iter().flat_map(expand).collect())
-            }
+            Self::Words(words) => fill_words(words, bindings).map(Invocation::Words),
             Self::Shell(script) => {
                 let own = bindings.iter().filter(|(name, _)| !matches!(name, Placeholder::Env(_)));
                 surroundings.env.extend(own.map(|(name, values)| (name.variable(), values.join("\n"))));
-                Invocation::Shell(script.clone())
+                fill_script(script, bindings).map(Invocation::Shell)
             }
         };
-        Command { invocation, surroundings }
+        let refused = |why: Unquotable| Invocation::Refused { source: self.source(), why: why.to_string() };
+        Command::new(invocation.unwrap_or_else(refused), surroundings)
     }
+}
+
+/// A value is one argument. In a word that a shell will read as its script, it is also one word of that.
+fn fill_words(templates: &[Template], bindings: &Bindings) -> Result<Vec<String>, Unquotable> {
+    let mut words = Vec::new();
+    for template in templates {
+        let dialect = template.placeholders().next().and_then(|_| dialect_after(&words));
+        let sole = template.sole_placeholder();
+        // `cmd /c {{bin}}` takes a program and no script, and a state may be the very commands that bring it back.
+        let is_whole_script = sole.is_some_and(|name| dialect == Some(Dialect::Other) || *name == Placeholder::State);
+        match (dialect.filter(|_| !is_whole_script), sole.and_then(|name| bindings.get(name))) {
+            (Some(dialect), _) => words.push(build_script(dialect, template.as_script(bindings))?),
+            (None, Some(values)) => words.extend_from_slice(values),
+            (None, None) => words.push(template.fill(bindings)),
+        }
+    }
+    Ok(words)
+}
+
+fn fill_script(script: &Template, bindings: &Bindings) -> Result<String, Unquotable> {
+    if cfg!(windows) {
+        return Ok(script.spelled(|before, name| cmd_variable(before, &name.variable())));
+    }
+    build_script(Dialect::Posix, script.as_script(bindings))
 }
 
 /// The folder and the environment in which a command runs.
@@ -159,18 +180,45 @@ impl Surroundings {
 pub enum Invocation {
     Words(Vec<String>),
     Shell(String),
+    /// It is never started, as a shell would misread one of its values.
+    Refused {
+        source: String,
+        why: String,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Command {
     pub invocation: Invocation,
     pub surroundings: Surroundings,
+    /// The same command with `{{env.NAME}}` in place of each such value, if it has one. That is the one to show.
+    #[serde(default)]
+    pub veiled: Option<Box<Command>>,
 }
 
 impl Command {
+    pub fn new(invocation: Invocation, surroundings: Surroundings) -> Self {
+        Self { invocation, surroundings, veiled: None }
+    }
+
+    /// The command that `make` gives for these values, which knows how it looks without those of the environment.
+    pub fn with_veil(values: &Bindings, make: impl Fn(&Bindings) -> Self) -> Self {
+        let mut command = make(values);
+        if let Some(mut veiled) = values.with_variables_veiled().map(|values| make(&values)) {
+            // A folder that starts with a placeholder cannot be told from a relative one.
+            veiled.surroundings.cwd.clone_from(&command.surroundings.cwd);
+            command.veiled = (veiled != command).then(|| Box::new(veiled));
+        }
+        command
+    }
+
     /// The command as a person would type it. A shell command is followed by the values that it reads.
     pub fn display(&self) -> String {
+        if let Some(veiled) = &self.veiled {
+            return veiled.display();
+        }
         match &self.invocation {
+            Invocation::Refused { source, .. } => source.clone(),
             Invocation::Words(words) => join_words(words.iter().cloned()),
             Invocation::Shell(script) => {
                 let read = self.surroundings.env.iter().filter(|(name, _)| script.contains(name.as_str()));
@@ -193,7 +241,8 @@ pub fn quote_path(path: &std::path::Path) -> String {
 /// Quotes a word for the shell of this system, if it needs it.
 pub fn quote(word: &str) -> String {
     let plain = |c: char| c.is_alphanumeric() || "-_./:=,+@%{}".contains(c) || (cfg!(windows) && c == '\\');
-    if !word.is_empty() && word.chars().all(plain) {
+    let has_alternatives = cfg!(unix) && word.contains('{') && regex!(r"\{.*(,|\.\.).*\}").is_match(word);
+    if !word.is_empty() && word.chars().all(plain) && !has_alternatives {
         word.to_owned()
     } else if cfg!(windows) {
         format!("\"{word}\"")

@@ -177,6 +177,9 @@ pub struct HostCheck {
     pub overwritten: Overwritten,
     /// The undo list is empty, so another restore could not mend the problems.
     pub nothing_to_undo: bool,
+    /// The cleanups that failed, and that nothing will try again. What they were to undo may still be there.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub abandoned: Vec<String>,
 }
 
 impl HostCheck {
@@ -198,11 +201,36 @@ pub struct LeftProcess {
     pub name: String,
 }
 
-/// The files that a restore replaced or removed, by whether there is a copy.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, derive_more::AddAssign)]
+/// The files that a restore replaced or removed, by what has become of them.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Overwritten {
+    /// In the bundle.
     pub kept: usize,
     pub not_kept: usize,
+    /// The first of those that were not kept, which made room on a full disk.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub given_way: Vec<String>,
+    /// Those that hold a secret, or for which the bundle had no room.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub kept_apart: Option<KeptApart>,
+}
+
+/// Files that are kept in the state folder, and not in the bundle.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct KeptApart {
+    pub files: usize,
+    pub folder: String,
+}
+
+impl Overwritten {
+    pub fn note_given_way(&mut self, file: &std::path::Path) {
+        const MOST_NAMED: usize = 20;
+        self.not_kept += 1;
+        if self.given_way.len() < MOST_NAMED {
+            self.given_way.push(super::os_text::text_of(file));
+        }
+    }
 }
 
 /// How a session on a bundle begins.

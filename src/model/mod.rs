@@ -23,8 +23,12 @@ mod request;
 mod revision;
 #[cfg(test)]
 mod sample_run;
+mod script;
+mod scrubbing;
+mod secrets;
 mod settings;
 mod sha256;
+mod shells;
 mod state;
 mod status;
 mod suite;
@@ -38,5 +42,6 @@ pub use self::sample_run::*;
 pub use self::{
     baseline::*, cell_state::*, command::*, control::*, conversion::*, environment::*, event::*, exit::*, formula::*,
     harness::*, ids::*, key::*, metrics::*, named::*, os_text::*, plan::*, presentation::*, programs::*, ratio::*,
-    request::*, revision::*, settings::*, sha256::*, state::*, status::*, suite::*, template::*, text::*, units::*,
+    request::*, revision::*, script::*, secrets::*, settings::*, sha256::*, shells::*, state::*, status::*, suite::*,
+    template::*, text::*, units::*,
 };

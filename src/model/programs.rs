@@ -9,7 +9,7 @@ use lazy_regex::{Captures, regex};
 use super::command::{Command, Invocation, split_words};
 
 /// Each starts the program that one of its arguments names.
-const WRAPPERS: [&str; 14] = [
+pub const WRAPPERS: [&str; 14] = [
     "env", "exec", "command", "time", "nice", "ionice", "chrt", "taskset", "numactl", "nohup", "setsid", "stdbuf",
     "timeout", "sudo",
 ];
@@ -144,6 +144,7 @@ impl Command {
         match &self.invocation {
             Invocation::Words(words) => search.in_words(words, ""),
             Invocation::Shell(script) => search.in_script(script, String::new()),
+            Invocation::Refused { .. } => {}
         }
         search.found
     }
@@ -160,7 +161,7 @@ mod tests {
     /// Here, every word that starts with `./` is a program.
     fn programs_of(script: &str) -> String {
         let surroundings = Surroundings { env: vec![("BG_BIN".into(), "./tool".into())], ..Surroundings::default() };
-        let command = Command { invocation: Invocation::Shell(script.to_owned()), surroundings };
+        let command = Command::new(Invocation::Shell(script.to_owned()), surroundings);
         let found = command.programs(&|named| named.word.starts_with("./") || named.word == "sh");
         Vec::from_iter(found.iter().map(|named| format!("{}{}", named.folder, named.word))).join(" ")
     }

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::ids::{TargetId, ToolId};
 use super::presentation::Export;
+use super::secrets::Secrets;
 use super::unrecognized::Unrecognized;
 
 /// What the operator chose on the matrix screen.
@@ -39,6 +40,9 @@ pub struct Request {
     /// Of those, the ones that are written again whenever its results change.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub kept_exports: BTreeMap<String, Export>,
+    /// The secrets that were typed on the command line. The suite has `{{env.NAME}}` for each, and no bundle has them.
+    #[serde(skip)]
+    pub secrets: Secrets,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

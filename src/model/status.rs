@@ -216,6 +216,11 @@ impl RunState {
         self.host_check.as_ref().is_some_and(|check| check.problems.is_empty())
     }
 
+    /// Whether the host is restored, and every cleanup has worked too.
+    pub fn is_host_put_back(&self) -> bool {
+        self.is_host_restored() && self.host_check.as_ref().is_some_and(|check| check.abandoned.is_empty())
+    }
+
     /// Whether the stage has cells that can run, and has run them all to an end.
     pub fn has_results(&self, stage: StageId) -> bool {
         let mut groups = self.groups_in(stage).filter(|group| self.planned_cells(*group).next().is_some()).peekable();

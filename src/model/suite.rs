@@ -102,6 +102,7 @@ pub struct Var {
     /// Null for an optional var that nobody set.
     pub value: serde_json::Value,
     pub help: String,
+    pub is_path: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -197,6 +198,8 @@ pub struct Resource {
     pub id: String,
     pub description: Option<String>,
     pub kind: ResourceKind,
+    /// Whether what a restore displaces there is kept.
+    pub keep: bool,
 }
 
 #[derive(Clone, Debug)]

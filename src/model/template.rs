@@ -1,7 +1,10 @@
 //! Text with `{{placeholders}}`, and the values that fill them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
+use super::script::ScriptPart;
+use super::secrets::placeholder_for;
 use super::text::suggestion;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -86,15 +89,43 @@ impl Placeholder {
 
 /// Values for placeholders. A value is a list, because a target may hold several paths.
 #[derive(Clone, Debug, Default)]
-pub struct Bindings(BTreeMap<Placeholder, Vec<String>>);
+pub struct Bindings {
+    values: BTreeMap<Placeholder, Vec<String>>,
+    /// The vars that benchgate has made absolute, which are no longer the user's own text.
+    path_vars: Arc<BTreeSet<String>>,
+}
 
 impl Bindings {
+    pub fn with_path_vars(names: BTreeSet<String>) -> Self {
+        Self { values: BTreeMap::new(), path_vars: Arc::new(names) }
+    }
+
+    /// Whether the user typed the value, and so may mean it as several words of a script.
+    fn is_users_text(&self, placeholder: &Placeholder) -> bool {
+        match placeholder {
+            Placeholder::Param(_) | Placeholder::Env(_) => true,
+            Placeholder::Var(name) => !self.path_vars.contains(name),
+            _ => false,
+        }
+    }
+
+    /// The same, with each variable of the environment standing for itself. There is none without such a variable.
+    pub fn with_variables_veiled(&self) -> Option<Self> {
+        self.values.keys().find(|placeholder| matches!(placeholder, Placeholder::Env(_)))?;
+        let mut veiled = self.clone();
+        for (placeholder, values) in &mut veiled.values {
+            if let Placeholder::Env(name) = placeholder {
+                *values = vec![placeholder_for(name)];
+            }
+        }
+        Some(veiled)
+    }
     pub fn set(&mut self, placeholder: Placeholder, value: impl ToString) {
         self.set_list(placeholder, vec![value.to_string()]);
     }
 
     pub fn set_list(&mut self, placeholder: Placeholder, values: Vec<String>) {
-        self.0.insert(placeholder, values);
+        self.values.insert(placeholder, values);
     }
 
     pub fn with(&self, placeholder: Placeholder, value: impl ToString) -> Self {
@@ -104,15 +135,15 @@ impl Bindings {
     }
 
     pub fn retain(&mut self, mut keep: impl FnMut(&Placeholder) -> bool) {
-        self.0.retain(|placeholder, _| keep(placeholder));
+        self.values.retain(|placeholder, _| keep(placeholder));
     }
 
     pub fn get(&self, placeholder: &Placeholder) -> Option<&[String]> {
-        self.0.get(placeholder).map(Vec::as_slice)
+        self.values.get(placeholder).map(Vec::as_slice)
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&Placeholder, &Vec<String>)> {
-        self.0.iter()
+        self.values.iter()
     }
 }
 
@@ -214,6 +245,31 @@ impl Template {
             },
         };
         self.0.iter().map(text_of).collect()
+    }
+
+    /// The text as a script, in which the values of benchgate's own are still to be quoted.
+    pub fn as_script(&self, bindings: &Bindings) -> Vec<ScriptPart> {
+        let part_of = |piece: &Piece| match piece {
+            Piece::Literal(text) => ScriptPart::Text(text.clone()),
+            Piece::Placeholder(placeholder) => {
+                let text = Self::of(placeholder.clone()).fill(bindings);
+                let is_own = bindings.get(placeholder).is_some() && !bindings.is_users_text(placeholder);
+                if is_own { ScriptPart::Value(text) } else { ScriptPart::Text(text) }
+            }
+        };
+        self.0.iter().map(part_of).collect()
+    }
+
+    /// The text with what `spell` gives for each placeholder, which is told the text before it.
+    pub fn spelled(&self, spell: impl Fn(&str, &Placeholder) -> String) -> String {
+        let mut text = String::new();
+        for piece in &self.0 {
+            match piece {
+                Piece::Literal(literal) => text.push_str(literal),
+                Piece::Placeholder(placeholder) => text.push_str(&spell(&text, placeholder)),
+            }
+        }
+        text
     }
 
     /// The text with its placeholders as written.

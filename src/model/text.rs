@@ -5,6 +5,9 @@ use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 use super::os_text::carried_byte;
 
+/// What stands for text that must not be passed on.
+pub const HIDDEN: &str = "<hidden>";
+
 /// One line in which every control character is spelled out, so that none reaches a terminal or an XML parser.
 pub fn printable(text: &str) -> String {
     let mut shown = String::with_capacity(text.len());
@@ -31,15 +34,19 @@ pub fn printable_lines(text: &str) -> String {
     text.split('\n').map(printable).collect::<Vec<_>>().join("\n")
 }
 
+/// Some characters take no column, so a width alone would not limit the size of a text.
+const CHARACTERS_PER_COLUMN: usize = 8;
+
 /// Cuts text to a number of columns, marking the cut.
 pub fn clip(text: &str, columns: usize) -> String {
-    if text.width() <= columns {
+    let most_characters = columns.saturating_mul(CHARACTERS_PER_COLUMN);
+    if text.chars().nth(most_characters).is_none() && text.width() <= columns {
         return text.to_owned();
     }
     let mut room = columns.saturating_sub(1);
     let fits =
-        |character: &char| room.checked_sub(character.width().unwrap_or(0)).inspect(|left| room = *left).is_some();
-    let mut kept = String::from_iter(text.chars().take_while(fits));
+        |character: &char| room.checked_sub(character.width().unwrap_or(1)).inspect(|left| room = *left).is_some();
+    let mut kept = String::from_iter(text.chars().take(most_characters).take_while(fits));
     if columns > 0 {
         kept.push('…');
     }
@@ -111,7 +118,7 @@ pub fn without_identifiers(text: &str) -> String {
     let identifier = regex!(
         r"(?i-u)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|\b[0-9a-f]{2}(:[0-9a-f]{2}){5}\b|/dev/disk/by-[!#-&(-~]+"
     );
-    identifier.replace_all(text, "<hidden>").into_owned()
+    identifier.replace_all(text, HIDDEN).into_owned()
 }
 
 fn likeness(name: &str, candidate: &str) -> f64 {
@@ -177,6 +184,13 @@ mod tests {
     #[test]
     fn escape_codes_are_spelled_out() {
         assert_eq!(printable("a\x1b[31m\u{9b}b"), "a\\x1b[31m\\x9bb");
+    }
+
+    #[test]
+    fn characters_without_width_are_clipped_too() {
+        for character in ["\0", "\u{200b}", "\u{301}"] {
+            assert!(clip(&character.repeat(10_000), 10).len() < 300);
+        }
     }
 
     #[test]

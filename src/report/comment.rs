@@ -14,6 +14,12 @@ const MOST_MOVED: usize = 20;
 const MOST_FOLDED: usize = 100;
 const MOST_NOTES: usize = 10;
 const LONGEST_NAME: usize = 100;
+/// GitHub takes a comment of 65,536 characters. These are bytes for its two parts, and leave room for a few more words.
+const ROOM_FOR_SHOWN: usize = 36_000;
+const ROOM_FOR_FOLDED: usize = 24_000;
+/// In characters, of which some take no width.
+const LONGEST_TEXT: usize = 600;
+const LONGEST_FIELD: usize = 200;
 
 fn outcome(analysis: &Analysis, comparisons: &[Comparison]) -> String {
     let run = analysis.run;
@@ -90,6 +96,34 @@ fn notes(texts: impl Iterator<Item = String>) -> Block {
     Block::list(at_most(MOST_NOTES, texts.map(|text| clip(&text, 600)), |more| format!("And {more} more.")))
 }
 
+fn shorten(text: &mut String, most: usize) {
+    if let Some((end, _)) = text.char_indices().nth(most) {
+        text.replace_range(end.., "…");
+    }
+}
+
+/// The blocks as Markdown of at most so many bytes. What does not fit is left out from the end, and that is said.
+fn render_within(mut blocks: Vec<Block>, room: usize) -> String {
+    for block in &mut blocks {
+        match block {
+            Block::Subsection(text) | Block::Text(text) => shorten(text, LONGEST_TEXT),
+            Block::List(items) => items.iter_mut().for_each(|item| shorten(&mut item.text, LONGEST_TEXT)),
+            Block::Table(table) => {
+                table.columns.iter_mut().for_each(|column| shorten(&mut column.title, LONGEST_FIELD));
+                table.rows.iter_mut().flatten().for_each(|field| shorten(&mut field.text, LONGEST_FIELD));
+            }
+            _ => {}
+        }
+    }
+    let whole = markdown::render(&blocks);
+    if whole.len() <= room {
+        return whole;
+    }
+    // No row, item or paragraph takes more than one line, so a cut between two lines breaks none.
+    let end = whole.as_bytes()[..room].iter().rposition(|byte| *byte == b'\n').unwrap_or(0);
+    format!("{}\n\nThe rest is left out for its size. The bundle has it.\n", whole[..end].trim_end())
+}
+
 pub fn render(analysis: &Analysis) -> String {
     let run = analysis.run;
     let is_told = |cell: CellId| run.plan.group_of(cell).trial.is_none_or(|trial| trial.is_confirmation);
@@ -126,6 +160,6 @@ pub fn render(analysis: &Analysis) -> String {
     let method = format!("Paired changes with {confidence} intervals. {}.", run.environment.headline());
     let mut folded = table(analysis, &rest, MOST_FOLDED);
     folded.extend([notes(warnings.into_iter()), Block::Text(method)]);
-    let [shown, folded] = [blocks, folded].map(|blocks| markdown::render(&blocks));
+    let [shown, folded] = [render_within(blocks, ROOM_FOR_SHOWN), render_within(folded, ROOM_FOR_FOLDED)];
     format!("{shown}\n<details><summary>{title}</summary>\n\n{folded}\n</details>\n")
 }

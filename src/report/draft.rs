@@ -6,11 +6,13 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
+use super::charts::canvas::is_chart;
 use super::charts::gallery::Gallery;
-use super::files::{CHARTS, is_plain_name, subfolder};
+use super::files::{CHARTS, is_plain_name};
 use super::{charts, markdown, sections};
 use crate::analysis::Analysis;
-use crate::bundle::{Bundle, DRAFT, write_text};
+use crate::bundle::{Bundle, DRAFT};
+use crate::disk::{Batch, OwnFolder};
 use crate::model::{RunState, WALL, sha256_of};
 
 const SEAL: &str = "<!-- benchgate: results ";
@@ -63,9 +65,9 @@ pub fn has_edited_draft(folder: &Path) -> bool {
 }
 
 /// Renames a draft that a person has edited, and says to what. The same words are not kept twice.
-pub fn set_edited_draft_aside(folder: &Path) -> Result<Option<PathBuf>> {
-    let (draft, exists) = (folder.join(DRAFT), |path: &Path| fs::symlink_metadata(path).is_ok());
-    if !exists(&draft) || untouched_draft(folder).is_some() {
+pub fn set_edited_draft_aside(folder: &OwnFolder) -> Result<Option<PathBuf>> {
+    let (draft, exists) = (folder.path(DRAFT), |path: &Path| fs::symlink_metadata(path).is_ok());
+    if !exists(&draft) || untouched_draft(folder.root()).is_some() {
         return Ok(None);
     }
     let is_its_place = |path: &PathBuf| {
@@ -73,27 +75,33 @@ pub fn set_edited_draft_aside(folder: &Path) -> Result<Option<PathBuf>> {
     };
     let mut names = (1..).map(|number| draft.with_extension(format!("edited-{number}.md")));
     let kept = names.find(is_its_place).context("no name is free for the edited draft")?;
-    fs::rename(&draft, &kept).with_context(|| format!("cannot keep the edited draft as {}", kept.display()))?;
+    folder.rename(DRAFT, kept.strip_prefix(folder.root())?).context("cannot keep the edited draft")?;
     Ok(Some(kept))
 }
 
-pub fn write_charts(analysis: &Analysis, folder: &Path) -> Result<Gallery> {
-    let (gallery, chart_folder) = (charts::of_run(analysis, Gallery::default())?, subfolder(folder, CHARTS)?);
-    gallery.charts.iter().try_for_each(|chart| write_text(&chart_folder.join(&chart.file), &chart.svg))?;
+pub fn write_charts(analysis: &Analysis, batch: &mut Batch) -> Result<Gallery> {
+    let gallery = charts::of_run(analysis, Gallery::default())?;
+    batch.folder().subfolder(CHARTS)?;
+    for chart in &gallery.charts {
+        batch.write_text(Path::new(CHARTS).join(&chart.file), &chart.svg)?;
+    }
     Ok(gallery)
 }
 
 /// Writes the draft and its charts. One that a person has edited is kept under another name.
-pub fn write_draft(analysis: &Analysis, folder: &Path) -> Result<()> {
-    set_edited_draft_aside(folder)?;
-    let gallery = write_charts(analysis, folder)?;
+pub fn write_draft(analysis: &Analysis, batch: &mut Batch) -> Result<()> {
+    set_edited_draft_aside(batch.folder())?;
+    let gallery = write_charts(analysis, batch)?;
+    let folder = batch.folder();
     // A chart of the earlier draft that is not drawn again would be published with figures that no longer hold.
-    let (earlier, link) = (untouched_draft(folder).unwrap_or_default(), format!("]({CHARTS}/"));
+    let (earlier, link) = (untouched_draft(folder.root()).unwrap_or_default(), format!("]({CHARTS}/"));
     let linked = earlier.lines().filter_map(|line| line.rsplit_once(&link)?.1.strip_suffix(')'));
     for file in linked.filter(|file| is_plain_name(file) && gallery.charts.iter().all(|chart| chart.file != *file)) {
-        // It may be gone already.
-        let _ = fs::remove_file(folder.join(CHARTS).join(file));
+        let name = Path::new(CHARTS).join(file);
+        if is_chart(&folder.path(&name)) {
+            folder.remove(name)?;
+        }
     }
     let body = markdown::render(&sections::report(analysis, gallery)) + "\n";
-    write_text(&folder.join(DRAFT), &sealed(&body, &results_digest(analysis.run)))
+    batch.write_text(DRAFT, &sealed(&body, &results_digest(analysis.run)))
 }

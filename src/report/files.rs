@@ -1,11 +1,13 @@
 //! Where a report's files go. Their names may come from anyone's journal, so none may leave the folder.
 
-use std::fs;
-use std::path::{Path, PathBuf};
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
 
 use anyhow::{Context, Result, bail};
 
-use crate::bundle::{AFTER, BACKUP, BEFORE, DRAFT, JOURNAL, LOGS, MANIFEST, RESULTS, TOOLS};
+use crate::bundle::{AFTER, BACKUP, BEFORE, DRAFT, GIT_IGNORE, JOURNAL, LOGS, MANIFEST, RESULTS, TOOLS};
+use crate::disk::LEDGER;
 use crate::model::file_stem;
 
 pub const PAGE: &str = "benchmarks.html";
@@ -19,13 +21,29 @@ pub const DRIVES: &str = "drives.json";
 pub const PREFLIGHT: &str = "preflight.json";
 pub const MATRIX: &str = "matrix.json";
 
-const RESULT_FILES: [&str; 6] = [RESULTS, DRAFT, PAGE, TABLE, CHARTS, STATE];
+const RESULT_FILES: [&str; 4] = [RESULTS, PAGE, TABLE, STATE];
 const PROVENANCE_FILES: [&str; 6] = [SUITE, ENVIRONMENT, ENVIRONMENT_PAGE, DRIVES, PREFLIGHT, MATRIX];
-const ENGINE_FILES: [&str; 7] = [JOURNAL, MANIFEST, LOGS, BACKUP, TOOLS, BEFORE, AFTER];
+const ENGINE_FILES: [&str; 9] = [JOURNAL, MANIFEST, LOGS, BACKUP, TOOLS, BEFORE, AFTER, GIT_IGNORE, LEDGER];
+
+const LARGEST_TEXT: u64 = 256 << 20;
+
+/// The files that every report has, less its draft and its charts.
+pub fn derived_names() -> impl Iterator<Item = &'static str> {
+    RESULT_FILES.into_iter().chain(PROVENANCE_FILES)
+}
+
+/// The files and folders that any bundle may have at its top.
+pub fn fixed_names() -> impl Iterator<Item = &'static str> {
+    derived_names().chain([DRAFT, CHARTS]).chain(ENGINE_FILES)
+}
 
 /// Reads a file that a person may have saved: UTF-8, or what its byte order mark says.
 pub fn read_text(path: &Path) -> Result<String> {
-    let bytes = fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
+    let mut bytes = Vec::new();
+    let read = File::open(path).and_then(|file| file.take(LARGEST_TEXT + 1).read_to_end(&mut bytes));
+    if read.with_context(|| format!("cannot read {}", path.display()))? as u64 > LARGEST_TEXT {
+        bail!("{} passes the limit of 256 MiB for a baseline or a CSV file. Name a smaller one.", path.display());
+    }
     Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
 }
 
@@ -39,25 +57,13 @@ pub fn is_plain_name(name: &str) -> bool {
 
 /// A name that the journal gives for a stage's file, if it is safe to use.
 pub fn stage_file_name(name: String) -> Result<String> {
-    let mut own = RESULT_FILES.iter().chain(&PROVENANCE_FILES).chain(&ENGINE_FILES);
-    if !is_plain_name(&name) || own.any(|own| own.eq_ignore_ascii_case(&name)) {
+    if !is_plain_name(&name) || fixed_names().any(|own| own.eq_ignore_ascii_case(&name)) {
         bail!(
             "{JOURNAL} names a stage's file `{name}`, which leaves the folder or is one of the bundle's own. \
              Give the stage a plain file name of its own."
         );
     }
     Ok(name)
-}
-
-/// Makes a folder directly under `folder`. A link in its place is refused.
-pub fn subfolder(folder: &Path, name: &str) -> Result<PathBuf> {
-    let path = folder.join(name);
-    match fs::symlink_metadata(&path) {
-        Ok(found) if found.is_dir() => {}
-        Ok(_) => bail!("{} is a link or a file, so nothing is written under it. Remove it.", path.display()),
-        Err(_) => fs::create_dir(&path).with_context(|| format!("cannot create {}", path.display()))?,
-    }
-    Ok(path)
 }
 
 /// Hands out file stems that differ, even where letter case does not count.

@@ -1,5 +1,7 @@
 //! Blocks as Markdown, in which no name or message can become markup.
 
+use lazy_regex::regex;
+
 use super::document::{Block, Field, Grid, Style};
 use super::files::CHARTS;
 use crate::model::{printable, printable_lines};
@@ -38,9 +40,31 @@ pub fn block(block: &Block) -> String {
     }
 }
 
-/// Text within a line. What cannot start markup where it stands is left alone, because people edit the draft.
+/// Text within a line. A word that a forge would make live goes into code: a mention, an address, or an issue's number.
 pub fn escape(text: &str) -> String {
-    let characters: Vec<char> = printable(text).trim().chars().collect();
+    let text = printable(text);
+    let text = text.trim();
+    let live = regex!(r#"(?i)[^\s`|\\"'(<]*(@\w|://|\bwww\.|#\d|\bGH-\d)([^\s`|\\]*[^\s`|\\"'.,;:)>])?"#);
+    let mut escaped = String::new();
+    let mut position = 0;
+    for word in live.find_iter(text) {
+        escaped += &without_markup(&text[position..word.start()]);
+        // Two pieces of code that touch would read as one that is never closed.
+        if position == word.start() && position > 0 {
+            escaped.pop();
+        } else {
+            escaped.push('`');
+        }
+        escaped += word.as_str();
+        escaped.push('`');
+        position = word.end();
+    }
+    escaped + &without_markup(&text[position..])
+}
+
+/// What cannot start markup where it stands is left alone, because people edit the draft.
+fn without_markup(text: &str) -> String {
+    let characters: Vec<char> = text.chars().collect();
     let mut escaped = String::new();
     for (index, character) in characters.iter().enumerate() {
         let (before, after) = (index.checked_sub(1).map(|index| characters[index]), characters.get(index + 1).copied());
@@ -103,6 +127,7 @@ mod tests {
     fn markup_stays_text_and_ordinary_names_stay_readable() {
         assert_eq!(escape("<b>|`x`![a](b) *\x1b"), r"&lt;b>\|\`x\`![a]\(b) \*\\x1b");
         assert_eq!(escape("full_scan 0.5 [0.4, 0.6]"), "full_scan 0.5 [0.4, 0.6]");
+        assert_eq!(escape("\"thanks @cat, see (http://h/x).\" #12"), "\"thanks `@cat`, see (`http://h/x`).\" `#12`");
         assert_eq!(field(&Field::code("a `b` | c")), r"`` a `b` \| c ``");
         assert_eq!(["- a", "1. a", "1.5 s"].map(paragraph), [r"\- a", r"1\. a", "1.5 s"]);
         assert_eq!(block(&Block::Code("```\nx".into())), "````\n```\nx\n````");

@@ -1,6 +1,8 @@
 //! Everything that is written about a run. Every figure in it comes from `analysis`, and so from the journal.
 
+mod again;
 mod baseline;
+mod bundle_files;
 mod charts;
 mod columns;
 mod comment;
@@ -32,16 +34,17 @@ mod trend;
 mod uffs;
 mod web;
 
-use std::path::Path;
-
 use anyhow::Result;
 
+pub use self::again::{Rendered, Rendering};
 pub use self::baseline::load_baseline;
+pub use self::bundle_files::{Contents, OwnFiles, contents_of, protect_bundle};
 pub use self::compare::compare;
-pub use self::draft::{edited_draft, has_edited_draft, set_edited_draft_aside, write_charts, write_draft};
+use self::draft::edited_draft;
+pub use self::draft::{set_edited_draft_aside, write_draft};
 pub use self::exports::{
-    HYPERFINE_METRICS, check_place, check_writable, render_export, replace_stale_exports, write_export,
-    write_kept_exports,
+    Exporting, HYPERFINE_METRICS, admit_export, claim_kept_exports, exports_still_own, render_export,
+    replace_stale_exports, write_kept_exports,
 };
 pub use self::hyperfine_baseline::baseline_caveat;
 pub use self::promote::Promotion;
@@ -51,33 +54,34 @@ pub use self::summaries::write_summary_charts;
 pub use self::trend::Trend;
 pub use self::web::serve;
 use crate::analysis::Analysis;
-use crate::bundle::{Durability, LOGS, RESULTS, write_json, write_text};
+use crate::bundle::{LOGS, RESULTS};
+use crate::disk::Batch;
 use crate::display::{UNLIMITED_WIDTH, results_text};
 use crate::model::{RunState, file_stem, printable_lines};
 
 /// Writes every file but the draft and its charts. The one that matters most comes first, in case the disk is full.
-pub fn write_results(analysis: &Analysis, folder: &Path) -> Result<()> {
+pub fn write_results(analysis: &Analysis, batch: &mut Batch) -> Result<()> {
     let state = analysis.run;
-    write_json(&folder.join(RESULTS), Durability::Derived, &analysis.results(state.included_cells()))?;
-    write_text(&folder.join(files::TABLE), &results_text(analysis, UNLIMITED_WIDTH))?;
-    write_provenance(state, folder)?;
-    stage_files::started_stages(state).try_for_each(|stage| write_stage(analysis, stage, folder))?;
-    write_page(analysis, folder)?;
-    write_failure_logs(state, folder)
+    batch.write_json(RESULTS, &analysis.results(state.included_cells()))?;
+    batch.write_text(files::TABLE, &results_text(analysis, UNLIMITED_WIDTH))?;
+    write_provenance(state, batch)?;
+    stage_files::started_stages(state).try_for_each(|stage| write_stage(analysis, stage, batch))?;
+    write_page(analysis, batch)?;
+    failure_logs(state).try_for_each(|(name, log)| batch.write_text(name, &log))
 }
 
 /// It follows the folder's draft, if a person has edited that.
-pub fn write_page(analysis: &Analysis, folder: &Path) -> Result<()> {
-    let page = page::render(analysis, edited_draft(analysis.run, folder).as_deref())?;
-    write_text(&folder.join(files::PAGE), &page)
+pub fn write_page(analysis: &Analysis, batch: &mut Batch) -> Result<()> {
+    let page = page::render(analysis, edited_draft(analysis.run, batch.folder().root()).as_deref())?;
+    batch.write_text(files::PAGE, &page)
 }
 
-fn write_failure_logs(state: &RunState, folder: &Path) -> Result<()> {
-    for (cell, failure) in state.included_cells().filter_map(|cell| Some((cell, state.cells[cell].failure.as_ref()?))) {
+/// The name and the text of a log for each cell that has failed.
+fn failure_logs(state: &RunState) -> impl Iterator<Item = (String, String)> {
+    state.included_cells().filter_map(|cell| {
+        let failure = state.cells[cell].failure.as_ref()?;
         let name = state.plan.cell_name(cell);
-        let path = files::subfolder(folder, LOGS)?.join(format!("cell-{}-{}.log", cell.0, file_stem(&name)));
         let log = format!("{name}\n$ {}\n{}\n\n{}\n", state.plan.cells[cell].command, failure.reason, failure.stderr);
-        write_text(&path, &printable_lines(&log))?;
-    }
-    Ok(())
+        Some((format!("{LOGS}/cell-{}-{}.log", cell.0, file_stem(&name)), printable_lines(&log)))
+    })
 }

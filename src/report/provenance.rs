@@ -1,26 +1,20 @@
 //! The files that say what was run, where, and how far it got.
 
-use std::path::Path;
-
 use anyhow::Result;
 use serde_json::json;
 
 use super::files::{DRIVES, ENVIRONMENT, ENVIRONMENT_PAGE, MATRIX, PREFLIGHT, STATE, SUITE};
 use super::{markdown, setting};
-use crate::bundle::{Durability, write_json, write_text};
+use crate::disk::Batch;
 use crate::model::{Availability, CellId, CellKey, Decision, Gate, RunState, StageId, StageStatus};
 
-fn write(folder: &Path, name: &str, value: &impl serde::Serialize) -> Result<()> {
-    write_json(&folder.join(name), Durability::Derived, value)
-}
-
 /// Writes the suite, the environment, the drives, the probes, the matrix and the state.
-pub fn write_provenance(state: &RunState, folder: &Path) -> Result<()> {
+pub fn write_provenance(state: &RunState, batch: &mut Batch) -> Result<()> {
     let plan = &state.plan;
-    write_text(&folder.join(SUITE), &state.request.suite.text)?;
-    write(folder, ENVIRONMENT, &state.environment)?;
-    write_text(&folder.join(ENVIRONMENT_PAGE), &markdown::render(&setting::environment(state)))?;
-    write(folder, DRIVES, &json!({"drives": state.environment.drives, "targets": plan.targets}))?;
+    batch.write_text(SUITE, &state.request.suite.text)?;
+    batch.write_json(ENVIRONMENT, &state.environment)?;
+    batch.write_text(ENVIRONMENT_PAGE, &markdown::render(&setting::environment(state)))?;
+    batch.write_json(DRIVES, &json!({"drives": state.environment.drives, "targets": plan.targets}))?;
     let preflight = json!({
         "tools": plan.tools,
         "targets": plan.targets,
@@ -28,10 +22,10 @@ pub fn write_provenance(state: &RunState, folder: &Path) -> Result<()> {
         "warnings": plan.warnings,
         "noise": state.environment.noise,
     });
-    write(folder, PREFLIGHT, &preflight)?;
+    batch.write_json(PREFLIGHT, &preflight)?;
     let cells = Vec::from_iter(state.included_cells().map(|cell| matrix_cell(state, cell)));
-    write(folder, MATRIX, &json!({"profile": state.selection.profile, "cells": cells}))?;
-    write_state(state, folder)
+    batch.write_json(MATRIX, &json!({"profile": state.selection.profile, "cells": cells}))?;
+    write_state(state, batch)
 }
 
 #[derive(serde::Serialize)]
@@ -85,7 +79,7 @@ fn gate_name(state: &RunState, gate: Gate) -> String {
 }
 
 /// Writes `state.json` alone.
-pub fn write_state(state: &RunState, folder: &Path) -> Result<()> {
+pub fn write_state(state: &RunState, batch: &mut Batch) -> Result<()> {
     let at_assembly = state.decisions.iter().rfind(|(gate, ..)| *gate == Gate::Assembly);
     let assembly = match at_assembly {
         _ if state.assembled => Step::Done,
@@ -106,5 +100,5 @@ pub fn write_state(state: &RunState, folder: &Path) -> Result<()> {
         decisions.map(|(gate, decision, by)| json!({"gate": gate_name(state, *gate), "decision": decision, "by": by}));
     let decisions = Vec::from_iter(decisions);
     let hash = setting::plan_hash(state);
-    write(folder, STATE, &json!({"plan_hash": hash, "decisions": decisions, "steps": Vec::from_iter(steps)}))
+    batch.write_json(STATE, &json!({"plan_hash": hash, "decisions": decisions, "steps": Vec::from_iter(steps)}))
 }

@@ -1,11 +1,9 @@
 //! Writing CSV that a spreadsheet reads as data, never as formulas.
 
-use std::path::Path;
-
 use anyhow::Result;
 
 use crate::analysis::Comparison;
-use crate::bundle::{Durability, write_atomically};
+use crate::disk::Batch;
 use crate::model::printable;
 
 const FORMULA_SIGNS: [char; 4] = ['=', '+', '-', '@'];
@@ -35,8 +33,8 @@ pub fn number(value: Option<f64>) -> String {
     value.filter(|value| value.is_finite()).map(|value| value.to_string()).unwrap_or_default()
 }
 
-pub fn write(path: &Path, rows: impl IntoIterator<Item = Vec<String>>) -> Result<()> {
-    write_atomically(path, Durability::Derived, |file| write_to(file, rows))
+pub fn write(batch: &mut Batch, name: &str, rows: impl IntoIterator<Item = Vec<String>>) -> Result<()> {
+    batch.write(name, |file| write_to(file, rows))
 }
 
 pub fn write_to(out: &mut dyn std::io::Write, rows: impl IntoIterator<Item = Vec<String>>) -> std::io::Result<()> {

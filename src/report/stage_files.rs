@@ -1,7 +1,6 @@
 //! A stage's own files: its CSV, its table as text, its named results, and a JSON file for each target.
 
 use std::collections::HashMap;
-use std::path::Path;
 
 use anyhow::Result;
 use indexmap::IndexSet;
@@ -10,7 +9,7 @@ use super::files::{Stems, stage_file_name};
 use super::spreadsheet::{self, number, text};
 use super::uffs;
 use crate::analysis::{Analysis, median};
-use crate::bundle::{Durability, write_json, write_text};
+use crate::disk::Batch;
 use crate::display::{Medium, Table, UNLIMITED_WIDTH};
 use crate::model::{
     CellId, Columns, NamedResult, ROWS, RunState, StageId, TargetId, USAGE_METRICS, file_stem, params_text,
@@ -28,6 +27,13 @@ pub struct Names {
     /// For a stage with a harness.
     pub named_results: Option<String>,
     pub per_target: Vec<(TargetId, String)>,
+}
+
+impl Names {
+    pub fn all(self) -> impl Iterator<Item = String> {
+        let of_targets = self.per_target.into_iter().map(|(_, name)| name);
+        [self.csv, self.text].into_iter().chain(self.named_results).chain(of_targets)
+    }
 }
 
 pub fn names(state: &RunState, id: StageId) -> Result<Names> {
@@ -54,7 +60,7 @@ pub fn started_stages(state: &RunState) -> impl Iterator<Item = StageId> {
     state.stages.keys().filter(|stage| state.stages[*stage].started_at.is_some())
 }
 
-pub fn write_stage(analysis: &Analysis, stage: StageId, folder: &Path) -> Result<()> {
+pub fn write_stage(analysis: &Analysis, stage: StageId, batch: &mut Batch) -> Result<()> {
     let state = analysis.run;
     let names = names(state, stage)?;
     let cells: Vec<CellId> = state.cells_in(stage).collect();
@@ -63,15 +69,15 @@ pub fn write_stage(analysis: &Analysis, stage: StageId, folder: &Path) -> Result
         Columns::UffsSummary => uffs::stage_csv::summary_rows(analysis, &cells),
         Columns::UffsFull => uffs::stage_csv::full_rows(analysis, &cells),
     };
-    spreadsheet::write(&folder.join(names.csv), rows)?;
+    spreadsheet::write(batch, &names.csv, rows)?;
     if let Some(name) = names.named_results {
-        spreadsheet::write(&folder.join(name), result_rows(analysis, &cells))?;
+        spreadsheet::write(batch, &name, result_rows(analysis, &cells))?;
     }
     let table = Table::new(analysis, &cells, UNLIMITED_WIDTH, Medium::Text, true).lines();
-    write_text(&folder.join(names.text), &(table.join("\n") + "\n"))?;
+    batch.write_text(names.text, &(table.join("\n") + "\n"))?;
     for (target, name) in names.per_target {
         let own = cells.iter().copied().filter(|cell| state.plan.group_of(*cell).target == target);
-        write_json(&folder.join(name), Durability::Derived, &analysis.results(own))?;
+        batch.write_json(name, &analysis.results(own))?;
     }
     Ok(())
 }

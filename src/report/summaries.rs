@@ -8,11 +8,11 @@ use indexmap::{IndexMap, IndexSet};
 
 use super::charts::bars::{self, Axis, Bar, Cluster};
 use super::charts::canvas::{Frame, Palette};
-use super::charts::gallery::{Gallery, axis_title};
+use super::charts::gallery::{Gallery, PlacedGallery, axis_title};
 use super::files::read_text;
 use super::sheet::{Figures, Key, Layout, Row, Sheet, Summaries, Summary};
 use super::uffs;
-use crate::bundle::write_text;
+use crate::disk::{Need, Outputs};
 use crate::model::Status::{Cancelled, Completed, Error, Pending, Running, Skipped, Unsupported, Waiting};
 use crate::model::{Better, MetricInfo, counted, format_value, metric_words};
 
@@ -67,7 +67,7 @@ pub fn write_summary_charts(files: &[PathBuf], labels: &[(String, String)], fold
     }
     let mut gallery = uffs::charts::draw(&searches, labels)?;
     draw_stages(&own, labels, &mut gallery)?;
-    lines.extend(gallery.remarks);
+    lines.append(&mut gallery.remarks);
     let tools = Vec::from_iter(own.keys().map(|key| &key.tool).chain(searches.keys().map(|key| &key.tool)));
     for (name, _) in labels {
         if !uffs::charts::knows(name) && !tools.iter().any(|tool| tool.eq_ignore_ascii_case(name)) {
@@ -78,12 +78,11 @@ pub fn write_summary_charts(files: &[PathBuf], labels: &[(String, String)], fold
         let other = uffs::summaries::CHARTABLE;
         bail!("there is nothing to chart. It takes a COMPLETED row of a stage, or {other}.\n{}", lines.join("\n"));
     }
-    std::fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display()))?;
-    for chart in gallery.charts {
-        let path = folder.join(chart.file);
-        write_text(&path, &chart.svg)?;
-        lines.push(format!("Wrote {}", path.display()));
+    let mut outputs = Outputs::default();
+    for file in files {
+        outputs.protect(file, Need::Source);
     }
+    lines.extend(PlacedGallery::admit(gallery, folder, &mut outputs)?.write()?);
     Ok(lines)
 }
 

@@ -16,9 +16,13 @@ struct Folder(tempfile::TempDir);
 impl Folder {
     fn of(state: &RunState) -> Self {
         let folder = Self(tempfile::tempdir().unwrap());
-        write_results(&Analysis::of(state), folder.0.path()).unwrap();
-        write_draft(&Analysis::of(state), folder.0.path()).unwrap();
+        folder.write(|batch| write_results(&Analysis::of(state), batch));
+        folder.write(|batch| write_draft(&Analysis::of(state), batch));
         folder
+    }
+
+    fn write(&self, write_all: impl FnOnce(&mut Batch) -> Result<()>) {
+        crate::disk::OwnFolder::at(self.0.path()).write_together(write_all).unwrap();
     }
 
     fn read(&self, name: &str) -> String {
@@ -66,7 +70,7 @@ fn a_failed_cell_is_logged_and_ranked_nowhere() {
     assert_eq!(folder.json("state.json")["steps"][1]["status"], "Failed");
     assert!(folder.read(DRAFT).lines().take(6).any(|line| line.contains("incomplete")));
     for (export, name) in [(Export::Json, "e.json"), (Export::Csv, "e.csv"), (Export::Markdown, "e.md")] {
-        write_export(&Analysis::of(&run.state), export, &folder.0.path().join(name)).unwrap();
+        folder.write(|batch| batch.write(name, |file| render_export(&Analysis::of(&run.state), export, file)));
     }
     for name in [DRAFT, "charts/speed-tools.svg", "e.json", "e.csv", "e.md"] {
         let text = folder.read(name);
@@ -205,6 +209,6 @@ fn a_chart_that_no_longer_holds_goes_with_its_draft() {
     fs::write(charts.join("mine.svg"), "a person's").unwrap();
     assert!(charts.join("speed-tools.svg").exists());
     run.event(failure(0, FailureKind::Error, "it broke"));
-    write_draft(&Analysis::of(&run.state), folder.0.path()).unwrap();
+    folder.write(|batch| write_draft(&Analysis::of(&run.state), batch));
     assert!(!charts.join("speed-tools.svg").exists() && charts.join("mine.svg").exists());
 }

@@ -1,18 +1,19 @@
 //! Each figure of many runs over time: as text, as a chart, and in the forms that Otava and Bencher read.
 
+use std::io::{self, Write};
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use indexmap::IndexMap;
 use serde_json::{Value, json};
 
 use super::charts::canvas::{Frame, Palette};
-use super::charts::gallery::{Gallery, axis_title};
+use super::charts::gallery::{Gallery, PlacedGallery, axis_title};
 use super::charts::lines::{self, Curve, MOST_PLOTS, Plot, Point};
 use super::charts::scale::Scale;
 use super::columns::lay_out;
 use super::spreadsheet::{self, number, text};
-use crate::bundle::{Durability, write_json, write_text};
+use crate::disk::{Outputs, fill_with_json};
 use crate::model::{
     Baseline, BaselineCell, BaselineFigure, DEFAULT_TARGET, Estimate, MetricInfo, RESULT_TIME, SECONDS, WALL,
     format_change, format_value, params_text, printable, quotient, short_hash,
@@ -103,7 +104,7 @@ impl Trend {
     }
 
     /// A row for each run and a column for each figure, in its base unit.
-    pub fn write_csv(&self, path: &Path) -> Result<()> {
+    pub fn write_csv(&self, out: &mut dyn Write) -> io::Result<()> {
         let titles = self.series.keys().map(|(name, metric)| text(&format!("{name} / {metric}")));
         let header = spreadsheet::header("time,commit,bundle").into_iter().chain(titles).collect();
         let row = |(position, run): (usize, &Baseline)| {
@@ -111,11 +112,11 @@ impl Trend {
             let values = self.series.values().map(|series| number(series.figures[position].map(|it| it.value)));
             about.into_iter().chain(values).collect()
         };
-        spreadsheet::write(path, [header].into_iter().chain(self.runs.iter().enumerate().map(row)))
+        spreadsheet::write_to(out, [header].into_iter().chain(self.runs.iter().enumerate().map(row)))
     }
 
     /// The latest run, in the Bencher Metric Format.
-    pub fn write_bmf(&self, path: &Path) -> Result<()> {
+    pub fn write_bmf(&self, out: &mut dyn Write) -> io::Result<()> {
         let mut benchmarks = IndexMap::<&String, IndexMap<&str, Value>>::new();
         for ((name, metric), series) in &self.series {
             let Some(Some(figure)) = series.figures.last() else { continue };
@@ -127,7 +128,7 @@ impl Trend {
             }
             benchmarks.entry(name).or_default().insert(measure, entry);
         }
-        write_json(path, Durability::Derived, &benchmarks)
+        fill_with_json(out, &benchmarks)
     }
 
     fn plot(&self, ((name, metric), series): (&SeriesKey, &Series)) -> Plot {
@@ -160,21 +161,14 @@ impl Trend {
         }
     }
 
-    /// Says what it wrote.
-    pub fn write_charts(&self, folder: &Path) -> Result<Vec<String>> {
+    /// Draws its charts, and finds them a place in the folder.
+    pub fn charts_for(&self, folder: &Path, outputs: &mut Outputs) -> Result<PlacedGallery> {
         let subtitle = "A point for each run, shaded with its interval. Runs are not paired, so drift is part of it.";
         let host = self.runs.last().and_then(|run| run.host.as_deref()).unwrap_or_default();
         let frame = Frame::new("Trend".to_owned(), subtitle.to_owned(), host);
         let plots = Vec::from_iter(self.series.iter().map(|series| self.plot(series)));
         let mut gallery = Gallery::default();
         gallery.add("trend", &frame, plots.chunks(MOST_PLOTS), lines::render)?;
-        std::fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display()))?;
-        let mut lines = gallery.remarks;
-        for chart in gallery.charts {
-            let path = folder.join(chart.file);
-            write_text(&path, &chart.svg)?;
-            lines.push(format!("Wrote {}.", path.display()));
-        }
-        Ok(lines)
+        PlacedGallery::admit(gallery, folder, outputs)
     }
 }

@@ -3,27 +3,33 @@
 use std::fs::File;
 use std::io::{self, Seek, Write};
 use std::path::Path;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use super::limits::OutputLimit;
+use super::log::Log;
 use super::protocol::{End, Job, Outcome, Output, Usage};
 
 /// How much of the end of a stream is kept.
 pub const TAIL_BYTES: usize = 64 << 10;
-const LARGEST_SPOOL: u64 = 2 << 30;
 const MOST_PHASES: usize = 32;
 
 #[derive(Default)]
 pub struct Capture {
     tail: Option<Vec<u8>>,
     spool: Option<Spool>,
+    log: Option<Log>,
     phases: Option<Phases>,
     pub bytes: u64,
 }
 
 struct Spool {
-    file: File,
+    file: Arc<File>,
     length: u64,
+    limit: OutputLimit,
     is_read: bool,
+    /// The file has no name, so it is handed on open.
+    is_held: bool,
 }
 
 struct Phases {
@@ -35,6 +41,8 @@ struct Phases {
 /// Where a command's stdout goes.
 pub enum Destination {
     Pipe(Capture),
+    /// One pipe for its stderr too, so that their lines stay in order.
+    SharedPipe(Capture),
     File(File),
     /// With a place for its stderr too.
     Files([File; 2]),
@@ -66,15 +74,31 @@ fn create_anew(path: &Path) -> io::Result<File> {
         .map_err(|error| io::Error::new(error.kind(), format!("cannot write {}: {error}", path.display())))
 }
 
+fn create_unnamed(folder: &Path) -> io::Result<File> {
+    tempfile::tempfile_in(folder).map_err(|error| {
+        let advice = "Point TMPDIR (or TEMP) at a folder that you can write";
+        io::Error::new(error.kind(), format!("cannot write in {}: {error}. {advice}", folder.display()))
+    })
+}
+
 impl Spool {
+    fn of(job: &Job, file: File) -> Self {
+        let is_read = !matches!(job.stdout, Output::UnreadSpool(_));
+        let is_held = matches!(job.stdout, Output::Held(_));
+        Self { file: Arc::new(file), length: 0, limit: job.output_limit, is_read, is_held }
+    }
+
+    fn held(&self) -> Option<Arc<File>> {
+        (self.is_held && (&*self.file).rewind().is_ok()).then(|| self.file.clone())
+    }
     fn take(&mut self, bytes: &[u8]) -> Result<(), End> {
         let unkept = |error| {
             End::LauncherFailed(format!("cannot keep a command's output: {error}. Make room in TMPDIR (or TEMP)"))
         };
         self.length += bytes.len() as u64;
-        if self.length > LARGEST_SPOOL {
+        if self.length > self.limit.bytes() {
             if self.is_read {
-                return Err(End::Failed("its output passed the limit of 2 GiB for output that is read".to_owned()));
+                return Err(End::Failed(self.limit.refusal()));
             }
             self.file.rewind().map_err(unkept)?;
             self.length = 0;
@@ -91,14 +115,12 @@ impl Destination {
             (Output::File(path), _) => Self::File(create_anew(&path.with_extension(worker.to_string()))?),
             (Output::NamedFile(path), 0) => Self::File(open_named(path, "write", |path| File::create(path))?),
             (Output::Shown, _) => Self::Files(super::os::borrowed_outputs()?),
-            (Output::Log(path), _) => {
-                let log = File::options().append(true).create(true).open(path)?;
-                Self::Files([log.try_clone()?, log])
-            }
+            (Output::Log(log), _) => Self::SharedPipe(Capture { log: Some(Log::go_on(log)?), ..Capture::default() }),
             (Output::Spool(path) | Output::UnreadSpool(path), 0) => {
-                let spool =
-                    Spool { file: create_anew(path)?, length: 0, is_read: matches!(job.stdout, Output::Spool(_)) };
-                Self::Pipe(Capture { spool: Some(spool), ..Capture::default() })
+                Self::Pipe(Capture { spool: Some(Spool::of(job, create_anew(path)?)), ..Capture::default() })
+            }
+            (Output::Held(folder), 0) => {
+                Self::Pipe(Capture { spool: Some(Spool::of(job, create_unnamed(folder)?)), ..Capture::default() })
             }
             (Output::Tail, 0) => Self::Pipe(Capture { tail: Some(Vec::new()), ..Capture::default() }),
             _ => Self::Pipe(Capture::default()),
@@ -114,7 +136,7 @@ impl Capture {
 
     #[cfg(target_os = "linux")]
     pub fn keeps_nothing(&self) -> bool {
-        self.tail.is_none() && self.spool.is_none()
+        self.tail.is_none() && self.spool.is_none() && self.log.is_none()
     }
 
     pub fn take(&mut self, bytes: &[u8]) -> Result<(), End> {
@@ -127,7 +149,17 @@ impl Capture {
         if let Some(phases) = &mut self.phases {
             phases.take(bytes);
         }
+        if let Some(log) = &mut self.log {
+            log.take(bytes);
+        }
         self.spool.as_mut().map_or(Ok(()), |spool| spool.take(bytes))
+    }
+
+    /// No more output comes.
+    pub fn finish(&mut self) {
+        if let Some(log) = &mut self.log {
+            log.finish_line();
+        }
     }
 
     fn text(&self) -> String {
@@ -184,6 +216,7 @@ pub fn outcome(
         left_processes,
         piped_bytes: workers.iter().map(|worker| worker.stdout.bytes).sum(),
         phases: phases.map(|(name, arrival)| (name.clone(), arrival.saturating_duration_since(start))).collect(),
+        held: workers.first().and_then(|worker| worker.stdout.spool.as_ref()?.held()),
         ..Outcome::default()
     }
 }

@@ -9,6 +9,8 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow, bail};
 
 pub use super::capture::TAIL_BYTES;
+use super::limits::OutputLimit;
+use super::log::LogFile;
 use super::protocol::{self, COMMAND_SLOTS, End, Guard, Job, Outcome, Output, Reply, Request};
 use super::server::ARGUMENT;
 use crate::model::{Command, Invocation, StoredPath, os_string, path_of, text_of};
@@ -112,6 +114,9 @@ pub fn locate(program: &str, command: &Command) -> Option<PathBuf> {
 
 /// Makes the program's path absolute, so that no search happens on the clock or in a later environment.
 pub fn with_located_program(command: &Command) -> Result<Command, String> {
+    if let Invocation::Refused { why, .. } = &command.invocation {
+        return Err(why.clone());
+    }
     let mut located = command.clone();
     if let Invocation::Words(words) = &mut located.invocation
         && let Some(program) = words.first_mut().filter(|program| !Path::new(program).is_absolute())
@@ -224,14 +229,28 @@ impl Launcher {
         self.run(Job { interruptible, ..Job::step(command, timeout) })
     }
 
+    /// Runs a job, and gives all of its stdout if it succeeds. Until then that waits in `folder`.
+    pub fn run_for_answer(&mut self, job: Job, folder: &Path) -> Result<(Outcome, Vec<u8>)> {
+        let stdout = Output::Held(StoredPath::of(folder));
+        let outcome = self.run(Job { stdout, output_limit: OutputLimit::Answer, ..job })?;
+        let mut answer = Vec::new();
+        while outcome.failed_end().is_none() && (answer.len() as u64) < outcome.piped_bytes {
+            match self.ask(&Request::ReadHeld)? {
+                Reply::Piece(Ok(piece)) if !piece.is_empty() => answer.extend(piece),
+                other => bail!(LauncherFailure(format!("a command's output was lost: {other:?}"))),
+            }
+        }
+        Ok((outcome, answer))
+    }
+
     /// Starts a command that stays up. The inner error is the command's, and the outer one the launcher's.
-    pub fn start_service(&mut self, slot: usize, command: &Command, log: &Path) -> Result<Result<(), String>> {
+    pub fn start_service(&mut self, slot: usize, command: &Command, log: LogFile) -> Result<Result<(), String>> {
         let command = match with_located_program(command) {
             Ok(command) => command,
             Err(why) => return Ok(Err(why)),
         };
         self.starts += 1;
-        match self.ask(&Request::StartService { slot, command, log: StoredPath::of(log) })? {
+        match self.ask(&Request::StartService { slot, command, log })? {
             Reply::Started(Err(End::LauncherFailed(why))) => bail!(LauncherFailure(why)),
             Reply::Started(result) => Ok(result.map_err(|end| end.describe(Duration::ZERO))),
             other => bail!("the launcher gave the wrong reply: {other:?}"),

@@ -4,6 +4,8 @@ pub mod agreement;
 mod capture;
 mod extract;
 mod launcher;
+mod limits;
+mod log;
 mod protocol;
 pub mod server;
 
@@ -17,7 +19,7 @@ mod windows;
 use windows as os;
 
 pub use self::os::{accounted_bytes, detach, end_recorded, free_bytes, gauge_obstacle, left_running};
-pub use self::{extract::*, launcher::*, protocol::*};
+pub use self::{extract::*, launcher::*, limits::OutputLimit, log::LogFile, protocol::*};
 
 /// The system's folder for temporary files. A variable that is empty names none.
 pub fn temporary_folder() -> std::path::PathBuf {

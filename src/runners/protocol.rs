@@ -1,13 +1,17 @@
 //! What the engine and the launcher say to each other. Both are the same binary, so it needs no version.
 
+use std::fs::File;
 use std::io::{self, Read, Write};
 use std::ops::Range;
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Command, Gauge, MOST_WORKERS, StoredPath, last_lines, without_identifiers};
+use super::limits::OutputLimit;
+use super::log::LogFile;
+use crate::model::{Command, Gauge, MOST_WORKERS, Secrets, StoredPath, last_lines, without_identifiers};
 
 /// Each running command has a slot in a file, from which a late restore learns what to end.
 pub const COMMAND_SLOTS: Range<usize> = 0..MOST_WORKERS as usize;
@@ -22,7 +26,9 @@ pub enum Request {
     /// `thread` is the engine's that waits for the reply. Only Linux has a use for it.
     Run { job: Job, thread: Option<i32> },
     /// It stays up, and writes to its log.
-    StartService { slot: usize, command: Command, log: StoredPath },
+    StartService { slot: usize, command: Command, log: LogFile },
+    /// Asks for the next piece of the output that is held from the last job.
+    ReadHeld,
     /// Asks whether it has ended.
     InspectService { slot: usize },
     /// Ends the running job, if it allows that. It has no reply.
@@ -41,6 +47,8 @@ pub enum Reply {
     Ran(Box<Outcome>),
     /// How the service ended, if it has.
     Service(Option<End>),
+    /// It is empty at the end of the output.
+    Piece(Result<Vec<u8>, String>),
 }
 
 /// The locks to hold, and the bundle to restore should the engine be killed.
@@ -49,6 +57,8 @@ pub struct Guard {
     pub locks: Vec<StoredPath>,
     pub bundle: Option<StoredPath>,
     pub vault: Option<StoredPath>,
+    /// Those of the run, which a restore must keep out of the bundle too.
+    pub secrets: Secrets,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -60,6 +70,10 @@ pub struct Job {
     pub timeout: Duration,
     /// For the first command. The output of a batch's others is drained.
     pub stdout: Output,
+    /// It holds for output that is kept in a spool, and for `watched_files`.
+    pub output_limit: OutputLimit,
+    /// Files that the commands write by themselves, and that are read afterwards.
+    pub watched_files: Vec<StoredPath>,
     pub leftovers: Leftovers,
     pub interruptible: bool,
     /// It is off the clock, so it may wait for an answer on the terminal.
@@ -93,11 +107,13 @@ pub enum Output {
     NamedFile(StoredPath),
     /// Its stdout and its stderr are benchgate's own.
     Shown,
-    /// A file that takes its stderr too, after what the file holds.
-    Log(StoredPath),
+    /// A log that takes its stderr too, after what the log holds.
+    Log(LogFile),
+    /// The launcher holds it until the next job, in this folder, in a file without a name that no kill can leave behind.
+    Held(StoredPath),
     /// The command writes to a pipe, which is copied to this file.
     Spool(StoredPath),
-    /// The same work for output that nobody reads, so that it costs the same. It has no limit of size.
+    /// The same work for output that nobody reads, so that it costs the same. At the limit it starts over.
     UnreadSpool(StoredPath),
     /// The end of it comes back in the outcome.
     #[default]
@@ -148,6 +164,9 @@ pub struct Outcome {
     pub parts: Vec<Outcome>,
     /// Those of the job's gauges that could be read.
     pub gauged: Vec<(Gauge, f64)>,
+    /// The file of [`Output::Held`], which stays in the launcher.
+    #[serde(skip)]
+    pub held: Option<Arc<File>>,
 }
 
 impl Job {

@@ -1,7 +1,10 @@
 //! The launcher's own loop. It stays small, because a child's peak memory starts from its spawner's.
 
-use std::io;
+use std::fs::File;
+use std::io::{self, Read};
+use std::sync::Arc;
 
+use super::capture::TAIL_BYTES;
 use super::os::Runner;
 use super::protocol::{Guard, Reply, Request};
 
@@ -14,10 +17,19 @@ pub enum Disconnect {
     EngineDied,
 }
 
+fn next_piece(held: Option<&File>) -> io::Result<Vec<u8>> {
+    let mut piece = Vec::new();
+    if let Some(file) = held {
+        file.take(TAIL_BYTES as u64).read_to_end(&mut piece)?;
+    }
+    Ok(piece)
+}
+
 /// Serves requests until the engine says goodbye or dies. `finish` runs while services are still up.
 pub fn serve(mut guard: impl FnMut(Guard) -> io::Result<()>, finish: impl FnOnce(Disconnect)) -> io::Result<()> {
     let mut runner = Runner::open()?;
     let done = |result: io::Result<()>| Reply::Done(result.map_err(|error| error.to_string()));
+    let mut held: Option<Arc<File>> = None;
     let disconnect = loop {
         let reply = match runner.receive() {
             Err(_) => break Disconnect::EngineDied,
@@ -26,7 +38,13 @@ pub fn serve(mut guard: impl FnMut(Guard) -> io::Result<()>, finish: impl FnOnce
             Ok(Request::Cancel | Request::Hurry) => continue,
             Ok(Request::Guard(request)) => done(guard(request)),
             Ok(Request::RecordIn(path)) => done(runner.record_in(&path)),
-            Ok(Request::Run { job, thread }) => Reply::Ran(runner.run(&job, thread).into()),
+            Ok(Request::Run { job, thread }) => {
+                drop(held.take());
+                let mut outcome = runner.run(&job, thread);
+                held = outcome.held.take();
+                Reply::Ran(outcome.into())
+            }
+            Ok(Request::ReadHeld) => Reply::Piece(next_piece(held.as_deref()).map_err(|error| error.to_string())),
             Ok(Request::StartService { slot, command, log }) => {
                 Reply::Started(runner.start_service(slot, &command, &log))
             }

@@ -33,7 +33,7 @@ use rustix::process::Pid;
 
 use self::gauges::Gauges;
 pub use self::gauges::gauge_obstacle;
-use self::keepers::{Keepers, Watched};
+use self::keepers::{Keepers, ServiceOutput, Watched};
 pub use self::loan::{borrowed_outputs, lend_outputs};
 use self::processes::Process;
 use self::slots::Slots;
@@ -45,6 +45,8 @@ use self::terminal::{LOOKING_INTERVAL, Terminal};
 use self::termination::Termination;
 use self::worker::{Drain, Worker};
 use super::capture::{self, CommandResult};
+use super::limits::FileWatch;
+use super::log::{Log, LogFile};
 use super::protocol::{self, End, Job, Leftovers, Outcome, Reply, Request};
 use crate::model::{Command, Gauge};
 
@@ -180,17 +182,20 @@ impl Runner {
         Ready::new(Prepared::new(command, &self.inherited)?, self.slots.claim(slot))
     }
 
-    pub fn start_service(&mut self, slot: usize, command: &Command, log: &Path) -> Result<(), End> {
-        let log = File::create(log).map_err(|error| cannot(&format!("write {}", log.display()), error))?;
+    pub fn start_service(&mut self, slot: usize, command: &Command, log: &LogFile) -> Result<(), End> {
+        let log = Log::begin(log).map_err(|error| cannot(&format!("write {}", log.path.display()), error))?;
+        let (pipe, writer) = io::pipe().map_err(|error| End::unprepared(&error))?;
         let (reader, report) = io::pipe().map_err(|error| End::unprepared(&error))?;
         let ready = self.ready(command, slot).map_err(|error| End::unprepared(&error))?;
         let service = ready
-            .start([None, Some(log.as_fd()), Some(log.as_fd())])
+            .start([None, Some(writer.as_fd()), Some(writer.as_fd())])
             .map_err(|error| cannot("start a process", error))?;
+        drop(writer);
         let groups = [service.pid()];
         // It does the same, but may not have got that far when it is first looked for. After its exec this fails.
         let _ = rustix::process::setpgid(Some(service.pid()), Some(service.pid()));
-        if let Err(error) = self.keepers.hand_over(Origin::Service(slot), Some(Watched { service, report })) {
+        let watched = (Watched { service, report }, ServiceOutput { pipe, log });
+        if let Err(error) = self.keepers.hand_over(Origin::Service(slot), Some(watched)) {
             self.end_all(&groups, &mut [], Termination::begin());
             return Err(cannot("keep track of a service", error));
         }
@@ -267,6 +272,7 @@ impl Runner {
         }
         for (stream, capture) in workers.iter_mut().flat_map(Worker::streams) {
             stopped = stopped.or(self.drain.finish(stream, capture).err());
+            capture.finish();
         }
         let results: Vec<CommandResult> = workers.into_iter().map(|worker| worker.result).collect();
         let left_processes = stopped.is_none() && must_end && !left.is_empty();
@@ -300,8 +306,10 @@ impl Runner {
         hurry: &mut bool,
     ) -> Result<(), End> {
         let mut ready = Vec::with_capacity(1 + 3 * workers.len());
+        let mut files = FileWatch::begin(&job.watched_files, job.output_limit);
         while workers.iter().any(|worker| !worker.exited) {
             let left = deadline.checked_duration_since(Instant::now()).ok_or(End::TimedOut)?;
+            let left = files.shorten(left).map_err(End::Failed)?;
             let left = gauges.sample().map_or(left, |until_next| until_next.min(left));
             let left = if self.terminal.is_some() { left.min(LOOKING_INTERVAL) } else { left };
             let mut watched = Vec::with_capacity(ready.capacity());

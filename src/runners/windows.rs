@@ -25,6 +25,8 @@ use self::pipes::{Bell, Drain};
 // A launcher on the operator's console would die with it, so none is shared.
 pub use self::spawn::{detach, detach as share_terminal};
 use super::capture::{self, Capture, CommandResult, Destination};
+use super::limits::FileWatch;
+use super::log::{Log, LogFile, Pump};
 use super::protocol::{self, End, Job, Leftovers, Outcome, Reply, Request};
 use crate::model::{Command, Gauge};
 
@@ -67,9 +69,16 @@ pub struct Runner {
     /// Rings for a request, for the engine's death, and for output that cannot be kept.
     bell: Bell,
     record: Record,
-    services: HashMap<usize, (Child, JobObject)>,
+    services: HashMap<usize, Service>,
     /// The jobs of steps that left processes, by slot. A job has its name only while a handle to it is open.
     steps: HashMap<usize, JobObject>,
+}
+
+struct Service {
+    process: Child,
+    job_object: JobObject,
+    pump: Pump,
+    end: Option<End>,
 }
 
 struct Worker {
@@ -92,13 +101,20 @@ impl Worker {
             command.stdin(input);
         }
         let (stdout, sink, error_file) = match Destination::of(job, index)? {
-            Destination::Pipe(capture) => Drain::open(capture, bell).map(|(drain, sink)| (Some(drain), sink, None))?,
+            Destination::Pipe(capture) => {
+                let (drain, sink) = Drain::open(capture, bell)?;
+                (Some(drain), Stdio::from(sink), None)
+            }
+            Destination::SharedPipe(capture) => {
+                let (drain, sink) = Drain::open(capture, bell)?;
+                (Some(drain), sink.try_clone()?.into(), Some(Stdio::from(sink)))
+            }
             Destination::File(file) => (None, file.into(), None),
-            Destination::Files([output, errors]) => (None, output.into(), Some(errors)),
+            Destination::Files([output, errors]) => (None, output.into(), Some(errors.into())),
             Destination::Null => (None, Stdio::null(), None),
         };
         let (stderr, error_sink) = Drain::open(Capture::of_stderr(job), bell)?;
-        command.stdout(sink).stderr(error_file.map_or(error_sink, Stdio::from));
+        command.stdout(sink).stderr(error_file.unwrap_or(error_sink.into()));
         let escape = if job.leftovers == Leftovers::Ended { Escape::Forbidden } else { Escape::Allowed };
         Ok(Self { command, job_object: JobObject::create(name, escape)?, process: None, stdout, stderr })
     }
@@ -163,22 +179,28 @@ impl Runner {
         self.record.add_to(path)
     }
 
-    pub fn start_service(&mut self, slot: usize, command: &Command, log: &Path) -> Result<(), End> {
+    pub fn start_service(&mut self, slot: usize, command: &Command, log: &LogFile) -> Result<(), End> {
         self.services.remove(&slot);
         let prepare = || {
-            let log = File::create(log)?;
+            let (pipe, writer) = io::pipe()?;
+            let pump = Log::begin(log)?.pump(pipe)?;
             let mut prepared = spawn::prepare(command)?;
-            prepared.stdout(log.try_clone()?).stderr(log);
-            Ok((prepared, JobObject::create(Some(self.record.job_name(slot)), Escape::Allowed)?))
+            prepared.stdout(writer.try_clone()?).stderr(writer);
+            Ok((prepared, pump, JobObject::create(Some(self.record.job_name(slot)), Escape::Allowed)?))
         };
-        let (mut prepared, job_object) = prepare().map_err(|error| End::unprepared(&error))?;
+        let (mut prepared, pump, job_object) = prepare().map_err(|error| End::unprepared(&error))?;
         let process = spawn::start(&mut prepared, &job_object).map_err(|error| End::unstarted("it", &error))?;
-        self.services.insert(slot, (process, job_object));
+        self.services.insert(slot, Service { process, job_object, pump, end: None });
         Ok(())
     }
 
     pub fn service_end(&mut self, slot: usize) -> Option<End> {
-        end_of(&mut self.services.get_mut(&slot)?.0)
+        let service = self.services.get_mut(&slot)?;
+        if service.end.is_none() {
+            service.end = Some(end_of(&mut service.process)?);
+            service.pump.catch_up();
+        }
+        service.end.clone()
     }
 
     pub fn run(&mut self, job: &Job, _thread: Option<i32>) -> Outcome {
@@ -218,7 +240,7 @@ impl Runner {
     }
 
     fn server(&self, job: &Job) -> Option<&JobObject> {
-        self.services.get(&job.service?).map(|(_, job_object)| job_object)
+        self.services.get(&job.service?).map(|service| &service.job_object)
     }
 
     fn server_time(&self, job: &Job) -> Option<Duration> {
@@ -238,9 +260,11 @@ impl Runner {
 
     /// Waits until every command has exited, or until there is a reason to end them.
     fn watch(&self, job: &Job, workers: &[Worker], deadline: Instant) -> Result<(), End> {
+        let mut files = FileWatch::begin(&job.watched_files, job.output_limit);
         for process in workers.iter().flat_map(|worker| &worker.process) {
             loop {
                 let left = deadline.checked_duration_since(Instant::now()).ok_or(End::TimedOut)?;
+                let left = files.shorten(left).map_err(End::Failed)?;
                 match self.bell.wait_for(process.as_raw_handle(), left) {
                     Ok(true) => break,
                     Ok(false) => {}

@@ -50,7 +50,7 @@ fn nodes(state: &RunState) -> Vec<Node> {
     }
     nodes.push(node(if state.assembled { DONE } else { AHEAD }, "report", Vec::new()));
     let has_had_its_turn = state.host_check.is_some() || state.ending.is_some();
-    let undo = match state.is_host_restored() {
+    let undo = match state.is_host_put_back() {
         true => DONE,
         false if has_had_its_turn => FAILED,
         false => AHEAD,

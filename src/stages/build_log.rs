@@ -11,22 +11,21 @@ use lazy_regex::{regex, regex_is_match};
 use super::engine::Engine;
 use super::error::{CellError, StageError, StageResult};
 use crate::bundle::LOGS;
-use crate::model::{Command, StoredPath, ToolId, clip, file_stem, path_of, quote_path, without_identifiers};
-use crate::runners::{Job, Outcome, Output};
+use crate::model::{Command, ToolId, clip, file_stem, last_lines, path_of, quote_path, without_identifiers};
+use crate::runners::{Job, LogFile, Outcome, Output};
 
 const LOOKING_INTERVAL: Duration = Duration::from_millis(250);
-/// How much of a log is searched for the first error.
-const SEARCHED_BYTES: u64 = 64 << 20;
+/// No log is larger, unless something else than the build has written to it.
+const SEARCHED_BYTES: u64 = 32 << 20;
 const QUOTED_LINES: usize = 5;
 
 /// `place` says which of how many builds it is, if there are several.
 pub fn build(engine: &mut Engine, tool: ToolId, place: &str) -> StageResult {
     let resolver = engine.resolver();
     let id = &resolver.plan.tools[tool].id;
-    let name = Path::new(LOGS).join(format!("build-{}.log", file_stem(id)));
-    let log = engine.bundle.root().join(&name);
+    let name = format!("build-{}.log", file_stem(id));
     // That of an earlier session would lend this one its errors.
-    let _ = std::fs::remove_file(&log);
+    let log = engine.fresh_log(&name)?;
     for step in &resolver.suite.tools[tool].build {
         engine.controls.check()?;
         engine.announce(format!("building {id}{place}"))?;
@@ -35,19 +34,22 @@ pub fn build(engine: &mut Engine, tool: ToolId, place: &str) -> StageResult {
             return Err(StageError::Interrupted);
         }
         if let Some(end) = outcome.failed_end() {
-            let text = without_identifiers(&read_from(&log, 0));
+            let text = without_identifiers(&read_from(&log.path, 0));
             let lines = from_first_error(&text);
             let said = lines.first().map(|line| format!(": {}", clip(line.trim(), 300))).unwrap_or_default();
-            let shown = quote_path(&path_of(&engine.state().bundle).join(name));
+            let shown = quote_path(&path_of(&engine.state().bundle).join(LOGS).join(name));
             let reason = format!("build failed, {}{said}. Its log is {shown}", end.describe(step.time_limit()));
-            return Err(CellError { stderr: lines.join("\n"), ..CellError::error(reason) }.into());
+            return Err(
+                CellError { stderr: last_lines(&lines.join("\n"), QUOTED_LINES), ..CellError::error(reason) }.into()
+            );
         }
     }
     Ok(())
 }
 
-fn run_logged(engine: &mut Engine, command: &Command, timeout: Duration, log: &Path) -> StageResult<Outcome> {
-    let job = Job { stdout: Output::Log(StoredPath::of(log)), interruptible: true, ..Job::step(command, timeout) };
+fn run_logged(engine: &mut Engine, command: &Command, timeout: Duration, log: &LogFile) -> StageResult<Outcome> {
+    let job = Job { stdout: Output::Log(log.clone()), interruptible: true, ..Job::step(command, timeout) };
+    let log = &log.path;
     let Engine { launcher, recorder, .. } = engine;
     let (sender, receiver) = channel();
     let outcome = std::thread::scope(|scope| {

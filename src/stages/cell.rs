@@ -16,8 +16,7 @@ use super::readings::{FinishedRun, Readings};
 use super::services::Services;
 use super::validity::{Occasion, RUN_TIMEOUT, judge};
 use crate::model::{
-    Bindings, CellId, Command, Event, Extra, Gauge, Placeholder, Role, RunSettings, Sample, Sink, Step, StoredPath,
-    Stream,
+    Bindings, CellId, Command, Event, Extra, Gauge, Placeholder, Role, Sample, Sink, Step, StoredPath, Stream,
 };
 use crate::runners::{Job, Leftovers, Outcome, Output, with_located_program};
 
@@ -140,7 +139,9 @@ impl<'a> CellRunner<'a> {
     fn sample(&mut self, engine: &mut Engine, services: &Services) -> StageResult<Vec<(Gauge, f64)>> {
         let (stdout, output) = self.stdout(0, None, self.reads_stdout);
         let service = services.slot_of(self.source.tool);
-        let outcome = engine.launcher.run(Job { gauges: self.sampled_gauges.clone(), service, ..self.job(stdout) })?;
+        let mut job = Job { gauges: self.sampled_gauges.clone(), service, ..self.job(stdout) };
+        named_results::prepare(self.source, &mut job)?;
+        let outcome = engine.launcher.run(job)?;
         let ran = FinishedRun { outcome, output, interrupter: engine.controls.interrupter() };
         judge(&ran, self.source.settings, Occasion::Untimed)?;
         Ok(ran.outcome.gauged)
@@ -224,19 +225,27 @@ impl<'a> CellRunner<'a> {
         let source @ CellSource { cell, settings, .. } = self.source;
         let output_file = source.file(&settings.output_file, &self.values);
         let is_read = listing.is_some() || self.reads_stdout;
-        if let Some(stale) = output_file.as_ref().filter(|_| is_read) {
-            // Another run's output must not pass for this one's. One that is not there needs no removing.
-            let _ = std::fs::remove_file(stale);
+        let sink_file = source.file(&settings.sink_file, &self.values);
+        for (path, is_stale) in [(&output_file, is_read), (&sink_file, false)] {
+            let Some(path) = path else { continue };
+            let file = source.resolver.named_output(path).or_else(|error| cell_error(format!("{error:#}")))?;
+            if is_stale {
+                // Another run's output must not pass for this one's. If it cannot go, the command cannot write it either.
+                let _ = file.remove();
+            }
         }
         let (stdout, kept) = self.stdout(round, listing, is_read && output_file.is_none());
         let is_piped = !matches!(stdout, Output::File(_) | Output::NamedFile(_) | Output::Null | Output::Shown);
         if round > 0 && self.programs.is_none() {
             self.programs = Some(programs::note(engine, source)?);
         }
-        named_results::clear(source);
         let mut job = Job { gauges: self.gauges.clone(), service: services.slot_of(source.tool), ..self.job(stdout) };
+        // A spool holds itself to the limit. These files are filled by the command.
+        let filled = output_file.iter().chain(kept.iter().filter(|_| !is_piped)).filter(|_| is_read);
+        job.watched_files.extend(filled.map(StoredPath::of));
+        named_results::prepare(source, &mut job)?;
         let readings = (round > 0).then(|| Readings::begin(engine, source, &self.values, &mut job)).transpose()?;
-        let was_suspended = engine.controls.watch_for_suspension();
+        let was_suspended = engine.controls.clock.watch_for_suspension();
         let mut outcome = engine.launcher.run(job)?;
         if round > 0 && was_suspended() {
             return Ok(Attempt::SpannedAStop);
@@ -250,7 +259,7 @@ impl<'a> CellRunner<'a> {
         if ran.outcome.left_processes {
             engine.flag(cell, LEFT_PROCESSES)?;
         }
-        output_file.zip(listing).map_or(Ok(()), |(written, listing)| keep_output(&written, listing, settings))?;
+        output_file.zip(listing).map_or(Ok(()), |(written, listing)| keep_output(source, &written, listing))?;
         let output_bytes =
             output_size(&ran, is_piped && settings.output_file.is_none()).filter(|_| is_piped || source.workers() == 1);
         // A warm-up may have work to do that the rounds have not, so it counts only where they cannot be seen.
@@ -297,9 +306,11 @@ fn sample_of(cell: CellId, round: u32, outcome: &Outcome, output_bytes: Option<u
     }
 }
 
-fn keep_output(written: &Path, listing: &Path, settings: &RunSettings) -> StageResult {
-    let is_empty = settings.output_optional == Some(true) && matches!(written.try_exists(), Ok(false));
-    let kept = if is_empty { std::fs::write(listing, "") } else { std::fs::copy(written, listing).map(drop) };
+fn keep_output(source: CellSource, written: &Path, listing: &Path) -> StageResult {
+    let is_empty = source.settings.output_optional == Some(true) && matches!(written.try_exists(), Ok(false));
+    let workspace = source.resolver.workspace_folder();
+    let name = listing.strip_prefix(workspace.root()).unwrap_or(listing);
+    let kept = if is_empty { workspace.put(name, b"") } else { workspace.put_copy(name, written) };
     kept.or_else(|error| cell_error(format!("its output file {} cannot be read: {error}", written.display())))
 }
 

@@ -1,5 +1,6 @@
 //! The right to run: this machine and this bundle are free, and no earlier run is left to undo.
 
+use std::ffi::OsString;
 use std::fs;
 use std::path::Path;
 
@@ -7,6 +8,7 @@ use anyhow::{Context, Result, bail};
 
 use crate::bundle::lock::{self, Lock};
 use crate::bundle::{Bundle, GIT_IGNORE, JOURNAL, LOGS, journal};
+use crate::disk::PARTIAL_PREFIX;
 use crate::host::{UndoList, Unrestored, host_name, unrestored_bundles, user_state};
 use crate::model::{RunState, quote_path};
 
@@ -37,9 +39,9 @@ pub fn lock_machine(bundle: &Bundle) -> Result<Lock> {
 }
 
 pub fn lock_bundle(bundle: &Bundle) -> Result<Lock> {
-    fs::create_dir_all(bundle.path(LOGS)).with_context(|| {
-        format!("cannot create the bundle {}. Choose another with --bundle", bundle.root().display())
-    })?;
+    let advice = || format!("cannot create the bundle {}. Choose another with --bundle", bundle.root().display());
+    user_state::create_bundle(bundle).with_context(advice)?;
+    bundle.folder().subfolder(LOGS).with_context(advice)?;
     take(&bundle.lock_stem(), bundle, "the bundle")
 }
 
@@ -52,9 +54,13 @@ pub fn check_folder(bundle: &Bundle) -> Result<bool> {
     let entries = fs::read_dir(root)
         .with_context(|| format!("cannot use {} as a bundle. Choose a folder with --bundle", root.display()))?;
     let names = Vec::from_iter(entries.flatten().map(|entry| entry.file_name()));
-    // All that a run leaves which was killed before its first event.
-    let is_stillborn = bundle.lock_stem().with_extension("lock").exists()
-        && names.iter().all(|name| name == LOGS || name == JOURNAL || name == GIT_IGNORE)
+    // All that a run leaves which was cut off before its first event. A power cut may take its lock too.
+    let has_empty_logs = fs::read_dir(bundle.path(LOGS)).is_ok_and(|mut logs| logs.next().is_none());
+    let is_early = |name: &OsString| {
+        name == LOGS || name == JOURNAL || name == GIT_IGNORE || name.to_string_lossy().starts_with(PARTIAL_PREFIX)
+    };
+    let is_stillborn = (bundle.lock_stem().with_extension("lock").exists() || has_empty_logs)
+        && names.iter().all(is_early)
         && !fs::read(bundle.path(JOURNAL)).is_ok_and(|bytes| bytes.contains(&b'\n'));
     if !names.is_empty() && !is_stillborn && !bundle.exists() {
         bail!("{} holds files, and is not a bundle. Choose an empty or new folder with --bundle.", root.display());

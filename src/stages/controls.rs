@@ -1,9 +1,9 @@
 //! What the operator wants now. Views and signal handlers write it; the engine waits on it.
 
-use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
+use super::clock::Clock;
 use super::error::{StageError, StageResult};
 use crate::model::{Decision, Instruction, Selection, StageEnd, StageId};
 use crate::runners::Interrupter;
@@ -30,8 +30,7 @@ pub struct Controls {
     requests: Mutex<Requests>,
     changed: Condvar,
     interrupter: Interrupter,
-    /// It counts each stop of the process and each going on, so it is odd in between.
-    suspensions: AtomicU64,
+    pub(super) clock: Clock,
 }
 
 impl Controls {
@@ -77,14 +76,7 @@ impl Controls {
     }
 
     pub fn set_suspended(&self, is_suspended: bool) {
-        let next = |count: u64| (count.is_multiple_of(2) == is_suspended).then_some(count + 1);
-        let _ = self.suspensions.try_update(Ordering::SeqCst, Ordering::SeqCst, next);
-    }
-
-    /// Gives a test of whether the process has been stopped at any time since this call.
-    pub(super) fn watch_for_suspension(self: &Arc<Self>) -> impl Fn() -> bool + use<> {
-        let (controls, before) = (self.clone(), self.suspensions.load(Ordering::SeqCst));
-        move || !before.is_multiple_of(2) || controls.suspensions.load(Ordering::SeqCst) != before
+        if is_suspended { self.clock.suspend() } else { self.clock.go_on() }
     }
 
     /// Waits for the answer to the gate with this number. There is none if the run is aborted or nobody is there.

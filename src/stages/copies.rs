@@ -14,10 +14,10 @@ pub fn make(engine: &mut Engine, tool: ToolId) -> StageResult {
     let planned = &resolver.plan.tools[tool];
     let Some((copy, revision)) = resolver.copies.get(&tool).zip(planned.revision.as_ref()) else { return Ok(()) };
     engine.announce(format!("copying {}", planned.id))?;
-    let left_out = left_out(&engine.state().request, &engine.bundle, &resolver);
+    let left_out = left_out(&engine.state().request, &engine.bundle, &resolver, &copy.repository.root);
     let mut git = Git::spooling_in(resolver.workspace(), &mut engine.launcher);
     let copied = git.source(&copy.repository, revision, &left_out).and_then(|source| {
-        git.copy(&source, &copy.top)?;
+        git.copy(&source, &resolver.workspace_folder(), copy.top.strip_prefix(resolver.workspace())?)?;
         source.edits_in(&copy.top)
     });
     let edits = copied.map_err(|error| match error.is::<Cancelled>() || error.is::<LauncherFailure>() {

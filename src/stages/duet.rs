@@ -50,7 +50,7 @@ fn play(engine: &mut Engine, mut pair: [&mut CellRunner; 2], chance: &mut fastra
     if is_swapped {
         pair.reverse();
     }
-    let was_suspended = engine.controls.watch_for_suspension();
+    let was_suspended = engine.controls.clock.watch_for_suspension();
     let played = prepare_and_run(engine, &mut pair, round, chance.u32(..));
     let mut concluded = Ok(());
     for runner in &pair {

@@ -1,6 +1,6 @@
 //! What every part of a session works through: the journal, the plan, the launcher and the undo list.
 
-use std::io::{ErrorKind, Write};
+use std::io::ErrorKind;
 use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
@@ -14,13 +14,13 @@ use super::error::{CellError, OnAbort, StageResult, caught, run_step};
 use super::options::SessionOptions;
 use super::planning::{CellSource, Planner, Resolver, advice_on_failure};
 use super::recorder::Recorder;
-use crate::bundle::Bundle;
 use crate::bundle::lock::Lock;
+use crate::bundle::{Bundle, LOGS};
 use crate::host::digest::Hashes;
 use crate::host::{NotUndone, Timing, UndoList, user_state};
-use crate::model::{CellFailure, CellId, CheckResult, Command, Event, FailureKind, RunState, StoredPath};
+use crate::model::{CellFailure, CellId, CheckResult, Command, Event, FailureKind, Plan, RunState, StoredPath};
 use crate::report;
-use crate::runners::{Guard, Launcher};
+use crate::runners::{Guard, Launcher, LogFile};
 
 /// A shutdown reaches one process after another, so a command may fail just before benchgate hears of it.
 const SHUTDOWN_LAG: Duration = Duration::from_millis(200);
@@ -32,6 +32,8 @@ pub struct Engine {
     pub controls: Arc<Controls>,
     pub undo: UndoList,
     pub hashes: Hashes,
+    /// The planner's plan as it was last journaled. The state has it without its secrets.
+    pub recorded_plan: Arc<Plan>,
     /// An isolated stage could not be undone, so the later ones would not find the host as they expect it.
     pub left_changed: Option<CellError>,
     // These three are dropped in this order, so that a view ends only when the next run could begin.
@@ -75,6 +77,31 @@ impl Engine {
         self.controls.check()
     }
 
+    /// Runs one round. The rounds before it are synced first, off the clock, if they would otherwise wait too long.
+    ///
+    /// `latest` is how long the latest round of its kind took. The first may take any time.
+    pub fn play_round(
+        &mut self,
+        latest: &mut Option<Duration>,
+        play: impl FnOnce(&mut Self) -> StageResult,
+    ) -> StageResult {
+        if self.recorder.journal.is_sync_due_before(latest.unwrap_or(Duration::MAX)) {
+            self.sync()?;
+        }
+        let began = self.controls.clock.now();
+        play(self)?;
+        *latest = Some(self.controls.clock.since(began));
+        Ok(self.recorder.journal.note_finished_round()?)
+    }
+
+    /// A log in the bundle, without what an earlier one of that name held.
+    pub fn fresh_log(&self, name: &str) -> Result<LogFile> {
+        let logs = self.bundle.folder().subfolder(LOGS)?;
+        // One that is still open may stay on Windows, and is written over.
+        let _ = logs.remove(name);
+        Ok(LogFile { path: StoredPath::of(logs.path(name)), secrets: self.resolver().secrets.clone() })
+    }
+
     /// Runs an untimed command that the operator should see.
     pub fn perform(&mut self, role: &str, command: &Command, timeout: Duration) -> StageResult {
         self.controls.check()?;
@@ -110,7 +137,7 @@ impl Engine {
     pub fn rule_out_shutdown_and_full_disk(&self, is_at_stake: bool) -> StageResult {
         self.controls.sleep(if is_at_stake { SHUTDOWN_LAG } else { Duration::ZERO })?;
         let workspace = self.resolver().workspace();
-        match tempfile::tempfile_in(&workspace).and_then(|mut file| file.write_all(&[1; 16 << 10])) {
+        match self.resolver().workspace_folder().try_writing(16 << 10) {
             Err(error) if matches!(error.kind(), ErrorKind::StorageFull | ErrorKind::QuotaExceeded) => {
                 let advice = format!("{} is full. Make room, or point TMPDIR (or TEMP) elsewhere", workspace.display());
                 Ok(Err(error).context(advice)?)
@@ -175,11 +202,12 @@ impl Engine {
     }
 
     pub fn record_plan(&mut self) -> StageResult {
-        if Arc::ptr_eq(&self.resolver().plan, &self.state().plan) {
+        if Arc::ptr_eq(&self.resolver().plan, &self.recorded_plan) {
             return Ok(());
         }
         self.planner.describe();
-        self.emit(Event::Settled { plan: self.resolver().plan.clone() })
+        self.recorded_plan = self.resolver().plan.clone();
+        self.emit(Event::Settled { plan: self.recorded_plan.clone() })
     }
 
     /// Has the launcher share the locks, and restore the host should this process be killed.
@@ -188,6 +216,7 @@ impl Engine {
             locks: vec![StoredPath::of(user_state::machine_lock_stem()?), StoredPath::of(self.bundle.lock_stem())],
             bundle: Some(StoredPath::of(self.bundle.root())),
             vault: self.undo.vault().map(|vault| StoredPath::of(vault.root())),
+            secrets: self.resolver().secrets.clone(),
         })
     }
 
@@ -208,7 +237,8 @@ impl Engine {
             self.recorder.journal.put_back()?;
         }
         self.undo.mend_bundle()?;
-        report::write_provenance(self.state(), self.bundle.root())
+        report::claim_kept_exports(self.state(), &self.bundle)?;
+        self.bundle.folder().write_together(|batch| report::write_provenance(self.state(), batch))
     }
 
     /// Puts all that has happened so far on the disk.

@@ -117,21 +117,23 @@ fn run_rounds(
     if is_due(engine.state(), round) || !engine.state().groups[group].has_finished {
         warm_up(engine, services, group, &mut runners)?;
     }
+    let mut latest_round = None;
     while engine.state().healthy_cells(group).next().is_some() && is_due(engine.state(), round) {
         engine.rest()?;
         round += 1;
         let mut chance = chance_in(seed, group, round);
         let order = shuffled(runners.len(), &mut chance);
-        for position in order.iter().copied() {
-            let runner = &mut runners[position];
-            engine.try_cell(runner.source.cell, During::Runs, |engine| runner.run(engine, services, round, None))?;
-        }
-        if engine.state().plan.groups[group].has_duets() {
-            duet::finish_round(engine, group, &mut runners, &order, &mut chance)?;
-        }
-        if engine.recorder.journal.is_sync_due() {
-            engine.sync()?;
-        }
+        engine.play_round(&mut latest_round, |engine| {
+            for position in order.iter().copied() {
+                let runner = &mut runners[position];
+                engine
+                    .try_cell(runner.source.cell, During::Runs, |engine| runner.run(engine, services, round, None))?;
+            }
+            if engine.state().plan.groups[group].has_duets() {
+                duet::finish_round(engine, group, &mut runners, &order, &mut chance)?;
+            }
+            Ok(())
+        })?;
     }
     let chance = |round| chance_in(!seed, group, round);
     profile::run_rounds(engine, services, group, &mut runners, chance)?;

@@ -5,6 +5,7 @@ mod bisection;
 mod build_log;
 mod cell;
 mod claim;
+mod clock;
 mod controls;
 mod copies;
 mod decidable;

@@ -1,7 +1,9 @@
 //! Takes the named results of a run from its output into the journal.
 
-use std::io::Read;
+use std::io::{self, Read};
 use std::path::Path;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::Duration;
 
 use indexmap::{IndexMap, IndexSet};
 
@@ -12,19 +14,28 @@ use super::readings::FinishedRun;
 use crate::analysis::median;
 use crate::harnesses::{self, Printed, Reading};
 use crate::model::{
-    CellId, Event, Harness, MOST_RESULTS, NamedResult, Placeholder, RESULT_TIME, ResultId, Stream, without_identifiers,
+    CellId, Event, Harness, MOST_RESULTS, NamedResult, Placeholder, RESULT_TIME, ResultId, StoredPath, Stream,
+    without_identifiers,
 };
-use crate::runners::{End, TAIL_BYTES};
+use crate::runners::{End, Interrupter, Job, OutputLimit, TAIL_BYTES};
 use crate::suite::{known_metrics, unknown_metric};
 
-const LARGEST_OUTPUT: u64 = 256 << 20;
+/// Output of more than this size may take a while to read, during which a stop must still be heard.
+const QUICKLY_READ: usize = 1 << 20;
+const LISTENING_INTERVAL: Duration = Duration::from_millis(50);
 
-/// Another run's results must not pass for the next one's.
-pub fn clear(source: CellSource) {
-    if source.case.harness.is_some() {
-        // One that is not there needs no removing.
-        let _ = std::fs::remove_file(source.resolver.results_file());
+/// Holds a harness's job to the limit for results. Another run's results must not pass for this one's.
+pub fn prepare(source: CellSource, job: &mut Job) -> StageResult {
+    if source.case.harness.is_none() {
+        return Ok(());
     }
+    let file = source.resolver.results_file();
+    source.resolver.remove_from_workspace(&file)?;
+    job.output_limit = OutputLimit::Results;
+    if source.timed_template().uses(&Placeholder::Results) {
+        job.watched_files.push(StoredPath::of(file));
+    }
+    Ok(())
 }
 
 /// Most harnesses exit with an error when one benchmark of many has failed.
@@ -37,13 +48,29 @@ pub fn advise(source: CellSource, ran: &FinishedRun, error: CellError) -> CellEr
 }
 
 fn text_in(path: &Path, ran: &FinishedRun) -> Result<String, String> {
+    let limit = OutputLimit::Results;
     let mut bytes = Vec::new();
-    let read = ran.interrupter.open(path).and_then(|file| file.take(LARGEST_OUTPUT + 1).read_to_end(&mut bytes));
+    let read = ran.interrupter.open(path).and_then(|file| file.take(limit.bytes() + 1).read_to_end(&mut bytes));
     read.map_err(|error| format!("its results cannot be read from {}: {error}", path.display()))?;
-    if bytes.len() as u64 > LARGEST_OUTPUT {
-        return Err("its output passes the limit of 256 MiB for results. Run fewer at once".to_owned());
+    if bytes.len() as u64 > limit.bytes() {
+        return Err(limit.refusal());
     }
     Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
+}
+
+/// Does the work on a thread of its own, which a stop leaves behind.
+fn interruptibly<T: Send + 'static>(
+    interrupter: &Interrupter,
+    work: impl FnOnce() -> T + Send + 'static,
+) -> io::Result<T> {
+    let (sender, receiver) = mpsc::channel();
+    std::thread::Builder::new().spawn(move || sender.send(work()).is_ok())?;
+    loop {
+        match receiver.recv_timeout(LISTENING_INTERVAL) {
+            Err(RecvTimeoutError::Timeout) => interrupter.check()?,
+            received => return received.map_err(io::Error::other),
+        }
+    }
 }
 
 fn readings(source: CellSource, harness: &Harness, ran: &FinishedRun) -> Result<Vec<Reading>, String> {
@@ -54,12 +81,21 @@ fn readings(source: CellSource, harness: &Harness, ran: &FinishedRun) -> Result<
     };
     let has_file = source.timed_template().uses(&Placeholder::Results);
     let in_file = has_file.then(|| text_in(&source.resolver.results_file(), ran)).transpose()?;
-    let text = in_file.as_deref().unwrap_or(&console);
-    let found = harnesses::read(
-        harness,
-        Printed { text, console: &console, has_succeeded: ran.outcome.failed_end().is_none() },
-    )?;
-    chosen(source, found)
+    let is_quick = console.len() + in_file.as_ref().map_or(0, String::len) <= QUICKLY_READ;
+    let (harness, has_succeeded) = (harness.clone(), ran.outcome.failed_end().is_none());
+    let read = move || {
+        harnesses::read(
+            &harness,
+            Printed { text: in_file.as_deref().unwrap_or(&console), console: &console, has_succeeded },
+        )
+    };
+    let found = match is_quick {
+        true => read(),
+        false => {
+            interruptibly(&ran.interrupter, read).map_err(|error| format!("its results cannot be read: {error}"))?
+        }
+    };
+    chosen(source, found?)
 }
 
 /// Those of the metrics that are judged, and every failure of a whole result.
@@ -87,7 +123,10 @@ pub fn read(engine: &mut Engine, source: CellSource, ran: &FinishedRun) -> Stage
     let readings = readings
         .map_err(|reason| CellError { stderr: ran.outcome.last_words(KEPT_LINES), ..CellError::error(reason) })?;
     let mut values: IndexMap<NamedResult, Vec<f64>> = IndexMap::new();
-    for Reading { name, metric, value, .. } in readings {
+    for Reading { mut name, mut metric, value, .. } in readings {
+        for text in [&mut name, &mut metric.name, &mut metric.unit] {
+            source.resolver.secrets.scrub_in_place(text);
+        }
         if let Err(reason) = &value {
             note_error(engine, source.cell, &name, reason)?;
         }

@@ -1,6 +1,7 @@
 //! How a session begins: the preflight, and then the first writes to its bundle.
 
 use std::fs;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, bail};
@@ -14,13 +15,12 @@ use super::planning::{PlanInputs, Planner, Resolver, resources};
 use super::recorder::Recorder;
 use super::recovery::{self, RESERVE};
 use super::{decidable, exports};
-use crate::bundle::{
-    BACKUP, BEFORE, Bundle, GIT_IGNORE, JOURNAL, LOGS, MANIFEST, TOOLS, duplicate, journal, sync_folder,
-};
+use crate::bundle::{BACKUP, BEFORE, Bundle, GIT_IGNORE, JOURNAL, LOGS, MANIFEST, TOOLS, journal};
+use crate::disk::{Output, PARTIAL_PREFIX};
 use crate::host::{Fingerprint, Subject, Subjects, UndoList, Vault, survey, timestamp, user_state};
 use crate::model::{
-    Baseline, Event, FORMAT, Opening, Plan, Publisher, Record, Request, RunState, Selection, SkipCause, StageId,
-    StageStatus, StoredPath, path_of, suggestion,
+    Baseline, Event, FORMAT, Opening, Plan, Publisher, Record, Request, RunState, Secrets, Selection, SkipCause,
+    StageId, StageStatus, StoredPath, suggestion,
 };
 use crate::runners::{Guard, Launcher};
 use crate::{report, suite};
@@ -30,6 +30,7 @@ struct Preflight {
     choice: StageChoice,
     /// Its plan lacks the warnings that come later.
     opening: Opening,
+    exports: Vec<Output>,
 }
 
 pub struct Opened {
@@ -52,11 +53,16 @@ fn selection(options: &SessionOptions, resolver: &Resolver, earlier: Option<&Run
     Ok(selection)
 }
 
-fn baseline(options: &SessionOptions, declared: Option<&str>, earlier: Option<&RunState>) -> Result<Option<Baseline>> {
+/// The file or the bundle that the flags or the suite name as the baseline.
+fn baseline_path(options: &SessionOptions, declared: Option<&str>) -> Option<PathBuf> {
     let declared = declared.map(|path| suite::paths::resolve(path, &suite::folder(&options.request)));
+    options.baseline.clone().or(declared)
+}
+
+fn baseline(options: &SessionOptions, path: Option<&Path>, earlier: Option<&RunState>) -> Result<Option<Baseline>> {
     match (&options.baseline, earlier.and_then(|earlier| earlier.baseline.as_ref())) {
         (None, Some(kept)) => Ok(Some(kept.clone())),
-        (given, _) => given.clone().or(declared).map(|path| report::load_baseline(&path)).transpose(),
+        _ => path.map(report::load_baseline).transpose(),
     }
 }
 
@@ -106,8 +112,9 @@ fn preflight(
     let drop_os_cache = options.settings.drop_os_cache;
     let suite = suite::parse(&options.request)?;
     let mut notes = options.notes.clone();
-    let request = &exports::gather(&options.request, &suite, earlier, &mut notes)?;
-    let baseline = baseline(options, suite.baseline.as_deref(), earlier)?;
+    let request = &exports::gather(&options.request, &suite, bundle, earlier, &mut notes);
+    let baseline_path = baseline_path(options, suite.baseline.as_deref());
+    let baseline = baseline(options, baseline_path.as_deref(), earlier)?;
     notes.extend(baseline.as_ref().and_then(report::baseline_caveat));
     let environment = survey();
     let SessionOptions { redo, keeps_commits, .. } = *options;
@@ -133,8 +140,9 @@ fn preflight(
     if earlier.is_none() && !choice.is_preflight_only() {
         refuse_idleness(&state, &choice)?;
     }
+    let exports = exports::admit(&state, &planner.resolver, bundle, baseline_path.as_deref())?;
     opening.settings.fewest_rounds = decidable::check(&state, &mut planner.plan_mut().warnings)?;
-    Ok(Preflight { planner, choice, opening })
+    Ok(Preflight { planner, choice, opening, exports })
 }
 
 fn first_event(opening: Opening, planner: &Planner, resumes: bool) -> Event {
@@ -163,7 +171,7 @@ fn register(bundle: &Bundle, warnings: &mut Vec<String>) -> Option<Vault> {
 /// The state in which a session would begin, with the stages that its flags leave out skipped. It writes nothing.
 pub fn rehearse(options: &SessionOptions, bundle: &Bundle, earlier: Option<RunState>) -> StageResult<RunState> {
     let mut launcher = Launcher::default();
-    let Preflight { mut planner, choice, opening } = preflight(options, bundle, earlier.as_ref(), &mut launcher)?;
+    let Preflight { mut planner, choice, opening, .. } = preflight(options, bundle, earlier.as_ref(), &mut launcher)?;
     let mut paths = subjects(&planner);
     paths.retain(|(_, subject)| matches!(subject, Subject::Path(_)));
     planner.plan_mut().warnings.extend(unseen_warnings(&Fingerprint::take(paths, &mut launcher, &mut |_| true)?));
@@ -178,22 +186,31 @@ pub fn rehearse(options: &SessionOptions, bundle: &Bundle, earlier: Option<RunSt
 }
 
 /// Moves an earlier run's journal and results into `logs`, so that none of them passes for the new run's.
-fn set_aside(bundle: &Bundle) -> std::io::Result<()> {
+fn set_aside(bundle: &Bundle) -> Result<()> {
+    let folder = bundle.folder();
     let mut stamp = timestamp().replace(['-', ':'], "");
     while bundle.path(LOGS).join(format!("results-{stamp}")).exists() {
         stamp.push('+');
     }
-    let shelf = bundle.path(LOGS).join(format!("results-{stamp}"));
-    fs::create_dir(&shelf)?;
+    let shelf = Path::new(LOGS).join(format!("results-{stamp}"));
+    folder.subfolder(&shelf)?;
     for entry in fs::read_dir(bundle.root())? {
         let name = entry?.file_name();
         if ![LOGS, BACKUP, TOOLS, JOURNAL, MANIFEST, GIT_IGNORE].iter().any(|kept| name == *kept) {
-            fs::rename(bundle.path(&name), shelf.join(&name))?;
+            folder.rename(&name, shelf.join(&name))?;
         }
     }
-    // Linked or copied, never moved: a folder without a journal is no bundle.
-    let old = bundle.path(LOGS).join(format!("events-{stamp}.jsonl"));
-    fs::copy(bundle.path(JOURNAL), &old).and_then(|_| fs::File::options().write(true).open(old)?.sync_all())
+    // Copied, never moved: a folder without a journal is no bundle.
+    folder.write_copy(Path::new(LOGS).join(format!("events-{stamp}.jsonl")), &bundle.path(JOURNAL))
+}
+
+/// Removes the files that an earlier session was still writing when it was cut off. They do no harm if they stay.
+fn sweep(bundle: &Bundle) {
+    for entry in fs::read_dir(bundle.root()).into_iter().flatten().flatten() {
+        if entry.file_name().to_string_lossy().starts_with(PARTIAL_PREFIX) && entry.path().is_file() {
+            let _ = bundle.folder().remove(entry.file_name());
+        }
+    }
 }
 
 /// An error here is a refusal: this session has changed nothing.
@@ -207,7 +224,7 @@ pub fn open(
     let is_new = claim.locks.len() == 1;
     let mut launcher = Launcher::with(controls.interrupter(), options.access);
     let locks = vec![StoredPath::of(user_state::machine_lock_stem()?)];
-    launcher.guard(Guard { locks, bundle: None, vault: None })?;
+    launcher.guard(Guard { locks, bundle: None, vault: None, secrets: Secrets::default() })?;
     let mut notes = Vec::new();
     if !is_new {
         if let Some(earlier) = claim.earlier.as_ref().filter(|_| !claim.force && !options.same_host) {
@@ -216,7 +233,8 @@ pub fn open(
         notes = recovery::restore_before_resuming(&bundle, options.same_host, &mut launcher)?;
     }
     let earlier = claim.earlier.take().filter(|_| !claim.force);
-    let Preflight { mut planner, choice, opening } = preflight(&options, &bundle, earlier.as_ref(), &mut launcher)?;
+    let Preflight { mut planner, choice, opening, exports } =
+        preflight(&options, &bundle, earlier.as_ref(), &mut launcher)?;
     if (options.preflight_only || choice.is_preflight_only())
         && earlier.as_ref().is_some_and(|earlier| earlier.groups.iter().any(|group| group.started_at.is_some()))
     {
@@ -224,7 +242,7 @@ pub fn open(
             "Look with --dry-run, probe again and go on with `benchgate resume --redo`, or choose a new --bundle.";
         return Err(anyhow!("{} holds a run, whose outcome a preflight would replace. {advice}", options.bundle).into());
     }
-    opening.request.kept_exports.keys().try_for_each(|path| report::check_writable(&path_of(path)))?;
+    exports.iter().try_for_each(Output::check_writable)?;
     // A change that an earlier session left is still that run's change.
     let last_check = earlier.as_ref().and_then(|earlier| earlier.host_check.as_ref());
     let was_left_changed = bundle.path(BEFORE).exists() && last_check.is_some_and(|check| !check.problems.is_empty());
@@ -235,35 +253,51 @@ pub fn open(
     if is_new {
         claim.locks.push(lock_bundle(&bundle)?);
         // It keeps the bundle, and itself, out of `git status`.
-        fs::write(bundle.path(GIT_IGNORE), "*\n").context("cannot write in the bundle")?;
+        bundle.folder().write_text(GIT_IGNORE, "*\n").context("cannot write in the bundle")?;
     } else if claim.force {
         set_aside(&bundle)
             .with_context(|| format!("cannot set the earlier run in {} aside", bundle.root().display()))?;
     }
+    sweep(&bundle);
     let vault = register(&bundle, &mut notes);
     planner.plan_mut().warnings.extend(notes);
     let resumes = earlier.is_some();
     let journal = journal::Writer::open(&bundle, if resumes { claim.journal_length } else { 0 })?;
-    let mut recorder = Recorder::new(journal, earlier.unwrap_or_default(), publisher);
+    let secrets = planner.resolver.secrets.clone();
+    let mut recorder =
+        Recorder::new(journal, earlier.unwrap_or_default(), publisher, secrets.clone(), controls.clock.clone());
     let first = recorder.record(first_event(opening, &planner, resumes))?;
     recorder.journal.sync()?;
-    let undo = UndoList::begin(&bundle, vault)?;
+    let undo = UndoList::begin(&bundle, vault, &planner.resolver.variables)?;
     if !was_left_changed {
-        fingerprint.write_first(&bundle)?;
+        fingerprint.write_first(&bundle, &secrets)?;
     }
     if let Some(vault) = undo.vault() {
-        recorder.journal.keep_spare(vault.path(JOURNAL))?;
-        duplicate(&bundle.path(BEFORE), &vault.path(BEFORE))?;
+        recorder.journal.keep_spare(vault.folder())?;
+        vault.folder().duplicate(BEFORE, &bundle.path(BEFORE))?;
     }
     undo.process_record().map_or(Ok(()), |record| launcher.record_in(record))?;
-    bundle.root().parent().map_or(Ok(()), sync_folder).context("cannot sync the bundle's folder")?;
-    fs::write(bundle.path(LOGS).join(RESERVE.0), vec![1; RESERVE.1]).context("the bundle's disk is full. Make room")?;
-    report::write_provenance(&recorder.state, bundle.root())?;
+    let logs = bundle.folder().subfolder(LOGS)?;
+    logs.put(RESERVE.0, &vec![1; RESERVE.1]).context("the bundle's disk is full. Make room")?;
+    report::claim_kept_exports(&recorder.state, &bundle)?;
+    bundle.folder().write_together(|batch| report::write_provenance(&recorder.state, batch))?;
     let starts_at_fingerprint = (!was_left_changed).then_some(launcher.starts);
     let locks = claim.locks;
     let hashes = Default::default();
-    let mut engine =
-        Engine { bundle, options, planner, controls, undo, hashes, left_changed: None, launcher, locks, recorder };
+    let recorded_plan = planner.resolver.plan.clone();
+    let mut engine = Engine {
+        bundle,
+        options,
+        planner,
+        controls,
+        undo,
+        hashes,
+        recorded_plan,
+        left_changed: None,
+        launcher,
+        locks,
+        recorder,
+    };
     engine.post_guard()?;
     let publisher = &engine.recorder.publisher;
     match resumes {

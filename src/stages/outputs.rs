@@ -22,7 +22,8 @@ fn agree(settings: &RunSettings) -> Option<Agree> {
 }
 
 pub fn list(engine: &mut Engine, services: &mut Services, group: GroupId, runners: &mut [CellRunner]) -> StageResult {
-    let folder = tempfile::tempdir_in(engine.resolver().workspace()).context("cannot make a folder for outputs")?;
+    let folder =
+        engine.resolver().workspace_folder().temporary_subfolder().context("cannot make a folder for outputs")?;
     let mut listings = HashMap::new();
     let leader = Pairing::of(engine.state(), group).leader;
     let is_compared =

@@ -10,7 +10,7 @@ use super::error::{CellError, Mismatch, StageResult, caught, cell_error};
 use super::planning::{CellSource, SCRATCH, binary_key, search};
 use super::{build_log, copies};
 use crate::bundle::TOOLS;
-use crate::host::{Action, create_private_folder, download};
+use crate::host::{Action, download};
 use crate::model::{CellId, Decision, Download, Event, Gate, StoredPath, Tool, ToolId};
 use crate::report;
 
@@ -48,7 +48,7 @@ impl Preparation {
         if !self.has_workspace {
             make_workspace(engine)?;
             self.has_workspace = true;
-            report::replace_stale_exports(engine.state())?;
+            report::replace_stale_exports(engine.state(), &engine.bundle)?;
         }
         let awaited = self.awaited_tools(engine);
         // Every copy comes first, so that the operator may go on editing during the builds.
@@ -94,10 +94,11 @@ fn keeps_tools(engine: &Engine) -> Option<bool> {
 fn make_workspace(engine: &mut Engine) -> Result<()> {
     let workspace = engine.resolver().workspace();
     engine.undo.push("the scratch folder".to_owned(), Action::Remove(StoredPath::of(&workspace)))?;
-    let made = create_private_folder(&workspace).and_then(|()| std::fs::create_dir(workspace.join(SCRATCH)));
-    made.with_context(|| {
+    let folder = engine.resolver().workspace_folder();
+    folder.create_private().with_context(|| {
         format!("cannot create {}. Point TMPDIR (or TEMP) at a folder that you can write", workspace.display())
-    })
+    })?;
+    folder.make_way_for_folder(SCRATCH).map(drop)
 }
 
 /// Downloads or builds a tool, and takes it into the plan. `place` says which of how many it is.

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::Context;
 
@@ -16,7 +16,7 @@ use super::services::Services;
 use super::validity::{Occasion, judge};
 use crate::analysis::{cells_to_profile, median};
 use crate::meters::profiler;
-use crate::model::{Event, FunctionTimes, GroupId, ProfileRound, StoredPath, WALL, clip};
+use crate::model::{Command, Event, FunctionTimes, GroupId, ProfileRound, WALL, clip};
 use crate::runners::{Job, Outcome, Output};
 
 const OWN_STEP_LIMIT: Duration = Duration::from_secs(600);
@@ -33,14 +33,16 @@ pub fn run_rounds(
     if pairs.is_empty() {
         return Ok(());
     }
-    let folder = tempfile::tempdir_in(engine.resolver().workspace()).context("cannot make a folder for profiles")?;
+    let folder =
+        engine.resolver().workspace_folder().temporary_subfolder().context("cannot make a folder for profiles")?;
     if let Some(reason) = obstacle(engine, folder.path())? {
         return pairs
             .into_iter()
             .try_for_each(|(cell, _)| engine.emit(Event::ProfileFailed { cell, reason: reason.clone() }));
     }
     let positions = HashMap::<_, _>::from_iter(runners.iter().map(|runner| runner.source.cell).zip(0..));
-    let began = Instant::now();
+    let began = engine.controls.clock.now();
+    let mut latest_round = None;
     while !pairs.is_empty() {
         for (cell, reference) in pairs {
             engine.rest()?;
@@ -49,43 +51,47 @@ pub fn run_rounds(
             let state = engine.state();
             let round = state.cells[cell].profile.rounds.len() as u32 + 1;
             let seconds = median(state.cells[reference].series(WALL)).unwrap_or_default();
-            let is_late = state.settings.max_time.is_some_and(|limit| began.elapsed().as_secs_f64() > limit);
-            let played = match is_late {
-                true => cell_error("its rounds have passed --max-time.".to_owned()),
-                false => {
-                    Round { folder: folder.path(), number: round, seconds }.play(engine, services, pair, chance(round))
-                }
-            };
-            engine.emit(match caught(played)? {
-                Ok(times) => Event::Profiled { cell, reference, times: Arc::new(times) },
-                Err(error) => Event::ProfileFailed { cell, reason: error.reason },
+            let taken = engine.controls.clock.since(began);
+            let is_late = state.settings.max_time.is_some_and(|limit| taken.as_secs_f64() > limit);
+            engine.play_round(&mut latest_round, |engine| {
+                let played = match is_late {
+                    true => cell_error("its rounds have passed --max-time.".to_owned()),
+                    false => Round { folder: folder.path(), number: round, seconds }.play(
+                        engine,
+                        services,
+                        pair,
+                        chance(round),
+                    ),
+                };
+                engine.emit(match caught(played)? {
+                    Ok(times) => Event::Profiled { cell, reference, times: Arc::new(times) },
+                    Err(error) => Event::ProfileFailed { cell, reason: error.reason },
+                })
             })?;
-        }
-        if engine.recorder.journal.is_sync_due() {
-            engine.sync()?;
         }
         pairs = cells_to_profile(engine.state(), group);
     }
     Ok(())
 }
 
-/// The inner error is the first thing that it said.
-fn run_own(engine: &mut Engine, job: Job) -> StageResult<Result<(), String>> {
-    let outcome = engine.launcher.run(Job { interruptible: true, ..job })?;
+/// Gives what a step of the profiler's own printed. The inner error is the first thing that it said.
+fn run_own(engine: &mut Engine, command: &Command) -> StageResult<Result<Vec<u8>, String>> {
+    let job = Job { interruptible: true, ..Job::step(command, OWN_STEP_LIMIT) };
+    let workspace = engine.resolver().workspace();
+    let (outcome, answer) = engine.launcher.run_for_answer(job, &workspace)?;
     if outcome.was_cancelled() {
         return Err(StageError::Interrupted);
     }
+    let Some(end) = outcome.failed_end() else { return Ok(Ok(answer)) };
     let said = outcome.stderr.lines().map(str::trim).find(|line| !line.is_empty() && *line != "Error:");
-    Ok(outcome
-        .failed_end()
-        .map_or(Ok(()), |end| Err(said.map_or(end.describe(OWN_STEP_LIMIT), |said| clip(said, 200)))))
+    Ok(Err(said.map_or(end.describe(OWN_STEP_LIMIT), |said| clip(said, 200))))
 }
 
 fn obstacle(engine: &mut Engine, folder: &Path) -> StageResult<Option<String>> {
     if let Some(why) = profiler::obstacle() {
         return Ok(Some(why));
     }
-    let tried = run_own(engine, Job::step(&profiler::trial(&folder.join("trial")), OWN_STEP_LIMIT))?;
+    let tried = run_own(engine, &profiler::trial(&folder.join("trial")))?;
     Ok(tried.err().map(|said| profiler::refusal(&said)))
 }
 
@@ -157,8 +163,7 @@ impl Round<'_> {
         engine.announce(format!("looking for the functions that moved, round {}", self.number))?;
         let files = Vec::from_iter((0..job.commands.len()).map(|index| self.folder.join(index.to_string())));
         for (command, file) in job.commands.iter_mut().zip(&files) {
-            // One that is not there needs no removing.
-            let _ = std::fs::remove_file(file);
+            engine.resolver().remove_from_workspace(file)?;
             *command = profiler::recording(command.clone(), self.seconds, file);
         }
         Ok((engine.launcher.run(job)?, files))
@@ -173,15 +178,10 @@ impl Round<'_> {
     ) -> StageResult<FunctionTimes> {
         let ran = FinishedRun { outcome, output: None, interrupter: engine.controls.interrupter() };
         judge(&ran, runner.source.settings, Occasion::Profiled)?;
-        let path = self.folder.join("report");
         let mut reports = Vec::new();
         for file in files {
-            let job = Job {
-                stdout: Output::File(StoredPath::of(&path)),
-                ..Job::step(&profiler::report(file), OWN_STEP_LIMIT)
-            };
-            run_own(engine, job)?.or_else(|said| cell_error(format!("its samples cannot be read: {said}")))?;
-            reports.extend(std::fs::read(&path).context("cannot read a profile")?);
+            let report = run_own(engine, &profiler::report(file))?;
+            reports.extend(report.or_else(|said| cell_error(format!("its samples cannot be read: {said}")))?);
         }
         Ok(profiler::read(&String::from_utf8_lossy(&reports)))
     }

@@ -9,7 +9,7 @@ use crate::model::{CellId, Event, GroupId, path_of};
 /// A setup may make a program, so only now can it be hashed.
 pub fn hash_after_setup(engine: &mut Engine, source: CellSource) -> StageResult {
     // Read now, and not after a hook has emptied the cache for a cold run.
-    programs_of(&source.command_in_round(1), &mut engine.hashes);
+    programs_of(source, &mut engine.hashes);
     let hash = hash_program(source, &engine.recorder.state, &mut engine.hashes)
         .or_else(|error| cell_error(error.to_string()))?;
     hash.map_or(Ok(()), |sha256| engine.emit(Event::Hashed { cell: source.cell, sha256 }))
@@ -20,16 +20,16 @@ pub fn are_rebuilt(engine: &mut Engine, group: GroupId) -> bool {
     let resolver = engine.resolver();
     let state = &engine.recorder.state;
     state.planned_cells(group).filter(|cell| state.plan.tool_of(*cell).revision.is_some()).any(|cell| {
-        let programs = programs_of(&CellSource::of(&resolver, cell).command_in_round(1), &mut engine.hashes);
-        changed_program(&programs, cell, state).is_err()
+        let source = CellSource::of(&resolver, cell);
+        changed_program(&programs_of(source, &mut engine.hashes), source, state).is_err()
     })
 }
 
 /// Just before a cell's first timed run, as its hooks may put the programs in place.
 pub fn note(engine: &mut Engine, source: CellSource) -> StageResult<Vec<Program>> {
     let cell = source.cell;
-    let programs = programs_of(&source.command_in_round(1), &mut engine.hashes);
-    if let Err(error) = changed_program(&programs, cell, engine.state()) {
+    let programs = programs_of(source, &mut engine.hashes);
+    if let Err(error) = changed_program(&programs, source, engine.state()) {
         // The earlier rounds are sound, and count again once the program is back.
         engine.fail(cell, During::Setup, CellError::error(error.to_string()))?;
         return cell_error(error.to_string());

@@ -59,6 +59,7 @@ pub struct Readings<'a> {
     source: CellSource<'a>,
     values: &'a Bindings,
     metrics: IndexMap<String, f64>,
+
     /// In the order in which they were started.
     meters: Vec<Finish>,
 }
@@ -84,8 +85,11 @@ impl<'a> Readings<'a> {
                 MeterSetting::Path(path) => source.resolver.path(path, values).map(text_of),
             };
             let Some(value) = value else { continue };
-            let setup =
-                Setup { value, workspace: source.resolver.workspace(), interrupter: engine.controls.interrupter() };
+            let setup = Setup {
+                value,
+                workspace: source.resolver.workspace_folder(),
+                interrupter: engine.controls.interrupter(),
+            };
             readings.meters.push((meter.start)(setup, job).or_else(|error| cell_error(format!("{error:#}")))?);
         }
         Ok(readings)
@@ -100,7 +104,8 @@ impl<'a> Readings<'a> {
         let group = self.source.resolver.plan.cells[self.source.cell].group;
         self.metrics.extend(ran.outcome.gauged.iter().map(|(gauge, value)| (gauge.name().to_owned(), *value)));
         while let Some(finish) = self.meters.pop() {
-            for (metric, value) in finish(&ran.outcome).or_else(|error| cell_error(format!("{error:#}")))? {
+            for (mut metric, value) in finish(&ran.outcome).or_else(|error| cell_error(format!("{error:#}")))? {
+                self.source.resolver.secrets.scrub_in_place(&mut metric.name);
                 self.metrics.insert(metric.name.clone(), value);
                 if !engine.state().groups[group].metrics.contains(&metric.name) {
                     engine.emit(Event::MetricFound { group, metric: Box::new(metric) })?;
@@ -142,7 +147,9 @@ impl<'a> Readings<'a> {
         if metric.text
             && let Ok(Found { text, .. }) = &found
         {
-            let value = clip(&without_identifiers(text.trim()), 200);
+            let scrubbed = self.source.resolver.secrets.scrub(text.trim());
+            let value = clip(&without_identifiers(&scrubbed), 200);
+
             let is_known = engine.state().cells[cell].facts.get(name) == Some(&value);
             let noted = Event::Noted { cell, name: name.as_str().into(), value: value.into() };
             return if is_known { Ok(()) } else { engine.emit(noted) };
@@ -173,7 +180,7 @@ impl<'a> Readings<'a> {
         scope.extend(measured.rows.map(|rows| (ROWS.to_owned(), json!(rows))));
         scope.extend(measured.facts.iter().map(|(name, value)| (name.clone(), json!(value))));
         scope.extend(self.metrics.iter().map(|(name, value)| (name.clone(), json!(value))));
-        scope.insert("var".to_owned(), json!(engine.state().plan.vars));
+        scope.insert("var".to_owned(), json!(self.source.resolver.plan.vars));
         scope.insert("param".to_owned(), json!(self.source.params));
         scope
     }

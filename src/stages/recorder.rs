@@ -1,24 +1,28 @@
 //! The one way in which the engine's state changes: into the journal, then the fold, then the view.
 
-use std::time::Instant;
+use std::time::Duration;
 
 use anyhow::Result;
 
+use super::clock::Clock;
 use crate::bundle::journal::Writer;
-use crate::model::{Event, Progress, Publisher, Record, RunState};
+use crate::model::{Event, Progress, Publisher, Record, RunState, Secrets};
 
 pub struct Recorder {
     pub journal: Writer,
     pub state: RunState,
     pub publisher: Publisher,
-    began: Instant,
+    /// No event holds one of these once it has passed here.
+    secrets: Secrets,
+    clock: Clock,
+    began: Duration,
     /// The running time of the earlier sessions.
     earlier: u64,
 }
 
 impl Recorder {
-    pub fn new(journal: Writer, state: RunState, publisher: Publisher) -> Self {
-        Self { journal, earlier: state.now, state, publisher, began: Instant::now() }
+    pub fn new(journal: Writer, state: RunState, publisher: Publisher, secrets: Secrets, clock: Clock) -> Self {
+        Self { journal, earlier: state.now, state, publisher, secrets, began: clock.now(), clock }
     }
 
     /// Writes and applies an event that no view has seen yet.
@@ -56,7 +60,8 @@ impl Recorder {
         written
     }
 
-    fn stamp(&self, event: Event) -> Record {
-        Record { event, at: self.earlier.saturating_add(self.began.elapsed().as_millis() as u64) }
+    fn stamp(&self, mut event: Event) -> Record {
+        event.scrub(&self.secrets);
+        Record { event, at: self.earlier.saturating_add(self.clock.since(self.began).as_millis() as u64) }
     }
 }

@@ -1,14 +1,19 @@
 //! Putting the host back: at teardown, by the launcher of a killed run, and on request much later.
 
+use std::path::Path;
+
 use anyhow::{Result, bail};
 
 use super::claim::{lock_bundle, lock_machine};
+use super::clock::Clock;
 use super::recorder::Recorder;
 use crate::analysis::Analysis;
 use crate::bundle::{BEFORE, Bundle, DISPLACED, LOGS, journal};
 use crate::host::{Damaged, Entry, Fingerprint, Observer, Timing, UndoList, Vault, host_name};
-use crate::model::{Event, HostCheck, Overwritten, Progress, RunState, counted, feed, quote_path};
-use crate::report;
+use crate::model::{
+    Event, HostCheck, KeptApart, Overwritten, Progress, RunState, Secrets, counted, feed, quote, quote_path,
+};
+use crate::report::{self, Exporting};
 use crate::runners::Launcher;
 
 /// A file in `logs` and its size. Removing it makes room for the last writes when the disk is full.
@@ -67,7 +72,7 @@ pub(super) fn undo_all(
     launcher: &mut Launcher,
     follower: &mut impl UndoObserver,
 ) -> Vec<String> {
-    let _ = std::fs::remove_file(bundle.path(LOGS).join(RESERVE.0));
+    let _ = bundle.folder().remove(Path::new(LOGS).join(RESERVE.0));
     let survivors = list.end_survivors().err().map(|error| format!("could not end the run's processes: {error:#}"));
     let mut problems = Vec::from_iter(survivors);
     for entry in list.entries().to_vec().into_iter().rev() {
@@ -87,7 +92,8 @@ pub(super) fn check_of(list: &UndoList, problems: Vec<String>) -> HostCheck {
         problems,
         unseen: Vec::new(),
         left_running: list.left_running(),
-        overwritten: list.overwritten,
+        overwritten: list.overwritten.clone(),
+        abandoned: list.abandoned().to_vec(),
         nothing_to_undo: list.entries().is_empty(),
     }
 }
@@ -95,8 +101,11 @@ pub(super) fn check_of(list: &UndoList, problems: Vec<String>) -> HostCheck {
 /// Puts the vault's spare in place of one that is damaged.
 fn first_fingerprint(bundle: &Bundle, list: &UndoList) -> Result<Fingerprint> {
     Fingerprint::read_first(bundle).or_else(|error| {
-        let spare = list.vault().and_then(|vault| Fingerprint::read_first(&Bundle::at(vault.root())).ok());
-        spare.inspect(|spare| drop(spare.write_first(bundle))).ok_or(error)
+        let Some(vault) = list.vault() else { return Err(error) };
+        let spare = Fingerprint::read_first(&Bundle::at(vault.root())).map_err(|_| error)?;
+        // The host can be compared with it even if the bundle has no room for it.
+        let _ = bundle.folder().write_copy(BEFORE, &vault.path(BEFORE));
+        Ok(spare)
     })
 }
 
@@ -111,21 +120,37 @@ pub(super) fn compare(
     // If the bundle cannot be mended, reading the fingerprint says so.
     let _ = list.mend_bundle();
     let compared = first_fingerprint(bundle, list).and_then(|mut first| {
+        let secrets = first.unveil(list.secrets())?;
         list.lost_program().map_or(Ok(()), |gone| first.call_this_program_for(gone))?;
         check.unseen = first.unseen();
-        first.compare_with_host(bundle, launcher, observer)
+        let mut differences = first.compare_with_host(bundle, &secrets, launcher, observer)?;
+        differences.iter_mut().for_each(|difference| secrets.scrub_in_place(difference));
+        first.sync().map(|()| differences)
     });
     check.problems.extend(compared.unwrap_or_else(|error| vec![format!("the host could not be checked: {error:#}")]));
 }
 
-/// Where the copies of what a restore overwrote are. `bundle` is its path as it is to be shown.
-pub fn overwritten_note(Overwritten { kept, not_kept }: Overwritten, bundle: &std::path::Path) -> Option<String> {
-    let place = quote_path(&bundle.join(DISPLACED));
-    let sentences = [
-        (kept > 0).then(|| format!("Overwritten by the restore, and kept in {place}: {}.", counted(kept, "file"))),
-        (not_kept > 0).then(|| format!("Overwritten, with no room to keep them: {}.", counted(not_kept, "file"))),
-    ];
-    Some(Vec::from_iter(sentences.into_iter().flatten()).join(" ")).filter(|note| !note.is_empty())
+/// What has become of the files that a restore displaced. `bundle` is its path as it is to be shown.
+pub fn overwritten_note(overwritten: &Overwritten, bundle: &Path) -> Option<String> {
+    let Overwritten { kept, not_kept, given_way, kept_apart } = overwritten;
+    let mut sentences = Vec::new();
+    if *kept > 0 {
+        let place = quote_path(&bundle.join(DISPLACED));
+        sentences.push(format!("Overwritten by the restore, and kept in {place}: {}.", counted(*kept, "file")));
+    }
+    if let Some(KeptApart { files, folder }) = kept_apart {
+        let (place, files) = (quote(folder), counted(*files, "file"));
+        sentences.push(format!("Kept outside the bundle, for a secret or for lack of room, in {place}: {files}."));
+    }
+    if *not_kept > 0 {
+        let mut names = Vec::from_iter(given_way.iter().map(|file| quote(file)));
+        let unnamed = not_kept.saturating_sub(given_way.len());
+        if unnamed > 0 {
+            names.push(counted(unnamed, if given_way.is_empty() { "file" } else { "smaller file" }));
+        }
+        sentences.push(format!("Overwritten, with no room to keep them: {}.", names.join(", ")));
+    }
+    (!sentences.is_empty()).then(|| sentences.join(" "))
 }
 
 /// A late restore, with what the operator should know of it.
@@ -135,7 +160,7 @@ fn undo_late(bundle: &Bundle, list: &mut UndoList, launcher: &mut Launcher, mut 
     let undone = entries - list.entries().len();
     let notes = [
         (undone > 0).then(|| format!("Undid {} of the interrupted run.", counted(undone, "change"))),
-        overwritten_note(list.overwritten, bundle.root()),
+        overwritten_note(&list.overwritten, bundle.root()),
     ];
     Restoration { notes: notes.into_iter().flatten().collect(), problems }
 }
@@ -169,31 +194,34 @@ pub(super) fn restore_before_resuming(
 }
 
 /// Adds the outcome of a restore to the journal, ends the run if it has no end, and writes its results.
-fn record(bundle: &Bundle, check: HostCheck) -> Result<()> {
+fn record(bundle: &Bundle, list: &UndoList, check: HostCheck) -> Result<()> {
     let (mut state, mut reader) = (RunState::default(), journal::Reader::open(bundle)?);
     reader.fold_into(&mut state, drop)?;
-    let mut recorder = Recorder::new(journal::Writer::open(bundle, reader.length)?, state, feed().0);
+    let exporting = Exporting::Only(report::exports_still_own(&state, bundle));
+    let journal = journal::Writer::open(bundle, reader.length)?;
+    let mut recorder = Recorder::new(journal, state, feed().0, list.secrets().clone(), Clock::default());
     recorder.emit(Event::HostChecked(Box::new(check)))?;
     if recorder.state.ending.is_none() {
         recorder.emit(Event::Ended(Box::default()))?;
     }
     recorder.journal.sync()?;
-    write_files(&recorder.state, bundle)
+    write_files(&recorder.state, bundle, exporting)
 }
 
-fn record_or_say(bundle: &Bundle, check: HostCheck) -> Option<String> {
-    record(bundle, check).err().map(|error| format!("The results were not brought up to date: {error:#}"))
+fn record_or_say(bundle: &Bundle, list: &UndoList, check: HostCheck) -> Option<String> {
+    record(bundle, list, check).err().map(|error| format!("The results were not brought up to date: {error:#}"))
 }
 
 /// For the launcher whose engine was killed. It holds the locks already.
-pub fn restore_after_death(bundle: &Bundle, vault: Option<Vault>) -> Result<()> {
+pub fn restore_after_death(bundle: &Bundle, vault: Option<Vault>, secrets: &Secrets) -> Result<()> {
     let mut launcher = Launcher::default();
     let mut list = UndoList::read_with(bundle, vault)?;
+    list.learn(secrets);
     let mut nobody: Observer = &mut |_| true;
     let problems = undo_all(bundle, &mut list, Timing::Prompt, &mut launcher, &mut nobody);
     let mut check = check_of(&list, problems);
     compare(bundle, &list, &mut check, &mut launcher, nobody);
-    let recorded = record(bundle, check);
+    let recorded = record(bundle, &list, check);
     list.close();
     recorded
 }
@@ -211,7 +239,7 @@ fn give_up_on_damaged(bundle: &Bundle) -> Result<Restoration> {
     let mut notes = vec!["Gave up on it.".to_owned()];
     notes.extend(shelves.iter().map(|shelf| format!("Its backups stay in {}.", quote_path(shelf))));
     let _ = list.mend_bundle();
-    notes.extend(record_or_say(bundle, check_of(&list, problems.clone())));
+    notes.extend(record_or_say(bundle, &list, check_of(&list, problems.clone())));
     list.close();
     Ok(Restoration { notes, problems })
 }
@@ -241,10 +269,12 @@ pub fn restore(bundle: &Bundle, options: RestoreOptions, observer: Observer) -> 
     if is_elsewhere && !gives_up {
         refuse_other_host(&host)?;
     }
-    if list.entries().is_empty()
-        && state.is_ok_and(|state| state.is_host_restored() && state.ending.is_some_and(|end| end.time.is_some()))
-    {
-        return Ok(None);
+    let has_torn_down =
+        state.is_ok_and(|state| state.is_host_restored() && state.ending.is_some_and(|end| end.time.is_some()));
+    if list.entries().is_empty() && has_torn_down {
+        let abandoned = |what: &String| format!("{what} failed, and is not tried again. Mend what it has left by hand");
+        let problems = Vec::from_iter(list.abandoned().iter().map(abandoned));
+        return Ok((!problems.is_empty()).then(|| Restoration { notes: Vec::new(), problems }));
     }
     let _locks = lock()?;
     // Its launcher may have been at work until now.
@@ -269,7 +299,7 @@ pub fn restore(bundle: &Bundle, options: RestoreOptions, observer: Observer) -> 
     }
     notes.extend(check.exceptions());
     let problems = check.problems.clone();
-    notes.extend(record_or_say(bundle, check));
+    notes.extend(record_or_say(bundle, &list, check));
     notes.extend((!list.entries().is_empty()).then(|| advice(bundle)));
     list.close();
     Ok(Some(Restoration { notes, problems }))
@@ -277,25 +307,31 @@ pub fn restore(bundle: &Bundle, options: RestoreOptions, observer: Observer) -> 
 
 /// How the host differs now from what the run found.
 pub fn verify(bundle: &Bundle, same_host: bool, observer: Observer) -> Result<Restoration> {
-    let first = Fingerprint::read_first(bundle)?;
+    let mut first = Fingerprint::read_first(bundle)?;
     if !same_host {
         refuse_other_host(&first.host)?;
     }
-    let mut problems = first.compare_with_host(bundle, &mut Launcher::default(), observer)?;
-    problems.extend(UndoList::read(bundle)?.entries().iter().map(|entry| format!("not undone yet: {}", entry.what)));
+    let list = UndoList::read(bundle)?;
+    let secrets = first.unveil(list.secrets())?;
+    let mut problems = first.compare_with_host(bundle, &secrets, &mut Launcher::default(), observer)?;
+    problems.extend(list.entries().iter().map(|entry| format!("not undone yet: {}", entry.what)));
     Ok(Restoration { notes: HostCheck { unseen: first.unseen(), ..HostCheck::default() }.exceptions(), problems })
 }
 
 /// Every file that derives from the journal of a run that has ended.
-pub(super) fn write_files(state: &RunState, bundle: &Bundle) -> Result<()> {
+pub(super) fn write_files(state: &RunState, bundle: &Bundle, exporting: Exporting) -> Result<()> {
     let analysis = &Analysis::of(state);
+    let folder = bundle.folder();
     if state.assembled {
         // Else the page would follow a draft that is about to be replaced. Writing the new one tells of a failure.
-        let _ = report::set_edited_draft_aside(bundle.root());
+        let _ = report::set_edited_draft_aside(&folder);
     }
-    report::write_results(analysis, bundle.root())?;
-    if state.assembled {
-        report::write_draft(analysis, bundle.root())?;
-    }
-    report::write_kept_exports(analysis)
+    folder.write_together(|batch| {
+        report::write_results(analysis, batch)?;
+        if state.assembled {
+            report::write_draft(analysis, batch)?;
+        }
+        Ok(())
+    })?;
+    report::write_kept_exports(analysis, bundle, &exporting)
 }

@@ -65,7 +65,7 @@ impl Scope {
                     engine.recorder.show(progress);
                     engine.controls.check().is_ok()
                 };
-                let saved = engine.undo.push_path(batch, &placed.name, path, &mut observer);
+                let saved = engine.undo.push_path(batch, &placed.name, path, placed.discards, &mut observer);
                 engine.controls.check()?;
                 match saved {
                     Ok(false) => {}
@@ -82,7 +82,8 @@ impl Scope {
                 let restore = placed.restore_command(&engine.resolver(), &expected);
                 let restore = restore.ok_or_else(|| unsaved("it has no restore command".to_owned()))?;
                 let [state, restore] = [state.clone(), restore].map(|timed| for_later(timed.command, timed.timeout));
-                engine.undo.push_in(batch, placed.name.clone(), Action::SetState { state, restore, expected })?;
+                let action = Action::SetState { state, restore, expected, discards: placed.discards };
+                engine.undo.push_in(batch, placed.name.clone(), action)?;
             }
         }
         Ok(())

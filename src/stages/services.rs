@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::io::{Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use super::engine::Engine;
 use super::error::{CellError, KEPT_LINES, StageError, StageResult, caught, cell_error};
@@ -43,8 +43,12 @@ fn tail_of(log: &Path) -> std::io::Result<String> {
     Ok(without_identifiers(&last_lines(&String::from_utf8_lossy(&bytes), KEPT_LINES)))
 }
 
+fn log_name(engine: &Engine, tool: ToolId) -> String {
+    format!("service-{}.log", file_stem(&engine.state().plan.tools[tool].id))
+}
+
 fn log_of(engine: &Engine, tool: ToolId) -> PathBuf {
-    engine.bundle.path(LOGS).join(format!("service-{}.log", file_stem(&engine.state().plan.tools[tool].id)))
+    engine.bundle.path(LOGS).join(log_name(engine, tool))
 }
 
 impl Services {
@@ -113,11 +117,11 @@ impl Services {
         self.up.insert(source.tool, Started { command: command.clone(), slot, entries, answered_early });
         engine.announce(format!("starting {what}"))?;
         engine.mend_bundle()?;
-        let log = log_of(engine, source.tool);
-        let started = engine.launcher.start_service(slot, &command, &log)?;
+        let log = engine.fresh_log(&log_name(engine, source.tool))?;
+        let started = engine.launcher.start_service(slot, &command, log)?;
         started.or_else(|why| cell_error(format!("its service did not start: {why}")))?;
         if let Err(error) = caught(wait_for(engine, source, service, &self.up[&source.tool]))? {
-            let stderr = tail_of(&log).unwrap_or_default();
+            let stderr = tail_of(&log_of(engine, source.tool)).unwrap_or_default();
             let said = stderr.lines().next_back().map(|line| format!(": {line}")).unwrap_or_default();
             return Err(CellError { stderr, ..CellError::error(error.reason + &said) }.into());
         }
@@ -141,7 +145,8 @@ fn readiness(engine: &mut Engine, source: CellSource, service: &Service) -> Stag
 }
 
 fn wait_for(engine: &mut Engine, source: CellSource, service: &Service, started: &Started) -> StageResult {
-    let began = Instant::now();
+    let clock = engine.controls.clock.clone();
+    let began = clock.now();
     let can_tell = service.ready.is_some() && !started.answered_early;
     loop {
         let readiness = if can_tell { readiness(engine, source, service)? } else { Err(String::new()) };
@@ -150,8 +155,8 @@ fn wait_for(engine: &mut Engine, source: CellSource, service: &Service, started:
                 return cell_error(format!("its service failed to start ({})", end.describe(service.timeout)));
             }
             (_, Ok(())) => return Ok(()),
-            (end, _) if !can_tell && (end.is_some() || began.elapsed() > PROBATION) => return Ok(()),
-            (_, Err(said)) if can_tell && began.elapsed() > service.timeout => {
+            (end, _) if !can_tell && (end.is_some() || clock.since(began) > PROBATION) => return Ok(()),
+            (_, Err(said)) if can_tell && clock.since(began) > service.timeout => {
                 let said = if said.is_empty() { said } else { format!(" ({said})") };
                 let timeout = humantime::format_duration(service.timeout);
                 return cell_error(format!("its service was not ready in {timeout}{said}"));

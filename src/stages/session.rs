@@ -17,9 +17,9 @@ use super::recovery::{UndoObserver, check_of, compare, undo_all, write_files};
 use super::walk::{Leaving, Walk};
 use crate::analysis::Analysis;
 use crate::bundle::Bundle;
-use crate::host::{Entry, Timing, timestamp, tree, user_state};
+use crate::host::{Entry, Timing, timestamp, user_state};
 use crate::model::{EndCause, Ending, Event, Exit, Progress, Publisher, RunState, panic_words, path_of};
-use crate::report;
+use crate::report::{self, Contents, Exporting};
 
 pub struct Conclusion {
     pub state: RunState,
@@ -79,8 +79,9 @@ pub fn run(
         Ok(()) => end(engine, cause, message),
         Err(error) => end(engine, EndCause::Failed, Some(format!("{error:#}"))),
     };
-    let saved =
-        catch_unwind(AssertUnwindSafe(|| engine.sync().and_then(|()| write_files(engine.state(), &engine.bundle))));
+    let saved = catch_unwind(AssertUnwindSafe(|| {
+        engine.sync().and_then(|()| write_files(engine.state(), &engine.bundle, Exporting::All))
+    }));
     let failure =
         saved.map_or_else(|panic| Some(panic_words(&*panic)), |saved| saved.err().map(|error| format!("{error:#}")));
     if failure.is_some() && cause != EndCause::Failed {
@@ -95,7 +96,9 @@ pub fn run(
     if is_untouched {
         engine.locks.pop();
         // A plan that was only looked at is not worth a bundle. One that stays does no harm.
-        let _ = tree::remove(engine.bundle.root());
+        if let Contents::OnlyOwn(files) = report::contents_of(&engine.bundle) {
+            let _ = files.remove();
+        }
     }
     Ok(Conclusion { state: std::mem::take(&mut engine.recorder.state), exit, went_home })
 }
@@ -106,7 +109,8 @@ fn withdraw(engine: &mut Engine, length: u64) -> Result<()> {
     engine.sync()?;
     engine.launcher.close();
     engine.undo.close();
-    report::write_provenance(&engine.bundle.load()?, engine.bundle.root())
+    let earlier = engine.bundle.load()?;
+    engine.bundle.folder().write_together(|batch| report::write_provenance(&earlier, batch))
 }
 
 /// It does all of its work even if it fails, which means only that the journal is short of it.

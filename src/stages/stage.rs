@@ -64,10 +64,14 @@ impl StageRunner {
             engine.emit(Event::StageSkipped { stage, reason, cause: Some(SkipCause::Operator) })?;
         }
         engine.sync()?;
-        report::write_stage(&Analysis::of(engine.state()), stage, engine.bundle.root())?;
-        if stage.number().is_multiple_of(engine.state().stages.len().div_ceil(MOST_STATE_WRITES)) {
-            report::write_state(engine.state(), engine.bundle.root())?;
-        }
+        let state = engine.state();
+        engine.bundle.folder().write_together(|batch| {
+            report::write_stage(&Analysis::of(state), stage, batch)?;
+            if stage.number().is_multiple_of(state.stages.len().div_ceil(MOST_STATE_WRITES)) {
+                report::write_state(state, batch)?;
+            }
+            Ok(())
+        })?;
         Ok(end)
     }
 

@@ -276,6 +276,7 @@ pub static RESOURCE: Shape = Shape {
         key("id", Text, "The name for touches"),
         key("description", Text, "What the card calls it"),
         key("path", PLAIN, "A file or folder, present or not"),
+        key("keep", Boolean, "Keep what a restore displaces. Default true"),
         key("state", ONE_STEP, "Prints the state"),
         key("restore", ONE_STEP, "Sets the state to {{state}}"),
     ]],

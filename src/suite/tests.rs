@@ -251,6 +251,8 @@ fn the_key_table_the_parser_and_the_schema_agree() {
         let value = if matches!(meter.form, crate::meters::Form::Switch) { json!(true) } else { json!("x") };
         suite[meter.key] = value;
     }
+    // The fixture is that of a release, and keys that came since are added here.
+    suite["resource"][0]["keep"] = json!(false);
     let mut places = keys_in(&suite, Kind::Table(&keys::SUITE), "");
     for (name, shape) in schema::schema()["definitions"].as_object().unwrap() {
         let keys = shape["properties"].as_object().unwrap().values().filter_map(|key| key["description"].as_str());

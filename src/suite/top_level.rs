@@ -251,7 +251,8 @@ fn read_resource(reader: &Reader, table: &Table) -> Parsed<Resource> {
         },
         _ => return table.fail("a resource has either a `path`, or both `state` and `restore`"),
     };
-    Ok(Resource { id: table.require("id")?.text()?.to_owned(), description: table.text("description")?, kind })
+    let keep = table.optional("keep", Node::boolean)?.unwrap_or(true);
+    Ok(Resource { id: table.require("id")?.text()?.to_owned(), description: table.text("description")?, kind, keep })
 }
 
 fn read_profiles(root: &Table, stages: &[Stage]) -> Parsed<Vec<Profile>> {

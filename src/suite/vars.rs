@@ -39,7 +39,7 @@ pub fn read_vars(root: &Table, overrides: &Overrides) -> Parsed<IndexMap<String,
                 let default = entry.value.plain()?;
                 // A plain `delay = 1` says nothing of its range, so `--set delay=0.5` must work.
                 let value = given.map_or(Ok(default.clone()), |text| typed(entry.name, text, &default, false))?;
-                Var { value, help: String::new() }
+                Var { value, help: String::new(), is_path: false }
             }
         };
         vars.insert(entry.name.to_owned(), var);
@@ -74,7 +74,7 @@ fn read_var(
     if let Some(node) = table.get("formula") {
         return match given {
             Some(_) => refuse(format!("--set {name}: it is derived from other values ({}). Set those.", node.text()?)),
-            None => Ok(Var { value: derive(node, earlier)?, help }),
+            None => Ok(Var { value: derive(node, earlier)?, help, is_path: false }),
         };
     }
     let (minimum, maximum) = (table.optional("min", Node::plain)?, table.optional("max", Node::plain)?);
@@ -83,7 +83,7 @@ fn read_var(
     let value = match (given, default) {
         (Some(text), _) => typed(name, text, &model, true)?,
         (None, Some(default)) => default,
-        (None, None) if table.flag("optional")? => return Ok(Var { value: Value::Null, help }),
+        (None, None) if table.flag("optional")? => return Ok(Var { value: Value::Null, help, is_path: false }),
         (None, None) => {
             return refuse(format!("the suite needs a value for `{name}`. Pass --set {name}=VALUE. {help}"));
         }
@@ -122,7 +122,7 @@ fn read_var(
             }
         }
     };
-    Ok(Var { value, help })
+    Ok(Var { value, help, is_path: matches!(kind, Kind::Path) })
 }
 
 pub fn var_values(vars: &IndexMap<String, Var>) -> Values {

@@ -22,6 +22,24 @@ fn shell(sandbox: &Sandbox) -> Option<Terminal> {
 }
 
 #[test]
+fn the_time_of_a_stop_is_not_counted() {
+    let sandbox = Sandbox::new();
+    let _sweeper = Sweeper(&sandbox);
+    let Some(mut terminal) = shell(&sandbox) else { return };
+    let began = std::time::Instant::now();
+    terminal.send("$B time -r 2 --bundle b ./app\n").wait_for("LIVE");
+    wait_for_file(&sandbox, "begun");
+    terminal.send("\x1a").wait_for("Stopped");
+    let stopped = std::time::Instant::now();
+    terminal.send("sleep 1; echo $((6 * 7))\n").wait_for("42");
+    let stop = stopped.elapsed();
+    sandbox.write("go", "");
+    terminal.send("fg\n").wait_for("The run is complete");
+    let counted = Results::of(&sandbox).0["duration_ms"].as_u64().unwrap();
+    assert!(u128::from(counted) <= (began.elapsed() - stop).as_millis(), "{counted} ms");
+}
+
+#[test]
 fn a_stop_gives_the_shell_a_sane_terminal_and_no_sample_spans_it() {
     for by_key in [true, false] {
         let sandbox = Sandbox::new();

@@ -1,5 +1,6 @@
 //! Tests of the real binary. They are one program, so that it is linked once.
 
+mod awkward_folders;
 mod claims;
 mod cow;
 mod dashboard;
@@ -28,8 +29,10 @@ mod reports;
 mod resume;
 mod revisions;
 mod search;
+mod secrets;
 mod ssh;
 mod stopping;
+mod streams;
 mod studies;
 mod support;
 mod surroundings;
@@ -37,7 +40,9 @@ mod terminal;
 mod time;
 mod trend;
 mod uffs;
+mod users_files;
 mod watch;
 mod web;
 mod why;
 mod windows;
+mod writers;

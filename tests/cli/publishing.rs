@@ -107,13 +107,35 @@ fn a_write_that_fails_half_way_is_taken_back() {
 }
 
 #[test]
+fn a_baseline_or_a_dated_page_that_is_no_benchmarks_stays() {
+    let sandbox = finished_run();
+    finish_draft(&sandbox, "first");
+    sandbox.write("docs/README.md", "See the [roadmap](2026-01-roadmap.md).\n");
+    sandbox.write("docs/2026-01-roadmap.md", "plans");
+    sandbox.write("docs/baseline.json", r#"{"mine": 1}"#);
+    let before = docs(&sandbox);
+    sandbox.run("promote first --to docs").exits(2).says("holds no benchmark results");
+    assert_eq!(docs(&sandbox), before);
+    for name in ["v1", "v2"] {
+        std::fs::remove_file(sandbox.path("docs/baseline.json")).unwrap();
+        sandbox.run(&format!("promote first --to docs --name {name}")).exits(0);
+    }
+    assert_eq!(sandbox.read("docs/2026-01-roadmap.md"), "plans");
+    assert!(sandbox.read("docs/README.md").starts_with("See the [roadmap](2026-01-roadmap.md).\n"));
+    assert!(sandbox.path("docs/archive/v1-figures.md").exists());
+}
+
+#[test]
 fn a_tree_that_another_program_kept_is_taken_over() {
     let sandbox = finished_run();
     finish_draft(&sandbox, "first");
     sandbox.write("docs/README.md", "Read [the report](./2025-06-theirs.md#top) and [the method](method.md).\n");
     sandbox
         .write("docs/2025-06-theirs.md", "[method](method.md), [older](archive/2024.md), [site](https://a.example)\n");
+    let theirs = r#"{"report": "2025-06-theirs.md", "cells": []}"#;
+    sandbox.write("docs/baseline.json", theirs);
     sandbox.run("promote first --to docs --name v2").exits(0);
+    assert_eq!(sandbox.read("docs/archive/baseline-before-v2.json"), theirs);
     assert_eq!(sandbox.read("docs/README.md"), "Read [the report](v2-figures.md#top) and [the method](method.md).\n");
     let archived = sandbox.read("docs/archive/2025-06-theirs.md");
     assert_eq!(archived, "[method](../method.md), [older](2024.md), [site](https://a.example)\n");

@@ -2,6 +2,7 @@
 #![cfg(unix)]
 
 mod damage;
+mod displaced;
 mod files;
 mod kinds;
 mod random_trees;

@@ -5,6 +5,8 @@
 use clap::{ArgMatches, Args, FromArgMatches};
 use lazy_regex::regex_is_match;
 
+use crate::model::{WRAPPERS, dialect_of};
+
 #[derive(Clone, Debug, PartialEq)]
 pub enum Shell {
     /// None, unless a command needs one.
@@ -18,7 +20,7 @@ pub enum Shell {
 pub struct Commands {
     pub texts: Vec<String>,
     pub shell: Shell,
-    /// A single word after `-S` that was taken for a command, and may have been meant as the shell.
+    /// What came after `-S` and was taken for a command, and may have been meant as the shell.
     pub doubtful: Option<String>,
 }
 
@@ -38,20 +40,43 @@ struct Typed {
     no_shell: bool,
 }
 
-/// Whether it is a program that takes a script after `-c`, with options and nothing to run yet.
-fn names_shell(text: &str) -> bool {
-    let text = text.trim();
-    let words = shell_words::split(&text.replace('\\', "/")).unwrap_or_default();
-    let file_of = |word: &String| word.rsplit('/').next().unwrap_or_default().to_lowercase();
-    let is_launcher = |word: &&String| ["env", "busybox"].contains(&file_of(word).as_str());
-    let mut words = words.iter().skip_while(is_launcher);
-    let is_known = words.next().is_some_and(|program| {
-        regex_is_match!(r"^((r?ba|da|[zkcay]|tc|mk|[op]k|pdk|o|y|fi|pw|elvi|xon|po|bru)?sh|nu|cmd|rc|ion|murex|python|.*shell)[-\d.]*(\.exe)?$", &file_of(program))
-    });
-    let options = String::from_iter(words.map(|word| format!(" {word}")));
+fn words_of(text: &str) -> Vec<String> {
+    shell_words::split(&text.replace('\\', "/")).unwrap_or_default()
+}
+
+/// Whether these words are a program that takes a script after `-c`, with options and nothing to run yet.
+fn are_an_idle_shell(words: &[String]) -> bool {
+    let Some((program, options)) = words.split_first() else { return false };
+    let is_known = dialect_of(program).is_some() || regex_is_match!(r"(?i)(^|/)python[-\d.]*(\.exe)?$", program);
+    let options = String::from_iter(options.iter().map(|word| format!(" {word}")));
     let are_settings = regex_is_match!(r"^( ([-+]\w*[oO] \w+|--(emulate|rcfile|init-file) \S+|[-+]\S+))*$", &options);
     let has_work = regex_is_match!(r" (-[a-z]*c|--version|--help)( |$)", &options);
-    ["default", "none"].contains(&text) || (is_known && are_settings && !has_work)
+    is_known && are_settings && !has_work
+}
+
+/// Whether these words only start the program that follows them, as `nice -n 5` and `env A=1` do.
+fn only_wrap(words: &[String]) -> bool {
+    let is_wrapper = |word: &str| {
+        let name = word.rsplit('/').next().unwrap_or_default();
+        WRAPPERS.contains(&name) || name == "busybox"
+    };
+    let is_setting = |pair: &[String]| {
+        let is_value = pair[0].starts_with('-') || pair[1].starts_with(|first: char| first.is_ascii_digit());
+        is_value || pair[1].starts_with('-') || pair[1].contains('=') || is_wrapper(&pair[1])
+    };
+    words.first().is_none_or(|first| is_wrapper(first)) && words.windows(2).all(is_setting)
+}
+
+fn names_shell(text: &str) -> bool {
+    let words = words_of(text);
+    let is_shell_from = |start: usize| only_wrap(&words[..start]) && are_an_idle_shell(&words[start..]);
+    ["default", "none"].contains(&text.trim()) || (0..words.len()).any(is_shell_from)
+}
+
+/// Whether a command may have been meant as the shell: it is one word, or it ends in a shell, as `firejail bash` does.
+fn may_name_shell(text: &str) -> bool {
+    let words = words_of(text);
+    words.len() == 1 || (0..words.len()).any(|start| are_an_idle_shell(&words[start..]))
 }
 
 fn shell_called(name: &str) -> Shell {
@@ -72,7 +97,7 @@ impl FromArgMatches for Commands {
             (None, Some(Some(command))) => {
                 let place = matches.index_of("short_shell");
                 let earlier = matches.indices_of("commands").into_iter().flatten().filter(|index| Some(*index) < place);
-                doubtful = Some(command.clone()).filter(|word| !texts.is_empty() && !word.contains(' '));
+                doubtful = Some(command.clone()).filter(|word| !texts.is_empty() && may_name_shell(word));
                 texts.insert(earlier.count(), command);
                 Shell::Default
             }
@@ -113,6 +138,11 @@ mod tests {
             "bash -euo pipefail",
             "zsh --emulate ksh",
             "env fish",
+            "nice bash",
+            "env LC_ALL=C bash",
+            "taskset -c 0 nice -n 5 sh -e",
+            "sudo -u me bash",
+            "timeout 5 busybox sh",
             r"C:\x\pwsh.exe",
             "none",
             "./my-shell",
@@ -127,6 +157,9 @@ mod tests {
             "dash -c true",
             "python3 --version",
             "sh | cat",
+            "nice gzip -c /bin/sh",
+            "which bash",
+            "nice ./app",
             "",
         ];
         assert_eq!(shells.into_iter().find(|text| !names_shell(text)), None);

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::arguments::Arguments;
 use super::settings::{self, Variables, read_variables};
 use super::translator::Translator;
-use crate::model::{MOST_CELLS, Values, counted, quote};
+use crate::model::{MOST_CELLS, Values, counted, placeholder_for, quote};
 
 /// One command of the line.
 pub struct Entry<'a> {
@@ -119,8 +119,12 @@ impl<'a> Line<'a> {
     /// Its name, or else the command as it would be typed in a shell.
     fn title(&self, text: &str, place: Place) -> Result<String> {
         let quoted = |value: &str| if value.contains(' ') { quote(value) } else { value.to_owned() };
-        let variables = self.variables(place)?.into_iter().map(|(name, value)| format!("{name}={} ", quoted(&value)));
-        Ok(self.name(place).cloned().unwrap_or_else(|| String::from_iter(variables) + text.trim()).trim().to_owned())
+        let assignment = |(name, value): (String, String)| {
+            let secret = self.translator.secrets.name_of_variable(&name, &value);
+            format!("{name}={} ", secret.map_or_else(|| quoted(&value), |secret| placeholder_for(&secret)))
+        };
+        let typed = String::from_iter(self.variables(place)?.into_iter().map(assignment)) + text.trim();
+        Ok(self.translator.shown(self.name(place).unwrap_or(&typed).trim()))
     }
 
     fn run(&self, text: &str, place: Place) -> Result<(Value, Option<String>)> {
@@ -135,10 +139,10 @@ impl<'a> Line<'a> {
             }
         }
         for (name, value) in variables.iter().filter(|(name, _)| !self.shared_variables.contains_key(*name)) {
-            run["env"][name] = translator.word(value).into();
+            run["env"][name] = translator.variable(name, value).into();
         }
         if let Some(output) = counts.pick("--output", &arguments.output, place)? {
-            let (key, value) = settings::output(translator, output, arguments.input.as_deref())?;
+            let (key, value) = settings::output(translator, output)?;
             run[key] = value;
         }
         Ok((run, program))
@@ -152,7 +156,7 @@ impl<'a> Line<'a> {
         for (command, text) in arguments.reference.iter().chain(&arguments.commands.texts).enumerate() {
             let first = Place { command, set: 0 };
             let has_one_title = !self.has_name_for_each_set() && !counts.is_for_each_set(&arguments.env);
-            let title = if has_one_title { self.title(text, first)? } else { text.trim().to_owned() };
+            let title = if has_one_title { self.title(text, first)? } else { translator.shown(text.trim()) };
             let numbered = (2..=counts.references + counts.commands).map(|count| format!("{title} ({count})"));
             let is_free = |id: &String| entries.iter().all(|entry| !entry.id.eq_ignore_ascii_case(id));
             let id = std::iter::once(title.clone()).chain(numbered).find(is_free).unwrap_or_default();

@@ -36,7 +36,7 @@ fn file_setting(translator: &Translator, path: &str) -> Result<Value> {
 }
 
 /// The key and the value for one `--output`.
-pub fn output(translator: &Translator, place: &str, input: Option<&str>) -> Result<(&'static str, Value)> {
+pub fn output(translator: &Translator, place: &str) -> Result<(&'static str, Value)> {
     let path = paths::expand_home(place);
     match place {
         "pipe" | "null" | "inherit" => Ok(("sink", place.into())),
@@ -44,9 +44,6 @@ pub fn output(translator: &Translator, place: &str, input: Option<&str>) -> Resu
         "/dev/stdout" => Ok(("sink", "inherit".into())),
         _ if path.components().count() < 2 => {
             bail!("--output: `{place}` is not pipe, null or inherit. For a file of that name, write ./{place}.")
-        }
-        _ if input.is_some_and(|input| same_file::is_same_file(paths::expand_home(input), &path).unwrap_or(false)) => {
-            bail!("--output: {place} is the --input too, and would be emptied. Name another file.")
         }
         _ => Ok(("sink_file", file_setting(translator, place)?)),
     }

@@ -9,7 +9,8 @@ use super::entries::{Entry, Line};
 use super::parameters::{self, Parameters};
 use super::settings;
 use super::translator::{Translator, unexpanded, uses};
-use crate::model::Values;
+use super::typed_secrets::TypedSecrets;
+use crate::model::{Secrets, Values, placeholder_for, quote};
 
 /// For each command, as hyperfine's users expect a quick one to get more runs.
 const PATIENCE_SECONDS: u32 = 3;
@@ -18,6 +19,8 @@ pub struct Translation {
     pub text: String,
     /// How the line was taken, where that is not plain to see.
     pub notes: Vec<String>,
+    /// The values of the `{{env.NAME}}` that stand in the text for what was typed.
+    pub secrets: Secrets,
 }
 
 /// What every such suite is made of.
@@ -33,7 +36,8 @@ fn settle_shell(arguments: &Arguments, translator: &mut Translator) -> Option<St
     let texts = || arguments.reference.iter().chain(&arguments.commands.texts);
     if translator.shell != Shell::Unsaid {
         let word = arguments.commands.doubtful.as_ref()?;
-        return Some(format!("`{word}` after -S is timed as a command. If it is the shell, write --shell={word}."));
+        let shell = quote(word);
+        return Some(format!("`{word}` after -S is timed as a command. If it is the shell, write --shell={shell}."));
     }
     if let Some((text, need)) = texts().find_map(|text| Some((text, translator.need_of_shell(text)?))) {
         translator.shell = Shell::Default;
@@ -51,11 +55,12 @@ fn one_or_all(mut runs: Vec<Value>) -> Value {
 }
 
 impl<'a> Parts<'a> {
-    fn of(arguments: &'a Arguments, has_root: bool) -> Result<Self> {
+    fn of(arguments: &'a Arguments, has_root: bool, build: Option<&str>) -> Result<Self> {
         let Arguments { parameter_list, parameter_scan, parameter_step_size, .. } = arguments;
         let parameters = parameters::read(parameter_list, parameter_scan, parameter_step_size.as_deref())?;
-        let mut translator = Translator { parameters, has_root, shell: arguments.commands.shell.clone() };
-        let notes = settle_shell(arguments, &mut translator).into_iter().collect();
+        let secrets = TypedSecrets::find(arguments, build)?;
+        let mut translator = Translator { parameters, has_root, shell: arguments.commands.shell.clone(), secrets };
+        let notes = settle_shell(arguments, &mut translator).iter().map(|note| translator.shown(note)).collect();
         Ok(Self { arguments, translator, shown: settings::shown_metrics(arguments)?, notes })
     }
 
@@ -81,7 +86,7 @@ impl<'a> Parts<'a> {
             case[key] = self.translator.script(text)?;
         }
         for (name, value) in &line.shared_variables {
-            case["env"][name] = self.translator.word(value).into();
+            case["env"][name] = self.translator.variable(name, value).into();
         }
         settings::input(self.arguments, &self.translator)?.into_iter().for_each(|file| case["input"] = file);
         if self.arguments.output == ["inherit"] {
@@ -96,7 +101,13 @@ impl<'a> Parts<'a> {
         stage.insert("case".to_owned(), json!(cases));
         let mut suite = json!({ "format": 1, "name": name, "tool": tools, "stage": [stage] });
         settings::of_suite(self.arguments, &self.shown).into_iter().for_each(|(key, value)| suite[key] = value);
-        Ok(Translation { text: toml::to_string(&suite)?, notes: self.notes.clone() })
+        let secrets = self.translator.secrets.values.clone();
+        // A script for cmd reads a secret as a variable, which this process may not have.
+        let scripts = suite.to_string();
+        for (name, _) in secrets.iter().filter(|(name, _)| cfg!(windows) && scripts.contains(&format!("!{name}!"))) {
+            suite["env"][name] = placeholder_for(name).into();
+        }
+        Ok(Translation { text: toml::to_string(&suite)?, notes: self.notes.clone(), secrets })
     }
 
     /// Values that need a setup of their own cannot take turns within a round.
@@ -108,12 +119,12 @@ impl<'a> Parts<'a> {
 
 /// Each command is a tool, and all are in one case.
 pub fn of_commands(arguments: &Arguments) -> Result<Translation> {
-    let parts = Parts::of(arguments, false)?;
+    let parts = Parts::of(arguments, false, None)?;
     let line = Line::of(arguments, &parts.translator)?;
     let (mut tools, mut all_runs) = (Vec::new(), Map::new());
     for Entry { id, name, runs, program } in line.entries()? {
         let mut tool = json!({ "id": id });
-        name.iter().for_each(|name| tool["label"] = json!(name));
+        name.iter().for_each(|name| tool["label"] = json!(parts.translator.shown(name)));
         if let Some(program) = program {
             tool["bin"] = json!(program);
             tool["install"] = json!("Check its name, or pass --shell=default if it is a shell's own word.");
@@ -155,10 +166,10 @@ pub fn of_revisions(arguments: &Arguments, suite: OfRevisions) -> Result<Transla
     if arguments.reference.is_some() {
         bail!("the reference of `{}` is its first revision. Leave out --reference.", suite.name);
     }
-    let parts = Parts::of(arguments, true)?;
+    let parts = Parts::of(arguments, true, suite.build)?;
     let line = Line::of(arguments, &parts.translator)?;
     // A revision is built once, whatever the parameters.
-    let for_build = Translator { parameters: Parameters::new(), has_root: true, shell: parts.translator.shell.clone() };
+    let for_build = Translator { parameters: Parameters::new(), ..parts.translator.clone() };
     let build = suite.build.map(|text| for_build.script(text)).transpose()?;
     let tool = |(id, revision): &(String, String)| {
         let mut tool = json!({ "id": id, "revision": revision.replace("{{", "{{{{") });

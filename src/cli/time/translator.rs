@@ -6,13 +6,21 @@ use serde_json::{Value, json};
 
 use super::commands::Shell;
 use super::parameters::Parameters;
-use crate::model::{Placeholder, shell_operator, split_literally};
+use super::typed_secrets::TypedSecrets;
+use crate::cli::current_folder;
+use crate::model::{
+    Placeholder, cmd_variable, dialect_after, needs_quotes, placeholder_for, shell_operator, split_literally, text_of,
+    with_ranges_replaced,
+};
+use crate::runners::temporary_folder;
 
+#[derive(Clone)]
 pub struct Translator {
     pub parameters: Parameters,
     /// Whether `{root}` is the work tree.
     pub has_root: bool,
     pub shell: Shell,
+    pub secrets: TypedSecrets,
 }
 
 pub fn words_of(text: &str) -> Result<Vec<String>> {
@@ -47,23 +55,57 @@ impl Translator {
         shell_operator(text, !cfg!(windows)).map(|operator| format!("has `{operator}`")).or(assigns).or_else(of_value)
     }
 
-    /// Only `{name}` is special. Everything else is made literal.
-    fn fill(&self, text: &str, stand_in: fn(&Placeholder) -> String) -> String {
+    /// Only `{name}` and secrets are special. Everything else is made literal. `stand_in` is told the text so far.
+    fn fill(&self, text: &str, stand_in: impl Fn(&str, &Placeholder) -> String) -> String {
         let parameters = self.parameters.keys().map(|name| (name.as_str(), Placeholder::Param(name.clone())));
-        let names = parameters.chain(self.has_root.then_some(("root", Placeholder::Root)));
-        let found = names.filter_map(|(name, value)| Some((text.find(&format!("{{{name}}}"))?, name, value)));
-        match found.min_by_key(|(at, ..)| *at) {
-            Some((at, name, value)) => {
-                self.fill(&text[..at], stand_in)
-                    + &stand_in(&value)
-                    + &self.fill(&text[at + name.len() + 2..], stand_in)
-            }
-            None => text.replace("{{", "{{{{"),
+        let mut places = Vec::new();
+        for (name, placeholder) in parameters.chain(self.has_root.then_some(("root", Placeholder::Root))) {
+            let written = format!("{{{name}}}");
+            places.extend(
+                text.match_indices(&written).map(|(start, _)| (start..start + written.len(), placeholder.clone())),
+            );
         }
+        places.extend(self.secrets.places_in(text).into_iter().map(|(place, name)| (place, Placeholder::Env(name))));
+        places.sort_by_key(|(place, _)| (place.start, std::cmp::Reverse(place.end)));
+        let literal = |text: &str| text.replace("{{", "{{{{");
+        let mut filled = String::new();
+        let mut position = 0;
+        for (place, placeholder) in places {
+            if place.start >= position {
+                filled += &literal(&text[position..place.start]);
+                filled += &stand_in(&filled, &placeholder);
+                position = place.end;
+            }
+        }
+        filled + &literal(&text[position..])
     }
 
     pub fn word(&self, text: &str) -> String {
-        self.fill(text, |value| format!("{{{{{}}}}}", value.name()))
+        self.fill(text, |_, value| format!("{{{{{}}}}}", value.name()))
+    }
+
+    /// The value of one `--env`, as a suite has it.
+    pub fn variable(&self, name: &str, value: &str) -> String {
+        self.secrets.name_of_variable(name, value).map_or_else(|| self.word(value), |name| placeholder_for(&name))
+    }
+
+    /// Text as a name or a title may have it.
+    pub fn shown(&self, text: &str) -> String {
+        let places = self.secrets.places_in(text).into_iter().map(|(place, name)| (place, placeholder_for(&name)));
+        with_ranges_replaced(text, places.collect()).into_owned()
+    }
+
+    /// How a program of an unknown kind reads a script is not known, so no path can be quoted for it.
+    fn refuse_bare_paths(&self, shell: &[String], text: &str) -> Result<()> {
+        let root = self.has_root.then(current_folder).transpose()?;
+        for (name, folder) in [("{root}", root), ("{results}", Some(temporary_folder()))] {
+            let is_bare = regex_replace_all!(r#"'[^']*'|"[^"]*""#, text, "").contains(name);
+            if is_bare && dialect_after(shell).is_none() && folder.is_some_and(|folder| needs_quotes(&text_of(folder)))
+            {
+                bail!("{name} would not stay one word for the shell `{}`. Put it between quotes.", shell[0]);
+            }
+        }
+        Ok(())
     }
 
     /// A script for the shell that was named, or else for the system's.
@@ -72,11 +114,17 @@ impl Translator {
         let is_cmd = |shell: &str| ["cmd", "cmd.exe"].iter().any(|name| shell.eq_ignore_ascii_case(name));
         if cfg!(windows) && shell.is_none_or(is_cmd) {
             // cmd reads its line by rules of its own, which only the shell form follows.
-            let variable = |value: &Placeholder| format!("!{}!", value.variable());
+            let variable = |before: &str, value: &Placeholder| match value {
+                Placeholder::Root => cmd_variable(before, &value.variable()),
+                _ => format!("!{}!", value.variable()),
+            };
             return Ok(json!({ "shell": self.fill(text, variable) }));
         }
-        let words = words_of(shell.unwrap_or("sh"))?.into_iter().chain(["-c".to_owned(), text.to_owned()]);
-        Ok(json!({ "command": joined(words.map(|word| self.word(&word))) }))
+        let mut words = words_of(shell.unwrap_or("sh"))?;
+        words.push("-c".to_owned());
+        self.refuse_bare_paths(&words, text)?;
+        words.push(text.to_owned());
+        Ok(json!({ "command": joined(words.iter().map(|word| self.word(word))) }))
     }
 
     /// The command's table in `run`, and the program to look for first, if that is the same for every cell.

@@ -7,11 +7,11 @@ mod source;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Result, anyhow, bail};
 
 pub use self::repository::Repository;
-use crate::model::{Command, Invocation, StoredPath, Surroundings, text_of, text_of_bytes};
-use crate::runners::{End, Job, Launcher, Output, temporary_folder};
+use crate::model::{Command, Invocation, Surroundings, text_of, text_of_bytes};
+use crate::runners::{End, Job, Launcher, temporary_folder};
 
 /// Git sets these for its hooks. They would lead every command back to the operator's repository.
 pub const REPOSITORY_VARIABLES: [&str; 6] =
@@ -48,7 +48,7 @@ fn command(folder: &Path, arguments: &[&str]) -> Command {
         env: VARIABLES.map(|(name, value)| (name.to_owned(), value.to_owned())).into(),
         unset_env: REPOSITORY_VARIABLES.map(str::to_owned).into(),
     };
-    Command { invocation: Invocation::Words(words.map(str::to_owned).collect()), surroundings }
+    Command::new(Invocation::Words(words.map(str::to_owned).collect()), surroundings)
 }
 
 /// The commit that is checked out at a folder, if it is in a repository and Git is there to tell.
@@ -70,17 +70,15 @@ impl<'a> Git<'a> {
 
     /// Its output without the last line break, or else the first thing that it said.
     fn attempt(&mut self, folder: &Path, arguments: &[&str]) -> Result<Result<String, String>> {
-        let advice = "Point TMPDIR (or TEMP) at a folder that you can write";
-        let spool = tempfile::NamedTempFile::new_in(&self.spool_folder).context(advice)?.into_temp_path();
-        let job = Job::step(&command(folder, arguments), TIME_LIMIT);
-        let outcome =
-            self.launcher.run(Job { stdout: Output::File(StoredPath::of(&*spool)), interruptible: true, ..job })?;
+        let job = Job { interruptible: true, ..Job::step(&command(folder, arguments), TIME_LIMIT) };
+        let (outcome, answer) = self.launcher.run_for_answer(job, &self.spool_folder)?;
         match outcome.failed_end() {
             None => {
-                let text = text_of_bytes(&std::fs::read(&spool)?);
+                let text = text_of_bytes(&answer);
                 Ok(Ok(text.strip_suffix('\n').unwrap_or(&text).to_owned()))
             }
             Some(End::Cancelled) => bail!(Cancelled),
+            Some(End::Failed(why)) if outcome.piped_bytes > 0 => bail!("`git {}` failed: {why}", arguments[0]),
             Some(End::Failed(why)) => bail!("{why}. A revision needs Git 2.31 or later, on PATH."),
             Some(end) => Ok(Err(outcome.stderr.lines().next().map_or(end.describe(TIME_LIMIT), str::to_owned))),
         }

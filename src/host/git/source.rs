@@ -10,7 +10,7 @@ use lazy_regex::regex_captures;
 
 use super::Git;
 use super::repository::Repository;
-use crate::host::tree::{metadata_if_present, remove, with_real_parents};
+use crate::disk::{OwnFolder, metadata_if_present, with_real_parents};
 use crate::host::{digest, os};
 use crate::model::{Revision, WORK_TREE, os_string, path_of, sha256_of, short_hash, text_of};
 
@@ -125,28 +125,34 @@ impl Git<'_> {
         settings.try_for_each(|(key, value)| self.run(copy, &["config", "--", key, value]).map(drop))
     }
 
-    /// `copy` is to be the top of its work tree.
-    pub fn copy(&mut self, source: &Source, copy: &Path) -> Result<()> {
+    /// Makes the copy at `top` in this folder. Whatever links the revision has, nothing outside the copy is changed.
+    pub fn copy(&mut self, source: &Source, outer: &OwnFolder, top: &Path) -> Result<()> {
         let Source { repository, commit, .. } = source;
-        fs::create_dir_all(copy).with_context(|| format!("cannot create {}", copy.display()))?;
+        let folder = outer.make_way_for_folder(top)?;
+        let copy = folder.root();
         let format = if commit.len() > 40 { "--object-format=sha256" } else { "--object-format=sha1" };
         self.run(copy, &["init", "--quiet", "--template=", format])?;
         let objects = os_string(&format!("{}/objects\n", text_of(&repository.store)));
-        fs::write(copy.join(".git/objects/info/alternates"), objects.as_encoded_bytes())?;
+        folder.put(".git/objects/info/alternates", objects.as_encoded_bytes())?;
         let shallow = repository.store.join("shallow");
         if shallow.exists() {
-            fs::copy(shallow, copy.join(".git/shallow"))?;
+            folder.put_copy(".git/shallow", &shallow)?;
         }
         // Only `git describe` needs the tags, and most builds do without it.
         let store = text_of(&repository.store);
         self.ask(copy, &["fetch", "--quiet", "--no-recurse-submodules", &store, "refs/tags/*:refs/tags/*"])?;
         self.carry_filters(repository, copy)?;
         self.run(copy, &["checkout", "--quiet", "--no-recurse-submodules", "--detach", commit])?;
-        source.edited.iter().try_for_each(|path| remove(&copy.join(path)))?;
+        source.edited.iter().try_for_each(|path| folder.remove(path))?;
         for path in &source.edited {
-            copy_file(&repository.root, copy, path).with_context(|| format!("cannot copy {}", path.display()))?;
+            copy_file(&repository.root, &folder, path).with_context(|| format!("cannot copy {}", path.display()))?;
         }
-        source.parts.iter().try_for_each(|part| self.copy(&part.source, &copy.join(&part.path)))
+        for part in &source.parts {
+            // The revision may have a link there, or files of its own, where the work tree has a repository.
+            folder.remove(&part.path)?;
+            self.copy(&part.source, &folder, &part.path)?;
+        }
+        Ok(())
     }
 }
 
@@ -156,13 +162,16 @@ fn found_at(root: &Path, path: &Path) -> std::io::Result<Option<fs::Metadata>> {
     if folders.any(|folder| root.join(folder).is_symlink()) { Ok(None) } else { metadata_if_present(&root.join(path)) }
 }
 
-fn copy_file(root: &Path, copy: &Path, path: &Path) -> std::io::Result<()> {
+fn copy_file(root: &Path, copy: &OwnFolder, path: &Path) -> Result<()> {
     let Some(found) = found_at(root, path)?.filter(|found| found.is_file() || found.is_symlink()) else {
         return Ok(());
     };
-    let [from, to] = [root, copy].map(|top| top.join(path));
-    to.parent().map_or(Ok(()), fs::create_dir_all)?;
-    if found.is_symlink() { os::create_link(&fs::read_link(from)?, &to) } else { fs::copy(from, to).map(drop) }
+    let original = root.join(path);
+    if found.is_symlink() {
+        copy.put_link(path, |link| os::create_link(&fs::read_link(original)?, link))
+    } else {
+        copy.put_copy(path, &original)
+    }
 }
 
 impl Source {

@@ -132,6 +132,25 @@ impl<'a> Steps<'a> {
         }
     }
 
+    /// The step for what was saved at this path.
+    pub fn of(&self, saved: &Inventory, relative: &Path) -> Option<Step> {
+        saved.get_index_of(relative).map(|position| self.of_saved[position])
+    }
+
+    /// Takes these files, and the folders that hold them, out of the removals. All else in those folders still goes.
+    pub fn spare(&mut self, files: &[&Path], present: &'a Inventory) {
+        let spared = HashSet::<&Path>::from_iter(files.iter().flat_map(|file| file.ancestors()));
+        let (opened, whole): (HashSet<&Path>, HashSet<&Path>) =
+            self.removals.iter().partition(|removal| spared.contains(**removal));
+        self.removals.retain(|removal| whole.contains(removal));
+        for relative in present.keys().filter(|relative| !opened.is_empty() && !spared.contains(relative.as_path())) {
+            let has_spared_parent = relative.parent().is_some_and(|parent| spared.contains(parent));
+            if has_spared_parent && relative.ancestors().any(|ancestor| opened.contains(ancestor)) {
+                self.removals.push(relative);
+            }
+        }
+    }
+
     pub fn change_nothing(&self) -> bool {
         self.removals.is_empty() && self.of_saved.iter().all(|step| *step == Step::Leave)
     }

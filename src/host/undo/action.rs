@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, anyhow, bail};
 use serde::{Deserialize, Serialize};
 
+use crate::disk::{sync_every_volume, sync_folder};
 use crate::host::fingerprint::TimedCommand;
 use crate::host::packs;
 use crate::host::snapshot::{self, Snapshot};
@@ -21,7 +22,14 @@ pub enum Action {
     /// A path that was saved.
     PutBack(Snapshot),
     /// A state that was read.
-    SetState { state: TimedCommand, restore: TimedCommand, expected: String },
+    SetState {
+        state: TimedCommand,
+        restore: TimedCommand,
+        expected: String,
+        /// The value that a late restore finds is not kept.
+        #[serde(default)]
+        discards: bool,
+    },
     /// A cleanup.
     Run(TimedCommand),
     /// `ready` tells whether it is still up.
@@ -40,6 +48,16 @@ impl Action {
             Self::Remove(path) | Self::PutBack(Snapshot { path, .. }) => Some(path),
             Self::SetState { .. } | Self::Run(_) | Self::StopService { .. } => None,
         }
+    }
+
+    /// Waits until what it has done is on the disk. A tree that is put back sees to that itself.
+    pub fn sync(&self) -> Result<()> {
+        match self {
+            Self::PutBack(_) | Self::StopService { stop: None, .. } => {}
+            Self::Remove(path) => path.parent().filter(|folder| folder.exists()).map_or(Ok(()), sync_folder)?,
+            Self::SetState { .. } | Self::Run(_) | Self::StopService { .. } => sync_every_volume(),
+        }
+        Ok(())
     }
 
     /// Has its commands call this program in place of a benchgate whose file is gone.
@@ -80,7 +98,7 @@ impl TimedCommand {
         let (old, new) = (text_of(gone), text_of(own_program()?));
         let words = match &mut self.command.invocation {
             Invocation::Words(words) => words.as_mut_slice(),
-            Invocation::Shell(_) => &mut [],
+            Invocation::Shell(_) | Invocation::Refused { .. } => &mut [],
         };
         let values = self.command.surroundings.env.iter_mut().map(|(_, value)| value);
         words.iter_mut().chain(values).filter(|text| **text == old).for_each(|text| text.clone_from(&new));

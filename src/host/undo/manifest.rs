@@ -7,8 +7,10 @@ use serde::{Deserialize, Serialize};
 use strum::VariantNames;
 
 use super::action::Action;
-use crate::bundle::{Bundle, Durability, MANIFEST, write_json};
-use crate::model::StoredPath;
+use crate::bundle::{Bundle, MANIFEST};
+use crate::disk::OwnFolder;
+use crate::host::secrets::{Veil, unveiled};
+use crate::model::{Secrets, StoredPath};
 
 const FORMAT: u32 = 1;
 pub const RUNNING: &str = "running";
@@ -21,9 +23,16 @@ pub struct Entry {
     pub action: Action,
     /// Resources that were saved together have the same.
     pub batch: Option<u32>,
+    /// In a bundle's copy of the list: the variables whose placeholders stand in the action.
+    #[serde(default, skip_serializing_if = "Veil::is_empty")]
+    pub(super) veil: Veil,
 }
 
 impl Entry {
+    /// The action with the values of its variables.
+    pub(super) fn real_action(&self, known: &Secrets) -> Result<Action> {
+        unveiled(&self.action, &self.veil.values(known)?)
+    }
     /// Whether undoing it may change what an earlier entry has put back.
     pub fn may_spoil(&self, earlier: &Self) -> bool {
         let is_saved_state = matches!(earlier.action, Action::PutBack(_) | Action::SetState { .. });
@@ -51,6 +60,12 @@ pub struct Manifest {
     pub bundle: Option<StoredPath>,
     /// The benchgate that wrote it, which its commands may call.
     pub program: Option<StoredPath>,
+    /// What the cleanups were for that failed, and were taken off the list all the same.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub abandoned: Vec<String>,
+    /// Only in a vault: the values that the run's variables had, so that an undo needs none of them to be set.
+    #[serde(default, skip_serializing_if = "Secrets::is_empty")]
+    pub secrets: Secrets,
 }
 
 /// The file cannot be understood.
@@ -90,7 +105,16 @@ impl Manifest {
         Self::deserialize(value).with_context(damaged)
     }
 
+    /// The list as a bundle may hold it, with a placeholder for each secret.
+    pub fn for_bundle(&self, secrets: &Secrets) -> Result<Self> {
+        let mut copy = Self { secrets: Secrets::default(), ..self.clone() };
+        for entry in &mut copy.entries {
+            entry.action = entry.veil.cover(&entry.action, secrets)?;
+        }
+        Ok(copy)
+    }
+
     pub fn write(&self, folder: &Path) -> Result<()> {
-        write_json(&folder.join(MANIFEST), Durability::Synced, self)
+        OwnFolder::at(folder).write_json(MANIFEST, self)
     }
 }

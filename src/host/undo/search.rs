@@ -9,7 +9,7 @@ use super::{UndoList, Vault};
 use crate::bundle::{BACKUP, Bundle, MANIFEST};
 use crate::host::environment::host_name;
 use crate::host::user_state;
-use crate::model::quote_path;
+use crate::model::{Secrets, quote_path};
 
 /// A run that has not put its host back.
 pub struct Unrestored {
@@ -99,10 +99,10 @@ impl UndoList {
     pub fn abandon_damaged(bundle: &Bundle) -> Result<(Self, Vec<PathBuf>)> {
         let vault = vault_of(bundle);
         let shelves = backup_shelves(bundle, vault.as_ref());
-        let kept = bundle.path(MANIFEST).with_added_extension("damaged");
-        for damaged in homes(bundle, vault.as_ref()).map(|home| home.join(MANIFEST)).filter(|list| list.exists()) {
-            std::fs::copy(damaged, &kept)?;
+        // The vault's list may hold secrets, so only the bundle's own is kept there.
+        if bundle.path(MANIFEST).exists() {
+            bundle.folder().write_copy(format!("{MANIFEST}.damaged"), &bundle.path(MANIFEST))?;
         }
-        Ok((Self::begin(bundle, vault)?, shelves))
+        Ok((Self::begin(bundle, vault, &Secrets::default())?, shelves))
     }
 }

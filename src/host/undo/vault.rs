@@ -10,8 +10,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 use super::manifest::Manifest;
-use crate::bundle::{BACKUP, BEFORE, Bundle, Durability, JOURNAL, MANIFEST, sync_folder, write_atomically, write_json};
-use crate::host::{os, tree, user_state};
+use crate::bundle::{BACKUP, BEFORE, Bundle, JOURNAL, MANIFEST};
+use crate::disk::{OwnFolder, is_same_place, sync_folder};
+use crate::host::user_state;
 use crate::model::StoredPath;
 
 const PREFIX: &str = "undo-";
@@ -25,10 +26,11 @@ impl Vault {
     pub fn create(bundle: &Bundle) -> Result<Self> {
         let shelf = user_state::created_folder()?;
         let root = shelf.join(format!("{PREFIX}{}", String::from_iter((0..10).map(|_| fastrand::digit(36)))));
-        let made = os::create_private_folder(&root).and_then(|()| sync_folder(&shelf));
-        made.with_context(|| format!("cannot create {}", root.display()))?;
-        write_json(&root.join(OWNER), Durability::Derived, &StoredPath::of(bundle.root()))?;
-        Ok(Self(root))
+        let vault = Self(root);
+        let made = vault.folder().create_private().and_then(|()| sync_folder(&shelf));
+        made.with_context(|| format!("cannot create {}", vault.root().display()))?;
+        vault.folder().write_json(OWNER, &StoredPath::of(bundle.root()))?;
+        Ok(vault)
     }
 
     /// The vault that a bundle names, if it still is one. A bundle may come from anyone, and may name any folder.
@@ -64,12 +66,16 @@ impl Vault {
 
     /// The vault of the bundle that was at this path.
     pub fn of(bundle: &Bundle) -> Option<Self> {
-        let vaults = Self::all().filter(|vault| tree::is_same_place(vault.bundle().root(), bundle.root()));
+        let vaults = Self::all().filter(|vault| is_same_place(vault.bundle().root(), bundle.root()));
         vaults.max_by_key(|vault| Manifest::read(vault.root()).map_or(usize::MAX, |list| list.entries.len()))
     }
 
     pub fn root(&self) -> &Path {
         &self.0
+    }
+
+    pub fn folder(&self) -> OwnFolder {
+        OwnFolder::at(&self.0)
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
@@ -79,7 +85,7 @@ impl Vault {
     /// Gives a bundle the files that it has lost, and the rounds that came after it was moved.
     pub fn complete(&self, bundle: &Bundle) -> Result<()> {
         let length = |path: &Path| fs::metadata(path).ok().map(|metadata| metadata.len());
-        fs::create_dir_all(bundle.root()).with_context(|| format!("cannot make {} again", bundle.root().display()))?;
+        bundle.folder().create().with_context(|| format!("cannot make {} again", bundle.root().display()))?;
         // Another run may have been given the bundle's path since.
         let first_line = |path: PathBuf| BufReader::new(fs::File::open(path).ok()?).lines().next()?.ok();
         if first_line(bundle.path(JOURNAL)).is_some_and(|line| Some(line) != first_line(self.path(JOURNAL))) {
@@ -88,9 +94,7 @@ impl Vault {
         let is_short = length(&bundle.path(JOURNAL)) < length(&self.path(JOURNAL));
         let is_lost = !bundle.path(BEFORE).exists() && self.path(BEFORE).exists();
         for (name, _) in [(JOURNAL, is_short), (BEFORE, is_lost)].into_iter().filter(|(_, is_needed)| *is_needed) {
-            let copy =
-                |file: &mut dyn std::io::Write| std::io::copy(&mut fs::File::open(self.path(name))?, file).map(drop);
-            write_atomically(&bundle.path(name), Durability::Synced, copy)?;
+            bundle.folder().write_copy(name, &self.path(name))?;
         }
         Ok(())
     }

@@ -203,13 +203,3 @@ pub fn unlock(path: &Path) -> io::Result<()> {
     }
     fs::set_permissions(path, fs::Permissions::from_mode(metadata.mode() | needed))
 }
-
-/// Writes out the volume of an open folder, or else every volume.
-pub fn sync_volume(folder: Option<File>) -> io::Result<()> {
-    match folder {
-        #[cfg(target_os = "linux")]
-        Some(folder) => rustix::fs::syncfs(folder)?,
-        _ => rustix::fs::sync(),
-    }
-    Ok(())
-}

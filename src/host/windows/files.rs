@@ -131,8 +131,3 @@ pub fn is_locked(_: &Attributes) -> bool {
 pub fn unlock(path: &Path) -> io::Result<()> {
     change_attributes(path, &fs::symlink_metadata(path)?, |present| present & !LOCKING)
 }
-
-/// Only an administrator may, so each file is synced by itself.
-pub fn sync_volume(_: Option<File>) -> io::Result<()> {
-    Err(io::ErrorKind::Unsupported.into())
-}

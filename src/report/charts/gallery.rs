@@ -1,8 +1,11 @@
 //! Charts, each under a file name of its own.
 
-use anyhow::Result;
+use std::path::Path;
 
-use super::canvas::Frame;
+use anyhow::{Context, Result};
+
+use super::canvas::{Frame, is_chart};
+use crate::disk::{Outputs, OwnFolder, Right};
 use crate::model::{BYTES, COUNT, MetricInfo, SECONDS, metric_words, part_of_second};
 use crate::report::document::Chart;
 use crate::report::files::Stems;
@@ -43,6 +46,30 @@ impl Gallery {
             self.remarks.push(format!("{}: only the first {MOST_PAGES} of {count} charts are drawn.", frame.title));
         }
         Ok(())
+    }
+}
+
+/// Charts with a place in a folder of the user's, where they replace nothing but charts.
+pub struct PlacedGallery {
+    gallery: Gallery,
+    folder: OwnFolder,
+}
+
+impl PlacedGallery {
+    pub fn admit(gallery: Gallery, folder: &Path, outputs: &mut Outputs) -> Result<Self> {
+        let names = Vec::from_iter(gallery.charts.iter().map(|chart| chart.file.clone()));
+        Ok(Self { folder: outputs.admit_in(folder, &names, Right::Own(&is_chart))?, gallery })
+    }
+
+    /// Gives the gallery's remarks, and a line for each file.
+    pub fn write(self) -> Result<Vec<String>> {
+        let Self { gallery, folder } = self;
+        folder.create().with_context(|| format!("cannot create {}", folder.root().display()))?;
+        folder.write_together(|batch| {
+            gallery.charts.iter().try_for_each(|chart| batch.write_text(&chart.file, &chart.svg))
+        })?;
+        let written = gallery.charts.iter().map(|chart| format!("Wrote {}", folder.path(&chart.file).display()));
+        Ok(gallery.remarks.iter().cloned().chain(written).collect())
     }
 }
 

@@ -14,15 +14,19 @@ use serde_json::{Value, json};
 use self::tree::Tree;
 use super::files::{CHARTS, DRIVES, ENVIRONMENT, MATRIX, PREFLIGHT, SUITE, is_plain_name};
 use super::markdown::{TODO, escape};
-use super::{draft, sections, stage_files};
+use super::{draft, protect_bundle, sections, stage_files};
 use crate::analysis::Analysis;
 use crate::bundle::{Bundle, DRAFT, RESULTS};
+use crate::disk::Outputs;
 use crate::display::completeness;
-use crate::model::{FORMAT, RunState, file_stem};
+use crate::model::{FORMAT, RunState, file_stem, quote_path};
 
 const BASELINE: &str = "baseline.json";
 const INDEX: &str = "README.md";
 const RAW_INDEX: &str = "raw/README.md";
+
+/// Every published report ends with these words and a link, by which it is known as benchgate's.
+const LAST_WORDS: &str = "The suite is published as";
 
 /// A promotion that has been checked and planned. Nothing is written before [`Promotion::apply`].
 pub struct Promotion {
@@ -52,8 +56,10 @@ impl Promotion {
         let report = format!("{name}-{}.md", file_stem(scope.unwrap_or(&state.plan.suite.name)).to_lowercase());
         let capture = Capture { bundle, state: &state, name, report };
         let marks = sections::caveats(&Analysis::of(&state));
-        let mut promotion = Self { tree: Tree::at(docs), chores: Vec::new(), marks };
-        let earlier = promotion.earlier_baseline()?;
+        let mut outputs = Outputs::default();
+        protect_bundle(&mut outputs, bundle, Some(&state));
+        let mut promotion = Self { tree: Tree::at(docs, outputs), chores: Vec::new(), marks };
+        let earlier = promotion.earlier_baseline(&capture)?;
         let index = promotion.tree.read_text(INDEX)?.unwrap_or_else(|| "# Benchmarks\n".to_owned());
         let current = promotion.current_report(&earlier, &index)?;
 
@@ -75,8 +81,7 @@ impl Promotion {
         });
         // The reader of the page has the suite only under its published name.
         let suite = format!("raw/{}_{SUITE}", capture.name);
-        let published =
-            format!("{}\n\nThe suite is published as [{}]({suite}).\n", published.trim_end(), escape(&suite));
+        let published = format!("{}\n\n{LAST_WORDS} [{}]({suite}).\n", published.trim_end(), escape(&suite));
         let mut charts = links::targets(&published).into_iter().filter(|target| target.starts_with("charts/"));
         if let Some(chart) = charts.find(|chart| !promotion.tree.will_create(&chart.replace("%20", " "))) {
             let file = chart.rsplit('/').next().unwrap_or_default();
@@ -106,25 +111,37 @@ impl Promotion {
         self.tree.apply()
     }
 
-    fn earlier_baseline(&self) -> Result<Value> {
+    /// The baseline that is to be replaced. One that another program wrote is archived, and any other file is refused.
+    fn earlier_baseline(&mut self, capture: &Capture) -> Result<Value> {
         let Some(bytes) = self.tree.read(BASELINE)? else { return Ok(Value::Null) };
-        serde_json::from_str(&encoding_rs::UTF_8.decode(&bytes).0)
-            .with_context(|| format!("the docs tree's {BASELINE} is damaged; mend or remove it"))
+        let baseline: Value = serde_json::from_str(&encoding_rs::UTF_8.decode(&bytes).0)
+            .with_context(|| format!("the docs tree's {BASELINE} is damaged; mend or remove it"))?;
+        if !baseline["cells"].is_array() {
+            bail!(
+                "the docs tree has a {BASELINE} that holds no benchmark results, and promote would replace it. Move it \
+                 away, or give --to a folder of its own."
+            );
+        }
+        if !baseline["schema_version"].is_string() || !baseline["report"].is_string() {
+            self.tree.create(format!("archive/baseline-before-{}.json", capture.name), bytes)?;
+        }
+        Ok(baseline)
     }
 
-    /// The name and text of the report that the baseline names, or else of the first dated one that the index links.
+    /// The name and text of the report that the baseline names, or else of one of benchgate's that the index links.
     fn current_report(&self, earlier: &Value, index: &str) -> Result<Option<(String, String)>> {
-        let is_dated = |name: &String| {
-            name.split_once('-').is_some_and(|(year, _)| year.len() == 4 && year.parse::<u16>().is_ok())
-        };
         let named = earlier["report"].as_str().map(str::to_owned);
-        let pages = links::targets(index).into_iter().filter_map(|target| target.split('#').next().map(str::to_owned));
-        for name in named.into_iter().chain(pages.filter(is_dated)) {
-            if is_plain_name(&name)
-                && name.ends_with(".md")
-                && name != INDEX
-                && let Some(text) = self.tree.read_text(&name)?
-            {
+        let linked = links::targets(index).into_iter().filter_map(|target| target.split('#').next().map(str::to_owned));
+        let is_page = |name: &String| is_plain_name(name) && name.ends_with(".md") && name != INDEX;
+        if let Some(name) = named.filter(is_page)
+            && let Some(text) = self.tree.read_text(&name)?
+        {
+            return Ok(Some((name, text)));
+        }
+        for name in linked.filter(is_page) {
+            // A page that cannot be read is not one that promote wrote.
+            let text = self.tree.read_text(&name).ok().flatten();
+            if let Some(text) = text.filter(|text| text.contains(&format!("\n{LAST_WORDS} [raw/"))) {
                 return Ok(Some((name, text)));
             }
         }
@@ -174,7 +191,7 @@ impl Promotion {
     fn copy_charts(&mut self, capture: &Capture, current_report: &str) -> Result<()> {
         let folder = format!("{CHARTS}/{}", capture.name);
         self.tree.must_be_free(&folder)?;
-        let mut made = Tree::at(capture.bundle.root()).list(CHARTS, FileType::is_file)?;
+        let mut made = Tree::at(capture.bundle.root(), Outputs::default()).list(CHARTS, FileType::is_file)?;
         made.retain(|file| is_plain_name(file));
         for file in &made {
             self.tree.create(format!("{folder}/{file}"), read(capture.bundle, &format!("{CHARTS}/{file}"))?)?;
@@ -240,7 +257,7 @@ impl Promotion {
 
 fn read(bundle: &Bundle, name: &str) -> Result<Vec<u8>> {
     let advice =
-        || format!("the bundle has no usable {name}; `benchgate report {}` writes it", bundle.root().display());
+        || format!("the bundle has no usable {name}; `benchgate report {}` writes it", quote_path(bundle.root()));
     let mut bytes = Vec::new();
     bundle.open_file(name).with_context(advice)?.read_to_end(&mut bytes)?;
     Ok(bytes)
@@ -248,7 +265,7 @@ fn read(bundle: &Bundle, name: &str) -> Result<Vec<u8>> {
 
 /// The text of the draft, if the bundle and the draft are fit to publish.
 fn finished_draft(bundle: &Bundle, state: &RunState) -> Result<String> {
-    let (root, path) = (bundle.root().display(), bundle.path(DRAFT));
+    let (root, path) = (quote_path(bundle.root()), bundle.path(DRAFT));
     if bundle.is_live() {
         bail!("{root} is still running. Promote it when it has ended.");
     }

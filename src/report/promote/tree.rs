@@ -6,30 +6,34 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 
-use crate::bundle::{Durability, write_atomically};
+use crate::disk::{Output, Outputs, OwnFolder, Right};
 
 struct Change {
     /// From the root, with `/` between its parts.
     name: String,
+    output: Output,
     before: Option<Vec<u8>>,
     after: Option<Vec<u8>>,
 }
 
 pub struct Tree {
     root: PathBuf,
+    outputs: Outputs,
     changes: Vec<Change>,
 }
 
-fn put(path: &Path, content: Option<&[u8]>) -> Result<()> {
-    match content {
-        Some(bytes) => write_atomically(path, Durability::Synced, |file| file.write_all(bytes)),
-        None => fs::remove_file(path).with_context(|| format!("cannot remove {}", path.display())),
+impl Change {
+    fn put(&self, content: Option<&[u8]>) -> Result<()> {
+        match content {
+            Some(bytes) => self.output.write(|file| file.write_all(bytes)),
+            None => self.output.remove().and_then(|()| self.output.sync_folder()),
+        }
     }
 }
 
 impl Tree {
-    pub fn at(root: &Path) -> Self {
-        Self { root: root.to_owned(), changes: Vec::new() }
+    pub fn at(root: &Path, outputs: Outputs) -> Self {
+        Self { root: root.to_owned(), outputs, changes: Vec::new() }
     }
 
     /// The path of an entry. A link on the way could lead out of the tree, so it is refused.
@@ -79,7 +83,8 @@ impl Tree {
 
     pub fn create(&mut self, name: String, content: impl Into<Vec<u8>>) -> Result<()> {
         self.must_be_free(&name)?;
-        self.changes.push(Change { name, before: None, after: Some(content.into()) });
+        let output = self.outputs.admit(&self.path(&name)?, Right::New)?;
+        self.changes.push(Change { name, output, before: None, after: Some(content.into()) });
         Ok(())
     }
 
@@ -88,9 +93,12 @@ impl Tree {
     }
 
     /// Plans to write a file whether or not it is there, or with `None` to remove it.
+    ///
+    /// Nothing may be lost by that: the file is benchgate's, or its text lives on in the new one or in a copy.
     pub fn set(&mut self, name: &str, content: Option<String>) -> Result<()> {
         let before = self.read(name)?;
-        self.changes.push(Change { name: name.to_owned(), before, after: content.map(String::into_bytes) });
+        let output = self.outputs.admit(&self.path(name)?, Right::Own(&|_| true))?;
+        self.changes.push(Change { name: name.to_owned(), output, before, after: content.map(String::into_bytes) });
         Ok(())
     }
 
@@ -106,8 +114,10 @@ impl Tree {
     pub fn apply(&self) -> Result<()> {
         let mut new_folders = Vec::new();
         for (done, change) in self.changes.iter().enumerate() {
-            let path = self.root.join(&change.name);
-            let made = make_parents(&path, &mut new_folders).and_then(|()| put(&path, change.after.as_deref()));
+            let made = change.output.create_folders().and_then(|folders| {
+                new_folders.extend(folders);
+                change.put(change.after.as_deref())
+            });
             if let Err(error) = made {
                 return Err(error.context(match self.undo(&self.changes[..done], &new_folders) {
                     Ok(()) => "nothing was published, and the docs tree is as it was".to_owned(),
@@ -118,25 +128,16 @@ impl Tree {
         Ok(())
     }
 
-    fn undo(&self, changes: &[Change], new_folders: &[PathBuf]) -> Result<()> {
+    fn undo(&self, changes: &[Change], new_folders: &[OwnFolder]) -> Result<()> {
         // New files go first, which makes room on a full disk for the old ones.
         let (created, others): (Vec<&Change>, Vec<&Change>) =
             changes.iter().partition(|change| change.before.is_none());
         let changes = created.into_iter().chain(others);
-        let undone = changes.map(|change| put(&self.root.join(&change.name), change.before.as_deref()));
-        let removed = new_folders.iter().rev().map(|folder| Ok(fs::remove_dir(folder)?));
+        let undone = changes.map(|change| change.put(change.before.as_deref()));
+        let removed = new_folders.iter().rev().map(|folder| Ok(folder.remove_empty_folders()?));
         // Every step is tried, whatever became of the one before.
         Vec::from_iter(undone.chain(removed)).into_iter().collect()
     }
-}
-
-fn make_parents(path: &Path, new_folders: &mut Vec<PathBuf>) -> Result<()> {
-    let missing = path.ancestors().skip(1).take_while(|folder| !folder.as_os_str().is_empty() && !folder.exists());
-    for folder in Vec::from_iter(missing).into_iter().rev() {
-        fs::create_dir(folder).with_context(|| format!("cannot create {}", folder.display()))?;
-        new_folders.push(folder.to_owned());
-    }
-    Ok(())
 }
 
 #[cfg(test)]
@@ -149,7 +150,7 @@ mod tests {
         for name in ["kept.md", "moved.md"] {
             fs::write(root.path().join(name), name).unwrap();
         }
-        let mut tree = Tree::at(root.path());
+        let mut tree = Tree::at(root.path(), Outputs::default());
         tree.create("new/deep/a".to_owned(), "a").unwrap();
         tree.set("kept.md", Some("changed".to_owned())).unwrap();
         tree.set("moved.md", None).unwrap();

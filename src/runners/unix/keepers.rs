@@ -5,8 +5,8 @@
 //! or a service starts, the launcher forks. The new process serves on with no children. The old one stays behind as the
 //! keeper of that daemon and of all that it starts, until they have ended or the run has.
 
-use std::io::{self, PipeWriter};
-use std::os::fd::AsRawFd;
+use std::io::{self, PipeReader, PipeWriter};
+use std::os::fd::{AsRawFd, RawFd};
 use std::path::{Path, PathBuf};
 
 use rustix::process::{Signal, getpid};
@@ -15,12 +15,19 @@ use super::children;
 use super::processes::{self, Process};
 use super::spawn::Running;
 use super::survivors::{self, Entry, Origin};
+use crate::runners::log::{Log, Pump};
 use crate::runners::protocol;
 
 /// A service, and the pipe through which its keeper tells of its end.
 pub struct Watched {
     pub service: Running,
     pub report: PipeWriter,
+}
+
+/// What a service prints, and the log into which its keeper copies that.
+pub struct ServiceOutput {
+    pub pipe: PipeReader,
+    pub log: Log,
 }
 
 #[derive(Default)]
@@ -71,7 +78,7 @@ impl Keepers {
     }
 
     /// Returns in a new process, which has no children. The calling one stays with those that it has.
-    pub fn hand_over(&mut self, origin: Origin, watched: Option<Watched>) -> io::Result<()> {
+    pub fn hand_over(&mut self, origin: Origin, service: Option<(Watched, ServiceOutput)>) -> io::Result<()> {
         let keeper = this_process()?;
         self.note(Entry::keeper(origin, &keeper))?;
         // SAFETY: the launcher has one thread, so the child of the fork may go on as it likes.
@@ -82,12 +89,18 @@ impl Keepers {
                 self.keepers.push((origin, keeper));
                 adopt_orphans()
             }
-            _ => self.keep(origin, &keeper, watched),
+            _ => self.keep(origin, &keeper, service),
         }
     }
 
-    fn keep(&self, origin: Origin, keeper: &Process, mut watched: Option<Watched>) -> ! {
-        let_go_of_all_but(watched.as_ref().map(|watched| watched.report.as_raw_fd()));
+    fn keep(&self, origin: Origin, keeper: &Process, service: Option<(Watched, ServiceOutput)>) -> ! {
+        let needed = service.iter().flat_map(|(watched, output)| {
+            [watched.report.as_raw_fd(), output.pipe.as_raw_fd(), output.log.descriptor()]
+        });
+        let_go_of_all_but(&Vec::from_iter(needed));
+        let (mut watched, output) = service.unzip();
+        // A keeper never forks, so it may have a thread. Without one the pipe closes, and the service's end tells of it.
+        let pump = output.and_then(|ServiceOutput { pipe, log }| log.pump(pipe).ok());
         let mut noted = std::collections::HashSet::new();
         loop {
             if origin != Origin::Command {
@@ -101,10 +114,13 @@ impl Keepers {
             }
             let Ok(Some((pid, end, _))) = children::collect_next() else { break };
             if let Some(Watched { service, mut report }) = watched.take_if(|watched| watched.service.pid() == pid) {
+                pump.iter().for_each(Pump::catch_up);
                 // A launcher that has gone has no use for it.
                 let _ = protocol::send(&mut report, &service.finish(end));
             }
         }
+        // Where orphans go to the system, a daemon is nobody's child, and would die of writing to a closed pipe.
+        pump.into_iter().for_each(Pump::finish);
         // SAFETY: it ends the process at once, and runs none of the launcher's clean-up.
         unsafe { libc::_exit(0) }
     }
@@ -120,12 +136,12 @@ impl Drop for Keepers {
 /// A keeper must hold neither the engine's pipes nor the run's locks, whose closing others wait for.
 ///
 /// Each descriptor is pointed at `/dev/null` and not closed, so that whatever owns it still owns one.
-fn let_go_of_all_but(kept: Option<i32>) {
+fn let_go_of_all_but(kept: &[RawFd]) {
     let Ok(null) = std::fs::File::open("/dev/null") else { return };
     let folder = if cfg!(target_os = "linux") { "/proc/self/fd" } else { "/dev/fd" };
     let names = std::fs::read_dir(folder).into_iter().flatten().flatten();
     let open = Vec::from_iter(names.filter_map(|entry| entry.file_name().to_str()?.parse::<i32>().ok()));
-    for descriptor in open.into_iter().filter(|descriptor| Some(*descriptor) != kept) {
+    for descriptor in open.into_iter().filter(|descriptor| !kept.contains(descriptor)) {
         // SAFETY: it changes only what the descriptor leads to, and a keeper uses none of them again.
         unsafe { libc::dup2(null.as_raw_fd(), descriptor) };
     }

@@ -61,6 +61,7 @@ impl Prepared {
             }
             Invocation::Words(words) => words.iter().map(String::as_str).collect(),
             Invocation::Shell(script) => vec!["/bin/sh", "-c", script],
+            Invocation::Refused { why, .. } => return Err(io::Error::new(io::ErrorKind::InvalidInput, why.as_str())),
         };
         let words = words.into_iter().map(c_string).collect::<io::Result<Vec<_>>>()?;
         let variables = surroundings.env.iter().map(|(name, value)| c_string(&format!("{name}={value}")));
@@ -104,10 +105,8 @@ mod tests {
                 use crate::runners::unix::slots::SlotPid;
 
                 fn ready(words: &[&str], cwd: &str) -> Ready {
-                    let command = Command {
-                        invocation: Invocation::Words(words.iter().map(|word| word.to_string()).collect()),
-                        surroundings: Surroundings { cwd: cwd.into(), ..Surroundings::default() },
-                    };
+                    let invocation = Invocation::Words(words.iter().map(|word| word.to_string()).collect());
+                    let command = Command::new(invocation, Surroundings { cwd: cwd.into(), ..Surroundings::default() });
                     // The variables are dropped here, and the command must not need them.
                     Ready::new(Prepared::new(&command, &Inherited::read()).unwrap(), SlotPid::default()).unwrap()
                 }

@@ -24,6 +24,8 @@ pub struct Worker {
     /// Those of its stdin, stdout and stderr that are files.
     files: [Option<File>; 3],
     pub stderr: Stream,
+    /// Its stderr goes into the pipe of its stdout.
+    shares_pipe: bool,
     pub result: CommandResult,
 }
 
@@ -43,21 +45,26 @@ impl Stream {
 
 impl Worker {
     pub fn prepare(job: &Job, index: usize) -> io::Result<Self> {
-        let (stdout, [stdout_file, stderr_file], capture) = match Destination::of(job, index)? {
-            Destination::Pipe(capture) => (Some(Stream::open()?), [None, None], capture),
+        let destination = Destination::of(job, index)?;
+        let shares_pipe = matches!(destination, Destination::SharedPipe(_));
+        let (stdout, [stdout_file, stderr_file], capture) = match destination {
+            Destination::Pipe(capture) | Destination::SharedPipe(capture) => {
+                (Some(Stream::open()?), [None, None], capture)
+            }
             Destination::File(file) => (None, [Some(file), None], Capture::default()),
             Destination::Files(files) => (None, files.map(Some), Capture::default()),
             Destination::Null => (None, [None, None], Capture::default()),
         };
         let result = CommandResult { stdout: capture, stderr: Capture::of_stderr(job), ..CommandResult::default() };
         let files = [capture::input(job, index)?, stdout_file, stderr_file];
-        Ok(Self { process: None, exited: false, stdout, files, stderr: Stream::open()?, result })
+        Ok(Self { process: None, exited: false, stdout, files, stderr: Stream::open()?, shares_pipe, result })
     }
 
     /// Its stdin, stdout and stderr.
     pub fn descriptors(&self) -> [Option<BorrowedFd<'_>>; 3] {
         let [input, output, errors] = self.files.each_ref().map(|file| file.as_ref().map(AsFd::as_fd));
         let piped = self.stdout.as_ref().and_then(|stream| stream.writer.as_ref()).map(AsFd::as_fd);
+        let errors = if self.shares_pipe { piped } else { errors };
         [input, piped.or(output), errors.or(self.stderr.writer.as_ref().map(AsFd::as_fd))]
     }
 

@@ -1,8 +1,7 @@
 //! Drains a command's output on threads, which are started before the clock is.
 
-use std::io::{self, PipeReader, Read};
+use std::io::{self, PipeReader, PipeWriter, Read};
 use std::os::windows::io::{AsRawHandle, FromRawHandle, HandleOrNull, OwnedHandle};
-use std::process::Stdio;
 use std::ptr::{null, null_mut};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
@@ -77,13 +76,13 @@ impl Shared {
 
 impl Drain {
     /// A pipe that is being drained, and its write end.
-    pub fn open(mut capture: Capture, bell: &Bell) -> io::Result<(Self, Stdio)> {
+    pub fn open(mut capture: Capture, bell: &Bell) -> io::Result<(Self, PipeWriter)> {
         let (mut reader, mut writer) = (null_mut(), null_mut());
         // SAFETY: the outputs are valid, and on success they are two handles that nothing else owns.
         let (reader, writer) = unsafe {
             // The default size of 4 KiB would make a fast writer wait for this process.
             checked(CreatePipe(&mut reader, &mut writer, null(), TAIL_BYTES as u32))?;
-            (PipeReader::from_raw_handle(reader), Stdio::from_raw_handle(writer))
+            (PipeReader::from_raw_handle(reader), PipeWriter::from_raw_handle(writer))
         };
         let shared = Arc::new(Shared { reader, command_ended: AtomicBool::new(false), failure: OnceLock::new() });
         let (theirs, bell, (sender, captured)) = (Arc::clone(&shared), bell.clone(), mpsc::channel());
@@ -92,6 +91,7 @@ impl Drain {
             let mut buffer = vec![0; TAIL_BYTES];
             drop(announce);
             theirs.fill(&mut capture, &mut buffer, &bell);
+            capture.finish();
             // Nobody waits for it if the command could not be prepared.
             let _ = sender.send(capture);
             // A daemon that still holds the pipe must not block on it. `finish` may cancel a read here too.

@@ -48,6 +48,7 @@ pub fn prepare(command: &Command) -> io::Result<std::process::Command> {
             prepared.args(arguments);
             prepared
         }
+        Invocation::Refused { why, .. } => return Err(invalid(why)),
         Invocation::Shell(script) if script.trim().contains('\n') => {
             return Err(invalid("cmd would run only the first line of this script. Join the lines with &&"));
         }

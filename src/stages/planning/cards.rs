@@ -125,7 +125,10 @@ fn touches(resolver: &Resolver, stage: &Stage, cells: &[CellId]) -> Vec<Touch> {
     let saved = IndexSet::<_>::from_iter(placed_for(resolver, stage, cells).into_iter().map(name)).into_iter();
     let lost = stage.cannot_restore.iter().map(|what| Touch { what: what.clone(), fate: "cannot be put back".into() });
     let sources = cells.iter().map(|cell| CellSource::of(resolver, *cell));
-    let sinks = sources.filter_map(|source| Some(source.settings.sink_file.as_ref()?.fill(&shown_values(source))));
+    let sinks = sources.filter_map(|source| {
+        let values = shown_values(source);
+        Some(source.settings.sink_file.as_ref()?.fill(&values.with_variables_veiled().unwrap_or(values)))
+    });
     let written = IndexSet::<_>::from_iter(sinks.chain(resolver.suite.exports.iter().map(|(_, path)| path.clone())));
     let written = written.into_iter().map(|what| Touch { what, fate: "overwritten with results".into() });
     let saved = saved.map(|what| Touch { what, fate: format!("saved first; any edit is undone {when}") });

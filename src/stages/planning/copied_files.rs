@@ -5,8 +5,8 @@ use indexmap::IndexSet;
 
 use super::resolver::Resolver;
 use super::source::CellSource;
+use crate::disk::with_real_parents;
 use crate::host::git::Git;
-use crate::host::tree::with_real_parents;
 use crate::model::{CellId, Invocation, Placeholder, is_interpreter, path_of, quote};
 use crate::runners::locate;
 

@@ -11,14 +11,19 @@ use super::revisions::revision_key;
 use super::source::CellSource;
 use crate::meters;
 use crate::model::{
-    Agree, CellId, CellKey, CheckTest, Extractor, MetricSource, OkCodes, Placeholder, Plan, PlannedTool, RunSettings,
-    Sink, Step, Stream, Tolerance, at_most, clip, params_text, sha256_of, text_of, value_text,
+    Agree, CellId, CellKey, CheckTest, Extractor, MetricSource, OkCodes, Plan, PlannedTool, RunSettings, Sink, Step,
+    Stream, Tolerance, at_most, clip, is_named_like_a_secret, params_text, sha256_of, text_of, trace_of_variable,
+    value_text,
 };
 
 const CELLS: &str = "the list of cells";
 
 pub fn binary_key(tool: &str) -> String {
     format!("the binary of {tool}")
+}
+
+fn variable_key(name: &str) -> String {
+    format!("the variable {name}")
 }
 
 /// A revision is known by its source, as two builds of that may differ.
@@ -130,8 +135,8 @@ pub fn of(resolver: &Resolver) -> BTreeMap<String, String> {
     let mut identity = BTreeMap::from([("the folder of the commands".to_owned(), text_of(&resolver.folder))]);
     identity.extend(plan.vars.iter().map(|(name, value)| (format!("the var {name}"), value_text(value))));
     for name in &suite.env_names {
-        let value = resolver.common.get(&Placeholder::Env(name.clone())).map(|value| sha256_of(value.concat()));
-        identity.insert(format!("the variable {name}"), value.unwrap_or_default());
+        let trace = resolver.variables.get(name).map(|value| trace_of_variable(name, value));
+        identity.insert(variable_key(name), trace.unwrap_or_default());
     }
     for (id, target) in plan.targets.iter_enumerated().filter(|(_, target)| !target.combined) {
         let paths = target.paths.iter().map(|path| path.replace(&plan.workspace, "<workspace>"));
@@ -183,13 +188,35 @@ fn change(old: &str, new: &str) -> String {
     format!("was `{}`, and is now `{}`", clip(old, 70), clip(new, 70))
 }
 
-pub fn refuse_changes(earlier: &Plan, plan: &Plan) -> Result<()> {
+/// How a variable differs from what it was. A bundle of an earlier release has the plain hash of every one.
+fn change_of_variable(name: &str, old: &str, resolver: &Resolver) -> Option<String> {
+    let advice = "The bundle does not keep its value, so set it as it was";
+    match resolver.variables.get(name) {
+        None if old.is_empty() => None,
+        None => Some(format!("the variable {name} is not set. {advice}")),
+        Some(_) if old.is_empty() => Some(format!("the variable {name} was not set")),
+        Some(value)
+            if is_named_like_a_secret(name)
+                || [trace_of_variable(name, value), sha256_of(value)].contains(&old.to_owned()) =>
+        {
+            None
+        }
+        Some(_) => Some(format!("the variable {name} has another value. {advice}")),
+    }
+}
+
+pub fn refuse_changes(earlier: &Plan, resolver: &Resolver) -> Result<()> {
+    let plan = &resolver.plan;
+    let variables = BTreeMap::from_iter(resolver.suite.env_names.iter().map(|name| (variable_key(name), name)));
     // A tool that had no binary then has no rounds that a new one could spoil.
     let had_none = |name: &String| earlier.tools.iter().any(|tool| binary_key(&tool.id) == *name);
     let difference = |name: &String| match (earlier.identity.get(name), plan.identity.get(name)) {
         (old, new) if old == new => None,
+        (Some(old), _) if variables.contains_key(name) => change_of_variable(variables[name], old, resolver),
+        // The journal has it without its secrets.
+        (Some(old), Some(new)) if *old == resolver.secrets.scrub(new) => None,
         _ if name == CELLS => Some(format!("{CELLS} differs: its stages, cases, parameters, targets or tools")),
-        (Some(old), Some(new)) => Some(format!("{name} {}", change(old, new))),
+        (Some(old), Some(new)) => Some(format!("{name} {}", change(old, &resolver.secrets.scrub(new)))),
         (None, _) if had_none(name) => None,
         (None, _) => Some(format!("{name} is new")),
         (_, None) => Some(format!("{name} is gone")),

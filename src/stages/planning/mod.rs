@@ -4,6 +4,7 @@ mod cards;
 mod conditions;
 mod copied_files;
 mod duets;
+pub mod file_uses;
 mod identity;
 mod judged;
 mod matrix;
@@ -41,10 +42,10 @@ pub use self::tools::search;
 use super::error::StageResult;
 use crate::bundle::Bundle;
 use crate::host::tree::is_in_memory;
-use crate::host::user_state;
+use crate::host::{secrets_in_environment, user_state};
 use crate::model::{
     Availability, BYTES, Bindings, CellId, Command, Environment, GroupId, Placeholder, Plan, Request, Revision,
-    RunState, Suite, ToolId, Trial, format_value, path_of, text_of, value_text,
+    RunState, Secrets, Suite, ToolId, Trial, format_value, path_of, text_of, value_text,
 };
 use crate::runners::{Launcher, free_bytes, temporary_folder};
 use crate::suite::{self, is_this_system};
@@ -98,7 +99,7 @@ impl Planner {
         given.earlier.iter().for_each(|earlier| identity::keep_binaries(resolver.plan_mut(), &earlier.plan));
         resolver.plan_mut().identity = identity::of(&resolver);
         if let Some(earlier) = given.earlier {
-            identity::refuse_changes(&earlier.plan, &resolver.plan)?;
+            identity::refuse_changes(&earlier.plan, &resolver)?;
             programs::refuse_changes(&resolver, earlier)?;
             tools::refuse_new_versions(&resolver, earlier, prober.launcher)?;
             // Sizes creep, and a target that came or went would not compare with the earlier rounds.
@@ -168,6 +169,10 @@ impl Planner {
 
 fn without_cells(suite: Suite, given: &PlanInputs) -> Result<Resolver> {
     let workspace = workspace(given.earlier);
+    let mut secrets = secrets_in_environment(&suite.env_names);
+    secrets.extend(&given.request.secrets);
+    let named = suite.env_names.iter().filter_map(|name| Some((name.clone(), secrets.get(name)?.to_owned())));
+    let variables = Secrets::from_iter(named);
     Ok(Resolver {
         plan: Arc::new(Plan {
             suite: suite.about.clone(),
@@ -177,7 +182,9 @@ fn without_cells(suite: Suite, given: &PlanInputs) -> Result<Resolver> {
             warnings: host_warnings(&suite, given),
             ..Plan::default()
         }),
-        common: common_values(&suite, &workspace)?,
+        common: common_values(&suite, &workspace, &variables)?,
+        variables,
+        secrets,
         suite: Arc::new(suite),
         folder: suite::folder(given.request),
         drop_os_cache: given.drop_os_cache,
@@ -229,18 +236,17 @@ fn workspace(earlier: Option<&RunState>) -> PathBuf {
     })
 }
 
-fn common_values(suite: &Suite, workspace: &Path) -> Result<Bindings> {
-    let mut values = Bindings::default();
+fn common_values(suite: &Suite, workspace: &Path, variables: &Secrets) -> Result<Bindings> {
+    let path_vars = suite.vars.iter().filter(|(_, var)| var.is_path).map(|(name, _)| name.clone());
+    let mut values = Bindings::with_path_vars(path_vars.collect());
     values.set(Placeholder::Benchgate, text_of(std::env::current_exe().context("cannot find this program's path")?));
     values.set(Placeholder::Scratch, text_of(workspace.join(SCRATCH)));
     values.set(Placeholder::Round, 0);
     for (name, var) in suite.vars.iter().filter(|(_, var)| !var.value.is_null()) {
         values.set(Placeholder::Var(name.clone()), value_text(&var.value));
     }
-    for name in &suite.env_names {
-        if let Some(value) = std::env::var_os(name) {
-            values.set(Placeholder::Env(name.clone()), text_of(value));
-        }
+    for (name, value) in variables.iter() {
+        values.set(Placeholder::Env(name.clone()), value);
     }
     Ok(values)
 }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::resolver::Resolver;
 use super::source::CellSource;
-use crate::model::{CellId, Naming, Placeholder, Template, value_text};
+use crate::model::{CellId, Naming, Placeholder, Template, placeholder_for, value_text};
 
 fn naming_of(source: CellSource) -> Option<Naming> {
     let run = source.run;
@@ -14,7 +14,10 @@ fn naming_of(source: CellSource) -> Option<Naming> {
     // A variable of the operator's may hold a secret, and a name goes into every report.
     let mut values = source.values();
     values.retain(|name| matches!(name, Placeholder::Param(_) | Placeholder::Var(_) | Placeholder::Tool));
-    let fill = |template: &Template| template.fill(&values);
+    for name in &source.resolver.suite.env_names {
+        values.set(Placeholder::Env(name.clone()), placeholder_for(name));
+    }
+    let fill = |template: &Template| source.resolver.secrets.scrub(&template.fill(&values)).into_owned();
     let name = run.label.as_ref().map_or_else(|| run.tool.clone(), fill);
     let variables = source.settings.env.iter().filter(|_| run.typed.is_some());
     let environment = variables.map(|(name, value)| (name.clone(), fill(value))).collect();

@@ -7,20 +7,19 @@ use anyhow::Result;
 use super::resolver::Resolver;
 use super::source::CellSource;
 use crate::host::digest::Hashes;
-use crate::model::{
-    CellId, Command, CommandTemplate, Invocation, Named, Placeholder, RunState, Suite, path_of, text_of,
-};
+use crate::model::{CommandTemplate, Invocation, Named, Placeholder, RunState, Suite, path_of, text_of};
 use crate::runners::locate;
 
 pub struct Program {
-    /// Its name, with the folder that a script changes to.
+    /// Its name as a bundle may keep it, with the folder that a script changes to.
     pub name: String,
     pub path: PathBuf,
     pub sha256: String,
 }
 
 /// Those that exist and can be read now.
-pub fn programs_of(command: &Command, hashes: &mut Hashes) -> Vec<Program> {
+pub fn programs_of(source: CellSource, hashes: &mut Hashes) -> Vec<Program> {
+    let command = source.command_in_round(1);
     let place = |named: &Named| {
         let mut there = command.clone();
         there.surroundings.cwd = text_of(path_of(&command.surroundings.cwd).join(path_of(&named.folder)));
@@ -29,7 +28,7 @@ pub fn programs_of(command: &Command, hashes: &mut Hashes) -> Vec<Program> {
     let hashed = |named: Named| {
         let path = place(&named)?;
         let name = text_of(path_of(&named.folder).join(path_of(&named.word)));
-        Some(Program { sha256: hashes.of(&path)?, name, path })
+        Some(Program { sha256: hashes.of(&path)?, name: source.resolver.variables.veil(&name).into_owned(), path })
     };
     command.programs(&|named| place(named).is_some()).into_iter().filter_map(hashed).collect()
 }
@@ -42,9 +41,14 @@ fn changed(name: &str) -> anyhow::Error {
 }
 
 /// It is an error if the cell has rounds of other programs than these.
-pub fn changed_program(programs: &[Program], cell: CellId, state: &RunState) -> Result<()> {
-    let measured = &state.cells[cell];
-    let differs = |program: &&Program| measured.programs.get(&program.name).is_some_and(|old| *old != program.sha256);
+pub fn changed_program(programs: &[Program], source: CellSource, state: &RunState) -> Result<()> {
+    let measured = &state.cells[source.cell];
+    let differs = |program: &&Program| {
+        // An earlier release kept the name as it was.
+        let real_name = source.resolver.variables.unveil(&program.name);
+        let old = measured.programs.get(&program.name).or(measured.programs.get(&*real_name));
+        old.is_some_and(|old| *old != program.sha256)
+    };
     let different = programs.iter().find(differs).filter(|_| measured.rounds() > 0);
     different.map_or(Ok(()), |program| Err(changed(&program.name)))
 }
@@ -99,7 +103,7 @@ pub fn refuse_changes(resolver: &Resolver, earlier: &RunState) -> Result<()> {
     for cell in earlier.cells.keys().filter(|cell| earlier.cells[*cell].rounds() > 0) {
         let source = CellSource::of(resolver, cell);
         hash_program(source, earlier, &mut hashes)?;
-        changed_program(&programs_of(&source.command_in_round(1), &mut hashes), cell, earlier)?;
+        changed_program(&programs_of(source, &mut hashes), source, earlier)?;
     }
     Ok(())
 }

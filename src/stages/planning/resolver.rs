@@ -2,13 +2,16 @@
 
 use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use anyhow::Result;
+
 use super::private_copy::{PrivateCopy, surroundings_in};
+use crate::disk::{Output, Outputs, OwnFolder, Right};
 use crate::model::{
-    BYTES, Bindings, CellId, Command, CommandTemplate, Gauge, List, Placeholder, Plan, RunSettings, Step, Suite,
-    Surroundings, Target, TargetId, Template, ToolId, format_value, grouped, path_of, text_of,
+    BYTES, Bindings, CellId, Command, CommandTemplate, Gauge, List, Placeholder, Plan, RunSettings, Secrets, Step,
+    Suite, Surroundings, Target, TargetId, Template, ToolId, format_value, grouped, path_of, text_of,
 };
 use crate::suite::paths;
 
@@ -24,6 +27,10 @@ pub struct Resolver {
     pub(super) folder: PathBuf,
     /// The values that are the same for every command.
     pub(super) common: Bindings,
+    /// The values of the `{{env.NAME}}` that the suite has.
+    pub variables: Secrets,
+    /// Those, and the variables of the environment that are named like secrets.
+    pub secrets: Secrets,
     pub(super) drop_os_cache: bool,
     pub(super) target_sources: List<TargetId, TargetSource>,
     /// For each cell, the positions of its case and its run in the suite.
@@ -56,6 +63,24 @@ impl Resolver {
 
     pub fn workspace(&self) -> PathBuf {
         path_of(&self.plan.workspace)
+    }
+
+    /// The way to write in the workspace.
+    pub fn workspace_folder(&self) -> OwnFolder {
+        OwnFolder::at(self.workspace())
+    }
+
+    pub fn remove_from_workspace(&self, path: &Path) -> Result<()> {
+        self.workspace_folder().remove(path.strip_prefix(self.workspace())?)
+    }
+
+    /// A file that the suite names for a command's output. The preflight has ruled out all but a link in a copy.
+    pub fn named_output(&self, path: &Path) -> Result<Output> {
+        let mut outputs = Outputs::default();
+        for copy in self.copies.values() {
+            outputs.fence(&copy.top);
+        }
+        outputs.admit(path, Right::Named)
     }
 
     /// Where a harness writes its results.
@@ -110,7 +135,7 @@ impl Resolver {
 
     /// A command outside the runs. `cwd` does not apply to it, as it may be what makes that folder.
     pub(super) fn command(&self, template: &CommandTemplate, settings: &RunSettings, values: &Bindings) -> Command {
-        template.fill(values, &self.surroundings(settings, values))
+        Command::with_veil(values, |values| template.fill(values, &self.surroundings(settings, values)))
     }
 
     /// A command that belongs to a tool: a probe, a build or its service.

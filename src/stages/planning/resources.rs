@@ -6,7 +6,8 @@ use anyhow::{Result, bail};
 
 use super::resolver::Resolver;
 use crate::bundle::Bundle;
-use crate::host::{Subject, TimedCommand, tree, user_state};
+use crate::disk::with_real_parents;
+use crate::host::{Subject, TimedCommand, user_state};
 use crate::model::{Bindings, Placeholder, Resource, ResourceKind, Step, StoredPath, TargetId};
 
 /// A resource, or its part on one target.
@@ -16,6 +17,8 @@ pub struct PlacedResource {
     pub description: Option<String>,
     pub target: Option<TargetId>,
     pub subject: Subject,
+    /// What a restore displaces there is not kept.
+    pub discards: bool,
     restore: Option<(Step, Bindings)>,
 }
 
@@ -56,7 +59,9 @@ fn place_one(resolver: &Resolver, resource: &Resource, target: Option<TargetId>)
     };
     let place = target.map(|target| format!(" on {}", resolver.plan.targets[target].id)).unwrap_or_default();
     let name = resource.id.clone() + &place;
-    Some(PlacedResource { name, description: resource.description.clone(), target, subject, restore })
+    let is_scratch = matches!(&subject, Subject::Path(path) if path.starts_with(resolver.workspace()));
+    let discards = !resource.keep || is_scratch;
+    Some(PlacedResource { name, description: resource.description.clone(), target, subject, discards, restore })
 }
 
 fn timed(resolver: &Resolver, step: &Step, values: &Bindings) -> TimedCommand {
@@ -77,7 +82,7 @@ pub fn all_resources(resolver: &Resolver) -> Vec<PlacedResource> {
 }
 
 pub fn refuse_dangerous(resolver: &Resolver, bundle: &Bundle) -> Result<()> {
-    let real = |path: &Path| path.canonicalize().unwrap_or_else(|_| tree::with_real_parents(path));
+    let real = |path: &Path| path.canonicalize().unwrap_or_else(|_| with_real_parents(path));
     let guarded: [(Option<PathBuf>, &str); 4] = [
         (std::env::home_dir(), "your home folder. Name only what the stages change"),
         (Some(bundle.root().to_owned()), "the bundle. Put --bundle elsewhere, or name only what the stages change"),

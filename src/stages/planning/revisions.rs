@@ -1,10 +1,11 @@
 //! Tools that are made from a Git revision: which commit that is, and what is not committed.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
 use super::PlanInputs;
+use super::file_uses::named_files_outside_copies;
 use super::private_copy::{PrivateCopy, cargo_shares_output};
 use super::resolver::Resolver;
 use crate::bundle::Bundle;
@@ -16,8 +17,11 @@ pub fn revision_key(tool: &str) -> String {
 }
 
 /// What is no part of a work tree, though it may lie there.
-pub fn left_out(request: &Request, bundle: &Bundle, resolver: &Resolver) -> Vec<PathBuf> {
-    request.exports.iter().map(|path| path_of(path)).chain([bundle.root().to_owned(), resolver.workspace()]).collect()
+pub fn left_out(request: &Request, bundle: &Bundle, resolver: &Resolver, root: &Path) -> Vec<PathBuf> {
+    let mut paths = vec![bundle.root().to_owned(), resolver.workspace()];
+    paths.extend(request.exports.iter().map(|path| path_of(path)));
+    paths.extend(named_files_outside_copies(resolver, root));
+    paths
 }
 
 /// Gives the revision of a tool that has one, and notes where its copy goes.
@@ -34,7 +38,7 @@ pub fn resolve(resolver: &mut Resolver, id: ToolId, given: &PlanInputs, git: &mu
         Some(earlier) if name != WORK_TREE => earlier.clone(),
         _ => git.revision(&repository, name)?,
     };
-    let left_out = left_out(given.request, given.bundle, resolver);
+    let left_out = left_out(given.request, given.bundle, resolver, &repository.root);
     revision.edits = git.source(&repository, &revision, &left_out)?.edits_in(&repository.root)?;
     resolver.shares_cargo_output |= cargo_shares_output(&repository);
     resolver.copies.insert(id, PrivateCopy::of(id, repository, &resolver.workspace()));

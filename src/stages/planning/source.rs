@@ -76,11 +76,13 @@ impl<'a> CellSource<'a> {
 
     /// The timed command, or a hook around it.
     pub fn command(self, template: &CommandTemplate, values: &Bindings) -> Command {
-        let mut surroundings = self.resolver.surroundings(self.settings, values);
-        if let Some(folder) = self.settings.cwd.as_ref().and_then(|cwd| self.resolver.path(cwd, values)) {
-            surroundings.cwd = text_of(folder);
-        }
-        template.fill(values, &surroundings)
+        Command::with_veil(values, |values| {
+            let mut surroundings = self.resolver.surroundings(self.settings, values);
+            if let Some(folder) = self.settings.cwd.as_ref().and_then(|cwd| self.resolver.path(cwd, values)) {
+                surroundings.cwd = text_of(folder);
+            }
+            template.fill(values, &surroundings)
+        })
     }
 
     pub fn timed_template(self) -> &'a CommandTemplate {

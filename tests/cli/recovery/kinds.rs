@@ -135,10 +135,7 @@ fn work_that_is_saved_during_the_run_is_kept_and_the_card_says_that_it_is_undone
     wait_for_file(&sandbox, "held");
     sandbox.write("data/notes", "my new chapter");
     sandbox.write("go", "");
-    run.finish()
-        .exits(0)
-        .says("any edit is undone")
-        .says("kept in b/backup/displaced: 1 file. Overwritten, with no room to keep them: 1 file");
+    run.finish().exits(0).says("any edit is undone").says("kept in b/backup/displaced: 2 files");
     assert_eq!(sandbox.read("data/notes"), "draft");
     assert!(tree(&sandbox.path("b/backup/displaced")).values().any(|file| file.ends_with("my new chapter")));
 }

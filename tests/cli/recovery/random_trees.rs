@@ -166,7 +166,7 @@ fn try_once(seed: u64, users: Users) -> bool {
     let (data, control) = (sandbox.path("data"), sandbox.path("control"));
     let mut maker = Maker { random: Rng::with_seed(seed), users, made: 0, folders: Vec::new(), entries: Vec::new() };
     maker.grow(&control, 8);
-    // On both sides of the count at which a restore syncs the whole volume.
+    // On both sides of the count at which a backup syncs the whole volume.
     maker.grow(&data, if seed.is_multiple_of(2) { 15 } else { 45 });
     let (before, mut unprivileged) = (tree(&data), sandbox.unprivileged(RUN));
     let mut run = if users == Users::Root {

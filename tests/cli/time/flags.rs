@@ -61,7 +61,7 @@ fn every_run_reads_all_of_the_input_and_writes_the_output_anew() {
     sandbox.write("in", "text\n");
     sandbox.run("time -w 1 -r 2 --input in --output ./out 'tee -a log'").exits(0);
     assert_eq!((log(&sandbox).as_str(), sandbox.read("out").as_str()), ("text, text, text", "text\n"));
-    sandbox.run("time -r 1 --input in --output ./in cat").exits(2).says("would be emptied");
+    sandbox.run("time -r 1 --input in --output ./in cat").exits(2).says("is the input of a command");
     sandbox.run("time -r 1 --output ./a --output ./b 'echo 1' 'echo 2'").exits(0);
     assert_eq!([sandbox.read("a"), sandbox.read("b")], ["1\n", "2\n"]);
     sandbox.run("time -r 1 --output null 'test /dev/stdout -ef /dev/null'").exits(0);

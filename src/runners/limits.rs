@@ -1,0 +1,68 @@
+//! How much output may be kept to be read, and the watch over files that a command fills by itself.
+
+use std::time::{Duration, Instant};
+
+use serde::{Deserialize, Serialize};
+
+use crate::model::StoredPath;
+
+/// A fast writer adds some tens of megabytes in this time, and a look costs one system call for each file.
+const LOOKING_INTERVAL: Duration = Duration::from_millis(20);
+
+/// The size past which a command's output ends that command.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub enum OutputLimit {
+    /// For output that is searched or compared piece by piece.
+    #[default]
+    Searched,
+    /// For the results of a harness, which are held in memory whole.
+    Results,
+    /// For the answer to a question of benchgate's own, which is held in memory whole too.
+    Answer,
+}
+
+impl OutputLimit {
+    pub fn bytes(self) -> u64 {
+        match self {
+            Self::Searched => 2 << 30,
+            Self::Results | Self::Answer => 256 << 20,
+        }
+    }
+
+    pub fn refusal(self) -> String {
+        let words = match self {
+            Self::Searched => "its output passed the limit of 2 GiB for output that is read",
+            Self::Results => "its output passes the limit of 256 MiB for results. Run fewer at once",
+            Self::Answer => "its output passed the limit of 256 MiB",
+        };
+        words.to_owned()
+    }
+}
+
+/// Looks now and then at the files that a command writes, and that are to be read.
+pub struct FileWatch<'a> {
+    files: &'a [StoredPath],
+    limit: OutputLimit,
+    next_look: Instant,
+}
+
+impl<'a> FileWatch<'a> {
+    pub fn begin(files: &'a [StoredPath], limit: OutputLimit) -> Self {
+        Self { files, limit, next_look: Instant::now() + LOOKING_INTERVAL }
+    }
+
+    /// Fails if a file has passed the limit. Otherwise it gives how much of this wait may pass before the next call.
+    pub fn shorten(&mut self, wait: Duration) -> Result<Duration, String> {
+        if self.files.is_empty() {
+            return Ok(wait);
+        }
+        let now = Instant::now();
+        if now >= self.next_look {
+            self.next_look = now + LOOKING_INTERVAL;
+            if self.files.iter().any(|file| file.metadata().is_ok_and(|found| found.len() > self.limit.bytes())) {
+                return Err(self.limit.refusal());
+            }
+        }
+        Ok(wait.min(self.next_look - now))
+    }
+}
