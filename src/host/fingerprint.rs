@@ -271,7 +271,8 @@ impl Fingerprint {
                     print.items.get(name).map_or("absent".to_owned(), |item| clip(&secrets.scrub(item), 120))
                 };
                 let is_same = match (before.items.get(name), after.items.get(name)) {
-                    (Some(old), Some(new)) => old == new || *old == secrets.scrub(new),
+                    // More secrets may be known now than when the old text was scrubbed.
+                    (Some(old), Some(new)) => old == new || *old == secrets.named_in(old).scrub(new),
                     _ => false,
                 };
                 if !is_same {

@@ -52,6 +52,27 @@ fn veil_commands(value: &mut Value) {
     }
 }
 
+/// Gives each command that has been unveiled the form that it had before, so that it can be covered again.
+fn remember_veiled_commands(unveiled: &mut Value, covered: &Value) {
+    if unveiled == covered {
+        return;
+    }
+    match unveiled {
+        Value::Object(fields) if fields.contains_key("veiled") => fields["veiled"] = covered.clone(),
+        Value::Object(fields) => {
+            for (name, field) in fields {
+                remember_veiled_commands(field, &covered[name]);
+            }
+        }
+        Value::Array(items) => {
+            for (position, item) in items.iter_mut().enumerate() {
+                remember_veiled_commands(item, &covered[position]);
+            }
+        }
+        _ => {}
+    }
+}
+
 impl Veil {
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
@@ -100,7 +121,9 @@ impl Veil {
 
 /// The record with these values in place of their placeholders.
 pub fn unveiled<Record: Serialize + DeserializeOwned>(record: &Record, values: &Secrets) -> Result<Record> {
-    let mut value = serde_json::to_value(record)?;
+    let covered = serde_json::to_value(record)?;
+    let mut value = covered.clone();
     change_texts(&mut value, &|text| values.unveil(text).into_owned());
+    remember_veiled_commands(&mut value, &covered);
     Ok(Record::deserialize(value)?)
 }
