@@ -1,21 +1,5 @@
-//! benchgate: a terminal dashboard for benchmarks that people publish.
-
-mod analysis;
-mod bundle;
-mod cli;
-mod disk;
-mod display;
-mod harnesses;
-mod helpers;
-mod host;
-mod meters;
-mod model;
-mod report;
-mod runners;
-mod screens;
-mod stages;
-mod suite;
+//! The `benchgate` program. All that it does is in the library beside it.
 
 fn main() -> std::process::ExitCode {
-    (cli::main() as u8).into()
+    benchgate::run_command_line()
 }

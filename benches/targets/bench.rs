@@ -132,9 +132,7 @@ pub fn number(value: &Value) -> Result<f64> {
 }
 
 pub fn median(values: &[f64]) -> f64 {
-    let mut sorted = values.to_vec();
-    sorted.sort_by(f64::total_cmp);
-    sorted[(sorted.len() - 1) / 2].midpoint(sorted[sorted.len() / 2])
+    benchgate::analysis::median(values).unwrap_or(f64::NAN)
 }
 
 /// The median ratio of figures that were taken in alternation, and the same in words with the range.

@@ -5,7 +5,8 @@ use std::io::{BufWriter, Write};
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
-use serde_json::Value;
+use benchgate::model::{CellId, Event, Record, Sample};
+use nonmax::NonMaxU64;
 
 use crate::bench::{Bench, median, paired_ratio, seconds};
 use crate::linux::{OnTerminal, children_peak_memory};
@@ -15,23 +16,32 @@ fn generate(bench: &Bench, name: &str, samples: usize) -> Result<()> {
     seconds(bench.fresh_run("time -r 1 -n a /bin/true -n b /bin/true")?)?;
     fs::create_dir(bench.path(name))?;
     let mut journal = BufWriter::new(File::create(bench.path(name).join("events.jsonl"))?);
-    let (mut random, mut at) = (fastrand::Rng::with_seed(7), 0);
+    let mut random = fastrand::Rng::with_seed(7);
+    let mut at = 0;
+    let mut write = |event: Event| {
+        at += 1;
+        writeln!(journal, "{}", serde_json::to_string(&Record { event, at })?)
+    };
     for line in fs::read_to_string(bench.path("bundle/events.jsonl"))?.lines() {
-        let mut event: Value = serde_json::from_str(line)?;
-        let is_sample = event["event"] == "sample";
-        if event["event"] == "started" {
-            event["settings"]["rounds"] = (samples / 2).into();
-        }
-        let copies = if is_sample { samples * usize::from(event["cell"] == 0) } else { 1 };
-        for copy in 0..copies {
-            if is_sample {
-                (event["cell"], event["round"]) = ((copy % 2).into(), (copy / 2 + 1).into());
-                event["wall"] = random.u32(400_000..900_000).into();
-                event["user"] = (random.u32(300..800) * 1000).into();
+        match serde_json::from_str::<Record>(line)?.event {
+            Event::Started(mut opening) => {
+                opening.settings.rounds = Some(samples as u32 / 2);
+                write(Event::Started(opening))?;
             }
-            at += 1;
-            event["at"] = at.into();
-            writeln!(journal, "{event}")?;
+            // One real sample is the pattern for those of both cells.
+            Event::Sample(pattern) if pattern.cell == CellId(0) => {
+                for number in 0..samples as u32 {
+                    write(Event::Sample(Sample {
+                        cell: CellId(number % 2),
+                        round: number / 2 + 1,
+                        wall: random.u64(400_000..900_000),
+                        user: NonMaxU64::new(random.u64(300..800) * 1000),
+                        ..pattern.clone()
+                    }))?;
+                }
+            }
+            Event::Sample(_) => {}
+            other => write(other)?,
         }
     }
     journal.flush()?;
