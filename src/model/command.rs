@@ -264,7 +264,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::model::sample_run::seeded;
+    use crate::model::seeded::seeded;
 
     #[test]
     fn shell_operators_are_refused_unless_quoted() {

@@ -26,6 +26,8 @@ mod sample_run;
 mod script;
 mod scrubbing;
 mod secrets;
+#[cfg(test)]
+mod seeded;
 mod settings;
 mod sha256;
 mod shells;
@@ -33,15 +35,17 @@ mod state;
 mod status;
 mod suite;
 mod template;
+#[cfg(test)]
+mod tests;
 mod text;
 mod units;
 mod unrecognized;
 
-#[cfg(test)]
-pub use self::sample_run::*;
 pub use self::{
     baseline::*, cell_state::*, command::*, control::*, conversion::*, environment::*, event::*, exit::*, formula::*,
     harness::*, ids::*, key::*, metrics::*, named::*, os_text::*, plan::*, presentation::*, programs::*, ratio::*,
     request::*, revision::*, script::*, secrets::*, settings::*, sha256::*, shells::*, state::*, status::*, suite::*,
     template::*, text::*, units::*,
 };
+#[cfg(test)]
+pub use self::{sample_run::*, seeded::*};

@@ -156,7 +156,7 @@ mod tests {
 
     use super::*;
     use crate::model::command::Surroundings;
-    use crate::model::sample_run::seeded;
+    use crate::model::seeded::seeded;
 
     /// Here, every word that starts with `./` is a program.
     fn programs_of(script: &str) -> String {

@@ -138,7 +138,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::model::seeded;
+    use crate::model::seeded::seeded;
 
     fn ratio(value: f64, low: f64, high: f64) -> Estimate {
         Estimate { value, interval: Some((low, high)) }

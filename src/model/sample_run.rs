@@ -1,7 +1,5 @@
 //! Runs made of events alone, for the tests of everything that folds them.
 
-use proptest::test_runner::{Config, RngSeed};
-
 use super::environment::Environment;
 use super::event::{EndCause, Ending, Event, Extra, FORMAT, Opening, Record, Sample};
 use super::ids::{CellId, GroupId, StageId};
@@ -9,11 +7,6 @@ use super::metrics::{DUET_CPU, DUET_REFERENCE_CPU, MetricInfo};
 use super::plan::{Cell, Group, Plan, PlannedStage, PlannedTarget, PlannedTool};
 use super::state::RunState;
 use super::suite::About;
-
-/// Property tests draw the same cases every time.
-pub fn seeded() -> Config {
-    Config { rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Config::default() }
-}
 
 #[derive(Default)]
 pub struct SampleRun {

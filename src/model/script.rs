@@ -301,7 +301,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::model::sample_run::seeded;
+    use crate::model::seeded::seeded;
 
     /// Each prints `[VALUE/x]` if the value, which stands at `@`, is one word.
     const SCRIPTS: [&str; 14] = [

@@ -242,7 +242,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::model::sample_run::seeded;
+    use crate::model::seeded::seeded;
     use crate::model::text::clip;
 
     fn token(value: &str) -> Secrets {

@@ -179,7 +179,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::model::sample_run::seeded;
+    use crate::model::seeded::seeded;
 
     #[test]
     fn escape_codes_are_spelled_out() {
