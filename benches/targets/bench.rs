@@ -18,7 +18,11 @@ pub struct Bench {
 impl Bench {
     pub fn new(quick: bool) -> Result<Self> {
         // Under the build folder, since /tmp may be in memory and would flatter the journal's syncs.
-        Ok(Self { folder: tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR"))?, quick, missed: Cell::new(false) })
+        Ok(Self {
+            folder: tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR"))?,
+            quick,
+            missed: Cell::new(false),
+        })
     }
 
     pub fn size(&self, full: usize, quick: usize) -> usize {
@@ -33,15 +37,25 @@ impl Bench {
         self.folder().join(name)
     }
 
-    pub fn command(&self, program: impl AsRef<std::ffi::OsStr>, arguments: &str) -> Result<Command> {
+    pub fn command(
+        &self,
+        program: impl AsRef<std::ffi::OsStr>,
+        arguments: &str,
+    ) -> Result<Command> {
         let mut command = Command::new(program);
-        command.args(shell_words::split(arguments)?).current_dir(self.folder()).stdin(Stdio::null());
+        command
+            .args(shell_words::split(arguments)?)
+            .current_dir(self.folder())
+            .stdin(Stdio::null());
         command.env("BENCHGATE_STATE_DIR", self.path("state"));
         Ok(command)
     }
 
     pub fn benchgate(&self, arguments: &str) -> Result<Command> {
-        self.command(std::env::var_os("BENCHGATE").unwrap_or(env!("CARGO_BIN_EXE_benchgate").into()), arguments)
+        self.command(
+            std::env::var_os("BENCHGATE").unwrap_or(env!("CARGO_BIN_EXE_benchgate").into()),
+            arguments,
+        )
     }
 
     /// benchgate, writing a new bundle in place of the last.
@@ -58,22 +72,32 @@ impl Bench {
         let start = Instant::now();
         let output = command.output()?;
         let elapsed = start.elapsed().as_secs_f64();
-        ensure!(matches!(output.status.code(), Some(0 | 1 | 4)), "{command:?} failed: {output:?}");
+        ensure!(
+            matches!(output.status.code(), Some(0 | 1 | 4)),
+            "{command:?} failed: {output:?}"
+        );
         let results = self.json("bundle/benchmarks.json")?;
-        ensure!(results["complete"] == true, "{command:?} is incomplete: {}", results["failures"]);
+        ensure!(
+            results["complete"] == true,
+            "{command:?} is incomplete: {}",
+            results["failures"]
+        );
         Ok((elapsed, results))
     }
 
     /// hyperfine, set to run commands as benchgate does: without a shell, and into a pipe.
     pub fn hyperfine(&self, arguments: &str) -> Result<Command> {
         let program = which::which(std::env::var_os("HYPERFINE").unwrap_or("hyperfine".into()));
-        let program = program.context("hyperfine 2 is needed: put it on the PATH, or name it in HYPERFINE")?;
+        let program = program
+            .context("hyperfine 2 is needed: put it on the PATH, or name it in HYPERFINE")?;
         self.command(program, &format!("-N --output=pipe {arguments}"))
     }
 
     /// What hyperfine exports for each command.
     pub fn hyperfine_results(&self, arguments: &str) -> Result<Value> {
-        seconds(self.hyperfine(&format!("--style none --export-json hyperfine.json {arguments}"))?)?;
+        seconds(self.hyperfine(&format!(
+            "--style none --export-json hyperfine.json {arguments}"
+        ))?)?;
         Ok(self.json("hyperfine.json")?["results"].take())
     }
 
@@ -84,8 +108,14 @@ impl Bench {
     /// A metric of the first cell of the last bundle.
     pub fn measurement(&self, metric: &str) -> Result<Value> {
         let results = self.json("bundle/benchmarks.json")?;
-        let mut measurements = results["results"][0]["measurements"].as_array().into_iter().flatten();
-        measurements.find(|found| found["name"] == metric).cloned().with_context(|| format!("no {metric} was measured"))
+        let mut measurements = results["results"][0]["measurements"]
+            .as_array()
+            .into_iter()
+            .flatten();
+        measurements
+            .find(|found| found["name"] == metric)
+            .cloned()
+            .with_context(|| format!("no {metric} was measured"))
     }
 
     /// A command that keeps a core busy for some milliseconds.
@@ -93,7 +123,9 @@ impl Bench {
         let mut random = fastrand::Rng::with_seed(7);
         fs::write(
             self.path("numbers"),
-            (0..20_000).map(|_| format!("{}\n", random.u32(..100_000))).collect::<String>(),
+            (0..20_000)
+                .map(|_| format!("{}\n", random.u32(..100_000)))
+                .collect::<String>(),
         )?;
         Ok("'gzip -c numbers'")
     }
@@ -120,7 +152,9 @@ impl Bench {
 /// How long a whole process takes.
 pub fn seconds(mut command: Command) -> Result<f64> {
     let start = Instant::now();
-    let output = command.output().with_context(|| format!("cannot run {command:?}"))?;
+    let output = command
+        .output()
+        .with_context(|| format!("cannot run {command:?}"))?;
     let elapsed = start.elapsed().as_secs_f64();
     let said = || String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
     ensure!(output.status.success(), "{command:?} failed:\n{}", said());
@@ -128,7 +162,9 @@ pub fn seconds(mut command: Command) -> Result<f64> {
 }
 
 pub fn number(value: &Value) -> Result<f64> {
-    value.as_f64().with_context(|| format!("expected a number in the results, found {value}. Is this hyperfine 2?"))
+    value.as_f64().with_context(|| {
+        format!("expected a number in the results, found {value}. Is this hyperfine 2?")
+    })
 }
 
 pub fn median(values: &[f64]) -> f64 {
@@ -137,10 +173,21 @@ pub fn median(values: &[f64]) -> f64 {
 
 /// The median ratio of figures that were taken in alternation, and the same in words with the range.
 pub fn paired_ratio(ours: &[f64], theirs: &[f64]) -> (f64, String) {
-    let mut ratios: Vec<f64> = ours.iter().zip(theirs).map(|(ours, theirs)| ours / theirs).collect();
+    let mut ratios: Vec<f64> = ours
+        .iter()
+        .zip(theirs)
+        .map(|(ours, theirs)| ours / theirs)
+        .collect();
     ratios.sort_by(f64::total_cmp);
     let middle = median(&ratios);
-    (middle, format!("{middle:.3} ({:.2} to {:.2})", ratios[0], ratios[ratios.len() - 1]))
+    (
+        middle,
+        format!(
+            "{middle:.3} ({:.2} to {:.2})",
+            ratios[0],
+            ratios[ratios.len() - 1]
+        ),
+    )
 }
 
 /// The positions of `count` things, in an order that changes with each turn.

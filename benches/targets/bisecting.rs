@@ -34,21 +34,49 @@ pub fn bisecting(bench: &Bench) -> Result<()> {
         planted.push(tried);
     }
     let what = "2% among 64 commits, busy: named within 2 minutes";
-    bench.target(what, format!("{found} of {count}"), "at least 19", found >= 19);
+    bench.target(
+        what,
+        format!("{found} of {count}"),
+        "at least 19",
+        found >= 19,
+    );
     bench.figure("  another commit named", format!("{wrong} of {count}"));
     bench.figure("  seconds of measuring", times(&planted));
-    let unplanted = (0..count).map(|_| search(bench, None)).collect::<Result<Vec<_>>>()?;
-    let named = unplanted.iter().filter(|tried| tried.named.is_some()).count();
-    bench.target("nothing planted: a commit named", format!("{named} of {count}"), "at most 1", named <= 1);
+    let unplanted = (0..count)
+        .map(|_| search(bench, None))
+        .collect::<Result<Vec<_>>>()?;
+    let named = unplanted
+        .iter()
+        .filter(|tried| tried.named.is_some())
+        .count();
+    bench.target(
+        "nothing planted: a commit named",
+        format!("{named} of {count}"),
+        "at most 1",
+        named <= 1,
+    );
     bench.figure("  seconds of measuring", times(&unplanted));
-    let twice = planted.iter().chain(&unplanted).filter(|tried| tried.has_built_twice).count();
-    bench.target("tries that built a revision twice", twice.to_string(), "none", twice == 0);
+    let twice = planted
+        .iter()
+        .chain(&unplanted)
+        .filter(|tried| tried.has_built_twice)
+        .count();
+    bench.target(
+        "tries that built a revision twice",
+        twice.to_string(),
+        "none",
+        twice == 0,
+    );
     Ok(())
 }
 
 fn times(tries: &[Try]) -> String {
     let seconds = Vec::from_iter(tries.iter().map(|tried| tried.seconds));
-    format!("a median of {:.0}, and at most {:.0}", median(&seconds), seconds.iter().copied().fold(0.0, f64::max))
+    format!(
+        "a median of {:.0}, and at most {:.0}",
+        median(&seconds),
+        seconds.iter().copied().fold(0.0, f64::max)
+    )
 }
 
 /// Every commit changes the program's seed, so no two builds are the same. Each one's subject is its number.
@@ -73,16 +101,32 @@ fn search(bench: &Bench, culprit: Option<usize>) -> Result<Try> {
         "bisect --good HEAD~{COMMITS} --duet --build '{build}' --force --bundle ../bundle ./app"
     ))?;
     let output = beside_a_loop(true, || command.current_dir(bench.path("project")).output())?;
-    ensure!(matches!(output.status.code(), Some(0 | 1)), "{command:?} failed: {output:?}");
+    ensure!(
+        matches!(output.status.code(), Some(0 | 1)),
+        "{command:?} failed: {output:?}"
+    );
     let results = bench.json("bundle/benchmarks.json")?;
-    ensure!(results["complete"] == true, "{command:?} is incomplete: {}", results["failures"]);
+    ensure!(
+        results["complete"] == true,
+        "{command:?} is incomplete: {}",
+        results["failures"]
+    );
     // Each cell has the time of its whole group, which has one reference.
     let is_reference = |cell: &&Value| !cell["measurements"].to_string().contains("duet_reference");
-    let references = results["results"].as_array().into_iter().flatten().filter(is_reference);
+    let references = results["results"]
+        .as_array()
+        .into_iter()
+        .flatten()
+        .filter(is_reference);
     let builds = fs::read_to_string(bench.path("builds"))?;
     Ok(Try {
-        named: results["bisection"]["culprit"]["subject"].as_str().map(str::to_owned),
-        seconds: references.filter_map(|cell| cell["duration_ms"].as_f64()).sum::<f64>() / 1e3,
+        named: results["bisection"]["culprit"]["subject"]
+            .as_str()
+            .map(str::to_owned),
+        seconds: references
+            .filter_map(|cell| cell["duration_ms"].as_f64())
+            .sum::<f64>()
+            / 1e3,
         has_built_twice: HashSet::<_>::from_iter(builds.lines()).len() < builds.lines().count(),
     })
 }

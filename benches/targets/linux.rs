@@ -28,10 +28,19 @@ pub fn bare_loop(runs: usize) -> Result<Vec<f64>> {
         // `vfork` is this `clone` on the caller's stack, which Rust cannot share safely.
         let flags = libc::CLONE_VM | libc::CLONE_VFORK | libc::SIGCHLD;
         // SAFETY: the child has a stack of its own, and this thread sleeps until the child has left it.
-        let pid = unsafe { libc::clone(child, stack.as_mut_ptr_range().end.cast(), flags, null_mut()) };
+        let pid = unsafe {
+            libc::clone(
+                child,
+                stack.as_mut_ptr_range().end.cast(),
+                flags,
+                null_mut(),
+            )
+        };
         // SAFETY: `status` outlives the call, and the usage may be null.
         ensure!(
-            pid > 0 && unsafe { libc::wait4(pid, &mut status, 0, null_mut()) } == pid && status == 0,
+            pid > 0
+                && unsafe { libc::wait4(pid, &mut status, 0, null_mut()) } == pid
+                && status == 0,
             "/bin/true failed"
         );
         Ok(start.elapsed().as_secs_f64())
@@ -52,13 +61,28 @@ pub fn children_peak_memory() -> f64 {
 
 /// The time that a program's first process spends on a core, to the kernel's tick, without that of its children.
 pub fn cpu_seconds(mut command: Command) -> Result<f64> {
-    let mut child = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
+    let mut child = command
+        .stdout(Stdio::null())
+        .stderr(Stdio::null())
+        .spawn()?;
     // Its accounts can be read until it is collected.
-    waitid(WaitId::Pid(Pid::from_child(&child)), WaitIdOptions::EXITED | WaitIdOptions::NOWAIT)?;
+    waitid(
+        WaitId::Pid(Pid::from_child(&child)),
+        WaitIdOptions::EXITED | WaitIdOptions::NOWAIT,
+    )?;
     let statistics = fs::read_to_string(format!("/proc/{}/stat", child.id()))?;
     ensure!(child.wait()?.success(), "{command:?} failed");
-    let user_and_system = statistics.rsplit(") ").next().unwrap_or_default().split(' ').skip(11).take(2);
-    Ok(user_and_system.map(str::parse::<f64>).sum::<Result<f64, _>>()? / TICKS_A_SECOND)
+    let user_and_system = statistics
+        .rsplit(") ")
+        .next()
+        .unwrap_or_default()
+        .split(' ')
+        .skip(11)
+        .take(2);
+    Ok(user_and_system
+        .map(str::parse::<f64>)
+        .sum::<Result<f64, _>>()?
+        / TICKS_A_SECOND)
 }
 
 /// A program on a terminal of 80 by 24 whose output is read at once.
@@ -72,20 +96,30 @@ pub struct OnTerminal {
 
 impl OnTerminal {
     pub fn start(command: &Command) -> Result<Self> {
-        let folder = command.get_current_dir().context("the command has no folder")?.canonicalize()?;
+        let folder = command
+            .get_current_dir()
+            .context("the command has no folder")?
+            .canonicalize()?;
         let mut builder = CommandBuilder::new(command.get_program());
         builder.args(command.get_args());
         builder.cwd(&folder);
         builder.env("TERM", "xterm-256color");
         builder.env_remove("NO_COLOR");
-        command.get_envs().for_each(|(name, value)| builder.env(name, value.unwrap_or_default()));
+        command
+            .get_envs()
+            .for_each(|(name, value)| builder.env(name, value.unwrap_or_default()));
         let pair = native_pty_system().openpty(PtySize::default())?;
-        let (child, mut reader) = (pair.slave.spawn_command(builder)?, pair.master.try_clone_reader()?);
+        let (child, mut reader) = (
+            pair.slave.spawn_command(builder)?,
+            pair.master.try_clone_reader()?,
+        );
         let output = Arc::new(Mutex::new(Vec::new()));
         std::thread::spawn({
             let (output, mut buffer) = (output.clone(), [0; 1 << 14]);
             move || {
-                while let (Ok(count @ 1..), Ok(mut output)) = (reader.read(&mut buffer), output.lock()) {
+                while let (Ok(count @ 1..), Ok(mut output)) =
+                    (reader.read(&mut buffer), output.lock())
+                {
                     output.extend(&buffer[..count]);
                 }
             }
@@ -100,7 +134,10 @@ impl OnTerminal {
     }
 
     pub fn output(&self) -> Vec<u8> {
-        self.output.lock().map(|output| output.clone()).unwrap_or_default()
+        self.output
+            .lock()
+            .map(|output| output.clone())
+            .unwrap_or_default()
     }
 
     fn text(&self) -> String {
@@ -111,39 +148,69 @@ impl OnTerminal {
 
     pub fn wait_for(&mut self, text: &str, interval: Duration) -> Result<()> {
         while !self.text().contains(text) {
-            ensure!(self.child.try_wait()?.is_none(), "it ended without showing `{text}`:\n{}", self.text());
+            ensure!(
+                self.child.try_wait()?.is_none(),
+                "it ended without showing `{text}`:\n{}",
+                self.text()
+            );
             std::thread::sleep(interval);
         }
         Ok(())
     }
 
     pub fn finish(&mut self) -> Result<()> {
-        ensure!(self.child.wait()?.success(), "{} failed:\n{}", self.program.display(), self.text());
+        ensure!(
+            self.child.wait()?.success(),
+            "{} failed:\n{}",
+            self.program.display(),
+            self.text()
+        );
         Ok(())
     }
 
     /// As `finish`, with the program's peak memory in bytes. `getrusage` would count the commands that it ran.
     pub fn finish_with_own_peak(&mut self) -> Result<f64> {
-        let status = format!("/proc/{}/status", self.child.process_id().context("it has no process id")?);
+        let status = format!(
+            "/proc/{}/status",
+            self.child.process_id().context("it has no process id")?
+        );
         let read = || {
             let text = fs::read_to_string(&status).ok()?;
-            text.split_once("VmHWM:")?.1.split_whitespace().next()?.parse::<f64>().ok()
+            text.split_once("VmHWM:")?
+                .1
+                .split_whitespace()
+                .next()?
+                .parse::<f64>()
+                .ok()
         };
-        let readings = std::iter::from_fn(read).inspect(|_| std::thread::sleep(Duration::from_millis(20)));
+        let readings =
+            std::iter::from_fn(read).inspect(|_| std::thread::sleep(Duration::from_millis(20)));
         let kibibytes = readings.last().context("it ended at once")?;
         self.finish().map(|()| kibibytes * 1024.0)
     }
 
     /// The time that the program's own processes have been on a core: a launcher's too, and no command's.
     pub fn own_cpu_seconds(&self) -> Result<f64> {
-        let points_to = |link: PathBuf, path: &Path| fs::read_link(link).is_ok_and(|found| found == path);
+        let points_to =
+            |link: PathBuf, path: &Path| fs::read_link(link).is_ok_and(|found| found == path);
         let processes = fs::read_dir("/proc")?.flatten().map(|entry| entry.path());
-        let own = processes
-            .filter(|path| points_to(path.join("cwd"), &self.folder) && points_to(path.join("exe"), &self.program));
-        let threads = own.flat_map(|path| fs::read_dir(path.join("task"))).flatten().flatten();
-        let statistics = threads.flat_map(|thread| fs::read_to_string(thread.path().join("schedstat")));
-        let nanoseconds: f64 = statistics.filter_map(|line| line.split(' ').next()?.parse::<f64>().ok()).sum();
-        ensure!(nanoseconds > 0.0, "this kernel keeps no schedstat, or the program has ended:\n{}", self.text());
+        let own = processes.filter(|path| {
+            points_to(path.join("cwd"), &self.folder) && points_to(path.join("exe"), &self.program)
+        });
+        let threads = own
+            .flat_map(|path| fs::read_dir(path.join("task")))
+            .flatten()
+            .flatten();
+        let statistics =
+            threads.flat_map(|thread| fs::read_to_string(thread.path().join("schedstat")));
+        let nanoseconds: f64 = statistics
+            .filter_map(|line| line.split(' ').next()?.parse::<f64>().ok())
+            .sum();
+        ensure!(
+            nanoseconds > 0.0,
+            "this kernel keeps no schedstat, or the program has ended:\n{}",
+            self.text()
+        );
         Ok(nanoseconds / 1e9)
     }
 }

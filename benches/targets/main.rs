@@ -58,8 +58,9 @@ fn main() -> anyhow::Result<std::process::ExitCode> {
         ("resources", resources::resources),
     ];
 
-    let (flags, mut names): (Vec<String>, Vec<String>) =
-        std::env::args().skip(1).partition(|word| word.starts_with('-'));
+    let (flags, mut names): (Vec<String>, Vec<String>) = std::env::args()
+        .skip(1)
+        .partition(|word| word.starts_with('-'));
     let has = |flag: &str| flags.iter().any(|given| given == flag);
     // `cargo test --all-targets` runs this program too, without `--bench`.
     if !has("--bench") {
@@ -67,13 +68,19 @@ fn main() -> anyhow::Result<std::process::ExitCode> {
     }
     let known = PARTS.map(|(name, _)| name);
     if let Some(name) = names.iter().find(|name| !known.contains(&name.as_str())) {
-        anyhow::bail!("there is no part `{name}`. Choose from {}.", known.join(", "));
+        anyhow::bail!(
+            "there is no part `{name}`. Choose from {}.",
+            known.join(", ")
+        );
     }
     if names.is_empty() {
         names = known.map(str::to_owned).into();
     }
     let mut all_met = true;
-    for (name, part) in PARTS.iter().filter(|(name, _)| names.iter().any(|chosen| chosen == name)) {
+    for (name, part) in PARTS
+        .iter()
+        .filter(|(name, _)| names.iter().any(|chosen| chosen == name))
+    {
         all_met &= if has("--here") {
             println!("\n{name}");
             let bench = Bench::new(has("--quick"))?;
@@ -83,8 +90,17 @@ fn main() -> anyhow::Result<std::process::ExitCode> {
             // A child's peak memory starts from its parent's, so each part gets a fresh process. Cargo's library
             // path would make every command search it.
             let mut fresh = Command::new(std::env::current_exe()?);
-            fresh.args(&flags).args(["--here", name]).env_remove("LD_LIBRARY_PATH").status()?.success()
+            fresh
+                .args(&flags)
+                .args(["--here", name])
+                .env_remove("LD_LIBRARY_PATH")
+                .status()?
+                .success()
         };
     }
-    Ok(if all_met { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    Ok(if all_met {
+        ExitCode::SUCCESS
+    } else {
+        ExitCode::FAILURE
+    })
 }

@@ -67,17 +67,36 @@ pub fn opening(bench: &Bench) -> Result<()> {
         terminal.wait_for("is complete", Duration::from_millis(2))?;
         drawn.push(start.elapsed().as_secs_f64());
     }
-    bench.figure(&format!("printing the results of {few} samples"), format!("{:.3} s", median(&small)));
-    bench.figure(&format!("printing the results of {} samples", few * 10), format!("{:.3} s", median(&large)));
-    bench.figure("drawing them on the dashboard", format!("{:.3} s", median(&drawn)));
+    bench.figure(
+        &format!("printing the results of {few} samples"),
+        format!("{:.3} s", median(&small)),
+    );
+    bench.figure(
+        &format!("printing the results of {} samples", few * 10),
+        format!("{:.3} s", median(&large)),
+    );
+    bench.figure(
+        "drawing them on the dashboard",
+        format!("{:.3} s", median(&drawn)),
+    );
     bench.figure("jq empty on their journal", format!("{:.3} s", median(&jq)));
     for (what, times) in [("printing, over jq", &large), ("drawing, over jq", &drawn)] {
         let (ratio, words) = paired_ratio(times, &jq);
         bench.target(what, words, "under 1", ratio < 1.0);
     }
     let (ratio, words) = paired_ratio(&large, &small);
-    bench.target("cost of ten times the samples", words, "at most 12", ratio <= 12.0);
+    bench.target(
+        "cost of ten times the samples",
+        words,
+        "at most 12",
+        ratio <= 12.0,
+    );
     let memory = children_peak_memory();
-    bench.target("peak memory of any of these", format!("{:.0} MB", memory / 1e6), "under 200 MB", memory < 200e6);
+    bench.target(
+        "peak memory of any of these",
+        format!("{:.0} MB", memory / 1e6),
+        "under 200 MB",
+        memory < 200e6,
+    );
     Ok(())
 }

@@ -25,22 +25,51 @@ pub fn overhead(bench: &Bench) -> Result<()> {
                     our_memory.push(number(&bench.measurement("peak_rss")?["value"])?);
                 }
                 // hyperfine's whole time is taken without an export, while benchgate writes its whole bundle.
-                _ => their_whole.push(seconds(bench.hyperfine(&format!("--style none {arguments}"))?)?),
+                _ => their_whole.push(seconds(
+                    bench.hyperfine(&format!("--style none {arguments}"))?,
+                )?),
             }
         }
     }
-    for (name, times) in [("a bare vfork loop", &bare), ("hyperfine", &their_time), ("benchgate", &our_time)] {
-        let figure = format!("{:.0} µs, {:.2} of the bare loop", median(times) * 1e6, paired_ratio(times, &bare).0);
+    for (name, times) in [
+        ("a bare vfork loop", &bare),
+        ("hyperfine", &their_time),
+        ("benchgate", &our_time),
+    ] {
+        let figure = format!(
+            "{:.0} µs, {:.2} of the bare loop",
+            median(times) * 1e6,
+            paired_ratio(times, &bare).0
+        );
         bench.figure(&format!("time reported for /bin/true: {name}"), figure);
     }
     let (ratio, words) = paired_ratio(&our_time, &their_time);
-    bench.target("time reported, over hyperfine's", words, "at most 0.85", ratio <= 0.85);
-    let wholes = format!("{:.2} s, hyperfine {:.2} s", median(&our_whole), median(&their_whole));
+    bench.target(
+        "time reported, over hyperfine's",
+        words,
+        "at most 0.85",
+        ratio <= 0.85,
+    );
+    let wholes = format!(
+        "{:.2} s, hyperfine {:.2} s",
+        median(&our_whole),
+        median(&their_whole)
+    );
     bench.figure(&format!("whole process for {runs} runs"), wholes);
     let (ratio, words) = paired_ratio(&our_whole, &their_whole);
-    bench.target("whole process, over hyperfine's", words, "at most 0.95", ratio <= 0.95);
+    bench.target(
+        "whole process, over hyperfine's",
+        words,
+        "at most 0.95",
+        ratio <= 0.95,
+    );
     let (ours, theirs) = (median(&our_memory), median(&their_memory));
     let target = format!("at most hyperfine's {}", mebibytes(theirs));
-    bench.target("peak RSS reported for /bin/true", mebibytes(ours), &target, ours <= theirs);
+    bench.target(
+        "peak RSS reported for /bin/true",
+        mebibytes(ours),
+        &target,
+        ours <= theirs,
+    );
     Ok(())
 }

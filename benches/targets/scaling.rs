@@ -29,7 +29,12 @@ pub fn scaling(bench: &Bench) -> Result<()> {
         let times = format!("{:.3} s and {:.3} s", median(&small), median(&large));
         bench.figure(&format!("{what}: {size} and {}", 10 * size), times);
         let (ratio, words) = paired_ratio(&large, &small);
-        bench.target("  the cost of ten times as many", words, "at most 15", ratio <= 15.0);
+        bench.target(
+            "  the cost of ten times as many",
+            words,
+            "at most 15",
+            ratio <= 15.0,
+        );
     }
     Ok(())
 }
@@ -38,23 +43,32 @@ pub fn scaling(bench: &Bench) -> Result<()> {
 fn wide_bundle(bench: &Bench, cells: usize) -> Result<String> {
     let name = format!("cells-{cells}");
     if !bench.path(&name).exists() {
-        seconds(bench.benchgate(&format!("time -r 8 -P n 1 {cells} '/bin/true {{n}}' --bundle {name}"))?)?;
+        seconds(bench.benchgate(&format!(
+            "time -r 8 -P n 1 {cells} '/bin/true {{n}}' --bundle {name}"
+        ))?)?;
     }
     Ok(name)
 }
 
 fn report(bench: &Bench, cells: usize) -> Result<Box<dyn Fn() -> Result<f64> + '_>> {
     let bundle = wide_bundle(bench, cells)?;
-    Ok(Box::new(move || seconds(bench.benchgate(&format!("report {bundle}"))?)))
+    Ok(Box::new(move || {
+        seconds(bench.benchgate(&format!("report {bundle}"))?)
+    }))
 }
 
 fn compare(bench: &Bench, cells: usize) -> Result<Box<dyn Fn() -> Result<f64> + '_>> {
     let bundle = wide_bundle(bench, cells)?;
     Ok(Box::new(move || {
         let start = std::time::Instant::now();
-        let output = bench.benchgate(&format!("compare {bundle} {bundle} --max-slowdown 5%"))?.output()?;
+        let output = bench
+            .benchgate(&format!("compare {bundle} {bundle} --max-slowdown 5%"))?
+            .output()?;
         // Among so many, eight rounds may leave a cell unjudged.
-        ensure!(matches!(output.status.code(), Some(0 | 1)), "compare failed: {output:?}");
+        ensure!(
+            matches!(output.status.code(), Some(0 | 1)),
+            "compare failed: {output:?}"
+        );
         Ok(start.elapsed().as_secs_f64())
     }))
 }
@@ -74,8 +88,9 @@ fn until_decided(bench: &Bench, rounds: usize) -> Result<Box<dyn Fn() -> Result<
     "#;
     fs::write(bench.path("open.toml"), suite)?;
     Ok(Box::new(move || {
-        let used =
-            cpu_seconds(bench.fresh_run(&format!("run open.toml --auto --until-decided --max-rounds {rounds}"))?)?;
+        let used = cpu_seconds(bench.fresh_run(&format!(
+            "run open.toml --auto --until-decided --max-rounds {rounds}"
+        ))?)?;
         let done = bench.json("bundle/benchmarks.json")?["comparisons"][0]["pairs"].take();
         ensure!(done == rounds, "it stopped after {done} rounds");
         Ok(used)
@@ -83,15 +98,28 @@ fn until_decided(bench: &Bench, rounds: usize) -> Result<Box<dyn Fn() -> Result<
 }
 
 fn stages(bench: &Bench, count: usize) -> Result<Box<dyn Fn() -> Result<f64> + '_>> {
-    let stage =
-        |number| format!("[[stage]]\nid = 's{number}'\n[[stage.case]]\nid = 'c{number}'\nrun.a = '/bin/true'\n");
+    let stage = |number| {
+        format!(
+            "[[stage]]\nid = 's{number}'\n[[stage.case]]\nid = 'c{number}'\nrun.a = '/bin/true'\n"
+        )
+    };
     let suite = format!("stages-{count}.toml");
-    fs::write(bench.path(&suite), format!("format = 1\n{}", String::from_iter((0..count).map(stage))))?;
-    Ok(Box::new(move || seconds(bench.fresh_run(&format!("run {suite} --auto --rounds 1"))?)))
+    fs::write(
+        bench.path(&suite),
+        format!("format = 1\n{}", String::from_iter((0..count).map(stage))),
+    )?;
+    Ok(Box::new(move || {
+        seconds(bench.fresh_run(&format!("run {suite} --auto --rounds 1"))?)
+    }))
 }
 
 fn named_results(bench: &Bench, count: usize) -> Result<Box<dyn Fn() -> Result<f64> + '_>> {
-    let commands =
-        format!("-n old 'seq -f \"Benchmark%g 1 5 ns/op\" {count}' -n new 'seq -f \"Benchmark%g 1 5 ns/op\" {count}'");
-    Ok(Box::new(move || seconds(bench.fresh_run(&format!("time --harness go -r 30 --max-slowdown 5% {commands}"))?)))
+    let commands = format!(
+        "-n old 'seq -f \"Benchmark%g 1 5 ns/op\" {count}' -n new 'seq -f \"Benchmark%g 1 5 ns/op\" {count}'"
+    );
+    Ok(Box::new(move || {
+        seconds(bench.fresh_run(&format!(
+            "time --harness go -r 30 --max-slowdown 5% {commands}"
+        ))?)
+    }))
 }

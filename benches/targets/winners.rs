@@ -13,10 +13,16 @@ const ROUNDS: u32 = 30;
 
 /// How the second command stands to the first by Welch's test, on what hyperfine exported.
 pub fn welch(results: &Value) -> Result<Ordering> {
-    let of = |command: usize, figure: &str| number(&results[command]["summary"]["time_wall_clock"][figure]);
+    let of = |command: usize, figure: &str| {
+        number(&results[command]["summary"]["time_wall_clock"][figure])
+    };
     let error = ((of(0, "stddev")?.powi(2) + of(1, "stddev")?.powi(2)) / of(0, "count")?).sqrt();
     let gap = of(1, "mean")? - of(0, "mean")?;
-    Ok(if gap.abs() > CRITICAL_T * error { gap.total_cmp(&0.0) } else { Ordering::Equal })
+    Ok(if gap.abs() > CRITICAL_T * error {
+        gap.total_cmp(&0.0)
+    } else {
+        Ordering::Equal
+    })
 }
 
 pub fn false_winners(bench: &Bench) -> Result<()> {
@@ -31,7 +37,15 @@ pub fn false_winners(bench: &Bench) -> Result<()> {
         ours += usize::from(comparison["verdict"] == "faster" || comparison["verdict"] == "slower");
         theirs += usize::from(welch(&bench.hyperfine_results(&arguments)?)?.is_ne());
     }
-    bench.figure("gzip against itself: hyperfine with Welch's t-test", format!("{theirs} winners in {tries}"));
-    bench.target("gzip against itself: benchgate", format!("{ours} winners in {tries}"), "at most 5", ours <= 5);
+    bench.figure(
+        "gzip against itself: hyperfine with Welch's t-test",
+        format!("{theirs} winners in {tries}"),
+    );
+    bench.target(
+        "gzip against itself: benchgate",
+        format!("{ours} winners in {tries}"),
+        "at most 5",
+        ours <= 5,
+    );
     Ok(())
 }

@@ -7,7 +7,9 @@ use lazy_regex::regex_is_match;
 use super::comparison::{Comparison, Verdict};
 use super::samples::Samples;
 use super::tail::{FAR, NEAR};
-use crate::model::{CellId, DUET_CPU, Gauge, PEAK_RSS, RunState, WALL, counted, is_interpreter, metric_words, quote};
+use crate::model::{
+    CellId, DUET_CPU, Gauge, PEAK_RSS, RunState, WALL, counted, is_interpreter, metric_words, quote,
+};
 
 /// Past this ratio the two sides of a duet are hardly alike, and may disturb each other unequally.
 const UNLIKE_RATIO: f64 = 1.2;
@@ -17,7 +19,9 @@ const SHORTEST_SAMPLED_SECONDS: f64 = 0.02;
 
 /// Whether every value is a multiple of some power of ten that is more than `margin` of the first.
 fn is_coarse<'a>(mut values: impl Iterator<Item = &'a f64> + Clone, margin: f64) -> bool {
-    let Some(first) = values.clone().next().filter(|first| **first > 0.0) else { return false };
+    let Some(first) = values.clone().next().filter(|first| **first > 0.0) else {
+        return false;
+    };
     let step = 10_f64.powf((first * margin).log10().floor() + 1.0);
     values.all(|value| (value / step - (value / step).round()).abs() < 1e-9)
 }
@@ -27,14 +31,19 @@ pub fn of_sides(samples: &Samples, sides: [CellId; 2]) -> Vec<String> {
     let run = samples.run;
     let mut caveats = Vec::new();
     let [own, theirs] = sides.map(|side| &run.plan.cells[side].conditions);
-    let unlike = own.keys().chain(theirs.keys()).filter(|key| own.get(*key) != theirs.get(*key));
+    let unlike = own
+        .keys()
+        .chain(theirs.keys())
+        .filter(|key| own.get(*key) != theirs.get(*key));
     let unlike = Vec::from_iter(BTreeSet::from_iter(unlike.cloned())).join(", ");
     if !unlike.is_empty() {
         caveats.push(format!(
             "unlike sides: their untimed steps or settings differ ({unlike}), and the gap may be due to that"
         ));
     }
-    let lacks_output = |cell: CellId| run.cells[cell].has_run_without_output || samples.row_count(cell) == Some(0.0);
+    let lacks_output = |cell: CellId| {
+        run.cells[cell].has_run_without_output || samples.row_count(cell) == Some(0.0)
+    };
     for [side, other] in [sides, [sides[1], sides[0]]] {
         if lacks_output(side) && run.cells[other].has_output && !lacks_output(other) {
             let [silent, other] = [side, other].map(|cell| run.plan.cell_label(cell));
@@ -43,7 +52,9 @@ pub fn of_sides(samples: &Samples, sides: [CellId; 2]) -> Vec<String> {
         }
     }
     if !run.settings.has_rules_of_release_1() && unlike.is_empty() && are_the_same(run, sides) {
-        caveats.push("same program: both sides are the same bytes, with the same arguments".to_owned());
+        caveats.push(
+            "same program: both sides are the same bytes, with the same arguments".to_owned(),
+        );
     }
     caveats
 }
@@ -52,25 +63,45 @@ pub fn of_figures(samples: &Samples, comparison: &Comparison) -> Vec<String> {
     let run = samples.run;
     let sides = [comparison.cell, comparison.reference_cell];
     let mut caveats = Vec::new();
-    for side in sides.into_iter().filter(|side| samples.is_at_memory_floor(*side, &comparison.metric)) {
+    for side in sides
+        .into_iter()
+        .filter(|side| samples.is_at_memory_floor(*side, &comparison.metric))
+    {
         let label = run.plan.cell_label(side);
-        caveats.push(format!("at the launcher's floor: the true {PEAK_RSS} of {label} may be far lower"));
+        caveats.push(format!(
+            "at the launcher's floor: the true {PEAK_RSS} of {label} may be far lower"
+        ));
     }
-    let values = sides.iter().flat_map(|side| samples.series(*side, comparison.subject()));
+    let values = sides
+        .iter()
+        .flat_map(|side| samples.series(*side, comparison.subject()));
     // A count has no digits that could be missing.
     let is_exact = comparison.info.may_be_zero;
-    if comparison.verdict == Verdict::Equivalent && !is_exact && is_coarse(values, comparison.margin) {
-        caveats.push("rounded: the metric has too few digits to show a difference of the margin's size".to_owned());
+    if comparison.verdict == Verdict::Equivalent
+        && !is_exact
+        && is_coarse(values, comparison.margin)
+    {
+        caveats.push(
+            "rounded: the metric has too few digits to show a difference of the margin's size"
+                .to_owned(),
+        );
     }
     if !run.settings.has_rules_of_release_1() {
         caveats.extend(lopsided(samples, comparison));
     }
-    let is_brief = |side: &CellId| samples.typical(*side, WALL).is_some_and(|usual| usual < SHORTEST_SAMPLED_SECONDS);
+    let is_brief = |side: &CellId| {
+        samples
+            .typical(*side, WALL)
+            .is_some_and(|usual| usual < SHORTEST_SAMPLED_SECONDS)
+    };
     if comparison.metric == Gauge::TreeMemory.name()
         && run.environment.platform == "linux"
         && sides.iter().any(is_brief)
     {
-        caveats.push("too short to sample: under 20 ms, the peak of its memory may fall between samples".to_owned());
+        caveats.push(
+            "too short to sample: under 20 ms, the peak of its memory may fall between samples"
+                .to_owned(),
+        );
     }
     if comparison.metric == DUET_CPU && run.plan.group_of(comparison.cell).has_duets() {
         caveats.extend(of_duet(samples, comparison));
@@ -91,19 +122,32 @@ fn are_the_same(run: &RunState, sides: [CellId; 2]) -> bool {
         };
         let planned = &run.plan.cells[cell];
         // A hook, a variable or a server may give one command other work for each side.
-        let is_set_apart = planned.conditions.values().any(|text| text.contains("{{") || text.contains("BG_"));
+        let is_set_apart = planned
+            .conditions
+            .values()
+            .any(|text| text.contains("{{") || text.contains("BG_"));
         let programs = &run.cells[cell].programs;
         // In a copy of its own, any other program reads other files. Among many commits, most change no program.
         let may_differ = run.plan.tool_of(cell).revision.is_some()
-            && (run.plan.group_of(cell).cells.len() > 2 || !programs.keys().any(|name| is_own_binary(name)));
+            && (run.plan.group_of(cell).cells.len() > 2
+                || !programs.keys().any(|name| is_own_binary(name)));
         let is_known = !programs.is_empty() && !is_set_apart && !planned.has_service && !may_differ;
-        is_known.then(|| programs.iter().fold(format!(" {} ", planned.command), hashed))
+        is_known.then(|| {
+            programs
+                .iter()
+                .fold(format!(" {} ", planned.command), hashed)
+        })
     });
     own.is_some() && own == theirs
 }
 
 fn lopsided(samples: &Samples, comparison: &Comparison) -> Option<String> {
-    let Comparison { cell, reference_cell: reference, metric, .. } = comparison;
+    let Comparison {
+        cell,
+        reference_cell: reference,
+        metric,
+        ..
+    } = comparison;
     let ratio = comparison.ratio?;
     let tail = samples.tail(*cell, *reference, comparison.subject(), 1.0);
     let alpha = samples.alpha_for(*cell, comparison.subject(), samples.run.settings.alpha());
@@ -125,7 +169,9 @@ fn lopsided(samples: &Samples, comparison: &Comparison) -> Option<String> {
 
 fn of_duet(samples: &Samples, duet: &Comparison) -> Vec<String> {
     let mut caveats = Vec::new();
-    let Some(ratio) = duet.estimate() else { return caveats };
+    let Some(ratio) = duet.estimate() else {
+        return caveats;
+    };
     if let Some(wall) = samples.wall_beyond_duets(duet.cell, duet.reference_cell) {
         caveats.push(format!(
             "not CPU work: by wall time the ratio is {}. A duet cannot see a sleep, a wait or a lost thread",
@@ -137,8 +183,14 @@ fn of_duet(samples: &Samples, duet: &Comparison) -> Vec<String> {
             "far from 1: a duet is for two builds of one program, and may misjudge the size of this gap".to_owned(),
         );
     }
-    if samples.typical(duet.cell, DUET_CPU).is_some_and(|usual| usual < SHORTEST_DUET_SECONDS) {
-        caveats.push("too short for a duet: under 5 ms the two hardly take turns, so it gains nothing".to_owned());
+    if samples
+        .typical(duet.cell, DUET_CPU)
+        .is_some_and(|usual| usual < SHORTEST_DUET_SECONDS)
+    {
+        caveats.push(
+            "too short for a duet: under 5 ms the two hardly take turns, so it gains nothing"
+                .to_owned(),
+        );
     }
     caveats
 }

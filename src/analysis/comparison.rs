@@ -4,7 +4,9 @@ use serde::{Deserialize, Serialize};
 
 use super::samples::{Samples, Subject};
 use super::statistics::fewest_rounds;
-use crate::model::{Better, CellId, DUET_CPU, Estimate, MetricInfo, NamedResult, ResultId, RunState, Status, Values};
+use crate::model::{
+    Better, CellId, DUET_CPU, Estimate, MetricInfo, NamedResult, ResultId, RunState, Status, Values,
+};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
@@ -26,7 +28,9 @@ impl Verdict {
 
     pub fn of(interval: Option<(f64, f64)>, margin: f64, better: Better) -> Self {
         match (interval, better) {
-            (Some((low, high)), _) if low >= 1.0 / (1.0 + margin) && high <= 1.0 + margin => Self::Equivalent,
+            (Some((low, high)), _) if low >= 1.0 / (1.0 + margin) && high <= 1.0 + margin => {
+                Self::Equivalent
+            }
             (Some((_, high)), Better::Lower) if high < 1.0 => Self::Faster,
             (Some((_, high)), Better::Higher) if high < 1.0 => Self::Slower,
             (Some((low, _)), Better::Lower) if low > 1.0 => Self::Slower,
@@ -37,7 +41,9 @@ impl Verdict {
 }
 
 /// Against the limit of `--max-slowdown`. The worst of several is the greatest.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display,
+)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum GateOutcome {
@@ -85,7 +91,12 @@ pub struct Comparison {
 
 impl Comparison {
     /// It has no warnings yet. There is none of a result that only one side has.
-    pub(super) fn of(samples: &Samples, cell: CellId, subject: Subject, alpha: f64) -> Option<Self> {
+    pub(super) fn of(
+        samples: &Samples,
+        cell: CellId,
+        subject: Subject,
+        alpha: f64,
+    ) -> Option<Self> {
         let run = samples.run;
         let reference = samples.reference_of(cell)?;
         let sides = [cell, reference];
@@ -116,11 +127,22 @@ impl Comparison {
     ) -> Self {
         let estimate = ratio.clone().ok().flatten();
         let interval = estimate.and_then(|ratio| ratio.interval);
-        let (verdict, reason) = match (ratio, Verdict::of(interval, run.settings.margin, metric.better)) {
+        let (verdict, reason) = match (
+            ratio,
+            Verdict::of(interval, run.settings.margin, metric.better),
+        ) {
             (Err(reason), _) => (Verdict::Withheld, Some(reason)),
             (_, verdict) if verdict != Verdict::Inconclusive => (verdict, None),
-            (_, open) if interval.is_some() => (open, Some("the interval includes 1; add rounds".to_owned())),
-            (_, open) => (open, Some(format!("too few rounds; it takes {} or more", fewest_rounds(alpha)))),
+            (_, open) if interval.is_some() => {
+                (open, Some("the interval includes 1; add rounds".to_owned()))
+            }
+            (_, open) => (
+                open,
+                Some(format!(
+                    "too few rounds; it takes {} or more",
+                    fewest_rounds(alpha)
+                )),
+            ),
         };
         let key = run.plan.key(cell);
         Self {
@@ -148,12 +170,21 @@ impl Comparison {
     }
 
     pub(super) fn subject(&self) -> Subject<'_> {
-        Subject { metric: &self.info, result: self.result_id }
+        Subject {
+            metric: &self.info,
+            result: self.result_id,
+        }
     }
 
     /// That of its named result.
     pub fn label(&self) -> Option<String> {
-        Some(NamedResult { name: self.result.clone()?, metric: self.info.clone() }.label())
+        Some(
+            NamedResult {
+                name: self.result.clone()?,
+                metric: self.info.clone(),
+            }
+            .label(),
+        )
     }
 
     pub fn interval(&self) -> Option<(f64, f64)> {
@@ -161,12 +192,18 @@ impl Comparison {
     }
 
     pub fn estimate(&self) -> Option<Estimate> {
-        self.ratio.map(|value| Estimate { value, interval: self.interval() })
+        self.ratio.map(|value| Estimate {
+            value,
+            interval: self.interval(),
+        })
     }
 
     /// The ratio so far, or why the verdict is withheld.
     pub(super) fn sound_estimate(&self) -> Result<Option<Estimate>, String> {
-        self.reason.clone().filter(|_| self.verdict == Verdict::Withheld).map_or(Ok(self.estimate()), Err)
+        self.reason
+            .clone()
+            .filter(|_| self.verdict == Verdict::Withheld)
+            .map_or(Ok(self.estimate()), Err)
     }
 }
 
@@ -179,15 +216,26 @@ fn sound_ratio(
     alpha: f64,
 ) -> Result<Option<Estimate>, String> {
     let MetricInfo { name, better, .. } = subject.metric;
-    let no_claim = samples.why_no_claim(cell).or_else(|| samples.why_no_claim(reference));
-    let no_claim = no_claim.or_else(|| samples.flaw_of(cell, subject)).or_else(|| samples.flaw_of(reference, subject));
+    let no_claim = samples
+        .why_no_claim(cell)
+        .or_else(|| samples.why_no_claim(reference));
+    let no_claim = no_claim
+        .or_else(|| samples.flaw_of(cell, subject))
+        .or_else(|| samples.flaw_of(reference, subject));
     if let Some(reason) = no_claim.or_else(|| samples.run.settings.unknown_method()) {
         return Err(reason);
     }
     if *better == Better::Unknown {
-        return Err(format!("it takes a newer benchgate to tell what is better in {name}"));
+        return Err(format!(
+            "it takes a newer benchgate to tell what is better in {name}"
+        ));
     }
-    if name == DUET_CPU && samples.run.cells[cell].duet_references.iter().any(|other| *other != reference) {
+    if name == DUET_CPU
+        && samples.run.cells[cell]
+            .duet_references
+            .iter()
+            .any(|other| *other != reference)
+    {
         return Err("some of its duets were with another reference".to_owned());
     }
     if samples.is_at_memory_floor(cell, name) && samples.is_at_memory_floor(reference, name) {

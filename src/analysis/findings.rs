@@ -16,16 +16,28 @@ const NOTABLE_GAP: f64 = 1.1;
 const MOST_CAVEATS: usize = 12;
 
 pub fn failures(run: &RunState) -> Vec<String> {
-    let own = run.ending.iter().filter_map(|ending| ending.message.clone());
-    let of_host = run.host_check.iter().flat_map(|check| check.problems.iter().cloned());
+    let own = run
+        .ending
+        .iter()
+        .filter_map(|ending| ending.message.clone());
+    let of_host = run
+        .host_check
+        .iter()
+        .flat_map(|check| check.problems.iter().cloned());
     let mut failures = Vec::from_iter(own.chain(of_host));
-    for cell in run.included_cells().filter(|cell| run.is_planned(*cell) && !run.is_probe(*cell)) {
+    for cell in run
+        .included_cells()
+        .filter(|cell| run.is_planned(*cell) && !run.is_probe(*cell))
+    {
         if let (Status::Error, Some(reason)) = run.status_with_reason(cell) {
             failures.push(format!("{}: {reason}", run.plan.cell_name(cell)));
         }
         for check in run.cells[cell].checks.iter().filter(|check| !check.passed) {
             let name = run.plan.cell_name(cell);
-            failures.push(format!("{name} failed the check \"{}\": {}", check.name, check.detail));
+            failures.push(format!(
+                "{name} failed the check \"{}\": {}",
+                check.name, check.detail
+            ));
         }
     }
     failures
@@ -41,17 +53,29 @@ pub fn cell_warnings<'a>(
     let progress = &run.groups[run.plan.cells[cell].group];
     let wall = run.cells[cell].series(WALL);
     let mut warnings = run.cells[cell].flags.clone();
-    let Some((first, rest)) = wall.split_first() else { return warnings };
-    let caveats = IndexSet::<_>::from_iter(comparisons.flat_map(|found| &found.warnings)).into_iter().cloned();
-    warnings.extend(at_most(MOST_CAVEATS, caveats, |more| format!("and {more} more warnings about its results")));
+    let Some((first, rest)) = wall.split_first() else {
+        return warnings;
+    };
+    let caveats = IndexSet::<_>::from_iter(comparisons.flat_map(|found| &found.warnings))
+        .into_iter()
+        .cloned();
+    warnings.extend(at_most(MOST_CAVEATS, caveats, |more| {
+        format!("and {more} more warnings about its results")
+    }));
     if let count @ 1.. = run.cells[cell].result_errors.len() {
-        warnings.push(format!("errors: its harness reported one for {}", counted(count, "result")));
+        warnings.push(format!(
+            "errors: its harness reported one for {}",
+            counted(count, "result")
+        ));
     }
     if run.plan.cells[cell].purged == Some(false) {
         warnings.push("not purged: its purge step runs only with --drop-os-cache".to_owned());
     }
     // The time of a whole harness says little, as that chooses its own number of iterations.
-    let primary = group.judged_metrics().next().map_or("", |metric| &metric.name);
+    let primary = group
+        .judged_metrics()
+        .next()
+        .map_or("", |metric| &metric.name);
     warnings.extend(drift_that_matters(samples, cell));
     let is_slowest = rest.len() >= 2 && rest.iter().all(|later| later < first);
     // One slow run moves no median, but it does move the mean and the spread of an export.
@@ -59,11 +83,17 @@ pub fn cell_warnings<'a>(
         warnings.push("slow first run: it took over twice the median; add a warm-up".to_owned());
     }
     if primary == WALL && median(wall).is_some_and(|usual| usual < NEAR_FLOOR_SECONDS) {
-        warnings.push("near the launcher's floor: under 5 ms, starting a process is much of the time".to_owned());
+        warnings.push(
+            "near the launcher's floor: under 5 ms, starting a process is much of the time"
+                .to_owned(),
+        );
     }
     if !progress.breaks.is_empty() {
         let rounds = Vec::from_iter(progress.breaks.iter().map(u32::to_string));
-        warnings.push(format!("resumed after a break that followed round {}", rounds.join(", ")));
+        warnings.push(format!(
+            "resumed after a break that followed round {}",
+            rounds.join(", ")
+        ));
     }
     if progress.attempts_set_aside > 0 {
         let attempts = counted(progress.attempts_set_aside as usize, "attempt");
@@ -75,7 +105,9 @@ pub fn cell_warnings<'a>(
 pub fn gathered_warnings(plan: &Plan, cells: impl Iterator<Item = Rc<CellResult>>) -> Vec<String> {
     let mut concerned: IndexMap<String, Vec<CellId>> = IndexMap::new();
     for cell in cells {
-        cell.warnings.iter().for_each(|warning| concerned.entry(warning.clone()).or_default().push(cell.id));
+        cell.warnings
+            .iter()
+            .for_each(|warning| concerned.entry(warning.clone()).or_default().push(cell.id));
     }
     let line = |(warning, cells): (String, Vec<CellId>)| match cells.as_slice() {
         [cell] if plan.groups.len() == 1 => format!("{}: {warning}", plan.cell_label(*cell)),
@@ -89,7 +121,8 @@ pub fn gathered_warnings(plan: &Plan, cells: impl Iterator<Item = Rc<CellResult>
 fn drift_that_matters(samples: &Samples, cell: CellId) -> Option<String> {
     let run = samples.run;
     let subject = samples.whole_run(cell, run.plan.group_of(cell).judged_metrics().next()?);
-    let stands_alone = samples.pairing(run.plan.cells[cell].group).planned == 1 || run.baseline.is_some();
+    let stands_alone =
+        samples.pairing(run.plan.cells[cell].group).planned == 1 || run.baseline.is_some();
     if stands_alone && let Some([early, late]) = drift(samples.series(cell, subject)) {
         return Some(format!(
             "drift: the median moved by {} from the first half to the second",
@@ -98,9 +131,12 @@ fn drift_that_matters(samples: &Samples, cell: CellId) -> Option<String> {
     }
     let reference = samples.reference_of(cell)?;
     let [own, theirs] = samples.sides(cell, reference, subject);
-    let halves = drift(&Vec::from_iter(own.iter().zip(theirs).map(|(own, theirs)| own / theirs)))?;
+    let halves = drift(&Vec::from_iter(
+        own.iter().zip(theirs).map(|(own, theirs)| own / theirs),
+    ))?;
     let [early, late] = halves.map(format_change);
-    let changed_sides = halves[0].min(halves[1]) < 1.0 / NOTABLE_GAP && halves[0].max(halves[1]) > NOTABLE_GAP;
+    let changed_sides =
+        halves[0].min(halves[1]) < 1.0 / NOTABLE_GAP && halves[0].max(halves[1]) > NOTABLE_GAP;
     changed_sides.then(|| {
         let reference = run.plan.cell_label(reference);
         format!("drift: against {reference} it went from {early} in the first half to {late} in the second")
@@ -114,11 +150,16 @@ fn drift(series: &[f64]) -> Option<[f64; 2]> {
     }
     let quartiles = |half: &[f64]| {
         let mut values = measured(half);
-        Some((percentile(&mut values, 25)?, median(half)?, percentile(&mut values, 75)?))
+        Some((
+            percentile(&mut values, 25)?,
+            median(half)?,
+            percentile(&mut values, 75)?,
+        ))
     };
     let (early, late) = series.split_at(series.len() / 2);
     let [early, late] = [quartiles(early)?, quartiles(late)?];
     let apart = early.2 < late.0 || late.2 < early.0;
     let change = late.1 / early.1;
-    (apart && change.is_normal() && !(1.0 / NOTABLE_GAP..=NOTABLE_GAP).contains(&change)).then_some([early.1, late.1])
+    (apart && change.is_normal() && !(1.0 / NOTABLE_GAP..=NOTABLE_GAP).contains(&change))
+        .then_some([early.1, late.1])
 }

@@ -21,14 +21,32 @@ impl HistoryStep {
     pub(super) fn of(samples: &Samples, cell: CellId) -> Option<Self> {
         let run = samples.run;
         let id = run.plan.cells[cell].group;
-        run.plan.tool_of(cell).revision.as_ref().filter(|_| run.plan.is_history(id))?;
+        run.plan
+            .tool_of(cell)
+            .revision
+            .as_ref()
+            .filter(|_| run.plan.is_history(id))?;
         let group = &run.plan.groups[id];
         let subject = samples.whole_run(cell, group.judged_metrics().next()?);
-        let mut earlier = group.cells.iter().copied().rev().skip_while(|other| *other != cell).skip(1);
-        let (before, mut logs) = earlier.find_map(|other| Some((other, samples.log_ratios(cell, other, subject)?)))?;
+        let mut earlier = group
+            .cells
+            .iter()
+            .copied()
+            .rev()
+            .skip_while(|other| *other != cell)
+            .skip(1);
+        let (before, mut logs) =
+            earlier.find_map(|other| Some((other, samples.log_ratios(cell, other, subject)?)))?;
         let alpha = run.settings.alpha() / (group.cells.len() - 1) as f64;
-        let ratio = from_logarithms(estimate_median(&mut logs, alpha)?, group.primary.may_be_zero);
+        let ratio = from_logarithms(
+            estimate_median(&mut logs, alpha)?,
+            group.primary.may_be_zero,
+        );
         let verdict = Verdict::of(ratio.interval, run.settings.margin, group.primary.better);
-        Some(Self { since: run.plan.tool_of(before).id.clone(), ratio, verdict })
+        Some(Self {
+            since: run.plan.tool_of(before).id.clone(),
+            ratio,
+            verdict,
+        })
     }
 }

@@ -37,12 +37,19 @@ pub struct Measurement {
 }
 
 fn on_one_line<S: Serializer>(samples: &Series, serializer: S) -> Result<S::Ok, S::Error> {
-    serde_json::value::to_raw_value(samples).map_err(serde::ser::Error::custom)?.serialize(serializer)
+    serde_json::value::to_raw_value(samples)
+        .map_err(serde::ser::Error::custom)?
+        .serialize(serializer)
 }
 
 fn with_gaps<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Series, D::Error> {
     let samples = Vec::<Option<f64>>::deserialize(deserializer)?;
-    Ok(Series::new(samples.into_iter().map(|sample| sample.unwrap_or(f64::NAN)).collect()))
+    Ok(Series::new(
+        samples
+            .into_iter()
+            .map(|sample| sample.unwrap_or(f64::NAN))
+            .collect(),
+    ))
 }
 
 /// Rounds that follow each other, as one point of a chart.
@@ -54,21 +61,54 @@ pub struct Stretch {
 }
 
 impl Measurement {
-    pub fn of(MetricInfo { name, unit, .. }: MetricInfo, samples: Series, alpha: f64) -> Option<Self> {
+    pub fn of(
+        MetricInfo { name, unit, .. }: MetricInfo,
+        samples: Series,
+        alpha: f64,
+    ) -> Option<Self> {
         let mut values = measured(&samples);
         let count = values.len();
         let (min, max) = extent(&values);
         // Rounding would give equal samples another mean, and so a spread.
-        let mean = values.iter().map(|value| value / count as f64).sum::<f64>().max(min).min(max);
-        let squares = values.iter().map(|value| (value - mean).powi(2)).sum::<f64>();
-        let stddev = (count > 1).then(|| (squares / (count - 1) as f64).sqrt()).filter(|value| value.is_finite());
-        let Estimate { value: median, interval } = estimate_median(&mut values, alpha)?;
+        let mean = values
+            .iter()
+            .map(|value| value / count as f64)
+            .sum::<f64>()
+            .max(min)
+            .min(max);
+        let squares = values
+            .iter()
+            .map(|value| (value - mean).powi(2))
+            .sum::<f64>();
+        let stddev = (count > 1)
+            .then(|| (squares / (count - 1) as f64).sqrt())
+            .filter(|value| value.is_finite());
+        let Estimate {
+            value: median,
+            interval,
+        } = estimate_median(&mut values, alpha)?;
         let p95 = percentile(&mut values, 95)?;
-        Some(Self { name, unit, median, p95, min, max, mean, stddev, samples, result: None, count, interval })
+        Some(Self {
+            name,
+            unit,
+            median,
+            p95,
+            min,
+            max,
+            mean,
+            stddev,
+            samples,
+            result: None,
+            count,
+            interval,
+        })
     }
 
     pub fn estimate(&self) -> Estimate {
-        Estimate { value: self.median, interval: self.interval }
+        Estimate {
+            value: self.median,
+            interval: self.interval,
+        }
     }
 
     /// With fewer than 20 samples, it would only be the greatest under another name.
@@ -83,7 +123,11 @@ impl Measurement {
         let stretch = |index: usize| {
             let rounds = index * length / count..(index + 1) * length / count;
             let values = &self.samples[rounds.clone()];
-            Stretch { rounds, median: median(values).unwrap_or(f64::NAN), extent: extent(values) }
+            Stretch {
+                rounds,
+                median: median(values).unwrap_or(f64::NAN),
+                extent: extent(values),
+            }
         };
         (0..count).map(stretch).collect()
     }
@@ -105,13 +149,23 @@ mod tests {
 
     #[test]
     fn it_uses_the_stated_definitions() {
-        let of = |samples: &[f64]| Measurement::of(MetricInfo::default(), samples.to_vec().into(), 0.05);
+        let of =
+            |samples: &[f64]| Measurement::of(MetricInfo::default(), samples.to_vec().into(), 0.05);
         let found = of(&[4.0, 1.0, f64::NAN, 3.0, 2.0]).unwrap();
-        assert_eq!((found.count, found.median, found.p95, found.mean), (4, 2.5, 4.0, 2.5));
+        assert_eq!(
+            (found.count, found.median, found.p95, found.mean),
+            (4, 2.5, 4.0, 2.5)
+        );
         assert!((found.stddev.unwrap() - (5.0_f64 / 3.0).sqrt()).abs() < 1e-12);
-        assert_eq!(of(&Vec::from_iter((1..=20).map(f64::from))).unwrap().p95, 19.0);
+        assert_eq!(
+            of(&Vec::from_iter((1..=20).map(f64::from))).unwrap().p95,
+            19.0
+        );
         assert_eq!(of(&[1.0]).unwrap().stddev, None);
-        assert_eq!(of(&[100.0; 12]).map(|equal| (equal.mean, equal.stddev)), Some((100.0, Some(0.0))));
+        assert_eq!(
+            of(&[100.0; 12]).map(|equal| (equal.mean, equal.stddev)),
+            Some((100.0, Some(0.0)))
+        );
         assert!(of(&[]).is_none());
     }
 }

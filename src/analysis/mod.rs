@@ -48,8 +48,8 @@ pub use self::stopping::Stopper;
 pub use self::studies::{Series, Sweep, TradeOff};
 pub use self::why::{Explanation, MovedFunction, cells_to_profile};
 use crate::model::{
-    Baseline, CellId, CellKey, EndCause, Estimate, Exit, FORMAT, Finding, GroupId, HostCheck, Order, PEAK_RSS,
-    RunState, Status, WALL, timestamp,
+    Baseline, CellId, CellKey, EndCause, Estimate, Exit, FORMAT, Finding, GroupId, HostCheck,
+    Order, PEAK_RSS, RunState, Status, WALL, timestamp,
 };
 
 /// Gives the [`Results`] of a run, whole or for one cell. Each cell is worked out once, when it is first asked for.
@@ -75,7 +75,11 @@ impl<'a> Analysis<'a> {
     }
 
     /// With this baseline and this gate in place of the run's own.
-    pub fn against(run: &'a RunState, baseline: Option<&'a Baseline>, gate_terms: Option<GateTerms>) -> Self {
+    pub fn against(
+        run: &'a RunState,
+        baseline: Option<&'a Baseline>,
+        gate_terms: Option<GateTerms>,
+    ) -> Self {
         Self {
             run,
             samples: Samples::new(run, None),
@@ -90,12 +94,23 @@ impl<'a> Analysis<'a> {
 
     fn judge(&self) -> Option<Judge<'_>> {
         let limit = self.gate_terms?.limit;
-        let alpha = *self.gate_alpha.get_or_init(|| shared_alpha(self.run, self.baseline.is_some()));
-        Some(Judge { samples: &self.samples, baseline: self.baseline.as_ref(), limit, alpha })
+        let alpha = *self
+            .gate_alpha
+            .get_or_init(|| shared_alpha(self.run, self.baseline.is_some()));
+        Some(Judge {
+            samples: &self.samples,
+            baseline: self.baseline.as_ref(),
+            limit,
+            alpha,
+        })
     }
 
     pub fn cell(&self, id: CellId) -> Rc<CellResult> {
-        self.cells.borrow_mut().entry(id).or_insert_with(|| self.work_out(id).into()).clone()
+        self.cells
+            .borrow_mut()
+            .entry(id)
+            .or_insert_with(|| self.work_out(id).into())
+            .clone()
     }
 
     /// Those that the profile includes.
@@ -115,22 +130,51 @@ impl<'a> Analysis<'a> {
         let progress = &run.groups[planned.group];
         let alpha = run.settings.alpha();
         let measurements = measured.all_series();
-        let measurements = measurements
-            .filter_map(|(name, series)| Measurement::of(progress.metrics.get(name), series.clone(), alpha));
-        let standing = self.judge().map(|judge| judge.standing(id)).unwrap_or_default();
-        let outcomes = standing.judgements().iter().map(|it| ((it.metric.name.as_str(), it.result), it.outcome()));
+        let measurements = measurements.filter_map(|(name, series)| {
+            Measurement::of(progress.metrics.get(name), series.clone(), alpha)
+        });
+        let standing = self
+            .judge()
+            .map(|judge| judge.standing(id))
+            .unwrap_or_default();
+        let outcomes = standing
+            .judgements()
+            .iter()
+            .map(|it| ((it.metric.name.as_str(), it.result), it.outcome()));
         let outcomes = HashMap::<_, _>::from_iter(outcomes);
-        let of_sides = samples.reference_of(id).map(|reference| caveats::of_sides(samples, [id, reference]));
+        let of_sides = samples
+            .reference_of(id)
+            .map(|reference| caveats::of_sides(samples, [id, reference]));
         let complete = |found: Comparison| {
-            let warnings = of_sides.iter().flatten().cloned().chain(caveats::of_figures(samples, &found)).collect();
-            Comparison { warnings, gate: outcomes.get(&(found.metric.as_str(), found.result_id)).copied(), ..found }
+            let warnings = of_sides
+                .iter()
+                .flatten()
+                .cloned()
+                .chain(caveats::of_figures(samples, &found))
+                .collect();
+            Comparison {
+                warnings,
+                gate: outcomes
+                    .get(&(found.metric.as_str(), found.result_id))
+                    .copied(),
+                ..found
+            }
         };
         let compare = |metric| Comparison::of(samples, id, samples.whole_run(id, metric), alpha);
         let comparisons = Vec::from_iter(group.judged_metrics().filter_map(compare).map(complete));
-        let harness = group.harness.as_ref().map(|_| NamedResults::of(samples, id, complete));
+        let harness = group
+            .harness
+            .as_ref()
+            .map(|_| NamedResults::of(samples, id, complete));
         let of_results = harness.iter().flat_map(|results| &results.comparisons);
         let warnings = findings::cell_warnings(samples, id, comparisons.iter().chain(of_results));
-        let CellKey { stage, benchmark_id, tool, target, parameters } = run.plan.key(id);
+        let CellKey {
+            stage,
+            benchmark_id,
+            tool,
+            target,
+            parameters,
+        } = run.plan.key(id);
         let (status, reason) = run.status_with_reason(id);
         let started_at = progress.started_at.filter(|_| run.is_planned(id));
         CellResult {
@@ -164,13 +208,17 @@ impl<'a> Analysis<'a> {
             why: Explanation::of(samples, id),
             revision: run.plan.tool_of(id).revision.clone(),
             step: HistoryStep::of(samples, id),
-            label: Some(run.plan.cell_label(id))
-                .filter(|label| run.plan.cells[id].naming.is_some() && *label != run.plan.tool_of(id).id),
+            label: Some(run.plan.cell_label(id)).filter(|label| {
+                run.plan.cells[id].naming.is_some() && *label != run.plan.tool_of(id).id
+            }),
             is_at_memory_floor: samples.is_at_memory_floor(id, PEAK_RSS),
             standing,
             id,
             comparisons,
-            change: self.baseline.as_ref().map(|baseline| baseline.change(samples, id)),
+            change: self
+                .baseline
+                .as_ref()
+                .map(|baseline| baseline.change(samples, id)),
         }
     }
 
@@ -187,7 +235,10 @@ impl<'a> Analysis<'a> {
         };
         Results {
             schema_version: FORMAT.to_owned(),
-            engine: Engine { name: "benchgate".to_owned(), version: run.engine_version.clone() },
+            engine: Engine {
+                name: "benchgate".to_owned(),
+                version: run.engine_version.clone(),
+            },
             started_at: run.started_at.clone(),
             completed_at: run.ending.as_ref().and_then(|ending| ending.time.clone()),
             duration_ms: run.now,
@@ -207,9 +258,16 @@ impl<'a> Analysis<'a> {
                 measured: index.baseline.measured.clone(),
                 changes: results.iter().map(change).collect(),
             }),
-            comparisons: results.iter().flat_map(|cell| cell.all_comparisons().cloned()).collect(),
+            comparisons: results
+                .iter()
+                .flat_map(|cell| cell.all_comparisons().cloned())
+                .collect(),
             results,
-            host_notes: run.host_check.as_ref().map(HostCheck::exceptions).unwrap_or_default(),
+            host_notes: run
+                .host_check
+                .as_ref()
+                .map(HostCheck::exceptions)
+                .unwrap_or_default(),
             gate: self.gate_result(),
             commit: run.plan.main_commit().map(str::to_owned),
             bisection: self.bisection(),
@@ -217,7 +275,11 @@ impl<'a> Analysis<'a> {
     }
 
     pub fn trade_off(&self, group: GroupId) -> Option<Rc<TradeOff>> {
-        self.trade_offs.borrow_mut().entry(group).or_insert_with(|| TradeOff::of(self, group).map(Rc::new)).clone()
+        self.trade_offs
+            .borrow_mut()
+            .entry(group)
+            .or_insert_with(|| TradeOff::of(self, group).map(Rc::new))
+            .clone()
     }
 
     pub fn bisection(&self) -> Option<Bisection> {
@@ -226,17 +288,24 @@ impl<'a> Analysis<'a> {
 
     fn registry(&self) -> IndexMap<String, RegisteredCase> {
         let plan = &self.run.plan;
-        let command = |cell: &CellId| (plan.tool_of(*cell).id.clone(), plan.cells[*cell].template.clone());
+        let command = |cell: &CellId| {
+            (
+                plan.tool_of(*cell).id.clone(),
+                plan.cells[*cell].template.clone(),
+            )
+        };
         let mut registry = IndexMap::new();
         for group in &plan.groups {
-            registry.entry(group.case.clone()).or_insert_with(|| RegisteredCase {
-                title: group.title.clone(),
-                category: group.category.clone(),
-                version: benchmark_version(&group.case),
-                primary: group.primary.clone(),
-                metrics: group.metrics.clone(),
-                commands: group.cells.iter().map(command).collect(),
-            });
+            registry
+                .entry(group.case.clone())
+                .or_insert_with(|| RegisteredCase {
+                    title: group.title.clone(),
+                    category: group.category.clone(),
+                    version: benchmark_version(&group.case),
+                    primary: group.primary.clone(),
+                    metrics: group.metrics.clone(),
+                    commands: group.cells.iter().map(command).collect(),
+                });
         }
         registry
     }
@@ -246,28 +315,46 @@ impl<'a> Analysis<'a> {
         if self.run.plan.suite.presentation.order == Order::MeanTime {
             let mean = |id: &CellId| {
                 let cell = self.cell(*id);
-                cell.measurement(WALL).filter(|_| cell.backs_claim()).map_or(f64::INFINITY, |wall| wall.mean)
+                cell.measurement(WALL)
+                    .filter(|_| cell.backs_claim())
+                    .map_or(f64::INFINITY, |wall| wall.mean)
             };
             let group = |id: &CellId| self.run.plan.cells[*id].group;
-            cells.sort_by(|left, right| group(left).cmp(&group(right)).then(mean(left).total_cmp(&mean(right))));
+            cells.sort_by(|left, right| {
+                group(left)
+                    .cmp(&group(right))
+                    .then(mean(left).total_cmp(&mean(right)))
+            });
         }
         cells
     }
 
     /// Those of the reference and of the cell.
     pub fn medians(&self, found: &Comparison) -> [Option<f64>; 2] {
-        let [own, theirs] = self.samples.sides(found.cell, found.reference_cell, found.subject());
+        let [own, theirs] = self
+            .samples
+            .sides(found.cell, found.reference_cell, found.subject());
         [median(theirs), median(own)]
     }
 
     /// The ratio as it stood after some of the rounds, from the first that bounded it to the last.
     pub fn narrowing(&self, found: &Comparison, steps: usize) -> Vec<(usize, Estimate)> {
         let alpha = self.run.settings.alpha();
-        let [own, theirs] = self.samples.sides(found.cell, found.reference_cell, found.subject());
-        let ratio =
-            |count: usize| statistics::estimate_ratio([&own[..count], &theirs[..count]], found.info.may_be_zero, alpha);
+        let [own, theirs] = self
+            .samples
+            .sides(found.cell, found.reference_cell, found.subject());
+        let ratio = |count: usize| {
+            statistics::estimate_ratio(
+                [&own[..count], &theirs[..count]],
+                found.info.may_be_zero,
+                alpha,
+            )
+        };
         let after = |count: usize| Some((count, ratio(count)?));
-        statistics::milestones(found.pairs, steps, alpha).into_iter().filter_map(after).collect()
+        statistics::milestones(found.pairs, steps, alpha)
+            .into_iter()
+            .filter_map(after)
+            .collect()
     }
 
     /// The same for the slowdown that the gate judges.
@@ -281,26 +368,44 @@ impl<'a> Analysis<'a> {
     }
 
     pub fn only_in_baseline(&self) -> Vec<CellKey> {
-        self.baseline.iter().flat_map(|baseline| baseline.dropped(self.run)).collect()
+        self.baseline
+            .iter()
+            .flat_map(|baseline| baseline.dropped(self.run))
+            .collect()
     }
 
     pub fn slowdowns(&self) -> Option<&Slowdowns> {
-        self.slowdowns.get_or_init(|| Some(Slowdowns::find(&self.judge()?, self.gate_terms?.undecided))).as_ref()
+        self.slowdowns
+            .get_or_init(|| Some(Slowdowns::find(&self.judge()?, self.gate_terms?.undecided)))
+            .as_ref()
     }
 
     /// What the gate has found, once the run has reached its end.
     pub fn final_slowdowns(&self) -> Option<&Slowdowns> {
-        self.run.ending.as_ref().filter(|ending| ending.cause == EndCause::Finished).and_then(|_| self.slowdowns())
+        self.run
+            .ending
+            .as_ref()
+            .filter(|ending| ending.cause == EndCause::Finished)
+            .and_then(|_| self.slowdowns())
     }
 
     pub fn gate_result(&self) -> Option<GateResult> {
-        Some(GateResult { limit: self.gate_terms?.limit, outcome: self.slowdowns()?.outcome() })
+        Some(GateResult {
+            limit: self.gate_terms?.limit,
+            outcome: self.slowdowns()?.outcome(),
+        })
     }
 
     /// Everything that went wrong, each with its reason.
     pub fn failures(&self) -> Vec<String> {
-        let at_gate = self.final_slowdowns().into_iter().flat_map(Slowdowns::failures);
-        findings::failures(self.run).into_iter().chain(at_gate).collect()
+        let at_gate = self
+            .final_slowdowns()
+            .into_iter()
+            .flat_map(Slowdowns::failures);
+        findings::failures(self.run)
+            .into_iter()
+            .chain(at_gate)
+            .collect()
     }
 
     /// The warnings of all cells, each once, with the cells that it concerns.
@@ -316,10 +421,12 @@ impl<'a> Analysis<'a> {
             EndCause::Failed | EndCause::CutShort | EndCause::Unknown(_) => Exit::OwnFailure,
             EndCause::Aborted => Exit::Aborted,
             EndCause::PreflightOnly => Exit::Done,
-            EndCause::Finished if self.run.plan.bisection.is_some() => match self.run.search.finding {
-                Some(Finding::Culprit { .. }) => Exit::Done,
-                _ => Exit::CellFailed,
-            },
+            EndCause::Finished if self.run.plan.bisection.is_some() => {
+                match self.run.search.finding {
+                    Some(Finding::Culprit { .. }) => Exit::Done,
+                    _ => Exit::CellFailed,
+                }
+            }
             EndCause::Finished if failed_cells > 0 => Exit::CellFailed,
             EndCause::Finished => self.slowdowns().map_or(Exit::Done, Slowdowns::exit),
         }

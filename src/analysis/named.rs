@@ -21,14 +21,28 @@ pub struct NamedResults {
 
 /// The worse, then the better, each from the largest change down; then those without a verdict.
 fn sort(comparisons: &mut [Comparison]) {
-    let order = [Verdict::Slower, Verdict::Faster, Verdict::Withheld, Verdict::Inconclusive, Verdict::Equivalent];
+    let order = [
+        Verdict::Slower,
+        Verdict::Faster,
+        Verdict::Withheld,
+        Verdict::Inconclusive,
+        Verdict::Equivalent,
+    ];
     let place = |found: &Comparison| order.iter().position(|verdict| *verdict == found.verdict);
     let size = |found: &Comparison| found.ratio.map_or(0.0, |ratio| ratio.ln().abs());
-    comparisons.sort_by(|left, right| place(left).cmp(&place(right)).then(size(right).total_cmp(&size(left))));
+    comparisons.sort_by(|left, right| {
+        place(left)
+            .cmp(&place(right))
+            .then(size(right).total_cmp(&size(left)))
+    });
 }
 
 impl NamedResults {
-    pub(super) fn of(samples: &Samples, cell: CellId, complete: impl Fn(Comparison) -> Comparison) -> Self {
+    pub(super) fn of(
+        samples: &Samples,
+        cell: CellId,
+        complete: impl Fn(Comparison) -> Comparison,
+    ) -> Self {
         let run = samples.run;
         let alpha = run.settings.alpha();
         let measurement = |(id, result): (ResultId, &NamedResult)| {
@@ -38,16 +52,23 @@ impl NamedResults {
                 ..Measurement::of(result.metric.clone(), series, alpha)?
             })
         };
-        let mut found =
-            Self { measurements: run.results_of(cell).filter_map(measurement).collect(), ..Self::default() };
+        let mut found = Self {
+            measurements: run.results_of(cell).filter_map(measurement).collect(),
+            ..Self::default()
+        };
         // A side that has not run, or has failed, lacks nothing.
         let has_run = |side: &CellId| run.cells[*side].rounds() > 0;
-        let Some(reference) = samples.reference_of(cell).filter(|reference| has_run(reference) && has_run(&cell))
+        let Some(reference) = samples
+            .reference_of(cell)
+            .filter(|reference| has_run(reference) && has_run(&cell))
         else {
             return found;
         };
         for (id, result) in run.results_of(cell) {
-            let subject = Subject { metric: &result.metric, result: Some(id) };
+            let subject = Subject {
+                metric: &result.metric,
+                result: Some(id),
+            };
             match Comparison::of(samples, cell, subject, alpha) {
                 Some(comparison) => found.comparisons.push(complete(comparison)),
                 None if samples.has(cell, subject) => found.added.push(result.label()),

@@ -15,8 +15,8 @@ use super::measurement::Measurement;
 use super::named::NamedResults;
 use super::why::Explanation;
 use crate::model::{
-    CPU, CellId, CellKey, CheckResult, Environment, MetricInfo, Profile, ROWS, Revision, SECONDS, SYSTEM, Status, USER,
-    Values,
+    CPU, CellId, CellKey, CheckResult, Environment, MetricInfo, Profile, ROWS, Revision, SECONDS,
+    SYSTEM, Status, USER, Values,
 };
 
 #[derive(Default, Serialize, Deserialize)]
@@ -155,11 +155,19 @@ impl CellResult {
     pub fn key(&self) -> CellKey {
         let [stage, benchmark_id, tool, target] =
             [&self.stage, &self.benchmark_id, &self.tool, &self.target].map(String::clone);
-        CellKey { stage, benchmark_id, tool, target, parameters: self.parameters.clone() }
+        CellKey {
+            stage,
+            benchmark_id,
+            tool,
+            target,
+            parameters: self.parameters.clone(),
+        }
     }
 
     pub fn measurement(&self, metric: &str) -> Option<&Measurement> {
-        self.measurements.iter().find(|measurement| measurement.name == metric)
+        self.measurements
+            .iter()
+            .find(|measurement| measurement.name == metric)
     }
 
     pub fn primary(&self) -> Option<&Measurement> {
@@ -167,12 +175,21 @@ impl CellResult {
     }
 
     pub fn median(&self, metric: &str) -> Option<f64> {
-        if metric == ROWS { self.rows } else { self.measurement(metric).map(|measurement| measurement.median) }
+        if metric == ROWS {
+            self.rows
+        } else {
+            self.measurement(metric)
+                .map(|measurement| measurement.median)
+        }
     }
 
     /// User and system time together.
     pub fn cpu_time(&self, alpha: f64) -> Option<Measurement> {
-        let pairs = self.measurement(USER)?.samples.iter().zip(self.measurement(SYSTEM)?.samples.iter());
+        let pairs = self
+            .measurement(USER)?
+            .samples
+            .iter()
+            .zip(self.measurement(SYSTEM)?.samples.iter());
         let sums = Vec::from_iter(pairs.map(|(user, system)| user + system));
         Measurement::of(MetricInfo::cost(CPU, SECONDS), sums.into(), alpha)
     }
@@ -184,11 +201,16 @@ impl CellResult {
     /// Those of its named results and of its functions too.
     pub fn all_comparisons(&self) -> impl Iterator<Item = &Comparison> {
         let of_results = self.harness.iter().flat_map(|results| &results.comparisons);
-        self.comparisons.iter().chain(of_results).chain(self.why.iter().flat_map(|why| &why.comparisons))
+        self.comparisons
+            .iter()
+            .chain(of_results)
+            .chain(self.why.iter().flat_map(|why| &why.comparisons))
     }
 
     pub fn comparison_of(&self, metric: &str) -> Option<&Comparison> {
-        self.comparisons.iter().find(|comparison| comparison.metric == metric)
+        self.comparisons
+            .iter()
+            .find(|comparison| comparison.metric == metric)
     }
 
     pub fn change(&self) -> Option<&Change> {

@@ -28,7 +28,9 @@ impl Ranked {
         while self.smallest.len() < rank {
             self.smallest.push(self.others.pop()?.0);
         }
-        self.smallest.peek().map(|key| f64::from_bits(ordered(*key) as u64))
+        self.smallest
+            .peek()
+            .map(|key| f64::from_bits(ordered(*key) as u64))
     }
 }
 
@@ -51,10 +53,16 @@ impl RunningMedian {
 
     /// `alpha` must be the same every time.
     pub fn estimate(&mut self, alpha: f64) -> Option<Estimate> {
-        let from_each_end = |[rising, falling]: &mut [Ranked; 2], rank| Some((rising.at(rank)?, -falling.at(rank)?));
+        let from_each_end = |[rising, falling]: &mut [Ranked; 2], rank| {
+            Some((rising.at(rank)?, -falling.at(rank)?))
+        };
         let (lower, upper) = from_each_end(&mut self.middles, self.count.div_ceil(2))?;
-        let interval = bounding_rank(self.count, alpha).and_then(|rank| from_each_end(&mut self.ends, rank));
-        Some(Estimate { value: lower.midpoint(upper), interval })
+        let interval =
+            bounding_rank(self.count, alpha).and_then(|rank| from_each_end(&mut self.ends, rank));
+        Some(Estimate {
+            value: lower.midpoint(upper),
+            interval,
+        })
     }
 }
 

@@ -7,7 +7,11 @@ pub const PROMISING_ALPHA: f64 = 0.25;
 
 /// The values of a series that were measured.
 pub fn measured(series: &[f64]) -> Vec<f64> {
-    series.iter().copied().filter(|value| value.is_finite()).collect()
+    series
+        .iter()
+        .copied()
+        .filter(|value| value.is_finite())
+        .collect()
 }
 
 /// The value that sorting would put at this position, in linear time.
@@ -17,7 +21,10 @@ fn ranked(values: &mut [f64], position: usize) -> f64 {
 
 fn middle(values: &mut [f64]) -> Option<f64> {
     let last = values.len().checked_sub(1)?;
-    Some(f64::midpoint(ranked(values, last / 2), ranked(values, last.div_ceil(2))))
+    Some(f64::midpoint(
+        ranked(values, last / 2),
+        ranked(values, last.div_ceil(2)),
+    ))
 }
 
 pub fn median(series: &[f64]) -> Option<f64> {
@@ -32,12 +39,20 @@ pub fn percentile(values: &mut [f64], percent: usize) -> Option<f64> {
 
 /// The least and the greatest of the values that were measured.
 pub fn extent(values: &[f64]) -> (f64, f64) {
-    values.iter().fold((f64::INFINITY, f64::NEG_INFINITY), |(low, high), value| (low.min(*value), high.max(*value)))
+    values
+        .iter()
+        .fold((f64::INFINITY, f64::NEG_INFINITY), |(low, high), value| {
+            (low.min(*value), high.max(*value))
+        })
 }
 
 /// For figures that come without their samples.
 pub fn median_quotient(pairs: impl Iterator<Item = (f64, f64)>) -> Option<f64> {
-    middle(&mut Vec::from_iter(pairs.map(|(own, theirs)| own / theirs).filter(|quotient| quotient.is_normal())))
+    middle(&mut Vec::from_iter(
+        pairs
+            .map(|(own, theirs)| own / theirs)
+            .filter(|quotient| quotient.is_normal()),
+    ))
 }
 
 /// How far from each end of `rounds` sorted values the interval lies; 0 when it is unbounded.
@@ -49,11 +64,16 @@ pub fn interval_rank(rounds: usize, alpha: f64) -> usize {
     let n = rounds as f64;
     let log_factorial = |count: f64| libm::lgamma(count + 1.0);
     let at_zero = n * std::f64::consts::LN_2 - log_factorial(n + 1.0);
-    let reaches = |k: f64| at_zero + log_factorial(k) + log_factorial(n - k) >= -alpha.ln() - ROUNDING;
+    let reaches =
+        |k: f64| at_zero + log_factorial(k) + log_factorial(n - k) >= -alpha.ln() - ROUNDING;
     let mut open = 0..rounds / 2 + 1;
     while !open.is_empty() {
         let k = open.start.midpoint(open.end);
-        open = if reaches(k as f64) { k + 1..open.end } else { open.start..k };
+        open = if reaches(k as f64) {
+            k + 1..open.end
+        } else {
+            open.start..k
+        };
     }
     open.start
 }
@@ -64,29 +84,41 @@ pub fn bounding_rank(rounds: usize, alpha: f64) -> Option<usize> {
 
 /// The fewest rounds that bound an interval.
 pub fn fewest_rounds(alpha: f64) -> u32 {
-    (1..200).find(|rounds| interval_rank(*rounds as usize, alpha) > 0).unwrap_or(200)
+    (1..200)
+        .find(|rounds| interval_rank(*rounds as usize, alpha) > 0)
+        .unwrap_or(200)
 }
 
 /// About how many rounds keep an interval clear of a value that has this share of the rounds beyond it.
 pub fn rounds_to_exclude(share_beyond: f64, after: usize, alpha: f64) -> Option<usize> {
     let counts = std::iter::successors(Some(after + 1), |count| Some(count + count.div_ceil(20)));
-    let is_enough = |count: &usize| interval_rank(*count, alpha) as f64 > (share_beyond * *count as f64).round();
-    counts.take_while(|count| *count <= MOST_ROUNDS as usize).find(is_enough)
+    let is_enough = |count: &usize| {
+        interval_rank(*count, alpha) as f64 > (share_beyond * *count as f64).round()
+    };
+    counts
+        .take_while(|count| *count <= MOST_ROUNDS as usize)
+        .find(is_enough)
 }
 
 /// Some counts of rounds on a logarithmic scale, from the first that bounds an interval to the last.
 pub fn milestones(rounds: usize, steps: usize, alpha: f64) -> Vec<usize> {
     let first = (fewest_rounds(alpha) as usize).min(rounds) as f64;
-    let count_at = |step: usize| first * (rounds as f64 / first).powf(step as f64 / (steps - 1) as f64);
-    let mut counts = Vec::from_iter((0..steps).map(|step| (count_at(step).round() as usize).min(rounds)));
+    let count_at =
+        |step: usize| first * (rounds as f64 / first).powf(step as f64 / (steps - 1) as f64);
+    let mut counts =
+        Vec::from_iter((0..steps).map(|step| (count_at(step).round() as usize).min(rounds)));
     counts.dedup();
     counts
 }
 
 pub fn estimate_median(values: &mut [f64], alpha: f64) -> Option<Estimate> {
     let count = values.len();
-    let interval = bounding_rank(count, alpha).map(|rank| (ranked(values, rank - 1), ranked(values, count - rank)));
-    Some(Estimate { value: middle(values)?, interval })
+    let interval = bounding_rank(count, alpha)
+        .map(|rank| (ranked(values, rank - 1), ranked(values, count - rank)));
+    Some(Estimate {
+        value: middle(values)?,
+        interval,
+    })
 }
 
 /// Stands for the logarithm of a ratio to zero, so that medians can still be taken.
@@ -95,28 +127,51 @@ const LOG_OF_INFINITY: f64 = 100.0;
 /// There is none if a value is missing or negative, or is a zero that the metric may not have.
 pub fn log_ratio((tool, reference): (&f64, &f64), may_be_zero: bool) -> Option<f64> {
     if may_be_zero && *tool >= 0.0 && *reference >= 0.0 {
-        return Some(quotient(*tool, *reference).ln().clamp(-LOG_OF_INFINITY, LOG_OF_INFINITY));
+        return Some(
+            quotient(*tool, *reference)
+                .ln()
+                .clamp(-LOG_OF_INFINITY, LOG_OF_INFINITY),
+        );
     }
-    Some(tool / reference).filter(|ratio| *tool > 0.0 && *reference > 0.0 && ratio.is_normal()).map(f64::ln)
+    Some(tool / reference)
+        .filter(|ratio| *tool > 0.0 && *reference > 0.0 && ratio.is_normal())
+        .map(f64::ln)
 }
 
 pub fn from_logarithms(logs: Estimate, may_be_zero: bool) -> Estimate {
     // A median may lie halfway to the stand-in.
     let ratio = |log: f64| {
-        if may_be_zero && log.abs() > 0.4 * LOG_OF_INFINITY { (log * f64::INFINITY).exp() } else { log.exp() }
+        if may_be_zero && log.abs() > 0.4 * LOG_OF_INFINITY {
+            (log * f64::INFINITY).exp()
+        } else {
+            log.exp()
+        }
     };
-    Estimate { value: ratio(logs.value), interval: logs.interval.map(|(low, high)| (ratio(low), ratio(high))) }
+    Estimate {
+        value: ratio(logs.value),
+        interval: logs.interval.map(|(low, high)| (ratio(low), ratio(high))),
+    }
 }
 
 /// The ratio of paired rounds.
-pub fn estimate_ratio([tool, reference]: [&[f64]; 2], may_be_zero: bool, alpha: f64) -> Option<Estimate> {
-    let mut logs = tool.iter().zip(reference).map(|pair| log_ratio(pair, may_be_zero)).collect::<Option<Vec<_>>>()?;
+pub fn estimate_ratio(
+    [tool, reference]: [&[f64]; 2],
+    may_be_zero: bool,
+    alpha: f64,
+) -> Option<Estimate> {
+    let mut logs = tool
+        .iter()
+        .zip(reference)
+        .map(|pair| log_ratio(pair, may_be_zero))
+        .collect::<Option<Vec<_>>>()?;
     estimate_median(&mut logs, alpha).map(|logs| from_logarithms(logs, may_be_zero))
 }
 
 /// The median of the differences of paired rounds.
 pub fn median_difference([own, theirs]: [&[f64]; 2]) -> Option<f64> {
-    median(&Vec::from_iter(own.iter().zip(theirs).map(|(own, theirs)| own - theirs)))
+    median(&Vec::from_iter(
+        own.iter().zip(theirs).map(|(own, theirs)| own - theirs),
+    ))
 }
 
 #[cfg(test)]
@@ -128,10 +183,22 @@ mod tests {
 
     #[test]
     fn ranks_match_the_published_vectors() {
-        for (rounds, rank) in [(0, 0), (7, 0), (8, 1), (10, 1), (20, 4), (30, 7), (50, 15), (100, 35)] {
+        for (rounds, rank) in [
+            (0, 0),
+            (7, 0),
+            (8, 1),
+            (10, 1),
+            (20, 4),
+            (30, 7),
+            (50, 15),
+            (100, 35),
+        ] {
             assert_eq!(interval_rank(rounds, 0.05), rank, "{rounds} rounds");
         }
-        assert_eq!([1.0, 5.0, 20.0].map(|comparisons| fewest_rounds(0.05 / comparisons)), [8, 11, 13]);
+        assert_eq!(
+            [1.0, 5.0, 20.0].map(|comparisons| fewest_rounds(0.05 / comparisons)),
+            [8, 11, 13]
+        );
     }
 
     #[test]
@@ -142,7 +209,11 @@ mod tests {
                 binomial = binomial * (rounds - rank) / (rank + 1);
                 rank += 1;
             }
-            assert_eq!(interval_rank(rounds as usize, 0.05) as u128, rank, "{rounds} rounds");
+            assert_eq!(
+                interval_rank(rounds as usize, 0.05) as u128,
+                rank,
+                "{rounds} rounds"
+            );
         }
     }
 
@@ -152,11 +223,16 @@ mod tests {
     fn the_exact_chance_of_ever_naming_a_false_winner_is_within_alpha() {
         let (mut undecided, mut false_winner) = (vec![1.0], 0.0);
         for rounds in 1..=2000 {
-            let chance_of = |wins: Option<usize>| wins.and_then(|wins| undecided.get(wins)).map_or(0.0, |p| p / 2.0);
-            let mut next: Vec<f64> =
-                (0..=rounds).map(|wins| chance_of(Some(wins)) + chance_of(wins.checked_sub(1))).collect();
+            let chance_of = |wins: Option<usize>| {
+                wins.and_then(|wins| undecided.get(wins))
+                    .map_or(0.0, |p| p / 2.0)
+            };
+            let mut next: Vec<f64> = (0..=rounds)
+                .map(|wins| chance_of(Some(wins)) + chance_of(wins.checked_sub(1)))
+                .collect();
             for wins in 0..interval_rank(rounds, 0.05) {
-                false_winner += std::mem::take(&mut next[wins]) + std::mem::take(&mut next[rounds - wins]);
+                false_winner +=
+                    std::mem::take(&mut next[wins]) + std::mem::take(&mut next[rounds - wins]);
             }
             undecided = next;
         }

@@ -25,7 +25,11 @@ impl Tail {
     }
 
     pub fn inverse(self) -> Self {
-        Self { above: self.below, below: self.above, ..self }
+        Self {
+            above: self.below,
+            below: self.above,
+            ..self
+        }
     }
 
     /// The sign test, on the far rounds alone.

@@ -15,7 +15,10 @@ fn verdicts_follow_the_interval_and_the_direction() {
     assert_eq!(verdict(0.5, 0.99, Better::Lower), Verdict::Faster);
     assert_eq!(verdict(0.5, 0.99, Better::Higher), Verdict::Slower);
     assert_eq!(verdict(0.9, 1.01, Better::Lower), Verdict::Inconclusive);
-    assert_eq!(Verdict::of(None, 0.02, Better::Lower), Verdict::Inconclusive);
+    assert_eq!(
+        Verdict::of(None, 0.02, Better::Lower),
+        Verdict::Inconclusive
+    );
 }
 
 #[test]
@@ -25,14 +28,19 @@ fn partial_samples_or_a_value_of_zero_back_no_claim() {
     assert_eq!(verdict_of(&run), (Verdict::Faster, Some(0.5)));
     run.state.cut_short();
     assert_eq!(verdict_of(&run), (Verdict::Withheld, None));
-    assert_eq!(verdict_of(&finished(&[1.0, 0.0], 1)), (Verdict::Withheld, None));
+    assert_eq!(
+        verdict_of(&finished(&[1.0, 0.0], 1)),
+        (Verdict::Withheld, None)
+    );
 }
 
 #[test]
 fn each_warning_comes_only_when_it_is_due() {
     let warnings_of = |seconds: &[f64]| {
         let mut run = SampleRun::new(&["a"], 12);
-        seconds.iter().fold(run.begin(), |run, value| run.round(&[*value]));
+        seconds
+            .iter()
+            .fold(run.begin(), |run, value| run.round(&[*value]));
         Analysis::of(&run.state).cell(CellId(0)).warnings.join("\n")
     };
     assert_eq!(warnings_of(&[1.0, 1.1, 1.2].repeat(4)), "");

@@ -43,7 +43,12 @@ struct Spare {
 
 fn open_at(path: &Path, length: u64) -> Result<File> {
     let open = || {
-        let mut file = File::options().read(true).write(true).create(true).truncate(false).open(path)?;
+        let mut file = File::options()
+            .read(true)
+            .write(true)
+            .create(true)
+            .truncate(false)
+            .open(path)?;
         cut(&mut file, length).map(|()| file)
     };
     open().with_context(|| unwritten(path))
@@ -78,20 +83,29 @@ impl Writer {
     pub fn keep_spare(&mut self, home: OwnFolder) -> Result<()> {
         let path = home.path(JOURNAL);
         let is_copy = home.duplicate(JOURNAL, &self.path)?;
-        let copy = if is_copy { Some((open_at(&path, self.length)?, path)) } else { None };
+        let copy = if is_copy {
+            Some((open_at(&path, self.length)?, path))
+        } else {
+            None
+        };
         self.spare = Some(Spare { home, copy });
         Ok(())
     }
 
     fn files(&mut self) -> impl Iterator<Item = (&mut File, &PathBuf)> {
-        let copy = self.spare.as_mut().and_then(|spare| spare.copy.as_mut()).map(|(file, path)| (file, &*path));
+        let copy = self
+            .spare
+            .as_mut()
+            .and_then(|spare| spare.copy.as_mut())
+            .map(|(file, path)| (file, &*path));
         std::iter::once((&mut self.file, &self.path)).chain(copy)
     }
 
     /// Whether the bundle still holds the file that is being written.
     pub fn is_in_place(&self) -> bool {
         let written = self.file.try_clone().and_then(Handle::from_file);
-        written.is_ok_and(|written| Handle::from_path(&self.path).is_ok_and(|found| found == written))
+        written
+            .is_ok_and(|written| Handle::from_path(&self.path).is_ok_and(|found| found == written))
     }
 
     /// Writes the journal into the bundle again, after it was moved or removed. The open file outlives both.
@@ -102,7 +116,9 @@ impl Writer {
         });
         self.file.seek(SeekFrom::Start(self.length))?;
         self.file = written.and_then(|()| open_at(&self.path, self.length))?;
-        self.spare.take().map_or(Ok(()), |spare| self.keep_spare(spare.home))
+        self.spare
+            .take()
+            .map_or(Ok(()), |spare| self.keep_spare(spare.home))
     }
 
     /// Takes back all that follows the first `length` bytes.
@@ -116,10 +132,14 @@ impl Writer {
         serde_json::to_writer(&mut self.line, record)?;
         self.line.push(b'\n');
         if self.line.len() as u64 > LONGEST_LINE {
-            bail!("the plan passes the journal's limit of 64 MiB for a line. Use fewer cells or shorter commands.");
+            bail!(
+                "the plan passes the journal's limit of 64 MiB for a line. Use fewer cells or shorter commands."
+            );
         }
         let line = std::mem::take(&mut self.line);
-        let written = self.files().try_for_each(|(file, path)| file.write_all(&line).with_context(|| unwritten(path)));
+        let written = self
+            .files()
+            .try_for_each(|(file, path)| file.write_all(&line).with_context(|| unwritten(path)));
         self.line = line;
         if written.is_err() {
             // Half a line must not stay: once there is room again, it would be damage in the middle.
@@ -130,7 +150,8 @@ impl Writer {
     }
 
     pub fn sync(&mut self) -> Result<()> {
-        self.files().try_for_each(|(file, path)| file.sync_data().with_context(|| unwritten(path)))?;
+        self.files()
+            .try_for_each(|(file, path)| file.sync_data().with_context(|| unwritten(path)))?;
         self.unsynced_since = None;
         self.watchdog.stand_down();
         Ok(())
@@ -143,13 +164,17 @@ impl Writer {
         }
         let now = Instant::now();
         self.unsynced_since = Some(now);
-        let files = self.files().map(|(file, _)| file.try_clone()).collect::<std::io::Result<_>>()?;
+        let files = self
+            .files()
+            .map(|(file, _)| file.try_clone())
+            .collect::<std::io::Result<_>>()?;
         Ok(self.watchdog.sync_at(now + LONGEST_WAIT, files)?)
     }
 
     /// Whether a finished round would wait too long, were it synced only after work that takes this time.
     pub fn is_sync_due_before(&self, work: Duration) -> bool {
-        self.unsynced_since.is_some_and(|since| since.elapsed().saturating_add(work) >= PLANNED_WAIT)
+        self.unsynced_since
+            .is_some_and(|since| since.elapsed().saturating_add(work) >= PLANNED_WAIT)
     }
 }
 
@@ -186,8 +211,25 @@ fn parse(line: &[u8]) -> serde_json::Result<Record> {
         return serde_json::from_slice(line);
     }
     let line: SampleLine = serde_json::from_slice(line)?;
-    let SampleLine { cell, round, wall, user, system, peak_rss, extra, .. } = line;
-    let SampleLine { page_faults, context_switches, read_bytes, written_bytes, output_bytes, at, .. } = line;
+    let SampleLine {
+        cell,
+        round,
+        wall,
+        user,
+        system,
+        peak_rss,
+        extra,
+        ..
+    } = line;
+    let SampleLine {
+        page_faults,
+        context_switches,
+        read_bytes,
+        written_bytes,
+        output_bytes,
+        at,
+        ..
+    } = line;
     let sample = Sample {
         cell,
         round,
@@ -202,13 +244,21 @@ fn parse(line: &[u8]) -> serde_json::Result<Record> {
         written_bytes,
         output_bytes,
     };
-    Ok(Record { event: Event::Sample(sample), at })
+    Ok(Record {
+        event: Event::Sample(sample),
+        at,
+    })
 }
 
 impl Reader {
     pub fn open(bundle: &Bundle) -> Result<Self> {
         let reader = BufReader::with_capacity(1 << 16, bundle.open_file(JOURNAL)?);
-        Ok(Self { reader, path: bundle.path(JOURNAL), length: 0, lines: 0 })
+        Ok(Self {
+            reader,
+            path: bundle.path(JOURNAL),
+            length: 0,
+            lines: 0,
+        })
     }
 
     /// Applies every new event to the state, and hands it on. Only a torn last line is forgiven.
@@ -217,21 +267,40 @@ impl Reader {
         self.reader.seek(SeekFrom::Start(self.length))?;
         loop {
             line.clear();
-            let read = self.reader.by_ref().take(LONGEST_LINE).read_until(b'\n', &mut line);
-            if read.with_context(|| format!("cannot read {}", self.path.display()))? as u64 == LONGEST_LINE {
+            let read = self
+                .reader
+                .by_ref()
+                .take(LONGEST_LINE)
+                .read_until(b'\n', &mut line);
+            if read.with_context(|| format!("cannot read {}", self.path.display()))? as u64
+                == LONGEST_LINE
+            {
                 return Err(self.damage("it is longer than the limit of 64 MiB"));
             }
             if !line.ends_with(b"\n") {
-                return if self.lines == 0 { Err(self.damage("the journal has no whole first line")) } else { Ok(()) };
+                return if self.lines == 0 {
+                    Err(self.damage("the journal has no whole first line"))
+                } else {
+                    Ok(())
+                };
             }
             let text = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line);
             if self.lines == 0 {
                 self.check_format(text)?;
             }
             if !text.trim_ascii().is_empty() {
-                let record = parse(text)
-                    .map_err(|error| self.damage(error.to_string().split(" at line ").next().unwrap_or_default()))?;
-                state.apply(&record).map_err(|error| self.damage(&error.to_string()))?;
+                let record = parse(text).map_err(|error| {
+                    self.damage(
+                        error
+                            .to_string()
+                            .split(" at line ")
+                            .next()
+                            .unwrap_or_default(),
+                    )
+                })?;
+                state
+                    .apply(&record)
+                    .map_err(|error| self.damage(&error.to_string()))?;
                 keep(record);
             }
             (self.length, self.lines) = (self.length + line.len() as u64, self.lines + 1);
@@ -259,7 +328,9 @@ impl Reader {
         let (path, line) = (self.path.display(), self.lines + 1);
         let way_out = match self.lines {
             0 => "Restore the file from a copy, or start over with `run --force`.".to_owned(),
-            sound => format!("Restore the file from a copy, or keep only its first {sound} lines, which are sound."),
+            sound => format!(
+                "Restore the file from a copy, or keep only its first {sound} lines, which are sound."
+            ),
         };
         anyhow!("{path}:{line}: the journal is damaged at line {line}: {why}. {way_out}")
     }
@@ -275,7 +346,10 @@ mod tests {
     fn journal_bytes() -> Vec<u8> {
         let mut run = SampleRun::new(&["a", "b"], 2);
         run.begin().round(&[1.0, 2.0]).round(&[3.0, 4.0]).finish();
-        run.records.iter().flat_map(|record| (serde_json::to_string(record).unwrap() + "\n").into_bytes()).collect()
+        run.records
+            .iter()
+            .flat_map(|record| (serde_json::to_string(record).unwrap() + "\n").into_bytes())
+            .collect()
     }
 
     fn load(bytes: &[u8]) -> Result<RunState> {
@@ -287,10 +361,16 @@ mod tests {
     #[test]
     fn unknown_events_and_fields_are_skipped_and_a_newer_major_version_is_refused() {
         let text = String::from_utf8(journal_bytes()).unwrap();
-        let later = text.replace(r#""round":1,"#, r#""round":1,"energy":[1],"#) + "{\"event\":\"new\",\"x\":1}\n";
+        let later = text.replace(r#""round":1,"#, r#""round":1,"energy":[1],"#)
+            + "{\"event\":\"new\",\"x\":1}\n";
         let state = load(later.replace("\"1.0\"", "\"1.7\"").as_bytes()).unwrap();
         assert_eq!(state.cells.raw[1].series("wall"), [2.0, 4.0]);
-        assert!(load(text.replace("\"1.0\"", "\"2.0\"").as_bytes()).unwrap_err().to_string().contains("Upgrade"));
+        assert!(
+            load(text.replace("\"1.0\"", "\"2.0\"").as_bytes())
+                .unwrap_err()
+                .to_string()
+                .contains("Upgrade")
+        );
     }
 
     proptest! {

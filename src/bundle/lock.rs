@@ -53,7 +53,10 @@ fn try_take(file: &File) -> io::Result<bool> {
 impl Lock {
     /// `None` if another run holds it.
     pub fn acquire(stem: &Path, bundle: &Path) -> io::Result<Option<Self>> {
-        let (file, guard) = (open_shared(&stem.with_extension("lock"))?, open_shared(&stem.with_extension("guard"))?);
+        let (file, guard) = (
+            open_shared(&stem.with_extension("lock"))?,
+            open_shared(&stem.with_extension("guard"))?,
+        );
         let start = Instant::now();
         for part in [&file, &guard] {
             while !try_take(part)? {
@@ -68,7 +71,10 @@ impl Lock {
         // The note only improves a message. A full disk must not keep `restore` from its lock.
         let _ = open_shared(&stem.with_extension("holder")).and_then(|mut note| {
             note.set_len(0)?;
-            note.write_all(&serde_json::to_vec(&Holder { pid: std::process::id(), bundle: StoredPath::of(bundle) })?)
+            note.write_all(&serde_json::to_vec(&Holder {
+                pid: std::process::id(),
+                bundle: StoredPath::of(bundle),
+            })?)
         });
         Ok(Some(Self { _file: file }))
     }
@@ -82,7 +88,8 @@ impl Lock {
 }
 
 fn is_taken(path: &Path, probe: fn(&File) -> Result<(), TryLockError>) -> bool {
-    path.is_file() && File::open(path).is_ok_and(|file| matches!(probe(&file), Err(TryLockError::WouldBlock)))
+    path.is_file()
+        && File::open(path).is_ok_and(|file| matches!(probe(&file), Err(TryLockError::WouldBlock)))
 }
 
 /// Whether the process that took the lock is alive.

@@ -40,7 +40,10 @@ impl Bundle {
     pub fn open(root: &Path) -> Result<Self> {
         let bundle = Self::at(root);
         if !bundle.exists() {
-            bail!("{} is not a bundle: it has no {JOURNAL}. `benchgate list` shows the recent ones.", root.display());
+            bail!(
+                "{} is not a bundle: it has no {JOURNAL}. `benchgate list` shows the recent ones.",
+                root.display()
+            );
         }
         Ok(bundle)
     }
@@ -65,10 +68,13 @@ impl Bundle {
     /// Opens one of its files. A bundle may come from anyone, so a link that leads out of it is refused.
     pub fn open_file(&self, name: impl AsRef<Path>) -> Result<File> {
         let path = self.path(name);
-        let real = fs::canonicalize(&path).with_context(|| format!("cannot read {}", path.display()))?;
+        let real =
+            fs::canonicalize(&path).with_context(|| format!("cannot read {}", path.display()))?;
         if !real.starts_with(fs::canonicalize(&self.root)?) || !real.is_file() {
             let path = path.display();
-            bail!("{path} is not a plain file inside the bundle, so it is not read. Put the file itself there.");
+            bail!(
+                "{path} is not a plain file inside the bundle, so it is not read. Put the file itself there."
+            );
         }
         File::open(real).with_context(|| format!("cannot read {}", path.display()))
     }

@@ -22,7 +22,9 @@ fn serve(orders: &Receiver<Order>) {
     loop {
         let next = match &current {
             Order::StandDown => orders.recv().map_err(RecvTimeoutError::from),
-            Order::SyncAt(time, _) => orders.recv_timeout(time.saturating_duration_since(Instant::now())),
+            Order::SyncAt(time, _) => {
+                orders.recv_timeout(time.saturating_duration_since(Instant::now()))
+            }
         };
         current = match (next, current) {
             (Ok(order), _) => order,
@@ -42,7 +44,9 @@ impl Watchdog {
     pub fn sync_at(&mut self, time: Instant, files: Vec<File>) -> io::Result<()> {
         if self.orders.is_none() {
             let (sender, receiver) = mpsc::channel();
-            std::thread::Builder::new().name("journal".to_owned()).spawn(move || serve(&receiver))?;
+            std::thread::Builder::new()
+                .name("journal".to_owned())
+                .spawn(move || serve(&receiver))?;
             self.orders = Some(sender);
         }
         self.send(Order::SyncAt(time, files));

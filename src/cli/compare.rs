@@ -26,7 +26,12 @@ pub struct Arguments {
     #[arg(long, value_name = "X%", value_parser = parse_percent)]
     max_slowdown: Option<f64>,
     /// The exit code when that is neither shown nor ruled out [default: estimate]
-    #[arg(long, value_name = "HOW", ignore_case = true, requires = "max_slowdown")]
+    #[arg(
+        long,
+        value_name = "HOW",
+        ignore_case = true,
+        requires = "max_slowdown"
+    )]
     undecided: Option<IfUndecided>,
     /// Draw each figure over time, into this folder
     #[arg(long, value_name = "DIR", value_parser = parse_path)]
@@ -55,27 +60,47 @@ pub fn run(arguments: Arguments) -> Result<Exit> {
         report::protect_bundle(&mut outputs, &bundle, Some(&state));
         runs.push((name, state));
     }
-    let asked: [(_, Writer); 2] =
-        [(&arguments.export_csv, Trend::write_csv), (&arguments.export_bmf, Trend::write_bmf)];
+    let asked: [(_, Writer); 2] = [
+        (&arguments.export_csv, Trend::write_csv),
+        (&arguments.export_bmf, Trend::write_bmf),
+    ];
     let mut exports = Vec::new();
-    for (path, write) in asked.into_iter().filter_map(|(path, write)| Some((path.as_deref()?, write))) {
+    for (path, write) in asked
+        .into_iter()
+        .filter_map(|(path, write)| Some((path.as_deref()?, write)))
+    {
         let destination = Destination::admit(path, &mut outputs)?;
         destination.check_writable()?;
         exports.push((destination, write));
     }
     let undecided = arguments.undecided.unwrap_or_default();
     let wants_trend = runs.len() > 1 || !exports.is_empty() || arguments.out.is_some();
-    let later = runs.iter().filter(|_| wants_trend).map(|(name, state)| Analysis::of(state).as_baseline(name));
+    let later = runs
+        .iter()
+        .filter(|_| wants_trend)
+        .map(|(name, state)| Analysis::of(state).as_baseline(name));
     let trend = Trend::of([baseline.clone()].into_iter().chain(later).collect());
-    let gate = arguments.max_slowdown.map(|limit| GateTerms { limit, undecided });
+    let gate = arguments
+        .max_slowdown
+        .map(|limit| GateTerms { limit, undecided });
     let outcome = report::compare(&baseline, &runs, gate, &trend);
-    let charts = arguments.out.map(|folder| trend.charts_for(&folder, &mut outputs)).transpose()?;
-    let exported = exports.into_iter().map(|(destination, write)| destination.write(|file| write(&trend, file)));
+    let charts = arguments
+        .out
+        .map(|folder| trend.charts_for(&folder, &mut outputs))
+        .transpose()?;
+    let exported = exports
+        .into_iter()
+        .map(|(destination, write)| destination.write(|file| write(&trend, file)));
     let exported = exported.collect::<Result<String>>()?;
     let drawn = charts.map(|charts| charts.write()).transpose()?;
     // What goes to stdout is for another program, which could not read the rest.
     match exported.is_empty() {
-        true => print(&drawn.into_iter().flatten().fold(outcome.text, |text, line| text + &line + "\n")),
+        true => print(
+            &drawn
+                .into_iter()
+                .flatten()
+                .fold(outcome.text, |text, line| text + &line + "\n"),
+        ),
         false => print(&exported),
     }
     // The first night of a series has nothing to compare yet.
@@ -83,7 +108,9 @@ pub fn run(arguments: Arguments) -> Result<Exit> {
         return Ok(Exit::Done);
     }
     if outcome.exit == Exit::Refused {
-        bail!("no cell compares. Only completed cells with the same id, command, parameters and method do.");
+        bail!(
+            "no cell compares. Only completed cells with the same id, command, parameters and method do."
+        );
     }
     Ok(outcome.exit)
 }

@@ -35,8 +35,18 @@ pub fn is_detached() -> bool {
 pub fn start() -> Result<Exit> {
     let mut command = Command::new(std::env::current_exe()?);
     command.arg(ARGUMENT).args(std::env::args_os().skip(1));
-    runners::detach(command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()));
-    let (mut child, mut bundle) = (command.spawn().context("cannot start the run in the background")?, String::new());
+    runners::detach(
+        command
+            .stdin(Stdio::null())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped()),
+    );
+    let (mut child, mut bundle) = (
+        command
+            .spawn()
+            .context("cannot start the run in the background")?,
+        String::new(),
+    );
     BufReader::new(child.stdout.take().context("the run has no output")?).read_line(&mut bundle)?;
     if !bundle.is_empty() {
         print(&bundle);
@@ -47,7 +57,9 @@ pub fn start() -> Result<Exit> {
     let refusal = child.wait_with_output()?;
     let _ = io::stderr().write_all(&refusal.stderr);
     let early_exits = [Exit::Refused, Exit::HostChanged, Exit::Aborted];
-    let known = early_exits.into_iter().find(|exit| refusal.status.code() == Some(*exit as i32));
+    let known = early_exits
+        .into_iter()
+        .find(|exit| refusal.status.code() == Some(*exit as i32));
     Ok(known.unwrap_or(Exit::OwnFailure))
 }
 
@@ -69,7 +81,10 @@ impl Log {
 
 impl Write for Log {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.0.append_to(Path::new(LOGS).join("detached.log")).map_err(io::Error::other)?.write(bytes)
+        self.0
+            .append_to(Path::new(LOGS).join("detached.log"))
+            .map_err(io::Error::other)?
+            .write(bytes)
     }
 
     fn flush(&mut self) -> io::Result<()> {

@@ -48,7 +48,10 @@ impl ExportFlags {
         ];
         let mut outputs = Outputs::default();
         let mut exports = Vec::new();
-        for (export, path) in flags.into_iter().filter_map(|(export, path)| Some((export, path.as_deref()?))) {
+        for (export, path) in flags
+            .into_iter()
+            .filter_map(|(export, path)| Some((export, path.as_deref()?)))
+        {
             let destination = Destination::admit(path, &mut outputs)?;
             if !is_dry_run {
                 destination.check_writable()?;
@@ -93,7 +96,8 @@ impl Destination {
 
     /// The path by which a later session finds the file. A stream, such as a pipe, is written only once.
     fn kept_file(&self) -> Option<String> {
-        self.file().filter(|_| matches!(self, Self::File(_, path) if !is_stream(path)))
+        self.file()
+            .filter(|_| matches!(self, Self::File(_, path) if !is_stream(path)))
     }
 
     /// Gives what is to be printed.
@@ -123,23 +127,31 @@ impl Exports {
 
     /// By paths that hold from any folder.
     pub fn files(&self) -> Vec<String> {
-        self.0.iter().filter_map(|(_, destination)| destination.file()).collect()
+        self.0
+            .iter()
+            .filter_map(|(_, destination)| destination.file())
+            .collect()
     }
 
     pub fn add_to(&self, request: &mut Request) {
         request.exports.extend(self.files());
         for (export, destination) in &self.0 {
-            request.kept_exports.extend(destination.kept_file().map(|path| (path, *export)));
+            request
+                .kept_exports
+                .extend(destination.kept_file().map(|path| (path, *export)));
         }
     }
 
     pub fn use_stdout(&self) -> bool {
-        self.0.iter().any(|(_, destination)| matches!(destination, Destination::Stdout))
+        self.0
+            .iter()
+            .any(|(_, destination)| matches!(destination, Destination::Stdout))
     }
 
     /// Those that the session has not written itself.
     pub fn left_by(mut self, state: &RunState) -> Self {
-        self.0.retain(|(_, destination)| !state.has_begun() || destination.kept_file().is_none());
+        self.0
+            .retain(|(_, destination)| !state.has_begun() || destination.kept_file().is_none());
         self
     }
 

@@ -31,7 +31,8 @@ fn show_progress(shown: &mut String, received: u64, total: Option<u64>) {
     const WIDTH: usize = 30;
     let line = match total.filter(|total| *total > 0) {
         Some(total) => {
-            let bar = "=".repeat((received.min(total) as f64 / total as f64 * WIDTH as f64) as usize);
+            let bar =
+                "=".repeat((received.min(total) as f64 / total as f64 * WIDTH as f64) as usize);
             format!("[{bar:WIDTH$}] of {}", format_value(total as f64, BYTES))
         }
         None => format_value(received as f64, BYTES),
@@ -46,18 +47,41 @@ pub fn run(arguments: Arguments) -> Result<Exit> {
     let folder = current_folder()?;
     let source = suite::locate(arguments.suite.as_deref(), &folder)?;
     let sets = arguments.set.into_iter().collect();
-    let suite = suite::parse(&Request { suite: source, directory: text_of(&folder), sets, ..Request::default() })?;
-    let pinned = Vec::from_iter(suite.tools.iter().filter_map(|tool| Some((tool, tool.download.as_ref()?))));
+    let suite = suite::parse(&Request {
+        suite: source,
+        directory: text_of(&folder),
+        sets,
+        ..Request::default()
+    })?;
+    let pinned = Vec::from_iter(
+        suite
+            .tools
+            .iter()
+            .filter_map(|tool| Some((tool, tool.download.as_ref()?))),
+    );
     let mut local = HashMap::new();
     for (name, file) in arguments.from.iter().map(|text| tool_and_path(text)) {
         let ids = || pinned.iter().map(|(tool, _)| tool.id.as_str());
         let is_named = |id: &String| name.is_empty() || id.eq_ignore_ascii_case(name);
-        let found = pinned.iter().find(|(tool, _)| is_named(&tool.id) || tool.aliases.iter().any(is_named));
-        let unknown = || format!("--from: the suite has no download `{name}`. {}", suggestion(name, ids()));
-        local.insert(&found.with_context(unknown)?.0.id, paths::resolve(file, &folder));
+        let found = pinned
+            .iter()
+            .find(|(tool, _)| is_named(&tool.id) || tool.aliases.iter().any(is_named));
+        let unknown = || {
+            format!(
+                "--from: the suite has no download `{name}`. {}",
+                suggestion(name, ids())
+            )
+        };
+        local.insert(
+            &found.with_context(unknown)?.0.id,
+            paths::resolve(file, &folder),
+        );
     }
     if pinned.is_empty() {
-        print(&format!("The suite `{}` pins no downloads.\n", suite.about.name));
+        print(&format!(
+            "The suite `{}` pins no downloads.\n",
+            suite.about.name
+        ));
     }
     for (tool, pin) in pinned {
         let (id, mut shown) = (&tool.id, String::new());
@@ -66,11 +90,21 @@ pub fn run(arguments: Arguments) -> Result<Exit> {
             show_progress(&mut shown, received, total);
             true
         };
-        let binary = match download::binary_in(&place, id, pin).filter(|_| !local.contains_key(id)) {
+        let binary = match download::binary_in(&place, id, pin).filter(|_| !local.contains_key(id))
+        {
             Some(binary) => binary,
-            None => download::install(id, pin, local.get(id).map(|path| path.as_path()), &place, &mut progress)?,
+            None => download::install(
+                id,
+                pin,
+                local.get(id).map(|path| path.as_path()),
+                &place,
+                &mut progress,
+            )?,
         };
-        print(&format!("{id} matches its pinned SHA-256, and is at {}\n", binary.display()));
+        print(&format!(
+            "{id} matches its pinned SHA-256, and is at {}\n",
+            binary.display()
+        ));
     }
     Ok(Exit::Done)
 }

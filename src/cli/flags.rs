@@ -8,8 +8,8 @@ use lazy_regex::regex_captures;
 
 use crate::host::secrets_in_environment;
 use crate::model::{
-    IfUndecided, MOST_ROUNDS, Request, Settings, StoppingRule, Style, is_named_like_a_secret, parse_confidence,
-    parse_duration, parse_percent, path_of, text_of,
+    IfUndecided, MOST_ROUNDS, Request, Settings, StoppingRule, Style, is_named_like_a_secret,
+    parse_confidence, parse_duration, parse_percent, path_of, text_of,
 };
 use crate::screens::Look;
 use crate::stages::{SessionOptions, StageFlags};
@@ -23,8 +23,14 @@ written_bytes, output_bytes. On request: tree_memory (all processes), service_me
 cycles, cache_references, cache_misses, branch_misses, task_clock. Or a suite's own, or those of a harness's results";
 
 pub fn parse_rounds(text: &str) -> Result<u32, String> {
-    let rounds = text.trim().parse().ok().filter(|rounds| (1..=MOST_ROUNDS).contains(rounds));
-    rounds.ok_or_else(|| format!("give a whole number of rounds from 1 to the limit of {MOST_ROUNDS}"))
+    let rounds = text
+        .trim()
+        .parse()
+        .ok()
+        .filter(|rounds| (1..=MOST_ROUNDS).contains(rounds));
+    rounds.ok_or_else(|| {
+        format!("give a whole number of rounds from 1 to the limit of {MOST_ROUNDS}")
+    })
 }
 
 /// A shell leaves the `~` of `--out=~/charts` as it is.
@@ -39,23 +45,36 @@ pub fn parse_assignment(text: &str) -> Result<(String, String), String> {
 
 /// `TOOL=PATH`, or a path alone, which may itself hold an equals sign.
 pub fn tool_and_path(text: &str) -> (&str, &str) {
-    let named = text.split_once('=').filter(|(tool, _)| !tool.chars().any(std::path::is_separator));
+    let named = text
+        .split_once('=')
+        .filter(|(tool, _)| !tool.chars().any(std::path::is_separator));
     named.map_or(("", text), |(tool, path)| (tool.trim(), path.trim()))
 }
 
 pub fn fresh_settings() -> Settings {
-    Settings { seed: fastrand::u32(..).into(), ..Settings::default() }
+    Settings {
+        seed: fastrand::u32(..).into(),
+        ..Settings::default()
+    }
 }
 
 fn tidy(list: &[String]) -> Vec<String> {
-    list.iter().map(|item| item.trim().to_owned()).filter(|item| !item.is_empty()).collect()
+    list.iter()
+        .map(|item| item.trim().to_owned())
+        .filter(|item| !item.is_empty())
+        .collect()
 }
 
 #[derive(Default, clap::Args)]
 #[command(next_help_heading = "What to run")]
 pub struct SelectionFlags {
     /// Target ids, paths, or drive letters
-    #[arg(long, visible_alias = "drives", value_name = "A,B", value_delimiter = ',')]
+    #[arg(
+        long,
+        visible_alias = "drives",
+        value_name = "A,B",
+        value_delimiter = ','
+    )]
     targets: Vec<String>,
     /// Tool ids or aliases, in this order
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
@@ -175,7 +194,10 @@ pub struct RunFlags {
 
 impl RunFlags {
     pub fn look(&self) -> Look {
-        Look { ascii: self.ascii, ..Look::default() }
+        Look {
+            ascii: self.ascii,
+            ..Look::default()
+        }
     }
 }
 
@@ -185,8 +207,14 @@ impl MeasurementFlags {
     }
 
     /// The options, with these flags laid over the earlier session's settings, or over fresh ones.
-    pub fn options(&self, request: Request, old: Settings, running: &RunFlags) -> Result<SessionOptions> {
-        let has_usual_limit = old.max_time.is_none() && old.max_rounds == Settings::default().max_rounds;
+    pub fn options(
+        &self,
+        request: Request,
+        old: Settings,
+        running: &RunFlags,
+    ) -> Result<SessionOptions> {
+        let has_usual_limit =
+            old.max_time.is_none() && old.max_rounds == Settings::default().max_rounds;
         let is_lifted = self.max_time.is_some() && has_usual_limit;
         // A bundle keeps its rules, unless the operator sets new terms for it.
         let has_new_terms = self.max_slowdown.is_some() || self.max_time.is_some();
@@ -194,10 +222,25 @@ impl MeasurementFlags {
         let settings = Settings {
             rounds: self.rounds.or(old.rounds),
             until_decided: self.until_decided || old.until_decided,
-            max_rounds: self.max_rounds.unwrap_or(if is_lifted { MOST_ROUNDS } else { old.max_rounds }),
-            max_time: self.max_time.map(|time| time.as_secs_f64()).or(old.max_time),
-            undecided: self.undecided.unwrap_or(if takes_new_rules { IfUndecided::default() } else { old.undecided }),
-            stopping_rule: if takes_new_rules { StoppingRule::Limit } else { old.stopping_rule.clone() },
+            max_rounds: self.max_rounds.unwrap_or(if is_lifted {
+                MOST_ROUNDS
+            } else {
+                old.max_rounds
+            }),
+            max_time: self
+                .max_time
+                .map(|time| time.as_secs_f64())
+                .or(old.max_time),
+            undecided: self.undecided.unwrap_or(if takes_new_rules {
+                IfUndecided::default()
+            } else {
+                old.undecided
+            }),
+            stopping_rule: if takes_new_rules {
+                StoppingRule::Limit
+            } else {
+                old.stopping_rule.clone()
+            },
             confidence: self.confidence.unwrap_or(old.confidence),
             margin: self.margin.unwrap_or(old.margin),
             max_slowdown: self.max_slowdown.or(old.max_slowdown),
@@ -208,29 +251,50 @@ impl MeasurementFlags {
         self.refuse_idle_flags(&settings)?;
         let request = Request {
             duet: request.duet || self.duet,
-            judge: if self.metrics().is_empty() { request.judge } else { self.metrics() },
+            judge: if self.metrics().is_empty() {
+                request.judge
+            } else {
+                self.metrics()
+            },
             harness: self.harness.clone().or(request.harness),
             why: request.why || self.why,
             ..request
         };
-        let baseline = self.baseline.as_deref().map(|name| match super::open_bundle(name) {
-            Ok(bundle) => Ok(bundle.root().to_owned()),
-            Err(_) => super::current_folder().map(|folder| paths::resolve(name, &folder)),
-        });
+        let baseline = self
+            .baseline
+            .as_deref()
+            .map(|name| match super::open_bundle(name) {
+                Ok(bundle) => Ok(bundle.root().to_owned()),
+                Err(_) => super::current_folder().map(|folder| paths::resolve(name, &folder)),
+            });
         let baseline = baseline.transpose()?;
-        Ok(SessionOptions { request, settings, baseline, same_host: running.same_host, ..SessionOptions::default() })
+        Ok(SessionOptions {
+            request,
+            settings,
+            baseline,
+            same_host: running.same_host,
+            ..SessionOptions::default()
+        })
     }
 
     fn refuse_idle_flags(&self, settings: &Settings) -> Result<()> {
-        let limits = [("--max-rounds", self.max_rounds.is_some()), ("--max-time", self.max_time.is_some())];
-        if let Some((flag, _)) = limits.iter().find(|(_, is_given)| *is_given && !settings.is_open_ended()) {
+        let limits = [
+            ("--max-rounds", self.max_rounds.is_some()),
+            ("--max-time", self.max_time.is_some()),
+        ];
+        if let Some((flag, _)) = limits
+            .iter()
+            .find(|(_, is_given)| *is_given && !settings.is_open_ended())
+        {
             bail!(
                 "{flag} limits --until-decided, or --max-slowdown without --rounds. Add --until-decided, or use \
                  --rounds alone."
             );
         }
         if self.undecided.is_some() && settings.max_slowdown.is_none() {
-            bail!("--undecided is the exit code under a limit, and there is none. Add --max-slowdown.");
+            bail!(
+                "--undecided is the exit code under a limit, and there is none. Add --max-slowdown."
+            );
         }
         Ok(())
     }
@@ -240,14 +304,18 @@ impl SelectionFlags {
     /// An earlier session's `--set` is kept with a placeholder for each secret that was in its value.
     pub fn read_secrets_again(&self, request: &mut Request) -> Result<()> {
         let secrets = secrets_in_environment([]);
-        for (name, value) in
-            request.sets.iter_mut().filter(|(name, _)| self.set.iter().all(|(given, _)| given != *name))
+        for (name, value) in request
+            .sets
+            .iter_mut()
+            .filter(|(name, _)| self.set.iter().all(|(given, _)| given != *name))
         {
             *value = secrets.unveil(value).into_owned();
             if let Some((_, variable)) = regex_captures!(r"\{\{env\.(\w+)\}\}", value)
                 && is_named_like_a_secret(variable)
             {
-                bail!("the bundle does not keep the secret in the var `{name}`. Set {variable}, or pass --set again.");
+                bail!(
+                    "the bundle does not keep the secret in the var `{name}`. Set {variable}, or pass --set again."
+                );
             }
         }
         Ok(())
@@ -257,14 +325,25 @@ impl SelectionFlags {
     pub fn apply(&self, options: &mut SessionOptions, folder: &Path) {
         let request = &mut options.request;
         let anchor = |path: &str| text_of(paths::resolve(path, folder));
-        for (given, kept) in [(&self.targets, &mut request.targets), (&self.tools, &mut request.tools)] {
+        for (given, kept) in [
+            (&self.targets, &mut request.targets),
+            (&self.tools, &mut request.tools),
+        ] {
             if !given.is_empty() {
                 *kept = tidy(given);
             }
         }
         for (tool, path) in self.bin.iter().map(|text| tool_and_path(text)) {
-            let is_path = path.chars().any(std::path::is_separator) || folder.join(path_of(path)).is_file();
-            request.bins.insert(tool.to_owned(), if is_path { anchor(path) } else { path.to_owned() });
+            let is_path =
+                path.chars().any(std::path::is_separator) || folder.join(path_of(path)).is_file();
+            request.bins.insert(
+                tool.to_owned(),
+                if is_path {
+                    anchor(path)
+                } else {
+                    path.to_owned()
+                },
+            );
         }
         request.sets.extend(self.set.iter().cloned());
         let trimmed = |name: &Option<String>| name.as_deref().map(|name| name.trim().to_owned());
@@ -273,7 +352,8 @@ impl SelectionFlags {
             from: trimmed(&self.from_stage),
             skip: tidy(&self.skip_stages),
         };
-        (options.profile, options.redo, options.keep_tools) = (trimmed(&self.profile), self.redo, self.keep_tools);
+        (options.profile, options.redo, options.keep_tools) =
+            (trimmed(&self.profile), self.redo, self.keep_tools);
         options.settings.drop_os_cache |= self.drop_os_cache;
         options.settings.auto &= !self.guided;
     }

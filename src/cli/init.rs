@@ -18,24 +18,43 @@ pub struct Arguments {
 
 /// Whether it is the schema of any release.
 fn is_own_schema(file: &Path) -> bool {
-    let schema = std::fs::read(file).ok().and_then(|bytes| serde_json::from_slice::<serde_json::Value>(&bytes).ok());
-    schema.is_some_and(|schema| schema["title"].as_str().is_some_and(|title| title.starts_with("benchgate suite")))
+    let schema = std::fs::read(file)
+        .ok()
+        .and_then(|bytes| serde_json::from_slice::<serde_json::Value>(&bytes).ok());
+    schema.is_some_and(|schema| {
+        schema["title"]
+            .as_str()
+            .is_some_and(|title| title.starts_with("benchgate suite"))
+    })
 }
 
 pub fn run(arguments: Arguments) -> Result<Exit> {
     let copy = |name: &str| {
-        let unknown =
-            || format!("`{name}` is not a built-in suite. {}", suggestion(name, BUILT_IN.map(|(name, _)| name)));
-        suite::built_in(name).map(|source| source.text).with_context(unknown)
+        let unknown = || {
+            format!(
+                "`{name}` is not a built-in suite. {}",
+                suggestion(name, BUILT_IN.map(|(name, _)| name))
+            )
+        };
+        suite::built_in(name)
+            .map(|source| source.text)
+            .with_context(unknown)
     };
-    let text = arguments.suite.as_deref().map_or_else(|| Ok(STARTER.to_owned()), copy)?;
+    let text = arguments
+        .suite
+        .as_deref()
+        .map_or_else(|| Ok(STARTER.to_owned()), copy)?;
     if Path::new(DEFAULT_FILE).symlink_metadata().is_ok() {
-        bail!("{DEFAULT_FILE} is already there, and was left as it is. Move it away, or use another folder.");
+        bail!(
+            "{DEFAULT_FILE} is already there, and was left as it is. Move it away, or use another folder."
+        );
     }
     let mut outputs = Outputs::default();
     let schema_file = outputs.admit(Path::new(SCHEMA_FILE), Right::Own(&is_own_schema))?;
     let suite_file = outputs.admit(Path::new(DEFAULT_FILE), Right::New)?;
     schema_file.write(|file| writeln!(file, "{:#}", suite::schema::schema()))?;
     suite_file.write(|file| write!(file, "#:schema ./{SCHEMA_FILE}\n{text}"))?;
-    Ok(super::done(&format!("Wrote {DEFAULT_FILE}, and {SCHEMA_FILE} for your editor. Run it with `benchgate run`.\n")))
+    Ok(super::done(&format!(
+        "Wrote {DEFAULT_FILE}, and {SCHEMA_FILE} for your editor. Run it with `benchgate run`.\n"
+    )))
 }

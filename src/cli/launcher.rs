@@ -13,17 +13,29 @@ use crate::stages::recovery;
 pub fn serve() -> Exit {
     let held: RefCell<(Vec<Lock>, Option<Guard>)> = RefCell::default();
     let guard = |guard: Guard| {
-        let locks = guard.locks.iter().map(|stem| Lock::guard(stem)).collect::<Result<_, _>>()?;
+        let locks = guard
+            .locks
+            .iter()
+            .map(|stem| Lock::guard(stem))
+            .collect::<Result<_, _>>()?;
         held.replace((locks, Some(guard)));
         Ok(())
     };
     let finish = |disconnect| {
-        if let Some(Guard { bundle: Some(bundle), vault, secrets, .. }) = &held.borrow().1
+        if let Some(Guard {
+            bundle: Some(bundle),
+            vault,
+            secrets,
+            ..
+        }) = &held.borrow().1
             && disconnect == Disconnect::EngineDied
         {
             // Nobody is left to tell. What fails stays on the undo list, where `status` finds it.
-            let _ =
-                recovery::restore_after_death(&Bundle::at(&**bundle), vault.as_deref().and_then(Vault::at), secrets);
+            let _ = recovery::restore_after_death(
+                &Bundle::at(&**bundle),
+                vault.as_deref().and_then(Vault::at),
+                secrets,
+            );
         }
     };
     server::serve(guard, finish).map_or(Exit::OwnFailure, |()| Exit::Done)

@@ -116,7 +116,10 @@ enum Command {
 
 pub fn main() -> Exit {
     let mut arguments = Vec::from_iter(std::env::args_os());
-    if arguments.get(1).is_some_and(|first| first == runners::server::ARGUMENT) {
+    if arguments
+        .get(1)
+        .is_some_and(|first| first == runners::server::ARGUMENT)
+    {
         return launcher::serve();
     }
     // A panic is reported where it is caught, once the terminal is back.
@@ -127,31 +130,47 @@ pub fn main() -> Exit {
     let (exit, message) = match std::panic::catch_unwind(|| dispatch(arguments)) {
         Ok(Ok(exit)) => return exit,
         Ok(Err(error)) if error.is::<Unrestored>() => (Exit::HostChanged, format!("{error:#}")),
-        Ok(Err(error)) if matches!(error.downcast_ref(), Some(StageError::Interrupted)) => {
-            (Exit::Aborted, "aborted before anything had changed".to_owned())
-        }
+        Ok(Err(error)) if matches!(error.downcast_ref(), Some(StageError::Interrupted)) => (
+            Exit::Aborted,
+            "aborted before anything had changed".to_owned(),
+        ),
         Ok(Err(error)) => (Exit::Refused, format!("{error:#}")),
         Err(panic) => (Exit::OwnFailure, panic_words(&*panic)),
     };
-    let _ = writeln!(std::io::stderr(), "benchgate: {}", printable_lines(&message).trim_end());
+    let _ = writeln!(
+        std::io::stderr(),
+        "benchgate: {}",
+        printable_lines(&message).trim_end()
+    );
     exit
 }
 
 fn dispatch(mut arguments: Vec<OsString>) -> Result<Exit> {
     // A helper hands its paths straight to the system. Every other command carries them as text.
     if arguments.get(1).is_none_or(|command| command != "helper") {
-        arguments = arguments.into_iter().map(|argument| text_of(argument).into()).collect();
+        arguments = arguments
+            .into_iter()
+            .map(|argument| text_of(argument).into())
+            .collect();
     }
     let line = match CommandLine::try_parse_from(arguments) {
         Ok(line) => line,
         Err(usage) => {
             let _ = usage.print();
-            return Ok(if usage.use_stderr() { Exit::Refused } else { Exit::Done });
+            return Ok(if usage.use_stderr() {
+                Exit::Refused
+            } else {
+                Exit::Done
+            });
         }
     };
     let Some(command) = line.command else {
         let help = || done(&CommandLine::command().render_help().to_string());
-        return if crate::screens::can_have_dashboard() { home::run(line.ascii) } else { Ok(help()) };
+        return if crate::screens::can_have_dashboard() {
+            home::run(line.ascii)
+        } else {
+            Ok(help())
+        };
     };
     match command {
         Command::Run(arguments) => run::run(arguments, false),
@@ -184,7 +203,9 @@ fn dispatch(mut arguments: Vec<OsString>) -> Result<Exit> {
         }
         // What a helper says becomes a cell's reason, so it carries no prefix.
         Command::Helper(helper) => {
-            let Err(error) = helpers::run(helper) else { return Ok(Exit::Done) };
+            let Err(error) = helpers::run(helper) else {
+                return Ok(Exit::Done);
+            };
             let _ = writeln!(std::io::stderr(), "{error:#}");
             Ok(Exit::CellFailed)
         }
@@ -230,8 +251,12 @@ fn is_lost(bundle: &Bundle) -> bool {
 /// The bundle that an argument names, which may not exist.
 fn named_bundle(argument: &str) -> Result<Bundle> {
     if argument.eq_ignore_ascii_case("latest") && !Bundle::at(argument).exists() {
-        let latest = user_state::remembered_bundles().into_iter().find(|bundle| bundle.exists() || is_lost(bundle));
-        return latest.context("there is no `latest` bundle yet. Make one with `benchgate run` or `benchgate time`.");
+        let latest = user_state::remembered_bundles()
+            .into_iter()
+            .find(|bundle| bundle.exists() || is_lost(bundle));
+        return latest.context(
+            "there is no `latest` bundle yet. Make one with `benchgate run` or `benchgate time`.",
+        );
     }
     Ok(Bundle::at(suite::paths::expand_home(argument)))
 }
@@ -257,5 +282,8 @@ fn open_or_revive(argument: &str) -> Result<Bundle> {
 
 /// The same bundle, by a path that holds from any folder.
 fn anchored(bundle: &Bundle) -> Result<Bundle> {
-    Ok(Bundle::at(suite::paths::resolve(&text_of(bundle.root()), &current_folder()?)))
+    Ok(Bundle::at(suite::paths::resolve(
+        &text_of(bundle.root()),
+        &current_folder()?,
+    )))
 }

@@ -21,10 +21,18 @@ pub struct Outlet {
 }
 
 impl Outlet {
-    pub fn choose(running: &RunFlags, request: &Request, asks: bool, exports_to_stdout: bool) -> Result<Self> {
+    pub fn choose(
+        running: &RunFlags,
+        request: &Request,
+        asks: bool,
+        exports_to_stdout: bool,
+    ) -> Result<Self> {
         // The preflight says what is wrong with a suite.
         let suite = suite::parse(request).ok();
-        let style = running.style.or(suite.as_ref().and_then(|suite| suite.style)).unwrap_or_default();
+        let style = running
+            .style
+            .or(suite.as_ref().and_then(|suite| suite.style))
+            .unwrap_or_default();
         let access = Access {
             terminal: cfg!(unix) && suite.as_ref().is_some_and(|suite| suite.uses_terminal),
             output: suite.is_some_and(|suite| suite.shows_output()),
@@ -37,7 +45,10 @@ impl Outlet {
         }
         let wants_text = running.plain || matches!(style, Style::Basic | Style::None);
         Ok(Self {
-            look: Look { colourless: style == Style::Nocolor, ..running.look() },
+            look: Look {
+                colourless: style == Style::Nocolor,
+                ..running.look()
+            },
             access,
             is_dashboard: can_have_dashboard() && !wants_text && !access.terminal && !access.output,
             is_silent: style == Style::None && !asks,

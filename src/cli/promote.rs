@@ -35,8 +35,16 @@ fn print_list(heading: &str, items: &[String]) {
 
 pub fn run(arguments: Arguments) -> Result<Exit> {
     let bundle = open_bundle(&arguments.bundle)?;
-    let promotion = Promotion::plan(&bundle, &arguments.to, arguments.name.as_deref(), arguments.scope.as_deref())?;
-    print_list(&format!("In {}:", arguments.to.display()), &promotion.steps());
+    let promotion = Promotion::plan(
+        &bundle,
+        &arguments.to,
+        arguments.name.as_deref(),
+        arguments.scope.as_deref(),
+    )?;
+    print_list(
+        &format!("In {}:", arguments.to.display()),
+        &promotion.steps(),
+    );
     if arguments.dry_run {
         print("Nothing was written: this is a dry run.\n");
     } else {
@@ -45,11 +53,19 @@ pub fn run(arguments: Arguments) -> Result<Exit> {
         print("Published.\n");
         // A bundle that cannot be written is published all the same.
         let state = bundle.load()?;
-        if let Err(error) = bundle.folder().write_together(|batch| write_page(&Analysis::of(&state), batch)) {
-            print(&format!("The bundle's page lacks the words of the draft: {error:#}\n"));
+        if let Err(error) = bundle
+            .folder()
+            .write_together(|batch| write_page(&Analysis::of(&state), batch))
+        {
+            print(&format!(
+                "The bundle's page lacks the words of the draft: {error:#}\n"
+            ));
         }
     }
-    promotion.marks.iter().for_each(|mark| print(&format!("! The page is marked. {mark}\n")));
+    promotion
+        .marks
+        .iter()
+        .for_each(|mark| print(&format!("! The page is marked. {mark}\n")));
     print_list("Left for you:", &promotion.chores);
     Ok(Exit::Done)
 }

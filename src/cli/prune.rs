@@ -30,8 +30,14 @@ pub struct Arguments {
 }
 
 fn size_of(folder: &Path) -> u64 {
-    let files = walkdir::WalkDir::new(folder).into_iter().flatten().filter(|entry| entry.file_type().is_file());
-    files.filter_map(|entry| entry.metadata().ok()).map(|metadata| metadata.len()).sum()
+    let files = walkdir::WalkDir::new(folder)
+        .into_iter()
+        .flatten()
+        .filter(|entry| entry.file_type().is_file());
+    files
+        .filter_map(|entry| entry.metadata().ok())
+        .map(|metadata| metadata.len())
+        .sum()
 }
 
 fn size_text(bytes: u64) -> String {
@@ -43,7 +49,12 @@ fn bundles_on(shelf: &Path) -> impl Iterator<Item = (SystemTime, Bundle)> {
     let entries = std::fs::read_dir(shelf).into_iter().flatten().flatten();
     let folders = entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
     let bundles = folders.map(|entry| Bundle::at(entry.path()));
-    bundles.filter_map(|bundle| Some((bundle.path(JOURNAL).metadata().ok()?.modified().ok()?, bundle)))
+    bundles.filter_map(|bundle| {
+        Some((
+            bundle.path(JOURNAL).metadata().ok()?.modified().ok()?,
+            bundle,
+        ))
+    })
 }
 
 /// Why an old bundle stays.
@@ -76,17 +87,35 @@ fn removable_files(bundle: &Bundle) -> Result<OwnFiles, Kept> {
 /// What to say after a run that has added this bundle.
 pub fn size_notice(bundle: &Bundle) -> Option<String> {
     let shelf = user_state::time_shelf();
-    let count = bundle.root().starts_with(&shelf).then(|| bundles_on(&shelf).take(MANY_BUNDLES).count())?;
+    let count = bundle
+        .root()
+        .starts_with(&shelf)
+        .then(|| bundles_on(&shelf).take(MANY_BUNDLES).count())?;
     let amount = match count {
         MANY_BUNDLES => format!("{MANY_BUNDLES} bundles or more"),
-        _ => Some(size_of(&shelf)).filter(|bytes| *bytes >= MANY_BYTES).map(|it| size_text(it) + " of bundles")?,
+        _ => Some(size_of(&shelf))
+            .filter(|bytes| *bytes >= MANY_BYTES)
+            .map(|it| size_text(it) + " of bundles")?,
     };
-    Some(format!("{} holds {amount}. `benchgate prune` removes old ones.\n", shelf.display()))
+    Some(format!(
+        "{} holds {amount}. `benchgate prune` removes old ones.\n",
+        shelf.display()
+    ))
 }
 
-pub fn run(Arguments { older_than, keep, dry_run }: Arguments) -> Result<Exit> {
+pub fn run(
+    Arguments {
+        older_than,
+        keep,
+        dry_run,
+    }: Arguments,
+) -> Result<Exit> {
     let shelf = user_state::time_shelf();
-    let age = older_than.unwrap_or(if keep.is_some() { Duration::ZERO } else { USUAL_AGE });
+    let age = older_than.unwrap_or(if keep.is_some() {
+        Duration::ZERO
+    } else {
+        USUAL_AGE
+    });
     let mut bundles = Vec::from_iter(bundles_on(&shelf));
     bundles.sort_by(|(left, one), (right, other)| (right, other.root()).cmp(&(left, one.root())));
     let is_old = |(time, _): &&(SystemTime, Bundle)| time.elapsed().unwrap_or_default() >= age;
@@ -108,7 +137,11 @@ pub fn run(Arguments { older_than, keep, dry_run }: Arguments) -> Result<Exit> {
     }
     let verb = if dry_run { "Would remove" } else { "Removed" };
     let all = counted(bundles.len(), "bundle");
-    print(&format!("{verb} {count} of {all} in {}, with {}.\n", shelf.display(), size_text(freed)));
+    print(&format!(
+        "{verb} {count} of {all} in {}, with {}.\n",
+        shelf.display(),
+        size_text(freed)
+    ));
     if count < bundles.len() && older_than.is_none() && keep.is_none() {
         print("For those of the last 30 days too, pass --older-than 7d or --keep 20.\n");
     }

@@ -31,14 +31,24 @@ pub struct Arguments {
 }
 
 fn parse_label(text: &str) -> Result<(String, String), &'static str> {
-    let (tool, label) = text.split_once('=').ok_or("write it as TOOL=TEXT, like --label 'gzip=gzip 1.12'")?;
+    let (tool, label) = text
+        .split_once('=')
+        .ok_or("write it as TOOL=TEXT, like --label 'gzip=gzip 1.12'")?;
     Ok((tool.trim().to_owned(), label.trim().to_owned()))
 }
 
 pub fn run(arguments: Arguments) -> Result<Exit> {
-    let named = [("uffs", arguments.uffs_label), ("es", arguments.es_label), ("cpp", arguments.cpp_label)];
-    let named = named.into_iter().filter_map(|(tool, label)| Some((tool.to_owned(), label?)));
+    let named = [
+        ("uffs", arguments.uffs_label),
+        ("es", arguments.es_label),
+        ("cpp", arguments.cpp_label),
+    ];
+    let named = named
+        .into_iter()
+        .filter_map(|(tool, label)| Some((tool.to_owned(), label?)));
     let labels: Vec<(String, String)> = named.chain(arguments.label).collect();
-    print(&(report::write_summary_charts(&arguments.csv, &labels, &arguments.out)?.join("\n") + "\n"));
+    print(
+        &(report::write_summary_charts(&arguments.csv, &labels, &arguments.out)?.join("\n") + "\n"),
+    );
     Ok(Exit::Done)
 }

@@ -22,9 +22,19 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments) -> Result<Exit> {
-    let (bundle, look) = (super::open_bundle(&arguments.bundle)?, Look { ascii: arguments.ascii, ..Look::default() });
+    let (bundle, look) = (
+        super::open_bundle(&arguments.bundle)?,
+        Look {
+            ascii: arguments.ascii,
+            ..Look::default()
+        },
+    );
     let results = |state: &RunState, columns| {
-        format!("{}Bundle: {}\n", results_text(&Analysis::of(state), columns), bundle.root().display())
+        format!(
+            "{}Bundle: {}\n",
+            results_text(&Analysis::of(state), columns),
+            bundle.root().display()
+        )
     };
     if arguments.plain || !can_have_dashboard() {
         super::print(&look.apply(&results(&bundle.load()?, UNLIMITED_WIDTH)));
@@ -44,7 +54,9 @@ pub fn show(console: &mut Console, bundle: &Bundle) -> Result<RunState> {
     let mut read_on = |recording: &mut Recording| -> Result<()> {
         // Asked first, so that a run that ends in between is not taken for one that was cut short.
         recording.live = bundle.is_live();
-        reader.fold_into(&mut recording.state, |record| recording.records.push(record))?;
+        reader.fold_into(&mut recording.state, |record| {
+            recording.records.push(record)
+        })?;
         if !recording.live {
             recording.state.cut_short();
         }

@@ -43,23 +43,40 @@ fn conclude(problems: &[String], notes: &[String]) -> Exit {
         _ => ("The host is NOT as the run found it:", Exit::HostChanged),
     };
     print(&format!("{verdict}\n"));
-    problems.iter().for_each(|problem| print(&format!("  {problem}\n")));
+    problems
+        .iter()
+        .for_each(|problem| print(&format!("  {problem}\n")));
     notes.iter().for_each(|note| print(&format!("{note}\n")));
     exit
 }
 
-pub fn run(Arguments { bundle, forget, same_host }: Arguments) -> Result<Exit> {
+pub fn run(
+    Arguments {
+        bundle,
+        forget,
+        same_host,
+    }: Arguments,
+) -> Result<Exit> {
     let bundle = anchored(&open_or_revive(&bundle)?)?;
     signals::hold_off();
     match recovery::restore(&bundle, RestoreOptions { forget, same_host }, &mut show)? {
         Some(Restoration { notes, problems }) => Ok(conclude(&problems, &notes)),
-        None => Ok(super::done("There is nothing to undo: the run put the host back itself.\n")),
+        None => Ok(super::done(
+            "There is nothing to undo: the run put the host back itself.\n",
+        )),
     }
 }
 
 pub fn verify(arguments: VerifyArguments) -> Result<Exit> {
     let bundle = anchored(&open_bundle(&arguments.bundle)?)?;
-    let Restoration { mut notes, problems } = recovery::verify(&bundle, arguments.same_host, &mut show)?;
-    notes.extend(bundle.is_live().then(|| "The run is still going, and puts the host back when it ends.".to_owned()));
+    let Restoration {
+        mut notes,
+        problems,
+    } = recovery::verify(&bundle, arguments.same_host, &mut show)?;
+    notes.extend(
+        bundle
+            .is_live()
+            .then(|| "The run is still going, and puts the host back when it ends.".to_owned()),
+    );
     Ok(conclude(&problems, &notes))
 }

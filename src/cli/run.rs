@@ -24,7 +24,11 @@ pub struct Arguments {
 #[derive(clap::Args)]
 pub struct ResumeArguments {
     /// A bundle's folder, or `latest`
-    #[arg(value_name = "BUNDLE", required_unless_present = "bundle", conflicts_with = "bundle")]
+    #[arg(
+        value_name = "BUNDLE",
+        required_unless_present = "bundle",
+        conflicts_with = "bundle"
+    )]
     resumed: Option<String>,
     #[command(flatten)]
     flags: Flags,
@@ -57,13 +61,23 @@ impl Arguments {
             Some(earlier) => read_again(&earlier.request.suite)?,
             None => suite::locate(self.suite.as_deref(), &folder)?,
         };
-        let fresh = || Request { directory: text_of(&folder), ..Request::default() };
+        let fresh = || Request {
+            directory: text_of(&folder),
+            ..Request::default()
+        };
         let inherited = earlier.map_or_else(fresh, |earlier| earlier.request.clone());
-        let mut request = Request { suite, kept_exports: Default::default(), ..inherited };
+        let mut request = Request {
+            suite,
+            kept_exports: Default::default(),
+            ..inherited
+        };
         flags.selection.read_secrets_again(&mut request)?;
         let settings = earlier.map_or_else(fresh_settings, |earlier| earlier.settings.clone());
         let mut options = flags.measuring.options(request, settings, &flags.running)?;
-        flags.exports.checked(Export::Comment, true)?.add_to(&mut options.request);
+        flags
+            .exports
+            .checked(Export::Comment, true)?
+            .add_to(&mut options.request);
         flags.selection.apply(&mut options, &folder);
         options.gateless = options.request.suite.origin == Origin::CommandLine;
         Ok(options)
@@ -79,24 +93,41 @@ pub fn run(arguments: Arguments, preflight_only: bool) -> Result<Exit> {
     // Starting over with `run` takes nothing from the old run, as its flags may be what is to change.
     let options = |earlier: Option<&RunState>| {
         let options = arguments.options(earlier.filter(|_| !running.force))?;
-        Ok(SessionOptions { preflight_only, checks_builds: true, ..options })
+        Ok(SessionOptions {
+            preflight_only,
+            checks_builds: true,
+            ..options
+        })
     };
-    let exports = arguments.flags.exports.checked(Export::Comment, running.dry_run)?;
+    let exports = arguments
+        .flags
+        .exports
+        .checked(Export::Comment, running.dry_run)?;
     driver::carry_out(arguments.choice()?, running, options, exports)
 }
 
 pub fn resume(ResumeArguments { resumed, mut flags }: ResumeArguments) -> Result<Exit> {
-    let open = if flags.running.dry_run { open_bundle } else { open_or_revive };
+    let open = if flags.running.dry_run {
+        open_bundle
+    } else {
+        open_or_revive
+    };
     let bundle = open(&resumed.or(flags.running.bundle.take()).unwrap_or_default())?;
     flags.running.bundle = Some(text_of(bundle.root()));
     let arguments = Arguments { suite: None, flags };
     let options = |earlier: Option<&RunState>| match earlier {
-        Some(_) => Ok(SessionOptions { keeps_commits: !arguments.flags.running.force, ..arguments.options(earlier)? }),
+        Some(_) => Ok(SessionOptions {
+            keeps_commits: !arguments.flags.running.force,
+            ..arguments.options(earlier)?
+        }),
         None => bail!(
             "its journal does not say what was run. Start again with `benchgate run --force` and the same --bundle."
         ),
     };
     let running = &arguments.flags.running;
-    let exports = arguments.flags.exports.checked(Export::Comment, running.dry_run)?;
+    let exports = arguments
+        .flags
+        .exports
+        .checked(Export::Comment, running.dry_run)?;
     driver::carry_out(arguments.choice()?, running, options, exports)
 }

@@ -23,13 +23,22 @@ pub struct Arguments {
 
 pub fn run(arguments: Arguments) -> Result<Exit> {
     let Arguments { path, bind, port } = arguments;
-    let path = open_bundle(&path).map_or_else(|_| path_of(&path), |bundle| bundle.root().to_owned());
+    let path =
+        open_bundle(&path).map_or_else(|_| path_of(&path), |bundle| bundle.root().to_owned());
     if !path.is_dir() {
-        bail!("{} is not a folder. Give a bundle, or a folder that holds bundles.", path.display());
+        bail!(
+            "{} is not a folder. Give a bundle, or a folder that holds bundles.",
+            path.display()
+        );
     }
-    let listener = TcpListener::bind((bind.as_str(), port))
-        .with_context(|| format!("cannot listen on {bind} port {port}; choose another with --bind or --port"))?;
-    print(&format!("Serving {} at http://{}/benchmarks\n", path.display(), listener.local_addr()?));
+    let listener = TcpListener::bind((bind.as_str(), port)).with_context(|| {
+        format!("cannot listen on {bind} port {port}; choose another with --bind or --port")
+    })?;
+    print(&format!(
+        "Serving {} at http://{}/benchmarks\n",
+        path.display(),
+        listener.local_addr()?
+    ));
     report::serve(listener, path)?;
     Ok(Exit::Done)
 }

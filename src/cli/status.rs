@@ -23,16 +23,27 @@ pub struct Arguments {
 /// Where the bundle is, and the command that its run calls for next.
 pub fn whereabouts(state: &RunState, path: &str) -> String {
     let (mut text, quoted) = (format!("Bundle: {path}\n"), quote(path));
-    let Some(ending) = &state.ending else { return text };
+    let Some(ending) = &state.ending else {
+        return text;
+    };
     if state.assembled && state.gates_opened > 0 {
-        text += &format!("Report: {}\n", std::path::Path::new(path).join(DRAFT).display());
+        text += &format!(
+            "Report: {}\n",
+            std::path::Path::new(path).join(DRAFT).display()
+        );
     }
     let check = state.host_check.as_ref();
-    text.extend(check.and_then(|check| overwritten_note(&check.overwritten, &path_of(path))).map(|note| note + "\n"));
+    text.extend(
+        check
+            .and_then(|check| overwritten_note(&check.overwritten, &path_of(path)))
+            .map(|note| note + "\n"),
+    );
     match check {
         _ if state.is_host_restored() => {}
         Some(check) if check.nothing_to_undo => {
-            text += &format!("Nothing is left to undo that with. Mend it by hand, then: benchgate verify {quoted}\n")
+            text += &format!(
+                "Nothing is left to undo that with. Mend it by hand, then: benchgate verify {quoted}\n"
+            )
         }
         _ => text += &format!("To put the host back: benchgate restore {quoted}\n"),
     }
@@ -47,9 +58,15 @@ fn doing(state: &RunState) -> String {
         Phase::AtGate(_) => "waits at a gate".to_owned(),
         Phase::InStage(stage) => {
             let ((done, wanted), id) = (state.progress(stage), &state.plan.stages[stage].id);
-            let left = state.time_left(stage).map(|left| format!(", {} left", format_estimate(Some(left))));
+            let left = state
+                .time_left(stage)
+                .map(|left| format!(", {} left", format_estimate(Some(left))));
             let verb = if state.paused { "is paused" } else { "is" };
-            format!("{verb} in stage {}, {id}: {done} of {wanted} runs{}", stage.number(), left.unwrap_or_default())
+            format!(
+                "{verb} in stage {}, {id}: {done} of {wanted} runs{}",
+                stage.number(),
+                left.unwrap_or_default()
+            )
         }
         Phase::Preparing => "is preparing".to_owned(),
         Phase::Teardown | Phase::Ended => "is putting the host back".to_owned(),
@@ -73,8 +90,9 @@ fn owner_without_bundle(bundle: &Bundle) -> Option<u32> {
 
 fn describe(bundle: &Bundle) -> Result<Exit> {
     let state = bundle.load()?;
-    let process =
-        owner(bundle).filter(|_| state.ending.is_none()).map(|pid| format!("Process {pid} {}.\n", doing(&state)));
+    let process = owner(bundle)
+        .filter(|_| state.ending.is_none())
+        .map(|pid| format!("Process {pid} {}.\n", doing(&state)));
     print(&process.unwrap_or_default());
     print(&results_text(&Analysis::of(&state), UNLIMITED_WIDTH));
     print(&whereabouts(&state, &text_of(bundle.root())));
@@ -93,19 +111,25 @@ pub fn run(arguments: Arguments) -> Result<Exit> {
 pub fn stop(arguments: Arguments) -> Result<Exit> {
     let bundle = named_bundle(&arguments.bundle)?;
     match owner(&bundle).or_else(|| owner_without_bundle(&bundle)) {
-        Some(pid) => signals::request_stop(&bundle, pid)
-            .with_context(|| format!("cannot stop process {pid}. Run this as the user who started it, on its host"))?,
-        None => {
-            open_bundle(&arguments.bundle).map(|_| print("The run is not going, so there is nothing to stop.\n"))?
-        }
+        Some(pid) => signals::request_stop(&bundle, pid).with_context(|| {
+            format!("cannot stop process {pid}. Run this as the user who started it, on its host")
+        })?,
+        None => open_bundle(&arguments.bundle)
+            .map(|_| print("The run is not going, so there is nothing to stop.\n"))?,
     }
     while owner_without_bundle(&bundle).is_some() || bundle.is_live() {
         std::thread::sleep(Duration::from_millis(50));
     }
     if !bundle.exists() && !is_lost(&bundle) {
-        return Ok(super::done("The run was stopped before it had changed anything.\n"));
+        return Ok(super::done(
+            "The run was stopped before it had changed anything.\n",
+        ));
     }
     let bundle = open_bundle(&text_of(bundle.root()))?;
     describe(&bundle)?;
-    Ok(if bundle.load()?.is_host_restored() { Exit::Done } else { Exit::HostChanged })
+    Ok(if bundle.load()?.is_host_restored() {
+        Exit::Done
+    } else {
+        Exit::HostChanged
+    })
 }

@@ -21,7 +21,12 @@ use crate::model::{Exit, Export, Origin, Request, RunState, Settings, SuiteSourc
 use crate::stages::SessionOptions;
 
 pub fn run(arguments: Arguments) -> Result<Exit> {
-    carry_out(&arguments, |_| suite_text::of_commands(&arguments), Export::Markdown, |_| {})
+    carry_out(
+        &arguments,
+        |_| suite_text::of_commands(&arguments),
+        Export::Markdown,
+        |_| {},
+    )
 }
 
 /// Runs the suite that a command line stands for. `translate` gets the files that are to be exported, and `adjust`
@@ -34,9 +39,21 @@ pub fn carry_out(
 ) -> Result<Exit> {
     let (running, folder) = (&arguments.running, current_folder()?);
     let exports = arguments.exports.checked(markdown, running.dry_run)?;
-    let Translation { text, notes, secrets } = translate(&exports.files())?;
-    let suite = SuiteSource { origin: Origin::CommandLine, text };
-    let mut request = Request { suite, directory: text_of(folder), secrets, ..Request::default() };
+    let Translation {
+        text,
+        notes,
+        secrets,
+    } = translate(&exports.files())?;
+    let suite = SuiteSource {
+        origin: Origin::CommandLine,
+        text,
+    };
+    let mut request = Request {
+        suite,
+        directory: text_of(folder),
+        secrets,
+        ..Request::default()
+    };
     exports.add_to(&mut request);
     let options = |earlier: Option<&RunState>| {
         let earlier = earlier.filter(|_| !running.force);
@@ -47,7 +64,11 @@ pub fn carry_out(
         settings.max_rounds = arguments.max_runs.unwrap_or(settings.max_rounds);
         let mut options = arguments.measuring.options(request, settings, running)?;
         options.settings.auto = true;
-        Ok(SessionOptions { gateless: true, notes, ..options })
+        Ok(SessionOptions {
+            gateless: true,
+            notes,
+            ..options
+        })
     };
     let choice = BundleChoice::new(running, || Ok(user_state::time_shelf()))?;
     driver::carry_out(choice, running, options, exports)

@@ -23,7 +23,8 @@ pub struct Ledger(BTreeMap<String, Vec<String>>);
 
 fn hash_of(path: &Path) -> Option<String> {
     // Opening a pipe would wait.
-    path.is_file().then(|| sha256_of_stream(File::open(path).ok()?).ok())?
+    path.is_file()
+        .then(|| sha256_of_stream(File::open(path).ok()?).ok())?
 }
 
 impl Ledger {
@@ -31,7 +32,8 @@ impl Ledger {
     pub fn read(folder: &Path) -> Self {
         let path = folder.join(LEDGER);
         let file = path.is_file().then(|| File::open(path).ok()).flatten();
-        file.and_then(|file| serde_json::from_reader(BufReader::new(file)).ok()).unwrap_or_default()
+        file.and_then(|file| serde_json::from_reader(BufReader::new(file)).ok())
+            .unwrap_or_default()
     }
 
     pub fn save(&self, folder: &OwnFolder) -> Result<()> {
@@ -44,7 +46,9 @@ impl Ledger {
 
     /// Whether the file holds what was noted under this name.
     pub fn vouches_for(&self, name: &str, file: &Path) -> bool {
-        self.0.get(name).is_some_and(|known| hash_of(file).is_some_and(|hash| known.contains(&hash)))
+        self.0
+            .get(name)
+            .is_some_and(|known| hash_of(file).is_some_and(|hash| known.contains(&hash)))
     }
 
     /// Notes what the file holds now, if it can be read.

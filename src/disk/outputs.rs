@@ -8,7 +8,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail};
 
 use super::own_folder::OwnFolder;
-use super::places::{FileIdentity, folder_of, is_same_place, metadata_if_present, real_place, with_real_parents};
+use super::places::{
+    FileIdentity, folder_of, is_same_place, metadata_if_present, real_place, with_real_parents,
+};
 use super::replacement::{Replacement, put_in_place, unwritten};
 use super::syncing::{create_folders, sync_folder};
 
@@ -79,8 +81,12 @@ impl Places {
     }
 
     fn find(&self, path: &Path) -> Option<Need> {
-        let by_path = real_place(path).ancestors().find_map(|place| self.by_real_path.get(place));
-        by_path.or_else(|| self.by_identity.get(&FileIdentity::of(path)?)).copied()
+        let by_path = real_place(path)
+            .ancestors()
+            .find_map(|place| self.by_real_path.get(place));
+        by_path
+            .or_else(|| self.by_identity.get(&FileIdentity::of(path)?))
+            .copied()
     }
 }
 
@@ -103,10 +109,16 @@ pub struct Output {
 fn manner_of(path: &Path) -> Manner {
     let is_step_summary = std::env::var_os(STEP_SUMMARY_VARIABLE)
         .is_some_and(|summary| !summary.is_empty() && is_same_place(summary.as_ref(), path));
-    let is_of_this_process = ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc"].iter().any(|it| path.starts_with(it));
+    let is_of_this_process = ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc"]
+        .iter()
+        .any(|it| path.starts_with(it));
     if is_step_summary {
         Manner::Append
-    } else if is_of_this_process || path.metadata().is_ok_and(|found| !found.is_file() && !found.is_dir()) {
+    } else if is_of_this_process
+        || path
+            .metadata()
+            .is_ok_and(|found| !found.is_file() && !found.is_dir())
+    {
         Manner::Stream
     } else {
         Manner::Replace
@@ -115,7 +127,11 @@ fn manner_of(path: &Path) -> Manner {
 
 impl Right<'_> {
     fn manner_at(self, path: &Path) -> Manner {
-        if matches!(self, Self::Named) { manner_of(path) } else { Manner::Replace }
+        if matches!(self, Self::Named) {
+            manner_of(path)
+        } else {
+            Manner::Replace
+        }
     }
 }
 
@@ -141,7 +157,9 @@ impl Outputs {
     }
 
     fn need_at(&self, path: &Path) -> Option<Need> {
-        self.needed.find(path).or_else(|| self.preserved.find(path).filter(|_| path.exists()))
+        self.needed
+            .find(path)
+            .or_else(|| self.preserved.find(path).filter(|_| path.exists()))
     }
 
     fn refuse_escape(&self, path: &Path) -> Result<()> {
@@ -165,9 +183,17 @@ impl Outputs {
         if right.manner_at(path) == Manner::Stream {
             return Ok(());
         }
-        let advice = if matches!(right, Right::Named) { "Name another file" } else { "Choose another folder" };
+        let advice = if matches!(right, Right::Named) {
+            "Name another file"
+        } else {
+            "Choose another folder"
+        };
         if let Some(need) = self.need_at(path) {
-            let advice = if matches!(need, Need::Output) { "Give each its own file" } else { advice };
+            let advice = if matches!(need, Need::Output) {
+                "Give each its own file"
+            } else {
+                advice
+            };
             bail!("{shown} is {need}, and would be overwritten. {advice}.");
         }
         let found = metadata_if_present(path).with_context(|| unwritten(path))?;
@@ -191,7 +217,10 @@ impl Outputs {
         if manner == Manner::Replace {
             self.needed.add(path, Need::Output);
         }
-        Ok(Output { path: path.to_owned(), manner })
+        Ok(Output {
+            path: path.to_owned(),
+            manner,
+        })
     }
 
     /// Allows these files of a folder, which are written as if the folder were benchgate's own.
@@ -216,7 +245,10 @@ impl Output {
     /// Fails unless its folder exists, and it is no folder itself.
     pub fn check_place(&self) -> Result<()> {
         if self.path.is_dir() || !folder_of(&self.file()).is_dir() {
-            bail!("cannot export to {}. Name a file in a folder that exists.", self.path.display());
+            bail!(
+                "cannot export to {}. Name a file in a folder that exists.",
+                self.path.display()
+            );
         }
         Ok(())
     }
@@ -226,7 +258,10 @@ impl Output {
         self.check_place()?;
         if self.manner == Manner::Replace {
             tempfile::tempfile_in(folder_of(&self.file())).with_context(|| {
-                format!("cannot export to {}. Name a file in a folder that you can write", self.path.display())
+                format!(
+                    "cannot export to {}. Name a file in a folder that you can write",
+                    self.path.display()
+                )
             })?;
         }
         Ok(())
@@ -235,7 +270,8 @@ impl Output {
     /// Makes the folders above it that are missing, and gives those, outermost first.
     pub fn create_folders(&self) -> Result<Vec<OwnFolder>> {
         let folder = folder_of(&self.path);
-        let new_folders = create_folders(folder).with_context(|| format!("cannot create {}", folder.display()))?;
+        let new_folders = create_folders(folder)
+            .with_context(|| format!("cannot create {}", folder.display()))?;
         Ok(new_folders.into_iter().map(OwnFolder::at).collect())
     }
 
@@ -250,7 +286,9 @@ impl Output {
         note: impl FnOnce(&Path),
     ) -> Result<()> {
         if self.manner != Manner::Replace {
-            return self.write_through(fill).with_context(|| unwritten(&self.path));
+            return self
+                .write_through(fill)
+                .with_context(|| unwritten(&self.path));
         }
         let replacement = Replacement::prepare(&self.file(), fill)?;
         note(replacement.waiting_at());
@@ -276,12 +314,14 @@ impl Output {
         if self.manner != Manner::Replace || metadata_if_present(&self.path)?.is_none() {
             return Ok(());
         }
-        fs::remove_file(&self.path).with_context(|| format!("cannot remove {}", self.path.display()))
+        fs::remove_file(&self.path)
+            .with_context(|| format!("cannot remove {}", self.path.display()))
     }
 
     /// Waits until its removal is on the disk.
     pub fn sync_folder(&self) -> Result<()> {
-        sync_folder(folder_of(&with_real_parents(&self.path))).with_context(|| unwritten(&self.path))
+        sync_folder(folder_of(&with_real_parents(&self.path)))
+            .with_context(|| unwritten(&self.path))
     }
 }
 
@@ -292,7 +332,11 @@ mod tests {
     use super::*;
 
     fn refusal(outputs: &Outputs, path: &Path, right: Right) -> String {
-        outputs.check(path, right).err().map(|error| error.to_string()).unwrap_or_default()
+        outputs
+            .check(path, right)
+            .err()
+            .map(|error| error.to_string())
+            .unwrap_or_default()
     }
 
     #[test]
@@ -307,8 +351,18 @@ mod tests {
         let mut outputs = Outputs::default();
         outputs.protect(&path("input"), Need::Input);
         outputs.protect(&path("later"), Need::Input);
-        for name in ["input", "hard", "soft", "inner/../input", "later", "dangling"] {
-            assert!(refusal(&outputs, &path(name), Right::Named).contains("the input of a command"), "{name}");
+        for name in [
+            "input",
+            "hard",
+            "soft",
+            "inner/../input",
+            "later",
+            "dangling",
+        ] {
+            assert!(
+                refusal(&outputs, &path(name), Right::Named).contains("the input of a command"),
+                "{name}"
+            );
         }
         assert_eq!(refusal(&outputs, &path("input.csv"), Right::Named), "");
     }
@@ -331,7 +385,11 @@ mod tests {
         fs::write(&file, "old").unwrap();
         fs::set_permissions(&file, fs::Permissions::from_mode(0o640)).unwrap();
         symlink("file", &link).unwrap();
-        Outputs::default().admit(&link, Right::Named).unwrap().write(|file| file.write_all(b"new")).unwrap();
+        Outputs::default()
+            .admit(&link, Right::Named)
+            .unwrap()
+            .write(|file| file.write_all(b"new"))
+            .unwrap();
         assert!(link.is_symlink());
         assert_eq!(fs::read_to_string(&file).unwrap(), "new");
         assert_eq!(file.metadata().unwrap().permissions().mode() & 0o777, 0o640);

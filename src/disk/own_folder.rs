@@ -50,7 +50,8 @@ impl OwnFolder {
     /// Makes the folder itself, which must not exist, so that only this user can enter it.
     pub fn create_private(&self) -> io::Result<()> {
         #[cfg(unix)]
-        return std::os::unix::fs::DirBuilderExt::mode(&mut fs::DirBuilder::new(), 0o700).create(&self.root);
+        return std::os::unix::fs::DirBuilderExt::mode(&mut fs::DirBuilder::new(), 0o700)
+            .create(&self.root);
         #[cfg(windows)]
         return fs::create_dir(&self.root);
     }
@@ -75,7 +76,10 @@ impl OwnFolder {
             match metadata_if_present(&folder)? {
                 Some(found) if found.is_dir() => {}
                 Some(_) => {
-                    bail!("{} is a link or a file, so nothing is written under it. Remove it.", folder.display())
+                    bail!(
+                        "{} is a link or a file, so nothing is written under it. Remove it.",
+                        folder.display()
+                    )
                 }
                 None => fs::create_dir(&folder)
                     .and_then(|()| sync_folder(folder_of(&folder)))
@@ -95,14 +99,21 @@ impl OwnFolder {
     /// The path of an entry, unless it is missing or only a link leads there.
     fn find(&self, name: &Path) -> Result<Option<PathBuf>> {
         let mut way = self.way_to(name)?;
-        let path = way.pop().with_context(|| format!("no entry of {} is named", self.root.display()))?;
-        let is_direct = way.iter().all(|folder| folder.symlink_metadata().is_ok_and(|found| found.is_dir()));
+        let path = way
+            .pop()
+            .with_context(|| format!("no entry of {} is named", self.root.display()))?;
+        let is_direct = way
+            .iter()
+            .all(|folder| folder.symlink_metadata().is_ok_and(|found| found.is_dir()));
         Ok((is_direct && metadata_if_present(&path)?.is_some()).then_some(path))
     }
 
     /// Writes what `write_all` adds to the batch. The files that it had added before a failure are kept.
     pub fn write_together<T>(&self, write_all: impl FnOnce(&mut Batch) -> Result<T>) -> Result<T> {
-        let mut batch = Batch { folder: self, waiting: Vec::new() };
+        let mut batch = Batch {
+            folder: self,
+            waiting: Vec::new(),
+        };
         let written = write_all(&mut batch);
         let placed = put_in_place(batch.waiting);
         let value = written?;
@@ -110,7 +121,11 @@ impl OwnFolder {
         Ok(value)
     }
 
-    pub fn write(&self, name: impl AsRef<Path>, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+    pub fn write(
+        &self,
+        name: impl AsRef<Path>,
+        fill: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+    ) -> Result<()> {
         self.write_together(|batch| batch.write(name, fill))
     }
 
@@ -123,7 +138,9 @@ impl OwnFolder {
     }
 
     pub fn write_copy(&self, name: impl AsRef<Path>, source: &Path) -> Result<()> {
-        self.write(name, |copy| io::copy(&mut File::open(source)?, copy).map(drop))
+        self.write(name, |copy| {
+            io::copy(&mut File::open(source)?, copy).map(drop)
+        })
     }
 
     /// Gives a file a second name here or, where a link is not possible, a copy. It says whether it is a copy.
@@ -134,7 +151,9 @@ impl OwnFolder {
             self.write_copy(name, source)?;
             return Ok(true);
         }
-        rename_over(&link, &path).and_then(|()| sync_folder(folder_of(&path))).with_context(|| unwritten(&path))?;
+        rename_over(&link, &path)
+            .and_then(|()| sync_folder(folder_of(&path)))
+            .with_context(|| unwritten(&path))?;
         Ok(false)
     }
 
@@ -144,7 +163,11 @@ impl OwnFolder {
         if path.is_symlink() {
             self.remove(name)?;
         }
-        File::options().create(true).append(true).open(&path).with_context(|| unwritten(&path))
+        File::options()
+            .create(true)
+            .append(true)
+            .open(&path)
+            .with_context(|| unwritten(&path))
     }
 
     pub fn rename(&self, old: impl AsRef<Path>, new: impl AsRef<Path>) -> Result<()> {
@@ -155,16 +178,25 @@ impl OwnFolder {
 
     /// Removes a file, a link, or a folder with all that it holds, if it is there.
     pub fn remove(&self, name: impl AsRef<Path>) -> Result<()> {
-        let Some(path) = self.find(name.as_ref())? else { return Ok(()) };
+        let Some(path) = self.find(name.as_ref())? else {
+            return Ok(());
+        };
         // On Windows a link to a folder is removed as a folder is.
         let is_folder = path.is_dir() && (cfg!(windows) || !path.is_symlink());
-        let removed = if is_folder { fs::remove_dir_all(&path) } else { fs::remove_file(&path) };
+        let removed = if is_folder {
+            fs::remove_dir_all(&path)
+        } else {
+            fs::remove_file(&path)
+        };
         removed.with_context(|| format!("cannot remove {}", path.display()))
     }
 
     /// Removes the folder itself, and those in it, as far as they hold no file.
     pub fn remove_empty_folders(&self) -> io::Result<()> {
-        for entry in walkdir::WalkDir::new(&self.root).min_depth(1).contents_first(true) {
+        for entry in walkdir::WalkDir::new(&self.root)
+            .min_depth(1)
+            .contents_first(true)
+        {
             let entry = entry?;
             if entry.file_type().is_dir() {
                 fs::remove_dir(entry.path())?;
@@ -181,7 +213,8 @@ impl OwnFolder {
         for folder in self.way_to(name.as_ref())? {
             if !folder.symlink_metadata().is_ok_and(|found| found.is_dir()) {
                 self.remove(folder.strip_prefix(&self.root)?)?;
-                fs::create_dir(&folder).with_context(|| format!("cannot create {}", folder.display()))?;
+                fs::create_dir(&folder)
+                    .with_context(|| format!("cannot create {}", folder.display()))?;
             }
         }
         Ok(Self::at(self.path(name)))
@@ -206,7 +239,11 @@ impl OwnFolder {
     }
 
     /// `create` makes a link at the path that it is given.
-    pub fn put_link(&self, name: impl AsRef<Path>, create: impl FnOnce(&Path) -> io::Result<()>) -> Result<()> {
+    pub fn put_link(
+        &self,
+        name: impl AsRef<Path>,
+        create: impl FnOnce(&Path) -> io::Result<()>,
+    ) -> Result<()> {
         Ok(create(&self.make_way_for_file(name.as_ref())?)?)
     }
 
@@ -227,11 +264,18 @@ impl Batch<'_> {
         self.folder
     }
 
-    pub fn write(&mut self, name: impl AsRef<Path>, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+    pub fn write(
+        &mut self,
+        name: impl AsRef<Path>,
+        fill: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+    ) -> Result<()> {
         if self.waiting.len() == MOST_WAITING {
             put_in_place(std::mem::take(&mut self.waiting))?;
         }
-        self.waiting.push(Replacement::prepare(&self.folder.place_for(name.as_ref())?, fill)?);
+        self.waiting.push(Replacement::prepare(
+            &self.folder.place_for(name.as_ref())?,
+            fill,
+        )?);
         Ok(())
     }
 
@@ -254,7 +298,9 @@ mod tests {
         let folder = OwnFolder::at(inside.path());
         let precious = outside.path().join("precious");
         fs::write(&precious, "mine").unwrap();
-        let link = |name: &str, target: &Path| std::os::unix::fs::symlink(target, folder.path(name)).unwrap();
+        let link = |name: &str, target: &Path| {
+            std::os::unix::fs::symlink(target, folder.path(name)).unwrap()
+        };
         link("out", outside.path());
         for name in ["replaced", "put", "appended"] {
             link(name, &precious);
@@ -266,12 +312,20 @@ mod tests {
         folder.remove("out/precious").unwrap();
         folder.write_text("replaced", "new").unwrap();
         folder.put("put", b"new").unwrap();
-        folder.append_to("appended").unwrap().write_all(b"new").unwrap();
+        folder
+            .append_to("appended")
+            .unwrap()
+            .write_all(b"new")
+            .unwrap();
         folder.put("out/precious", b"new").unwrap();
 
         assert_eq!(fs::read_to_string(&precious).unwrap(), "mine");
         for name in ["replaced", "put", "appended", "out/precious"] {
-            assert_eq!(fs::read_to_string(folder.path(name)).unwrap(), "new", "{name}");
+            assert_eq!(
+                fs::read_to_string(folder.path(name)).unwrap(),
+                "new",
+                "{name}"
+            );
         }
     }
 }

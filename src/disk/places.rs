@@ -19,7 +19,10 @@ impl FileIdentity {
     pub fn of(path: &Path) -> Option<Self> {
         use std::os::unix::fs::MetadataExt;
         let file = path.metadata().ok().filter(Metadata::is_file)?;
-        Some(Self { device: file.dev(), number: file.ino() })
+        Some(Self {
+            device: file.dev(),
+            number: file.ino(),
+        })
     }
 
     /// Windows tells it only of a file that is open.
@@ -31,16 +34,36 @@ impl FileIdentity {
 
 pub fn metadata_if_present(path: &Path) -> io::Result<Option<Metadata>> {
     match fs::symlink_metadata(path) {
-        Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => Ok(None),
+        Err(error)
+            if matches!(
+                error.kind(),
+                io::ErrorKind::NotFound | io::ErrorKind::NotADirectory
+            ) =>
+        {
+            Ok(None)
+        }
         metadata => metadata.map(Some),
     }
 }
 
 /// The path with the links among its parents resolved, as far as they exist.
 pub fn with_real_parents(path: &Path) -> PathBuf {
-    let real = |ancestor: &Path| Some(fs::canonicalize(ancestor).ok()?.join(path.strip_prefix(ancestor).ok()?));
-    let ancestors = path.ancestors().skip(usize::from(path.file_name().is_some()));
-    ancestors.filter_map(real).next().unwrap_or_else(|| path.to_owned()).components().collect()
+    let real = |ancestor: &Path| {
+        Some(
+            fs::canonicalize(ancestor)
+                .ok()?
+                .join(path.strip_prefix(ancestor).ok()?),
+        )
+    };
+    let ancestors = path
+        .ancestors()
+        .skip(usize::from(path.file_name().is_some()));
+    ancestors
+        .filter_map(real)
+        .next()
+        .unwrap_or_else(|| path.to_owned())
+        .components()
+        .collect()
 }
 
 /// The absolute path at which a write to this one would land, even through a link that leads to nothing yet.
@@ -48,9 +71,12 @@ pub fn real_place(path: &Path) -> PathBuf {
     if let Ok(existing) = path.canonicalize() {
         return existing;
     }
-    let mut place = with_real_parents(&std::path::absolute(path).unwrap_or_else(|_| path.to_owned()));
+    let mut place =
+        with_real_parents(&std::path::absolute(path).unwrap_or_else(|_| path.to_owned()));
     for _ in 0..MOST_LINKS {
-        let Ok(target) = fs::read_link(&place) else { break };
+        let Ok(target) = fs::read_link(&place) else {
+            break;
+        };
         place = with_real_parents(&folder_of(&place).join(target));
     }
     place
@@ -63,5 +89,7 @@ pub fn is_same_place(one: &Path, other: &Path) -> bool {
 
 /// The folder that holds a path, which for a bare name is the current one.
 pub fn folder_of(path: &Path) -> &Path {
-    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
+    path.parent()
+        .filter(|folder| !folder.as_os_str().is_empty())
+        .unwrap_or(Path::new("."))
 }

@@ -38,7 +38,11 @@ fn create_like(old: &Path, new: &Path) -> io::Result<File> {
     let Some(old) = fs::symlink_metadata(old).ok().filter(fs::Metadata::is_file) else {
         return File::create_new(new);
     };
-    let file = File::options().write(true).create_new(true).mode(0o600).open(new)?;
+    let file = File::options()
+        .write(true)
+        .create_new(true)
+        .mode(0o600)
+        .open(new)?;
     // Only root can give a file away, and only a member can choose its group.
     let _ = fchown(&file, None, Some(old.gid()));
     let _ = fchown(&file, Some(old.uid()), None);
@@ -67,16 +71,26 @@ pub fn rename_over(new: &Path, path: &Path) -> io::Result<()> {
 }
 
 impl Replacement {
-    pub fn prepare(path: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<Self> {
+    pub fn prepare(
+        path: &Path,
+        fill: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+    ) -> Result<Self> {
         let write = || {
             let mut builder = tempfile::Builder::new();
-            let file = builder.prefix(PARTIAL_PREFIX).make_in(folder_of(path), |new| create_like(path, new))?;
+            let file = builder
+                .prefix(PARTIAL_PREFIX)
+                .make_in(folder_of(path), |new| create_like(path, new))?;
             let mut writer = BufWriter::new(file.as_file());
             fill(&mut writer)?;
-            writer.into_inner().map_err(io::IntoInnerError::into_error)?;
+            writer
+                .into_inner()
+                .map_err(io::IntoInnerError::into_error)?;
             io::Result::Ok(file)
         };
-        Ok(Self { file: write().with_context(|| unwritten(path))?, path: path.to_owned() })
+        Ok(Self {
+            file: write().with_context(|| unwritten(path))?,
+            path: path.to_owned(),
+        })
     }
 
     /// Where the new bytes can be read until they take their place.
@@ -85,13 +99,18 @@ impl Replacement {
     }
 
     fn sync(&self) -> Result<()> {
-        self.file.as_file().sync_all().with_context(|| unwritten(&self.path))
+        self.file
+            .as_file()
+            .sync_all()
+            .with_context(|| unwritten(&self.path))
     }
 }
 
 /// A file system serves syncs that wait together with one commit, so many files cost little more than one.
 fn sync_together(replacements: &[Replacement]) -> Result<()> {
-    let Some((first, others)) = replacements.split_first() else { return Ok(()) };
+    let Some((first, others)) = replacements.split_first() else {
+        return Ok(());
+    };
     std::thread::scope(|scope| {
         let mut threads = Vec::new();
         for other in others {
@@ -103,7 +122,9 @@ fn sync_together(replacements: &[Replacement]) -> Result<()> {
         }
         first.sync()?;
         for thread in threads {
-            thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
+            thread
+                .join()
+                .unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
         }
         Ok(())
     })

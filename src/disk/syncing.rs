@@ -13,7 +13,14 @@ pub fn sync_folder(folder: &Path) -> io::Result<()> {
     }
     match File::open(folder).and_then(|folder| folder.sync_all()) {
         // A folder may let a user write who may not read it, and some network file systems sync no folder.
-        Err(error) if matches!(error.kind(), io::ErrorKind::PermissionDenied | io::ErrorKind::InvalidInput) => Ok(()),
+        Err(error)
+            if matches!(
+                error.kind(),
+                io::ErrorKind::PermissionDenied | io::ErrorKind::InvalidInput
+            ) =>
+        {
+            Ok(())
+        }
         synced => synced,
     }
 }
@@ -21,7 +28,12 @@ pub fn sync_folder(folder: &Path) -> io::Result<()> {
 /// Makes a folder, and those above it that are missing. It gives the new ones, outermost first.
 pub fn create_folders(folder: &Path) -> io::Result<Vec<PathBuf>> {
     let is_missing = |folder: &&Path| !folder.as_os_str().is_empty() && !folder.exists();
-    let mut new_folders = Vec::from_iter(folder.ancestors().take_while(is_missing).map(Path::to_owned));
+    let mut new_folders = Vec::from_iter(
+        folder
+            .ancestors()
+            .take_while(is_missing)
+            .map(Path::to_owned),
+    );
     new_folders.reverse();
     fs::create_dir_all(folder)?;
     for new_folder in &new_folders {
@@ -35,8 +47,14 @@ pub fn create_folders(folder: &Path) -> io::Result<Vec<PathBuf>> {
 pub fn sync_volume_of(path: &Path) -> io::Result<()> {
     use rustix::fs::{Mode, OFlags};
     // A single file may be mounted by itself, as in a container. Opening anything else might have an effect.
-    let is_plain = |place: &&Path| place.symlink_metadata().is_ok_and(|found| found.is_dir() || found.is_file());
-    let open = |place: &Path| rustix::fs::open(place, OFlags::RDONLY | OFlags::CLOEXEC, Mode::empty()).ok();
+    let is_plain = |place: &&Path| {
+        place
+            .symlink_metadata()
+            .is_ok_and(|found| found.is_dir() || found.is_file())
+    };
+    let open = |place: &Path| {
+        rustix::fs::open(place, OFlags::RDONLY | OFlags::CLOEXEC, Mode::empty()).ok()
+    };
     match path.ancestors().find(is_plain).and_then(open) {
         Some(on_the_volume) => rustix::fs::syncfs(on_the_volume)?,
         None => sync_every_volume(),

@@ -27,18 +27,34 @@ impl Listing {
     }
 
     fn needed_columns(&self) -> usize {
-        self.titles.iter().position(String::is_empty).map_or(self.titles.len(), |words| words + 1)
+        self.titles
+            .iter()
+            .position(String::is_empty)
+            .map_or(self.titles.len(), |words| words + 1)
     }
 
     /// Those of the columns that fit. A figure is never cut: names shrink, and then whole columns go.
     fn widths(&self, columns: usize) -> Vec<usize> {
-        let widest = |column: usize| self.rows.iter().map(|row| width(&row[column].1)).max().unwrap_or(0);
-        let with_title = |column: usize| widest(column).max(width(&self.titles[column]).min(WIDEST_TITLE));
-        let mut widths =
-            Vec::from_iter((0..self.titles.len()).map(|it| if widest(it) == 0 { 0 } else { with_title(it) }));
+        let widest = |column: usize| {
+            self.rows
+                .iter()
+                .map(|row| width(&row[column].1))
+                .max()
+                .unwrap_or(0)
+        };
+        let with_title =
+            |column: usize| widest(column).max(width(&self.titles[column]).min(WIDEST_TITLE));
+        let mut widths = Vec::from_iter(
+            (0..self.titles.len()).map(|it| if widest(it) == 0 { 0 } else { with_title(it) }),
+        );
         // A long reason is cut before a name is.
-        let claim =
-            |(title, wanted): (&String, &usize)| if title.is_empty() { WIDEST_VERDICT.min(*wanted) } else { *wanted };
+        let claim = |(title, wanted): (&String, &usize)| {
+            if title.is_empty() {
+                WIDEST_VERDICT.min(*wanted)
+            } else {
+                *wanted
+            }
+        };
         let rest = |widths: &[usize]| {
             self.titles
                 .iter()
@@ -53,7 +69,11 @@ impl Listing {
         while widths.len() > self.needed_columns() && widths[0] + rest(&widths) > columns {
             widths.pop();
         }
-        widths[0] = widths[0].min(columns.saturating_sub(rest(&widths)).max(NARROWEST_NAME.min(columns / 3)));
+        widths[0] = widths[0].min(
+            columns
+                .saturating_sub(rest(&widths))
+                .max(NARROWEST_NAME.min(columns / 3)),
+        );
         widths
     }
 
@@ -62,8 +82,15 @@ impl Listing {
         if self.rows.is_empty() {
             return TextTable::default();
         }
-        let shown = Vec::from_iter(self.widths(room).into_iter().enumerate().filter(|(_, width)| *width > 0));
-        let words = shown.iter().position(|(index, _)| *index > 0 && self.titles[*index].is_empty());
+        let shown = Vec::from_iter(
+            self.widths(room)
+                .into_iter()
+                .enumerate()
+                .filter(|(_, width)| *width > 0),
+        );
+        let words = shown
+            .iter()
+            .position(|(index, _)| *index > 0 && self.titles[*index].is_empty());
         let has_intervals = words.is_none_or(|words| {
             let start: usize = shown[..words].iter().map(|(_, width)| width + GAP).sum();
             let mut texts = self.rows.iter().map(|row| row[shown[words].0].1.as_str());
@@ -71,29 +98,64 @@ impl Listing {
         });
         let is_of_words = |index: usize| index == 0 || self.titles[index].is_empty();
         let entry = |(tone, text): &(Tone, String), index: usize, width: usize| match index {
-            1.. if is_of_words(index) => Entry::new(*tone, if has_intervals { text } else { without_interval(text) }),
+            1.. if is_of_words(index) => Entry::new(
+                *tone,
+                if has_intervals {
+                    text
+                } else {
+                    without_interval(text)
+                },
+            ),
             _ => Entry::new(*tone, clip_middle(&printable(text), width)),
         };
-        let entries = |row: &Segments| shown.iter().map(|(index, width)| entry(&row[*index], *index, *width)).collect();
-        let titles = self.titles.iter().map(|title| (Tone::Quiet, title.clone())).collect();
+        let entries = |row: &Segments| {
+            shown
+                .iter()
+                .map(|(index, width)| entry(&row[*index], *index, *width))
+                .collect()
+        };
+        let titles = self
+            .titles
+            .iter()
+            .map(|title| (Tone::Quiet, title.clone()))
+            .collect();
         TextTable {
-            columns: shown.iter().map(|&(index, width)| Column { width, has_figures: !is_of_words(index) }).collect(),
-            rows: [&titles].into_iter().chain(&self.rows).map(entries).collect(),
+            columns: shown
+                .iter()
+                .map(|&(index, width)| Column {
+                    width,
+                    has_figures: !is_of_words(index),
+                })
+                .collect(),
+            rows: [&titles]
+                .into_iter()
+                .chain(&self.rows)
+                .map(entries)
+                .collect(),
         }
     }
 
     pub fn note_lines(&self, room: usize) -> impl Iterator<Item = Segments> {
         let wrapped = move |(tone, note): &(Tone, String)| {
-            Vec::from_iter(wrap(note, room.max(1)).into_iter().map(|text| vec![(*tone, text)]))
+            Vec::from_iter(
+                wrap(note, room.max(1))
+                    .into_iter()
+                    .map(|text| vec![(*tone, text)]),
+            )
         };
         self.notes.iter().flat_map(wrapped)
     }
 
     pub fn lines(&self, room: usize) -> Vec<Segments> {
-        self.table(room).lines(room).chain(self.note_lines(room)).collect()
+        self.table(room)
+            .lines(room)
+            .chain(self.note_lines(room))
+            .collect()
     }
 }
 
 fn without_interval(text: &str) -> &str {
-    text.strip_suffix(']').and_then(|text| text.rsplit_once(" [")).map_or(text, |(start, _)| start)
+    text.strip_suffix(']')
+        .and_then(|text| text.rsplit_once(" ["))
+        .map_or(text, |(start, _)| start)
 }

@@ -29,7 +29,9 @@ pub use self::table::{Medium, Row, Table, UNLIMITED_WIDTH};
 use self::text_table::plain_text;
 pub use self::text_table::{Column, Entry, FAILED_ROUND, GAP, TextTable};
 pub use self::tone::{Segments, Tone, colour_of};
-pub use self::verdicts::{DUET_METHOD, Detail, legend, outcome, ratio_change, sentence, verdict, verdict_in_row};
+pub use self::verdicts::{
+    DUET_METHOD, Detail, legend, outcome, ratio_change, sentence, verdict, verdict_in_row,
+};
 pub use self::whisker::{CommitRow, Ruler, change_of_commit};
 use crate::analysis::Analysis;
 use crate::model::{CellId, printable, wrap};
@@ -47,8 +49,13 @@ pub fn cells_in_table(analysis: &Analysis) -> Vec<CellId> {
 pub fn results_text(analysis: &Analysis, columns: usize) -> String {
     let run = analysis.run;
     let cells = cells_in_table(analysis);
-    let mut lines = headline(run).map(|text| wrap(&printable(&text), columns.max(20))).unwrap_or_default();
-    lines.extend([format!("benchgate · {} · RESULTS", printable(&run.plan.suite.name)), String::new()]);
+    let mut lines = headline(run)
+        .map(|text| wrap(&printable(&text), columns.max(20)))
+        .unwrap_or_default();
+    lines.extend([
+        format!("benchgate · {} · RESULTS", printable(&run.plan.suite.name)),
+        String::new(),
+    ]);
     let inner = columns.saturating_sub(2);
     let indented = |line: Segments| format!("  {}", plain_text(&line));
     let mut of_commits = Vec::new();
@@ -58,33 +65,75 @@ pub fn results_text(analysis: &Analysis, columns: usize) -> String {
     for group in histories(run) {
         of_commits.extend((!of_commits.is_empty()).then(String::new));
         of_commits.push(format!("  {}", printable(&run.plan.group_label(group))));
-        of_commits.extend(history_table(analysis, group, inner).lines(inner).map(indented));
-        of_commits.extend(wrap(&history_legend(run, group), inner.max(1)).iter().map(|line| format!("  {line}")));
+        of_commits.extend(
+            history_table(analysis, group, inner)
+                .lines(inner)
+                .map(indented),
+        );
+        of_commits.extend(
+            wrap(&history_legend(run, group), inner.max(1))
+                .iter()
+                .map(|line| format!("  {line}")),
+        );
     }
-    let table = Table::new(analysis, &cells, inner, Medium::Text, run.plan.stages.len() > 1).lines();
+    let table = Table::new(
+        analysis,
+        &cells,
+        inner,
+        Medium::Text,
+        run.plan.stages.len() > 1,
+    )
+    .lines();
     if !of_commits.is_empty() {
-        lines.extend(of_commits.into_iter().chain((!table.is_empty()).then(String::new)));
+        lines.extend(
+            of_commits
+                .into_iter()
+                .chain((!table.is_empty()).then(String::new)),
+        );
     }
     lines.extend(table);
     lines.push(String::new());
     let mut say = |tone: Tone, text: &str| {
-        for (index, line) in wrap(text, columns.saturating_sub(2).max(20)).into_iter().enumerate() {
-            lines.push(format!("{} {line}", if index == 0 { tone.mark() } else { " " }));
+        for (index, line) in wrap(text, columns.saturating_sub(2).max(20))
+            .into_iter()
+            .enumerate()
+        {
+            lines.push(format!(
+                "{} {line}",
+                if index == 0 { tone.mark() } else { " " }
+            ));
         }
     };
-    let comparisons = Vec::from_iter(cells.iter().flat_map(|cell| analysis.cell(*cell).comparisons.clone()));
+    let comparisons = Vec::from_iter(
+        cells
+            .iter()
+            .flat_map(|cell| analysis.cell(*cell).comparisons.clone()),
+    );
     // Where nothing has a ratio, the table has said it all.
-    let has_answer = comparisons.iter().any(|found| found.ratio.is_some()) || !studies::sentences(analysis).is_empty();
+    let has_answer = comparisons.iter().any(|found| found.ratio.is_some())
+        || !studies::sentences(analysis).is_empty();
     if has_answer && histories(run).next().is_none() {
-        answer(analysis).iter().for_each(|line| say(Tone::Plain, line));
+        answer(analysis)
+            .iter()
+            .for_each(|line| say(Tone::Plain, line));
     }
     if run.plan.groups.len() > 1 && comparisons.iter().any(|found| found.interval().is_some()) {
         say(Tone::Plain, &legend(run));
     }
     if let Some(baseline) = &run.baseline {
-        say(Tone::Plain, &format!("The baseline column is the unpaired change in the median since {}.", baseline.name));
+        say(
+            Tone::Plain,
+            &format!(
+                "The baseline column is the unpaired change in the median since {}.",
+                baseline.name
+            ),
+        );
     }
-    warnings(analysis).iter().for_each(|warning| say(Tone::Caution, warning));
-    statements(analysis).iter().for_each(|(tone, text)| say(*tone, text));
+    warnings(analysis)
+        .iter()
+        .for_each(|warning| say(Tone::Caution, warning));
+    statements(analysis)
+        .iter()
+        .for_each(|(tone, text)| say(*tone, text));
     lines.join("\n") + "\n"
 }

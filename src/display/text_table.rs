@@ -19,11 +19,17 @@ pub struct Column {
 
 impl Column {
     pub fn of_words(width: usize) -> Self {
-        Self { width, has_figures: false }
+        Self {
+            width,
+            has_figures: false,
+        }
     }
 
     pub fn of_figures(width: usize) -> Self {
-        Self { width, has_figures: true }
+        Self {
+            width,
+            has_figures: true,
+        }
     }
 }
 
@@ -58,7 +64,11 @@ impl Entry {
     pub fn width(&self) -> usize {
         match self {
             Self::Words(segments) => segments.iter().map(|(_, text)| width(text)).sum(),
-            Self::Rounds { heights, has_failed, .. } => heights.len() + usize::from(*has_failed),
+            Self::Rounds {
+                heights,
+                has_failed,
+                ..
+            } => heights.len() + usize::from(*has_failed),
         }
     }
 
@@ -66,9 +76,19 @@ impl Entry {
     pub fn clipped(&self, mut room: usize) -> Segments {
         let segments = match self {
             Self::Words(segments) => segments.clone(),
-            Self::Rounds { tone, heights, has_failed } => {
-                let bars = heights.iter().map(|height| BARS[*height.min(&TALLEST_BAR) as usize]).collect();
-                [(*tone, bars)].into_iter().chain(has_failed.then(|| (Tone::Bad, FAILED_ROUND.to_owned()))).collect()
+            Self::Rounds {
+                tone,
+                heights,
+                has_failed,
+            } => {
+                let bars = heights
+                    .iter()
+                    .map(|height| BARS[*height.min(&TALLEST_BAR) as usize])
+                    .collect();
+                [(*tone, bars)]
+                    .into_iter()
+                    .chain(has_failed.then(|| (Tone::Bad, FAILED_ROUND.to_owned())))
+                    .collect()
             }
         };
         let cut = |(tone, text): (Tone, String)| {
@@ -91,14 +111,30 @@ impl TextTable {
     /// The room of each entry of a row, in a table that is at most `room` wide.
     pub fn places(&self, row: &[Entry], mut room: usize) -> Vec<Column> {
         let place = |(index, column): (usize, &Column)| {
-            let runs_on = index + 1 == row.len() && !(column.has_figures && row.len() == self.columns.len());
-            let own =
-                if runs_on { Column::of_words(room) } else { Column { width: column.width.min(room), ..*column } };
+            let runs_on =
+                index + 1 == row.len() && !(column.has_figures && row.len() == self.columns.len());
+            let own = if runs_on {
+                Column::of_words(room)
+            } else {
+                Column {
+                    width: column.width.min(room),
+                    ..*column
+                }
+            };
             room = room.saturating_sub(own.width + GAP);
             // A figure is never cut, since it would read as another.
-            if own.has_figures && row[index].width() > own.width { Column::of_words(0) } else { own }
+            if own.has_figures && row[index].width() > own.width {
+                Column::of_words(0)
+            } else {
+                own
+            }
         };
-        self.columns.iter().enumerate().take(row.len()).map(place).collect()
+        self.columns
+            .iter()
+            .enumerate()
+            .take(row.len())
+            .map(place)
+            .collect()
     }
 
     pub fn line(&self, row: &[Entry], room: usize) -> Segments {
@@ -124,5 +160,7 @@ impl TextTable {
 }
 
 pub fn plain_text(line: &Segments) -> String {
-    String::from_iter(line.iter().map(|(_, text)| text.as_str())).trim_end().to_owned()
+    String::from_iter(line.iter().map(|(_, text)| text.as_str()))
+        .trim_end()
+        .to_owned()
 }

@@ -36,7 +36,13 @@ pub type Segments = Vec<(Tone, String)>;
 /// A tool keeps its colour everywhere, unless it is set against only itself.
 pub fn colour_of(plan: &Plan, cell: CellId) -> Tone {
     let (tool, group) = (plan.cells[cell].tool, &plan.group_of(cell).cells);
-    let is_one_tool =
-        group.len() > 1 && [group[0], group[group.len() - 1]].iter().all(|it| plan.cells[*it].tool == tool);
-    Tone::Series(if is_one_tool { usize::from(cell).saturating_sub(group[0].into()) } else { tool.into() })
+    let is_one_tool = group.len() > 1
+        && [group[0], group[group.len() - 1]]
+            .iter()
+            .all(|it| plan.cells[*it].tool == tool);
+    Tone::Series(if is_one_tool {
+        usize::from(cell).saturating_sub(group[0].into())
+    } else {
+        tool.into()
+    })
 }

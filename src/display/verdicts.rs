@@ -3,8 +3,8 @@
 use super::tone::Tone;
 use crate::analysis::{Analysis, CellResult, Change, Comparison, NamedResults, Verdict};
 use crate::model::{
-    Better, COUNT, Estimate, MetricInfo, RunState, Status, WALL, counted, format_percent, grouped, is_time,
-    metric_words,
+    Better, COUNT, Estimate, MetricInfo, RunState, Status, WALL, counted, format_percent, grouped,
+    is_time, metric_words,
 };
 
 pub const DUET_METHOD: &str = "Each round ends with duets: a tool and its reference run at once on one CPU, where \
@@ -23,7 +23,13 @@ pub enum Detail {
 /// The last column of a table: a verdict, or else a status.
 pub fn outcome(analysis: &Analysis, cell: &CellResult, detail: Detail) -> (Tone, String) {
     let gap = if detail == Detail::None { ": " } else { "  " };
-    let described = || format!("{}{gap}{}", cell.status.word(), cell.error.as_deref().unwrap_or_default());
+    let described = || {
+        format!(
+            "{}{gap}{}",
+            cell.status.word(),
+            cell.error.as_deref().unwrap_or_default()
+        )
+    };
     let pairing = || analysis.pairing(analysis.run.plan.cells[cell.id].group);
     let is_alone = || pairing().planned == 1;
     let has_reference = || pairing().references.contains_key(&cell.id);
@@ -33,8 +39,18 @@ pub fn outcome(analysis: &Analysis, cell: &CellResult, detail: Detail) -> (Tone,
         (Status::Skipped | Status::Unsupported | Status::Pending, ..) => (Tone::Quiet, described()),
         (_, Some(check), _) => (Tone::Bad, format!("withheld: failed \"{}\"", check.name)),
         (_, _, Some(comparison)) => verdict_in_row(analysis, comparison, detail),
-        (_, _, None) if let Some(results) = cell.harness.as_ref().filter(|_| has_reference()) => tally(results),
-        (_, _, None) => (Tone::Quiet, if is_alone() { "measured alone" } else { "reference" }.to_owned()),
+        (_, _, None) if let Some(results) = cell.harness.as_ref().filter(|_| has_reference()) => {
+            tally(results)
+        }
+        (_, _, None) => (
+            Tone::Quiet,
+            if is_alone() {
+                "measured alone"
+            } else {
+                "reference"
+            }
+            .to_owned(),
+        ),
     }
 }
 
@@ -47,16 +63,25 @@ pub(super) fn tone_of(verdict: Verdict) -> Tone {
 }
 
 pub fn verdict(run: &RunState, comparison: &Comparison, detail: Detail) -> (Tone, String) {
-    (tone_of(comparison.verdict), in_brief(run, comparison, detail))
+    (
+        tone_of(comparison.verdict),
+        in_brief(run, comparison, detail),
+    )
 }
 
 /// A table names the first reference of a group. A row that is set against another names that itself.
-pub fn verdict_in_row(analysis: &Analysis, comparison: &Comparison, detail: Detail) -> (Tone, String) {
+pub fn verdict_in_row(
+    analysis: &Analysis,
+    comparison: &Comparison,
+    detail: Detail,
+) -> (Tone, String) {
     let plan = &analysis.run.plan;
     let (tone, words) = verdict(analysis.run, comparison, detail);
     let leader = analysis.pairing(plan.cells[comparison.cell].group).leader;
     let reference = match detail {
-        _ if comparison.ratio.is_none() || leader == Some(comparison.reference_cell) => return (tone, words),
+        _ if comparison.ratio.is_none() || leader == Some(comparison.reference_cell) => {
+            return (tone, words);
+        }
         Detail::None => return (tone, words),
         Detail::Ratio => plan.cell_label(comparison.reference_cell),
         Detail::Interval => plan.variant_label(comparison.reference_cell),
@@ -68,32 +93,59 @@ pub fn verdict_in_row(analysis: &Analysis, comparison: &Comparison, detail: Deta
 pub fn results_sentence(analysis: &Analysis, cell: &CellResult) -> Option<String> {
     let results = cell.harness.as_ref().filter(|_| cell.backs_claim())?;
     let first = results.comparisons.first()?;
-    let [tool, reference] = [first.cell, first.reference_cell].map(|cell| analysis.run.plan.cell_label(cell));
+    let [tool, reference] =
+        [first.cell, first.reference_cell].map(|cell| analysis.run.plan.cell_label(cell));
     let (_, words) = verdict(analysis.run, first, Detail::Interval);
-    let most =
-        first.label().filter(|_| first.verdict.has_moved()).map(|label| format!(" The first is {label}: {words}."));
-    Some(format!("{tool} against {reference}: {}.{}", tally(results).1, most.unwrap_or_default()))
+    let most = first
+        .label()
+        .filter(|_| first.verdict.has_moved())
+        .map(|label| format!(" The first is {label}: {words}."));
+    Some(format!(
+        "{tool} against {reference}: {}.{}",
+        tally(results).1,
+        most.unwrap_or_default()
+    ))
 }
 
 /// `1 slower, 2 faster of 50 results`.
 fn tally(results: &NamedResults) -> (Tone, String) {
     let comparisons = &results.comparisons;
-    let are_times = comparisons.iter().all(|found| found.info.is_duration() || !found.verdict.has_moved());
-    let words = if are_times { ["slower", "faster", "withheld"] } else { ["worse", "better", "withheld"] };
+    let are_times = comparisons
+        .iter()
+        .all(|found| found.info.is_duration() || !found.verdict.has_moved());
+    let words = if are_times {
+        ["slower", "faster", "withheld"]
+    } else {
+        ["worse", "better", "withheld"]
+    };
     let count = |(verdict, word): (Verdict, &str)| {
-        let count = comparisons.iter().filter(|found| found.verdict == verdict).count();
+        let count = comparisons
+            .iter()
+            .filter(|found| found.verdict == verdict)
+            .count();
         (count > 0).then(|| format!("{} {word}", grouped(count as f64)))
     };
-    let counts =
-        Vec::from_iter([Verdict::Slower, Verdict::Faster, Verdict::Withheld].into_iter().zip(words).filter_map(count));
+    let counts = Vec::from_iter(
+        [Verdict::Slower, Verdict::Faster, Verdict::Withheld]
+            .into_iter()
+            .zip(words)
+            .filter_map(count),
+    );
     let all = counted(comparisons.len(), "result");
     let text = match counts.is_empty() {
         false => format!("{} of {all}", counts.join(", ")),
         true if comparisons.is_empty() => "no result in common".to_owned(),
-        true if comparisons.iter().all(|found| found.interval().is_none()) => format!("{all}, too few rounds"),
+        true if comparisons.iter().all(|found| found.interval().is_none()) => {
+            format!("{all}, too few rounds")
+        }
         true => format!("no change shown in {all}"),
     };
-    (comparisons.first().map_or(Tone::Caution, |first| tone_of(first.verdict)), text)
+    (
+        comparisons
+            .first()
+            .map_or(Tone::Caution, |first| tone_of(first.verdict)),
+        text,
+    )
 }
 
 /// `faster`, `less memory` or `more throughput`. A run of release 1 keeps the words that it had.
@@ -103,64 +155,128 @@ pub fn verdict_words(run: &RunState, metric: &MetricInfo, verdict: Verdict) -> S
     }
     let amount = match (verdict == Verdict::Faster) == (metric.better == Better::Higher) {
         true => "more",
-        false if metric.unit == COUNT || metric.name.ends_with("_bytes") || metric.name == "allocs/op" => "fewer",
+        false
+            if metric.unit == COUNT
+                || metric.name.ends_with("_bytes")
+                || metric.name == "allocs/op" =>
+        {
+            "fewer"
+        }
         false => "less",
     };
-    format!("{amount} {}", if metric.is_memory() { "memory".to_owned() } else { metric_words(&metric.name) })
+    format!(
+        "{amount} {}",
+        if metric.is_memory() {
+            "memory".to_owned()
+        } else {
+            metric_words(&metric.name)
+        }
+    )
 }
 
 fn in_brief(run: &RunState, comparison: &Comparison, detail: Detail) -> String {
     let word = verdict_words(run, &comparison.info, comparison.verdict);
-    let mark = if comparison.warnings.is_empty() { "" } else { "! " };
+    let mark = if comparison.warnings.is_empty() {
+        ""
+    } else {
+        "! "
+    };
     let Some(ratio) = comparison.estimate() else {
-        let reason = comparison.reason.as_ref().filter(|_| comparison.verdict == Verdict::Withheld);
-        return reason.map(|reason| format!("{word}: {reason}")).unwrap_or_default();
+        let reason = comparison
+            .reason
+            .as_ref()
+            .filter(|_| comparison.verdict == Verdict::Withheld);
+        return reason
+            .map(|reason| format!("{word}: {reason}"))
+            .unwrap_or_default();
     };
     match (ratio.interval, detail) {
         (None, Detail::None) => format!("{word}: too few rounds"),
         (None, _) => format!("{mark}{}, too few rounds", ratio.as_change().size),
-        _ => format!("{mark}{}", with_size(&word, comparison.verdict, ratio, detail)),
+        _ => format!(
+            "{mark}{}",
+            with_size(&word, comparison.verdict, ratio, detail)
+        ),
     }
 }
 
 /// `27× faster [25, 29]`, or `slower +1.2% [+0.4, +2.0]`.
 pub(super) fn with_size(word: &str, verdict: Verdict, ratio: Estimate, detail: Detail) -> String {
-    let (text, wording) = match (ratio.as_factor().filter(|_| verdict.has_moved()), ratio.as_change()) {
+    let (text, wording) = match (
+        ratio.as_factor().filter(|_| verdict.has_moved()),
+        ratio.as_change(),
+    ) {
         _ if detail == Detail::None => return word.to_owned(),
         (Some(factor), _) => (format!("{} {word}", factor.size), factor),
         (None, change) => (format!("{word} {}", change.size), change),
     };
-    if detail == Detail::Interval { text + &wording.brackets() } else { text }
+    if detail == Detail::Interval {
+        text + &wording.brackets()
+    } else {
+        text
+    }
 }
 
 /// The verdict in full sentences.
 pub fn sentence(run: &RunState, comparison: &Comparison) -> String {
     let Comparison { verdict, info, .. } = comparison;
-    let [tool, reference] = [comparison.cell, comparison.reference_cell].map(|cell| run.plan.cell_label(cell));
-    let warning = if comparison.ratio.is_some() && !comparison.warnings.is_empty() { " Mind the warning." } else { "" };
+    let [tool, reference] =
+        [comparison.cell, comparison.reference_cell].map(|cell| run.plan.cell_label(cell));
+    let warning = if comparison.ratio.is_some() && !comparison.warnings.is_empty() {
+        " Mind the warning."
+    } else {
+        ""
+    };
     let is_primary = comparison.metric == run.plan.group_of(comparison.cell).primary.name;
     let metric = metric_words(&comparison.metric);
-    let Some(ratio) = comparison.estimate().filter(|ratio| ratio.interval.is_some()) else {
+    let Some(ratio) = comparison
+        .estimate()
+        .filter(|ratio| ratio.interval.is_some())
+    else {
         let reason = comparison.reason.as_deref().unwrap_or_default();
-        let subject = if is_primary { String::new() } else { format!(" by {metric}") };
+        let subject = if is_primary {
+            String::new()
+        } else {
+            format!(" by {metric}")
+        };
         return format!("No verdict on {tool} against {reference}{subject}: {reason}.{warning}");
     };
     let factor = ratio.as_factor().filter(|_| verdict.has_moved());
     let change = ratio.as_change();
-    let range = factor.as_ref().unwrap_or(&change).range().map(|range| range + ", ").unwrap_or_default();
-    let sureness = format!("({range}with {} confidence)", format_percent(comparison.confidence));
+    let range = factor
+        .as_ref()
+        .unwrap_or(&change)
+        .range()
+        .map(|range| range + ", ")
+        .unwrap_or_default();
+    let sureness = format!(
+        "({range}with {} confidence)",
+        format_percent(comparison.confidence)
+    );
     let figure = format!("{} in {metric} {sureness}", change.size);
     let words = verdict_words(run, info, *verdict);
     let verb = verb_for(run, info);
     let finding = match (verdict, factor) {
         (_, Some(factor)) => {
             let is_named = words.ends_with(&metric) || (is_primary && comparison.metric == WALL);
-            let measure = if is_named { String::new() } else { format!(", by {metric}") };
-            format!("{tool} {verb} {} {words} than {reference}{measure} {sureness}.", factor.size)
+            let measure = if is_named {
+                String::new()
+            } else {
+                format!(", by {metric}")
+            };
+            format!(
+                "{tool} {verb} {} {words} than {reference}{measure} {sureness}.",
+                factor.size
+            )
         }
-        (Verdict::Faster | Verdict::Slower, _) => format!("{tool} {verb} {words} than {reference}: {figure}."),
+        (Verdict::Faster | Verdict::Slower, _) => {
+            format!("{tool} {verb} {words} than {reference}: {figure}.")
+        }
         (Verdict::Equivalent, _) => {
-            format!("{tool} is within {} of {reference}: {figure}.", format_percent(comparison.margin))
+            format!(
+                "{tool} is within {} of {reference}: {figure}.",
+                format_percent(comparison.margin)
+            )
         }
         _ if !is_primary => format!("No verdict on {tool} against {reference}: {figure}."),
         _ => {
@@ -192,5 +308,8 @@ pub fn legend(run: &RunState) -> String {
 
 /// `0.50 [0.45, 0.55] to 0.60 [0.55, 0.65]`, or nothing.
 pub fn ratio_change(change: &Change) -> String {
-    change.ratios.map(|(before, after)| format!("{} to {}", before.as_ratio(), after.as_ratio())).unwrap_or_default()
+    change
+        .ratios
+        .map(|(before, after)| format!("{} to {}", before.as_ratio(), after.as_ratio()))
+        .unwrap_or_default()
 }

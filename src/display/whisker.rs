@@ -17,13 +17,28 @@ pub struct Ruler {
 
 impl Ruler {
     /// With 1 in its middle. It widens only in large steps, so that a whisker at rest is not drawn anew in each round.
-    pub fn around_one(ratios: impl Iterator<Item = Estimate>, least: f64, limit: Option<f64>, columns: usize) -> Self {
-        let figures = ratios.flat_map(|ratio| ratio.interval.map_or([ratio.value; 2], <[f64; 2]>::from));
+    pub fn around_one(
+        ratios: impl Iterator<Item = Estimate>,
+        least: f64,
+        limit: Option<f64>,
+        columns: usize,
+    ) -> Self {
+        let figures =
+            ratios.flat_map(|ratio| ratio.interval.map_or([ratio.value; 2], <[f64; 2]>::from));
         let reach_of = |figure: f64| figure.ln().abs();
-        let least = limit.map_or(least, |limit| 2.0 * reach_of(limit)).max(0.002);
-        let widest = figures.filter(|figure| figure.is_normal()).map(reach_of).fold(least, f64::max);
+        let least = limit
+            .map_or(least, |limit| 2.0 * reach_of(limit))
+            .max(0.002);
+        let widest = figures
+            .filter(|figure| figure.is_normal())
+            .map(reach_of)
+            .fold(least, f64::max);
         let reach = least * ((2.0 * (widest / least).log2()).ceil() / 2.0).exp2();
-        Self { ends: ((-reach).exp(), reach.exp()), limit, columns }
+        Self {
+            ends: ((-reach).exp(), reach.exp()),
+            limit,
+            columns,
+        }
     }
 
     fn nearest(&self, value: f64) -> usize {
@@ -42,12 +57,21 @@ impl Ruler {
 
     pub fn whisker(&self, ratio: Option<&Estimate>, ink: Tone) -> Entry {
         let places = ratio.map(|ratio| match ratio.interval {
-            Some((low, high)) if low > 1.0 || high < 1.0 => [low, ratio.value, high].map(|it| self.beside_one(it)),
-            Some((low, high)) => [self.beside_one(low), self.nearest(ratio.value), self.beside_one(high)],
+            Some((low, high)) if low > 1.0 || high < 1.0 => {
+                [low, ratio.value, high].map(|it| self.beside_one(it))
+            }
+            Some((low, high)) => [
+                self.beside_one(low),
+                self.nearest(ratio.value),
+                self.beside_one(high),
+            ],
             None => [self.nearest(ratio.value); 3],
         });
         let [low, middle, high] = places.unwrap_or([usize::MAX; 3]);
-        let (one, limit) = (self.nearest(1.0), self.limit.map(|limit| self.beside_one(limit)));
+        let (one, limit) = (
+            self.nearest(1.0),
+            self.limit.map(|limit| self.beside_one(limit)),
+        );
         let glyph = |column: usize| match column {
             _ if Some(column) == limit => (Tone::Caution, if column == middle { "●" } else { "┃" }),
             _ if column == middle => (ink, "●"),
@@ -57,7 +81,12 @@ impl Ruler {
             _ if (low..high).contains(&column) => (ink, "─"),
             _ => (Tone::Plain, " "),
         };
-        Entry::Words((0..self.columns).map(glyph).map(|(tone, glyph)| (tone, glyph.to_owned())).collect())
+        Entry::Words(
+            (0..self.columns)
+                .map(glyph)
+                .map(|(tone, glyph)| (tone, glyph.to_owned()))
+                .collect(),
+        )
     }
 }
 
@@ -71,24 +100,47 @@ pub struct CommitRow {
 
 /// The change of a commit. The one that the others are set against has none.
 pub fn change_of_commit(ratio: Estimate) -> String {
-    if ratio == Estimate::exactly(1.0) { "0%".to_owned() } else { ratio.as_change().to_string() }
+    if ratio == Estimate::exactly(1.0) {
+        "0%".to_owned()
+    } else {
+        ratio.as_change().to_string()
+    }
 }
 
 /// All on one scale. As the terminal narrows, the subjects and the whiskers shrink, and then go.
 pub fn commit_table(rows: &[CommitRow], mark: Option<f64>, room: usize) -> TextTable {
-    let widest = |measure: &dyn Fn(&CommitRow) -> usize| rows.iter().map(measure).max().unwrap_or(0);
+    let widest =
+        |measure: &dyn Fn(&CommitRow) -> usize| rows.iter().map(measure).max().unwrap_or(0);
     let name = widest(&|row| width(&row.name)).min(12);
     let figures = widest(&|row| row.ratio.map_or(0, |ratio| width(&change_of_commit(ratio))));
     let words = widest(&|row| row.ratio.map_or(0, |_| width(&row.words.1)));
     let spare = room.saturating_sub(name + figures + words + 4 * GAP);
-    let drawn = Some((spare * 2 / 5).min(WIDEST_WHISKER)).filter(|drawn| *drawn >= 7).unwrap_or(0);
-    let subject = widest(&|row| width(&row.subject)).min(WIDEST_SUBJECT).min(spare - drawn);
-    let drawn = if drawn == 0 { 0 } else { (spare - subject).min(WIDEST_WHISKER) };
+    let drawn = Some((spare * 2 / 5).min(WIDEST_WHISKER))
+        .filter(|drawn| *drawn >= 7)
+        .unwrap_or(0);
+    let subject = widest(&|row| width(&row.subject))
+        .min(WIDEST_SUBJECT)
+        .min(spare - drawn);
+    let drawn = if drawn == 0 {
+        0
+    } else {
+        (spare - subject).min(WIDEST_WHISKER)
+    };
     // The scale is that of the ratios, so that one wide interval does not flatten them all.
-    let values = rows.iter().filter_map(|row| row.ratio).map(|ratio| ratio.value).filter(|value| value.is_normal());
-    let (lowest, highest) = values.fold((1.0_f64, 1.0_f64), |(low, high), value| (low.min(value), high.max(value)));
+    let values = rows
+        .iter()
+        .filter_map(|row| row.ratio)
+        .map(|ratio| ratio.value)
+        .filter(|value| value.is_normal());
+    let (lowest, highest) = values.fold((1.0_f64, 1.0_f64), |(low, high), value| {
+        (low.min(value), high.max(value))
+    });
     let border = (highest / lowest).powf(0.25).max(1.005);
-    let ruler = Ruler { ends: (lowest / border, highest * border), limit: mark, columns: drawn };
+    let ruler = Ruler {
+        ends: (lowest / border, highest * border),
+        limit: mark,
+        columns: drawn,
+    };
     let entries = |row: &CommitRow| {
         let mut entries = vec![Entry::new(Tone::Plain, &row.name)];
         entries.extend((subject > 0).then(|| Entry::new(Tone::Quiet, &row.subject)));
@@ -101,7 +153,10 @@ pub fn commit_table(rows: &[CommitRow], mark: Option<f64>, room: usize) -> TextT
     };
     let optional = [subject, drawn].into_iter().filter(|width| *width > 0);
     let widths = [name].into_iter().chain(optional).chain([figures, words]);
-    TextTable { columns: widths.map(Column::of_words).collect(), rows: rows.iter().map(entries).collect() }
+    TextTable {
+        columns: widths.map(Column::of_words).collect(),
+        rows: rows.iter().map(entries).collect(),
+    }
 }
 
 #[cfg(test)]
@@ -110,9 +165,19 @@ mod tests {
 
     #[test]
     fn a_whisker_touches_one_only_if_its_interval_holds_it() {
-        let ruler = Ruler { ends: (0.1, 10.0), limit: None, columns: 9 };
+        let ruler = Ruler {
+            ends: (0.1, 10.0),
+            limit: None,
+            columns: 9,
+        };
         let drawn = |value: f64, low: f64, high: f64| {
-            let entry = ruler.whisker(Some(&Estimate { value, interval: Some((low, high)) }), Tone::Plain);
+            let entry = ruler.whisker(
+                Some(&Estimate {
+                    value,
+                    interval: Some((low, high)),
+                }),
+                Tone::Plain,
+            );
             String::from_iter(entry.clipped(9).into_iter().map(|(_, glyph)| glyph))
         };
         assert_eq!(drawn(1.002, 1.001, 1.003), "    │●   ");

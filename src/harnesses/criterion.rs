@@ -4,18 +4,27 @@ use lazy_regex::regex_captures;
 
 use super::reading::{Format, Printed, Reading, Readings, Unreadable, fail_namesakes, number};
 
-pub const FORMAT: Format = Format { name: "criterion", advice: "Run it with `cargo bench`, or pass it --bench.", read };
+pub const FORMAT: Format = Format {
+    name: "criterion",
+    advice: "Run it with `cargo bench`, or pass it --bench.",
+    read,
+};
 
 fn read(printed: Printed) -> Result<Vec<Reading>, Unreadable> {
     let mut readings = Readings::default();
     let mut previous = "";
     for line in printed.text.lines().map(str::trim_end) {
         // The middle figure is the estimate. Those of a change since an earlier run are percentages, with no unit.
-        if let Some((_, name, value, unit)) =
-            regex_captures!(r"^(.*)time: +\[ *\S+ \S+ +(\S+) (\S+) +\S+ [^\s%]+\]$", line)
-        {
+        if let Some((_, name, value, unit)) = regex_captures!(
+            r"^(.*)time: +\[ *\S+ \S+ +(\S+) (\S+) +\S+ [^\s%]+\]$",
+            line
+        ) {
             // A long name has the line above to itself.
-            let name = if name.trim().is_empty() { previous } else { name };
+            let name = if name.trim().is_empty() {
+                previous
+            } else {
+                name
+            };
             readings.add([Reading::in_unit(name, number(value), unit)])?;
         } else if line.contains("time:   [") && !line.contains(']') {
             return Err(Unreadable::CutShort);

@@ -4,7 +4,11 @@ use lazy_regex::{regex_captures, regex_is_match};
 
 use super::reading::{Format, Printed, Reading, Readings, Unreadable, fail_namesakes, number};
 
-pub const FORMAT: Format = Format { name: "libtest", advice: "Run it with `cargo bench`, or pass it --bench.", read };
+pub const FORMAT: Format = Format {
+    name: "libtest",
+    advice: "Run it with `cargo bench`, or pass it --bench.",
+    read,
+};
 
 fn read(printed: Printed) -> Result<Vec<Reading>, Unreadable> {
     let mut readings = Readings::default();
@@ -17,15 +21,20 @@ fn read(printed: Printed) -> Result<Vec<Reading>, Unreadable> {
         waiting = named.map(|(_, name, _)| name).or(waiting);
         let Some(name) = waiting else { continue };
         let outcome = named.map_or(line, |(_, _, outcome)| outcome);
-        let reading = match regex_captures!(r"bench: +([0-9,.]+) (\S+/iter) \(\+/- [0-9,.]+\)", outcome) {
-            Some((_, value, unit)) => Some(Reading::in_unit(name, number(value), unit)),
-            None if outcome == "FAILED" => Some(Reading::failed(name, "the benchmark failed")),
-            None if outcome == "ok" || outcome.starts_with("ignored") => None,
-            // What a benchmark prints itself may come before its figure.
-            None => continue,
-        };
+        let reading =
+            match regex_captures!(r"bench: +([0-9,.]+) (\S+/iter) \(\+/- [0-9,.]+\)", outcome) {
+                Some((_, value, unit)) => Some(Reading::in_unit(name, number(value), unit)),
+                None if outcome == "FAILED" => Some(Reading::failed(name, "the benchmark failed")),
+                None if outcome == "ok" || outcome.starts_with("ignored") => None,
+                // What a benchmark prints itself may come before its figure.
+                None => continue,
+            };
         waiting = None;
         readings.add(reading)?;
     }
-    if is_in_program || waiting.is_some() { Err(Unreadable::CutShort) } else { Ok(fail_namesakes(readings)) }
+    if is_in_program || waiting.is_some() {
+        Err(Unreadable::CutShort)
+    } else {
+        Ok(fail_namesakes(readings))
+    }
 }

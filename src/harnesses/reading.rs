@@ -49,7 +49,12 @@ impl Readings {
 
     pub fn add(&mut self, readings: impl IntoIterator<Item = Reading>) -> Result<(), Unreadable> {
         for reading in readings {
-            let Reading { scope, name, metric, .. } = &reading;
+            let Reading {
+                scope,
+                name,
+                metric,
+                ..
+            } = &reading;
             if scope.len() + name.len() + metric.name.len() + metric.unit.len() > LONGEST_NAME {
                 return Err(Unreadable::NameTooLong(clip(name, 40)));
             }
@@ -82,13 +87,22 @@ impl Reading {
     /// A figure in any unit, converted to its base. More is better in a rate, and less in anything else.
     pub fn new(name: &str, metric: &str, value: f64, unit: &str) -> Self {
         let (scale, unit) = in_base_unit(unit);
-        let better = if is_rate(&unit) { Better::Higher } else { Better::Lower };
+        let better = if is_rate(&unit) {
+            Better::Higher
+        } else {
+            Better::Lower
+        };
         let may_be_zero = unit != SECONDS && better == Better::Lower;
         let value = Some(value * scale).filter(|value| value.is_finite());
         Self {
             scope: String::new(),
             name: name.trim().to_owned(),
-            metric: MetricInfo { name: metric.to_owned(), unit, better, may_be_zero },
+            metric: MetricInfo {
+                name: metric.to_owned(),
+                unit,
+                better,
+                may_be_zero,
+            },
             value: value.ok_or_else(|| format!("its {metric} is not a number")),
             is_optional: false,
         }
@@ -104,7 +118,10 @@ impl Reading {
     }
 
     pub fn failed(name: &str, reason: &str) -> Self {
-        Self { value: Err(clip(reason.trim(), 200)), ..Self::new(name, RESULT_TIME, 0.0, SECONDS) }
+        Self {
+            value: Err(clip(reason.trim(), 200)),
+            ..Self::new(name, RESULT_TIME, 0.0, SECONDS)
+        }
     }
 }
 
@@ -112,9 +129,16 @@ impl Reading {
 pub fn fail_namesakes(readings: Readings) -> Vec<Reading> {
     let mut readings = readings.into_list();
     let mut counts = HashMap::<_, usize>::new();
-    readings.iter().for_each(|reading| *counts.entry(reading.name.clone()).or_default() += 1);
-    for reading in readings.iter_mut().filter(|reading| counts[&reading.name] > 1) {
-        reading.value = Err("two benchmarks have this name. Rename one, or run one target at a time".to_owned());
+    readings
+        .iter()
+        .for_each(|reading| *counts.entry(reading.name.clone()).or_default() += 1);
+    for reading in readings
+        .iter_mut()
+        .filter(|reading| counts[&reading.name] > 1)
+    {
+        reading.value = Err(
+            "two benchmarks have this name. Rename one, or run one target at a time".to_owned(),
+        );
     }
     readings
 }

@@ -18,25 +18,37 @@ impl<'a> Pattern<'a> {
     }
 
     fn matches(&self, name: &[u8]) -> bool {
-        let [first, middle @ .., last] = self.0.as_slice() else { return self.0[0].eq_ignore_ascii_case(name) };
-        let Some(length) = name.len().checked_sub(first.len() + last.len()) else { return false };
+        let [first, middle @ .., last] = self.0.as_slice() else {
+            return self.0[0].eq_ignore_ascii_case(name);
+        };
+        let Some(length) = name.len().checked_sub(first.len() + last.len()) else {
+            return false;
+        };
         let (start, rest) = name.split_at(first.len());
         let (between, end) = rest.split_at(length);
         let after = |text: &'_ [u8], from: usize, piece: &[u8]| {
-            let found = text[from..].windows(piece.len()).position(|window| window.eq_ignore_ascii_case(piece));
+            let found = text[from..]
+                .windows(piece.len())
+                .position(|window| window.eq_ignore_ascii_case(piece));
             found.map(|at| from + at + piece.len())
         };
         let mut pieces = middle.iter().filter(|piece| !piece.is_empty());
         start.eq_ignore_ascii_case(first)
             && end.eq_ignore_ascii_case(last)
-            && pieces.try_fold(0, |from, piece| after(between, from, piece)).is_some()
+            && pieces
+                .try_fold(0, |from, piece| after(between, from, piece))
+                .is_some()
     }
 }
 
 pub fn walk(folder: &Path, patterns: &[String]) -> Result<()> {
     can_list(folder)?;
     let patterns: Vec<Pattern> = patterns.iter().map(|text| Pattern::new(text)).collect();
-    match list(folder, &patterns, BufWriter::with_capacity(64 << 10, io::stdout().lock())) {
+    match list(
+        folder,
+        &patterns,
+        BufWriter::with_capacity(64 << 10, io::stdout().lock()),
+    ) {
         Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
         result => result.context("cannot write the list"),
     }
@@ -61,7 +73,12 @@ fn list(folder: &Path, patterns: &[Pattern], mut output: impl Write) -> io::Resu
 }
 
 pub fn can_list(folder: &Path) -> Result<()> {
-    let advice = || format!("{} is not a folder that can be listed. Name one with --targets", folder.display());
+    let advice = || {
+        format!(
+            "{} is not a folder that can be listed. Name one with --targets",
+            folder.display()
+        )
+    };
     std::fs::read_dir(folder).map(drop).with_context(advice)
 }
 
@@ -69,10 +86,18 @@ pub fn can_list(folder: &Path) -> Result<()> {
 pub fn can_where(program: &Path) -> Result<()> {
     let output = Command::new(program).arg("cmd.exe").output();
     let output = output.with_context(|| format!("cannot start {}", program.display()))?;
-    let searches =
-        output.status.success() && output.stdout.trim_ascii_end().to_ascii_lowercase().ends_with(b"\\cmd.exe");
+    let searches = output.status.success()
+        && output
+            .stdout
+            .trim_ascii_end()
+            .to_ascii_lowercase()
+            .ends_with(b"\\cmd.exe");
     let advice = "Pin a working one with --bin find=PATH.";
-    ensure!(searches, "{} does not find cmd.exe, so it does not search. {advice}", program.display());
+    ensure!(
+        searches,
+        "{} does not find cmd.exe, so it does not search. {advice}",
+        program.display()
+    );
     Ok(())
 }
 

@@ -43,8 +43,12 @@ impl Hash {
 
     fn add(&mut self, bytes: &[u8]) {
         if self.skips_zeros {
-            let blocks = (self.length..).step_by(BLOCK as usize).zip(bytes.chunks(BLOCK as usize));
-            for (offset, block) in blocks.filter(|(_, block)| *block != &[0; BLOCK as usize][..block.len()]) {
+            let blocks = (self.length..)
+                .step_by(BLOCK as usize)
+                .zip(bytes.chunks(BLOCK as usize));
+            for (offset, block) in
+                blocks.filter(|(_, block)| *block != &[0; BLOCK as usize][..block.len()])
+            {
                 self.digest.update(offset.to_le_bytes());
                 self.digest.update(block);
             }
@@ -82,7 +86,11 @@ pub fn pass(
     mut copy: Option<&mut File>,
     effort: &Effort,
 ) -> io::Result<String> {
-    let mut hash = Hash { digest: Sha256::new(), skips_zeros: detail == Detail::Full && item.size >= LARGE, length: 0 };
+    let mut hash = Hash {
+        digest: Sha256::new(),
+        skips_zeros: detail == Detail::Full && item.size >= LARGE,
+        length: 0,
+    };
     // A setting under /proc or /sys has another length than its size says, so a whole file is read to its end.
     let whole = [(0, u64::MAX)];
     let mut unsynced = 0;
@@ -90,7 +98,8 @@ pub fn pass(
         hash.pass_hole(start);
         if start > 0 {
             source.seek(SeekFrom::Start(start))?;
-            copy.iter_mut().try_for_each(|copy| copy.seek(SeekFrom::Start(start)).map(drop))?;
+            copy.iter_mut()
+                .try_for_each(|copy| copy.seek(SeekFrom::Start(start)).map(drop))?;
         }
         let mut extent = Read::take(&mut *source, end - start);
         BUFFER.with_borrow_mut(|buffer| {
@@ -133,11 +142,19 @@ pub enum Flushing {
 
 impl Flushing {
     pub fn for_many_files() -> Self {
-        if cfg!(target_os = "linux") { Self::WholeVolume } else { Self::EachFile }
+        if cfg!(target_os = "linux") {
+            Self::WholeVolume
+        } else {
+            Self::EachFile
+        }
     }
 
     pub fn for_count(entries: usize) -> Self {
-        if entries > 32 { Self::for_many_files() } else { Self::EachFile }
+        if entries > 32 {
+            Self::for_many_files()
+        } else {
+            Self::EachFile
+        }
     }
 
     pub fn after_file(self, file: &File) -> io::Result<()> {
@@ -156,7 +173,9 @@ impl Flushing {
         let mut folders = folders.into_iter();
         match self {
             Self::EachFile => folders.try_for_each(|folder| sync_folder(folder.as_ref())),
-            Self::WholeVolume => folders.next().map_or(Ok(()), |folder| sync_volume_of(folder.as_ref())),
+            Self::WholeVolume => folders
+                .next()
+                .map_or(Ok(()), |folder| sync_volume_of(folder.as_ref())),
         }
     }
 }

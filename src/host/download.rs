@@ -24,11 +24,20 @@ pub fn folder_in(shelf: &Path, tool: &str, download: &Download) -> PathBuf {
 
 /// The binary in an installed download.
 pub fn binary_in(folder: &Path, tool: &str, download: &Download) -> Option<PathBuf> {
-    let wanted = download.extract.clone().unwrap_or_else(|| binary_name(tool));
-    let entries = walkdir::WalkDir::new(folder).sort_by_file_name().into_iter().flatten();
-    let found = entries.filter(|entry| entry.file_type().is_file() && entry.path().ends_with(&wanted));
+    let wanted = download
+        .extract
+        .clone()
+        .unwrap_or_else(|| binary_name(tool));
+    let entries = walkdir::WalkDir::new(folder)
+        .sort_by_file_name()
+        .into_iter()
+        .flatten();
+    let found =
+        entries.filter(|entry| entry.file_type().is_file() && entry.path().ends_with(&wanted));
     // Archives often wrap everything in a folder named after the version.
-    found.min_by_key(walkdir::DirEntry::depth).map(walkdir::DirEntry::into_path)
+    found
+        .min_by_key(walkdir::DirEntry::depth)
+        .map(walkdir::DirEntry::into_path)
 }
 
 fn binary_name(tool: &str) -> String {
@@ -55,10 +64,18 @@ pub fn install(
     binary_in(folder, tool, download).context("the binary has gone")
 }
 
-fn stage(tool: &str, download: &Download, local: Option<&Path>, staging: &Path, progress: Progress) -> Result<PathBuf> {
+fn stage(
+    tool: &str,
+    download: &Download,
+    local: Option<&Path>,
+    staging: &Path,
+    progress: Progress,
+) -> Result<PathBuf> {
     let (archive, unpacked) = (staging.join("download"), staging.join("unpacked"));
     let source = local.map_or(download.url.clone(), |path| path.display().to_string());
-    let way_out = format!("Get the file another way, then run `benchgate fetch-competitors --from {tool}=FILE`");
+    let way_out = format!(
+        "Get the file another way, then run `benchgate fetch-competitors --from {tool}=FILE`"
+    );
     let size = fetch(download, local, &archive, progress)
         .map_err(|error| anyhow::anyhow!("cannot fetch {source}: {error:#}. {way_out}"))?;
     let found = digest::of_file(&archive)?;
@@ -69,10 +86,12 @@ fn stage(tool: &str, download: &Download, local: Option<&Path>, staging: &Path, 
         );
     }
     fs::create_dir(&unpacked)?;
-    unpack(tool, download, &archive, &unpacked).with_context(|| format!("cannot unpack {source}"))?;
+    unpack(tool, download, &archive, &unpacked)
+        .with_context(|| format!("cannot unpack {source}"))?;
     let binary = binary_in(&unpacked, tool, download);
     let wanted = download.extract.as_deref().unwrap_or(tool);
-    let missing = || format!("{source} holds no `{wanted}`. Set `extract` to the binary's path in it");
+    let missing =
+        || format!("{source} holds no `{wanted}`. Set `extract` to the binary's path in it");
     make_executable(&binary.with_context(missing)?)?;
     Ok(unpacked)
 }
@@ -102,7 +121,8 @@ fn open(url: &str, local: Option<PathBuf>) -> Result<(Box<dyn Read>, Option<u64>
         #[allow(deprecated)]
         let provider = std::sync::Arc::new(rustls::crypto::ring::default_provider());
         // The system's roots, which include those of a company's proxy.
-        let tls = ureq::tls::TlsConfig::builder().root_certs(ureq::tls::RootCerts::PlatformVerifier);
+        let tls =
+            ureq::tls::TlsConfig::builder().root_certs(ureq::tls::RootCerts::PlatformVerifier);
         config.tls_config(tls.unversioned_rustls_crypto_provider(provider).build())
     };
     let body = config.build().new_agent().get(url).call()?.into_body();
@@ -111,7 +131,12 @@ fn open(url: &str, local: Option<PathBuf>) -> Result<(Box<dyn Read>, Option<u64>
 }
 
 /// The network is read on a thread of its own, so that a stalled server cannot delay an abort.
-fn fetch(download: &Download, local: Option<&Path>, file: &Path, progress: Progress) -> Result<u64> {
+fn fetch(
+    download: &Download,
+    local: Option<&Path>,
+    file: &Path,
+    progress: Progress,
+) -> Result<u64> {
     let (sender, chunks) = mpsc::sync_channel(4);
     let (url, local) = (download.url.clone(), local.map(Path::to_owned));
     std::thread::spawn(move || {
@@ -125,18 +150,25 @@ fn fetch(download: &Download, local: Option<&Path>, file: &Path, progress: Progr
         };
         let _ = read().map_err(|error| sender.send(Err(error)));
     });
-    let (mut file, mut received, mut total, mut heard) = (File::create(file)?, 0, None, std::time::Instant::now());
+    let (mut file, mut received, mut total, mut heard) =
+        (File::create(file)?, 0, None, std::time::Instant::now());
     while progress(received, total) {
         match chunks.recv_timeout(Duration::from_millis(100)) {
             Ok(chunk) => {
                 let (bytes, size) = chunk?;
-                (received, total, heard) = (received + bytes.len() as u64, size, std::time::Instant::now());
+                (received, total, heard) = (
+                    received + bytes.len() as u64,
+                    size,
+                    std::time::Instant::now(),
+                );
                 if received.max(total.unwrap_or(0)) > download.size_limit {
                     return Err(past_limit(download.size_limit));
                 }
                 file.write_all(&bytes)?;
             }
-            Err(RecvTimeoutError::Timeout) if heard.elapsed() > STALL => bail!("the server sent nothing for a minute"),
+            Err(RecvTimeoutError::Timeout) if heard.elapsed() > STALL => {
+                bail!("the server sent nothing for a minute")
+            }
             Err(RecvTimeoutError::Timeout) => {}
             Err(RecvTimeoutError::Disconnected) => return Ok(received),
         }
@@ -155,8 +187,14 @@ struct Unpacker<'a> {
 impl Unpacker<'_> {
     fn add(&mut self, name: &Path, is_file: bool, mode: u32, content: impl Read) -> Result<()> {
         self.members += 1;
-        if !name.components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir)) {
-            bail!("its member `{}` would land outside the folder, so nothing was installed", name.display());
+        if !name
+            .components()
+            .all(|part| matches!(part, Component::Normal(_) | Component::CurDir))
+        {
+            bail!(
+                "its member `{}` would land outside the folder, so nothing was installed",
+                name.display()
+            );
         } else if self.members > MOST_MEMBERS {
             bail!("it has more than {MOST_MEMBERS} members");
         } else if !is_file {
@@ -164,17 +202,28 @@ impl Unpacker<'_> {
         }
         let path = self.folder.join(name);
         fs::create_dir_all(path.parent().unwrap_or(self.folder))?;
-        self.written +=
-            io::copy(&mut content.take((self.limit - self.written).saturating_add(1)), &mut File::create(&path)?)?;
+        self.written += io::copy(
+            &mut content.take((self.limit - self.written).saturating_add(1)),
+            &mut File::create(&path)?,
+        )?;
         if self.written > self.limit {
             return Err(past_limit(self.limit));
         }
-        Ok(if mode & 0o100 == 0 { Ok(()) } else { make_executable(&path) }?)
+        Ok(if mode & 0o100 == 0 {
+            Ok(())
+        } else {
+            make_executable(&path)
+        }?)
     }
 }
 
 fn unpack(tool: &str, download: &Download, archive: &Path, folder: &Path) -> Result<()> {
-    let mut unpacker = Unpacker { folder, limit: download.size_limit, written: 0, members: 0 };
+    let mut unpacker = Unpacker {
+        folder,
+        limit: download.size_limit,
+        written: 0,
+        members: 0,
+    };
     let (mut file, mut magic) = (File::open(archive)?, Vec::new());
     (&mut file).take(2).read_to_end(&mut magic)?;
     file.rewind()?;
@@ -184,7 +233,12 @@ fn unpack(tool: &str, download: &Download, archive: &Path, folder: &Path) -> Res
             for index in 0..zip.len() {
                 let member = zip.by_index(index)?;
                 let name = PathBuf::from(member.name()?.replace('\\', "/"));
-                unpacker.add(&name, member.is_file(), member.unix_mode().unwrap_or(0), member)?;
+                unpacker.add(
+                    &name,
+                    member.is_file(),
+                    member.unix_mode().unwrap_or(0),
+                    member,
+                )?;
             }
         }
         b"\x1f\x8b" => {

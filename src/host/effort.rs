@@ -47,14 +47,19 @@ impl Effort {
                     effort.is_stopped.store(true, Ordering::Relaxed);
                 }
             }
-            worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+            worker
+                .join()
+                .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
         })
     }
 
     fn progress(&self) -> Progress {
         let (step, total) = *self.step.lock().unwrap_or_else(PoisonError::into_inner);
         let done = self.done.load(Ordering::Relaxed).min(total);
-        Progress { step, percent: (done as f64 * 100.0 / total.max(1) as f64) as u8 }
+        Progress {
+            step,
+            percent: (done as f64 * 100.0 / total.max(1) as f64) as u8,
+        }
     }
 
     pub fn begin(&self, step: FileStep, total: u64) {
@@ -65,13 +70,23 @@ impl Effort {
     /// Fails once the work is to stop.
     pub fn advance(&self, amount: u64) -> io::Result<()> {
         self.done.fetch_add(amount, Ordering::Relaxed);
-        if self.is_stopped.load(Ordering::Relaxed) { Err(io::Error::other("it was stopped")) } else { Ok(()) }
+        if self.is_stopped.load(Ordering::Relaxed) {
+            Err(io::Error::other("it was stopped"))
+        } else {
+            Ok(())
+        }
     }
 }
 
 /// The results are in the order of the items.
-pub fn in_parallel<Item: Sync, Done: Send>(items: &[Item], work: impl Fn(&Item) -> Done + Sync) -> Vec<Done> {
-    let threads = std::thread::available_parallelism().map_or(1, usize::from).min(MOST_THREADS).min(items.len());
+pub fn in_parallel<Item: Sync, Done: Send>(
+    items: &[Item],
+    work: impl Fn(&Item) -> Done + Sync,
+) -> Vec<Done> {
+    let threads = std::thread::available_parallelism()
+        .map_or(1, usize::from)
+        .min(MOST_THREADS)
+        .min(items.len());
     if threads < 2 {
         return items.iter().map(work).collect();
     }
@@ -81,12 +96,16 @@ pub fn in_parallel<Item: Sync, Done: Send>(items: &[Item], work: impl Fn(&Item) 
     let take_runs = || {
         let positions = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
         let taken = positions.map_while(|position| Some((position, *runs.get(position)?)));
-        Vec::from_iter(taken.map(|(position, run)| (position, Vec::from_iter(run.iter().map(&work)))))
+        Vec::from_iter(
+            taken.map(|(position, run)| (position, Vec::from_iter(run.iter().map(&work)))),
+        )
     };
     let mut done = std::thread::scope(|scope| {
         let workers = Vec::from_iter((0..threads).map(|_| scope.spawn(take_runs)));
         let joined = workers.into_iter().map(|worker| worker.join());
-        Vec::from_iter(joined.flat_map(|runs| runs.unwrap_or_else(|panic| std::panic::resume_unwind(panic))))
+        Vec::from_iter(
+            joined.flat_map(|runs| runs.unwrap_or_else(|panic| std::panic::resume_unwind(panic))),
+        )
     });
     done.sort_by_key(|(position, _)| *position);
     done.into_iter().flat_map(|(_, run)| run).collect()

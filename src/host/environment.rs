@@ -21,12 +21,19 @@ pub fn timestamp() -> String {
 }
 
 pub fn survey() -> Environment {
-    let wanted =
-        RefreshKind::nothing().with_cpu(CpuRefreshKind::nothing()).with_memory(MemoryRefreshKind::nothing().with_ram());
+    let wanted = RefreshKind::nothing()
+        .with_cpu(CpuRefreshKind::nothing())
+        .with_memory(MemoryRefreshKind::nothing().with_ram());
     let system = System::new_with_specifics(wanted).ok();
-    let cpu_model = system.as_ref().and_then(|system| system.cpus().first()).map(|cpu| cpu.brand().trim().to_owned());
+    let cpu_model = system
+        .as_ref()
+        .and_then(|system| system.cpus().first())
+        .map(|cpu| cpu.brand().trim().to_owned());
     let since_earliest = (SystemTime::UNIX_EPOCH + EARLIEST_PLAUSIBLE).elapsed();
-    let anonymous = |drive: Drive| Drive { mount_point: without_identifiers(&drive.mount_point), ..drive };
+    let anonymous = |drive: Drive| Drive {
+        mount_point: without_identifiers(&drive.mount_point),
+        ..drive
+    };
     let mut environment = Environment {
         host_name: host_name(),
         platform: std::env::consts::OS.to_owned(),
@@ -35,7 +42,9 @@ pub fn survey() -> Environment {
         architecture: std::env::consts::ARCH.to_owned(),
         cpu_model: cpu_model.filter(|model| !model.is_empty()),
         logical_cpu_count: std::thread::available_parallelism().map_or(1, usize::from),
-        memory_total_bytes: system.map(|system| system.total_memory()).filter(|bytes| *bytes > 0),
+        memory_total_bytes: system
+            .map(|system| system.total_memory())
+            .filter(|bytes| *bytes > 0),
         cpu_power: os::cpu_power(),
         timestamp_reliability: match since_earliest.is_ok_and(|since| since < PLAUSIBLE_SPAN) {
             true => TimestampReliability::SystemClock,
@@ -51,13 +60,21 @@ pub fn survey() -> Environment {
 }
 
 fn noise(environment: &Environment) -> Vec<String> {
-    let busy = environment.load_average.filter(|load| *load >= (environment.logical_cpu_count as f64 / 2.0).max(1.0));
-    let governor = environment.cpu_power.governor.as_deref().filter(|governor| *governor != "performance");
+    let busy = environment
+        .load_average
+        .filter(|load| *load >= (environment.logical_cpu_count as f64 / 2.0).max(1.0));
+    let governor = environment
+        .cpu_power
+        .governor
+        .as_deref()
+        .filter(|governor| *governor != "performance");
     let warnings = [
         busy.map(|load| format!("Load is {load:.1}. Timings will be noisy.")),
         (environment.cpu_power.ac_online == Some(false))
             .then(|| "On battery. The CPU may be slowed; plug it in.".to_owned()),
-        governor.map(|governor| format!("The CPU governor is {governor}, so the clock speed will vary.")),
+        governor.map(|governor| {
+            format!("The CPU governor is {governor}, so the clock speed will vary.")
+        }),
     ];
     warnings.into_iter().flatten().collect()
 }

@@ -30,27 +30,54 @@ pub struct TimedCommand {
 
 impl TimedCommand {
     /// Runs it to its end, whatever interrupts the run. The inner error says how it failed.
-    pub fn output(&self, leftovers: Leftovers, launcher: &mut Launcher) -> Result<Result<String, String>> {
-        self.output_of(Job { leftovers, ..Job::step(&self.command, self.timeout) }, launcher)
+    pub fn output(
+        &self,
+        leftovers: Leftovers,
+        launcher: &mut Launcher,
+    ) -> Result<Result<String, String>> {
+        self.output_of(
+            Job {
+                leftovers,
+                ..Job::step(&self.command, self.timeout)
+            },
+            launcher,
+        )
     }
 
     fn output_of(&self, job: Job, launcher: &mut Launcher) -> Result<Result<String, String>> {
         let outcome = launcher.run(job)?;
         Ok(match outcome.failed_end() {
-            Some(end) => Err(format!("`{}` failed: {}", self.command.display(), outcome.explain(end, self.timeout))),
+            Some(end) => Err(format!(
+                "`{}` failed: {}",
+                self.command.display(),
+                outcome.explain(end, self.timeout)
+            )),
             None => Ok(outcome.stdout),
         })
     }
 
     /// What a `state` command prints, without its last newline.
-    pub fn state(&self, interruptible: bool, launcher: &mut Launcher) -> Result<Result<String, String>> {
-        let job = Job { interruptible, ..Job::step(&self.command, self.timeout) };
+    pub fn state(
+        &self,
+        interruptible: bool,
+        launcher: &mut Launcher,
+    ) -> Result<Result<String, String>> {
+        let job = Job {
+            interruptible,
+            ..Job::step(&self.command, self.timeout)
+        };
         Ok(self.output_of(job, launcher)?.and_then(|text| {
             if text.len() >= TAIL_BYTES || text.contains(['\u{fffd}', '\0']) {
-                return Err("a state must be text of under 64 KiB. Declare a file as a `path` resource".to_owned());
+                return Err(
+                    "a state must be text of under 64 KiB. Declare a file as a `path` resource"
+                        .to_owned(),
+                );
             }
             let without_crlf = text.strip_suffix("\r\n").filter(|_| cfg!(windows));
-            Ok(without_crlf.or(text.strip_suffix('\n')).unwrap_or(&text).to_owned())
+            Ok(without_crlf
+                .or(text.strip_suffix('\n'))
+                .unwrap_or(&text)
+                .to_owned())
         }))
     }
 }
@@ -88,19 +115,37 @@ pub struct Fingerprint {
 
 fn describe(item: &Item, detail: Detail) -> String {
     let mode = item.attributes.mode;
-    let mut rest = item.attributes.owner.map(|(user, group)| format!(", owner {user}:{group}")).unwrap_or_default();
-    if let Some(extended) = item.attributes.extended.as_ref().filter(|extended| !extended.is_empty()) {
-        rest += &format!(", extended attributes {}", &sha256_of(serde_json::json!(extended).to_string())[..16]);
+    let mut rest = item
+        .attributes
+        .owner
+        .map(|(user, group)| format!(", owner {user}:{group}"))
+        .unwrap_or_default();
+    if let Some(extended) = item
+        .attributes
+        .extended
+        .as_ref()
+        .filter(|extended| !extended.is_empty())
+    {
+        rest += &format!(
+            ", extended attributes {}",
+            &sha256_of(serde_json::json!(extended).to_string())[..16]
+        );
     }
     match &item.content {
         // All that can be seen of it, so that most changes to it still show.
         _ if item.unreadable.is_some() => {
             let (seconds, nanoseconds) = item.modified;
-            format!("closed, mode {mode:o}{rest}, {} bytes, modified at {seconds}.{nanoseconds:09}", item.size)
+            format!(
+                "closed, mode {mode:o}{rest}, {} bytes, modified at {seconds}.{nanoseconds:09}",
+                item.size
+            )
         }
         Content::Folder => format!("a folder, mode {mode:o}{rest}"),
         Content::File { sha256 } => {
-            format!("a file, mode {mode:o}{rest}, SHA-256 {}", sha256.as_deref().unwrap_or_default())
+            format!(
+                "a file, mode {mode:o}{rest}, SHA-256 {}",
+                sha256.as_deref().unwrap_or_default()
+            )
         }
         Content::Link { target } => format!("a link to {}{rest}", name_of(target.path(), detail)),
         _ if detail == Detail::Basic => "a special file or a mount point".to_owned(),
@@ -112,14 +157,22 @@ fn describe(item: &Item, detail: Detail) -> String {
 }
 
 fn name_of(path: &Path, detail: Detail) -> String {
-    if detail == Detail::Basic { path.display().to_string() } else { text_of(path) }
+    if detail == Detail::Basic {
+        path.display().to_string()
+    } else {
+        text_of(path)
+    }
 }
 
 fn read_tree(root: &Path, detail: Detail, effort: &Effort) -> std::io::Result<Inventory> {
     let mut inventory = inventory::list(root, detail, ClosedFolders::Leave, effort)?;
     inventory::hash_files(root, &mut inventory, detail, |_, _| true, effort)?;
     // A basic fingerprint has one item for a tree with any part that cannot be read.
-    match inventory.values().find_map(|item| item.unreadable.clone()).filter(|_| detail == Detail::Basic) {
+    match inventory
+        .values()
+        .find_map(|item| item.unreadable.clone())
+        .filter(|_| detail == Detail::Basic)
+    {
         Some(why) => Err(std::io::Error::other(why)),
         None => Ok(inventory),
     }
@@ -130,13 +183,21 @@ impl Print {
     fn cover(&mut self, veil: &mut Veil, secrets: &Secrets) -> Result<()> {
         self.subject = veil.cover(&self.subject, secrets)?;
         let cover_item = |(name, found): (String, String)| {
-            let item = (secrets.veil(&name).into_owned(), secrets.scrub(&found).into_owned());
+            let item = (
+                secrets.veil(&name).into_owned(),
+                secrets.scrub(&found).into_owned(),
+            );
             veil.note(&item.0, secrets);
             veil.note(&item.1, secrets);
             item
         };
-        self.items = std::mem::take(&mut self.items).into_iter().map(cover_item).collect();
-        self.unseen.iter_mut().for_each(|part| secrets.scrub_in_place(part));
+        self.items = std::mem::take(&mut self.items)
+            .into_iter()
+            .map(cover_item)
+            .collect();
+        self.unseen
+            .iter_mut()
+            .for_each(|part| secrets.scrub_in_place(part));
         Ok(())
     }
     fn add_tree(&mut self, root: &Path, detail: Detail, effort: &Effort) {
@@ -145,14 +206,20 @@ impl Print {
             Err(error) => return self.add_unreadable(name_of(root, detail), &error.to_string()),
         };
         let name = |relative: &Path| name_of(&tree::within(root, relative), detail);
-        self.items
-            .append(&mut inventory.iter().map(|(relative, item)| (name(relative), describe(item, detail))).collect());
+        self.items.append(
+            &mut inventory
+                .iter()
+                .map(|(relative, item)| (name(relative), describe(item, detail)))
+                .collect(),
+        );
         for (relative, item) in &inventory {
             match &item.unreadable {
-                Some(why) => self.unseen.push(format!("{} {UNREADABLE}: {why}", name(relative))),
-                None if item.content == Content::MountPoint => {
-                    self.unseen.push(format!("{} is a mount point", name(relative)))
-                }
+                Some(why) => self
+                    .unseen
+                    .push(format!("{} {UNREADABLE}: {why}", name(relative))),
+                None if item.content == Content::MountPoint => self
+                    .unseen
+                    .push(format!("{} is a mount point", name(relative))),
                 None => {}
             }
         }
@@ -180,10 +247,17 @@ impl Fingerprint {
         const STATE: &str = "its state";
         let mut resources = Vec::new();
         for (id, subject) in subjects {
-            let mut print = Print { id, subject: subject.clone(), items: BTreeMap::new(), unseen: Vec::new() };
+            let mut print = Print {
+                id,
+                subject: subject.clone(),
+                items: BTreeMap::new(),
+                unseen: Vec::new(),
+            };
             match subject {
                 Subject::Path(path) => Effort::observed(observer, |effort| {
-                    tree::link_chain(&path).iter().for_each(|root| print.add_tree(root, detail, effort));
+                    tree::link_chain(&path)
+                        .iter()
+                        .for_each(|root| print.add_tree(root, detail, effort));
                 }),
                 Subject::State(command) => match command.state(interruptible, launcher)? {
                     Ok(state) => drop(print.items.insert(STATE.to_owned(), format!("{state:?}"))),
@@ -192,14 +266,25 @@ impl Fingerprint {
             }
             resources.push(print);
         }
-        Ok(Self { host: host_name(), resources, detail, veil: Veil::default() })
+        Ok(Self {
+            host: host_name(),
+            resources,
+            detail,
+            veil: Veil::default(),
+        })
     }
 
     /// The parts of the resources that can be neither saved nor checked.
     pub fn unseen(&self) -> Vec<String> {
-        let all =
-            self.resources.iter().flat_map(|print| print.unseen.iter().map(|part| format!("{}: {part}", print.id)));
-        at_most(MOST_UNSEEN, all, |more| format!("{more} more parts, which {BEFORE} lists"))
+        let all = self.resources.iter().flat_map(|print| {
+            print
+                .unseen
+                .iter()
+                .map(|part| format!("{}: {part}", print.id))
+        });
+        at_most(MOST_UNSEEN, all, |more| {
+            format!("{more} more parts, which {BEFORE} lists")
+        })
     }
 
     /// It is as the bundle has it, and [`Self::unveil`] makes it fit to compare with the host.
@@ -207,7 +292,10 @@ impl Fingerprint {
         let mut text = Vec::new();
         bundle.open_file(BEFORE)?.read_to_end(&mut text)?;
         serde_json::from_slice(&text).with_context(|| {
-            format!("{} is damaged, so the host cannot be compared with it", bundle.path(BEFORE).display())
+            format!(
+                "{} is damaged, so the host cannot be compared with it",
+                bundle.path(BEFORE).display()
+            )
         })
     }
 
@@ -228,7 +316,9 @@ impl Fingerprint {
         for print in self.resources.iter_mut().filter(|_| !values.is_empty()) {
             print.subject = unveiled(&print.subject, &values)?;
             let items = std::mem::take(&mut print.items).into_iter();
-            print.items = items.map(|(name, found)| (values.unveil(&name).into_owned(), found)).collect();
+            print.items = items
+                .map(|(name, found)| (values.unveil(&name).into_owned(), found))
+                .collect();
         }
         let mut secrets = known.clone();
         secrets.extend(&values);
@@ -239,7 +329,8 @@ impl Fingerprint {
     pub fn sync(&self) -> Result<()> {
         for print in &self.resources {
             if let Subject::Path(path) = &print.subject {
-                sync_volume_of(path).with_context(|| format!("cannot write {} to the disk", path.display()))?;
+                sync_volume_of(path)
+                    .with_context(|| format!("cannot write {} to the disk", path.display()))?;
             }
         }
         Ok(())
@@ -247,10 +338,12 @@ impl Fingerprint {
 
     /// Has its commands call this program in place of a benchgate whose file is gone.
     pub fn call_this_program_for(&mut self, gone: &Path) -> Result<()> {
-        self.resources.iter_mut().try_for_each(|print| match &mut print.subject {
-            Subject::State(command) => command.call_this_program_for(gone),
-            Subject::Path(_) => Ok(()),
-        })
+        self.resources
+            .iter_mut()
+            .try_for_each(|print| match &mut print.subject {
+                Subject::State(command) => command.call_this_program_for(gone),
+                Subject::Path(_) => Ok(()),
+            })
     }
 
     /// Looks at the same resources again, and says how they differ now. The observer cannot stop it.
@@ -261,18 +354,37 @@ impl Fingerprint {
         launcher: &mut Launcher,
         observer: Observer,
     ) -> Result<Vec<String>> {
-        let subjects = self.resources.iter().map(|print| (print.id.clone(), print.subject.clone()));
-        let now = Self::take_with(subjects.collect(), self.detail, false, launcher, &mut never_stopping(observer))?;
+        let subjects = self
+            .resources
+            .iter()
+            .map(|print| (print.id.clone(), print.subject.clone()));
+        let now = Self::take_with(
+            subjects.collect(),
+            self.detail,
+            false,
+            launcher,
+            &mut never_stopping(observer),
+        )?;
         let mut differences = Vec::new();
         let pairs = self.resources.iter().zip(&now.resources);
         for (before, after) in pairs.filter(|(before, after)| before.items != after.items) {
-            for name in before.items.keys().chain(after.items.keys()).collect::<BTreeSet<_>>() {
+            for name in before
+                .items
+                .keys()
+                .chain(after.items.keys())
+                .collect::<BTreeSet<_>>()
+            {
                 let shown = |print: &Print| {
-                    print.items.get(name).map_or("absent".to_owned(), |item| clip(&secrets.scrub(item), 120))
+                    print
+                        .items
+                        .get(name)
+                        .map_or("absent".to_owned(), |item| clip(&secrets.scrub(item), 120))
                 };
                 let is_same = match (before.items.get(name), after.items.get(name)) {
                     // More secrets may be known now than when the old text was scrubbed.
-                    (Some(old), Some(new)) => old == new || *old == secrets.named_in(old).scrub(new),
+                    (Some(old), Some(new)) => {
+                        old == new || *old == secrets.named_in(old).scrub(new)
+                    }
                     _ => false,
                 };
                 if !is_same {

@@ -107,7 +107,10 @@ pub type Inventory = IndexMap<PathBuf, Item>;
 
 impl Name {
     pub fn of(path: &Path) -> Self {
-        path.to_str().map_or_else(|| Self::Raw(path.into()), |text| Self::Text(text.to_owned()))
+        path.to_str().map_or_else(
+            || Self::Raw(path.into()),
+            |text| Self::Text(text.to_owned()),
+        )
     }
 
     pub fn path(&self) -> &Path {
@@ -123,7 +126,9 @@ impl Item {
     pub fn of(path: &Path, detail: Detail) -> io::Result<Self> {
         let metadata = fs::symlink_metadata(path)?;
         let content = match metadata.file_type() {
-            kind if kind.is_symlink() => Content::Link { target: Name::of(&fs::read_link(path)?) },
+            kind if kind.is_symlink() => Content::Link {
+                target: Name::of(&fs::read_link(path)?),
+            },
             kind if kind.is_dir() => Content::Folder,
             kind if kind.is_file() => Content::File { sha256: None },
             _ => os::special_content(&metadata),
@@ -133,14 +138,21 @@ impl Item {
         let mut item = Self {
             content,
             attributes: os::attributes(&metadata),
-            size: if metadata.is_file() { metadata.len() } else { 0 },
+            size: if metadata.is_file() {
+                metadata.len()
+            } else {
+                0
+            },
             modified: (modified.unix_seconds(), modified.nanoseconds()),
             identity,
             lineage,
             extents: os::extents(path, &metadata),
             ..Self::default()
         };
-        match (detail == Detail::Full).then(|| os::extended_attributes(path)).transpose() {
+        match (detail == Detail::Full)
+            .then(|| os::extended_attributes(path))
+            .transpose()
+        {
             Ok(extended) => item.attributes.extended = extended,
             Err(error) => item.unreadable = Some(error.to_string()),
         }
@@ -157,7 +169,9 @@ impl Item {
 
     /// The bytes that a copy takes.
     pub fn stored_size(&self) -> u64 {
-        self.extents.as_ref().map_or(self.size, |extents| extents.iter().map(|(start, end)| end - start).sum())
+        self.extents.as_ref().map_or(self.size, |extents| {
+            extents.iter().map(|(start, end)| end - start).sum()
+        })
     }
 
     pub fn cost(&self) -> u64 {
@@ -180,7 +194,9 @@ fn names_under(
     closed: ClosedFolders,
     effort: &Effort,
 ) -> io::Result<Vec<(PathBuf, Option<io::Error>)>> {
-    let Some(metadata) = metadata_if_present(root)? else { return Ok(Vec::new()) };
+    let Some(metadata) = metadata_if_present(root)? else {
+        return Ok(Vec::new());
+    };
     let mut names = vec![(PathBuf::new(), None)];
     let mut folders = Vec::from_iter(metadata.is_dir().then_some(0));
     while let Some(position) = folders.pop() {
@@ -193,7 +209,9 @@ fn names_under(
         let mut list = || {
             for entry in fs::read_dir(&folder)? {
                 let entry = entry?;
-                if entry.file_type().is_ok_and(|kind| kind.is_dir()) && !mounts.contains(&entry.path()) {
+                if entry.file_type().is_ok_and(|kind| kind.is_dir())
+                    && !mounts.contains(&entry.path())
+                {
                     folders.push(names.len());
                 }
                 names.push((relative.join(entry.file_name()), None));
@@ -208,7 +226,12 @@ fn names_under(
 }
 
 /// Lists a tree without reading any file. An entry that cannot be read is marked, and hides none beside it.
-pub fn list(root: &Path, detail: Detail, closed: ClosedFolders, effort: &Effort) -> io::Result<Inventory> {
+pub fn list(
+    root: &Path,
+    detail: Detail,
+    closed: ClosedFolders,
+    effort: &Effort,
+) -> io::Result<Inventory> {
     let mounts = mount_points_under(root)?;
     effort.begin(FileStep::Listing, 0);
     let names = names_under(root, &mounts, closed, effort)?;
@@ -216,15 +239,30 @@ pub fn list(root: &Path, detail: Detail, closed: ClosedFolders, effort: &Effort)
     let items = in_parallel(&names, |(relative, unlisted)| {
         effort.advance(1)?;
         let path = within(root, relative);
-        let unknown = |error: io::Error| Item { unreadable: Some(error.to_string()), ..Item::default() };
+        let unknown = |error: io::Error| Item {
+            unreadable: Some(error.to_string()),
+            ..Item::default()
+        };
         let mut item = Item::of(&path, detail).unwrap_or_else(unknown);
         if path != root && mounts.contains(&path) {
-            item = Item { content: Content::MountPoint, size: 0, extents: None, unreadable: None, ..item };
+            item = Item {
+                content: Content::MountPoint,
+                size: 0,
+                extents: None,
+                unreadable: None,
+                ..item
+            };
         }
-        item.unreadable = item.unreadable.or(unlisted.as_ref().map(io::Error::to_string));
+        item.unreadable = item
+            .unreadable
+            .or(unlisted.as_ref().map(io::Error::to_string));
         Ok(item)
     });
-    names.into_iter().zip(items).map(|((relative, _), item)| item.map(|item| (relative, item))).collect()
+    names
+        .into_iter()
+        .zip(items)
+        .map(|((relative, _), item)| item.map(|item| (relative, item)))
+        .collect()
 }
 
 /// Reads the chosen files, and gives each its hash or marks it as unreadable.
@@ -235,15 +273,26 @@ pub fn hash_files(
     is_chosen: impl Fn(&Path, &Item) -> bool,
     effort: &Effort,
 ) -> io::Result<()> {
-    let mut files = Vec::from_iter(inventory.iter_mut().filter(|(path, item)| item.is_file() && is_chosen(path, item)));
-    effort.begin(FileStep::Reading, files.iter().map(|(_, item)| item.cost()).sum());
+    let mut files = Vec::from_iter(
+        inventory
+            .iter_mut()
+            .filter(|(path, item)| item.is_file() && is_chosen(path, item)),
+    );
+    effort.begin(
+        FileStep::Reading,
+        files.iter().map(|(_, item)| item.cost()).sum(),
+    );
     let hashes = in_parallel(&files, |(relative, item)| {
         effort.advance(ENTRY_COST)?;
         bytes::hash(&within(root, relative), item, detail, effort)
     });
     for ((_, item), hash) in files.iter_mut().zip(hashes) {
         match hash {
-            Ok(sha256) => item.content = Content::File { sha256: Some(sha256) },
+            Ok(sha256) => {
+                item.content = Content::File {
+                    sha256: Some(sha256),
+                }
+            }
             Err(error) => item.unreadable = Some(error.to_string()),
         }
     }
@@ -259,7 +308,12 @@ pub fn first_names(inventory: &Inventory) -> Vec<usize> {
         match item.identity.filter(|_| is_plain && may_be_shared) {
             // Without a lineage there is no device, so the size and time must tell two subvolumes apart.
             Some(identity) => {
-                let key = (identity, item.lineage.map(|lineage| lineage.device), item.size, item.modified);
+                let key = (
+                    identity,
+                    item.lineage.map(|lineage| lineage.device),
+                    item.size,
+                    item.modified,
+                );
                 *first.entry(key).or_insert(position)
             }
             None => position,

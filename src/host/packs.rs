@@ -46,7 +46,9 @@ struct Counted {
 
 impl io::Write for Counted {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.file.write(bytes).inspect(|count| self.length += *count as u64)
+        self.file
+            .write(bytes)
+            .inspect(|count| self.length += *count as u64)
     }
 
     fn flush(&mut self) -> io::Result<()> {
@@ -61,8 +63,14 @@ pub struct Pack {
 
 impl Pack {
     pub fn create(backup: &Path, number: usize) -> io::Result<Self> {
-        let file = BufWriter::with_capacity(256 << 10, os::create_private_file(&path_of(backup, number))?);
-        Ok(Self { number, archive: tar::Builder::new(Counted { file, length: 0 }) })
+        let file = BufWriter::with_capacity(
+            256 << 10,
+            os::create_private_file(&path_of(backup, number))?,
+        );
+        Ok(Self {
+            number,
+            archive: tar::Builder::new(Counted { file, length: 0 }),
+        })
     }
 
     pub fn add(&mut self, name: &Path, bytes: &[u8]) -> io::Result<Packed> {
@@ -72,11 +80,19 @@ impl Pack {
         header.set_mode(0o600);
         self.archive.append_data(&mut header, name, bytes)?;
         let offset = self.archive.get_ref().length - length.next_multiple_of(TAR_BLOCK);
-        Ok(Packed { pack: self.number, offset, length })
+        Ok(Packed {
+            pack: self.number,
+            offset,
+            length,
+        })
     }
 
     pub fn finish(self) -> io::Result<File> {
-        self.archive.into_inner()?.file.into_inner().map_err(io::IntoInnerError::into_error)
+        self.archive
+            .into_inner()?
+            .file
+            .into_inner()
+            .map_err(io::IntoInnerError::into_error)
     }
 }
 

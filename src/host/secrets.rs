@@ -17,7 +17,8 @@ pub fn secrets_in_environment<'a>(names: impl IntoIterator<Item = &'a String>) -
         let [name, value] = [name, value].map(text_of);
         // `SSH_KEY=/home/me/.ssh/id` only says where a secret is.
         let is_place = || Path::new(&value).is_absolute() && Path::new(&value).exists();
-        if is_named_like_a_secret(&name) && value.chars().count() >= SHORTEST_SECRET && !is_place() {
+        if is_named_like_a_secret(&name) && value.chars().count() >= SHORTEST_SECRET && !is_place()
+        {
             found.push((name, value));
         }
     }
@@ -35,7 +36,9 @@ fn change_texts(value: &mut Value, change: &impl Fn(&str) -> String) {
     match value {
         Value::String(text) => *text = change(text),
         Value::Array(items) => items.iter_mut().for_each(|item| change_texts(item, change)),
-        Value::Object(fields) => fields.values_mut().for_each(|field| change_texts(field, change)),
+        Value::Object(fields) => fields
+            .values_mut()
+            .for_each(|field| change_texts(field, change)),
         Value::Null | Value::Bool(_) | Value::Number(_) => {}
     }
 }
@@ -58,7 +61,9 @@ fn remember_veiled_commands(unveiled: &mut Value, covered: &Value) {
         return;
     }
     match unveiled {
-        Value::Object(fields) if fields.contains_key("veiled") => fields["veiled"] = covered.clone(),
+        Value::Object(fields) if fields.contains_key("veiled") => {
+            fields["veiled"] = covered.clone()
+        }
         Value::Object(fields) => {
             for (name, field) in fields {
                 remember_veiled_commands(field, &covered[name]);
@@ -85,7 +90,9 @@ impl Veil {
     /// Notes the variables whose placeholders stand in this text.
     pub fn note(&mut self, text: &str, secrets: &Secrets) {
         for (name, value) in secrets.named_in(text).iter() {
-            self.0.entry(name.clone()).or_insert_with(|| trace_of_variable(name, value));
+            self.0
+                .entry(name.clone())
+                .or_insert_with(|| trace_of_variable(name, value));
         }
     }
 
@@ -105,10 +112,16 @@ impl Veil {
     /// The values of its variables. Another value would lead an undo to another place, so that is refused.
     pub fn values(&self, known: &Secrets) -> Result<Secrets> {
         let mut known = known.clone();
-        known.extend(&secrets_in_environment(self.names().filter(|name| known.get(name).is_none())));
+        known.extend(&secrets_in_environment(
+            self.names().filter(|name| known.get(name).is_none()),
+        ));
         let mut values = Vec::new();
         for (name, trace) in &self.0 {
-            let advice = || format!("the bundle does not keep the variable {name}. Set it as it was for the run");
+            let advice = || {
+                format!(
+                    "the bundle does not keep the variable {name}. Set it as it was for the run"
+                )
+            };
             let value = known.get(name).with_context(advice)?;
             if trace_of_variable(name, value) != *trace {
                 bail!(advice());
@@ -120,7 +133,10 @@ impl Veil {
 }
 
 /// The record with these values in place of their placeholders.
-pub fn unveiled<Record: Serialize + DeserializeOwned>(record: &Record, values: &Secrets) -> Result<Record> {
+pub fn unveiled<Record: Serialize + DeserializeOwned>(
+    record: &Record,
+    values: &Secrets,
+) -> Result<Record> {
     let covered = serde_json::to_value(record)?;
     let mut value = covered.clone();
     change_texts(&mut value, &|text| values.unveil(text).into_owned());

@@ -77,38 +77,68 @@ fn file_time_now() -> (i64, u32) {
 }
 
 fn unreadable(path: &Path, why: impl std::fmt::Display) -> Unsaved {
-    Unsaved::Resource(format!("cannot read {}: {why}. Make it readable, or name a resource without it", path.display()))
+    Unsaved::Resource(format!(
+        "cannot read {}: {why}. Make it readable, or name a resource without it",
+        path.display()
+    ))
 }
 
 impl Listed {
     pub fn at(root: &Path, effort: &Effort) -> Result<Self, Unsaved> {
         let listed = inventory::list(root, Detail::Full, ClosedFolders::Leave, effort);
         let inventory = listed.map_err(|error| unreadable(root, error))?;
-        match inventory.iter().find_map(|(relative, item)| Some((relative, item.unreadable.as_ref()?))) {
+        match inventory
+            .iter()
+            .find_map(|(relative, item)| Some((relative, item.unreadable.as_ref()?)))
+        {
             Some((relative, why)) => Err(unreadable(&within(root, relative), why)),
-            None => Ok(Self { root: root.to_owned(), first_names: inventory::first_names(&inventory), inventory }),
+            None => Ok(Self {
+                root: root.to_owned(),
+                first_names: inventory::first_names(&inventory),
+                inventory,
+            }),
         }
     }
 
     /// The bytes that its backup takes.
     pub fn room_needed(&self) -> u64 {
         const INDEX_ENTRY: u64 = 400;
-        let items =
-            self.inventory.values().enumerate().filter(|(position, _)| self.first_names[*position] == *position);
-        let room = |item: &Item| if item.is_folder() { BLOCK } else { item.stored_size().next_multiple_of(BLOCK) };
+        let items = self
+            .inventory
+            .values()
+            .enumerate()
+            .filter(|(position, _)| self.first_names[*position] == *position);
+        let room = |item: &Item| {
+            if item.is_folder() {
+                BLOCK
+            } else {
+                item.stored_size().next_multiple_of(BLOCK)
+            }
+        };
         items.map(|(_, item)| room(item) + INDEX_ENTRY).sum()
     }
 
     pub fn fits_in(&self, folder: &Path) -> bool {
-        self.inventory.is_empty() || free_bytes(folder, false).is_ok_and(|free| free >= self.room_needed() + HEADROOM)
+        self.inventory.is_empty()
+            || free_bytes(folder, false).is_ok_and(|free| free >= self.room_needed() + HEADROOM)
     }
 
     /// Copies it into `backup`, and makes the copy durable.
     pub fn save(mut self, backup: &Path, effort: &Effort) -> Result<Snapshot, Unsaved> {
-        let index_sha256 = if self.inventory.is_empty() { None } else { Some(self.copy_to(backup, effort)?) };
+        let index_sha256 = if self.inventory.is_empty() {
+            None
+        } else {
+            Some(self.copy_to(backup, effort)?)
+        };
         let is_absent = |parent: &&Path| matches!(metadata_if_present(parent), Ok(None));
-        let (absent, present): (Vec<&Path>, Vec<&Path>) = self.root.ancestors().skip(1).partition(is_absent);
-        let described = |parent: &Path| Some((StoredPath::of(parent), Item::of(parent, Detail::Full).ok()?.attributes));
+        let (absent, present): (Vec<&Path>, Vec<&Path>) =
+            self.root.ancestors().skip(1).partition(is_absent);
+        let described = |parent: &Path| {
+            Some((
+                StoredPath::of(parent),
+                Item::of(parent, Detail::Full).ok()?.attributes,
+            ))
+        };
         Ok(Snapshot {
             path: StoredPath::of(&self.root),
             index_sha256,
@@ -127,13 +157,17 @@ impl Listed {
         let (shelf, data) = (backup.parent().unwrap_or(backup), backup.join(DATA));
         let flushing = Flushing::for_count(self.inventory.len());
         tree::remove(backup)?;
-        fs::create_dir_all(shelf).and_then(|()| os::create_private_folder(backup)).with_context(unwritten)?;
+        fs::create_dir_all(shelf)
+            .and_then(|()| os::create_private_folder(backup))
+            .with_context(unwritten)?;
         let mut folders = vec![backup.to_owned()];
         let mut files = Vec::new();
         for (position, (relative, item)) in self.inventory.iter().enumerate() {
             if item.is_folder() {
                 let folder = within(&data, relative);
-                fs::create_dir(&folder).and_then(|()| effort.advance(0)).with_context(unwritten)?;
+                fs::create_dir(&folder)
+                    .and_then(|()| effort.advance(0))
+                    .with_context(unwritten)?;
                 folders.push(folder);
             } else if item.is_file() && self.first_names[position] == position {
                 files.push(position);
@@ -142,10 +176,18 @@ impl Listed {
         self.copy_files(&files, backup, flushing, effort)?;
         self.add_other_names(&data);
         flushing.after_all(&folders).with_context(unwritten)?;
-        let entries = Vec::from_iter(self.inventory.iter().map(|(relative, item)| (Name::of(relative), item)));
+        let entries = Vec::from_iter(
+            self.inventory
+                .iter()
+                .map(|(relative, item)| (Name::of(relative), item)),
+        );
         let index = serde_json::to_vec(&entries).with_context(unwritten)?;
         OwnFolder::at(backup).write(INDEX, |file| file.write_all(&index))?;
-        shelf.ancestors().take(2).try_for_each(sync_folder).with_context(unwritten)?;
+        shelf
+            .ancestors()
+            .take(2)
+            .try_for_each(sync_folder)
+            .with_context(unwritten)?;
         Ok(sha256_of(index))
     }
 
@@ -158,18 +200,32 @@ impl Listed {
         effort: &Effort,
     ) -> Result<(), Unsaved> {
         let data = backup.join(DATA);
-        effort.begin(FileStep::Copying, files.iter().map(|position| self.inventory[*position].cost()).sum());
+        effort.begin(
+            FileStep::Copying,
+            files
+                .iter()
+                .map(|position| self.inventory[*position].cost())
+                .sum(),
+        );
         let is_packing = files.len() > packs::MOST_UNPACKED;
-        let (small, plain): (Vec<usize>, Vec<usize>) =
-            files.iter().partition(|position| is_packing && packs::is_small(&self.inventory[**position]));
-        let mut batches =
-            Vec::from_iter(small.chunks(packs::FILES_IN_PACK).enumerate().map(|(number, files)| (Some(number), files)));
+        let (small, plain): (Vec<usize>, Vec<usize>) = files
+            .iter()
+            .partition(|position| is_packing && packs::is_small(&self.inventory[**position]));
+        let mut batches = Vec::from_iter(
+            small
+                .chunks(packs::FILES_IN_PACK)
+                .enumerate()
+                .map(|(number, files)| (Some(number), files)),
+        );
         batches.extend(plain.chunks(1).map(|file| (None, file)));
         let mut rest = batches.as_slice();
         while !rest.is_empty() {
             let mut unsynced = 0;
             let count = rest.iter().take_while(|(_, files)| {
-                let cost: u64 = files.iter().map(|position| self.inventory[*position].cost()).sum();
+                let cost: u64 = files
+                    .iter()
+                    .map(|position| self.inventory[*position].cost())
+                    .sum();
                 let before = unsynced;
                 unsynced += cost;
                 before < UNSYNCED_COST
@@ -177,15 +233,27 @@ impl Listed {
             let (now, later) = rest.split_at(count.count());
             let copied = in_parallel(now, |(pack, files)| match pack {
                 Some(number) => self.pack_files(*number, files, backup, flushing, effort),
-                None => files.iter().map(|position| self.copy_file(*position, &data, flushing, effort)).collect(),
+                None => files
+                    .iter()
+                    .map(|position| self.copy_file(*position, &data, flushing, effort))
+                    .collect(),
             });
             let copied = copied.into_iter().collect::<Result<Vec<_>, _>>()?;
-            for Copied { position, sha256, packed } in copied.into_iter().flatten() {
-                self.inventory[position].content = Content::File { sha256: Some(sha256) };
+            for Copied {
+                position,
+                sha256,
+                packed,
+            } in copied.into_iter().flatten()
+            {
+                self.inventory[position].content = Content::File {
+                    sha256: Some(sha256),
+                };
                 self.inventory[position].packed = packed;
             }
             if flushing == Flushing::WholeVolume && !later.is_empty() {
-                flushing.after_all([backup]).context("cannot write the backup to the disk")?;
+                flushing
+                    .after_all([backup])
+                    .context("cannot write the backup to the disk")?;
             }
             rest = later;
         }
@@ -199,30 +267,52 @@ impl Listed {
         effort: &Effort,
         copy: impl FnOnce(&mut File, &Path, &Item) -> io::Result<T>,
     ) -> Result<T, Unsaved> {
-        let (relative, item) = self.inventory.get_index(position).context("a file is not in its own list")?;
+        let (relative, item) = self
+            .inventory
+            .get_index(position)
+            .context("a file is not in its own list")?;
         let path = within(&self.root, relative);
         effort.advance(ENTRY_COST).map_err(anyhow::Error::from)?;
         let mut source = os::open_to_read(&path).map_err(|error| unreadable(&path, error))?;
         let copied = copy(&mut source, relative, item).map_err(|error| match error.kind() {
-            io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded | io::ErrorKind::FileTooLarge => {
+            io::ErrorKind::StorageFull
+            | io::ErrorKind::QuotaExceeded
+            | io::ErrorKind::FileTooLarge => {
                 anyhow!("cannot write the backup of {}: {error}", path.display()).into()
             }
             _ => Unsaved::Resource(format!("cannot copy {}: {error}", path.display())),
         })?;
-        let now = source.metadata().map_err(|error| unreadable(&path, error))?;
+        let now = source
+            .metadata()
+            .map_err(|error| unreadable(&path, error))?;
         let modified = filetime::FileTime::from_last_modification_time(&now);
-        if now.len() != item.size || (modified.unix_seconds(), modified.nanoseconds()) != item.modified {
-            let why = format!("{} changed while it was copied. Stop what is writing to it", path.display());
+        if now.len() != item.size
+            || (modified.unix_seconds(), modified.nanoseconds()) != item.modified
+        {
+            let why = format!(
+                "{} changed while it was copied. Stop what is writing to it",
+                path.display()
+            );
             return Err(Unsaved::Resource(why));
         }
         Ok(copied)
     }
 
-    fn copy_file(&self, position: usize, data: &Path, flushing: Flushing, effort: &Effort) -> Result<Copied, Unsaved> {
+    fn copy_file(
+        &self,
+        position: usize,
+        data: &Path,
+        flushing: Flushing,
+        effort: &Effort,
+    ) -> Result<Copied, Unsaved> {
         self.read_file(position, effort, |source, relative, item| {
             let mut copy = os::create_private_file(&within(data, relative))?;
             let sha256 = bytes::pass(source, item, Detail::Full, Some(&mut copy), effort)?;
-            flushing.after_file(&copy).map(|()| Copied { position, sha256, packed: None })
+            flushing.after_file(&copy).map(|()| Copied {
+                position,
+                sha256,
+                packed: None,
+            })
         })
     }
 
@@ -244,24 +334,36 @@ impl Listed {
                 source.take(u64::MAX).read_to_end(&mut bytes)?;
                 effort.advance(bytes.len() as u64)?;
                 let packed = Some(pack.add(&Path::new(DATA).join(relative), &bytes)?);
-                Ok(Copied { position: *position, sha256: sha256_of(&bytes), packed })
+                Ok(Copied {
+                    position: *position,
+                    sha256: sha256_of(&bytes),
+                    packed,
+                })
             })
         };
         let copied = positions.iter().map(add).collect::<Result<_, _>>()?;
-        pack.finish().and_then(|file| flushing.after_file(&file)).with_context(unwritten)?;
+        pack.finish()
+            .and_then(|file| flushing.after_file(&file))
+            .with_context(unwritten)?;
         Ok(copied)
     }
 
     /// Gives further names of a file its hash, and adds them and the links to the copy.
     fn add_other_names(&mut self, data: &Path) {
         for (position, first) in self.first_names.iter().copied().enumerate() {
-            let copy_of = |position| self.inventory.get_index(position).map(|(relative, _)| within(data, relative));
+            let copy_of = |position| {
+                self.inventory
+                    .get_index(position)
+                    .map(|(relative, _)| within(data, relative))
+            };
             // A restore goes by the index. These only complete the copy for a person who has to use it.
             let _ = match &self.inventory[position].content {
-                Content::Link { target } => copy_of(position).map(|link| os::create_link(target.path(), &link)),
-                _ if first != position => {
-                    copy_of(first).zip(copy_of(position)).map(|(from, to)| fs::hard_link(from, to))
+                Content::Link { target } => {
+                    copy_of(position).map(|link| os::create_link(target.path(), &link))
                 }
+                _ if first != position => copy_of(first)
+                    .zip(copy_of(position))
+                    .map(|(from, to)| fs::hard_link(from, to)),
                 _ => None,
             };
             if first != position {
@@ -274,11 +376,18 @@ impl Listed {
 
 impl Snapshot {
     pub fn read_index(&self, backup: &Path) -> Result<Inventory> {
-        let Some(sha256) = &self.index_sha256 else { return Ok(Inventory::new()) };
-        let index = fs::read(backup.join(INDEX)).ok().filter(|index| sha256_of(index) == *sha256);
+        let Some(sha256) = &self.index_sha256 else {
+            return Ok(Inventory::new());
+        };
+        let index = fs::read(backup.join(INDEX))
+            .ok()
+            .filter(|index| sha256_of(index) == *sha256);
         let index = index.with_context(|| damaged(&backup.join(INDEX)))?;
         let items: Vec<(Name, Item)> = serde_json::from_slice(&index)?;
-        Ok(items.into_iter().map(|(name, item)| (name.path().to_owned(), item)).collect())
+        Ok(items
+            .into_iter()
+            .map(|(name, item)| (name.path().to_owned(), item))
+            .collect())
     }
 }
 
@@ -289,5 +398,7 @@ pub struct DamagedBackup(pub String);
 
 pub fn damaged(file: &Path) -> DamagedBackup {
     let file = file.display();
-    DamagedBackup(format!("the backup {file} is damaged (its hash differs, or it is missing), so it replaced nothing"))
+    DamagedBackup(format!(
+        "the backup {file} is damaged (its hash differs, or it is missing), so it replaced nothing"
+    ))
 }

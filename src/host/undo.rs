@@ -25,8 +25,12 @@ use super::snapshot::{DamagedBackup, Listed, Snapshot, Unsaved};
 use super::{restoration, tree, user_state};
 use crate::bundle::{BACKUP, Bundle, DISPLACED, JOURNAL, LOGS};
 use crate::disk::with_real_parents;
-use crate::model::{BYTES, LeftProcess, Overwritten, Secrets, StoredPath, file_stem, format_value, passwords_in};
-use crate::runners::{COMMAND_SLOTS, Launcher, LauncherFailure, Leftovers, end_recorded, left_running};
+use crate::model::{
+    BYTES, LeftProcess, Overwritten, Secrets, StoredPath, file_stem, format_value, passwords_in,
+};
+use crate::runners::{
+    COMMAND_SLOTS, Launcher, LauncherFailure, Leftovers, end_recorded, left_running,
+};
 
 /// Stands for a password that is part of a state's value.
 const STATE_PASSWORD: &str = "BENCHGATE_STATE_PASSWORD";
@@ -58,13 +62,27 @@ pub struct UndoList {
 impl UndoList {
     fn of(bundle: &Bundle, vault: Option<Vault>, manifest: Manifest) -> Self {
         // Numbers are never used again, so that a backup that was given up on is never overwritten.
-        let backups = std::fs::read_dir(bundle.path(BACKUP)).into_iter().flatten().flatten();
+        let backups = std::fs::read_dir(bundle.path(BACKUP))
+            .into_iter()
+            .flatten()
+            .flatten();
         let taken = backups.filter_map(|backup| backup.file_name().to_str()?.parse::<u32>().ok());
-        let last = taken.chain(manifest.entries.iter().map(|entry| entry.number)).max().unwrap_or(0);
+        let last = taken
+            .chain(manifest.entries.iter().map(|entry| entry.number))
+            .max()
+            .unwrap_or(0);
         let next_number = last.saturating_add(1);
-        let mut secrets = secrets_in_environment(manifest.entries.iter().flat_map(|entry| entry.veil.names()));
+        let mut secrets =
+            secrets_in_environment(manifest.entries.iter().flat_map(|entry| entry.veil.names()));
         secrets.extend(&manifest.secrets);
-        Self { bundle: bundle.clone(), vault, manifest, next_number, secrets, overwritten: Overwritten::default() }
+        Self {
+            bundle: bundle.clone(),
+            vault,
+            manifest,
+            next_number,
+            secrets,
+            overwritten: Overwritten::default(),
+        }
     }
 
     /// A session's empty list, on disk. An earlier one must have been undone. `variables` are those that the suite names.
@@ -74,7 +92,10 @@ impl UndoList {
         manifest.bundle = Some(StoredPath::of(bundle.root()));
         let manifest = match &vault {
             Some(vault) => manifest.kept_in(vault.root()),
-            None => Manifest { running: Some(StoredPath::of(bundle.path(LOGS).join(RUNNING))), ..manifest },
+            None => Manifest {
+                running: Some(StoredPath::of(bundle.path(LOGS).join(RUNNING))),
+                ..manifest
+            },
         };
         let list = Self::of(bundle, vault, manifest);
         list.save().map(|()| list)
@@ -114,7 +135,10 @@ impl UndoList {
 
     /// The benchgate that made the list, if its file is gone.
     pub fn lost_program(&self) -> Option<&Path> {
-        self.manifest.program.as_deref().filter(|program| !program.exists())
+        self.manifest
+            .program
+            .as_deref()
+            .filter(|program| !program.exists())
     }
 
     /// The number that the next entry gets. Entries from it on can be undone together.
@@ -140,11 +164,17 @@ impl UndoList {
 
     /// Gives the bundle back what it has lost of the vault's files.
     pub fn mend_bundle(&self) -> Result<()> {
-        self.vault.iter().try_for_each(|vault| vault.complete(&self.bundle))?;
+        self.vault
+            .iter()
+            .try_for_each(|vault| vault.complete(&self.bundle))?;
         let wanted = self.manifest.for_bundle(&self.secrets)?;
         let is_current = Manifest::read(self.bundle.root())
             .is_ok_and(|copy| copy.vault == wanted.vault && copy.entries == wanted.entries);
-        if is_current { Ok(()) } else { wanted.write(self.bundle.root()) }
+        if is_current {
+            Ok(())
+        } else {
+            wanted.write(self.bundle.root())
+        }
     }
 
     /// Removes the vault, once the host is back and the bundle holds all.
@@ -153,10 +183,18 @@ impl UndoList {
             return;
         }
         // The bundle may have been copied, and the first one must not go on asking for a restore.
-        let first = self.manifest.bundle.as_deref().filter(|first| *first != self.bundle.root());
-        let is_stale = |first: &&Path| Manifest::read(first).is_ok_and(|copy| copy.vault == self.manifest.vault);
-        let _ =
-            first.filter(|first| first.join(JOURNAL).exists()).filter(is_stale).map(|first| self.write_copy_in(first));
+        let first = self
+            .manifest
+            .bundle
+            .as_deref()
+            .filter(|first| *first != self.bundle.root());
+        let is_stale = |first: &&Path| {
+            Manifest::read(first).is_ok_and(|copy| copy.vault == self.manifest.vault)
+        };
+        let _ = first
+            .filter(|first| first.join(JOURNAL).exists())
+            .filter(is_stale)
+            .map(|first| self.write_copy_in(first));
         self.vault.take().iter().for_each(Vault::close);
     }
 
@@ -169,9 +207,16 @@ impl UndoList {
         let number = self.next_number;
         self.next_number += 1;
         self.keep_secrets_of(&action)?;
-        self.manifest.entries.push(Entry { number, what, action, batch: Some(batch), veil: Veil::default() });
+        self.manifest.entries.push(Entry {
+            number,
+            what,
+            action,
+            batch: Some(batch),
+            veil: Veil::default(),
+        });
         // An entry that is not on disk must not be undone: its change will not be made.
-        self.save().inspect_err(|_| drop(self.manifest.entries.pop()))?;
+        self.save()
+            .inspect_err(|_| drop(self.manifest.entries.pop()))?;
         Ok(number)
     }
 
@@ -191,7 +236,12 @@ impl UndoList {
 
     /// Where a backup may go, the best place first.
     fn shelves(&self) -> Vec<&Path> {
-        let mut shelves = Vec::from_iter(self.vault.iter().map(Vault::root).chain([self.bundle.root()]));
+        let mut shelves = Vec::from_iter(
+            self.vault
+                .iter()
+                .map(Vault::root)
+                .chain([self.bundle.root()]),
+        );
         shelves.sort_by_key(|shelf| tree::is_in_memory(shelf));
         shelves
     }
@@ -223,25 +273,45 @@ impl UndoList {
             let saved = Effort::observed(observer, |effort| listed.save(&backup, effort));
             let snapshot = saved.inspect_err(|_| drop(tree::remove(&backup)))?;
             is_exposed |= *shelf == self.bundle.root() && snapshot.index_sha256.is_some();
-            self.push_in(batch, what.to_owned(), Action::PutBack(Snapshot { discards, ..snapshot }))?;
+            self.push_in(
+                batch,
+                what.to_owned(),
+                Action::PutBack(Snapshot {
+                    discards,
+                    ..snapshot
+                }),
+            )?;
         }
         Ok(is_exposed)
     }
 
     fn backup(&self, number: u32) -> PathBuf {
-        let [vault, bundle] = [self.manifest.vault.as_deref().unwrap_or(self.bundle.root()), self.bundle.root()]
-            .map(|shelf| shelf.join(BACKUP).join(number.to_string()));
-        if !vault.exists() && bundle.exists() { bundle } else { vault }
+        let [vault, bundle] = [
+            self.manifest.vault.as_deref().unwrap_or(self.bundle.root()),
+            self.bundle.root(),
+        ]
+        .map(|shelf| shelf.join(BACKUP).join(number.to_string()));
+        if !vault.exists() && bundle.exists() {
+            bundle
+        } else {
+            vault
+        }
     }
 
     /// The backups of the entries.
     pub fn backups(&self) -> Vec<PathBuf> {
-        self.entries().iter().map(|entry| self.backup(entry.number)).filter(|backup| backup.exists()).collect()
+        self.entries()
+            .iter()
+            .map(|entry| self.backup(entry.number))
+            .filter(|backup| backup.exists())
+            .collect()
     }
 
     /// Ends a command that outlived its launcher.
     pub fn end_survivors(&self) -> Result<()> {
-        Ok(self.process_record().map_or(Ok(()), |record| end_recorded(record, COMMAND_SLOTS))?)
+        Ok(self
+            .process_record()
+            .map_or(Ok(()), |record| end_recorded(record, COMMAND_SLOTS))?)
     }
 
     pub fn left_running(&self) -> Vec<LeftProcess> {
@@ -256,19 +326,38 @@ impl UndoList {
         launcher: &mut Launcher,
         observer: Observer,
     ) -> Result<(), NotUndone> {
-        let Some(entry) = self.entries().iter().find(|entry| entry.number == number).cloned() else { return Ok(()) };
+        let Some(entry) = self
+            .entries()
+            .iter()
+            .find(|entry| entry.number == number)
+            .cloned()
+        else {
+            return Ok(());
+        };
         let backup = self.backup(number);
-        self.perform(&entry, timing, launcher, observer).map_err(|error| {
-            let verb = if matches!(entry.action, Action::Run(_)) { "finish" } else { "undo" };
-            let fix = match error.is::<DamagedBackup>() {
-                true => "take what is named from another copy".to_owned(),
-                false => entry.action.manual_fix(&backup),
-            };
-            let why = format!("could not {verb} {}: {error:#}. By hand: {fix}", entry.what);
-            NotUndone { why, is_own: error.is::<LauncherFailure>() }
-        })?;
+        self.perform(&entry, timing, launcher, observer)
+            .map_err(|error| {
+                let verb = if matches!(entry.action, Action::Run(_)) {
+                    "finish"
+                } else {
+                    "undo"
+                };
+                let fix = match error.is::<DamagedBackup>() {
+                    true => "take what is named from another copy".to_owned(),
+                    false => entry.action.manual_fix(&backup),
+                };
+                let why = format!("could not {verb} {}: {error:#}. By hand: {fix}", entry.what);
+                NotUndone {
+                    why,
+                    is_own: error.is::<LauncherFailure>(),
+                }
+            })?;
         // A later entry that is still listed has failed. This one keeps its backup, to follow that one's next try.
-        if self.entries().iter().any(|later| later.number > number && later.may_spoil(&entry)) {
+        if self
+            .entries()
+            .iter()
+            .any(|later| later.number > number && later.may_spoil(&entry))
+        {
             return Ok(());
         }
         self.manifest.entries.retain(|other| other.number != number);
@@ -280,8 +369,14 @@ impl UndoList {
     }
 
     pub fn give_up(&mut self, number: u32) -> Result<()> {
-        let what = self.entries().iter().find(|entry| entry.number == number).map(|entry| entry.what.clone());
-        self.manifest.abandoned.extend(what.filter(|what| !self.abandoned().contains(what)));
+        let what = self
+            .entries()
+            .iter()
+            .find(|entry| entry.number == number)
+            .map(|entry| entry.what.clone());
+        self.manifest
+            .abandoned
+            .extend(what.filter(|what| !self.abandoned().contains(what)));
         self.manifest.entries.retain(|entry| entry.number != number);
         self.save()
     }
@@ -292,14 +387,27 @@ impl UndoList {
         self.save()
     }
 
-    fn perform(&mut self, entry: &Entry, timing: Timing, launcher: &mut Launcher, observer: Observer) -> Result<()> {
+    fn perform(
+        &mut self,
+        entry: &Entry,
+        timing: Timing,
+        launcher: &mut Launcher,
+        observer: Observer,
+    ) -> Result<()> {
         let mut action = entry.real_action(&self.secrets)?;
-        action.path().map_or(Ok(()), |path| self.refuse_own_homes_in(path))?;
-        self.lost_program().map_or(Ok(()), |gone| action.call_this_program_for(gone))?;
+        action
+            .path()
+            .map_or(Ok(()), |path| self.refuse_own_homes_in(path))?;
+        self.lost_program()
+            .map_or(Ok(()), |gone| action.call_this_program_for(gone))?;
         let name = format!("{}-{}", timestamp().replace(['-', ':'], ""), entry.number);
         let shelves = Shelves {
             in_bundle: unused_folder(&self.bundle.path(DISPLACED), &name),
-            apart: self.vault.as_ref().and(user_state::displaced_shelf()).map(|shelf| unused_folder(&shelf, &name)),
+            apart: self
+                .vault
+                .as_ref()
+                .and(user_state::displaced_shelf())
+                .map(|shelf| unused_folder(&shelf, &name)),
             secrets: &self.secrets,
         };
         let backup = self.backup(entry.number);
@@ -313,20 +421,35 @@ impl UndoList {
                     restoration::put_back(snapshot, &backup, &displacement, overwritten, effort)
                 })
             }
-            Action::SetState { state, restore, expected, discards } => {
+            Action::SetState {
+                state,
+                restore,
+                expected,
+                discards,
+            } => {
                 let keep = |found: String| {
                     if timing == Timing::Late && !discards {
                         let name = format!("{}.txt", file_stem(&entry.what));
-                        shelves.note_kept(shelves.keep_text(name.as_ref(), &(found + "\n"))?, 1, overwritten);
+                        shelves.note_kept(
+                            shelves.keep_text(name.as_ref(), &(found + "\n"))?,
+                            1,
+                            overwritten,
+                        );
                     }
                     Ok(())
                 };
                 action::set_state([state, restore], expected, keep, launcher)
             }
-            Action::Run(command) => command.output(Leftovers::Named, launcher)?.map(drop).map_err(|why| anyhow!(why)),
-            Action::StopService { slot, stop, ready } => {
-                action::stop_service(*slot, [stop.as_ref(), ready.as_ref()], self.process_record(), launcher)
-            }
+            Action::Run(command) => command
+                .output(Leftovers::Named, launcher)?
+                .map(drop)
+                .map_err(|why| anyhow!(why)),
+            Action::StopService { slot, stop, ready } => action::stop_service(
+                *slot,
+                [stop.as_ref(), ready.as_ref()],
+                self.process_record(),
+                launcher,
+            ),
         };
         // The entry leaves the list next, and nothing would do its work again after a power cut.
         performed.and_then(|()| action.sync())
@@ -335,9 +458,15 @@ impl UndoList {
     /// A run is refused if a resource holds them, but they may have been moved since.
     fn refuse_own_homes_in(&self, path: &Path) -> Result<()> {
         let path = with_real_parents(path);
-        let mut homes = self.shelves().into_iter().filter_map(|home| home.canonicalize().ok());
+        let mut homes = self
+            .shelves()
+            .into_iter()
+            .filter_map(|home| home.canonicalize().ok());
         match homes.find(|home| home.starts_with(&path)) {
-            Some(home) => bail!("it holds {}, so nothing was touched. Move that out of it first", home.display()),
+            Some(home) => bail!(
+                "it holds {}, so nothing was touched. Move that out of it first",
+                home.display()
+            ),
             None => Ok(()),
         }
     }

@@ -31,7 +31,11 @@ fn variable(name: &str) -> Option<PathBuf> {
 pub fn folder() -> Result<PathBuf> {
     let standard = || {
         let base = etcetera::choose_base_strategy().ok()?;
-        Some(base.state_dir().unwrap_or_else(|| base.cache_dir()).join("benchgate"))
+        Some(
+            base.state_dir()
+                .unwrap_or_else(|| base.cache_dir())
+                .join("benchgate"),
+        )
     };
     variable(STATE_VARIABLE)
         .or_else(standard)
@@ -40,27 +44,43 @@ pub fn folder() -> Result<PathBuf> {
 
 /// Where `fetch-competitors` puts downloads.
 pub fn download_cache() -> Result<PathBuf> {
-    let standard = || Some(etcetera::choose_base_strategy().ok()?.cache_dir().join("benchgate"));
+    let standard = || {
+        Some(
+            etcetera::choose_base_strategy()
+                .ok()?
+                .cache_dir()
+                .join("benchgate"),
+        )
+    };
     let cache = variable("BENCHGATE_CACHE_DIR").or_else(standard);
-    Ok(cache.context("there is no home folder to keep downloads in. Set BENCHGATE_CACHE_DIR.")?.join("tools"))
+    Ok(cache
+        .context("there is no home folder to keep downloads in. Set BENCHGATE_CACHE_DIR.")?
+        .join("tools"))
 }
 
 fn created(folder: PathBuf) -> Result<PathBuf> {
     OwnFolder::at(&folder).create().with_context(|| {
-        format!("cannot create {}. Set {STATE_VARIABLE} to a folder that you can write", folder.display())
+        format!(
+            "cannot create {}. Set {STATE_VARIABLE} to a folder that you can write",
+            folder.display()
+        )
     })?;
     Ok(folder)
 }
 
 /// The name that the files of the machine-wide lock start with.
 pub fn machine_lock_place() -> PathBuf {
-    variable(STATE_VARIABLE).unwrap_or_else(os::machine_folder).join("benchgate")
+    variable(STATE_VARIABLE)
+        .unwrap_or_else(os::machine_folder)
+        .join("benchgate")
 }
 
 /// The same, in a folder that exists.
 pub fn machine_lock_stem() -> Result<PathBuf> {
     let stem = machine_lock_place();
-    stem.parent().map(|folder| created(folder.to_owned())).transpose()?;
+    stem.parent()
+        .map(|folder| created(folder.to_owned()))
+        .transpose()?;
     Ok(stem)
 }
 
@@ -71,7 +91,11 @@ pub fn created_folder() -> Result<PathBuf> {
 /// This user's file of that name. A folder may be shared, or have been used under `sudo`, and the name be another's.
 fn own_name(folder: &Path, name: &str) -> String {
     let tagged = format!("{}-{name}", os::user_tag());
-    if folder.join(&tagged).exists() || os::is_anothers(&folder.join(name)) { tagged } else { name.to_owned() }
+    if folder.join(&tagged).exists() || os::is_anothers(&folder.join(name)) {
+        tagged
+    } else {
+        name.to_owned()
+    }
 }
 
 fn own(folder: &Path, name: &str) -> PathBuf {
@@ -97,7 +121,10 @@ pub fn time_shelf() -> PathBuf {
         let nearest = shelf.ancestors().find(|folder| folder.exists());
         nearest.is_some_and(|folder| OwnFolder::at(folder).try_writing(0).is_ok())
     };
-    let usual = folder().ok().map(|folder| own(&folder, "time")).filter(can_be_made);
+    let usual = folder()
+        .ok()
+        .map(|folder| own(&folder, "time"))
+        .filter(can_be_made);
     usual.unwrap_or_else(temporary_shelf)
 }
 
@@ -116,8 +143,12 @@ pub fn create_bundle(bundle: &Bundle) -> std::io::Result<()> {
 
 /// These files are conveniences, so one that cannot be read is as good as empty.
 fn read<T: DeserializeOwned + Default>(name: &str) -> T {
-    let bytes = folder().ok().and_then(|folder| fs::read(own(&folder, name)).ok());
-    bytes.and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default()
+    let bytes = folder()
+        .ok()
+        .and_then(|folder| fs::read(own(&folder, name)).ok());
+    bytes
+        .and_then(|bytes| serde_json::from_slice(&bytes).ok())
+        .unwrap_or_default()
 }
 
 fn write(name: &str, value: &impl serde::Serialize) -> Result<()> {
@@ -127,17 +158,29 @@ fn write(name: &str, value: &impl serde::Serialize) -> Result<()> {
 
 /// This user's bundles, newest first. Some may be gone.
 pub fn remembered_bundles() -> Vec<Bundle> {
-    read::<Vec<StoredPath>>(RECENT).iter().map(|root| Bundle::at(&**root)).collect()
+    read::<Vec<StoredPath>>(RECENT)
+        .iter()
+        .map(|root| Bundle::at(&**root))
+        .collect()
 }
 
 /// Those that still exist.
 pub fn recent_bundles() -> Vec<Bundle> {
-    remembered_bundles().into_iter().filter(Bundle::exists).collect()
+    remembered_bundles()
+        .into_iter()
+        .filter(Bundle::exists)
+        .collect()
 }
 
 pub fn remember_bundle(root: &Path) -> Result<()> {
-    let others = read::<Vec<StoredPath>>(RECENT).into_iter().filter(|other| **other != *root);
-    let recent = Vec::from_iter(std::iter::once(StoredPath::of(root)).chain(others).take(MOST_RECENT));
+    let others = read::<Vec<StoredPath>>(RECENT)
+        .into_iter()
+        .filter(|other| **other != *root);
+    let recent = Vec::from_iter(
+        std::iter::once(StoredPath::of(root))
+            .chain(others)
+            .take(MOST_RECENT),
+    );
     write(RECENT, &recent)
 }
 
@@ -162,7 +205,9 @@ pub fn closed_vaults() -> Vec<String> {
 }
 
 pub fn note_closed_vault(name: &str) -> Result<()> {
-    let names = std::iter::once(name.to_owned()).chain(closed_vaults()).take(MOST_CLOSED);
+    let names = std::iter::once(name.to_owned())
+        .chain(closed_vaults())
+        .take(MOST_CLOSED);
     write(CLOSED, &Vec::from_iter(names))
 }
 
@@ -172,7 +217,10 @@ pub fn paces() -> BTreeMap<String, f64> {
 }
 
 pub fn remember_paces(latest: BTreeMap<String, f64>) -> Result<()> {
-    let mut paces: BTreeMap<String, f64> = paces().into_iter().take(MOST_PACES.saturating_sub(latest.len())).collect();
+    let mut paces: BTreeMap<String, f64> = paces()
+        .into_iter()
+        .take(MOST_PACES.saturating_sub(latest.len()))
+        .collect();
     paces.extend(latest);
     write(PACES, &paces)
 }

@@ -31,7 +31,9 @@ pub fn is_elevated() -> bool {
 
 /// A folder that is the same for every user. In ProgramData, one could not write to a lock that another had made.
 pub fn machine_folder() -> PathBuf {
-    std::env::var_os("PUBLIC").filter(|folder| !folder.is_empty()).map_or_else(std::env::temp_dir, PathBuf::from)
+    std::env::var_os("PUBLIC")
+        .filter(|folder| !folder.is_empty())
+        .map_or_else(std::env::temp_dir, PathBuf::from)
 }
 
 /// No tree has a mount point to avoid: a volume that is mounted in a folder is a link, and no link is followed.
@@ -43,10 +45,14 @@ pub fn mounts() -> io::Result<Vec<(PathBuf, String)>> {
 fn local_roots() -> impl Iterator<Item = PathBuf> {
     // SAFETY: it takes nothing.
     let present = unsafe { GetLogicalDrives() };
-    let letters = ('A'..='Z').enumerate().filter(move |(bit, _)| present >> bit & 1 == 1);
+    let letters = ('A'..='Z')
+        .enumerate()
+        .filter(move |(bit, _)| present >> bit & 1 == 1);
     // SAFETY: the name ends in a null.
     let is_local = |root: &PathBuf| unsafe { GetDriveTypeW(wide(root).as_ptr()) } != REMOTE;
-    letters.map(|(_, letter)| PathBuf::from(format!(r"{letter}:\"))).filter(is_local)
+    letters
+        .map(|(_, letter)| PathBuf::from(format!(r"{letter}:\")))
+        .filter(is_local)
 }
 
 fn filesystem_at(root: &[u16]) -> Option<String> {
@@ -54,17 +60,35 @@ fn filesystem_at(root: &[u16]) -> Option<String> {
     let (nothing, room) = (null_mut(), name.len() as u32);
     // SAFETY: the root ends in a null, the buffer has the length that is passed, and the other outputs may be null.
     let found = unsafe {
-        GetVolumeInformationW(root.as_ptr(), null_mut(), 0, nothing, nothing, nothing, name.as_mut_ptr(), room) != 0
+        GetVolumeInformationW(
+            root.as_ptr(),
+            null_mut(),
+            0,
+            nothing,
+            nothing,
+            nothing,
+            name.as_mut_ptr(),
+            room,
+        ) != 0
     };
-    found.then(|| String::from_utf16_lossy(&name).trim_end_matches('\0').to_owned())
+    found.then(|| {
+        String::from_utf16_lossy(&name)
+            .trim_end_matches('\0')
+            .to_owned()
+    })
 }
 
 /// The file system that holds a path, or will.
 pub fn filesystem_of(path: &Path) -> Option<String> {
     let path = std::path::absolute(path).ok()?;
-    let (existing, mut root) = (wide(path.ancestors().find(|ancestor| ancestor.exists())?), vec![0; LONGEST_PATH]);
+    let (existing, mut root) = (
+        wide(path.ancestors().find(|ancestor| ancestor.exists())?),
+        vec![0; LONGEST_PATH],
+    );
     // SAFETY: the name ends in a null, and the buffer has the length that is passed.
-    let found = unsafe { GetVolumePathNameW(existing.as_ptr(), root.as_mut_ptr(), LONGEST_PATH as u32) != 0 };
+    let found = unsafe {
+        GetVolumePathNameW(existing.as_ptr(), root.as_mut_ptr(), LONGEST_PATH as u32) != 0
+    };
     if found { filesystem_at(&root) } else { None }
 }
 
@@ -74,9 +98,15 @@ pub fn drives() -> Vec<Drive> {
     let drive = |root: PathBuf| {
         let (name, mut free, mut total) = (wide(&root), 0, 0);
         // SAFETY: the name ends in a null, and the outputs are valid or null.
-        let is_sized = unsafe { GetDiskFreeSpaceExW(name.as_ptr(), &mut free, &mut total, null_mut()) != 0 };
-        let kind = disks.iter().flatten().find(|disk| disk.mount_point() == root).map(sysinfo::Disk::kind);
-        let kind = kind.filter(|kind| matches!(kind, sysinfo::DiskKind::HDD | sysinfo::DiskKind::SSD));
+        let is_sized =
+            unsafe { GetDiskFreeSpaceExW(name.as_ptr(), &mut free, &mut total, null_mut()) != 0 };
+        let kind = disks
+            .iter()
+            .flatten()
+            .find(|disk| disk.mount_point() == root)
+            .map(sysinfo::Disk::kind);
+        let kind =
+            kind.filter(|kind| matches!(kind, sysinfo::DiskKind::HDD | sysinfo::DiskKind::SSD));
         Some(Drive {
             mount_point: root.to_string_lossy().into_owned(),
             filesystem: filesystem_at(&name)?,
@@ -92,7 +122,10 @@ pub fn cpu_power() -> CpuPower {
     let mut status = SYSTEM_POWER_STATUS::default();
     // SAFETY: the output is valid.
     let is_known = unsafe { GetSystemPowerStatus(&mut status) != 0 } && status.ACLineStatus <= 1;
-    CpuPower { ac_online: is_known.then_some(status.ACLineStatus == 1), ..CpuPower::default() }
+    CpuPower {
+        ac_online: is_known.then_some(status.ACLineStatus == 1),
+        ..CpuPower::default()
+    }
 }
 
 /// Windows keeps none.

@@ -41,6 +41,10 @@ pub type Finish = Box<dyn FnOnce(&Outcome) -> Result<Vec<(MetricInfo, f64)>>>;
 impl Meter {
     /// Values for the first of its `metrics`, in their order.
     pub(super) fn readings(&self, values: impl IntoIterator<Item = f64>) -> Vec<(MetricInfo, f64)> {
-        self.metrics.iter().map(|(name, unit)| MetricInfo::cost(name, unit)).zip(values).collect()
+        self.metrics
+            .iter()
+            .map(|(name, unit)| MetricInfo::cost(name, unit))
+            .zip(values)
+            .collect()
     }
 }

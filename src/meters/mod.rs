@@ -14,13 +14,19 @@ use crate::model::{MeterSetting, MetricInfo, RunSettings};
 /// The first is nearest to the command: it starts last, and is read first. Bundles store this order.
 pub const METERS: &[Meter] = &[volume::METER, tree::METER, trace2::METER, phases::METER];
 
-pub fn in_use(settings: &RunSettings) -> impl DoubleEndedIterator<Item = (&'static Meter, &MeterSetting)> {
-    let set = METERS.iter().filter_map(|meter| Some((meter, settings.meters.get(meter.key)?)));
+pub fn in_use(
+    settings: &RunSettings,
+) -> impl DoubleEndedIterator<Item = (&'static Meter, &MeterSetting)> {
+    let set = METERS
+        .iter()
+        .filter_map(|meter| Some((meter, settings.meters.get(meter.key)?)));
     set.filter(|(_, setting)| **setting != MeterSetting::Switch(false))
 }
 
 pub fn metrics_of(settings: &RunSettings) -> impl Iterator<Item = MetricInfo> {
-    in_use(settings).flat_map(|(meter, _)| meter.metrics).map(|(name, unit)| MetricInfo::cost(name, unit))
+    in_use(settings)
+        .flat_map(|(meter, _)| meter.metrics)
+        .map(|(name, unit)| MetricInfo::cost(name, unit))
 }
 
 /// The key of the meter that reads stderr.

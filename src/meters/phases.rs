@@ -13,10 +13,15 @@ pub const METER: Meter = Meter {
     may_move_figures: false,
     start: |setup, job| {
         job.phase_prefix = Some(setup.value);
-        Ok(Box::new(|outcome| Ok(outcome.phases.iter().map(reading).collect())))
+        Ok(Box::new(|outcome| {
+            Ok(outcome.phases.iter().map(reading).collect())
+        }))
     },
 };
 
 fn reading((name, arrival): &(String, Duration)) -> (MetricInfo, f64) {
-    (MetricInfo::cost(&format!("{PHASE_PREFIX}{name}"), SECONDS), arrival.as_secs_f64())
+    (
+        MetricInfo::cost(&format!("{PHASE_PREFIX}{name}"), SECONDS),
+        arrival.as_secs_f64(),
+    )
 }

@@ -4,7 +4,9 @@ use std::path::Path;
 
 use lazy_regex::regex;
 
-use crate::model::{Command, FunctionTimes, Invocation, KERNEL, NAMELESS_CODE, Surroundings, clip, text_of};
+use crate::model::{
+    Command, FunctionTimes, Invocation, KERNEL, NAMELESS_CODE, Surroundings, clip, text_of,
+};
 use crate::runners::temporary_folder;
 
 const PROGRAM: &str = "perf";
@@ -17,10 +19,12 @@ const WANTED_SAMPLES: f64 = 20_000.0;
 /// Why there can be no profile here, with what to do.
 pub fn obstacle() -> Option<String> {
     match () {
-        () if !cfg!(target_os = "linux") => Some("that takes perf, which only Linux has.".to_owned()),
-        () => {
-            which::which(PROGRAM).is_err().then(|| "perf was not found. On Debian: apt install linux-perf.".to_owned())
+        () if !cfg!(target_os = "linux") => {
+            Some("that takes perf, which only Linux has.".to_owned())
         }
+        () => which::which(PROGRAM)
+            .is_err()
+            .then(|| "perf was not found. On Debian: apt install linux-perf.".to_owned()),
     }
 }
 
@@ -39,12 +43,16 @@ fn under(options: &[&str], command: Command) -> Command {
     };
     // The command may have a PATH of its own.
     let program = which::which(PROGRAM).map_or(PROGRAM.to_owned(), text_of);
-    let start =
-        [program.as_str(), "record", "-e", "cpu-clock"].into_iter().chain(options.iter().copied()).chain(["--"]);
+    let start = [program.as_str(), "record", "-e", "cpu-clock"]
+        .into_iter()
+        .chain(options.iter().copied())
+        .chain(["--"]);
     Command {
         invocation: Invocation::Words(start.map(str::to_owned).chain(words).collect()),
         surroundings: command.surroundings,
-        veiled: command.veiled.map(|veiled| Box::new(under(options, *veiled))),
+        veiled: command
+            .veiled
+            .map(|veiled| Box::new(under(options, *veiled))),
     }
 }
 
@@ -55,8 +63,17 @@ pub fn shown(command: Command) -> Command {
 
 /// The command under `perf record`. `seconds` is about how long it takes.
 pub fn recording(command: Command, seconds: f64, data: &Path) -> Command {
-    let period = ((seconds * 1e9 / WANTED_SAMPLES) as u64).clamp(250_000, 10_000_000).to_string();
-    under(&[&LIGHTLY[..], &["--quiet", "--count", &period, "--output", &text_of(data)]].concat(), command)
+    let period = ((seconds * 1e9 / WANTED_SAMPLES) as u64)
+        .clamp(250_000, 10_000_000)
+        .to_string();
+    under(
+        &[
+            &LIGHTLY[..],
+            &["--quiet", "--count", &period, "--output", &text_of(data)],
+        ]
+        .concat(),
+        command,
+    )
 }
 
 fn own_surroundings() -> Surroundings {
@@ -71,20 +88,39 @@ fn own_surroundings() -> Surroundings {
 /// It fails, with perf's own words, where perf may not record.
 pub fn trial(data: &Path) -> Command {
     let nothing = Command::new(Invocation::Shell(String::new()), own_surroundings());
-    under(&[&LIGHTLY[..], &["--output", &text_of(data)]].concat(), nothing)
+    under(
+        &[&LIGHTLY[..], &["--output", &text_of(data)]].concat(),
+        nothing,
+    )
 }
 
 pub fn report(data: &Path) -> Command {
-    let words = [PROGRAM, "report", "--stdio", "--quiet", "--sort", "sym", "--fields", "period,sym", "--input"];
-    let words = words.map(str::to_owned).into_iter().chain([text_of(data)]).collect();
+    let words = [
+        PROGRAM,
+        "report",
+        "--stdio",
+        "--quiet",
+        "--sort",
+        "sym",
+        "--fields",
+        "period,sym",
+        "--input",
+    ];
+    let words = words
+        .map(str::to_owned)
+        .into_iter()
+        .chain([text_of(data)])
+        .collect();
     Command::new(Invocation::Words(words), own_surroundings())
 }
 
 /// Without what a compiler makes up anew in each build: hashes, and the numbers of copies and parts.
 fn stable_name(symbol: &str) -> String {
-    let symbol = rustc_demangle::try_demangle(symbol).map_or_else(|_| symbol.to_owned(), |name| format!("{name:#}"));
-    let made_up =
-        regex!(r"(?:::h[0-9a-f]{16}|\.(?:constprop|isra|part|cold|llvm|lto_priv)(?:\.[0-9]+)?| \[clone [^\]]*\])+$");
+    let symbol = rustc_demangle::try_demangle(symbol)
+        .map_or_else(|_| symbol.to_owned(), |name| format!("{name:#}"));
+    let made_up = regex!(
+        r"(?:::h[0-9a-f]{16}|\.(?:constprop|isra|part|cold|llvm|lto_priv)(?:\.[0-9]+)?| \[clone [^\]]*\])+$"
+    );
     clip(&made_up.replace(&symbol, ""), 300)
 }
 
@@ -115,7 +151,15 @@ mod tests {
         let report = " 250000  [k] clear_page\n 1000000  [.] parse.constprop.0.isra.0\n 500000  [.] parse.cold   \n\
                       750000  [.] 0x000000000000113e\n 250000  [.] _ZN3app4sort17h0123456789abcdefE\n\
                       250000  [.] app::sort::hfedcba9876543210\n 100000  [k] 0xffffffff816d5755\n";
-        let expected = [("parse", 0.0015), (NAMELESS_CODE, 0.00075), ("app::sort", 0.0005), (KERNEL, 0.00035)];
-        assert_eq!(Vec::from_iter(read(report)), expected.map(|(name, time)| (name.to_owned(), time)));
+        let expected = [
+            ("parse", 0.0015),
+            (NAMELESS_CODE, 0.00075),
+            ("app::sort", 0.0005),
+            (KERNEL, 0.00035),
+        ];
+        assert_eq!(
+            Vec::from_iter(read(report)),
+            expected.map(|(name, time)| (name.to_owned(), time))
+        );
     }
 }

@@ -27,11 +27,16 @@ fn start(setup: Setup, job: &mut Job) -> Result<Finish> {
     setup.workspace.put(TRACE, b"")?;
     job.watched_files.push(StoredPath::of(&path));
     for command in &mut job.commands {
-        command.surroundings.env.push(("GIT_TRACE2_EVENT".to_owned(), text_of(&path)));
+        command
+            .surroundings
+            .env
+            .push(("GIT_TRACE2_EVENT".to_owned(), text_of(&path)));
     }
     Ok(Box::new(move |_| {
         let starts = count_starts(&path, &setup.interrupter);
-        Ok(METER.readings([starts.context(format!("the Trace2 meter cannot read {}", path.display()))?]))
+        Ok(METER.readings([
+            starts.context(format!("the Trace2 meter cannot read {}", path.display()))?
+        ]))
     }))
 }
 
@@ -39,7 +44,12 @@ fn count_starts(path: &Path, interrupter: &Interrupter) -> io::Result<f64> {
     let mut trace = BufReader::new(interrupter.open(path)?);
     let mut starts = 0.0;
     let mut beginning = Vec::new();
-    while trace.by_ref().take(START_EVENT.len() as u64).read_until(b'\n', &mut beginning)? > 0 {
+    while trace
+        .by_ref()
+        .take(START_EVENT.len() as u64)
+        .read_until(b'\n', &mut beginning)?
+        > 0
+    {
         if beginning == START_EVENT {
             starts += 1.0;
         }

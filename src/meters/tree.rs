@@ -10,10 +10,16 @@ pub const METER: Meter = Meter {
     key: "tree_meter",
     help: "Count the files and bytes under this path",
     form: Form::Path,
-    metrics: &[("files", COUNT), ("logical_bytes", BYTES), ("accounted_bytes", BYTES)],
+    metrics: &[
+        ("files", COUNT),
+        ("logical_bytes", BYTES),
+        ("accounted_bytes", BYTES),
+    ],
     may_move_figures: true,
     start: |setup, _| {
-        Ok(Box::new(move |_| read(&setup).context(format!("the tree meter cannot read {}", setup.value))))
+        Ok(Box::new(move |_| {
+            read(&setup).context(format!("the tree meter cannot read {}", setup.value))
+        }))
     },
 };
 
@@ -22,15 +28,25 @@ fn read(setup: &Setup) -> Result<Vec<(MetricInfo, f64)>> {
     let mut logical = 0;
     // What the file system charges for them. It counts shared blocks in full.
     let mut accounted = Some(0);
-    for entry in walkdir::WalkDir::new(path_of(&setup.value)).into_iter().filter_entry(|it| it.file_name() != ".git") {
+    for entry in walkdir::WalkDir::new(path_of(&setup.value))
+        .into_iter()
+        .filter_entry(|it| it.file_name() != ".git")
+    {
         setup.interrupter.check()?;
         let entry = entry.map_err(std::io::Error::from)?;
         if !entry.file_type().is_dir() {
             let metadata = entry.metadata()?;
             files += 1;
             logical += metadata.len();
-            accounted = accounted.zip(accounted_bytes(&metadata)).map(|(sum, bytes)| sum + bytes);
+            accounted = accounted
+                .zip(accounted_bytes(&metadata))
+                .map(|(sum, bytes)| sum + bytes);
         }
     }
-    Ok(METER.readings([files, logical].into_iter().chain(accounted).map(|count| count as f64)))
+    Ok(METER.readings(
+        [files, logical]
+            .into_iter()
+            .chain(accounted)
+            .map(|count| count as f64),
+    ))
 }

@@ -26,12 +26,17 @@ struct Reading {
 
 fn start(setup: Setup, _: &mut Job) -> Result<Finish> {
     let path = path_of(&setup.value);
-    let read =
-        move || read(&path, &setup.interrupter).context(format!("the volume meter cannot read {}", path.display()));
+    let read = move || {
+        read(&path, &setup.interrupter)
+            .context(format!("the volume meter cannot read {}", path.display()))
+    };
     let before = read()?;
     Ok(Box::new(move |_| {
         let after = read()?;
-        Ok(METER.readings([before.free as f64 - after.free as f64, before.drift.max(after.drift) as f64]))
+        Ok(METER.readings([
+            before.free as f64 - after.free as f64,
+            before.drift.max(after.drift) as f64,
+        ]))
     }))
 }
 
@@ -42,13 +47,25 @@ fn read(path: &Path, interrupter: &Interrupter) -> Result<Reading> {
     let mut readings = vec![free_bytes(path, true)?];
     let spread = |readings: &[u64], count: usize| {
         let latest = &readings[readings.len().saturating_sub(count)..];
-        latest.iter().max().zip(latest.iter().min()).map_or(0, |(most, least)| most - least)
+        latest
+            .iter()
+            .max()
+            .zip(latest.iter().min())
+            .map_or(0, |(most, least)| most - least)
     };
-    while readings.len() < STILL || (spread(&readings, STILL) > 0 && readings.len() < MOST_READINGS) {
+    while readings.len() < STILL || (spread(&readings, STILL) > 0 && readings.len() < MOST_READINGS)
+    {
         interrupter.check()?;
         std::thread::sleep(Duration::from_millis(15));
         readings.push(free_bytes(path, true)?);
     }
-    let drift = if spread(&readings, STILL) == 0 { 0 } else { spread(&readings, MOST_READINGS * 3 / 4) };
-    Ok(Reading { free: readings[readings.len() - 1], drift })
+    let drift = if spread(&readings, STILL) == 0 {
+        0
+    } else {
+        spread(&readings, MOST_READINGS * 3 / 4)
+    };
+    Ok(Reading {
+        free: readings[readings.len() - 1],
+        drift,
+    })
 }

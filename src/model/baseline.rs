@@ -74,7 +74,20 @@ pub struct BaselineReference {
 impl BaselineCell {
     /// Parameters that are not said count as none.
     pub fn key(&self) -> CellKey {
-        let Self { stage, benchmark_id, tool, target, parameters, .. } = self.clone();
-        CellKey { stage, benchmark_id, tool, target, parameters: parameters.unwrap_or_default() }
+        let Self {
+            stage,
+            benchmark_id,
+            tool,
+            target,
+            parameters,
+            ..
+        } = self.clone();
+        CellKey {
+            stage,
+            benchmark_id,
+            tool,
+            target,
+            parameters: parameters.unwrap_or_default(),
+        }
     }
 }

@@ -82,13 +82,24 @@ impl CellState {
 
     /// Those of [`USAGE_METRICS`].
     pub fn usage_series(&self) -> impl Iterator<Item = (&str, &Series)> {
-        USAGE_METRICS.iter().map(|(name, _)| *name).zip(&self.usage).filter(|(_, series)| !series.is_empty())
+        USAGE_METRICS
+            .iter()
+            .map(|(name, _)| *name)
+            .zip(&self.usage)
+            .filter(|(_, series)| !series.is_empty())
     }
 
     /// The standard ones, and those of the suite.
     pub fn main_series(&self) -> impl Iterator<Item = (&str, &Series)> {
-        let standard = STANDARD_METRICS.iter().map(|(name, _)| *name).zip(&self.standard);
-        standard.chain(self.extra.iter().map(|(name, values)| (name.as_str(), values)))
+        let standard = STANDARD_METRICS
+            .iter()
+            .map(|(name, _)| *name)
+            .zip(&self.standard);
+        standard.chain(
+            self.extra
+                .iter()
+                .map(|(name, values)| (name.as_str(), values)),
+        )
     }
 
     pub fn all_series(&self) -> impl Iterator<Item = (&str, &Series)> {
@@ -96,7 +107,9 @@ impl CellState {
     }
 
     pub fn series(&self, metric: &str) -> &[f64] {
-        self.all_series().find(|(name, _)| *name == metric).map_or(&[], |(_, values)| values)
+        self.all_series()
+            .find(|(name, _)| *name == metric)
+            .map_or(&[], |(_, values)| values)
     }
 
     /// There is none if no round had it.
@@ -114,7 +127,9 @@ impl CellState {
         for (series, value) in self.standard.iter_mut().zip(sample.standard()) {
             put(series, earlier, value.unwrap_or(f64::NAN));
         }
-        for ((series, (name, _)), value) in self.usage.iter_mut().zip(USAGE_METRICS).zip(sample.usage()) {
+        for ((series, (name, _)), value) in
+            self.usage.iter_mut().zip(USAGE_METRICS).zip(sample.usage())
+        {
             let value = value.filter(|_| own_metrics.iter().all(|own| own.name != name));
             if value.is_some() || !series.is_empty() {
                 put(series, earlier, value.unwrap_or(f64::NAN));
@@ -125,20 +140,33 @@ impl CellState {
                 put(self.extra.entry(name.clone()).or_default(), earlier, *value);
             }
             for (id, value) in &extra.results {
-                self.results.resize_with(self.results.len().max(usize::from(*id) + 1), ResultSeries::default);
+                self.results.resize_with(
+                    self.results.len().max(usize::from(*id) + 1),
+                    ResultSeries::default,
+                );
                 let series = &mut self.results[*id];
                 series.count += usize::from(series.values.len() <= earlier);
                 put(&mut series.values, earlier, *value);
             }
-            self.exit_codes.extend(extra.exit_code.map(|code| (sample.round, code)));
+            self.exit_codes
+                .extend(extra.exit_code.map(|code| (sample.round, code)));
         }
-        for series in self.extra.values_mut().chain(self.results.iter_mut().map(|series| &mut series.values)) {
+        for series in self
+            .extra
+            .values_mut()
+            .chain(self.results.iter_mut().map(|series| &mut series.values))
+        {
             Arc::make_mut(series).resize(earlier + 1, f64::NAN);
         }
     }
 
     pub(super) fn keep_rounds(&mut self, rounds: u32) {
-        for series in self.standard.iter_mut().chain(&mut self.usage).chain(self.extra.values_mut()) {
+        for series in self
+            .standard
+            .iter_mut()
+            .chain(&mut self.usage)
+            .chain(self.extra.values_mut())
+        {
             Arc::make_mut(series).truncate(rounds as usize);
         }
         for series in &mut self.results {

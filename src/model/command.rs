@@ -36,11 +36,18 @@ pub fn split_literally(text: &str, backslash_escapes: bool) -> Result<Vec<String
     if words.is_empty() {
         return Err("the command is empty. Name a program to run.".to_owned());
     }
-    Ok(words.into_iter().map(|word| word.replace(PLAIN_BACKSLASH, "\\")).collect())
+    Ok(words
+        .into_iter()
+        .map(|word| word.replace(PLAIN_BACKSLASH, "\\"))
+        .collect())
 }
 
 fn with_plain_backslashes(text: &str, backslash_escapes: bool) -> String {
-    if backslash_escapes { text.to_owned() } else { text.replace('\\', PLAIN_BACKSLASH) }
+    if backslash_escapes {
+        text.to_owned()
+    } else {
+        text.replace('\\', PLAIN_BACKSLASH)
+    }
 }
 
 /// The first pipe, redirect or separator that is not quoted.
@@ -55,7 +62,9 @@ pub fn shell_operator(text: &str, backslash_escapes: bool) -> Option<String> {
             (Some(open), _) if open == character => quote = None,
             (None, '|' | '>' | '<' | ';') => return Some(character.to_string()),
             (None, '&') if characters.peek() == Some(&'&') => return Some("&&".to_owned()),
-            (None, '&') if characters.peek().is_none_or(|next| next.is_whitespace()) => return Some("&".to_owned()),
+            (None, '&') if characters.peek().is_none_or(|next| next.is_whitespace()) => {
+                return Some("&".to_owned());
+            }
             _ => {}
         }
     }
@@ -65,10 +74,20 @@ pub fn shell_operator(text: &str, backslash_escapes: bool) -> Option<String> {
 impl CommandTemplate {
     pub fn words(text: &str) -> Result<Self, String> {
         // `{{ bin }}` must not be split at its spaces.
-        let unspaced = || regex!(r"(\{\{\{\{)|(\{\{) *([A-Za-z0-9_.-]+) *(\}\})").replace_all(text, "$1$2$3$4");
-        let text = if text.contains("{{ ") || text.contains(" }}") { unspaced() } else { text.into() };
+        let unspaced = || {
+            regex!(r"(\{\{\{\{)|(\{\{) *([A-Za-z0-9_.-]+) *(\}\})").replace_all(text, "$1$2$3$4")
+        };
+        let text = if text.contains("{{ ") || text.contains(" }}") {
+            unspaced()
+        } else {
+            text.into()
+        };
         let words = split_words(&text, !cfg!(windows))?;
-        words.iter().map(|word| Template::parse(word)).collect::<Result<_, _>>().map(Self::Words)
+        words
+            .iter()
+            .map(|word| Template::parse(word))
+            .collect::<Result<_, _>>()
+            .map(Self::Words)
     }
 
     pub fn shell(script: &str) -> Result<Self, String> {
@@ -93,7 +112,12 @@ impl CommandTemplate {
     /// The same, with the placeholder wherever this text stands.
     pub fn replacing(&self, text: &str, placeholder: &Placeholder) -> Self {
         match self {
-            Self::Words(words) => Self::Words(words.iter().map(|word| word.replacing(text, placeholder)).collect()),
+            Self::Words(words) => Self::Words(
+                words
+                    .iter()
+                    .map(|word| word.replacing(text, placeholder))
+                    .collect(),
+            ),
             Self::Shell(script) => Self::Shell(script.replacing(text, placeholder)),
         }
     }
@@ -104,7 +128,9 @@ impl CommandTemplate {
             Self::Words(_) => self.placeholders().any(|used| used == placeholder),
             Self::Shell(_) => {
                 let variable = placeholder.variable();
-                self.source().split(|c: char| !c.is_ascii_alphanumeric() && c != '_').any(|word| word == variable)
+                self.source()
+                    .split(|c: char| !c.is_ascii_alphanumeric() && c != '_')
+                    .any(|word| word == variable)
             }
         }
     }
@@ -113,7 +139,9 @@ impl CommandTemplate {
     pub fn source(&self) -> String {
         match self {
             Self::Words(words) => join_words(words.iter().map(Template::source)),
-            Self::Shell(script) if cfg!(windows) => script.spelled(|_, name| format!("!{}!", name.variable())),
+            Self::Shell(script) if cfg!(windows) => {
+                script.spelled(|_, name| format!("!{}!", name.variable()))
+            }
             Self::Shell(script) => script.spelled(|_, name| format!("${{{}}}", name.variable())),
         }
     }
@@ -123,12 +151,19 @@ impl CommandTemplate {
         let invocation = match self {
             Self::Words(words) => fill_words(words, bindings).map(Invocation::Words),
             Self::Shell(script) => {
-                let own = bindings.iter().filter(|(name, _)| !matches!(name, Placeholder::Env(_)));
-                surroundings.env.extend(own.map(|(name, values)| (name.variable(), values.join("\n"))));
+                let own = bindings
+                    .iter()
+                    .filter(|(name, _)| !matches!(name, Placeholder::Env(_)));
+                surroundings
+                    .env
+                    .extend(own.map(|(name, values)| (name.variable(), values.join("\n"))));
                 fill_script(script, bindings).map(Invocation::Shell)
             }
         };
-        let refused = |why: Unquotable| Invocation::Refused { source: self.source(), why: why.to_string() };
+        let refused = |why: Unquotable| Invocation::Refused {
+            source: self.source(),
+            why: why.to_string(),
+        };
         Command::new(invocation.unwrap_or_else(refused), surroundings)
     }
 }
@@ -137,11 +172,18 @@ impl CommandTemplate {
 fn fill_words(templates: &[Template], bindings: &Bindings) -> Result<Vec<String>, Unquotable> {
     let mut words = Vec::new();
     for template in templates {
-        let dialect = template.placeholders().next().and_then(|_| dialect_after(&words));
+        let dialect = template
+            .placeholders()
+            .next()
+            .and_then(|_| dialect_after(&words));
         let sole = template.sole_placeholder();
         // `cmd /c {{bin}}` takes a program and no script, and a state may be the very commands that bring it back.
-        let is_whole_script = sole.is_some_and(|name| dialect == Some(Dialect::Other) || *name == Placeholder::State);
-        match (dialect.filter(|_| !is_whole_script), sole.and_then(|name| bindings.get(name))) {
+        let is_whole_script =
+            sole.is_some_and(|name| dialect == Some(Dialect::Other) || *name == Placeholder::State);
+        match (
+            dialect.filter(|_| !is_whole_script),
+            sole.and_then(|name| bindings.get(name)),
+        ) {
             (Some(dialect), _) => words.push(build_script(dialect, template.as_script(bindings))?),
             (None, Some(values)) => words.extend_from_slice(values),
             (None, None) => words.push(template.fill(bindings)),
@@ -169,8 +211,11 @@ pub struct Surroundings {
 impl Surroundings {
     /// Whether an inherited variable is left out or replaced.
     pub fn hides(&self, name: &str) -> bool {
-        let matches =
-            |pattern: &String| pattern.strip_suffix('*').map_or(pattern == name, |stem| name.starts_with(stem));
+        let matches = |pattern: &String| {
+            pattern
+                .strip_suffix('*')
+                .map_or(pattern == name, |stem| name.starts_with(stem))
+        };
         self.unset_env.iter().any(matches) || self.env.iter().any(|(set, _)| set == name)
     }
 }
@@ -198,7 +243,11 @@ pub struct Command {
 
 impl Command {
     pub fn new(invocation: Invocation, surroundings: Surroundings) -> Self {
-        Self { invocation, surroundings, veiled: None }
+        Self {
+            invocation,
+            surroundings,
+            veiled: None,
+        }
     }
 
     /// The command that `make` gives for these values, which knows how it looks without those of the environment.
@@ -206,7 +255,10 @@ impl Command {
         let mut command = make(values);
         if let Some(mut veiled) = values.with_variables_veiled().map(|values| make(&values)) {
             // A folder that starts with a placeholder cannot be told from a relative one.
-            veiled.surroundings.cwd.clone_from(&command.surroundings.cwd);
+            veiled
+                .surroundings
+                .cwd
+                .clone_from(&command.surroundings.cwd);
             command.veiled = (veiled != command).then(|| Box::new(veiled));
         }
         command
@@ -221,17 +273,31 @@ impl Command {
             Invocation::Refused { source, .. } => source.clone(),
             Invocation::Words(words) => join_words(words.iter().cloned()),
             Invocation::Shell(script) => {
-                let read = self.surroundings.env.iter().filter(|(name, _)| script.contains(name.as_str()));
-                let values: Vec<String> = read.map(|(name, value)| format!("{name}={}", quote(value))).collect();
+                let read = self
+                    .surroundings
+                    .env
+                    .iter()
+                    .filter(|(name, _)| script.contains(name.as_str()));
+                let values: Vec<String> = read
+                    .map(|(name, value)| format!("{name}={}", quote(value)))
+                    .collect();
                 let script = script.trim();
-                if values.is_empty() { script.to_owned() } else { format!("{script}  # {}", values.join(" ")) }
+                if values.is_empty() {
+                    script.to_owned()
+                } else {
+                    format!("{script}  # {}", values.join(" "))
+                }
             }
         }
     }
 }
 
 pub fn join_words(words: impl IntoIterator<Item = String>) -> String {
-    words.into_iter().map(|word| quote(&word)).collect::<Vec<_>>().join(" ")
+    words
+        .into_iter()
+        .map(|word| quote(&word))
+        .collect::<Vec<_>>()
+        .join(" ")
 }
 
 pub fn quote_path(path: &std::path::Path) -> String {
@@ -240,13 +306,18 @@ pub fn quote_path(path: &std::path::Path) -> String {
 
 /// Quotes a word for the shell of this system, if it needs it.
 pub fn quote(word: &str) -> String {
-    let plain = |c: char| c.is_alphanumeric() || "-_./:=,+@%{}".contains(c) || (cfg!(windows) && c == '\\');
-    let has_alternatives = cfg!(unix) && word.contains('{') && regex!(r"\{.*(,|\.\.).*\}").is_match(word);
+    let plain =
+        |c: char| c.is_alphanumeric() || "-_./:=,+@%{}".contains(c) || (cfg!(windows) && c == '\\');
+    let has_alternatives =
+        cfg!(unix) && word.contains('{') && regex!(r"\{.*(,|\.\.).*\}").is_match(word);
     if !word.is_empty() && word.chars().all(plain) && !has_alternatives {
         word.to_owned()
     } else if cfg!(windows) {
         format!("\"{word}\"")
-    } else if word.chars().any(|character| carried_byte(character).is_some()) {
+    } else if word
+        .chars()
+        .any(|character| carried_byte(character).is_some())
+    {
         // Only this form of quoting can spell a byte that is not UTF-8.
         let spelled = |character: char| match carried_byte(character) {
             Some(byte) => format!("\\x{byte:02x}"),
@@ -269,19 +340,34 @@ mod tests {
     #[test]
     fn shell_operators_are_refused_unless_quoted() {
         for text in ["a | b", "a >b", "a && b", "a; b", "a &"] {
-            assert!(CommandTemplate::words(text).unwrap_err().contains("shell = "), "{text}");
+            assert!(
+                CommandTemplate::words(text)
+                    .unwrap_err()
+                    .contains("shell = "),
+                "{text}"
+            );
         }
-        assert_eq!(split_words(r#"a '|' ">" x&y"#, true).unwrap(), ["a", "|", ">", "x&y"]);
+        assert_eq!(
+            split_words(r#"a '|' ">" x&y"#, true).unwrap(),
+            ["a", "|", ">", "x&y"]
+        );
     }
 
     #[test]
     fn a_backslash_is_ordinary_on_windows() {
-        assert_eq!(split_words(r#"es "C:\a b\" D:\"#, false).unwrap(), ["es", r"C:\a b\", r"D:\"]);
+        assert_eq!(
+            split_words(r#"es "C:\a b\" D:\"#, false).unwrap(),
+            ["es", r"C:\a b\", r"D:\"]
+        );
     }
 
     #[test]
     fn a_placeholder_in_a_shell_command_names_its_variable() {
-        assert!(CommandTemplate::shell("echo {{var.level}}").unwrap_err().contains("BG_VAR_LEVEL"));
+        assert!(
+            CommandTemplate::shell("echo {{var.level}}")
+                .unwrap_err()
+                .contains("BG_VAR_LEVEL")
+        );
     }
 
     proptest! {

@@ -11,7 +11,11 @@ use super::request::Selection;
 #[derive(Clone, Debug, PartialEq)]
 pub enum Instruction {
     /// `opening` counts the gates opened so far, so that a late answer never decides a later gate.
-    Answer { opening: u64, decision: Decision, selection: Option<Selection> },
+    Answer {
+        opening: u64,
+        decision: Decision,
+        selection: Option<Selection>,
+    },
     /// It ends now, as skipped.
     SkipStage(StageId),
     /// It ends now, and its gate opens again.
@@ -44,8 +48,23 @@ pub struct Publisher {
 }
 
 pub fn feed() -> (Publisher, Feed) {
-    let ((sender, events), wake, batch) = (mpsc::unbounded_channel(), Arc::new(Notify::new()), Arc::default());
-    (Publisher { events: Some(sender), wake: wake.clone(), batch: Arc::clone(&batch) }, Feed { events, wake, batch })
+    let ((sender, events), wake, batch) = (
+        mpsc::unbounded_channel(),
+        Arc::new(Notify::new()),
+        Arc::default(),
+    );
+    (
+        Publisher {
+            events: Some(sender),
+            wake: wake.clone(),
+            batch: Arc::clone(&batch),
+        },
+        Feed {
+            events,
+            wake,
+            batch,
+        },
+    )
 }
 
 impl Publisher {
@@ -58,7 +77,12 @@ impl Publisher {
     pub fn publish(&self, record: Record) {
         let is_rare = !record.event.is_frequent();
         // A run goes on without its view.
-        if self.events.as_ref().is_some_and(|events| events.send(record).is_ok()) && is_rare {
+        if self
+            .events
+            .as_ref()
+            .is_some_and(|events| events.send(record).is_ok())
+            && is_rare
+        {
             self.wake.notify_one();
         }
     }

@@ -7,28 +7,44 @@ const TIMES: [(&[&str], f64); 7] = [
     (&["ps"], 1e-12),
     (&["ns", "nsec", "nanos", "nanosecond"], 1e-9),
     // The second is the micro sign, and the third the Greek letter.
-    (&["us", "\u{b5}s", "\u{3bc}s", "usec", "micros", "microsecond"], 1e-6),
+    (
+        &["us", "\u{b5}s", "\u{3bc}s", "usec", "micros", "microsecond"],
+        1e-6,
+    ),
     (&["ms", "msec", "millis", "millisecond"], 1e-3),
     (&["s", "sec", "second"], 1.0),
     (&["min", "minute"], 60.0),
     (&["h", "hour"], 3600.0),
 ];
 /// What programs count with a prefix before it, as in `Mops/s`.
-const COUNTED: [&str; 8] = ["op", "ops", "req", "reqs", "elem", "items", "flop", "packets"];
+const COUNTED: [&str; 8] = [
+    "op", "ops", "req", "reqs", "elem", "items", "flop", "packets",
+];
 /// Rates that do not end in `/s`.
-const RATES: [&str; 9] = ["fps", "rps", "qps", "tps", "pps", "iops", "flops", "hz", "rpm"];
+const RATES: [&str; 9] = [
+    "fps", "rps", "qps", "tps", "pps", "iops", "flops", "hz", "rpm",
+];
 const PREFIXES: [char; 4] = ['k', 'm', 'g', 't'];
 
 /// How many thousands a letter such as `M` stands for. A small `m` is no million.
 fn prefix_power(letter: char) -> Option<i32> {
-    let position = PREFIXES.iter().position(|prefix| *prefix == letter.to_ascii_lowercase());
-    position.filter(|position| *position == 0 || letter.is_uppercase()).map(|position| position as i32 + 1)
+    let position = PREFIXES
+        .iter()
+        .position(|prefix| *prefix == letter.to_ascii_lowercase());
+    position
+        .filter(|position| *position == 0 || letter.is_uppercase())
+        .map(|position| position as i32 + 1)
 }
 
 fn seconds_in(word: &str) -> Option<f64> {
     let word = word.to_lowercase();
-    let is_named = |names: &[&str]| names.contains(&word.as_str()) || names.contains(&word.trim_end_matches('s'));
-    TIMES.iter().find(|(names, _)| is_named(names)).map(|(_, seconds)| *seconds)
+    let is_named = |names: &[&str]| {
+        names.contains(&word.as_str()) || names.contains(&word.trim_end_matches('s'))
+    };
+    TIMES
+        .iter()
+        .find(|(names, _)| is_named(names))
+        .map(|(_, seconds)| *seconds)
 }
 
 fn data_unit(word: &str) -> Option<&'static str> {
@@ -47,21 +63,33 @@ fn measure(word: &str) -> (f64, &str) {
         let power = prefix_power(letters.next()?)?;
         let binary = letters.as_str().strip_prefix('i');
         let step: f64 = if binary.is_some() { 1024.0 } else { 1000.0 };
-        let is_known = |rest: &&str| COUNTED.iter().chain(&RATES).any(|known| known.eq_ignore_ascii_case(rest));
+        let is_known = |rest: &&str| {
+            COUNTED
+                .iter()
+                .chain(&RATES)
+                .any(|known| known.eq_ignore_ascii_case(rest))
+        };
         match Some(letters.as_str()).filter(is_known) {
             Some(rest) => Some((1000_f64.powi(power), rest)),
-            None => Some((step.powi(power), data_unit(binary.unwrap_or(letters.as_str()))?)),
+            None => Some((
+                step.powi(power),
+                data_unit(binary.unwrap_or(letters.as_str()))?,
+            )),
         }
     };
     let time = seconds_in(word).map(|seconds| (seconds, SECONDS));
-    time.or(data_unit(word).map(|base| (1.0, base))).or_else(prefixed).unwrap_or((1.0, word))
+    time.or(data_unit(word).map(|base| (1.0, base)))
+        .or_else(prefixed)
+        .unwrap_or((1.0, word))
 }
 
 /// A unit as a multiple of its base: `MB/s` is a million `bytes/s`, and `ns/op` a billionth of an `s`.
 pub fn in_base_unit(unit: &str) -> (f64, String) {
     let unit = unit.trim();
-    let per_second =
-        unit.strip_suffix("ps").filter(|amount| [BITS, BYTES].contains(&measure(amount).1)).map(|amount| (amount, "s"));
+    let per_second = unit
+        .strip_suffix("ps")
+        .filter(|amount| [BITS, BYTES].contains(&measure(amount).1))
+        .map(|amount| (amount, "s"));
     let (amount, per) = per_second.or(unit.split_once('/')).unwrap_or((unit, ""));
     let (scale, base) = measure(amount.trim());
     match (per.trim(), seconds_in(per.trim())) {
@@ -85,7 +113,11 @@ pub fn is_time(unit: &str) -> bool {
 pub fn conversion(from: &str, to: &str) -> Option<f64> {
     let (to_scale, to_base) = in_base_unit(to);
     // As a load generator prints its minutes.
-    let from = if from.trim() == "m" && to_base == SECONDS { "min" } else { from.trim() };
+    let from = if from.trim() == "m" && to_base == SECONDS {
+        "min"
+    } else {
+        from.trim()
+    };
     let (from_scale, from_base) = in_base_unit(from);
     if from_base == to_base {
         return Some(from_scale / to_scale);
@@ -130,13 +162,23 @@ mod tests {
         ];
         for (from, to, expected) in cases {
             let factor = conversion(from, to).unwrap_or(f64::NAN);
-            assert!((factor / expected - 1.0).abs() < 1e-12, "{from} to {to}: {factor}");
+            assert!(
+                (factor / expected - 1.0).abs() < 1e-12,
+                "{from} to {to}: {factor}"
+            );
         }
     }
 
     #[test]
     fn units_of_unlike_kinds_do_not() {
-        for (from, to) in [("ms", "bytes"), ("MB", "MB/s"), ("Mb", "MB"), ("k", "s"), ("mops", "ops"), ("", "s")] {
+        for (from, to) in [
+            ("ms", "bytes"),
+            ("MB", "MB/s"),
+            ("Mb", "MB"),
+            ("k", "s"),
+            ("mops", "ops"),
+            ("", "s"),
+        ] {
             assert_eq!(conversion(from, to), None, "{from} to {to}");
         }
     }

@@ -62,10 +62,21 @@ impl Environment {
     pub fn headline(&self) -> String {
         let cpus = counted(self.logical_cpu_count, "CPU");
         let parts = [
-            Some(format!("{} {}", self.os.as_ref().unwrap_or(&self.platform), self.architecture)),
-            Some(self.cpu_model.as_ref().map_or(cpus.clone(), |model| format!("{model}, {cpus}"))),
-            self.memory_total_bytes.map(|bytes| format_value(bytes as f64, BYTES)),
-            self.cpu_power.ac_online.map(|online| if online { "on mains" } else { "on battery" }.to_owned()),
+            Some(format!(
+                "{} {}",
+                self.os.as_ref().unwrap_or(&self.platform),
+                self.architecture
+            )),
+            Some(
+                self.cpu_model
+                    .as_ref()
+                    .map_or(cpus.clone(), |model| format!("{model}, {cpus}")),
+            ),
+            self.memory_total_bytes
+                .map(|bytes| format_value(bytes as f64, BYTES)),
+            self.cpu_power
+                .ac_online
+                .map(|online| if online { "on mains" } else { "on battery" }.to_owned()),
         ];
         parts.into_iter().flatten().collect::<Vec<_>>().join(" · ")
     }

@@ -48,17 +48,29 @@ pub enum Event {
     /// The engine waits for a decision.
     GateOpened { gate: Gate },
     /// The open gate is closed.
-    Decided { gate: Gate, decision: Decision, by: Decider },
+    Decided {
+        gate: Gate,
+        decision: Decision,
+        by: Decider,
+    },
     /// Its setup comes next.
     StageStarted { stage: StageId },
     /// Its cleanup has run.
     StageEnded { stage: StageId, end: StageEnd },
     /// Release 1 gave no `cause`.
-    StageSkipped { stage: StageId, reason: String, cause: Option<SkipCause> },
+    StageSkipped {
+        stage: StageId,
+        reason: String,
+        cause: Option<SkipCause>,
+    },
     /// Untimed work, such as a setup or an undo.
     Working { on: String },
     /// Samples past `kept_rounds` are dropped. A new attempt sets all earlier ones aside.
-    GroupStarted { group: GroupId, kept_rounds: u32, new_attempt: bool },
+    GroupStarted {
+        group: GroupId,
+        kept_rounds: u32,
+        new_attempt: bool,
+    },
     /// It has all its rounds, and its cleanup has run.
     GroupFinished { group: GroupId },
     /// A command is about to start. Round 0 is untimed. Views get this event; the journal does not.
@@ -76,13 +88,27 @@ pub enum Event {
     /// So has the search.
     Bisected { finding: Finding },
     /// A metric that only a run could name. It comes before its first sample.
-    MetricFound { group: GroupId, metric: Box<MetricInfo> },
+    MetricFound {
+        group: GroupId,
+        metric: Box<MetricInfo>,
+    },
     /// Results that a harness has printed for the first time. They take the group's next ids.
-    ResultsFound { group: GroupId, results: Vec<NamedResult> },
+    ResultsFound {
+        group: GroupId,
+        results: Vec<NamedResult>,
+    },
     /// The harness reported an error for one of its results.
-    ResultFailed { cell: CellId, name: Box<str>, reason: Box<str> },
+    ResultFailed {
+        cell: CellId,
+        name: Box<str>,
+        reason: Box<str>,
+    },
     /// One more round under the profiler.
-    Profiled { cell: CellId, reference: CellId, times: Arc<ProfileRound> },
+    Profiled {
+        cell: CellId,
+        reference: CellId,
+        times: Arc<ProfileRound>,
+    },
     /// The cell gets no more such rounds in this sitting. Its timed ones stand.
     ProfileFailed { cell: CellId, reason: String },
     /// A timed run that counts.
@@ -100,11 +126,18 @@ pub enum Event {
         check: Box<CheckResult>,
     },
     /// A metric that is a word.
-    Noted { cell: CellId, name: Box<str>, value: Box<str> },
+    Noted {
+        cell: CellId,
+        name: Box<str>,
+        value: Box<str>,
+    },
     /// The SHA-256 of a cell's program, where that is no tool's binary.
     Hashed { cell: CellId, sha256: String },
     /// The SHA-256 of each program that a cell's command names, at its first timed run.
-    Programs { cell: CellId, hashes: BTreeMap<String, String> },
+    Programs {
+        cell: CellId,
+        hashes: BTreeMap<String, String>,
+    },
     /// The first run of a cell that wrote output, or the first that wrote none.
     Wrote { cell: CellId, anything: bool },
     /// A run's peak memory was no higher than this, which it may only have inherited from the launcher.
@@ -128,7 +161,13 @@ pub enum Event {
 
 impl Event {
     pub fn is_journaled(&self) -> bool {
-        !matches!(self, Self::Running { .. } | Self::Downloading { .. } | Self::Progressed(_) | Self::Said { .. })
+        !matches!(
+            self,
+            Self::Running { .. }
+                | Self::Downloading { .. }
+                | Self::Progressed(_)
+                | Self::Said { .. }
+        )
     }
 
     /// Whether it comes at the pace of the rounds, so that views need not wake for it.
@@ -187,10 +226,23 @@ impl HostCheck {
     pub fn exceptions(&self) -> Vec<String> {
         const MOST_NAMED: usize = 10;
         let name = |process: &LeftProcess| format!("{} (process {})", process.name, process.pid);
-        let names = at_most(MOST_NAMED, self.left_running.iter().map(name), |count| format!("{count} more"));
-        let running = (!names.is_empty())
-            .then(|| format!("Still running, from the suite's steps: {}. A `cleanup` can end them.", names.join(", ")));
-        running.into_iter().chain(self.unseen.iter().map(|part| format!("Not checked: {part}"))).collect()
+        let names = at_most(MOST_NAMED, self.left_running.iter().map(name), |count| {
+            format!("{count} more")
+        });
+        let running = (!names.is_empty()).then(|| {
+            format!(
+                "Still running, from the suite's steps: {}. A `cleanup` can end them.",
+                names.join(", ")
+            )
+        });
+        running
+            .into_iter()
+            .chain(
+                self.unseen
+                    .iter()
+                    .map(|part| format!("Not checked: {part}")),
+            )
+            .collect()
     }
 }
 
@@ -279,16 +331,25 @@ impl Sample {
     /// The values of the standard metrics, in their order.
     pub fn standard(&self) -> [Option<f64>; STANDARD_METRICS.len()] {
         let [user, system] = [self.user, self.system].map(|time| Some(time?.get() as f64 / 1e9));
-        [Some(self.wall as f64 / 1e9), user, system, self.peak_rss.map(|bytes| bytes.get() as f64)]
+        [
+            Some(self.wall as f64 / 1e9),
+            user,
+            system,
+            self.peak_rss.map(|bytes| bytes.get() as f64),
+        ]
     }
 
     /// The values of the usage metrics, in their order. The samples of release 1, which count no faults, have none.
     pub fn usage(&self) -> [Option<f64>; USAGE_METRICS.len()] {
-        let times = self.user.zip(self.system).filter(|_| self.page_faults.is_some());
+        let times = self
+            .user
+            .zip(self.system)
+            .filter(|_| self.page_faults.is_some());
         let cpu = times.map(|(user, system)| (user.get() as f64 + system.get() as f64) / 1e9);
-        let [faults, switches] = [self.page_faults, self.context_switches].map(|count| Some(count?.get().into()));
-        let [read, written, output] =
-            [self.read_bytes, self.written_bytes, self.output_bytes].map(|bytes| Some(bytes?.get() as f64));
+        let [faults, switches] =
+            [self.page_faults, self.context_switches].map(|count| Some(count?.get().into()));
+        let [read, written, output] = [self.read_bytes, self.written_bytes, self.output_bytes]
+            .map(|bytes| Some(bytes?.get() as f64));
         [cpu, faults, switches, read, written, output]
     }
 }

@@ -37,6 +37,10 @@ impl Harness {
     }
 
     pub fn stream(&self) -> Stream {
-        if let Self::Pattern(pattern) = self { pattern.from } else { Stream::Stdout }
+        if let Self::Pattern(pattern) = self {
+            pattern.from
+        } else {
+            Stream::Stdout
+        }
     }
 }

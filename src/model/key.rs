@@ -7,12 +7,20 @@ pub type Values = serde_json::Map<String, serde_json::Value>;
 
 /// A value as it appears in a command.
 pub fn value_text(value: &serde_json::Value) -> String {
-    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
+    value
+        .as_str()
+        .map_or_else(|| value.to_string(), str::to_owned)
 }
 
 /// `threads=2, cache=cold`.
-pub fn params_text<'a>(params: impl IntoIterator<Item = (&'a String, &'a serde_json::Value)>) -> String {
-    params.into_iter().map(|(name, value)| format!("{name}={}", value_text(value))).collect::<Vec<_>>().join(", ")
+pub fn params_text<'a>(
+    params: impl IntoIterator<Item = (&'a String, &'a serde_json::Value)>,
+) -> String {
+    params
+        .into_iter()
+        .map(|(name, value)| format!("{name}={}", value_text(value)))
+        .collect::<Vec<_>>()
+        .join(", ")
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -27,10 +35,18 @@ pub struct CellKey {
 
 /// Each way to take one value of every parameter. The first parameter changes slowest.
 pub fn combinations(axes: &[(impl AsRef<str>, Vec<serde_json::Value>)]) -> Vec<Values> {
-    axes.iter().fold(vec![Values::new()], |so_far, (name, values)| {
-        let with = |earlier: &Values, value: &serde_json::Value| {
-            earlier.clone().into_iter().chain([(name.as_ref().to_owned(), value.clone())]).collect()
-        };
-        so_far.iter().flat_map(|earlier| values.iter().map(move |value| with(earlier, value))).collect()
-    })
+    axes.iter()
+        .fold(vec![Values::new()], |so_far, (name, values)| {
+            let with = |earlier: &Values, value: &serde_json::Value| {
+                earlier
+                    .clone()
+                    .into_iter()
+                    .chain([(name.as_ref().to_owned(), value.clone())])
+                    .collect()
+            };
+            so_far
+                .iter()
+                .flat_map(|earlier| values.iter().map(move |value| with(earlier, value)))
+                .collect()
+        })
 }

@@ -21,8 +21,12 @@ pub const DUET_REFERENCE_CPU: &str = "duet_reference_cpu";
 pub const PHASE_PREFIX: &str = "phase_arrival.";
 
 /// What is measured for every run, with its unit.
-pub const STANDARD_METRICS: [(&str, &str); 4] =
-    [(WALL, SECONDS), (USER, SECONDS), (SYSTEM, SECONDS), (PEAK_RSS, BYTES)];
+pub const STANDARD_METRICS: [(&str, &str); 4] = [
+    (WALL, SECONDS),
+    (USER, SECONDS),
+    (SYSTEM, SECONDS),
+    (PEAK_RSS, BYTES),
+];
 /// So are these, where the system tells them. A suite's own metric may take one of their names.
 pub const USAGE_METRICS: [(&str, &str); 6] = [
     (CPU, SECONDS),
@@ -87,7 +91,9 @@ impl Gauge {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, strum::Display)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, strum::Display,
+)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "lowercase")]
 pub enum Better {
@@ -113,12 +119,20 @@ pub struct MetricInfo {
 impl MetricInfo {
     /// One of which less is better.
     pub fn cost(name: &str, unit: &str) -> Self {
-        Self { name: name.to_owned(), unit: unit.to_owned(), better: Better::Lower, may_be_zero: false }
+        Self {
+            name: name.to_owned(),
+            unit: unit.to_owned(),
+            better: Better::Lower,
+            may_be_zero: false,
+        }
     }
 
     /// A cost of which there may be none.
     pub fn tally(name: &str, unit: &str) -> Self {
-        Self { may_be_zero: true, ..Self::cost(name, unit) }
+        Self {
+            may_be_zero: true,
+            ..Self::cost(name, unit)
+        }
     }
 
     /// Whether "faster" and "slower" say what is meant.
@@ -166,7 +180,11 @@ impl Catalogue {
 
     /// A metric of the plan, with the unit that a run has told.
     pub fn settled<'a>(&'a self, planned: &'a MetricInfo) -> &'a MetricInfo {
-        if planned.unit.is_empty() { self.0.get(&planned.name).unwrap_or(planned) } else { planned }
+        if planned.unit.is_empty() {
+            self.0.get(&planned.name).unwrap_or(planned)
+        } else {
+            planned
+        }
     }
 
     pub fn contains(&self, name: &str) -> bool {
@@ -174,15 +192,28 @@ impl Catalogue {
     }
 
     pub fn get(&self, name: &str) -> MetricInfo {
-        let unit_in = |table: &[(&str, &'static str)]| table.iter().find(|known| known.0 == name).map(|known| known.1);
+        let unit_in = |table: &[(&str, &'static str)]| {
+            table
+                .iter()
+                .find(|known| known.0 == name)
+                .map(|known| known.1)
+        };
         match (unit_in(&STANDARD_METRICS), self.0.get(name)) {
             (Some(unit), _) => MetricInfo::cost(name, unit),
             (None, Some(declared)) => declared.clone(),
-            (None, None) if let Some(unit) = unit_in(&USAGE_METRICS) => {
-                MetricInfo { may_be_zero: name != CPU, ..MetricInfo::cost(name, unit) }
-            }
+            (None, None) if let Some(unit) = unit_in(&USAGE_METRICS) => MetricInfo {
+                may_be_zero: name != CPU,
+                ..MetricInfo::cost(name, unit)
+            },
             // The journals of release 1 do not declare their phases.
-            (None, None) => MetricInfo::cost(name, if name.starts_with(PHASE_PREFIX) { SECONDS } else { "" }),
+            (None, None) => MetricInfo::cost(
+                name,
+                if name.starts_with(PHASE_PREFIX) {
+                    SECONDS
+                } else {
+                    ""
+                },
+            ),
         }
     }
 }

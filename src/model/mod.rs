@@ -42,10 +42,11 @@ mod units;
 mod unrecognized;
 
 pub use self::{
-    baseline::*, cell_state::*, command::*, control::*, conversion::*, environment::*, event::*, exit::*, formula::*,
-    harness::*, ids::*, key::*, metrics::*, named::*, os_text::*, plan::*, presentation::*, programs::*, ratio::*,
-    request::*, revision::*, script::*, secrets::*, settings::*, sha256::*, shells::*, state::*, status::*, suite::*,
-    template::*, text::*, units::*,
+    baseline::*, cell_state::*, command::*, control::*, conversion::*, environment::*, event::*,
+    exit::*, formula::*, harness::*, ids::*, key::*, metrics::*, named::*, os_text::*, plan::*,
+    presentation::*, programs::*, ratio::*, request::*, revision::*, script::*, secrets::*,
+    settings::*, sha256::*, shells::*, state::*, status::*, suite::*, template::*, text::*,
+    units::*,
 };
 #[cfg(test)]
 pub use self::{sample_run::*, seeded::*};

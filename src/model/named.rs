@@ -34,8 +34,10 @@ impl NamedResult {
 
 /// A result's name without the package or the file that it gets beside a namesake.
 pub fn bare_name(name: &str) -> &str {
-    let start =
-        name.find(".Benchmark").map(|dot| dot + 1).or(name.find(".py::").and(name.rfind("::")).map(|at| at + 2));
+    let start = name
+        .find(".Benchmark")
+        .map(|dot| dot + 1)
+        .or(name.find(".py::").and(name.rfind("::")).map(|at| at + 2));
     &name[start.unwrap_or(0)..]
 }
 

@@ -69,7 +69,9 @@ pub fn path_of(text: &str) -> PathBuf {
 }
 
 /// A path that can be stored or sent, whatever its bytes.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, derive_more::AsRef, derive_more::Deref)]
+#[derive(
+    Clone, Debug, PartialEq, Serialize, Deserialize, derive_more::AsRef, derive_more::Deref,
+)]
 #[serde(from = "String", into = "String")]
 #[as_ref(Path)]
 #[deref(forward)]

@@ -57,7 +57,11 @@ pub enum Availability {
 
 impl Availability {
     pub fn reason(&self) -> Option<&str> {
-        if let Self::Pending(reason) | Self::Unsupported(reason) = self { Some(reason) } else { None }
+        if let Self::Pending(reason) | Self::Unsupported(reason) = self {
+            Some(reason)
+        } else {
+            None
+        }
     }
 
     pub fn is_unsupported(&self) -> bool {
@@ -132,7 +136,9 @@ pub struct Hook {
     pub cells: Vec<CellId>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, strum::IntoStaticStr)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, strum::IntoStaticStr,
+)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Role {
@@ -161,7 +167,13 @@ impl Role {
     pub fn follows_the_run(self) -> bool {
         matches!(
             self,
-            Self::Check | Self::Memory | Self::Profile | Self::After | Self::Stop | Self::Cleanup | Self::Restore
+            Self::Check
+                | Self::Memory
+                | Self::Profile
+                | Self::After
+                | Self::Stop
+                | Self::Cleanup
+                | Self::Restore
         )
     }
 }
@@ -229,9 +241,11 @@ pub struct PlannedHarness {
 impl Group {
     /// Its own metrics and wall time keep their verdicts, after that of the duets.
     pub fn add_duets(&mut self) {
-        let [own, theirs, wall] = [DUET_CPU, DUET_REFERENCE_CPU, WALL].map(|name| MetricInfo::cost(name, SECONDS));
+        let [own, theirs, wall] =
+            [DUET_CPU, DUET_REFERENCE_CPU, WALL].map(|name| MetricInfo::cost(name, SECONDS));
         self.names_wall = self.also_judged.contains(&wall);
-        self.also_judged.insert(0, std::mem::replace(&mut self.primary, own.clone()));
+        self.also_judged
+            .insert(0, std::mem::replace(&mut self.primary, own.clone()));
         if !self.also_judged.contains(&wall) {
             self.also_judged.push(wall.clone());
         }
@@ -240,7 +254,10 @@ impl Group {
     }
 
     pub fn counts(&self, parameter: &str) -> Option<Counts> {
-        self.counts.get(parameter).copied().or_else(|| Counts::by_name(parameter))
+        self.counts
+            .get(parameter)
+            .copied()
+            .or_else(|| Counts::by_name(parameter))
     }
 
     pub fn has_duets(&self) -> bool {
@@ -248,25 +265,47 @@ impl Group {
     }
 
     pub fn judged_metrics(&self) -> impl Iterator<Item = &MetricInfo> {
-        let is_judged = self.harness.as_ref().is_none_or(|harness| !harness.judges_only_results);
-        is_judged.then_some(&self.primary).into_iter().chain(&self.also_judged)
+        let is_judged = self
+            .harness
+            .as_ref()
+            .is_none_or(|harness| !harness.judges_only_results);
+        is_judged
+            .then_some(&self.primary)
+            .into_iter()
+            .chain(&self.also_judged)
     }
 
     /// The judged metrics after the primary one, less the wall time that duets bring with them.
     pub fn further_metrics(&self) -> impl Iterator<Item = &MetricInfo> {
-        self.also_judged.iter().filter(|metric| !self.has_duets() || metric.name != WALL)
+        self.also_judged
+            .iter()
+            .filter(|metric| !self.has_duets() || metric.name != WALL)
     }
 
     /// The judged metrics that can be set against another run.
     pub fn unpaired_metrics(&self) -> impl Iterator<Item = &MetricInfo> {
-        let first = self.judged_metrics().find(|metric| *metric == self.baseline_metric());
-        let wall = self.also_judged.iter().filter(|metric| self.names_wall && metric.name == WALL);
-        first.into_iter().chain(self.further_metrics().filter(move |metric| Some(*metric) != first)).chain(wall)
+        let first = self
+            .judged_metrics()
+            .find(|metric| *metric == self.baseline_metric());
+        let wall = self
+            .also_judged
+            .iter()
+            .filter(|metric| self.names_wall && metric.name == WALL);
+        first
+            .into_iter()
+            .chain(
+                self.further_metrics()
+                    .filter(move |metric| Some(*metric) != first),
+            )
+            .chain(wall)
     }
 
     /// The first thing that a baseline keeps. The time of a duet means nothing apart from its partner's.
     pub fn baseline_metric(&self) -> &MetricInfo {
-        self.also_judged.first().filter(|_| self.has_duets()).unwrap_or(&self.primary)
+        self.also_judged
+            .first()
+            .filter(|_| self.has_duets())
+            .unwrap_or(&self.primary)
     }
 }
 
@@ -313,8 +352,13 @@ pub struct Naming {
 
 /// A parameter in few letters: a word speaks for itself, and a number needs its name.
 fn brief((name, value): (&String, &serde_json::Value)) -> String {
-    let is_word = |text: &&str| text.contains(char::is_alphabetic) && !text.starts_with(|it: char| it.is_ascii_digit());
-    value.as_str().filter(is_word).map_or_else(|| format!("{name}={}", value_text(value)), str::to_owned)
+    let is_word = |text: &&str| {
+        text.contains(char::is_alphabetic) && !text.starts_with(|it: char| it.is_ascii_digit())
+    };
+    value
+        .as_str()
+        .filter(is_word)
+        .map_or_else(|| format!("{name}={}", value_text(value)), str::to_owned)
 }
 
 impl Plan {
@@ -346,7 +390,10 @@ impl Plan {
 
     pub fn groups_in(&self, stage: StageId) -> impl Iterator<Item = GroupId> + use<> {
         let first = self.groups.raw.partition_point(|group| group.stage < stage);
-        let end = self.groups.raw.partition_point(|group| group.stage <= stage);
+        let end = self
+            .groups
+            .raw
+            .partition_point(|group| group.stage <= stage);
         (first..end).map(GroupId::from)
     }
 
@@ -355,7 +402,9 @@ impl Plan {
         let Group { cells, trial, .. } = &self.groups[group];
         let commit = |cell: &CellId| self.tool_of(*cell).revision.as_ref().map(Revision::version);
         let commits = || cells.iter().map(commit).collect::<Option<BTreeSet<_>>>();
-        cells.len() > 2 && trial.is_none() && commits().is_some_and(|commits| commits.len() == cells.len())
+        cells.len() > 2
+            && trial.is_none()
+            && commits().is_some_and(|commits| commits.len() == cells.len())
     }
 
     /// The commit that the run is about: that of its last revision, or else the one that was checked out.
@@ -365,7 +414,9 @@ impl Plan {
             Some(bisection) => self.tools[bisection.bad].revision.as_ref(),
             None => revisions.next_back(),
         };
-        last.map(|revision| &revision.commit).or(self.commit.as_ref()).map(String::as_str)
+        last.map(|revision| &revision.commit)
+            .or(self.commit.as_ref())
+            .map(String::as_str)
     }
 
     pub fn has_several_targets(&self) -> bool {
@@ -375,17 +426,39 @@ impl Plan {
     /// The case, with the parameters that tell this group from its others.
     pub fn case_label(&self, group: GroupId) -> String {
         let group = &self.groups[group];
-        let varying = group.params.iter().filter(|(name, _)| group.varying.contains(name)).map(brief);
-        let trial = group.trial.map(|Trial { tool, is_confirmation, .. }| {
-            format!("{} {}", if is_confirmation { "confirming" } else { "at" }, self.tools[tool].id)
-        });
-        std::iter::once(group.case.clone()).chain(varying).chain(trial).collect::<Vec<_>>().join(" ")
+        let varying = group
+            .params
+            .iter()
+            .filter(|(name, _)| group.varying.contains(name))
+            .map(brief);
+        let trial = group.trial.map(
+            |Trial {
+                 tool,
+                 is_confirmation,
+                 ..
+             }| {
+                format!(
+                    "{} {}",
+                    if is_confirmation { "confirming" } else { "at" },
+                    self.tools[tool].id
+                )
+            },
+        );
+        std::iter::once(group.case.clone())
+            .chain(varying)
+            .chain(trial)
+            .collect::<Vec<_>>()
+            .join(" ")
     }
 
     /// The case label, with the target if there are several.
     pub fn group_label(&self, group: GroupId) -> String {
         match self.has_several_targets() {
-            true => format!("{} on {}", self.case_label(group), self.targets[self.groups[group].target].id),
+            true => format!(
+                "{} on {}",
+                self.case_label(group),
+                self.targets[self.groups[group].target].id
+            ),
             false => self.case_label(group),
         }
     }
@@ -394,14 +467,20 @@ impl Plan {
     pub fn cell_label(&self, cell: CellId) -> String {
         match &self.cells[cell].naming {
             Some(naming) => naming.label.clone(),
-            None => format!("{} {}", self.tool_of(cell).id, self.variant_label(cell)).trim_end().to_owned(),
+            None => format!("{} {}", self.tool_of(cell).id, self.variant_label(cell))
+                .trim_end()
+                .to_owned(),
         }
     }
 
     /// What tells a cell from the others of its tool.
     pub fn variant_label(&self, cell: CellId) -> String {
         match &self.cells[cell] {
-            Cell { naming: Some(naming), variant, .. } if !variant.is_empty() => naming.label.clone(),
+            Cell {
+                naming: Some(naming),
+                variant,
+                ..
+            } if !variant.is_empty() => naming.label.clone(),
             Cell { variant, .. } => Vec::from_iter(variant.iter().map(brief)).join(" "),
         }
     }
@@ -409,29 +488,44 @@ impl Plan {
     /// What tells a cell from all others.
     pub fn cell_name(&self, cell: CellId) -> String {
         let group = self.group_label(self.cells[cell].group);
-        format!("{} / {group} / {}", self.stage_of(cell).id, self.cell_label(cell))
+        format!(
+            "{} / {group} / {}",
+            self.stage_of(cell).id,
+            self.cell_label(cell)
+        )
     }
 
     /// Whether every position in the plan points at something. A plan from a file may be damaged.
     pub fn is_consistent(&self) -> bool {
         let stage_is_sound = |(id, stage): (StageId, &PlannedStage)| {
             let mut hooked = stage.hooks.iter().flat_map(|hook| &hook.cells);
-            stage.needs.iter().all(|need| *need < id) && hooked.all(|cell| *cell < self.cells.next_key())
+            stage.needs.iter().all(|need| *need < id)
+                && hooked.all(|cell| *cell < self.cells.next_key())
         };
         let group_is_sound = |(id, group): (GroupId, &Group)| {
             group.stage < self.stages.next_key()
                 && group.target < self.targets.next_key()
-                && group.trial.is_none_or(|trial| trial.fork.max(Some(trial.tool)) < Some(self.tools.next_key()))
-                && group.cells.iter().all(|cell| self.cells.get(*cell).is_some_and(|cell| cell.group == id))
+                && group.trial.is_none_or(|trial| {
+                    trial.fork.max(Some(trial.tool)) < Some(self.tools.next_key())
+                })
+                && group
+                    .cells
+                    .iter()
+                    .all(|cell| self.cells.get(*cell).is_some_and(|cell| cell.group == id))
         };
         let search_is_sound = |search: &PlannedBisection| {
             search.good.max(search.bad) < self.tools.next_key()
-                && search.gap.as_ref().is_none_or(|gap| gap.group < self.groups.next_key())
+                && search
+                    .gap
+                    .as_ref()
+                    .is_none_or(|gap| gap.group < self.groups.next_key())
         };
         self.stages.iter_enumerated().all(stage_is_sound)
             && self.bisection.as_ref().is_none_or(search_is_sound)
             && self.groups.iter_enumerated().all(group_is_sound)
             && self.groups.raw.is_sorted_by_key(|group| group.stage)
-            && self.cells.iter().all(|cell| cell.group < self.groups.next_key() && cell.tool < self.tools.next_key())
+            && self.cells.iter().all(|cell| {
+                cell.group < self.groups.next_key() && cell.tool < self.tools.next_key()
+            })
     }
 }

@@ -79,9 +79,15 @@ pub enum Counts {
 
 impl Counts {
     pub fn by_name(parameter: &str) -> Option<Self> {
-        let of_items = regex_is_match!(r"(?i)^(n|size|count|(num_)?(items|rows|lines|files|records))$", parameter);
-        let of_threads = regex_is_match!(r"(?i)^(j|(n|num)?_?(threads|jobs|cores|cpus))$", parameter);
-        of_items.then_some(Self::Items).or(of_threads.then_some(Self::Threads))
+        let of_items = regex_is_match!(
+            r"(?i)^(n|size|count|(num_)?(items|rows|lines|files|records))$",
+            parameter
+        );
+        let of_threads =
+            regex_is_match!(r"(?i)^(j|(n|num)?_?(threads|jobs|cores|cpus))$", parameter);
+        of_items
+            .then_some(Self::Items)
+            .or(of_threads.then_some(Self::Threads))
     }
 }
 
@@ -92,7 +98,14 @@ pub struct Multiple {
     pub size: f64,
 }
 
-const TIMES: [(&str, f64); 6] = [("ns", 1e-9), ("µs", 1e-6), ("ms", 1e-3), ("s", 1.0), ("min", 60.0), ("h", 3600.0)];
+const TIMES: [(&str, f64); 6] = [
+    ("ns", 1e-9),
+    ("µs", 1e-6),
+    ("ms", 1e-3),
+    ("s", 1.0),
+    ("min", 60.0),
+    ("h", 3600.0),
+];
 const COUNTS: [(&str, f64); 4] = [("count", 1.0), ("k", 1e3), ("M", 1e6), ("B", 1e9)];
 const SIZES: [(&str, f64); 9] = [
     ("B", 1.0),
@@ -124,7 +137,10 @@ impl Multiple {
         Self::all_of(base).find(is_meant).ok_or_else(|| {
             match Vec::from_iter(Self::all_of(base).map(|it| it.symbol)).as_slice() {
                 [] => "this metric keeps its own unit. Leave the unit out".to_owned(),
-                symbols => format!("`{text}` is not a unit of this metric. Choose from: {}", symbols.join(", ")),
+                symbols => format!(
+                    "`{text}` is not a unit of this metric. Choose from: {}",
+                    symbols.join(", ")
+                ),
             }
         })
     }
@@ -137,7 +153,11 @@ impl Multiple {
     pub fn digits(self, value: f64) -> String {
         let scaled = value / self.size;
         let usual = if self.symbol == SECONDS { 3 } else { 1 };
-        let needed = if scaled.is_normal() { (-scaled.abs().log10()).ceil().clamp(0.0, 12.0) as usize } else { 0 };
+        let needed = if scaled.is_normal() {
+            (-scaled.abs().log10()).ceil().clamp(0.0, 12.0) as usize
+        } else {
+            0
+        };
         format!("{scaled:.*}", needed.max(usual))
     }
 }
@@ -149,18 +169,29 @@ impl Presentation {
 
     /// The one that was named with this metric.
     pub fn named_multiple(&self, metric: &str, base: &str) -> Option<Multiple> {
-        Multiple::parse(self.shown.iter().find(|shown| shown.name == metric)?.unit.as_ref()?, base).ok()
+        Multiple::parse(
+            self.shown
+                .iter()
+                .find(|shown| shown.name == metric)?
+                .unit
+                .as_ref()?,
+            base,
+        )
+        .ok()
     }
 
     /// The one that tables are to use for this metric, if any was asked for.
     pub fn multiple(&self, metric: &str, base: &str) -> Option<Multiple> {
-        let of_times = || Multiple::parse(self.time_unit.as_ref().filter(|_| base == SECONDS)?, base).ok();
+        let of_times =
+            || Multiple::parse(self.time_unit.as_ref().filter(|_| base == SECONDS)?, base).ok();
         self.named_multiple(metric, base).or_else(of_times)
     }
 
     /// A value with its unit, as a table shows it.
     pub fn figure(&self, value: f64, metric: &str, base: &str) -> String {
-        let fixed = self.multiple(metric, base).map(|it| format!("{} {}", it.digits(value), it.symbol));
+        let fixed = self
+            .multiple(metric, base)
+            .map(|it| format!("{} {}", it.digits(value), it.symbol));
         fixed.unwrap_or_else(|| format_value(value, base))
     }
 }
@@ -172,15 +203,25 @@ mod tests {
     #[test]
     fn a_unit_is_read_by_its_symbol_or_its_name_and_only_for_its_kind() {
         for text in ["us", "µs", "microsecond", " Microseconds"] {
-            assert_eq!(Multiple::parse(text, SECONDS).unwrap().symbol, "µs", "{text}");
+            assert_eq!(
+                Multiple::parse(text, SECONDS).unwrap().symbol,
+                "µs",
+                "{text}"
+            );
         }
-        assert_eq!([BYTES, COUNT].map(|base| Multiple::parse("B", base).unwrap().size), [1.0, 1e9]);
+        assert_eq!(
+            [BYTES, COUNT].map(|base| Multiple::parse("B", base).unwrap().size),
+            [1.0, 1e9]
+        );
         assert!(Multiple::parse("ms", BYTES).unwrap_err().contains("MiB"));
     }
 
     #[test]
     fn a_small_value_in_a_large_unit_is_not_shown_as_zero() {
         let seconds = Multiple::base_of(SECONDS).unwrap();
-        assert_eq!([1.2344, 0.00042, 0.0].map(|value| seconds.digits(value)), ["1.234", "0.0004", "0.000"]);
+        assert_eq!(
+            [1.2344, 0.00042, 0.0].map(|value| seconds.digits(value)),
+            ["1.234", "0.0004", "0.000"]
+        );
     }
 }

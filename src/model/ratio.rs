@@ -26,24 +26,38 @@ pub struct Wording {
 
 /// With as many more decimals as keep it from reading as one of `marks`, which it is not.
 fn apart_from(marks: &[f64], figure: f64, decimals: usize) -> String {
-    let reads_as_mark = |text: &String| marks.iter().any(|mark| figure != *mark && text.parse() == Ok(*mark));
+    let reads_as_mark = |text: &String| {
+        marks
+            .iter()
+            .any(|mark| figure != *mark && text.parse() == Ok(*mark))
+    };
     let mut texts = (decimals..=MOST_DECIMALS).map(|decimals| format!("{figure:.decimals$}"));
-    texts.find(|text| !reads_as_mark(text)).unwrap_or_else(|| format!("{figure:.MOST_DECIMALS$}"))
+    texts
+        .find(|text| !reads_as_mark(text))
+        .unwrap_or_else(|| format!("{figure:.MOST_DECIMALS$}"))
 }
 
 impl Estimate {
     pub fn exactly(value: f64) -> Self {
-        Self { value, interval: Some((value, value)) }
+        Self {
+            value,
+            interval: Some((value, value)),
+        }
     }
 
     pub fn inverse(self) -> Self {
-        Self { value: 1.0 / self.value, interval: self.interval.map(|(low, high)| (1.0 / high, 1.0 / low)) }
+        Self {
+            value: 1.0 / self.value,
+            interval: self.interval.map(|(low, high)| (1.0 / high, 1.0 / low)),
+        }
     }
 
     /// The ratio or one of its ends. In a narrow interval near 1, two decimals would hide what was found.
     pub fn digits_of(&self, figure: f64) -> String {
         match self.interval {
-            Some((low, high)) if 0.95 < low && low < high && high < 1.05 => apart_from(&[1.0], figure, 3),
+            Some((low, high)) if 0.95 < low && low < high && high < 1.05 => {
+                apart_from(&[1.0], figure, 3)
+            }
             Some(_) if (0.9..1.1).contains(&figure) => apart_from(&[1.0], figure, 2),
             _ => format_ratio(figure),
         }
@@ -51,23 +65,39 @@ impl Estimate {
 
     /// `0.56 [0.49, 0.61]`.
     pub fn as_ratio(&self) -> String {
-        let ends = self.interval.map(|(low, high)| format!(" [{}, {}]", self.digits_of(low), self.digits_of(high)));
+        let ends = self
+            .interval
+            .map(|(low, high)| format!(" [{}, {}]", self.digits_of(low), self.digits_of(high)));
         self.digits_of(self.value) + &ends.unwrap_or_default()
     }
 
     /// `0.49 to 0.61`.
     pub fn as_range(&self) -> Option<String> {
-        self.interval.map(|(low, high)| format!("{} to {}", self.digits_of(low), self.digits_of(high)))
+        self.interval
+            .map(|(low, high)| format!("{} to {}", self.digits_of(low), self.digits_of(high)))
     }
 
     /// Infinite without an interval, and for an exact figure, neither of which calls for more digits.
     fn width(&self) -> f64 {
-        self.interval.map(|(low, high)| high - low).filter(|width| *width > 0.0).unwrap_or(f64::INFINITY)
+        self.interval
+            .map(|(low, high)| high - low)
+            .filter(|width| *width > 0.0)
+            .unwrap_or(f64::INFINITY)
     }
 
     fn worded(&self, sign: &'static str, digits: impl Fn(f64) -> String) -> Wording {
-        let text = |figure: f64| if figure.is_finite() { digits(figure) } else { "∞".to_owned() };
-        Wording { size: text(self.value) + sign, ends: self.interval.map(|(low, high)| [low, high].map(text)), sign }
+        let text = |figure: f64| {
+            if figure.is_finite() {
+                digits(figure)
+            } else {
+                "∞".to_owned()
+            }
+        };
+        Wording {
+            size: text(self.value) + sign,
+            ends: self.interval.map(|(low, high)| [low, high].map(text)),
+            sign,
+        }
     }
 
     pub fn as_times(&self) -> Wording {
@@ -86,12 +116,21 @@ impl Estimate {
     fn in_percent(&self) -> Wording {
         let (size, width) = ((self.value - 1.0).abs() * 100.0, self.width() * 100.0);
         let is_exact = self.interval.is_some() && width.is_infinite();
-        let is_rough = !is_exact && ((size >= 10.0 && width >= 2.0) || (width.is_finite() && width >= 10.0));
-        let decimals = if is_rough { 0 } else { 1 + usize::from(width < 0.2) };
+        let is_rough =
+            !is_exact && ((size >= 10.0 && width >= 2.0) || (width.is_finite() && width >= 10.0));
+        let decimals = if is_rough {
+            0
+        } else {
+            1 + usize::from(width < 0.2)
+        };
         self.worded("%", |figure| match (figure - 1.0) * 100.0 {
             0.0 => "0".to_owned(),
             percent => {
-                format!("{}{}", if percent > 0.0 { "+" } else { "" }, apart_from(&[0.0, -100.0], percent, decimals))
+                format!(
+                    "{}{}",
+                    if percent > 0.0 { "+" } else { "" },
+                    apart_from(&[0.0, -100.0], percent, decimals)
+                )
             }
         })
     }
@@ -101,7 +140,10 @@ impl Estimate {
         match self.value {
             f64::INFINITY => {
                 let interval = self.interval.filter(|(low, _)| low.is_finite());
-                Wording { size: "from 0".to_owned(), ..Self { interval, ..*self }.as_times() }
+                Wording {
+                    size: "from 0".to_owned(),
+                    ..Self { interval, ..*self }.as_times()
+                }
             }
             LARGE_RISE.. => self.as_times(),
             _ => self.in_percent(),
@@ -110,7 +152,11 @@ impl Estimate {
 
     /// The `27×` of "27× faster", for a gap that is wide enough either way.
     pub fn as_factor(&self) -> Option<Wording> {
-        let larger = if self.value < 1.0 { self.inverse() } else { *self };
+        let larger = if self.value < 1.0 {
+            self.inverse()
+        } else {
+            *self
+        };
         (larger.value >= SHOWN_FACTOR && larger.value.is_finite()).then(|| larger.as_times())
     }
 }
@@ -118,12 +164,17 @@ impl Estimate {
 impl Wording {
     /// ` [+0.4, +2.0]`, or nothing.
     pub fn brackets(&self) -> String {
-        self.ends.as_ref().map(|[low, high]| format!(" [{low}, {high}]")).unwrap_or_default()
+        self.ends
+            .as_ref()
+            .map(|[low, high]| format!(" [{low}, {high}]"))
+            .unwrap_or_default()
     }
 
     /// `+0.4% to +2.0%`.
     pub fn range(&self) -> Option<String> {
-        self.ends.as_ref().map(|[low, high]| format!("{low}{0} to {high}{0}", self.sign))
+        self.ends
+            .as_ref()
+            .map(|[low, high]| format!("{low}{0} to {high}{0}", self.sign))
     }
 }
 
@@ -141,18 +192,44 @@ mod tests {
     use crate::model::seeded::seeded;
 
     fn ratio(value: f64, low: f64, high: f64) -> Estimate {
-        Estimate { value, interval: Some((low, high)) }
+        Estimate {
+            value,
+            interval: Some((low, high)),
+        }
     }
 
     #[test]
     fn a_ratio_reads_as_people_say_it() {
-        assert_eq!(ratio(0.037, 0.034, 0.04).as_factor().unwrap().to_string(), "27× [25, 29]");
-        assert_eq!(ratio(0.55, 0.5, 0.6).as_factor().unwrap().to_string(), "1.82× [1.67, 2.00]");
+        assert_eq!(
+            ratio(0.037, 0.034, 0.04).as_factor().unwrap().to_string(),
+            "27× [25, 29]"
+        );
+        assert_eq!(
+            ratio(0.55, 0.5, 0.6).as_factor().unwrap().to_string(),
+            "1.82× [1.67, 2.00]"
+        );
         assert!(ratio(1.012, 1.004, 1.02).as_factor().is_none());
-        assert_eq!(ratio(1.012, 1.004, 1.02).as_change().to_string(), "+1.2% [+0.4, +2.0]");
-        assert_eq!(ratio(1.18, 1.0003, 1.31).as_change().to_string(), "+18% [+0.03, +31]");
-        assert_eq!(Estimate { value: 0.001, interval: None }.as_change().to_string(), "-99.9%");
-        assert_eq!(Estimate::exactly(f64::INFINITY).as_change().to_string(), "from 0");
+        assert_eq!(
+            ratio(1.012, 1.004, 1.02).as_change().to_string(),
+            "+1.2% [+0.4, +2.0]"
+        );
+        assert_eq!(
+            ratio(1.18, 1.0003, 1.31).as_change().to_string(),
+            "+18% [+0.03, +31]"
+        );
+        assert_eq!(
+            Estimate {
+                value: 0.001,
+                interval: None
+            }
+            .as_change()
+            .to_string(),
+            "-99.9%"
+        );
+        assert_eq!(
+            Estimate::exactly(f64::INFINITY).as_change().to_string(),
+            "from 0"
+        );
     }
 
     proptest! {

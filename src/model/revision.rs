@@ -33,7 +33,10 @@ impl Revision {
 
     /// It differs whenever the source does.
     pub fn version(&self) -> String {
-        let edits = self.edits.as_deref().map(|digest| format!("+{}", short_hash(digest)));
+        let edits = self
+            .edits
+            .as_deref()
+            .map(|digest| format!("+{}", short_hash(digest)));
         format!("{}{}", self.short(), edits.unwrap_or_default())
     }
 }

@@ -22,7 +22,9 @@ pub struct Unquotable(pub String);
 
 /// No shell gives any of these a meaning within a word.
 fn is_plain(letter: char) -> bool {
-    letter.is_alphanumeric() || "-_./:+@,".contains(letter) || (cfg!(windows) && "\\~".contains(letter))
+    letter.is_alphanumeric()
+        || "-_./:+@,".contains(letter)
+        || (cfg!(windows) && "\\~".contains(letter))
 }
 
 pub fn needs_quotes(value: &str) -> bool {
@@ -99,13 +101,21 @@ impl Level {
 
     fn end_line(&mut self) {
         self.end_command();
-        self.quoting =
-            self.documents.first().map_or(Quoting::Bare, |(_, expands)| Quoting::Document { expands: *expands });
+        self.quoting = self
+            .documents
+            .first()
+            .map_or(Quoting::Bare, |(_, expands)| Quoting::Document {
+                expands: *expands,
+            });
     }
 
     fn end_line_of_document(&mut self) {
         let line = self.word.take().unwrap_or_default();
-        if self.documents.first().is_some_and(|(delimiter, _)| delimiter == line.trim_start_matches('\t')) {
+        if self
+            .documents
+            .first()
+            .is_some_and(|(delimiter, _)| delimiter == line.trim_start_matches('\t'))
+        {
             self.documents.remove(0);
             self.end_line();
         }
@@ -114,10 +124,15 @@ impl Level {
     /// The text that a further shell has been given so far, if the word that is being read is for one.
     fn inner_script(&self) -> Option<(Dialect, String)> {
         let word = self.word.clone().unwrap_or_default();
-        let first = self.words.iter().position(|word| !["then", "else", "do", "{"].contains(&word.as_str()));
+        let first = self
+            .words
+            .iter()
+            .position(|word| !["then", "else", "do", "{"].contains(&word.as_str()));
         match first.map_or(&[][..], |first| &self.words[first..]) {
             _ if matches!(self.quoting, Quoting::Comment | Quoting::Document { .. }) => None,
-            [eval, earlier @ ..] if eval == "eval" => Some((Dialect::Posix, format!("{} {word}", earlier.join(" ")))),
+            [eval, earlier @ ..] if eval == "eval" => {
+                Some((Dialect::Posix, format!("{} {word}", earlier.join(" "))))
+            }
             [trap] if trap == "trap" => Some((Dialect::Posix, word)),
             words => dialect_after(words).map(|dialect| (dialect, word)),
         }
@@ -134,7 +149,11 @@ struct Reader {
 
 impl Reader {
     fn after(script: &str) -> Self {
-        let mut reader = Self { outer_levels: Vec::new(), level: Level::default(), is_escaping: false };
+        let mut reader = Self {
+            outer_levels: Vec::new(),
+            level: Level::default(),
+            is_escaping: false,
+        };
         let mut rest = script;
         while let Some(letter) = rest.chars().next() {
             let length = reader.read(letter, rest);
@@ -144,8 +163,12 @@ impl Reader {
     }
 
     fn enter(&mut self, is_in_backticks: bool) {
-        let inner = Level { is_in_backticks, ..Level::default() };
-        self.outer_levels.push(std::mem::replace(&mut self.level, inner));
+        let inner = Level {
+            is_in_backticks,
+            ..Level::default()
+        };
+        self.outer_levels
+            .push(std::mem::replace(&mut self.level, inner));
     }
 
     fn leave(&mut self) {
@@ -169,7 +192,10 @@ impl Reader {
     /// `rest` starts with the letter. It gives the length of what it has read.
     fn read(&mut self, letter: char, rest: &str) -> usize {
         let level = &mut self.level;
-        let expands = matches!(level.quoting, Quoting::Bare | Quoting::Double | Quoting::Document { expands: true });
+        let expands = matches!(
+            level.quoting,
+            Quoting::Bare | Quoting::Double | Quoting::Document { expands: true }
+        );
         match (level.quoting, letter) {
             _ if std::mem::take(&mut self.is_escaping) => self.read_escaped(letter),
             (Quoting::Dollar, '\\') => self.is_escaping = true,
@@ -180,7 +206,9 @@ impl Reader {
                 self.enter(false);
                 return "$(".len();
             }
-            (Quoting::Single | Quoting::Dollar, '\'') | (Quoting::Double, '"') => level.quoting = Quoting::Bare,
+            (Quoting::Single | Quoting::Dollar, '\'') | (Quoting::Double, '"') => {
+                level.quoting = Quoting::Bare
+            }
             (Quoting::Comment, '\n') => level.end_line(),
             (Quoting::Comment, _) => {}
             (Quoting::Document { .. }, '\n') => level.end_line_of_document(),
@@ -192,7 +220,10 @@ impl Reader {
 
     fn read_bare(&mut self, letter: char, rest: &str) -> usize {
         let level = &mut self.level;
-        if let Some(operator) = ["<<<", "<<-", "<<"].into_iter().find(|operator| rest.starts_with(operator)) {
+        if let Some(operator) = ["<<<", "<<-", "<<"]
+            .into_iter()
+            .find(|operator| rest.starts_with(operator))
+        {
             level.end_word();
             // Within `$((...))` it shifts a number.
             level.awaits_delimiter = operator != "<<<" && level.open_parentheses == 0;
@@ -248,7 +279,12 @@ impl Reader {
             // A backslash and a line break are nothing together.
             text.insert(0, '\n');
         }
-        for _ in self.outer_levels.iter().chain([&self.level]).filter(|level| level.is_in_backticks) {
+        for _ in self
+            .outer_levels
+            .iter()
+            .chain([&self.level])
+            .filter(|level| level.is_in_backticks)
+        {
             text = with_backslashes(&text, "\\`");
         }
         Ok(text)
@@ -259,7 +295,11 @@ impl Reader {
 fn spelled_for_any_shell(script: &str, value: &str) -> Result<String, Unquotable> {
     let mut open_quote = None;
     for letter in script.chars().filter(|letter| "'\"".contains(*letter)) {
-        open_quote = if open_quote == Some(letter) { None } else { open_quote.or(Some(letter)) };
+        open_quote = if open_quote == Some(letter) {
+            None
+        } else {
+            open_quote.or(Some(letter))
+        };
     }
     let is_safe = |letter: char| is_plain(letter) || " ()".contains(letter);
     if open_quote.is_some() && value.chars().all(is_safe) {
@@ -278,7 +318,10 @@ fn spelled_after(dialect: Dialect, script: &str, value: &str) -> Result<String, 
     }
 }
 
-pub fn build_script(dialect: Dialect, parts: impl IntoIterator<Item = ScriptPart>) -> Result<String, Unquotable> {
+pub fn build_script(
+    dialect: Dialect,
+    parts: impl IntoIterator<Item = ScriptPart>,
+) -> Result<String, Unquotable> {
     let mut script = String::new();
     for part in parts {
         let text = match part {
@@ -293,7 +336,11 @@ pub fn build_script(dialect: Dialect, parts: impl IntoIterator<Item = ScriptPart
 /// A variable as one word, after this start of a script for `cmd /v:on`.
 pub fn cmd_variable(script: &str, name: &str) -> String {
     let is_in_quotes = script.matches('"').count() % 2 == 1;
-    if is_in_quotes { format!("!{name}!") } else { format!("\"!{name}!\"") }
+    if is_in_quotes {
+        format!("!{name}!")
+    } else {
+        format!("\"!{name}!\"")
+    }
 }
 
 #[cfg(all(test, unix))]
@@ -324,7 +371,10 @@ mod tests {
     fn build(dialect: Dialect, script: &str, value: &str) -> Result<String, Unquotable> {
         let mut parts = Vec::new();
         for text in script.split('@') {
-            parts.extend([ScriptPart::Text(text.to_owned()), ScriptPart::Value(value.to_owned())]);
+            parts.extend([
+                ScriptPart::Text(text.to_owned()),
+                ScriptPart::Value(value.to_owned()),
+            ]);
         }
         parts.pop();
         build_script(dialect, parts)
@@ -333,26 +383,39 @@ mod tests {
     /// What a real shell prints. The values hold no command that could do harm if one were run after all.
     fn printed(shell: &str, script: &str) -> String {
         let folder = tempfile::tempdir().unwrap();
-        let output = std::process::Command::new(shell).args(["-c", script]).current_dir(&folder).output().unwrap();
+        let output = std::process::Command::new(shell)
+            .args(["-c", script])
+            .current_dir(&folder)
+            .output()
+            .unwrap();
         String::from_utf8_lossy(&output.stdout).into_owned()
     }
 
     #[test]
     fn a_plain_value_goes_in_as_it_is() {
-        assert_eq!(build(Dialect::Posix, "rm @/x '@'", "/a-b/c.d").unwrap(), "rm /a-b/c.d/x '/a-b/c.d'");
+        assert_eq!(
+            build(Dialect::Posix, "rm @/x '@'", "/a-b/c.d").unwrap(),
+            "rm /a-b/c.d/x '/a-b/c.d'"
+        );
     }
 
     #[test]
     fn a_value_is_text_in_a_here_document() {
         let value = "/a 'b' $c `d` \\";
         for script in ["cat <<END\n@\nEND", "cat <<-'END'\n@\n\tEND"] {
-            assert_eq!(printed("sh", &build(Dialect::Posix, script, value).unwrap()), format!("{value}\n"));
+            assert_eq!(
+                printed("sh", &build(Dialect::Posix, script, value).unwrap()),
+                format!("{value}\n")
+            );
         }
     }
 
     #[test]
     fn a_shell_of_another_kind_gets_a_space_only_between_quotes() {
-        assert_eq!(build(Dialect::Other, "rm '@/x'", "/a b").unwrap(), "rm '/a b/x'");
+        assert_eq!(
+            build(Dialect::Other, "rm '@/x'", "/a b").unwrap(),
+            "rm '/a b/x'"
+        );
         assert!(build(Dialect::Other, "rm @/x", "/a b").is_err());
         assert!(build(Dialect::Other, "rm '@/x'", "/it's").is_err());
         assert!(build(Dialect::Posix, "fish -c 'rm @/x'", "/a b").is_err());

@@ -26,18 +26,33 @@ fn scrub_availability(secrets: &Secrets, availability: &mut Availability) {
 }
 
 fn scrub_cell(secrets: &Secrets, cell: &mut Cell) {
-    scrub_all(secrets, [&mut cell.command, &mut cell.template, &mut cell.method]);
+    scrub_all(
+        secrets,
+        [&mut cell.command, &mut cell.template, &mut cell.method],
+    );
     scrub_all(secrets, cell.conditions.values_mut());
     scrub_availability(secrets, &mut cell.availability);
     if let Some(naming) = &mut cell.naming {
-        scrub_all(secrets, naming.typed.iter_mut().chain(naming.environment.values_mut()));
+        scrub_all(
+            secrets,
+            naming
+                .typed
+                .iter_mut()
+                .chain(naming.environment.values_mut()),
+        );
     }
 }
 
 /// A plan that holds no secret stays shared with the planner, as a large one takes much memory.
 fn scrub_plan(secrets: &Secrets, shared: &mut Arc<Plan>) {
     let mut plan = Plan::clone(shared);
-    scrub_all(secrets, plan.preparation.iter_mut().chain(&mut plan.warnings).chain(plan.identity.values_mut()));
+    scrub_all(
+        secrets,
+        plan.preparation
+            .iter_mut()
+            .chain(&mut plan.warnings)
+            .chain(plan.identity.values_mut()),
+    );
     for value in plan.vars.values_mut() {
         if let serde_json::Value::String(text) = value {
             secrets.scrub_in_place(text);
@@ -51,8 +66,14 @@ fn scrub_plan(secrets: &Secrets, shared: &mut Arc<Plan>) {
         scrub_availability(secrets, &mut tool.availability);
     }
     for stage in &mut plan.stages {
-        scrub_all(secrets, stage.hooks.iter_mut().map(|hook| &mut hook.command));
-        scrub_all(secrets, stage.touches.iter_mut().map(|touch| &mut touch.what));
+        scrub_all(
+            secrets,
+            stage.hooks.iter_mut().map(|hook| &mut hook.command),
+        );
+        scrub_all(
+            secrets,
+            stage.touches.iter_mut().map(|touch| &mut touch.what),
+        );
     }
     for cell in &mut plan.cells {
         scrub_cell(secrets, cell);
@@ -65,7 +86,9 @@ fn scrub_plan(secrets: &Secrets, shared: &mut Arc<Plan>) {
 fn scrub_opening(secrets: &Secrets, opening: &mut Opening) {
     scrub_plan(secrets, &mut opening.plan);
     // A later session reads these again from the variables that are named like secrets, so they are only veiled.
-    let named = secrets.iter().filter(|(name, _)| is_named_like_a_secret(name));
+    let named = secrets
+        .iter()
+        .filter(|(name, _)| is_named_like_a_secret(name));
     let secrets = Secrets::from_iter(named.map(|(name, value)| (name.clone(), value.clone())));
     for value in opening.request.sets.values_mut() {
         *value = secrets.veil(value).into_owned();
@@ -74,7 +97,13 @@ fn scrub_opening(secrets: &Secrets, opening: &mut Opening) {
 
 impl HostCheck {
     pub fn scrub(&mut self, secrets: &Secrets) {
-        scrub_all(secrets, self.problems.iter_mut().chain(&mut self.unseen).chain(&mut self.overwritten.given_way));
+        scrub_all(
+            secrets,
+            self.problems
+                .iter_mut()
+                .chain(&mut self.unseen)
+                .chain(&mut self.overwritten.given_way),
+        );
     }
 }
 
@@ -88,7 +117,9 @@ impl Event {
             | Self::Flagged { warning: text, .. } => {
                 secrets.scrub_in_place(text);
             }
-            Self::Said { line: text } | Self::ResultFailed { reason: text, .. } | Self::Noted { value: text, .. } => {
+            Self::Said { line: text }
+            | Self::ResultFailed { reason: text, .. }
+            | Self::Noted { value: text, .. } => {
                 scrub_boxed(secrets, text);
             }
             Self::Placed { side, .. } => {
@@ -96,7 +127,9 @@ impl Event {
                     secrets.scrub_in_place(reason);
                 }
             }
-            Self::CellFailed(failure) => scrub_all(secrets, [&mut failure.reason, &mut failure.stderr]),
+            Self::CellFailed(failure) => {
+                scrub_all(secrets, [&mut failure.reason, &mut failure.stderr])
+            }
             Self::Checked { check, .. } => secrets.scrub_in_place(&mut check.detail),
             Self::HostChecked(check) => check.scrub(secrets),
             Self::Ended(ending) => scrub_all(secrets, &mut ending.message),

@@ -19,27 +19,49 @@ const CUT_MARK: char = '…';
 /// In an address, a user's name of this length with no password is a token.
 const SHORTEST_TOKEN_AS_USER: usize = 20;
 
-const SECRET_ENDINGS: [&str; 8] =
-    ["TOKEN", "SECRET", "PASSWORD", "PASSWD", "PASSPHRASE", "CREDENTIAL", "CREDENTIALS", "APIKEY"];
+const SECRET_ENDINGS: [&str; 8] = [
+    "TOKEN",
+    "SECRET",
+    "PASSWORD",
+    "PASSWD",
+    "PASSPHRASE",
+    "CREDENTIAL",
+    "CREDENTIALS",
+    "APIKEY",
+];
 /// These name a secret only as the last word, as each is also part of harmless names.
 const SECRET_LAST_WORDS: [&str; 6] = ["KEY", "PASS", "PWD", "AUTH", "PAT", "COOKIE"];
 /// A name that ends in one of these says something about a secret, and is none.
-const HARMLESS_LAST_WORDS: [&str; 11] =
-    ["FILE", "PATH", "DIR", "URL", "NAME", "TYPE", "SIZE", "LENGTH", "COUNT", "LIMIT", "BUDGET"];
-const HARMLESS_KEYS: [&str; 9] =
-    ["SORT", "CACHE", "PUBLIC", "PRIMARY", "FOREIGN", "PARTITION", "GROUP", "INDEX", "LOOKUP"];
+const HARMLESS_LAST_WORDS: [&str; 11] = [
+    "FILE", "PATH", "DIR", "URL", "NAME", "TYPE", "SIZE", "LENGTH", "COUNT", "LIMIT", "BUDGET",
+];
+const HARMLESS_KEYS: [&str; 9] = [
+    "SORT",
+    "CACHE",
+    "PUBLIC",
+    "PRIMARY",
+    "FOREIGN",
+    "PARTITION",
+    "GROUP",
+    "INDEX",
+    "LOOKUP",
+];
 
 /// Whether a variable's name says that it holds a secret, as `API_TOKEN` and `PGPASSWORD` do.
 pub fn is_named_like_a_secret(name: &str) -> bool {
     let name = name.to_ascii_uppercase();
-    let words = name.split('_').map(|word| word.trim_end_matches(|letter: char| letter.is_ascii_digit()));
+    let words = name
+        .split('_')
+        .map(|word| word.trim_end_matches(|letter: char| letter.is_ascii_digit()));
     let words = Vec::from_iter(words.filter(|word| !word.is_empty()));
     match words.as_slice() {
         [] | ["PWD"] => false,
         [.., kind, "KEY"] if HARMLESS_KEYS.contains(kind) => false,
         [.., last] if HARMLESS_LAST_WORDS.contains(last) => false,
         [.., last] if SECRET_LAST_WORDS.contains(last) => true,
-        _ => words.iter().any(|word| SECRET_ENDINGS.iter().any(|ending| word.ends_with(ending))),
+        _ => words
+            .iter()
+            .any(|word| SECRET_ENDINGS.iter().any(|ending| word.ends_with(ending))),
     }
 }
 
@@ -50,33 +72,50 @@ pub fn placeholder_for(name: &str) -> String {
 
 /// The password of one address. `rest` is what follows its `://`.
 fn password_after_scheme(rest: &str) -> Option<Range<usize>> {
-    let address = rest.split(|letter: char| letter.is_whitespace() || "\"'<>`".contains(letter)).next()?;
+    let address = rest
+        .split(|letter: char| letter.is_whitespace() || "\"'<>`".contains(letter))
+        .next()?;
     let authority = address.split(['/', '?', '#']).next()?;
     if let Some((user_and_password, _)) = authority.rsplit_once('@') {
         let is_token = user_and_password.len() >= SHORTEST_TOKEN_AS_USER;
-        let start = user_and_password.find(':').map(|colon| colon + 1).or(is_token.then_some(0))?;
+        let start = user_and_password
+            .find(':')
+            .map(|colon| colon + 1)
+            .or(is_token.then_some(0))?;
         return Some(start..user_and_password.len());
     }
     // What follows a colon and is no port may be a password that holds a slash, or one that was cut short.
     let (user, after_colon) = authority.split_once(':')?;
-    let port = after_colon.split([',', ';', ')', ']', ':', CUT_MARK]).next()?.trim_end_matches('.');
+    let port = after_colon
+        .split([',', ';', ')', ']', ':', CUT_MARK])
+        .next()?
+        .trim_end_matches('.');
     if user.starts_with('[') || port.bytes().all(|digit| digit.is_ascii_digit()) {
         return None;
     }
     let start = user.len() + 1;
-    let length = address[start..].find('@').or_else(|| after_colon.find(CUT_MARK))?;
+    let length = address[start..]
+        .find('@')
+        .or_else(|| after_colon.find(CUT_MARK))?;
     Some(start..start + length)
 }
 
 /// Where a text has passwords in addresses, as in `https://user:password@host`. A variable's name is none.
 pub fn passwords_in(text: &str) -> Vec<Range<usize>> {
     let mut passwords: Vec<Range<usize>> = Vec::new();
-    let mut rests = text.match_indices("://").map(|(start, mark)| start + mark.len()).peekable();
+    let mut rests = text
+        .match_indices("://")
+        .map(|(start, mark)| start + mark.len())
+        .peekable();
     while let Some(rest) = rests.next() {
         let next_address = rests.peek().copied().unwrap_or(text.len());
-        let Some(found) = password_after_scheme(&text[rest..next_address]) else { continue };
+        let Some(found) = password_after_scheme(&text[rest..next_address]) else {
+            continue;
+        };
         let password = rest + found.start..rest + found.end;
-        let is_stand_in = ["{{env.", "$"].iter().any(|start| text[password.clone()].starts_with(start));
+        let is_stand_in = ["{{env.", "$"]
+            .iter()
+            .any(|start| text[password.clone()].starts_with(start));
         if !password.is_empty() && !is_stand_in {
             passwords.push(password);
         }
@@ -85,7 +124,10 @@ pub fn passwords_in(text: &str) -> Vec<Range<usize>> {
 }
 
 /// The text with each range replaced. Of two that overlap, the earlier counts, and then the longer.
-pub fn with_ranges_replaced<'a>(text: &'a str, mut ranges: Vec<(Range<usize>, String)>) -> Cow<'a, str> {
+pub fn with_ranges_replaced<'a>(
+    text: &'a str,
+    mut ranges: Vec<(Range<usize>, String)>,
+) -> Cow<'a, str> {
     if ranges.is_empty() {
         return text.into();
     }
@@ -104,14 +146,24 @@ pub fn with_ranges_replaced<'a>(text: &'a str, mut ranges: Vec<(Range<usize>, St
 }
 
 pub fn without_passwords(text: &str) -> Cow<'_, str> {
-    with_ranges_replaced(text, passwords_in(text).into_iter().map(|password| (password, HIDDEN.to_owned())).collect())
+    with_ranges_replaced(
+        text,
+        passwords_in(text)
+            .into_iter()
+            .map(|password| (password, HIDDEN.to_owned()))
+            .collect(),
+    )
 }
 
 /// What a bundle keeps of a variable to notice that it has changed.
 ///
 /// A guess could be tried against a hash, so no password goes into one. A token may be renewed, and changes no figure.
 pub fn trace_of_variable(name: &str, value: &str) -> String {
-    if is_named_like_a_secret(name) { HIDDEN.to_owned() } else { sha256_of(&*without_passwords(value)) }
+    if is_named_like_a_secret(name) {
+        HIDDEN.to_owned()
+    } else {
+        sha256_of(&*without_passwords(value))
+    }
 }
 
 /// The values of variables, by their names.
@@ -134,10 +186,17 @@ impl FromIterator<(String, String)> for Secrets {
 /// The forms in which a value may come back: as it is, escaped, line by line, or as the password in it.
 fn forms_of(value: &str) -> Vec<Cow<'_, str>> {
     let quoted = format!("{value:?}");
-    let mut forms =
-        vec![value.into(), quoted[1..quoted.len() - 1].to_owned().into(), value.replace('\'', r"'\''").into()];
+    let mut forms = vec![
+        value.into(),
+        quoted[1..quoted.len() - 1].to_owned().into(),
+        value.replace('\'', r"'\''").into(),
+    ];
     forms.extend(value.lines().map(|line| line.trim().into()));
-    forms.extend(passwords_in(value).into_iter().map(|password| value[password].into()));
+    forms.extend(
+        passwords_in(value)
+            .into_iter()
+            .map(|password| value[password].into()),
+    );
     forms.retain(|form: &Cow<str>| form.chars().count() >= SHORTEST_SECRET);
     forms.dedup();
     forms
@@ -148,7 +207,11 @@ fn stumps(text: &str, value: &str) -> Vec<Range<usize>> {
     let mut stumps = Vec::new();
     for (cut, _) in text.match_indices(CUT_MARK) {
         let mut lengths = (SHORTEST_STUMP..value.len().min(cut + 1)).rev();
-        let length = lengths.find(|length| value.get(..*length).is_some_and(|start| text[..cut].ends_with(start)));
+        let length = lengths.find(|length| {
+            value
+                .get(..*length)
+                .is_some_and(|start| text[..cut].ends_with(start))
+        });
         stumps.extend(length.map(|length| cut - length..cut));
     }
     stumps
@@ -186,7 +249,9 @@ impl Secrets {
 
     /// Those that are long enough to be looked for in text.
     pub fn recognizable(&self) -> impl Iterator<Item = (&String, &String)> {
-        self.0.iter().filter(|(_, value)| value.chars().count() >= SHORTEST_SECRET)
+        self.0
+            .iter()
+            .filter(|(_, value)| value.chars().count() >= SHORTEST_SECRET)
     }
 
     /// Text that is fit to be passed around: with no value in any form, and no password in an address.
@@ -194,8 +259,14 @@ impl Secrets {
         let mut ranges = Vec::new();
         for (name, value) in self.recognizable() {
             for form in forms_of(value) {
-                let whole = text.match_indices(&*form).map(|(start, _)| start..start + form.len());
-                ranges.extend(whole.chain(stumps(text, &form)).map(|range| (range, placeholder_for(name))));
+                let whole = text
+                    .match_indices(&*form)
+                    .map(|(start, _)| start..start + form.len());
+                ranges.extend(
+                    whole
+                        .chain(stumps(text, &form))
+                        .map(|range| (range, placeholder_for(name))),
+                );
             }
         }
         match with_ranges_replaced(text, ranges) {
@@ -215,7 +286,9 @@ impl Secrets {
         let mut ranges = Vec::new();
         for (name, value) in self.recognizable() {
             let found = text.match_indices(value.as_str());
-            ranges.extend(found.map(|(start, _)| (start..start + value.len(), placeholder_for(name))));
+            ranges.extend(
+                found.map(|(start, _)| (start..start + value.len(), placeholder_for(name))),
+            );
         }
         with_ranges_replaced(text, ranges)
     }
@@ -225,15 +298,21 @@ impl Secrets {
         for (name, value) in &self.0 {
             let placeholder = placeholder_for(name);
             let found = text.match_indices(&placeholder);
-            ranges.extend(found.map(|(start, _)| (start..start + placeholder.len(), value.clone())));
+            ranges
+                .extend(found.map(|(start, _)| (start..start + placeholder.len(), value.clone())));
         }
         with_ranges_replaced(text, ranges)
     }
 
     /// Those whose placeholders stand in the text.
     pub fn named_in(&self, text: &str) -> Self {
-        let is_named = |name: &String| text.contains("{{env.") && text.contains(&placeholder_for(name));
-        self.0.iter().filter(|(name, _)| is_named(name)).map(|(name, value)| (name.clone(), value.clone())).collect()
+        let is_named =
+            |name: &String| text.contains("{{env.") && text.contains(&placeholder_for(name));
+        self.0
+            .iter()
+            .filter(|(name, _)| is_named(name))
+            .map(|(name, value)| (name.clone(), value.clone()))
+            .collect()
     }
 }
 
@@ -253,23 +332,45 @@ mod tests {
     fn a_secret_is_known_by_its_name() {
         let secret = "API_TOKEN token PGPASSWORD AWS_SECRET_ACCESS_KEY OPENAI_KEY MYSQL_PWD DB_PASS_2 SECRET_KEY_BASE";
         let harmless = "PWD PATH MAX_TOKENS TOKENIZERS_PARALLELISM SORT_KEY KEY_SIZE SSH_AUTH_SOCK TOKEN_FILE MONKEY _";
-        assert_eq!(secret.split(' ').find(|name| !is_named_like_a_secret(name)), None);
-        assert_eq!(harmless.split(' ').find(|name| is_named_like_a_secret(name)), None);
+        assert_eq!(
+            secret.split(' ').find(|name| !is_named_like_a_secret(name)),
+            None
+        );
+        assert_eq!(
+            harmless
+                .split(' ')
+                .find(|name| is_named_like_a_secret(name)),
+            None
+        );
     }
 
     #[test]
     fn a_password_in_an_address_is_hidden_and_a_port_is_not() {
         for (text, scrubbed) in [
-            ("get https://ci:pw@host/x failed", "get https://ci:<hidden>@host/x failed"),
-            ("'redis://:p@ss@host:1' ftp://a:b/c@d", "'redis://:<hidden>@host:1' ftp://a:<hidden>@d"),
-            ("https://ghp_0123456789abcdefghij@host", "https://<hidden>@host"),
+            (
+                "get https://ci:pw@host/x failed",
+                "get https://ci:<hidden>@host/x failed",
+            ),
+            (
+                "'redis://:p@ss@host:1' ftp://a:b/c@d",
+                "'redis://:<hidden>@host:1' ftp://a:<hidden>@d",
+            ),
+            (
+                "https://ghp_0123456789abcdefghij@host",
+                "https://<hidden>@host",
+            ),
             ("https://ci:hunter…", "https://ci:<hidden>…"),
         ] {
             assert_eq!(without_passwords(text), scrubbed);
             assert_eq!(without_passwords(scrubbed), scrubbed);
         }
-        for plain in ["http://host:80/a@b", "ssh://git@host:22/x", "http://[::1]:8/@x", "x://u:$PW@h", "http://h:8…"]
-        {
+        for plain in [
+            "http://host:80/a@b",
+            "ssh://git@host:22/x",
+            "http://[::1]:8/@x",
+            "x://u:$PW@h",
+            "http://h:8…",
+        ] {
             assert_eq!(without_passwords(plain), plain);
         }
     }
@@ -278,8 +379,14 @@ mod tests {
     fn a_value_is_hidden_from_eight_characters_on_and_line_by_line() {
         assert_eq!(token("1234567").scrub("a 1234567"), "a 1234567");
         assert_eq!(token("12345678").scrub("a 12345678"), "a {{env.TOKEN}}");
-        assert_eq!(token("first line\nsecond line").scrub("> second line"), "> {{env.TOKEN}}");
-        assert_eq!(token("x://u:long-password@h").scrub("bad long-password"), "bad {{env.TOKEN}}");
+        assert_eq!(
+            token("first line\nsecond line").scrub("> second line"),
+            "> {{env.TOKEN}}"
+        );
+        assert_eq!(
+            token("x://u:long-password@h").scrub("bad long-password"),
+            "bad {{env.TOKEN}}"
+        );
     }
 
     proptest! {

@@ -24,7 +24,9 @@ pub enum StoppingRule {
 }
 
 /// The exit code of a gate that is undecided.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, strum::Display, clap::ValueEnum)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, strum::Display, clap::ValueEnum,
+)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum IfUndecided {
@@ -87,7 +89,9 @@ impl Settings {
 
     /// Whether rounds are added until the gate is decided.
     pub fn runs_to_the_limit(&self) -> bool {
-        self.max_slowdown.is_some() && !self.has_rules_of_release_1() && (self.until_decided || self.rounds.is_none())
+        self.max_slowdown.is_some()
+            && !self.has_rules_of_release_1()
+            && (self.until_decided || self.rounds.is_none())
     }
 
     /// Whether more rounds may follow the wanted ones.
@@ -107,13 +111,19 @@ impl Settings {
             (_, StoppingRule::Unknown(name)) => format!("the stopping rule {name}"),
             _ => return None,
         };
-        Some(format!("the run used {method}, which takes a newer benchgate"))
+        Some(format!(
+            "the run used {method}, which takes a newer benchgate"
+        ))
     }
 }
 
 /// Those of a new run.
 impl Default for Settings {
     fn default() -> Self {
-        Self { stopping_rule: StoppingRule::Limit, undecided: IfUndecided::Estimate, ..Self::of_release_1() }
+        Self {
+            stopping_rule: StoppingRule::Limit,
+            undecided: IfUndecided::Estimate,
+            ..Self::of_release_1()
+        }
     }
 }

@@ -16,16 +16,28 @@ const SHELL_STARTERS: [&str; 4] = ["su", "runuser", "flock", "script"];
 
 /// A program's name without its folder, its version and its ending.
 fn plain_name(program: &str) -> String {
-    let file = program.rsplit(['/', '\\']).next().unwrap_or_default().to_lowercase();
-    file.trim_end_matches(".exe").trim_end_matches(|letter: char| !letter.is_alphabetic()).to_owned()
+    let file = program
+        .rsplit(['/', '\\'])
+        .next()
+        .unwrap_or_default()
+        .to_lowercase();
+    file.trim_end_matches(".exe")
+        .trim_end_matches(|letter: char| !letter.is_alphabetic())
+        .to_owned()
 }
 
 /// There is none for a program that is no shell.
 pub fn dialect_of(program: &str) -> Option<Dialect> {
     let name = plain_name(program);
-    if regex_is_match!(r"^((t?c|fi|pw|elvi|xon|y)sh|nu(shell)?|cmd|rc|ion|murex|powershell)$", &name) {
+    if regex_is_match!(
+        r"^((t?c|fi|pw|elvi|xon|y)sh|nu(shell)?|cmd|rc|ion|murex|powershell)$",
+        &name
+    ) {
         Some(Dialect::Other)
-    } else if regex_is_match!(r"^((r?ba|da|[zkao]|mk|[op]k|pdk|ya|po|bru|hu)?sh|.*shell)$", &name) {
+    } else if regex_is_match!(
+        r"^((r?ba|da|[zkao]|mk|[op]k|pdk|ya|po|bru|hu)?sh|.*shell)$",
+        &name
+    ) {
         Some(Dialect::Posix)
     } else {
         None
@@ -44,14 +56,19 @@ fn lead_to_script(options: &[String]) -> bool {
             return false;
         }
         has_script |= regex_is_match!(r"^(-[A-Za-z]*c[A-Za-z]*|(?i:--?command|/c))$", word);
-        is_value_due = regex_is_match!(r"^([-+][A-Za-z]*[oO]|--emulate|--rcfile|--init-file)$", word);
+        is_value_due = regex_is_match!(
+            r"^([-+][A-Za-z]*[oO]|--emulate|--rcfile|--init-file)$",
+            word
+        );
     }
     has_script && !is_value_due
 }
 
 /// The dialect in which the next word will be read, if these words make it a script. Wrappers may come first.
 pub fn dialect_after(words: &[String]) -> Option<Dialect> {
-    let follows_flag = words.last().is_some_and(|word| regex_is_match!(r"^(-[a-z]*c|--command)$", word));
+    let follows_flag = words
+        .last()
+        .is_some_and(|word| regex_is_match!(r"^(-[a-z]*c|--command)$", word));
     for (position, word) in words.iter().enumerate().rev() {
         if let Some(dialect) = dialect_of(word).filter(|_| lead_to_script(&words[position + 1..])) {
             return Some(dialect);
@@ -70,13 +87,28 @@ mod tests {
     #[test]
     fn a_script_is_the_first_word_after_the_options_of_a_shell() {
         let after = |line: &str| dialect_after(&Vec::from_iter(line.split(' ').map(str::to_owned)));
-        for line in ["sh -c", "/bin/bash -euo pipefail -c", "env A=1 nice zsh-5.9 -ec", "sh -c --", "su me -c"] {
+        for line in [
+            "sh -c",
+            "/bin/bash -euo pipefail -c",
+            "env A=1 nice zsh-5.9 -ec",
+            "sh -c --",
+            "su me -c",
+        ] {
             assert_eq!(after(line), Some(Dialect::Posix), "{line}");
         }
         for line in ["fish -c", r"C:\x\pwsh.exe -NoProfile -Command", "cmd /d /c"] {
             assert_eq!(after(line), Some(Dialect::Other), "{line}");
         }
-        for line in ["gzip -c", "sh", "sh -e", "sh run.sh -c", "sh -c true", "ssh -c", "bash -co", "python3 -c"] {
+        for line in [
+            "gzip -c",
+            "sh",
+            "sh -e",
+            "sh run.sh -c",
+            "sh -c true",
+            "ssh -c",
+            "bash -co",
+            "python3 -c",
+        ] {
             assert_eq!(after(line), None, "{line}");
         }
     }

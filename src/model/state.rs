@@ -9,7 +9,8 @@ use super::baseline::Baseline;
 use super::cell_state::CellState;
 use super::environment::Environment;
 use super::event::{
-    Decider, Decision, Ending, Event, Gate, HostCheck, Opening, Progress, Record, Sample, SkipCause, StageEnd,
+    Decider, Decision, Ending, Event, Gate, HostCheck, Opening, Progress, Record, Sample,
+    SkipCause, StageEnd,
 };
 use super::ids::{CellId, GroupId, List, ResultId, StageId};
 use super::metrics::{Catalogue, MetricInfo};
@@ -124,11 +125,15 @@ const NO_SUCH_COMMIT: Inconsistent = Inconsistent("it names a commit that the pl
 
 /// Release 1 told this cause only by the words of the reason.
 fn cause_in(reason: &str) -> Option<SkipCause> {
-    reason.starts_with("it needs the stage").then_some(SkipCause::Needs)
+    reason
+        .starts_with("it needs the stage")
+        .then_some(SkipCause::Needs)
 }
 
 fn item<Id: Into<usize>, T>(items: &mut List<Id, T>, id: Id) -> Result<&mut T, Inconsistent> {
-    items.raw.get_mut(id.into()).ok_or(Inconsistent("it names a stage, group or cell that the plan does not have"))
+    items.raw.get_mut(id.into()).ok_or(Inconsistent(
+        "it names a stage, group or cell that the plan does not have",
+    ))
 }
 
 impl RunState {
@@ -143,7 +148,11 @@ impl RunState {
             Event::Decided { gate, decision, by } => self.decide(*gate, *decision, *by)?,
             Event::StageStarted { stage } => {
                 let state = item(&mut self.stages, *stage)?;
-                *state = StageState { visits: state.visits, started_at: Some(record.at), ..StageState::default() };
+                *state = StageState {
+                    visits: state.visits,
+                    started_at: Some(record.at),
+                    ..StageState::default()
+                };
                 self.phase = Phase::InStage(*stage);
                 self.search.finding = None;
             }
@@ -151,13 +160,21 @@ impl RunState {
                 item(&mut self.stages, *stage)?.end = Some(*end);
                 self.stop_measuring();
             }
-            Event::StageSkipped { stage, reason, cause } => {
+            Event::StageSkipped {
+                stage,
+                reason,
+                cause,
+            } => {
                 let stage = item(&mut self.stages, *stage)?;
                 stage.skip_reason = Some(reason.clone());
                 stage.skip_cause = cause.or_else(|| cause_in(reason));
             }
             Event::Working { on } => self.begin(Activity::Working(on.clone())),
-            Event::GroupStarted { group, kept_rounds, new_attempt } => {
+            Event::GroupStarted {
+                group,
+                kept_rounds,
+                new_attempt,
+            } => {
                 self.start_group(*group, *kept_rounds, *new_attempt)?;
             }
             Event::GroupFinished { group } => {
@@ -169,10 +186,16 @@ impl RunState {
             }
             Event::Running { cell, round } => {
                 item(&mut self.cells, *cell)?;
-                self.begin(Activity::Running { cell: *cell, round: *round });
+                self.begin(Activity::Running {
+                    cell: *cell,
+                    round: *round,
+                });
             }
             Event::Downloading { received, total } => {
-                self.activity = Activity::Downloading { received: *received, total: *total };
+                self.activity = Activity::Downloading {
+                    received: *received,
+                    total: *total,
+                };
             }
             Event::Progressed(progress) => self.progress = Some(*progress),
             Event::Said { line } => self.said = Some(line.clone()),
@@ -182,18 +205,32 @@ impl RunState {
                 self.search.sides.insert(*tool, (**side).clone());
             }
             Event::Bisected { finding } => self.end_search(*finding)?,
-            Event::MetricFound { group, metric } => item(&mut self.groups, *group)?.metrics.declare(metric),
-            Event::ResultsFound { group, results } => item(&mut self.groups, *group)?.results.extend(results.clone()),
-            Event::ResultFailed { cell, name, reason } => {
-                item(&mut self.cells, *cell)?.result_errors.insert(name.to_string(), reason.to_string());
+            Event::MetricFound { group, metric } => {
+                item(&mut self.groups, *group)?.metrics.declare(metric)
             }
-            Event::Profiled { cell, reference, times } => item(&mut self.cells, *cell)?.profile.add(*reference, times),
+            Event::ResultsFound { group, results } => item(&mut self.groups, *group)?
+                .results
+                .extend(results.clone()),
+            Event::ResultFailed { cell, name, reason } => {
+                item(&mut self.cells, *cell)?
+                    .result_errors
+                    .insert(name.to_string(), reason.to_string());
+            }
+            Event::Profiled {
+                cell,
+                reference,
+                times,
+            } => item(&mut self.cells, *cell)?.profile.add(*reference, times),
             Event::ProfileFailed { cell, reason } => {
                 item(&mut self.cells, *cell)?.profile.failure = Some(reason.clone());
             }
             Event::Sample(sample) => self.add_sample(sample)?,
-            Event::Paired { cell, reference } => item(&mut self.cells, *cell)?.duet_references.push(*reference),
-            Event::CellFailed(failure) => item(&mut self.cells, failure.cell)?.failure = Some((**failure).clone()),
+            Event::Paired { cell, reference } => item(&mut self.cells, *cell)?
+                .duet_references
+                .push(*reference),
+            Event::CellFailed(failure) => {
+                item(&mut self.cells, failure.cell)?.failure = Some((**failure).clone())
+            }
             Event::Counted { cell, rows } => item(&mut self.cells, *cell)?.rows = Some(*rows),
             Event::Checked { cell, check } => {
                 // A check that has failed once stays failed for the attempt.
@@ -204,17 +241,35 @@ impl RunState {
                 }
             }
             Event::Noted { cell, name, value } => {
-                item(&mut self.cells, *cell)?.facts.insert(name.to_string(), value.to_string());
+                item(&mut self.cells, *cell)?
+                    .facts
+                    .insert(name.to_string(), value.to_string());
             }
-            Event::Hashed { cell, sha256 } => item(&mut self.cells, *cell)?.program = Some(sha256.clone()),
-            Event::Programs { cell, hashes } => item(&mut self.cells, *cell)?.programs = hashes.clone(),
-            Event::Wrote { cell, anything: true } => item(&mut self.cells, *cell)?.has_output = true,
-            Event::Wrote { cell, anything: false } => item(&mut self.cells, *cell)?.has_run_without_output = true,
-            Event::AtMemoryFloor { cell, bytes } => item(&mut self.cells, *cell)?.memory_floor = Some(*bytes),
-            Event::Flagged { cell, warning } => item(&mut self.cells, *cell)?.flags.push(warning.clone()),
+            Event::Hashed { cell, sha256 } => {
+                item(&mut self.cells, *cell)?.program = Some(sha256.clone())
+            }
+            Event::Programs { cell, hashes } => {
+                item(&mut self.cells, *cell)?.programs = hashes.clone()
+            }
+            Event::Wrote {
+                cell,
+                anything: true,
+            } => item(&mut self.cells, *cell)?.has_output = true,
+            Event::Wrote {
+                cell,
+                anything: false,
+            } => item(&mut self.cells, *cell)?.has_run_without_output = true,
+            Event::AtMemoryFloor { cell, bytes } => {
+                item(&mut self.cells, *cell)?.memory_floor = Some(*bytes)
+            }
+            Event::Flagged { cell, warning } => {
+                item(&mut self.cells, *cell)?.flags.push(warning.clone())
+            }
             Event::Paused { paused } => {
                 self.paused = *paused;
-                self.running_group.into_iter().for_each(|group| self.groups[group].last_sample_at = None);
+                self.running_group
+                    .into_iter()
+                    .for_each(|group| self.groups[group].last_sample_at = None);
             }
             Event::Assembled => self.assembled = true,
             Event::TeardownStarted => {
@@ -232,7 +287,9 @@ impl RunState {
         self.has_new_samples = true;
         let cell = item(&mut self.cells, sample.cell)?;
         if sample.round as usize != cell.rounds() + 1 {
-            return Err(Inconsistent("a round is missing before it, or it repeats one"));
+            return Err(Inconsistent(
+                "a round is missing before it, or it repeats one",
+            ));
         }
         let group = &mut self.groups[self.plan.cells[sample.cell].group];
         let mut results = sample.extra.iter().flat_map(|extra| &extra.results);
@@ -246,7 +303,11 @@ impl RunState {
 
     fn end_search(&mut self, finding: Finding) -> Result<(), Inconsistent> {
         let is_known = match finding {
-            Finding::Culprit { group } => self.plan.groups.get(group).is_some_and(|group| group.trial.is_some()),
+            Finding::Culprit { group } => self
+                .plan
+                .groups
+                .get(group)
+                .is_some_and(|group| group.trial.is_some()),
             Finding::Unconfirmed { tool } => self.plan.tools.get(tool).is_some(),
             _ => true,
         };
@@ -256,12 +317,21 @@ impl RunState {
 
     /// A metric of the cell's group, with the unit that a run has told.
     pub fn settled<'a>(&'a self, cell: CellId, planned: &'a MetricInfo) -> &'a MetricInfo {
-        self.groups[self.plan.cells[cell].group].metrics.settled(planned)
+        self.groups[self.plan.cells[cell].group]
+            .metrics
+            .settled(planned)
     }
 
     /// The results that the harnesses of a cell's group have printed.
-    pub fn results_of(&self, cell: CellId) -> impl ExactSizeIterator<Item = (ResultId, &NamedResult)> + use<'_> {
-        self.groups[self.plan.cells[cell].group].results.iter().enumerate().map(|(id, result)| (id.into(), result))
+    pub fn results_of(
+        &self,
+        cell: CellId,
+    ) -> impl ExactSizeIterator<Item = (ResultId, &NamedResult)> + use<'_> {
+        self.groups[self.plan.cells[cell].group]
+            .results
+            .iter()
+            .enumerate()
+            .map(|(id, result)| (id.into(), result))
     }
 
     pub fn result(&self, cell: CellId, id: ResultId) -> &NamedResult {
@@ -300,10 +370,15 @@ impl RunState {
         if noise.is_empty() {
             noise.clone_from(&opening.environment.noise);
         }
-        self.environment = Environment { noise, ..opening.environment.clone() };
+        self.environment = Environment {
+            noise,
+            ..opening.environment.clone()
+        };
         self.stop_measuring();
         self.resumptions += 1;
-        self.cells.iter_mut().for_each(|cell| cell.profile.failure = None);
+        self.cells
+            .iter_mut()
+            .for_each(|cell| cell.profile.failure = None);
         (self.ending, self.host_check, self.has_new_samples) = (None, None, false);
         self.open_session(opening)
     }
@@ -320,11 +395,19 @@ impl RunState {
 
     fn replace_plan(&mut self, plan: &Arc<Plan>) -> Result<(), Inconsistent> {
         if plan.bisection.is_some() && plan.tools.len() >= self.plan.tools.len() {
-            self.groups.resize(plan.groups.len().max(self.groups.len()), GroupState::default());
-            self.cells.resize(plan.cells.len().max(self.cells.len()), CellState::default());
+            self.groups.resize(
+                plan.groups.len().max(self.groups.len()),
+                GroupState::default(),
+            );
+            self.cells
+                .resize(plan.cells.len().max(self.cells.len()), CellState::default());
         }
         let sizes = (plan.stages.len(), plan.groups.len(), plan.cells.len());
-        let has_placed_tools = self.search.sides.keys().all(|tool| *tool < plan.tools.next_key());
+        let has_placed_tools = self
+            .search
+            .sides
+            .keys()
+            .all(|tool| *tool < plan.tools.next_key());
         if !plan.is_consistent()
             || !has_placed_tools
             || sizes != (self.stages.len(), self.groups.len(), self.cells.len())
@@ -332,7 +415,10 @@ impl RunState {
             return Err(Inconsistent("its plan does not hold together"));
         }
         for (planned, group) in plan.groups.iter().zip(&mut self.groups) {
-            let declared = [&planned.primary].into_iter().chain(&planned.beside).chain(&planned.metrics);
+            let declared = [&planned.primary]
+                .into_iter()
+                .chain(&planned.beside)
+                .chain(&planned.metrics);
             declared.for_each(|metric| group.metrics.declare_planned(metric));
         }
         self.plan = plan.clone();
@@ -354,18 +440,36 @@ impl RunState {
             item(&mut self.stages, stage)?;
         }
         self.decisions.push((gate, decision, by));
-        self.plan_approved |= gate == Gate::Plan && matches!(decision, Decision::Proceed | Decision::ProceedWithAll);
-        self.phase = if let Gate::Settled(stage) = gate { Phase::InStage(stage) } else { Phase::Preparing };
+        self.plan_approved |=
+            gate == Gate::Plan && matches!(decision, Decision::Proceed | Decision::ProceedWithAll);
+        self.phase = if let Gate::Settled(stage) = gate {
+            Phase::InStage(stage)
+        } else {
+            Phase::Preparing
+        };
         Ok(())
     }
 
-    fn start_group(&mut self, id: GroupId, kept_rounds: u32, new_attempt: bool) -> Result<(), Inconsistent> {
+    fn start_group(
+        &mut self,
+        id: GroupId,
+        kept_rounds: u32,
+        new_attempt: bool,
+    ) -> Result<(), Inconsistent> {
         let session_start = humantime::parse_rfc3339(&self.session_start.0).ok();
-        let since = Duration::from_millis(self.now.saturating_sub(self.session_start.1).min(u64::from(u32::MAX)));
+        let since = Duration::from_millis(
+            self.now
+                .saturating_sub(self.session_start.1)
+                .min(u64::from(u32::MAX)),
+        );
         let group = item(&mut self.groups, id)?;
         if new_attempt {
             let metrics = std::mem::take(&mut group.metrics);
-            *group = GroupState { metrics, attempts_set_aside: group.attempts_set_aside + 1, ..GroupState::default() };
+            *group = GroupState {
+                metrics,
+                attempts_set_aside: group.attempts_set_aside + 1,
+                ..GroupState::default()
+            };
         } else if kept_rounds > 0 && group.breaks.last() != Some(&kept_rounds) {
             // A group that had its rounds may only be visited for a profile.
             match group.has_finished {
@@ -373,7 +477,9 @@ impl RunState {
                 false => group.breaks.push(kept_rounds),
             }
         }
-        group.started_at = group.started_at.or(session_start.map(|start| start + since));
+        group.started_at = group
+            .started_at
+            .or(session_start.map(|start| start + since));
         group.finished = false;
         group.last_event_at = self.now;
         group.last_sample_at = None;
@@ -404,13 +510,18 @@ impl GroupState {
     fn count_sample(&mut self, sample: &Sample, now: u64) {
         self.count_time(now);
         self.breaks.extend(self.possible_break.take());
-        let taken = self.last_sample_at.replace(now).map_or(sample.wall / 1_000_000, |last| now.saturating_sub(last));
+        let taken = self
+            .last_sample_at
+            .replace(now)
+            .map_or(sample.wall / 1_000_000, |last| now.saturating_sub(last));
         self.rounds_ms = self.rounds_ms.saturating_add(taken);
         self.latest_round = sample.round;
     }
 
     fn count_time(&mut self, now: u64) {
-        self.duration_ms = self.duration_ms.saturating_add(now.saturating_sub(self.last_event_at));
+        self.duration_ms = self
+            .duration_ms
+            .saturating_add(now.saturating_sub(self.last_event_at));
         self.last_event_at = now;
     }
 }

@@ -8,7 +8,9 @@ use super::plan::Availability;
 use super::state::{Phase, RunState};
 
 /// How a cell ran, never how fast. The first three occur only while the run goes on.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, strum::IntoStaticStr)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, strum::IntoStaticStr,
+)]
 #[serde(rename_all = "UPPERCASE")]
 #[strum(serialize_all = "UPPERCASE")]
 pub enum Status {
@@ -51,35 +53,50 @@ impl RunState {
     /// Whether the chosen profile includes the group. One that it does not include appears in no result.
     pub fn is_included(&self, group: GroupId) -> bool {
         let group = &self.plan.groups[group];
-        let profile = self.plan.profiles.iter().find(|profile| Some(&profile.id) == self.selection.profile.as_ref());
+        let profile = self
+            .plan
+            .profiles
+            .iter()
+            .find(|profile| Some(&profile.id) == self.selection.profile.as_ref());
         profile.is_none_or(|profile| {
-            profile.cases.contains(&group.case) || (profile.cases_if_set.contains(&group.case) && !group.lacks_var)
+            profile.cases.contains(&group.case)
+                || (profile.cases_if_set.contains(&group.case) && !group.lacks_var)
         })
     }
 
     pub fn included_groups(&self) -> impl Iterator<Item = GroupId> {
-        self.plan.groups.keys().filter(|group| self.is_included(*group))
+        self.plan
+            .groups
+            .keys()
+            .filter(|group| self.is_included(*group))
     }
 
     pub fn included_cells(&self) -> impl Iterator<Item = CellId> {
-        self.included_groups().flat_map(|group| self.plan.groups[group].cells.iter().copied())
+        self.included_groups()
+            .flat_map(|group| self.plan.groups[group].cells.iter().copied())
     }
 
     /// The rows of the results. A tool that this host lacks is named once instead, among the warnings.
     pub fn tabulated_cells(&self) -> impl Iterator<Item = CellId> {
-        self.included_cells().filter(|cell| !self.plan.tool_of(*cell).availability.is_unsupported())
+        self.included_cells()
+            .filter(|cell| !self.plan.tool_of(*cell).availability.is_unsupported())
     }
 
     pub fn groups_in(&self, stage: StageId) -> impl Iterator<Item = GroupId> {
-        self.plan.groups_in(stage).filter(|group| self.is_included(*group))
+        self.plan
+            .groups_in(stage)
+            .filter(|group| self.is_included(*group))
     }
 
     pub fn cells_in(&self, stage: StageId) -> impl Iterator<Item = CellId> {
-        self.groups_in(stage).flat_map(|group| self.plan.groups[group].cells.iter().copied())
+        self.groups_in(stage)
+            .flat_map(|group| self.plan.groups[group].cells.iter().copied())
     }
 
     pub fn is_left_out(&self, cell: CellId) -> bool {
-        self.selection.left_out.contains(&(self.plan.cells[cell].tool, self.plan.group_of(cell).target))
+        self.selection
+            .left_out
+            .contains(&(self.plan.cells[cell].tool, self.plan.group_of(cell).target))
     }
 
     /// Whether the plan means the cell to run.
@@ -92,23 +109,38 @@ impl RunState {
     }
 
     pub fn planned_cells(&self, group: GroupId) -> impl Iterator<Item = CellId> {
-        self.plan.groups[group].cells.iter().copied().filter(|cell| self.is_planned(*cell))
+        self.plan.groups[group]
+            .cells
+            .iter()
+            .copied()
+            .filter(|cell| self.is_planned(*cell))
     }
 
     /// The cells of a group that are still being measured.
     pub fn healthy_cells(&self, group: GroupId) -> impl Iterator<Item = CellId> {
-        self.planned_cells(group).filter(|cell| self.cells[*cell].failure.is_none())
+        self.planned_cells(group)
+            .filter(|cell| self.cells[*cell].failure.is_none())
     }
 
     pub fn wanted_rounds(&self, group: GroupId) -> u32 {
-        let wanted = self.settings.rounds.unwrap_or(self.plan.groups[group].rounds).max(self.settings.fewest_rounds);
+        let wanted = self
+            .settings
+            .rounds
+            .unwrap_or(self.plan.groups[group].rounds)
+            .max(self.settings.fewest_rounds);
         // Only rounds that the operator has counted out go past the time.
         let is_cut = self.settings.rounds.is_none() && self.is_out_of_time(group);
-        if is_cut { wanted.min(self.groups[group].latest_round.max(1)) } else { wanted }
+        if is_cut {
+            wanted.min(self.groups[group].latest_round.max(1))
+        } else {
+            wanted
+        }
     }
 
     pub fn is_out_of_time(&self, group: GroupId) -> bool {
-        self.settings.max_time.is_some_and(|seconds| self.groups[group].rounds_ms as f64 >= seconds * 1e3)
+        self.settings
+            .max_time
+            .is_some_and(|seconds| self.groups[group].rounds_ms as f64 >= seconds * 1e3)
     }
 
     /// Whether more rounds may follow the wanted ones, because the suite has time left for them.
@@ -126,27 +158,38 @@ impl RunState {
 
     /// The rounds that every healthy cell of the group has.
     pub fn whole_rounds(&self, group: GroupId) -> u32 {
-        self.healthy_cells(group).map(|cell| self.cells[cell].rounds() as u32).min().unwrap_or(0)
+        self.healthy_cells(group)
+            .map(|cell| self.cells[cell].rounds() as u32)
+            .min()
+            .unwrap_or(0)
     }
 
     pub fn has_rounds_of(&self, tool: ToolId) -> bool {
-        self.plan.cells.iter().zip(&self.cells).any(|(cell, measured)| cell.tool == tool && measured.rounds() > 0)
+        self.plan
+            .cells
+            .iter()
+            .zip(&self.cells)
+            .any(|(cell, measured)| cell.tool == tool && measured.rounds() > 0)
     }
 
     pub fn has_error(&self, group: GroupId) -> bool {
-        self.planned_cells(group).any(|cell| self.status(cell) == Status::Error)
+        self.planned_cells(group)
+            .any(|cell| self.status(cell) == Status::Error)
     }
 
     /// Whether it is a probe that has come to its end. It gets no more rounds, whatever the flags ask later.
     pub fn is_placed(&self, group: GroupId) -> bool {
         let trial = self.plan.groups[group].trial;
-        trial.is_some_and(|trial| !trial.is_confirmation && self.search.sides.contains_key(&trial.tool))
+        trial.is_some_and(|trial| {
+            !trial.is_confirmation && self.search.sides.contains_key(&trial.tool)
+        })
     }
 
     /// Whether the group has all the rounds that are wanted of it.
     pub fn is_measured(&self, group: GroupId) -> bool {
         let wanted = self.wanted_rounds(group) as usize;
-        let enough = |cell: CellId| self.groups[group].finished && self.cells[cell].rounds() >= wanted;
+        let enough =
+            |cell: CellId| self.groups[group].finished && self.cells[cell].rounds() >= wanted;
         self.is_placed(group) || self.healthy_cells(group).all(enough)
     }
 
@@ -166,21 +209,34 @@ impl RunState {
             return (Status::Skipped, Some("left out on the matrix screen"));
         }
         if let Some(failure) = &cell.failure {
-            let status = if failure.kind == FailureKind::Unsupported { Status::Unsupported } else { Status::Error };
+            let status = if failure.kind == FailureKind::Unsupported {
+                Status::Unsupported
+            } else {
+                Status::Error
+            };
             return (status, Some(&failure.reason));
         }
         // A stage that is skipped while rounds are added to it keeps the result that it had.
-        let is_kept = group.has_finished && (stage.skip_reason.is_some() || self.is_placed(planned.group));
+        let is_kept =
+            group.has_finished && (stage.skip_reason.is_some() || self.is_placed(planned.group));
         let has_all = group.finished && cell.rounds() >= self.wanted_rounds(planned.group) as usize;
         if cell.rounds() > 0 && (has_all || is_kept) {
             return (Status::Completed, None);
         }
         match (&stage.skip_reason, &planned.availability) {
             (Some(reason), _) => (Status::Skipped, Some(reason)),
-            _ if self.phase == Phase::Ended && (cell.rounds() > 0 || group.started_at.is_some()) => {
-                (Status::Cancelled, Some("the run ended before its last round"))
+            _ if self.phase == Phase::Ended
+                && (cell.rounds() > 0 || group.started_at.is_some()) =>
+            {
+                (
+                    Status::Cancelled,
+                    Some("the run ended before its last round"),
+                )
             }
-            _ if self.phase == Phase::Ended => (Status::Cancelled, Some("the run ended before it was reached")),
+            _ if self.phase == Phase::Ended => (
+                Status::Cancelled,
+                Some("the run ended before it was reached"),
+            ),
             _ if self.running_group == Some(planned.group) => (Status::Running, None),
             (None, Availability::Pending(reason)) => (Status::Pending, Some(reason)),
             _ => (Status::Waiting, None),
@@ -188,23 +244,38 @@ impl RunState {
     }
 
     pub fn count(&self, status: Status) -> usize {
-        self.included_cells().filter(|cell| self.status(*cell) == status).count()
+        self.included_cells()
+            .filter(|cell| self.status(*cell) == status)
+            .count()
     }
 
     pub fn cells_with_a_failed_check(&self) -> usize {
-        let has_failed = |cell: &CellId| self.is_planned(*cell) && self.cells[*cell].failed_check().is_some();
-        self.included_cells().filter(has_failed).filter(|cell| !self.is_probe(*cell)).count()
+        let has_failed =
+            |cell: &CellId| self.is_planned(*cell) && self.cells[*cell].failed_check().is_some();
+        self.included_cells()
+            .filter(has_failed)
+            .filter(|cell| !self.is_probe(*cell))
+            .count()
     }
 
     /// Whether it is a commit that a search runs beside the ends. The search steps round its failures.
     pub fn is_probe(&self, cell: CellId) -> bool {
         let (trial, tool) = (self.plan.group_of(cell).trial, self.plan.cells[cell].tool);
-        trial.is_some_and(|trial| !trial.is_confirmation && (trial.tool == tool || trial.fork == Some(tool)))
+        trial.is_some_and(|trial| {
+            !trial.is_confirmation && (trial.tool == tool || trial.fork == Some(tool))
+        })
     }
 
     pub fn is_complete(&self) -> bool {
-        let settled = |cell| matches!(self.status(cell), Status::Completed | Status::Skipped | Status::Unsupported);
-        self.included_cells().all(settled) && self.cells_with_a_failed_check() == 0 && !self.is_searching()
+        let settled = |cell| {
+            matches!(
+                self.status(cell),
+                Status::Completed | Status::Skipped | Status::Unsupported
+            )
+        };
+        self.included_cells().all(settled)
+            && self.cells_with_a_failed_check() == 0
+            && !self.is_searching()
     }
 
     /// Whether it has a search that has not come to an end.
@@ -213,29 +284,48 @@ impl RunState {
     }
 
     pub fn is_host_restored(&self) -> bool {
-        self.host_check.as_ref().is_some_and(|check| check.problems.is_empty())
+        self.host_check
+            .as_ref()
+            .is_some_and(|check| check.problems.is_empty())
     }
 
     /// Whether the host is restored, and every cleanup has worked too.
     pub fn is_host_put_back(&self) -> bool {
-        self.is_host_restored() && self.host_check.as_ref().is_some_and(|check| check.abandoned.is_empty())
+        self.is_host_restored()
+            && self
+                .host_check
+                .as_ref()
+                .is_some_and(|check| check.abandoned.is_empty())
     }
 
     /// Whether the stage has cells that can run, and has run them all to an end.
     pub fn has_results(&self, stage: StageId) -> bool {
-        let mut groups = self.groups_in(stage).filter(|group| self.planned_cells(*group).next().is_some()).peekable();
+        let mut groups = self
+            .groups_in(stage)
+            .filter(|group| self.planned_cells(*group).next().is_some())
+            .peekable();
         groups.peek().is_some() && groups.all(|group| self.groups[group].has_finished)
     }
 
     pub fn stage_status(&self, stage: StageId) -> StageStatus {
-        let groups = Vec::from_iter(self.groups_in(stage).filter(|group| self.planned_cells(*group).next().is_some()));
-        let has_samples = |group: &GroupId| self.groups[*group].finished || self.whole_rounds(*group) > 0;
+        let groups = Vec::from_iter(
+            self.groups_in(stage)
+                .filter(|group| self.planned_cells(*group).next().is_some()),
+        );
+        let has_samples =
+            |group: &GroupId| self.groups[*group].finished || self.whole_rounds(*group) > 0;
         if groups.is_empty() {
             StageStatus::Empty
         } else if groups.iter().all(|group| self.is_measured(*group)) {
             let has_error = groups.iter().any(|group| self.has_error(*group));
-            if has_error { StageStatus::FinishedWithErrors } else { StageStatus::Finished }
-        } else if self.stages[stage].skip_reason.is_some() || self.stages[stage].end == Some(StageEnd::Skipped) {
+            if has_error {
+                StageStatus::FinishedWithErrors
+            } else {
+                StageStatus::Finished
+            }
+        } else if self.stages[stage].skip_reason.is_some()
+            || self.stages[stage].end == Some(StageEnd::Skipped)
+        {
             StageStatus::Skipped
         } else if groups.iter().any(has_samples) {
             StageStatus::Stopped
@@ -246,17 +336,24 @@ impl RunState {
 
     /// Timed runs done and wanted in a stage.
     pub fn progress(&self, stage: StageId) -> (usize, usize) {
-        let cells = self.groups_in(stage).flat_map(|group| self.healthy_cells(group));
+        let cells = self
+            .groups_in(stage)
+            .flat_map(|group| self.healthy_cells(group));
         cells.fold((0, 0), |(done, wanted), cell| {
             let rounds = self.cells[cell].rounds();
-            (done + rounds, wanted + rounds.max(self.wanted_rounds(self.plan.cells[cell].group) as usize))
+            (
+                done + rounds,
+                wanted + rounds.max(self.wanted_rounds(self.plan.cells[cell].group) as usize),
+            )
         })
     }
 
     /// Seconds for the whole of a stage, by the plan's estimates.
     pub fn estimate(&self, stage: StageId) -> Option<f64> {
         let seconds_for = |cell: CellId| {
-            let runs = self.wanted_rounds(self.plan.cells[cell].group).saturating_add(self.plan.group_of(cell).warmup);
+            let runs = self
+                .wanted_rounds(self.plan.cells[cell].group)
+                .saturating_add(self.plan.group_of(cell).warmup);
             Some(self.plan.cells[cell].estimate? * f64::from(runs))
         };
         self.planned_cells_in(stage).map(seconds_for).sum()
@@ -264,18 +361,26 @@ impl RunState {
 
     /// Seconds for one run of a group's cell, by its pace so far.
     pub fn pace(&self, group: GroupId) -> Option<f64> {
-        let runs: usize = self.planned_cells(group).map(|cell| self.cells[cell].rounds()).sum();
+        let runs: usize = self
+            .planned_cells(group)
+            .map(|cell| self.cells[cell].rounds())
+            .sum();
         let warmups = self.planned_cells(group).count() * self.plan.groups[group].warmup as usize;
-        (self.whole_rounds(group) > 0).then(|| self.groups[group].duration_ms as f64 / 1e3 / (runs + warmups) as f64)
+        (self.whole_rounds(group) > 0)
+            .then(|| self.groups[group].duration_ms as f64 / 1e3 / (runs + warmups) as f64)
     }
 
     /// Seconds left in a stage: by its pace where there is one, else by the plan's estimates.
     pub fn time_left(&self, stage: StageId) -> Option<f64> {
-        let latest_pace = self.groups_in(stage).filter_map(|group| self.pace(group)).last();
+        let latest_pace = self
+            .groups_in(stage)
+            .filter_map(|group| self.pace(group))
+            .last();
         let seconds_for = |group: GroupId| {
             let pace = self.pace(group);
             self.healthy_cells(group).map(move |cell| {
-                let runs = (self.wanted_rounds(group) as usize).saturating_sub(self.cells[cell].rounds());
+                let runs =
+                    (self.wanted_rounds(group) as usize).saturating_sub(self.cells[cell].rounds());
                 Some(pace.or(self.plan.cells[cell].estimate).or(latest_pace)? * runs as f64)
             })
         };

@@ -65,7 +65,11 @@ pub struct Suite {
 impl Suite {
     /// Whether any command writes to benchgate's own output.
     pub fn shows_output(&self) -> bool {
-        let mut runs = self.stages.iter().flat_map(|stage| &stage.cases).flat_map(|case| &case.runs);
+        let mut runs = self
+            .stages
+            .iter()
+            .flat_map(|stage| &stage.cases)
+            .flat_map(|case| &case.runs);
         runs.any(|run| run.settings.shows_output())
     }
 }
@@ -183,7 +187,11 @@ pub struct Service {
 
 impl Service {
     pub fn steps(&self) -> impl Iterator<Item = &Step> {
-        self.setup.iter().chain([&self.start]).chain(&self.ready).chain(&self.stop)
+        self.setup
+            .iter()
+            .chain([&self.start])
+            .chain(&self.ready)
+            .chain(&self.stop)
     }
 }
 
@@ -297,26 +305,55 @@ impl Case {
 
     /// Those that it judges, shows, or names in a formula.
     pub fn gauges(&self) -> Vec<Gauge> {
-        let formulas =
-            self.metrics.iter().filter_map(Metric::formula).chain(self.checks.iter().flat_map(Check::formulas));
-        let named = self.judge.iter().chain(&self.beside).map(String::as_str).chain(formulas.flat_map(Formula::names));
+        let formulas = self
+            .metrics
+            .iter()
+            .filter_map(Metric::formula)
+            .chain(self.checks.iter().flat_map(Check::formulas));
+        let named = self
+            .judge
+            .iter()
+            .chain(&self.beside)
+            .map(String::as_str)
+            .chain(formulas.flat_map(Formula::names));
         let named = Vec::from_iter(named.filter(|name| !self.has_own_metric(name)));
-        Gauge::iter().filter(|gauge| named.contains(&gauge.name())).collect()
+        Gauge::iter()
+            .filter(|gauge| named.contains(&gauge.name()))
+            .collect()
     }
 
     /// The case's own untimed commands that run for a tool.
     pub fn steps<'a>(&'a self, tool: &'a str) -> impl Iterator<Item = &'a Step> {
-        let probes = self.metrics.iter().filter(|metric| metric.filter.admits_tool(tool)).filter_map(Metric::step);
-        let checks = self.checks.iter().filter(|check| check.filter.admits_tool(tool)).filter_map(Check::step);
-        self.setup.iter().chain(&self.cleanup).chain(probes).chain(checks).filter(move |step| step.is_for(tool))
+        let probes = self
+            .metrics
+            .iter()
+            .filter(|metric| metric.filter.admits_tool(tool))
+            .filter_map(Metric::step);
+        let checks = self
+            .checks
+            .iter()
+            .filter(|check| check.filter.admits_tool(tool))
+            .filter_map(Check::step);
+        self.setup
+            .iter()
+            .chain(&self.cleanup)
+            .chain(probes)
+            .chain(checks)
+            .filter(move |step| step.is_for(tool))
     }
 
     /// Every placeholder that is filled in for one of its runs.
     pub fn placeholders<'a>(&'a self, run: &'a Run) -> impl Iterator<Item = &'a Placeholder> {
-        let commands = run.commands().chain(self.steps(&run.tool).map(|step| &step.command));
-        commands
-            .flat_map(CommandTemplate::placeholders)
-            .chain(run.settings.templates().chain(&run.label).chain(&run.typed).flat_map(Template::placeholders))
+        let commands = run
+            .commands()
+            .chain(self.steps(&run.tool).map(|step| &step.command));
+        commands.flat_map(CommandTemplate::placeholders).chain(
+            run.settings
+                .templates()
+                .chain(&run.label)
+                .chain(&run.typed)
+                .flat_map(Template::placeholders),
+        )
     }
 }
 
@@ -341,15 +378,28 @@ pub struct Run {
 
 impl Run {
     pub fn is_for(&self, params: &Values) -> bool {
-        self.only_where.iter().all(|(name, value)| params.get(name) == Some(value))
+        self.only_where
+            .iter()
+            .all(|(name, value)| params.get(name) == Some(value))
     }
 
     /// The timed command, and the hooks around it.
     pub fn commands(&self) -> impl Iterator<Item = &CommandTemplate> {
         let settings = &self.settings;
-        let hooks =
-            [&settings.before, &settings.after, &settings.purge, &settings.reset].into_iter().flatten().flatten();
-        let hooks = hooks.filter(|step| step.is_for(&self.tool)).map(|step| &step.command);
-        std::iter::once(&self.command).chain(&self.combined).chain(hooks)
+        let hooks = [
+            &settings.before,
+            &settings.after,
+            &settings.purge,
+            &settings.reset,
+        ]
+        .into_iter()
+        .flatten()
+        .flatten();
+        let hooks = hooks
+            .filter(|step| step.is_for(&self.tool))
+            .map(|step| &step.command);
+        std::iter::once(&self.command)
+            .chain(&self.combined)
+            .chain(hooks)
     }
 }

@@ -53,7 +53,10 @@ impl Placeholder {
         if let Some((_, placeholder)) = FIXED_NAMES.iter().find(|(known, _)| *known == name) {
             return Ok(placeholder.clone());
         }
-        match name.split_once('.').filter(|(_, member)| !member.is_empty()) {
+        match name
+            .split_once('.')
+            .filter(|(_, member)| !member.is_empty())
+        {
             Some(("bin", tool)) => Ok(Self::BinOf(tool.to_owned())),
             Some(("var", member)) => Ok(Self::Var(member.to_owned())),
             Some(("param", member)) => Ok(Self::Param(member.to_owned())),
@@ -61,9 +64,14 @@ impl Placeholder {
             _ => {
                 let member = name.rsplit('.').next().unwrap_or(name);
                 let families = [format!("var.{member}"), format!("param.{member}")];
-                let known = FIXED_NAMES.iter().map(|(known, _)| *known).chain(families.iter().map(String::as_str));
+                let known = FIXED_NAMES
+                    .iter()
+                    .map(|(known, _)| *known)
+                    .chain(families.iter().map(String::as_str));
                 let advice = suggestion(name, known);
-                Err(format!("unknown placeholder `{{{{{name}}}}}`. {advice} For a literal `{{{{`, write `{{{{{{{{`."))
+                Err(format!(
+                    "unknown placeholder `{{{{{name}}}}}`. {advice} For a literal `{{{{`, write `{{{{{{{{`."
+                ))
             }
         }
     }
@@ -74,7 +82,11 @@ impl Placeholder {
             Self::Var(name) => format!("var.{name}"),
             Self::Param(name) => format!("param.{name}"),
             Self::Env(name) => format!("env.{name}"),
-            fixed => FIXED_NAMES.iter().filter(|(_, known)| known == fixed).map(|(name, _)| *name).collect(),
+            fixed => FIXED_NAMES
+                .iter()
+                .filter(|(_, known)| known == fixed)
+                .map(|(name, _)| *name)
+                .collect(),
         }
     }
 
@@ -82,7 +94,12 @@ impl Placeholder {
     pub fn variable(&self) -> String {
         match self {
             Self::Env(name) => name.clone(),
-            _ => format!("BG_{}", self.name().to_uppercase().replace(|c: char| !c.is_ascii_alphanumeric(), "_")),
+            _ => format!(
+                "BG_{}",
+                self.name()
+                    .to_uppercase()
+                    .replace(|c: char| !c.is_ascii_alphanumeric(), "_")
+            ),
         }
     }
 }
@@ -97,7 +114,10 @@ pub struct Bindings {
 
 impl Bindings {
     pub fn with_path_vars(names: BTreeSet<String>) -> Self {
-        Self { values: BTreeMap::new(), path_vars: Arc::new(names) }
+        Self {
+            values: BTreeMap::new(),
+            path_vars: Arc::new(names),
+        }
     }
 
     /// Whether the user typed the value, and so may mean it as several words of a script.
@@ -111,7 +131,9 @@ impl Bindings {
 
     /// The same, with each variable of the environment standing for itself. There is none without such a variable.
     pub fn with_variables_veiled(&self) -> Option<Self> {
-        self.values.keys().find(|placeholder| matches!(placeholder, Placeholder::Env(_)))?;
+        self.values
+            .keys()
+            .find(|placeholder| matches!(placeholder, Placeholder::Env(_)))?;
         let mut veiled = self.clone();
         for (placeholder, values) in &mut veiled.values {
             if let Placeholder::Env(name) = placeholder {
@@ -169,8 +191,9 @@ impl Template {
                 literal.push('{');
                 rest = &rest[before.len() + 1..];
             } else {
-                let (name, after) =
-                    after.split_once("}}").ok_or("`{{` is never closed. For a literal `{{`, write `{{{{`.")?;
+                let (name, after) = after
+                    .split_once("}}")
+                    .ok_or("`{{` is never closed. For a literal `{{`, write `{{{{`.")?;
                 if !literal.is_empty() {
                     pieces.push(Piece::Literal(std::mem::take(&mut literal)));
                 }
@@ -223,7 +246,9 @@ impl Template {
 
     /// The text, if every placeholder in it has a value.
     pub fn fill_whole(&self, bindings: &Bindings) -> Option<String> {
-        self.placeholders().all(|placeholder| bindings.get(placeholder).is_some()).then(|| self.fill(bindings))
+        self.placeholders()
+            .all(|placeholder| bindings.get(placeholder).is_some())
+            .then(|| self.fill(bindings))
     }
 
     pub fn uses(&self, placeholder: &Placeholder) -> bool {
@@ -253,8 +278,13 @@ impl Template {
             Piece::Literal(text) => ScriptPart::Text(text.clone()),
             Piece::Placeholder(placeholder) => {
                 let text = Self::of(placeholder.clone()).fill(bindings);
-                let is_own = bindings.get(placeholder).is_some() && !bindings.is_users_text(placeholder);
-                if is_own { ScriptPart::Value(text) } else { ScriptPart::Text(text) }
+                let is_own =
+                    bindings.get(placeholder).is_some() && !bindings.is_users_text(placeholder);
+                if is_own {
+                    ScriptPart::Value(text)
+                } else {
+                    ScriptPart::Text(text)
+                }
             }
         };
         self.0.iter().map(part_of).collect()
@@ -292,14 +322,30 @@ mod tests {
     #[test]
     fn a_value_is_never_read_as_a_placeholder() {
         let bindings = Bindings::default().with(Placeholder::Var("x".into()), "{{bin}}");
-        assert_eq!(Template::parse("{{{{a}} {{ var.x }}").unwrap().fill(&bindings), "{{a}} {{bin}}");
-        assert_eq!(Template::parse("{{{var.x}}}").unwrap().fill(&bindings), "{{{bin}}}");
+        assert_eq!(
+            Template::parse("{{{{a}} {{ var.x }}")
+                .unwrap()
+                .fill(&bindings),
+            "{{a}} {{bin}}"
+        );
+        assert_eq!(
+            Template::parse("{{{var.x}}}").unwrap().fill(&bindings),
+            "{{{bin}}}"
+        );
     }
 
     #[test]
     fn a_misspelled_placeholder_names_the_nearest() {
-        assert!(Template::parse("{{traget}}").unwrap_err().contains("Did you mean `target`?"));
-        assert!(Template::parse("{{vars.level}}").unwrap_err().contains("Did you mean `var.level`?"));
+        assert!(
+            Template::parse("{{traget}}")
+                .unwrap_err()
+                .contains("Did you mean `target`?")
+        );
+        assert!(
+            Template::parse("{{vars.level}}")
+                .unwrap_err()
+                .contains("Did you mean `var.level`?")
+        );
     }
 
     proptest! {

@@ -6,7 +6,12 @@ use super::*;
 fn an_unfinished_round_is_dropped_when_measuring_goes_on() {
     let mut run = SampleRun::new(&["a", "b"], 3);
     run.begin().round(&[1.0, 2.0]).sample(0, 9.0);
-    run.event(Event::GroupStarted { group: GroupId(0), kept_rounds: 1, new_attempt: false }).round(&[3.0, 4.0]);
+    run.event(Event::GroupStarted {
+        group: GroupId(0),
+        kept_rounds: 1,
+        new_attempt: false,
+    })
+    .round(&[3.0, 4.0]);
     assert_eq!(run.state.cells.raw[0].series("wall"), [1.0, 3.0]);
     assert_eq!(run.state.groups.raw[0].breaks, [1]);
 }
@@ -15,6 +20,12 @@ fn an_unfinished_round_is_dropped_when_measuring_goes_on() {
 fn a_repeated_round_is_inconsistent() {
     let mut run = SampleRun::new(&["a"], 3);
     run.begin().round(&[1.0]);
-    let again = Record { at: 0, event: Event::Sample(Sample { round: 1, ..Sample::default() }) };
+    let again = Record {
+        at: 0,
+        event: Event::Sample(Sample {
+            round: 1,
+            ..Sample::default()
+        }),
+    };
     assert!(run.state.apply(&again).is_err());
 }

@@ -19,7 +19,9 @@ pub fn printable(text: &str) -> String {
             '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}' => {
                 shown.extend(character.escape_unicode());
             }
-            _ if character.is_control() => shown.push_str(&format!("\\x{:02x}", u32::from(character))),
+            _ if character.is_control() => {
+                shown.push_str(&format!("\\x{:02x}", u32::from(character)))
+            }
             _ => match carried_byte(character) {
                 Some(byte) => shown.push_str(&format!("\\x{byte:02x}")),
                 None => shown.push(character),
@@ -31,7 +33,10 @@ pub fn printable(text: &str) -> String {
 
 /// Like [`printable`], but keeps the line breaks.
 pub fn printable_lines(text: &str) -> String {
-    text.split('\n').map(printable).collect::<Vec<_>>().join("\n")
+    text.split('\n')
+        .map(printable)
+        .collect::<Vec<_>>()
+        .join("\n")
 }
 
 /// Some characters take no column, so a width alone would not limit the size of a text.
@@ -44,8 +49,11 @@ pub fn clip(text: &str, columns: usize) -> String {
         return text.to_owned();
     }
     let mut room = columns.saturating_sub(1);
-    let fits =
-        |character: &char| room.checked_sub(character.width().unwrap_or(1)).inspect(|left| room = *left).is_some();
+    let fits = |character: &char| {
+        room.checked_sub(character.width().unwrap_or(1))
+            .inspect(|left| room = *left)
+            .is_some()
+    };
     let mut kept = String::from_iter(text.chars().take(most_characters).take_while(fits));
     if columns > 0 {
         kept.push('…');
@@ -59,7 +67,10 @@ pub fn clip_middle(text: &str, columns: usize) -> String {
         return text.to_owned();
     }
     let starts = text.char_indices().rev().map(|(start, _)| &text[start..]);
-    let end = starts.take_while(|end| end.width() < columns.div_ceil(2)).last().unwrap_or_default();
+    let end = starts
+        .take_while(|end| end.width() < columns.div_ceil(2))
+        .last()
+        .unwrap_or_default();
     clip(text, columns - end.width()) + end
 }
 
@@ -103,14 +114,23 @@ pub fn wrap(text: &str, columns: usize) -> Vec<String> {
         }
         lines.push(line);
     }
-    lines.iter().map(|line| line.trim_end().to_owned()).collect()
+    lines
+        .iter()
+        .map(|line| line.trim_end().to_owned())
+        .collect()
 }
 
 /// The last lines of a command's output.
 pub fn last_lines(text: &str, count: usize) -> String {
-    let lines: Vec<&str> = text.lines().filter(|line| !line.trim().is_empty()).collect();
+    let lines: Vec<&str> = text
+        .lines()
+        .filter(|line| !line.trim().is_empty())
+        .collect();
     let kept = &lines[lines.len().saturating_sub(count)..];
-    kept.iter().map(|line| clip(line.trim_end(), 400)).collect::<Vec<_>>().join("\n")
+    kept.iter()
+        .map(|line| clip(line.trim_end(), 400))
+        .collect::<Vec<_>>()
+        .join("\n")
 }
 
 /// Hides what identifies a piece of hardware: UUIDs, MAC addresses and the names under `/dev/disk/by-*`.
@@ -126,7 +146,10 @@ fn likeness(name: &str, candidate: &str) -> f64 {
 }
 
 fn most_like<'a>(name: &str, known: &[&'a str]) -> Option<&'a str> {
-    known.iter().copied().max_by(|left, right| likeness(name, left).total_cmp(&likeness(name, right)))
+    known
+        .iter()
+        .copied()
+        .max_by(|left, right| likeness(name, left).total_cmp(&likeness(name, right)))
 }
 
 /// The one of `known` that a name may be a misspelling of.
@@ -137,7 +160,11 @@ pub fn nearest<'a>(name: &str, known: &[&'a str]) -> Option<&'a str> {
 /// Advice for a name that is not one of `known`: the nearest one, or all of them.
 pub fn suggestion<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> String {
     let known: Vec<&str> = known.into_iter().collect();
-    match if known.len() > 12 { most_like(name, &known) } else { nearest(name, &known) } {
+    match if known.len() > 12 {
+        most_like(name, &known)
+    } else {
+        nearest(name, &known)
+    } {
         Some(nearest) => format!("Did you mean `{nearest}`?"),
         None if known.is_empty() => "There are none to choose from.".to_owned(),
         None => format!("Choose from: {}.", known.join(", ")),
@@ -145,17 +172,32 @@ pub fn suggestion<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> S
 }
 
 pub fn panic_words(panic: &(dyn std::any::Any + Send)) -> String {
-    let words = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
-    format!("benchgate panicked: {}", words.unwrap_or("no reason was given"))
+    let words = panic
+        .downcast_ref::<String>()
+        .map(String::as_str)
+        .or(panic.downcast_ref::<&str>().copied());
+    format!(
+        "benchgate panicked: {}",
+        words.unwrap_or("no reason was given")
+    )
 }
 
 pub fn capitalised(text: &str) -> String {
     let mut characters = text.chars();
-    characters.next().into_iter().flat_map(char::to_uppercase).chain(characters).collect()
+    characters
+        .next()
+        .into_iter()
+        .flat_map(char::to_uppercase)
+        .chain(characters)
+        .collect()
 }
 
 /// The first items, and after them what `rest` says of the number of the others.
-pub fn at_most(limit: usize, mut items: impl Iterator<Item = String>, rest: fn(usize) -> String) -> Vec<String> {
+pub fn at_most(
+    limit: usize,
+    mut items: impl Iterator<Item = String>,
+    rest: fn(usize) -> String,
+) -> Vec<String> {
     let mut kept = Vec::from_iter(items.by_ref().take(limit));
     kept.extend(Some(items.count()).filter(|count| *count > 0).map(rest));
     kept
@@ -168,10 +210,19 @@ pub fn counted(count: usize, noun: &str) -> String {
 
 /// A name that is safe as part of a file name on every system.
 pub fn file_stem(text: &str) -> String {
-    let pieces = text.split(|character: char| !character.is_ascii_alphanumeric() && !"._".contains(character));
-    let words = Vec::from_iter(pieces.map(|word| word.trim_matches('.')).filter(|word| !word.is_empty()));
+    let pieces = text
+        .split(|character: char| !character.is_ascii_alphanumeric() && !"._".contains(character));
+    let words = Vec::from_iter(
+        pieces
+            .map(|word| word.trim_matches('.'))
+            .filter(|word| !word.is_empty()),
+    );
     let stem: String = words.join("-").chars().take(80).collect();
-    if stem.is_empty() { "unnamed".to_owned() } else { stem }
+    if stem.is_empty() {
+        "unnamed".to_owned()
+    } else {
+        stem
+    }
 }
 
 #[cfg(test)]
@@ -196,13 +247,22 @@ mod tests {
     #[test]
     fn hardware_identifiers_are_hidden() {
         let text = "/dev/disk/by-id/ata-X_S3Z9 on /media/0a1b2c3d-0000-4000-8000-00000000abcd, 02:42:ac:11:00:02";
-        assert_eq!(without_identifiers(text), "<hidden> on /media/<hidden>, <hidden>");
+        assert_eq!(
+            without_identifiers(text),
+            "<hidden> on /media/<hidden>, <hidden>"
+        );
     }
 
     #[test]
     fn the_nearest_name_is_suggested() {
-        assert_eq!(suggestion("ROUNDZ", ["warmup", "rounds"]), "Did you mean `rounds`?");
-        assert_eq!(suggestion("x", ["warmup", "rounds"]), "Choose from: warmup, rounds.");
+        assert_eq!(
+            suggestion("ROUNDZ", ["warmup", "rounds"]),
+            "Did you mean `rounds`?"
+        );
+        assert_eq!(
+            suggestion("x", ["warmup", "rounds"]),
+            "Choose from: warmup, rounds."
+        );
     }
 
     proptest! {

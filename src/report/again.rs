@@ -35,7 +35,12 @@ fn names_of(analysis: &Analysis) -> Result<Vec<String>> {
         names.extend(stage_files::names(analysis.run, stage)?.all());
     }
     let gallery = charts::of_run(analysis, Gallery::default())?;
-    names.extend(gallery.charts.iter().map(|chart| format!("{CHARTS}/{}", chart.file)));
+    names.extend(
+        gallery
+            .charts
+            .iter()
+            .map(|chart| format!("{CHARTS}/{}", chart.file)),
+    );
     names.extend(failure_logs(analysis.run).map(|(name, _)| name));
     Ok(names)
 }
@@ -50,16 +55,29 @@ fn is_earlier_report(folder: &Path) -> bool {
     struct Engine {
         name: String,
     }
-    let Ok(file) = Bundle::at(folder).open_file(RESULTS) else { return false };
+    let Ok(file) = Bundle::at(folder).open_file(RESULTS) else {
+        return false;
+    };
     let results = serde_json::from_reader::<_, Results>(std::io::BufReader::new(file));
-    !folder.join(LEDGER).exists() && results.is_ok_and(|results| results.engine.name == env!("CARGO_PKG_NAME"))
+    !folder.join(LEDGER).exists()
+        && results.is_ok_and(|results| results.engine.name == env!("CARGO_PKG_NAME"))
 }
 
 impl<'a> Rendering<'a> {
     /// It fails if a file of the user's has one of the names.
-    pub fn admit(analysis: &'a Analysis, bundle: &'a Bundle, place: &Path, outputs: &mut Outputs) -> Result<Self> {
+    pub fn admit(
+        analysis: &'a Analysis,
+        bundle: &'a Bundle,
+        place: &Path,
+        outputs: &mut Outputs,
+    ) -> Result<Self> {
         if is_same_place(place, bundle.root()) {
-            return Ok(Self { analysis, bundle, folder: bundle.folder(), noted_names: None });
+            return Ok(Self {
+                analysis,
+                bundle,
+                folder: bundle.folder(),
+                noted_names: None,
+            });
         }
         let names = names_of(analysis)?;
         let ledger = Ledger::read(place);
@@ -69,13 +87,27 @@ impl<'a> Rendering<'a> {
             is_earlier_report || name.is_some_and(|name| ledger.vouches_for(name, file))
         };
         // A draft that a person has written is kept under another name.
-        outputs.admit_in(place, &[DRAFT.to_owned(), LEDGER.to_owned()], Right::Own(&|_| true))?;
+        outputs.admit_in(
+            place,
+            &[DRAFT.to_owned(), LEDGER.to_owned()],
+            Right::Own(&|_| true),
+        )?;
         let folder = outputs.admit_in(place, &names, Right::Own(&is_own))?;
-        Ok(Self { analysis, bundle, folder, noted_names: Some(names) })
+        Ok(Self {
+            analysis,
+            bundle,
+            folder,
+            noted_names: Some(names),
+        })
     }
 
     pub fn write(&self) -> Result<Rendered> {
-        let Self { analysis, bundle, folder, .. } = self;
+        let Self {
+            analysis,
+            bundle,
+            folder,
+            ..
+        } = self;
         folder.create()?;
         let edited = draft::edited_draft(analysis.run, folder.root());
         let edited = edited.or_else(|| draft::edited_draft(analysis.run, bundle.root()));
@@ -93,11 +125,16 @@ impl<'a> Rendering<'a> {
         });
         // Also after a failure, so that the next try may replace the files that this one did write.
         let noted = self.note_in_ledger();
-        written.and(noted).map(|()| Rendered { set_aside, has_own_words: edited.is_some() })
+        written.and(noted).map(|()| Rendered {
+            set_aside,
+            has_own_words: edited.is_some(),
+        })
     }
 
     fn note_in_ledger(&self) -> Result<()> {
-        let Some(names) = &self.noted_names else { return Ok(()) };
+        let Some(names) = &self.noted_names else {
+            return Ok(());
+        };
         let mut ledger = Ledger::read(self.folder.root());
         for name in names {
             ledger.note(name, &self.folder.path(name));

@@ -12,17 +12,21 @@ use crate::analysis::Analysis;
 use crate::bundle::Bundle;
 use crate::model::{Baseline, FORMAT, major_version, text_of};
 
-const ACCEPTED: &str = "Give a bundle's folder, the baseline.json that `promote` writes, or hyperfine's JSON export.";
+const ACCEPTED: &str =
+    "Give a bundle's folder, the baseline.json that `promote` writes, or hyperfine's JSON export.";
 
 /// Reads a bundle, a `baseline.json` that `promote` wrote, hyperfine's JSON, or the file that the UFFS benchmarks publish.
 pub fn load_baseline(path: &Path) -> Result<Baseline> {
     let name = text_of(path);
     let mut baseline = match path.is_dir() {
         true => Analysis::of(&Bundle::open(path)?.load()?).as_baseline(&name),
-        false => parse(&read_text(path)?).with_context(|| format!("{name} cannot serve as a baseline"))?,
+        false => parse(&read_text(path)?)
+            .with_context(|| format!("{name} cannot serve as a baseline"))?,
     };
     if baseline.cells.is_empty() {
-        bail!("{name} cannot serve as a baseline: it has no completed result. Give one from a run that finished.");
+        bail!(
+            "{name} cannot serve as a baseline: it has no completed result. Give one from a run that finished."
+        );
     }
     if baseline.name.is_empty() {
         baseline.name = name;
@@ -40,7 +44,9 @@ fn parse(text: &str) -> Result<Baseline> {
     if hyperfine_baseline::is_theirs(&document) {
         return hyperfine_baseline::parse(&document);
     }
-    let Some(cells) = document["cells"].as_array() else { bail!("it has no list of `cells`. {ACCEPTED}") };
+    let Some(cells) = document["cells"].as_array() else {
+        bail!("it has no list of `cells`. {ACCEPTED}")
+    };
     let baseline: Baseline = if uffs::baseline::are_theirs(cells) {
         uffs::baseline::parse(text).map_err(malformed)?
     } else {
@@ -54,8 +60,16 @@ fn parse(text: &str) -> Result<Baseline> {
     };
     let mut medians = HashMap::new();
     for cell in &baseline.cells {
-        if medians.insert(cell.key(), cell.median).is_some_and(|earlier| earlier != cell.median) {
-            bail!("it has two results for {} with {} on {}. Remove one.", cell.benchmark_id, cell.tool, cell.target);
+        if medians
+            .insert(cell.key(), cell.median)
+            .is_some_and(|earlier| earlier != cell.median)
+        {
+            bail!(
+                "it has two results for {} with {} on {}. Remove one.",
+                cell.benchmark_id,
+                cell.tool,
+                cell.target
+            );
         }
     }
     Ok(baseline)

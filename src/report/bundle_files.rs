@@ -32,7 +32,10 @@ pub struct OwnFiles {
 fn top_names(state: Option<&RunState>) -> BTreeSet<String> {
     let mut names = BTreeSet::from_iter(fixed_names().map(str::to_owned));
     if let Some(state) = state {
-        let of_stages = state.stages.keys().filter_map(|stage| stage_files::names(state, stage).ok());
+        let of_stages = state
+            .stages
+            .keys()
+            .filter_map(|stage| stage_files::names(state, stage).ok());
         names.extend(of_stages.flat_map(stage_files::Names::all));
     }
     names
@@ -55,8 +58,12 @@ fn is_own(parts: &[&str], file: &Path, top_names: &BTreeSet<String>) -> bool {
             name
         ),
         // The results that `--force` has set aside.
-        [LOGS, shelf, DRAFT] if shelf.starts_with("results-") => !file.parent().is_some_and(has_edited_draft),
-        [LOGS, shelf, inner @ ..] if shelf.starts_with("results-") => is_own(inner, file, top_names),
+        [LOGS, shelf, DRAFT] if shelf.starts_with("results-") => {
+            !file.parent().is_some_and(has_edited_draft)
+        }
+        [LOGS, shelf, inner @ ..] if shelf.starts_with("results-") => {
+            is_own(inner, file, top_names)
+        }
         [name] => top_names.contains(*name),
         _ => false,
     }
@@ -68,13 +75,21 @@ pub fn contents_of(bundle: &Bundle) -> Contents {
     }
     let top_names = top_names(bundle.load().ok().as_ref());
     let mut names = Vec::new();
-    for entry in walkdir::WalkDir::new(bundle.root()).min_depth(1).sort_by_file_name() {
+    for entry in walkdir::WalkDir::new(bundle.root())
+        .min_depth(1)
+        .sort_by_file_name()
+    {
         let entry = match entry {
             Ok(entry) if entry.file_type().is_dir() => continue,
             Ok(entry) => entry,
-            Err(unread) => return Contents::Foreign(unread.path().unwrap_or(bundle.root()).to_owned()),
+            Err(unread) => {
+                return Contents::Foreign(unread.path().unwrap_or(bundle.root()).to_owned());
+            }
         };
-        let name = entry.path().strip_prefix(bundle.root()).unwrap_or(entry.path());
+        let name = entry
+            .path()
+            .strip_prefix(bundle.root())
+            .unwrap_or(entry.path());
         let parts = Vec::from_iter(name.iter().map(text_of));
         let parts = Vec::from_iter(parts.iter().map(String::as_str));
         if !entry.file_type().is_file() || !is_own(&parts, entry.path(), &top_names) {
@@ -82,7 +97,10 @@ pub fn contents_of(bundle: &Bundle) -> Contents {
         }
         names.push(name.to_owned());
     }
-    Contents::OnlyOwn(OwnFiles { folder: bundle.folder(), names })
+    Contents::OnlyOwn(OwnFiles {
+        folder: bundle.folder(),
+        names,
+    })
 }
 
 impl OwnFiles {
@@ -94,7 +112,10 @@ impl OwnFiles {
             self.folder.remove(name)?;
         }
         let root = self.folder.root();
-        let removed = self.folder.remove_empty_folders().and_then(|()| root.parent().map_or(Ok(()), sync_folder));
+        let removed = self
+            .folder
+            .remove_empty_folders()
+            .and_then(|()| root.parent().map_or(Ok(()), sync_folder));
         removed.with_context(|| format!("cannot remove {}", root.display()))
     }
 }

@@ -52,7 +52,10 @@ impl Block {
         }
         for row in listing.rows {
             let code = row.first().map(|(_, name)| Field::code(name));
-            table.push(code.into_iter().chain(row.into_iter().skip(1).map(Field::from)));
+            table.push(
+                code.into_iter()
+                    .chain(row.into_iter().skip(1).map(Field::from)),
+            );
         }
         [table.into_block(), Self::list(listing.notes)]
     }
@@ -94,7 +97,10 @@ pub enum Style {
 
 impl Field {
     pub fn code(text: &str) -> Self {
-        Self { text: text.to_owned(), style: Style::Code }
+        Self {
+            text: text.to_owned(),
+            style: Style::Code,
+        }
     }
 }
 
@@ -106,7 +112,10 @@ impl From<String> for Field {
 
 impl From<(Tone, String)> for Field {
     fn from((tone, text): (Tone, String)) -> Self {
-        Self { text, style: Style::Text(tone) }
+        Self {
+            text,
+            style: Style::Text(tone),
+        }
     }
 }
 
@@ -127,7 +136,11 @@ pub struct Grid {
 
 impl Grid {
     pub fn new(titles: &[&str]) -> Self {
-        Self { columns: Vec::new(), rows: Vec::new() }.then_text(titles)
+        Self {
+            columns: Vec::new(),
+            rows: Vec::new(),
+        }
+        .then_text(titles)
     }
 
     pub fn then_text(self, titles: &[&str]) -> Self {
@@ -139,12 +152,18 @@ impl Grid {
     }
 
     fn then(mut self, titles: &[&str], figures: bool) -> Self {
-        self.columns.extend(titles.iter().map(|title| Column { title: (*title).to_owned(), figures, is_minor: false }));
+        self.columns.extend(titles.iter().map(|title| Column {
+            title: (*title).to_owned(),
+            figures,
+            is_minor: false,
+        }));
         self
     }
 
     pub fn with_minor(mut self, titles: &[&str]) -> Self {
-        self.columns.iter_mut().for_each(|column| column.is_minor = titles.contains(&column.title.as_str()));
+        self.columns
+            .iter_mut()
+            .for_each(|column| column.is_minor = titles.contains(&column.title.as_str()));
         self
     }
 
@@ -157,7 +176,9 @@ impl Grid {
         for column in (0..self.columns.len()).rev() {
             if self.rows.iter().all(|row| row[column].text.is_empty()) {
                 self.columns.remove(column);
-                self.rows.iter_mut().for_each(|row| drop(row.remove(column)));
+                self.rows
+                    .iter_mut()
+                    .for_each(|row| drop(row.remove(column)));
             }
         }
         Block::Table(self)

@@ -22,7 +22,12 @@ fn digest(bytes: impl AsRef<[u8]>) -> String {
 }
 
 fn results_digest(state: &RunState) -> String {
-    let cells = state.cells.iter().map(|cell| (cell.rounds(), cell.series(WALL).iter().sum::<f64>().to_bits()));
+    let cells = state.cells.iter().map(|cell| {
+        (
+            cell.rounds(),
+            cell.series(WALL).iter().sum::<f64>().to_bits(),
+        )
+    });
     digest(serde_json::json!([state.started_at, Vec::from_iter(cells)]).to_string())
 }
 
@@ -32,15 +37,22 @@ fn sealed(body: &str, results: &str) -> String {
 
 /// The text without its seal, and the digest of the results that the seal names.
 fn unsealed(text: &str) -> (String, Option<&str>) {
-    let Some((body, rest)) = text.rsplit_once(SEAL) else { return (text.to_owned(), None) };
+    let Some((body, rest)) = text.rsplit_once(SEAL) else {
+        return (text.to_owned(), None);
+    };
     let (seal, added) = rest.split_once("-->").unwrap_or((rest, ""));
-    (format!("{body}{}", added.trim_start_matches(['\r', '\n'])), seal.split(',').next())
+    (
+        format!("{body}{}", added.trim_start_matches(['\r', '\n'])),
+        seal.split(',').next(),
+    )
 }
 
 /// The text to publish. `None` if the draft shows other results than these.
 pub fn text_for(state: &RunState, draft: &str) -> Option<String> {
     let (text, results) = unsealed(draft);
-    results.is_none_or(|results| results == results_digest(state)).then_some(text)
+    results
+        .is_none_or(|results| results == results_digest(state))
+        .then_some(text)
 }
 
 /// The folder's draft, if it is just as benchgate wrote it.
@@ -53,29 +65,42 @@ fn untouched_draft(folder: &Path) -> Option<String> {
 /// The folder's draft with its seal, if a person has edited it and it shows these results.
 pub fn edited_draft(state: &RunState, folder: &Path) -> Option<String> {
     let mut bytes = Vec::new();
-    Bundle::at(folder).open_file(DRAFT).ok()?.read_to_end(&mut bytes).ok()?;
+    Bundle::at(folder)
+        .open_file(DRAFT)
+        .ok()?
+        .read_to_end(&mut bytes)
+        .ok()?;
     let text = encoding_rs::UTF_8.decode(&bytes).0.into_owned();
-    (untouched_draft(folder).is_none() && unsealed(&text).1? == results_digest(state)).then_some(text)
+    (untouched_draft(folder).is_none() && unsealed(&text).1? == results_digest(state))
+        .then_some(text)
 }
 
 /// Whether the folder has a person's words, in its draft or in one that was set aside.
 pub fn has_edited_draft(folder: &Path) -> bool {
     let draft = folder.join(DRAFT);
-    draft.with_extension("edited-1.md").exists() || (draft.exists() && untouched_draft(folder).is_none())
+    draft.with_extension("edited-1.md").exists()
+        || (draft.exists() && untouched_draft(folder).is_none())
 }
 
 /// Renames a draft that a person has edited, and says to what. The same words are not kept twice.
 pub fn set_edited_draft_aside(folder: &OwnFolder) -> Result<Option<PathBuf>> {
-    let (draft, exists) = (folder.path(DRAFT), |path: &Path| fs::symlink_metadata(path).is_ok());
+    let (draft, exists) = (folder.path(DRAFT), |path: &Path| {
+        fs::symlink_metadata(path).is_ok()
+    });
     if !exists(&draft) || untouched_draft(folder.root()).is_some() {
         return Ok(None);
     }
     let is_its_place = |path: &PathBuf| {
-        !exists(path) || (path.is_file() && draft.is_file() && fs::read(path).ok() == fs::read(&draft).ok())
+        !exists(path)
+            || (path.is_file() && draft.is_file() && fs::read(path).ok() == fs::read(&draft).ok())
     };
     let mut names = (1..).map(|number| draft.with_extension(format!("edited-{number}.md")));
-    let kept = names.find(is_its_place).context("no name is free for the edited draft")?;
-    folder.rename(DRAFT, kept.strip_prefix(folder.root())?).context("cannot keep the edited draft")?;
+    let kept = names
+        .find(is_its_place)
+        .context("no name is free for the edited draft")?;
+    folder
+        .rename(DRAFT, kept.strip_prefix(folder.root())?)
+        .context("cannot keep the edited draft")?;
     Ok(Some(kept))
 }
 
@@ -94,9 +119,16 @@ pub fn write_draft(analysis: &Analysis, batch: &mut Batch) -> Result<()> {
     let gallery = write_charts(analysis, batch)?;
     let folder = batch.folder();
     // A chart of the earlier draft that is not drawn again would be published with figures that no longer hold.
-    let (earlier, link) = (untouched_draft(folder.root()).unwrap_or_default(), format!("]({CHARTS}/"));
-    let linked = earlier.lines().filter_map(|line| line.rsplit_once(&link)?.1.strip_suffix(')'));
-    for file in linked.filter(|file| is_plain_name(file) && gallery.charts.iter().all(|chart| chart.file != *file)) {
+    let (earlier, link) = (
+        untouched_draft(folder.root()).unwrap_or_default(),
+        format!("]({CHARTS}/"),
+    );
+    let linked = earlier
+        .lines()
+        .filter_map(|line| line.rsplit_once(&link)?.1.strip_suffix(')'));
+    for file in linked.filter(|file| {
+        is_plain_name(file) && gallery.charts.iter().all(|chart| chart.file != *file)
+    }) {
         let name = Path::new(CHARTS).join(file);
         if is_chart(&folder.path(&name)) {
             folder.remove(name)?;

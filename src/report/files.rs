@@ -6,7 +6,9 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail};
 
-use crate::bundle::{AFTER, BACKUP, BEFORE, DRAFT, GIT_IGNORE, JOURNAL, LOGS, MANIFEST, RESULTS, TOOLS};
+use crate::bundle::{
+    AFTER, BACKUP, BEFORE, DRAFT, GIT_IGNORE, JOURNAL, LOGS, MANIFEST, RESULTS, TOOLS,
+};
 use crate::disk::LEDGER;
 use crate::model::file_stem;
 
@@ -22,8 +24,17 @@ pub const PREFLIGHT: &str = "preflight.json";
 pub const MATRIX: &str = "matrix.json";
 
 const RESULT_FILES: [&str; 4] = [RESULTS, PAGE, TABLE, STATE];
-const PROVENANCE_FILES: [&str; 6] = [SUITE, ENVIRONMENT, ENVIRONMENT_PAGE, DRIVES, PREFLIGHT, MATRIX];
-const ENGINE_FILES: [&str; 9] = [JOURNAL, MANIFEST, LOGS, BACKUP, TOOLS, BEFORE, AFTER, GIT_IGNORE, LEDGER];
+const PROVENANCE_FILES: [&str; 6] = [
+    SUITE,
+    ENVIRONMENT,
+    ENVIRONMENT_PAGE,
+    DRIVES,
+    PREFLIGHT,
+    MATRIX,
+];
+const ENGINE_FILES: [&str; 9] = [
+    JOURNAL, MANIFEST, LOGS, BACKUP, TOOLS, BEFORE, AFTER, GIT_IGNORE, LEDGER,
+];
 
 const LARGEST_TEXT: u64 = 256 << 20;
 
@@ -40,9 +51,13 @@ pub fn fixed_names() -> impl Iterator<Item = &'static str> {
 /// Reads a file that a person may have saved: UTF-8, or what its byte order mark says.
 pub fn read_text(path: &Path) -> Result<String> {
     let mut bytes = Vec::new();
-    let read = File::open(path).and_then(|file| file.take(LARGEST_TEXT + 1).read_to_end(&mut bytes));
+    let read =
+        File::open(path).and_then(|file| file.take(LARGEST_TEXT + 1).read_to_end(&mut bytes));
     if read.with_context(|| format!("cannot read {}", path.display()))? as u64 > LARGEST_TEXT {
-        bail!("{} passes the limit of 256 MiB for a baseline or a CSV file. Name a smaller one.", path.display());
+        bail!(
+            "{} passes the limit of 256 MiB for a baseline or a CSV file. Name a smaller one.",
+            path.display()
+        );
     }
     Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
 }
@@ -88,7 +103,17 @@ mod tests {
 
     #[test]
     fn a_name_from_a_journal_stays_in_the_folder_and_off_the_bundles_own_files() {
-        for name in ["../x.csv", "/x.csv", r"..\x.csv", "C:x.csv", "..", "", "Events.jsonl", "events.jsonl.", "a/b"] {
+        for name in [
+            "../x.csv",
+            "/x.csv",
+            r"..\x.csv",
+            "C:x.csv",
+            "..",
+            "",
+            "Events.jsonl",
+            "events.jsonl.",
+            "a/b",
+        ] {
             assert!(stage_file_name(name.to_owned()).is_err(), "{name}");
         }
         assert!(stage_file_name("cross-tool-summary.csv".to_owned()).is_ok());
@@ -97,6 +122,9 @@ mod tests {
     #[test]
     fn like_names_get_stems_of_their_own() {
         let mut stems = Stems::default();
-        assert_eq!(["/a/b", "A b", "a-b-2"].map(|name| stems.take(name)), ["a-b", "A-b-2", "a-b-2-2"]);
+        assert_eq!(
+            ["/a/b", "A b", "a-b-2"].map(|name| stems.take(name)),
+            ["a-b", "A-b-2", "a-b-2-2"]
+        );
     }
 }

@@ -43,8 +43,8 @@ pub use self::compare::compare;
 use self::draft::edited_draft;
 pub use self::draft::{set_edited_draft_aside, write_draft};
 pub use self::exports::{
-    Exporting, HYPERFINE_METRICS, admit_export, claim_kept_exports, exports_still_own, render_export,
-    replace_stale_exports, write_kept_exports,
+    Exporting, HYPERFINE_METRICS, admit_export, claim_kept_exports, exports_still_own,
+    render_export, replace_stale_exports, write_kept_exports,
 };
 pub use self::hyperfine_baseline::baseline_caveat;
 pub use self::promote::Promotion;
@@ -72,7 +72,10 @@ pub fn write_results(analysis: &Analysis, batch: &mut Batch) -> Result<()> {
 
 /// It follows the folder's draft, if a person has edited that.
 pub fn write_page(analysis: &Analysis, batch: &mut Batch) -> Result<()> {
-    let page = page::render(analysis, edited_draft(analysis.run, batch.folder().root()).as_deref())?;
+    let page = page::render(
+        analysis,
+        edited_draft(analysis.run, batch.folder().root()).as_deref(),
+    )?;
     batch.write_text(files::PAGE, &page)
 }
 
@@ -81,7 +84,13 @@ fn failure_logs(state: &RunState) -> impl Iterator<Item = (String, String)> {
     state.included_cells().filter_map(|cell| {
         let failure = state.cells[cell].failure.as_ref()?;
         let name = state.plan.cell_name(cell);
-        let log = format!("{name}\n$ {}\n{}\n\n{}\n", state.plan.cells[cell].command, failure.reason, failure.stderr);
-        Some((format!("{LOGS}/cell-{}-{}.log", cell.0, file_stem(&name)), printable_lines(&log)))
+        let log = format!(
+            "{name}\n$ {}\n{}\n\n{}\n",
+            state.plan.cells[cell].command, failure.reason, failure.stderr
+        );
+        Some((
+            format!("{LOGS}/cell-{}-{}.log", cell.0, file_stem(&name)),
+            printable_lines(&log),
+        ))
     })
 }

@@ -15,7 +15,11 @@ const TEMPLATE: &str = include_str!("../../assets/templates/report.html");
 /// `draft` is the text that a person has edited.
 pub fn render(analysis: &Analysis, draft: Option<&str>) -> Result<String> {
     let mut gallery = charts::of_run(analysis, Gallery::default())?;
-    for (chart, narrow) in gallery.charts.iter_mut().zip(charts::of_run(analysis, Gallery::narrow())?.charts) {
+    for (chart, narrow) in gallery
+        .charts
+        .iter_mut()
+        .zip(charts::of_run(analysis, Gallery::narrow())?.charts)
+    {
         chart.narrow_svg = Some(narrow.svg);
     }
     let mut blocks = sections::report(analysis, gallery);
@@ -30,5 +34,9 @@ pub fn render(analysis: &Analysis, draft: Option<&str>) -> Result<String> {
     }
     let values = context!(title => sections::title(analysis.run), blocks => Serde(&blocks));
     // The name's extension is what makes the engine escape every value.
-    Ok(printable_lines(&Environment::new().render_named_str("report.html", TEMPLATE, values)?))
+    Ok(printable_lines(&Environment::new().render_named_str(
+        "report.html",
+        TEMPLATE,
+        values,
+    )?))
 }

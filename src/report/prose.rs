@@ -34,9 +34,27 @@ fn harmless(event: Event) -> Event {
         Event::Html(text) | Event::InlineHtml(text) => Event::Text(text),
         Event::Start(Tag::HtmlBlock) => Event::Start(Tag::Paragraph),
         Event::End(TagEnd::HtmlBlock) => Event::End(TagEnd::Paragraph),
-        Event::Start(Tag::Link { link_type, dest_url, title, id } | Tag::Image { link_type, dest_url, title, id }) => {
+        Event::Start(
+            Tag::Link {
+                link_type,
+                dest_url,
+                title,
+                id,
+            }
+            | Tag::Image {
+                link_type,
+                dest_url,
+                title,
+                id,
+            },
+        ) => {
             let is_safe = regex_is_match!(r"(?i)^(https?:|mailto:|[^:]*$)", &dest_url);
-            Event::Start(Tag::Link { link_type, dest_url: if is_safe { dest_url } else { "".into() }, title, id })
+            Event::Start(Tag::Link {
+                link_type,
+                dest_url: if is_safe { dest_url } else { "".into() },
+                title,
+                id,
+            })
         }
         Event::End(TagEnd::Image) => Event::End(TagEnd::Link),
         other => other,
@@ -48,18 +66,32 @@ fn as_html(piece: &str, definitions: &str) -> Block {
     // Words on the line of a comment would count as part of it.
     let piece = regex_replace_all!(r"(?s)\A(\s*<!--.*?-->[ \t]*)+", piece, "");
     let mut page = String::new();
-    html::push_html(&mut page, parser(&format!("{piece}\n\n{definitions}")).map(harmless));
+    html::push_html(
+        &mut page,
+        parser(&format!("{piece}\n\n{definitions}")).map(harmless),
+    );
     Block::Prose(page)
 }
 
 /// What stands as benchgate wrote it keeps its block, and so its colours and its chart.
 pub fn blocks_of(draft: &str, generated: &[Block]) -> Vec<Block> {
     let draft = draft.replace("\r\n", "\n");
-    let known = HashMap::<_, _>::from_iter(generated.iter().map(|block| (markdown::block(block), block)));
+    let known = HashMap::<_, _>::from_iter(
+        generated
+            .iter()
+            .map(|block| (markdown::block(block), block)),
+    );
     let whole = parser(&draft);
-    let definitions = whole.reference_definitions().iter().map(|(_, link)| &draft[link.span.clone()]);
+    let definitions = whole
+        .reference_definitions()
+        .iter()
+        .map(|(_, link)| &draft[link.span.clone()]);
     let definitions = Vec::from_iter(definitions).join("\n");
-    let block = |piece: &str| known.get(piece).map_or_else(|| as_html(piece, &definitions), |block| (*block).clone());
+    let block = |piece: &str| {
+        known
+            .get(piece)
+            .map_or_else(|| as_html(piece, &definitions), |block| (*block).clone())
+    };
     pieces(&draft).into_iter().map(block).collect()
 }
 
@@ -77,7 +109,10 @@ mod tests {
     #[test]
     fn words_keep_their_markup_and_lose_their_comments() {
         let draft = "<!-- advice --> **Mine**, with [a link][1]. <!-- aside -->\r\n\r\n[1]: https://example.org\r\n";
-        assert_eq!(page(draft), "<p><strong>Mine</strong>, with <a href=\"https://example.org\">a link</a>. </p>\n");
+        assert_eq!(
+            page(draft),
+            "<p><strong>Mine</strong>, with <a href=\"https://example.org\">a link</a>. </p>\n"
+        );
     }
 
     proptest! {

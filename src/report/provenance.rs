@@ -13,8 +13,14 @@ pub fn write_provenance(state: &RunState, batch: &mut Batch) -> Result<()> {
     let plan = &state.plan;
     batch.write_text(SUITE, &state.request.suite.text)?;
     batch.write_json(ENVIRONMENT, &state.environment)?;
-    batch.write_text(ENVIRONMENT_PAGE, &markdown::render(&setting::environment(state)))?;
-    batch.write_json(DRIVES, &json!({"drives": state.environment.drives, "targets": plan.targets}))?;
+    batch.write_text(
+        ENVIRONMENT_PAGE,
+        &markdown::render(&setting::environment(state)),
+    )?;
+    batch.write_json(
+        DRIVES,
+        &json!({"drives": state.environment.drives, "targets": plan.targets}),
+    )?;
     let preflight = json!({
         "tools": plan.tools,
         "targets": plan.targets,
@@ -24,7 +30,10 @@ pub fn write_provenance(state: &RunState, batch: &mut Batch) -> Result<()> {
     });
     batch.write_json(PREFLIGHT, &preflight)?;
     let cells = Vec::from_iter(state.included_cells().map(|cell| matrix_cell(state, cell)));
-    batch.write_json(MATRIX, &json!({"profile": state.selection.profile, "cells": cells}))?;
+    batch.write_json(
+        MATRIX,
+        &json!({"profile": state.selection.profile, "cells": cells}),
+    )?;
     write_state(state, batch)
 }
 
@@ -45,7 +54,12 @@ fn matrix_cell(state: &RunState, cell: CellId) -> MatrixCell<'_> {
         Availability::Pending(reason) => ("pending", Some(reason.as_str())),
         Availability::Ready | Availability::Unknown(_) => ("ready", None),
     };
-    MatrixCell { key: plan.key(cell), command: &plan.cells[cell].command, availability, reason }
+    MatrixCell {
+        key: plan.key(cell),
+        command: &plan.cells[cell].command,
+        availability,
+        reason,
+    }
 }
 
 #[derive(serde::Serialize)]
@@ -58,7 +72,11 @@ enum Step {
 
 fn stage_step(state: &RunState, stage: StageId) -> Step {
     match state.stage_status(stage) {
-        StageStatus::Finished if state.cells_in(stage).all(|cell| state.cells[cell].failed_check().is_none()) => {
+        StageStatus::Finished
+            if state
+                .cells_in(stage)
+                .all(|cell| state.cells[cell].failed_check().is_none()) =>
+        {
             Step::Done
         }
         StageStatus::Finished | StageStatus::FinishedWithErrors => Step::Failed,
@@ -80,7 +98,10 @@ fn gate_name(state: &RunState, gate: Gate) -> String {
 
 /// Writes `state.json` alone.
 pub fn write_state(state: &RunState, batch: &mut Batch) -> Result<()> {
-    let at_assembly = state.decisions.iter().rfind(|(gate, ..)| *gate == Gate::Assembly);
+    let at_assembly = state
+        .decisions
+        .iter()
+        .rfind(|(gate, ..)| *gate == Gate::Assembly);
     let assembly = match at_assembly {
         _ if state.assembled => Step::Done,
         Some((_, Decision::Skip, _)) => Step::Skipped,
@@ -91,14 +112,24 @@ pub fn write_state(state: &RunState, batch: &mut Batch) -> Result<()> {
         Some(problems) if problems.is_empty() => Step::Done,
         Some(_) => Step::Failed,
     };
-    let stages = state.plan.stages.iter_enumerated().map(|(id, stage)| (stage.id.as_str(), stage_step(state, id)));
+    let stages = state
+        .plan
+        .stages
+        .iter_enumerated()
+        .map(|(id, stage)| (stage.id.as_str(), stage_step(state, id)));
     let steps = [("preflight", Step::Done)].into_iter().chain(stages);
-    let steps = steps.chain([("assembly", assembly), ("teardown", teardown)]).enumerate();
-    let steps = steps.map(|(number, (id, status))| json!({"number": number, "id": id, "status": status}));
+    let steps = steps
+        .chain([("assembly", assembly), ("teardown", teardown)])
+        .enumerate();
+    let steps =
+        steps.map(|(number, (id, status))| json!({"number": number, "id": id, "status": status}));
     let decisions = state.decisions.iter();
     let decisions =
         decisions.map(|(gate, decision, by)| json!({"gate": gate_name(state, *gate), "decision": decision, "by": by}));
     let decisions = Vec::from_iter(decisions);
     let hash = setting::plan_hash(state);
-    batch.write_json(STATE, &json!({"plan_hash": hash, "decisions": decisions, "steps": Vec::from_iter(steps)}))
+    batch.write_json(
+        STATE,
+        &json!({"plan_hash": hash, "decisions": decisions, "steps": Vec::from_iter(steps)}),
+    )
 }

@@ -53,26 +53,46 @@ pub struct Row<'a> {
 }
 
 fn lines(text: &str, delimiter: u8) -> impl Iterator<Item = CsvRow> {
-    let reader =
-        csv::ReaderBuilder::new().delimiter(delimiter).has_headers(false).flexible(true).from_reader(text.as_bytes());
+    let reader = csv::ReaderBuilder::new()
+        .delimiter(delimiter)
+        .has_headers(false)
+        .flexible(true)
+        .from_reader(text.as_bytes());
     // Text in memory, of any number of fields, gives the reader nothing to fail on.
     reader.into_records().flatten().map(move |record| {
-        let (line, start) = record.position().map_or((1, 0), |position| (position.line(), position.byte() as usize));
-        let breaks = text.as_bytes().iter().skip(start).take_while(|byte| b"\r\n".contains(byte));
+        let (line, start) = record.position().map_or((1, 0), |position| {
+            (position.line(), position.byte() as usize)
+        });
+        let breaks = text
+            .as_bytes()
+            .iter()
+            .skip(start)
+            .take_while(|byte| b"\r\n".contains(byte));
         let number = line + breaks.filter(|byte| **byte == b'\n').count() as u64;
-        CsvRow { number, fields: record.iter().map(|field| field.trim().to_owned()).collect() }
+        CsvRow {
+            number,
+            fields: record.iter().map(|field| field.trim().to_owned()).collect(),
+        }
     })
 }
 
 fn titles(line: &CsvRow) -> Vec<String> {
-    let count = line.fields.iter().rposition(|field| !field.is_empty()).map_or(0, |last| last + 1);
-    line.fields[..count].iter().map(|field| field.to_lowercase().replace([' ', '-'], "_")).collect()
+    let count = line
+        .fields
+        .iter()
+        .rposition(|field| !field.is_empty())
+        .map_or(0, |last| last + 1);
+    line.fields[..count]
+        .iter()
+        .map(|field| field.to_lowercase().replace([' ', '-'], "_"))
+        .collect()
 }
 
 /// Blank rows, a note in a single cell, and the header again where files were joined.
 fn is_decoration(line: &CsvRow, header: &[String], layout: Layout) -> bool {
     let mut filled = line.fields.iter().filter(|field| !field.is_empty());
-    let is_row_in_one_cell = |field: &String| field.matches([',', ';', '\t']).count() >= layout.len() - 1;
+    let is_row_in_one_cell =
+        |field: &String| field.matches([',', ';', '\t']).count() >= layout.len() - 1;
     match (filled.next(), filled.next()) {
         (None, _) => true,
         (Some(only), None) => !is_row_in_one_cell(only),
@@ -90,11 +110,21 @@ impl Sheet {
             for line in lines.by_ref().take(MOST_TITLE_ROWS) {
                 let titles = titles(&line);
                 for layout in layouts.iter().copied() {
-                    let missing = layout.iter().copied().filter(|need| !titles.iter().any(|title| title == need));
+                    let missing = layout
+                        .iter()
+                        .copied()
+                        .filter(|need| !titles.iter().any(|title| title == need));
                     let missing: Vec<&str> = missing.collect();
                     if missing.is_empty() {
-                        let lines = lines.filter(|line| !is_decoration(line, &titles, layout)).collect();
-                        return Ok(Self { layout, delimiter, titles, lines });
+                        let lines = lines
+                            .filter(|line| !is_decoration(line, &titles, layout))
+                            .collect();
+                        return Ok(Self {
+                            layout,
+                            delimiter,
+                            titles,
+                            lines,
+                        });
                     }
                     if missing.len() < nearest.as_ref().map_or(5, |(_, fewest)| fewest.len()) {
                         nearest = Some((line.number, missing));
@@ -103,7 +133,10 @@ impl Sheet {
             }
         }
         match nearest {
-            Some((line, missing)) => bail!("line {line}: the header has no column `{}`. Add it.", missing.join("`, `")),
+            Some((line, missing)) => bail!(
+                "line {line}: the header has no column `{}`. Add it.",
+                missing.join("`, `")
+            ),
             None => bail!(
                 "it has no header of a summary. Give a stage's CSV from a bundle, or one with the columns {}.",
                 layouts[0].join(", ")
@@ -116,15 +149,24 @@ impl Sheet {
     }
 
     fn field<'a>(&self, line: &'a CsvRow, title: &str) -> &'a str {
-        self.column(title).and_then(|column| line.fields.get(column)).map_or("", |field| unguarded(field))
+        self.column(title)
+            .and_then(|column| line.fields.get(column))
+            .map_or("", |field| unguarded(field))
     }
 
     /// Joins the parts of a list whose commas were left unquoted, which spread it over several fields.
     pub fn rejoin(&mut self, title: &str, is_part: fn(&str) -> bool) {
-        let Some(column) = self.column(title) else { return };
+        let Some(column) = self.column(title) else {
+            return;
+        };
         for CsvRow { fields, .. } in &mut self.lines {
             let surplus = fields.len().saturating_sub(self.titles.len());
-            let parts = fields.iter().skip(column).take(surplus + 1).take_while(|field| is_part(field)).count();
+            let parts = fields
+                .iter()
+                .skip(column)
+                .take(surplus + 1)
+                .take_while(|field| is_part(field))
+                .count();
             if parts > 1 {
                 let joined = fields[column..column + parts].join(",");
                 fields.splice(column..column + parts, [joined]);
@@ -133,12 +175,26 @@ impl Sheet {
     }
 
     fn check_length(&self, line: &CsvRow) -> Result<()> {
-        let filled = line.fields.iter().rposition(|field| !field.is_empty()).map_or(0, |last| last + 1);
-        let needed = self.layout.iter().filter_map(|title| self.column(title)).max().unwrap_or(0);
+        let filled = line
+            .fields
+            .iter()
+            .rposition(|field| !field.is_empty())
+            .map_or(0, |last| last + 1);
+        let needed = self
+            .layout
+            .iter()
+            .filter_map(|title| self.column(title))
+            .max()
+            .unwrap_or(0);
         if filled > self.titles.len() || line.fields.len() <= needed {
-            let advice =
-                format!("Complete the row, and quote any field that holds a `{}`.", char::from(self.delimiter));
-            bail!("it has {filled} fields where the header has {}. {advice}", self.titles.len());
+            let advice = format!(
+                "Complete the row, and quote any field that holds a `{}`.",
+                char::from(self.delimiter)
+            );
+            bail!(
+                "it has {filled} fields where the header has {}. {advice}",
+                self.titles.len()
+            );
         }
         Ok(())
     }
@@ -150,18 +206,34 @@ impl Sheet {
         read_row: fn(&Row) -> Result<Summary<S>>,
     ) -> Result<Summaries<S>> {
         let mut used = self.layout.iter().chain(&["rows"]);
-        if let Some(title) = used.find(|title| self.titles.iter().filter(|found| found == *title).count() > 1) {
+        if let Some(title) =
+            used.find(|title| self.titles.iter().filter(|found| found == *title).count() > 1)
+        {
             bail!("the header has the column `{title}` twice. Remove one.");
         }
-        let figures = self.lines.iter().flat_map(|line| figures.iter().map(|title| self.field(line, title)));
+        let figures = self
+            .lines
+            .iter()
+            .flat_map(|line| figures.iter().map(|title| self.field(line, title)));
         let notation = Notation::of(figures, self.delimiter);
         let mut summaries = Summaries::new();
         for line in &self.lines {
             let number = line.number;
-            let row = self.check_length(line).and_then(|()| read_row(&Row { sheet: self, line, notation }));
+            let row = self.check_length(line).and_then(|()| {
+                read_row(&Row {
+                    sheet: self,
+                    line,
+                    notation,
+                })
+            });
             let (key, figures) = row.with_context(|| format!("line {number}"))?;
-            if summaries.get(&key).is_some_and(|earlier| *earlier != figures) {
-                let Key { tool, case, target, .. } = key;
+            if summaries
+                .get(&key)
+                .is_some_and(|earlier| *earlier != figures)
+            {
+                let Key {
+                    tool, case, target, ..
+                } = key;
                 let subject = format!("{case} with {tool} on {target}");
                 bail!("line {number}: an earlier row has other figures for {subject}. Remove one.");
             }
@@ -187,15 +259,29 @@ impl Row<'_> {
         let word = self.field(title);
         let is_among = |words: &[&str]| words.iter().any(|known| known.eq_ignore_ascii_case(word));
         if !is_among(passing) && !is_among(others) {
-            bail!("`{}` is not a {title}. Write one of {}.", clip(word, 40), [passing, others].concat().join(", "));
+            bail!(
+                "`{}` is not a {title}. Write one of {}.",
+                clip(word, 40),
+                [passing, others].concat().join(", ")
+            );
         }
         Ok(is_among(passing) && self.field("failed_check").is_empty())
     }
 
     pub fn figures(&self, median: &str, metric: MetricInfo) -> Result<Figures> {
-        let median = self.notation.number(self.field(median)).map_err(|why| anyhow!("{median} {why}"))?;
+        let median = self
+            .notation
+            .number(self.field(median))
+            .map_err(|why| anyhow!("{median} {why}"))?;
         let rows = Some(self.field("rows")).filter(|text| !text.is_empty());
-        let rows = rows.map(numbers::count).transpose().map_err(|why| anyhow!("rows {why}"))?;
-        Ok(Figures { metric, median, rows })
+        let rows = rows
+            .map(numbers::count)
+            .transpose()
+            .map_err(|why| anyhow!("rows {why}"))?;
+        Ok(Figures {
+            metric,
+            median,
+            rows,
+        })
     }
 }

@@ -48,16 +48,24 @@ struct CellSummary<'a> {
 }
 
 fn summary_of(cell: &CellResult) -> CellSummary<'_> {
-    CellSummary { key: cell.key(), status: cell.status, measurements: &cell.measurements }
+    CellSummary {
+        key: cell.key(),
+        status: cell.status,
+        measurements: &cell.measurements,
+    }
 }
 
 /// Answers requests about the bundle at `path`, or the newest one under it, until the process ends.
 pub fn serve(listener: TcpListener, path: PathBuf) -> Result<()> {
     listener.set_nonblocking(true)?;
-    tokio::runtime::Builder::new_current_thread().enable_all().max_blocking_threads(2).build()?.block_on(async {
-        let router = Router::new().fallback(answer).with_state(path);
-        Ok(axum::serve(tokio::net::TcpListener::from_std(listener)?, router).await?)
-    })
+    tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .max_blocking_threads(2)
+        .build()?
+        .block_on(async {
+            let router = Router::new().fallback(answer).with_state(path);
+            Ok(axum::serve(tokio::net::TcpListener::from_std(listener)?, router).await?)
+        })
 }
 
 fn reply(status: StatusCode, content_type: &'static str, body: Vec<u8>) -> Response {
@@ -77,47 +85,78 @@ fn say(status: StatusCode, body: Value) -> Response {
 
 async fn answer(State(path): State<PathBuf>, method: Method, uri: Uri) -> Response {
     if method != Method::GET && method != Method::HEAD {
-        return say(StatusCode::METHOD_NOT_ALLOWED, json!({"error": "method_not_allowed"}));
+        return say(
+            StatusCode::METHOD_NOT_ALLOWED,
+            json!({"error": "method_not_allowed"}),
+        );
     }
     let view = match uri.path() {
         "/api/v1/health" => return say(StatusCode::OK, json!({"status": "ok"})),
         "/" | "/benchmarks" => View::Page,
         "/api/v1/benchmarks" => View::Everything,
         "/api/v1/benchmarks/summary" => View::Summary,
-        other => match CATEGORIES.into_iter().find(|name| other.strip_prefix("/api/v1/benchmarks/") == Some(name)) {
+        other => match CATEGORIES
+            .into_iter()
+            .find(|name| other.strip_prefix("/api/v1/benchmarks/") == Some(name))
+        {
             Some(category) => View::Category(category),
             None => return say(StatusCode::NOT_FOUND, json!({"error": "not_found"})),
         },
     };
-    match (tokio::task::spawn_blocking(move || body(&path, view)).await, view) {
+    match (
+        tokio::task::spawn_blocking(move || body(&path, view)).await,
+        view,
+    ) {
         (Ok(Some(body)), View::Page) => reply(StatusCode::OK, "text/html; charset=utf-8", body),
         (Ok(Some(body)), _) => reply(StatusCode::OK, JSON, body),
-        _ => say(StatusCode::SERVICE_UNAVAILABLE, json!({"error": "benchmarks_unavailable"})),
+        _ => say(
+            StatusCode::SERVICE_UNAVAILABLE,
+            json!({"error": "benchmarks_unavailable"}),
+        ),
     }
 }
 
 fn read(bundle: &Bundle, name: &str, limit: u64) -> Option<Vec<u8>> {
     let mut bytes = Vec::new();
-    bundle.open_file(name).ok()?.take(limit).read_to_end(&mut bytes).ok().map(|_| bytes)
+    bundle
+        .open_file(name)
+        .ok()?
+        .take(limit)
+        .read_to_end(&mut bytes)
+        .ok()
+        .map(|_| bytes)
 }
 
 fn body(path: &Path, view: View) -> Option<Vec<u8>> {
     let bundle = newest_bundle(path)?;
     let bytes = read(&bundle, RESULTS, u64::MAX)?;
-    let document = serde_json::from_slice(&bytes).ok().filter(|found: &Results| !found.schema_version.is_empty())?;
+    let document = serde_json::from_slice(&bytes)
+        .ok()
+        .filter(|found: &Results| !found.schema_version.is_empty())?;
     match view {
         View::Page => read(&bundle, PAGE, u64::MAX),
         View::Everything => Some(bytes),
         View::Summary => {
-            let results = document.results.iter().map(|cell| summary_of(cell)).collect();
-            serde_json::to_vec(&Summary { profile: &document.profile, duration_ms: document.duration_ms, results }).ok()
+            let results = document
+                .results
+                .iter()
+                .map(|cell| summary_of(cell))
+                .collect();
+            serde_json::to_vec(&Summary {
+                profile: &document.profile,
+                duration_ms: document.duration_ms,
+                results,
+            })
+            .ok()
         }
         View::Category(category) => {
             // As they were written, which may have been by another version.
             let parts: HashMap<&str, &RawValue> = serde_json::from_slice(&bytes).ok()?;
             let written: Vec<&RawValue> = serde_json::from_str(parts.get("results")?.get()).ok()?;
-            let chosen =
-                written.iter().zip(&document.results).filter(|(_, cell)| cell.category.as_deref() == Some(category));
+            let chosen = written
+                .iter()
+                .zip(&document.results)
+                .filter(|(_, cell)| cell.category.as_deref() == Some(category));
             serde_json::to_vec(&Vec::from_iter(chosen.map(|(written, _)| written))).ok()
         }
     }
@@ -126,8 +165,11 @@ fn body(path: &Path, view: View) -> Option<Vec<u8>> {
 /// When the run began. Copying a bundle changes the dates of its files, so they serve only where it does not say.
 fn start_time(bundle: &Bundle) -> Option<String> {
     let head = read(bundle, RESULTS, 1024)?;
-    let stated =
-        String::from_utf8_lossy(&head).split('"').skip_while(|word| *word != "started_at").nth(2).map(str::to_owned);
+    let stated = String::from_utf8_lossy(&head)
+        .split('"')
+        .skip_while(|word| *word != "started_at")
+        .nth(2)
+        .map(str::to_owned);
     stated.or_else(|| timestamp(bundle.path(RESULTS).metadata().ok()?.modified().ok()?))
 }
 
@@ -137,11 +179,20 @@ fn newest_bundle(path: &Path) -> Option<Bundle> {
     let mut walk = walkdir::WalkDir::new(path).max_depth(DEPTH).into_iter();
     let mut found = Vec::new();
     while let Some(entry) = walk.next() {
-        let Some(entry) = entry.ok().filter(|entry| entry.depth() == 0 || entry.file_type().is_dir()) else { continue };
+        let Some(entry) = entry
+            .ok()
+            .filter(|entry| entry.depth() == 0 || entry.file_type().is_dir())
+        else {
+            continue;
+        };
         let bundle = Bundle::at(entry.path());
         if bundle.exists() || bundle.path(RESULTS).exists() {
             walk.skip_current_dir();
-            let written = bundle.path(RESULTS).metadata().and_then(|file| file.modified()).ok();
+            let written = bundle
+                .path(RESULTS)
+                .metadata()
+                .and_then(|file| file.modified())
+                .ok();
             found.extend(start_time(&bundle).map(|time| (time, written, entry.into_path())));
         }
     }

@@ -27,7 +27,13 @@ pub struct Listing {
 
 impl Listing {
     pub fn read(path: PathBuf, header_lines: u32, interrupter: Interrupter) -> io::Result<Self> {
-        let mut listing = Self { path, header_lines, interrupter, rows: 0, buckets: Vec::new() };
+        let mut listing = Self {
+            path,
+            header_lines,
+            interrupter,
+            rows: 0,
+            buckets: Vec::new(),
+        };
         let mut buckets = vec![(0_u64, 0_u64); BUCKETS];
         listing.for_each_row(|hash, _| {
             let bucket = &mut buckets[hash as usize % BUCKETS];
@@ -41,7 +47,10 @@ impl Listing {
     fn for_each_row(&self, mut visit: impl FnMut(u64, &[u8])) -> io::Result<()> {
         const PIECE: u64 = 64 << 10;
         let file = self.interrupter.open(&self.path)?;
-        let decoded = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(file);
+        let decoded = DecodeReaderBytesBuilder::new()
+            .utf8_passthru(true)
+            .strip_bom(true)
+            .build(file);
         let mut reader = BufReader::with_capacity(PIECE as usize, decoded);
         let (mut piece, mut start) = (Vec::new(), Vec::new());
         for line in 0_u64.. {
@@ -52,7 +61,10 @@ impl Listing {
                 if length == 0 && index == 0 {
                     return Ok(());
                 }
-                let text = piece.strip_suffix(b"\r\n").or(piece.strip_suffix(b"\n")).unwrap_or(&piece);
+                let text = piece
+                    .strip_suffix(b"\r\n")
+                    .or(piece.strip_suffix(b"\n"))
+                    .unwrap_or(&piece);
                 hasher.write(text);
                 if index == 0 {
                     start.clear();
@@ -83,7 +95,9 @@ struct Difference {
 
 /// Looks into the buckets that differ, some at a time, until more than `enough` rows are found.
 fn differing_rows(sides: [&Listing; 2], enough: u64) -> io::Result<Difference> {
-    let mut unequal = (0..BUCKETS).filter(|bucket| sides[0].buckets[*bucket] != sides[1].buckets[*bucket]).peekable();
+    let mut unequal = (0..BUCKETS)
+        .filter(|bucket| sides[0].buckets[*bucket] != sides[1].buckets[*bucket])
+        .peekable();
     let mut difference = Difference::default();
     while unequal.peek().is_some() && difference.count <= enough {
         let (mut chosen, mut rows) = (vec![false; BUCKETS], 0);
@@ -99,10 +113,17 @@ fn differing_rows(sides: [&Listing; 2], enough: u64) -> io::Result<Difference> {
                 }
             })?;
         }
-        difference.count += surplus.values().map(|count| count.unsigned_abs()).sum::<u64>();
+        difference.count += surplus
+            .values()
+            .map(|count| count.unsigned_abs())
+            .sum::<u64>();
         for ((side, sign), shown) in sides.iter().zip([1, -1]).zip(&mut difference.shown) {
             side.for_each_row(|hash, text| {
-                if shown.len() < SHOWN_ROWS && surplus.get(&hash).is_some_and(|count| count.signum() == sign) {
+                if shown.len() < SHOWN_ROWS
+                    && surplus
+                        .get(&hash)
+                        .is_some_and(|count| count.signum() == sign)
+                {
                     surplus.remove(&hash);
                     shown.push(clip(&String::from_utf8_lossy(text), 120));
                 }
@@ -121,11 +142,16 @@ pub fn compare(
     let [(name, listing), (reference_name, reference)] = sides;
     let allowed = match tolerance {
         Some(Tolerance::Rows(rows)) if agree != Agree::Bytes => rows,
-        Some(Tolerance::Share(share)) if agree != Agree::Bytes => (reference.rows as f64 * share) as u64,
+        Some(Tolerance::Share(share)) if agree != Agree::Bytes => {
+            (reference.rows as f64 * share) as u64
+        }
         _ => 0,
     };
-    let counts =
-        format!("{name} gave {} and {reference_name} {}", counted(listing.rows as usize, "row"), reference.rows);
+    let counts = format!(
+        "{name} gave {} and {reference_name} {}",
+        counted(listing.rows as usize, "row"),
+        reference.rows
+    );
     let agreed = match agree {
         Agree::None => true,
         Agree::Count => listing.rows.abs_diff(reference.rows) <= allowed,
@@ -136,8 +162,11 @@ pub fn compare(
         return Ok(Ok(counts));
     }
     let difference = differing_rows([listing, reference], 0)?;
-    let mut detail =
-        if difference.count == 0 { format!("{counts}; they differ in order or in line endings") } else { counts };
+    let mut detail = if difference.count == 0 {
+        format!("{counts}; they differ in order or in line endings")
+    } else {
+        counts
+    };
     for (name, rows) in [name, reference_name].iter().zip(difference.shown) {
         detail.extend(rows.iter().map(|row| format!("\nonly {name}: {row}")));
     }
@@ -157,15 +186,26 @@ mod tests {
             std::fs::write(folder.path().join(name), bytes).unwrap();
             Listing::read(folder.path().join(name), 0, Interrupter::default()).unwrap()
         };
-        compare([("a", &listing("a", left)), ("b", &listing("b", right))], agree, Some(Tolerance::Rows(tolerance)))
-            .unwrap()
+        compare(
+            [("a", &listing("a", left)), ("b", &listing("b", right))],
+            agree,
+            Some(Tolerance::Rows(tolerance)),
+        )
+        .unwrap()
     }
 
     #[test]
     fn lines_agree_in_any_order_and_encoding() {
-        let utf16: Vec<u8> = "\u{feff}y\r\nx\r\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
+        let utf16: Vec<u8> = "\u{feff}y\r\nx\r\n"
+            .encode_utf16()
+            .flat_map(u16::to_le_bytes)
+            .collect();
         assert!(verdict(b"x\ny", &utf16, Agree::Lines, 0).is_ok());
-        assert!(verdict(b"x\ny\n", b"y\nx\n", Agree::Bytes, 0).unwrap_err().contains("order"));
+        assert!(
+            verdict(b"x\ny\n", b"y\nx\n", Agree::Bytes, 0)
+                .unwrap_err()
+                .contains("order")
+        );
     }
 
     #[test]

@@ -51,10 +51,17 @@ pub enum Destination {
 
 /// Opens a file that the suite names. What goes wrong with it is the suite's fault.
 fn open_named(path: &Path, verb: &str, open: fn(&Path) -> io::Result<File>) -> io::Result<File> {
-    let refusal =
-        |why: String| io::Error::new(io::ErrorKind::InvalidInput, format!("cannot {verb} {}: {why}", path.display()));
+    let refusal = |why: String| {
+        io::Error::new(
+            io::ErrorKind::InvalidInput,
+            format!("cannot {verb} {}: {why}", path.display()),
+        )
+    };
     // Opening a pipe would wait for its other end, and a second run would find it empty.
-    if path.metadata().is_ok_and(|found| found.is_dir() || super::os::is_pipe(&found)) {
+    if path
+        .metadata()
+        .is_ok_and(|found| found.is_dir() || super::os::is_pipe(&found))
+    {
         return Err(refusal("it is a folder or a pipe. Name a file".to_owned()));
     }
     open(path).map_err(|error| refusal(error.to_string()))
@@ -63,21 +70,29 @@ fn open_named(path: &Path, verb: &str, open: fn(&Path) -> io::Result<File>) -> i
 /// The stdin of one of a job's commands, if it has any.
 pub fn input(job: &Job, worker: usize) -> io::Result<Option<File>> {
     let path = job.inputs.get(worker).and_then(Option::as_ref);
-    path.map(|path| open_named(path, "read", |path| File::open(path))).transpose()
+    path.map(|path| open_named(path, "read", |path| File::open(path)))
+        .transpose()
 }
 
 /// A new file and not an emptied one, which some file systems write to the disk during the next run.
 fn create_anew(path: &Path) -> io::Result<File> {
     // If the old one stays, it is emptied after all.
     let _ = std::fs::remove_file(path);
-    File::create(path)
-        .map_err(|error| io::Error::new(error.kind(), format!("cannot write {}: {error}", path.display())))
+    File::create(path).map_err(|error| {
+        io::Error::new(
+            error.kind(),
+            format!("cannot write {}: {error}", path.display()),
+        )
+    })
 }
 
 fn create_unnamed(folder: &Path) -> io::Result<File> {
     tempfile::tempfile_in(folder).map_err(|error| {
         let advice = "Point TMPDIR (or TEMP) at a folder that you can write";
-        io::Error::new(error.kind(), format!("cannot write in {}: {error}. {advice}", folder.display()))
+        io::Error::new(
+            error.kind(),
+            format!("cannot write in {}: {error}. {advice}", folder.display()),
+        )
     })
 }
 
@@ -85,7 +100,13 @@ impl Spool {
     fn of(job: &Job, file: File) -> Self {
         let is_read = !matches!(job.stdout, Output::UnreadSpool(_));
         let is_held = matches!(job.stdout, Output::Held(_));
-        Self { file: Arc::new(file), length: 0, limit: job.output_limit, is_read, is_held }
+        Self {
+            file: Arc::new(file),
+            length: 0,
+            limit: job.output_limit,
+            is_read,
+            is_held,
+        }
     }
 
     fn held(&self) -> Option<Arc<File>> {
@@ -93,7 +114,9 @@ impl Spool {
     }
     fn take(&mut self, bytes: &[u8]) -> Result<(), End> {
         let unkept = |error| {
-            End::LauncherFailed(format!("cannot keep a command's output: {error}. Make room in TMPDIR (or TEMP)"))
+            End::LauncherFailed(format!(
+                "cannot keep a command's output: {error}. Make room in TMPDIR (or TEMP)"
+            ))
         };
         self.length += bytes.len() as u64;
         if self.length > self.limit.bytes() {
@@ -112,17 +135,29 @@ impl Destination {
         Ok(match (&job.stdout, worker) {
             (Output::Null, _) => Self::Null,
             (Output::File(path), 0) => Self::File(create_anew(path)?),
-            (Output::File(path), _) => Self::File(create_anew(&path.with_extension(worker.to_string()))?),
-            (Output::NamedFile(path), 0) => Self::File(open_named(path, "write", |path| File::create(path))?),
+            (Output::File(path), _) => {
+                Self::File(create_anew(&path.with_extension(worker.to_string()))?)
+            }
+            (Output::NamedFile(path), 0) => {
+                Self::File(open_named(path, "write", |path| File::create(path))?)
+            }
             (Output::Shown, _) => Self::Files(super::os::borrowed_outputs()?),
-            (Output::Log(log), _) => Self::SharedPipe(Capture { log: Some(Log::go_on(log)?), ..Capture::default() }),
-            (Output::Spool(path) | Output::UnreadSpool(path), 0) => {
-                Self::Pipe(Capture { spool: Some(Spool::of(job, create_anew(path)?)), ..Capture::default() })
-            }
-            (Output::Held(folder), 0) => {
-                Self::Pipe(Capture { spool: Some(Spool::of(job, create_unnamed(folder)?)), ..Capture::default() })
-            }
-            (Output::Tail, 0) => Self::Pipe(Capture { tail: Some(Vec::new()), ..Capture::default() }),
+            (Output::Log(log), _) => Self::SharedPipe(Capture {
+                log: Some(Log::go_on(log)?),
+                ..Capture::default()
+            }),
+            (Output::Spool(path) | Output::UnreadSpool(path), 0) => Self::Pipe(Capture {
+                spool: Some(Spool::of(job, create_anew(path)?)),
+                ..Capture::default()
+            }),
+            (Output::Held(folder), 0) => Self::Pipe(Capture {
+                spool: Some(Spool::of(job, create_unnamed(folder)?)),
+                ..Capture::default()
+            }),
+            (Output::Tail, 0) => Self::Pipe(Capture {
+                tail: Some(Vec::new()),
+                ..Capture::default()
+            }),
             _ => Self::Pipe(Capture::default()),
         })
     }
@@ -130,8 +165,16 @@ impl Destination {
 
 impl Capture {
     pub fn of_stderr(job: &Job) -> Self {
-        let phases = job.phase_prefix.clone().map(|prefix| Phases { prefix, line: Vec::new(), seen: Vec::new() });
-        Self { tail: Some(Vec::new()), phases, ..Self::default() }
+        let phases = job.phase_prefix.clone().map(|prefix| Phases {
+            prefix,
+            line: Vec::new(),
+            seen: Vec::new(),
+        });
+        Self {
+            tail: Some(Vec::new()),
+            phases,
+            ..Self::default()
+        }
     }
 
     #[cfg(target_os = "linux")]
@@ -152,7 +195,9 @@ impl Capture {
         if let Some(log) = &mut self.log {
             log.take(bytes);
         }
-        self.spool.as_mut().map_or(Ok(()), |spool| spool.take(bytes))
+        self.spool
+            .as_mut()
+            .map_or(Ok(()), |spool| spool.take(bytes))
     }
 
     /// No more output comes.
@@ -175,7 +220,10 @@ impl Phases {
             if piece.ends_with(b"\n") {
                 let name = self.line.strip_prefix(self.prefix.as_bytes());
                 if let Some(name) = name.filter(|_| self.seen.len() < MOST_PHASES) {
-                    self.seen.push((String::from_utf8_lossy(name).trim().to_owned(), Instant::now()));
+                    self.seen.push((
+                        String::from_utf8_lossy(name).trim().to_owned(),
+                        Instant::now(),
+                    ));
                 }
                 self.line.clear();
             }
@@ -202,21 +250,40 @@ pub fn outcome(
 ) -> Outcome {
     let mut usage = Usage::default();
     workers.iter().for_each(|worker| usage.add(&worker.usage));
-    let speaker = workers.iter().find(|worker| worker.end != Some(End::Exited(0))).or(workers.first());
-    let phases = workers.iter().take(1).flat_map(|worker| &worker.stderr.phases).flat_map(|phases| &phases.seen);
+    let speaker = workers
+        .iter()
+        .find(|worker| worker.end != Some(End::Exited(0)))
+        .or(workers.first());
+    let phases = workers
+        .iter()
+        .take(1)
+        .flat_map(|worker| &worker.stderr.phases)
+        .flat_map(|phases| &phases.seen);
     let end_of = |worker: &CommandResult| {
-        worker.end.clone().unwrap_or_else(|| End::LauncherFailed("an exit code was lost".into()))
+        worker
+            .end
+            .clone()
+            .unwrap_or_else(|| End::LauncherFailed("an exit code was lost".into()))
     };
     Outcome {
         ends: stopped.map_or_else(|| workers.iter().map(end_of).collect(), |end| vec![end]),
         wall,
         usage,
-        stdout: workers.first().map(|worker| worker.stdout.text()).unwrap_or_default(),
-        stderr: speaker.map(|worker| worker.stderr.text()).unwrap_or_default(),
+        stdout: workers
+            .first()
+            .map(|worker| worker.stdout.text())
+            .unwrap_or_default(),
+        stderr: speaker
+            .map(|worker| worker.stderr.text())
+            .unwrap_or_default(),
         left_processes,
         piped_bytes: workers.iter().map(|worker| worker.stdout.bytes).sum(),
-        phases: phases.map(|(name, arrival)| (name.clone(), arrival.saturating_duration_since(start))).collect(),
-        held: workers.first().and_then(|worker| worker.stdout.spool.as_ref()?.held()),
+        phases: phases
+            .map(|(name, arrival)| (name.clone(), arrival.saturating_duration_since(start)))
+            .collect(),
+        held: workers
+            .first()
+            .and_then(|worker| worker.stdout.spool.as_ref()?.held()),
         ..Outcome::default()
     }
 }

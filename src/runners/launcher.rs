@@ -41,17 +41,31 @@ impl Interrupter {
         pipe.interrupted = true;
         if let Some(requests) = &mut pipe.requests {
             // A dead launcher is found by the thread that waits for its reply.
-            let _ = protocol::send(requests, if hurry { &Request::Hurry } else { &Request::Cancel });
+            let _ = protocol::send(
+                requests,
+                if hurry {
+                    &Request::Hurry
+                } else {
+                    &Request::Cancel
+                },
+            );
         }
     }
 
     /// For long reading in the engine itself, which must stop when a job would.
     pub fn check(&self) -> io::Result<()> {
-        if self.pipe().interrupted { Err(io::Error::other("it was interrupted")) } else { Ok(()) }
+        if self.pipe().interrupted {
+            Err(io::Error::other("it was interrupted"))
+        } else {
+            Ok(())
+        }
     }
 
     pub fn open(&self, path: &Path) -> io::Result<InterruptibleFile> {
-        Ok(InterruptibleFile { file: std::fs::File::open(path)?, interrupter: self.clone() })
+        Ok(InterruptibleFile {
+            file: std::fs::File::open(path)?,
+            interrupter: self.clone(),
+        })
     }
 
     pub fn clear(&self) {
@@ -98,18 +112,30 @@ pub struct Launcher {
 /// A path that leads to this program, on Linux also after its file was replaced or removed.
 pub fn own_program() -> io::Result<PathBuf> {
     match std::env::current_exe()? {
-        path if cfg!(target_os = "linux") && !path.exists() => Ok(format!("/proc/{}/exe", std::process::id()).into()),
+        path if cfg!(target_os = "linux") && !path.exists() => {
+            Ok(format!("/proc/{}/exe", std::process::id()).into())
+        }
         path => Ok(path),
     }
 }
 
 /// Where a command's program is, by the command's own `PATH` and folder.
 pub fn locate(program: &str, command: &Command) -> Option<PathBuf> {
-    let own_path = command.surroundings.env.iter().rfind(|(name, _)| name == "PATH").map(|(_, value)| os_string(value));
+    let own_path = command
+        .surroundings
+        .env
+        .iter()
+        .rfind(|(name, _)| name == "PATH")
+        .map(|(_, value)| os_string(value));
     let program = path_of(program);
     let in_home = program.strip_prefix("~").ok().zip(std::env::home_dir());
     let program = in_home.map_or(program.clone(), |(rest, home)| home.join(rest));
-    which::which_in(program, own_path.or_else(|| std::env::var_os("PATH")), path_of(&command.surroundings.cwd)).ok()
+    which::which_in(
+        program,
+        own_path.or_else(|| std::env::var_os("PATH")),
+        path_of(&command.surroundings.cwd),
+    )
+    .ok()
 }
 
 /// Makes the program's path absolute, so that no search happens on the clock or in a later environment.
@@ -119,10 +145,12 @@ pub fn with_located_program(command: &Command) -> Result<Command, String> {
     }
     let mut located = command.clone();
     if let Invocation::Words(words) = &mut located.invocation
-        && let Some(program) = words.first_mut().filter(|program| !Path::new(program).is_absolute())
+        && let Some(program) = words
+            .first_mut()
+            .filter(|program| !Path::new(program).is_absolute())
     {
-        let path =
-            locate(program, command).ok_or_else(|| format!("`{program}` was not found, or is not executable"))?;
+        let path = locate(program, command)
+            .ok_or_else(|| format!("`{program}` was not found, or is not executable"))?;
         *program = text_of(path);
     }
     Ok(located)
@@ -130,25 +158,48 @@ pub fn with_located_program(command: &Command) -> Result<Command, String> {
 
 impl Launcher {
     pub fn with(interrupter: Interrupter, access: Access) -> Self {
-        Self { interrupter, process: None, guard: None, record: None, starts: 0, access, shows_steps: false }
+        Self {
+            interrupter,
+            process: None,
+            guard: None,
+            record: None,
+            starts: 0,
+            access,
+            shows_steps: false,
+        }
     }
 
     fn spawn(&mut self) -> Result<()> {
         let mut command = std::process::Command::new(own_program()?);
-        command.arg(ARGUMENT).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
-        let Access { terminal, output, spares_stdout } = self.access;
+        command
+            .arg(ARGUMENT)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null());
+        let Access {
+            terminal,
+            output,
+            spares_stdout,
+        } = self.access;
         match terminal {
             true => super::os::share_terminal(&mut command),
             false => super::os::detach(&mut command),
         }
-        let _loan = output.then(|| super::os::lend_outputs(&mut command, spares_stdout)).transpose()?;
-        let mut child =
-            command.spawn().map_err(|error| LauncherFailure(format!("cannot start the launcher: {error}")))?;
+        let _loan = output
+            .then(|| super::os::lend_outputs(&mut command, spares_stdout))
+            .transpose()?;
+        let mut child = command
+            .spawn()
+            .map_err(|error| LauncherFailure(format!("cannot start the launcher: {error}")))?;
         let replies = BufReader::new(child.stdout.take().context("the launcher has no output")?);
         self.interrupter.pipe().requests = child.stdin.take();
         self.process = Some((child, replies));
-        self.guard.clone().map_or(Ok(()), |guard| self.command(&Request::Guard(guard)))?;
-        self.record.clone().map_or(Ok(()), |file| self.record_in(&file))
+        self.guard
+            .clone()
+            .map_or(Ok(()), |guard| self.command(&Request::Guard(guard)))?;
+        self.record
+            .clone()
+            .map_or(Ok(()), |file| self.record_in(&file))
     }
 
     fn ask(&mut self, request: &Request) -> Result<Reply> {
@@ -161,14 +212,23 @@ impl Launcher {
             return Ok(Reply::Ran(Outcome::without_running(End::Cancelled).into()));
         }
         let gone = || io::Error::from(io::ErrorKind::BrokenPipe);
-        let sent = pipe.requests.as_mut().ok_or_else(gone).and_then(|requests| protocol::send(requests, request));
+        let sent = pipe
+            .requests
+            .as_mut()
+            .ok_or_else(gone)
+            .and_then(|requests| protocol::send(requests, request));
         drop(pipe);
-        sent.and_then(|()| protocol::receive(&mut self.process.as_mut().ok_or_else(gone)?.1)).map_err(|_| {
-            // Its command must not go on changing what is about to be put back. Teardown reports one that does.
-            let _ = self.record.as_ref().map(|record| super::end_recorded(record, COMMAND_SLOTS));
-            self.close();
-            LauncherFailure("the launcher, which runs every command, has died".to_owned()).into()
-        })
+        sent.and_then(|()| protocol::receive(&mut self.process.as_mut().ok_or_else(gone)?.1))
+            .map_err(|_| {
+                // Its command must not go on changing what is about to be put back. Teardown reports one that does.
+                let _ = self
+                    .record
+                    .as_ref()
+                    .map(|record| super::end_recorded(record, COMMAND_SLOTS));
+                self.close();
+                LauncherFailure("the launcher, which runs every command, has died".to_owned())
+                    .into()
+            })
     }
 
     fn command(&mut self, request: &Request) -> Result<()> {
@@ -180,7 +240,11 @@ impl Launcher {
 
     pub fn guard(&mut self, guard: Guard) -> Result<()> {
         self.guard = Some(guard.clone());
-        if self.process.is_some() { self.command(&Request::Guard(guard)) } else { Ok(()) }
+        if self.process.is_some() {
+            self.command(&Request::Guard(guard))
+        } else {
+            Ok(())
+        }
     }
 
     pub fn record_in(&mut self, file: &Path) -> Result<()> {
@@ -195,7 +259,10 @@ impl Launcher {
             Err(why) => return Ok(Outcome::without_running(End::Failed(why))),
         }
         #[cfg(target_os = "linux")]
-        let (thread, _kept) = (Some(super::os::linux::thread_id()), super::os::linux::Affinity::keep());
+        let (thread, _kept) = (
+            Some(super::os::linux::thread_id()),
+            super::os::linux::Affinity::keep(),
+        );
         #[cfg(not(target_os = "linux"))]
         let thread = None;
         if self.shows_steps && job.stdout == Output::Tail {
@@ -216,7 +283,11 @@ impl Launcher {
     fn outcome_of(&mut self, request: &Request) -> Result<Outcome> {
         self.starts += 1;
         match self.ask(request)? {
-            Reply::Ran(outcome) => match outcome.ends.iter().find(|end| matches!(end, End::LauncherFailed(_))) {
+            Reply::Ran(outcome) => match outcome
+                .ends
+                .iter()
+                .find(|end| matches!(end, End::LauncherFailed(_)))
+            {
                 Some(end) => bail!(LauncherFailure(end.describe(Duration::ZERO))),
                 None => Ok(*outcome),
             },
@@ -225,26 +296,45 @@ impl Launcher {
     }
 
     /// Runs an untimed command, which may start daemons, and keeps the end of its output.
-    pub fn run_step(&mut self, command: &Command, timeout: Duration, interruptible: bool) -> Result<Outcome> {
-        self.run(Job { interruptible, ..Job::step(command, timeout) })
+    pub fn run_step(
+        &mut self,
+        command: &Command,
+        timeout: Duration,
+        interruptible: bool,
+    ) -> Result<Outcome> {
+        self.run(Job {
+            interruptible,
+            ..Job::step(command, timeout)
+        })
     }
 
     /// Runs a job, and gives all of its stdout if it succeeds. Until then that waits in `folder`.
     pub fn run_for_answer(&mut self, job: Job, folder: &Path) -> Result<(Outcome, Vec<u8>)> {
         let stdout = Output::Held(StoredPath::of(folder));
-        let outcome = self.run(Job { stdout, output_limit: OutputLimit::Answer, ..job })?;
+        let outcome = self.run(Job {
+            stdout,
+            output_limit: OutputLimit::Answer,
+            ..job
+        })?;
         let mut answer = Vec::new();
         while outcome.failed_end().is_none() && (answer.len() as u64) < outcome.piped_bytes {
             match self.ask(&Request::ReadHeld)? {
                 Reply::Piece(Ok(piece)) if !piece.is_empty() => answer.extend(piece),
-                other => bail!(LauncherFailure(format!("a command's output was lost: {other:?}"))),
+                other => bail!(LauncherFailure(format!(
+                    "a command's output was lost: {other:?}"
+                ))),
             }
         }
         Ok((outcome, answer))
     }
 
     /// Starts a command that stays up. The inner error is the command's, and the outer one the launcher's.
-    pub fn start_service(&mut self, slot: usize, command: &Command, log: LogFile) -> Result<Result<(), String>> {
+    pub fn start_service(
+        &mut self,
+        slot: usize,
+        command: &Command,
+        log: LogFile,
+    ) -> Result<Result<(), String>> {
         let command = match with_located_program(command) {
             Ok(command) => command,
             Err(why) => return Ok(Err(why)),
@@ -268,7 +358,9 @@ impl Launcher {
     /// Says goodbye, and waits until the launcher has let go of its locks.
     pub fn close(&mut self) {
         let requests = self.interrupter.pipe().requests.take();
-        if let (Some(mut requests), Some((mut child, mut replies))) = (requests, self.process.take()) {
+        if let (Some(mut requests), Some((mut child, mut replies))) =
+            (requests, self.process.take())
+        {
             // Each of these fails only if the launcher is gone already.
             let _ = protocol::send(&mut requests, &Request::Goodbye);
             // On Unix the launcher serves from a fork, so only its pipe tells its end. On Windows the console of a

@@ -32,7 +32,9 @@ impl OutputLimit {
     pub fn refusal(self) -> String {
         let words = match self {
             Self::Searched => "its output passed the limit of 2 GiB for output that is read",
-            Self::Results => "its output passes the limit of 256 MiB for results. Run fewer at once",
+            Self::Results => {
+                "its output passes the limit of 256 MiB for results. Run fewer at once"
+            }
             Self::Answer => "its output passed the limit of 256 MiB",
         };
         words.to_owned()
@@ -48,7 +50,11 @@ pub struct FileWatch<'a> {
 
 impl<'a> FileWatch<'a> {
     pub fn begin(files: &'a [StoredPath], limit: OutputLimit) -> Self {
-        Self { files, limit, next_look: Instant::now() + LOOKING_INTERVAL }
+        Self {
+            files,
+            limit,
+            next_look: Instant::now() + LOOKING_INTERVAL,
+        }
     }
 
     /// Fails if a file has passed the limit. Otherwise it gives how much of this wait may pass before the next call.
@@ -59,7 +65,10 @@ impl<'a> FileWatch<'a> {
         let now = Instant::now();
         if now >= self.next_look {
             self.next_look = now + LOOKING_INTERVAL;
-            if self.files.iter().any(|file| file.metadata().is_ok_and(|found| found.len() > self.limit.bytes())) {
+            if self.files.iter().any(|file| {
+                file.metadata()
+                    .is_ok_and(|found| found.len() > self.limit.bytes())
+            }) {
                 return Err(self.limit.refusal());
             }
         }

@@ -42,9 +42,19 @@ pub struct Pump {
 impl Log {
     /// Adds to what the file holds.
     pub fn go_on(log: &LogFile) -> io::Result<Self> {
-        let mut file = File::options().read(true).write(true).create(true).truncate(false).open(&log.path)?;
+        let mut file = File::options()
+            .read(true)
+            .write(true)
+            .create(true)
+            .truncate(false)
+            .open(&log.path)?;
         let length = file.seek(SeekFrom::End(0))?;
-        Ok(Self { file, length, secrets: log.secrets.clone(), unfinished_line: Vec::new() })
+        Ok(Self {
+            file,
+            length,
+            secrets: log.secrets.clone(),
+            unfinished_line: Vec::new(),
+        })
     }
 
     pub fn begin(log: &LogFile) -> io::Result<Self> {
@@ -65,7 +75,10 @@ impl Log {
     }
 
     pub fn take(&mut self, bytes: &[u8]) {
-        let finished = bytes.iter().rposition(|byte| b"\n\r".contains(byte)).map_or(0, |last_break| last_break + 1);
+        let finished = bytes
+            .iter()
+            .rposition(|byte| b"\n\r".contains(byte))
+            .map_or(0, |last_break| last_break + 1);
         if finished > 0 {
             self.unfinished_line.extend_from_slice(&bytes[..finished]);
             self.finish_line();
@@ -86,7 +99,8 @@ impl Log {
 
     /// A full disk costs the log its next lines, and must not stop the command.
     fn write(&mut self, bytes: &[u8]) {
-        let has_room = self.length + bytes.len() as u64 <= LARGEST_LOG || self.leave_out_middle().is_ok();
+        let has_room =
+            self.length + bytes.len() as u64 <= LARGEST_LOG || self.leave_out_middle().is_ok();
         if has_room {
             let _ = self.file.write_all(bytes);
             self.length += bytes.len() as u64;
@@ -143,7 +157,10 @@ mod tests {
     fn logged<'a>(pieces: impl IntoIterator<Item = &'a [u8]>) -> String {
         let folder = tempfile::tempdir().unwrap();
         let secrets = Secrets::from_iter([("TOKEN".to_owned(), SECRET.to_owned())]);
-        let file = LogFile { path: StoredPath::of(folder.path().join("log")), secrets };
+        let file = LogFile {
+            path: StoredPath::of(folder.path().join("log")),
+            secrets,
+        };
         let mut log = Log::begin(&file).unwrap();
         for piece in pieces {
             log.take(piece);
@@ -156,8 +173,17 @@ mod tests {
     fn a_full_log_keeps_its_start_and_its_end() {
         let filler = "x".repeat(1023) + "\n";
         let middle = std::iter::repeat_n(filler.as_bytes(), 40 << 10);
-        let log = logged([&b"first\n"[..]].into_iter().chain(middle).chain([&b"last"[..]]));
-        assert!(log.len() as u64 <= LARGEST_LOG && log.starts_with("first\n") && log.ends_with("x\nlast"));
+        let log = logged(
+            [&b"first\n"[..]]
+                .into_iter()
+                .chain(middle)
+                .chain([&b"last"[..]]),
+        );
+        assert!(
+            log.len() as u64 <= LARGEST_LOG
+                && log.starts_with("first\n")
+                && log.ends_with("x\nlast")
+        );
         assert_eq!(log.matches("output is left out").count(), 1);
     }
 

@@ -18,7 +18,9 @@ mod windows;
 #[cfg(windows)]
 use windows as os;
 
-pub use self::os::{accounted_bytes, detach, end_recorded, free_bytes, gauge_obstacle, left_running};
+pub use self::os::{
+    accounted_bytes, detach, end_recorded, free_bytes, gauge_obstacle, left_running,
+};
 pub use self::{extract::*, launcher::*, limits::OutputLimit, log::LogFile, protocol::*};
 
 /// The system's folder for temporary files. A variable that is empty names none.

@@ -11,7 +11,9 @@ use serde::{Deserialize, Serialize};
 
 use super::limits::OutputLimit;
 use super::log::LogFile;
-use crate::model::{Command, Gauge, MOST_WORKERS, Secrets, StoredPath, last_lines, without_identifiers};
+use crate::model::{
+    Command, Gauge, MOST_WORKERS, Secrets, StoredPath, last_lines, without_identifiers,
+};
 
 /// Each running command has a slot in a file, from which a late restore learns what to end.
 pub const COMMAND_SLOTS: Range<usize> = 0..MOST_WORKERS as usize;
@@ -26,7 +28,11 @@ pub enum Request {
     /// `thread` is the engine's that waits for the reply. Only Linux has a use for it.
     Run { job: Job, thread: Option<i32> },
     /// It stays up, and writes to its log.
-    StartService { slot: usize, command: Command, log: LogFile },
+    StartService {
+        slot: usize,
+        command: Command,
+        log: LogFile,
+    },
     /// Asks for the next piece of the output that is held from the last job.
     ReadHeld,
     /// Asks whether it has ended.
@@ -172,18 +178,28 @@ pub struct Outcome {
 impl Job {
     /// An untimed command that runs to its end. It may start daemons, and the end of its output is kept.
     pub fn step(command: &Command, timeout: Duration) -> Self {
-        Self { commands: vec![command.clone()], timeout, may_ask: true, ..Self::default() }
+        Self {
+            commands: vec![command.clone()],
+            timeout,
+            may_ask: true,
+            ..Self::default()
+        }
     }
 }
 
 impl Usage {
     /// Times and counts add up over a batch, and memory is that of its largest process.
     pub fn add(&mut self, other: &Self) {
-        let sum = |left: Option<Duration>, right| left.into_iter().chain(right).reduce(Duration::saturating_add);
+        let sum = |left: Option<Duration>, right| {
+            left.into_iter()
+                .chain(right)
+                .reduce(Duration::saturating_add)
+        };
         self.user = sum(self.user, other.user);
         self.system = sum(self.system, other.system);
         self.peak_rss = self.peak_rss.max(other.peak_rss);
-        let total = |left: Option<u64>, right| left.into_iter().chain(right).reduce(u64::saturating_add);
+        let total =
+            |left: Option<u64>, right| left.into_iter().chain(right).reduce(u64::saturating_add);
         self.page_faults = total(self.page_faults, other.page_faults);
         self.context_switches = total(self.context_switches, other.context_switches);
         self.read_bytes = total(self.read_bytes, other.read_bytes);
@@ -226,7 +242,10 @@ impl End {
 
 impl Outcome {
     pub fn without_running(end: End) -> Self {
-        Self { ends: vec![end], ..Self::default() }
+        Self {
+            ends: vec![end],
+            ..Self::default()
+        }
     }
 
     /// The first end that is not a clean exit.

@@ -26,7 +26,10 @@ fn next_piece(held: Option<&File>) -> io::Result<Vec<u8>> {
 }
 
 /// Serves requests until the engine says goodbye or dies. `finish` runs while services are still up.
-pub fn serve(mut guard: impl FnMut(Guard) -> io::Result<()>, finish: impl FnOnce(Disconnect)) -> io::Result<()> {
+pub fn serve(
+    mut guard: impl FnMut(Guard) -> io::Result<()>,
+    finish: impl FnOnce(Disconnect),
+) -> io::Result<()> {
     let mut runner = Runner::open()?;
     let done = |result: io::Result<()>| Reply::Done(result.map_err(|error| error.to_string()));
     let mut held: Option<Arc<File>> = None;
@@ -44,7 +47,9 @@ pub fn serve(mut guard: impl FnMut(Guard) -> io::Result<()>, finish: impl FnOnce
                 held = outcome.held.take();
                 Reply::Ran(outcome.into())
             }
-            Ok(Request::ReadHeld) => Reply::Piece(next_piece(held.as_deref()).map_err(|error| error.to_string())),
+            Ok(Request::ReadHeld) => {
+                Reply::Piece(next_piece(held.as_deref()).map_err(|error| error.to_string()))
+            }
             Ok(Request::StartService { slot, command, log }) => {
                 Reply::Started(runner.start_service(slot, &command, &log))
             }

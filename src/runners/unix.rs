@@ -97,7 +97,11 @@ struct Service {
 }
 
 fn has_news(source: impl AsFd) -> bool {
-    poll(&mut [PollFd::new(&source, PollFlags::IN)], Some(&Timespec::default())).is_ok_and(|count| count > 0)
+    poll(
+        &mut [PollFd::new(&source, PollFlags::IN)],
+        Some(&Timespec::default()),
+    )
+    .is_ok_and(|count| count > 0)
 }
 
 fn cannot(what: &str, error: impl std::fmt::Display) -> End {
@@ -107,7 +111,10 @@ fn cannot(what: &str, error: impl std::fmt::Display) -> End {
 /// Collects every child that has ended, and says whether others remain.
 fn reap(workers: &mut [Worker]) -> bool {
     for worker in workers.iter_mut().filter(|worker| worker.exited) {
-        let collected = worker.process.as_ref().map(|process| children::collect(Some(process.pid())));
+        let collected = worker
+            .process
+            .as_ref()
+            .map(|process| children::collect(Some(process.pid())));
         if let Some(Ok(Some((_, end, usage)))) = collected {
             worker.finish(end, usage);
         }
@@ -118,7 +125,10 @@ fn reap(workers: &mut [Worker]) -> bool {
             Ok(None) => return true,
             Err(_) => return false,
         };
-        if let Some(worker) = workers.iter_mut().find(|worker| worker.process.as_ref().map(Running::pid) == Some(pid)) {
+        if let Some(worker) = workers
+            .iter_mut()
+            .find(|worker| worker.process.as_ref().map(Running::pid) == Some(pid))
+        {
             worker.finish(end, usage);
         }
     }
@@ -126,7 +136,11 @@ fn reap(workers: &mut [Worker]) -> bool {
 
 /// What is left of the commands that led these groups, once the ended ones are collected.
 fn left_of(groups: &[Pid], workers: &mut [Worker]) -> Vec<Process> {
-    if reap(workers) || children::groups_remain(groups) { children::left_of(groups) } else { Vec::new() }
+    if reap(workers) || children::groups_remain(groups) {
+        children::left_of(groups)
+    } else {
+        Vec::new()
+    }
 }
 
 impl Runner {
@@ -137,7 +151,8 @@ impl Runner {
         #[cfg(target_os = "linux")]
         linux::limit_mapped_code();
         // Its folder must not keep a volume under test from being unmounted.
-        std::env::set_current_dir(super::temporary_folder()).or_else(|_| std::env::set_current_dir("/"))?;
+        std::env::set_current_dir(super::temporary_folder())
+            .or_else(|_| std::env::set_current_dir("/"))?;
         let keepers = Keepers::begin()?;
         let own = |stream: BorrowedFd| stream.try_clone_to_owned().map(File::from);
         let (requests, replies) = (own(io::stdin().as_fd())?, own(io::stdout().as_fd())?);
@@ -179,14 +194,25 @@ impl Runner {
     }
 
     fn ready(&self, command: &Command, slot: usize) -> io::Result<Ready> {
-        Ready::new(Prepared::new(command, &self.inherited)?, self.slots.claim(slot))
+        Ready::new(
+            Prepared::new(command, &self.inherited)?,
+            self.slots.claim(slot),
+        )
     }
 
-    pub fn start_service(&mut self, slot: usize, command: &Command, log: &LogFile) -> Result<(), End> {
-        let log = Log::begin(log).map_err(|error| cannot(&format!("write {}", log.path.display()), error))?;
+    pub fn start_service(
+        &mut self,
+        slot: usize,
+        command: &Command,
+        log: &LogFile,
+    ) -> Result<(), End> {
+        let log = Log::begin(log)
+            .map_err(|error| cannot(&format!("write {}", log.path.display()), error))?;
         let (pipe, writer) = io::pipe().map_err(|error| End::unprepared(&error))?;
         let (reader, report) = io::pipe().map_err(|error| End::unprepared(&error))?;
-        let ready = self.ready(command, slot).map_err(|error| End::unprepared(&error))?;
+        let ready = self
+            .ready(command, slot)
+            .map_err(|error| End::unprepared(&error))?;
         let service = ready
             .start([None, Some(writer.as_fd()), Some(writer.as_fd())])
             .map_err(|error| cannot("start a process", error))?;
@@ -199,14 +225,22 @@ impl Runner {
             self.end_all(&groups, &mut [], Termination::begin());
             return Err(cannot("keep track of a service", error));
         }
-        self.services.insert(slot, Service { report: reader, end: None });
+        self.services.insert(
+            slot,
+            Service {
+                report: reader,
+                end: None,
+            },
+        );
         Ok(())
     }
 
     pub fn service_end(&mut self, slot: usize) -> Option<End> {
         let service = self.services.get_mut(&slot)?;
         if service.end.is_none() && has_news(&service.report) {
-            let unwatched = |_| End::LauncherFailed("the process that watches over a service has died".to_owned());
+            let unwatched = |_| {
+                End::LauncherFailed("the process that watches over a service has died".to_owned())
+            };
             service.end = Some(protocol::receive(&mut service.report).unwrap_or_else(unwatched));
         }
         service.end.clone()
@@ -214,23 +248,39 @@ impl Runner {
 
     #[cfg_attr(not(target_os = "linux"), expect(unused_variables))]
     pub fn run(&mut self, job: &Job, thread: Option<i32>) -> Outcome {
-        let mut outcome = self.try_run(job).unwrap_or_else(|error| Outcome::without_running(End::unprepared(&error)));
+        let mut outcome = self
+            .try_run(job)
+            .unwrap_or_else(|error| Outcome::without_running(End::unprepared(&error)));
         (0..job.commands.len()).for_each(|slot| self.slots.release(slot));
         // Ctrl-C at a prompt reaches only the command, and is meant for the run.
-        let interruptions = [End::Signalled(libc::SIGINT), End::Exited(128 + libc::SIGINT)];
+        let interruptions = [
+            End::Signalled(libc::SIGINT),
+            End::Exited(128 + libc::SIGINT),
+        ];
         if self.terminal.as_mut().is_some_and(Terminal::take_back) {
             outcome.shutdown |= outcome.ends.iter().any(|end| interruptions.contains(end));
         }
         let floor = children::memory_floor();
         outcome.memory_floor = floor.filter(|floor| outcome.usage.peak_rss <= Some(*floor));
         // The kernel's own peak for the largest process catches a spike between two samples.
-        let largest = outcome.usage.peak_rss.zip(floor).map_or(0, |(peak, floor)| peak.saturating_sub(floor));
-        for (_, peak) in outcome.gauged.iter_mut().filter(|(gauge, _)| *gauge == Gauge::TreeMemory) {
+        let largest = outcome
+            .usage
+            .peak_rss
+            .zip(floor)
+            .map_or(0, |(peak, floor)| peak.saturating_sub(floor));
+        for (_, peak) in outcome
+            .gauged
+            .iter_mut()
+            .filter(|(gauge, _)| *gauge == Gauge::TreeMemory)
+        {
             *peak = peak.max(largest as f64);
         }
         // Only after a short, clean run: there it pays, and the thread's id cannot have passed to a stranger.
         #[cfg(target_os = "linux")]
-        if outcome.wall < Duration::from_millis(50) && outcome.failed_end().is_none() && !outcome.left_processes {
+        if outcome.wall < Duration::from_millis(50)
+            && outcome.failed_end().is_none()
+            && !outcome.left_processes
+        {
             self.meeting = thread.map(linux::meet);
         }
         outcome
@@ -239,28 +289,48 @@ impl Runner {
     fn try_run(&mut self, job: &Job) -> io::Result<Outcome> {
         let workers = (0..job.commands.len()).map(|index| Worker::prepare(job, index));
         let mut workers = workers.collect::<io::Result<Vec<_>>>()?;
-        let commands = job.commands.iter().enumerate().map(|(slot, command)| self.ready(command, slot));
+        let commands = job
+            .commands
+            .iter()
+            .enumerate()
+            .map(|(slot, command)| self.ready(command, slot));
         let commands = commands.collect::<io::Result<Vec<_>>>()?;
         let mut hurry = false;
-        let mut gauges = Gauges::begin(job, job.service.and_then(|slot| self.keepers.of_service(slot)))?;
+        let mut gauges = Gauges::begin(
+            job,
+            job.service.and_then(|slot| self.keepers.of_service(slot)),
+        )?;
         #[cfg(target_os = "linux")]
         let pin = job.one_cpu.map(pinning::Pin::to).transpose()?;
 
         let start = Instant::now();
-        let started = workers.iter_mut().zip(commands).try_for_each(|(worker, command)| {
-            worker.process =
-                Some(command.start(worker.descriptors()).map_err(|error| cannot("start a process", error))?);
-            Ok(())
-        });
+        let started = workers
+            .iter_mut()
+            .zip(commands)
+            .try_for_each(|(worker, command)| {
+                worker.process = Some(
+                    command
+                        .start(worker.descriptors())
+                        .map_err(|error| cannot("start a process", error))?,
+                );
+                Ok(())
+            });
         #[cfg(target_os = "linux")]
         drop(pin);
         let deadline = start + job.timeout;
-        let mut stopped = started.and_then(|()| self.watch(job, &mut workers, &mut gauges, deadline, &mut hurry)).err();
+        let mut stopped = started
+            .and_then(|()| self.watch(job, &mut workers, &mut gauges, deadline, &mut hurry))
+            .err();
         let wall = start.elapsed();
         let gauged = gauges.finish();
         let were_in_time = Vec::from_iter(workers.iter().map(|worker| worker.exited));
 
-        let groups = Vec::from_iter(workers.iter().flat_map(|worker| &worker.process).map(Running::pid));
+        let groups = Vec::from_iter(
+            workers
+                .iter()
+                .flat_map(|worker| &worker.process)
+                .map(Running::pid),
+        );
         let left = left_of(&groups, &mut workers);
         let must_end = stopped.is_some() || job.leftovers == Leftovers::Ended;
         if must_end && !left.is_empty() {
@@ -278,9 +348,21 @@ impl Runner {
         let left_processes = stopped.is_none() && must_end && !left.is_empty();
         let mut outcome = capture::outcome(&results, stopped.clone(), start, wall, left_processes);
         outcome.gauged = gauged;
-        for (result, was_in_time) in results.chunks(1).zip(were_in_time).filter(|_| job.one_cpu.is_some()) {
-            let stopped = stopped.clone().filter(|end| !(was_in_time && *end == End::TimedOut));
-            outcome.parts.push(capture::outcome(result, stopped, start, wall, left_processes));
+        for (result, was_in_time) in results
+            .chunks(1)
+            .zip(were_in_time)
+            .filter(|_| job.one_cpu.is_some())
+        {
+            let stopped = stopped
+                .clone()
+                .filter(|end| !(was_in_time && *end == End::TimedOut));
+            outcome.parts.push(capture::outcome(
+                result,
+                stopped,
+                start,
+                wall,
+                left_processes,
+            ));
         }
         // Before any fork, which would leave a pending signal behind.
         outcome.shutdown = signals::is_shutdown(&outcome.ends);
@@ -291,9 +373,17 @@ impl Runner {
     }
 
     fn let_stay(&mut self, leftovers: Leftovers, left: &[Process]) -> io::Result<()> {
-        let origin = if leftovers == Leftovers::Wanted { Origin::Restore } else { Origin::Step };
+        let origin = if leftovers == Leftovers::Wanted {
+            Origin::Restore
+        } else {
+            Origin::Step
+        };
         let keepers = &mut self.keepers;
-        if cfg!(target_os = "linux") { keepers.hand_over(origin, None) } else { keepers.note_unkept(origin, left) }
+        if cfg!(target_os = "linux") {
+            keepers.hand_over(origin, None)
+        } else {
+            keepers.note_unkept(origin, left)
+        }
     }
 
     /// Drains the output until every command has exited, or until there is a reason to end them.
@@ -308,24 +398,50 @@ impl Runner {
         let mut ready = Vec::with_capacity(1 + 3 * workers.len());
         let mut files = FileWatch::begin(&job.watched_files, job.output_limit);
         while workers.iter().any(|worker| !worker.exited) {
-            let left = deadline.checked_duration_since(Instant::now()).ok_or(End::TimedOut)?;
+            let left = deadline
+                .checked_duration_since(Instant::now())
+                .ok_or(End::TimedOut)?;
             let left = files.shorten(left).map_err(End::Failed)?;
-            let left = gauges.sample().map_or(left, |until_next| until_next.min(left));
-            let left = if self.terminal.is_some() { left.min(LOOKING_INTERVAL) } else { left };
+            let left = gauges
+                .sample()
+                .map_or(left, |until_next| until_next.min(left));
+            let left = if self.terminal.is_some() {
+                left.min(LOOKING_INTERVAL)
+            } else {
+                left
+            };
             let mut watched = Vec::with_capacity(ready.capacity());
             watched.push(PollFd::new(&self.requests, PollFlags::IN));
             for worker in workers.iter() {
-                let exit = worker.process.iter().filter(|_| !worker.exited).map(Running::wakeup);
-                let pipes = worker.stdout.iter().chain([&worker.stderr]).map(|stream| stream.reader.as_fd());
-                watched.extend(exit.chain(pipes).map(|source| PollFd::from_borrowed_fd(source, PollFlags::IN)));
+                let exit = worker
+                    .process
+                    .iter()
+                    .filter(|_| !worker.exited)
+                    .map(Running::wakeup);
+                let pipes = worker
+                    .stdout
+                    .iter()
+                    .chain([&worker.stderr])
+                    .map(|stream| stream.reader.as_fd());
+                watched.extend(
+                    exit.chain(pipes)
+                        .map(|source| PollFd::from_borrowed_fd(source, PollFlags::IN)),
+                );
             }
             match poll(&mut watched, Timespec::try_from(left).ok().as_ref()) {
                 Ok(_) | Err(Errno::INTR) => {}
                 Err(error) => return Err(cannot("wait for a command", error)),
             }
             // Taken for an exit, this would pass the time of the start for that of the command.
-            if watched.iter().any(|source| source.revents().intersects(PollFlags::NVAL | PollFlags::ERR)) {
-                return Err(cannot("wait for a command", "the system refuses to watch it"));
+            if watched.iter().any(|source| {
+                source
+                    .revents()
+                    .intersects(PollFlags::NVAL | PollFlags::ERR)
+            }) {
+                return Err(cannot(
+                    "wait for a command",
+                    "the system refuses to watch it",
+                ));
             }
             ready.clear();
             ready.extend(watched.iter().map(|source| !source.revents().is_empty()));
@@ -342,7 +458,10 @@ impl Runner {
                 }
             }
             if let Some(terminal) = &mut self.terminal {
-                let mut running = workers.iter().filter(|worker| !worker.exited).flat_map(|worker| &worker.process);
+                let mut running = workers
+                    .iter()
+                    .filter(|worker| !worker.exited)
+                    .flat_map(|worker| &worker.process);
                 running.try_for_each(|process| terminal.serve(job, process.pid()))?;
             }
             if engine_spoke && workers.iter().any(|worker| !worker.exited) {

@@ -32,7 +32,11 @@ use crate::model::{Command, Gauge};
 
 /// Turns the result of a Windows call into Rust's.
 fn checked(result: i32) -> io::Result<()> {
-    if result == 0 { Err(io::Error::last_os_error()) } else { Ok(()) }
+    if result == 0 {
+        Err(io::Error::last_os_error())
+    } else {
+        Ok(())
+    }
 }
 
 fn wide(text: impl AsRef<std::ffi::OsStr>) -> Vec<u16> {
@@ -41,7 +45,11 @@ fn wide(text: impl AsRef<std::ffi::OsStr>) -> Vec<u16> {
 
 /// The free bytes of the volume that holds a path. NTFS allocates as a file grows, so there is nothing to flush.
 pub fn free_bytes(path: &Path, _flush: bool) -> io::Result<u64> {
-    let folder = if path.is_file() { path.parent().unwrap_or(path) } else { path };
+    let folder = if path.is_file() {
+        path.parent().unwrap_or(path)
+    } else {
+        path
+    };
     let (folder, mut free) = (wide(std::path::absolute(folder)?.join("")), 0);
     // SAFETY: the name ends in a null, and the outputs are valid or null.
     checked(unsafe { GetDiskFreeSpaceExW(folder.as_ptr(), null_mut(), null_mut(), &mut free) })?;
@@ -107,29 +115,55 @@ impl Worker {
             }
             Destination::SharedPipe(capture) => {
                 let (drain, sink) = Drain::open(capture, bell)?;
-                (Some(drain), sink.try_clone()?.into(), Some(Stdio::from(sink)))
+                (
+                    Some(drain),
+                    sink.try_clone()?.into(),
+                    Some(Stdio::from(sink)),
+                )
             }
             Destination::File(file) => (None, file.into(), None),
             Destination::Files([output, errors]) => (None, output.into(), Some(errors.into())),
             Destination::Null => (None, Stdio::null(), None),
         };
         let (stderr, error_sink) = Drain::open(Capture::of_stderr(job), bell)?;
-        command.stdout(sink).stderr(error_file.unwrap_or(error_sink.into()));
-        let escape = if job.leftovers == Leftovers::Ended { Escape::Forbidden } else { Escape::Allowed };
-        Ok(Self { command, job_object: JobObject::create(name, escape)?, process: None, stdout, stderr })
+        command
+            .stdout(sink)
+            .stderr(error_file.unwrap_or(error_sink.into()));
+        let escape = if job.leftovers == Leftovers::Ended {
+            Escape::Forbidden
+        } else {
+            Escape::Allowed
+        };
+        Ok(Self {
+            command,
+            job_object: JobObject::create(name, escape)?,
+            process: None,
+            stdout,
+            stderr,
+        })
     }
 
     fn start(&mut self) -> Result<(), End> {
         let process = spawn::start(&mut self.command, &self.job_object).map_err(|error| {
-            let folder = self.command.get_current_dir().unwrap_or(Path::new(".")).display();
-            End::unstarted(&format!("{} in {folder}", self.command.get_program().display()), &error)
+            let folder = self
+                .command
+                .get_current_dir()
+                .unwrap_or(Path::new("."))
+                .display();
+            End::unstarted(
+                &format!("{} in {folder}", self.command.get_program().display()),
+                &error,
+            )
         })?;
         self.process = Some(process);
         Ok(())
     }
 
     fn failure(&self) -> Option<End> {
-        self.stdout.iter().chain([&self.stderr]).find_map(Drain::failure)
+        self.stdout
+            .iter()
+            .chain([&self.stderr])
+            .find_map(Drain::failure)
     }
 
     fn finish(mut self, stopped: &mut Option<End>) -> (CommandResult, JobObject) {
@@ -164,7 +198,14 @@ impl Runner {
             drop(sender);
             listeners_bell.ring();
         })?;
-        Ok(Self { requests, replies, bell, record: Record::new(), services: HashMap::new(), steps: HashMap::new() })
+        Ok(Self {
+            requests,
+            replies,
+            bell,
+            record: Record::new(),
+            services: HashMap::new(),
+            steps: HashMap::new(),
+        })
     }
 
     pub fn receive(&mut self) -> io::Result<Request> {
@@ -179,18 +220,37 @@ impl Runner {
         self.record.add_to(path)
     }
 
-    pub fn start_service(&mut self, slot: usize, command: &Command, log: &LogFile) -> Result<(), End> {
+    pub fn start_service(
+        &mut self,
+        slot: usize,
+        command: &Command,
+        log: &LogFile,
+    ) -> Result<(), End> {
         self.services.remove(&slot);
         let prepare = || {
             let (pipe, writer) = io::pipe()?;
             let pump = Log::begin(log)?.pump(pipe)?;
             let mut prepared = spawn::prepare(command)?;
             prepared.stdout(writer.try_clone()?).stderr(writer);
-            Ok((prepared, pump, JobObject::create(Some(self.record.job_name(slot)), Escape::Allowed)?))
+            Ok((
+                prepared,
+                pump,
+                JobObject::create(Some(self.record.job_name(slot)), Escape::Allowed)?,
+            ))
         };
-        let (mut prepared, pump, job_object) = prepare().map_err(|error| End::unprepared(&error))?;
-        let process = spawn::start(&mut prepared, &job_object).map_err(|error| End::unstarted("it", &error))?;
-        self.services.insert(slot, Service { process, job_object, pump, end: None });
+        let (mut prepared, pump, job_object) =
+            prepare().map_err(|error| End::unprepared(&error))?;
+        let process = spawn::start(&mut prepared, &job_object)
+            .map_err(|error| End::unstarted("it", &error))?;
+        self.services.insert(
+            slot,
+            Service {
+                process,
+                job_object,
+                pump,
+                end: None,
+            },
+        );
         Ok(())
     }
 
@@ -204,27 +264,34 @@ impl Runner {
     }
 
     pub fn run(&mut self, job: &Job, _thread: Option<i32>) -> Outcome {
-        self.try_run(job).unwrap_or_else(|error| Outcome::without_running(End::unprepared(&error)))
+        self.try_run(job)
+            .unwrap_or_else(|error| Outcome::without_running(End::unprepared(&error)))
     }
 
     fn try_run(&mut self, job: &Job) -> io::Result<Outcome> {
         self.steps.retain(|_, job_object| !job_object.is_empty());
-        let free = STEP_SLOTS.filter(|slot| job.leftovers == Leftovers::Named && !self.steps.contains_key(slot));
+        let free = STEP_SLOTS
+            .filter(|slot| job.leftovers == Leftovers::Named && !self.steps.contains_key(slot));
         let slots = Vec::from_iter(free.take(job.commands.len()));
         let name = |index: usize| slots.get(index).map(|slot| self.record.job_name(*slot));
         let prepare = |index| Worker::prepare(job, index, name(index), &self.bell);
-        let mut workers = (0..job.commands.len()).map(prepare).collect::<io::Result<Vec<_>>>()?;
+        let mut workers = (0..job.commands.len())
+            .map(prepare)
+            .collect::<io::Result<Vec<_>>>()?;
         let server_before = self.server_time(job);
 
         let start = Instant::now();
         let started = workers.iter_mut().try_for_each(Worker::start);
-        let mut stopped = started.and_then(|()| self.watch(job, &workers, start + job.timeout)).err();
+        let mut stopped = started
+            .and_then(|()| self.watch(job, &workers, start + job.timeout))
+            .err();
         let wall = start.elapsed();
         let gauged = self.gauged(job, &workers, server_before);
 
         let job_objects = || workers.iter().map(|worker| &worker.job_object);
-        let left_processes =
-            stopped.is_none() && job.leftovers == Leftovers::Ended && job_objects().any(JobObject::lingers);
+        let left_processes = stopped.is_none()
+            && job.leftovers == Leftovers::Ended
+            && job_objects().any(JobObject::lingers);
         for job_object in job_objects() {
             if stopped.is_some() || left_processes {
                 // A process that is stuck in a driver cannot be ended, and must not hang the run.
@@ -233,14 +300,21 @@ impl Runner {
                 job_object.release()?;
             }
         }
-        let (results, job_objects): (Vec<_>, Vec<_>) =
-            workers.into_iter().map(|worker| worker.finish(&mut stopped)).unzip();
+        let (results, job_objects): (Vec<_>, Vec<_>) = workers
+            .into_iter()
+            .map(|worker| worker.finish(&mut stopped))
+            .unzip();
         self.steps.extend(slots.into_iter().zip(job_objects));
-        Ok(Outcome { gauged, ..capture::outcome(&results, stopped, start, wall, left_processes) })
+        Ok(Outcome {
+            gauged,
+            ..capture::outcome(&results, stopped, start, wall, left_processes)
+        })
     }
 
     fn server(&self, job: &Job) -> Option<&JobObject> {
-        self.services.get(&job.service?).map(|service| &service.job_object)
+        self.services
+            .get(&job.service?)
+            .map(|service| &service.job_object)
     }
 
     fn server_time(&self, job: &Job) -> Option<Duration> {
@@ -248,14 +322,29 @@ impl Runner {
         Some(usage.user? + usage.system?)
     }
 
-    fn gauged(&self, job: &Job, workers: &[Worker], server_before: Option<Duration>) -> Vec<(Gauge, f64)> {
+    fn gauged(
+        &self,
+        job: &Job,
+        workers: &[Worker],
+        server_before: Option<Duration>,
+    ) -> Vec<(Gauge, f64)> {
         let read = |gauge: Gauge| match gauge {
-            Gauge::TreeMemory => workers.iter().map(|worker| Some(worker.job_object.peak_memory()? as f64)).sum(),
+            Gauge::TreeMemory => workers
+                .iter()
+                .map(|worker| Some(worker.job_object.peak_memory()? as f64))
+                .sum(),
             Gauge::ServiceMemory => Some(self.server(job)?.peak_memory()? as f64),
-            Gauge::ServiceCpu => Some(self.server_time(job)?.checked_sub(server_before?)?.as_secs_f64()),
+            Gauge::ServiceCpu => Some(
+                self.server_time(job)?
+                    .checked_sub(server_before?)?
+                    .as_secs_f64(),
+            ),
             _ => None,
         };
-        job.gauges.iter().filter_map(|gauge| Some((*gauge, read(*gauge)?))).collect()
+        job.gauges
+            .iter()
+            .filter_map(|gauge| Some((*gauge, read(*gauge)?)))
+            .collect()
     }
 
     /// Waits until every command has exited, or until there is a reason to end them.
@@ -263,14 +352,23 @@ impl Runner {
         let mut files = FileWatch::begin(&job.watched_files, job.output_limit);
         for process in workers.iter().flat_map(|worker| &worker.process) {
             loop {
-                let left = deadline.checked_duration_since(Instant::now()).ok_or(End::TimedOut)?;
+                let left = deadline
+                    .checked_duration_since(Instant::now())
+                    .ok_or(End::TimedOut)?;
                 let left = files.shorten(left).map_err(End::Failed)?;
                 match self.bell.wait_for(process.as_raw_handle(), left) {
                     Ok(true) => break,
                     Ok(false) => {}
-                    Err(error) => return Err(End::LauncherFailed(format!("cannot wait for a command: {error}"))),
+                    Err(error) => {
+                        return Err(End::LauncherFailed(format!(
+                            "cannot wait for a command: {error}"
+                        )));
+                    }
                 }
-                workers.iter().find_map(Worker::failure).map_or(Ok(()), Err)?;
+                workers
+                    .iter()
+                    .find_map(Worker::failure)
+                    .map_or(Ok(()), Err)?;
                 loop {
                     match self.requests.try_recv() {
                         Err(TryRecvError::Empty) => break,

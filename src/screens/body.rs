@@ -58,7 +58,8 @@ impl Part {
         match self {
             Self::Lines(lines) => {
                 let shown = lines.into_iter().skip(top).take(area.height.into());
-                Text::from_iter(shown.map(|line| clipped(line, area.width.into()))).render(area, frame);
+                Text::from_iter(shown.map(|line| clipped(line, area.width.into())))
+                    .render(area, frame);
             }
             Self::Widget { rows, draw } if rows == area.height => draw(area, frame),
             // A widget knows no scrolling, so it is drawn whole, apart from the frame.
@@ -75,16 +76,25 @@ impl Part {
 
 impl Body {
     pub fn drawn(rows: usize, draw: impl FnOnce(Rect, &mut Buffer) + 'static) -> Self {
-        Self(vec![Part::Widget { rows: cells(rows), draw: Box::new(draw) }])
+        Self(vec![Part::Widget {
+            rows: cells(rows),
+            draw: Box::new(draw),
+        }])
     }
 
     /// Side by side, with two columns between them.
     pub fn beside(panes: impl IntoIterator<Item = (Constraint, Self)>) -> Self {
         let (widths, bodies): (Vec<Constraint>, Vec<Self>) = panes.into_iter().unzip();
-        Self::drawn(bodies.iter().map(Self::rows).max().unwrap_or(0), move |area, frame| {
-            let areas = Layout::horizontal(widths).spacing(2).split(area);
-            bodies.into_iter().zip(areas.iter()).for_each(|(body, area)| body.render(0, *area, frame));
-        })
+        Self::drawn(
+            bodies.iter().map(Self::rows).max().unwrap_or(0),
+            move |area, frame| {
+                let areas = Layout::horizontal(widths).spacing(2).split(area);
+                bodies
+                    .into_iter()
+                    .zip(areas.iter())
+                    .for_each(|(body, area)| body.render(0, *area, frame));
+            },
+        )
     }
 
     /// One text at each end of a line. The left one gives way, down to a third of the line.
@@ -94,7 +104,10 @@ impl Body {
             if right.width() == 0 || right.width() + 2 + left.width().min(columns / 3) > columns {
                 return Self::from(left).render(0, area, frame);
             }
-            let ends = [(Constraint::Fill(1), left.into()), (Constraint::Length(cells(right.width())), right.into())];
+            let ends = [
+                (Constraint::Fill(1), left.into()),
+                (Constraint::Length(cells(right.width())), right.into()),
+            ];
             Self::beside(ends).render(0, area, frame);
         })
     }
@@ -102,14 +115,24 @@ impl Body {
     /// No wider than this, however much room there is.
     pub fn within(self, columns: usize) -> Self {
         Self::drawn(self.rows(), move |area, frame| {
-            self.render(0, Rect { width: area.width.min(cells(columns)), ..area }, frame);
+            self.render(
+                0,
+                Rect {
+                    width: area.width.min(cells(columns)),
+                    ..area
+                },
+                frame,
+            );
         })
     }
 
     /// With a blank line between those that have anything.
     pub fn spaced(sections: impl IntoIterator<Item = Self>) -> Self {
         let sections = sections.into_iter().filter(|section| section.rows() > 0);
-        sections.flat_map(|section| [blank().into(), section]).skip(1).collect()
+        sections
+            .flat_map(|section| [blank().into(), section])
+            .skip(1)
+            .collect()
     }
 
     pub fn then(mut self, next: impl Into<Self>) -> Self {
@@ -134,14 +157,21 @@ impl Body {
                 part.render(top, Rect { height, ..area }, frame);
             }
             top = top.saturating_sub(rows);
-            area = Rect { y: area.y + height, height: area.height - height, ..area };
+            area = Rect {
+                y: area.y + height,
+                height: area.height - height,
+                ..area
+            };
         }
     }
 
     /// For a pipe or a log. No line of prose is cut.
     pub fn into_text(self, columns: usize) -> String {
         let text = |part: Part| match part {
-            Part::Lines(lines) => lines.iter().map(|line| format!("{}\n", line.to_string().trim_end())).collect(),
+            Part::Lines(lines) => lines
+                .iter()
+                .map(|line| format!("{}\n", line.to_string().trim_end()))
+                .collect(),
             Part::Widget { rows, draw } => {
                 let mut whole = Buffer::empty(Rect::new(0, 0, cells(columns), rows));
                 draw(whole.area, &mut whole);
@@ -159,7 +189,10 @@ pub fn text_of(frame: &Buffer) -> String {
         while let Some(cell) = cells.next() {
             line.push_str(cell.symbol());
             // A wide character covers the cell after it.
-            cells.by_ref().take(cell.symbol().width().saturating_sub(1)).count();
+            cells
+                .by_ref()
+                .take(cell.symbol().width().saturating_sub(1))
+                .count();
         }
         text.extend([line.trim_end(), "\n"]);
     }

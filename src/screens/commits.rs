@@ -8,14 +8,15 @@ use super::page::{Page, Room};
 use super::tables::table;
 use crate::analysis::Analysis;
 use crate::display::{
-    Medium, Table, Tone, cells_in_table, headline, histories, history_legend, history_table, is_only_history,
-    search_table, statements, warnings,
+    Medium, Table, Tone, cells_in_table, headline, histories, history_legend, history_table,
+    is_only_history, search_table, statements, warnings,
 };
 use crate::model::{Phase, RunState};
 
 /// Whether this screen stands in for the table.
 pub fn is_due(state: &RunState) -> bool {
-    state.plan.bisection.is_some() || (state.phase == Phase::Ended && is_only_history(&Analysis::of(state)))
+    state.plan.bisection.is_some()
+        || (state.phase == Phase::Ended && is_only_history(&Analysis::of(state)))
 }
 
 /// `top` is where the reader has scrolled to. Until then, a search at work shows its latest lines.
@@ -25,28 +26,67 @@ pub fn page(state: &RunState, top: Option<usize>, now: u64, room: Room) -> Page 
     let has_ended = state.phase == Phase::Ended;
     let mut head = paragraph(PLAIN, &headline(state).unwrap_or_default(), columns);
     if has_ended {
-        head.extend(statements(analysis).iter().flat_map(|(tone, text)| marked(*tone, text, columns)));
+        head.extend(
+            statements(analysis)
+                .iter()
+                .flat_map(|(tone, text)| marked(*tone, text, columns)),
+        );
     }
     let mut sections = vec![Body::from(head)];
     if let Some((lines, probes)) = search_table(analysis, columns) {
-        sections.push(Body::from(Vec::from_iter(lines.into_iter().map(styled))).then(table(probes)));
+        sections
+            .push(Body::from(Vec::from_iter(lines.into_iter().map(styled))).then(table(probes)));
     }
     for group in histories(state) {
         let title = Body::from(line(PLAIN, state.plan.group_label(group)));
         let legend = paragraph(QUIET, &history_legend(state, group), columns);
-        sections.push(title.then(table(history_table(analysis, group, columns))).then(legend));
+        sections.push(
+            title
+                .then(table(history_table(analysis, group, columns)))
+                .then(legend),
+        );
     }
-    let cells = Table::new(analysis, &cells_in_table(analysis), columns, Medium::Screen, false);
+    let cells = Table::new(
+        analysis,
+        &cells_in_table(analysis),
+        columns,
+        Medium::Screen,
+        false,
+    );
     sections.push(table(cells.lay_out(&cells.rows)));
-    let name = if state.plan.bisection.is_some() { "BISECT" } else { "HISTORY" }.to_owned();
+    let name = if state.plan.bisection.is_some() {
+        "BISECT"
+    } else {
+        "HISTORY"
+    }
+    .to_owned();
     if has_ended {
-        let warnings: Vec<Line> = warnings(analysis).iter().flat_map(|it| marked(Tone::Caution, it, columns)).collect();
+        let warnings: Vec<Line> = warnings(analysis)
+            .iter()
+            .flat_map(|it| marked(Tone::Caution, it, columns))
+            .collect();
         sections.push(warnings.into());
         let page = Page::text(Body::spaced(sections), top.unwrap_or(0), room);
-        return Page { name, status: line(QUIET, &state.bundle), ..page };
+        return Page {
+            name,
+            status: line(QUIET, &state.bundle),
+            ..page
+        };
     }
-    let mut page = Page::text(Body::spaced(sections), top.unwrap_or(usize::MAX), room.less(1));
+    let mut page = Page::text(
+        Body::spaced(sections),
+        top.unwrap_or(usize::MAX),
+        room.less(1),
+    );
     page.body = page.body.then(activity(state, now));
-    let status = if state.paused { line(style_of(Tone::Caution), "paused") } else { line(PLAIN, clock(now)) };
-    Page { name, status, ..page }
+    let status = if state.paused {
+        line(style_of(Tone::Caution), "paused")
+    } else {
+        line(PLAIN, clock(now))
+    };
+    Page {
+        name,
+        status,
+        ..page
+    }
 }

@@ -92,8 +92,16 @@ pub fn can_have_dashboard() -> bool {
 
 fn screen_area() -> Rect {
     // A serial line, or a terminal that nobody has sized, reports zero.
-    let (columns, rows) = terminal::size().ok().filter(|size| *size != (0, 0)).unwrap_or((80, 24));
-    Rect::new(0, 0, columns.min(LARGEST_SCREEN.0), rows.min(LARGEST_SCREEN.1))
+    let (columns, rows) = terminal::size()
+        .ok()
+        .filter(|size| *size != (0, 0))
+        .unwrap_or((80, 24));
+    Rect::new(
+        0,
+        0,
+        columns.min(LARGEST_SCREEN.0),
+        rows.min(LARGEST_SCREEN.1),
+    )
 }
 
 fn read_keys(remote: &Remote) {
@@ -102,7 +110,8 @@ fn read_keys(remote: &Remote) {
         let input = match event {
             // In raw mode, the terminal does not make a signal of it.
             Event::Key(key)
-                if cfg!(unix) && (key.code, key.modifiers) == (KeyCode::Char('z'), KeyModifiers::CONTROL) =>
+                if cfg!(unix)
+                    && (key.code, key.modifiers) == (KeyCode::Char('z'), KeyModifiers::CONTROL) =>
             {
                 remote.step_aside();
                 os::suspend_job();
@@ -128,8 +137,12 @@ impl Console {
         let inbox = Inbox::new()?;
         let [for_painter, for_watcher, post] = std::array::from_fn(|_| inbox.post.clone());
         let painter = Painter::start(os::output()?, move || _ = for_painter.send(Input::Nothing))?;
-        let remote =
-            Remote { is_dismissed: Arc::default(), is_aside: Arc::default(), door: painter.door.clone(), post };
+        let remote = Remote {
+            is_dismissed: Arc::default(),
+            is_aside: Arc::default(),
+            door: painter.door.clone(),
+            post,
+        };
         let for_keys = remote.clone();
         // From here on, an error drops the console, which puts the terminal back.
         let mut console = Self {
@@ -145,7 +158,9 @@ impl Console {
         };
         console.take_terminal()?;
         os::on_hang_up(move || _ = for_watcher.send(Input::Gone))?;
-        std::thread::Builder::new().name("keys".to_owned()).spawn(move || read_keys(&for_keys))?;
+        std::thread::Builder::new()
+            .name("keys".to_owned())
+            .spawn(move || read_keys(&for_keys))?;
         Ok(console)
     }
 
@@ -170,8 +185,17 @@ impl Console {
 
     /// Says what is going on while there is no run to show.
     pub fn notice(&mut self, text: &str) {
-        let body = [vec![blank()], paragraph(PLAIN, text, Room::inside(self.area).columns)].concat().into();
-        self.paint(Page { name: "one moment".to_owned(), body, ..Page::default() });
+        let body = [
+            vec![blank()],
+            paragraph(PLAIN, text, Room::inside(self.area).columns),
+        ]
+        .concat()
+        .into();
+        self.paint(Page {
+            name: "one moment".to_owned(),
+            body,
+            ..Page::default()
+        });
     }
 
     /// Puts the terminal back and prints the text. A frozen or lost terminal does not hold it up.
@@ -199,10 +223,18 @@ impl Console {
     }
 
     /// Sleeps until something happens, and returns the keys that have come.
-    pub(super) fn wait(&mut self, signal: Option<&Notify>, deadline: Option<Instant>) -> Vec<Press> {
+    pub(super) fn wait(
+        &mut self,
+        signal: Option<&Notify>,
+        deadline: Option<Instant>,
+    ) -> Vec<Press> {
         let mut presses = Vec::new();
-        let next_look = self.awaits_foreground.then(|| Instant::now() + LOOKING_INTERVAL);
-        let mut next = self.inbox.wait(signal, deadline.into_iter().chain(next_look).min());
+        let next_look = self
+            .awaits_foreground
+            .then(|| Instant::now() + LOOKING_INTERVAL);
+        let mut next = self
+            .inbox
+            .wait(signal, deadline.into_iter().chain(next_look).min());
         while let Some(input) = next {
             self.stale |= !matches!(input, Input::Nothing);
             match input {
@@ -227,6 +259,8 @@ impl Console {
 impl Drop for Console {
     fn drop(&mut self) {
         let _ = terminal::disable_raw_mode();
-        self.painter.door.leave(self.look.apply(&printable_lines(&self.last_words)));
+        self.painter
+            .door
+            .leave(self.look.apply(&printable_lines(&self.last_words)));
     }
 }

@@ -9,7 +9,9 @@ use super::matrix::Matrix;
 use super::page::{Page, Room};
 use super::view::{Screen, View};
 use crate::display::Tone;
-use crate::model::{Decider, Decision, Event, Gate, Inconsistent, Instruction, Phase, Record, RunState};
+use crate::model::{
+    Decider, Decision, Event, Gate, Inconsistent, Instruction, Phase, Record, RunState,
+};
 
 /// A key that comes sooner after another is held, or pasted.
 const QUIET_TIME: Duration = Duration::from_millis(200);
@@ -42,12 +44,19 @@ pub struct Dashboard {
 
 impl Dashboard {
     pub fn new(options: WatchOptions) -> Self {
-        Self { view: View::new(Setting::Run), options, ..Self::default() }
+        Self {
+            view: View::new(Setting::Run),
+            options,
+            ..Self::default()
+        }
     }
 
     pub fn apply(&mut self, record: &Record) -> Result<(), Inconsistent> {
         self.state.apply(record)?;
-        if matches!(record.event, Event::Decided { .. } | Event::StageEnded { .. }) {
+        if matches!(
+            record.event,
+            Event::Decided { .. } | Event::StageEnded { .. }
+        ) {
             self.notice = None;
         }
         self.view.follow(&self.state);
@@ -56,14 +65,22 @@ impl Dashboard {
 
     /// The latest page is on its way to the terminal.
     pub fn shown(&mut self, at: Instant) {
-        if !self.view.is_covered() && self.drawn.is_none_or(|(opening, _)| opening != self.state.gates_opened) {
+        if !self.view.is_covered()
+            && self
+                .drawn
+                .is_none_or(|(opening, _)| opening != self.state.gates_opened)
+        {
             self.drawn = self.open_gate().map(|_| (self.state.gates_opened, at));
         }
     }
 
     fn open_gate(&self) -> Option<Gate> {
         match self.state.phase {
-            Phase::AtGate(gate) if self.answered != Some(self.state.gates_opened) && !self.aborting => Some(gate),
+            Phase::AtGate(gate)
+                if self.answered != Some(self.state.gates_opened) && !self.aborting =>
+            {
+                Some(gate)
+            }
             _ => None,
         }
     }
@@ -71,7 +88,10 @@ impl Dashboard {
     /// Whether the engine is likely to decide the open gate by itself.
     pub fn is_at_automatic_gate(&self) -> bool {
         let latest = self.state.decisions.last();
-        let goes_on = matches!(latest, Some((_, Decision::ProceedWithAll, _) | (_, _, Decider::Auto)));
+        let goes_on = matches!(
+            latest,
+            Some((_, Decision::ProceedWithAll, _) | (_, _, Decider::Auto))
+        );
         matches!(self.state.phase, Phase::AtGate(_)) && (self.state.settings.auto || goes_on)
     }
 
@@ -88,7 +108,8 @@ impl Dashboard {
 
     fn release(&mut self, instruction: Instruction) -> Option<Instruction> {
         if let Instruction::Answer { opening, .. } = instruction {
-            self.open_gate().filter(|_| opening == self.state.gates_opened)?;
+            self.open_gate()
+                .filter(|_| opening == self.state.gates_opened)?;
             self.answered = Some(opening);
         }
         Some(instruction)
@@ -102,11 +123,15 @@ impl Dashboard {
         self.notice = None;
         let is_held = press.repeats && press.quiet_for < QUIET_TIME;
         // The Enter that approved a gate must not go on to open and close details.
-        let is_held_enter = is_held && press.action() == Some(Action::Enter) && Screen::of(&self.state).has_table();
+        let is_held_enter =
+            is_held && press.action() == Some(Action::Enter) && Screen::of(&self.state).has_table();
         if is_held_enter || self.view.take(press, &self.state) {
             return instructions;
         }
-        let Some(instruction) = press.action().and_then(|action| self.meaning(action, press.at)) else {
+        let Some(instruction) = press
+            .action()
+            .and_then(|action| self.meaning(action, press.at))
+        else {
             return instructions;
         };
         let guarded = match press.action() {
@@ -115,7 +140,8 @@ impl Dashboard {
             _ => false,
         };
         if guarded && press.quiet_for < QUIET_TIME {
-            self.notice = Some("That key came too soon after another and was ignored. Press it again.");
+            self.notice =
+                Some("That key came too soon after another and was ignored. Press it again.");
         } else if guarded && press.repeats && press.quiet_for < LONGEST_REPEAT_DELAY {
             self.doubted = Some((instruction, press.at + LONGEST_REPEAT_GAP));
         } else {
@@ -126,14 +152,18 @@ impl Dashboard {
     }
 
     fn meaning(&mut self, action: Action, at: Instant) -> Option<Instruction> {
-        let seen = self.drawn.is_some_and(|(opening, since)| opening == self.state.gates_opened && since <= at);
+        let seen = self
+            .drawn
+            .is_some_and(|(opening, since)| opening == self.state.gates_opened && since <= at);
         let gate = self.open_gate().filter(|_| seen);
         match (action, Screen::of(&self.state), gate) {
             (Action::Quit, screen, _) => {
                 self.left = true;
                 match (screen, gate) {
                     (Screen::Results, _) => None,
-                    (_, Some(gate)) if !self.is_at_automatic_gate() => Some(self.answer(gate, Decision::Abort)),
+                    (_, Some(gate)) if !self.is_at_automatic_gate() => {
+                        Some(self.answer(gate, Decision::Abort))
+                    }
                     _ => Some(Instruction::Abort),
                 }
             }
@@ -141,11 +171,15 @@ impl Dashboard {
                 self.view.toggle_details(&self.state);
                 None
             }
-            (Action::Pause, Screen::Live(Some(_)), _) => Some(Instruction::Pause(!self.state.paused)),
+            (Action::Pause, Screen::Live(Some(_)), _) => {
+                Some(Instruction::Pause(!self.state.paused))
+            }
             _ if self.view.is_covered() => None,
             (Action::Skip, Screen::Live(Some(stage)), _) => Some(Instruction::SkipStage(stage)),
             (Action::Back, Screen::Live(Some(stage)), _) => Some(Instruction::StopStage(stage)),
-            (_, _, Some(gate)) => self.decision(action, gate).map(|decision| self.answer(gate, decision)),
+            (_, _, Some(gate)) => self
+                .decision(action, gate)
+                .map(|decision| self.answer(gate, decision)),
             (Action::Yes | Action::Enter | Action::All, ..) if self.open_gate().is_some() => {
                 self.notice = Some("That key came too soon, before the card. Press it again.");
                 None
@@ -156,19 +190,30 @@ impl Dashboard {
 
     fn answer(&self, gate: Gate, decision: Decision) -> Instruction {
         let selection = (gate == Gate::Plan).then(|| self.state.selection.clone());
-        Instruction::Answer { opening: self.state.gates_opened, decision, selection }
+        Instruction::Answer {
+            opening: self.state.gates_opened,
+            decision,
+            selection,
+        }
     }
 
     fn decision(&mut self, action: Action, gate: Gate) -> Option<Decision> {
-        let has_work = || self.state.included_cells().any(|cell| self.state.is_planned(cell));
+        let has_work = || {
+            self.state
+                .included_cells()
+                .any(|cell| self.state.is_planned(cell))
+        };
         match (action, gate) {
             (Action::Yes | Action::Enter | Action::All, Gate::Plan) if !has_work() => {
-                self.notice = Some("Nothing is left to run. Include a tool, or choose another profile.");
+                self.notice =
+                    Some("Nothing is left to run. Include a tool, or choose another profile.");
             }
             (Action::Yes | Action::Enter, _) => return Some(Decision::Proceed),
             (Action::All, _) if gate != Gate::KeepTools => return Some(Decision::ProceedWithAll),
             (Action::Skip, _) if gate != Gate::Plan => return Some(Decision::Skip),
-            (Action::Back, _) if gate != Gate::Plan || self.options.can_go_home => return Some(Decision::Back),
+            (Action::Back, _) if gate != Gate::Plan || self.options.can_go_home => {
+                return Some(Decision::Back);
+            }
             (Action::Space, Gate::Plan) if self.view.overlay.is_none() => self.toggle_pair(),
             (Action::Profile, Gate::Plan) => self.next_profile(),
             _ => {}
@@ -188,16 +233,22 @@ impl Dashboard {
 
     fn next_profile(&mut self) {
         let (profiles, chosen) = (&self.state.plan.profiles, &mut self.state.selection.profile);
-        let next =
-            profiles.iter().position(|profile| Some(&profile.id) == chosen.as_ref()).map_or(0, |place| place + 1);
+        let next = profiles
+            .iter()
+            .position(|profile| Some(&profile.id) == chosen.as_ref())
+            .map_or(0, |place| place + 1);
         *chosen = profiles.get(next).map(|profile| profile.id.clone());
     }
 
     pub fn page(&mut self, now: u64, room: Room) -> Page {
         let mut page = self.view.page(&self.state, now, self.hints(), room);
-        let aborting =
-            self.aborting.then_some("Aborting, and putting the host back. Another q skips the grace period.");
-        page.notice = aborting.or(self.notice).map(|text| (Tone::Caution, text.to_owned())).or(page.notice);
+        let aborting = self
+            .aborting
+            .then_some("Aborting, and putting the host back. Another q skips the grace period.");
+        page.notice = aborting
+            .or(self.notice)
+            .map(|text| (Tone::Caution, text.to_owned()))
+            .or(page.notice);
         page
     }
 
@@ -212,15 +263,44 @@ impl Dashboard {
             Screen::Matrix(Gate::Plan) => {
                 let profile = (!self.state.plan.profiles.is_empty()).then_some(("tab", "profile"));
                 let back = self.options.can_go_home.then_some(BACK);
-                let first = [Some(("y", "approve")), Some(("space", "include/leave out")), profile, back];
-                first.into_iter().chain([ABORT, ("←↑↓→", "move"), EXPLAIN, ALL].map(Some)).flatten().collect()
+                let first = [
+                    Some(("y", "approve")),
+                    Some(("space", "include/leave out")),
+                    profile,
+                    back,
+                ];
+                first
+                    .into_iter()
+                    .chain([ABORT, ("←↑↓→", "move"), EXPLAIN, ALL].map(Some))
+                    .flatten()
+                    .collect()
             }
-            Screen::Matrix(_) => vec![("y", "go on"), ("s", "skip"), BACK, ABORT, ("←↑↓→", "move"), EXPLAIN],
-            Screen::Card(Gate::KeepTools) => vec![("y", "keep them"), ("s", "remove them at teardown"), BACK, ABORT],
+            Screen::Matrix(_) => vec![
+                ("y", "go on"),
+                ("s", "skip"),
+                BACK,
+                ABORT,
+                ("←↑↓→", "move"),
+                EXPLAIN,
+            ],
+            Screen::Card(Gate::KeepTools) => vec![
+                ("y", "keep them"),
+                ("s", "remove them at teardown"),
+                BACK,
+                ABORT,
+            ],
             Screen::Card(_) => vec![("y", "proceed"), ("s", "skip"), BACK, ABORT, ALL, EXPLAIN],
             Screen::Live(Some(_)) => {
                 let pause = ("p", if self.state.paused { "go on" } else { "pause" });
-                vec![("s", "skip stage"), BACK, ABORT, pause, DETAILS, FILTER, EXPLAIN]
+                vec![
+                    ("s", "skip stage"),
+                    BACK,
+                    ABORT,
+                    pause,
+                    DETAILS,
+                    FILTER,
+                    EXPLAIN,
+                ]
             }
             Screen::Live(None) => vec![ABORT, DETAILS],
             Screen::Results => vec![("q", "leave"), DETAILS, ("↑↓", "move"), FILTER, EXPLAIN],

@@ -33,7 +33,9 @@ pub fn stage_mark(state: &RunState, stage: StageId) -> (&'static str, Tone) {
 fn current(state: &RunState) -> Option<usize> {
     match state.phase {
         Phase::AtGate(Gate::Plan | Gate::KeepTools) => Some(0),
-        Phase::AtGate(Gate::Stage(stage) | Gate::Settled(stage)) | Phase::InStage(stage) => Some(stage.number()),
+        Phase::AtGate(Gate::Stage(stage) | Gate::Settled(stage)) | Phase::InStage(stage) => {
+            Some(stage.number())
+        }
         Phase::AtGate(Gate::Assembly) => Some(state.stages.len() + 1),
         Phase::Teardown => Some(state.stages.len() + 2),
         Phase::AtGate(Gate::Unknown(_)) | Phase::Preparing | Phase::Ended => None,
@@ -41,14 +43,32 @@ fn current(state: &RunState) -> Option<usize> {
 }
 
 fn nodes(state: &RunState) -> Vec<Node> {
-    let node = |(mark, tone), name: &str, needs| Node { mark, tone, name: name.to_owned(), needs };
+    let node = |(mark, tone), name: &str, needs| Node {
+        mark,
+        tone,
+        name: name.to_owned(),
+        needs,
+    };
     // A run without gates never asks about its plan.
-    let is_planned = state.plan_approved || state.stages.iter().any(|stage| stage.started_at.is_some());
-    let mut nodes = vec![node(if is_planned { DONE } else { AHEAD }, "plan", Vec::new())];
+    let is_planned =
+        state.plan_approved || state.stages.iter().any(|stage| stage.started_at.is_some());
+    let mut nodes = vec![node(
+        if is_planned { DONE } else { AHEAD },
+        "plan",
+        Vec::new(),
+    )];
     for (id, stage) in state.plan.stages.iter_enumerated() {
-        nodes.push(node(stage_mark(state, id), &stage.id, stage.needs.iter().map(|need| need.number()).collect()));
+        nodes.push(node(
+            stage_mark(state, id),
+            &stage.id,
+            stage.needs.iter().map(|need| need.number()).collect(),
+        ));
     }
-    nodes.push(node(if state.assembled { DONE } else { AHEAD }, "report", Vec::new()));
+    nodes.push(node(
+        if state.assembled { DONE } else { AHEAD },
+        "report",
+        Vec::new(),
+    ));
     let has_had_its_turn = state.host_check.is_some() || state.ending.is_some();
     let undo = match state.is_host_put_back() {
         true => DONE,
@@ -65,14 +85,35 @@ pub fn graph(state: &RunState, columns: usize) -> Line {
         let mut line = blank();
         for (number, node) in nodes.iter().enumerate().skip(first) {
             if number > 0 {
-                let link = if node.needs.contains(&(number - 1)) { "→" } else { "─" };
-                line.push_span(span(QUIET, format!("{padding}{}{padding}", if number == first { "…" } else { link })));
+                let link = if node.needs.contains(&(number - 1)) {
+                    "→"
+                } else {
+                    "─"
+                };
+                line.push_span(span(
+                    QUIET,
+                    format!(
+                        "{padding}{}{padding}",
+                        if number == first { "…" } else { link }
+                    ),
+                ));
             }
             let (mark, mark_style, style): (_, _, Style) = match Some(number) == current {
                 true => ("●", FOCUS, FOCUS),
-                false => (node.mark, style_of(node.tone), if node.tone == Tone::Quiet { QUIET } else { PLAIN }),
+                false => (
+                    node.mark,
+                    style_of(node.tone),
+                    if node.tone == Tone::Quiet {
+                        QUIET
+                    } else {
+                        PLAIN
+                    },
+                ),
             };
-            line.extend([span(mark_style, mark), span(style, format!("{padding}{number}"))]);
+            line.extend([
+                span(mark_style, mark),
+                span(style, format!("{padding}{number}")),
+            ]);
             if named(number) {
                 line.push_span(span(style, format!(" {}", node.name)));
                 let far = node.needs.iter().filter(|need| **need + 1 != number);
@@ -83,7 +124,9 @@ pub fn graph(state: &RunState, columns: usize) -> Line {
     };
     // Names give way first, from those that are farthest from the current stage.
     let centre = current.unwrap_or(1);
-    let fitting = (0..nodes.len().min(12)).rev().map(|reach| draw(0, " ", &|number| number.abs_diff(centre) <= reach));
+    let fitting = (0..nodes.len().min(12))
+        .rev()
+        .map(|reach| draw(0, " ", &|number| number.abs_diff(centre) <= reach));
     fitting
         .chain([draw(0, "", &|number| number == centre)])
         .find(|line| line.width() <= columns)

@@ -21,14 +21,23 @@ const GATES: Topic = (
         ("a", "proceed with all the rest, without asking again"),
         ("s", "skip the stage, and those that need it"),
         ("b", "back to the gate before"),
-        ("q, ctrl-c", "abort: the host is put back, and the run can be resumed"),
-        ("space, tab", "on the matrix: include or leave out a tool; choose the profile"),
+        (
+            "q, ctrl-c",
+            "abort: the host is put back, and the run can be resumed",
+        ),
+        (
+            "space, tab",
+            "on the matrix: include or leave out a tool; choose the profile",
+        ),
     ],
 );
 const LIVE: Topic = (
     "While a stage runs",
     &[
-        ("s, b", "stop it at once: as skipped, or to go back to its gate"),
+        (
+            "s, b",
+            "stop it at once: as skipped, or to go back to its gate",
+        ),
         ("p", "pause between rounds, or go on"),
         ("enter, d", "details of the cell under the cursor"),
     ],
@@ -38,7 +47,10 @@ const REPLAY: Topic = (
     &[
         ("space", "play or pause"),
         ("←, →", "back or on by a round"),
-        ("y, enter, b", "on or back by a step: a gate, or a finished case"),
+        (
+            "y, enter, b",
+            "on or back by a step: a gate, or a finished case",
+        ),
         ("s", "to the end of the stage"),
         ("+, -", "faster, slower"),
         ("home, end", "to the first gate, to the results"),
@@ -51,18 +63,39 @@ const EVERYWHERE: Topic = (
     &[
         ("↑↓, j k", "move or scroll; the Page keys go farther"),
         ("ctrl-z", "go to the shell, until fg"),
-        ("e, /, esc", "explain, with every command; filter by name or verdict; close"),
+        (
+            "e, /, esc",
+            "explain, with every command; filter by name or verdict; close",
+        ),
     ],
 );
 const MARKS: Topic = (
     "Marks",
     &[
-        ("● ○ ◐", "the current stage; one ahead; one that was stopped"),
-        ("✓ ✗ –", "finished; failed or cannot run; skipped or left out"),
-        ("→, ←2", "the stage needs the one before it; it needs stage 2"),
-        ("▂▃▂×", "a bar for each round, on one scale for the group; a failed round"),
-        ("├─●┤ │ ┃", "a change with its interval; no change; the limit"),
-        ("+3% [+1, +5]", "the change against the reference, and its interval"),
+        (
+            "● ○ ◐",
+            "the current stage; one ahead; one that was stopped",
+        ),
+        (
+            "✓ ✗ –",
+            "finished; failed or cannot run; skipped or left out",
+        ),
+        (
+            "→, ←2",
+            "the stage needs the one before it; it needs stage 2",
+        ),
+        (
+            "▂▃▂×",
+            "a bar for each round, on one scale for the group; a failed round",
+        ),
+        (
+            "├─●┤ │ ┃",
+            "a change with its interval; no change; the limit",
+        ),
+        (
+            "+3% [+1, +5]",
+            "the change against the reference, and its interval",
+        ),
     ],
 );
 
@@ -80,9 +113,22 @@ pub fn help(setting: Setting, columns: usize) -> Vec<Line> {
         Setting::Run => &[GATES, LIVE, EVERYWHERE, MARKS],
         Setting::Replay => &[REPLAY, EVERYWHERE, MARKS],
     };
-    let entry =
-        |(keys, meaning): &(&str, &str)| hanging(span(FOCUS, format!("  {}", pad(keys, 15))), PLAIN, meaning, columns);
-    let topic =
-        |(title, entries): &Topic| std::iter::once(line(STRONG, title)).chain(entries.iter().flat_map(entry)).collect();
-    topics.iter().map(topic).collect::<Vec<Vec<Line>>>().join(&blank())
+    let entry = |(keys, meaning): &(&str, &str)| {
+        hanging(
+            span(FOCUS, format!("  {}", pad(keys, 15))),
+            PLAIN,
+            meaning,
+            columns,
+        )
+    };
+    let topic = |(title, entries): &Topic| {
+        std::iter::once(line(STRONG, title))
+            .chain(entries.iter().flat_map(entry))
+            .collect()
+    };
+    topics
+        .iter()
+        .map(topic)
+        .collect::<Vec<Vec<Line>>>()
+        .join(&blank())
 }

@@ -61,7 +61,9 @@ impl Menu {
             (Action::Quit, _) => return Some(HomeChoice::Quit),
             _ if self.shows_help => self.shows_help = false,
             (Action::Help, _) => self.shows_help = true,
-            (Action::Yes | Action::Enter, Some((bundle, _))) => return Some(HomeChoice::Replay(bundle)),
+            (Action::Yes | Action::Enter, Some((bundle, _))) => {
+                return Some(HomeChoice::Replay(bundle));
+            }
             (Action::Yes | Action::Enter, None) if self.cursor < home.suites.len() => {
                 return Some(HomeChoice::Run(self.cursor));
             }
@@ -76,14 +78,27 @@ impl Menu {
     }
 
     pub fn page(&mut self, home: &Home, room: Room) -> Page {
-        let graph = line(QUIET, "Benchmarks to publish: every step approved, every change put back.");
+        let graph = line(
+            QUIET,
+            "Benchmarks to publish: every step approved, every change put back.",
+        );
         let status = line(QUIET, env!("CARGO_PKG_VERSION"));
         if self.shows_help {
             let page = Page::text(help(Setting::Home, room.columns), 0, room);
-            return Page { name: "HELP".to_owned(), status, graph, hints: vec![("esc", "close")], ..page };
+            return Page {
+                name: "HELP".to_owned(),
+                status,
+                graph,
+                hints: vec![("esc", "close")],
+                ..page
+            };
         }
         let (body, cursor_line) = self.body(home, room.columns);
-        let window = Window::new(if self.cursor == 0 { 0 } else { self.top }, room.rows, body.rows());
+        let window = Window::new(
+            if self.cursor == 0 { 0 } else { self.top },
+            room.rows,
+            body.rows(),
+        );
         let window = window.showing(cursor_line + 1).showing(cursor_line);
         self.top = window.top;
         let mut hints = match self.bundle(home) {
@@ -92,34 +107,74 @@ impl Menu {
             Some((_, true)) => vec![("enter", "replay"), ("r", "resume")],
         };
         hints.extend([("↑↓", "move"), ("q", "leave"), ("?", "help")]);
-        Page { name: "HOME".to_owned(), status, graph, hints, ..Page::scrolling(body, window) }
+        Page {
+            name: "HOME".to_owned(),
+            status,
+            graph,
+            hints,
+            ..Page::scrolling(body, window)
+        }
     }
 
     fn body(&self, home: &Home, columns: usize) -> (Body, usize) {
-        let mut head: Vec<Line> = home.message.iter().flat_map(|text| marked(Tone::Caution, text, columns)).collect();
+        let mut head: Vec<Line> = home
+            .message
+            .iter()
+            .flat_map(|text| marked(Tone::Caution, text, columns))
+            .collect();
         head.extend([blank(), line(STRONG, "Run a suite")]);
-        let widest = home.suites.iter().map(|suite| width(&suite.name)).max().unwrap_or(0).min(columns / 3);
-        let suite =
-            |suite: &HomeSuite| vec![Entry::new(Tone::Plain, &suite.name), Entry::new(Tone::Quiet, &suite.title)];
+        let widest = home
+            .suites
+            .iter()
+            .map(|suite| width(&suite.name))
+            .max()
+            .unwrap_or(0)
+            .min(columns / 3);
+        let suite = |suite: &HomeSuite| {
+            vec![
+                Entry::new(Tone::Plain, &suite.name),
+                Entry::new(Tone::Quiet, &suite.title),
+            ]
+        };
         let suites = TextTable {
             columns: vec![Column::of_words(widest), Column::of_words(columns)],
             rows: home.suites.iter().map(suite).collect(),
         };
         let bundle = |bundle: &HomeBundle| {
-            let resumable = if bundle.resumable { "   can be resumed" } else { "" };
-            let path = Entry::Words(vec![(Tone::Plain, bundle.path.clone()), (Tone::Quiet, resumable.to_owned())]);
-            [vec![path], vec![Entry::new(Tone::Quiet, format!("  {}", bundle.summary))]]
+            let resumable = if bundle.resumable {
+                "   can be resumed"
+            } else {
+                ""
+            };
+            let path = Entry::Words(vec![
+                (Tone::Plain, bundle.path.clone()),
+                (Tone::Quiet, resumable.to_owned()),
+            ]);
+            [
+                vec![path],
+                vec![Entry::new(Tone::Quiet, format!("  {}", bundle.summary))],
+            ]
         };
         let mut rows = Vec::from_iter(home.bundles.iter().flat_map(bundle));
         if rows.is_empty() {
-            rows.push(vec![Entry::new(Tone::Quiet, "None yet. Every run leaves one, to replay or resume from here.")]);
+            rows.push(vec![Entry::new(
+                Tone::Quiet,
+                "None yet. Every run leaves one, to replay or resume from here.",
+            )]);
         }
         let at_bundle = self.bundle(home).map(|(position, _)| 2 * position);
-        let cursor_line = head.len() + at_bundle.map_or(self.cursor, |row| home.suites.len() + 2 + row);
+        let cursor_line =
+            head.len() + at_bundle.map_or(self.cursor, |row| home.suites.len() + 2 + row);
         let body = Body::from(head)
             .then(table_with_cursor(suites, Some(self.cursor)))
             .then(vec![blank(), line(STRONG, "Recent bundles")])
-            .then(table_with_cursor(TextTable { columns: vec![Column::of_words(columns)], rows }, at_bundle));
+            .then(table_with_cursor(
+                TextTable {
+                    columns: vec![Column::of_words(columns)],
+                    rows,
+                },
+                at_bundle,
+            ));
         (body, cursor_line)
     }
 }
@@ -130,7 +185,11 @@ impl Console {
         self.stale = true;
         while !self.is_dismissed() {
             self.refresh(|room| menu.page(home, room));
-            if let Some(choice) = self.wait(None, None).iter().find_map(|press| menu.press(press.action()?, home)) {
+            if let Some(choice) = self
+                .wait(None, None)
+                .iter()
+                .find_map(|press| menu.press(press.action()?, home))
+            {
                 return choice;
             }
         }

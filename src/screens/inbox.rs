@@ -30,7 +30,11 @@ async fn optional(future: Option<impl Future<Output = ()>>) {
 impl<T> Inbox<T> {
     pub fn new() -> io::Result<Self> {
         let (post, messages) = unbounded_channel();
-        Ok(Self { runtime: Builder::new_current_thread().enable_time().build()?, messages, post })
+        Ok(Self {
+            runtime: Builder::new_current_thread().enable_time().build()?,
+            messages,
+            post,
+        })
     }
 
     pub fn wait(&mut self, signal: Option<&Notify>, deadline: Option<Instant>) -> Option<T> {

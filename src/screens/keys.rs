@@ -94,7 +94,9 @@ impl Press {
             Key::Plain(KeyCode::Char(letter)) => KeyCode::Char(letter.to_ascii_lowercase()),
             Key::Plain(code) => code,
         };
-        KEYS.iter().find(|(key, _)| *key == code).map(|(_, action)| *action)
+        KEYS.iter()
+            .find(|(key, _)| *key == code)
+            .map(|(_, action)| *action)
     }
 }
 
@@ -113,7 +115,14 @@ impl Keyboard {
             _ => Key::Plain(KeyCode::Null),
         };
         let before = self.latest.replace((key, at));
-        let quiet_for = before.map_or(Duration::MAX, |(_, then)| at.saturating_duration_since(then));
-        Some(Press { key, at, quiet_for, repeats: before.is_some_and(|(earlier, _)| earlier == key) })
+        let quiet_for = before.map_or(Duration::MAX, |(_, then)| {
+            at.saturating_duration_since(then)
+        });
+        Some(Press {
+            key,
+            at,
+            quiet_for,
+            repeats: before.is_some_and(|(earlier, _)| earlier == key),
+        })
     }
 }

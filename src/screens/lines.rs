@@ -27,7 +27,10 @@ pub fn blank() -> Line {
 }
 
 pub fn paragraph(style: Style, text: &str, columns: usize) -> Vec<Line> {
-    wrap(text, columns.max(1)).into_iter().map(|text| line(style, text)).collect()
+    wrap(text, columns.max(1))
+        .into_iter()
+        .map(|text| line(style, text))
+        .collect()
 }
 
 /// Text that wraps beside a head, which only its first line has.
@@ -35,22 +38,36 @@ pub fn hanging(head: Span<'static>, style: Style, text: &str, columns: usize) ->
     let indent = Span::raw(" ".repeat(head.width()));
     let texts = wrap(text, columns.saturating_sub(head.width()).max(1));
     let heads = std::iter::once(head).chain(std::iter::repeat(indent));
-    heads.zip(texts).map(|(head, text)| vec![head, span(style, text)].into()).collect()
+    heads
+        .zip(texts)
+        .map(|(head, text)| vec![head, span(style, text)].into())
+        .collect()
 }
 
 pub fn labelled(label: &str, text: &str, columns: usize) -> Vec<Line> {
-    hanging(span(QUIET, pad(label, (width(label) + 1).max(LABEL_WIDTH))), PLAIN, text, columns)
+    hanging(
+        span(QUIET, pad(label, (width(label) + 1).max(LABEL_WIDTH))),
+        PLAIN,
+        text,
+        columns,
+    )
 }
 
 /// Several texts under one label. Where one wraps it is indented, so that it does not read as two.
-pub fn listed(label: &str, texts: impl IntoIterator<Item = impl AsRef<str>>, columns: usize) -> Vec<Line> {
+pub fn listed(
+    label: &str,
+    texts: impl IntoIterator<Item = impl AsRef<str>>,
+    columns: usize,
+) -> Vec<Line> {
     let labels = std::iter::once(label).chain(std::iter::repeat(""));
     let mut lines = Vec::new();
     for (label, text) in labels.zip(texts) {
         let mut item = labelled(label, text.as_ref(), columns);
         if item.len() > 1 {
             item = labelled(label, text.as_ref(), columns.saturating_sub(2));
-            item.iter_mut().skip(1).for_each(|line| line.spans.insert(0, Span::raw("  ")));
+            item.iter_mut()
+                .skip(1)
+                .for_each(|line| line.spans.insert(0, Span::raw("  ")));
         }
         lines.extend(item);
     }
@@ -59,11 +76,19 @@ pub fn listed(label: &str, texts: impl IntoIterator<Item = impl AsRef<str>>, col
 
 /// A sentence behind the sign of its tone.
 pub fn marked(tone: Tone, text: &str, columns: usize) -> Vec<Line> {
-    hanging(span(style_of(tone), format!("{} ", tone.mark())), PLAIN, text, columns)
+    hanging(
+        span(style_of(tone), format!("{} ", tone.mark())),
+        PLAIN,
+        text,
+        columns,
+    )
 }
 
 pub fn styled(segments: Segments) -> Line {
-    segments.into_iter().map(|(tone, text)| span(style_of(tone), text)).collect()
+    segments
+        .into_iter()
+        .map(|(tone, text)| span(style_of(tone), text))
+        .collect()
 }
 
 /// A line that is too long ends in a mark, where a widget would cut it unseen.
@@ -79,6 +104,15 @@ pub fn clipped(mut line: Line, mut room: usize) -> Line {
 
 /// A command with the long path of the scratch folder cut short.
 pub fn shortened(plan: &Plan, command: &str) -> String {
-    let shorten = |text: String, separator| text.replace(&format!("{}{separator}scratch", plan.workspace), "<scratch>");
-    if plan.workspace.is_empty() { command.to_owned() } else { ['/', '\\'].into_iter().fold(command.into(), shorten) }
+    let shorten = |text: String, separator| {
+        text.replace(
+            &format!("{}{separator}scratch", plan.workspace),
+            "<scratch>",
+        )
+    };
+    if plan.workspace.is_empty() {
+        command.to_owned()
+    } else {
+        ['/', '\\'].into_iter().fold(command.into(), shorten)
+    }
 }

@@ -44,14 +44,19 @@ impl Look {
     pub fn apply(self, text: &str) -> String {
         let stand_in = |character: char| match self.ascii && !character.is_ascii() {
             true if BRAILLE.contains(&character) => '*',
-            true => GLYPHS.chars().zip(ASCII.chars()).find(|pair| pair.0 == character).map_or(character, |pair| pair.1),
+            true => GLYPHS
+                .chars()
+                .zip(ASCII.chars())
+                .find(|pair| pair.0 == character)
+                .map_or(character, |pair| pair.1),
             false => character,
         };
         text.chars().map(stand_in).collect()
     }
 
     pub(super) fn finish(self, frame: &mut Buffer) {
-        let colourless = self.colourless || std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty());
+        let colourless =
+            self.colourless || std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty());
         for cell in &mut frame.content {
             if colourless {
                 (cell.fg, cell.bg) = (Color::Reset, Color::Reset);

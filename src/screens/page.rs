@@ -25,13 +25,23 @@ pub struct Room {
 
 impl Room {
     pub fn inside(area: Rect) -> Self {
-        let frame = if area.height >= FEWEST_ROWS_FOR_FRAME { FRAME_ROWS } else { 2 };
+        let frame = if area.height >= FEWEST_ROWS_FOR_FRAME {
+            FRAME_ROWS
+        } else {
+            2
+        };
         let columns = usize::from(area.width.saturating_sub(2));
-        Self { columns, rows: usize::from(area.height).saturating_sub(frame) }
+        Self {
+            columns,
+            rows: usize::from(area.height).saturating_sub(frame),
+        }
     }
 
     pub fn less(self, rows: usize) -> Self {
-        Self { rows: self.rows.saturating_sub(rows), ..self }
+        Self {
+            rows: self.rows.saturating_sub(rows),
+            ..self
+        }
     }
 }
 
@@ -45,12 +55,20 @@ pub struct Window {
 
 impl Window {
     pub fn new(top: usize, rows: usize, total: usize) -> Self {
-        Self { top: top.min(total.saturating_sub(rows)), rows, total }
+        Self {
+            top: top.min(total.saturating_sub(rows)),
+            rows,
+            total,
+        }
     }
 
     /// Moved as little as it takes to show this row.
     pub fn showing(self, row: usize) -> Self {
-        Self::new(self.top.max((row + 1).saturating_sub(self.rows)).min(row), self.rows, self.total)
+        Self::new(
+            self.top.max((row + 1).saturating_sub(self.rows)).min(row),
+            self.rows,
+            self.total,
+        )
     }
 
     pub fn range(self) -> std::ops::Range<usize> {
@@ -86,13 +104,20 @@ pub struct Page {
 }
 
 fn rule() -> Block<'static> {
-    Block::new().borders(Borders::TOP).border_style(QUIET).title_style(PLAIN.not_dim())
+    Block::new()
+        .borders(Borders::TOP)
+        .border_style(QUIET)
+        .title_style(PLAIN.not_dim())
 }
 
 impl Page {
     /// A page whose whole body scrolls.
     pub fn scrolling(body: Body, window: Window) -> Self {
-        Self { body: body.window(window.top, window.rows), window, ..Self::default() }
+        Self {
+            body: body.window(window.top, window.rows),
+            window,
+            ..Self::default()
+        }
     }
 
     pub fn text(body: impl Into<Body>, top: usize, room: Room) -> Self {
@@ -111,13 +136,22 @@ impl Page {
         let has_foot = u16::from(area.height > 1);
         // A low terminal has either the notice or the keys.
         let has_rule = framing.max(u16::from(self.notice.is_some()) * has_foot);
-        let heights = [1, framing, framing].map(Constraint::Length).into_iter().chain([Constraint::Fill(1)]);
-        let heights = heights.chain([has_rule, framing.max(has_foot - has_rule)].map(Constraint::Length));
-        let [title, graph, upper_rule, body, lower_rule, keys] = Layout::vertical(heights).areas(inner);
+        let heights = [1, framing, framing]
+            .map(Constraint::Length)
+            .into_iter()
+            .chain([Constraint::Fill(1)]);
+        let heights =
+            heights.chain([has_rule, framing.max(has_foot - has_rule)].map(Constraint::Length));
+        let [title, graph, upper_rule, body, lower_rule, keys] =
+            Layout::vertical(heights).areas(inner);
         self.title(inner.width.into()).render(0, title, &mut frame);
         rule().render(upper_rule, &mut frame);
-        self.lower_rule(inner.width.into()).render(lower_rule, &mut frame);
-        let wide = |area: Rect| Rect { width: area.width + 1, ..area };
+        self.lower_rule(inner.width.into())
+            .render(lower_rule, &mut frame);
+        let wide = |area: Rect| Rect {
+            width: area.width + 1,
+            ..area
+        };
         Body::from(self.keys(wide(keys).width.into())).render(0, wide(keys), &mut frame);
         Body::from(self.graph).render(0, wide(graph), &mut frame);
         self.body.render(0, body, &mut frame);
@@ -128,28 +162,49 @@ impl Page {
         let mut left = Line::from(vec![span(STRONG, "benchgate"), span(QUIET, " · ")]);
         if !self.suite.is_empty() {
             // A long suite name must not push out the screen's.
-            left.extend([span(PLAIN, clip(&self.suite, (columns / 4).max(4))), span(QUIET, " · ")]);
+            left.extend([
+                span(PLAIN, clip(&self.suite, (columns / 4).max(4))),
+                span(QUIET, " · "),
+            ]);
         }
         left.push_span(span(FOCUS, &self.name));
-        let has_room = self.status.width() <= columns.saturating_sub(left.width() + 2).max(columns / 3);
-        if has_room { Body::spread(left, self.status.clone()) } else { left.into() }
+        let has_room =
+            self.status.width() <= columns.saturating_sub(left.width() + 2).max(columns / 3);
+        if has_room {
+            Body::spread(left, self.status.clone())
+        } else {
+            left.into()
+        }
     }
 
     fn lower_rule(&self, columns: usize) -> Block<'static> {
         let mut remainder = line(PLAIN, self.window.remainder());
         remainder.push_span(span(QUIET, "──"));
-        let Some((tone, text)) = &self.notice else { return rule().title(remainder.right_aligned()) };
-        let notice = Line::from(vec![span(QUIET, "── "), span(style_of(*tone), format!("{text} "))]);
+        let Some((tone, text)) = &self.notice else {
+            return rule().title(remainder.right_aligned());
+        };
+        let notice = Line::from(vec![
+            span(QUIET, "── "),
+            span(style_of(*tone), format!("{text} ")),
+        ]);
         let has_room = notice.width() + remainder.width() <= columns;
         let rule = rule().title(clipped(notice, columns));
-        if has_room { rule.title(remainder.right_aligned()) } else { rule }
+        if has_room {
+            rule.title(remainder.right_aligned())
+        } else {
+            rule
+        }
     }
 
     /// The hints that fit. Those before the last one give way, because the last one leads to help.
     fn keys(&self, columns: usize) -> Line {
         let join = |hints: &[Hint], gap: &str| -> Line {
             let spans = |(index, (key, meaning)): (usize, &Hint)| {
-                [span(PLAIN, if index == 0 { "" } else { gap }), span(FOCUS, key), span(PLAIN, format!(" {meaning}"))]
+                [
+                    span(PLAIN, if index == 0 { "" } else { gap }),
+                    span(FOCUS, key),
+                    span(PLAIN, format!(" {meaning}")),
+                ]
             };
             hints.iter().enumerate().flat_map(spans).collect()
         };
@@ -157,6 +212,8 @@ impl Page {
         while hints.len() > 1 && join(&hints, "  ").width() > columns {
             hints.remove(hints.len() - 2);
         }
-        Some(join(&hints, "   ")).filter(|line| line.width() <= columns).unwrap_or_else(|| join(&hints, "  "))
+        Some(join(&hints, "   "))
+            .filter(|line| line.width() <= columns)
+            .unwrap_or_else(|| join(&hints, "  "))
     }
 }

@@ -44,7 +44,10 @@ impl Door {
     /// Puts the screen back and prints the text. It waits for as long as the terminal keeps taking it.
     pub fn leave(&self, last_words: String) {
         let (progress, reports) = channel();
-        let _ = self.0.send(Job::Leave { last_words, progress });
+        let _ = self.0.send(Job::Leave {
+            last_words,
+            progress,
+        });
         while reports.recv_timeout(PATIENCE).is_ok() {}
     }
 }
@@ -63,32 +66,49 @@ pub struct Painter {
 }
 
 impl Painter {
-    pub fn start(terminal: impl Write + Send + 'static, on_idle: impl Fn() + Send + 'static) -> io::Result<Self> {
+    pub fn start(
+        terminal: impl Write + Send + 'static,
+        on_idle: impl Fn() + Send + 'static,
+    ) -> io::Result<Self> {
         let ((jobs, queue), load) = (channel(), Arc::new(Load::default()));
-        let painter = Self { door: Door(jobs), load: load.clone(), on_screen: None };
+        let painter = Self {
+            door: Door(jobs),
+            load: load.clone(),
+            on_screen: None,
+        };
         // Errors are dropped: a terminal that is gone is noticed where its keys are read.
-        std::thread::Builder::new().name("painter".to_owned()).spawn(move || {
-            let mut out = BufWriter::with_capacity(1 << 16, terminal);
-            let mut is_inside = false;
-            for job in queue {
-                let _ = match job {
-                    Job::Enter => {
-                        is_inside = true;
-                        queue!(out, EnterAlternateScreen, Hide, EnableBracketedPaste)
+        std::thread::Builder::new()
+            .name("painter".to_owned())
+            .spawn(move || {
+                let mut out = BufWriter::with_capacity(1 << 16, terminal);
+                let mut is_inside = false;
+                for job in queue {
+                    let _ = match job {
+                        Job::Enter => {
+                            is_inside = true;
+                            queue!(out, EnterAlternateScreen, Hide, EnableBracketedPaste)
+                        }
+                        Job::Frame { clear, changes } if is_inside => {
+                            write_frame(&mut out, clear, &changes)
+                        }
+                        // The shell has the screen.
+                        Job::Frame { .. } => Ok(()),
+                        Job::Leave {
+                            last_words,
+                            progress,
+                        } => leave(
+                            &mut out,
+                            std::mem::take(&mut is_inside),
+                            &last_words,
+                            &progress,
+                        ),
+                    };
+                    load.is_busy.store(false, Ordering::SeqCst);
+                    if load.is_awaited.swap(false, Ordering::SeqCst) {
+                        on_idle();
                     }
-                    Job::Frame { clear, changes } if is_inside => write_frame(&mut out, clear, &changes),
-                    // The shell has the screen.
-                    Job::Frame { .. } => Ok(()),
-                    Job::Leave { last_words, progress } => {
-                        leave(&mut out, std::mem::take(&mut is_inside), &last_words, &progress)
-                    }
-                };
-                load.is_busy.store(false, Ordering::SeqCst);
-                if load.is_awaited.swap(false, Ordering::SeqCst) {
-                    on_idle();
                 }
-            }
-        })?;
+            })?;
         Ok(painter)
     }
 
@@ -108,14 +128,24 @@ impl Painter {
 
     /// Sends what differs from the last frame, and returns about how many bytes that takes.
     pub fn paint(&mut self, frame: Buffer) -> usize {
-        let before = self.on_screen.take().filter(|before| before.area == frame.area);
+        let before = self
+            .on_screen
+            .take()
+            .filter(|before| before.area == frame.area);
         let clear = before.is_none();
         let before = before.unwrap_or_else(|| Buffer::empty(frame.area));
-        let changes: Vec<_> = before.diff_iter(&frame).map(|(x, y, cell)| (x, y, cell.clone())).collect();
-        let runs =
-            changes.chunk_by(|left, right| (left.0 + 1, left.1, left.2.style()) == (right.0, right.1, right.2.style()));
-        let bytes =
-            runs.count() * BYTES_FOR_A_JUMP + changes.iter().map(|change| change.2.symbol().len()).sum::<usize>();
+        let changes: Vec<_> = before
+            .diff_iter(&frame)
+            .map(|(x, y, cell)| (x, y, cell.clone()))
+            .collect();
+        let runs = changes.chunk_by(|left, right| {
+            (left.0 + 1, left.1, left.2.style()) == (right.0, right.1, right.2.style())
+        });
+        let bytes = runs.count() * BYTES_FOR_A_JUMP
+            + changes
+                .iter()
+                .map(|change| change.2.symbol().len())
+                .sum::<usize>();
         self.on_screen = Some(frame);
         if clear || !changes.is_empty() {
             self.load.is_busy.store(true, Ordering::SeqCst);
@@ -133,7 +163,12 @@ fn write_frame(out: &mut impl Write, clear: bool, changes: &[(u16, u16, Cell)]) 
     out.flush()
 }
 
-fn leave(out: &mut impl Write, is_inside: bool, last_words: &str, progress: &Sender<()>) -> io::Result<()> {
+fn leave(
+    out: &mut impl Write,
+    is_inside: bool,
+    last_words: &str,
+    progress: &Sender<()>,
+) -> io::Result<()> {
     if is_inside {
         let _ = queue!(out, DisableBracketedPaste);
         queue!(out, LeaveAlternateScreen, Show)?;

@@ -35,12 +35,18 @@ pub fn on_hang_up(report: impl FnOnce() + Send + 'static) -> io::Result<()> {
     let watch = move || {
         let mut terminal = [PollFd::from_borrowed_fd(stdin(), PollFlags::HUP)];
         while poll(&mut terminal, None) == Err(Errno::INTR) {}
-        if terminal[0].revents().intersects(PollFlags::HUP | PollFlags::ERR) {
+        if terminal[0]
+            .revents()
+            .intersects(PollFlags::HUP | PollFlags::ERR)
+        {
             let _ = detach(errors_go_there);
             report();
         }
     };
-    std::thread::Builder::new().name("hang-up".to_owned()).spawn(watch).map(drop)
+    std::thread::Builder::new()
+        .name("hang-up".to_owned())
+        .spawn(watch)
+        .map(drop)
 }
 
 /// crossterm reads a dead terminal, or `/dev/null`, in a loop for ever. An empty pipe that never ends lets it sleep.

@@ -11,7 +11,9 @@ use super::services::Services;
 use super::{copies, preparation};
 use crate::analysis::{Next, Stopper, find_gap, is_confirmed, next_step, side_of};
 use crate::host::git::Git;
-use crate::model::{CellId, Event, Finding, GroupId, PlannedBisection, RunState, Side, ToolId, Trial};
+use crate::model::{
+    CellId, Event, Finding, GroupId, PlannedBisection, RunState, Side, ToolId, Trial,
+};
 
 struct Search<'a> {
     engine: &'a mut Engine,
@@ -28,39 +30,69 @@ pub fn search(
     stopper: &Stopper,
     errors: &HashMap<CellId, CellError>,
 ) -> StageResult {
-    errors.iter().try_for_each(|(cell, error)| engine.fail(*cell, During::Setup, error.clone()))?;
+    errors
+        .iter()
+        .try_for_each(|(cell, error)| engine.fail(*cell, During::Setup, error.clone()))?;
     let state = engine.state();
     let is_of_ends = |group: GroupId| state.plan.groups[group].trial.is_none();
-    let has_failed = state.included_groups().any(|group| is_of_ends(group) && has_failure(state, group));
-    let Some(PlannedBisection { good, bad, gap, .. }) = state.plan.bisection.clone().filter(|_| !has_failed) else {
+    let has_failed = state
+        .included_groups()
+        .any(|group| is_of_ends(group) && has_failure(state, group));
+    let Some(PlannedBisection { good, bad, gap, .. }) =
+        state.plan.bisection.clone().filter(|_| !has_failed)
+    else {
         return Ok(());
     };
     let Some(gap) = gap.or_else(|| find_gap(state)) else {
-        return engine.emit(Event::Bisected { finding: Finding::NoGap });
+        return engine.emit(Event::Bisected {
+            finding: Finding::NoGap,
+        });
     };
-    engine.planner.plan_mut().bisection.iter_mut().for_each(|bisection| bisection.gap = Some(gap.clone()));
+    engine
+        .planner
+        .plan_mut()
+        .bisection
+        .iter_mut()
+        .for_each(|bisection| bisection.gap = Some(gap.clone()));
     engine.record_plan()?;
-    let finding = Search { engine, services, stopper, good, bad }.narrow()?;
+    let finding = Search {
+        engine,
+        services,
+        stopper,
+        good,
+        bad,
+    }
+    .narrow()?;
     finding.map_or(Ok(()), |finding| engine.emit(Event::Bisected { finding }))
 }
 
 /// Of any cell but a probe's own.
 fn has_failure(state: &RunState, group: GroupId) -> bool {
     let is_sound = |cell: CellId| {
-        state.is_planned(cell) && state.cells[cell].failure.is_none() && state.cells[cell].failed_check().is_none()
+        state.is_planned(cell)
+            && state.cells[cell].failure.is_none()
+            && state.cells[cell].failed_check().is_none()
     };
-    state.plan.groups[group].cells.iter().any(|cell| !is_sound(*cell) && !state.is_probe(*cell))
+    state.plan.groups[group]
+        .cells
+        .iter()
+        .any(|cell| !is_sound(*cell) && !state.is_probe(*cell))
 }
 
 fn tool_at(state: &RunState, commit: &str) -> Option<ToolId> {
-    state.plan.tools.position(|tool| tool.revision.as_ref().is_some_and(|revision| revision.commit == commit))
+    state.plan.tools.position(|tool| {
+        tool.revision
+            .as_ref()
+            .is_some_and(|revision| revision.commit == commit)
+    })
 }
 
 impl Search<'_> {
     /// There is no finding if an end has failed on the way.
     fn narrow(&mut self) -> StageResult<Option<Finding>> {
         let resolver = self.engine.resolver();
-        let [good, bad] = [self.good, self.bad].map(|tool| resolver.plan.tools[tool].revision.as_ref());
+        let [good, bad] =
+            [self.good, self.bad].map(|tool| resolver.plan.tools[tool].revision.as_ref());
         let ends = <[_; 2]>::from(good.zip(bad).context("an end has no revision")?);
         let mut git = Git::spooling_in(resolver.workspace(), &mut self.engine.launcher);
         let parents = git.commits_between(&resolver.copies[&self.bad].repository, ends)?;
@@ -86,15 +118,21 @@ impl Search<'_> {
             Some(tool) => tool,
             None => {
                 let mut git = Git::spooling_in(resolver.workspace(), &mut engine.launcher);
-                engine.planner.add_tool(git.revision(&resolver.copies[&self.bad].repository, commit)?)?
+                engine
+                    .planner
+                    .add_tool(git.revision(&resolver.copies[&self.bad].repository, commit)?)?
             }
         };
         engine.record_plan()?;
-        if matches!(engine.state().search.sides.get(&tool), Some(Side::Untestable { .. })) {
+        if matches!(
+            engine.state().search.sides.get(&tool),
+            Some(Side::Untestable { .. })
+        ) {
             return Ok((tool, false));
         }
         if engine.state().plan.tools[tool].availability.is_pending() {
-            let made = copies::make(engine, tool).and_then(|()| preparation::provide(engine, tool, ""));
+            let made =
+                copies::make(engine, tool).and_then(|()| preparation::provide(engine, tool, ""));
             if let Err(CellError { reason, .. }) = caught(made)? {
                 engine.rule_out_shutdown_and_full_disk(true)?;
                 self.place(tool, Side::Untestable { reason })?;
@@ -105,12 +143,19 @@ impl Search<'_> {
     }
 
     fn place(&mut self, tool: ToolId, side: Side) -> StageResult {
-        self.engine.emit(Event::Placed { tool, side: Box::new(side) })?;
+        self.engine.emit(Event::Placed {
+            tool,
+            side: Box::new(side),
+        })?;
         Ok(self.engine.sync()?)
     }
 
     fn group_of(&self, trial: Trial) -> Option<GroupId> {
-        self.engine.state().plan.groups.position(|group| group.trial == Some(trial))
+        self.engine
+            .state()
+            .plan
+            .groups
+            .position(|group| group.trial == Some(trial))
     }
 
     fn is_finished(&self, group: GroupId) -> bool {
@@ -120,12 +165,23 @@ impl Search<'_> {
 
     /// Gives the trial's group, unless a cell has failed that the search cannot do without.
     fn measure(&mut self, trial: Trial, tools: &[ToolId]) -> StageResult<Option<GroupId>> {
-        let group = self.group_of(trial).map_or_else(|| self.engine.planner.add_trial(trial, tools), Ok)?;
+        let group = self
+            .group_of(trial)
+            .map_or_else(|| self.engine.planner.add_trial(trial, tools), Ok)?;
         self.engine.record_plan()?;
         if !self.is_finished(group) {
-            let attempt = Attempt { sets_aside: false, is_retry: self.engine.state().has_error(group) };
+            let attempt = Attempt {
+                sets_aside: false,
+                is_retry: self.engine.state().has_error(group),
+            };
             group::begin(self.engine, group, attempt)?;
-            group::measure(self.engine, self.services, self.stopper, group, &HashMap::new())?;
+            group::measure(
+                self.engine,
+                self.services,
+                self.stopper,
+                group,
+                &HashMap::new(),
+            )?;
         }
         Ok(Some(group).filter(|group| !has_failure(self.engine.state(), *group)))
     }
@@ -133,15 +189,27 @@ impl Search<'_> {
     /// Where a commit parted from the good end, unless it has all of that one's history.
     fn fork_of(&mut self, commit: &str) -> StageResult<Option<String>> {
         let resolver = self.engine.resolver();
-        let good = &resolver.plan.tools[self.good].revision.as_ref().context("an end has no revision")?.commit;
+        let good = &resolver.plan.tools[self.good]
+            .revision
+            .as_ref()
+            .context("an end has no revision")?
+            .commit;
         let mut git = Git::spooling_in(resolver.workspace(), &mut self.engine.launcher);
-        Ok(git.merge_base(&resolver.copies[&self.bad].repository, good, commit)?.filter(|fork| fork != good))
+        Ok(git
+            .merge_base(&resolver.copies[&self.bad].repository, good, commit)?
+            .filter(|fork| fork != good))
     }
 
     /// Says whether the search can go on.
     fn probe(&mut self, commit: &str) -> StageResult<bool> {
-        let (tool, true) = self.built(commit)? else { return Ok(true) };
-        let fork = match self.fork_of(commit)?.map(|fork| self.built(&fork)).transpose()? {
+        let (tool, true) = self.built(commit)? else {
+            return Ok(true);
+        };
+        let fork = match self
+            .fork_of(commit)?
+            .map(|fork| self.built(&fork))
+            .transpose()?
+        {
             Some((_, false)) => {
                 let reason = "where it parted from the good end cannot be built".to_owned();
                 return self.place(tool, Side::Untestable { reason }).map(|()| true);
@@ -150,8 +218,19 @@ impl Search<'_> {
         };
         // As the reference, it has a duet with each end. That tells its side in far fewer rounds than one would.
         let tools = Vec::from_iter([tool, self.good, self.bad].into_iter().chain(fork));
-        let Some(group) = self.measure(Trial { tool, is_confirmation: false, fork }, &tools)? else { return Ok(false) };
-        self.place(tool, side_of(self.engine.state(), group)).map(|()| true)
+        let Some(group) = self.measure(
+            Trial {
+                tool,
+                is_confirmation: false,
+                fork,
+            },
+            &tools,
+        )?
+        else {
+            return Ok(false);
+        };
+        self.place(tool, side_of(self.engine.state(), group))
+            .map(|()| true)
     }
 
     fn confirm(&mut self, commit: &str, parent: &str) -> StageResult<Option<Finding>> {
@@ -160,10 +239,19 @@ impl Search<'_> {
         if !is_built || !is_parent_built {
             return Ok(Some(Finding::Unconfirmed { tool }));
         }
-        let group = self.measure(Trial { tool, is_confirmation: true, fork: None }, &[parent, tool])?;
-        Ok(group.map(|group| match is_confirmed(self.engine.state(), group) {
-            true => Finding::Culprit { group },
-            false => Finding::Unconfirmed { tool },
-        }))
+        let group = self.measure(
+            Trial {
+                tool,
+                is_confirmation: true,
+                fork: None,
+            },
+            &[parent, tool],
+        )?;
+        Ok(
+            group.map(|group| match is_confirmed(self.engine.state(), group) {
+                true => Finding::Culprit { group },
+                false => Finding::Unconfirmed { tool },
+            }),
+        )
     }
 }

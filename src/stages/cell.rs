@@ -16,11 +16,13 @@ use super::readings::{FinishedRun, Readings};
 use super::services::Services;
 use super::validity::{Occasion, RUN_TIMEOUT, judge};
 use crate::model::{
-    Bindings, CellId, Command, Event, Extra, Gauge, Placeholder, Role, Sample, Sink, Step, StoredPath, Stream,
+    Bindings, CellId, Command, Event, Extra, Gauge, Placeholder, Role, Sample, Sink, Step,
+    StoredPath, Stream,
 };
 use crate::runners::{Job, Leftovers, Outcome, Output, with_located_program};
 
-const LEFT_PROCESSES: &str = "it left processes running, which were ended. Set leaves_processes if they should stay";
+const LEFT_PROCESSES: &str =
+    "it left processes running, which were ended. Set leaves_processes if they should stay";
 
 #[derive(PartialEq)]
 enum Attempt {
@@ -52,14 +54,18 @@ pub struct CellRunner<'a> {
 }
 
 fn reads_stdout(source: CellSource) -> bool {
-    source.searched_streams().any(|stream| stream == Stream::Stdout)
+    source
+        .searched_streams()
+        .any(|stream| stream == Stream::Stdout)
 }
 
 impl<'a> CellRunner<'a> {
     /// For the cells of one comparison.
     pub fn for_each_of(sources: &[CellSource<'a>]) -> Vec<Self> {
         let needs_spool = |source: &CellSource| {
-            reads_stdout(*source) && source.settings.output_file.is_none() && source.settings.sink != Some(Sink::File)
+            reads_stdout(*source)
+                && source.settings.output_file.is_none()
+                && source.settings.sink != Some(Sink::File)
         };
         let is_spooled = sources.iter().any(needs_spool);
         let runner = |source: CellSource<'a>| Self {
@@ -70,8 +76,18 @@ impl<'a> CellRunner<'a> {
             programs: None,
             varies: source.command_in_round(1) != source.command_in_round(2),
             commands: None,
-            gauges: source.case.gauges().into_iter().filter(|gauge| !gauge.is_sampled()).collect(),
-            sampled_gauges: source.case.gauges().into_iter().filter(|gauge| gauge.is_sampled()).collect(),
+            gauges: source
+                .case
+                .gauges()
+                .into_iter()
+                .filter(|gauge| !gauge.is_sampled())
+                .collect(),
+            sampled_gauges: source
+                .case
+                .gauges()
+                .into_iter()
+                .filter(|gauge| gauge.is_sampled())
+                .collect(),
             round: 0,
             untimed_runs: 0,
             held: None,
@@ -84,7 +100,11 @@ impl<'a> CellRunner<'a> {
     }
 
     pub fn check_programs(&self, engine: &mut Engine) -> StageResult {
-        programs::check(engine, self.source.cell, self.programs.as_deref().unwrap_or_default())
+        programs::check(
+            engine,
+            self.source.cell,
+            self.programs.as_deref().unwrap_or_default(),
+        )
     }
 
     /// Round 0 is untimed. `listing` is where to keep the output.
@@ -97,7 +117,9 @@ impl<'a> CellRunner<'a> {
     ) -> StageResult {
         let mut sampled = Vec::new();
         if round > 0 && !self.sampled_gauges.is_empty() {
-            sampled = self.around(engine, services, 0, |runner, engine, services| runner.sample(engine, services))?;
+            sampled = self.around(engine, services, 0, |runner, engine, services| {
+                runner.sample(engine, services)
+            })?;
         }
         loop {
             let run = |runner: &mut Self, engine: &mut Engine, services: &mut Services| {
@@ -123,10 +145,14 @@ impl<'a> CellRunner<'a> {
         self.untimed_runs += u32::from(round == 0);
         let CellSource { cell, tool, .. } = self.source;
         let exclusive = self.source.service().filter(|service| service.exclusive);
-        let started = exclusive.map_or(Ok(()), |service| services.start(engine, self.source, service));
+        let started = exclusive.map_or(Ok(()), |service| {
+            services.start(engine, self.source, service)
+        });
         let result = started.and_then(|()| {
             engine.emit(Event::Running { cell, round })?;
-            let worked = self.prepare(engine).and_then(|()| work(self, engine, services));
+            let worked = self
+                .prepare(engine)
+                .and_then(|()| work(self, engine, services));
             let worked = worked.and_then(|found| services.check(engine, tool).map(|()| found));
             let concluded = self.conclude(engine);
             worked.and_then(|found| concluded.map(|()| found))
@@ -136,31 +162,59 @@ impl<'a> CellRunner<'a> {
     }
 
     /// An untimed run, during which memory is sampled.
-    fn sample(&mut self, engine: &mut Engine, services: &Services) -> StageResult<Vec<(Gauge, f64)>> {
+    fn sample(
+        &mut self,
+        engine: &mut Engine,
+        services: &Services,
+    ) -> StageResult<Vec<(Gauge, f64)>> {
         let (stdout, output) = self.stdout(0, None, self.reads_stdout);
         let service = services.slot_of(self.source.tool);
-        let mut job = Job { gauges: self.sampled_gauges.clone(), service, ..self.job(stdout) };
+        let mut job = Job {
+            gauges: self.sampled_gauges.clone(),
+            service,
+            ..self.job(stdout)
+        };
         named_results::prepare(self.source, &mut job)?;
         let outcome = engine.launcher.run(job)?;
-        let ran = FinishedRun { outcome, output, interrupter: engine.controls.interrupter() };
+        let ran = FinishedRun {
+            outcome,
+            output,
+            interrupter: engine.controls.interrupter(),
+        };
         judge(&ran, self.source.settings, Occasion::Untimed)?;
         Ok(ran.outcome.gauged)
     }
 
     pub fn prepare(&self, engine: &mut Engine) -> StageResult {
-        self.source.steps_before().try_for_each(|hook| self.run_hook(engine, hook, OnAbort::Stop))
+        self.source
+            .steps_before()
+            .try_for_each(|hook| self.run_hook(engine, hook, OnAbort::Stop))
     }
 
     /// Every hook runs, whatever has failed.
     pub fn conclude(&self, engine: &mut Engine) -> StageResult {
-        let results = self.source.steps_after().map(|hook| self.run_hook(engine, hook, OnAbort::Finish));
+        let results = self
+            .source
+            .steps_after()
+            .map(|hook| self.run_hook(engine, hook, OnAbort::Finish));
         Vec::from_iter(results).into_iter().collect()
     }
 
-    fn run_hook(&self, engine: &mut Engine, (role, step): (Role, &Step), on_abort: OnAbort) -> StageResult {
+    fn run_hook(
+        &self,
+        engine: &mut Engine,
+        (role, step): (Role, &Step),
+        on_abort: OnAbort,
+    ) -> StageResult {
         for command in self.source.step_commands(step, &self.values) {
             engine.showing_steps(self.source.settings.shows_output(), |engine| {
-                run_step(&mut engine.launcher, role.into(), &self.numbered(command), step.time_limit(), on_abort)
+                run_step(
+                    &mut engine.launcher,
+                    role.into(),
+                    &self.numbered(command),
+                    step.time_limit(),
+                    on_abort,
+                )
             })?;
         }
         Ok(())
@@ -168,11 +222,22 @@ impl<'a> CellRunner<'a> {
 
     /// With the number of the run in its environment, if the suite names a variable for that.
     fn numbered(&self, mut command: Command) -> Command {
-        let Some(name) = &self.source.settings.run_variable else { return command };
+        let Some(name) = &self.source.settings.run_variable else {
+            return command;
+        };
         let untimed = || format!("warmup-{}", self.untimed_runs.saturating_sub(1));
-        let number = self.round.checked_sub(1).map_or_else(untimed, |number| number.to_string());
-        let variables = [(name.clone(), number), (Placeholder::Round.variable(), self.round.to_string())];
-        command.surroundings.env.retain(|(set, _)| variables.iter().all(|(name, _)| name != set));
+        let number = self
+            .round
+            .checked_sub(1)
+            .map_or_else(untimed, |number| number.to_string());
+        let variables = [
+            (name.clone(), number),
+            (Placeholder::Round.variable(), self.round.to_string()),
+        ];
+        command
+            .surroundings
+            .env
+            .retain(|(set, _)| variables.iter().all(|(name, _)| name != set));
         command.surroundings.env.extend(variables);
         command
     }
@@ -181,29 +246,59 @@ impl<'a> CellRunner<'a> {
         let source = self.source;
         self.commands.take_if(|_| self.varies);
         let commands = self.commands.get_or_insert_with(|| {
-            let commands = source.for_workers(source.workers(), source.timed_template(), &self.values);
+            let commands =
+                source.for_workers(source.workers(), source.timed_template(), &self.values);
             // The launcher reports a program that cannot be found.
-            commands.into_iter().map(|command| with_located_program(&command).unwrap_or(command)).collect()
+            commands
+                .into_iter()
+                .map(|command| with_located_program(&command).unwrap_or(command))
+                .collect()
         });
-        let commands = Vec::from_iter(commands.clone().into_iter().map(|command| self.numbered(command)));
-        let input = source.file(&source.settings.input, &self.values).map(StoredPath::of);
+        let commands = Vec::from_iter(
+            commands
+                .clone()
+                .into_iter()
+                .map(|command| self.numbered(command)),
+        );
+        let input = source
+            .file(&source.settings.input, &self.values)
+            .map(StoredPath::of);
         Job {
             inputs: vec![input; commands.len()],
             commands,
             timeout: source.settings.timeout.unwrap_or(RUN_TIMEOUT),
             stdout,
-            leftovers: if source.settings.leaves_processes == Some(true) { Leftovers::Named } else { Leftovers::Ended },
+            leftovers: if source.settings.leaves_processes == Some(true) {
+                Leftovers::Named
+            } else {
+                Leftovers::Ended
+            },
             interruptible: true,
             ..Job::default()
         }
     }
 
     /// Where stdout goes, and the file that then holds it.
-    fn stdout(&self, round: u32, listing: Option<&Path>, is_read: bool) -> (Output, Option<PathBuf>) {
-        let spool = || listing.map_or_else(|| self.source.resolver.workspace().join("stdout"), Path::to_owned);
-        let named = self.source.file(&self.source.settings.sink_file, &self.values).filter(|_| listing.is_none());
+    fn stdout(
+        &self,
+        round: u32,
+        listing: Option<&Path>,
+        is_read: bool,
+    ) -> (Output, Option<PathBuf>) {
+        let spool = || {
+            listing.map_or_else(
+                || self.source.resolver.workspace().join("stdout"),
+                Path::to_owned,
+            )
+        };
+        let named = self
+            .source
+            .file(&self.source.settings.sink_file, &self.values)
+            .filter(|_| listing.is_none());
         match self.source.settings.sink.unwrap_or(Sink::Pipe) {
-            Sink::File if let Some(path) = named => (Output::NamedFile(StoredPath::of(&path)), Some(path)),
+            Sink::File if let Some(path) = named => {
+                (Output::NamedFile(StoredPath::of(&path)), Some(path))
+            }
             Sink::File => (Output::File(StoredPath::of(spool())), Some(spool())),
             _ if is_read => (Output::Spool(StoredPath::of(spool())), Some(spool())),
             Sink::Inherit => (Output::Shown, None),
@@ -228,55 +323,94 @@ impl<'a> CellRunner<'a> {
         let sink_file = source.file(&settings.sink_file, &self.values);
         for (path, is_stale) in [(&output_file, is_read), (&sink_file, false)] {
             let Some(path) = path else { continue };
-            let file = source.resolver.named_output(path).or_else(|error| cell_error(format!("{error:#}")))?;
+            let file = source
+                .resolver
+                .named_output(path)
+                .or_else(|error| cell_error(format!("{error:#}")))?;
             if is_stale {
                 // Another run's output must not pass for this one's. If it cannot go, the command cannot write it either.
                 let _ = file.remove();
             }
         }
         let (stdout, kept) = self.stdout(round, listing, is_read && output_file.is_none());
-        let is_piped = !matches!(stdout, Output::File(_) | Output::NamedFile(_) | Output::Null | Output::Shown);
+        let is_piped = !matches!(
+            stdout,
+            Output::File(_) | Output::NamedFile(_) | Output::Null | Output::Shown
+        );
         if round > 0 && self.programs.is_none() {
             self.programs = Some(programs::note(engine, source)?);
         }
-        let mut job = Job { gauges: self.gauges.clone(), service: services.slot_of(source.tool), ..self.job(stdout) };
+        let mut job = Job {
+            gauges: self.gauges.clone(),
+            service: services.slot_of(source.tool),
+            ..self.job(stdout)
+        };
         // A spool holds itself to the limit. These files are filled by the command.
-        let filled = output_file.iter().chain(kept.iter().filter(|_| !is_piped)).filter(|_| is_read);
+        let filled = output_file
+            .iter()
+            .chain(kept.iter().filter(|_| !is_piped))
+            .filter(|_| is_read);
         job.watched_files.extend(filled.map(StoredPath::of));
         named_results::prepare(source, &mut job)?;
-        let readings = (round > 0).then(|| Readings::begin(engine, source, &self.values, &mut job)).transpose()?;
+        let readings = (round > 0)
+            .then(|| Readings::begin(engine, source, &self.values, &mut job))
+            .transpose()?;
         let was_suspended = engine.controls.clock.watch_for_suspension();
         let mut outcome = engine.launcher.run(job)?;
         if round > 0 && was_suspended() {
             return Ok(Attempt::SpannedAStop);
         }
         outcome.gauged.extend(sampled);
-        let ran =
-            FinishedRun { outcome, output: output_file.clone().or(kept), interrupter: engine.controls.interrupter() };
-        let occasion = if round == 0 { Occasion::Untimed } else { Occasion::Round(round) };
-        let exit_code =
-            caught(judge(&ran, settings, occasion))?.map_err(|error| named_results::advise(source, &ran, error))?;
+        let ran = FinishedRun {
+            outcome,
+            output: output_file.clone().or(kept),
+            interrupter: engine.controls.interrupter(),
+        };
+        let occasion = if round == 0 {
+            Occasion::Untimed
+        } else {
+            Occasion::Round(round)
+        };
+        let exit_code = caught(judge(&ran, settings, occasion))?
+            .map_err(|error| named_results::advise(source, &ran, error))?;
         if ran.outcome.left_processes {
             engine.flag(cell, LEFT_PROCESSES)?;
         }
-        output_file.zip(listing).map_or(Ok(()), |(written, listing)| keep_output(source, &written, listing))?;
-        let output_bytes =
-            output_size(&ran, is_piped && settings.output_file.is_none()).filter(|_| is_piped || source.workers() == 1);
+        output_file
+            .zip(listing)
+            .map_or(Ok(()), |(written, listing)| {
+                keep_output(source, &written, listing)
+            })?;
+        let output_bytes = output_size(&ran, is_piped && settings.output_file.is_none())
+            .filter(|_| is_piped || source.workers() == 1);
         // A warm-up may have work to do that the rounds have not, so it counts only where they cannot be seen.
         if round > 0 || settings.sink == Some(Sink::Null) {
-            note_output(engine, cell, output_size(&ran, is_piped && ran.output.is_none()))?;
+            note_output(
+                engine,
+                cell,
+                output_size(&ran, is_piped && ran.output.is_none()),
+            )?;
         }
-        let Some(readings) = readings else { return Ok(Attempt::Counts) };
+        let Some(readings) = readings else {
+            return Ok(Attempt::Counts);
+        };
         self.check_programs(engine)?;
         note_memory_floor(engine, cell, &ran)?;
         let sample = sample_of(cell, round, &ran.outcome, output_bytes);
         let metrics = readings.finish(engine, &ran, &sample)?;
-        let extra = Extra { metrics, exit_code, results: named_results::read(engine, source, &ran)? };
+        let extra = Extra {
+            metrics,
+            exit_code,
+            results: named_results::read(engine, source, &ran)?,
+        };
         if is_read {
             // A search of its output may have been cut short.
             engine.controls.check()?;
         }
-        let sample = Sample { extra: (extra != Extra::default()).then(|| Box::new(extra)), ..sample };
+        let sample = Sample {
+            extra: (extra != Extra::default()).then(|| Box::new(extra)),
+            ..sample
+        };
         if engine.state().plan.group_of(cell).has_duets() {
             self.held = Some(sample);
         } else {
@@ -307,28 +441,55 @@ fn sample_of(cell: CellId, round: u32, outcome: &Outcome, output_bytes: Option<u
 }
 
 fn keep_output(source: CellSource, written: &Path, listing: &Path) -> StageResult {
-    let is_empty = source.settings.output_optional == Some(true) && matches!(written.try_exists(), Ok(false));
+    let is_empty =
+        source.settings.output_optional == Some(true) && matches!(written.try_exists(), Ok(false));
     let workspace = source.resolver.workspace_folder();
     let name = listing.strip_prefix(workspace.root()).unwrap_or(listing);
-    let kept = if is_empty { workspace.put(name, b"") } else { workspace.put_copy(name, written) };
-    kept.or_else(|error| cell_error(format!("its output file {} cannot be read: {error}", written.display())))
+    let kept = if is_empty {
+        workspace.put(name, b"")
+    } else {
+        workspace.put_copy(name, written)
+    };
+    kept.or_else(|error| {
+        cell_error(format!(
+            "its output file {} cannot be read: {error}",
+            written.display()
+        ))
+    })
 }
 
 /// There is none for output that was discarded unseen.
 fn output_size(ran: &FinishedRun, is_piped: bool) -> Option<u64> {
-    let in_file = || ran.output.as_ref().map(|path| path.metadata().map_or(0, |metadata| metadata.len()));
+    let in_file = || {
+        ran.output
+            .as_ref()
+            .map(|path| path.metadata().map_or(0, |metadata| metadata.len()))
+    };
     is_piped.then_some(ran.outcome.piped_bytes).or_else(in_file)
 }
 
 fn note_output(engine: &mut Engine, cell: CellId, bytes: Option<u64>) -> StageResult {
     let Some(bytes) = bytes else { return Ok(()) };
     let known = &engine.state().cells[cell];
-    let is_known = if bytes > 0 { known.has_output } else { known.has_run_without_output };
-    if is_known { Ok(()) } else { engine.emit(Event::Wrote { cell, anything: bytes > 0 }) }
+    let is_known = if bytes > 0 {
+        known.has_output
+    } else {
+        known.has_run_without_output
+    };
+    if is_known {
+        Ok(())
+    } else {
+        engine.emit(Event::Wrote {
+            cell,
+            anything: bytes > 0,
+        })
+    }
 }
 
 fn note_memory_floor(engine: &mut Engine, cell: CellId, ran: &FinishedRun) -> StageResult {
     let is_news = ran.outcome.memory_floor > engine.state().cells[cell].memory_floor;
     let floor = ran.outcome.memory_floor.filter(|_| is_news);
-    floor.map_or(Ok(()), |bytes| engine.emit(Event::AtMemoryFloor { cell, bytes }))
+    floor.map_or(Ok(()), |bytes| {
+        engine.emit(Event::AtMemoryFloor { cell, bytes })
+    })
 }

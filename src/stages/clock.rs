@@ -32,7 +32,10 @@ impl Clock {
 
     pub fn now(&self) -> Duration {
         let reading = self.reading();
-        reading.earlier + reading.running_since.map_or(Duration::ZERO, |since| since.elapsed())
+        reading.earlier
+            + reading
+                .running_since
+                .map_or(Duration::ZERO, |since| since.elapsed())
     }
 
     /// The running time since [`Self::now`] gave this.
@@ -49,14 +52,17 @@ impl Clock {
     }
 
     pub fn go_on(&self) {
-        self.reading().running_since.get_or_insert_with(Instant::now);
+        self.reading()
+            .running_since
+            .get_or_insert_with(Instant::now);
     }
 
     /// Gives a test of whether the process has been suspended at any time since this call.
     pub fn watch_for_suspension(&self) -> impl Fn() -> bool + use<> {
         let clock = self.clone();
         let reading = self.reading();
-        let (was_suspended, earlier_suspensions) = (reading.running_since.is_none(), reading.suspensions);
+        let (was_suspended, earlier_suspensions) =
+            (reading.running_since.is_none(), reading.suspensions);
         move || was_suspended || clock.reading().suspensions != earlier_suspensions
     }
 }

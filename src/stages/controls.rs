@@ -21,7 +21,11 @@ struct Requests {
 
 impl Requests {
     fn check(&self) -> StageResult {
-        if self.aborted || self.stage_end.is_some() { Err(StageError::Interrupted) } else { Ok(()) }
+        if self.aborted || self.stage_end.is_some() {
+            Err(StageError::Interrupted)
+        } else {
+            Ok(())
+        }
     }
 }
 
@@ -39,7 +43,9 @@ impl Controls {
     }
 
     fn wait_while(&self, condition: impl FnMut(&mut Requests) -> bool) -> MutexGuard<'_, Requests> {
-        self.changed.wait_while(self.requests(), condition).unwrap_or_else(PoisonError::into_inner)
+        self.changed
+            .wait_while(self.requests(), condition)
+            .unwrap_or_else(PoisonError::into_inner)
     }
 
     pub(super) fn interrupter(&self) -> Interrupter {
@@ -58,10 +64,13 @@ impl Controls {
             Instruction::SkipStage(stage) => end_stage(stage, StageEnd::Skipped),
             Instruction::StopStage(stage) => end_stage(stage, StageEnd::Stopped),
             // The first answer to a gate stands.
-            Instruction::Answer { opening, .. } if requests.answer.as_ref().is_some_and(|old| old.0 >= opening) => {}
-            Instruction::Answer { opening, decision, selection } => {
-                requests.answer = Some((opening, decision, selection))
-            }
+            Instruction::Answer { opening, .. }
+                if requests.answer.as_ref().is_some_and(|old| old.0 >= opening) => {}
+            Instruction::Answer {
+                opening,
+                decision,
+                selection,
+            } => requests.answer = Some((opening, decision, selection)),
             Instruction::Pause(paused) => {
                 requests.paused = paused && requests.stage.is_some() && !requests.operator_gone
             }
@@ -76,15 +85,28 @@ impl Controls {
     }
 
     pub fn set_suspended(&self, is_suspended: bool) {
-        if is_suspended { self.clock.suspend() } else { self.clock.go_on() }
+        if is_suspended {
+            self.clock.suspend()
+        } else {
+            self.clock.go_on()
+        }
     }
 
     /// Waits for the answer to the gate with this number. There is none if the run is aborted or nobody is there.
     pub(super) fn answer(&self, opening: u64) -> Option<(Decision, Option<Selection>)> {
-        let is_answered = |requests: &Requests| requests.answer.as_ref().is_some_and(|answer| answer.0 == opening);
-        let mut requests =
-            self.wait_while(|requests| !is_answered(requests) && !requests.aborted && !requests.operator_gone);
-        let answer = requests.answer.take().filter(|answer| answer.0 == opening && !requests.aborted);
+        let is_answered = |requests: &Requests| {
+            requests
+                .answer
+                .as_ref()
+                .is_some_and(|answer| answer.0 == opening)
+        };
+        let mut requests = self.wait_while(|requests| {
+            !is_answered(requests) && !requests.aborted && !requests.operator_gone
+        });
+        let answer = requests
+            .answer
+            .take()
+            .filter(|answer| answer.0 == opening && !requests.aborted);
         answer.map(|(_, decision, selection)| (decision, selection))
     }
 
@@ -114,11 +136,16 @@ impl Controls {
     }
 
     pub(super) fn wait_out_pause(&self) -> StageResult {
-        self.wait_while(|requests| requests.paused && requests.check().is_ok()).check()
+        self.wait_while(|requests| requests.paused && requests.check().is_ok())
+            .check()
     }
 
     pub(super) fn sleep(&self, duration: Duration) -> StageResult {
-        let waited = self.changed.wait_timeout_while(self.requests(), duration, |requests| requests.check().is_ok());
+        let waited = self
+            .changed
+            .wait_timeout_while(self.requests(), duration, |requests| {
+                requests.check().is_ok()
+            });
         waited.unwrap_or_else(PoisonError::into_inner).0.check()
     }
 
@@ -132,7 +159,11 @@ mod tests {
     use super::*;
 
     fn answer(opening: u64, decision: Decision) -> Instruction {
-        Instruction::Answer { opening, decision, selection: None }
+        Instruction::Answer {
+            opening,
+            decision,
+            selection: None,
+        }
     }
 
     #[test]

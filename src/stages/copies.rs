@@ -12,18 +12,34 @@ use crate::runners::LauncherFailure;
 pub fn make(engine: &mut Engine, tool: ToolId) -> StageResult {
     let resolver = engine.resolver();
     let planned = &resolver.plan.tools[tool];
-    let Some((copy, revision)) = resolver.copies.get(&tool).zip(planned.revision.as_ref()) else { return Ok(()) };
+    let Some((copy, revision)) = resolver.copies.get(&tool).zip(planned.revision.as_ref()) else {
+        return Ok(());
+    };
     engine.announce(format!("copying {}", planned.id))?;
-    let left_out = left_out(&engine.state().request, &engine.bundle, &resolver, &copy.repository.root);
+    let left_out = left_out(
+        &engine.state().request,
+        &engine.bundle,
+        &resolver,
+        &copy.repository.root,
+    );
     let mut git = Git::spooling_in(resolver.workspace(), &mut engine.launcher);
-    let copied = git.source(&copy.repository, revision, &left_out).and_then(|source| {
-        git.copy(&source, &resolver.workspace_folder(), copy.top.strip_prefix(resolver.workspace())?)?;
-        source.edits_in(&copy.top)
-    });
-    let edits = copied.map_err(|error| match error.is::<Cancelled>() || error.is::<LauncherFailure>() {
-        true => StageError::from(error),
-        false => CellError::error(format!("it cannot be copied: {error:#}")).into(),
-    })?;
+    let copied = git
+        .source(&copy.repository, revision, &left_out)
+        .and_then(|source| {
+            git.copy(
+                &source,
+                &resolver.workspace_folder(),
+                copy.top.strip_prefix(resolver.workspace())?,
+            )?;
+            source.edits_in(&copy.top)
+        });
+    let edits =
+        copied.map_err(
+            |error| match error.is::<Cancelled>() || error.is::<LauncherFailure>() {
+                true => StageError::from(error),
+                false => CellError::error(format!("it cannot be copied: {error:#}")).into(),
+            },
+        )?;
     if edits == revision.edits {
         return Ok(());
     }
@@ -32,9 +48,13 @@ pub fn make(engine: &mut Engine, tool: ToolId) -> StageResult {
         return Err(anyhow!(Mismatch(why.to_owned())).into());
     }
     // It was edited since the plan was drawn. The record is of what is measured.
-    let revision = Revision { edits, ..revision.clone() };
+    let revision = Revision {
+        edits,
+        ..revision.clone()
+    };
     let plan = engine.planner.plan_mut();
-    plan.identity.insert(revision_key(&planned.id), revision.version());
+    plan.identity
+        .insert(revision_key(&planned.id), revision.version());
     plan.tools[tool].revision = Some(revision);
     Ok(())
 }

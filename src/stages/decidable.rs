@@ -18,9 +18,18 @@ pub fn check(state: &RunState, warnings: &mut Vec<String>) -> Result<u32> {
              the smallest gap that matters as --margin."
         );
     }
-    let fewest = if has_gate { fewest_gate_rounds(state) } else { fewest_rounds(settings.alpha()) };
+    let fewest = if has_gate {
+        fewest_gate_rounds(state)
+    } else {
+        fewest_rounds(settings.alpha())
+    };
     if let Some(seconds) = settings.max_time.filter(|_| settings.rounds.is_none()) {
-        let runs = state.included_groups().map(|group| runs_a_round(state, group)).max().unwrap_or(0) * fewest as usize;
+        let runs = state
+            .included_groups()
+            .map(|group| runs_a_round(state, group))
+            .max()
+            .unwrap_or(0)
+            * fewest as usize;
         if seconds < runs as f64 * QUICKEST_RUN_SECONDS {
             let time = format_value(seconds, SECONDS);
             bail!(
@@ -33,22 +42,42 @@ pub fn check(state: &RunState, warnings: &mut Vec<String>) -> Result<u32> {
     }
     if settings.runs_to_the_limit() && !settings.until_decided && settings.max_rounds < fewest {
         let most = counted(settings.max_rounds as usize, "round");
-        bail!("--max-slowdown cannot be decided in {most}: it takes {fewest} here. Raise --max-rounds.");
+        bail!(
+            "--max-slowdown cannot be decided in {most}: it takes {fewest} here. Raise --max-rounds."
+        );
     }
-    if state.included_groups().any(|group| settings.rounds.unwrap_or(state.plan.groups[group].rounds) < fewest) {
-        warnings.push(format!("--max-slowdown cannot be decided on fewer than {fewest} rounds, so {fewest} are run."));
+    if state
+        .included_groups()
+        .any(|group| settings.rounds.unwrap_or(state.plan.groups[group].rounds) < fewest)
+    {
+        warnings.push(format!(
+            "--max-slowdown cannot be decided on fewer than {fewest} rounds, so {fewest} are run."
+        ));
     }
-    if state.baseline.is_none() && state.included_groups().any(|group| state.planned_cells(group).count() == 1) {
+    if state.baseline.is_none()
+        && state
+            .included_groups()
+            .any(|group| state.planned_cells(group).count() == 1)
+    {
         let advice = "Give --baseline or a second tool";
-        warnings.push(format!("--max-slowdown cannot judge a tool that runs alone, and will exit with 1. {advice}."));
+        warnings.push(format!(
+            "--max-slowdown cannot judge a tool that runs alone, and will exit with 1. {advice}."
+        ));
     }
     if state.baseline.is_some() && state.plan.groups.iter().any(Group::has_duets) {
-        warnings.push("Against a baseline, --max-slowdown judges the ordinary runs, and not the duets.".to_owned());
+        warnings.push(
+            "Against a baseline, --max-slowdown judges the ordinary runs, and not the duets."
+                .to_owned(),
+        );
     }
     Ok(fewest)
 }
 
 fn runs_a_round(state: &RunState, group: GroupId) -> usize {
     let cells = state.planned_cells(group).count();
-    if state.plan.groups[group].has_duets() { cells + 2 * cells.saturating_sub(1) } else { cells }
+    if state.plan.groups[group].has_duets() {
+        cells + 2 * cells.saturating_sub(1)
+    } else {
+        cells
+    }
 }

@@ -18,7 +18,9 @@ use crate::bundle::lock::Lock;
 use crate::bundle::{Bundle, LOGS};
 use crate::host::digest::Hashes;
 use crate::host::{NotUndone, Timing, UndoList, user_state};
-use crate::model::{CellFailure, CellId, CheckResult, Command, Event, FailureKind, Plan, RunState, StoredPath};
+use crate::model::{
+    CellFailure, CellId, CheckResult, Command, Event, FailureKind, Plan, RunState, StoredPath,
+};
 use crate::report;
 use crate::runners::{Guard, Launcher, LogFile};
 
@@ -85,7 +87,11 @@ impl Engine {
         latest: &mut Option<Duration>,
         play: impl FnOnce(&mut Self) -> StageResult,
     ) -> StageResult {
-        if self.recorder.journal.is_sync_due_before(latest.unwrap_or(Duration::MAX)) {
+        if self
+            .recorder
+            .journal
+            .is_sync_due_before(latest.unwrap_or(Duration::MAX))
+        {
             self.sync()?;
         }
         let began = self.controls.clock.now();
@@ -99,7 +105,10 @@ impl Engine {
         let logs = self.bundle.folder().subfolder(LOGS)?;
         // One that is still open may stay on Windows, and is written over.
         let _ = logs.remove(name);
-        Ok(LogFile { path: StoredPath::of(logs.path(name)), secrets: self.resolver().secrets.clone() })
+        Ok(LogFile {
+            path: StoredPath::of(logs.path(name)),
+            secrets: self.resolver().secrets.clone(),
+        })
     }
 
     /// Runs an untimed command that the operator should see.
@@ -123,23 +132,41 @@ impl Engine {
             self.recorder.show(progress);
             true
         };
-        self.undo.undo(number, Timing::Prompt, &mut self.launcher, &mut observer)
+        self.undo
+            .undo(number, Timing::Prompt, &mut self.launcher, &mut observer)
     }
 
     /// Fails if what went wrong for a cell may be due to a shutdown or a full disk. Only a tool's own fault costs rounds.
     fn rule_out_other_causes(&self, cell: CellId) -> StageResult {
         let state = self.state();
-        let has_rounds = state.plan.group_of(cell).cells.iter().any(|cell| state.cells[*cell].rounds() > 0);
+        let has_rounds = state
+            .plan
+            .group_of(cell)
+            .cells
+            .iter()
+            .any(|cell| state.cells[*cell].rounds() > 0);
         self.rule_out_shutdown_and_full_disk(has_rounds)
     }
 
     /// It waits to hear of a shutdown only if something is at stake.
     pub fn rule_out_shutdown_and_full_disk(&self, is_at_stake: bool) -> StageResult {
-        self.controls.sleep(if is_at_stake { SHUTDOWN_LAG } else { Duration::ZERO })?;
+        self.controls.sleep(if is_at_stake {
+            SHUTDOWN_LAG
+        } else {
+            Duration::ZERO
+        })?;
         let workspace = self.resolver().workspace();
         match self.resolver().workspace_folder().try_writing(16 << 10) {
-            Err(error) if matches!(error.kind(), ErrorKind::StorageFull | ErrorKind::QuotaExceeded) => {
-                let advice = format!("{} is full. Make room, or point TMPDIR (or TEMP) elsewhere", workspace.display());
+            Err(error)
+                if matches!(
+                    error.kind(),
+                    ErrorKind::StorageFull | ErrorKind::QuotaExceeded
+                ) =>
+            {
+                let advice = format!(
+                    "{} is full. Make room, or point TMPDIR (or TEMP) elsewhere",
+                    workspace.display()
+                );
                 Ok(Err(error).context(advice)?)
             }
             _ => Ok(()),
@@ -147,20 +174,44 @@ impl Engine {
     }
 
     /// Ends a cell. Its first error is the one that counts.
-    pub fn fail(&mut self, cell: CellId, during: During, CellError { kind, reason, stderr }: CellError) -> StageResult {
+    pub fn fail(
+        &mut self,
+        cell: CellId,
+        during: During,
+        CellError {
+            kind,
+            reason,
+            stderr,
+        }: CellError,
+    ) -> StageResult {
         if self.state().cells[cell].failure.is_some() {
             return Ok(());
         }
         self.rule_out_other_causes(cell)?;
         // A commit that cannot be run is no failure of the search, which steps round it.
-        let kind = if self.state().is_probe(cell) { FailureKind::Unsupported } else { kind };
+        let kind = if self.state().is_probe(cell) {
+            FailureKind::Unsupported
+        } else {
+            kind
+        };
         let in_setup = during == During::Setup;
         let resolver = self.resolver();
         let source = CellSource::of(&resolver, cell);
-        let of_runs = || advice_on_failure(source).or_else(|| advice::on_values(source, &self.options.request));
-        let advice = advice::on_terminal(source, &[&reason, &stderr]).or_else(|| of_runs().filter(|_| !in_setup));
-        let reason = advice.map_or(reason.clone(), |advice| format!("{}. {advice}", reason.trim_end_matches('.')));
-        self.emit(Event::CellFailed(Box::new(CellFailure { cell, kind, reason, stderr, in_setup })))
+        let of_runs = || {
+            advice_on_failure(source).or_else(|| advice::on_values(source, &self.options.request))
+        };
+        let advice = advice::on_terminal(source, &[&reason, &stderr])
+            .or_else(|| of_runs().filter(|_| !in_setup));
+        let reason = advice.map_or(reason.clone(), |advice| {
+            format!("{}. {advice}", reason.trim_end_matches('.'))
+        });
+        self.emit(Event::CellFailed(Box::new(CellFailure {
+            cell,
+            kind,
+            reason,
+            stderr,
+            in_setup,
+        })))
     }
 
     /// Does some work for a cell that is still healthy. An error of its own ends that cell alone.
@@ -177,27 +228,54 @@ impl Engine {
     }
 
     pub fn flag(&mut self, cell: CellId, warning: &str) -> StageResult {
-        match self.state().cells[cell].flags.iter().any(|flag| flag == warning) {
+        match self.state().cells[cell]
+            .flags
+            .iter()
+            .any(|flag| flag == warning)
+        {
             true => Ok(()),
-            false => self.emit(Event::Flagged { cell, warning: warning.to_owned() }),
+            false => self.emit(Event::Flagged {
+                cell,
+                warning: warning.to_owned(),
+            }),
         }
     }
 
     /// Records a check's first result, and its first failure.
-    pub fn note_check(&mut self, cell: CellId, name: &str, passed: bool, detail: String) -> StageResult {
-        let known = self.state().cells[cell].checks.iter().find(|check| check.name == name);
+    pub fn note_check(
+        &mut self,
+        cell: CellId,
+        name: &str,
+        passed: bool,
+        detail: String,
+    ) -> StageResult {
+        let known = self.state().cells[cell]
+            .checks
+            .iter()
+            .find(|check| check.name == name);
         if known.is_some_and(|known| passed || !known.passed) {
             return Ok(());
         }
         if !passed {
             self.rule_out_other_causes(cell)?;
         }
-        self.emit(Event::Checked { cell, check: Box::new(CheckResult { name: name.to_owned(), passed, detail }) })
+        self.emit(Event::Checked {
+            cell,
+            check: Box::new(CheckResult {
+                name: name.to_owned(),
+                passed,
+                detail,
+            }),
+        })
     }
 
     /// Judges all pending cells again, as far as that can be done outside their stages.
     pub fn settle(&mut self) -> StageResult {
-        self.planner.settle(self.state().cells.keys().collect(), false, &mut self.launcher)?;
+        self.planner.settle(
+            self.state().cells.keys().collect(),
+            false,
+            &mut self.launcher,
+        )?;
         self.record_plan()
     }
 
@@ -207,13 +285,18 @@ impl Engine {
         }
         self.planner.describe();
         self.recorded_plan = self.resolver().plan.clone();
-        self.emit(Event::Settled { plan: self.recorded_plan.clone() })
+        self.emit(Event::Settled {
+            plan: self.recorded_plan.clone(),
+        })
     }
 
     /// Has the launcher share the locks, and restore the host should this process be killed.
     pub fn post_guard(&mut self) -> Result<()> {
         self.launcher.guard(Guard {
-            locks: vec![StoredPath::of(user_state::machine_lock_stem()?), StoredPath::of(self.bundle.lock_stem())],
+            locks: vec![
+                StoredPath::of(user_state::machine_lock_stem()?),
+                StoredPath::of(self.bundle.lock_stem()),
+            ],
             bundle: Some(StoredPath::of(self.bundle.root())),
             vault: self.undo.vault().map(|vault| StoredPath::of(vault.root())),
             secrets: self.resolver().secrets.clone(),
@@ -238,7 +321,9 @@ impl Engine {
         }
         self.undo.mend_bundle()?;
         report::claim_kept_exports(self.state(), &self.bundle)?;
-        self.bundle.folder().write_together(|batch| report::write_provenance(self.state(), batch))
+        self.bundle
+            .folder()
+            .write_together(|batch| report::write_provenance(self.state(), batch))
     }
 
     /// Puts all that has happened so far on the disk.

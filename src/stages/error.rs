@@ -24,7 +24,11 @@ pub enum StageError {
 
 impl From<anyhow::Error> for StageError {
     fn from(error: anyhow::Error) -> Self {
-        if error.is::<Cancelled>() { Self::Interrupted } else { Self::Internal(error) }
+        if error.is::<Cancelled>() {
+            Self::Interrupted
+        } else {
+            Self::Internal(error)
+        }
     }
 }
 
@@ -55,7 +59,11 @@ pub struct CellError {
 
 impl From<NotUndone> for StageError {
     fn from(NotUndone { why, is_own }: NotUndone) -> Self {
-        if is_own { anyhow::anyhow!(why).into() } else { CellError::error(why).into() }
+        if is_own {
+            anyhow::anyhow!(why).into()
+        } else {
+            CellError::error(why).into()
+        }
     }
 }
 
@@ -66,11 +74,17 @@ pub fn cell_error<T>(reason: String) -> StageResult<T> {
 
 impl CellError {
     pub fn error(reason: impl Into<String>) -> Self {
-        Self { reason: reason.into(), ..Self::default() }
+        Self {
+            reason: reason.into(),
+            ..Self::default()
+        }
     }
 
     pub fn unsupported(reason: impl Into<String>) -> Self {
-        Self { kind: FailureKind::Unsupported, ..Self::error(reason) }
+        Self {
+            kind: FailureKind::Unsupported,
+            ..Self::error(reason)
+        }
     }
 }
 
@@ -101,7 +115,11 @@ pub fn run_step(
         _ if outcome.was_cancelled() => Err(StageError::Interrupted),
         Some(end) => {
             let reason = format!("{role} failed: {}", outcome.explain(end, timeout));
-            Err(CellError { stderr: outcome.last_words(KEPT_LINES), ..CellError::error(reason) }.into())
+            Err(CellError {
+                stderr: outcome.last_words(KEPT_LINES),
+                ..CellError::error(reason)
+            }
+            .into())
         }
         None => Ok(outcome),
     }

@@ -21,9 +21,14 @@ pub fn gather(
     warnings: &mut Vec<String>,
 ) -> Request {
     let mut request = request.clone();
-    let still_own = earlier.map(|earlier| report::exports_still_own(earlier, bundle)).unwrap_or_default();
+    let still_own = earlier
+        .map(|earlier| report::exports_still_own(earlier, bundle))
+        .unwrap_or_default();
     // The rounds matter more than a file that was asked for long ago.
-    for (path, export) in earlier.iter().flat_map(|earlier| &earlier.request.kept_exports) {
+    for (path, export) in earlier
+        .iter()
+        .flat_map(|earlier| &earlier.request.kept_exports)
+    {
         let why = if request.kept_exports.contains_key(path) {
             continue;
         } else if !path_of(path).parent().is_some_and(Path::is_dir) {
@@ -34,7 +39,9 @@ pub fn gather(
             request.kept_exports.insert(path.clone(), *export);
             continue;
         };
-        warnings.push(format!("The export {path} is not brought up to date: {why}."));
+        warnings.push(format!(
+            "The export {path} is not brought up to date: {why}."
+        ));
     }
     // What the suite names was asked for by the first session, and not again by each later one.
     for (export, path) in &suite.exports {
@@ -48,7 +55,12 @@ pub fn gather(
 }
 
 /// The session's exports. It fails if one of them, or the output of a command, would land on a file that is needed.
-pub fn admit(state: &RunState, resolver: &Resolver, bundle: &Bundle, baseline: Option<&Path>) -> Result<Vec<Output>> {
+pub fn admit(
+    state: &RunState,
+    resolver: &Resolver,
+    bundle: &Bundle,
+    baseline: Option<&Path>,
+) -> Result<Vec<Output>> {
     let request = &state.request;
     if request.kept_exports.is_empty() && !file_uses::writes_named_files(resolver) {
         return Ok(Vec::new());
@@ -60,10 +72,16 @@ pub fn admit(state: &RunState, resolver: &Resolver, bundle: &Bundle, baseline: O
         outputs.protect(&path_of(suite), Need::Suite);
     }
     match baseline {
-        Some(folder) if folder.is_dir() => report::protect_bundle(&mut outputs, &Bundle::at(folder), None),
+        Some(folder) if folder.is_dir() => {
+            report::protect_bundle(&mut outputs, &Bundle::at(folder), None)
+        }
         Some(file) => outputs.protect(file, Need::Baseline),
         None => {}
     }
     file_uses::declare(resolver, &mut outputs)?;
-    request.kept_exports.keys().map(|path| report::admit_export(&mut outputs, &path_of(path))).collect()
+    request
+        .kept_exports
+        .keys()
+        .map(|path| report::admit_export(&mut outputs, &path_of(path)))
+        .collect()
 }

@@ -14,10 +14,18 @@ impl Gates {
     pub fn ask(&mut self, engine: &mut Engine, gate: Gate) -> StageResult<Decision> {
         engine.controls.check()?;
         engine.emit(Event::GateOpened { gate })?;
-        let (decision, by) = if self.auto { (Decision::Proceed, Decider::Auto) } else { wait_for_answer(engine)? };
+        let (decision, by) = if self.auto {
+            (Decision::Proceed, Decider::Auto)
+        } else {
+            wait_for_answer(engine)?
+        };
         engine.emit(Event::Decided { gate, decision, by })?;
         self.auto |= decision == Decision::ProceedWithAll;
-        if decision == Decision::Abort { Err(StageError::Interrupted) } else { Ok(decision) }
+        if decision == Decision::Abort {
+            Err(StageError::Interrupted)
+        } else {
+            Ok(decision)
+        }
     }
 
     /// A quick comparison has no gates, unless the operator has stopped it to go back.

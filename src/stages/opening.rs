@@ -19,8 +19,8 @@ use crate::bundle::{BACKUP, BEFORE, Bundle, GIT_IGNORE, JOURNAL, LOGS, MANIFEST,
 use crate::disk::{Output, PARTIAL_PREFIX};
 use crate::host::{Fingerprint, Subject, Subjects, UndoList, Vault, survey, timestamp, user_state};
 use crate::model::{
-    Baseline, Event, FORMAT, Opening, Plan, Publisher, Record, Request, RunState, Secrets, Selection, SkipCause,
-    StageId, StageStatus, StoredPath, suggestion,
+    Baseline, Event, FORMAT, Opening, Plan, Publisher, Record, Request, RunState, Secrets,
+    Selection, SkipCause, StageId, StageStatus, StoredPath, suggestion,
 };
 use crate::runners::{Guard, Launcher};
 use crate::{report, suite};
@@ -42,25 +42,56 @@ pub struct Opened {
     pub starts_at_fingerprint: Option<u64>,
 }
 
-fn selection(options: &SessionOptions, resolver: &Resolver, earlier: Option<&RunState>) -> Result<Selection> {
-    let inherited = || Selection { profile: resolver.suite.default_profile.clone(), ..Selection::default() };
+fn selection(
+    options: &SessionOptions,
+    resolver: &Resolver,
+    earlier: Option<&RunState>,
+) -> Result<Selection> {
+    let inherited = || Selection {
+        profile: resolver.suite.default_profile.clone(),
+        ..Selection::default()
+    };
     let mut selection = earlier.map_or_else(inherited, |earlier| earlier.selection.clone());
     if let Some(name) = &options.profile {
-        let ids = || resolver.plan.profiles.iter().map(|profile| profile.id.as_str());
-        let unknown = || format!("--profile: the suite has no profile `{name}`. {}", suggestion(name, ids()));
-        selection.profile = Some(ids().find(|id| id.eq_ignore_ascii_case(name)).with_context(unknown)?.to_owned());
+        let ids = || {
+            resolver
+                .plan
+                .profiles
+                .iter()
+                .map(|profile| profile.id.as_str())
+        };
+        let unknown = || {
+            format!(
+                "--profile: the suite has no profile `{name}`. {}",
+                suggestion(name, ids())
+            )
+        };
+        selection.profile = Some(
+            ids()
+                .find(|id| id.eq_ignore_ascii_case(name))
+                .with_context(unknown)?
+                .to_owned(),
+        );
     }
     Ok(selection)
 }
 
 /// The file or the bundle that the flags or the suite name as the baseline.
 fn baseline_path(options: &SessionOptions, declared: Option<&str>) -> Option<PathBuf> {
-    let declared = declared.map(|path| suite::paths::resolve(path, &suite::folder(&options.request)));
+    let declared =
+        declared.map(|path| suite::paths::resolve(path, &suite::folder(&options.request)));
     options.baseline.clone().or(declared)
 }
 
-fn baseline(options: &SessionOptions, path: Option<&Path>, earlier: Option<&RunState>) -> Result<Option<Baseline>> {
-    match (&options.baseline, earlier.and_then(|earlier| earlier.baseline.as_ref())) {
+fn baseline(
+    options: &SessionOptions,
+    path: Option<&Path>,
+    earlier: Option<&RunState>,
+) -> Result<Option<Baseline>> {
+    match (
+        &options.baseline,
+        earlier.and_then(|earlier| earlier.baseline.as_ref()),
+    ) {
         (None, Some(kept)) => Ok(Some(kept.clone())),
         _ => path.map(report::load_baseline).transpose(),
     }
@@ -81,23 +112,47 @@ fn with_settled_vars(request: &Request, plan: &Plan) -> Request {
 fn refuse_idleness(state: &RunState, choice: &StageChoice) -> Result<()> {
     let stages = &state.plan.stages;
     let has_cells = |stage: &StageId| state.stage_status(*stage) != StageStatus::Empty;
-    let chosen = Vec::from_iter(stages.keys().filter(|stage| choice.exclusion(*stage).is_none()));
-    if chosen.iter().any(|stage| has_cells(stage) && stages[*stage].needs.is_empty()) {
+    let chosen = Vec::from_iter(
+        stages
+            .keys()
+            .filter(|stage| choice.exclusion(*stage).is_none()),
+    );
+    if chosen
+        .iter()
+        .any(|stage| has_cells(stage) && stages[*stage].needs.is_empty())
+    {
         return Ok(());
     }
     let mut reasons = indexmap::IndexSet::new();
     for stage in chosen {
-        reasons.extend(state.cells_in(stage).filter_map(|cell| state.status_with_reason(cell).1.map(str::to_owned)));
+        reasons.extend(
+            state
+                .cells_in(stage)
+                .filter_map(|cell| state.status_with_reason(cell).1.map(str::to_owned)),
+        );
         if let Some(needed) = stages[stage].needs.first().filter(|_| has_cells(&stage)) {
             let advice = "Choose stages and tools that let that one run too";
-            reasons.insert(format!("the stage {} needs the stage {}. {advice}", stages[stage].id, stages[*needed].id));
+            reasons.insert(format!(
+                "the stage {} needs the stage {}. {advice}",
+                stages[stage].id, stages[*needed].id
+            ));
         }
     }
     if reasons.is_empty() {
-        reasons
-            .insert("the flags leave no stage with a cell. Choose other stages, tools or another profile".to_owned());
+        reasons.insert(
+            "the flags leave no stage with a cell. Choose other stages, tools or another profile"
+                .to_owned(),
+        );
     }
-    bail!("nothing can run:{}", String::from_iter(reasons.iter().take(12).map(|reason| format!("\n  {reason}"))));
+    bail!(
+        "nothing can run:{}",
+        String::from_iter(
+            reasons
+                .iter()
+                .take(12)
+                .map(|reason| format!("\n  {reason}"))
+        )
+    );
 }
 
 fn preflight(
@@ -117,8 +172,20 @@ fn preflight(
     let baseline = baseline(options, baseline_path.as_deref(), earlier)?;
     notes.extend(baseline.as_ref().and_then(report::baseline_caveat));
     let environment = survey();
-    let SessionOptions { redo, keeps_commits, .. } = *options;
-    let given = PlanInputs { request, environment: &environment, bundle, drop_os_cache, earlier, redo, keeps_commits };
+    let SessionOptions {
+        redo,
+        keeps_commits,
+        ..
+    } = *options;
+    let given = PlanInputs {
+        request,
+        environment: &environment,
+        bundle,
+        drop_os_cache,
+        earlier,
+        redo,
+        keeps_commits,
+    };
     let mut planner = Planner::draw(suite, &given, launcher)?;
     planner.plan_mut().warnings.extend(notes);
     let plan = planner.resolver.plan.clone();
@@ -136,32 +203,57 @@ fn preflight(
         baseline,
     };
     let mut state = RunState::default();
-    state.apply(&Record { event: Event::Started(Box::new(opening.clone())), at: 0 }).map_err(|error| anyhow!(error))?;
+    state
+        .apply(&Record {
+            event: Event::Started(Box::new(opening.clone())),
+            at: 0,
+        })
+        .map_err(|error| anyhow!(error))?;
     if earlier.is_none() && !choice.is_preflight_only() {
         refuse_idleness(&state, &choice)?;
     }
     let exports = exports::admit(&state, &planner.resolver, bundle, baseline_path.as_deref())?;
     opening.settings.fewest_rounds = decidable::check(&state, &mut planner.plan_mut().warnings)?;
-    Ok(Preflight { planner, choice, opening, exports })
+    Ok(Preflight {
+        planner,
+        choice,
+        opening,
+        exports,
+    })
 }
 
 fn first_event(opening: Opening, planner: &Planner, resumes: bool) -> Event {
-    let opening = Box::new(Opening { plan: planner.resolver.plan.clone(), ..opening });
-    if resumes { Event::Resumed(opening) } else { Event::Started(opening) }
+    let opening = Box::new(Opening {
+        plan: planner.resolver.plan.clone(),
+        ..opening
+    });
+    if resumes {
+        Event::Resumed(opening)
+    } else {
+        Event::Started(opening)
+    }
 }
 
 fn subjects(planner: &Planner) -> Subjects {
-    resources::all_resources(&planner.resolver).into_iter().map(|placed| (placed.name, placed.subject)).collect()
+    resources::all_resources(&planner.resolver)
+        .into_iter()
+        .map(|placed| (placed.name, placed.subject))
+        .collect()
 }
 
 fn unseen_warnings(fingerprint: &Fingerprint) -> impl Iterator<Item = String> {
-    fingerprint.unseen().into_iter().map(|part| format!("Can be neither saved nor checked: {part}"))
+    fingerprint
+        .unseen()
+        .into_iter()
+        .map(|part| format!("Can be neither saved nor checked: {part}"))
 }
 
 /// Makes the run known in the user's state folder. A run does without that, so a failure is only a warning.
 fn register(bundle: &Bundle, warnings: &mut Vec<String>) -> Option<Vault> {
-    let consequence = "The undo list and the backups stay in the bundle, which no command may remove";
-    let vault = Vault::create(bundle).map_err(|error| warnings.push(format!("{consequence}: {error:#}")));
+    let consequence =
+        "The undo list and the backups stay in the bundle, which no command may remove";
+    let vault =
+        Vault::create(bundle).map_err(|error| warnings.push(format!("{consequence}: {error:#}")));
     if let Err(error) = user_state::remember_bundle(bundle.root()) {
         warnings.push(format!("`latest` will not find this bundle: {error:#}"));
     }
@@ -169,18 +261,48 @@ fn register(bundle: &Bundle, warnings: &mut Vec<String>) -> Option<Vault> {
 }
 
 /// The state in which a session would begin, with the stages that its flags leave out skipped. It writes nothing.
-pub fn rehearse(options: &SessionOptions, bundle: &Bundle, earlier: Option<RunState>) -> StageResult<RunState> {
+pub fn rehearse(
+    options: &SessionOptions,
+    bundle: &Bundle,
+    earlier: Option<RunState>,
+) -> StageResult<RunState> {
     let mut launcher = Launcher::default();
-    let Preflight { mut planner, choice, opening, .. } = preflight(options, bundle, earlier.as_ref(), &mut launcher)?;
+    let Preflight {
+        mut planner,
+        choice,
+        opening,
+        ..
+    } = preflight(options, bundle, earlier.as_ref(), &mut launcher)?;
     let mut paths = subjects(&planner);
     paths.retain(|(_, subject)| matches!(subject, Subject::Path(_)));
-    planner.plan_mut().warnings.extend(unseen_warnings(&Fingerprint::take(paths, &mut launcher, &mut |_| true)?));
+    planner
+        .plan_mut()
+        .warnings
+        .extend(unseen_warnings(&Fingerprint::take(
+            paths,
+            &mut launcher,
+            &mut |_| true,
+        )?));
     let first = first_event(opening, &planner, earlier.is_some());
     let cause = Some(SkipCause::Flag);
-    let skipped = |stage| Some(Event::StageSkipped { stage, reason: choice.exclusion(stage)?.to_owned(), cause });
+    let skipped = |stage| {
+        Some(Event::StageSkipped {
+            stage,
+            reason: choice.exclusion(stage)?.to_owned(),
+            cause,
+        })
+    };
     let mut state = earlier.unwrap_or_default();
-    for event in [first].into_iter().chain(planner.resolver.plan.stages.keys().filter_map(skipped)) {
-        state.apply(&Record { event, at: state.now }).map_err(|error| anyhow!(error))?;
+    for event in [first]
+        .into_iter()
+        .chain(planner.resolver.plan.stages.keys().filter_map(skipped))
+    {
+        state
+            .apply(&Record {
+                event,
+                at: state.now,
+            })
+            .map_err(|error| anyhow!(error))?;
     }
     Ok(state)
 }
@@ -196,18 +318,29 @@ fn set_aside(bundle: &Bundle) -> Result<()> {
     folder.subfolder(&shelf)?;
     for entry in fs::read_dir(bundle.root())? {
         let name = entry?.file_name();
-        if ![LOGS, BACKUP, TOOLS, JOURNAL, MANIFEST, GIT_IGNORE].iter().any(|kept| name == *kept) {
+        if ![LOGS, BACKUP, TOOLS, JOURNAL, MANIFEST, GIT_IGNORE]
+            .iter()
+            .any(|kept| name == *kept)
+        {
             folder.rename(&name, shelf.join(&name))?;
         }
     }
     // Copied, never moved: a folder without a journal is no bundle.
-    folder.write_copy(Path::new(LOGS).join(format!("events-{stamp}.jsonl")), &bundle.path(JOURNAL))
+    folder.write_copy(
+        Path::new(LOGS).join(format!("events-{stamp}.jsonl")),
+        &bundle.path(JOURNAL),
+    )
 }
 
 /// Removes the files that an earlier session was still writing when it was cut off. They do no harm if they stay.
 fn sweep(bundle: &Bundle) {
     for entry in fs::read_dir(bundle.root()).into_iter().flatten().flatten() {
-        if entry.file_name().to_string_lossy().starts_with(PARTIAL_PREFIX) && entry.path().is_file() {
+        if entry
+            .file_name()
+            .to_string_lossy()
+            .starts_with(PARTIAL_PREFIX)
+            && entry.path().is_file()
+        {
             let _ = bundle.folder().remove(entry.file_name());
         }
     }
@@ -224,39 +357,72 @@ pub fn open(
     let is_new = claim.locks.len() == 1;
     let mut launcher = Launcher::with(controls.interrupter(), options.access);
     let locks = vec![StoredPath::of(user_state::machine_lock_stem()?)];
-    launcher.guard(Guard { locks, bundle: None, vault: None, secrets: Secrets::default() })?;
+    launcher.guard(Guard {
+        locks,
+        bundle: None,
+        vault: None,
+        secrets: Secrets::default(),
+    })?;
     let mut notes = Vec::new();
     if !is_new {
-        if let Some(earlier) = claim.earlier.as_ref().filter(|_| !claim.force && !options.same_host) {
+        if let Some(earlier) = claim
+            .earlier
+            .as_ref()
+            .filter(|_| !claim.force && !options.same_host)
+        {
             recovery::refuse_other_host(&earlier.environment.host_name)?;
         }
         notes = recovery::restore_before_resuming(&bundle, options.same_host, &mut launcher)?;
     }
     let earlier = claim.earlier.take().filter(|_| !claim.force);
-    let Preflight { mut planner, choice, opening, exports } =
-        preflight(&options, &bundle, earlier.as_ref(), &mut launcher)?;
+    let Preflight {
+        mut planner,
+        choice,
+        opening,
+        exports,
+    } = preflight(&options, &bundle, earlier.as_ref(), &mut launcher)?;
     if (options.preflight_only || choice.is_preflight_only())
-        && earlier.as_ref().is_some_and(|earlier| earlier.groups.iter().any(|group| group.started_at.is_some()))
+        && earlier.as_ref().is_some_and(|earlier| {
+            earlier
+                .groups
+                .iter()
+                .any(|group| group.started_at.is_some())
+        })
     {
-        let advice =
-            "Look with --dry-run, probe again and go on with `benchgate resume --redo`, or choose a new --bundle.";
-        return Err(anyhow!("{} holds a run, whose outcome a preflight would replace. {advice}", options.bundle).into());
+        let advice = "Look with --dry-run, probe again and go on with `benchgate resume --redo`, or choose a new --bundle.";
+        return Err(anyhow!(
+            "{} holds a run, whose outcome a preflight would replace. {advice}",
+            options.bundle
+        )
+        .into());
     }
     exports.iter().try_for_each(Output::check_writable)?;
     // A change that an earlier session left is still that run's change.
-    let last_check = earlier.as_ref().and_then(|earlier| earlier.host_check.as_ref());
-    let was_left_changed = bundle.path(BEFORE).exists() && last_check.is_some_and(|check| !check.problems.is_empty());
-    let fingerprint = Fingerprint::take(subjects(&planner), &mut launcher, &mut |_| controls.check().is_ok())?;
+    let last_check = earlier
+        .as_ref()
+        .and_then(|earlier| earlier.host_check.as_ref());
+    let was_left_changed =
+        bundle.path(BEFORE).exists() && last_check.is_some_and(|check| !check.problems.is_empty());
+    let fingerprint = Fingerprint::take(subjects(&planner), &mut launcher, &mut |_| {
+        controls.check().is_ok()
+    })?;
     controls.check()?;
     notes.extend(unseen_warnings(&fingerprint));
 
     if is_new {
         claim.locks.push(lock_bundle(&bundle)?);
         // It keeps the bundle, and itself, out of `git status`.
-        bundle.folder().write_text(GIT_IGNORE, "*\n").context("cannot write in the bundle")?;
+        bundle
+            .folder()
+            .write_text(GIT_IGNORE, "*\n")
+            .context("cannot write in the bundle")?;
     } else if claim.force {
-        set_aside(&bundle)
-            .with_context(|| format!("cannot set the earlier run in {} aside", bundle.root().display()))?;
+        set_aside(&bundle).with_context(|| {
+            format!(
+                "cannot set the earlier run in {} aside",
+                bundle.root().display()
+            )
+        })?;
     }
     sweep(&bundle);
     let vault = register(&bundle, &mut notes);
@@ -264,8 +430,13 @@ pub fn open(
     let resumes = earlier.is_some();
     let journal = journal::Writer::open(&bundle, if resumes { claim.journal_length } else { 0 })?;
     let secrets = planner.resolver.secrets.clone();
-    let mut recorder =
-        Recorder::new(journal, earlier.unwrap_or_default(), publisher, secrets.clone(), controls.clock.clone());
+    let mut recorder = Recorder::new(
+        journal,
+        earlier.unwrap_or_default(),
+        publisher,
+        secrets.clone(),
+        controls.clock.clone(),
+    );
     let first = recorder.record(first_event(opening, &planner, resumes))?;
     recorder.journal.sync()?;
     let undo = UndoList::begin(&bundle, vault, &planner.resolver.variables)?;
@@ -276,11 +447,15 @@ pub fn open(
         recorder.journal.keep_spare(vault.folder())?;
         vault.folder().duplicate(BEFORE, &bundle.path(BEFORE))?;
     }
-    undo.process_record().map_or(Ok(()), |record| launcher.record_in(record))?;
+    undo.process_record()
+        .map_or(Ok(()), |record| launcher.record_in(record))?;
     let logs = bundle.folder().subfolder(LOGS)?;
-    logs.put(RESERVE.0, &vec![1; RESERVE.1]).context("the bundle's disk is full. Make room")?;
+    logs.put(RESERVE.0, &vec![1; RESERVE.1])
+        .context("the bundle's disk is full. Make room")?;
     report::claim_kept_exports(&recorder.state, &bundle)?;
-    bundle.folder().write_together(|batch| report::write_provenance(&recorder.state, batch))?;
+    bundle
+        .folder()
+        .write_together(|batch| report::write_provenance(&recorder.state, batch))?;
     let starts_at_fingerprint = (!was_left_changed).then_some(launcher.starts);
     let locks = claim.locks;
     let hashes = Default::default();
@@ -307,5 +482,10 @@ pub fn open(
         })?,
         false => publisher.publish(first),
     }
-    Ok(Opened { engine, choice, earlier_length: resumes.then_some(claim.journal_length), starts_at_fingerprint })
+    Ok(Opened {
+        engine,
+        choice,
+        earlier_length: resumes.then_some(claim.journal_length),
+        starts_at_fingerprint,
+    })
 }

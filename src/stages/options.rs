@@ -51,30 +51,67 @@ pub struct StageChoice {
 
 fn number_of(name: &str, flag: &str, plan: &Plan) -> Result<usize> {
     let own = plan.stages.iter().map(|stage| stage.id.as_str());
-    let ids = Vec::from_iter(["preflight"].into_iter().chain(own).chain(["assembly", "teardown"]));
-    let declared = plan.stages.position(|stage| stage.id == name).map(StageId::number);
+    let ids = Vec::from_iter(
+        ["preflight"]
+            .into_iter()
+            .chain(own)
+            .chain(["assembly", "teardown"]),
+    );
+    let declared = plan
+        .stages
+        .position(|stage| stage.id == name)
+        .map(StageId::number);
     let numbered = name.parse().ok().filter(|number| *number < ids.len());
     // The screens have shorter names for the stages that every run has.
-    let shown = [("plan", 0), ("report", ids.len() - 2), ("undo", ids.len() - 1)];
-    let shown = shown.into_iter().find_map(|(id, number)| id.eq_ignore_ascii_case(name).then_some(number));
+    let shown = [
+        ("plan", 0),
+        ("report", ids.len() - 2),
+        ("undo", ids.len() - 1),
+    ];
+    let shown = shown
+        .into_iter()
+        .find_map(|(id, number)| id.eq_ignore_ascii_case(name).then_some(number));
     let named = ids.iter().position(|id| id.eq_ignore_ascii_case(name));
     declared.or(numbered).or(named).or(shown).with_context(|| {
         let advice = suggestion(name, ids.iter().copied());
-        format!("{flag}: there is no stage `{name}`; they are numbered 0 to {}. {advice}", ids.len() - 1)
+        format!(
+            "{flag}: there is no stage `{name}`; they are numbered 0 to {}. {advice}",
+            ids.len() - 1
+        )
     })
 }
 
 impl StageChoice {
     pub fn new(flags: &StageFlags, plan: &Plan) -> Result<Self> {
-        let only = flags.only.as_deref().map(|name| number_of(name, "--only-stage", plan)).transpose()?;
-        let from = flags.from.as_deref().map(|name| number_of(name, "--from-stage", plan)).transpose()?;
-        let skip = flags.skip.iter().map(|name| number_of(name, "--skip-stages", plan)).collect::<Result<Vec<_>>>()?;
+        let only = flags
+            .only
+            .as_deref()
+            .map(|name| number_of(name, "--only-stage", plan))
+            .transpose()?;
+        let from = flags
+            .from
+            .as_deref()
+            .map(|name| number_of(name, "--from-stage", plan))
+            .transpose()?;
+        let skip = flags
+            .skip
+            .iter()
+            .map(|name| number_of(name, "--skip-stages", plan))
+            .collect::<Result<Vec<_>>>()?;
         let assembly = plan.stages.len() + 1;
         if let Some(number) = skip.iter().find(|number| !(1..=assembly).contains(number)) {
-            bail!("--skip-stages: the preflight and the teardown always run. Leave out stage {number}.");
+            bail!(
+                "--skip-stages: the preflight and the teardown always run. Leave out stage {number}."
+            );
         }
-        let assembles = !skip.contains(&assembly) && only.or(from).is_none_or(|number| number <= assembly);
-        Ok(Self { only, from, skip, assembles })
+        let assembles =
+            !skip.contains(&assembly) && only.or(from).is_none_or(|number| number <= assembly);
+        Ok(Self {
+            only,
+            from,
+            skip,
+            assembles,
+        })
     }
 
     pub fn is_preflight_only(&self) -> bool {
@@ -86,10 +123,18 @@ impl StageChoice {
         let number = stage.number();
         let reasons = [
             (self.skip.contains(&number), "left out by --skip-stages"),
-            (self.only.is_some_and(|only| only != number), "left out by --only-stage"),
-            (self.from.is_some_and(|from| from > number), "left out by --from-stage"),
+            (
+                self.only.is_some_and(|only| only != number),
+                "left out by --only-stage",
+            ),
+            (
+                self.from.is_some_and(|from| from > number),
+                "left out by --from-stage",
+            ),
         ];
-        reasons.into_iter().find_map(|(applies, reason)| applies.then_some(reason))
+        reasons
+            .into_iter()
+            .find_map(|(applies, reason)| applies.then_some(reason))
     }
 
     /// Whether the flags ask for this stage, even if it was skipped before.

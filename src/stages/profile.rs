@@ -33,14 +33,21 @@ pub fn run_rounds(
     if pairs.is_empty() {
         return Ok(());
     }
-    let folder =
-        engine.resolver().workspace_folder().temporary_subfolder().context("cannot make a folder for profiles")?;
+    let folder = engine
+        .resolver()
+        .workspace_folder()
+        .temporary_subfolder()
+        .context("cannot make a folder for profiles")?;
     if let Some(reason) = obstacle(engine, folder.path())? {
-        return pairs
-            .into_iter()
-            .try_for_each(|(cell, _)| engine.emit(Event::ProfileFailed { cell, reason: reason.clone() }));
+        return pairs.into_iter().try_for_each(|(cell, _)| {
+            engine.emit(Event::ProfileFailed {
+                cell,
+                reason: reason.clone(),
+            })
+        });
     }
-    let positions = HashMap::<_, _>::from_iter(runners.iter().map(|runner| runner.source.cell).zip(0..));
+    let positions =
+        HashMap::<_, _>::from_iter(runners.iter().map(|runner| runner.source.cell).zip(0..));
     let began = engine.controls.clock.now();
     let mut latest_round = None;
     while !pairs.is_empty() {
@@ -52,20 +59,30 @@ pub fn run_rounds(
             let round = state.cells[cell].profile.rounds.len() as u32 + 1;
             let seconds = median(state.cells[reference].series(WALL)).unwrap_or_default();
             let taken = engine.controls.clock.since(began);
-            let is_late = state.settings.max_time.is_some_and(|limit| taken.as_secs_f64() > limit);
+            let is_late = state
+                .settings
+                .max_time
+                .is_some_and(|limit| taken.as_secs_f64() > limit);
             engine.play_round(&mut latest_round, |engine| {
                 let played = match is_late {
                     true => cell_error("its rounds have passed --max-time.".to_owned()),
-                    false => Round { folder: folder.path(), number: round, seconds }.play(
-                        engine,
-                        services,
-                        pair,
-                        chance(round),
-                    ),
+                    false => Round {
+                        folder: folder.path(),
+                        number: round,
+                        seconds,
+                    }
+                    .play(engine, services, pair, chance(round)),
                 };
                 engine.emit(match caught(played)? {
-                    Ok(times) => Event::Profiled { cell, reference, times: Arc::new(times) },
-                    Err(error) => Event::ProfileFailed { cell, reason: error.reason },
+                    Ok(times) => Event::Profiled {
+                        cell,
+                        reference,
+                        times: Arc::new(times),
+                    },
+                    Err(error) => Event::ProfileFailed {
+                        cell,
+                        reason: error.reason,
+                    },
                 })
             })?;
         }
@@ -76,15 +93,26 @@ pub fn run_rounds(
 
 /// Gives what a step of the profiler's own printed. The inner error is the first thing that it said.
 fn run_own(engine: &mut Engine, command: &Command) -> StageResult<Result<Vec<u8>, String>> {
-    let job = Job { interruptible: true, ..Job::step(command, OWN_STEP_LIMIT) };
+    let job = Job {
+        interruptible: true,
+        ..Job::step(command, OWN_STEP_LIMIT)
+    };
     let workspace = engine.resolver().workspace();
     let (outcome, answer) = engine.launcher.run_for_answer(job, &workspace)?;
     if outcome.was_cancelled() {
         return Err(StageError::Interrupted);
     }
-    let Some(end) = outcome.failed_end() else { return Ok(Ok(answer)) };
-    let said = outcome.stderr.lines().map(str::trim).find(|line| !line.is_empty() && *line != "Error:");
-    Ok(Err(said.map_or(end.describe(OWN_STEP_LIMIT), |said| clip(said, 200))))
+    let Some(end) = outcome.failed_end() else {
+        return Ok(Ok(answer));
+    };
+    let said = outcome
+        .stderr
+        .lines()
+        .map(str::trim)
+        .find(|line| !line.is_empty() && *line != "Error:");
+    Ok(Err(said.map_or(end.describe(OWN_STEP_LIMIT), |said| {
+        clip(said, 200)
+    })))
 }
 
 fn obstacle(engine: &mut Engine, folder: &Path) -> StageResult<Option<String>> {
@@ -111,7 +139,11 @@ impl Round<'_> {
         mut pair: [&mut CellRunner; 2],
         mut chance: fastrand::Rng,
     ) -> StageResult<ProfileRound> {
-        let has_duets = engine.state().plan.group_of(pair[0].source.cell).has_duets();
+        let has_duets = engine
+            .state()
+            .plan
+            .group_of(pair[0].source.cell)
+            .has_duets();
         let is_swapped = chance.bool();
         if is_swapped {
             pair.reverse();
@@ -123,7 +155,10 @@ impl Round<'_> {
                     self.together(engine, [first, second], chance.u32(..))
                 })
             })?,
-            false => [self.alone(engine, services, first)?, self.alone(engine, services, second)?],
+            false => [
+                self.alone(engine, services, first)?,
+                self.alone(engine, services, second)?,
+            ],
         };
         if is_swapped {
             times.reverse();
@@ -153,15 +188,26 @@ impl Round<'_> {
         let (mut outcome, files) = self.record(engine, duet::job(&mut pair, cpu))?;
         // A job that could not begin has only one end, for both.
         let mut parts = std::mem::take(&mut outcome.parts).into_iter();
-        let mut read =
-            |side: usize| self.read(engine, pair[side], parts.next().unwrap_or(outcome.clone()), &files[side..=side]);
+        let mut read = |side: usize| {
+            self.read(
+                engine,
+                pair[side],
+                parts.next().unwrap_or(outcome.clone()),
+                &files[side..=side],
+            )
+        };
         Ok([read(0)?, read(1)?])
     }
 
     /// Gives a file of samples for each command.
     fn record(&self, engine: &mut Engine, mut job: Job) -> StageResult<(Outcome, Vec<PathBuf>)> {
-        engine.announce(format!("looking for the functions that moved, round {}", self.number))?;
-        let files = Vec::from_iter((0..job.commands.len()).map(|index| self.folder.join(index.to_string())));
+        engine.announce(format!(
+            "looking for the functions that moved, round {}",
+            self.number
+        ))?;
+        let files = Vec::from_iter(
+            (0..job.commands.len()).map(|index| self.folder.join(index.to_string())),
+        );
         for (command, file) in job.commands.iter_mut().zip(&files) {
             engine.resolver().remove_from_workspace(file)?;
             *command = profiler::recording(command.clone(), self.seconds, file);
@@ -176,12 +222,18 @@ impl Round<'_> {
         outcome: Outcome,
         files: &[PathBuf],
     ) -> StageResult<FunctionTimes> {
-        let ran = FinishedRun { outcome, output: None, interrupter: engine.controls.interrupter() };
+        let ran = FinishedRun {
+            outcome,
+            output: None,
+            interrupter: engine.controls.interrupter(),
+        };
         judge(&ran, runner.source.settings, Occasion::Profiled)?;
         let mut reports = Vec::new();
         for file in files {
             let report = run_own(engine, &profiler::report(file))?;
-            reports.extend(report.or_else(|said| cell_error(format!("its samples cannot be read: {said}")))?);
+            reports.extend(
+                report.or_else(|said| cell_error(format!("its samples cannot be read: {said}")))?,
+            );
         }
         Ok(profiler::read(&String::from_utf8_lossy(&reports)))
     }

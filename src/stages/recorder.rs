@@ -21,8 +21,22 @@ pub struct Recorder {
 }
 
 impl Recorder {
-    pub fn new(journal: Writer, state: RunState, publisher: Publisher, secrets: Secrets, clock: Clock) -> Self {
-        Self { journal, earlier: state.now, state, publisher, secrets, began: clock.now(), clock }
+    pub fn new(
+        journal: Writer,
+        state: RunState,
+        publisher: Publisher,
+        secrets: Secrets,
+        clock: Clock,
+    ) -> Self {
+        Self {
+            journal,
+            earlier: state.now,
+            state,
+            publisher,
+            secrets,
+            began: clock.now(),
+            clock,
+        }
     }
 
     /// Writes and applies an event that no view has seen yet.
@@ -43,12 +57,14 @@ impl Recorder {
 
     /// Only the view learns of it, so nothing can fail.
     pub fn show(&mut self, progress: Progress) {
-        self.publisher.publish(self.stamp(Event::Progressed(progress)));
+        self.publisher
+            .publish(self.stamp(Event::Progressed(progress)));
     }
 
     /// The same for a line of a build's output.
     pub fn quote(&mut self, line: &str) {
-        self.publisher.publish(self.stamp(Event::Said { line: line.into() }));
+        self.publisher
+            .publish(self.stamp(Event::Said { line: line.into() }));
     }
 
     /// For teardown, which must go on and be seen even when the disk is full.
@@ -62,6 +78,11 @@ impl Recorder {
 
     fn stamp(&self, mut event: Event) -> Record {
         event.scrub(&self.secrets);
-        Record { event, at: self.earlier.saturating_add(self.clock.since(self.began).as_millis() as u64) }
+        Record {
+            event,
+            at: self
+                .earlier
+                .saturating_add(self.clock.since(self.began).as_millis() as u64),
+        }
     }
 }

@@ -11,7 +11,8 @@ use crate::analysis::Analysis;
 use crate::bundle::{BEFORE, Bundle, DISPLACED, LOGS, journal};
 use crate::host::{Damaged, Entry, Fingerprint, Observer, Timing, UndoList, Vault, host_name};
 use crate::model::{
-    Event, HostCheck, KeptApart, Overwritten, Progress, RunState, Secrets, counted, feed, quote, quote_path,
+    Event, HostCheck, KeptApart, Overwritten, Progress, RunState, Secrets, counted, feed, quote,
+    quote_path,
 };
 use crate::report::{self, Exporting};
 use crate::runners::Launcher;
@@ -73,7 +74,10 @@ pub(super) fn undo_all(
     follower: &mut impl UndoObserver,
 ) -> Vec<String> {
     let _ = bundle.folder().remove(Path::new(LOGS).join(RESERVE.0));
-    let survivors = list.end_survivors().err().map(|error| format!("could not end the run's processes: {error:#}"));
+    let survivors = list
+        .end_survivors()
+        .err()
+        .map(|error| format!("could not end the run's processes: {error:#}"));
     let mut problems = Vec::from_iter(survivors);
     for entry in list.entries().to_vec().into_iter().rev() {
         follower.undoing(&entry);
@@ -81,7 +85,11 @@ pub(super) fn undo_all(
             follower.progress(progress);
             true
         };
-        problems.extend(list.undo(entry.number, timing, launcher, &mut observer).err().map(|failure| failure.why));
+        problems.extend(
+            list.undo(entry.number, timing, launcher, &mut observer)
+                .err()
+                .map(|failure| failure.why),
+        );
     }
     problems
 }
@@ -101,7 +109,9 @@ pub(super) fn check_of(list: &UndoList, problems: Vec<String>) -> HostCheck {
 /// Puts the vault's spare in place of one that is damaged.
 fn first_fingerprint(bundle: &Bundle, list: &UndoList) -> Result<Fingerprint> {
     Fingerprint::read_first(bundle).or_else(|error| {
-        let Some(vault) = list.vault() else { return Err(error) };
+        let Some(vault) = list.vault() else {
+            return Err(error);
+        };
         let spare = Fingerprint::read_first(&Bundle::at(vault.root())).map_err(|_| error)?;
         // The host can be compared with it even if the bundle has no room for it.
         let _ = bundle.folder().write_copy(BEFORE, &vault.path(BEFORE));
@@ -121,54 +131,94 @@ pub(super) fn compare(
     let _ = list.mend_bundle();
     let compared = first_fingerprint(bundle, list).and_then(|mut first| {
         let secrets = first.unveil(list.secrets())?;
-        list.lost_program().map_or(Ok(()), |gone| first.call_this_program_for(gone))?;
+        list.lost_program()
+            .map_or(Ok(()), |gone| first.call_this_program_for(gone))?;
         check.unseen = first.unseen();
         let mut differences = first.compare_with_host(bundle, &secrets, launcher, observer)?;
-        differences.iter_mut().for_each(|difference| secrets.scrub_in_place(difference));
+        differences
+            .iter_mut()
+            .for_each(|difference| secrets.scrub_in_place(difference));
         first.sync().map(|()| differences)
     });
-    check.problems.extend(compared.unwrap_or_else(|error| vec![format!("the host could not be checked: {error:#}")]));
+    check.problems.extend(
+        compared.unwrap_or_else(|error| vec![format!("the host could not be checked: {error:#}")]),
+    );
 }
 
 /// What has become of the files that a restore displaced. `bundle` is its path as it is to be shown.
 pub fn overwritten_note(overwritten: &Overwritten, bundle: &Path) -> Option<String> {
-    let Overwritten { kept, not_kept, given_way, kept_apart } = overwritten;
+    let Overwritten {
+        kept,
+        not_kept,
+        given_way,
+        kept_apart,
+    } = overwritten;
     let mut sentences = Vec::new();
     if *kept > 0 {
         let place = quote_path(&bundle.join(DISPLACED));
-        sentences.push(format!("Overwritten by the restore, and kept in {place}: {}.", counted(*kept, "file")));
+        sentences.push(format!(
+            "Overwritten by the restore, and kept in {place}: {}.",
+            counted(*kept, "file")
+        ));
     }
     if let Some(KeptApart { files, folder }) = kept_apart {
         let (place, files) = (quote(folder), counted(*files, "file"));
-        sentences.push(format!("Kept outside the bundle, for a secret or for lack of room, in {place}: {files}."));
+        sentences.push(format!(
+            "Kept outside the bundle, for a secret or for lack of room, in {place}: {files}."
+        ));
     }
     if *not_kept > 0 {
         let mut names = Vec::from_iter(given_way.iter().map(|file| quote(file)));
         let unnamed = not_kept.saturating_sub(given_way.len());
         if unnamed > 0 {
-            names.push(counted(unnamed, if given_way.is_empty() { "file" } else { "smaller file" }));
+            names.push(counted(
+                unnamed,
+                if given_way.is_empty() {
+                    "file"
+                } else {
+                    "smaller file"
+                },
+            ));
         }
-        sentences.push(format!("Overwritten, with no room to keep them: {}.", names.join(", ")));
+        sentences.push(format!(
+            "Overwritten, with no room to keep them: {}.",
+            names.join(", ")
+        ));
     }
     (!sentences.is_empty()).then(|| sentences.join(" "))
 }
 
 /// A late restore, with what the operator should know of it.
-fn undo_late(bundle: &Bundle, list: &mut UndoList, launcher: &mut Launcher, mut observer: Observer) -> Restoration {
+fn undo_late(
+    bundle: &Bundle,
+    list: &mut UndoList,
+    launcher: &mut Launcher,
+    mut observer: Observer,
+) -> Restoration {
     let entries = list.entries().len();
     let problems = undo_all(bundle, list, Timing::Late, launcher, &mut observer);
     let undone = entries - list.entries().len();
     let notes = [
-        (undone > 0).then(|| format!("Undid {} of the interrupted run.", counted(undone, "change"))),
+        (undone > 0).then(|| {
+            format!(
+                "Undid {} of the interrupted run.",
+                counted(undone, "change")
+            )
+        }),
         overwritten_note(&list.overwritten, bundle.root()),
     ];
-    Restoration { notes: notes.into_iter().flatten().collect(), problems }
+    Restoration {
+        notes: notes.into_iter().flatten().collect(),
+        problems,
+    }
 }
 
 /// What to do about entries that could not be undone.
 fn advice(bundle: &Bundle) -> String {
     let root = quote_path(bundle.root());
-    format!("Mend the cause and run `benchgate restore {root}`. With --forget, it gives up on what still fails.")
+    format!(
+        "Mend the cause and run `benchgate restore {root}`. With --forget, it gives up on what still fails."
+    )
 }
 
 pub(super) fn restore_before_resuming(
@@ -180,13 +230,22 @@ pub(super) fn restore_before_resuming(
     if !list.entries().is_empty() && !same_host {
         refuse_other_host(list.host())?;
     }
-    let Restoration { mut notes, problems } = match list.entries() {
-        [] => Restoration { notes: Vec::new(), problems: Vec::new() },
+    let Restoration {
+        mut notes,
+        problems,
+    } = match list.entries() {
+        [] => Restoration {
+            notes: Vec::new(),
+            problems: Vec::new(),
+        },
         _ => undo_late(bundle, &mut list, launcher, &mut |_| true),
     };
     if !problems.is_empty() {
         let problems = problems.join("\n  ");
-        bail!(Unrestored(format!("the host is not as the earlier run found it:\n  {problems}\n{}", advice(bundle))));
+        bail!(Unrestored(format!(
+            "the host is not as the earlier run found it:\n  {problems}\n{}",
+            advice(bundle)
+        )));
     }
     notes.extend(check_of(&list, problems).exceptions());
     list.close();
@@ -199,7 +258,13 @@ fn record(bundle: &Bundle, list: &UndoList, check: HostCheck) -> Result<()> {
     reader.fold_into(&mut state, drop)?;
     let exporting = Exporting::Only(report::exports_still_own(&state, bundle));
     let journal = journal::Writer::open(bundle, reader.length)?;
-    let mut recorder = Recorder::new(journal, state, feed().0, list.secrets().clone(), Clock::default());
+    let mut recorder = Recorder::new(
+        journal,
+        state,
+        feed().0,
+        list.secrets().clone(),
+        Clock::default(),
+    );
     recorder.emit(Event::HostChecked(Box::new(check)))?;
     if recorder.state.ending.is_none() {
         recorder.emit(Event::Ended(Box::default()))?;
@@ -209,7 +274,9 @@ fn record(bundle: &Bundle, list: &UndoList, check: HostCheck) -> Result<()> {
 }
 
 fn record_or_say(bundle: &Bundle, list: &UndoList, check: HostCheck) -> Option<String> {
-    record(bundle, list, check).err().map(|error| format!("The results were not brought up to date: {error:#}"))
+    record(bundle, list, check)
+        .err()
+        .map(|error| format!("The results were not brought up to date: {error:#}"))
 }
 
 /// For the launcher whose engine was killed. It holds the locks already.
@@ -218,7 +285,13 @@ pub fn restore_after_death(bundle: &Bundle, vault: Option<Vault>, secrets: &Secr
     let mut list = UndoList::read_with(bundle, vault)?;
     list.learn(secrets);
     let mut nobody: Observer = &mut |_| true;
-    let problems = undo_all(bundle, &mut list, Timing::Prompt, &mut launcher, &mut nobody);
+    let problems = undo_all(
+        bundle,
+        &mut list,
+        Timing::Prompt,
+        &mut launcher,
+        &mut nobody,
+    );
     let mut check = check_of(&list, problems);
     compare(bundle, &list, &mut check, &mut launcher, nobody);
     let recorded = record(bundle, &list, check);
@@ -237,44 +310,74 @@ fn give_up_on_damaged(bundle: &Bundle) -> Result<Restoration> {
     let (mut list, shelves) = UndoList::abandon_damaged(bundle)?;
     let problems = vec!["its undo list was damaged, so nothing was undone".to_owned()];
     let mut notes = vec!["Gave up on it.".to_owned()];
-    notes.extend(shelves.iter().map(|shelf| format!("Its backups stay in {}.", quote_path(shelf))));
+    notes.extend(
+        shelves
+            .iter()
+            .map(|shelf| format!("Its backups stay in {}.", quote_path(shelf))),
+    );
     let _ = list.mend_bundle();
-    notes.extend(record_or_say(bundle, &list, check_of(&list, problems.clone())));
+    notes.extend(record_or_say(
+        bundle,
+        &list,
+        check_of(&list, problems.clone()),
+    ));
     list.close();
     Ok(Restoration { notes, problems })
 }
 
 fn give_up(list: &mut UndoList) -> Result<String> {
-    let backups =
-        Vec::from_iter(list.backups().iter().map(|backup| format!("\nIts backup stays in {}.", quote_path(backup))));
-    let note = format!("Gave up on {}.{}", counted(list.entries().len(), "change"), backups.concat());
+    let backups = Vec::from_iter(
+        list.backups()
+            .iter()
+            .map(|backup| format!("\nIts backup stays in {}.", quote_path(backup))),
+    );
+    let note = format!(
+        "Gave up on {}.{}",
+        counted(list.entries().len(), "change"),
+        backups.concat()
+    );
     list.forget().map(|()| note)
 }
 
 /// Replays the undo list of a run that is over. The bundle's path must be absolute.
 ///
 /// A run that tore down by itself needs none, and what has changed since is not its doing.
-pub fn restore(bundle: &Bundle, options: RestoreOptions, observer: Observer) -> Result<Option<Restoration>> {
+pub fn restore(
+    bundle: &Bundle,
+    options: RestoreOptions,
+    observer: Observer,
+) -> Result<Option<Restoration>> {
     let lock = || anyhow::Ok([lock_machine(bundle)?, lock_bundle(bundle)?]);
     let mut list = match UndoList::read(bundle) {
         Err(error) if options.forget && error.is::<Damaged>() => {
-            return lock().and_then(|_locks| give_up_on_damaged(bundle)).map(Some);
+            return lock()
+                .and_then(|_locks| give_up_on_damaged(bundle))
+                .map(Some);
         }
         list => list?,
     };
     let state = bundle.load();
-    let host = state.as_ref().map_or(list.host(), |state| &state.environment.host_name).to_owned();
+    let host = state
+        .as_ref()
+        .map_or(list.host(), |state| &state.environment.host_name)
+        .to_owned();
     let is_elsewhere = is_other_host(&host) && !options.same_host;
     let gives_up = options.forget && !list.entries().is_empty();
     if is_elsewhere && !gives_up {
         refuse_other_host(&host)?;
     }
-    let has_torn_down =
-        state.is_ok_and(|state| state.is_host_restored() && state.ending.is_some_and(|end| end.time.is_some()));
+    let has_torn_down = state.is_ok_and(|state| {
+        state.is_host_restored() && state.ending.is_some_and(|end| end.time.is_some())
+    });
     if list.entries().is_empty() && has_torn_down {
-        let abandoned = |what: &String| format!("{what} failed, and is not tried again. Mend what it has left by hand");
+        let abandoned = |what: &String| {
+            format!("{what} failed, and is not tried again. Mend what it has left by hand")
+        };
         let problems = Vec::from_iter(list.abandoned().iter().map(abandoned));
-        return Ok((!problems.is_empty()).then(|| Restoration { notes: Vec::new(), problems }));
+        return Ok((!problems.is_empty()).then(|| Restoration {
+            notes: Vec::new(),
+            problems,
+        }));
     }
     let _locks = lock()?;
     // Its launcher may have been at work until now.
@@ -288,7 +391,10 @@ pub fn restore(bundle: &Bundle, options: RestoreOptions, observer: Observer) -> 
         return Ok(Some(Restoration { notes, problems }));
     }
     let mut launcher = Launcher::default();
-    let Restoration { mut notes, problems } = undo_late(bundle, &mut list, &mut launcher, observer);
+    let Restoration {
+        mut notes,
+        problems,
+    } = undo_late(bundle, &mut list, &mut launcher, observer);
     if !list.entries().is_empty() && options.forget {
         notes.push(give_up(&mut list)?);
     }
@@ -313,9 +419,21 @@ pub fn verify(bundle: &Bundle, same_host: bool, observer: Observer) -> Result<Re
     }
     let list = UndoList::read(bundle)?;
     let secrets = first.unveil(list.secrets())?;
-    let mut problems = first.compare_with_host(bundle, &secrets, &mut Launcher::default(), observer)?;
-    problems.extend(list.entries().iter().map(|entry| format!("not undone yet: {}", entry.what)));
-    Ok(Restoration { notes: HostCheck { unseen: first.unseen(), ..HostCheck::default() }.exceptions(), problems })
+    let mut problems =
+        first.compare_with_host(bundle, &secrets, &mut Launcher::default(), observer)?;
+    problems.extend(
+        list.entries()
+            .iter()
+            .map(|entry| format!("not undone yet: {}", entry.what)),
+    );
+    Ok(Restoration {
+        notes: HostCheck {
+            unseen: first.unseen(),
+            ..HostCheck::default()
+        }
+        .exceptions(),
+        problems,
+    })
 }
 
 /// Every file that derives from the journal of a run that has ended.

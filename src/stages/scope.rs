@@ -26,17 +26,31 @@ pub struct Scope {
 
 /// With the program's whole path, since a restore may come from another shell.
 pub fn for_later(command: Command, timeout: Duration) -> TimedCommand {
-    TimedCommand { command: with_located_program(&command).unwrap_or(command), timeout }
+    TimedCommand {
+        command: with_located_program(&command).unwrap_or(command),
+        timeout,
+    }
 }
 
 impl Scope {
     pub fn open(engine: &Engine, cells: Vec<CellId>, isolated: bool) -> Self {
         let (errors, cleanups) = Default::default();
-        Self { mark: engine.undo.mark(), isolated, cells, errors, cleanups, shows_steps: false }
+        Self {
+            mark: engine.undo.mark(),
+            isolated,
+            cells,
+            errors,
+            cleanups,
+            shows_steps: false,
+        }
     }
 
     pub fn sound_cells(&self) -> Vec<CellId> {
-        self.cells.iter().copied().filter(|cell| !self.errors.contains_key(cell)).collect()
+        self.cells
+            .iter()
+            .copied()
+            .filter(|cell| !self.errors.contains_key(cell))
+            .collect()
     }
 
     /// Lays an error at the door of these cells, and passes on one that stops more.
@@ -52,12 +66,22 @@ impl Scope {
     /// Saves a resource, unless what is saved of it already will do. `batch` is as for the undo list.
     pub fn save(&self, engine: &mut Engine, batch: u32, placed: &PlacedResource) -> StageResult {
         let since = if self.isolated { self.mark } else { 0 };
-        if engine.undo.entries().iter().any(|entry| entry.number >= since && entry.what == placed.name) {
+        if engine
+            .undo
+            .entries()
+            .iter()
+            .any(|entry| entry.number >= since && entry.what == placed.name)
+        {
             return Ok(());
         }
         engine.controls.check()?;
         engine.announce(format!("saving {}", placed.name))?;
-        let unsaved = |why: String| CellError::error(format!("the resource {} cannot be saved: {why}", placed.name));
+        let unsaved = |why: String| {
+            CellError::error(format!(
+                "the resource {} cannot be saved: {why}",
+                placed.name
+            ))
+        };
         match &placed.subject {
             Subject::Path(path) => {
                 engine.mend_bundle()?;
@@ -65,12 +89,20 @@ impl Scope {
                     engine.recorder.show(progress);
                     engine.controls.check().is_ok()
                 };
-                let saved = engine.undo.push_path(batch, &placed.name, path, placed.discards, &mut observer);
+                let saved = engine.undo.push_path(
+                    batch,
+                    &placed.name,
+                    path,
+                    placed.discards,
+                    &mut observer,
+                );
                 engine.controls.check()?;
                 match saved {
                     Ok(false) => {}
-                    Ok(true) => engine
-                        .announce("its backup had to go into the bundle, which no command may remove".to_owned())?,
+                    Ok(true) => engine.announce(
+                        "its backup had to go into the bundle, which no command may remove"
+                            .to_owned(),
+                    )?,
                     Err(Unsaved::Resource(why)) => return Err(unsaved(why).into()),
                     Err(Unsaved::Backup(error)) => return Err(error.into()),
                 }
@@ -80,9 +112,16 @@ impl Scope {
                 engine.controls.check()?;
                 let expected = found.map_err(unsaved)?;
                 let restore = placed.restore_command(&engine.resolver(), &expected);
-                let restore = restore.ok_or_else(|| unsaved("it has no restore command".to_owned()))?;
-                let [state, restore] = [state.clone(), restore].map(|timed| for_later(timed.command, timed.timeout));
-                let action = Action::SetState { state, restore, expected, discards: placed.discards };
+                let restore =
+                    restore.ok_or_else(|| unsaved("it has no restore command".to_owned()))?;
+                let [state, restore] =
+                    [state.clone(), restore].map(|timed| for_later(timed.command, timed.timeout));
+                let action = Action::SetState {
+                    state,
+                    restore,
+                    expected,
+                    discards: placed.discards,
+                };
                 engine.undo.push_in(batch, placed.name.clone(), action)?;
             }
         }
@@ -101,14 +140,30 @@ impl Scope {
         let cells = self.sound_cells();
         let cleanups = shared_steps(&engine.resolver(), cleanup, settings, &cells);
         // Last first, so that they are undone in the order in which they are written.
-        for SharedStep { command, timeout, cells } in cleanups.into_iter().rev() {
+        for SharedStep {
+            command,
+            timeout,
+            cells,
+        } in cleanups.into_iter().rev()
+        {
             let action = Action::Run(for_later(command, timeout));
-            self.cleanups.insert(engine.undo.push(format!("the cleanup of {owner}"), action)?, cells);
+            self.cleanups.insert(
+                engine
+                    .undo
+                    .push(format!("the cleanup of {owner}"), action)?,
+                cells,
+            );
         }
-        for SharedStep { command, timeout, cells } in shared_steps(&engine.resolver(), setup, settings, &cells) {
+        for SharedStep {
+            command,
+            timeout,
+            cells,
+        } in shared_steps(&engine.resolver(), setup, settings, &cells)
+        {
             if cells.iter().any(|cell| !self.errors.contains_key(cell)) {
-                let attempt =
-                    engine.showing_steps(self.shows_steps, |engine| engine.perform("setup", &command, timeout));
+                let attempt = engine.showing_steps(self.shows_steps, |engine| {
+                    engine.perform("setup", &command, timeout)
+                });
                 self.blame(&cells, attempt)?;
             }
         }
@@ -118,17 +173,28 @@ impl Scope {
     /// Stops the scope's services and runs its cleanups. What fails stays on the list for teardown.
     pub fn close(self, engine: &mut Engine) -> StageResult {
         let is_due = |action: &Action| self.isolated || action.is_command();
-        let due = engine.undo.entries().iter().filter(|entry| entry.number >= self.mark && is_due(&entry.action));
+        let due = engine
+            .undo
+            .entries()
+            .iter()
+            .filter(|entry| entry.number >= self.mark && is_due(&entry.action));
         // A narrower scope has already tried its own cleanups.
-        let due =
-            due.filter(|entry| !matches!(entry.action, Action::Run(_)) || self.cleanups.contains_key(&entry.number));
+        let due = due.filter(|entry| {
+            !matches!(entry.action, Action::Run(_)) || self.cleanups.contains_key(&entry.number)
+        });
         let mut closed = Ok(());
-        for (number, what) in Vec::from_iter(due.rev().map(|entry| (entry.number, entry.what.clone()))) {
+        for (number, what) in
+            Vec::from_iter(due.rev().map(|entry| (entry.number, entry.what.clone())))
+        {
             engine.announce(format!("undoing {what}"))?;
             let is_shown = self.shows_steps && self.cleanups.contains_key(&number);
-            let undone = engine.showing_steps(is_shown, |engine| engine.undo_now(number)).map_err(StageError::from);
-            closed =
-                closed.and(caught(undone).and_then(|undone| undone.or_else(|error| self.bear(engine, number, error))));
+            let undone = engine
+                .showing_steps(is_shown, |engine| engine.undo_now(number))
+                .map_err(StageError::from);
+            closed = closed.and(
+                caught(undone)
+                    .and_then(|undone| undone.or_else(|error| self.bear(engine, number, error))),
+            );
         }
         closed
     }
@@ -140,9 +206,14 @@ impl Scope {
             engine.undo.give_up(number)?;
         }
         let Some(cells) = self.cleanups.get(&number) else {
-            engine.left_changed = Some(CellError::error(format!("an earlier stage {}", error.reason)));
+            engine.left_changed = Some(CellError::error(format!(
+                "an earlier stage {}",
+                error.reason
+            )));
             return Ok(());
         };
-        cells.iter().try_for_each(|cell| engine.fail(*cell, During::Runs, error.clone()))
+        cells
+            .iter()
+            .try_for_each(|cell| engine.fail(*cell, During::Runs, error.clone()))
     }
 }

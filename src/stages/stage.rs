@@ -13,7 +13,9 @@ use super::scope::Scope;
 use super::services::Services;
 use super::setups::Setups;
 use crate::analysis::{Analysis, Stopper};
-use crate::model::{Availability, CellId, Decision, Event, Gate, GroupId, RunState, SkipCause, StageEnd, StageId};
+use crate::model::{
+    Availability, CellId, Decision, Event, Gate, GroupId, RunState, SkipCause, StageEnd, StageId,
+};
 use crate::report;
 
 pub const SKIPPED_BY_OPERATOR: &str = "skipped by the operator";
@@ -28,13 +30,21 @@ pub struct StageRunner {
 
 impl StageRunner {
     pub fn new(state: &RunState) -> Self {
-        let to_retry = state.included_groups().filter(|group| state.has_error(*group)).collect();
-        Self { setups: Setups::default(), to_retry }
+        let to_retry = state
+            .included_groups()
+            .filter(|group| state.has_error(*group))
+            .collect();
+        Self {
+            setups: Setups::default(),
+            to_retry,
+        }
     }
 
     fn unfinished(&self, state: &RunState, stage: StageId) -> Vec<GroupId> {
         let stopper = Stopper::new(state);
-        let has_work = |group: &GroupId| self.to_retry.contains(group) || group::wants_rounds(state, &stopper, *group);
+        let has_work = |group: &GroupId| {
+            self.to_retry.contains(group) || group::wants_rounds(state, &stopper, *group)
+        };
         state.groups_in(stage).filter(has_work).collect()
     }
 
@@ -61,13 +71,20 @@ impl StageRunner {
         engine.emit(Event::StageEnded { stage, end })?;
         if end == StageEnd::Skipped {
             let reason = SKIPPED_BY_OPERATOR.to_owned();
-            engine.emit(Event::StageSkipped { stage, reason, cause: Some(SkipCause::Operator) })?;
+            engine.emit(Event::StageSkipped {
+                stage,
+                reason,
+                cause: Some(SkipCause::Operator),
+            })?;
         }
         engine.sync()?;
         let state = engine.state();
         engine.bundle.folder().write_together(|batch| {
             report::write_stage(&Analysis::of(state), stage, batch)?;
-            if stage.number().is_multiple_of(state.stages.len().div_ceil(MOST_STATE_WRITES)) {
+            if stage
+                .number()
+                .is_multiple_of(state.stages.len().div_ceil(MOST_STATE_WRITES))
+            {
                 report::write_state(state, batch)?;
             }
             Ok(())
@@ -85,17 +102,33 @@ impl StageRunner {
         let again = !self.has_work(engine.state(), stage);
         let needed = self.setups.repeat_needed(engine, preparation, stage)?;
         let state = engine.state();
-        let groups = if again { state.groups_in(stage).collect() } else { self.unfinished(state, stage) };
+        let groups = if again {
+            state.groups_in(stage).collect()
+        } else {
+            self.unfinished(state, stage)
+        };
         let is_own = |group: &GroupId| state.plan.groups[*group].trial.is_none();
         let groups = Vec::from_iter(groups.into_iter().filter(is_own));
         // A search needs the setup of its ends for as long as it goes on.
         let bisects = state.plan.bisection.is_some();
-        let served = if bisects { state.groups_in(stage).filter(is_own).collect() } else { groups.clone() };
+        let served = if bisects {
+            state.groups_in(stage).filter(is_own).collect()
+        } else {
+            groups.clone()
+        };
         let cells = Vec::from_iter(served.iter().flat_map(|group| state.planned_cells(*group)));
         let mut scope = Scope::open(engine, cells.clone(), state.plan.stages[stage].isolated);
-        let inherited =
-            |cell| engine.left_changed.clone().or_else(|| self.setups.inherited_error(state, cell, &needed));
-        scope.errors.extend(cells.into_iter().filter_map(|cell| Some((cell, inherited(cell)?))));
+        let inherited = |cell| {
+            engine
+                .left_changed
+                .clone()
+                .or_else(|| self.setups.inherited_error(state, cell, &needed))
+        };
+        scope.errors.extend(
+            cells
+                .into_iter()
+                .filter_map(|cell| Some((cell, inherited(cell)?))),
+        );
         let measure = || {
             self.setups.set_up(engine, preparation, stage, &mut scope)?;
             if let Some(end) = settle_after_setup(engine, gates, stage, &mut scope)? {
@@ -108,7 +141,10 @@ impl StageRunner {
                 if engine.state().planned_cells(group).next().is_none() {
                     continue;
                 }
-                let attempt = Attempt { sets_aside: again, is_retry: self.to_retry.contains(&group) };
+                let attempt = Attempt {
+                    sets_aside: again,
+                    is_retry: self.to_retry.contains(&group),
+                };
                 group::begin(engine, group, attempt)?;
                 self.to_retry.remove(&group);
                 group::measure(engine, &mut services, &stopper, group, &scope.errors)?;
@@ -136,8 +172,12 @@ fn settle_after_setup(
         engine.settle()?;
     }
     let plan = &engine.recorder.state.plan;
-    let cells = plan.groups_in(stage).flat_map(|group| plan.groups[group].cells.iter().copied());
-    engine.planner.settle(cells.collect(), true, &mut engine.launcher)?;
+    let cells = plan
+        .groups_in(stage)
+        .flat_map(|group| plan.groups[group].cells.iter().copied());
+    engine
+        .planner
+        .settle(cells.collect(), true, &mut engine.launcher)?;
     for cell in scope.sound_cells() {
         if engine.resolver().plan.cells[cell].availability.is_pending() {
             let obstacle = last_word_on(&engine.resolver(), cell);
@@ -161,10 +201,21 @@ fn settle_after_setup(
 /// What keeps a cell from running that is still pending when nothing more will be learnt.
 fn last_word_on(resolver: &Resolver, cell: CellId) -> Option<CellError> {
     let target = resolver.plan.group_of(cell).target;
-    if let Some(path) = resolver.members_of(target).into_iter().find_map(|member| resolver.missing_path(member)) {
-        return Some(CellError::error(format!("the target {path} does not exist, even after the setup")));
+    if let Some(path) = resolver
+        .members_of(target)
+        .into_iter()
+        .find_map(|member| resolver.missing_path(member))
+    {
+        return Some(CellError::error(format!(
+            "the target {path} does not exist, even after the setup"
+        )));
     }
-    let has_budget = resolver.suite.tools[resolver.plan.cells[cell].tool].budget.is_some();
-    (has_budget && resolver.plan.targets[target].records.is_none())
-        .then(|| CellError::unsupported("the size of the target is unknown, so it may not fit the tool's budget"))
+    let has_budget = resolver.suite.tools[resolver.plan.cells[cell].tool]
+        .budget
+        .is_some();
+    (has_budget && resolver.plan.targets[target].records.is_none()).then(|| {
+        CellError::unsupported(
+            "the size of the target is unknown, so it may not fit the tool's budget",
+        )
+    })
 }

@@ -23,20 +23,38 @@ pub enum Occasion {
 }
 
 /// Whether the run counts. If it does, gives an accepted exit code other than 0.
-pub fn judge(ran: &FinishedRun, settings: &RunSettings, occasion: Occasion) -> StageResult<Option<i32>> {
+pub fn judge(
+    ran: &FinishedRun,
+    settings: &RunSettings,
+    occasion: Occasion,
+) -> StageResult<Option<i32>> {
     let outcome = &ran.outcome;
     if outcome.was_cancelled() {
         return Err(StageError::Interrupted);
     }
-    let error = |kind, reason| Err(CellError { kind, reason, stderr: outcome.last_words(KEPT_LINES) }.into());
-    let symptoms = [(&settings.unsupported_when, FailureKind::Unsupported), (&settings.fail_when, FailureKind::Error)];
+    let error = |kind, reason| {
+        Err(CellError {
+            kind,
+            reason,
+            stderr: outcome.last_words(KEPT_LINES),
+        }
+        .into())
+    };
+    let symptoms = [
+        (&settings.unsupported_when, FailureKind::Unsupported),
+        (&settings.fail_when, FailureKind::Error),
+    ];
     for (symptom, kind) in symptoms {
         if let Some(symptom) = symptom
-            && (symptom.extractor.from == Stream::Stderr || matches!(occasion, Occasion::Untimed | Occasion::Round(_)))
+            && (symptom.extractor.from == Stream::Stderr
+                || matches!(occasion, Occasion::Untimed | Occasion::Round(_)))
             && let Some(found) = ran.find(&symptom.extractor)
         {
             let said = clip(&without_identifiers(found.text.trim()), 200);
-            let reason = symptom.reason.as_ref().map_or(said.clone(), |reason| format!("{reason} (it said: {said})"));
+            let reason = symptom
+                .reason
+                .as_ref()
+                .map_or(said.clone(), |reason| format!("{reason} (it said: {said})"));
             return error(kind, reason);
         }
     }
@@ -47,11 +65,29 @@ pub fn judge(ran: &FinishedRun, settings: &RunSettings, occasion: Occasion) -> S
     };
     let described = |end: &End| end.describe(settings.timeout.unwrap_or(RUN_TIMEOUT));
     match outcome.ends.iter().find(|end| !is_accepted(end)) {
-        None => Ok(outcome.failed_end().and_then(|end| if let End::Exited(code) = end { Some(*code) } else { None })),
-        Some(end @ End::TimedOut) => error(FailureKind::TimedOut, format!("{occasion} {}", described(end))),
+        None => Ok(outcome.failed_end().and_then(|end| {
+            if let End::Exited(code) = end {
+                Some(*code)
+            } else {
+                None
+            }
+        })),
+        Some(end @ End::TimedOut) => error(
+            FailureKind::TimedOut,
+            format!("{occasion} {}", described(end)),
+        ),
         Some(end) => {
-            let said = Some(outcome.last_words(1)).filter(|said| !said.is_empty()).map(|said| format!(": {said}"));
-            error(FailureKind::Error, format!("{} in {occasion}{}", described(end), said.unwrap_or_default()))
+            let said = Some(outcome.last_words(1))
+                .filter(|said| !said.is_empty())
+                .map(|said| format!(": {said}"));
+            error(
+                FailureKind::Error,
+                format!(
+                    "{} in {occasion}{}",
+                    described(end),
+                    said.unwrap_or_default()
+                ),
+            )
         }
     }
 }

@@ -38,24 +38,44 @@ pub struct Walk<'a> {
 
 impl<'a> Walk<'a> {
     pub fn new(engine: &'a mut Engine, choice: &'a StageChoice) -> Self {
-        let gates = Gates { auto: engine.options.settings.auto };
+        let gates = Gates {
+            auto: engine.options.settings.auto,
+        };
         let stages = StageRunner::new(engine.state());
         let preparation = Preparation::default();
-        Self { engine, choice, gates, preparation, stages, met: HashSet::new(), has_started_a_stage: false }
+        Self {
+            engine,
+            choice,
+            gates,
+            preparation,
+            stages,
+            met: HashSet::new(),
+            has_started_a_stage: false,
+        }
     }
 
     pub fn walk(&mut self) -> StageResult<Leaving> {
         let state = self.engine.state();
-        let mut place =
-            if state.plan_approved && !self.engine.options.redo { Place::Stage(StageId(0)) } else { Place::Plan };
-        if self.engine.options.checks_builds && !state.stages.keys().any(|stage| self.stages.has_work(state, stage)) {
+        let mut place = if state.plan_approved && !self.engine.options.redo {
+            Place::Stage(StageId(0))
+        } else {
+            Place::Plan
+        };
+        if self.engine.options.checks_builds
+            && !state
+                .stages
+                .keys()
+                .any(|stage| self.stages.has_work(state, stage))
+        {
             self.preparation.check_builds(self.engine)?;
         }
         loop {
             place = match place {
                 Place::End(leaving) => return Ok(leaving),
                 Place::Plan => self.visit_plan()?,
-                Place::Stage(end) if end == self.engine.state().stages.next_key() => self.visit_assembly(end)?,
+                Place::Stage(end) if end == self.engine.state().stages.next_key() => {
+                    self.visit_assembly(end)?
+                }
                 Place::Stage(stage) => self.approach(stage)?,
                 Place::Again(stage) => self.visit(stage)?,
             };
@@ -76,8 +96,17 @@ impl<'a> Walk<'a> {
             return Some((SkipCause::Flag, reason.to_owned()));
         }
         let state = self.engine.state();
-        let lacking = state.plan.stages[stage].needs.iter().find(|needed| !state.has_results(**needed))?;
-        Some((SkipCause::Needs, format!("it needs the stage {}, which did not run", state.plan.stages[*lacking].id)))
+        let lacking = state.plan.stages[stage]
+            .needs
+            .iter()
+            .find(|needed| !state.has_results(**needed))?;
+        Some((
+            SkipCause::Needs,
+            format!(
+                "it needs the stage {}, which did not run",
+                state.plan.stages[*lacking].id
+            ),
+        ))
     }
 
     /// A skip that only followed from another, or only put off more rounds, does not outlast its session.
@@ -114,14 +143,25 @@ impl<'a> Walk<'a> {
         }
         self.preparation.prepare(self.engine)?;
         // A build may have shown that nothing in it can run.
-        if self.engine.state().stage_status(stage) == StageStatus::Empty { Ok(next) } else { self.visit(stage) }
+        if self.engine.state().stage_status(stage) == StageStatus::Empty {
+            Ok(next)
+        } else {
+            self.visit(stage)
+        }
     }
 
     /// A stage that has all its rounds keeps them.
     fn skip(&mut self, stage: StageId, cause: SkipCause, reason: String) -> StageResult<Place> {
         self.met.insert(stage);
-        if !matches!(self.engine.state().stage_status(stage), StageStatus::Finished | StageStatus::FinishedWithErrors) {
-            self.engine.emit(Event::StageSkipped { stage, reason, cause: Some(cause) })?;
+        if !matches!(
+            self.engine.state().stage_status(stage),
+            StageStatus::Finished | StageStatus::FinishedWithErrors
+        ) {
+            self.engine.emit(Event::StageSkipped {
+                stage,
+                reason,
+                cause: Some(cause),
+            })?;
         }
         Ok(Place::Stage(stage.next()))
     }
@@ -130,11 +170,16 @@ impl<'a> Walk<'a> {
         self.met.insert(stage);
         match self.gates.pass(self.engine, Gate::Stage(stage))? {
             Decision::Back => return Ok(self.before(stage)),
-            Decision::Skip => return self.skip(stage, SkipCause::Operator, SKIPPED_BY_OPERATOR.to_owned()),
+            Decision::Skip => {
+                return self.skip(stage, SkipCause::Operator, SKIPPED_BY_OPERATOR.to_owned());
+            }
             _ => self.preparation.prepare(self.engine)?,
         }
         self.has_started_a_stage = true;
-        match self.stages.run(self.engine, &mut self.gates, &self.preparation, stage)? {
+        match self
+            .stages
+            .run(self.engine, &mut self.gates, &self.preparation, stage)?
+        {
             StageEnd::Finished | StageEnd::Skipped => Ok(Place::Stage(stage.next())),
             StageEnd::Aborted | StageEnd::Unknown(_) => Err(StageError::Interrupted),
             StageEnd::Stopped => {
@@ -147,9 +192,13 @@ impl<'a> Walk<'a> {
     /// The nearest earlier gate that could let something run.
     fn before(&self, stage: StageId) -> Place {
         let can_run = |earlier: &StageId| {
-            self.engine.state().stage_status(*earlier) != StageStatus::Empty && self.obstacle(*earlier).is_none()
+            self.engine.state().stage_status(*earlier) != StageStatus::Empty
+                && self.obstacle(*earlier).is_none()
         };
-        (0..stage.0).map(StageId).rfind(can_run).map_or(Place::Plan, Place::Again)
+        (0..stage.0)
+            .map(StageId)
+            .rfind(can_run)
+            .map_or(Place::Plan, Place::Again)
     }
 
     fn visit_assembly(&mut self, end: StageId) -> StageResult<Place> {

@@ -6,8 +6,11 @@ use crate::model::{CommandTemplate, Placeholder, Suite, Template};
 pub fn settle_binaries(suite: &mut Suite) {
     let mut needed = suite.borrowed_binaries.clone();
     for stage in &mut suite.stages {
-        let stage_hooks_use_bin =
-            stage.setup.iter().chain(&stage.cleanup).any(|step| step.command.uses(&Placeholder::Bin));
+        let stage_hooks_use_bin = stage
+            .setup
+            .iter()
+            .chain(&stage.cleanup)
+            .any(|step| step.command.uses(&Placeholder::Bin));
         for run in stage.cases.iter_mut().flat_map(|case| &mut case.runs) {
             // A command that starts with its tool's id means that tool's binary, so `--bin` applies to it.
             if let CommandTemplate::Words(words) = &mut run.command
@@ -17,14 +20,21 @@ pub fn settle_binaries(suite: &mut Suite) {
             {
                 words[0] = Template::of(Placeholder::Bin);
             }
-            if stage_hooks_use_bin || run.commands().any(|command| command.uses(&Placeholder::Bin)) {
+            if stage_hooks_use_bin
+                || run
+                    .commands()
+                    .any(|command| command.uses(&Placeholder::Bin))
+            {
                 needed.insert(run.tool.clone());
             }
         }
     }
     for tool in suite.tools.iter_mut().filter(|tool| tool.bin.is_empty()) {
-        let mut own_steps =
-            tool.version.iter().chain(&tool.supports).chain(tool.service.iter().flat_map(|service| service.steps()));
+        let mut own_steps = tool
+            .version
+            .iter()
+            .chain(&tool.supports)
+            .chain(tool.service.iter().flat_map(|service| service.steps()));
         if needed.contains(&tool.id)
             || tool.download.is_some()
             || own_steps.any(|step| step.command.uses(&Placeholder::Bin))

@@ -54,28 +54,96 @@ pub const SYSTEMS: [&str; 4] = ["linux", "macos", "windows", "unix"];
 
 const RUN_SETTINGS: &[Key] = &[
     key("before", STEPS, "Untimed, before every run"),
-    key("after", STEPS, "Untimed, after every run, even a failed one"),
-    key("purge", STEPS, "Before every run, with --drop-os-cache only"),
+    key(
+        "after",
+        STEPS,
+        "Untimed, after every run, even a failed one",
+    ),
+    key(
+        "purge",
+        STEPS,
+        "Before every run, with --drop-os-cache only",
+    ),
     key("reset", STEPS, "Before every cold run"),
     key("timeout", AMOUNT, "The limit for one run; default 10m"),
-    key("ok_codes", Either(&[Choice(&["any"]), Many(&Integer)]), "The accepted exit codes, or \"any\"; default [0]"),
-    key("sink", Choice(&["pipe", "file", "null", "inherit"]), "Where stdout goes; default pipe"),
-    key("sink_file", PLAIN, "Write stdout to this file, anew in each run"),
+    key(
+        "ok_codes",
+        Either(&[Choice(&["any"]), Many(&Integer)]),
+        "The accepted exit codes, or \"any\"; default [0]",
+    ),
+    key(
+        "sink",
+        Choice(&["pipe", "file", "null", "inherit"]),
+        "Where stdout goes; default pipe",
+    ),
+    key(
+        "sink_file",
+        PLAIN,
+        "Write stdout to this file, anew in each run",
+    ),
     key("input", PLAIN, "A file for stdin; default none"),
-    key("run_variable", Text, "A variable that numbers the runs from 0, and untimed ones from warmup-0"),
+    key(
+        "run_variable",
+        Text,
+        "A variable that numbers the runs from 0, and untimed ones from warmup-0",
+    ),
     key("env", Named(&PLAIN), "Environment variables to set"),
-    key("unset_env", TEXTS, "Inherited variables to leave out; GIT_* is a prefix"),
+    key(
+        "unset_env",
+        TEXTS,
+        "Inherited variables to leave out; GIT_* is a prefix",
+    ),
     key("cwd", PLAIN, "The folder to run in"),
-    key("agree", Choice(&["none", "count", "lines", "bytes"]), "How the output must match the reference's"),
-    key("tolerance", COUNT, "Rows that may differ: a number, or a share such as \"0.1%\""),
-    key("leaves_processes", Boolean, "The command may leave processes running"),
-    key("output_file", PLAIN, "The file that holds the output, in place of stdout"),
-    key("header_lines", COUNT, "Lines at the top of the output that are not rows"),
-    key("count_rows", Boolean, "Count the rows of the output without comparing them"),
-    key("max_rows", COUNT, "Unsupported if the reference gives more rows than this"),
-    key("fail_when", Table(&SYMPTOM), "Output that makes the run an error"),
-    key("unsupported_when", Table(&SYMPTOM), "Output that makes the cell unsupported"),
-    key("output_optional", Boolean, "The command writes no output_file when it has no rows"),
+    key(
+        "agree",
+        Choice(&["none", "count", "lines", "bytes"]),
+        "How the output must match the reference's",
+    ),
+    key(
+        "tolerance",
+        COUNT,
+        "Rows that may differ: a number, or a share such as \"0.1%\"",
+    ),
+    key(
+        "leaves_processes",
+        Boolean,
+        "The command may leave processes running",
+    ),
+    key(
+        "output_file",
+        PLAIN,
+        "The file that holds the output, in place of stdout",
+    ),
+    key(
+        "header_lines",
+        COUNT,
+        "Lines at the top of the output that are not rows",
+    ),
+    key(
+        "count_rows",
+        Boolean,
+        "Count the rows of the output without comparing them",
+    ),
+    key(
+        "max_rows",
+        COUNT,
+        "Unsupported if the reference gives more rows than this",
+    ),
+    key(
+        "fail_when",
+        Table(&SYMPTOM),
+        "Output that makes the run an error",
+    ),
+    key(
+        "unsupported_when",
+        Table(&SYMPTOM),
+        "Output that makes the cell unsupported",
+    ),
+    key(
+        "output_optional",
+        Boolean,
+        "The command writes no output_file when it has no rows",
+    ),
 ];
 
 const METER_KEYS: &[Key] = &{
@@ -95,22 +163,40 @@ const METER_KEYS: &[Key] = &{
 
 const COMMAND: &[Key] = &[
     key("command", Text, "Split into words, and run without a shell"),
-    key("shell", Text, "Run under sh, or cmd on Windows; values come as BG_* variables"),
+    key(
+        "shell",
+        Text,
+        "Run under sh, or cmd on Windows; values come as BG_* variables",
+    ),
 ];
 
 const EXTRACTOR: &[Key] = &[
-    key("regex", Text, "The last match counts; its first group, if it has one"),
+    key(
+        "regex",
+        Text,
+        "The last match counts; its first group, if it has one",
+    ),
     key("json", Text, "A JSON pointer, such as /end/sum/bytes"),
     key("from", Choice(&["stdout", "stderr"]), "Default stdout"),
 ];
 
 const MORE_ROUNDS: &[Key] = &[
-    key("patience", AMOUNT, "Add rounds while a verdict is open, until they have taken this long for each cell"),
+    key(
+        "patience",
+        AMOUNT,
+        "Add rounds while a verdict is open, until they have taken this long for each cell",
+    ),
     key("max_rounds", COUNT, "Add no rounds past this many"),
 ];
 
-const FILTER: &[Key] =
-    &[key("tools", TEXTS, "Only for these tools"), key("where", Named(&PLAIN), "Only for cells with these parameters")];
+const FILTER: &[Key] = &[
+    key("tools", TEXTS, "Only for these tools"),
+    key(
+        "where",
+        Named(&PLAIN),
+        "Only for cells with these parameters",
+    ),
+];
 
 pub static SUITE: Shape = Shape {
     name: "suite",
@@ -120,27 +206,91 @@ pub static SUITE: Shape = Shape {
             key("name", Text, "A short name"),
             key("title", Text, "The title of the report"),
             key("description", Text, "What the suite is for"),
-            key("baseline", Text, "A bundle or baseline.json to compare every run with"),
-            key("default_profile", Text, "The profile used when none is chosen"),
+            key(
+                "baseline",
+                Text,
+                "A bundle or baseline.json to compare every run with",
+            ),
+            key(
+                "default_profile",
+                Text,
+                "The profile used when none is chosen",
+            ),
             key("palette", TEXTS, "Chart colours, as #rrggbb"),
-            key("under_test", TEXTS, "The tools whose losses the report lists as regressions; default the first"),
-            key("rounds_to_publish", COUNT, "The report marks fewer rounds as not fit to publish; default 30"),
-            key("quoted_in", TEXTS, "Pages that quote the figures; promote lists them"),
-            key("style", Choice(&["auto", "basic", "nocolor", "none"]), "What the run prints while it goes"),
-            key("sort", Choice(&["command", "mean-time"]), "The order of a group's rows; default command"),
-            key("time_unit", Text, "The unit of every time in a table, such as ms"),
-            key("show", TEXTS, "The metrics of the exports, each as NAME or NAME:UNIT"),
-            key("export", Table(&EXPORT), "Files that get the results, outside the bundle"),
-            key("terminal", Boolean, "Steps may ask on the terminal, as sudo does; the run prints lines of text"),
+            key(
+                "under_test",
+                TEXTS,
+                "The tools whose losses the report lists as regressions; default the first",
+            ),
+            key(
+                "rounds_to_publish",
+                COUNT,
+                "The report marks fewer rounds as not fit to publish; default 30",
+            ),
+            key(
+                "quoted_in",
+                TEXTS,
+                "Pages that quote the figures; promote lists them",
+            ),
+            key(
+                "style",
+                Choice(&["auto", "basic", "nocolor", "none"]),
+                "What the run prints while it goes",
+            ),
+            key(
+                "sort",
+                Choice(&["command", "mean-time"]),
+                "The order of a group's rows; default command",
+            ),
+            key(
+                "time_unit",
+                Text,
+                "The unit of every time in a table, such as ms",
+            ),
+            key(
+                "show",
+                TEXTS,
+                "The metrics of the exports, each as NAME or NAME:UNIT",
+            ),
+            key(
+                "export",
+                Table(&EXPORT),
+                "Files that get the results, outside the bundle",
+            ),
+            key(
+                "terminal",
+                Boolean,
+                "Steps may ask on the terminal, as sudo does; the run prints lines of text",
+            ),
             key("requires", STEPS, "Must succeed, or the run is refused"),
             key("host", Table(&HOST), "What the machine should have"),
-            key("records", Table(&RECORDS), "How to count a target's records, for budgets"),
-            key("vars", Named(&Either(&[PLAIN, Table(&VAR)])), "Values that --set can change"),
-            key("profile", Many(&Table(&PROFILE)), "Named subsets of the cases"),
+            key(
+                "records",
+                Table(&RECORDS),
+                "How to count a target's records, for budgets",
+            ),
+            key(
+                "vars",
+                Named(&Either(&[PLAIN, Table(&VAR)])),
+                "Values that --set can change",
+            ),
+            key(
+                "profile",
+                Many(&Table(&PROFILE)),
+                "Named subsets of the cases",
+            ),
             key("target", Many(&Table(&TARGET)), "What the tools work on"),
             key("tool", Many(&Table(&TOOL)), "The programs under test"),
-            key("resource", Many(&Table(&RESOURCE)), "State that is saved and put back"),
-            key("stage", Many(&Table(&STAGE)), "The steps of the run, each behind a gate"),
+            key(
+                "resource",
+                Many(&Table(&RESOURCE)),
+                "State that is saved and put back",
+            ),
+            key(
+                "stage",
+                Many(&Table(&STAGE)),
+                "The steps of the run, each behind a gate",
+            ),
         ],
         RUN_SETTINGS,
         METER_KEYS,
@@ -162,16 +312,37 @@ pub static EXPORT: Shape = Shape {
 pub static HOST: Shape = Shape {
     name: "host",
     parts: &[&[
-        key("platforms", Many(&Choice(&SYSTEMS)), "The systems on which the suite works"),
-        key("filesystem", Text, "The file system that every target must be on"),
-        key("elevated", Boolean, "Warn without root or an elevated shell"),
+        key(
+            "platforms",
+            Many(&Choice(&SYSTEMS)),
+            "The systems on which the suite works",
+        ),
+        key(
+            "filesystem",
+            Text,
+            "The file system that every target must be on",
+        ),
+        key(
+            "elevated",
+            Boolean,
+            "Warn without root or an elevated shell",
+        ),
         key("memory", AMOUNT, "Warn with less memory than this"),
         key("free_disk", AMOUNT, "Warn with less free disk than this"),
     ]],
 };
 
-pub static RECORDS: Shape =
-    Shape { name: "records", parts: &[COMMAND, &[key("regex", PLAIN, "Finds the count; it may hold {{target.id}}")]] };
+pub static RECORDS: Shape = Shape {
+    name: "records",
+    parts: &[
+        COMMAND,
+        &[key(
+            "regex",
+            PLAIN,
+            "Finds the count; it may hold {{target.id}}",
+        )],
+    ],
+};
 
 pub static VAR: Shape = Shape {
     name: "var",
@@ -179,9 +350,21 @@ pub static VAR: Shape = Shape {
         key("default", PLAIN, "The value when --set gives none"),
         key("min", PLAIN, "The smallest value allowed"),
         key("max", PLAIN, "The largest value allowed"),
-        key("kind", Choice(&["text", "word", "path"]), "A word or path may not start with a dash; a path is resolved"),
-        key("optional", Boolean, "Without a value, the cells that use it are unsupported"),
-        key("formula", Text, "A value derived from cpus and earlier vars"),
+        key(
+            "kind",
+            Choice(&["text", "word", "path"]),
+            "A word or path may not start with a dash; a path is resolved",
+        ),
+        key(
+            "optional",
+            Boolean,
+            "Without a value, the cells that use it are unsupported",
+        ),
+        key(
+            "formula",
+            Text,
+            "A value derived from cpus and earlier vars",
+        ),
         key("help", Text, "What it is for"),
     ]],
 };
@@ -192,7 +375,11 @@ pub static PROFILE: Shape = Shape {
         key("id", Text, "The name for --profile"),
         key("title", Text, "What it covers"),
         key("cases", TEXTS, "The ids of its cases"),
-        key("cases_if_set", TEXTS, "Cases included only when their optional vars are set"),
+        key(
+            "cases_if_set",
+            TEXTS,
+            "Cases included only when their optional vars are set",
+        ),
     ]],
 };
 
@@ -203,7 +390,11 @@ pub static TARGET: Shape = Shape {
         key("path", Many(&PLAIN), "One path, or several"),
         key("requires", STEPS, "Non-zero means unsupported"),
         key("touches", TEXTS, "Resources that its setup changes"),
-        key("setup", STEPS, "Makes the target, at the start of each stage"),
+        key(
+            "setup",
+            STEPS,
+            "Makes the target, at the start of each stage",
+        ),
         key("fallback", Boolean, "Used only when no other target can be"),
     ]],
 };
@@ -215,25 +406,65 @@ pub static TOOL: Shape = Shape {
             key("id", Text, "The name for --tools and for run tables"),
             key("label", Text, "Its name in charts and exports"),
             key("aliases", TEXTS, "Other names for --tools"),
-            key("bin", Many(&PLAIN), "Where to look for the binary, in order; default the id, on PATH"),
+            key(
+                "bin",
+                Many(&PLAIN),
+                "Where to look for the binary, in order; default the id, on PATH",
+            ),
             key("version", ONE_STEP, "Prints the version"),
-            key("supports", STEPS, "Run for each target; non-zero means unsupported"),
+            key(
+                "supports",
+                STEPS,
+                "Run for each target; non-zero means unsupported",
+            ),
             key("install", Text, "How to get it, shown when it is missing"),
-            key("platforms", Many(&Choice(&SYSTEMS)), "The systems on which it works"),
+            key(
+                "platforms",
+                Many(&Choice(&SYSTEMS)),
+                "The systems on which it works",
+            ),
             key("required", Boolean, "Refuse the run when it is missing"),
-            key("made_by_setup", Boolean, "A setup or a before step may make the binary"),
-            key("instrument", Boolean, "Results of different versions do not compare"),
+            key(
+                "made_by_setup",
+                Boolean,
+                "A setup or a before step may make the binary",
+            ),
+            key(
+                "instrument",
+                Boolean,
+                "Results of different versions do not compare",
+            ),
             key(
                 "default",
                 Either(&[Boolean, TEXTS]),
                 "When it runs without being named: true, false, or a list of stages",
             ),
-            key("download", Table(&DOWNLOAD), "A pinned download, used when no binary is found"),
+            key(
+                "download",
+                Table(&DOWNLOAD),
+                "A pinned download, used when no binary is found",
+            ),
             key("build", STEPS, "Run after the plan is approved"),
-            key("revision", PLAIN, "Build and run it in a private copy of this Git revision, or of WORKTREE"),
-            key("repository", PLAIN, "A folder of the repository that has the revision; default the suite's"),
-            key("service", Table(&SERVICE), "A server kept up while its cells run"),
-            key("budget", Table(&BUDGET), "Admits targets while their records fit in memory"),
+            key(
+                "revision",
+                PLAIN,
+                "Build and run it in a private copy of this Git revision, or of WORKTREE",
+            ),
+            key(
+                "repository",
+                PLAIN,
+                "A folder of the repository that has the revision; default the suite's",
+            ),
+            key(
+                "service",
+                Table(&SERVICE),
+                "A server kept up while its cells run",
+            ),
+            key(
+                "budget",
+                Table(&BUDGET),
+                "Admits targets while their records fit in memory",
+            ),
         ],
         RUN_SETTINGS,
         METER_KEYS,
@@ -245,8 +476,16 @@ pub static DOWNLOAD: Shape = Shape {
     parts: &[&[
         key("url", PLAIN, "An http or https address"),
         key("sha256", Text, "The SHA-256 of the download"),
-        key("extract", Text, "The binary's path in the zip or tar.gz; without it the download is the binary"),
-        key("size_limit", AMOUNT, "The most to download or unpack; default 512MiB"),
+        key(
+            "extract",
+            Text,
+            "The binary's path in the zip or tar.gz; without it the download is the binary",
+        ),
+        key(
+            "size_limit",
+            AMOUNT,
+            "The most to download or unpack; default 512MiB",
+        ),
     ]],
 };
 
@@ -254,9 +493,17 @@ pub static SERVICE: Shape = Shape {
     name: "service",
     parts: &[&[
         key("setup", STEPS, "Run before the start"),
-        key("start", ONE_STEP, "Starts the server; it may stay in the foreground"),
+        key(
+            "start",
+            ONE_STEP,
+            "Starts the server; it may stay in the foreground",
+        ),
         key("ready", ONE_STEP, "Tried until it succeeds"),
-        key("stop", ONE_STEP, "Stops the server; its process group is ended in any case"),
+        key(
+            "stop",
+            ONE_STEP,
+            "Stops the server; its process group is ended in any case",
+        ),
         key("timeout", AMOUNT, "How long to wait for ready; default 1m"),
         key("exclusive", Boolean, "Start and stop it around every run"),
     ]],
@@ -276,7 +523,11 @@ pub static RESOURCE: Shape = Shape {
         key("id", Text, "The name for touches"),
         key("description", Text, "What the card calls it"),
         key("path", PLAIN, "A file or folder, present or not"),
-        key("keep", Boolean, "Keep what a restore displaces. Default true"),
+        key(
+            "keep",
+            Boolean,
+            "Keep what a restore displaces. Default true",
+        ),
         key("state", ONE_STEP, "Prints the state"),
         key("restore", ONE_STEP, "Sets the state to {{state}}"),
     ]],
@@ -291,22 +542,42 @@ pub static STAGE: Shape = Shape {
             key("description", Text, "What it measures"),
             key("needs", TEXTS, "Earlier stages that it depends on"),
             key("touches", TEXTS, "Resources to save first"),
-            key("cannot_restore", TEXTS, "What it changes and cannot put back"),
-            key("isolated", Boolean, "Put its resources back as soon as it ends"),
+            key(
+                "cannot_restore",
+                TEXTS,
+                "What it changes and cannot put back",
+            ),
+            key(
+                "isolated",
+                Boolean,
+                "Put its resources back as soon as it ends",
+            ),
             key("requires", STEPS, "Non-zero means unsupported"),
             key("setup", STEPS, "Once, before its cells"),
             key("cleanup", STEPS, "Once, after its cells, however they end"),
             key("rounds", COUNT, "Timed rounds; default 10"),
             key("warmup", COUNT, "Untimed runs first; default 0"),
-            key("reference", Text, "The tool that the others are compared with"),
+            key(
+                "reference",
+                Text,
+                "The tool that the others are compared with",
+            ),
             key("reference_only", Boolean, "Run only the reference tool"),
             key("combine", Boolean, "Also measure all targets at once"),
-            key("bisect", Boolean, "Find the commit between its two revisions that made the second worse"),
+            key(
+                "bisect",
+                Boolean,
+                "Find the commit between its two revisions that made the second worse",
+            ),
             key("estimate", AMOUNT, "How long the stage takes"),
             key("csv", Text, "The name of its CSV file"),
             key("text", Text, "The name of its text file"),
             key("json_per_target", Text, "Also write NAME-<target>.json"),
-            key("columns", Choice(&["standard", "uffs-summary", "uffs-full"]), "The layout of its CSV file"),
+            key(
+                "columns",
+                Choice(&["standard", "uffs-summary", "uffs-full"]),
+                "The layout of its CSV file",
+            ),
             key("case", Many(&Table(&CASE)), "Its workloads"),
         ],
         MORE_ROUNDS,
@@ -322,25 +593,65 @@ pub static CASE: Shape = Shape {
             key("id", Text, "A name that never changes its meaning"),
             key("title", Text, "What it does"),
             key("category", Text, "A heading for the web view"),
-            key("params", Named(&Many(&PLAIN)), "One cell for each combination of these values"),
-            key("compare_by", Text, "Pair this parameter's values, not the tools"),
+            key(
+                "params",
+                Named(&Many(&PLAIN)),
+                "One cell for each combination of these values",
+            ),
+            key(
+                "compare_by",
+                Text,
+                "Pair this parameter's values, not the tools",
+            ),
             key("primary", Text, "The metric to compare; default wall"),
-            key("judge", TEXTS, "The metrics that each get a verdict; the first is the primary"),
-            key("harness", Either(&[Text, Table(&HARNESS)]), "The format of the named results that a run prints"),
-            key("why", Boolean, "Add rounds under perf, and name the functions that moved"),
-            key("counts", Named(&Choice(&["items", "threads", "nothing"])), "What a parameter counts, for its sweep"),
+            key(
+                "judge",
+                TEXTS,
+                "The metrics that each get a verdict; the first is the primary",
+            ),
+            key(
+                "harness",
+                Either(&[Text, Table(&HARNESS)]),
+                "The format of the named results that a run prints",
+            ),
+            key(
+                "why",
+                Boolean,
+                "Add rounds under perf, and name the functions that moved",
+            ),
+            key(
+                "counts",
+                Named(&Choice(&["items", "threads", "nothing"])),
+                "What a parameter counts, for its sweep",
+            ),
             key("beside", Text, "A second metric for tables and charts"),
             key("rounds", COUNT, "Timed rounds"),
             key("warmup", COUNT, "Untimed runs first"),
-            key("cold_rounds", COUNT, "Also take this many cold samples, kept apart"),
+            key(
+                "cold_rounds",
+                COUNT,
+                "Also take this many cold samples, kept apart",
+            ),
             key("workers", COUNT, "Time a batch of this many copies at once"),
-            key("duet", Boolean, "Also run each tool and its reference at once on one CPU"),
+            key(
+                "duet",
+                Boolean,
+                "Also run each tool and its reference at once on one CPU",
+            ),
             key("estimate", AMOUNT, "How long one run takes"),
             key("setup", STEPS, "Once, before the rounds of each group"),
             key("cleanup", STEPS, "Once, after them"),
-            key("run", Named(&Many(&Either(&[Text, Table(&RUN)]))), "The timed command of each tool"),
+            key(
+                "run",
+                Named(&Many(&Either(&[Text, Table(&RUN)]))),
+                "The timed command of each tool",
+            ),
             key("metric", Many(&Table(&METRIC)), "More things to measure"),
-            key("check", Many(&Table(&CHECK)), "What must hold after every run"),
+            key(
+                "check",
+                Many(&Table(&CHECK)),
+                "What must hold after every run",
+            ),
         ],
         MORE_ROUNDS,
         RUN_SETTINGS,
@@ -353,15 +664,31 @@ pub static RUN: Shape = Shape {
     parts: &[
         COMMAND,
         &[
-            key("combined", ONE_STEP, "The command for all targets at once, where it differs"),
+            key(
+                "combined",
+                ONE_STEP,
+                "The command for all targets at once, where it differs",
+            ),
             key(
                 "params",
                 Named(&Many(&PLAIN)),
                 "What tells this command from the tool's others; a list gives a cell for each",
             ),
-            key("where", Named(&PLAIN), "Only for the cells with these of the case's parameters"),
-            key("label", PLAIN, "The name of its cells; it may hold parameters"),
-            key("typed", PLAIN, "The command as exports give it; it may hold parameters"),
+            key(
+                "where",
+                Named(&PLAIN),
+                "Only for the cells with these of the case's parameters",
+            ),
+            key(
+                "label",
+                PLAIN,
+                "The name of its cells; it may hold parameters",
+            ),
+            key(
+                "typed",
+                PLAIN,
+                "The command as exports give it; it may hold parameters",
+            ),
         ],
         RUN_SETTINGS,
         METER_KEYS,
@@ -377,7 +704,11 @@ pub static METRIC: Shape = Shape {
             key("better", Choice(&["lower", "higher"]), "Default lower"),
             key("formula", Text, "A value derived from earlier metrics"),
             key("probe", ONE_STEP, "An untimed command to read it from"),
-            key("when", Choice(&["after", "before"]), "When the probe runs; default after the run"),
+            key(
+                "when",
+                Choice(&["after", "before"]),
+                "When the probe runs; default after the run",
+            ),
             key("text", Boolean, "Record a word, not a number"),
             key("optional", Boolean, "It may be missing"),
         ],
@@ -389,10 +720,22 @@ pub static METRIC: Shape = Shape {
 pub static HARNESS: Shape = Shape {
     name: "harness",
     parts: &[&[
-        key("regex", Text, "Each match is a result, with the groups name, value and perhaps unit"),
-        key("from", Choice(&["stdout", "stderr"]), "Where the results are; default stdout"),
+        key(
+            "regex",
+            Text,
+            "Each match is a result, with the groups name, value and perhaps unit",
+        ),
+        key(
+            "from",
+            Choice(&["stdout", "stderr"]),
+            "Where the results are; default stdout",
+        ),
         key("unit", Text, "The unit of a result that prints none"),
-        key("better", Choice(&["lower", "higher"]), "Default higher for a rate, else lower"),
+        key(
+            "better",
+            Choice(&["lower", "higher"]),
+            "Default higher for a rate, else lower",
+        ),
     ]],
 };
 
@@ -403,7 +746,11 @@ pub static CHECK: Shape = Shape {
             key("name", Text, "What it shows"),
             key("run", ONE_STEP, "Passes if this succeeds"),
             key("assert", Text, "Passes if this holds of the run's metrics"),
-            key("judge_if", Text, "Unless this holds, the cell is unsupported"),
+            key(
+                "judge_if",
+                Text,
+                "Unless this holds, the cell is unsupported",
+            ),
             key("otherwise", Text, "The reason to give then"),
         ],
         EXTRACTOR,
@@ -411,13 +758,21 @@ pub static CHECK: Shape = Shape {
     ],
 };
 
-pub static SYMPTOM: Shape =
-    Shape { name: "symptom", parts: &[EXTRACTOR, &[key("reason", Text, "What to tell the operator")]] };
+pub static SYMPTOM: Shape = Shape {
+    name: "symptom",
+    parts: &[
+        EXTRACTOR,
+        &[key("reason", Text, "What to tell the operator")],
+    ],
+};
 
 pub static STEP: Shape = Shape {
     name: "step",
     parts: &[
         COMMAND,
-        &[key("timeout", AMOUNT, "Its own limit; default 1h"), key("tools", TEXTS, "Only for these tools")],
+        &[
+            key("timeout", AMOUNT, "Its own limit; default 1h"),
+            key("tools", TEXTS, "Only for these tools"),
+        ],
     ],
 };

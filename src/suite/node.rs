@@ -19,7 +19,10 @@ pub struct SuiteError {
 pub type Parsed<T> = Result<T, SuiteError>;
 
 pub fn problem<T>(span: Range<usize>, message: impl Into<String>) -> Parsed<T> {
-    Err(SuiteError { span: Some(span), message: message.into() })
+    Err(SuiteError {
+        span: Some(span),
+        message: message.into(),
+    })
 }
 
 /// Whether `linux`, `macos`, `windows` or `unix` names the system that this is.
@@ -57,16 +60,24 @@ impl<'a> Node<'a> {
     }
 
     fn expected<T>(self, what: &str) -> Parsed<T> {
-        self.fail(format!("expected {what}, found {}", self.0.get_ref().type_str()))
+        self.fail(format!(
+            "expected {what}, found {}",
+            self.0.get_ref().type_str()
+        ))
     }
 
     /// The value for this system, if it is written like `{ unix = ..., windows = ... }`.
     fn for_this_system(self) -> Option<Self> {
         match self.0.get_ref() {
             DeValue::Table(table)
-                if !table.is_empty() && table.keys().all(|key| SYSTEMS.contains(&&**key.get_ref())) =>
+                if !table.is_empty()
+                    && table.keys().all(|key| SYSTEMS.contains(&&**key.get_ref())) =>
             {
-                SYSTEMS.iter().filter(|system| is_this_system(system)).find_map(|system| table.get(*system)).map(Node)
+                SYSTEMS
+                    .iter()
+                    .filter(|system| is_this_system(system))
+                    .find_map(|system| table.get(*system))
+                    .map(Node)
             }
             _ => Some(self),
         }
@@ -82,14 +93,19 @@ impl<'a> Node<'a> {
 
     pub fn text(self) -> Parsed<&'a str> {
         match self.0.get_ref().as_str() {
-            Some(text) if text.contains('\0') => self.fail("a NUL character cannot be part of a command or a name"),
+            Some(text) if text.contains('\0') => {
+                self.fail("a NUL character cannot be part of a command or a name")
+            }
             Some(text) => Ok(text),
             None => self.expected("text in quotes"),
         }
     }
 
     pub fn boolean(self) -> Parsed<bool> {
-        self.0.get_ref().as_bool().map_or_else(|| self.expected("true or false"), Ok)
+        self.0
+            .get_ref()
+            .as_bool()
+            .map_or_else(|| self.expected("true or false"), Ok)
     }
 
     /// Text, a number or a boolean.
@@ -97,16 +113,23 @@ impl<'a> Node<'a> {
         let value = match self.0.get_ref() {
             DeValue::String(_) => Some(self.text()?.into()),
             DeValue::Boolean(value) => Some((*value).into()),
-            DeValue::Integer(integer) => i64::from_str_radix(integer.as_str(), integer.radix()).ok().map(Into::into),
+            DeValue::Integer(integer) => i64::from_str_radix(integer.as_str(), integer.radix())
+                .ok()
+                .map(Into::into),
             DeValue::Float(float) if loses_zeros(float.as_str()) => {
                 let written = float.as_str();
                 let read = written.trim_end_matches('0').trim_end_matches('.');
                 let advice = format!("Write \"{written}\" or {read}.");
-                return self.fail(format!("as a number, {written} loses its last zero. {advice}"));
+                return self.fail(format!(
+                    "as a number, {written} loses its last zero. {advice}"
+                ));
             }
-            DeValue::Float(float) => {
-                float.as_str().parse().ok().filter(|value: &f64| value.is_finite()).map(Into::into)
-            }
+            DeValue::Float(float) => float
+                .as_str()
+                .parse()
+                .ok()
+                .filter(|value: &f64| value.is_finite())
+                .map(Into::into),
             _ => return self.expected("text, a number, true or false"),
         };
         value.map_or_else(|| self.fail("this number is out of range"), Ok)
@@ -115,25 +138,39 @@ impl<'a> Node<'a> {
     /// The items of a list. Any other value is a list of one.
     pub fn items(self) -> Vec<Self> {
         match self.0.get_ref() {
-            DeValue::Array(items) => items.iter().filter_map(|item| Node(item).for_this_system()).collect(),
+            DeValue::Array(items) => items
+                .iter()
+                .filter_map(|item| Node(item).for_this_system())
+                .collect(),
             _ => vec![self],
         }
     }
 
     pub fn choice<T: Copy>(self, choices: &[(&str, T)]) -> Parsed<T> {
         let word = self.text()?;
-        match choices.iter().find(|(name, _)| name.eq_ignore_ascii_case(word.trim())) {
+        match choices
+            .iter()
+            .find(|(name, _)| name.eq_ignore_ascii_case(word.trim()))
+        {
             Some((_, value)) => Ok(*value),
-            None => self
-                .fail(format!("unknown value `{word}`. {}", suggestion(word, choices.iter().map(|(name, _)| *name)))),
+            None => self.fail(format!(
+                "unknown value `{word}`. {}",
+                suggestion(word, choices.iter().map(|(name, _)| *name))
+            )),
         }
     }
 
     /// The entries of a table whose keys are the author's.
     pub fn entries(self) -> Parsed<Vec<Entry<'a>>> {
-        let Some(table) = self.0.get_ref().as_table() else { return self.expected("a table") };
+        let Some(table) = self.0.get_ref().as_table() else {
+            return self.expected("a table");
+        };
         let entry = |(name, value): (&'a Spanned<std::borrow::Cow<'a, str>>, _)| {
-            Some(Entry { name: name.get_ref(), name_span: name.span(), value: Node(value).for_this_system()? })
+            Some(Entry {
+                name: name.get_ref(),
+                name_span: name.span(),
+                value: Node(value).for_this_system()?,
+            })
         };
         Ok(table.iter().filter_map(entry).collect())
     }
@@ -148,46 +185,86 @@ impl<'a> Node<'a> {
 
 /// Whether a decimal such as the version 3.10 would reach a command as another text.
 pub fn loses_zeros(number: &str) -> bool {
-    let is_padded = |digits: &str| digits.len() > 1 && digits.ends_with('0') && digits.parse::<u64>().is_ok();
-    number.split_once('.').is_some_and(|(_, digits)| is_padded(digits))
+    let is_padded =
+        |digits: &str| digits.len() > 1 && digits.ends_with('0') && digits.parse::<u64>().is_ok();
+    number
+        .split_once('.')
+        .is_some_and(|(_, digits)| is_padded(digits))
 }
 
 impl<'a> Table<'a> {
-    pub fn new(entries: &'a DeTable<'a>, span: Range<usize>, shape: &'static Shape) -> Parsed<Self> {
-        match entries.keys().find(|name| shape.keys().all(|key| key.name != name.get_ref())) {
+    pub fn new(
+        entries: &'a DeTable<'a>,
+        span: Range<usize>,
+        shape: &'static Shape,
+    ) -> Parsed<Self> {
+        match entries
+            .keys()
+            .find(|name| shape.keys().all(|key| key.name != name.get_ref()))
+        {
             Some(name) => {
-                let advice = match name.get_ref().starts_with(|first: char| first.is_ascii_digit()) {
-                    true => "Put a name that holds a dot in quotes, as in run.\"python3.11\".".to_owned(),
+                let advice = match name
+                    .get_ref()
+                    .starts_with(|first: char| first.is_ascii_digit())
+                {
+                    true => "Put a name that holds a dot in quotes, as in run.\"python3.11\"."
+                        .to_owned(),
                     false => suggestion(name.get_ref(), shape.keys().map(|key| key.name)),
                 };
                 let key = clip(name.get_ref(), 60);
-                problem(name.span(), format!("unknown key `{key}` in a {}. {advice}", shape.name))
+                problem(
+                    name.span(),
+                    format!("unknown key `{key}` in a {}. {advice}", shape.name),
+                )
             }
-            None => Ok(Self { entries, shape, span }),
+            None => Ok(Self {
+                entries,
+                shape,
+                span,
+            }),
         }
     }
 
     pub fn get(&self, name: &str) -> Option<Node<'a>> {
-        debug_assert!(self.shape.keys().any(|key| key.name == name), "`{name}` is not a key of a {}", self.shape.name);
+        debug_assert!(
+            self.shape.keys().any(|key| key.name == name),
+            "`{name}` is not a key of a {}",
+            self.shape.name
+        );
         let node = Node(self.entries.get(name)?);
         // These tables hold names of the author's choice, which may well be `linux`.
-        if matches!(name, "vars" | "params" | "where") { Some(node) } else { node.for_this_system() }
+        if matches!(name, "vars" | "params" | "where") {
+            Some(node)
+        } else {
+            node.for_this_system()
+        }
     }
 
     pub fn require(&self, name: &str) -> Parsed<Node<'a>> {
-        self.get(name).map_or_else(|| self.fail(format!("this {} needs the key `{name}`", self.shape.name)), Ok)
+        self.get(name).map_or_else(
+            || self.fail(format!("this {} needs the key `{name}`", self.shape.name)),
+            Ok,
+        )
     }
 
     pub fn fail<T>(&self, message: impl Into<String>) -> Parsed<T> {
         problem(self.span.clone(), message)
     }
 
-    pub fn optional<T>(&self, name: &str, read: impl FnOnce(Node<'a>) -> Parsed<T>) -> Parsed<Option<T>> {
+    pub fn optional<T>(
+        &self,
+        name: &str,
+        read: impl FnOnce(Node<'a>) -> Parsed<T>,
+    ) -> Parsed<Option<T>> {
         self.get(name).map(read).transpose()
     }
 
     pub fn list<T>(&self, name: &str, read: impl FnMut(Node<'a>) -> Parsed<T>) -> Parsed<Vec<T>> {
-        self.get(name).into_iter().flat_map(Node::items).map(read).collect()
+        self.get(name)
+            .into_iter()
+            .flat_map(Node::items)
+            .map(read)
+            .collect()
     }
 
     pub fn text(&self, name: &str) -> Parsed<Option<String>> {
@@ -217,7 +294,10 @@ pub fn unique_ids(tables: &[Table], key: &str) -> Parsed<Vec<String>> {
             return node.fail(format!("the {key} is empty. Give it a name."));
         }
         if !ids.insert(id.to_owned()) {
-            return node.fail(format!("duplicate {} {key} `{id}`. Give each its own.", table.shape.name));
+            return node.fail(format!(
+                "duplicate {} {key} `{id}`. Give each its own.",
+                table.shape.name
+            ));
         }
     }
     Ok(ids.into_iter().collect())
@@ -228,6 +308,9 @@ pub fn reference(node: Node, what: &str, known: &[String]) -> Parsed<String> {
     let name = node.text()?;
     match known.iter().any(|id| id == name) {
         true => Ok(name.to_owned()),
-        false => node.fail(format!("unknown {what} `{name}`. {}", suggestion(name, known.iter().map(String::as_str)))),
+        false => node.fail(format!(
+            "unknown {what} `{name}`. {}",
+            suggestion(name, known.iter().map(String::as_str))
+        )),
     }
 }

@@ -12,9 +12,9 @@ use super::keys::{STEP, SYMPTOM};
 use super::node::{Node, Parsed, Table, reference};
 use crate::meters::{Form, METERS};
 use crate::model::{
-    Agree, Bindings, CommandTemplate, Extractor, MeterSetting, OkCodes, Pattern, Placeholder, RunSettings, Sink, Step,
-    Stream, Symptom, Template, Tolerance, Values, Var, parse_duration, parse_percent, parse_size, suggestion,
-    value_text,
+    Agree, Bindings, CommandTemplate, Extractor, MeterSetting, OkCodes, Pattern, Placeholder,
+    RunSettings, Sink, Step, Stream, Symptom, Template, Tolerance, Values, Var, parse_duration,
+    parse_percent, parse_size, suggestion, value_text,
 };
 
 /// Where a command stands, which decides the placeholders that have a value.
@@ -32,7 +32,9 @@ impl Place {
     fn knows(self, placeholder: &Placeholder) -> bool {
         use Placeholder as P;
         match placeholder {
-            P::Bin | P::Tool | P::Copy | P::Root => matches!(self, Self::Tool | Self::Stage | Self::Run),
+            P::Bin | P::Tool | P::Copy | P::Root => {
+                matches!(self, Self::Tool | Self::Stage | Self::Run)
+            }
             P::Target | P::TargetId | P::Targets => !matches!(self, Self::Suite | Self::Tool),
             P::Param(_) | P::Worker | P::Results => self == Self::Run,
             P::State => self == Self::Restore,
@@ -58,17 +60,27 @@ pub struct Seen {
 }
 
 impl Reader {
-    fn check<'p>(&self, node: Node, used: impl Iterator<Item = &'p Placeholder>, place: Place) -> Parsed<()> {
+    fn check<'p>(
+        &self,
+        node: Node,
+        used: impl Iterator<Item = &'p Placeholder>,
+        place: Place,
+    ) -> Parsed<()> {
         let mut seen = self.seen.borrow_mut();
         for placeholder in used {
             let unknown = |name: &str, known: Vec<&str>| {
-                node.fail(format!("unknown placeholder `{{{{{}}}}}`. {}", placeholder.name(), suggestion(name, known)))
+                node.fail(format!(
+                    "unknown placeholder `{{{{{}}}}}`. {}",
+                    placeholder.name(),
+                    suggestion(name, known)
+                ))
             };
             match placeholder {
                 _ if !place.knows(placeholder) => {
                     let name = placeholder.name();
-                    return node
-                        .fail(format!("`{{{{{name}}}}}` has no value here. Move the command to where it has one."));
+                    return node.fail(format!(
+                        "`{{{{{name}}}}}` has no value here. Move the command to where it has one."
+                    ));
                 }
                 Placeholder::Var(name) if !self.vars.contains_key(name) => {
                     return unknown(name, self.vars.keys().map(String::as_str).collect());
@@ -108,7 +120,11 @@ impl Reader {
 
     pub fn step(&self, node: Node, place: Place) -> Parsed<Step> {
         if !node.is_table() {
-            return Ok(Step { command: self.words(node, place)?, timeout: None, tools: Vec::new() });
+            return Ok(Step {
+                command: self.words(node, place)?,
+                timeout: None,
+                tools: Vec::new(),
+            });
         }
         let table = node.table(&STEP)?;
         Ok(Step {
@@ -127,7 +143,9 @@ impl Reader {
     }
 
     pub fn touches(&self, table: &Table) -> Parsed<Vec<String>> {
-        table.list("touches", |node| reference(node, "resource", &self.resource_ids))
+        table.list("touches", |node| {
+            reference(node, "resource", &self.resource_ids)
+        })
     }
 
     /// A plain value with its vars filled in. A lone var keeps its type.
@@ -138,7 +156,9 @@ impl Reader {
         let template = self.template(node, Place::Suite)?;
         let mut bindings = Bindings::default();
         for placeholder in template.placeholders() {
-            let Placeholder::Var(name) = placeholder else { return node.fail("only `{{var.NAME}}` has a value here") };
+            let Placeholder::Var(name) = placeholder else {
+                return node.fail("only `{{var.NAME}}` has a value here");
+            };
             if template.sole_placeholder().is_some() {
                 return Ok(self.vars[name].value.clone());
             }
@@ -149,15 +169,31 @@ impl Reader {
 
     pub fn values(&self, table: &Table, name: &str) -> Parsed<Values> {
         let entries = table.optional(name, Node::entries)?.unwrap_or_default();
-        entries.into_iter().map(|entry| Ok((entry.name.to_owned(), self.value(entry.value)?))).collect()
+        entries
+            .into_iter()
+            .map(|entry| Ok((entry.name.to_owned(), self.value(entry.value)?)))
+            .collect()
     }
 
-    pub fn count(&self, table: &Table, name: &str, range: RangeInclusive<u32>) -> Parsed<Option<u32>> {
+    pub fn count(
+        &self,
+        table: &Table,
+        name: &str,
+        range: RangeInclusive<u32>,
+    ) -> Parsed<Option<u32>> {
         table.optional(name, |node| {
             let text = value_text(&self.value(node)?);
-            let count = text.trim().parse().ok().filter(|count| range.contains(count));
+            let count = text
+                .trim()
+                .parse()
+                .ok()
+                .filter(|count| range.contains(count));
             node.accept(count.ok_or_else(|| {
-                format!("`{name}` must be a whole number from {} to {}, and it is {text}", range.start(), range.end())
+                format!(
+                    "`{name}` must be a whole number from {} to {}, and it is {text}",
+                    range.start(),
+                    range.end()
+                )
             }))
         })
     }
@@ -176,9 +212,14 @@ impl Reader {
             (None, None) => return Ok(None),
             (Some(node), None) => Pattern::Regex(node.accept(line_regex(node.text()?))?),
             (None, Some(node)) => match node.text()? {
-                pointer if pointer.is_empty() || pointer.starts_with('/') => Pattern::JsonPointer(pointer.to_owned()),
+                pointer if pointer.is_empty() || pointer.starts_with('/') => {
+                    Pattern::JsonPointer(pointer.to_owned())
+                }
                 pointer => {
-                    return node.fail(format!("a JSON pointer starts with a slash: `/{}`", pointer.replace('.', "/")));
+                    return node.fail(format!(
+                        "a JSON pointer starts with a slash: `/{}`",
+                        pointer.replace('.', "/")
+                    ));
                 }
             },
             (Some(_), Some(node)) => return node.fail("give `regex` or `json`, and not both"),
@@ -188,23 +229,43 @@ impl Reader {
 
     fn symptom(&self, node: Node) -> Parsed<Symptom> {
         let table = node.table(&SYMPTOM)?;
-        let extractor = self.extractor(&table)?.map_or_else(|| node.fail("this needs `regex` or `json`"), Ok)?;
-        Ok(Symptom { extractor, reason: table.text("reason")? })
+        let extractor = self
+            .extractor(&table)?
+            .map_or_else(|| node.fail("this needs `regex` or `json`"), Ok)?;
+        Ok(Symptom {
+            extractor,
+            reason: table.text("reason")?,
+        })
     }
 
     pub fn settings(&self, table: &Table) -> Parsed<RunSettings> {
         let hooks = |name| table.optional(name, |_| self.steps(table, name, Place::Run));
         let template = |name| table.optional(name, |node| self.template(node, Place::Run));
-        let sinks = [("pipe", Sink::Pipe), ("file", Sink::File), ("null", Sink::Null), ("inherit", Sink::Inherit)];
+        let sinks = [
+            ("pipe", Sink::Pipe),
+            ("file", Sink::File),
+            ("null", Sink::Null),
+            ("inherit", Sink::Inherit),
+        ];
         let sink = table.optional("sink", |node| node.choice(&sinks))?;
-        if let Some(node) = table.get("sink_file").filter(|_| sink.is_some_and(|sink| sink != Sink::File)) {
+        if let Some(node) = table
+            .get("sink_file")
+            .filter(|_| sink.is_some_and(|sink| sink != Sink::File))
+        {
             return node.fail("stdout goes to one place. Leave out `sink` or `sink_file`.");
         }
-        let agreements =
-            [("none", Agree::None), ("count", Agree::Count), ("lines", Agree::Lines), ("bytes", Agree::Bytes)];
+        let agreements = [
+            ("none", Agree::None),
+            ("count", Agree::Count),
+            ("lines", Agree::Lines),
+            ("bytes", Agree::Bytes),
+        ];
         let mut env = IndexMap::new();
         for entry in table.optional("env", Node::entries)?.unwrap_or_default() {
-            env.insert(entry.name.to_owned(), self.template(entry.value, Place::Run)?);
+            env.insert(
+                entry.name.to_owned(),
+                self.template(entry.value, Place::Run)?,
+            );
         }
         Ok(RunSettings {
             before: hooks("before")?,
@@ -240,8 +301,12 @@ impl Reader {
             Form::Text => node.text().map(|text| MeterSetting::Text(text.to_owned())),
             Form::Path => self.template(node, Place::Run).map(MeterSetting::Path),
         };
-        let given = METERS.iter().filter_map(|meter| Some((meter, table.get(meter.key)?)));
-        given.map(|(meter, node)| Ok((meter.key, read(meter.form, node)?))).collect()
+        let given = METERS
+            .iter()
+            .filter_map(|meter| Some((meter, table.get(meter.key)?)));
+        given
+            .map(|(meter, node)| Ok((meter.key, read(meter.form, node)?)))
+            .collect()
     }
 
     fn tolerance(&self, node: Node) -> Parsed<Tolerance> {
@@ -256,13 +321,23 @@ impl Reader {
 
 pub fn stream(table: &Table) -> Parsed<Stream> {
     let streams = [("stdout", Stream::Stdout), ("stderr", Stream::Stderr)];
-    Ok(table.optional("from", |node| node.choice(&streams))?.unwrap_or(Stream::Stdout))
+    Ok(table
+        .optional("from", |node| node.choice(&streams))?
+        .unwrap_or(Stream::Stdout))
 }
 
 /// A regex in which `^` and `$` stand for the ends of a line, whichever way lines end.
 pub fn line_regex(pattern: &str) -> Result<Regex, String> {
-    let regex = regex::RegexBuilder::new(pattern).multi_line(true).crlf(true).build();
-    regex.map_err(|error| format!("this regex is not valid: {}", error.to_string().lines().last().unwrap_or_default()))
+    let regex = regex::RegexBuilder::new(pattern)
+        .multi_line(true)
+        .crlf(true)
+        .build();
+    regex.map_err(|error| {
+        format!(
+            "this regex is not valid: {}",
+            error.to_string().lines().last().unwrap_or_default()
+        )
+    })
 }
 
 fn ok_codes(node: Node) -> Parsed<OkCodes> {
@@ -271,11 +346,24 @@ fn ok_codes(node: Node) -> Parsed<OkCodes> {
     }
     let code = |item: Node| {
         // Windows writes its codes unsigned.
-        let code = item.plain()?.as_i64().filter(|code| (i64::from(i32::MIN)..=i64::from(u32::MAX)).contains(code));
-        code.map_or_else(|| item.fail("an exit code is a whole number"), |code| Ok(code as i32))
+        let code = item
+            .plain()?
+            .as_i64()
+            .filter(|code| (i64::from(i32::MIN)..=i64::from(u32::MAX)).contains(code));
+        code.map_or_else(
+            || item.fail("an exit code is a whole number"),
+            |code| Ok(code as i32),
+        )
     };
-    match node.items().into_iter().map(code).collect::<Parsed<Vec<i32>>>()? {
-        codes if codes.is_empty() => node.fail("no exit code would be accepted. List at least one, such as 0."),
+    match node
+        .items()
+        .into_iter()
+        .map(code)
+        .collect::<Parsed<Vec<i32>>>()?
+    {
+        codes if codes.is_empty() => {
+            node.fail("no exit code would be accepted. List at least one, such as 0.")
+        }
         codes => Ok(OkCodes::Only(codes)),
     }
 }

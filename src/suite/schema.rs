@@ -7,7 +7,10 @@ use super::keys::{Kind, SUITE, SYSTEMS, Shape};
 pub fn schema() -> Value {
     let mut definitions = Map::new();
     define(&SUITE, &mut definitions);
-    let systems: Map<String, Value> = SYSTEMS.iter().map(|system| ((*system).to_owned(), json!({}))).collect();
+    let systems: Map<String, Value> = SYSTEMS
+        .iter()
+        .map(|system| ((*system).to_owned(), json!({})))
+        .collect();
     definitions.insert(
         "per_system".into(),
         json!({"type": "object", "minProperties": 1, "properties": systems, "additionalProperties": false}),
@@ -27,15 +30,23 @@ fn define(shape: &Shape, definitions: &mut Map<String, Value>) -> Value {
         let mut properties = Map::new();
         for key in shape.keys() {
             let forms = forms_or_per_system(key.kind, definitions);
-            properties.insert(key.name.to_owned(), json!({"description": key.help, "anyOf": forms}));
+            properties.insert(
+                key.name.to_owned(),
+                json!({"description": key.help, "anyOf": forms}),
+            );
         }
-        definitions[shape.name] = json!({"type": "object", "properties": properties, "additionalProperties": false});
+        definitions[shape.name] =
+            json!({"type": "object", "properties": properties, "additionalProperties": false});
     }
     json!({"$ref": format!("#/definitions/{}", shape.name)})
 }
 
 fn forms_or_per_system(kind: Kind, definitions: &mut Map<String, Value>) -> Vec<Value> {
-    [forms(kind, definitions), vec![json!({"$ref": "#/definitions/per_system"})]].concat()
+    [
+        forms(kind, definitions),
+        vec![json!({"$ref": "#/definitions/per_system"})],
+    ]
+    .concat()
 }
 
 fn forms(kind: Kind, definitions: &mut Map<String, Value>) -> Vec<Value> {
@@ -46,7 +57,11 @@ fn forms(kind: Kind, definitions: &mut Map<String, Value>) -> Vec<Value> {
         Kind::Boolean => vec![json!({"type": "boolean"})],
         Kind::Choice(words) => {
             let either_case = |letter: char| format!("[{letter}{}]", letter.to_ascii_uppercase());
-            let spellings = Vec::from_iter(words.iter().map(|word| String::from_iter(word.chars().map(either_case))));
+            let spellings = Vec::from_iter(
+                words
+                    .iter()
+                    .map(|word| String::from_iter(word.chars().map(either_case))),
+            );
             vec![
                 json!({"enum": words}),
                 json!({"type": "string", "pattern": format!("^ *({}) *$", spellings.join("|"))}),
@@ -58,8 +73,13 @@ fn forms(kind: Kind, definitions: &mut Map<String, Value>) -> Vec<Value> {
             [vec![list], forms(*item, definitions)].concat()
         }
         Kind::Named(value) => {
-            vec![json!({"type": "object", "additionalProperties": {"anyOf": forms_or_per_system(*value, definitions)}})]
+            vec![
+                json!({"type": "object", "additionalProperties": {"anyOf": forms_or_per_system(*value, definitions)}}),
+            ]
         }
-        Kind::Either(kinds) => kinds.iter().flat_map(|kind| forms(*kind, definitions)).collect(),
+        Kind::Either(kinds) => kinds
+            .iter()
+            .flat_map(|kind| forms(*kind, definitions))
+            .collect(),
     }
 }

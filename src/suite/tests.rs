@@ -68,9 +68,20 @@ better = "higher"
 "#;
 
 fn parse_with(text: &str, sets: &[(&str, &str)]) -> Result<Suite, String> {
-    let suite = SuiteSource { origin: Origin::File("my.toml".into()), text: text.into() };
-    let sets = sets.iter().map(|(name, value)| ((*name).to_owned(), (*value).to_owned())).collect();
-    parse(&Request { suite, sets, ..Request::default() }).map_err(|error| error.to_string())
+    let suite = SuiteSource {
+        origin: Origin::File("my.toml".into()),
+        text: text.into(),
+    };
+    let sets = sets
+        .iter()
+        .map(|(name, value)| ((*name).to_owned(), (*value).to_owned()))
+        .collect();
+    parse(&Request {
+        suite,
+        sets,
+        ..Request::default()
+    })
+    .map_err(|error| error.to_string())
 }
 
 fn edited(old: &str, new: &str) -> Result<Suite, String> {
@@ -81,20 +92,39 @@ fn edited(old: &str, new: &str) -> Result<Suite, String> {
 fn read_bytes(bytes: &[u8]) -> Result<String, String> {
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, bytes).unwrap();
-    read_file(file.path()).map(|source| source.text).map_err(|error| error.to_string())
+    read_file(file.path())
+        .map(|source| source.text)
+        .map_err(|error| error.to_string())
 }
 
 #[test]
 fn a_suite_with_every_common_key_is_read() {
     let suite = parse_with(COMPRESS, &[]).unwrap();
     let (stage, case) = (&suite.stages.raw[0], &suite.stages.raw[0].cases[0]);
-    assert_eq!((suite.about.name.as_str(), stage.setup.len(), case.rounds, case.warmup), ("compress", 2, Some(10), 1));
+    assert_eq!(
+        (
+            suite.about.name.as_str(),
+            stage.setup.len(),
+            case.rounds,
+            case.warmup
+        ),
+        ("compress", 2, Some(10), 1)
+    );
     assert_eq!(suite.tools.raw[1].bin[0].source(), "zstd");
-    assert!(matches!(suite.resources[1].kind, ResourceKind::State { .. }));
+    assert!(matches!(
+        suite.resources[1].kind,
+        ResourceKind::State { .. }
+    ));
     let timeouts: Vec<_> = case.runs.iter().map(|run| run.settings.timeout).collect();
-    assert_eq!(timeouts, [120, 30].map(|seconds| Some(Duration::from_secs(seconds))));
+    assert_eq!(
+        timeouts,
+        [120, 30].map(|seconds| Some(Duration::from_secs(seconds)))
+    );
     let settings = &case.runs[1].settings;
-    assert_eq!((settings.sink, &settings.ok_codes), (Some(Sink::Pipe), &Some(OkCodes::Only(vec![0]))));
+    assert_eq!(
+        (settings.sink, &settings.ok_codes),
+        (Some(Sink::Pipe), &Some(OkCodes::Only(vec![0])))
+    );
 }
 
 #[test]
@@ -102,17 +132,62 @@ fn a_mistake_is_shown_with_its_file_its_line_and_the_way_out() {
     for (old, new, line, words) in [
         ("warmup", "warmpu", 38, "Did you mean `warmup`?"),
         ("[[target]]", "[[targets]]", 7, "Did you mean `target`?"),
-        ("timeout = \"30s\"", "timout = \"30s\"", 47, "Did you mean `timeout`?"),
-        ("\"cache\", \"mode\"", "\"cache\", \"mood\"", 33, "Did you mean `mode`?"),
-        ("-c {{target}}\"\n", "-c {{traget}}\"\n", 46, "Did you mean `target`?"),
+        (
+            "timeout = \"30s\"",
+            "timout = \"30s\"",
+            47,
+            "Did you mean `timeout`?",
+        ),
+        (
+            "\"cache\", \"mode\"",
+            "\"cache\", \"mood\"",
+            33,
+            "Did you mean `mode`?",
+        ),
+        (
+            "-c {{target}}\"\n",
+            "-c {{traget}}\"\n",
+            46,
+            "Did you mean `target`?",
+        ),
         ("var.level", "var.levle", 46, "Did you mean `level`?"),
-        ("param.threads", "param.thread", 47, "Did you mean `threads`?"),
-        ("by = \"threads\"", "by = \"treads\"", 48, "Did you mean `threads`?"),
-        ("primary = \"rate\"", "primary = \"rat\"", 50, "Did you mean `rate`?"),
+        (
+            "param.threads",
+            "param.thread",
+            47,
+            "Did you mean `threads`?",
+        ),
+        (
+            "by = \"threads\"",
+            "by = \"treads\"",
+            48,
+            "Did you mean `threads`?",
+        ),
+        (
+            "primary = \"rate\"",
+            "primary = \"rat\"",
+            50,
+            "Did you mean `rate`?",
+        ),
         ("\"pipe\"", "\"pip\"", 41, "Did you mean `pipe`?"),
-        ("needs = []", "needs = [\"speed\"]", 32, "not an earlier stage"),
-        ("id = \"zstd\"", "id = \"gzip\"", 18, "duplicate tool id `gzip`"),
-        ("id = \"mode\"", "id = \"cache\"", 25, "duplicate resource id `cache`"),
+        (
+            "needs = []",
+            "needs = [\"speed\"]",
+            32,
+            "not an earlier stage",
+        ),
+        (
+            "id = \"zstd\"",
+            "id = \"gzip\"",
+            18,
+            "duplicate tool id `gzip`",
+        ),
+        (
+            "id = \"mode\"",
+            "id = \"cache\"",
+            25,
+            "duplicate resource id `cache`",
+        ),
         ("\"sync\"", "\"sync && ls\"", 36, "shell ="),
         ("\"sync\"", "\"ls | wc\"", 36, "shell ="),
         ("\"sync\"", "\"ls > file\"", 36, "shell ="),
@@ -127,24 +202,62 @@ fn a_mistake_is_shown_with_its_file_its_line_and_the_way_out() {
         ("[1, 2]", "[1, 1]", 45, "twice"),
         ("isolated = false", "isolated = \"no\"", 34, "true or false"),
         ("+) MiB", "+ MiB", 55, "regex is not valid"),
-        ("state = \"cat mode.txt\"\n", "", 24, "both `state` and `restore`"),
+        (
+            "state = \"cat mode.txt\"\n",
+            "",
+            24,
+            "both `state` and `restore`",
+        ),
         ("format = 1", "format = 2\nnovel = true", 1, "Upgrade"),
         ("format = 1", "", 1, "format = 1"),
     ] {
         let error = edited(old, new).unwrap_err();
-        assert!(error.contains(&format!("my.toml:{line}:")) && error.contains(words), "{new}:\n{error}");
+        assert!(
+            error.contains(&format!("my.toml:{line}:")) && error.contains(words),
+            "{new}:\n{error}"
+        );
     }
 }
 
 #[test]
 fn values_may_be_written_as_people_type_them() {
-    for timeout in ["'30s'", "'30 S'", "30", "' 30 seconds '", "{ unix = '30s', windows = '30s' }"] {
+    for timeout in [
+        "'30s'",
+        "'30 S'",
+        "30",
+        "' 30 seconds '",
+        "{ unix = '30s', windows = '30s' }",
+    ] {
         let suite = edited("\"2m\"", timeout).unwrap();
-        assert_eq!(suite.stages.raw[0].settings.timeout, Some(Duration::from_secs(30)), "{timeout}");
+        assert_eq!(
+            suite.stages.raw[0].settings.timeout,
+            Some(Duration::from_secs(30)),
+            "{timeout}"
+        );
     }
-    assert_eq!(edited("\"pipe\"", "'NULL'").unwrap().stages.raw[0].settings.sink, Some(Sink::Null));
-    assert_eq!(edited("[\"cache\", \"mode\"]", "'mode'").unwrap().stages.raw[0].touches, ["mode"]);
-    assert_eq!(edited("rounds = 10", "rounds = '{{ var.level }}'").unwrap().stages.raw[0].cases[0].rounds, Some(6));
+    assert_eq!(
+        edited("\"pipe\"", "'NULL'").unwrap().stages.raw[0]
+            .settings
+            .sink,
+        Some(Sink::Null)
+    );
+    assert_eq!(
+        edited("[\"cache\", \"mode\"]", "'mode'")
+            .unwrap()
+            .stages
+            .raw[0]
+            .touches,
+        ["mode"]
+    );
+    assert_eq!(
+        edited("rounds = 10", "rounds = '{{ var.level }}'")
+            .unwrap()
+            .stages
+            .raw[0]
+            .cases[0]
+            .rounds,
+        Some(6)
+    );
 }
 
 #[test]
@@ -160,7 +273,10 @@ fn set_keeps_a_vars_type_and_range() {
                 peer = { optional = true, kind = 'word' }";
     let text = COMPRESS.replace("level = 6", vars);
     let suite = parse_with(&text, &[("level", " 9")]).unwrap();
-    assert_eq!(Value::from(var_values(&suite.vars)), json!({"level": 9, "twice": 18, "peer": null}));
+    assert_eq!(
+        Value::from(var_values(&suite.vars)),
+        json!({"level": 9, "twice": 18, "peer": null})
+    );
     for (name, value, words) in [
         ("level", "10", "from 1 to 9"),
         ("level", "high", "whole number"),
@@ -182,7 +298,13 @@ fn byte_order_marks_crlf_and_utf_16_give_the_same_suite() {
     for bytes in [saved.as_bytes(), &little, &big] {
         assert_eq!(read_bytes(bytes).as_ref(), Ok(&text));
     }
-    for bytes in [&b"name = 'caf\xe9'"[..], &COMPRESS.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>()] {
+    for bytes in [
+        &b"name = 'caf\xe9'"[..],
+        &COMPRESS
+            .encode_utf16()
+            .flat_map(u16::to_le_bytes)
+            .collect::<Vec<_>>(),
+    ] {
         assert!(read_bytes(bytes).unwrap_err().contains("Save it as UTF-8"));
     }
 }
@@ -190,52 +312,115 @@ fn byte_order_marks_crlf_and_utf_16_give_the_same_suite() {
 #[test]
 fn the_limits_are_named() {
     assert!(read_bytes(&vec![b'#'; 1 << 20]).is_ok());
-    assert!(read_bytes(&vec![b'#'; (1 << 20) + 1]).unwrap_err().contains("1 MiB"));
+    assert!(
+        read_bytes(&vec![b'#'; (1 << 20) + 1])
+            .unwrap_err()
+            .contains("1 MiB")
+    );
     let values = format!("{:?}", (0..101).collect::<Vec<_>>());
-    assert!(edited("[1, 2]", &format!("{values}, more = {values}")).unwrap_err().contains("10000 cells"));
-    assert!(edited("[1, 2]", &"[".repeat(100_000)).unwrap_err().contains("not valid TOML"));
+    assert!(
+        edited("[1, 2]", &format!("{values}, more = {values}"))
+            .unwrap_err()
+            .contains("10000 cells")
+    );
+    assert!(
+        edited("[1, 2]", &"[".repeat(100_000))
+            .unwrap_err()
+            .contains("not valid TOML")
+    );
 }
 
 #[test]
 fn the_built_in_suites_and_the_starter_parse() {
     for (name, text) in BUILT_IN.into_iter().chain([("starter", STARTER)]) {
-        assert_eq!(parse_with(text, &[]).map(|suite| suite.about.name), Ok(name.to_owned()));
+        assert_eq!(
+            parse_with(text, &[]).map(|suite| suite.about.name),
+            Ok(name.to_owned())
+        );
     }
 }
 
 #[test]
 fn the_starter_parses_with_its_commented_keys_switched_on() {
     let commented = regex::Regex::new(r"(?m)^# (\w+ = |\[\[)").unwrap();
-    assert_eq!(parse_with(&commented.replace_all(STARTER, "$1"), &[]).unwrap().stages.raw[0].touches, ["cache"]);
+    assert_eq!(
+        parse_with(&commented.replace_all(STARTER, "$1"), &[])
+            .unwrap()
+            .stages
+            .raw[0]
+            .touches,
+        ["cache"]
+    );
 }
 
 #[test]
 fn the_published_schema_is_current() {
     let path = concat!(env!("CARGO_MANIFEST_DIR"), "/assets/suite.schema.json");
-    let published: serde_json::Value = serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap();
-    assert!(published == schema::schema(), "run `benchgate schema > assets/suite.schema.json`");
+    let published: serde_json::Value =
+        serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap();
+    assert!(
+        published == schema::schema(),
+        "run `benchgate schema > assets/suite.schema.json`"
+    );
 }
 
 /// Values of every type, and ones that have troubled parsers.
-const ODD_TEXTS: [&str; 9] =
-    ["''", "' '", "'{{'", "'{{var.}}'", "'{{bin.é}}'", "'\"'", "'#'", r#""\u0000""#, "'1 // 0'"];
-const ODD_SCALARS: [&str; 7] = ["-1", "0", "1e308", "nan", "9223372036854775807", "true", "1979-05-27"];
-const ODD_NESTINGS: [&str; 6] = ["[]", "[[]]", "{}", "[{}]", "{ linux = [] }", "{ shell = '' }"];
+const ODD_TEXTS: [&str; 9] = [
+    "''",
+    "' '",
+    "'{{'",
+    "'{{var.}}'",
+    "'{{bin.é}}'",
+    "'\"'",
+    "'#'",
+    r#""\u0000""#,
+    "'1 // 0'",
+];
+const ODD_SCALARS: [&str; 7] = [
+    "-1",
+    "0",
+    "1e308",
+    "nan",
+    "9223372036854775807",
+    "true",
+    "1979-05-27",
+];
+const ODD_NESTINGS: [&str; 6] = [
+    "[]",
+    "[[]]",
+    "{}",
+    "[{}]",
+    "{ linux = [] }",
+    "{ shell = '' }",
+];
 
 /// Every key that a value of this kind holds, with the JSON pointer to its value.
 fn keys_in(value: &Value, kind: Kind, pointer: &str) -> Vec<(&'static Key, String)> {
-    let within = |(name, value): (&String, &Value), kind| keys_in(value, kind, &format!("{pointer}/{name}"));
+    let within =
+        |(name, value): (&String, &Value), kind| keys_in(value, kind, &format!("{pointer}/{name}"));
     match (kind, value) {
-        (Kind::Table(shape), Value::Object(entries)) => Vec::from_iter(entries.iter().flat_map(|entry| {
-            let key = shape.keys().find(|key| key.name == entry.0).unwrap();
-            within(entry, key.kind).into_iter().chain([(key, format!("{pointer}/{}", key.name))])
-        })),
-        (Kind::Named(kind), Value::Object(entries)) => entries.iter().flat_map(|entry| within(entry, *kind)).collect(),
-        (Kind::Many(kind), Value::Array(items)) => {
-            items.iter().enumerate().flat_map(|(index, item)| within((&index.to_string(), item), *kind)).collect()
+        (Kind::Table(shape), Value::Object(entries)) => {
+            Vec::from_iter(entries.iter().flat_map(|entry| {
+                let key = shape.keys().find(|key| key.name == entry.0).unwrap();
+                within(entry, key.kind)
+                    .into_iter()
+                    .chain([(key, format!("{pointer}/{}", key.name))])
+            }))
         }
+        (Kind::Named(kind), Value::Object(entries)) => entries
+            .iter()
+            .flat_map(|entry| within(entry, *kind))
+            .collect(),
+        (Kind::Many(kind), Value::Array(items)) => items
+            .iter()
+            .enumerate()
+            .flat_map(|(index, item)| within((&index.to_string(), item), *kind))
+            .collect(),
         (Kind::Many(kind), _) => keys_in(value, *kind, pointer),
-        (Kind::Either(kinds), _) => kinds.iter().flat_map(|kind| keys_in(value, *kind, pointer)).collect(),
+        (Kind::Either(kinds), _) => kinds
+            .iter()
+            .flat_map(|kind| keys_in(value, *kind, pointer))
+            .collect(),
         _ => Vec::new(),
     }
 }
@@ -244,19 +429,35 @@ fn keys_in(value: &Value, kind: Kind, pointer: &str) -> Vec<(&'static Key, Strin
 fn the_key_table_the_parser_and_the_schema_agree() {
     let mut compiler = boon::Compiler::new();
     let mut schemas = boon::Schemas::new();
-    compiler.add_resource("urn:suite", schema::schema()).unwrap();
+    compiler
+        .add_resource("urn:suite", schema::schema())
+        .unwrap();
     let schema = compiler.compile("urn:suite", &mut schemas).unwrap();
-    let mut suite: Value = toml::from_str(include_str!("../../tests/fixtures/every-key.toml")).unwrap();
+    let mut suite: Value =
+        toml::from_str(include_str!("../../tests/fixtures/every-key.toml")).unwrap();
     for meter in crate::meters::METERS {
-        let value = if matches!(meter.form, crate::meters::Form::Switch) { json!(true) } else { json!("x") };
+        let value = if matches!(meter.form, crate::meters::Form::Switch) {
+            json!(true)
+        } else {
+            json!("x")
+        };
         suite[meter.key] = value;
     }
     // The fixture is that of a release, and keys that came since are added here.
     suite["resource"][0]["keep"] = json!(false);
     let mut places = keys_in(&suite, Kind::Table(&keys::SUITE), "");
     for (name, shape) in schema::schema()["definitions"].as_object().unwrap() {
-        let keys = shape["properties"].as_object().unwrap().values().filter_map(|key| key["description"].as_str());
-        keys.for_each(|help| assert!(places.iter().any(|(key, _)| key.help == help), "add to the {name}: {help}"));
+        let keys = shape["properties"]
+            .as_object()
+            .unwrap()
+            .values()
+            .filter_map(|key| key["description"].as_str());
+        keys.for_each(|help| {
+            assert!(
+                places.iter().any(|(key, _)| key.help == help),
+                "add to the {name}: {help}"
+            )
+        });
     }
     let mut seen = std::collections::HashSet::new();
     places.retain(|(key, _)| seen.insert((key.name, key.help)));
@@ -268,30 +469,64 @@ fn the_key_table_the_parser_and_the_schema_agree() {
         let shouted = one.as_str().map(|text| json!(text.to_uppercase()));
         // Whether a value of each type passes the parser, and the schema.
         let mut passes = std::collections::HashMap::<_, [bool; 2]>::new();
-        for value in [own, one].into_iter().chain(others.as_array().unwrap()).chain(&shouted) {
+        for value in [own, one]
+            .into_iter()
+            .chain(others.as_array().unwrap())
+            .chain(&shouted)
+        {
             let mut edited = suite.clone();
             *edited.pointer_mut(&pointer).unwrap() = value.clone();
             let parsed = parse_with(&toml::to_string(&edited).unwrap(), &[]);
             let is_valid = schemas.validate(&edited, schema).is_ok();
             assert!(value != own || parsed.is_ok(), "{parsed:?}");
-            assert!(is_valid || parsed.is_err(), "only the schema refuses {pointer} = {value}");
-            let class = passes.entry((std::mem::discriminant(value), value.is_f64(), value[0].is_array())).or_default();
+            assert!(
+                is_valid || parsed.is_err(),
+                "only the schema refuses {pointer} = {value}"
+            );
+            let class = passes
+                .entry((
+                    std::mem::discriminant(value),
+                    value.is_f64(),
+                    value[0].is_array(),
+                ))
+                .or_default();
             *class = [class[0] || parsed.is_ok(), class[1] || is_valid];
         }
-        disagreements.extend(passes.values().any(|[parser, schema]| parser != schema).then_some(pointer));
+        disagreements.extend(
+            passes
+                .values()
+                .any(|[parser, schema]| parser != schema)
+                .then_some(pointer),
+        );
     }
-    assert!(disagreements.is_empty(), "only the parser refuses a type for {disagreements:?}");
+    assert!(
+        disagreements.is_empty(),
+        "only the parser refuses a type for {disagreements:?}"
+    );
 }
 
 #[test]
 fn any_key_with_any_value_gives_a_suite_or_an_error_with_its_place() {
     let lines = Vec::from_iter(include_str!("../../tests/fixtures/every-key.toml").lines());
     let mut random = fastrand::Rng::with_seed(7);
-    for (at, (name, _)) in lines.iter().enumerate().filter_map(|(at, line)| Some((at, line.split_once(" = ")?))) {
-        for value in random.choose_multiple([&ODD_TEXTS[..], &ODD_SCALARS, &ODD_NESTINGS].concat(), 4) {
-            let text = format!("{}\n{name} = {value}\n{}", lines[..at].join("\n"), lines[at + 1..].join("\n"));
+    for (at, (name, _)) in lines
+        .iter()
+        .enumerate()
+        .filter_map(|(at, line)| Some((at, line.split_once(" = ")?)))
+    {
+        for value in
+            random.choose_multiple([&ODD_TEXTS[..], &ODD_SCALARS, &ODD_NESTINGS].concat(), 4)
+        {
+            let text = format!(
+                "{}\n{name} = {value}\n{}",
+                lines[..at].join("\n"),
+                lines[at + 1..].join("\n")
+            );
             let has_place = |error: String| error.contains("my.toml:") || error.contains("--set");
-            assert!(parse_with(&text, &[]).err().is_none_or(has_place), "{name} = {value}");
+            assert!(
+                parse_with(&text, &[]).err().is_none_or(has_place),
+                "{name} = {value}"
+            );
         }
     }
 }

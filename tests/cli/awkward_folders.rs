@@ -11,7 +11,13 @@ fn run_in(sandbox: &Sandbox, name: &str, arguments: &[&str]) -> Ran {
     let [work, temporary] = [name, &format!("{name} temp")].map(|name| sandbox.root().join(name));
     fs::rename(sandbox.path(""), &work).unwrap();
     fs::create_dir_all(&temporary).unwrap();
-    let ran = finish(sandbox.command("").args(arguments).current_dir(&work).env("TMPDIR", temporary));
+    let ran = finish(
+        sandbox
+            .command("")
+            .args(arguments)
+            .current_dir(&work)
+            .env("TMPDIR", temporary),
+    );
     fs::rename(&work, sandbox.path("")).unwrap();
     ran
 }
@@ -20,27 +26,48 @@ fn run_in(sandbox: &Sandbox, name: &str, arguments: &[&str]) -> Ran {
 fn awkward_names() -> Vec<String> {
     let pieces = Vec::from_iter(" '\"$`\\*;&|()<>#!{},é\t".chars());
     let mut chance = fastrand::Rng::with_seed(25);
-    let mut name = |_| String::from_iter((0..6).map(|_| pieces[chance.usize(..pieces.len())])) + "q";
-    ["My Project".to_owned()].into_iter().chain((0..4).map(&mut name)).collect()
+    let mut name =
+        |_| String::from_iter((0..6).map(|_| pieces[chance.usize(..pieces.len())])) + "q";
+    ["My Project".to_owned()]
+        .into_iter()
+        .chain((0..4).map(&mut name))
+        .collect()
 }
 
 #[test]
 fn the_root_and_the_results_are_one_word_bare_and_within_both_kinds_of_quotes() {
-    let Some(project) = Project::with("cost 2000") else { return };
-    let reads_root =
-        r#"test -f {root}/cost && test -f '{root}/cost' && test -f "{root}/cost" && sh -c 'test -f {root}/cost'"#;
-    let timed =
-        format!(r#"{reads_root} && echo a 1 > {{results}} && echo b 1 >> '{{results}}' && echo c 1 >> "{{results}}""#);
+    let Some(project) = Project::with("cost 2000") else {
+        return;
+    };
+    let reads_root = r#"test -f {root}/cost && test -f '{root}/cost' && test -f "{root}/cost" && sh -c 'test -f {root}/cost'"#;
+    let timed = format!(
+        r#"{reads_root} && echo a 1 > {{results}} && echo b 1 >> '{{results}}' && echo c 1 >> "{{results}}""#
+    );
     for name in awkward_names() {
         let bundle = project.0.root().join("b");
-        let mut arguments = vec!["diff", "--base", "HEAD", "-r", "1", "--harness", "(?<name>[abc]) (?<value>1)"];
+        let mut arguments = vec![
+            "diff",
+            "--base",
+            "HEAD",
+            "-r",
+            "1",
+            "--harness",
+            "(?<name>[abc]) (?<value>1)",
+        ];
         arguments.extend(["--force", "--bundle", bundle.to_str().unwrap(), &timed]);
         for hook in ["--build", "-s", "-p", "-C", "-c"] {
             arguments.extend([hook, reads_root]);
         }
         run_in(&project.0, &name, &arguments).exits(0);
         let results = project.0.json("../b/benchmarks.json");
-        assert_eq!(results["results"][0]["harness"]["measurements"].as_array().unwrap().len(), 3, "{name}");
+        assert_eq!(
+            results["results"][0]["harness"]["measurements"]
+                .as_array()
+                .unwrap()
+                .len(),
+            3,
+            "{name}"
+        );
     }
 }
 
@@ -68,14 +95,25 @@ run.a.shell = "echo a 1 > {results} && test -s '{results}'"
 
 #[test]
 fn a_shell_whose_quoting_is_unknown_is_not_given_a_bare_path_with_a_space() {
-    let Some(project) = Project::with("cost 2000; for name in fish other; do ln -s /bin/sh ../$name; done") else {
+    let Some(project) =
+        Project::with("cost 2000; for name in fish other; do ln -s /bin/sh ../$name; done")
+    else {
         return;
     };
     for (shell, code) in [("fish", 1), ("other", 2)] {
         let shell = format!("--shell={}", project.0.root().join(shell).display());
-        let run =
-            |hook| run_in(&project.0, "My Project", &["diff", "--base", "HEAD", "-r", "1", &shell, "-p", hook, "true"]);
-        run("touch {root}/made").exits(code).says("would not stay one word");
+        let run = |hook| {
+            run_in(
+                &project.0,
+                "My Project",
+                &[
+                    "diff", "--base", "HEAD", "-r", "1", &shell, "-p", hook, "true",
+                ],
+            )
+        };
+        run("touch {root}/made")
+            .exits(code)
+            .says("would not stay one word");
         assert!(!project.0.root().join("My").exists());
         run("test -f '{root}/cost'").exits(0);
     }

@@ -5,7 +5,9 @@ use crate::support::{Sandbox, finish};
 use crate::watch::{RUN, Results, log, tree, write_program};
 
 fn case(keys: &str) -> Sandbox {
-    Sandbox::with_suite(&format!("[[stage]]\nid = 's'\nrounds = 8\n[[stage.case]]\nid = 'c'\n{keys}"))
+    Sandbox::with_suite(&format!(
+        "[[stage]]\nid = 's'\nrounds = 8\n[[stage.case]]\nid = 'c'\n{keys}"
+    ))
 }
 
 fn warnings(sandbox: &Sandbox) -> String {
@@ -21,7 +23,13 @@ fn where_one_sides_output_is_kept_on_the_clock_every_sides_is() {
             run = {{ a = "echo a", b = {{ command = "echo b", fail_when.regex = "FATAL" }} }}"#
         ));
         sandbox.run(RUN).exits(0);
-        assert_eq!([log(&sandbox).matches('a').count(), log(&sandbox).matches('b').count()], [8, 8]);
+        assert_eq!(
+            [
+                log(&sandbox).matches('a').count(),
+                log(&sandbox).matches('b').count()
+            ],
+            [8, 8]
+        );
     }
 }
 
@@ -33,15 +41,29 @@ fn sides_with_unlike_untimed_steps_or_settings_have_a_warning_beside_their_verdi
         .exits(0)
         .says("unlike sides")
         .says("Mind the warning");
-    assert!(warnings(&sandbox).contains("(before)") && sandbox.read("b/time.csv").contains("unlike sides"));
+    assert!(
+        warnings(&sandbox).contains("(before)")
+            && sandbox.read("b/time.csv").contains("unlike sides")
+    );
     assert!(sandbox.read("b/time.txt").contains("  ! "));
-    sandbox.run("time --bundle b --force -r 1 -L n 0,0.01 -p 'sleep {n}' 'true {n}'").exits(0).says("unlike sides");
-    for (keys, named) in [("sink = 'null'", "(sink)"), ("env.A = '1', cwd = '/'", "(cwd, env)"), ("timeout = 9", "[]")]
-    {
-        let sandbox =
-            case(&format!("before = 'echo {{{{tool}}}}'\nrun = {{ a = 'true', b = {{ command = 'true', {keys} }} }}"));
+    sandbox
+        .run("time --bundle b --force -r 1 -L n 0,0.01 -p 'sleep {n}' 'true {n}'")
+        .exits(0)
+        .says("unlike sides");
+    for (keys, named) in [
+        ("sink = 'null'", "(sink)"),
+        ("env.A = '1', cwd = '/'", "(cwd, env)"),
+        ("timeout = 9", "[]"),
+    ] {
+        let sandbox = case(&format!(
+            "before = 'echo {{{{tool}}}}'\nrun = {{ a = 'true', b = {{ command = 'true', {keys} }} }}"
+        ));
         sandbox.run(RUN).exits(0);
-        assert!(warnings(&sandbox).contains(named), "{keys}: {}", warnings(&sandbox));
+        assert!(
+            warnings(&sandbox).contains(named),
+            "{keys}: {}",
+            warnings(&sandbox)
+        );
     }
 }
 
@@ -50,18 +72,39 @@ fn a_side_with_no_output_beside_one_with_some_has_a_warning() {
     for (keys, a, b, silent) in [
         ("", "echo rows", "true", Some("b")),
         ("", "true", "echo rows", Some("a")),
-        ("", "echo rows", "test $BG_ROUND = 5 || echo rows", Some("b")),
+        (
+            "",
+            "echo rows",
+            "test $BG_ROUND = 5 || echo rows",
+            Some("b"),
+        ),
         ("sink = 'file'", "echo rows", "true", Some("b")),
         ("sink = 'null'\nwarmup = 1", "echo rows", "true", Some("b")),
-        ("output_file = 'out'", "echo rows > out", ": > out; echo done", Some("b")),
-        ("count_rows = true\nheader_lines = 1", "echo title; echo row", "echo title", Some("b")),
+        (
+            "output_file = 'out'",
+            "echo rows > out",
+            ": > out; echo done",
+            Some("b"),
+        ),
+        (
+            "count_rows = true\nheader_lines = 1",
+            "echo title; echo row",
+            "echo title",
+            Some("b"),
+        ),
         ("", "true a", "true b", None),
         ("", "echo rows", "echo", None),
     ] {
         let sandbox = case(&format!("{keys}\nrun.a.shell = '{a}'\nrun.b.shell = '{b}'"));
         sandbox.run(RUN).exits(0);
-        let expected = silent.map_or("[]".to_owned(), |tool| format!("no output: {tool} wrote none"));
-        assert!(warnings(&sandbox).contains(&expected), "{keys} {a} {b}: {}", warnings(&sandbox));
+        let expected = silent.map_or("[]".to_owned(), |tool| {
+            format!("no output: {tool} wrote none")
+        });
+        assert!(
+            warnings(&sandbox).contains(&expected),
+            "{keys} {a} {b}: {}",
+            warnings(&sandbox)
+        );
     }
 }
 
@@ -80,20 +123,29 @@ fn a_program_that_changes_during_the_run_gets_no_verdict() {
         ));
         write_program(&sandbox, "program", "exit 0");
         write_program(&sandbox, "rebuilt", "true");
-        sandbox.run(RUN).exits(1).says("program changed during the run");
+        sandbox
+            .run(RUN)
+            .exits(1)
+            .says("program changed during the run");
         assert_eq!(Results::of(&sandbox).verdicts(), ["withheld"], "{run}");
     }
 }
 
 #[test]
 fn hooks_may_put_each_sides_program_in_place_and_the_results_have_its_hash() {
-    let sandbox = case("before = 'cp {{tool}}.sh program'\nrun = { a = './program', b = './program' }");
+    let sandbox =
+        case("before = 'cp {{tool}}.sh program'\nrun = { a = './program', b = './program' }");
     write_program(&sandbox, "a.sh", "exit 0");
     write_program(&sandbox, "b.sh", "true");
     sandbox.run(RUN).exits(0);
     for tool in ["a", "b"] {
-        let hash = hex::encode(<sha2::Sha256 as sha2::Digest>::digest(sandbox.read(&format!("{tool}.sh"))));
-        assert_eq!(Results::of(&sandbox).cell(tool)["programs"]["./program"], hash);
+        let hash = hex::encode(<sha2::Sha256 as sha2::Digest>::digest(
+            sandbox.read(&format!("{tool}.sh")),
+        ));
+        assert_eq!(
+            Results::of(&sandbox).cell(tool)["programs"]["./program"],
+            hash
+        );
     }
 }
 
@@ -103,7 +155,10 @@ fn rounds_of_another_program_in_a_script_never_join_the_earlier_ones() {
     write_program(&sandbox, "program", "exit 0");
     sandbox.run(RUN).exits(0);
     write_program(&sandbox, "program", "true");
-    sandbox.run("resume b --rounds 9").exits(2).says("./program has changed");
+    sandbox
+        .run("resume b --rounds 9")
+        .exits(2)
+        .says("./program has changed");
 }
 
 fn built(keys: &str) -> Sandbox {
@@ -121,7 +176,11 @@ fn a_build_that_makes_another_binary_is_refused_and_leaves_the_results_as_they_w
     for (keys, command, words) in [
         ("", "resume b --rounds 3", "the binary of app differs"),
         ("", RUN, "the binary of app differs"),
-        ("version = 'cat source'", "resume b", "app was at version 1.0"),
+        (
+            "version = 'cat source'",
+            "resume b",
+            "app was at version 1.0",
+        ),
     ] {
         let sandbox = built(keys);
         let files = || {
@@ -131,12 +190,16 @@ fn a_build_that_makes_another_binary_is_refused_and_leaves_the_results_as_they_w
                     .map(|name| (std::fs::read(sandbox.path("b").join(&name)).ok(), name)),
             )
         };
-        let is_result =
-            |(_, name): &(_, std::path::PathBuf)| !name.starts_with("logs") && name != "restore-manifest.json";
+        let is_result = |(_, name): &(_, std::path::PathBuf)| {
+            !name.starts_with("logs") && name != "restore-manifest.json"
+        };
         let before = Vec::from_iter(files().into_iter().filter(is_result));
         write_program(&sandbox, "source", "# 1.1");
         sandbox.run(command).exits(2).says(words).says("--force");
-        assert!(files().into_iter().filter(is_result).eq(before), "{command}");
+        assert!(
+            files().into_iter().filter(is_result).eq(before),
+            "{command}"
+        );
         sandbox.run(&format!("{command} --force")).exits(0);
     }
 }
@@ -145,9 +208,18 @@ fn a_build_that_makes_another_binary_is_refused_and_leaves_the_results_as_they_w
 fn a_finished_bundle_that_is_only_shown_again_says_so() {
     let sandbox = built("");
     for command in [RUN, "resume b"] {
-        sandbox.run(command).exits(0).says("Nothing was measured now");
+        sandbox
+            .run(command)
+            .exits(0)
+            .says("Nothing was measured now");
     }
-    assert!(!sandbox.run("resume b --rounds 3").exits(0).stdout.contains("Nothing was measured"));
+    assert!(
+        !sandbox
+            .run("resume b --rounds 3")
+            .exits(0)
+            .stdout
+            .contains("Nothing was measured")
+    );
     std::fs::remove_file(sandbox.path("source")).unwrap();
     sandbox.run(RUN).exits(2).says("build failed");
 }
@@ -158,8 +230,13 @@ fn two_programs_below_the_memory_floor_are_not_equivalent() {
     let sandbox = case("primary = 'peak_rss'\nrun = { a = 'true', b = 'true' }");
     sandbox.run(RUN).exits(0).says("floor for peak_rss");
     assert_eq!(Results::of(&sandbox).verdicts(), ["withheld"]);
-    let sandbox = case("primary = 'peak_rss'\nrun = { a = 'true', b = 'dd if=/dev/zero of=/dev/null bs=60M count=1' }");
-    sandbox.run(RUN).exits(0).says("the true peak_rss of a may be far lower");
+    let sandbox = case(
+        "primary = 'peak_rss'\nrun = { a = 'true', b = 'dd if=/dev/zero of=/dev/null bs=60M count=1' }",
+    );
+    sandbox
+        .run(RUN)
+        .exits(0)
+        .says("the true peak_rss of a may be far lower");
     assert_eq!(Results::of(&sandbox).verdicts(), ["slower"]);
 }
 
@@ -168,7 +245,9 @@ fn a_tie_in_figures_that_are_rounded_has_a_warning() {
     for (figure, expected) in [("5", "rounded"), ("5.03", "[]")] {
         let metric = r"primary = 'm'
             metric = [{ name = 'm', regex = '[\d.]+' }]";
-        let sandbox = case(&format!("{metric}\nrun = {{ a = 'echo {figure}', b = 'echo {figure} too' }}"));
+        let sandbox = case(&format!(
+            "{metric}\nrun = {{ a = 'echo {figure}', b = 'echo {figure} too' }}"
+        ));
         sandbox.run(RUN).exits(0);
         assert_eq!(Results::of(&sandbox).verdicts(), ["equivalent"]);
         assert!(warnings(&sandbox).contains(expected), "{figure}");
@@ -178,6 +257,10 @@ fn a_tie_in_figures_that_are_rounded_has_a_warning() {
 #[test]
 fn a_formula_cannot_fill_the_memory() {
     let formula = ["'a'*99999999"; 12].join("~");
-    let sandbox = case(&format!("run.a = 'true'\n[vars]\nlarge.formula = \"{formula}\""));
-    finish(&mut sandbox.command("run --dry-run")).exits(2).says("only numbers");
+    let sandbox = case(&format!(
+        "run.a = 'true'\n[vars]\nlarge.formula = \"{formula}\""
+    ));
+    finish(&mut sandbox.command("run --dry-run"))
+        .exits(2)
+        .says("only numbers");
 }

@@ -22,9 +22,13 @@ const SMALL: &str = "--set source=source --targets volume";
 fn shell(sandbox: &Sandbox, script: &str) -> String {
     let mut command = Command::new("sh");
     command.args(["-ec", script]).current_dir(sandbox.path(""));
-    command.env("GIT_CONFIG_GLOBAL", "/dev/null").env("GIT_CONFIG_NOSYSTEM", "1");
+    command
+        .env("GIT_CONFIG_GLOBAL", "/dev/null")
+        .env("GIT_CONFIG_NOSYSTEM", "1");
     for role in ["AUTHOR", "COMMITTER"] {
-        command.env(format!("GIT_{role}_NAME"), "test").env(format!("GIT_{role}_EMAIL"), "test@localhost");
+        command
+            .env(format!("GIT_{role}_NAME"), "test")
+            .env(format!("GIT_{role}_EMAIL"), "test@localhost");
     }
     finish(&mut command).exits(0).stdout.trim().to_owned()
 }
@@ -33,24 +37,38 @@ fn shell(sandbox: &Sandbox, script: &str) -> String {
 fn with_source() -> Option<Sandbox> {
     has_programs(&["git", "flock"]).then(|| {
         let sandbox = Sandbox::new();
-        for name in ["top.txt", "docs/guide.txt", "src/main.txt", "src/deep/more.txt"] {
+        for name in [
+            "top.txt",
+            "docs/guide.txt",
+            "src/main.txt",
+            "src/deep/more.txt",
+        ] {
             sandbox.write(&format!("source/{name}"), name);
         }
         write_program(&sandbox, "riftri", include_str!("cow/riftri.sh"));
-        shell(&sandbox, "mkdir volume; cd source; git init -q; git add .; git commit -qm first");
+        shell(
+            &sandbox,
+            "mkdir volume; cd source; git init -q; git add .; git commit -qm first",
+        );
         sandbox
     })
 }
 
 /// With root, keeps `volume` in memory, where a reading need not wait for a busy disk to hold still.
 fn quiet_volume(sandbox: &Sandbox) -> Option<Tmpfs> {
-    rustix::process::geteuid().is_root().then(|| Tmpfs::mount(sandbox, "volume", "400m")).flatten()
+    rustix::process::geteuid()
+        .is_root()
+        .then(|| Tmpfs::mount(sandbox, "volume", "400m"))
+        .flatten()
 }
 
 fn has_loop_volumes() -> bool {
     is_root()
         && has_programs(&["mkfs.btrfs", "mkfs.xfs"])
-        && provided("loop devices", Sandbox::new().run("helper cow can-mount xfs").code == Some(0))
+        && provided(
+            "loop devices",
+            Sandbox::new().run("helper cow can-mount xfs").code == Some(0),
+        )
 }
 
 /// benchgate as a user without root, who is given the sandbox. It needs root.
@@ -59,9 +77,17 @@ pub fn as_nobody(sandbox: &Sandbox, arguments: &str) -> Command {
     // The build folder may be closed to other users.
     let program = sandbox.root().join("benchgate");
     finish(Command::new("cp").arg(BENCHGATE).arg(&program)).exits(0);
-    finish(Command::new("chown").args(["-R", &format!("{NOBODY}:{NOBODY}")]).arg(sandbox.root())).exits(0);
+    finish(
+        Command::new("chown")
+            .args(["-R", &format!("{NOBODY}:{NOBODY}")])
+            .arg(sandbox.root()),
+    )
+    .exits(0);
     let mut command = Command::new(program);
-    command.args(sandbox.command(arguments).get_args()).current_dir(sandbox.path("")).envs(sandbox.variables());
+    command
+        .args(sandbox.command(arguments).get_args())
+        .current_dir(sandbox.path(""))
+        .envs(sandbox.variables());
     command.env("HOME", sandbox.root()).uid(NOBODY).gid(NOBODY);
     command
 }
@@ -71,11 +97,21 @@ pub fn as_nobody(sandbox: &Sandbox, arguments: &str) -> Command {
 fn cells(sandbox: &Sandbox, words: &[&str]) -> Vec<Value> {
     let has = |cell: &Value, word: &str| {
         let own = ["benchmark_id", "tool", "target"].map(|key| &cell[key]);
-        own.into_iter().chain(cell["parameters"].as_object().unwrap().values()).any(|value| value == word)
-            || word.strip_prefix("stage ").is_some_and(|stage| cell["stage"] == stage)
+        own.into_iter()
+            .chain(cell["parameters"].as_object().unwrap().values())
+            .any(|value| value == word)
+            || word
+                .strip_prefix("stage ")
+                .is_some_and(|stage| cell["stage"] == stage)
     };
     let results = Results::of(sandbox);
-    let found = Vec::from_iter(results.cells().iter().filter(|cell| words.iter().all(|word| has(cell, word))).cloned());
+    let found = Vec::from_iter(
+        results
+            .cells()
+            .iter()
+            .filter(|cell| words.iter().all(|word| has(cell, word)))
+            .cloned(),
+    );
     assert!(!found.is_empty(), "no cell is {words:?}");
     found
 }
@@ -83,7 +119,10 @@ fn cells(sandbox: &Sandbox, words: &[&str]) -> Vec<Value> {
 #[track_caller]
 fn assert_all(sandbox: &Sandbox, words: &[&str], status: &str, reason: &str) {
     for cell in cells(sandbox, words) {
-        assert!(cell["status"] == status && cell["error"].as_str().unwrap_or_default().contains(reason), "{cell:#}");
+        assert!(
+            cell["status"] == status && cell["error"].as_str().unwrap_or_default().contains(reason),
+            "{cell:#}"
+        );
     }
 }
 
@@ -91,9 +130,23 @@ fn assert_all(sandbox: &Sandbox, words: &[&str], status: &str, reason: &str) {
 #[track_caller]
 fn assert_no_claim(sandbox: &Sandbox, words: &[&str]) {
     let results = Results::of(sandbox);
-    assert_eq!((&results.0["complete"], &results.0["host_restored"]), (&false.into(), &true.into()));
+    assert_eq!(
+        (&results.0["complete"], &results.0["host_restored"]),
+        (&false.into(), &true.into())
+    );
     for cell in cells(sandbox, words) {
-        let is_its = |found: &&Value| ["benchmark_id", "tool", "parameters"].iter().all(|key| found[key] == cell[key]);
-        assert!(results.comparisons().iter().filter(is_its).all(|found| found["ratio"].is_null()), "{cell:#}");
+        let is_its = |found: &&Value| {
+            ["benchmark_id", "tool", "parameters"]
+                .iter()
+                .all(|key| found[key] == cell[key])
+        };
+        assert!(
+            results
+                .comparisons()
+                .iter()
+                .filter(is_its)
+                .all(|found| found["ratio"].is_null()),
+            "{cell:#}"
+        );
     }
 }

@@ -11,7 +11,8 @@ const RUN: &str = "run --bundle b";
 /// Two stages that log each run. A run hangs while the file `hold` exists, and the first stage changes `setting`.
 fn sandbox() -> Sandbox {
     let stage = |id: &str| {
-        let run = format!("{{ shell = 'echo {id} >> log; while test -e hold; do sleep 0.05; done' }}");
+        let run =
+            format!("{{ shell = 'echo {id} >> log; while test -e hold; do sleep 0.05; done' }}");
         format!("rounds = 2\nwarmup = 0\n[[stage.case]]\nid = 'case'\nrun.sh = {run}\n")
     };
     let sandbox = Sandbox::with_suite(&format!(
@@ -27,7 +28,11 @@ fn sandbox() -> Sandbox {
 }
 
 fn log(sandbox: &Sandbox) -> String {
-    sandbox.read("log").split_whitespace().collect::<Vec<_>>().join(" ")
+    sandbox
+        .read("log")
+        .split_whitespace()
+        .collect::<Vec<_>>()
+        .join(" ")
 }
 
 fn release(sandbox: &Sandbox) {
@@ -50,22 +55,49 @@ fn held(sandbox: &Sandbox, arguments: &str) -> Terminal {
 fn y_walks_from_home_to_the_results_which_stay_in_the_scrollback() {
     let sandbox = sandbox();
     let mut terminal = Terminal::open(&sandbox, "");
-    terminal.answer("HOME", "\r").answer("MATRIX", "b").answer("HOME", "\r").answer("MATRIX", "y");
+    terminal
+        .answer("HOME", "\r")
+        .answer("MATRIX", "b")
+        .answer("HOME", "\r")
+        .answer("MATRIX", "y");
     terminal.wait_for("echo changed > setting");
-    assert_eq!((log(&sandbox), sandbox.read("setting")), (String::new(), "as found".to_owned()));
-    terminal.answer("GATE 1", "Y").answer("GATE 2", "\r").answer("GATE 3", "y");
-    terminal.answer("RESULTS", "\r").wait_for("RESULTS details").send("q").exits(0);
-    assert_eq!((log(&sandbox).as_str(), sandbox.read("setting").as_str()), ("first first second second", "as found"));
+    assert_eq!(
+        (log(&sandbox), sandbox.read("setting")),
+        (String::new(), "as found".to_owned())
+    );
+    terminal
+        .answer("GATE 1", "Y")
+        .answer("GATE 2", "\r")
+        .answer("GATE 3", "y");
+    terminal
+        .answer("RESULTS", "\r")
+        .wait_for("RESULTS details")
+        .send("q")
+        .exits(0);
+    assert_eq!(
+        (log(&sandbox).as_str(), sandbox.read("setting").as_str()),
+        ("first first second second", "as found")
+    );
     assert!(terminal.is_put_back());
-    assert!(["The run is complete", "LOG/bench/"].iter().all(|text| terminal.scrollback().contains(text)));
+    assert!(
+        ["The run is complete", "LOG/bench/"]
+            .iter()
+            .all(|text| terminal.scrollback().contains(text))
+    );
 }
 
 #[test]
 fn s_skips_a_stage_and_b_goes_back_to_measure_one_again() {
     let sandbox = sandbox();
     let mut terminal = Terminal::open(&sandbox, RUN);
-    terminal.answer("MATRIX", "y").answer("GATE 1", "y").answer("GATE 2", "b");
-    terminal.answer("Already finished", "y").answer("GATE 2", "s").answer("GATE 3", "y");
+    terminal
+        .answer("MATRIX", "y")
+        .answer("GATE 1", "y")
+        .answer("GATE 2", "b");
+    terminal
+        .answer("Already finished", "y")
+        .answer("GATE 2", "s")
+        .answer("GATE 3", "y");
     terminal.wait_for("1 SKIPPED").send("q").exits(0);
     assert_eq!(log(&sandbox), "first first first first");
 }
@@ -77,7 +109,10 @@ fn b_and_s_stop_a_command_that_would_never_end() {
     terminal.send("b").answer("GATE 1", "y").wait_for("LIVE 1");
     wait_until("the second try", || log(&sandbox) == "first first");
     terminal.send("s").answer("GATE 2", "q").exits(130);
-    assert_eq!(sandbox.json("b/benchmarks.json")["results"][0]["status"], "SKIPPED");
+    assert_eq!(
+        sandbox.json("b/benchmarks.json")["results"][0]["status"],
+        "SKIPPED"
+    );
 }
 
 #[test]
@@ -110,18 +145,29 @@ fn p_pauses_between_rounds() {
 fn a_held_key_approves_one_gate_and_pasted_text_none() {
     let sandbox = sandbox();
     let mut terminal = Terminal::open(&sandbox, RUN);
-    terminal.wait_for("MATRIX").send(&"y".repeat(200)).wait_for("GATE 1");
+    terminal
+        .wait_for("MATRIX")
+        .send(&"y".repeat(200))
+        .wait_for("GATE 1");
     std::thread::sleep(Duration::from_millis(400));
-    terminal.send("\x1b[200~y\ry\ra\x1b[201~").send("ey").wait_for("too soon");
+    terminal
+        .send("\x1b[200~y\ry\ra\x1b[201~")
+        .send("ey")
+        .wait_for("too soon");
     terminal.send("q").exits(130);
-    assert_eq!((log(&sandbox), sandbox.read("setting")), (String::new(), "as found".to_owned()));
+    assert_eq!(
+        (log(&sandbox), sandbox.read("setting")),
+        (String::new(), "as found".to_owned())
+    );
 }
 
 #[test]
 fn an_idle_gate_writes_nothing_and_any_size_is_survived() {
     let sandbox = sandbox();
     let mut terminal = Terminal::open(&sandbox, RUN);
-    terminal.answer("MATRIX", "y").wait_for("a proceed with all   e explain   ? help");
+    terminal
+        .answer("MATRIX", "y")
+        .wait_for("a proceed with all   e explain   ? help");
     std::thread::sleep(Duration::from_millis(600));
     let before = terminal.bytes_read();
     std::thread::sleep(Duration::from_millis(1200));
@@ -130,7 +176,12 @@ fn an_idle_gate_writes_nothing_and_any_size_is_survived() {
         terminal.resize(columns, rows);
         std::thread::sleep(Duration::from_millis(50));
     }
-    terminal.wait_for(&"─".repeat(118)).answer("GATE 1", "a").wait_for("RESULTS").send("q").exits(0);
+    terminal
+        .wait_for(&"─".repeat(118))
+        .answer("GATE 1", "a")
+        .wait_for("RESULTS")
+        .send("q")
+        .exits(0);
 }
 
 #[test]
@@ -140,7 +191,10 @@ fn what_was_approved_goes_on_without_the_terminal_and_the_next_gate_aborts() {
     terminal.hang_up();
     release(&sandbox);
     terminal.exits(130);
-    assert_eq!((log(&sandbox).as_str(), sandbox.read("setting").as_str()), ("first first", "as found"));
+    assert_eq!(
+        (log(&sandbox).as_str(), sandbox.read("setting").as_str()),
+        ("first first", "as found")
+    );
 }
 
 #[test]
@@ -151,7 +205,8 @@ fn no_thread_spins_once_the_terminal_is_gone() {
     terminal.hang_up();
     let threads = format!("/proc/{}/task", terminal.pid());
     let is_asleep = |thread: std::io::Result<std::fs::DirEntry>| {
-        std::fs::read_to_string(thread.unwrap().path().join("status")).is_ok_and(|status| status.contains("State:\tS"))
+        std::fs::read_to_string(thread.unwrap().path().join("status"))
+            .is_ok_and(|status| status.contains("State:\tS"))
     };
     // A spinning thread is never asleep, however busy the machine is.
     let mut calm_looks = 0;
@@ -193,16 +248,41 @@ fn a_moved_bundle_is_replayed_with_its_decisions_and_nothing_is_written_or_run()
     sandbox.answer(RUN, "y\ny\ns\ny\n").exits(0);
     std::fs::rename(sandbox.path("b"), sandbox.path("moved")).unwrap();
     let files = || -> Vec<_> {
-        let entries = walkdir::WalkDir::new(sandbox.root()).sort_by_file_name().into_iter().map(Result::unwrap);
-        entries.map(|entry| (entry.metadata().unwrap().modified().unwrap(), entry.into_path())).collect()
+        let entries = walkdir::WalkDir::new(sandbox.root())
+            .sort_by_file_name()
+            .into_iter()
+            .map(Result::unwrap);
+        entries
+            .map(|entry| {
+                (
+                    entry.metadata().unwrap().modified().unwrap(),
+                    entry.into_path(),
+                )
+            })
+            .collect()
     };
     let before = files();
     let mut terminal = Terminal::open(&sandbox, "replay moved");
-    terminal.wait_for("REPLAY · RESULTS").wait_for("read-only").send("bb").wait_for("The operator chose: skip.");
-    terminal.send("\x1b[H").wait_for("MATRIX").send("y\x1b[C").wait_for("1 / 2");
+    terminal
+        .wait_for("REPLAY · RESULTS")
+        .wait_for("read-only")
+        .send("bb")
+        .wait_for("The operator chose: skip.");
+    terminal
+        .send("\x1b[H")
+        .wait_for("MATRIX")
+        .send("y\x1b[C")
+        .wait_for("1 / 2");
     terminal.send("+++ ").wait_for("RESULTS").send("q").exits(0);
     assert!(terminal.is_put_back() && terminal.scrollback().contains("Bundle: moved"));
-    assert!(sandbox.run("replay moved --ascii").exits(0).says("1 SKIPPED").stdout.is_ascii());
+    assert!(
+        sandbox
+            .run("replay moved --ascii")
+            .exits(0)
+            .says("1 SKIPPED")
+            .stdout
+            .is_ascii()
+    );
     assert_eq!(files(), before);
 }
 
@@ -224,8 +304,14 @@ fn replay_names_a_journal_that_was_cut_short_or_damaged() {
     let sandbox = sandbox();
     sandbox.run("run --auto --bundle b").exits(0);
     let journal = sandbox.read("b/events.jsonl");
-    sandbox.write("b/events.jsonl", &journal[..journal.find(r#""round":2"#).unwrap()]);
-    Terminal::open(&sandbox, "replay b").wait_for("cut short").send("\x03").exits(0);
+    sandbox.write(
+        "b/events.jsonl",
+        &journal[..journal.find(r#""round":2"#).unwrap()],
+    );
+    Terminal::open(&sandbox, "replay b")
+        .wait_for("cut short")
+        .send("\x03")
+        .exits(0);
     sandbox.write("b/events.jsonl", &journal.replacen('\n', "\n{\n", 1));
     let mut terminal = Terminal::open(&sandbox, "replay b");
     assert!(terminal.exits(2).is_put_back() && terminal.scrollback().contains("events.jsonl:2"));
@@ -234,10 +320,26 @@ fn replay_names_a_journal_that_was_cut_short_or_damaged() {
 #[test]
 fn plain_gates_take_one_answer_a_line_and_the_end_of_input_aborts() {
     let sandbox = sandbox();
-    let ran = sandbox.answer(RUN, "s\r\nYES\r\nmaybe\r\ne\r\n\r\n").exits(130);
-    ran.says("`s` is not an answer").says("`maybe` is not an answer").says("shuffled order").says("input has ended");
-    assert_eq!((log(&sandbox).as_str(), sandbox.read("setting").as_str()), ("first first", "as found"));
-    let resumed = sandbox.answer("resume b", "A\n").exits(0).says("The operator chose: proceed with all.");
-    assert_eq!(resumed.stdout.matches("The operator chose").count(), 1, "{}", resumed.stdout);
+    let ran = sandbox
+        .answer(RUN, "s\r\nYES\r\nmaybe\r\ne\r\n\r\n")
+        .exits(130);
+    ran.says("`s` is not an answer")
+        .says("`maybe` is not an answer")
+        .says("shuffled order")
+        .says("input has ended");
+    assert_eq!(
+        (log(&sandbox).as_str(), sandbox.read("setting").as_str()),
+        ("first first", "as found")
+    );
+    let resumed = sandbox
+        .answer("resume b", "A\n")
+        .exits(0)
+        .says("The operator chose: proceed with all.");
+    assert_eq!(
+        resumed.stdout.matches("The operator chose").count(),
+        1,
+        "{}",
+        resumed.stdout
+    );
     assert_eq!(log(&sandbox), "first first second second");
 }

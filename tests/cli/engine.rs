@@ -99,7 +99,9 @@ fn values_reach_words_as_placeholders_and_shells_as_variables() {
             echo "$BG_SCRATCH" > scratch && ./say $BG_TOOL $BG_TARGET_ID $BG_VAR_LEVEL $BG_PARAM_N $BG_ROUND'''
         "#,
     );
-    sandbox.answer(&format!("{RUN} --set level=9"), "not for the command\n").exits(0);
+    sandbox
+        .answer(&format!("{RUN} --set level=9"), "not for the command\n")
+        .exits(0);
     assert_eq!(log(&sandbox), "a t 9 4 1 {{x}}, a t 9 4 1");
     assert!(!std::path::Path::new(sandbox.read("scratch").trim()).exists());
 }
@@ -121,7 +123,13 @@ fn commands_run_in_the_folder_of_the_suite_with_the_chosen_environment() {
         run.b = { command = "test -f file", cwd = "inner" }
         "#,
     );
-    finish(sandbox.command("run deep/suite.toml --auto --bundle b").env("DROP_ME", "1").env("KEEP", "1")).exits(0);
+    finish(
+        sandbox
+            .command("run deep/suite.toml --auto --bundle b")
+            .env("DROP_ME", "1")
+            .env("KEEP", "1"),
+    )
+    .exits(0);
     assert_eq!(Results::of(&sandbox).statuses(), ["COMPLETED"; 2]);
 }
 
@@ -133,14 +141,21 @@ fn every_round_runs_each_tool_once_in_an_order_that_the_seed_decides() {
             id = "s"
             case = [{ id = "c", run = { a = "./say a", b = "./say b", c = "./say c" } }]"#,
         );
-        sandbox.run(&format!("{RUN} --rounds 12 --seed {seed}")).exits(0);
+        sandbox
+            .run(&format!("{RUN} --rounds 12 --seed {seed}"))
+            .exits(0);
         assert_eq!(Results::of(&sandbox).0["seed"], seed);
         let tools: Vec<String> = sandbox.read("log").lines().map(str::to_owned).collect();
         tools.chunks(3).map(<[String]>::concat).collect::<Vec<_>>()
     };
     let rounds = order(1);
     assert_eq!(rounds.len(), 12);
-    assert!(rounds.iter().all(|round| "abc".chars().all(|tool| round.contains(tool))), "{rounds:?}");
+    assert!(
+        rounds
+            .iter()
+            .all(|round| "abc".chars().all(|tool| round.contains(tool))),
+        "{rounds:?}"
+    );
     assert!(rounds.iter().any(|round| *round != rounds[0]));
     assert_eq!(order(1), rounds);
     assert_ne!(order(2), rounds);
@@ -163,10 +178,16 @@ fn parameters_and_targets_multiply_into_cells() {
     sandbox.run(RUN).exits(0);
     let mut seen: Vec<String> = sandbox.read("log").lines().map(str::to_owned).collect();
     seen.sort();
-    assert_eq!(seen, ["x1p", "x1q", "x2p", "x2q", "y1p", "y1q", "y2p", "y2q"]);
+    assert_eq!(
+        seen,
+        ["x1p", "x1q", "x2p", "x2q", "y1p", "y1q", "y2p", "y2q"]
+    );
     let results = Results::of(&sandbox);
     assert_eq!((results.cells().len(), results.comparisons().len()), (8, 0));
-    assert_eq!(results.cells()[0]["parameters"], json!({"n": 1, "mode": "p"}));
+    assert_eq!(
+        results.cells()[0]["parameters"],
+        json!({"n": 1, "mode": "p"})
+    );
 }
 
 #[test]
@@ -203,7 +224,10 @@ fn a_hook_that_fails_makes_only_its_cells_errors() {
         run.d = "true"
         "#,
     );
-    sandbox.run(&format!("{RUN} --rounds 2")).exits(1).says("no fixture");
+    sandbox
+        .run(&format!("{RUN} --rounds 2"))
+        .exits(1)
+        .says("no fixture");
     let results = Results::of(&sandbox);
     results.assert_reason("a", "ERROR", "setup");
     results.assert_reason("b", "ERROR", "before");
@@ -228,12 +252,25 @@ fn the_five_statuses_each_carry_their_reason() {
         case = [{ id = "c", run.cancelled = "true" }]
         "#,
     );
-    sandbox.answer("run --bundle b", "y\ny\ns\nq\n").exits(130).says("benchgate resume");
+    sandbox
+        .answer("run --bundle b", "y\ny\ns\nq\n")
+        .exits(130)
+        .says("benchgate resume");
     let results = Results::of(&sandbox);
-    assert_eq!(results.statuses(), ["COMPLETED", "ERROR", "UNSUPPORTED", "SKIPPED", "CANCELLED"]);
+    assert_eq!(
+        results.statuses(),
+        ["COMPLETED", "ERROR", "UNSUPPORTED", "SKIPPED", "CANCELLED"]
+    );
     assert!(results.cells()[0]["error"].is_null());
-    assert!(results.cells()[1..].iter().all(|cell| cell["error"].as_str().is_some_and(|reason| !reason.is_empty())));
-    assert_eq!([&results.0["complete"], &results.0["host_restored"]], [false, true]);
+    assert!(results.cells()[1..].iter().all(|cell| {
+        cell["error"]
+            .as_str()
+            .is_some_and(|reason| !reason.is_empty())
+    }));
+    assert_eq!(
+        [&results.0["complete"], &results.0["host_restored"]],
+        [false, true]
+    );
     assert_eq!(results.0["exit_code"], 130);
 }
 
@@ -277,7 +314,10 @@ fn purge_runs_only_when_asked_for_and_the_cell_says_so() {
     let (plain, purged) = (logging(suite), logging(suite));
     plain.run(RUN).exits(0);
     purged.run(&format!("{RUN} --drop-os-cache")).exits(0);
-    assert_eq!((log(&plain), log(&purged)), ("run, run".into(), "purge, run, purge, run".into()));
+    assert_eq!(
+        (log(&plain), log(&purged)),
+        ("run, run".into(), "purge, run, purge, run".into())
+    );
     assert!(plain.read("b/REPORT-DRAFT.md").contains("not purged"));
     assert!(!purged.read("b/REPORT-DRAFT.md").contains("not purged"));
 }
@@ -294,7 +334,10 @@ fn cold_samples_follow_a_reset_and_stay_apart() {
     assert_eq!(log(&sandbox), "reset, cold, reset, cold, warm, warm, warm");
     let results = Results::of(&sandbox);
     let rounds = |cell| crate::watch::samples_of(cell, "wall").len();
-    assert_eq!(results.cells().iter().map(rounds).collect::<Vec<_>>(), [2, 3]);
+    assert_eq!(
+        results.cells().iter().map(rounds).collect::<Vec<_>>(),
+        [2, 3]
+    );
 }
 
 #[test]
@@ -333,9 +376,22 @@ fn stdout_goes_where_the_sink_says() {
 #[test]
 fn a_finished_run_leaves_every_file_of_the_bundle_and_nothing_else() {
     let sandbox = logging(THREE_STAGES);
-    sandbox.run("run --auto --rounds 2").exits(0).says("LOG/bench/");
-    let bundle = std::fs::read_dir(sandbox.path("LOG/bench")).unwrap().next().unwrap().unwrap().path();
-    assert!(regex::Regex::new(r"/\d{8}T\d{6}Z$").unwrap().is_match(bundle.to_str().unwrap()), "{bundle:?}");
+    sandbox
+        .run("run --auto --rounds 2")
+        .exits(0)
+        .says("LOG/bench/");
+    let bundle = std::fs::read_dir(sandbox.path("LOG/bench"))
+        .unwrap()
+        .next()
+        .unwrap()
+        .unwrap()
+        .path();
+    assert!(
+        regex::Regex::new(r"/\d{8}T\d{6}Z$")
+            .unwrap()
+            .is_match(bundle.to_str().unwrap()),
+        "{bundle:?}"
+    );
     std::fs::rename(bundle, sandbox.path("b")).unwrap();
     let files = "events.jsonl suite.toml state.json restore-manifest.json fingerprint-before.json env.json env.md \
                  fingerprint-after.json drives.json preflight.json matrix.json one.csv one.txt benchmarks.json \
@@ -345,6 +401,11 @@ fn a_finished_run_leaves_every_file_of_the_bundle_and_nothing_else() {
     }
     assert_eq!(sandbox.read("b/suite.toml"), sandbox.read("benchgate.toml"));
     assert_eq!(undo_entries(&sandbox), 0);
-    assert_eq!(std::fs::read_dir(sandbox.root().join("temp")).unwrap().count(), 0);
+    assert_eq!(
+        std::fs::read_dir(sandbox.root().join("temp"))
+            .unwrap()
+            .count(),
+        0
+    );
     assert_eq!(Results::of(&sandbox).0["complete"], true);
 }

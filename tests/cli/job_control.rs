@@ -13,9 +13,18 @@ use crate::watch::{Results, Sweeper, log, signal, wait_for_file, write_program};
 fn shell(sandbox: &Sandbox) -> Option<Terminal> {
     has_programs(&["dash"]).then_some(())?;
     // It runs until the test lets it go.
-    write_program(sandbox, "app", "echo $BG_ROUND >> log; touch begun; until [ -e go ]; do sleep 0.02; done");
+    write_program(
+        sandbox,
+        "app",
+        "echo $BG_ROUND >> log; touch begun; until [ -e go ]; do sleep 0.02; done",
+    );
     let mut command = Command::new("dash");
-    command.arg("-i").env("PS1", "ready> ").env("B", BENCHGATE).envs(sandbox.variables()).current_dir(sandbox.path(""));
+    command
+        .arg("-i")
+        .env("PS1", "ready> ")
+        .env("B", BENCHGATE)
+        .envs(sandbox.variables())
+        .current_dir(sandbox.path(""));
     let mut terminal = Terminal::spawn(&command, 80, 24);
     terminal.wait_for("ready>");
     Some(terminal)
@@ -25,9 +34,13 @@ fn shell(sandbox: &Sandbox) -> Option<Terminal> {
 fn the_time_of_a_stop_is_not_counted() {
     let sandbox = Sandbox::new();
     let _sweeper = Sweeper(&sandbox);
-    let Some(mut terminal) = shell(&sandbox) else { return };
+    let Some(mut terminal) = shell(&sandbox) else {
+        return;
+    };
     let began = std::time::Instant::now();
-    terminal.send("$B time -r 2 --bundle b ./app\n").wait_for("LIVE");
+    terminal
+        .send("$B time -r 2 --bundle b ./app\n")
+        .wait_for("LIVE");
     wait_for_file(&sandbox, "begun");
     terminal.send("\x1a").wait_for("Stopped");
     let stopped = std::time::Instant::now();
@@ -36,7 +49,10 @@ fn the_time_of_a_stop_is_not_counted() {
     sandbox.write("go", "");
     terminal.send("fg\n").wait_for("The run is complete");
     let counted = Results::of(&sandbox).0["duration_ms"].as_u64().unwrap();
-    assert!(u128::from(counted) <= (began.elapsed() - stop).as_millis(), "{counted} ms");
+    assert!(
+        u128::from(counted) <= (began.elapsed() - stop).as_millis(),
+        "{counted} ms"
+    );
 }
 
 #[test]
@@ -44,19 +60,33 @@ fn a_stop_gives_the_shell_a_sane_terminal_and_no_sample_spans_it() {
     for by_key in [true, false] {
         let sandbox = Sandbox::new();
         let _sweeper = Sweeper(&sandbox);
-        let Some(mut terminal) = shell(&sandbox) else { return };
-        terminal.send("sh -c 'echo $$ > pid; exec $B time -r 2 --bundle b ./app'\n").wait_for("LIVE");
+        let Some(mut terminal) = shell(&sandbox) else {
+            return;
+        };
+        terminal
+            .send("sh -c 'echo $$ > pid; exec $B time -r 2 --bundle b ./app'\n")
+            .wait_for("LIVE");
         wait_for_file(&sandbox, "begun");
         match by_key {
             true => drop(terminal.send("\x1a")),
             false => signal(sandbox.read("pid").trim().parse().unwrap(), Signal::TSTP),
         }
         assert!(terminal.wait_for("Stopped").is_put_back());
-        terminal.send("echo $((6 * 7))\n").wait_for("42").send("fg\n").wait_for("LIVE");
+        terminal
+            .send("echo $((6 * 7))\n")
+            .wait_for("42")
+            .send("fg\n")
+            .wait_for("LIVE");
         terminal.send("?").wait_for("HELP");
         sandbox.write("go", "");
         terminal.wait_for("The run is complete");
-        assert_eq!((log(&sandbox).as_str(), Results::of(&sandbox).samples("./app", "wall").len()), ("1, 1, 2", 2));
+        assert_eq!(
+            (
+                log(&sandbox).as_str(),
+                Results::of(&sandbox).samples("./app", "wall").len()
+            ),
+            ("1, 1, 2", 2)
+        );
     }
 }
 
@@ -64,24 +94,45 @@ fn a_stop_gives_the_shell_a_sane_terminal_and_no_sample_spans_it() {
 fn after_bg_the_run_goes_on_and_leaves_the_keys_to_the_shell() {
     let sandbox = Sandbox::new();
     let _sweeper = Sweeper(&sandbox);
-    let Some(mut terminal) = shell(&sandbox) else { return };
-    terminal.send("$B time -r 2 --bundle b ./app\n").wait_for("LIVE");
+    let Some(mut terminal) = shell(&sandbox) else {
+        return;
+    };
+    terminal
+        .send("$B time -r 2 --bundle b ./app\n")
+        .wait_for("LIVE");
     wait_for_file(&sandbox, "begun");
-    terminal.send("\x1a").wait_for("Stopped").send("bg\n").send("echo $((6 * 7))\n").wait_for("42");
-    terminal.send("touch go; wait; echo ended $?\n").wait_for("ended 0");
+    terminal
+        .send("\x1a")
+        .wait_for("Stopped")
+        .send("bg\n")
+        .send("echo $((6 * 7))\n")
+        .wait_for("42");
+    terminal
+        .send("touch go; wait; echo ended $?\n")
+        .wait_for("ended 0");
     assert!(terminal.is_put_back() && terminal.scrollback().contains("The run is complete"));
 }
 
 #[test]
 fn in_the_background_and_on_a_dumb_terminal_it_prints_text_and_runs() {
-    for line in ["$B time -r 2 ./app & wait $!", "TERM=dumb $B time -r 2 ./app"] {
+    for line in [
+        "$B time -r 2 ./app & wait $!",
+        "TERM=dumb $B time -r 2 ./app",
+    ] {
         let sandbox = Sandbox::new();
         let _sweeper = Sweeper(&sandbox);
-        let Some(mut terminal) = shell(&sandbox) else { return };
+        let Some(mut terminal) = shell(&sandbox) else {
+            return;
+        };
         terminal.send(&format!("{line}; echo ended $?\n"));
         wait_for_file(&sandbox, "begun");
         assert!(terminal.is_put_back(), "{line}");
         sandbox.write("go", "");
-        assert!(terminal.wait_for("ended 0").scrollback().contains("The run is complete"));
+        assert!(
+            terminal
+                .wait_for("ended 0")
+                .scrollback()
+                .contains("The run is complete")
+        );
     }
 }

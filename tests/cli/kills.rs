@@ -8,8 +8,8 @@ use rustix::process::Signal;
 
 use crate::support::Sandbox;
 use crate::watch::{
-    Background, RUN, Results, events, kill_everything, processes, samples_of, signal, tree, undo_entries,
-    wait_until_nothing_runs, write_program,
+    Background, RUN, Results, events, kill_everything, processes, samples_of, signal, tree,
+    undo_entries, wait_until_nothing_runs, write_program,
 };
 
 const SUITE: &str = r#"
@@ -56,7 +56,11 @@ fn host() -> Sandbox {
     sandbox.write("host/data/folder/inner", "also precious");
     std::os::unix::fs::symlink("file", sandbox.path("host/data/link")).unwrap();
     sandbox.write("mode", "unusual\n");
-    write_program(&sandbox, "change", "echo $1 >> host/data/file; echo $1 > host/data/new.$1; sleep 0.005; echo $1");
+    write_program(
+        &sandbox,
+        "change",
+        "echo $1 >> host/data/file; echo $1 > host/data/new.$1; sleep 0.005; echo $1",
+    );
     sandbox
 }
 
@@ -64,9 +68,18 @@ fn host() -> Sandbox {
 fn finished_rounds(sandbox: &Sandbox) -> Vec<Vec<f64>> {
     let mut cells = vec![Vec::new(); 4];
     for sample in events(sandbox, "sample") {
-        cells[sample["cell"].as_u64().unwrap() as usize].push(sample["wall"].as_f64().unwrap() / 1e9);
+        cells[sample["cell"].as_u64().unwrap() as usize]
+            .push(sample["wall"].as_f64().unwrap() / 1e9);
     }
-    (0..4).map(|cell| cells[cell].iter().copied().take(cells[cell ^ 1].len()).collect()).collect()
+    (0..4)
+        .map(|cell| {
+            cells[cell]
+                .iter()
+                .copied()
+                .take(cells[cell ^ 1].len())
+                .collect()
+        })
+        .collect()
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -83,9 +96,20 @@ fn kill_once(delay: Duration, blow: Blow, random: &mut fastrand::Rng) {
     let assert_back = |when: &str| {
         assert_eq!(tree(&sandbox.path("host/data")), before, "{when}");
         assert_eq!(sandbox.read("mode"), "unusual\n", "{when}");
-        assert!(!sandbox.path("cache").exists() && !sandbox.path("mounted").exists(), "{when}");
-        assert_eq!(fs::read_dir(sandbox.path("host")).unwrap().count(), 1, "{when}");
-        assert_eq!(fs::read_dir(sandbox.root().join("temp")).unwrap().count(), 0, "{when}");
+        assert!(
+            !sandbox.path("cache").exists() && !sandbox.path("mounted").exists(),
+            "{when}"
+        );
+        assert_eq!(
+            fs::read_dir(sandbox.path("host")).unwrap().count(),
+            1,
+            "{when}"
+        );
+        assert_eq!(
+            fs::read_dir(sandbox.root().join("temp")).unwrap().count(),
+            0,
+            "{when}"
+        );
     };
     let run = Background::start(&sandbox, RUN);
     std::thread::sleep(delay);
@@ -100,14 +124,19 @@ fn kill_once(delay: Duration, blow: Blow, random: &mut fastrand::Rng) {
     }
     wait_until_nothing_runs(&sandbox);
     let has_begun = !events(&sandbox, "started").is_empty();
-    assert!(events(&sandbox, "cell_failed").is_empty(), "a tool was blamed");
+    assert!(
+        events(&sandbox, "cell_failed").is_empty(),
+        "a tool was blamed"
+    );
     if blow == Blow::KillEverything && has_begun {
         sandbox.run("restore b").exits(0);
     }
     assert_back("after the kill");
 
     let kept = finished_rounds(&sandbox);
-    sandbox.run(if has_begun { "resume b" } else { RUN }).exits(0);
+    sandbox
+        .run(if has_begun { "resume b" } else { RUN })
+        .exits(0);
     assert_back("after the resume");
     wait_until_nothing_runs(&sandbox);
     assert_eq!(undo_entries(&sandbox), 0);
@@ -115,13 +144,20 @@ fn kill_once(delay: Duration, blow: Blow, random: &mut fastrand::Rng) {
     assert_eq!(results.statuses(), ["COMPLETED"; 4]);
     let planned = &events(&sandbox, "started")[0]["plan"];
     for (cell, kept) in planned["cells"].as_array().unwrap().iter().zip(kept) {
-        let (stage, tool) = (cell["group"].as_u64().unwrap() as usize, cell["tool"].as_u64().unwrap() as usize);
+        let (stage, tool) = (
+            cell["group"].as_u64().unwrap() as usize,
+            cell["tool"].as_u64().unwrap() as usize,
+        );
         let is_it = |found: &&serde_json::Value| {
-            found["stage"] == planned["stages"][stage]["id"] && found["tool"] == planned["tools"][tool]["id"]
+            found["stage"] == planned["stages"][stage]["id"]
+                && found["tool"] == planned["tools"][tool]["id"]
         };
         let result = results.cells().iter().find(is_it).unwrap();
         assert_eq!(samples_of(result, "round"), [1.0, 2.0, 3.0, 4.0]);
-        assert!(samples_of(result, "wall").starts_with(&kept), "a finished round was lost");
+        assert!(
+            samples_of(result, "wall").starts_with(&kept),
+            "a finished round was lost"
+        );
     }
 }
 

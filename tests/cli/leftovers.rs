@@ -5,7 +5,8 @@ use rustix::process::Signal;
 
 use crate::support::Sandbox;
 use crate::watch::{
-    Background, RUN, Sweeper, events, kill_at_once, processes, wait_for_file, wait_until_nothing_runs, write_program,
+    Background, RUN, Sweeper, events, kill_at_once, processes, wait_for_file,
+    wait_until_nothing_runs, write_program,
 };
 
 /// `./daemon FILE` leaves its group, its session, its parent and its environment, and writes its id to the file.
@@ -13,8 +14,13 @@ fn with_daemon(top: &str, keys: &str, script: &str) -> Sandbox {
     let sandbox = Sandbox::with_suite(&format!(
         "{top}\n[[stage]]\nid = 's'\nrounds = 2\n{keys}\n[[stage.case]]\nid = 'c'\nrun.a.shell = '{script}'"
     ));
-    let detach = r#"env -i setsid -f sh -c "echo \$\$ > $1; exec sleep 999" < /dev/null > /dev/null 2>&1"#;
-    write_program(&sandbox, "daemon", &format!("rm -f $1; {detach}; until [ -s $1 ]; do sleep 0.01; done"));
+    let detach =
+        r#"env -i setsid -f sh -c "echo \$\$ > $1; exec sleep 999" < /dev/null > /dev/null 2>&1"#;
+    write_program(
+        &sandbox,
+        "daemon",
+        &format!("rm -f $1; {detach}; until [ -s $1 ]; do sleep 0.01; done"),
+    );
     sandbox
 }
 
@@ -22,27 +28,40 @@ fn is_running(sandbox: &Sandbox, file: &str) -> bool {
     processes(sandbox).contains_key(&sandbox.read(file).trim().parse().unwrap())
 }
 
-const SERVICE: &str = "[[tool]]\nid = 'a'\nservice = { start = './daemon served', ready = 'test -s served' }";
+const SERVICE: &str =
+    "[[tool]]\nid = 'a'\nservice = { start = './daemon served', ready = 'test -s served' }";
 
 #[test]
 fn the_daemons_of_a_timed_command_and_of_a_service_are_ended() {
     let sandbox = with_daemon(SERVICE, "", "kill -0 $(cat served) && ./daemon timed");
     let _sweeper = Sweeper(&sandbox);
-    sandbox.run(RUN).exits(0).says("it left processes running").says("put back as it was found");
+    sandbox
+        .run(RUN)
+        .exits(0)
+        .says("it left processes running")
+        .says("put back as it was found");
     assert!(!is_running(&sandbox, "timed") && !is_running(&sandbox, "served"));
 }
 
 #[test]
 fn a_daemon_that_a_setup_starts_late_is_not_taken_for_the_timed_commands_and_is_named() {
     let setup = "setup.shell = '(until [ -e timing ]; do sleep 0.01; done; ./daemon late) &'";
-    let sandbox = with_daemon("", setup, "touch timing; until [ -s late ]; do sleep 0.01; done");
+    let sandbox = with_daemon(
+        "",
+        setup,
+        "touch timing; until [ -s late ]; do sleep 0.01; done",
+    );
     let _sweeper = Sweeper(&sandbox);
     let ran = sandbox.run(RUN).exits(0);
     assert!(is_running(&sandbox, "late") && events(&sandbox, "flagged").is_empty());
-    let ran =
-        ran.says(&format!("Still running, from the suite's steps: sleep (process {})", sandbox.read("late").trim()));
+    let ran = ran.says(&format!(
+        "Still running, from the suite's steps: sleep (process {})",
+        sandbox.read("late").trim()
+    ));
     assert!(!ran.stdout.contains("put back as it was found"));
-    crate::support::wait_until("benchgate's own processes to end", || processes(&sandbox).len() == 1);
+    crate::support::wait_until("benchgate's own processes to end", || {
+        processes(&sandbox).len() == 1
+    });
 }
 
 #[test]
@@ -59,13 +78,24 @@ fn a_daemon_that_its_cleanup_ends_or_that_a_restore_starts_is_no_news() {
 #[test]
 fn daemons_are_ended_whichever_of_benchgates_processes_is_killed() {
     for victim in ["engine", "launcher", "all"] {
-        let timed = if victim == "all" { "" } else { "./daemon timed;" };
-        let sandbox = with_daemon(SERVICE, "", &format!("{timed} echo $PPID > launcher; touch held; sleep 999"));
+        let timed = if victim == "all" {
+            ""
+        } else {
+            "./daemon timed;"
+        };
+        let sandbox = with_daemon(
+            SERVICE,
+            "",
+            &format!("{timed} echo $PPID > launcher; touch held; sleep 999"),
+        );
         let run = Background::start(&sandbox, RUN);
         wait_for_file(&sandbox, "held");
         match victim {
             "engine" => run.signal(Signal::KILL),
-            "launcher" => crate::watch::signal(sandbox.read("launcher").trim().parse().unwrap(), Signal::KILL),
+            "launcher" => crate::watch::signal(
+                sandbox.read("launcher").trim().parse().unwrap(),
+                Signal::KILL,
+            ),
             _ => {
                 kill_at_once(&sandbox, |name| name == "benchgate");
                 assert!(is_running(&sandbox, "served"));
@@ -81,8 +111,15 @@ fn a_process_that_forks_and_exits_without_end_is_caught() {
     let sandbox = with_daemon("", "", "./hop");
     let _sweeper = Sweeper(&sandbox);
     // It gives up by itself, should the test fail.
-    write_program(&sandbox, "hop", "trap '' TERM; echo >> hops; [ $(wc -l < hops) -lt 20000 ] && { ./hop & }");
-    sandbox.run(&format!("{RUN} --rounds 1")).exits(0).says("it left processes running");
+    write_program(
+        &sandbox,
+        "hop",
+        "trap '' TERM; echo >> hops; [ $(wc -l < hops) -lt 20000 ] && { ./hop & }",
+    );
+    sandbox
+        .run(&format!("{RUN} --rounds 1"))
+        .exits(0)
+        .says("it left processes running");
     let hops = sandbox.read("hops");
     std::thread::sleep(std::time::Duration::from_millis(200));
     assert_eq!(sandbox.read("hops"), hops);
@@ -91,12 +128,24 @@ fn a_process_that_forks_and_exits_without_end_is_caught() {
 #[test]
 fn a_command_starts_with_no_signal_blocked_or_ignored() {
     let sandbox = Sandbox::new();
-    sandbox.run("time -r 1 'cp /proc/self/status status'").exits(0);
+    sandbox
+        .run("time -r 1 'cp /proc/self/status status'")
+        .exits(0);
     let status = sandbox.read("status");
     let mask = |name| {
-        u64::from_str_radix(status.lines().find_map(|line| line.strip_prefix(name)).unwrap().trim(), 16).unwrap()
+        u64::from_str_radix(
+            status
+                .lines()
+                .find_map(|line| line.strip_prefix(name))
+                .unwrap()
+                .trim(),
+            16,
+        )
+        .unwrap()
     };
-    let stopping: u64 =
-        [libc::SIGTERM, libc::SIGINT, libc::SIGHUP, libc::SIGPIPE].iter().map(|signal| 1 << (signal - 1)).sum();
+    let stopping: u64 = [libc::SIGTERM, libc::SIGINT, libc::SIGHUP, libc::SIGPIPE]
+        .iter()
+        .map(|signal| 1 << (signal - 1))
+        .sum();
     assert_eq!((mask("SigBlk:"), mask("SigIgn:") & stopping), (0, 0));
 }

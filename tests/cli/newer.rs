@@ -15,14 +15,31 @@ fn with_journal_changed(old: &str, new: &str) -> Sandbox {
 #[test]
 fn an_unknown_test_or_stopping_rule_withholds_every_verdict_and_keeps_the_figures() {
     for setting in [r#""test":"betting""#, r#""stopping_rule":{"width":0.01}"#] {
-        let sandbox = with_journal_changed(r#""settings":{"#, &format!(r#""settings":{{{setting},"#));
+        let sandbox =
+            with_journal_changed(r#""settings":{"#, &format!(r#""settings":{{{setting},"#));
         sandbox.run("report bundle --out again").exits(0);
-        let [old, new] = ["bundle", "again"].map(|folder| sandbox.json(&format!("{folder}/benchmarks.json")));
-        assert_eq!(new["results"][0]["measurements"][0]["value"], old["results"][0]["measurements"][0]["value"]);
+        let [old, new] =
+            ["bundle", "again"].map(|folder| sandbox.json(&format!("{folder}/benchmarks.json")));
+        assert_eq!(
+            new["results"][0]["measurements"][0]["value"],
+            old["results"][0]["measurements"][0]["value"]
+        );
         let comparisons = new["comparisons"].as_array().unwrap();
-        assert!(comparisons.iter().all(|found| found["verdict"] == "withheld" && found["ratio"].is_null()));
-        assert!(comparisons.iter().any(|found| found["reason"].as_str().unwrap().contains("takes a newer benchgate")));
-        sandbox.run("compare bundle bundle --max-slowdown 5%").exits(1).says("takes a newer benchgate");
+        assert!(
+            comparisons
+                .iter()
+                .all(|found| found["verdict"] == "withheld" && found["ratio"].is_null())
+        );
+        assert!(comparisons.iter().any(|found| {
+            found["reason"]
+                .as_str()
+                .unwrap()
+                .contains("takes a newer benchgate")
+        }));
+        sandbox
+            .run("compare bundle bundle --max-slowdown 5%")
+            .exits(1)
+            .says("takes a newer benchgate");
     }
 }
 
@@ -30,11 +47,20 @@ fn an_unknown_test_or_stopping_rule_withholds_every_verdict_and_keeps_the_figure
 fn a_run_is_not_resumed_under_another_test_than_it_began_with() {
     let sandbox = Sandbox::new();
     sandbox.run("init").exits(0);
-    sandbox.run("run --auto --bundle bundle --rounds 1").exits(0);
-    assert!(sandbox.read(JOURNAL).contains(r#""test":"sign_sequence","stopping_rule":""#));
+    sandbox
+        .run("run --auto --bundle bundle --rounds 1")
+        .exits(0);
+    assert!(
+        sandbox
+            .read(JOURNAL)
+            .contains(r#""test":"sign_sequence","stopping_rule":""#)
+    );
     let journal = sandbox.read(JOURNAL).replace("sign_sequence", "betting");
     sandbox.write(JOURNAL, &journal);
-    sandbox.run("resume bundle --rounds 2").exits(2).says("Upgrade benchgate");
+    sandbox
+        .run("resume bundle --rounds 2")
+        .exits(2)
+        .says("Upgrade benchgate");
     assert_eq!(sandbox.read(JOURNAL), journal);
 }
 
@@ -65,9 +91,13 @@ fn an_unknown_variant_is_not_damage() {
 #[test]
 fn an_unknown_step_of_an_undo_list_is_named_and_stays_on_it() {
     let sandbox = crate::fixtures::left_unrestored();
-    let list = sandbox.read("b/restore-manifest.json").replace("\"remove\"", "\"unmount\"");
+    let list = sandbox
+        .read("b/restore-manifest.json")
+        .replace("\"remove\"", "\"unmount\"");
     sandbox.write("b/restore-manifest.json", &list);
-    let ran = sandbox.run("restore b").says("has a step `unmount`, which takes a newer benchgate");
+    let ran = sandbox
+        .run("restore b")
+        .says("has a step `unmount`, which takes a newer benchgate");
     assert_ne!(ran.code, Some(0));
     assert_eq!(sandbox.read("b/restore-manifest.json"), list);
 }

@@ -18,24 +18,37 @@ fn a_root_of_the_systems_store_is_trusted_and_no_other() {
     let _sweeper = Sweeper(&sandbox);
     let openssl = |arguments: &str| {
         let mut command = Command::new("openssl");
-        command.args(arguments.split(' ')).current_dir(sandbox.path("")).stdin(Stdio::null());
+        command
+            .args(arguments.split(' '))
+            .current_dir(sandbox.path(""))
+            .stdin(Stdio::null());
         command
     };
     let new = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes";
     for root in ["company", "stranger"] {
-        finish(&mut openssl(&format!("{new} -subj /CN={root} -keyout {root}.key -out {root}.pem"))).exits(0);
+        finish(&mut openssl(&format!(
+            "{new} -subj /CN={root} -keyout {root}.key -out {root}.pem"
+        )))
+        .exits(0);
     }
-    let leaf =
-        "-addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE -CA company.pem -CAkey company.key";
-    finish(&mut openssl(&format!("{new} -subj /CN=site -keyout site.key -out site.pem {leaf}"))).exits(0);
+    let leaf = "-addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE -CA company.pem -CAkey company.key";
+    finish(&mut openssl(&format!(
+        "{new} -subj /CN=site -keyout site.key -out site.pem {leaf}"
+    )))
+    .exits(0);
     let mut server = openssl("s_server -accept 127.0.0.1:0 -cert site.pem -key site.key -HTTP")
         .stdout(Stdio::piped())
         .stderr(Stdio::null())
         .spawn()
         .unwrap();
     let mut said = BufReader::new(server.stdout.take().unwrap()).lines();
-    let address = said.find_map(|line| Some(line.ok()?.strip_prefix("ACCEPT ")?.to_owned())).unwrap();
-    sandbox.write("reply", "HTTP/1.1 200 OK\r\nContent-Length: 10\r\n\r\n#!/bin/sh\n");
+    let address = said
+        .find_map(|line| Some(line.ok()?.strip_prefix("ACCEPT ")?.to_owned()))
+        .unwrap();
+    sandbox.write(
+        "reply",
+        "HTTP/1.1 200 OK\r\nContent-Length: 10\r\n\r\n#!/bin/sh\n",
+    );
     sandbox.write(
         "benchgate.toml",
         &format!(
@@ -46,7 +59,10 @@ fn a_root_of_the_systems_store_is_trusted_and_no_other() {
     );
     let fetch = |root: &str| {
         let mut command = sandbox.command("fetch-competitors");
-        command.env("SSL_CERT_FILE", sandbox.path(root)).env("NO_PROXY", "127.0.0.1").env("no_proxy", "127.0.0.1");
+        command
+            .env("SSL_CERT_FILE", sandbox.path(root))
+            .env("NO_PROXY", "127.0.0.1")
+            .env("no_proxy", "127.0.0.1");
         finish(&mut command)
     };
     fetch("stranger.pem").exits(2).says("certificate");

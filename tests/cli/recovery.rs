@@ -15,8 +15,8 @@ use rustix::process::Signal;
 
 use crate::support::{Sandbox, wait_until};
 use crate::watch::{
-    Background, RUN, Results, Sweeper, events, kill_at_once, kill_everything, log, processes, undo_entries,
-    wait_for_file, wait_until_nothing_runs,
+    Background, RUN, Results, Sweeper, events, kill_at_once, kill_everything, log, processes,
+    undo_entries, wait_for_file, wait_until_nothing_runs,
 };
 
 /// A suite that changes a file and a setting. Its third round goes on for as long as the file `hold` exists.
@@ -52,7 +52,10 @@ pub fn changing(suite: &str) -> Sandbox {
 /// Makes the files of a sandbox those of the user that `Sandbox::unprivileged` runs as.
 pub fn give_to_unprivileged(sandbox: &Sandbox) {
     if rustix::process::geteuid().is_root() {
-        files::shell(sandbox, &format!("chown -R {0}:{0} .", crate::support::OTHER_USER));
+        files::shell(
+            sandbox,
+            &format!("chown -R {0}:{0} .", crate::support::OTHER_USER),
+        );
     }
 }
 
@@ -80,7 +83,10 @@ fn after_power_loss() -> Sandbox {
 
 #[track_caller]
 pub fn assert_as_found(sandbox: &Sandbox) {
-    assert_eq!([sandbox.read("data/file"), sandbox.read("mode")], ["precious", "an 'unusual' $value\n"]);
+    assert_eq!(
+        [sandbox.read("data/file"), sandbox.read("mode")],
+        ["precious", "an 'unusual' $value\n"]
+    );
 }
 
 #[track_caller]
@@ -93,22 +99,34 @@ pub fn assert_restored(sandbox: &Sandbox) {
 #[test]
 fn a_signal_ends_the_command_restores_the_host_and_keeps_the_rounds() {
     for signal in [Signal::INT, Signal::TERM, Signal::QUIT] {
-        let sandbox = changing(&CHANGING.replace("rounds = 4", "rounds = 4\nafter.shell = 'echo after >> log'"));
+        let sandbox = changing(&CHANGING.replace(
+            "rounds = 4",
+            "rounds = 4\nafter.shell = 'echo after >> log'",
+        ));
         let mut run = held(&sandbox);
         run.signal(signal);
         run.finish().exits(130).says("benchgate resume");
         assert_restored(&sandbox);
-        assert_eq!(log(&sandbox), "setup, 1, after, 2, after, 3, after, cleanup");
+        assert_eq!(
+            log(&sandbox),
+            "setup, 1, after, 2, after, 3, after, cleanup"
+        );
         let results = Results::of(&sandbox);
-        assert_eq!((results.statuses(), results.samples("a", "wall").len()), (vec!["CANCELLED"], 2));
+        assert_eq!(
+            (results.statuses(), results.samples("a", "wall").len()),
+            (vec!["CANCELLED"], 2)
+        );
     }
 }
 
 #[test]
 fn more_interrupts_never_skip_the_undo() {
     let slow_cleanup = "touch cleaning; while [ -e hold ]; do sleep 0.05; done; echo cleanup";
-    let sandbox =
-        changing(&CHANGING.replace("echo cleanup", slow_cleanup).replace("touch held", "trap '' TERM; touch held"));
+    let sandbox = changing(
+        &CHANGING
+            .replace("echo cleanup", slow_cleanup)
+            .replace("touch held", "trap '' TERM; touch held"),
+    );
     let mut run = held(&sandbox);
     wait_until("the cleanup", || {
         run.signal(Signal::INT);
@@ -139,9 +157,14 @@ fn a_signal_at_a_gate_tears_down() {
     for signal in [Signal::HUP, Signal::INT] {
         let sandbox = changing(CHANGING);
         release(&sandbox);
-        let mut run = Background::of(&sandbox, sandbox.command("run --bundle b").stdin(Stdio::piped()));
+        let mut run = Background::of(
+            &sandbox,
+            sandbox.command("run --bundle b").stdin(Stdio::piped()),
+        );
         run.type_line("y\ny");
-        wait_until("the last gate", || events(&sandbox, "gate_opened").len() == 3);
+        wait_until("the last gate", || {
+            events(&sandbox, "gate_opened").len() == 3
+        });
         run.signal(signal);
         run.finish().exits(130);
         assert_restored(&sandbox);
@@ -178,7 +201,10 @@ fn the_launcher_holds_the_lock_until_it_has_restored() {
 fn a_killed_launcher_is_a_failure_of_benchgate_that_still_restores() {
     let sandbox = changing(&CHANGING.replace("touch held", "echo $PPID > launcher; touch held"));
     let mut run = held(&sandbox);
-    crate::watch::signal(sandbox.read("launcher").trim().parse().unwrap(), Signal::KILL);
+    crate::watch::signal(
+        sandbox.read("launcher").trim().parse().unwrap(),
+        Signal::KILL,
+    );
     run.finish().exits(5).says("benchgate resume");
     assert_restored(&sandbox);
 }
@@ -186,7 +212,11 @@ fn a_killed_launcher_is_a_failure_of_benchgate_that_still_restores() {
 #[test]
 fn after_a_power_loss_new_runs_are_refused_until_the_restore() {
     let sandbox = after_power_loss();
-    sandbox.run("run --auto --bundle next").exits(2).says("benchgate restore").says("work/b");
+    sandbox
+        .run("run --auto --bundle next")
+        .exits(2)
+        .says("benchgate restore")
+        .says("work/b");
     sandbox.run("verify b").exits(3).says("data").says("mode");
     sandbox.run("restore b").exits(0);
     assert_restored(&sandbox);
@@ -198,11 +228,17 @@ fn after_a_power_loss_new_runs_are_refused_until_the_restore() {
 
 #[test]
 fn resume_and_force_restore_first() {
-    for (command, rounds) in [("resume b", "3, 4"), ("run --auto --bundle b --force", "1, 2, 3, 4")] {
+    for (command, rounds) in [
+        ("resume b", "3, 4"),
+        ("run --auto --bundle b --force", "1, 2, 3, 4"),
+    ] {
         let sandbox = after_power_loss();
         sandbox.run(command).exits(0);
         assert_restored(&sandbox);
-        assert_eq!(log(&sandbox), format!("setup, 1, 2, 3, cleanup, setup, {rounds}, cleanup"));
+        assert_eq!(
+            log(&sandbox),
+            format!("setup, 1, 2, 3, cleanup, setup, {rounds}, cleanup")
+        );
     }
 }
 
@@ -213,14 +249,21 @@ fn a_late_restore_keeps_what_it_would_overwrite() {
     sandbox.run("restore latest").exits(0).says("displaced");
     assert!(!sandbox.path("data/newer").exists());
     let displaced = crate::watch::tree(&sandbox.path("b/backup/displaced"));
-    assert!(displaced.values().any(|file| file.ends_with("written after the crash")), "{displaced:?}");
+    assert!(
+        displaced
+            .values()
+            .any(|file| file.ends_with("written after the crash")),
+        "{displaced:?}"
+    );
 }
 
 #[test]
 fn a_late_restore_first_ends_the_command_that_survived() {
     let sandbox = changing(CHANGING);
     let _run = held(&sandbox);
-    kill_at_once(&sandbox, |name| !["sh", "dash", "bash", "sleep"].contains(&name));
+    kill_at_once(&sandbox, |name| {
+        !["sh", "dash", "bash", "sleep"].contains(&name)
+    });
     assert!(!processes(&sandbox).is_empty());
     sandbox.run("restore b").exits(0);
     assert_restored(&sandbox);
@@ -230,8 +273,18 @@ fn a_late_restore_first_ends_the_command_that_survived() {
 fn a_second_run_is_refused_with_the_first_ones_pid_and_bundle() {
     let sandbox = changing(CHANGING);
     let mut run = held(&sandbox);
-    for command in ["run --auto --bundle next", "time true", "resume b", "restore b", "run --auto --bundle b --force"] {
-        sandbox.run(command).exits(2).says(&run.pid().to_string()).says("work/b");
+    for command in [
+        "run --auto --bundle next",
+        "time true",
+        "resume b",
+        "restore b",
+        "run --auto --bundle b --force",
+    ] {
+        sandbox
+            .run(command)
+            .exits(2)
+            .says(&run.pid().to_string())
+            .says("work/b");
     }
     assert!(!sandbox.path("next").exists());
     release(&sandbox);
@@ -243,25 +296,42 @@ fn a_second_run_is_refused_with_the_first_ones_pid_and_bundle() {
 fn a_detached_run_is_followed_stopped_and_resumed_as_latest() {
     let sandbox = changing(CHANGING);
     let _sweeper = Sweeper(&sandbox);
-    sandbox.run("run --detach --bundle b").exits(0).says("work/b");
+    sandbox
+        .run("run --detach --bundle b")
+        .exits(0)
+        .says("work/b");
     wait_for_file(&sandbox, "held");
     sandbox.run("status").exits(0).says("still going");
     sandbox.run("stop").exits(0);
     assert_restored(&sandbox);
     sandbox.run("status latest").says("aborted");
     release(&sandbox);
-    crate::support::finish(sandbox.command("resume latest --detach").current_dir(sandbox.root())).exits(0);
+    crate::support::finish(
+        sandbox
+            .command("resume latest --detach")
+            .current_dir(sandbox.root()),
+    )
+    .exits(0);
     wait_until_nothing_runs(&sandbox);
     sandbox.run("status b").exits(0).says("is complete");
-    assert_eq!(log(&sandbox), "setup, 1, 2, 3, cleanup, setup, 3, 4, cleanup");
+    assert_eq!(
+        log(&sandbox),
+        "setup, 1, 2, 3, cleanup, setup, 3, 4, cleanup"
+    );
 }
 
 #[test]
 fn detach_reports_a_refusal_before_it_returns() {
-    changing(CHANGING).run("run --detach --bundle b --tools nothing").exits(2).says("nothing");
+    changing(CHANGING)
+        .run("run --detach --bundle b --tools nothing")
+        .exits(2)
+        .says("nothing");
 }
 
 #[test]
 fn status_says_when_a_run_was_cut_short() {
-    after_power_loss().run("status b").says("cut short").says("benchgate restore");
+    after_power_loss()
+        .run("status b")
+        .says("cut short")
+        .says("benchgate restore");
 }

@@ -21,7 +21,10 @@ fn interrupted(suite: &str) -> Sandbox {
 
 fn replace_in_suite(sandbox: &Sandbox, old: &str, new: &str) {
     assert!(sandbox.read("benchgate.toml").contains(old));
-    sandbox.write("benchgate.toml", &sandbox.read("benchgate.toml").replace(old, new));
+    sandbox.write(
+        "benchgate.toml",
+        &sandbox.read("benchgate.toml").replace(old, new),
+    );
 }
 
 #[test]
@@ -33,7 +36,11 @@ fn resume_repeats_setup_and_warm_up_and_redoes_only_the_unfinished_round() {
         assert_eq!(log(&sandbox), "setup, 0, 3, 4, cleanup");
         let samples = Results::of(&sandbox).samples("a", "wall");
         assert_eq!((&samples[..2], samples.len()), (&kept[..], 4));
-        assert!(sandbox.read("b/REPORT-DRAFT.md").contains("resumed after a break"));
+        assert!(
+            sandbox
+                .read("b/REPORT-DRAFT.md")
+                .contains("resumed after a break")
+        );
         assert_restored(&sandbox);
     }
 }
@@ -59,13 +66,23 @@ fn half_a_round_is_dropped_so_that_no_pair_crosses_the_break() {
     release(&sandbox);
     sandbox.run("resume b").exits(0);
     let results = Results::of(&sandbox);
-    assert_eq!([results.samples("a", "session"), results.samples("b", "session")], [[1.0, 2.0, 2.0]; 2]);
+    assert_eq!(
+        [
+            results.samples("a", "session"),
+            results.samples("b", "session")
+        ],
+        [[1.0, 2.0, 2.0]; 2]
+    );
 }
 
 #[test]
 fn comments_titles_and_rounds_may_change() {
     let sandbox = interrupted(CHANGING);
-    replace_in_suite(&sandbox, "rounds = 4", "# a remark\ntitle = 'Better words'\nrounds = 5");
+    replace_in_suite(
+        &sandbox,
+        "rounds = 4",
+        "# a remark\ntitle = 'Better words'\nrounds = 5",
+    );
     sandbox.run("resume b").exits(0);
     assert_eq!(log(&sandbox), "setup, 3, 4, 5, cleanup");
 }
@@ -110,13 +127,36 @@ fn a_change_that_shapes_the_numbers_is_refused_by_name() {
         let sandbox = finished("");
         let journal = sandbox.read("b/events.jsonl");
         change(&sandbox);
-        sandbox.run(&format!("resume b --rounds 2 {flags}")).exits(2).says(name).says("--force");
-        assert_eq!((sandbox.read("b/events.jsonl"), log(&sandbox)), (journal, "-1".into()));
+        sandbox
+            .run(&format!("resume b --rounds 2 {flags}"))
+            .exits(2)
+            .says(name)
+            .says("--force");
+        assert_eq!(
+            (sandbox.read("b/events.jsonl"), log(&sandbox)),
+            (journal, "-1".into())
+        );
     };
-    refused(&|sandbox| replace_in_suite(sandbox, "{{bin}} -", "{{bin}} --fast -"), "", "small");
-    refused(&|sandbox| replace_in_suite(sandbox, "plain", "turbo"), "", "speed");
-    refused(&|sandbox| replace_in_suite(sandbox, r#""true""#, r#""sync""#), "", "speed");
-    refused(&|sandbox| write_program(sandbox, "packer", "./say swapped"), "", "packer");
+    refused(
+        &|sandbox| replace_in_suite(sandbox, "{{bin}} -", "{{bin}} --fast -"),
+        "",
+        "small",
+    );
+    refused(
+        &|sandbox| replace_in_suite(sandbox, "plain", "turbo"),
+        "",
+        "speed",
+    );
+    refused(
+        &|sandbox| replace_in_suite(sandbox, r#""true""#, r#""sync""#),
+        "",
+        "speed",
+    );
+    refused(
+        &|sandbox| write_program(sandbox, "packer", "./say swapped"),
+        "",
+        "packer",
+    );
     refused(&|_| (), "--set level=2", "level");
 }
 
@@ -129,15 +169,23 @@ fn more_rounds_are_added_to_a_finished_bundle_with_its_first_flags() {
     assert_eq!(log(&sandbox), "-7, -7, -7");
     sandbox.run("resume b --rounds 2").exits(0);
     let results = Results::of(&sandbox);
-    assert_eq!((results.samples("packer", "wall").len(), &results.0["seed"]), (3, &5.into()));
+    assert_eq!(
+        (results.samples("packer", "wall").len(), &results.0["seed"]),
+        (3, &5.into())
+    );
 }
 
 #[test]
 fn force_starts_over_and_keeps_the_old_journal_aside() {
     let sandbox = finished("");
     let old = sandbox.read("b/events.jsonl");
-    sandbox.run(&format!("{RUN} --set level=2 --force")).exits(0);
-    assert_eq!((log(&sandbox), events(&sandbox, "sample").len()), ("-1, -2".into(), 1));
+    sandbox
+        .run(&format!("{RUN} --set level=2 --force"))
+        .exits(0);
+    assert_eq!(
+        (log(&sandbox), events(&sandbox, "sample").len()),
+        ("-1, -2".into(), 1)
+    );
     let mut logs = std::fs::read_dir(sandbox.path("b/logs")).unwrap();
     assert!(logs.any(|file| std::fs::read_to_string(file.unwrap().path()).is_ok_and(|text| text == old)));
 }
@@ -175,9 +223,16 @@ fn a_comparison_with_an_error_is_measured_again_whole() {
     sandbox.run(RUN).exits(1);
     sandbox.write("mended", "");
     sandbox.run("resume b").exits(0);
-    assert_eq!(log(&sandbox), "other, other, steady, steady, steady, steady");
+    assert_eq!(
+        log(&sandbox),
+        "other, other, steady, steady, steady, steady"
+    );
     assert_eq!(Results::of(&sandbox).comparisons()[0]["pairs"], 2);
-    assert!(sandbox.read("b/REPORT-DRAFT.md").contains("1 attempt set aside"));
+    assert!(
+        sandbox
+            .read("b/REPORT-DRAFT.md")
+            .contains("1 attempt set aside")
+    );
 }
 
 const NEEDING: &str = r#"

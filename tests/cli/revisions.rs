@@ -43,7 +43,9 @@ impl Project {
 
     pub fn shell(&self, script: &str) -> String {
         let mut shell = Command::new("sh");
-        shell.args(["-ec", &format!("{PRELUDE}\n{script}")]).current_dir(self.0.path(""));
+        shell
+            .args(["-ec", &format!("{PRELUDE}\n{script}")])
+            .current_dir(self.0.path(""));
         finish(&mut shell).exits(0).stdout.trim().to_owned()
     }
 
@@ -59,6 +61,9 @@ impl Project {
 
     /// The subjects of the commits that were built, in order.
     fn builds(&self) -> Vec<String> {
-        self.shell("cat ../builds 2>/dev/null || true").lines().map(str::to_owned).collect()
+        self.shell("cat ../builds 2>/dev/null || true")
+            .lines()
+            .map(str::to_owned)
+            .collect()
     }
 }

@@ -27,7 +27,10 @@ fn has_ssh() -> bool {
 
 /// As root on Linux, sshd wants an empty folder that its service makes. Without the service, it gets a private /run.
 fn sshd() -> Command {
-    if !cfg!(target_os = "linux") || !rustix::process::geteuid().is_root() || Path::new("/run/sshd").is_dir() {
+    if !cfg!(target_os = "linux")
+        || !rustix::process::geteuid().is_root()
+        || Path::new("/run/sshd").is_dir()
+    {
         return Command::new(SSHD);
     }
     let mut command = Command::new("unshare");
@@ -45,15 +48,33 @@ fn sshd() -> Command {
 impl Server {
     fn start(sandbox: &Sandbox) -> Self {
         let folder = tempfile::tempdir().unwrap();
-        let (here, work) = (folder.path().display().to_string(), sandbox.path("").display().to_string());
+        let (here, work) = (
+            folder.path().display().to_string(),
+            sandbox.path("").display().to_string(),
+        );
         for key in ["host", "user"] {
-            finish(Command::new("ssh-keygen").args(["-q", "-t", "ed25519", "-N", "", "-f", &format!("{here}/{key}")]))
-                .exits(0);
+            finish(Command::new("ssh-keygen").args([
+                "-q",
+                "-t",
+                "ed25519",
+                "-N",
+                "",
+                "-f",
+                &format!("{here}/{key}"),
+            ]))
+            .exits(0);
         }
-        let variables: String =
-            sandbox.variables().iter().map(|(name, path)| format!(" {name}={}", path.display())).collect();
+        let variables: String = sandbox
+            .variables()
+            .iter()
+            .map(|(name, path)| format!(" {name}={}", path.display()))
+            .collect();
         let programs = Path::new(BENCHGATE).parent().unwrap().display();
-        let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+        let port = TcpListener::bind("127.0.0.1:0")
+            .unwrap()
+            .local_addr()
+            .unwrap()
+            .port();
         let configuration = format!(
             "ListenAddress 127.0.0.1:{port}\nHostKey {here}/host\nAuthorizedKeysFile {here}/user.pub\nPidFile none\n\
              StrictModes no\nUsePAM no\nPasswordAuthentication no\nKbdInteractiveAuthentication no\nPermitUserRC no\n\
@@ -61,12 +82,25 @@ impl Server {
              ForceCommand cd && PATH={programs}:$PATH && eval \"$SSH_ORIGINAL_COMMAND\"\n"
         );
         std::fs::write(format!("{here}/sshd_config"), configuration).unwrap();
-        let arguments = ["-D", "-f", &format!("{here}/sshd_config"), "-E", &format!("{here}/log")];
+        let arguments = [
+            "-D",
+            "-f",
+            &format!("{here}/sshd_config"),
+            "-E",
+            &format!("{here}/log"),
+        ];
         let daemon = sshd().args(arguments).stdin(Stdio::null()).spawn().unwrap();
-        let mut server = Self { daemon, folder, port };
+        let mut server = Self {
+            daemon,
+            folder,
+            port,
+        };
         wait_until("sshd to listen", || {
             let log = std::fs::read_to_string(format!("{here}/log")).unwrap_or_default();
-            assert!(server.daemon.try_wait().unwrap().is_none(), "sshd ended: {log}");
+            assert!(
+                server.daemon.try_wait().unwrap().is_none(),
+                "sshd ended: {log}"
+            );
             log.contains("Server listening")
         });
         server
@@ -76,7 +110,11 @@ impl Server {
     fn entry(&self, name: &str) -> String {
         let (here, port) = (self.folder.path().display(), self.port);
         let key = std::fs::read_to_string(format!("{here}/host.pub")).unwrap();
-        std::fs::write(format!("{here}/known_hosts"), format!("[127.0.0.1]:{port} {key}")).unwrap();
+        std::fs::write(
+            format!("{here}/known_hosts"),
+            format!("[127.0.0.1]:{port} {key}"),
+        )
+        .unwrap();
         format!(
             "Host {name}\nHostName 127.0.0.1\nPort {port}\nIdentityFile {here}/user\nIdentitiesOnly yes\n\
              IdentityAgent none\nUserKnownHostsFile {here}/known_hosts\nBatchMode yes\n"
@@ -91,7 +129,10 @@ impl Server {
 
     fn client(&self, flag: &str, command: &str) -> Command {
         let mut client = Command::new("ssh");
-        client.arg("-F").arg(self.configuration()).args([flag, "box", command]);
+        client
+            .arg("-F")
+            .arg(self.configuration())
+            .args([flag, "box", command]);
         client
     }
 
@@ -122,7 +163,10 @@ fn a_run_finishes_and_restores_the_host_after_its_client_is_killed_mid_round() {
     let sandbox = changing(CHANGING);
     let (server, _sweeper) = (Server::start(&sandbox), Sweeper(&sandbox));
     let mut terminal = server.terminal("benchgate run --bundle b");
-    terminal.answer("MATRIX", "y").answer("GATE 1", "a").wait_for("LIVE");
+    terminal
+        .answer("MATRIX", "y")
+        .answer("GATE 1", "a")
+        .wait_for("LIVE");
     wait_for_file(&sandbox, "held");
     drop_connection(&mut terminal);
 
@@ -150,7 +194,10 @@ fn a_gate_with_nobody_to_ask_tears_down() {
     wait_until_nothing_runs(&sandbox);
     assert_restored(&sandbox);
     let results = Results::of(&sandbox);
-    assert_eq!((results.statuses(), &results.0["exit_code"]), (vec!["COMPLETED"], &130.into()));
+    assert_eq!(
+        (results.statuses(), &results.0["exit_code"]),
+        (vec!["COMPLETED"], &130.into())
+    );
     assert_eq!(events(&sandbox, "decided").last().unwrap()["by"], "nobody");
 }
 
@@ -172,20 +219,38 @@ fn the_documented_recipe_runs_a_suite_on_two_hosts_and_compares_them() {
     if !has_ssh() || !has_programs(&["parallel", "rsync"]) {
         return;
     }
-    let desk =
-        Sandbox::with_suite("[[stage]]\nid = 's'\ncase = [{ id = 'idle', run.a.shell = 'echo $BG_ROUND >> ~/log' }]");
+    let desk = Sandbox::with_suite(
+        "[[stage]]\nid = 's'\ncase = [{ id = 'idle', run.a.shell = 'echo $BG_ROUND >> ~/log' }]",
+    );
     let hosts = [Sandbox::new(), Sandbox::new()];
     let servers = hosts.each_ref().map(Server::start);
-    desk.write("ssh_config", &(servers[0].entry("alpha") + &servers[1].entry("beta")));
+    desk.write(
+        "ssh_config",
+        &(servers[0].entry("alpha") + &servers[1].entry("beta")),
+    );
     let page = include_str!("../../docs/several-hosts.md");
     let recipe = crate::manual::blocks(page, "sh").next().unwrap();
-    let path = format!("{}:{}", Path::new(BENCHGATE).parent().unwrap().display(), std::env::var("PATH").unwrap());
+    let path = format!(
+        "{}:{}",
+        Path::new(BENCHGATE).parent().unwrap().display(),
+        std::env::var("PATH").unwrap()
+    );
     let mut shell = Command::new("sh");
-    shell.args(["-ec", &recipe]).current_dir(desk.path("")).envs(desk.variables()).env("HOME", desk.root());
-    shell.env("PATH", path).env("PARALLEL_SSH", format!("ssh -F {}", desk.path("ssh_config").display()));
+    shell
+        .args(["-ec", &recipe])
+        .current_dir(desk.path(""))
+        .envs(desk.variables())
+        .env("HOME", desk.root());
+    shell.env("PATH", path).env(
+        "PARALLEL_SSH",
+        format!("ssh -F {}", desk.path("ssh_config").display()),
+    );
     finish(shell.stdin(Stdio::null())).exits(0).says("unpaired");
     for (name, host) in ["alpha", "beta"].iter().zip(&hosts) {
-        assert_eq!(desk.json(&format!("results/{name}/benchmarks.json"))["complete"], true);
+        assert_eq!(
+            desk.json(&format!("results/{name}/benchmarks.json"))["complete"],
+            true
+        );
         assert_eq!(host.read("log").lines().count(), 30);
     }
 }

@@ -31,16 +31,37 @@ fn a_shutdown_that_reaches_the_command_first_is_not_its_fault() {
     for (keys, script) in [
         (String::new(), held("")),
         (String::new(), held("trap \"exit 1\" TERM;")),
-        ("ok_codes = 'any'".to_owned(), held("trap \"exit 143\" TERM;")),
-        (format!("before.shell = '''{}'''", held("")), "true".to_owned()),
-        (format!("check = [{{ name = 'sound', run.shell = '''{}''' }}]", held("")), "true".to_owned()),
+        (
+            "ok_codes = 'any'".to_owned(),
+            held("trap \"exit 143\" TERM;"),
+        ),
+        (
+            format!("before.shell = '''{}'''", held("")),
+            "true".to_owned(),
+        ),
+        (
+            format!(
+                "check = [{{ name = 'sound', run.shell = '''{}''' }}]",
+                held("")
+            ),
+            "true".to_owned(),
+        ),
     ] {
         let sandbox = six_rounds(&keys, &script);
         let mut run = Background::start(&sandbox, RUN);
         wait_for_file(&sandbox, "held");
-        let pids = Vec::from_iter(sandbox.read("pids").split_whitespace().map(|pid| pid.parse::<u32>().unwrap()));
+        let pids = Vec::from_iter(
+            sandbox
+                .read("pids")
+                .split_whitespace()
+                .map(|pid| pid.parse::<u32>().unwrap()),
+        );
         signal(pids[0], Signal::TERM);
-        while rustix::process::test_kill_process(rustix::process::Pid::from_raw(pids[0] as i32).unwrap()).is_ok() {
+        while rustix::process::test_kill_process(
+            rustix::process::Pid::from_raw(pids[0] as i32).unwrap(),
+        )
+        .is_ok()
+        {
             std::thread::sleep(std::time::Duration::from_millis(1));
         }
         signal(pids[1], Signal::TERM);
@@ -52,18 +73,35 @@ fn a_shutdown_that_reaches_the_command_first_is_not_its_fault() {
 
 #[test]
 fn a_command_that_is_ended_alone_has_failed() {
-    six_rounds("", "kill -TERM $$").run(RUN).exits(1).says("killed by signal 15");
+    six_rounds("", "kill -TERM $$")
+        .run(RUN)
+        .exits(1)
+        .says("killed by signal 15");
 }
 
 #[test]
 fn a_full_temporary_folder_is_benchgates_own_trouble() {
-    for keys in ["metric = [{ name = 'last', regex = '\\d+' }]", "sink = 'file'"] {
-        let sandbox =
-            six_rounds(keys, "if [ $BG_ROUND = 4 ] && mkdir once; then cat /dev/zero > small/filler; fi; seq 5000");
-        let Some(_mount) = Tmpfs::mount(&sandbox, "small", "1m") else { return };
-        finish(sandbox.command(RUN).env("TMPDIR", sandbox.path("small"))).exits(5).says("TMPDIR");
+    for keys in [
+        "metric = [{ name = 'last', regex = '\\d+' }]",
+        "sink = 'file'",
+    ] {
+        let sandbox = six_rounds(
+            keys,
+            "if [ $BG_ROUND = 4 ] && mkdir once; then cat /dev/zero > small/filler; fi; seq 5000",
+        );
+        let Some(_mount) = Tmpfs::mount(&sandbox, "small", "1m") else {
+            return;
+        };
+        finish(sandbox.command(RUN).env("TMPDIR", sandbox.path("small")))
+            .exits(5)
+            .says("TMPDIR");
         std::fs::remove_file(sandbox.path("small/filler")).unwrap();
-        assert_three_rounds_are_kept(&sandbox, sandbox.command("resume b").env("TMPDIR", sandbox.path("small")));
+        assert_three_rounds_are_kept(
+            &sandbox,
+            sandbox
+                .command("resume b")
+                .env("TMPDIR", sandbox.path("small")),
+        );
     }
 }
 
@@ -86,11 +124,21 @@ fn a_command_that_is_stuck_before_its_exec_is_timed_out() {
     };
     const SET_SIGNAL: libc::c_int = 10;
     // The holder of a lease is told of each attempt, here by a signal that does nothing.
-    assert_eq!((lease(SET_SIGNAL, libc::SIGURG), lease(libc::F_SETLEASE, libc::F_WRLCK)), (0, 0));
+    assert_eq!(
+        (
+            lease(SET_SIGNAL, libc::SIGURG),
+            lease(libc::F_SETLEASE, libc::F_WRLCK)
+        ),
+        (0, 0)
+    );
     sandbox.write("go", "");
     run.finish().exits(1).says("did not finish in 200ms");
     // The kernel takes a lease away after 45 s, and then it could not be given up.
-    assert_eq!(lease(libc::F_SETLEASE, libc::F_UNLCK), 0, "the run waited for the lease");
+    assert_eq!(
+        lease(libc::F_SETLEASE, libc::F_UNLCK),
+        0,
+        "the run waited for the lease"
+    );
 }
 
 #[test]
@@ -115,7 +163,11 @@ fn a_signal_ends_a_backup_that_is_under_way() {
     );
     (0..20_000).for_each(|number| sandbox.write(&format!("data/{number}"), "small"));
     let mut run = Background::start(&sandbox, RUN);
-    wait_until("the backup to begin", || events(&sandbox, "working").iter().any(|event| event["on"] == "saving data"));
+    wait_until("the backup to begin", || {
+        events(&sandbox, "working")
+            .iter()
+            .any(|event| event["on"] == "saving data")
+    });
     run.signal(Signal::TERM);
     let ran = run.finish().exits(130).says("put back as it was found");
     assert!(!ran.stdout.contains("undoing data"), "{}", ran.stdout);

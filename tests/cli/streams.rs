@@ -27,18 +27,38 @@ fn a_harness_that_never_stops_printing_is_ended_at_the_limit() {
 fn repeats_of_one_result_count_against_a_limit() {
     let sandbox = Sandbox::new();
     sandbox.write("many", &"a 1\n".repeat(250_001));
-    sandbox.run("time -r 1 --harness '(?<name>a) (?<value>1)' 'cat many'").exits(1).says("limit of 250,000 figures");
-    sandbox.write("many", &format!("{{\"benchmarks\": [{}{{}}]}}", "{},".repeat(500_000)));
-    sandbox.run("time -r 1 --harness google-benchmark 'cat many'").exits(1).says("limit of 250,000 figures");
+    sandbox
+        .run("time -r 1 --harness '(?<name>a) (?<value>1)' 'cat many'")
+        .exits(1)
+        .says("limit of 250,000 figures");
+    sandbox.write(
+        "many",
+        &format!("{{\"benchmarks\": [{}{{}}]}}", "{},".repeat(500_000)),
+    );
+    sandbox
+        .run("time -r 1 --harness google-benchmark 'cat many'")
+        .exits(1)
+        .says("limit of 250,000 figures");
 }
 
 #[test]
 fn the_log_of_a_build_keeps_its_first_error_and_its_last_words() {
-    let Some(project) = Project::with("cost 2") else { return };
+    let Some(project) = Project::with("cost 2") else {
+        return;
+    };
     let build = "echo error: first; head -c 40000000 /dev/zero; echo; echo last >&2; exit 1";
-    project.run(&format!("diff --base HEAD -r 1 --bundle b --build '{build}' true")).exits(1).says("error: first");
+    project
+        .run(&format!(
+            "diff --base HEAD -r 1 --bundle b --build '{build}' true"
+        ))
+        .exits(1)
+        .says("error: first");
     let log = project.0.read("b/logs/build-head.log");
-    assert!(log.len() as u64 <= LARGEST_LOG && log.ends_with("\nlast\n") && log.contains("output is left out"));
+    assert!(
+        log.len() as u64 <= LARGEST_LOG
+            && log.ends_with("\nlast\n")
+            && log.contains("output is left out")
+    );
 }
 
 #[test]
@@ -59,5 +79,7 @@ run.a.shell = "wc -c < b/logs/service-a.log > size"
 "#,
     );
     sandbox.run(RUN).exits(0);
-    assert!((LARGEST_LOG / 2..=LARGEST_LOG).contains(&sandbox.read("size").trim().parse().unwrap()));
+    assert!(
+        (LARGEST_LOG / 2..=LARGEST_LOG).contains(&sandbox.read("size").trim().parse().unwrap())
+    );
 }

@@ -82,15 +82,24 @@ impl Sandbox {
 
     /// What keeps a run apart from the user's own, and from the other tests.
     pub fn variables(&self) -> Vec<(&'static str, PathBuf)> {
-        let folders =
-            [("BENCHGATE_STATE_DIR", "state"), ("BENCHGATE_CACHE_DIR", "cache"), ("TMPDIR", "temp"), ("TMP", "temp")];
-        folders.map(|(name, folder)| (name, self.root().join(folder))).into()
+        let folders = [
+            ("BENCHGATE_STATE_DIR", "state"),
+            ("BENCHGATE_CACHE_DIR", "cache"),
+            ("TMPDIR", "temp"),
+            ("TMP", "temp"),
+        ];
+        folders
+            .map(|(name, folder)| (name, self.root().join(folder)))
+            .into()
     }
 
     /// benchgate with these arguments, which are split like a shell's words.
     pub fn command(&self, arguments: &str) -> Command {
         let mut command = Command::new(BENCHGATE);
-        command.args(shell_words::split(arguments).unwrap()).current_dir(self.path("")).envs(self.variables());
+        command
+            .args(shell_words::split(arguments).unwrap())
+            .current_dir(self.path(""))
+            .envs(self.variables());
         command.stdin(Stdio::null());
         command
     }
@@ -104,7 +113,10 @@ impl Sandbox {
             finish(Command::new("cp").arg(BENCHGATE).arg(&copy)).exits(0);
         }
         let mut command = Command::new(copy);
-        command.args(shell_words::split(arguments).unwrap()).current_dir(self.path("")).envs(self.variables());
+        command
+            .args(shell_words::split(arguments).unwrap())
+            .current_dir(self.path(""))
+            .envs(self.variables());
         command.stdin(Stdio::null());
         command
     }
@@ -116,7 +128,11 @@ impl Sandbox {
         let mut command = self.command_of_copy(arguments);
         if rustix::process::geteuid().is_root() {
             for folder in ["", "work", "temp"] {
-                std::fs::set_permissions(self.root().join(folder), PermissionsExt::from_mode(0o777)).unwrap();
+                std::fs::set_permissions(
+                    self.root().join(folder),
+                    PermissionsExt::from_mode(0o777),
+                )
+                .unwrap();
             }
             command.uid(OTHER_USER).gid(OTHER_USER);
         }
@@ -132,14 +148,21 @@ impl Sandbox {
     pub fn answer(&self, arguments: &str, answers: &str) -> Ran {
         let input = self.root().join("answers");
         std::fs::write(&input, answers).unwrap();
-        finish(self.command(arguments).stdin(std::fs::File::open(input).unwrap()))
+        finish(
+            self.command(arguments)
+                .stdin(std::fs::File::open(input).unwrap()),
+        )
     }
 }
 
 pub fn finish(command: &mut Command) -> Ran {
     let output = command.output().unwrap();
     let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
-    Ran { code: output.status.code(), stdout: text(&output.stdout), stderr: text(&output.stderr) }
+    Ran {
+        code: output.status.code(),
+        stdout: text(&output.stdout),
+        stderr: text(&output.stderr),
+    }
 }
 
 /// Waits for something that must happen. The limit only keeps a broken build from hanging.
@@ -147,7 +170,10 @@ pub fn finish(command: &mut Command) -> Ran {
 pub fn wait_until(what: &str, mut happened: impl FnMut() -> bool) {
     let start = Instant::now();
     while !happened() {
-        assert!(start.elapsed() < Duration::from_secs(90), "waited in vain for {what}");
+        assert!(
+            start.elapsed() < Duration::from_secs(90),
+            "waited in vain for {what}"
+        );
         std::thread::sleep(Duration::from_millis(10));
     }
 }
@@ -156,11 +182,17 @@ pub fn wait_until(what: &str, mut happened: impl FnMut() -> bool) {
 #[track_caller]
 pub fn provided(what: &str, present: bool) -> bool {
     if !present {
-        assert!(std::env::var_os("BENCHGATE_TEST_EVERYTHING").is_none(), "this test needs {what}");
+        assert!(
+            std::env::var_os("BENCHGATE_TEST_EVERYTHING").is_none(),
+            "this test needs {what}"
+        );
         // Straight to stderr, because the harness hides what a passing test prints.
         let name = std::thread::current().name().unwrap_or_default().to_owned();
-        std::io::Write::write_all(&mut std::io::stderr(), format!("SKIPPED {name}: it needs {what}\n").as_bytes())
-            .unwrap();
+        std::io::Write::write_all(
+            &mut std::io::stderr(),
+            format!("SKIPPED {name}: it needs {what}\n").as_bytes(),
+        )
+        .unwrap();
     }
     present
 }
@@ -168,7 +200,9 @@ pub fn provided(what: &str, present: bool) -> bool {
 #[cfg(unix)]
 #[track_caller]
 pub fn has_programs(programs: &[&str]) -> bool {
-    programs.iter().all(|program| provided(program, which::which(program).is_ok()))
+    programs
+        .iter()
+        .all(|program| provided(program, which::which(program).is_ok()))
 }
 
 #[cfg(unix)]

@@ -42,7 +42,12 @@ struct Seen {
 }
 
 fn size(columns: u16, rows: u16) -> PtySize {
-    PtySize { rows, cols: columns, pixel_width: 0, pixel_height: 0 }
+    PtySize {
+        rows,
+        cols: columns,
+        pixel_width: 0,
+        pixel_height: 0,
+    }
 }
 
 /// The emulator needs room for a wide character and a line to scroll.
@@ -74,7 +79,9 @@ impl Terminal {
         // The crate's own writer types a line break when it is dropped, which would answer a gate.
         // SAFETY: the master owns the descriptor, and outlives this borrow.
         let descriptor = unsafe { BorrowedFd::borrow_raw(pair.master.as_raw_fd().unwrap()) };
-        let file = Arc::new(std::fs::File::from(descriptor.try_clone_to_owned().unwrap()));
+        let file = Arc::new(std::fs::File::from(
+            descriptor.try_clone_to_owned().unwrap(),
+        ));
         let seen = Arc::new(Seen {
             emulator: Mutex::new(vt100::Parser::new(emulated(rows), emulated(columns), 1000)),
             bytes: AtomicUsize::new(0),
@@ -85,7 +92,15 @@ impl Terminal {
             let (file, seen) = (file.clone(), seen.clone());
             move || seen.read_from(&file)
         });
-        Self { child, line: Some(Line { master: pair.master, file, reader }), seen }
+        Self {
+            child,
+            line: Some(Line {
+                master: pair.master,
+                file,
+                reader,
+            }),
+            seen,
+        }
     }
 
     pub fn pid(&self) -> u32 {
@@ -110,7 +125,9 @@ impl Terminal {
             std::thread::sleep(DELIBERATION);
             let before = self.bytes_read();
             self.send(key);
-            wait_until("a reply to the key", || self.bytes_read() > before || self.line().reader.is_finished());
+            wait_until("a reply to the key", || {
+                self.bytes_read() > before || self.line().reader.is_finished()
+            });
             std::thread::sleep(DELIBERATION / 6);
             if !self.screen().contains("too soon") {
                 return self;
@@ -121,7 +138,11 @@ impl Terminal {
     /// What is on the screen now.
     pub fn screen(&self) -> String {
         let emulator = self.seen.emulator.lock().unwrap();
-        emulator.screen().rows(0, u16::MAX).collect::<Vec<_>>().join("\n")
+        emulator
+            .screen()
+            .rows(0, u16::MAX)
+            .collect::<Vec<_>>()
+            .join("\n")
     }
 
     /// What has scrolled off the top, and then the screen.
@@ -157,7 +178,12 @@ impl Terminal {
     }
 
     pub fn resize(&mut self, columns: u16, rows: u16) {
-        self.seen.emulator.lock().unwrap().screen_mut().set_size(emulated(rows), emulated(columns));
+        self.seen
+            .emulator
+            .lock()
+            .unwrap()
+            .screen_mut()
+            .set_size(emulated(rows), emulated(columns));
         self.line().master.resize(size(columns, rows)).unwrap();
     }
 
@@ -196,14 +222,27 @@ impl Terminal {
     pub fn exits(&mut self, code: u32) -> &mut Self {
         let start = Instant::now();
         while self.is_running() {
-            assert!(start.elapsed() < PATIENCE, "it did not end:\n{}", self.screen());
+            assert!(
+                start.elapsed() < PATIENCE,
+                "it did not end:\n{}",
+                self.screen()
+            );
             std::thread::sleep(Duration::from_millis(10));
         }
-        if let Some(line) = self.line.as_ref().filter(|_| !self.seen.frozen.load(Ordering::SeqCst)) {
+        if let Some(line) = self
+            .line
+            .as_ref()
+            .filter(|_| !self.seen.frozen.load(Ordering::SeqCst))
+        {
             wait_until("the last words", || line.reader.is_finished());
         }
         let status = self.child.wait().unwrap();
-        assert_eq!((status.exit_code(), status.signal()), (code, None), "\n{}", self.scrollback());
+        assert_eq!(
+            (status.exit_code(), status.signal()),
+            (code, None),
+            "\n{}",
+            self.scrollback()
+        );
         self
     }
 }
@@ -215,8 +254,14 @@ impl Seen {
         while !self.hung_up.load(Ordering::SeqCst) {
             if self.frozen.load(Ordering::SeqCst) {
                 std::thread::sleep(moment);
-            } else if poll(&mut [PollFd::new(file, PollFlags::IN)], Timespec::try_from(moment).ok().as_ref()) == Ok(1) {
-                let Ok(count @ 1..) = file.read(&mut buffer) else { return };
+            } else if poll(
+                &mut [PollFd::new(file, PollFlags::IN)],
+                Timespec::try_from(moment).ok().as_ref(),
+            ) == Ok(1)
+            {
+                let Ok(count @ 1..) = file.read(&mut buffer) else {
+                    return;
+                };
                 self.emulator.lock().unwrap().process(&buffer[..count]);
                 self.bytes.fetch_add(count, Ordering::SeqCst);
             }

@@ -26,10 +26,17 @@ fn sorted_log(sandbox: &Sandbox) -> String {
 #[test]
 fn it_compares_with_the_first_command_and_leaves_nothing_in_the_folder() {
     let sandbox = Sandbox::new();
-    sandbox.run("time true 'sleep 0.01'").exits(0).says("sleep 0.01").says("reference");
+    sandbox
+        .run("time true 'sleep 0.01'")
+        .exits(0)
+        .says("sleep 0.01")
+        .says("reference");
     assert_eq!(tree(&sandbox.path("")).len(), 1);
     let bundles = tree(&sandbox.root().join("state"));
-    let found = bundles.keys().find(|path| path.ends_with("benchmarks.json")).unwrap();
+    let found = bundles
+        .keys()
+        .find(|path| path.ends_with("benchmarks.json"))
+        .unwrap();
     let results = Results(sandbox.json(sandbox.root().join("state").join(found).to_str().unwrap()));
     assert_eq!(results.comparisons()[0]["reference"], "true");
     assert!(results.comparisons()[0]["pairs"].as_u64() >= Some(10));
@@ -41,7 +48,10 @@ fn on_a_terminal_it_returns_to_the_shell_by_itself_and_leaves_the_table() {
     let sandbox = Sandbox::new();
     let mut terminal = Terminal::open(&sandbox, "time -r 2 -n first true -n second true");
     let text = terminal.exits(0).scrollback();
-    assert!(text.contains("first") && text.contains("second") && text.contains("median"), "{text}");
+    assert!(
+        text.contains("first") && text.contains("second") && text.contains("median"),
+        "{text}"
+    );
     assert!(terminal.is_put_back());
 }
 
@@ -49,15 +59,26 @@ fn on_a_terminal_it_returns_to_the_shell_by_itself_and_leaves_the_table() {
 fn hooks_run_under_a_shell_in_hyperfines_order() {
     let sandbox = sandbox();
     let hooks = "-s 'echo setup >> log' -p './say prepare' -C './say conclude' -c './say cleanup'";
-    sandbox.run(&format!("time -w 1 -r 1 {hooks} './say run'")).exits(0);
-    assert_eq!(log(&sandbox), "setup, prepare, run, conclude, prepare, run, conclude, cleanup");
+    sandbox
+        .run(&format!("time -w 1 -r 1 {hooks} './say run'"))
+        .exits(0);
+    assert_eq!(
+        log(&sandbox),
+        "setup, prepare, run, conclude, prepare, run, conclude, cleanup"
+    );
 }
 
 #[test]
 fn each_command_may_have_its_own_prepare() {
     let sandbox = sandbox();
-    sandbox.run("time -r 1 -p './say for a' -p './say for b' './say a' './say b'").exits(0);
-    assert!(["for a, a, for b, b", "for b, b, for a, a"].contains(&log(&sandbox).as_str()), "{}", log(&sandbox));
+    sandbox
+        .run("time -r 1 -p './say for a' -p './say for b' './say a' './say b'")
+        .exits(0);
+    assert!(
+        ["for a, a, for b, b", "for b, b, for a, a"].contains(&log(&sandbox).as_str()),
+        "{}",
+        log(&sandbox)
+    );
 }
 
 #[test]
@@ -68,8 +89,14 @@ fn parameters_are_listed_or_scanned() {
         ("-P n 0.1 0.3 -D 0.1 './say {n}'", "0.1, 0.2, 0.3"),
         ("-P n -1 1 './say {n}'", "-1, 0, 1"),
         ("-L x a,b -L y 1,2 './say {x}{y}'", "a1, a2, b1, b2"),
-        ("-L n 1 './say {n} {other} {{round}}'", "1 {other} {{round}}"),
-        ("-L n 1,2 -p './say before {n}' './say {n}'", "1, 2, before 1, before 2"),
+        (
+            "-L n 1 './say {n} {other} {{round}}'",
+            "1 {other} {{round}}",
+        ),
+        (
+            "-L n 1,2 -p './say before {n}' './say {n}'",
+            "1, 2, before 1, before 2",
+        ),
         ("-L n 1,2 --shell sh 'echo {n} >> log'", "1, 2"),
         ("-L program ./say,true '{program} ran'", "ran"),
     ] {
@@ -83,10 +110,20 @@ fn parameters_are_listed_or_scanned() {
 fn one_command_is_compared_across_its_parameter_unless_the_setup_uses_it() {
     for (flags, comparisons) in [("", 2), ("-s './say {n}'", 0)] {
         let sandbox = sandbox();
-        let ran = sandbox.run(&format!("time -r 1 --bundle b -L n 1,2,3 {flags} 'echo {{n}}'")).exits(0);
-        assert_eq!(ran.stdout.contains("no ratio") && ran.stdout.contains("`benchgate diff`"), comparisons == 0);
+        let ran = sandbox
+            .run(&format!(
+                "time -r 1 --bundle b -L n 1,2,3 {flags} 'echo {{n}}'"
+            ))
+            .exits(0);
+        assert_eq!(
+            ran.stdout.contains("no ratio") && ran.stdout.contains("`benchgate diff`"),
+            comparisons == 0
+        );
         let results = Results::of(&sandbox);
-        assert_eq!((results.cells().len(), results.comparisons().len()), (3, comparisons));
+        assert_eq!(
+            (results.cells().len(), results.comparisons().len()),
+            (3, comparisons)
+        );
     }
 }
 
@@ -102,9 +139,17 @@ fn failures_timeouts_and_disagreement_give_exit_code_1() {
     let sandbox = Sandbox::new();
     sandbox.run("time -r 2 true false").exits(1).says("ERROR");
     sandbox.run("time -r 2 -i true false").exits(0);
-    sandbox.run("time -r 2 -i --timeout 200ms 'sleep 999'").exits(1).says("did not finish");
-    sandbox.run("time -r 2 --agree lines 'echo a' 'echo a'").exits(0);
-    sandbox.run("time -r 2 --agree lines 'echo a' 'echo b'").exits(1).says("withheld");
+    sandbox
+        .run("time -r 2 -i --timeout 200ms 'sleep 999'")
+        .exits(1)
+        .says("did not finish");
+    sandbox
+        .run("time -r 2 --agree lines 'echo a' 'echo a'")
+        .exits(0);
+    sandbox
+        .run("time -r 2 --agree lines 'echo a' 'echo b'")
+        .exits(1)
+        .says("withheld");
 }
 
 #[test]
@@ -136,7 +181,10 @@ fn bad_input_is_refused_before_the_first_run() {
         ("--bundle say/b", "say"),
     ] {
         let sandbox = sandbox();
-        sandbox.run(&format!("time './say ran' {arguments}")).exits(2).says(words);
+        sandbox
+            .run(&format!("time './say ran' {arguments}"))
+            .exits(2)
+            .says(words);
         assert_eq!(log(&sandbox), "", "{arguments}");
     }
 }
@@ -145,9 +193,16 @@ fn bad_input_is_refused_before_the_first_run() {
 fn the_exports_hold_the_same_figures_as_the_bundle() {
     let sandbox = Sandbox::new();
     let exports = "--export-json out.json --export-csv out.csv --export-markdown out.md";
-    sandbox.run(&format!("time -r 3 --bundle b {exports} -n first true -n second 'echo 1'")).exits(0);
+    sandbox
+        .run(&format!(
+            "time -r 3 --bundle b {exports} -n first true -n second 'echo 1'"
+        ))
+        .exits(0);
     for name in ["out.json", "out.csv", "out.md"] {
-        assert!(sandbox.read(name).contains("first") && sandbox.read(name).contains("second"), "{name}");
+        assert!(
+            sandbox.read(name).contains("first") && sandbox.read(name).contains("second"),
+            "{name}"
+        );
     }
     let exported = sandbox.json("out.json").to_string();
     for sample in samples_of(&Results::of(&sandbox).cells()[1], "wall") {
@@ -158,7 +213,10 @@ fn the_exports_hold_the_same_figures_as_the_bundle() {
 #[test]
 fn max_slowdown_fails_a_slower_command() {
     let sandbox = Sandbox::new();
-    sandbox.run("time -r 12 --max-slowdown 10% true 'sleep 0.3'").exits(4).says("slower");
+    sandbox
+        .run("time -r 12 --max-slowdown 10% true 'sleep 0.3'")
+        .exits(4)
+        .says("slower");
 }
 
 #[test]

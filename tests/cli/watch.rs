@@ -37,28 +37,47 @@ impl Results {
     /// The first cell of a tool.
     #[track_caller]
     pub fn cell(&self, tool: &str) -> &Value {
-        self.cells().iter().find(|cell| cell["tool"] == tool).unwrap_or_else(|| panic!("no {tool} in {:#}", self.0))
+        self.cells()
+            .iter()
+            .find(|cell| cell["tool"] == tool)
+            .unwrap_or_else(|| panic!("no {tool} in {:#}", self.0))
     }
 
     pub fn statuses(&self) -> Vec<&str> {
-        self.cells().iter().map(|cell| cell["status"].as_str().unwrap()).collect()
+        self.cells()
+            .iter()
+            .map(|cell| cell["status"].as_str().unwrap())
+            .collect()
     }
 
     pub fn verdicts(&self) -> Vec<&str> {
-        self.comparisons().iter().map(|comparison| comparison["verdict"].as_str().unwrap()).collect()
+        self.comparisons()
+            .iter()
+            .map(|comparison| comparison["verdict"].as_str().unwrap())
+            .collect()
     }
 
     /// The named results that have this verdict.
     pub fn named(&self, verdict: &str) -> Vec<&str> {
-        let chosen = self.comparisons().iter().filter(|comparison| comparison["verdict"] == verdict);
-        chosen.filter_map(|comparison| comparison["result"].as_str()).collect()
+        let chosen = self
+            .comparisons()
+            .iter()
+            .filter(|comparison| comparison["verdict"] == verdict);
+        chosen
+            .filter_map(|comparison| comparison["result"].as_str())
+            .collect()
     }
 
     /// The first comparison of this named result, or of this metric of the whole run.
     #[track_caller]
     pub fn about(&self, name: &str) -> &Value {
-        let is_it = |found: &&Value| found["result"] == name || (found["result"].is_null() && found["metric"] == name);
-        self.comparisons().iter().find(is_it).unwrap_or_else(|| panic!("no {name} in {:#}", self.0["comparisons"]))
+        let is_it = |found: &&Value| {
+            found["result"] == name || (found["result"].is_null() && found["metric"] == name)
+        };
+        self.comparisons()
+            .iter()
+            .find(is_it)
+            .unwrap_or_else(|| panic!("no {name} in {:#}", self.0["comparisons"]))
     }
 
     pub fn samples(&self, tool: &str, metric: &str) -> Vec<f64> {
@@ -68,45 +87,82 @@ impl Results {
     #[track_caller]
     pub fn assert_reason(&self, tool: &str, status: &str, words: &str) {
         let cell = self.cell(tool);
-        assert!(cell["status"] == status && cell["error"].as_str().is_some_and(|why| why.contains(words)), "{cell:#}");
+        assert!(
+            cell["status"] == status
+                && cell["error"]
+                    .as_str()
+                    .is_some_and(|why| why.contains(words)),
+            "{cell:#}"
+        );
     }
 }
 
 /// The names and details of a cell's checks that failed.
 #[cfg(target_os = "linux")]
 pub fn failed_checks(cell: &Value) -> String {
-    let failed = cell["checks"].as_array().unwrap().iter().filter(|check| check["passed"] == false);
-    failed.flat_map(|check| [&check["name"], &check["detail"]]).filter_map(Value::as_str).collect()
+    let failed = cell["checks"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter(|check| check["passed"] == false);
+    failed
+        .flat_map(|check| [&check["name"], &check["detail"]])
+        .filter_map(Value::as_str)
+        .collect()
 }
 
 pub fn samples_of(cell: &Value, metric: &str) -> Vec<f64> {
     let measurements = cell["measurements"].as_array().into_iter().flatten();
-    let samples = measurements.filter(|found| found["name"] == metric).flat_map(|found| found["samples"].as_array());
-    samples.flatten().map(|sample| sample.as_f64().unwrap()).collect()
+    let samples = measurements
+        .filter(|found| found["name"] == metric)
+        .flat_map(|found| found["samples"].as_array());
+    samples
+        .flatten()
+        .map(|sample| sample.as_f64().unwrap())
+        .collect()
 }
 
 /// The whole lines of the journal of the bundle `b` that are events of one kind.
 pub fn events(sandbox: &Sandbox, kind: &str) -> Vec<Value> {
     let journal = fs::read_to_string(sandbox.path("b/events.jsonl")).unwrap_or_default();
-    let lines = journal.split_inclusive('\n').filter(|line| line.ends_with('\n'));
-    lines.map(|line| serde_json::from_str::<Value>(line).unwrap()).filter(|event| event["event"] == kind).collect()
+    let lines = journal
+        .split_inclusive('\n')
+        .filter(|line| line.ends_with('\n'));
+    lines
+        .map(|line| serde_json::from_str::<Value>(line).unwrap())
+        .filter(|event| event["event"] == kind)
+        .collect()
 }
 
 /// What is still to be undone for the bundle `b`.
 pub fn undo_entries(sandbox: &Sandbox) -> usize {
-    sandbox.json("b/restore-manifest.json")["entries"].as_array().unwrap().len()
+    sandbox.json("b/restore-manifest.json")["entries"]
+        .as_array()
+        .unwrap()
+        .len()
 }
 
 /// The lines that commands appended to the file `log`, joined with commas.
 pub fn log(sandbox: &Sandbox) -> String {
-    fs::read_to_string(sandbox.path("log")).unwrap_or_default().lines().collect::<Vec<_>>().join(", ")
+    fs::read_to_string(sandbox.path("log"))
+        .unwrap_or_default()
+        .lines()
+        .collect::<Vec<_>>()
+        .join(", ")
 }
 
 pub fn write_program(sandbox: &Sandbox, name: &str, script: &str) {
     // A file that this process has had open for writing may be busy for a sibling test's child, so `sh` writes it.
-    let write = r#"mkdir -p "$(dirname "$1")" && printf '#!/bin/sh\n%s\n' "$2" > "$1" && chmod +x "$1""#;
+    let write =
+        r#"mkdir -p "$(dirname "$1")" && printf '#!/bin/sh\n%s\n' "$2" > "$1" && chmod +x "$1""#;
     assert!(
-        Command::new("sh").args(["-c", write, "sh"]).arg(sandbox.path(name)).arg(script).status().unwrap().success()
+        Command::new("sh")
+            .args(["-c", write, "sh"])
+            .arg(sandbox.path(name))
+            .arg(script)
+            .status()
+            .unwrap()
+            .success()
     );
 }
 
@@ -115,7 +171,10 @@ pub fn write_program(sandbox: &Sandbox, name: &str, script: &str) {
 #[track_caller]
 pub fn build(sandbox: &Sandbox, script: &str) {
     let mut shell = Command::new("sh");
-    shell.args(["-ec", script]).env("PROGRAMS", concat!(env!("CARGO_MANIFEST_DIR"), "/tests/programs"));
+    shell.args(["-ec", script]).env(
+        "PROGRAMS",
+        concat!(env!("CARGO_MANIFEST_DIR"), "/tests/programs"),
+    );
     crate::support::finish(shell.current_dir(sandbox.path(""))).exits(0);
 }
 
@@ -131,9 +190,16 @@ fn extended_attributes(path: &Path) -> BTreeMap<String, String> {
     let read = |name: &[u8]| {
         let mut value = vec![0; 4096];
         let length = rustix::fs::lgetxattr(path, name, &mut value[..]).unwrap_or(0);
-        (name.escape_ascii().to_string(), hex::encode(&value[..length]))
+        (
+            name.escape_ascii().to_string(),
+            hex::encode(&value[..length]),
+        )
     };
-    names[..length].split(|byte| *byte == 0).filter(|name| !name.is_empty()).map(read).collect()
+    names[..length]
+        .split(|byte| *byte == 0)
+        .filter(|name| !name.is_empty())
+        .map(read)
+        .collect()
 }
 
 #[cfg(not(target_os = "linux"))]
@@ -145,21 +211,36 @@ fn extended_attributes(_: &Path) -> BTreeMap<String, String> {
 pub fn tree(root: &Path) -> BTreeMap<PathBuf, String> {
     let mut first_names = BTreeMap::new();
     let describe = |entry: walkdir::DirEntry| {
-        let (about, name) = (entry.metadata().ok()?, entry.path().strip_prefix(root).unwrap().to_owned());
+        let (about, name) = (
+            entry.metadata().ok()?,
+            entry.path().strip_prefix(root).unwrap().to_owned(),
+        );
         let bytes = || fs::read(entry.path()).unwrap_or(b"unreadable".into());
         let content = match about.file_type() {
-            kind if kind.is_symlink() => format!("link to {:?}", fs::read_link(entry.path()).unwrap()),
+            kind if kind.is_symlink() => {
+                format!("link to {:?}", fs::read_link(entry.path()).unwrap())
+            }
             kind if kind.is_file() && about.len() < 4096 => bytes().escape_ascii().to_string(),
             kind if kind.is_file() => {
                 let has_holes = about.blocks() * 512 < about.len() / 2;
-                format!("holes: {has_holes}, {}", hex::encode(<sha2::Sha256 as sha2::Digest>::digest(bytes())))
+                format!(
+                    "holes: {has_holes}, {}",
+                    hex::encode(<sha2::Sha256 as sha2::Digest>::digest(bytes()))
+                )
             }
             _ => format!("device {}", about.rdev()),
         };
-        let (mode, owner, time) = (about.mode(), (about.uid(), about.gid()), (about.mtime(), about.mtime_nsec()));
-        let (first_name, extended) =
-            (first_names.entry(about.ino()).or_insert(name.clone()), extended_attributes(entry.path()));
-        let described = format!("{mode:o} {owner:?} {time:?} {first_name:?} {extended:?} {content}");
+        let (mode, owner, time) = (
+            about.mode(),
+            (about.uid(), about.gid()),
+            (about.mtime(), about.mtime_nsec()),
+        );
+        let (first_name, extended) = (
+            first_names.entry(about.ino()).or_insert(name.clone()),
+            extended_attributes(entry.path()),
+        );
+        let described =
+            format!("{mode:o} {owner:?} {time:?} {first_name:?} {extended:?} {content}");
         Some((name, described))
     };
     walkdir::WalkDir::new(root)
@@ -173,23 +254,45 @@ pub fn tree(root: &Path) -> BTreeMap<PathBuf, String> {
 
 /// The folders in the state folder that hold a run's undo list and backups.
 pub fn vaults(sandbox: &Sandbox) -> Vec<PathBuf> {
-    let entries = fs::read_dir(sandbox.root().join("state")).into_iter().flatten().flatten();
-    entries.filter(|entry| entry.file_name().to_string_lossy().starts_with("undo-")).map(|entry| entry.path()).collect()
+    let entries = fs::read_dir(sandbox.root().join("state"))
+        .into_iter()
+        .flatten()
+        .flatten();
+    entries
+        .filter(|entry| entry.file_name().to_string_lossy().starts_with("undo-"))
+        .map(|entry| entry.path())
+        .collect()
 }
 
 /// The names and ids of the processes that were started in the sandbox, known by their working folder.
 pub fn processes(sandbox: &Sandbox) -> BTreeMap<u32, String> {
-    let (mut system, root) = (System::new().unwrap(), sandbox.root().canonicalize().unwrap());
-    let details = ProcessRefreshKind::nothing().without_tasks().with_cwd(UpdateKind::Always);
+    let (mut system, root) = (
+        System::new().unwrap(),
+        sandbox.root().canonicalize().unwrap(),
+    );
+    let details = ProcessRefreshKind::nothing()
+        .without_tasks()
+        .with_cwd(UpdateKind::Always);
     system.refresh_processes_specifics(ProcessesToUpdate::All, true, details);
-    let ours = system.processes().values().filter(|process| process.cwd().is_some_and(|cwd| cwd.starts_with(&root)));
-    ours.map(|process| (process.pid().as_u32(), process.name().to_string_lossy().into_owned())).collect()
+    let ours = system
+        .processes()
+        .values()
+        .filter(|process| process.cwd().is_some_and(|cwd| cwd.starts_with(&root)));
+    ours.map(|process| {
+        (
+            process.pid().as_u32(),
+            process.name().to_string_lossy().into_owned(),
+        )
+    })
+    .collect()
 }
 
 #[track_caller]
 pub fn wait_until_nothing_runs(sandbox: &Sandbox) {
     // A listing misses a process that forks and exits during it, so it takes two in a row.
-    wait_until("every process to end", || processes(sandbox).is_empty() && processes(sandbox).is_empty());
+    wait_until("every process to end", || {
+        processes(sandbox).is_empty() && processes(sandbox).is_empty()
+    });
 }
 
 /// Sends a signal to a process, which may have ended already.
@@ -201,7 +304,9 @@ pub fn signal(pid: u32, signal: Signal) {
 pub fn kill_at_once(sandbox: &Sandbox, chosen: impl Fn(&str) -> bool) {
     let mut frozen = Vec::new();
     loop {
-        let found = processes(sandbox).into_iter().filter(|(pid, name)| chosen(name) && !frozen.contains(pid));
+        let found = processes(sandbox)
+            .into_iter()
+            .filter(|(pid, name)| chosen(name) && !frozen.contains(pid));
         let fresh: Vec<u32> = found.map(|(pid, _)| pid).collect();
         if fresh.is_empty() {
             break;
@@ -210,7 +315,9 @@ pub fn kill_at_once(sandbox: &Sandbox, chosen: impl Fn(&str) -> bool) {
         frozen.extend(fresh);
     }
     frozen.iter().for_each(|pid| signal(*pid, Signal::KILL));
-    wait_until("the killed to be gone", || processes(sandbox).keys().all(|pid| !frozen.contains(pid)));
+    wait_until("the killed to be gone", || {
+        processes(sandbox).keys().all(|pid| !frozen.contains(pid))
+    });
 }
 
 /// What a power cut does to processes.
@@ -244,8 +351,17 @@ impl<'a> Background<'a> {
     pub fn of(sandbox: &'a Sandbox, command: &mut Command) -> Self {
         let output = tempfile::NamedTempFile::new().unwrap();
         let append = || File::options().append(true).open(&output).unwrap();
-        let child = command.process_group(0).stdout(append()).stderr(append()).spawn().unwrap();
-        Self { child, output, _sweeper: Sweeper(sandbox) }
+        let child = command
+            .process_group(0)
+            .stdout(append())
+            .stderr(append())
+            .spawn()
+            .unwrap();
+        Self {
+            child,
+            output,
+            _sweeper: Sweeper(sandbox),
+        }
     }
 
     pub fn pid(&self) -> u32 {
@@ -257,14 +373,24 @@ impl<'a> Background<'a> {
     }
 
     pub fn type_line(&mut self, line: &str) {
-        std::io::Write::write_all(self.child.stdin.as_mut().unwrap(), format!("{line}\n").as_bytes()).unwrap();
+        std::io::Write::write_all(
+            self.child.stdin.as_mut().unwrap(),
+            format!("{line}\n").as_bytes(),
+        )
+        .unwrap();
     }
 
     #[track_caller]
     pub fn finish(&mut self) -> Ran {
-        wait_until("benchgate to exit", || self.child.try_wait().unwrap().is_some());
+        wait_until("benchgate to exit", || {
+            self.child.try_wait().unwrap().is_some()
+        });
         let stdout = String::from_utf8_lossy(&fs::read(&self.output).unwrap()).into_owned();
-        Ran { code: self.child.wait().unwrap().code(), stdout, stderr: String::new() }
+        Ran {
+            code: self.child.wait().unwrap().code(),
+            stdout,
+            stderr: String::new(),
+        }
     }
 }
 
@@ -282,8 +408,10 @@ impl Tmpfs {
     pub fn mount(sandbox: &Sandbox, name: &str, size: &str) -> Option<Self> {
         let path = sandbox.path(name);
         fs::create_dir_all(&path).unwrap();
-        let mount =
-            Command::new("mount").args(["-t", "tmpfs", "-o", &format!("size={size}"), "tmpfs"]).arg(&path).output();
+        let mount = Command::new("mount")
+            .args(["-t", "tmpfs", "-o", &format!("size={size}"), "tmpfs"])
+            .arg(&path)
+            .output();
         let mounted = mount.is_ok_and(|output| output.status.success());
         crate::support::provided("the right to mount a tmpfs", mounted).then(|| Self(path))
     }

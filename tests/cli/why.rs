@@ -11,7 +11,14 @@ const WHY: &str = "time --why --confidence 0.999 --bundle b";
 
 pub fn has_perf() -> bool {
     let folder = tempfile::tempdir().unwrap();
-    let trial = ["record", "-e", "cpu-clock", "--no-buildid", "--no-bpf-event", "true"];
+    let trial = [
+        "record",
+        "-e",
+        "cpu-clock",
+        "--no-buildid",
+        "--no-bpf-event",
+        "true",
+    ];
     has_programs(&["perf", "gcc"])
         && provided(
             "the right to profile",
@@ -21,7 +28,10 @@ pub fn has_perf() -> bool {
 
 fn two_builds() -> Sandbox {
     let sandbox = Sandbox::new();
-    build(&sandbox, "gcc -O1 -DPARSE=100 $PROGRAMS/phases.c -o old; gcc -O1 -DPARSE=300 $PROGRAMS/phases.c -o new");
+    build(
+        &sandbox,
+        "gcc -O1 -DPARSE=100 $PROGRAMS/phases.c -o old; gcc -O1 -DPARSE=300 $PROGRAMS/phases.c -o new",
+    );
     sandbox
 }
 
@@ -32,15 +42,29 @@ fn the_slower_function_comes_first_and_its_neighbour_is_not_listed() {
     }
     for flags in ["", "--duet"] {
         let sandbox = two_builds();
-        let ran = sandbox.run(&format!("{WHY} {flags} --until-decided ./old ./new --export-markdown why.md")).exits(0);
+        let ran = sandbox
+            .run(&format!(
+                "{WHY} {flags} --until-decided ./old ./new --export-markdown why.md"
+            ))
+            .exits(0);
         let ran = ran.says("is unexplained").says("page_faults");
         let results = Results::of(&sandbox);
         let why = &results.cell("./new")["why"];
         assert_eq!(why["functions"][0]["name"], "parse", "{why:#}");
-        assert!(why["gap"].as_f64() > Some(0.0) && why["unexplained"].is_f64(), "{why:#}");
+        assert!(
+            why["gap"].as_f64() > Some(0.0) && why["unexplained"].is_f64(),
+            "{why:#}"
+        );
         // Its share of the time has halved, and its time has not moved.
-        assert!(["inconclusive", "equivalent"].contains(&results.about("render")["verdict"].as_str().unwrap()));
-        for text in [ran.stdout, sandbox.read("why.md"), sandbox.read("b/benchmarks.html")] {
+        assert!(
+            ["inconclusive", "equivalent"]
+                .contains(&results.about("render")["verdict"].as_str().unwrap())
+        );
+        for text in [
+            ran.stdout,
+            sandbox.read("why.md"),
+            sandbox.read("b/benchmarks.html"),
+        ] {
             assert!(text.contains("parse") && !text.contains("render"), "{text}");
         }
     }
@@ -53,13 +77,25 @@ fn a_profile_is_added_to_a_finished_run_and_goes_on_after_a_kill() {
     }
     let sandbox = two_builds();
     sandbox.run("time -r 8 --bundle b ./old ./new").exits(0);
-    let mut killed = sandbox.command("resume b --why").stdout(std::process::Stdio::null()).spawn().unwrap();
-    wait_until("two profiled rounds", || events(&sandbox, "profiled").len() >= 2);
+    let mut killed = sandbox
+        .command("resume b --why")
+        .stdout(std::process::Stdio::null())
+        .spawn()
+        .unwrap();
+    wait_until("two profiled rounds", || {
+        events(&sandbox, "profiled").len() >= 2
+    });
     killed.kill().and_then(|()| killed.wait()).unwrap();
     wait_until("the restore", || sandbox.run("resume b").code == Some(0));
     let results = Results::of(&sandbox);
-    assert_eq!(results.cell("./new")["why"]["rounds"], events(&sandbox, "profiled").len());
-    assert_eq!((results.named("slower")[0], events(&sandbox, "sample").len()), ("parse", 16));
+    assert_eq!(
+        results.cell("./new")["why"]["rounds"],
+        events(&sandbox, "profiled").len()
+    );
+    assert_eq!(
+        (results.named("slower")[0], events(&sandbox, "sample").len()),
+        ("parse", 16)
+    );
 }
 
 #[test]
@@ -69,7 +105,11 @@ fn a_stripped_side_makes_no_function_look_new() {
     }
     let sandbox = two_builds();
     build(&sandbox, "gcc -s -O1 -DPARSE=100 $PROGRAMS/phases.c -o old");
-    sandbox.run(&format!("{WHY} -r 2 ./old ./new")).exits(0).says("./old has no symbols").says("page_faults");
+    sandbox
+        .run(&format!("{WHY} -r 2 ./old ./new"))
+        .exits(0)
+        .says("./old has no symbols")
+        .says("page_faults");
     assert_eq!(Results::of(&sandbox).comparisons().len(), 1);
 }
 
@@ -80,7 +120,10 @@ fn a_command_that_fails_under_the_profiler_keeps_its_verdict() {
     }
     let sandbox = Sandbox::new();
     write_program(&sandbox, "shy", "! grep -q perf /proc/$PPID/comm");
-    sandbox.run("time --why -r 8 --bundle b true ./shy").exits(0).says("exit 1 in a run under the profiler");
+    sandbox
+        .run("time --why -r 8 --bundle b true ./shy")
+        .exits(0)
+        .says("exit 1 in a run under the profiler");
     assert!(Results::of(&sandbox).about("wall")["low"].is_f64());
 }
 
@@ -88,16 +131,27 @@ fn a_command_that_fails_under_the_profiler_keeps_its_verdict() {
 fn without_perf_it_says_what_to_do_and_sets_the_metrics_side_by_side() {
     let sandbox = Sandbox::new();
     let mut command = sandbox.command(&format!("{WHY} -r 2 /bin/true '/bin/echo x'"));
-    let ran = finish(command.env("PATH", sandbox.path(""))).exits(0).says("apt install linux-perf");
-    let row = ran.stdout.lines().find(|line| line.contains("output_bytes")).unwrap();
-    assert_eq!(Vec::from_iter(row.split_whitespace()).join(" "), "output_bytes 0 B 2 B from 0");
+    let ran = finish(command.env("PATH", sandbox.path("")))
+        .exits(0)
+        .says("apt install linux-perf");
+    let row = ran
+        .stdout
+        .lines()
+        .find(|line| line.contains("output_bytes"))
+        .unwrap();
+    assert_eq!(
+        Vec::from_iter(row.split_whitespace()).join(" "),
+        "output_bytes 0 B 2 B from 0"
+    );
 }
 
 #[test]
 fn a_profile_that_is_added_later_leaves_the_verdicts_as_they_were() {
     let sandbox = Sandbox::new();
     sandbox.write("input", "");
-    sandbox.run("time -w 1 --bundle b 'cat input' 'cat -u input'").exits(0);
+    sandbox
+        .run("time -w 1 --bundle b 'cat input' 'cat -u input'")
+        .exits(0);
     std::fs::remove_file(sandbox.path("input")).unwrap();
     let ran = sandbox.run("resume b --why").exits(0);
     assert!(!ran.stdout.contains("after a break"), "{}", ran.stdout);

@@ -29,8 +29,14 @@ const WRITERS: [&str; 12] = [
 ];
 
 /// The parts that may declare a folder to be benchgate's own. All others get one from these, or from `Outputs`.
-const OWNERS: [&str; 6] =
-    ["disk/", "bundle/mod.rs", "host/snapshot.rs", "host/undo/", "host/user_state.rs", "stages/planning/resolver.rs"];
+const OWNERS: [&str; 6] = [
+    "disk/",
+    "bundle/mod.rs",
+    "host/snapshot.rs",
+    "host/undo/",
+    "host/user_state.rs",
+    "stages/planning/resolver.rs",
+];
 
 const WRITE: &str = r"(?x)
     \bfs::(\{[^}]*\b)?(write|copy|rename|remove_\w+|create_dir\w*|hard_link|set_permissions|symlink|DirBuilder)\b
@@ -44,7 +50,12 @@ fn files_with(pattern: &str) -> BTreeSet<String> {
     let tests = Regex::new(r"#\[cfg\((all\()?test\b.*\nmod tests \{").unwrap();
     let mut found = BTreeSet::new();
     for (path, text) in files("src", "rs") {
-        let name = path.strip_prefix(&root).unwrap().to_str().unwrap().replace('\\', "/");
+        let name = path
+            .strip_prefix(&root)
+            .unwrap()
+            .to_str()
+            .unwrap()
+            .replace('\\', "/");
         if !name.contains("tests") && pattern.is_match(tests.split(&text).next().unwrap()) {
             found.insert(name);
         }
@@ -61,7 +72,10 @@ fn others_than(allowed: &[&str], mut files: BTreeSet<String>) -> BTreeSet<String
 fn no_other_module_writes_or_removes_a_file_by_itself() {
     let writers = files_with(WRITE);
     for part in WRITERS {
-        assert!(writers.iter().any(|file| file.starts_with(part)), "{part} writes nothing, and can leave the list");
+        assert!(
+            writers.iter().any(|file| file.starts_with(part)),
+            "{part} writes nothing, and can leave the list"
+        );
     }
     // The undo list removes its own backups and the scratch folder, and the dashboard opens its terminal.
     let removers = BTreeSet::from(["host/undo.rs", "screens/unix.rs"].map(str::to_owned));

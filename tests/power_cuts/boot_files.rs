@@ -17,7 +17,10 @@ const SCRIPTS: [(&str, &str); 9] = [
     ("bin/load-driver", include_str!("scripts/load-driver.sh")),
     ("bin/furnish", include_str!("scripts/furnish.sh")),
     ("bin/survey", include_str!("scripts/survey.sh")),
-    ("bin/announce-saving", include_str!("scripts/announce-saving.sh")),
+    (
+        "bin/announce-saving",
+        include_str!("scripts/announce-saving.sh"),
+    ),
     ("bin/stage-setup", include_str!("scripts/stage-setup.sh")),
     ("bin/later-setup", include_str!("scripts/later-setup.sh")),
     ("bin/timed-run", include_str!("scripts/timed-run.sh")),
@@ -50,30 +53,50 @@ impl Root {
 
     /// Every boot unpacks the archive under emulation, so a program goes in without its symbols.
     fn add_program(&self, path: &str, program: &Path) {
-        finish(Command::new("strip").arg(program).arg("-o").arg(self.place(path))).exits(0);
+        finish(
+            Command::new("strip")
+                .arg(program)
+                .arg("-o")
+                .arg(self.place(path)),
+        )
+        .exits(0);
         // For a static program, `ldd` fails and names no library.
         let libraries = finish(Command::new("ldd").arg(program)).stdout;
-        for library in libraries.split_whitespace().filter(|word| word.starts_with('/')) {
+        for library in libraries
+            .split_whitespace()
+            .filter(|word| word.starts_with('/'))
+        {
             fs::copy(library, self.place(library)).unwrap();
         }
     }
 
     fn add_folder(&self, path: &str, folder: &Path) {
-        finish(Command::new("cp").arg("-R").arg(folder).arg(self.place(path))).exits(0);
+        finish(
+            Command::new("cp")
+                .arg("-R")
+                .arg(folder)
+                .arg(self.place(path)),
+        )
+        .exits(0);
     }
 
     fn pack(&self, busybox: &Path, archive: &Path) {
         let mut names = String::new();
         for entry in WalkDir::new(&self.0).min_depth(1) {
             let entry = entry.unwrap();
-            names += &format!("{}\n", entry.path().strip_prefix(&self.0).unwrap().display());
+            names += &format!(
+                "{}\n",
+                entry.path().strip_prefix(&self.0).unwrap().display()
+            );
         }
         let list = archive.with_extension("list");
         fs::write(&list, names).unwrap();
 
         let mut cpio = Command::new(busybox);
-        cpio.args(["cpio", "-o", "-H", "newc", "-R", "0:0"]).current_dir(&self.0);
-        cpio.stdin(File::open(list).unwrap()).stdout(File::create(archive).unwrap());
+        cpio.args(["cpio", "-o", "-H", "newc", "-R", "0:0"])
+            .current_dir(&self.0);
+        cpio.stdin(File::open(list).unwrap())
+            .stdout(File::create(archive).unwrap());
         finish(&mut cpio).exits(0);
     }
 }
@@ -92,6 +115,10 @@ impl BootFiles {
 
         let archive = folder.path().join("root.cpio");
         root.pack(&equipment.busybox, &archive);
-        Self { kernel: equipment.kernel.clone(), archive, _folder: folder }
+        Self {
+            kernel: equipment.kernel.clone(),
+            archive,
+            _folder: folder,
+        }
     }
 }

@@ -105,8 +105,12 @@ impl Cut {
             delay: moment.draw_delay(&mut random),
             file_system: FileSystem::ALL[(number + pass) % FileSystem::ALL.len()],
             layout: random.choice([Layout::Apart, Layout::Together]).unwrap(),
-            restored_last: random.choice([RestoredLast::Paths, RestoredLast::State]).unwrap(),
-            recovery: random.choice([Recovery::RestoreThenResume, Recovery::ResumeAlone]).unwrap(),
+            restored_last: random
+                .choice([RestoredLast::Paths, RestoredLast::State])
+                .unwrap(),
+            recovery: random
+                .choice([Recovery::RestoreThenResume, Recovery::ResumeAlone])
+                .unwrap(),
             files: random.choice([8, 50]).unwrap(),
         };
         // The default cuts are too few to leave it to chance whether one sync hides the lack of another.
@@ -121,8 +125,23 @@ impl Cut {
 
 impl fmt::Display for Cut {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        let Self { number, moment, delay, file_system, layout, restored_last, recovery, files } = self;
-        write!(formatter, "cut {number}: {moment:?} + {delay:?} on {file_system}, ")?;
-        write!(formatter, "{layout:?}, {files} files, {restored_last:?} last, {recovery:?}")
+        let Self {
+            number,
+            moment,
+            delay,
+            file_system,
+            layout,
+            restored_last,
+            recovery,
+            files,
+        } = self;
+        write!(
+            formatter,
+            "cut {number}: {moment:?} + {delay:?} on {file_system}, "
+        )?;
+        write!(
+            formatter,
+            "{layout:?}, {files} files, {restored_last:?} last, {recovery:?}"
+        )
     }
 }

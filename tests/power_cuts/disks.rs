@@ -48,7 +48,11 @@ impl Layout {
         let mut steps = vec![format!("load-driver {file_system}")];
         match self {
             Self::Apart => {
-                for (device, folder) in [("vda", "records"), ("vdb", "resources"), ("vdc", "elsewhere")] {
+                for (device, folder) in [
+                    ("vda", "records"),
+                    ("vdb", "resources"),
+                    ("vdc", "elsewhere"),
+                ] {
                     steps.push(format!("mount -t {file_system} /dev/{device} /{folder}"));
                 }
             }
@@ -78,6 +82,9 @@ impl Disks {
             File::create(image).unwrap().set_len(IMAGE_BYTES).unwrap();
             finish(Command::new(&formatter).arg("-q").arg(image)).exits(0);
         }
-        Self { images, _folder: folder }
+        Self {
+            images,
+            _folder: folder,
+        }
     }
 }

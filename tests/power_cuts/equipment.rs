@@ -18,11 +18,17 @@ pub struct Equipment {
 
 /// Also looks where the programs that format disks are, which an ordinary user's `PATH` leaves out.
 pub fn find_program(name: &str) -> Option<PathBuf> {
-    which::which(name).or_else(|_| which::which_in(name, Some("/usr/sbin:/sbin"), "/")).ok()
+    which::which(name)
+        .or_else(|_| which::which_in(name, Some("/usr/sbin:/sbin"), "/"))
+        .ok()
 }
 
 fn guest_folder() -> PathBuf {
-    let standard = || env::home_dir().unwrap_or_default().join(".cache/benchgate-guest");
+    let standard = || {
+        env::home_dir()
+            .unwrap_or_default()
+            .join(".cache/benchgate-guest")
+    };
     env::var_os("BENCHGATE_GUEST_DIR").map_or_else(standard, PathBuf::from)
 }
 
@@ -30,20 +36,27 @@ impl Equipment {
     /// `None` means that something is lacking, and that the test has been reported as skipped.
     pub fn find() -> Option<Self> {
         let formatters = FileSystem::ALL.map(FileSystem::formatter);
-        let mut programs = [EMULATOR, "busybox", "ldd", "strip"].into_iter().chain(formatters);
+        let mut programs = [EMULATOR, "busybox", "ldd", "strip"]
+            .into_iter()
+            .chain(formatters);
         if !programs.all(|program| provided(program, find_program(program).is_some())) {
             return None;
         }
         let folder = guest_folder();
         let kernel = folder.join("kernel");
-        if !provided("the kernel that .ci/prepare-guest fetches", kernel.is_file()) {
+        if !provided(
+            "the kernel that .ci/prepare-guest fetches",
+            kernel.is_file(),
+        ) {
             return None;
         }
         Some(Self {
             kernel,
             modules: folder.join("modules"),
             busybox: find_program("busybox")?,
-            benchgate: env::var_os("BENCHGATE_TEST_PROGRAM").unwrap_or(BENCHGATE.into()).into(),
+            benchgate: env::var_os("BENCHGATE_TEST_PROGRAM")
+                .unwrap_or(BENCHGATE.into())
+                .into(),
         })
     }
 }

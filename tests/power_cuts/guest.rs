@@ -63,19 +63,48 @@ impl Guest {
     pub fn boot(files: &BootFiles, disks: &Disks) -> Self {
         let kernel_log = NamedTempFile::new().unwrap();
         let mut command = Command::new(find_program(EMULATOR).unwrap());
-        command.args(["-accel", "tcg", "-m", "512", "-nodefaults", "-no-reboot", "-display", "none", "-nic", "none"]);
-        command.arg("-kernel").arg(&files.kernel).arg("-initrd").arg(&files.archive);
+        command.args([
+            "-accel",
+            "tcg",
+            "-m",
+            "512",
+            "-nodefaults",
+            "-no-reboot",
+            "-display",
+            "none",
+            "-nic",
+            "none",
+        ]);
+        command
+            .arg("-kernel")
+            .arg(&files.kernel)
+            .arg("-initrd")
+            .arg(&files.archive);
         command.arg("-append").arg(KERNEL_ARGUMENTS.join(" "));
-        command.arg("-serial").arg(format!("file:{}", kernel_log.path().display()));
+        command
+            .arg("-serial")
+            .arg(format!("file:{}", kernel_log.path().display()));
         command.args(["-serial", "stdio"]);
         for image in &disks.images {
             // A write that has reached the image outlives the emulator, so this machine's disk need not be flushed.
-            command.arg("-drive").arg(format!("file={},format=raw,if=virtio,cache=unsafe", image.display()));
+            command.arg("-drive").arg(format!(
+                "file={},format=raw,if=virtio,cache=unsafe",
+                image.display()
+            ));
         }
-        let mut emulator = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        let mut emulator = command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .spawn()
+            .unwrap();
         let lines = whole_lines(emulator.stdout.take().unwrap());
 
-        let mut guest = Self { emulator, lines, heard: Vec::new(), kernel_log };
+        let mut guest = Self {
+            emulator,
+            lines,
+            heard: Vec::new(),
+            kernel_log,
+        };
         guest.wait_for(READY);
         guest
     }
@@ -84,7 +113,10 @@ impl Guest {
     fn give_up(&self, reason: &str) -> ! {
         let kernel_log = fs::read(self.kernel_log.path()).unwrap();
         let kernel_log = String::from_utf8_lossy(&kernel_log);
-        panic!("{reason}\nThe guest said:\n{}\nIts kernel said:\n{kernel_log}", self.heard.join("\n"));
+        panic!(
+            "{reason}\nThe guest said:\n{}\nIts kernel said:\n{kernel_log}",
+            self.heard.join("\n")
+        );
     }
 
     #[track_caller]
@@ -134,7 +166,11 @@ impl Guest {
         self.start(command);
         let code = self.wait_for_exit();
         let output = &self.heard[..self.heard.len() - 1];
-        Ran { code: Some(code), stdout: output.join("\n"), stderr: String::new() }
+        Ran {
+            code: Some(code),
+            stdout: output.join("\n"),
+            stderr: String::new(),
+        }
     }
 
     /// Gives every line that the last command got out before the power went.

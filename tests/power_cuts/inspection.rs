@@ -50,9 +50,17 @@ struct Inspector<'a> {
 impl Inspector<'_> {
     fn report(&mut self, promise: Promise, evidence: String) {
         // What stays broken through `restore` and `resume` is told only the first time.
-        let is_told = self.findings.breaches.iter().any(|breach| breach.evidence == evidence);
+        let is_told = self
+            .findings
+            .breaches
+            .iter()
+            .any(|breach| breach.evidence == evidence);
         if !is_told {
-            self.findings.breaches.push(Breach { promise, occasion: self.occasion, evidence });
+            self.findings.breaches.push(Breach {
+                promise,
+                occasion: self.occasion,
+                evidence,
+            });
         }
     }
 
@@ -62,7 +70,10 @@ impl Inspector<'_> {
         if code == Some(0) {
             return Some(stdout);
         }
-        self.report(promise, format!("`{command}` exited with {}\n{stdout}", code.unwrap()));
+        self.report(
+            promise,
+            format!("`{command}` exited with {}\n{stdout}", code.unwrap()),
+        );
         None
     }
 
@@ -91,7 +102,10 @@ impl Inspector<'_> {
         // A restore that was cut short may have left half a copy, so one whole copy among several is enough.
         let copies = format!("find {BUNDLE}/backup/displaced -name saved-meanwhile");
         let whole_copies = format!("{copies} -exec cmp -s /suite.toml {{}} ';' -print");
-        self.demand(Promise::DisplacedWorkIsKept, &format!("{whole_copies} | grep ."));
+        self.demand(
+            Promise::DisplacedWorkIsKept,
+            &format!("{whole_copies} | grep ."),
+        );
     }
 
     fn check_new_run_is_refused(&mut self) {
@@ -105,7 +119,10 @@ impl Inspector<'_> {
     fn check_finished_rounds(&mut self, journal: &Journal) {
         let lost = journal.lacks(&self.outage.transcript.due_rounds());
         if let Some(first) = lost.first() {
-            self.report(Promise::FinishedRoundsAreKept, format!("{} are lost, from {first:?} on", lost.len()));
+            self.report(
+                Promise::FinishedRoundsAreKept,
+                format!("{} are lost, from {first:?} on", lost.len()),
+            );
         }
     }
 
@@ -113,17 +130,35 @@ impl Inspector<'_> {
         // The locks in `logs` are empty by nature, and neither a backup nor a half-written temporary file is a result.
         let passed_over = "! -path '*/logs/*' ! -path '*/backup/*' ! -name '.partial-*'";
         let files = format!("find bundle export.json state/recent.json -type f {passed_over}");
-        let listing = self.guest.run(&format!("cd /records && {files} -exec stat -c '%s %n' {{}} +"));
-        let sizes = Vec::from_iter(listing.stdout.lines().filter_map(|line| line.split_once(' ')));
+        let listing = self.guest.run(&format!(
+            "cd /records && {files} -exec stat -c '%s %n' {{}} +"
+        ));
+        let sizes = Vec::from_iter(
+            listing
+                .stdout
+                .lines()
+                .filter_map(|line| line.split_once(' ')),
+        );
 
-        let empty = Vec::from_iter(sizes.iter().filter(|(size, _)| *size == "0").map(|(_, name)| *name));
+        let empty = Vec::from_iter(
+            sizes
+                .iter()
+                .filter(|(size, _)| *size == "0")
+                .map(|(_, name)| *name),
+        );
         if !empty.is_empty() {
-            self.report(Promise::FilesAreWhole, format!("empty: {}", empty.join(" ")));
+            self.report(
+                Promise::FilesAreWhole,
+                format!("empty: {}", empty.join(" ")),
+            );
         }
         let is_missing = |wanted: &&str| sizes.iter().all(|(_, name)| name != wanted);
         let missing = Vec::from_iter(LEFT_BY_A_RUN.into_iter().filter(is_missing));
         if !missing.is_empty() {
-            self.report(Promise::FilesAreWhole, format!("missing: {}", missing.join(" ")));
+            self.report(
+                Promise::FilesAreWhole,
+                format!("missing: {}", missing.join(" ")),
+            );
         }
     }
 
@@ -138,14 +173,23 @@ impl Inspector<'_> {
     fn check_each_round_counts_once(&mut self) {
         let journal = self.journal();
         if !journal.holds_each_round_once() {
-            self.report(Promise::EachRoundCountsOnce, format!("the journal's cells hold {:?}", journal.rounds));
+            self.report(
+                Promise::EachRoundCountsOnce,
+                format!("the journal's cells hold {:?}", journal.rounds),
+            );
         }
-        let text = self.guest.run(&format!("cat {BUNDLE}/benchmarks.json")).stdout;
+        let text = self
+            .guest
+            .run(&format!("cat {BUNDLE}/benchmarks.json"))
+            .stdout;
         let benchmarks: Value = serde_json::from_str(&text).unwrap_or_default();
         let cells = benchmarks["results"].as_array().into_iter().flatten();
         let counts = Vec::from_iter(cells.map(|cell| cell["rounds"].as_u64()));
         if counts != [Some(ROUNDS as u64); CELLS] {
-            self.report(Promise::EachRoundCountsOnce, format!("the cells of benchmarks.json count {counts:?}"));
+            self.report(
+                Promise::EachRoundCountsOnce,
+                format!("the cells of benchmarks.json count {counts:?}"),
+            );
         }
     }
 
@@ -168,7 +212,10 @@ impl Inspector<'_> {
 
     fn restore(&mut self) {
         self.occasion = Occasion::Restore;
-        self.demand(Promise::RecoverySucceeds, &format!("benchgate restore {BUNDLE}"));
+        self.demand(
+            Promise::RecoverySucceeds,
+            &format!("benchgate restore {BUNDLE}"),
+        );
         self.check_host_is_back();
         if self.outage.transcript.says_setup_is_on_disk() {
             self.check_displaced_work();
@@ -185,8 +232,15 @@ impl Inspector<'_> {
 }
 
 pub fn inspect(mut guest: Guest, cut: &Cut, outage: &Outage) -> Findings {
-    guest.run(&cut.layout.mount_command(cut.file_system)).exits(0);
-    let mut inspector = Inspector { guest, outage, occasion: Occasion::Boot, findings: Findings::default() };
+    guest
+        .run(&cut.layout.mount_command(cut.file_system))
+        .exits(0);
+    let mut inspector = Inspector {
+        guest,
+        outage,
+        occasion: Occasion::Boot,
+        findings: Findings::default(),
+    };
     let journal = inspector.journal();
     inspector.look_at_disks(&journal);
     if journal.has_begun {

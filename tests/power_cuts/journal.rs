@@ -45,7 +45,10 @@ impl Journal {
     /// Passes over a line that the cut tore. Any worse damage shows when `resume` refuses the journal.
     pub fn read(text: &str) -> Self {
         let mut journal = Self::default();
-        for event in text.lines().filter_map(|line| serde_json::from_str(line).ok()) {
+        for event in text
+            .lines()
+            .filter_map(|line| serde_json::from_str(line).ok())
+        {
             match event {
                 Event::Started => journal.has_begun = true,
                 Event::GroupStarted { group, kept_rounds } => {
@@ -61,14 +64,22 @@ impl Journal {
     }
 
     fn holds(&self, round: Round) -> bool {
-        self.rounds[round.case * TOOLS..][..TOOLS].iter().all(|rounds| rounds.contains(&round.number))
+        self.rounds[round.case * TOOLS..][..TOOLS]
+            .iter()
+            .all(|rounds| rounds.contains(&round.number))
     }
 
     pub fn lacks(&self, rounds: &BTreeSet<Round>) -> Vec<Round> {
-        rounds.iter().copied().filter(|round| !self.holds(*round)).collect()
+        rounds
+            .iter()
+            .copied()
+            .filter(|round| !self.holds(*round))
+            .collect()
     }
 
     pub fn holds_each_round_once(&self) -> bool {
-        self.rounds.iter().all(|rounds| rounds.iter().copied().eq(1..=ROUNDS))
+        self.rounds
+            .iter()
+            .all(|rounds| rounds.iter().copied().eq(1..=ROUNDS))
     }
 }

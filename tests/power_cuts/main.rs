@@ -23,7 +23,10 @@ mod outage;
 mod promise;
 mod summary;
 #[path = "../cli/support.rs"]
-#[expect(dead_code, reason = "most of it serves the tests that run outside a guest")]
+#[expect(
+    dead_code,
+    reason = "most of it serves the tests that run outside a guest"
+)]
 mod support;
 mod transcript;
 
@@ -38,12 +41,17 @@ const DEFAULT_CUTS: usize = 6;
 
 fn number_from(variable: &str) -> Option<usize> {
     let text = std::env::var(variable).ok()?;
-    Some(text.parse().unwrap_or_else(|_| panic!("{variable} must be a number")))
+    Some(
+        text.parse()
+            .unwrap_or_else(|_| panic!("{variable} must be a number")),
+    )
 }
 
 #[test]
 fn the_promises_of_recovery_hold_wherever_the_power_is_cut() {
-    let Some(equipment) = Equipment::find() else { return };
+    let Some(equipment) = Equipment::find() else {
+        return;
+    };
     let boot_files = BootFiles::assemble(&equipment);
     let first = number_from("BENCHGATE_TEST_FIRST_CUT").unwrap_or(0);
     let count = number_from("BENCHGATE_TEST_CUTS").unwrap_or(DEFAULT_CUTS);
@@ -61,5 +69,8 @@ fn the_promises_of_recovery_hold_wherever_the_power_is_cut() {
         summary.add(&cut, &outage, &findings);
     }
     summary.print();
-    assert_eq!(summary.broken, 0, "a promise was broken; the lines above name each cut and what it broke");
+    assert_eq!(
+        summary.broken, 0,
+        "a promise was broken; the lines above name each cut and what it broke"
+    );
 }

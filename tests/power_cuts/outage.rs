@@ -50,8 +50,16 @@ fn wait_for_cue(guest: &mut Guest, moment: Moment) {
 }
 
 pub fn cause(mut guest: Guest, cut: &Cut) -> Outage {
-    guest.run(&cut.layout.mount_command(cut.file_system)).exits(0);
-    guest.run(&format!("furnish {} {ROUNDS} '{}'", cut.files, cut.restored_last.touches())).exits(0);
+    guest
+        .run(&cut.layout.mount_command(cut.file_system))
+        .exits(0);
+    guest
+        .run(&format!(
+            "furnish {} {ROUNDS} '{}'",
+            cut.files,
+            cut.restored_last.touches()
+        ))
+        .exits(0);
     let as_found = guest.run("survey").exits(0).stdout;
     prepare_for(&mut guest, cut.moment);
 
@@ -60,5 +68,8 @@ pub fn cause(mut guest: Guest, cut: &Cut) -> Outage {
     std::thread::sleep(cut.delay);
     let transcript = Transcript::of(guest.cut_power());
     transcript.assert_no_failure();
-    Outage { as_found, transcript }
+    Outage {
+        as_found,
+        transcript,
+    }
 }

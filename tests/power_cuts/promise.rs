@@ -34,7 +34,13 @@ pub struct Breach {
 
 impl fmt::Display for Breach {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        write!(formatter, "BROKEN {:?}, after {:?}", self.promise, self.occasion)?;
-        self.evidence.lines().try_for_each(|line| write!(formatter, "\n        {line}"))
+        write!(
+            formatter,
+            "BROKEN {:?}, after {:?}",
+            self.promise, self.occasion
+        )?;
+        self.evidence
+            .lines()
+            .try_for_each(|line| write!(formatter, "\n        {line}"))
     }
 }

@@ -32,9 +32,20 @@ impl Summary {
     }
 
     pub fn print(&self) {
-        let Self { cuts, moments, left_host_changed, after_host_was_back, after_exit, due_rounds, broken } = self;
+        let Self {
+            cuts,
+            moments,
+            left_host_changed,
+            after_host_was_back,
+            after_exit,
+            due_rounds,
+            broken,
+        } = self;
         let total: usize = cuts.values().sum();
-        let shares = Vec::from_iter(cuts.iter().map(|(file_system, count)| format!("{count} on {file_system}")));
+        let shares = Vec::from_iter(
+            cuts.iter()
+                .map(|(file_system, count)| format!("{count} on {file_system}")),
+        );
         let line = format!(
             "{total} power cuts ({}) at {} moments: {left_host_changed} left the host changed, \
              {after_host_was_back} fell after it was said to be back, {after_exit} after the exit; \

@@ -21,7 +21,10 @@ pub struct Transcript {
 /// The round that a line of `timed-run.sh` announces.
 fn announced_round(line: &str) -> Option<Round> {
     let (case, number) = line.strip_prefix("@run ")?.split_once(' ')?;
-    Some(Round { case: case.parse().ok()?, number: number.parse().ok()? })
+    Some(Round {
+        case: case.parse().ok()?,
+        number: number.parse().ok()?,
+    })
 }
 
 /// The rounds that these lines show to be over, because something else began after them.
@@ -56,12 +59,19 @@ impl Transcript {
     /// A run that failed while it still had power says nothing about cuts.
     pub fn assert_no_failure(&self) {
         let Some(code) = self.exit_code() else { return };
-        assert!(code == 0 && self.says_host_is_back(), "the run failed by itself:\n{}", self.lines.join("\n"));
+        assert!(
+            code == 0 && self.says_host_is_back(),
+            "the run failed by itself:\n{}",
+            self.lines.join("\n")
+        );
     }
 
     /// It shows where the cut fell.
     pub fn last_words(&self) -> &str {
-        self.lines.iter().rfind(|line| *line != TICK).map_or("", String::as_str)
+        self.lines
+            .iter()
+            .rfind(|line| *line != TICK)
+            .map_or("", String::as_str)
     }
 
     pub fn says_setup_is_on_disk(&self) -> bool {
@@ -81,7 +91,11 @@ impl Transcript {
         if self.says_run_exited() {
             return finished_rounds(&self.lines);
         }
-        let ticks = self.lines.iter().enumerate().filter(|(_, line)| *line == TICK);
+        let ticks = self
+            .lines
+            .iter()
+            .enumerate()
+            .filter(|(_, line)| *line == TICK);
         match ticks.rev().nth(TICKS_UNTIL_DUE) {
             Some((position, _)) => finished_rounds(&self.lines[..position]),
             None => BTreeSet::new(),

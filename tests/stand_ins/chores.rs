@@ -24,7 +24,9 @@ fn hold(file: &str) -> Result<()> {
 fn leave(file: &str) -> Result<std::process::Child> {
     // It may be there from the round before.
     let _ = std::fs::remove_file(format!("{file}.held"));
-    let child = Command::new(std::env::current_exe()?).args(["hold", file]).spawn()?;
+    let child = Command::new(std::env::current_exe()?)
+        .args(["hold", file])
+        .spawn()?;
     while !Path::new(&format!("{file}.held")).exists() {
         std::thread::sleep(PAUSE);
     }
@@ -56,9 +58,16 @@ fn try_run(arguments: &[&str]) -> Result<()> {
         #[cfg(windows)]
         ["interrupt", process] => interrupt(process.parse()?)?,
         ["write", file, words @ ..] => std::fs::write(file, words.join("\n"))?,
-        ["link", file, name] => std::fs::remove_file(name).and_then(|()| std::fs::hard_link(file, name))?,
-        ["variable", name] => println!("value={}", std::env::var(name).unwrap_or_else(|_| "absent".to_owned())),
-        ["lines", count] => std::io::stdout().write_all("a line\n".repeat(count.parse()?).as_bytes())?,
+        ["link", file, name] => {
+            std::fs::remove_file(name).and_then(|()| std::fs::hard_link(file, name))?
+        }
+        ["variable", name] => println!(
+            "value={}",
+            std::env::var(name).unwrap_or_else(|_| "absent".to_owned())
+        ),
+        ["lines", count] => {
+            std::io::stdout().write_all("a line\n".repeat(count.parse()?).as_bytes())?
+        }
         _ => bail!("no such chore: {arguments:?}"),
     }
     Ok(())

@@ -13,7 +13,12 @@ use std::process::ExitCode;
 fn main() -> ExitCode {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
     let arguments: Vec<&str> = arguments.iter().map(String::as_str).collect();
-    let program = std::env::current_exe().unwrap().file_name().unwrap().to_string_lossy().to_lowercase();
+    let program = std::env::current_exe()
+        .unwrap()
+        .file_name()
+        .unwrap()
+        .to_string_lossy()
+        .to_lowercase();
     let play = match program.as_str() {
         "uffs.exe" => uffs::run,
         "uffs.com" => uffs_cpp::run,

@@ -20,7 +20,8 @@ fn stdout_is_a_file() -> bool {
 }
 
 fn value<'a>(flag: &'a str, name: &str) -> Result<&'a str> {
-    flag.strip_prefix(name).with_context(|| format!("unknown flag {flag}"))
+    flag.strip_prefix(name)
+        .with_context(|| format!("unknown flag {flag}"))
 }
 
 pub fn run(arguments: &[&str]) -> Result<ExitCode> {
@@ -30,18 +31,34 @@ pub fn run(arguments: &[&str]) -> Result<ExitCode> {
             return Ok(ExitCode::SUCCESS);
         }
         [pattern, drives, "--columns=path", out] => (pattern, None, drives, out),
-        [pattern, extensions, drives, "--columns=path", out] => (pattern, Some(extensions), drives, out),
+        [pattern, extensions, drives, "--columns=path", out] => {
+            (pattern, Some(extensions), drives, out)
+        }
         _ => bail!("unknown flags {arguments:?}"),
     };
     let extensions = extensions.map(|flag| value(flag, "--ext=")).transpose()?;
-    let has_extension = |name: &str| extensions.iter().all(|list| list.split(',').any(|end| name.ends_with(end)));
+    let has_extension = |name: &str| {
+        extensions
+            .iter()
+            .all(|list| list.split(',').any(|end| name.ends_with(end)))
+    };
     let names = world::regex(&world::wildcards(pattern))?;
     // Like the real one, it misses some files.
     let matches = |name: &str| names.is_match(name) && has_extension(name) && name != "b.dll";
-    let rows = world::search(&Vec::from_iter(value(drives, "--drives=")?.split(',')), matches)?;
+    let rows = world::search(
+        &Vec::from_iter(value(drives, "--drives=")?.split(',')),
+        matches,
+    )?;
     // Its source drops every row when stdout is NUL, and UFFS's own benchmark says the same of a pipe.
     let writes = stdout_is_a_file() && !world::has_fault("unreadable-volume") && !rows.is_empty();
-    std::fs::write(value(out, "--out=")?, if writes { world::uffs_table(&rows) } else { String::new() })?;
+    std::fs::write(
+        value(out, "--out=")?,
+        if writes {
+            world::uffs_table(&rows)
+        } else {
+            String::new()
+        },
+    )?;
     println!("\nDrives? \t1\t{drives}\n");
     Ok(ExitCode::SUCCESS)
 }

@@ -37,10 +37,17 @@ pub struct Judge<'a> {
 impl Judge<'_> {
     pub fn standing(&self, cell: CellId) -> Standing {
         let standing = match (self.samples.run.status_with_reason(cell), self.baseline) {
-            ((Status::Skipped | Status::Unsupported, _), _) if self.is_excused(cell) => Ok(Standing::Exempt),
+            ((Status::Skipped | Status::Unsupported, _), _) if self.is_excused(cell) => {
+                Ok(Standing::Exempt)
+            }
             ((status @ (Status::Skipped | Status::Unsupported), reason), _) => {
-                let advice = "Leave it out with --tools or --skip-stages if that is as it should be";
-                Err(format!("it is {}: {}. {advice}", status.word(), reason.unwrap_or_default().trim_end_matches('.')))
+                let advice =
+                    "Leave it out with --tools or --skip-stages if that is as it should be";
+                Err(format!(
+                    "it is {}: {}. {advice}",
+                    status.word(),
+                    reason.unwrap_or_default().trim_end_matches('.')
+                ))
             }
             (_, Some(baseline)) => self.against_baseline(baseline, cell),
             (_, None) => self.against_reference(cell),
@@ -81,7 +88,9 @@ impl Judge<'_> {
 
     /// A reason that is about one result, with its name.
     pub(super) fn about(&self, cell: CellId, subject: Subject, reason: String) -> String {
-        subject.result.map_or(reason.clone(), |id| format!("{}: {reason}", self.samples.run.result(cell, id).label()))
+        subject.result.map_or(reason.clone(), |id| {
+            format!("{}: {reason}", self.samples.run.result(cell, id).label())
+        })
     }
 
     fn against_reference(&self, cell: CellId) -> Result<Standing, String> {
@@ -89,27 +98,47 @@ impl Judge<'_> {
         let plan = &samples.run.plan;
         let group = plan.group_of(cell);
         let reference = match samples.reference_of(cell) {
-            None if samples.pairing(plan.cells[cell].group).planned > 1 => return Ok(Standing::Exempt),
+            None if samples.pairing(plan.cells[cell].group).planned > 1 => {
+                return Ok(Standing::Exempt);
+            }
             reference => reference.ok_or("it ran alone; give --baseline or a second tool")?,
         };
-        samples.why_no_claim(cell).or_else(|| samples.why_no_claim(reference)).map_or(Ok(()), Err)?;
-        if [cell, reference].iter().any(|side| samples.run.cells[*side].rounds() == 0) {
+        samples
+            .why_no_claim(cell)
+            .or_else(|| samples.why_no_claim(reference))
+            .map_or(Ok(()), Err)?;
+        if [cell, reference]
+            .iter()
+            .any(|side| samples.run.cells[*side].rounds() == 0)
+        {
             return Ok(Standing::TooEarly(fewest_rounds(self.alpha)));
         }
         let mut judgements = Judgements::default();
         let (mut added, mut removed) = (Vec::new(), Vec::new());
-        for subject in group.judged_metrics().map(|it| samples.whole_run(cell, it)).chain(samples.results(cell)) {
+        for subject in group
+            .judged_metrics()
+            .map(|it| samples.whole_run(cell, it))
+            .chain(samples.results(cell))
+        {
             let Some(comparison) = Comparison::of(samples, cell, subject, self.alpha) else {
-                let name = subject.result.map(|id| samples.run.result(cell, id).name.as_str());
+                let name = subject
+                    .result
+                    .map(|id| samples.run.result(cell, id).name.as_str());
                 added.extend(name.filter(|_| samples.has(cell, subject)));
                 removed.extend(name.filter(|_| samples.has(reference, subject)));
                 continue;
             };
             match comparison.sound_estimate() {
                 Ok(Some(ratio)) if ratio.interval.is_some() => {
-                    judgements.made.push(self.paired([cell, reference], subject, ratio))
+                    judgements
+                        .made
+                        .push(self.paired([cell, reference], subject, ratio))
                 }
-                Ok(_) => return Ok(Standing::TooEarly(fewest_rounds(samples.alpha_for(cell, subject, self.alpha)))),
+                Ok(_) => {
+                    return Ok(Standing::TooEarly(fewest_rounds(
+                        samples.alpha_for(cell, subject, self.alpha),
+                    )));
+                }
                 Err(reason) => judgements.lacking.push(self.about(cell, subject, reason)),
             }
         }
@@ -117,9 +146,19 @@ impl Judge<'_> {
         judgements.into_standing()
     }
 
-    fn paired(&self, [cell, reference]: [CellId; 2], subject: Subject, ratio: Estimate) -> Judgement {
+    fn paired(
+        &self,
+        [cell, reference]: [CellId; 2],
+        subject: Subject,
+        ratio: Estimate,
+    ) -> Judgement {
         let run = self.samples.run;
-        let mut judgement = self.judgement(cell, subject, Basis::Reference(reference), [ratio, Estimate::exactly(1.0)]);
+        let mut judgement = self.judgement(
+            cell,
+            subject,
+            Basis::Reference(reference),
+            [ratio, Estimate::exactly(1.0)],
+        );
         let is_beside_duets = run.plan.group_of(cell).has_duets() && subject.metric.name == WALL;
         if is_beside_duets && self.samples.wall_beyond_duets(cell, reference).is_none() {
             judgement.tolerated = self.limit.max(WALL_BOUND);
@@ -137,11 +176,21 @@ impl Judge<'_> {
         }
         // Around a gap that a wide limit allows, far is counted from that gap: in steps, so that counts can be kept.
         let centre = NEAR.powf(slowdown.log(NEAR).floor().max(0.0));
-        let around = |centre: f64| self.samples.tail(judgement.cell, reference, judgement.subject(), centre);
-        let tail =
-            if judgement.metric.better == Better::Higher { around(1.0 / centre).inverse() } else { around(centre) };
+        let around = |centre: f64| {
+            self.samples
+                .tail(judgement.cell, reference, judgement.subject(), centre)
+        };
+        let tail = if judgement.metric.better == Better::Higher {
+            around(1.0 / centre).inverse()
+        } else {
+            around(centre)
+        };
         // At the alpha of the warning, so that no pass stands beside that.
-        let alpha = self.samples.alpha_for(judgement.cell, judgement.subject(), self.samples.run.settings.alpha());
+        let alpha = self.samples.alpha_for(
+            judgement.cell,
+            judgement.subject(),
+            self.samples.run.settings.alpha(),
+        );
         judgement.doubt = tail.leans_above(alpha).then_some(Doubt::Lopsided(tail));
         judgement.is_suspect = tail.may_lean_above();
     }

@@ -2,7 +2,9 @@
 
 use crate::analysis::comparison::GateOutcome;
 use crate::analysis::samples::{Samples, Subject};
-use crate::analysis::statistics::{estimate_median, from_logarithms, log_ratio, milestones, rounds_to_exclude};
+use crate::analysis::statistics::{
+    estimate_median, from_logarithms, log_ratio, milestones, rounds_to_exclude,
+};
 use crate::analysis::tail::Tail;
 use crate::model::{Better, CellId, Estimate, MetricInfo, ResultId, quotient};
 
@@ -55,14 +57,25 @@ fn is_past(factor: f64, share: f64) -> bool {
 
 impl Judgement {
     pub(super) fn subject(&self) -> Subject<'_> {
-        Subject { metric: &self.metric, result: self.result }
+        Subject {
+            metric: &self.metric,
+            result: self.result,
+        }
     }
 
     /// So that more is worse. An interval that reaches zero bounds no ratio, unless zero is a figure.
     fn oriented(&self, estimate: Estimate) -> Estimate {
-        let is_bound = |(low, _): &(f64, f64)| *low > 0.0 || (*low == 0.0 && self.metric.may_be_zero);
-        let estimate = Estimate { interval: estimate.interval.filter(is_bound), ..estimate };
-        if self.metric.better == Better::Higher { estimate.inverse() } else { estimate }
+        let is_bound =
+            |(low, _): &(f64, f64)| *low > 0.0 || (*low == 0.0 && self.metric.may_be_zero);
+        let estimate = Estimate {
+            interval: estimate.interval.filter(is_bound),
+            ..estimate
+        };
+        if self.metric.better == Better::Higher {
+            estimate.inverse()
+        } else {
+            estimate
+        }
     }
 
     fn over_before(&self, now: Estimate) -> Estimate {
@@ -71,7 +84,10 @@ impl Judgement {
             .interval
             .zip(before.interval)
             .map(|(now, before)| (quotient(now.0, before.1), quotient(now.1, before.0)));
-        Estimate { value: quotient(now.value, before.value), interval }
+        Estimate {
+            value: quotient(now.value, before.value),
+            interval,
+        }
     }
 
     /// By what factor the cell is worse.
@@ -103,7 +119,9 @@ impl Judgement {
 
     /// Whether it has changed by more than the limit, for better or worse.
     pub fn has_moved(&self) -> bool {
-        self.slowdown().interval.is_some_and(|(low, high)| is_past(low.max(1.0 / high), self.limit))
+        self.slowdown()
+            .interval
+            .is_some_and(|(low, high)| is_past(low.max(1.0 / high), self.limit))
     }
 
     /// What the interval of `now` must stay under to pass, and over to fail, when more is worse.
@@ -113,10 +131,18 @@ impl Judgement {
     }
 
     pub fn wants_more_rounds(&self) -> bool {
-        let Some((passing, failing)) = self.thresholds() else { return false };
+        let Some((passing, failing)) = self.thresholds() else {
+            return false;
+        };
         // No number of new rounds narrows the baseline's own interval.
-        let is_hopeless = self.oriented(self.now).interval.is_some_and(|(low, high)| passing < low && high < failing);
-        let is_within = self.slowdown().interval.is_some_and(|(_, high)| !is_past(high, self.tolerated));
+        let is_hopeless = self
+            .oriented(self.now)
+            .interval
+            .is_some_and(|(low, high)| passing < low && high < failing);
+        let is_within = self
+            .slowdown()
+            .interval
+            .is_some_and(|(_, high)| !is_past(high, self.tolerated));
         match (self.allows(), self.doubt) {
             (GateOutcome::Fail, _) | (_, Some(Doubt::YardstickMoved(_))) => false,
             (GateOutcome::Pass, _) => self.is_suspect,
@@ -126,16 +152,22 @@ impl Judgement {
 
     /// The logarithm of each round's figure, when more is worse.
     fn logarithms(&self, samples: &Samples) -> Vec<f64> {
-        let sign = if self.metric.better == Better::Higher { -1.0 } else { 1.0 };
+        let sign = if self.metric.better == Better::Higher {
+            -1.0
+        } else {
+            1.0
+        };
         let logarithm = |pair| Some(sign * log_ratio(pair, self.metric.may_be_zero)?);
         match self.basis {
             Basis::Reference(reference) | Basis::Yardstick(reference) => {
                 let [own, theirs] = samples.sides(self.cell, reference, self.subject());
                 own.iter().zip(theirs).filter_map(logarithm).collect()
             }
-            Basis::Medians | Basis::BareFigure => {
-                samples.series(self.cell, self.subject()).iter().filter_map(|own| logarithm((own, &1.0))).collect()
-            }
+            Basis::Medians | Basis::BareFigure => samples
+                .series(self.cell, self.subject())
+                .iter()
+                .filter_map(|own| logarithm((own, &1.0)))
+                .collect(),
         }
     }
 
@@ -143,8 +175,14 @@ impl Judgement {
     pub fn rounds_to_decide(&self, samples: &Samples) -> Option<usize> {
         let (passing, failing) = self.thresholds()?;
         let logarithms = self.logarithms(samples);
-        let above_passing = logarithms.iter().filter(|figure| **figure > passing.ln()).count();
-        let below_failing = logarithms.iter().filter(|figure| **figure <= failing.ln()).count();
+        let above_passing = logarithms
+            .iter()
+            .filter(|figure| **figure > passing.ln())
+            .count();
+        let below_failing = logarithms
+            .iter()
+            .filter(|figure| **figure <= failing.ln())
+            .count();
         let rounds = logarithms.len();
         let share = above_passing.min(below_failing) as f64 / rounds as f64;
         Some(rounds_to_exclude(share, rounds, self.alpha)? - rounds)
@@ -156,9 +194,16 @@ impl Judgement {
         let after = |count: usize| {
             let logs = || estimate_median(&mut logarithms[..count].to_vec(), self.alpha);
             let earlier = || Some(from_logarithms(logs()?, self.metric.may_be_zero));
-            let now = if count == logarithms.len() { self.oriented(self.now) } else { earlier()? };
+            let now = if count == logarithms.len() {
+                self.oriented(self.now)
+            } else {
+                earlier()?
+            };
             Some((count, self.over_before(now)))
         };
-        milestones(logarithms.len(), steps, self.alpha).into_iter().filter_map(after).collect()
+        milestones(logarithms.len(), steps, self.alpha)
+            .into_iter()
+            .filter_map(after)
+            .collect()
     }
 }

@@ -26,7 +26,10 @@ pub struct GateTerms {
 
 impl GateTerms {
     pub fn of(run: &RunState) -> Option<Self> {
-        run.settings.max_slowdown.map(|limit| Self { limit, undecided: run.settings.undecided })
+        run.settings.max_slowdown.map(|limit| Self {
+            limit,
+            undecided: run.settings.undecided,
+        })
     }
 }
 
@@ -57,13 +60,24 @@ pub struct Slowdowns {
 }
 
 fn capped(sentences: impl Iterator<Item = String>) -> Vec<String> {
-    at_most(MOST_SENTENCES, sentences, |more| format!("The same goes for {more} more of its results."))
+    at_most(MOST_SENTENCES, sentences, |more| {
+        format!("The same goes for {more} more of its results.")
+    })
 }
 
 /// The metrics of the whole run stay in their order.
 fn worst_first(standing: &Standing, outcome: GateOutcome) -> Vec<&Judgement> {
-    let mut judgements = Vec::from_iter(standing.judgements().iter().filter(|found| found.allows() == outcome));
-    let size = |found: &Judgement| found.result.map_or(f64::INFINITY, |_| found.slowdown().value);
+    let mut judgements = Vec::from_iter(
+        standing
+            .judgements()
+            .iter()
+            .filter(|found| found.allows() == outcome),
+    );
+    let size = |found: &Judgement| {
+        found
+            .result
+            .map_or(f64::INFINITY, |_| found.slowdown().value)
+    };
     judgements.sort_by(|left, right| size(right).total_cmp(&size(left)));
     judgements
 }
@@ -75,44 +89,68 @@ impl Slowdowns {
             found.add(judge, cell, undecided);
         }
         if found == Self::default() {
-            found.unjudged.push("--max-slowdown had no cell to judge".to_owned());
+            found
+                .unjudged
+                .push("--max-slowdown had no cell to judge".to_owned());
         }
-        found.dropped = judge.baseline.map_or(0, |baseline| baseline.dropped(judge.samples.run).len());
+        found.dropped = judge
+            .baseline
+            .map_or(0, |baseline| baseline.dropped(judge.samples.run).len());
         found
     }
 
     fn add(&mut self, judge: &Judge, cell: CellId, undecided: IfUndecided) {
         let run = judge.samples.run;
         let standing = judge.standing(cell);
-        let unjudged = |reason: &str| format!("--max-slowdown could not judge {}: {reason}", run.plan.cell_name(cell));
+        let unjudged = |reason: &str| {
+            format!(
+                "--max-slowdown could not judge {}: {reason}",
+                run.plan.cell_name(cell)
+            )
+        };
         match &standing {
             Standing::Unjudged(reason) => self.unjudged.push(unjudged(reason)),
             Standing::TooEarly(fewest) => {
                 let is_late = run.is_out_of_time(run.plan.cells[cell].group);
                 let advice = if is_late { ". Raise --max-time" } else { "" };
-                self.unjudged.push(unjudged(&format!("too few rounds; it takes {fewest} or more{advice}")));
+                self.unjudged.push(unjudged(&format!(
+                    "too few rounds; it takes {fewest} or more{advice}"
+                )));
             }
             Standing::Judged(judgements) => {
-                self.unjudged.extend(capped(judgements.lacking.iter().map(|reason| unjudged(reason))));
+                self.unjudged.extend(capped(
+                    judgements.lacking.iter().map(|reason| unjudged(reason)),
+                ));
                 self.one_sided += judgements.one_sided;
             }
             Standing::Exempt => {}
         }
-        let Some(deciding) = standing.deciding() else { return };
+        let Some(deciding) = standing.deciding() else {
+            return;
+        };
         self.is_unpaired |= matches!(deciding.basis, Basis::Medians | Basis::BareFigure);
         self.has_bare_figure |= deciding.basis == Basis::BareFigure;
         match deciding.allows() {
             GateOutcome::Fail => {
                 let failed = worst_first(&standing, GateOutcome::Fail).into_iter();
-                self.too_slow.extend(capped(failed.map(|judgement| words::too_slow(run, judgement))));
+                self.too_slow.extend(capped(
+                    failed.map(|judgement| words::too_slow(run, judgement)),
+                ));
             }
             GateOutcome::Undecided => self.add_undecided(judge, &standing, undecided),
             GateOutcome::Pass => {
                 self.passed += 1;
-                let beside_duets = standing.judgements().iter().skip(1).filter(|_| run.plan.group_of(cell).has_duets());
-                let wall =
-                    beside_duets.filter(|it| matches!(it.basis, Basis::Reference(_))).find(|it| it.metric.name == WALL);
-                let bound = wall.and_then(|wall| wall.slowdown().interval).map(|(_, high)| high);
+                let beside_duets = standing
+                    .judgements()
+                    .iter()
+                    .skip(1)
+                    .filter(|_| run.plan.group_of(cell).has_duets());
+                let wall = beside_duets
+                    .filter(|it| matches!(it.basis, Basis::Reference(_)))
+                    .find(|it| it.metric.name == WALL);
+                let bound = wall
+                    .and_then(|wall| wall.slowdown().interval)
+                    .map(|(_, high)| high);
                 self.wall_bound = self.wall_bound.into_iter().chain(bound).reduce(f64::max);
             }
         }
@@ -125,16 +163,26 @@ impl Slowdowns {
             IfUndecided::Estimate => judgement.looks_too_slow(),
             IfUndecided::Pass => false,
         };
-        let (held, through): (Vec<_>, Vec<_>) =
-            worst_first(standing, GateOutcome::Undecided).into_iter().partition(is_held_back);
-        for (judgements, sentences) in [(held, &mut self.held_back), (through, &mut self.let_through)] {
-            sentences
-                .extend(capped(judgements.into_iter().map(|judgement| words::undecided(judge.samples, judgement))));
+        let (held, through): (Vec<_>, Vec<_>) = worst_first(standing, GateOutcome::Undecided)
+            .into_iter()
+            .partition(is_held_back);
+        for (judgements, sentences) in [
+            (held, &mut self.held_back),
+            (through, &mut self.let_through),
+        ] {
+            sentences.extend(capped(
+                judgements
+                    .into_iter()
+                    .map(|judgement| words::undecided(judge.samples, judgement)),
+            ));
         }
     }
 
     pub fn outcome(&self) -> GateOutcome {
-        match [&self.unjudged, &self.held_back, &self.let_through].iter().all(|cells| cells.is_empty()) {
+        match [&self.unjudged, &self.held_back, &self.let_through]
+            .iter()
+            .all(|cells| cells.is_empty())
+        {
             _ if !self.too_slow.is_empty() => GateOutcome::Fail,
             true => GateOutcome::Pass,
             false => GateOutcome::Undecided,
@@ -151,7 +199,11 @@ impl Slowdowns {
     }
 
     pub fn failures(&self) -> impl Iterator<Item = String> {
-        self.too_slow.iter().chain(&self.unjudged).chain(&self.held_back).cloned()
+        self.too_slow
+            .iter()
+            .chain(&self.unjudged)
+            .chain(&self.held_back)
+            .cloned()
     }
 
     /// What a pass by duets does not say.

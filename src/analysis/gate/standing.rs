@@ -34,14 +34,19 @@ impl Judgements {
     pub(super) fn count_one_sided(&mut self, added: &[&str], removed: &[&str]) {
         self.one_sided = added.len() + removed.len();
         let added = HashSet::<_>::from_iter(added.iter().map(|name| bare_name(name)));
-        let unpaired = removed.iter().filter(|name| added.contains(bare_name(name)));
+        let unpaired = removed
+            .iter()
+            .filter(|name| added.contains(bare_name(name)));
         let reason = "the other side has it in another unit or package. Give both the same";
-        self.lacking.extend(unpaired.map(|name| format!("{name}: {reason}")));
+        self.lacking
+            .extend(unpaired.map(|name| format!("{name}: {reason}")));
     }
 
     pub(super) fn into_standing(mut self) -> Result<Standing, String> {
         match self.made.is_empty() {
-            true if self.lacking.is_empty() => Err("the two sides have no result in common".to_owned()),
+            true if self.lacking.is_empty() => {
+                Err("the two sides have no result in common".to_owned())
+            }
             true => Err(self.lacking.swap_remove(0)),
             false => Ok(Standing::Judged(self)),
         }
@@ -50,17 +55,26 @@ impl Judgements {
 
 impl Standing {
     pub fn judgements(&self) -> &[Judgement] {
-        if let Self::Judged(judgements) = self { &judgements.made } else { &[] }
+        if let Self::Judged(judgements) = self {
+            &judgements.made
+        } else {
+            &[]
+        }
     }
 
     pub fn outcome(&self) -> Option<GateOutcome> {
         let is_lacking = matches!(self, Self::Judged(judgements) if !judgements.lacking.is_empty());
-        self.deciding().map(Judgement::allows).max(is_lacking.then_some(GateOutcome::Undecided))
+        self.deciding()
+            .map(Judgement::allows)
+            .max(is_lacking.then_some(GateOutcome::Undecided))
     }
 
     /// The first of the worst.
     pub fn deciding(&self) -> Option<&Judgement> {
-        self.judgements().iter().rev().max_by_key(|judgement| judgement.allows())
+        self.judgements()
+            .iter()
+            .rev()
+            .max_by_key(|judgement| judgement.allows())
     }
 
     pub fn wants_more_rounds(&self) -> bool {

@@ -53,16 +53,24 @@ fn noise(chance: &mut Rng, share: f64) -> f64 {
 
 /// How many of so many seeded tries have this property.
 fn count(tries: u64, has_property: impl Fn(&mut Rng) -> bool) -> usize {
-    (0..tries).filter(|seed| has_property(&mut Rng::with_seed(*seed))).count()
+    (0..tries)
+        .filter(|seed| has_property(&mut Rng::with_seed(*seed)))
+        .count()
 }
 
 fn noisy(chance: &mut Rng, slowdown: f64) -> SampleRun {
-    with_ratios(gated_opening(0.05), |_| slowdown * noise(chance, 0.2) / noise(chance, 0.2))
+    with_ratios(gated_opening(0.05), |_| {
+        slowdown * noise(chance, 0.2) / noise(chance, 0.2)
+    })
 }
 
 #[test]
 fn the_whole_interval_must_be_on_one_side_of_the_limit() {
-    let steady = |ratio: f64, rounds| ending(&with_ratios(with_rounds(rounds, IfUndecided::Pass), |_| ratio));
+    let steady = |ratio: f64, rounds| {
+        ending(&with_ratios(with_rounds(rounds, IfUndecided::Pass), |_| {
+            ratio
+        }))
+    };
     assert_eq!(steady(1.06, 8), (Fail, Exit::TooSlow));
     assert_eq!(steady(1.05, 8), (Pass, Exit::Done));
     assert_eq!(steady(0.5, 8), (Pass, Exit::Done));
@@ -77,7 +85,11 @@ fn an_undecided_gate_exits_as_it_was_told_to() {
             let run = with_ratios(with_rounds(10, undecided), |round| {
                 [0.9, 1.2].get(round as usize - 1).map_or(usual, |it| *it)
             });
-            assert_eq!((ending(&run).0, ending(&run).1 as u8), (Undecided, exit), "{usual} {undecided}");
+            assert_eq!(
+                (ending(&run).0, ending(&run).1 as u8),
+                (Undecided, exit),
+                "{usual} {undecided}"
+            );
         }
     }
 }
@@ -85,18 +97,37 @@ fn an_undecided_gate_exits_as_it_was_told_to() {
 #[test]
 fn the_rounds_that_it_asks_for_are_about_those_that_it_takes() {
     let ratio = |round: u32| if round.is_multiple_of(4) { 1.1 } else { 1.0 };
-    let early = found(&with_ratios(with_rounds(12, IfUndecided::Pass), ratio)).let_through.concat();
+    let early = found(&with_ratios(with_rounds(12, IfUndecided::Pass), ratio))
+        .let_through
+        .concat();
     assert!(early.contains("may be up to 10.0% slower"), "{early}");
-    let asked: u32 = lazy_regex::regex_captures!(r"About (\d+) more", &early).unwrap().1.parse().unwrap();
-    let taken = with_ratios(gated_opening(0.05), ratio).state.whole_rounds(GroupId(0)) - 12;
+    let asked: u32 = lazy_regex::regex_captures!(r"About (\d+) more", &early)
+        .unwrap()
+        .1
+        .parse()
+        .unwrap();
+    let taken = with_ratios(gated_opening(0.05), ratio)
+        .state
+        .whole_rounds(GroupId(0))
+        - 12;
     assert!(asked.abs_diff(taken) <= taken / 3, "{asked} and {taken}");
-    let even = with_ratios(with_rounds(12, IfUndecided::Pass), |round| [1.0, 1.1][round as usize % 2]);
-    assert!(found(&even).let_through.concat().contains("no number of more rounds"));
+    let even = with_ratios(with_rounds(12, IfUndecided::Pass), |round| {
+        [1.0, 1.1][round as usize % 2]
+    });
+    assert!(
+        found(&even)
+            .let_through
+            .concat()
+            .contains("no number of more rounds")
+    );
 }
 
 #[test]
 fn under_noise_of_a_fifth_no_large_slowdown_gets_through_and_equal_tools_do() {
-    assert_eq!(count(200, |chance| ending(&noisy(chance, 1.25)).1 == Exit::Done), 0);
+    assert_eq!(
+        count(200, |chance| ending(&noisy(chance, 1.25)).1 == Exit::Done),
+        0
+    );
     assert!(count(200, |chance| ending(&noisy(chance, 1.0)).1 != Exit::Done) <= 4);
 }
 
@@ -111,10 +142,20 @@ fn a_change_that_hits_a_few_runs_hard_never_passes() {
     for share in [0.2, 0.25, 0.4] {
         let mut opening = gated_opening(0.05);
         opening.settings.undecided = IfUndecided::Pass;
-        let run =
-            with_ratios(opening, |round| if (f64::from(round) * share).fract() < share - 1e-9 { 3.0 } else { 1.0 });
+        let run = with_ratios(opening, |round| {
+            if (f64::from(round) * share).fract() < share - 1e-9 {
+                3.0
+            } else {
+                1.0
+            }
+        });
         assert_eq!(ending(&run), (Undecided, Exit::CellFailed), "{share}");
-        assert!(Analysis::of(&run.state).warnings().concat().contains("lopsided: new had over 1.5 times"));
+        assert!(
+            Analysis::of(&run.state)
+                .warnings()
+                .concat()
+                .contains("lopsided: new had over 1.5 times")
+        );
     }
 }
 
@@ -125,23 +166,42 @@ fn a_wide_limit_hides_no_tail_and_allows_a_gap_with_its_noise() {
         opening.settings.max_slowdown = Some(0.6);
         opening
     };
-    let with_tail = with_ratios(wide(), |round| if round.is_multiple_of(4) { 10.0 } else { 1.0 });
+    let with_tail = with_ratios(
+        wide(),
+        |round| if round.is_multiple_of(4) { 10.0 } else { 1.0 },
+    );
     assert_eq!(ending(&with_tail), (Undecided, Exit::CellFailed));
-    assert_eq!(count(20, |chance| ending(&with_ratios(wide(), |_| 1.4 * noise(chance, 0.15))).0 == Pass), 20);
+    assert_eq!(
+        count(20, |chance| ending(
+            &with_ratios(wide(), |_| 1.4 * noise(chance, 0.15))
+        )
+        .0 == Pass),
+        20
+    );
 }
 
 #[test]
 fn a_cell_that_only_the_baseline_has_is_counted() {
-    assert_eq!(against(&finished(&[1.0], 10), &finished(&[1.0, 1.0], 10)).dropped, 1);
+    assert_eq!(
+        against(&finished(&[1.0], 10), &finished(&[1.0, 1.0], 10)).dropped,
+        1
+    );
 }
 
 #[test]
 fn far_rounds_that_favour_the_change_or_neither_side_do_not_hold_it_back() {
     for (far, is_marked) in [([0.3, 0.3], true), ([0.3, 3.0], false)] {
-        let run =
-            with_ratios(with_rounds(100, IfUndecided::Fail), |round| *far.get(round as usize % 10).unwrap_or(&1.0));
+        let run = with_ratios(with_rounds(100, IfUndecided::Fail), |round| {
+            *far.get(round as usize % 10).unwrap_or(&1.0)
+        });
         assert_eq!(ending(&run), (Pass, Exit::Done));
-        assert_eq!(Analysis::of(&run.state).warnings().concat().contains("lopsided: old had"), is_marked);
+        assert_eq!(
+            Analysis::of(&run.state)
+                .warnings()
+                .concat()
+                .contains("lopsided: old had"),
+            is_marked
+        );
     }
 }
 
@@ -151,10 +211,19 @@ fn the_time_limit_ends_the_rounds_and_a_pause_does_not_count() {
     opening.settings.max_time = Some(5.0);
     // The first run takes 1 s, and each later event 0.1 s.
     let open = |round: u32| [1.0, 1.1][round as usize % 2];
-    assert_eq!(with_ratios(opening.clone(), open).state.whole_rounds(GroupId(0)), 21);
+    assert_eq!(
+        with_ratios(opening.clone(), open)
+            .state
+            .whole_rounds(GroupId(0)),
+        21
+    );
     let mut paused = SampleRun::from(opening);
     paused.begin().round(&[0.1, 0.1]);
-    (0..100).fold(&mut paused, |run, _| run.event(Event::Paused { paused: true })).round(&[0.1, 0.1]);
+    (0..100)
+        .fold(&mut paused, |run, _| {
+            run.event(Event::Paused { paused: true })
+        })
+        .round(&[0.1, 0.1]);
     assert_eq!(paused.state.groups[GroupId(0)].rounds_ms, 400);
 }
 
@@ -164,7 +233,10 @@ fn duets(chance: &mut Rng, limit: f64, [in_wall, in_cpu]: [f64; 2]) -> SampleRun
     opening.settings.margin = 0.005;
     run_to_the_end(opening, |run, _| {
         let wall = [1.0, in_wall].map(|seconds| seconds * noise(chance, 0.1));
-        run.duet_round(wall, [1.0, in_cpu].map(|seconds| seconds * noise(chance, 0.01)));
+        run.duet_round(
+            wall,
+            [1.0, in_cpu].map(|seconds| seconds * noise(chance, 0.01)),
+        );
     })
 }
 
@@ -175,39 +247,73 @@ fn equal_duets_seldom_have_a_winner_or_fail_a_fine_limit() {
         matches!(verdict, Verdict::Faster | Verdict::Slower)
     };
     assert!(count(200, |chance| has_winner(duets(chance, 0.01, [1.0, 1.0]))) <= 10);
-    assert!(count(200, |chance| ending(&duets(chance, 0.01, [1.0, 1.0])).0 == Fail) <= 2);
-    assert_eq!(count(50, |chance| ending(&duets(chance, 0.01, [1.02, 1.02])).0 == Fail), 50);
+    assert!(
+        count(200, |chance| ending(&duets(chance, 0.01, [1.0, 1.0])).0
+            == Fail)
+            <= 2
+    );
+    assert_eq!(
+        count(50, |chance| ending(&duets(chance, 0.01, [1.02, 1.02])).0
+            == Fail),
+        50
+    );
 }
 
 #[test]
 fn a_pass_by_duets_gives_the_bound_on_wall_time() {
     let run = duets(&mut Rng::with_seed(1), 0.01, [1.0, 1.0]);
     assert_eq!(ending(&run), (Pass, Exit::Done));
-    assert!(found(&run).reservation().unwrap().starts_with("That is about CPU work. In wall time, the bound is"));
+    assert!(
+        found(&run)
+            .reservation()
+            .unwrap()
+            .starts_with("That is about CPU work. In wall time, the bound is")
+    );
 }
 
 #[test]
 fn a_slowdown_that_duets_cannot_see_never_gets_through() {
-    assert_eq!(count(200, |chance| ending(&duets(chance, 0.05, [1.3, 1.0])).1 == Exit::Done), 0);
+    assert_eq!(
+        count(200, |chance| ending(&duets(chance, 0.05, [1.3, 1.0])).1
+            == Exit::Done),
+        0
+    );
     // This one is inside the bound that wall time is otherwise held to.
     let run = run_to_the_end(gated_opening(0.05).with_duets(), |run, round| {
         run.duet_round([1.0, [1.04, 1.1][round as usize % 2]], [1.0, 1.0]);
     });
     assert_eq!(ending(&run), (Undecided, Exit::CellFailed));
-    assert!(Analysis::of(&run.state).warnings().concat().contains("not CPU work"));
+    assert!(
+        Analysis::of(&run.state)
+            .warnings()
+            .concat()
+            .contains("not CPU work")
+    );
 }
 
 /// The reference's program has this hash, or none.
 fn hashed(mut run: SampleRun, hash: Option<&str>) -> SampleRun {
-    let hashes = hash.into_iter().map(|hash| ("old".to_owned(), hash.to_owned())).collect();
-    run.event(Event::Programs { cell: CellId(0), hashes });
+    let hashes = hash
+        .into_iter()
+        .map(|hash| ("old".to_owned(), hash.to_owned()))
+        .collect();
+    run.event(Event::Programs {
+        cell: CellId(0),
+        hashes,
+    });
     run
 }
 
 fn against(run: &SampleRun, earlier: &SampleRun) -> Slowdowns {
     let baseline = Analysis::of(&earlier.state).as_baseline("before");
-    let terms = GateTerms { limit: 0.1, undecided: IfUndecided::Estimate };
-    Analysis::against(&run.state, Some(&baseline), Some(terms)).slowdowns().unwrap().clone()
+    let terms = GateTerms {
+        limit: 0.1,
+        undecided: IfUndecided::Estimate,
+    };
+    Analysis::against(&run.state, Some(&baseline), Some(terms))
+        .slowdowns()
+        .unwrap()
+        .clone()
 }
 
 #[test]
@@ -234,20 +340,50 @@ fn only_a_reference_that_is_unchanged_and_has_not_moved_cancels_drift() {
 fn medians_are_judged_by_their_intervals() {
     let lone = |chance: &mut Rng, seconds: f64| {
         let mut run = SampleRun::new(&["a"], 10);
-        (0..10).fold(run.begin(), |run, _| run.round(&[seconds * noise(chance, 0.3)])).finish();
+        (0..10)
+            .fold(run.begin(), |run, _| {
+                run.round(&[seconds * noise(chance, 0.3)])
+            })
+            .finish();
         run
     };
-    let fails = |chance: &mut Rng, seconds| against(&lone(chance, seconds), &lone(chance, 1.0)).outcome() == Fail;
-    assert_eq!([count(100, |chance| fails(chance, 1.0)), count(100, |chance| fails(chance, 3.0))], [0, 100]);
+    let fails = |chance: &mut Rng, seconds| {
+        against(&lone(chance, seconds), &lone(chance, 1.0)).outcome() == Fail
+    };
+    assert_eq!(
+        [
+            count(100, |chance| fails(chance, 1.0)),
+            count(100, |chance| fails(chance, 3.0))
+        ],
+        [0, 100]
+    );
     let short = against(&finished(&[1.2], 10), &finished(&[1.0], 3));
-    assert!(short.held_back.concat().contains("the baseline needs more rounds"));
+    assert!(
+        short
+            .held_back
+            .concat()
+            .contains("the baseline needs more rounds")
+    );
 }
 
 #[test]
 fn rounds_stop_when_only_the_baseline_is_in_the_way() {
     let mut earlier = SampleRun::new(&["old", "new"], 10);
-    (0..10).fold(earlier.begin(), |run, round| run.round(&[[0.5, 2.0][round % 2]; 2])).finish();
+    (0..10)
+        .fold(earlier.begin(), |run, round| {
+            run.round(&[[0.5, 2.0][round % 2]; 2])
+        })
+        .finish();
     let baseline = Some(Analysis::of(&earlier.state).as_baseline("before"));
-    let run = with_ratios(Opening { baseline, ..gated_opening(0.05) }, |_| 1.0);
-    assert_eq!((ending(&run).0, run.state.whole_rounds(GroupId(0))), (Undecided, 10));
+    let run = with_ratios(
+        Opening {
+            baseline,
+            ..gated_opening(0.05)
+        },
+        |_| 1.0,
+    );
+    assert_eq!(
+        (ending(&run).0, run.state.whole_rounds(GroupId(0))),
+        (Undecided, 10)
+    );
 }

@@ -11,24 +11,44 @@ use crate::analysis::statistics::fewest_rounds;
 use crate::model::{BaselineCell, BaselineFigure, CellId, Estimate, RunState, Status, quotient};
 
 impl Judge<'_> {
-    pub(super) fn against_baseline(&self, baseline: &BaselineIndex, cell: CellId) -> Result<Standing, String> {
+    pub(super) fn against_baseline(
+        &self,
+        baseline: &BaselineIndex,
+        cell: CellId,
+    ) -> Result<Standing, String> {
         let run = self.samples.run;
-        run.settings.unknown_method().or_else(|| self.samples.why_no_claim(cell)).map_or(Ok(()), Err)?;
+        run.settings
+            .unknown_method()
+            .or_else(|| self.samples.why_no_claim(cell))
+            .map_or(Ok(()), Err)?;
         let old = baseline.comparable(run, cell)?;
         let unchanged = |cell: CellId| {
             let old = baseline.comparable(run, cell).ok()?;
-            (is_unchanged(run, cell, old) && self.samples.why_no_claim(cell).is_none()).then_some(old)
+            (is_unchanged(run, cell, old) && self.samples.why_no_claim(cell).is_none())
+                .then_some(old)
         };
-        let has_old_ratio = old.reference.as_ref().is_some_and(|reference| reference.ratio.is_some());
+        let has_old_ratio = old
+            .reference
+            .as_ref()
+            .is_some_and(|reference| reference.ratio.is_some());
         let reference = self.samples.reference_of(cell);
-        let is_leader =
-            reference.is_none() && !has_old_ratio && self.samples.pairing(run.plan.cells[cell].group).healthy > 1;
+        let is_leader = reference.is_none()
+            && !has_old_ratio
+            && self.samples.pairing(run.plan.cells[cell].group).healthy > 1;
         if is_leader && unchanged(cell).is_some() {
             return Ok(Standing::Exempt);
         }
-        let was_reference = |theirs: &&BaselineCell| old.reference.as_ref().is_some_and(|it| it.tool == theirs.tool);
-        let yardstick =
-            reference.and_then(|cell| Some((cell, self.past(cell, unchanged(cell).filter(was_reference)?))));
+        let was_reference = |theirs: &&BaselineCell| {
+            old.reference
+                .as_ref()
+                .is_some_and(|it| it.tool == theirs.tool)
+        };
+        let yardstick = reference.and_then(|cell| {
+            Some((
+                cell,
+                self.past(cell, unchanged(cell).filter(was_reference)?),
+            ))
+        });
         let past = self.past(cell, old);
         let mut judgements = Judgements::default();
         let mut added = Vec::new();
@@ -40,7 +60,11 @@ impl Judge<'_> {
                 Some(name) => drop(removed.remove(&(name, subject.metric.name.as_str()))),
                 None => {}
             }
-            let judged = match (self.samples.flaw_of(cell, subject), before.and_then(|it| it.ratio), &yardstick) {
+            let judged = match (
+                self.samples.flaw_of(cell, subject),
+                before.and_then(|it| it.ratio),
+                &yardstick,
+            ) {
                 (Some(flaw), ..) => Err(flaw),
                 _ if subject.result.is_some() && before.is_none() => continue,
                 (None, Some(ratio), Some((yardstick, its_past))) => {
@@ -55,7 +79,9 @@ impl Judge<'_> {
         }
         let removed = Vec::from_iter(removed.into_iter().map(|(name, _)| name));
         if !run.cells[cell].exit_codes.is_empty() {
-            judgements.lacking.extend(removed.iter().map(|name| format!("{name}: {NOT_REACHED}")));
+            judgements
+                .lacking
+                .extend(removed.iter().map(|name| format!("{name}: {NOT_REACHED}")));
         }
         judgements.count_one_sided(&added, &removed);
         judgements.into_standing()
@@ -71,9 +97,13 @@ impl Judge<'_> {
     /// A run that was made without the gate may have too few rounds for the shared alpha. It then has its own.
     fn alpha_for(&self, cell: CellId, subject: Subject) -> f64 {
         let run = self.samples.run;
-        let is_short =
-            run.cells[cell].rounds() < fewest_rounds(self.samples.alpha_for(cell, subject, self.alpha)) as usize;
-        if is_short && run.status(cell) == Status::Completed { run.settings.alpha() } else { self.alpha }
+        let is_short = run.cells[cell].rounds()
+            < fewest_rounds(self.samples.alpha_for(cell, subject, self.alpha)) as usize;
+        if is_short && run.status(cell) == Status::Completed {
+            run.settings.alpha()
+        } else {
+            self.alpha
+        }
     }
 
     fn by_yardstick(
@@ -84,28 +114,50 @@ impl Judge<'_> {
         (yardstick, past): (CellId, &Past),
     ) -> Result<Judgement, String> {
         let alpha = self.alpha_for(cell, subject);
-        let now = Comparison::of(self.samples, cell, subject, alpha).map(|found| found.sound_estimate()).transpose()?;
+        let now = Comparison::of(self.samples, cell, subject, alpha)
+            .map(|found| found.sound_estimate())
+            .transpose()?;
         let now = now.flatten().ok_or("it has no result yet")?;
         let drift = self.by_medians(yardstick, subject, past)?;
-        let doubt = drift.has_moved().then(|| Doubt::YardstickMoved(quotient(drift.now.value, drift.before.value)));
+        let doubt = drift
+            .has_moved()
+            .then(|| Doubt::YardstickMoved(quotient(drift.now.value, drift.before.value)));
         let alpha = self.samples.alpha_for(cell, subject, alpha);
-        Ok(Judgement { doubt, alpha, ..self.judgement(cell, subject, Basis::Yardstick(yardstick), [now, before]) })
+        Ok(Judgement {
+            doubt,
+            alpha,
+            ..self.judgement(cell, subject, Basis::Yardstick(yardstick), [now, before])
+        })
     }
 
     fn by_medians(&self, cell: CellId, subject: Subject, past: &Past) -> Result<Judgement, String> {
         let old = past.figure(self.samples.run, cell, subject);
         let old = old.ok_or_else(|| lack_of(subject.metric))?;
-        let alpha = self.samples.alpha_for(cell, subject, self.alpha_for(cell, subject));
-        let now = self.samples.median(cell, subject, alpha).ok_or("it has no result yet")?;
+        let alpha = self
+            .samples
+            .alpha_for(cell, subject, self.alpha_for(cell, subject));
+        let now = self
+            .samples
+            .median(cell, subject, alpha)
+            .ok_or("it has no result yet")?;
         let least = now.value.min(old.median);
         if least < 0.0 || (least == 0.0 && !subject.metric.may_be_zero) {
             return Err("a median is zero or negative".to_owned());
         }
         let (basis, before) = match past.has_intervals {
-            true => (Basis::Medians, Estimate { value: old.median, interval: old.interval }),
+            true => (
+                Basis::Medians,
+                Estimate {
+                    value: old.median,
+                    interval: old.interval,
+                },
+            ),
             false => (Basis::BareFigure, Estimate::exactly(old.median)),
         };
-        Ok(Judgement { alpha, ..self.judgement(cell, subject, basis, [now, before]) })
+        Ok(Judgement {
+            alpha,
+            ..self.judgement(cell, subject, basis, [now, before])
+        })
     }
 }
 
@@ -116,7 +168,15 @@ struct Past<'a> {
 }
 
 impl Past<'_> {
-    fn figure<'b>(&'b self, run: &'b RunState, cell: CellId, subject: Subject<'b>) -> Option<&'b BaselineFigure> {
-        self.figures.get(subject.result.map(|id| run.result(cell, id).name.as_str()), subject.metric)
+    fn figure<'b>(
+        &'b self,
+        run: &'b RunState,
+        cell: CellId,
+        subject: Subject<'b>,
+    ) -> Option<&'b BaselineFigure> {
+        self.figures.get(
+            subject.result.map(|id| run.result(cell, id).name.as_str()),
+            subject.metric,
+        )
     }
 }

@@ -4,7 +4,8 @@ use super::judgement::{Basis, Doubt, Judgement};
 use crate::analysis::samples::Samples;
 use crate::analysis::tail::FAR;
 use crate::model::{
-    Better, RunState, counted, format_change, format_percent, grouped, is_time, metric_words, quotient,
+    Better, RunState, counted, format_change, format_percent, grouped, is_time, metric_words,
+    quotient,
 };
 
 /// Less of it is no gain in speed, as it is of memory.
@@ -23,19 +24,29 @@ fn in_metric(run: &RunState, judgement: &Judgement) -> String {
 }
 
 fn name(run: &RunState, judgement: &Judgement) -> String {
-    let result = judgement.result.map(|id| format!(" / {}", run.result(judgement.cell, id).label()));
+    let result = judgement
+        .result
+        .map(|id| format!(" / {}", run.result(judgement.cell, id).label()));
     run.plan.cell_name(judgement.cell) + &result.unwrap_or_default()
 }
 
 /// The words for worse and for better.
 fn comparatives(run: &RunState, judgement: &Judgement) -> [&'static str; 2] {
-    if is_amount(run, judgement) { ["worse", "better"] } else { ["slower", "faster"] }
+    if is_amount(run, judgement) {
+        ["worse", "better"]
+    } else {
+        ["slower", "faster"]
+    }
 }
 
 /// `3.1% slower`. `round` decides the last digit.
 fn as_gap(slowdown: f64, round: fn(f64) -> f64, [worse, better]: [&str; 2]) -> String {
     let tenths = round((slowdown - 1.0) * 1e3 - 1e-9);
-    let size = if tenths.is_finite() { format!("{:.1}%", tenths.abs() / 10.0) } else { "any amount".to_owned() };
+    let size = if tenths.is_finite() {
+        format!("{:.1}%", tenths.abs() / 10.0)
+    } else {
+        "any amount".to_owned()
+    };
     format!("{size} {}", if tenths < 0.0 { better } else { worse })
 }
 
@@ -44,24 +55,42 @@ pub fn too_slow(run: &RunState, judgement: &Judgement) -> String {
     let figure = match judgement.basis {
         Basis::Reference(_) => format!("{} of the reference", now.as_ratio()),
         Basis::Yardstick(_) => {
-            format!("its ratio to the reference went from {} to {}", before.as_ratio(), now.as_ratio())
+            format!(
+                "its ratio to the reference went from {} to {}",
+                before.as_ratio(),
+                now.as_ratio()
+            )
         }
         Basis::Medians | Basis::BareFigure => {
-            format!("its median changed by {} (unpaired)", format_change(quotient(now.value, before.value)))
+            format!(
+                "its median changed by {} (unpaired)",
+                format_change(quotient(now.value, before.value))
+            )
         }
     };
     let name = name(run, judgement);
     let limit = format_percent(judgement.limit);
-    let direction = if judgement.metric.better == Better::Higher { ", where higher is better" } else { "" };
+    let direction = if judgement.metric.better == Better::Higher {
+        ", where higher is better"
+    } else {
+        ""
+    };
     let [worse, _] = comparatives(run, judgement);
-    format!("{name} is more than {limit} {worse}: {figure}{}{direction}", in_metric(run, judgement))
+    format!(
+        "{name} is more than {limit} {worse}: {figure}{}{direction}",
+        in_metric(run, judgement)
+    )
 }
 
 pub fn undecided(samples: &Samples, judgement: &Judgement) -> String {
     let run = samples.run;
     let words @ [worse, _] = comparatives(run, judgement);
     let slowdown = judgement.slowdown();
-    let looks = format!("it looks {}{}", as_gap(slowdown.value, f64::round, words), in_metric(run, judgement));
+    let looks = format!(
+        "it looks {}{}",
+        as_gap(slowdown.value, f64::round, words),
+        in_metric(run, judgement)
+    );
     let finding = match (judgement.doubt, slowdown.interval) {
         (Some(Doubt::YardstickMoved(change)), _) => format!(
             "its reference has the same programs as in the baseline, and yet moved by {}. The host or an input has \
@@ -74,13 +103,23 @@ pub fn undecided(samples: &Samples, judgement: &Judgement) -> String {
             counted(tail.rounds, "round"),
             tail.below
         ),
-        (None, None) => format!("{looks}, and may be any amount {worse}. {}", remedy(samples, judgement)),
+        (None, None) => format!(
+            "{looks}, and may be any amount {worse}. {}",
+            remedy(samples, judgement)
+        ),
         (None, Some((_, high))) => {
-            format!("{looks}, and may be up to {}. {}", as_gap(high, f64::ceil, words), remedy(samples, judgement))
+            format!(
+                "{looks}, and may be up to {}. {}",
+                as_gap(high, f64::ceil, words),
+                remedy(samples, judgement)
+            )
         }
     };
     let name = name(run, judgement);
-    format!("--max-slowdown {} is undecided for {name}: {finding}.", format_percent(judgement.limit))
+    format!(
+        "--max-slowdown {} is undecided for {name}: {finding}.",
+        format_percent(judgement.limit)
+    )
 }
 
 fn remedy(samples: &Samples, judgement: &Judgement) -> String {
@@ -89,12 +128,17 @@ fn remedy(samples: &Samples, judgement: &Judgement) -> String {
         (Some(rounds), _) => {
             // It is good for two digits at best.
             let step = 10_usize.pow(rounds.ilog10().saturating_sub(1));
-            format!("About {} more rounds would settle it", grouped(rounds.next_multiple_of(step) as f64))
+            format!(
+                "About {} more rounds would settle it",
+                grouped(rounds.next_multiple_of(step) as f64)
+            )
         }
         (None, Basis::Reference(_) | Basis::BareFigure) => {
             "It is so near the limit that no number of more rounds is sure to settle it".to_owned()
         }
-        (None, Basis::Yardstick(_) | Basis::Medians) => "To settle it, the baseline needs more rounds".to_owned(),
+        (None, Basis::Yardstick(_) | Basis::Medians) => {
+            "To settle it, the baseline needs more rounds".to_owned()
+        }
     }
 }
 

@@ -12,7 +12,9 @@ use crate::bundle::Bundle;
 /// Starts handing signals to [`deliver`].
 pub fn listen() {
     // Should this fail, a signal kills the process, and the launcher restores the host.
-    let Ok(mut signals) = Signals::new([SIGINT, SIGTERM, SIGQUIT, SIGHUP, SIGXFSZ, SIGTSTP]) else { return };
+    let Ok(mut signals) = Signals::new([SIGINT, SIGTERM, SIGQUIT, SIGHUP, SIGXFSZ, SIGTSTP]) else {
+        return;
+    };
     std::thread::spawn(move || {
         for signal in &mut signals {
             match signal {
@@ -45,6 +47,9 @@ fn stop_as_by_default() {
 pub fn listen_for_stop(_: &Bundle) {}
 
 pub fn request_stop(_: &Bundle, pid: u32) -> io::Result<()> {
-    let pid = i32::try_from(pid).ok().and_then(Pid::from_raw).ok_or(io::ErrorKind::InvalidInput)?;
+    let pid = i32::try_from(pid)
+        .ok()
+        .and_then(Pid::from_raw)
+        .ok_or(io::ErrorKind::InvalidInput)?;
     Ok(kill_process(pid, rustix::process::Signal::TERM)?)
 }

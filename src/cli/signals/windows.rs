@@ -36,7 +36,9 @@ pub fn listen() {
 
 /// Global, so that a run in one session can be stopped from another, as over SSH.
 fn event_name(pid: u32) -> Vec<u16> {
-    format!("Global\\benchgate-stop-{pid}\0").encode_utf16().collect()
+    format!("Global\\benchgate-stop-{pid}\0")
+        .encode_utf16()
+        .collect()
 }
 
 /// Lets [`request_stop`] reach this process.
@@ -45,9 +47,13 @@ pub fn listen_for_stop(_: &Bundle) {
     LISTENING.call_once(|| {
         let name = event_name(std::process::id());
         // SAFETY: the name ends in a null, and nothing else owns the new handle.
-        let event = unsafe { HandleOrNull::from_raw_handle(CreateEventW(std::ptr::null(), 0, 0, name.as_ptr())) };
+        let event = unsafe {
+            HandleOrNull::from_raw_handle(CreateEventW(std::ptr::null(), 0, 0, name.as_ptr()))
+        };
         // Without it the run is as good, and `stop` says that it cannot reach it.
-        let Ok(event) = OwnedHandle::try_from(event) else { return };
+        let Ok(event) = OwnedHandle::try_from(event) else {
+            return;
+        };
         std::thread::spawn(move || {
             // SAFETY: this thread owns the handle.
             while unsafe { WaitForSingleObject(event.as_raw_handle(), INFINITE) } == WAIT_OBJECT_0 {
@@ -59,8 +65,14 @@ pub fn listen_for_stop(_: &Bundle) {
 
 pub fn request_stop(_: &Bundle, pid: u32) -> io::Result<()> {
     // SAFETY: the name ends in a null, and nothing else owns the new handle.
-    let event = unsafe { HandleOrNull::from_raw_handle(OpenEventW(EVENT_MODIFY_STATE, 0, event_name(pid).as_ptr())) };
+    let event = unsafe {
+        HandleOrNull::from_raw_handle(OpenEventW(EVENT_MODIFY_STATE, 0, event_name(pid).as_ptr()))
+    };
     let event = OwnedHandle::try_from(event).map_err(|_| io::Error::last_os_error())?;
     // SAFETY: the handle is an open event.
-    if unsafe { SetEvent(event.as_raw_handle()) } == 0 { Err(io::Error::last_os_error()) } else { Ok(()) }
+    if unsafe { SetEvent(event.as_raw_handle()) } == 0 {
+        Err(io::Error::last_os_error())
+    } else {
+        Ok(())
+    }
 }

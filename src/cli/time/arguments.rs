@@ -11,12 +11,22 @@ fn parse_codes(text: &str) -> Result<OkCodes, String> {
     if ["", "all-non-zero"].contains(&text.trim()) {
         return Ok(OkCodes::Any);
     }
-    let codes = text.split(',').map(|code| code.trim().parse().ok()).chain([Some(0)]).collect::<Option<_>>();
-    codes.map(OkCodes::Only).ok_or_else(|| "give exit codes such as 1,2, or no value for all of them".to_owned())
+    let codes = text
+        .split(',')
+        .map(|code| code.trim().parse().ok())
+        .chain([Some(0)])
+        .collect::<Option<_>>();
+    codes
+        .map(OkCodes::Only)
+        .ok_or_else(|| "give exit codes such as 1,2, or no value for all of them".to_owned())
 }
 
 fn parse_patience(text: &str) -> Result<Duration, String> {
-    if text.trim().parse() == Ok(0.0) { Ok(Duration::ZERO) } else { parse_duration(text) }
+    if text.trim().parse() == Ok(0.0) {
+        Ok(Duration::ZERO)
+    } else {
+        parse_duration(text)
+    }
 }
 
 fn refuse_made_up_times(_: &str) -> Result<bool, String> {
@@ -61,7 +71,13 @@ pub struct Arguments {
     #[arg(short = 'P', long, num_args = 3, value_names = ["NAME", "MIN", "MAX"], allow_hyphen_values = true)]
     pub parameter_scan: Vec<String>,
     /// The step of a scan
-    #[arg(short = 'D', long, value_name = "DELTA", requires = "parameter_scan", allow_hyphen_values = true)]
+    #[arg(
+        short = 'D',
+        long,
+        value_name = "DELTA",
+        requires = "parameter_scan",
+        allow_hyphen_values = true
+    )]
     pub parameter_step_size: Option<String>,
     /// A name for each command, in order
     #[arg(short = 'n', long, value_name = "NAME")]
@@ -116,7 +132,12 @@ pub struct Arguments {
 impl Arguments {
     /// The hooks, and then the commands.
     pub fn all_texts(&self) -> impl Iterator<Item = &String> {
-        let hooks = self.setup.iter().chain(&self.prepare).chain(&self.conclude).chain(&self.cleanup);
+        let hooks = self
+            .setup
+            .iter()
+            .chain(&self.prepare)
+            .chain(&self.conclude)
+            .chain(&self.cleanup);
         hooks.chain(&self.reference).chain(&self.commands.texts)
     }
 

@@ -46,10 +46,16 @@ fn words_of(text: &str) -> Vec<String> {
 
 /// Whether these words are a program that takes a script after `-c`, with options and nothing to run yet.
 fn are_an_idle_shell(words: &[String]) -> bool {
-    let Some((program, options)) = words.split_first() else { return false };
-    let is_known = dialect_of(program).is_some() || regex_is_match!(r"(?i)(^|/)python[-\d.]*(\.exe)?$", program);
+    let Some((program, options)) = words.split_first() else {
+        return false;
+    };
+    let is_known = dialect_of(program).is_some()
+        || regex_is_match!(r"(?i)(^|/)python[-\d.]*(\.exe)?$", program);
     let options = String::from_iter(options.iter().map(|word| format!(" {word}")));
-    let are_settings = regex_is_match!(r"^( ([-+]\w*[oO] \w+|--(emulate|rcfile|init-file) \S+|[-+]\S+))*$", &options);
+    let are_settings = regex_is_match!(
+        r"^( ([-+]\w*[oO] \w+|--(emulate|rcfile|init-file) \S+|[-+]\S+))*$",
+        &options
+    );
     let has_work = regex_is_match!(r" (-[a-z]*c|--version|--help)( |$)", &options);
     is_known && are_settings && !has_work
 }
@@ -61,7 +67,8 @@ fn only_wrap(words: &[String]) -> bool {
         WRAPPERS.contains(&name) || name == "busybox"
     };
     let is_setting = |pair: &[String]| {
-        let is_value = pair[0].starts_with('-') || pair[1].starts_with(|first: char| first.is_ascii_digit());
+        let is_value =
+            pair[0].starts_with('-') || pair[1].starts_with(|first: char| first.is_ascii_digit());
         is_value || pair[1].starts_with('-') || pair[1].contains('=') || is_wrapper(&pair[1])
     };
     words.first().is_none_or(|first| is_wrapper(first)) && words.windows(2).all(is_setting)
@@ -69,7 +76,8 @@ fn only_wrap(words: &[String]) -> bool {
 
 fn names_shell(text: &str) -> bool {
     let words = words_of(text);
-    let is_shell_from = |start: usize| only_wrap(&words[..start]) && are_an_idle_shell(&words[start..]);
+    let is_shell_from =
+        |start: usize| only_wrap(&words[..start]) && are_an_idle_shell(&words[start..]);
     ["default", "none"].contains(&text.trim()) || (0..words.len()).any(is_shell_from)
 }
 
@@ -89,15 +97,27 @@ fn shell_called(name: &str) -> Shell {
 
 impl FromArgMatches for Commands {
     fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
-        let Typed { commands: mut texts, shell, short_shell, no_shell } = Typed::from_arg_matches(matches)?;
+        let Typed {
+            commands: mut texts,
+            shell,
+            short_shell,
+            no_shell,
+        } = Typed::from_arg_matches(matches)?;
         let mut doubtful = None;
         let shell = match (shell, short_shell) {
             (Some(name), _) => shell_called(&name),
-            (None, Some(Some(name))) if names_shell(&name) && !texts.is_empty() => shell_called(&name),
+            (None, Some(Some(name))) if names_shell(&name) && !texts.is_empty() => {
+                shell_called(&name)
+            }
             (None, Some(Some(command))) => {
                 let place = matches.index_of("short_shell");
-                let earlier = matches.indices_of("commands").into_iter().flatten().filter(|index| Some(*index) < place);
-                doubtful = Some(command.clone()).filter(|word| !texts.is_empty() && may_name_shell(word));
+                let earlier = matches
+                    .indices_of("commands")
+                    .into_iter()
+                    .flatten()
+                    .filter(|index| Some(*index) < place);
+                doubtful =
+                    Some(command.clone()).filter(|word| !texts.is_empty() && may_name_shell(word));
                 texts.insert(earlier.count(), command);
                 Shell::Default
             }
@@ -106,9 +126,16 @@ impl FromArgMatches for Commands {
             (None, None) => Shell::Unsaid,
         };
         if texts.is_empty() {
-            return Err(clap::Error::raw(clap::error::ErrorKind::MissingRequiredArgument, "name a command to time\n"));
+            return Err(clap::Error::raw(
+                clap::error::ErrorKind::MissingRequiredArgument,
+                "name a command to time\n",
+            ));
         }
-        Ok(Self { texts, shell, doubtful })
+        Ok(Self {
+            texts,
+            shell,
+            doubtful,
+        })
     }
 
     fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {

@@ -9,8 +9,8 @@ use super::parameters::Parameters;
 use super::typed_secrets::TypedSecrets;
 use crate::cli::current_folder;
 use crate::model::{
-    Placeholder, cmd_variable, dialect_after, needs_quotes, placeholder_for, shell_operator, split_literally, text_of,
-    with_ranges_replaced,
+    Placeholder, cmd_variable, dialect_after, needs_quotes, placeholder_for, shell_operator,
+    split_literally, text_of, with_ranges_replaced,
 };
 use crate::runners::temporary_folder;
 
@@ -33,7 +33,12 @@ pub fn uses(name: &str, text: &str) -> bool {
 
 /// Quoted so that the suite's reader splits it into the same words on every system.
 fn joined(words: impl IntoIterator<Item = String>) -> String {
-    Vec::from_iter(words.into_iter().map(|word| format!("'{}'", word.replace('\'', r#"'"'"'"#)))).join(" ")
+    Vec::from_iter(
+        words
+            .into_iter()
+            .map(|word| format!("'{}'", word.replace('\'', r#"'"'"'"#))),
+    )
+    .join(" ")
 }
 
 /// The first sign that a shell would have expanded.
@@ -46,26 +51,52 @@ impl Translator {
     /// What makes a command one that only a shell can run.
     pub fn need_of_shell(&self, text: &str) -> Option<String> {
         let starts_with = |name: &String| text.trim_start().starts_with(&format!("{{{name}}}"));
-        let programs = self.parameters.iter().filter(|(name, _)| starts_with(name)).flat_map(|(_, values)| values);
+        let programs = self
+            .parameters
+            .iter()
+            .filter(|(name, _)| starts_with(name))
+            .flat_map(|(_, values)| values);
         let is_several_words = |value: &&String| {
-            value.contains(' ') && which::which(value).is_err() && !std::path::Path::new(value).exists()
+            value.contains(' ')
+                && which::which(value).is_err()
+                && !std::path::Path::new(value).exists()
         };
-        let of_value = || programs.into_iter().find(is_several_words).map(|value| format!("starts with `{value}`"));
-        let assigns = regex_is_match!(r"^\s*[A-Za-z_]\w*=", text).then(|| "sets a variable".to_owned());
-        shell_operator(text, !cfg!(windows)).map(|operator| format!("has `{operator}`")).or(assigns).or_else(of_value)
+        let of_value = || {
+            programs
+                .into_iter()
+                .find(is_several_words)
+                .map(|value| format!("starts with `{value}`"))
+        };
+        let assigns =
+            regex_is_match!(r"^\s*[A-Za-z_]\w*=", text).then(|| "sets a variable".to_owned());
+        shell_operator(text, !cfg!(windows))
+            .map(|operator| format!("has `{operator}`"))
+            .or(assigns)
+            .or_else(of_value)
     }
 
     /// Only `{name}` and secrets are special. Everything else is made literal. `stand_in` is told the text so far.
     fn fill(&self, text: &str, stand_in: impl Fn(&str, &Placeholder) -> String) -> String {
-        let parameters = self.parameters.keys().map(|name| (name.as_str(), Placeholder::Param(name.clone())));
+        let parameters = self
+            .parameters
+            .keys()
+            .map(|name| (name.as_str(), Placeholder::Param(name.clone())));
         let mut places = Vec::new();
-        for (name, placeholder) in parameters.chain(self.has_root.then_some(("root", Placeholder::Root))) {
+        for (name, placeholder) in
+            parameters.chain(self.has_root.then_some(("root", Placeholder::Root)))
+        {
             let written = format!("{{{name}}}");
             places.extend(
-                text.match_indices(&written).map(|(start, _)| (start..start + written.len(), placeholder.clone())),
+                text.match_indices(&written)
+                    .map(|(start, _)| (start..start + written.len(), placeholder.clone())),
             );
         }
-        places.extend(self.secrets.places_in(text).into_iter().map(|(place, name)| (place, Placeholder::Env(name))));
+        places.extend(
+            self.secrets
+                .places_in(text)
+                .into_iter()
+                .map(|(place, name)| (place, Placeholder::Env(name))),
+        );
         places.sort_by_key(|(place, _)| (place.start, std::cmp::Reverse(place.end)));
         let literal = |text: &str| text.replace("{{", "{{{{");
         let mut filled = String::new();
@@ -86,12 +117,18 @@ impl Translator {
 
     /// The value of one `--env`, as a suite has it.
     pub fn variable(&self, name: &str, value: &str) -> String {
-        self.secrets.name_of_variable(name, value).map_or_else(|| self.word(value), |name| placeholder_for(&name))
+        self.secrets
+            .name_of_variable(name, value)
+            .map_or_else(|| self.word(value), |name| placeholder_for(&name))
     }
 
     /// Text as a name or a title may have it.
     pub fn shown(&self, text: &str) -> String {
-        let places = self.secrets.places_in(text).into_iter().map(|(place, name)| (place, placeholder_for(&name)));
+        let places = self
+            .secrets
+            .places_in(text)
+            .into_iter()
+            .map(|(place, name)| (place, placeholder_for(&name)));
         with_ranges_replaced(text, places.collect()).into_owned()
     }
 
@@ -100,9 +137,14 @@ impl Translator {
         let root = self.has_root.then(current_folder).transpose()?;
         for (name, folder) in [("{root}", root), ("{results}", Some(temporary_folder()))] {
             let is_bare = regex_replace_all!(r#"'[^']*'|"[^"]*""#, text, "").contains(name);
-            if is_bare && dialect_after(shell).is_none() && folder.is_some_and(|folder| needs_quotes(&text_of(folder)))
+            if is_bare
+                && dialect_after(shell).is_none()
+                && folder.is_some_and(|folder| needs_quotes(&text_of(folder)))
             {
-                bail!("{name} would not stay one word for the shell `{}`. Put it between quotes.", shell[0]);
+                bail!(
+                    "{name} would not stay one word for the shell `{}`. Put it between quotes.",
+                    shell[0]
+                );
             }
         }
         Ok(())
@@ -110,8 +152,16 @@ impl Translator {
 
     /// A script for the shell that was named, or else for the system's.
     pub fn script(&self, text: &str) -> Result<Value> {
-        let shell = if let Shell::Named(name) = &self.shell { Some(name.as_str()) } else { None };
-        let is_cmd = |shell: &str| ["cmd", "cmd.exe"].iter().any(|name| shell.eq_ignore_ascii_case(name));
+        let shell = if let Shell::Named(name) = &self.shell {
+            Some(name.as_str())
+        } else {
+            None
+        };
+        let is_cmd = |shell: &str| {
+            ["cmd", "cmd.exe"]
+                .iter()
+                .any(|name| shell.eq_ignore_ascii_case(name))
+        };
         if cfg!(windows) && shell.is_none_or(is_cmd) {
             // cmd reads its line by rules of its own, which only the shell form follows.
             let variable = |before: &str, value: &Placeholder| match value {
@@ -137,7 +187,8 @@ impl Translator {
         let varies = sets_path || self.parameters.keys().any(|name| uses(name, &words[0]));
         words.iter_mut().for_each(|word| *word = self.word(word));
         // Each revision has a program of its own.
-        let program = (!varies && !self.has_root).then(|| std::mem::replace(&mut words[0], "{{bin}}".to_owned()));
+        let program = (!varies && !self.has_root)
+            .then(|| std::mem::replace(&mut words[0], "{{bin}}".to_owned()));
         Ok((json!({ "command": joined(words) }), program))
     }
 }
@@ -148,13 +199,24 @@ mod tests {
 
     #[test]
     fn only_what_a_shell_would_expand_is_pointed_out() {
-        for (text, sign) in
-            [("ls *.c", "*.c"), (r#"echo "$HOME""#, "$HOME\""), ("cat ~/a", "~/a"), ("seq $((1+1))", "$((1+1))")]
-        {
+        for (text, sign) in [
+            ("ls *.c", "*.c"),
+            (r#"echo "$HOME""#, "$HOME\""),
+            ("cat ~/a", "~/a"),
+            ("seq $((1+1))", "$((1+1))"),
+        ] {
             assert_eq!(unexpanded(text).as_deref(), Some(sign));
         }
         assert_eq!(
-            ["find -name '*.c'", r#"grep "a*" x"#, r"echo \*", "grep a$ x", "~/bin/x"].into_iter().find_map(unexpanded),
+            [
+                "find -name '*.c'",
+                r#"grep "a*" x"#,
+                r"echo \*",
+                "grep a$ x",
+                "~/bin/x"
+            ]
+            .into_iter()
+            .find_map(unexpanded),
             None
         );
     }

@@ -25,7 +25,9 @@ fn is_computed(text: &str) -> bool {
 
 fn is_secret_variable(name: &str, value: &str) -> bool {
     let has_parameter = regex!(r"\{\w+\}").is_match(value);
-    !value.is_empty() && !has_parameter && (is_named_like_a_secret(name) || !passwords_in(value).is_empty())
+    !value.is_empty()
+        && !has_parameter
+        && (is_named_like_a_secret(name) || !passwords_in(value).is_empty())
 }
 
 impl TypedSecrets {
@@ -33,19 +35,31 @@ impl TypedSecrets {
         // The user's shell may have put any of these into the line.
         let mut values = secrets_in_environment([]);
         for text in &arguments.env {
-            for (name, value) in read_variables(text)?.iter().filter(|(name, value)| is_secret_variable(name, value)) {
+            for (name, value) in read_variables(text)?
+                .iter()
+                .filter(|(name, value)| is_secret_variable(name, value))
+            {
                 values.add(name, value);
             }
         }
         for text in arguments.all_texts().map(String::as_str).chain(build) {
             let text = values.veil(text).into_owned();
-            for assignment in regex!(r#"\b([A-Z][A-Z0-9_]*)=['"]?([^\s'";&|<>()]+)"#).captures_iter(&text) {
+            for assignment in
+                regex!(r#"\b([A-Z][A-Z0-9_]*)=['"]?([^\s'";&|<>()]+)"#).captures_iter(&text)
+            {
                 let (_, [name, value]) = assignment.extract();
-                if is_named_like_a_secret(name) && !is_computed(value) && value.chars().count() >= SHORTEST_SECRET {
+                if is_named_like_a_secret(name)
+                    && !is_computed(value)
+                    && value.chars().count() >= SHORTEST_SECRET
+                {
                     values.add(name, value);
                 }
             }
-            for password in passwords_in(&text).into_iter().map(|place| &text[place]).filter(|it| !is_computed(it)) {
+            for password in passwords_in(&text)
+                .into_iter()
+                .map(|place| &text[place])
+                .filter(|it| !is_computed(it))
+            {
                 values.add(PASSWORD, password);
             }
         }
@@ -62,11 +76,15 @@ impl TypedSecrets {
         let mut places = Vec::new();
         for (name, value) in self.values.recognizable() {
             places.extend(
-                text.match_indices(value.as_str()).map(|(start, _)| (start..start + value.len(), name.clone())),
+                text.match_indices(value.as_str())
+                    .map(|(start, _)| (start..start + value.len(), name.clone())),
             );
         }
         for place in passwords_in(text) {
-            let known = self.values.iter().find(|(_, value)| **value == text[place.clone()]);
+            let known = self
+                .values
+                .iter()
+                .find(|(_, value)| **value == text[place.clone()]);
             places.extend(known.map(|(name, _)| (place, name.clone())));
         }
         places

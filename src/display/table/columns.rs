@@ -35,7 +35,10 @@ pub enum Heading {
 
 impl Heading {
     pub fn has_figures(self) -> bool {
-        !matches!(self, Self::Case | Self::Tool | Self::Rounds | Self::Whisker | Self::Verdict)
+        !matches!(
+            self,
+            Self::Case | Self::Tool | Self::Rounds | Self::Whisker | Self::Verdict
+        )
     }
 }
 
@@ -62,41 +65,76 @@ pub type Widths = ByHeading<usize>;
 
 fn value_width(presentation: &Presentation, metric: &MetricInfo) -> usize {
     let is_scaled = presentation.multiple(&metric.name, &metric.unit).is_none();
-    if metric.unit == SECONDS && is_scaled { 7 } else { (width(&metric.unit) + 4).clamp(9, 18) }
+    if metric.unit == SECONDS && is_scaled {
+        7
+    } else {
+        (width(&metric.unit) + 4).clamp(9, 18)
+    }
 }
 
 impl Widths {
     /// From the plan and the counts of rounds alone, as only the rows in sight are worked out.
-    pub fn wanted(analysis: &Analysis, cells: &[CellId], room: usize, medium: Medium, has_usage: bool) -> Self {
+    pub fn wanted(
+        analysis: &Analysis,
+        cells: &[CellId],
+        room: usize,
+        medium: Medium,
+        has_usage: bool,
+    ) -> Self {
         let (run, plan) = (analysis.run, &analysis.run.plan);
-        let widest = |measure: &dyn Fn(CellId) -> usize| cells.iter().map(|cell| measure(*cell)).max().unwrap_or(0);
+        let widest = |measure: &dyn Fn(CellId) -> usize| {
+            cells.iter().map(|cell| measure(*cell)).max().unwrap_or(0)
+        };
         let of_metrics = |skipped: usize, measure: &dyn Fn(&MetricInfo) -> usize| {
             widest(&|cell| {
                 let group = plan.group_of(cell);
-                let metrics = [&group.primary].into_iter().chain(group.further_metrics()).skip(skipped);
-                metrics.map(|metric| measure(run.settled(cell, metric))).max().unwrap_or(0)
+                let metrics = [&group.primary]
+                    .into_iter()
+                    .chain(group.further_metrics())
+                    .skip(skipped);
+                metrics
+                    .map(|metric| measure(run.settled(cell, metric)))
+                    .max()
+                    .unwrap_or(0)
             })
         };
         let when = |condition: bool, width: usize| if condition { width } else { 0 };
-        let rounds = widest(&|cell| run.cells[cell].rounds().max(run.wanted_rounds(plan.cells[cell].group) as usize));
-        let is_compared = cells.iter().any(|cell| plan.group_of(*cell).cells.len() > 1);
-        let names = widest(&|cell| width(&plan.cell_label(cell))).max(of_metrics(1, &|it| width(&it.name) + GAP));
-        let words = of_metrics(0, &|metric| width(&verdict_words(run, metric, Verdict::Slower)));
+        let rounds = widest(&|cell| {
+            run.cells[cell]
+                .rounds()
+                .max(run.wanted_rounds(plan.cells[cell].group) as usize)
+        });
+        let is_compared = cells
+            .iter()
+            .any(|cell| plan.group_of(*cell).cells.len() > 1);
+        let names = widest(&|cell| width(&plan.cell_label(cell)))
+            .max(of_metrics(1, &|it| width(&it.name) + GAP));
+        let words = of_metrics(0, &|metric| {
+            width(&verdict_words(run, metric, Verdict::Slower))
+        });
         let beside = |metric: &MetricInfo| if metric.name == ROWS { 6 } else { 9 };
         let mut widths = Self::default();
-        widths[Heading::Case] =
-            when(plan.groups.len() > 1, widest(&|it| width(&plan.case_label(plan.cells[it].group))).max(4));
+        widths[Heading::Case] = when(
+            plan.groups.len() > 1,
+            widest(&|it| width(&plan.case_label(plan.cells[it].group))).max(4),
+        );
         widths[Heading::Tool] = names.clamp(4, (room / 4).max(NARROWEST_TOOL));
         widths[Heading::Rounds] = rounds.clamp(NARROWEST_ROUNDS, 30);
-        widths[Heading::Median] = of_metrics(0, &|metric| value_width(&plan.suite.presentation, metric));
+        widths[Heading::Median] =
+            of_metrics(0, &|metric| value_width(&plan.suite.presentation, metric));
         widths[Heading::P95] = when(rounds >= FEWEST_FOR_P95, widths[Heading::Median]);
-        widths[Heading::Beside] = widest(&|cell| plan.group_of(cell).beside.as_ref().map_or(0, beside));
+        widths[Heading::Beside] =
+            widest(&|cell| plan.group_of(cell).beside.as_ref().map_or(0, beside));
         widths[Heading::Cpu] = when(has_usage, 7);
         widths[Heading::Memory] = when(has_usage, MEMORY_TITLES[0].len());
         widths[Heading::Baseline] = when(run.baseline.is_some(), "baseline".len());
         widths[Heading::Limit] = when(analysis.gate_terms.is_some(), "undecided".len());
         widths[Heading::Whisker] = when(is_compared && medium == Medium::Screen, WHISKER_WIDTHS[0]);
-        widths[Heading::Verdict] = if is_compared { USUAL_VERDICT.max(words + 19) } else { "measured alone".len() };
+        widths[Heading::Verdict] = if is_compared {
+            USUAL_VERDICT.max(words + 19)
+        } else {
+            "measured alone".len()
+        };
         // Groups are named in captions before a name or a whisker is cut short.
         let mut lean = widths.clone();
         lean.give_way(&Self::luxuries(), 0);
@@ -117,7 +155,10 @@ impl Widths {
     }
 
     fn total(&self) -> usize {
-        self.shown().map(|heading| self[heading] + GAP).sum::<usize>().saturating_sub(GAP)
+        self.shown()
+            .map(|heading| self[heading] + GAP)
+            .sum::<usize>()
+            .saturating_sub(GAP)
     }
 
     fn give_way(&mut self, steps: &[(Heading, usize)], room: usize) {
@@ -131,12 +172,37 @@ impl Widths {
     /// Says whether all that is left fits.
     pub fn fit(&mut self, room: usize) -> bool {
         self.give_way(&Self::luxuries(), room);
-        self.give_way(&[(Heading::Whisker, WHISKER_WIDTHS[2]), (Heading::Rounds, NARROWEST_ROUNDS)], room);
+        self.give_way(
+            &[
+                (Heading::Whisker, WHISKER_WIDTHS[2]),
+                (Heading::Rounds, NARROWEST_ROUNDS),
+            ],
+            room,
+        );
         let cut_name = |least: usize, widths: &Self| {
-            (Heading::Tool, widths[Heading::Tool].saturating_sub(widths.total().saturating_sub(room)).max(least))
+            (
+                Heading::Tool,
+                widths[Heading::Tool]
+                    .saturating_sub(widths.total().saturating_sub(room))
+                    .max(least),
+            )
         };
-        self.give_way(&[cut_name(14, self), (Heading::Beside, 0), (Heading::Limit, 0)], room);
-        self.give_way(&[cut_name(NARROWEST_TOOL, self), (Heading::Rounds, 0), (Heading::Whisker, 0)], room);
+        self.give_way(
+            &[
+                cut_name(14, self),
+                (Heading::Beside, 0),
+                (Heading::Limit, 0),
+            ],
+            room,
+        );
+        self.give_way(
+            &[
+                cut_name(NARROWEST_TOOL, self),
+                (Heading::Rounds, 0),
+                (Heading::Whisker, 0),
+            ],
+            room,
+        );
         self.total() <= room
     }
 
@@ -145,6 +211,11 @@ impl Widths {
     }
 
     pub fn columns(&self) -> Vec<Column> {
-        self.shown().map(|heading| Column { width: self[heading], has_figures: heading.has_figures() }).collect()
+        self.shown()
+            .map(|heading| Column {
+                width: self[heading],
+                has_figures: heading.has_figures(),
+            })
+            .collect()
     }
 }

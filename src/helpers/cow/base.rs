@@ -18,7 +18,10 @@ impl Base {
     pub fn obtain(workshop: &Workshop, checkout: Checkout) -> Result<Self> {
         let _lock = lock(workshop)?;
         let path = workshop.base(checkout);
-        let base = Self { reused: path.exists(), path };
+        let base = Self {
+            reused: path.exists(),
+            path,
+        };
         if !base.reused {
             // It gets its name only when it is whole.
             let draft = base.path.with_extension("draft");
@@ -45,7 +48,9 @@ impl Base {
             let cloned = match entry.file_type() {
                 kind if kind.is_dir() => fs::create_dir(&clone),
                 #[cfg(unix)]
-                kind if kind.is_symlink() => std::os::unix::fs::symlink(fs::read_link(entry.path())?, &clone),
+                kind if kind.is_symlink() => {
+                    std::os::unix::fs::symlink(fs::read_link(entry.path())?, &clone)
+                }
                 _ => reflink_copy::reflink(entry.path(), &clone),
             };
             cloned.with_context(cannot("clone", entry.path()))?;
@@ -64,10 +69,32 @@ pub fn lock(workshop: &Workshop) -> Result<File> {
 
 /// Makes an empty worktree, and gives the folder in which Git keeps its records.
 pub fn register(workshop: &Workshop, folder: &Path, checkout: Checkout) -> Result<PathBuf> {
-    git(&workshop.repository(), &["worktree", "add", "--detach", "--no-checkout"]).arg(folder).arg("HEAD").finish()?;
+    git(
+        &workshop.repository(),
+        &["worktree", "add", "--detach", "--no-checkout"],
+    )
+    .arg(folder)
+    .arg("HEAD")
+    .finish()?;
     if let Some(sparse_dir) = workshop.work.sparse_dir(checkout)? {
-        git(folder, &["sparse-checkout", "set", "--cone", "--skip-checks", "--", &sparse_dir]).finish()?;
+        git(
+            folder,
+            &[
+                "sparse-checkout",
+                "set",
+                "--cone",
+                "--skip-checks",
+                "--",
+                &sparse_dir,
+            ],
+        )
+        .finish()?;
     }
     let pointer = fs::read_to_string(folder.join(".git"))?;
-    Ok(folder.join(pointer.trim_end().strip_prefix("gitdir: ").context("git wrote an unknown .git file")?))
+    Ok(folder.join(
+        pointer
+            .trim_end()
+            .strip_prefix("gitdir: ")
+            .context("git wrote an unknown .git file")?,
+    ))
 }

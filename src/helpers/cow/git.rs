@@ -19,7 +19,9 @@ pub fn git_from(program: &OsStr, folder: &Path, arguments: &[&str]) -> Command {
     let mut command = isolated(program);
     command.env("GIT_OPTIONAL_LOCKS", "0");
     // A partial clone would otherwise download objects into the source.
-    command.env("GIT_NO_REPLACE_OBJECTS", "1").env("GIT_NO_LAZY_FETCH", "1");
+    command
+        .env("GIT_NO_REPLACE_OBJECTS", "1")
+        .env("GIT_NO_LAZY_FETCH", "1");
     command.arg("-C").arg(folder).args(arguments);
     command
 }
@@ -33,7 +35,10 @@ pub fn isolated(program: &OsStr) -> Command {
             command.env_remove(name);
         }
     }
-    command.env("GIT_CONFIG_GLOBAL", NO_FILE).env("GIT_CONFIG_NOSYSTEM", "1").env("GIT_ATTR_NOSYSTEM", "1");
+    command
+        .env("GIT_CONFIG_GLOBAL", NO_FILE)
+        .env("GIT_CONFIG_NOSYSTEM", "1")
+        .env("GIT_ATTR_NOSYSTEM", "1");
     // Git looks there for the user's attributes and ignore rules.
     command.env("XDG_CONFIG_HOME", NO_FILE);
     command
@@ -49,14 +54,26 @@ pub trait Finish {
 
 impl Finish for Command {
     fn finish(&mut self) -> Result<String> {
-        let output = self.stdout(Stdio::piped()).stderr(Stdio::piped()).start()?.wait_with_output()?;
+        let output = self
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .start()?
+            .wait_with_output()?;
         let said = String::from_utf8_lossy(&output.stderr);
-        ensure!(output.status.success(), "`{}` failed: {}", shown(self), said.trim());
-        Ok(String::from_utf8_lossy(&output.stdout).trim_end().to_owned())
+        ensure!(
+            output.status.success(),
+            "`{}` failed: {}",
+            shown(self),
+            said.trim()
+        );
+        Ok(String::from_utf8_lossy(&output.stdout)
+            .trim_end()
+            .to_owned())
     }
 
     fn start(&mut self) -> Result<Child> {
-        self.spawn().with_context(|| format!("cannot start {}. Install it", self.get_program().display()))
+        self.spawn()
+            .with_context(|| format!("cannot start {}. Install it", self.get_program().display()))
     }
 
     fn each_record(&mut self, mut visit: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
@@ -72,8 +89,14 @@ impl Finish for Command {
 
 /// The program and its first arguments, which leaves room on a screen for the reason.
 fn shown(command: &Command) -> String {
-    let program = Path::new(command.get_program()).file_name().unwrap_or_default();
-    let folder = if command.get_args().next().is_some_and(|first| first == "-C") { 2 } else { 0 };
+    let program = Path::new(command.get_program())
+        .file_name()
+        .unwrap_or_default();
+    let folder = if command.get_args().next().is_some_and(|first| first == "-C") {
+        2
+    } else {
+        0
+    };
     let words = std::iter::once(program).chain(command.get_args().skip(folder).take(2));
     join_words(words.map(|word| word.to_string_lossy().into_owned()))
 }

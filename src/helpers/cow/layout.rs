@@ -27,7 +27,10 @@ pub enum Checkout {
 
 /// A value as the command line spells it.
 pub fn name_of(value: impl clap::ValueEnum) -> String {
-    value.to_possible_value().map(|value| value.get_name().to_owned()).unwrap_or_default()
+    value
+        .to_possible_value()
+        .map(|value| value.get_name().to_owned())
+        .unwrap_or_default()
 }
 
 #[derive(Serialize, Deserialize)]
@@ -54,7 +57,9 @@ impl Work {
     }
 
     pub fn manifest(&self, checkout: Checkout) -> PathBuf {
-        self.root().join(name_of(checkout)).with_extension("manifest")
+        self.root()
+            .join(name_of(checkout))
+            .with_extension("manifest")
     }
 
     /// What `git ls-files -t` prints in a view that Git made itself.
@@ -68,13 +73,19 @@ impl Work {
 
     pub fn facts(&self) -> Result<Facts> {
         let path = self.facts_file();
-        Ok(serde_json::from_slice(&std::fs::read(&path).with_context(cannot("read", &path))?)?)
+        Ok(serde_json::from_slice(
+            &std::fs::read(&path).with_context(cannot("read", &path))?,
+        )?)
     }
 
     pub fn sparse_dir(&self, checkout: Checkout) -> Result<Option<String>> {
         match checkout {
             Checkout::Full => Ok(None),
-            Checkout::Sparse => self.facts()?.sparse_dir.context("the fixture has no sparse folder").map(Some),
+            Checkout::Sparse => self
+                .facts()?
+                .sparse_dir
+                .context("the fixture has no sparse folder")
+                .map(Some),
         }
     }
 }
@@ -105,9 +116,11 @@ impl Workshop {
     }
 
     pub fn view_names(&self) -> Result<Vec<String>> {
-        let entries = std::fs::read_dir(self.views()).with_context(cannot("list", &self.views()))?;
-        let mut names: Vec<String> =
-            entries.map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned())).collect::<Result<_>>()?;
+        let entries =
+            std::fs::read_dir(self.views()).with_context(cannot("list", &self.views()))?;
+        let mut names: Vec<String> = entries
+            .map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned()))
+            .collect::<Result<_>>()?;
         names.sort();
         Ok(names)
     }

@@ -56,10 +56,18 @@ impl Entry {
             Kind::Link if cfg!(unix) => bail!("it is not a link"),
             kind => {
                 ensure!(metadata.is_file(), "it is not a regular file");
-                let as_recorded = is_executable(&metadata).is_none_or(|set| set == (kind == Kind::Executable));
+                let as_recorded =
+                    is_executable(&metadata).is_none_or(|set| set == (kind == Kind::Executable));
                 ensure!(as_recorded, "its executable bit differs");
-                ensure!(metadata.len() == self.size, "it has {} bytes, not {}", metadata.len(), self.size);
-                File::open(path).and_then(sha256_of_stream).context("it cannot be read")?
+                ensure!(
+                    metadata.len() == self.size,
+                    "it has {} bytes, not {}",
+                    metadata.len(),
+                    self.size
+                );
+                File::open(path)
+                    .and_then(sha256_of_stream)
+                    .context("it cannot be read")?
             }
         };
         ensure!(sha256 == self.sha256, "its content differs");
@@ -78,32 +86,49 @@ fn is_executable(_: &Metadata) -> Option<bool> {
 }
 
 pub fn entries(manifest: &Path) -> Result<impl Iterator<Item = Result<Entry>> + use<>> {
-    let lines = BufReader::new(File::open(manifest).with_context(cannot("read", manifest))?).lines();
+    let lines =
+        BufReader::new(File::open(manifest).with_context(cannot("read", manifest))?).lines();
     Ok(lines.map(|line| Ok(serde_json::from_str(&line?)?)))
 }
 
 /// Makes the manifest from the objects, so that it owes nothing to any tool's checkout.
 pub fn record(repository: &Path, manifest: &Path) -> Result<()> {
-    let mut output = BufWriter::new(File::create(manifest).with_context(cannot("write", manifest))?);
+    let mut output =
+        BufWriter::new(File::create(manifest).with_context(cannot("write", manifest))?);
     let mut objects = git(repository, &["cat-file", "--batch=%(objectsize)"]);
-    let mut objects = objects.stdin(Stdio::piped()).stdout(Stdio::piped()).start()?;
+    let mut objects = objects
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .start()?;
     let mut requests = objects.stdin.take().context("no pipe")?;
     let mut replies = BufReader::new(objects.stdout.take().context("no pipe")?);
     git(repository, &["ls-tree", "-r", "-z", "HEAD"]).each_record(|record| {
-        let fields: Vec<&[u8]> = record.splitn(4, |byte| matches!(byte, b' ' | b'\t')).collect();
-        let [mode, _, id, name] = fields[..] else { bail!("git listed the tree in an unknown form") };
+        let fields: Vec<&[u8]> = record
+            .splitn(4, |byte| matches!(byte, b' ' | b'\t'))
+            .collect();
+        let [mode, _, id, name] = fields[..] else {
+            bail!("git listed the tree in an unknown form")
+        };
         let kind = match mode {
             b"100755" => Kind::Executable,
             b"120000" => Kind::Link,
             b"160000" => Kind::Submodule,
             _ => Kind::File,
         };
-        let mut entry = Entry { name: name.to_vec(), kind, size: 0, sha256: String::new() };
+        let mut entry = Entry {
+            name: name.to_vec(),
+            kind,
+            size: 0,
+            sha256: String::new(),
+        };
         if kind != Kind::Submodule {
             requests.write_all(&[id, b"\n"].concat())?;
             let mut header = String::new();
             replies.read_line(&mut header)?;
-            entry.size = header.trim().parse().with_context(cannot("read the object of", &entry.path()))?;
+            entry.size = header
+                .trim()
+                .parse()
+                .with_context(cannot("read the object of", &entry.path()))?;
             entry.sha256 = sha256_of_stream(replies.by_ref().take(entry.size))?;
             replies.read_exact(&mut [0])?;
         }
@@ -116,7 +141,8 @@ pub fn record(repository: &Path, manifest: &Path) -> Result<()> {
 
 /// Writes the part of a manifest that is present in a folder.
 pub fn narrow(manifest: &Path, folder: &Path, narrowed: &Path) -> Result<()> {
-    let mut output = BufWriter::new(File::create(narrowed).with_context(cannot("write", narrowed))?);
+    let mut output =
+        BufWriter::new(File::create(narrowed).with_context(cannot("write", narrowed))?);
     for entry in entries(manifest)? {
         let entry = entry?;
         if fs::symlink_metadata(folder.join(entry.path())).is_ok() {
@@ -132,12 +158,19 @@ pub fn check(manifest: &Path, folder: &Path) -> Result<()> {
     for entry in entries(manifest)? {
         let entry = entry?;
         let path = entry.path();
-        entry.check(&folder.join(&path)).with_context(|| format!("{} does not match the manifest", path.display()))?;
+        entry
+            .check(&folder.join(&path))
+            .with_context(|| format!("{} does not match the manifest", path.display()))?;
         listed += u64::from(entry.kind != Kind::Submodule);
     }
     let walk = walkdir::WalkDir::new(folder).into_iter();
     let present = walk.filter_entry(|entry| entry.depth() != 1 || entry.file_name() != ".git");
-    let present: u64 = present.map(|entry| Ok(u64::from(!entry?.file_type().is_dir()))).sum::<Result<_>>()?;
-    ensure!(present == listed, "it holds {present} files, and the manifest lists {listed}");
+    let present: u64 = present
+        .map(|entry| Ok(u64::from(!entry?.file_type().is_dir())))
+        .sum::<Result<_>>()?;
+    ensure!(
+        present == listed,
+        "it holds {present} files, and the manifest lists {listed}"
+    );
     Ok(())
 }

@@ -120,8 +120,13 @@ pub struct Viewed {
 }
 
 /// How Git and the systems say that a volume is full. Git does not always give the reason.
-const FULL_VOLUME: [&str; 5] =
-    ["No space left on device", "quota exceeded", "not enough space", "unable to write", "Unexpected checksum"];
+const FULL_VOLUME: [&str; 5] = [
+    "No space left on device",
+    "quota exceeded",
+    "not enough space",
+    "unable to write",
+    "Unexpected checksum",
+];
 
 pub fn run(command: Cow) -> Result<()> {
     dispatch(command).map_err(|error| match format!("{error:#}") {
@@ -140,17 +145,29 @@ fn dispatch(command: Cow) -> Result<()> {
         Cow::CanMount { filesystem } => probes::can_mount(filesystem),
         Cow::CanReflink(work) => probes::can_reflink(&work.target),
         Cow::CanOverlay { work, lower } => probes::can_overlay(&work, lower.as_deref()),
-        Cow::CanRiftri { driven, checkout, log } => riftri::can_add(&driven, checkout, &log),
+        Cow::CanRiftri {
+            driven,
+            checkout,
+            log,
+        } => riftri::can_add(&driven, checkout, &log),
         Cow::Mounts { path } => print(mounts::describe(&path)?),
         Cow::Unmount { path, keep } => mounts::release(&path, &keep),
         Cow::Fixture { work, tree, source } => fixture::create(&work, tree, &source),
         Cow::Facts(work) => print(serde_json::to_string(&work.facts()?)?),
         Cow::Prepare(driven) => fixture::prepare(&driven),
-        Cow::Add { driven, view, checkout } => print(views::add(&driven, &view, checkout)?),
+        Cow::Add {
+            driven,
+            view,
+            checkout,
+        } => print(views::add(&driven, &view, checkout)?),
         Cow::AddWitness(driven) => views::add_witness(&driven),
         Cow::Write(Viewed { workshop, view }) => views::write_payload(&workshop.view(&view)),
-        Cow::Accounted(Viewed { workshop, view }) => print(views::accounted(&workshop.view(&view))?),
-        Cow::Verify { viewed, checkout } => checks::verify(&viewed.workshop, &viewed.view, checkout),
+        Cow::Accounted(Viewed { workshop, view }) => {
+            print(views::accounted(&workshop.view(&view))?)
+        }
+        Cow::Verify { viewed, checkout } => {
+            checks::verify(&viewed.workshop, &viewed.view, checkout)
+        }
         Cow::Untouched(workshop) => checks::untouched(&workshop),
         Cow::Isolated(workshop) => checks::isolated(&workshop),
         Cow::Remove(driven) => views::remove_all(&driven, Some(layout::WITNESS)),

@@ -16,7 +16,11 @@ use super::{Driven, mounts, riftri};
 impl Driven {
     /// Git in a folder: the binary under test, if that is Git.
     fn git(&self, folder: &Path, arguments: &[&str]) -> Command {
-        match self.bin.as_ref().filter(|_| self.workshop.tool == Tool::Git) {
+        match self
+            .bin
+            .as_ref()
+            .filter(|_| self.workshop.tool == Tool::Git)
+        {
             Some(bin) => git_from(bin.as_os_str(), folder, arguments),
             None => git(folder, arguments),
         }
@@ -39,7 +43,19 @@ fn add_plain(driven: &Driven, name: &str, checkout: Checkout) -> Result<String> 
         None => despite_siblings(add.arg(&view).arg("HEAD"))?,
         Some(folder) => {
             add.arg("--no-checkout").arg(&view).arg("HEAD").finish()?;
-            driven.git(&view, &["sparse-checkout", "set", "--cone", "--skip-checks", "--", &folder]).finish()?;
+            driven
+                .git(
+                    &view,
+                    &[
+                        "sparse-checkout",
+                        "set",
+                        "--cone",
+                        "--skip-checks",
+                        "--",
+                        &folder,
+                    ],
+                )
+                .finish()?;
             driven.git(&view, &["read-tree", "-mu", "HEAD"]).finish()?
         }
     };
@@ -63,7 +79,8 @@ fn add_over_base(workshop: &Workshop, name: &str, checkout: Checkout) -> Result<
     let (view, base) = (workshop.view(name), Base::obtain(workshop, checkout)?);
     phase("base-ready")?;
     // Git can fail on another worktree's records while they are half written.
-    let records = base::lock(workshop).and_then(|_lock| base::register(workshop, &view, checkout))?;
+    let records =
+        base::lock(workshop).and_then(|_lock| base::register(workshop, &view, checkout))?;
     if workshop.tool == Tool::Reflink {
         base.clone_into(&view)?;
     } else {
@@ -89,10 +106,13 @@ pub fn write_payload(view: &Path) -> Result<()> {
     let path = view.join(PAYLOAD);
     let mut bytes = vec![0; 4 << 20];
     fastrand::Rng::with_seed(2).fill(&mut bytes);
-    let written = File::options().write(true).open(&path).and_then(|mut file| {
-        file.write_all(&bytes)?;
-        file.sync_all()
-    });
+    let written = File::options()
+        .write(true)
+        .open(&path)
+        .and_then(|mut file| {
+            file.write_all(&bytes)?;
+            file.sync_all()
+        });
     written.with_context(cannot("write", &path))
 }
 
@@ -111,17 +131,24 @@ pub fn accounted(_: &Path) -> Result<String> {
 pub fn remove_all(driven: &Driven, except: Option<&str>) -> Result<()> {
     let names = driven.workshop.view_names()?;
     // One view that will not go must not keep the others.
-    let results: Vec<_> =
-        names.iter().filter(|name| Some(name.as_str()) != except).map(|name| remove(driven, name)).collect();
+    let results: Vec<_> = names
+        .iter()
+        .filter(|name| Some(name.as_str()) != except)
+        .map(|name| remove(driven, name))
+        .collect();
     results.into_iter().collect()
 }
 
 fn remove(driven: &Driven, name: &str) -> Result<()> {
     let (workshop, view) = (&driven.workshop, driven.workshop.view(name));
-    let Err(error) = remove_with_tool(driven, name) else { return Ok(()) };
+    let Err(error) = remove_with_tool(driven, name) else {
+        return Ok(());
+    };
     // A view that a failed or stopped run left half made is not the tool's fault a second time.
     let is_whole = view.join(".git").is_file()
-        && git(&view, &["status", "--porcelain"]).finish().is_ok_and(|changes| changes.is_empty());
+        && git(&view, &["status", "--porcelain"])
+            .finish()
+            .is_ok_and(|changes| changes.is_empty());
     mounts::release(&view, "")?;
     remove_folder(&view)?;
     remove_folder(&workshop.layer(name))?;
@@ -129,7 +156,11 @@ fn remove(driven: &Driven, name: &str) -> Result<()> {
     if matches!(workshop.tool, Tool::Riftri | Tool::RiftriCandidate) {
         riftri::repair(driven)?;
     }
-    if is_whole { Err(error.context(format!("its tool did not remove the view {name}"))) } else { Ok(()) }
+    if is_whole {
+        Err(error.context(format!("its tool did not remove the view {name}")))
+    } else {
+        Ok(())
+    }
 }
 
 fn remove_with_tool(driven: &Driven, name: &str) -> Result<()> {
@@ -141,7 +172,10 @@ fn remove_with_tool(driven: &Driven, name: &str) -> Result<()> {
                 mounts::release(&view, "")?;
                 remove_folder(&workshop.layer(name))?;
             }
-            driven.git(&workshop.repository(), &["worktree", "remove", "--force"]).arg(&view).finish()?;
+            driven
+                .git(&workshop.repository(), &["worktree", "remove", "--force"])
+                .arg(&view)
+                .finish()?;
         }
     }
     ensure!(!view.exists(), "it is still there");
@@ -157,8 +191,7 @@ pub fn collect(driven: &Driven) -> Result<()> {
     remove_all(driven, None)?;
     match workshop.tool {
         Tool::Riftri | Tool::RiftriCandidate => riftri::collect(driven),
-        _ => {
-            remove_folder(&workshop.bases()).and_then(|()| remove_folder(&workshop.repository().join(".git/worktrees")))
-        }
+        _ => remove_folder(&workshop.bases())
+            .and_then(|()| remove_folder(&workshop.repository().join(".git/worktrees"))),
     }
 }

@@ -39,17 +39,33 @@ impl Client {
 
 /// From `uffs 0.6.18`, or `uffs.exe 0.6.47 (0a1b2c3)`.
 fn parse_version(text: &str) -> Option<Version> {
-    let numbers = text.split_whitespace().nth(1)?.split(['-', '+']).next()?.split('.');
-    numbers.map(|number| number.parse().ok()).collect::<Option<Vec<u32>>>()?.try_into().ok()
+    let numbers = text
+        .split_whitespace()
+        .nth(1)?
+        .split(['-', '+'])
+        .next()?
+        .split('.');
+    numbers
+        .map(|number| number.parse().ok())
+        .collect::<Option<Vec<u32>>>()?
+        .try_into()
+        .ok()
 }
 
 fn check_version(text: &str) -> Result<()> {
     let version = parse_version(text).with_context(|| {
-        format!("`uffs --version` gave no version, only `{}`. Pass --bin with UFFS's uffs.exe.", last_lines(text, 1))
+        format!(
+            "`uffs --version` gave no version, only `{}`. Pass --bin with UFFS's uffs.exe.",
+            last_lines(text, 1)
+        )
     })?;
     let advice = "Update it, or pass --bin with a newer uffs.exe.";
-    let [found, oldest] = [version, OLDEST].map(|version| version.map(|number| number.to_string()).join("."));
-    ensure!(version >= OLDEST, "UFFS {found} is too old: the suite needs {oldest} or later. {advice}");
+    let [found, oldest] =
+        [version, OLDEST].map(|version| version.map(|number| number.to_string()).join("."));
+    ensure!(
+        version >= OLDEST,
+        "UFFS {found} is too old: the suite needs {oldest} or later. {advice}"
+    );
     Ok(())
 }
 
@@ -59,11 +75,23 @@ mod tests {
 
     #[test]
     fn versions_are_compared_as_numbers() {
-        for text in ["uffs 0.6.4\n", "uffs 0.6.18", "uffs.exe 0.6.47 (0a1b2c3-dirty)\r\n", "uffs 1.0.0-rc.1"] {
+        for text in [
+            "uffs 0.6.4\n",
+            "uffs 0.6.18",
+            "uffs.exe 0.6.47 (0a1b2c3-dirty)\r\n",
+            "uffs 1.0.0-rc.1",
+        ] {
             assert!(check_version(text).is_ok(), "{text}");
         }
-        for (text, words) in [("uffs 0.5.120", "too old"), ("uffs 0.6.3", "too old"), ("a b", "no version")] {
-            assert!(check_version(text).unwrap_err().to_string().contains(words), "{text}");
+        for (text, words) in [
+            ("uffs 0.5.120", "too old"),
+            ("uffs 0.6.3", "too old"),
+            ("a b", "no version"),
+        ] {
+            assert!(
+                check_version(text).unwrap_err().to_string().contains(words),
+                "{text}"
+            );
         }
     }
 }

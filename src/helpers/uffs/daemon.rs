@@ -14,8 +14,10 @@ use super::program::{STOPPING, ask, poll};
 use super::status::Status;
 
 /// They keep every drive hot for the length of a stage.
-const IDLE_TIMES: [(&str, &str); 2] =
-    [("UFFS_HOT_TO_WARM_IDLE_SECS", "3600"), ("UFFS_WARM_TO_PARKED_IDLE_SECS", "7200")];
+const IDLE_TIMES: [(&str, &str); 2] = [
+    ("UFFS_HOT_TO_WARM_IDLE_SECS", "3600"),
+    ("UFFS_WARM_TO_PARKED_IDLE_SECS", "7200"),
+];
 const PRIMING_QUERIES: usize = 3;
 
 pub struct Daemon<'a>(pub &'a Client);
@@ -49,10 +51,14 @@ impl FromStr for State {
         let mut words = text.split_whitespace();
         match words.next() {
             Some("stopped") => Ok(Self::Stopped),
-            Some("running") => {
-                words.map(str::parse).collect::<Result<_, String>>().map(Self::Running).map_err(|why| anyhow!(why))
-            }
-            _ => bail!("the daemon's drives are not known, as it was `{text}`. Start it with `uffs --daemon start`."),
+            Some("running") => words
+                .map(str::parse)
+                .collect::<Result<_, String>>()
+                .map(Self::Running)
+                .map_err(|why| anyhow!(why)),
+            _ => bail!(
+                "the daemon's drives are not known, as it was `{text}`. Start it with `uffs --daemon start`."
+            ),
         }
     }
 }
@@ -63,13 +69,22 @@ impl Daemon<'_> {
     }
 
     pub fn records(&self, drive: Drive) -> Result<u64> {
-        let Status::Ready(drives) = self.status()? else { bail!("the UFFS daemon is not ready") };
-        drives.get(&drive).and_then(|index| index.records).with_context(|| format!("{drive}: is not in memory"))
+        let Status::Ready(drives) = self.status()? else {
+            bail!("the UFFS daemon is not ready")
+        };
+        drives
+            .get(&drive)
+            .and_then(|index| index.records)
+            .with_context(|| format!("{drive}: is not in memory"))
     }
 
     /// The status once it has stopped loading, or when the time is up.
     fn await_loaded(&self, limit: Duration) -> Result<Status> {
-        poll(limit, || self.status(), |status| !matches!(status, Status::NotReady(_)))
+        poll(
+            limit,
+            || self.status(),
+            |status| !matches!(status, Status::NotReady(_)),
+        )
     }
 
     /// Fails unless the operator's daemon could be started again as it is.
@@ -92,38 +107,59 @@ impl Daemon<'_> {
 
     /// A daemon too sick to give its status has not stopped.
     fn stops_within(&self, limit: Duration) -> bool {
-        matches!(poll(limit, || self.status(), |status| *status == Status::Stopped), Ok(Status::Stopped))
+        matches!(
+            poll(limit, || self.status(), |status| *status == Status::Stopped),
+            Ok(Status::Stopped)
+        )
     }
 
     pub fn stop(&self) -> Result<()> {
         if self.stops_within(Duration::ZERO) {
             return Ok(());
         }
-        let was_accepted = ask(&mut self.0.command(["--daemon", "stop"]))?.status.success();
+        let was_accepted = ask(&mut self.0.command(["--daemon", "stop"]))?
+            .status
+            .success();
         if was_accepted && self.stops_within(STOPPING) {
             return Ok(());
         }
         // Even if it has gone: UFFS's watchdog takes a stop that reported a failure for a crash, and starts it again.
         ask(&mut self.0.command(["--daemon", "kill"]))?;
         let has_stopped = self.stops_within(STOPPING);
-        ensure!(has_stopped, "the UFFS daemon will not stop. Run `uffs --daemon kill` from an elevated shell.");
+        ensure!(
+            has_stopped,
+            "the UFFS daemon will not stop. Run `uffs --daemon kill` from an elevated shell."
+        );
         Ok(())
     }
 
     /// Given no drives, it loads them all.
-    pub fn start(&self, drives: &BTreeSet<Drive>, variables: &[(&str, &str)], limit: Duration) -> Result<()> {
+    pub fn start(
+        &self,
+        drives: &BTreeSet<Drive>,
+        variables: &[(&str, &str)],
+        limit: Duration,
+    ) -> Result<()> {
         let mut command = self.0.command(["--daemon", "start"]);
-        command.args(drives.iter().flat_map(|drive| ["--drive".to_owned(), drive.to_string()]));
+        command.args(
+            drives
+                .iter()
+                .flat_map(|drive| ["--drive".to_owned(), drive.to_string()]),
+        );
         let start = Instant::now();
         // The command fails after two minutes, while the daemon goes on loading.
         let answer = ask(command.envs(variables.iter().copied()))?;
         match self.await_loaded(limit.saturating_sub(start.elapsed()))? {
-            Status::Ready(loaded) => match drives.iter().find(|drive| !loaded.contains_key(drive)) {
-                Some(drive) => {
-                    bail!("the UFFS daemon did not load {drive}:. Use an elevated shell, and only NTFS drives.")
+            Status::Ready(loaded) => {
+                match drives.iter().find(|drive| !loaded.contains_key(drive)) {
+                    Some(drive) => {
+                        bail!(
+                            "the UFFS daemon did not load {drive}:. Use an elevated shell, and only NTFS drives."
+                        )
+                    }
+                    None => Ok(()),
                 }
-                None => Ok(()),
-            },
+            }
             Status::NotReady(phase) => bail!(
                 "the UFFS daemon never got ready: after {} its status is {phase}. \
                  Use an elevated shell, or allow it longer with --set ready_timeout=10m.",
@@ -131,7 +167,9 @@ impl Daemon<'_> {
             ),
             Status::Stopped => {
                 answer.success()?;
-                bail!("the UFFS daemon ended as soon as it had started. Use an elevated shell, and only NTFS drives.")
+                bail!(
+                    "the UFFS daemon ended as soon as it had started. Use an elevated shell, and only NTFS drives."
+                )
             }
         }
     }
@@ -140,7 +178,10 @@ impl Daemon<'_> {
         self.stop()?;
         self.start(&drives.iter().copied().collect(), &IDLE_TIMES, limit)?;
         for drive in drives.iter().flat_map(|drive| [drive; PRIMING_QUERIES]) {
-            ask(&mut self.0.command(["*", "--drive", &drive.to_string(), "--no-output"]))?.success()?;
+            ask(&mut self
+                .0
+                .command(["*", "--drive", &drive.to_string(), "--no-output"]))?
+            .success()?;
         }
         Ok(())
     }
@@ -154,7 +195,11 @@ impl Daemon<'_> {
     }
 
     pub fn purge_cache(&self, folder: &Path, drive: Drive) -> Result<()> {
-        ensure!(folder.is_absolute(), "`{}` is not a full path. Set LOCALAPPDATA.", folder.display());
+        ensure!(
+            folder.is_absolute(),
+            "`{}` is not a full path. Set LOCALAPPDATA.",
+            folder.display()
+        );
         // A daemon may write its cache as it stops.
         self.stop()?;
         for file in ["index", "compact"].map(|kind| folder.join(format!("{drive}_{kind}.uffs"))) {
@@ -181,6 +226,11 @@ mod tests {
 
     #[test]
     fn a_daemon_that_was_loading_cannot_be_put_back() {
-        assert!(State::NotReady("loading".to_owned()).to_string().parse::<State>().is_err());
+        assert!(
+            State::NotReady("loading".to_owned())
+                .to_string()
+                .parse::<State>()
+                .is_err()
+        );
     }
 }

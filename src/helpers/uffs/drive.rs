@@ -10,8 +10,12 @@ impl FromStr for Drive {
 
     fn from_str(text: &str) -> Result<Self, String> {
         match text.trim_end_matches(['\\', '/']).as_bytes() {
-            [letter] | [letter, b':'] if letter.is_ascii_alphabetic() => Ok(Self(letter.to_ascii_uppercase().into())),
-            _ => Err(format!("`{text}` is not a drive, and these tools search whole drives. Pass --drives C,D.")),
+            [letter] | [letter, b':'] if letter.is_ascii_alphabetic() => {
+                Ok(Self(letter.to_ascii_uppercase().into()))
+            }
+            _ => Err(format!(
+                "`{text}` is not a drive, and these tools search whole drives. Pass --drives C,D."
+            )),
         }
     }
 }
@@ -26,7 +30,10 @@ mod tests {
             assert_eq!(text.parse(), Ok(Drive('C')));
         }
         for text in ["", "CD", r"C:\Windows", "1:", "é"] {
-            assert!(text.parse::<Drive>().unwrap_err().contains("--drives"), "{text}");
+            assert!(
+                text.parse::<Drive>().unwrap_err().contains("--drives"),
+                "{text}"
+            );
         }
     }
 }

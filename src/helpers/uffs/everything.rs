@@ -32,20 +32,30 @@ pub struct Instance {
 impl Instance {
     /// `None` if no engine has the name.
     fn ask(&self, arguments: &[&str]) -> Result<Option<Answer>> {
-        let answer = ask(Command::new(&self.es).args(["-instance", &self.name]).args(arguments))?;
-        Ok(Some(answer)
-            .filter(|answer| answer.status.code() != Some(NOT_RUNNING) && !answer.stderr.contains("Error 8")))
+        let answer = ask(Command::new(&self.es)
+            .args(["-instance", &self.name])
+            .args(arguments))?;
+        Ok(Some(answer).filter(|answer| {
+            answer.status.code() != Some(NOT_RUNNING) && !answer.stderr.contains("Error 8")
+        }))
     }
 
     pub fn check_is_free(&self) -> Result<()> {
-        let Some(answer) = self.ask(&["-get-everything-version"])? else { return Ok(()) };
+        let Some(answer) = self.ask(&["-get-everything-version"])? else {
+            return Ok(());
+        };
         answer.success()?;
-        bail!("an Everything instance `{0}` is running already. End it: Everything.exe -instance {0} -exit", self.name)
+        bail!(
+            "an Everything instance `{0}` is running already. End it: Everything.exe -instance {0} -exit",
+            self.name
+        )
     }
 
     pub fn check_indexed(&self, drive: Drive) -> Result<()> {
         let Some(answer) = self.ask(&[&format!("{drive}:"), "-get-result-count"])? else {
-            bail!("Everything's engine is not running. Use an elevated shell, and check that Everything.exe starts.");
+            bail!(
+                "Everything's engine is not running. Use an elevated shell, and check that Everything.exe starts."
+            );
         };
         let count = answer.success()?.trim().replace(',', "");
         ensure!(
@@ -58,25 +68,35 @@ impl Instance {
 
 fn read_ini(ini: &Path) -> Result<String> {
     let bytes = std::fs::read(ini).with_context(|| {
-        format!("start Everything once and exit it, so that it writes its settings. Cannot read {}", ini.display())
+        format!(
+            "start Everything once and exit it, so that it writes its settings. Cannot read {}",
+            ini.display()
+        )
     })?;
     Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
 }
 
 /// The drive at each position of the volume list. A volume that is mounted in a folder has none.
 fn volumes(settings: &str) -> Vec<Option<Drive>> {
-    let list = settings.lines().find_map(|line| line.strip_prefix(VOLUMES)?.strip_prefix('=')).unwrap_or_default();
+    let list = settings
+        .lines()
+        .find_map(|line| line.strip_prefix(VOLUMES)?.strip_prefix('='))
+        .unwrap_or_default();
     let mut quoted = false;
     let is_separator = |character| {
         quoted ^= character == '"';
         character == ',' && !quoted
     };
-    list.split(is_separator).map(|volume| volume.trim().trim_matches('"').parse().ok()).collect()
+    list.split(is_separator)
+        .map(|volume| volume.trim().trim_matches('"').parse().ok())
+        .collect()
 }
 
 fn check_listed(settings: &str, drive: Drive) -> Result<()> {
     if !volumes(settings).contains(&Some(drive)) {
-        bail!("Everything.ini does not list {drive}:. Start Everything with the drive attached, then exit it.");
+        bail!(
+            "Everything.ini does not list {drive}:. Start Everything with the drive attached, then exit it."
+        );
     }
     Ok(())
 }
@@ -86,17 +106,44 @@ pub fn check_ini(ini: &Path, drive: Drive) -> Result<()> {
 }
 
 fn private_settings(settings: &str, database: &str, drives: &[Drive]) -> Result<String> {
-    drives.iter().try_for_each(|drive| check_listed(settings, *drive))?;
-    let flag = |volume: Option<Drive>| if volume.is_some_and(|drive| drives.contains(&drive)) { "1" } else { "0" };
-    let flags = volumes(settings).into_iter().map(flag).collect::<Vec<_>>().join(",");
-    let own = [("ntfs_volume_includes", flags.as_str()), ("ntfs_volume_monitors", &flags), ("db_location", database)];
+    drives
+        .iter()
+        .try_for_each(|drive| check_listed(settings, *drive))?;
+    let flag = |volume: Option<Drive>| {
+        if volume.is_some_and(|drive| drives.contains(&drive)) {
+            "1"
+        } else {
+            "0"
+        }
+    };
+    let flags = volumes(settings)
+        .into_iter()
+        .map(flag)
+        .collect::<Vec<_>>()
+        .join(",");
+    let own = [
+        ("ntfs_volume_includes", flags.as_str()),
+        ("ntfs_volume_monitors", &flags),
+        ("db_location", database),
+    ];
     let changes = || own.iter().chain(&NOTHING_ELSE);
-    let is_changed = |line: &str| line.split_once('=').is_some_and(|(key, _)| changes().any(|change| change.0 == key));
-    let mut lines: Vec<String> = settings.lines().filter(|line| !is_changed(line)).map(str::to_owned).collect();
+    let is_changed = |line: &str| {
+        line.split_once('=')
+            .is_some_and(|(key, _)| changes().any(|change| change.0 == key))
+    };
+    let mut lines: Vec<String> = settings
+        .lines()
+        .filter(|line| !is_changed(line))
+        .map(str::to_owned)
+        .collect();
     let section = lines.iter().position(|line| line.trim() == SECTION);
-    let after =
-        1 + section.with_context(|| format!("Everything.ini has no {SECTION} line. Let Everything write it."))?;
-    lines.splice(after..after, changes().map(|(key, value)| format!("{key}={value}")));
+    let after = 1 + section.with_context(|| {
+        format!("Everything.ini has no {SECTION} line. Let Everything write it.")
+    })?;
+    lines.splice(
+        after..after,
+        changes().map(|(key, value)| format!("{key}={value}")),
+    );
     Ok(lines.join("\r\n") + "\r\n")
 }
 
@@ -119,7 +166,10 @@ mod tests {
         let drives = ["C", "D"].map(|drive| drive.parse().unwrap());
         let settings = private_settings(SETTINGS, r"T:\a b", &drives).unwrap();
         let values = |key: &str| -> Vec<&str> {
-            settings.lines().filter_map(|line| line.strip_prefix(key)?.strip_prefix('=')).collect()
+            settings
+                .lines()
+                .filter_map(|line| line.strip_prefix(key)?.strip_prefix('='))
+                .collect()
         };
         assert_eq!(values("ntfs_volume_includes"), ["1,0,0,1,0"]);
         assert_eq!(values("ntfs_volume_monitors"), ["1,0,0,1,0"]);

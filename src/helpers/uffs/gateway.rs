@@ -25,19 +25,31 @@ impl State {
     /// From `ADDRESS:PORT`.
     fn listening(place: &str) -> Option<Self> {
         let (address, port) = place.rsplit_once(':')?;
-        Some(Self::Listening { address: address.to_owned(), port: port.parse().ok()? })
+        Some(Self::Listening {
+            address: address.to_owned(),
+            port: port.parse().ok()?,
+        })
     }
 
     /// UFFS takes any process with the id in its PID file for the gateway, and `--mcp stop` would kill that process.
     /// So only one that answers counts.
     fn from_status(text: &str) -> Result<Self> {
-        let field = |name| text.lines().find_map(|line| line.trim().strip_prefix(name)).map(str::trim);
-        const UNKNOWN: &str = "`uffs --mcp status` has an unknown form. Pass --bin with UFFS 0.6.4 to 0.6.47.";
-        let is_running = field("MCP server:").context(UNKNOWN)?.starts_with("running");
+        let field = |name| {
+            text.lines()
+                .find_map(|line| line.trim().strip_prefix(name))
+                .map(str::trim)
+        };
+        const UNKNOWN: &str =
+            "`uffs --mcp status` has an unknown form. Pass --bin with UFFS 0.6.4 to 0.6.47.";
+        let is_running = field("MCP server:")
+            .context(UNKNOWN)?
+            .starts_with("running");
         if !is_running || !field("Health:").is_some_and(|health| health.starts_with('✓')) {
             return Ok(Self::Stopped);
         }
-        field("Transport:").and_then(|transport| Self::listening(transport.strip_prefix("http:")?)).context(UNKNOWN)
+        field("Transport:")
+            .and_then(|transport| Self::listening(transport.strip_prefix("http:")?))
+            .context(UNKNOWN)
     }
 }
 
@@ -69,29 +81,42 @@ impl Gateway<'_> {
             return Ok(());
         }
         ask(&mut self.0.command(["--mcp", "stop"]))?.success()?;
-        let has_stopped = poll(STOPPING, || self.state(), |state| *state == State::Stopped)? == State::Stopped;
-        ensure!(has_stopped, "UFFS's MCP gateway will not stop. Run `uffs --mcp stop` from an elevated shell.");
+        let has_stopped =
+            poll(STOPPING, || self.state(), |state| *state == State::Stopped)? == State::Stopped;
+        ensure!(
+            has_stopped,
+            "UFFS's MCP gateway will not stop. Run `uffs --mcp stop` from an elevated shell."
+        );
         Ok(())
     }
 
     /// Leaves the daemon as it finds it.
     pub fn restore(&self, state: &State, limit: Duration) -> Result<()> {
         self.stop()?;
-        let State::Listening { address, port } = state else { return Ok(()) };
+        let State::Listening { address, port } = state else {
+            return Ok(());
+        };
         let daemon = Daemon(self.0);
         if daemon.status()? != Status::Stopped {
             return self.start(address, *port);
         }
         // The gateway does not start without a daemon, and would wait only two minutes for its own.
-        let started = daemon.start(&BTreeSet::new(), &[], limit).and_then(|()| self.start(address, *port));
+        let started = daemon
+            .start(&BTreeSet::new(), &[], limit)
+            .and_then(|()| self.start(address, *port));
         started.and(daemon.stop())
     }
 
     fn start(&self, address: &str, port: u16) -> Result<()> {
         let port = port.to_string();
-        ask(&mut self.0.command(["--mcp", "start", "--bind", address, "--port", &port]))?.success()?;
+        ask(&mut self
+            .0
+            .command(["--mcp", "start", "--bind", address, "--port", &port]))?
+        .success()?;
         if self.state()? == State::Stopped {
-            bail!("UFFS's MCP gateway does not answer. Run `uffs --mcp start --bind {address} --port {port}`.");
+            bail!(
+                "UFFS's MCP gateway does not answer. Run `uffs --mcp start --bind {address} --port {port}`."
+            );
         }
         Ok(())
     }
@@ -103,12 +128,24 @@ mod tests {
 
     #[test]
     fn the_state_is_where_a_healthy_gateway_listens() {
-        let status =
-            |health| format!("MCP server:    running (PID 7)\n  Transport:   http:[::1]:81\n  Health: {health}");
+        let status = |health| {
+            format!(
+                "MCP server:    running (PID 7)\n  Transport:   http:[::1]:81\n  Health: {health}"
+            )
+        };
         let state = State::from_status(&status("✓ (a link)")).unwrap();
-        assert_eq!(state, State::Listening { address: "[::1]".to_owned(), port: 81 });
+        assert_eq!(
+            state,
+            State::Listening {
+                address: "[::1]".to_owned(),
+                port: 81
+            }
+        );
         assert_eq!(state.to_string().parse::<State>().unwrap(), state);
-        assert_eq!(State::from_status(&status("✗ unreachable")).unwrap(), State::Stopped);
+        assert_eq!(
+            State::from_status(&status("✗ unreachable")).unwrap(),
+            State::Stopped
+        );
         assert!(State::from_status("").is_err());
     }
 }

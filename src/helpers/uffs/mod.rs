@@ -55,7 +55,11 @@ pub enum Uffs {
     /// Fail unless Everything's settings list this drive
     CheckIni { ini: PathBuf, drive: String },
     /// Copy Everything's settings into a folder, for an instance that indexes only these drives
-    WriteIni { ini: PathBuf, folder: PathBuf, drives: Vec<Drive> },
+    WriteIni {
+        ini: PathBuf,
+        folder: PathBuf,
+        drives: Vec<Drive>,
+    },
     /// Fail if an instance of Everything has this name
     CheckInstanceIsFree(Instance),
     /// Fail unless the instance has indexed these drives
@@ -102,26 +106,43 @@ pub fn run(helper: Uffs) -> Result<()> {
     let parsed = |drive: &str| drive.parse::<Drive>().map_err(anyhow::Error::msg);
     match helper {
         Uffs::CheckDrive { drive } => parsed(&drive).map(drop),
-        Uffs::DaemonState(binary) => print(daemon::State::from(Daemon(&binary.check_version()?).status()?)),
-        Uffs::AwaitDaemon(Waiting { binary, timeout }) => Daemon(&binary.check_version()?).check_restorable(timeout),
-        Uffs::StartDaemon { waiting: Waiting { binary, timeout }, drives } => {
-            Daemon(&binary.check_version()?).restart_hot(&drives, timeout)
+        Uffs::DaemonState(binary) => print(daemon::State::from(
+            Daemon(&binary.check_version()?).status()?,
+        )),
+        Uffs::AwaitDaemon(Waiting { binary, timeout }) => {
+            Daemon(&binary.check_version()?).check_restorable(timeout)
         }
+        Uffs::StartDaemon {
+            waiting: Waiting { binary, timeout },
+            drives,
+        } => Daemon(&binary.check_version()?).restart_hot(&drives, timeout),
         Uffs::StopDaemon(binary) => Daemon(&binary.check_version()?).stop(),
-        Uffs::RestoreDaemon { waiting: Waiting { binary, timeout }, state } => {
-            Daemon(&binary.check_version()?).restore(&state.parse()?, timeout)
-        }
-        Uffs::PurgeCache { binary, folder, drive } => Daemon(&binary.check_version()?).purge_cache(&folder, drive),
+        Uffs::RestoreDaemon {
+            waiting: Waiting { binary, timeout },
+            state,
+        } => Daemon(&binary.check_version()?).restore(&state.parse()?, timeout),
+        Uffs::PurgeCache {
+            binary,
+            folder,
+            drive,
+        } => Daemon(&binary.check_version()?).purge_cache(&folder, drive),
         Uffs::Records { binary, drive } => print(Daemon(&binary.check_version()?).records(drive)?),
         Uffs::GatewayState(binary) => print(Gateway(&binary.check_version()?).state()?),
         Uffs::StopGateway(binary) => Gateway(&binary.check_version()?).stop(),
-        Uffs::RestoreGateway { waiting: Waiting { binary, timeout }, state } => {
-            Gateway(&binary.check_version()?).restore(&state.parse()?, timeout)
-        }
+        Uffs::RestoreGateway {
+            waiting: Waiting { binary, timeout },
+            state,
+        } => Gateway(&binary.check_version()?).restore(&state.parse()?, timeout),
         Uffs::CountBadRows { file, texts } => print(rows::count_bad(&file, &texts)?),
         Uffs::CheckIni { ini, drive } => everything::check_ini(&ini, parsed(&drive)?),
-        Uffs::WriteIni { ini, folder, drives } => everything::write_ini(&ini, &folder, &drives),
+        Uffs::WriteIni {
+            ini,
+            folder,
+            drives,
+        } => everything::write_ini(&ini, &folder, &drives),
         Uffs::CheckInstanceIsFree(instance) => instance.check_is_free(),
-        Uffs::CheckIndexed { instance, drives } => drives.iter().try_for_each(|drive| instance.check_indexed(*drive)),
+        Uffs::CheckIndexed { instance, drives } => drives
+            .iter()
+            .try_for_each(|drive| instance.check_indexed(*drive)),
     }
 }

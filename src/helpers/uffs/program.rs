@@ -32,13 +32,27 @@ pub fn ask(command: &mut Command) -> Result<Answer> {
     let words = std::iter::once(command.get_program()).chain(command.get_args());
     let shown = join_words(words.map(|word| word.to_string_lossy().into_owned()));
     let (stdout, stderr) = (tempfile::tempfile()?, tempfile::tempfile()?);
-    command.stdin(Stdio::null()).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?);
-    let status = command.status().with_context(|| format!("cannot run `{shown}`"))?;
-    Ok(Answer { status, stdout: text_of(stdout)?, stderr: text_of(stderr)?, command: shown })
+    command
+        .stdin(Stdio::null())
+        .stdout(stdout.try_clone()?)
+        .stderr(stderr.try_clone()?);
+    let status = command
+        .status()
+        .with_context(|| format!("cannot run `{shown}`"))?;
+    Ok(Answer {
+        status,
+        stdout: text_of(stdout)?,
+        stderr: text_of(stderr)?,
+        command: shown,
+    })
 }
 
 /// The first answer that is wanted, or the last one when the time is up.
-pub fn poll<T>(limit: Duration, look: impl Fn() -> Result<T>, is_wanted: impl Fn(&T) -> bool) -> Result<T> {
+pub fn poll<T>(
+    limit: Duration,
+    look: impl Fn() -> Result<T>,
+    is_wanted: impl Fn(&T) -> bool,
+) -> Result<T> {
     let start = Instant::now();
     loop {
         let seen = look()?;

@@ -20,7 +20,9 @@ pub fn count_bad(file: &Path, texts: &[String]) -> Result<u64> {
 
 fn count_bad_in(table: impl Read, texts: &[String]) -> io::Result<u64> {
     let texts = Vec::from_iter(texts.iter().map(|text| text.to_lowercase()));
-    let decoded = DecodeReaderBytesBuilder::new().utf8_passthru(true).build(table);
+    let decoded = DecodeReaderBytesBuilder::new()
+        .utf8_passthru(true)
+        .build(table);
     let mut bad = 0;
     // Each tool writes a header, and the two UFFS programs a blank line after it.
     for line in BufReader::new(decoded).split(b'\n').skip(1) {

@@ -54,12 +54,21 @@ struct DriveReply {
 
 impl Status {
     pub fn parse(text: &str) -> Result<Self> {
-        if text.trim_start().starts_with('{') { Self::from_json(text) } else { Self::from_text(text) }
+        if text.trim_start().starts_with('{') {
+            Self::from_json(text)
+        } else {
+            Self::from_text(text)
+        }
     }
 
     /// A daemon that is refreshing holds all its drives, and answers searches.
     fn running(phase: &str, drives: BTreeMap<Drive, Index>) -> Self {
-        match phase.split_whitespace().next().map(str::to_lowercase).as_deref() {
+        match phase
+            .split_whitespace()
+            .next()
+            .map(str::to_lowercase)
+            .as_deref()
+        {
             Some("ready" | "refreshing") => Self::Ready(drives),
             _ => Self::NotReady(phase.to_owned()),
         }
@@ -72,12 +81,22 @@ impl Status {
             return Ok(Self::Stopped);
         }
         let mut drives = BTreeMap::new();
-        for DriveReply { letter, records, source } in reply.drives {
-            let index =
-                Index { records: (records > 0).then_some(records), is_capture: source.starts_with(CAPTURE_PREFIX) };
+        for DriveReply {
+            letter,
+            records,
+            source,
+        } in reply.drives
+        {
+            let index = Index {
+                records: (records > 0).then_some(records),
+                is_capture: source.starts_with(CAPTURE_PREFIX),
+            };
             drives.insert(letter.parse().ok().context(UNKNOWN)?, index);
         }
-        Ok(Self::running(&reply.status.context(UNKNOWN)?.status.state, drives))
+        Ok(Self::running(
+            &reply.status.context(UNKNOWN)?.status.state,
+            drives,
+        ))
     }
 
     fn from_text(text: &str) -> Result<Self> {
@@ -87,9 +106,14 @@ impl Status {
         }
         let Some(phase) = lines().find_map(|line| line.strip_prefix("Status:")) else {
             let said = last_lines(text, 1);
-            bail!("`uffs --daemon status` gave no status, only `{said}`. Pass --bin with UFFS 0.6.4 to 0.6.47.");
+            bail!(
+                "`uffs --daemon status` gave no status, only `{said}`. Pass --bin with UFFS 0.6.4 to 0.6.47."
+            );
         };
-        Ok(Self::running(phase.trim(), lines().filter_map(drive_line).collect()))
+        Ok(Self::running(
+            phase.trim(),
+            lines().filter_map(drive_line).collect(),
+        ))
     }
 }
 
@@ -98,8 +122,17 @@ fn drive_line(line: &str) -> Option<(Drive, Index)> {
     let (_tier, rest) = line.strip_prefix('[')?.split_once(']')?;
     let drive = rest.split_whitespace().next()?.parse().ok()?;
     let (before, source) = rest.split_once(" records (").unwrap_or_default();
-    let records = before.split_whitespace().last().and_then(|count| count.replace(',', "").parse().ok());
-    Some((drive, Index { records, is_capture: source.starts_with(CAPTURE_PREFIX) }))
+    let records = before
+        .split_whitespace()
+        .last()
+        .and_then(|count| count.replace(',', "").parse().ok());
+    Some((
+        drive,
+        Index {
+            records,
+            is_capture: source.starts_with(CAPTURE_PREFIX),
+        },
+    ))
 }
 
 #[cfg(test)]
@@ -114,8 +147,20 @@ mod tests {
             {"letter": "E", "records": 0, "source": "parked", "tier": "parked"},
             {"letter": "C", "records": 3409074, "source": "live"},
             {"letter": "G", "records": 7, "source": "file:g.iocp"}]}"#;
-        let drives = [("C", Some(3_409_074), false), ("E", None, false), ("G", Some(7), true)];
-        let drives = drives.map(|(drive, records, is_capture)| (drive.parse().unwrap(), Index { records, is_capture }));
+        let drives = [
+            ("C", Some(3_409_074), false),
+            ("E", None, false),
+            ("G", Some(7), true),
+        ];
+        let drives = drives.map(|(drive, records, is_capture)| {
+            (
+                drive.parse().unwrap(),
+                Index {
+                    records,
+                    is_capture,
+                },
+            )
+        });
         let expected = Status::Ready(drives.into());
         assert_eq!(Status::parse(text).unwrap(), expected);
         assert_eq!(Status::parse(json).unwrap(), expected);
@@ -123,7 +168,9 @@ mod tests {
 
     #[test]
     fn a_daemon_that_is_loading_is_neither_stopped_nor_ready() {
-        let status = Status::parse("Status:        Loading (1/2 drives)\n  [Warm]   C: — 1 records (live)").unwrap();
+        let status =
+            Status::parse("Status:        Loading (1/2 drives)\n  [Warm]   C: — 1 records (live)")
+                .unwrap();
         assert_eq!(status, Status::NotReady("Loading (1/2 drives)".to_owned()));
     }
 

@@ -33,7 +33,11 @@ pub fn set_attributes(path: &Path, item: &Item) -> io::Result<()> {
     // Before the owner and the mode, either of which may take away the right to.
     let timed = match FileTime::from_last_modification_time(&metadata) == modified {
         true => Ok(()),
-        false => filetime::set_symlink_file_times(path, FileTime::from_last_access_time(&metadata), modified),
+        false => filetime::set_symlink_file_times(
+            path,
+            FileTime::from_last_access_time(&metadata),
+            modified,
+        ),
     };
     os::set_attributes(path, &metadata, &item.attributes).and(timed)
 }
@@ -63,7 +67,15 @@ impl Return<'_> {
                 bytes::pass(&mut source, self.item, self.detail, file, self.effort)?
             }
         };
-        if self.item.content == (Content::File { sha256: Some(sha256) }) { Ok(()) } else { Err(damage()) }
+        if self.item.content
+            == (Content::File {
+                sha256: Some(sha256),
+            })
+        {
+            Ok(())
+        } else {
+            Err(damage())
+        }
     }
 
     /// Makes the entry at a path that is free. A file that cannot be made whole is not left there.
@@ -74,7 +86,9 @@ impl Return<'_> {
             Content::File { .. } => {
                 // Closed to others until it has its own mode.
                 let mut file = os::create_private_file(path)?;
-                let written = self.read_backup(Some(&mut file)).and_then(|()| self.flushing.after_file(&file));
+                let written = self
+                    .read_backup(Some(&mut file))
+                    .and_then(|()| self.flushing.after_file(&file));
                 written.inspect_err(|_| drop(fs::remove_file(path)))
             }
             special => os::create_special(path, special),
@@ -100,6 +114,7 @@ impl Return<'_> {
             }
             self.flushing.after_file(&file)
         };
-        in_place().or_else(|error| replace(self.path, |beside| self.create_at(beside)).map_err(|_| error))
+        in_place()
+            .or_else(|error| replace(self.path, |beside| self.create_at(beside)).map_err(|_| error))
     }
 }

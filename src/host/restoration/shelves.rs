@@ -97,7 +97,10 @@ fn has_any(path: &Path, item: &Item, values: &[Vec<u8>]) -> io::Result<bool> {
         file.seek(SeekFrom::Start(start))?;
         let mut extent = file.by_ref().take(end - start);
         while extent.by_ref().take(PIECE).read_to_end(&mut window)? > 0 {
-            if values.iter().any(|value| memchr::memmem::find(&window, value).is_some()) {
+            if values
+                .iter()
+                .any(|value| memchr::memmem::find(&window, value).is_some())
+            {
                 return Ok(true);
             }
             window.drain(..window.len().saturating_sub(overlap));
@@ -116,7 +119,10 @@ impl Shelves<'_> {
 
     /// One that cannot be read might.
     fn holds_secret(&self, path: &Path, name: &Path, item: &Item) -> bool {
-        let values = self.secrets.recognizable().map(|(_, value)| os_string(value).into_encoded_bytes());
+        let values = self
+            .secrets
+            .recognizable()
+            .map(|(_, value)| os_string(value).into_encoded_bytes());
         let values = Vec::from_iter(values);
         let is_in_text = |name: &Path| self.secrets.veil(&text_of(name)) != text_of(name);
         match &item.content {
@@ -145,10 +151,12 @@ impl Shelves<'_> {
     ) -> io::Result<(Shelf, PathBuf)> {
         let mut first_error = None;
         for &shelf in self.choices(holds_secret) {
-            let Some(folder) = self.folder(shelf) else { continue };
+            let Some(folder) = self.folder(shelf) else {
+                continue;
+            };
             let kept = folder.join(name);
-            let made =
-                create_under_private_parent(folder).and_then(|()| fs::create_dir_all(kept.parent().unwrap_or(folder)));
+            let made = create_under_private_parent(folder)
+                .and_then(|()| fs::create_dir_all(kept.parent().unwrap_or(folder)));
             match made.and_then(|()| put(&kept)) {
                 Ok(()) => return Ok((shelf, kept)),
                 Err(error) => first_error = first_error.or(Some(error)),
@@ -172,7 +180,11 @@ impl Shelves<'_> {
                 Way::Link => item.is_file() && fs::hard_link(path, kept).is_ok(),
                 Way::Copy => false,
             };
-            if is_done { Ok(()) } else { copy(path, item, kept, effort) }
+            if is_done {
+                Ok(())
+            } else {
+                copy(path, item, kept, effort)
+            }
         })
     }
 
@@ -185,6 +197,7 @@ impl Shelves<'_> {
             file.sync_all()?;
             kept.ancestors().skip(1).take(2).try_for_each(sync_folder)
         };
-        self.put_on_one(name, holds_secret, write).map(|(shelf, _)| shelf)
+        self.put_on_one(name, holds_secret, write)
+            .map(|(shelf, _)| shelf)
     }
 }

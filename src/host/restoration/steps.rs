@@ -40,10 +40,18 @@ struct Side<'a> {
 fn sides(inventory: &Inventory) -> Vec<Side<'_>> {
     let first_names = inventory::first_names(inventory);
     let mut names_inside = vec![0; inventory.len()];
-    first_names.iter().for_each(|first| names_inside[*first] += 1);
-    let outside = |item: &Item, first: usize| Some(item.lineage?.names.saturating_sub(names_inside[first]));
+    first_names
+        .iter()
+        .for_each(|first| names_inside[*first] += 1);
+    let outside =
+        |item: &Item, first: usize| Some(item.lineage?.names.saturating_sub(names_inside[first]));
     let items = inventory.values().zip(first_names);
-    items.map(|(item, first)| Side { item, names_outside: outside(item, first) }).collect()
+    items
+        .map(|(item, first)| Side {
+            item,
+            names_outside: outside(item, first),
+        })
+        .collect()
 }
 
 fn has_same_number(saved: &Item, now: &Item) -> bool {
@@ -56,7 +64,8 @@ fn has_same_number(saved: &Item, now: &Item) -> bool {
 fn is_safe_to_change(saved: Side, now: Side) -> bool {
     let born = |side: Side| side.item.lineage.and_then(|lineage| lineage.born);
     let is_the_saved = born(saved).is_some() && born(saved) == born(now);
-    let reaches_no_other = now.names_outside == Some(0) || (is_the_saved && now.names_outside <= saved.names_outside);
+    let reaches_no_other =
+        now.names_outside == Some(0) || (is_the_saved && now.names_outside <= saved.names_outside);
     let has_one_name = now.item.lineage.is_some_and(|lineage| lineage.names == 1);
     has_one_name || (has_same_number(saved.item, now.item) && reaches_no_other)
 }
@@ -66,14 +75,19 @@ fn has_same_attributes(saved: &Item, now: &Item) -> bool {
 }
 
 fn step_for(saved: Side, now: Option<Side>) -> Step {
-    let Some(now) = now.filter(|now| now.item.is_folder() == saved.item.is_folder()) else { return Step::Build };
+    let Some(now) = now.filter(|now| now.item.is_folder() == saved.item.is_folder()) else {
+        return Step::Build;
+    };
     let is_safe = saved.item.is_folder() || is_safe_to_change(saved, now);
     // A new file would not have the names that it had outside the tree.
     let is_shared = saved.names_outside != Some(0);
     let (saved, now) = (saved.item, now.item);
     let has_holes = saved.extents.is_none() || saved.extents == now.extents;
     let is_intact = saved.content == now.content && has_holes;
-    if is_intact && has_same_attributes(saved, now) && (is_safe || (is_shared && has_same_number(saved, now))) {
+    if is_intact
+        && has_same_attributes(saved, now)
+        && (is_safe || (is_shared && has_same_number(saved, now)))
+    {
         Step::Leave
     } else if is_intact && is_safe {
         Step::SetAttributes
@@ -92,60 +106,106 @@ impl<'a> Steps<'a> {
         let [saved_sides, present_sides] = [saved, present].map(sides);
         for (position, (relative, item)) in saved.iter().enumerate() {
             let (now, first) = (present.get(relative), first_names[position]);
-            let holds =
-                |mount: &&Path| relative.starts_with(mount) || (!item.is_folder() && mount.starts_with(relative));
+            let holds = |mount: &&Path| {
+                relative.starts_with(mount) || (!item.is_folder() && mount.starts_with(relative))
+            };
             let is_held = steps.mounts.iter().any(holds);
             let step = if item.content == Content::MountPoint || is_held {
                 Step::Leave
             } else if first == position {
-                step_for(saved_sides[position], present.get_index_of(relative).map(|found| present_sides[found]))
+                step_for(
+                    saved_sides[position],
+                    present
+                        .get_index_of(relative)
+                        .map(|found| present_sides[found]),
+                )
             } else {
-                let first_now = saved.get_index(first).and_then(|(name, _)| present.get(name));
-                let is_joined = now.zip(first_now).is_some_and(|(now, first_now)| has_same_number(first_now, now));
-                if is_joined && steps.of_saved[first] != Step::Build { Step::Leave } else { Step::LinkTo(first) }
+                let first_now = saved
+                    .get_index(first)
+                    .and_then(|(name, _)| present.get(name));
+                let is_joined = now
+                    .zip(first_now)
+                    .is_some_and(|(now, first_now)| has_same_number(first_now, now));
+                if is_joined && steps.of_saved[first] != Step::Build {
+                    Step::Leave
+                } else {
+                    Step::LinkTo(first)
+                }
             };
             steps.of_saved.push(step);
             let is_replaced = matches!(step, Step::Rewrite | Step::Build | Step::LinkTo(_));
-            if let Some((name, now)) = present.get_key_value(relative).filter(|_| is_replaced && !item.is_folder()) {
-                steps.overwritten.extend((now.content != item.content && holds_work(now)).then_some(name.as_path()));
+            if let Some((name, now)) = present
+                .get_key_value(relative)
+                .filter(|_| is_replaced && !item.is_folder())
+            {
+                steps.overwritten.extend(
+                    (now.content != item.content && holds_work(now)).then_some(name.as_path()),
+                );
             }
         }
         steps
     }
 
     fn find_strangers(&mut self, saved: &Inventory, present: &'a Inventory) {
-        let was_mount = |path: &Path| saved.get(path).is_some_and(|item| item.content == Content::MountPoint);
-        let mounts = present.iter().filter(|(path, now)| now.content == Content::MountPoint && !was_mount(path));
+        let was_mount = |path: &Path| {
+            saved
+                .get(path)
+                .is_some_and(|item| item.content == Content::MountPoint)
+        };
+        let mounts = present
+            .iter()
+            .filter(|(path, now)| now.content == Content::MountPoint && !was_mount(path));
         self.mounts = mounts.map(|(path, _)| path.as_path()).collect();
         let (mut removed, mut spared): (HashSet<&Path>, HashSet<&Path>) = Default::default();
         for (relative, now) in present {
-            let is_within = |folders: &HashSet<&Path>| relative.parent().is_some_and(|parent| folders.contains(parent));
-            let belongs = saved.get(relative).is_some_and(|item| item.is_folder() == now.is_folder());
+            let is_within = |folders: &HashSet<&Path>| {
+                relative
+                    .parent()
+                    .is_some_and(|parent| folders.contains(parent))
+            };
+            let belongs = saved
+                .get(relative)
+                .is_some_and(|item| item.is_folder() == now.is_folder());
             let holds_mount = || self.mounts.iter().any(|mount| mount.starts_with(relative));
             if was_mount(relative) || is_within(&spared) || (!belongs && holds_mount()) {
                 spared.insert(relative);
             } else if !belongs {
-                self.removals.extend((!is_within(&removed)).then_some(relative.as_path()));
+                self.removals
+                    .extend((!is_within(&removed)).then_some(relative.as_path()));
                 removed.extend(now.is_folder().then_some(relative.as_path()));
-                self.overwritten.extend(holds_work(now).then_some(relative.as_path()));
+                self.overwritten
+                    .extend(holds_work(now).then_some(relative.as_path()));
             }
         }
     }
 
     /// The step for what was saved at this path.
     pub fn of(&self, saved: &Inventory, relative: &Path) -> Option<Step> {
-        saved.get_index_of(relative).map(|position| self.of_saved[position])
+        saved
+            .get_index_of(relative)
+            .map(|position| self.of_saved[position])
     }
 
     /// Takes these files, and the folders that hold them, out of the removals. All else in those folders still goes.
     pub fn spare(&mut self, files: &[&Path], present: &'a Inventory) {
         let spared = HashSet::<&Path>::from_iter(files.iter().flat_map(|file| file.ancestors()));
-        let (opened, whole): (HashSet<&Path>, HashSet<&Path>) =
-            self.removals.iter().partition(|removal| spared.contains(**removal));
+        let (opened, whole): (HashSet<&Path>, HashSet<&Path>) = self
+            .removals
+            .iter()
+            .partition(|removal| spared.contains(**removal));
         self.removals.retain(|removal| whole.contains(removal));
-        for relative in present.keys().filter(|relative| !opened.is_empty() && !spared.contains(relative.as_path())) {
-            let has_spared_parent = relative.parent().is_some_and(|parent| spared.contains(parent));
-            if has_spared_parent && relative.ancestors().any(|ancestor| opened.contains(ancestor)) {
+        for relative in present
+            .keys()
+            .filter(|relative| !opened.is_empty() && !spared.contains(relative.as_path()))
+        {
+            let has_spared_parent = relative
+                .parent()
+                .is_some_and(|parent| spared.contains(parent));
+            if has_spared_parent
+                && relative
+                    .ancestors()
+                    .any(|ancestor| opened.contains(ancestor))
+            {
                 self.removals.push(relative);
             }
         }

@@ -33,7 +33,11 @@ pub enum Action {
     /// A cleanup.
     Run(TimedCommand),
     /// `ready` tells whether it is still up.
-    StopService { slot: usize, stop: Option<TimedCommand>, ready: Option<TimedCommand> },
+    StopService {
+        slot: usize,
+        stop: Option<TimedCommand>,
+        ready: Option<TimedCommand>,
+    },
 }
 
 impl Action {
@@ -54,7 +58,10 @@ impl Action {
     pub fn sync(&self) -> Result<()> {
         match self {
             Self::PutBack(_) | Self::StopService { stop: None, .. } => {}
-            Self::Remove(path) => path.parent().filter(|folder| folder.exists()).map_or(Ok(()), sync_folder)?,
+            Self::Remove(path) => path
+                .parent()
+                .filter(|folder| folder.exists())
+                .map_or(Ok(()), sync_folder)?,
             Self::SetState { .. } | Self::Run(_) | Self::StopService { .. } => sync_every_volume(),
         }
         Ok(())
@@ -68,25 +75,49 @@ impl Action {
             Self::Run(command) => vec![command],
             Self::StopService { stop, ready, .. } => stop.iter_mut().chain(ready).collect(),
         };
-        commands.into_iter().try_for_each(|command| command.call_this_program_for(gone))
+        commands
+            .into_iter()
+            .try_for_each(|command| command.call_this_program_for(gone))
     }
 
     pub fn manual_fix(&self, backup: &Path) -> String {
         match self {
-            Self::Remove(path) | Self::PutBack(Snapshot { path, index_sha256: None, .. }) => {
+            Self::Remove(path)
+            | Self::PutBack(Snapshot {
+                path,
+                index_sha256: None,
+                ..
+            }) => {
                 format!("remove {}", quote_path(path))
             }
             Self::PutBack(snapshot) => {
-                let first =
-                    packs::are_in(backup).then(|| format!("unpack the tar files in {}, and ", quote_path(backup)));
+                let first = packs::are_in(backup)
+                    .then(|| format!("unpack the tar files in {}, and ", quote_path(backup)));
                 let copy = quote_path(&backup.join(snapshot::DATA));
-                format!("{}make {} equal to {copy}", first.unwrap_or_default(), quote_path(&snapshot.path))
+                format!(
+                    "{}make {} equal to {copy}",
+                    first.unwrap_or_default(),
+                    quote_path(&snapshot.path)
+                )
             }
-            Self::SetState { restore, expected, .. } => {
-                format!("set it to {expected:?}, as `{}` should", restore.command.display())
+            Self::SetState {
+                restore, expected, ..
+            } => {
+                format!(
+                    "set it to {expected:?}, as `{}` should",
+                    restore.command.display()
+                )
             }
-            Self::Run(command) | Self::StopService { stop: Some(command), .. } => {
-                format!("in {}, run `{}`", quote(&command.command.surroundings.cwd), command.command.display())
+            Self::Run(command)
+            | Self::StopService {
+                stop: Some(command),
+                ..
+            } => {
+                format!(
+                    "in {}, run `{}`",
+                    quote(&command.command.surroundings.cwd),
+                    command.command.display()
+                )
             }
             Self::StopService { stop: None, .. } => "stop the service".to_owned(),
         }
@@ -100,8 +131,17 @@ impl TimedCommand {
             Invocation::Words(words) => words.as_mut_slice(),
             Invocation::Shell(_) | Invocation::Refused { .. } => &mut [],
         };
-        let values = self.command.surroundings.env.iter_mut().map(|(_, value)| value);
-        words.iter_mut().chain(values).filter(|text| **text == old).for_each(|text| text.clone_from(&new));
+        let values = self
+            .command
+            .surroundings
+            .env
+            .iter_mut()
+            .map(|(_, value)| value);
+        words
+            .iter_mut()
+            .chain(values)
+            .filter(|text| **text == old)
+            .for_each(|text| text.clone_from(&new));
         Ok(())
     }
 }
@@ -118,7 +158,9 @@ pub fn set_state(
         Ok(found) => keep(found)?,
         Err(_) => {}
     }
-    restore.output(Leftovers::Wanted, launcher)?.map_err(|why| anyhow!(why))?;
+    restore
+        .output(Leftovers::Wanted, launcher)?
+        .map_err(|why| anyhow!(why))?;
     match state.state(false, launcher)?.map_err(|why| anyhow!(why))? {
         now if now == expected => Ok(()),
         now => bail!("it reads {now:?} after its restore command, and was {expected:?}"),
@@ -131,17 +173,23 @@ pub fn stop_service(
     record: Option<&Path>,
     launcher: &mut Launcher,
 ) -> Result<()> {
-    let stopped = stop.map(|stop| stop.output(Leftovers::Named, launcher)).transpose()?;
+    let stopped = stop
+        .map(|stop| stop.output(Leftovers::Named, launcher))
+        .transpose()?;
     if let Some(record) = record {
         end_recorded(record, slot..slot.saturating_add(1))?;
     }
     // `stop` may fail on a service that is down already, and succeed before one is. Only `ready` can tell.
-    let (Some(stopped), Some(ready)) = (stopped, ready) else { return Ok(()) };
+    let (Some(stopped), Some(ready)) = (stopped, ready) else {
+        return Ok(());
+    };
     let start = Instant::now();
     while ready.output(Leftovers::Named, launcher)?.is_ok() {
         match &stopped {
             Err(why) => bail!("it still answers, and {why}"),
-            Ok(_) if start.elapsed() > ready.timeout => bail!("its `ready` still passes after its `stop`"),
+            Ok(_) if start.elapsed() > ready.timeout => {
+                bail!("its `ready` still passes after its `stop`")
+            }
             Ok(_) => std::thread::sleep(Duration::from_millis(50)),
         }
     }

@@ -76,12 +76,21 @@ pub struct Damaged(pub(super) String);
 impl Manifest {
     pub fn of_this_host() -> Self {
         let program = std::env::current_exe().ok().map(StoredPath::of);
-        Self { format: FORMAT, host: crate::host::environment::host_name(), program, ..Self::default() }
+        Self {
+            format: FORMAT,
+            host: crate::host::environment::host_name(),
+            program,
+            ..Self::default()
+        }
     }
 
     /// The same list, for the place where its vault is now.
     pub fn kept_in(self, vault: &Path) -> Self {
-        Self { vault: Some(StoredPath::of(vault)), running: Some(StoredPath::of(vault.join(RUNNING))), ..self }
+        Self {
+            vault: Some(StoredPath::of(vault)),
+            running: Some(StoredPath::of(vault.join(RUNNING))),
+            ..self
+        }
     }
 
     /// The list in a bundle or a vault. Without a file it is empty.
@@ -94,20 +103,33 @@ impl Manifest {
         let file = std::io::BufReader::new(Bundle::at(folder).open_file(MANIFEST)?);
         let value: serde_json::Value = serde_json::from_reader(file).with_context(damaged)?;
         if value["format"].as_u64() > Some(FORMAT.into()) {
-            bail!("{} was written by a newer benchgate. Upgrade benchgate to restore it.", path.display());
+            bail!(
+                "{} was written by a newer benchgate. Upgrade benchgate to restore it.",
+                path.display()
+            );
         }
-        let actions = value["entries"].as_array().into_iter().flatten().filter_map(|entry| entry["action"].as_object());
+        let actions = value["entries"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .filter_map(|entry| entry["action"].as_object());
         let mut names = actions.flat_map(|action| action.keys());
         if let Some(name) = names.find(|name| !Action::VARIANTS.contains(&name.as_str())) {
             // Its other copy is still tried, as this may be a changed byte.
-            bail!(Damaged(format!("{} has a step `{name}`, which takes a newer benchgate", path.display())));
+            bail!(Damaged(format!(
+                "{} has a step `{name}`, which takes a newer benchgate",
+                path.display()
+            )));
         }
         Self::deserialize(value).with_context(damaged)
     }
 
     /// The list as a bundle may hold it, with a placeholder for each secret.
     pub fn for_bundle(&self, secrets: &Secrets) -> Result<Self> {
-        let mut copy = Self { secrets: Secrets::default(), ..self.clone() };
+        let mut copy = Self {
+            secrets: Secrets::default(),
+            ..self.clone()
+        };
         for entry in &mut copy.entries {
             entry.action = entry.veil.cover(&entry.action, secrets)?;
         }

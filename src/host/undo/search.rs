@@ -26,28 +26,45 @@ pub fn unrestored_bundles() -> Vec<Unrestored> {
     for vault in Vault::all() {
         let bundle = vault.bundle();
         match manifest_of(&bundle, Some(&vault)) {
-            Ok(manifest) if !manifest.entries.is_empty() => {
-                unrestored.push(Unrestored { bundle, host: manifest.host, vault: Some(vault) })
-            }
-            Ok(manifest) if manifest.host == host_name() && bundle.exists() && vault.complete(&bundle).is_ok() => {
+            Ok(manifest) if !manifest.entries.is_empty() => unrestored.push(Unrestored {
+                bundle,
+                host: manifest.host,
+                vault: Some(vault),
+            }),
+            Ok(manifest)
+                if manifest.host == host_name()
+                    && bundle.exists()
+                    && vault.complete(&bundle).is_ok() =>
+            {
                 vault.close()
             }
-            Err(error) if error.is::<Damaged>() => {
-                unrestored.push(Unrestored { bundle, host: host_name(), vault: Some(vault) })
-            }
+            Err(error) if error.is::<Damaged>() => unrestored.push(Unrestored {
+                bundle,
+                host: host_name(),
+                vault: Some(vault),
+            }),
             // What cannot be opened at all is another user's, in a state folder that they share.
             Ok(_) | Err(_) => {}
         }
     }
-    let is_unrestored = |noted: &Bundle| manifest_of(noted, None).map_or(true, |list| !list.entries.is_empty());
+    let is_unrestored =
+        |noted: &Bundle| manifest_of(noted, None).map_or(true, |list| !list.entries.is_empty());
     let noted = user_state::unrestored_bundle().filter(is_unrestored);
-    unrestored.extend(noted.map(|bundle| Unrestored { bundle, host: host_name(), vault: None }));
+    unrestored.extend(noted.map(|bundle| Unrestored {
+        bundle,
+        host: host_name(),
+        vault: None,
+    }));
     unrestored
 }
 
 fn vault_of(bundle: &Bundle) -> Option<Vault> {
-    let named = Manifest::read(bundle.root()).ok().and_then(|copy| copy.vault);
-    named.and_then(|root| Vault::named(&root)).or_else(|| Vault::of(bundle))
+    let named = Manifest::read(bundle.root())
+        .ok()
+        .and_then(|copy| copy.vault);
+    named
+        .and_then(|root| Vault::named(&root))
+        .or_else(|| Vault::of(bundle))
 }
 
 /// The list that counts.
@@ -60,9 +77,13 @@ fn manifest_of(bundle: &Bundle, vault: Option<&Vault>) -> Result<Manifest> {
         }
         return Ok(copy);
     };
-    let is_its_copy = |copy: &Manifest| copy.vault.as_deref().and_then(Vault::named).as_ref() == Some(vault);
+    let is_its_copy =
+        |copy: &Manifest| copy.vault.as_deref().and_then(Vault::named).as_ref() == Some(vault);
     let manifest = match Manifest::read(vault.root()) {
-        Err(error) if error.is::<Damaged>() => Manifest::read(bundle.root()).ok().filter(is_its_copy).ok_or(error),
+        Err(error) if error.is::<Damaged>() => Manifest::read(bundle.root())
+            .ok()
+            .filter(is_its_copy)
+            .ok_or(error),
         manifest => manifest,
     };
     manifest.map(|manifest| manifest.kept_in(vault.root()))
@@ -73,7 +94,10 @@ fn homes<'a>(bundle: &'a Bundle, vault: Option<&'a Vault>) -> impl Iterator<Item
 }
 
 fn backup_shelves(bundle: &Bundle, vault: Option<&Vault>) -> Vec<PathBuf> {
-    homes(bundle, vault).map(|home| home.join(BACKUP)).filter(|shelf| shelf.exists()).collect()
+    homes(bundle, vault)
+        .map(|home| home.join(BACKUP))
+        .filter(|shelf| shelf.exists())
+        .collect()
 }
 
 impl UndoList {
@@ -86,10 +110,17 @@ impl UndoList {
         match manifest_of(bundle, vault.as_ref()) {
             Err(error) if error.is::<Damaged>() => {
                 let shelves = backup_shelves(bundle, vault.as_ref());
-                let backups = shelves.iter().map(|shelf| format!(" Backups are in {}.", quote_path(shelf)));
+                let backups = shelves
+                    .iter()
+                    .map(|shelf| format!(" Backups are in {}.", quote_path(shelf)));
                 let forget = format!("`benchgate restore {} --forget`", quote_path(bundle.root()));
-                let advice = "Restore it from a copy. Or put the host back by hand, and give up on it with";
-                Err(Damaged(format!("{error:#}. {advice} {forget}.{}", String::from_iter(backups))).into())
+                let advice =
+                    "Restore it from a copy. Or put the host back by hand, and give up on it with";
+                Err(Damaged(format!(
+                    "{error:#}. {advice} {forget}.{}",
+                    String::from_iter(backups)
+                ))
+                .into())
             }
             manifest => Ok(Self::of(bundle, vault, manifest?)),
         }
@@ -101,7 +132,9 @@ impl UndoList {
         let shelves = backup_shelves(bundle, vault.as_ref());
         // The vault's list may hold secrets, so only the bundle's own is kept there.
         if bundle.path(MANIFEST).exists() {
-            bundle.folder().write_copy(format!("{MANIFEST}.damaged"), &bundle.path(MANIFEST))?;
+            bundle
+                .folder()
+                .write_copy(format!("{MANIFEST}.damaged"), &bundle.path(MANIFEST))?;
         }
         Ok((Self::begin(bundle, vault, &Secrets::default())?, shelves))
     }

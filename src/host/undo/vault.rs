@@ -25,11 +25,19 @@ pub struct Vault(PathBuf);
 impl Vault {
     pub fn create(bundle: &Bundle) -> Result<Self> {
         let shelf = user_state::created_folder()?;
-        let root = shelf.join(format!("{PREFIX}{}", String::from_iter((0..10).map(|_| fastrand::digit(36)))));
+        let root = shelf.join(format!(
+            "{PREFIX}{}",
+            String::from_iter((0..10).map(|_| fastrand::digit(36)))
+        ));
         let vault = Self(root);
-        let made = vault.folder().create_private().and_then(|()| sync_folder(&shelf));
+        let made = vault
+            .folder()
+            .create_private()
+            .and_then(|()| sync_folder(&shelf));
         made.with_context(|| format!("cannot create {}", vault.root().display()))?;
-        vault.folder().write_json(OWNER, &StoredPath::of(bundle.root()))?;
+        vault
+            .folder()
+            .write_json(OWNER, &StoredPath::of(bundle.root()))?;
         Ok(vault)
     }
 
@@ -48,26 +56,42 @@ impl Vault {
 
     /// Whether a vault that is gone was closed, and not lost.
     pub fn was_closed(root: &Path) -> bool {
-        root.file_name().is_some_and(|name| user_state::closed_vaults().iter().any(|closed| name == closed.as_str()))
+        root.file_name().is_some_and(|name| {
+            user_state::closed_vaults()
+                .iter()
+                .any(|closed| name == closed.as_str())
+        })
     }
 
     /// This user's vaults.
     pub fn all() -> impl Iterator<Item = Self> {
-        let entries = user_state::folder().ok().and_then(|shelf| fs::read_dir(shelf).ok());
-        entries.into_iter().flatten().flatten().filter_map(|entry| Self::at(&entry.path()))
+        let entries = user_state::folder()
+            .ok()
+            .and_then(|shelf| fs::read_dir(shelf).ok());
+        entries
+            .into_iter()
+            .flatten()
+            .flatten()
+            .filter_map(|entry| Self::at(&entry.path()))
     }
 
     /// Where its run had its bundle. One that cannot tell stands in for that itself, as it has the journal.
     pub fn bundle(&self) -> Bundle {
-        let listed = Manifest::read(self.root()).ok().and_then(|manifest| manifest.bundle);
-        let root = listed.or_else(|| serde_json::from_slice(&fs::read(self.path(OWNER)).ok()?).ok());
+        let listed = Manifest::read(self.root())
+            .ok()
+            .and_then(|manifest| manifest.bundle);
+        let root =
+            listed.or_else(|| serde_json::from_slice(&fs::read(self.path(OWNER)).ok()?).ok());
         Bundle::at(root.as_deref().unwrap_or(self.root()))
     }
 
     /// The vault of the bundle that was at this path.
     pub fn of(bundle: &Bundle) -> Option<Self> {
-        let vaults = Self::all().filter(|vault| is_same_place(vault.bundle().root(), bundle.root()));
-        vaults.max_by_key(|vault| Manifest::read(vault.root()).map_or(usize::MAX, |list| list.entries.len()))
+        let vaults =
+            Self::all().filter(|vault| is_same_place(vault.bundle().root(), bundle.root()));
+        vaults.max_by_key(|vault| {
+            Manifest::read(vault.root()).map_or(usize::MAX, |list| list.entries.len())
+        })
     }
 
     pub fn root(&self) -> &Path {
@@ -85,15 +109,28 @@ impl Vault {
     /// Gives a bundle the files that it has lost, and the rounds that came after it was moved.
     pub fn complete(&self, bundle: &Bundle) -> Result<()> {
         let length = |path: &Path| fs::metadata(path).ok().map(|metadata| metadata.len());
-        bundle.folder().create().with_context(|| format!("cannot make {} again", bundle.root().display()))?;
+        bundle
+            .folder()
+            .create()
+            .with_context(|| format!("cannot make {} again", bundle.root().display()))?;
         // Another run may have been given the bundle's path since.
-        let first_line = |path: PathBuf| BufReader::new(fs::File::open(path).ok()?).lines().next()?.ok();
-        if first_line(bundle.path(JOURNAL)).is_some_and(|line| Some(line) != first_line(self.path(JOURNAL))) {
+        let first_line = |path: PathBuf| {
+            BufReader::new(fs::File::open(path).ok()?)
+                .lines()
+                .next()?
+                .ok()
+        };
+        if first_line(bundle.path(JOURNAL))
+            .is_some_and(|line| Some(line) != first_line(self.path(JOURNAL)))
+        {
             return Ok(());
         }
         let is_short = length(&bundle.path(JOURNAL)) < length(&self.path(JOURNAL));
         let is_lost = !bundle.path(BEFORE).exists() && self.path(BEFORE).exists();
-        for (name, _) in [(JOURNAL, is_short), (BEFORE, is_lost)].into_iter().filter(|(_, is_needed)| *is_needed) {
+        for (name, _) in [(JOURNAL, is_short), (BEFORE, is_lost)]
+            .into_iter()
+            .filter(|(_, is_needed)| *is_needed)
+        {
             bundle.folder().write_copy(name, &self.path(name))?;
         }
         Ok(())
@@ -102,7 +139,10 @@ impl Vault {
     /// Removes it, but for any backups that were given up on. What cannot be removed does no harm.
     pub fn close(&self) {
         // Without the note, a copy of the bundle would only ask for a restore that it does not need.
-        let _ = self.0.file_name().map(|name| user_state::note_closed_vault(&name.to_string_lossy()));
+        let _ = self
+            .0
+            .file_name()
+            .map(|name| user_state::note_closed_vault(&name.to_string_lossy()));
         let entries = fs::read_dir(&self.0).into_iter().flatten().flatten();
         for file in entries.filter(|entry| entry.file_name() != BACKUP) {
             let _ = fs::remove_file(file.path());

@@ -24,15 +24,25 @@ pub fn create_private_folder(path: &Path) -> io::Result<()> {
 }
 
 pub fn create_private_file(path: &Path) -> io::Result<File> {
-    File::options().write(true).create_new(true).mode(0o600).open(path)
+    File::options()
+        .write(true)
+        .create_new(true)
+        .mode(0o600)
+        .open(path)
 }
 
 pub fn open_to_read(path: &Path) -> io::Result<File> {
-    File::options().read(true).custom_flags(AS_LISTED).open(path)
+    File::options()
+        .read(true)
+        .custom_flags(AS_LISTED)
+        .open(path)
 }
 
 pub fn open_to_rewrite(path: &Path) -> io::Result<File> {
-    File::options().write(true).custom_flags(AS_LISTED).open(path)
+    File::options()
+        .write(true)
+        .custom_flags(AS_LISTED)
+        .open(path)
 }
 
 pub fn rename_over(new: &Path, path: &Path) -> io::Result<()> {
@@ -48,7 +58,14 @@ pub fn create_special(path: &Path, content: &Content) -> io::Result<()> {
     let (kind, number) = match *content {
         Content::Pipe => (libc::S_IFIFO, 0),
         Content::Socket => (libc::S_IFSOCK, 0),
-        Content::Device { is_block, number } => (if is_block { libc::S_IFBLK } else { libc::S_IFCHR }, number),
+        Content::Device { is_block, number } => (
+            if is_block {
+                libc::S_IFBLK
+            } else {
+                libc::S_IFCHR
+            },
+            number,
+        ),
         _ => return Err(io::ErrorKind::Unsupported.into()),
     };
     let name = std::ffi::CString::new(path.as_os_str().as_encoded_bytes())?;
@@ -63,22 +80,37 @@ pub fn special_content(metadata: &Metadata) -> Content {
     match metadata.file_type() {
         kind if kind.is_fifo() => Content::Pipe,
         kind if kind.is_socket() => Content::Socket,
-        kind => Content::Device { is_block: kind.is_block_device(), number: metadata.rdev() },
+        kind => Content::Device {
+            is_block: kind.is_block_device(),
+            number: metadata.rdev(),
+        },
     }
 }
 
 pub fn attributes(metadata: &Metadata) -> Attributes {
-    Attributes { mode: metadata.mode() & 0o7777, owner: Some((metadata.uid(), metadata.gid())), extended: None }
+    Attributes {
+        mode: metadata.mode() & 0o7777,
+        owner: Some((metadata.uid(), metadata.gid())),
+        extended: None,
+    }
 }
 
 /// The time of the last change is one that no program can set.
 pub fn stamp(metadata: &Metadata) -> Stamp {
-    let changed = std::time::Duration::new(metadata.ctime().unsigned_abs(), metadata.ctime_nsec() as u32);
-    Stamp { length: metadata.len(), changed: std::time::UNIX_EPOCH + changed, identity: metadata.ino() }
+    let changed = std::time::Duration::new(
+        metadata.ctime().unsigned_abs(),
+        metadata.ctime_nsec() as u32,
+    );
+    Stamp {
+        length: metadata.len(),
+        changed: std::time::UNIX_EPOCH + changed,
+        identity: metadata.ino(),
+    }
 }
 
 pub fn is_anothers(path: &Path) -> bool {
-    fs::symlink_metadata(path).is_ok_and(|metadata| metadata.uid() != rustix::process::geteuid().as_raw())
+    fs::symlink_metadata(path)
+        .is_ok_and(|metadata| metadata.uid() != rustix::process::geteuid().as_raw())
 }
 
 /// What tells this user's files from those of the others.
@@ -88,17 +120,30 @@ pub fn user_tag() -> String {
 
 /// A file's number, and what tells it from another with the same.
 pub fn identify(path: &Path, metadata: &Metadata) -> Option<(u64, Lineage)> {
-    let born = FileTime::from_creation_time(metadata).map(|time| (time.unix_seconds(), time.nanoseconds()));
+    let born = FileTime::from_creation_time(metadata)
+        .map(|time| (time.unix_seconds(), time.nanoseconds()));
     // With musl, the standard library does not ask for it. Only a file with several names needs it.
-    let born = born.or_else(|| (metadata.nlink() > 1 && !metadata.is_dir()).then(|| birth(path)).flatten());
-    Some((metadata.ino(), Lineage { device: metadata.dev(), names: metadata.nlink(), born }))
+    let born = born.or_else(|| {
+        (metadata.nlink() > 1 && !metadata.is_dir())
+            .then(|| birth(path))
+            .flatten()
+    });
+    Some((
+        metadata.ino(),
+        Lineage {
+            device: metadata.dev(),
+            names: metadata.nlink(),
+            born,
+        },
+    ))
 }
 
 #[cfg(target_os = "linux")]
 fn birth(path: &Path) -> Option<(i64, u32)> {
     use rustix::fs::{AtFlags, CWD, StatxFlags, statx};
     let status = statx(CWD, path, AtFlags::SYMLINK_NOFOLLOW, StatxFlags::BTIME).ok()?;
-    (status.stx_mask & StatxFlags::BTIME.bits() != 0).then_some((status.stx_btime.tv_sec, status.stx_btime.tv_nsec))
+    (status.stx_mask & StatxFlags::BTIME.bits() != 0)
+        .then_some((status.stx_btime.tv_sec, status.stx_btime.tv_nsec))
 }
 
 #[cfg(not(target_os = "linux"))]
@@ -121,7 +166,9 @@ pub fn extents(path: &Path, metadata: &Metadata) -> Option<Vec<(u64, u64)>> {
             Err(Errno::NXIO) => break,
             data => data.ok()?,
         };
-        let end = rustix::fs::seek(&file, SeekFrom::Hole(data)).ok().filter(|end| *end > from)?;
+        let end = rustix::fs::seek(&file, SeekFrom::Hole(data))
+            .ok()
+            .filter(|end| *end > from)?;
         extents.push((data - data % BLOCK, end.next_multiple_of(BLOCK).min(size)));
     }
     let data: u64 = extents.iter().map(|(start, end)| end - start).sum();
@@ -134,16 +181,26 @@ pub fn extended_attributes(path: &Path) -> io::Result<ExtendedAttributes> {
     /// The kernel's limit for a list of names, and for one value.
     const LARGEST: usize = 64 << 10;
     // Most files have none, and are spared the large buffers.
-    if matches!(rustix::fs::llistxattr_query(path), Ok(0) | Err(Errno::NOTSUP)) {
+    if matches!(
+        rustix::fs::llistxattr_query(path),
+        Ok(0) | Err(Errno::NOTSUP)
+    ) {
         return Ok(ExtendedAttributes::new());
     }
     let (mut names, mut value) = (vec![0_u8; LARGEST], vec![0_u8; LARGEST]);
     let length = rustix::fs::llistxattr(path, &mut names[..])?;
     let read = |name: &[u8]| {
         let length = rustix::fs::lgetxattr(path, name, &mut value[..])?;
-        Ok((crate::model::text_of(std::ffi::OsStr::from_bytes(name)), hex::encode(&value[..length])))
+        Ok((
+            crate::model::text_of(std::ffi::OsStr::from_bytes(name)),
+            hex::encode(&value[..length]),
+        ))
     };
-    names[..length].split(|byte| *byte == 0).filter(|name| !name.is_empty()).map(read).collect()
+    names[..length]
+        .split(|byte| *byte == 0)
+        .filter(|name| !name.is_empty())
+        .map(read)
+        .collect()
 }
 
 /// macOS adds attributes of its own that nobody may remove, so none are kept there.
@@ -166,22 +223,42 @@ fn set_extended_attributes(path: &Path, wanted: &ExtendedAttributes) -> io::Resu
         results.push(rustix::fs::lremovexattr(path, os_string(name)));
     }
     // An access list also sets the mode, so it comes after the attributes that need the right to write.
-    for (name, value) in wanted.iter().rev().filter(|(name, value)| present.get(*name) != Some(value)) {
+    for (name, value) in wanted
+        .iter()
+        .rev()
+        .filter(|(name, value)| present.get(*name) != Some(value))
+    {
         let value = hex::decode(value).map_err(io::Error::other)?;
-        results.push(rustix::fs::lsetxattr(path, os_string(name), &value, rustix::fs::XattrFlags::empty()));
+        results.push(rustix::fs::lsetxattr(
+            path,
+            os_string(name),
+            &value,
+            rustix::fs::XattrFlags::empty(),
+        ));
     }
-    Ok(results.into_iter().collect::<Result<(), _>>().map(|()| true)?)
+    Ok(results
+        .into_iter()
+        .collect::<Result<(), _>>()
+        .map(|()| true)?)
 }
 
 /// Sets all that it can, and fails with the first thing that it cannot. `metadata` is how the file is now.
 pub fn set_attributes(path: &Path, metadata: &Metadata, wanted: &Attributes) -> io::Result<()> {
     let present = attributes(metadata);
     let new_owner = wanted.owner.filter(|_| wanted.owner != present.owner);
-    let owned = new_owner.map_or(Ok(()), |(user, group)| std::os::unix::fs::lchown(path, Some(user), Some(group)));
+    let owned = new_owner.map_or(Ok(()), |(user, group)| {
+        std::os::unix::fs::lchown(path, Some(user), Some(group))
+    });
     // These two come after the owner, because changing that clears capabilities and the set-id bits.
-    let extended = wanted.extended.as_ref().map_or(Ok(false), |extended| set_extended_attributes(path, extended));
+    let extended = wanted.extended.as_ref().map_or(Ok(false), |extended| {
+        set_extended_attributes(path, extended)
+    });
     // With the wrong owner, those bits would lend out this user's rights.
-    let mode = if owned.is_ok() { wanted.mode } else { wanted.mode & !SET_IDS };
+    let mode = if owned.is_ok() {
+        wanted.mode
+    } else {
+        wanted.mode & !SET_IDS
+    };
     let may_differ = mode != present.mode || new_owner.is_some() || !matches!(extended, Ok(false));
     if may_differ && !metadata.is_symlink() {
         fs::set_permissions(path, fs::Permissions::from_mode(mode))?;

@@ -7,9 +7,10 @@ use std::os::windows::io::AsRawHandle;
 use std::path::Path;
 
 use windows_sys::Win32::Storage::FileSystem::{
-    BY_HANDLE_FILE_INFORMATION, FILE_ATTRIBUTE_HIDDEN, FILE_ATTRIBUTE_NORMAL, FILE_ATTRIBUTE_NOT_CONTENT_INDEXED,
-    FILE_ATTRIBUTE_READONLY, FILE_ATTRIBUTE_SYSTEM, FILE_FLAG_BACKUP_SEMANTICS, FILE_FLAG_OPEN_REPARSE_POINT,
-    GetFileInformationByHandle, SetFileAttributesW,
+    BY_HANDLE_FILE_INFORMATION, FILE_ATTRIBUTE_HIDDEN, FILE_ATTRIBUTE_NORMAL,
+    FILE_ATTRIBUTE_NOT_CONTENT_INDEXED, FILE_ATTRIBUTE_READONLY, FILE_ATTRIBUTE_SYSTEM,
+    FILE_FLAG_BACKUP_SEMANTICS, FILE_FLAG_OPEN_REPARSE_POINT, GetFileInformationByHandle,
+    SetFileAttributesW,
 };
 
 use super::wide;
@@ -17,8 +18,10 @@ use crate::host::digest::Stamp;
 use crate::host::inventory::{Attributes, Content, ExtendedAttributes, Lineage};
 
 /// The attributes that are saved. The others follow from a file's contents, or change with every write.
-const KEPT: u32 =
-    FILE_ATTRIBUTE_READONLY | FILE_ATTRIBUTE_HIDDEN | FILE_ATTRIBUTE_SYSTEM | FILE_ATTRIBUTE_NOT_CONTENT_INDEXED;
+const KEPT: u32 = FILE_ATTRIBUTE_READONLY
+    | FILE_ATTRIBUTE_HIDDEN
+    | FILE_ATTRIBUTE_SYSTEM
+    | FILE_ATTRIBUTE_NOT_CONTENT_INDEXED;
 /// Windows refuses to overwrite a file that has one of these.
 const LOCKING: u32 = FILE_ATTRIBUTE_READONLY | FILE_ATTRIBUTE_HIDDEN | FILE_ATTRIBUTE_SYSTEM;
 
@@ -66,13 +69,25 @@ pub fn special_content(_: &Metadata) -> Content {
 }
 
 pub fn attributes(metadata: &Metadata) -> Attributes {
-    let mode = if metadata.is_symlink() { 0 } else { metadata.file_attributes() & KEPT };
-    Attributes { mode, owner: None, extended: None }
+    let mode = if metadata.is_symlink() {
+        0
+    } else {
+        metadata.file_attributes() & KEPT
+    };
+    Attributes {
+        mode,
+        owner: None,
+        extended: None,
+    }
 }
 
 pub fn stamp(metadata: &Metadata) -> Stamp {
     let changed = metadata.modified().unwrap_or(std::time::UNIX_EPOCH);
-    Stamp { length: metadata.len(), changed, identity: metadata.creation_time() }
+    Stamp {
+        length: metadata.len(),
+        changed,
+        identity: metadata.creation_time(),
+    }
 }
 
 /// Access lists decide here, and owners are not looked at.
@@ -88,13 +103,25 @@ pub fn user_tag() -> String {
 /// A file's number, and what tells it from another with the same.
 pub fn identify(path: &Path, metadata: &Metadata) -> Option<(u64, Lineage)> {
     let itself = FILE_FLAG_OPEN_REPARSE_POINT | FILE_FLAG_BACKUP_SEMANTICS;
-    let file = File::options().access_mode(0).custom_flags(itself).open(path).ok()?;
+    let file = File::options()
+        .access_mode(0)
+        .custom_flags(itself)
+        .open(path)
+        .ok()?;
     let mut about = BY_HANDLE_FILE_INFORMATION::default();
     // SAFETY: the handle is open, and the output is valid.
     let is_known = unsafe { GetFileInformationByHandle(file.as_raw_handle(), &mut about) != 0 };
-    let born = filetime::FileTime::from_creation_time(metadata).map(|time| (time.unix_seconds(), time.nanoseconds()));
-    let lineage = Lineage { device: about.dwVolumeSerialNumber.into(), names: about.nNumberOfLinks.into(), born };
-    is_known.then_some((u64::from(about.nFileIndexHigh) << 32 | u64::from(about.nFileIndexLow), lineage))
+    let born = filetime::FileTime::from_creation_time(metadata)
+        .map(|time| (time.unix_seconds(), time.nanoseconds()));
+    let lineage = Lineage {
+        device: about.dwVolumeSerialNumber.into(),
+        names: about.nNumberOfLinks.into(),
+        born,
+    };
+    is_known.then_some((
+        u64::from(about.nFileIndexHigh) << 32 | u64::from(about.nFileIndexLow),
+        lineage,
+    ))
 }
 
 /// A sparse file is saved and put back whole.
@@ -106,20 +133,37 @@ pub fn extended_attributes(_: &Path) -> io::Result<ExtendedAttributes> {
     Ok(ExtendedAttributes::new())
 }
 
-fn change_attributes(path: &Path, metadata: &Metadata, change: impl Fn(u32) -> u32) -> io::Result<()> {
+fn change_attributes(
+    path: &Path,
+    metadata: &Metadata,
+    change: impl Fn(u32) -> u32,
+) -> io::Result<()> {
     let present = metadata.file_attributes() & !FILE_ATTRIBUTE_NORMAL;
     let wanted = change(present);
     if wanted == present || metadata.is_symlink() {
         return Ok(());
     }
     // The canonical form has no limit on its length.
-    let (path, wanted) = (wide(&fs::canonicalize(path)?), if wanted == 0 { FILE_ATTRIBUTE_NORMAL } else { wanted });
+    let (path, wanted) = (
+        wide(&fs::canonicalize(path)?),
+        if wanted == 0 {
+            FILE_ATTRIBUTE_NORMAL
+        } else {
+            wanted
+        },
+    );
     // SAFETY: the name ends in a null.
-    if unsafe { SetFileAttributesW(path.as_ptr(), wanted) } == 0 { Err(io::Error::last_os_error()) } else { Ok(()) }
+    if unsafe { SetFileAttributesW(path.as_ptr(), wanted) } == 0 {
+        Err(io::Error::last_os_error())
+    } else {
+        Ok(())
+    }
 }
 
 pub fn set_attributes(path: &Path, metadata: &Metadata, wanted: &Attributes) -> io::Result<()> {
-    change_attributes(path, metadata, |present| present & !KEPT | wanted.mode & KEPT)
+    change_attributes(path, metadata, |present| {
+        present & !KEPT | wanted.mode & KEPT
+    })
 }
 
 /// A folder's attributes keep nobody from its entries.
@@ -129,5 +173,7 @@ pub fn is_locked(_: &Attributes) -> bool {
 
 /// Lets a file be overwritten or removed.
 pub fn unlock(path: &Path) -> io::Result<()> {
-    change_attributes(path, &fs::symlink_metadata(path)?, |present| present & !LOCKING)
+    change_attributes(path, &fs::symlink_metadata(path)?, |present| {
+        present & !LOCKING
+    })
 }

@@ -2,7 +2,8 @@
 
 use minijinja::machinery::ast::{BinOpKind, CallArg, Expr};
 
-pub const ONLY_NUMBERS: &str = "`*` multiplies only numbers. Leave text and lists out of the product.";
+pub const ONLY_NUMBERS: &str =
+    "`*` multiplies only numbers. Leave text and lists out of the product.";
 
 /// The names whose values reach a product. It fails if anything else could that is not a number.
 pub fn names_in(expression: &Expr, is_factor: bool) -> Result<Vec<String>, &'static str> {
@@ -12,7 +13,9 @@ pub fn names_in(expression: &Expr, is_factor: bool) -> Result<Vec<String>, &'sta
     if is_factor && !may_be_factor(expression) {
         return Err(ONLY_NUMBERS);
     }
-    let names = parts(expression, is_factor).into_iter().map(|(part, is_factor)| names_in(part, is_factor));
+    let names = parts(expression, is_factor)
+        .into_iter()
+        .map(|(part, is_factor)| names_in(part, is_factor));
     Ok(names.collect::<Result<Vec<_>, _>>()?.concat())
 }
 
@@ -22,7 +25,11 @@ fn dotted_name(expression: &Expr) -> Option<String> {
         Expr::Var(variable) => Some(variable.id.to_owned()),
         Expr::GetAttr(member) => Some(format!("{}.{}", dotted_name(&member.expr)?, member.name)),
         Expr::GetItem(item) => match &item.subscript_expr {
-            Expr::Const(key) => Some(format!("{}.{}", dotted_name(&item.expr)?, key.value.as_str()?)),
+            Expr::Const(key) => Some(format!(
+                "{}.{}",
+                dotted_name(&item.expr)?,
+                key.value.as_str()?
+            )),
             _ => None,
         },
         _ => None,
@@ -41,7 +48,10 @@ fn may_be_factor(expression: &Expr) -> bool {
 /// What an expression is made of, and for each part whether its value reaches a product as it is.
 fn parts<'a>(expression: &'a Expr<'a>, is_factor: bool) -> Vec<(&'a Expr<'a>, bool)> {
     let argument = |argument: &'a CallArg<'a>| match argument {
-        CallArg::Pos(value) | CallArg::Kwarg(_, value) | CallArg::PosSplat(value) | CallArg::KwargSplat(value) => value,
+        CallArg::Pos(value)
+        | CallArg::Kwarg(_, value)
+        | CallArg::PosSplat(value)
+        | CallArg::KwargSplat(value) => value,
     };
     let others: Vec<&Expr> = match expression {
         Expr::BinOp(operation) => {
@@ -54,17 +64,32 @@ fn parts<'a>(expression: &'a Expr<'a>, is_factor: bool) -> Vec<(&'a Expr<'a>, bo
         }
         Expr::IfExpr(choice) => {
             let branches = [&choice.true_expr].into_iter().chain(&choice.false_expr);
-            return branches.map(|branch| (branch, is_factor)).chain([(&choice.test_expr, false)]).collect();
+            return branches
+                .map(|branch| (branch, is_factor))
+                .chain([(&choice.test_expr, false)])
+                .collect();
         }
         Expr::Var(_) | Expr::Const(_) => Vec::new(),
         Expr::UnaryOp(operation) => vec![&operation.expr],
         Expr::GetAttr(member) => vec![&member.expr],
         Expr::GetItem(item) => vec![&item.expr, &item.subscript_expr],
-        Expr::Slice(slice) => {
-            [&slice.start, &slice.stop, &slice.step].into_iter().flatten().chain([&slice.expr]).collect()
-        }
-        Expr::Compare(chain) => chain.ops.iter().map(|link| &link.expr).chain([&chain.expr]).collect(),
-        Expr::Filter(filter) => filter.args.iter().map(argument).chain(&filter.expr).collect(),
+        Expr::Slice(slice) => [&slice.start, &slice.stop, &slice.step]
+            .into_iter()
+            .flatten()
+            .chain([&slice.expr])
+            .collect(),
+        Expr::Compare(chain) => chain
+            .ops
+            .iter()
+            .map(|link| &link.expr)
+            .chain([&chain.expr])
+            .collect(),
+        Expr::Filter(filter) => filter
+            .args
+            .iter()
+            .map(argument)
+            .chain(&filter.expr)
+            .collect(),
         Expr::Test(test) => test.args.iter().map(argument).chain([&test.expr]).collect(),
         Expr::Call(call) => call.args.iter().map(argument).chain([&call.expr]).collect(),
         Expr::List(list) => list.items.iter().collect(),

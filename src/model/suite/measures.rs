@@ -57,7 +57,11 @@ impl Filter {
     }
 
     pub fn admits(&self, tool: &str, params: &Values) -> bool {
-        self.admits_tool(tool) && self.params.iter().all(|(name, value)| params.get(name) == Some(value))
+        self.admits_tool(tool)
+            && self
+                .params
+                .iter()
+                .all(|(name, value)| params.get(name) == Some(value))
     }
 }
 
@@ -73,22 +77,38 @@ pub struct Metric {
 
 impl Metric {
     pub fn in_output(&self) -> Option<&Extractor> {
-        if let MetricSource::Output(extractor) = &self.source { Some(extractor) } else { None }
+        if let MetricSource::Output(extractor) = &self.source {
+            Some(extractor)
+        } else {
+            None
+        }
     }
 
     pub fn step(&self) -> Option<&Step> {
-        if let MetricSource::Command { step, .. } = &self.source { Some(step) } else { None }
+        if let MetricSource::Command { step, .. } = &self.source {
+            Some(step)
+        } else {
+            None
+        }
     }
 
     pub fn formula(&self) -> Option<&Formula> {
-        if let MetricSource::Formula(formula) = &self.source { Some(formula) } else { None }
+        if let MetricSource::Formula(formula) = &self.source {
+            Some(formula)
+        } else {
+            None
+        }
     }
 }
 
 #[derive(Clone, Debug)]
 pub enum MetricSource {
     Output(Extractor),
-    Command { step: Step, extractor: Extractor, before_run: bool },
+    Command {
+        step: Step,
+        extractor: Extractor,
+        before_run: bool,
+    },
     Formula(Formula),
 }
 
@@ -103,16 +123,30 @@ pub struct Check {
 
 impl Check {
     pub fn formulas(&self) -> impl Iterator<Item = &Formula> {
-        let asserted = if let CheckTest::Assert(formula) = &self.test { Some(formula) } else { None };
-        asserted.into_iter().chain(self.judge_if.iter().map(|(condition, _)| condition))
+        let asserted = if let CheckTest::Assert(formula) = &self.test {
+            Some(formula)
+        } else {
+            None
+        };
+        asserted
+            .into_iter()
+            .chain(self.judge_if.iter().map(|(condition, _)| condition))
     }
 
     pub fn in_output(&self) -> Option<&Extractor> {
-        if let CheckTest::Output(extractor) = &self.test { Some(extractor) } else { None }
+        if let CheckTest::Output(extractor) = &self.test {
+            Some(extractor)
+        } else {
+            None
+        }
     }
 
     pub fn step(&self) -> Option<&Step> {
-        if let CheckTest::Command(step) = &self.test { Some(step) } else { None }
+        if let CheckTest::Command(step) = &self.test {
+            Some(step)
+        } else {
+            None
+        }
     }
 }
 

@@ -58,8 +58,16 @@ impl RunSettings {
 
     pub fn templates(&self) -> impl Iterator<Item = &Template> {
         let of_meters = self.meters.values().filter_map(MeterSetting::path);
-        let files = self.output_file.iter().chain(&self.sink_file).chain(&self.input);
-        self.cwd.iter().chain(files).chain(of_meters).chain(self.env.values())
+        let files = self
+            .output_file
+            .iter()
+            .chain(&self.sink_file)
+            .chain(&self.input);
+        self.cwd
+            .iter()
+            .chain(files)
+            .chain(of_meters)
+            .chain(self.env.values())
     }
 
     pub fn shows_output(&self) -> bool {
@@ -80,7 +88,11 @@ pub enum MeterSetting {
 
 impl MeterSetting {
     pub fn path(&self) -> Option<&Template> {
-        if let Self::Path(path) = self { Some(path) } else { None }
+        if let Self::Path(path) = self {
+            Some(path)
+        } else {
+            None
+        }
     }
 }
 

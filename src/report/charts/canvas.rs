@@ -20,14 +20,22 @@ pub const GRID: RGBColor = RGBColor(0xe3, 0xe6, 0xea);
 const FONT: &str = "Helvetica Neue, Helvetica, Arial, sans-serif";
 
 /// Okabe and Ito's colours, which people with each kind of colour blindness can tell apart.
-const COLOURS: [u32; 8] = [0x0072b2, 0xe69f00, 0x009e73, 0xcc79a7, 0x56b4e9, 0xd55e00, 0x555555, 0xf0e442];
+const COLOURS: [u32; 8] = [
+    0x0072b2, 0xe69f00, 0x009e73, 0xcc79a7, 0x56b4e9, 0xd55e00, 0x555555, 0xf0e442,
+];
 
 /// Whether benchgate drew this file. Every chart, of every release, starts with a title in the same type.
 pub fn is_chart(file: &Path) -> bool {
     const TITLE_WITHIN: u64 = 1000;
     let mut start = Vec::new();
-    let read = file.is_file().then(|| std::fs::File::open(file)?.take(TITLE_WITHIN).read_to_end(&mut start));
-    let title_type = format!(r##"font-family="{FONT}" font-size="18" opacity="1" fill="#1F2937" font-weight="bold">"##);
+    let read = file.is_file().then(|| {
+        std::fs::File::open(file)?
+            .take(TITLE_WITHIN)
+            .read_to_end(&mut start)
+    });
+    let title_type = format!(
+        r##"font-family="{FONT}" font-size="18" opacity="1" fill="#1F2937" font-weight="bold">"##
+    );
     matches!(read, Some(Ok(_)))
         && start.starts_with(b"<svg width=")
         && String::from_utf8_lossy(&start).contains(&title_type)
@@ -38,11 +46,19 @@ pub struct Palette(Vec<RGBColor>);
 impl Palette {
     /// A suite's own colours, as `#rrggbb`, come first.
     pub fn new(own: &[String]) -> Self {
-        let own: Vec<u32> =
-            own.iter().filter_map(|text| u32::from_str_radix(text.strip_prefix('#')?, 16).ok()).collect();
-        let colours = own.iter().chain(COLOURS.iter().filter(|colour| !own.contains(colour)));
+        let own: Vec<u32> = own
+            .iter()
+            .filter_map(|text| u32::from_str_radix(text.strip_prefix('#')?, 16).ok())
+            .collect();
+        let colours = own
+            .iter()
+            .chain(COLOURS.iter().filter(|colour| !own.contains(colour)));
         let bytes = colours.map(|colour| colour.to_be_bytes());
-        Self(bytes.map(|[_, red, green, blue]| RGBColor(red, green, blue)).collect())
+        Self(
+            bytes
+                .map(|[_, red, green, blue]| RGBColor(red, green, blue))
+                .collect(),
+        )
     }
 
     pub fn colour(&self, index: usize) -> RGBColor {
@@ -59,28 +75,61 @@ pub struct Type {
     upright: bool,
 }
 
-pub const BODY: Type = Type { size: 12.0, colour: INK, style: FontStyle::Normal, anchor: HPos::Left, upright: true };
-pub const STRONG: Type = Type { style: FontStyle::Bold, ..BODY };
-pub const SMALL: Type = Type { size: 11.0, colour: MUTED, ..BODY };
-const SUBTITLE: Type = Type { colour: MUTED, ..BODY };
-const TITLE: Type = Type { size: 18.0, ..STRONG };
+pub const BODY: Type = Type {
+    size: 12.0,
+    colour: INK,
+    style: FontStyle::Normal,
+    anchor: HPos::Left,
+    upright: true,
+};
+pub const STRONG: Type = Type {
+    style: FontStyle::Bold,
+    ..BODY
+};
+pub const SMALL: Type = Type {
+    size: 11.0,
+    colour: MUTED,
+    ..BODY
+};
+const SUBTITLE: Type = Type {
+    colour: MUTED,
+    ..BODY
+};
+const TITLE: Type = Type {
+    size: 18.0,
+    ..STRONG
+};
 
 impl Type {
     pub fn centred(self) -> Self {
-        Self { anchor: HPos::Center, ..self }
+        Self {
+            anchor: HPos::Center,
+            ..self
+        }
     }
 
     pub fn right(self) -> Self {
-        Self { anchor: HPos::Right, ..self }
+        Self {
+            anchor: HPos::Right,
+            ..self
+        }
     }
 
     pub fn turned(self) -> Self {
-        Self { upright: false, ..self.centred() }
+        Self {
+            upright: false,
+            ..self.centred()
+        }
     }
 
     /// The viewer chooses the font, so this allows for a wide one.
     fn column_width(self) -> f64 {
-        self.size * if matches!(self.style, FontStyle::Bold) { 0.66 } else { 0.58 }
+        self.size
+            * if matches!(self.style, FontStyle::Bold) {
+                0.66
+            } else {
+                0.58
+            }
     }
 
     pub fn width(self, text: &str) -> i32 {
@@ -110,7 +159,12 @@ pub struct Canvas<'a>(DrawingArea<SVGBackend<'a>, Shift>);
 
 impl Frame {
     pub fn new(title: String, subtitle: String, footnote: &str) -> Self {
-        Self { title, subtitle, footnote: footnote.to_owned(), is_narrow: false }
+        Self {
+            title,
+            subtitle,
+            footnote: footnote.to_owned(),
+            is_narrow: false,
+        }
     }
 
     pub fn width(&self) -> i32 {
@@ -123,18 +177,34 @@ impl Frame {
     }
 
     /// The SVG of a chart. `draw` is told where its part begins, and has `height` pixels from there.
-    pub fn render(&self, height: i32, draw: impl FnOnce(&Canvas, i32) -> Result<()>) -> Result<String> {
+    pub fn render(
+        &self,
+        height: i32,
+        draw: impl FnOnce(&Canvas, i32) -> Result<()>,
+    ) -> Result<String> {
         let room = self.width() - 2 * MARGIN;
         let lines = |text: &str, style: Type| wrap(&clip(text, 400), style.columns(room));
-        let (subtitle, footnote) = (lines(&self.subtitle, SUBTITLE), lines(&self.footnote, SMALL));
+        let (subtitle, footnote) = (
+            lines(&self.subtitle, SUBTITLE),
+            lines(&self.footnote, SMALL),
+        );
         let top = 58 + 17 * subtitle.len() as i32;
         let total = top + height + 15 * footnote.len() as i32 + 20;
         let mut svg = String::new();
         {
-            let canvas =
-                Canvas(SVGBackend::with_string(&mut svg, (self.width() as u32, total as u32)).into_drawing_area());
+            let canvas = Canvas(
+                SVGBackend::with_string(&mut svg, (self.width() as u32, total as u32))
+                    .into_drawing_area(),
+            );
             canvas.0.fill(&WHITE)?;
-            let title = if self.is_narrow { Type { size: 13.0, ..TITLE } } else { TITLE };
+            let title = if self.is_narrow {
+                Type {
+                    size: 13.0,
+                    ..TITLE
+                }
+            } else {
+                TITLE
+            };
             canvas.text(&title.fit(&self.title, room + MARGIN), (MARGIN, 30), title)?;
             for (y, line) in (54..).step_by(17).zip(&subtitle) {
                 canvas.text(line, (MARGIN, y), SUBTITLE)?;
@@ -157,8 +227,14 @@ impl Canvas<'_> {
         // plotters divides every size by this.
         const EM: f64 = 1.24;
         let font = FontDesc::new(FontFamily::Name(FONT), style.size * EM, style.style);
-        let font = if style.upright { font } else { font.transform(FontTransform::Rotate270) };
-        let style = font.color(&style.colour).pos(Pos::new(style.anchor, VPos::Center));
+        let font = if style.upright {
+            font
+        } else {
+            font.transform(FontTransform::Rotate270)
+        };
+        let style = font
+            .color(&style.colour)
+            .pos(Pos::new(style.anchor, VPos::Center));
         if !text.is_empty() {
             self.0.draw_text(&printable(text), &style, at)?;
         }
@@ -166,7 +242,9 @@ impl Canvas<'_> {
     }
 
     pub fn line(&self, points: &[Point], colour: RGBColor, thickness: u32) -> Result<()> {
-        Ok(self.0.draw(&PathElement::new(points, colour.stroke_width(thickness)))?)
+        Ok(self
+            .0
+            .draw(&PathElement::new(points, colour.stroke_width(thickness)))?)
     }
 
     pub fn block(&self, from: Point, to: Point, colour: RGBColor) -> Result<()> {
@@ -178,6 +256,8 @@ impl Canvas<'_> {
     }
 
     pub fn band(&self, outline: Vec<Point>, colour: RGBColor) -> Result<()> {
-        Ok(self.0.draw(&Polygon::new(outline, colour.mix(0.18).filled()))?)
+        Ok(self
+            .0
+            .draw(&Polygon::new(outline, colour.mix(0.18).filled()))?)
     }
 }

@@ -22,7 +22,10 @@ pub struct Gallery {
 impl Gallery {
     /// One for a phone.
     pub fn narrow() -> Self {
-        Self { is_narrow: true, ..Self::default() }
+        Self {
+            is_narrow: true,
+            ..Self::default()
+        }
     }
 
     /// Adds a chart that may take several pages. A limit on those keeps the report small, however large the run.
@@ -37,13 +40,32 @@ impl Gallery {
         let pages = pages.into_iter();
         let count = pages.len();
         for (index, page) in pages.enumerate().take(MOST_PAGES) {
-            let part = if count > 1 { format!(" ({} of {count})", index + 1) } else { String::new() };
-            let frame = Frame { title: format!("{}{part}", frame.title), is_narrow: self.is_narrow, ..frame.clone() };
-            let (file, svg) = (format!("{}.svg", self.stems.take(name)), render(&frame, page)?);
-            self.charts.push(Chart { file, title: frame.title, svg, narrow_svg: None });
+            let part = if count > 1 {
+                format!(" ({} of {count})", index + 1)
+            } else {
+                String::new()
+            };
+            let frame = Frame {
+                title: format!("{}{part}", frame.title),
+                is_narrow: self.is_narrow,
+                ..frame.clone()
+            };
+            let (file, svg) = (
+                format!("{}.svg", self.stems.take(name)),
+                render(&frame, page)?,
+            );
+            self.charts.push(Chart {
+                file,
+                title: frame.title,
+                svg,
+                narrow_svg: None,
+            });
         }
         if count > MOST_PAGES {
-            self.remarks.push(format!("{}: only the first {MOST_PAGES} of {count} charts are drawn.", frame.title));
+            self.remarks.push(format!(
+                "{}: only the first {MOST_PAGES} of {count} charts are drawn.",
+                frame.title
+            ));
         }
         Ok(())
     }
@@ -58,17 +80,28 @@ pub struct PlacedGallery {
 impl PlacedGallery {
     pub fn admit(gallery: Gallery, folder: &Path, outputs: &mut Outputs) -> Result<Self> {
         let names = Vec::from_iter(gallery.charts.iter().map(|chart| chart.file.clone()));
-        Ok(Self { folder: outputs.admit_in(folder, &names, Right::Own(&is_chart))?, gallery })
+        Ok(Self {
+            folder: outputs.admit_in(folder, &names, Right::Own(&is_chart))?,
+            gallery,
+        })
     }
 
     /// Gives the gallery's remarks, and a line for each file.
     pub fn write(self) -> Result<Vec<String>> {
         let Self { gallery, folder } = self;
-        folder.create().with_context(|| format!("cannot create {}", folder.root().display()))?;
+        folder
+            .create()
+            .with_context(|| format!("cannot create {}", folder.root().display()))?;
         folder.write_together(|batch| {
-            gallery.charts.iter().try_for_each(|chart| batch.write_text(&chart.file, &chart.svg))
+            gallery
+                .charts
+                .iter()
+                .try_for_each(|chart| batch.write_text(&chart.file, &chart.svg))
         })?;
-        let written = gallery.charts.iter().map(|chart| format!("Wrote {}", folder.path(&chart.file).display()));
+        let written = gallery
+            .charts
+            .iter()
+            .map(|chart| format!("Wrote {}", folder.path(&chart.file).display()));
         Ok(gallery.remarks.iter().cloned().chain(written).collect())
     }
 }

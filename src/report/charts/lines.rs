@@ -62,7 +62,11 @@ impl Plot {
 
     fn draw_head(&self, canvas: &Canvas, (left, top): (i32, i32), width: i32) -> Result<()> {
         let direction = SMALL.fit(&self.direction, width / 2);
-        canvas.text(&STRONG.fit(&self.caption, width - SMALL.width(&direction)), (left, top + 8), STRONG)?;
+        canvas.text(
+            &STRONG.fit(&self.caption, width - SMALL.width(&direction)),
+            (left, top + 8),
+            STRONG,
+        )?;
         canvas.text(&direction, (left + width, top + 8), SMALL.right())?;
         let first = top + 26;
         for (line, (label, x, row)) in self.lines.iter().zip(self.legend(width)) {
@@ -73,11 +77,27 @@ impl Plot {
         Ok(())
     }
 
-    fn draw_body(&self, canvas: &Canvas, (left, top): (i32, i32), (width, height): (i32, i32)) -> Result<()> {
+    fn draw_body(
+        &self,
+        canvas: &Canvas,
+        (left, top): (i32, i32),
+        (width, height): (i32, i32),
+    ) -> Result<()> {
         let points = || self.lines.iter().flat_map(|line| &line.points);
-        let ends = points().flat_map(|point| point.range).flat_map(<[f64; 2]>::from);
-        let y_scale = Scale::around(&Vec::from_iter(points().map(|point| point.y).chain(ends)), &self.unit);
-        let labels = y_scale.ticks.iter().map(|(_, label)| SMALL.width(label)).max().unwrap_or(0).clamp(44, 110);
+        let ends = points()
+            .flat_map(|point| point.range)
+            .flat_map(<[f64; 2]>::from);
+        let y_scale = Scale::around(
+            &Vec::from_iter(points().map(|point| point.y).chain(ends)),
+            &self.unit,
+        );
+        let labels = y_scale
+            .ticks
+            .iter()
+            .map(|(_, label)| SMALL.width(label))
+            .max()
+            .unwrap_or(0)
+            .clamp(44, 110);
         let (start, end, bottom) = (left + labels + 24, left + width, top + height);
         let (across, up) = ((start + 8, end - 16), (bottom, top));
         for (value, label) in &y_scale.ticks {
@@ -101,18 +121,29 @@ impl Plot {
         canvas.text(&y_title, (left + 5, top + height / 2 + 8), SMALL.turned())?;
         let place = |x: f64, y: f64| (self.x_scale.place(x, across), y_scale.place(y, up));
         for line in &self.lines {
-            let ranges = || line.points.iter().filter_map(|point| Some((point.x, point.range?)));
+            let ranges = || {
+                line.points
+                    .iter()
+                    .filter_map(|point| Some((point.x, point.range?)))
+            };
             let lows = ranges().map(|(x, (low, _))| place(x, low));
-            let outline: Vec<_> = lows.chain(ranges().rev().map(|(x, (_, high))| place(x, high))).collect();
+            let outline: Vec<_> = lows
+                .chain(ranges().rev().map(|(x, (_, high))| place(x, high)))
+                .collect();
             if !outline.is_empty() {
                 canvas.band(outline, line.colour)?;
             }
         }
         for line in &self.lines {
-            let path: Vec<_> = line.points.iter().map(|point| place(point.x, point.y)).collect();
+            let path: Vec<_> = line
+                .points
+                .iter()
+                .map(|point| place(point.x, point.y))
+                .collect();
             canvas.line(&path, line.colour, 2)?;
             if path.len() <= MOST_DOTS {
-                path.iter().try_for_each(|point| canvas.dot(*point, 3, line.colour))?;
+                path.iter()
+                    .try_for_each(|point| canvas.dot(*point, 3, line.colour))?;
             }
             for (point, (x, y)) in line.points.iter().zip(path) {
                 canvas.text(&SMALL.fit(&point.label, 90), (x + 5, y - 8), SMALL)?;
@@ -131,15 +162,25 @@ pub fn render(frame: &Frame, plots: &[Plot]) -> Result<String> {
     };
     let width = (frame.width() - 2 * MARGIN + GAP) / columns - GAP;
     let rows = || plots.chunks(columns as usize);
-    let head_height = |row: &[Plot]| row.iter().map(|plot| plot.head_height(width)).max().unwrap_or(0);
-    frame.render(rows().map(|row| head_height(row) + height + FOOT_HEIGHT).sum(), |canvas, mut top| {
-        for row in rows() {
-            for (left, plot) in (MARGIN..).step_by((width + GAP) as usize).zip(row) {
-                plot.draw_head(canvas, (left, top), width)?;
-                plot.draw_body(canvas, (left, top + head_height(row)), (width, height))?;
+    let head_height = |row: &[Plot]| {
+        row.iter()
+            .map(|plot| plot.head_height(width))
+            .max()
+            .unwrap_or(0)
+    };
+    frame.render(
+        rows()
+            .map(|row| head_height(row) + height + FOOT_HEIGHT)
+            .sum(),
+        |canvas, mut top| {
+            for row in rows() {
+                for (left, plot) in (MARGIN..).step_by((width + GAP) as usize).zip(row) {
+                    plot.draw_head(canvas, (left, top), width)?;
+                    plot.draw_body(canvas, (left, top + head_height(row)), (width, height))?;
+                }
+                top += head_height(row) + height + FOOT_HEIGHT;
             }
-            top += head_height(row) + height + FOOT_HEIGHT;
-        }
-        Ok(())
-    })
+            Ok(())
+        },
+    )
 }

@@ -17,7 +17,11 @@ pub struct Scale {
 fn extent(values: &[f64]) -> (f64, f64) {
     let finite = values.iter().copied().filter(|value| value.is_finite());
     finite
-        .fold(None, |ends, value| Some(ends.map_or((value, value), |(low, high)| (value.min(low), value.max(high)))))
+        .fold(None, |ends, value| {
+            Some(ends.map_or((value, value), |(low, high)| {
+                (value.min(low), value.max(high))
+            }))
+        })
         .unwrap_or((0.0, 1.0))
 }
 
@@ -30,28 +34,54 @@ fn tick_label(value: f64, unit: &str) -> String {
     let text = format_value(value, unit);
     let (number, multiple) = text.split_once(' ').unwrap_or((&text, ""));
     let has_decimals = number.contains('.') && !number.contains('e');
-    let number = if has_decimals { number.trim_end_matches('0').trim_end_matches('.') } else { number };
+    let number = if has_decimals {
+        number.trim_end_matches('0').trim_end_matches('.')
+    } else {
+        number
+    };
     let is_bare = value == 0.0 || multiple.is_empty() || (multiple == unit && unit.len() > 5);
-    if is_bare { number.to_owned() } else { format!("{number} {multiple}") }
+    if is_bare {
+        number.to_owned()
+    } else {
+        format!("{number} {multiple}")
+    }
 }
 
 /// The least of 1, 2 and 5 times a power of ten that reaches the value.
 fn round_step(value: f64) -> f64 {
     let power = 10_f64.powf(value.log10().floor());
-    [1.0, 2.0, 5.0].into_iter().map(|factor| factor * power).find(|step| *step >= value).unwrap_or(10.0 * power)
+    [1.0, 2.0, 5.0]
+        .into_iter()
+        .map(|factor| factor * power)
+        .find(|step| *step >= value)
+        .unwrap_or(10.0 * power)
 }
 
 impl Scale {
     /// An axis for bars, which start at zero unless it is logarithmic.
     pub fn from_zero(values: &[f64], unit: &str) -> Self {
         match extent(values) {
-            (low, high) if low > 0.0 && high / low > WIDEST_LINEAR => Self::logarithmic(low, high, unit),
+            (low, high) if low > 0.0 && high / low > WIDEST_LINEAR => {
+                Self::logarithmic(low, high, unit)
+            }
             (low, high) => {
                 // The longest bar fills the room, and a growth of a few bytes below zero costs none.
-                let (low, high) = (low.min(0.0), if low < 0.0 || high > 0.0 { high.max(0.0) } else { 1.0 });
+                let (low, high) = (
+                    low.min(0.0),
+                    if low < 0.0 || high > 0.0 {
+                        high.max(0.0)
+                    } else {
+                        1.0
+                    },
+                );
                 let mut ticks = Self::linear(low, high, unit).ticks;
                 ticks.retain(|(mark, _)| (low..=high).contains(mark));
-                Self { low, high, logarithmic: false, ticks }
+                Self {
+                    low,
+                    high,
+                    logarithmic: false,
+                    ticks,
+                }
             }
         }
     }
@@ -72,23 +102,49 @@ impl Scale {
         let (low, high) = (low.min(0.95), high.max(1.05));
         if high > 4.0 {
             let scale = Self::logarithmic(low, high, "");
-            let ticks = scale.ticks.iter().map(|(value, label)| (*value, format!("×{label}"))).collect();
+            let ticks = scale
+                .ticks
+                .iter()
+                .map(|(value, label)| (*value, format!("×{label}")))
+                .collect();
             return Self { ticks, ..scale };
         }
         let shares = Self::linear(low - 1.0, high - 1.0, "");
-        let label = |share: f64| format!("{}{}%", if share > 0.0 { "+" } else { "" }, trimmed(share * 100.0));
-        let ticks = shares.ticks.iter().map(|(share, _)| (1.0 + share, label(*share))).collect();
-        Self { low: 1.0 + shares.low, high: 1.0 + shares.high, logarithmic: false, ticks }
+        let label = |share: f64| {
+            format!(
+                "{}{}%",
+                if share > 0.0 { "+" } else { "" },
+                trimmed(share * 100.0)
+            )
+        };
+        let ticks = shares
+            .ticks
+            .iter()
+            .map(|(share, _)| (1.0 + share, label(*share)))
+            .collect();
+        Self {
+            low: 1.0 + shares.low,
+            high: 1.0 + shares.high,
+            logarithmic: false,
+            ticks,
+        }
     }
 
     /// An axis from the first round to the last.
     pub fn of_rounds(rounds: usize) -> Self {
         let last = rounds.max(2) as f64;
         let step = round_step((last / 5.0).max(1.0));
-        let marks = (1..).map(|index| f64::from(index) * step).take_while(|round| *round <= last);
+        let marks = (1..)
+            .map(|index| f64::from(index) * step)
+            .take_while(|round| *round <= last);
         let marks = [1.0].into_iter().chain(marks.filter(|round| *round > 1.0));
         let ticks = marks.map(|round| (round, tick_label(round, ""))).collect();
-        Self { low: 1.0, high: last, logarithmic: false, ticks }
+        Self {
+            low: 1.0,
+            high: last,
+            logarithmic: false,
+            ticks,
+        }
     }
 
     /// An axis that is marked at the values of a parameter, as far as their labels have room.
@@ -99,11 +155,28 @@ impl Scale {
         sorted.dedup();
         // Levels and threads may double too, but they read better as they are.
         let is_wide = high > WIDEST_OF_LEVELS * low;
-        let grows_by_factors = is_wide && sorted.len() > 2 && sorted.windows(2).all(|pair| pair[1] >= 1.5 * pair[0]);
-        let mut scale = Self { low, high, logarithmic: low > 0.0 && grows_by_factors, ticks: Vec::new() };
+        let grows_by_factors =
+            is_wide && sorted.len() > 2 && sorted.windows(2).all(|pair| pair[1] >= 1.5 * pair[0]);
+        let mut scale = Self {
+            low,
+            high,
+            logarithmic: low > 0.0 && grows_by_factors,
+            ticks: Vec::new(),
+        };
         for value in sorted {
-            if scale.ticks.last().is_none_or(|(last, _)| scale.share(value) - scale.share(*last) > 0.04) {
-                scale.ticks.push((value, if value.fract() == 0.0 { grouped(value) } else { trimmed(value) }));
+            if scale
+                .ticks
+                .last()
+                .is_none_or(|(last, _)| scale.share(value) - scale.share(*last) > 0.04)
+            {
+                scale.ticks.push((
+                    value,
+                    if value.fract() == 0.0 {
+                        grouped(value)
+                    } else {
+                        trimmed(value)
+                    },
+                ));
             }
         }
         scale
@@ -112,34 +185,62 @@ impl Scale {
     fn linear(low: f64, high: f64, unit: &str) -> Self {
         let high = if high > low { high } else { low + 1.0 };
         let least = (high - low) / (MOST_STEPS - 1) as f64;
-        let step = if is_binary(unit) { 2_f64.powf(least.log2().ceil().max(0.0)) } else { round_step(least) };
+        let step = if is_binary(unit) {
+            2_f64.powf(least.log2().ceil().max(0.0))
+        } else {
+            round_step(least)
+        };
         let (first, last) = ((low / step).floor(), (high / step).ceil());
-        let marks = (0..=2 * MOST_STEPS).map(|index| first + index as f64).take_while(|mark| *mark <= last);
-        let ticks = marks.map(|mark| (mark * step, tick_label(mark * step, unit))).collect();
-        Self { low: first * step, high: last * step, logarithmic: false, ticks }
+        let marks = (0..=2 * MOST_STEPS)
+            .map(|index| first + index as f64)
+            .take_while(|mark| *mark <= last);
+        let ticks = marks
+            .map(|mark| (mark * step, tick_label(mark * step, unit)))
+            .collect();
+        Self {
+            low: first * step,
+            high: last * step,
+            logarithmic: false,
+            ticks,
+        }
     }
 
     fn logarithmic(low: f64, high: f64, unit: &str) -> Self {
         let base: f64 = if is_binary(unit) { 32.0 } else { 10.0 };
         // The ends lie a little past the values, and not at the next power, which would waste the room.
         let (low, high) = (low / 2.0, high * 1.4);
-        let (first, last) = (low.log(base).floor() as i32, high.log(base).ceil().min(400.0) as i32);
+        let (first, last) = (
+            low.log(base).floor() as i32,
+            high.log(base).ceil().min(400.0) as i32,
+        );
         let factors: &[f64] = match high / low {
             ratio if is_binary(unit) && ratio < 1e4 => &[1.0, 4.0],
             ratio if ratio < 500.0 => &[1.0, 3.0],
             _ => &[1.0],
         };
-        let marks =
-            (first.max(-400)..=last).flat_map(|power| factors.iter().map(move |factor| factor * base.powi(power)));
+        let marks = (first.max(-400)..=last)
+            .flat_map(|power| factors.iter().map(move |factor| factor * base.powi(power)));
         let marks: Vec<f64> = marks.filter(|mark| (low..=high).contains(mark)).collect();
-        let marks = marks.iter().step_by(marks.len().div_ceil(MOST_STEPS + 1).max(1));
-        Self { low, high, logarithmic: true, ticks: marks.map(|mark| (*mark, tick_label(*mark, unit))).collect() }
+        let marks = marks
+            .iter()
+            .step_by(marks.len().div_ceil(MOST_STEPS + 1).max(1));
+        Self {
+            low,
+            high,
+            logarithmic: true,
+            ticks: marks.map(|mark| (*mark, tick_label(*mark, unit))).collect(),
+        }
     }
 
     fn share(&self, value: f64) -> f64 {
         let position = |value: f64| if self.logarithmic { value.ln() } else { value };
-        let share = (position(value) - position(self.low)) / (position(self.high) - position(self.low));
-        if share.is_nan() { 0.0 } else { share.clamp(0.0, 1.0) }
+        let share =
+            (position(value) - position(self.low)) / (position(self.high) - position(self.low));
+        if share.is_nan() {
+            0.0
+        } else {
+            share.clamp(0.0, 1.0)
+        }
     }
 
     /// The pixel of a value, on an axis that is drawn from one pixel to another.
@@ -148,7 +249,11 @@ impl Scale {
     }
 
     pub fn title(&self, title: &str) -> String {
-        if self.logarithmic { format!("{title}, log scale") } else { title.to_owned() }
+        if self.logarithmic {
+            format!("{title}, log scale")
+        } else {
+            title.to_owned()
+        }
     }
 }
 
@@ -165,17 +270,34 @@ mod tests {
 
     #[test]
     fn axes_are_marked_with_round_figures_and_their_units() {
-        assert_eq!(labels(Scale::from_zero(&[0.02, 0.069], "s")), "0 | 20 ms | 40 ms | 60 ms");
-        assert_eq!(labels(Scale::from_zero(&[0.001, 1.0], "s")), "1 ms | 10 ms | 100 ms | 1 s");
-        assert_eq!(labels(Scale::from_zero(&[-4096.0, 3e7], BYTES)), "0 | 8 MiB | 16 MiB | 24 MiB");
-        assert_eq!(labels(Scale::of_change(&[0.91, 1.09])), "-10% | -5% | 0% | +5% | +10%");
+        assert_eq!(
+            labels(Scale::from_zero(&[0.02, 0.069], "s")),
+            "0 | 20 ms | 40 ms | 60 ms"
+        );
+        assert_eq!(
+            labels(Scale::from_zero(&[0.001, 1.0], "s")),
+            "1 ms | 10 ms | 100 ms | 1 s"
+        );
+        assert_eq!(
+            labels(Scale::from_zero(&[-4096.0, 3e7], BYTES)),
+            "0 | 8 MiB | 16 MiB | 24 MiB"
+        );
+        assert_eq!(
+            labels(Scale::of_change(&[0.91, 1.09])),
+            "-10% | -5% | 0% | +5% | +10%"
+        );
     }
 
     #[test]
     fn levels_get_a_linear_axis_and_sizes_a_logarithmic_one() {
         let is_logarithmic = |values: &[f64]| Scale::of_parameter(values).logarithmic;
         assert_eq!(
-            [&[1.0, 6.0, 9.0][..], &[1.0, 3.0, 9.0, 19.0], &[1e3, 1e4, 1e5]].map(is_logarithmic),
+            [
+                &[1.0, 6.0, 9.0][..],
+                &[1.0, 3.0, 9.0, 19.0],
+                &[1e3, 1e4, 1e5]
+            ]
+            .map(is_logarithmic),
             [false, false, true]
         );
     }

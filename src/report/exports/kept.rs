@@ -24,7 +24,12 @@ pub fn claim_kept_exports(run: &RunState, bundle: &Bundle) -> Result<()> {
         return Ok(());
     }
     let mut ledger = Ledger::read(bundle.root());
-    for path in run.request.kept_exports.keys().filter(|path| !is_stream(&path_of(path))) {
+    for path in run
+        .request
+        .kept_exports
+        .keys()
+        .filter(|path| !is_stream(&path_of(path)))
+    {
         ledger.note(path, &path_of(path));
     }
     ledger.save(&bundle.folder())
@@ -61,9 +66,19 @@ fn write(analysis: &Analysis, bundle: &Bundle, path: &str, export: Export) -> Re
 }
 
 /// Every one is tried, whichever fails.
-pub fn write_kept_exports(analysis: &Analysis, bundle: &Bundle, exporting: &Exporting) -> Result<()> {
+pub fn write_kept_exports(
+    analysis: &Analysis,
+    bundle: &Bundle,
+    exporting: &Exporting,
+) -> Result<()> {
     let mut written = Ok(());
-    for (path, export) in analysis.run.request.kept_exports.iter().filter(|_| analysis.run.has_begun()) {
+    for (path, export) in analysis
+        .run
+        .request
+        .kept_exports
+        .iter()
+        .filter(|_| analysis.run.has_begun())
+    {
         if matches!(exporting, Exporting::Only(paths) if !paths.contains(path)) {
             continue;
         }
@@ -74,7 +89,12 @@ pub fn write_kept_exports(analysis: &Analysis, bundle: &Bundle, exporting: &Expo
 
 /// What another run has left under these names must not pass for this one's results, should the machine go down.
 pub fn replace_stale_exports(run: &RunState, bundle: &Bundle) -> Result<()> {
-    for (path, export) in run.request.kept_exports.iter().filter(|_| run.resumptions == 0) {
+    for (path, export) in run
+        .request
+        .kept_exports
+        .iter()
+        .filter(|_| run.resumptions == 0)
+    {
         if path_of(path).exists() && !is_stream(&path_of(path)) {
             write(&Analysis::of(run), bundle, path, *export)?;
         }

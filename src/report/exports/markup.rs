@@ -21,11 +21,18 @@ fn render(blocks: &[Block], language: &Language) -> String {
     };
     let block = |block: &Block| match block {
         Block::Table(grid) => {
-            let titles = grid.columns.iter().map(|column| text(&column.title)).collect();
+            let titles = grid
+                .columns
+                .iter()
+                .map(|column| text(&column.title))
+                .collect();
             let rows = grid.rows.iter().map(|row| row.iter().map(field).collect());
             (language.table)(grid, [titles].into_iter().chain(rows).collect())
         }
-        Block::List(items) => items.iter().map(|item| format!("- {}\n", field(item))).collect(),
+        Block::List(items) => items
+            .iter()
+            .map(|item| format!("- {}\n", field(item)))
+            .collect(),
         Block::Subsection(words) | Block::Text(words) => text(words) + "\n",
         _ => String::new(),
     };
@@ -34,20 +41,42 @@ fn render(blocks: &[Block], language: &Language) -> String {
 
 /// Every sign that could be markup becomes a character reference.
 fn asciidoc_text(text: &str) -> String {
-    let reference = |sign: &Captures| String::from_iter(sign[0].chars().map(|it| format!("&#{};", u32::from(it))));
-    regex!(r#"[|*_`#~^{}<>&\\'"@]|\+\B|\B\+\D|--|\.\.\.|::|:/|:\S*\[|\[\[|\(\(|\((?:C|R|TM)\)|\$\$"#)
-        .replace_all(text, reference)
-        .into_owned()
+    let reference = |sign: &Captures| {
+        String::from_iter(sign[0].chars().map(|it| format!("&#{};", u32::from(it))))
+    };
+    regex!(
+        r#"[|*_`#~^{}<>&\\'"@]|\+\B|\B\+\D|--|\.\.\.|::|:/|:\S*\[|\[\[|\(\(|\((?:C|R|TM)\)|\$\$"#
+    )
+    .replace_all(text, reference)
+    .into_owned()
 }
 
 pub fn asciidoc(blocks: &[Block]) -> String {
     let table = |grid: &Grid, rows: Vec<Vec<String>>| {
-        let sides = Vec::from_iter(grid.columns.iter().map(|column| if column.figures { ">" } else { "<" }));
+        let sides = Vec::from_iter(
+            grid.columns
+                .iter()
+                .map(|column| if column.figures { ">" } else { "<" }),
+        );
         let cell = |text: &String| format!("| {text}").trim_end().to_owned() + "\n";
-        let rows = Vec::from_iter(rows.iter().map(|row| String::from_iter(row.iter().map(cell))));
-        format!("[cols=\"{}\"]\n|===\n{}|===\n", sides.join(","), rows.join("\n"))
+        let rows = Vec::from_iter(
+            rows.iter()
+                .map(|row| String::from_iter(row.iter().map(cell))),
+        );
+        format!(
+            "[cols=\"{}\"]\n|===\n{}|===\n",
+            sides.join(","),
+            rows.join("\n")
+        )
     };
-    render(blocks, &Language { text: asciidoc_text, code: |code| format!("`{}`", asciidoc_text(code)), table })
+    render(
+        blocks,
+        &Language {
+            text: asciidoc_text,
+            code: |code| format!("`{}`", asciidoc_text(code)),
+            table,
+        },
+    )
 }
 
 /// Org has no escape character.
@@ -57,16 +86,34 @@ fn org_text(text: &str) -> String {
         // A space of no width keeps a sign from starting anything.
         other => String::from_iter(other.chars().flat_map(|it| ['\u{200b}', it, '\u{200b}'])),
     };
-    regex!(r"[|_*/=~^$\\]|\[\[|\{\{|<<|@@|\+\B|--|\.\.\.").replace_all(text, entity).into_owned()
+    regex!(r"[|_*/=~^$\\]|\[\[|\{\{|<<|@@|\+\B|--|\.\.\.")
+        .replace_all(text, entity)
+        .into_owned()
 }
 
 pub fn orgmode(blocks: &[Block]) -> String {
     // Code cannot hold a bar in a table, nor what would end it.
-    let code = |code: &str| if regex_is_match!(r"\||=(\W|$)", code) { org_text(code) } else { format!("={code}=") };
+    let code = |code: &str| {
+        if regex_is_match!(r"\||=(\W|$)", code) {
+            org_text(code)
+        } else {
+            format!("={code}=")
+        }
+    };
     let table = |grid: &Grid, rows: Vec<Vec<String>>| {
         let mut lines = Vec::from_iter(rows.iter().map(|row| format!("| {} |\n", row.join(" | "))));
-        lines.insert(1, format!("|{}|\n", vec!["--"; grid.columns.len()].join("+")));
+        lines.insert(
+            1,
+            format!("|{}|\n", vec!["--"; grid.columns.len()].join("+")),
+        );
         lines.concat()
     };
-    render(blocks, &Language { text: org_text, code, table })
+    render(
+        blocks,
+        &Language {
+            text: org_text,
+            code,
+            table,
+        },
+    )
 }

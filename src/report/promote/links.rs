@@ -8,7 +8,11 @@ static LINK: Lazy<Regex> = lazy_regex!(
 );
 
 fn is_relative(target: &str) -> bool {
-    !target.starts_with(['/', '#']) && !target.split(['/', '#', '?']).next().is_some_and(|first| first.contains(':'))
+    !target.starts_with(['/', '#'])
+        && !target
+            .split(['/', '#', '?'])
+            .next()
+            .is_some_and(|first| first.contains(':'))
 }
 
 /// The page with each relative link's target passed through `change`. Every other byte stays.
@@ -17,13 +21,20 @@ pub fn rewrite(page: &str, mut change: impl FnMut(&str) -> String) -> String {
     let mut rewritten = String::new();
     for line in page.split_inclusive('\n') {
         let text = line.trim_start();
-        let fence = ['`', '~'].map(|sign| &text[..text.len() - text.trim_start_matches(sign).len()]);
-        let fence = fence.into_iter().find(|fence| fence.len() >= 3 && !text[fence.len()..].contains('`'));
+        let fence =
+            ['`', '~'].map(|sign| &text[..text.len() - text.trim_start_matches(sign).len()]);
+        let fence = fence
+            .into_iter()
+            .find(|fence| fence.len() >= 3 && !text[fence.len()..].contains('`'));
         match (open_fence, fence) {
             (None, None) => {
                 rewritten += &LINK.replace_all(line, |found: &Captures| match found.get(2) {
                     Some(target) if is_relative(target.as_str()) => {
-                        format!("{}{}", &found[1], change(target.as_str().trim_start_matches("./")))
+                        format!(
+                            "{}{}",
+                            &found[1],
+                            change(target.as_str().trim_start_matches("./"))
+                        )
                     }
                     _ => found[0].to_owned(),
                 });

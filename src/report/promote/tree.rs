@@ -26,14 +26,21 @@ impl Change {
     fn put(&self, content: Option<&[u8]>) -> Result<()> {
         match content {
             Some(bytes) => self.output.write(|file| file.write_all(bytes)),
-            None => self.output.remove().and_then(|()| self.output.sync_folder()),
+            None => self
+                .output
+                .remove()
+                .and_then(|()| self.output.sync_folder()),
         }
     }
 }
 
 impl Tree {
     pub fn at(root: &Path, outputs: Outputs) -> Self {
-        Self { root: root.to_owned(), outputs, changes: Vec::new() }
+        Self {
+            root: root.to_owned(),
+            outputs,
+            changes: Vec::new(),
+        }
     }
 
     /// The path of an entry. A link on the way could lead out of the tree, so it is refused.
@@ -43,7 +50,9 @@ impl Tree {
             path.push(part);
             if path.is_symlink() {
                 let path = path.display();
-                bail!("{path} is a link, and promote goes through none. Put the file or folder itself there.");
+                bail!(
+                    "{path} is a link, and promote goes through none. Put the file or folder itself there."
+                );
             }
         }
         Ok(path)
@@ -53,22 +62,32 @@ impl Tree {
         let path = self.path(name)?;
         match fs::read(&path) {
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
-            read => read.map(Some).with_context(|| format!("cannot read {}", path.display())),
+            read => read
+                .map(Some)
+                .with_context(|| format!("cannot read {}", path.display())),
         }
     }
 
     pub fn read_text(&self, name: &str) -> Result<Option<String>> {
         let text = self.read(name)?.map(String::from_utf8).transpose();
         text.with_context(|| {
-            format!("{} must be saved as UTF-8 for promote to edit it", self.root.join(name).display())
+            format!(
+                "{} must be saved as UTF-8 for promote to edit it",
+                self.root.join(name).display()
+            )
         })
     }
 
     /// The names of the entries of one kind in a folder, in order.
     pub fn list(&self, folder: &str, is_wanted: fn(&fs::FileType) -> bool) -> Result<Vec<String>> {
-        let entries = fs::read_dir(self.path(folder)?).into_iter().flatten().flatten();
+        let entries = fs::read_dir(self.path(folder)?)
+            .into_iter()
+            .flatten()
+            .flatten();
         let entries = entries.filter(|entry| entry.file_type().is_ok_and(|kind| is_wanted(&kind)));
-        let mut names: Vec<String> = entries.filter_map(|entry| entry.file_name().into_string().ok()).collect();
+        let mut names: Vec<String> = entries
+            .filter_map(|entry| entry.file_name().into_string().ok())
+            .collect();
         names.sort();
         Ok(names)
     }
@@ -76,7 +95,10 @@ impl Tree {
     pub fn must_be_free(&self, name: &str) -> Result<()> {
         let path = self.path(name)?;
         if path.exists() {
-            bail!("{} is already there, and no earlier capture is overwritten. Give another --name.", path.display());
+            bail!(
+                "{} is already there, and no earlier capture is overwritten. Give another --name.",
+                path.display()
+            );
         }
         Ok(())
     }
@@ -84,7 +106,12 @@ impl Tree {
     pub fn create(&mut self, name: String, content: impl Into<Vec<u8>>) -> Result<()> {
         self.must_be_free(&name)?;
         let output = self.outputs.admit(&self.path(&name)?, Right::New)?;
-        self.changes.push(Change { name, output, before: None, after: Some(content.into()) });
+        self.changes.push(Change {
+            name,
+            output,
+            before: None,
+            after: Some(content.into()),
+        });
         Ok(())
     }
 
@@ -97,8 +124,15 @@ impl Tree {
     /// Nothing may be lost by that: the file is benchgate's, or its text lives on in the new one or in a copy.
     pub fn set(&mut self, name: &str, content: Option<String>) -> Result<()> {
         let before = self.read(name)?;
-        let output = self.outputs.admit(&self.path(name)?, Right::Own(&|_| true))?;
-        self.changes.push(Change { name: name.to_owned(), output, before, after: content.map(String::into_bytes) });
+        let output = self
+            .outputs
+            .admit(&self.path(name)?, Right::Own(&|_| true))?;
+        self.changes.push(Change {
+            name: name.to_owned(),
+            output,
+            before,
+            after: content.map(String::into_bytes),
+        });
         Ok(())
     }
 
@@ -119,10 +153,16 @@ impl Tree {
                 change.put(change.after.as_deref())
             });
             if let Err(error) = made {
-                return Err(error.context(match self.undo(&self.changes[..done], &new_folders) {
-                    Ok(()) => "nothing was published, and the docs tree is as it was".to_owned(),
-                    Err(trouble) => format!("the docs tree is only partly put back ({trouble:#})"),
-                }));
+                return Err(
+                    error.context(match self.undo(&self.changes[..done], &new_folders) {
+                        Ok(()) => {
+                            "nothing was published, and the docs tree is as it was".to_owned()
+                        }
+                        Err(trouble) => {
+                            format!("the docs tree is only partly put back ({trouble:#})")
+                        }
+                    }),
+                );
             }
         }
         Ok(())
@@ -134,7 +174,10 @@ impl Tree {
             changes.iter().partition(|change| change.before.is_none());
         let changes = created.into_iter().chain(others);
         let undone = changes.map(|change| change.put(change.before.as_deref()));
-        let removed = new_folders.iter().rev().map(|folder| Ok(folder.remove_empty_folders()?));
+        let removed = new_folders
+            .iter()
+            .rev()
+            .map(|folder| Ok(folder.remove_empty_folders()?));
         // Every step is tried, whatever became of the one before.
         Vec::from_iter(undone.chain(removed)).into_iter().collect()
     }
@@ -157,7 +200,10 @@ mod tests {
         tree.create("blocked/b".to_owned(), "b").unwrap();
         fs::write(root.path().join("blocked"), "a file").unwrap();
         assert!(tree.apply().unwrap_err().to_string().contains("as it was"));
-        assert_eq!(tree.list(".", |_| true).unwrap(), ["blocked", "kept.md", "moved.md"]);
+        assert_eq!(
+            tree.list(".", |_| true).unwrap(),
+            ["blocked", "kept.md", "moved.md"]
+        );
         for name in ["kept.md", "moved.md"] {
             assert_eq!(tree.read_text(name).unwrap().unwrap(), name);
         }

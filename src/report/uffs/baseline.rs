@@ -28,21 +28,32 @@ pub fn are_theirs(cells: &[Value]) -> bool {
 }
 
 pub fn parse(text: &str) -> serde_json::Result<Baseline> {
-    let PublishedBaseline { report, measured, cells } = serde_json::from_str(text)?;
+    let PublishedBaseline {
+        report,
+        measured,
+        cells,
+    } = serde_json::from_str(text)?;
     let cells = cells.iter().flat_map(|cell| {
-        [("uffs", cell.uffs_p50_ms), ("everything", cell.es_p50_ms)].into_iter().filter_map(|(tool, median)| {
-            Some(BaselineCell {
-                stage: "cross-tool".to_owned(),
-                benchmark_id: cell.pattern.trim().to_lowercase(),
-                tool: tool.to_owned(),
-                target: drive_id(&cell.drive),
-                median: median? / 1e3,
-                unit: SECONDS.to_owned(),
-                ..BaselineCell::default()
+        [("uffs", cell.uffs_p50_ms), ("everything", cell.es_p50_ms)]
+            .into_iter()
+            .filter_map(|(tool, median)| {
+                Some(BaselineCell {
+                    stage: "cross-tool".to_owned(),
+                    benchmark_id: cell.pattern.trim().to_lowercase(),
+                    tool: tool.to_owned(),
+                    target: drive_id(&cell.drive),
+                    median: median? / 1e3,
+                    unit: SECONDS.to_owned(),
+                    ..BaselineCell::default()
+                })
             })
-        })
     });
-    Ok(Baseline { name: report.unwrap_or_default(), measured, cells: cells.collect(), ..Baseline::default() })
+    Ok(Baseline {
+        name: report.unwrap_or_default(),
+        measured,
+        cells: cells.collect(),
+        ..Baseline::default()
+    })
 }
 
 /// The version that their `baseline.json` gives for a tool.

@@ -7,7 +7,8 @@ use crate::model::{Baseline, seeded};
 use crate::report::load_baseline;
 use crate::report::sheet::{Sheet, Summaries};
 
-const PUBLISHED: &str = "tool,phase,sink,drive,pattern,p50_ms,p95_ms,rows,bad,verdict,rounds_ok,rounds_total
+const PUBLISHED: &str =
+    "tool,phase,sink,drive,pattern,p50_ms,p95_ms,rows,bad,verdict,rounds_ok,rounds_total
 UFFS,HOT,file,C,exact,12.5,30,1200,0,PASS,10,10
 Everything,HOT,file,C,exact,1500,1600,1200,0,PASS,10,10
 UFFS,HOT,file,C,D,exact,14,31,2400,0,PASS,10,10
@@ -19,7 +20,11 @@ fn parse(text: &str) -> anyhow::Result<Summaries<Setting>> {
 }
 
 fn medians(text: &str) -> Vec<(String, Option<f64>)> {
-    parse(text).unwrap().into_iter().map(|(key, figures)| (key.target, figures.map(|found| found.median))).collect()
+    parse(text)
+        .unwrap()
+        .into_iter()
+        .map(|(key, figures)| (key.target, figures.map(|found| found.median)))
+        .collect()
 }
 
 fn refusal(text: &str) -> String {
@@ -28,8 +33,16 @@ fn refusal(text: &str) -> String {
 
 #[test]
 fn an_unquoted_combined_drive_is_one_drive_and_only_a_pass_has_figures() {
-    let expected = [("C", Some(0.0125)), ("C", Some(1.5)), ("C,D", Some(0.014)), ("C,D", None)];
-    assert_eq!(medians(PUBLISHED), expected.map(|(drive, median)| (drive.to_owned(), median)));
+    let expected = [
+        ("C", Some(0.0125)),
+        ("C", Some(1.5)),
+        ("C,D", Some(0.014)),
+        ("C,D", None),
+    ];
+    assert_eq!(
+        medians(PUBLISHED),
+        expected.map(|(drive, median)| (drive.to_owned(), median))
+    );
 }
 
 #[test]
@@ -40,7 +53,9 @@ fn a_spreadsheets_way_of_saving_changes_nothing() {
         PUBLISHED.replace('\n', ",,\n,,,\n"),
         PUBLISHED.replace("C,D", "\"C,D\""),
         PUBLISHED.replace("C,D", "C+D").replace(',', " \t "),
-        PUBLISHED.replace("1500", "\"1,500\"").replace("1200", "\"1,200\""),
+        PUBLISHED
+            .replace("1500", "\"1,500\"")
+            .replace("1200", "\"1,200\""),
         PUBLISHED.to_uppercase(),
         PUBLISHED.to_lowercase(),
         format!("Results of June\n\n{PUBLISHED}\n{PUBLISHED}Exported on Friday\n"),
@@ -48,23 +63,54 @@ fn a_spreadsheets_way_of_saving_changes_nothing() {
         european.replace("1500", "1.500").replace("1200", "1.200"),
     ];
     for variant in variants {
-        assert_eq!(parse(&variant).unwrap(), parse(PUBLISHED).unwrap(), "{variant}");
+        assert_eq!(
+            parse(&variant).unwrap(),
+            parse(PUBLISHED).unwrap(),
+            "{variant}"
+        );
     }
 }
 
 #[test]
 fn what_cannot_be_read_one_way_is_named_with_its_line() {
     let cases = [
-        (PUBLISHED.replace(',', ";").replace("12.5", "12,500"), "line 2: p50_ms `12,500` could mean 12500 or 12.5"),
-        (PUBLISHED.replace("12.5", "12,5"), "line 2: it has 13 fields"),
-        (PUBLISHED.replace('\n', "\r\n\r\n").replace("1500", "NaN"), "line 5: p50_ms `NaN` is not a number"),
-        (PUBLISHED.replace("1500", "-1"), "line 3: p50_ms is negative"),
-        (PUBLISHED.replace("HOT", "HOTT"), "line 2: `hott` is not a phase"),
-        (PUBLISHED.replace("DNF", "FINE"), "line 5: `FINE` is not a verdict"),
-        (PUBLISHED.replace("Everything", "UFFS"), "line 3: an earlier row has other figures"),
-        (PUBLISHED.replace("p50_ms", "median_ms"), "line 1: the header has no column `p50_ms`"),
+        (
+            PUBLISHED.replace(',', ";").replace("12.5", "12,500"),
+            "line 2: p50_ms `12,500` could mean 12500 or 12.5",
+        ),
+        (
+            PUBLISHED.replace("12.5", "12,5"),
+            "line 2: it has 13 fields",
+        ),
+        (
+            PUBLISHED.replace('\n', "\r\n\r\n").replace("1500", "NaN"),
+            "line 5: p50_ms `NaN` is not a number",
+        ),
+        (
+            PUBLISHED.replace("1500", "-1"),
+            "line 3: p50_ms is negative",
+        ),
+        (
+            PUBLISHED.replace("HOT", "HOTT"),
+            "line 2: `hott` is not a phase",
+        ),
+        (
+            PUBLISHED.replace("DNF", "FINE"),
+            "line 5: `FINE` is not a verdict",
+        ),
+        (
+            PUBLISHED.replace("Everything", "UFFS"),
+            "line 3: an earlier row has other figures",
+        ),
+        (
+            PUBLISHED.replace("p50_ms", "median_ms"),
+            "line 1: the header has no column `p50_ms`",
+        ),
         (PUBLISHED.replace("p95_ms", "p50_ms"), "`p50_ms` twice"),
-        (format!("{PUBLISHED}UFFS,HOT,file,D,exact,1"), "line 6: it has 6 fields"),
+        (
+            format!("{PUBLISHED}UFFS,HOT,file,D,exact,1"),
+            "line 6: it has 6 fields",
+        ),
         (String::new(), "no header"),
     ];
     for (text, cause) in cases {
@@ -125,20 +171,40 @@ fn load(bytes: &[u8]) -> anyhow::Result<Baseline> {
 
 #[test]
 fn the_published_form_gives_a_cell_for_each_tool_that_ran() {
-    let wide: Vec<u8> = format!("\u{feff}{BASELINE}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let wide: Vec<u8> = format!("\u{feff}{BASELINE}")
+        .encode_utf16()
+        .flat_map(u16::to_le_bytes)
+        .collect();
     let cells = load(&wide).unwrap().cells;
-    let found = Vec::from_iter(cells.iter().map(|cell| (cell.tool.as_str(), cell.target.as_str(), cell.median)));
-    assert_eq!(found, [("uffs", "C,D", 0.02), ("everything", "C,D", 0.07), ("uffs", "C", 1.5)]);
+    let found = Vec::from_iter(
+        cells
+            .iter()
+            .map(|cell| (cell.tool.as_str(), cell.target.as_str(), cell.median)),
+    );
+    assert_eq!(
+        found,
+        [
+            ("uffs", "C,D", 0.02),
+            ("everything", "C,D", 0.07),
+            ("uffs", "C", 1.5)
+        ]
+    );
 }
 
 #[test]
 fn what_is_no_baseline_is_named() {
     let twice = BASELINE.replace("c:", "C+D").replace("full_scan", "exact");
     let cases = [
-        (r#"{"results": [{"benchmark_id": "a"}]}"#, "no list of `cells`"),
+        (
+            r#"{"results": [{"benchmark_id": "a"}]}"#,
+            "no list of `cells`",
+        ),
         (r#"{"results": [{"command": "a"}]}"#, "its times"),
         (r#"{"cells": []}"#, "no completed result"),
-        (r#"{"cells": [{"stage": "a", "benchmark_id": "b", "tool": "c", "target": "d"}]}"#, "no `median`"),
+        (
+            r#"{"cells": [{"stage": "a", "benchmark_id": "b", "tool": "c", "target": "d"}]}"#,
+            "no `median`",
+        ),
         (r#"{"schema_version": "2.0", "cells": []}"#, "Upgrade"),
         ("{\n\"cells\": [,]}", "line 2"),
         (&BASELINE.replace("\"uffs_p50_ms\": 20,", ""), "uffs_p50_ms"),

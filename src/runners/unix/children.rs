@@ -35,7 +35,12 @@ fn wait(which: i32, flags: i32) -> io::Result<Option<(Pid, End, Usage)>> {
         true => End::Exited(libc::WEXITSTATUS(status)),
         false => End::Signalled(libc::WTERMSIG(status)),
     };
-    let time = |value: libc::timeval| Some(Duration::new(value.tv_sec as u64, value.tv_usec as u32 * 1000));
+    let time = |value: libc::timeval| {
+        Some(Duration::new(
+            value.tv_sec as u64,
+            value.tv_usec as u32 * 1000,
+        ))
+    };
     // Linux counts what went to and from storage in blocks of 512 bytes. macOS counts operations.
     let bytes = |blocks: libc::c_long| cfg!(target_os = "linux").then_some(blocks as u64 * 512);
     let usage = Usage {
@@ -65,7 +70,10 @@ pub fn memory_floor() -> Option<u64> {
 
 /// Whether a process of these groups may be left. Only Linux brings orphans to the launcher, where that is plain.
 pub fn groups_remain(groups: &[Pid]) -> bool {
-    !cfg!(target_os = "linux") && groups.iter().any(|group| rustix::process::test_kill_process_group(*group).is_ok())
+    !cfg!(target_os = "linux")
+        && groups
+            .iter()
+            .any(|group| rustix::process::test_kill_process_group(*group).is_ok())
 }
 
 /// All that is left of the commands that led these groups: their members, their orphans, and the children of both.
@@ -74,8 +82,14 @@ pub fn groups_remain(groups: &[Pid]) -> bool {
 pub fn left_of(groups: &[Pid]) -> Vec<Process> {
     let all = processes::list();
     let own_pid = getpid().as_raw_nonzero().get();
-    let Some(launcher) = all.iter().find(|process| process.identity.pid == own_pid) else { return Vec::new() };
-    let leads = |id: i32| groups.iter().any(|group| group.as_raw_nonzero().get() == id);
+    let Some(launcher) = all.iter().find(|process| process.identity.pid == own_pid) else {
+        return Vec::new();
+    };
+    let leads = |id: i32| {
+        groups
+            .iter()
+            .any(|group| group.as_raw_nonzero().get() == id)
+    };
     processes::with_descendants(&all, |process| {
         // A command has its own group only from just before its exec.
         let is_command = process.parent == own_pid && leads(process.identity.pid);
@@ -90,7 +104,10 @@ pub fn left_of(groups: &[Pid]) -> Vec<Process> {
 pub fn kill_groups(left: &[Process]) {
     let (own_pid, own_group) = (getpid().as_raw_nonzero().get(), rustix::process::getpgrp());
     let children = left.iter().filter(|process| process.parent == own_pid);
-    for group in children.filter_map(|child| Pid::from_raw(child.group.max(0))).filter(|group| *group != own_group) {
+    for group in children
+        .filter_map(|child| Pid::from_raw(child.group.max(0)))
+        .filter(|group| *group != own_group)
+    {
         // An error means that the group has gone, which is the aim.
         let _ = kill_process_group(group, Signal::KILL);
     }

@@ -37,7 +37,8 @@ pub struct Keepers {
 }
 
 fn this_process() -> io::Result<Process> {
-    processes::find(getpid().as_raw_nonzero().get()).ok_or_else(|| io::Error::other("/proc does not show this process"))
+    processes::find(getpid().as_raw_nonzero().get())
+        .ok_or_else(|| io::Error::other("/proc does not show this process"))
 }
 
 fn adopt_orphans() -> io::Result<()> {
@@ -61,31 +62,45 @@ impl Keepers {
     /// Notes the keepers so far, and all later ones, in a file from which another process can find them.
     pub fn record_in(&mut self, record: &Path) -> io::Result<()> {
         self.record = Some(record.to_owned());
-        self.keepers.iter().try_for_each(|(origin, keeper)| self.note(Entry::keeper(*origin, keeper)))
+        self.keepers
+            .iter()
+            .try_for_each(|(origin, keeper)| self.note(Entry::keeper(*origin, keeper)))
     }
 
     pub fn of_service(&self, slot: usize) -> Option<Process> {
-        self.keepers.iter().rfind(|(origin, _)| *origin == Origin::Service(slot)).map(|(_, keeper)| keeper.clone())
+        self.keepers
+            .iter()
+            .rfind(|(origin, _)| *origin == Origin::Service(slot))
+            .map(|(_, keeper)| keeper.clone())
     }
 
     fn note(&self, entry: Entry) -> io::Result<()> {
-        self.record.as_ref().map_or(Ok(()), |record| survivors::note(record, &entry))
+        self.record
+            .as_ref()
+            .map_or(Ok(()), |record| survivors::note(record, &entry))
     }
 
     /// Notes processes that will have no keeper.
     pub fn note_unkept(&self, origin: Origin, processes: &[Process]) -> io::Result<()> {
-        processes.iter().try_for_each(|process| self.note(Entry::process(origin, process)))
+        processes
+            .iter()
+            .try_for_each(|process| self.note(Entry::process(origin, process)))
     }
 
     /// Returns in a new process, which has no children. The calling one stays with those that it has.
-    pub fn hand_over(&mut self, origin: Origin, service: Option<(Watched, ServiceOutput)>) -> io::Result<()> {
+    pub fn hand_over(
+        &mut self,
+        origin: Origin,
+        service: Option<(Watched, ServiceOutput)>,
+    ) -> io::Result<()> {
         let keeper = this_process()?;
         self.note(Entry::keeper(origin, &keeper))?;
         // SAFETY: the launcher has one thread, so the child of the fork may go on as it likes.
         match unsafe { libc::fork() } {
             -1 => Err(io::Error::last_os_error()),
             0 => {
-                self.keepers.retain(|(_, old)| processes::find(old.identity.pid).is_some());
+                self.keepers
+                    .retain(|(_, old)| processes::find(old.identity.pid).is_some());
                 self.keepers.push((origin, keeper));
                 adopt_orphans()
             }
@@ -93,9 +108,18 @@ impl Keepers {
         }
     }
 
-    fn keep(&self, origin: Origin, keeper: &Process, service: Option<(Watched, ServiceOutput)>) -> ! {
+    fn keep(
+        &self,
+        origin: Origin,
+        keeper: &Process,
+        service: Option<(Watched, ServiceOutput)>,
+    ) -> ! {
         let needed = service.iter().flat_map(|(watched, output)| {
-            [watched.report.as_raw_fd(), output.pipe.as_raw_fd(), output.log.descriptor()]
+            [
+                watched.report.as_raw_fd(),
+                output.pipe.as_raw_fd(),
+                output.log.descriptor(),
+            ]
         });
         let_go_of_all_but(&Vec::from_iter(needed));
         let (mut watched, output) = service.unzip();
@@ -104,16 +128,29 @@ impl Keepers {
         let mut noted = std::collections::HashSet::new();
         loop {
             if origin != Origin::Command {
-                let kept = Vec::from_iter(processes::list().into_iter().filter(|child| child.is_kept_by(keeper)));
+                let kept = Vec::from_iter(
+                    processes::list()
+                        .into_iter()
+                        .filter(|child| child.is_kept_by(keeper)),
+                );
                 if kept.is_empty() && watched.is_none() {
                     break;
                 }
                 // For the day that the keeper is killed too. A full disk costs only that.
-                let new = Vec::from_iter(kept.into_iter().filter(|child| noted.insert(child.identity)));
+                let new = Vec::from_iter(
+                    kept.into_iter()
+                        .filter(|child| noted.insert(child.identity)),
+                );
                 let _ = self.note_unkept(origin, &new);
             }
-            let Ok(Some((pid, end, _))) = children::collect_next() else { break };
-            if let Some(Watched { service, mut report }) = watched.take_if(|watched| watched.service.pid() == pid) {
+            let Ok(Some((pid, end, _))) = children::collect_next() else {
+                break;
+            };
+            if let Some(Watched {
+                service,
+                mut report,
+            }) = watched.take_if(|watched| watched.service.pid() == pid)
+            {
                 pump.iter().for_each(Pump::catch_up);
                 // A launcher that has gone has no use for it.
                 let _ = protocol::send(&mut report, &service.finish(end));
@@ -129,7 +166,9 @@ impl Keepers {
 /// What a keeper has that is still running goes to the system, like any other daemon.
 impl Drop for Keepers {
     fn drop(&mut self) {
-        self.keepers.iter().for_each(|(_, keeper)| keeper.signal(Signal::KILL));
+        self.keepers
+            .iter()
+            .for_each(|(_, keeper)| keeper.signal(Signal::KILL));
     }
 }
 
@@ -137,11 +176,21 @@ impl Drop for Keepers {
 ///
 /// Each descriptor is pointed at `/dev/null` and not closed, so that whatever owns it still owns one.
 fn let_go_of_all_but(kept: &[RawFd]) {
-    let Ok(null) = std::fs::File::open("/dev/null") else { return };
-    let folder = if cfg!(target_os = "linux") { "/proc/self/fd" } else { "/dev/fd" };
+    let Ok(null) = std::fs::File::open("/dev/null") else {
+        return;
+    };
+    let folder = if cfg!(target_os = "linux") {
+        "/proc/self/fd"
+    } else {
+        "/dev/fd"
+    };
     let names = std::fs::read_dir(folder).into_iter().flatten().flatten();
-    let open = Vec::from_iter(names.filter_map(|entry| entry.file_name().to_str()?.parse::<i32>().ok()));
-    for descriptor in open.into_iter().filter(|descriptor| !kept.contains(descriptor)) {
+    let open =
+        Vec::from_iter(names.filter_map(|entry| entry.file_name().to_str()?.parse::<i32>().ok()));
+    for descriptor in open
+        .into_iter()
+        .filter(|descriptor| !kept.contains(descriptor))
+    {
         // SAFETY: it changes only what the descriptor leads to, and a keeper uses none of them again.
         unsafe { libc::dup2(null.as_raw_fd(), descriptor) };
     }

@@ -31,7 +31,8 @@ pub fn meet(thread: i32) -> Affinity {
     let cpu = sched_getcpu();
     if kept.0.is_some() && cpu < CpuSet::MAX_CPU {
         here.set(cpu);
-        let _ = sched_setaffinity(Pid::from_raw(thread), &here).and_then(|()| sched_setaffinity(None, &here));
+        let _ = sched_setaffinity(Pid::from_raw(thread), &here)
+            .and_then(|()| sched_setaffinity(None, &here));
     }
     kept
 }
@@ -47,12 +48,20 @@ pub fn limit_mapped_code() {
     let read_only_file = |line: &str| {
         let (range, rest) = line.split_once(" r-")?;
         let (start, end) = range.split_once('-').filter(|_| rest.contains(" /"))?;
-        usize::from_str_radix(start, 16).ok().zip(usize::from_str_radix(end, 16).ok())
+        usize::from_str_radix(start, 16)
+            .ok()
+            .zip(usize::from_str_radix(end, 16).ok())
     };
     for (start, end) in maps.lines().filter_map(read_only_file) {
         for stripe in (start..end).step_by(2 * STRIPE) {
             // SAFETY: the advice changes no content. It only differs from its neighbours', which splits the mapping.
-            unsafe { libc::madvise(stripe as *mut libc::c_void, STRIPE.min(end - stripe), libc::MADV_RANDOM) };
+            unsafe {
+                libc::madvise(
+                    stripe as *mut libc::c_void,
+                    STRIPE.min(end - stripe),
+                    libc::MADV_RANDOM,
+                )
+            };
         }
     }
 }

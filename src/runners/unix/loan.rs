@@ -11,19 +11,33 @@ use rustix::stdio::{stderr, stdout};
 static BORROWED: OnceLock<Vec<File>> = OnceLock::new();
 
 /// Names them in the launcher's arguments. The loan must be kept until that has started.
-pub fn lend_outputs(launcher: &mut std::process::Command, spares_stdout: bool) -> io::Result<[OwnedFd; 2]> {
+pub fn lend_outputs(
+    launcher: &mut std::process::Command,
+    spares_stdout: bool,
+) -> io::Result<[OwnedFd; 2]> {
     // Unlike a clone, a plain duplicate stays open in a child.
-    let loan = [dup(if spares_stdout { stderr() } else { stdout() })?, dup(stderr())?];
+    let loan = [
+        dup(if spares_stdout { stderr() } else { stdout() })?,
+        dup(stderr())?,
+    ];
     launcher.args(loan.each_ref().map(|output| output.as_raw_fd().to_string()));
     Ok(loan)
 }
 
 /// Takes over what was lent, before any command could inherit it.
 pub(super) fn accept() -> io::Result<()> {
-    let numbers = std::env::args().skip(2).filter_map(|number| number.parse().ok());
+    let numbers = std::env::args()
+        .skip(2)
+        .filter_map(|number| number.parse().ok());
     // SAFETY: the engine has passed these descriptors for the launcher alone, and this is their only owner.
-    let outputs = BORROWED.get_or_init(|| numbers.map(|number| unsafe { File::from_raw_fd(number) }).collect());
-    Ok(outputs.iter().try_for_each(|output| fcntl_setfd(output, FdFlags::CLOEXEC))?)
+    let outputs = BORROWED.get_or_init(|| {
+        numbers
+            .map(|number| unsafe { File::from_raw_fd(number) })
+            .collect()
+    });
+    Ok(outputs
+        .iter()
+        .try_for_each(|output| fcntl_setfd(output, FdFlags::CLOEXEC))?)
 }
 
 pub fn borrowed_outputs() -> io::Result<[File; 2]> {

@@ -13,12 +13,17 @@ pub struct Pin {
 impl Pin {
     /// `draw` chooses among the CPUs that this process may use.
     pub fn to(draw: u32) -> io::Result<Self> {
-        let unpinned = |error| io::Error::other(format!("a duet cannot be pinned to one CPU: {error}"));
-        let pin = Self { _earlier: Affinity::keep() };
+        let unpinned =
+            |error| io::Error::other(format!("a duet cannot be pinned to one CPU: {error}"));
+        let pin = Self {
+            _earlier: Affinity::keep(),
+        };
         let allowed = sched_getaffinity(None).map_err(unpinned)?;
         let mut cpus = (0..CpuSet::MAX_CPU).filter(|cpu| allowed.is_set(*cpu));
         let mut one = CpuSet::new();
-        cpus.nth((draw % allowed.count()) as usize).into_iter().for_each(|cpu| one.set(cpu));
+        cpus.nth((draw % allowed.count()) as usize)
+            .into_iter()
+            .for_each(|cpu| one.set(cpu));
         sched_setaffinity(None, &one).map_err(unpinned)?;
         Ok(pin)
     }

@@ -35,7 +35,10 @@ pub fn find(pid: i32) -> Option<Process> {
     let [state, parent, group, session] = fields.first_chunk()?;
     let (threads, started) = (fields.get(17)?, fields.get(19)?);
     Some(Process {
-        identity: Identity { pid, started: started.parse().ok()? },
+        identity: Identity {
+            pid,
+            started: started.parse().ok()?,
+        },
         parent: parent.parse().ok()?,
         group: group.parse().ok()?,
         session: session.parse().ok()?,
@@ -48,26 +51,35 @@ pub fn find(pid: i32) -> Option<Process> {
 #[cfg(target_os = "linux")]
 pub fn list() -> Vec<Process> {
     let entries = std::fs::read_dir("/proc").into_iter().flatten().flatten();
-    entries.filter_map(|entry| find(entry.file_name().to_str()?.parse().ok()?)).collect()
+    entries
+        .filter_map(|entry| find(entry.file_name().to_str()?.parse().ok()?))
+        .collect()
 }
 
 #[cfg(not(target_os = "linux"))]
 pub fn find(pid: i32) -> Option<Process> {
-    list().into_iter().find(|process| process.identity.pid == pid)
+    list()
+        .into_iter()
+        .find(|process| process.identity.pid == pid)
 }
 
 #[cfg(not(target_os = "linux"))]
 pub fn list() -> Vec<Process> {
     use sysinfo::{ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System};
 
-    let Ok(mut system) = System::new() else { return Vec::new() };
+    let Ok(mut system) = System::new() else {
+        return Vec::new();
+    };
     system.refresh_processes_specifics(ProcessesToUpdate::All, true, ProcessRefreshKind::nothing());
     let describe = |process: &sysinfo::Process| {
         let pid = process.pid().as_u32() as i32;
         // SAFETY: both calls only read. The safe wrappers cannot express the group 0 that the kernel has.
         let (group, session) = unsafe { (libc::getpgid(pid), libc::getsid(pid)) };
         Process {
-            identity: Identity { pid, started: process.start_time() },
+            identity: Identity {
+                pid,
+                started: process.start_time(),
+            },
             parent: process.parent().map_or(0, |parent| parent.as_u32() as i32),
             group,
             session,
@@ -80,7 +92,11 @@ pub fn list() -> Vec<Process> {
 
 /// What tells this boot from the others, as the start of a process counts from it. The whole id would identify a host.
 pub fn boot() -> String {
-    std::fs::read_to_string("/proc/sys/kernel/random/boot_id").unwrap_or_default().chars().take(8).collect()
+    std::fs::read_to_string("/proc/sys/kernel/random/boot_id")
+        .unwrap_or_default()
+        .chars()
+        .take(8)
+        .collect()
 }
 
 /// The chosen processes, and all that descend from them.
@@ -88,7 +104,9 @@ pub fn with_descendants(all: &[Process], is_chosen: impl Fn(&Process) -> bool) -
     let mut found = Vec::from_iter(all.iter().filter(|process| is_chosen(process)).cloned());
     let mut known: HashSet<i32> = found.iter().map(|process| process.identity.pid).collect();
     loop {
-        let is_new = |process: &&Process| known.contains(&process.parent) && !known.contains(&process.identity.pid);
+        let is_new = |process: &&Process| {
+            known.contains(&process.parent) && !known.contains(&process.identity.pid)
+        };
         let children = Vec::from_iter(all.iter().filter(is_new).cloned());
         if children.is_empty() {
             return found;
@@ -106,7 +124,9 @@ impl Process {
 
     /// It may have ended since it was listed, so an error is no news, and its id is looked at once more.
     pub fn signal(&self, signal: Signal) {
-        let Some(pid) = Pid::from_raw(self.identity.pid) else { return };
+        let Some(pid) = Pid::from_raw(self.identity.pid) else {
+            return;
+        };
         let is_same = || find(self.identity.pid).is_some_and(|now| now.identity == self.identity);
         // A descriptor stays with its process, so nothing can come between the look and the signal.
         #[cfg(target_os = "linux")]

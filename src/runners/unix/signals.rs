@@ -36,7 +36,11 @@ fn block_only(set: &libc::sigset_t) -> io::Result<()> {
 pub fn hold() -> io::Result<()> {
     block_only(&set_of(STOPPING.into_iter().chain(OF_WRITES)))?;
     // Rust's runtime handles the first two. If a parent left the third ignored, every exit status would be thrown away.
-    for signal in [libc::SIGSEGV, libc::SIGBUS, libc::SIGCHLD].into_iter().chain(STOPPING).chain(OF_WRITES) {
+    for signal in [libc::SIGSEGV, libc::SIGBUS, libc::SIGCHLD]
+        .into_iter()
+        .chain(STOPPING)
+        .chain(OF_WRITES)
+    {
         // SAFETY: the default action runs no code of this program.
         unsafe { libc::signal(signal, libc::SIG_DFL) };
     }
@@ -55,9 +59,17 @@ fn take_stop() -> bool {
     unsafe { libc::sigpending(&mut pending) };
     let take = |signal: &libc::c_int| {
         // SAFETY: the sets and the output are valid. The signal is pending, so the wait returns at once.
-        unsafe { libc::sigismember(&pending, *signal) == 1 && libc::sigwait(&set_of([*signal]), &mut 0) == 0 }
+        unsafe {
+            libc::sigismember(&pending, *signal) == 1
+                && libc::sigwait(&set_of([*signal]), &mut 0) == 0
+        }
     };
-    STOPPING.into_iter().filter(take).filter(|signal| *signal != libc::SIGHUP).count() > 0
+    STOPPING
+        .into_iter()
+        .filter(take)
+        .filter(|signal| *signal != libc::SIGHUP)
+        .count()
+        > 0
 }
 
 /// Whether the launcher was told to stop during a job that ended like this.
@@ -68,7 +80,11 @@ pub fn is_shutdown(ends: &[End]) -> bool {
         End::Exited(code) => *code == 128 + libc::SIGTERM,
         _ => false,
     };
-    let patience = if ends.iter().any(was_stopped) { SHUTDOWN_LAG } else { Duration::ZERO };
+    let patience = if ends.iter().any(was_stopped) {
+        SHUTDOWN_LAG
+    } else {
+        Duration::ZERO
+    };
     let start = Instant::now();
     while !take_stop() {
         if start.elapsed() >= patience {

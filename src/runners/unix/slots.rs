@@ -39,19 +39,36 @@ impl Slots {
     /// What an earlier launcher of the run has noted stays.
     pub fn open(path: &Path) -> io::Result<Self> {
         const LENGTH: usize = SERVICE_SLOTS.end * size_of::<Slot>();
-        let mut file = File::options().read(true).append(true).create(true).open(path)?;
+        let mut file = File::options()
+            .read(true)
+            .append(true)
+            .create(true)
+            .open(path)?;
         // Real bytes and not a hole, because a store into a hole on a full disk is a fatal signal.
-        file.write_all(&vec![0; LENGTH.saturating_sub(file.metadata()?.len() as usize)])?;
+        file.write_all(&vec![
+            0;
+            LENGTH.saturating_sub(file.metadata()?.len() as usize)
+        ])?;
         // SAFETY: the file has this length and is never shortened. A mapping is page-aligned and is never unmapped, and
         // any bytes are valid atomics.
         let slots = unsafe {
             let access = libc::PROT_READ | libc::PROT_WRITE;
-            match libc::mmap(std::ptr::null_mut(), LENGTH, access, libc::MAP_SHARED, file.as_raw_fd(), 0) {
+            match libc::mmap(
+                std::ptr::null_mut(),
+                LENGTH,
+                access,
+                libc::MAP_SHARED,
+                file.as_raw_fd(),
+                0,
+            ) {
                 libc::MAP_FAILED => return Err(io::Error::last_os_error()),
                 start => std::slice::from_raw_parts(start.cast(), SERVICE_SLOTS.end),
             }
         };
-        Ok(Self { slots, session: getsid(None)?.as_raw_nonzero().get().into() })
+        Ok(Self {
+            slots,
+            session: getsid(None)?.as_raw_nonzero().get().into(),
+        })
     }
 
     pub fn claim(&self, slot: usize) -> SlotPid {
@@ -81,29 +98,58 @@ pub fn read(path: &Path, slots: Range<usize>) -> io::Result<Vec<RecordedGroup>> 
         Err(error) if error.kind() == io::ErrorKind::NotFound => Vec::new(),
         bytes => bytes?,
     };
-    let numbers: Vec<i64> = bytes.as_chunks().0.iter().map(|chunk| i64::from_ne_bytes(*chunk)).collect();
-    let recorded = numbers.as_chunks::<3>().0.iter().take(slots.end).skip(slots.start).filter(|slot| slot[0] > 1);
-    Ok(recorded.map(|&[group, session, started]| RecordedGroup { group, session, started }).collect())
+    let numbers: Vec<i64> = bytes
+        .as_chunks()
+        .0
+        .iter()
+        .map(|chunk| i64::from_ne_bytes(*chunk))
+        .collect();
+    let recorded = numbers
+        .as_chunks::<3>()
+        .0
+        .iter()
+        .take(slots.end)
+        .skip(slots.start)
+        .filter(|slot| slot[0] > 1);
+    Ok(recorded
+        .map(|&[group, session, started]| RecordedGroup {
+            group,
+            session,
+            started,
+        })
+        .collect())
 }
 
 impl RecordedGroup {
     /// Process ids are used again, so the group must also have the recorded session and start time.
     pub fn members<'a>(&self, all: &'a [Process]) -> io::Result<Vec<&'a Process>> {
         const CLOCK_SLACK: i64 = 5;
-        let is_member =
-            |process: &&Process| i64::from(process.group) == self.group && i64::from(process.session) == self.session;
+        let is_member = |process: &&Process| {
+            i64::from(process.group) == self.group && i64::from(process.session) == self.session
+        };
         let members = Vec::from_iter(all.iter().filter(is_member));
-        if members.is_empty() || !System::boot_time().is_ok_and(|boot| boot as i64 <= self.started + CLOCK_SLACK) {
+        if members.is_empty()
+            || !System::boot_time().is_ok_and(|boot| boot as i64 <= self.started + CLOCK_SLACK)
+        {
             return Ok(Vec::new());
         }
-        let ids = Vec::from_iter(members.iter().map(|member| sysinfo::Pid::from_u32(member.identity.pid as u32)));
+        let ids = Vec::from_iter(
+            members
+                .iter()
+                .map(|member| sysinfo::Pid::from_u32(member.identity.pid as u32)),
+        );
         let mut system = System::new().map_err(io::Error::other)?;
         let facts = ProcessRefreshKind::nothing().without_tasks();
         system.refresh_processes_specifics(ProcessesToUpdate::Some(&ids), true, facts);
         let fits = |process: &sysinfo::Process| {
             let age = process.start_time() as i64 - self.started;
-            age >= -CLOCK_SLACK && (i64::from(process.pid().as_u32()) != self.group || age <= CLOCK_SLACK)
+            age >= -CLOCK_SLACK
+                && (i64::from(process.pid().as_u32()) != self.group || age <= CLOCK_SLACK)
         };
-        Ok(if system.processes().values().all(fits) { members } else { Vec::new() })
+        Ok(if system.processes().values().all(fits) {
+            members
+        } else {
+            Vec::new()
+        })
     }
 }

@@ -3,9 +3,18 @@
 //! There are two ways, with one interface: `Ready::new` before the clock, `Ready::start` on it, and a `Running` that
 //! tells of the exit. Neither waits for the exec, so a command that is stuck there is timed out like any other.
 
-#[cfg(any(test, not(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))))]
+#[cfg(any(
+    test,
+    not(all(
+        target_os = "linux",
+        any(target_arch = "x86_64", target_arch = "aarch64")
+    ))
+))]
 mod copied;
-#[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
+#[cfg(all(
+    target_os = "linux",
+    any(target_arch = "x86_64", target_arch = "aarch64")
+))]
 mod shared;
 
 use std::ffi::{CStr, CString, c_char};
@@ -13,9 +22,15 @@ use std::io;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::rc::Rc;
 
-#[cfg(not(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64"))))]
+#[cfg(not(all(
+    target_os = "linux",
+    any(target_arch = "x86_64", target_arch = "aarch64")
+)))]
 pub use self::copied::{Ready, Running};
-#[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
+#[cfg(all(
+    target_os = "linux",
+    any(target_arch = "x86_64", target_arch = "aarch64")
+))]
 pub use self::shared::{Ready, Running};
 use crate::model::{Command, Invocation, os_string, text_of};
 
@@ -49,7 +64,10 @@ fn c_string(text: &str) -> io::Result<CString> {
 
 /// A list that ends in a null. The bytes of a `CString` stay where they are when it is moved.
 fn pointers<'a>(strings: impl Iterator<Item = &'a CString>) -> Vec<*const c_char> {
-    strings.map(|string| string.as_ptr()).chain([std::ptr::null()]).collect()
+    strings
+        .map(|string| string.as_ptr())
+        .chain([std::ptr::null()])
+        .collect()
 }
 
 impl Prepared {
@@ -57,16 +75,31 @@ impl Prepared {
         let surroundings = &command.surroundings;
         let words: Vec<&str> = match &command.invocation {
             Invocation::Words(words) if words.is_empty() => {
-                return Err(io::Error::new(io::ErrorKind::InvalidInput, "the command is empty"));
+                return Err(io::Error::new(
+                    io::ErrorKind::InvalidInput,
+                    "the command is empty",
+                ));
             }
             Invocation::Words(words) => words.iter().map(String::as_str).collect(),
             Invocation::Shell(script) => vec!["/bin/sh", "-c", script],
-            Invocation::Refused { why, .. } => return Err(io::Error::new(io::ErrorKind::InvalidInput, why.as_str())),
+            Invocation::Refused { why, .. } => {
+                return Err(io::Error::new(io::ErrorKind::InvalidInput, why.as_str()));
+            }
         };
-        let words = words.into_iter().map(c_string).collect::<io::Result<Vec<_>>>()?;
-        let variables = surroundings.env.iter().map(|(name, value)| c_string(&format!("{name}={value}")));
+        let words = words
+            .into_iter()
+            .map(c_string)
+            .collect::<io::Result<Vec<_>>>()?;
+        let variables = surroundings
+            .env
+            .iter()
+            .map(|(name, value)| c_string(&format!("{name}={value}")));
         let variables = variables.collect::<io::Result<Vec<_>>>()?;
-        let kept = inherited.0.iter().filter(|(name, _)| !surroundings.hides(name)).map(|(_, entry)| entry);
+        let kept = inherited
+            .0
+            .iter()
+            .filter(|(name, _)| !surroundings.hides(name))
+            .map(|(_, entry)| entry);
         Ok(Self {
             arguments: pointers(words.iter()),
             environment: pointers(kept.chain(&variables)),
@@ -82,7 +115,11 @@ impl Prepared {
     }
 
     fn describe(&self) -> String {
-        format!("{} in {}", self.program().to_string_lossy(), self.cwd.to_string_lossy())
+        format!(
+            "{} in {}",
+            self.program().to_string_lossy(),
+            self.cwd.to_string_lossy()
+        )
     }
 }
 
@@ -147,6 +184,9 @@ mod tests {
     }
 
     tests_of!(copied);
-    #[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
+    #[cfg(all(
+        target_os = "linux",
+        any(target_arch = "x86_64", target_arch = "aarch64")
+    ))]
     tests_of!(shared);
 }

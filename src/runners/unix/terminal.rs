@@ -7,7 +7,9 @@ use std::fs::File;
 use std::os::unix::process::CommandExt;
 use std::time::Duration;
 
-use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, getpgid, getppid, kill_process_group, waitid};
+use rustix::process::{
+    Pid, Signal, WaitId, WaitIdOptions, getpgid, getppid, kill_process_group, waitid,
+};
 use rustix::termios::{OptionalActions, Termios, tcgetattr, tcgetpgrp, tcsetattr, tcsetpgrp};
 
 use crate::runners::protocol::{End, Job};
@@ -31,26 +33,44 @@ pub struct Terminal {
 impl Terminal {
     /// There is none for a launcher in a session of its own.
     pub fn open() -> Option<Self> {
-        let file = File::options().read(true).write(true).open("/dev/tty").ok()?;
-        Some(Self { file, owner: getpgid(getppid()).ok()?, lent: None })
+        let file = File::options()
+            .read(true)
+            .write(true)
+            .open("/dev/tty")
+            .ok()?;
+        Some(Self {
+            file,
+            owner: getpgid(getppid()).ok()?,
+            lent: None,
+        })
     }
 
     /// Lets the command go on, if it was stopped for wanting the terminal.
     pub fn serve(&mut self, job: &Job, command: Pid) -> Result<(), End> {
-        let status = waitid(WaitId::Pid(command), WaitIdOptions::STOPPED | WaitIdOptions::NOHANG).ok().flatten();
+        let status = waitid(
+            WaitId::Pid(command),
+            WaitIdOptions::STOPPED | WaitIdOptions::NOHANG,
+        )
+        .ok()
+        .flatten();
         let refusal = |why: &str| End::Failed(format!("it asked on the terminal, {why}"));
         match status.and_then(|status| status.stopping_signal()) {
             // Ctrl-Z at a prompt would leave nobody to take the terminal back.
             Some(libc::SIGTSTP) if self.lent.is_some() => {}
             Some(libc::SIGTTIN | libc::SIGTTOU) if !job.may_ask => {
-                return Err(refusal("and the wait would be timed. Let a setup ask first, as `sudo -v` does"));
+                return Err(refusal(
+                    "and the wait would be timed. Let a setup ask first, as `sudo -v` does",
+                ));
             }
             Some(libc::SIGTTIN | libc::SIGTTOU) if tcgetpgrp(&self.file) != Ok(self.owner) => {
-                return Err(refusal("and benchgate is in the background. Run it in the foreground"));
+                return Err(refusal(
+                    "and benchgate is in the background. Run it in the foreground",
+                ));
             }
             Some(libc::SIGTTIN | libc::SIGTTOU) => {
                 self.lent = tcgetattr(&self.file).ok();
-                tcsetpgrp(&self.file, command).map_err(|error| refusal(&format!("which it cannot have: {error}")))?;
+                tcsetpgrp(&self.file, command)
+                    .map_err(|error| refusal(&format!("which it cannot have: {error}")))?;
             }
             _ => return Ok(()),
         }
@@ -61,9 +81,15 @@ impl Terminal {
 
     /// Says whether a command had it.
     pub fn take_back(&mut self) -> bool {
-        let Some(modes) = self.lent.take() else { return false };
+        let Some(modes) = self.lent.take() else {
+            return false;
+        };
         // These fail only when the terminal or benchgate is gone.
-        let _ = tcsetpgrp(&self.file, self.owner).and(tcsetattr(&self.file, OptionalActions::Now, &modes));
+        let _ = tcsetpgrp(&self.file, self.owner).and(tcsetattr(
+            &self.file,
+            OptionalActions::Now,
+            &modes,
+        ));
         true
     }
 }

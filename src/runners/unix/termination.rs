@@ -18,7 +18,10 @@ pub struct Termination {
 
 impl Termination {
     pub fn begin() -> Self {
-        Self { kill_from: Instant::now() + GRACE, asked: HashSet::new() }
+        Self {
+            kill_from: Instant::now() + GRACE,
+            asked: HashSet::new(),
+        }
     }
 
     pub fn skip_grace(&mut self) {
@@ -36,7 +39,9 @@ impl Termination {
     /// One pass over those that are left.
     pub fn signal(&mut self, processes: &[Process]) {
         // What a process starts in order to clean up is left alone for as long as that one is waited for.
-        let is_waiting = processes.iter().any(|process| !process.is_dead && self.asked.contains(&process.identity));
+        let is_waiting = processes
+            .iter()
+            .any(|process| !process.is_dead && self.asked.contains(&process.identity));
         for process in processes.iter().filter(|process| !process.is_dead) {
             if self.is_past_grace() {
                 process.signal(Signal::KILL);

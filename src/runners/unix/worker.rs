@@ -39,7 +39,10 @@ impl Stream {
     fn open() -> io::Result<Self> {
         let (reader, writer) = io::pipe()?;
         rustix::io::ioctl_fionbio(&reader, true)?;
-        Ok(Self { reader, writer: Some(writer) })
+        Ok(Self {
+            reader,
+            writer: Some(writer),
+        })
     }
 }
 
@@ -55,22 +58,50 @@ impl Worker {
             Destination::Files(files) => (None, files.map(Some), Capture::default()),
             Destination::Null => (None, [None, None], Capture::default()),
         };
-        let result = CommandResult { stdout: capture, stderr: Capture::of_stderr(job), ..CommandResult::default() };
+        let result = CommandResult {
+            stdout: capture,
+            stderr: Capture::of_stderr(job),
+            ..CommandResult::default()
+        };
         let files = [capture::input(job, index)?, stdout_file, stderr_file];
-        Ok(Self { process: None, exited: false, stdout, files, stderr: Stream::open()?, shares_pipe, result })
+        Ok(Self {
+            process: None,
+            exited: false,
+            stdout,
+            files,
+            stderr: Stream::open()?,
+            shares_pipe,
+            result,
+        })
     }
 
     /// Its stdin, stdout and stderr.
     pub fn descriptors(&self) -> [Option<BorrowedFd<'_>>; 3] {
-        let [input, output, errors] = self.files.each_ref().map(|file| file.as_ref().map(AsFd::as_fd));
-        let piped = self.stdout.as_ref().and_then(|stream| stream.writer.as_ref()).map(AsFd::as_fd);
+        let [input, output, errors] = self
+            .files
+            .each_ref()
+            .map(|file| file.as_ref().map(AsFd::as_fd));
+        let piped = self
+            .stdout
+            .as_ref()
+            .and_then(|stream| stream.writer.as_ref())
+            .map(AsFd::as_fd);
         let errors = if self.shares_pipe { piped } else { errors };
-        [input, piped.or(output), errors.or(self.stderr.writer.as_ref().map(AsFd::as_fd))]
+        [
+            input,
+            piped.or(output),
+            errors.or(self.stderr.writer.as_ref().map(AsFd::as_fd)),
+        ]
     }
 
     pub fn streams(&mut self) -> impl Iterator<Item = (&mut Stream, &mut Capture)> {
-        let stdout = self.stdout.as_mut().map(|stream| (stream, &mut self.result.stdout));
-        stdout.into_iter().chain([(&mut self.stderr, &mut self.result.stderr)])
+        let stdout = self
+            .stdout
+            .as_mut()
+            .map(|stream| (stream, &mut self.result.stdout));
+        stdout
+            .into_iter()
+            .chain([(&mut self.stderr, &mut self.result.stderr)])
     }
 
     /// Its process has been collected.
@@ -82,15 +113,23 @@ impl Worker {
 
 impl Drain {
     pub fn new(null: File) -> Self {
-        Self { null, buffer: vec![0; capture::TAIL_BYTES] }
+        Self {
+            null,
+            buffer: vec![0; capture::TAIL_BYTES],
+        }
     }
 
     /// Takes what is in a pipe now. `None` means that it is empty but still open.
-    pub fn take(&mut self, stream: &mut Stream, capture: &mut Capture) -> Result<Option<usize>, End> {
+    pub fn take(
+        &mut self,
+        stream: &mut Stream,
+        capture: &mut Capture,
+    ) -> Result<Option<usize>, End> {
         #[cfg(target_os = "linux")]
         if capture.keeps_nothing() {
             let flags = rustix::pipe::SpliceFlags::NONBLOCK;
-            let count = rustix::pipe::splice(&stream.reader, None, &self.null, None, 1 << 20, flags).ok();
+            let count =
+                rustix::pipe::splice(&stream.reader, None, &self.null, None, 1 << 20, flags).ok();
             capture.bytes += count.unwrap_or(0) as u64;
             return Ok(count);
         }
@@ -114,7 +153,9 @@ impl Drain {
         let _ = stream.reader.try_clone().and_then(|reader| {
             rustix::io::ioctl_fionbio(&reader, false)?;
             let mut cat = std::process::Command::new("/bin/cat");
-            cat.current_dir("/").stdin(OwnedFd::from(reader)).stdout(self.null.try_clone()?);
+            cat.current_dir("/")
+                .stdin(OwnedFd::from(reader))
+                .stdout(self.null.try_clone()?);
             // SAFETY: the function is async-signal-safe.
             unsafe { cat.pre_exec(signals::let_through) }.spawn()
         });

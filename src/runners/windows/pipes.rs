@@ -11,7 +11,9 @@ use std::time::Duration;
 use windows_sys::Win32::Foundation::{ERROR_OPERATION_ABORTED, HANDLE, WAIT_FAILED, WAIT_OBJECT_0};
 use windows_sys::Win32::System::IO::CancelIoEx;
 use windows_sys::Win32::System::Pipes::CreatePipe;
-use windows_sys::Win32::System::Threading::{CreateEventW, INFINITE, SetEvent, WaitForMultipleObjects};
+use windows_sys::Win32::System::Threading::{
+    CreateEventW, INFINITE, SetEvent, WaitForMultipleObjects,
+};
 
 use super::checked;
 use crate::runners::capture::{Capture, TAIL_BYTES};
@@ -28,7 +30,9 @@ impl Bell {
     pub fn new() -> io::Result<Self> {
         // SAFETY: every pointer may be null, and nothing else owns the new handle.
         let event = unsafe { HandleOrNull::from_raw_handle(CreateEventW(null(), 0, 0, null())) };
-        Ok(Self(Arc::new(event.try_into().map_err(|_| io::Error::last_os_error())?)))
+        Ok(Self(Arc::new(
+            event.try_into().map_err(|_| io::Error::last_os_error())?,
+        )))
     }
 
     pub fn ring(&self) {
@@ -81,11 +85,24 @@ impl Drain {
         // SAFETY: the outputs are valid, and on success they are two handles that nothing else owns.
         let (reader, writer) = unsafe {
             // The default size of 4 KiB would make a fast writer wait for this process.
-            checked(CreatePipe(&mut reader, &mut writer, null(), TAIL_BYTES as u32))?;
-            (PipeReader::from_raw_handle(reader), PipeWriter::from_raw_handle(writer))
+            checked(CreatePipe(
+                &mut reader,
+                &mut writer,
+                null(),
+                TAIL_BYTES as u32,
+            ))?;
+            (
+                PipeReader::from_raw_handle(reader),
+                PipeWriter::from_raw_handle(writer),
+            )
         };
-        let shared = Arc::new(Shared { reader, command_ended: AtomicBool::new(false), failure: OnceLock::new() });
-        let (theirs, bell, (sender, captured)) = (Arc::clone(&shared), bell.clone(), mpsc::channel());
+        let shared = Arc::new(Shared {
+            reader,
+            command_ended: AtomicBool::new(false),
+            failure: OnceLock::new(),
+        });
+        let (theirs, bell, (sender, captured)) =
+            (Arc::clone(&shared), bell.clone(), mpsc::channel());
         let (announce, running) = mpsc::channel::<()>();
         std::thread::Builder::new().spawn(move || {
             let mut buffer = vec![0; TAIL_BYTES];
@@ -95,7 +112,8 @@ impl Drain {
             // Nobody waits for it if the command could not be prepared.
             let _ = sender.send(capture);
             // A daemon that still holds the pipe must not block on it. `finish` may cancel a read here too.
-            let was_cancelled = |error: io::Error| error.raw_os_error() == Some(ERROR_OPERATION_ABORTED as i32);
+            let was_cancelled =
+                |error: io::Error| error.raw_os_error() == Some(ERROR_OPERATION_ABORTED as i32);
             while io::copy(&mut &theirs.reader, &mut io::sink()).is_err_and(was_cancelled) {}
         })?;
         // It ends when the thread is up, so that the thread's start is not on the clock.
@@ -114,7 +132,9 @@ impl Drain {
         loop {
             match self.captured.recv_timeout(Duration::from_millis(2)) {
                 // SAFETY: the handle is open. Only a read that waits on an empty pipe is cancelled, so nothing is lost.
-                Err(RecvTimeoutError::Timeout) => unsafe { CancelIoEx(self.shared.reader.as_raw_handle(), null()) },
+                Err(RecvTimeoutError::Timeout) => unsafe {
+                    CancelIoEx(self.shared.reader.as_raw_handle(), null())
+                },
                 capture => return (capture.unwrap_or_default(), self.failure()),
             };
         }

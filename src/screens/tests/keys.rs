@@ -15,19 +15,41 @@ fn decisions(instructions: Vec<Instruction>) -> Vec<Decision> {
 }
 
 fn open_next_gate(desk: &mut Desk) {
-    desk.event(Event::Decided { gate: Gate::Stage(StageId(0)), decision: Decision::Proceed, by: Decider::Operator });
-    desk.event(Event::GateOpened { gate: Gate::Stage(StageId(1)) });
+    desk.event(Event::Decided {
+        gate: Gate::Stage(StageId(0)),
+        decision: Decision::Proceed,
+        by: Decider::Operator,
+    });
+    desk.event(Event::GateOpened {
+        gate: Gate::Stage(StageId(1)),
+    });
 }
 
 #[test]
 fn each_key_does_its_job_in_either_case() {
     use Decision::{Abort, Back, Proceed, ProceedWithAll, Skip};
-    let keys = [("Y", Proceed), ("\n", Proceed), ("a", ProceedWithAll), ("S", Skip), ("b", Back), ("q", Abort)];
+    let keys = [
+        ("Y", Proceed),
+        ("\n", Proceed),
+        ("a", ProceedWithAll),
+        ("S", Skip),
+        ("b", Back),
+        ("q", Abort),
+    ];
     for (key, decision) in keys {
-        assert_eq!(decisions(Desk::at_gate(Gate::Stage(StageId(0))).keys(key)), [decision]);
+        assert_eq!(
+            decisions(Desk::at_gate(Gate::Stage(StageId(0))).keys(key)),
+            [decision]
+        );
     }
     use Instruction::{Pause, SkipStage, StopStage};
-    let expected = [SkipStage(StageId(0)), StopStage(StageId(0)), Pause(true), Instruction::Abort, Instruction::Abort];
+    let expected = [
+        SkipStage(StageId(0)),
+        StopStage(StageId(0)),
+        Pause(true),
+        Instruction::Abort,
+        Instruction::Abort,
+    ];
     assert_eq!(Desk::measuring().keys("ysbpqQ"), expected);
     let mut desk = Desk::ended();
     assert!(desk.keys("ysbq").is_empty() && desk.dashboard.left);
@@ -35,8 +57,15 @@ fn each_key_does_its_job_in_either_case() {
 
 #[test]
 fn the_matrix_sends_what_was_chosen_and_refuses_an_empty_plan() {
-    let selection = Some(Selection { profile: Some("quick".into()), left_out: vec![(ToolId(1), TargetId(0))] });
-    let answer = Instruction::Answer { opening: 1, decision: Decision::Proceed, selection };
+    let selection = Some(Selection {
+        profile: Some("quick".into()),
+        left_out: vec![(ToolId(1), TargetId(0))],
+    });
+    let answer = Instruction::Answer {
+        opening: 1,
+        decision: Decision::Proceed,
+        selection,
+    };
     assert_eq!(Desk::at_gate(Gate::Plan).keys("s  l ll \ty"), [answer]);
     let mut desk = Desk::at_gate(Gate::Plan);
     assert!(desk.keys(" l l y").is_empty() && desk.screen().contains("Nothing is left to run"));
@@ -49,12 +78,20 @@ fn a_held_key_approves_one_gate_even_at_its_first_repeat() {
         assert_eq!(desk.press(5000, key).len(), 1);
         open_next_gate(&mut desk);
         desk.screen();
-        assert!([500, 30, 30, 30].into_iter().all(|gap| desk.press(gap, key).is_empty()));
+        assert!(
+            [500, 30, 30, 30]
+                .into_iter()
+                .all(|gap| desk.press(gap, key).is_empty())
+        );
         assert_eq!(desk.dashboard.deadline(), None);
         assert!(desk.screen().contains("too soon"));
         // A true second press is told from a repeat by the silence after it.
         assert!(desk.press(400, key).is_empty());
-        assert!(desk.dashboard.due(desk.hand.now + Duration::from_millis(150)).is_some());
+        assert!(
+            desk.dashboard
+                .due(desk.hand.now + Duration::from_millis(150))
+                .is_some()
+        );
     }
 }
 
@@ -80,18 +117,37 @@ fn letters_for_the_filter_never_answer_a_gate_that_opens_meanwhile() {
 #[test]
 fn releases_are_no_presses_and_only_ctrl_c_works_with_ctrl() {
     let (mut keyboard, now) = (Keyboard::default(), Instant::now());
-    let release = KeyEvent::new_with_kind(KeyCode::Char('y'), KeyModifiers::NONE, KeyEventKind::Release);
+    let release = KeyEvent::new_with_kind(
+        KeyCode::Char('y'),
+        KeyModifiers::NONE,
+        KeyEventKind::Release,
+    );
     assert!(keyboard.press(release, now).is_none());
-    let mut with_ctrl =
-        |letter| keyboard.press(KeyEvent::new(KeyCode::Char(letter), KeyModifiers::CONTROL), now).unwrap();
+    let mut with_ctrl = |letter| {
+        keyboard
+            .press(
+                KeyEvent::new(KeyCode::Char(letter), KeyModifiers::CONTROL),
+                now,
+            )
+            .unwrap()
+    };
     assert_eq!(with_ctrl('s').action(), None);
-    assert_eq!(Desk::measuring().after_keys("/").dashboard.press(&with_ctrl('c')), [Instruction::Abort]);
+    assert_eq!(
+        Desk::measuring()
+            .after_keys("/")
+            .dashboard
+            .press(&with_ctrl('c')),
+        [Instruction::Abort]
+    );
 }
 
 #[test]
 fn the_manual_names_every_letter_key() {
-    let manual = std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/docs/keys.md")).unwrap();
-    let letters = crate::screens::keys::KEYS.iter().filter_map(|(code, _)| code.as_char());
+    let manual =
+        std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/docs/keys.md")).unwrap();
+    let letters = crate::screens::keys::KEYS
+        .iter()
+        .filter_map(|(code, _)| code.as_char());
     for letter in letters.filter(|letter| *letter != ' ') {
         assert!(manual.contains(&format!("`{letter}`")), "{letter}");
     }
@@ -108,7 +164,13 @@ enum Happening {
 
 fn happening() -> impl Strategy<Value = Happening> {
     let keys = prop::sample::select("yyyyY\n\naasbe?/d \t\x1bjl".chars().collect::<Vec<_>>());
-    let gates = vec![Gate::Plan, Gate::KeepTools, Gate::Stage(StageId(0)), Gate::Settled(StageId(1)), Gate::Assembly];
+    let gates = vec![
+        Gate::Plan,
+        Gate::KeepTools,
+        Gate::Stage(StageId(0)),
+        Gate::Settled(StageId(1)),
+        Gate::Assembly,
+    ];
     prop_oneof![
         8 => (prop::sample::select(vec![1, 30, 199, 250, 600, 3000]), keys).prop_map(|(gap, key)| Happening::Key(gap, key)),
         3 => Just(Happening::Draw),

@@ -16,15 +16,28 @@ impl Reader {
     fn new() -> Self {
         let SampleRun { state, mut records } = story(rich_opening());
         records.retain(|record| record.event.is_journaled());
-        Self { recording: Recording { records, state, live: false }, player: Player::new(), hand: Hand::new() }
+        Self {
+            recording: Recording {
+                records,
+                state,
+                live: false,
+            },
+            player: Player::new(),
+            hand: Hand::new(),
+        }
     }
 
     fn frame(&mut self, columns: u16, rows: u16) -> Buffer {
-        frame(columns, rows, |room| self.player.page(&self.recording, room))
+        frame(columns, rows, |room| {
+            self.player.page(&self.recording, room)
+        })
     }
 
     fn after(&mut self, keys: &str) -> String {
-        keys.chars().for_each(|key| self.player.press(&self.hand.press(10, key), &self.recording));
+        keys.chars().for_each(|key| {
+            self.player
+                .press(&self.hand.press(10, key), &self.recording)
+        });
         text_of(&self.frame(80, 24))
     }
 }
@@ -60,16 +73,25 @@ fn playing_rests_at_each_gate_and_is_quicker_at_a_higher_speed() {
         let (mut reader, mut titles) = (Reader::new(), Vec::new());
         let mut screen = reader.after(keys);
         while !screen.contains("RESULTS") {
-            assert!(screen.contains("playing") && titles.len() < 1000, "{screen}");
+            assert!(
+                screen.contains("playing") && titles.len() < 1000,
+                "{screen}"
+            );
             titles.extend(screen.lines().next().map(str::to_owned));
-            reader.player.advance(Duration::from_millis(200), &reader.recording);
+            reader
+                .player
+                .advance(Duration::from_millis(200), &reader.recording);
             screen = reader.after("");
         }
         titles
     };
     let (usual, quick) = (play(" "), play("++++- "));
     assert!(quick.len() * 3 < usual.len());
-    assert!(["MATRIX", "GATE 1", "LIVE", "GATE 2", "GATE 3"].iter().all(|name| quick.concat().contains(name)));
+    assert!(
+        ["MATRIX", "GATE 1", "LIVE", "GATE 2", "GATE 3"]
+            .iter()
+            .all(|name| quick.concat().contains(name))
+    );
 }
 
 #[test]
@@ -79,7 +101,11 @@ fn a_replay_survives_every_size_and_draws_in_ascii() {
         reader.after(keys);
         for (columns, rows) in pictures::sizes() {
             let mut frame = reader.frame(columns, rows);
-            Look { ascii: true, ..Look::default() }.finish(&mut frame);
+            Look {
+                ascii: true,
+                ..Look::default()
+            }
+            .finish(&mut frame);
             assert!(text_of(&frame).is_ascii());
         }
     }

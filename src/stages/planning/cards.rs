@@ -11,23 +11,46 @@ use super::{conditions, identity};
 use crate::host::Subject;
 use crate::meters::profiler;
 use crate::model::{
-    Bindings, Cell, CellId, Command, Gauge, Group, Hook, Placeholder, Plan, Role, Stage, StageId, Touch, sha256_of,
+    Bindings, Cell, CellId, Command, Gauge, Group, Hook, Placeholder, Plan, Role, Stage, StageId,
+    Touch, sha256_of,
 };
 
 /// What a cell's pace is remembered by, from one bundle to the next.
 pub fn pace_key(plan: &Plan, cell: CellId) -> String {
     let planned = &plan.cells[cell];
-    let paths = plan.target_of(cell).paths.join("\n").replace(&plan.workspace, "");
-    let key =
-        serde_json::json!([plan.suite.name, plan.cell_name(cell), planned.template, planned.method, paths, plan.vars]);
+    let paths = plan
+        .target_of(cell)
+        .paths
+        .join("\n")
+        .replace(&plan.workspace, "");
+    let key = serde_json::json!([
+        plan.suite.name,
+        plan.cell_name(cell),
+        planned.template,
+        planned.method,
+        paths,
+        plan.vars
+    ]);
     let group = plan.group_of(cell);
-    let kinds = [(group.has_duets(), "duet"), (group.why, "why"), (samples_memory(group), "memory")];
-    let kind = String::from_iter(kinds.into_iter().filter(|(applies, _)| *applies).map(|(_, word)| word));
+    let kinds = [
+        (group.has_duets(), "duet"),
+        (group.why, "why"),
+        (samples_memory(group), "memory"),
+    ];
+    let kind = String::from_iter(
+        kinds
+            .into_iter()
+            .filter(|(applies, _)| *applies)
+            .map(|(_, word)| word),
+    );
     sha256_of(key.to_string() + &kind)[..16].to_owned()
 }
 
 fn samples_memory(group: &Group) -> bool {
-    group.metrics.iter().any(|metric| metric.name.parse().is_ok_and(Gauge::is_sampled))
+    group
+        .metrics
+        .iter()
+        .any(|metric| metric.name.parse().is_ok_and(Gauge::is_sampled))
 }
 
 /// The cells for which each command runs in each role.
@@ -36,7 +59,10 @@ struct Hooks(IndexMap<(Role, String), Vec<CellId>>);
 
 impl Hooks {
     fn add(&mut self, role: Role, command: &Command, cells: &[CellId]) {
-        self.0.entry((role, command.display())).or_default().extend(cells);
+        self.0
+            .entry((role, command.display()))
+            .or_default()
+            .extend(cells);
     }
 }
 
@@ -48,8 +74,11 @@ pub fn describe(resolver: &mut Resolver, paces: &BTreeMap<String, f64>) {
     let suite = resolver.suite.clone();
     for (id, stage) in suite.stages.iter_enumerated() {
         let plan = &resolver.plan;
-        let cells = plan.groups_in(id).flat_map(|group| plan.groups[group].cells.iter().copied());
-        let cells = Vec::from_iter(cells.filter(|cell| !plan.cells[*cell].availability.is_unsupported()));
+        let cells = plan
+            .groups_in(id)
+            .flat_map(|group| plan.groups[group].cells.iter().copied());
+        let cells =
+            Vec::from_iter(cells.filter(|cell| !plan.cells[*cell].availability.is_unsupported()));
         estimate(resolver, id, &cells, paces);
         resolver.plan_mut().stages[id].hooks = hooks(resolver, stage, &cells);
         resolver.plan_mut().stages[id].touches = touches(resolver, stage, &cells);
@@ -57,9 +86,16 @@ pub fn describe(resolver: &mut Resolver, paces: &BTreeMap<String, f64>) {
 }
 
 fn described(source: CellSource) -> Cell {
-    let purges = source.settings.purge.iter().flatten().any(|step| step.is_for(&source.run.tool));
+    let purges = source
+        .settings
+        .purge
+        .iter()
+        .flatten()
+        .any(|step| step.is_for(&source.run.tool));
     Cell {
-        command: source.command(source.timed_template(), &shown_values(source)).display(),
+        command: source
+            .command(source.timed_template(), &shown_values(source))
+            .display(),
         template: source.timed_template().source(),
         method: identity::method(source),
         conditions: conditions::of(source),
@@ -76,9 +112,19 @@ pub fn preparation(resolver: &Resolver) -> Vec<String> {
     for (id, tool) in tools.filter(|(id, _)| resolver.plan.tools[*id].availability.is_pending()) {
         let download = tool.download.iter().filter(|_| !tool.is_made());
         let revision = resolver.plan.tools[id].revision.iter();
-        lines.extend(revision.map(|revision| format!("copy {}: {} {}", tool.id, revision.version(), revision.subject)));
+        lines.extend(revision.map(|revision| {
+            format!(
+                "copy {}: {} {}",
+                tool.id,
+                revision.version(),
+                revision.subject
+            )
+        }));
         lines.extend(download.map(|download| format!("download {}: {}", tool.id, download.url)));
-        let builds = tool.build.iter().map(|step| resolver.tool_command(step, id, None));
+        let builds = tool
+            .build
+            .iter()
+            .map(|step| resolver.tool_command(step, id, None));
         lines.extend(builds.map(|command| format!("build {}: {}", tool.id, command.display())));
     }
     lines
@@ -87,16 +133,30 @@ pub fn preparation(resolver: &Resolver) -> Vec<String> {
 /// What changes from run to run is shown by its name.
 fn shown_values(source: CellSource) -> Bindings {
     let mut values = source.values();
-    values.retain(|name| *name != Placeholder::Round && !(source.workers() > 1 && *name == Placeholder::Worker));
+    values.retain(|name| {
+        *name != Placeholder::Round && !(source.workers() > 1 && *name == Placeholder::Worker)
+    });
     values
 }
 
-fn estimate(resolver: &mut Resolver, stage: StageId, cells: &[CellId], paces: &BTreeMap<String, f64>) {
+fn estimate(
+    resolver: &mut Resolver,
+    stage: StageId,
+    cells: &[CellId],
+    paces: &BTreeMap<String, f64>,
+) {
     let groups = cells.iter().map(|cell| resolver.plan.group_of(*cell));
-    let runs: f64 = groups.map(|group| f64::from(group.rounds) + f64::from(group.warmup)).sum();
-    let share = resolver.suite.stages[stage].estimate.map(|whole| whole.as_secs_f64() / runs);
+    let runs: f64 = groups
+        .map(|group| f64::from(group.rounds) + f64::from(group.warmup))
+        .sum();
+    let share = resolver.suite.stages[stage]
+        .estimate
+        .map(|whole| whole.as_secs_f64() / runs);
     for cell in cells.iter().copied() {
-        let declared = CellSource::of(resolver, cell).case.estimate.map(|estimate| estimate.as_secs_f64());
+        let declared = CellSource::of(resolver, cell)
+            .case
+            .estimate
+            .map(|estimate| estimate.as_secs_f64());
         let group = resolver.plan.group_of(cell);
         let runs_a_round = 1.0 + f64::from(group.has_duets()) + f64::from(samples_memory(group));
         let expected = declared.or(share).map(|seconds| seconds * runs_a_round);
@@ -107,60 +167,122 @@ fn estimate(resolver: &mut Resolver, stage: StageId, cells: &[CellId], paces: &B
 
 fn placed_for(resolver: &Resolver, stage: &Stage, cells: &[CellId]) -> Vec<PlacedResource> {
     let targets = Vec::from_iter(resolver.targets_of(cells).into_keys());
-    let declared = targets.iter().filter_map(|target| resolver.declared_target(*target));
-    let ids = IndexSet::<_>::from_iter(declared.flat_map(|target| &target.touches).chain(&stage.touches).cloned());
+    let declared = targets
+        .iter()
+        .filter_map(|target| resolver.declared_target(*target));
+    let ids = IndexSet::<_>::from_iter(
+        declared
+            .flat_map(|target| &target.touches)
+            .chain(&stage.touches)
+            .cloned(),
+    );
     resources::place(resolver, &Vec::from_iter(ids), &targets)
 }
 
 fn touches(resolver: &Resolver, stage: &Stage, cells: &[CellId]) -> Vec<Touch> {
-    let when = if stage.isolated { "after the stage" } else { "at teardown" };
+    let when = if stage.isolated {
+        "after the stage"
+    } else {
+        "at teardown"
+    };
     let name = |placed: PlacedResource| match (placed.description, placed.subject) {
         (Some(description), Subject::Path(path)) if placed.target.is_none() => {
             format!("{description} ({})", path.display())
         }
         (Some(description), _) => description,
-        (None, Subject::Path(path)) => path.strip_prefix(&resolver.folder).unwrap_or(&path).display().to_string(),
+        (None, Subject::Path(path)) => path
+            .strip_prefix(&resolver.folder)
+            .unwrap_or(&path)
+            .display()
+            .to_string(),
         (None, Subject::State(_)) => placed.name,
     };
-    let saved = IndexSet::<_>::from_iter(placed_for(resolver, stage, cells).into_iter().map(name)).into_iter();
-    let lost = stage.cannot_restore.iter().map(|what| Touch { what: what.clone(), fate: "cannot be put back".into() });
+    let saved = IndexSet::<_>::from_iter(placed_for(resolver, stage, cells).into_iter().map(name))
+        .into_iter();
+    let lost = stage.cannot_restore.iter().map(|what| Touch {
+        what: what.clone(),
+        fate: "cannot be put back".into(),
+    });
     let sources = cells.iter().map(|cell| CellSource::of(resolver, *cell));
     let sinks = sources.filter_map(|source| {
         let values = shown_values(source);
-        Some(source.settings.sink_file.as_ref()?.fill(&values.with_variables_veiled().unwrap_or(values)))
+        Some(
+            source
+                .settings
+                .sink_file
+                .as_ref()?
+                .fill(&values.with_variables_veiled().unwrap_or(values)),
+        )
     });
-    let written = IndexSet::<_>::from_iter(sinks.chain(resolver.suite.exports.iter().map(|(_, path)| path.clone())));
-    let written = written.into_iter().map(|what| Touch { what, fate: "overwritten with results".into() });
-    let saved = saved.map(|what| Touch { what, fate: format!("saved first; any edit is undone {when}") });
+    let written = IndexSet::<_>::from_iter(
+        sinks.chain(resolver.suite.exports.iter().map(|(_, path)| path.clone())),
+    );
+    let written = written.into_iter().map(|what| Touch {
+        what,
+        fate: "overwritten with results".into(),
+    });
+    let saved = saved.map(|what| Touch {
+        what,
+        fate: format!("saved first; any edit is undone {when}"),
+    });
     saved.chain(lost).chain(written).collect()
 }
 
 fn hooks(resolver: &Resolver, stage: &Stage, cells: &[CellId]) -> Vec<Hook> {
     let mut hooks = Hooks::default();
     for (target, cells) in resolver.targets_of(cells) {
-        for step in resolver.declared_target(target).iter().flat_map(|declared| &declared.setup) {
+        for step in resolver
+            .declared_target(target)
+            .iter()
+            .flat_map(|declared| &declared.setup)
+        {
             hooks.add(Role::Setup, &resolver.target_command(step, target), &cells);
         }
     }
     for step in shared_steps(resolver, &stage.setup, &stage.settings, cells) {
         hooks.add(Role::Setup, &step.command, &step.cells);
     }
-    cells.iter().for_each(|cell| add_cell_hooks(CellSource::of(resolver, *cell), &mut hooks));
+    cells
+        .iter()
+        .for_each(|cell| add_cell_hooks(CellSource::of(resolver, *cell), &mut hooks));
     for step in shared_steps(resolver, &stage.cleanup, &stage.settings, cells) {
         hooks.add(Role::Cleanup, &step.command, &step.cells);
     }
-    for restore in placed_for(resolver, stage, cells).iter().filter_map(|it| it.restore_command(resolver, "<state>")) {
+    for restore in placed_for(resolver, stage, cells)
+        .iter()
+        .filter_map(|it| it.restore_command(resolver, "<state>"))
+    {
         hooks.add(Role::Restore, &restore.command, &[]);
     }
-    hooks.0.into_iter().map(|((role, command), cells)| Hook { role, command, cells }).collect()
+    hooks
+        .0
+        .into_iter()
+        .map(|((role, command), cells)| Hook {
+            role,
+            command,
+            cells,
+        })
+        .collect()
 }
 
 fn add_cell_hooks(source: CellSource, hooks: &mut Hooks) {
-    let CellSource { resolver, case, cell, .. } = source;
+    let CellSource {
+        resolver,
+        case,
+        cell,
+        ..
+    } = source;
     if let Some(service) = source.service() {
-        let start = service.setup.iter().chain([&service.start]).map(|step| (Role::Start, step));
+        let start = service
+            .setup
+            .iter()
+            .chain([&service.start])
+            .map(|step| (Role::Start, step));
         let ready = service.ready.iter().map(|step| (Role::Ready, step));
-        for (role, step) in start.chain(ready).chain(service.stop.iter().map(|step| (Role::Stop, step))) {
+        for (role, step) in start
+            .chain(ready)
+            .chain(service.stop.iter().map(|step| (Role::Stop, step)))
+        {
             hooks.add(role, &source.service_command(step), &[cell]);
         }
     }
@@ -170,7 +292,11 @@ fn add_cell_hooks(source: CellSource, hooks: &mut Hooks) {
         }
     }
     for (role, step) in source.steps_around() {
-        hooks.add(role, &source.command(&step.command, &shown_values(source)), &[cell]);
+        hooks.add(
+            role,
+            &source.command(&step.command, &shown_values(source)),
+            &[cell],
+        );
     }
     let timed = || source.command(source.timed_template(), &shown_values(source));
     if case.gauges().into_iter().any(Gauge::is_sampled) {

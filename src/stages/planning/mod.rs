@@ -44,8 +44,9 @@ use crate::bundle::Bundle;
 use crate::host::tree::is_in_memory;
 use crate::host::{secrets_in_environment, user_state};
 use crate::model::{
-    Availability, BYTES, Bindings, CellId, Command, Environment, GroupId, Placeholder, Plan, Request, Revision,
-    RunState, Secrets, Suite, ToolId, Trial, format_value, path_of, text_of, value_text,
+    Availability, BYTES, Bindings, CellId, Command, Environment, GroupId, Placeholder, Plan,
+    Request, Revision, RunState, Secrets, Suite, ToolId, Trial, format_value, path_of, text_of,
+    value_text,
 };
 use crate::runners::{Launcher, free_bytes, temporary_folder};
 use crate::suite::{self, is_this_system};
@@ -72,16 +73,29 @@ pub struct PlanInputs<'a> {
 }
 
 impl Planner {
-    pub fn draw(mut suite: Suite, given: &PlanInputs, launcher: &mut Launcher) -> StageResult<Self> {
-        if !suite.host.platforms.is_empty() && !suite.host.platforms.iter().any(|name| is_this_system(name)) {
+    pub fn draw(
+        mut suite: Suite,
+        given: &PlanInputs,
+        launcher: &mut Launcher,
+    ) -> StageResult<Self> {
+        if !suite.host.platforms.is_empty()
+            && !suite.host.platforms.iter().any(|name| is_this_system(name))
+        {
             let platforms = suite.host.platforms.join(" and ");
-            return Err(anyhow!("the suite `{}` works only on {platforms}. Run it there.", suite.about.name).into());
+            return Err(anyhow!(
+                "the suite `{}` works only on {platforms}. Run it there.",
+                suite.about.name
+            )
+            .into());
         }
         judged::apply(&mut suite, given.request)?;
         let choices = tools::choose(&mut suite, given.request)?;
         let mut resolver = without_cells(suite, given)?;
         let mut answers = HashMap::new();
-        let prober = &mut Prober { launcher, answers: &mut answers };
+        let prober = &mut Prober {
+            launcher,
+            answers: &mut answers,
+        };
         tools::find(&mut resolver, &choices, given, prober.launcher)?;
         check_requirements(&resolver, prober)?;
         targets::choose(&mut resolver, given.request, prober)?;
@@ -96,26 +110,49 @@ impl Planner {
             Some(earlier) => earlier.plan.commit.clone(),
             None => checked_out(&resolver.folder, prober.launcher),
         };
-        given.earlier.iter().for_each(|earlier| identity::keep_binaries(resolver.plan_mut(), &earlier.plan));
+        given
+            .earlier
+            .iter()
+            .for_each(|earlier| identity::keep_binaries(resolver.plan_mut(), &earlier.plan));
         resolver.plan_mut().identity = identity::of(&resolver);
         if let Some(earlier) = given.earlier {
             identity::refuse_changes(&earlier.plan, &resolver)?;
             programs::refuse_changes(&resolver, earlier)?;
             tools::refuse_new_versions(&resolver, earlier, prober.launcher)?;
             // Sizes creep, and a target that came or went would not compare with the earlier rounds.
-            let targets = resolver.plan_mut().targets.iter_mut().zip(&earlier.plan.targets);
+            let targets = resolver
+                .plan_mut()
+                .targets
+                .iter_mut()
+                .zip(&earlier.plan.targets);
             targets.for_each(|(new, old)| new.records = old.records);
         }
-        let sources = resolver.plan.cells.keys().map(|cell| CellSource::of(&resolver, cell));
-        if let Some(reason) = sources.filter(|source| choices[source.tool].named).find_map(programs::missing_program) {
+        let sources = resolver
+            .plan
+            .cells
+            .keys()
+            .map(|cell| CellSource::of(&resolver, cell));
+        if let Some(reason) = sources
+            .filter(|source| choices[source.tool].named)
+            .find_map(programs::missing_program)
+        {
             return Err(anyhow!(reason).into());
         }
         negotiate(&mut resolver, prober)?;
-        given.earlier.iter().for_each(|earlier| keep_answers(resolver.plan_mut(), earlier, given.redo));
+        given
+            .earlier
+            .iter()
+            .for_each(|earlier| keep_answers(resolver.plan_mut(), earlier, given.redo));
         duets::arrange(&mut resolver, given.request)?;
         resolver.plan_mut().preparation = cards::preparation(&resolver);
-        given.earlier.map_or(Ok(()), |earlier| trials::restore(&mut resolver, &earlier.plan))?;
-        let mut planner = Self { resolver: Rc::new(resolver), answers, paces: user_state::paces() };
+        given.earlier.map_or(Ok(()), |earlier| {
+            trials::restore(&mut resolver, &earlier.plan)
+        })?;
+        let mut planner = Self {
+            resolver: Rc::new(resolver),
+            answers,
+            paces: user_state::paces(),
+        };
         planner.describe();
         Ok(planner)
     }
@@ -130,8 +167,16 @@ impl Planner {
     }
 
     /// Judges those of the cells again that are pending.
-    pub fn settle(&mut self, cells: Vec<CellId>, is_in_stage: bool, launcher: &mut Launcher) -> StageResult {
-        let prober = &mut Prober { launcher, answers: &mut self.answers };
+    pub fn settle(
+        &mut self,
+        cells: Vec<CellId>,
+        is_in_stage: bool,
+        launcher: &mut Launcher,
+    ) -> StageResult {
+        let prober = &mut Prober {
+            launcher,
+            answers: &mut self.answers,
+        };
         for cell in cells {
             if self.resolver.plan.cells[cell].availability.is_pending() {
                 let mut negotiation = Negotiation::new(Rc::make_mut(&mut self.resolver), prober);
@@ -155,12 +200,19 @@ impl Planner {
     }
 
     /// Takes a binary that was built or downloaded into the plan.
-    pub fn adopt(&mut self, tool: ToolId, path: Option<PathBuf>, launcher: &mut Launcher) -> StageResult {
+    pub fn adopt(
+        &mut self,
+        tool: ToolId,
+        path: Option<PathBuf>,
+        launcher: &mut Launcher,
+    ) -> StageResult {
         let planned = &mut self.plan_mut().tools[tool];
         planned.path = path.map(text_of);
         planned.availability = Availability::Ready;
         tools::identify(Rc::make_mut(&mut self.resolver), tool, launcher)?;
-        let Plan { tools, identity, .. } = self.plan_mut();
+        let Plan {
+            tools, identity, ..
+        } = self.plan_mut();
         let hash = identity::fixed_hash(&tools[tool]);
         identity.extend(hash.map(|hash| (binary_key(&tools[tool].id), hash)));
         Ok(())
@@ -171,7 +223,10 @@ fn without_cells(suite: Suite, given: &PlanInputs) -> Result<Resolver> {
     let workspace = workspace(given.earlier);
     let mut secrets = secrets_in_environment(&suite.env_names);
     secrets.extend(&given.request.secrets);
-    let named = suite.env_names.iter().filter_map(|name| Some((name.clone(), secrets.get(name)?.to_owned())));
+    let named = suite
+        .env_names
+        .iter()
+        .filter_map(|name| Some((name.clone(), secrets.get(name)?.to_owned())));
     let variables = Secrets::from_iter(named);
     Ok(Resolver {
         plan: Arc::new(Plan {
@@ -200,7 +255,8 @@ fn without_cells(suite: Suite, given: &PlanInputs) -> Result<Resolver> {
 fn check_requirements(resolver: &Resolver, prober: &mut Prober) -> StageResult {
     let suite = &resolver.suite;
     for step in &suite.requires {
-        let command = resolver.command(&step.command, &suite.settings, &resolver.values(None, None));
+        let command =
+            resolver.command(&step.command, &suite.settings, &resolver.values(None, None));
         if let Availability::Unsupported(why) = prober.ask(step, command)? {
             return Err(anyhow!("the suite `{}` cannot run here: {why}", suite.about.name).into());
         }
@@ -215,12 +271,21 @@ fn negotiate(resolver: &mut Resolver, prober: &mut Prober) -> StageResult {
         Negotiation::new(resolver, prober).pair_availability(tool, target)?;
     }
     targets::count_records(resolver, prober.launcher)?;
-    resolver.plan.cells.keys().try_for_each(|cell| Negotiation::new(resolver, prober).judge(cell))
+    resolver
+        .plan
+        .cells
+        .keys()
+        .try_for_each(|cell| Negotiation::new(resolver, prober).judge(cell))
 }
 
 /// What an earlier session settled stands, so that its comparisons stay whole.
 fn keep_answers(plan: &mut Plan, earlier: &RunState, redo: bool) {
-    for ((new, old), measured) in plan.cells.iter_mut().zip(&earlier.plan.cells).zip(&earlier.cells) {
+    for ((new, old), measured) in plan
+        .cells
+        .iter_mut()
+        .zip(&earlier.plan.cells)
+        .zip(&earlier.cells)
+    {
         if !old.availability.is_pending() && (!redo || measured.rounds() > 0) {
             new.availability = old.availability.clone();
         }
@@ -231,15 +296,27 @@ fn keep_answers(plan: &mut Plan, earlier: &RunState, redo: bool) {
 fn workspace(earlier: Option<&RunState>) -> PathBuf {
     let temporary = temporary_folder();
     let former = earlier.map(|state| path_of(&state.plan.workspace));
-    former.filter(|path| path.parent() == Some(&temporary) && path.symlink_metadata().is_err()).unwrap_or_else(|| {
-        temporary.join(format!("benchgate-{}", String::from_iter((0..10).map(|_| fastrand::digit(36)))))
-    })
+    former
+        .filter(|path| path.parent() == Some(&temporary) && path.symlink_metadata().is_err())
+        .unwrap_or_else(|| {
+            temporary.join(format!(
+                "benchgate-{}",
+                String::from_iter((0..10).map(|_| fastrand::digit(36)))
+            ))
+        })
 }
 
 fn common_values(suite: &Suite, workspace: &Path, variables: &Secrets) -> Result<Bindings> {
-    let path_vars = suite.vars.iter().filter(|(_, var)| var.is_path).map(|(name, _)| name.clone());
+    let path_vars = suite
+        .vars
+        .iter()
+        .filter(|(_, var)| var.is_path)
+        .map(|(name, _)| name.clone());
     let mut values = Bindings::with_path_vars(path_vars.collect());
-    values.set(Placeholder::Benchgate, text_of(std::env::current_exe().context("cannot find this program's path")?));
+    values.set(
+        Placeholder::Benchgate,
+        text_of(std::env::current_exe().context("cannot find this program's path")?),
+    );
     values.set(Placeholder::Scratch, text_of(workspace.join(SCRATCH)));
     values.set(Placeholder::Round, 0);
     for (name, var) in suite.vars.iter().filter(|(_, var)| !var.value.is_null()) {
@@ -257,10 +334,16 @@ fn host_warnings(suite: &Suite, given: &PlanInputs) -> Vec<String> {
     let short_of = |what: &str, found: Option<u64>, wanted: Option<u64>| {
         let (found, wanted) = found.zip(wanted).filter(|(found, wanted)| found < wanted)?;
         let [found, wanted] = [found, wanted].map(|bytes| format_value(bytes as f64, BYTES));
-        Some(format!("This machine has {found} of {what}, and the suite asks for {wanted}."))
+        Some(format!(
+            "This machine has {found} of {what}, and the suite asks for {wanted}."
+        ))
     };
-    let free = needs.free_disk.and_then(|_| root.ancestors().find_map(|folder| free_bytes(folder, false).ok()));
-    let in_memory = || is_in_memory(root) && user_state::folder().map_or(true, |folder| is_in_memory(&folder));
+    let free = needs.free_disk.and_then(|_| {
+        root.ancestors()
+            .find_map(|folder| free_bytes(folder, false).ok())
+    });
+    let in_memory =
+        || is_in_memory(root) && user_state::folder().map_or(true, |folder| is_in_memory(&folder));
     let warnings = [
         (needs.elevated && !given.environment.elevated)
             .then(|| "This shell is not elevated, and the suite needs that. Run it as administrator or root.".into()),

@@ -18,7 +18,10 @@ impl Prober<'_> {
             return Ok(answer.clone());
         }
         let outcome = self.launcher.run_step(&command, step.time_limit(), true)?;
-        let answer = match (outcome.failed_end(), outcome.last_words(3).replace('\n', " ")) {
+        let answer = match (
+            outcome.failed_end(),
+            outcome.last_words(3).replace('\n', " "),
+        ) {
             _ if outcome.was_cancelled() => return Err(StageError::Interrupted),
             (None, _) => Availability::Ready,
             (Some(end), said) if said.is_empty() => {

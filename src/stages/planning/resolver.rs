@@ -10,8 +10,9 @@ use anyhow::Result;
 use super::private_copy::{PrivateCopy, surroundings_in};
 use crate::disk::{Output, Outputs, OwnFolder, Right};
 use crate::model::{
-    BYTES, Bindings, CellId, Command, CommandTemplate, Gauge, List, Placeholder, Plan, RunSettings, Secrets, Step,
-    Suite, Surroundings, Target, TargetId, Template, ToolId, format_value, grouped, path_of, text_of,
+    BYTES, Bindings, CellId, Command, CommandTemplate, Gauge, List, Placeholder, Plan, RunSettings,
+    Secrets, Step, Suite, Surroundings, Target, TargetId, Template, ToolId, format_value, grouped,
+    path_of, text_of,
 };
 use crate::suite::paths;
 
@@ -53,7 +54,9 @@ pub struct TargetSource {
 
 /// The folder of the private copy that these values are for.
 fn copy_in(values: &Bindings) -> Option<PathBuf> {
-    values.get(&Placeholder::Copy).map(|folder| path_of(&folder.concat()))
+    values
+        .get(&Placeholder::Copy)
+        .map(|folder| path_of(&folder.concat()))
 }
 
 impl Resolver {
@@ -71,7 +74,8 @@ impl Resolver {
     }
 
     pub fn remove_from_workspace(&self, path: &Path) -> Result<()> {
-        self.workspace_folder().remove(path.strip_prefix(self.workspace())?)
+        self.workspace_folder()
+            .remove(path.strip_prefix(self.workspace())?)
     }
 
     /// A file that the suite names for a command's output. The preflight has ruled out all but a link in a copy.
@@ -91,8 +95,16 @@ impl Resolver {
     /// The values for a command of a tool, of a target, of both or of neither.
     pub(super) fn values(&self, tool: Option<ToolId>, target: Option<TargetId>) -> Bindings {
         let mut values = self.common.clone();
-        for other in self.plan.tools.iter().filter(|other| self.suite.borrowed_binaries.contains(&other.id)) {
-            other.path.iter().for_each(|path| values.set(Placeholder::BinOf(other.id.clone()), path));
+        for other in self
+            .plan
+            .tools
+            .iter()
+            .filter(|other| self.suite.borrowed_binaries.contains(&other.id))
+        {
+            other
+                .path
+                .iter()
+                .for_each(|path| values.set(Placeholder::BinOf(other.id.clone()), path));
         }
         if let Some(copy) = tool.and_then(|tool| self.copies.get(&tool)) {
             values.set(Placeholder::Copy, text_of(copy.folder()));
@@ -100,75 +112,127 @@ impl Resolver {
         }
         if let Some(tool) = tool.map(|tool| &self.plan.tools[tool]) {
             values.set(Placeholder::Tool, &tool.id);
-            tool.path.iter().for_each(|path| values.set(Placeholder::Bin, path));
+            tool.path
+                .iter()
+                .for_each(|path| values.set(Placeholder::Bin, path));
         }
         if let Some(target) = target.map(|target| &self.plan.targets[target]) {
             values.set_list(Placeholder::Target, target.paths.clone());
             values.set(Placeholder::TargetId, &target.id);
         }
-        let open = self.usable_targets().filter(|target| tool.is_none_or(|tool| self.is_open_to(tool, *target)));
+        let open = self
+            .usable_targets()
+            .filter(|target| tool.is_none_or(|tool| self.is_open_to(tool, *target)));
         let paths = open.flat_map(|target| self.plan.targets[target].paths.clone());
         values.set_list(Placeholder::Targets, paths.collect());
         values
     }
 
     pub fn path(&self, template: &Template, values: &Bindings) -> Option<PathBuf> {
-        Some(paths::resolve(&template.fill_whole(values)?, copy_in(values).as_ref().unwrap_or(&self.folder)))
+        Some(paths::resolve(
+            &template.fill_whole(values)?,
+            copy_in(values).as_ref().unwrap_or(&self.folder),
+        ))
     }
 
     /// Where a tool's commands run.
     pub(super) fn folder_of(&self, tool: ToolId) -> PathBuf {
-        self.copies.get(&tool).map_or_else(|| self.folder.clone(), PrivateCopy::folder)
+        self.copies
+            .get(&tool)
+            .map_or_else(|| self.folder.clone(), PrivateCopy::folder)
     }
 
     pub(super) fn surroundings(&self, settings: &RunSettings, values: &Bindings) -> Surroundings {
-        let variable = |(name, value): (&String, &Template)| Some((name.clone(), value.fill_whole(values)?));
+        let variable =
+            |(name, value): (&String, &Template)| Some((name.clone(), value.fill_whole(values)?));
         let mut surroundings = match copy_in(values) {
             Some(folder) => surroundings_in(&folder, self.shares_cargo_output),
-            None => Surroundings { cwd: text_of(&self.folder), ..Surroundings::default() },
+            None => Surroundings {
+                cwd: text_of(&self.folder),
+                ..Surroundings::default()
+            },
         };
-        surroundings.env.retain(|(name, _)| !settings.env.contains_key(name));
-        surroundings.env.extend(settings.env.iter().filter_map(variable));
-        surroundings.unset_env.extend(settings.unset_env.iter().flatten().cloned());
+        surroundings
+            .env
+            .retain(|(name, _)| !settings.env.contains_key(name));
+        surroundings
+            .env
+            .extend(settings.env.iter().filter_map(variable));
+        surroundings
+            .unset_env
+            .extend(settings.unset_env.iter().flatten().cloned());
         surroundings
     }
 
     /// A command outside the runs. `cwd` does not apply to it, as it may be what makes that folder.
-    pub(super) fn command(&self, template: &CommandTemplate, settings: &RunSettings, values: &Bindings) -> Command {
-        Command::with_veil(values, |values| template.fill(values, &self.surroundings(settings, values)))
+    pub(super) fn command(
+        &self,
+        template: &CommandTemplate,
+        settings: &RunSettings,
+        values: &Bindings,
+    ) -> Command {
+        Command::with_veil(values, |values| {
+            template.fill(values, &self.surroundings(settings, values))
+        })
     }
 
     /// A command that belongs to a tool: a probe, a build or its service.
     pub fn tool_command(&self, step: &Step, tool: ToolId, target: Option<TargetId>) -> Command {
-        let settings = self.suite.settings.clone().under(&self.suite.tools[tool].settings);
+        let settings = self
+            .suite
+            .settings
+            .clone()
+            .under(&self.suite.tools[tool].settings);
         let mut values = self.values(Some(tool), target);
-        narrow(&mut values, &step.command, &settings, |name| matches!(name, Placeholder::Bin | Placeholder::Tool));
+        narrow(&mut values, &step.command, &settings, |name| {
+            matches!(name, Placeholder::Bin | Placeholder::Tool)
+        });
         self.command(&step.command, &settings, &values)
     }
 
     /// A command that probes or makes a target.
     pub fn target_command(&self, step: &Step, target: TargetId) -> Command {
-        self.command(&step.command, &self.suite.settings, &self.values(None, Some(target)))
+        self.command(
+            &step.command,
+            &self.suite.settings,
+            &self.values(None, Some(target)),
+        )
     }
 
     pub fn declared_target(&self, target: TargetId) -> Option<&Target> {
-        self.target_sources[target].declared.map(|position| &self.suite.targets[position])
+        self.target_sources[target]
+            .declared
+            .map(|position| &self.suite.targets[position])
     }
 
     pub fn missing_path(&self, target: TargetId) -> Option<&String> {
-        self.plan.targets[target].paths.iter().find(|path| !path_of(path).exists())
+        self.plan.targets[target]
+            .paths
+            .iter()
+            .find(|path| !path_of(path).exists())
     }
 
     /// The single targets that some tool may be able to use.
     pub(super) fn usable_targets(&self) -> impl Iterator<Item = TargetId> {
         let is_usable = |target: &TargetId| self.target_sources[*target].problem.is_none();
-        self.plan.targets.keys().filter(|target| !self.plan.targets[*target].combined).filter(is_usable)
+        self.plan
+            .targets
+            .keys()
+            .filter(|target| !self.plan.targets[*target].combined)
+            .filter(is_usable)
     }
 
     /// The target itself, or for the combined one, those that every budget admits.
     pub fn members_of(&self, target: TargetId) -> Vec<TargetId> {
-        let fits_all = |target: &TargetId| self.budgeted_tools().all(|tool| self.is_open_to(tool, *target));
-        if self.plan.targets[target].combined { self.usable_targets().filter(fits_all).collect() } else { vec![target] }
+        let fits_all = |target: &TargetId| {
+            self.budgeted_tools()
+                .all(|tool| self.is_open_to(tool, *target))
+        };
+        if self.plan.targets[target].combined {
+            self.usable_targets().filter(fits_all).collect()
+        } else {
+            vec![target]
+        }
     }
 
     /// The single targets that these cells use, each with its cells.
@@ -184,29 +248,40 @@ impl Resolver {
 
     fn budgeted_tools(&self) -> impl Iterator<Item = ToolId> {
         let is_here = |tool: &ToolId| !self.plan.tools[*tool].availability.is_unsupported();
-        self.plan.tools.keys().filter(|tool| self.suite.tools[*tool].budget.is_some()).filter(is_here)
+        self.plan
+            .tools
+            .keys()
+            .filter(|tool| self.suite.tools[*tool].budget.is_some())
+            .filter(is_here)
     }
 
     /// Whether a budget waits for the size of a target.
     pub fn lacks_sizes(&self) -> bool {
         self.suite.records.is_some()
             && self.budgeted_tools().next().is_some()
-            && self.usable_targets().any(|target| self.plan.targets[target].records.is_none())
+            && self
+                .usable_targets()
+                .any(|target| self.plan.targets[target].records.is_none())
     }
 
     fn is_open_to(&self, tool: ToolId, target: TargetId) -> bool {
-        !self.unsupported_pairs.contains(&(tool, target)) && self.over_budget(tool, target).is_none()
+        !self.unsupported_pairs.contains(&(tool, target))
+            && self.over_budget(tool, target).is_none()
     }
 
     /// Targets are admitted in order while they fit. One that does not is passed over, and later ones are still tried.
     pub(super) fn over_budget(&self, tool: ToolId, wanted: TargetId) -> Option<String> {
         let budget = self.suite.tools[tool].budget?;
         let mut left = budget.memory;
-        for target in self.usable_targets().filter(|target| !self.unsupported_pairs.contains(&(tool, *target))) {
+        for target in self
+            .usable_targets()
+            .filter(|target| !self.unsupported_pairs.contains(&(tool, *target)))
+        {
             let records = self.plan.targets[target].records.unwrap_or(0);
             let needed = records.saturating_mul(budget.per_record);
             if needed > left && target == wanted {
-                let [needed, left, whole] = [needed, left, budget.memory].map(|it| format_value(it as f64, BYTES));
+                let [needed, left, whole] =
+                    [needed, left, budget.memory].map(|it| format_value(it as f64, BYTES));
                 let records = grouped(records as f64);
                 return Some(format!(
                     "over budget: its {records} records need {needed}, and {left} of {whole} is left"
@@ -227,8 +302,10 @@ pub(super) fn narrow(
 ) {
     use Placeholder as P;
     values.retain(|name| {
-        !matches!(name, P::Bin | P::Tool | P::Target | P::TargetId | P::Targets | P::Param(_) | P::Worker)
-            || keep(name)
+        !matches!(
+            name,
+            P::Bin | P::Tool | P::Target | P::TargetId | P::Targets | P::Param(_) | P::Worker
+        ) || keep(name)
             || command.uses(name)
             || settings.env.values().any(|value| value.uses(name))
     });

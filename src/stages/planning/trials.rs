@@ -8,22 +8,34 @@ use super::private_copy::PrivateCopy;
 use super::resolver::Resolver;
 use crate::host::git::Git;
 use crate::model::{
-    Availability, Cell, Group, GroupId, Plan, PlannedBisection, PlannedTool, Revision, Tool, ToolId, Trial,
+    Availability, Cell, Group, GroupId, Plan, PlannedBisection, PlannedTool, Revision, Tool,
+    ToolId, Trial,
 };
 
 pub fn arrange(resolver: &mut Resolver, git: &mut Git) -> Result<()> {
-    let Some((id, stage)) = resolver.suite.stages.iter_enumerated().find(|(_, stage)| stage.bisect) else {
+    let Some((id, stage)) = resolver
+        .suite
+        .stages
+        .iter_enumerated()
+        .find(|(_, stage)| stage.bisect)
+    else {
         return Ok(());
     };
     let plan = &resolver.plan;
     let good = plan.stages[id].reference.unwrap_or_default();
-    let bad = plan.tools.keys().find(|tool| *tool != good).unwrap_or_default();
+    let bad = plan
+        .tools
+        .keys()
+        .find(|tool| *tool != good)
+        .unwrap_or_default();
     let has_both = |group: &Group| {
         let tools = Vec::from_iter(group.cells.iter().map(|cell| plan.cells[*cell].tool));
         tools == [good, bad] || tools == [bad, good]
     };
     let [older, newer] = [good, bad].map(|tool| plan.tools.get(tool)?.revision.as_ref());
-    let ends = older.zip(newer).filter(|_| plan.stages.len() == 1 && plan.groups.iter().all(has_both));
+    let ends = older
+        .zip(newer)
+        .filter(|_| plan.stages.len() == 1 && plan.groups.iter().all(has_both));
     let Some((older, newer)) = ends else {
         bail!(
             "the stage `{}` bisects, so it must be the suite's only one, and each of its cases must run the same two \
@@ -32,11 +44,20 @@ pub fn arrange(resolver: &mut Resolver, git: &mut Git) -> Result<()> {
         );
     };
     if older.edits.is_some() || newer.edits.is_some() {
-        bail!("only commits can be bisected, and the work tree has changes. Commit them, or name HEAD.");
+        bail!(
+            "only commits can be bisected, and the work tree has changes. Commit them, or name HEAD."
+        );
     }
-    let commits = git.commits_between(&resolver.copies[&bad].repository, [older, newer])?.len();
+    let commits = git
+        .commits_between(&resolver.copies[&bad].repository, [older, newer])?
+        .len();
     let plan = resolver.plan_mut();
-    plan.bisection = Some(PlannedBisection { good, bad, commits, gap: None });
+    plan.bisection = Some(PlannedBisection {
+        good,
+        bad,
+        commits,
+        gap: None,
+    });
     // Only the culprit is set against its parent under the profiler.
     plan.groups.iter_mut().for_each(|group| group.why = false);
     Ok(())
@@ -44,13 +65,35 @@ pub fn arrange(resolver: &mut Resolver, git: &mut Git) -> Result<()> {
 
 /// It is made and run as the bad end is.
 pub fn add_tool(resolver: &mut Resolver, revision: Revision) -> Result<ToolId> {
-    let bad = resolver.plan.bisection.as_ref().context("the plan has no search")?.bad;
-    let is_taken = resolver.plan.tools.iter().any(|tool| tool.id == revision.short());
-    let id = if is_taken { revision.commit.clone() } else { revision.short().to_owned() };
-    let tool = Tool { id: id.clone(), label: None, ..resolver.suite.tools[bad].clone() };
-    let tool = Arc::make_mut(&mut resolver.suite).tools.push_and_get_key(tool);
+    let bad = resolver
+        .plan
+        .bisection
+        .as_ref()
+        .context("the plan has no search")?
+        .bad;
+    let is_taken = resolver
+        .plan
+        .tools
+        .iter()
+        .any(|tool| tool.id == revision.short());
+    let id = if is_taken {
+        revision.commit.clone()
+    } else {
+        revision.short().to_owned()
+    };
+    let tool = Tool {
+        id: id.clone(),
+        label: None,
+        ..resolver.suite.tools[bad].clone()
+    };
+    let tool = Arc::make_mut(&mut resolver.suite)
+        .tools
+        .push_and_get_key(tool);
     let repository = resolver.copies[&bad].repository.clone();
-    resolver.copies.insert(tool, PrivateCopy::of(tool, repository, &resolver.workspace()));
+    resolver.copies.insert(
+        tool,
+        PrivateCopy::of(tool, repository, &resolver.workspace()),
+    );
     resolver.plan_mut().tools.push(PlannedTool {
         id,
         version: Some(revision.version()),
@@ -65,16 +108,39 @@ pub fn add_tool(resolver: &mut Resolver, revision: Revision) -> Result<ToolId> {
 pub fn add_group(resolver: &mut Resolver, trial: Trial, tools: &[ToolId]) -> Result<GroupId> {
     let plan = resolver.plan.clone();
     let bisection = plan.bisection.as_ref().context("the plan has no search")?;
-    let pattern = &plan.groups[bisection.gap.as_ref().context("the ends have no gap")?.group];
+    let pattern = &plan.groups[bisection
+        .gap
+        .as_ref()
+        .context("the ends have no gap")?
+        .group];
     let id = plan.groups.next_key();
-    let mut group = Group { cells: Vec::new(), trial: Some(trial), ..pattern.clone() };
+    let mut group = Group {
+        cells: Vec::new(),
+        trial: Some(trial),
+        ..pattern.clone()
+    };
     for tool in tools.iter().copied() {
-        let like = if tool == bisection.good { tool } else { bisection.bad };
-        let model = *pattern.cells.iter().find(|cell| plan.cells[**cell].tool == like).context("an end is missing")?;
+        let like = if tool == bisection.good {
+            tool
+        } else {
+            bisection.bad
+        };
+        let model = *pattern
+            .cells
+            .iter()
+            .find(|cell| plan.cells[**cell].tool == like)
+            .context("an end is missing")?;
         let source @ (case, _) = resolver.cell_sources[model];
         group.why = trial.is_confirmation && resolver.suite.stages[pattern.stage].cases[case].why;
-        let cell = Cell { group: id, tool, availability: Availability::Ready, ..plan.cells[model].clone() };
-        group.cells.push(resolver.plan_mut().cells.push_and_get_key(cell));
+        let cell = Cell {
+            group: id,
+            tool,
+            availability: Availability::Ready,
+            ..plan.cells[model].clone()
+        };
+        group
+            .cells
+            .push(resolver.plan_mut().cells.push_and_get_key(cell));
         resolver.cell_sources.push(source);
     }
     Ok(resolver.plan_mut().groups.push_and_get_key(group))
@@ -87,10 +153,21 @@ pub fn restore(resolver: &mut Resolver, earlier: &Plan) -> Result<()> {
     }
     resolver.plan_mut().bisection.clone_from(&earlier.bisection);
     for tool in earlier.tools.iter().skip(resolver.plan.tools.len()) {
-        add_tool(resolver, tool.revision.clone().context("a probe has no revision")?)?;
+        add_tool(
+            resolver,
+            tool.revision.clone().context("a probe has no revision")?,
+        )?;
     }
-    for (group, trial) in earlier.groups.iter().filter_map(|group| Some((group, group.trial?))) {
-        add_group(resolver, trial, &Vec::from_iter(group.cells.iter().map(|cell| earlier.cells[*cell].tool)))?;
+    for (group, trial) in earlier
+        .groups
+        .iter()
+        .filter_map(|group| Some((group, group.trial?)))
+    {
+        add_group(
+            resolver,
+            trial,
+            &Vec::from_iter(group.cells.iter().map(|cell| earlier.cells[*cell].tool)),
+        )?;
     }
     Ok(())
 }

@@ -29,18 +29,46 @@ fn an_awkward_tree_keeps_its_id_and_its_source_is_never_changed() {
     let flags = "--set source=source --set commit=awkward --set sparse_dir=./src/deep/ --skip-stages native";
     let mut command = sandbox.command(&format!("{RUN} {flags} --targets {target}"));
     // None of the user's settings may reach Git.
-    sandbox.write("home/.gitconfig", "[core]\nautocrlf = true\nsymlinks = false\n");
+    sandbox.write(
+        "home/.gitconfig",
+        "[core]\nautocrlf = true\nsymlinks = false\n",
+    );
     sandbox.write("home/.config/git/attributes", "* text eol=crlf\n");
-    command.env("HOME", sandbox.path("home")).env_remove("XDG_CONFIG_HOME");
-    finish(command.env("GIT_DIR", sandbox.path("source/.git")).env("GIT_INDEX_FILE", sandbox.path("source/i")))
-        .exits(0);
+    command
+        .env("HOME", sandbox.path("home"))
+        .env_remove("XDG_CONFIG_HOME");
+    finish(
+        command
+            .env("GIT_DIR", sandbox.path("source/.git"))
+            .env("GIT_INDEX_FILE", sandbox.path("source/i")),
+    )
+    .exits(0);
     assert_eq!(tree(&sandbox.path("source")), before);
-    for tool in if loop_volume { &["git", "reflink", "overlay"][..] } else { &["git"] } {
-        for cell in cells(&sandbox, &["serial.v1", tool]).into_iter().chain(cells(&sandbox, &["checkout.v1", tool])) {
-            assert!(cell["status"] == "COMPLETED" && cell["facts"]["tree"] == *id, "{cell:#}");
+    for tool in if loop_volume {
+        &["git", "reflink", "overlay"][..]
+    } else {
+        &["git"]
+    } {
+        for cell in cells(&sandbox, &["serial.v1", tool])
+            .into_iter()
+            .chain(cells(&sandbox, &["checkout.v1", tool]))
+        {
+            assert!(
+                cell["status"] == "COMPLETED" && cell["facts"]["tree"] == *id,
+                "{cell:#}"
+            );
         }
-        let files = |checkout| samples_of(&cells(&sandbox, &["checkout.v1", tool, checkout])[0], "files")[0];
-        assert_eq!((files("full"), files("sparse")), (17.0, 16.0), "only docs/guide.txt is outside the cone");
+        let files = |checkout| {
+            samples_of(
+                &cells(&sandbox, &["checkout.v1", tool, checkout])[0],
+                "files",
+            )[0]
+        };
+        assert_eq!(
+            (files("full"), files("sparse")),
+            (17.0, 16.0),
+            "only docs/guide.txt is outside the cone"
+        );
     }
 }
 
@@ -49,9 +77,14 @@ fn a_bare_sha256_repository_is_a_source_too() {
     let Some(sandbox) = with_source() else { return };
     let make = "git init -q --object-format=sha256 new; cd new; echo a > a; git add a; git commit -qm a; git clone -q --bare . ../bare";
     let id = shell(&sandbox, &format!("{make}; git rev-parse 'HEAD^{{tree}}'"));
-    sandbox.run("helper cow fixture volume full --source bare").exits(0);
+    sandbox
+        .run("helper cow fixture volume full --source bare")
+        .exits(0);
     sandbox.run("helper cow facts volume").exits(0).says(&id);
-    sandbox.run("helper cow can-sparse --source bare").exits(1).says("the tree has no folder");
+    sandbox
+        .run("helper cow can-sparse --source bare")
+        .exits(1)
+        .says("the tree has no folder");
 }
 
 #[test]
@@ -62,16 +95,31 @@ fn a_bad_source_commit_or_sparse_folder_is_refused_by_name() {
         ("--set source=nowhere", "no Git repository"),
         ("--set source=source/src", "the folder src/ of one"),
         ("--set source=source --set commit=v9", "has no such commit"),
-        ("--set source=source --set commit=HEAD:src", "has no such commit"),
+        (
+            "--set source=source --set commit=HEAD:src",
+            "has no such commit",
+        ),
         ("--set source=source --set commit=--all", "leading dash"),
         ("--set commit=v9", "needs a repository"),
-        ("--set source=source --set sparse_dir=doc", "no such folder. Did you mean `docs`?"),
-        ("--set source=source --set sparse_dir=top.txt", "no such folder"),
-        ("--set source=source --set sparse_dir=../source", "no such folder"),
+        (
+            "--set source=source --set sparse_dir=doc",
+            "no such folder. Did you mean `docs`?",
+        ),
+        (
+            "--set source=source --set sparse_dir=top.txt",
+            "no such folder",
+        ),
+        (
+            "--set source=source --set sparse_dir=../source",
+            "no such folder",
+        ),
         ("--set sparse_dir=lib", "no such folder"),
     ];
     for (flags, words) in refusals {
-        sandbox.run(&format!("{RUN} --targets volume {flags}")).exits(2).says(words);
+        sandbox
+            .run(&format!("{RUN} --targets volume {flags}"))
+            .exits(2)
+            .says(words);
     }
     assert_eq!(shell(&sandbox, "ls -A volume"), "");
 }
@@ -81,6 +129,9 @@ fn a_work_folder_that_is_already_there_is_left_alone() {
     let Some(sandbox) = with_source() else { return };
     sandbox.write("volume/benchgate-cow/mine", "text");
     let before = tree(&sandbox.path("volume"));
-    sandbox.run(&format!("{RUN} {SMALL}")).exits(2).says("is already there");
+    sandbox
+        .run(&format!("{RUN} {SMALL}"))
+        .exits(2)
+        .says("is already there");
     assert_eq!(tree(&sandbox.path("volume")), before);
 }

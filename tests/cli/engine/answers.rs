@@ -21,14 +21,19 @@ fn gated() -> Sandbox {
         )
     };
     let stages = [stage("one", ""), stage("two", "'one'"), stage("three", "")].concat();
-    let sandbox = logging(&format!("resource = [{{ id = 'setting', path = 'setting' }}]\n{stages}"));
+    let sandbox = logging(&format!(
+        "resource = [{{ id = 'setting', path = 'setting' }}]\n{stages}"
+    ));
     sandbox.write("setting", "as found");
     sandbox
 }
 
 fn answered(answers: &str) -> (Sandbox, Option<i32>) {
     let sandbox = gated();
-    let lines: String = answers.split_whitespace().map(|answer| format!("{answer}\n")).collect();
+    let lines: String = answers
+        .split_whitespace()
+        .map(|answer| format!("{answer}\n"))
+        .collect();
     let code = sandbox.answer("run --bundle b", &lines).code;
     (sandbox, code)
 }
@@ -49,7 +54,11 @@ fn each_answer_does_its_job() {
         ("", "", 130),
     ] {
         let (sandbox, exit) = answered(answers);
-        assert_eq!((log(&sandbox).as_str(), exit), (expected, Some(code)), "{answers}");
+        assert_eq!(
+            (log(&sandbox).as_str(), exit),
+            (expected, Some(code)),
+            "{answers}"
+        );
     }
 }
 
@@ -57,7 +66,12 @@ fn each_answer_does_its_job() {
 fn skipping_a_stage_skips_those_that_need_it() {
     let results = Results::of(&answered("y s y y").0);
     assert_eq!(results.statuses(), ["SKIPPED", "SKIPPED", "COMPLETED"]);
-    assert!(results.cells()[1]["error"].as_str().unwrap().contains("one"));
+    assert!(
+        results.cells()[1]["error"]
+            .as_str()
+            .unwrap()
+            .contains("one")
+    );
     assert_eq!(results.0["complete"], true);
 }
 
@@ -66,14 +80,23 @@ fn a_stage_measured_again_keeps_its_old_rounds_only_in_the_journal() {
     let (sandbox, _) = answered("y y b y q");
     let samples = events(&sandbox, "sample");
     assert_eq!(samples.len(), 2);
-    assert_eq!(Results::of(&sandbox).samples("a", "wall"), [samples[1]["wall"].as_f64().unwrap() / 1e9]);
+    assert_eq!(
+        Results::of(&sandbox).samples("a", "wall"),
+        [samples[1]["wall"].as_f64().unwrap() / 1e9]
+    );
 }
 
 #[test]
 fn a_dry_run_shows_every_card_and_writes_nothing() {
     let sandbox = gated();
     let before = tree(sandbox.root());
-    sandbox.run("run --dry-run").exits(0).says("say one").says("say two").says("say three").says("setting");
+    sandbox
+        .run("run --dry-run")
+        .exits(0)
+        .says("say one")
+        .says("say two")
+        .says("say three")
+        .says("setting");
     assert_eq!(tree(sandbox.root()), before);
 }
 
@@ -82,7 +105,10 @@ fn preflight_runs_no_stage_and_resume_goes_on_from_it() {
     let sandbox = gated();
     sandbox.run("preflight --bundle b").exits(0);
     assert!(sandbox.path("b/matrix.json").exists());
-    assert_eq!((log(&sandbox), sandbox.read("setting")), (String::new(), "as found".into()));
+    assert_eq!(
+        (log(&sandbox), sandbox.read("setting")),
+        (String::new(), "as found".into())
+    );
     sandbox.run("resume b").exits(130);
     assert_eq!(log(&sandbox), "");
     sandbox.run("resume b --auto").exits(0);

@@ -8,7 +8,11 @@ use crate::watch::{RUN, log, tree};
 fn assert_refused(sandbox: &Sandbox, arguments: &str, words: &str) {
     let before = tree(&sandbox.path("")).into_keys().collect::<Vec<_>>();
     sandbox.run(arguments).exits(2).says(words);
-    assert_eq!(tree(&sandbox.path("")).into_keys().collect::<Vec<_>>(), before, "{arguments}");
+    assert_eq!(
+        tree(&sandbox.path("")).into_keys().collect::<Vec<_>>(),
+        before,
+        "{arguments}"
+    );
 }
 
 #[test]
@@ -20,9 +24,15 @@ fn a_bad_flag_is_named() {
         ("--confidence 1", "confidence"),
         ("--margin wide", "percentage"),
         ("--max-slowdown 0.05", "%"),
-        ("--max-slowdown 5% --max-rounds 5", "cannot be decided in 5 rounds"),
+        (
+            "--max-slowdown 5% --max-rounds 5",
+            "cannot be decided in 5 rounds",
+        ),
         ("--max-slowdown 5% --max-time 1ms", "nothing can be decided"),
-        ("--max-slowdown 5% --rounds 30 --max-time 1m", "--max-time limits"),
+        (
+            "--max-slowdown 5% --rounds 30 --max-time 1m",
+            "--max-time limits",
+        ),
         ("--max-time 1m", "--max-time limits"),
         ("--max-time soon --until-decided", "duration"),
         ("--undecided fail", "Add --max-slowdown"),
@@ -52,9 +62,18 @@ fn a_mistake_in_the_last_stage_is_found_before_the_first() {
 fn a_suite_in_which_nothing_can_run_is_refused_with_the_reasons() {
     let stage = "[[stage]]\nid = 's'\ncase = [{ id = 'c', run.a = 'true' }]";
     for (suite, words) in [
-        (stage.replace("run.a = 'true'", "run.not-installed = '{{bin}}'"), "not-installed"),
-        (format!("target = [{{ path = 'no-such-data' }}]\n{stage}"), "no-such-data"),
-        (format!("requires.shell = 'echo buy a GPU >&2; false'\n{stage}"), "buy a GPU"),
+        (
+            stage.replace("run.a = 'true'", "run.not-installed = '{{bin}}'"),
+            "not-installed",
+        ),
+        (
+            format!("target = [{{ path = 'no-such-data' }}]\n{stage}"),
+            "no-such-data",
+        ),
+        (
+            format!("requires.shell = 'echo buy a GPU >&2; false'\n{stage}"),
+            "buy a GPU",
+        ),
     ] {
         assert_refused(&Sandbox::with_suite(&suite), RUN, words);
     }
@@ -76,8 +95,15 @@ fn a_bundle_path_that_cannot_be_used_is_refused() {
     sandbox.write("notes/thesis.txt", "years of work");
     assert_refused(&sandbox, "run --auto --bundle notes", "notes");
     assert_refused(&sandbox, "run --auto --bundle notes --force", "notes");
-    assert_refused(&sandbox, "run --auto --bundle notes/thesis.txt/b", "thesis.txt");
-    assert_eq!((log(&sandbox), sandbox.read("notes/thesis.txt")), (String::new(), "years of work".into()));
+    assert_refused(
+        &sandbox,
+        "run --auto --bundle notes/thesis.txt/b",
+        "thesis.txt",
+    );
+    assert_eq!(
+        (log(&sandbox), sandbox.read("notes/thesis.txt")),
+        (String::new(), "years of work".into())
+    );
 }
 
 #[test]

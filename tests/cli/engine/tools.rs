@@ -8,18 +8,29 @@ const ONE_ROUND: &str = "[[stage]]\nid = 's'\nrounds = 1\n[[stage.case]]\nid = '
 
 #[test]
 fn the_first_binary_that_exists_is_used_unless_one_is_pinned() {
-    for (flags, expected) in [("", "second"), ("--bin ./third", "third"), ("--bin a=third --tools ALIAS", "third")] {
+    for (flags, expected) in [
+        ("", "second"),
+        ("--bin ./third", "third"),
+        ("--bin a=third --tools ALIAS", "third"),
+    ] {
         let sandbox = logging(&format!(
             r#"tool = [{{ id = "a", aliases = ["alias"], bin = ["./first", "./second", "./third"], version = "{{{{bin}}}} -V" }}]
             {ONE_ROUND}
             run.a = "{{{{bin}}}}""#
         ));
         for (name, version) in [("second", "2.0.1"), ("third", "3.0.1")] {
-            write_program(&sandbox, name, &format!(r#"if [ "$1" ]; then echo tool {version}; else ./say {name}; fi"#));
+            write_program(
+                &sandbox,
+                name,
+                &format!(r#"if [ "$1" ]; then echo tool {version}; else ./say {name}; fi"#),
+            );
         }
         sandbox.run(&format!("{RUN} {flags}")).exits(0);
         assert_eq!(log(&sandbox), expected);
-        assert_eq!(Results::of(&sandbox).cell("a")["tool_version"], if flags.is_empty() { "2.0.1" } else { "3.0.1" });
+        assert_eq!(
+            Results::of(&sandbox).cell("a")["tool_version"],
+            if flags.is_empty() { "2.0.1" } else { "3.0.1" }
+        );
     }
 }
 
@@ -30,8 +41,15 @@ fn a_missing_tool_is_unsupported_unless_the_operator_named_it() {
         {ONE_ROUND}
         run = {{ gone = "{{{{bin}}}}", here = "true" }}"#
     ));
-    sandbox.run(&format!("{RUN} --tools gone,here")).exits(2).says("bin/gone").says("PATH");
-    sandbox.run(&format!("{RUN} --bin gone=./nowhere")).exits(2).says("nowhere");
+    sandbox
+        .run(&format!("{RUN} --tools gone,here"))
+        .exits(2)
+        .says("bin/gone")
+        .says("PATH");
+    sandbox
+        .run(&format!("{RUN} --bin gone=./nowhere"))
+        .exits(2)
+        .says("nowhere");
     assert!(!sandbox.path("b").exists());
     sandbox.run(RUN).exits(0);
     Results::of(&sandbox).assert_reason("gone", "UNSUPPORTED", "Install the gone package.");
@@ -46,7 +64,10 @@ fn a_target_that_one_tool_supports_is_measured_alone() {
         run = {{ a = "true", b = "true" }}"#
     ));
     sandbox.run(RUN).exits(0).says("only files");
-    assert_eq!(Results::of(&sandbox).statuses(), ["COMPLETED", "COMPLETED", "UNSUPPORTED", "COMPLETED"]);
+    assert_eq!(
+        Results::of(&sandbox).statuses(),
+        ["COMPLETED", "COMPLETED", "UNSUPPORTED", "COMPLETED"]
+    );
 }
 
 #[test]
@@ -109,7 +130,10 @@ fn a_built_binary_is_probed_and_a_failed_build_is_an_error() {
     let sandbox = built();
     sandbox.run(RUN).exits(1).says("syntax error");
     let results = Results::of(&sandbox);
-    assert_eq!((results.statuses(), log(&sandbox)), (vec!["COMPLETED", "ERROR"], "build".into()));
+    assert_eq!(
+        (results.statuses(), log(&sandbox)),
+        (vec!["COMPLETED", "ERROR"], "build".into())
+    );
     assert_eq!(results.cell("made")["tool_version"], "7.1");
 }
 
@@ -132,7 +156,10 @@ const SERVER: &str = r#"start.shell = "./say start; sleep 0.1; touch up; exec sl
 
 #[test]
 fn a_service_is_up_for_its_cells_and_gone_afterwards() {
-    for (exclusive, expected) in [(false, "start, run, run, stop"), (true, "start, run, stop, start, run, stop")] {
+    for (exclusive, expected) in [
+        (false, "start, run, run, stop"),
+        (true, "start, run, stop, start, run, stop"),
+    ] {
         let sandbox = served(&format!("{SERVER}\nexclusive = {exclusive}"));
         let _sweeper = Sweeper(&sandbox);
         sandbox.run(RUN).exits(0);
@@ -144,8 +171,14 @@ fn a_service_is_up_for_its_cells_and_gone_afterwards() {
 #[test]
 fn a_service_that_dies_or_never_gets_ready_fails_only_its_tool() {
     for (service, words) in [
-        ("start = 'sleep 999'\nready = 'false'\ntimeout = '300ms'", "ready"),
-        ("start.shell = 'echo port in use >&2; exit 1'\nready = 'false'\ntimeout = '5s'", "port in use"),
+        (
+            "start = 'sleep 999'\nready = 'false'\ntimeout = '300ms'",
+            "ready",
+        ),
+        (
+            "start.shell = 'echo port in use >&2; exit 1'\nready = 'false'\ntimeout = '5s'",
+            "port in use",
+        ),
     ] {
         let sandbox = served(service);
         let _sweeper = Sweeper(&sandbox);

@@ -9,7 +9,13 @@ use crate::watch::{Results, build, write_program};
 
 /// `name metric` for each figure of a cell, with its median.
 fn figures(cell: &Value) -> Vec<(String, f64)> {
-    let name = |found: &Value| format!("{} {}", found["result"].as_str().unwrap(), found["name"].as_str().unwrap());
+    let name = |found: &Value| {
+        format!(
+            "{} {}",
+            found["result"].as_str().unwrap(),
+            found["name"].as_str().unwrap()
+        )
+    };
     cell["harness"]["measurements"]
         .as_array()
         .unwrap()
@@ -27,12 +33,20 @@ fn names(cell: &Value) -> Vec<String> {
 #[track_caller]
 fn assert_near(cell: &Value, expected: &[f64]) {
     let found = figures(cell);
-    let is_near = |((_, value), expected): (&(String, f64), &f64)| (value / expected - 1.0).abs() < 0.001;
-    assert!(found.len() == expected.len() && found.iter().zip(expected).all(is_near), "{found:?}");
+    let is_near =
+        |((_, value), expected): (&(String, f64), &f64)| (value / expected - 1.0).abs() < 0.001;
+    assert!(
+        found.len() == expected.len() && found.iter().zip(expected).all(is_near),
+        "{found:?}"
+    );
 }
 
 fn has_google_benchmark() -> bool {
-    has_programs(&["g++"]) && provided("libbenchmark-dev", std::path::Path::new("/usr/include/benchmark").exists())
+    has_programs(&["g++"])
+        && provided(
+            "libbenchmark-dev",
+            std::path::Path::new("/usr/include/benchmark").exists(),
+        )
 }
 
 #[test]
@@ -41,12 +55,22 @@ fn of_fifty_results_of_two_builds_the_slower_one_is_named_and_no_other() {
         return;
     }
     let sandbox = Sandbox::new();
-    build(&sandbox, "for build in 0 17; do g++ -O1 -DSLOWER=$build $PROGRAMS/fifty.cc -lbenchmark -o $build; done");
+    build(
+        &sandbox,
+        "for build in 0 17; do g++ -O1 -DSLOWER=$build $PROGRAMS/fifty.cc -lbenchmark -o $build; done",
+    );
     // The gate goes on for as long as a busy machine needs, and the confidence keeps chance from failing the test.
     let flags = "--harness google-benchmark --max-slowdown 1% --max-rounds 600 --confidence 0.999 --bundle b";
-    sandbox.run(&format!("time {flags} './0 --benchmark_format=json' './17 --benchmark_format=json'")).exits(4);
+    sandbox
+        .run(&format!(
+            "time {flags} './0 --benchmark_format=json' './17 --benchmark_format=json'"
+        ))
+        .exits(4);
     let results = Results::of(&sandbox);
-    assert_eq!([results.named("slower"), results.named("faster")], [vec!["stir/17/iterations:300"], vec![]]);
+    assert_eq!(
+        [results.named("slower"), results.named("faster")],
+        [vec!["stir/17/iterations:300"], vec![]]
+    );
     assert_eq!(results.comparisons().len(), 50);
 }
 
@@ -58,14 +82,26 @@ fn google_benchmark_has_aggregates_errors_bare_nans_and_a_unit_for_each_row() {
     let sandbox = Sandbox::new();
     build(&sandbox, "g++ $PROGRAMS/traps.cc -lbenchmark -o traps");
     let time = "time --harness google-benchmark -r 1 --force --bundle b";
-    let commands = "-n a './traps --benchmark_format=json' -n b './traps --benchmark_out={results}'";
-    sandbox.run(&format!("{time} {commands}")).exits(0).says("reported an error: no NaN here");
+    let commands =
+        "-n a './traps --benchmark_format=json' -n b './traps --benchmark_out={results}'";
+    sandbox
+        .run(&format!("{time} {commands}"))
+        .exits(0)
+        .says("reported an error: no NaN here");
     let results = Results::of(&sandbox);
-    results.cells().iter().for_each(|cell| assert_near(cell, &[0.002; 3]));
+    results
+        .cells()
+        .iter()
+        .for_each(|cell| assert_near(cell, &[0.002; 3]));
     assert_eq!(results.named("withheld"), ["failing"]);
-    sandbox.run(&format!("{time} {commands} --metric bytes_per_second")).exits(0);
+    sandbox
+        .run(&format!("{time} {commands} --metric bytes_per_second"))
+        .exits(0);
     assert_near(Results::of(&sandbox).cell("b"), &[500.0; 3]);
-    sandbox.run(&format!("{time} ./traps")).exits(1).says("--benchmark_format=json");
+    sandbox
+        .run(&format!("{time} ./traps"))
+        .exits(1)
+        .says("--benchmark_format=json");
 }
 
 #[test]
@@ -97,13 +133,30 @@ fn go_has_packages_several_figures_talkative_benchmarks_and_a_suffix_that_may_be
         "GOCACHE=$PWD/cache GOPATH=$PWD/path GOMAXPROCS=$1 go test -vet=off -bench . -benchtime 100x ./a ./z",
     );
     let time = "time --harness go --force --bundle b -n one './go-bench 1' -n two './go-bench 2'";
-    sandbox.run(&format!("{time} -r 1")).exits(1).says("accept its exit code with -i");
-    sandbox.run(&format!("{time} -i")).exits(0).says("more allocs/op from 0");
+    sandbox
+        .run(&format!("{time} -r 1"))
+        .exits(1)
+        .says("accept its exit code with -i");
+    sandbox
+        .run(&format!("{time} -i"))
+        .exits(0)
+        .says("more allocs/op from 0");
     let results = Results::of(&sandbox);
-    let heap = ["BenchmarkHeap B/op", "BenchmarkHeap allocs/op", "BenchmarkHeap time"];
-    let others =
-        ["BenchmarkSub/size-10 time", "BenchmarkTalks time", "m/a.BenchmarkBoth time", "m/z.BenchmarkBoth time"];
-    results.cells().iter().for_each(|cell| assert_eq!(names(cell), [&heap[..], &others].concat()));
+    let heap = [
+        "BenchmarkHeap B/op",
+        "BenchmarkHeap allocs/op",
+        "BenchmarkHeap time",
+    ];
+    let others = [
+        "BenchmarkSub/size-10 time",
+        "BenchmarkTalks time",
+        "m/a.BenchmarkBoth time",
+        "m/z.BenchmarkBoth time",
+    ];
+    results
+        .cells()
+        .iter()
+        .for_each(|cell| assert_eq!(names(cell), [&heap[..], &others].concat()));
     assert!(figures(results.cell("two")).contains(&("BenchmarkTalks time".to_owned(), 5e-9)));
     assert_eq!(
         [results.named("slower"), results.named("withheld")],
@@ -115,7 +168,13 @@ fn go_has_packages_several_figures_talkative_benchmarks_and_a_suffix_that_may_be
 fn criterion_has_long_names_changes_colours_and_units_that_differ() {
     let root = env!("CARGO_MANIFEST_DIR");
     let mut cargo = Command::new(env!("CARGO"));
-    cargo.args(["build", "--locked", "--offline", "--target-dir", &format!("{root}/target/criterion-sample")]);
+    cargo.args([
+        "build",
+        "--locked",
+        "--offline",
+        "--target-dir",
+        &format!("{root}/target/criterion-sample"),
+    ]);
     if !provided(
         "the crates of tests/programs/criterion",
         finish(cargo.current_dir(format!("{root}/tests/programs/criterion"))).code == Some(0),
@@ -127,7 +186,9 @@ fn criterion_has_long_names_changes_colours_and_units_that_differ() {
     write_program(
         &sandbox,
         "bench",
-        &format!("CRITERION_HOME=$PWD/home '{root}/target/criterion-sample/debug/criterion-sample' {flags}"),
+        &format!(
+            "CRITERION_HOME=$PWD/home '{root}/target/criterion-sample/debug/criterion-sample' {flags}"
+        ),
     );
     sandbox
         .run("time --harness criterion --bundle b -n old ./bench -n new 'env SLOW=1 ./bench --color always'")
@@ -136,13 +197,21 @@ fn criterion_has_long_names_changes_colours_and_units_that_differ() {
     assert_near(results.cell("old"), &[944e-6, 5e-6, 70e-6]);
     assert_eq!(
         names(results.cell("new")),
-        ["a name so long that it gets a line of its own time", "group/copy time", "short one time"]
+        [
+            "a name so long that it gets a line of its own time",
+            "group/copy time",
+            "short one time"
+        ]
     );
     assert_eq!(results.named("slower"), ["short one"]);
     // Its folder still has the others.
-    sandbox.run("time --harness criterion -r 1 --force --bundle b './bench short'").exits(0);
+    sandbox
+        .run("time --harness criterion -r 1 --force --bundle b './bench short'")
+        .exits(0);
     assert_near(&Results::of(&sandbox).cells()[0], &[944e-6]);
-    sandbox.run("time --harness libtest -r 1 --force --bundle b './bench --output-format bencher'").exits(0);
+    sandbox
+        .run("time --harness libtest -r 1 --force --bundle b './bench --output-format bencher'")
+        .exits(0);
     assert_near(&Results::of(&sandbox).cells()[0], &[944e-6, 5e-6, 70e-6]);
 }
 
@@ -159,10 +228,15 @@ fn libtest_has_commas_decimals_failures_and_tests_that_are_ignored() {
         #[test] fn checks() {}";
     sandbox.write("bench.rs", source);
     build(&sandbox, "RUSTC_BOOTSTRAP=1 rustc --test bench.rs");
-    sandbox.run("time --harness libtest -i -r 1 --bundle b './bench --bench' './bench --bench breaks'").exits(0);
+    sandbox
+        .run("time --harness libtest -i -r 1 --bundle b './bench --bench' './bench --bench breaks'")
+        .exits(0);
     let results = Results::of(&sandbox);
     let found = figures(&results.cells()[0]);
-    assert!(matches!(found.as_slice(), [(name, 0.001..1.0)] if name == "naps time"), "{found:?}");
+    assert!(
+        matches!(found.as_slice(), [(name, 0.001..1.0)] if name == "naps time"),
+        "{found:?}"
+    );
     // The second run ended with an error, and without `naps`.
     assert_eq!(results.named("withheld"), ["breaks", "naps"]);
 }
@@ -178,18 +252,39 @@ fn pytest_benchmark_lists_a_test_that_fails_later() {
         @pytest.mark.parametrize('text', ['a::b - c', 'plain'])\n\
         def test_late(benchmark, text): benchmark(len, text); assert text == 'plain' or 'old' in __file__\n\
         def test_within(benchmark): benchmark(lambda: 1 / ('old' in __file__))\n";
-    ["old/test_it.py", "new/test_it.py"].iter().for_each(|file| sandbox.write(file, tests));
-    let pytest = which::which("pytest-benchmark").unwrap().canonicalize().unwrap().with_file_name("pytest");
-    write_program(&sandbox, "pytest", &format!("'{}' --benchmark-max-time=0.001 \"$@\"", pytest.display()));
+    ["old/test_it.py", "new/test_it.py"]
+        .iter()
+        .for_each(|file| sandbox.write(file, tests));
+    let pytest = which::which("pytest-benchmark")
+        .unwrap()
+        .canonicalize()
+        .unwrap()
+        .with_file_name("pytest");
+    write_program(
+        &sandbox,
+        "pytest",
+        &format!("'{}' --benchmark-max-time=0.001 \"$@\"", pytest.display()),
+    );
     let time = |flags: &str| {
-        let commands =
-            format!("'./pytest old --benchmark-json={{results}}' './pytest new {flags} --benchmark-json={{results}}'");
-        sandbox.run(&format!("time --harness pytest-benchmark -i -r 1 --force --bundle b {commands}")).exits(0)
+        let commands = format!(
+            "'./pytest old --benchmark-json={{results}}' './pytest new {flags} --benchmark-json={{results}}'"
+        );
+        sandbox
+            .run(&format!(
+                "time --harness pytest-benchmark -i -r 1 --force --bundle b {commands}"
+            ))
+            .exits(0)
     };
     time("");
     let results = Results::of(&sandbox);
-    assert_eq!(results.named("withheld"), ["test_late[a::b - c]", "test_within"]);
-    assert!(results.about("test_sound")["ratio"].is_f64() && results.about("test_late[plain]")["ratio"].is_f64());
+    assert_eq!(
+        results.named("withheld"),
+        ["test_late[a::b - c]", "test_within"]
+    );
+    assert!(
+        results.about("test_sound")["ratio"].is_f64()
+            && results.about("test_late[plain]")["ratio"].is_f64()
+    );
     time("-rN").says("pytest did not say which");
     assert_eq!(Results::of(&sandbox).named("withheld").len(), 4);
 }

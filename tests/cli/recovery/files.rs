@@ -15,7 +15,12 @@ pub fn wrecking(path: &str, script: &str) -> Sandbox {
 }
 
 pub fn shell(sandbox: &Sandbox, script: &str) {
-    finish(std::process::Command::new("sh").args(["-ec", script]).current_dir(sandbox.path(""))).exits(0);
+    finish(
+        std::process::Command::new("sh")
+            .args(["-ec", script])
+            .current_dir(sandbox.path("")),
+    )
+    .exits(0);
 }
 
 #[test]
@@ -56,7 +61,10 @@ fn owners_come_back() {
 
 #[test]
 fn what_was_absent_is_removed_again_without_following_links() {
-    for script in ["mkdir -p cache/deep; ln -s ../../outside cache/deep/link", "ln -s outside cache"] {
+    for script in [
+        "mkdir -p cache/deep; ln -s ../../outside cache/deep/link",
+        "ln -s outside cache",
+    ] {
         let sandbox = wrecking("cache", script);
         sandbox.write("outside/file", "not ours");
         sandbox.run(RUN).exits(0);
@@ -77,9 +85,14 @@ fn a_resource_that_is_a_link_stands_for_what_it_points_to() {
 
 #[test]
 fn removal_never_crosses_a_mount_point() {
-    let sandbox = wrecking("cache", "mkdir -p cache/mounted; touch held; until [ -e go ]; do sleep 0.05; done");
+    let sandbox = wrecking(
+        "cache",
+        "mkdir -p cache/mounted; touch held; until [ -e go ]; do sleep 0.05; done",
+    );
     let mut run = super::held(&sandbox);
-    let Some(mount) = Tmpfs::mount(&sandbox, "cache/mounted", "1m") else { return };
+    let Some(mount) = Tmpfs::mount(&sandbox, "cache/mounted", "1m") else {
+        return;
+    };
     sandbox.write("cache/mounted/file", "not ours");
     sandbox.write("go", "");
     run.finish().exits(3).says("mount");
@@ -94,7 +107,13 @@ fn a_resource_that_holds_the_bundle_or_is_the_home_folder_is_refused() {
     for (path, words) in [(".", "bundle"), ("~", "home")] {
         let sandbox = wrecking(path, "echo ran >> log");
         sandbox.write("../home/file", "");
-        finish(sandbox.command(RUN).env("HOME", sandbox.root().join("home"))).exits(2).says(words);
+        finish(
+            sandbox
+                .command(RUN)
+                .env("HOME", sandbox.root().join("home")),
+        )
+        .exits(2)
+        .says(words);
         assert_eq!(log(&sandbox), "");
     }
 }
@@ -116,7 +135,8 @@ fn undos_run_last_first_and_an_isolated_stage_undoes_its_own_at_once() {
             "#
         )
     };
-    let sandbox = Sandbox::with_suite(&[stage("x", false), stage("y", true), stage("z", false)].concat());
+    let sandbox =
+        Sandbox::with_suite(&[stage("x", false), stage("y", true), stage("z", false)].concat());
     shell(&sandbox, "echo old | tee x y z");
     sandbox.run(RUN).exits(0);
     assert_eq!(log(&sandbox), "run x, run y, undo y, run z, undo z, undo x");
@@ -129,8 +149,11 @@ fn two_stages_that_touch_one_file_leave_its_first_content() {
             "[[stage]]\nid = '{id}'\ntouches = ['it']\ncase = [{{ id = 'c', run.a.shell = 'echo {id} >> file' }}]\n"
         )
     };
-    let sandbox =
-        Sandbox::with_suite(&format!("resource = [{{ id = 'it', path = 'file' }}]\n{}{}", stage("x"), stage("y")));
+    let sandbox = Sandbox::with_suite(&format!(
+        "resource = [{{ id = 'it', path = 'file' }}]\n{}{}",
+        stage("x"),
+        stage("y")
+    ));
     sandbox.write("file", "first");
     sandbox.run(&format!("{RUN} --rounds 1")).exits(0);
     assert_eq!(sandbox.read("file"), "first");
@@ -139,9 +162,22 @@ fn two_stages_that_touch_one_file_leave_its_first_content() {
 #[test]
 fn a_change_to_a_resource_that_no_stage_saved_is_found_and_left_alone() {
     let sandbox = wrecking("file", "echo changed > file");
-    sandbox.write("benchgate.toml", &sandbox.read("benchgate.toml").replace("touches = ['it']", ""));
+    sandbox.write(
+        "benchgate.toml",
+        &sandbox
+            .read("benchgate.toml")
+            .replace("touches = ['it']", ""),
+    );
     sandbox.write("file", "as found");
-    sandbox.run(RUN).exits(3).says("NOT as it was found").says("file").says("by hand, then: benchgate verify b");
-    assert_eq!((sandbox.read("file"), undo_entries(&sandbox)), ("changed\n".into(), 0));
+    sandbox
+        .run(RUN)
+        .exits(3)
+        .says("NOT as it was found")
+        .says("file")
+        .says("by hand, then: benchgate verify b");
+    assert_eq!(
+        (sandbox.read("file"), undo_entries(&sandbox)),
+        ("changed\n".into(), 0)
+    );
     assert_eq!(sandbox.json("b/benchmarks.json")["host_restored"], false);
 }

@@ -16,7 +16,16 @@ use super::files::wrecking;
 use crate::support::{OTHER_USER, Sandbox, is_root};
 use crate::watch::{Background, RUN, tree, wait_for_file};
 
-const ODD_ENDINGS: [&[u8]; 8] = [b"", b"", b" a b", b"\xff\xfe", b"\nline", "é日".as_bytes(), b"*'\"\\$", &[b'x'; 200]];
+const ODD_ENDINGS: [&[u8]; 8] = [
+    b"",
+    b"",
+    b" a b",
+    b"\xff\xfe",
+    b"\nline",
+    "é日".as_bytes(),
+    b"*'\"\\$",
+    &[b'x'; 200],
+];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Users {
@@ -38,7 +47,11 @@ struct Maker {
 
 /// A path as `sh` reads it, whatever its bytes.
 fn quoted(path: &Path) -> Vec<u8> {
-    let pieces = Vec::from_iter(path.as_os_str().as_encoded_bytes().split(|byte| *byte == b'\''));
+    let pieces = Vec::from_iter(
+        path.as_os_str()
+            .as_encoded_bytes()
+            .split(|byte| *byte == b'\''),
+    );
     [b"'".to_vec(), pieces.join(&b"'\\''"[..]), b"'".to_vec()].concat()
 }
 
@@ -52,7 +65,9 @@ impl Maker {
     fn new_path(&mut self, folder: &Path) -> PathBuf {
         self.made += 1;
         let ending = self.random.choice(ODD_ENDINGS).unwrap();
-        folder.join(OsString::from_vec([format!("n{}_", self.made).as_bytes(), ending].concat()))
+        folder.join(OsString::from_vec(
+            [format!("n{}_", self.made).as_bytes(), ending].concat(),
+        ))
     }
 
     fn grow(&mut self, root: &Path, count: usize) {
@@ -64,24 +79,32 @@ impl Maker {
             let folder = self.folders[self.random.usize(first_folder..self.folders.len())].clone();
             let path = self.new_path(&folder);
             let own = self.entries[self.random.usize(first_entry..self.entries.len())].clone();
-            let special = |kind| mknodat(CWD, &path, kind, Mode::RWXU, rustix::fs::makedev(1, 3)).unwrap();
+            let special =
+                |kind| mknodat(CWD, &path, kind, Mode::RWXU, rustix::fs::makedev(1, 3)).unwrap();
             match self.random.u8(..14) {
                 0..3 => {
                     fs::create_dir(&path).unwrap();
                     self.folders.push(path.clone());
                 }
                 3 | 4 => symlink(self.pick(|maker| &maker.entries), &path).unwrap(),
-                5 | 6 if !fs::symlink_metadata(&own).unwrap().is_dir() => fs::hard_link(own, &path).unwrap(),
+                5 | 6 if !fs::symlink_metadata(&own).unwrap().is_dir() => {
+                    fs::hard_link(own, &path).unwrap()
+                }
                 7 => special(FileType::Fifo),
                 8 => special(FileType::Socket),
                 9 if self.users == Users::Root => special(FileType::CharacterDevice),
                 10 => {
                     let file = File::create(&path).unwrap();
                     file.set_len(self.random.u64(100_000..400_000)).unwrap();
-                    file.write_at(b"island", self.random.u64(..100_000)).unwrap();
+                    file.write_at(b"island", self.random.u64(..100_000))
+                        .unwrap();
                 }
                 // Few contents, so that different files are often equal.
-                _ => fs::write(&path, "text ".repeat(self.random.choice([0, 1, 1, 2000]).unwrap())).unwrap(),
+                _ => fs::write(
+                    &path,
+                    "text ".repeat(self.random.choice([0, 1, 1, 2000]).unwrap()),
+                )
+                .unwrap(),
             }
             self.entries.push(path);
         }
@@ -97,7 +120,11 @@ impl Maker {
             let _ = lsetxattr(path, "user.note", b"\xffkept", XattrFlags::empty());
         }
         if rustix::process::geteuid().is_root() {
-            let owner = if self.users != Users::OwnFiles && self.random.u8(..4) == 0 { 0 } else { OTHER_USER };
+            let owner = if self.users != Users::OwnFiles && self.random.u8(..4) == 0 {
+                0
+            } else {
+                OTHER_USER
+            };
             lchown(path, Some(owner), Some(owner)).unwrap();
         }
         // What cannot be read cannot be saved, and then nothing runs.
@@ -106,11 +133,18 @@ impl Maker {
             Users::OwnFiles => 0o500,
             Users::MixedOwners => 0o555,
         };
-        let mode = if self.random.bool() { self.random.u32(..0o10000) } else { 0o755 };
+        let mode = if self.random.bool() {
+            self.random.u32(..0o10000)
+        } else {
+            0o755
+        };
         if !kind.is_symlink() {
             fs::set_permissions(path, PermissionsExt::from_mode(mode | readable)).unwrap();
         }
-        let time = filetime::FileTime::from_unix_time(self.random.i64(-1000..2_000_000_000), self.random.u32(..1000));
+        let time = filetime::FileTime::from_unix_time(
+            self.random.i64(-1000..2_000_000_000),
+            self.random.u32(..1000),
+        );
         filetime::set_symlink_file_times(path, time, time).unwrap();
     }
 
@@ -140,11 +174,21 @@ impl Maker {
         let mut script = Vec::new();
         for _ in 0..self.random.usize(1..25) {
             let folder = self.pick(|maker| &maker.folders);
-            let paths = [self.pick(|maker| &maker.entries), self.pick(|maker| &maker.entries), self.new_path(&folder)];
+            let paths = [
+                self.pick(|maker| &maker.entries),
+                self.pick(|maker| &maker.entries),
+                self.new_path(&folder),
+            ];
             let change = self.random.choice(CHANGES).unwrap();
             script.extend(
-                [&b"set -- "[..], &paths.map(|path| quoted(&path)).join(&b' '), b"; ", change.as_bytes(), b"\n"]
-                    .concat(),
+                [
+                    &b"set -- "[..],
+                    &paths.map(|path| quoted(&path)).join(&b' '),
+                    b"; ",
+                    change.as_bytes(),
+                    b"\n",
+                ]
+                .concat(),
             );
         }
         script
@@ -152,7 +196,10 @@ impl Maker {
 
     fn change_as(&mut self, sandbox: &Sandbox, is_other_user: bool) {
         let mut shell = Command::new("sh");
-        shell.arg("-c").arg(OsString::from_vec(self.changes())).current_dir(sandbox.path(""));
+        shell
+            .arg("-c")
+            .arg(OsString::from_vec(self.changes()))
+            .current_dir(sandbox.path(""));
         if is_other_user && rustix::process::geteuid().is_root() {
             shell.uid(OTHER_USER).gid(OTHER_USER);
         }
@@ -164,7 +211,13 @@ impl Maker {
 fn try_once(seed: u64, users: Users) -> bool {
     let sandbox = wrecking("data", "touch held; until [ -e go ]; do sleep 0.01; done");
     let (data, control) = (sandbox.path("data"), sandbox.path("control"));
-    let mut maker = Maker { random: Rng::with_seed(seed), users, made: 0, folders: Vec::new(), entries: Vec::new() };
+    let mut maker = Maker {
+        random: Rng::with_seed(seed),
+        users,
+        made: 0,
+        folders: Vec::new(),
+        entries: Vec::new(),
+    };
     maker.grow(&control, 8);
     // On both sides of the count at which a backup syncs the whole volume.
     maker.grow(&data, if seed.is_multiple_of(2) { 15 } else { 45 });
@@ -183,16 +236,30 @@ fn try_once(seed: u64, users: Users) -> bool {
 
     let context = format!("seed {seed}, {users:?}:\n{}", ran.stdout);
     assert_eq!(tree(&control), untouchable, "{context}");
-    let differing =
-        Vec::from_iter(before.keys().chain(after.keys()).filter(|path| before.get(*path) != after.get(*path)));
-    assert_eq!(ran.code, Some(if differing.is_empty() { 0 } else { 3 }), "{differing:?}, {context}");
+    let differing = Vec::from_iter(
+        before
+            .keys()
+            .chain(after.keys())
+            .filter(|path| before.get(*path) != after.get(*path)),
+    );
+    assert_eq!(
+        ran.code,
+        Some(if differing.is_empty() { 0 } else { 3 }),
+        "{differing:?}, {context}"
+    );
     let is_said = |path: &Path| {
-        let name = path.file_name().map_or("data".into(), |name| name.to_string_lossy());
-        ran.stdout.contains(name.split_inclusive('_').next().unwrap())
+        let name = path
+            .file_name()
+            .map_or("data".into(), |name| name.to_string_lossy());
+        ran.stdout
+            .contains(name.split_inclusive('_').next().unwrap())
     };
     for path in &differing {
         // A hard link that is broken may be named by either end.
-        let mut names = before.keys().filter(|other| before.get(*other) == before.get(*path)).chain([*path]);
+        let mut names = before
+            .keys()
+            .filter(|other| before.get(*other) == before.get(*path))
+            .chain([*path]);
         let is_named = names.any(|name| is_said(name)) || ran.stdout.contains(" more. ");
         // Only root can give an entry back to root, or change what is in a folder of root's.
         assert!(
@@ -202,7 +269,12 @@ fn try_once(seed: u64, users: Users) -> bool {
             before.get(*path)
         );
     }
-    Command::new("chmod").arg("-R").arg("u+rwx").arg(sandbox.root().join("work")).output().unwrap();
+    Command::new("chmod")
+        .arg("-R")
+        .arg("u+rwx")
+        .arg(sandbox.root().join("work"))
+        .output()
+        .unwrap();
     differing.is_empty()
 }
 
@@ -227,6 +299,9 @@ fn root_gets_any_tree_back_whole() {
 #[test]
 fn what_only_root_could_put_back_is_named() {
     if is_root() {
-        assert!(incomplete_tries(Users::MixedOwners) > 0, "no try came to a difference");
+        assert!(
+            incomplete_tries(Users::MixedOwners) > 0,
+            "no try came to a difference"
+        );
     }
 }

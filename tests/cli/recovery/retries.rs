@@ -41,7 +41,10 @@ fn a_retry_never_leaves_what_was_saved_in_the_middle_of_the_run() {
     let breaks_state = "setup.shell = 'echo two > data/sub/file; touch broken'";
     let breaks_path = "setup.shell = 'mv data/sub data/moved; ln -s moved data/sub; touch broken'";
     for (resources, second_stage) in [
-        (path("earlier", "data") + &path("later", "data/sub/file"), breaks_path),
+        (
+            path("earlier", "data") + &path("later", "data/sub/file"),
+            breaks_path,
+        ),
         (path("earlier", "data") + &failing, breaks_state),
         (state("earlier", "") + &failing, breaks_state),
     ] {
@@ -59,11 +62,20 @@ fn a_retry_never_leaves_what_was_saved_in_the_middle_of_the_run() {
 #[test]
 fn a_retry_leaves_a_resource_alone_that_it_cannot_reach() {
     let resources = path("earlier", "data") + &path("later", "other/sub/file");
-    let sandbox = two_stages(&resources, "setup.shell = 'mv other/sub other/moved; ln -s moved other/sub'");
+    let sandbox = two_stages(
+        &resources,
+        "setup.shell = 'mv other/sub other/moved; ln -s moved other/sub'",
+    );
     sandbox.write("other/sub/file", "other");
     sandbox.run(RUN).exits(3);
     sandbox.write("data/sub/file", "work since");
     fs::remove_file(sandbox.path("other/sub")).unwrap();
     sandbox.run("restore b");
-    assert_eq!([sandbox.read("data/sub/file"), sandbox.read("other/sub/file")], ["work since", "other"]);
+    assert_eq!(
+        [
+            sandbox.read("data/sub/file"),
+            sandbox.read("other/sub/file")
+        ],
+        ["work since", "other"]
+    );
 }

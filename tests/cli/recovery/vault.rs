@@ -4,28 +4,45 @@ use std::fs;
 
 use rustix::process::Signal;
 
-use super::{CHANGING, after_power_loss, assert_as_found, assert_restored, changing, held, release};
+use super::{
+    CHANGING, after_power_loss, assert_as_found, assert_restored, changing, held, release,
+};
 use crate::support::{Sandbox, finish};
 use crate::watch::{
-    Background, RUN, Results, Tmpfs, kill_everything, log, vaults, wait_for_file, wait_until_nothing_runs,
+    Background, RUN, Results, Tmpfs, kill_everything, log, vaults, wait_for_file,
+    wait_until_nothing_runs,
 };
 
 /// A suite whose every run starts with this.
 fn with_hook(script: &str) -> Sandbox {
-    changing(&CHANGING.replace("rounds = 4", &format!("rounds = 4\nbefore.shell = '{script}'")))
+    changing(&CHANGING.replace(
+        "rounds = 4",
+        &format!("rounds = 4\nbefore.shell = '{script}'"),
+    ))
 }
 
 #[track_caller]
 fn assert_whole(sandbox: &Sandbox) {
     assert_restored(sandbox);
     let results = Results::of(sandbox);
-    assert_eq!((results.samples("a", "wall").len(), &results.cell("a")["attempts_set_aside"]), (4, &0.into()));
+    assert_eq!(
+        (
+            results.samples("a", "wall").len(),
+            &results.cell("a")["attempts_set_aside"]
+        ),
+        (4, &0.into())
+    );
     assert_eq!(vaults(sandbox), Vec::<std::path::PathBuf>::new());
 }
 
 #[test]
 fn a_run_whose_commands_remove_or_move_its_bundle_ends_with_a_whole_one() {
-    for script in ["rm -rf b", "rm -rf b/*", "rm -f b/*.json*", "test -e moved || mv b moved"] {
+    for script in [
+        "rm -rf b",
+        "rm -rf b/*",
+        "rm -f b/*.json*",
+        "test -e moved || mv b moved",
+    ] {
         let sandbox = with_hook(script);
         release(&sandbox);
         sandbox.run(RUN).exits(0);
@@ -57,7 +74,10 @@ fn a_bundle_that_is_gone_after_a_power_loss_is_restored_and_resumed_by_its_path(
         sandbox.run(&format!("restore {name}")).exits(0);
         sandbox.run("resume b").exits(0);
         assert_whole(&sandbox);
-        assert_eq!(log(&sandbox), "setup, 1, 2, 3, cleanup, setup, 3, 4, cleanup");
+        assert_eq!(
+            log(&sandbox),
+            "setup, 1, 2, 3, cleanup, setup, 3, 4, cleanup"
+        );
     }
 }
 
@@ -83,7 +103,10 @@ fn a_copy_of_the_bundle_undoes_nothing_once_its_run_has_put_the_host_back() {
         sandbox.run("verify copy").exits(0);
         sandbox.run("restore copy").exits(0);
         assert_eq!(log(&sandbox), before);
-        assert_eq!(sandbox.json("copy/restore-manifest.json")["entries"], serde_json::json!([]));
+        assert_eq!(
+            sandbox.json("copy/restore-manifest.json")["entries"],
+            serde_json::json!([])
+        );
         sandbox.run("resume copy").exits(0);
         assert_as_found(&sandbox);
     }
@@ -102,7 +125,12 @@ fn a_vault_is_found_in_a_state_folder_that_was_moved() {
     let sandbox = after_power_loss();
     let moved = sandbox.root().join("moved");
     fs::rename(sandbox.root().join("state"), &moved).unwrap();
-    finish(sandbox.command("restore b").env("BENCHGATE_STATE_DIR", moved)).exits(0);
+    finish(
+        sandbox
+            .command("restore b")
+            .env("BENCHGATE_STATE_DIR", moved),
+    )
+    .exits(0);
     assert_restored(&sandbox);
 }
 
@@ -125,7 +153,10 @@ fn a_run_can_be_seen_and_stopped_while_its_bundle_is_gone() {
         let mut run = held(&sandbox);
         fs::remove_dir_all(sandbox.path(gone)).unwrap();
         sandbox.run("restore b").exits(2).says("benchgate stop");
-        sandbox.run("status b").exits(0).says(&format!("Process {} is still going", run.pid()));
+        sandbox
+            .run("status b")
+            .exits(0)
+            .says(&format!("Process {} is still going", run.pid()));
         sandbox.run(stop).exits(0).says("aborted");
         run.finish().exits(130);
         assert_restored(&sandbox);
@@ -135,7 +166,9 @@ fn a_run_can_be_seen_and_stopped_while_its_bundle_is_gone() {
 #[test]
 fn the_rounds_outlive_a_bundle_on_another_volume() {
     let sandbox = changing(CHANGING);
-    let Some(_mount) = Tmpfs::mount(&sandbox, "other", "4m") else { return };
+    let Some(_mount) = Tmpfs::mount(&sandbox, "other", "4m") else {
+        return;
+    };
     let run = Background::start(&sandbox, "run --auto --bundle other/b");
     wait_for_file(&sandbox, "held");
     kill_everything(&sandbox);
@@ -144,7 +177,10 @@ fn the_rounds_outlive_a_bundle_on_another_volume() {
     fs::remove_dir_all(sandbox.path("other/b")).unwrap();
     sandbox.run("resume other/b").exits(0);
     assert_as_found(&sandbox);
-    assert_eq!(log(&sandbox), "setup, 1, 2, 3, cleanup, setup, 3, 4, cleanup");
+    assert_eq!(
+        log(&sandbox),
+        "setup, 1, 2, 3, cleanup, setup, 3, 4, cleanup"
+    );
 }
 
 #[cfg(target_os = "linux")]
@@ -152,7 +188,8 @@ fn the_rounds_outlive_a_bundle_on_another_volume() {
 fn no_restore_needs_the_file_of_the_program_that_ran() {
     for is_everything_killed in [false, true] {
         let cleanup = r#"cleanup.shell = '"$BG_BENCHGATE" --version && echo cleanup >> log'"#;
-        let sandbox = changing(&CHANGING.replace(r#"cleanup.shell = "echo cleanup >> log""#, cleanup));
+        let sandbox =
+            changing(&CHANGING.replace(r#"cleanup.shell = "echo cleanup >> log""#, cleanup));
         let run = Background::of(&sandbox, &mut sandbox.command_of_copy(RUN));
         wait_for_file(&sandbox, "held");
         fs::remove_file(sandbox.root().join("benchgate")).unwrap();

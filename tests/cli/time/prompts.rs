@@ -11,7 +11,12 @@ fn a_hook_can_ask_before_every_run() {
     let sandbox = sandbox();
     write_program(&sandbox, "ask", ASK);
     let mut terminal = Terminal::open(&sandbox, "time -r 2 --terminal -p ./ask true");
-    terminal.wait_for("word 1?").send("one\n").wait_for("word 2?").send("two\n").exits(0);
+    terminal
+        .wait_for("word 1?")
+        .send("one\n")
+        .wait_for("word 2?")
+        .send("two\n")
+        .exits(0);
     assert_eq!(log(&sandbox), "one, two");
     assert!(terminal.is_put_back());
 }
@@ -20,9 +25,16 @@ fn a_hook_can_ask_before_every_run() {
 fn where_it_cannot_ask_the_error_says_what_to_do() {
     let sandbox = sandbox();
     write_program(&sandbox, "ask", ASK);
-    for (line, advice) in [("-p ./ask true", "--terminal"), ("--terminal ./ask", "would be timed")] {
+    for (line, advice) in [
+        ("-p ./ask true", "--terminal"),
+        ("--terminal ./ask", "would be timed"),
+    ] {
         let mut terminal = Terminal::spawn(&sandbox.command(&format!("time -r 2 {line}")), 300, 24);
-        assert!(terminal.exits(1).scrollback().contains(advice), "{}", terminal.scrollback());
+        assert!(
+            terminal.exits(1).scrollback().contains(advice),
+            "{}",
+            terminal.scrollback()
+        );
     }
 }
 
@@ -30,8 +42,17 @@ fn where_it_cannot_ask_the_error_says_what_to_do() {
 fn ctrl_c_at_a_hidden_prompt_aborts_and_brings_the_echo_back() {
     let sandbox = sandbox();
     write_program(&sandbox, "ask", &format!("stty -echo < /dev/tty; {ASK}"));
-    let mut terminal = Terminal::open(&sandbox, "time -r 2 --terminal -p ./ask -c './say cleanup' true");
-    assert!(terminal.wait_for("word 1?").send("\x03").exits(130).is_put_back());
+    let mut terminal = Terminal::open(
+        &sandbox,
+        "time -r 2 --terminal -p ./ask -c './say cleanup' true",
+    );
+    assert!(
+        terminal
+            .wait_for("word 1?")
+            .send("\x03")
+            .exits(130)
+            .is_put_back()
+    );
     assert_eq!(log(&sandbox), "cleanup");
 }
 
@@ -55,9 +76,20 @@ fn sudo_asks_once_and_then_serves_every_round() {
         exec setpriv --reuid {OTHER_USER} --regid {OTHER_USER} --clear-groups "$@""#
     );
     let mut command = std::process::Command::new("unshare");
-    command.args(["--mount", "sh", "-ec", &script, "sh"]).arg(inner.get_program()).args(inner.get_args());
-    command.envs(sandbox.variables()).current_dir(sandbox.path(""));
-    let shown =
-        Terminal::spawn(&command, 80, 24).wait_for("password for nobody").send("sesame\n").exits(0).scrollback();
-    assert_eq!((log(&sandbox).as_str(), shown.contains("sesame")), ("3, 3, 3", false));
+    command
+        .args(["--mount", "sh", "-ec", &script, "sh"])
+        .arg(inner.get_program())
+        .args(inner.get_args());
+    command
+        .envs(sandbox.variables())
+        .current_dir(sandbox.path(""));
+    let shown = Terminal::spawn(&command, 80, 24)
+        .wait_for("password for nobody")
+        .send("sesame\n")
+        .exits(0)
+        .scrollback();
+    assert_eq!(
+        (log(&sandbox).as_str(), shown.contains("sesame")),
+        ("3, 3, 3", false)
+    );
 }

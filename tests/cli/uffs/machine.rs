@@ -47,7 +47,10 @@ impl Machine {
 
     pub fn with_daemon_on(drives: &[&str]) -> Self {
         let machine = Self::new();
-        machine.operate(&format!("--daemon start --drive {}", drives.join(" --drive ")));
+        machine.operate(&format!(
+            "--daemon start --drive {}",
+            drives.join(" --drive ")
+        ));
         machine
     }
 
@@ -55,7 +58,14 @@ impl Machine {
     pub fn operate(&self, arguments: &str) {
         let mut command = Command::new(self.0.path(UFFS));
         command.args(arguments.split(' '));
-        assert!(self.inside(command).stdout(Stdio::null()).stderr(Stdio::null()).status().unwrap().success());
+        assert!(
+            self.inside(command)
+                .stdout(Stdio::null())
+                .stderr(Stdio::null())
+                .status()
+                .unwrap()
+                .success()
+        );
         self.0.write("local/stand-in/calls.log", "");
     }
 
@@ -96,26 +106,43 @@ impl Machine {
 
     pub fn host(&self) -> Host {
         let read = |entry: fs::DirEntry| (entry.path(), fs::read(entry.path()).unwrap());
-        let state = |server| self.is_alive(server).then(|| self.0.read(&format!("local/stand-in/{server}.state")));
+        let state = |server| {
+            self.is_alive(server)
+                .then(|| self.0.read(&format!("local/stand-in/{server}.state")))
+        };
         Host {
             daemon: state("daemon"),
             gateway: state("gateway"),
-            cache: fs::read_dir(self.0.path("local/uffs/cache")).ok().map(|files| files.flatten().map(read).collect()),
+            cache: fs::read_dir(self.0.path("local/uffs/cache"))
+                .ok()
+                .map(|files| files.flatten().map(read).collect()),
             ini: self.0.read(INI),
             private_instance_runs: self.is_alive("everything-benchgate"),
         }
     }
 
     pub fn results(&self) -> Vec<Value> {
-        self.0.json("bundle/benchmarks.json")["results"].as_array().unwrap().clone()
+        self.0.json("bundle/benchmarks.json")["results"]
+            .as_array()
+            .unwrap()
+            .clone()
     }
 
     /// The lines of a CSV file of the bundle, less the columns that hold times.
     pub fn table(&self, name: &str) -> Vec<String> {
         let mut reader = csv::Reader::from_path(self.0.path("bundle").join(name)).unwrap();
-        let kept: Vec<bool> = reader.headers().unwrap().iter().map(|column| !column.ends_with("_ms")).collect();
+        let kept: Vec<bool> = reader
+            .headers()
+            .unwrap()
+            .iter()
+            .map(|column| !column.ends_with("_ms"))
+            .collect();
         let line = |record: csv::StringRecord| {
-            let fields = record.iter().zip(&kept).filter(|(_, kept)| **kept).map(|(field, _)| field);
+            let fields = record
+                .iter()
+                .zip(&kept)
+                .filter(|(_, kept)| **kept)
+                .map(|(field, _)| field);
             fields.collect::<Vec<_>>().join(" ").trim_end().to_owned()
         };
         reader.records().map(Result::unwrap).map(line).collect()
@@ -124,8 +151,14 @@ impl Machine {
     /// A run that is in the middle of a search, with both servers up.
     pub fn start_and_hang(&self) -> Child {
         self.fault("slow-search");
-        let run = self.inside(self.0.command(&format!("{RUN} --only-stage 1"))).stdout(Stdio::null()).spawn().unwrap();
-        wait_until("a search", || self.0.path("local/stand-in/searching").exists());
+        let run = self
+            .inside(self.0.command(&format!("{RUN} --only-stage 1")))
+            .stdout(Stdio::null())
+            .spawn()
+            .unwrap();
+        wait_until("a search", || {
+            self.0.path("local/stand-in/searching").exists()
+        });
         assert!(self.host().private_instance_runs);
         run
     }

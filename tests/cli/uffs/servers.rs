@@ -22,7 +22,10 @@ fn looking_never_starts_or_stops_anything() {
             "es.exe -version",
             "uffs.com --version",
         ];
-        assert!(calls.contains(harmless[1]) && calls.lines().all(|call| harmless.contains(&call)), "{calls}");
+        assert!(
+            calls.contains(harmless[1]) && calls.lines().all(|call| harmless.contains(&call)),
+            "{calls}"
+        );
     }
 }
 
@@ -39,7 +42,10 @@ fn an_abort_puts_everything_back_and_the_run_can_go_on() {
     fs::remove_file(machine.0.path("local/stand-in/slow-search")).unwrap();
     machine.run("resume bundle --auto").exits(0);
     assert_eq!(machine.host(), before);
-    assert_has(&machine.table("cross-tool-summary.csv"), &["Everything HOT file C exact 1 0 PASS 1 1"]);
+    assert_has(
+        &machine.table("cross-tool-summary.csv"),
+        &["Everything HOT file C exact 1 0 PASS 1 1"],
+    );
 }
 
 #[test]
@@ -59,7 +65,10 @@ fn a_daemon_that_never_gets_ready_is_named_and_stopped() {
     let machine = Machine::new();
     machine.fault("never-ready");
     let before = machine.host();
-    machine.run(&format!("{RUN} --only-stage 3 --set ready_timeout=1s")).exits(1).says("never got ready");
+    machine
+        .run(&format!("{RUN} --only-stage 3 --set ready_timeout=1s"))
+        .exits(1)
+        .says("never got ready");
     assert_eq!(machine.host(), before);
 }
 
@@ -69,7 +78,11 @@ fn each_supported_version_gives_its_sizes_and_gets_its_daemon_back() {
         let machine = Machine::with_daemon_on(&["C", "G"]);
         machine.set_version(version);
         let before = machine.host();
-        machine.run(&format!("{RUN} --only-stage 3")).exits(0).says(version).says("3,510,215");
+        machine
+            .run(&format!("{RUN} --only-stage 3"))
+            .exits(0)
+            .says(version)
+            .says("3,510,215");
         assert_eq!(machine.host(), before);
     }
 }
@@ -80,21 +93,38 @@ fn an_older_version_is_refused_before_it_is_asked_anything_else() {
         let machine = Machine::new();
         machine.set_version(version);
         for command in ["run uffs --dry-run", RUN] {
-            machine.run(command).exits(2).says(&format!("UFFS {version} is too old")).says("0.6.4");
+            machine
+                .run(command)
+                .exits(2)
+                .says(&format!("UFFS {version} is too old"))
+                .says("0.6.4");
         }
-        assert!(machine.calls().lines().all(|call| call.ends_with("-version")), "{}", machine.calls());
+        assert!(
+            machine
+                .calls()
+                .lines()
+                .all(|call| call.ends_with("-version")),
+            "{}",
+            machine.calls()
+        );
         assert_eq!(machine.host().daemon, None);
     }
 }
 
 #[test]
 fn a_daemon_that_is_refreshing_or_parked_is_given_back() {
-    for (version, fault) in [("0.6.18", "refreshing"), ("0.6.47", "refreshing"), ("0.6.47", "parked")] {
+    for (version, fault) in [
+        ("0.6.18", "refreshing"),
+        ("0.6.47", "refreshing"),
+        ("0.6.47", "parked"),
+    ] {
         let machine = Machine::with_daemon_on(&["C", "G"]);
         machine.set_version(version);
         machine.fault(fault);
         let before = machine.host();
-        let ran = machine.run(&format!("{RUN} --only-stage 3 --set ready_timeout=10s")).exits(0);
+        let ran = machine
+            .run(&format!("{RUN} --only-stage 3 --set ready_timeout=10s"))
+            .exits(0);
         // A parked drive's count of 0 is not its size.
         ran.says("3,510,215");
         assert_eq!(machine.host(), before);
@@ -106,7 +136,10 @@ fn a_daemon_that_outlasts_its_start_command_is_waited_for() {
     let machine = Machine::new();
     machine.fault("slow-load");
     machine.run(&format!("{RUN} --only-stage 3")).exits(0);
-    assert_has(&machine.table("full-suite.csv"), &["uffs 0.6.47 hot count C full_scan 12 1 ok"]);
+    assert_has(
+        &machine.table("full-suite.csv"),
+        &["uffs 0.6.47 hot count C full_scan 12 1 ok"],
+    );
 }
 
 #[test]
@@ -141,6 +174,11 @@ fn a_gateway_that_is_not_there_is_neither_stopped_nor_started() {
         let machine = Machine::new();
         machine.fault(fault);
         machine.run(&format!("{RUN} --only-stage 3")).exits(0);
-        assert!(machine.calls().lines().all(|call| !call.contains("--mcp") || call.ends_with("--mcp status")));
+        assert!(
+            machine
+                .calls()
+                .lines()
+                .all(|call| !call.contains("--mcp") || call.ends_with("--mcp status"))
+        );
     }
 }

@@ -23,12 +23,16 @@ fn version_text() -> String {
 }
 
 fn version() -> Version {
-    Vec::from_iter(version_text().split('.').map(|part| part.parse().unwrap())).try_into().unwrap()
+    Vec::from_iter(version_text().split('.').map(|part| part.parse().unwrap()))
+        .try_into()
+        .unwrap()
 }
 
 fn dispatch(arguments: &[&str]) -> Result<()> {
     match arguments {
-        ["--version"] if version() >= JSON_STATUS => println!("uffs.exe {} (0a1b2c3)", version_text()),
+        ["--version"] if version() >= JSON_STATUS => {
+            println!("uffs.exe {} (0a1b2c3)", version_text())
+        }
         ["--version"] => println!("uffs {}", version_text()),
         ["--stand-in-daemon", drives @ ..] => daemon::serve(drives)?,
         ["--stand-in-gateway", transport] => gateway::serve(transport)?,
@@ -41,7 +45,9 @@ fn dispatch(arguments: &[&str]) -> Result<()> {
 }
 
 pub fn run(arguments: &[&str]) -> Result<ExitCode> {
-    let Err(error) = dispatch(arguments) else { return Ok(ExitCode::SUCCESS) };
+    let Err(error) = dispatch(arguments) else {
+        return Ok(ExitCode::SUCCESS);
+    };
     eprintln!("Error: {error:#}");
     Ok(ExitCode::FAILURE)
 }

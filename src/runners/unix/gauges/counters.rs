@@ -49,7 +49,9 @@ impl Counter {
 pub fn obstacle(gauge: Gauge) -> Option<String> {
     let try_out = |mut counter: Counter| {
         counter.counter.enable()?;
-        std::hint::black_box(Vec::from_iter((0..1 << 20).map(|_| fastrand::bool().then(|| fastrand::u64(..)))));
+        std::hint::black_box(Vec::from_iter(
+            (0..1 << 20).map(|_| fastrand::bool().then(|| fastrand::u64(..))),
+        ));
         Ok(counter.read().is_some_and(|count| count > 0.0))
     };
     match Counter::open(gauge)?.and_then(try_out) {

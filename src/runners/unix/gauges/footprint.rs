@@ -7,7 +7,11 @@ use crate::runners::unix::processes::Process;
 /// A process's memory, in which a page that n processes share counts 1/n. One that is exiting has none.
 pub fn proportional_size(pid: i32) -> Option<u64> {
     let sums = std::fs::read_to_string(format!("/proc/{pid}/smaps_rollup")).ok()?;
-    let kibibytes = sums.lines().find_map(|line| line.strip_prefix("Pss:"))?.trim_end_matches("kB").trim();
+    let kibibytes = sums
+        .lines()
+        .find_map(|line| line.strip_prefix("Pss:"))?
+        .trim_end_matches("kB")
+        .trim();
     Some(kibibytes.parse::<u64>().ok()? << 10)
 }
 
@@ -15,19 +19,36 @@ pub fn proportional_size(pid: i32) -> Option<u64> {
 fn borrows_memory(process: &Process) -> bool {
     const KCMP_VM: libc::c_int = 1;
     // SAFETY: the call only compares two processes, and takes no pointer.
-    unsafe { libc::syscall(libc::SYS_kcmp, process.identity.pid, process.parent, KCMP_VM, 0_usize, 0_usize) == 0 }
+    unsafe {
+        libc::syscall(
+            libc::SYS_kcmp,
+            process.identity.pid,
+            process.parent,
+            KCMP_VM,
+            0_usize,
+            0_usize,
+        ) == 0
+    }
 }
 
 fn has_memory(pid: i32) -> bool {
-    std::fs::read_to_string(format!("/proc/{pid}/statm")).is_ok_and(|pages| !pages.starts_with("0 "))
+    std::fs::read_to_string(format!("/proc/{pid}/statm"))
+        .is_ok_and(|pages| !pages.starts_with("0 "))
 }
 
 /// The sum for all of them, with each shared page counted once.
 pub fn memory(processes: &[Process]) -> Option<u64> {
-    let pids = processes.iter().filter(|process| !borrows_memory(process)).map(|process| process.identity.pid);
+    let pids = processes
+        .iter()
+        .filter(|process| !borrows_memory(process))
+        .map(|process| process.identity.pid);
     let sizes = Vec::from_iter(pids.filter_map(|pid| Some((pid, proportional_size(pid)?))));
     // One that has ended meanwhile has left its share of each page to those that were read after it.
-    sizes.into_iter().filter(|(pid, _)| has_memory(*pid)).map(|(_, bytes)| bytes).reduce(u64::saturating_add)
+    sizes
+        .into_iter()
+        .filter(|(pid, _)| has_memory(*pid))
+        .map(|(_, bytes)| bytes)
+        .reduce(u64::saturating_add)
 }
 
 /// That of all its threads, to the nanosecond.
@@ -36,7 +57,9 @@ fn own_time(pid: i32) -> Option<Duration> {
     // SAFETY: a zeroed `timespec` is valid, and each pointer leads to a local.
     let time = unsafe {
         let mut time: libc::timespec = std::mem::zeroed();
-        (libc::clock_getcpuclockid(pid, &mut clock) == 0 && libc::clock_gettime(clock, &mut time) == 0).then_some(time)
+        (libc::clock_getcpuclockid(pid, &mut clock) == 0
+            && libc::clock_gettime(clock, &mut time) == 0)
+            .then_some(time)
     }?;
     Some(Duration::new(time.tv_sec as u64, time.tv_nsec as u32))
 }
@@ -47,13 +70,28 @@ fn collected_time(pid: i32) -> Option<Duration> {
     const FIRST_FIELD: usize = 13;
     let status = std::fs::read(format!("/proc/{pid}/stat")).ok()?;
     let status = String::from_utf8_lossy(&status);
-    let fields = status.rsplit_once(") ")?.1.split(' ').skip(FIRST_FIELD).take(2);
-    fields.map(|ticks| Some(TICK * ticks.parse::<u32>().ok()?)).sum()
+    let fields = status
+        .rsplit_once(") ")?
+        .1
+        .split(' ')
+        .skip(FIRST_FIELD)
+        .take(2);
+    fields
+        .map(|ticks| Some(TICK * ticks.parse::<u32>().ok()?))
+        .sum()
 }
 
 /// The CPU time so far of a keeper's processes, and of those that have ended.
 pub fn cpu_time(keeper: &Process, processes: &[Process]) -> Option<Duration> {
     let pids = || processes.iter().map(|process| process.identity.pid);
-    let living = pids().filter_map(own_time).reduce(Duration::saturating_add)?;
-    Some(living + pids().chain([keeper.identity.pid]).filter_map(collected_time).sum())
+    let living = pids()
+        .filter_map(own_time)
+        .reduce(Duration::saturating_add)?;
+    Some(
+        living
+            + pids()
+                .chain([keeper.identity.pid])
+                .filter_map(collected_time)
+                .sum(),
+    )
 }

@@ -40,18 +40,29 @@ pub struct Running {
 }
 
 fn checked(result: libc::c_int) -> io::Result<()> {
-    if result < 0 { Err(io::Error::last_os_error()) } else { Ok(()) }
+    if result < 0 {
+        Err(io::Error::last_os_error())
+    } else {
+        Ok(())
+    }
 }
 
 impl Ready {
     pub fn new(command: Prepared, slot: SlotPid) -> io::Result<Self> {
         let (reader, writer) = UnixStream::pair()?;
         reader.set_nonblocking(true)?;
-        let exits =
-            ChildSignals { reader, registration: signal_hook::low_level::pipe::register(libc::SIGCHLD, writer)? };
+        let exits = ChildSignals {
+            reader,
+            registration: signal_hook::low_level::pipe::register(libc::SIGCHLD, writer)?,
+        };
         let failure = io::pipe()?;
         rustix::io::ioctl_fionbio(&failure.0, true)?;
-        Ok(Self { command, slot, exits, failure })
+        Ok(Self {
+            command,
+            slot,
+            exits,
+            failure,
+        })
     }
 
     /// Turns the calling process into the command. It allocates nothing, and returns only with an error.
@@ -62,11 +73,17 @@ impl Ready {
             checked(libc::setpgid(0, 0))?;
             self.slot.note(libc::getpid());
             for (number, stream) in (0..).zip(streams) {
-                stream.map_or(Ok(()), |stream| checked(libc::dup2(stream.as_raw_fd(), number)))?;
+                stream.map_or(Ok(()), |stream| {
+                    checked(libc::dup2(stream.as_raw_fd(), number))
+                })?;
             }
             checked(libc::chdir(command.cwd.as_ptr()))?;
             signals::let_through()?;
-            checked(libc::execve(command.program().as_ptr(), command.arguments.as_ptr(), command.environment.as_ptr()))
+            checked(libc::execve(
+                command.program().as_ptr(),
+                command.arguments.as_ptr(),
+                command.environment.as_ptr(),
+            ))
         }
     }
 
@@ -76,14 +93,22 @@ impl Ready {
         let pid = unsafe {
             let pid = libc::fork();
             if pid == 0 {
-                let error = self.execute(streams).err().and_then(|error| error.raw_os_error());
+                let error = self
+                    .execute(streams)
+                    .err()
+                    .and_then(|error| error.raw_os_error());
                 let _ = (&self.failure.1).write(&error.unwrap_or(libc::EINVAL).to_ne_bytes());
                 libc::_exit(127);
             }
             pid
         };
         let pid = Pid::from_raw(pid.max(0)).ok_or_else(io::Error::last_os_error)?;
-        Ok(Running { pid, command: self.command, exits: self.exits, failure: self.failure.0 })
+        Ok(Running {
+            pid,
+            command: self.command,
+            exits: self.exits,
+            failure: self.failure.0,
+        })
     }
 }
 
@@ -99,7 +124,12 @@ impl Running {
 
     /// Whether it has, after such a wakeup.
     pub fn confirm_exit(&mut self) -> bool {
-        while self.exits.reader.read(&mut [0; 64]).is_ok_and(|count| count > 0) {}
+        while self
+            .exits
+            .reader
+            .read(&mut [0; 64])
+            .is_ok_and(|count| count > 0)
+        {}
         let only_look = WaitIdOptions::EXITED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT;
         waitid(WaitId::Pid(self.pid), only_look).is_ok_and(|status| status.is_some())
     }
@@ -107,7 +137,12 @@ impl Running {
     /// Takes the end of the collected process, and gives that of the command, which may never have started.
     pub fn finish(mut self, end: End) -> End {
         let mut error = [0; 4];
-        let Ok(()) = self.failure.read_exact(&mut error) else { return end };
-        End::unstarted(&self.command.describe(), &io::Error::from_raw_os_error(i32::from_ne_bytes(error)))
+        let Ok(()) = self.failure.read_exact(&mut error) else {
+            return end;
+        };
+        End::unstarted(
+            &self.command.describe(),
+            &io::Error::from_raw_os_error(i32::from_ne_bytes(error)),
+        )
     }
 }

@@ -45,7 +45,10 @@ impl Drop for Frame {
 
 /// # Safety
 /// The arguments must be valid for the call, and the call must write to no memory of this process.
-unsafe fn system_call(number: c_long, [first, second, third, fourth]: [usize; 4]) -> Result<usize, i32> {
+unsafe fn system_call(
+    number: c_long,
+    [first, second, third, fourth]: [usize; 4],
+) -> Result<usize, i32> {
     let answer: isize;
     // SAFETY: these are the kernel's calling conventions. The caller vouches for the call itself.
     unsafe {
@@ -68,17 +71,27 @@ impl Frame {
         // calls writes to memory.
         unsafe {
             system_call(libc::SYS_setpgid, [0; 4])?;
-            self.slot.note(system_call(libc::SYS_getpid, [0; 4])? as i32);
+            self.slot
+                .note(system_call(libc::SYS_getpid, [0; 4])? as i32);
             for (number, stream) in self.streams.iter().enumerate() {
                 if let Ok(stream) = usize::try_from(stream.load(Ordering::Relaxed)) {
                     system_call(libc::SYS_dup3, [stream, number, 0, 0])?;
                 }
             }
             system_call(libc::SYS_chdir, [command.cwd.as_ptr() as usize, 0, 0, 0])?;
-            let mask = [libc::SIG_SETMASK as usize, &raw const no_signals as usize, 0, size_of::<u64>()];
+            let mask = [
+                libc::SIG_SETMASK as usize,
+                &raw const no_signals as usize,
+                0,
+                size_of::<u64>(),
+            ];
             system_call(libc::SYS_rt_sigprocmask, mask)?;
-            let lists = [&command.arguments, &command.environment].map(|list| list.as_ptr() as usize);
-            system_call(libc::SYS_execve, [command.program().as_ptr() as usize, lists[0], lists[1], 0])
+            let lists =
+                [&command.arguments, &command.environment].map(|list| list.as_ptr() as usize);
+            system_call(
+                libc::SYS_execve,
+                [command.program().as_ptr() as usize, lists[0], lists[1], 0],
+            )
         }
     }
 }
@@ -87,7 +100,9 @@ impl Frame {
 extern "C" fn child(frame: *mut c_void) -> c_int {
     // SAFETY: `Running` keeps the frame until this child has exited, and nobody has it mutably.
     let frame = unsafe { &*frame.cast::<Frame>() };
-    frame.error.store(frame.execute().err().unwrap_or(0), Ordering::Release);
+    frame
+        .error
+        .store(frame.execute().err().unwrap_or(0), Ordering::Release);
     127
 }
 
@@ -104,20 +119,35 @@ pub struct Running {
 impl Ready {
     pub fn new(command: Prepared, slot: SlotPid) -> io::Result<Self> {
         let stack = NonNull::from(Box::leak(Box::new_uninit_slice(STACK_WORDS)));
-        Ok(Self(Rc::new(Frame { command, slot, streams: [-1; 3].map(AtomicI32::new), error: 0.into(), stack })))
+        Ok(Self(Rc::new(Frame {
+            command,
+            slot,
+            streams: [-1; 3].map(AtomicI32::new),
+            error: 0.into(),
+            stack,
+        })))
     }
 
     /// A stream that is not given is this process's own.
     pub fn start(self, streams: [Option<BorrowedFd>; 3]) -> io::Result<Running> {
         for (kept, stream) in self.0.streams.iter().zip(streams) {
-            kept.store(stream.map_or(-1, |stream| stream.as_raw_fd()), Ordering::Relaxed);
+            kept.store(
+                stream.map_or(-1, |stream| stream.as_raw_fd()),
+                Ordering::Relaxed,
+            );
         }
         let mut exit: RawFd = -1;
         let flags = libc::CLONE_VM | libc::CLONE_PIDFD | libc::SIGCHLD;
         // SAFETY: the stack is aligned and is the child's alone. The frame is not freed while the child lives.
         let pid = unsafe {
             let stack_top = self.0.stack.cast::<u128>().add(STACK_WORDS).as_ptr();
-            libc::clone(child, stack_top.cast(), flags, Rc::as_ptr(&self.0).cast_mut().cast(), &raw mut exit)
+            libc::clone(
+                child,
+                stack_top.cast(),
+                flags,
+                Rc::as_ptr(&self.0).cast_mut().cast(),
+                &raw mut exit,
+            )
         };
         let pid = Pid::from_raw(pid.max(0)).ok_or_else(io::Error::last_os_error)?;
         let frame = ManuallyDrop::new(self.0);
@@ -128,7 +158,11 @@ impl Ready {
             return Err(io::Error::other("benchgate needs Linux 5.3 or later"));
         }
         // SAFETY: the kernel has just made this descriptor, and nothing else owns it.
-        Ok(Running { pid, exit: unsafe { OwnedFd::from_raw_fd(exit) }, frame })
+        Ok(Running {
+            pid,
+            exit: unsafe { OwnedFd::from_raw_fd(exit) },
+            frame,
+        })
     }
 }
 
@@ -151,10 +185,16 @@ impl Running {
     pub fn finish(self, end: End) -> End {
         let end = match self.frame.error.load(Ordering::Acquire) {
             0 => end,
-            error => End::unstarted(&self.frame.command.describe(), &io::Error::from_raw_os_error(error)),
+            error => End::unstarted(
+                &self.frame.command.describe(),
+                &io::Error::from_raw_os_error(error),
+            ),
         };
         // The kernel is asked, and not the caller believed: a child that lives may still be using the frame.
-        let mut exit = [rustix::event::PollFd::new(&self.exit, rustix::event::PollFlags::IN)];
+        let mut exit = [rustix::event::PollFd::new(
+            &self.exit,
+            rustix::event::PollFlags::IN,
+        )];
         let polled = rustix::event::poll(&mut exit, Some(&rustix::event::Timespec::default()));
         if polled.is_ok() && exit[0].revents().contains(rustix::event::PollFlags::IN) {
             drop(ManuallyDrop::into_inner(self.frame));
