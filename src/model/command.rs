@@ -4,7 +4,7 @@ use lazy_regex::regex;
 use serde::{Deserialize, Serialize};
 
 use super::os_text::{carried_byte, text_of};
-use super::script::{Unquotable, build_script, cmd_variable};
+use super::script::{ScriptPart, Unquotable, build_script, cmd_variable, refuse_uncertain_words};
 use super::shells::{Dialect, dialect_after};
 use super::template::{Bindings, Placeholder, Template};
 
@@ -168,35 +168,54 @@ impl CommandTemplate {
     }
 }
 
-/// A value is one argument. In a word that a shell will read as its script, it is also one word of that.
+/// Fills in a command's words. A value is one argument, and in a word that a shell will read as its
+/// script, it is also one word of that.
 fn fill_words(templates: &[Template], bindings: &Bindings) -> Result<Vec<String>, Unquotable> {
+    let parts: Vec<_> = templates
+        .iter()
+        .map(|template| parts_of_word(template, bindings))
+        .collect();
+    refuse_uncertain_words(&parts)?;
     let mut words = Vec::new();
-    for template in templates {
-        let dialect = template
-            .placeholders()
-            .next()
-            .and_then(|_| dialect_after(&words));
-        let sole = template.sole_placeholder();
-        // `cmd /c {{bin}}` takes a program and no script, and a state may be the very commands that bring it back.
-        let is_whole_script =
-            sole.is_some_and(|name| dialect == Some(Dialect::Other) || *name == Placeholder::State);
-        match (
-            dialect.filter(|_| !is_whole_script),
-            sole.and_then(|name| bindings.get(name)),
-        ) {
-            (Some(dialect), _) => words.push(build_script(dialect, template.as_script(bindings))?),
-            (None, Some(values)) => words.extend_from_slice(values),
-            (None, None) => words.push(template.fill(bindings)),
+    for (template, parts) in templates.iter().zip(&parts) {
+        if let Some(dialect) = script_dialect(template, &words) {
+            words.push(build_script(dialect, parts)?);
+        } else if let Some(values) = template
+            .sole_placeholder()
+            .and_then(|name| bindings.get(name))
+        {
+            words.extend_from_slice(values);
+        } else {
+            words.push(template.fill(bindings));
         }
     }
     Ok(words)
+}
+
+fn parts_of_word(template: &Template, bindings: &Bindings) -> Vec<ScriptPart> {
+    // A state may be the very commands that bring it back, so a shell may be meant to read it.
+    if template.sole_placeholder() == Some(&Placeholder::State) {
+        return vec![ScriptPart::Text(template.fill(bindings))];
+    }
+    template.as_script(bindings)
+}
+
+/// The dialect for which the values in a word are quoted, if the words before make it a script.
+fn script_dialect(template: &Template, words_before: &[String]) -> Option<Dialect> {
+    template.placeholders().next()?;
+    let dialect = dialect_after(words_before)?;
+    // `cmd /c {{bin}}` takes a program and no script.
+    if dialect == Dialect::Other && template.sole_placeholder().is_some() {
+        return None;
+    }
+    Some(dialect)
 }
 
 fn fill_script(script: &Template, bindings: &Bindings) -> Result<String, Unquotable> {
     if cfg!(windows) {
         return Ok(script.spelled(|before, name| cmd_variable(before, &name.variable())));
     }
-    build_script(Dialect::Posix, script.as_script(bindings))
+    build_script(Dialect::Posix, &script.as_script(bindings))
 }
 
 /// The folder and the environment in which a command runs.

@@ -1,8 +1,14 @@
-//! Builds a shell's script from its text and from values, each of which stays one word wherever it stands.
+//! Builds a shell's script from its text and from values, each of which stays one word.
 //!
-//! It follows the text as a POSIX shell would read it, to know which quotes are open where a value goes in. A value
-//! within the script of an inner shell, as in `sh -c 'rm {root}/x'`, is quoted for each shell in turn.
+//! A value within the script of an inner shell, as in `sh -c 'rm {root}/x'`, is quoted for each
+//! shell in turn. Where it is not certain how many shells read a value that needs quotes, the
+//! script is refused.
 
+mod certainty;
+mod reader;
+
+use self::certainty::{Doubt, check_script, check_words};
+use self::reader::{AWKWARD, Quoting, Reader};
 use super::shells::{Dialect, dialect_after};
 
 /// Text of a script, or a value to put there.
@@ -14,11 +20,19 @@ pub enum ScriptPart {
 
 /// A value for which no quoting is known that holds in its place.
 #[derive(Debug, PartialEq, thiserror::Error)]
-#[error(
-    "`{0}` would not stay one word in that shell's script. Put it between single quotes, pass it to the script as an \
-     argument, or use a folder whose name has only letters, digits and `-_.`"
-)]
-pub struct Unquotable(pub String);
+pub enum Unquotable {
+    #[error(
+        "`{0}` would not stay one word in that shell's script. Put it between single quotes, pass it to the script as an \
+         argument, or use a folder whose name has only letters, digits and `-_.`"
+    )]
+    NoQuoting(String),
+    #[error(
+        "`{value}` would not stay one word for certain: {doubt}. Use a folder whose name has only letters, digits and \
+         `-_.`, or pass it in a variable that the last shell expands between double quotes: \"$DIR\" with \
+         --env 'DIR={{root}}', or \"$BG_TARGET\" and the like in a suite's `shell` form"
+    )]
+    Uncertain { value: String, doubt: Doubt },
+}
 
 /// No shell gives any of these a meaning within a word.
 fn is_plain(letter: char) -> bool {
@@ -42,253 +56,49 @@ fn with_backslashes(value: &str, signs: &str) -> String {
     escaped
 }
 
-#[derive(Clone, Copy, Default, PartialEq)]
-enum Quoting {
-    #[default]
-    Bare,
-    Single,
-    Double,
-    /// `$'...'`
-    Dollar,
-    Comment,
-    /// The body of a here-document.
-    Document {
-        expands: bool,
-    },
-}
-
-/// What has been read of one list of commands: the script itself, or one in `$(...)` or in backticks.
-#[derive(Default)]
-struct Level {
-    is_in_backticks: bool,
-    quoting: Quoting,
-    /// The finished words of the command that is being read, without their quotes.
-    words: Vec<String>,
-    word: Option<String>,
-    has_quotes: bool,
-    open_parentheses: usize,
-    /// The next word ends a here-document.
-    awaits_delimiter: bool,
-    /// The here-documents that follow this line: the word that ends each, and whether it expands variables.
-    documents: Vec<(String, bool)>,
-}
-
-impl Level {
-    fn add(&mut self, letter: char) {
-        self.word.get_or_insert_default().push(letter);
-    }
-
-    fn open(&mut self, quoting: Quoting) {
-        self.quoting = quoting;
-        self.has_quotes = true;
-        self.word.get_or_insert_default();
-    }
-
-    fn end_word(&mut self) {
-        let has_quotes = std::mem::take(&mut self.has_quotes);
-        let Some(word) = self.word.take() else { return };
-        if std::mem::take(&mut self.awaits_delimiter) {
-            self.documents.push((word, !has_quotes));
-        } else {
-            self.words.push(word);
+/// The text that a further shell has been given so far, if the word that is being read is for one.
+fn inner_script(reader: &Reader) -> Option<(Dialect, String)> {
+    let (command, word) = reader.open_argument()?;
+    match command.call() {
+        [eval, earlier @ ..] if eval == "eval" => {
+            Some((Dialect::Posix, format!("{} {word}", earlier.join(" "))))
         }
-    }
-
-    fn end_command(&mut self) {
-        self.end_word();
-        self.words.clear();
-    }
-
-    fn end_line(&mut self) {
-        self.end_command();
-        self.quoting = self
-            .documents
-            .first()
-            .map_or(Quoting::Bare, |(_, expands)| Quoting::Document {
-                expands: *expands,
-            });
-    }
-
-    fn end_line_of_document(&mut self) {
-        let line = self.word.take().unwrap_or_default();
-        if self
-            .documents
-            .first()
-            .is_some_and(|(delimiter, _)| delimiter == line.trim_start_matches('\t'))
-        {
-            self.documents.remove(0);
-            self.end_line();
+        [trap, earlier @ ..] if trap == "trap" && earlier.iter().all(|word| word == "--") => {
+            Some((Dialect::Posix, word.to_owned()))
         }
-    }
-
-    /// The text that a further shell has been given so far, if the word that is being read is for one.
-    fn inner_script(&self) -> Option<(Dialect, String)> {
-        let word = self.word.clone().unwrap_or_default();
-        let first = self
-            .words
-            .iter()
-            .position(|word| !["then", "else", "do", "{"].contains(&word.as_str()));
-        match first.map_or(&[][..], |first| &self.words[first..]) {
-            _ if matches!(self.quoting, Quoting::Comment | Quoting::Document { .. }) => None,
-            [eval, earlier @ ..] if eval == "eval" => {
-                Some((Dialect::Posix, format!("{} {word}", earlier.join(" "))))
-            }
-            [trap] if trap == "trap" => Some((Dialect::Posix, word)),
-            words => dialect_after(words).map(|dialect| (dialect, word)),
-        }
+        words => dialect_after(words).map(|dialect| (dialect, word.to_owned())),
     }
 }
 
-/// Follows a POSIX script as far as it has been written.
-struct Reader {
-    outer_levels: Vec<Level>,
-    level: Level,
-    /// The last character is a backslash, which would act on the next one.
-    is_escaping: bool,
-}
-
-impl Reader {
-    fn after(script: &str) -> Self {
-        let mut reader = Self {
-            outer_levels: Vec::new(),
-            level: Level::default(),
-            is_escaping: false,
-        };
-        let mut rest = script;
-        while let Some(letter) = rest.chars().next() {
-            let length = reader.read(letter, rest);
-            rest = &rest[length..];
+/// The text that makes a POSIX shell, and any that it starts, read the value after this script.
+fn spelled_for_posix(script: &str, value: &str) -> Result<String, Unquotable> {
+    let reader = Reader::after(script);
+    let value = match inner_script(&reader) {
+        Some((dialect, inner)) => spelled_after(dialect, &inner, value)?,
+        None => value.to_owned(),
+    };
+    let in_single_quotes = value.replace('\'', r"'\''");
+    let mut text = match reader.quoting() {
+        Quoting::Bare => format!("'{in_single_quotes}'"),
+        Quoting::Single => in_single_quotes,
+        Quoting::Double => with_backslashes(&value, "\\\"$`"),
+        // A shell that does not know this form reads it as single quotes, so the value goes outside.
+        Quoting::Dollar => format!("''{in_single_quotes}'$'"),
+        Quoting::Comment => value.replace('\n', " "),
+        Quoting::Document { .. } if value.contains('\n') => {
+            return Err(Unquotable::NoQuoting(value));
         }
-        reader
+        Quoting::Document { expands: true } => with_backslashes(&value, "\\$`"),
+        Quoting::Document { expands: false } => value,
+    };
+    if reader.is_escaping() {
+        // A backslash and a line break are nothing together.
+        text.insert(0, '\n');
     }
-
-    fn enter(&mut self, is_in_backticks: bool) {
-        let inner = Level {
-            is_in_backticks,
-            ..Level::default()
-        };
-        self.outer_levels
-            .push(std::mem::replace(&mut self.level, inner));
+    for _ in 0..reader.open_backticks() {
+        text = with_backslashes(&text, "\\`");
     }
-
-    fn leave(&mut self) {
-        if let Some(outer) = self.outer_levels.pop() {
-            self.level = outer;
-            self.level.add('_');
-        }
-    }
-
-    fn read_escaped(&mut self, letter: char) {
-        let keeps_backslash = self.level.quoting != Quoting::Bare && !"$`\"\\\n".contains(letter);
-        if keeps_backslash {
-            self.level.add('\\');
-        }
-        if letter != '\n' {
-            self.level.add(letter);
-            self.level.has_quotes = true;
-        }
-    }
-
-    /// `rest` starts with the letter. It gives the length of what it has read.
-    fn read(&mut self, letter: char, rest: &str) -> usize {
-        let level = &mut self.level;
-        let expands = matches!(
-            level.quoting,
-            Quoting::Bare | Quoting::Double | Quoting::Document { expands: true }
-        );
-        match (level.quoting, letter) {
-            _ if std::mem::take(&mut self.is_escaping) => self.read_escaped(letter),
-            (Quoting::Dollar, '\\') => self.is_escaping = true,
-            (_, '\\') if expands => self.is_escaping = true,
-            (_, '`') if level.is_in_backticks && expands => self.leave(),
-            (_, '`') if expands => self.enter(true),
-            (_, '$') if expands && rest.starts_with("$(") => {
-                self.enter(false);
-                return "$(".len();
-            }
-            (Quoting::Single | Quoting::Dollar, '\'') | (Quoting::Double, '"') => {
-                level.quoting = Quoting::Bare
-            }
-            (Quoting::Comment, '\n') => level.end_line(),
-            (Quoting::Comment, _) => {}
-            (Quoting::Document { .. }, '\n') => level.end_line_of_document(),
-            (Quoting::Bare, _) => return self.read_bare(letter, rest),
-            _ => level.add(letter),
-        }
-        letter.len_utf8()
-    }
-
-    fn read_bare(&mut self, letter: char, rest: &str) -> usize {
-        let level = &mut self.level;
-        if let Some(operator) = ["<<<", "<<-", "<<"]
-            .into_iter()
-            .find(|operator| rest.starts_with(operator))
-        {
-            level.end_word();
-            // Within `$((...))` it shifts a number.
-            level.awaits_delimiter = operator != "<<<" && level.open_parentheses == 0;
-            return operator.len();
-        }
-        if rest.starts_with("$'") {
-            level.open(Quoting::Dollar);
-            return "$'".len();
-        }
-        match letter {
-            '\'' => level.open(Quoting::Single),
-            '"' => level.open(Quoting::Double),
-            '#' if level.word.is_none() => level.quoting = Quoting::Comment,
-            '\n' => level.end_line(),
-            ' ' | '\t' => level.end_word(),
-            ';' | '&' | '|' | '<' | '>' => level.end_command(),
-            '(' => {
-                level.open_parentheses += 1;
-                level.end_command();
-            }
-            ')' if level.open_parentheses == 0 && !level.is_in_backticks => {
-                level.end_command();
-                self.leave();
-            }
-            ')' => {
-                level.open_parentheses = level.open_parentheses.saturating_sub(1);
-                level.end_command();
-            }
-            _ => level.add(letter),
-        }
-        letter.len_utf8()
-    }
-
-    /// The text that makes this shell, and any that it starts, read the value.
-    fn spell(&self, value: &str) -> Result<String, Unquotable> {
-        let value = match self.level.inner_script() {
-            Some((dialect, script)) => spelled_after(dialect, &script, value)?,
-            None => value.to_owned(),
-        };
-        let in_single_quotes = || value.replace('\'', r"'\''");
-        let mut text = match self.level.quoting {
-            Quoting::Bare => format!("'{}'", in_single_quotes()),
-            Quoting::Single => in_single_quotes(),
-            Quoting::Double => with_backslashes(&value, "\\\"$`"),
-            // A shell that does not know this form reads it as single quotes, so the value goes outside it.
-            Quoting::Dollar => format!("''{}'$'", in_single_quotes()),
-            Quoting::Comment => value.replace('\n', " "),
-            Quoting::Document { .. } if value.contains('\n') => return Err(Unquotable(value)),
-            Quoting::Document { expands: true } => with_backslashes(&value, "\\$`"),
-            Quoting::Document { expands: false } => value,
-        };
-        if self.is_escaping {
-            // A backslash and a line break are nothing together.
-            text.insert(0, '\n');
-        }
-        for _ in self
-            .outer_levels
-            .iter()
-            .chain([&self.level])
-            .filter(|level| level.is_in_backticks)
-        {
-            text = with_backslashes(&text, "\\`");
-        }
-        Ok(text)
-    }
+    Ok(text)
 }
 
 /// All shells agree on one thing: between quotes, a space is part of the word.
@@ -305,30 +115,75 @@ fn spelled_for_any_shell(script: &str, value: &str) -> Result<String, Unquotable
     if open_quote.is_some() && value.chars().all(is_safe) {
         Ok(value.to_owned())
     } else {
-        Err(Unquotable(value.to_owned()))
+        Err(Unquotable::NoQuoting(value.to_owned()))
     }
 }
 
 /// How a value is written after this start of a script.
 fn spelled_after(dialect: Dialect, script: &str, value: &str) -> Result<String, Unquotable> {
+    if !needs_quotes(value) {
+        return Ok(value.to_owned());
+    }
     match dialect {
-        _ if !needs_quotes(value) => Ok(value.to_owned()),
-        Dialect::Posix => Reader::after(script).spell(value),
+        Dialect::Posix => spelled_for_posix(script, value),
         Dialect::Other => spelled_for_any_shell(script, value),
     }
 }
 
-pub fn build_script(
-    dialect: Dialect,
-    parts: impl IntoIterator<Item = ScriptPart>,
-) -> Result<String, Unquotable> {
+impl ScriptPart {
+    /// The part as it is analysed: a value has a mark in place of each sign, so it opens no quotes.
+    fn masked(&self) -> String {
+        match self {
+            Self::Text(text) => text.clone(),
+            Self::Value(value) if value.is_empty() => AWKWARD.to_string(),
+            Self::Value(value) => value.replace(|letter| !is_plain(letter), &AWKWARD.to_string()),
+        }
+    }
+
+    fn awkward_value(&self) -> Option<&str> {
+        match self {
+            Self::Value(value) if needs_quotes(value) => Some(value),
+            _ => None,
+        }
+    }
+}
+
+fn masked(parts: &[ScriptPart]) -> String {
+    parts.iter().map(ScriptPart::masked).collect()
+}
+
+/// Refuses a command, given word by word, that may read a value more often than it is quoted for.
+pub fn refuse_uncertain_words(words: &[Vec<ScriptPart>]) -> Result<(), Unquotable> {
+    // The program's own path is handed to the system, and to no shell.
+    let mut arguments = words.iter().skip(1).flatten();
+    let Some(value) = arguments.find_map(ScriptPart::awkward_value) else {
+        return Ok(());
+    };
+    let masked_words = words.iter().map(|word| masked(word)).collect();
+    check_words(masked_words).map_err(|doubt| Unquotable::Uncertain {
+        value: value.to_owned(),
+        doubt,
+    })
+}
+
+/// Joins the parts into a script in which each value is one word, or refuses where that is in doubt.
+pub fn build_script(dialect: Dialect, parts: &[ScriptPart]) -> Result<String, Unquotable> {
+    if let Some(value) = parts.iter().find_map(ScriptPart::awkward_value) {
+        check_script(dialect, &masked(parts)).map_err(|doubt| Unquotable::Uncertain {
+            value: value.to_owned(),
+            doubt,
+        })?;
+    }
     let mut script = String::new();
+    let mut masked_script = String::new();
     for part in parts {
-        let text = match part {
-            ScriptPart::Text(text) => text,
-            ScriptPart::Value(value) => spelled_after(dialect, &script, &value)?,
-        };
-        script.push_str(&text);
+        match part {
+            ScriptPart::Text(text) => script.push_str(text),
+            ScriptPart::Value(value) => {
+                script.push_str(&spelled_after(dialect, &masked_script, value)?);
+            }
+        }
+        masked_script.push_str(&part.masked());
     }
     Ok(script)
 }
@@ -351,7 +206,7 @@ mod tests {
     use crate::model::seeded::seeded;
 
     /// Each prints `[VALUE/x]` if the value, which stands at `@`, is one word.
-    const SCRIPTS: [&str; 14] = [
+    const SCRIPTS: &[&str] = &[
         "printf '[%s]' @/x",
         "printf '[%s]' '@/x'",
         "printf '[%s]' \"@/x\"",
@@ -366,7 +221,105 @@ mod tests {
         "sh -c 'printf [%s] \"$0\"' @/x",
         "eval printf [%s] @/x",
         ": <<END\nit's\nEND\ntrap 'printf [%s] @/x' EXIT",
+        "if ! eval \"printf [%s] @/x\"; then :; fi",
+        "A=1 command eval \"printf [%s] @/x\"",
+        "trap -- \"printf [%s] @/x\" EXIT",
+        "sh 2>/dev/null -c </dev/null \"printf [%s] @/x\" 2>&1",
+        "echo a | xargs -IQ sh -c 'P=printf; $P [%s] \"$0\"' @/x",
+        "case a in a) printf [%s] @/x;; esac",
+        "(: <<END\nit's\nEND\n); printf [%s] @/x | cat",
+        ": ${A:-a #b}; printf [%s] @/x",
+        "a=`: @; printf [%s] @/x`; printf %s \"$a\"",
+        "echo 'printf [%s] \"$2\"' > run; sh \"$PWD/run\" -c @/x",
+        "echo 'printf [%s] \"$2\"' > run; sh /$(pwd)/run -c @/x",
     ];
+
+    /// In each, something may read the value again, or the quotes around it are not known.
+    const UNCERTAIN: &[&str] = &[
+        "sh <<END\nrm @\nEND",
+        "bash <<'END'\nrm @\nEND",
+        "bash <<< \"rm @\"",
+        "echo rm @ | sh",
+        "echo rm @ | nice -n 5 bash -s a",
+        "echo rm @ | docker exec -i box sh",
+        "echo rm @ | sh -c 'cat | sh'",
+        "echo rm @ | . /dev/stdin",
+        "echo rm @ | $SHELL",
+        "echo rm @ | sudo -u me -i",
+        "echo rm @ > s; sh s",
+        "cat > s <<END\nrm @\nEND\n. ./s",
+        "source <(echo rm @)",
+        "bash < <(echo rm @)",
+        "find @ | xargs rm",
+        "\"${BASH:-bash}\" -c \"rm @\"",
+        "\"${A:-/bin/sh}\" -c @",
+        "wrap $A -c \"rm @\"",
+        "a=\"rm @\"; $a",
+        "a=@; eval \"rm $a\"",
+        "a=@; sh -c \"rm $a\"",
+        "sh -c 'eval \"rm $0\"' @",
+        "sh $FLAGS \"rm @\"",
+        "sh -c $'rm \\x27@\\x27'",
+        "eval \"$(echo rm @)\"",
+        "function f { eval \"rm @\"; }; f",
+        "a=\"$(case a in a) rm @;; esac)\"",
+        "a=`echo \\`rm @\\``",
+        "rm \"${A:-\"@\"}\"",
+        "rm ${A:-@}",
+        "env -u A -S \"rm @\"",
+        "ssh host rm @",
+        "sshpass -f a ssh host \"rm @\"",
+        "su --command=\"rm @\"",
+        "timeout 5 watch rm @",
+        "fish -c 'eval rm \"@\"'",
+        "pwsh -Command rm @",
+    ];
+
+    /// In each, one shell reads the value.
+    const ORDINARY: &[&str] = &[
+        "sh @/script.sh",
+        "sh < @/script.sh",
+        "bash -eu -o pipefail ./build.sh @ > @/log 2>&1",
+        ". @/env.sh && cp -r @/source .",
+        "echo \"in @\"; sh build.sh",
+        "cat > list <<END\n@\nEND",
+        "grep -c sh @/a | sort",
+        "./app --mode parallel @ --format shell",
+        "\"$BG_BIN\" --out @",
+        "$HOME/bin/tool -c @",
+        "sudo sed -i s/a/b/ @",
+        "env A=1 gcc -S @",
+        "flock lock gcc -c @",
+        "sh -c /bin/true @",
+        "find @ -print0 | xargs -0 rm",
+        "ls | xargs cp -t @",
+        "diff <(sort @) b",
+        "gcc $CFLAGS -c @",
+    ];
+
+    #[test]
+    fn a_value_that_may_be_read_again_is_refused_unless_it_is_plain() {
+        for script in UNCERTAIN {
+            let built = build(Dialect::Posix, script, "/a b");
+            assert!(
+                matches!(built, Err(Unquotable::Uncertain { .. })),
+                "{script}: {built:?}"
+            );
+            assert_eq!(
+                build(Dialect::Posix, script, "/a"),
+                Ok(script.replace('@', "/a"))
+            );
+        }
+    }
+
+    #[test]
+    fn an_ordinary_command_has_its_value_quoted_once() {
+        for script in ORDINARY {
+            let built = build(Dialect::Posix, script, "/a b");
+            let unquoted = built.map(|built| built.replace("'/a b'", "@").replace("/a b", "@"));
+            assert_eq!(unquoted.as_deref(), Ok(*script));
+        }
+    }
 
     fn build(dialect: Dialect, script: &str, value: &str) -> Result<String, Unquotable> {
         let mut parts = Vec::new();
@@ -377,7 +330,7 @@ mod tests {
             ]);
         }
         parts.pop();
-        build_script(dialect, parts)
+        build_script(dialect, &parts)
     }
 
     /// What a real shell prints. The values hold no command that could do harm if one were run after all.

@@ -11,11 +11,8 @@ pub enum Dialect {
     Other,
 }
 
-/// These hand the word after their `-c` to `sh`, or to the user's shell.
-const SHELL_STARTERS: [&str; 4] = ["su", "runuser", "flock", "script"];
-
 /// A program's name without its folder, its version and its ending.
-fn plain_name(program: &str) -> String {
+pub(super) fn plain_name(program: &str) -> String {
     let file = program
         .rsplit(['/', '\\'])
         .next()
@@ -44,37 +41,88 @@ pub fn dialect_of(program: &str) -> Option<Dialect> {
     }
 }
 
+/// Whether the word after this option of a shell is its value.
+fn takes_value(option: &str) -> bool {
+    regex_is_match!(
+        r"^([-+][A-Za-z]*[oO]|--emulate|--rcfile|--init-file)$",
+        option
+    )
+}
+
 /// Whether the word after these, which follow the name of a shell, is its script.
-fn lead_to_script(options: &[String]) -> bool {
+fn lead_to_script(dialect: Dialect, options: &[String]) -> bool {
     let mut has_script = false;
     let mut is_value_due = false;
     for word in options {
         if std::mem::take(&mut is_value_due) {
             continue;
         }
-        if !word.starts_with(['-', '+', '/']) {
+        let is_switch = dialect == Dialect::Other && word.starts_with('/');
+        if !is_switch && !word.starts_with(['-', '+']) {
             return false;
         }
         has_script |= regex_is_match!(r"^(-[A-Za-z]*c[A-Za-z]*|(?i:--?command|/c))$", word);
-        is_value_due = regex_is_match!(
-            r"^([-+][A-Za-z]*[oO]|--emulate|--rcfile|--init-file)$",
-            word
-        );
+        is_value_due = takes_value(word);
     }
     has_script && !is_value_due
 }
 
-/// The dialect in which the next word will be read, if these words make it a script. Wrappers may come first.
-pub fn dialect_after(words: &[String]) -> Option<Dialect> {
-    let follows_flag = words
+/// Whether a program that is no shell hands the word after these arguments to one.
+fn hands_on_script(program: &str, arguments: &[String]) -> bool {
+    let follows_flag = arguments
         .last()
         .is_some_and(|word| regex_is_match!(r"^(-[a-z]*c|--command)$", word));
-    for (position, word) in words.iter().enumerate().rev() {
-        if let Some(dialect) = dialect_of(word).filter(|_| lead_to_script(&words[position + 1..])) {
-            return Some(dialect);
+    if !follows_flag {
+        return false;
+    }
+    // In `flock FILE gcc -c` and `runuser -u me -- gcc -c`, the flag is another program's.
+    match plain_name(program).as_str() {
+        "flock" => {
+            let is_operand = |word: &&String| !regex_is_match!(r"^(-.*|[0-9.]+)$", word);
+            arguments.iter().filter(is_operand).count() <= 1
         }
-        if follows_flag && SHELL_STARTERS.contains(&plain_name(word).as_str()) {
-            return Some(Dialect::Posix);
+        "su" | "runuser" | "script" => !arguments.iter().any(|word| word == "--"),
+        _ => false,
+    }
+}
+
+/// The dialect in which the program that is the first of these words reads the next, if it does.
+fn dialect_of_next(words: &[String]) -> Option<Dialect> {
+    let (program, arguments) = words.split_first()?;
+    match dialect_of(program) {
+        Some(dialect) if lead_to_script(dialect, arguments) => Some(dialect),
+        None if hands_on_script(program, arguments) => Some(Dialect::Posix),
+        _ => None,
+    }
+}
+
+/// The dialect in which the next word will be read, if these words make it a script. Wrappers may
+/// come first.
+pub fn dialect_after(words: &[String]) -> Option<Dialect> {
+    (0..words.len())
+        .rev()
+        .find_map(|start| dialect_of_next(&words[start..]))
+}
+
+/// Which of these words is the script that the first of them is to run.
+pub(super) fn script_position(words: &[String]) -> Option<usize> {
+    (1..words.len())
+        .rev()
+        .find(|&position| dialect_of_next(&words[..position]).is_some())
+}
+
+/// The file that a shell with these arguments runs. There is none if the shell reads its input.
+pub(super) fn first_operand(arguments: &[String]) -> Option<&String> {
+    let mut words = arguments.iter();
+    while let Some(word) = words.next() {
+        if !word.starts_with(['-', '+']) {
+            return Some(word);
+        }
+        if regex_is_match!(r"^-[a-z]*s[a-z]*$", word) {
+            return None;
+        }
+        if takes_value(word) {
+            words.next();
         }
     }
     None

@@ -118,3 +118,78 @@ fn a_shell_whose_quoting_is_unknown_is_not_given_a_bare_path_with_a_space() {
         run("test -f '{root}/cost'").exits(0);
     }
 }
+
+/// Runs `diff` in `My Project` with these flags, and checks that the folder `My` beside it survives.
+fn diff_beside_my(project: &Project, flags: &[&str]) -> Ran {
+    let neighbour = project.0.root().join("My");
+    fs::create_dir_all(&neighbour).unwrap();
+    fs::create_dir_all(project.0.path("cache")).unwrap();
+    let mut arguments = vec!["diff", "--base", "HEAD", "-r", "1", "true"];
+    arguments.extend(flags);
+    let ran = run_in(&project.0, "My Project", &arguments);
+    assert!(neighbour.exists(), "{flags:?}");
+    ran
+}
+
+#[test]
+fn a_script_is_found_behind_keywords_assignments_and_redirections() {
+    let Some(project) = Project::with("cost 2000") else {
+        return;
+    };
+    for hook in [
+        r#"if eval "rm -rf {root}/cache"; then :; fi"#,
+        r#"X=1 eval "rm -rf {root}/cache"; true"#,
+        r#"trap -- "rm -rf {root}/cache" EXIT; true"#,
+        r#"sh 2>/dev/null -c "rm -rf {root}/cache"; true"#,
+    ] {
+        diff_beside_my(&project, &["-p", hook]).exits(0);
+        assert!(!project.0.path("cache").exists(), "{hook}");
+    }
+}
+
+#[test]
+fn a_path_that_may_be_read_again_is_refused() {
+    let Some(project) = Project::with("cost 2000") else {
+        return;
+    };
+    for hook in [
+        "sh <<EOF\nrm -rf {root}/cache\nEOF",
+        r#"echo "rm -rf {root}/cache" | sh"#,
+        r#""${BASH:-sh}" -c "rm -rf {root}/cache"; true"#,
+        r#"x="$(case a in a) rm -rf {root}/cache;; esac)"; true"#,
+        r#"env -S "rm -rf {root}/cache""#,
+        r#"rm -rf "${CACHE:-"{root}/cache"}"; true"#,
+    ] {
+        diff_beside_my(&project, &["-p", hook])
+            .exits(1)
+            .says("would not stay one word");
+        assert!(project.0.path("cache").exists(), "{hook}");
+    }
+}
+
+#[test]
+fn the_variable_that_a_refusal_advises_carries_the_path() {
+    let Some(project) = Project::with("cost 2000") else {
+        return;
+    };
+    let hook = r#"echo 'rm -rf "$DIR/cache"' | sh"#;
+    diff_beside_my(&project, &["--env", "DIR={root}", "-p", hook]).exits(0);
+    assert!(!project.0.path("cache").exists());
+}
+
+#[test]
+fn a_target_is_not_piped_into_a_shell() {
+    let sandbox = Sandbox::with_suite(
+        r#"
+[[stage]]
+id = "s"
+[[stage.case]]
+id = "c"
+run.a = "sh -c 'echo touch {{target}}/made | sh'"
+"#,
+    );
+    run_in(&sandbox, "My Project", &["run", "--auto", "-r", "1"])
+        .exits(1)
+        .says("would not stay one word");
+    assert!(!sandbox.root().join("My").exists());
+}
