@@ -1,5 +1,7 @@
 //! Commands: as a suite writes them, and with every value filled in.
 
+use std::borrow::Cow;
+
 use lazy_regex::regex;
 use serde::{Deserialize, Serialize};
 
@@ -8,10 +10,12 @@ use super::script::{ScriptPart, Unquotable, build_script, cmd_variable, refuse_u
 use super::shells::{Dialect, dialect_after};
 use super::template::{Bindings, Placeholder, Template};
 
+/// A command as a suite writes it, with its placeholders.
 #[derive(Clone, Debug, PartialEq)]
 pub enum CommandTemplate {
     Words(Vec<Template>),
-    /// A suite writes no placeholder in a script. One is there only for a shorthand such as `{results}`.
+    /// A suite writes no placeholder in a script. One is there only for a shorthand such as
+    /// `{results}`.
     Shell(Template),
 }
 
@@ -20,16 +24,16 @@ const PLAIN_BACKSLASH: &str = "\u{f05c}";
 
 /// Splits a command as a shell would, and refuses what only a shell could do with it.
 pub fn split_words(text: &str, backslash_escapes: bool) -> Result<Vec<String>, String> {
-    match shell_operator(text, backslash_escapes) {
-        Some(operator) => Err(format!(
+    if let Some(operator) = shell_operator(text, backslash_escapes) {
+        return Err(format!(
             "an unquoted `{operator}` needs a shell, and commands run without one. \
              Quote it, or use the shell form: {{ shell = \"...\" }}."
-        )),
-        None => split_literally(text, backslash_escapes),
+        ));
     }
+    split_literally(text, backslash_escapes)
 }
 
-/// The same split, in which an operator is a word like any other.
+/// Splits a command as a shell would, but takes an operator for a word like any other.
 pub fn split_literally(text: &str, backslash_escapes: bool) -> Result<Vec<String>, String> {
     let words = shell_words::split(&with_plain_backslashes(text, backslash_escapes));
     let words = words.map_err(|_| "a quote is never closed. Close it.".to_owned())?;
@@ -71,18 +75,18 @@ pub fn shell_operator(text: &str, backslash_escapes: bool) -> Option<String> {
     None
 }
 
+/// Takes the spaces out of `{{ bin }}`, which must not be split at them.
+fn with_tight_placeholders(text: &str) -> Cow<'_, str> {
+    if !text.contains("{{ ") && !text.contains(" }}") {
+        return text.into();
+    }
+    regex!(r"(\{\{\{\{)|(\{\{) *([A-Za-z0-9_.-]+) *(\}\})").replace_all(text, "$1$2$3$4")
+}
+
 impl CommandTemplate {
+    /// Parses a command that runs without a shell.
     pub fn words(text: &str) -> Result<Self, String> {
-        // `{{ bin }}` must not be split at its spaces.
-        let unspaced = || {
-            regex!(r"(\{\{\{\{)|(\{\{) *([A-Za-z0-9_.-]+) *(\}\})").replace_all(text, "$1$2$3$4")
-        };
-        let text = if text.contains("{{ ") || text.contains(" }}") {
-            unspaced()
-        } else {
-            text.into()
-        };
-        let words = split_words(&text, !cfg!(windows))?;
+        let words = split_words(&with_tight_placeholders(text), !cfg!(windows))?;
         words
             .iter()
             .map(|word| Template::parse(word))
@@ -90,10 +94,12 @@ impl CommandTemplate {
             .map(Self::Words)
     }
 
+    /// Parses a script, which must have no placeholder.
     pub fn shell(script: &str) -> Result<Self, String> {
         let template = Template::parse(script)?;
         if let Some(placeholder) = template.placeholders().next() {
-            let (name, variable) = (placeholder.name(), placeholder.variable());
+            let name = placeholder.name();
+            let variable = placeholder.variable();
             return Err(format!(
                 "a shell command takes no placeholders. For `{{{{{name}}}}}`, write \"${variable}\" (!{variable}! on Windows)."
             ));
@@ -109,7 +115,7 @@ impl CommandTemplate {
         words.iter().flat_map(Template::placeholders)
     }
 
-    /// The same, with the placeholder wherever this text stands.
+    /// This command with the placeholder wherever the text stands.
     pub fn replacing(&self, text: &str, placeholder: &Placeholder) -> Self {
         match self {
             Self::Words(words) => Self::Words(
@@ -129,7 +135,7 @@ impl CommandTemplate {
             Self::Shell(_) => {
                 let variable = placeholder.variable();
                 self.source()
-                    .split(|c: char| !c.is_ascii_alphanumeric() && c != '_')
+                    .split(|letter: char| !letter.is_ascii_alphanumeric() && letter != '_')
                     .any(|word| word == variable)
             }
         }
@@ -146,6 +152,7 @@ impl CommandTemplate {
         }
     }
 
+    /// The command with these values, which is refused if a shell would misread one of them.
     pub fn fill(&self, bindings: &Bindings, surroundings: &Surroundings) -> Command {
         let mut surroundings = surroundings.clone();
         let invocation = match self {
@@ -230,32 +237,33 @@ pub struct Surroundings {
 impl Surroundings {
     /// Whether an inherited variable is left out or replaced.
     pub fn hides(&self, name: &str) -> bool {
-        let matches = |pattern: &String| {
-            pattern
-                .strip_suffix('*')
-                .map_or(pattern == name, |stem| name.starts_with(stem))
+        let matches = |pattern: &String| match pattern.strip_suffix('*') {
+            Some(stem) => name.starts_with(stem),
+            None => pattern == name,
         };
         self.unset_env.iter().any(matches) || self.env.iter().any(|(set, _)| set == name)
     }
 }
 
+/// What a command starts: a program with its arguments, or a script of the system's shell.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Invocation {
     Words(Vec<String>),
     Shell(String),
-    /// It is never started, as a shell would misread one of its values.
+    /// A command that is never started, as a shell would misread one of its values.
     Refused {
         source: String,
         why: String,
     },
 }
 
+/// A command with every value filled in.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Command {
     pub invocation: Invocation,
     pub surroundings: Surroundings,
-    /// The same command with `{{env.NAME}}` in place of each such value, if it has one. That is the one to show.
+    /// The command to show, with `{{env.NAME}}` in place of each such value, if there is one.
     #[serde(default)]
     pub veiled: Option<Box<Command>>,
 }
@@ -269,21 +277,27 @@ impl Command {
         }
     }
 
-    /// The command that `make` gives for these values, which knows how it looks without those of the environment.
+    /// The command that `make` gives for these values, which knows how it looks without those of
+    /// the environment.
     pub fn with_veil(values: &Bindings, make: impl Fn(&Bindings) -> Self) -> Self {
         let mut command = make(values);
-        if let Some(mut veiled) = values.with_variables_veiled().map(|values| make(&values)) {
-            // A folder that starts with a placeholder cannot be told from a relative one.
-            veiled
-                .surroundings
-                .cwd
-                .clone_from(&command.surroundings.cwd);
-            command.veiled = (veiled != command).then(|| Box::new(veiled));
+        let Some(veiled_values) = values.with_variables_veiled() else {
+            return command;
+        };
+        let mut veiled = make(&veiled_values);
+        // A folder that starts with a placeholder cannot be told from a relative one.
+        veiled
+            .surroundings
+            .cwd
+            .clone_from(&command.surroundings.cwd);
+        if veiled != command {
+            command.veiled = Some(Box::new(veiled));
         }
         command
     }
 
-    /// The command as a person would type it. A shell command is followed by the values that it reads.
+    /// The command as a person would type it. A shell command is followed by the values that it
+    /// reads.
     pub fn display(&self) -> String {
         if let Some(veiled) = &self.veiled {
             return veiled.display();
@@ -291,26 +305,27 @@ impl Command {
         match &self.invocation {
             Invocation::Refused { source, .. } => source.clone(),
             Invocation::Words(words) => join_words(words.iter().cloned()),
-            Invocation::Shell(script) => {
-                let read = self
-                    .surroundings
-                    .env
-                    .iter()
-                    .filter(|(name, _)| script.contains(name.as_str()));
-                let values: Vec<String> = read
-                    .map(|(name, value)| format!("{name}={}", quote(value)))
-                    .collect();
-                let script = script.trim();
-                if values.is_empty() {
-                    script.to_owned()
-                } else {
-                    format!("{script}  # {}", values.join(" "))
-                }
-            }
+            Invocation::Shell(script) => with_values_read(script, &self.surroundings),
         }
     }
 }
 
+/// A script, followed by a comment with the variables that it names.
+fn with_values_read(script: &str, surroundings: &Surroundings) -> String {
+    let values: Vec<String> = surroundings
+        .env
+        .iter()
+        .filter(|(name, _)| script.contains(name.as_str()))
+        .map(|(name, value)| format!("{name}={}", quote(value)))
+        .collect();
+    let script = script.trim();
+    if values.is_empty() {
+        return script.to_owned();
+    }
+    format!("{script}  # {}", values.join(" "))
+}
+
+/// Joins words into a line that the shell of this system splits into the same words.
 pub fn join_words(words: impl IntoIterator<Item = String>) -> String {
     words
         .into_iter()
@@ -319,17 +334,21 @@ pub fn join_words(words: impl IntoIterator<Item = String>) -> String {
         .join(" ")
 }
 
+/// Quotes a path for the shell of this system, if it needs it.
 pub fn quote_path(path: &std::path::Path) -> String {
     quote(&text_of(path))
 }
 
 /// Quotes a word for the shell of this system, if it needs it.
 pub fn quote(word: &str) -> String {
-    let plain =
-        |c: char| c.is_alphanumeric() || "-_./:=,+@%{}".contains(c) || (cfg!(windows) && c == '\\');
+    let is_plain = |letter: char| {
+        letter.is_alphanumeric()
+            || "-_./:=,+@%{}".contains(letter)
+            || (cfg!(windows) && letter == '\\')
+    };
     let has_alternatives =
         cfg!(unix) && word.contains('{') && regex!(r"\{.*(,|\.\.).*\}").is_match(word);
-    if !word.is_empty() && word.chars().all(plain) && !has_alternatives {
+    if !word.is_empty() && word.chars().all(is_plain) && !has_alternatives {
         word.to_owned()
     } else if cfg!(windows) {
         format!("\"{word}\"")
@@ -337,16 +356,26 @@ pub fn quote(word: &str) -> String {
         .chars()
         .any(|character| carried_byte(character).is_some())
     {
-        // Only this form of quoting can spell a byte that is not UTF-8.
-        let spelled = |character: char| match carried_byte(character) {
-            Some(byte) => format!("\\x{byte:02x}"),
-            None if "\\'".contains(character) => format!("\\{character}"),
-            None => character.to_string(),
-        };
-        format!("$'{}'", String::from_iter(word.chars().map(spelled)))
+        in_dollar_quotes(word)
     } else {
         format!("'{}'", word.replace('\'', r"'\''"))
     }
+}
+
+/// Quotes a word as `$'...'`, the only form that can spell a byte that is not UTF-8.
+fn in_dollar_quotes(word: &str) -> String {
+    let mut spelled = String::new();
+    for character in word.chars() {
+        if let Some(byte) = carried_byte(character) {
+            spelled.push_str(&format!("\\x{byte:02x}"));
+            continue;
+        }
+        if "\\'".contains(character) {
+            spelled.push('\\');
+        }
+        spelled.push(character);
+    }
+    format!("$'{spelled}'")
 }
 
 #[cfg(test)]

@@ -34,13 +34,14 @@ pub enum Unquotable {
     Uncertain { value: String, doubt: Doubt },
 }
 
-/// No shell gives any of these a meaning within a word.
+/// Whether no shell gives this letter a meaning within a word.
 fn is_plain(letter: char) -> bool {
     letter.is_alphanumeric()
         || "-_./:+@,".contains(letter)
         || (cfg!(windows) && "\\~".contains(letter))
 }
 
+/// Whether some shell would read the bare value as anything but that one word.
 pub fn needs_quotes(value: &str) -> bool {
     value.is_empty() || !value.chars().all(is_plain)
 }
@@ -82,7 +83,8 @@ fn spelled_for_posix(script: &str, value: &str) -> Result<String, Unquotable> {
         Quoting::Bare => format!("'{in_single_quotes}'"),
         Quoting::Single => in_single_quotes,
         Quoting::Double => with_backslashes(&value, "\\\"$`"),
-        // A shell that does not know this form reads it as single quotes, so the value goes outside.
+        // A shell that does not know this form reads it as single quotes, so the value goes
+        // outside.
         Quoting::Dollar => format!("''{in_single_quotes}'$'"),
         Quoting::Comment => value.replace('\n', " "),
         Quoting::Document { .. } if value.contains('\n') => {
@@ -101,7 +103,8 @@ fn spelled_for_posix(script: &str, value: &str) -> Result<String, Unquotable> {
     Ok(text)
 }
 
-/// All shells agree on one thing: between quotes, a space is part of the word.
+/// Spells a value by the one rule that all shells share: between quotes, a space is part of the
+/// word.
 fn spelled_for_any_shell(script: &str, value: &str) -> Result<String, Unquotable> {
     let mut open_quote = None;
     for letter in script.chars().filter(|letter| "'\"".contains(*letter)) {
@@ -166,7 +169,8 @@ pub fn refuse_uncertain_words(words: &[Vec<ScriptPart>]) -> Result<(), Unquotabl
     })
 }
 
-/// Joins the parts into a script in which each value is one word, or refuses where that is in doubt.
+/// Joins the parts into a script in which each value is one word, or refuses where that is in
+/// doubt.
 pub fn build_script(dialect: Dialect, parts: &[ScriptPart]) -> Result<String, Unquotable> {
     if let Some(value) = parts.iter().find_map(ScriptPart::awkward_value) {
         check_script(dialect, &masked(parts)).map_err(|doubt| Unquotable::Uncertain {
@@ -333,7 +337,8 @@ mod tests {
         build_script(dialect, &parts)
     }
 
-    /// What a real shell prints. The values hold no command that could do harm if one were run after all.
+    /// What a real shell prints. The values hold no command that could do harm if one were run
+    /// after all.
     fn printed(shell: &str, script: &str) -> String {
         let folder = tempfile::tempdir().unwrap();
         let output = std::process::Command::new(shell)

@@ -5,9 +5,9 @@ use lazy_regex::regex_is_match;
 /// The rules by which a shell reads its script.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Dialect {
-    /// That of `sh`, which bash, zsh and their kin share.
+    /// The rules of `sh`, which bash, zsh and their kin share.
     Posix,
-    /// One whose quoting benchgate does not know.
+    /// The rules of a shell whose quoting benchgate does not know.
     Other,
 }
 
@@ -23,7 +23,7 @@ pub(super) fn plain_name(program: &str) -> String {
         .to_owned()
 }
 
-/// There is none for a program that is no shell.
+/// The dialect of a shell. A program that is no shell has none.
 pub fn dialect_of(program: &str) -> Option<Dialect> {
     let name = plain_name(program);
     if regex_is_match!(
@@ -134,7 +134,10 @@ mod tests {
 
     #[test]
     fn a_script_is_the_first_word_after_the_options_of_a_shell() {
-        let after = |line: &str| dialect_after(&Vec::from_iter(line.split(' ').map(str::to_owned)));
+        let after = |line: &str| {
+            let words: Vec<String> = line.split(' ').map(str::to_owned).collect();
+            dialect_after(&words)
+        };
         for line in [
             "sh -c",
             "/bin/bash -euo pipefail -c",

@@ -7,6 +7,7 @@ use super::script::ScriptPart;
 use super::secrets::placeholder_for;
 use super::text::suggestion;
 
+/// A name that stands between `{{` and `}}`, for a value that is known later.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Placeholder {
     Bin,
@@ -48,34 +49,34 @@ const FIXED_NAMES: [(&str, Placeholder); 13] = [
     ("root", Placeholder::Root),
 ];
 
+/// The message for a name that is no placeholder, with the nearest one that is.
+fn unknown_placeholder(name: &str) -> String {
+    let member = name.rsplit('.').next().unwrap_or(name);
+    let families = [format!("var.{member}"), format!("param.{member}")];
+    let fixed = FIXED_NAMES.iter().map(|(known, _)| *known);
+    let known = fixed.chain(families.iter().map(String::as_str));
+    let advice = suggestion(name, known);
+    format!(
+        "unknown placeholder `{{{{{name}}}}}`. {advice} For a literal `{{{{`, write `{{{{{{{{`."
+    )
+}
+
 impl Placeholder {
     fn parse(name: &str) -> Result<Self, String> {
         if let Some((_, placeholder)) = FIXED_NAMES.iter().find(|(known, _)| *known == name) {
             return Ok(placeholder.clone());
         }
-        match name
-            .split_once('.')
-            .filter(|(_, member)| !member.is_empty())
-        {
+        match name.split_once('.') {
+            Some((_, "")) => Err(unknown_placeholder(name)),
             Some(("bin", tool)) => Ok(Self::BinOf(tool.to_owned())),
             Some(("var", member)) => Ok(Self::Var(member.to_owned())),
             Some(("param", member)) => Ok(Self::Param(member.to_owned())),
             Some(("env", member)) => Ok(Self::Env(member.to_owned())),
-            _ => {
-                let member = name.rsplit('.').next().unwrap_or(name);
-                let families = [format!("var.{member}"), format!("param.{member}")];
-                let known = FIXED_NAMES
-                    .iter()
-                    .map(|(known, _)| *known)
-                    .chain(families.iter().map(String::as_str));
-                let advice = suggestion(name, known);
-                Err(format!(
-                    "unknown placeholder `{{{{{name}}}}}`. {advice} For a literal `{{{{`, write `{{{{{{{{`."
-                ))
-            }
+            _ => Err(unknown_placeholder(name)),
         }
     }
 
+    /// The name as a suite writes it, without the braces.
     pub fn name(&self) -> String {
         match self {
             Self::BinOf(tool) => format!("bin.{tool}"),
@@ -92,15 +93,12 @@ impl Placeholder {
 
     /// The environment variable through which a shell command gets this value.
     pub fn variable(&self) -> String {
-        match self {
-            Self::Env(name) => name.clone(),
-            _ => format!(
-                "BG_{}",
-                self.name()
-                    .to_uppercase()
-                    .replace(|c: char| !c.is_ascii_alphanumeric(), "_")
-            ),
+        if let Self::Env(name) = self {
+            return name.clone();
         }
+        let capitals = self.name().to_uppercase();
+        let name = capitals.replace(|letter: char| !letter.is_ascii_alphanumeric(), "_");
+        format!("BG_{name}")
     }
 }
 
@@ -108,11 +106,12 @@ impl Placeholder {
 #[derive(Clone, Debug, Default)]
 pub struct Bindings {
     values: BTreeMap<Placeholder, Vec<String>>,
-    /// The vars that benchgate has made absolute, which are no longer the user's own text.
+    /// The vars that benchgate has made absolute, and which are therefore not the user's own text.
     path_vars: Arc<BTreeSet<String>>,
 }
 
 impl Bindings {
+    /// Bindings without values, in which the vars of these names are paths.
     pub fn with_path_vars(names: BTreeSet<String>) -> Self {
         Self {
             values: BTreeMap::new(),
@@ -129,11 +128,22 @@ impl Bindings {
         }
     }
 
-    /// The same, with each variable of the environment standing for itself. There is none without such a variable.
+    /// What stands for a placeholder in a script: a value to quote, or text to leave as it is.
+    fn script_part(&self, placeholder: &Placeholder) -> ScriptPart {
+        let text = Template::of(placeholder.clone()).fill(self);
+        if self.get(placeholder).is_none() || self.is_users_text(placeholder) {
+            return ScriptPart::Text(text);
+        }
+        ScriptPart::Value(text)
+    }
+
+    /// These bindings with each variable of the environment standing for itself, if they have such
+    /// a variable.
     pub fn with_variables_veiled(&self) -> Option<Self> {
-        self.values
-            .keys()
-            .find(|placeholder| matches!(placeholder, Placeholder::Env(_)))?;
+        let is_variable = |placeholder: &Placeholder| matches!(placeholder, Placeholder::Env(_));
+        if !self.values.keys().any(is_variable) {
+            return None;
+        }
         let mut veiled = self.clone();
         for (placeholder, values) in &mut veiled.values {
             if let Placeholder::Env(name) = placeholder {
@@ -142,6 +152,7 @@ impl Bindings {
         }
         Some(veiled)
     }
+
     pub fn set(&mut self, placeholder: Placeholder, value: impl ToString) {
         self.set_list(placeholder, vec![value.to_string()]);
     }
@@ -150,6 +161,7 @@ impl Bindings {
         self.values.insert(placeholder, values);
     }
 
+    /// A copy of these bindings with one more value.
     pub fn with(&self, placeholder: Placeholder, value: impl ToString) -> Self {
         let mut bindings = self.clone();
         bindings.set(placeholder, value);
@@ -175,12 +187,15 @@ enum Piece {
     Placeholder(Placeholder),
 }
 
+/// Text in which placeholders stand for values.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Template(Vec<Piece>);
 
 impl Template {
     pub fn parse(text: &str) -> Result<Self, String> {
-        let (mut pieces, mut literal, mut rest) = (Vec::new(), String::new(), text);
+        let mut pieces = Vec::new();
+        let mut literal = String::new();
+        let mut rest = text;
         while let Some((before, after)) = rest.split_once("{{") {
             literal.push_str(before);
             if let Some(after) = after.strip_prefix("{{") {
@@ -208,15 +223,17 @@ impl Template {
         Ok(Self(pieces))
     }
 
+    /// A template of this very text, in which no braces are special.
     pub fn literal(text: &str) -> Self {
         Self(vec![Piece::Literal(text.to_owned())])
     }
 
+    /// A template of nothing but this placeholder.
     pub fn of(placeholder: Placeholder) -> Self {
         Self(vec![Piece::Placeholder(placeholder)])
     }
 
-    /// The same, with the placeholder wherever this text stands.
+    /// This template with the placeholder wherever the text stands.
     pub fn replacing(&self, text: &str, placeholder: &Placeholder) -> Self {
         let mut pieces = Vec::new();
         for piece in &self.0 {
@@ -225,8 +242,12 @@ impl Template {
                 continue;
             };
             for (index, part) in literal.split(text).enumerate() {
-                pieces.extend((index > 0).then(|| Piece::Placeholder(placeholder.clone())));
-                pieces.extend((!part.is_empty()).then(|| Piece::Literal(part.to_owned())));
+                if index > 0 {
+                    pieces.push(Piece::Placeholder(placeholder.clone()));
+                }
+                if !part.is_empty() {
+                    pieces.push(Piece::Literal(part.to_owned()));
+                }
             }
         }
         Self(pieces)
@@ -241,14 +262,19 @@ impl Template {
 
     /// The placeholder, if the text is nothing else.
     pub fn sole_placeholder(&self) -> Option<&Placeholder> {
-        self.placeholders().next().filter(|_| self.0.len() == 1)
+        match self.0.as_slice() {
+            [Piece::Placeholder(placeholder)] => Some(placeholder),
+            _ => None,
+        }
     }
 
     /// The text, if every placeholder in it has a value.
     pub fn fill_whole(&self, bindings: &Bindings) -> Option<String> {
-        self.placeholders()
-            .all(|placeholder| bindings.get(placeholder).is_some())
-            .then(|| self.fill(bindings))
+        let lacks_value = |placeholder| bindings.get(placeholder).is_none();
+        if self.placeholders().any(lacks_value) {
+            return None;
+        }
+        Some(self.fill(bindings))
     }
 
     pub fn uses(&self, placeholder: &Placeholder) -> bool {
@@ -276,16 +302,7 @@ impl Template {
     pub fn as_script(&self, bindings: &Bindings) -> Vec<ScriptPart> {
         let part_of = |piece: &Piece| match piece {
             Piece::Literal(text) => ScriptPart::Text(text.clone()),
-            Piece::Placeholder(placeholder) => {
-                let text = Self::of(placeholder.clone()).fill(bindings);
-                let is_own =
-                    bindings.get(placeholder).is_some() && !bindings.is_users_text(placeholder);
-                if is_own {
-                    ScriptPart::Value(text)
-                } else {
-                    ScriptPart::Text(text)
-                }
-            }
+            Piece::Placeholder(placeholder) => bindings.script_part(placeholder),
         };
         self.0.iter().map(part_of).collect()
     }

@@ -1,7 +1,7 @@
 //! Decides whether it is certain how many times the values in a command are read as shell text.
 //!
-//! Variables, pipes and files carry a value anywhere, so one doubtful command is a doubt about every
-//! value of its script.
+//! Variables, pipes and files carry a value anywhere, so one doubtful command is a doubt about
+//! every value of its script.
 
 use lazy_regex::{regex, regex_is_match};
 

@@ -312,7 +312,8 @@ impl Reader {
             self.is_lost |= rest.starts_with("$[");
             return "$".len();
         }
-        // Within braces, quotes have rules of their own, which depend on the operator and the shell.
+        // Within braces, quotes have rules of their own, which depend on the operator and the
+        // shell.
         let Some(braces) = regex_find!(r#"^\$\{[^{}()'"`\\]*\}"#, rest) else {
             self.is_lost = true;
             return "${".len();
