@@ -4,12 +4,11 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Result, bail};
-use lazy_regex::regex_captures;
 
-use crate::host::secrets_in_environment;
+use super::var_secrets;
 use crate::model::{
-    IfUndecided, MOST_ROUNDS, Request, Settings, StoppingRule, Style, is_named_like_a_secret,
-    parse_confidence, parse_duration, parse_percent, path_of, text_of,
+    IfUndecided, MOST_ROUNDS, Request, Settings, StoppingRule, Style, parse_confidence,
+    parse_duration, parse_percent, path_of, text_of,
 };
 use crate::screens::Look;
 use crate::stages::{SessionOptions, StageFlags};
@@ -303,22 +302,7 @@ impl MeasurementFlags {
 impl SelectionFlags {
     /// An earlier session's `--set` is kept with a placeholder for each secret that was in its value.
     pub fn read_secrets_again(&self, request: &mut Request) -> Result<()> {
-        let secrets = secrets_in_environment([]);
-        for (name, value) in request
-            .sets
-            .iter_mut()
-            .filter(|(name, _)| self.set.iter().all(|(given, _)| given != *name))
-        {
-            *value = secrets.unveil(value).into_owned();
-            if let Some((_, variable)) = regex_captures!(r"\{\{env\.(\w+)\}\}", value)
-                && is_named_like_a_secret(variable)
-            {
-                bail!(
-                    "the bundle does not keep the secret in the var `{name}`. Set {variable}, or pass --set again."
-                );
-            }
-        }
-        Ok(())
+        var_secrets::read_again(request, &self.set)
     }
 
     /// `folder` is where the flags were typed.
@@ -346,6 +330,7 @@ impl SelectionFlags {
             );
         }
         request.sets.extend(self.set.iter().cloned());
+        var_secrets::learn(request, &self.set);
         let trimmed = |name: &Option<String>| name.as_deref().map(|name| name.trim().to_owned());
         options.stages = StageFlags {
             only: trimmed(&self.only_stage),

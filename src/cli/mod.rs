@@ -23,6 +23,7 @@ mod serve;
 mod signals;
 mod status;
 mod time;
+mod var_secrets;
 
 use std::ffi::OsString;
 use std::io::{IsTerminal, Write};

@@ -4,10 +4,12 @@ mod arguments;
 mod commands;
 mod entries;
 mod parameters;
+mod secret_places;
 mod settings;
 pub mod suite_text;
 mod translator;
 mod typed_secrets;
+mod words;
 
 use anyhow::Result;
 
@@ -43,6 +45,7 @@ pub fn carry_out(
         text,
         notes,
         secrets,
+        traces,
     } = translate(&exports.files())?;
     let suite = SuiteSource {
         origin: Origin::CommandLine,
@@ -52,6 +55,7 @@ pub fn carry_out(
         suite,
         directory: text_of(folder),
         secrets,
+        traces,
         ..Request::default()
     };
     exports.add_to(&mut request);

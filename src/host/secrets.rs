@@ -8,24 +8,51 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::model::{SHORTEST_SECRET, Secrets, is_named_like_a_secret, text_of, trace_of_variable};
+use crate::model::{
+    SHORTEST_SECRET, Secrets, is_named_like_a_secret, is_plain_word, passwords_in, text_of,
+    trace_of_variable,
+};
 
-/// The variables that are named like secrets, and those with these names. A command may print any of them.
+/// Whether a value that nobody has named can be told from ordinary text.
+fn stands_out(value: &str) -> bool {
+    value.chars().count() >= SHORTEST_SECRET && !is_plain_word(value)
+}
+
+/// `SSH_KEY=/home/me/.ssh/id` only says where a secret is.
+fn is_place(value: &str) -> bool {
+    Path::new(value).is_absolute() && Path::new(value).exists()
+}
+
+/// The secrets that a command may print: the variables with these names, those that are named like
+/// secrets, and as `NAME_PASSWORD` the password of an address in any other.
 pub fn secrets_in_environment<'a>(names: impl IntoIterator<Item = &'a String>) -> Secrets {
     let mut found = Vec::new();
+    let mut passwords = Vec::new();
     for (name, value) in std::env::vars_os() {
-        let [name, value] = [name, value].map(text_of);
-        // `SSH_KEY=/home/me/.ssh/id` only says where a secret is.
-        let is_place = || Path::new(&value).is_absolute() && Path::new(&value).exists();
-        if is_named_like_a_secret(&name) && value.chars().count() >= SHORTEST_SECRET && !is_place()
-        {
-            found.push((name, value));
+        let name = text_of(name);
+        let value = text_of(value);
+        if is_named_like_a_secret(&name) {
+            if stands_out(&value) && !is_place(&value) {
+                found.push((name, value));
+            }
+            continue;
+        }
+        for place in passwords_in(&value) {
+            if stands_out(&value[place.clone()]) {
+                passwords.push((format!("{name}_PASSWORD"), value[place].to_owned()));
+            }
         }
     }
     for name in names {
-        found.extend(std::env::var_os(name).map(|value| (name.clone(), text_of(value))));
+        if let Some(value) = std::env::var_os(name) {
+            found.push((name.clone(), text_of(value)));
+        }
     }
-    Secrets::from_iter(found)
+    let mut secrets = Secrets::from_iter(found);
+    for (name, password) in passwords {
+        secrets.add(&name, &password);
+    }
+    secrets
 }
 
 /// The variables whose placeholders stand in a record, each with a trace of the value that it had.

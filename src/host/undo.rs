@@ -109,7 +109,7 @@ impl UndoList {
         &self.secrets
     }
 
-    /// For a list without a vault, whose run had secrets that are not in the environment.
+    /// Adds the secrets of the run that are not in the environment.
     pub fn learn(&mut self, secrets: &Secrets) {
         self.secrets.extend(secrets);
     }
@@ -227,6 +227,10 @@ impl UndoList {
             for password in passwords_in(expected) {
                 self.secrets.add(STATE_PASSWORD, &expected[password]);
             }
+        }
+        // A later process must know each secret to keep what it displaces out of the bundle.
+        if matches!(action, Action::PutBack(_) | Action::SetState { .. }) {
+            self.manifest.secrets.extend(&self.secrets);
         }
         let mut veil = Veil::default();
         veil.cover(action, &self.secrets)?;

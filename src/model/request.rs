@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::ids::{TargetId, ToolId};
 use super::presentation::Export;
-use super::secrets::Secrets;
+use super::secrets::{Secrets, Traces};
 use super::unrecognized::Unrecognized;
 
 /// What the operator chose on the matrix screen.
@@ -43,6 +43,9 @@ pub struct Request {
     /// The secrets that were typed on the command line. The suite has `{{env.NAME}}` for each, and no bundle has them.
     #[serde(skip)]
     pub secrets: Secrets,
+    /// What notices a change in the inherited values that were found in typed text.
+    #[serde(skip_serializing_if = "Traces::is_empty")]
+    pub traces: Traces,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -64,6 +64,9 @@ fn scrub_plan(secrets: &Secrets, shared: &mut Arc<Plan>) {
     for tool in &mut plan.tools {
         scrub_all(secrets, tool.path.iter_mut().chain(&mut tool.version));
         scrub_availability(secrets, &mut tool.availability);
+        if let Some(revision) = &mut tool.revision {
+            secrets.scrub_in_place(&mut revision.subject);
+        }
     }
     for stage in &mut plan.stages {
         scrub_all(

@@ -13,6 +13,8 @@ use super::text::HIDDEN;
 
 /// A shorter value would be found in ordinary text by chance.
 pub const SHORTEST_SECRET: usize = 8;
+/// The variable that stands for a password that was typed in an address.
+pub const TYPED_PASSWORD: &str = "BENCHGATE_PASSWORD";
 /// From this length, the start of a value counts where text was cut in the middle of it.
 const SHORTEST_STUMP: usize = 4;
 const CUT_MARK: char = '…';
@@ -63,6 +65,20 @@ pub fn is_named_like_a_secret(name: &str) -> bool {
             .iter()
             .any(|word| SECRET_ENDINGS.iter().any(|ending| word.ends_with(ending))),
     }
+}
+
+/// Whether a `name=value` that was typed holds a secret. Flags such as the `--key` of `sort` do not.
+pub fn is_named_like_a_typed_secret(name: &str) -> bool {
+    is_named_like_a_secret(name) && !["key", "pass", "auth"].contains(&name)
+}
+
+/// Whether a value is one word such as `postgres`, which ordinary text may hold by chance.
+///
+/// Letters of mixed case are no plain word, as a random token may have no digit.
+pub fn is_plain_word(value: &str) -> bool {
+    let is_of_one_case =
+        value.chars().all(char::is_uppercase) || value.chars().skip(1).all(char::is_lowercase);
+    value.chars().all(char::is_alphabetic) && is_of_one_case
 }
 
 /// What stands for a variable's value.
@@ -166,6 +182,56 @@ pub fn trace_of_variable(name: &str, value: &str) -> String {
     }
 }
 
+/// A trace of each inherited variable whose value was found in typed text.
+///
+/// The match may be chance, so with another value the text might be another command.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Traces(BTreeMap<String, String>);
+
+/// Sixteen bits of a hash, which notice a change and are too few to confirm a guess.
+fn short_trace(value: &str) -> String {
+    sha256_of(value)[..4].to_owned()
+}
+
+impl Traces {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = &String> {
+        self.0.keys()
+    }
+
+    /// Adds a trace of each of these secrets.
+    pub fn note(&mut self, secrets: &Secrets) {
+        for (name, value) in secrets.iter() {
+            self.0.insert(name.clone(), short_trace(value));
+        }
+    }
+
+    /// Takes each trace anew, where these secrets have its variable.
+    pub fn renew(&mut self, secrets: &Secrets) {
+        for (name, trace) in &mut self.0 {
+            if let Some(value) = secrets.get(name) {
+                *trace = short_trace(value);
+            }
+        }
+    }
+
+    /// The first variable that has another value among these secrets.
+    pub fn changed_in(&self, secrets: &Secrets) -> Option<&str> {
+        for (name, trace) in &self.0 {
+            if secrets
+                .get(name)
+                .is_some_and(|value| short_trace(value) != *trace)
+            {
+                return Some(name);
+            }
+        }
+        None
+    }
+}
+
 /// The values of variables, by their names.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Secrets(BTreeMap<String, String>);
@@ -247,6 +313,23 @@ impl Secrets {
         candidate
     }
 
+    /// Takes a value in as [`Self::add`] does, unless some name has it already.
+    pub fn add_if_unknown(&mut self, name: &str, value: &str) {
+        if self.name_of(value).is_none() {
+            self.add(name, value);
+        }
+    }
+
+    pub fn remove(&mut self, name: &str) {
+        self.0.remove(name);
+    }
+
+    /// The first name that has this value.
+    pub fn name_of(&self, value: &str) -> Option<&str> {
+        let (name, _) = self.0.iter().find(|(_, known)| *known == value)?;
+        Some(name)
+    }
+
     /// Those that are long enough to be looked for in text.
     pub fn recognizable(&self) -> impl Iterator<Item = (&String, &String)> {
         self.0
@@ -281,16 +364,27 @@ impl Secrets {
         }
     }
 
+    /// Where a text has a whole value, each with its name. A password is known by its place, however short it is.
+    pub fn places_in(&self, text: &str) -> Vec<(Range<usize>, String)> {
+        let mut places = Vec::new();
+        for (name, value) in self.recognizable() {
+            for (start, _) in text.match_indices(value.as_str()) {
+                places.push((start..start + value.len(), name.clone()));
+            }
+        }
+        for password in passwords_in(text) {
+            if let Some(name) = self.name_of(&text[password.clone()]) {
+                places.push((password, name.to_owned()));
+            }
+        }
+        places
+    }
+
     /// The text with a placeholder for each whole value. [`Self::unveil`] gives it back.
     pub fn veil<'a>(&self, text: &'a str) -> Cow<'a, str> {
-        let mut ranges = Vec::new();
-        for (name, value) in self.recognizable() {
-            let found = text.match_indices(value.as_str());
-            ranges.extend(
-                found.map(|(start, _)| (start..start + value.len(), placeholder_for(name))),
-            );
-        }
-        with_ranges_replaced(text, ranges)
+        let places = self.places_in(text).into_iter();
+        let ranges = places.map(|(range, name)| (range, placeholder_for(&name)));
+        with_ranges_replaced(text, ranges.collect())
     }
 
     pub fn unveil<'a>(&self, text: &'a str) -> Cow<'a, str> {

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::script::ScriptPart;
-use super::secrets::placeholder_for;
+use super::secrets::{Secrets, placeholder_for};
 use super::text::suggestion;
 
 /// A name that stands between `{{` and `}}`, for a value that is known later.
@@ -108,14 +108,16 @@ pub struct Bindings {
     values: BTreeMap<Placeholder, Vec<String>>,
     /// The vars that benchgate has made absolute, and which are therefore not the user's own text.
     path_vars: Arc<BTreeSet<String>>,
+    /// The parameters that hold a variable's value, each with the placeholder in its place.
+    veiled_params: BTreeMap<Placeholder, String>,
 }
 
 impl Bindings {
     /// Bindings without values, in which the vars of these names are paths.
     pub fn with_path_vars(names: BTreeSet<String>) -> Self {
         Self {
-            values: BTreeMap::new(),
             path_vars: Arc::new(names),
+            ..Self::default()
         }
     }
 
@@ -148,9 +150,21 @@ impl Bindings {
         for (placeholder, values) in &mut veiled.values {
             if let Placeholder::Env(name) = placeholder {
                 *values = vec![placeholder_for(name)];
+            } else if let Some(text) = self.veiled_params.get(placeholder) {
+                *values = vec![text.clone()];
             }
         }
         Some(veiled)
+    }
+
+    /// Sets a parameter from its text in the plan, which has a placeholder for each of the `variables` in it.
+    pub fn set_param(&mut self, name: &str, text: String, variables: &Secrets) {
+        let placeholder = Placeholder::Param(name.to_owned());
+        let value = variables.unveil(&text).into_owned();
+        if value != text {
+            self.veiled_params.insert(placeholder.clone(), text);
+        }
+        self.set(placeholder, value);
     }
 
     pub fn set(&mut self, placeholder: Placeholder, value: impl ToString) {

@@ -439,7 +439,8 @@ pub fn open(
     );
     let first = recorder.record(first_event(opening, &planner, resumes))?;
     recorder.journal.sync()?;
-    let undo = UndoList::begin(&bundle, vault, &planner.resolver.variables)?;
+    let mut undo = UndoList::begin(&bundle, vault, &planner.resolver.variables)?;
+    undo.learn(&secrets);
     if !was_left_changed {
         fingerprint.write_first(&bundle, &secrets)?;
     }

@@ -14,7 +14,7 @@ use crate::meters::{Form, METERS};
 use crate::model::{
     Agree, Bindings, CommandTemplate, Extractor, MeterSetting, OkCodes, Pattern, Placeholder,
     RunSettings, Sink, Step, Stream, Symptom, Template, Tolerance, Values, Var, parse_duration,
-    parse_percent, parse_size, suggestion, value_text,
+    parse_percent, parse_size, placeholder_for, suggestion, value_text,
 };
 
 /// Where a command stands, which decides the placeholders that have a value.
@@ -167,11 +167,33 @@ impl Reader {
         Ok(template.fill(&bindings).into())
     }
 
+    /// A parameter's value. A `{{env.NAME}}` stays in it, as the plan may hold no secret.
+    pub fn param_value(&self, node: Node) -> Parsed<serde_json::Value> {
+        if !node.is_text() {
+            return node.plain();
+        }
+        let template = self.template(node, Place::Suite)?;
+        let is_variable = |placeholder: &Placeholder| matches!(placeholder, Placeholder::Env(_));
+        if !template.placeholders().any(is_variable) {
+            return self.value(node);
+        }
+        let mut bindings = Bindings::default();
+        for placeholder in template.placeholders() {
+            let text = match placeholder {
+                Placeholder::Env(name) => placeholder_for(name),
+                Placeholder::Var(name) => value_text(&self.vars[name].value),
+                _ => return node.fail("only `{{var.NAME}}` and `{{env.NAME}}` have a value here"),
+            };
+            bindings.set(placeholder.clone(), text);
+        }
+        Ok(template.fill(&bindings).into())
+    }
+
     pub fn values(&self, table: &Table, name: &str) -> Parsed<Values> {
         let entries = table.optional(name, Node::entries)?.unwrap_or_default();
         entries
             .into_iter()
-            .map(|entry| Ok((entry.name.to_owned(), self.value(entry.value)?)))
+            .map(|entry| Ok((entry.name.to_owned(), self.param_value(entry.value)?)))
             .collect()
     }
 

@@ -208,7 +208,7 @@ fn read_params(reader: &Reader, table: &Table) -> Parsed<Parameters> {
             .value
             .items()
             .into_iter()
-            .map(|node| reader.value(node))
+            .map(|node| reader.param_value(node))
             .collect::<Parsed<_>>()?;
         combinations = combinations.saturating_mul(values.len());
         if values.is_empty() {

@@ -257,3 +257,203 @@ fn what_a_build_prints_is_scrubbed_in_its_log_and_in_every_report() {
     );
     assert_nowhere(&project.0, &[TOKEN, "opensesame"]);
 }
+
+/// Runs `time` for one round. Its `./app` notes the variable `API_TOKEN` and its arguments in `got`.
+fn time_app(arguments: &[&str], variables: &[(&str, &str)]) -> Sandbox {
+    let sandbox = sandbox_with("");
+    write_program(&sandbox, "app", r#"printf '%s\n' "$API_TOKEN|$*" >> got"#);
+    let mut command = sandbox.command(&format!("time -r 1 --bundle b {EXPORTS}"));
+    command.env_remove("API_TOKEN");
+    finish(command.args(arguments).envs(variables.iter().copied())).exits(0);
+    sandbox
+}
+
+fn distinct_lines(sandbox: &Sandbox, file: &str) -> Vec<String> {
+    let mut lines: Vec<String> = sandbox.read(file).lines().map(str::to_owned).collect();
+    lines.sort();
+    lines.dedup();
+    lines
+}
+
+#[test]
+fn a_typed_secret_is_hidden_however_it_is_quoted_and_arrives_as_typed() {
+    for (command, got) in [
+        ("API_TOKEN='qqq1$zzzzz' ./app", "qqq1$zzzzz|"),
+        ("API_TOKEN='$qqq1zzzzz' ./app", "$qqq1zzzzz|"),
+        ("API_TOKEN='qqq1abcdef zzzzz' ./app", "qqq1abcdef zzzzz|"),
+        (r#"API_TOKEN="qqq1\" zzzzz" ./app"#, "qqq1\" zzzzz|"),
+        (r"env API_TOKEN=qqq1\ zzzzz ./app", "qqq1 zzzzz|"),
+        ("env 'API_TOKEN=qqq1 zzzzz' ./app", "qqq1 zzzzz|"),
+        (r#"sh -c "API_TOKEN='qqq1\$ zzzzz' ./app""#, "qqq1$ zzzzz|"),
+        ("./app api_token=qqq1zzzzz", "|api_token=qqq1zzzzz"),
+        ("./app 'db://u:qqq1$zzzzz@h/d'", "|db://u:qqq1$zzzzz@h/d"),
+        ("./app db://u:'qqq1'@h/d", "|db://u:qqq1@h/d"),
+    ] {
+        let sandbox = time_app(&[command], &[]);
+        assert_eq!(distinct_lines(&sandbox, "got"), [got], "{command}");
+        assert_nowhere(&sandbox, &["qqq1", "zzzzz"]);
+    }
+}
+
+#[test]
+fn a_secret_beside_a_parameter_is_hidden_and_the_parameter_is_filled_in() {
+    let variables = format!("API_TOKEN={TOKEN}{{n}} DB=db://u:pw9@h/{{n}}");
+    let arguments = ["-L", "n", "1,2", "--env", &variables, "-S", "./app $DB"];
+    let sandbox = time_app(&arguments, &[]);
+    assert_eq!(
+        distinct_lines(&sandbox, "got"),
+        [1, 2].map(|n| format!("{TOKEN}{n}|db://u:pw9@h/{n}"))
+    );
+    assert_nowhere(&sandbox, &[TOKEN, "pw9"]);
+}
+
+#[test]
+fn a_secret_in_a_parameter_is_hidden_and_its_cells_stay_apart() {
+    let values = format!("db://u:{TOKEN}@h,db://u:pw8@h,db://u:pw9@h");
+    let arguments = ["-L", "db", &values, "--prepare", ": {db}", "./app {db}"];
+    let sandbox = time_app(&arguments, &[("CI_TOKEN", TOKEN)]);
+    assert_nowhere(&sandbox, &[TOKEN, "pw8", "pw9"]);
+
+    sandbox
+        .run("resume b -r 2")
+        .exits(2)
+        .says("BENCHGATE_PASSWORD_2 is not set");
+    let variables = [
+        ("CI_TOKEN", TOKEN),
+        ("BENCHGATE_PASSWORD", "pw8"),
+        ("BENCHGATE_PASSWORD_2", "pw9"),
+    ];
+    let mut resume = sandbox.command("resume b -r 2");
+    finish(resume.env_remove("API_TOKEN").envs(variables)).exits(0);
+    assert_eq!(sandbox.read("got").lines().count(), 6);
+    assert_eq!(
+        distinct_lines(&sandbox, "got"),
+        [TOKEN, "pw8", "pw9"].map(|password| format!("|db://u:{password}@h"))
+    );
+    assert_nowhere(&sandbox, &[TOKEN, "pw8", "pw9"]);
+}
+
+#[test]
+fn a_parameter_that_stands_for_a_secret_has_its_values_hidden() {
+    let arguments = ["-L", "t", TOKEN, "--env", "API_TOKEN={t}", "./app"];
+    let sandbox = time_app(&arguments, &[]);
+    assert_eq!(sandbox.read("got"), format!("{TOKEN}|\n"));
+    assert_nowhere(&sandbox, &[TOKEN]);
+}
+
+#[test]
+fn a_password_in_a_var_is_read_again_from_the_variable_that_resume_names() {
+    for password in [TOKEN, "pw9"] {
+        let sandbox = sandbox_with(
+            "vars.url = ''\n[[stage]]\nid = 's'\n[[stage.case]]\nid = 'c'\nrun.a = \"sh -c 'echo {{var.url}} >> got'\"",
+        );
+        let address = format!("db://u:{password}@h/d");
+        sandbox
+            .run(&format!("{RUN} {EXPORTS} -r 1 --set url={address}"))
+            .exits(0);
+        sandbox
+            .run("resume b -r 2")
+            .exits(2)
+            .says("Set BENCHGATE_PASSWORD");
+        let mut resume = sandbox.command("resume b -r 2");
+        finish(resume.env("BENCHGATE_PASSWORD", password)).exits(0);
+        assert_eq!(distinct_lines(&sandbox, "got"), [address]);
+        assert_nowhere(&sandbox, &[password]);
+    }
+}
+
+#[test]
+fn an_inherited_plain_word_is_no_secret() {
+    let variables = [
+        ("DB_PASSWORD", "postgres"),
+        ("DB_URL", "db://u:postgres@h/d"),
+    ];
+    let sandbox = time_app(&["./app postgres"], &variables);
+    assert!(sandbox.read("out/c").contains("./app postgres"));
+    let mut resume = sandbox.command("resume b -r 2");
+    finish(resume.env_remove("API_TOKEN").env("DB_PASSWORD", "other")).exits(0);
+    assert_eq!(sandbox.read("got"), "|postgres\n|postgres\n");
+}
+
+#[test]
+fn an_inherited_value_that_was_found_in_a_command_may_not_change() {
+    let sandbox = time_app(&["./app postgres16"], &[("DB_PASSWORD", "postgres16")]);
+    let with =
+        |arguments: &str, value: &str| finish(sandbox.command(arguments).env("DB_PASSWORD", value));
+    for arguments in ["resume b -r 2", "time -r 2 --bundle b './app postgres17'"] {
+        with(arguments, "postgres17")
+            .exits(2)
+            .says("DB_PASSWORD has another value");
+    }
+    with("resume b -r 2", "postgres16").exits(0);
+    assert!(!sandbox.read("got").contains("postgres17"));
+
+    with("resume b --force", "postgres17").exits(0);
+    with("resume b -r 3", "postgres16").exits(2);
+    with("resume b -r 3", "postgres17").exits(0);
+}
+
+fn with_resource(script: &str) -> Sandbox {
+    let sandbox = sandbox_with(
+        "[[resource]]\nid = 'r'\npath = 'data'\n[[stage]]\nid = 's'\nrounds = 1\ntouches = ['r']\n\
+         [[stage.case]]\nid = 'c'\nrun.a = 'sh script'",
+    );
+    sandbox.write("script", script);
+    sandbox.write("data/file", "as found");
+    sandbox
+}
+
+#[track_caller]
+fn assert_kept_apart(sandbox: &Sandbox, secret: &str) {
+    assert_eq!(sandbox.read("data/file"), "as found");
+    assert_nowhere(sandbox, &[secret]);
+    let apart = crate::watch::tree(&sandbox.root().join("state/displaced"));
+    assert!(apart.values().any(|file| file.contains(secret)));
+}
+
+#[test]
+fn a_restore_without_the_variable_keeps_its_value_out_of_the_bundle() {
+    let sandbox = with_resource("echo $CI_TOKEN > data/file; touch data/$CI_TOKEN held; sleep 999");
+    let running = Background::of(&sandbox, sandbox.command(RUN).env("CI_TOKEN", TOKEN));
+    wait_for_file(&sandbox, "held");
+    kill_everything(&sandbox);
+    drop(running);
+    sandbox.run("restore b").exits(0);
+    assert_kept_apart(&sandbox, TOKEN);
+}
+
+#[test]
+fn a_displaced_file_with_a_password_in_an_address_stays_out_of_the_bundle() {
+    let sandbox = with_resource("echo url=db://u:pw9@h/d > data/file");
+    sandbox.run(RUN).exits(0);
+    assert_kept_apart(&sandbox, "pw9");
+}
+
+#[test]
+fn the_subject_of_a_commit_is_scrubbed() {
+    let script = format!(
+        "cost 2; git commit -qam 'use x://u:pw9@h'; cost 3; git commit -qam {TOKEN}; mkdir out"
+    );
+    let Some(project) = Project::with(&script) else {
+        return;
+    };
+    let arguments = format!("log HEAD~2..HEAD -r 1 --bundle b {EXPORTS} true");
+    finish(project.0.command(&arguments).env("CI_TOKEN", TOKEN)).exits(0);
+    assert_nowhere(&project.0, &[TOKEN, "pw9"]);
+}
+
+#[test]
+fn the_password_of_an_inherited_address_is_scrubbed_on_its_own() {
+    let script = format!("echo 'echo refused {TOKEN}; exit 1' > fail.sh; commit failing; cost 2");
+    let Some(project) = Project::with(&script) else {
+        return;
+    };
+    let arguments = "diff --base HEAD -r 1 --bundle b --build 'sh fail.sh' true";
+    let address = format!("db://u:{TOKEN}@h/d");
+    finish(project.0.command(arguments).env("DATABASE_URL", address)).exits(1);
+    assert_eq!(
+        project.0.read("b/logs/build-head.log"),
+        "refused {{env.DATABASE_URL_PASSWORD}}\n"
+    );
+    assert_nowhere(&project.0, &[TOKEN]);
+}

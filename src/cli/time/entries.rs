@@ -6,8 +6,9 @@ use anyhow::{Result, bail};
 use serde_json::{Value, json};
 
 use super::arguments::Arguments;
-use super::settings::{self, Variables, read_variables};
+use super::settings;
 use super::translator::Translator;
+use super::words::{Variables, read_variables};
 use crate::model::{MOST_CELLS, Values, counted, placeholder_for, quote};
 
 /// One command of the line.
@@ -128,7 +129,7 @@ impl<'a> Line<'a> {
         let value = |(name, values): (&String, &Vec<String>)| {
             let value = &values[set % values.len()];
             set /= values.len();
-            (name.clone(), json!(value.replace("{{", "{{{{")))
+            (name.clone(), json!(self.translator.parameter_value(value)))
         };
         self.translator.parameters.iter().map(value).collect()
     }
@@ -170,7 +171,10 @@ impl<'a> Line<'a> {
             let secret = self.translator.secrets.name_of_variable(&name, &value);
             format!(
                 "{name}={} ",
-                secret.map_or_else(|| quoted(&value), |secret| placeholder_for(&secret))
+                secret.map_or_else(
+                    || quoted(&self.translator.shown(&value)),
+                    |secret| placeholder_for(&secret)
+                )
             )
         };
         let typed =

@@ -4,12 +4,11 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
-use indexmap::IndexMap;
 use lazy_regex::regex_is_match;
 use serde_json::{Value, json};
 
 use super::arguments::Arguments;
-use super::translator::{Translator, uses, words_of};
+use super::translator::{Translator, uses};
 use crate::cli::current_folder;
 use crate::model::{
     CPU, Gauge, OkCodes, Order, SYSTEM, USER, Values, WALL, path_of, suggestion, text_of,
@@ -17,25 +16,6 @@ use crate::model::{
 use crate::report::HYPERFINE_METRICS;
 use crate::runners::gauge_obstacle;
 use crate::suite::paths;
-
-pub type Variables = IndexMap<String, String>;
-
-pub fn read_variables(text: &str) -> Result<Variables> {
-    let assignment = |word: String| {
-        let pair = word
-            .split_once('=')
-            .filter(|(name, _)| regex_is_match!(r"^[A-Za-z_][A-Za-z0-9_]*$", name));
-        let pair = pair.with_context(|| {
-            format!("--env: `{word}` is not NAME=value. Quote a value that has spaces.")
-        })?;
-        Ok((pair.0.to_owned(), pair.1.to_owned()))
-    };
-    if text.trim().is_empty() {
-        Ok(Variables::new())
-    } else {
-        words_of(text)?.into_iter().map(assignment).collect()
-    }
-}
 
 /// A revision's commands run in its copy, but this file is the operator's.
 fn file_setting(translator: &Translator, path: &str) -> Result<Value> {

@@ -10,7 +10,7 @@ use super::parameters::{self, Parameters};
 use super::settings;
 use super::translator::{Translator, unexpanded, uses};
 use super::typed_secrets::TypedSecrets;
-use crate::model::{Secrets, Values, placeholder_for, quote};
+use crate::model::{Secrets, Traces, Values, placeholder_for, quote};
 
 /// For each command, as hyperfine's users expect a quick one to get more runs.
 const PATIENCE_SECONDS: u32 = 3;
@@ -21,6 +21,7 @@ pub struct Translation {
     pub notes: Vec<String>,
     /// The values of the `{{env.NAME}}` that stand in the text for what was typed.
     pub secrets: Secrets,
+    pub traces: Traces,
 }
 
 /// What every such suite is made of.
@@ -79,7 +80,7 @@ impl<'a> Parts<'a> {
             parameter_scan,
             parameter_step_size.as_deref(),
         )?;
-        let secrets = TypedSecrets::find(arguments, build)?;
+        let secrets = TypedSecrets::find(arguments, &parameters, build)?;
         let mut translator = Translator {
             parameters,
             has_root,
@@ -110,7 +111,8 @@ impl<'a> Parts<'a> {
     }
 
     fn case(&self, id: &str, line: &Line, runs: Map<String, Value>) -> Result<Value> {
-        let mut case = json!({ "id": id, "params": self.translator.parameters, "run": runs });
+        let mut case =
+            json!({ "id": id, "params": self.translator.suite_parameters(), "run": runs });
         let measuring = &self.arguments.measuring;
         for (key, _) in [("duet", measuring.duet), ("why", measuring.why)]
             .into_iter()
@@ -169,8 +171,10 @@ impl<'a> Parts<'a> {
         {
             suite["env"][name] = placeholder_for(name).into();
         }
+        let text = toml::to_string(&suite)?;
         Ok(Translation {
-            text: toml::to_string(&suite)?,
+            traces: self.translator.secrets.traces_in(&text),
+            text,
             notes: self.notes.clone(),
             secrets,
         })

@@ -1,16 +1,17 @@
 //! Turns text from the command line into commands of a suite.
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Result, bail};
 use lazy_regex::{regex_find, regex_is_match, regex_replace_all};
 use serde_json::{Value, json};
 
 use super::commands::Shell;
 use super::parameters::Parameters;
 use super::typed_secrets::TypedSecrets;
+use super::words::words_of;
 use crate::cli::current_folder;
 use crate::model::{
     Placeholder, cmd_variable, dialect_after, needs_quotes, placeholder_for, shell_operator,
-    split_literally, text_of, with_ranges_replaced,
+    text_of, with_ranges_replaced,
 };
 use crate::runners::temporary_folder;
 
@@ -21,10 +22,6 @@ pub struct Translator {
     pub has_root: bool,
     pub shell: Shell,
     pub secrets: TypedSecrets,
-}
-
-pub fn words_of(text: &str) -> Result<Vec<String>> {
-    split_literally(text, !cfg!(windows)).map_err(|why| anyhow!("in `{text}`, {why}"))
 }
 
 pub fn uses(name: &str, text: &str) -> bool {
@@ -113,6 +110,27 @@ impl Translator {
 
     pub fn word(&self, text: &str) -> String {
         self.fill(text, |_, value| format!("{{{{{}}}}}", value.name()))
+    }
+
+    /// One value of a parameter, as a suite has it. Only secrets are special in it.
+    pub fn parameter_value(&self, value: &str) -> String {
+        let mut places = Vec::new();
+        for (place, name) in self.secrets.places_in(value) {
+            places.push((place, placeholder_for(&name)));
+        }
+        for (start, braces) in value.match_indices("{{") {
+            places.push((start..start + braces.len(), "{{{{".to_owned()));
+        }
+        with_ranges_replaced(value, places).into_owned()
+    }
+
+    /// The parameters, as a suite has them.
+    pub fn suite_parameters(&self) -> Parameters {
+        let mut parameters = self.parameters.clone();
+        for value in parameters.values_mut().flatten() {
+            *value = self.parameter_value(value);
+        }
+        parameters
     }
 
     /// The value of one `--env`, as a suite has it.

@@ -10,12 +10,14 @@ use crate::host::bytes::{self, BLOCK, Flushing};
 use crate::host::effort::Effort;
 use crate::host::inventory::{Content, Detail, Item};
 use crate::host::os;
-use crate::model::{Secrets, os_string, text_of};
+use crate::model::{Secrets, os_string, passwords_in, text_of};
 use crate::runners::free_bytes;
 
 /// A copy must leave this much room, for the journal and the results.
 const HEADROOM: u64 = 256 << 10;
 const PIECE: u64 = 1 << 20;
+/// How far after its `://` the password of an address may end.
+const LONGEST_ADDRESS: usize = 4096;
 
 /// For one entry of the undo list. Each folder stands in for the resource's parent, and is made when first needed.
 pub struct Shelves<'a> {
@@ -89,18 +91,33 @@ fn copy(path: &Path, item: &Item, kept: &Path, effort: &Effort) -> io::Result<()
     synced.inspect_err(|_| drop(fs::remove_file(kept)))
 }
 
-fn has_any(path: &Path, item: &Item, values: &[Vec<u8>]) -> io::Result<bool> {
-    let overlap = values.iter().map(Vec::len).max().unwrap_or(0);
+fn has_password(bytes: &[u8]) -> bool {
+    let mut starts = memchr::memmem::find_iter(bytes, "://").peekable();
+    while let Some(start) = starts.next() {
+        let next_address = starts.peek().copied().unwrap_or(bytes.len());
+        let rest = &bytes[start..next_address.min(start + LONGEST_ADDRESS)];
+        let length = rest.iter().take_while(|byte| **byte > b' ').count();
+        if !passwords_in(&String::from_utf8_lossy(&rest[..length])).is_empty() {
+            return true;
+        }
+    }
+    false
+}
+
+/// Whether a file holds one of these values, or a password in an address.
+fn has_secret(path: &Path, item: &Item, values: &[Vec<u8>]) -> io::Result<bool> {
+    let overlap = values
+        .iter()
+        .map(Vec::len)
+        .fold(LONGEST_ADDRESS, usize::max);
     let mut file = open_to_keep(path)?;
     let mut window = Vec::new();
     for &(start, end) in item.extents.as_deref().unwrap_or(&[(0, item.size)]) {
         file.seek(SeekFrom::Start(start))?;
         let mut extent = file.by_ref().take(end - start);
         while extent.by_ref().take(PIECE).read_to_end(&mut window)? > 0 {
-            if values
-                .iter()
-                .any(|value| memchr::memmem::find(&window, value).is_some())
-            {
+            let is_in_window = |value: &Vec<u8>| memchr::memmem::find(&window, value).is_some();
+            if values.iter().any(is_in_window) || has_password(&window) {
                 return Ok(true);
             }
             window.drain(..window.len().saturating_sub(overlap));
@@ -117,20 +134,21 @@ impl Shelves<'_> {
         }
     }
 
-    /// One that cannot be read might.
+    /// Whether a file has a secret in its name or its bytes. One that cannot be read might.
     fn holds_secret(&self, path: &Path, name: &Path, item: &Item) -> bool {
-        let values = self
+        let is_in_text = |name: &Path| self.secrets.scrub(&text_of(name)) != text_of(name);
+        if is_in_text(name) {
+            return true;
+        }
+        if let Content::Link { target } = &item.content {
+            return is_in_text(target.path());
+        }
+        let values: Vec<_> = self
             .secrets
             .recognizable()
-            .map(|(_, value)| os_string(value).into_encoded_bytes());
-        let values = Vec::from_iter(values);
-        let is_in_text = |name: &Path| self.secrets.veil(&text_of(name)) != text_of(name);
-        match &item.content {
-            _ if values.is_empty() => false,
-            _ if is_in_text(name) => true,
-            Content::Link { target } => is_in_text(target.path()),
-            _ => has_any(path, item, &values).unwrap_or(true),
-        }
+            .map(|(_, value)| os_string(value).into_encoded_bytes())
+            .collect();
+        item.is_file() && has_secret(path, item, &values).unwrap_or(true)
     }
 
     /// Those that may take a file, the best first. Without a state folder, the bundle is all that there is.

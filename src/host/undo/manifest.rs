@@ -63,7 +63,7 @@ pub struct Manifest {
     /// What the cleanups were for that failed, and were taken off the list all the same.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub abandoned: Vec<String>,
-    /// Only in a vault: the values that the run's variables had, so that an undo needs none of them to be set.
+    /// Only in a vault: the run's secrets, so that an undo needs no variable to be set.
     #[serde(default, skip_serializing_if = "Secrets::is_empty")]
     pub secrets: Secrets,
 }

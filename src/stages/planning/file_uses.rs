@@ -181,7 +181,7 @@ pub fn named_files_outside_copies(resolver: &Resolver, root: &Path) -> BTreeSet<
                 let mut values = resolver.common.with(Placeholder::Root, text_of(root));
                 values.set(Placeholder::Tool, &run.tool);
                 for (name, value) in params.iter().chain(&run.params) {
-                    values.set(Placeholder::Param(name.clone()), value_text(value));
+                    values.set_param(name, value_text(value), &resolver.variables);
                 }
                 let path = template
                     .fill_whole(&values)

@@ -223,6 +223,14 @@ fn without_cells(suite: Suite, given: &PlanInputs) -> Result<Resolver> {
     let workspace = workspace(given.earlier);
     let mut secrets = secrets_in_environment(&suite.env_names);
     secrets.extend(&given.request.secrets);
+    if let Some(earlier) = given.earlier
+        && let Some(name) = earlier.request.traces.changed_in(&secrets)
+    {
+        return Err(anyhow!(
+            "the variable {name} has another value, and its old one was part of what you typed, so \
+             the rounds would not compare. Set it as it was, choose a new --bundle, or start over with --force."
+        ));
+    }
     let named = suite
         .env_names
         .iter()

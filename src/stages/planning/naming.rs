@@ -12,7 +12,8 @@ fn naming_of(source: CellSource) -> Option<Naming> {
         return None;
     }
     // A variable of the operator's may hold a secret, and a name goes into every report.
-    let mut values = source.values();
+    let values = source.values();
+    let mut values = values.with_variables_veiled().unwrap_or(values);
     values.retain(|name| {
         matches!(
             name,

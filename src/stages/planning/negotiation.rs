@@ -5,7 +5,9 @@ use super::prober::Prober;
 use super::programs::missing_program;
 use super::resolver::Resolver;
 use super::source::CellSource;
-use crate::model::{Availability, CellId, Command, Placeholder, Step, TargetId, ToolId};
+use crate::model::{
+    Availability, CellId, Command, Placeholder, Step, TargetId, ToolId, placeholder_for, value_text,
+};
 use crate::runners::gauge_obstacle;
 use crate::stages::error::StageResult;
 
@@ -72,7 +74,9 @@ impl<'a, 'b> Negotiation<'a, 'b> {
         }
         let is_missing = |name: &&String| {
             let placeholder = Placeholder::Env((*name).clone());
-            self.resolver.common.get(&placeholder).is_none() && source.uses(&placeholder)
+            let is_in_param = |value| value_text(value).contains(&placeholder_for(name));
+            self.resolver.common.get(&placeholder).is_none()
+                && (source.uses(&placeholder) || source.params.values().any(is_in_param))
         };
         suite
             .env_names

@@ -88,7 +88,7 @@ impl<'a> CellSource<'a> {
             values.set(Placeholder::Results, text_of(self.resolver.results_file()));
         }
         for (name, value) in self.params {
-            values.set(Placeholder::Param(name.clone()), value_text(value));
+            values.set_param(name, value_text(value), &self.resolver.variables);
         }
         values
     }

@@ -1,0 +1,209 @@
+//! Finds where a typed text has a secret, through any depth of quotes.
+
+use std::ops::Range;
+
+use lazy_regex::{regex, regex_is_match};
+
+use crate::model::{TYPED_PASSWORD, is_named_like_a_typed_secret, passwords_in};
+
+/// After one of these, a word such as `'A=b c'` sets a variable, and is no script.
+const BEFORE_A_VARIABLE: [&str; 4] = ["env", "export", "-e", "--env"];
+
+/// What shows that a part of a text is a secret.
+#[derive(Clone)]
+pub enum Sign {
+    /// It is assigned to this name.
+    Name(String),
+    /// It is the password of an address.
+    Address,
+}
+
+impl Sign {
+    /// The variable from which a later session reads the secret.
+    pub fn variable(&self) -> &str {
+        match self {
+            Self::Name(name) => name,
+            Self::Address => TYPED_PASSWORD,
+        }
+    }
+}
+
+/// One secret in a text.
+pub struct SecretPlace {
+    pub sign: Sign,
+    pub range: Range<usize>,
+    /// How the secret reads as each layer of quotes is taken off.
+    pub unquoted: Vec<String>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Quoting {
+    Bare,
+    /// Between double quotes, where a shell still expands.
+    Double,
+    Literal,
+}
+
+/// Where one byte of a word stands in the text, and how it is quoted there.
+#[derive(Clone, Copy)]
+struct Origin {
+    offset: usize,
+    quoting: Quoting,
+}
+
+/// A word as a shell reads it, without its quotes.
+#[derive(Default)]
+struct Word {
+    text: String,
+    origins: Vec<Origin>,
+}
+
+impl Word {
+    fn push(&mut self, letter: char, start: usize, quoting: Quoting) {
+        self.text.push(letter);
+        for offset in start..start + letter.len_utf8() {
+            self.origins.push(Origin { offset, quoting });
+        }
+    }
+
+    fn has_quotes(&self) -> bool {
+        self.origins
+            .iter()
+            .any(|origin| origin.quoting != Quoting::Bare)
+    }
+
+    /// The same secret, as a place in the text that this word came from.
+    fn locate(&self, mut place: SecretPlace) -> SecretPlace {
+        let Range { start, end } = place.range;
+        place.unquoted.insert(0, self.text[start..end].to_owned());
+        place.range = self.origins[start].offset..self.origins[end - 1].offset + 1;
+        place
+    }
+
+    /// Whether a shell makes the rest of the word from a variable or a command, so that its text is no secret.
+    fn is_computed_from(&self, start: usize) -> bool {
+        self.origins[start].quoting != Quoting::Literal
+            && regex_is_match!(r"^(`|\$([A-Za-z_{(]|$))", &self.text[start..])
+    }
+
+    /// The value that this word gives to a name like a secret's. `previous` is the word before it.
+    fn assigned_secret(&self, previous: &str) -> Option<SecretPlace> {
+        for assignment in regex!(r"\b([A-Za-z_][A-Za-z0-9_-]*)=").captures_iter(&self.text) {
+            let name = assignment[1].replace('-', "_");
+            let start = assignment.get(0)?.end();
+            // A quoted `=` may be part of a script, in which the value ends before the word does.
+            let is_whole_word = self.origins[start - 1].quoting == Quoting::Bare
+                || BEFORE_A_VARIABLE.contains(&previous);
+            if is_whole_word
+                && is_named_like_a_typed_secret(&name)
+                && start < self.text.len()
+                && !self.is_computed_from(start)
+            {
+                return Some(SecretPlace {
+                    sign: Sign::Name(name),
+                    range: start..self.text.len(),
+                    unquoted: Vec::new(),
+                });
+            }
+        }
+        None
+    }
+}
+
+/// The words of a script. Any text has some, as a quote that is never closed ends with it.
+fn words_in(text: &str) -> Vec<Word> {
+    let mut words = Vec::new();
+    let mut word = Word::default();
+    let mut quoting = Quoting::Bare;
+    let mut letters = text.char_indices().peekable();
+    while let Some((offset, letter)) = letters.next() {
+        match (quoting, letter) {
+            (Quoting::Bare, '\'') => quoting = Quoting::Literal,
+            (Quoting::Bare, '"') => quoting = Quoting::Double,
+            (Quoting::Literal, '\'') | (Quoting::Double, '"') => quoting = Quoting::Bare,
+            (Quoting::Bare | Quoting::Double, '\\') if !cfg!(windows) => {
+                let can_be_escaped = |(_, next): &(usize, char)| {
+                    quoting == Quoting::Bare || "$`\"\\".contains(*next)
+                };
+                match letters.next_if(can_be_escaped) {
+                    Some((offset, escaped)) => word.push(escaped, offset, Quoting::Literal),
+                    None => word.push(letter, offset, quoting),
+                }
+            }
+            (Quoting::Bare, ' ' | '\t' | '\n' | ';' | '&' | '|' | '<' | '>' | '(' | ')') => {
+                words.push(std::mem::take(&mut word));
+            }
+            _ => word.push(letter, offset, quoting),
+        }
+    }
+    words.push(word);
+    words.retain(|word| !word.text.is_empty());
+    words
+}
+
+/// The passwords in a text's addresses, and the values that it gives to names like a secret's.
+pub fn secret_places(text: &str) -> Vec<SecretPlace> {
+    let mut places = Vec::new();
+    for range in passwords_in(text) {
+        places.push(SecretPlace {
+            sign: Sign::Address,
+            range,
+            unquoted: Vec::new(),
+        });
+    }
+    let mut previous = String::new();
+    for word in words_in(text) {
+        if let Some(place) = word.assigned_secret(&previous) {
+            places.push(word.locate(place));
+        } else if word.has_quotes() {
+            // The word may be a script in its turn, as after `sh -c`.
+            for place in secret_places(&word.text) {
+                places.push(word.locate(place));
+            }
+        }
+        previous = word.text;
+    }
+    places
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::model::seeded;
+
+    fn found(text: &str) -> Vec<&str> {
+        let places = secret_places(text);
+        places.into_iter().map(|place| &text[place.range]).collect()
+    }
+
+    #[test]
+    fn a_value_ends_where_the_shell_ends_it() {
+        assert_eq!(found("A_TOKEN='a b' app"), ["a b"]);
+        assert_eq!(found("sh -c 'A_TOKEN=a app' x"), ["a"]);
+        assert_eq!(found("curl 'http://h?token=a&b=c'"), ["a"]);
+        assert_eq!(found("app --api-key=é"), ["é"]);
+    }
+
+    #[test]
+    fn a_computed_value_and_an_ordinary_flag_are_no_secrets() {
+        for text in [
+            "A_TOKEN=$OTHER app",
+            r#"A_TOKEN="$(cat file)" app"#,
+            "sh -c 'A_TOKEN=${OTHER} app'",
+            "sort --key=1,2 --sort-key=time",
+        ] {
+            assert!(found(text).is_empty(), "{text}");
+        }
+    }
+
+    proptest! {
+        #![proptest_config(seeded())]
+
+        #[test]
+        fn any_text_can_be_scanned(text in r#"(TOKEN=|env |x://u:|@|'|"|\\|\$|é|a| ){0,16}"#) {
+            prop_assert!(found(&text).iter().all(|secret| !secret.is_empty()));
+        }
+    }
+}
