@@ -58,6 +58,7 @@ pub fn run(arguments: Arguments) -> Result<Exit> {
         let bundle = open_bundle(&name)?;
         let state = bundle.load()?;
         report::protect_bundle(&mut outputs, &bundle, Some(&state));
+        outputs.protect_read_files(&state.request.read_files);
         runs.push((name, state));
     }
     let asked: [(_, Writer); 2] = [

@@ -9,7 +9,7 @@ use super::flags::parse_path;
 use crate::analysis::Analysis;
 use crate::disk::{Output, Outputs, is_stream};
 use crate::host::user_state;
-use crate::model::{Export, Request, RunState, text_of};
+use crate::model::{Export, Request, RunState, path_of, text_of};
 use crate::report::{admit_export, render_export};
 
 #[derive(Default, clap::Args)]
@@ -76,6 +76,7 @@ impl Destination {
             return Ok(Self::Stdout);
         }
         user_state::protect(outputs);
+        outputs.trust(user_state::written_files());
         Ok(Self::File(admit_export(outputs, path)?, path.to_owned()))
     }
 
@@ -106,6 +107,9 @@ impl Destination {
         match self {
             Self::Stdout => fill(&mut printed)?,
             Self::File(output, _) => output.write(fill)?,
+        }
+        if let Some(file) = self.kept_file() {
+            user_state::note_written_files(&[path_of(&file)]);
         }
         Ok(String::from_utf8(printed)?)
     }

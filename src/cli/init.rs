@@ -16,18 +16,6 @@ pub struct Arguments {
     suite: Option<String>,
 }
 
-/// Whether it is the schema of any release.
-fn is_own_schema(file: &Path) -> bool {
-    let schema = std::fs::read(file)
-        .ok()
-        .and_then(|bytes| serde_json::from_slice::<serde_json::Value>(&bytes).ok());
-    schema.is_some_and(|schema| {
-        schema["title"]
-            .as_str()
-            .is_some_and(|title| title.starts_with("benchgate suite"))
-    })
-}
-
 pub fn run(arguments: Arguments) -> Result<Exit> {
     let copy = |name: &str| {
         let unknown = || {
@@ -49,10 +37,12 @@ pub fn run(arguments: Arguments) -> Result<Exit> {
             "{DEFAULT_FILE} is already there, and was left as it is. Move it away, or use another folder."
         );
     }
+    let schema = format!("{:#}\n", suite::schema::schema());
+    let is_own_schema = |file: &Path| std::fs::read_to_string(file).is_ok_and(|it| it == schema);
     let mut outputs = Outputs::default();
     let schema_file = outputs.admit(Path::new(SCHEMA_FILE), Right::Own(&is_own_schema))?;
     let suite_file = outputs.admit(Path::new(DEFAULT_FILE), Right::New)?;
-    schema_file.write(|file| writeln!(file, "{:#}", suite::schema::schema()))?;
+    schema_file.write(|file| file.write_all(schema.as_bytes()))?;
     suite_file.write(|file| write!(file, "#:schema ./{SCHEMA_FILE}\n{text}"))?;
     Ok(super::done(&format!(
         "Wrote {DEFAULT_FILE}, and {SCHEMA_FILE} for your editor. Run it with `benchgate run`.\n"

@@ -15,6 +15,8 @@ mod syncing;
 pub use self::ledger::{LEDGER, Ledger};
 pub use self::outputs::{Need, Output, Outputs, Right, is_stream};
 pub use self::own_folder::{Batch, OwnFolder};
-pub use self::places::{is_same_place, metadata_if_present, real_place, with_real_parents};
+pub use self::places::{
+    hash_of_place, is_same_place, metadata_if_present, real_place, with_real_parents,
+};
 pub use self::replacement::{PARTIAL_PREFIX, fill_with_json};
 pub use self::syncing::{create_folders, sync_every_volume, sync_folder, sync_volume_of};

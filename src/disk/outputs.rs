@@ -7,12 +7,15 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 
+use super::ledger::Ledger;
 use super::own_folder::OwnFolder;
 use super::places::{
-    FileIdentity, folder_of, is_same_place, metadata_if_present, real_place, with_real_parents,
+    FileIdentity, folder_of, hash_of_place, is_same_place, metadata_if_present, real_place,
+    with_real_parents,
 };
 use super::replacement::{Replacement, put_in_place, unwritten};
 use super::syncing::{create_folders, sync_folder};
+use crate::model::{ReadFiles, text_of};
 
 /// It names a file that all the commands of a step in GitHub Actions add to.
 const STEP_SUMMARY_VARIABLE: &str = "GITHUB_STEP_SUMMARY";
@@ -32,6 +35,8 @@ pub enum Need {
     Resource,
     #[display("the baseline")]
     Baseline,
+    #[display("a file that the run has read, such as its input or its baseline")]
+    Read,
     #[display("the suite")]
     Suite,
     #[display("a file that the charts are drawn from")]
@@ -59,8 +64,11 @@ pub enum Right<'a> {
 #[derive(Clone, Default)]
 pub struct Outputs {
     needed: Places,
-    /// The files that exist among these must stay, though new ones may be added.
+    /// The files that a command names. Each must stay, unless one of the `ledgers` vouches for it.
     preserved: Places,
+    /// The files that earlier sessions have read.
+    read_files: ReadFiles,
+    ledgers: Vec<Ledger>,
     /// A path that starts in one of these must not leave it through a link.
     fences: Vec<PathBuf>,
 }
@@ -146,9 +154,42 @@ impl Outputs {
         self.needed.add(path, need);
     }
 
-    /// No output may replace this file, or one in this folder.
-    pub fn preserve(&mut self, path: &Path, need: Need) {
-        self.preserved.add(path, need);
+    /// Keeps outputs off a file that a command names, unless it is as benchgate wrote it.
+    pub fn preserve(&mut self, file: &Path) {
+        self.preserved.add(file, Need::Argument);
+    }
+
+    /// Keeps outputs off the files that a run has read, as its own session did.
+    pub fn protect_read_files(&mut self, files: &ReadFiles) {
+        self.read_files.needed.extend(files.needed.iter().cloned());
+        self.read_files.named.extend(files.named.iter().cloned());
+    }
+
+    /// Takes the word of a ledger of absolute paths for what benchgate has written.
+    pub fn trust(&mut self, ledger: Ledger) {
+        self.ledgers.push(ledger);
+    }
+
+    /// Whether benchgate has written at this path before, whatever is there since.
+    pub fn was_output(&self, path: &Path) -> bool {
+        let name = text_of(real_place(path));
+        self.ledgers.iter().any(|ledger| ledger.knows(&name))
+    }
+
+    fn is_as_written(&self, file: &Path) -> bool {
+        let names = [text_of(real_place(file)), text_of(file)];
+        let vouches = |ledger: &Ledger| names.iter().any(|name| ledger.vouches_for(name, file));
+        self.ledgers.iter().any(vouches)
+    }
+
+    /// Whether a command names this file, and a write would replace bytes that are not benchgate's.
+    pub fn is_preserved(&self, file: &Path) -> bool {
+        if !file.is_file() || is_stream(file) {
+            return false;
+        }
+        let is_named = self.preserved.find(file).is_some()
+            || self.read_files.named.contains(&hash_of_place(file));
+        is_named && !self.is_as_written(file)
     }
 
     /// No output may follow a link out of this folder.
@@ -157,9 +198,15 @@ impl Outputs {
     }
 
     fn need_at(&self, path: &Path) -> Option<Need> {
-        self.needed
-            .find(path)
-            .or_else(|| self.preserved.find(path).filter(|_| path.exists()))
+        if let Some(need) = self.needed.find(path) {
+            Some(need)
+        } else if path.exists() && self.read_files.needed.contains(&hash_of_place(path)) {
+            Some(Need::Read)
+        } else if self.is_preserved(path) {
+            Some(Need::Argument)
+        } else {
+            None
+        }
     }
 
     fn refuse_escape(&self, path: &Path) -> Result<()> {

@@ -4,6 +4,8 @@ use std::fs::{self, Metadata};
 use std::io;
 use std::path::{Path, PathBuf};
 
+use crate::model::{sha256_of, text_of};
+
 /// The system itself follows no more links in a row than this.
 const MOST_LINKS: usize = 40;
 
@@ -92,4 +94,9 @@ pub fn folder_of(path: &Path) -> &Path {
     path.parent()
         .filter(|folder| !folder.as_os_str().is_empty())
         .unwrap_or(Path::new("."))
+}
+
+/// What stands for a place in a bundle, which must not show the value of a variable in a path.
+pub fn hash_of_place(path: &Path) -> String {
+    sha256_of(text_of(real_place(path)))
 }

@@ -10,8 +10,8 @@ use serde::de::DeserializeOwned;
 
 use super::os;
 use crate::bundle::Bundle;
-use crate::disk::{Need, Outputs, OwnFolder};
-use crate::model::StoredPath;
+use crate::disk::{Ledger, Need, Outputs, OwnFolder, real_place, sync_folder};
+use crate::model::{StoredPath, sha256_of_stream, text_of};
 use crate::runners::temporary_folder;
 
 const STATE_VARIABLE: &str = "BENCHGATE_STATE_DIR";
@@ -20,6 +20,8 @@ const UNRESTORED: &str = "unrestored.json";
 const PACES: &str = "paces.json";
 const CLOSED: &str = "closed.json";
 const DISPLACED: &str = "displaced";
+const WRITTEN: &str = "written.json";
+const MOST_WRITTEN: usize = 1000;
 const MOST_CLOSED: usize = 1000;
 const MOST_RECENT: usize = 50;
 const MOST_PACES: usize = 20_000;
@@ -110,7 +112,7 @@ pub fn displaced_shelf() -> Option<PathBuf> {
 /// Keeps outputs off the lists and the displaced files of the state folder.
 pub fn protect(outputs: &mut Outputs) {
     let Ok(folder) = folder() else { return };
-    for name in [RECENT, UNRESTORED, PACES, CLOSED, DISPLACED] {
+    for name in [RECENT, UNRESTORED, PACES, CLOSED, WRITTEN, DISPLACED] {
         outputs.protect(&own(&folder, name), Need::State);
     }
 }
@@ -223,4 +225,52 @@ pub fn remember_paces(latest: BTreeMap<String, f64>) -> Result<()> {
         .collect();
     paces.extend(latest);
     write(PACES, &paces)
+}
+
+/// The exports and the output that benchgate has written for this user, by their real paths.
+pub fn written_files() -> Ledger {
+    read(WRITTEN)
+}
+
+/// Without a note, a later run only takes the file for the user's, so a failure is passed over.
+fn change_written_files(change: impl FnOnce(&mut Ledger)) {
+    let before = written_files();
+    let mut ledger = before.clone();
+    change(&mut ledger);
+    if ledger != before {
+        ledger.forget_missing_beyond(MOST_WRITTEN);
+        let _ = write(WRITTEN, &ledger);
+    }
+}
+
+/// Notes that benchgate has written what these files hold.
+pub fn note_written_files(files: &[PathBuf]) {
+    change_written_files(|ledger| {
+        for file in files {
+            ledger.note(&text_of(real_place(file)), file);
+        }
+    });
+}
+
+/// Notes that a run is about to write these files, in case it is killed before it can say what.
+pub fn note_coming_outputs<'a>(files: impl Iterator<Item = &'a Path>) {
+    change_written_files(|ledger| {
+        for file in files {
+            ledger.note_name(&text_of(real_place(file)));
+        }
+    });
+}
+
+/// Copies a file to where only this user can reach it, and says where. Equal bytes share a folder.
+pub fn keep_copy(file: &Path) -> Result<PathBuf> {
+    let shelf = created(own(&folder()?, DISPLACED))?;
+    let hash = sha256_of_stream(fs::File::open(file)?)?;
+    let keeping = OwnFolder::at(shelf.join(format!("output-{}", &hash[..16])));
+    if !keeping.root().exists() {
+        keeping.create_private()?;
+        sync_folder(&shelf)?;
+    }
+    let name = file.file_name().context("it has no name")?;
+    keeping.write_copy(name, file)?;
+    Ok(keeping.path(name))
 }

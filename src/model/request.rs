@@ -40,12 +40,30 @@ pub struct Request {
     /// Of those, the ones that are written again whenever its results change.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub kept_exports: BTreeMap<String, Export>,
+    #[serde(skip_serializing_if = "ReadFiles::is_empty")]
+    pub read_files: ReadFiles,
     /// The secrets that were typed on the command line. The suite has `{{env.NAME}}` for each, and no bundle has them.
     #[serde(skip)]
     pub secrets: Secrets,
     /// What notices a change in the inherited values that were found in typed text.
     #[serde(skip_serializing_if = "Traces::is_empty")]
     pub traces: Traces,
+}
+
+/// The files that a run reads, each by the hash of its real path, so that no later export lands on one.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ReadFiles {
+    /// Its inputs, suite, baseline, programs and targets.
+    pub needed: BTreeSet<String>,
+    /// The files that its commands name.
+    pub named: BTreeSet<String>,
+}
+
+impl ReadFiles {
+    fn is_empty(&self) -> bool {
+        self.needed.is_empty() && self.named.is_empty()
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::charts::gallery::Gallery;
-use super::files::{CHARTS, derived_names};
+use super::files::{CHARTS, STATE, derived_names};
 use super::{charts, draft, failure_logs, stage_files, write_results};
 use crate::analysis::Analysis;
 use crate::bundle::{Bundle, DRAFT, RESULTS};
@@ -45,26 +45,25 @@ fn names_of(analysis: &Analysis) -> Result<Vec<String>> {
     Ok(names)
 }
 
-/// An earlier release kept no ledger, so a folder that it has reported in is known by its results.
+fn read_json(folder: &Path, name: &str) -> Option<serde_json::Value> {
+    let file = Bundle::at(folder).open_file(name).ok()?;
+    serde_json::from_reader(std::io::BufReader::new(file)).ok()
+}
+
+/// An earlier release kept no ledger, so a folder that it has reported in is known by having every
+/// file of a report. A few of them may be copies among the user's own files.
 fn is_earlier_report(folder: &Path) -> bool {
-    #[derive(serde::Deserialize)]
-    struct Results {
-        engine: Engine,
-    }
-    #[derive(serde::Deserialize)]
-    struct Engine {
-        name: String,
-    }
-    let Ok(file) = Bundle::at(folder).open_file(RESULTS) else {
+    let mut names = derived_names().chain([DRAFT]);
+    if folder.join(LEDGER).exists() || !names.all(|name| folder.join(name).is_file()) {
         return false;
-    };
-    let results = serde_json::from_reader::<_, Results>(std::io::BufReader::new(file));
-    !folder.join(LEDGER).exists()
-        && results.is_ok_and(|results| results.engine.name == env!("CARGO_PKG_NAME"))
+    }
+    let results = read_json(folder, RESULTS).unwrap_or_default();
+    let state = read_json(folder, STATE).unwrap_or_default();
+    results["engine"]["name"] == env!("CARGO_PKG_NAME") && state["plan_hash"].is_string()
 }
 
 impl<'a> Rendering<'a> {
-    /// It fails if a file of the user's has one of the names.
+    /// Fails if a file of the user's has one of the names.
     pub fn admit(
         analysis: &'a Analysis,
         bundle: &'a Bundle,

@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use lazy_regex::regex_is_match;
 
-use super::charts::canvas::is_chart;
+use super::charts::seal::{Author, author_of};
 use super::draft::has_edited_draft;
-use super::files::{CHARTS, fixed_names};
+use super::files::{CHARTS, fixed_names, read_text};
 use super::stage_files;
 use crate::bundle::{Bundle, DRAFT, JOURNAL, LOGS, TOOLS};
 use crate::disk::{Need, Outputs, OwnFolder, PARTIAL_PREFIX, sync_folder};
@@ -47,12 +47,25 @@ pub fn protect_bundle(outputs: &mut Outputs, bundle: &Bundle, state: Option<&Run
     }
 }
 
+/// A chart without a seal may be the user's copy, unless the draft beside its folder shows it.
+fn is_own_chart(file: &Path, name: &str) -> bool {
+    match author_of(file) {
+        Author::Benchgate => true,
+        Author::User => false,
+        Author::EarlierRelease => {
+            let top = file.ancestors().nth(2).unwrap_or(file);
+            let link = format!("]({CHARTS}/{name})");
+            read_text(&top.join(DRAFT)).is_ok_and(|draft| draft.contains(&link))
+        }
+    }
+}
+
 /// `parts` are those of the file's path within the bundle.
 fn is_own(parts: &[&str], file: &Path, top_names: &BTreeSet<String>) -> bool {
     match parts {
         [.., name] if name.starts_with(PARTIAL_PREFIX) => true,
         [TOOLS, _, ..] => true,
-        [CHARTS, _] => is_chart(file),
+        [CHARTS, name] => is_own_chart(file, name),
         [LOGS, name] => regex_is_match!(
             r"^(run\.(lock|guard|holder)|\.reserve|running(\.\w+)?|(detached|(build|service|cell)-.*)\.log|events-.*\.jsonl)$",
             name

@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use super::charts::canvas::is_chart;
 use super::charts::gallery::Gallery;
+use super::charts::seal::{self, is_chart};
 use super::files::{CHARTS, is_plain_name};
 use super::{charts, markdown, sections};
 use crate::analysis::Analysis;
@@ -108,7 +108,8 @@ pub fn write_charts(analysis: &Analysis, batch: &mut Batch) -> Result<Gallery> {
     let gallery = charts::of_run(analysis, Gallery::default())?;
     batch.folder().subfolder(CHARTS)?;
     for chart in &gallery.charts {
-        batch.write_text(Path::new(CHARTS).join(&chart.file), &chart.svg)?;
+        let text = seal::sealed(&chart.file, &chart.svg);
+        batch.write_text(Path::new(CHARTS).join(&chart.file), &text)?;
     }
     Ok(gallery)
 }

@@ -1,14 +1,16 @@
 //! Which files outside the bundle get a session's results, and the refusal of any that the run needs.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::planning::{Resolver, file_uses};
+use super::planning::Resolver;
+use super::planning::file_uses::FileUses;
+use super::sinks::Sinks;
 use crate::bundle::Bundle;
-use crate::disk::{Need, Output, Outputs};
+use crate::disk::{Ledger, Need, Output, Outputs, hash_of_place};
 use crate::host::user_state;
-use crate::model::{Origin, Request, RunState, Suite, path_of, text_of};
+use crate::model::{Origin, ReadFiles, Request, RunState, Suite, path_of, text_of};
 use crate::report;
 use crate::suite::{self, paths};
 
@@ -54,34 +56,77 @@ pub fn gather(
     request
 }
 
-/// The session's exports. It fails if one of them, or the output of a command, would land on a file that is needed.
+/// What a session may write outside its bundle.
+pub struct Admitted {
+    pub exports: Vec<Output>,
+    pub sinks: Sinks,
+    /// The files that this session and the earlier ones read.
+    pub read_files: ReadFiles,
+}
+
+/// Fails if an export, or the output of a command, would land on a file that is needed.
 pub fn admit(
     state: &RunState,
+    earlier: Option<&RunState>,
     resolver: &Resolver,
     bundle: &Bundle,
     baseline: Option<&Path>,
-) -> Result<Vec<Output>> {
+) -> Result<Admitted> {
     let request = &state.request;
-    if request.kept_exports.is_empty() && !file_uses::writes_named_files(resolver) {
-        return Ok(Vec::new());
-    }
     let mut outputs = Outputs::default();
     user_state::protect(&mut outputs);
+    outputs.trust(user_state::written_files());
+    outputs.trust(Ledger::read(bundle.root()));
     report::protect_bundle(&mut outputs, bundle, Some(state));
+
+    let mut uses = FileUses::of(resolver, state);
     if let Origin::File(suite) = &request.suite.origin {
-        outputs.protect(&path_of(suite), Need::Suite);
+        uses.needed.push((path_of(suite), Need::Suite));
     }
     match baseline {
         Some(folder) if folder.is_dir() => {
             report::protect_bundle(&mut outputs, &Bundle::at(folder), None)
         }
-        Some(file) => outputs.protect(file, Need::Baseline),
+        Some(file) => uses.needed.push((file.to_owned(), Need::Baseline)),
         None => {}
     }
-    file_uses::declare(resolver, &mut outputs)?;
-    request
-        .kept_exports
-        .keys()
-        .map(|path| report::admit_export(&mut outputs, &path_of(path)))
-        .collect()
+    for (path, need) in &uses.needed {
+        outputs.protect(path, *need);
+    }
+    let sinks = Sinks::admit(&uses, earlier, &mut outputs)?;
+
+    // An export is written after the host is put back, and would change a resource for good.
+    for resource in &uses.resources {
+        outputs.protect(resource, Need::Resource);
+    }
+    let mut read_files = earlier
+        .map(|earlier| earlier.request.read_files.clone())
+        .unwrap_or_default();
+    outputs.protect_read_files(&read_files);
+    let mut exports = Vec::new();
+    for path in request.kept_exports.keys() {
+        exports.push(report::admit_export(&mut outputs, &path_of(path))?);
+    }
+
+    let needed = uses.needed.iter().map(|(path, _)| path);
+    read_files.needed.extend(hashes_of_files(needed));
+    read_files.named.extend(hashes_of_files(uses.named()));
+    Ok(Admitted {
+        exports,
+        sinks,
+        read_files,
+    })
+}
+
+fn hashes_of_files<'a>(paths: impl Iterator<Item = &'a PathBuf>) -> impl Iterator<Item = String> {
+    paths
+        .filter(|path| path.is_file())
+        .map(|path| hash_of_place(path))
+}
+
+/// Notes the exports that a run has written, so that the next may replace them though it names them.
+pub fn remember(state: &RunState, bundle: &Bundle) {
+    let own = report::exports_still_own(state, bundle);
+    let files: Vec<PathBuf> = own.iter().map(|path| path_of(path)).collect();
+    user_state::note_written_files(&files);
 }

@@ -30,6 +30,7 @@ mod scope;
 mod services;
 mod session;
 mod setups;
+mod sinks;
 mod stage;
 mod validity;
 mod walk;

@@ -14,6 +14,7 @@ use super::options::{SessionOptions, StageChoice};
 use super::planning::{PlanInputs, Planner, Resolver, resources};
 use super::recorder::Recorder;
 use super::recovery::{self, RESERVE};
+use super::sinks::Sinks;
 use super::{decidable, exports};
 use crate::bundle::{BACKUP, BEFORE, Bundle, GIT_IGNORE, JOURNAL, LOGS, MANIFEST, TOOLS, journal};
 use crate::disk::{Output, PARTIAL_PREFIX};
@@ -31,11 +32,13 @@ struct Preflight {
     /// Its plan lacks the warnings that come later.
     opening: Opening,
     exports: Vec<Output>,
+    sinks: Sinks,
 }
 
 pub struct Opened {
     pub engine: Engine,
     pub choice: StageChoice,
+    pub sinks: Sinks,
     /// The length of the journal before this session, if there was one.
     pub earlier_length: Option<u64>,
     /// The launcher's count of starts at the first fingerprint, if that was taken in this session.
@@ -212,13 +215,21 @@ fn preflight(
     if earlier.is_none() && !choice.is_preflight_only() {
         refuse_idleness(&state, &choice)?;
     }
-    let exports = exports::admit(&state, &planner.resolver, bundle, baseline_path.as_deref())?;
+    let admitted = exports::admit(
+        &state,
+        earlier,
+        &planner.resolver,
+        bundle,
+        baseline_path.as_deref(),
+    )?;
+    opening.request.read_files = admitted.read_files;
     opening.settings.fewest_rounds = decidable::check(&state, &mut planner.plan_mut().warnings)?;
     Ok(Preflight {
         planner,
         choice,
         opening,
-        exports,
+        exports: admitted.exports,
+        sinks: admitted.sinks,
     })
 }
 
@@ -380,6 +391,7 @@ pub fn open(
         choice,
         opening,
         exports,
+        sinks,
     } = preflight(&options, &bundle, earlier.as_ref(), &mut launcher)?;
     if (options.preflight_only || choice.is_preflight_only())
         && earlier.as_ref().is_some_and(|earlier| {
@@ -408,6 +420,7 @@ pub fn open(
     })?;
     controls.check()?;
     notes.extend(unseen_warnings(&fingerprint));
+    notes.extend(sinks.keep_earlier_bytes()?);
 
     if is_new {
         claim.locks.push(lock_bundle(&bundle)?);
@@ -486,6 +499,7 @@ pub fn open(
     Ok(Opened {
         engine,
         choice,
+        sinks,
         earlier_length: resumes.then_some(claim.journal_length),
         starts_at_fingerprint,
     })

@@ -52,6 +52,9 @@ impl Preparation {
             make_workspace(engine)?;
             self.has_workspace = true;
             report::replace_stale_exports(engine.state(), &engine.bundle)?;
+            if engine.state().resumptions == 0 {
+                super::exports::remember(engine.state(), &engine.bundle);
+            }
         }
         let awaited = self.awaited_tools(engine);
         // Every copy comes first, so that the operator may go on editing during the builds.

@@ -451,5 +451,9 @@ pub(super) fn write_files(state: &RunState, bundle: &Bundle, exporting: Exportin
         }
         Ok(())
     })?;
-    report::write_kept_exports(analysis, bundle, &exporting)
+    report::write_kept_exports(analysis, bundle, &exporting)?;
+    if state.has_begun() {
+        super::exports::remember(state, bundle);
+    }
+    Ok(())
 }

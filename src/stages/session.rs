@@ -58,6 +58,7 @@ pub fn run(
     let Opened {
         mut engine,
         choice,
+        sinks,
         earlier_length,
         starts_at_fingerprint,
     } = open(claim, options, controls, publisher).map_err(StageError::into_error)?;
@@ -115,6 +116,7 @@ pub fn run(
         exit = end(engine, EndCause::Failed, failure);
     }
     remember_paces(engine);
+    sinks.remember();
     engine.launcher.close();
     if engine.recorder.journal.is_in_place() {
         engine.undo.close();

@@ -398,3 +398,184 @@ fn a_summary_for_a_pull_request_mentions_nobody_and_fits_a_comment() {
         );
     }
 }
+
+#[test]
+fn a_later_command_spares_what_the_run_has_read() {
+    let sandbox = Sandbox::new();
+    sandbox.write("rows", "1\n");
+    sandbox.write("notes", "mine");
+    sandbox
+        .run("time -r 2 --export-json base.json 'cat notes -'")
+        .exits(0);
+    sandbox
+        .run("time -r 2 --bundle b --baseline base.json --input rows 'cat notes -'")
+        .exits(0);
+    for command in [
+        "resume b -r 3 --export-json",
+        "report b --export-json",
+        "compare b b --export-bmf",
+    ] {
+        for file in ["base.json", "rows", "notes"] {
+            let before = sandbox.read(file);
+            sandbox
+                .run(&format!("{command} {file}"))
+                .exits(2)
+                .says("would be overwritten");
+            assert_eq!(sandbox.read(file), before, "{command} {file}");
+        }
+    }
+    sandbox.run("report b --export-json new.json").exits(0);
+}
+
+#[test]
+fn a_file_that_any_command_names_is_not_lost_to_an_output() {
+    let sandbox = Sandbox::new();
+    sandbox.write("2.txt", "mine");
+    let suite = |name: &str, run: &str| {
+        let stage = "[[stage]]\nid = 's'\nrounds = 2\n[[stage.case]]\nid = 'c'";
+        let text = format!("format = 1\n[vars]\nf = '2.txt'\n{stage}\nrun.a = {{ {run} }}");
+        sandbox.write(name, &text);
+    };
+    suite(
+        "var.toml",
+        r#"shell = 'wc "$BG_VAR_F"', sink_file = '{{var.f}}'"#,
+    );
+    suite(
+        "round.toml",
+        "command = 'cat', input = '2.txt', sink_file = '{{round}}.txt'",
+    );
+    for arguments in [
+        "time --output ./2.txt -s 'test -s 2.txt' true",
+        r#"time --output ./2.txt -S 'cat "$PWD/2.txt"'"#,
+        "time --export-csv 2.txt -c 'wc 2.txt' true",
+        "time --export-csv 2.txt --conclude 'wc 2.txt' true",
+        "run var.toml --auto",
+        "run round.toml --auto",
+    ] {
+        sandbox.run(arguments).exits(2).says("would be overwritten");
+        assert_eq!(sandbox.read("2.txt"), "mine", "{arguments}");
+    }
+}
+
+#[test]
+fn an_export_spares_a_file_that_the_build_names() {
+    let Some(project) = Project::with("echo mine > notes; commit notes") else {
+        return;
+    };
+    project
+        .run("diff --base HEAD~ -r 1 --build 'cat notes' --export-markdown notes true")
+        .exits(2)
+        .says("a file that a command names");
+    assert_eq!(project.0.read("notes"), "mine\n");
+}
+
+#[test]
+fn a_line_that_names_its_own_output_works_every_time() {
+    let sandbox = Sandbox::new();
+    for arguments in [
+        "time -r 1 --export-json r.json -p 'rm -f r.json' true",
+        "time -r 1 --export-csv results 'echo results'",
+        "time -r 1 --output ./a --conclude 'test -s a' 'echo 1'",
+        "time -r 1 --output ./b -p 'rm -f b' 'echo 1'",
+        "time -r 1 --output ./c -s 'rm -f c' 'echo 1'",
+        "time -r 1 --output ./d 'echo d'",
+    ] {
+        for _ in 0..2 {
+            let ran = sandbox.run(arguments).exits(0);
+            assert!(!ran.stdout.contains("is kept as"), "{}", ran.stdout);
+        }
+    }
+    sandbox.run("report latest --export-csv d.csv").exits(0);
+    sandbox
+        .run("time -r 1 --export-csv d.csv 'echo d.csv'")
+        .exits(0);
+    sandbox
+        .run("time -r 1 --input results --export-csv results cat")
+        .exits(2);
+    sandbox.write("results", "edited");
+    sandbox
+        .run("time -r 1 --export-csv results 'echo results'")
+        .exits(2);
+}
+
+#[test]
+fn what_a_hook_may_have_wanted_of_an_output_file_is_kept() {
+    let sandbox = Sandbox::new();
+    sandbox.write("out", "mine");
+    sandbox
+        .run("time -r 1 --output ./out --conclude 'test -s out' 'echo 1'")
+        .exits(0)
+        .says("is kept as");
+    let kept = tree(&sandbox.root().join("state/displaced"));
+    assert!(kept.values().any(|file| file.contains("mine")), "{kept:?}");
+}
+
+#[test]
+fn an_export_into_a_resource_is_refused() {
+    let sandbox = Sandbox::with_suite(
+        "[[resource]]\nid = 'r'\npath = 'kept'\n[[stage]]\nid = 's'\n[[stage.case]]\nid = 'c'\nrun.a = 'true'",
+    );
+    sandbox.write("kept/notes", "mine");
+    sandbox
+        .run("run --auto --export-json kept/new.json")
+        .exits(2)
+        .says("part of a resource");
+}
+
+#[test]
+fn a_folder_without_a_ledger_is_a_report_only_if_it_has_all_of_one() {
+    let sandbox = Sandbox::new();
+    sandbox.run("time -r 2 --bundle b true").exits(0);
+    sandbox.write("mine/benchmarks.json", &sandbox.read("b/benchmarks.json"));
+    sandbox.write("mine/env.md", "mine");
+    sandbox.run("report b --out mine").exits(2);
+    assert_eq!(sandbox.read("mine/env.md"), "mine");
+
+    sandbox.run("report b --out old").exits(0);
+    fs::remove_file(sandbox.path("old/.benchgate-files.json")).unwrap();
+    sandbox.run("report b --out old").exits(0);
+}
+
+#[test]
+fn a_small_edit_makes_a_chart_or_a_schema_the_users() {
+    let sandbox = Sandbox::new();
+    sandbox.run("time -r 2 --bundle b true").exits(0);
+    for (arguments, file, word) in [
+        ("compare b b --out out", "out/trend.svg", "Trend"),
+        (
+            "render-charts --csv b/time.csv --out out",
+            "out/time-wall.svg",
+            "Medians",
+        ),
+        ("init", "benchgate.schema.json", "required"),
+    ] {
+        sandbox.run(arguments).exits(0);
+        let _ = fs::remove_file(sandbox.path("benchgate.toml"));
+        let edited = sandbox.read(file).replacen(word, "mine", 1);
+        sandbox.write(file, &edited);
+        sandbox.run(arguments).exits(2).says("Move it away");
+        assert_eq!(sandbox.read(file), edited);
+    }
+}
+
+#[test]
+fn prune_keeps_a_bundle_that_holds_a_copy_of_a_chart_or_an_edited_one() {
+    let sandbox = Sandbox::new();
+    sandbox.run("time -r 2 true").exits(0);
+    let mut shelf = fs::read_dir(sandbox.root().join("state/time")).unwrap();
+    let charts = shelf.next().unwrap().unwrap().path().join("charts");
+    let chart = fs::read_to_string(charts.join("time-tools.svg")).unwrap();
+    let edited = chart.replace("</svg>", "<text>mine</text></svg>");
+    let (unsealed, _) = edited.rsplit_once("</svg>").unwrap();
+    for (name, text) in [
+        ("for-talk.svg", edited.as_str()),
+        ("for-talk.svg", unsealed),
+        ("time-tools.svg", edited.as_str()),
+    ] {
+        fs::write(charts.join(name), text).unwrap();
+        sandbox
+            .run("prune --keep 0")
+            .says(&format!("it holds charts/{name}"));
+        fs::remove_file(charts.join(name)).unwrap();
+    }
+}

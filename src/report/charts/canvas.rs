@@ -1,8 +1,5 @@
 //! What all charts share: the sheet with its heading and footnote, the type and the colours.
 
-use std::io::Read;
-use std::path::Path;
-
 use anyhow::Result;
 use plotters::coord::Shift;
 use plotters::prelude::*;
@@ -17,29 +14,12 @@ pub const MARGIN: i32 = 24;
 pub const INK: RGBColor = RGBColor(0x1f, 0x29, 0x37);
 pub const MUTED: RGBColor = RGBColor(0x5b, 0x65, 0x73);
 pub const GRID: RGBColor = RGBColor(0xe3, 0xe6, 0xea);
-const FONT: &str = "Helvetica Neue, Helvetica, Arial, sans-serif";
+pub const FONT: &str = "Helvetica Neue, Helvetica, Arial, sans-serif";
 
 /// Okabe and Ito's colours, which people with each kind of colour blindness can tell apart.
 const COLOURS: [u32; 8] = [
     0x0072b2, 0xe69f00, 0x009e73, 0xcc79a7, 0x56b4e9, 0xd55e00, 0x555555, 0xf0e442,
 ];
-
-/// Whether benchgate drew this file. Every chart, of every release, starts with a title in the same type.
-pub fn is_chart(file: &Path) -> bool {
-    const TITLE_WITHIN: u64 = 1000;
-    let mut start = Vec::new();
-    let read = file.is_file().then(|| {
-        std::fs::File::open(file)?
-            .take(TITLE_WITHIN)
-            .read_to_end(&mut start)
-    });
-    let title_type = format!(
-        r##"font-family="{FONT}" font-size="18" opacity="1" fill="#1F2937" font-weight="bold">"##
-    );
-    matches!(read, Some(Ok(_)))
-        && start.starts_with(b"<svg width=")
-        && String::from_utf8_lossy(&start).contains(&title_type)
-}
 
 pub struct Palette(Vec<RGBColor>);
 

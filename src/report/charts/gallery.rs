@@ -4,7 +4,8 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 
-use super::canvas::{Frame, is_chart};
+use super::canvas::Frame;
+use super::seal::{is_chart, sealed};
 use crate::disk::{Outputs, OwnFolder, Right};
 use crate::model::{BYTES, COUNT, MetricInfo, SECONDS, metric_words, part_of_second};
 use crate::report::document::Chart;
@@ -93,10 +94,10 @@ impl PlacedGallery {
             .create()
             .with_context(|| format!("cannot create {}", folder.root().display()))?;
         folder.write_together(|batch| {
-            gallery
-                .charts
-                .iter()
-                .try_for_each(|chart| batch.write_text(&chart.file, &chart.svg))
+            for chart in &gallery.charts {
+                batch.write_text(&chart.file, &sealed(&chart.file, &chart.svg))?;
+            }
+            Ok(())
         })?;
         let written = gallery
             .charts

@@ -6,6 +6,7 @@ pub mod gallery;
 pub mod lines;
 mod of_run;
 pub mod scale;
+pub mod seal;
 mod studies;
 
 pub use self::of_run::of_run;

@@ -1,34 +1,184 @@
 //! The files that a run reads and those that it writes outside its bundle, so that none is both.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
-use lazy_regex::regex;
+use lazy_regex::{regex, regex_replace_all};
 
 use super::resolver::Resolver;
 use super::resources::all_resources;
 use super::source::{CellSource, shared_steps};
-use crate::disk::{Need, Outputs, Right};
+use crate::disk::Need;
 use crate::host::Subject;
 use crate::model::{
-    Case, Command, Invocation, MOST_CELLS, Placeholder, Run, Template, combinations, path_of,
-    split_literally, text_of, value_text,
+    Case, Command, Invocation, MOST_CELLS, Placeholder, Run, RunState, Surroundings, Template,
+    combinations, path_of, split_literally, text_of, value_text,
 };
 use crate::suite::paths;
 
-/// All in a command that may be the name of a file: its words, those of any script, and the values of its flags.
+/// The names of a file that has the round in its name are looked at up to this round.
+const MOST_ROUNDS_LOOKED_AT: u32 = 10_000;
+
+/// The paths that a plan gives a part, whether or not anything is at them yet.
+#[derive(Default)]
+pub struct FileUses {
+    /// The inputs, programs and targets.
+    pub needed: Vec<(PathBuf, Need)>,
+    pub resources: Vec<PathBuf>,
+    /// The files that the timed commands write by themselves.
+    pub output_files: BTreeSet<PathBuf>,
+    /// The files that benchgate fills with the stdout of the timed commands.
+    pub sink_files: BTreeSet<PathBuf>,
+    pub named_by_timed_commands: HashSet<PathBuf>,
+    /// The paths in builds and setups, which run before there is any output.
+    pub named_by_setups: HashSet<PathBuf>,
+    /// The paths in the steps around each run, and in cleanups.
+    pub named_by_hooks: HashSet<PathBuf>,
+}
+
+impl FileUses {
+    pub fn of(resolver: &Resolver, state: &RunState) -> Self {
+        let mut uses = Self::default();
+        let mut inputs = BTreeSet::new();
+        let mut timed = HashSet::new();
+        let mut setups = HashSet::new();
+        let mut hooks = HashSet::new();
+        for cell in resolver.plan.cells.keys() {
+            let source = CellSource::of(resolver, cell);
+            let CellSource { case, settings, .. } = source;
+            let files = |setting| files_of_every_round(source, setting, state);
+            inputs.extend(files(&settings.input));
+            uses.output_files.extend(files(&settings.output_file));
+            uses.sink_files.extend(files(&settings.sink_file));
+
+            timed.insert(source.command_in_round(1));
+            for (_, step) in source.steps_around() {
+                let values = source.values().with(Placeholder::Round, 1);
+                hooks.insert(source.command(&step.command, &values));
+            }
+            let stage = &resolver.suite.stages[resolver.plan.group_of(cell).stage];
+            let commands = |steps, settings| {
+                let shared = shared_steps(resolver, steps, settings, &[cell]);
+                shared.into_iter().map(|step| step.command)
+            };
+            setups.extend(commands(&stage.setup, &stage.settings));
+            setups.extend(commands(&case.setup, &case.settings));
+            hooks.extend(commands(&stage.cleanup, &stage.settings));
+            hooks.extend(commands(&case.cleanup, &case.settings));
+            for step in source.service().iter().flat_map(|service| service.steps()) {
+                hooks.insert(source.service_command(step));
+            }
+        }
+        for (id, tool) in resolver.suite.tools.iter_enumerated() {
+            for step in &tool.build {
+                setups.insert(resolver.tool_command(step, id, None));
+            }
+        }
+        uses.needed = needed_files(resolver, inputs);
+        uses.named_by_timed_commands = paths_in(&timed, resolver);
+        uses.named_by_setups = paths_in(&setups, resolver);
+        uses.named_by_hooks = paths_in(&hooks, resolver);
+        for placed in all_resources(resolver) {
+            if let Subject::Path(path) = placed.subject {
+                uses.resources.push(path.to_path_buf());
+            }
+        }
+        uses
+    }
+
+    /// Every path that some command names.
+    pub fn named(&self) -> impl Iterator<Item = &PathBuf> {
+        self.named_by_timed_commands
+            .iter()
+            .chain(&self.named_by_setups)
+            .chain(&self.named_by_hooks)
+    }
+}
+
+fn needed_files(resolver: &Resolver, inputs: BTreeSet<PathBuf>) -> Vec<(PathBuf, Need)> {
+    let plan = &resolver.plan;
+    let programs = plan.tools.iter().flat_map(|tool| &tool.path);
+    let programs = programs.map(|path| (path_of(path), Need::Program));
+    let targets = plan.targets.iter().flat_map(|target| &target.paths);
+    let targets = targets.map(|path| (path_of(path), Need::Target));
+    let files = programs.chain(targets).filter(|(path, _)| path.is_file());
+    let inputs = inputs.into_iter().map(|path| (path, Need::Input));
+    inputs.chain(files).collect()
+}
+
+/// The last round that a cell may reach in this session.
+fn last_round(source: CellSource, state: &RunState) -> u32 {
+    let settings = &state.settings;
+    let wanted = state.wanted_rounds(state.plan.cells[source.cell].group);
+    if source.case.patience.is_some() {
+        let most = source.case.max_rounds.unwrap_or(MOST_ROUNDS_LOOKED_AT);
+        wanted.max(most)
+    } else if settings.until_decided || settings.max_slowdown.is_some() {
+        wanted.max(settings.max_rounds)
+    } else {
+        wanted
+    }
+}
+
+/// The files that a setting of a cell names, from the warm-up to its last round.
+fn files_of_every_round(
+    source: CellSource,
+    setting: &Option<Template>,
+    state: &RunState,
+) -> Vec<PathBuf> {
+    let Some(template) = setting else {
+        return Vec::new();
+    };
+    let rounds = if template.uses(&Placeholder::Round) {
+        0..=last_round(source, state).min(MOST_ROUNDS_LOOKED_AT)
+    } else {
+        1..=1
+    };
+    let values = source.values();
+    rounds
+        .filter_map(|round| source.file(setting, &values.with(Placeholder::Round, round)))
+        .collect()
+}
+
+/// A word with the values that a shell would put in place of its variables.
+fn with_variables_filled(word: &str, surroundings: &Surroundings) -> String {
+    let value_of = |name: &str| {
+        if name.eq_ignore_ascii_case("pwd") {
+            return Some(".".to_owned());
+        }
+        match surroundings.env.iter().rfind(|(set, _)| set == name) {
+            Some((_, value)) => Some(value.clone()),
+            None => std::env::var(name).ok(),
+        }
+    };
+    let filled = regex_replace_all!(
+        r"\$\w+|\$\{\w+\}|\$\(pwd\)|%\w+%",
+        word,
+        |variable: &str| {
+            let name = variable.trim_matches(['$', '{', '}', '(', ')', '%']);
+            value_of(name).unwrap_or_else(|| variable.to_owned())
+        }
+    );
+    filled.into_owned()
+}
+
+/// All in a command that may be the name of a file: its words, those of any script, and the values
+/// of its flags.
 fn names_in(command: &Command) -> BTreeSet<String> {
     let words = match &command.invocation {
         Invocation::Words(words) => words.clone(),
         Invocation::Shell(script) => vec![script.clone()],
         Invocation::Refused { .. } => Vec::new(),
     };
+    let separator = regex!(r"[<>|;&()=]");
     let mut names = BTreeSet::new();
     for word in words {
         for inner in split_literally(&word, !cfg!(windows)).unwrap_or_default() {
-            names.extend(regex!(r"[<>|;&()=]").split(&inner).map(str::to_owned));
-            names.insert(inner);
+            let filled = with_variables_filled(&inner, &command.surroundings);
+            for text in [inner, filled] {
+                names.extend(separator.split(&text).map(str::to_owned));
+                names.insert(text);
+            }
         }
         names.extend(word.split_once('=').map(|(_, value)| value.to_owned()));
         names.insert(word);
@@ -36,112 +186,26 @@ fn names_in(command: &Command) -> BTreeSet<String> {
     names
 }
 
-/// The files that exist and that a command names. For a copy, that includes the work tree's file that it was made from.
-fn protect_arguments(outputs: &mut Outputs, command: &Command, resolver: &Resolver) {
+/// The folder of a command or, if that is in a copy, the work tree's that it was made from.
+fn original_folder(command: &Command, resolver: &Resolver) -> PathBuf {
     let folder = path_of(&command.surroundings.cwd);
-    let original = resolver.copies.values().find_map(|copy| {
-        Some(
-            copy.repository
-                .root
-                .join(folder.strip_prefix(&copy.top).ok()?),
-        )
-    });
-    for name in names_in(command) {
-        let path = paths::resolve(&name, original.as_ref().unwrap_or(&folder));
-        if path.is_file() {
-            outputs.protect(&path, Need::Argument);
+    for copy in resolver.copies.values() {
+        if let Ok(within) = folder.strip_prefix(&copy.top) {
+            return copy.repository.root.join(within);
         }
     }
+    folder
 }
 
-/// Adds what the run reads to `outputs`, and admits the files that its commands' output goes to.
-///
-/// The rules tighten from one kind of output to the next: a command names its `output_file`, and a hook may read a
-/// `sink_file`, but nothing has a use for an export before the run is over.
-pub fn declare(resolver: &Resolver, outputs: &mut Outputs) -> Result<()> {
-    let sources = Vec::from_iter(
-        resolver
-            .plan
-            .cells
-            .keys()
-            .map(|cell| CellSource::of(resolver, cell)),
-    );
-    let first_round = |source: &CellSource| source.values().with(Placeholder::Round, 1);
-    let files = |setting: fn(CellSource<'_>) -> &Option<Template>| {
-        BTreeSet::from_iter(
-            sources
-                .iter()
-                .filter_map(|source| source.file(setting(*source), &first_round(source))),
-        )
-    };
-    for input in files(|source| &source.settings.input) {
-        outputs.protect(&input, Need::Input);
-    }
-    for program in resolver
-        .plan
-        .tools
-        .iter()
-        .filter_map(|tool| tool.path.as_deref().map(path_of))
-    {
-        if program.is_file() {
-            outputs.protect(&program, Need::Program);
+fn paths_in(commands: &HashSet<Command>, resolver: &Resolver) -> HashSet<PathBuf> {
+    let mut found = HashSet::new();
+    for command in commands {
+        let folder = original_folder(command, resolver);
+        for name in names_in(command) {
+            found.insert(paths::resolve(&name, &folder));
         }
     }
-    for target in resolver
-        .plan
-        .targets
-        .iter()
-        .flat_map(|target| &target.paths)
-        .map(|path| path_of(path))
-    {
-        if target.is_file() {
-            outputs.protect(&target, Need::Target);
-        }
-    }
-    let output_files = files(|source| &source.settings.output_file);
-    output_files
-        .iter()
-        .try_for_each(|file| outputs.check(file, Right::Named))?;
-
-    for source in &sources {
-        protect_arguments(outputs, &source.command_in_round(1), resolver);
-    }
-    let sink_files = files(|source| &source.settings.sink_file);
-    sink_files
-        .difference(&output_files)
-        .try_for_each(|file| outputs.check(file, Right::Named))?;
-
-    for file in output_files.iter().chain(&sink_files) {
-        outputs.protect(file, Need::Output);
-    }
-    for source in &sources {
-        let stage = &resolver.suite.stages[resolver.plan.group_of(source.cell).stage];
-        let setups = [
-            (&stage.setup, &stage.settings),
-            (&source.case.setup, &source.case.settings),
-        ];
-        let setups = setups
-            .into_iter()
-            .flat_map(|(steps, settings)| shared_steps(resolver, steps, settings, &[source.cell]));
-        let hooks = source
-            .steps_before()
-            .map(|(_, step)| source.command(&step.command, &first_round(source)));
-        for command in setups.map(|step| step.command).chain(hooks) {
-            protect_arguments(outputs, &command, resolver);
-        }
-    }
-    for placed in all_resources(resolver) {
-        if let Subject::Path(path) = placed.subject {
-            outputs.preserve(&path, Need::Resource);
-        }
-    }
-    Ok(())
-}
-
-/// Whether any command's output goes to a file that the suite names.
-pub fn writes_named_files(resolver: &Resolver) -> bool {
-    runs(resolver)
-        .any(|(_, run)| run.settings.sink_file.is_some() || run.settings.output_file.is_some())
+    found
 }
 
 fn runs(resolver: &Resolver) -> impl Iterator<Item = (&Case, &Run)> {
