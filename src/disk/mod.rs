@@ -1,9 +1,10 @@
 //! The one way to write and remove files.
 //!
-//! A place is either benchgate's own, as a bundle or a private copy is, or it is the user's. An [`OwnFolder`] writes
-//! in the first kind, and never follows a link out of it. The second kind takes an [`Output`], which only
-//! [`Outputs`] hands out, after it has ruled out a clash with what the command reads and with what is not
-//! benchgate's. Both kinds of write are on the disk when they return.
+//! A place is either benchgate's own, as a bundle or a private copy is, or it is the user's. An
+//! [`OwnFolder`] writes in the first kind, and never follows a link out of it. The second kind
+//! takes an [`Output`], which only [`Outputs`] hands out, after it has ruled out a clash with what
+//! the command reads and with what is not benchgate's. Both kinds of write are on the disk when
+//! they return.
 
 mod ledger;
 mod outputs;

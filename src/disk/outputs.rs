@@ -17,7 +17,7 @@ use super::replacement::{Replacement, put_in_place, unwritten};
 use super::syncing::{create_folders, sync_folder};
 use crate::model::{ReadFiles, text_of};
 
-/// It names a file that all the commands of a step in GitHub Actions add to.
+/// The variable that names a file which all the commands of a step in GitHub Actions add to.
 const STEP_SUMMARY_VARIABLE: &str = "GITHUB_STEP_SUMMARY";
 
 /// What a file is to the command, so that no output may land on it.
@@ -60,7 +60,8 @@ pub enum Right<'a> {
     Own(&'a dyn Fn(&Path) -> bool),
 }
 
-/// What one command reads and what it is to write. Asking changes nothing, so a clash is refused before the work.
+/// What one command reads and what it is to write. Asking changes nothing, so a clash is refused
+/// before the work.
 #[derive(Clone, Default)]
 pub struct Outputs {
     needed: Places,
@@ -73,7 +74,8 @@ pub struct Outputs {
     fences: Vec<PathBuf>,
 }
 
-/// Files and folders, under whatever name they are asked for. A folder stands for all that is in it.
+/// Files and folders, under whatever name they are asked for. A folder stands for all that is in
+/// it.
 #[derive(Clone, Default)]
 struct Places {
     by_real_path: HashMap<PathBuf, Need>,
@@ -89,12 +91,12 @@ impl Places {
     }
 
     fn find(&self, path: &Path) -> Option<Need> {
-        let by_path = real_place(path)
-            .ancestors()
-            .find_map(|place| self.by_real_path.get(place));
-        by_path
-            .or_else(|| self.by_identity.get(&FileIdentity::of(path)?))
-            .copied()
+        for place in real_place(path).ancestors() {
+            if let Some(need) = self.by_real_path.get(place) {
+                return Some(*need);
+            }
+        }
+        self.by_identity.get(&FileIdentity::of(path)?).copied()
     }
 }
 
@@ -119,14 +121,13 @@ fn manner_of(path: &Path) -> Manner {
         .is_some_and(|summary| !summary.is_empty() && is_same_place(summary.as_ref(), path));
     let is_of_this_process = ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc"]
         .iter()
-        .any(|it| path.starts_with(it));
+        .any(|place| path.starts_with(place));
+    let is_special = path
+        .metadata()
+        .is_ok_and(|found| !found.is_file() && !found.is_dir());
     if is_step_summary {
         Manner::Append
-    } else if is_of_this_process
-        || path
-            .metadata()
-            .is_ok_and(|found| !found.is_file() && !found.is_dir())
-    {
+    } else if is_of_this_process || is_special {
         Manner::Stream
     } else {
         Manner::Replace
@@ -143,7 +144,7 @@ impl Right<'_> {
     }
 }
 
-/// Whether what is written there cannot be taken back or brought up to date.
+/// Whether what is written at this path cannot be taken back or brought up to date.
 pub fn is_stream(path: &Path) -> bool {
     manner_of(path) != Manner::Replace
 }
@@ -230,16 +231,11 @@ impl Outputs {
         if right.manner_at(path) == Manner::Stream {
             return Ok(());
         }
-        let advice = if matches!(right, Right::Named) {
-            "Name another file"
-        } else {
-            "Choose another folder"
-        };
         if let Some(need) = self.need_at(path) {
-            let advice = if matches!(need, Need::Output) {
-                "Give each its own file"
-            } else {
-                advice
+            let advice = match (need, right) {
+                (Need::Output, _) => "Give each its own file",
+                (_, Right::Named) => "Name another file",
+                (_, Right::New | Right::Own(_)) => "Choose another folder",
             };
             bail!("{shown} is {need}, and would be overwritten. {advice}.");
         }
@@ -289,7 +285,7 @@ impl Output {
         }
     }
 
-    /// Fails unless its folder exists, and it is no folder itself.
+    /// Fails unless the file's folder exists, and the file is no folder itself.
     pub fn check_place(&self) -> Result<()> {
         if self.path.is_dir() || !folder_of(&self.file()).is_dir() {
             bail!(
@@ -300,7 +296,8 @@ impl Output {
         Ok(())
     }
 
-    /// Found out now, a file that cannot be written costs no measuring. The trial is a file that has no name.
+    /// Fails if the file cannot be written, before that costs any measuring. The trial is a file
+    /// that has no name.
     pub fn check_writable(&self) -> Result<()> {
         self.check_place()?;
         if self.manner == Manner::Replace {
@@ -314,7 +311,7 @@ impl Output {
         Ok(())
     }
 
-    /// Makes the folders above it that are missing, and gives those, outermost first.
+    /// Makes the folders above the file that are missing, and gives those, outermost first.
     pub fn create_folders(&self) -> Result<Vec<OwnFolder>> {
         let folder = folder_of(&self.path);
         let new_folders = create_folders(folder)
@@ -326,7 +323,8 @@ impl Output {
         self.write_after(fill, |_| ())
     }
 
-    /// Before the new bytes replace the old, `note` is told where it can read them.
+    /// Writes the file. Before the new bytes replace the old, `note` is told where it can read
+    /// them.
     pub fn write_after(
         &self,
         fill: impl FnOnce(&mut dyn Write) -> io::Result<()>,
@@ -353,7 +351,10 @@ impl Output {
         }
         fill(&mut writer)?;
         writer.flush()?;
-        found.map_or(Ok(()), |_| file.sync_all())
+        if found.is_some() {
+            file.sync_all()?;
+        }
+        Ok(())
     }
 
     /// Removes the file, if it is there. Of a link, only the link goes.
@@ -365,7 +366,7 @@ impl Output {
             .with_context(|| format!("cannot remove {}", self.path.display()))
     }
 
-    /// Waits until its removal is on the disk.
+    /// Waits until the file's removal is on the disk.
     pub fn sync_folder(&self) -> Result<()> {
         sync_folder(folder_of(&with_real_parents(&self.path)))
             .with_context(|| unwritten(&self.path))
@@ -428,7 +429,8 @@ mod tests {
     #[test]
     fn a_named_link_is_written_through_and_the_file_keeps_its_mode() {
         let folder = tempfile::tempdir().unwrap();
-        let [file, link] = ["file", "link"].map(|name| folder.path().join(name));
+        let file = folder.path().join("file");
+        let link = folder.path().join("link");
         fs::write(&file, "old").unwrap();
         fs::set_permissions(&file, fs::Permissions::from_mode(0o640)).unwrap();
         symlink("file", &link).unwrap();

@@ -1,6 +1,8 @@
-//! Folders that are benchgate's own: a bundle, a vault, the state folder, the workspace and the copies in it.
+//! Folders that are benchgate's own: a bundle, a vault, the state folder, the workspace and the
+//! copies in it.
 //!
-//! A bundle may come from anyone, and a copy holds whatever a revision has. So no link in one is ever followed.
+//! A bundle may come from anyone, and a copy holds whatever a revision has. So no link in one is
+//! ever followed.
 
 use std::fs::{self, File};
 use std::io::{self, Write};
@@ -29,7 +31,17 @@ pub struct Batch<'a> {
     waiting: Vec<Replacement>,
 }
 
+fn is_real_folder(path: &Path) -> bool {
+    path.symlink_metadata().is_ok_and(|found| found.is_dir())
+}
+
+fn create_synced_folder(folder: &Path) -> io::Result<()> {
+    fs::create_dir(folder)?;
+    sync_folder(folder_of(folder))
+}
+
 impl OwnFolder {
+    /// Takes the folder at this path for benchgate's own. It need not exist.
     pub fn at(root: impl Into<PathBuf>) -> Self {
         Self { root: root.into() }
     }
@@ -70,7 +82,8 @@ impl OwnFolder {
         Ok(way)
     }
 
-    /// A folder in this one, which is made if it is missing. A link or a file on the way is refused.
+    /// Gives a folder in this one, which is made if it is missing. A link or a file on the way is
+    /// refused.
     pub fn subfolder(&self, name: impl AsRef<Path>) -> Result<Self> {
         for folder in self.way_to(name.as_ref())? {
             match metadata_if_present(&folder)? {
@@ -81,8 +94,7 @@ impl OwnFolder {
                         folder.display()
                     )
                 }
-                None => fs::create_dir(&folder)
-                    .and_then(|()| sync_folder(folder_of(&folder)))
+                None => create_synced_folder(&folder)
                     .with_context(|| format!("cannot create {}", folder.display()))?,
             }
         }
@@ -102,13 +114,15 @@ impl OwnFolder {
         let path = way
             .pop()
             .with_context(|| format!("no entry of {} is named", self.root.display()))?;
-        let is_direct = way
-            .iter()
-            .all(|folder| folder.symlink_metadata().is_ok_and(|found| found.is_dir()));
-        Ok((is_direct && metadata_if_present(&path)?.is_some()).then_some(path))
+        let is_direct = way.iter().all(|folder| is_real_folder(folder));
+        if !is_direct || metadata_if_present(&path)?.is_none() {
+            return Ok(None);
+        }
+        Ok(Some(path))
     }
 
-    /// Writes what `write_all` adds to the batch. The files that it had added before a failure are kept.
+    /// Writes what `write_all` adds to the batch. The files that it had added before a failure are
+    /// kept.
     pub fn write_together<T>(&self, write_all: impl FnOnce(&mut Batch) -> Result<T>) -> Result<T> {
         let mut batch = Batch {
             folder: self,
@@ -143,7 +157,8 @@ impl OwnFolder {
         })
     }
 
-    /// Gives a file a second name here or, where a link is not possible, a copy. It says whether it is a copy.
+    /// Gives a file a second name here or, where a link is not possible, a copy. The result says
+    /// whether it is a copy.
     pub fn duplicate(&self, name: &str, source: &Path) -> Result<bool> {
         let path = self.place_for(name.as_ref())?;
         let link = path.with_added_extension("link");
@@ -171,7 +186,8 @@ impl OwnFolder {
     }
 
     pub fn rename(&self, old: impl AsRef<Path>, new: impl AsRef<Path>) -> Result<()> {
-        let [old, new] = [self.place_for(old.as_ref())?, self.place_for(new.as_ref())?];
+        let old = self.place_for(old.as_ref())?;
+        let new = self.place_for(new.as_ref())?;
         let renamed = fs::rename(&old, &new).and_then(|()| sync_folder(folder_of(&new)));
         renamed.with_context(|| format!("cannot move {} to {}", old.display(), new.display()))
     }
@@ -193,10 +209,10 @@ impl OwnFolder {
 
     /// Removes the folder itself, and those in it, as far as they hold no file.
     pub fn remove_empty_folders(&self) -> io::Result<()> {
-        for entry in walkdir::WalkDir::new(&self.root)
+        let innermost_first = walkdir::WalkDir::new(&self.root)
             .min_depth(1)
-            .contents_first(true)
-        {
+            .contents_first(true);
+        for entry in innermost_first {
             let entry = entry?;
             if entry.file_type().is_dir() {
                 fs::remove_dir(entry.path())?;
@@ -206,12 +222,14 @@ impl OwnFolder {
     }
 }
 
-/// For the workspace, which goes at teardown. Nothing there needs to outlast a power cut, so nothing waits for the disk.
+/// These writes are for the workspace, which goes at teardown. Nothing there needs to outlast a
+/// power cut, so nothing waits for the disk.
 impl OwnFolder {
-    /// A folder in this one. A link or a file on the way is removed, as a checkout would remove it.
+    /// Makes a folder in this one. A link or a file on the way is removed, as a checkout would
+    /// remove it.
     pub fn make_way_for_folder(&self, name: impl AsRef<Path>) -> Result<Self> {
         for folder in self.way_to(name.as_ref())? {
-            if !folder.symlink_metadata().is_ok_and(|found| found.is_dir()) {
+            if !is_real_folder(&folder) {
                 self.remove(folder.strip_prefix(&self.root)?)?;
                 fs::create_dir(&folder)
                     .with_context(|| format!("cannot create {}", folder.display()))?;
@@ -227,18 +245,19 @@ impl OwnFolder {
         Ok(self.path(name))
     }
 
+    /// Writes a file in place of whatever has its name.
     pub fn put(&self, name: impl AsRef<Path>, bytes: &[u8]) -> Result<()> {
         let path = self.make_way_for_file(name.as_ref())?;
         fs::write(&path, bytes).with_context(|| unwritten(&path))
     }
 
-    /// The copy has the file's mode.
+    /// Copies a file, with its mode, in place of whatever has this name.
     pub fn put_copy(&self, name: impl AsRef<Path>, source: &Path) -> Result<()> {
         fs::copy(source, self.make_way_for_file(name.as_ref())?)?;
         Ok(())
     }
 
-    /// `create` makes a link at the path that it is given.
+    /// Clears a name for a link, which `create` makes at the path that it is given.
     pub fn put_link(
         &self,
         name: impl AsRef<Path>,
@@ -247,19 +266,19 @@ impl OwnFolder {
         Ok(create(&self.make_way_for_file(name.as_ref())?)?)
     }
 
-    /// A folder in this one that is removed when it is dropped.
+    /// Makes a folder in this one that is removed when it is dropped.
     pub fn temporary_subfolder(&self) -> io::Result<TempDir> {
         tempfile::tempdir_in(&self.root)
     }
 
-    /// Finds out whether it takes so many bytes, with a file that has no name.
+    /// Finds out whether the folder takes so many bytes, with a file that has no name.
     pub fn try_writing(&self, bytes: usize) -> io::Result<()> {
         tempfile::tempfile_in(&self.root)?.write_all(&vec![1; bytes])
     }
 }
 
 impl Batch<'_> {
-    /// Its files are as they were until the batch is done.
+    /// The batch's folder, whose files are as they were until the batch is done.
     pub fn folder(&self) -> &OwnFolder {
         self.folder
     }
@@ -272,10 +291,8 @@ impl Batch<'_> {
         if self.waiting.len() == MOST_WAITING {
             put_in_place(std::mem::take(&mut self.waiting))?;
         }
-        self.waiting.push(Replacement::prepare(
-            &self.folder.place_for(name.as_ref())?,
-            fill,
-        )?);
+        let path = self.folder.place_for(name.as_ref())?;
+        self.waiting.push(Replacement::prepare(&path, fill)?);
         Ok(())
     }
 
@@ -294,7 +311,8 @@ mod tests {
 
     #[test]
     fn nothing_is_written_or_removed_through_a_link_or_above_the_folder() {
-        let [inside, outside] = [(); 2].map(|()| tempfile::tempdir().unwrap());
+        let inside = tempfile::tempdir().unwrap();
+        let outside = tempfile::tempdir().unwrap();
         let folder = OwnFolder::at(inside.path());
         let precious = outside.path().join("precious");
         fs::write(&precious, "mine").unwrap();

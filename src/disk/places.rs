@@ -27,54 +27,50 @@ impl FileIdentity {
         })
     }
 
-    /// Windows tells it only of a file that is open.
+    /// Windows tells the identity only of a file that is open.
     #[cfg(windows)]
     pub fn of(_: &Path) -> Option<Self> {
         None
     }
 }
 
+/// The metadata of an entry, or of a link itself. A path that leads to nothing is no error.
 pub fn metadata_if_present(path: &Path) -> io::Result<Option<Metadata>> {
     match fs::symlink_metadata(path) {
-        Err(error)
-            if matches!(
-                error.kind(),
-                io::ErrorKind::NotFound | io::ErrorKind::NotADirectory
-            ) =>
-        {
-            Ok(None)
-        }
-        metadata => metadata.map(Some),
+        Ok(metadata) => Ok(Some(metadata)),
+        Err(error) => match error.kind() {
+            io::ErrorKind::NotFound | io::ErrorKind::NotADirectory => Ok(None),
+            _ => Err(error),
+        },
     }
+}
+
+/// The path with one of its ancestors resolved, if that exists.
+fn with_real_ancestor(path: &Path, ancestor: &Path) -> Option<PathBuf> {
+    let real = fs::canonicalize(ancestor).ok()?;
+    let rest = path.strip_prefix(ancestor).ok()?;
+    Some(real.join(rest))
 }
 
 /// The path with the links among its parents resolved, as far as they exist.
 pub fn with_real_parents(path: &Path) -> PathBuf {
-    let real = |ancestor: &Path| {
-        Some(
-            fs::canonicalize(ancestor)
-                .ok()?
-                .join(path.strip_prefix(ancestor).ok()?),
-        )
-    };
-    let ancestors = path
-        .ancestors()
-        .skip(usize::from(path.file_name().is_some()));
-    ancestors
-        .filter_map(real)
-        .next()
-        .unwrap_or_else(|| path.to_owned())
-        .components()
-        .collect()
+    let mut ancestors = path.ancestors();
+    if path.file_name().is_some() {
+        // The last part may be a link, which stays as it is.
+        ancestors.next();
+    }
+    let resolved = ancestors.find_map(|ancestor| with_real_ancestor(path, ancestor));
+    resolved.as_deref().unwrap_or(path).components().collect()
 }
 
-/// The absolute path at which a write to this one would land, even through a link that leads to nothing yet.
+/// The absolute path at which a write to this one would land, even through a link that leads to
+/// nothing yet.
 pub fn real_place(path: &Path) -> PathBuf {
     if let Ok(existing) = path.canonicalize() {
         return existing;
     }
-    let mut place =
-        with_real_parents(&std::path::absolute(path).unwrap_or_else(|_| path.to_owned()));
+    let absolute = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
+    let mut place = with_real_parents(&absolute);
     for _ in 0..MOST_LINKS {
         let Ok(target) = fs::read_link(&place) else {
             break;

@@ -1,4 +1,5 @@
-//! Replaces a file so that a reader, or a power cut, finds the old one or the new one and never a part.
+//! Replaces a file so that a reader, or a power cut, finds the old one or the new one and never a
+//! part.
 
 use std::collections::BTreeSet;
 use std::fs::{self, File};
@@ -22,16 +23,18 @@ pub struct Replacement {
     path: PathBuf,
 }
 
+/// The start of the message for a write that has failed.
 pub fn unwritten(path: &Path) -> String {
     format!("cannot write {}", path.display())
 }
 
+/// Writes a value as indented JSON, with a line end after it.
 pub fn fill_with_json(file: &mut dyn Write, value: &impl Serialize) -> io::Result<()> {
     serde_json::to_writer_pretty(&mut *file, value)?;
     file.write_all(b"\n")
 }
 
-/// A new file for this place. It has the mode of the file that is there from its first moment.
+/// Creates a file that has the mode of the old one from its first moment.
 #[cfg(unix)]
 fn create_like(old: &Path, new: &Path) -> io::Result<File> {
     use std::os::unix::fs::{MetadataExt, OpenOptionsExt, fchown};
@@ -57,12 +60,17 @@ fn create_like(_: &Path, new: &Path) -> io::Result<File> {
     File::create_new(new)
 }
 
-/// Windows may refuse to replace a file while another program reads it, as `status` or a virus scanner does.
+/// Renames a file over another, and tries again for a while where that is denied.
+///
+/// Windows may refuse to replace a file while another program reads it, as `status` or a virus
+/// scanner does.
 pub fn rename_over(new: &Path, path: &Path) -> io::Result<()> {
-    for _ in 0..100 {
+    const TRIES: usize = 100;
+    const PAUSE: Duration = Duration::from_millis(7);
+    for _ in 0..TRIES {
         match fs::rename(new, path) {
             Err(error) if cfg!(windows) && error.kind() == io::ErrorKind::PermissionDenied => {
-                std::thread::sleep(Duration::from_millis(7))
+                std::thread::sleep(PAUSE)
             }
             settled => return settled,
         }
@@ -70,25 +78,29 @@ pub fn rename_over(new: &Path, path: &Path) -> io::Result<()> {
     fs::rename(new, path)
 }
 
+fn write_beside(
+    path: &Path,
+    fill: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> io::Result<NamedTempFile> {
+    let file = tempfile::Builder::new()
+        .prefix(PARTIAL_PREFIX)
+        .make_in(folder_of(path), |new| create_like(path, new))?;
+    let mut writer = BufWriter::new(file.as_file());
+    fill(&mut writer)?;
+    writer
+        .into_inner()
+        .map_err(io::IntoInnerError::into_error)?;
+    Ok(file)
+}
+
 impl Replacement {
+    /// Writes the new file beside this path, and leaves the path as it is.
     pub fn prepare(
         path: &Path,
         fill: impl FnOnce(&mut dyn Write) -> io::Result<()>,
     ) -> Result<Self> {
-        let write = || {
-            let mut builder = tempfile::Builder::new();
-            let file = builder
-                .prefix(PARTIAL_PREFIX)
-                .make_in(folder_of(path), |new| create_like(path, new))?;
-            let mut writer = BufWriter::new(file.as_file());
-            fill(&mut writer)?;
-            writer
-                .into_inner()
-                .map_err(io::IntoInnerError::into_error)?;
-            io::Result::Ok(file)
-        };
         Ok(Self {
-            file: write().with_context(|| unwritten(path))?,
+            file: write_beside(path, fill).with_context(|| unwritten(path))?,
             path: path.to_owned(),
         })
     }
@@ -106,7 +118,8 @@ impl Replacement {
     }
 }
 
-/// A file system serves syncs that wait together with one commit, so many files cost little more than one.
+/// A file system serves syncs that wait together with one commit, so many files cost little more
+/// than one.
 fn sync_together(replacements: &[Replacement]) -> Result<()> {
     let Some((first, others)) = replacements.split_first() else {
         return Ok(());
@@ -130,7 +143,8 @@ fn sync_together(replacements: &[Replacement]) -> Result<()> {
     })
 }
 
-/// Gives each its place, for good. A link that has the name is replaced, and not followed.
+/// Gives each replacement its place, for good. A link that has the name is replaced, and not
+/// followed.
 pub fn put_in_place(replacements: Vec<Replacement>) -> Result<()> {
     sync_together(&replacements)?;
     let mut folders = BTreeSet::new();

@@ -11,29 +11,22 @@ pub fn sync_folder(folder: &Path) -> io::Result<()> {
     if !cfg!(unix) {
         return Ok(());
     }
-    match File::open(folder).and_then(|folder| folder.sync_all()) {
-        // A folder may let a user write who may not read it, and some network file systems sync no folder.
-        Err(error)
-            if matches!(
-                error.kind(),
-                io::ErrorKind::PermissionDenied | io::ErrorKind::InvalidInput
-            ) =>
-        {
-            Ok(())
-        }
-        synced => synced,
+    let Err(error) = File::open(folder).and_then(|folder| folder.sync_all()) else {
+        return Ok(());
+    };
+    match error.kind() {
+        // A folder may let a user write who may not read it, and some network file systems sync no
+        // folder.
+        io::ErrorKind::PermissionDenied | io::ErrorKind::InvalidInput => Ok(()),
+        _ => Err(error),
     }
 }
 
-/// Makes a folder, and those above it that are missing. It gives the new ones, outermost first.
+/// Makes a folder, and those above it that are missing, and gives the new ones, outermost first.
 pub fn create_folders(folder: &Path) -> io::Result<Vec<PathBuf>> {
     let is_missing = |folder: &&Path| !folder.as_os_str().is_empty() && !folder.exists();
-    let mut new_folders = Vec::from_iter(
-        folder
-            .ancestors()
-            .take_while(is_missing)
-            .map(Path::to_owned),
-    );
+    let missing = folder.ancestors().take_while(is_missing);
+    let mut new_folders: Vec<PathBuf> = missing.map(Path::to_owned).collect();
     new_folders.reverse();
     fs::create_dir_all(folder)?;
     for new_folder in &new_folders {
@@ -46,7 +39,8 @@ pub fn create_folders(folder: &Path) -> io::Result<Vec<PathBuf>> {
 #[cfg(target_os = "linux")]
 pub fn sync_volume_of(path: &Path) -> io::Result<()> {
     use rustix::fs::{Mode, OFlags};
-    // A single file may be mounted by itself, as in a container. Opening anything else might have an effect.
+    // A single file may be mounted by itself, as in a container. Opening anything else might have
+    // an effect.
     let is_plain = |place: &&Path| {
         place
             .symlink_metadata()
@@ -62,14 +56,15 @@ pub fn sync_volume_of(path: &Path) -> io::Result<()> {
     Ok(())
 }
 
-/// Only Linux can sync one volume.
+/// Writes out every volume, because only Linux can sync a single one.
 #[cfg(not(target_os = "linux"))]
 pub fn sync_volume_of(_: &Path) -> io::Result<()> {
     sync_every_volume();
     Ok(())
 }
 
-/// For the work of a command, which may have written anywhere. Windows allows that only to an administrator.
+/// Writes out the work of a command, which may have written anywhere. Windows allows that only to
+/// an administrator.
 pub fn sync_every_volume() {
     #[cfg(unix)]
     rustix::fs::sync();
