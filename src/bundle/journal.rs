@@ -1,7 +1,7 @@
-//! `events.jsonl`: one event a line, only ever appended to.
+//! Writes and reads the journal, `events.jsonl`: one event a line, only ever appended to.
 
 use std::fs::File;
-use std::io::{BufRead, BufReader, Read, Seek, SeekFrom, Write};
+use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write};
 use std::num::NonZeroU64;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
@@ -17,15 +17,19 @@ use crate::disk::OwnFolder;
 use crate::model::{CellId, Event, Extra, FORMAT, Record, RunState, Sample, major_version};
 
 const LONGEST_LINE: u64 = 64 << 20;
-/// A finished round is synced between two rounds, off the clock, if it would otherwise wait longer than this.
+/// A finished round is synced between two rounds, off the clock, if it would otherwise wait longer
+/// than this.
 const PLANNED_WAIT: Duration = Duration::from_millis(750);
-/// Past this the watchdog syncs it, whatever is running: a slow setup, or a run that takes far longer than the last.
+/// The watchdog syncs a round that has waited this long, whatever is running: a slow setup, or a
+/// run that takes far longer than the last.
 const LONGEST_WAIT: Duration = Duration::from_millis(1250);
 
+const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
+
+/// A writer appends events to a bundle's journal and to its spare, and gets them onto the disk.
 pub struct Writer {
-    file: File,
-    path: PathBuf,
-    home: OwnFolder,
+    main: OpenFile,
+    folder: OwnFolder,
     spare: Option<Spare>,
     length: u64,
     line: Vec<u8>,
@@ -34,43 +38,67 @@ pub struct Writer {
     watchdog: Watchdog,
 }
 
-/// A second place for the journal.
+/// A spare is a second place for the journal.
 struct Spare {
-    home: OwnFolder,
-    /// The file there and its path, unless that is only another name for the first.
-    copy: Option<(File, PathBuf)>,
+    folder: OwnFolder,
+    /// The spare's own file. There is none if the spare is only another name for the main file.
+    copy: Option<OpenFile>,
 }
 
-fn open_at(path: &Path, length: u64) -> Result<File> {
-    let open = || {
-        let mut file = File::options()
+/// A journal file that is open for writing, with the path that its errors name.
+struct OpenFile {
+    file: File,
+    path: PathBuf,
+}
+
+impl OpenFile {
+    /// Opens or creates the file, and keeps only its first `length` bytes.
+    fn open(path: &Path, length: u64) -> Result<Self> {
+        let file = File::options()
             .read(true)
             .write(true)
             .create(true)
             .truncate(false)
-            .open(path)?;
-        cut(&mut file, length).map(|()| file)
-    };
-    open().with_context(|| unwritten(path))
+            .open(path)
+            .with_context(|| cannot_write(path))?;
+        let mut opened = Self {
+            file,
+            path: path.to_owned(),
+        };
+        opened.cut(length).with_context(|| cannot_write(path))?;
+        Ok(opened)
+    }
+
+    fn cut(&mut self, length: u64) -> io::Result<()> {
+        self.file.set_len(length)?;
+        self.file.seek(SeekFrom::Start(length))?;
+        Ok(())
+    }
+
+    fn write(&mut self, bytes: &[u8]) -> Result<()> {
+        self.file
+            .write_all(bytes)
+            .with_context(|| cannot_write(&self.path))
+    }
+
+    fn sync(&self) -> Result<()> {
+        self.file
+            .sync_data()
+            .with_context(|| cannot_write(&self.path))
+    }
 }
 
-fn unwritten(path: &Path) -> String {
+fn cannot_write(path: &Path) -> String {
     format!("cannot write {}", path.display())
 }
 
-fn cut(file: &mut File, length: u64) -> std::io::Result<()> {
-    file.set_len(length)?;
-    file.seek(SeekFrom::Start(length)).map(drop)
-}
-
 impl Writer {
-    /// Opens the journal to add to its first `length` bytes. What follows them is a torn line, and is dropped.
+    /// Opens the journal to add to its first `length` bytes. What follows them is a torn line, and
+    /// is dropped.
     pub fn open(bundle: &Bundle, length: u64) -> Result<Self> {
-        let path = bundle.path(JOURNAL);
         Ok(Self {
-            file: open_at(&path, length)?,
-            path,
-            home: bundle.folder(),
+            main: OpenFile::open(&bundle.path(JOURNAL), length)?,
+            folder: bundle.folder(),
             spare: None,
             length,
             line: Vec::new(),
@@ -79,54 +107,60 @@ impl Writer {
         })
     }
 
-    /// From now on the journal is in this folder too.
-    pub fn keep_spare(&mut self, home: OwnFolder) -> Result<()> {
-        let path = home.path(JOURNAL);
-        let is_copy = home.duplicate(JOURNAL, &self.path)?;
+    /// Puts the journal in this folder too, and keeps it up to date there.
+    pub fn keep_spare(&mut self, folder: OwnFolder) -> Result<()> {
+        let is_copy = folder.duplicate(JOURNAL, &self.main.path)?;
         let copy = if is_copy {
-            Some((open_at(&path, self.length)?, path))
+            Some(OpenFile::open(&folder.path(JOURNAL), self.length)?)
         } else {
             None
         };
-        self.spare = Some(Spare { home, copy });
+        self.spare = Some(Spare { folder, copy });
         Ok(())
     }
 
-    fn files(&mut self) -> impl Iterator<Item = (&mut File, &PathBuf)> {
-        let copy = self
-            .spare
-            .as_mut()
-            .and_then(|spare| spare.copy.as_mut())
-            .map(|(file, path)| (file, &*path));
-        std::iter::once((&mut self.file, &self.path)).chain(copy)
+    fn files(&mut self) -> impl Iterator<Item = &mut OpenFile> {
+        let copy = self.spare.as_mut().and_then(|spare| spare.copy.as_mut());
+        std::iter::once(&mut self.main).chain(copy)
     }
 
-    /// Whether the bundle still holds the file that is being written.
+    /// Tells whether the bundle still holds the file that is being written.
     pub fn is_in_place(&self) -> bool {
-        let written = self.file.try_clone().and_then(Handle::from_file);
-        written
-            .is_ok_and(|written| Handle::from_path(&self.path).is_ok_and(|found| found == written))
+        let Ok(written) = self.main.file.try_clone().and_then(Handle::from_file) else {
+            return false;
+        };
+        Handle::from_path(&self.main.path).is_ok_and(|found| found == written)
     }
 
-    /// Writes the journal into the bundle again, after it was moved or removed. The open file outlives both.
+    /// Writes the journal into the bundle again, after it was moved or removed. The open file
+    /// outlives both.
     pub fn put_back(&mut self) -> Result<()> {
-        let written = self.home.write(JOURNAL, |copy| {
-            self.file.rewind()?;
-            std::io::copy(&mut (&self.file).take(self.length), copy).map(drop)
+        let mut old_file = &self.main.file;
+        let written = self.folder.write(JOURNAL, |new_file| {
+            old_file.rewind()?;
+            io::copy(&mut old_file.take(self.length), new_file)?;
+            Ok(())
         });
-        self.file.seek(SeekFrom::Start(self.length))?;
-        self.file = written.and_then(|()| open_at(&self.path, self.length))?;
-        self.spare
-            .take()
-            .map_or(Ok(()), |spare| self.keep_spare(spare.home))
+        // If the copy has failed, the old file stays in use, and must go on at its end.
+        old_file.seek(SeekFrom::Start(self.length))?;
+        written?;
+        self.main = OpenFile::open(&self.main.path, self.length)?;
+        if let Some(spare) = self.spare.take() {
+            self.keep_spare(spare.folder)?;
+        }
+        Ok(())
     }
 
     /// Takes back all that follows the first `length` bytes.
     pub fn cut_back(&mut self, length: u64) -> Result<()> {
         self.length = length;
-        Ok(self.files().try_for_each(|(file, _)| cut(file, length))?)
+        for file in self.files() {
+            file.cut(length)?;
+        }
+        Ok(())
     }
 
+    /// Adds a record as one line. If that fails, no part of the line stays.
     pub fn append(&mut self, record: &Record) -> Result<()> {
         self.line.clear();
         serde_json::to_writer(&mut self.line, record)?;
@@ -137,27 +171,37 @@ impl Writer {
             );
         }
         let line = std::mem::take(&mut self.line);
-        let written = self
-            .files()
-            .try_for_each(|(file, path)| file.write_all(&line).with_context(|| unwritten(path)));
+        let written = self.write_to_every_file(&line);
         self.line = line;
-        if written.is_err() {
-            // Half a line must not stay: once there is room again, it would be damage in the middle.
-            return self.cut_back(self.length).and(written);
+        if let Err(error) = written {
+            // Half a line must not stay: once there is room again, it would be damage in the
+            // middle.
+            self.cut_back(self.length)?;
+            return Err(error);
         }
         self.length += self.line.len() as u64;
         Ok(())
     }
 
+    fn write_to_every_file(&mut self, line: &[u8]) -> Result<()> {
+        for file in self.files() {
+            file.write(line)?;
+        }
+        Ok(())
+    }
+
+    /// Waits until all that was appended is on the disk.
     pub fn sync(&mut self) -> Result<()> {
-        self.files()
-            .try_for_each(|(file, path)| file.sync_data().with_context(|| unwritten(path)))?;
+        for file in self.files() {
+            file.sync()?;
+        }
         self.unsynced_since = None;
         self.watchdog.stand_down();
         Ok(())
     }
 
-    /// A round is whole, and must be on the disk within about a second, whatever comes next.
+    /// Notes that a round is whole, and must be on the disk within about a second, whatever comes
+    /// next.
     pub fn note_finished_round(&mut self) -> Result<()> {
         if self.unsynced_since.is_some() {
             return Ok(());
@@ -166,24 +210,28 @@ impl Writer {
         self.unsynced_since = Some(now);
         let files = self
             .files()
-            .map(|(file, _)| file.try_clone())
-            .collect::<std::io::Result<_>>()?;
-        Ok(self.watchdog.sync_at(now + LONGEST_WAIT, files)?)
+            .map(|open| open.file.try_clone())
+            .collect::<io::Result<Vec<File>>>()?;
+        self.watchdog.sync_at(now + LONGEST_WAIT, files)?;
+        Ok(())
     }
 
-    /// Whether a finished round would wait too long, were it synced only after work that takes this time.
+    /// Tells whether a finished round would wait too long, were it synced only after work that
+    /// takes this time.
     pub fn is_sync_due_before(&self, work: Duration) -> bool {
         self.unsynced_since
             .is_some_and(|since| since.elapsed().saturating_add(work) >= PLANNED_WAIT)
     }
 }
 
-/// Reads whole lines. It can be asked again later, to follow a journal that is still growing.
+/// A reader takes whole lines from a journal. It can be asked again later, to follow a journal that
+/// is still growing.
 pub struct Reader {
     reader: BufReader<File>,
     path: PathBuf,
-    /// The bytes and the lines read so far.
+    /// How many bytes the lines that were read so far take.
     pub length: u64,
+    /// How many lines were read so far.
     lines: u64,
 }
 
@@ -206,48 +254,44 @@ struct SampleLine {
     at: u64,
 }
 
+impl From<SampleLine> for Record {
+    fn from(line: SampleLine) -> Self {
+        let sample = Sample {
+            cell: line.cell,
+            round: line.round,
+            wall: line.wall,
+            user: line.user,
+            system: line.system,
+            peak_rss: line.peak_rss,
+            extra: line.extra,
+            page_faults: line.page_faults,
+            context_switches: line.context_switches,
+            read_bytes: line.read_bytes,
+            written_bytes: line.written_bytes,
+            output_bytes: line.output_bytes,
+        };
+        Self {
+            event: Event::Sample(sample),
+            at: line.at,
+        }
+    }
+}
+
 fn parse(line: &[u8]) -> serde_json::Result<Record> {
     if !line.starts_with(br#"{"event":"sample","#) {
         return serde_json::from_slice(line);
     }
-    let line: SampleLine = serde_json::from_slice(line)?;
-    let SampleLine {
-        cell,
-        round,
-        wall,
-        user,
-        system,
-        peak_rss,
-        extra,
-        ..
-    } = line;
-    let SampleLine {
-        page_faults,
-        context_switches,
-        read_bytes,
-        written_bytes,
-        output_bytes,
-        at,
-        ..
-    } = line;
-    let sample = Sample {
-        cell,
-        round,
-        wall,
-        user,
-        system,
-        peak_rss,
-        extra,
-        page_faults,
-        context_switches,
-        read_bytes,
-        written_bytes,
-        output_bytes,
-    };
-    Ok(Record {
-        event: Event::Sample(sample),
-        at,
-    })
+    let sample: SampleLine = serde_json::from_slice(line)?;
+    Ok(sample.into())
+}
+
+/// Words a JSON error without its position, which counts from the line and not from the file.
+fn without_position(error: &serde_json::Error) -> String {
+    let text = error.to_string();
+    match text.split_once(" at line ") {
+        Some((reason, _position)) => reason.to_owned(),
+        None => text,
+    }
 }
 
 impl Reader {
@@ -265,46 +309,38 @@ impl Reader {
     pub fn fold_into(&mut self, state: &mut RunState, mut keep: impl FnMut(Record)) -> Result<()> {
         let mut line = Vec::new();
         self.reader.seek(SeekFrom::Start(self.length))?;
-        loop {
-            line.clear();
-            let read = self
-                .reader
-                .by_ref()
-                .take(LONGEST_LINE)
-                .read_until(b'\n', &mut line);
-            if read.with_context(|| format!("cannot read {}", self.path.display()))? as u64
-                == LONGEST_LINE
-            {
-                return Err(self.damage("it is longer than the limit of 64 MiB"));
-            }
-            if !line.ends_with(b"\n") {
-                return if self.lines == 0 {
-                    Err(self.damage("the journal has no whole first line"))
-                } else {
-                    Ok(())
-                };
-            }
-            let text = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line);
+        while self.read_whole_line(&mut line)? {
+            let text = line.strip_prefix(BYTE_ORDER_MARK).unwrap_or(&line);
             if self.lines == 0 {
                 self.check_format(text)?;
             }
             if !text.trim_ascii().is_empty() {
-                let record = parse(text).map_err(|error| {
-                    self.damage(
-                        error
-                            .to_string()
-                            .split(" at line ")
-                            .next()
-                            .unwrap_or_default(),
-                    )
-                })?;
+                let record = parse(text).map_err(|error| self.damage(&without_position(&error)))?;
                 state
                     .apply(&record)
                     .map_err(|error| self.damage(&error.to_string()))?;
                 keep(record);
             }
-            (self.length, self.lines) = (self.length + line.len() as u64, self.lines + 1);
+            self.length += line.len() as u64;
+            self.lines += 1;
         }
+        if self.lines == 0 {
+            return Err(self.damage("the journal has no whole first line"));
+        }
+        Ok(())
+    }
+
+    /// Reads the next line into the buffer, and tells whether there was a whole one.
+    fn read_whole_line(&mut self, line: &mut Vec<u8>) -> Result<bool> {
+        line.clear();
+        let mut limited = self.reader.by_ref().take(LONGEST_LINE);
+        let length = limited
+            .read_until(b'\n', line)
+            .with_context(|| format!("cannot read {}", self.path.display()))?;
+        if length as u64 == LONGEST_LINE {
+            return Err(self.damage("it is longer than the limit of 64 MiB"));
+        }
+        Ok(line.ends_with(b"\n"))
     }
 
     fn check_format(&self, line: &[u8]) -> Result<()> {
@@ -313,19 +349,27 @@ impl Reader {
             event: String,
             format: String,
         }
-        match serde_json::from_slice::<Head>(line) {
-            Ok(head) if major_version(&head.format) > major_version(FORMAT) => bail!(
+        let not_a_start = || self.damage("it is not the event that starts a run");
+        let Ok(head) = serde_json::from_slice::<Head>(line) else {
+            return Err(not_a_start());
+        };
+        let major = major_version(&head.format);
+        if major > major_version(FORMAT) {
+            bail!(
                 "{} has format {}, which is newer than this benchgate's {FORMAT}. Upgrade benchgate to open it.",
                 self.path.display(),
                 head.format
-            ),
-            Ok(head) if head.event == "started" && major_version(&head.format).is_some() => Ok(()),
-            _ => Err(self.damage("it is not the event that starts a run")),
+            );
         }
+        if head.event != "started" || major.is_none() {
+            return Err(not_a_start());
+        }
+        Ok(())
     }
 
     fn damage(&self, why: &str) -> anyhow::Error {
-        let (path, line) = (self.path.display(), self.lines + 1);
+        let path = self.path.display();
+        let line = self.lines + 1;
         let way_out = match self.lines {
             0 => "Restore the file from a copy, or start over with `run --force`.".to_owned(),
             sound => format!(

@@ -1,6 +1,7 @@
 //! A lock that outlasts its process for as long as that one's launcher lives.
 //!
-//! The run holds `STEM.lock` alone, and its launchers share `STEM.guard`. Taking the lock needs both to be free.
+//! The run holds `STEM.lock` alone, and its launchers share `STEM.guard`. Taking the lock needs
+//! both to be free.
 
 use std::fs::{File, TryLockError};
 use std::io::{self, Write};
@@ -11,15 +12,18 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::StoredPath;
 
-/// Long enough to outwait a reader that is only looking, or a launcher that is just leaving.
+/// Taking a lock waits this long, to outlast a reader that is only looking, or a launcher that is
+/// just leaving.
 const PATIENCE: Duration = Duration::from_millis(300);
 
+/// The holder is the run that took a lock, as noted beside the lock for messages.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Holder {
     pub pid: u32,
     pub bundle: StoredPath,
 }
 
+/// A run's lock, or a launcher's share of it, is held until this value is dropped.
 pub struct Lock {
     _file: File,
 }
@@ -51,12 +55,10 @@ fn try_take(file: &File) -> io::Result<bool> {
 }
 
 impl Lock {
-    /// `None` if another run holds it.
+    /// Takes the lock for the run in this bundle. Returns `None` if another run holds it.
     pub fn acquire(stem: &Path, bundle: &Path) -> io::Result<Option<Self>> {
-        let (file, guard) = (
-            open_shared(&stem.with_extension("lock"))?,
-            open_shared(&stem.with_extension("guard"))?,
-        );
+        let file = open_shared(&stem.with_extension("lock"))?;
+        let guard = open_shared(&stem.with_extension("guard"))?;
         let start = Instant::now();
         for part in [&file, &guard] {
             while !try_take(part)? {
@@ -69,17 +71,11 @@ impl Lock {
         // Closing frees it for the launchers. `unlock` would report a false error under Wine.
         drop(guard);
         // The note only improves a message. A full disk must not keep `restore` from its lock.
-        let _ = open_shared(&stem.with_extension("holder")).and_then(|mut note| {
-            note.set_len(0)?;
-            note.write_all(&serde_json::to_vec(&Holder {
-                pid: std::process::id(),
-                bundle: StoredPath::of(bundle),
-            })?)
-        });
+        let _ = note_holder(stem, bundle);
         Ok(Some(Self { _file: file }))
     }
 
-    /// A launcher's share of the lock.
+    /// Takes a launcher's share of the lock.
     pub fn guard(stem: &Path) -> io::Result<Self> {
         let file = open_shared(&stem.with_extension("guard"))?;
         file.lock_shared()?;
@@ -87,22 +83,38 @@ impl Lock {
     }
 }
 
-fn is_taken(path: &Path, probe: fn(&File) -> Result<(), TryLockError>) -> bool {
-    path.is_file()
-        && File::open(path).is_ok_and(|file| matches!(probe(&file), Err(TryLockError::WouldBlock)))
+fn note_holder(stem: &Path, bundle: &Path) -> io::Result<()> {
+    let mut note = open_shared(&stem.with_extension("holder"))?;
+    note.set_len(0)?;
+    let holder = Holder {
+        pid: std::process::id(),
+        bundle: StoredPath::of(bundle),
+    };
+    note.write_all(&serde_json::to_vec(&holder)?)
 }
 
-/// Whether the process that took the lock is alive.
+fn is_taken(path: &Path, try_lock: fn(&File) -> Result<(), TryLockError>) -> bool {
+    if !path.is_file() {
+        return false;
+    }
+    let Ok(file) = File::open(path) else {
+        return false;
+    };
+    matches!(try_lock(&file), Err(TryLockError::WouldBlock))
+}
+
+/// Tells whether the process that took the lock is alive.
 pub fn is_held_by_owner(stem: &Path) -> bool {
     is_taken(&stem.with_extension("lock"), File::try_lock_shared)
 }
 
-/// Whether that process, or one of its launchers, is alive.
+/// Tells whether the process that took the lock, or one of its launchers, is alive.
 pub fn is_held(stem: &Path) -> bool {
     is_held_by_owner(stem) || is_taken(&stem.with_extension("guard"), File::try_lock)
 }
 
-/// Who took the lock last.
+/// Reads who took the lock last. That process may have ended since.
 pub fn holder(stem: &Path) -> Option<Holder> {
-    serde_json::from_slice(&std::fs::read(stem.with_extension("holder")).ok()?).ok()
+    let note = std::fs::read(stem.with_extension("holder")).ok()?;
+    serde_json::from_slice(&note).ok()
 }

@@ -21,22 +21,23 @@ pub const AFTER: &str = "fingerprint-after.json";
 pub const GIT_IGNORE: &str = ".gitignore";
 pub const LOGS: &str = "logs";
 pub const BACKUP: &str = "backup";
-/// What a restore overwrote or removed.
+/// The folder that keeps what a restore overwrote or removed.
 pub const DISPLACED: &str = "backup/displaced";
 pub const TOOLS: &str = "tools";
 
+/// A bundle is the folder that holds one run's journal, results and logs.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Bundle {
     root: PathBuf,
 }
 
 impl Bundle {
-    /// The bundle that is, or will be, in this folder.
+    /// Names the bundle that is, or will be, in this folder.
     pub fn at(root: impl Into<PathBuf>) -> Self {
         Self { root: root.into() }
     }
 
-    /// A bundle that must exist.
+    /// Names the bundle in this folder, and fails if the folder holds none.
     pub fn open(root: &Path) -> Result<Self> {
         let bundle = Self::at(root);
         if !bundle.exists() {
@@ -60,31 +61,34 @@ impl Bundle {
         self.root.join(name)
     }
 
-    /// The way to write in it.
+    /// Returns the handle through which files are written in the bundle.
     pub fn folder(&self) -> OwnFolder {
         OwnFolder::at(&self.root)
     }
 
-    /// Opens one of its files. A bundle may come from anyone, so a link that leads out of it is refused.
+    /// Opens one of the bundle's files. A bundle may come from anyone, so a link that leads out of
+    /// it is refused.
     pub fn open_file(&self, name: impl AsRef<Path>) -> Result<File> {
         let path = self.path(name);
-        let real =
-            fs::canonicalize(&path).with_context(|| format!("cannot read {}", path.display()))?;
-        if !real.starts_with(fs::canonicalize(&self.root)?) || !real.is_file() {
-            let path = path.display();
+        let cannot_read = || format!("cannot read {}", path.display());
+        let real_path = fs::canonicalize(&path).with_context(cannot_read)?;
+        let real_root = fs::canonicalize(&self.root)?;
+        if !real_path.starts_with(real_root) || !real_path.is_file() {
             bail!(
-                "{path} is not a plain file inside the bundle, so it is not read. Put the file itself there."
+                "{} is not a plain file inside the bundle, so it is not read. Put the file itself there.",
+                path.display()
             );
         }
-        File::open(real).with_context(|| format!("cannot read {}", path.display()))
+        File::open(real_path).with_context(cannot_read)
     }
 
-    /// The name that its two lock files start with.
+    /// Returns the path of the bundle's lock files, without their extensions.
     pub fn lock_stem(&self) -> PathBuf {
         self.path(LOGS).join("run")
     }
 
-    /// Whether a run, or a launcher that is restoring the host, is at work in it. Asking writes nothing.
+    /// Tells whether a run, or a launcher that is restoring the host, is at work in the bundle.
+    /// Asking writes nothing.
     pub fn is_live(&self) -> bool {
         lock::is_held(&self.lock_stem())
     }

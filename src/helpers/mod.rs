@@ -9,12 +9,14 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
+/// A helper is a step of a built-in suite that no common program does.
 #[derive(clap::Subcommand)]
 pub enum Helper {
     /// List the regular files under a folder, with one thread and no index
     Walk {
         folder: PathBuf,
-        /// Names to list, in any letter case; `*` stands for any text. Without one, every file is listed
+        /// Names to list, in any letter case; `*` stands for any text. Without one, every file is
+        /// listed
         patterns: Vec<String>,
     },
     /// Fail unless a path is a folder that can be listed
@@ -40,5 +42,6 @@ pub fn run(helper: Helper) -> Result<()> {
 }
 
 fn print(value: impl std::fmt::Display) -> Result<()> {
-    Ok(writeln!(std::io::stdout(), "{value}")?)
+    writeln!(std::io::stdout(), "{value}")?;
+    Ok(())
 }

@@ -10,45 +10,53 @@ use walkdir::WalkDir;
 use crate::model::printable;
 
 /// A file name in which `*` stands for any text. ASCII letters match in either case.
-struct Pattern<'a>(Vec<&'a [u8]>);
+struct Pattern<'a> {
+    /// The texts around the stars. There is always at least one.
+    pieces: Vec<&'a [u8]>,
+}
 
 impl<'a> Pattern<'a> {
     fn new(text: &'a str) -> Self {
-        Self(text.split('*').map(str::as_bytes).collect())
+        let pieces = text.split('*').map(str::as_bytes).collect();
+        Self { pieces }
     }
 
     fn matches(&self, name: &[u8]) -> bool {
-        let [first, middle @ .., last] = self.0.as_slice() else {
-            return self.0[0].eq_ignore_ascii_case(name);
+        let [first, middle @ .., last] = self.pieces.as_slice() else {
+            return self.pieces[0].eq_ignore_ascii_case(name);
         };
         let Some(length) = name.len().checked_sub(first.len() + last.len()) else {
             return false;
         };
         let (start, rest) = name.split_at(first.len());
         let (between, end) = rest.split_at(length);
-        let after = |text: &'_ [u8], from: usize, piece: &[u8]| {
-            let found = text[from..]
-                .windows(piece.len())
-                .position(|window| window.eq_ignore_ascii_case(piece));
-            found.map(|at| from + at + piece.len())
-        };
-        let mut pieces = middle.iter().filter(|piece| !piece.is_empty());
         start.eq_ignore_ascii_case(first)
             && end.eq_ignore_ascii_case(last)
-            && pieces
-                .try_fold(0, |from, piece| after(between, from, piece))
-                .is_some()
+            && holds_in_order(between, middle)
     }
 }
 
+/// Tells whether a text holds these pieces one after another, in any letter case.
+fn holds_in_order(mut text: &[u8], pieces: &[&[u8]]) -> bool {
+    for piece in pieces {
+        if piece.is_empty() {
+            continue;
+        }
+        let mut windows = text.windows(piece.len());
+        let Some(start) = windows.position(|window| window.eq_ignore_ascii_case(piece)) else {
+            return false;
+        };
+        text = &text[start + piece.len()..];
+    }
+    true
+}
+
+/// Prints the regular files under a folder whose names match a pattern, or all if there is none.
 pub fn walk(folder: &Path, patterns: &[String]) -> Result<()> {
     can_list(folder)?;
     let patterns: Vec<Pattern> = patterns.iter().map(|text| Pattern::new(text)).collect();
-    match list(
-        folder,
-        &patterns,
-        BufWriter::with_capacity(64 << 10, io::stdout().lock()),
-    ) {
+    let output = BufWriter::with_capacity(64 << 10, io::stdout().lock());
+    match list(folder, &patterns, output) {
         Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
         result => result.context("cannot write the list"),
     }
@@ -56,22 +64,27 @@ pub fn walk(folder: &Path, patterns: &[String]) -> Result<()> {
 
 fn list(folder: &Path, patterns: &[Pattern], mut output: impl Write) -> io::Result<()> {
     for entry in WalkDir::new(folder).min_depth(1) {
-        match entry {
-            Ok(entry) if entry.file_type().is_file() => {
-                let name = entry.file_name().as_encoded_bytes();
-                if patterns.is_empty() || patterns.iter().any(|pattern| pattern.matches(name)) {
-                    output.write_all(entry.path().as_os_str().as_encoded_bytes())?;
-                    output.write_all(b"\n")?;
-                }
-            }
-            Ok(_) => {}
+        let entry = match entry {
+            Ok(entry) => entry,
             // A folder that cannot be read is ordinary, so it is named and the walk goes on.
-            Err(error) => drop(writeln!(io::stderr(), "{}", printable(&error.to_string()))),
+            Err(error) => {
+                let _ = writeln!(io::stderr(), "{}", printable(&error.to_string()));
+                continue;
+            }
+        };
+        if !entry.file_type().is_file() {
+            continue;
+        }
+        let name = entry.file_name().as_encoded_bytes();
+        if patterns.is_empty() || patterns.iter().any(|pattern| pattern.matches(name)) {
+            output.write_all(entry.path().as_os_str().as_encoded_bytes())?;
+            output.write_all(b"\n")?;
         }
     }
     output.flush()
 }
 
+/// Fails unless the path is a folder that can be listed.
 pub fn can_list(folder: &Path) -> Result<()> {
     let advice = || {
         format!(
@@ -79,23 +92,21 @@ pub fn can_list(folder: &Path) -> Result<()> {
             folder.display()
         )
     };
-    std::fs::read_dir(folder).map(drop).with_context(advice)
+    std::fs::read_dir(folder).with_context(advice)?;
+    Ok(())
 }
 
-/// Wine's where.exe may print nothing and succeed, which would be timed as a very fast search.
+/// Fails unless this where.exe finds a file. Wine's may print nothing and succeed, which would be
+/// timed as a very fast run.
 pub fn can_where(program: &Path) -> Result<()> {
-    let output = Command::new(program).arg("cmd.exe").output();
-    let output = output.with_context(|| format!("cannot start {}", program.display()))?;
-    let searches = output.status.success()
-        && output
-            .stdout
-            .trim_ascii_end()
-            .to_ascii_lowercase()
-            .ends_with(b"\\cmd.exe");
-    let advice = "Pin a working one with --bin find=PATH.";
+    let output = Command::new(program)
+        .arg("cmd.exe")
+        .output()
+        .with_context(|| format!("cannot start {}", program.display()))?;
+    let printed = output.stdout.trim_ascii_end().to_ascii_lowercase();
     ensure!(
-        searches,
-        "{} does not find cmd.exe, so it does not search. {advice}",
+        output.status.success() && printed.ends_with(b"\\cmd.exe"),
+        "{} does not find cmd.exe, so it does not search. Pin a working one with --bin find=PATH.",
         program.display()
     );
     Ok(())

@@ -5,37 +5,43 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use super::git::{Finish, git};
-use super::layout::{Checkout, Workshop, cannot, remove_folder};
+use super::git::{RunCommand, git, sparse_checkout_arguments};
+use super::layout::{Checkout, ToolFolder, cannot, remove_folder};
 
+/// A base is one checkout of the tree, whose files all the views of a tool share.
 pub struct Base {
     pub path: PathBuf,
+    /// Whether the base was there already.
     pub reused: bool,
 }
 
 impl Base {
     /// Finds the base or makes it. Of several workers, one makes it and the others wait.
-    pub fn obtain(workshop: &Workshop, checkout: Checkout) -> Result<Self> {
-        let _lock = lock(workshop)?;
-        let path = workshop.base(checkout);
+    pub fn obtain(tool_folder: &ToolFolder, checkout: Checkout) -> Result<Self> {
+        let _lock = lock(tool_folder)?;
+        let path = tool_folder.base(checkout);
         let base = Self {
             reused: path.exists(),
             path,
         };
         if !base.reused {
-            // It gets its name only when it is whole.
-            let draft = base.path.with_extension("draft");
-            let records = register(workshop, &draft, checkout)?;
-            git(&draft, &["read-tree", "-mu", "HEAD"]).finish()?;
-            fs::rename(records.join("index"), base.index())?;
-            fs::remove_file(draft.join(".git"))?;
-            remove_folder(&records)?;
-            fs::rename(&draft, &base.path).with_context(cannot("make", &base.path))?;
+            base.make(tool_folder, checkout)?;
         }
         Ok(base)
     }
 
-    /// Git's index of the base, which knows what a sparse checkout leaves out.
+    fn make(&self, tool_folder: &ToolFolder, checkout: Checkout) -> Result<()> {
+        // The base gets its name only when it is whole.
+        let draft = self.path.with_extension("draft");
+        let records = register(tool_folder, &draft, checkout)?;
+        git(&draft, &["read-tree", "-mu", "HEAD"]).run_to_end()?;
+        fs::rename(records.join("index"), self.index())?;
+        fs::remove_file(draft.join(".git"))?;
+        remove_folder(&records)?;
+        fs::rename(&draft, &self.path).with_context(cannot("make", &self.path))
+    }
+
+    /// Names Git's index of the base, which knows what a sparse checkout leaves out.
     pub fn index(&self) -> PathBuf {
         self.path.with_extension("index")
     }
@@ -59,42 +65,30 @@ impl Base {
     }
 }
 
-/// Held while a tool's repository or bases change.
-pub fn lock(workshop: &Workshop) -> Result<File> {
-    let path = workshop.root().join("lock");
+/// Takes the lock that is held while a tool's repository or bases change. Closing the file frees
+/// it.
+pub fn lock(tool_folder: &ToolFolder) -> Result<File> {
+    let path = tool_folder.root().join("lock");
     let file = File::create(&path).with_context(cannot("write", &path))?;
     file.lock()?;
     Ok(file)
 }
 
 /// Makes an empty worktree, and gives the folder in which Git keeps its records.
-pub fn register(workshop: &Workshop, folder: &Path, checkout: Checkout) -> Result<PathBuf> {
-    git(
-        &workshop.repository(),
+pub fn register(tool_folder: &ToolFolder, folder: &Path, checkout: Checkout) -> Result<PathBuf> {
+    let repository = tool_folder.repository();
+    let mut add = git(
+        &repository,
         &["worktree", "add", "--detach", "--no-checkout"],
-    )
-    .arg(folder)
-    .arg("HEAD")
-    .finish()?;
-    if let Some(sparse_dir) = workshop.work.sparse_dir(checkout)? {
-        git(
-            folder,
-            &[
-                "sparse-checkout",
-                "set",
-                "--cone",
-                "--skip-checks",
-                "--",
-                &sparse_dir,
-            ],
-        )
-        .finish()?;
+    );
+    add.arg(folder).arg("HEAD").run_to_end()?;
+    if let Some(sparse_dir) = tool_folder.work.sparse_dir(checkout)? {
+        git(folder, &sparse_checkout_arguments(&sparse_dir)).run_to_end()?;
     }
     let pointer = fs::read_to_string(folder.join(".git"))?;
-    Ok(folder.join(
-        pointer
-            .trim_end()
-            .strip_prefix("gitdir: ")
-            .context("git wrote an unknown .git file")?,
-    ))
+    let records = pointer
+        .trim_end()
+        .strip_prefix("gitdir: ")
+        .context("git wrote an unknown .git file")?;
+    Ok(folder.join(records))
 }

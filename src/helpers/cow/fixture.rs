@@ -7,11 +7,12 @@ use std::process::Stdio;
 
 use anyhow::{Context, Result, ensure};
 
-use super::git::{Finish, NO_FILE, git};
-use super::layout::{Checkout, Facts, PAYLOAD, Tool, Work, cannot, remove_folder};
+use super::git::{NO_FILE, RunCommand, git, has_attributes, sparse_checkout_arguments};
+use super::layout::{Checkout, Driver, Facts, PAYLOAD, WorkFolder, cannot, remove_folder};
 use super::source::{GENERATED_FOLDERS, Resolved, Source, SourceTree};
-use super::{Driven, manifest, riftri};
+use super::{manifest, riftri};
 
+/// The kinds of tree that a fixture can hold.
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum Tree {
     /// One incompressible file of 32 MiB
@@ -24,81 +25,79 @@ pub enum Tree {
 
 const AUTHOR: &str = "benchgate <benchgate@localhost> 0 +0000";
 
-pub fn create(work: &Work, tree: Tree, source: &Source) -> Result<()> {
-    let Resolved {
-        tree: source_tree,
-        sparse_dir,
-    } = if tree == Tree::Payload {
-        Resolved {
-            tree: None,
-            sparse_dir: None,
-        }
-    } else {
-        source.resolve()?
+/// How many hexadecimal digits an object id has in a SHA-256 repository.
+const SHA256_ID_LENGTH: usize = 64;
+
+/// Makes the work folder, with the fixture, its manifests and its facts.
+pub fn create(work: &WorkFolder, tree: Tree, source: &Source) -> Result<()> {
+    let resolved = match tree {
+        Tree::Payload => Resolved::default(),
+        Tree::Full | Tree::Sparse => source.resolve()?,
     };
-    let (root, fixture) = (work.root(), work.fixture());
+    let root = work.root();
     fs::create_dir(&root).with_context(cannot("make", &root))?;
-    let format = if source_tree.as_ref().is_some_and(|tree| tree.id.len() == 64) {
-        "sha256"
-    } else {
-        "sha1"
-    };
-    git(
-        &root,
-        &[
-            "init",
-            "--template=",
-            "--initial-branch=main",
-            "--object-format",
-            format,
-            "fixture",
-        ],
-    )
-    .finish()?;
-    match &source_tree {
-        Some(source_tree) => copy_tree(source_tree, &fixture)?,
-        None => generate(tree, &fixture)?,
-    }
-    let id = git(&fixture, &["rev-parse", "HEAD^{tree}"]).finish()?;
-    if let Some(source_tree) = source_tree {
-        ensure!(
-            id == source_tree.id,
-            "the fixture's tree is {id}, and the source's is {}",
-            source_tree.id
-        );
-    }
+    let tree_id = make_repository(work, tree, resolved.tree.as_ref())?;
+    let fixture = work.fixture();
     configure(&fixture)?;
     turn_off_attributes(&fixture)?;
     manifest::record(&fixture, &work.manifest(Checkout::Full))?;
-    if let Some(folder) = sparse_dir.as_ref().filter(|_| tree == Tree::Sparse) {
+    if tree == Tree::Sparse
+        && let Some(folder) = &resolved.sparse_dir
+    {
         record_sparse_checkout(work, folder)?;
     }
-    let platform = format!("{}-{}", std::env::consts::OS, std::env::consts::ARCH);
-    let facts = serde_json::to_vec(&Facts {
-        tree: id,
-        sparse_dir,
-        platform,
-    })?;
-    fs::write(work.facts_file(), facts).with_context(cannot("write", &work.facts_file()))
+    let facts = Facts {
+        tree: tree_id,
+        sparse_dir: resolved.sparse_dir,
+        platform: format!("{}-{}", std::env::consts::OS, std::env::consts::ARCH),
+    };
+    let path = work.facts_file();
+    fs::write(&path, serde_json::to_vec(&facts)?).with_context(cannot("write", &path))
 }
 
-/// Copies the objects themselves. An archive or a checkout would apply the tree's attributes and ignore rules.
-fn copy_tree(source: &SourceTree, fixture: &Path) -> Result<()> {
-    let mut pack = git(
-        &source.repository,
-        &[
-            "pack-objects",
-            "--quiet",
-            "--revs",
-            "--window=0",
-            "--stdout",
-        ],
+/// Makes the fixture's repository from the source's tree or a generated one, and returns the tree's
+/// id.
+fn make_repository(work: &WorkFolder, tree: Tree, source: Option<&SourceTree>) -> Result<String> {
+    let is_sha256 = source.is_some_and(|source| source.id.len() == SHA256_ID_LENGTH);
+    let object_format = if is_sha256 { "sha256" } else { "sha1" };
+    let mut init = git(
+        &work.root(),
+        &["init", "--template=", "--initial-branch=main"],
     );
-    let mut pack = pack.stdin(Stdio::piped()).stdout(Stdio::piped()).start()?;
-    writeln!(pack.stdin.take().context("no pipe")?, "{}", source.id)?;
+    init.args(["--object-format", object_format, "fixture"])
+        .run_to_end()?;
+    let fixture = work.fixture();
+    match source {
+        Some(source) => copy_tree(source, &fixture)?,
+        None => generate(tree, &fixture)?,
+    }
+    let id = git(&fixture, &["rev-parse", "HEAD^{tree}"]).run_to_end()?;
+    if let Some(source) = source {
+        ensure!(
+            id == source.id,
+            "the fixture's tree is {id}, and the source's is {}",
+            source.id
+        );
+    }
+    Ok(id)
+}
+
+/// Copies the objects themselves. An archive or a checkout would apply the tree's attributes and
+/// ignore rules.
+fn copy_tree(source: &SourceTree, fixture: &Path) -> Result<()> {
+    let mut pack = git(&source.repository, &["pack-objects", "--quiet"])
+        .args(["--revs", "--window=0", "--stdout"])
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .start()?;
+    let mut requests = pack.stdin.take().context("no pipe")?;
+    writeln!(requests, "{}", source.id)?;
+    // Git starts to pack at the end of its input.
+    drop(requests);
+    let objects = pack.stdout.take().context("no pipe")?;
     let indexed = git(fixture, &["index-pack", "--stdin"])
-        .stdin(pack.stdout.take().context("no pipe")?)
-        .finish();
+        .stdin(objects)
+        .run_to_end();
     let packed = pack.wait()?.success();
     indexed.context("cannot copy the source's objects")?;
     ensure!(
@@ -113,25 +112,19 @@ fn copy_tree(source: &SourceTree, fixture: &Path) -> Result<()> {
     ];
     let commit = git(fixture, &identity)
         .args(["commit-tree", "-m", "Fixture", &source.id])
-        .finish()?;
-    git(fixture, &["update-ref", "HEAD", &commit])
-        .finish()
-        .map(drop)
+        .run_to_end()?;
+    git(fixture, &["update-ref", "HEAD", &commit]).run_to_end()?;
+    Ok(())
 }
 
 fn generate(tree: Tree, fixture: &Path) -> Result<()> {
-    let mut import = git(
-        fixture,
-        &["-c", "core.compression=0", "fast-import", "--quiet"],
-    );
-    let mut import = import
+    let arguments = ["-c", "core.compression=0", "fast-import", "--quiet"];
+    let mut import = git(fixture, &arguments)
         .stdin(Stdio::piped())
         .stderr(Stdio::piped())
         .start()?;
-    let written = write_commit(
-        tree,
-        BufWriter::new(import.stdin.take().context("no pipe")?),
-    );
+    let stream = import.stdin.take().context("no pipe")?;
+    let written = write_commit(tree, BufWriter::new(stream));
     // If Git has failed, its reason says more than the broken pipe does.
     let output = import.wait_with_output()?;
     ensure!(
@@ -142,66 +135,60 @@ fn generate(tree: Tree, fixture: &Path) -> Result<()> {
     Ok(written?)
 }
 
-/// The seed is fixed, so that every run measures the same tree.
+/// Writes a generated tree as a commit for `git fast-import`. The seed is fixed, so that every run
+/// measures the same tree.
 fn write_commit(tree: Tree, mut stream: impl Write) -> io::Result<()> {
     writeln!(
         stream,
         "commit refs/heads/main\ncommitter {AUTHOR}\ndata 7\nFixture"
     )?;
     let mut random = fastrand::Rng::with_seed(1);
-    let mut add_noise = |path: &str, kibibytes: usize| {
-        writeln!(stream, "M 100644 inline {path}\ndata {}", kibibytes << 10)?;
-        let mut piece = [0; 1024];
-        (0..kibibytes).try_for_each(|_| {
-            random.fill(&mut piece);
-            stream.write_all(&piece)
-        })
-    };
     if tree == Tree::Payload {
-        add_noise(PAYLOAD, 32 << 10)?;
+        write_random_file(&mut stream, &mut random, PAYLOAD, 32 << 10)?;
         return stream.flush();
     }
     for number in 0..400 {
         let folder = GENERATED_FOLDERS[number % GENERATED_FOLDERS.len()];
-        add_noise(
-            &format!("{folder}/part-{}/file-{number}.bin", number % 5),
-            1 + number * 7 % 31,
-        )?;
+        let path = format!("{folder}/part-{}/file-{number}.bin", number % 5);
+        let kibibytes = 1 + number * 7 % 31;
+        write_random_file(&mut stream, &mut random, &path, kibibytes)?;
     }
-    let others = [
-        ("100755", "run.sh", "#!/bin/sh\n"),
-        ("120000", "latest", "run.sh"),
-        ("100644", "docs/größe.txt", "1\n"),
-    ];
-    for (mode, path, text) in others {
-        writeln!(
-            stream,
-            "M {mode} inline {path}\ndata {}\n{text}",
-            text.len()
-        )?;
-    }
+    write_text_file(&mut stream, "100755", "run.sh", "#!/bin/sh\n")?;
+    write_text_file(&mut stream, "120000", "latest", "run.sh")?;
+    write_text_file(&mut stream, "100644", "docs/größe.txt", "1\n")?;
     stream.flush()
 }
 
-pub fn has_attributes(repository: &Path) -> Result<bool> {
-    let mut found = false;
-    git(repository, &["ls-tree", "-r", "-z", "--name-only", "HEAD"]).each_record(|path| {
-        found |= path.ends_with(b".gitattributes");
-        Ok(())
-    })?;
-    Ok(found)
+fn write_random_file(
+    stream: &mut impl Write,
+    random: &mut fastrand::Rng,
+    path: &str,
+    kibibytes: usize,
+) -> io::Result<()> {
+    writeln!(stream, "M 100644 inline {path}\ndata {}", kibibytes << 10)?;
+    let mut piece = [0; 1024];
+    for _ in 0..kibibytes {
+        random.fill(&mut piece);
+        stream.write_all(&piece)?;
+    }
+    Ok(())
+}
+
+fn write_text_file(stream: &mut impl Write, mode: &str, path: &str, text: &str) -> io::Result<()> {
+    let length = text.len();
+    writeln!(stream, "M {mode} inline {path}\ndata {length}\n{text}")
 }
 
 fn configure(repository: &Path) -> Result<()> {
-    git(repository, &["config", "core.excludesFile", NO_FILE]).finish()?;
-    git(repository, &["config", "core.longPaths", "true"])
-        .finish()
-        .map(drop)
+    git(repository, &["config", "core.excludesFile", NO_FILE]).run_to_end()?;
+    git(repository, &["config", "core.longPaths", "true"]).run_to_end()?;
+    Ok(())
 }
 
-/// Makes a checkout hold each blob's own bytes, whatever the user's files and the tree's attributes say.
+/// Makes a checkout hold each blob's own bytes, whatever the user's files and the tree's attributes
+/// say.
 fn turn_off_attributes(repository: &Path) -> Result<()> {
-    git(repository, &["config", "core.attributesFile", NO_FILE]).finish()?;
+    git(repository, &["config", "core.attributesFile", NO_FILE]).run_to_end()?;
     if has_attributes(repository)? {
         fs::create_dir_all(repository.join(".git/info"))?;
         fs::write(
@@ -213,24 +200,13 @@ fn turn_off_attributes(repository: &Path) -> Result<()> {
 }
 
 /// Asks ordinary Git what a sparse view must hold.
-fn record_sparse_checkout(work: &Work, folder: &str) -> Result<()> {
+fn record_sparse_checkout(work: &WorkFolder, folder: &str) -> Result<()> {
     let view = work.root().join("ordinary");
     git(&work.fixture(), &["worktree", "add", "--detach"])
         .arg(&view)
         .arg("HEAD")
-        .finish()?;
-    git(
-        &view,
-        &[
-            "sparse-checkout",
-            "set",
-            "--cone",
-            "--skip-checks",
-            "--",
-            folder,
-        ],
-    )
-    .finish()?;
+        .run_to_end()?;
+    git(&view, &sparse_checkout_arguments(folder)).run_to_end()?;
     manifest::narrow(
         &work.manifest(Checkout::Full),
         &view,
@@ -248,20 +224,25 @@ fn record_sparse_checkout(work: &Work, folder: &str) -> Result<()> {
     remove_folder(&view)
 }
 
-pub fn prepare(driven: &Driven) -> Result<()> {
-    let workshop = &driven.workshop;
-    let repository = workshop.repository();
-    fs::create_dir_all(workshop.views()).with_context(cannot("make", &workshop.views()))?;
-    let mut clone = git(&workshop.root(), &["clone", "--template=", "--no-checkout"]);
-    clone.arg(workshop.work.fixture()).arg("repo").finish()?;
+/// Gives a tool its own clone of the fixture, and a folder for its views.
+pub fn prepare(driver: &Driver) -> Result<()> {
+    let tool_folder = &driver.tool_folder;
+    let repository = tool_folder.repository();
+    fs::create_dir_all(tool_folder.views()).with_context(cannot("make", &tool_folder.views()))?;
+    let mut clone = git(
+        &tool_folder.root(),
+        &["clone", "--template=", "--no-checkout"],
+    );
+    clone
+        .arg(tool_folder.work.fixture())
+        .arg("repo")
+        .run_to_end()?;
     configure(&repository)?;
-    match workshop.tool {
-        // It refuses a repository whose attributes are overridden.
-        Tool::Riftri | Tool::RiftriCandidate => {
-            // It is made for the repositories that people work in, and those have their files.
-            git(&repository, &["reset", "--hard"]).finish()?;
-            riftri::enable(driven)
-        }
-        Tool::Git | Tool::Reflink | Tool::Overlay => turn_off_attributes(&repository),
+    // Riftri refuses a repository whose attributes are overridden.
+    if !tool_folder.tool.is_riftri() {
+        return turn_off_attributes(&repository);
     }
+    // Riftri is made for the repositories that people work in, and those have their files.
+    git(&repository, &["reset", "--hard"]).run_to_end()?;
+    riftri::enable(driver)
 }

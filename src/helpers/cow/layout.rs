@@ -10,6 +10,7 @@ pub const WITNESS: &str = "witness";
 /// The one file of the `native` stage's tree.
 pub const PAYLOAD: &str = "payload.bin";
 
+/// A tool is one way of making views.
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum Tool {
     Git,
@@ -19,13 +20,20 @@ pub enum Tool {
     RiftriCandidate,
 }
 
+impl Tool {
+    pub fn is_riftri(self) -> bool {
+        matches!(self, Self::Riftri | Self::RiftriCandidate)
+    }
+}
+
+/// A checkout is how much of the tree a view holds.
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum Checkout {
     Full,
     Sparse,
 }
 
-/// A value as the command line spells it.
+/// Spells a value as the command line does.
 pub fn name_of(value: impl clap::ValueEnum) -> String {
     value
         .to_possible_value()
@@ -33,6 +41,7 @@ pub fn name_of(value: impl clap::ValueEnum) -> String {
         .unwrap_or_default()
 }
 
+/// The facts say what a fixture holds, and on which platform it was made.
 #[derive(Serialize, Deserialize)]
 pub struct Facts {
     pub tree: String,
@@ -40,14 +49,15 @@ pub struct Facts {
     pub platform: String,
 }
 
+/// The work folder holds all that the suite makes on one target.
 #[derive(clap::Args)]
-pub struct Work {
+pub struct WorkFolder {
     /// A folder on the volume under test
     #[arg(value_parser = |text: &str| std::path::absolute(text))]
     pub target: PathBuf,
 }
 
-impl Work {
+impl WorkFolder {
     pub fn root(&self) -> PathBuf {
         self.target.join("benchgate-cow")
     }
@@ -62,7 +72,8 @@ impl Work {
             .with_extension("manifest")
     }
 
-    /// What `git ls-files -t` prints in a view that Git made itself.
+    /// Names the file that holds what `git ls-files -t` prints in a sparse view that Git made
+    /// itself.
     pub fn sparse_listing(&self) -> PathBuf {
         self.root().join("sparse.listing")
     }
@@ -73,32 +84,32 @@ impl Work {
 
     pub fn facts(&self) -> Result<Facts> {
         let path = self.facts_file();
-        Ok(serde_json::from_slice(
-            &std::fs::read(&path).with_context(cannot("read", &path))?,
-        )?)
+        let bytes = std::fs::read(&path).with_context(cannot("read", &path))?;
+        Ok(serde_json::from_slice(&bytes)?)
     }
 
+    /// Returns the folder to which a checkout is narrowed. A full checkout has none.
     pub fn sparse_dir(&self, checkout: Checkout) -> Result<Option<String>> {
-        match checkout {
-            Checkout::Full => Ok(None),
-            Checkout::Sparse => self
-                .facts()?
-                .sparse_dir
-                .context("the fixture has no sparse folder")
-                .map(Some),
+        if checkout == Checkout::Full {
+            return Ok(None);
         }
+        let facts = self.facts()?;
+        let folder = facts
+            .sparse_dir
+            .context("the fixture has no sparse folder")?;
+        Ok(Some(folder))
     }
 }
 
-/// One tool's part of the work folder. Tools share nothing that they could change.
+/// A tool folder is one tool's part of the work folder. Tools share nothing that they could change.
 #[derive(clap::Args)]
-pub struct Workshop {
+pub struct ToolFolder {
     #[command(flatten)]
-    pub work: Work,
+    pub work: WorkFolder,
     pub tool: Tool,
 }
 
-impl Workshop {
+impl ToolFolder {
     pub fn root(&self) -> PathBuf {
         self.work.root().join(name_of(self.tool))
     }
@@ -115,12 +126,13 @@ impl Workshop {
         self.views().join(name)
     }
 
+    /// Lists the tool's views, sorted by name.
     pub fn view_names(&self) -> Result<Vec<String>> {
-        let entries =
-            std::fs::read_dir(self.views()).with_context(cannot("list", &self.views()))?;
-        let mut names: Vec<String> = entries
-            .map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned()))
-            .collect::<Result<_>>()?;
+        let views = self.views();
+        let mut names = Vec::new();
+        for entry in std::fs::read_dir(&views).with_context(cannot("list", &views))? {
+            names.push(entry?.file_name().to_string_lossy().into_owned());
+        }
         names.sort();
         Ok(names)
     }
@@ -133,22 +145,34 @@ impl Workshop {
         self.bases().join(name_of(checkout))
     }
 
-    /// The writable half of an overlay view.
+    /// Names the folder that holds the writable half of an overlay view.
     pub fn layer(&self, view: &str) -> PathBuf {
         self.root().join("layers").join(view)
     }
 
-    /// What the tool printed when it made the witness. It names the base.
+    /// Names the file that holds what the tool printed when it made the witness. That report names
+    /// the base.
     pub fn witness_report(&self) -> PathBuf {
         self.root().join("witness.json")
     }
 }
 
-/// The context for an error of the file system.
+/// A driver runs one tool: it knows the tool's folder and its binary.
+#[derive(clap::Args)]
+pub struct Driver {
+    #[command(flatten)]
+    pub tool_folder: ToolFolder,
+    /// The tool's binary, for git and Riftri
+    #[arg(long)]
+    pub bin: Option<PathBuf>,
+}
+
+/// Makes the context for an error of the file system, such as `cannot read PATH`.
 pub fn cannot(verb: &str, path: &Path) -> impl FnOnce() -> String {
     move || format!("cannot {verb} {}", path.display())
 }
 
+/// Removes a folder with all that it holds. One that is not there is no error.
 pub fn remove_folder(path: &Path) -> Result<()> {
     match std::fs::remove_dir_all(path) {
         Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(()),

@@ -14,14 +14,15 @@ mod views;
 
 use std::path::PathBuf;
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, bail};
 
 use super::print;
 use fixture::Tree;
-use layout::{Checkout, Work, Workshop};
+use layout::{Checkout, Driver, ToolFolder, WorkFolder};
 use probes::Filesystem;
 use source::Source;
 
+/// The steps that the `cow` suite calls.
 #[derive(clap::Subcommand)]
 pub enum Cow {
     /// Fail unless the source, its commit and the sparse folder exist
@@ -29,22 +30,22 @@ pub enum Cow {
     /// Fail unless the tree has a folder for a sparse checkout
     CanSparse(Source),
     /// Fail if the target already holds a work folder
-    CanWork(Work),
+    CanWork(WorkFolder),
     /// Fail unless a loop volume can be made and mounted
     CanMount { filesystem: Filesystem },
     /// Fail unless files on the target's volume can be cloned
-    CanReflink(Work),
+    CanReflink(WorkFolder),
     /// Fail unless OverlayFS can be mounted on the target; with a lower folder, try it
     CanOverlay {
         #[command(flatten)]
-        work: Work,
+        work: WorkFolder,
         #[arg(long)]
         lower: Option<PathBuf>,
     },
     /// Fail if Riftri declines to make a view of the fixture on this volume
     CanRiftri {
         #[command(flatten)]
-        driven: Driven,
+        driver: Driver,
         #[arg(long, default_value = "full")]
         checkout: Checkout,
         /// A file for what Riftri says
@@ -63,60 +64,58 @@ pub enum Cow {
     /// Make the work folder, with the fixture and its manifest
     Fixture {
         #[command(flatten)]
-        work: Work,
+        work: WorkFolder,
         tree: Tree,
         #[command(flatten)]
         source: Source,
     },
     /// Print what the fixture holds
-    Facts(Work),
+    Facts(WorkFolder),
     /// Give a tool its own repository
-    Prepare(Driven),
+    Prepare(Driver),
     /// Make a view
     Add {
         #[command(flatten)]
-        driven: Driven,
+        driver: Driver,
         view: String,
         #[arg(long, default_value = "full")]
         checkout: Checkout,
     },
     /// Make a view that stays until `collect`, for the others to be compared with
-    AddWitness(Driven),
+    AddWitness(Driver),
     /// Overwrite 4 MiB of a view's payload
-    Write(Viewed),
+    Write(NamedView),
     /// Print the bytes that the file system charges for a view's payload, where it says
-    Accounted(Viewed),
+    Accounted(NamedView),
     /// Fail unless a view is clean and matches the manifest
     Verify {
         #[command(flatten)]
-        viewed: Viewed,
+        named: NamedView,
         #[arg(long, default_value = "full")]
         checkout: Checkout,
     },
     /// Fail unless the witness and the base match the manifest
-    Untouched(Workshop),
+    Untouched(ToolFolder),
     /// Fail if a write to one view reaches another, or the base
-    Isolated(Workshop),
+    Isolated(ToolFolder),
     /// Remove every view but the witness, with its tool
-    Remove(Driven),
+    Remove(Driver),
     /// Remove every view and base, with its tool
-    Collect(Driven),
+    Collect(Driver),
 }
 
+/// These arguments name one view of one tool.
 #[derive(clap::Args)]
-pub struct Driven {
+pub struct NamedView {
     #[command(flatten)]
-    workshop: Workshop,
-    /// The tool's binary, for git and Riftri
-    #[arg(long)]
-    bin: Option<PathBuf>,
-}
-
-#[derive(clap::Args)]
-pub struct Viewed {
-    #[command(flatten)]
-    workshop: Workshop,
+    tool_folder: ToolFolder,
     view: String,
+}
+
+impl NamedView {
+    fn path(&self) -> PathBuf {
+        self.tool_folder.view(&self.view)
+    }
 }
 
 /// How Git and the systems say that a volume is full. Git does not always give the reason.
@@ -128,13 +127,18 @@ const FULL_VOLUME: [&str; 5] = [
     "Unexpected checksum",
 ];
 
+/// Runs one step, and adds advice to an error that tells of a full volume.
 pub fn run(command: Cow) -> Result<()> {
-    dispatch(command).map_err(|error| match format!("{error:#}") {
-        text if FULL_VOLUME.iter().any(|words| text.contains(words)) => {
-            anyhow!("{text}\nthe volume is full, or cannot be written. Free some space, or raise --set volume_mib.")
-        }
-        _ => error,
-    })
+    let Err(error) = dispatch(command) else {
+        return Ok(());
+    };
+    let text = format!("{error:#}");
+    if FULL_VOLUME.iter().any(|words| text.contains(words)) {
+        bail!(
+            "{text}\nthe volume is full, or cannot be written. Free some space, or raise --set volume_mib."
+        );
+    }
+    Err(error)
 }
 
 fn dispatch(command: Cow) -> Result<()> {
@@ -146,31 +150,29 @@ fn dispatch(command: Cow) -> Result<()> {
         Cow::CanReflink(work) => probes::can_reflink(&work.target),
         Cow::CanOverlay { work, lower } => probes::can_overlay(&work, lower.as_deref()),
         Cow::CanRiftri {
-            driven,
+            driver,
             checkout,
             log,
-        } => riftri::can_add(&driven, checkout, &log),
+        } => probes::can_riftri(&driver, checkout, &log),
         Cow::Mounts { path } => print(mounts::describe(&path)?),
         Cow::Unmount { path, keep } => mounts::release(&path, &keep),
         Cow::Fixture { work, tree, source } => fixture::create(&work, tree, &source),
         Cow::Facts(work) => print(serde_json::to_string(&work.facts()?)?),
-        Cow::Prepare(driven) => fixture::prepare(&driven),
+        Cow::Prepare(driver) => fixture::prepare(&driver),
         Cow::Add {
-            driven,
+            driver,
             view,
             checkout,
-        } => print(views::add(&driven, &view, checkout)?),
-        Cow::AddWitness(driven) => views::add_witness(&driven),
-        Cow::Write(Viewed { workshop, view }) => views::write_payload(&workshop.view(&view)),
-        Cow::Accounted(Viewed { workshop, view }) => {
-            print(views::accounted(&workshop.view(&view))?)
+        } => print(views::add(&driver, &view, checkout)?),
+        Cow::AddWitness(driver) => views::add_witness(&driver),
+        Cow::Write(named) => views::write_payload(&named.path()),
+        Cow::Accounted(named) => print(views::accounted(&named.path())?),
+        Cow::Verify { named, checkout } => {
+            checks::verify(&named.tool_folder, &named.view, checkout)
         }
-        Cow::Verify { viewed, checkout } => {
-            checks::verify(&viewed.workshop, &viewed.view, checkout)
-        }
-        Cow::Untouched(workshop) => checks::untouched(&workshop),
-        Cow::Isolated(workshop) => checks::isolated(&workshop),
-        Cow::Remove(driven) => views::remove_all(&driven, Some(layout::WITNESS)),
-        Cow::Collect(driven) => views::collect(&driven),
+        Cow::Untouched(tool_folder) => checks::untouched(&tool_folder),
+        Cow::Isolated(tool_folder) => checks::isolated(&tool_folder),
+        Cow::Remove(driver) => views::remove_all(&driver, Some(layout::WITNESS)),
+        Cow::Collect(driver) => views::collect(&driver),
     }
 }

@@ -1,55 +1,76 @@
-//! uffs.exe. What it does not know as a command is a search, and a search starts the daemon.
+//! Runs uffs.exe, once its version is known to be new enough.
+//!
+//! What uffs.exe does not know as a command it takes for a query, and a query starts the daemon.
 
 use std::path::PathBuf;
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 
-use super::program::ask;
+use super::program::{Answer, ask};
 use crate::model::last_lines;
 
-type Version = [u32; 3];
+#[derive(PartialEq, PartialOrd, derive_more::Display)]
+#[display("{major}.{minor}.{patch}")]
+struct Version {
+    major: u32,
+    minor: u32,
+    patch: u32,
+}
 
-/// The first that knows `--daemon` and `--mcp`.
-const OLDEST: Version = [0, 6, 4];
+/// The first version that knows `--daemon` and `--mcp`.
+const OLDEST: Version = Version {
+    major: 0,
+    minor: 6,
+    patch: 4,
+};
 
+/// This argument names a uffs.exe whose version has not been checked.
 #[derive(clap::Args)]
 pub struct Binary {
     /// The path of uffs.exe
     uffs: PathBuf,
 }
 
-/// A uffs.exe that is new enough to be asked anything.
+/// A client is a uffs.exe that is new enough to be asked anything.
 pub struct Client(PathBuf);
 
 impl Binary {
+    /// Returns a client for this uffs.exe, and fails if it is too old.
     pub fn check_version(self) -> Result<Client> {
-        check_version(&ask(Command::new(&self.uffs).arg("--version"))?.success()?)?;
+        let answer = ask(Command::new(&self.uffs).arg("--version"))?;
+        check_version(&answer.success()?)?;
         Ok(Client(self.uffs))
     }
 }
 
 impl Client {
-    pub fn command<const COUNT: usize>(&self, arguments: [&str; COUNT]) -> Command {
+    /// Prepares uffs.exe with these arguments, for a caller that has more to add.
+    pub fn command(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new(&self.0);
         command.args(arguments);
         command
     }
+
+    /// Runs uffs.exe with these arguments.
+    pub fn ask(&self, arguments: &[&str]) -> Result<Answer> {
+        ask(&mut self.command(arguments))
+    }
 }
 
-/// From `uffs 0.6.18`, or `uffs.exe 0.6.47 (0a1b2c3)`.
+/// Reads the version in `uffs 0.6.18`, or in `uffs.exe 0.6.47 (0a1b2c3)`.
 fn parse_version(text: &str) -> Option<Version> {
-    let numbers = text
-        .split_whitespace()
-        .nth(1)?
-        .split(['-', '+'])
-        .next()?
-        .split('.');
-    numbers
-        .map(|number| number.parse().ok())
-        .collect::<Option<Vec<u32>>>()?
-        .try_into()
-        .ok()
+    let word = text.split_whitespace().nth(1)?;
+    let release = word.split(['-', '+']).next()?;
+    let numbers: Vec<&str> = release.split('.').collect();
+    let [major, minor, patch] = numbers[..] else {
+        return None;
+    };
+    Some(Version {
+        major: major.parse().ok()?,
+        minor: minor.parse().ok()?,
+        patch: patch.parse().ok()?,
+    })
 }
 
 fn check_version(text: &str) -> Result<()> {
@@ -60,11 +81,10 @@ fn check_version(text: &str) -> Result<()> {
         )
     })?;
     let advice = "Update it, or pass --bin with a newer uffs.exe.";
-    let [found, oldest] =
-        [version, OLDEST].map(|version| version.map(|number| number.to_string()).join("."));
+
     ensure!(
         version >= OLDEST,
-        "UFFS {found} is too old: the suite needs {oldest} or later. {advice}"
+        "UFFS {version} is too old: the suite needs {OLDEST} or later. {advice}"
     );
     Ok(())
 }

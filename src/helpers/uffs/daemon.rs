@@ -6,32 +6,41 @@ use std::path::Path;
 use std::str::FromStr;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
 use super::client::Client;
 use super::drive::Drive;
 use super::program::{STOPPING, ask, poll};
 use super::status::Status;
 
-/// They keep every drive hot for the length of a stage.
+/// These variables keep every drive hot for the length of a stage.
 const IDLE_TIMES: [(&str, &str); 2] = [
     ("UFFS_HOT_TO_WARM_IDLE_SECS", "3600"),
     ("UFFS_WARM_TO_PARKED_IDLE_SECS", "7200"),
 ];
 const PRIMING_QUERIES: usize = 3;
 
-pub struct Daemon<'a>(pub &'a Client);
+/// The daemon is UFFS's server, which holds the index of each drive in memory.
+pub struct Daemon<'a> {
+    client: &'a Client,
+}
 
-/// What is put back. It leaves out what changes by itself: the process id, the uptime and each drive's tier.
+/// The daemon's state is what a restore puts back. It leaves out what changes by itself: the
+/// process id, the uptime and each drive's tier.
 #[derive(Debug, PartialEq, derive_more::Display)]
 pub enum State {
     #[display("stopped")]
     Stopped,
-    #[display("running{}", String::from_iter(_0.iter().map(|drive| format!(" {drive}:"))))]
+    #[display("running{}", spell_drives(_0))]
     Running(BTreeSet<Drive>),
-    /// With the daemon's own words for it.
+    /// The daemon runs, and gives these words for why it is not ready.
     #[display("not ready: {_0}")]
     NotReady(String),
+}
+
+/// Spells each drive after a space, as in ` C: D:`.
+fn spell_drives(drives: &BTreeSet<Drive>) -> String {
+    drives.iter().map(|drive| format!(" {drive}:")).collect()
 }
 
 impl From<Status> for State {
@@ -51,11 +60,10 @@ impl FromStr for State {
         let mut words = text.split_whitespace();
         match words.next() {
             Some("stopped") => Ok(Self::Stopped),
-            Some("running") => words
-                .map(str::parse)
-                .collect::<Result<_, String>>()
-                .map(Self::Running)
-                .map_err(|why| anyhow!(why)),
+            Some("running") => {
+                let drives = words.map(str::parse).collect::<Result<_, _>>()?;
+                Ok(Self::Running(drives))
+            }
             _ => bail!(
                 "the daemon's drives are not known, as it was `{text}`. Start it with `uffs --daemon start`."
             ),
@@ -63,11 +71,16 @@ impl FromStr for State {
     }
 }
 
-impl Daemon<'_> {
+impl<'a> Daemon<'a> {
+    pub fn of(client: &'a Client) -> Self {
+        Self { client }
+    }
     pub fn status(&self) -> Result<Status> {
-        Status::parse(&ask(&mut self.0.command(["--daemon", "status", "--json"]))?.success()?)
+        let answer = self.client.ask(&["--daemon", "status", "--json"])?;
+        Status::parse(&answer.success()?)
     }
 
+    /// Returns how many records of a drive the daemon holds in memory.
     pub fn records(&self, drive: Drive) -> Result<u64> {
         let Status::Ready(drives) = self.status()? else {
             bail!("the UFFS daemon is not ready")
@@ -78,7 +91,7 @@ impl Daemon<'_> {
             .with_context(|| format!("{drive}: is not in memory"))
     }
 
-    /// The status once it has stopped loading, or when the time is up.
+    /// Returns the status once the daemon has stopped loading, or when the time is up.
     fn await_loaded(&self, limit: Duration) -> Result<Status> {
         poll(
             limit,
@@ -95,36 +108,37 @@ impl Daemon<'_> {
                 "after {} the UFFS daemon is not ready: {phase}. Wait for it, or end it with `uffs --daemon kill`.",
                 humantime::format_duration(limit)
             ),
-            Status::Ready(drives) => match drives.iter().find(|(_, index)| index.is_capture) {
-                Some((drive, _)) => bail!(
-                    "the UFFS daemon holds {drive}: from a saved MFT, and only live drives can be given back to it. \
-                     Stop it with `uffs --daemon stop`."
-                ),
-                None => Ok(()),
-            },
+            Status::Ready(drives) => {
+                for (drive, index) in drives {
+                    ensure!(
+                        !index.is_capture,
+                        "the UFFS daemon holds {drive}: from a saved MFT, and only live drives can be given back to it. \
+                         Stop it with `uffs --daemon stop`."
+                    );
+                }
+                Ok(())
+            }
         }
     }
 
     /// A daemon too sick to give its status has not stopped.
     fn stops_within(&self, limit: Duration) -> bool {
-        matches!(
-            poll(limit, || self.status(), |status| *status == Status::Stopped),
-            Ok(Status::Stopped)
-        )
+        let last_status = poll(limit, || self.status(), |status| *status == Status::Stopped);
+        matches!(last_status, Ok(Status::Stopped))
     }
 
+    /// Stops the daemon if it runs, and kills it if it will not stop.
     pub fn stop(&self) -> Result<()> {
         if self.stops_within(Duration::ZERO) {
             return Ok(());
         }
-        let was_accepted = ask(&mut self.0.command(["--daemon", "stop"]))?
-            .status
-            .success();
-        if was_accepted && self.stops_within(STOPPING) {
+        let answer = self.client.ask(&["--daemon", "stop"])?;
+        if answer.status.success() && self.stops_within(STOPPING) {
             return Ok(());
         }
-        // Even if it has gone: UFFS's watchdog takes a stop that reported a failure for a crash, and starts it again.
-        ask(&mut self.0.command(["--daemon", "kill"]))?;
+        // Even if it has gone: UFFS's watchdog takes a stop that reported a failure for a crash,
+        // and starts it again.
+        self.client.ask(&["--daemon", "kill"])?;
         let has_stopped = self.stops_within(STOPPING);
         ensure!(
             has_stopped,
@@ -133,32 +147,32 @@ impl Daemon<'_> {
         Ok(())
     }
 
-    /// Given no drives, it loads them all.
+    /// Starts the daemon on these drives, and waits until it is ready. Given no drives, the daemon
+    /// loads them all.
     pub fn start(
         &self,
         drives: &BTreeSet<Drive>,
         variables: &[(&str, &str)],
         limit: Duration,
     ) -> Result<()> {
-        let mut command = self.0.command(["--daemon", "start"]);
-        command.args(
-            drives
-                .iter()
-                .flat_map(|drive| ["--drive".to_owned(), drive.to_string()]),
-        );
+        let mut command = self.client.command(&["--daemon", "start"]);
+        for drive in drives {
+            command.arg("--drive").arg(drive.to_string());
+        }
+        command.envs(variables.iter().copied());
         let start = Instant::now();
         // The command fails after two minutes, while the daemon goes on loading.
-        let answer = ask(command.envs(variables.iter().copied()))?;
-        match self.await_loaded(limit.saturating_sub(start.elapsed()))? {
+        let answer = ask(&mut command)?;
+        let time_left = limit.saturating_sub(start.elapsed());
+        match self.await_loaded(time_left)? {
             Status::Ready(loaded) => {
-                match drives.iter().find(|drive| !loaded.contains_key(drive)) {
-                    Some(drive) => {
-                        bail!(
-                            "the UFFS daemon did not load {drive}:. Use an elevated shell, and only NTFS drives."
-                        )
-                    }
-                    None => Ok(()),
+                for drive in drives {
+                    ensure!(
+                        loaded.contains_key(drive),
+                        "the UFFS daemon did not load {drive}:. Use an elevated shell, and only NTFS drives."
+                    );
                 }
+                Ok(())
             }
             Status::NotReady(phase) => bail!(
                 "the UFFS daemon never got ready: after {} its status is {phase}. \
@@ -174,26 +188,31 @@ impl Daemon<'_> {
         }
     }
 
+    /// Restarts the daemon on these drives, and primes each with a few queries.
     pub fn restart_hot(&self, drives: &[Drive], limit: Duration) -> Result<()> {
         self.stop()?;
-        self.start(&drives.iter().copied().collect(), &IDLE_TIMES, limit)?;
-        for drive in drives.iter().flat_map(|drive| [drive; PRIMING_QUERIES]) {
-            ask(&mut self
-                .0
-                .command(["*", "--drive", &drive.to_string(), "--no-output"]))?
-            .success()?;
+        let distinct_drives = drives.iter().copied().collect();
+        self.start(&distinct_drives, &IDLE_TIMES, limit)?;
+        for drive in drives {
+            let letter = drive.to_string();
+            let query = ["*", "--drive", &letter, "--no-output"];
+            for _ in 0..PRIMING_QUERIES {
+                self.client.ask(&query)?.success()?;
+            }
         }
         Ok(())
     }
 
+    /// Brings the daemon to a state that it was in before.
     pub fn restore(&self, state: &State, limit: Duration) -> Result<()> {
         self.stop()?;
         match state {
             State::Running(drives) => self.start(drives, &[], limit),
-            _ => Ok(()),
+            State::Stopped | State::NotReady(_) => Ok(()),
         }
     }
 
+    /// Stops the daemon, and removes a drive's files from the cache in this folder.
     pub fn purge_cache(&self, folder: &Path, drive: Drive) -> Result<()> {
         ensure!(
             folder.is_absolute(),
@@ -202,7 +221,8 @@ impl Daemon<'_> {
         );
         // A daemon may write its cache as it stops.
         self.stop()?;
-        for file in ["index", "compact"].map(|kind| folder.join(format!("{drive}_{kind}.uffs"))) {
+        for kind in ["index", "compact"] {
+            let file = folder.join(format!("{drive}_{kind}.uffs"));
             match std::fs::remove_file(&file) {
                 Err(error) if error.kind() == ErrorKind::NotFound => {}
                 result => result.with_context(|| format!("cannot remove {}", file.display()))?,

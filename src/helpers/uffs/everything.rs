@@ -1,4 +1,5 @@
-//! A private instance of Everything: its settings, made from the operator's, and whether it answers.
+//! A private instance of Everything: its settings, made from the operator's, and whether it
+//! answers.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -6,11 +7,12 @@ use std::process::Command;
 use anyhow::{Context, Result, bail, ensure};
 
 use super::drive::Drive;
-use super::program::{Answer, ask};
+use super::program::{Answer, ask, decode};
 
 const SECTION: &str = "[Everything]";
 const VOLUMES: &str = "ntfs_volume_paths";
-/// Whatever else it indexed would turn up in a search of all drives.
+/// These settings keep the instance from indexing anything else, which would turn up in a query of
+/// all drives.
 const NOTHING_ELSE: [(&str, &str); 7] = [
     ("auto_include_fixed_volumes", "0"),
     ("auto_include_removable_volumes", "0"),
@@ -20,8 +22,10 @@ const NOTHING_ELSE: [(&str, &str); 7] = [
     ("folders", ""),
     ("filelists", ""),
 ];
+/// The exit code of es.exe when no engine has the name.
 const NOT_RUNNING: i32 = 8;
 
+/// An instance is a named engine of Everything, with the es.exe that talks to it.
 #[derive(clap::Args)]
 pub struct Instance {
     /// The path of es.exe
@@ -30,16 +34,18 @@ pub struct Instance {
 }
 
 impl Instance {
-    /// `None` if no engine has the name.
+    /// Runs es.exe against the instance. Returns `None` if no engine has the name.
     fn ask(&self, arguments: &[&str]) -> Result<Option<Answer>> {
-        let answer = ask(Command::new(&self.es)
-            .args(["-instance", &self.name])
-            .args(arguments))?;
-        Ok(Some(answer).filter(|answer| {
-            answer.status.code() != Some(NOT_RUNNING) && !answer.stderr.contains("Error 8")
-        }))
+        let mut command = Command::new(&self.es);
+        command.args(["-instance", &self.name]).args(arguments);
+        let answer = ask(&mut command)?;
+        if answer.status.code() == Some(NOT_RUNNING) || answer.stderr.contains("Error 8") {
+            return Ok(None);
+        }
+        Ok(Some(answer))
     }
 
+    /// Fails if an engine with the instance's name is running.
     pub fn check_is_free(&self) -> Result<()> {
         let Some(answer) = self.ask(&["-get-everything-version"])? else {
             return Ok(());
@@ -51,6 +57,7 @@ impl Instance {
         )
     }
 
+    /// Fails unless the instance is running and finds something on the drive.
     pub fn check_indexed(&self, drive: Drive) -> Result<()> {
         let Some(answer) = self.ask(&[&format!("{drive}:"), "-get-result-count"])? else {
             bail!(
@@ -73,23 +80,37 @@ fn read_ini(ini: &Path) -> Result<String> {
             ini.display()
         )
     })?;
-    Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
+    Ok(decode(&bytes))
 }
 
-/// The drive at each position of the volume list. A volume that is mounted in a folder has none.
+/// Returns the drive at each position of the volume list. A volume that is mounted in a folder has
+/// none.
 fn volumes(settings: &str) -> Vec<Option<Drive>> {
     let list = settings
         .lines()
         .find_map(|line| line.strip_prefix(VOLUMES)?.strip_prefix('='))
         .unwrap_or_default();
-    let mut quoted = false;
-    let is_separator = |character| {
-        quoted ^= character == '"';
-        character == ',' && !quoted
-    };
-    list.split(is_separator)
+    let volumes = split_list(list).into_iter();
+    volumes
         .map(|volume| volume.trim().trim_matches('"').parse().ok())
         .collect()
+}
+
+/// Splits a list at each comma that is not between quotes.
+fn split_list(list: &str) -> Vec<&str> {
+    let mut items = Vec::new();
+    let mut start = 0;
+    let mut is_quoted = false;
+    for (position, character) in list.char_indices() {
+        if character == '"' {
+            is_quoted = !is_quoted;
+        } else if character == ',' && !is_quoted {
+            items.push(&list[start..position]);
+            start = position + 1;
+        }
+    }
+    items.push(&list[start..]);
+    items
 }
 
 fn check_listed(settings: &str, drive: Drive) -> Result<()> {
@@ -101,57 +122,62 @@ fn check_listed(settings: &str, drive: Drive) -> Result<()> {
     Ok(())
 }
 
+/// Fails unless the settings in this file list the drive.
 pub fn check_ini(ini: &Path, drive: Drive) -> Result<()> {
     check_listed(&read_ini(ini)?, drive)
 }
 
+/// Returns a `1` or a `0` for each position of the volume list: whether it is one of these drives.
+fn volume_flags(settings: &str, drives: &[Drive]) -> String {
+    let mut flags = Vec::new();
+    for volume in volumes(settings) {
+        let is_chosen = volume.is_some_and(|drive| drives.contains(&drive));
+        flags.push(if is_chosen { "1" } else { "0" });
+    }
+    flags.join(",")
+}
+
+/// Turns the operator's settings into those of an instance that indexes only these drives.
 fn private_settings(settings: &str, database: &str, drives: &[Drive]) -> Result<String> {
-    drives
-        .iter()
-        .try_for_each(|drive| check_listed(settings, *drive))?;
-    let flag = |volume: Option<Drive>| {
-        if volume.is_some_and(|drive| drives.contains(&drive)) {
-            "1"
-        } else {
-            "0"
-        }
-    };
-    let flags = volumes(settings)
-        .into_iter()
-        .map(flag)
-        .collect::<Vec<_>>()
-        .join(",");
-    let own = [
+    for drive in drives {
+        check_listed(settings, *drive)?;
+    }
+    let flags = volume_flags(settings, drives);
+    let mut changes = vec![
         ("ntfs_volume_includes", flags.as_str()),
-        ("ntfs_volume_monitors", &flags),
+        ("ntfs_volume_monitors", flags.as_str()),
         ("db_location", database),
     ];
-    let changes = || own.iter().chain(&NOTHING_ELSE);
-    let is_changed = |line: &str| {
-        line.split_once('=')
-            .is_some_and(|(key, _)| changes().any(|change| change.0 == key))
+    changes.extend(NOTHING_ELSE);
+    with_changes(settings, &changes)
+}
+
+/// Sets these keys at the top of Everything's section, and drops their old lines.
+fn with_changes(settings: &str, changes: &[(&str, &str)]) -> Result<String> {
+    let is_changed = |key: &str| changes.iter().any(|(changed, _)| *changed == key);
+    let mut lines = Vec::new();
+    for line in settings.lines() {
+        let is_replaced = line.split_once('=').is_some_and(|(key, _)| is_changed(key));
+        if !is_replaced {
+            lines.push(line.to_owned());
+        }
+    }
+    let Some(heading) = lines.iter().position(|line| line.trim() == SECTION) else {
+        bail!("Everything.ini has no {SECTION} line. Let Everything write it.");
     };
-    let mut lines: Vec<String> = settings
-        .lines()
-        .filter(|line| !is_changed(line))
-        .map(str::to_owned)
-        .collect();
-    let section = lines.iter().position(|line| line.trim() == SECTION);
-    let after = 1 + section.with_context(|| {
-        format!("Everything.ini has no {SECTION} line. Let Everything write it.")
-    })?;
-    lines.splice(
-        after..after,
-        changes().map(|(key, value)| format!("{key}={value}")),
-    );
+    let top = heading + 1;
+    let new_lines = changes.iter().map(|(key, value)| format!("{key}={value}"));
+    lines.splice(top..top, new_lines);
     Ok(lines.join("\r\n") + "\r\n")
 }
 
+/// Writes the settings of a private instance into a folder, which will hold its database too.
 pub fn write_ini(ini: &Path, folder: &Path, drives: &[Drive]) -> Result<()> {
-    let settings = private_settings(&read_ini(ini)?, &folder.to_string_lossy(), drives)?;
-    std::fs::create_dir_all(folder)
-        .and_then(|()| std::fs::write(folder.join("Everything.ini"), settings))
-        .with_context(|| format!("cannot write to {}", folder.display()))
+    let original = read_ini(ini)?;
+    let settings = private_settings(&original, &folder.to_string_lossy(), drives)?;
+    let cannot_write = || format!("cannot write to {}", folder.display());
+    std::fs::create_dir_all(folder).with_context(cannot_write)?;
+    std::fs::write(folder.join("Everything.ini"), settings).with_context(cannot_write)
 }
 
 #[cfg(test)]

@@ -1,4 +1,5 @@
-//! UFFS's MCP gateway. A request to it starts the daemon on every drive, so it is kept stopped during a run.
+//! UFFS's MCP gateway. A request to it starts the daemon on every drive, so it is kept stopped
+//! during a run.
 
 use std::collections::BTreeSet;
 use std::str::FromStr;
@@ -8,11 +9,15 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::client::Client;
 use super::daemon::Daemon;
-use super::program::{STOPPING, ask, poll};
+use super::program::{STOPPING, poll};
 use super::status::Status;
 
-pub struct Gateway<'a>(pub &'a Client);
+/// The gateway is UFFS's MCP server, which passes requests on to the daemon.
+pub struct Gateway<'a> {
+    client: &'a Client,
+}
 
+/// The gateway's state is what a restore puts back.
 #[derive(Debug, PartialEq, derive_more::Display)]
 pub enum State {
     #[display("stopped")]
@@ -22,7 +27,7 @@ pub enum State {
 }
 
 impl State {
-    /// From `ADDRESS:PORT`.
+    /// Reads the place at which a gateway listens from `ADDRESS:PORT`.
     fn listening(place: &str) -> Option<Self> {
         let (address, port) = place.rsplit_once(':')?;
         Some(Self::Listening {
@@ -31,8 +36,10 @@ impl State {
         })
     }
 
-    /// UFFS takes any process with the id in its PID file for the gateway, and `--mcp stop` would kill that process.
-    /// So only one that answers counts.
+    /// Reads what `uffs --mcp status` printed.
+    ///
+    /// UFFS takes any process with the id in its PID file for the gateway, and `--mcp stop` would
+    /// kill that process. So only one that answers counts.
     fn from_status(text: &str) -> Result<Self> {
         let field = |name| {
             text.lines()
@@ -41,15 +48,14 @@ impl State {
         };
         const UNKNOWN: &str =
             "`uffs --mcp status` has an unknown form. Pass --bin with UFFS 0.6.4 to 0.6.47.";
-        let is_running = field("MCP server:")
-            .context(UNKNOWN)?
-            .starts_with("running");
-        if !is_running || !field("Health:").is_some_and(|health| health.starts_with('✓')) {
+        let server = field("MCP server:").context(UNKNOWN)?;
+        let is_healthy = field("Health:").is_some_and(|health| health.starts_with('✓'));
+        if !server.starts_with("running") || !is_healthy {
             return Ok(Self::Stopped);
         }
-        field("Transport:")
-            .and_then(|transport| Self::listening(transport.strip_prefix("http:")?))
-            .context(UNKNOWN)
+        let transport = field("Transport:").context(UNKNOWN)?;
+        let place = transport.strip_prefix("http:").context(UNKNOWN)?;
+        Self::listening(place).context(UNKNOWN)
     }
 }
 
@@ -57,18 +63,23 @@ impl FromStr for State {
     type Err = anyhow::Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        match text.trim() {
-            "stopped" => Ok(Self::Stopped),
-            text => text.strip_prefix("running ").and_then(Self::listening).with_context(|| {
-                format!("`{text}` is not a state of the MCP gateway. Start it with `uffs --mcp start`.")
-            }),
+        let text = text.trim();
+        if text == "stopped" {
+            return Ok(Self::Stopped);
         }
+        let state = text.strip_prefix("running ").and_then(Self::listening);
+        state.with_context(|| {
+            format!("`{text}` is not a state of the MCP gateway. Start it with `uffs --mcp start`.")
+        })
     }
 }
 
-impl Gateway<'_> {
+impl<'a> Gateway<'a> {
+    pub fn of(client: &'a Client) -> Self {
+        Self { client }
+    }
     pub fn state(&self) -> Result<State> {
-        let answer = ask(&mut self.0.command(["--mcp", "status"]))?;
+        let answer = self.client.ask(&["--mcp", "status"])?;
         // The gateway is a program of its own, which need not be installed.
         if answer.stderr.contains("Cannot find `uffsmcp") {
             return Ok(State::Stopped);
@@ -80,23 +91,22 @@ impl Gateway<'_> {
         if self.state()? == State::Stopped {
             return Ok(());
         }
-        ask(&mut self.0.command(["--mcp", "stop"]))?.success()?;
-        let has_stopped =
-            poll(STOPPING, || self.state(), |state| *state == State::Stopped)? == State::Stopped;
+        self.client.ask(&["--mcp", "stop"])?.success()?;
+        let last_state = poll(STOPPING, || self.state(), |state| *state == State::Stopped)?;
         ensure!(
-            has_stopped,
+            last_state == State::Stopped,
             "UFFS's MCP gateway will not stop. Run `uffs --mcp stop` from an elevated shell."
         );
         Ok(())
     }
 
-    /// Leaves the daemon as it finds it.
+    /// Brings the gateway to a state that it was in before, and leaves the daemon as it is.
     pub fn restore(&self, state: &State, limit: Duration) -> Result<()> {
         self.stop()?;
         let State::Listening { address, port } = state else {
             return Ok(());
         };
-        let daemon = Daemon(self.0);
+        let daemon = Daemon::of(self.client);
         if daemon.status()? != Status::Stopped {
             return self.start(address, *port);
         }
@@ -104,15 +114,14 @@ impl Gateway<'_> {
         let started = daemon
             .start(&BTreeSet::new(), &[], limit)
             .and_then(|()| self.start(address, *port));
-        started.and(daemon.stop())
+        let stopped = daemon.stop();
+        started.and(stopped)
     }
 
     fn start(&self, address: &str, port: u16) -> Result<()> {
         let port = port.to_string();
-        ask(&mut self
-            .0
-            .command(["--mcp", "start", "--bind", address, "--port", &port]))?
-        .success()?;
+        let arguments = ["--mcp", "start", "--bind", address, "--port", &port];
+        self.client.ask(&arguments)?.success()?;
         if self.state()? == State::Stopped {
             bail!(
                 "UFFS's MCP gateway does not answer. Run `uffs --mcp start --bind {address} --port {port}`."

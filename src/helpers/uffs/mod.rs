@@ -1,4 +1,5 @@
-//! What the `uffs` suite needs beyond single commands: UFFS's daemon and gateway, and a private Everything.
+//! What the `uffs` suite needs beyond single commands: UFFS's daemon and gateway, and a private
+//! Everything.
 
 mod client;
 mod daemon;
@@ -22,6 +23,7 @@ use self::gateway::Gateway;
 use super::print;
 use crate::model::parse_duration;
 
+/// The steps that the `uffs` suite calls.
 #[derive(clap::Subcommand)]
 pub enum Uffs {
     /// Fail unless this names a whole drive
@@ -92,6 +94,7 @@ pub enum Uffs {
     },
 }
 
+/// These arguments name uffs.exe for a step that may have to wait for the daemon.
 #[derive(clap::Args)]
 pub struct Waiting {
     #[command(flatten)]
@@ -101,48 +104,74 @@ pub struct Waiting {
     timeout: Duration,
 }
 
+/// Runs one step.
+///
+/// The steps that check a drive parse it here and not through clap, so that the reason for a
+/// refusal is the last line of stderr, which the matrix shows.
 pub fn run(helper: Uffs) -> Result<()> {
-    // Parsed here and not by clap, so that the reason is the last line of stderr, which the matrix shows.
-    let parsed = |drive: &str| drive.parse::<Drive>().map_err(anyhow::Error::msg);
     match helper {
-        Uffs::CheckDrive { drive } => parsed(&drive).map(drop),
-        Uffs::DaemonState(binary) => print(daemon::State::from(
-            Daemon(&binary.check_version()?).status()?,
-        )),
-        Uffs::AwaitDaemon(Waiting { binary, timeout }) => {
-            Daemon(&binary.check_version()?).check_restorable(timeout)
+        Uffs::CheckDrive { drive } => {
+            drive.parse::<Drive>()?;
+            Ok(())
         }
-        Uffs::StartDaemon {
-            waiting: Waiting { binary, timeout },
-            drives,
-        } => Daemon(&binary.check_version()?).restart_hot(&drives, timeout),
-        Uffs::StopDaemon(binary) => Daemon(&binary.check_version()?).stop(),
-        Uffs::RestoreDaemon {
-            waiting: Waiting { binary, timeout },
-            state,
-        } => Daemon(&binary.check_version()?).restore(&state.parse()?, timeout),
+        Uffs::DaemonState(binary) => {
+            let client = binary.check_version()?;
+            let status = Daemon::of(&client).status()?;
+            print(daemon::State::from(status))
+        }
+        Uffs::AwaitDaemon(waiting) => {
+            let client = waiting.binary.check_version()?;
+            Daemon::of(&client).check_restorable(waiting.timeout)
+        }
+        Uffs::StartDaemon { waiting, drives } => {
+            let client = waiting.binary.check_version()?;
+            Daemon::of(&client).restart_hot(&drives, waiting.timeout)
+        }
+        Uffs::StopDaemon(binary) => {
+            let client = binary.check_version()?;
+            Daemon::of(&client).stop()
+        }
+        Uffs::RestoreDaemon { waiting, state } => {
+            let client = waiting.binary.check_version()?;
+            Daemon::of(&client).restore(&state.parse()?, waiting.timeout)
+        }
         Uffs::PurgeCache {
             binary,
             folder,
             drive,
-        } => Daemon(&binary.check_version()?).purge_cache(&folder, drive),
-        Uffs::Records { binary, drive } => print(Daemon(&binary.check_version()?).records(drive)?),
-        Uffs::GatewayState(binary) => print(Gateway(&binary.check_version()?).state()?),
-        Uffs::StopGateway(binary) => Gateway(&binary.check_version()?).stop(),
-        Uffs::RestoreGateway {
-            waiting: Waiting { binary, timeout },
-            state,
-        } => Gateway(&binary.check_version()?).restore(&state.parse()?, timeout),
+        } => {
+            let client = binary.check_version()?;
+            Daemon::of(&client).purge_cache(&folder, drive)
+        }
+        Uffs::Records { binary, drive } => {
+            let client = binary.check_version()?;
+            print(Daemon::of(&client).records(drive)?)
+        }
+        Uffs::GatewayState(binary) => {
+            let client = binary.check_version()?;
+            print(Gateway::of(&client).state()?)
+        }
+        Uffs::StopGateway(binary) => {
+            let client = binary.check_version()?;
+            Gateway::of(&client).stop()
+        }
+        Uffs::RestoreGateway { waiting, state } => {
+            let client = waiting.binary.check_version()?;
+            Gateway::of(&client).restore(&state.parse()?, waiting.timeout)
+        }
         Uffs::CountBadRows { file, texts } => print(rows::count_bad(&file, &texts)?),
-        Uffs::CheckIni { ini, drive } => everything::check_ini(&ini, parsed(&drive)?),
+        Uffs::CheckIni { ini, drive } => everything::check_ini(&ini, drive.parse()?),
         Uffs::WriteIni {
             ini,
             folder,
             drives,
         } => everything::write_ini(&ini, &folder, &drives),
         Uffs::CheckInstanceIsFree(instance) => instance.check_is_free(),
-        Uffs::CheckIndexed { instance, drives } => drives
-            .iter()
-            .try_for_each(|drive| instance.check_indexed(*drive)),
+        Uffs::CheckIndexed { instance, drives } => {
+            for drive in drives {
+                instance.check_indexed(drive)?;
+            }
+            Ok(())
+        }
     }
 }

@@ -1,4 +1,4 @@
-//! Runs one of the two programs, and keeps what it says.
+//! Runs uffs.exe or es.exe, and keeps what it says.
 
 use std::fs::File;
 use std::io::{self, Read, Seek};
@@ -13,6 +13,7 @@ use crate::model::{join_words, last_lines};
 pub const STOPPING: Duration = Duration::from_secs(10);
 const PAUSE: Duration = Duration::from_millis(100);
 
+/// An answer is how a command ended, and what it printed.
 pub struct Answer {
     pub status: ExitStatus,
     pub stdout: String,
@@ -24,14 +25,22 @@ fn text_of(mut file: File) -> io::Result<String> {
     let mut bytes = Vec::new();
     file.rewind()?;
     file.read_to_end(&mut bytes)?;
-    Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
+    Ok(decode(&bytes))
 }
 
-/// The output goes to files, because a daemon that inherited a pipe would hold it open.
+/// Decodes text as its byte order mark says, and as UTF-8 if it has none.
+pub fn decode(bytes: &[u8]) -> String {
+    let (text, _encoding, _had_errors) = encoding_rs::UTF_8.decode(bytes);
+    text.into_owned()
+}
+
+/// Runs a command to its end. The output goes to files, because a daemon that inherited a pipe
+/// would hold it open.
 pub fn ask(command: &mut Command) -> Result<Answer> {
     let words = std::iter::once(command.get_program()).chain(command.get_args());
     let shown = join_words(words.map(|word| word.to_string_lossy().into_owned()));
-    let (stdout, stderr) = (tempfile::tempfile()?, tempfile::tempfile()?);
+    let stdout = tempfile::tempfile()?;
+    let stderr = tempfile::tempfile()?;
     command
         .stdin(Stdio::null())
         .stdout(stdout.try_clone()?)
@@ -47,7 +56,8 @@ pub fn ask(command: &mut Command) -> Result<Answer> {
     })
 }
 
-/// The first answer that is wanted, or the last one when the time is up.
+/// Looks again and again, and returns the first value that is wanted, or the last one when the time
+/// is up.
 pub fn poll<T>(
     limit: Duration,
     look: impl Fn() -> Result<T>,
@@ -64,7 +74,7 @@ pub fn poll<T>(
 }
 
 impl Answer {
-    /// The stdout of a command that succeeded.
+    /// Returns the command's stdout if it succeeded, and else fails with its last line.
     pub fn success(self) -> Result<String> {
         if !self.status.success() {
             let said = last_lines(&format!("{}\n{}", self.stdout, self.stderr), 1);

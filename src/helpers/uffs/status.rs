@@ -8,20 +8,21 @@ use serde::Deserialize;
 use super::drive::Drive;
 use crate::model::last_lines;
 
+/// The status is what the daemon says of itself.
 #[derive(Debug, PartialEq)]
 pub enum Status {
     Stopped,
-    /// With the daemon's own words for it.
+    /// The daemon runs, and gives these words for why it is not ready.
     NotReady(String),
     Ready(BTreeMap<Drive, Index>),
 }
 
-/// What the daemon holds of one drive.
+/// An index is what the daemon holds of one drive.
 #[derive(Debug, PartialEq)]
 pub struct Index {
     /// A parked or cold drive has no count.
     pub records: Option<u64>,
-    /// It was read from a saved MFT, and not from the volume.
+    /// Whether the index was read from a saved MFT, and not from the volume.
     pub is_capture: bool,
 }
 
@@ -53,6 +54,7 @@ struct DriveReply {
 }
 
 impl Status {
+    /// Reads a status in either of its forms, JSON or text.
     pub fn parse(text: &str) -> Result<Self> {
         if text.trim_start().starts_with('{') {
             Self::from_json(text)
@@ -61,15 +63,12 @@ impl Status {
         }
     }
 
-    /// A daemon that is refreshing holds all its drives, and answers searches.
+    /// Makes the status of a daemon that runs. One that is refreshing holds all its drives and
+    /// answers queries, so it counts as ready.
     fn running(phase: &str, drives: BTreeMap<Drive, Index>) -> Self {
-        match phase
-            .split_whitespace()
-            .next()
-            .map(str::to_lowercase)
-            .as_deref()
-        {
-            Some("ready" | "refreshing") => Self::Ready(drives),
+        let first_word = phase.split_whitespace().next().unwrap_or_default();
+        match first_word.to_lowercase().as_str() {
+            "ready" | "refreshing" => Self::Ready(drives),
             _ => Self::NotReady(phase.to_owned()),
         }
     }
@@ -81,22 +80,18 @@ impl Status {
             return Ok(Self::Stopped);
         }
         let mut drives = BTreeMap::new();
-        for DriveReply {
-            letter,
-            records,
-            source,
-        } in reply.drives
-        {
-            let index = Index {
-                records: (records > 0).then_some(records),
-                is_capture: source.starts_with(CAPTURE_PREFIX),
+        for entry in reply.drives {
+            let Ok(drive) = entry.letter.parse() else {
+                bail!(UNKNOWN);
             };
-            drives.insert(letter.parse().ok().context(UNKNOWN)?, index);
+            let index = Index {
+                records: (entry.records > 0).then_some(entry.records),
+                is_capture: entry.source.starts_with(CAPTURE_PREFIX),
+            };
+            drives.insert(drive, index);
         }
-        Ok(Self::running(
-            &reply.status.context(UNKNOWN)?.status.state,
-            drives,
-        ))
+        let process = reply.status.context(UNKNOWN)?;
+        Ok(Self::running(&process.status.state, drives))
     }
 
     fn from_text(text: &str) -> Result<Self> {
@@ -110,29 +105,22 @@ impl Status {
                 "`uffs --daemon status` gave no status, only `{said}`. Pass --bin with UFFS 0.6.4 to 0.6.47."
             );
         };
-        Ok(Self::running(
-            phase.trim(),
-            lines().filter_map(drive_line).collect(),
-        ))
+        let drives = lines().filter_map(parse_drive_line).collect();
+        Ok(Self::running(phase.trim(), drives))
     }
 }
 
-/// `[Warm]   C: —  3,409,074 records (live) — ...`
-fn drive_line(line: &str) -> Option<(Drive, Index)> {
+/// Reads a line such as `[Warm]   C: —  3,409,074 records (live) — ...`.
+fn parse_drive_line(line: &str) -> Option<(Drive, Index)> {
     let (_tier, rest) = line.strip_prefix('[')?.split_once(']')?;
     let drive = rest.split_whitespace().next()?.parse().ok()?;
-    let (before, source) = rest.split_once(" records (").unwrap_or_default();
-    let records = before
-        .split_whitespace()
-        .last()
-        .and_then(|count| count.replace(',', "").parse().ok());
-    Some((
-        drive,
-        Index {
-            records,
-            is_capture: source.starts_with(CAPTURE_PREFIX),
-        },
-    ))
+    let (up_to_count, source) = rest.split_once(" records (").unwrap_or_default();
+    let count = up_to_count.split_whitespace().last().unwrap_or_default();
+    let index = Index {
+        records: count.replace(',', "").parse().ok(),
+        is_capture: source.starts_with(CAPTURE_PREFIX),
+    };
+    Some((drive, index))
 }
 
 #[cfg(test)]
