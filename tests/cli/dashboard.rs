@@ -1,10 +1,11 @@
 //! The real binary in a pseudo-terminal, and its plain view on a pipe.
 #![cfg(unix)]
 
-use std::time::Duration;
+use serde_json::Value;
 
 use crate::support::{Sandbox, wait_until};
 use crate::terminal::Terminal;
+use crate::watch::events;
 
 const RUN: &str = "run --bundle b";
 
@@ -130,15 +131,28 @@ fn q_and_ctrl_c_abort_and_put_the_host_and_the_terminal_back() {
 #[test]
 fn p_pauses_between_rounds() {
     let sandbox = sandbox();
-    let mut terminal = held(&sandbox, "run --auto");
-    terminal.send("p");
-    std::thread::sleep(Duration::from_millis(500));
+    let mut terminal = held(&sandbox, "run --auto --bundle b");
+    terminal.send("p").wait_until_keys_are_handled();
     release(&sandbox);
-    terminal.wait_for("paused between rounds");
-    std::thread::sleep(Duration::from_millis(300));
+    terminal
+        .wait_for("paused between rounds")
+        .wait_until_keys_are_handled();
     assert_eq!(log(&sandbox), "first");
-    terminal.send("p");
-    wait_until("the rest", || log(&sandbox) == "first first second second");
+    terminal.send("p").wait_for("RESULTS").send("q").exits(0);
+    assert_eq!(log(&sandbox), "first first second second");
+
+    // The journal shows that the first round ended before the pause, and none during it.
+    let mut order = Vec::new();
+    for line in sandbox.read("b/events.jsonl").lines() {
+        let event: Value = serde_json::from_str(line).unwrap();
+        match event["event"].as_str().unwrap() {
+            "sample" => order.push("run"),
+            "paused" if event["paused"] == true => order.push("pause"),
+            "paused" => order.push("go on"),
+            _ => {}
+        }
+    }
+    assert_eq!(order, ["run", "pause", "go on", "run", "run", "run"]);
 }
 
 #[test]
@@ -149,12 +163,15 @@ fn a_held_key_approves_one_gate_and_pasted_text_none() {
         .wait_for("MATRIX")
         .send(&"y".repeat(200))
         .wait_for("GATE 1");
-    std::thread::sleep(Duration::from_millis(400));
+    // Read as keys, its `s` and `q` would be obeyed however soon they came.
     terminal
-        .send("\x1b[200~y\ry\ra\x1b[201~")
-        .send("ey")
-        .wait_for("too soon");
+        .send("\x1b[200~y\ry\rasq\x1b[201~")
+        .wait_until_keys_are_handled();
+    terminal.wait_for("GATE 1").send("ey").wait_for("too soon");
     terminal.send("q").exits(130);
+    let decided = events(&sandbox, "decided");
+    let decisions: Vec<&Value> = decided.iter().map(|event| &event["decision"]).collect();
+    assert_eq!(decisions, ["proceed", "abort"]);
     assert_eq!(
         (log(&sandbox), sandbox.read("setting")),
         (String::new(), "as found".to_owned())
@@ -163,18 +180,27 @@ fn a_held_key_approves_one_gate_and_pasted_text_none() {
 
 #[test]
 fn an_idle_gate_writes_nothing_and_any_size_is_survived() {
+    let busy_sandbox = sandbox();
     let sandbox = sandbox();
     let mut terminal = Terminal::open(&sandbox, RUN);
     terminal
         .answer("MATRIX", "y")
         .wait_for("a proceed with all   e explain   ? help");
-    std::thread::sleep(Duration::from_millis(600));
+    // A dashboard at work draws its clock again and again. The idle one has had as many chances.
+    let mut busy = held(&busy_sandbox, "run --auto");
+    busy.wait_for_change();
     let before = terminal.bytes_read();
-    std::thread::sleep(Duration::from_millis(1200));
+    for _ in 0..3 {
+        busy.wait_for_change();
+    }
     assert_eq!(terminal.bytes_read(), before);
-    for (columns, rows) in [(0, 0), (1, 1), (3, 50), (150, 2), (120, 40)] {
+    busy.send("q").exits(130);
+
+    // A size of zero stands for 80 by 24, so it follows another size, or nothing would be drawn.
+    for (columns, rows) in [(1, 1), (0, 0), (3, 50), (150, 2), (120, 40)] {
+        let before = terminal.bytes_read();
         terminal.resize(columns, rows);
-        std::thread::sleep(Duration::from_millis(50));
+        wait_until("a frame of the new size", || terminal.bytes_read() > before);
     }
     terminal
         .wait_for(&"─".repeat(118))
@@ -219,27 +245,36 @@ fn no_thread_spins_once_the_terminal_is_gone() {
     assert_eq!(log(&sandbox), "first first second second");
 }
 
+/// Blocks the terminal, and gives the dashboard a whole frame to write to it.
+fn freeze(terminal: &mut Terminal, columns: u16) {
+    terminal.stop_reading();
+    terminal.resize(columns, 100);
+}
+
 #[test]
-fn a_terminal_that_is_not_read_holds_up_neither_the_run_nor_an_abort() {
+fn a_terminal_that_is_not_read_holds_up_neither_the_run_nor_leaving() {
     let sandbox = sandbox();
     let mut terminal = held(&sandbox, "run --auto");
-    terminal.stop_reading();
-    // Each resize is a whole frame, and together they are more than a terminal buffers.
-    for step in 0..100 {
-        terminal.resize(400 + step % 2, 100);
-        std::thread::sleep(Duration::from_millis(20));
-    }
+    freeze(&mut terminal, 400);
     release(&sandbox);
     wait_until("the teardown", || {
         log(&sandbox) == "first first second second" && sandbox.read("setting") == "as found"
     });
+    assert!(!terminal.screen().contains("RESULTS"));
     terminal.resume_reading();
-    terminal.wait_for("RESULTS").stop_reading();
-    for step in 0..100 {
-        terminal.resize(400 + step % 2, 100);
-        std::thread::sleep(Duration::from_millis(20));
-    }
+    terminal.wait_for("RESULTS");
+    freeze(&mut terminal, 401);
     terminal.send("q").exits(0);
+}
+
+#[test]
+fn a_terminal_that_is_not_read_does_not_hold_up_an_abort() {
+    let sandbox = sandbox();
+    let mut terminal = held(&sandbox, "run --auto");
+    freeze(&mut terminal, 400);
+    terminal.send("q").exits(130);
+    assert_eq!(log(&sandbox), "first");
+    assert_eq!(sandbox.read("setting"), "as found");
 }
 
 #[test]

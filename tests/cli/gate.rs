@@ -186,9 +186,14 @@ fn a_stage_that_the_flags_leave_out_is_excused_and_one_that_needed_it_is_not() {
         stage("d", "", "./gone"),
     ];
     for (skipped, code) in [("d", 0), ("b,c,d", 0), ("b,d", 1), ("c", 1)] {
-        Sandbox::with_suite(&suite.concat())
+        let sandbox = Sandbox::with_suite(&suite.concat());
+        let ran = sandbox
             .run(&format!("{RUN} --max-slowdown 5% --skip-stages {skipped}"))
             .exits(code);
+        if code == 1 {
+            let unexcused = if skipped == "b,d" { "c" } else { "d" };
+            ran.says(&format!("could not judge {unexcused} / {unexcused}"));
+        }
     }
 }
 

@@ -345,4 +345,9 @@ fn a_harness_leaves_another_cases_metric_to_that_case() {
         "#,
     );
     sandbox.run(&format!("{RUN} --metric p99")).exits(0);
+    let results = Results::of(&sandbox);
+    assert_eq!(results.statuses(), ["COMPLETED"; 2]);
+    let p99_of_case = |case: usize| crate::watch::samples_of(&results.cells()[case], "p99");
+    assert!(p99_of_case(0).is_empty());
+    assert_eq!(p99_of_case(1).first(), Some(&5.0));
 }

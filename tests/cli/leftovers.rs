@@ -1,11 +1,15 @@
 //! Processes that outlive their commands: those of timed commands and services are ended, and the others are named.
 #![cfg(target_os = "linux")]
 
+use std::fs::File;
+use std::io::Read;
+use std::os::unix::fs::OpenOptionsExt;
+
 use rustix::process::Signal;
 
-use crate::support::Sandbox;
+use crate::support::{Sandbox, wait_until};
 use crate::watch::{
-    Background, RUN, Sweeper, events, kill_at_once, processes, wait_for_file,
+    Background, RUN, Sweeper, build, events, kill_at_once, processes, wait_for_file,
     wait_until_nothing_runs, write_program,
 };
 
@@ -71,7 +75,9 @@ fn a_daemon_that_its_cleanup_ends_or_that_a_restore_starts_is_no_news() {
     let sandbox = with_daemon(state, keys, "true");
     let _sweeper = Sweeper(&sandbox);
     sandbox.write("wanted", "");
-    sandbox.run(RUN).exits(0).says("put back as it was found");
+    let ran = sandbox.run(RUN).exits(0).says("put back as it was found");
+    assert!(!ran.stdout.contains("Still running"), "{}", ran.stdout);
+    assert!(!is_running(&sandbox, "own"));
     assert!(is_running(&sandbox, "wanted"));
 }
 
@@ -108,8 +114,15 @@ fn daemons_are_ended_whichever_of_benchgates_processes_is_killed() {
 
 #[test]
 fn a_process_that_forks_and_exits_without_end_is_caught() {
-    let sandbox = with_daemon("", "", "./hop");
+    let sandbox = with_daemon("", "", "./hop 3> alive");
     let _sweeper = Sweeper(&sandbox);
+    // A listing of processes can miss it. But each hop inherits this pipe, which ends with the last.
+    build(&sandbox, "mkfifo alive");
+    let mut alive = File::options()
+        .read(true)
+        .custom_flags(libc::O_NONBLOCK)
+        .open(sandbox.path("alive"))
+        .unwrap();
     // It gives up by itself, should the test fail.
     write_program(
         &sandbox,
@@ -120,9 +133,12 @@ fn a_process_that_forks_and_exits_without_end_is_caught() {
         .run(&format!("{RUN} --rounds 1"))
         .exits(0)
         .says("it left processes running");
-    let hops = sandbox.read("hops");
-    std::thread::sleep(std::time::Duration::from_millis(200));
-    assert_eq!(sandbox.read("hops"), hops);
+    let hops = sandbox.read("hops").len();
+    wait_until("the last hop to end", || {
+        matches!(alive.read(&mut [0]), Ok(0))
+    });
+    assert_eq!(sandbox.read("hops").len(), hops);
+    assert!(hops < 20_000, "it gave up by itself");
 }
 
 #[test]

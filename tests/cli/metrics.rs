@@ -390,7 +390,10 @@ fn a_baseline_in_another_unit_is_not_judged() {
     ] {
         sandbox.write("benchgate.toml", &text);
         sandbox.write("value", &value);
-        sandbox.run(&format!("run --auto {flags}")).exits(exit);
+        let ran = sandbox.run(&format!("run --auto {flags}")).exits(exit);
+        if exit == 1 {
+            ran.says("could not judge s / c / a: the baseline has no p99 in ms");
+        }
     }
 }
 

@@ -83,7 +83,7 @@ fn a_command_that_ignores_term_leaves_nothing_running() {
         r#"run.a = { command = '''sh -c 'trap "" TERM; sleep 999 & wait' ''', timeout = "300ms" }"#,
     );
     let _sweeper = Sweeper(&sandbox);
-    sandbox.run(RUN).exits(1);
+    sandbox.run(RUN).exits(1).says("did not finish");
     wait_until_nothing_runs(&sandbox);
 }
 

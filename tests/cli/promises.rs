@@ -51,9 +51,15 @@ fn a_service_is_down_before_its_files_are_put_back_or_the_host_is_not_back() {
 #[test]
 fn a_service_that_dies_fails_its_cell() {
     let start = "start.shell = 'echo $$ > pid; exec sleep 999'";
-    let run = "{ shell = 'kill -9 $(cat pid); sleep 0.2' }";
+    let run = "'./kill-service'";
     let tool = format!("[[tool]]\nid = 'a'\nservice = {{ {start}, ready = 'test -s pid' }}\n");
     let sandbox = Sandbox::with_suite(&(tool + &stage("a", "", run)));
+    // It ends only when the service is dead, whether or not that has been reaped.
+    write_program(
+        &sandbox,
+        "kill-service",
+        "kill -9 $(cat pid)\nwhile ps -o stat= -p $(cat pid) | grep -qv Z; do sleep 0.01; done",
+    );
     sandbox.run(RUN).exits(1);
     Results::of(&sandbox).assert_reason("a", "ERROR", "its service died");
 }
@@ -77,6 +83,8 @@ fn a_command_that_outlives_its_launcher_is_ended_before_the_undo() {
     let _sweeper = Sweeper(&sandbox);
     sandbox.write("file", "mine");
     sandbox.run(RUN).exits(5);
+    // A command that is still alive might not have written again yet.
+    crate::watch::wait_until_nothing_runs(&sandbox);
     assert_eq!(sandbox.read("file"), "mine");
 }
 
@@ -110,12 +118,14 @@ fn rounds_of_a_changed_program_never_join_the_earlier_ones() {
 
 #[test]
 fn a_missing_program_is_named_before_anything_runs() {
-    let sandbox = Sandbox::with_suite(&stage("a", "", "'true'\nrun.b = 'no-such-program x'"));
+    let sandbox = Sandbox::with_suite(&stage("a", "", "'touch ran'\nrun.b = 'no-such-program x'"));
     sandbox
         .run("run --auto --tools a,b")
         .exits(2)
         .says("no-such-program");
+    assert!(!sandbox.path("ran").exists());
     sandbox.run(RUN).exits(0);
+    assert!(sandbox.path("ran").exists());
     Results::of(&sandbox).assert_reason("b", "UNSUPPORTED", "no-such-program");
 }
 

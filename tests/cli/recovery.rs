@@ -132,9 +132,10 @@ fn more_interrupts_never_skip_the_undo() {
         run.signal(Signal::INT);
         sandbox.path("cleaning").exists()
     });
-    run.signal(Signal::INT);
-    run.signal(Signal::TERM);
-    std::thread::sleep(std::time::Duration::from_millis(200));
+    for signal in [Signal::INT, Signal::TERM] {
+        run.signal(signal);
+        crate::watch::wait_until_signals_are_handled(run.pid());
+    }
     release(&sandbox);
     run.finish().exits(130);
     assert_eq!(log(&sandbox), "setup, 1, 2, 3, cleanup");
@@ -191,10 +192,14 @@ fn the_launcher_holds_the_lock_until_it_has_restored() {
     let run = held(&sandbox);
     run.signal(Signal::KILL);
     wait_for_file(&sandbox, "cleaning");
-    sandbox.run("time true").exits(2);
+    sandbox
+        .run("time true")
+        .exits(2)
+        .says("busy with another run");
     release(&sandbox);
     wait_until_nothing_runs(&sandbox);
     assert_restored(&sandbox);
+    sandbox.run("time -r 1 true").exits(0);
 }
 
 #[test]

@@ -172,6 +172,7 @@ fn a_target_that_is_no_folder_is_named_before_anything_runs() {
         .run(&format!("{RUN}/nowhere"))
         .exits(2)
         .says("nowhere");
+    assert!(!sandbox.path("b").exists());
 }
 
 #[cfg(target_os = "linux")]

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 
 use rustix::process::Signal;
+use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System};
 
 use crate::recovery::{CHANGING, assert_restored, changing, release};
 use crate::support::{BENCHGATE, Sandbox, finish, has_programs, wait_until};
@@ -139,6 +140,17 @@ impl Server {
     fn terminal(&self, command: &str) -> Terminal {
         Terminal::spawn(&self.client("-t", command), 80, 24)
     }
+
+    /// Tells whether a client is still served. Each has a child of the daemon, which outlives the
+    /// session's terminal.
+    fn has_session(&self) -> bool {
+        let mut system = System::new().unwrap();
+        let details = ProcessRefreshKind::nothing().without_tasks();
+        system.refresh_processes_specifics(ProcessesToUpdate::All, true, details);
+        let daemon = Pid::from_u32(self.daemon.id());
+        let mut processes = system.processes().values();
+        processes.any(|process| process.parent() == Some(daemon))
+    }
 }
 
 impl Drop for Server {
@@ -148,11 +160,12 @@ impl Drop for Server {
     }
 }
 
-/// Kills the client, and gives the server a moment to close the session's terminal.
-fn drop_connection(terminal: &mut Terminal) {
+/// Kills the client, and waits until the server has closed the session's terminal.
+fn drop_connection(server: &Server, terminal: &mut Terminal) {
+    assert!(server.has_session());
     signal(terminal.pid(), Signal::KILL);
     wait_until("the client to die", || !terminal.is_running());
-    std::thread::sleep(std::time::Duration::from_millis(300));
+    wait_until("the session to close", || !server.has_session());
 }
 
 #[test]
@@ -168,7 +181,7 @@ fn a_run_finishes_and_restores_the_host_after_its_client_is_killed_mid_round() {
         .answer("GATE 1", "a")
         .wait_for("LIVE");
     wait_for_file(&sandbox, "held");
-    drop_connection(&mut terminal);
+    drop_connection(&server, &mut terminal);
 
     let mut follower = server.terminal("benchgate replay latest");
     follower.wait_for("REPLAY");
@@ -189,7 +202,7 @@ fn a_gate_with_nobody_to_ask_tears_down() {
     let mut terminal = server.terminal("benchgate run --bundle b");
     terminal.answer("MATRIX", "y").answer("GATE 1", "y");
     wait_for_file(&sandbox, "held");
-    drop_connection(&mut terminal);
+    drop_connection(&server, &mut terminal);
     release(&sandbox);
     wait_until_nothing_runs(&sandbox);
     assert_restored(&sandbox);
@@ -212,6 +225,8 @@ fn a_detached_run_lets_ssh_return_and_is_stopped_from_another_session() {
     wait_for_file(&sandbox, "held");
     finish(&mut server.client("-n", "benchgate stop")).exits(0);
     assert_restored(&sandbox);
+    assert_eq!(log(&sandbox), "setup, 1, 2, 3, cleanup");
+    assert_eq!(Results::of(&sandbox).0["exit_code"], 130);
 }
 
 #[test]

@@ -12,11 +12,13 @@ use std::time::{Duration, Instant};
 
 use portable_pty::{Child, CommandBuilder, MasterPty, PtySize, native_pty_system};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
-use rustix::termios::{LocalModes, tcgetattr};
+use rustix::fs::{Mode, OFlags};
+use rustix::termios::{Action, LocalModes, tcflow, tcgetattr};
 
 use crate::support::{Sandbox, wait_until};
 
-/// Longer than the pause that a card wants before it takes a key.
+/// The gap before an answer is part of the input: a card ignores a key that comes right after
+/// another.
 const DELIBERATION: Duration = Duration::from_millis(300);
 /// It only keeps a broken build from hanging.
 const PATIENCE: Duration = Duration::from_secs(90);
@@ -117,22 +119,43 @@ impl Terminal {
         self
     }
 
-    /// Waits for a text and answers as a person would, after a moment. If the footer says that it was too soon, again.
+    /// Waits for a text, answers as a person would, and waits for the next screen. If the card says
+    /// that the key came too soon, it is pressed again.
     #[track_caller]
     pub fn answer(&mut self, text: &str, key: &str) -> &mut Self {
         self.wait_for(text);
         loop {
             std::thread::sleep(DELIBERATION);
-            let before = self.bytes_read();
+            let before = self.screen();
             self.send(key);
+            let mut is_taken = false;
             wait_until("a reply to the key", || {
-                self.bytes_read() > before || self.line().reader.is_finished()
+                let screen = self.screen();
+                let has_new_title = screen.lines().next() != before.lines().next();
+                let is_refused = screen != before && screen.contains("too soon");
+                is_taken = has_new_title || self.line().reader.is_finished();
+                is_taken || is_refused
             });
-            std::thread::sleep(DELIBERATION / 6);
-            if !self.screen().contains("too soon") {
+            if is_taken {
                 return self;
             }
         }
+    }
+
+    /// Waits until the dashboard has handled all that was typed. Keys are handled in order, so it
+    /// opens the help and closes it again.
+    #[track_caller]
+    pub fn wait_until_keys_are_handled(&mut self) -> &mut Self {
+        self.send("?").wait_for("HELP").send("?");
+        wait_until("the help to close", || !self.screen().contains("HELP"));
+        self
+    }
+
+    /// Waits until the screen shows something else than it does at the call.
+    #[track_caller]
+    pub fn wait_for_change(&self) {
+        let before = self.screen();
+        wait_until("the screen to change", || self.screen() != before);
     }
 
     /// What is on the screen now.
@@ -187,13 +210,22 @@ impl Terminal {
         self.line().master.resize(size(columns, rows)).unwrap();
     }
 
-    /// Like a frozen connection: what the program writes piles up until its writes block.
+    /// Like a frozen connection whose buffers are full: every write of the program blocks.
     pub fn stop_reading(&mut self) {
+        self.control_output(Action::OOff);
         self.seen.frozen.store(true, Ordering::SeqCst);
     }
 
     pub fn resume_reading(&mut self) {
         self.seen.frozen.store(false, Ordering::SeqCst);
+        self.control_output(Action::OOn);
+    }
+
+    fn control_output(&self, action: Action) {
+        let path = self.line().master.tty_name().unwrap();
+        let flags = OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC;
+        let programs_end = rustix::fs::open(path, flags, Mode::empty()).unwrap();
+        tcflow(programs_end, action).unwrap();
     }
 
     /// Like a dropped connection: the program gets SIGHUP, and its reads and writes fail.

@@ -131,7 +131,13 @@ fn one_command_is_compared_across_its_parameter_unless_the_setup_uses_it() {
 fn a_command_can_be_compared_with_itself() {
     let sandbox = Sandbox::new();
     sandbox.run("time -r 2 --bundle b true true").exits(0);
-    assert_eq!(Results::of(&sandbox).statuses(), ["COMPLETED"; 2]);
+    let results = Results::of(&sandbox);
+    assert_eq!(results.statuses(), ["COMPLETED"; 2]);
+    let [comparison] = results.comparisons() else {
+        panic!("not one comparison in {:#}", results.0);
+    };
+    assert_eq!(comparison["reference"], results.cells()[0]["tool"]);
+    assert_ne!(comparison["reference"], results.cells()[1]["tool"]);
 }
 
 #[test]

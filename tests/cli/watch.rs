@@ -300,6 +300,26 @@ pub fn signal(pid: u32, signal: Signal) {
     let _ = kill_process(Pid::from_raw(pid as i32).unwrap(), signal);
 }
 
+/// Waits until a process has taken the signals sent to it, and all its threads are asleep again.
+/// Only Linux shows that, so elsewhere this returns at once.
+#[track_caller]
+pub fn wait_until_signals_are_handled(pid: u32) {
+    wait_until("the signals to be handled", || {
+        let Ok(threads) = fs::read_dir(format!("/proc/{pid}/task")) else {
+            return true;
+        };
+        threads.flatten().all(|thread| is_at_rest(&thread.path()))
+    });
+}
+
+fn is_at_rest(thread: &Path) -> bool {
+    let Ok(status) = fs::read_to_string(thread.join("status")) else {
+        return true;
+    };
+    let is_asleep_or_dead = status.contains("State:\tS") || status.contains("State:\tZ");
+    is_asleep_or_dead && status.contains("ShdPnd:\t0000000000000000")
+}
+
 /// Kills the chosen processes of the sandbox. All are frozen first, so that none sees another die.
 pub fn kill_at_once(sandbox: &Sandbox, chosen: impl Fn(&str) -> bool) {
     let mut frozen = Vec::new();

@@ -124,7 +124,11 @@ fn a_command_that_fails_under_the_profiler_keeps_its_verdict() {
         .run("time --why -r 8 --bundle b true ./shy")
         .exits(0)
         .says("exit 1 in a run under the profiler");
-    assert!(Results::of(&sandbox).about("wall")["low"].is_f64());
+    let results = Results::of(&sandbox);
+    let comparison = results.about("wall");
+    assert!(comparison["low"].is_f64(), "{comparison:#}");
+    assert_ne!(comparison["verdict"], "withheld", "{comparison:#}");
+    assert_eq!(results.statuses(), ["COMPLETED"; 2]);
 }
 
 #[test]
@@ -148,11 +152,22 @@ fn without_perf_it_says_what_to_do_and_sets_the_metrics_side_by_side() {
 #[test]
 fn a_profile_that_is_added_later_leaves_the_verdicts_as_they_were() {
     let sandbox = Sandbox::new();
-    sandbox.write("input", "");
+    sandbox.write("short", "1");
+    sandbox.write("long", "1234");
+    // The size of the output gives a verdict that no load can change.
     sandbox
-        .run("time -w 1 --bundle b 'cat input' 'cat -u input'")
+        .run("time -w 1 -r 10 --metric output_bytes,wall --bundle b 'cat short' 'cat long'")
         .exits(0);
-    std::fs::remove_file(sandbox.path("input")).unwrap();
+    let before = Results::of(&sandbox);
+    assert_eq!(before.about("output_bytes")["verdict"], "slower");
+
+    // From here on, a warm-up or a round of either command would fail.
+    for input in ["short", "long"] {
+        std::fs::remove_file(sandbox.path(input)).unwrap();
+    }
     let ran = sandbox.run("resume b --why").exits(0);
     assert!(!ran.stdout.contains("after a break"), "{}", ran.stdout);
+    let after = Results::of(&sandbox);
+    assert_eq!(after.comparisons(), before.comparisons());
+    assert_eq!(after.statuses(), ["COMPLETED"; 2]);
 }

@@ -210,10 +210,15 @@ fn duets_with_a_reference_that_dropped_out_back_no_claim() {
         "{symptom}\nrun = {{ a = 'echo no {{{{round}}}}', b = 'echo b', c = 'echo c' }}"
     ));
     sandbox.run(RUN).exits(0);
-    assert!(
-        sandbox
-            .read("b/benchmarks.json")
-            .contains("some of its duets were with another reference")
+    let results = Results::of(&sandbox);
+    let mut comparisons = results.comparisons().iter();
+    let duets_of_c = comparisons
+        .find(|found| found["tool"] == "c" && found["metric"] == "duet_cpu")
+        .unwrap();
+    assert_eq!(duets_of_c["verdict"], "withheld");
+    assert_eq!(
+        duets_of_c["reason"],
+        "some of its duets were with another reference"
     );
 }
 

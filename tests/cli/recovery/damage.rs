@@ -191,7 +191,10 @@ fn forget_gives_up_on_an_undo_that_can_never_work() {
     release(&sandbox);
     sandbox.run(RUN).exits(3).says("stuck");
     sandbox.run("restore b").exits(3).says("--forget");
-    sandbox.run("restore b --forget");
+    sandbox
+        .run("restore b --forget")
+        .exits(3)
+        .says("Gave up on");
     assert_restored(&sandbox);
     sandbox.run("time true -r 1").exits(0);
 }

@@ -86,6 +86,8 @@ fn a_bundle_that_was_moved_is_resumed_where_it_is() {
     let sandbox = after_power_loss();
     fs::rename(sandbox.path("b"), sandbox.path("moved")).unwrap();
     sandbox.run("resume moved").exits(0);
+    assert_eq!(sandbox.json("moved/benchmarks.json")["complete"], true);
+    assert!(!sandbox.path("b").exists());
     assert_as_found(&sandbox);
     sandbox.run("time -r 1 true").exits(0);
 }
