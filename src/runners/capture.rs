@@ -6,12 +6,10 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::limits::OutputLimit;
+use super::limits::{OutputLimit, TAIL_BYTES};
 use super::log::Log;
 use super::protocol::{End, Job, Outcome, Output, Usage};
 
-/// How much of the end of a stream is kept.
-pub const TAIL_BYTES: usize = 64 << 10;
 const MOST_PHASES: usize = 32;
 
 #[derive(Default)]

@@ -6,6 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::StoredPath;
 
+/// How much of the end of a stream is kept.
+pub const TAIL_BYTES: usize = 64 << 10;
 /// A fast writer adds some tens of megabytes in this time, and a look costs one system call for each file.
 const LOOKING_INTERVAL: Duration = Duration::from_millis(20);
 

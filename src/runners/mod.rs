@@ -21,7 +21,13 @@ use windows as os;
 pub use self::os::{
     accounted_bytes, detach, end_recorded, free_bytes, gauge_obstacle, left_running,
 };
-pub use self::{extract::*, launcher::*, limits::OutputLimit, log::LogFile, protocol::*};
+pub use self::{
+    extract::*,
+    launcher::*,
+    limits::{OutputLimit, TAIL_BYTES},
+    log::LogFile,
+    protocol::*,
+};
 
 /// The system's folder for temporary files. A variable that is empty names none.
 pub fn temporary_folder() -> std::path::PathBuf {

@@ -9,7 +9,7 @@ use std::time::Duration;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::limits::OutputLimit;
+use super::limits::{OutputLimit, TAIL_BYTES};
 use super::log::LogFile;
 use crate::model::{
     Command, Gauge, MOST_WORKERS, Secrets, StoredPath, last_lines, without_identifiers,
@@ -259,7 +259,12 @@ impl Outcome {
 
     /// The last lines of stderr, as a bundle may keep them.
     pub fn last_words(&self, lines: usize) -> String {
-        without_identifiers(&last_lines(&self.stderr, lines))
+        quote_tail(&self.stderr, lines)
+    }
+
+    /// The last line of stdout, as a bundle may keep it.
+    pub fn last_line_of_stdout(&self) -> String {
+        quote_tail(&self.stdout, 1)
     }
 
     /// An end, followed by the last thing that the command said.
@@ -269,6 +274,19 @@ impl Outcome {
             said => format!("{}: {said}", end.describe(timeout)),
         }
     }
+}
+
+/// The last lines of the kept end of a stream.
+///
+/// A full tail may begin in the middle of a secret, whose rest no scrubbing would recognize. A
+/// secret is also looked for line by line, so it is enough to leave out the line that was cut.
+fn quote_tail(tail: &str, lines: usize) -> String {
+    let whole_lines = if tail.len() < TAIL_BYTES {
+        tail
+    } else {
+        tail.split_once('\n').map_or("", |(_cut, rest)| rest)
+    };
+    without_identifiers(&last_lines(whole_lines, lines))
 }
 
 /// Writes a message in one call, so that a reader never waits for half of it.

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::sync::Arc;
 
-use super::capture::TAIL_BYTES;
+use super::limits::TAIL_BYTES;
 use super::os::Runner;
 use super::protocol::{Guard, Reply, Request};
 

@@ -12,7 +12,7 @@ use crate::meters::{self, Finish, Setup};
 use crate::model::{
     Bindings, CellId, Check, CheckTest, Event, Extractor, MeterSetting, Metric, MetricInfo,
     MetricSource, ROWS, STANDARD_METRICS, Sample, Scope, Step, Stream, USAGE_METRICS, clip,
-    conversion, in_base_unit, last_lines, text_of, without_identifiers,
+    conversion, in_base_unit, text_of, without_identifiers,
 };
 use crate::runners::{Found, Interrupter, Job, Outcome, find_in_file, find_in_text, parse_number};
 
@@ -318,7 +318,7 @@ impl<'a> Readings<'a> {
                         step.time_limit(),
                         OnAbort::Stop,
                     ))? {
-                        Ok(outcome) => said = without_identifiers(&last_lines(&outcome.stdout, 1)),
+                        Ok(outcome) => said = outcome.last_line_of_stdout(),
                         Err(error) => return Ok((false, error.reason)),
                     }
                 }

@@ -2,7 +2,7 @@
 #![cfg(unix)]
 
 use crate::revisions::Project;
-use crate::support::Sandbox;
+use crate::support::{Sandbox, finish};
 use crate::watch::{RUN, Results};
 
 const LARGEST_LOG: u64 = 16 << 20;
@@ -82,4 +82,34 @@ run.a.shell = "wc -c < b/logs/service-a.log > size"
     assert!(
         (LARGEST_LOG / 2..=LARGEST_LOG).contains(&sandbox.read("size").trim().parse().unwrap())
     );
+}
+
+#[test]
+fn the_end_of_a_secret_is_not_quoted_from_a_tail_that_was_cut() {
+    // The last 64 KiB begin with the last 16 bytes of the secret, which are more than one word.
+    let secret = "open sesame and-then some more";
+    let print = r#"printf %s "$API_TOKEN"; head -c 65520 /dev/zero | tr "\0" x"#;
+    let sandbox = Sandbox::with_suite(&format!(
+        r#"
+[[stage]]
+id = "s"
+rounds = 1
+[[stage.case]]
+id = "stderr"
+run.a.shell = '({print}) >&2; exit 1'
+[[stage.case]]
+id = "stdout"
+run.a = "true"
+check = [{{ name = "said", run.shell = '{print}' }}]
+"#
+    ));
+    finish(sandbox.command(RUN).env("API_TOKEN", secret)).exits(1);
+    for entry in walkdir::WalkDir::new(sandbox.path("b")) {
+        let path = entry.unwrap().into_path();
+        if path.is_file() {
+            let bytes = std::fs::read(&path).unwrap();
+            let text = String::from_utf8_lossy(&bytes);
+            assert!(!text.contains("some more"), "{}", path.display());
+        }
+    }
 }

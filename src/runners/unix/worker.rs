@@ -8,6 +8,7 @@ use std::os::unix::process::CommandExt;
 use super::signals;
 use super::spawn::Running;
 use crate::runners::capture::{self, Capture, CommandResult, Destination};
+use crate::runners::limits::TAIL_BYTES;
 use crate::runners::protocol::{End, Job, Usage};
 
 /// A pipe from a command. The write end stays open here, so that only data and the exit wake the clock.
@@ -115,7 +116,7 @@ impl Drain {
     pub fn new(null: File) -> Self {
         Self {
             null,
-            buffer: vec![0; capture::TAIL_BYTES],
+            buffer: vec![0; TAIL_BYTES],
         }
     }
 

@@ -16,7 +16,8 @@ use windows_sys::Win32::System::Threading::{
 };
 
 use super::checked;
-use crate::runners::capture::{Capture, TAIL_BYTES};
+use crate::runners::capture::Capture;
+use crate::runners::limits::TAIL_BYTES;
 use crate::runners::protocol::End;
 
 /// No pipe holds more than this many reads. A daemon may go on writing for ever.
