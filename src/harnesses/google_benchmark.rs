@@ -5,8 +5,8 @@ use std::collections::HashSet;
 use serde::Deserialize;
 
 use super::json::documents;
-use super::reading::{Format, Printed, Reading, Readings, Unreadable};
-use crate::model::RESULT_TIME;
+use super::reading::{Format, Printed, Reading, Readings, ResultFailure, Unreadable};
+use crate::model::{RESULT_TIME, clip};
 
 pub const FORMAT: Format = Format {
     name: "google-benchmark",
@@ -41,53 +41,53 @@ impl Row {
         self.run_name.as_ref().unwrap_or(&self.name)
     }
 
-    fn readings(&self, unit: &str) -> Vec<Reading> {
+    fn readings(&self, time_unit: &str) -> Vec<Reading> {
+        let name = self.name();
         if self.error_occurred {
-            return vec![Reading::failed(self.name(), &self.error_message)];
+            let message = clip(self.error_message.trim(), 200);
+            return vec![Reading::failed(name, ResultFailure::Reported(message))];
         }
-        let others = [
-            ("cpu_time", self.cpu_time, unit),
-            ("bytes_per_second", self.bytes_per_second, "bytes/s"),
-            ("items_per_second", self.items_per_second, "items/s"),
-        ];
-        let optional = |(metric, value, unit): (_, Option<f64>, _)| {
-            Some(Reading {
-                is_optional: true,
-                ..Reading::new(self.name(), metric, value?, unit)
-            })
+        let optional = |metric, value, unit| Reading {
+            is_optional: true,
+            ..Reading::new(name, metric, value, unit)
         };
-        let time = Reading::new(
-            self.name(),
-            RESULT_TIME,
-            self.real_time.unwrap_or(f64::NAN),
-            unit,
-        );
-        [time]
-            .into_iter()
-            .chain(others.into_iter().filter_map(optional))
-            .collect()
+        let time = self.real_time.unwrap_or(f64::NAN);
+        let mut readings = vec![Reading::new(name, RESULT_TIME, time, time_unit)];
+        if let Some(time) = self.cpu_time {
+            readings.push(optional("cpu_time", time, time_unit));
+        }
+        if let Some(rate) = self.bytes_per_second {
+            readings.push(optional("bytes_per_second", rate, "bytes/s"));
+        }
+        if let Some(rate) = self.items_per_second {
+            readings.push(optional("items_per_second", rate, "items/s"));
+        }
+        readings
     }
 }
 
 fn read(printed: Printed) -> Result<Vec<Reading>, Unreadable> {
-    let rows = Vec::from_iter(
-        documents::<Report>(printed.text)?
-            .into_iter()
-            .flat_map(|report| report.benchmarks),
-    );
-    let measured = HashSet::<_>::from_iter(
-        rows.iter()
-            .filter(|row| row.aggregate_name.is_none())
-            .map(Row::name),
-    );
-    // A benchmark may report nothing but its aggregates.
-    let counts = |row: &&Row| match row.aggregate_name.as_deref() {
-        None => !row.skipped,
-        Some(aggregate) => aggregate == "median" && !measured.contains(row.name()),
-    };
-    let readings = rows
+    let reports: Vec<Report> = documents(printed.text)?;
+    let rows: Vec<Row> = reports
+        .into_iter()
+        .flat_map(|report| report.benchmarks)
+        .collect();
+    let measured: HashSet<&str> = rows
         .iter()
-        .filter(counts)
-        .filter_map(|row| Some(row.readings(row.time_unit.as_ref()?)));
-    Readings::of(readings.flatten()).map(Readings::into_list)
+        .filter(|row| row.aggregate_name.is_none())
+        .map(Row::name)
+        .collect();
+
+    let mut readings = Readings::default();
+    for row in &rows {
+        let counts = match row.aggregate_name.as_deref() {
+            None => !row.skipped,
+            // A benchmark may report nothing but its aggregates.
+            Some(aggregate) => aggregate == "median" && !measured.contains(row.name()),
+        };
+        if counts && let Some(time_unit) = &row.time_unit {
+            readings.add_all(row.readings(time_unit))?;
+        }
+    }
+    Ok(readings.into_list())
 }

@@ -1,8 +1,11 @@
-//! The text of Rust's own `#[bench]`, which the `bencher` crate and Criterion's `--output-format bencher` print too.
+//! The text of Rust's own `#[bench]`, which the `bencher` crate and Criterion's `--output-format
+//! bencher` print too.
 
 use lazy_regex::{regex_captures, regex_is_match};
 
-use super::reading::{Format, Printed, Reading, Readings, Unreadable, fail_namesakes, number};
+use super::reading::{
+    Format, Printed, Reading, Readings, ResultFailure, Unreadable, fail_namesakes, number,
+};
 
 pub const FORMAT: Format = Format {
     name: "libtest",
@@ -13,28 +16,35 @@ pub const FORMAT: Format = Format {
 fn read(printed: Printed) -> Result<Vec<Reading>, Unreadable> {
     let mut readings = Readings::default();
     let mut is_in_program = false;
+    // The test whose outcome is still to come.
     let mut waiting = None;
     for line in printed.text.lines().map(str::trim_end) {
-        is_in_program |= regex_is_match!(r"^running [0-9]+ tests?$", line);
-        is_in_program &= !line.starts_with("test result:");
-        let named = regex_captures!(r"^test (.+?) +\.\.\. ?(.*)$", line);
-        waiting = named.map(|(_, name, _)| name).or(waiting);
+        if regex_is_match!(r"^running [0-9]+ tests?$", line) {
+            is_in_program = true;
+        } else if line.starts_with("test result:") {
+            is_in_program = false;
+        }
+
+        let mut outcome = line;
+        if let Some((_, name, rest)) = regex_captures!(r"^test (.+?) +\.\.\. ?(.*)$", line) {
+            waiting = Some(name);
+            outcome = rest;
+        }
         let Some(name) = waiting else { continue };
-        let outcome = named.map_or(line, |(_, _, outcome)| outcome);
-        let reading =
-            match regex_captures!(r"bench: +([0-9,.]+) (\S+/iter) \(\+/- [0-9,.]+\)", outcome) {
-                Some((_, value, unit)) => Some(Reading::in_unit(name, number(value), unit)),
-                None if outcome == "FAILED" => Some(Reading::failed(name, "the benchmark failed")),
-                None if outcome == "ok" || outcome.starts_with("ignored") => None,
-                // What a benchmark prints itself may come before its figure.
-                None => continue,
-            };
+
+        let figure = regex_captures!(r"bench: +([0-9,.]+) (\S+/iter) \(\+/- [0-9,.]+\)", outcome);
+        if let Some((_, value, unit)) = figure {
+            readings.add(Reading::in_unit(name, number(value), unit))?;
+        } else if outcome == "FAILED" {
+            readings.add(Reading::failed(name, ResultFailure::BenchmarkFailed))?;
+        } else if outcome != "ok" && !outcome.starts_with("ignored") {
+            // What a benchmark prints itself may come before its figure.
+            continue;
+        }
         waiting = None;
-        readings.add(reading)?;
     }
     if is_in_program || waiting.is_some() {
-        Err(Unreadable::CutShort)
-    } else {
-        Ok(fail_namesakes(readings))
+        return Err(Unreadable::CutShort);
     }
+    Ok(fail_namesakes(readings))
 }

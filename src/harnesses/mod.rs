@@ -1,7 +1,9 @@
-//! Reads the named results that a benchmark harness prints. A format is one file, and its entry in [`FORMATS`].
+//! Reads the named results that a benchmark harness prints. A format is one file, and its entry in
+//! [`FORMATS`].
 
 mod bmf;
 mod criterion;
+mod error;
 mod go;
 mod google_benchmark;
 #[cfg(any(test, fuzzing))]
@@ -14,15 +16,19 @@ mod reading;
 #[cfg(test)]
 mod tests;
 
+use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 
 use lazy_regex::regex;
 
+pub use self::error::ReadError;
+use self::error::{Advice, Beginning, Fault};
 pub use self::pattern::check_groups;
-use self::reading::{Format, LONGEST_NAME, MOST_FIGURES, Unreadable};
-pub use self::reading::{Printed, Reading};
-use crate::model::{Harness, MOST_RESULTS, clip, grouped, without_identifiers};
+use self::reading::{Format, Unreadable};
+pub use self::reading::{Printed, Reading, ResultFailure};
+use crate::model::{Harness, MOST_RESULTS, clip};
 
+/// Every format that benchgate reads, in the order in which they are tried for advice.
 pub const FORMATS: [Format; 6] = [
     google_benchmark::FORMAT,
     go::FORMAT,
@@ -35,129 +41,133 @@ pub const FORMATS: [Format; 6] = [
 /// Larger output is not read again in every other format, only to give advice.
 const LARGEST_TO_GUESS: usize = 4 << 20;
 
+/// The harness whose format has this name, in any case, and with `_` for `-`.
 pub fn format_named(name: &str) -> Option<Harness> {
-    let is_named = |format: &&Format| {
-        format
-            .name
-            .eq_ignore_ascii_case(&name.trim().replace('_', "-"))
-    };
-    FORMATS
+    let name = name.trim().replace('_', "-");
+    let format = FORMATS
         .iter()
-        .find(is_named)
-        .map(|format| Harness::Format(format.name))
+        .find(|format| format.name.eq_ignore_ascii_case(&name))?;
+    Some(Harness::Format(format.name))
 }
 
-/// Every figure that a run printed, in order and with repetitions. The error says what was seen instead.
-pub fn read(harness: &Harness, printed: Printed) -> Result<Vec<Reading>, String> {
-    let [text, console] = [printed.text, printed.console]
-        .map(|text| regex!(r"\x1b\[[0-9;]*[mK]").replace_all(text, ""));
+fn format_of(harness: &Harness) -> Option<&'static Format> {
+    FORMATS
+        .iter()
+        .find(|format| format.name == harness.source())
+}
+
+fn without_colors(text: &str) -> Cow<'_, str> {
+    regex!(r"\x1b\[[0-9;]*[mK]").replace_all(text, "")
+}
+
+/// Every figure that a run printed, in order and with repetitions. The error says what was seen
+/// instead.
+pub fn read(harness: &Harness, printed: Printed) -> Result<Vec<Reading>, ReadError> {
+    let text = without_colors(printed.text);
+    let console = without_colors(printed.console);
     let printed = Printed {
         text: &text,
         console: &console,
         ..printed
     };
-    let format = FORMATS
-        .iter()
-        .find(|format| format.name == harness.source());
-    let found = match (harness, format) {
+    let found = match (harness, format_of(harness)) {
         (Harness::Pattern(pattern), _) => pattern::read(pattern, printed.text),
-        (Harness::Format(_), format) => {
-            format.map_or(Ok(Vec::new()), |format| (format.read)(printed))
-        }
+        (Harness::Format(_), Some(format)) => (format.read)(printed),
+        (Harness::Format(_), None) => Ok(Vec::new()),
     };
-    let fault = match found {
-        Ok(readings) if readings.iter().any(|reading| reading.name.is_empty()) => {
-            "has a result without a name".to_owned()
+    let readings = found.map_err(|unreadable| explain(unreadable, harness, printed))?;
+
+    if let Some(fault) = fault_in(&readings, harness, printed.text) {
+        drop(readings);
+        return Err(unfit(fault, harness, printed));
+    }
+    if count_results(&readings) > MOST_RESULTS {
+        return Err(ReadError::TooManyResults);
+    }
+    Ok(qualify(readings))
+}
+
+fn shown_name(harness: &Harness) -> String {
+    clip(harness.source(), 40)
+}
+
+/// What makes the readings of a text useless, if anything does.
+fn fault_in(readings: &[Reading], harness: &Harness, text: &str) -> Option<Fault> {
+    if readings.iter().any(|reading| reading.name.is_empty()) {
+        return Some(Fault::Nameless);
+    }
+    if !readings.is_empty() {
+        return None;
+    }
+    if text.trim().is_empty() {
+        return Some(Fault::Empty);
+    }
+    Some(Fault::NoResult {
+        harness: shown_name(harness),
+    })
+}
+
+/// Adds to a reader's error what a user needs to know of the output.
+fn explain(unreadable: Unreadable, harness: &Harness, printed: Printed) -> ReadError {
+    match unreadable {
+        Unreadable::CutShort => ReadError::CutShort(Beginning::of(printed.text)),
+        Unreadable::TooManyFigures => ReadError::TooManyFigures,
+        Unreadable::NameTooLong(start) => ReadError::NameTooLong { start },
+        Unreadable::Malformed(why) => {
+            let fault = Fault::Malformed {
+                harness: shown_name(harness),
+                why,
+            };
+            unfit(fault, harness, printed)
         }
-        Ok(readings) if !readings.is_empty() => return check_limits(readings).map(qualify),
-        Ok(_) if printed.text.trim().is_empty() => "is empty".to_owned(),
-        Ok(_) => format!("holds no result of `{}`", clip(harness.source(), 40)),
-        Err(Unreadable::CutShort) => {
-            return Err(format!(
-                "its output is cut short.{}",
-                beginning(printed.text)
-            ));
-        }
-        Err(Unreadable::TooManyFigures) => {
-            let limit = grouped(MOST_FIGURES as f64);
-            return Err(format!(
-                "it passes the limit of {limit} figures for one run, repeats included. Run fewer"
-            ));
-        }
-        Err(Unreadable::NameTooLong(name)) => {
-            return Err(format!(
-                "the name `{name}` passes the limit of {LONGEST_NAME} bytes. Shorten it"
-            ));
-        }
-        Err(Unreadable::Malformed(why)) => {
-            format!("is not that of `{}`: {why}", clip(harness.source(), 40))
-        }
+    }
+}
+
+fn unfit(fault: Fault, harness: &Harness, printed: Printed) -> ReadError {
+    let advice = if let Some(other) = guess_format(printed) {
+        Advice::OtherFormat(other.name)
+    } else if let Some(own) = format_of(harness) {
+        Advice::Usage(own.advice)
+    } else {
+        Advice::None
     };
-    let mut others = FORMATS
+    ReadError::Unfit {
+        fault,
+        advice,
+        beginning: Beginning::of(printed.text),
+    }
+}
+
+/// The first format in which this output has results.
+fn guess_format(printed: Printed) -> Option<&'static Format> {
+    if printed.text.len() > LARGEST_TO_GUESS {
+        return None;
+    }
+    FORMATS
         .iter()
-        .filter(|_| printed.text.len() <= LARGEST_TO_GUESS);
-    let fitting =
-        others.find(|other| (other.read)(printed).is_ok_and(|readings| !readings.is_empty()));
-    let advice = match (fitting, format) {
-        (Some(other), _) => format!(" It reads as the harness `{}`.", other.name),
-        (None, Some(format)) => format!(" {}", format.advice),
-        (None, None) => String::new(),
-    };
-    Err(format!(
-        "its output {fault}.{advice}{}",
-        beginning(printed.text)
-    ))
+        .find(|format| (format.read)(printed).is_ok_and(|readings| !readings.is_empty()))
 }
 
-fn beginning(text: &str) -> String {
-    let lines = text
-        .lines()
-        .map(str::trim)
-        .filter(|line| !line.is_empty())
-        .take(3);
-    let lines =
-        Vec::from_iter(lines.map(|line| format!("`{}`", without_identifiers(&clip(line, 80)))));
-    if lines.is_empty() {
-        String::new()
-    } else {
-        format!(" It began: {}", lines.join(" "))
-    }
+fn count_results(readings: &[Reading]) -> usize {
+    let names: HashSet<_> = readings
+        .iter()
+        .map(|reading| (&reading.scope, &reading.name))
+        .collect();
+    names.len()
 }
 
-fn check_limits(readings: Vec<Reading>) -> Result<Vec<Reading>, String> {
-    let names = HashSet::<_>::from_iter(
-        readings
-            .iter()
-            .map(|reading| (&reading.scope, &reading.name)),
-    );
-    if names.len() > MOST_RESULTS {
-        Err(too_many_results())
-    } else {
-        Ok(readings)
-    }
-}
-
-pub fn too_many_results() -> String {
-    format!(
-        "it passes the limit of {} results. Run fewer at once, with the harness's filter",
-        grouped(MOST_RESULTS as f64)
-    )
-}
-
-/// A name gets its scope only where another scope has it too, so that two builds in two folders still pair.
+/// A name gets its scope only where another scope has it too, so that two builds in two folders
+/// still pair.
 fn qualify(mut readings: Vec<Reading>) -> Vec<Reading> {
     let mut scopes: HashMap<String, HashSet<String>> = HashMap::new();
     for reading in &readings {
-        scopes
-            .entry(reading.name.clone())
-            .or_default()
-            .insert(reading.scope.clone());
+        let of_name = scopes.entry(reading.name.clone()).or_default();
+        of_name.insert(reading.scope.clone());
     }
-    for reading in readings
-        .iter_mut()
-        .filter(|reading| scopes[&reading.name].len() > 1)
-    {
-        reading.name.insert_str(0, &reading.scope);
+    for reading in &mut readings {
+        if scopes[&reading.name].len() > 1 {
+            reading.name.insert_str(0, &reading.scope);
+        }
     }
     readings
 }

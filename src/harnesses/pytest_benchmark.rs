@@ -1,4 +1,5 @@
-//! The JSON of pytest-benchmark. It also lists a test that failed after its benchmark, which only pytest's text tells.
+//! The JSON of pytest-benchmark. It also lists a test that failed after its benchmark, which only
+//! pytest's text tells.
 
 use std::collections::HashSet;
 
@@ -6,7 +7,7 @@ use lazy_regex::regex;
 use serde::Deserialize;
 
 use super::json::documents;
-use super::reading::{Format, MOST_FIGURES, Printed, Reading, Readings, Unreadable};
+use super::reading::{Format, MOST_FIGURES, Printed, Reading, Readings, ResultFailure, Unreadable};
 use crate::model::{RESULT_TIME, SECONDS};
 
 pub const FORMAT: Format = Format {
@@ -32,59 +33,63 @@ struct Statistics {
     median: Option<f64>,
 }
 
-/// `test_a[x::y]` of `file.py::Class::test_a[x::y]`. pytest writes the file from one folder here, and another there.
+/// `test_a[x::y]` of `file.py::Class::test_a[x::y]`. pytest writes the file from one folder here,
+/// and another there.
 fn own_name(id: &str) -> &str {
-    let path = id.split('[').next().unwrap_or(id);
-    &id[path.rfind("::").map_or(0, |colons| colons + 2)..]
+    let before_parameters = id.split('[').next().unwrap_or(id);
+    match before_parameters.rfind("::") {
+        Some(colons) => &id[colons + "::".len()..],
+        None => id,
+    }
+}
+
+/// The names of the tests that pytest's summary lists as failed.
+fn failed_tests(console: &str) -> HashSet<&str> {
+    let summary = regex!(r"(?mR)^(?:FAILED|ERROR) (\S+?::[^\s\[]+(?:\[.*?\])?)(?: - .*)?$");
+    let mut names = HashSet::new();
+    for line in summary.captures_iter(console).take(MOST_FIGURES + 1) {
+        let (_, [id]) = line.extract();
+        names.insert(own_name(id));
+    }
+    names
 }
 
 fn read(printed: Printed) -> Result<Vec<Reading>, Unreadable> {
-    let summaries = regex!(r"(?mR)^(?:FAILED|ERROR) (\S+?::[^\s\[]+(?:\[.*?\])?)(?: - .*)?$")
-        .captures_iter(printed.console);
-    let failed = HashSet::<_>::from_iter(
-        summaries
-            .take(MOST_FIGURES + 1)
-            .map(|found| own_name(found.extract::<1>().1[0])),
-    );
-    let tests = documents::<Report>(printed.text)?
-        .into_iter()
-        .flat_map(|report| report.benchmarks);
-    let reading = |test: Test| {
-        let reading = match failed.contains(test.name.as_str()) {
-            true => Reading::failed(&test.name, "the test failed"),
-            false if failed.is_empty() && !printed.has_succeeded => Reading::failed(
-                &test.name,
-                "a test failed, and pytest did not say which. Pass it -rfE",
-            ),
-            false => Reading::new(
-                &test.name,
-                RESULT_TIME,
-                test.stats.median.unwrap_or(f64::NAN),
-                SECONDS,
-            ),
+    let failed = failed_tests(printed.console);
+    let has_unnamed_failure = failed.is_empty() && !printed.has_succeeded;
+    let reports: Vec<Report> = documents(printed.text)?;
+
+    let mut readings = Readings::default();
+    for test in reports.into_iter().flat_map(|report| report.benchmarks) {
+        let mut reading = if failed.contains(test.name.as_str()) {
+            Reading::failed(&test.name, ResultFailure::TestFailed)
+        } else if has_unnamed_failure {
+            Reading::failed(&test.name, ResultFailure::UnnamedTestFailed)
+        } else {
+            let median = test.stats.median.unwrap_or(f64::NAN);
+            Reading::new(&test.name, RESULT_TIME, median, SECONDS)
         };
-        Reading {
-            scope: test
-                .fullname
-                .strip_suffix(&test.name)
-                .unwrap_or_default()
-                .to_owned(),
-            ..reading
+        if let Some(scope) = test.fullname.strip_suffix(&test.name) {
+            reading.scope = scope.to_owned();
         }
-    };
-    let mut readings = Readings::of(tests.map(reading))?;
-    let listed = HashSet::<_>::from_iter(readings.iter().map(|reading| reading.name.clone()));
-    // One that fails inside its benchmark is not listed, and would read as removed.
-    let mut unlisted = Vec::from_iter(
-        failed
-            .into_iter()
-            .filter(|name| !listed.is_empty() && !listed.contains(*name)),
-    );
+        readings.add(reading)?;
+    }
+    if readings.is_empty() {
+        return Ok(Vec::new());
+    }
+
+    // A test that fails inside its benchmark is not listed, and would read as removed.
+    let listed: HashSet<&str> = readings
+        .iter()
+        .map(|reading| reading.name.as_str())
+        .collect();
+    let mut unlisted: Vec<&str> = failed
+        .into_iter()
+        .filter(|name| !listed.contains(name))
+        .collect();
     unlisted.sort_unstable();
-    readings.add(
-        unlisted
-            .into_iter()
-            .map(|name| Reading::failed(name, "the test failed")),
-    )?;
+    for name in unlisted {
+        readings.add(Reading::failed(name, ResultFailure::TestFailed))?;
+    }
     Ok(readings.into_list())
 }

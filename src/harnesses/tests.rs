@@ -5,50 +5,52 @@ use proptest::prelude::*;
 use super::*;
 use crate::model::{Better, seeded};
 
-/// The seeds of the fuzzer, and what it has found. Each name begins with a format.
-fn samples() -> Vec<(Harness, String, String)> {
-    let files = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/fuzz/seeds"))
-        .unwrap()
-        .flatten();
-    let sample = |file: std::fs::DirEntry| {
+/// A file of output, whose name begins with its format.
+struct Sample {
+    harness: Harness,
+    name: String,
+    text: String,
+}
+
+/// The seeds of the fuzzer, and what it has found.
+fn samples() -> Vec<Sample> {
+    let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/fuzz/seeds");
+    let mut samples = Vec::new();
+    for file in std::fs::read_dir(folder).unwrap().flatten() {
         let name = file.file_name().into_string().unwrap();
-        let text =
-            String::from_utf8_lossy(&std::fs::read(file.path()).unwrap()).replace("\r\n", "\n");
-        (
-            format_named(name.split('.').next().unwrap()).unwrap(),
+        let harness = format_named(name.split('.').next().unwrap()).unwrap();
+        let bytes = std::fs::read(file.path()).unwrap();
+        let text = String::from_utf8_lossy(&bytes).replace("\r\n", "\n");
+        samples.push(Sample {
+            harness,
             name,
             text,
-        )
-    };
-    let mut samples = Vec::from_iter(files.map(sample));
-    samples.sort_by(|left, right| left.1.cmp(&right.1));
+        });
+    }
+    samples.sort_by(|left, right| left.name.cmp(&right.name));
     samples
 }
 
 fn whole_samples() -> Vec<(Harness, String)> {
-    let whole = samples()
+    samples()
         .into_iter()
-        .filter(|(_, name, _)| name.ends_with(".whole"));
-    whole.map(|(harness, _, text)| (harness, text)).collect()
-}
-
-fn read_text(harness: &Harness, text: &str) -> Result<Vec<Reading>, String> {
-    read(
-        harness,
-        Printed {
-            text,
-            console: text,
-            has_succeeded: true,
-        },
-    )
-}
-
-fn read_as(format: &str, text: &str) -> Vec<(String, String, Result<f64, String>)> {
-    let readings = read_text(&format_named(format).unwrap(), text).unwrap();
-    readings
-        .into_iter()
-        .map(|reading| (reading.name, reading.metric.name, reading.value))
+        .filter(|sample| sample.name.ends_with(".whole"))
+        .map(|sample| (sample.harness, sample.text))
         .collect()
+}
+
+fn read_text(harness: &Harness, text: &str) -> Result<Vec<Reading>, ReadError> {
+    let printed = Printed {
+        text,
+        console: text,
+        has_succeeded: true,
+    };
+    read(harness, printed)
+}
+
+fn names_in(format: &str, text: &str) -> Vec<String> {
+    let readings = read_text(&format_named(format).unwrap(), text).unwrap();
+    readings.into_iter().map(|reading| reading.name).collect()
 }
 
 #[test]
@@ -57,18 +59,13 @@ fn each_format_reads_its_own_text_however_its_lines_end_and_no_other_formats() {
     assert_eq!(samples.len(), FORMATS.len());
     for (harness, text) in &samples {
         let clean = read_text(harness, text).unwrap();
-        assert_eq!(
-            read_text(
-                harness,
-                &format!("warning: slow\r\n{}", text.replace('\n', "\r\n"))
-            ),
-            Ok(clean)
-        );
-        for (other, _) in samples
-            .iter()
-            .filter(|(other, _)| other.source() != harness.source())
-        {
-            let error = read_text(other, text).unwrap_err();
+        let noisy = format!("warning: slow\r\n{}", text.replace('\n', "\r\n"));
+        assert_eq!(read_text(harness, &noisy), Ok(clean));
+        for (other, _) in &samples {
+            if other.source() == harness.source() {
+                continue;
+            }
+            let error = read_text(other, text).unwrap_err().to_string();
             assert!(
                 error.contains(&format!("It reads as the harness `{}`", harness.source())),
                 "{error}"
@@ -103,26 +100,17 @@ fn text_that_is_cut_anywhere_gives_an_error_or_only_true_figures() {
 fn bmf_has_units_and_directions_by_the_names_of_its_measures() {
     let text = r#"{"a": {"Latency": {"value": 2e3, "lower_value": 1}, "throughput": {"value": 5}, "frames": {"value": 0}}}"#;
     let readings = read_text(&format_named("bmf").unwrap(), text).unwrap();
-    let facts = Vec::from_iter(readings.iter().map(|it| {
-        (
-            &*it.metric.unit,
-            it.metric.better,
-            it.value.clone().unwrap(),
-        )
-    }));
-    assert_eq!(
-        facts,
-        [
-            ("s", Better::Lower, 2e3 * 1e-9),
-            ("ops/s", Better::Higher, 5.0),
-            ("", Better::Lower, 0.0)
-        ]
-    );
+    let units: Vec<&str> = readings.iter().map(|it| &*it.metric.unit).collect();
+    assert_eq!(units, ["s", "ops/s", ""]);
+    let directions: Vec<Better> = readings.iter().map(|it| it.metric.better).collect();
+    assert_eq!(directions, [Better::Lower, Better::Higher, Better::Lower]);
+    let values: Vec<f64> = readings.into_iter().map(|it| it.value.unwrap()).collect();
+    assert_eq!(values, [2e3 * 1e-9, 5.0, 0.0]);
 }
 
 #[test]
 fn go_keeps_an_ending_that_only_some_names_have() {
-    let names = |text| Vec::from_iter(read_as("go", text).into_iter().map(|(name, ..)| name));
+    let names = |text| names_in("go", text);
     assert_eq!(
         names("BenchmarkA 1 2 ns/op\nBenchmarkA-2 1 2 ns/op\n"),
         ["BenchmarkA", "BenchmarkA-2"]
@@ -141,18 +129,15 @@ fn deep_nesting_and_long_names_are_refused() {
         r#"{{"{}": {{"latency": {{"value": 1}}}}}}"#,
         "x".repeat(2000)
     );
-    assert!(
-        read_text(&bmf, &long)
-            .unwrap_err()
-            .contains("limit of 1000 bytes")
-    );
+    let error = read_text(&bmf, &long).unwrap_err().to_string();
+    assert!(error.contains("limit of 1000 bytes"));
 }
 
 #[test]
 fn what_the_fuzzer_has_found_stays_mended() {
-    samples()
-        .iter()
-        .for_each(|(_, _, text)| invariants::check(text));
+    for sample in samples() {
+        invariants::check(&sample.text);
+    }
 }
 
 proptest! {
@@ -163,7 +148,7 @@ proptest! {
         (_, text) in prop::sample::select(whole_samples()),
         edits in prop::collection::vec((any::<prop::sample::Index>(), 0..9_usize, r#"[\[\]{}"\\\t\n é0-9eN,.-]{0,4}"#), 1..4),
     ) {
-        let mut text = Vec::from_iter(text.chars());
+        let mut text: Vec<char> = text.chars().collect();
         for (place, removed, inserted) in edits {
             let start = place.index(text.len());
             text.splice(start..(start + removed).min(text.len()), inserted.chars());

@@ -120,7 +120,7 @@ impl Listed {
 
     pub fn fits_in(&self, folder: &Path) -> bool {
         self.inventory.is_empty()
-            || free_bytes(folder, false).is_ok_and(|free| free >= self.room_needed() + HEADROOM)
+            || free_bytes(folder).is_ok_and(|free| free >= self.room_needed() + HEADROOM)
     }
 
     /// Copies it into `backup`, and makes the copy durable.

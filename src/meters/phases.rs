@@ -2,8 +2,11 @@
 
 use std::time::Duration;
 
-use super::meter::{Form, Meter};
+use anyhow::Result;
+
+use super::meter::{Finish, Form, Meter, Setup};
 use crate::model::{MetricInfo, PHASE_PREFIX, SECONDS};
+use crate::runners::Job;
 
 pub const METER: Meter = Meter {
     key: "phase_meter",
@@ -11,17 +14,17 @@ pub const METER: Meter = Meter {
     form: Form::Text,
     metrics: &[],
     may_move_figures: false,
-    start: |setup, job| {
-        job.phase_prefix = Some(setup.value);
-        Ok(Box::new(|outcome| {
-            Ok(outcome.phases.iter().map(reading).collect())
-        }))
-    },
+    start,
 };
 
+fn start(setup: Setup, job: &mut Job) -> Result<Finish> {
+    job.phase_prefix = Some(setup.value);
+    Ok(Box::new(|outcome| {
+        Ok(outcome.phases.iter().map(reading).collect())
+    }))
+}
+
 fn reading((name, arrival): &(String, Duration)) -> (MetricInfo, f64) {
-    (
-        MetricInfo::cost(&format!("{PHASE_PREFIX}{name}"), SECONDS),
-        arrival.as_secs_f64(),
-    )
+    let metric = MetricInfo::cost(&format!("{PHASE_PREFIX}{name}"), SECONDS);
+    (metric, arrival.as_secs_f64())
 }

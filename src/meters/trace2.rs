@@ -19,7 +19,8 @@ pub const METER: Meter = Meter {
 };
 
 const TRACE: &str = "trace2.jsonl";
-/// Git writes the kind of an event first, so the rest of a line need not be held, however long it is.
+/// Git writes the kind of an event first, so the rest of a line need not be held, however long it
+/// is.
 const START_EVENT: &[u8] = br#"{"event":"start""#;
 
 fn start(setup: Setup, job: &mut Job) -> Result<Finish> {
@@ -27,16 +28,13 @@ fn start(setup: Setup, job: &mut Job) -> Result<Finish> {
     setup.workspace.put(TRACE, b"")?;
     job.watched_files.push(StoredPath::of(&path));
     for command in &mut job.commands {
-        command
-            .surroundings
-            .env
-            .push(("GIT_TRACE2_EVENT".to_owned(), text_of(&path)));
+        let variable = ("GIT_TRACE2_EVENT".to_owned(), text_of(&path));
+        command.surroundings.env.push(variable);
     }
     Ok(Box::new(move |_| {
-        let starts = count_starts(&path, &setup.interrupter);
-        Ok(METER.readings([
-            starts.context(format!("the Trace2 meter cannot read {}", path.display()))?
-        ]))
+        let starts = count_starts(&path, &setup.interrupter)
+            .with_context(|| format!("the Trace2 meter cannot read {}", path.display()))?;
+        Ok(METER.readings([starts]))
     }))
 }
 
@@ -44,12 +42,11 @@ fn count_starts(path: &Path, interrupter: &Interrupter) -> io::Result<f64> {
     let mut trace = BufReader::new(interrupter.open(path)?);
     let mut starts = 0.0;
     let mut beginning = Vec::new();
-    while trace
-        .by_ref()
-        .take(START_EVENT.len() as u64)
-        .read_until(b'\n', &mut beginning)?
-        > 0
-    {
+    loop {
+        let mut limited = trace.by_ref().take(START_EVENT.len() as u64);
+        if limited.read_until(b'\n', &mut beginning)? == 0 {
+            return Ok(starts);
+        }
         if beginning == START_EVENT {
             starts += 1.0;
         }
@@ -58,5 +55,4 @@ fn count_starts(path: &Path, interrupter: &Interrupter) -> io::Result<f64> {
         }
         beginning.clear();
     }
-    Ok(starts)
 }

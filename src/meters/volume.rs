@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 
 use super::meter::{Finish, Form, Meter, Setup};
 use crate::model::{BYTES, path_of};
-use crate::runners::{Interrupter, Job, free_bytes};
+use crate::runners::{Interrupter, Job, flush_volume, free_bytes};
 
 pub const METER: Meter = Meter {
     key: "volume_meter",
@@ -18,6 +18,10 @@ pub const METER: Meter = Meter {
     start,
 };
 
+/// A volume holds still when this many readings in a row are the same.
+const STILL_READINGS: usize = 5;
+const MOST_READINGS: usize = 40;
+
 struct Reading {
     free: u64,
     /// How far the free space moved while nothing of ours was running.
@@ -26,46 +30,50 @@ struct Reading {
 
 fn start(setup: Setup, _: &mut Job) -> Result<Finish> {
     let path = path_of(&setup.value);
-    let read = move || {
+    let take_reading = move || {
         read(&path, &setup.interrupter)
-            .context(format!("the volume meter cannot read {}", path.display()))
+            .with_context(|| format!("the volume meter cannot read {}", path.display()))
     };
-    let before = read()?;
+    let before = take_reading()?;
     Ok(Box::new(move |_| {
-        let after = read()?;
-        Ok(METER.readings([
-            before.free as f64 - after.free as f64,
-            before.drift.max(after.drift) as f64,
-        ]))
+        let after = take_reading()?;
+        let growth = before.free as f64 - after.free as f64;
+        let drift = before.drift.max(after.drift) as f64;
+        Ok(METER.readings([growth, drift]))
     }))
+}
+
+fn free_after_flush(path: &Path) -> std::io::Result<u64> {
+    flush_volume(path)?;
+    free_bytes(path)
+}
+
+/// How far apart the latest `count` readings are.
+fn spread(readings: &[u64], count: usize) -> u64 {
+    let latest = &readings[readings.len().saturating_sub(count)..];
+    let most = latest.iter().max().unwrap_or(&0);
+    let least = latest.iter().min().unwrap_or(&0);
+    most - least
+}
+
+fn holds_still(readings: &[u64]) -> bool {
+    readings.len() >= STILL_READINGS && spread(readings, STILL_READINGS) == 0
 }
 
 /// Flushes a volume and reads it until it holds still, as some file systems free space late.
 fn read(path: &Path, interrupter: &Interrupter) -> Result<Reading> {
-    const STILL: usize = 5;
-    const MOST_READINGS: usize = 40;
-    let mut readings = vec![free_bytes(path, true)?];
-    let spread = |readings: &[u64], count: usize| {
-        let latest = &readings[readings.len().saturating_sub(count)..];
-        latest
-            .iter()
-            .max()
-            .zip(latest.iter().min())
-            .map_or(0, |(most, least)| most - least)
-    };
-    while readings.len() < STILL || (spread(&readings, STILL) > 0 && readings.len() < MOST_READINGS)
-    {
+    let mut free = free_after_flush(path)?;
+    let mut readings = vec![free];
+    while !holds_still(&readings) && readings.len() < MOST_READINGS {
         interrupter.check()?;
         std::thread::sleep(Duration::from_millis(15));
-        readings.push(free_bytes(path, true)?);
+        free = free_after_flush(path)?;
+        readings.push(free);
     }
-    let drift = if spread(&readings, STILL) == 0 {
+    let drift = if holds_still(&readings) {
         0
     } else {
         spread(&readings, MOST_READINGS * 3 / 4)
     };
-    Ok(Reading {
-        free: readings[readings.len() - 1],
-        drift,
-    })
+    Ok(Reading { free, drift })
 }

@@ -8,28 +8,35 @@ use std::time::{Duration, Instant};
 
 use super::limits::{OutputLimit, TAIL_BYTES};
 use super::log::Log;
+use super::os;
 use super::protocol::{End, Job, Outcome, Output, Usage};
 
 const MOST_PHASES: usize = 32;
+const LONGEST_PHASE_NAME: usize = 64;
 
+/// What is kept of one stream of a command while it flows.
 #[derive(Default)]
 pub struct Capture {
     tail: Option<Vec<u8>>,
     spool: Option<Spool>,
     log: Option<Log>,
     phases: Option<Phases>,
+    /// How much has passed through, whether or not it was kept.
     pub bytes: u64,
 }
 
+/// A file to which a stream is copied, up to a limit.
 struct Spool {
     file: Arc<File>,
     length: u64,
     limit: OutputLimit,
+    /// Somebody will read the file, so output past the limit is an error.
     is_read: bool,
     /// The file has no name, so it is handed on open.
     is_held: bool,
 }
 
+/// The lines of stderr that announce a phase, each with the moment of its arrival.
 struct Phases {
     prefix: String,
     line: Vec<u8>,
@@ -42,55 +49,53 @@ pub enum Destination {
     /// One pipe for its stderr too, so that their lines stay in order.
     SharedPipe(Capture),
     File(File),
-    /// With a place for its stderr too.
-    Files([File; 2]),
+    /// One file for its stdout, and one for its stderr.
+    Files {
+        stdout: File,
+        stderr: File,
+    },
     Null,
 }
 
 /// Opens a file that the suite names. What goes wrong with it is the suite's fault.
 fn open_named(path: &Path, verb: &str, open: fn(&Path) -> io::Result<File>) -> io::Result<File> {
-    let refusal = |why: String| {
-        io::Error::new(
-            io::ErrorKind::InvalidInput,
-            format!("cannot {verb} {}: {why}", path.display()),
-        )
+    let refusal = |why: &str| {
+        let message = format!("cannot {verb} {}: {why}", path.display());
+        io::Error::new(io::ErrorKind::InvalidInput, message)
     };
     // Opening a pipe would wait for its other end, and a second run would find it empty.
-    if path
-        .metadata()
-        .is_ok_and(|found| found.is_dir() || super::os::is_pipe(&found))
+    if let Ok(found) = path.metadata()
+        && (found.is_dir() || os::is_pipe(&found))
     {
-        return Err(refusal("it is a folder or a pipe. Name a file".to_owned()));
+        return Err(refusal("it is a folder or a pipe. Name a file"));
     }
-    open(path).map_err(|error| refusal(error.to_string()))
+    open(path).map_err(|error| refusal(&error.to_string()))
 }
 
 /// The stdin of one of a job's commands, if it has any.
 pub fn input(job: &Job, worker: usize) -> io::Result<Option<File>> {
-    let path = job.inputs.get(worker).and_then(Option::as_ref);
-    path.map(|path| open_named(path, "read", |path| File::open(path)))
-        .transpose()
+    let Some(Some(path)) = job.inputs.get(worker) else {
+        return Ok(None);
+    };
+    let file = open_named(path, "read", |path| File::open(path))?;
+    Ok(Some(file))
 }
 
-/// A new file and not an emptied one, which some file systems write to the disk during the next run.
+/// Makes a new file. Some file systems write an emptied one to the disk during the next run.
 fn create_anew(path: &Path) -> io::Result<File> {
     // If the old one stays, it is emptied after all.
     let _ = std::fs::remove_file(path);
     File::create(path).map_err(|error| {
-        io::Error::new(
-            error.kind(),
-            format!("cannot write {}: {error}", path.display()),
-        )
+        let message = format!("cannot write {}: {error}", path.display());
+        io::Error::new(error.kind(), message)
     })
 }
 
 fn create_unnamed(folder: &Path) -> io::Result<File> {
     tempfile::tempfile_in(folder).map_err(|error| {
         let advice = "Point TMPDIR (or TEMP) at a folder that you can write";
-        io::Error::new(
-            error.kind(),
-            format!("cannot write in {}: {error}. {advice}", folder.display()),
-        )
+        let message = format!("cannot write in {}: {error}. {advice}", folder.display());
+        io::Error::new(error.kind(), message)
     })
 }
 
@@ -107,9 +112,15 @@ impl Spool {
         }
     }
 
+    /// The file, ready to be read from its start, if the launcher is to hold it.
     fn held(&self) -> Option<Arc<File>> {
-        (self.is_held && (&*self.file).rewind().is_ok()).then(|| self.file.clone())
+        if !self.is_held {
+            return None;
+        }
+        self.file.as_ref().rewind().ok()?;
+        Some(Arc::clone(&self.file))
     }
+
     fn take(&mut self, bytes: &[u8]) -> Result<(), End> {
         let unkept = |error| {
             End::LauncherFailed(format!(
@@ -129,34 +140,44 @@ impl Spool {
 }
 
 impl Destination {
+    /// Opens the destination for one of a job's commands.
     pub fn of(job: &Job, worker: usize) -> io::Result<Self> {
-        Ok(match (&job.stdout, worker) {
-            (Output::Null, _) => Self::Null,
-            (Output::File(path), 0) => Self::File(create_anew(path)?),
-            (Output::File(path), _) => {
-                Self::File(create_anew(&path.with_extension(worker.to_string()))?)
+        let is_first = worker == 0;
+        let destination = match &job.stdout {
+            Output::Null => Self::Null,
+            Output::File(path) if is_first => Self::File(create_anew(path)?),
+            Output::File(path) => {
+                let own_path = path.with_extension(worker.to_string());
+                Self::File(create_anew(&own_path)?)
             }
-            (Output::NamedFile(path), 0) => {
+            Output::NamedFile(path) if is_first => {
                 Self::File(open_named(path, "write", |path| File::create(path))?)
             }
-            (Output::Shown, _) => Self::Files(super::os::borrowed_outputs()?),
-            (Output::Log(log), _) => Self::SharedPipe(Capture {
+            Output::Shown => {
+                let (stdout, stderr) = os::inherited_outputs()?;
+                Self::Files { stdout, stderr }
+            }
+            Output::Log(log) => Self::SharedPipe(Capture {
                 log: Some(Log::go_on(log)?),
                 ..Capture::default()
             }),
-            (Output::Spool(path) | Output::UnreadSpool(path), 0) => Self::Pipe(Capture {
-                spool: Some(Spool::of(job, create_anew(path)?)),
-                ..Capture::default()
-            }),
-            (Output::Held(folder), 0) => Self::Pipe(Capture {
-                spool: Some(Spool::of(job, create_unnamed(folder)?)),
-                ..Capture::default()
-            }),
-            (Output::Tail, 0) => Self::Pipe(Capture {
+            Output::Spool(path) | Output::UnreadSpool(path) if is_first => {
+                Self::spooled(job, create_anew(path)?)
+            }
+            Output::Held(folder) if is_first => Self::spooled(job, create_unnamed(folder)?),
+            Output::Tail if is_first => Self::Pipe(Capture {
                 tail: Some(Vec::new()),
                 ..Capture::default()
             }),
             _ => Self::Pipe(Capture::default()),
+        };
+        Ok(destination)
+    }
+
+    fn spooled(job: &Job, file: File) -> Self {
+        Self::Pipe(Capture {
+            spool: Some(Spool::of(job, file)),
+            ..Capture::default()
         })
     }
 }
@@ -175,17 +196,20 @@ impl Capture {
         }
     }
 
+    /// Whether the output may be thrown away unread.
     #[cfg(target_os = "linux")]
     pub fn keeps_nothing(&self) -> bool {
         self.tail.is_none() && self.spool.is_none() && self.log.is_none()
     }
 
+    /// Takes the next bytes of the stream. An error is a reason to end the command.
     pub fn take(&mut self, bytes: &[u8]) -> Result<(), End> {
         self.bytes += bytes.len() as u64;
         if let Some(tail) = &mut self.tail {
-            let bytes = &bytes[bytes.len().saturating_sub(TAIL_BYTES)..];
-            tail.drain(..(tail.len() + bytes.len()).saturating_sub(TAIL_BYTES));
-            tail.extend_from_slice(bytes);
+            let newest = &bytes[bytes.len().saturating_sub(TAIL_BYTES)..];
+            let excess = (tail.len() + newest.len()).saturating_sub(TAIL_BYTES);
+            tail.drain(..excess);
+            tail.extend_from_slice(newest);
         }
         if let Some(phases) = &mut self.phases {
             phases.take(bytes);
@@ -193,12 +217,13 @@ impl Capture {
         if let Some(log) = &mut self.log {
             log.take(bytes);
         }
-        self.spool
-            .as_mut()
-            .map_or(Ok(()), |spool| spool.take(bytes))
+        if let Some(spool) = &mut self.spool {
+            spool.take(bytes)?;
+        }
+        Ok(())
     }
 
-    /// No more output comes.
+    /// Writes out what was held back, once no more output can come.
     pub fn finish(&mut self) {
         if let Some(log) = &mut self.log {
             log.finish_line();
@@ -212,20 +237,32 @@ impl Capture {
 
 impl Phases {
     fn take(&mut self, bytes: &[u8]) {
+        let longest_line = self.prefix.len() + LONGEST_PHASE_NAME;
         for piece in bytes.split_inclusive(|byte| *byte == b'\n') {
-            let room = (self.prefix.len() + 64).saturating_sub(self.line.len());
+            let room = longest_line.saturating_sub(self.line.len());
             self.line.extend(piece.iter().take(room));
             if piece.ends_with(b"\n") {
-                let name = self.line.strip_prefix(self.prefix.as_bytes());
-                if let Some(name) = name.filter(|_| self.seen.len() < MOST_PHASES) {
-                    self.seen.push((
-                        String::from_utf8_lossy(name).trim().to_owned(),
-                        Instant::now(),
-                    ));
-                }
-                self.line.clear();
+                self.finish_line();
             }
         }
+    }
+
+    fn finish_line(&mut self) {
+        if let Some(name) = self.line.strip_prefix(self.prefix.as_bytes())
+            && self.seen.len() < MOST_PHASES
+        {
+            let name = String::from_utf8_lossy(name).trim().to_owned();
+            self.seen.push((name, Instant::now()));
+        }
+        self.line.clear();
+    }
+
+    /// Each phase, with the time from the job's start to its arrival.
+    fn since(&self, start: Instant) -> Vec<(String, Duration)> {
+        self.seen
+            .iter()
+            .map(|(name, arrival)| (name.clone(), arrival.saturating_duration_since(start)))
+            .collect()
     }
 }
 
@@ -238,50 +275,49 @@ pub struct CommandResult {
     pub stderr: Capture,
 }
 
+impl CommandResult {
+    fn known_end(&self) -> End {
+        match &self.end {
+            Some(end) => end.clone(),
+            None => End::LauncherFailed("an exit code was lost".into()),
+        }
+    }
+}
+
 /// Sums up a job. `stopped` is why benchgate ended it, if it did.
 pub fn outcome(
-    workers: &[CommandResult],
+    results: &[CommandResult],
     stopped: Option<End>,
     start: Instant,
     wall: Duration,
     left_processes: bool,
 ) -> Outcome {
-    let mut usage = Usage::default();
-    workers.iter().for_each(|worker| usage.add(&worker.usage));
-    let speaker = workers
-        .iter()
-        .find(|worker| worker.end != Some(End::Exited(0)))
-        .or(workers.first());
-    let phases = workers
-        .iter()
-        .take(1)
-        .flat_map(|worker| &worker.stderr.phases)
-        .flat_map(|phases| &phases.seen);
-    let end_of = |worker: &CommandResult| {
-        worker
-            .end
-            .clone()
-            .unwrap_or_else(|| End::LauncherFailed("an exit code was lost".into()))
+    let ends = match stopped {
+        Some(end) => vec![end],
+        None => results.iter().map(CommandResult::known_end).collect(),
     };
-    Outcome {
-        ends: stopped.map_or_else(|| workers.iter().map(end_of).collect(), |end| vec![end]),
+    let mut outcome = Outcome {
+        ends,
         wall,
-        usage,
-        stdout: workers
-            .first()
-            .map(|worker| worker.stdout.text())
-            .unwrap_or_default(),
-        stderr: speaker
-            .map(|worker| worker.stderr.text())
-            .unwrap_or_default(),
         left_processes,
-        piped_bytes: workers.iter().map(|worker| worker.stdout.bytes).sum(),
-        phases: phases
-            .map(|(name, arrival)| (name.clone(), arrival.saturating_duration_since(start)))
-            .collect(),
-        held: workers
-            .first()
-            .and_then(|worker| worker.stdout.spool.as_ref()?.held()),
         ..Outcome::default()
+    };
+    for result in results {
+        outcome.usage.add(&result.usage);
+        outcome.piped_bytes += result.stdout.bytes;
     }
+
+    let Some(first) = results.first() else {
+        return outcome;
+    };
+    let first_failed = results
+        .iter()
+        .find(|result| result.end != Some(End::Exited(0)));
+    outcome.stdout = first.stdout.text();
+    outcome.stderr = first_failed.unwrap_or(first).stderr.text();
+    if let Some(phases) = &first.stderr.phases {
+        outcome.phases = phases.since(start);
+    }
+    outcome.held = first.stdout.spool.as_ref().and_then(Spool::held);
+    outcome
 }

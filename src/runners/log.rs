@@ -1,4 +1,5 @@
-//! The log of a build or of a service. It is scrubbed of secrets, and held to a size, while the output flows.
+//! The log of a build or of a service. It is scrubbed of secrets, and held to a size, while the
+//! output flows.
 
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
@@ -14,7 +15,8 @@ const LARGEST_LOG: u64 = 16 << 20;
 const KEPT_START: u64 = 8 << 20;
 const KEPT_END: u64 = 64 << 10;
 const GAP: &[u8] = b"\n[benchgate: output is left out here, as a log has a limit of 16 MiB]\n";
-/// A line is held back until it ends, as a secret may come in two pieces. A longer one is written in parts.
+/// A line is held back until it ends, as a secret may come in two pieces. A longer one is written
+/// in parts.
 const LONGEST_LINE: usize = 64 << 10;
 /// Of a line that is written in parts, this much waits for what follows.
 const LINE_OVERLAP: usize = 8 << 10;
@@ -26,6 +28,7 @@ pub struct LogFile {
     pub secrets: Secrets,
 }
 
+/// An open log, which scrubs what it is given.
 pub struct Log {
     file: File,
     length: u64,
@@ -35,12 +38,12 @@ pub struct Log {
 
 /// A thread that fills a log from a pipe, for as long as any process can write to that.
 pub struct Pump {
-    /// Nothing is sent. It closes when the log is whole.
+    /// This channel carries nothing, and closes when the log is whole.
     running: Receiver<()>,
 }
 
 impl Log {
-    /// Adds to what the file holds.
+    /// Opens a log to add to what its file holds.
     pub fn go_on(log: &LogFile) -> io::Result<Self> {
         let mut file = File::options()
             .read(true)
@@ -57,6 +60,7 @@ impl Log {
         })
     }
 
+    /// Opens a log with an empty file.
     pub fn begin(log: &LogFile) -> io::Result<Self> {
         File::create(&log.path)?;
         Self::go_on(log)
@@ -70,20 +74,23 @@ impl Log {
     fn scrubbed(&self, bytes: &[u8]) -> Vec<u8> {
         match std::str::from_utf8(bytes) {
             Ok(text) => self.secrets.scrub(text).into_owned().into_bytes(),
-            Err(_) => os_string(&self.secrets.scrub(&text_of_bytes(bytes))).into_encoded_bytes(),
+            Err(_) => {
+                let text = text_of_bytes(bytes);
+                os_string(&self.secrets.scrub(&text)).into_encoded_bytes()
+            }
         }
     }
 
+    /// Writes the lines that these bytes complete, and holds the rest back.
     pub fn take(&mut self, bytes: &[u8]) {
-        let finished = bytes
-            .iter()
-            .rposition(|byte| b"\n\r".contains(byte))
-            .map_or(0, |last_break| last_break + 1);
-        if finished > 0 {
-            self.unfinished_line.extend_from_slice(&bytes[..finished]);
+        let mut rest = bytes;
+        if let Some(last_break) = bytes.iter().rposition(|byte| b"\n\r".contains(byte)) {
+            self.unfinished_line
+                .extend_from_slice(&bytes[..=last_break]);
             self.finish_line();
+            rest = &bytes[last_break + 1..];
         }
-        self.unfinished_line.extend_from_slice(&bytes[finished..]);
+        self.unfinished_line.extend_from_slice(rest);
         if self.unfinished_line.len() > LONGEST_LINE {
             let mut line = self.scrubbed(&self.unfinished_line);
             self.unfinished_line = line.split_off(line.len().saturating_sub(LINE_OVERLAP));
@@ -91,20 +98,22 @@ impl Log {
         }
     }
 
+    /// Writes what was held back.
     pub fn finish_line(&mut self) {
         let line = self.scrubbed(&self.unfinished_line);
         self.unfinished_line.clear();
         self.write(&line);
     }
 
-    /// A full disk costs the log its next lines, and must not stop the command.
+    /// Writes as much as it can. A full disk costs the log its next lines, and must not stop the
+    /// command.
     fn write(&mut self, bytes: &[u8]) {
-        let has_room =
-            self.length + bytes.len() as u64 <= LARGEST_LOG || self.leave_out_middle().is_ok();
-        if has_room {
-            let _ = self.file.write_all(bytes);
-            self.length += bytes.len() as u64;
+        let is_full = self.length + bytes.len() as u64 > LARGEST_LOG;
+        if is_full && self.leave_out_middle().is_err() {
+            return;
         }
+        let _ = self.file.write_all(bytes);
+        self.length += bytes.len() as u64;
     }
 
     fn leave_out_middle(&mut self) -> io::Result<()> {
@@ -118,6 +127,7 @@ impl Log {
         self.file.write_all(&end)
     }
 
+    /// Fills the log from a pipe, on a thread of its own.
     pub fn pump(mut self, mut output: io::PipeReader) -> io::Result<Pump> {
         let (ends_with_the_thread, running) = mpsc::channel();
         std::thread::Builder::new().spawn(move || {
@@ -133,7 +143,8 @@ impl Log {
 }
 
 impl Pump {
-    /// Lets the last words of a process that has ended reach the log. A daemon of its may hold the pipe for good.
+    /// Lets the last words of a process that has ended reach the log. A daemon of its may hold the
+    /// pipe for good.
     pub fn catch_up(&self) {
         let _ = self.running.recv_timeout(Duration::from_millis(200));
     }
@@ -173,17 +184,13 @@ mod tests {
     fn a_full_log_keeps_its_start_and_its_end() {
         let filler = "x".repeat(1023) + "\n";
         let middle = std::iter::repeat_n(filler.as_bytes(), 40 << 10);
-        let log = logged(
-            [&b"first\n"[..]]
-                .into_iter()
-                .chain(middle)
-                .chain([&b"last"[..]]),
-        );
-        assert!(
-            log.len() as u64 <= LARGEST_LOG
-                && log.starts_with("first\n")
-                && log.ends_with("x\nlast")
-        );
+        let mut pieces: Vec<&[u8]> = vec![b"first\n"];
+        pieces.extend(middle);
+        pieces.push(b"last");
+        let log = logged(pieces);
+        assert!(log.len() as u64 <= LARGEST_LOG);
+        assert!(log.starts_with("first\n"));
+        assert!(log.ends_with("x\nlast"));
         assert_eq!(log.matches("output is left out").count(), 1);
     }
 

@@ -1,11 +1,14 @@
-//! Runs and measures commands. Every command goes through the launcher: this binary again, in a process of its own.
+//! Runs and measures commands. Every command goes through the launcher: this binary again, in a
+//! process of its own.
 
 pub mod agreement;
 mod capture;
 mod extract;
+mod interrupter;
 mod launcher;
 mod limits;
 mod log;
+mod programs;
 mod protocol;
 pub mod server;
 
@@ -18,16 +21,16 @@ mod windows;
 #[cfg(windows)]
 use windows as os;
 
+pub use self::extract::{Found, find_in_file, find_in_text, parse_number};
+pub use self::interrupter::{Interrupter, Urgency};
+pub use self::launcher::{Access, Launcher, LauncherFailure, OnInterrupt};
+pub use self::limits::{OutputLimit, TAIL_BYTES};
+pub use self::log::LogFile;
 pub use self::os::{
-    accounted_bytes, detach, end_recorded, free_bytes, gauge_obstacle, left_running,
+    accounted_bytes, detach, end_recorded, flush_volume, free_bytes, gauge_obstacle, left_running,
 };
-pub use self::{
-    extract::*,
-    launcher::*,
-    limits::{OutputLimit, TAIL_BYTES},
-    log::LogFile,
-    protocol::*,
-};
+pub use self::programs::{locate, own_program, with_located_program};
+pub use self::protocol::*;
 
 /// The system's folder for temporary files. A variable that is empty names none.
 pub fn temporary_folder() -> std::path::PathBuf {
@@ -36,9 +39,11 @@ pub fn temporary_folder() -> std::path::PathBuf {
 
 /// The metrics of every run that this system does not tell.
 pub fn unmeasured_usage() -> &'static [&'static str] {
-    match () {
-        () if cfg!(target_os = "linux") => &[],
-        () if cfg!(windows) => &["context_switches"],
-        () => &["read_bytes", "written_bytes"],
+    if cfg!(target_os = "linux") {
+        &[]
+    } else if cfg!(windows) {
+        &["context_switches"]
+    } else {
+        &["read_bytes", "written_bytes"]
     }
 }

@@ -1,4 +1,5 @@
-//! What the engine and the launcher say to each other. Both are the same binary, so it needs no version.
+//! What the engine and the launcher say to each other. Both are the same binary, so it needs no
+//! version.
 
 use std::fs::File;
 use std::io::{self, Read, Write};
@@ -15,19 +16,26 @@ use crate::model::{
     Command, Gauge, MOST_WORKERS, Secrets, StoredPath, last_lines, without_identifiers,
 };
 
-/// Each running command has a slot in a file, from which a late restore learns what to end.
+/// The slots of running commands. Each has one in a file, from which a late restore learns what to
+/// end.
 pub const COMMAND_SLOTS: Range<usize> = 0..MOST_WORKERS as usize;
+/// The slots of running services, which follow those of the commands.
 pub const SERVICE_SLOTS: Range<usize> = COMMAND_SLOTS.end..2 * COMMAND_SLOTS.end;
 
+/// Each message begins with its length, in this many bytes.
+const LENGTH_BYTES: usize = size_of::<u32>();
+
+/// A message from the engine to the launcher.
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Request {
-    /// It replaces any earlier one.
+    /// Sets the guard, in place of any earlier one.
     Guard(Guard),
-    /// From now on, note each process in this file before it starts.
+    /// Has each later process noted in this file before it starts.
     RecordIn(StoredPath),
-    /// `thread` is the engine's that waits for the reply. Only Linux has a use for it.
+    /// Runs a job. `thread` is the engine's thread that waits for the reply, which only Linux has a
+    /// use for.
     Run { job: Job, thread: Option<i32> },
-    /// It stays up, and writes to its log.
+    /// Starts a command that stays up, and writes to its log.
     StartService {
         slot: usize,
         command: Command,
@@ -35,26 +43,39 @@ pub enum Request {
     },
     /// Asks for the next piece of the output that is held from the last job.
     ReadHeld,
-    /// Asks whether it has ended.
+    /// Asks whether the service in this slot has ended.
     InspectService { slot: usize },
-    /// Ends the running job, if it allows that. It has no reply.
+    /// Ends the running job, if the job allows that. There is no reply.
     Cancel,
-    /// Skips the grace period. It has no reply.
+    /// Cancels, and skips the grace period. There is no reply.
     Hurry,
     /// The engine is done, and has not died.
     Goodbye,
 }
 
+/// The launcher's answer to a [`Request`].
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Reply {
-    Done(Result<(), String>),
+    Done(Result<(), RequestError>),
     /// Why a service did not start, if that is known at once.
     Started(Result<(), End>),
     Ran(Box<Outcome>),
     /// How the service ended, if it has.
     Service(Option<End>),
-    /// It is empty at the end of the output.
-    Piece(Result<Vec<u8>, String>),
+    /// The next piece of the held output, which is empty at the end.
+    Piece(Result<Vec<u8>, RequestError>),
+}
+
+/// Why the launcher could not carry out a request. Only the words of an I/O error can cross the
+/// pipe.
+#[derive(Debug, Serialize, Deserialize, thiserror::Error)]
+#[error("{0}")]
+pub struct RequestError(String);
+
+impl From<io::Error> for RequestError {
+    fn from(error: io::Error) -> Self {
+        Self(error.to_string())
+    }
 }
 
 /// The locks to hold, and the bundle to restore should the engine be killed.
@@ -63,29 +84,33 @@ pub struct Guard {
     pub locks: Vec<StoredPath>,
     pub bundle: Option<StoredPath>,
     pub vault: Option<StoredPath>,
-    /// Those of the run, which a restore must keep out of the bundle too.
+    /// The run's secrets, which a restore must keep out of the bundle too.
     pub secrets: Secrets,
 }
 
+/// Commands that start together, with all that the launcher must know to run and measure them.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Job {
-    /// More than one is a batch, timed from the first start to the last exit.
+    /// The commands. More than one is a batch, timed from the first start to the last exit.
     pub commands: Vec<Command>,
-    /// The stdin of each. Where there is none, it is empty.
+    /// The stdin of each command. A command without one gets an empty stdin.
     pub inputs: Vec<Option<StoredPath>>,
     pub timeout: Duration,
-    /// For the first command. The output of a batch's others is drained.
+    /// Where the first command's stdout goes. The output of a batch's others is drained.
     pub stdout: Output,
-    /// It holds for output that is kept in a spool, and for `watched_files`.
+    /// The limit for output that is kept in a spool, and for `watched_files`.
     pub output_limit: OutputLimit,
     /// Files that the commands write by themselves, and that are read afterwards.
     pub watched_files: Vec<StoredPath>,
     pub leftovers: Leftovers,
+    /// An interruption ends the job.
     pub interruptible: bool,
-    /// It is off the clock, so it may wait for an answer on the terminal.
+    /// The job is off the clock, so it may wait for an answer on the terminal.
     pub may_ask: bool,
+    /// A line of stderr that starts with this announces a phase.
     pub phase_prefix: Option<String>,
-    /// The commands share one of the launcher's CPUs, which this number chooses. Only Linux can do that.
+    /// The commands share one of the launcher's CPUs, which this number chooses. Only Linux can do
+    /// that.
     pub one_cpu: Option<u32>,
     pub gauges: Vec<Gauge>,
     /// The slot of the server that some gauges are about.
@@ -95,49 +120,57 @@ pub struct Job {
 /// What becomes of the processes that a command leaves running.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub enum Leftovers {
+    /// The processes are ended with the command.
     Ended,
-    /// They stay, and the run's ending names those that are still there.
+    /// The processes stay, and the run's ending names those that are still there.
     #[default]
     Named,
-    /// They stay, as part of a state that is being put back.
+    /// The processes stay, as part of a state that is being put back.
     Wanted,
 }
 
+/// What becomes of a command's stdout.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub enum Output {
+    /// The command writes to a pipe, whose bytes are counted and thrown away.
     Drain,
+    /// The command writes to the null device.
     Null,
     /// The command writes straight to this file.
     File(StoredPath),
-    /// The same for a file of the operator's, which is emptied and never removed.
+    /// The command writes straight to a file of the operator's, which is emptied and never removed.
     NamedFile(StoredPath),
-    /// Its stdout and its stderr are benchgate's own.
+    /// The command's stdout and stderr are benchgate's own.
     Shown,
-    /// A log that takes its stderr too, after what the log holds.
+    /// The command's stdout and stderr are added to this log.
     Log(LogFile),
-    /// The launcher holds it until the next job, in this folder, in a file without a name that no kill can leave behind.
+    /// The launcher holds the output until the next job, in this folder, in a file without a name
+    /// that no kill can leave behind.
     Held(StoredPath),
     /// The command writes to a pipe, which is copied to this file.
     Spool(StoredPath),
-    /// The same work for output that nobody reads, so that it costs the same. At the limit it starts over.
+    /// A spool for output that nobody reads, so that the run costs the same. At the limit it starts
+    /// over.
     UnreadSpool(StoredPath),
-    /// The end of it comes back in the outcome.
+    /// The end of the output comes back in the outcome.
     #[default]
     Tail,
 }
 
+/// How a command ended.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum End {
     Exited(i32),
     Signalled(i32),
     TimedOut,
     Cancelled,
-    /// It cannot be started as it is written, or its output passed a limit.
+    /// The command cannot be started as it is written, or its output passed a limit.
     Failed(String),
     /// benchgate could not do its own part, which says nothing about the command.
     LauncherFailed(String),
 }
 
+/// The resources that a command used, as far as this system tells them.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Usage {
     pub user: Option<Duration>,
@@ -149,15 +182,18 @@ pub struct Usage {
     pub written_bytes: Option<u64>,
 }
 
+/// All that the launcher saw of a job.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Outcome {
-    /// One for each command, or a single one for the whole job.
+    /// One end for each command, or a single one for the whole job.
     pub ends: Vec<End>,
     pub wall: Duration,
     pub usage: Usage,
+    /// The end of the first command's stdout, with [`Output::Tail`].
     pub stdout: String,
-    /// Of the first command that did not exit with 0, else of the first.
+    /// The end of the stderr of the first command that did not exit with 0, else of the first.
     pub stderr: String,
+    /// The commands left processes running, which the launcher ended.
     pub left_processes: bool,
     /// The bytes on stdout, where they passed through a pipe.
     pub piped_bytes: u64,
@@ -165,10 +201,11 @@ pub struct Outcome {
     pub memory_floor: Option<u64>,
     /// The launcher itself was told to stop, as every process is at a shutdown.
     pub shutdown: bool,
+    /// Each phase that the first command announced, with the time from the start until then.
     pub phases: Vec<(String, Duration)>,
-    /// That of each command by itself, where they shared one CPU.
+    /// The outcome of each command by itself, where they shared one CPU.
     pub parts: Vec<Outcome>,
-    /// Those of the job's gauges that could be read.
+    /// The values of the job's gauges that could be read.
     pub gauged: Vec<(Gauge, f64)>,
     /// The file of [`Output::Held`], which stays in the launcher.
     #[serde(skip)]
@@ -176,7 +213,8 @@ pub struct Outcome {
 }
 
 impl Job {
-    /// An untimed command that runs to its end. It may start daemons, and the end of its output is kept.
+    /// An untimed command that runs to its end. It may start daemons, and the end of its output is
+    /// kept.
     pub fn step(command: &Command, timeout: Duration) -> Self {
         Self {
             commands: vec![command.clone()],
@@ -187,19 +225,23 @@ impl Job {
     }
 }
 
+/// The sum of two figures, or the one that is known.
+fn sum_of_known<T>(left: Option<T>, right: Option<T>, add: fn(T, T) -> T) -> Option<T> {
+    match (left, right) {
+        (Some(left), Some(right)) => Some(add(left, right)),
+        (known, None) | (None, known) => known,
+    }
+}
+
 impl Usage {
-    /// Times and counts add up over a batch, and memory is that of its largest process.
+    /// Adds another command of a batch. Times and counts add up, and memory is that of the largest
+    /// process.
     pub fn add(&mut self, other: &Self) {
-        let sum = |left: Option<Duration>, right| {
-            left.into_iter()
-                .chain(right)
-                .reduce(Duration::saturating_add)
-        };
-        self.user = sum(self.user, other.user);
-        self.system = sum(self.system, other.system);
+        let total_time = |left, right| sum_of_known(left, right, Duration::saturating_add);
+        let total = |left, right| sum_of_known(left, right, u64::saturating_add);
+        self.user = total_time(self.user, other.user);
+        self.system = total_time(self.system, other.system);
         self.peak_rss = self.peak_rss.max(other.peak_rss);
-        let total =
-            |left: Option<u64>, right| left.into_iter().chain(right).reduce(u64::saturating_add);
         self.page_faults = total(self.page_faults, other.page_faults);
         self.context_switches = total(self.context_switches, other.context_switches);
         self.read_bytes = total(self.read_bytes, other.read_bytes);
@@ -221,7 +263,8 @@ impl End {
         }
     }
 
-    /// An error from before the start. Only a command that no system would take is the suite's fault.
+    /// Sorts an error from before the start. Only a command that no system would take is the
+    /// suite's fault.
     pub fn unprepared(error: &io::Error) -> Self {
         match error.kind() {
             io::ErrorKind::InvalidInput => Self::Failed(format!("could not start: {error}")),
@@ -229,6 +272,7 @@ impl End {
         }
     }
 
+    /// The end in words. `timeout` is the one that the job had.
     pub fn describe(&self, timeout: Duration) -> String {
         match self {
             Self::Exited(code) => format!("exit {code}"),
@@ -241,6 +285,7 @@ impl End {
 }
 
 impl Outcome {
+    /// The outcome of a job that ended before it was started.
     pub fn without_running(end: End) -> Self {
         Self {
             ends: vec![end],
@@ -269,10 +314,12 @@ impl Outcome {
 
     /// An end, followed by the last thing that the command said.
     pub fn explain(&self, end: &End, timeout: Duration) -> String {
-        match self.last_words(1) {
-            said if said.is_empty() => end.describe(timeout),
-            said => format!("{}: {said}", end.describe(timeout)),
+        let described = end.describe(timeout);
+        let said = self.last_words(1);
+        if said.is_empty() {
+            return described;
         }
+        format!("{described}: {said}")
     }
 }
 
@@ -291,15 +338,17 @@ fn quote_tail(tail: &str, lines: usize) -> String {
 
 /// Writes a message in one call, so that a reader never waits for half of it.
 pub fn send(pipe: &mut impl Write, message: &impl Serialize) -> io::Result<()> {
-    let mut frame = postcard::to_extend(message, vec![0; 4]).map_err(io::Error::other)?;
-    let length = u32::try_from(frame.len() - 4).map_err(io::Error::other)?;
-    frame[..4].copy_from_slice(&length.to_le_bytes());
+    let room_for_length = vec![0; LENGTH_BYTES];
+    let mut frame = postcard::to_extend(message, room_for_length).map_err(io::Error::other)?;
+    let length = u32::try_from(frame.len() - LENGTH_BYTES).map_err(io::Error::other)?;
+    frame[..LENGTH_BYTES].copy_from_slice(&length.to_le_bytes());
     pipe.write_all(&frame)?;
     pipe.flush()
 }
 
+/// Reads one message that [`send`] wrote.
 pub fn receive<T: DeserializeOwned>(pipe: &mut impl Read) -> io::Result<T> {
-    let mut length = [0; 4];
+    let mut length = [0; LENGTH_BYTES];
     pipe.read_exact(&mut length)?;
     let mut body = vec![0; u32::from_le_bytes(length) as usize];
     pipe.read_exact(&mut body)?;

@@ -1,4 +1,5 @@
-//! The launcher's own loop. It stays small, because a child's peak memory starts from its spawner's.
+//! The launcher's own loop. It stays small, because a child's peak memory starts from its
+//! spawner's.
 
 use std::fs::File;
 use std::io::{self, Read};
@@ -6,11 +7,12 @@ use std::sync::Arc;
 
 use super::limits::TAIL_BYTES;
 use super::os::Runner;
-use super::protocol::{Guard, Reply, Request};
+use super::protocol::{Guard, Reply, Request, RequestError};
 
 /// The first argument that makes this binary a launcher.
 pub const ARGUMENT: &str = "--internal-launcher";
 
+/// Why the launcher gets no more requests.
 #[derive(PartialEq)]
 pub enum Disconnect {
     Goodbye,
@@ -25,35 +27,39 @@ fn next_piece(held: Option<&File>) -> io::Result<Vec<u8>> {
     Ok(piece)
 }
 
-/// Serves requests until the engine says goodbye or dies. `finish` runs while services are still up.
+/// Serves requests until the engine says goodbye or dies. `finish` runs while services are still
+/// up.
 pub fn serve(
     mut guard: impl FnMut(Guard) -> io::Result<()>,
     finish: impl FnOnce(Disconnect),
 ) -> io::Result<()> {
     let mut runner = Runner::open()?;
-    let done = |result: io::Result<()>| Reply::Done(result.map_err(|error| error.to_string()));
+    let done = |result: io::Result<()>| Reply::Done(result.map_err(RequestError::from));
     let mut held: Option<Arc<File>> = None;
     let disconnect = loop {
-        let reply = match runner.receive() {
-            Err(_) => break Disconnect::EngineDied,
-            Ok(Request::Goodbye) => break Disconnect::Goodbye,
-            // The job that it was meant for has ended by itself.
-            Ok(Request::Cancel | Request::Hurry) => continue,
-            Ok(Request::Guard(request)) => done(guard(request)),
-            Ok(Request::RecordIn(path)) => done(runner.record_in(&path)),
-            Ok(Request::Run { job, thread }) => {
+        let Ok(request) = runner.receive() else {
+            break Disconnect::EngineDied;
+        };
+        let reply = match request {
+            Request::Goodbye => break Disconnect::Goodbye,
+            // The job that the request was meant for has ended by itself.
+            Request::Cancel | Request::Hurry => continue,
+            Request::Guard(wanted) => done(guard(wanted)),
+            Request::RecordIn(path) => done(runner.record_in(&path)),
+            Request::Run { job, thread } => {
                 drop(held.take());
                 let mut outcome = runner.run(&job, thread);
                 held = outcome.held.take();
                 Reply::Ran(outcome.into())
             }
-            Ok(Request::ReadHeld) => {
-                Reply::Piece(next_piece(held.as_deref()).map_err(|error| error.to_string()))
+            Request::ReadHeld => {
+                let piece = next_piece(held.as_deref());
+                Reply::Piece(piece.map_err(RequestError::from))
             }
-            Ok(Request::StartService { slot, command, log }) => {
+            Request::StartService { slot, command, log } => {
                 Reply::Started(runner.start_service(slot, &command, &log))
             }
-            Ok(Request::InspectService { slot }) => Reply::Service(runner.service_end(slot)),
+            Request::InspectService { slot } => Reply::Service(runner.service_end(slot)),
         };
         if runner.reply(&reply).is_err() {
             break Disconnect::EngineDied;

@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::clock::Clock;
 use super::error::{StageError, StageResult};
 use crate::model::{Decision, Instruction, Selection, StageEnd, StageId};
-use crate::runners::Interrupter;
+use crate::runners::{Interrupter, Urgency};
 
 #[derive(Default)]
 struct Requests {
@@ -57,7 +57,7 @@ impl Controls {
         let mut end_stage = |stage: StageId, end: StageEnd| {
             if requests.stage == Some(stage) && requests.stage_end.is_none() {
                 requests.stage_end = Some(end);
-                self.interrupter.interrupt(false);
+                self.interrupter.interrupt(Urgency::Graceful);
             }
         };
         match instruction {
@@ -76,7 +76,12 @@ impl Controls {
             }
             Instruction::OperatorGone => (requests.operator_gone, requests.paused) = (true, false),
             Instruction::Abort | Instruction::ViewFailed => {
-                self.interrupter.interrupt(requests.aborted);
+                let urgency = if requests.aborted {
+                    Urgency::Immediate
+                } else {
+                    Urgency::Graceful
+                };
+                self.interrupter.interrupt(urgency);
                 requests.aborted = true;
                 requests.view_failed |= instruction == Instruction::ViewFailed;
             }

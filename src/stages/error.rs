@@ -5,7 +5,7 @@ use std::time::Duration;
 use crate::host::NotUndone;
 use crate::host::git::Cancelled;
 use crate::model::{Command, FailureKind};
-use crate::runners::{Launcher, Outcome};
+use crate::runners::{Launcher, OnInterrupt, Outcome};
 
 pub const KEPT_LINES: usize = 20;
 
@@ -110,7 +110,11 @@ pub fn run_step(
     timeout: Duration,
     on_abort: OnAbort,
 ) -> StageResult<Outcome> {
-    let outcome = launcher.run_step(command, timeout, on_abort == OnAbort::Stop)?;
+    let on_interrupt = match on_abort {
+        OnAbort::Stop => OnInterrupt::Stop,
+        OnAbort::Finish => OnInterrupt::Finish,
+    };
+    let outcome = launcher.run_step(command, timeout, on_interrupt)?;
     match outcome.failed_end() {
         _ if outcome.was_cancelled() => Err(StageError::Interrupted),
         Some(end) => {

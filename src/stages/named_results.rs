@@ -119,7 +119,7 @@ fn readings(
         false => interruptibly(&ran.interrupter, read)
             .map_err(|error| format!("its results cannot be read: {error}"))?,
     };
-    chosen(source, found?)
+    chosen(source, found.map_err(|error| error.to_string())?)
 }
 
 /// Those of the metrics that are judged, and every failure of a whole result.
@@ -173,7 +173,7 @@ pub fn read(
             source.resolver.secrets.scrub_in_place(text);
         }
         if let Err(reason) = &value {
-            note_error(engine, source.cell, &name, reason)?;
+            note_error(engine, source.cell, &name, &reason.to_string())?;
         }
         values
             .entry(NamedResult { name, metric })
@@ -189,7 +189,7 @@ pub fn read(
             .cloned(),
     );
     if known.len() + results.len() > MOST_RESULTS {
-        return cell_error(harnesses::too_many_results());
+        return cell_error(harnesses::ReadError::TooManyResults.to_string());
     }
     if !results.is_empty() {
         engine.emit(Event::ResultsFound { group, results })?;

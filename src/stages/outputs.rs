@@ -98,12 +98,7 @@ fn check_agreement(
     );
     engine.controls.check()?;
     let verdict = verdict.context("cannot compare outputs")?;
-    engine.note_check(
-        source.cell,
-        "outputs agree",
-        verdict.is_ok(),
-        verdict.unwrap_or_else(|difference| difference),
-    )
+    engine.note_check(source.cell, "outputs agree", verdict.agrees, verdict.detail)
 }
 
 fn within_ceiling(rows: Option<u64>, ceiling: Option<u64>) -> StageResult {

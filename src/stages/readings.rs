@@ -61,7 +61,8 @@ fn in_unit(Found { text, unit }: Found, wanted: &str) -> Result<f64, String> {
         conversion(&unit, wanted)
             .ok_or_else(|| format!("`{}` cannot be converted to `{wanted}`", clip(&unit, 40)))
     });
-    let number = Some(parse_number(&text)? * factor?).filter(|number| number.is_finite());
+    let parsed = parse_number(&text).map_err(|error| error.to_string())?;
+    let number = Some(parsed * factor?).filter(|number| number.is_finite());
     number.ok_or_else(|| format!("`{}` is too large", clip(&text, 40)))
 }
 

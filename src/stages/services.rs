@@ -12,7 +12,7 @@ use super::scope::for_later;
 use crate::bundle::LOGS;
 use crate::host::Action;
 use crate::model::{Command, Service, Step, ToolId, file_stem, last_lines, without_identifiers};
-use crate::runners::{End, SERVICE_SLOTS};
+use crate::runners::{End, OnInterrupt, SERVICE_SLOTS};
 
 const POLL: Duration = Duration::from_millis(50);
 /// How long a server must live to count as started, where `ready` cannot tell.
@@ -221,7 +221,7 @@ fn readiness(
     let outcome = engine.launcher.run_step(
         &source.service_command(step),
         step.timeout.unwrap_or(service.timeout),
-        true,
+        OnInterrupt::Stop,
     )?;
     if outcome.was_cancelled() {
         return Err(StageError::Interrupted);

@@ -71,7 +71,7 @@ pub fn metric_name(node: Node, known: &[String]) -> Parsed<String> {
 
 fn result_pattern(regex: &str) -> Result<ResultPattern, String> {
     let regex = line_regex(regex)?;
-    harnesses::check_groups(&regex)?;
+    harnesses::check_groups(&regex).map_err(|error| error.to_string())?;
     Ok(ResultPattern {
         regex,
         from: Stream::Stdout,

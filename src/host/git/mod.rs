@@ -11,7 +11,7 @@ use anyhow::{Result, anyhow, bail};
 
 pub use self::repository::Repository;
 use crate::model::{Command, Invocation, Surroundings, text_of, text_of_bytes};
-use crate::runners::{End, Job, Launcher, temporary_folder};
+use crate::runners::{End, Job, Launcher, OnInterrupt, temporary_folder};
 
 /// Git sets these for its hooks. They would lead every command back to the operator's repository.
 pub const REPOSITORY_VARIABLES: [&str; 6] = [
@@ -75,7 +75,7 @@ pub fn checked_out(folder: &Path, launcher: &mut Launcher) -> Option<String> {
         .find(|folder| folder.join(".git").exists())?;
     let command = command(folder, &["rev-parse", "--verify", "HEAD"]);
     let outcome = launcher
-        .run_step(&command, Duration::from_secs(10), true)
+        .run_step(&command, Duration::from_secs(10), OnInterrupt::Stop)
         .ok()?;
     outcome
         .failed_end()

@@ -200,7 +200,7 @@ impl<'a> Displaced<'a> {
         let mut rooms = self
             .root
             .ancestors()
-            .filter_map(|place| free_bytes(place, false).ok());
+            .filter_map(|place| free_bytes(place).ok());
         let is_full = can_make_room || rooms.next().is_some_and(|room| room < LEAST_ROOM);
         let mut candidates = self.candidates();
         for position in 0..self.files.len() {

@@ -80,7 +80,7 @@ fn copy(path: &Path, item: &Item, kept: &Path, effort: &Effort) -> io::Result<()
     if let Content::Link { target } = &item.content {
         return os::create_link(target.path(), kept);
     }
-    let room = free_bytes(kept.parent().unwrap_or(kept), false)?;
+    let room = free_bytes(kept.parent().unwrap_or(kept))?;
     if room < item.stored_size().next_multiple_of(BLOCK) + HEADROOM {
         return Err(io::ErrorKind::StorageFull.into());
     }

@@ -3,61 +3,83 @@
 use std::io;
 use std::time::Duration;
 
-use rustix::process::{Pid, Signal, getpid, kill_process_group};
+use rustix::process::{Pid, Signal, getpgrp, getpid, kill_process_group, test_kill_process_group};
 
 use super::processes::{self, Process};
 use crate::runners::protocol::{End, Usage};
 
+/// The bytes in one unit of `ru_maxrss`.
 const MEMORY_UNIT: u64 = if cfg!(target_os = "macos") { 1 } else { 1024 };
+const ANY_CHILD: i32 = -1;
 
-/// Waits for one child, or takes any that has ended. It is an error when there are none at all.
-pub fn collect(pid: Option<Pid>) -> io::Result<Option<(Pid, End, Usage)>> {
-    let (which, flags) = pid.map_or((-1, libc::WNOHANG), |pid| (pid.as_raw_nonzero().get(), 0));
-    wait(which, flags)
+/// A child that has ended, and has been waited for.
+pub struct Collected {
+    pub pid: Pid,
+    pub end: End,
+    pub usage: Usage,
+}
+
+/// Waits until this child has ended.
+pub fn collect(pid: Pid) -> io::Result<Option<Collected>> {
+    wait(pid.as_raw_nonzero().get(), 0)
+}
+
+/// Takes any child that has ended, without waiting. It is an error when there are no children at
+/// all.
+pub fn collect_ended() -> io::Result<Option<Collected>> {
+    wait(ANY_CHILD, libc::WNOHANG)
 }
 
 /// Waits until any child has ended.
-pub fn collect_next() -> io::Result<Option<(Pid, End, Usage)>> {
-    wait(-1, 0)
+pub fn collect_next() -> io::Result<Option<Collected>> {
+    wait(ANY_CHILD, 0)
 }
 
-fn wait(which: i32, flags: i32) -> io::Result<Option<(Pid, End, Usage)>> {
+fn wait(which: i32, flags: i32) -> io::Result<Option<Collected>> {
     let mut status = 0;
     // SAFETY: a zeroed `rusage` is valid, and both pointers lead to locals.
     let (ended, usage) = unsafe {
         let mut usage: libc::rusage = std::mem::zeroed();
-        (libc::wait4(which, &mut status, flags, &mut usage), usage)
+        let ended = libc::wait4(which, &mut status, flags, &mut usage);
+        (ended, usage)
     };
     if ended < 0 {
         return Err(io::Error::last_os_error());
     }
-    let end = match libc::WIFEXITED(status) {
-        true => End::Exited(libc::WEXITSTATUS(status)),
-        false => End::Signalled(libc::WTERMSIG(status)),
+    let Some(pid) = Pid::from_raw(ended) else {
+        return Ok(None);
     };
-    let time = |value: libc::timeval| {
-        Some(Duration::new(
-            value.tv_sec as u64,
-            value.tv_usec as u32 * 1000,
-        ))
+    let end = if libc::WIFEXITED(status) {
+        End::Exited(libc::WEXITSTATUS(status))
+    } else {
+        End::Signalled(libc::WTERMSIG(status))
     };
+    let usage = usage_of(&usage);
+    Ok(Some(Collected { pid, end, usage }))
+}
+
+fn duration_of(time: libc::timeval) -> Duration {
+    Duration::new(time.tv_sec as u64, time.tv_usec as u32 * 1000)
+}
+
+fn usage_of(usage: &libc::rusage) -> Usage {
     // Linux counts what went to and from storage in blocks of 512 bytes. macOS counts operations.
     let bytes = |blocks: libc::c_long| cfg!(target_os = "linux").then_some(blocks as u64 * 512);
-    let usage = Usage {
-        user: time(usage.ru_utime),
-        system: time(usage.ru_stime),
+    Usage {
+        user: Some(duration_of(usage.ru_utime)),
+        system: Some(duration_of(usage.ru_stime)),
         peak_rss: Some(usage.ru_maxrss as u64 * MEMORY_UNIT),
         page_faults: Some((usage.ru_minflt + usage.ru_majflt) as u64),
         context_switches: Some((usage.ru_nvcsw + usage.ru_nivcsw) as u64),
         read_bytes: bytes(usage.ru_inblock),
         written_bytes: bytes(usage.ru_oublock),
-    };
-    Ok(Pid::from_raw(ended).map(|pid| (pid, end, usage)))
+    }
 }
 
 /// The highest peak memory that a command may have only inherited from this process.
 pub fn memory_floor() -> Option<u64> {
-    /// The kernel counts pages in batches for each CPU, so two readings of one peak differ a little.
+    /// The kernel counts pages in batches for each CPU, so two readings of one peak differ a
+    /// little.
     const COUNTING_SLACK: u64 = 256 << 10;
     // SAFETY: a zeroed `rusage` is valid, and the call only fills it in.
     let usage = unsafe {
@@ -68,17 +90,22 @@ pub fn memory_floor() -> Option<u64> {
     cfg!(target_os = "linux").then_some(usage.ru_maxrss as u64 * MEMORY_UNIT + COUNTING_SLACK)
 }
 
-/// Whether a process of these groups may be left. Only Linux brings orphans to the launcher, where that is plain.
+/// Whether a process of these groups may be left. Only Linux brings orphans to the launcher, where
+/// that is plain.
 pub fn groups_remain(groups: &[Pid]) -> bool {
-    !cfg!(target_os = "linux")
-        && groups
-            .iter()
-            .any(|group| rustix::process::test_kill_process_group(*group).is_ok())
+    if cfg!(target_os = "linux") {
+        return false;
+    }
+    groups
+        .iter()
+        .any(|group| test_kill_process_group(*group).is_ok())
 }
 
-/// All that is left of the commands that led these groups: their members, their orphans, and the children of both.
+/// All that is left of the commands that led these groups: their members, their orphans, and the
+/// children of both.
 ///
-/// A child that has exited is among them until it is collected, so one that forks and exits at once is never missed.
+/// A child that has exited is among them until it is collected, so one that forks and exits at once
+/// is never missed.
 pub fn left_of(groups: &[Pid]) -> Vec<Process> {
     let all = processes::list();
     let own_pid = getpid().as_raw_nonzero().get();
@@ -100,15 +127,18 @@ pub fn left_of(groups: &[Pid]) -> Vec<Process> {
 
 /// Kills whole groups at once, which nothing outruns by forking.
 ///
-/// Only the group of a child that is not collected yet: no other process can be given its id meanwhile.
+/// Only the group of a child that is not collected yet: no other process can be given its id
+/// meanwhile.
 pub fn kill_groups(left: &[Process]) {
-    let (own_pid, own_group) = (getpid().as_raw_nonzero().get(), rustix::process::getpgrp());
-    let children = left.iter().filter(|process| process.parent == own_pid);
-    for group in children
-        .filter_map(|child| Pid::from_raw(child.group.max(0)))
-        .filter(|group| *group != own_group)
-    {
-        // An error means that the group has gone, which is the aim.
-        let _ = kill_process_group(group, Signal::KILL);
+    let own_pid = getpid().as_raw_nonzero().get();
+    let own_group = getpgrp();
+    for process in left {
+        if process.parent == own_pid
+            && let Some(group) = Pid::from_raw(process.group.max(0))
+            && group != own_group
+        {
+            // An error means that the group has gone, which is the aim.
+            let _ = kill_process_group(group, Signal::KILL);
+        }
     }
 }

@@ -1,4 +1,5 @@
-//! The metrics that a job asks for beyond those of the wait: counters, sampled memory, and the work of a server.
+//! The metrics that a job asks for beyond those of the wait: counters, sampled memory, and the work
+//! of a server.
 
 mod counters;
 mod footprint;
@@ -13,13 +14,12 @@ use crate::runners::protocol::Job;
 
 const SAMPLING_PAUSE: Duration = Duration::from_millis(2);
 
-/// Why this machine cannot read it.
+/// Why this machine cannot read a gauge, if it cannot.
 pub fn gauge_obstacle(gauge: Gauge) -> Option<String> {
-    let lacks_sums =
-        gauge.is_memory() && footprint::proportional_size(std::process::id() as i32).is_none();
-    lacks_sums
-        .then(|| "/proc has no smaps_rollup here".to_owned())
-        .or_else(|| counters::obstacle(gauge))
+    if gauge.is_memory() && footprint::proportional_size(std::process::id() as i32).is_none() {
+        return Some("/proc has no smaps_rollup here".to_owned());
+    }
+    counters::obstacle(gauge)
 }
 
 /// The greatest memory so far of all that a launcher or a keeper has been brought.
@@ -29,6 +29,7 @@ struct Peak {
     bytes: Option<u64>,
 }
 
+/// The gauges of one job, from just before its start to its end.
 pub struct Gauges {
     counters: Vec<(Gauge, Counter)>,
     peaks: Vec<Peak>,
@@ -46,53 +47,57 @@ fn server_time(keeper: &Process) -> Option<Duration> {
 }
 
 impl Gauges {
-    /// `server` is the keeper of the job's service.
+    /// Sets up the job's gauges. `server` is the keeper of the job's service.
     pub fn begin(job: &Job, server: Option<Process>) -> io::Result<Self> {
-        let peak = |gauge: &Gauge| {
+        let mut peaks = Vec::new();
+        for &gauge in job.gauges.iter().filter(|gauge| gauge.is_memory()) {
             let keeper = if gauge.is_of_service() {
                 server.clone()
             } else {
                 processes::find(std::process::id() as i32)
             };
-            Some(Peak {
-                gauge: *gauge,
-                keeper: keeper?,
-                bytes: None,
-            })
-        };
-        let peaks = job
-            .gauges
-            .iter()
-            .filter(|gauge| gauge.is_memory())
-            .filter_map(peak)
-            .collect();
-        let counters = job
-            .gauges
-            .iter()
-            .filter_map(|gauge| Some(Counter::open(*gauge)?.map(|it| (*gauge, it))));
-        let counters = counters.collect::<io::Result<_>>()?;
-        let server = server.filter(|_| job.gauges.contains(&Gauge::ServiceCpu));
-        let server = server.and_then(|keeper| server_time(&keeper).map(|time| (keeper, time)));
-        Ok(Self {
+            if let Some(keeper) = keeper {
+                peaks.push(Peak {
+                    gauge,
+                    keeper,
+                    bytes: None,
+                });
+            }
+        }
+        let mut counters = Vec::new();
+        for &gauge in &job.gauges {
+            if let Some(counter) = Counter::open(gauge)? {
+                counters.push((gauge, counter));
+            }
+        }
+        let mut gauges = Self {
             counters,
             peaks,
             next_sample: None,
-            server,
-        })
+            server: None,
+        };
+        if job.gauges.contains(&Gauge::ServiceCpu)
+            && let Some(keeper) = server
+            && let Some(time) = server_time(&keeper)
+        {
+            gauges.server = Some((keeper, time));
+        }
+        Ok(gauges)
     }
 
     fn raise_peaks(&mut self) {
         let all = processes::list();
         for peak in &mut self.peaks {
-            peak.bytes = peak
-                .bytes
-                .max(footprint::memory(&kept_by(&peak.keeper, &all)));
+            let bytes = footprint::memory(&kept_by(&peak.keeper, &all));
+            peak.bytes = peak.bytes.max(bytes);
         }
     }
 
     /// Samples the memory if that is due, and says how long it is until the next time.
     pub fn sample(&mut self) -> Option<Duration> {
-        self.peaks.first()?;
+        if self.peaks.is_empty() {
+            return None;
+        }
         if self.next_sample.is_none_or(|due| due <= Instant::now()) {
             let began = Instant::now();
             self.raise_peaks();
@@ -103,25 +108,30 @@ impl Gauges {
             .map(|due| due.saturating_duration_since(Instant::now()))
     }
 
+    /// The CPU time that the server has used since the job began.
+    fn server_work(&self) -> Option<Duration> {
+        let (keeper, before) = self.server.as_ref()?;
+        server_time(keeper)?.checked_sub(*before)
+    }
+
+    /// The value of each gauge that could be read.
     pub fn finish(mut self) -> Vec<(Gauge, f64)> {
-        let server = self
-            .server
-            .take()
-            .and_then(|(keeper, before)| server_time(&keeper)?.checked_sub(before));
+        let server_work = self.server_work();
         if !self.peaks.is_empty() {
             self.raise_peaks();
         }
-        let counts = self
-            .counters
-            .iter_mut()
-            .filter_map(|(gauge, counter)| Some((*gauge, counter.read()?)));
-        let peaks = self
-            .peaks
-            .iter()
-            .map(|peak| (peak.gauge, peak.bytes.unwrap_or(0) as f64));
-        counts
-            .chain(peaks)
-            .chain(server.map(|time| (Gauge::ServiceCpu, time.as_secs_f64())))
-            .collect()
+        let mut values = Vec::new();
+        for (gauge, counter) in &mut self.counters {
+            if let Some(count) = counter.read() {
+                values.push((*gauge, count));
+            }
+        }
+        for peak in &self.peaks {
+            values.push((peak.gauge, peak.bytes.unwrap_or(0) as f64));
+        }
+        if let Some(time) = server_work {
+            values.push((Gauge::ServiceCpu, time.as_secs_f64()));
+        }
+        values
     }
 }

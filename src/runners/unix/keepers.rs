@@ -1,10 +1,13 @@
-//! Keeps each command's descendants apart, whatever they do to their groups, sessions and environments.
+//! Keeps each command's descendants apart, whatever they do to their groups, sessions and
+//! environments.
 //!
-//! On Linux an orphan goes to its nearest ancestor that asked for orphans, and the launcher does. So after a timed run,
-//! every child that it has is that command's. For that to hold, it must have no others: when a hook leaves a daemon,
-//! or a service starts, the launcher forks. The new process serves on with no children. The old one stays behind as the
-//! keeper of that daemon and of all that it starts, until they have ended or the run has.
+//! On Linux an orphan goes to its nearest ancestor that asked for orphans, and the launcher does.
+//! So after a timed run, every child that it has is that command's. For that to hold, it must have
+//! no others: when a hook leaves a daemon, or a service starts, the launcher forks. The new process
+//! serves on with no children. The old one stays behind as the keeper of that daemon and of all
+//! that it starts, until they have ended or the run has.
 
+use std::collections::HashSet;
 use std::io::{self, PipeReader, PipeWriter};
 use std::os::fd::{AsRawFd, RawFd};
 use std::path::{Path, PathBuf};
@@ -12,10 +15,10 @@ use std::path::{Path, PathBuf};
 use rustix::process::{Signal, getpid};
 
 use super::children;
-use super::processes::{self, Process};
+use super::processes::{self, Identity, Process};
 use super::spawn::Running;
 use super::survivors::{self, Entry, Origin};
-use crate::runners::log::{Log, Pump};
+use crate::runners::log::Log;
 use crate::runners::protocol;
 
 /// A service, and the pipe through which its keeper tells of its end.
@@ -30,6 +33,7 @@ pub struct ServiceOutput {
     pub log: Log,
 }
 
+/// The earlier launchers that stayed behind with their children, and the file that names them.
 #[derive(Default)]
 pub struct Keepers {
     keepers: Vec<(Origin, Process)>,
@@ -48,10 +52,10 @@ fn adopt_orphans() -> io::Result<()> {
 }
 
 impl Keepers {
-    /// The first keeper takes the orphans of a launcher that is killed.
+    /// Forks for the first time. The first keeper takes the orphans of a launcher that is killed.
     ///
-    /// The child of a fork also starts without the pages that loading the binary touched. That lowers the floor under
-    /// every command's peak memory.
+    /// The child of a fork also starts without the pages that loading the binary touched. That
+    /// lowers the floor under every command's peak memory.
     pub fn begin() -> io::Result<Self> {
         adopt_orphans()?;
         let mut keepers = Self::default();
@@ -59,35 +63,40 @@ impl Keepers {
         Ok(keepers)
     }
 
-    /// Notes the keepers so far, and all later ones, in a file from which another process can find them.
+    /// Notes the keepers so far, and all later ones, in a file from which another process can find
+    /// them.
     pub fn record_in(&mut self, record: &Path) -> io::Result<()> {
         self.record = Some(record.to_owned());
-        self.keepers
-            .iter()
-            .try_for_each(|(origin, keeper)| self.note(Entry::keeper(*origin, keeper)))
+        for (origin, keeper) in &self.keepers {
+            self.note(Entry::keeper(*origin, keeper))?;
+        }
+        Ok(())
     }
 
+    /// The keeper of the latest service in this slot.
     pub fn of_service(&self, slot: usize) -> Option<Process> {
-        self.keepers
-            .iter()
-            .rfind(|(origin, _)| *origin == Origin::Service(slot))
-            .map(|(_, keeper)| keeper.clone())
+        let wanted = Origin::Service(slot);
+        let (_, keeper) = self.keepers.iter().rfind(|(origin, _)| *origin == wanted)?;
+        Some(keeper.clone())
     }
 
     fn note(&self, entry: Entry) -> io::Result<()> {
-        self.record
-            .as_ref()
-            .map_or(Ok(()), |record| survivors::note(record, &entry))
+        let Some(record) = &self.record else {
+            return Ok(());
+        };
+        survivors::note(record, &entry)
     }
 
     /// Notes processes that will have no keeper.
     pub fn note_unkept(&self, origin: Origin, processes: &[Process]) -> io::Result<()> {
-        processes
-            .iter()
-            .try_for_each(|process| self.note(Entry::process(origin, process)))
+        for process in processes {
+            self.note(Entry::process(origin, process))?;
+        }
+        Ok(())
     }
 
-    /// Returns in a new process, which has no children. The calling one stays with those that it has.
+    /// Returns in a new process, which has no children. The calling one stays with those that it
+    /// has.
     pub fn hand_over(
         &mut self,
         origin: Origin,
@@ -108,73 +117,79 @@ impl Keepers {
         }
     }
 
+    /// Lives as a keeper: collects its children until none is left, and tells of a service's end.
     fn keep(
         &self,
         origin: Origin,
         keeper: &Process,
         service: Option<(Watched, ServiceOutput)>,
     ) -> ! {
-        let needed = service.iter().flat_map(|(watched, output)| {
-            [
+        match &service {
+            Some((watched, output)) => let_go_of_all_but(&[
                 watched.report.as_raw_fd(),
                 output.pipe.as_raw_fd(),
                 output.log.descriptor(),
-            ]
-        });
-        let_go_of_all_but(&Vec::from_iter(needed));
+            ]),
+            None => let_go_of_all_but(&[]),
+        }
         let (mut watched, output) = service.unzip();
-        // A keeper never forks, so it may have a thread. Without one the pipe closes, and the service's end tells of it.
+        // A keeper never forks, so it may have a thread. Without one the pipe closes, and the
+        // service's end tells of it.
         let pump = output.and_then(|ServiceOutput { pipe, log }| log.pump(pipe).ok());
-        let mut noted = std::collections::HashSet::new();
+        let mut noted = HashSet::new();
         loop {
             if origin != Origin::Command {
-                let kept = Vec::from_iter(
-                    processes::list()
-                        .into_iter()
-                        .filter(|child| child.is_kept_by(keeper)),
-                );
+                let mut kept = processes::list();
+                kept.retain(|child| child.is_kept_by(keeper));
                 if kept.is_empty() && watched.is_none() {
                     break;
                 }
-                // For the day that the keeper is killed too. A full disk costs only that.
-                let new = Vec::from_iter(
-                    kept.into_iter()
-                        .filter(|child| noted.insert(child.identity)),
-                );
-                let _ = self.note_unkept(origin, &new);
+                self.note_new(origin, kept, &mut noted);
             }
-            let Ok(Some((pid, end, _))) = children::collect_next() else {
+            let Ok(Some(child)) = children::collect_next() else {
                 break;
             };
-            if let Some(Watched {
-                service,
-                mut report,
-            }) = watched.take_if(|watched| watched.service.pid() == pid)
-            {
-                pump.iter().for_each(Pump::catch_up);
+            if let Some(mut ended) = watched.take_if(|watched| watched.service.pid() == child.pid) {
+                if let Some(pump) = &pump {
+                    pump.catch_up();
+                }
+                let end = ended.service.finish(child.end);
                 // A launcher that has gone has no use for it.
-                let _ = protocol::send(&mut report, &service.finish(end));
+                let _ = protocol::send(&mut ended.report, &end);
             }
         }
-        // Where orphans go to the system, a daemon is nobody's child, and would die of writing to a closed pipe.
-        pump.into_iter().for_each(Pump::finish);
+        // Where orphans go to the system, a daemon is nobody's child, and would die of writing to a
+        // closed pipe.
+        if let Some(pump) = pump {
+            pump.finish();
+        }
         // SAFETY: it ends the process at once, and runs none of the launcher's clean-up.
         unsafe { libc::_exit(0) }
+    }
+
+    /// Notes a keeper's new children, for the day that the keeper is killed too. A full disk costs
+    /// only that.
+    fn note_new(&self, origin: Origin, mut kept: Vec<Process>, noted: &mut HashSet<Identity>) {
+        kept.retain(|child| !noted.contains(&child.identity));
+        noted.extend(kept.iter().map(|child| child.identity));
+        let _ = self.note_unkept(origin, &kept);
     }
 }
 
 /// What a keeper has that is still running goes to the system, like any other daemon.
 impl Drop for Keepers {
     fn drop(&mut self) {
-        self.keepers
-            .iter()
-            .for_each(|(_, keeper)| keeper.signal(Signal::KILL));
+        for (_, keeper) in &self.keepers {
+            keeper.signal(Signal::KILL);
+        }
     }
 }
 
-/// A keeper must hold neither the engine's pipes nor the run's locks, whose closing others wait for.
+/// A keeper must hold neither the engine's pipes nor the run's locks, whose closing others wait
+/// for.
 ///
-/// Each descriptor is pointed at `/dev/null` and not closed, so that whatever owns it still owns one.
+/// Each descriptor is pointed at `/dev/null` and not closed, so that whatever owns it still owns
+/// one.
 fn let_go_of_all_but(kept: &[RawFd]) {
     let Ok(null) = std::fs::File::open("/dev/null") else {
         return;
@@ -184,14 +199,11 @@ fn let_go_of_all_but(kept: &[RawFd]) {
     } else {
         "/dev/fd"
     };
-    let names = std::fs::read_dir(folder).into_iter().flatten().flatten();
-    let open =
-        Vec::from_iter(names.filter_map(|entry| entry.file_name().to_str()?.parse::<i32>().ok()));
-    for descriptor in open
-        .into_iter()
-        .filter(|descriptor| !kept.contains(descriptor))
-    {
-        // SAFETY: it changes only what the descriptor leads to, and a keeper uses none of them again.
+    let mut unwanted: Vec<RawFd> = processes::numbered_entries(folder).collect();
+    unwanted.retain(|descriptor| !kept.contains(descriptor));
+    for descriptor in unwanted {
+        // SAFETY: it changes only what the descriptor leads to, and a keeper uses none of them
+        // again.
         unsafe { libc::dup2(null.as_raw_fd(), descriptor) };
     }
 }

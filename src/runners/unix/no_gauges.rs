@@ -7,10 +7,12 @@ use super::processes::Process;
 use crate::model::Gauge;
 use crate::runners::protocol::Job;
 
+/// Why this system cannot read a gauge.
 pub fn gauge_obstacle(_gauge: Gauge) -> Option<String> {
     Some("this system does not tell it".to_owned())
 }
 
+/// A stand-in for the gauges of a job, which reads nothing.
 pub struct Gauges;
 
 impl Gauges {

@@ -5,14 +5,16 @@ use std::collections::HashSet;
 use rustix::process::{Pid, Signal, kill_process};
 use serde::{Deserialize, Serialize};
 
-/// An id is used again, but never together with the same start.
+/// What tells a process from every other of this boot. An id is used again, but never together with
+/// the same start.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Identity {
     pub pid: i32,
-    /// In the system's own unit.
+    /// When the process started, in the system's own unit.
     started: u64,
 }
 
+/// A process, as it was when it was listed.
 #[derive(Clone, Debug)]
 pub struct Process {
     pub identity: Identity,
@@ -20,20 +22,25 @@ pub struct Process {
     pub group: i32,
     pub session: i32,
     pub name: String,
-    /// It has exited, and waits for its parent to collect it.
+    /// The process has exited, and waits for its parent to collect it.
     pub is_dead: bool,
 }
 
-/// Read here and not with `sysinfo`, which would raise the launcher's limit of open files, and so every command's.
+/// The process with this id.
+///
+/// It is read here and not with `sysinfo`, which would raise the launcher's limit of open files,
+/// and so every command's.
 #[cfg(target_os = "linux")]
 pub fn find(pid: i32) -> Option<Process> {
     let status = std::fs::read(format!("/proc/{pid}/stat")).ok()?;
     let status = String::from_utf8_lossy(&status);
     // The name may hold anything, brackets too.
-    let (name, rest) = status.split_once('(')?.1.rsplit_once(") ")?;
-    let fields = Vec::from_iter(rest.split(' '));
+    let (_pid, rest) = status.split_once('(')?;
+    let (name, rest) = rest.rsplit_once(") ")?;
+    let fields: Vec<&str> = rest.split(' ').collect();
     let [state, parent, group, session] = fields.first_chunk()?;
-    let (threads, started) = (fields.get(17)?, fields.get(19)?);
+    let threads = fields.get(17)?;
+    let started = fields.get(19)?;
     Some(Process {
         identity: Identity {
             pid,
@@ -48,14 +55,19 @@ pub fn find(pid: i32) -> Option<Process> {
     })
 }
 
+/// Every process of the machine.
 #[cfg(target_os = "linux")]
 pub fn list() -> Vec<Process> {
-    let entries = std::fs::read_dir("/proc").into_iter().flatten().flatten();
-    entries
-        .filter_map(|entry| find(entry.file_name().to_str()?.parse().ok()?))
-        .collect()
+    numbered_entries("/proc").filter_map(find).collect()
 }
 
+/// The names in a folder that are numbers. A folder that cannot be read has none.
+pub fn numbered_entries(folder: &str) -> impl Iterator<Item = i32> {
+    let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
+    entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok())
+}
+
+/// The process with this id.
 #[cfg(not(target_os = "linux"))]
 pub fn find(pid: i32) -> Option<Process> {
     list()
@@ -63,51 +75,57 @@ pub fn find(pid: i32) -> Option<Process> {
         .find(|process| process.identity.pid == pid)
 }
 
+/// Every process of the machine.
 #[cfg(not(target_os = "linux"))]
 pub fn list() -> Vec<Process> {
-    use sysinfo::{ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System};
+    use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System};
 
     let Ok(mut system) = System::new() else {
         return Vec::new();
     };
     system.refresh_processes_specifics(ProcessesToUpdate::All, true, ProcessRefreshKind::nothing());
-    let describe = |process: &sysinfo::Process| {
-        let pid = process.pid().as_u32() as i32;
-        // SAFETY: both calls only read. The safe wrappers cannot express the group 0 that the kernel has.
-        let (group, session) = unsafe { (libc::getpgid(pid), libc::getsid(pid)) };
-        Process {
-            identity: Identity {
-                pid,
-                started: process.start_time(),
-            },
-            parent: process.parent().map_or(0, |parent| parent.as_u32() as i32),
-            group,
-            session,
-            name: process.name().to_string_lossy().into_owned(),
-            is_dead: process.status() == ProcessStatus::Zombie,
-        }
-    };
     system.processes().values().map(describe).collect()
 }
 
-/// What tells this boot from the others, as the start of a process counts from it. The whole id would identify a host.
+#[cfg(not(target_os = "linux"))]
+fn describe(process: &sysinfo::Process) -> Process {
+    let pid = process.pid().as_u32() as i32;
+    // SAFETY: both calls only read. The safe wrappers cannot express the group 0 that the kernel
+    // has.
+    let (group, session) = unsafe { (libc::getpgid(pid), libc::getsid(pid)) };
+    Process {
+        identity: Identity {
+            pid,
+            started: process.start_time(),
+        },
+        parent: process.parent().map_or(0, |parent| parent.as_u32() as i32),
+        group,
+        session,
+        name: process.name().to_string_lossy().into_owned(),
+        is_dead: process.status() == sysinfo::ProcessStatus::Zombie,
+    }
+}
+
+/// What tells this boot from the others, as the start of a process counts from it. The whole id
+/// would identify a host.
 pub fn boot() -> String {
-    std::fs::read_to_string("/proc/sys/kernel/random/boot_id")
-        .unwrap_or_default()
-        .chars()
-        .take(8)
-        .collect()
+    let id = std::fs::read_to_string("/proc/sys/kernel/random/boot_id").unwrap_or_default();
+    id.chars().take(8).collect()
 }
 
 /// The chosen processes, and all that descend from them.
 pub fn with_descendants(all: &[Process], is_chosen: impl Fn(&Process) -> bool) -> Vec<Process> {
-    let mut found = Vec::from_iter(all.iter().filter(|process| is_chosen(process)).cloned());
+    let mut found: Vec<Process> = all
+        .iter()
+        .filter(|process| is_chosen(process))
+        .cloned()
+        .collect();
     let mut known: HashSet<i32> = found.iter().map(|process| process.identity.pid).collect();
     loop {
         let is_new = |process: &&Process| {
             known.contains(&process.parent) && !known.contains(&process.identity.pid)
         };
-        let children = Vec::from_iter(all.iter().filter(is_new).cloned());
+        let children: Vec<Process> = all.iter().filter(is_new).cloned().collect();
         if children.is_empty() {
             return found;
         }
@@ -117,23 +135,32 @@ pub fn with_descendants(all: &[Process], is_chosen: impl Fn(&Process) -> bool) -
 }
 
 impl Process {
-    /// Whether it is a child that a command brought to this launcher or keeper. Their own kind shares their group.
+    /// Whether this is a child that a command brought to a launcher or keeper. Their own kind
+    /// shares their group.
     pub fn is_kept_by(&self, keeper: &Self) -> bool {
         self.parent == keeper.identity.pid && self.group != keeper.group
     }
 
-    /// It may have ended since it was listed, so an error is no news, and its id is looked at once more.
+    /// Sends a signal. The process may have ended since it was listed, so an error is no news, and
+    /// its id is looked at once more.
     pub fn signal(&self, signal: Signal) {
         let Some(pid) = Pid::from_raw(self.identity.pid) else {
             return;
         };
-        let is_same = || find(self.identity.pid).is_some_and(|now| now.identity == self.identity);
         // A descriptor stays with its process, so nothing can come between the look and the signal.
         #[cfg(target_os = "linux")]
         if let Ok(handle) = rustix::process::pidfd_open(pid, rustix::process::PidfdFlags::empty()) {
-            let _ = is_same().then(|| rustix::process::pidfd_send_signal(handle, signal));
+            if self.still_has_its_id() {
+                let _ = rustix::process::pidfd_send_signal(handle, signal);
+            }
             return;
         }
-        let _ = is_same().then(|| kill_process(pid, signal));
+        if self.still_has_its_id() {
+            let _ = kill_process(pid, signal);
+        }
+    }
+
+    fn still_has_its_id(&self) -> bool {
+        find(self.identity.pid).is_some_and(|found| found.identity == self.identity)
     }
 }

@@ -1,7 +1,8 @@
 //! Starts a process with as little as possible between the clock and its first instruction.
 //!
-//! There are two ways, with one interface: `Ready::new` before the clock, `Ready::start` on it, and a `Running` that
-//! tells of the exit. Neither waits for the exec, so a command that is stuck there is timed out like any other.
+//! There are two ways, with one interface: `Ready::new` before the clock, `Ready::start` on it, and
+//! a `Running` that tells of the exit. Neither waits for the exec, so a command that is stuck there
+//! is timed out like any other.
 
 #[cfg(any(
     test,
@@ -17,7 +18,7 @@ mod copied;
 ))]
 mod shared;
 
-use std::ffi::{CStr, CString, c_char};
+use std::ffi::{CStr, CString, OsString, c_char};
 use std::io;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::rc::Rc;
@@ -50,11 +51,13 @@ pub struct Prepared {
 
 impl Inherited {
     pub fn read() -> Self {
-        let entry = |(name, value): (std::ffi::OsString, std::ffi::OsString)| {
-            let entry = CString::new([name.as_bytes(), b"=", value.as_bytes()].concat()).ok()?;
-            Some((text_of(name), entry))
-        };
-        Self(std::env::vars_os().filter_map(entry).collect())
+        let variables = std::env::vars_os().filter_map(|(name, value)| Self::entry(name, value));
+        Self(variables.collect())
+    }
+
+    fn entry(name: OsString, value: OsString) -> Option<(String, CString)> {
+        let assignment = [name.as_bytes(), b"=", value.as_bytes()].concat();
+        Some((text_of(name), CString::new(assignment).ok()?))
     }
 }
 
@@ -70,31 +73,28 @@ fn pointers<'a>(strings: impl Iterator<Item = &'a CString>) -> Vec<*const c_char
         .collect()
 }
 
+/// The program and its arguments.
+fn words_of(invocation: &Invocation) -> io::Result<Vec<CString>> {
+    let invalid = |why: &str| io::Error::new(io::ErrorKind::InvalidInput, why);
+    match invocation {
+        Invocation::Words(words) if words.is_empty() => Err(invalid("the command is empty")),
+        Invocation::Words(words) => words.iter().map(|word| c_string(word)).collect(),
+        Invocation::Shell(script) => ["/bin/sh", "-c", script]
+            .into_iter()
+            .map(c_string)
+            .collect(),
+        Invocation::Refused { why, .. } => Err(invalid(why)),
+    }
+}
+
 impl Prepared {
     pub fn new(command: &Command, inherited: &Inherited) -> io::Result<Self> {
         let surroundings = &command.surroundings;
-        let words: Vec<&str> = match &command.invocation {
-            Invocation::Words(words) if words.is_empty() => {
-                return Err(io::Error::new(
-                    io::ErrorKind::InvalidInput,
-                    "the command is empty",
-                ));
-            }
-            Invocation::Words(words) => words.iter().map(String::as_str).collect(),
-            Invocation::Shell(script) => vec!["/bin/sh", "-c", script],
-            Invocation::Refused { why, .. } => {
-                return Err(io::Error::new(io::ErrorKind::InvalidInput, why.as_str()));
-            }
-        };
-        let words = words
-            .into_iter()
-            .map(c_string)
-            .collect::<io::Result<Vec<_>>>()?;
-        let variables = surroundings
-            .env
-            .iter()
-            .map(|(name, value)| c_string(&format!("{name}={value}")));
-        let variables = variables.collect::<io::Result<Vec<_>>>()?;
+        let words = words_of(&command.invocation)?;
+        let mut variables = Vec::new();
+        for (name, value) in &surroundings.env {
+            variables.push(c_string(&format!("{name}={value}"))?);
+        }
         let kept = inherited
             .0
             .iter()
@@ -142,18 +142,24 @@ mod tests {
                 use crate::runners::unix::slots::SlotPid;
 
                 fn ready(words: &[&str], cwd: &str) -> Ready {
-                    let invocation = Invocation::Words(words.iter().map(|word| word.to_string()).collect());
-                    let command = Command::new(invocation, Surroundings { cwd: cwd.into(), ..Surroundings::default() });
+                    let words = words.iter().map(|word| word.to_string()).collect();
+                    let surroundings = Surroundings {
+                        cwd: cwd.into(),
+                        ..Surroundings::default()
+                    };
+                    let command = Command::new(Invocation::Words(words), surroundings);
                     // The variables are dropped here, and the command must not need them.
-                    Ready::new(Prepared::new(&command, &Inherited::read()).unwrap(), SlotPid::default()).unwrap()
+                    let prepared = Prepared::new(&command, &Inherited::read()).unwrap();
+                    Ready::new(prepared, SlotPid::default()).unwrap()
                 }
 
                 fn finish(mut running: Running) -> End {
                     loop {
-                        let _ = poll(&mut [PollFd::from_borrowed_fd(running.wakeup(), PollFlags::IN)], None);
+                        let exit = PollFd::from_borrowed_fd(running.wakeup(), PollFlags::IN);
+                        let _ = poll(&mut [exit], None);
                         if running.confirm_exit() {
-                            let (_, end, _) = children::collect(Some(running.pid())).unwrap().unwrap();
-                            return running.finish(end);
+                            let child = children::collect(running.pid()).unwrap().unwrap();
+                            return running.finish(child.end);
                         }
                     }
                 }
@@ -171,12 +177,19 @@ mod tests {
 
                 #[test]
                 fn each_child_of_a_batch_has_its_own_error() {
-                    let kinds = [("/no/such", "/", "No such"), ("/", "/", "denied"), ("/bin/sh", "/dev/null", "Not a dir")];
-                    let batch = Vec::from_iter(kinds.iter().cycle().take(60));
-                    let start = |(program, cwd, _): &&(&str, &str, &str)| ready(&[program], cwd).start([None; 3]).unwrap();
-                    for (running, (_, _, words)) in Vec::from_iter(batch.iter().map(start)).into_iter().zip(batch) {
+                    let kinds = [
+                        ("/no/such", "/", "No such"),
+                        ("/", "/", "denied"),
+                        ("/bin/sh", "/dev/null", "Not a dir"),
+                    ];
+                    let mut batch = Vec::new();
+                    for (program, cwd, words) in kinds.into_iter().cycle().take(60) {
+                        batch.push((ready(&[program], cwd).start([None; 3]).unwrap(), words));
+                    }
+                    for (running, words) in batch {
                         let end = finish(running);
-                        assert!(matches!(&end, End::Failed(why) if why.contains(words)), "{end:?}");
+                        let has_words = matches!(&end, End::Failed(why) if why.contains(words));
+                        assert!(has_words, "{end:?}");
                     }
                 }
             }

@@ -15,7 +15,7 @@ use super::termination::Termination;
 use crate::model::LeftProcess;
 use crate::runners::protocol::COMMAND_SLOTS;
 
-/// A cleanup often only asks its daemon to stop.
+/// How long left processes are waited for, as a cleanup often only asks its daemon to stop.
 const SETTLING: Duration = Duration::from_millis(500);
 
 /// What started a process.
@@ -30,12 +30,13 @@ pub enum Origin {
     Restore,
 }
 
+/// One line of the record: a process, and what started it.
 #[derive(Serialize, Deserialize)]
 pub struct Entry {
     origin: Origin,
     boot: String,
     identity: Identity,
-    /// It stands for its children, and is itself benchgate's.
+    /// The process stands for its children, and is itself benchgate's.
     is_keeper: bool,
 }
 
@@ -61,7 +62,8 @@ fn entries_file(record: &Path) -> PathBuf {
     record.with_extension("jsonl")
 }
 
-/// One write, as the launcher and its keepers all add to the file.
+/// Adds an entry to the record. That takes one write, as the launcher and its keepers all add to
+/// the file.
 pub fn note(record: &Path, entry: &Entry) -> io::Result<()> {
     let line = serde_json::to_string(entry)? + "\n";
     File::options()
@@ -72,6 +74,7 @@ pub fn note(record: &Path, entry: &Entry) -> io::Result<()> {
 }
 
 /// The recorded processes of some origins.
+#[derive(Default)]
 struct Recorded {
     keepers: HashSet<Identity>,
     others: HashSet<Identity>,
@@ -85,29 +88,34 @@ impl Recorded {
         let entries = text
             .lines()
             .filter_map(|line| serde_json::from_str::<Entry>(line).ok());
-        let wanted =
-            Vec::from_iter(entries.filter(|entry| entry.boot == boot && is_wanted(entry.origin)));
-        let those = |is_keeper| {
-            wanted
-                .iter()
-                .filter(move |entry| entry.is_keeper == is_keeper)
-                .map(|entry| entry.identity)
-        };
-        Self {
-            keepers: those(true).collect(),
-            others: those(false).collect(),
+        let mut recorded = Self::default();
+        for entry in entries {
+            if entry.boot != boot || !is_wanted(entry.origin) {
+                continue;
+            }
+            if entry.is_keeper {
+                recorded.keepers.insert(entry.identity);
+            } else {
+                recorded.others.insert(entry.identity);
+            }
         }
+        recorded
     }
 
-    /// Those that have not ended, with their descendants. A keeper's child counts until the keeper has collected it.
+    fn is_empty(&self) -> bool {
+        self.keepers.is_empty() && self.others.is_empty()
+    }
+
+    /// The recorded processes that have not ended, with their descendants. A keeper's child counts
+    /// until the keeper has collected it.
     fn remaining(&self, all: &[Process]) -> Vec<Process> {
-        let keepers = Vec::from_iter(
-            all.iter()
-                .filter(|process| self.keepers.contains(&process.identity)),
-        );
+        let keepers: Vec<&Process> = all
+            .iter()
+            .filter(|process| self.keepers.contains(&process.identity))
+            .collect();
         processes::with_descendants(all, |process| {
-            keepers.iter().any(|keeper| process.is_kept_by(keeper))
-                || (!process.is_dead && self.others.contains(&process.identity))
+            let is_kept = keepers.iter().any(|keeper| process.is_kept_by(keeper));
+            is_kept || (!process.is_dead && self.others.contains(&process.identity))
         })
     }
 }
@@ -124,25 +132,26 @@ pub fn end_recorded(record: &Path, slots: Range<usize>) -> io::Result<()> {
     loop {
         let all = processes::list();
         for group in &groups {
-            recorded
-                .others
-                .extend(group.members(&all)?.iter().map(|member| member.identity));
+            for member in group.members(&all)? {
+                recorded.others.insert(member.identity);
+            }
         }
         let left = recorded.remaining(&all);
-        match left.first() {
-            None => return Ok(()),
-            Some(Process { identity, name, .. }) if termination.is_hopeless() => {
-                return Err(io::Error::other(format!(
-                    "process {} ({name}) cannot be ended",
-                    identity.pid
-                )));
-            }
-            Some(_) => termination.signal(&left),
+        let Some(first) = left.first() else {
+            return Ok(());
+        };
+        if termination.is_hopeless() {
+            let message = format!(
+                "process {} ({}) cannot be ended",
+                first.identity.pid, first.name
+            );
+            return Err(io::Error::other(message));
         }
-        // Without a keeper, a child is no longer to be found once its parent has ended.
-        recorded
-            .others
-            .extend(left.iter().map(|process| process.identity));
+        termination.signal(&left);
+        // Without a keeper, a child cannot be found once its parent has ended.
+        for process in &left {
+            recorded.others.insert(process.identity);
+        }
         std::thread::sleep(Duration::from_millis(5));
     }
 }
@@ -150,22 +159,23 @@ pub fn end_recorded(record: &Path, slots: Range<usize>) -> io::Result<()> {
 /// The processes that steps have left, and that are still running.
 pub fn left_running(record: &Path) -> Vec<LeftProcess> {
     let recorded = Recorded::read(record, |origin| origin == Origin::Step);
+    if recorded.is_empty() {
+        return Vec::new();
+    }
     let start = Instant::now();
-    while !(recorded.keepers.is_empty() && recorded.others.is_empty()) {
-        let left = Vec::from_iter(
-            recorded
-                .remaining(&processes::list())
-                .into_iter()
-                .filter(|left| !left.is_dead),
-        );
+    loop {
+        let mut left = recorded.remaining(&processes::list());
+        left.retain(|process| !process.is_dead);
         if left.is_empty() || start.elapsed() > SETTLING {
-            let named = |left: Process| LeftProcess {
-                pid: left.identity.pid as u32,
-                name: left.name,
-            };
-            return left.into_iter().map(named).collect();
+            return left.into_iter().map(as_reported).collect();
         }
         std::thread::sleep(Duration::from_millis(20));
     }
-    Vec::new()
+}
+
+fn as_reported(process: Process) -> LeftProcess {
+    LeftProcess {
+        pid: process.identity.pid as u32,
+        name: process.name,
+    }
 }

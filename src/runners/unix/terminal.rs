@@ -1,7 +1,8 @@
 //! The operator's terminal, for a step that asks for a password.
 //!
-//! A command's process group is in the background, so the kernel stops it when it reads the terminal. Only then does
-//! it get the foreground. Until then Ctrl-C reaches benchgate, whatever the command would do with it.
+//! A command's process group is in the background, so the kernel stops it when it reads the
+//! terminal. Only then does it get the foreground. Until then Ctrl-C reaches benchgate, whatever
+//! the command would do with it.
 
 use std::fs::File;
 use std::os::unix::process::CommandExt;
@@ -22,16 +23,17 @@ pub fn share_terminal(command: &mut std::process::Command) {
     command.process_group(0);
 }
 
+/// The operator's terminal, which the launcher hands to a command that asks on it.
 pub struct Terminal {
     file: File,
     /// benchgate's process group.
     owner: Pid,
-    /// Its modes from before, while a command has it.
-    lent: Option<Termios>,
+    /// The terminal's modes from before, while a command has it.
+    saved_modes: Option<Termios>,
 }
 
 impl Terminal {
-    /// There is none for a launcher in a session of its own.
+    /// Opens the terminal. There is none for a launcher in a session of its own.
     pub fn open() -> Option<Self> {
         let file = File::options()
             .read(true)
@@ -41,37 +43,20 @@ impl Terminal {
         Some(Self {
             file,
             owner: getpgid(getppid()).ok()?,
-            lent: None,
+            saved_modes: None,
         })
     }
 
     /// Lets the command go on, if it was stopped for wanting the terminal.
     pub fn serve(&mut self, job: &Job, command: Pid) -> Result<(), End> {
-        let status = waitid(
-            WaitId::Pid(command),
-            WaitIdOptions::STOPPED | WaitIdOptions::NOHANG,
-        )
-        .ok()
-        .flatten();
-        let refusal = |why: &str| End::Failed(format!("it asked on the terminal, {why}"));
-        match status.and_then(|status| status.stopping_signal()) {
+        let if_stopped = WaitIdOptions::STOPPED | WaitIdOptions::NOHANG;
+        let Ok(Some(status)) = waitid(WaitId::Pid(command), if_stopped) else {
+            return Ok(());
+        };
+        match status.stopping_signal() {
             // Ctrl-Z at a prompt would leave nobody to take the terminal back.
-            Some(libc::SIGTSTP) if self.lent.is_some() => {}
-            Some(libc::SIGTTIN | libc::SIGTTOU) if !job.may_ask => {
-                return Err(refusal(
-                    "and the wait would be timed. Let a setup ask first, as `sudo -v` does",
-                ));
-            }
-            Some(libc::SIGTTIN | libc::SIGTTOU) if tcgetpgrp(&self.file) != Ok(self.owner) => {
-                return Err(refusal(
-                    "and benchgate is in the background. Run it in the foreground",
-                ));
-            }
-            Some(libc::SIGTTIN | libc::SIGTTOU) => {
-                self.lent = tcgetattr(&self.file).ok();
-                tcsetpgrp(&self.file, command)
-                    .map_err(|error| refusal(&format!("which it cannot have: {error}")))?;
-            }
+            Some(libc::SIGTSTP) if self.saved_modes.is_some() => {}
+            Some(libc::SIGTTIN | libc::SIGTTOU) => self.hand_to(job, command)?,
             _ => return Ok(()),
         }
         // It may have ended since.
@@ -79,17 +64,32 @@ impl Terminal {
         Ok(())
     }
 
-    /// Says whether a command had it.
+    /// Puts a command in the foreground, if it may be there.
+    fn hand_to(&mut self, job: &Job, command: Pid) -> Result<(), End> {
+        let refusal = |why: &str| End::Failed(format!("it asked on the terminal, {why}"));
+        if !job.may_ask {
+            return Err(refusal(
+                "and the wait would be timed. Let a setup ask first, as `sudo -v` does",
+            ));
+        }
+        if tcgetpgrp(&self.file) != Ok(self.owner) {
+            return Err(refusal(
+                "and benchgate is in the background. Run it in the foreground",
+            ));
+        }
+        self.saved_modes = tcgetattr(&self.file).ok();
+        tcsetpgrp(&self.file, command)
+            .map_err(|error| refusal(&format!("which it cannot have: {error}")))
+    }
+
+    /// Gives the terminal back to benchgate, and says whether a command had it.
     pub fn take_back(&mut self) -> bool {
-        let Some(modes) = self.lent.take() else {
+        let Some(modes) = self.saved_modes.take() else {
             return false;
         };
         // These fail only when the terminal or benchgate is gone.
-        let _ = tcsetpgrp(&self.file, self.owner).and(tcsetattr(
-            &self.file,
-            OptionalActions::Now,
-            &modes,
-        ));
+        let _ = tcsetpgrp(&self.file, self.owner);
+        let _ = tcsetattr(&self.file, OptionalActions::Now, &modes);
         true
     }
 }

@@ -11,6 +11,7 @@ const GRACE: Duration = Duration::from_secs(3);
 /// A process in uninterruptible sleep cannot be ended, and must not hang the run.
 const AFTER_KILL: Duration = Duration::from_millis(900);
 
+/// One attempt to end some processes, which remembers its deadline and whom it has asked.
 pub struct Termination {
     kill_from: Instant,
     asked: HashSet<Identity>,
@@ -32,13 +33,15 @@ impl Termination {
         Instant::now() >= self.kill_from
     }
 
+    /// Whether even KILL has had its time.
     pub fn is_hopeless(&self) -> bool {
         Instant::now() > self.kill_from + AFTER_KILL
     }
 
-    /// One pass over those that are left.
+    /// Makes one pass over the processes that are left.
     pub fn signal(&mut self, processes: &[Process]) {
-        // What a process starts in order to clean up is left alone for as long as that one is waited for.
+        // What a process starts in order to clean up is left alone for as long as that one is
+        // waited for.
         let is_waiting = processes
             .iter()
             .any(|process| !process.is_dead && self.asked.contains(&process.identity));

@@ -5,32 +5,43 @@ use std::io::{self, PipeReader, PipeWriter, Read};
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::process::CommandExt;
 
+use rustix::process::Pid;
+
 use super::signals;
 use super::spawn::Running;
 use crate::runners::capture::{self, Capture, CommandResult, Destination};
 use crate::runners::limits::TAIL_BYTES;
 use crate::runners::protocol::{End, Job, Usage};
 
-/// A pipe from a command. The write end stays open here, so that only data and the exit wake the clock.
+/// A pipe from a command. The write end stays open here, so that only data and the exit wake the
+/// clock.
 pub struct Stream {
     pub reader: PipeReader,
     writer: Option<PipeWriter>,
 }
 
+/// Those of a command's standard streams that are files.
+#[derive(Default)]
+struct Files {
+    stdin: Option<File>,
+    stdout: Option<File>,
+    stderr: Option<File>,
+}
+
+/// One command of a job, from its preparation until its result is taken.
 pub struct Worker {
-    /// From its start until it is collected.
+    /// The command's process, from its start until it is collected.
     pub process: Option<Running>,
     pub exited: bool,
     pub stdout: Option<Stream>,
-    /// Those of its stdin, stdout and stderr that are files.
-    files: [Option<File>; 3],
+    files: Files,
     pub stderr: Stream,
-    /// Its stderr goes into the pipe of its stdout.
+    /// The command's stderr goes into the pipe of its stdout.
     shares_pipe: bool,
     pub result: CommandResult,
 }
 
-/// Empties pipes.
+/// What the launcher needs to empty pipes: a buffer, and the null device.
 pub struct Drain {
     null: File,
     buffer: Vec<u8>,
@@ -45,26 +56,36 @@ impl Stream {
             writer: Some(writer),
         })
     }
+
+    fn write_end(&self) -> Option<BorrowedFd<'_>> {
+        self.writer.as_ref().map(AsFd::as_fd)
+    }
 }
 
 impl Worker {
+    /// Opens the files and pipes for the job's command at this index.
     pub fn prepare(job: &Job, index: usize) -> io::Result<Self> {
         let destination = Destination::of(job, index)?;
         let shares_pipe = matches!(destination, Destination::SharedPipe(_));
-        let (stdout, [stdout_file, stderr_file], capture) = match destination {
-            Destination::Pipe(capture) | Destination::SharedPipe(capture) => {
-                (Some(Stream::open()?), [None, None], capture)
-            }
-            Destination::File(file) => (None, [Some(file), None], Capture::default()),
-            Destination::Files(files) => (None, files.map(Some), Capture::default()),
-            Destination::Null => (None, [None, None], Capture::default()),
-        };
-        let result = CommandResult {
-            stdout: capture,
+        let mut stdout = None;
+        let mut files = Files::default();
+        let mut result = CommandResult {
             stderr: Capture::of_stderr(job),
             ..CommandResult::default()
         };
-        let files = [capture::input(job, index)?, stdout_file, stderr_file];
+        match destination {
+            Destination::Pipe(capture) | Destination::SharedPipe(capture) => {
+                stdout = Some(Stream::open()?);
+                result.stdout = capture;
+            }
+            Destination::File(file) => files.stdout = Some(file),
+            Destination::Files { stdout, stderr } => {
+                files.stdout = Some(stdout);
+                files.stderr = Some(stderr);
+            }
+            Destination::Null => {}
+        }
+        files.stdin = capture::input(job, index)?;
         Ok(Self {
             process: None,
             exited: false,
@@ -76,36 +97,47 @@ impl Worker {
         })
     }
 
-    /// Its stdin, stdout and stderr.
-    pub fn descriptors(&self) -> [Option<BorrowedFd<'_>>; 3] {
-        let [input, output, errors] = self
-            .files
-            .each_ref()
-            .map(|file| file.as_ref().map(AsFd::as_fd));
-        let piped = self
-            .stdout
-            .as_ref()
-            .and_then(|stream| stream.writer.as_ref())
-            .map(AsFd::as_fd);
-        let errors = if self.shares_pipe { piped } else { errors };
-        [
-            input,
-            piped.or(output),
-            errors.or(self.stderr.writer.as_ref().map(AsFd::as_fd)),
-        ]
+    /// The id of the command's process, until that is collected.
+    pub fn pid(&self) -> Option<Pid> {
+        self.process.as_ref().map(Running::pid)
     }
 
+    /// The command's process, unless its exit has been seen.
+    pub fn running(&self) -> Option<&Running> {
+        if self.exited {
+            return None;
+        }
+        self.process.as_ref()
+    }
+
+    /// The command's stdin, stdout and stderr. Where there is none, it inherits the null device.
+    pub fn descriptors(&self) -> [Option<BorrowedFd<'_>>; 3] {
+        let stdin = self.files.stdin.as_ref().map(AsFd::as_fd);
+        let stdout = match &self.stdout {
+            Some(pipe) => pipe.write_end(),
+            None => self.files.stdout.as_ref().map(AsFd::as_fd),
+        };
+        let stderr = if self.shares_pipe {
+            stdout
+        } else if let Some(file) = &self.files.stderr {
+            Some(file.as_fd())
+        } else {
+            self.stderr.write_end()
+        };
+        [stdin, stdout, stderr]
+    }
+
+    /// Each pipe from the command, with what is kept of it. That of stdout comes first.
     pub fn streams(&mut self) -> impl Iterator<Item = (&mut Stream, &mut Capture)> {
         let stdout = self
             .stdout
             .as_mut()
             .map(|stream| (stream, &mut self.result.stdout));
-        stdout
-            .into_iter()
-            .chain([(&mut self.stderr, &mut self.result.stderr)])
+        let stderr = (&mut self.stderr, &mut self.result.stderr);
+        stdout.into_iter().chain([stderr])
     }
 
-    /// Its process has been collected.
+    /// Notes the result, once the process has been collected.
     pub fn finish(&mut self, end: End, usage: Usage) {
         self.result.end = self.process.take().map(|process| process.finish(end));
         self.result.usage = usage;
@@ -150,16 +182,22 @@ impl Drain {
                 None => break,
             }
         }
-        // A daemon still holds the pipe, and would die of SIGPIPE once nobody read it. `cat` ends when it does.
-        let _ = stream.reader.try_clone().and_then(|reader| {
-            rustix::io::ioctl_fionbio(&reader, false)?;
-            let mut cat = std::process::Command::new("/bin/cat");
-            cat.current_dir("/")
-                .stdin(OwnedFd::from(reader))
-                .stdout(self.null.try_clone()?);
-            // SAFETY: the function is async-signal-safe.
-            unsafe { cat.pre_exec(signals::let_through) }.spawn()
-        });
+        let _ = self.leave_to_cat(stream);
+        Ok(())
+    }
+
+    /// Has `cat` read a pipe that a daemon still holds, which would die of SIGPIPE once nobody read
+    /// it. `cat` ends when the daemon does.
+    fn leave_to_cat(&self, stream: &Stream) -> io::Result<()> {
+        let reader = stream.reader.try_clone()?;
+        rustix::io::ioctl_fionbio(&reader, false)?;
+        let mut cat = std::process::Command::new("/bin/cat");
+        cat.current_dir("/")
+            .stdin(OwnedFd::from(reader))
+            .stdout(self.null.try_clone()?);
+        // SAFETY: the function is async-signal-safe.
+        unsafe { cat.pre_exec(signals::let_through) };
+        cat.spawn()?;
         Ok(())
     }
 }

@@ -1,10 +1,8 @@
-//! Job Objects, which hold a command and all that it starts. Closing one ends them, so a dead launcher leaves nothing.
+//! Job Objects, which hold a command and all that it starts. Closing one ends them, so a dead
+//! launcher leaves nothing.
 
-use std::fs::File;
-use std::io::{self, Write};
-use std::ops::Range;
+use std::io;
 use std::os::windows::io::{AsRawHandle, HandleOrNull, OwnedHandle};
-use std::path::Path;
 use std::process::Child;
 use std::ptr::{null, null_mut};
 use std::time::{Duration, Instant};
@@ -20,16 +18,14 @@ use windows_sys::Win32::System::JobObjects::{
     SetInformationJobObject, TerminateJobObject,
 };
 
-use super::{checked, wide};
-use crate::model::LeftProcess;
-use crate::runners::protocol::{SERVICE_SLOTS, Usage};
+use super::calls::{checked, wide};
+use crate::runners::protocol::Usage;
 
-/// The jobs of steps are named after these, for as long as a process is left in them.
-pub const STEP_SLOTS: Range<usize> = SERVICE_SLOTS.end..2 * SERVICE_SLOTS.end;
 /// `JOB_OBJECT_QUERY | JOB_OBJECT_TERMINATE`.
 const QUERY_AND_TERMINATE: u32 = 0x4 | 0x8;
 /// A process is still counted for a moment after its exit can be seen.
 const SETTLING: Duration = Duration::from_millis(100);
+/// How long the processes of a job that was ended get to disappear.
 const ENDING: Duration = Duration::from_secs(12);
 
 /// Whether a process may ask to leave the job, as some daemons do.
@@ -39,64 +35,65 @@ pub enum Escape {
     Forbidden,
 }
 
+/// An open handle to a Job Object.
 pub struct JobObject(OwnedHandle);
 
+/// Asks Windows for one class of facts about a job.
+///
 /// # Safety
 /// `T` must be the structure that belongs to `class`.
-unsafe fn query<T: Default>(job: HANDLE, class: JOBOBJECTINFOCLASS) -> io::Result<T> {
+unsafe fn information<T: Default>(job: HANDLE, class: JOBOBJECTINFOCLASS) -> io::Result<T> {
     let mut answer = T::default();
+    let buffer = (&raw mut answer).cast();
+    let size = size_of::<T>() as u32;
     // SAFETY: the buffer has the size that is passed, and the caller vouches for its layout.
-    checked(unsafe {
-        QueryInformationJobObject(
-            job,
-            class,
-            (&raw mut answer).cast(),
-            size_of::<T>() as u32,
-            null_mut(),
-        )
-    })?;
+    checked(unsafe { QueryInformationJobObject(job, class, buffer, size, null_mut()) })?;
     Ok(answer)
 }
 
 fn limits(job: HANDLE) -> io::Result<JOBOBJECT_EXTENDED_LIMIT_INFORMATION> {
     // SAFETY: the structure belongs to the class.
-    unsafe { query(job, JobObjectExtendedLimitInformation) }
+    unsafe { information(job, JobObjectExtendedLimitInformation) }
 }
 
 /// Whether this process is in a job that lets its children out.
 pub fn may_leave_own_job() -> bool {
-    limits(null_mut())
-        .is_ok_and(|own| own.BasicLimitInformation.LimitFlags & JOB_OBJECT_LIMIT_BREAKAWAY_OK != 0)
+    let Ok(own) = limits(null_mut()) else {
+        return false;
+    };
+    own.BasicLimitInformation.LimitFlags & JOB_OBJECT_LIMIT_BREAKAWAY_OK != 0
+}
+
+/// A time in Windows' ticks of 100 nanoseconds.
+fn duration_of(ticks: i64) -> Option<Duration> {
+    let ticks = u64::try_from(ticks).ok()?;
+    Some(Duration::from_nanos(ticks * 100))
 }
 
 impl JobObject {
+    /// Makes a job whose processes end when its last handle closes. A name lets another process
+    /// find it.
     pub fn create(name: Option<String>, escape: Escape) -> io::Result<Self> {
         let name = name.map(wide);
+        let name_pointer = name.as_ref().map_or(null(), Vec::as_ptr);
         // SAFETY: the name is null or ends in a null, and nothing else owns the new handle.
-        let handle = unsafe {
-            HandleOrNull::from_raw_handle(CreateJobObjectW(
-                null(),
-                name.as_ref().map_or(null(), Vec::as_ptr),
-            ))
-        };
+        let handle =
+            unsafe { HandleOrNull::from_raw_handle(CreateJobObjectW(null(), name_pointer)) };
         let job_object = Self(handle.try_into().map_err(|_| io::Error::last_os_error())?);
-        let breakaway = if escape == Escape::Allowed {
-            JOB_OBJECT_LIMIT_BREAKAWAY_OK
-        } else {
-            0
+        let breakaway = match escape {
+            Escape::Allowed => JOB_OBJECT_LIMIT_BREAKAWAY_OK,
+            Escape::Forbidden => 0,
         };
         job_object.limit(JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE | breakaway)?;
         Ok(job_object)
     }
 
-    fn open(name: &str) -> Option<Self> {
+    /// Opens the job of this name, if it still exists.
+    pub fn open(name: &str) -> Option<Self> {
+        let name = wide(name);
         // SAFETY: the name ends in a null, and nothing else owns the new handle.
         let handle = unsafe {
-            HandleOrNull::from_raw_handle(OpenJobObjectW(
-                QUERY_AND_TERMINATE,
-                0,
-                wide(name).as_ptr(),
-            ))
+            HandleOrNull::from_raw_handle(OpenJobObjectW(QUERY_AND_TERMINATE, 0, name.as_ptr()))
         };
         handle.try_into().ok().map(Self)
     }
@@ -104,26 +101,19 @@ impl JobObject {
     fn limit(&self, flags: u32) -> io::Result<()> {
         let mut limits = JOBOBJECT_EXTENDED_LIMIT_INFORMATION::default();
         limits.BasicLimitInformation.LimitFlags = flags;
-        let (class, size) = (
-            JobObjectExtendedLimitInformation,
-            size_of_val(&limits) as u32,
-        );
+        let class = JobObjectExtendedLimitInformation;
+        let buffer = (&raw const limits).cast();
+        let size = size_of_val(&limits) as u32;
         // SAFETY: the structure belongs to the class, and has the size that is passed.
-        checked(unsafe {
-            SetInformationJobObject(
-                self.0.as_raw_handle(),
-                class,
-                (&raw const limits).cast(),
-                size,
-            )
-        })
+        checked(unsafe { SetInformationJobObject(self.0.as_raw_handle(), class, buffer, size) })
     }
 
     fn accounts(&self) -> io::Result<JOBOBJECT_BASIC_ACCOUNTING_INFORMATION> {
         // SAFETY: the structure belongs to the class.
-        unsafe { query(self.0.as_raw_handle(), JobObjectBasicAccountingInformation) }
+        unsafe { information(self.0.as_raw_handle(), JobObjectBasicAccountingInformation) }
     }
 
+    /// Puts a process in the job, and with it all that it starts later.
     pub fn adopt(&self, process: &Child) -> io::Result<()> {
         // SAFETY: both handles are open for as long as their owners are borrowed.
         checked(unsafe {
@@ -147,14 +137,16 @@ impl JobObject {
         true
     }
 
+    /// Whether no process is left. A job that cannot be asked counts as empty.
     pub fn is_empty(&self) -> bool {
-        !self
-            .accounts()
-            .is_ok_and(|accounts| accounts.ActiveProcesses > 0)
+        match self.accounts() {
+            Ok(accounts) => accounts.ActiveProcesses == 0,
+            Err(_) => true,
+        }
     }
 
-    /// The first of its processes, if there are very many.
-    fn process_ids(&self) -> Vec<u32> {
+    /// The ids of the job's processes, or of the first of them if there are very many.
+    pub fn process_ids(&self) -> Vec<u32> {
         #[repr(C)]
         #[derive(Default)]
         struct List {
@@ -163,17 +155,13 @@ impl JobObject {
             ids: [usize; 32],
         }
         let mut list = List::default();
-        let (class, size) = (JobObjectBasicProcessIdList, size_of::<List>() as u32);
-        // SAFETY: this is the layout of the class, with the size that is passed. A list that is too short makes the
-        // call fail, but is still filled.
+        let class = JobObjectBasicProcessIdList;
+        let buffer = (&raw mut list).cast();
+        let size = size_of::<List>() as u32;
+        // SAFETY: this is the layout of the class, with the size that is passed. A list that is too
+        // short makes the call fail, but is still filled.
         unsafe {
-            QueryInformationJobObject(
-                self.0.as_raw_handle(),
-                class,
-                (&raw mut list).cast(),
-                size,
-                null_mut(),
-            )
+            QueryInformationJobObject(self.0.as_raw_handle(), class, buffer, size, null_mut())
         };
         list.ids
             .iter()
@@ -198,37 +186,35 @@ impl JobObject {
         }
     }
 
-    /// The most memory that its processes have had committed together.
+    /// The most memory that the job's processes have had committed together.
     pub fn peak_memory(&self) -> Option<u64> {
-        limits(self.0.as_raw_handle())
-            .ok()
-            .map(|limits| limits.PeakJobMemoryUsed as u64)
-            .filter(|peak| *peak > 0)
+        let limits = limits(self.0.as_raw_handle()).ok()?;
+        let peak = limits.PeakJobMemoryUsed as u64;
+        (peak > 0).then_some(peak)
     }
 
+    /// What the job's processes have used together.
     pub fn usage(&self) -> Usage {
         let peak =
             limits(self.0.as_raw_handle()).map_or(0, |limits| limits.PeakProcessMemoryUsed as u64);
-        // Every process uses memory, so a job that shows none keeps no accounts, as under Wine.
-        let Some(accounts) = self.accounts().ok().filter(|_| peak > 0) else {
+        let Ok(accounts) = self.accounts() else {
             return Usage::default();
         };
-        let time = |ticks: i64| {
-            u64::try_from(ticks)
-                .ok()
-                .map(|ticks| Duration::from_nanos(ticks * 100))
-        };
+        // Every process uses memory, so a job that shows none keeps no accounts, as under Wine.
+        if peak == 0 {
+            return Usage::default();
+        }
         // SAFETY: the structure belongs to the class.
         let transfers: io::Result<JOBOBJECT_BASIC_AND_IO_ACCOUNTING_INFORMATION> = unsafe {
-            query(
+            information(
                 self.0.as_raw_handle(),
                 JobObjectBasicAndIoAccountingInformation,
             )
         };
         let transfers = transfers.ok().map(|accounts| accounts.IoInfo);
         Usage {
-            user: time(accounts.TotalUserTime),
-            system: time(accounts.TotalKernelTime),
+            user: duration_of(accounts.TotalUserTime),
+            system: duration_of(accounts.TotalKernelTime),
             peak_rss: Some(peak),
             page_faults: Some(accounts.TotalPageFaultCount.into()),
             context_switches: None,
@@ -236,78 +222,4 @@ impl JobObject {
             written_bytes: transfers.map(|transfers| transfers.WriteTransferCount),
         }
     }
-}
-
-/// The number in the names of a launcher's jobs. It is kept in a file, so that another process can find them.
-#[derive(Clone, Copy)]
-pub struct Record(u128);
-
-impl Record {
-    pub fn new() -> Self {
-        Self(fastrand::u128(..))
-    }
-
-    pub fn add_to(self, path: &Path) -> io::Result<()> {
-        File::options()
-            .create(true)
-            .append(true)
-            .open(path)?
-            .write_all(&self.0.to_le_bytes())
-    }
-
-    pub fn job_name(self, slot: usize) -> String {
-        format!("benchgate-{:032x}-{slot}", self.0)
-    }
-}
-
-/// The jobs of these slots that still exist, of every launcher that the file names.
-fn recorded_jobs(path: &Path, slots: Range<usize>) -> io::Result<Vec<JobObject>> {
-    let bytes = match std::fs::read(path) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Vec::new(),
-        bytes => bytes?,
-    };
-    let records = bytes
-        .as_chunks()
-        .0
-        .iter()
-        .map(|number| Record(u128::from_le_bytes(*number)));
-    let names = records.flat_map(|record| slots.clone().map(move |slot| record.job_name(slot)));
-    Ok(names.filter_map(|name| JobObject::open(&name)).collect())
-}
-
-/// Ends the services of these slots. Other commands need no help: their jobs ended with the launcher.
-pub fn end_recorded(path: &Path, slots: Range<usize>) -> io::Result<()> {
-    let services = slots.start.max(SERVICE_SLOTS.start)..slots.end.min(SERVICE_SLOTS.end);
-    recorded_jobs(path, services)?
-        .iter()
-        .try_for_each(JobObject::end)
-}
-
-/// The processes that steps have left, and that are still running.
-pub fn left_running(path: &Path) -> Vec<LeftProcess> {
-    let jobs = recorded_jobs(path, STEP_SLOTS).unwrap_or_default();
-    let ids = jobs
-        .iter()
-        .filter(|job_object| job_object.lingers())
-        .flat_map(JobObject::process_ids);
-    let ids = Vec::from_iter(ids.map(sysinfo::Pid::from_u32));
-    let Some(mut system) = (!ids.is_empty())
-        .then(|| sysinfo::System::new().ok())
-        .flatten()
-    else {
-        return Vec::new();
-    };
-    let facts = sysinfo::ProcessRefreshKind::nothing();
-    system.refresh_processes_specifics(sysinfo::ProcessesToUpdate::Some(&ids), true, facts);
-    let name = |id| {
-        system
-            .process(id)
-            .map(|process| process.name().to_string_lossy().into_owned())
-    };
-    ids.iter()
-        .map(|id| LeftProcess {
-            pid: id.as_u32(),
-            name: name(*id).unwrap_or_default(),
-        })
-        .collect()
 }

@@ -15,7 +15,7 @@ use windows_sys::Win32::System::Threading::{
     CreateEventW, INFINITE, SetEvent, WaitForMultipleObjects,
 };
 
-use super::checked;
+use super::calls::checked;
 use crate::runners::capture::Capture;
 use crate::runners::limits::TAIL_BYTES;
 use crate::runners::protocol::End;
@@ -23,7 +23,7 @@ use crate::runners::protocol::End;
 /// No pipe holds more than this many reads. A daemon may go on writing for ever.
 const LAST_READS: u32 = 32;
 
-/// Wakes the thread that waits for a process.
+/// An event that wakes the thread that waits for a process.
 #[derive(Clone)]
 pub struct Bell(Arc<OwnedHandle>);
 
@@ -31,9 +31,8 @@ impl Bell {
     pub fn new() -> io::Result<Self> {
         // SAFETY: every pointer may be null, and nothing else owns the new handle.
         let event = unsafe { HandleOrNull::from_raw_handle(CreateEventW(null(), 0, 0, null())) };
-        Ok(Self(Arc::new(
-            event.try_into().map_err(|_| io::Error::last_os_error())?,
-        )))
+        let event = OwnedHandle::try_from(event).map_err(|_| io::Error::last_os_error())?;
+        Ok(Self(Arc::new(event)))
     }
 
     pub fn ring(&self) {
@@ -53,18 +52,22 @@ impl Bell {
     }
 }
 
+/// What a drain shares with its thread.
 struct Shared {
     reader: PipeReader,
     command_ended: AtomicBool,
     failure: OnceLock<End>,
 }
 
+/// A pipe from a command, which a thread of its own empties.
 pub struct Drain {
     shared: Arc<Shared>,
     captured: Receiver<Capture>,
 }
 
 impl Shared {
+    /// Reads until the pipe closes, or until the command has ended and its output must have been
+    /// read.
     fn fill(&self, capture: &mut Capture, buffer: &mut [u8], bell: &Bell) {
         let mut reads_left = LAST_READS;
         while reads_left > 0
@@ -72,52 +75,69 @@ impl Shared {
         {
             if let Err(failure) = capture.take(&buffer[..count]) {
                 self.failure.get_or_init(|| failure);
-                return bell.ring();
+                bell.ring();
+                return;
             }
-            reads_left -= u32::from(self.command_ended.load(Ordering::Relaxed));
+            if self.command_ended.load(Ordering::Relaxed) {
+                reads_left -= 1;
+            }
         }
+    }
+
+    /// Throws away all further output, as a daemon that still holds the pipe must not block on it.
+    fn discard_rest(&self) {
+        while let Err(error) = io::copy(&mut &self.reader, &mut io::sink()) {
+            // `Drain::finish` may cancel a read here too.
+            if error.raw_os_error() != Some(ERROR_OPERATION_ABORTED as i32) {
+                return;
+            }
+        }
+    }
+}
+
+/// A pipe with a larger buffer. The default of 4 KiB would make a fast writer wait for this
+/// process.
+fn roomy_pipe() -> io::Result<(PipeReader, PipeWriter)> {
+    let mut reader = null_mut();
+    let mut writer = null_mut();
+    // SAFETY: the outputs are valid, and on success they are two handles that nothing else owns.
+    unsafe {
+        checked(CreatePipe(
+            &mut reader,
+            &mut writer,
+            null(),
+            TAIL_BYTES as u32,
+        ))?;
+        Ok((
+            PipeReader::from_raw_handle(reader),
+            PipeWriter::from_raw_handle(writer),
+        ))
     }
 }
 
 impl Drain {
     /// A pipe that is being drained, and its write end.
     pub fn open(mut capture: Capture, bell: &Bell) -> io::Result<(Self, PipeWriter)> {
-        let (mut reader, mut writer) = (null_mut(), null_mut());
-        // SAFETY: the outputs are valid, and on success they are two handles that nothing else owns.
-        let (reader, writer) = unsafe {
-            // The default size of 4 KiB would make a fast writer wait for this process.
-            checked(CreatePipe(
-                &mut reader,
-                &mut writer,
-                null(),
-                TAIL_BYTES as u32,
-            ))?;
-            (
-                PipeReader::from_raw_handle(reader),
-                PipeWriter::from_raw_handle(writer),
-            )
-        };
+        let (reader, writer) = roomy_pipe()?;
         let shared = Arc::new(Shared {
             reader,
             command_ended: AtomicBool::new(false),
             failure: OnceLock::new(),
         });
-        let (theirs, bell, (sender, captured)) =
-            (Arc::clone(&shared), bell.clone(), mpsc::channel());
+        let threads_share = Arc::clone(&shared);
+        let bell = bell.clone();
+        let (sender, captured) = mpsc::channel();
         let (announce, running) = mpsc::channel::<()>();
         std::thread::Builder::new().spawn(move || {
             let mut buffer = vec![0; TAIL_BYTES];
             drop(announce);
-            theirs.fill(&mut capture, &mut buffer, &bell);
+            threads_share.fill(&mut capture, &mut buffer, &bell);
             capture.finish();
-            // Nobody waits for it if the command could not be prepared.
+            // Nobody waits for the capture if the command could not be prepared.
             let _ = sender.send(capture);
-            // A daemon that still holds the pipe must not block on it. `finish` may cancel a read here too.
-            let was_cancelled =
-                |error: io::Error| error.raw_os_error() == Some(ERROR_OPERATION_ABORTED as i32);
-            while io::copy(&mut &theirs.reader, &mut io::sink()).is_err_and(was_cancelled) {}
+            threads_share.discard_rest();
         })?;
-        // It ends when the thread is up, so that the thread's start is not on the clock.
+        // This wait ends when the thread is up, so that the thread's start is not on the clock.
         let _ = running.recv();
         Ok((Self { shared, captured }, writer))
     }
@@ -131,13 +151,13 @@ impl Drain {
     pub fn finish(self) -> (Capture, Option<End>) {
         self.shared.command_ended.store(true, Ordering::Relaxed);
         loop {
-            match self.captured.recv_timeout(Duration::from_millis(2)) {
-                // SAFETY: the handle is open. Only a read that waits on an empty pipe is cancelled, so nothing is lost.
-                Err(RecvTimeoutError::Timeout) => unsafe {
-                    CancelIoEx(self.shared.reader.as_raw_handle(), null())
-                },
-                capture => return (capture.unwrap_or_default(), self.failure()),
-            };
+            let received = self.captured.recv_timeout(Duration::from_millis(2));
+            if !matches!(received, Err(RecvTimeoutError::Timeout)) {
+                return (received.unwrap_or_default(), self.failure());
+            }
+            // SAFETY: the handle is open. Only a read that waits on an empty pipe is cancelled, so
+            // nothing is lost.
+            unsafe { CancelIoEx(self.shared.reader.as_raw_handle(), null()) };
         }
     }
 }

@@ -18,7 +18,8 @@ use crate::model::{Command, Invocation};
 
 #[link(name = "ntdll")]
 unsafe extern "system" {
-    /// The standard library keeps the main thread's handle to itself, and finding it again would take milliseconds.
+    /// The standard library keeps the main thread's handle to itself, and finding it again would
+    /// take milliseconds.
     fn NtResumeProcess(process: HANDLE) -> i32;
 }
 
@@ -34,14 +35,17 @@ pub fn detach(command: &mut std::process::Command) {
     command.creation_flags(CREATE_NO_WINDOW | CREATE_NEW_PROCESS_GROUP | breakaway);
 }
 
-/// Children inherit every inheritable handle. A daemon would then hold open the pipes that this process was given.
+/// Keeps this process's standard handles from its children, which inherit every inheritable one.
+///
+/// A daemon would otherwise hold open the pipes that this process was given.
 pub fn keep_standard_handles_private() {
     for handle in [
         io::stdin().as_raw_handle(),
         io::stdout().as_raw_handle(),
         io::stderr().as_raw_handle(),
     ] {
-        // SAFETY: this only clears a flag. It fails for a handle that is absent, which cannot leak either.
+        // SAFETY: this only clears a flag. It fails for a handle that is absent, which cannot leak
+        // either.
         unsafe { SetHandleInformation(handle, HANDLE_FLAG_INHERIT, 0) };
     }
 }
@@ -50,37 +54,42 @@ fn invalid(why: &str) -> io::Error {
     io::Error::new(io::ErrorKind::InvalidInput, why)
 }
 
+/// The command for `cmd` to run a script.
+fn in_shell(script: &str) -> io::Result<std::process::Command> {
+    let script = script.trim();
+    if script.contains('\n') {
+        return Err(invalid(
+            "cmd would run only the first line of this script. Join the lines with &&",
+        ));
+    }
+    let Some(windows) = std::env::var_os("SystemRoot") else {
+        return Err(io::Error::other("SystemRoot is not set"));
+    };
+    let mut shell = std::process::Command::new(Path::new(&windows).join(r"System32\cmd.exe"));
+    // With /s, cmd takes off the outer quotes and leaves the rest as it is written.
+    shell.raw_arg(format!("/d /v:on /s /c \"{script}\""));
+    Ok(shell)
+}
+
+/// Does all that can be done for a command before the clock runs. It will start suspended.
 pub fn prepare(command: &Command) -> io::Result<std::process::Command> {
     let mut prepared = match &command.invocation {
         Invocation::Words(words) => {
-            let (program, arguments) = words
-                .split_first()
-                .ok_or_else(|| invalid("the command is empty"))?;
+            let Some((program, arguments)) = words.split_first() else {
+                return Err(invalid("the command is empty"));
+            };
             let mut prepared = std::process::Command::new(program);
             prepared.args(arguments);
             prepared
         }
         Invocation::Refused { why, .. } => return Err(invalid(why)),
-        Invocation::Shell(script) if script.trim().contains('\n') => {
-            return Err(invalid(
-                "cmd would run only the first line of this script. Join the lines with &&",
-            ));
-        }
-        Invocation::Shell(script) => {
-            let windows = std::env::var_os("SystemRoot")
-                .ok_or_else(|| io::Error::other("SystemRoot is not set"))?;
-            let mut prepared =
-                std::process::Command::new(Path::new(&windows).join(r"System32\cmd.exe"));
-            // With /s, cmd takes off the outer quotes and leaves the rest as it is written.
-            prepared.raw_arg(format!("/d /v:on /s /c \"{}\"", script.trim()));
-            prepared
-        }
+        Invocation::Shell(script) => in_shell(script)?,
     };
+    // The case of a variable's name means nothing on Windows.
     let mut surroundings = command.surroundings.clone();
-    surroundings
-        .unset_env
-        .iter_mut()
-        .for_each(|name| name.make_ascii_uppercase());
+    for name in &mut surroundings.unset_env {
+        name.make_ascii_uppercase();
+    }
     for (name, _) in std::env::vars_os() {
         if surroundings.hides(&name.to_string_lossy().to_ascii_uppercase()) {
             prepared.env_remove(name);
@@ -94,16 +103,22 @@ pub fn prepare(command: &Command) -> io::Result<std::process::Command> {
     Ok(prepared)
 }
 
+/// Starts a prepared command inside this Job Object.
 pub fn start(command: &mut std::process::Command, job_object: &JobObject) -> io::Result<Child> {
     let mut process = command.spawn()?;
-    // SAFETY: `process` owns the handle, which has every access right.
-    let resume =
-        |()| match unsafe { RtlNtStatusToDosError(NtResumeProcess(process.as_raw_handle())) } {
-            0 => Ok(()),
-            code => Err(io::Error::from_raw_os_error(code as i32)),
-        };
-    match job_object.adopt(&process).and_then(resume) {
-        Ok(()) => Ok(process),
-        Err(error) => process.kill().and(Err(error)),
+    if let Err(error) = resume_in(job_object, &process) {
+        process.kill()?;
+        return Err(error);
     }
+    Ok(process)
+}
+
+fn resume_in(job_object: &JobObject, process: &Child) -> io::Result<()> {
+    job_object.adopt(process)?;
+    // SAFETY: `process` owns the handle, which has every access right.
+    let code = unsafe { RtlNtStatusToDosError(NtResumeProcess(process.as_raw_handle())) };
+    if code != 0 {
+        return Err(io::Error::from_raw_os_error(code as i32));
+    }
+    Ok(())
 }

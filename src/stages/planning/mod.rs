@@ -346,10 +346,9 @@ fn host_warnings(suite: &Suite, given: &PlanInputs) -> Vec<String> {
             "This machine has {found} of {what}, and the suite asks for {wanted}."
         ))
     };
-    let free = needs.free_disk.and_then(|_| {
-        root.ancestors()
-            .find_map(|folder| free_bytes(folder, false).ok())
-    });
+    let free = needs
+        .free_disk
+        .and_then(|_| root.ancestors().find_map(|folder| free_bytes(folder).ok()));
     let in_memory =
         || is_in_memory(root) && user_state::folder().map_or(true, |folder| is_in_memory(&folder));
     let warnings = [

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use crate::model::{Availability, Command, Step};
-use crate::runners::Launcher;
+use crate::runners::{Launcher, OnInterrupt};
 use crate::stages::error::{StageError, StageResult};
 
 pub struct Prober<'a> {
@@ -17,7 +17,9 @@ impl Prober<'_> {
         if let Some(answer) = self.answers.get(&command) {
             return Ok(answer.clone());
         }
-        let outcome = self.launcher.run_step(&command, step.time_limit(), true)?;
+        let outcome = self
+            .launcher
+            .run_step(&command, step.time_limit(), OnInterrupt::Stop)?;
         let answer = match (
             outcome.failed_end(),
             outcome.last_words(3).replace('\n', " "),

@@ -7,12 +7,14 @@ use perf_event::events::{Event, Hardware, Software};
 
 use crate::model::Gauge;
 
+/// One of the kernel's counters, which counts for the commands that start after it is opened.
 pub struct Counter {
     counter: perf_event::Counter,
-    /// From what it counts to the metric's unit.
+    /// The factor from what is counted to the metric's unit.
     scale: f64,
 }
 
+/// The event that a gauge counts, and the factor to its unit.
 fn event_of(gauge: Gauge) -> Option<(Event, f64)> {
     match gauge {
         Gauge::Instructions => Some((Hardware::INSTRUCTIONS.into(), 1.0)),
@@ -25,44 +27,65 @@ fn event_of(gauge: Gauge) -> Option<(Event, f64)> {
     }
 }
 
-/// A CPU has few counters, and the kernel lets more than that take turns. One that never had a turn tells nothing.
+/// The count for the whole time.
+///
+/// A CPU has few counters, and the kernel lets more than that take turns. One that never had a turn
+/// tells nothing.
 fn extrapolated(count: u64, enabled: u64, running: u64) -> Option<f64> {
     (running > 0).then(|| count as f64 * (enabled as f64 / running as f64))
 }
 
 impl Counter {
-    /// It is this process's own, and stays off here. Each child inherits it, and turns it on with its exec.
-    pub fn open(gauge: Gauge) -> Option<io::Result<Self>> {
-        let (event, scale) = event_of(gauge)?;
+    /// Opens the counter of a gauge, if the gauge is one.
+    ///
+    /// The counter is this process's own, and stays off here. Each child inherits it, and turns it
+    /// on with its exec.
+    pub fn open(gauge: Gauge) -> io::Result<Option<Self>> {
+        let Some((event, scale)) = event_of(gauge) else {
+            return Ok(None);
+        };
         let mut builder = Builder::new().kind(event);
         builder.inherit(true).enable_on_exec(true);
-        Some(builder.build().map(|counter| Self { counter, scale }))
+        let counter = builder.build()?;
+        Ok(Some(Self { counter, scale }))
     }
 
+    /// Tries the counter on some work of this thread, since a virtual machine may offer one that
+    /// stays at zero.
+    fn counts_anything(mut self) -> io::Result<bool> {
+        self.counter.enable()?;
+        // Random branches and a large buffer cause every kind of event.
+        let work: Vec<Option<u64>> = (0..1 << 20)
+            .map(|_| fastrand::bool().then(|| fastrand::u64(..)))
+            .collect();
+        std::hint::black_box(work);
+        Ok(self.read().is_some_and(|count| count > 0.0))
+    }
+
+    /// The count so far, in the metric's unit.
     pub fn read(&mut self) -> Option<f64> {
         let found = self.counter.read_count_and_time().ok()?;
-        Some(extrapolated(found.count, found.time_enabled, found.time_running)? * self.scale)
+        let count = extrapolated(found.count, found.time_enabled, found.time_running)?;
+        Some(count * self.scale)
     }
 }
 
-/// Tries it on some work of this thread, since a virtual machine may offer a counter that stays at zero.
+/// Why this machine cannot count a gauge, if the gauge is a counter.
 pub fn obstacle(gauge: Gauge) -> Option<String> {
-    let try_out = |mut counter: Counter| {
-        counter.counter.enable()?;
-        std::hint::black_box(Vec::from_iter(
-            (0..1 << 20).map(|_| fastrand::bool().then(|| fastrand::u64(..))),
-        ));
-        Ok(counter.read().is_some_and(|count| count > 0.0))
+    let works = match Counter::open(gauge) {
+        Ok(None) => return None,
+        Ok(Some(counter)) => counter.counts_anything(),
+        Err(error) => Err(error),
     };
-    match Counter::open(gauge)?.and_then(try_out) {
-        Ok(true) => None,
-        Err(error) if error.kind() == io::ErrorKind::PermissionDenied => Some(
-            "counters are forbidden here. Set the sysctl kernel.perf_event_paranoid to 2, and in a container allow \
-             perf_event_open"
-                .to_owned(),
-        ),
-        _ => Some("this machine has no such counter, like many virtual ones. Use cpu, or --duet".to_owned()),
-    }
+    let why = match works {
+        Ok(true) => return None,
+        Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {
+            "counters are forbidden here. Set the sysctl kernel.perf_event_paranoid to 2, and in \
+             a container allow perf_event_open"
+        }
+        _ => "this machine has no such counter, like many virtual ones. Use cpu, or --duet",
+    };
+    Some(why.to_owned())
 }
 
 #[cfg(test)]

@@ -4,22 +4,20 @@ use std::time::Duration;
 
 use crate::runners::unix::processes::Process;
 
-/// A process's memory, in which a page that n processes share counts 1/n. One that is exiting has none.
+/// A process's memory, in which a page that n processes share counts 1/n. One that is exiting has
+/// none.
 pub fn proportional_size(pid: i32) -> Option<u64> {
     let sums = std::fs::read_to_string(format!("/proc/{pid}/smaps_rollup")).ok()?;
-    let kibibytes = sums
-        .lines()
-        .find_map(|line| line.strip_prefix("Pss:"))?
-        .trim_end_matches("kB")
-        .trim();
-    Some(kibibytes.parse::<u64>().ok()? << 10)
+    let size = sums.lines().find_map(|line| line.strip_prefix("Pss:"))?;
+    let kibibytes: u64 = size.trim_end_matches("kB").trim().parse().ok()?;
+    Some(kibibytes << 10)
 }
 
 /// From a `vfork` to its exec, a child has its parent's memory, and reports all of that as its own.
 fn borrows_memory(process: &Process) -> bool {
     const KCMP_VM: libc::c_int = 1;
     // SAFETY: the call only compares two processes, and takes no pointer.
-    unsafe {
+    let order = unsafe {
         libc::syscall(
             libc::SYS_kcmp,
             process.identity.pid,
@@ -27,8 +25,9 @@ fn borrows_memory(process: &Process) -> bool {
             KCMP_VM,
             0_usize,
             0_usize,
-        ) == 0
-    }
+        )
+    };
+    order == 0
 }
 
 fn has_memory(pid: i32) -> bool {
@@ -36,49 +35,54 @@ fn has_memory(pid: i32) -> bool {
         .is_ok_and(|pages| !pages.starts_with("0 "))
 }
 
-/// The sum for all of them, with each shared page counted once.
+/// The memory of these processes together, with each shared page counted once.
 pub fn memory(processes: &[Process]) -> Option<u64> {
-    let pids = processes
-        .iter()
-        .filter(|process| !borrows_memory(process))
-        .map(|process| process.identity.pid);
-    let sizes = Vec::from_iter(pids.filter_map(|pid| Some((pid, proportional_size(pid)?))));
-    // One that has ended meanwhile has left its share of each page to those that were read after it.
+    let mut sizes = Vec::new();
+    for process in processes {
+        let pid = process.identity.pid;
+        if !borrows_memory(process)
+            && let Some(bytes) = proportional_size(pid)
+        {
+            sizes.push((pid, bytes));
+        }
+    }
+    // One that has ended meanwhile has left its share of each page to those that were read after
+    // it.
+    sizes.retain(|(pid, _)| has_memory(*pid));
     sizes
         .into_iter()
-        .filter(|(pid, _)| has_memory(*pid))
         .map(|(_, bytes)| bytes)
         .reduce(u64::saturating_add)
 }
 
-/// That of all its threads, to the nanosecond.
+/// The CPU time of all of a process's threads, to the nanosecond.
 fn own_time(pid: i32) -> Option<Duration> {
     let mut clock = 0;
     // SAFETY: a zeroed `timespec` is valid, and each pointer leads to a local.
     let time = unsafe {
         let mut time: libc::timespec = std::mem::zeroed();
-        (libc::clock_getcpuclockid(pid, &mut clock) == 0
-            && libc::clock_gettime(clock, &mut time) == 0)
-            .then_some(time)
-    }?;
+        if libc::clock_getcpuclockid(pid, &mut clock) != 0 {
+            return None;
+        }
+        if libc::clock_gettime(clock, &mut time) != 0 {
+            return None;
+        }
+        time
+    };
     Some(Duration::new(time.tv_sec as u64, time.tv_nsec as u32))
 }
 
-/// That of the children which it has collected. The kernel tells it only in ticks.
+/// The CPU time of the children that a process has collected. The kernel tells it only in ticks.
 fn collected_time(pid: i32) -> Option<Duration> {
     const TICK: Duration = Duration::from_millis(10);
     const FIRST_FIELD: usize = 13;
     let status = std::fs::read(format!("/proc/{pid}/stat")).ok()?;
     let status = String::from_utf8_lossy(&status);
-    let fields = status
-        .rsplit_once(") ")?
-        .1
-        .split(' ')
-        .skip(FIRST_FIELD)
-        .take(2);
-    fields
-        .map(|ticks| Some(TICK * ticks.parse::<u32>().ok()?))
-        .sum()
+    let (_, after_name) = status.rsplit_once(") ")?;
+    let mut fields = after_name.split(' ').skip(FIRST_FIELD);
+    let user: u32 = fields.next()?.parse().ok()?;
+    let system: u32 = fields.next()?.parse().ok()?;
+    Some(TICK * user + TICK * system)
 }
 
 /// The CPU time so far of a keeper's processes, and of those that have ended.
@@ -87,11 +91,7 @@ pub fn cpu_time(keeper: &Process, processes: &[Process]) -> Option<Duration> {
     let living = pids()
         .filter_map(own_time)
         .reduce(Duration::saturating_add)?;
-    Some(
-        living
-            + pids()
-                .chain([keeper.identity.pid])
-                .filter_map(collected_time)
-                .sum(),
-    )
+    let parents = pids().chain([keeper.identity.pid]);
+    let ended: Duration = parents.filter_map(collected_time).sum();
+    Some(living + ended)
 }

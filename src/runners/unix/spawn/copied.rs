@@ -12,7 +12,7 @@ use crate::runners::protocol::End;
 use crate::runners::unix::signals;
 use crate::runners::unix::slots::SlotPid;
 
-/// Becomes readable whenever any child exits.
+/// A socket that becomes readable whenever any child exits.
 struct ChildSignals {
     reader: UnixStream,
     registration: SigId,
@@ -24,14 +24,17 @@ impl Drop for ChildSignals {
     }
 }
 
+/// A command with all that its start needs, made before the clock runs.
 pub struct Ready {
     command: Prepared,
     slot: SlotPid,
     exits: ChildSignals,
     /// The exec closes this pipe. Only a failure writes to it.
-    failure: (PipeReader, PipeWriter),
+    failure_reader: PipeReader,
+    failure_writer: PipeWriter,
 }
 
+/// A child that has been started, and not yet collected.
 pub struct Running {
     pid: Pid,
     command: Prepared,
@@ -51,21 +54,24 @@ impl Ready {
     pub fn new(command: Prepared, slot: SlotPid) -> io::Result<Self> {
         let (reader, writer) = UnixStream::pair()?;
         reader.set_nonblocking(true)?;
+        let registration = signal_hook::low_level::pipe::register(libc::SIGCHLD, writer)?;
         let exits = ChildSignals {
             reader,
-            registration: signal_hook::low_level::pipe::register(libc::SIGCHLD, writer)?,
+            registration,
         };
-        let failure = io::pipe()?;
-        rustix::io::ioctl_fionbio(&failure.0, true)?;
+        let (failure_reader, failure_writer) = io::pipe()?;
+        rustix::io::ioctl_fionbio(&failure_reader, true)?;
         Ok(Self {
             command,
             slot,
             exits,
-            failure,
+            failure_reader,
+            failure_writer,
         })
     }
 
-    /// Turns the calling process into the command. It allocates nothing, and returns only with an error.
+    /// Turns the calling process into the command. It allocates nothing, and returns only with an
+    /// error.
     fn execute(&self, streams: [Option<BorrowedFd>; 3]) -> io::Result<()> {
         let command = &self.command;
         // SAFETY: each pointer leads to a terminated string or list that `command` owns.
@@ -73,9 +79,9 @@ impl Ready {
             checked(libc::setpgid(0, 0))?;
             self.slot.note(libc::getpid());
             for (number, stream) in (0..).zip(streams) {
-                stream.map_or(Ok(()), |stream| {
-                    checked(libc::dup2(stream.as_raw_fd(), number))
-                })?;
+                if let Some(stream) = stream {
+                    checked(libc::dup2(stream.as_raw_fd(), number))?;
+                }
             }
             checked(libc::chdir(command.cwd.as_ptr()))?;
             signals::let_through()?;
@@ -87,28 +93,34 @@ impl Ready {
         }
     }
 
-    /// A stream that is not given is this process's own.
+    /// Starts the command with this stdin, stdout and stderr. One that is not given is this
+    /// process's own.
     pub fn start(self, streams: [Option<BorrowedFd>; 3]) -> io::Result<Running> {
         // SAFETY: the child makes async-signal-safe calls alone, and never returns.
-        let pid = unsafe {
-            let pid = libc::fork();
-            if pid == 0 {
-                let error = self
-                    .execute(streams)
-                    .err()
-                    .and_then(|error| error.raw_os_error());
-                let _ = (&self.failure.1).write(&error.unwrap_or(libc::EINVAL).to_ne_bytes());
-                libc::_exit(127);
-            }
-            pid
+        let pid = unsafe { libc::fork() };
+        if pid == 0 {
+            self.run_as_child(streams);
+        }
+        let Some(pid) = Pid::from_raw(pid.max(0)) else {
+            return Err(io::Error::last_os_error());
         };
-        let pid = Pid::from_raw(pid.max(0)).ok_or_else(io::Error::last_os_error)?;
         Ok(Running {
             pid,
             command: self.command,
             exits: self.exits,
-            failure: self.failure.0,
+            failure: self.failure_reader,
         })
+    }
+
+    /// Becomes the command, or tells the parent why it could not. It is async-signal-safe.
+    fn run_as_child(&self, streams: [Option<BorrowedFd>; 3]) -> ! {
+        let failure = self.execute(streams).err();
+        let number = failure
+            .and_then(|error| error.raw_os_error())
+            .unwrap_or(libc::EINVAL);
+        let _ = (&self.failure_writer).write(&number.to_ne_bytes());
+        // SAFETY: it ends the child at once, and runs none of the launcher's clean-up.
+        unsafe { libc::_exit(127) }
     }
 }
 
@@ -117,32 +129,27 @@ impl Running {
         self.pid
     }
 
-    /// Becomes readable when the process may have exited.
+    /// A descriptor that becomes readable when the process may have exited.
     pub fn wakeup(&self) -> BorrowedFd<'_> {
         self.exits.reader.as_fd()
     }
 
-    /// Whether it has, after such a wakeup.
+    /// Whether the process has exited, after a wakeup.
     pub fn confirm_exit(&mut self) -> bool {
-        while self
-            .exits
-            .reader
-            .read(&mut [0; 64])
-            .is_ok_and(|count| count > 0)
-        {}
+        // The socket is emptied, so that only a later exit wakes the launcher again.
+        while let Ok(1..) = self.exits.reader.read(&mut [0; 64]) {}
         let only_look = WaitIdOptions::EXITED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT;
         waitid(WaitId::Pid(self.pid), only_look).is_ok_and(|status| status.is_some())
     }
 
-    /// Takes the end of the collected process, and gives that of the command, which may never have started.
+    /// Takes the end of the collected process, and gives that of the command, which may never have
+    /// started.
     pub fn finish(mut self, end: End) -> End {
-        let mut error = [0; 4];
-        let Ok(()) = self.failure.read_exact(&mut error) else {
+        let mut number = [0; 4];
+        if self.failure.read_exact(&mut number).is_err() {
             return end;
-        };
-        End::unstarted(
-            &self.command.describe(),
-            &io::Error::from_raw_os_error(i32::from_ne_bytes(error)),
-        )
+        }
+        let error = io::Error::from_raw_os_error(i32::from_ne_bytes(number));
+        End::unstarted(&self.command.describe(), &error)
     }
 }

@@ -1,5 +1,6 @@
-//! The quick way, for Linux: the child shares this process's memory until its exec, so nothing is copied or mapped.
-//! Unlike `vfork` it does not suspend the parent, whose waking would be on the clock.
+//! The quick way, for Linux: the child shares this process's memory until its exec, so nothing is
+//! copied or mapped. Unlike `vfork` it does not suspend the parent, whose waking would be on the
+//! clock.
 //!
 //! So the two run at once in one address space, and the child keeps to three rules:
 //! - It calls the kernel directly. The C library would write to `errno`, which the two share.
@@ -15,6 +16,7 @@ use std::ptr::NonNull;
 use std::rc::Rc;
 use std::sync::atomic::{AtomicI32, Ordering};
 
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::process::{Pid, Signal, kill_process};
 
 use super::Prepared;
@@ -28,21 +30,25 @@ const STACK_WORDS: usize = 2048;
 struct Frame {
     command: Prepared,
     slot: SlotPid,
-    /// For stdin, stdout and stderr, or -1. The child has its own copies of the descriptors.
+    /// The descriptors for stdin, stdout and stderr, or -1. The child has its own copies of them.
     streams: [AtomicI32; 3],
     /// Why the child could not become the command.
     error: AtomicI32,
-    /// A pointer and not a box, so that nothing here claims the memory while the child writes to it.
+    /// A pointer and not a box, so that nothing here claims the memory while the child writes to
+    /// it.
     stack: NonNull<[MaybeUninit<u128>]>,
 }
 
 impl Drop for Frame {
     fn drop(&mut self) {
-        // SAFETY: it came from a box, and `Running` lets go of a frame only once the child has exited.
+        // SAFETY: it came from a box, and `Running` lets go of a frame only once the child has
+        // exited.
         drop(unsafe { Box::from_raw(self.stack.as_ptr()) });
     }
 }
 
+/// Calls the kernel without the C library. An error is given by its number.
+///
 /// # Safety
 /// The arguments must be valid for the call, and the call must write to no memory of this process.
 unsafe fn system_call(
@@ -67,12 +73,12 @@ impl Frame {
     fn execute(&self) -> Result<usize, i32> {
         let command = &self.command;
         let no_signals = 0_u64;
-        // SAFETY: each pointer leads to a terminated string or list that `command` owns, or to a local. None of these
-        // calls writes to memory.
+        // SAFETY: each pointer leads to a terminated string or list that `command` owns, or to a
+        // local. None of these calls writes to memory.
         unsafe {
             system_call(libc::SYS_setpgid, [0; 4])?;
-            self.slot
-                .note(system_call(libc::SYS_getpid, [0; 4])? as i32);
+            let pid = system_call(libc::SYS_getpid, [0; 4])?;
+            self.slot.note(pid as i32);
             for (number, stream) in self.streams.iter().enumerate() {
                 if let Ok(stream) = usize::try_from(stream.load(Ordering::Relaxed)) {
                     system_call(libc::SYS_dup3, [stream, number, 0, 0])?;
@@ -86,83 +92,77 @@ impl Frame {
                 size_of::<u64>(),
             ];
             system_call(libc::SYS_rt_sigprocmask, mask)?;
-            let lists =
-                [&command.arguments, &command.environment].map(|list| list.as_ptr() as usize);
-            system_call(
-                libc::SYS_execve,
-                [command.program().as_ptr() as usize, lists[0], lists[1], 0],
-            )
+            let program = command.program().as_ptr() as usize;
+            let arguments = command.arguments.as_ptr() as usize;
+            let environment = command.environment.as_ptr() as usize;
+            system_call(libc::SYS_execve, [program, arguments, environment, 0])
         }
     }
 }
 
-/// What it returns is the child's exit code.
+/// The child's entry point, which returns its exit code if the exec fails.
 extern "C" fn child(frame: *mut c_void) -> c_int {
     // SAFETY: `Running` keeps the frame until this child has exited, and nobody has it mutably.
     let frame = unsafe { &*frame.cast::<Frame>() };
-    frame
-        .error
-        .store(frame.execute().err().unwrap_or(0), Ordering::Release);
+    let error = frame.execute().err().unwrap_or(0);
+    frame.error.store(error, Ordering::Release);
     127
 }
 
+/// A command with all that its start needs, made before the clock runs.
 pub struct Ready(Rc<Frame>);
 
+/// A child that has been started, and not yet collected.
 pub struct Running {
     pid: Pid,
-    /// Becomes readable when the process exits.
+    /// This descriptor becomes readable when the process exits.
     exit: OwnedFd,
-    /// Only `finish` frees it. The frame of a child that cannot be ended is lost instead.
+    /// Only `finish` frees the frame. That of a child that cannot be ended is lost instead.
     frame: ManuallyDrop<Rc<Frame>>,
 }
 
 impl Ready {
     pub fn new(command: Prepared, slot: SlotPid) -> io::Result<Self> {
         let stack = NonNull::from(Box::leak(Box::new_uninit_slice(STACK_WORDS)));
-        Ok(Self(Rc::new(Frame {
+        let frame = Frame {
             command,
             slot,
             streams: [-1; 3].map(AtomicI32::new),
-            error: 0.into(),
+            error: AtomicI32::new(0),
             stack,
-        })))
+        };
+        Ok(Self(Rc::new(frame)))
     }
 
-    /// A stream that is not given is this process's own.
+    /// Starts the command with this stdin, stdout and stderr. One that is not given is this
+    /// process's own.
     pub fn start(self, streams: [Option<BorrowedFd>; 3]) -> io::Result<Running> {
         for (kept, stream) in self.0.streams.iter().zip(streams) {
-            kept.store(
-                stream.map_or(-1, |stream| stream.as_raw_fd()),
-                Ordering::Relaxed,
-            );
+            let descriptor = stream.map_or(-1, |stream| stream.as_raw_fd());
+            kept.store(descriptor, Ordering::Relaxed);
         }
         let mut exit: RawFd = -1;
         let flags = libc::CLONE_VM | libc::CLONE_PIDFD | libc::SIGCHLD;
-        // SAFETY: the stack is aligned and is the child's alone. The frame is not freed while the child lives.
+        // SAFETY: the stack is aligned and is the child's alone. The frame is not freed while the
+        // child lives.
         let pid = unsafe {
             let stack_top = self.0.stack.cast::<u128>().add(STACK_WORDS).as_ptr();
-            libc::clone(
-                child,
-                stack_top.cast(),
-                flags,
-                Rc::as_ptr(&self.0).cast_mut().cast(),
-                &raw mut exit,
-            )
+            let frame = Rc::as_ptr(&self.0).cast_mut();
+            libc::clone(child, stack_top.cast(), flags, frame.cast(), &raw mut exit)
         };
-        let pid = Pid::from_raw(pid.max(0)).ok_or_else(io::Error::last_os_error)?;
+        let Some(pid) = Pid::from_raw(pid.max(0)) else {
+            return Err(io::Error::last_os_error());
+        };
         let frame = ManuallyDrop::new(self.0);
         if exit < 0 {
             // An older kernel passes over the flag, and starts the child all the same.
             kill_process(pid, Signal::KILL)?;
-            children::collect(Some(pid))?;
+            children::collect(pid)?;
             return Err(io::Error::other("benchgate needs Linux 5.3 or later"));
         }
         // SAFETY: the kernel has just made this descriptor, and nothing else owns it.
-        Ok(Running {
-            pid,
-            exit: unsafe { OwnedFd::from_raw_fd(exit) },
-            frame,
-        })
+        let exit = unsafe { OwnedFd::from_raw_fd(exit) };
+        Ok(Running { pid, exit, frame })
     }
 }
 
@@ -171,34 +171,37 @@ impl Running {
         self.pid
     }
 
-    /// Becomes readable when the process may have exited.
+    /// A descriptor that becomes readable when the process may have exited.
     pub fn wakeup(&self) -> BorrowedFd<'_> {
         self.exit.as_fd()
     }
 
-    /// Whether it has, after such a wakeup.
+    /// Whether the process has exited, after a wakeup. Here nothing else causes one.
     pub fn confirm_exit(&mut self) -> bool {
         true
     }
 
-    /// Takes the end of the collected process, and gives that of the command, which may never have started.
+    /// Takes the end of the collected process, and gives that of the command, which may never have
+    /// started.
     pub fn finish(self, end: End) -> End {
         let end = match self.frame.error.load(Ordering::Acquire) {
             0 => end,
-            error => End::unstarted(
-                &self.frame.command.describe(),
-                &io::Error::from_raw_os_error(error),
-            ),
+            number => {
+                let error = io::Error::from_raw_os_error(number);
+                End::unstarted(&self.frame.command.describe(), &error)
+            }
         };
-        // The kernel is asked, and not the caller believed: a child that lives may still be using the frame.
-        let mut exit = [rustix::event::PollFd::new(
-            &self.exit,
-            rustix::event::PollFlags::IN,
-        )];
-        let polled = rustix::event::poll(&mut exit, Some(&rustix::event::Timespec::default()));
-        if polled.is_ok() && exit[0].revents().contains(rustix::event::PollFlags::IN) {
+        // The kernel is asked, and not the caller believed: a child that lives may still be using
+        // the frame.
+        if self.has_exited() {
             drop(ManuallyDrop::into_inner(self.frame));
         }
         end
+    }
+
+    fn has_exited(&self) -> bool {
+        let mut exit = [PollFd::new(&self.exit, PollFlags::IN)];
+        let no_wait = Timespec::default();
+        poll(&mut exit, Some(&no_wait)).is_ok() && exit[0].revents().contains(PollFlags::IN)
     }
 }
