@@ -1,198 +1,210 @@
-//! Reasons why a verdict may not be about the tools. Each stands beside its verdict wherever that is shown.
+//! Finds the reasons why a verdict may not be about the tools. Each stands beside its verdict wherever that is shown.
 
 use std::collections::BTreeSet;
 
 use lazy_regex::regex_is_match;
 
-use super::comparison::{Comparison, Verdict};
+use super::comparison::Comparison;
 use super::samples::Samples;
-use super::tail::{FAR, NEAR};
-use crate::model::{
-    CellId, DUET_CPU, Gauge, PEAK_RSS, RunState, WALL, counted, is_interpreter, metric_words, quote,
-};
+use super::tail::NEAR;
+use super::verdict::Verdict;
+use super::warning::Warning;
+use crate::model::{CellId, DUET_CPU, Gauge, RunState, WALL, is_interpreter, quote};
 
 /// Past this ratio the two sides of a duet are hardly alike, and may disturb each other unequally.
 const UNLIKE_RATIO: f64 = 1.2;
+
 /// A shorter command is over within about one turn on the CPU.
 const SHORTEST_DUET_SECONDS: f64 = 0.005;
+
 const SHORTEST_SAMPLED_SECONDS: f64 = 0.02;
 
-/// Whether every value is a multiple of some power of ten that is more than `margin` of the first.
-fn is_coarse<'a>(mut values: impl Iterator<Item = &'a f64> + Clone, margin: f64) -> bool {
-    let Some(first) = values.clone().next().filter(|first| **first > 0.0) else {
-        return false;
-    };
-    let step = 10_f64.powf((first * margin).log10().floor() + 1.0);
-    values.all(|value| (value / step - (value / step).round()).abs() < 1e-9)
-}
-
-/// Those that hold for all that is compared between a cell and its reference.
-pub fn of_sides(samples: &Samples, sides: [CellId; 2]) -> Vec<String> {
+/// The warnings that hold for all that is compared between a cell and its reference.
+pub fn of_sides(samples: &Samples, cell: CellId, reference: CellId) -> Vec<Warning> {
     let run = samples.run;
-    let mut caveats = Vec::new();
-    let [own, theirs] = sides.map(|side| &run.plan.cells[side].conditions);
-    let unlike = own
-        .keys()
-        .chain(theirs.keys())
-        .filter(|key| own.get(*key) != theirs.get(*key));
-    let unlike = Vec::from_iter(BTreeSet::from_iter(unlike.cloned())).join(", ");
-    if !unlike.is_empty() {
-        caveats.push(format!(
-            "unlike sides: their untimed steps or settings differ ({unlike}), and the gap may be due to that"
-        ));
+    let mut warnings = Vec::new();
+
+    let keys = unlike_conditions(run, cell, reference);
+    let are_alike = keys.is_empty();
+    if !are_alike {
+        warnings.push(Warning::UnlikeSides { keys });
     }
-    let lacks_output = |cell: CellId| {
-        run.cells[cell].has_run_without_output || samples.row_count(cell) == Some(0.0)
-    };
-    for [side, other] in [sides, [sides[1], sides[0]]] {
-        if lacks_output(side) && run.cells[other].has_output && !lacks_output(other) {
-            let [silent, other] = [side, other].map(|cell| run.plan.cell_label(cell));
-            caveats
-                .push(format!("no output: {silent} wrote none, and may have done no work, where {other} wrote some"));
+
+    for (silent, other) in [(cell, reference), (reference, cell)] {
+        let other_has_output = run.cells[other].has_output && !lacks_output(samples, other);
+        if other_has_output && lacks_output(samples, silent) {
+            warnings.push(Warning::NoOutput { silent, other });
         }
     }
-    if !run.settings.has_rules_of_release_1() && unlike.is_empty() && are_the_same(run, sides) {
-        caveats.push(
-            "same program: both sides are the same bytes, with the same arguments".to_owned(),
-        );
+
+    if are_alike && !run.settings.has_rules_of_release_1() && are_the_same(run, cell, reference) {
+        warnings.push(Warning::SameProgram);
     }
-    caveats
+    warnings
 }
 
-pub fn of_figures(samples: &Samples, comparison: &Comparison) -> Vec<String> {
-    let run = samples.run;
-    let sides = [comparison.cell, comparison.reference_cell];
-    let mut caveats = Vec::new();
-    for side in sides
-        .into_iter()
-        .filter(|side| samples.is_at_memory_floor(*side, &comparison.metric))
-    {
-        let label = run.plan.cell_label(side);
-        caveats.push(format!(
-            "at the launcher's floor: the true {PEAK_RSS} of {label} may be far lower"
-        ));
+/// The warnings that come from the figures of one comparison.
+pub fn of_figures(samples: &Samples, comparison: &Comparison) -> Vec<Warning> {
+    let metric = &comparison.metric.name;
+    let mut warnings = Vec::new();
+
+    for cell in [comparison.cell, comparison.reference_cell] {
+        if samples.is_at_memory_floor(cell, metric) {
+            warnings.push(Warning::AtMemoryFloor { cell });
+        }
     }
-    let values = sides
-        .iter()
-        .flat_map(|side| samples.series(*side, comparison.subject()));
-    // A count has no digits that could be missing.
-    let is_exact = comparison.info.may_be_zero;
-    if comparison.verdict == Verdict::Equivalent
-        && !is_exact
-        && is_coarse(values, comparison.margin)
-    {
-        caveats.push(
-            "rounded: the metric has too few digits to show a difference of the margin's size"
-                .to_owned(),
-        );
+    if is_equivalent_by_rounding(samples, comparison) {
+        warnings.push(Warning::Rounded);
     }
-    if !run.settings.has_rules_of_release_1() {
-        caveats.extend(lopsided(samples, comparison));
+    if !comparison.terms.has_rules_of_release_1 {
+        warnings.extend(lopsided(samples, comparison));
     }
-    let is_brief = |side: &CellId| {
-        samples
-            .typical(*side, WALL)
-            .is_some_and(|usual| usual < SHORTEST_SAMPLED_SECONDS)
+    if is_too_short_to_sample(samples, comparison) {
+        warnings.push(Warning::TooShortToSample);
+    }
+    if samples.has_duets(comparison.cell) && metric == DUET_CPU {
+        warnings.extend(of_duets(samples, comparison));
+    }
+    warnings
+}
+
+/// The keys of the untimed steps and settings in which two cells differ.
+fn unlike_conditions(run: &RunState, cell: CellId, reference: CellId) -> Vec<String> {
+    let own = &run.plan.cells[cell].conditions;
+    let theirs = &run.plan.cells[reference].conditions;
+    let keys: BTreeSet<&String> = own.keys().chain(theirs.keys()).collect();
+    keys.into_iter()
+        .filter(|key| own.get(*key) != theirs.get(*key))
+        .cloned()
+        .collect()
+}
+
+fn lacks_output(samples: &Samples, cell: CellId) -> bool {
+    samples.run.cells[cell].has_run_without_output || samples.row_count(cell) == Some(0.0)
+}
+
+fn are_the_same(run: &RunState, cell: CellId, reference: CellId) -> bool {
+    let Some(own) = command_with_hashes(run, cell) else {
+        return false;
     };
-    if comparison.metric == Gauge::TreeMemory.name()
-        && run.environment.platform == "linux"
-        && sides.iter().any(is_brief)
+    command_with_hashes(run, reference) == Some(own)
+}
+
+/// The cell's command with the hash of each program in place of its name, if nothing else bears on its work.
+fn command_with_hashes(run: &RunState, cell: CellId) -> Option<String> {
+    let planned = &run.plan.cells[cell];
+    let programs = &run.cells[cell].programs;
+
+    // A hook, a variable or a server may give one command other work for each side.
+    let has_own_values = |text: &String| text.contains("{{") || text.contains("BG_");
+    if programs.is_empty() || planned.has_service || planned.conditions.values().any(has_own_values)
     {
-        caveats.push(
-            "too short to sample: under 20 ms, the peak of its memory may fall between samples"
-                .to_owned(),
-        );
+        return None;
     }
-    if comparison.metric == DUET_CPU && run.plan.group_of(comparison.cell).has_duets() {
-        caveats.extend(of_duet(samples, comparison));
+
+    if run.plan.tool_of(cell).revision.is_some() {
+        // Among many commits, most change no program.
+        let is_among_many = run.plan.group_of(cell).cells.len() > 2;
+        // In a copy of its own, any other program reads other files.
+        let runs_own_binary = programs.keys().any(|name| is_own_binary(name));
+        if is_among_many || !runs_own_binary {
+            return None;
+        }
     }
-    caveats
+
+    let mut command = format!(" {} ", planned.command);
+    for (name, hash) in programs {
+        command = command.replace(&format!(" {} ", quote(name)), &format!(" {hash} "));
+    }
+    Some(command)
 }
 
 /// Whether it is at a path within a copy, and is no script.
 fn is_own_binary(program: &str) -> bool {
+    let is_relative_path = regex_is_match!(r"^[^/\\:~]+[/\\]", program);
     let is_script = regex_is_match!(r"(?i)\.(sh|bash|py|pl|rb|js|lua|cmd|bat|ps1)$", program);
-    regex_is_match!(r"^[^/\\:~]+[/\\]", program) && !is_script && !is_interpreter(program)
+    is_relative_path && !is_script && !is_interpreter(program)
 }
 
-fn are_the_same(run: &RunState, sides: [CellId; 2]) -> bool {
-    let [own, theirs] = sides.map(|cell| {
-        let hashed = |text: String, (name, hash): (&String, &String)| {
-            text.replace(&format!(" {} ", quote(name)), &format!(" {hash} "))
-        };
-        let planned = &run.plan.cells[cell];
-        // A hook, a variable or a server may give one command other work for each side.
-        let is_set_apart = planned
-            .conditions
-            .values()
-            .any(|text| text.contains("{{") || text.contains("BG_"));
-        let programs = &run.cells[cell].programs;
-        // In a copy of its own, any other program reads other files. Among many commits, most change no program.
-        let may_differ = run.plan.tool_of(cell).revision.is_some()
-            && (run.plan.group_of(cell).cells.len() > 2
-                || !programs.keys().any(|name| is_own_binary(name)));
-        let is_known = !programs.is_empty() && !is_set_apart && !planned.has_service && !may_differ;
-        is_known.then(|| {
-            programs
-                .iter()
-                .fold(format!(" {} ", planned.command), hashed)
-        })
-    });
-    own.is_some() && own == theirs
+fn is_equivalent_by_rounding(samples: &Samples, comparison: &Comparison) -> bool {
+    // A count has no digits that could be missing.
+    let is_exact = comparison.metric.may_be_zero;
+    if comparison.verdict != Verdict::Equivalent || is_exact {
+        return false;
+    }
+    let own = samples.series(comparison.cell, comparison.subject());
+    let theirs = samples.series(comparison.reference_cell, comparison.subject());
+    is_coarse(own.iter().chain(theirs), comparison.terms.margin)
 }
 
-fn lopsided(samples: &Samples, comparison: &Comparison) -> Option<String> {
-    let Comparison {
-        cell,
-        reference_cell: reference,
-        metric,
-        ..
-    } = comparison;
-    let ratio = comparison.ratio?;
-    let tail = samples.tail(*cell, *reference, comparison.subject(), 1.0);
-    let alpha = samples.alpha_for(*cell, comparison.subject(), samples.run.settings.alpha());
-    let (tail, ratio, sides) = match tail.above > tail.below {
-        true => (tail, ratio, [*cell, *reference]),
-        false => (tail.inverse(), 1.0 / ratio, [*reference, *cell]),
+/// Whether every value is a multiple of some power of ten that is more than `margin` of the first.
+fn is_coarse<'a>(values: impl Iterator<Item = &'a f64>, margin: f64) -> bool {
+    let mut values = values.peekable();
+    let first = match values.peek() {
+        Some(first) if **first > 0.0 => **first,
+        _ => return false,
     };
-    (ratio <= NEAR && tail.leans_above(alpha)).then(|| {
-        let [larger, smaller] = sides.map(|side| samples.run.plan.cell_label(side));
-        format!(
-            "lopsided: {larger} had over {FAR} times the {} of {smaller} in {} of {}, and the reverse in {}",
-            metric_words(metric) + &comparison.result.as_ref().map(|name| format!(" in {name}")).unwrap_or_default(),
-            tail.above,
-            counted(tail.rounds, "round"),
-            tail.below
-        )
+    let step = 10_f64.powf((first * margin).log10().floor() + 1.0);
+    values.all(|value| {
+        let steps = value / step;
+        (steps - steps.round()).abs() < 1e-9
     })
 }
 
-fn of_duet(samples: &Samples, duet: &Comparison) -> Vec<String> {
-    let mut caveats = Vec::new();
-    let Some(ratio) = duet.estimate() else {
-        return caveats;
+fn lopsided(samples: &Samples, comparison: &Comparison) -> Option<Warning> {
+    let subject = comparison.subject();
+    let mut ratio = comparison.ratio?.value;
+    let mut larger = comparison.cell;
+    let mut smaller = comparison.reference_cell;
+
+    let mut tail = samples.tail(larger, smaller, subject, 1.0);
+    if tail.above <= tail.below {
+        std::mem::swap(&mut larger, &mut smaller);
+        tail = tail.inverse();
+        ratio = 1.0 / ratio;
+    }
+
+    let alpha = samples.share_of(samples.alpha(), comparison.cell, subject);
+    if ratio > NEAR || !tail.leans_above(alpha) {
+        return None;
+    }
+    Some(Warning::Lopsided {
+        larger,
+        smaller,
+        metric: comparison.metric.name.clone(),
+        result: comparison.result.clone(),
+        tail,
+    })
+}
+
+fn is_too_short_to_sample(samples: &Samples, comparison: &Comparison) -> bool {
+    let is_sampled = comparison.metric.name == Gauge::TreeMemory.name()
+        && samples.run.environment.platform == "linux";
+    let is_brief = |cell: CellId| {
+        samples
+            .typical(cell, WALL)
+            .is_some_and(|usual| usual < SHORTEST_SAMPLED_SECONDS)
     };
-    if let Some(wall) = samples.wall_beyond_duets(duet.cell, duet.reference_cell) {
-        caveats.push(format!(
-            "not CPU work: by wall time the ratio is {}. A duet cannot see a sleep, a wait or a lost thread",
-            wall.as_ratio()
-        ));
+    is_sampled && (is_brief(comparison.cell) || is_brief(comparison.reference_cell))
+}
+
+fn of_duets(samples: &Samples, duets: &Comparison) -> Vec<Warning> {
+    let mut warnings = Vec::new();
+    let Some(ratio) = duets.ratio else {
+        return warnings;
+    };
+
+    if let Some(wall) = samples.wall_beyond_duets(duets.cell, duets.reference_cell) {
+        warnings.push(Warning::NotCpuWork { wall });
     }
     if ratio.value.max(1.0 / ratio.value) > UNLIKE_RATIO {
-        caveats.push(
-            "far from 1: a duet is for two builds of one program, and may misjudge the size of this gap".to_owned(),
-        );
+        warnings.push(Warning::FarFromOne);
     }
-    if samples
-        .typical(duet.cell, DUET_CPU)
-        .is_some_and(|usual| usual < SHORTEST_DUET_SECONDS)
-    {
-        caveats.push(
-            "too short for a duet: under 5 ms the two hardly take turns, so it gains nothing"
-                .to_owned(),
-        );
+    let usual_seconds = samples.typical(duets.cell, DUET_CPU);
+    if usual_seconds.is_some_and(|usual| usual < SHORTEST_DUET_SECONDS) {
+        warnings.push(Warning::TooShortForDuet);
     }
-    caveats
+    warnings
 }
 
 #[cfg(test)]

@@ -1,250 +1,184 @@
-//! A cell against its reference on one metric: the ratio, the interval and the verdict.
+//! A cell against its reference on one subject: the ratio, its interval and the verdict.
 
-use serde::{Deserialize, Serialize};
-
-use super::samples::{Samples, Subject};
+use super::alpha::Alpha;
+use super::reason::Reason;
+use super::samples::Samples;
 use super::statistics::fewest_rounds;
-use crate::model::{
-    Better, CellId, DUET_CPU, Estimate, MetricInfo, NamedResult, ResultId, RunState, Status, Values,
-};
+use super::subject::Subject;
+use super::verdict::{LimitVerdict, Terms, Verdict};
+use super::warning::Warning;
+use crate::model::{Better, CellId, DUET_CPU, Estimate, MetricInfo, NamedResult, ResultId, Status};
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
-#[serde(rename_all = "snake_case")]
-#[strum(serialize_all = "snake_case")]
-pub enum Verdict {
-    Faster,
-    Slower,
-    Equivalent,
-    Inconclusive,
-    #[default]
-    #[serde(other)]
-    Withheld,
-}
-
-impl Verdict {
-    pub fn has_moved(self) -> bool {
-        matches!(self, Self::Faster | Self::Slower)
-    }
-
-    pub fn of(interval: Option<(f64, f64)>, margin: f64, better: Better) -> Self {
-        match (interval, better) {
-            (Some((low, high)), _) if low >= 1.0 / (1.0 + margin) && high <= 1.0 + margin => {
-                Self::Equivalent
-            }
-            (Some((_, high)), Better::Lower) if high < 1.0 => Self::Faster,
-            (Some((_, high)), Better::Higher) if high < 1.0 => Self::Slower,
-            (Some((low, _)), Better::Lower) if low > 1.0 => Self::Slower,
-            (Some((low, _)), Better::Higher) if low > 1.0 => Self::Faster,
-            _ => Self::Inconclusive,
-        }
-    }
-}
-
-/// Against the limit of `--max-slowdown`. The worst of several is the greatest.
-#[derive(
-    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display,
-)]
-#[serde(rename_all = "snake_case")]
-#[strum(serialize_all = "snake_case")]
-pub enum GateOutcome {
-    Pass,
-    Undecided,
-    Fail,
-}
-
-/// It is keyed by its cell, its `metric` and its `result`.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
+/// How one cell stands against its reference, in one metric of the whole run, of a named result or of a function.
+#[derive(Clone, Debug, PartialEq)]
 pub struct Comparison {
-    pub stage: String,
-    pub benchmark_id: String,
-    pub target: String,
-    pub parameters: Values,
-    pub tool: String,
-    pub reference: String,
-    pub reference_parameters: Values,
-    pub metric: String,
-    pub confidence: f64,
-    pub margin: f64,
-    pub pairs: usize,
-    /// The cell's figure over the reference's. A withheld verdict has none, and JSON has no infinite one.
-    pub ratio: Option<f64>,
-    pub low: Option<f64>,
-    pub high: Option<f64>,
-    pub verdict: Verdict,
-    pub reason: Option<String>,
-    pub warnings: Vec<String>,
-    /// Which of a command's named results it is about.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub result: Option<String>,
-    /// Against `--max-slowdown`, if that judges it.
-    pub gate: Option<GateOutcome>,
-    #[serde(skip)]
     pub cell: CellId,
-    #[serde(skip)]
     pub reference_cell: CellId,
-    #[serde(skip)]
-    pub info: MetricInfo,
-    #[serde(skip)]
+    pub metric: MetricInfo,
+    /// The name of the result or the function that it is about.
+    pub result: Option<String>,
     pub result_id: Option<ResultId>,
+    pub terms: Terms,
+    /// The rounds that both sides have.
+    pub pairs: usize,
+    /// The cell's figure over the reference's. A withheld verdict has none.
+    pub ratio: Option<Estimate>,
+    pub verdict: Verdict,
+    /// Why the verdict is withheld or inconclusive.
+    pub reason: Option<Reason>,
+    pub warnings: Vec<Warning>,
+    /// How it stands against the limit, if that judges it.
+    pub limit: Option<LimitVerdict>,
+}
+
+/// What the rounds of two cells have shown, before there is a verdict on it.
+pub(super) struct Showing {
+    pub pairs: usize,
+    /// The ratio, which is missing until the first round, or why no claim may be made.
+    pub ratio: Result<Option<Estimate>, Reason>,
+    /// The chance of error of the ratio's interval.
+    pub alpha: Alpha,
 }
 
 impl Comparison {
-    /// It has no warnings yet. There is none of a result that only one side has.
+    /// It has no warnings yet. There is none for a reference, or of a result that only one side has.
     pub(super) fn of(
         samples: &Samples,
         cell: CellId,
         subject: Subject,
-        alpha: f64,
+        alpha: Alpha,
     ) -> Option<Self> {
-        let run = samples.run;
         let reference = samples.reference_of(cell)?;
         let sides = [cell, reference];
-        let has_error = || sides.iter().any(|side| samples.has_error(*side, subject));
-        if !sides.iter().all(|side| samples.has(*side, subject)) && !has_error() {
+        let is_shared = sides.iter().all(|side| samples.has(*side, subject));
+        if !is_shared && !sides.iter().any(|side| samples.has_error(*side, subject)) {
             return None;
         }
-        let [own, theirs] = samples.sides(cell, reference, subject);
-        let pairs = own.len().min(theirs.len());
-        let alpha = samples.alpha_for(cell, subject, alpha);
-        let ratio = sound_ratio(samples, sides, subject, pairs, alpha);
-        let result = subject.result.map(|id| run.result(cell, id).name.clone());
-        Some(Self {
-            result,
-            result_id: subject.result,
-            ..Self::with_ratio(run, sides, subject.metric, pairs, ratio, alpha)
-        })
+
+        let alpha = samples.share_of(alpha, cell, subject);
+        let showing = Showing {
+            pairs: samples.sides(cell, reference, subject).rounds(),
+            ratio: ratio_that_backs_a_claim(samples, cell, reference, subject, alpha),
+            alpha,
+        };
+
+        let mut comparison = Self::from_showing(samples, sides, subject.metric, showing);
+        comparison.result = samples.result_name(cell, subject).map(str::to_owned);
+        comparison.result_id = subject.result;
+        Some(comparison)
     }
 
-    /// `ratio` is that so far, or why the verdict is withheld.
-    pub(super) fn with_ratio(
-        run: &RunState,
+    pub(super) fn from_showing(
+        samples: &Samples,
         [cell, reference]: [CellId; 2],
         metric: &MetricInfo,
-        pairs: usize,
-        ratio: Result<Option<Estimate>, String>,
-        alpha: f64,
+        showing: Showing,
     ) -> Self {
-        let estimate = ratio.clone().ok().flatten();
-        let interval = estimate.and_then(|ratio| ratio.interval);
-        let (verdict, reason) = match (
-            ratio,
-            Verdict::of(interval, run.settings.margin, metric.better),
-        ) {
-            (Err(reason), _) => (Verdict::Withheld, Some(reason)),
-            (_, verdict) if verdict != Verdict::Inconclusive => (verdict, None),
-            (_, open) if interval.is_some() => {
-                (open, Some("the interval includes 1; add rounds".to_owned()))
-            }
-            (_, open) => (
-                open,
-                Some(format!(
-                    "too few rounds; it takes {} or more",
-                    fewest_rounds(alpha)
-                )),
-            ),
-        };
-        let key = run.plan.key(cell);
-        Self {
-            stage: key.stage,
-            benchmark_id: key.benchmark_id,
-            target: key.target,
-            parameters: key.parameters,
-            tool: key.tool,
-            reference: run.plan.tool_of(reference).id.clone(),
-            reference_parameters: run.plan.cells[reference].params.clone(),
-            metric: metric.name.clone(),
-            confidence: run.settings.confidence,
-            margin: run.settings.margin,
-            pairs,
-            ratio: estimate.map(|ratio| ratio.value),
-            low: interval.map(|(low, _)| low),
-            high: interval.map(|(_, high)| high),
-            verdict,
-            reason,
+        let terms = Terms::of(&samples.run.settings);
+        let mut comparison = Self {
             cell,
             reference_cell: reference,
-            info: metric.clone(),
-            ..Self::default()
+            metric: metric.clone(),
+            result: None,
+            result_id: None,
+            terms,
+            pairs: showing.pairs,
+            ratio: None,
+            verdict: Verdict::Withheld,
+            reason: None,
+            warnings: Vec::new(),
+            limit: None,
+        };
+
+        match showing.ratio {
+            Ok(ratio) => comparison.ratio = ratio,
+            Err(reason) => {
+                comparison.reason = Some(reason);
+                return comparison;
+            }
         }
+
+        comparison.verdict = Verdict::of(comparison.interval(), terms.margin, metric.better);
+        if comparison.verdict == Verdict::Inconclusive {
+            comparison.reason = Some(match comparison.interval() {
+                Some(_) => Reason::IntervalIncludesOne,
+                None => Reason::TooFewRounds {
+                    fewest: fewest_rounds(showing.alpha),
+                },
+            });
+        }
+        comparison
     }
 
     pub(super) fn subject(&self) -> Subject<'_> {
         Subject {
-            metric: &self.info,
+            metric: &self.metric,
             result: self.result_id,
         }
     }
 
-    /// That of its named result.
+    /// The label of the named result that it is about.
     pub fn label(&self) -> Option<String> {
-        Some(
-            NamedResult {
-                name: self.result.clone()?,
-                metric: self.info.clone(),
-            }
-            .label(),
-        )
+        let result = NamedResult {
+            name: self.result.clone()?,
+            metric: self.metric.clone(),
+        };
+        Some(result.label())
     }
 
     pub fn interval(&self) -> Option<(f64, f64)> {
-        self.low.zip(self.high)
-    }
-
-    pub fn estimate(&self) -> Option<Estimate> {
-        self.ratio.map(|value| Estimate {
-            value,
-            interval: self.interval(),
-        })
+        self.ratio?.interval
     }
 
     /// The ratio so far, or why the verdict is withheld.
-    pub(super) fn sound_estimate(&self) -> Result<Option<Estimate>, String> {
-        self.reason
-            .clone()
-            .filter(|_| self.verdict == Verdict::Withheld)
-            .map_or(Ok(self.estimate()), Err)
+    pub(super) fn into_ratio(self) -> Result<Option<Estimate>, Reason> {
+        match self.reason {
+            Some(reason) if self.verdict == Verdict::Withheld => Err(reason),
+            _ => Ok(self.ratio),
+        }
     }
 }
 
 /// The ratio so far, or why the verdict is withheld.
-fn sound_ratio(
+fn ratio_that_backs_a_claim(
     samples: &Samples,
-    [cell, reference]: [CellId; 2],
+    cell: CellId,
+    reference: CellId,
     subject: Subject,
-    pairs: usize,
-    alpha: f64,
-) -> Result<Option<Estimate>, String> {
-    let MetricInfo { name, better, .. } = subject.metric;
-    let no_claim = samples
-        .why_no_claim(cell)
-        .or_else(|| samples.why_no_claim(reference));
-    let no_claim = no_claim
-        .or_else(|| samples.flaw_of(cell, subject))
-        .or_else(|| samples.flaw_of(reference, subject));
-    if let Some(reason) = no_claim.or_else(|| samples.run.settings.unknown_method()) {
-        return Err(reason);
+    alpha: Alpha,
+) -> Result<Option<Estimate>, Reason> {
+    let run = samples.run;
+    let name = &subject.metric.name;
+
+    samples.check_cell(cell)?;
+    samples.check_cell(reference)?;
+    samples.check_result(cell, subject)?;
+    samples.check_result(reference, subject)?;
+    samples.check_method(cell)?;
+
+    if subject.metric.better == Better::Unknown {
+        return Err(Reason::UnknownDirection {
+            metric: name.clone(),
+        });
     }
-    if *better == Better::Unknown {
-        return Err(format!(
-            "it takes a newer benchgate to tell what is better in {name}"
-        ));
-    }
-    if name == DUET_CPU
-        && samples.run.cells[cell]
-            .duet_references
-            .iter()
-            .any(|other| *other != reference)
-    {
-        return Err("some of its duets were with another reference".to_owned());
+    let partners = &run.cells[cell].duet_references;
+    if name == DUET_CPU && partners.iter().any(|partner| *partner != reference) {
+        return Err(Reason::OtherDuetReference);
     }
     if samples.is_at_memory_floor(cell, name) && samples.is_at_memory_floor(reference, name) {
-        return Err(format!("both are at the launcher's floor for {name}"));
+        return Err(Reason::BothAtMemoryFloor {
+            metric: name.clone(),
+        });
     }
-    match samples.ratio(cell, reference, subject, alpha) {
-        None if pairs > 0 || samples.run.status(cell) == Status::Completed => {
-            Err(format!("{name} was missing, zero or negative in a round"))
-        }
-        ratio => Ok(ratio),
+
+    if let Some(ratio) = samples.ratio(cell, reference, subject, alpha) {
+        return Ok(Some(ratio));
     }
+    let has_pairs = samples.sides(cell, reference, subject).rounds() > 0;
+    if has_pairs || run.status(cell) == Status::Completed {
+        return Err(Reason::UnusableValue {
+            metric: name.clone(),
+        });
+    }
+    Ok(None)
 }

@@ -4,10 +4,14 @@ use std::ops::Range;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
+use super::alpha::Alpha;
 use super::statistics::{estimate_median, extent, measured, median, percentile};
 use crate::model::{Estimate, MetricInfo, Series};
 
+/// With fewer samples, the 95th percentile would only be the greatest under another name.
 pub const FEWEST_FOR_P95: usize = 20;
+
+/// The samples of one metric of one cell, with their summary figures.
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -20,7 +24,7 @@ pub struct Measurement {
     pub min: f64,
     pub max: f64,
     pub mean: f64,
-    /// The sample's. One value has none.
+    /// The standard deviation of the sample. One value has none.
     pub stddev: Option<f64>,
     /// JSON has no NaN: a round in which it was not measured is written as null.
     #[serde(serialize_with = "on_one_line", deserialize_with = "with_gaps")]
@@ -28,28 +32,24 @@ pub struct Measurement {
     /// The named result that it is of.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub result: Option<String>,
-    /// Of the rounds in which it was measured.
+    /// How many rounds it was measured in.
     #[serde(skip)]
     pub count: usize,
-    /// Of the median.
+    /// The interval of the median.
     #[serde(skip)]
     pub interval: Option<(f64, f64)>,
 }
 
+/// Writes the samples without a line for each, however the rest of the file is laid out.
 fn on_one_line<S: Serializer>(samples: &Series, serializer: S) -> Result<S::Ok, S::Error> {
-    serde_json::value::to_raw_value(samples)
-        .map_err(serde::ser::Error::custom)?
-        .serialize(serializer)
+    let line = serde_json::value::to_raw_value(samples).map_err(serde::ser::Error::custom)?;
+    line.serialize(serializer)
 }
 
 fn with_gaps<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Series, D::Error> {
     let samples = Vec::<Option<f64>>::deserialize(deserializer)?;
-    Ok(Series::new(
-        samples
-            .into_iter()
-            .map(|sample| sample.unwrap_or(f64::NAN))
-            .collect(),
-    ))
+    let values = samples.into_iter().map(|sample| sample.unwrap_or(f64::NAN));
+    Ok(Series::new(values.collect()))
 }
 
 /// Rounds that follow each other, as one point of a chart.
@@ -61,37 +61,23 @@ pub struct Stretch {
 }
 
 impl Measurement {
-    pub fn of(
-        MetricInfo { name, unit, .. }: MetricInfo,
-        samples: Series,
-        alpha: f64,
-    ) -> Option<Self> {
+    /// There is none if no round has a value.
+    pub fn of(metric: MetricInfo, samples: Series, alpha: Alpha) -> Option<Self> {
         let mut values = measured(&samples);
         let count = values.len();
         let (min, max) = extent(&values);
+
+        let sum_of_shares: f64 = values.iter().map(|value| value / count as f64).sum();
         // Rounding would give equal samples another mean, and so a spread.
-        let mean = values
-            .iter()
-            .map(|value| value / count as f64)
-            .sum::<f64>()
-            .max(min)
-            .min(max);
-        let squares = values
-            .iter()
-            .map(|value| (value - mean).powi(2))
-            .sum::<f64>();
-        let stddev = (count > 1)
-            .then(|| (squares / (count - 1) as f64).sqrt())
-            .filter(|value| value.is_finite());
-        let Estimate {
-            value: median,
-            interval,
-        } = estimate_median(&mut values, alpha)?;
+        let mean = sum_of_shares.max(min).min(max);
+        let stddev = standard_deviation(&values, mean);
+
+        let median = estimate_median(&mut values, alpha)?;
         let p95 = percentile(&mut values, 95)?;
         Some(Self {
-            name,
-            unit,
-            median,
+            name: metric.name,
+            unit: metric.unit,
+            median: median.value,
             p95,
             min,
             max,
@@ -100,10 +86,11 @@ impl Measurement {
             samples,
             result: None,
             count,
-            interval,
+            interval: median.interval,
         })
     }
 
+    /// The median with its interval.
     pub fn estimate(&self) -> Estimate {
         Estimate {
             value: self.median,
@@ -111,7 +98,7 @@ impl Measurement {
         }
     }
 
-    /// With fewer than 20 samples, it would only be the greatest under another name.
+    /// The 95th percentile, if there are enough samples for it to tell anything.
     pub fn telling_p95(&self) -> Option<f64> {
         (self.count >= FEWEST_FOR_P95).then_some(self.p95)
     }
@@ -143,14 +130,28 @@ impl Measurement {
     }
 }
 
+fn standard_deviation(values: &[f64], mean: f64) -> Option<f64> {
+    if values.len() < 2 {
+        return None;
+    }
+    let squares: f64 = values.iter().map(|value| (value - mean).powi(2)).sum();
+    let deviation = (squares / (values.len() - 1) as f64).sqrt();
+    deviation.is_finite().then_some(deviation)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
 
     #[test]
     fn it_uses_the_stated_definitions() {
-        let of =
-            |samples: &[f64]| Measurement::of(MetricInfo::default(), samples.to_vec().into(), 0.05);
+        let of = |samples: &[f64]| {
+            Measurement::of(
+                MetricInfo::default(),
+                samples.to_vec().into(),
+                Alpha::exactly(0.05),
+            )
+        };
         let found = of(&[4.0, 1.0, f64::NAN, 3.0, 2.0]).unwrap();
         assert_eq!(
             (found.count, found.median, found.p95, found.mean),

@@ -1,82 +1,94 @@
 //! The named results of one cell: their figures, their verdicts with what moved first, and those that one side lacks.
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
-use super::comparison::{Comparison, Verdict};
+use super::comparison::Comparison;
 use super::measurement::Measurement;
-use super::samples::{Samples, Subject};
-use crate::model::{CellId, NamedResult, ResultId};
+use super::samples::Samples;
+use super::subject::Subject;
+use super::verdict::Verdict;
+use crate::model::CellId;
 
-#[derive(Default, Serialize, Deserialize)]
-#[serde(default)]
+/// What the harness of one cell has printed, and how that stands against the reference's.
+#[derive(Default, Serialize)]
 pub struct NamedResults {
     pub measurements: Vec<Measurement>,
     /// The labels of those that the reference lacks.
     pub added: Vec<String>,
     /// The labels of those that only the reference has.
     pub removed: Vec<String>,
+    /// The worse, then the better, each from the largest change down; then those without a verdict.
     #[serde(skip)]
     pub comparisons: Vec<Comparison>,
 }
 
-/// The worse, then the better, each from the largest change down; then those without a verdict.
-fn sort(comparisons: &mut [Comparison]) {
-    let order = [
-        Verdict::Slower,
-        Verdict::Faster,
-        Verdict::Withheld,
-        Verdict::Inconclusive,
-        Verdict::Equivalent,
-    ];
-    let place = |found: &Comparison| order.iter().position(|verdict| *verdict == found.verdict);
-    let size = |found: &Comparison| found.ratio.map_or(0.0, |ratio| ratio.ln().abs());
-    comparisons.sort_by(|left, right| {
-        place(left)
-            .cmp(&place(right))
-            .then(size(right).total_cmp(&size(left)))
-    });
-}
-
 impl NamedResults {
-    pub(super) fn of(
-        samples: &Samples,
-        cell: CellId,
-        complete: impl Fn(Comparison) -> Comparison,
-    ) -> Self {
+    /// Its comparisons have no warnings yet.
+    pub(super) fn of(samples: &Samples, cell: CellId) -> Self {
         let run = samples.run;
-        let alpha = run.settings.alpha();
-        let measurement = |(id, result): (ResultId, &NamedResult)| {
-            let series = run.cells[cell].result(id)?.values.clone();
-            Some(Measurement {
-                result: Some(result.name.clone()),
-                ..Measurement::of(result.metric.clone(), series, alpha)?
-            })
-        };
-        let mut found = Self {
-            measurements: run.results_of(cell).filter_map(measurement).collect(),
+        let mut results = Self {
+            measurements: measurements_of(samples, cell),
             ..Self::default()
         };
-        // A side that has not run, or has failed, lacks nothing.
-        let has_run = |side: &CellId| run.cells[*side].rounds() > 0;
-        let Some(reference) = samples
-            .reference_of(cell)
-            .filter(|reference| has_run(reference) && has_run(&cell))
-        else {
-            return found;
+
+        let Some(reference) = samples.reference_of(cell) else {
+            return results;
         };
+        // A side that has not run, or has failed, lacks nothing.
+        if run.cells[cell].rounds() == 0 || run.cells[reference].rounds() == 0 {
+            return results;
+        }
+
         for (id, result) in run.results_of(cell) {
             let subject = Subject {
                 metric: &result.metric,
                 result: Some(id),
             };
-            match Comparison::of(samples, cell, subject, alpha) {
-                Some(comparison) => found.comparisons.push(complete(comparison)),
-                None if samples.has(cell, subject) => found.added.push(result.label()),
-                None if samples.has(reference, subject) => found.removed.push(result.label()),
-                None => {}
+            if let Some(comparison) = Comparison::of(samples, cell, subject, samples.alpha()) {
+                results.comparisons.push(comparison);
+            } else if samples.has(cell, subject) {
+                results.added.push(result.label());
+            } else if samples.has(reference, subject) {
+                results.removed.push(result.label());
             }
         }
-        sort(&mut found.comparisons);
-        found
+
+        results.comparisons.sort_by(|left, right| {
+            let by_verdict = place_of(left.verdict).cmp(&place_of(right.verdict));
+            by_verdict.then(size_of_change(right).total_cmp(&size_of_change(left)))
+        });
+        results
     }
+}
+
+fn measurements_of(samples: &Samples, cell: CellId) -> Vec<Measurement> {
+    let mut measurements = Vec::new();
+    for (id, result) in samples.run.results_of(cell) {
+        let Some(series) = samples.run.cells[cell].result(id) else {
+            continue;
+        };
+        if let Some(mut measurement) = Measurement::of(
+            result.metric.clone(),
+            series.values.clone(),
+            samples.alpha(),
+        ) {
+            measurement.result = Some(result.name.clone());
+            measurements.push(measurement);
+        }
+    }
+    measurements
+}
+
+fn place_of(verdict: Verdict) -> u8 {
+    match verdict {
+        Verdict::Slower => 0,
+        Verdict::Faster => 1,
+        Verdict::Withheld => 2,
+        Verdict::Inconclusive => 3,
+        Verdict::Equivalent => 4,
+    }
+}
+
+fn size_of_change(comparison: &Comparison) -> f64 {
+    comparison.ratio.map_or(0.0, |ratio| ratio.value.ln().abs())
 }

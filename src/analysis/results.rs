@@ -1,231 +1,297 @@
-//! The results of a run. As JSON, they are `benchmarks.json`; what is skipped there serves the other outputs.
+//! The results of a run, as every view and file asks for them.
 
-use std::collections::BTreeMap;
+use std::borrow::Cow;
+use std::cell::{OnceCell, RefCell};
+use std::collections::HashMap;
 use std::rc::Rc;
 
-use indexmap::IndexMap;
-use serde::{Deserialize, Serialize, Serializer};
-
-use super::baseline::Change;
+use super::alpha::Alpha;
+use super::baseline::{BaselineIndex, as_baseline};
 use super::bisection::Bisection;
-use super::comparison::{Comparison, GateOutcome};
-use super::gate::Standing;
-use super::history::HistoryStep;
-use super::measurement::Measurement;
-use super::named::NamedResults;
-use super::why::Explanation;
+use super::cell_result::CellResult;
+use super::comparison::Comparison;
+use super::exit::exit_for;
+use super::failure::{Failure, failures_in};
+use super::limit::{Judge, Judgement, LimitTerms, Slowdowns, Standing, standing_of};
+use super::paired::Paired;
+use super::pairing::Pairing;
+use super::samples::Samples;
+use super::statistics::{median, milestones};
+use super::trade_off::TradeOff;
+use super::verdict::Terms;
 use crate::model::{
-    CPU, CellId, CellKey, CheckResult, Environment, MetricInfo, Profile, ROWS, Revision, SECONDS,
-    SYSTEM, Status, USER, Values,
+    Baseline, CPU, CellId, CellKey, EndCause, Estimate, Exit, GroupId, MetricInfo, NamedResult,
+    Order, Plan, ResultId, RunState, StageId, Status, WALL,
 };
 
-#[derive(Default, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Results {
-    pub schema_version: String,
-    pub engine: Engine,
-    pub started_at: String,
-    pub completed_at: Option<String>,
-    pub duration_ms: u64,
-    pub suite: String,
-    pub profile: Option<String>,
-    pub seed: u64,
-    pub complete: bool,
-    pub host_restored: bool,
-    pub exit_code: Option<u8>,
-    pub failures: Vec<String>,
-    pub vars: Values,
-    pub environment: Environment,
-    /// Every case of the suite by its id, whether or not the profile includes it.
-    pub registry: IndexMap<String, RegisteredCase>,
-    pub profiles: Vec<Profile>,
-    pub baseline: Option<BaselineChanges>,
-    pub results: Vec<Rc<CellResult>>,
-    pub comparisons: Vec<Comparison>,
-    pub host_notes: Vec<String>,
-    pub gate: Option<GateResult>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub commit: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub bisection: Option<Bisection>,
+/// Gives the results of a run, whole or for one cell. Each cell is worked out once, when it is first asked for.
+pub struct Analysis<'a> {
+    pub run: &'a RunState,
+    samples: Samples<'a>,
+    baseline: Option<BaselineIndex<'a>>,
+    limit_terms: Option<LimitTerms>,
+    limit_alpha: OnceCell<Alpha>,
+    slowdowns: OnceCell<Option<Slowdowns>>,
+    cells: RefCell<HashMap<CellId, Rc<CellResult>>>,
+    trade_offs: RefCell<HashMap<GroupId, Option<Rc<TradeOff>>>>,
 }
 
-#[derive(Serialize, Deserialize)]
-pub struct GateResult {
-    /// A share: 0.05 is 5%.
-    pub limit: f64,
-    pub outcome: GateOutcome,
-}
-
-#[derive(Default, Serialize, Deserialize)]
-pub struct Engine {
-    pub name: String,
-    pub version: String,
-}
-
-#[derive(Serialize, Deserialize)]
-pub struct RegisteredCase {
-    pub title: String,
-    pub category: Option<String>,
-    pub version: Option<u32>,
-    pub primary: MetricInfo,
-    pub metrics: Vec<MetricInfo>,
-    pub commands: IndexMap<String, String>,
-}
-
-#[derive(Serialize, Deserialize)]
-pub struct BaselineChanges {
-    pub name: String,
-    pub measured: Option<String>,
-    pub changes: Vec<CellChange>,
-}
-
-#[derive(Serialize, Deserialize)]
-pub struct CellChange {
-    #[serde(flatten)]
-    pub key: CellKey,
-    pub before: Option<f64>,
-    pub after: Option<f64>,
-    pub notes: Option<Vec<String>>,
-    pub left_out: Option<String>,
-}
-
-#[derive(Default, Serialize, Deserialize)]
-#[serde(default)]
-pub struct CellResult {
-    pub stage: String,
-    pub benchmark_id: String,
-    pub benchmark_version: Option<u32>,
-    pub category: Option<String>,
-    pub tool: String,
-    pub tool_version: Option<String>,
-    pub target: String,
-    pub parameters: Values,
-    pub command: String,
-    pub method: String,
+/// How far a cell is. It takes no statistics, so a table can have it for all its rows, and not only for those in sight.
+#[derive(Clone, Copy)]
+pub struct CellProgress {
     pub status: Status,
-    pub error: Option<String>,
-    pub started_at: Option<String>,
-    pub duration_ms: Option<u64>,
     pub rounds: usize,
-    pub primary: String,
-    pub purged: Option<bool>,
-    #[serde(serialize_with = "as_whole_number")]
-    pub rows: Option<f64>,
-    pub facts: IndexMap<String, String>,
-    pub checks: Vec<CheckResult>,
-    pub warnings: Vec<String>,
-    pub attempts_set_aside: u32,
-    pub breaks: Vec<u32>,
-    pub measurements: Vec<Measurement>,
-    pub programs: BTreeMap<String, String>,
-    /// Against `--max-slowdown`, over all its metrics, if that judges it.
-    pub gate: Option<GateOutcome>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub harness: Option<NamedResults>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub why: Option<Explanation>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub revision: Option<Revision>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub step: Option<HistoryStep>,
-    /// What the suite calls it, if that is not its tool.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub label: Option<String>,
-    /// Its `peak_rss` may be only the launcher's.
-    #[serde(skip)]
-    pub is_at_memory_floor: bool,
-    #[serde(skip)]
-    pub standing: Standing,
-    #[serde(skip)]
-    pub id: CellId,
-    /// Of the whole run. That of the primary metric comes first.
-    #[serde(skip)]
-    pub comparisons: Vec<Comparison>,
-    /// Against the baseline, if there is one; or why the two do not compare.
-    #[serde(skip)]
-    pub change: Option<Result<Change, String>>,
+    pub wanted_rounds: usize,
+    /// The system has told the CPU time of its runs.
+    pub has_usage: bool,
 }
 
-fn as_whole_number<S: Serializer>(rows: &Option<f64>, serializer: S) -> Result<S::Ok, S::Error> {
-    rows.map(|rows| rows.round() as u64).serialize(serializer)
-}
+impl<'a> Analysis<'a> {
+    pub fn of(run: &'a RunState) -> Self {
+        Self::against(run, run.baseline.as_ref(), LimitTerms::of(&run.settings))
+    }
 
-impl CellResult {
-    pub fn key(&self) -> CellKey {
-        let [stage, benchmark_id, tool, target] =
-            [&self.stage, &self.benchmark_id, &self.tool, &self.target].map(String::clone);
-        CellKey {
-            stage,
-            benchmark_id,
-            tool,
-            target,
-            parameters: self.parameters.clone(),
+    /// With this baseline and this limit in place of the run's own.
+    pub fn against(
+        run: &'a RunState,
+        baseline: Option<&'a Baseline>,
+        limit_terms: Option<LimitTerms>,
+    ) -> Self {
+        Self {
+            run,
+            samples: Samples::of(run),
+            baseline: baseline.map(|baseline| BaselineIndex::of(Cow::Borrowed(baseline))),
+            limit_terms,
+            limit_alpha: OnceCell::new(),
+            slowdowns: OnceCell::new(),
+            cells: RefCell::default(),
+            trade_offs: RefCell::default(),
         }
     }
 
-    pub fn measurement(&self, metric: &str) -> Option<&Measurement> {
-        self.measurements
-            .iter()
-            .find(|measurement| measurement.name == metric)
+    pub(super) fn samples(&self) -> &Samples<'a> {
+        &self.samples
     }
 
-    pub fn primary(&self) -> Option<&Measurement> {
-        self.measurement(&self.primary)
+    /// The plan, which has the names of all that the results are about.
+    pub fn plan(&self) -> &'a Plan {
+        &self.run.plan
     }
 
-    pub fn median(&self, metric: &str) -> Option<f64> {
-        if metric == ROWS {
-            self.rows
-        } else {
-            self.measurement(metric)
-                .map(|measurement| measurement.median)
+    pub fn terms(&self) -> Terms {
+        Terms::of(&self.run.settings)
+    }
+
+    pub fn limit_terms(&self) -> Option<LimitTerms> {
+        self.limit_terms
+    }
+
+    /// The baseline that the cells are set against.
+    pub fn baseline(&self) -> Option<&Baseline> {
+        Some(&self.baseline.as_ref()?.baseline)
+    }
+
+    /// The groups that the profile includes.
+    pub fn groups(&self) -> impl Iterator<Item = GroupId> {
+        self.run.included_groups()
+    }
+
+    pub fn groups_in(&self, stage: StageId) -> impl Iterator<Item = GroupId> {
+        self.run.groups_in(stage)
+    }
+
+    pub fn cell(&self, id: CellId) -> Rc<CellResult> {
+        let mut cells = self.cells.borrow_mut();
+        let result = cells.entry(id).or_insert_with(|| {
+            let standing = match self.judge() {
+                Some(judge) => standing_of(&judge, id),
+                None => Standing::Exempt,
+            };
+            Rc::new(CellResult::of(
+                &self.samples,
+                self.baseline.as_ref(),
+                standing,
+                id,
+            ))
+        });
+        Rc::clone(result)
+    }
+
+    /// The cells that the profile includes.
+    pub fn cells(&self) -> impl Iterator<Item = Rc<CellResult>> {
+        self.run.included_cells().map(|id| self.cell(id))
+    }
+
+    pub fn cells_in(&self, stage: StageId) -> impl Iterator<Item = Rc<CellResult>> {
+        self.run.cells_in(stage).map(|id| self.cell(id))
+    }
+
+    /// The cells of a group that the plan means to run.
+    pub fn planned_cells(&self, group: GroupId) -> impl Iterator<Item = Rc<CellResult>> {
+        self.run.planned_cells(group).map(|id| self.cell(id))
+    }
+
+    /// The cells that get a row in a table. A tool that this host lacks is named once instead, among the warnings.
+    pub fn tabulated_cells(&self) -> impl Iterator<Item = CellId> {
+        self.run.tabulated_cells()
+    }
+
+    pub fn progress(&self, id: CellId) -> CellProgress {
+        let measured = &self.run.cells[id];
+        CellProgress {
+            status: self.run.status(id),
+            rounds: measured.rounds(),
+            wanted_rounds: self.run.wanted_rounds(self.run.plan.cells[id].group) as usize,
+            has_usage: measured.usage_series().any(|(name, _)| name == CPU),
         }
     }
 
-    /// User and system time together.
-    pub fn cpu_time(&self, alpha: f64) -> Option<Measurement> {
-        let pairs = self
-            .measurement(USER)?
-            .samples
-            .iter()
-            .zip(self.measurement(SYSTEM)?.samples.iter());
-        let sums = Vec::from_iter(pairs.map(|(user, system)| user + system));
-        Measurement::of(MetricInfo::cost(CPU, SECONDS), sums.into(), alpha)
+    /// The rounds that every healthy cell of the group has.
+    pub fn whole_rounds(&self, group: GroupId) -> u32 {
+        self.run.whole_rounds(group)
     }
 
-    pub fn comparison(&self) -> Option<&Comparison> {
-        self.comparisons.first()
+    /// A metric of the cell's group, with the unit that a run has told.
+    pub fn metric(&self, cell: CellId, planned: &'a MetricInfo) -> &'a MetricInfo {
+        self.run.settled(cell, planned)
     }
 
-    /// Those of its named results and of its functions too.
-    pub fn all_comparisons(&self) -> impl Iterator<Item = &Comparison> {
-        let of_results = self.harness.iter().flat_map(|results| &results.comparisons);
-        self.comparisons
-            .iter()
-            .chain(of_results)
-            .chain(self.why.iter().flat_map(|why| &why.comparisons))
+    pub fn named_result(&self, cell: CellId, id: ResultId) -> &'a NamedResult {
+        self.run.result(cell, id)
     }
 
-    pub fn comparison_of(&self, metric: &str) -> Option<&Comparison> {
-        self.comparisons
-            .iter()
-            .find(|comparison| comparison.metric == metric)
+    pub fn pairing(&self, group: GroupId) -> Rc<Pairing> {
+        self.samples.pairing(group)
     }
 
-    pub fn change(&self) -> Option<&Change> {
-        self.change.as_ref()?.as_ref().ok()
+    pub fn trade_off(&self, group: GroupId) -> Option<Rc<TradeOff>> {
+        let mut trade_offs = self.trade_offs.borrow_mut();
+        let trade_off = trade_offs
+            .entry(group)
+            .or_insert_with(|| TradeOff::of(&self.samples, group).map(Rc::new));
+        trade_off.clone()
     }
 
-    pub fn left_out(&self) -> Option<&String> {
-        self.change.as_ref()?.as_ref().err()
+    pub fn bisection(&self) -> Option<Bisection> {
+        Bisection::of(&self.samples)
     }
 
-    pub fn failed_check(&self) -> Option<&CheckResult> {
-        self.checks.iter().find(|check| !check.passed)
+    /// The cells in the order that the suite asks for. Those without a figure come last in their group.
+    pub fn in_order(&self, mut cells: Vec<CellId>) -> Vec<CellId> {
+        let plan = self.plan();
+        if plan.suite.presentation.order != Order::MeanTime {
+            return cells;
+        }
+
+        let mean_of = |id: CellId| {
+            let cell = self.cell(id);
+            match cell.measurement(WALL) {
+                Some(wall) if cell.backs_claim() => wall.mean,
+                _ => f64::INFINITY,
+            }
+        };
+        cells.sort_by(|left, right| {
+            let by_group = plan.cells[*left].group.cmp(&plan.cells[*right].group);
+            by_group.then(mean_of(*left).total_cmp(&mean_of(*right)))
+        });
+        cells
     }
 
-    pub fn backs_claim(&self) -> bool {
-        self.status == Status::Completed && self.failed_check().is_none()
+    /// The median of the reference, and then that of the cell.
+    pub fn medians(&self, comparison: &Comparison) -> [Option<f64>; 2] {
+        let sides = self.samples.sides(
+            comparison.cell,
+            comparison.reference_cell,
+            comparison.subject(),
+        );
+        [median(sides.theirs), median(sides.own)]
+    }
+
+    /// The ratio as it stood after some of the rounds, from the first that bounded it to the last.
+    pub fn narrowing(&self, comparison: &Comparison, steps: usize) -> Vec<(usize, Estimate)> {
+        let alpha = self.samples.alpha();
+        let sides = self.samples.sides(
+            comparison.cell,
+            comparison.reference_cell,
+            comparison.subject(),
+        );
+        let after = |rounds: usize| {
+            let paired = Paired::of(sides.first(rounds), comparison.metric.may_be_zero)?;
+            Some((rounds, paired.ratio(alpha)?))
+        };
+        milestones(comparison.pairs, steps, alpha)
+            .into_iter()
+            .filter_map(after)
+            .collect()
+    }
+
+    /// The slowdown that the limit judges, as it stood after some of the rounds.
+    pub fn narrowing_at_limit(
+        &self,
+        judgement: &Judgement,
+        steps: usize,
+    ) -> Vec<(usize, Estimate)> {
+        judgement.narrowing(&self.samples, steps)
+    }
+
+    /// About how many more rounds would decide the judgement, if any number is likely to.
+    pub fn rounds_to_decide(&self, judgement: &Judgement) -> Option<usize> {
+        judgement.rounds_to_decide(&self.samples)
+    }
+
+    /// This run as a baseline for later ones.
+    pub fn as_baseline(&self, name: &str) -> Baseline {
+        as_baseline(&self.samples, name)
+    }
+
+    pub fn only_in_baseline(&self) -> Vec<CellKey> {
+        match &self.baseline {
+            Some(baseline) => baseline.dropped(self.run),
+            None => Vec::new(),
+        }
+    }
+
+    fn judge(&self) -> Option<Judge<'_>> {
+        let limit = self.limit_terms?.limit;
+        let baseline = self.baseline.as_ref();
+        let alpha = self
+            .limit_alpha
+            .get_or_init(|| Alpha::for_limit(self.run, baseline.is_some()));
+        Some(Judge {
+            samples: &self.samples,
+            baseline,
+            limit,
+            alpha: *alpha,
+        })
+    }
+
+    /// What the limit has found so far, if there is one.
+    pub fn slowdowns(&self) -> Option<&Slowdowns> {
+        let find = || Some(Slowdowns::find(&self.judge()?, self.limit_terms?.undecided));
+        self.slowdowns.get_or_init(find).as_ref()
+    }
+
+    /// What the limit has found, once the run has reached its end.
+    pub fn final_slowdowns(&self) -> Option<&Slowdowns> {
+        if self.run.ending.as_ref()?.cause != EndCause::Finished {
+            return None;
+        }
+        self.slowdowns()
+    }
+
+    /// All that went wrong, apart from what the limit has found.
+    pub fn failures(&self) -> Vec<Failure> {
+        failures_in(self.run)
+    }
+
+    /// Whether any harness has reported an error for one of its results.
+    pub fn has_result_errors(&self) -> bool {
+        let mut cells = self.run.included_cells();
+        cells.any(|cell| !self.run.cells[cell].result_errors.is_empty())
+    }
+
+    /// The exit code of a run that ends now for this cause.
+    pub fn exit_for(&self, cause: EndCause) -> Exit {
+        exit_for(self.run, cause, || self.slowdowns().map(Slowdowns::outcome))
     }
 }

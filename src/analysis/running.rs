@@ -3,12 +3,14 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
+use super::alpha::Alpha;
 use super::statistics::bounding_rank;
 use crate::model::Estimate;
 
 /// Maps the bits of a float to an integer of the same order, and back.
 fn ordered(bits: i64) -> i64 {
-    bits ^ ((bits >> 63) as u64 >> 1) as i64
+    let all_but_the_sign_if_negative = ((bits >> 63) as u64 >> 1) as i64;
+    bits ^ all_but_the_sign_if_negative
 }
 
 /// Finds the k-th smallest value, for a k that never falls.
@@ -21,44 +23,65 @@ struct Ranked {
 impl Ranked {
     fn push(&mut self, value: f64) {
         self.smallest.push(ordered(value.to_bits() as i64));
-        self.others.extend(self.smallest.pop().map(Reverse));
+        if let Some(greatest) = self.smallest.pop() {
+            self.others.push(Reverse(greatest));
+        }
     }
 
     fn at(&mut self, rank: usize) -> Option<f64> {
         while self.smallest.len() < rank {
-            self.smallest.push(self.others.pop()?.0);
+            let Reverse(next) = self.others.pop()?;
+            self.smallest.push(next);
         }
-        self.smallest
-            .peek()
-            .map(|key| f64::from_bits(ordered(*key) as u64))
+        let key = *self.smallest.peek()?;
+        Some(f64::from_bits(ordered(key) as u64))
     }
 }
 
-/// In each pair, the second holds the values negated, and so counts from the top.
+/// Finds the values at one rank from the bottom and from the top.
+#[derive(Default)]
+struct BothEnds {
+    rising: Ranked,
+    /// It holds the values negated, and so counts from the top.
+    falling: Ranked,
+}
+
+impl BothEnds {
+    fn push(&mut self, value: f64) {
+        self.rising.push(value);
+        self.falling.push(-value);
+    }
+
+    fn at(&mut self, rank: usize) -> Option<(f64, f64)> {
+        let lower = self.rising.at(rank)?;
+        let upper = -self.falling.at(rank)?;
+        Some((lower, upper))
+    }
+}
+
+/// The median of all the values that it was given, with its interval.
 #[derive(Default)]
 pub struct RunningMedian {
     count: usize,
-    middles: [Ranked; 2],
-    ends: [Ranked; 2],
+    middle: BothEnds,
+    interval: BothEnds,
 }
 
 impl RunningMedian {
+    pub fn count(&self) -> usize {
+        self.count
+    }
+
     pub fn push(&mut self, value: f64) {
         self.count += 1;
-        for [rising, falling] in [&mut self.middles, &mut self.ends] {
-            rising.push(value);
-            falling.push(-value);
-        }
+        self.middle.push(value);
+        self.interval.push(value);
     }
 
     /// `alpha` must be the same every time.
-    pub fn estimate(&mut self, alpha: f64) -> Option<Estimate> {
-        let from_each_end = |[rising, falling]: &mut [Ranked; 2], rank| {
-            Some((rising.at(rank)?, -falling.at(rank)?))
-        };
-        let (lower, upper) = from_each_end(&mut self.middles, self.count.div_ceil(2))?;
-        let interval =
-            bounding_rank(self.count, alpha).and_then(|rank| from_each_end(&mut self.ends, rank));
+    pub fn estimate(&mut self, alpha: Alpha) -> Option<Estimate> {
+        let (lower, upper) = self.middle.at(self.count.div_ceil(2))?;
+        let interval = bounding_rank(self.count, alpha).and_then(|rank| self.interval.at(rank));
         Some(Estimate {
             value: lower.midpoint(upper),
             interval,
@@ -74,6 +97,8 @@ mod tests {
     use crate::analysis::statistics::estimate_median;
     use crate::model::seeded;
 
+    const ALPHA: Alpha = Alpha::exactly(0.05);
+
     proptest! {
         #![proptest_config(seeded())]
 
@@ -83,7 +108,7 @@ mod tests {
             let mut running = RunningMedian::default();
             for (index, value) in values.iter().enumerate() {
                 running.push(*value);
-                prop_assert_eq!(running.estimate(0.05), estimate_median(&mut values[..=index].to_vec(), 0.05));
+                prop_assert_eq!(running.estimate(ALPHA), estimate_median(&mut values[..=index].to_vec(), ALPHA));
             }
         }
     }

@@ -1,144 +1,61 @@
-//! A run's samples as evidence: which cell is set against which, what may back a claim, and the estimates.
+//! A run's samples as evidence: their series, whether they may back a claim, and the estimates from them.
 
 use std::cell::RefCell;
 use std::collections::HashMap;
 use std::rc::Rc;
 
+use super::alpha::Alpha;
+use super::paired::{Paired, RunningPaired, Sides};
+use super::pairing::Pairing;
+use super::reason::{Reason, check_design, check_method};
 use super::running::RunningMedian;
-use super::statistics::{estimate_median, estimate_ratio, from_logarithms, log_ratio, measured};
+use super::statistics::{estimate_median, measured};
+use super::subject::{Subject, Track};
 use super::tail::Tail;
 use crate::model::{
-    CellId, DUET_CPU, DUET_REFERENCE_CPU, Estimate, FailureKind, Group, GroupId, MetricInfo,
+    CellId, DUET_CPU, DUET_REFERENCE_CPU, Estimate, GroupId, Measure, MetricInfo, NamedResult,
     PEAK_RSS, ROWS, ResultId, RunState, Status, WALL,
 };
 
-pub const NOT_REACHED: &str = "it exited with an error, and without this result";
-
-/// Which cell of a group is compared with which.
-#[derive(Default)]
-pub struct Pairing {
-    /// The cell with which the others are compared, unless its tool has one that is more like them.
-    pub leader: Option<CellId>,
-    pub references: HashMap<CellId, CellId>,
-    pub planned: usize,
-    pub healthy: usize,
-}
-
-impl Pairing {
-    pub fn of(run: &RunState, group: GroupId) -> Self {
-        let cells = &run.plan.cells;
-        let is_unsupported = |cell: CellId| {
-            run.cells[cell]
-                .failure
-                .as_ref()
-                .is_some_and(|failure| failure.kind == FailureKind::Unsupported)
-        };
-        // A history goes on without its first commit.
-        let is_unbuilt = |cell: CellId| {
-            run.cells[cell].failure.is_some()
-                && run.cells[cell].rounds() == 0
-                && run.plan.is_history(group)
-        };
-        let candidates = run
-            .planned_cells(group)
-            .filter(|cell| !is_unsupported(*cell) && !is_unbuilt(*cell));
-        let candidates = Vec::from_iter(candidates);
-        let Group { stage, trial, .. } = &run.plan.groups[group];
-        let declared = run.plan.stages[*stage]
-            .reference
-            .filter(|_| trial.is_none());
-        let leader = candidates
-            .iter()
-            .find(|cell| Some(cells[**cell].tool) == declared)
-            .or(candidates.first());
-        let counts = Self {
-            planned: run.planned_cells(group).count(),
-            ..Self::default()
-        };
-        let Some(leader) = leader.copied() else {
-            return counts;
-        };
-        let of_leading_tool = candidates
-            .iter()
-            .filter(|cell| cells[**cell].tool == cells[leader].tool);
-        let by_variant =
-            HashMap::<_, _>::from_iter(of_leading_tool.map(|cell| (&cells[*cell].variant, *cell)));
-        // Where the leader's tool has the same interface, like meets like.
-        let reference_of = |cell: CellId| match by_variant.get(&cells[cell].variant) {
-            Some(alike) if cells[cell].tool != cells[leader].tool => *alike,
-            _ => leader,
-        };
-        let others = run.plan.groups[group]
-            .cells
-            .iter()
-            .filter(|cell| **cell != leader);
-        let references = others.map(|cell| (*cell, reference_of(*cell))).collect();
-        Self {
-            leader: Some(leader),
-            references,
-            healthy: run.healthy_cells(group).count(),
-            ..counts
-        }
-    }
-}
-
-/// What gets a verdict: a metric of the whole run, or of one of its named results.
-#[derive(Clone, Copy)]
-pub struct Subject<'a> {
-    pub metric: &'a MetricInfo,
-    pub result: Option<ResultId>,
-}
-
-/// What it takes to find a series, and to divide by it.
-#[derive(Clone, Copy)]
-pub struct Track<'a> {
-    name: &'a str,
+/// What an estimate is kept under from one round to the next.
+#[derive(PartialEq, Eq, Hash)]
+struct Key {
+    cell: CellId,
+    reference: Option<CellId>,
+    metric: String,
     result: Option<ResultId>,
-    may_be_zero: bool,
+    /// The bits of its alpha, or of the centre of a tail.
+    parameter: u64,
 }
 
-impl<'a> From<&'a str> for Track<'a> {
-    fn from(name: &'a str) -> Self {
+impl Key {
+    fn new(cell: CellId, reference: Option<CellId>, track: Track, parameter: u64) -> Self {
         Self {
-            name,
-            result: None,
-            may_be_zero: false,
-        }
-    }
-}
-
-impl<'a> From<Subject<'a>> for Track<'a> {
-    fn from(Subject { metric, result }: Subject<'a>) -> Self {
-        Self {
-            name: &metric.name,
-            result,
-            may_be_zero: metric.may_be_zero,
-        }
-    }
-}
-
-/// A cell, the reference that it is divided by, a metric, its result, and the bits of alpha or of a centre.
-type Key = (CellId, Option<CellId>, String, Option<ResultId>, u64);
-
-impl Track<'_> {
-    fn key(self, cell: CellId, reference: Option<CellId>, parameter: f64) -> Key {
-        (
             cell,
             reference,
-            self.name.to_owned(),
-            self.result,
-            parameter.to_bits(),
-        )
+            metric: track.metric.to_owned(),
+            result: track.result,
+            parameter,
+        }
     }
 }
 
-/// Estimates that are kept from one round to the next, each with the number of rounds that it has taken in.
+/// A running median, and how many rounds it has seen, whether or not they were measured.
+#[derive(Default)]
+struct MedianSoFar {
+    rounds: usize,
+    median: RunningMedian,
+}
+
+/// Estimates that are kept from one round to the next, so that a long run does not slow down.
 #[derive(Default)]
 pub struct RunningEstimates {
-    medians: RefCell<HashMap<Key, (usize, RunningMedian)>>,
+    medians: RefCell<HashMap<Key, MedianSoFar>>,
+    ratios: RefCell<HashMap<Key, RunningPaired>>,
     tails: RefCell<HashMap<Key, Tail>>,
 }
 
+/// The samples of a run, as all the rest of the analysis reads them.
 pub struct Samples<'a> {
     pub run: &'a RunState,
     pairings: RefCell<HashMap<GroupId, Rc<Pairing>>>,
@@ -146,28 +63,54 @@ pub struct Samples<'a> {
 }
 
 impl<'a> Samples<'a> {
-    /// `running` may only be kept for as long as rounds are added and none is taken back.
-    pub fn new(run: &'a RunState, running: Option<&'a RunningEstimates>) -> Self {
+    pub fn of(run: &'a RunState) -> Self {
         Self {
             run,
             pairings: RefCell::default(),
-            running,
+            running: None,
+        }
+    }
+
+    /// `running` may only be kept for as long as rounds are added and none is taken back.
+    pub fn with_running(run: &'a RunState, running: &'a RunningEstimates) -> Self {
+        Self {
+            running: Some(running),
+            ..Self::of(run)
+        }
+    }
+
+    /// The chance of error of an interval that is a claim by itself.
+    pub fn alpha(&self) -> Alpha {
+        Alpha::of(&self.run.settings)
+    }
+
+    /// The part of `alpha` that a subject gets. The named results of a comparison share theirs.
+    pub fn share_of(&self, alpha: Alpha, cell: CellId, subject: Subject) -> Alpha {
+        match subject.result {
+            Some(_) => alpha.for_each_result(self.run, self.run.plan.cells[cell].group),
+            None => alpha,
         }
     }
 
     pub fn pairing(&self, group: GroupId) -> Rc<Pairing> {
-        self.pairings
-            .borrow_mut()
+        let mut pairings = self.pairings.borrow_mut();
+        let pairing = pairings
             .entry(group)
-            .or_insert_with(|| Pairing::of(self.run, group).into())
-            .clone()
+            .or_insert_with(|| Rc::new(Pairing::of(self.run, group)));
+        Rc::clone(pairing)
+    }
+
+    /// The pairing of the cell's group.
+    pub fn pairing_of(&self, cell: CellId) -> Rc<Pairing> {
+        self.pairing(self.run.plan.cells[cell].group)
     }
 
     pub fn reference_of(&self, cell: CellId) -> Option<CellId> {
-        self.pairing(self.run.plan.cells[cell].group)
-            .references
-            .get(&cell)
-            .copied()
+        self.pairing_of(cell).reference_of(cell)
+    }
+
+    pub fn has_duets(&self, cell: CellId) -> bool {
+        self.run.plan.design_of(cell).has(Measure::Duets)
     }
 
     /// A metric of the plan, as a subject of this cell.
@@ -178,31 +121,38 @@ impl<'a> Samples<'a> {
         }
     }
 
-    pub fn results(&self, cell: CellId) -> impl ExactSizeIterator<Item = Subject<'a>> + use<'a> {
+    /// The judged metrics of the whole run. The primary one comes first.
+    pub fn judged_metrics(&self, cell: CellId) -> impl Iterator<Item = Subject<'a>> {
+        let metrics = self.run.plan.group_of(cell).judged_metrics();
+        metrics.map(move |metric| self.whole_run(cell, metric))
+    }
+
+    /// The named results that any cell of the group has printed.
+    pub fn results(&self, cell: CellId) -> impl Iterator<Item = Subject<'a>> + use<'a> {
         self.run.results_of(cell).map(|(id, result)| Subject {
             metric: &result.metric,
             result: Some(id),
         })
     }
 
-    /// The named results of a comparison share one chance of error.
-    pub fn alpha_for(&self, cell: CellId, subject: Subject, alpha: f64) -> f64 {
-        if subject.result.is_some() {
-            alpha / self.results(cell).len() as f64
-        } else {
-            alpha
-        }
+    /// All that gets a verdict: the judged metrics, and then the named results.
+    pub fn subjects(&self, cell: CellId) -> impl Iterator<Item = Subject<'a>> {
+        self.judged_metrics(cell).chain(self.results(cell))
     }
 
-    /// A harness that has crashed names no result, and only lacks those that it did not reach.
-    fn error_of(&self, cell: CellId, result: ResultId) -> Option<&'a str> {
-        let measured = &self.run.cells[cell];
-        let was_not_reached = measured.result(result).is_none() && !measured.exit_codes.is_empty();
-        let reported = measured
-            .result_errors
-            .get(&self.run.result(cell, result).name)
-            .map(String::as_str);
-        reported.or(was_not_reached.then_some(NOT_REACHED))
+    pub fn named_result(&self, cell: CellId, subject: Subject) -> Option<&'a NamedResult> {
+        Some(self.run.result(cell, subject.result?))
+    }
+
+    pub fn result_name(&self, cell: CellId, subject: Subject) -> Option<&'a str> {
+        Some(&self.named_result(cell, subject)?.name)
+    }
+
+    /// Whether the cell has ever had a value for the subject.
+    pub fn has(&self, cell: CellId, subject: Subject) -> bool {
+        subject
+            .result
+            .is_none_or(|id| self.run.cells[cell].result(id).is_some())
     }
 
     pub fn has_error(&self, cell: CellId, subject: Subject) -> bool {
@@ -211,58 +161,69 @@ impl<'a> Samples<'a> {
             .is_some_and(|id| self.error_of(cell, id).is_some())
     }
 
-    /// Whether the cell has ever had a value for it.
-    pub fn has(&self, cell: CellId, subject: Subject) -> bool {
-        subject
-            .result
-            .is_none_or(|id| self.run.cells[cell].result(id).is_some())
+    fn error_of(&self, cell: CellId, result: ResultId) -> Option<Reason> {
+        let measured = &self.run.cells[cell];
+        let name = &self.run.result(cell, result).name;
+        if let Some(error) = measured.result_errors.get(name) {
+            return Some(Reason::ResultError {
+                cell,
+                error: error.clone(),
+            });
+        }
+        // A harness that has crashed names no result, and only lacks those that it did not reach.
+        if measured.result(result).is_none() && !measured.exit_codes.is_empty() {
+            return Some(Reason::ResultNotReached { cell });
+        }
+        None
     }
 
-    /// Why a result of this cell may not back a claim.
-    pub fn flaw_of(&self, cell: CellId, subject: Subject) -> Option<String> {
-        let id = subject.result?;
-        let label = || self.run.plan.cell_label(cell);
+    /// Fails if none of the cell's samples may back a claim.
+    pub fn check_cell(&self, cell: CellId) -> Result<(), Reason> {
+        match self.run.status(cell) {
+            Status::Completed | Status::Running | Status::Waiting | Status::Pending => {}
+            status => return Err(Reason::NotCompleted { cell, status }),
+        }
+        if let Some(check) = self.run.cells[cell].failed_check() {
+            return Err(Reason::FailedCheck {
+                cell,
+                check: check.name.clone(),
+            });
+        }
+        Ok(())
+    }
+
+    /// Fails if the subject is a named result, and the cell's values for it may not back a claim.
+    pub fn check_result(&self, cell: CellId, subject: Subject) -> Result<(), Reason> {
+        let Some(id) = subject.result else {
+            return Ok(());
+        };
         if let Some(error) = self.error_of(cell, id) {
-            return Some(format!("{} reported an error: {error}", label()));
+            return Err(error);
         }
         let rounds = self.run.cells[cell].rounds();
-        let count = self.run.cells[cell].result(id)?.count;
-        (count < rounds).then(|| {
-            format!(
-                "it comes and goes: {} had it in {count} of {rounds} rounds",
-                label()
-            )
-        })
+        match self.run.cells[cell].result(id) {
+            Some(series) if series.count < rounds => Err(Reason::ComesAndGoes {
+                cell,
+                count: series.count,
+                rounds,
+            }),
+            _ => Ok(()),
+        }
+    }
+
+    /// Fails if it takes a later version to judge the cell's rounds.
+    pub fn check_method(&self, cell: CellId) -> Result<(), Reason> {
+        check_method(&self.run.settings)?;
+        check_design(self.run.plan.design_of(cell))
     }
 
     pub fn series<'t>(&self, cell: CellId, track: impl Into<Track<'t>>) -> &'a [f64] {
-        let measured = &self.run.cells[cell];
-        match track.into() {
-            Track {
-                result: Some(id), ..
-            } => measured.result(id).map_or(&[], |series| &series.values),
-            Track { name, .. } => measured.series(name),
-        }
-    }
-
-    pub fn median<'t>(
-        &self,
-        cell: CellId,
-        track: impl Into<Track<'t>>,
-        alpha: f64,
-    ) -> Option<Estimate> {
         let track = track.into();
-        let series = self.series(cell, track);
-        let Some(running) = self.running else {
-            return estimate_median(&mut measured(series), alpha);
-        };
-        let mut estimates = running.medians.borrow_mut();
-        let (taken, median) = estimates.entry(track.key(cell, None, alpha)).or_default();
-        measured(&series[*taken..])
-            .into_iter()
-            .for_each(|value| median.push(value));
-        *taken = series.len();
-        median.estimate(alpha)
+        let measured = &self.run.cells[cell];
+        match track.result {
+            Some(id) => measured.result(id).map_or(&[], |series| &series.values),
+            None => measured.series(track.metric),
+        }
     }
 
     /// The two series that are paired by round.
@@ -271,28 +232,47 @@ impl<'a> Samples<'a> {
         cell: CellId,
         reference: CellId,
         track: impl Into<Track<'t>>,
-    ) -> [&'a [f64]; 2] {
+    ) -> Sides<'a> {
         let track = track.into();
         // A reference has a duet with each of the others, so each of those keeps both times.
-        let is_duet = track.name == DUET_CPU && self.run.plan.group_of(cell).has_duets();
-        let theirs = if is_duet {
+        let theirs = if self.has_duets(cell) && track.metric == DUET_CPU {
             self.series(cell, DUET_REFERENCE_CPU)
         } else {
             self.series(reference, track)
         };
-        [self.series(cell, track), theirs]
+        Sides {
+            own: self.series(cell, track),
+            theirs,
+        }
     }
 
-    pub fn tail(&self, cell: CellId, reference: CellId, subject: Subject, centre: f64) -> Tail {
-        let extended = |tail: &mut Tail| {
-            tail.extend(self.sides(cell, reference, subject), centre);
-            *tail
-        };
+    /// The median of one cell's own values.
+    pub fn median<'t>(
+        &self,
+        cell: CellId,
+        track: impl Into<Track<'t>>,
+        alpha: Alpha,
+    ) -> Option<Estimate> {
+        let track = track.into();
+        let series = self.series(cell, track);
         let Some(running) = self.running else {
-            return extended(&mut Tail::default());
+            return estimate_median(&mut measured(series), alpha);
         };
-        let key = Track::from(subject).key(cell, Some(reference), centre);
-        extended(running.tails.borrow_mut().entry(key).or_default())
+
+        let mut medians = running.medians.borrow_mut();
+        let so_far = medians
+            .entry(Key::new(cell, None, track, alpha.bits()))
+            .or_default();
+        for value in measured(&series[so_far.rounds..]) {
+            so_far.median.push(value);
+        }
+        so_far.rounds = series.len();
+        so_far.median.estimate(alpha)
+    }
+
+    /// The median without its interval.
+    pub fn typical<'t>(&self, cell: CellId, track: impl Into<Track<'t>>) -> Option<f64> {
+        Some(self.median(cell, track, self.alpha())?.value)
     }
 
     /// The ratio of paired rounds. There is none if a value is missing or negative, or a zero where none may be.
@@ -301,89 +281,81 @@ impl<'a> Samples<'a> {
         cell: CellId,
         reference: CellId,
         track: impl Into<Track<'t>>,
-        alpha: f64,
+        alpha: Alpha,
     ) -> Option<Estimate> {
         let track = track.into();
-        let sides @ [own, theirs] = self.sides(cell, reference, track);
+        let sides = self.sides(cell, reference, track);
         let Some(running) = self.running else {
-            return estimate_ratio(sides, track.may_be_zero, alpha);
+            return Paired::of(sides, track.may_be_zero)?.ratio(alpha);
         };
-        let mut estimates = running.medians.borrow_mut();
-        let (taken, logs) = estimates
-            .entry(track.key(cell, Some(reference), alpha))
-            .or_default();
-        for pair in own[*taken..].iter().zip(&theirs[*taken..]) {
-            logs.push(log_ratio(pair, track.may_be_zero)?);
-            *taken += 1;
-        }
-        logs.estimate(alpha)
-            .map(|logs| from_logarithms(logs, track.may_be_zero))
+
+        let key = Key::new(cell, Some(reference), track, alpha.bits());
+        let mut ratios = running.ratios.borrow_mut();
+        ratios
+            .entry(key)
+            .or_default()
+            .ratio(sides, track.may_be_zero, alpha)
     }
 
-    /// For each round, the logarithm of one cell's figure over another's. In duets, that goes by way of their reference.
-    pub fn log_ratios(&self, cell: CellId, other: CellId, subject: Subject) -> Option<Vec<f64>> {
-        let to_reference = |cell: CellId| match self.reference_of(cell) {
-            _ if self
-                .why_no_claim(cell)
-                .or_else(|| self.flaw_of(cell, subject))
-                .is_some() =>
-            {
-                None
-            }
-            None => Some(vec![0.0; self.run.cells[cell].rounds()]),
-            Some(reference) => {
-                let [own, theirs] = self.sides(cell, reference, subject);
-                own.iter()
-                    .zip(theirs)
-                    .map(|pair| log_ratio(pair, subject.metric.may_be_zero))
-                    .collect()
-            }
+    /// The rounds in which the ratio was far from `centre`.
+    pub fn tail(&self, cell: CellId, reference: CellId, subject: Subject, centre: f64) -> Tail {
+        let sides = self.sides(cell, reference, subject);
+        let Some(running) = self.running else {
+            let mut tail = Tail::default();
+            tail.extend(sides, centre);
+            return tail;
         };
-        Some(
-            to_reference(cell)?
-                .iter()
-                .zip(to_reference(other)?)
-                .map(|(own, theirs)| own - theirs)
-                .collect(),
-        )
+
+        let key = Key::new(cell, Some(reference), subject.into(), centre.to_bits());
+        let mut tails = running.tails.borrow_mut();
+        let tail = tails.entry(key).or_default();
+        tail.extend(sides, centre);
+        *tail
+    }
+
+    /// Any two cells of a group against each other. That goes by way of their reference, as duets must.
+    pub fn paired(&self, cell: CellId, other: CellId, subject: Subject) -> Option<Paired> {
+        let own = self.paired_with_reference(cell, subject)?;
+        let theirs = self.paired_with_reference(other, subject)?;
+        Some(own.over(&theirs))
+    }
+
+    fn paired_with_reference(&self, cell: CellId, subject: Subject) -> Option<Paired> {
+        self.check_cell(cell).ok()?;
+        self.check_result(cell, subject).ok()?;
+        check_design(self.run.plan.design_of(cell)).ok()?;
+
+        let may_be_zero = subject.metric.may_be_zero;
+        match self.reference_of(cell) {
+            Some(reference) => Paired::of(self.sides(cell, reference, subject), may_be_zero),
+            None => Some(Paired::level(self.run.cells[cell].rounds(), may_be_zero)),
+        }
     }
 
     /// The ratio of wall times, if its interval lies wholly above that of the duets. The gap is then not CPU work.
     pub fn wall_beyond_duets(&self, cell: CellId, reference: CellId) -> Option<Estimate> {
-        let [wall, duets] = [WALL, DUET_CPU]
-            .map(|metric| self.ratio(cell, reference, metric, self.run.settings.alpha()));
-        let ((wall_low, _), (_, duets_high)) = wall?.interval.zip(duets?.interval)?;
-        wall.filter(|_| wall_low > duets_high)
-    }
-
-    pub fn typical<'t>(&self, cell: CellId, track: impl Into<Track<'t>>) -> Option<f64> {
-        self.median(cell, track, self.run.settings.alpha())
-            .map(|median| median.value)
+        let wall = self.ratio(cell, reference, WALL, self.alpha())?;
+        let duets = self.ratio(cell, reference, DUET_CPU, self.alpha())?;
+        let (wall_low, _) = wall.interval?;
+        let (_, duets_high) = duets.interval?;
+        (wall_low > duets_high).then_some(wall)
     }
 
     /// The rows of a cell's output, as it reported them or as they were counted.
     pub fn row_count(&self, cell: CellId) -> Option<f64> {
-        self.typical(cell, ROWS)
-            .or(self.run.cells[cell].rows.map(|rows| rows as f64))
+        let counted = self.run.cells[cell].rows.map(|rows| rows as f64);
+        self.typical(cell, ROWS).or(counted)
     }
 
+    /// Whether the metric is the peak memory, and the cell's may be only the launcher's.
     pub fn is_at_memory_floor(&self, cell: CellId, metric: &str) -> bool {
-        let is_below = |floor: u64| {
-            self.typical(cell, PEAK_RSS)
-                .is_some_and(|usual| usual <= floor as f64)
-        };
-        metric == PEAK_RSS && self.run.cells[cell].memory_floor.is_some_and(is_below)
-    }
-
-    /// Why a cell's samples may not back a claim.
-    pub fn why_no_claim(&self, cell: CellId) -> Option<String> {
-        let label = || self.run.plan.cell_label(cell);
-        match self.run.status(cell) {
-            Status::Completed | Status::Running | Status::Waiting | Status::Pending => {
-                let check = self.run.cells[cell].failed_check()?;
-                Some(format!("{} failed the check \"{}\"", label(), check.name))
-            }
-            status => Some(format!("{} is {}", label(), status.word())),
+        if metric != PEAK_RSS {
+            return false;
         }
+        let Some(floor) = self.run.cells[cell].memory_floor else {
+            return false;
+        };
+        self.typical(cell, PEAK_RSS)
+            .is_some_and(|usual| usual <= floor as f64)
     }
 }

@@ -1,148 +1,189 @@
 //! The stopping rule: whether a group that has its wanted rounds is to get another.
+//!
+//! It is a function of the group's design, the operator's settings and the evidence, and of nothing else.
 
-use std::borrow::Cow;
+use super::verdict::Verdict;
+use crate::model::{Design, MOST_ROUNDS, Purpose, Settings, Spent};
 
-use super::baseline::BaselineIndex;
-use super::bisection;
-use super::comparison::{Comparison, Verdict};
-use super::gate::{Judge, shared_alpha};
-use super::samples::{RunningEstimates, Samples};
-use super::statistics::{PROMISING_ALPHA, fewest_rounds};
-use crate::model::{CellId, GroupId, MOST_ROUNDS, RunState};
+/// A confirmation gets this many times the wanted rounds, as the size of its gap is reported too.
+const CONFIRMATION_LENGTH: u32 = 2;
 
-/// It serves for as long as the plan stays the same.
-pub struct Stopper {
-    /// Where rounds go on until the gate is decided.
-    gate: Option<Goal>,
-    /// That of a gate, whether or not the rounds are counted out.
-    gate_alpha: Option<f64>,
+/// A result that only looks promising is given up at this many times the rounds that bound its interval.
+const PROMISE_LENGTH: u32 = 3;
+
+/// What the rounds of one group have shown so far. These are questions, as most answers are costly and seldom needed.
+pub trait Evidence {
+    fn spent(&self) -> Spent;
+
+    /// Whether the group has only one cell, and so no verdict to wait for.
+    fn is_alone(&self) -> bool;
+
+    /// Whether its cells have a reference or a baseline to be set against.
+    fn is_compared(&self) -> bool;
+
+    /// Whether more rounds may bring a verdict: against the limit where the rounds run to that, else of any comparison.
+    fn has_open_verdict(&self) -> bool;
+
+    /// The fewest rounds that bound the intervals of its named results. A group without a harness has none.
+    fn fewest_rounds_for_results(&self) -> Option<u32>;
+
+    /// Whether some named result has no verdict yet, but looks as if it has moved.
+    fn has_promising_result(&self) -> bool;
+
+    /// For the ends of a search: whether no gap is found yet, and more rounds may show one.
+    fn may_yet_show_gap(&self) -> bool;
+
+    /// For a candidate of a search: whether more rounds would help to tell its side.
+    fn is_side_open(&self) -> bool;
+
+    /// For a confirmation: how the suspect stands against its parent.
+    fn verdict_on_suspect(&self) -> Option<Verdict>;
 }
 
-struct Goal {
-    limit: f64,
-    alpha: f64,
-    baseline: Option<BaselineIndex<'static>>,
+pub fn wants_another_round(design: &Design, settings: &Settings, evidence: &impl Evidence) -> bool {
+    let rule = &design.rounds;
+    let spent = evidence.spent();
+
+    if spent.rounds >= rule.most.unwrap_or(MOST_ROUNDS)
+        || settings.is_past_max_time(spent.milliseconds)
+    {
+        return false;
+    }
+    // A cell that runs alone takes all of its time.
+    if rule.has_patience(settings, spent) && (evidence.is_alone() || evidence.has_open_verdict()) {
+        return true;
+    }
+    if spent.rounds >= settings.max_rounds {
+        return false;
+    }
+
+    match design.purpose {
+        Purpose::Compare | Purpose::History => {
+            results_want_more(design, settings, spent, evidence)
+                || (settings.is_open_ended() && evidence.has_open_verdict())
+        }
+        Purpose::Ends => evidence.may_yet_show_gap(),
+        Purpose::Candidate { .. } => evidence.is_side_open(),
+        Purpose::Confirmation { .. } => match evidence.verdict_on_suspect() {
+            Some(Verdict::Inconclusive) => true,
+            Some(Verdict::Slower) => spent.rounds < CONFIRMATION_LENGTH * rule.wanted,
+            Some(Verdict::Faster | Verdict::Equivalent | Verdict::Withheld) | None => false,
+        },
+        Purpose::Unknown(_) => false,
+    }
 }
 
-impl Stopper {
-    pub fn new(run: &RunState) -> Self {
-        let goal = |limit: f64| Goal {
-            limit,
-            alpha: shared_alpha(run, run.baseline.is_some()),
-            baseline: run
-                .baseline
-                .clone()
-                .map(|baseline| BaselineIndex::of(Cow::Owned(baseline))),
-        };
-        Self {
-            gate: run
-                .settings
-                .max_slowdown
-                .filter(|_| run.settings.runs_to_the_limit())
-                .map(goal),
-            gate_alpha: run
-                .settings
-                .max_slowdown
-                .map(|_| shared_alpha(run, run.baseline.is_some())),
-        }
+/// Many named results share one chance of error, and so need more rounds than the plan can know.
+fn results_want_more(
+    design: &Design,
+    settings: &Settings,
+    spent: Spent,
+    evidence: &impl Evidence,
+) -> bool {
+    let Some(fewest) = evidence.fewest_rounds_for_results() else {
+        return false;
+    };
+    let may_add_rounds = design.rounds.lets_results_add_rounds(settings);
+
+    if spent.rounds < fewest {
+        // A limit must be able to fail, however few rounds were asked for.
+        let has_limit = settings.max_slowdown.is_some();
+        return (may_add_rounds || has_limit) && evidence.is_compared();
+    }
+    may_add_rounds && spent.rounds < PROMISE_LENGTH * fewest && evidence.has_promising_result()
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::model::{RoundRule, ToolId, seeded};
+
+    /// Evidence that gives one answer to every question of whether something is still open.
+    struct Uniform {
+        spent: Spent,
+        is_open: bool,
     }
 
-    /// Says whether the group wants more. It remembers the rounds that it has seen, so none may be taken back.
-    pub fn watch(&self, group: GroupId) -> impl Fn(&RunState) -> bool {
-        let estimates = RunningEstimates::default();
-        move |run| {
-            let samples = Samples::new(run, Some(&estimates));
-            let wants_more = || match &run.plan.bisection {
-                Some(search) => bisection::wants_more(&Samples::new(run, None), group, search),
-                None if self.results_want_more(&samples, group) => true,
-                None => run.settings.is_open_ended() && self.is_open(&samples, group),
-            };
-            // One that runs alone has no verdict to wait for, and takes all of its time.
-            let is_patient = || {
-                run.has_patience(group)
-                    && (run.planned_cells(group).count() == 1 || self.is_open(&samples, group))
-            };
-            let rounds = run.whole_rounds(group);
-            let has_room = rounds < run.plan.groups[group].max_rounds.unwrap_or(MOST_ROUNDS)
-                && !run.is_out_of_time(group);
-            has_room && (is_patient() || (rounds < run.settings.max_rounds && wants_more()))
+    impl Evidence for Uniform {
+        fn spent(&self) -> Spent {
+            self.spent
         }
-    }
 
-    /// Many results share alpha, and so need more rounds than the plan can know.
-    fn results_want_more(&self, samples: &Samples, group: GroupId) -> bool {
-        let run = samples.run;
-        let Some(harness) = &run.plan.groups[group].harness else {
-            return false;
-        };
-        let is_free = harness.adds_rounds && run.settings.rounds.is_none();
-        let is_compared = run.healthy_cells(group).count() > 1 || run.baseline.is_some();
-        let alpha = self.gate_alpha.unwrap_or(run.settings.alpha());
-        let fewest = fewest_rounds(alpha / run.groups[group].results.len().max(1) as f64);
-        let rounds = run.whole_rounds(group);
-        if rounds < fewest {
-            return is_compared && (is_free || self.gate_alpha.is_some());
+        fn is_alone(&self) -> bool {
+            false
         }
-        let has_promise = |cell: CellId| {
-            samples.results(cell).any(|subject| {
-                let found = Comparison::of(samples, cell, subject, run.settings.alpha());
-                found.is_some_and(|found| {
-                    found.verdict == Verdict::Inconclusive && is_promising(samples, &found)
-                })
+
+        fn is_compared(&self) -> bool {
+            true
+        }
+
+        fn has_open_verdict(&self) -> bool {
+            self.is_open
+        }
+
+        fn fewest_rounds_for_results(&self) -> Option<u32> {
+            Some(if self.is_open { 20 } else { 0 })
+        }
+
+        fn has_promising_result(&self) -> bool {
+            self.is_open
+        }
+
+        fn may_yet_show_gap(&self) -> bool {
+            self.is_open
+        }
+
+        fn is_side_open(&self) -> bool {
+            self.is_open
+        }
+
+        fn verdict_on_suspect(&self) -> Option<Verdict> {
+            Some(if self.is_open {
+                Verdict::Inconclusive
+            } else {
+                Verdict::Equivalent
             })
-        };
-        is_free && rounds < 3 * fewest && run.healthy_cells(group).any(has_promise)
+        }
     }
 
-    fn is_open(&self, samples: &Samples, group: GroupId) -> bool {
-        let run = samples.run;
-        let Some(Goal {
-            limit,
-            alpha,
-            baseline,
-        }) = &self.gate
-        else {
-            let planned = &run.plan.groups[group];
-            let is_open = |cell: CellId| {
-                let metrics = planned
-                    .judged_metrics()
-                    .take(1)
-                    .chain(planned.further_metrics());
-                let subjects = metrics
-                    .map(|metric| samples.whole_run(cell, metric))
-                    .chain(samples.results(cell));
-                let mut comparisons = subjects
-                    .filter_map(|it| Comparison::of(samples, cell, it, run.settings.alpha()));
-                comparisons.any(|found| found.verdict == Verdict::Inconclusive)
+    const PURPOSES: [Purpose; 5] = [
+        Purpose::Compare,
+        Purpose::History,
+        Purpose::Ends,
+        Purpose::Candidate {
+            tool: ToolId(2),
+            fork: None,
+        },
+        Purpose::Confirmation { tool: ToolId(2) },
+    ];
+
+    proptest! {
+        #![proptest_config(seeded())]
+
+        #[test]
+        fn rounds_go_on_just_while_something_is_open_and_there_is_room(
+            purpose in prop::sample::select(&PURPOSES[..]),
+            most in prop::option::of(1..60_u32),
+            max_rounds in 1..60_u32,
+            max_time in prop::option::of(1..60_u32),
+            rounds in 0..60_u32,
+            is_open: bool,
+        ) {
+            let rule = RoundRule { wanted: 10, most, patience: None, grows_for_results: true };
+            let design = Design { purpose, rounds: rule, ..Design::default() };
+            let settings = Settings {
+                until_decided: true,
+                max_rounds,
+                max_time: max_time.map(f64::from),
+                ..Settings::default()
             };
-            return run.healthy_cells(group).any(is_open);
-        };
-        let judge = Judge {
-            samples,
-            baseline: baseline.as_ref(),
-            limit: *limit,
-            alpha: *alpha,
-        };
-        run.healthy_cells(group)
-            .any(|cell| judge.standing(cell).wants_more_rounds())
-    }
-}
+            let spent = Spent { rounds, milliseconds: u64::from(rounds) * 1000, healthy_cells: 2 };
 
-fn is_promising(samples: &Samples, found: &Comparison) -> bool {
-    let leaning = samples.ratio(
-        found.cell,
-        found.reference_cell,
-        found.subject(),
-        PROMISING_ALPHA,
-    );
-    let is_past_margin = found
-        .ratio
-        .is_some_and(|ratio| ratio.max(1.0 / ratio) > 1.0 + found.margin);
-    is_past_margin
-        && Verdict::of(
-            leaning.and_then(|it| it.interval),
-            found.margin,
-            found.info.better,
-        )
-        .has_moved()
+            let has_room = [most, Some(max_rounds), max_time].into_iter().flatten().all(|end| rounds < end);
+            let is_wanted = wants_another_round(&design, &settings, &Uniform { spent, is_open });
+            prop_assert_eq!(is_wanted, is_open && has_room);
+        }
+    }
 }

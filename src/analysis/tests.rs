@@ -1,11 +1,13 @@
 //! The results of runs that are made of events alone.
 
-use super::*;
-use crate::model::{Better, SampleRun};
+use super::{Analysis, Reason, Verdict, Warning};
+use crate::model::{Better, CellId, SampleRun, Status};
 
-fn verdict_of(run: &SampleRun) -> (Verdict, Option<f64>) {
+fn verdict_of(run: &SampleRun) -> (Verdict, Option<f64>, Option<Reason>) {
     let cell = Analysis::of(&run.state).cell(CellId(1));
-    (cell.comparisons[0].verdict, cell.comparisons[0].ratio)
+    let comparison = cell.comparisons[0].clone();
+    let ratio = comparison.ratio.map(|ratio| ratio.value);
+    (comparison.verdict, ratio, comparison.reason)
 }
 
 #[test]
@@ -25,12 +27,21 @@ fn verdicts_follow_the_interval_and_the_direction() {
 fn partial_samples_or_a_value_of_zero_back_no_claim() {
     let mut run = SampleRun::new(&["a", "b"], 20);
     run.begin().rounds(&[2.0, 1.0], 10);
-    assert_eq!(verdict_of(&run), (Verdict::Faster, Some(0.5)));
+    assert_eq!(verdict_of(&run), (Verdict::Faster, Some(0.5), None));
+
     run.state.cut_short();
-    assert_eq!(verdict_of(&run), (Verdict::Withheld, None));
+    let cancelled = Reason::NotCompleted {
+        cell: CellId(1),
+        status: Status::Cancelled,
+    };
+    assert_eq!(verdict_of(&run), (Verdict::Withheld, None, Some(cancelled)));
+
+    let zero = Reason::UnusableValue {
+        metric: "wall".to_owned(),
+    };
     assert_eq!(
         verdict_of(&finished(&[1.0, 0.0], 1)),
-        (Verdict::Withheld, None)
+        (Verdict::Withheld, None, Some(zero))
     );
 }
 
@@ -38,15 +49,23 @@ fn partial_samples_or_a_value_of_zero_back_no_claim() {
 fn each_warning_comes_only_when_it_is_due() {
     let warnings_of = |seconds: &[f64]| {
         let mut run = SampleRun::new(&["a"], 12);
-        seconds
-            .iter()
-            .fold(run.begin(), |run, value| run.round(&[*value]));
-        Analysis::of(&run.state).cell(CellId(0)).warnings.join("\n")
+        run.begin();
+        for value in seconds {
+            run.round(&[*value]);
+        }
+        Analysis::of(&run.state).cell(CellId(0)).warnings.clone()
     };
-    assert_eq!(warnings_of(&[1.0, 1.1, 1.2].repeat(4)), "");
-    assert!(warnings_of(&Vec::from_iter((10..22).map(f64::from))).starts_with("drift"));
-    assert!(warnings_of(&[5.0, 1.0, 1.1, 1.0]).starts_with("slow first run"));
-    assert!(warnings_of(&[0.001]).starts_with("near the launcher's floor"));
+    let rising: Vec<f64> = (10..22).map(f64::from).collect();
+
+    assert_eq!(warnings_of(&[1.0, 1.1, 1.2].repeat(4)), []);
+    assert_eq!(
+        warnings_of(&rising),
+        [Warning::Drift {
+            change: 18.5 / 12.5
+        }]
+    );
+    assert_eq!(warnings_of(&[5.0, 1.0, 1.1, 1.0]), [Warning::SlowFirstRun]);
+    assert_eq!(warnings_of(&[0.001]), [Warning::NearTimeFloor]);
 }
 
 pub fn finished(seconds: &[f64], rounds: u32) -> SampleRun {

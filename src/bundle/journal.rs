@@ -435,7 +435,7 @@ mod tests {
             let mut bytes = journal_bytes();
             *place.get_mut(&mut bytes) = byte;
             match load(&bytes) {
-                Ok(state) => prop_assert!(crate::display::results_text(&crate::analysis::Analysis::of(&state), 80).contains("RESULTS")),
+                Ok(state) => prop_assert!(crate::display::results_text(&state, 80).contains("RESULTS")),
                 Err(error) => prop_assert!(error.to_string().contains(JOURNAL)),
             }
         }

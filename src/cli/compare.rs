@@ -8,7 +8,7 @@ use anyhow::{Result, bail};
 use super::exports::Destination;
 use super::flags::parse_path;
 use super::{open_bundle, print};
-use crate::analysis::{Analysis, GateTerms};
+use crate::analysis::{Analysis, LimitTerms};
 use crate::disk::{Need, Outputs};
 use crate::model::{Exit, IfUndecided, parse_percent};
 use crate::report::{self, Trend};
@@ -83,7 +83,7 @@ pub fn run(arguments: Arguments) -> Result<Exit> {
     let trend = Trend::of([baseline.clone()].into_iter().chain(later).collect());
     let gate = arguments
         .max_slowdown
-        .map(|limit| GateTerms { limit, undecided });
+        .map(|limit| LimitTerms { limit, undecided });
     let outcome = report::compare(&baseline, &runs, gate, &trend);
     let charts = arguments
         .out

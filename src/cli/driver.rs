@@ -11,7 +11,6 @@ use super::flags::RunFlags;
 use super::outlet::Outlet;
 use super::signals::{self, Signal};
 use super::{anchored, detach, print, print_export, prune, status};
-use crate::analysis::Analysis;
 use crate::bundle::Bundle;
 use crate::display::{UNLIMITED_WIDTH, headline, results_text, search_answer};
 use crate::host::timestamp;
@@ -159,7 +158,9 @@ fn rehearse(choice: BundleChoice, look: Look, options: impl OptionsAfter) -> Res
     };
     let state = stages::rehearse(&options, &choice.bundle, earlier.filter(|_| !choice.force))
         .map_err(stages::StageError::into_error)?;
-    let compared = headline(&state).map(|text| text + "\n").unwrap_or_default();
+    let compared = headline(&state.plan)
+        .map(|text| text + "\n")
+        .unwrap_or_default();
     let plan = plain::matrix(&state, look) + &plain::cards(&state, look);
     print(&format!(
         "{compared}{plan}\nThis was a dry run: nothing was timed or written.\n"
@@ -175,7 +176,7 @@ pub fn last_words(state: &RunState, columns: usize) -> String {
         .warnings
         .iter()
         .filter(|_| state.gates_opened == 0)
-        .map(|warning| format!("{warning}\n"));
+        .map(|warning| format!("{}\n", warning.text));
     let is_old = state.resumptions > 0
         && !state.has_new_samples
         && state.cells.iter().any(|cell| cell.rounds() > 0);
@@ -185,7 +186,7 @@ pub fn last_words(state: &RunState, columns: usize) -> String {
             state.started_at
         )
     });
-    let results = results_text(&Analysis::of(state), columns);
+    let results = results_text(state, columns);
     unseen
         .chain([results])
         .chain(age)

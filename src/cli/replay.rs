@@ -2,7 +2,6 @@
 
 use anyhow::{Context, Result};
 
-use crate::analysis::Analysis;
 use crate::bundle::Bundle;
 use crate::bundle::journal::Reader;
 use crate::display::{UNLIMITED_WIDTH, results_text};
@@ -32,7 +31,7 @@ pub fn run(arguments: Arguments) -> Result<Exit> {
     let results = |state: &RunState, columns| {
         format!(
             "{}Bundle: {}\n",
-            results_text(&Analysis::of(state), columns),
+            results_text(state, columns),
             bundle.root().display()
         )
     };

@@ -5,7 +5,6 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 
 use super::{is_lost, named_bundle, open_bundle, print, signals};
-use crate::analysis::Analysis;
 use crate::bundle::{Bundle, DRAFT, lock};
 use crate::disk::is_same_place;
 use crate::display::{UNLIMITED_WIDTH, results_text};
@@ -94,7 +93,7 @@ fn describe(bundle: &Bundle) -> Result<Exit> {
         .filter(|_| state.ending.is_none())
         .map(|pid| format!("Process {pid} {}.\n", doing(&state)));
     print(&process.unwrap_or_default());
-    print(&results_text(&Analysis::of(&state), UNLIMITED_WIDTH));
+    print(&results_text(&state, UNLIMITED_WIDTH));
     print(&whereabouts(&state, &text_of(bundle.root())));
     Ok(Exit::Done)
 }

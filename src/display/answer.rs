@@ -15,17 +15,17 @@ const MOST_SENTENCES: usize = 6;
 const MOST_FIGURES: usize = 12;
 
 pub fn answer(analysis: &Analysis) -> Vec<String> {
-    let run = analysis.run;
+    let plan = analysis.plan();
     let of_studies = studies::sentences(analysis);
     // A search has its finding, and a study says more than its pairs would.
     let is_told = |cell: &Rc<CellResult>| {
-        let group = run.plan.group_of(cell.id);
+        let group = plan.group_of(cell.id);
         let is_over_items = group
             .compare_by
             .as_ref()
             .is_some_and(|name| group.counts(name) == Some(Counts::Items));
-        run.plan.bisection.is_none()
-            && analysis.trade_off(run.plan.cells[cell.id].group).is_none()
+        plan.bisection.is_none()
+            && analysis.trade_off(plan.cells[cell.id].group).is_none()
             && (!is_over_items || of_studies.is_empty())
     };
     let comparisons = Vec::from_iter(
@@ -35,23 +35,19 @@ pub fn answer(analysis: &Analysis) -> Vec<String> {
             .flat_map(|cell| cell.comparisons.clone()),
     );
     let was_tried = |found: &&Comparison| {
-        run.is_planned(found.cell) && run.status(found.cell) != Status::Skipped
+        let cell = analysis.cell(found.cell);
+        cell.is_planned && cell.status != Status::Skipped
     };
     let attempted = Vec::from_iter(comparisons.iter().filter(was_tried));
     let in_full = |found: &&Comparison| {
-        let text = sentence(run, found) + &aside(analysis, &[found]).unwrap_or_default();
-        in_group(&run.plan, found.cell, text)
+        let text = sentence(plan, found) + &aside(analysis, &[found]).unwrap_or_default();
+        in_group(plan, found.cell, text)
     };
-    let of_results = |cell: Rc<CellResult>| {
-        Some(in_group(
-            &run.plan,
-            cell.id,
-            results_sentence(analysis, &cell)?,
-        ))
-    };
+    let of_results =
+        |cell: Rc<CellResult>| Some(in_group(plan, cell.id, results_sentence(analysis, &cell)?));
     let of_results = Vec::from_iter(analysis.cells().filter(is_told).filter_map(of_results));
     let of_runs = match attempted.len() {
-        0 if !of_results.is_empty() || !of_studies.is_empty() || run.plan.bisection.is_some() => {
+        0 if !of_results.is_empty() || !of_studies.is_empty() || plan.bisection.is_some() => {
             Vec::new()
         }
         0 => lone_figures(analysis),
@@ -71,7 +67,7 @@ fn in_group(plan: &Plan, cell: CellId, text: String) -> String {
 
 /// The figures of a run that compares nothing, if they are few.
 fn lone_figures(analysis: &Analysis) -> Vec<String> {
-    let plan = &analysis.run.plan;
+    let plan = analysis.plan();
     let figures = Vec::from_iter(
         analysis
             .cells()
@@ -113,7 +109,7 @@ fn range(
 
 /// The metric beside the primary one, so that a tool that is slower and saves space reads as just that.
 fn aside(analysis: &Analysis, comparisons: &[&Comparison]) -> Option<String> {
-    let group = analysis.run.plan.group_of(comparisons.first()?.cell);
+    let group = analysis.plan().group_of(comparisons.first()?.cell);
     // One that has a verdict of its own needs no aside.
     let metric = group
         .beside
@@ -143,11 +139,11 @@ fn bare(value: f64) -> Estimate {
 /// `2.38× to 34×`, if every one has moved that far.
 fn factors(found: &[&Comparison]) -> Option<String> {
     let is_wide = |it: &&Comparison| {
-        it.verdict.has_moved() && it.estimate().and_then(|ratio| ratio.as_factor()).is_some()
+        it.verdict.has_moved() && it.ratio.and_then(|ratio| ratio.as_factor()).is_some()
     };
     let ratios = found
         .iter()
-        .filter_map(|found| found.ratio)
+        .filter_map(|found| Some(found.ratio?.value))
         .map(|ratio| ratio.max(1.0 / ratio));
     range(ratios, |factor| bare(factor).as_times().size).filter(|_| found.iter().all(is_wide))
 }
@@ -155,10 +151,10 @@ fn factors(found: &[&Comparison]) -> Option<String> {
 /// `faster in 5 (1.30× to 27×)`.
 fn count_of(analysis: &Analysis, verdict: Verdict, all: &[&Comparison]) -> Option<String> {
     let found = Vec::from_iter(all.iter().copied().filter(|found| found.verdict == verdict));
-    let words = verdict_words(analysis.run, &found.first()?.info, verdict);
+    let words = verdict_words(analysis.terms(), &found.first()?.metric, verdict);
     let ratios = found
         .iter()
-        .filter_map(|found| found.ratio)
+        .filter_map(|found| Some(found.ratio?.value))
         .filter(|_| verdict.has_moved());
     let sizes = factors(&found).or_else(|| range(ratios, |ratio| bare(ratio).as_change().size));
     let share = if all.len() == 1 {
@@ -175,7 +171,7 @@ fn count_of(analysis: &Analysis, verdict: Verdict, all: &[&Comparison]) -> Optio
 /// A line for each tool and its reference, over the cells of a stage that have the same metrics.
 fn tallies(analysis: &Analysis, comparisons: &[&Comparison]) -> Vec<String> {
     use Verdict::{Equivalent, Faster, Inconclusive, Slower, Withheld};
-    let plan = &analysis.run.plan;
+    let plan = analysis.plan();
     let mut alike: IndexMap<_, Vec<&Comparison>> = IndexMap::new();
     for found in comparisons {
         let group = plan.group_of(found.cell);
@@ -186,11 +182,11 @@ fn tallies(analysis: &Analysis, comparisons: &[&Comparison]) -> Vec<String> {
         };
         let [tool, reference] =
             [found.cell, found.reference_cell].map(|cell| plan.cell_label(cell));
-        let is_plain = found.metric == WALL && group.also_judged.is_empty();
+        let is_plain = found.metric.name == WALL && group.also_judged.is_empty();
         let metric = if is_plain {
             String::new()
         } else {
-            format!(", by {}", metric_words(&found.metric))
+            format!(", by {}", metric_words(&found.metric.name))
         };
         let beside = group.beside.as_ref().map(|metric| &metric.name);
         alike
@@ -200,15 +196,19 @@ fn tallies(analysis: &Analysis, comparisons: &[&Comparison]) -> Vec<String> {
     }
     let line =
         |(([stage, tool, reference, metric], _), found): (([String; 4], _), Vec<&Comparison>)| {
-            let Comparison { verdict, info, .. } = found[0];
+            let Comparison {
+                verdict,
+                metric: info,
+                ..
+            } = found[0];
             let cells = counted(found.len(), "cell");
             let finding = match factors(&found)
                 .filter(|_| found.iter().all(|other| other.verdict == *verdict))
             {
                 Some(factors) => {
                     let (verb, words) = (
-                        verb_for(analysis.run, info),
-                        verdict_words(analysis.run, info, *verdict),
+                        verb_for(analysis.terms(), info),
+                        verdict_words(analysis.terms(), info, *verdict),
                     );
                     let all = if found.len() == 1 {
                         String::new()

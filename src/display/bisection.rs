@@ -5,46 +5,44 @@ use super::text_table::TextTable;
 use super::tone::{Segments, Tone};
 use super::verdicts::{verb_for, verdict_words};
 use super::whisker::{CommitRow, commit_table};
-use crate::analysis::{Analysis, Bisection, ProbeResult, Verdict};
+use crate::analysis::{Analysis, Bisection, Candidate, Verdict};
 use crate::model::{
-    CellId, Estimate, Finding, Gap, RunState, Side, Suspects, ToolId, counted, format_percent,
-    metric_words, printable, short_hash, wrap,
+    CellId, Estimate, Gap, Plan, Purpose, RunState, SearchEnd, Side, Suspects, ToolId, counted,
+    format_percent, metric_words, printable, short_hash, wrap,
 };
 
 const FAR_PAST_THE_GAP: f64 = 2.0;
 const WIDEST_RANGE: usize = 64;
 
 /// The cells whose table belongs under the search: the confirmation, or the ends until there is a gap.
-pub fn cells_of_search(run: &RunState) -> Vec<CellId> {
-    let has_gap = run
-        .plan
+pub fn cells_of_search(analysis: &Analysis) -> Vec<CellId> {
+    let plan = analysis.plan();
+    let has_gap = plan
         .bisection
         .as_ref()
         .is_some_and(|search| search.gap.is_some());
-    let is_shown = |cell: &CellId| {
-        run.plan
-            .group_of(*cell)
-            .trial
-            .map_or(!has_gap, |trial| trial.is_confirmation)
+    let is_shown = |cell: &CellId| match plan.design_of(*cell).purpose {
+        Purpose::Confirmation { .. } => true,
+        Purpose::Candidate { .. } => false,
+        _ => !has_gap,
     };
-    run.tabulated_cells().filter(is_shown).collect()
+    analysis.tabulated_cells().filter(is_shown).collect()
 }
 
 fn gap_words(
-    run: &RunState,
+    plan: &Plan,
     Gap {
         group,
         metric,
         result,
     }: &Gap,
 ) -> String {
-    let cases = run
-        .plan
+    let cases = plan
         .groups
         .iter()
-        .filter(|group| group.trial.is_none())
+        .filter(|group| group.design.purpose == Purpose::Ends)
         .count();
-    let case = (cases > 1).then(|| run.plan.group_label(*group));
+    let case = (cases > 1).then(|| plan.group_label(*group));
     Vec::from_iter(
         [Some(metric_words(&metric.name)), result.clone(), case]
             .into_iter()
@@ -53,7 +51,7 @@ fn gap_words(
     .join(" of ")
 }
 
-fn probe_row(probe: &ProbeResult) -> CommitRow {
+fn probe_row(probe: &Candidate) -> CommitRow {
     let words = match &probe.side {
         Some(Side::Good { is_sure }) => (
             Tone::Good,
@@ -79,9 +77,9 @@ fn probe_row(probe: &ProbeResult) -> CommitRow {
 }
 
 /// The two ends, and then the probes in their order.
-pub fn search_rows(run: &RunState, found: &Bisection) -> Vec<CommitRow> {
+pub fn search_rows(plan: &Plan, found: &Bisection) -> Vec<CommitRow> {
     let end = |tool: ToolId, ratio: Option<Estimate>, words: &str| {
-        let revision = run.plan.tools[tool].revision.as_ref()?;
+        let revision = plan.tools[tool].revision.as_ref()?;
         let (name, subject) = (revision.short().to_owned(), revision.subject.clone());
         Some(CommitRow {
             name,
@@ -90,8 +88,7 @@ pub fn search_rows(run: &RunState, found: &Bisection) -> Vec<CommitRow> {
             words: (Tone::Quiet, words.to_owned()),
         })
     };
-    let ends = run
-        .plan
+    let ends = plan
         .bisection
         .iter()
         .filter(|search| search.gap.is_some())
@@ -102,7 +99,7 @@ pub fn search_rows(run: &RunState, found: &Bisection) -> Vec<CommitRow> {
             ]
         });
     ends.flatten()
-        .chain(found.probes.iter().map(probe_row))
+        .chain(found.candidates.iter().map(probe_row))
         .collect()
 }
 
@@ -133,7 +130,7 @@ fn range_line(
 
 /// The lines that head it, and its rows. There are none until the ends are shown to differ.
 pub fn search_table(analysis: &Analysis, columns: usize) -> Option<(Vec<Segments>, TextTable)> {
-    let run = analysis.run;
+    let plan = analysis.plan();
     let found = analysis.bisection()?;
     let gap = found.gap.as_ref()?;
     let mut lines = Vec::from_iter(
@@ -142,11 +139,10 @@ pub fn search_table(analysis: &Analysis, columns: usize) -> Option<(Vec<Segments
             .iter()
             .map(|suspects| range_line(suspects, found.commits, columns)),
     );
-    let has_fork = run
-        .plan
+    let has_fork = plan
         .groups
         .iter()
-        .any(|group| group.trial.is_some_and(|trial| trial.fork.is_some()));
+        .any(|group| group.design.purpose.fork().is_some());
     let fork = if has_fork {
         " or where a branch parted from it"
     } else {
@@ -154,7 +150,7 @@ pub fn search_table(analysis: &Analysis, columns: usize) -> Option<(Vec<Segments
     };
     let legend = format!(
         "Changes since the good end{fork}, by {}. ┃ is the midpoint.",
-        gap_words(run, gap)
+        gap_words(plan, gap)
     );
     lines.extend(
         wrap(&printable(&legend), columns.max(1))
@@ -164,16 +160,17 @@ pub fn search_table(analysis: &Analysis, columns: usize) -> Option<(Vec<Segments
     Some((
         lines,
         commit_table(
-            &search_rows(run, &found),
+            &search_rows(plan, &found),
             found.ends.map(|ends| ends.value.sqrt()),
             columns,
         ),
     ))
 }
 
-fn culprit_words(run: &RunState, found: &Bisection) -> Option<String> {
+fn culprit_words(analysis: &Analysis, found: &Bisection) -> Option<String> {
+    let plan = analysis.plan();
     let (
-        ProbeResult {
+        Candidate {
             revision,
             rounds,
             ratio,
@@ -181,14 +178,14 @@ fn culprit_words(run: &RunState, found: &Bisection) -> Option<String> {
         },
         gap,
     ) = found.confirmation.as_ref().zip(found.gap.as_ref())?;
-    let worse = verdict_words(run, &gap.metric, Verdict::Slower);
-    let verb = verb_for(run, &gap.metric);
+    let worse = verdict_words(analysis.terms(), &gap.metric, Verdict::Slower);
+    let verb = verb_for(analysis.terms(), &gap.metric);
     let ratio = ratio.as_ref()?;
     let finding = format!(
         "{} {verb} {worse} than its parent: {} in {}, over {rounds} fresh rounds.",
         commit_words(revision),
         ratio.as_change(),
-        gap_words(run, gap)
+        gap_words(plan, gap)
     );
     let share = found
         .share
@@ -236,7 +233,7 @@ fn no_gap_words(analysis: &Analysis) -> String {
         }
         [_, _, true] => format!(
             "the ends are within {} of each other",
-            format_percent(analysis.run.settings.margin)
+            format_percent(analysis.terms().margin)
         ),
         _ => "the ends have no verdict".to_owned(),
     };
@@ -244,13 +241,13 @@ fn no_gap_words(analysis: &Analysis) -> String {
 }
 
 /// How a search has ended.
-pub fn finding_statement(analysis: &Analysis) -> Option<(Tone, String)> {
-    let run = analysis.run;
+pub fn search_statement(analysis: &Analysis) -> Option<(Tone, String)> {
+    let plan = analysis.plan();
     let found = analysis.bisection()?;
-    let text = match found.finding? {
-        Finding::Culprit { .. } => return Some((Tone::Good, culprit_words(run, &found)?)),
-        Finding::NoGap => no_gap_words(analysis),
-        Finding::Range => {
+    let text = match found.end? {
+        SearchEnd::Culprit { .. } => return Some((Tone::Good, culprit_words(analysis, &found)?)),
+        SearchEnd::NoGap => no_gap_words(analysis),
+        SearchEnd::Range => {
             let Suspects {
                 after,
                 up_to,
@@ -262,12 +259,12 @@ pub fn finding_statement(analysis: &Analysis) -> Option<(Tone, String)> {
                 "No commit is named: it is one of the {count} in {range}, and the others there cannot be tested."
             )
         }
-        Finding::Unconfirmed { tool } => format!(
+        SearchEnd::Unconfirmed { tool } => format!(
             "No commit is named: the search led to {}, which was not shown to be worse than its parent. The gap may \
              be spread over many commits, or need a resume with a higher --max-rounds.",
-            commit_words(run.plan.tools[tool].revision.as_ref()?)
+            commit_words(plan.tools[tool].revision.as_ref()?)
         ),
-        Finding::Unknown(_) => {
+        SearchEnd::Unknown(_) => {
             "It takes a newer benchgate to tell how the search ended.".to_owned()
         }
     };
@@ -278,17 +275,17 @@ pub fn finding_statement(analysis: &Analysis) -> Option<(Tone, String)> {
 pub fn search_answer(run: &RunState) -> Option<String> {
     let search = run.plan.bisection.as_ref()?;
     let commit = |tool: ToolId| Some(run.plan.tools[tool].revision.as_ref()?.commit.clone());
-    match run.search.finding? {
-        Finding::Culprit { group } => commit(run.plan.groups[group].trial?.tool),
-        Finding::Range => run
+    match run.search.end? {
+        SearchEnd::Culprit { group } => commit(run.plan.groups[group].design.purpose.tried_tool()?),
+        SearchEnd::Range => run
             .search
             .suspects
             .as_ref()
             .map(|range| format!("{}..{}", range.after, range.up_to)),
-        Finding::Unconfirmed { .. } => {
+        SearchEnd::Unconfirmed { .. } => {
             Some(format!("{}..{}", commit(search.good)?, commit(search.bad)?))
         }
-        Finding::NoGap | Finding::Unknown(_) => None,
+        SearchEnd::NoGap | SearchEnd::Unknown(_) => None,
     }
 }
 

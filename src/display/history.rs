@@ -4,78 +4,89 @@ use super::text_table::TextTable;
 use super::verdicts::{Detail, outcome, tone_of, verdict_words, with_size};
 use super::whisker::{CommitRow, commit_table};
 use crate::analysis::{Analysis, CellResult};
-use crate::model::{Estimate, GroupId, RunState, counted, format_percent, metric_words};
+use crate::model::{
+    Estimate, Group, GroupId, Measure, Purpose, counted, format_percent, metric_words,
+};
+
+fn has_history_to_show(group: &Group) -> bool {
+    group.design.purpose == Purpose::History && group.judged_metrics().next().is_some()
+}
 
 /// The groups that have a history to show.
-pub fn histories(run: &RunState) -> impl Iterator<Item = GroupId> {
-    let is_judged = |group: &GroupId| run.plan.groups[*group].judged_metrics().next().is_some();
-    run.included_groups()
-        .filter(|group| run.plan.is_history(*group))
-        .filter(is_judged)
+pub fn histories(analysis: &Analysis) -> impl Iterator<Item = GroupId> {
+    let groups = &analysis.plan().groups;
+    analysis
+        .groups()
+        .filter(|group| has_history_to_show(&groups[*group]))
 }
 
-/// Whether its histories show all that the table would.
+/// Whether the run's histories show all that the table would.
 pub fn is_only_history(analysis: &Analysis) -> bool {
-    let run = analysis.run;
-    let is_plain = |group: &GroupId| {
-        let group = &run.plan.groups[*group];
-        group.further_metrics().next().is_none() && group.harness.is_none() && !group.why
+    if analysis.limit_terms().is_some() || analysis.baseline().is_some() {
+        return false;
+    }
+    let is_plain_history = |group: GroupId| {
+        let group = &analysis.plan().groups[group];
+        let has_more_to_show = group.further_metrics().next().is_some()
+            || group.harness.is_some()
+            || group.design.has(Measure::Functions);
+        has_history_to_show(group) && !has_more_to_show
     };
-    let count = histories(run).filter(is_plain).count();
-    count > 0
-        && count == run.included_groups().count()
-        && analysis.gate_terms.is_none()
-        && run.baseline.is_none()
+    analysis.groups().next().is_some() && analysis.groups().all(is_plain_history)
 }
 
-pub fn history_row(analysis: &Analysis, cell: &CellResult) -> CommitRow {
-    let run = analysis.run;
-    let group = run.plan.cells[cell.id].group;
-    let is_first =
-        analysis.pairing(group).leader == Some(cell.id) && cell.rounds > 0 && cell.error.is_none();
-    let ratio = cell
-        .comparison()
-        .and_then(|found| found.estimate())
-        .or(is_first.then(|| Estimate::exactly(1.0)));
-    let words = match cell.step.as_ref().filter(|step| step.verdict.has_moved()) {
+fn history_row(analysis: &Analysis, cell: &CellResult) -> CommitRow {
+    let is_leader = analysis.pairing(cell.group).leader == Some(cell.id);
+    let ratio = if is_leader && cell.rounds > 0 && cell.error.is_none() {
+        Some(Estimate::exactly(1.0))
+    } else {
+        cell.comparison().and_then(|comparison| comparison.ratio)
+    };
+
+    let words = match &cell.step {
         _ if ratio.is_none() => outcome(analysis, cell, Detail::None),
-        Some(step) => {
-            let word = verdict_words(run, &run.plan.groups[group].primary, step.verdict);
+        Some(step) if step.verdict.has_moved() => {
+            let metric = &analysis.plan().groups[cell.group].primary;
+            let word = verdict_words(analysis.terms(), metric, step.verdict);
             (
                 tone_of(step.verdict),
                 with_size(&word, step.verdict, step.ratio, Detail::Ratio),
             )
         }
-        None => Default::default(),
+        _ => Default::default(),
     };
+
     let subject = cell
         .revision
         .as_ref()
-        .map(|revision| revision.subject.clone())
-        .unwrap_or_default();
+        .map(|revision| revision.subject.clone());
     CommitRow {
         name: cell.tool.clone(),
-        subject,
+        subject: subject.unwrap_or_default(),
         ratio,
         words,
     }
 }
 
-/// How to read it.
-pub fn history_legend(run: &RunState, group: GroupId) -> String {
+/// One row for each revision, the oldest first.
+pub fn history_rows(analysis: &Analysis, group: GroupId) -> Vec<CommitRow> {
+    analysis
+        .planned_cells(group)
+        .map(|cell| history_row(analysis, &cell))
+        .collect()
+}
+
+/// How to read a history.
+pub fn history_legend(analysis: &Analysis, group: GroupId) -> String {
     format!(
         "Each change is since the first revision, in {}, over {} with {} confidence. A word marks a step from the \
          revision above that has a verdict.",
-        metric_words(&run.plan.groups[group].primary.name),
-        counted(run.whole_rounds(group) as usize, "round"),
-        format_percent(run.settings.confidence)
+        metric_words(&analysis.plan().groups[group].primary.name),
+        counted(analysis.whole_rounds(group) as usize, "round"),
+        format_percent(analysis.terms().confidence)
     )
 }
 
 pub fn history_table(analysis: &Analysis, group: GroupId, room: usize) -> TextTable {
-    let rows = analysis
-        .run
-        .planned_cells(group)
-        .map(|cell| history_row(analysis, &analysis.cell(cell)));
-    commit_table(&Vec::from_iter(rows), None, room)
+    commit_table(&history_rows(analysis, group), None, room)
 }

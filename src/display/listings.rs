@@ -1,5 +1,6 @@
 //! What there is to say of a cell beyond its row: its named results, the functions that moved, and all its metrics.
 
+use super::findings::reason_text;
 use super::listing::Listing;
 use super::tone::{Segments, Tone};
 use super::verdicts::{Detail, verdict};
@@ -8,8 +9,8 @@ use crate::analysis::{
     Verdict,
 };
 use crate::model::{
-    CellId, DUET_CPU, DUET_REFERENCE_CPU, Estimate, PEAK_RSS, RESULT_TIME, SECONDS, at_most,
-    counted, format_difference, format_value, grouped, metric_words, quotient,
+    DUET_CPU, DUET_REFERENCE_CPU, Estimate, PEAK_RSS, Plan, RESULT_TIME, SECONDS, at_most, counted,
+    format_difference, format_value, grouped, metric_words, quotient,
 };
 
 /// From this share of the profiled time on, code without symbols is worth a word.
@@ -41,18 +42,10 @@ pub fn shown_median(cell: &CellResult, metric: &str) -> Option<String> {
     ))
 }
 
-fn reference_of(analysis: &Analysis, cell: &CellResult) -> Option<CellId> {
-    analysis
-        .pairing(analysis.run.plan.cells[cell.id].group)
-        .references
-        .get(&cell.id)
-        .copied()
-}
-
 /// The column of names, then the reference's, then the cell's.
 fn titles(analysis: &Analysis, cell: &CellResult, names: &str, after: &[&str]) -> Vec<String> {
-    let plan = &analysis.run.plan;
-    let sides = match reference_of(analysis, cell) {
+    let plan = analysis.plan();
+    let sides = match cell.reference {
         Some(reference) => [plan.cell_label(reference), plan.cell_label(cell.id)],
         None => ["reference", "median"].map(str::to_owned),
     };
@@ -69,11 +62,7 @@ pub fn of_results(analysis: &Analysis, cell: &CellResult, most: usize) -> Listin
         return Listing::default();
     };
     let titles = titles(analysis, cell, "result", &[""]);
-    if analysis
-        .pairing(analysis.run.plan.cells[cell.id].group)
-        .planned
-        == 1
-    {
+    if cell.is_alone {
         return Listing {
             titles,
             ..of_lone_results(results, most)
@@ -84,16 +73,16 @@ pub fn of_results(analysis: &Analysis, cell: &CellResult, most: usize) -> Listin
     let row = |found: &Comparison| {
         let [theirs, own] = analysis
             .medians(found)
-            .map(|median| figure(median, &found.info.unit));
+            .map(|median| figure(median, &found.metric.unit));
         vec![
             plain(found.label().unwrap_or_default()),
             theirs,
             own,
-            verdict(analysis.run, found, Detail::Interval),
+            verdict(analysis.plan(), found, Detail::Interval),
         ]
     };
     // Where the cell itself has no claim, its own row says why.
-    let reference = reference_of(analysis, cell).map(|reference| analysis.cell(reference));
+    let reference = cell.reference.map(|reference| analysis.cell(reference));
     if cell.error.is_some() || reference.is_some_and(|reference| reference.error.is_some()) {
         return Listing::default();
     }
@@ -106,6 +95,7 @@ pub fn of_results(analysis: &Analysis, cell: &CellResult, most: usize) -> Listin
             .map(row),
     );
     let mut notes = Vec::from_iter(count_of_rest(
+        analysis.plan(),
         &results.comparisons[rows.len()..],
         !rows.is_empty(),
     ));
@@ -146,7 +136,7 @@ fn of_lone_results(results: &NamedResults, most: usize) -> Listing {
     }
 }
 
-fn count_of_rest(rest: &[Comparison], follows_rows: bool) -> Option<(Tone, String)> {
+fn count_of_rest(plan: &Plan, rest: &[Comparison], follows_rows: bool) -> Option<(Tone, String)> {
     let open = rest
         .iter()
         .find(|found| found.verdict == Verdict::Inconclusive);
@@ -154,6 +144,7 @@ fn count_of_rest(rest: &[Comparison], follows_rows: bool) -> Option<(Tone, Strin
         .filter(|found| found.interval().is_none())
         .and_then(|found| found.reason.as_ref())
     {
+        let reason = reason_text(plan, reason);
         return Some((
             Tone::Quiet,
             format!("No verdict on {}: {reason}.", counted(rest.len(), "result")),
@@ -199,7 +190,7 @@ pub fn of_functions(analysis: &Analysis, cell: &CellResult, most: usize) -> List
             before,
             after,
             difference,
-            verdict(analysis.run, found, Detail::Interval),
+            verdict(analysis.plan(), found, Detail::Interval),
         ]
     };
     let rows = Vec::from_iter(
@@ -213,7 +204,11 @@ pub fn of_functions(analysis: &Analysis, cell: &CellResult, most: usize) -> List
         (why.functions.len() > most)
             .then(|| plain(format!("{} more moved.", why.functions.len() - most))),
     );
-    match &why.failure {
+    let failure = why
+        .failure
+        .as_ref()
+        .map(|reason| reason_text(analysis.plan(), reason));
+    match failure {
         Some(reason) if rows.is_empty() => {
             notes.push((Tone::Caution, format!("No function can be named: {reason}")))
         }
@@ -280,7 +275,7 @@ fn blind_spots(
     let spots = [
         (why.without_symbols >= NOTABLE_SHARE, nameless),
         (
-            analysis.run.plan.cells[cell.id].has_service,
+            analysis.plan().cells[cell.id].has_service,
             "The profile is of the client, and not of its server.".to_owned(),
         ),
         (
@@ -296,7 +291,7 @@ fn blind_spots(
 
 /// The medians of both sides, with the verdict where there is one, and then the spread of the cell's own.
 pub fn of_metrics(analysis: &Analysis, cell: &CellResult) -> Listing {
-    let reference = reference_of(analysis, cell).map(|reference| analysis.cell(reference));
+    let reference = cell.reference.map(|reference| analysis.cell(reference));
     let row = |found: &Measurement| -> Segments {
         let in_duets = cell
             .measurement(DUET_REFERENCE_CPU)
@@ -327,7 +322,7 @@ pub fn of_metrics(analysis: &Analysis, cell: &CellResult) -> Listing {
             .comparison_of(&found.name)
             .filter(|found| found.interval().is_some());
         let words = judged
-            .map(|found| verdict(analysis.run, found, Detail::Interval))
+            .map(|found| verdict(analysis.plan(), found, Detail::Interval))
             .or(change);
         let name = if found.name == PEAK_RSS {
             format!("{PEAK_RSS}, largest process")

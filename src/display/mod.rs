@@ -2,7 +2,7 @@
 
 mod answer;
 mod bisection;
-mod gate;
+mod findings;
 mod history;
 mod listing;
 mod listings;
@@ -17,9 +17,13 @@ mod whisker;
 
 pub use self::answer::answer;
 use self::bisection::cells_of_search;
-pub use self::bisection::{finding_statement, search_answer, search_rows, search_table};
-pub use self::gate::{gate_statements, gate_tone};
-pub use self::history::{histories, history_legend, history_row, history_table, is_only_history};
+pub use self::bisection::{search_answer, search_rows, search_statement, search_table};
+pub use self::findings::{
+    cell_warnings, change_note, failures, flag_finding, gathered_warnings, let_through,
+    limit_statements, limit_tone, noise_finding, notice_finding, reason_finding, reason_text,
+    warning_finding,
+};
+pub use self::history::{histories, history_legend, history_rows, history_table, is_only_history};
 pub use self::listing::Listing;
 pub use self::listings::{of_functions, of_metrics, of_results, shown_median};
 pub use self::revisions::headline;
@@ -34,22 +38,28 @@ pub use self::verdicts::{
 };
 pub use self::whisker::{CommitRow, Ruler, change_of_commit};
 use crate::analysis::Analysis;
-use crate::model::{CellId, printable, wrap};
+use crate::model::{CellId, RunState, printable, wrap};
 
 /// Where the lines of a search or a history stand for most cells, the table has only the others.
 pub fn cells_in_table(analysis: &Analysis) -> Vec<CellId> {
-    match analysis.run {
-        run if run.plan.bisection.is_some() => cells_of_search(run),
-        _ if is_only_history(analysis) => Vec::new(),
-        run => analysis.in_order(run.tabulated_cells().collect()),
+    if analysis.plan().bisection.is_some() {
+        return cells_of_search(analysis);
     }
+    if is_only_history(analysis) {
+        return Vec::new();
+    }
+    analysis.in_order(analysis.tabulated_cells().collect())
 }
 
 /// The results as they stay in the scrollback, and as `benchmarks.txt` has them.
-pub fn results_text(analysis: &Analysis, columns: usize) -> String {
-    let run = analysis.run;
+pub fn results_text(run: &RunState, columns: usize) -> String {
+    text_of_results(run, &Analysis::of(run), columns)
+}
+
+/// The same text, for a caller that has the analysis already.
+pub fn text_of_results(run: &RunState, analysis: &Analysis, columns: usize) -> String {
     let cells = cells_in_table(analysis);
-    let mut lines = headline(run)
+    let mut lines = headline(&run.plan)
         .map(|text| wrap(&printable(&text), columns.max(20)))
         .unwrap_or_default();
     lines.extend([
@@ -62,7 +72,7 @@ pub fn results_text(analysis: &Analysis, columns: usize) -> String {
     if let Some((head, table)) = search_table(analysis, inner) {
         of_commits.extend(head.into_iter().chain(table.lines(inner)).map(indented));
     }
-    for group in histories(run) {
+    for group in histories(analysis) {
         of_commits.extend((!of_commits.is_empty()).then(String::new));
         of_commits.push(format!("  {}", printable(&run.plan.group_label(group))));
         of_commits.extend(
@@ -71,7 +81,7 @@ pub fn results_text(analysis: &Analysis, columns: usize) -> String {
                 .map(indented),
         );
         of_commits.extend(
-            wrap(&history_legend(run, group), inner.max(1))
+            wrap(&history_legend(analysis, group), inner.max(1))
                 .iter()
                 .map(|line| format!("  {line}")),
         );
@@ -112,13 +122,13 @@ pub fn results_text(analysis: &Analysis, columns: usize) -> String {
     // Where nothing has a ratio, the table has said it all.
     let has_answer = comparisons.iter().any(|found| found.ratio.is_some())
         || !studies::sentences(analysis).is_empty();
-    if has_answer && histories(run).next().is_none() {
+    if has_answer && histories(analysis).next().is_none() {
         answer(analysis)
             .iter()
             .for_each(|line| say(Tone::Plain, line));
     }
     if run.plan.groups.len() > 1 && comparisons.iter().any(|found| found.interval().is_some()) {
-        say(Tone::Plain, &legend(run));
+        say(Tone::Plain, &legend(analysis.terms()));
     }
     if let Some(baseline) = &run.baseline {
         say(
@@ -129,10 +139,10 @@ pub fn results_text(analysis: &Analysis, columns: usize) -> String {
             ),
         );
     }
-    warnings(analysis)
+    warnings(run, analysis)
         .iter()
         .for_each(|warning| say(Tone::Caution, warning));
-    statements(analysis)
+    statements(run, analysis)
         .iter()
         .for_each(|(tone, text)| say(*tone, text));
     lines.join("\n") + "\n"

@@ -1,6 +1,6 @@
 //! Which revisions a run compares, in words.
 
-use crate::model::{PlannedTool, Revision, RunState, WORK_TREE, clip, counted};
+use crate::model::{Plan, PlannedTool, Revision, WORK_TREE, clip, counted};
 
 /// Its short hash and its subject.
 pub fn commit_words(revision: &Revision) -> String {
@@ -26,8 +26,7 @@ fn described(tool: &PlannedTool, revision: &Revision) -> String {
 }
 
 /// What is compared with what, if any tool is a revision.
-pub fn headline(run: &RunState) -> Option<String> {
-    let plan = &run.plan;
+pub fn headline(plan: &Plan) -> Option<String> {
     let describe = |tool: &PlannedTool| Some(described(tool, tool.revision.as_ref()?));
     if let Some(search) = &plan.bisection {
         let [good, bad] = [search.good, search.bad].map(|tool| describe(&plan.tools[tool]));

@@ -2,8 +2,8 @@
 
 use indexmap::IndexSet;
 
-use super::bisection::finding_statement;
-use super::gate::{gate_cautions, pass_statement};
+use super::bisection::search_statement;
+use super::findings::{failures, gathered_warnings, limit_cautions, pass_statement};
 use super::tone::Tone;
 use crate::analysis::Analysis;
 use crate::model::{Availability, EndCause, HostCheck, RunState, Status, counted};
@@ -81,53 +81,52 @@ pub fn host_statement(run: &RunState) -> (Tone, String) {
     }
 }
 
-pub fn statements(analysis: &Analysis) -> Vec<(Tone, String)> {
-    let run = analysis.run;
+/// How the run has ended, how it has left the host, and what has failed or passed.
+pub fn statements(run: &RunState, analysis: &Analysis) -> Vec<(Tone, String)> {
     let mut statements = vec![completeness(run), host_statement(run)];
-    statements.extend(
-        run.host_check
-            .iter()
-            .flat_map(HostCheck::exceptions)
-            .map(|text| (Tone::Caution, text)),
-    );
-    let failures = analysis.failures();
-    let gate = analysis.final_slowdowns();
-    let has_result_errors = run
-        .included_cells()
-        .any(|cell| !run.cells[cell].result_errors.is_empty());
-    if failures.is_empty()
-        && run.plan.bisection.is_none()
-        && !has_result_errors
-        && gate.is_none_or(|gate| gate.let_through.is_empty())
-    {
-        let passed = gate.and_then(pass_statement).map(|text| format!(" {text}"));
-        statements.push((
-            Tone::Good,
-            format!("Nothing failed.{}", passed.unwrap_or_default()),
-        ));
+    for exception in run.host_check.iter().flat_map(HostCheck::exceptions) {
+        statements.push((Tone::Caution, exception));
     }
-    statements.extend(failures.into_iter().map(|failure| (Tone::Bad, failure)));
-    statements.extend(gate.into_iter().flat_map(gate_cautions));
-    statements.extend(finding_statement(analysis));
+
+    let failures = failures(analysis);
+    if failures.is_empty() {
+        statements.extend(all_clear(analysis));
+    }
+    for failure in failures {
+        statements.push((Tone::Bad, failure.text));
+    }
+
+    if let Some(slowdowns) = analysis.final_slowdowns() {
+        statements.extend(limit_cautions(analysis, slowdowns));
+    }
+    statements.extend(search_statement(analysis));
     statements
 }
 
+/// For a run without failures. It is not said beside anything that is undecided, or where a search has its own word.
+fn all_clear(analysis: &Analysis) -> Option<(Tone, String)> {
+    if analysis.plan().bisection.is_some() || analysis.has_result_errors() {
+        return None;
+    }
+    let text = match analysis.final_slowdowns() {
+        None => "Nothing failed.".to_owned(),
+        Some(slowdowns) => format!("Nothing failed. {}", pass_statement(slowdowns)?),
+    };
+    Some((Tone::Good, text))
+}
+
 /// The tools that this host lacks, its noise, and the warnings of the cells.
-pub fn warnings(analysis: &Analysis) -> Vec<String> {
-    let run = analysis.run;
-    let absent = run
-        .included_cells()
-        .map(|cell| run.plan.tool_of(cell))
-        .filter_map(|tool| match &tool.availability {
-            Availability::Unsupported(reason) => {
-                Some(format!("{} is UNSUPPORTED: {reason}", tool.id))
-            }
-            _ => None,
-        });
-    let absent = IndexSet::<_>::from_iter(absent);
-    absent
-        .into_iter()
-        .chain(run.environment.noise.clone())
-        .chain(analysis.warnings())
-        .collect()
+pub fn warnings(run: &RunState, analysis: &Analysis) -> Vec<String> {
+    let mut absent = IndexSet::new();
+    for cell in run.included_cells() {
+        let tool = run.plan.tool_of(cell);
+        if let Availability::Unsupported(reason) = &tool.availability {
+            absent.insert(format!("{} is UNSUPPORTED: {reason}", tool.id));
+        }
+    }
+
+    let mut warnings: Vec<String> = absent.into_iter().collect();
+    warnings.extend(run.environment.noise.iter().cloned());
+    warnings.extend(gathered_warnings(analysis));
+    warnings
 }

@@ -14,14 +14,14 @@ pub fn exponent_text(exponent: Estimate) -> String {
 
 /// Who has the best median in each metric, and what that costs in the others.
 fn of_trade_off(analysis: &Analysis, study: &TradeOff) -> Vec<String> {
-    let plan = &analysis.run.plan;
+    let plan = analysis.plan();
     let place = if plan.groups.len() == 1 {
         String::new()
     } else {
         format!("{}: ", plan.group_label(study.group))
     };
     let line = |best: usize| {
-        let cell = analysis.cell(study.best_in(analysis, best)?);
+        let cell = analysis.cell(study.best[best]?);
         let figure = |position: usize| {
             let metric = &study.metrics[position];
             let value = shown_median(&cell, &metric.name)?;
@@ -56,7 +56,7 @@ fn of_series(analysis: &Analysis, sweep: &Sweep, series: &Series) -> Option<Stri
     let (name, metric) = (&sweep.parameter, metric_words(&sweep.metric.name));
     let finding = match sweep.speed_ups(analysis, series).last() {
         Some((_, gain)) => {
-            let pairing = if series.is_paired(&analysis.run.plan) {
+            let pairing = if series.is_paired(analysis.plan()) {
                 ""
             } else {
                 ", unpaired"
@@ -93,12 +93,11 @@ fn of_series(analysis: &Analysis, sweep: &Sweep, series: &Series) -> Option<Stri
 pub fn sentences(analysis: &Analysis) -> Vec<String> {
     const MOST: usize = 16;
     let trade_offs = analysis
-        .run
-        .included_groups()
+        .groups()
         .filter_map(|group| analysis.trade_off(group));
     let sweeps = Vec::from_iter(
         analysis
-            .run
+            .plan()
             .stages
             .keys()
             .flat_map(|stage| Sweep::all_in(analysis, stage)),

@@ -8,7 +8,7 @@ use super::listings::{of_functions, of_metrics, of_results};
 use super::text_table::{GAP, plain_text};
 use super::tone::{Segments, Tone};
 use crate::analysis::Analysis;
-use crate::model::{CPU, CellId, PEAK_RSS, StageId, Status, WALL};
+use crate::model::{CPU, CellId, Measure, PEAK_RSS, StageId, Status, WALL};
 
 /// Wide enough that nothing is cut in a file or a pipe.
 pub const UNLIMITED_WIDTH: usize = 400;
@@ -61,15 +61,14 @@ pub struct Table<'a> {
 
 /// CPU time and memory, where they stand beside wall time and have no other place.
 fn usage_of(analysis: &Analysis, cell: CellId) -> [Option<&'static str>; 2] {
-    let run = analysis.run;
-    let group = run.plan.group_of(cell);
+    let group = analysis.plan().group_of(cell);
     let is_of_wall =
         group.primary.name == WALL && group.harness.is_none() && group.beside.is_none();
     let has_usage = || {
         group
             .cells
             .iter()
-            .any(|cell| run.cells[*cell].usage_series().any(|(name, _)| name == CPU))
+            .any(|cell| analysis.progress(*cell).has_usage)
     };
     let is_free = |name: &str| group.also_judged.iter().all(|metric| metric.name != name);
     [CPU, PEAK_RSS].map(|name| (is_of_wall && is_free(name) && has_usage()).then_some(name))
@@ -116,8 +115,7 @@ impl<'a> Table<'a> {
     }
 
     fn arrange(&mut self, cells: &[CellId], name_stages: bool) {
-        let run = self.analysis.run;
-        let plan = &run.plan;
+        let plan = self.analysis.plan();
         let mut previous: Option<CellId> = None;
         for cell in cells.iter().copied() {
             let changed =
@@ -145,13 +143,14 @@ impl<'a> Table<'a> {
                 cell,
                 first_of_group,
             });
-            if run.cells[cell].rounds() > 0 && run.status(cell) != Status::Error {
+            let progress = self.analysis.progress(cell);
+            if progress.rounds > 0 && progress.status != Status::Error {
                 self.rows.extend(
                     (0..group.further_metrics().count())
                         .map(|position| Row::Metric { cell, position }),
                 );
             }
-            if group.harness.is_some() || group.why {
+            if group.harness.is_some() || group.design.has(Measure::Functions) {
                 let first = self.listed.len();
                 self.listed.extend(self.lines_under(cell));
                 self.rows.extend(

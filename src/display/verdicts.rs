@@ -1,9 +1,10 @@
 //! A cell's verdict in words.
 
+use super::findings::reason_text;
 use super::tone::Tone;
-use crate::analysis::{Analysis, CellResult, Change, Comparison, NamedResults, Verdict};
+use crate::analysis::{Analysis, CellResult, Change, Comparison, NamedResults, Terms, Verdict};
 use crate::model::{
-    Better, COUNT, Estimate, MetricInfo, RunState, Status, WALL, counted, format_percent, grouped,
+    Better, COUNT, Estimate, MetricInfo, Plan, Status, WALL, counted, format_percent, grouped,
     is_time, metric_words,
 };
 
@@ -30,21 +31,21 @@ pub fn outcome(analysis: &Analysis, cell: &CellResult, detail: Detail) -> (Tone,
             cell.error.as_deref().unwrap_or_default()
         )
     };
-    let pairing = || analysis.pairing(analysis.run.plan.cells[cell.id].group);
-    let is_alone = || pairing().planned == 1;
-    let has_reference = || pairing().references.contains_key(&cell.id);
+
     match (cell.status, cell.failed_check(), cell.comparison()) {
         (Status::Error, ..) => (Tone::Bad, described()),
         (Status::Cancelled, ..) => (Tone::Caution, described()),
         (Status::Skipped | Status::Unsupported | Status::Pending, ..) => (Tone::Quiet, described()),
         (_, Some(check), _) => (Tone::Bad, format!("withheld: failed \"{}\"", check.name)),
         (_, _, Some(comparison)) => verdict_in_row(analysis, comparison, detail),
-        (_, _, None) if let Some(results) = cell.harness.as_ref().filter(|_| has_reference()) => {
+        (_, _, None)
+            if let Some(results) = cell.harness.as_ref().filter(|_| cell.reference.is_some()) =>
+        {
             tally(results)
         }
         (_, _, None) => (
             Tone::Quiet,
-            if is_alone() {
+            if cell.is_alone {
                 "measured alone"
             } else {
                 "reference"
@@ -62,10 +63,10 @@ pub(super) fn tone_of(verdict: Verdict) -> Tone {
     }
 }
 
-pub fn verdict(run: &RunState, comparison: &Comparison, detail: Detail) -> (Tone, String) {
+pub fn verdict(plan: &Plan, comparison: &Comparison, detail: Detail) -> (Tone, String) {
     (
         tone_of(comparison.verdict),
-        in_brief(run, comparison, detail),
+        in_brief(plan, comparison, detail),
     )
 }
 
@@ -75,8 +76,8 @@ pub fn verdict_in_row(
     comparison: &Comparison,
     detail: Detail,
 ) -> (Tone, String) {
-    let plan = &analysis.run.plan;
-    let (tone, words) = verdict(analysis.run, comparison, detail);
+    let plan = analysis.plan();
+    let (tone, words) = verdict(analysis.plan(), comparison, detail);
     let leader = analysis.pairing(plan.cells[comparison.cell].group).leader;
     let reference = match detail {
         _ if comparison.ratio.is_none() || leader == Some(comparison.reference_cell) => {
@@ -94,8 +95,8 @@ pub fn results_sentence(analysis: &Analysis, cell: &CellResult) -> Option<String
     let results = cell.harness.as_ref().filter(|_| cell.backs_claim())?;
     let first = results.comparisons.first()?;
     let [tool, reference] =
-        [first.cell, first.reference_cell].map(|cell| analysis.run.plan.cell_label(cell));
-    let (_, words) = verdict(analysis.run, first, Detail::Interval);
+        [first.cell, first.reference_cell].map(|cell| analysis.plan().cell_label(cell));
+    let (_, words) = verdict(analysis.plan(), first, Detail::Interval);
     let most = first
         .label()
         .filter(|_| first.verdict.has_moved())
@@ -112,7 +113,7 @@ fn tally(results: &NamedResults) -> (Tone, String) {
     let comparisons = &results.comparisons;
     let are_times = comparisons
         .iter()
-        .all(|found| found.info.is_duration() || !found.verdict.has_moved());
+        .all(|found| found.metric.is_duration() || !found.verdict.has_moved());
     let words = if are_times {
         ["slower", "faster", "withheld"]
     } else {
@@ -149,8 +150,8 @@ fn tally(results: &NamedResults) -> (Tone, String) {
 }
 
 /// `faster`, `less memory` or `more throughput`. A run of release 1 keeps the words that it had.
-pub fn verdict_words(run: &RunState, metric: &MetricInfo, verdict: Verdict) -> String {
-    if !verdict.has_moved() || metric.is_duration() || run.settings.has_rules_of_release_1() {
+pub fn verdict_words(terms: Terms, metric: &MetricInfo, verdict: Verdict) -> String {
+    if !verdict.has_moved() || metric.is_duration() || terms.has_rules_of_release_1 {
         return verdict.to_string();
     }
     let amount = match (verdict == Verdict::Faster) == (metric.better == Better::Higher) {
@@ -174,20 +175,20 @@ pub fn verdict_words(run: &RunState, metric: &MetricInfo, verdict: Verdict) -> S
     )
 }
 
-fn in_brief(run: &RunState, comparison: &Comparison, detail: Detail) -> String {
-    let word = verdict_words(run, &comparison.info, comparison.verdict);
+fn in_brief(plan: &Plan, comparison: &Comparison, detail: Detail) -> String {
+    let word = verdict_words(comparison.terms, &comparison.metric, comparison.verdict);
     let mark = if comparison.warnings.is_empty() {
         ""
     } else {
         "! "
     };
-    let Some(ratio) = comparison.estimate() else {
+    let Some(ratio) = comparison.ratio else {
         let reason = comparison
             .reason
             .as_ref()
             .filter(|_| comparison.verdict == Verdict::Withheld);
         return reason
-            .map(|reason| format!("{word}: {reason}"))
+            .map(|reason| format!("{word}: {}", reason_text(plan, reason)))
             .unwrap_or_default();
     };
     match (ratio.interval, detail) {
@@ -218,22 +219,27 @@ pub(super) fn with_size(word: &str, verdict: Verdict, ratio: Estimate, detail: D
 }
 
 /// The verdict in full sentences.
-pub fn sentence(run: &RunState, comparison: &Comparison) -> String {
-    let Comparison { verdict, info, .. } = comparison;
+pub fn sentence(plan: &Plan, comparison: &Comparison) -> String {
+    let Comparison {
+        verdict,
+        metric: info,
+        ..
+    } = comparison;
     let [tool, reference] =
-        [comparison.cell, comparison.reference_cell].map(|cell| run.plan.cell_label(cell));
+        [comparison.cell, comparison.reference_cell].map(|cell| plan.cell_label(cell));
     let warning = if comparison.ratio.is_some() && !comparison.warnings.is_empty() {
         " Mind the warning."
     } else {
         ""
     };
-    let is_primary = comparison.metric == run.plan.group_of(comparison.cell).primary.name;
-    let metric = metric_words(&comparison.metric);
-    let Some(ratio) = comparison
-        .estimate()
-        .filter(|ratio| ratio.interval.is_some())
-    else {
-        let reason = comparison.reason.as_deref().unwrap_or_default();
+    let is_primary = comparison.metric.name == plan.group_of(comparison.cell).primary.name;
+    let metric = metric_words(&comparison.metric.name);
+    let Some(ratio) = comparison.ratio.filter(|ratio| ratio.interval.is_some()) else {
+        let reason = comparison
+            .reason
+            .as_ref()
+            .map(|reason| reason_text(plan, reason))
+            .unwrap_or_default();
         let subject = if is_primary {
             String::new()
         } else {
@@ -251,14 +257,15 @@ pub fn sentence(run: &RunState, comparison: &Comparison) -> String {
         .unwrap_or_default();
     let sureness = format!(
         "({range}with {} confidence)",
-        format_percent(comparison.confidence)
+        format_percent(comparison.terms.confidence)
     );
     let figure = format!("{} in {metric} {sureness}", change.size);
-    let words = verdict_words(run, info, *verdict);
-    let verb = verb_for(run, info);
+    let words = verdict_words(comparison.terms, info, *verdict);
+    let verb = verb_for(comparison.terms, info);
     let finding = match (verdict, factor) {
         (_, Some(factor)) => {
-            let is_named = words.ends_with(&metric) || (is_primary && comparison.metric == WALL);
+            let is_named =
+                words.ends_with(&metric) || (is_primary && comparison.metric.name == WALL);
             let measure = if is_named {
                 String::new()
             } else {
@@ -275,7 +282,7 @@ pub fn sentence(run: &RunState, comparison: &Comparison) -> String {
         (Verdict::Equivalent, _) => {
             format!(
                 "{tool} is within {} of {reference}: {figure}.",
-                format_percent(comparison.margin)
+                format_percent(comparison.terms.margin)
             )
         }
         _ if !is_primary => format!("No verdict on {tool} against {reference}: {figure}."),
@@ -290,19 +297,19 @@ pub fn sentence(run: &RunState, comparison: &Comparison) -> String {
 }
 
 /// What goes before the words of a verdict.
-pub(super) fn verb_for(run: &RunState, metric: &MetricInfo) -> &'static str {
+pub(super) fn verb_for(terms: Terms, metric: &MetricInfo) -> &'static str {
     match () {
-        () if metric.is_duration() || run.settings.has_rules_of_release_1() => "is",
+        () if metric.is_duration() || terms.has_rules_of_release_1 => "is",
         () if metric.is_memory() || is_time(&metric.unit) => "uses",
         () => "has",
     }
 }
 
 /// How to read a verdict.
-pub fn legend(run: &RunState) -> String {
+pub fn legend(terms: Terms) -> String {
     format!(
         "Each change is against the reference. With {} confidence, the true one lies in the brackets.",
-        format_percent(run.settings.confidence)
+        format_percent(terms.confidence)
     )
 }
 

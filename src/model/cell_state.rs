@@ -6,9 +6,10 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 
 use super::event::{CellFailure, CheckResult, Sample};
+use super::finding::Finding;
 use super::ids::{CellId, List, ResultId};
 use super::metrics::{MetricInfo, STANDARD_METRICS, USAGE_METRICS};
-use super::named::ProfileRound;
+use super::named::FunctionRound;
 
 /// A value for every round; NaN is "not measured". Results share it, so that a million samples are never copied.
 pub type Series = Arc<Vec<f64>>;
@@ -23,14 +24,14 @@ pub struct CellState {
     results: List<ResultId, ResultSeries>,
     /// What the harness said, by the name of the result.
     pub result_errors: HashMap<String, String>,
-    pub profile: FunctionProfile,
+    pub functions: FunctionRounds,
     /// Accepted exit codes other than 0, by round.
     pub exit_codes: Vec<(u32, i32)>,
     pub failure: Option<CellFailure>,
     pub rows: Option<u64>,
     pub checks: Vec<CheckResult>,
     pub facts: IndexMap<String, String>,
-    pub flags: Vec<String>,
+    pub flags: Vec<Finding>,
     /// The hash of its program, where that is no tool's binary.
     pub program: Option<String>,
     /// The hashes of all the programs that its command names.
@@ -52,15 +53,15 @@ pub struct ResultSeries {
 
 /// The rounds under the profiler.
 #[derive(Clone, Debug, Default)]
-pub struct FunctionProfile {
+pub struct FunctionRounds {
     pub reference: Option<CellId>,
-    pub rounds: Vec<Arc<ProfileRound>>,
+    pub rounds: Vec<Arc<FunctionRound>>,
     pub failure: Option<String>,
 }
 
-impl FunctionProfile {
+impl FunctionRounds {
     /// Rounds beside another reference do not compare, and are dropped.
-    pub(super) fn add(&mut self, reference: CellId, round: &Arc<ProfileRound>) {
+    pub(super) fn add(&mut self, reference: CellId, round: &Arc<FunctionRound>) {
         if self.reference.replace(reference) != Some(reference) {
             self.rounds.clear();
         }

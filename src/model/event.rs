@@ -10,10 +10,10 @@ use super::baseline::Baseline;
 use super::environment::Environment;
 use super::ids::{CellId, GroupId, ResultId, StageId, ToolId};
 use super::metrics::{MetricInfo, STANDARD_METRICS, USAGE_METRICS};
-use super::named::{NamedResult, ProfileRound};
+use super::named::{FunctionRound, NamedResult};
 use super::plan::Plan;
 use super::request::{Request, Selection};
-use super::revision::{Finding, Side, Suspects};
+use super::revision::{SearchEnd, Side, Suspects};
 use super::settings::Settings;
 use super::text::at_most;
 use super::unrecognized::Unrecognized;
@@ -83,10 +83,14 @@ pub enum Event {
     Said { line: Box<str> },
     /// What a search has left.
     Narrowed(Box<Suspects>),
-    /// A probe has come to its end.
+    /// A search has found on which side of the gap a commit lies, or that it cannot be tested.
     Placed { tool: ToolId, side: Box<Side> },
-    /// So has the search.
-    Bisected { finding: Finding },
+    /// A search has come to its end.
+    #[serde(rename = "bisected")]
+    SearchEnded {
+        #[serde(rename = "finding")]
+        end: SearchEnd,
+    },
     /// A metric that only a run could name. It comes before its first sample.
     MetricFound {
         group: GroupId,
@@ -104,13 +108,15 @@ pub enum Event {
         reason: Box<str>,
     },
     /// One more round under the profiler.
-    Profiled {
+    #[serde(rename = "profiled")]
+    FunctionsTimed {
         cell: CellId,
         reference: CellId,
-        times: Arc<ProfileRound>,
+        times: Arc<FunctionRound>,
     },
-    /// The cell gets no more such rounds in this sitting. Its timed ones stand.
-    ProfileFailed { cell: CellId, reason: String },
+    /// The cell gets no more rounds under the profiler in this sitting. Its timed ones stand.
+    #[serde(rename = "profile_failed")]
+    FunctionTimingFailed { cell: CellId, reason: String },
     /// A timed run that counts.
     Sample(Sample),
     /// The cell's next samples hold duets with this one.
@@ -142,8 +148,12 @@ pub enum Event {
     Wrote { cell: CellId, anything: bool },
     /// A run's peak memory was no higher than this, which it may only have inherited from the launcher.
     AtMemoryFloor { cell: CellId, bytes: u64 },
-    /// A reason to read its figures with care.
-    Flagged { cell: CellId, warning: String },
+    /// A reason to read a cell's figures with care. An older journal has no `code`.
+    Flagged {
+        cell: CellId,
+        warning: Box<str>,
+        code: Option<Box<str>>,
+    },
     /// The operator paused between two rounds, or went on.
     Paused { paused: bool },
     /// The draft is to be written at teardown.

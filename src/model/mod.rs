@@ -5,13 +5,17 @@ mod cell_state;
 mod command;
 mod control;
 mod conversion;
+mod design;
 mod environment;
 mod event;
 mod exit;
+mod finding;
 mod formula;
+mod group;
 mod harness;
 mod ids;
 mod key;
+mod labels;
 mod metrics;
 mod named;
 mod os_text;
@@ -33,6 +37,7 @@ mod sha256;
 mod shells;
 mod state;
 mod status;
+mod stored_plan;
 mod suite;
 mod template;
 #[cfg(test)]
@@ -42,11 +47,11 @@ mod units;
 mod unrecognized;
 
 pub use self::{
-    baseline::*, cell_state::*, command::*, control::*, conversion::*, environment::*, event::*,
-    exit::*, formula::*, harness::*, ids::*, key::*, metrics::*, named::*, os_text::*, plan::*,
-    presentation::*, programs::*, ratio::*, request::*, revision::*, script::*, secrets::*,
-    settings::*, sha256::*, shells::*, state::*, status::*, suite::*, template::*, text::*,
-    units::*,
+    baseline::*, cell_state::*, command::*, control::*, conversion::*, design::*, environment::*,
+    event::*, exit::*, finding::*, formula::*, group::*, harness::*, ids::*, key::*, metrics::*,
+    named::*, os_text::*, plan::*, presentation::*, programs::*, ratio::*, request::*, revision::*,
+    script::*, secrets::*, settings::*, sha256::*, shells::*, state::*, status::*, suite::*,
+    template::*, text::*, units::*,
 };
 #[cfg(test)]
 pub use self::{sample_run::*, seeded::*};

@@ -47,7 +47,7 @@ pub type FunctionTimes = IndexMap<String, f64>;
 /// One run of a cell and one of its reference, under the profiler.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct ProfileRound {
+pub struct FunctionRound {
     pub own: FunctionTimes,
     pub theirs: FunctionTimes,
 }

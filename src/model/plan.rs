@@ -4,20 +4,20 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
+use super::design::{Design, Purpose};
+use super::finding::Finding;
+use super::group::Group;
 use super::ids::{CellId, GroupId, List, StageId, TargetId, ToolId};
-use super::key::{CellKey, Values, value_text};
-use super::metrics::{DUET_CPU, DUET_REFERENCE_CPU, MetricInfo, WALL};
-use super::presentation::Counts;
-use super::revision::{PlannedBisection, Revision, Trial};
+use super::key::{CellKey, Values};
+use super::revision::{PlannedBisection, Revision};
 use super::suite::{About, Profile, StageFiles};
-use super::units::SECONDS;
 use super::unrecognized::Unrecognized;
 
 /// The id of the one target of a suite that declares none.
 pub const DEFAULT_TARGET: &str = "default";
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
+/// All that a run is to do, worked out before any of it is done. `stored_plan` has its form in a journal.
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Plan {
     pub suite: About,
     pub vars: Values,
@@ -32,16 +32,16 @@ pub struct Plan {
     pub workspace: String,
     /// Builds and downloads that follow the approval of the plan.
     pub preparation: Vec<String>,
-    pub warnings: Vec<String>,
+    pub warnings: Vec<Finding>,
     /// Everything that shapes the numbers, by name. The plan hash covers it.
     pub identity: BTreeMap<String, String>,
     /// The commit that was checked out where the commands run.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub commit: Option<String>,
     /// With it, the plan gains tools and groups as the run goes on.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub bisection: Option<PlannedBisection>,
 }
+
+/// Whether this host can run a tool or a cell, with the reason if it cannot.
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case", tag = "is", content = "reason")]
@@ -152,8 +152,10 @@ pub enum Role {
     Check,
     /// The timed command again, while its memory is sampled.
     Memory,
-    /// The same under the profiler.
-    Profile,
+    /// The timed command again, under the profiler.
+    #[serde(rename = "profile")]
+    #[strum(serialize = "profile")]
+    Functions,
     After,
     Stop,
     Cleanup,
@@ -169,7 +171,7 @@ impl Role {
             self,
             Self::Check
                 | Self::Memory
-                | Self::Profile
+                | Self::Functions
                 | Self::After
                 | Self::Stop
                 | Self::Cleanup
@@ -178,136 +180,7 @@ impl Role {
     }
 }
 
-/// Cells that are timed together, in shuffled rounds, and compared with each other.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Group {
-    pub stage: StageId,
-    pub case: String,
-    pub title: String,
-    pub category: Option<String>,
-    pub target: TargetId,
-    /// The parameters that its cells share.
-    pub params: Values,
-    /// Of those, the ones that tell it from the other groups of its case.
-    pub varying: Vec<String>,
-    pub compare_by: Option<String>,
-    pub rounds: u32,
-    pub warmup: u32,
-    pub primary: MetricInfo,
-    pub beside: Option<MetricInfo>,
-    /// The metrics beyond the standard ones.
-    pub metrics: Vec<MetricInfo>,
-    /// It uses an optional var that has no value.
-    pub lacks_var: bool,
-    pub cells: Vec<CellId>,
-    /// The metrics that get a verdict after the primary one.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub also_judged: Vec<MetricInfo>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub harness: Option<PlannedHarness>,
-    /// Its rounds are followed by others under the profiler.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub why: bool,
-    /// Wall time is judged because it was named, and not only because duets bring it with them.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub names_wall: bool,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub trial: Option<Trial>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub max_rounds: Option<u32>,
-    /// Seconds for each cell, for which the rounds go on while a verdict is open.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub patience: Option<f64>,
-    /// What its parameters count, where the suite says so.
-    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
-    pub counts: BTreeMap<String, Counts>,
-}
-
-/// The commands of a group print named results.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct PlannedHarness {
-    /// The name of its format, or its regex.
-    pub format: String,
-    /// The metrics of the results that were asked for. Without any, the format chooses.
-    pub metrics: Vec<String>,
-    /// No metric of the whole run was asked for, so the primary one is only shown.
-    pub judges_only_results: bool,
-    /// The suite names no count of rounds, so the results get as many as they need.
-    pub adds_rounds: bool,
-}
-
-impl Group {
-    /// Its own metrics and wall time keep their verdicts, after that of the duets.
-    pub fn add_duets(&mut self) {
-        let [own, theirs, wall] =
-            [DUET_CPU, DUET_REFERENCE_CPU, WALL].map(|name| MetricInfo::cost(name, SECONDS));
-        self.names_wall = self.also_judged.contains(&wall);
-        self.also_judged
-            .insert(0, std::mem::replace(&mut self.primary, own.clone()));
-        if !self.also_judged.contains(&wall) {
-            self.also_judged.push(wall.clone());
-        }
-        self.beside.get_or_insert(wall);
-        self.metrics.extend([own, theirs]);
-    }
-
-    pub fn counts(&self, parameter: &str) -> Option<Counts> {
-        self.counts
-            .get(parameter)
-            .copied()
-            .or_else(|| Counts::by_name(parameter))
-    }
-
-    pub fn has_duets(&self) -> bool {
-        self.primary.name == DUET_CPU && !self.also_judged.is_empty()
-    }
-
-    pub fn judged_metrics(&self) -> impl Iterator<Item = &MetricInfo> {
-        let is_judged = self
-            .harness
-            .as_ref()
-            .is_none_or(|harness| !harness.judges_only_results);
-        is_judged
-            .then_some(&self.primary)
-            .into_iter()
-            .chain(&self.also_judged)
-    }
-
-    /// The judged metrics after the primary one, less the wall time that duets bring with them.
-    pub fn further_metrics(&self) -> impl Iterator<Item = &MetricInfo> {
-        self.also_judged
-            .iter()
-            .filter(|metric| !self.has_duets() || metric.name != WALL)
-    }
-
-    /// The judged metrics that can be set against another run.
-    pub fn unpaired_metrics(&self) -> impl Iterator<Item = &MetricInfo> {
-        let first = self
-            .judged_metrics()
-            .find(|metric| *metric == self.baseline_metric());
-        let wall = self
-            .also_judged
-            .iter()
-            .filter(|metric| self.names_wall && metric.name == WALL);
-        first
-            .into_iter()
-            .chain(
-                self.further_metrics()
-                    .filter(move |metric| Some(*metric) != first),
-            )
-            .chain(wall)
-    }
-
-    /// The first thing that a baseline keeps. The time of a duet means nothing apart from its partner's.
-    pub fn baseline_metric(&self) -> &MetricInfo {
-        self.also_judged
-            .first()
-            .filter(|_| self.has_duets())
-            .unwrap_or(&self.primary)
-    }
-}
+/// One tool's command in one group: the smallest thing that is measured.
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -350,20 +223,13 @@ pub struct Naming {
     pub environment: BTreeMap<String, String>,
 }
 
-/// A parameter in few letters: a word speaks for itself, and a number needs its name.
-fn brief((name, value): (&String, &serde_json::Value)) -> String {
-    let is_word = |text: &&str| {
-        text.contains(char::is_alphabetic) && !text.starts_with(|it: char| it.is_ascii_digit())
-    };
-    value
-        .as_str()
-        .filter(is_word)
-        .map_or_else(|| format!("{name}={}", value_text(value)), str::to_owned)
-}
-
 impl Plan {
     pub fn group_of(&self, cell: CellId) -> &Group {
         &self.groups[self.cells[cell].group]
+    }
+
+    pub fn design_of(&self, cell: CellId) -> &Design {
+        &self.group_of(cell).design
     }
 
     pub fn tool_of(&self, cell: CellId) -> &PlannedTool {
@@ -397,14 +263,22 @@ impl Plan {
         (first..end).map(GroupId::from)
     }
 
-    /// Whether its cells are more than two commits, each of which follows the one before.
-    pub fn is_history(&self, group: GroupId) -> bool {
-        let Group { cells, trial, .. } = &self.groups[group];
-        let commit = |cell: &CellId| self.tool_of(*cell).revision.as_ref().map(Revision::version);
-        let commits = || cells.iter().map(commit).collect::<Option<BTreeSet<_>>>();
-        cells.len() > 2
-            && trial.is_none()
-            && commits().is_some_and(|commits| commits.len() == cells.len())
+    /// The purpose of a group of the suite's own with these cells. They may be those of a damaged plan.
+    pub fn purpose_of_declared_group(&self, cells: &[CellId]) -> Purpose {
+        if self.bisection.is_some() {
+            return Purpose::Ends;
+        }
+
+        let version_of = |cell: &CellId| {
+            let tool = self.tools.get(self.cells.get(*cell)?.tool)?;
+            tool.revision.as_ref().map(Revision::version)
+        };
+        let versions: BTreeSet<String> = cells.iter().filter_map(version_of).collect();
+        if cells.len() > 2 && versions.len() == cells.len() {
+            Purpose::History
+        } else {
+            Purpose::Compare
+        }
     }
 
     /// The commit that the run is about: that of its last revision, or else the one that was checked out.
@@ -423,109 +297,50 @@ impl Plan {
         self.targets.len() > 1
     }
 
-    /// The case, with the parameters that tell this group from its others.
-    pub fn case_label(&self, group: GroupId) -> String {
-        let group = &self.groups[group];
-        let varying = group
-            .params
-            .iter()
-            .filter(|(name, _)| group.varying.contains(name))
-            .map(brief);
-        let trial = group.trial.map(
-            |Trial {
-                 tool,
-                 is_confirmation,
-                 ..
-             }| {
-                format!(
-                    "{} {}",
-                    if is_confirmation { "confirming" } else { "at" },
-                    self.tools[tool].id
-                )
-            },
-        );
-        std::iter::once(group.case.clone())
-            .chain(varying)
-            .chain(trial)
-            .collect::<Vec<_>>()
-            .join(" ")
-    }
-
-    /// The case label, with the target if there are several.
-    pub fn group_label(&self, group: GroupId) -> String {
-        match self.has_several_targets() {
-            true => format!(
-                "{} on {}",
-                self.case_label(group),
-                self.targets[self.groups[group].target].id
-            ),
-            false => self.case_label(group),
-        }
-    }
-
-    /// What tells a cell from the others of its group.
-    pub fn cell_label(&self, cell: CellId) -> String {
-        match &self.cells[cell].naming {
-            Some(naming) => naming.label.clone(),
-            None => format!("{} {}", self.tool_of(cell).id, self.variant_label(cell))
-                .trim_end()
-                .to_owned(),
-        }
-    }
-
-    /// What tells a cell from the others of its tool.
-    pub fn variant_label(&self, cell: CellId) -> String {
-        match &self.cells[cell] {
-            Cell {
-                naming: Some(naming),
-                variant,
-                ..
-            } if !variant.is_empty() => naming.label.clone(),
-            Cell { variant, .. } => Vec::from_iter(variant.iter().map(brief)).join(" "),
-        }
-    }
-
-    /// What tells a cell from all others.
-    pub fn cell_name(&self, cell: CellId) -> String {
-        let group = self.group_label(self.cells[cell].group);
-        format!(
-            "{} / {group} / {}",
-            self.stage_of(cell).id,
-            self.cell_label(cell)
-        )
-    }
-
     /// Whether every position in the plan points at something. A plan from a file may be damaged.
     pub fn is_consistent(&self) -> bool {
-        let stage_is_sound = |(id, stage): (StageId, &PlannedStage)| {
-            let mut hooked = stage.hooks.iter().flat_map(|hook| &hook.cells);
-            stage.needs.iter().all(|need| *need < id)
-                && hooked.all(|cell| *cell < self.cells.next_key())
-        };
-        let group_is_sound = |(id, group): (GroupId, &Group)| {
-            group.stage < self.stages.next_key()
-                && group.target < self.targets.next_key()
-                && group.trial.is_none_or(|trial| {
-                    trial.fork.max(Some(trial.tool)) < Some(self.tools.next_key())
-                })
-                && group
-                    .cells
-                    .iter()
-                    .all(|cell| self.cells.get(*cell).is_some_and(|cell| cell.group == id))
-        };
-        let search_is_sound = |search: &PlannedBisection| {
-            search.good.max(search.bad) < self.tools.next_key()
-                && search
-                    .gap
-                    .as_ref()
-                    .is_none_or(|gap| gap.group < self.groups.next_key())
-        };
-        self.stages.iter_enumerated().all(stage_is_sound)
-            && self.bisection.as_ref().is_none_or(search_is_sound)
-            && self.groups.iter_enumerated().all(group_is_sound)
+        self.stages.keys().all(|stage| self.is_sound_stage(stage))
+            && self.groups.keys().all(|group| self.is_sound_group(group))
             && self.groups.raw.is_sorted_by_key(|group| group.stage)
-            && self.cells.iter().all(|cell| {
-                cell.group < self.groups.next_key() && cell.tool < self.tools.next_key()
-            })
+            && self.cells.iter().all(|cell| self.is_sound_cell(cell))
+            && self
+                .bisection
+                .iter()
+                .all(|search| self.is_sound_search(search))
+    }
+
+    fn has_tool(&self, tool: ToolId) -> bool {
+        tool < self.tools.next_key()
+    }
+
+    fn is_sound_stage(&self, id: StageId) -> bool {
+        let stage = &self.stages[id];
+        let needs_only_earlier_ones = stage.needs.iter().all(|need| *need < id);
+        let mut hooked_cells = stage.hooks.iter().flat_map(|hook| &hook.cells);
+        needs_only_earlier_ones && hooked_cells.all(|cell| *cell < self.cells.next_key())
+    }
+
+    fn is_sound_group(&self, id: GroupId) -> bool {
+        let group = &self.groups[id];
+        let purpose = group.design.purpose;
+        let mut named_tools = purpose.tried_tool().into_iter().chain(purpose.fork());
+        let is_member = |cell: &CellId| self.cells.get(*cell).is_some_and(|cell| cell.group == id);
+
+        group.stage < self.stages.next_key()
+            && group.target < self.targets.next_key()
+            && named_tools.all(|tool| self.has_tool(tool))
+            && group.cells.iter().all(is_member)
+    }
+
+    fn is_sound_cell(&self, cell: &Cell) -> bool {
+        cell.group < self.groups.next_key() && self.has_tool(cell.tool)
+    }
+
+    fn is_sound_search(&self, search: &PlannedBisection) -> bool {
+        let has_group_of_gap = search
+            .gap
+            .as_ref()
+            .is_none_or(|gap| gap.group < self.groups.next_key());
+        self.has_tool(search.good) && self.has_tool(search.bad) && has_group_of_gap
     }
 }

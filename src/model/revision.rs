@@ -61,17 +61,6 @@ pub struct Gap {
     pub result: Option<String>,
 }
 
-/// The purpose of a group that a search has added to the plan.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Trial {
-    pub tool: ToolId,
-    /// It runs beside its parent, and not beside the two ends.
-    pub is_confirmation: bool,
-    /// For a commit that lacks some of the good end's history: where the two parted. Its own level is taken from there.
-    pub fork: Option<ToolId>,
-}
-
 /// Where a commit stands between the two ends.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case", tag = "is")]
@@ -104,7 +93,7 @@ pub struct Suspects {
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case", tag = "is")]
-pub enum Finding {
+pub enum SearchEnd {
     /// This group has confirmed its commit.
     Culprit {
         group: GroupId,
@@ -122,8 +111,8 @@ pub enum Finding {
 
 #[derive(Clone, Debug, Default)]
 pub struct SearchState {
-    /// In the order in which they were probed.
+    /// The commits that were tried, in their order.
     pub sides: IndexMap<ToolId, Side>,
     pub suspects: Option<Suspects>,
-    pub finding: Option<Finding>,
+    pub end: Option<SearchEnd>,
 }

@@ -1,10 +1,12 @@
 //! Runs made of events alone, for the tests of everything that folds them.
 
+use super::design::{Design, RoundRule};
 use super::environment::Environment;
 use super::event::{EndCause, Ending, Event, Extra, FORMAT, Opening, Record, Sample};
+use super::group::Group;
 use super::ids::{CellId, GroupId, StageId};
 use super::metrics::{DUET_CPU, DUET_REFERENCE_CPU, MetricInfo};
-use super::plan::{Cell, Group, Plan, PlannedStage, PlannedTarget, PlannedTool};
+use super::plan::{Cell, Plan, PlannedStage, PlannedTarget, PlannedTool};
 use super::state::RunState;
 use super::suite::About;
 
@@ -55,10 +57,17 @@ pub fn opening(stages: &[&str], cases: &[&str], tools: &[&str], rounds: u32) -> 
             });
             let cells = cells.collect();
             let primary = MetricInfo::cost("wall", "s");
+            let design = Design {
+                rounds: RoundRule {
+                    wanted: rounds,
+                    ..RoundRule::default()
+                },
+                ..Design::default()
+            };
             plan.groups.push(Group {
                 stage,
                 case: (*case).into(),
-                rounds,
+                design,
                 primary,
                 cells,
                 ..Group::default()
@@ -98,8 +107,8 @@ impl Opening {
     }
 }
 
-/// Two tools, `old` and `new`, with a gate at this limit.
-pub fn gated_opening(limit: f64) -> Opening {
+/// Two tools, `old` and `new`, with this limit on the slowdown.
+pub fn limited_opening(limit: f64) -> Opening {
     let mut opening = opening(&["speed"], &["case"], &["old", "new"], 10);
     opening.settings.max_slowdown = Some(limit);
     opening

@@ -50,7 +50,7 @@ fn scrub_plan(secrets: &Secrets, shared: &mut Arc<Plan>) {
         secrets,
         plan.preparation
             .iter_mut()
-            .chain(&mut plan.warnings)
+            .chain(plan.warnings.iter_mut().map(|warning| &mut warning.text))
             .chain(plan.identity.values_mut()),
     );
     for value in plan.vars.values_mut() {
@@ -115,14 +115,13 @@ impl Event {
         match self {
             Self::Started(opening) | Self::Resumed(opening) => scrub_opening(secrets, opening),
             Self::Settled { plan } => scrub_plan(secrets, plan),
-            Self::Working { on: text }
-            | Self::ProfileFailed { reason: text, .. }
-            | Self::Flagged { warning: text, .. } => {
+            Self::Working { on: text } | Self::FunctionTimingFailed { reason: text, .. } => {
                 secrets.scrub_in_place(text);
             }
             Self::Said { line: text }
             | Self::ResultFailed { reason: text, .. }
-            | Self::Noted { value: text, .. } => {
+            | Self::Noted { value: text, .. }
+            | Self::Flagged { warning: text, .. } => {
                 scrub_boxed(secrets, text);
             }
             Self::Placed { side, .. } => {
@@ -150,8 +149,8 @@ impl Event {
             | Self::Downloading { .. }
             | Self::Progressed(_)
             | Self::Narrowed(_)
-            | Self::Bisected { .. }
-            | Self::Profiled { .. }
+            | Self::SearchEnded { .. }
+            | Self::FunctionsTimed { .. }
             | Self::Sample(_)
             | Self::Paired { .. }
             | Self::Counted { .. }

@@ -17,13 +17,13 @@ pub enum Test {
 pub enum StoppingRule {
     /// With `until_decided`, a verdict for every comparison, or `max_rounds`.
     Verdict,
-    /// The same without a gate. With one, an outcome against its limit, or `max_rounds`, or `max_time`.
+    /// The same without a limit. With one, an outcome against its limit, or `max_rounds`, or `max_time`.
     Limit,
     #[serde(untagged)]
     Unknown(serde_json::Value),
 }
 
-/// The exit code of a gate that is undecided.
+/// The exit code of a run whose limit is undecided.
 #[derive(
     Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, strum::Display, clap::ValueEnum,
 )]
@@ -87,7 +87,7 @@ impl Settings {
         self.stopping_rule == StoppingRule::Verdict
     }
 
-    /// Whether rounds are added until the gate is decided.
+    /// Whether rounds are added until the limit is decided.
     pub fn runs_to_the_limit(&self) -> bool {
         self.max_slowdown.is_some()
             && !self.has_rules_of_release_1()
@@ -99,21 +99,10 @@ impl Settings {
         self.until_decided || self.runs_to_the_limit()
     }
 
-    /// The chance of error that one interval is allowed.
-    pub fn alpha(&self) -> f64 {
-        1.0 - self.confidence
-    }
-
-    /// Why this version cannot judge the rounds.
-    pub fn unknown_method(&self) -> Option<String> {
-        let method = match (&self.test, &self.stopping_rule) {
-            (Test::Unknown(name), _) => format!("the test {name}"),
-            (_, StoppingRule::Unknown(name)) => format!("the stopping rule {name}"),
-            _ => return None,
-        };
-        Some(format!(
-            "the run used {method}, which takes a newer benchgate"
-        ))
+    /// Whether rounds that took so long have used up `--max-time`.
+    pub fn is_past_max_time(&self, milliseconds: u64) -> bool {
+        self.max_time
+            .is_some_and(|seconds| milliseconds as f64 >= seconds * 1e3)
     }
 }
 

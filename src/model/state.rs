@@ -12,12 +12,13 @@ use super::event::{
     Decider, Decision, Ending, Event, Gate, HostCheck, Opening, Progress, Record, Sample,
     SkipCause, StageEnd,
 };
+use super::finding::Finding;
 use super::ids::{CellId, GroupId, List, ResultId, StageId};
 use super::metrics::{Catalogue, MetricInfo};
 use super::named::NamedResult;
 use super::plan::Plan;
 use super::request::{Request, Selection};
-use super::revision::{Finding, SearchState};
+use super::revision::{SearchEnd, SearchState};
 use super::settings::Settings;
 
 #[derive(Clone, Debug, Default)]
@@ -154,7 +155,7 @@ impl RunState {
                     ..StageState::default()
                 };
                 self.phase = Phase::InStage(*stage);
-                self.search.finding = None;
+                self.search.end = None;
             }
             Event::StageEnded { stage, end } => {
                 item(&mut self.stages, *stage)?.end = Some(*end);
@@ -204,7 +205,7 @@ impl RunState {
                 self.plan.tools.get(*tool).ok_or(NO_SUCH_COMMIT)?;
                 self.search.sides.insert(*tool, (**side).clone());
             }
-            Event::Bisected { finding } => self.end_search(*finding)?,
+            Event::SearchEnded { end } => self.end_search(*end)?,
             Event::MetricFound { group, metric } => {
                 item(&mut self.groups, *group)?.metrics.declare(metric)
             }
@@ -216,13 +217,15 @@ impl RunState {
                     .result_errors
                     .insert(name.to_string(), reason.to_string());
             }
-            Event::Profiled {
+            Event::FunctionsTimed {
                 cell,
                 reference,
                 times,
-            } => item(&mut self.cells, *cell)?.profile.add(*reference, times),
-            Event::ProfileFailed { cell, reason } => {
-                item(&mut self.cells, *cell)?.profile.failure = Some(reason.clone());
+            } => item(&mut self.cells, *cell)?
+                .functions
+                .add(*reference, times),
+            Event::FunctionTimingFailed { cell, reason } => {
+                item(&mut self.cells, *cell)?.functions.failure = Some(reason.clone());
             }
             Event::Sample(sample) => self.add_sample(sample)?,
             Event::Paired { cell, reference } => item(&mut self.cells, *cell)?
@@ -262,8 +265,13 @@ impl RunState {
             Event::AtMemoryFloor { cell, bytes } => {
                 item(&mut self.cells, *cell)?.memory_floor = Some(*bytes)
             }
-            Event::Flagged { cell, warning } => {
-                item(&mut self.cells, *cell)?.flags.push(warning.clone())
+            Event::Flagged {
+                cell,
+                warning,
+                code,
+            } => {
+                let flag = Finding::stored(code.as_deref(), warning);
+                item(&mut self.cells, *cell)?.flags.push(flag);
             }
             Event::Paused { paused } => {
                 self.paused = *paused;
@@ -301,17 +309,20 @@ impl RunState {
         Ok(())
     }
 
-    fn end_search(&mut self, finding: Finding) -> Result<(), Inconsistent> {
-        let is_known = match finding {
-            Finding::Culprit { group } => self
+    fn end_search(&mut self, end: SearchEnd) -> Result<(), Inconsistent> {
+        let is_known = match end {
+            SearchEnd::Culprit { group } => self
                 .plan
                 .groups
                 .get(group)
-                .is_some_and(|group| group.trial.is_some()),
-            Finding::Unconfirmed { tool } => self.plan.tools.get(tool).is_some(),
-            _ => true,
+                .is_some_and(|group| group.design.purpose.is_added_by_search()),
+            SearchEnd::Unconfirmed { tool } => self.plan.tools.get(tool).is_some(),
+            SearchEnd::NoGap | SearchEnd::Range | SearchEnd::Unknown(_) => true,
         };
-        self.search.finding = Some(is_known.then_some(finding).ok_or(NO_SUCH_COMMIT)?);
+        if !is_known {
+            return Err(NO_SUCH_COMMIT);
+        }
+        self.search.end = Some(end);
         Ok(())
     }
 
@@ -378,7 +389,7 @@ impl RunState {
         self.resumptions += 1;
         self.cells
             .iter_mut()
-            .for_each(|cell| cell.profile.failure = None);
+            .for_each(|cell| cell.functions.failure = None);
         (self.ending, self.host_check, self.has_new_samples) = (None, None, false);
         self.open_session(opening)
     }

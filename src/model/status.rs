@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::design::{Purpose, Spent};
 use super::event::{FailureKind, StageEnd};
 use super::ids::{CellId, GroupId, StageId, ToolId};
 use super::plan::Availability;
@@ -122,33 +123,35 @@ impl RunState {
             .filter(|cell| self.cells[*cell].failure.is_none())
     }
 
+    /// The rounds that the group gets whatever they show.
     pub fn wanted_rounds(&self, group: GroupId) -> u32 {
-        let wanted = self
-            .settings
-            .rounds
-            .unwrap_or(self.plan.groups[group].rounds)
-            .max(self.settings.fewest_rounds);
+        let planned = self.plan.groups[group].design.rounds.wanted;
+        let asked = self.settings.rounds.unwrap_or(planned);
+        let wanted = asked.max(self.settings.fewest_rounds);
+
         // Only rounds that the operator has counted out go past the time.
-        let is_cut = self.settings.rounds.is_none() && self.is_out_of_time(group);
-        if is_cut {
-            wanted.min(self.groups[group].latest_round.max(1))
-        } else {
-            wanted
+        if self.settings.rounds.is_none() && self.is_out_of_time(group) {
+            return wanted.min(self.groups[group].latest_round.max(1));
+        }
+        wanted
+    }
+
+    pub fn spent(&self, group: GroupId) -> Spent {
+        Spent {
+            rounds: self.whole_rounds(group),
+            milliseconds: self.groups[group].rounds_ms,
+            healthy_cells: self.healthy_cells(group).count(),
         }
     }
 
     pub fn is_out_of_time(&self, group: GroupId) -> bool {
-        self.settings
-            .max_time
-            .is_some_and(|seconds| self.groups[group].rounds_ms as f64 >= seconds * 1e3)
+        self.settings.is_past_max_time(self.groups[group].rounds_ms)
     }
 
     /// Whether more rounds may follow the wanted ones, because the suite has time left for them.
     pub fn has_patience(&self, group: GroupId) -> bool {
-        let is_free = self.settings.rounds.is_none() && !self.settings.is_open_ended();
-        let limit = self.plan.groups[group].patience.filter(|_| is_free);
-        let cells = || self.healthy_cells(group).count() as f64;
-        limit.is_some_and(|seconds| (self.groups[group].rounds_ms as f64) < seconds * cells() * 1e3)
+        let rule = &self.plan.groups[group].design.rounds;
+        rule.has_patience(&self.settings, self.spent(group))
     }
 
     /// Whether the operator has let it start.
@@ -177,12 +180,12 @@ impl RunState {
             .any(|cell| self.status(cell) == Status::Error)
     }
 
-    /// Whether it is a probe that has come to its end. It gets no more rounds, whatever the flags ask later.
+    /// Whether it is a candidate whose side is known. It gets no more rounds, whatever the flags ask later.
     pub fn is_placed(&self, group: GroupId) -> bool {
-        let trial = self.plan.groups[group].trial;
-        trial.is_some_and(|trial| {
-            !trial.is_confirmation && self.search.sides.contains_key(&trial.tool)
-        })
+        let Purpose::Candidate { tool, .. } = self.plan.groups[group].design.purpose else {
+            return false;
+        };
+        self.search.sides.contains_key(&tool)
     }
 
     /// Whether the group has all the rounds that are wanted of it.
@@ -254,16 +257,17 @@ impl RunState {
             |cell: &CellId| self.is_planned(*cell) && self.cells[*cell].failed_check().is_some();
         self.included_cells()
             .filter(has_failed)
-            .filter(|cell| !self.is_probe(*cell))
+            .filter(|cell| !self.is_candidate(*cell))
             .count()
     }
 
     /// Whether it is a commit that a search runs beside the ends. The search steps round its failures.
-    pub fn is_probe(&self, cell: CellId) -> bool {
-        let (trial, tool) = (self.plan.group_of(cell).trial, self.plan.cells[cell].tool);
-        trial.is_some_and(|trial| {
-            !trial.is_confirmation && (trial.tool == tool || trial.fork == Some(tool))
-        })
+    pub fn is_candidate(&self, cell: CellId) -> bool {
+        let Purpose::Candidate { tool, fork } = self.plan.design_of(cell).purpose else {
+            return false;
+        };
+        let own = self.plan.cells[cell].tool;
+        own == tool || Some(own) == fork
     }
 
     pub fn is_complete(&self) -> bool {
@@ -280,7 +284,7 @@ impl RunState {
 
     /// Whether it has a search that has not come to an end.
     pub fn is_searching(&self) -> bool {
-        self.plan.bisection.is_some() && self.search.finding.is_none()
+        self.plan.bisection.is_some() && self.search.end.is_none()
     }
 
     pub fn is_host_restored(&self) -> bool {

@@ -2,14 +2,14 @@
 
 use super::document::{Block, Field, Grid};
 use super::{commits, markdown};
-use crate::analysis::{Analysis, Comparison, GateOutcome, Verdict};
+use crate::analysis::{Analysis, Comparison, LimitVerdict, Verdict};
 use crate::display::{
-    Detail, Tone, finding_statement, gate_tone, headline, of_functions, statements, verdict,
+    Detail, Tone, headline, limit_tone, of_functions, search_statement, statements, verdict,
     warnings,
 };
 use crate::model::{
-    CellId, DUET_CPU, Finding, WALL, at_most, capitalised, clip, counted, format_percent,
-    format_value, metric_words,
+    CellId, DUET_CPU, Purpose, SearchEnd, WALL, at_most, capitalised, clip, counted,
+    format_percent, format_value, metric_words,
 };
 
 const MOST_MOVED: usize = 20;
@@ -31,21 +31,21 @@ fn outcome(analysis: &Analysis, comparisons: &[Comparison]) -> String {
             .filter(|found| found.verdict == verdict)
             .count()
     };
-    let gate = analysis
-        .gate_result()
-        .filter(|_| analysis.final_slowdowns().is_some());
+    let limit = analysis.final_slowdowns().zip(analysis.limit_terms());
     let (tone, text) = match (
-        gate.map(|gate| (gate.outcome, format_percent(gate.limit))),
-        run.search.finding,
+        limit.map(|(slowdowns, terms)| (slowdowns.verdict(), format_percent(terms.limit))),
+        run.search.end,
     ) {
-        (_, Some(Finding::Culprit { .. })) => (Tone::Good, "The commit is found".to_owned()),
+        (_, Some(SearchEnd::Culprit { .. })) => (Tone::Good, "The commit is found".to_owned()),
         (_, Some(_)) => (Tone::Bad, "No commit is named".to_owned()),
-        (Some((GateOutcome::Fail, limit)), _) => (Tone::Bad, format!("Worse by more than {limit}")),
+        (Some((LimitVerdict::Fail, limit)), _) => {
+            (Tone::Bad, format!("Worse by more than {limit}"))
+        }
         _ if !run.is_complete() => (Tone::Bad, "The run is incomplete".to_owned()),
-        (Some((GateOutcome::Pass, limit)), _) => {
+        (Some((LimitVerdict::Pass, limit)), _) => {
             (Tone::Good, format!("Within the limit of {limit}"))
         }
-        (Some((GateOutcome::Undecided, limit)), _) => (
+        (Some((LimitVerdict::Undecided, limit)), _) => (
             Tone::Caution,
             format!("Undecided against the limit of {limit}"),
         ),
@@ -73,7 +73,7 @@ fn outcome(analysis: &Analysis, comparisons: &[Comparison]) -> String {
 }
 
 fn name_of(analysis: &Analysis, cell: CellId, subject: Option<String>) -> Field {
-    let plan = &analysis.run.plan;
+    let plan = analysis.plan();
     let group = plan.cells[cell].group;
     let has_two_revisions =
         plan.groups[group].cells.len() == 2 && plan.tool_of(cell).revision.is_some();
@@ -97,20 +97,20 @@ fn table(analysis: &Analysis, comparisons: &[&Comparison], most: usize) -> Vec<B
     for found in comparisons.iter().take(most) {
         let medians = analysis
             .medians(found)
-            .map(|median| median.map(|it| format_value(it, &found.info.unit)));
+            .map(|median| median.map(|it| format_value(it, &found.metric.unit)));
         let figures = medians
             .into_iter()
-            .chain([found.estimate().map(|ratio| ratio.as_change().to_string())]);
+            .chain([found.ratio.map(|ratio| ratio.as_change().to_string())]);
         let gate = found
-            .gate
-            .map(|outcome| (gate_tone(outcome), outcome.to_string()))
+            .limit
+            .map(|outcome| (limit_tone(outcome), outcome.to_string()))
             .unwrap_or_default();
         let names = [
             name_of(analysis, found.cell, found.result.clone()),
-            metric_words(&found.metric).into(),
+            metric_words(&found.metric.name).into(),
         ];
         let words = [
-            verdict(analysis.run, found, Detail::None).into(),
+            verdict(analysis.plan(), found, Detail::None).into(),
             gate.into(),
         ];
         table.push(
@@ -130,12 +130,7 @@ fn table(analysis: &Analysis, comparisons: &[&Comparison], most: usize) -> Vec<B
 /// The cells that nothing was set against, with their change since any baseline.
 fn lone_figures(analysis: &Analysis) -> Block {
     let mut table = Grid::new(&["What"]).then_figures(&["Baseline", "Median"]);
-    let is_alone = |cell: CellId| {
-        analysis
-            .pairing(analysis.run.plan.cells[cell].group)
-            .planned
-            == 1
-    };
+    let is_alone = |cell: CellId| analysis.pairing(analysis.plan().cells[cell].group).planned == 1;
     let cells = analysis
         .cells()
         .filter(|cell| cell.backs_claim() && (is_alone(cell.id) || cell.change().is_some()));
@@ -213,12 +208,8 @@ fn render_within(mut blocks: Vec<Block>, room: usize) -> String {
 
 pub fn render(analysis: &Analysis) -> String {
     let run = analysis.run;
-    let is_told = |cell: CellId| {
-        run.plan
-            .group_of(cell)
-            .trial
-            .is_none_or(|trial| trial.is_confirmation)
-    };
+    let is_told =
+        |cell: CellId| !matches!(run.plan.design_of(cell).purpose, Purpose::Candidate { .. });
     let cells = Vec::from_iter(
         analysis
             .cells()
@@ -233,27 +224,27 @@ pub fn render(analysis: &Analysis) -> String {
     let mut comparisons = Vec::from_iter(of_cells);
     comparisons.sort_by_key(|found| {
         (
-            found.gate != Some(GateOutcome::Fail),
+            found.limit != Some(LimitVerdict::Fail),
             found.verdict != Verdict::Slower,
         )
     });
     // A history tells its own steps.
     let is_shown = |found: &&Comparison| {
-        let is_in_history = run.plan.is_history(run.plan.cells[found.cell].group);
-        let is_told_there = is_in_history && [WALL, DUET_CPU].contains(&found.metric.as_str());
-        (found.verdict.has_moved() && !is_told_there) || found.gate == Some(GateOutcome::Fail)
+        let is_in_history = run.plan.design_of(found.cell).purpose == Purpose::History;
+        let is_told_there = is_in_history && [WALL, DUET_CPU].contains(&found.metric.name.as_str());
+        (found.verdict.has_moved() && !is_told_there) || found.limit == Some(LimitVerdict::Fail)
     };
     let (moved, rest): (Vec<_>, Vec<_>) = comparisons.iter().partition(is_shown);
-    let finding = finding_statement(analysis);
+    let finding = search_statement(analysis);
     let is_news = |statement: &(Tone, String)| {
         statement.0 != Tone::Good || Some(statement) == finding.as_ref()
     };
     let mut blocks = vec![
         Block::Subsection(outcome(analysis, &comparisons)),
-        Block::Text(headline(run).unwrap_or_default()),
-        notes(run.plan.warnings.iter().cloned()),
+        Block::Text(headline(&run.plan).unwrap_or_default()),
+        notes(run.plan.warnings.iter().map(|warning| warning.text.clone())),
         notes(
-            statements(analysis)
+            statements(run, analysis)
                 .into_iter()
                 .filter(is_news)
                 .map(|(_, text)| text),
@@ -271,7 +262,7 @@ pub fn render(analysis: &Analysis) -> String {
         .take(3)
         .map(|cell| of_functions(analysis, cell, 5));
     blocks.extend(functions.flat_map(Block::of_listing));
-    let warnings = warnings(analysis);
+    let warnings = warnings(run, analysis);
     let counts = [
         (rest.len(), "other comparison"),
         (warnings.len(), "warning"),

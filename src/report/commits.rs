@@ -3,7 +3,7 @@
 use super::document::{Block, Field, Grid};
 use crate::analysis::Analysis;
 use crate::display::{
-    CommitRow, change_of_commit, histories, history_legend, history_row, search_rows,
+    CommitRow, change_of_commit, histories, history_legend, history_rows, search_rows,
 };
 
 fn table(rows: impl IntoIterator<Item = CommitRow>, [ratio, words]: [&str; 2]) -> Block {
@@ -29,19 +29,17 @@ fn table(rows: impl IntoIterator<Item = CommitRow>, [ratio, words]: [&str; 2]) -
 }
 
 pub fn blocks(analysis: &Analysis) -> Vec<Block> {
-    let run = analysis.run;
+    let plan = analysis.plan();
     let search = analysis
         .bisection()
-        .map(|found| table(search_rows(run, &found), ["Since the good end", "Side"]));
+        .map(|found| table(search_rows(plan, &found), ["Since the good end", "Side"]));
     let mut blocks = Vec::from_iter(search);
-    for group in histories(run) {
-        let rows = run
-            .planned_cells(group)
-            .map(|cell| history_row(analysis, &analysis.cell(cell)));
+    for group in histories(analysis) {
+        let rows = history_rows(analysis, group);
         blocks.push(Block::Text(format!(
             "{}. {}",
-            run.plan.group_label(group),
-            history_legend(run, group)
+            plan.group_label(group),
+            history_legend(analysis, group)
         )));
         blocks.push(table(rows, ["Change", "Step"]));
     }

@@ -4,8 +4,8 @@ use indexmap::{IndexMap, IndexSet};
 
 use super::columns::lay_out;
 use super::trend::Trend;
-use crate::analysis::{Analysis, GateTerms};
-use crate::display::{Tone, gate_statements, ratio_change};
+use crate::analysis::{Analysis, LimitTerms};
+use crate::display::{Tone, change_note, limit_statements, ratio_change, reason_text};
 use crate::model::{
     Baseline, CellKey, Exit, RunState, format_change, format_value, params_text, printable,
     short_hash,
@@ -27,7 +27,7 @@ pub struct SideBySide {
 pub fn compare(
     baseline: &Baseline,
     runs: &[(String, RunState)],
-    gate: Option<GateTerms>,
+    gate: Option<LimitTerms>,
     trend: &Trend,
 ) -> SideBySide {
     let commit = baseline
@@ -68,18 +68,17 @@ pub fn compare(
         ]);
         let analysis = Analysis::against(state, Some(baseline), gate);
         if let Some(found) = analysis.slowdowns() {
-            let statements = gate_statements(found).into_iter();
+            let statements = limit_statements(&analysis, found).into_iter();
             at_gate.extend(
                 statements.map(|(tone, text)| format!("{} [{number}] {text}", tone.mark())),
             );
-            exits.push(found.exit());
+            exits.push(found.outcome().exit());
         }
         for cell in analysis.cells() {
             let name = state.plan.cell_name(cell.id);
-            left_out.extend(
-                cell.left_out()
-                    .map(|reason| format!("  [{number}] {name}: {reason}")),
-            );
+            left_out.extend(cell.left_out().map(|reason| {
+                format!("  [{number}] {name}: {}", reason_text(&state.plan, reason))
+            }));
             let Some(change) = cell.change() else {
                 continue;
             };
@@ -111,10 +110,9 @@ pub fn compare(
                     .then(|| format!("  [{number}] {name}: {unlisted} results that changed less")),
             );
             notes.extend(
-                change
-                    .notes
-                    .iter()
-                    .map(|note| format!("{} [{number}] {note}", Tone::Caution.mark())),
+                change.notes.iter().map(|note| {
+                    format!("{} [{number}] {}", Tone::Caution.mark(), change_note(note))
+                }),
             );
         }
         for CellKey {

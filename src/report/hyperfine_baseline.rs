@@ -3,7 +3,7 @@
 use anyhow::{Context, Result};
 use serde_json::Value;
 
-use crate::analysis::Measurement;
+use crate::analysis::{Alpha, Measurement};
 use crate::model::{
     Baseline, BaselineCell, DEFAULT_TARGET, MetricInfo, SECONDS, Settings, Values, WALL,
 };
@@ -32,7 +32,7 @@ fn cell(result: &Value) -> Option<BaselineCell> {
     let wall = Measurement::of(
         MetricInfo::cost(WALL, SECONDS),
         times.into(),
-        Settings::default().alpha(),
+        Alpha::of(&Settings::default()),
     );
     let parameter = |(name, value): (&String, &Value)| {
         (name.clone(), value.get("value").unwrap_or(value).clone())
@@ -90,13 +90,7 @@ pub fn parse(document: &Value) -> Result<Baseline> {
     })
 }
 
-/// What the operator must know before reading a change against it.
-pub fn baseline_caveat(baseline: &Baseline) -> Option<String> {
-    let text = "The baseline is an export, which does not say how it was measured. hyperfine discards output and \
-                takes a shell's start off the time, so a quick command may differ by that alone.";
-    baseline
-        .cells
-        .iter()
-        .any(|cell| cell.typed.is_some())
-        .then(|| text.to_owned())
+/// Whether the baseline came from such a file, which does not say how its commands were measured.
+pub fn is_from_an_export(baseline: &Baseline) -> bool {
+    baseline.cells.iter().any(|cell| cell.typed.is_some())
 }

@@ -24,7 +24,7 @@ pub fn blocks(analysis: &Analysis, cell: &CellResult, most: usize) -> Vec<Block>
             .flat_map(Block::of_listing)
             .filter(|block| !block.is_empty()),
     );
-    let plan = &analysis.run.plan;
+    let plan = analysis.plan();
     if !blocks.is_empty() && plan.cells.len() > 2 {
         blocks.insert(0, Block::Text(format!("{}:", plan.cell_name(cell.id))));
     }

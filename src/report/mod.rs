@@ -20,6 +20,7 @@ mod promote;
 mod prose;
 mod provenance;
 mod regressions;
+mod results_file;
 mod sections;
 mod setting;
 mod sheet;
@@ -46,9 +47,10 @@ pub use self::exports::{
     Exporting, HYPERFINE_METRICS, admit_export, claim_kept_exports, exports_still_own,
     render_export, replace_stale_exports, write_kept_exports,
 };
-pub use self::hyperfine_baseline::baseline_caveat;
+pub use self::hyperfine_baseline::is_from_an_export;
 pub use self::promote::Promotion;
 pub use self::provenance::{write_provenance, write_state};
+use self::results_file::ResultsFile;
 pub use self::stage_files::write_stage;
 pub use self::summaries::write_summary_charts;
 pub use self::trend::Trend;
@@ -56,14 +58,18 @@ pub use self::web::serve;
 use crate::analysis::Analysis;
 use crate::bundle::{LOGS, RESULTS};
 use crate::disk::Batch;
-use crate::display::{UNLIMITED_WIDTH, results_text};
+use crate::display::{UNLIMITED_WIDTH, text_of_results};
 use crate::model::{RunState, file_stem, printable_lines};
 
 /// Writes every file but the draft and its charts. The one that matters most comes first, in case the disk is full.
 pub fn write_results(analysis: &Analysis, batch: &mut Batch) -> Result<()> {
     let state = analysis.run;
-    batch.write_json(RESULTS, &analysis.results(state.included_cells()))?;
-    batch.write_text(files::TABLE, &results_text(analysis, UNLIMITED_WIDTH))?;
+    let cells: Vec<_> = analysis.cells().collect();
+    batch.write_json(RESULTS, &ResultsFile::of(state, analysis, &cells))?;
+    batch.write_text(
+        files::TABLE,
+        &text_of_results(state, analysis, UNLIMITED_WIDTH),
+    )?;
     write_provenance(state, batch)?;
     stage_files::started_stages(state).try_for_each(|stage| write_stage(analysis, stage, batch))?;
     write_page(analysis, batch)?;

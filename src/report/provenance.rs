@@ -4,6 +4,7 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::files::{DRIVES, ENVIRONMENT, ENVIRONMENT_PAGE, MATRIX, PREFLIGHT, STATE, SUITE};
+use super::results_file::{preflight_findings, texts_of};
 use super::{markdown, setting};
 use crate::disk::Batch;
 use crate::model::{Availability, CellId, CellKey, Decision, Gate, RunState, StageId, StageStatus};
@@ -25,8 +26,9 @@ pub fn write_provenance(state: &RunState, batch: &mut Batch) -> Result<()> {
         "tools": plan.tools,
         "targets": plan.targets,
         "preparation": plan.preparation,
-        "warnings": plan.warnings,
+        "warnings": texts_of(&plan.warnings),
         "noise": state.environment.noise,
+        "findings": preflight_findings(state),
     });
     batch.write_json(PREFLIGHT, &preflight)?;
     let cells = Vec::from_iter(state.included_cells().map(|cell| matrix_cell(state, cell)));

@@ -8,9 +8,9 @@ use crate::model::{CellId, Origin, ToolId, format_change, metric_words};
 
 /// Those that the suite names. Else the later revisions or what a limit judges, and else a suite's first tool.
 fn tools_under_test(analysis: &Analysis) -> Vec<ToolId> {
-    let (run, tools) = (analysis.run, &analysis.run.plan.tools);
+    let (run, tools) = (analysis.run, &analysis.plan().tools);
     let is_about_a_change = tools.iter().all(|tool| tool.revision.is_some())
-        || (analysis.gate_terms.is_some() && run.baseline.is_none());
+        || (analysis.limit_terms().is_some() && run.baseline.is_none());
     let is_reference = |tool: &ToolId| {
         let leaders = run
             .included_groups()
@@ -33,9 +33,9 @@ fn tools_under_test(analysis: &Analysis) -> Vec<ToolId> {
 }
 
 fn losses(analysis: &Analysis, under_test: &[ToolId]) -> Grid {
-    let plan = &analysis.run.plan;
+    let plan = analysis.plan();
     let loss = |comparison: &Comparison| {
-        let (loser, winner, ratio) = match (comparison.verdict, comparison.estimate()?) {
+        let (loser, winner, ratio) = match (comparison.verdict, comparison.ratio?) {
             (Verdict::Slower, ratio) => (comparison.cell, comparison.reference_cell, ratio),
             (Verdict::Faster, ratio) => {
                 (comparison.reference_cell, comparison.cell, ratio.inverse())
@@ -48,7 +48,7 @@ fn losses(analysis: &Analysis, under_test: &[ToolId]) -> Grid {
         let has_several = !plan.group_of(loser).also_judged.is_empty();
         let subject = comparison
             .label()
-            .or(has_several.then(|| metric_words(&comparison.metric)));
+            .or(has_several.then(|| metric_words(&comparison.metric.name)));
         let subject = subject
             .map(|subject| format!(" in {subject}"))
             .unwrap_or_default();
@@ -81,7 +81,7 @@ fn losses(analysis: &Analysis, under_test: &[ToolId]) -> Grid {
 
 /// Unless the suite names the tools under test, each is set against its own past.
 fn setbacks(analysis: &Analysis) -> Grid {
-    let plan = &analysis.run.plan;
+    let plan = analysis.plan();
     let under_test = plan.suite.under_test.as_deref().unwrap_or_default();
     let table = Grid::new(&["Got worse since the baseline"]).then_figures(&["Median (unpaired)"]);
     let mut table = table.then_text(&["Ratio to the reference"]);
@@ -106,7 +106,7 @@ pub fn blocks(analysis: &Analysis) -> Vec<Block> {
     let names = Vec::from_iter(
         under_test
             .iter()
-            .map(|tool| analysis.run.plan.tools[*tool].title()),
+            .map(|tool| analysis.plan().tools[*tool].title()),
     )
     .join(", ");
     let tables = [losses(analysis, &under_test), setbacks(analysis)].map(Grid::into_block);

@@ -9,8 +9,8 @@ use super::stage_section::stage;
 use super::{commits, regressions, setting};
 use crate::analysis::{Analysis, Comparison, Verdict, fewest_rounds};
 use crate::display::{
-    Tone, answer, completeness, finding_statement, headline, host_statement, ratio_change,
-    statements,
+    Tone, answer, change_note, completeness, gathered_warnings, headline, host_statement,
+    ratio_change, reason_text, search_statement, statements,
 };
 use crate::model::{
     Baseline, RunState, Status, counted, format_change, format_percent, format_value,
@@ -32,8 +32,8 @@ pub fn report(analysis: &Analysis, gallery: Gallery) -> Vec<Block> {
     let state = analysis.run;
     let mut charts = gallery.charts.into_iter().map(Block::Chart).peekable();
     // Good news can wait until after the chart.
-    let finding = finding_statement(analysis);
-    let (news, routine): (Vec<_>, Vec<_>) = statements(analysis)
+    let finding = search_statement(analysis);
+    let (news, routine): (Vec<_>, Vec<_>) = statements(state, analysis)
         .into_iter()
         .partition(|it| it.0 != Tone::Good || Some(it) == finding.as_ref());
     let mut blocks = vec![
@@ -43,7 +43,7 @@ pub fn report(analysis: &Analysis, gallery: Gallery) -> Vec<Block> {
             state.started_at,
             state.environment.headline()
         )),
-        Block::Text(headline(state).unwrap_or_default()),
+        Block::Text(headline(&state.plan).unwrap_or_default()),
         Block::Warnings(caveats(analysis)),
         Block::section("At a glance"),
         Block::Todo("Say in a sentence or two what these results mean for the reader."),
@@ -73,7 +73,7 @@ pub fn report(analysis: &Analysis, gallery: Gallery) -> Vec<Block> {
     }
     blocks.extend(commits::blocks(analysis));
     blocks.extend(state.stages.keys().flat_map(|id| stage(analysis, id)));
-    let warnings = analysis.warnings();
+    let warnings = gathered_warnings(analysis);
     if !warnings.is_empty() {
         blocks.extend([
             Block::Subsection("Read with care".to_owned()),
@@ -195,7 +195,7 @@ pub fn caveats(analysis: &Analysis) -> Vec<String> {
         .suite
         .rounds_to_publish
         .unwrap_or(USUAL_ROUNDS_TO_PUBLISH);
-    let enough = enough.max(fewest_rounds(state.settings.alpha())) as usize;
+    let enough = enough.max(fewest_rounds(analysis.terms().alpha())) as usize;
     let too_few = rounds.iter().filter(|count| **count < enough).count();
     if too_few > 0 {
         caveats.push(format!(
@@ -208,19 +208,16 @@ pub fn caveats(analysis: &Analysis) -> Vec<String> {
 }
 
 fn against_baseline(analysis: &Analysis, baseline: &Baseline) -> Vec<Block> {
-    let plan = &analysis.run.plan;
+    let plan = analysis.plan();
     let table = Grid::new(&["Cell"]).then_figures(&["Before", "Now", "Change (unpaired)"]);
     let mut table = table.then_text(&["Ratio to the reference"]);
     let mut left_out = Grid::new(&["Not compared", "Why"]);
     let mut notes = indexmap::IndexSet::new();
-    for cell in analysis
-        .cells()
-        .filter(|cell| analysis.run.is_planned(cell.id))
-    {
+    for cell in analysis.cells().filter(|cell| cell.is_planned) {
         let name = plan.cell_name(cell.id);
         cell.left_out()
             .into_iter()
-            .for_each(|reason| left_out.push([name.clone(), reason.clone()]));
+            .for_each(|reason| left_out.push([name.clone(), reason_text(plan, reason)]));
         let Some(change) = cell.change() else {
             continue;
         };
@@ -250,7 +247,7 @@ fn against_baseline(analysis: &Analysis, baseline: &Baseline) -> Vec<Block> {
                 String::new(),
             ]);
         }
-        notes.extend(change.notes.clone());
+        notes.extend(change.notes.iter().map(change_note));
     }
     let measured = baseline
         .measured

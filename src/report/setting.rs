@@ -5,7 +5,7 @@ use indexmap::IndexMap;
 use super::document::{Block, Field, Grid};
 use crate::display::{DUET_METHOD, Tone};
 use crate::model::{
-    BYTES, CellId, Group, MOST_ROUNDS, Origin, RunState, Settings, Status, TargetId, ToolId,
+    BYTES, CellId, MOST_ROUNDS, Measure, Origin, RunState, Settings, Status, TargetId, ToolId,
     counted, format_percent, format_value, grouped, join_words, params_text, sha256_of, trimmed,
     value_text,
 };
@@ -195,7 +195,7 @@ pub fn matrix(state: &RunState) -> Vec<Block> {
     vec![
         Block::section("Matrix"),
         table.into_block(),
-        Block::list(plan.warnings.clone()),
+        Block::list(plan.warnings.iter().map(|warning| warning.text.clone())),
     ]
 }
 
@@ -384,10 +384,17 @@ pub fn reproduction(state: &RunState) -> Vec<Block> {
              run stops, for each comparison on its own. Tools are equivalent when the whole interval lies within \
              {margin}. The figures describe this host at that time."
         )),
-        Block::text(if state.plan.groups.iter().any(Group::has_duets) {
-            DUET_METHOD
-        } else {
-            ""
-        }),
+        Block::text(
+            if state
+                .plan
+                .groups
+                .iter()
+                .any(|group| group.design.has(Measure::Duets))
+            {
+                DUET_METHOD
+            } else {
+                ""
+            },
+        ),
     ]
 }

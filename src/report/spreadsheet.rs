@@ -33,9 +33,9 @@ pub fn comparison_header(metric: &str) -> [String; 4] {
 pub fn comparison_fields(comparison: Option<&Comparison>) -> [String; 4] {
     let fields = |it: &Comparison| {
         [
-            number(it.ratio),
-            number(it.low),
-            number(it.high),
+            number(it.ratio.map(|ratio| ratio.value)),
+            number(it.interval().map(|(low, _)| low)),
+            number(it.interval().map(|(_, high)| high)),
             it.verdict.to_string(),
         ]
     };

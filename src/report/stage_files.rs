@@ -6,11 +6,12 @@ use anyhow::Result;
 use indexmap::IndexSet;
 
 use super::files::{Stems, stage_file_name};
+use super::results_file::ResultsFile;
 use super::spreadsheet::{self, number, text};
 use super::uffs;
 use crate::analysis::{Analysis, median};
 use crate::disk::Batch;
-use crate::display::{Medium, Table, UNLIMITED_WIDTH};
+use crate::display::{Medium, Table, UNLIMITED_WIDTH, reason_text, warning_finding};
 use crate::model::{
     CellId, Columns, NamedResult, ROWS, RunState, StageId, TargetId, USAGE_METRICS, file_stem,
     params_text,
@@ -99,11 +100,11 @@ pub fn write_stage(analysis: &Analysis, stage: StageId, batch: &mut Batch) -> Re
     let table = Table::new(analysis, &cells, UNLIMITED_WIDTH, Medium::Text, true).lines();
     batch.write_text(names.text, &(table.join("\n") + "\n"))?;
     for (target, name) in names.per_target {
-        let own = cells
-            .iter()
-            .copied()
-            .filter(|cell| state.plan.group_of(*cell).target == target);
-        batch.write_json(name, &analysis.results(own))?;
+        let own: Vec<_> = analysis
+            .cells_in(stage)
+            .filter(|cell| state.plan.groups[cell.group].target == target)
+            .collect();
+        batch.write_json(name, &ResultsFile::of(state, analysis, &own))?;
     }
     Ok(())
 }
@@ -163,7 +164,7 @@ fn standard_rows(analysis: &Analysis, cells: &[CellId]) -> Vec<Vec<String>> {
     header.extend(has_labels.then(|| "label".to_owned()));
     let row = |id: &CellId| {
         let cell = analysis.cell(*id);
-        let metric = analysis.run.settled(*id, &plan.group_of(*id).primary);
+        let metric = analysis.metric(*id, &plan.group_of(*id).primary);
         let comparison = cell.comparison();
         let words = [
             cell.stage.as_str(),
@@ -191,12 +192,10 @@ fn standard_rows(analysis: &Analysis, cells: &[CellId]) -> Vec<Vec<String>> {
                 .unwrap_or_default(),
         );
         row.extend(spreadsheet::comparison_fields(comparison));
-        row.push(text(
-            cell.error
-                .as_ref()
-                .or_else(|| comparison?.reason.as_ref())
-                .map_or("", String::as_str),
-        ));
+        let reason = comparison
+            .and_then(|found| found.reason.as_ref())
+            .map(|reason| reason_text(plan, reason));
+        row.push(text(&cell.error.clone().or(reason).unwrap_or_default()));
         let median = |name, unit: &str| {
             number(
                 cell.measurement(name)
@@ -205,13 +204,13 @@ fn standard_rows(analysis: &Analysis, cells: &[CellId]) -> Vec<Vec<String>> {
             )
         };
         row.extend(metrics.iter().map(|(name, unit)| median(name, unit)));
+        let warnings = comparison.iter().flat_map(|found| &found.warnings);
+        let warnings: Vec<String> = warnings
+            .map(|warning| warning_finding(plan, warning).text)
+            .collect();
+        row.push(text(&warnings.join("; ")));
         row.push(
-            comparison
-                .map(|found| text(&found.warnings.join("; ")))
-                .unwrap_or_default(),
-        );
-        row.push(
-            cell.gate
+            cell.limit
                 .map(|outcome| outcome.to_string())
                 .unwrap_or_default(),
         );
@@ -254,8 +253,9 @@ fn result_rows(analysis: &Analysis, cells: &[CellId]) -> Vec<Vec<String>> {
             let series = run.cells[cell.id].result(id);
             let comparison = comparisons.get(&Some(id)).copied();
             let reason = comparison
-                .and_then(|found| found.reason.as_deref())
-                .or(changes.get(&result.label()).copied());
+                .and_then(|found| found.reason.as_ref())
+                .map(|reason| reason_text(&run.plan, reason))
+                .or(changes.get(&result.label()).copied().map(str::to_owned));
             if series.is_none() && reason.is_none() {
                 continue;
             }
@@ -284,10 +284,10 @@ fn result_rows(analysis: &Analysis, cells: &[CellId]) -> Vec<Vec<String>> {
                     .unwrap_or_default(),
             );
             row.extend(spreadsheet::comparison_fields(comparison));
-            row.push(text(reason.unwrap_or_default()));
+            row.push(text(&reason.unwrap_or_default()));
             row.push(
                 comparison
-                    .and_then(|found| found.gate)
+                    .and_then(|found| found.limit)
                     .map(|outcome| outcome.to_string())
                     .unwrap_or_default(),
             );

@@ -3,8 +3,8 @@
 use super::document::{Block, Field, Grid};
 use super::listings::{self, MOST_LISTED};
 use super::studies;
-use crate::analysis::{Analysis, CellResult, Comparison, Measurement};
-use crate::display::{Detail, gate_tone, outcome, shown_median, verdict_in_row};
+use crate::analysis::{Analysis, CellResult, Measurement};
+use crate::display::{Detail, limit_tone, outcome, shown_median, verdict_in_row};
 use crate::model::{
     COUNT, CPU, CellId, DUET_REFERENCE_CPU, MetricInfo, PEAK_RSS, Plan, ROWS, STANDARD_METRICS,
     StageId, Status, WALL, capitalised, format_value, metric_words,
@@ -35,7 +35,7 @@ fn result_row(
     cell: &CellResult,
     metric: &MetricInfo,
 ) -> impl Iterator<Item = Field> + use<> {
-    let group = analysis.run.plan.group_of(cell.id);
+    let group = analysis.plan().group_of(cell.id);
     let is_primary = metric.name == group.primary.name;
     let primary = cell
         .measurement(&metric.name)
@@ -48,7 +48,7 @@ fn result_row(
     let has_usage = metric.name == WALL && primary.is_some() && has_usage(analysis, cell.id);
     let usage = |name| shown_median(cell, name).filter(|_| has_usage);
     let comparison = cell.comparison_of(&metric.name);
-    let ratio = comparison.and_then(Comparison::estimate);
+    let ratio = comparison.and_then(|comparison| comparison.ratio);
     let figures = [
         cell.rows.map(|rows| format_value(rows, COUNT)),
         primary.map(|primary| format_value(primary.count as f64, COUNT)),
@@ -72,12 +72,12 @@ fn result_row(
         |it| verdict_in_row(analysis, it, detail),
     );
     let gate = if is_primary {
-        cell.gate
+        cell.limit
     } else {
-        comparison.and_then(|found| found.gate)
+        comparison.and_then(|found| found.limit)
     };
     let gate = gate
-        .map(|outcome| (gate_tone(outcome), outcome.to_string()))
+        .map(|outcome| (limit_tone(outcome), outcome.to_string()))
         .unwrap_or_default();
     figures
         .into_iter()
@@ -115,7 +115,7 @@ fn result_table(beside: Option<&str>) -> Grid {
 }
 
 pub fn stage(analysis: &Analysis, id: StageId) -> Vec<Block> {
-    let plan = &analysis.run.plan;
+    let plan = analysis.plan();
     let stage = &plan.stages[id];
     // Cases with other metrics get a table of their own, so that a column means one thing.
     let mut tables = indexmap::IndexMap::new();
@@ -174,7 +174,7 @@ pub fn stage(analysis: &Analysis, id: StageId) -> Vec<Block> {
 
 /// The suite's other metrics and facts, for the cells that have any.
 fn details(analysis: &Analysis, stage: StageId) -> Grid {
-    let plan = &analysis.run.plan;
+    let plan = analysis.plan();
     let mut table = Grid::new(&["Case", "Tool", "Also measured (medians)"]);
     let mut previous = None;
     for cell in analysis

@@ -37,7 +37,7 @@ impl Folder {
 }
 
 fn measure(opening: Opening, seconds: &[f64]) -> SampleRun {
-    let rounds = opening.plan.groups.raw[0].rounds;
+    let rounds = opening.plan.groups.raw[0].design.rounds.wanted;
     let mut run = SampleRun::from(opening);
     run.begin().rounds(seconds, rounds);
     run
@@ -241,7 +241,7 @@ fn drift_is_a_warning_only_where_pairing_does_not_cancel_it() {
     let warnings = |early: &[f64], late: &[f64]| {
         let mut run = SampleRun::from(opening(&["s"], &["c"], &["a", "b"][..early.len()], 12));
         run.begin().rounds(early, 6).rounds(late, 6).finish();
-        Analysis::of(&run.state).warnings().concat()
+        crate::display::gathered_warnings(&Analysis::of(&run.state)).concat()
     };
     assert_eq!(warnings(&[1.0, 2.0], &[1.5, 3.0]), "");
     assert!(warnings(&[1.0], &[1.5]).contains("drift: the median moved by +50.0%"));

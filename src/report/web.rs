@@ -10,14 +10,14 @@ use axum::Router;
 use axum::extract::State;
 use axum::http::{Method, StatusCode, Uri, header};
 use axum::response::{IntoResponse, Response};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use super::files::PAGE;
-use crate::analysis::{CellResult, Measurement, Results};
+use crate::analysis::Measurement;
 use crate::bundle::{Bundle, RESULTS};
-use crate::model::{CellKey, Status, timestamp};
+use crate::model::{Status, Values, timestamp};
 
 const JSON: &str = "application/json";
 const CATEGORIES: [&str; 4] = ["cpu", "memory", "storage", "network"];
@@ -32,27 +32,29 @@ enum View {
     Category(&'static str),
 }
 
-#[derive(Serialize)]
-struct Summary<'a> {
-    profile: &'a Option<String>,
+/// As much of `benchmarks.json` as the views need. What is written of it is the summary.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+struct Summary {
+    #[serde(skip_serializing)]
+    schema_version: String,
+    profile: Option<String>,
     duration_ms: u64,
-    results: Vec<CellSummary<'a>>,
+    results: Vec<CellSummary>,
 }
 
-#[derive(Serialize)]
-struct CellSummary<'a> {
-    #[serde(flatten)]
-    key: CellKey,
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+struct CellSummary {
+    stage: String,
+    benchmark_id: String,
+    tool: String,
+    target: String,
+    parameters: Values,
     status: Status,
-    measurements: &'a [Measurement],
-}
-
-fn summary_of(cell: &CellResult) -> CellSummary<'_> {
-    CellSummary {
-        key: cell.key(),
-        status: cell.status,
-        measurements: &cell.measurements,
-    }
+    measurements: Vec<Measurement>,
+    #[serde(skip_serializing)]
+    category: Option<String>,
 }
 
 /// Answers requests about the bundle at `path`, or the newest one under it, until the process ends.
@@ -132,23 +134,11 @@ fn body(path: &Path, view: View) -> Option<Vec<u8>> {
     let bytes = read(&bundle, RESULTS, u64::MAX)?;
     let document = serde_json::from_slice(&bytes)
         .ok()
-        .filter(|found: &Results| !found.schema_version.is_empty())?;
+        .filter(|found: &Summary| !found.schema_version.is_empty())?;
     match view {
         View::Page => read(&bundle, PAGE, u64::MAX),
         View::Everything => Some(bytes),
-        View::Summary => {
-            let results = document
-                .results
-                .iter()
-                .map(|cell| summary_of(cell))
-                .collect();
-            serde_json::to_vec(&Summary {
-                profile: &document.profile,
-                duration_ms: document.duration_ms,
-                results,
-            })
-            .ok()
-        }
+        View::Summary => serde_json::to_vec(&document).ok(),
         View::Category(category) => {
             // As they were written, which may have been by another version.
             let parts: HashMap<&str, &RawValue> = serde_json::from_slice(&bytes).ok()?;

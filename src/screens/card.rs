@@ -10,7 +10,7 @@ use super::look::{PLAIN, QUIET, STRONG};
 use super::page::{Page, Room, Window};
 use crate::display::{DUET_METHOD, Tone};
 use crate::model::{
-    CellId, DEFAULT_TARGET, Gate, GroupId, Hook, PlannedStage, Role, RunState, StageId,
+    CellId, DEFAULT_TARGET, Gate, GroupId, Hook, Measure, PlannedStage, Role, RunState, StageId,
     StageStatus, at_most, capitalised, clip, counted, format_estimate, format_percent, quote,
 };
 
@@ -66,14 +66,10 @@ pub fn stage_size(state: &RunState, stage: StageId) -> String {
         rounds.iter().min().unwrap_or(&0),
         rounds.iter().max().unwrap_or(&0),
     );
-    let may_add = |group: GroupId| {
-        state.plan.groups[group]
-            .harness
-            .as_ref()
-            .is_some_and(|harness| harness.adds_rounds)
-    };
-    let has_results_to_settle =
-        state.settings.rounds.is_none() && state.groups_in(stage).any(may_add);
+    let has_results_to_settle = state.groups_in(stage).any(|group| {
+        let rule = &state.plan.groups[group].design.rounds;
+        rule.lets_results_add_rounds(&state.settings)
+    });
     let each = match fewest == most {
         _ if state.settings.is_open_ended() || has_results_to_settle => format!("{fewest}+ rounds"),
         true => counted(*most as usize, "round"),
@@ -81,7 +77,7 @@ pub fn stage_size(state: &RunState, stage: StageId) -> String {
     };
     let has_duets = state
         .groups_in(stage)
-        .any(|group| state.plan.groups[group].has_duets());
+        .any(|group| state.plan.groups[group].design.has(Measure::Duets));
     let duets = if has_duets { " with duets" } else { "" };
     format!(
         "{} × {each}{duets} · {}",
@@ -346,7 +342,7 @@ fn method(state: &RunState, id: StageId, columns: usize) -> Vec<Line> {
     let mut lines = labelled("Method", &method, columns);
     if state
         .groups_in(id)
-        .any(|group| plan.groups[group].has_duets())
+        .any(|group| plan.groups[group].design.has(Measure::Duets))
     {
         lines.extend(labelled("Duets", DUET_METHOD, columns));
     }

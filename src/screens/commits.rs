@@ -24,10 +24,10 @@ pub fn page(state: &RunState, top: Option<usize>, now: u64, room: Room) -> Page 
     let analysis = &Analysis::of(state);
     let columns = room.columns;
     let has_ended = state.phase == Phase::Ended;
-    let mut head = paragraph(PLAIN, &headline(state).unwrap_or_default(), columns);
+    let mut head = paragraph(PLAIN, &headline(&state.plan).unwrap_or_default(), columns);
     if has_ended {
         head.extend(
-            statements(analysis)
+            statements(state, analysis)
                 .iter()
                 .flat_map(|(tone, text)| marked(*tone, text, columns)),
         );
@@ -37,9 +37,9 @@ pub fn page(state: &RunState, top: Option<usize>, now: u64, room: Room) -> Page 
         sections
             .push(Body::from(Vec::from_iter(lines.into_iter().map(styled))).then(table(probes)));
     }
-    for group in histories(state) {
+    for group in histories(analysis) {
         let title = Body::from(line(PLAIN, state.plan.group_label(group)));
-        let legend = paragraph(QUIET, &history_legend(state, group), columns);
+        let legend = paragraph(QUIET, &history_legend(analysis, group), columns);
         sections.push(
             title
                 .then(table(history_table(analysis, group, columns)))
@@ -61,7 +61,7 @@ pub fn page(state: &RunState, top: Option<usize>, now: u64, room: Room) -> Page 
     }
     .to_owned();
     if has_ended {
-        let warnings: Vec<Line> = warnings(analysis)
+        let warnings: Vec<Line> = warnings(state, analysis)
             .iter()
             .flat_map(|it| marked(Tone::Caution, it, columns))
             .collect();

@@ -9,7 +9,8 @@ use super::page::Room;
 use super::tables::listing;
 use crate::analysis::{Analysis, CellResult};
 use crate::display::{
-    Detail, Tone, colour_of, of_functions, of_metrics, of_results, outcome, sentence,
+    Detail, Tone, cell_warnings, change_note, colour_of, of_functions, of_metrics, of_results,
+    outcome, reason_text, sentence,
 };
 use crate::model::{
     CellId, RunState, counted, format_change, format_value, grouped, last_lines, width,
@@ -30,7 +31,7 @@ pub fn details(analysis: &Analysis, cell: CellId, room: Room) -> Body {
         rounds(analysis, cell, columns, chart_rows),
         narrowing::at_limit(analysis, cell, columns)
             .unwrap_or_else(|| narrowing::of_ratio(analysis, cell, columns)),
-        distribution(cell, colour_of(&analysis.run.plan, cell.id), columns),
+        distribution(cell, colour_of(analysis.plan(), cell.id), columns),
         listing(&of_metrics(analysis, cell), columns),
         particulars(analysis.run, cell, columns).into(),
     ];
@@ -38,7 +39,7 @@ pub fn details(analysis: &Analysis, cell: CellId, room: Room) -> Body {
 }
 
 fn heading(analysis: &Analysis, cell: &CellResult, columns: usize) -> Body {
-    let plan = &analysis.run.plan;
+    let plan = analysis.plan();
     let name = format!(
         "{} · {}",
         plan.cell_label(cell.id),
@@ -54,7 +55,7 @@ fn heading(analysis: &Analysis, cell: &CellResult, columns: usize) -> Body {
         .comparisons
         .iter()
         .filter(|comparison| comparison.pairs > 0)
-        .map(|found| sentence(analysis.run, found));
+        .map(|found| sentence(analysis.plan(), found));
     if let Some(text) = cell
         .error
         .clone()
@@ -97,7 +98,7 @@ fn failures(state: &RunState, cell: &CellResult, columns: usize) -> Vec<Line> {
 
 /// Every round, beside the reference's and on the same scale.
 fn rounds(analysis: &Analysis, cell: &CellResult, columns: usize, rows: usize) -> Body {
-    let (state, plan) = (analysis.run, &analysis.run.plan);
+    let (state, plan) = (analysis.run, analysis.plan());
     let unit = &state.settled(cell.id, &plan.group_of(cell.id).primary).unit;
     let sides = Vec::from_iter(
         [cell.id]
@@ -198,11 +199,16 @@ fn particulars(state: &RunState, cell: &CellResult, columns: usize) -> Vec<Line>
                 format!(
                     "{size} from {}. {}",
                     format_value(change.before, &change.unit),
-                    change.notes.join("; ")
+                    change
+                        .notes
+                        .iter()
+                        .map(change_note)
+                        .collect::<Vec<_>>()
+                        .join("; ")
                 ),
             )
         }
-        Err(reason) => ("baseline", reason),
+        Err(reason) => ("baseline", reason_text(&state.plan, &reason)),
     }));
     let fact = |(name, text): &(&str, String)| {
         hanging(span(QUIET, format!("{name:<8}  ")), PLAIN, text, columns)
@@ -211,9 +217,9 @@ fn particulars(state: &RunState, cell: &CellResult, columns: usize) -> Vec<Line>
     let passed = cell.checks.iter().filter(|check| check.passed);
     lines.extend(passed.flat_map(|check| marked(Tone::Good, &check.name, columns)));
     lines.extend(
-        cell.warnings
+        cell_warnings(&state.plan, cell)
             .iter()
-            .flat_map(|warning| marked(Tone::Caution, warning, columns)),
+            .flat_map(|warning| marked(Tone::Caution, &warning.text, columns)),
     );
     lines
 }

@@ -37,7 +37,7 @@ pub fn page(
         Body::default()
     };
     let middle = room.less(head.rows() + 1);
-    let has_limit = analysis.gate_terms.is_some() && room.rows >= 10 + narrowing::ROWS;
+    let has_limit = analysis.limit_terms().is_some() && room.rows >= 10 + narrowing::ROWS;
     let limit_rows = if has_limit { 1 + narrowing::ROWS } else { 0 };
     let (rows, window) = table(
         analysis,

@@ -78,7 +78,8 @@ impl<'a> Matrix<'a> {
             columns,
         );
         lines.extend(paragraph(QUIET, &state.environment.headline(), columns));
-        for warning in state.environment.noise.iter().chain(&plan.warnings) {
+        let of_plan = plan.warnings.iter().map(|warning| &warning.text);
+        for warning in state.environment.noise.iter().chain(of_plan) {
             lines.extend(marked(Tone::Caution, warning, columns));
         }
         let cursor_line = lines.len() + 3 + cursor.map_or(0, |(row, _)| row);

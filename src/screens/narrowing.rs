@@ -5,7 +5,7 @@ use super::lines::line;
 use super::look::{QUIET, style_of};
 use super::tables::table;
 use crate::analysis::{Analysis, CellResult, Standing};
-use crate::display::{Column, Entry, GAP, Ruler, TextTable, Tone, colour_of, gate_tone};
+use crate::display::{Column, Entry, GAP, Ruler, TextTable, Tone, colour_of, limit_tone};
 use crate::model::{
     Estimate, clip_middle, format_percent, grouped, metric_words, printable, width,
 };
@@ -68,7 +68,7 @@ pub fn of_ratio(analysis: &Analysis, cell: &CellResult, columns: usize) -> Body 
         return Body::default();
     };
     let title = line(QUIET, "As rounds were added (│ is no change)");
-    let ink = colour_of(&analysis.run.plan, cell.id);
+    let ink = colour_of(analysis.plan(), cell.id);
     Body::from(title).then(whiskers(
         &analysis.narrowing(comparison, STEPS),
         None,
@@ -79,9 +79,9 @@ pub fn of_ratio(analysis: &Analysis, cell: &CellResult, columns: usize) -> Body 
 
 /// There is none for a cell that the limit does not judge.
 pub fn at_limit(analysis: &Analysis, cell: &CellResult, columns: usize) -> Option<Body> {
-    let limit = analysis.gate_terms?.limit;
+    let limit = analysis.limit_terms()?.limit;
     let name = clip_middle(
-        &printable(&analysis.run.plan.cell_label(cell.id)),
+        &printable(&analysis.plan().cell_label(cell.id)),
         (columns / 4).max(4),
     );
     let title = format!("{name} against the limit of {}", format_percent(limit));
@@ -98,19 +98,19 @@ pub fn at_limit(analysis: &Analysis, cell: &CellResult, columns: usize) -> Optio
     let outcome = judgement.allows();
     let result = judgement
         .result
-        .map(|id| analysis.run.result(cell.id, id).label());
+        .map(|id| analysis.named_result(cell.id, id).label());
     let metric = result.unwrap_or_else(|| metric_words(&judgement.metric.name));
     let title = line(QUIET, format!("{title} (┃), by {metric}"));
     let title = Body::spread(
         title,
-        line(style_of(gate_tone(outcome)), outcome.to_string()),
+        line(style_of(limit_tone(outcome)), outcome.to_string()),
     )
     .within(columns);
-    let steps = analysis.narrowing_at_gate(judgement, STEPS);
+    let steps = analysis.narrowing_at_limit(judgement, STEPS);
     Some(title.then(whiskers(
         &steps,
         Some(1.0 + limit),
-        colour_of(&analysis.run.plan, cell.id),
+        colour_of(analysis.plan(), cell.id),
         columns,
     )))
 }

@@ -92,7 +92,7 @@ impl Narrator {
             format!("Stage {} {}", stage.number(), state.plan.stages[stage].id)
         };
         match &record.event {
-            Event::Started(_) => headline(&self.state)
+            Event::Started(_) => headline(&self.state.plan)
                 .into_iter()
                 .for_each(|text| self.say(&text)),
             Event::Resumed(_) => {
@@ -175,7 +175,7 @@ impl Narrator {
     fn tell_side(&mut self, tool: ToolId) {
         let rows = Analysis::of(&self.state)
             .bisection()
-            .map(|found| search_rows(&self.state, &found));
+            .map(|found| search_rows(&self.state.plan, &found));
         let is_its = |row: &CommitRow| self.state.plan.tools[tool].id.starts_with(&row.name);
         if let Some(CommitRow {
             name,

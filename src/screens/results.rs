@@ -9,8 +9,8 @@ use crate::analysis::Analysis;
 use crate::display::{self, Tone, answer, legend, sentence, warnings};
 use crate::model::{RunState, counted};
 
-fn statements(analysis: &Analysis, columns: usize) -> Vec<Line> {
-    display::statements(analysis)
+fn statements(state: &RunState, analysis: &Analysis, columns: usize) -> Vec<Line> {
+    display::statements(state, analysis)
         .iter()
         .flat_map(|(tone, text)| marked(*tone, text, columns))
         .collect()
@@ -34,10 +34,10 @@ pub fn page(state: &RunState, listing: &Listing, top: usize, room: Room) -> Page
     };
     let mut body = at_most(answer_lines(analysis, room.columns), (room.rows / 4).max(2));
     body.extend(at_most(
-        statements(analysis, room.columns),
+        statements(state, analysis, room.columns),
         (room.rows / 3).max(4),
     ));
-    let warning = match warnings(analysis).as_slice() {
+    let warning = match warnings(state, analysis).as_slice() {
         [] => None,
         [only] => Some(only.clone()),
         several => Some(format!(
@@ -65,11 +65,11 @@ pub fn explanation(state: &RunState, columns: usize) -> Vec<Line> {
     let analysis = &Analysis::of(state);
     let mut lines = [
         answer_lines(analysis, columns),
-        statements(analysis, columns),
+        statements(state, analysis, columns),
     ]
     .concat();
     lines.extend(
-        warnings(analysis)
+        warnings(state, analysis)
             .iter()
             .flat_map(|warning| marked(Tone::Caution, warning, columns)),
     );
@@ -77,7 +77,7 @@ pub fn explanation(state: &RunState, columns: usize) -> Vec<Line> {
     lines.extend(labelled("Bundle", &state.bundle, columns));
     lines.extend(labelled("Started", &state.started_at, columns));
     lines.extend(labelled("Host", &state.environment.headline(), columns));
-    lines.extend(labelled("Verdicts", &legend(state), columns));
+    lines.extend(labelled("Verdicts", &legend(analysis.terms()), columns));
     for group in state.included_groups() {
         let cells = state.planned_cells(group).map(|cell| analysis.cell(cell));
         let comparisons = Vec::from_iter(cells.flat_map(|cell| cell.comparisons.clone()));
@@ -92,7 +92,7 @@ pub fn explanation(state: &RunState, columns: usize) -> Vec<Line> {
         lines.extend(
             comparisons
                 .iter()
-                .flat_map(|found| paragraph(PLAIN, &sentence(state, found), columns)),
+                .flat_map(|found| paragraph(PLAIN, &sentence(&state.plan, found), columns)),
         );
     }
     lines

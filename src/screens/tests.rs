@@ -17,7 +17,7 @@ use super::keys::{Keyboard, Press};
 use super::page::{Page, Room};
 use crate::model::{
     Availability, CellFailure, CellId, Decider, Decision, Event, Gate, Hook, Instruction, Opening,
-    Profile, Record, Role, SampleRun, StageEnd, StageId, TargetId, ToolId, Touch, gated_opening,
+    Profile, Record, Role, SampleRun, StageEnd, StageId, TargetId, ToolId, Touch, limited_opening,
     opening,
 };
 
@@ -215,7 +215,7 @@ impl Desk {
 
     /// A gate on duets that is still open.
     fn gating(rounds: u32) -> Self {
-        let mut run = SampleRun::from(gated_opening(0.01).with_duets());
+        let mut run = SampleRun::from(limited_opening(0.01).with_duets());
         run.begin();
         for round in 1..=rounds {
             let wobble = f64::from(round * 7 % 13) / 13.0 - 0.5;

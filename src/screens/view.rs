@@ -72,8 +72,8 @@ fn verdicts_of(analysis: &Analysis, cell: CellId) -> String {
     let cell = analysis.cell(cell);
     let own = cell
         .all_comparisons()
-        .map(|found| verdict(analysis.run, found, Detail::None).1);
-    let at_limit = cell.gate.map(|outcome| outcome.to_string());
+        .map(|found| verdict(analysis.plan(), found, Detail::None).1);
+    let at_limit = cell.limit.map(|outcome| outcome.to_string());
     Vec::from_iter(
         own.chain(at_limit)
             .chain([outcome(analysis, &cell, Detail::None).1]),

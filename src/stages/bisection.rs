@@ -7,12 +7,14 @@ use anyhow::Context;
 use super::engine::{During, Engine};
 use super::error::{CellError, StageResult, caught};
 use super::group::{self, Attempt};
+use super::rounds::wants_rounds;
 use super::services::Services;
 use super::{copies, preparation};
-use crate::analysis::{Next, Stopper, find_gap, is_confirmed, next_step, side_of};
+use crate::analysis::{Next, Reason, Stopper, find_gap, is_confirmed, next_step, side_of};
+use crate::display::reason_text;
 use crate::host::git::Git;
 use crate::model::{
-    CellId, Event, Finding, GroupId, PlannedBisection, RunState, Side, ToolId, Trial,
+    CellId, Event, GroupId, PlannedBisection, Purpose, RunState, SearchEnd, Side, ToolId,
 };
 
 struct Search<'a> {
@@ -34,7 +36,7 @@ pub fn search(
         .iter()
         .try_for_each(|(cell, error)| engine.fail(*cell, During::Setup, error.clone()))?;
     let state = engine.state();
-    let is_of_ends = |group: GroupId| state.plan.groups[group].trial.is_none();
+    let is_of_ends = |group: GroupId| state.plan.groups[group].design.purpose == Purpose::Ends;
     let has_failed = state
         .included_groups()
         .any(|group| is_of_ends(group) && has_failure(state, group));
@@ -44,8 +46,8 @@ pub fn search(
         return Ok(());
     };
     let Some(gap) = gap.or_else(|| find_gap(state)) else {
-        return engine.emit(Event::Bisected {
-            finding: Finding::NoGap,
+        return engine.emit(Event::SearchEnded {
+            end: SearchEnd::NoGap,
         });
     };
     engine
@@ -55,18 +57,20 @@ pub fn search(
         .iter_mut()
         .for_each(|bisection| bisection.gap = Some(gap.clone()));
     engine.record_plan()?;
-    let finding = Search {
+    let mut search = Search {
         engine,
         services,
         stopper,
         good,
         bad,
+    };
+    match search.narrow()? {
+        Some(end) => engine.emit(Event::SearchEnded { end }),
+        None => Ok(()),
     }
-    .narrow()?;
-    finding.map_or(Ok(()), |finding| engine.emit(Event::Bisected { finding }))
 }
 
-/// Of any cell but a probe's own.
+/// Whether any cell has failed, other than a candidate's own.
 fn has_failure(state: &RunState, group: GroupId) -> bool {
     let is_sound = |cell: CellId| {
         state.is_planned(cell)
@@ -76,7 +80,7 @@ fn has_failure(state: &RunState, group: GroupId) -> bool {
     state.plan.groups[group]
         .cells
         .iter()
-        .any(|cell| !is_sound(*cell) && !state.is_probe(*cell))
+        .any(|cell| !is_sound(*cell) && !state.is_candidate(*cell))
 }
 
 fn tool_at(state: &RunState, commit: &str) -> Option<ToolId> {
@@ -89,7 +93,7 @@ fn tool_at(state: &RunState, commit: &str) -> Option<ToolId> {
 
 impl Search<'_> {
     /// There is no finding if an end has failed on the way.
-    fn narrow(&mut self) -> StageResult<Option<Finding>> {
+    fn narrow(&mut self) -> StageResult<Option<SearchEnd>> {
         let resolver = self.engine.resolver();
         let [good, bad] =
             [self.good, self.bad].map(|tool| resolver.plan.tools[tool].revision.as_ref());
@@ -102,10 +106,10 @@ impl Search<'_> {
             let (suspects, next) = next_step(&parents, ends.map(|end| end.commit.as_str()), side);
             self.engine.emit(Event::Narrowed(Box::new(suspects)))?;
             match next {
-                Next::Probe(commit) if self.probe(commit)? => {}
-                Next::Probe(_) => return Ok(None),
+                Next::Try(commit) if self.try_candidate(commit)? => {}
+                Next::Try(_) => return Ok(None),
                 Next::Confirm { commit, parent } => return self.confirm(commit, parent),
-                Next::Stuck => return Ok(Some(Finding::Range)),
+                Next::Stuck => return Ok(Some(SearchEnd::Range)),
             }
         }
     }
@@ -150,24 +154,27 @@ impl Search<'_> {
         Ok(self.engine.sync()?)
     }
 
-    fn group_of(&self, trial: Trial) -> Option<GroupId> {
-        self.engine
-            .state()
-            .plan
-            .groups
-            .position(|group| group.trial == Some(trial))
+    fn set_aside(&mut self, tool: ToolId, reason: &Reason) -> StageResult {
+        let reason = reason_text(&self.engine.state().plan, reason);
+        self.place(tool, Side::Untestable { reason })
+    }
+
+    fn group_for(&self, purpose: Purpose) -> Option<GroupId> {
+        let groups = &self.engine.state().plan.groups;
+        groups.position(|group| group.design.purpose == purpose)
     }
 
     fn is_finished(&self, group: GroupId) -> bool {
         let state = self.engine.state();
-        !state.has_error(group) && !group::wants_rounds(state, self.stopper, group)
+        !state.has_error(group) && !wants_rounds(state, self.stopper, group)
     }
 
-    /// Gives the trial's group, unless a cell has failed that the search cannot do without.
-    fn measure(&mut self, trial: Trial, tools: &[ToolId]) -> StageResult<Option<GroupId>> {
-        let group = self
-            .group_of(trial)
-            .map_or_else(|| self.engine.planner.add_trial(trial, tools), Ok)?;
+    /// Gives the group with this purpose, unless a cell has failed that the search cannot do without.
+    fn measure(&mut self, purpose: Purpose, tools: &[ToolId]) -> StageResult<Option<GroupId>> {
+        let group = match self.group_for(purpose) {
+            Some(group) => group,
+            None => self.engine.planner.add_group(purpose, tools)?,
+        };
         self.engine.record_plan()?;
         if !self.is_finished(group) {
             let attempt = Attempt {
@@ -201,7 +208,7 @@ impl Search<'_> {
     }
 
     /// Says whether the search can go on.
-    fn probe(&mut self, commit: &str) -> StageResult<bool> {
+    fn try_candidate(&mut self, commit: &str) -> StageResult<bool> {
         let (tool, true) = self.built(commit)? else {
             return Ok(true);
         };
@@ -211,46 +218,34 @@ impl Search<'_> {
             .transpose()?
         {
             Some((_, false)) => {
-                let reason = "where it parted from the good end cannot be built".to_owned();
-                return self.place(tool, Side::Untestable { reason }).map(|()| true);
+                self.set_aside(tool, &Reason::ForkNotBuilt)?;
+                return Ok(true);
             }
             fork => fork.map(|(fork, _)| fork),
         };
         // As the reference, it has a duet with each end. That tells its side in far fewer rounds than one would.
         let tools = Vec::from_iter([tool, self.good, self.bad].into_iter().chain(fork));
-        let Some(group) = self.measure(
-            Trial {
-                tool,
-                is_confirmation: false,
-                fork,
-            },
-            &tools,
-        )?
-        else {
+        let Some(group) = self.measure(Purpose::Candidate { tool, fork }, &tools)? else {
             return Ok(false);
         };
-        self.place(tool, side_of(self.engine.state(), group))
-            .map(|()| true)
+        match side_of(self.engine.state(), group, tool) {
+            Ok(side) => self.place(tool, side)?,
+            Err(reason) => self.set_aside(tool, &reason)?,
+        }
+        Ok(true)
     }
 
-    fn confirm(&mut self, commit: &str, parent: &str) -> StageResult<Option<Finding>> {
+    fn confirm(&mut self, commit: &str, parent: &str) -> StageResult<Option<SearchEnd>> {
         let (tool, is_built) = self.built(commit)?;
         let (parent, is_parent_built) = self.built(parent)?;
         if !is_built || !is_parent_built {
-            return Ok(Some(Finding::Unconfirmed { tool }));
+            return Ok(Some(SearchEnd::Unconfirmed { tool }));
         }
-        let group = self.measure(
-            Trial {
-                tool,
-                is_confirmation: true,
-                fork: None,
-            },
-            &[parent, tool],
-        )?;
+        let group = self.measure(Purpose::Confirmation { tool }, &[parent, tool])?;
         Ok(
             group.map(|group| match is_confirmed(self.engine.state(), group) {
-                true => Finding::Culprit { group },
-                false => Finding::Unconfirmed { tool },
+                true => SearchEnd::Culprit { group },
+                false => SearchEnd::Unconfirmed { tool },
             }),
         )
     }

@@ -16,10 +16,12 @@ use super::planning::{CellSource, Planner, Resolver, advice_on_failure};
 use super::recorder::Recorder;
 use crate::bundle::lock::Lock;
 use crate::bundle::{Bundle, LOGS};
+use crate::display::flag_finding;
 use crate::host::digest::Hashes;
 use crate::host::{NotUndone, Timing, UndoList, user_state};
 use crate::model::{
-    CellFailure, CellId, CheckResult, Command, Event, FailureKind, Plan, RunState, StoredPath,
+    CellFailure, CellId, CheckResult, Command, Event, FailureKind, Finding, Flag, Plan, RunState,
+    StoredPath,
 };
 use crate::report;
 use crate::runners::{Guard, Launcher, LogFile};
@@ -189,7 +191,7 @@ impl Engine {
         }
         self.rule_out_other_causes(cell)?;
         // A commit that cannot be run is no failure of the search, which steps round it.
-        let kind = if self.state().is_probe(cell) {
+        let kind = if self.state().is_candidate(cell) {
             FailureKind::Unsupported
         } else {
             kind
@@ -227,18 +229,19 @@ impl Engine {
         caught(work(self))?.or_else(|error| self.fail(cell, during, error))
     }
 
-    pub fn flag(&mut self, cell: CellId, warning: &str) -> StageResult {
-        match self.state().cells[cell]
-            .flags
-            .iter()
-            .any(|flag| flag == warning)
-        {
-            true => Ok(()),
-            false => self.emit(Event::Flagged {
-                cell,
-                warning: warning.to_owned(),
-            }),
+    /// Records a reason to read the cell's figures with care, once.
+    pub fn flag(&mut self, cell: CellId, flag: Flag) -> StageResult {
+        let Finding { code, text } = flag_finding(flag);
+        // An older journal has the same flag without its code.
+        let known = &self.state().cells[cell].flags;
+        if known.iter().any(|known| known.text == text) {
+            return Ok(());
         }
+        self.emit(Event::Flagged {
+            cell,
+            warning: text.into(),
+            code: Some(code.into()),
+        })
     }
 
     /// Records a check's first result, and its first failure.

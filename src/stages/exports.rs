@@ -10,7 +10,7 @@ use super::sinks::Sinks;
 use crate::bundle::Bundle;
 use crate::disk::{Ledger, Need, Output, Outputs, hash_of_place};
 use crate::host::user_state;
-use crate::model::{Origin, ReadFiles, Request, RunState, Suite, path_of, text_of};
+use crate::model::{Notice, Origin, ReadFiles, Request, RunState, Suite, path_of, text_of};
 use crate::report;
 use crate::suite::{self, paths};
 
@@ -20,7 +20,7 @@ pub fn gather(
     suite: &Suite,
     bundle: &Bundle,
     earlier: Option<&RunState>,
-    warnings: &mut Vec<String>,
+    notices: &mut Vec<Notice>,
 ) -> Request {
     let mut request = request.clone();
     let still_own = earlier
@@ -31,19 +31,16 @@ pub fn gather(
         .iter()
         .flat_map(|earlier| &earlier.request.kept_exports)
     {
-        let why = if request.kept_exports.contains_key(path) {
+        if request.kept_exports.contains_key(path) {
             continue;
-        } else if !path_of(path).parent().is_some_and(Path::is_dir) {
-            "its folder is gone"
+        }
+        if !path_of(path).parent().is_some_and(Path::is_dir) {
+            notices.push(Notice::ExportFolderGone { path: path.clone() });
         } else if !still_own.contains(path) {
-            "something else has written it since. To replace it, name it with its --export flag"
+            notices.push(Notice::ExportRewritten { path: path.clone() });
         } else {
             request.kept_exports.insert(path.clone(), *export);
-            continue;
-        };
-        warnings.push(format!(
-            "The export {path} is not brought up to date: {why}."
-        ));
+        }
     }
     // What the suite names was asked for by the first session, and not again by each later one.
     for (export, path) in &suite.exports {

@@ -3,13 +3,13 @@
 mod advice;
 mod bisection;
 mod build_log;
-mod cell;
 mod claim;
 mod clock;
 mod controls;
 mod copies;
 mod decidable;
-mod duet;
+mod rounds;
+
 mod engine;
 mod error;
 mod exports;
@@ -18,10 +18,10 @@ mod group;
 mod named_results;
 mod opening;
 mod options;
-mod outputs;
+
 mod planning;
 mod preparation;
-mod profile;
+
 mod programs;
 mod readings;
 mod recorder;

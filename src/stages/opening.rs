@@ -16,11 +16,13 @@ use super::recorder::Recorder;
 use super::recovery::{self, RESERVE};
 use super::sinks::Sinks;
 use super::{decidable, exports};
+use crate::analysis::{Reason, check_design, check_method};
 use crate::bundle::{BACKUP, BEFORE, Bundle, GIT_IGNORE, JOURNAL, LOGS, MANIFEST, TOOLS, journal};
 use crate::disk::{Output, PARTIAL_PREFIX};
+use crate::display::reason_text;
 use crate::host::{Fingerprint, Subject, Subjects, UndoList, Vault, survey, timestamp, user_state};
 use crate::model::{
-    Baseline, Event, FORMAT, Opening, Plan, Publisher, Record, Request, RunState, Secrets,
+    Baseline, Event, FORMAT, Notice, Opening, Plan, Publisher, Record, Request, RunState, Secrets,
     Selection, SkipCause, StageId, StageStatus, StoredPath, suggestion,
 };
 use crate::runners::{Guard, Launcher};
@@ -158,22 +160,39 @@ fn refuse_idleness(state: &RunState, choice: &StageChoice) -> Result<()> {
     );
 }
 
+/// Fails if a later version began the run in a way that this one cannot go on with.
+fn check_known(earlier: &RunState) -> Result<(), Reason> {
+    check_method(&earlier.settings)?;
+    for group in &earlier.plan.groups {
+        check_design(&group.design)?;
+    }
+    Ok(())
+}
+
 fn preflight(
     options: &SessionOptions,
     bundle: &Bundle,
     earlier: Option<&RunState>,
     launcher: &mut Launcher,
 ) -> StageResult<Preflight> {
-    if let Some(why) = earlier.and_then(|earlier| earlier.settings.unknown_method()) {
+    if let Some(earlier) = earlier
+        && let Err(reason) = check_known(earlier)
+    {
+        let why = reason_text(&earlier.plan, &reason);
         return Err(anyhow!("{why}. Upgrade benchgate to go on with it.").into());
     }
     let drop_os_cache = options.settings.drop_os_cache;
     let suite = suite::parse(&options.request)?;
-    let mut notes = options.notes.clone();
-    let request = &exports::gather(&options.request, &suite, bundle, earlier, &mut notes);
+    let remarks = options.notes.iter().cloned();
+    let mut notices: Vec<Notice> = remarks
+        .map(|remark| Notice::CommandLine { remark })
+        .collect();
+    let request = &exports::gather(&options.request, &suite, bundle, earlier, &mut notices);
     let baseline_path = baseline_path(options, suite.baseline.as_deref());
     let baseline = baseline(options, baseline_path.as_deref(), earlier)?;
-    notes.extend(baseline.as_ref().and_then(report::baseline_caveat));
+    if baseline.as_ref().is_some_and(report::is_from_an_export) {
+        notices.push(Notice::ExportAsBaseline);
+    }
     let environment = survey();
     let SessionOptions {
         redo,
@@ -190,7 +209,7 @@ fn preflight(
         keeps_commits,
     };
     let mut planner = Planner::draw(suite, &given, launcher)?;
-    planner.plan_mut().warnings.extend(notes);
+    planner.warn(notices);
     let plan = planner.resolver.plan.clone();
     let choice = StageChoice::new(&options.stages, &plan)?;
     let mut opening = Opening {
@@ -223,7 +242,9 @@ fn preflight(
         baseline_path.as_deref(),
     )?;
     opening.request.read_files = admitted.read_files;
-    opening.settings.fewest_rounds = decidable::check(&state, &mut planner.plan_mut().warnings)?;
+    let mut notices = Vec::new();
+    opening.settings.fewest_rounds = decidable::check(&state, &mut notices)?;
+    planner.warn(notices);
     Ok(Preflight {
         planner,
         choice,
@@ -252,21 +273,25 @@ fn subjects(planner: &Planner) -> Subjects {
         .collect()
 }
 
-fn unseen_warnings(fingerprint: &Fingerprint) -> impl Iterator<Item = String> {
+fn unseen_parts(fingerprint: &Fingerprint) -> impl Iterator<Item = Notice> {
     fingerprint
         .unseen()
         .into_iter()
-        .map(|part| format!("Can be neither saved nor checked: {part}"))
+        .map(|part| Notice::UnseenResource { part })
 }
 
 /// Makes the run known in the user's state folder. A run does without that, so a failure is only a warning.
-fn register(bundle: &Bundle, warnings: &mut Vec<String>) -> Option<Vault> {
-    let consequence =
-        "The undo list and the backups stay in the bundle, which no command may remove";
-    let vault =
-        Vault::create(bundle).map_err(|error| warnings.push(format!("{consequence}: {error:#}")));
+fn register(bundle: &Bundle, notices: &mut Vec<Notice>) -> Option<Vault> {
+    let vault = Vault::create(bundle);
+    if let Err(error) = &vault {
+        notices.push(Notice::NoVault {
+            error: format!("{error:#}"),
+        });
+    }
     if let Err(error) = user_state::remember_bundle(bundle.root()) {
-        warnings.push(format!("`latest` will not find this bundle: {error:#}"));
+        notices.push(Notice::NotRemembered {
+            error: format!("{error:#}"),
+        });
     }
     vault.ok()
 }
@@ -286,14 +311,8 @@ pub fn rehearse(
     } = preflight(options, bundle, earlier.as_ref(), &mut launcher)?;
     let mut paths = subjects(&planner);
     paths.retain(|(_, subject)| matches!(subject, Subject::Path(_)));
-    planner
-        .plan_mut()
-        .warnings
-        .extend(unseen_warnings(&Fingerprint::take(
-            paths,
-            &mut launcher,
-            &mut |_| true,
-        )?));
+    let fingerprint = Fingerprint::take(paths, &mut launcher, &mut |_| true)?;
+    planner.warn(unseen_parts(&fingerprint));
     let first = first_event(opening, &planner, earlier.is_some());
     let cause = Some(SkipCause::Flag);
     let skipped = |stage| {
@@ -374,7 +393,7 @@ pub fn open(
         vault: None,
         secrets: Secrets::default(),
     })?;
-    let mut notes = Vec::new();
+    let mut notices = Vec::new();
     if !is_new {
         if let Some(earlier) = claim
             .earlier
@@ -383,7 +402,8 @@ pub fn open(
         {
             recovery::refuse_other_host(&earlier.environment.host_name)?;
         }
-        notes = recovery::restore_before_resuming(&bundle, options.same_host, &mut launcher)?;
+        let lines = recovery::restore_before_resuming(&bundle, options.same_host, &mut launcher)?;
+        notices.extend(lines.into_iter().map(|line| Notice::RestoredFirst { line }));
     }
     let earlier = claim.earlier.take().filter(|_| !claim.force);
     let Preflight {
@@ -419,8 +439,8 @@ pub fn open(
         controls.check().is_ok()
     })?;
     controls.check()?;
-    notes.extend(unseen_warnings(&fingerprint));
-    notes.extend(sinks.keep_earlier_bytes()?);
+    notices.extend(unseen_parts(&fingerprint));
+    notices.extend(sinks.keep_earlier_bytes()?);
 
     if is_new {
         claim.locks.push(lock_bundle(&bundle)?);
@@ -438,8 +458,8 @@ pub fn open(
         })?;
     }
     sweep(&bundle);
-    let vault = register(&bundle, &mut notes);
-    planner.plan_mut().warnings.extend(notes);
+    let vault = register(&bundle, &mut notices);
+    planner.warn(notices);
     let resumes = earlier.is_some();
     let journal = journal::Writer::open(&bundle, if resumes { claim.journal_length } else { 0 })?;
     let secrets = planner.resolver.secrets.clone();

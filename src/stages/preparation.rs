@@ -32,8 +32,9 @@ impl Preparation {
             return BTreeSet::new();
         }
         // A search builds its own commits, as far as it still needs them.
-        let is_due =
-            |cell: &CellId| state.is_planned(*cell) && state.plan.group_of(*cell).trial.is_none();
+        let is_due = |cell: &CellId| {
+            state.is_planned(*cell) && !state.plan.design_of(*cell).purpose.is_added_by_search()
+        };
         let cells = state.included_cells().filter(is_due);
         let needed =
             cells.flat_map(|cell| CellSource::of(&engine.planner.resolver, cell).needed_tools());

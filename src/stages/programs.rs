@@ -6,7 +6,7 @@ use super::planning::CellSource;
 use super::planning::programs::{
     Program, changed_program, hash_program, may_make_programs, programs_of,
 };
-use crate::model::{CellId, Event, GroupId, path_of};
+use crate::model::{CellId, Event, Flag, GroupId, path_of};
 
 /// A setup may make a program, so only now can it be hashed.
 pub fn hash_after_setup(engine: &mut Engine, source: CellSource) -> StageResult {
@@ -60,8 +60,9 @@ pub fn note(engine: &mut Engine, source: CellSource) -> StageResult<Vec<Program>
                 .is_some_and(|first| *first != program.sha256)
     };
     match programs.iter().find(is_replaced) {
-        Some(_) if may_make_programs(&source.resolver.suite) => engine
-            .flag(cell, "its binary was replaced after the preflight, which has the hash and version of the old one")?,
+        Some(_) if may_make_programs(&source.resolver.suite) => {
+            engine.flag(cell, Flag::BinaryReplaced)?
+        }
         Some(program) => note_change(engine, cell, program)?,
         None => {}
     }

@@ -11,13 +11,14 @@ use super::planning::CellSource;
 use super::scope::for_later;
 use crate::bundle::LOGS;
 use crate::host::Action;
-use crate::model::{Command, Service, Step, ToolId, file_stem, last_lines, without_identifiers};
+use crate::model::{
+    Command, Flag, Service, Step, ToolId, file_stem, last_lines, without_identifiers,
+};
 use crate::runners::{End, OnInterrupt, SERVICE_SLOTS};
 
 const POLL: Duration = Duration::from_millis(50);
 /// How long a server must live to count as started, where `ready` cannot tell.
 const PROBATION: Duration = Duration::from_secs(1);
-const ANSWERED_EARLY: &str = "its service's `ready` passed before the service was started, so another server may have answered";
 
 #[derive(Default)]
 pub struct Services {
@@ -87,7 +88,7 @@ impl Services {
             .get(&source.tool)
             .is_some_and(|started| started.answered_early)
         {
-            engine.flag(source.cell, ANSWERED_EARLY)?;
+            engine.flag(source.cell, Flag::AnsweredEarly)?;
         }
         Ok(())
     }

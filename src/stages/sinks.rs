@@ -12,6 +12,7 @@ use anyhow::{Context, Result};
 use super::planning::file_uses::FileUses;
 use crate::disk::{Need, Outputs, Right, is_stream};
 use crate::host::user_state;
+use crate::model::Notice;
 use crate::model::RunState;
 
 /// A larger file is read again for its hash only if a command names it.
@@ -92,21 +93,21 @@ impl Sinks {
     }
 
     /// Copies what a command may have wanted of the files, and gives a note for each copy.
-    pub fn keep_earlier_bytes(&self) -> Result<Vec<String>> {
-        let mut notes = Vec::new();
+    pub fn keep_earlier_bytes(&self) -> Result<Vec<Notice>> {
+        let mut notices = Vec::new();
         for sink in self.0.iter().filter(|sink| sink.needs_copy) {
             let shown = sink.path.display();
             let copy = user_state::keep_copy(&sink.path).with_context(|| {
                 format!("cannot keep what {shown} holds. Move it away, or name another file")
             })?;
-            notes.push(format!(
-                "{shown} takes the output, and a command names it. What it held is kept as {}.",
-                copy.display()
-            ));
+            notices.push(Notice::OutputFileKept {
+                path: sink.path.clone(),
+                copy,
+            });
         }
         let named = self.0.iter().filter(|sink| sink.is_named);
         user_state::note_coming_outputs(named.map(|sink| sink.path.as_path()));
-        Ok(notes)
+        Ok(notices)
     }
 
     /// Notes the files that the session has written, so that the next run may replace them.

@@ -9,6 +9,7 @@ use super::gates::Gates;
 use super::group::{self, Attempt};
 use super::planning::Resolver;
 use super::preparation::Preparation;
+use super::rounds::wants_rounds;
 use super::scope::Scope;
 use super::services::Services;
 use super::setups::Setups;
@@ -43,7 +44,7 @@ impl StageRunner {
     fn unfinished(&self, state: &RunState, stage: StageId) -> Vec<GroupId> {
         let stopper = Stopper::new(state);
         let has_work = |group: &GroupId| {
-            self.to_retry.contains(group) || group::wants_rounds(state, &stopper, *group)
+            self.to_retry.contains(group) || wants_rounds(state, &stopper, *group)
         };
         state.groups_in(stage).filter(has_work).collect()
     }
@@ -107,7 +108,12 @@ impl StageRunner {
         } else {
             self.unfinished(state, stage)
         };
-        let is_own = |group: &GroupId| state.plan.groups[*group].trial.is_none();
+        let is_own = |group: &GroupId| {
+            !state.plan.groups[*group]
+                .design
+                .purpose
+                .is_added_by_search()
+        };
         let groups = Vec::from_iter(groups.into_iter().filter(is_own));
         // A search needs the setup of its ends for as long as it goes on.
         let bisects = state.plan.bisection.is_some();

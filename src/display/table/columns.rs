@@ -81,7 +81,7 @@ impl Widths {
         medium: Medium,
         has_usage: bool,
     ) -> Self {
-        let (run, plan) = (analysis.run, &analysis.run.plan);
+        let plan = analysis.plan();
         let widest = |measure: &dyn Fn(CellId) -> usize| {
             cells.iter().map(|cell| measure(*cell)).max().unwrap_or(0)
         };
@@ -93,16 +93,15 @@ impl Widths {
                     .chain(group.further_metrics())
                     .skip(skipped);
                 metrics
-                    .map(|metric| measure(run.settled(cell, metric)))
+                    .map(|metric| measure(analysis.metric(cell, metric)))
                     .max()
                     .unwrap_or(0)
             })
         };
         let when = |condition: bool, width: usize| if condition { width } else { 0 };
         let rounds = widest(&|cell| {
-            run.cells[cell]
-                .rounds()
-                .max(run.wanted_rounds(plan.cells[cell].group) as usize)
+            let progress = analysis.progress(cell);
+            progress.rounds.max(progress.wanted_rounds)
         });
         let is_compared = cells
             .iter()
@@ -110,7 +109,7 @@ impl Widths {
         let names = widest(&|cell| width(&plan.cell_label(cell)))
             .max(of_metrics(1, &|it| width(&it.name) + GAP));
         let words = of_metrics(0, &|metric| {
-            width(&verdict_words(run, metric, Verdict::Slower))
+            width(&verdict_words(analysis.terms(), metric, Verdict::Slower))
         });
         let beside = |metric: &MetricInfo| if metric.name == ROWS { 6 } else { 9 };
         let mut widths = Self::default();
@@ -127,8 +126,8 @@ impl Widths {
             widest(&|cell| plan.group_of(cell).beside.as_ref().map_or(0, beside));
         widths[Heading::Cpu] = when(has_usage, 7);
         widths[Heading::Memory] = when(has_usage, MEMORY_TITLES[0].len());
-        widths[Heading::Baseline] = when(run.baseline.is_some(), "baseline".len());
-        widths[Heading::Limit] = when(analysis.gate_terms.is_some(), "undecided".len());
+        widths[Heading::Baseline] = when(analysis.baseline().is_some(), "baseline".len());
+        widths[Heading::Limit] = when(analysis.limit_terms().is_some(), "undecided".len());
         widths[Heading::Whisker] = when(is_compared && medium == Medium::Screen, WHISKER_WIDTHS[0]);
         widths[Heading::Verdict] = if is_compared {
             USUAL_VERDICT.max(words + 19)
@@ -137,13 +136,13 @@ impl Widths {
         };
         // Groups are named in captions before a name or a whisker is cut short.
         let mut lean = widths.clone();
-        lean.give_way(&Self::luxuries(), 0);
+        lean.give_way(&Self::optional_columns(), 0);
         widths[Heading::Case] = when(lean.total() <= room, widths[Heading::Case]);
         widths
     }
 
     /// Each step is a column and the most that it keeps.
-    fn luxuries() -> [(Heading, usize); 6] {
+    fn optional_columns() -> [(Heading, usize); 6] {
         [
             (Heading::Rounds, 10),
             (Heading::Memory, 9),
@@ -171,7 +170,7 @@ impl Widths {
 
     /// Says whether all that is left fits.
     pub fn fit(&mut self, room: usize) -> bool {
-        self.give_way(&Self::luxuries(), room);
+        self.give_way(&Self::optional_columns(), room);
         self.give_way(
             &[
                 (Heading::Whisker, WHISKER_WIDTHS[2]),

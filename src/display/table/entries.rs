@@ -6,15 +6,15 @@ use std::rc::Rc;
 use super::columns::{ByHeading, Heading, MEMORY_TITLES, Widths};
 use super::{Row, Table, usage_of};
 use crate::analysis::{CellResult, Comparison, Measurement};
-use crate::display::gate::gate_tone;
+use crate::display::findings::limit_tone;
 use crate::display::listings::shown_median;
 use crate::display::text_table::{Entry, TALLEST_BAR, TextTable};
 use crate::display::tone::{Tone, colour_of};
 use crate::display::verdicts::{Detail, outcome, verdict};
 use crate::display::whisker::Ruler;
 use crate::model::{
-    Better, CellId, GroupId, MetricInfo, PEAK_RSS, Status, WALL, clip_middle, format_change,
-    printable, width,
+    Better, CellId, GroupId, Measure, MetricInfo, PEAK_RSS, Status, WALL, clip_middle,
+    format_change, printable, width,
 };
 
 /// The height of the greatest median of a group, which leaves room above it for a slow round.
@@ -56,7 +56,7 @@ struct Scale {
 impl<'a> Table<'a> {
     /// Those that depend on the case.
     pub(super) fn titles(&self, cell: CellId) -> [String; 5] {
-        let plan = &self.analysis.run.plan;
+        let plan = self.analysis.plan();
         let group = plan.group_of(cell);
         let beside = group.beside.as_ref().map_or("", |metric| {
             metric.name.rsplit('_').next().unwrap_or_default()
@@ -81,7 +81,7 @@ impl<'a> Table<'a> {
         let against = |leader| format!("against {}", name(leader));
         let median = match group.judged_metrics().next() {
             None => WALL,
-            Some(_) if group.has_duets() => "duet",
+            Some(_) if group.design.has(Measure::Duets) => "duet",
             Some(_) => "median",
         };
         let [cpu, memory] = usage_of(self.analysis, cell).map(Option::unwrap_or_default);
@@ -96,21 +96,20 @@ impl<'a> Table<'a> {
     }
 
     fn reading(&self, row: Row) -> Option<Reading<'a>> {
-        let run = self.analysis.run;
+        let plan = self.analysis.plan();
         let (id, metric) = match row {
-            Row::Cell { cell, .. } => (cell, &run.plan.group_of(cell).primary),
-            Row::Metric { cell, position } => (
-                cell,
-                run.plan.group_of(cell).further_metrics().nth(position)?,
-            ),
+            Row::Cell { cell, .. } => (cell, &plan.group_of(cell).primary),
+            Row::Metric { cell, position } => {
+                (cell, plan.group_of(cell).further_metrics().nth(position)?)
+            }
             _ => return None,
         };
-        let (cell, group) = (self.analysis.cell(id), run.plan.cells[id].group);
+        let (cell, group) = (self.analysis.cell(id), plan.cells[id].group);
         let is_primary = matches!(row, Row::Cell { .. });
         let mut reading = Reading {
             cell,
             group,
-            metric: run.settled(id, metric),
+            metric: self.analysis.metric(id, metric),
             is_primary,
             figures: ByHeading::default(),
         };
@@ -120,7 +119,7 @@ impl<'a> Table<'a> {
 
     fn figures(&self, reading: &Reading) -> ByHeading<Entry> {
         let Reading { cell, metric, .. } = reading;
-        let plan = &self.analysis.run.plan;
+        let plan = self.analysis.plan();
         let group = plan.group_of(cell.id);
         let tone = if matches!(cell.status, Status::Completed | Status::Running) {
             Tone::Plain
@@ -145,12 +144,12 @@ impl<'a> Table<'a> {
         }
         figures[Heading::P95] = shown(found.and_then(Measurement::telling_p95), metric);
         let limit = if reading.is_primary {
-            cell.gate
+            cell.limit
         } else {
-            reading.comparison().and_then(|found| found.gate)
+            reading.comparison().and_then(|found| found.limit)
         };
         figures[Heading::Limit] = limit
-            .map(|it| Entry::new(gate_tone(it), it.to_string()))
+            .map(|it| Entry::new(limit_tone(it), it.to_string()))
             .unwrap_or_default();
         if !reading.is_primary {
             let change = cell.change().and_then(|change| {
@@ -171,7 +170,8 @@ impl<'a> Table<'a> {
             figures[Heading::Baseline] = Entry::new(tone, format_change(quotient));
         }
         // A cell that has lost its partner has no duets, but still has its other figures.
-        if found.is_some() || (group.has_duets() && cell.status == Status::Completed) {
+        if found.is_some() || (group.design.has(Measure::Duets) && cell.status == Status::Completed)
+        {
             figures[Heading::Beside] = group
                 .beside
                 .as_ref()
@@ -188,7 +188,7 @@ impl<'a> Table<'a> {
         match reading.cell.status {
             _ if !reading.is_primary => reading
                 .comparison()
-                .map(|it| verdict(self.analysis.run, it, detail))
+                .map(|it| verdict(self.analysis.plan(), it, detail))
                 .unwrap_or_default(),
             Status::Waiting | Status::Running if reading.measurement().is_none() => {
                 Default::default()
@@ -199,8 +199,9 @@ impl<'a> Table<'a> {
 
     /// That of a small group does not change as the table scrolls.
     fn scale(&self, alike: &[&Reading], columns: usize) -> Scale {
-        let (run, name) = (self.analysis.run, &alike[0].metric.name);
-        let cells: Vec<Rc<CellResult>> = match &run.plan.groups[alike[0].group].cells {
+        let plan = self.analysis.plan();
+        let name = &alike[0].metric.name;
+        let cells: Vec<Rc<CellResult>> = match &plan.groups[alike[0].group].cells {
             all if all.len() <= SMALL_GROUP => {
                 all.iter().map(|cell| self.analysis.cell(*cell)).collect()
             }
@@ -208,8 +209,11 @@ impl<'a> Table<'a> {
         };
         let comparisons = || cells.iter().filter_map(|cell| cell.comparison_of(name));
         // Against a baseline, the limit is not one on this ratio.
-        let terms = self.analysis.gate_terms.filter(|_| run.baseline.is_none());
-        let is_judged = alike[0].is_primary || comparisons().any(|found| found.gate.is_some());
+        let terms = self
+            .analysis
+            .limit_terms()
+            .filter(|_| self.analysis.baseline().is_none());
+        let is_judged = alike[0].is_primary || comparisons().any(|found| found.limit.is_some());
         let limit = terms.filter(|_| is_judged).map(|terms| 1.0 + terms.limit);
         let limit = limit.map(|limit| {
             if alike[0].metric.better == Better::Higher {
@@ -219,8 +223,8 @@ impl<'a> Table<'a> {
             }
         });
         let ruler = Ruler::around_one(
-            comparisons().filter_map(Comparison::estimate),
-            2.0 * run.settings.margin,
+            comparisons().filter_map(|comparison| comparison.ratio),
+            2.0 * self.analysis.terms().margin,
             limit,
             columns,
         );
@@ -268,7 +272,7 @@ impl<'a> Table<'a> {
         detail: Detail,
     ) -> Vec<Entry> {
         let Reading { cell, metric, .. } = reading;
-        let plan = &self.analysis.run.plan;
+        let plan = self.analysis.plan();
         let has_run = matches!(
             cell.status,
             Status::Completed | Status::Running | Status::Error
@@ -318,7 +322,10 @@ impl<'a> Table<'a> {
             Heading::Rounds => rounds(widths[heading]),
             Heading::Whisker if self.analysis.pairing(reading.group).planned > 1 => {
                 scale.ruler.whisker(
-                    reading.comparison().and_then(Comparison::estimate).as_ref(),
+                    reading
+                        .comparison()
+                        .and_then(|comparison| comparison.ratio)
+                        .as_ref(),
                     colour,
                 )
             }
@@ -334,7 +341,7 @@ impl<'a> Table<'a> {
     /// Only these rows are worked out, because each costs time in proportion to its rounds. Every one of them has
     /// its interval, or in a very narrow terminal none has.
     pub fn lay_out(&self, rows: &[Row]) -> TextTable {
-        let plan = &self.analysis.run.plan;
+        let plan = self.analysis.plan();
         let readings = Vec::from_iter(rows.iter().map(|row| self.reading(*row)));
         let mut widths = self.wanted.clone();
         let mut alike: HashMap<_, Vec<&Reading>> = HashMap::new();

@@ -12,7 +12,7 @@ use super::scale::Scale;
 use super::studies::{self, colours, direction};
 use crate::analysis::{Analysis, Sweep};
 use crate::display::{
-    CommitRow, Detail, Tone, histories, history_legend, history_row, outcome, search_rows,
+    CommitRow, Detail, Tone, histories, history_legend, history_rows, outcome, search_rows,
     verdict_in_row,
 };
 use crate::model::{
@@ -356,17 +356,12 @@ impl Drawing<'_> {
         let Self {
             analysis, state, ..
         } = *self;
-        let rows_of = |group| {
-            state
-                .planned_cells(group)
-                .map(|cell| history_row(analysis, &analysis.cell(cell)))
-        };
-        let mut sets = Vec::from_iter(histories(state).map(|group| {
+        let mut sets = Vec::from_iter(histories(analysis).map(|group| {
             (
                 "history",
                 group,
-                history_legend(state, group),
-                Vec::from_iter(rows_of(group)),
+                history_legend(analysis, group),
+                history_rows(analysis, group),
             )
         }));
         if let Some(found) = analysis.bisection()
@@ -378,7 +373,7 @@ impl Drawing<'_> {
                 "search",
                 gap.group,
                 legend.to_owned(),
-                search_rows(state, &found),
+                search_rows(&state.plan, &found),
             ));
         }
         for (topic, group, subtitle, rows) in sets {

@@ -40,7 +40,7 @@ pub fn of_sweep(analysis: &Analysis, sweep: &Sweep, palette: &Palette) -> Vec<Pl
     let mut plots = Vec::new();
     for series in sweep.series.chunks(MOST_LINES) {
         let colours = colours(
-            &analysis.run.plan,
+            analysis.plan(),
             palette,
             &Vec::from_iter(series.iter().map(|it| it.cells[0].1)),
         );
@@ -110,7 +110,7 @@ pub fn of_trade_off(
     across: &MetricInfo,
     palette: &Palette,
 ) -> Plot {
-    let (plan, up) = (&analysis.run.plan, &study.metrics[0]);
+    let (plan, up) = (analysis.plan(), &study.metrics[0]);
     let point = |id: &CellId| {
         let cell = analysis.cell(*id);
         let label = Vec::from_iter(plan.cells[*id].variant.values().map(value_text)).join(", ");

@@ -9,6 +9,7 @@ use crate::analysis::{Analysis, CellResult, Measurement};
 use crate::model::{
     BYTES, PEAK_RSS, SECONDS, SYSTEM, Series, Status, USER, Values, WALL, capitalised, value_text,
 };
+use crate::report::results_file::{ComparisonRecord, ExplanationRecord, LimitRecord};
 
 #[derive(Serialize)]
 pub struct Document {
@@ -115,7 +116,7 @@ fn entry(analysis: &Analysis, cell: &CellResult, mut about: Values) -> Entry {
     );
     let times = wall.map(|wall| wall.samples).unwrap_or_default();
     let mut exit_codes = vec![0; times.len()];
-    for (round, code) in &analysis.run.cells[cell.id].exit_codes {
+    for (round, code) in &cell.exit_codes {
         exit_codes
             .get_mut(*round as usize - 1)
             .into_iter()
@@ -141,7 +142,7 @@ fn parameters(cell: &CellResult, shape: fn(String) -> Value) -> Option<(String, 
 fn entry_2(analysis: &Analysis, cell: &CellResult) -> Entry {
     let naming = naming(analysis.run, cell);
     let command = naming.typed.unwrap_or(naming.name.clone());
-    let is_named = naming.name != command || analysis.run.plan.tool_of(cell.id).label.is_some();
+    let is_named = naming.name != command || analysis.plan().tool_of(cell.id).label.is_some();
     let mut about = Values::from_iter([("command".to_owned(), json!(command))]);
     about.extend(is_named.then(|| ("name".to_owned(), json!(naming.name))));
     about.extend(parameters(cell, |value| json!({ "value": value })));
@@ -161,12 +162,19 @@ fn entry_2(analysis: &Analysis, cell: &CellResult) -> Entry {
             .map(|(name, found)| (*name, summary(found)))
             .collect(),
     );
-    add("gate", json!(cell.gate));
-    add("comparisons", json!(Vec::from_iter(cell.all_comparisons())));
+    add("gate", json!(cell.limit));
+    let plan = analysis.plan();
+    let comparisons: Vec<_> = cell
+        .all_comparisons()
+        .map(|comparison| ComparisonRecord::of(plan, comparison))
+        .collect();
+    add("comparisons", json!(comparisons));
     cell.harness
         .iter()
         .for_each(|results| add("harness", json!(results)));
-    cell.why.iter().for_each(|why| add("why", json!(why)));
+    cell.why
+        .iter()
+        .for_each(|why| add("why", json!(ExplanationRecord::of(plan, why))));
     Entry {
         measurements: Some(Runs {
             metrics,
@@ -218,7 +226,7 @@ pub fn version_2(analysis: &Analysis) -> Document {
             "platform": {"os": os, "architecture": run.environment.architecture},
         },
         "primary_metric": exported_name(Some(first_shown(run)).filter(is_theirs).unwrap_or(WALL)),
-        "gate": analysis.gate_result(),
+        "gate": LimitRecord::of(analysis),
     });
     document(analysis, about, entry_2)
 }

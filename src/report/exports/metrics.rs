@@ -42,7 +42,7 @@ pub fn first_shown(run: &RunState) -> &str {
 pub fn figures(analysis: &Analysis, cell: &CellResult, metric: &str) -> Option<Measurement> {
     // The samples of release 1 have no sum of their own.
     let sum = || {
-        cell.cpu_time(analysis.run.settings.alpha())
+        cell.cpu_time(analysis.terms().alpha())
             .filter(|_| metric == CPU)
     };
     cell.measurement(metric)

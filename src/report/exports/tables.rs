@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use indexmap::IndexSet;
 
 use super::metrics::{exported_name, figures, first_shown, naming};
-use crate::analysis::{Analysis, CellResult, Comparison, Measurement};
-use crate::display::{Detail, Tone, gate_statements, outcome, sentence, verdict};
+use crate::analysis::{Analysis, CellResult, Measurement};
+use crate::display::{Detail, Tone, limit_statements, outcome, sentence, verdict};
 use crate::model::{
     Group, Multiple, PEAK_RSS, RunState, SECONDS, WALL, format_change, metric_words, significant,
     value_text,
@@ -38,8 +38,7 @@ fn figure_fields(
 ) -> impl Iterator<Item = String> + use<> {
     let base = base_unit(analysis.run, metric);
     let multiple = analysis
-        .run
-        .plan
+        .plan()
         .suite
         .presentation
         .named_multiple(metric, &base)
@@ -62,7 +61,7 @@ fn figure_fields(
 
 pub fn csv_rows(analysis: &Analysis) -> Vec<Vec<String>> {
     const ALWAYS: [&str; 2] = [WALL, PEAK_RSS];
-    let plan = &analysis.run.plan;
+    let plan = analysis.plan();
     let parameters: BTreeSet<&String> = plan
         .cells
         .iter()
@@ -75,7 +74,7 @@ pub fn csv_rows(analysis: &Analysis) -> Vec<Vec<String>> {
         .iter()
         .map(|shown| shown.name.as_str());
     let shown = IndexSet::<_>::from_iter(shown.filter(|name| !ALWAYS.contains(name)));
-    let has_gate = analysis.gate_terms.is_some();
+    let has_gate = analysis.limit_terms().is_some();
     let is_plain = |group: &&Group| group.primary.name == WALL && group.also_judged.is_empty();
     let groups = plan.groups.iter().filter(|group| !is_plain(group));
     let judged =
@@ -115,7 +114,7 @@ pub fn csv_rows(analysis: &Analysis) -> Vec<Vec<String>> {
             }
         }));
         row.extend(has_gate.then(|| {
-            cell.gate
+            cell.limit
                 .map(|outcome| outcome.to_string())
                 .unwrap_or_default()
         }));
@@ -139,19 +138,18 @@ pub fn csv_rows(analysis: &Analysis) -> Vec<Vec<String>> {
 /// Under the table stands what it cannot say: verdicts that are not of wall time alone, and the outcome of a gate.
 pub fn blocks(analysis: &Analysis) -> Vec<Block> {
     const MOST_LISTED: usize = 20;
-    let is_plain =
-        |cell: &CellResult| matches!(cell.comparisons.as_slice(), [only] if only.metric == WALL);
+    let is_plain = |cell: &CellResult| matches!(cell.comparisons.as_slice(), [only] if only.metric.name == WALL);
     let comparisons = analysis
         .cells()
         .filter(|cell| !is_plain(cell))
         .flat_map(|cell| cell.comparisons.clone());
-    let sentences = comparisons.map(|found| (Tone::Plain, sentence(analysis.run, &found)));
+    let sentences = comparisons.map(|found| (Tone::Plain, sentence(analysis.plan(), &found)));
     let notes = Block::list(
         sentences.chain(
             analysis
                 .final_slowdowns()
                 .into_iter()
-                .flat_map(gate_statements),
+                .flat_map(|slowdowns| limit_statements(analysis, slowdowns)),
         ),
     );
     let listings = analysis
@@ -187,8 +185,7 @@ fn multiple_for(analysis: &Analysis, metric: &str, base: &str) -> Option<Multipl
             .or(multiples.last().filter(|_| multiples.len() > 1))
     };
     analysis
-        .run
-        .plan
+        .plan()
         .suite
         .presentation
         .multiple(metric, base)
@@ -228,9 +225,11 @@ fn table(analysis: &Analysis) -> Grid {
             .filter(|_| is_asked_for && cell.backs_claim());
         let (_, words) = own.map_or_else(
             || outcome(analysis, &cell, Detail::Interval),
-            |it| verdict(run, it, Detail::Interval),
+            |it| verdict(&run.plan, it, Detail::Interval),
         );
-        let ratio = own.or(cell.comparison()).and_then(Comparison::estimate);
+        let ratio = own
+            .or(cell.comparison())
+            .and_then(|comparison| comparison.ratio);
         let change = ratio.map(|ratio| format_change(ratio.value));
         let figures = [
             mean,

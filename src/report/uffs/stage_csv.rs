@@ -40,7 +40,7 @@ fn parameter(cell: &CellResult, name: &str) -> String {
 }
 
 pub fn summary_rows(analysis: &Analysis, cells: &[CellId]) -> Vec<Vec<String>> {
-    let plan = &analysis.run.plan;
+    let plan = analysis.plan();
     let whole_milliseconds =
         |seconds: Option<f64>| number(seconds.map(|seconds| (seconds * 1e3).round()));
     let row = |id: &CellId| {

@@ -2,8 +2,8 @@
 
 use super::Desk;
 use crate::model::{
-    Cell, EndCause, Ending, Event, Finding, Gap, Group, GroupId, Opening, PlannedBisection,
-    Revision, SampleRun, Side, Suspects, ToolId, Trial, opening,
+    Cell, Design, EndCause, Ending, Event, Gap, Group, GroupId, Opening, PlannedBisection, Purpose,
+    Revision, SampleRun, SearchEnd, Side, Suspects, ToolId, opening,
 };
 
 const SUBJECTS: [&str; 5] = [
@@ -53,10 +53,12 @@ fn end(run: &mut SampleRun) -> Desk {
 }
 
 pub fn history() -> Desk {
-    let mut run = SampleRun::from(of_revisions(
+    let mut opening = of_revisions(
         "log",
         ["1111111", "2222222", "3333333", "4444444", "5555555"],
-    ));
+    );
+    opening.plan_mut().groups[GroupId(0)].design.purpose = Purpose::History;
+    let mut run = SampleRun::from(opening);
     measure(run.begin(), GroupId(0), 12, &[1.0, 1.0, 1.1, 1.1, 1.04]);
     end(run.event(Event::GroupFinished { group: GroupId(0) }))
 }
@@ -67,20 +69,17 @@ pub fn search(has_ended: bool) -> Desk {
     let plan = opening.plan_mut();
     let pattern = plan.groups.pop().unwrap();
     plan.cells.clear();
-    let trial = |tool, is_confirmation| {
-        Some(Trial {
-            tool: ToolId(tool),
-            is_confirmation,
-            fork: None,
-        })
+    let candidate = |tool| Purpose::Candidate {
+        tool: ToolId(tool),
+        fork: None,
     };
     let groups = [
-        (None, &[0, 1][..]),
-        (trial(2, false), &[2, 0, 1]),
-        (trial(4, false), &[4, 0, 1]),
-        (trial(2, true), &[4, 2]),
+        (Purpose::Ends, &[0, 1][..]),
+        (candidate(2), &[2, 0, 1]),
+        (candidate(4), &[4, 0, 1]),
+        (Purpose::Confirmation { tool: ToolId(2) }, &[4, 2]),
     ];
-    for (trial, tools) in groups.into_iter().take(3 + usize::from(has_ended)) {
+    for (purpose, tools) in groups.into_iter().take(3 + usize::from(has_ended)) {
         let group = plan.groups.next_key();
         let cell = |tool: &u32| {
             plan.cells.push_and_get_key(Cell {
@@ -92,7 +91,10 @@ pub fn search(has_ended: bool) -> Desk {
         let cells = tools.iter().map(cell).collect();
         plan.groups.push(Group {
             cells,
-            trial,
+            design: Design {
+                purpose,
+                ..pattern.design.clone()
+            },
             ..pattern.clone()
         });
     }
@@ -142,7 +144,7 @@ pub fn search(has_ended: bool) -> Desk {
         .event(place(4, Side::Good { is_sure: true }));
     measure(run.event(left(1, 5)), GroupId(3), 20, &[1.0, 1.04]);
     run.event(Event::GroupFinished { group: GroupId(3) });
-    end(run.event(Event::Bisected {
-        finding: Finding::Culprit { group: GroupId(3) },
+    end(run.event(Event::SearchEnded {
+        end: SearchEnd::Culprit { group: GroupId(3) },
     }))
 }

@@ -11,8 +11,8 @@ use super::{conditions, identity};
 use crate::host::Subject;
 use crate::meters::profiler;
 use crate::model::{
-    Bindings, Cell, CellId, Command, Gauge, Group, Hook, Placeholder, Plan, Role, Stage, StageId,
-    Touch, sha256_of,
+    Bindings, Cell, CellId, Command, Gauge, Hook, Placeholder, Plan, Role, Stage, StageId, Touch,
+    sha256_of,
 };
 
 /// What a cell's pace is remembered by, from one bundle to the next.
@@ -31,26 +31,9 @@ pub fn pace_key(plan: &Plan, cell: CellId) -> String {
         paths,
         plan.vars
     ]);
-    let group = plan.group_of(cell);
-    let kinds = [
-        (group.has_duets(), "duet"),
-        (group.why, "why"),
-        (samples_memory(group), "memory"),
-    ];
-    let kind = String::from_iter(
-        kinds
-            .into_iter()
-            .filter(|(applies, _)| *applies)
-            .map(|(_, word)| word),
-    );
-    sha256_of(key.to_string() + &kind)[..16].to_owned()
-}
-
-fn samples_memory(group: &Group) -> bool {
-    group
-        .metrics
-        .iter()
-        .any(|metric| metric.name.parse().is_ok_and(Gauge::is_sampled))
+    let measures = plan.design_of(cell).measures.iter();
+    let kinds: String = measures.map(|measure| measure.word_in_pace_key()).collect();
+    sha256_of(key.to_string() + &kinds)[..16].to_owned()
 }
 
 /// The cells for which each command runs in each role.
@@ -147,7 +130,7 @@ fn estimate(
 ) {
     let groups = cells.iter().map(|cell| resolver.plan.group_of(*cell));
     let runs: f64 = groups
-        .map(|group| f64::from(group.rounds) + f64::from(group.warmup))
+        .map(|group| f64::from(group.design.rounds.wanted) + f64::from(group.warmup))
         .sum();
     let share = resolver.suite.stages[stage]
         .estimate
@@ -157,8 +140,7 @@ fn estimate(
             .case
             .estimate
             .map(|estimate| estimate.as_secs_f64());
-        let group = resolver.plan.group_of(cell);
-        let runs_a_round = 1.0 + f64::from(group.has_duets()) + f64::from(samples_memory(group));
+        let runs_a_round = resolver.plan.design_of(cell).runs_in_a_round() as f64;
         let expected = declared.or(share).map(|seconds| seconds * runs_a_round);
         let remembered = paces.get(&pace_key(&resolver.plan, cell)).copied();
         resolver.plan_mut().cells[cell].estimate = remembered.or(expected);
@@ -303,6 +285,6 @@ fn add_cell_hooks(source: CellSource, hooks: &mut Hooks) {
         hooks.add(Role::Memory, &timed(), &[cell]);
     }
     if case.why {
-        hooks.add(Role::Profile, &profiler::shown(timed()), &[cell]);
+        hooks.add(Role::Functions, &profiler::shown(timed()), &[cell]);
     }
 }

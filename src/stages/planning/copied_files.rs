@@ -7,7 +7,9 @@ use super::resolver::Resolver;
 use super::source::CellSource;
 use crate::disk::with_real_parents;
 use crate::host::git::Git;
-use crate::model::{CellId, Invocation, Placeholder, is_interpreter, path_of, quote};
+use crate::model::{
+    CellId, Invocation, Notice, Placeholder, Purpose, is_interpreter, path_of, quote,
+};
 use crate::runners::locate;
 
 /// There are none under a shell.
@@ -45,10 +47,10 @@ fn from_root(source: CellSource, path: &str) -> String {
 }
 
 /// Refuses what can be known to fail or to mislead, and gives warnings. A history goes on without a revision.
-pub fn check(resolver: &Resolver, git: &mut Git) -> Result<IndexSet<String>> {
+pub fn check(resolver: &Resolver, git: &mut Git) -> Result<IndexSet<Notice>> {
     let plan = &resolver.plan;
     let (mut seen, mut warnings) = (IndexSet::new(), IndexSet::new());
-    for (id, group) in plan.groups.iter_enumerated() {
+    for group in &plan.groups {
         let cells = group
             .cells
             .iter()
@@ -60,7 +62,10 @@ pub fn check(resolver: &Resolver, git: &mut Git) -> Result<IndexSet<String>> {
         for (cell, _) in &sides {
             warnings.extend(check_program(CellSource::of(resolver, *cell))?);
         }
-        for (cell, paths) in sides.iter().filter(|_| !plan.is_history(id)) {
+        if group.design.purpose == Purpose::History {
+            continue;
+        }
+        for (cell, paths) in &sides {
             let source = CellSource::of(resolver, *cell);
             if seen.insert((String::new(), vec![source.tool])) {
                 refuse_missing_folder(source, git)?;
@@ -85,7 +90,7 @@ pub fn check(resolver: &Resolver, git: &mut Git) -> Result<IndexSet<String>> {
 }
 
 /// A program in the real work tree is the same on every side. It may be a driver of theirs, or a mistake.
-fn check_program(source: CellSource) -> Result<Option<String>> {
+fn check_program(source: CellSource) -> Result<Option<Notice>> {
     let root = with_real_parents(&source.resolver.copies[&source.tool].repository.root);
     let Some(word) = words_of(source)
         .into_iter()
@@ -107,10 +112,9 @@ fn check_program(source: CellSource) -> Result<Option<String>> {
             quote(&word)
         );
     }
-    Ok(Some(format!(
-        "Every side runs the work tree's {}, so only what that takes from their copies can differ.",
-        path.display()
-    )))
+    Ok(Some(Notice::SharedProgram {
+        path: path.to_owned(),
+    }))
 }
 
 fn refuse_missing_folder(source: CellSource, git: &mut Git) -> Result<()> {

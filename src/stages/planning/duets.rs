@@ -7,7 +7,8 @@ use anyhow::{Result, bail};
 use super::resolver::Resolver;
 use super::source::CellSource;
 use crate::model::{
-    COLD, COLD_OR_WARM, DUET_CPU, DUET_REFERENCE_CPU, Group, GroupId, Placeholder, Request, Role,
+    COLD, COLD_OR_WARM, DUET_CPU, DUET_REFERENCE_CPU, Group, GroupId, Measure, Placeholder,
+    Request, Role,
 };
 
 /// Why this system has no duets.
@@ -35,7 +36,13 @@ pub fn arrange(resolver: &mut Resolver, request: &Request) -> Result<()> {
             resolver.plan_mut().groups[id].add_duets();
         }
     }
-    if request.duet && !resolver.plan.groups.iter().any(Group::has_duets) {
+    if request.duet
+        && !resolver
+            .plan
+            .groups
+            .iter()
+            .any(|group| group.design.has(Measure::Duets))
+    {
         bail!(
             "--duet runs a tool beside its reference, and no case here has two. Give a second command or tool."
         );

@@ -6,8 +6,8 @@ use indexmap::IndexSet;
 use super::source::CellSource;
 use crate::meters::{self, profiler};
 use crate::model::{
-    Case, Catalogue, DUET_CPU, Gauge, Group, MetricInfo, OUTPUT_BYTES, Placeholder, PlannedHarness,
-    Request, Sink, Suite, USAGE_METRICS, WALL,
+    Case, Catalogue, DUET_CPU, Gauge, Group, MetricInfo, Notice, OUTPUT_BYTES, Placeholder,
+    PlannedHarness, Request, Sink, Suite, USAGE_METRICS, WALL,
 };
 use crate::runners::unmeasured_usage;
 use crate::suite::{known_metrics, parse_harness, unknown_metric};
@@ -124,9 +124,7 @@ pub fn metrics_of(case: &Case) -> Group {
             format: harness.source().to_owned(),
             metrics: of_results,
             judges_only_results: of_run.is_empty(),
-            adds_rounds: case.rounds.is_none(),
         }),
-        why: case.why,
         ..Group::default()
     }
 }
@@ -181,14 +179,11 @@ pub fn obstacle(
     Some(format!("{name} cannot be measured: {why}."))
 }
 
-pub fn warning(suite: &Suite) -> Option<String> {
-    let is_asked = suite
-        .stages
-        .iter()
-        .flat_map(|stage| &stage.cases)
-        .any(|case| case.why);
-    is_asked
-        .then(profiler::obstacle)
-        .flatten()
-        .map(|why| format!("No function will be named: {why}"))
+/// Warns beforehand if functions are asked for, and the profiler cannot run.
+pub fn profiler_notice(suite: &Suite) -> Option<Notice> {
+    let mut cases = suite.stages.iter().flat_map(|stage| &stage.cases);
+    if !cases.any(|case| case.why) {
+        return None;
+    }
+    profiler::obstacle().map(|obstacle| Notice::NoProfiler { obstacle })
 }

@@ -3,14 +3,14 @@
 use anyhow::{Result, bail};
 use indexmap::{IndexMap, IndexSet};
 
-use super::judged;
 use super::negotiation::Negotiation;
 use super::prober::Prober;
 use super::resolver::Resolver;
 use super::tools::Choice;
+use super::{design, judged};
 use crate::model::{
     COLD, COLD_OR_WARM, Case, Cell, Group, List, MOST_CELLS, PlannedStage, TargetId, ToolId,
-    USUAL_ROUNDS, Values, WARM, WORKERS, combinations, grouped,
+    Values, WARM, WORKERS, combinations, grouped,
 };
 use crate::stages::error::StageResult;
 
@@ -165,7 +165,7 @@ fn groups_of_case(
             .cold_rounds
             .filter(|_| group.params.get(COLD_OR_WARM).is_some_and(|it| it == COLD))
         {
-            group.rounds = rounds;
+            group.design.rounds.wanted = rounds;
             group.warmup = 0;
         }
         let member = |entrant: &Entrant, variant: &Values| {
@@ -234,11 +234,7 @@ fn group_of(case: &Case) -> Group {
         title: case.title.clone(),
         category: case.category.clone(),
         compare_by: case.compare_by.clone(),
-        rounds: case
-            .rounds
-            .unwrap_or(USUAL_ROUNDS.min(case.max_rounds.unwrap_or(u32::MAX))),
-        max_rounds: case.max_rounds,
-        patience: case.patience.map(|time| time.as_secs_f64()),
+        design: design::of_case(case),
         warmup: case.warmup,
         counts: case.counts.iter().cloned().collect(),
         ..judged::metrics_of(case)

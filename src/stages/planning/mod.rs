@@ -3,6 +3,7 @@
 mod cards;
 mod conditions;
 mod copied_files;
+mod design;
 mod duets;
 pub mod file_uses;
 mod identity;
@@ -44,9 +45,8 @@ use crate::bundle::Bundle;
 use crate::host::tree::is_in_memory;
 use crate::host::{secrets_in_environment, user_state};
 use crate::model::{
-    Availability, BYTES, Bindings, CellId, Command, Environment, GroupId, Placeholder, Plan,
-    Request, Revision, RunState, Secrets, Suite, ToolId, Trial, format_value, path_of, text_of,
-    value_text,
+    Availability, Bindings, CellId, Command, Environment, GroupId, Notice, Placeholder, Plan,
+    Purpose, Request, Revision, RunState, Secrets, Suite, ToolId, path_of, text_of, value_text,
 };
 use crate::runners::{Launcher, free_bytes, temporary_folder};
 use crate::suite::{self, is_this_system};
@@ -90,7 +90,9 @@ impl Planner {
         }
         judged::apply(&mut suite, given.request)?;
         let choices = tools::choose(&mut suite, given.request)?;
+        let notices = host_notices(&suite, given);
         let mut resolver = without_cells(suite, given)?;
+        resolver.warn(notices);
         let mut answers = HashMap::new();
         let prober = &mut Prober {
             launcher,
@@ -104,8 +106,9 @@ impl Planner {
         resources::refuse_dangerous(&resolver, given.bundle)?;
         let git = &mut Git::new(prober.launcher);
         trials::arrange(&mut resolver, git)?;
-        let warnings = copied_files::check(&resolver, git)?;
-        resolver.plan_mut().warnings.extend(warnings);
+        design::assign_purposes(resolver.plan_mut());
+        let notices = copied_files::check(&resolver, git)?;
+        resolver.warn(notices);
         resolver.plan_mut().commit = match given.earlier {
             Some(earlier) => earlier.plan.commit.clone(),
             None => checked_out(&resolver.folder, prober.launcher),
@@ -161,6 +164,10 @@ impl Planner {
         Rc::make_mut(&mut self.resolver).plan_mut()
     }
 
+    pub fn warn(&mut self, notices: impl IntoIterator<Item = Notice>) {
+        Rc::make_mut(&mut self.resolver).warn(notices);
+    }
+
     /// Brings the cards up to date.
     pub fn describe(&mut self) {
         cards::describe(Rc::make_mut(&mut self.resolver), &self.paces);
@@ -195,8 +202,9 @@ impl Planner {
         trials::add_tool(Rc::make_mut(&mut self.resolver), revision)
     }
 
-    pub fn add_trial(&mut self, trial: Trial, tools: &[ToolId]) -> Result<GroupId> {
-        trials::add_group(Rc::make_mut(&mut self.resolver), trial, tools)
+    /// Adds a group of a search, for these tools. The first is the reference.
+    pub fn add_group(&mut self, purpose: Purpose, tools: &[ToolId]) -> Result<GroupId> {
+        trials::add_group(Rc::make_mut(&mut self.resolver), purpose, tools)
     }
 
     /// Takes a binary that was built or downloaded into the plan.
@@ -242,7 +250,7 @@ fn without_cells(suite: Suite, given: &PlanInputs) -> Result<Resolver> {
             vars: suite::var_values(&suite.vars),
             profiles: suite.profiles.clone(),
             workspace: text_of(&workspace),
-            warnings: host_warnings(&suite, given),
+
             ..Plan::default()
         }),
         common: common_values(&suite, &workspace, &variables)?,
@@ -336,29 +344,33 @@ fn common_values(suite: &Suite, workspace: &Path, variables: &Secrets) -> Result
     Ok(values)
 }
 
-fn host_warnings(suite: &Suite, given: &PlanInputs) -> Vec<String> {
+/// What this host lacks of all that the suite asks for.
+fn host_notices(suite: &Suite, given: &PlanInputs) -> Vec<Notice> {
     let needs = &suite.host;
     let root = given.bundle.root();
-    let short_of = |what: &str, found: Option<u64>, wanted: Option<u64>| {
-        let (found, wanted) = found.zip(wanted).filter(|(found, wanted)| found < wanted)?;
-        let [found, wanted] = [found, wanted].map(|bytes| format_value(bytes as f64, BYTES));
-        Some(format!(
-            "This machine has {found} of {what}, and the suite asks for {wanted}."
-        ))
-    };
-    let free = needs
-        .free_disk
-        .and_then(|_| root.ancestors().find_map(|folder| free_bytes(folder).ok()));
-    let in_memory =
-        || is_in_memory(root) && user_state::folder().map_or(true, |folder| is_in_memory(&folder));
-    let warnings = [
-        (needs.elevated && !given.environment.elevated)
-            .then(|| "This shell is not elevated, and the suite needs that. Run it as administrator or root.".into()),
-        short_of("memory", given.environment.memory_total_bytes, needs.memory),
-        short_of("free disk", free, needs.free_disk),
-        (!suite.resources.is_empty() && in_memory())
-            .then(|| "The backups would sit on a tmpfs, which a power loss empties. Put --bundle on a disk.".into()),
-        judged::warning(suite),
-    ];
-    warnings.into_iter().flatten().collect()
+    let mut notices = Vec::new();
+
+    if needs.elevated && !given.environment.elevated {
+        notices.push(Notice::NotElevated);
+    }
+    if let Some(wanted) = needs.memory
+        && let Some(found) = given.environment.memory_total_bytes
+        && found < wanted
+    {
+        notices.push(Notice::LittleMemory { found, wanted });
+    }
+    if let Some(wanted) = needs.free_disk
+        && let Some(found) = root.ancestors().find_map(|folder| free_bytes(folder).ok())
+        && found < wanted
+    {
+        notices.push(Notice::LittleDisk { found, wanted });
+    }
+
+    let has_vault_on_disk = || user_state::folder().is_ok_and(|folder| !is_in_memory(&folder));
+    if !suite.resources.is_empty() && is_in_memory(root) && !has_vault_on_disk() {
+        notices.push(Notice::BackupsInMemory);
+    }
+
+    notices.extend(judged::profiler_notice(suite));
+    notices
 }

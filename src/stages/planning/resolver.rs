@@ -9,10 +9,11 @@ use anyhow::Result;
 
 use super::private_copy::{PrivateCopy, surroundings_in};
 use crate::disk::{Output, Outputs, OwnFolder, Right};
+use crate::display::notice_finding;
 use crate::model::{
-    BYTES, Bindings, CellId, Command, CommandTemplate, Gauge, List, Placeholder, Plan, RunSettings,
-    Secrets, Step, Suite, Surroundings, Target, TargetId, Template, ToolId, format_value, grouped,
-    path_of, text_of,
+    BYTES, Bindings, CellId, Command, CommandTemplate, Gauge, List, Notice, Placeholder, Plan,
+    RunSettings, Secrets, Step, Suite, Surroundings, Target, TargetId, Template, ToolId,
+    format_value, grouped, path_of, text_of,
 };
 use crate::suite::paths;
 
@@ -60,6 +61,13 @@ fn copy_in(values: &Bindings) -> Option<PathBuf> {
 }
 
 impl Resolver {
+    /// Puts the notices into the plan, in words.
+    pub(super) fn warn(&mut self, notices: impl IntoIterator<Item = Notice>) {
+        for notice in notices {
+            self.plan_mut().warnings.push(notice_finding(&notice));
+        }
+    }
+
     pub(super) fn plan_mut(&mut self) -> &mut Plan {
         Arc::make_mut(&mut self.plan)
     }

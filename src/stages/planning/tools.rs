@@ -12,8 +12,8 @@ use crate::bundle::{Bundle, TOOLS};
 use crate::host::git::Git;
 use crate::host::{digest, download, user_state};
 use crate::model::{
-    Availability, List, Origin, Placeholder, PlannedTool, Request, Revision, RunState, Step, Suite,
-    Tool, ToolId, clip, path_of, suggestion, text_of, without_identifiers,
+    Availability, List, Notice, Origin, Placeholder, PlannedTool, Request, Revision, RunState,
+    Step, Suite, Tool, ToolId, clip, path_of, suggestion, text_of, without_identifiers,
 };
 use crate::runners::Launcher;
 use crate::stages::error::{OnAbort, StageResult, caught, run_step};
@@ -264,10 +264,13 @@ pub fn identify(resolver: &mut Resolver, tool: ToolId, launcher: &mut Launcher) 
             plan.tools[tool].version =
                 version.or(plan.tools[tool].revision.as_ref().map(Revision::version))
         }
-        Err(error) => plan.warnings.push(format!(
-            "The version of {} is unknown: {}",
-            plan.tools[tool].id, error.reason
-        )),
+        Err(error) => {
+            let notice = Notice::VersionUnknown {
+                tool: plan.tools[tool].id.clone(),
+                error: error.reason,
+            };
+            resolver.warn([notice]);
+        }
     }
     Ok(())
 }

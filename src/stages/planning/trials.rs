@@ -8,8 +8,8 @@ use super::private_copy::PrivateCopy;
 use super::resolver::Resolver;
 use crate::host::git::Git;
 use crate::model::{
-    Availability, Cell, Group, GroupId, Plan, PlannedBisection, PlannedTool, Revision, Tool,
-    ToolId, Trial,
+    Availability, Cell, Group, GroupId, Measure, Plan, PlannedBisection, PlannedTool, Purpose,
+    Revision, Tool, ToolId,
 };
 
 pub fn arrange(resolver: &mut Resolver, git: &mut Git) -> Result<()> {
@@ -58,8 +58,7 @@ pub fn arrange(resolver: &mut Resolver, git: &mut Git) -> Result<()> {
         commits,
         gap: None,
     });
-    // Only the culprit is set against its parent under the profiler.
-    plan.groups.iter_mut().for_each(|group| group.why = false);
+
     Ok(())
 }
 
@@ -105,7 +104,7 @@ pub fn add_tool(resolver: &mut Resolver, revision: Revision) -> Result<ToolId> {
 }
 
 /// A group like that of the gap, for these tools. The first is the reference.
-pub fn add_group(resolver: &mut Resolver, trial: Trial, tools: &[ToolId]) -> Result<GroupId> {
+pub fn add_group(resolver: &mut Resolver, purpose: Purpose, tools: &[ToolId]) -> Result<GroupId> {
     let plan = resolver.plan.clone();
     let bisection = plan.bisection.as_ref().context("the plan has no search")?;
     let pattern = &plan.groups[bisection
@@ -116,9 +115,9 @@ pub fn add_group(resolver: &mut Resolver, trial: Trial, tools: &[ToolId]) -> Res
     let id = plan.groups.next_key();
     let mut group = Group {
         cells: Vec::new(),
-        trial: Some(trial),
         ..pattern.clone()
     };
+    group.design.purpose = purpose;
     for tool in tools.iter().copied() {
         let like = if tool == bisection.good {
             tool
@@ -131,7 +130,10 @@ pub fn add_group(resolver: &mut Resolver, trial: Trial, tools: &[ToolId]) -> Res
             .find(|cell| plan.cells[**cell].tool == like)
             .context("an end is missing")?;
         let source @ (case, _) = resolver.cell_sources[model];
-        group.why = trial.is_confirmation && resolver.suite.stages[pattern.stage].cases[case].why;
+        if let Purpose::Confirmation { .. } = purpose {
+            let asks_why = resolver.suite.stages[pattern.stage].cases[case].why;
+            group.design.set(Measure::Functions, asks_why);
+        }
         let cell = Cell {
             group: id,
             tool,
@@ -155,19 +157,20 @@ pub fn restore(resolver: &mut Resolver, earlier: &Plan) -> Result<()> {
     for tool in earlier.tools.iter().skip(resolver.plan.tools.len()) {
         add_tool(
             resolver,
-            tool.revision.clone().context("a probe has no revision")?,
+            tool.revision
+                .clone()
+                .context("a candidate has no revision")?,
         )?;
     }
-    for (group, trial) in earlier
-        .groups
-        .iter()
-        .filter_map(|group| Some((group, group.trial?)))
-    {
-        add_group(
-            resolver,
-            trial,
-            &Vec::from_iter(group.cells.iter().map(|cell| earlier.cells[*cell].tool)),
-        )?;
+    for group in &earlier.groups {
+        if group.design.purpose.is_added_by_search() {
+            let tools: Vec<ToolId> = group
+                .cells
+                .iter()
+                .map(|cell| earlier.cells[*cell].tool)
+                .collect();
+            add_group(resolver, group.design.purpose, &tools)?;
+        }
     }
     Ok(())
 }

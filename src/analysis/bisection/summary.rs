@@ -1,0 +1,137 @@
+//! All that a search has shown so far, as its views and result files have it.
+
+use serde::Serialize;
+
+use super::gap::paired_in;
+use crate::analysis::paired::Paired;
+use crate::analysis::samples::Samples;
+use crate::model::{
+    Estimate, Gap, GroupId, PlannedBisection, Purpose, Revision, SearchEnd, Side, Suspects, ToolId,
+};
+
+/// The state of a search, with the figures of every commit that it has tried.
+#[derive(Serialize)]
+pub struct Bisection {
+    pub commits: usize,
+    pub gap: Option<Gap>,
+    /// The bad end over the good one.
+    pub ends: Option<Estimate>,
+    #[serde(rename = "probes")]
+    pub candidates: Vec<Candidate>,
+    pub suspects: Option<Suspects>,
+    #[serde(rename = "finding")]
+    pub end: Option<SearchEnd>,
+    /// The last suspect against its parent.
+    pub confirmation: Option<Candidate>,
+    pub culprit: Option<Revision>,
+    /// The part of the gap that the culprit explains, by the logarithms of the two ratios.
+    pub share: Option<f64>,
+}
+
+/// A commit that a search has tried.
+#[derive(Serialize)]
+pub struct Candidate {
+    pub revision: Revision,
+    pub rounds: usize,
+    /// Its figure over that of the good end, or of where it parted from that. In a confirmation, over its parent's.
+    pub ratio: Option<Estimate>,
+    /// There is none while it is built or measured.
+    pub side: Option<Side>,
+}
+
+impl Bisection {
+    pub(in crate::analysis) fn of(samples: &Samples) -> Option<Self> {
+        let run = samples.run;
+        let search = run.plan.bisection.as_ref()?;
+
+        let candidates = run
+            .plan
+            .tools
+            .keys()
+            .filter_map(|tool| candidate_of(samples, search, tool));
+        let mut bisection = Self {
+            commits: search.commits,
+            gap: search.gap.clone(),
+            ends: ratio_of_ends(samples, search),
+            candidates: candidates.collect(),
+            suspects: run.search.suspects.clone(),
+            end: run.search.end,
+            confirmation: confirmation_of(samples),
+            culprit: None,
+            share: None,
+        };
+
+        if let Some(SearchEnd::Culprit { .. }) = bisection.end
+            && let Some(culprit) = &bisection.confirmation
+        {
+            bisection.culprit = Some(culprit.revision.clone());
+            bisection.share = share_of_gap(culprit.ratio, bisection.ends);
+        }
+        Some(bisection)
+    }
+}
+
+fn purposes(samples: &Samples) -> impl Iterator<Item = (GroupId, Purpose)> {
+    let groups = samples.run.plan.groups.iter_enumerated();
+    groups.map(|(id, group)| (id, group.design.purpose))
+}
+
+/// It is taken from every round in which both ends ran.
+fn ratio_of_ends(samples: &Samples, search: &PlannedBisection) -> Option<Estimate> {
+    let of_gap = search.gap.as_ref()?.group;
+    let of_candidates = purposes(samples)
+        .filter(|(_, purpose)| matches!(purpose, Purpose::Candidate { .. }))
+        .map(|(group, _)| group);
+
+    let mut pooled = Paired::default();
+    for group in std::iter::once(of_gap).chain(of_candidates) {
+        if let Some(paired) = paired_in(samples, group, search.bad, search.good) {
+            pooled.append(paired);
+        }
+    }
+    pooled.ratio(samples.alpha())
+}
+
+/// There is none for a commit that the search has not tried, such as an end.
+fn candidate_of(samples: &Samples, search: &PlannedBisection, wanted: ToolId) -> Option<Candidate> {
+    for (group, purpose) in purposes(samples) {
+        if let Purpose::Candidate { tool, fork } = purpose
+            && tool == wanted
+        {
+            let paired = paired_in(samples, group, tool, fork.unwrap_or(search.good));
+            return with_rounds(samples, tool, paired);
+        }
+    }
+    // A commit that could not be built has a side, and no group.
+    if !samples.run.search.sides.contains_key(&wanted) {
+        return None;
+    }
+    with_rounds(samples, wanted, None)
+}
+
+fn confirmation_of(samples: &Samples) -> Option<Candidate> {
+    let plan = &samples.run.plan;
+    for (group, purpose) in purposes(samples) {
+        if let Purpose::Confirmation { tool } = purpose {
+            let parent = plan.cells[*plan.groups[group].cells.first()?].tool;
+            return with_rounds(samples, tool, paired_in(samples, group, tool, parent));
+        }
+    }
+    None
+}
+
+fn with_rounds(samples: &Samples, tool: ToolId, paired: Option<Paired>) -> Option<Candidate> {
+    let run = samples.run;
+    let paired = paired.unwrap_or_default();
+    Some(Candidate {
+        revision: run.plan.tools[tool].revision.clone()?,
+        rounds: paired.rounds(),
+        ratio: paired.ratio(samples.alpha()),
+        side: run.search.sides.get(&tool).cloned(),
+    })
+}
+
+fn share_of_gap(culprit: Option<Estimate>, ends: Option<Estimate>) -> Option<f64> {
+    let share = culprit?.value.ln() / ends?.value.ln();
+    share.is_finite().then_some(share)
+}

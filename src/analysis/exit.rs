@@ -1,0 +1,32 @@
+//! The exit code of a run.
+
+use super::limit::Outcome;
+use crate::model::{EndCause, Exit, RunState, SearchEnd, Status};
+
+/// The exit code of a run that ends now for this cause. `outcome` gives that of the limit, if there is one.
+pub fn exit_for(
+    run: &RunState,
+    cause: EndCause,
+    outcome: impl FnOnce() -> Option<Outcome>,
+) -> Exit {
+    if !run.is_host_restored() {
+        return Exit::HostChanged;
+    }
+    match cause {
+        EndCause::Failed | EndCause::CutShort | EndCause::Unknown(_) => return Exit::OwnFailure,
+        EndCause::Aborted => return Exit::Aborted,
+        EndCause::PreflightOnly => return Exit::Done,
+        EndCause::Finished => {}
+    }
+
+    if run.plan.bisection.is_some() {
+        return match run.search.end {
+            Some(SearchEnd::Culprit { .. }) => Exit::Done,
+            _ => Exit::CellFailed,
+        };
+    }
+    if run.count(Status::Error) > 0 || run.cells_with_a_failed_check() > 0 {
+        return Exit::CellFailed;
+    }
+    outcome().map_or(Exit::Done, Outcome::exit)
+}

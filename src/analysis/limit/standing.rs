@@ -1,0 +1,112 @@
+//! Where one cell stands with the limit, over all its metrics and named results.
+
+use std::collections::HashSet;
+
+use super::judgement::Judgement;
+use crate::analysis::reason::Reason;
+use crate::analysis::verdict::LimitVerdict;
+use crate::model::bare_name;
+
+/// What the limit has made of one cell.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Standing {
+    /// The others are measured by it, or it was left out on purpose, or there is no limit.
+    #[default]
+    Exempt,
+    /// It takes this many rounds to bound an interval.
+    TooEarly(u32),
+    Unjudged(Obstacle),
+    Judged(Judgements),
+}
+
+/// Why a cell, or one of its named results, cannot be judged.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Obstacle {
+    /// The label of the result that it is about.
+    pub result: Option<String>,
+    pub reason: Reason,
+}
+
+impl From<Reason> for Obstacle {
+    fn from(reason: Reason) -> Self {
+        Self {
+            result: None,
+            reason,
+        }
+    }
+}
+
+/// The judgements of a cell's metrics and named results.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Judgements {
+    pub made: Vec<Judgement>,
+    /// Why each of the others could not be made.
+    pub obstacles: Vec<Obstacle>,
+    /// How many results only one side has.
+    pub one_sided: usize,
+}
+
+impl Judgements {
+    /// Takes the names of the results that only the cell has, and of those that only the other side has.
+    ///
+    /// A name on both lists may be one result that has got another unit or scope, and so must not slip through.
+    pub(super) fn count_one_sided(&mut self, added: &[&str], removed: &[&str]) {
+        self.one_sided = added.len() + removed.len();
+
+        let added: HashSet<&str> = added.iter().map(|name| bare_name(name)).collect();
+        for name in removed {
+            if added.contains(bare_name(name)) {
+                self.obstacles.push(Obstacle {
+                    result: Some((*name).to_owned()),
+                    reason: Reason::OtherUnit,
+                });
+            }
+        }
+    }
+
+    pub(super) fn into_standing(self) -> Standing {
+        if !self.made.is_empty() {
+            return Standing::Judged(self);
+        }
+        let first = self.obstacles.into_iter().next();
+        Standing::Unjudged(first.unwrap_or(Reason::NothingInCommon.into()))
+    }
+}
+
+impl Standing {
+    pub fn judgements(&self) -> &[Judgement] {
+        match self {
+            Self::Judged(judgements) => &judgements.made,
+            Self::Exempt | Self::TooEarly(_) | Self::Unjudged(_) => &[],
+        }
+    }
+
+    /// The worst that any of its judgements allows. A cell that is not judged has none.
+    pub fn verdict(&self) -> Option<LimitVerdict> {
+        let Self::Judged(judgements) = self else {
+            return None;
+        };
+        let worst = self.deciding()?.allows();
+        if judgements.obstacles.is_empty() {
+            Some(worst)
+        } else {
+            Some(worst.max(LimitVerdict::Undecided))
+        }
+    }
+
+    /// The first of its worst judgements.
+    pub fn deciding(&self) -> Option<&Judgement> {
+        self.judgements()
+            .iter()
+            .rev()
+            .max_by_key(|judgement| judgement.allows())
+    }
+
+    pub(in crate::analysis) fn wants_more_rounds(&self) -> bool {
+        if let Self::TooEarly(_) = self {
+            return true;
+        }
+        let is_open = self.judgements().iter().any(Judgement::wants_more_rounds);
+        is_open && self.verdict() != Some(LimitVerdict::Fail)
+    }
+}

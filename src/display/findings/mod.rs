@@ -1,0 +1,58 @@
+//! Puts reasons, warnings, doubts and failures into words, each with its stable code.
+
+mod failure;
+mod limit;
+mod notice;
+mod reason;
+mod shortfall;
+mod warning;
+
+pub use self::failure::failures;
+pub use self::limit::{let_through, limit_cautions, limit_statements, limit_tone, pass_statement};
+pub use self::notice::{flag_finding, noise_finding, notice_finding};
+pub use self::reason::{change_note, reason_finding, reason_text};
+pub use self::warning::{cell_warnings, gathered_warnings, warning_finding};
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use strum::VariantNames;
+
+    use super::{notice, shortfall, warning};
+    use crate::analysis::{Doubt, Failure, Reason, Warning};
+    use crate::model::{Flag, Notice, UNCODED};
+
+    /// A variant's name is its code, so this is also what keeps a renaming from changing the result files.
+    #[test]
+    fn the_manual_lists_just_the_codes_that_there_are() {
+        let others = [
+            notice::NOISY_HOST,
+            shortfall::TOO_SLOW,
+            shortfall::UNDECIDED,
+            shortfall::UNJUDGED,
+            warning::MORE,
+            UNCODED,
+        ];
+        let kinds = [
+            Reason::VARIANTS,
+            Warning::VARIANTS,
+            Doubt::VARIANTS,
+            Failure::VARIANTS,
+            Notice::VARIANTS,
+            Flag::VARIANTS,
+            &others,
+        ];
+        let in_code: BTreeSet<&str> = kinds.concat().into_iter().collect();
+
+        let rows = include_str!("../../../docs/findings.md")
+            .lines()
+            .filter(|line| line.starts_with("| `"));
+        let first_fields = rows.map(|row| row.split('|').nth(1).unwrap());
+        let in_manual: BTreeSet<&str> = first_fields
+            .flat_map(|field| field.split('`').skip(1).step_by(2))
+            .collect();
+
+        assert_eq!(in_manual, in_code);
+    }
+}

@@ -1,0 +1,133 @@
+//! Why there is no verdict or no comparison, in words that follow a colon.
+
+use crate::analysis::{ChangeNote, Difference, Reason};
+use crate::model::{Finding, Plan, params_text};
+
+const NOT_REACHED: &str = "it exited with an error, and without this result";
+
+pub fn reason_finding(plan: &Plan, reason: &Reason) -> Finding {
+    Finding::new(reason, reason_text(plan, reason))
+}
+
+pub fn reason_text(plan: &Plan, reason: &Reason) -> String {
+    let label = |cell: &_| plan.cell_label(*cell);
+
+    match reason {
+        Reason::NotCompleted { cell, status } => format!("{} is {}", label(cell), status.word()),
+        Reason::FailedCheck { cell, check } => {
+            format!("{} failed the check \"{check}\"", label(cell))
+        }
+        Reason::ResultError { cell, error } => {
+            format!("{} reported an error: {error}", label(cell))
+        }
+        Reason::ResultNotReached { cell } => {
+            format!("{} reported an error: {NOT_REACHED}", label(cell))
+        }
+        Reason::ComesAndGoes {
+            cell,
+            count,
+            rounds,
+        } => format!(
+            "it comes and goes: {} had it in {count} of {rounds} rounds",
+            label(cell)
+        ),
+        Reason::UnknownTest { name } => {
+            format!("the run used the test {name}, which takes a newer benchgate")
+        }
+        Reason::UnknownStoppingRule { name } => {
+            format!("the run used the stopping rule {name}, which takes a newer benchgate")
+        }
+        Reason::UnknownDesign => {
+            "the run used a kind of comparison that takes a newer benchgate".to_owned()
+        }
+        Reason::UnknownDirection { metric } => {
+            format!("it takes a newer benchgate to tell what is better in {metric}")
+        }
+        Reason::OtherDuetReference => "some of its duets were with another reference".to_owned(),
+        Reason::BothAtMemoryFloor { metric } => {
+            format!("both are at the launcher's floor for {metric}")
+        }
+        Reason::UnusableValue { metric } => {
+            format!("{metric} was missing, zero or negative in a round")
+        }
+        Reason::IntervalIncludesOne => "the interval includes 1; add rounds".to_owned(),
+        Reason::TooFewRounds { fewest } => format!("too few rounds; it takes {fewest} or more"),
+        Reason::OutOfTime { fewest } => {
+            format!("too few rounds; it takes {fewest} or more. Raise --max-time")
+        }
+
+        Reason::NoResultYet => "it has no result yet".to_owned(),
+        Reason::NotInBaseline { cell } => {
+            format!("the baseline has no result named {}", label(cell))
+        }
+        Reason::CaseNotInBaseline { stage, case } => {
+            format!("the baseline has no result with the id {stage} / {case}")
+        }
+        Reason::ToolNotInBaseline { tool, target } => {
+            format!("the baseline has no result for {tool} on the target {target}")
+        }
+        Reason::MetricNotInBaseline { metric } if metric.unit.is_empty() => {
+            format!("the baseline has no {}", metric.name)
+        }
+        Reason::MetricNotInBaseline { metric } => {
+            format!("the baseline has no {} in {}", metric.name, metric.unit)
+        }
+        Reason::ParametersDiffer { before, now } => format!(
+            "the parameters differ: {}, now {}",
+            params_text(&**before),
+            params_text(&**now)
+        ),
+        Reason::CommandDiffers(difference) => {
+            format!("the command differs: {}", then_and_now(difference))
+        }
+        Reason::MethodDiffers(difference) => {
+            format!("the method differs: {}", then_and_now(difference))
+        }
+        Reason::VersionDiffers(difference) => {
+            format!("the tool version differs: {}", then_and_now(difference))
+        }
+        Reason::MedianNotPositive => "a median is zero or negative".to_owned(),
+
+        Reason::DidNotRun {
+            status,
+            explanation,
+        } => format!(
+            "it is {}: {}. Leave it out with --tools or --skip-stages if that is as it should be",
+            status.word(),
+            explanation.trim_end_matches('.')
+        ),
+        Reason::RanAlone => "it ran alone; give --baseline or a second tool".to_owned(),
+        Reason::NothingInCommon => "the two sides have no result in common".to_owned(),
+        Reason::OtherUnit => {
+            "the other side has it in another unit or package. Give both the same".to_owned()
+        }
+        Reason::ResultLost => NOT_REACHED.to_owned(),
+
+        Reason::UnlikeExitCode { code } => format!("exit {code}, unlike either end"),
+        Reason::LacksFigure => "it lacks the figure in a round".to_owned(),
+        Reason::ForkNotBuilt => "where it parted from the good end cannot be built".to_owned(),
+        Reason::CandidateFailed { error } | Reason::ProfilerFailed { error } => error.clone(),
+
+        Reason::NoSymbols { cells } => {
+            let labels: Vec<String> = cells.iter().map(label).collect();
+            format!(
+                "the code of {} has no symbols. Build it without stripping them.",
+                labels.join(" and ")
+            )
+        }
+    }
+}
+
+/// `the host was A, now B`.
+pub fn change_note(note: &ChangeNote) -> String {
+    let (what, difference) = match note {
+        ChangeNote::ToolVersion { tool, difference } => (tool.as_str(), difference),
+        ChangeNote::Host(difference) => ("the host", difference),
+        ChangeNote::Var { name, difference } => (name.as_str(), difference),
+    };
+    format!("{what} was {}", then_and_now(difference))
+}
+
+fn then_and_now(Difference { before, now }: &Difference) -> String {
+    format!("{before}, now {now}")
+}

@@ -1,0 +1,39 @@
+//! Writes the design of each group: what it is for, what is measured in it, and its rule for rounds.
+
+use crate::model::{Case, Design, Gauge, Measure, Plan, Purpose, RoundRule, USUAL_ROUNDS};
+
+/// What the case alone says of the design of its groups. Duets also depend on the cells, and are added later.
+pub fn of_case(case: &Case) -> Design {
+    let usual = USUAL_ROUNDS.min(case.max_rounds.unwrap_or(u32::MAX));
+    let rounds = RoundRule {
+        wanted: case.rounds.unwrap_or(usual),
+        most: case.max_rounds,
+        patience: case.patience.map(|time| time.as_secs_f64()),
+        grows_for_results: case.harness.is_some() && case.rounds.is_none(),
+    };
+
+    let mut design = Design {
+        rounds,
+        ..Design::default()
+    };
+    design.set(Measure::Functions, case.why);
+    design.set(
+        Measure::Memory,
+        case.gauges().into_iter().any(Gauge::is_sampled),
+    );
+    design
+}
+
+/// Gives each of the suite's own groups its purpose, once it has its cells and any search is planned.
+pub fn assign_purposes(plan: &mut Plan) {
+    for id in plan.groups.keys() {
+        let purpose = plan.purpose_of_declared_group(&plan.groups[id].cells);
+        let design = &mut plan.groups[id].design;
+        design.purpose = purpose;
+
+        // In a search, only the culprit is set against its parent under the profiler.
+        if purpose == Purpose::Ends {
+            design.set(Measure::Functions, false);
+        }
+    }
+}
