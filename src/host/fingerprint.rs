@@ -15,7 +15,7 @@ use super::secrets::{Veil, unveiled};
 use super::tree;
 use crate::bundle::{AFTER, BEFORE, Bundle};
 use crate::disk::sync_volume_of;
-use crate::model::{Command, Secrets, StoredPath, at_most, clip, sha256_of, text_of};
+use crate::model::{Command, Invocation, Secrets, StoredPath, at_most, clip, sha256_of, text_of};
 use crate::runners::{Job, Launcher, Leftovers, TAIL_BYTES};
 
 const UNREADABLE: &str = "cannot be read";
@@ -29,6 +29,13 @@ pub struct TimedCommand {
 }
 
 impl TimedCommand {
+    /// Why it would never be started, if a shell could misread one of its values.
+    pub fn refusal(&self) -> Option<&str> {
+        match &self.command.invocation {
+            Invocation::Refused { why, .. } => Some(why),
+            Invocation::Words(_) | Invocation::Shell(_) => None,
+        }
+    }
     /// Runs it to its end, whatever interrupts the run. The inner error says how it failed.
     pub fn output(
         &self,
@@ -100,6 +107,9 @@ struct Print {
     /// The parts in which a change would not show, each with the reason.
     #[serde(default)]
     unseen: Vec<String>,
+    /// What a state's command printed, if this process ran it. Only its item goes into a file.
+    #[serde(skip)]
+    state: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -252,6 +262,7 @@ impl Fingerprint {
                 subject: subject.clone(),
                 items: BTreeMap::new(),
                 unseen: Vec::new(),
+                state: None,
             };
             match subject {
                 Subject::Path(path) => Effort::observed(observer, |effort| {
@@ -260,7 +271,10 @@ impl Fingerprint {
                         .for_each(|root| print.add_tree(root, detail, effort));
                 }),
                 Subject::State(command) => match command.state(interruptible, launcher)? {
-                    Ok(state) => drop(print.items.insert(STATE.to_owned(), format!("{state:?}"))),
+                    Ok(state) => {
+                        print.items.insert(STATE.to_owned(), format!("{state:?}"));
+                        print.state = Some(state);
+                    }
                     Err(why) => print.add_unreadable(STATE.to_owned(), &why),
                 },
             }
@@ -272,6 +286,12 @@ impl Fingerprint {
             detail,
             veil: Veil::default(),
         })
+    }
+
+    /// The value that the state of this name had, if this process has read it.
+    pub fn state_of(&self, name: &str) -> Option<&str> {
+        let print = self.resources.iter().find(|print| print.id == name)?;
+        print.state.as_deref()
     }
 
     /// The parts of the resources that can be neither saved nor checked.

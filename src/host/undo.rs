@@ -204,6 +204,11 @@ impl UndoList {
 
     /// A `batch` is the mark from before some resources were saved together, with no command run between them.
     pub fn push_in(&mut self, batch: u32, what: String, action: Action) -> Result<u32> {
+        // The preflight finds all such commands but those with a value that it could not know.
+        if let Some(why) = action.refusal() {
+            bail!("{what} could never run, so what it undoes was not done: {why}");
+        }
+
         let number = self.next_number;
         self.next_number += 1;
         self.keep_secrets_of(&action)?;

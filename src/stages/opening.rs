@@ -11,6 +11,7 @@ use super::controls::Controls;
 use super::engine::Engine;
 use super::error::StageResult;
 use super::options::{SessionOptions, StageChoice};
+use super::planning::quoting::Workload;
 use super::planning::{PlanInputs, Planner, Resolver, resources};
 use super::recorder::Recorder;
 use super::recovery::{self, RESERVE};
@@ -35,6 +36,7 @@ struct Preflight {
     opening: Opening,
     exports: Vec<Output>,
     sinks: Sinks,
+    workload: Workload,
 }
 
 pub struct Opened {
@@ -234,6 +236,8 @@ fn preflight(
     if earlier.is_none() && !choice.is_preflight_only() {
         refuse_idleness(&state, &choice)?;
     }
+    let workload = Workload::of(&state, &choice);
+    workload.check_commands(&planner.resolver)?;
     let admitted = exports::admit(
         &state,
         earlier,
@@ -251,6 +255,7 @@ fn preflight(
         opening,
         exports: admitted.exports,
         sinks: admitted.sinks,
+        workload,
     })
 }
 
@@ -412,6 +417,7 @@ pub fn open(
         opening,
         exports,
         sinks,
+        workload,
     } = preflight(&options, &bundle, earlier.as_ref(), &mut launcher)?;
     if (options.preflight_only || choice.is_preflight_only())
         && earlier.as_ref().is_some_and(|earlier| {
@@ -439,8 +445,9 @@ pub fn open(
         controls.check().is_ok()
     })?;
     controls.check()?;
-    notices.extend(unseen_parts(&fingerprint));
-    notices.extend(sinks.keep_earlier_bytes()?);
+workload.check_restores(&planner.resolver, &fingerprint)?;
+notices.extend(unseen_parts(&fingerprint));
+notices.extend(sinks.keep_earlier_bytes()?);
 
     if is_new {
         claim.locks.push(lock_bundle(&bundle)?);

@@ -114,6 +114,9 @@ impl Scope {
                 let restore = placed.restore_command(&engine.resolver(), &expected);
                 let restore =
                     restore.ok_or_else(|| unsaved("it has no restore command".to_owned()))?;
+                if let Some(why) = restore.refusal() {
+                    return Err(unsaved(why.to_owned()).into());
+                }
                 let [state, restore] =
                     [state.clone(), restore].map(|timed| for_later(timed.command, timed.timeout));
                 let action = Action::SetState {

@@ -3,8 +3,12 @@
 
 use std::fs;
 
+use regex::Regex;
+
 use crate::revisions::Project;
 use crate::support::{Ran, Sandbox, finish};
+
+const RUN: [&str; 4] = ["run", "--auto", "-r", "1"];
 
 /// Runs in the work folder, which has been given this name, with the temporary files beside it under a like one.
 fn run_in(sandbox: &Sandbox, name: &str, arguments: &[&str]) -> Ran {
@@ -89,7 +93,7 @@ run.a.shell = "echo a 1 > {results} && test -s '{results}'"
 "#,
     );
     for name in awkward_names() {
-        run_in(&sandbox, &name, &["run", "--auto", "-r", "1"]).exits(0);
+        run_in(&sandbox, &name, &RUN).exits(0);
     }
 }
 
@@ -100,7 +104,7 @@ fn a_shell_whose_quoting_is_unknown_is_not_given_a_bare_path_with_a_space() {
     else {
         return;
     };
-    for (shell, code) in [("fish", 1), ("other", 2)] {
+    for shell in ["fish", "other"] {
         let shell = format!("--shell={}", project.0.root().join(shell).display());
         let run = |hook| {
             run_in(
@@ -112,7 +116,7 @@ fn a_shell_whose_quoting_is_unknown_is_not_given_a_bare_path_with_a_space() {
             )
         };
         run("touch {root}/made")
-            .exits(code)
+            .exits(2)
             .says("would not stay one word");
         assert!(!project.0.root().join("My").exists());
         run("test -f '{root}/cost'").exits(0);
@@ -161,7 +165,7 @@ fn a_path_that_may_be_read_again_is_refused() {
         r#"rm -rf "${CACHE:-"{root}/cache"}"; true"#,
     ] {
         diff_beside_my(&project, &["-p", hook])
-            .exits(1)
+            .exits(2)
             .says("would not stay one word");
         assert!(project.0.path("cache").exists(), "{hook}");
     }
@@ -188,8 +192,236 @@ id = "c"
 run.a = "sh -c 'echo touch {{target}}/made | sh'"
 "#,
     );
-    run_in(&sandbox, "My Project", &["run", "--auto", "-r", "1"])
-        .exits(1)
+    run_in(&sandbox, "My Project", &RUN)
+        .exits(2)
         .says("would not stay one word");
     assert!(!sandbox.root().join("My").exists());
+}
+
+#[test]
+fn a_doubtful_command_is_refused_before_a_build_and_each_way_out_works() {
+    let Some(project) = Project::with("cost 2000; touch x.c") else {
+        return;
+    };
+    let built = project.0.root().join("built");
+    let build = format!("touch '{}'", built.display());
+    // A function stands in for ssh, and has its arguments read again as the far side would.
+    let ssh = r#"ssh() { shift; sh -c "$*"; }"#;
+    for (doubtful, with_variable) in [
+        (
+            r#"ls "${CACHE:-{root}/cache}""#.to_owned(),
+            r#"ls "${CACHE:-$DIR/cache}""#.to_owned(),
+        ),
+        (
+            r#"CC=ls; "$CC" -c {root}/x.c"#.to_owned(),
+            r#"CC=ls; "$CC" -c "$DIR/x.c""#.to_owned(),
+        ),
+        (
+            r#"sh -c "cd $HOME; ls {root}""#.to_owned(),
+            r#"sh -c 'cd "$HOME"; ls "$DIR"'"#.to_owned(),
+        ),
+        (
+            format!("{ssh}; ssh far ls {{root}}"),
+            format!(r#"{ssh}; ssh far 'ls "$DIR"'"#),
+        ),
+        (
+            "echo ls {root} | sh".to_owned(),
+            r#"echo 'ls "$DIR"' | sh"#.to_owned(),
+        ),
+    ] {
+        diff_beside_my(&project, &["--build", &build, "-p", &doubtful])
+            .exits(2)
+            .says("would not stay one word");
+        assert!(!built.exists(), "{doubtful}");
+
+        diff_beside_my(&project, &["--env", "DIR={root}", "-p", &with_variable]).exits(0);
+        let arguments = ["diff", "--base", "HEAD", "-r", "1", "true", "-p", &doubtful];
+        run_in(&project.0, "plain", &arguments).exits(0);
+    }
+}
+
+#[test]
+fn the_variable_of_a_target_may_be_piped_into_a_shell() {
+    let sandbox = Sandbox::with_suite(
+        r#"
+[[stage]]
+id = "s"
+[[stage.case]]
+id = "c"
+run.a.shell = """echo 'touch "$BG_TARGET/made"' | sh"""
+"#,
+    );
+    run_in(&sandbox, "My Project", &RUN).exits(0);
+    assert!(sandbox.path("made").exists());
+}
+
+/// A suite whose first stage leaves a trace, and whose second has a command of every kind. Each of
+/// those is `true`, but for the one of this kind, which pipes a path into a shell.
+fn suite_with_doubtful(kind: &str) -> Sandbox {
+    let suite = r#"
+[[target]]
+id = "t"
+path = "."
+setup = @target-setup
+[[tool]]
+id = "a"
+[[tool]]
+id = "b"
+build = @build
+supports = @supports
+service = { setup = @service-setup, start = @start, stop = @stop }
+[[resource]]
+id = "r"
+state = @state
+restore = @restore
+[[stage]]
+id = "first"
+case = [{ id = "c", run.a = "touch trace" }]
+[[stage]]
+id = "second"
+touches = ["r"]
+requires = @requires
+setup = @stage-setup
+cleanup = @stage-cleanup
+[[stage.case]]
+id = "d"
+setup = @case-setup
+cleanup = @case-cleanup
+before = @before
+after = @after
+run.b = @timed
+"#;
+    let suite = suite.replace(&format!("@{kind}"), r#""sh -c 'echo ls {{scratch}} | sh'""#);
+    let other_kinds = Regex::new(r"@[\w-]+").unwrap();
+    Sandbox::with_suite(&other_kinds.replace_all(&suite, "'true'"))
+}
+
+#[test]
+fn a_doubtful_command_of_any_kind_is_refused_before_the_first_stage() {
+    for kind in [
+        "target-setup",
+        "build",
+        "supports",
+        "service-setup",
+        "start",
+        "stop",
+        "state",
+        "restore",
+        "requires",
+        "stage-setup",
+        "stage-cleanup",
+        "case-setup",
+        "case-cleanup",
+        "before",
+        "after",
+        "timed",
+    ] {
+        let sandbox = suite_with_doubtful(kind);
+        run_in(&sandbox, "My Project", &RUN)
+            .exits(2)
+            .says("command `sh -c 'echo ls {{scratch}} | sh'` cannot run")
+            .says("would not stay one word");
+        assert!(!sandbox.path("trace").exists(), "{kind}");
+    }
+}
+
+#[test]
+fn a_dry_run_is_refused_too_but_not_a_run_that_leaves_the_doubtful_stage_out() {
+    let sandbox = suite_with_doubtful("timed");
+    run_in(&sandbox, "My Project", &["run", "--dry-run"])
+        .exits(2)
+        .says("the timed command");
+
+    let arguments = [RUN.as_slice(), &["--skip-stages", "second"]].concat();
+    run_in(&sandbox, "My Project", &arguments).exits(0);
+    assert!(sandbox.path("trace").exists());
+}
+
+#[test]
+fn the_path_of_a_binary_counts_before_it_is_built() {
+    let sandbox = Sandbox::with_suite(
+        r#"
+[[tool]]
+id = "a"
+bin = "./made"
+build = "cp /bin/true made"
+[[stage]]
+id = "s"
+case = [{ id = "c", run.a = "sh -c 'echo {{bin}} | sh'" }]
+"#,
+    );
+    run_in(&sandbox, "My Project", &RUN)
+        .exits(2)
+        .says("would not stay one word");
+    assert!(!sandbox.path("made").exists());
+}
+
+/// A suite whose second stage changes the file `mode`, and whose restore pipes the state into a
+/// shell. The first stage runs this script.
+fn suite_with_piped_state(state: &str, first_script: &str) -> Sandbox {
+    let suite = r#"
+[[resource]]
+id = "mode"
+state = "cat mode"
+restore = "sh -c 'echo echo {{state}} | sh > mode'"
+[[stage]]
+id = "first"
+case = [{ id = "c", run.a.shell = "FIRST" }]
+[[stage]]
+id = "second"
+touches = ["mode"]
+setup.shell = "echo changed > mode"
+case = [{ id = "d", run.a = "true" }]
+"#;
+    let sandbox = Sandbox::with_suite(&suite.replace("FIRST", first_script));
+    sandbox.write("mode", state);
+    sandbox
+}
+
+#[test]
+fn a_state_that_its_restore_could_not_be_given_refuses_the_run() {
+    let state = "db://me:hunter2hunter2@here and there\n";
+    let sandbox = suite_with_piped_state(state, "touch trace");
+    let ran = run_in(&sandbox, "plain", &RUN)
+        .exits(2)
+        .says("the restore command")
+        .says("here and there` would not stay one word");
+    assert!(!ran.stderr.contains("hunter2"));
+    assert!(!sandbox.path("trace").exists());
+    assert_eq!(sandbox.read("mode"), state);
+
+    sandbox.write("mode", "plain\n");
+    run_in(&sandbox, "plain", &RUN).exits(0);
+    assert_eq!(sandbox.read("mode"), "plain\n");
+}
+
+#[test]
+fn a_state_that_turns_awkward_during_the_run_is_not_changed_by_the_stage_that_saves_it() {
+    let sandbox = suite_with_piped_state("plain\n", "echo two words > mode");
+    // The first stage has changed what it did not declare, so the host is not as it was found.
+    run_in(&sandbox, "plain", &RUN)
+        .exits(3)
+        .says("the resource mode cannot be saved: `two words` would not stay one word");
+    assert_eq!(sandbox.read("mode"), "two words\n");
+}
+
+#[test]
+fn a_setup_does_not_run_if_a_value_that_came_late_rules_out_its_cleanup() {
+    let sandbox = Sandbox::with_suite(
+        r#"
+[[tool]]
+id = "a"
+bin = ["absent-from-the-path", "./made"]
+build = "cp /bin/true made"
+[[stage]]
+id = "s"
+setup = "touch trace"
+cleanup = "sh -c 'rm trace; echo {{bin}} | sh'"
+case = [{ id = "c", run.a = "{{bin}}" }]
+"#,
+    );
+    run_in(&sandbox, "My Project", &RUN)
+        .exits(5)
+        .says("the cleanup of s could never run");
+    assert!(!sandbox.path("trace").exists());
 }

@@ -46,6 +46,16 @@ impl Action {
         matches!(self, Self::Run(_) | Self::StopService { .. })
     }
 
+    /// Why it could never be carried out, if the command that does its work is refused.
+    pub fn refusal(&self) -> Option<&str> {
+        match self {
+            Self::Remove(_) | Self::PutBack(_) => None,
+            Self::SetState { restore, .. } => restore.refusal(),
+            Self::Run(command) => command.refusal(),
+            Self::StopService { stop, .. } => stop.as_ref()?.refusal(),
+        }
+    }
+
     /// All that it changes, unless it runs commands.
     pub fn path(&self) -> Option<&Path> {
         match self {

@@ -14,6 +14,7 @@ mod negotiation;
 mod private_copy;
 mod prober;
 pub mod programs;
+pub mod quoting;
 mod resolver;
 pub mod resources;
 mod revisions;
