@@ -8,23 +8,22 @@ use std::path::Path;
 use sha2::{Digest, Sha256};
 
 use super::effort::Effort;
-use super::inventory::{Detail, Item};
+use super::item::{BLOCK, Detail, Item};
 use super::os;
-use crate::disk::{sync_folder, sync_volume_of};
 
-/// Data and holes are told apart in steps of this size.
-pub const BLOCK: u64 = 4096;
 const PIECE: usize = 256 << 10;
-/// From this size, a file is hashed without its blocks of zeros. An image that is mostly holes would take hours.
+/// From this size, a file is hashed without its blocks of zeros. An image that is mostly holes
+/// would otherwise take hours.
 const LARGE: u64 = 64 << 20;
 /// No more than this waits for the disk at once, so that a stop never waits long for it.
-const UNSYNCED: u64 = 64 << 20;
+const MOST_UNSYNCED: u64 = 64 << 20;
+const ZEROS: [u8; BLOCK as usize] = [0; BLOCK as usize];
 
 thread_local! {
     static BUFFER: RefCell<Vec<u8>> = RefCell::new(vec![0; PIECE]);
 }
 
-/// The same for the same bytes, wherever the holes are.
+/// A hash that is the same for the same bytes, wherever the holes are.
 struct Hash {
     digest: Sha256,
     skips_zeros: bool,
@@ -32,30 +31,40 @@ struct Hash {
 }
 
 impl Hash {
-    fn pass_hole(&mut self, end: u64) {
-        while !self.skips_zeros && self.length < end {
-            let zeros = (end - self.length).min(BLOCK);
-            self.digest.update(&[0; BLOCK as usize][..zeros as usize]);
-            self.length += zeros;
+    fn for_item(item: &Item, detail: Detail) -> Self {
+        Self {
+            digest: Sha256::new(),
+            skips_zeros: detail == Detail::Full && item.size >= LARGE,
+            length: 0,
         }
-        self.length = self.length.max(end);
+    }
+
+    /// Takes in the hole, if there is one, that reaches up to this offset.
+    fn add_hole_up_to(&mut self, end: u64) {
+        if self.skips_zeros {
+            self.length = self.length.max(end);
+            return;
+        }
+        while self.length < end {
+            let count = (end - self.length).min(BLOCK);
+            self.digest.update(&ZEROS[..count as usize]);
+            self.length += count;
+        }
     }
 
     fn add(&mut self, bytes: &[u8]) {
-        if self.skips_zeros {
-            let blocks = (self.length..)
-                .step_by(BLOCK as usize)
-                .zip(bytes.chunks(BLOCK as usize));
-            for (offset, block) in
-                blocks.filter(|(_, block)| *block != &[0; BLOCK as usize][..block.len()])
-            {
-                self.digest.update(offset.to_le_bytes());
+        if !self.skips_zeros {
+            self.digest.update(bytes);
+            self.length += bytes.len() as u64;
+            return;
+        }
+        for block in bytes.chunks(BLOCK as usize) {
+            if block != &ZEROS[..block.len()] {
+                self.digest.update(self.length.to_le_bytes());
                 self.digest.update(block);
             }
-        } else {
-            self.digest.update(bytes);
+            self.length += block.len() as u64;
         }
-        self.length += bytes.len() as u64;
     }
 
     fn finish(mut self) -> String {
@@ -66,116 +75,97 @@ impl Hash {
     }
 }
 
-/// Less than the whole buffer is filled only at the end.
+/// The file that a pass writes to.
+struct Destination<'a> {
+    file: &'a mut File,
+    unsynced: u64,
+}
+
+impl Destination<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<()> {
+        self.file.write_all(bytes)?;
+        self.unsynced += bytes.len() as u64;
+        if self.unsynced >= MOST_UNSYNCED {
+            self.unsynced = 0;
+            self.file.sync_data()?;
+        }
+        Ok(())
+    }
+}
+
+/// Reads into the buffer, and gives the count. Less than the whole of it is filled only at the end.
 fn fill(source: &mut impl Read, buffer: &mut [u8]) -> io::Result<usize> {
     let mut filled = 0;
     while filled < buffer.len() {
-        match source.read(&mut buffer[filled..])? {
-            0 => break,
-            count => filled += count,
+        let count = source.read(&mut buffer[filled..])?;
+        if count == 0 {
+            break;
         }
+        filled += count;
     }
     Ok(filled)
 }
 
-/// Reads a file that has this item's holes, writes it to an empty `copy` if there is one, and gives its hash.
+/// Reads one run of data to its end.
+fn pass_extent(
+    mut extent: impl Read,
+    buffer: &mut [u8],
+    hash: &mut Hash,
+    copy: &mut Option<Destination>,
+    effort: &Effort,
+) -> io::Result<()> {
+    loop {
+        let count = fill(&mut extent, buffer)?;
+        hash.add(&buffer[..count]);
+        if let Some(copy) = copy {
+            copy.write(&buffer[..count])?;
+        }
+        effort.advance(count as u64)?;
+        if count < buffer.len() {
+            return Ok(());
+        }
+    }
+}
+
+/// Reads a file that has this item's holes, writes it to an empty `copy` if there is one, and gives
+/// its hash.
 pub fn pass(
     source: &mut (impl Read + Seek),
     item: &Item,
     detail: Detail,
-    mut copy: Option<&mut File>,
+    copy: Option<&mut File>,
     effort: &Effort,
 ) -> io::Result<String> {
-    let mut hash = Hash {
-        digest: Sha256::new(),
-        skips_zeros: detail == Detail::Full && item.size >= LARGE,
-        length: 0,
-    };
-    // A setting under /proc or /sys has another length than its size says, so a whole file is read to its end.
+    let mut hash = Hash::for_item(item, detail);
+    let mut copy = copy.map(|file| Destination { file, unsynced: 0 });
+    // A setting under /proc or /sys has another length than its size says, so a file without holes
+    // is read to its end.
     let whole = [(0, u64::MAX)];
-    let mut unsynced = 0;
+
     for &(start, end) in item.extents.as_deref().unwrap_or(&whole) {
-        hash.pass_hole(start);
+        hash.add_hole_up_to(start);
         if start > 0 {
             source.seek(SeekFrom::Start(start))?;
-            copy.iter_mut()
-                .try_for_each(|copy| copy.seek(SeekFrom::Start(start)).map(drop))?;
-        }
-        let mut extent = Read::take(&mut *source, end - start);
-        BUFFER.with_borrow_mut(|buffer| {
-            loop {
-                let count = fill(&mut extent, buffer)?;
-                hash.add(&buffer[..count]);
-                if let Some(copy) = &mut copy {
-                    copy.write_all(&buffer[..count])?;
-                    unsynced += count as u64;
-                    if unsynced >= UNSYNCED {
-                        unsynced = 0;
-                        copy.sync_data()?;
-                    }
-                }
-                effort.advance(count as u64)?;
-                if count < buffer.len() {
-                    return io::Result::Ok(());
-                }
+            if let Some(copy) = &mut copy {
+                copy.file.seek(SeekFrom::Start(start))?;
             }
-        })?;
+        }
+        let extent = source.by_ref().take(end - start);
+        BUFFER
+            .with_borrow_mut(|buffer| pass_extent(extent, buffer, &mut hash, &mut copy, effort))?;
     }
+
     if item.extents.is_some() {
-        hash.pass_hole(item.size);
-        copy.map_or(Ok(()), |copy| copy.set_len(item.size))?;
+        hash.add_hole_up_to(item.size);
+        if let Some(copy) = copy {
+            copy.file.set_len(item.size)?;
+        }
     }
     Ok(hash.finish())
 }
 
+/// The hash of the file at this path, which is this item.
 pub fn hash(path: &Path, item: &Item, detail: Detail, effort: &Effort) -> io::Result<String> {
-    pass(&mut os::open_to_read(path)?, item, detail, None, effort)
-}
-
-/// How written files get to the disk.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Flushing {
-    EachFile,
-    /// One call for all, which costs far less than a call for each, but also waits for what others have written.
-    WholeVolume,
-}
-
-impl Flushing {
-    pub fn for_many_files() -> Self {
-        if cfg!(target_os = "linux") {
-            Self::WholeVolume
-        } else {
-            Self::EachFile
-        }
-    }
-
-    pub fn for_count(entries: usize) -> Self {
-        if entries > 32 {
-            Self::for_many_files()
-        } else {
-            Self::EachFile
-        }
-    }
-
-    pub fn after_file(self, file: &File) -> io::Result<()> {
-        match self {
-            Self::WholeVolume => Ok(()),
-            // A setting under /proc or /sys has no disk to reach.
-            Self::EachFile => file.sync_all().or_else(|error| match error.kind() {
-                io::ErrorKind::InvalidInput => Ok(()),
-                _ => Err(error),
-            }),
-        }
-    }
-
-    /// `folders` are those whose entries were changed, all on one volume.
-    pub fn after_all(self, folders: impl IntoIterator<Item = impl AsRef<Path>>) -> io::Result<()> {
-        let mut folders = folders.into_iter();
-        match self {
-            Self::EachFile => folders.try_for_each(|folder| sync_folder(folder.as_ref())),
-            Self::WholeVolume => folders
-                .next()
-                .map_or(Ok(()), |folder| sync_volume_of(folder.as_ref())),
-        }
-    }
+    let mut file = os::open_to_read(path)?;
+    pass(&mut file, item, detail, None, effort)
 }

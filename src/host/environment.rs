@@ -17,39 +17,29 @@ pub fn host_name() -> String {
 
 /// The time of day, as a bundle writes it.
 pub fn timestamp() -> String {
-    humantime::format_rfc3339_seconds(SystemTime::now().max(SystemTime::UNIX_EPOCH)).to_string()
+    let now = SystemTime::now().max(SystemTime::UNIX_EPOCH);
+    humantime::format_rfc3339_seconds(now).to_string()
 }
 
+/// What a bundle records of this machine.
 pub fn survey() -> Environment {
     let wanted = RefreshKind::nothing()
         .with_cpu(CpuRefreshKind::nothing())
         .with_memory(MemoryRefreshKind::nothing().with_ram());
     let system = System::new_with_specifics(wanted).ok();
-    let cpu_model = system
-        .as_ref()
-        .and_then(|system| system.cpus().first())
-        .map(|cpu| cpu.brand().trim().to_owned());
-    let since_earliest = (SystemTime::UNIX_EPOCH + EARLIEST_PLAUSIBLE).elapsed();
-    let anonymous = |drive: Drive| Drive {
-        mount_point: without_identifiers(&drive.mount_point),
-        ..drive
-    };
+    let memory = system.as_ref().map(System::total_memory);
+
     let mut environment = Environment {
         host_name: host_name(),
         platform: std::env::consts::OS.to_owned(),
         os: System::long_os_version().ok(),
         kernel: System::kernel_version().ok(),
         architecture: std::env::consts::ARCH.to_owned(),
-        cpu_model: cpu_model.filter(|model| !model.is_empty()),
+        cpu_model: system.as_ref().and_then(cpu_model),
         logical_cpu_count: std::thread::available_parallelism().map_or(1, usize::from),
-        memory_total_bytes: system
-            .map(|system| system.total_memory())
-            .filter(|bytes| *bytes > 0),
+        memory_total_bytes: memory.filter(|bytes| *bytes > 0),
         cpu_power: os::cpu_power(),
-        timestamp_reliability: match since_earliest.is_ok_and(|since| since < PLAUSIBLE_SPAN) {
-            true => TimestampReliability::SystemClock,
-            false => TimestampReliability::Unknown,
-        },
+        timestamp_reliability: clock_reliability(),
         elevated: os::is_elevated(),
         load_average: os::load_average(),
         drives: os::drives().into_iter().map(anonymous).collect(),
@@ -59,22 +49,50 @@ pub fn survey() -> Environment {
     environment
 }
 
+fn cpu_model(system: &System) -> Option<String> {
+    let model = system.cpus().first()?.brand().trim();
+    if model.is_empty() {
+        return None;
+    }
+    Some(model.to_owned())
+}
+
+fn clock_reliability() -> TimestampReliability {
+    let earliest = SystemTime::UNIX_EPOCH + EARLIEST_PLAUSIBLE;
+    if earliest.elapsed().is_ok_and(|since| since < PLAUSIBLE_SPAN) {
+        TimestampReliability::SystemClock
+    } else {
+        TimestampReliability::Unknown
+    }
+}
+
+/// The drive without what its mount point may tell of the machine or its user.
+fn anonymous(drive: Drive) -> Drive {
+    Drive {
+        mount_point: without_identifiers(&drive.mount_point),
+        ..drive
+    }
+}
+
+/// A warning for each thing that will disturb the timings.
 fn noise(environment: &Environment) -> Vec<String> {
-    let busy = environment
-        .load_average
-        .filter(|load| *load >= (environment.logical_cpu_count as f64 / 2.0).max(1.0));
-    let governor = environment
-        .cpu_power
-        .governor
-        .as_deref()
-        .filter(|governor| *governor != "performance");
-    let warnings = [
-        busy.map(|load| format!("Load is {load:.1}. Timings will be noisy.")),
-        (environment.cpu_power.ac_online == Some(false))
-            .then(|| "On battery. The CPU may be slowed; plug it in.".to_owned()),
-        governor.map(|governor| {
-            format!("The CPU governor is {governor}, so the clock speed will vary.")
-        }),
-    ];
-    warnings.into_iter().flatten().collect()
+    let mut warnings = Vec::new();
+
+    let busy_load = (environment.logical_cpu_count as f64 / 2.0).max(1.0);
+    if let Some(load) = environment.load_average
+        && load >= busy_load
+    {
+        warnings.push(format!("Load is {load:.1}. Timings will be noisy."));
+    }
+    if environment.cpu_power.ac_online == Some(false) {
+        warnings.push("On battery. The CPU may be slowed; plug it in.".to_owned());
+    }
+    if let Some(governor) = &environment.cpu_power.governor
+        && governor != "performance"
+    {
+        warnings.push(format!(
+            "The CPU governor is {governor}, so the clock speed will vary."
+        ));
+    }
+    warnings
 }

@@ -6,15 +6,20 @@ pub mod download;
 mod effort;
 mod environment;
 mod fingerprint;
+mod flushing;
 pub mod git;
 mod inventory;
+mod item;
 mod packs;
 pub mod restoration;
 mod secrets;
 pub mod snapshot;
+mod stamp;
+mod timed_command;
 pub mod tree;
 mod undo;
 pub mod user_state;
+mod veil;
 
 #[cfg(unix)]
 mod unix;
@@ -25,6 +30,12 @@ mod windows;
 #[cfg(windows)]
 use windows as os;
 
+pub use self::effort::Observer;
+pub use self::environment::{host_name, survey, timestamp};
+pub use self::fingerprint::{Fingerprint, Subject, Subjects};
 pub use self::os::filesystem_of;
 pub use self::secrets::secrets_in_environment;
-pub use self::{effort::Observer, environment::*, fingerprint::*, undo::*};
+pub use self::timed_command::TimedCommand;
+pub use self::undo::{
+    Action, Damaged, Entry, NotUndone, Timing, UndoList, Unrestored, Vault, unrestored_bundles,
+};

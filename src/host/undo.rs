@@ -1,53 +1,40 @@
 //! The durable undo list. An entry is on disk before the change that it undoes is made.
 //!
-//! The list that counts is in the run's vault, and the bundle has a copy. Without a vault, all is in the bundle.
+//! The list that counts is in the run's vault, and the bundle has a copy. Without a vault, all is in
+//! the bundle.
 
 mod action;
+mod commands;
+mod earlier_runs;
 mod manifest;
-mod search;
+mod undoing;
 mod vault;
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Result, bail};
 
 pub use self::action::Action;
+pub use self::earlier_runs::{Unrestored, unrestored_bundles};
 pub use self::manifest::{Damaged, Entry};
 use self::manifest::{Manifest, RUNNING};
-pub use self::search::{Unrestored, unrestored_bundles};
+pub use self::undoing::{NotUndone, Timing};
 pub use self::vault::Vault;
-use super::effort::{Effort, Observer, never_stopping};
-use super::environment::timestamp;
-use super::restoration::displacement::Displacement;
-use super::restoration::shelves::Shelves;
-use super::secrets::{Veil, secrets_in_environment};
-use super::snapshot::{DamagedBackup, Listed, Snapshot, Unsaved};
-use super::{restoration, tree, user_state};
-use crate::bundle::{BACKUP, Bundle, DISPLACED, JOURNAL, LOGS};
-use crate::disk::with_real_parents;
+use super::effort::{Effort, Observer};
+use super::secrets::secrets_in_environment;
+use super::snapshot::{Listed, Unsaved};
+use super::veil::Veil;
+use super::{tree, user_state};
+use crate::bundle::{BACKUP, Bundle, JOURNAL, LOGS};
 use crate::model::{
-    BYTES, LeftProcess, Overwritten, Secrets, StoredPath, file_stem, format_value, passwords_in,
+    BYTES, LeftProcess, Overwritten, Secrets, StoredPath, format_value, passwords_in,
 };
-use crate::runners::{
-    COMMAND_SLOTS, Launcher, LauncherFailure, Leftovers, end_recorded, left_running,
-};
+use crate::runners::{COMMAND_SLOTS, end_recorded, left_running};
 
 /// Stands for a password that is part of a state's value.
 const STATE_PASSWORD: &str = "BENCHGATE_STATE_PASSWORD";
 
-/// Whether the run has only just stopped, or somebody may have worked on the host since.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Timing {
-    Prompt,
-    Late,
-}
-
-pub struct NotUndone {
-    pub why: String,
-    /// benchgate failed, and not the entry's command.
-    pub is_own: bool,
-}
-
+/// All that has to be done to put the host back, kept equal to its files on the disk.
 pub struct UndoList {
     bundle: Bundle,
     vault: Option<Vault>,
@@ -55,26 +42,40 @@ pub struct UndoList {
     next_number: u32,
     /// All that is known to be secret, which nothing in the bundle may hold.
     secrets: Secrets,
-    /// By the undos of this process.
+    /// What the undos of this process have displaced.
     pub overwritten: Overwritten,
+}
+
+/// The highest number that an entry has, or a backup in the bundle.
+fn last_number(bundle: &Bundle, manifest: &Manifest) -> u32 {
+    let listed = manifest.entries.iter().map(|entry| entry.number);
+    let mut last = listed.max().unwrap_or(0);
+
+    let Ok(backups) = std::fs::read_dir(bundle.path(BACKUP)) else {
+        return last;
+    };
+    for backup in backups.flatten() {
+        if let Ok(number) = backup.file_name().to_string_lossy().parse() {
+            last = last.max(number);
+        }
+    }
+    last
+}
+
+/// The folder for an entry's backup, in a vault or a bundle.
+fn backup_in(home: &Path, number: u32) -> PathBuf {
+    home.join(BACKUP).join(number.to_string())
 }
 
 impl UndoList {
     fn of(bundle: &Bundle, vault: Option<Vault>, manifest: Manifest) -> Self {
         // Numbers are never used again, so that a backup that was given up on is never overwritten.
-        let backups = std::fs::read_dir(bundle.path(BACKUP))
-            .into_iter()
-            .flatten()
-            .flatten();
-        let taken = backups.filter_map(|backup| backup.file_name().to_str()?.parse::<u32>().ok());
-        let last = taken
-            .chain(manifest.entries.iter().map(|entry| entry.number))
-            .max()
-            .unwrap_or(0);
-        let next_number = last.saturating_add(1);
-        let mut secrets =
-            secrets_in_environment(manifest.entries.iter().flat_map(|entry| entry.veil.names()));
+        let next_number = last_number(bundle, &manifest).saturating_add(1);
+
+        let variables = manifest.entries.iter().flat_map(|entry| entry.veil.names());
+        let mut secrets = secrets_in_environment(variables);
         secrets.extend(&manifest.secrets);
+
         Self {
             bundle: bundle.clone(),
             vault,
@@ -85,24 +86,29 @@ impl UndoList {
         }
     }
 
-    /// A session's empty list, on disk. An earlier one must have been undone. `variables` are those that the suite names.
+    /// A session's empty list, on disk. An earlier one must have been undone.
+    ///
+    /// `variables` are those that the suite names.
     pub fn begin(bundle: &Bundle, vault: Option<Vault>, variables: &Secrets) -> Result<Self> {
         let mut manifest = Manifest::of_this_host();
         manifest.secrets = variables.clone();
         manifest.bundle = Some(StoredPath::of(bundle.root()));
-        let manifest = match &vault {
-            Some(vault) => manifest.kept_in(vault.root()),
-            None => Manifest {
-                running: Some(StoredPath::of(bundle.path(LOGS).join(RUNNING))),
-                ..manifest
-            },
-        };
+        match &vault {
+            Some(vault) => manifest = manifest.kept_in(vault.root()),
+            None => manifest.running = Some(StoredPath::of(bundle.path(LOGS).join(RUNNING))),
+        }
+
         let list = Self::of(bundle, vault, manifest);
-        list.save().map(|()| list)
+        list.save()?;
+        Ok(list)
     }
 
     pub fn entries(&self) -> &[Entry] {
         &self.manifest.entries
+    }
+
+    fn entry(&self, number: u32) -> Option<&Entry> {
+        self.entries().iter().find(|entry| entry.number == number)
     }
 
     pub fn secrets(&self) -> &Secrets {
@@ -135,10 +141,8 @@ impl UndoList {
 
     /// The benchgate that made the list, if its file is gone.
     pub fn lost_program(&self) -> Option<&Path> {
-        self.manifest
-            .program
-            .as_deref()
-            .filter(|program| !program.exists())
+        let program = self.manifest.program.as_deref();
+        program.filter(|program| !program.exists())
     }
 
     /// The number that the next entry gets. Entries from it on can be undone together.
@@ -164,17 +168,18 @@ impl UndoList {
 
     /// Gives the bundle back what it has lost of the vault's files.
     pub fn mend_bundle(&self) -> Result<()> {
-        self.vault
-            .iter()
-            .try_for_each(|vault| vault.complete(&self.bundle))?;
-        let wanted = self.manifest.for_bundle(&self.secrets)?;
-        let is_current = Manifest::read(self.bundle.root())
-            .is_ok_and(|copy| copy.vault == wanted.vault && copy.entries == wanted.entries);
-        if is_current {
-            Ok(())
-        } else {
-            wanted.write(self.bundle.root())
+        if let Some(vault) = &self.vault {
+            vault.complete(&self.bundle)?;
         }
+
+        let wanted = self.manifest.for_bundle(&self.secrets)?;
+        if let Ok(copy) = Manifest::read(self.bundle.root())
+            && copy.vault == wanted.vault
+            && copy.entries == wanted.entries
+        {
+            return Ok(());
+        }
+        wanted.write(self.bundle.root())
     }
 
     /// Removes the vault, once the host is back and the bundle holds all.
@@ -182,27 +187,34 @@ impl UndoList {
         if !self.entries().is_empty() || self.mend_bundle().is_err() {
             return;
         }
-        // The bundle may have been copied, and the first one must not go on asking for a restore.
-        let first = self
-            .manifest
-            .bundle
-            .as_deref()
-            .filter(|first| *first != self.bundle.root());
-        let is_stale = |first: &&Path| {
-            Manifest::read(first).is_ok_and(|copy| copy.vault == self.manifest.vault)
-        };
-        let _ = first
-            .filter(|first| first.join(JOURNAL).exists())
-            .filter(is_stale)
-            .map(|first| self.write_copy_in(first));
-        self.vault.take().iter().for_each(Vault::close);
+        self.update_first_bundle();
+        if let Some(vault) = self.vault.take() {
+            vault.close();
+        }
     }
 
+    /// If this bundle is a copy, the one that the run began in must not go on asking for a restore.
+    fn update_first_bundle(&self) {
+        let Some(first) = self.manifest.bundle.as_deref() else {
+            return;
+        };
+        if first == self.bundle.root() || !first.join(JOURNAL).exists() {
+            return;
+        }
+        let is_of_this_run =
+            Manifest::read(first).is_ok_and(|copy| copy.vault == self.manifest.vault);
+        if is_of_this_run {
+            let _ = self.write_copy_in(first);
+        }
+    }
+
+    /// Adds an entry, and gives its number. The entry is on the disk when this returns.
     pub fn push(&mut self, what: String, action: Action) -> Result<u32> {
         self.push_in(self.mark(), what, action)
     }
 
-    /// A `batch` is the mark from before some resources were saved together, with no command run between them.
+    /// Adds an entry to a `batch`, which is the mark from before some resources were saved together,
+    /// with no command run between them.
     pub fn push_in(&mut self, batch: u32, what: String, action: Action) -> Result<u32> {
         // The preflight finds all such commands but those with a value that it could not know.
         if let Some(why) = action.refusal() {
@@ -219,43 +231,69 @@ impl UndoList {
             batch: Some(batch),
             veil: Veil::default(),
         });
-        // An entry that is not on disk must not be undone: its change will not be made.
-        self.save()
-            .inspect_err(|_| drop(self.manifest.entries.pop()))?;
+
+        if let Err(error) = self.save() {
+            // An entry that is not on disk must not be undone: its change will not be made.
+            self.manifest.entries.pop();
+            return Err(error);
+        }
         Ok(number)
     }
 
-    /// Has the vault keep the secrets that an action holds, so that a later process can veil them as this one does.
+    /// Has the vault keep the secrets that an action holds, so that a later process can veil them as
+    /// this one does.
     fn keep_secrets_of(&mut self, action: &Action) -> Result<()> {
         // No variable could give such a password back, so without a vault it has to stay in the list.
-        if let (Action::SetState { expected, .. }, Some(_)) = (action, &self.vault) {
+        if let Action::SetState { expected, .. } = action
+            && self.vault.is_some()
+        {
             for password in passwords_in(expected) {
                 self.secrets.add(STATE_PASSWORD, &expected[password]);
             }
         }
         // A later process must know each secret to keep what it displaces out of the bundle.
-        if matches!(action, Action::PutBack(_) | Action::SetState { .. }) {
+        if action.restores_resource() {
             self.manifest.secrets.extend(&self.secrets);
         }
+
         let mut veil = Veil::default();
         veil.cover(action, &self.secrets)?;
         self.manifest.secrets.extend(&veil.values(&self.secrets)?);
         Ok(())
     }
 
-    /// Where a backup may go, the best place first.
-    fn shelves(&self) -> Vec<&Path> {
-        let mut shelves = Vec::from_iter(
-            self.vault
-                .iter()
-                .map(Vault::root)
-                .chain([self.bundle.root()]),
-        );
-        shelves.sort_by_key(|shelf| tree::is_in_memory(shelf));
-        shelves
+    /// The vault and the bundle, in which a backup may go. The best place comes first.
+    fn homes(&self) -> Vec<&Path> {
+        let mut homes = Vec::new();
+        if let Some(vault) = &self.vault {
+            homes.push(vault.root());
+        }
+        homes.push(self.bundle.root());
+        homes.sort_by_key(|home| tree::is_in_memory(home));
+        homes
     }
 
-    /// Saves a path, and whatever it leads to if it is a link. It says whether any of that had to go into the bundle.
+    /// The best home that has room for the backup of a tree.
+    fn home_for(&self, listed: &Listed, what: &str) -> Result<&Path> {
+        let homes = self.homes();
+        if let Some(home) = homes.iter().find(|home| listed.fits_in(home)) {
+            return Ok(home);
+        }
+
+        let needed = format_value(listed.room_needed() as f64, BYTES);
+        let places: Vec<String> = homes
+            .iter()
+            .map(|home| home.display().to_string())
+            .collect();
+        bail!(
+            "there is no room to save {what}: it needs {needed}, in {}. Free some space, or put \
+             BENCHGATE_STATE_DIR or --bundle on another disk",
+            places.join(" or in ")
+        )
+    }
+
+    /// Saves a path, and whatever it leads to if it is a link. It says whether any of that had to go
+    /// into the bundle.
     ///
     /// With `discards`, what a restore displaces there will not be kept.
     pub fn push_path(
@@ -266,44 +304,38 @@ impl UndoList {
         discards: bool,
         observer: Observer,
     ) -> Result<bool, Unsaved> {
-        let mut is_exposed = false;
+        let mut has_backup_in_bundle = false;
         for path in tree::link_chain(path) {
             let listed = Effort::observed(observer, |effort| Listed::at(&path, effort))?;
-            let shelves = self.shelves();
-            let shelf = shelves.iter().find(|shelf| listed.fits_in(shelf)).ok_or_else(|| {
-                let needed = format_value(listed.room_needed() as f64, BYTES);
-                let places = Vec::from_iter(shelves.iter().map(|shelf| shelf.display().to_string())).join(" or in ");
-                anyhow!(
-                    "there is no room to save {what}: it needs {needed}, in {places}. Free some space, or put \
-                     BENCHGATE_STATE_DIR or --bundle on another disk"
-                )
-            })?;
-            let backup = shelf.join(BACKUP).join(self.next_number.to_string());
+            let home = self.home_for(&listed, what)?;
+            let backup = backup_in(home, self.next_number);
+
             let saved = Effort::observed(observer, |effort| listed.save(&backup, effort));
-            let snapshot = saved.inspect_err(|_| drop(tree::remove(&backup)))?;
-            is_exposed |= *shelf == self.bundle.root() && snapshot.index_sha256.is_some();
-            self.push_in(
-                batch,
-                what.to_owned(),
-                Action::PutBack(Snapshot {
-                    discards,
-                    ..snapshot
-                }),
-            )?;
+            if saved.is_err() {
+                let _ = tree::remove(&backup);
+            }
+            let mut snapshot = saved?;
+            snapshot.discards = discards;
+
+            if home == self.bundle.root() && snapshot.index_sha256.is_some() {
+                has_backup_in_bundle = true;
+            }
+            self.push_in(batch, what.to_owned(), Action::PutBack(snapshot))?;
         }
-        Ok(is_exposed)
+        Ok(has_backup_in_bundle)
     }
 
+    /// Where an entry's backup is. One that is missing is looked for in the vault.
     fn backup(&self, number: u32) -> PathBuf {
-        let [vault, bundle] = [
-            self.manifest.vault.as_deref().unwrap_or(self.bundle.root()),
-            self.bundle.root(),
-        ]
-        .map(|shelf| shelf.join(BACKUP).join(number.to_string()));
-        if !vault.exists() && bundle.exists() {
-            bundle
+        let in_bundle = backup_in(self.bundle.root(), number);
+        let Some(vault) = &self.manifest.vault else {
+            return in_bundle;
+        };
+        let in_vault = backup_in(vault, number);
+        if !in_vault.exists() && in_bundle.exists() {
+            in_bundle
         } else {
-            vault
+            in_vault
         }
     }
 
@@ -318,74 +350,25 @@ impl UndoList {
 
     /// Ends a command that outlived its launcher.
     pub fn end_survivors(&self) -> Result<()> {
-        Ok(self
-            .process_record()
-            .map_or(Ok(()), |record| end_recorded(record, COMMAND_SLOTS))?)
-    }
-
-    pub fn left_running(&self) -> Vec<LeftProcess> {
-        self.process_record().map(left_running).unwrap_or_default()
-    }
-
-    /// Undoes one entry and takes it off the list. One that fails stays, and the error gives the manual fix.
-    pub fn undo(
-        &mut self,
-        number: u32,
-        timing: Timing,
-        launcher: &mut Launcher,
-        observer: Observer,
-    ) -> Result<(), NotUndone> {
-        let Some(entry) = self
-            .entries()
-            .iter()
-            .find(|entry| entry.number == number)
-            .cloned()
-        else {
-            return Ok(());
-        };
-        let backup = self.backup(number);
-        self.perform(&entry, timing, launcher, observer)
-            .map_err(|error| {
-                let verb = if matches!(entry.action, Action::Run(_)) {
-                    "finish"
-                } else {
-                    "undo"
-                };
-                let fix = match error.is::<DamagedBackup>() {
-                    true => "take what is named from another copy".to_owned(),
-                    false => entry.action.manual_fix(&backup),
-                };
-                let why = format!("could not {verb} {}: {error:#}. By hand: {fix}", entry.what);
-                NotUndone {
-                    why,
-                    is_own: error.is::<LauncherFailure>(),
-                }
-            })?;
-        // A later entry that is still listed has failed. This one keeps its backup, to follow that one's next try.
-        if self
-            .entries()
-            .iter()
-            .any(|later| later.number > number && later.may_spoil(&entry))
-        {
-            return Ok(());
-        }
-        self.manifest.entries.retain(|other| other.number != number);
-        // On a full disk the entry stays in the file, and its backup with it. Undoing it again is harmless.
-        if self.save().is_ok() {
-            let _ = tree::remove(&backup);
+        if let Some(record) = self.process_record() {
+            end_recorded(record, COMMAND_SLOTS)?;
         }
         Ok(())
     }
 
+    /// The processes that the run has started, and that are still there.
+    pub fn left_running(&self) -> Vec<LeftProcess> {
+        self.process_record().map(left_running).unwrap_or_default()
+    }
+
+    /// Takes an entry off the list without undoing it, and notes that this was so.
     pub fn give_up(&mut self, number: u32) -> Result<()> {
-        let what = self
-            .entries()
-            .iter()
-            .find(|entry| entry.number == number)
-            .map(|entry| entry.what.clone());
-        self.manifest
-            .abandoned
-            .extend(what.filter(|what| !self.abandoned().contains(what)));
+        if let Some(entry) = self.entry(number)
+            && !self.abandoned().contains(&entry.what)
+        {
+            let what = entry.what.clone();
+            self.manifest.abandoned.push(what);
+        }
         self.manifest.entries.retain(|entry| entry.number != number);
         self.save()
     }
@@ -395,97 +378,4 @@ impl UndoList {
         self.manifest.entries.clear();
         self.save()
     }
-
-    fn perform(
-        &mut self,
-        entry: &Entry,
-        timing: Timing,
-        launcher: &mut Launcher,
-        observer: Observer,
-    ) -> Result<()> {
-        let mut action = entry.real_action(&self.secrets)?;
-        action
-            .path()
-            .map_or(Ok(()), |path| self.refuse_own_homes_in(path))?;
-        self.lost_program()
-            .map_or(Ok(()), |gone| action.call_this_program_for(gone))?;
-        let name = format!("{}-{}", timestamp().replace(['-', ':'], ""), entry.number);
-        let shelves = Shelves {
-            in_bundle: unused_folder(&self.bundle.path(DISPLACED), &name),
-            apart: self
-                .vault
-                .as_ref()
-                .and(user_state::displaced_shelf())
-                .map(|shelf| unused_folder(&shelf, &name)),
-            secrets: &self.secrets,
-        };
-        let backup = self.backup(entry.number);
-        let overwritten = &mut self.overwritten;
-        let performed = match &action {
-            Action::Remove(path) => tree::remove(path),
-            Action::PutBack(snapshot) => {
-                let run_began = snapshot.saved_at.filter(|_| timing == Timing::Prompt);
-                let displacement = Displacement { shelves, run_began };
-                Effort::observed(&mut never_stopping(observer), |effort| {
-                    restoration::put_back(snapshot, &backup, &displacement, overwritten, effort)
-                })
-            }
-            Action::SetState {
-                state,
-                restore,
-                expected,
-                discards,
-            } => {
-                let keep = |found: String| {
-                    if timing == Timing::Late && !discards {
-                        let name = format!("{}.txt", file_stem(&entry.what));
-                        shelves.note_kept(
-                            shelves.keep_text(name.as_ref(), &(found + "\n"))?,
-                            1,
-                            overwritten,
-                        );
-                    }
-                    Ok(())
-                };
-                action::set_state([state, restore], expected, keep, launcher)
-            }
-            Action::Run(command) => command
-                .output(Leftovers::Named, launcher)?
-                .map(drop)
-                .map_err(|why| anyhow!(why)),
-            Action::StopService { slot, stop, ready } => action::stop_service(
-                *slot,
-                [stop.as_ref(), ready.as_ref()],
-                self.process_record(),
-                launcher,
-            ),
-        };
-        // The entry leaves the list next, and nothing would do its work again after a power cut.
-        performed.and_then(|()| action.sync())
-    }
-
-    /// A run is refused if a resource holds them, but they may have been moved since.
-    fn refuse_own_homes_in(&self, path: &Path) -> Result<()> {
-        let path = with_real_parents(path);
-        let mut homes = self
-            .shelves()
-            .into_iter()
-            .filter_map(|home| home.canonicalize().ok());
-        match homes.find(|home| home.starts_with(&path)) {
-            Some(home) => bail!(
-                "it holds {}, so nothing was touched. Move that out of it first",
-                home.display()
-            ),
-            None => Ok(()),
-        }
-    }
-}
-
-/// A folder on the shelf that no earlier attempt has used.
-fn unused_folder(shelf: &Path, name: &str) -> PathBuf {
-    let mut folder = shelf.join(name);
-    while folder.exists() {
-        folder.as_mut_os_string().push("+");
-    }
-    folder
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use etcetera::BaseStrategy;
 use serde::de::DeserializeOwned;
 
@@ -26,40 +26,35 @@ const MOST_CLOSED: usize = 1000;
 const MOST_RECENT: usize = 50;
 const MOST_PACES: usize = 20_000;
 
-fn variable(name: &str) -> Option<PathBuf> {
+/// The folder that a variable of the environment names.
+fn folder_in_variable(name: &str) -> Option<PathBuf> {
     std::path::absolute(std::env::var_os(name)?).ok()
 }
 
+/// This user's state folder, which may not exist yet.
 pub fn folder() -> Result<PathBuf> {
-    let standard = || {
-        let base = etcetera::choose_base_strategy().ok()?;
-        Some(
-            base.state_dir()
-                .unwrap_or_else(|| base.cache_dir())
-                .join("benchgate"),
-        )
+    if let Some(folder) = folder_in_variable(STATE_VARIABLE) {
+        return Ok(folder);
+    }
+    let Ok(base) = etcetera::choose_base_strategy() else {
+        bail!("there is no home folder to keep state in. Set BENCHGATE_STATE_DIR.");
     };
-    variable(STATE_VARIABLE)
-        .or_else(standard)
-        .context("there is no home folder to keep state in. Set BENCHGATE_STATE_DIR.")
+    let standard = base.state_dir().unwrap_or_else(|| base.cache_dir());
+    Ok(standard.join("benchgate"))
 }
 
 /// Where `fetch-competitors` puts downloads.
 pub fn download_cache() -> Result<PathBuf> {
-    let standard = || {
-        Some(
-            etcetera::choose_base_strategy()
-                .ok()?
-                .cache_dir()
-                .join("benchgate"),
-        )
+    if let Some(cache) = folder_in_variable("BENCHGATE_CACHE_DIR") {
+        return Ok(cache.join("tools"));
+    }
+    let Ok(base) = etcetera::choose_base_strategy() else {
+        bail!("there is no home folder to keep downloads in. Set BENCHGATE_CACHE_DIR.");
     };
-    let cache = variable("BENCHGATE_CACHE_DIR").or_else(standard);
-    Ok(cache
-        .context("there is no home folder to keep downloads in. Set BENCHGATE_CACHE_DIR.")?
-        .join("tools"))
+    Ok(base.cache_dir().join("benchgate").join("tools"))
 }
 
+/// The same folder, once it exists.
 fn created(folder: PathBuf) -> Result<PathBuf> {
     OwnFolder::at(&folder).create().with_context(|| {
         format!(
@@ -72,25 +67,26 @@ fn created(folder: PathBuf) -> Result<PathBuf> {
 
 /// The name that the files of the machine-wide lock start with.
 pub fn machine_lock_place() -> PathBuf {
-    variable(STATE_VARIABLE)
-        .unwrap_or_else(os::machine_folder)
-        .join("benchgate")
+    let folder = folder_in_variable(STATE_VARIABLE).unwrap_or_else(os::machine_folder);
+    folder.join("benchgate")
 }
 
-/// The same, in a folder that exists.
+/// The start of the names of the machine-wide lock, in a folder that exists.
 pub fn machine_lock_stem() -> Result<PathBuf> {
     let stem = machine_lock_place();
-    stem.parent()
-        .map(|folder| created(folder.to_owned()))
-        .transpose()?;
+    if let Some(folder) = stem.parent() {
+        created(folder.to_owned())?;
+    }
     Ok(stem)
 }
 
+/// This user's state folder, once it exists.
 pub fn created_folder() -> Result<PathBuf> {
     created(folder()?)
 }
 
-/// This user's file of that name. A folder may be shared, or have been used under `sudo`, and the name be another's.
+/// What this user's file of that name is called. A folder may be shared, or have been used under
+/// `sudo`, and the plain name be another's.
 fn own_name(folder: &Path, name: &str) -> String {
     let tagged = format!("{}-{name}", os::user_tag());
     if folder.join(&tagged).exists() || os::is_anothers(&folder.join(name)) {
@@ -100,41 +96,47 @@ fn own_name(folder: &Path, name: &str) -> String {
     }
 }
 
-fn own(folder: &Path, name: &str) -> PathBuf {
+fn own_path(folder: &Path, name: &str) -> PathBuf {
     folder.join(own_name(folder, name))
 }
 
 /// Where displaced files are kept that a bundle must not or cannot hold.
 pub fn displaced_shelf() -> Option<PathBuf> {
-    folder().ok().map(|folder| own(&folder, DISPLACED))
+    Some(own_path(&folder().ok()?, DISPLACED))
 }
 
 /// Keeps outputs off the lists and the displaced files of the state folder.
 pub fn protect(outputs: &mut Outputs) {
     let Ok(folder) = folder() else { return };
     for name in [RECENT, UNRESTORED, PACES, CLOSED, WRITTEN, DISPLACED] {
-        outputs.protect(&own(&folder, name), Need::State);
+        outputs.protect(&own_path(&folder, name), Need::State);
     }
 }
 
-/// Where the bundles of `time` go. Without a state folder that can be written, that is among the temporary files.
+/// Where the bundles of `time` go. Without a state folder that can be written, that is among the
+/// temporary files.
 pub fn time_shelf() -> PathBuf {
-    let can_be_made = |shelf: &PathBuf| {
-        let nearest = shelf.ancestors().find(|folder| folder.exists());
-        nearest.is_some_and(|folder| OwnFolder::at(folder).try_writing(0).is_ok())
-    };
-    let usual = folder()
-        .ok()
-        .map(|folder| own(&folder, "time"))
-        .filter(can_be_made);
-    usual.unwrap_or_else(temporary_shelf)
+    if let Ok(folder) = folder() {
+        let shelf = own_path(&folder, "time");
+        if can_be_made(&shelf) {
+            return shelf;
+        }
+    }
+    temporary_shelf()
+}
+
+/// Whether a folder, or the nearest one above it that exists, can be written in.
+fn can_be_made(folder: &Path) -> bool {
+    let nearest = folder.ancestors().find(|above| above.exists());
+    nearest.is_some_and(|nearest| OwnFolder::at(nearest).try_writing(0).is_ok())
 }
 
 fn temporary_shelf() -> PathBuf {
     temporary_folder().join(format!("benchgate-time-{}", os::user_tag()))
 }
 
-/// Makes a bundle's folder. Among the temporary files, where everybody looks, only this user can reach it.
+/// Makes a bundle's folder. Among the temporary files, where everybody looks, only this user can
+/// reach it.
 pub fn create_bundle(bundle: &Bundle) -> std::io::Result<()> {
     let shelf = temporary_shelf();
     if bundle.root().starts_with(&shelf) && !shelf.exists() {
@@ -143,14 +145,16 @@ pub fn create_bundle(bundle: &Bundle) -> std::io::Result<()> {
     bundle.folder().create()
 }
 
-/// These files are conveniences, so one that cannot be read is as good as empty.
+/// What a file of the state folder holds. These files are conveniences, so one that cannot be read
+/// is as good as empty.
 fn read<T: DeserializeOwned + Default>(name: &str) -> T {
-    let bytes = folder()
-        .ok()
-        .and_then(|folder| fs::read(own(&folder, name)).ok());
-    bytes
-        .and_then(|bytes| serde_json::from_slice(&bytes).ok())
-        .unwrap_or_default()
+    let Ok(folder) = folder() else {
+        return T::default();
+    };
+    let Ok(bytes) = fs::read(own_path(&folder, name)) else {
+        return T::default();
+    };
+    serde_json::from_slice(&bytes).unwrap_or_default()
 }
 
 fn write(name: &str, value: &impl serde::Serialize) -> Result<()> {
@@ -158,44 +162,46 @@ fn write(name: &str, value: &impl serde::Serialize) -> Result<()> {
     OwnFolder::at(&folder).write_json(own_name(&folder, name), value)
 }
 
+fn remove(name: &str) -> Result<()> {
+    let folder = folder()?;
+    OwnFolder::at(&folder).remove(own_name(&folder, name))
+}
+
 /// This user's bundles, newest first. Some may be gone.
 pub fn remembered_bundles() -> Vec<Bundle> {
-    read::<Vec<StoredPath>>(RECENT)
-        .iter()
-        .map(|root| Bundle::at(&**root))
-        .collect()
+    let roots: Vec<StoredPath> = read(RECENT);
+    roots.iter().map(|root| Bundle::at(&**root)).collect()
 }
 
-/// Those that still exist.
+/// This user's bundles that still exist, newest first.
 pub fn recent_bundles() -> Vec<Bundle> {
-    remembered_bundles()
-        .into_iter()
-        .filter(Bundle::exists)
-        .collect()
+    let mut bundles = remembered_bundles();
+    bundles.retain(Bundle::exists);
+    bundles
 }
 
+/// Makes a bundle the newest of those that are remembered.
 pub fn remember_bundle(root: &Path) -> Result<()> {
-    let others = read::<Vec<StoredPath>>(RECENT)
-        .into_iter()
-        .filter(|other| **other != *root);
-    let recent = Vec::from_iter(
-        std::iter::once(StoredPath::of(root))
-            .chain(others)
-            .take(MOST_RECENT),
-    );
-    write(RECENT, &recent)
+    let mut roots: Vec<StoredPath> = read(RECENT);
+    roots.retain(|other| **other != *root);
+    roots.insert(0, StoredPath::of(root));
+    roots.truncate(MOST_RECENT);
+    write(RECENT, &roots)
 }
 
-/// The bundle without a vault that last began to change the host, and is not known to have put it back.
+/// The bundle without a vault that last began to change the host, and is not known to have put it
+/// back.
 pub fn unrestored_bundle() -> Option<Bundle> {
-    read::<Option<StoredPath>>(UNRESTORED).map(|root| Bundle::at(&*root))
+    let root: Option<StoredPath> = read(UNRESTORED);
+    root.map(|root| Bundle::at(&*root))
 }
 
-/// Notes how a bundle without a vault stands. Its own list has the last word, so a note that fails is passed over.
+/// Notes how a bundle without a vault stands. Its own list has the last word, so a note that fails
+/// is passed over.
 pub fn note_standing(root: &Path, is_restored: bool) {
     let is_noted = unrestored_bundle().is_some_and(|bundle| bundle.root() == root);
     if is_restored && is_noted {
-        let _ = folder().map(|folder| OwnFolder::at(&folder).remove(own_name(&folder, UNRESTORED)));
+        let _ = remove(UNRESTORED);
     } else if !is_restored && !is_noted {
         let _ = write(UNRESTORED, &StoredPath::of(root));
     }
@@ -207,10 +213,10 @@ pub fn closed_vaults() -> Vec<String> {
 }
 
 pub fn note_closed_vault(name: &str) -> Result<()> {
-    let names = std::iter::once(name.to_owned())
-        .chain(closed_vaults())
-        .take(MOST_CLOSED);
-    write(CLOSED, &Vec::from_iter(names))
+    let mut names = closed_vaults();
+    names.insert(0, name.to_owned());
+    names.truncate(MOST_CLOSED);
+    write(CLOSED, &names)
 }
 
 /// Seconds for one run of a cell in earlier bundles, by a hash of what it runs.
@@ -219,10 +225,8 @@ pub fn paces() -> BTreeMap<String, f64> {
 }
 
 pub fn remember_paces(latest: BTreeMap<String, f64>) -> Result<()> {
-    let mut paces: BTreeMap<String, f64> = paces()
-        .into_iter()
-        .take(MOST_PACES.saturating_sub(latest.len()))
-        .collect();
+    let room_for_earlier = MOST_PACES.saturating_sub(latest.len());
+    let mut paces: BTreeMap<String, f64> = paces().into_iter().take(room_for_earlier).collect();
     paces.extend(latest);
     write(PACES, &paces)
 }
@@ -232,7 +236,8 @@ pub fn written_files() -> Ledger {
     read(WRITTEN)
 }
 
-/// Without a note, a later run only takes the file for the user's, so a failure is passed over.
+/// Changes the ledger of written files. Without a note, a later run only takes a file for the
+/// user's, so a failure is passed over.
 fn change_written_files(change: impl FnOnce(&mut Ledger)) {
     let before = written_files();
     let mut ledger = before.clone();
@@ -263,7 +268,7 @@ pub fn note_coming_outputs<'a>(files: impl Iterator<Item = &'a Path>) {
 
 /// Copies a file to where only this user can reach it, and says where. Equal bytes share a folder.
 pub fn keep_copy(file: &Path) -> Result<PathBuf> {
-    let shelf = created(own(&folder()?, DISPLACED))?;
+    let shelf = created(own_path(&folder()?, DISPLACED))?;
     let hash = sha256_of_stream(fs::File::open(file)?)?;
     let keeping = OwnFolder::at(shelf.join(format!("output-{}", &hash[..16])));
     if !keeping.root().exists() {

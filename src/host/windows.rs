@@ -57,7 +57,8 @@ fn local_roots() -> impl Iterator<Item = PathBuf> {
 
 fn filesystem_at(root: &[u16]) -> Option<String> {
     let mut name = [0; 64];
-    let (nothing, room) = (null_mut(), name.len() as u32);
+    let nothing = null_mut();
+    let room = name.len() as u32;
     // SAFETY: the root ends in a null, the buffer has the length that is passed, and the other outputs may be null.
     let found = unsafe {
         GetVolumeInformationW(
@@ -71,20 +72,18 @@ fn filesystem_at(root: &[u16]) -> Option<String> {
             room,
         ) != 0
     };
-    found.then(|| {
-        String::from_utf16_lossy(&name)
-            .trim_end_matches('\0')
-            .to_owned()
-    })
+    if !found {
+        return None;
+    }
+    let padded = String::from_utf16_lossy(&name);
+    Some(padded.trim_end_matches('\0').to_owned())
 }
 
 /// The file system that holds a path, or will.
 pub fn filesystem_of(path: &Path) -> Option<String> {
     let path = std::path::absolute(path).ok()?;
-    let (existing, mut root) = (
-        wide(path.ancestors().find(|ancestor| ancestor.exists())?),
-        vec![0; LONGEST_PATH],
-    );
+    let existing = wide(path.ancestors().find(|ancestor| ancestor.exists())?);
+    let mut root = vec![0; LONGEST_PATH];
     // SAFETY: the name ends in a null, and the buffer has the length that is passed.
     let found = unsafe {
         GetVolumePathNameW(existing.as_ptr(), root.as_mut_ptr(), LONGEST_PATH as u32) != 0
@@ -96,7 +95,9 @@ pub fn drives() -> Vec<Drive> {
     // Only for the kind of disk: it leaves out some drives.
     let disks = sysinfo::Disks::new_with_refreshed_list().ok();
     let drive = |root: PathBuf| {
-        let (name, mut free, mut total) = (wide(&root), 0, 0);
+        let name = wide(&root);
+        let mut free = 0;
+        let mut total = 0;
         // SAFETY: the name ends in a null, and the outputs are valid or null.
         let is_sized =
             unsafe { GetDiskFreeSpaceExW(name.as_ptr(), &mut free, &mut total, null_mut()) != 0 };

@@ -103,14 +103,14 @@ impl Scope {
                         "its backup had to go into the bundle, which no command may remove"
                             .to_owned(),
                     )?,
-                    Err(Unsaved::Resource(why)) => return Err(unsaved(why).into()),
+                    Err(Unsaved::Resource(why)) => return Err(unsaved(why.to_string()).into()),
                     Err(Unsaved::Backup(error)) => return Err(error.into()),
                 }
             }
             Subject::State(state) => {
                 let found = state.state(true, &mut engine.launcher)?;
                 engine.controls.check()?;
-                let expected = found.map_err(unsaved)?;
+                let expected = found.map_err(|error| unsaved(error.to_string()))?;
                 let restore = placed.restore_command(&engine.resolver(), &expected);
                 let restore =
                     restore.ok_or_else(|| unsaved("it has no restore command".to_owned()))?;

@@ -8,20 +8,21 @@ use regex::Regex;
 use crate::manual::files;
 
 /// The parts that write by themselves, none of them in a place of the user's own choosing.
-const WRITERS: [&str; 12] = [
+const WRITERS: [&str; 13] = [
     "disk/",
     // The journal and the locks, which are held open.
     "bundle/journal.rs",
     "bundle/lock.rs",
     // Saving a declared resource, and putting it back.
     "host/restoration",
-    "host/snapshot.rs",
+    "host/snapshot/saving.rs",
     "host/tree.rs",
     "host/undo/vault.rs",
+    "host/unix/attributes.rs",
     "host/unix/files.rs",
     "host/windows/files.rs",
     // A download is unpacked into a new folder, from which no member can lead out.
-    "host/download.rs",
+    "host/download",
     // The launcher opens the files that the engine has had admitted.
     "runners/",
     // These are steps of a suite, and change its resources as any command does.
@@ -32,7 +33,7 @@ const WRITERS: [&str; 12] = [
 const OWNERS: [&str; 6] = [
     "disk/",
     "bundle/mod.rs",
-    "host/snapshot.rs",
+    "host/snapshot/saving.rs",
     "host/undo/",
     "host/user_state.rs",
     "stages/planning/resolver.rs",
@@ -78,7 +79,9 @@ fn no_other_module_writes_or_removes_a_file_by_itself() {
         );
     }
     // The undo list removes its own backups and the scratch folder, and the dashboard opens its terminal.
-    let removers = BTreeSet::from(["host/undo.rs", "screens/unix.rs"].map(str::to_owned));
+    let removers = BTreeSet::from(
+        ["host/undo.rs", "host/undo/undoing.rs", "screens/unix.rs"].map(str::to_owned),
+    );
     assert_eq!(others_than(&WRITERS, writers), removers);
 }
 

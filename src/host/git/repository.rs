@@ -2,11 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Result, bail};
 
-use super::Git;
+use super::program::Git;
 use crate::model::{Revision, WORK_TREE, path_of};
 
+/// A Git repository, as it is seen from one folder of its work tree.
 #[derive(Clone, Debug)]
 pub struct Repository {
     /// The top of its work tree.
@@ -17,7 +18,32 @@ pub struct Repository {
     pub(super) store: PathBuf,
 }
 
+impl Repository {
+    /// What to fetch for a name that may be missing, if this is a shallow clone.
+    pub fn advice_on(&self, name: &str) -> Option<String> {
+        if !self.store.join("shallow").exists() {
+            return None;
+        }
+        let fetch = "git fetch --unshallow origin '+refs/heads/*:refs/remotes/origin/*'";
+        Some(format!(
+            "This is a shallow clone, which may lack {name} or its history. Fetch that with `{fetch}`, or give \
+             actions/checkout `fetch-depth: 0`."
+        ))
+    }
+
+    /// The advice for a shallow clone, or else the usual one.
+    pub(super) fn advice_or(&self, name: &str, usual: &str) -> String {
+        self.advice_on(name).unwrap_or_else(|| usual.to_owned())
+    }
+}
+
+/// One end of `A...B`, which may be left out.
+fn end_or_head(end: &str) -> &str {
+    if end.is_empty() { "HEAD" } else { end }
+}
+
 impl Git<'_> {
+    /// The repository whose work tree has this folder.
     pub fn open(&mut self, folder: &Path) -> Result<Repository> {
         if !folder.is_dir() {
             bail!(
@@ -25,69 +51,64 @@ impl Git<'_> {
                 folder.display()
             );
         }
-        let root = self
-            .attempt(folder, &["rev-parse", "--show-toplevel"])?
-            .map_err(|said| {
-                let said = said.trim_start_matches("fatal: ");
-                anyhow!(
-                    "{} is not in the work tree of a Git repository ({said}). Change to one.",
-                    folder.display()
-                )
-            })?;
+        let root = match self.attempt(folder, &["rev-parse", "--show-toplevel"])? {
+            Ok(root) => root,
+            Err(error) => bail!(
+                "{} is not in the work tree of a Git repository ({}). Change to one.",
+                folder.display(),
+                error.to_string().trim_start_matches("fatal: ")
+            ),
+        };
+
+        let prefix = self.run(folder, &["rev-parse", "--show-prefix"])?;
+        let store_query = ["rev-parse", "--path-format=absolute", "--git-common-dir"];
+        let store = self.run(folder, &store_query)?;
         Ok(Repository {
             root: path_of(&root),
-            prefix: self.run(folder, &["rev-parse", "--show-prefix"])?,
-            store: path_of(&self.run(
-                folder,
-                &["rev-parse", "--path-format=absolute", "--git-common-dir"],
-            )?),
+            prefix,
+            store: path_of(&store),
         })
     }
 
+    /// The commit that Git knows by this name, if there is one.
     pub(super) fn find_commit(
         &mut self,
         repository: &Repository,
         name: &str,
     ) -> Result<Option<String>> {
-        self.ask(
-            &repository.root,
-            &[
-                "rev-parse",
-                "--verify",
-                "--end-of-options",
-                &format!("{name}^{{commit}}"),
-            ],
-        )
+        let commit = format!("{name}^{{commit}}");
+        let query = ["rev-parse", "--verify", "--end-of-options", &commit];
+        self.ask(&repository.root, &query)
     }
 
-    /// `A...B` is where those two parted, as it is for `git checkout`.
+    /// The latest commit that two others have in common.
+    pub fn merge_base(
+        &mut self,
+        repository: &Repository,
+        one: &str,
+        other: &str,
+    ) -> Result<Option<String>> {
+        self.ask(&repository.root, &["merge-base", one, other])
+    }
+
+    /// The commit that a name stands for. `A...B` is where those two parted, as it is for
+    /// `git checkout`.
     pub fn commit_of(&mut self, repository: &Repository, name: &str) -> Result<String> {
         if let Some((one, other)) = name.split_once("...") {
-            let [one, other] = [one, other].map(|end| if end.is_empty() { "HEAD" } else { end });
-            let ends = [
-                self.commit_of(repository, one)?,
-                self.commit_of(repository, other)?,
-            ];
-            return self
-                .merge_base(repository, &ends[0], &ends[1])?
-                .with_context(|| {
-                    let advice = repository
-                        .advice_on(one)
-                        .unwrap_or_else(|| "Name the base yourself.".to_owned());
-                    format!("{one} and {other} have no commit in common. {advice}")
-                });
+            return self.parting_of(repository, end_or_head(one), end_or_head(other));
         }
         let name = if name == WORK_TREE { "HEAD" } else { name };
         if let Some(commit) = self.find_commit(repository, name)? {
             return Ok(commit);
         }
+
         let remote = format!("origin/{name}");
-        let advice = match self.find_commit(repository, &remote)? {
-            Some(_) => format!("Did you mean `{remote}`?"),
-            None if name == "HEAD" => "Make a first commit.".to_owned(),
-            None => repository
-                .advice_on(name)
-                .unwrap_or_else(|| "Check its name, or fetch it.".to_owned()),
+        let advice = if self.find_commit(repository, &remote)?.is_some() {
+            format!("Did you mean `{remote}`?")
+        } else if name == "HEAD" {
+            "Make a first commit.".to_owned()
+        } else {
+            repository.advice_or(name, "Check its name, or fetch it.")
         };
         bail!(
             "unknown revision `{name}` in {}. {advice}",
@@ -95,13 +116,22 @@ impl Git<'_> {
         )
     }
 
-    /// It says nothing yet of a work tree's edits.
+    /// The commit at which the revisions of these names parted.
+    fn parting_of(&mut self, repository: &Repository, one: &str, other: &str) -> Result<String> {
+        let one_commit = self.commit_of(repository, one)?;
+        let other_commit = self.commit_of(repository, other)?;
+        let Some(parting) = self.merge_base(repository, &one_commit, &other_commit)? else {
+            let advice = repository.advice_or(one, "Name the base yourself.");
+            bail!("{one} and {other} have no commit in common. {advice}");
+        };
+        Ok(parting)
+    }
+
+    /// The revision of this name. It says nothing yet of a work tree's edits.
     pub fn revision(&mut self, repository: &Repository, name: &str) -> Result<Revision> {
         let commit = self.commit_of(repository, name)?;
-        let facts = self.run(
-            &repository.root,
-            &["log", "-1", "--format=%cI %s", &commit, "--"],
-        )?;
+        let query = ["log", "-1", "--format=%cI %s", &commit, "--"];
+        let facts = self.run(&repository.root, &query)?;
         let (date, subject) = facts.split_once(' ').unwrap_or_default();
         Ok(Revision {
             name: name.to_owned(),
@@ -112,11 +142,10 @@ impl Git<'_> {
         })
     }
 
+    /// The hash of a commit's files, which is the same for commits that differ only in their history.
     pub fn tree_of(&mut self, repository: &Repository, commit: &str) -> Result<String> {
-        self.run(
-            &repository.root,
-            &["rev-parse", &format!("{commit}^{{tree}}")],
-        )
+        let tree = format!("{commit}^{{tree}}");
+        self.run(&repository.root, &["rev-parse", &tree])
     }
 
     /// Whether a revision has a file at this path from the repository's folder. A link counts as one.
@@ -128,17 +157,18 @@ impl Git<'_> {
     ) -> Result<bool> {
         let folder = repository.root.join(path_of(&repository.prefix));
         if revision.name != WORK_TREE {
-            let kind = self.ask(
-                &folder,
-                &["cat-file", "-t", &format!("{}:./{path}", revision.commit)],
-            )?;
-            return Ok(kind.is_some_and(|kind| kind == "blob"));
+            let object = format!("{}:./{path}", revision.commit);
+            let kind = self.ask(&folder, &["cat-file", "-t", &object])?;
+            return Ok(kind.as_deref() == Some("blob"));
         }
-        let is_there = folder
-            .join(path_of(path))
-            .symlink_metadata()
-            .is_ok_and(|found| !found.is_dir());
-        let listing = [
+
+        let found = folder.join(path_of(path)).symlink_metadata();
+        let is_there = found.is_ok_and(|found| !found.is_dir());
+        if !is_there {
+            return Ok(false);
+        }
+        // A file that Git ignores is no part of the work tree.
+        let query = [
             "ls-files",
             "--cached",
             "--others",
@@ -146,30 +176,14 @@ impl Git<'_> {
             "--",
             path,
         ];
-        Ok(is_there
-            && self
-                .ask(&folder, &listing)?
-                .is_some_and(|listed| !listed.is_empty()))
+        let listed = self.ask(&folder, &query)?;
+        Ok(listed.is_some_and(|listed| !listed.is_empty()))
     }
 
     /// Whether a commit has the folder at which the repository was opened.
     pub fn has_folder(&mut self, repository: &Repository, commit: &str) -> Result<bool> {
         let folder = format!("{commit}:{}", repository.prefix);
-        Ok(self
-            .ask(&repository.root, &["cat-file", "-e", &folder])?
-            .is_some())
-    }
-}
-
-impl Repository {
-    /// What to fetch, if this is a shallow clone.
-    pub fn advice_on(&self, name: &str) -> Option<String> {
-        let fetch = "git fetch --unshallow origin '+refs/heads/*:refs/remotes/origin/*'";
-        self.store.join("shallow").exists().then(|| {
-            format!(
-                "This is a shallow clone, which may lack {name} or its history. Fetch that with `{fetch}`, or give \
-                 actions/checkout `fetch-depth: 0`."
-            )
-        })
+        let answer = self.ask(&repository.root, &["cat-file", "-e", &folder])?;
+        Ok(answer.is_some())
     }
 }

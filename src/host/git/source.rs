@@ -1,71 +1,109 @@
-//! The files of a revision or of a work tree, and private copies of them.
-//!
-//! A copy is a repository of its own that borrows the objects, so a build may ask Git for its version.
+//! Which files a revision or a work tree has.
 
-use std::fs;
+use std::fs::{self, Metadata};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use lazy_regex::regex_captures;
 
-use super::Git;
+use super::program::Git;
 use super::repository::Repository;
-use crate::disk::{OwnFolder, metadata_if_present, with_real_parents};
-use crate::host::{digest, os};
-use crate::model::{Revision, WORK_TREE, os_string, path_of, sha256_of, short_hash, text_of};
+use crate::disk::{metadata_if_present, with_real_parents};
+use crate::host::digest;
+use crate::model::{Revision, WORK_TREE, path_of, sha256_of, short_hash, text_of};
 
+/// So many paths fit on any system's command line.
+const FILES_PER_COMMAND: usize = 100;
+
+/// All that a copy of a revision is made from: a commit, the edits on top of it, and the
+/// repositories within it.
 pub struct Source {
-    repository: Repository,
-    commit: String,
+    pub(super) repository: Repository,
+    pub(super) commit: String,
     /// What `git status` lists, with each folder before what it holds.
-    edited: Vec<PathBuf>,
+    pub(super) edited: Vec<PathBuf>,
     /// Its submodules, and any repository that lies untracked in the work tree.
-    parts: Vec<Part>,
+    pub(super) parts: Vec<Part>,
 }
 
-struct Part {
-    path: PathBuf,
-    source: Source,
+/// A repository within another.
+pub(super) struct Part {
+    pub path: PathBuf,
+    pub source: Source,
     is_edited: bool,
 }
 
+/// A file that Git was told to assume unchanged, or to skip.
+struct UnwatchedFile<'a> {
+    path: &'a str,
+    hash_in_index: &'a str,
+}
+
+/// The keys and the values in the output of `git config --null`.
+pub(super) fn settings_in(listing: &str) -> impl Iterator<Item = (&str, &str)> {
+    listing
+        .split('\0')
+        .filter_map(|entry| entry.split_once('\n'))
+}
+
+/// The commit of a submodule, if this output of `git ls-tree` is for one.
+fn submodule_commit(tree_entry: &str) -> Option<&str> {
+    let rest = tree_entry.strip_prefix("160000 commit ")?;
+    let (commit, _) = rest.split_once('\t')?;
+    Some(commit)
+}
+
+/// What is at a path, unless a link lies on the way there. For Git, such a file is gone.
+pub(super) fn found_at(root: &Path, path: &Path) -> io::Result<Option<Metadata>> {
+    for folder in path.ancestors().skip(1) {
+        let is_root = folder.as_os_str().is_empty();
+        if !is_root && root.join(folder).is_symlink() {
+            return Ok(None);
+        }
+    }
+    metadata_if_present(&root.join(path))
+}
+
 impl Git<'_> {
-    /// Of a work tree, whatever is at or under a path of `left_out` does not count.
+    /// The source of a revision. Of a work tree, whatever is at or under a path of `left_out` does
+    /// not count.
     pub fn source(
         &mut self,
         repository: &Repository,
         revision: &Revision,
         left_out: &[PathBuf],
     ) -> Result<Source> {
-        match revision.name.as_str() {
-            WORK_TREE => {
-                let left_out =
-                    Vec::from_iter(left_out.iter().map(|folder| with_real_parents(folder)));
-                self.work_tree(repository, &revision.commit, &left_out)
-            }
-            _ => self.committed(repository, &revision.commit),
+        if revision.name != WORK_TREE {
+            return self.committed(repository, &revision.commit);
         }
+        let left_out: Vec<PathBuf> = left_out
+            .iter()
+            .map(|path| with_real_parents(path))
+            .collect();
+        self.work_tree(repository, &revision.commit, &left_out)
     }
 
     fn committed(&mut self, repository: &Repository, commit: &str) -> Result<Source> {
-        let listing = [
+        let modules = format!("{commit}:.gitmodules");
+        let query = [
             "config",
             "--null",
             "--blob",
-            &format!("{commit}:.gitmodules"),
+            &modules,
             "--get-regexp",
             r"\.path$",
         ];
-        let entries = self.ask(&repository.store, &listing)?.unwrap_or_default();
+        let listing = self.ask(&repository.store, &query)?.unwrap_or_default();
+
         let mut parts = Vec::new();
-        for (key, path) in entries
-            .split('\0')
-            .filter_map(|entry| entry.split_once('\n'))
-        {
+        for (key, path) in settings_in(&listing) {
             let name = key
                 .trim_start_matches("submodule.")
                 .trim_end_matches(".path");
-            parts.extend(self.submodule(repository, commit, name, path)?);
+            if let Some(part) = self.submodule(repository, commit, name, path)? {
+                parts.push(part);
+            }
         }
         Ok(Source {
             repository: repository.clone(),
@@ -75,7 +113,8 @@ impl Git<'_> {
         })
     }
 
-    /// One that the operator has never checked out stays empty, as it is in their work tree.
+    /// A submodule as a commit has it. One that the operator has never checked out stays empty, as
+    /// it is in their work tree.
     fn submodule(
         &mut self,
         outer: &Repository,
@@ -83,33 +122,17 @@ impl Git<'_> {
         name: &str,
         path: &str,
     ) -> Result<Option<Part>> {
-        let entry = self
-            .ask(
-                &outer.store,
-                &["ls-tree", "--full-tree", commit, "--", path],
-            )?
-            .unwrap_or_default();
-        let Some((wanted, _)) = entry
-            .strip_prefix("160000 commit ")
-            .and_then(|rest| rest.split_once('\t'))
-        else {
+        let query = ["ls-tree", "--full-tree", commit, "--", path];
+        let entry = self.ask(&outer.store, &query)?.unwrap_or_default();
+        let Some(wanted) = submodule_commit(&entry) else {
             return Ok(None);
         };
-        let root = outer.root.join(path_of(path));
-        let kept = outer.store.join("modules").join(path_of(name));
-        let repository = match root.join(".git").exists() {
-            true => self.open(&root)?,
-            false if kept.is_dir() => Repository {
-                root,
-                prefix: String::new(),
-                store: kept,
-            },
-            false => return Ok(None),
+        let Some(repository) = self.open_submodule(outer, name, path)? else {
+            return Ok(None);
         };
-        if self
-            .ask(&repository.store, &["cat-file", "-e", wanted])?
-            .is_none()
-        {
+
+        let found = self.ask(&repository.store, &["cat-file", "-e", wanted])?;
+        if found.is_none() {
             bail!(
                 "{} needs the commit {} of its submodule {path}, which is not here. Fetch it with `git submodule \
                  foreach --recursive git fetch`",
@@ -124,6 +147,28 @@ impl Git<'_> {
         }))
     }
 
+    /// A submodule's repository, from the work tree or else from what the outer one has kept of it.
+    fn open_submodule(
+        &mut self,
+        outer: &Repository,
+        name: &str,
+        path: &str,
+    ) -> Result<Option<Repository>> {
+        let root = outer.root.join(path_of(path));
+        if root.join(".git").exists() {
+            return Ok(Some(self.open(&root)?));
+        }
+        let store = outer.store.join("modules").join(path_of(name));
+        if !store.is_dir() {
+            return Ok(None);
+        }
+        Ok(Some(Repository {
+            root,
+            prefix: String::new(),
+            store,
+        }))
+    }
+
     fn work_tree(
         &mut self,
         repository: &Repository,
@@ -131,7 +176,37 @@ impl Git<'_> {
         left_out: &[PathBuf],
     ) -> Result<Source> {
         let mut source = self.committed(repository, head)?;
-        let listing = [
+        for path in self.paths_in_status(repository)? {
+            let place = repository.root.join(&path);
+            let holds_it = |folder: &PathBuf| with_real_parents(&place).starts_with(folder);
+            if left_out.iter().any(holds_it) {
+                continue;
+            }
+
+            source.parts.retain(|part| part.path != path);
+            let is_repository = !place.is_symlink() && place.join(".git").exists();
+            if !is_repository {
+                source.edited.push(path);
+                continue;
+            }
+            let inner = self.open(&place)?;
+            if let Some(inner_head) = self.find_commit(&inner, "HEAD")? {
+                source.parts.push(Part {
+                    path,
+                    source: self.work_tree(&inner, &inner_head, left_out)?,
+                    is_edited: true,
+                });
+            }
+        }
+
+        source.edited.extend(self.hidden_edits(repository)?);
+        source.edited.sort();
+        source.edited.dedup();
+        Ok(source)
+    }
+
+    fn paths_in_status(&mut self, repository: &Repository) -> Result<Vec<PathBuf>> {
+        let query = [
             "status",
             "--porcelain",
             "-z",
@@ -139,166 +214,53 @@ impl Git<'_> {
             "--untracked-files=all",
             "--ignore-submodules=none",
         ];
-        let entries = self.run(&repository.root, &listing)?;
-        for path in entries
-            .split('\0')
-            .filter_map(|entry| entry.get(3..))
-            .map(path_of)
-        {
-            let place = repository.root.join(&path);
-            if left_out
-                .iter()
-                .any(|folder| with_real_parents(&place).starts_with(folder))
+        let listing = self.run(&repository.root, &query)?;
+        // Two letters and a space come before each path.
+        let paths = listing.split('\0').filter_map(|entry| entry.get(3..));
+        Ok(paths.map(path_of).collect())
+    }
+
+    /// The edited files that `git status` does not show.
+    fn hidden_edits(&mut self, repository: &Repository) -> Result<Vec<PathBuf>> {
+        let index = self.run(&repository.root, &["ls-files", "-v", "--stage", "-z"])?;
+        let mut unwatched = Vec::new();
+        for entry in index.split('\0') {
+            if let Some((_, hash_in_index, path)) =
+                regex_captures!(r"(?s)^[a-zS] 100\d+ (\w+) 0\t(.+)$", entry)
+                && repository.root.join(path_of(path)).is_file()
             {
-                continue;
-            }
-            source.parts.retain(|part| part.path != path);
-            if place.is_symlink() || !place.join(".git").exists() {
-                source.edited.push(path);
-                continue;
-            }
-            let inner = self.open(&place)?;
-            if let Some(head) = self.find_commit(&inner, "HEAD")? {
-                source.parts.push(Part {
+                unwatched.push(UnwatchedFile {
                     path,
-                    source: self.work_tree(&inner, &head, left_out)?,
-                    is_edited: true,
+                    hash_in_index,
                 });
             }
         }
-        source.edited.extend(self.hidden_edits(repository)?);
-        source.edited.sort();
-        source.edited.dedup();
-        Ok(source)
-    }
 
-    /// Those of files that Git was told to assume unchanged, or to skip.
-    fn hidden_edits(&mut self, repository: &Repository) -> Result<Vec<PathBuf>> {
-        let index = self.run(&repository.root, &["ls-files", "-v", "--stage", "-z"])?;
-        let marked = index
-            .split('\0')
-            .filter_map(|entry| regex_captures!(r"(?s)^[a-zS] 100\d+ (\w+) 0\t(.+)$", entry));
-        let marked = Vec::from_iter(
-            marked.filter(|(.., path)| repository.root.join(path_of(path)).is_file()),
-        );
         let mut edited = Vec::new();
-        for files in marked.chunks(100) {
-            let hashing = Vec::from_iter(
-                ["hash-object", "--"]
-                    .into_iter()
-                    .chain(files.iter().map(|(.., path)| *path)),
-            );
-            let hashes = self.run(&repository.root, &hashing)?;
-            let changed = files
-                .iter()
-                .zip(hashes.lines())
-                .filter(|((_, old, _), new)| old != new);
-            edited.extend(changed.map(|((.., path), _)| path_of(path)));
+        for files in unwatched.chunks(FILES_PER_COMMAND) {
+            let mut query = vec!["hash-object", "--"];
+            query.extend(files.iter().map(|file| file.path));
+            let hashes = self.run(&repository.root, &query)?;
+            for (file, hash) in files.iter().zip(hashes.lines()) {
+                if hash != file.hash_in_index {
+                    edited.push(path_of(file.path));
+                }
+            }
         }
         Ok(edited)
     }
-
-    /// Without these, a file would differ between a copy and the work tree.
-    fn carry_filters(&mut self, repository: &Repository, copy: &Path) -> Result<()> {
-        let listing = [
-            "config",
-            "--local",
-            "--null",
-            "--get-regexp",
-            r"^(filter\.|core\.(autocrlf|eol)$)",
-        ];
-        let settings = self.ask(&repository.store, &listing)?.unwrap_or_default();
-        let mut settings = settings
-            .split('\0')
-            .filter_map(|setting| setting.split_once('\n'));
-        settings
-            .try_for_each(|(key, value)| self.run(copy, &["config", "--", key, value]).map(drop))
-    }
-
-    /// Makes the copy at `top` in this folder. Whatever links the revision has, nothing outside the copy is changed.
-    pub fn copy(&mut self, source: &Source, outer: &OwnFolder, top: &Path) -> Result<()> {
-        let Source {
-            repository, commit, ..
-        } = source;
-        let folder = outer.make_way_for_folder(top)?;
-        let copy = folder.root();
-        let format = if commit.len() > 40 {
-            "--object-format=sha256"
-        } else {
-            "--object-format=sha1"
-        };
-        self.run(copy, &["init", "--quiet", "--template=", format])?;
-        let objects = os_string(&format!("{}/objects\n", text_of(&repository.store)));
-        folder.put(".git/objects/info/alternates", objects.as_encoded_bytes())?;
-        let shallow = repository.store.join("shallow");
-        if shallow.exists() {
-            folder.put_copy(".git/shallow", &shallow)?;
-        }
-        // Only `git describe` needs the tags, and most builds do without it.
-        let store = text_of(&repository.store);
-        self.ask(
-            copy,
-            &[
-                "fetch",
-                "--quiet",
-                "--no-recurse-submodules",
-                &store,
-                "refs/tags/*:refs/tags/*",
-            ],
-        )?;
-        self.carry_filters(repository, copy)?;
-        self.run(
-            copy,
-            &[
-                "checkout",
-                "--quiet",
-                "--no-recurse-submodules",
-                "--detach",
-                commit,
-            ],
-        )?;
-        source
-            .edited
-            .iter()
-            .try_for_each(|path| folder.remove(path))?;
-        for path in &source.edited {
-            copy_file(&repository.root, &folder, path)
-                .with_context(|| format!("cannot copy {}", path.display()))?;
-        }
-        for part in &source.parts {
-            // The revision may have a link there, or files of its own, where the work tree has a repository.
-            folder.remove(&part.path)?;
-            self.copy(&part.source, &folder, &part.path)?;
-        }
-        Ok(())
-    }
 }
 
-/// What is at a path, unless a link lies on the way there. For Git, such a file is gone.
-fn found_at(root: &Path, path: &Path) -> std::io::Result<Option<fs::Metadata>> {
-    let mut folders = path
-        .ancestors()
-        .skip(1)
-        .filter(|folder| !folder.as_os_str().is_empty());
-    if folders.any(|folder| root.join(folder).is_symlink()) {
-        Ok(None)
-    } else {
-        metadata_if_present(&root.join(path))
-    }
-}
-
-fn copy_file(root: &Path, copy: &OwnFolder, path: &Path) -> Result<()> {
-    let Some(found) = found_at(root, path)?.filter(|found| found.is_file() || found.is_symlink())
-    else {
-        return Ok(());
-    };
-    let original = root.join(path);
-    if found.is_symlink() {
-        copy.put_link(path, |link| {
-            os::create_link(&fs::read_link(original)?, link)
-        })
-    } else {
-        copy.put_copy(path, &original)
+/// What tells one edit of a path from another: a link's target, a file's hash, or else nothing.
+fn content_at(root: &Path, path: &Path) -> Result<String> {
+    let place = root.join(path);
+    match found_at(root, path)? {
+        Some(found) if found.is_symlink() => Ok(text_of(fs::read_link(place)?)),
+        Some(found) if found.is_file() => digest::of_file(&place).with_context(|| {
+            let place = place.display();
+            format!("cannot read {place}. Mend that, or have Git ignore it")
+        }),
+        _ => Ok(String::new()),
     }
 }
 
@@ -307,23 +269,24 @@ impl Source {
     pub fn edits_in(&self, root: &Path) -> Result<Option<String>> {
         let mut lines = Vec::new();
         for path in &self.edited {
-            let place = root.join(path);
-            let content = match found_at(root, path)? {
-                Some(found) if found.is_symlink() => text_of(fs::read_link(place)?),
-                Some(found) if found.is_file() => digest::of_file(&place).with_context(|| {
-                    format!(
-                        "cannot read {}. Mend that, or have Git ignore it",
-                        place.display()
-                    )
-                })?,
-                _ => String::new(),
-            };
-            lines.push(format!("{}\0{content}", text_of(path)));
+            lines.push(format!("{}\0{}", text_of(path), content_at(root, path)?));
         }
-        for Part { path, source, .. } in self.parts.iter().filter(|part| part.is_edited) {
-            let edits = source.edits_in(&root.join(path))?.unwrap_or_default();
-            lines.push(format!("{}\0{}{edits}", text_of(path), source.commit));
+        for part in &self.parts {
+            if !part.is_edited {
+                continue;
+            }
+            let edits = part.source.edits_in(&root.join(&part.path))?;
+            let edits = edits.unwrap_or_default();
+            lines.push(format!(
+                "{}\0{}{edits}",
+                text_of(&part.path),
+                part.source.commit
+            ));
         }
-        Ok((!lines.is_empty()).then(|| sha256_of(lines.join("\0"))))
+
+        if lines.is_empty() {
+            return Ok(None);
+        }
+        Ok(Some(sha256_of(lines.join("\0"))))
     }
 }

@@ -3,8 +3,10 @@
 use std::collections::HashSet;
 use std::path::Path;
 
-use crate::host::inventory::{self, Content, Inventory, Item};
+use crate::host::inventory::{self, Inventory};
+use crate::host::item::{Content, Item};
 
+/// What a restore does for one saved entry.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Step {
     /// It is as it was saved, or must not be touched.
@@ -18,11 +20,13 @@ pub enum Step {
     LinkTo(usize),
 }
 
+/// All that a restore does to turn the present tree into the saved one.
 #[derive(Default)]
 pub struct Steps<'a> {
     /// One for each saved entry.
     pub of_saved: Vec<Step>,
-    /// What was not there, or is in a folder's way, or is a folder in another kind's way. Children go with it.
+    /// What was not there, or is in a folder's way, or is a folder in another kind's way. Children
+    /// go with it.
     pub removals: Vec<&'a Path>,
     /// Mount points that are new. Nothing under one is touched, and nothing that holds one is removed.
     pub mounts: Vec<&'a Path>,
@@ -40,171 +44,208 @@ struct Side<'a> {
 fn sides(inventory: &Inventory) -> Vec<Side<'_>> {
     let first_names = inventory::first_names(inventory);
     let mut names_inside = vec![0; inventory.len()];
-    first_names
-        .iter()
-        .for_each(|first| names_inside[*first] += 1);
-    let outside =
-        |item: &Item, first: usize| Some(item.lineage?.names.saturating_sub(names_inside[first]));
-    let items = inventory.values().zip(first_names);
-    items
-        .map(|(item, first)| Side {
+    for &first in &first_names {
+        names_inside[first] += 1;
+    }
+
+    let mut sides = Vec::with_capacity(inventory.len());
+    for (item, first) in inventory.values().zip(first_names) {
+        let names = item.lineage.map(|lineage| lineage.names);
+        sides.push(Side {
             item,
-            names_outside: outside(item, first),
-        })
-        .collect()
+            names_outside: names.map(|names| names.saturating_sub(names_inside[first])),
+        });
+    }
+    sides
 }
 
 fn has_same_number(saved: &Item, now: &Item) -> bool {
     saved.identity.is_some() && saved.identity == now.identity
 }
 
-/// Whether a change to it can reach no file but the one that was saved, and no name outside that the run gave that one.
-///
-/// The number alone proves nothing: a file system gives it out again as soon as a file is removed.
-fn is_safe_to_change(saved: Side, now: Side) -> bool {
-    let born = |side: Side| side.item.lineage.and_then(|lineage| lineage.born);
-    let is_the_saved = born(saved).is_some() && born(saved) == born(now);
-    let reaches_no_other =
-        now.names_outside == Some(0) || (is_the_saved && now.names_outside <= saved.names_outside);
-    let has_one_name = now.item.lineage.is_some_and(|lineage| lineage.names == 1);
-    has_one_name || (has_same_number(saved.item, now.item) && reaches_no_other)
-}
-
 fn has_same_attributes(saved: &Item, now: &Item) -> bool {
     saved.attributes == now.attributes && saved.modified == now.modified
 }
 
+/// Whether an entry has contents that somebody would miss.
+fn holds_work(item: &Item) -> bool {
+    matches!(item.content, Content::File { .. } | Content::Link { .. })
+}
+
+/// Whether a change to the present file can reach no file but the one that was saved, and no name
+/// outside the tree that the run gave that one.
+///
+/// The number alone proves nothing: a file system gives it out again as soon as a file is removed.
+fn is_safe_to_change(saved: Side, now: Side) -> bool {
+    if now.item.lineage.is_some_and(|lineage| lineage.names == 1) {
+        return true;
+    }
+    if !has_same_number(saved.item, now.item) {
+        return false;
+    }
+    if now.names_outside == Some(0) {
+        return true;
+    }
+    let is_the_saved_file = saved.item.born().is_some() && saved.item.born() == now.item.born();
+    is_the_saved_file && now.names_outside <= saved.names_outside
+}
+
+/// The step for an entry that is the first name of its file.
 fn step_for(saved: Side, now: Option<Side>) -> Step {
-    let Some(now) = now.filter(|now| now.item.is_folder() == saved.item.is_folder()) else {
+    let Some(now) = now else {
         return Step::Build;
     };
+    if now.item.is_folder() != saved.item.is_folder() {
+        return Step::Build;
+    }
+
     let is_safe = saved.item.is_folder() || is_safe_to_change(saved, now);
-    // A new file would not have the names that it had outside the tree.
-    let is_shared = saved.names_outside != Some(0);
-    let (saved, now) = (saved.item, now.item);
-    let has_holes = saved.extents.is_none() || saved.extents == now.extents;
-    let is_intact = saved.content == now.content && has_holes;
-    if is_intact
-        && has_same_attributes(saved, now)
-        && (is_safe || (is_shared && has_same_number(saved, now)))
-    {
+    let keeps_number = has_same_number(saved.item, now.item);
+    // A new file would not have the names that the saved one had outside the tree.
+    let is_shared = saved.names_outside != Some(0) && keeps_number;
+    let keeps_holes = saved.item.extents.is_none() || saved.item.extents == now.item.extents;
+    let is_intact = saved.item.content == now.item.content && keeps_holes;
+
+    if is_intact && has_same_attributes(saved.item, now.item) && (is_safe || is_shared) {
         Step::Leave
     } else if is_intact && is_safe {
         Step::SetAttributes
-    } else if is_safe && saved.is_file() && now.is_file() && has_same_number(saved, now) {
+    } else if is_safe && keeps_number && saved.item.is_file() && now.item.is_file() {
         Step::Rewrite
     } else {
         Step::Build
     }
 }
 
+fn has_parent_among(folders: &HashSet<&Path>, relative: &Path) -> bool {
+    relative
+        .parent()
+        .is_some_and(|parent| folders.contains(parent))
+}
+
 impl<'a> Steps<'a> {
     pub fn between(saved: &Inventory, present: &'a Inventory) -> Self {
         let mut steps = Self::default();
         steps.find_strangers(saved, present);
+
         let first_names = inventory::first_names(saved);
-        let [saved_sides, present_sides] = [saved, present].map(sides);
+        let saved_sides = sides(saved);
+        let present_sides = sides(present);
         for (position, (relative, item)) in saved.iter().enumerate() {
-            let (now, first) = (present.get(relative), first_names[position]);
-            let holds = |mount: &&Path| {
-                relative.starts_with(mount) || (!item.is_folder() && mount.starts_with(relative))
-            };
-            let is_held = steps.mounts.iter().any(holds);
-            let step = if item.content == Content::MountPoint || is_held {
+            let first = first_names[position];
+            let step = if item.is_mount_point() || steps.is_held_by_mount(relative, item) {
                 Step::Leave
             } else if first == position {
-                step_for(
-                    saved_sides[position],
-                    present
-                        .get_index_of(relative)
-                        .map(|found| present_sides[found]),
-                )
+                let now = present
+                    .get_index_of(relative)
+                    .map(|found| present_sides[found]);
+                step_for(saved_sides[position], now)
             } else {
-                let first_now = saved
-                    .get_index(first)
-                    .and_then(|(name, _)| present.get(name));
-                let is_joined = now
-                    .zip(first_now)
-                    .is_some_and(|(now, first_now)| has_same_number(first_now, now));
-                if is_joined && steps.of_saved[first] != Step::Build {
-                    Step::Leave
-                } else {
-                    Step::LinkTo(first)
-                }
+                steps.step_for_further_name(relative, first, saved, present)
             };
             steps.of_saved.push(step);
+
             let is_replaced = matches!(step, Step::Rewrite | Step::Build | Step::LinkTo(_));
-            if let Some((name, now)) = present
-                .get_key_value(relative)
-                .filter(|_| is_replaced && !item.is_folder())
+            if is_replaced
+                && !item.is_folder()
+                && let Some((name, now)) = present.get_key_value(relative)
+                && now.content != item.content
+                && holds_work(now)
             {
-                steps.overwritten.extend(
-                    (now.content != item.content && holds_work(now)).then_some(name.as_path()),
-                );
+                steps.overwritten.push(name);
             }
         }
         steps
     }
 
+    /// Whether a saved entry lies under a new mount, or could come back only by removing one.
+    fn is_held_by_mount(&self, relative: &Path, item: &Item) -> bool {
+        self.mounts.iter().any(|mount| {
+            relative.starts_with(mount) || (!item.is_folder() && mount.starts_with(relative))
+        })
+    }
+
+    /// The step for another name of the saved entry at the position `first`.
+    fn step_for_further_name(
+        &self,
+        relative: &Path,
+        first: usize,
+        saved: &Inventory,
+        present: &Inventory,
+    ) -> Step {
+        if let Some((first_name, _)) = saved.get_index(first)
+            && let Some(first_now) = present.get(first_name)
+            && let Some(now) = present.get(relative)
+            && has_same_number(first_now, now)
+            && self.of_saved[first] != Step::Build
+        {
+            return Step::Leave;
+        }
+        Step::LinkTo(first)
+    }
+
+    /// Notes the new mounts, and the removal of all that has no place in the saved tree.
     fn find_strangers(&mut self, saved: &Inventory, present: &'a Inventory) {
-        let was_mount = |path: &Path| {
-            saved
-                .get(path)
-                .is_some_and(|item| item.content == Content::MountPoint)
-        };
-        let mounts = present
-            .iter()
-            .filter(|(path, now)| now.content == Content::MountPoint && !was_mount(path));
-        self.mounts = mounts.map(|(path, _)| path.as_path()).collect();
-        let (mut removed, mut spared): (HashSet<&Path>, HashSet<&Path>) = Default::default();
+        let was_mount = |relative: &Path| saved.get(relative).is_some_and(Item::is_mount_point);
         for (relative, now) in present {
-            let is_within = |folders: &HashSet<&Path>| {
-                relative
-                    .parent()
-                    .is_some_and(|parent| folders.contains(parent))
-            };
-            let belongs = saved
-                .get(relative)
-                .is_some_and(|item| item.is_folder() == now.is_folder());
-            let holds_mount = || self.mounts.iter().any(|mount| mount.starts_with(relative));
-            if was_mount(relative) || is_within(&spared) || (!belongs && holds_mount()) {
+            if now.is_mount_point() && !was_mount(relative) {
+                self.mounts.push(relative);
+            }
+        }
+
+        let mut removed_folders: HashSet<&Path> = HashSet::new();
+        let mut spared: HashSet<&Path> = HashSet::new();
+        for (relative, now) in present {
+            if was_mount(relative) || has_parent_among(&spared, relative) {
                 spared.insert(relative);
-            } else if !belongs {
-                self.removals
-                    .extend((!is_within(&removed)).then_some(relative.as_path()));
-                removed.extend(now.is_folder().then_some(relative.as_path()));
-                self.overwritten
-                    .extend(holds_work(now).then_some(relative.as_path()));
+                continue;
+            }
+            let then = saved.get(relative);
+            if then.is_some_and(|then| then.is_folder() == now.is_folder()) {
+                continue;
+            }
+            if self.mounts.iter().any(|mount| mount.starts_with(relative)) {
+                spared.insert(relative);
+                continue;
+            }
+
+            if !has_parent_among(&removed_folders, relative) {
+                self.removals.push(relative);
+            }
+            if now.is_folder() {
+                removed_folders.insert(relative);
+            }
+            if holds_work(now) {
+                self.overwritten.push(relative);
             }
         }
     }
 
-    /// The step for what was saved at this path.
-    pub fn of(&self, saved: &Inventory, relative: &Path) -> Option<Step> {
-        saved
-            .get_index_of(relative)
-            .map(|position| self.of_saved[position])
+    /// Whether the file at this path gets its saved bytes written over it, in place.
+    pub fn rewrites(&self, saved: &Inventory, relative: &Path) -> bool {
+        let position = saved.get_index_of(relative);
+        position.is_some_and(|position| self.of_saved[position] == Step::Rewrite)
     }
 
-    /// Takes these files, and the folders that hold them, out of the removals. All else in those folders still goes.
+    /// Takes these files, and the folders that hold them, out of the removals. All else in those
+    /// folders still goes.
     pub fn spare(&mut self, files: &[&Path], present: &'a Inventory) {
-        let spared = HashSet::<&Path>::from_iter(files.iter().flat_map(|file| file.ancestors()));
-        let (opened, whole): (HashSet<&Path>, HashSet<&Path>) = self
+        let spared: HashSet<&Path> = files.iter().flat_map(|file| file.ancestors()).collect();
+        let withdrawn: HashSet<&Path> = self
             .removals
-            .iter()
-            .partition(|removal| spared.contains(**removal));
-        self.removals.retain(|removal| whole.contains(removal));
-        for relative in present
-            .keys()
-            .filter(|relative| !opened.is_empty() && !spared.contains(relative.as_path()))
-        {
-            let has_spared_parent = relative
-                .parent()
-                .is_some_and(|parent| spared.contains(parent));
-            if has_spared_parent
-                && relative
-                    .ancestors()
-                    .any(|ancestor| opened.contains(ancestor))
+            .extract_if(.., |removal| spared.contains(*removal))
+            .collect();
+        if withdrawn.is_empty() {
+            return;
+        }
+
+        for relative in present.keys() {
+            if spared.contains(relative.as_path()) || !has_parent_among(&spared, relative) {
+                continue;
+            }
+            if relative
+                .ancestors()
+                .any(|folder| withdrawn.contains(folder))
             {
                 self.removals.push(relative);
             }
@@ -214,8 +255,4 @@ impl<'a> Steps<'a> {
     pub fn change_nothing(&self) -> bool {
         self.removals.is_empty() && self.of_saved.iter().all(|step| *step == Step::Leave)
     }
-}
-
-fn holds_work(item: &Item) -> bool {
-    matches!(item.content, Content::File { .. } | Content::Link { .. })
 }

@@ -1,24 +1,30 @@
 //! The undo list as a file.
 
-use std::path::Path;
+use std::io::BufReader;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use strum::VariantNames;
 
 use super::action::Action;
 use crate::bundle::{Bundle, MANIFEST};
 use crate::disk::OwnFolder;
-use crate::host::secrets::{Veil, unveiled};
-use crate::model::{Secrets, StoredPath};
+use crate::host::environment::host_name;
+use crate::host::veil::{Veil, unveiled};
+use crate::model::{Secrets, StoredPath, quote_path};
 
 const FORMAT: u32 = 1;
+/// The name of the file in which the launcher notes the processes that it starts.
 pub const RUNNING: &str = "running";
 
+/// One change to the host, with the action that undoes it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Entry {
-    /// Also the name of its backup folder.
+    /// It is also the name of its backup folder.
     pub number: u32,
+    /// What messages call it.
     pub what: String,
     pub action: Action,
     /// Resources that were saved together have the same.
@@ -31,26 +37,29 @@ pub struct Entry {
 impl Entry {
     /// The action with the values of its variables.
     pub(super) fn real_action(&self, known: &Secrets) -> Result<Action> {
-        unveiled(&self.action, &self.veil.values(known)?)
+        let values = self.veil.values(known)?;
+        unveiled(&self.action, &values)
     }
+
     /// Whether undoing it may change what an earlier entry has put back.
     pub fn may_spoil(&self, earlier: &Self) -> bool {
-        let is_saved_state = matches!(earlier.action, Action::PutBack(_) | Action::SetState { .. });
         let is_of_same_moment = self.batch.is_some() && self.batch == earlier.batch;
-        let may_overlap = match (&self.action, self.action.path(), earlier.action.path()) {
-            (_, Some(own), Some(other)) => own.starts_with(other) || other.starts_with(own),
-            (Action::Remove(_), ..) => false,
-            // Nobody knows what a command reads or writes.
-            _ => true,
-        };
-        is_saved_state && !is_of_same_moment && may_overlap
+        if !earlier.action.restores_resource() || is_of_same_moment {
+            return false;
+        }
+        if let (Some(own), Some(other)) = (self.action.path(), earlier.action.path()) {
+            return own.starts_with(other) || other.starts_with(own);
+        }
+        // Nobody knows what a command reads or writes, but benchgate's own files are in no state.
+        !matches!(self.action, Action::Remove(_))
     }
 }
 
+/// What the file of an undo list holds.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Manifest {
     #[serde(default)]
-    pub(super) format: u32,
+    format: u32,
     #[serde(default)]
     pub host: String,
     /// The file in which the launcher notes the processes that it starts.
@@ -68,18 +77,49 @@ pub struct Manifest {
     pub secrets: Secrets,
 }
 
-/// The file cannot be understood.
+/// The file of an undo list cannot be understood.
 #[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-pub struct Damaged(pub(super) String);
+pub enum Damaged {
+    #[error("{} is damaged", file.display())]
+    Malformed { file: PathBuf },
+    /// This may also be a changed byte, so the list's other copy is still tried.
+    #[error("{} has a step `{name}`, which takes a newer benchgate", file.display())]
+    UnknownAction { file: PathBuf, name: String },
+    /// No copy of the list can be read, so the operator has to step in.
+    #[error(
+        "{cause:#}. Restore it from a copy. Or put the host back by hand, and give up on it with \
+         `benchgate restore {} --forget`.{}",
+        quote_path(bundle),
+        sentences_on_backups(backup_shelves)
+    )]
+    Throughout {
+        cause: anyhow::Error,
+        bundle: PathBuf,
+        backup_shelves: Vec<PathBuf>,
+    },
+}
+
+fn sentences_on_backups(shelves: &[PathBuf]) -> String {
+    let sentence = |shelf: &PathBuf| format!(" Backups are in {}.", quote_path(shelf));
+    shelves.iter().map(sentence).collect()
+}
+
+/// The first action in a list's JSON that this release does not have.
+fn unknown_action(manifest: &Value) -> Option<&String> {
+    let entries = manifest["entries"].as_array()?;
+    entries
+        .iter()
+        .filter_map(|entry| entry["action"].as_object())
+        .flat_map(|action| action.keys())
+        .find(|name| !Action::VARIANTS.contains(&name.as_str()))
+}
 
 impl Manifest {
     pub fn of_this_host() -> Self {
-        let program = std::env::current_exe().ok().map(StoredPath::of);
         Self {
             format: FORMAT,
-            host: crate::host::environment::host_name(),
-            program,
+            host: host_name(),
+            program: std::env::current_exe().ok().map(StoredPath::of),
             ..Self::default()
         }
     }
@@ -95,41 +135,30 @@ impl Manifest {
 
     /// The list in a bundle or a vault. Without a file it is empty.
     pub fn read(folder: &Path) -> Result<Self> {
-        let path = folder.join(MANIFEST);
-        if !path.exists() {
+        let file = folder.join(MANIFEST);
+        if !file.exists() {
             return Ok(Self::default());
         }
-        let damaged = || Damaged(format!("{} is damaged", path.display()));
-        let file = std::io::BufReader::new(Bundle::at(folder).open_file(MANIFEST)?);
-        let value: serde_json::Value = serde_json::from_reader(file).with_context(damaged)?;
+        let malformed = || Damaged::Malformed { file: file.clone() };
+        let reader = BufReader::new(Bundle::at(folder).open_file(MANIFEST)?);
+        let value: Value = serde_json::from_reader(reader).with_context(malformed)?;
+
         if value["format"].as_u64() > Some(FORMAT.into()) {
             bail!(
                 "{} was written by a newer benchgate. Upgrade benchgate to restore it.",
-                path.display()
+                file.display()
             );
         }
-        let actions = value["entries"]
-            .as_array()
-            .into_iter()
-            .flatten()
-            .filter_map(|entry| entry["action"].as_object());
-        let mut names = actions.flat_map(|action| action.keys());
-        if let Some(name) = names.find(|name| !Action::VARIANTS.contains(&name.as_str())) {
-            // Its other copy is still tried, as this may be a changed byte.
-            bail!(Damaged(format!(
-                "{} has a step `{name}`, which takes a newer benchgate",
-                path.display()
-            )));
+        if let Some(name) = unknown_action(&value).cloned() {
+            return Err(Damaged::UnknownAction { file, name }.into());
         }
-        Self::deserialize(value).with_context(damaged)
+        Self::deserialize(value).with_context(malformed)
     }
 
     /// The list as a bundle may hold it, with a placeholder for each secret.
     pub fn for_bundle(&self, secrets: &Secrets) -> Result<Self> {
-        let mut copy = Self {
-            secrets: Secrets::default(),
-            ..self.clone()
-        };
+        let mut copy = self.clone();
+        copy.secrets = Secrets::default();
         for entry in &mut copy.entries {
             entry.action = entry.veil.cover(&entry.action, secrets)?;
         }

@@ -14,8 +14,8 @@ use windows_sys::Win32::Storage::FileSystem::{
 };
 
 use super::wide;
-use crate::host::digest::Stamp;
-use crate::host::inventory::{Attributes, Content, ExtendedAttributes, Lineage};
+use crate::host::item::{Attributes, Content, ExtendedAttributes, Lineage, moment_of};
+use crate::host::stamp::Stamp;
 
 /// The attributes that are saved. The others follow from a file's contents, or change with every write.
 const KEPT: u32 = FILE_ATTRIBUTE_READONLY
@@ -42,15 +42,7 @@ pub fn open_to_rewrite(path: &Path) -> io::Result<File> {
     File::options().write(true).open(path)
 }
 
-/// A rename replaces neither a read-only file nor a link to a folder.
-pub fn rename_over(new: &Path, path: &Path) -> io::Result<()> {
-    fs::rename(new, path).or_else(|_| {
-        crate::host::tree::remove_unmounted(path)?;
-        fs::rename(new, path)
-    })
-}
-
-/// It needs elevation or Developer Mode. A junction comes back as a link to a folder.
+/// Creates a link, which needs elevation or Developer Mode. A junction comes back as a link to a folder.
 pub fn create_link(target: &Path, link: &Path) -> io::Result<()> {
     if link.parent().unwrap_or(link).join(target).is_dir() {
         std::os::windows::fs::symlink_dir(target, link)
@@ -111,17 +103,18 @@ pub fn identify(path: &Path, metadata: &Metadata) -> Option<(u64, Lineage)> {
     let mut about = BY_HANDLE_FILE_INFORMATION::default();
     // SAFETY: the handle is open, and the output is valid.
     let is_known = unsafe { GetFileInformationByHandle(file.as_raw_handle(), &mut about) != 0 };
-    let born = filetime::FileTime::from_creation_time(metadata)
-        .map(|time| (time.unix_seconds(), time.nanoseconds()));
+    if !is_known {
+        return None;
+    }
+
+    let born = filetime::FileTime::from_creation_time(metadata).map(moment_of);
     let lineage = Lineage {
         device: about.dwVolumeSerialNumber.into(),
         names: about.nNumberOfLinks.into(),
         born,
     };
-    is_known.then_some((
-        u64::from(about.nFileIndexHigh) << 32 | u64::from(about.nFileIndexLow),
-        lineage,
-    ))
+    let number = (u64::from(about.nFileIndexHigh) << 32) | u64::from(about.nFileIndexLow);
+    Some((number, lineage))
 }
 
 /// A sparse file is saved and put back whole.
@@ -144,20 +137,17 @@ fn change_attributes(
         return Ok(());
     }
     // The canonical form has no limit on its length.
-    let (path, wanted) = (
-        wide(&fs::canonicalize(path)?),
-        if wanted == 0 {
-            FILE_ATTRIBUTE_NORMAL
-        } else {
-            wanted
-        },
-    );
-    // SAFETY: the name ends in a null.
-    if unsafe { SetFileAttributesW(path.as_ptr(), wanted) } == 0 {
-        Err(io::Error::last_os_error())
+    let name = wide(&fs::canonicalize(path)?);
+    let wanted = if wanted == 0 {
+        FILE_ATTRIBUTE_NORMAL
     } else {
-        Ok(())
+        wanted
+    };
+    // SAFETY: the name ends in a null.
+    if unsafe { SetFileAttributesW(name.as_ptr(), wanted) } == 0 {
+        return Err(io::Error::last_os_error());
     }
+    Ok(())
 }
 
 pub fn set_attributes(path: &Path, metadata: &Metadata, wanted: &Attributes) -> io::Result<()> {
