@@ -6,9 +6,9 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use super::inherited_outputs::inherited_outputs;
 use super::limits::{OutputLimit, TAIL_BYTES};
 use super::log::Log;
-use super::os;
 use super::protocol::{End, Job, Outcome, Output, Usage};
 
 const MOST_PHASES: usize = 32;
@@ -57,6 +57,17 @@ pub enum Destination {
     Null,
 }
 
+#[cfg(unix)]
+fn is_pipe(metadata: &std::fs::Metadata) -> bool {
+    std::os::unix::fs::FileTypeExt::is_fifo(&metadata.file_type())
+}
+
+/// A named pipe of Windows does not wait for its other end, and so may be opened like a file.
+#[cfg(windows)]
+fn is_pipe(_metadata: &std::fs::Metadata) -> bool {
+    false
+}
+
 /// Opens a file that the suite names. What goes wrong with it is the suite's fault.
 fn open_named(path: &Path, verb: &str, open: fn(&Path) -> io::Result<File>) -> io::Result<File> {
     let refusal = |why: &str| {
@@ -65,7 +76,7 @@ fn open_named(path: &Path, verb: &str, open: fn(&Path) -> io::Result<File>) -> i
     };
     // Opening a pipe would wait for its other end, and a second run would find it empty.
     if let Ok(found) = path.metadata()
-        && (found.is_dir() || os::is_pipe(&found))
+        && (found.is_dir() || is_pipe(&found))
     {
         return Err(refusal("it is a folder or a pipe. Name a file"));
     }
@@ -154,7 +165,7 @@ impl Destination {
                 Self::File(open_named(path, "write", |path| File::create(path))?)
             }
             Output::Shown => {
-                let (stdout, stderr) = os::inherited_outputs()?;
+                let (stdout, stderr) = inherited_outputs()?;
                 Self::Files { stdout, stderr }
             }
             Output::Log(log) => Self::SharedPipe(Capture {

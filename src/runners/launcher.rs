@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
 
+use super::inherited_outputs::pass_outputs_on;
 use super::interrupter::Interrupter;
 use super::limits::OutputLimit;
 use super::log::LogFile;
@@ -104,10 +105,7 @@ impl Launcher {
         }
         // These must stay open until the process has started.
         let _inherited_outputs = if self.access.output {
-            Some(os::pass_outputs_on(
-                &mut command,
-                self.access.spares_stdout,
-            )?)
+            Some(pass_outputs_on(&mut command, self.access.spares_stdout)?)
         } else {
             None
         };

@@ -4,6 +4,7 @@
 pub mod agreement;
 mod capture;
 mod extract;
+mod inherited_outputs;
 mod interrupter;
 mod launcher;
 mod limits;

@@ -3,7 +3,6 @@
 mod children;
 #[cfg_attr(not(target_os = "linux"), path = "unix/no_gauges.rs")]
 mod gauges;
-mod inherited_outputs;
 mod keepers;
 #[cfg(target_os = "linux")]
 pub mod linux;
@@ -21,12 +20,11 @@ mod worker;
 
 use std::fs::Metadata;
 use std::io;
-use std::os::unix::fs::{FileTypeExt, MetadataExt};
+use std::os::unix::fs::MetadataExt;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 
 pub use self::gauges::gauge_obstacle;
-pub use self::inherited_outputs::{inherited_outputs, pass_outputs_on};
 pub use self::runner::Runner;
 pub use self::survivors::{end_recorded, left_running};
 pub use self::terminal::share_terminal;
@@ -65,8 +63,4 @@ pub fn free_bytes(path: &Path) -> io::Result<u64> {
 /// How much of the disk the file system charges for a file.
 pub fn accounted_bytes(metadata: &Metadata) -> Option<u64> {
     Some(metadata.blocks() * 512)
-}
-
-pub fn is_pipe(metadata: &Metadata) -> bool {
-    metadata.file_type().is_fifo()
 }

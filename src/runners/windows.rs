@@ -1,7 +1,6 @@
 //! The runner for Windows: Job Objects, and a thread for each pipe.
 
 mod calls;
-mod inherited_outputs;
 mod jobs;
 mod pipes;
 mod runner;
@@ -17,7 +16,6 @@ use std::ptr::null_mut;
 use windows_sys::Win32::Storage::FileSystem::GetDiskFreeSpaceExW;
 
 use self::calls::{checked, wide};
-pub use self::inherited_outputs::{inherited_outputs, pass_outputs_on};
 pub use self::runner::Runner;
 // A launcher on the operator's console would die with it, so none is shared.
 pub use self::spawn::{detach, detach as share_terminal};
@@ -46,11 +44,6 @@ pub fn free_bytes(path: &Path) -> io::Result<u64> {
 /// A file's metadata on Windows does not say how much of the disk it takes.
 pub fn accounted_bytes(_metadata: &Metadata) -> Option<u64> {
     None
-}
-
-/// A named pipe does not wait for its other end here.
-pub fn is_pipe(_metadata: &Metadata) -> bool {
-    false
 }
 
 /// Why this system cannot read a gauge, if it cannot.

@@ -445,9 +445,9 @@ pub fn open(
         controls.check().is_ok()
     })?;
     controls.check()?;
-workload.check_restores(&planner.resolver, &fingerprint)?;
-notices.extend(unseen_parts(&fingerprint));
-notices.extend(sinks.keep_earlier_bytes()?);
+    workload.check_restores(&planner.resolver, &fingerprint)?;
+    notices.extend(unseen_parts(&fingerprint));
+    notices.extend(sinks.keep_earlier_bytes()?);
 
     if is_new {
         claim.locks.push(lock_bundle(&bundle)?);

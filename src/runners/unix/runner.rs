@@ -20,11 +20,12 @@ use super::survivors::Origin;
 use super::terminal::{LOOKING_INTERVAL, Terminal};
 use super::termination::Termination;
 use super::worker::{Drain, Worker};
-use super::{children, inherited_outputs, signals};
+use super::{children, signals};
 #[cfg(target_os = "linux")]
 use super::{linux, pinning};
 use crate::model::{Command, Gauge};
 use crate::runners::capture::{self, CommandResult};
+use crate::runners::inherited_outputs;
 use crate::runners::limits::FileWatch;
 use crate::runners::log::{Log, LogFile};
 use crate::runners::protocol::{self, End, Job, Leftovers, Outcome, Reply, Request};

@@ -28,7 +28,7 @@ pub fn pass_outputs_on(
 
 /// Takes over the outputs that the launcher's arguments name, before any command could inherit
 /// them.
-pub(super) fn accept() -> io::Result<()> {
+pub fn accept() -> io::Result<()> {
     let numbers = std::env::args()
         .skip(2)
         .filter_map(|number| number.parse().ok());
