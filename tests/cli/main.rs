@@ -8,6 +8,7 @@ mod downloads;
 mod duet;
 mod engine;
 mod examples;
+mod findings;
 mod fixtures;
 mod gate;
 mod harnesses;

@@ -65,6 +65,45 @@ fn a_run_is_not_resumed_under_another_test_than_it_began_with() {
 }
 
 #[test]
+fn an_unknown_design_withholds_its_verdicts_and_is_not_resumed() {
+    let sandbox = Sandbox::new();
+    sandbox.run("init").exits(0);
+    sandbox
+        .run("run --auto --bundle bundle --rounds 2")
+        .exits(0);
+    let written = sandbox.read(JOURNAL);
+
+    for (old, new) in [
+        (
+            r#""purpose":{"is":"compare"}"#,
+            r#""purpose":{"is":"ranking","among":3}"#,
+        ),
+        (r#""measures":["runs"]"#, r#""measures":["runs","layouts"]"#),
+    ] {
+        assert!(written.contains(old), "{old}");
+        sandbox.write(JOURNAL, &written.replace(old, new));
+
+        sandbox.run("report bundle --out again").exits(0);
+        let results = sandbox.json("again/benchmarks.json");
+        assert_eq!(results["results"][0]["rounds"], 2);
+        assert_eq!(results["comparisons"][0]["verdict"], "withheld");
+        assert_eq!(
+            results["comparisons"][0]["findings"][0]["code"],
+            "unknown_design"
+        );
+
+        sandbox
+            .run("compare bundle bundle --max-slowdown 5%")
+            .exits(1)
+            .says("takes a newer benchgate");
+        sandbox
+            .run("resume bundle --rounds 3")
+            .exits(2)
+            .says("Upgrade benchgate");
+    }
+}
+
+#[test]
 fn an_unknown_variant_is_not_damage() {
     let changes = [
         (r#""gate":"assembly""#, r#""gate":{"probe":3}"#),
