@@ -3,7 +3,6 @@
 use serde_json::Value;
 
 use crate::fixtures::format_1;
-use crate::support::Sandbox;
 
 /// One key of each finding of a part of a result file.
 fn each<'a>(key: &str, part: &'a Value) -> Vec<&'a str> {
@@ -48,7 +47,7 @@ fn every_text_of_an_old_bundle_is_also_a_finding() {
 #[cfg(unix)]
 #[test]
 fn what_the_engine_records_keeps_its_code_in_the_journal() {
-    let sandbox = Sandbox::new();
+    let sandbox = crate::support::Sandbox::new();
     sandbox.write("leaves.sh", "sleep 30 > /dev/null 2>&1 &\n");
     sandbox
         .run("time -r 1 --max-slowdown 5% --bundle b 'sh leaves.sh'")
