@@ -156,8 +156,47 @@ impl<'a> Analysis<'a> {
         self.run.settled(cell, planned)
     }
 
+    /// A metric of the group, with the unit that a run has told.
+    pub fn metric_of_group(&self, group: GroupId, planned: &'a MetricInfo) -> &'a MetricInfo {
+        self.run.groups[group].metrics.settled(planned)
+    }
+
+    /// The standard metrics, whether or not the cell has values for them, and then those of the suite that it has.
+    pub fn main_metrics(&self, cell: CellId) -> impl Iterator<Item = MetricInfo> {
+        let catalogue = &self.run.groups[self.run.plan.cells[cell].group].metrics;
+        self.run.cells[cell]
+            .main_series()
+            .map(|(name, _)| catalogue.get(name))
+    }
+
+    /// The unit of a metric in the first group that knows one. It is empty if none does.
+    pub fn unit_of(&self, metric: &str) -> String {
+        let mut units = self
+            .run
+            .groups
+            .iter()
+            .map(|group| group.metrics.get(metric).unit);
+        units.find(|unit| !unit.is_empty()).unwrap_or_default()
+    }
+
     pub fn named_result(&self, cell: CellId, id: ResultId) -> &'a NamedResult {
         self.run.result(cell, id)
+    }
+
+    /// The named results that any cell of this one's group has printed.
+    pub fn named_results(&self, cell: CellId) -> impl Iterator<Item = (ResultId, &'a NamedResult)> {
+        self.run.results_of(cell)
+    }
+
+    /// In how many rounds the cell has printed a named result.
+    pub fn rounds_of_result(&self, cell: CellId, id: ResultId) -> usize {
+        self.run.cells[cell]
+            .result(id)
+            .map_or(0, |series| series.count)
+    }
+
+    pub fn median_of_result(&self, cell: CellId, id: ResultId) -> Option<f64> {
+        median(&self.run.cells[cell].result(id)?.values)
     }
 
     pub fn pairing(&self, group: GroupId) -> Rc<Pairing> {

@@ -163,7 +163,7 @@ impl Exports {
     pub fn write(&self, state: &RunState) -> Result<String> {
         let analysis = &Analysis::of(state);
         let write = |(export, destination): &(Export, Destination)| {
-            destination.write(|file| render_export(analysis, *export, file))
+            destination.write(|file| render_export(state, analysis, *export, file))
         };
         self.0.iter().map(write).collect()
     }

@@ -55,7 +55,7 @@ pub fn run(arguments: Arguments) -> Result<Exit> {
         let state = bundle.load()?;
         if let Err(error) = bundle
             .folder()
-            .write_together(|batch| write_page(&Analysis::of(&state), batch))
+            .write_together(|batch| write_page(&state, &Analysis::of(&state), batch))
         {
             print(&format!(
                 "The bundle's page lacks the words of the draft: {error:#}\n"

@@ -44,7 +44,7 @@ pub fn run(arguments: Arguments) -> Result<Exit> {
         );
     }
     let mut outputs = Outputs::default();
-    let rendering = Rendering::admit(&analysis, &bundle, folder, &mut outputs)?;
+    let rendering = Rendering::admit(&state, &analysis, &bundle, folder, &mut outputs)?;
     report::protect_bundle(&mut outputs, &bundle, Some(&state));
     outputs.protect_read_files(&state.request.read_files);
     let exports = exports.apart_from(outputs)?;

@@ -1,4 +1,4 @@
-//! Reading the earlier results that a run is compared with.
+//! Reads the earlier results that a run is compared with.
 
 use std::collections::HashMap;
 use std::path::Path;
@@ -14,15 +14,19 @@ use crate::model::{Baseline, FORMAT, major_version, text_of};
 
 const ACCEPTED: &str =
     "Give a bundle's folder, the baseline.json that `promote` writes, or hyperfine's JSON export.";
+const REQUIRED_KEYS: [&str; 5] = ["stage", "benchmark_id", "tool", "target", "median"];
 
 /// Reads a bundle, a `baseline.json` that `promote` wrote, hyperfine's JSON, or the file that the UFFS benchmarks publish.
 pub fn load_baseline(path: &Path) -> Result<Baseline> {
     let name = text_of(path);
-    let mut baseline = match path.is_dir() {
-        true => Analysis::of(&Bundle::open(path)?.load()?).as_baseline(&name),
-        false => parse(&read_text(path)?)
-            .with_context(|| format!("{name} cannot serve as a baseline"))?,
+    let mut baseline = if path.is_dir() {
+        let run = Bundle::open(path)?.load()?;
+        Analysis::of(&run).as_baseline(&name)
+    } else {
+        let text = read_text(path)?;
+        parse(&text).with_context(|| format!("{name} cannot serve as a baseline"))?
     };
+
     if baseline.cells.is_empty() {
         bail!(
             "{name} cannot serve as a baseline: it has no completed result. Give one from a run that finished."
@@ -35,35 +39,51 @@ pub fn load_baseline(path: &Path) -> Result<Baseline> {
 }
 
 fn parse(text: &str) -> Result<Baseline> {
-    let malformed = |error: serde_json::Error| anyhow!("{error}. {ACCEPTED}");
     let document: Value = serde_json::from_str(text).map_err(malformed)?;
-    let is_newer = |format: &&str| major_version(format) > major_version(FORMAT);
-    if let Some(format) = document["schema_version"].as_str().filter(is_newer) {
+    if let Some(format) = document["schema_version"].as_str()
+        && major_version(format) > major_version(FORMAT)
+    {
         bail!("its format, {format}, is newer than this benchgate's {FORMAT}. Upgrade benchgate.");
     }
     if hyperfine_baseline::is_theirs(&document) {
         return hyperfine_baseline::parse(&document);
     }
+
     let Some(cells) = document["cells"].as_array() else {
-        bail!("it has no list of `cells`. {ACCEPTED}")
+        bail!("it has no list of `cells`. {ACCEPTED}");
     };
-    let baseline: Baseline = if uffs::baseline::are_theirs(cells) {
+    let baseline = if uffs::baseline::are_theirs(cells) {
         uffs::baseline::parse(text).map_err(malformed)?
     } else {
-        for (index, cell) in cells.iter().enumerate() {
-            let keys = ["stage", "benchmark_id", "tool", "target", "median"];
-            if let Some(key) = keys.iter().find(|key| cell[**key].is_null()) {
+        check_required_keys(cells)?;
+        serde_json::from_str(text).map_err(malformed)?
+    };
+
+    check_one_result_a_cell(&baseline)?;
+    Ok(baseline)
+}
+
+fn malformed(error: serde_json::Error) -> anyhow::Error {
+    anyhow!("{error}. {ACCEPTED}")
+}
+
+/// Without this check, a key that is missing would be read as empty or as zero.
+fn check_required_keys(cells: &[Value]) -> Result<()> {
+    for (index, cell) in cells.iter().enumerate() {
+        for key in REQUIRED_KEYS {
+            if cell[key].is_null() {
                 bail!("cell {} has no `{key}`. {ACCEPTED}", index + 1);
             }
         }
-        serde_json::from_str(text).map_err(malformed)?
-    };
+    }
+    Ok(())
+}
+
+fn check_one_result_a_cell(baseline: &Baseline) -> Result<()> {
     let mut medians = HashMap::new();
     for cell in &baseline.cells {
-        if medians
-            .insert(cell.key(), cell.median)
-            .is_some_and(|earlier| earlier != cell.median)
-        {
+        let earlier = medians.insert(cell.key(), cell.median);
+        if earlier.is_some_and(|earlier| earlier != cell.median) {
             bail!(
                 "it has two results for {} with {} on {}. Remove one.",
                 cell.benchmark_id,
@@ -72,5 +92,5 @@ fn parse(text: &str) -> Result<Baseline> {
             );
         }
     }
-    Ok(baseline)
+    Ok(())
 }

@@ -6,42 +6,38 @@ use crate::display::{
     CommitRow, change_of_commit, histories, history_legend, history_rows, search_rows,
 };
 
-fn table(rows: impl IntoIterator<Item = CommitRow>, [ratio, words]: [&str; 2]) -> Block {
+pub fn blocks(analysis: &Analysis) -> Vec<Block> {
+    let plan = analysis.plan();
+    let mut blocks = Vec::new();
+
+    if let Some(bisection) = analysis.bisection() {
+        let rows = search_rows(plan, &bisection);
+        blocks.push(table(rows, "Since the good end", "Side"));
+    }
+
+    for group in histories(analysis) {
+        let rows = history_rows(analysis, group);
+        let legend = history_legend(analysis, group);
+        blocks.push(Block::Text(format!(
+            "{}. {legend}",
+            plan.group_label(group)
+        )));
+        blocks.push(table(rows, "Change", "Step"));
+    }
+    blocks
+}
+
+fn table(rows: Vec<CommitRow>, ratio_title: &str, words_title: &str) -> Block {
     let mut table = Grid::new(&["Commit", "Subject"])
-        .then_figures(&[ratio])
-        .then_text(&[words]);
-    for CommitRow {
-        name,
-        subject,
-        ratio,
-        words,
-    } in rows
-    {
-        let ratio = ratio.map(change_of_commit).unwrap_or_default();
+        .then_figures(&[ratio_title])
+        .then_text(&[words_title]);
+    for row in rows {
         table.push([
-            Field::code(&name),
-            Field::code(&subject),
-            ratio.into(),
-            words.into(),
+            Field::code(&row.name),
+            Field::code(&row.subject),
+            row.ratio.map(change_of_commit).into(),
+            row.words.into(),
         ]);
     }
     table.into_block()
-}
-
-pub fn blocks(analysis: &Analysis) -> Vec<Block> {
-    let plan = analysis.plan();
-    let search = analysis
-        .bisection()
-        .map(|found| table(search_rows(plan, &found), ["Since the good end", "Side"]));
-    let mut blocks = Vec::from_iter(search);
-    for group in histories(analysis) {
-        let rows = history_rows(analysis, group);
-        blocks.push(Block::Text(format!(
-            "{}. {}",
-            plan.group_label(group),
-            history_legend(analysis, group)
-        )));
-        blocks.push(table(rows, ["Change", "Step"]));
-    }
-    blocks
 }

@@ -4,139 +4,76 @@ use indexmap::{IndexMap, IndexSet};
 
 use super::columns::lay_out;
 use super::trend::Trend;
-use crate::analysis::{Analysis, LimitTerms};
+use crate::analysis::{Analysis, CellResult, Change, LimitTerms};
 use crate::display::{Tone, change_note, limit_statements, ratio_change, reason_text};
 use crate::model::{
-    Baseline, CellKey, Exit, RunState, format_change, format_value, params_text, printable,
+    Baseline, CellKey, Exit, Plan, RunState, format_change, format_value, params_text, printable,
     short_hash,
 };
 
-/// For each cell: its further metrics, and the named results that changed the most.
+/// The most further metrics and named results that a cell shows. Those that changed the most come first.
 const MOST_OTHERS: usize = 20;
-
 /// More runs than this beside the baseline get only a row each.
 const MOST_COLUMNS: usize = 2;
 
+/// What `compare` prints, and the code with which it ends.
 pub struct SideBySide {
     pub text: String,
-    /// `Refused` when no cell compares.
+    /// It is `Refused` when no cell compares.
     pub exit: Exit,
+}
+
+/// What a row of the table is about.
+#[derive(PartialEq, Eq, Hash)]
+struct RowKey {
+    cell: CellKey,
+    /// The label of a further metric or a named result. It is empty for the cell's first figure.
+    label: String,
+}
+
+/// The place of one run in the text.
+#[derive(Clone, Copy)]
+struct Place {
+    /// The baseline has the number 1.
+    number: usize,
+    first_column: usize,
+}
+
+/// The parts of the text, to which each run adds.
+#[derive(Default)]
+struct Parts {
+    header: Vec<String>,
+    rows: IndexMap<RowKey, Vec<String>>,
+    notes: IndexSet<String>,
+    left_out: Vec<String>,
+    against_limit: Vec<String>,
+    /// The exit code that the limit gives each run.
+    exits: Vec<Exit>,
 }
 
 /// Sets named runs beside the baseline. `trend` has them all.
 pub fn compare(
     baseline: &Baseline,
     runs: &[(String, RunState)],
-    gate: Option<LimitTerms>,
+    limit: Option<LimitTerms>,
     trend: &Trend,
 ) -> SideBySide {
-    let commit = baseline
-        .commit
-        .as_deref()
-        .map(|commit| short_hash(commit).to_owned());
-    let known = [&baseline.measured, &baseline.host, &commit]
-        .into_iter()
-        .flatten()
-        .map(|fact| format!(" · {fact}"));
-    let mut lines = vec![format!(
-        "[1] {} (baseline){}",
-        baseline.name,
-        String::from_iter(known)
-    )];
-    let mut header = vec!["cell".to_owned(), "[1]".to_owned()];
-    let mut rows: IndexMap<(CellKey, String), Vec<String>> = IndexMap::new();
-    let mut notes = IndexSet::new();
-    let mut left_out = Vec::new();
-    let mut at_gate = Vec::new();
-    let mut exits = Vec::new();
-    for (number, (name, state)) in (2..).zip(runs) {
-        let commit = state
-            .plan
-            .main_commit()
-            .map(|commit| format!(" · {}", short_hash(commit)))
-            .unwrap_or_default();
-        lines.push(format!(
-            "[{number}] {name} · {} · {}{commit}",
-            state.started_at,
-            state.environment.description()
-        ));
-        let first_column = header.len();
-        header.extend([
-            format!("[{number}]"),
-            "change".to_owned(),
-            "ratio to the reference".to_owned(),
-        ]);
-        let analysis = Analysis::against(state, Some(baseline), gate);
-        if let Some(found) = analysis.slowdowns() {
-            let statements = limit_statements(&analysis, found).into_iter();
-            at_gate.extend(
-                statements.map(|(tone, text)| format!("{} [{number}] {text}", tone.mark())),
-            );
-            exits.push(found.outcome().exit());
-        }
-        for cell in analysis.cells() {
-            let name = state.plan.cell_name(cell.id);
-            left_out.extend(cell.left_out().map(|reason| {
-                format!("  [{number}] {name}: {}", reason_text(&state.plan, reason))
-            }));
-            let Some(change) = cell.change() else {
-                continue;
-            };
-            let row = rows.entry((cell.key(), String::new())).or_insert(vec![
-                name.clone(),
-                format_value(change.before, &change.unit),
-            ]);
-            row.resize(first_column, String::new());
-            row.push(format_value(change.after, &change.unit));
-            row.push(change.quotient.map(format_change).unwrap_or_default());
-            row.push(ratio_change(change));
-            for other in change.others.iter().take(MOST_OTHERS) {
-                let start = vec![
-                    format!("{name} / {}", other.label),
-                    format_value(other.before, &other.unit),
-                ];
-                let row = rows
-                    .entry((cell.key(), other.label.clone()))
-                    .or_insert(start);
-                row.resize(first_column, String::new());
-                row.extend([
-                    format_value(other.after, &other.unit),
-                    format_change(other.quotient()),
-                ]);
-            }
-            let unlisted = change.others.len().saturating_sub(MOST_OTHERS);
-            left_out.extend(
-                (unlisted > 0)
-                    .then(|| format!("  [{number}] {name}: {unlisted} results that changed less")),
-            );
-            notes.extend(
-                change.notes.iter().map(|note| {
-                    format!("{} [{number}] {}", Tone::Caution.mark(), change_note(note))
-                }),
-            );
-        }
-        for CellKey {
-            stage,
-            benchmark_id,
-            tool,
-            target,
-            parameters,
-        } in analysis.only_in_baseline()
-        {
-            let case = format!("{benchmark_id} {}", params_text(&parameters));
-            let name = format!("{stage} / {} on {target} / {tool}", case.trim_end());
-            left_out.push(format!("  [{number}] {name}: only the baseline has it"));
-        }
+    let mut lines = vec![introduce_baseline(baseline)];
+    let mut parts = Parts {
+        header: vec!["cell".to_owned(), "[1]".to_owned()],
+        ..Parts::default()
+    };
+    for (number, (name, run)) in (2..).zip(runs) {
+        lines.push(introduce_run(number, name, run));
+        parts.add_run(number, &Analysis::against(run, Some(baseline), limit));
     }
-    let has_rows = !rows.is_empty();
+
+    let exit = parts.exit();
+    let has_rows = !parts.rows.is_empty();
     if has_rows {
         if runs.len() <= MOST_COLUMNS {
-            rows.values_mut()
-                .for_each(|row| row.resize(header.len(), String::new()));
             lines.push(String::new());
-            lines.extend(lay_out(&Vec::from_iter(
-                [header].into_iter().chain(rows.into_values()),
-            )));
+            lines.extend(table_lines(parts.header, parts.rows));
         }
         if runs.len() > 1 {
             lines.extend(trend.text().lines().map(str::to_owned));
@@ -147,25 +84,166 @@ pub fn compare(
                 .to_owned(),
         );
     }
-    lines.extend(notes);
-    if !left_out.is_empty() {
-        lines.extend(
-            [String::new(), "Left out:".to_owned()]
-                .into_iter()
-                .chain(left_out),
-        );
+
+    lines.extend(parts.notes);
+    if !parts.left_out.is_empty() {
+        lines.push(String::new());
+        lines.push("Left out:".to_owned());
+        lines.extend(parts.left_out);
     }
-    lines.extend(at_gate.into_iter().filter(|_| has_rows));
-    let worst = [Exit::CellFailed, Exit::TooSlow]
-        .into_iter()
-        .find(|exit| exits.contains(exit));
-    let exit = if has_rows {
-        worst.unwrap_or(Exit::Done)
-    } else {
-        Exit::Refused
-    };
-    SideBySide {
-        text: lines.iter().map(|line| printable(line) + "\n").collect(),
-        exit,
+    if has_rows {
+        lines.extend(parts.against_limit);
+    }
+
+    let text = lines.iter().map(|line| printable(line) + "\n").collect();
+    SideBySide { text, exit }
+}
+
+fn introduce_baseline(baseline: &Baseline) -> String {
+    let facts = [
+        baseline.measured.as_deref(),
+        baseline.host.as_deref(),
+        baseline.commit.as_deref().map(short_hash),
+    ];
+
+    let mut line = format!("[1] {} (baseline)", baseline.name);
+    for fact in facts.into_iter().flatten() {
+        line += &format!(" · {fact}");
+    }
+    line
+}
+
+fn introduce_run(number: usize, name: &str, run: &RunState) -> String {
+    let host = run.environment.description();
+    let mut line = format!("[{number}] {name} · {} · {host}", run.started_at);
+    if let Some(commit) = run.plan.main_commit() {
+        line += &format!(" · {}", short_hash(commit));
+    }
+    line
+}
+
+fn table_lines(header: Vec<String>, rows: IndexMap<RowKey, Vec<String>>) -> Vec<String> {
+    let columns = header.len();
+    let mut table = vec![header];
+    for mut row in rows.into_values() {
+        row.resize(columns, String::new());
+        table.push(row);
+    }
+    lay_out(&table)
+}
+
+/// The name of a cell that the run's plan does not have.
+fn name_of_key(key: &CellKey) -> String {
+    let case = format!("{} {}", key.benchmark_id, params_text(&key.parameters));
+    format!(
+        "{} / {} on {} / {}",
+        key.stage,
+        case.trim_end(),
+        key.target,
+        key.tool
+    )
+}
+
+impl Parts {
+    fn add_run(&mut self, number: usize, analysis: &Analysis) {
+        let place = Place {
+            number,
+            first_column: self.header.len(),
+        };
+        self.header.push(format!("[{number}]"));
+        self.header.push("change".to_owned());
+        self.header.push("ratio to the reference".to_owned());
+
+        if let Some(slowdowns) = analysis.slowdowns() {
+            for (tone, text) in limit_statements(analysis, slowdowns) {
+                self.against_limit
+                    .push(format!("{} [{number}] {text}", tone.mark()));
+            }
+            self.exits.push(slowdowns.outcome().exit());
+        }
+
+        for cell in analysis.cells() {
+            self.add_cell(place, analysis.plan(), &cell);
+        }
+        for key in analysis.only_in_baseline() {
+            self.leave_out(place, &name_of_key(&key), "only the baseline has it");
+        }
+    }
+
+    fn add_cell(&mut self, place: Place, plan: &Plan, cell: &CellResult) {
+        let name = plan.cell_name(cell.id);
+        match &cell.change {
+            Some(Ok(change)) => self.add_change(place, &cell.key(), &name, change),
+            Some(Err(reason)) => self.leave_out(place, &name, &reason_text(plan, reason)),
+            None => {}
+        }
+    }
+
+    fn add_change(&mut self, place: Place, cell: &CellKey, name: &str, change: &Change) {
+        let key = RowKey {
+            cell: cell.clone(),
+            label: String::new(),
+        };
+        let before = format_value(change.before, &change.unit);
+        let row = self.row_up_to(place, key, name.to_owned(), before);
+        row.push(format_value(change.after, &change.unit));
+        row.push(change.quotient.map(format_change).unwrap_or_default());
+        row.push(ratio_change(change));
+
+        for other in change.others.iter().take(MOST_OTHERS) {
+            let key = RowKey {
+                cell: cell.clone(),
+                label: other.label.clone(),
+            };
+            let before = format_value(other.before, &other.unit);
+            let row = self.row_up_to(place, key, format!("{name} / {}", other.label), before);
+            row.push(format_value(other.after, &other.unit));
+            row.push(format_change(other.quotient()));
+        }
+
+        let unlisted = change.others.len().saturating_sub(MOST_OTHERS);
+        if unlisted > 0 {
+            self.leave_out(
+                place,
+                name,
+                &format!("{unlisted} results that changed less"),
+            );
+        }
+
+        for note in &change.notes {
+            let mark = Tone::Caution.mark();
+            self.notes
+                .insert(format!("{mark} [{}] {}", place.number, change_note(note)));
+        }
+    }
+
+    /// The row, ready for the fields of this run. The first run that has it gives it its name and the baseline's figure.
+    fn row_up_to(
+        &mut self,
+        place: Place,
+        key: RowKey,
+        name: String,
+        before: String,
+    ) -> &mut Vec<String> {
+        let row = self.rows.entry(key).or_insert(vec![name, before]);
+        row.resize(place.first_column, String::new());
+        row
+    }
+
+    fn leave_out(&mut self, place: Place, name: &str, why: &str) {
+        self.left_out
+            .push(format!("  [{}] {name}: {why}", place.number));
+    }
+
+    fn exit(&self) -> Exit {
+        if self.rows.is_empty() {
+            Exit::Refused
+        } else if self.exits.contains(&Exit::CellFailed) {
+            Exit::CellFailed
+        } else if self.exits.contains(&Exit::TooSlow) {
+            Exit::TooSlow
+        } else {
+            Exit::Done
+        }
     }
 }

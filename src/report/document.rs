@@ -2,9 +2,11 @@
 
 use serde::Serialize;
 
-use crate::display::{Listing, Tone};
+use crate::analysis::LimitVerdict;
+use crate::display::{Listing, Tone, limit_tone};
 use crate::model::capitalised;
 
+/// One part of a report, such as a heading, a paragraph or a table. The page's template reads it by these names.
 #[derive(Clone, Serialize)]
 #[serde(tag = "kind", content = "content", rename_all = "snake_case")]
 pub enum Block {
@@ -40,27 +42,30 @@ impl Block {
         Self::List(items.into_iter().map(Into::into).collect())
     }
 
-    /// Its table, and then its notes.
+    /// The listing's table, and then its notes.
     pub fn of_listing(listing: Listing) -> [Self; 2] {
         let mut table = Grid::new(&[]);
         for (index, title) in listing.titles.iter().enumerate() {
-            table = match (index, title.as_str()) {
-                (0, _) => table.then_text(&[&capitalised(title)]),
-                (_, "") => table.then_text(&["Verdict"]),
-                _ => table.then_figures(&[title]),
+            table = if index == 0 {
+                table.then_text(&[&capitalised(title)])
+            } else if title.is_empty() {
+                table.then_text(&["Verdict"])
+            } else {
+                table.then_figures(&[title])
             };
         }
+
         for row in listing.rows {
-            let code = row.first().map(|(_, name)| Field::code(name));
-            table.push(
-                code.into_iter()
-                    .chain(row.into_iter().skip(1).map(Field::from)),
-            );
+            let mut fields: Vec<Field> = row.into_iter().map(Field::from).collect();
+            if let Some(name) = fields.first_mut() {
+                name.style = Style::Code;
+            }
+            table.push(fields);
         }
         [table.into_block(), Self::list(listing.notes)]
     }
 
-    /// An empty block is left out.
+    /// Whether it has nothing to show, and so is left out.
     pub fn is_empty(&self) -> bool {
         match self {
             Self::Text(text) => text.is_empty(),
@@ -72,21 +77,24 @@ impl Block {
     }
 }
 
+/// A drawn chart. The draft links to its file, and the page holds its SVG.
 #[derive(Clone, Serialize)]
 pub struct Chart {
     pub file: String,
     pub title: String,
     pub svg: String,
-    /// The same, drawn for a phone.
+    /// The same chart, drawn for a phone.
     pub narrow_svg: Option<String>,
 }
 
+/// The text of one item of a list, or of one place in a table.
 #[derive(Clone, Serialize)]
 pub struct Field {
     pub text: String,
     pub style: Style,
 }
 
+/// How a field is set: as code, or as text in a tone.
 #[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Style {
@@ -102,11 +110,26 @@ impl Field {
             style: Style::Code,
         }
     }
+
+    /// How something stands against the limit. The field is empty if the limit does not judge it.
+    pub fn of_limit(verdict: Option<LimitVerdict>) -> Self {
+        match verdict {
+            Some(verdict) => (limit_tone(verdict), verdict.to_string()).into(),
+            None => String::new().into(),
+        }
+    }
 }
 
 impl From<String> for Field {
     fn from(text: String) -> Self {
         (Tone::Plain, text).into()
+    }
+}
+
+/// What is not known gives an empty field.
+impl From<Option<String>> for Field {
+    fn from(text: Option<String>) -> Self {
+        text.unwrap_or_default().into()
     }
 }
 
@@ -119,15 +142,17 @@ impl From<(Tone, String)> for Field {
     }
 }
 
+/// The title of one column of a table, and how the column is laid out.
 #[derive(Clone, Serialize)]
 pub struct Column {
     pub title: String,
-    /// Figures are aligned to the right.
+    /// It has figures, which are aligned to the right.
     pub figures: bool,
     /// A phone does without it.
     pub is_minor: bool,
 }
 
+/// A table. Each of its rows has a field for every column.
 #[derive(Clone, Serialize)]
 pub struct Grid {
     pub columns: Vec<Column>,
@@ -135,35 +160,39 @@ pub struct Grid {
 }
 
 impl Grid {
+    /// A table without rows, which starts with these columns of text.
     pub fn new(titles: &[&str]) -> Self {
-        Self {
+        let empty = Self {
             columns: Vec::new(),
             rows: Vec::new(),
-        }
-        .then_text(titles)
+        };
+        empty.then_text(titles)
     }
 
     pub fn then_text(self, titles: &[&str]) -> Self {
-        self.then(titles, false)
+        self.then_columns(titles, false)
     }
 
     pub fn then_figures(self, titles: &[&str]) -> Self {
-        self.then(titles, true)
+        self.then_columns(titles, true)
     }
 
-    fn then(mut self, titles: &[&str], figures: bool) -> Self {
-        self.columns.extend(titles.iter().map(|title| Column {
-            title: (*title).to_owned(),
-            figures,
-            is_minor: false,
-        }));
+    fn then_columns(mut self, titles: &[&str], figures: bool) -> Self {
+        for title in titles {
+            self.columns.push(Column {
+                title: (*title).to_owned(),
+                figures,
+                is_minor: false,
+            });
+        }
         self
     }
 
+    /// Names the columns that a phone does without.
     pub fn with_minor(mut self, titles: &[&str]) -> Self {
-        self.columns
-            .iter_mut()
-            .for_each(|column| column.is_minor = titles.contains(&column.title.as_str()));
+        for column in &mut self.columns {
+            column.is_minor = titles.contains(&column.title.as_str());
+        }
         self
     }
 
@@ -175,12 +204,16 @@ impl Grid {
     pub fn into_block(mut self) -> Block {
         for column in (0..self.columns.len()).rev() {
             if self.rows.iter().all(|row| row[column].text.is_empty()) {
-                self.columns.remove(column);
-                self.rows
-                    .iter_mut()
-                    .for_each(|row| drop(row.remove(column)));
+                self.remove_column(column);
             }
         }
         Block::Table(self)
+    }
+
+    fn remove_column(&mut self, column: usize) {
+        self.columns.remove(column);
+        for row in &mut self.rows {
+            row.remove(column);
+        }
     }
 }

@@ -1,5 +1,6 @@
 //! Where a report's files go. Their names may come from anyone's journal, so none may leave the folder.
 
+use std::collections::HashSet;
 use std::fs::File;
 use std::io::Read;
 use std::path::Path;
@@ -50,29 +51,36 @@ pub fn fixed_names() -> impl Iterator<Item = &'static str> {
 
 /// Reads a file that a person may have saved: UTF-8, or what its byte order mark says.
 pub fn read_text(path: &Path) -> Result<String> {
+    let unreadable = || format!("cannot read {}", path.display());
+    let file = File::open(path).with_context(unreadable)?;
     let mut bytes = Vec::new();
-    let read =
-        File::open(path).and_then(|file| file.take(LARGEST_TEXT + 1).read_to_end(&mut bytes));
-    if read.with_context(|| format!("cannot read {}", path.display()))? as u64 > LARGEST_TEXT {
+    file.take(LARGEST_TEXT + 1)
+        .read_to_end(&mut bytes)
+        .with_context(unreadable)?;
+
+    if bytes.len() as u64 > LARGEST_TEXT {
         bail!(
             "{} passes the limit of 256 MiB for a baseline or a CSV file. Name a smaller one.",
             path.display()
         );
     }
-    Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
+    let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
+    Ok(text.into_owned())
 }
 
 /// Whether it names one visible entry of a folder, on every system.
 pub fn is_plain_name(name: &str) -> bool {
+    let is_forbidden = |character: char| character.is_control() || r"/\:".contains(character);
     !name.is_empty()
         && !name.starts_with('.')
         && !name.ends_with(['.', ' '])
-        && !name.contains(|character: char| character.is_control() || r"/\:".contains(character))
+        && !name.contains(is_forbidden)
 }
 
 /// A name that the journal gives for a stage's file, if it is safe to use.
 pub fn stage_file_name(name: String) -> Result<String> {
-    if !is_plain_name(&name) || fixed_names().any(|own| own.eq_ignore_ascii_case(&name)) {
+    let is_taken = fixed_names().any(|own| own.eq_ignore_ascii_case(&name));
+    if is_taken || !is_plain_name(&name) {
         bail!(
             "{JOURNAL} names a stage's file `{name}`, which leaves the folder or is one of the bundle's own. \
              Give the stage a plain file name of its own."
@@ -83,17 +91,22 @@ pub fn stage_file_name(name: String) -> Result<String> {
 
 /// Hands out file stems that differ, even where letter case does not count.
 #[derive(Default)]
-pub struct Stems(std::collections::HashSet<String>);
+pub struct Stems {
+    /// Those that have been handed out, in lower case.
+    taken: HashSet<String>,
+}
 
 impl Stems {
+    /// A stem for the text, with a number after it if it would not be new without one.
     pub fn take(&mut self, text: &str) -> String {
-        let stem = file_stem(text);
-        let (mut candidate, mut number) = (stem.clone(), 1);
-        while !self.0.insert(candidate.to_lowercase()) {
+        let plain = file_stem(text);
+        let mut stem = plain.clone();
+        let mut number = 1;
+        while !self.taken.insert(stem.to_lowercase()) {
             number += 1;
-            candidate = format!("{stem}-{number}");
+            stem = format!("{plain}-{number}");
         }
-        candidate
+        stem
     }
 }
 

@@ -3,13 +3,43 @@
 use std::collections::HashMap;
 
 use lazy_regex::{regex_is_match, regex_replace_all};
-use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd, html};
+use pulldown_cmark::{CowStr, Event, Options, Parser, Tag, TagEnd, html};
 
 use super::document::Block;
 use super::markdown;
 
+/// What stands as benchgate wrote it keeps its block, and so its colours and its chart.
+pub fn blocks_of(draft: &str, generated: &[Block]) -> Vec<Block> {
+    let draft = draft.replace("\r\n", "\n");
+    let definitions = link_definitions(&draft);
+    let by_markdown: HashMap<String, &Block> = generated
+        .iter()
+        .map(|block| (markdown::block(block), block))
+        .collect();
+
+    let mut blocks = Vec::new();
+    for piece in pieces(&draft) {
+        match by_markdown.get(piece) {
+            Some(&block) => blocks.push(block.clone()),
+            None => blocks.push(as_html(piece, &definitions)),
+        }
+    }
+    blocks
+}
+
 fn parser(text: &str) -> Parser<'_> {
     Parser::new_ext(text, Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH)
+}
+
+/// The lines such as `[1]: https://example.org`, to which any piece of the draft may refer.
+fn link_definitions(draft: &str) -> String {
+    let parser = parser(draft);
+    let definitions: Vec<&str> = parser
+        .reference_definitions()
+        .iter()
+        .map(|(_, link)| &draft[link.span.clone()])
+        .collect();
+    definitions.join("\n")
 }
 
 /// The source of each paragraph, list, table and so on.
@@ -17,7 +47,9 @@ fn pieces(text: &str) -> Vec<&str> {
     let mut depth = 0_usize;
     let mut pieces = Vec::new();
     for (event, range) in parser(text).into_offset_iter() {
-        pieces.extend((depth == 0).then(|| text[range].trim_end()));
+        if depth == 0 {
+            pieces.push(text[range].trim_end());
+        }
         match event {
             Event::Start(_) => depth += 1,
             Event::End(_) => depth -= 1,
@@ -25,6 +57,17 @@ fn pieces(text: &str) -> Vec<&str> {
         }
     }
     pieces
+}
+
+/// `definitions` are those of the links of the whole draft.
+fn as_html(piece: &str, definitions: &str) -> Block {
+    // Words on the line of a comment would count as part of it.
+    let piece = regex_replace_all!(r"(?s)\A(\s*<!--.*?-->[ \t]*)+", piece, "");
+    let source = format!("{piece}\n\n{definitions}");
+
+    let mut page = String::new();
+    html::push_html(&mut page, parser(&source).map(harmless));
+    Block::Prose(page)
 }
 
 /// The page runs no script and asks for nothing. So a tag is text, and a picture is a link to itself.
@@ -47,52 +90,24 @@ fn harmless(event: Event) -> Event {
                 title,
                 id,
             },
-        ) => {
-            let is_safe = regex_is_match!(r"(?i)^(https?:|mailto:|[^:]*$)", &dest_url);
-            Event::Start(Tag::Link {
-                link_type,
-                dest_url: if is_safe { dest_url } else { "".into() },
-                title,
-                id,
-            })
-        }
+        ) => Event::Start(Tag::Link {
+            link_type,
+            dest_url: harmless_address(dest_url),
+            title,
+            id,
+        }),
         Event::End(TagEnd::Image) => Event::End(TagEnd::Link),
         other => other,
     }
 }
 
-/// `definitions` are those of the links of the whole draft.
-fn as_html(piece: &str, definitions: &str) -> Block {
-    // Words on the line of a comment would count as part of it.
-    let piece = regex_replace_all!(r"(?s)\A(\s*<!--.*?-->[ \t]*)+", piece, "");
-    let mut page = String::new();
-    html::push_html(
-        &mut page,
-        parser(&format!("{piece}\n\n{definitions}")).map(harmless),
-    );
-    Block::Prose(page)
-}
-
-/// What stands as benchgate wrote it keeps its block, and so its colours and its chart.
-pub fn blocks_of(draft: &str, generated: &[Block]) -> Vec<Block> {
-    let draft = draft.replace("\r\n", "\n");
-    let known = HashMap::<_, _>::from_iter(
-        generated
-            .iter()
-            .map(|block| (markdown::block(block), block)),
-    );
-    let whole = parser(&draft);
-    let definitions = whole
-        .reference_definitions()
-        .iter()
-        .map(|(_, link)| &draft[link.span.clone()]);
-    let definitions = Vec::from_iter(definitions).join("\n");
-    let block = |piece: &str| {
-        known
-            .get(piece)
-            .map_or_else(|| as_html(piece, &definitions), |block| (*block).clone())
-    };
-    pieces(&draft).into_iter().map(block).collect()
+/// A link may lead to the web, to mail or to a relative path. Any other leads nowhere.
+fn harmless_address(address: CowStr) -> CowStr {
+    if regex_is_match!(r"(?i)^(https?:|mailto:|[^:]*$)", &address) {
+        address
+    } else {
+        "".into()
+    }
 }
 
 #[cfg(test)]

@@ -1,45 +1,20 @@
 //! The files that say what was run, where, and how far it got.
 
 use anyhow::Result;
-use serde_json::json;
+use serde::Serialize;
+use serde_json::{Value, json};
 
 use super::files::{DRIVES, ENVIRONMENT, ENVIRONMENT_PAGE, MATRIX, PREFLIGHT, STATE, SUITE};
 use super::results_file::{preflight_findings, texts_of};
-use super::{markdown, setting};
+use super::{markdown, sections};
 use crate::disk::Batch;
-use crate::model::{Availability, CellId, CellKey, Decision, Gate, RunState, StageId, StageStatus};
+use crate::model::{
+    Availability, CellId, CellKey, Decision, Environment, Gate, HostCheck, Plan, RunState, StageId,
+    StageStatus,
+};
 
-/// Writes the suite, the environment, the drives, the probes, the matrix and the state.
-pub fn write_provenance(state: &RunState, batch: &mut Batch) -> Result<()> {
-    let plan = &state.plan;
-    batch.write_text(SUITE, &state.request.suite.text)?;
-    batch.write_json(ENVIRONMENT, &state.environment)?;
-    batch.write_text(
-        ENVIRONMENT_PAGE,
-        &markdown::render(&setting::environment(state)),
-    )?;
-    batch.write_json(
-        DRIVES,
-        &json!({"drives": state.environment.drives, "targets": plan.targets}),
-    )?;
-    let preflight = json!({
-        "tools": plan.tools,
-        "targets": plan.targets,
-        "preparation": plan.preparation,
-        "warnings": texts_of(&plan.warnings),
-        "noise": state.environment.noise,
-        "findings": preflight_findings(state),
-    });
-    batch.write_json(PREFLIGHT, &preflight)?;
-    let cells = Vec::from_iter(state.included_cells().map(|cell| matrix_cell(state, cell)));
-    batch.write_json(
-        MATRIX,
-        &json!({"profile": state.selection.profile, "cells": cells}),
-    )?;
-    write_state(state, batch)
-}
-
-#[derive(serde::Serialize)]
+/// One cell of `matrix.json`: its command, and whether that was meant to run.
+#[derive(Serialize)]
 struct MatrixCell<'a> {
     #[serde(flatten)]
     key: CellKey,
@@ -48,90 +23,146 @@ struct MatrixCell<'a> {
     reason: Option<&'a str>,
 }
 
-fn matrix_cell(state: &RunState, cell: CellId) -> MatrixCell<'_> {
-    let plan = &state.plan;
-    let (availability, reason) = match &plan.cells[cell].availability {
-        Availability::Unsupported(reason) => ("unsupported", Some(reason.as_str())),
-        _ if state.is_left_out(cell) => ("left_out", state.status_with_reason(cell).1),
-        Availability::Pending(reason) => ("pending", Some(reason.as_str())),
-        Availability::Ready | Availability::Unknown(_) => ("ready", None),
-    };
-    MatrixCell {
-        key: plan.key(cell),
-        command: &plan.cells[cell].command,
-        availability,
-        reason,
-    }
-}
-
-#[derive(serde::Serialize)]
-enum Step {
+/// How far one step of `state.json` has got.
+#[derive(Serialize)]
+enum StepStatus {
     Pending,
     Done,
     Skipped,
     Failed,
 }
 
-fn stage_step(state: &RunState, stage: StageId) -> Step {
-    match state.stage_status(stage) {
-        StageStatus::Finished
-            if state
-                .cells_in(stage)
-                .all(|cell| state.cells[cell].failed_check().is_none()) =>
-        {
-            Step::Done
+/// Writes the suite, the environment, the drives, the preflight, the matrix and the state.
+pub fn write_provenance(run: &RunState, batch: &mut Batch) -> Result<()> {
+    let plan = &run.plan;
+    let host = &run.environment;
+
+    batch.write_text(SUITE, &run.request.suite.text)?;
+    batch.write_json(ENVIRONMENT, host)?;
+    batch.write_text(
+        ENVIRONMENT_PAGE,
+        &markdown::render(&sections::environment(host, plan)),
+    )?;
+    batch.write_json(
+        DRIVES,
+        &json!({"drives": host.drives, "targets": plan.targets}),
+    )?;
+    batch.write_json(PREFLIGHT, &preflight(host, plan))?;
+    batch.write_json(MATRIX, &matrix(run))?;
+    write_state(run, batch)
+}
+
+fn preflight(host: &Environment, plan: &Plan) -> Value {
+    json!({
+        "tools": plan.tools,
+        "targets": plan.targets,
+        "preparation": plan.preparation,
+        "warnings": texts_of(&plan.warnings),
+        "noise": host.noise,
+        "findings": preflight_findings(host, plan),
+    })
+}
+
+fn matrix(run: &RunState) -> Value {
+    let mut cells = Vec::new();
+    for id in run.included_cells() {
+        let cell = &run.plan.cells[id];
+        let (availability, reason) = availability_of(run, id);
+        cells.push(MatrixCell {
+            key: run.plan.key(id),
+            command: &cell.command,
+            availability,
+            reason,
+        });
+    }
+    json!({"profile": run.selection.profile, "cells": cells})
+}
+
+/// The word for whether the cell is meant to run, and the reason if it is not.
+fn availability_of(run: &RunState, cell: CellId) -> (&'static str, Option<&str>) {
+    match &run.plan.cells[cell].availability {
+        Availability::Unsupported(reason) => ("unsupported", Some(reason)),
+        _ if run.is_left_out(cell) => {
+            let (_, reason) = run.status_with_reason(cell);
+            ("left_out", reason)
         }
-        StageStatus::Finished | StageStatus::FinishedWithErrors => Step::Failed,
-        StageStatus::Skipped | StageStatus::Empty => Step::Skipped,
-        StageStatus::Fresh | StageStatus::Stopped => Step::Pending,
+        Availability::Pending(reason) => ("pending", Some(reason)),
+        Availability::Ready | Availability::Unknown(_) => ("ready", None),
     }
 }
 
-fn gate_name(state: &RunState, gate: Gate) -> String {
+/// Writes `state.json` alone.
+pub fn write_state(run: &RunState, batch: &mut Batch) -> Result<()> {
+    let mut decisions = Vec::new();
+    for (gate, decision, decider) in &run.decisions {
+        let gate = gate_name(&run.plan, *gate);
+        decisions.push(json!({"gate": gate, "decision": decision, "by": decider}));
+    }
+
+    let state = json!({
+        "plan_hash": sections::plan_hash(&run.plan),
+        "decisions": decisions,
+        "steps": steps(run),
+    });
+    batch.write_json(STATE, &state)
+}
+
+fn gate_name(plan: &Plan, gate: Gate) -> String {
     match gate {
         Gate::Plan => "plan".to_owned(),
         Gate::KeepTools => "keep tools".to_owned(),
-        Gate::Stage(stage) => format!("stage {}", state.plan.stages[stage].id),
-        Gate::Settled(stage) => format!("matrix of {}", state.plan.stages[stage].id),
+        Gate::Stage(stage) => format!("stage {}", plan.stages[stage].id),
+        Gate::Settled(stage) => format!("matrix of {}", plan.stages[stage].id),
         Gate::Assembly => "assembly".to_owned(),
         Gate::Unknown(_) => "unknown".to_owned(),
     }
 }
 
-/// Writes `state.json` alone.
-pub fn write_state(state: &RunState, batch: &mut Batch) -> Result<()> {
-    let at_assembly = state
+fn steps(run: &RunState) -> Vec<Value> {
+    let mut steps = vec![("preflight", StepStatus::Done)];
+    for (id, stage) in run.plan.stages.iter_enumerated() {
+        steps.push((stage.id.as_str(), status_of_stage(run, id)));
+    }
+    steps.push(("assembly", status_of_assembly(run)));
+    steps.push(("teardown", status_of_teardown(run.host_check.as_ref())));
+
+    steps
+        .iter()
+        .enumerate()
+        .map(|(number, (id, status))| json!({"number": number, "id": id, "status": status}))
+        .collect()
+}
+
+fn status_of_stage(run: &RunState, stage: StageId) -> StepStatus {
+    let has_failed_check = |cell: CellId| run.cells[cell].failed_check().is_some();
+    match run.stage_status(stage) {
+        StageStatus::Finished if run.cells_in(stage).any(has_failed_check) => StepStatus::Failed,
+        StageStatus::Finished => StepStatus::Done,
+        StageStatus::FinishedWithErrors => StepStatus::Failed,
+        StageStatus::Skipped | StageStatus::Empty => StepStatus::Skipped,
+        StageStatus::Fresh | StageStatus::Stopped => StepStatus::Pending,
+    }
+}
+
+fn status_of_assembly(run: &RunState) -> StepStatus {
+    if run.assembled {
+        return StepStatus::Done;
+    }
+
+    let latest_decision = run
         .decisions
         .iter()
         .rfind(|(gate, ..)| *gate == Gate::Assembly);
-    let assembly = match at_assembly {
-        _ if state.assembled => Step::Done,
-        Some((_, Decision::Skip, _)) => Step::Skipped,
-        _ => Step::Pending,
-    };
-    let teardown = match state.host_check.as_ref().map(|check| &check.problems) {
-        None => Step::Pending,
-        Some(problems) if problems.is_empty() => Step::Done,
-        Some(_) => Step::Failed,
-    };
-    let stages = state
-        .plan
-        .stages
-        .iter_enumerated()
-        .map(|(id, stage)| (stage.id.as_str(), stage_step(state, id)));
-    let steps = [("preflight", Step::Done)].into_iter().chain(stages);
-    let steps = steps
-        .chain([("assembly", assembly), ("teardown", teardown)])
-        .enumerate();
-    let steps =
-        steps.map(|(number, (id, status))| json!({"number": number, "id": id, "status": status}));
-    let decisions = state.decisions.iter();
-    let decisions =
-        decisions.map(|(gate, decision, by)| json!({"gate": gate_name(state, *gate), "decision": decision, "by": by}));
-    let decisions = Vec::from_iter(decisions);
-    let hash = setting::plan_hash(state);
-    batch.write_json(
-        STATE,
-        &json!({"plan_hash": hash, "decisions": decisions, "steps": Vec::from_iter(steps)}),
-    )
+    match latest_decision {
+        Some((_, Decision::Skip, _)) => StepStatus::Skipped,
+        _ => StepStatus::Pending,
+    }
+}
+
+fn status_of_teardown(check: Option<&HostCheck>) -> StepStatus {
+    match check {
+        None => StepStatus::Pending,
+        Some(check) if check.problems.is_empty() => StepStatus::Done,
+        Some(_) => StepStatus::Failed,
+    }
 }

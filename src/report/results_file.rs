@@ -222,7 +222,7 @@ impl<'a> ResultsFile<'a> {
             findings: [
                 failures,
                 undecided_findings(analysis),
-                preflight_findings(run),
+                preflight_findings(&run.environment, plan),
             ]
             .concat(),
         }
@@ -237,13 +237,9 @@ fn undecided_findings(analysis: &Analysis) -> Vec<Finding> {
 }
 
 /// The warnings of the plan, and the noise of the host.
-pub fn preflight_findings(run: &RunState) -> Vec<Finding> {
-    let noise = run
-        .environment
-        .noise
-        .iter()
-        .map(|cause| noise_finding(cause));
-    run.plan.warnings.iter().cloned().chain(noise).collect()
+pub fn preflight_findings(host: &Environment, plan: &Plan) -> Vec<Finding> {
+    let noise = host.noise.iter().map(|cause| noise_finding(cause));
+    plan.warnings.iter().cloned().chain(noise).collect()
 }
 
 pub fn texts_of(findings: &[Finding]) -> Vec<String> {

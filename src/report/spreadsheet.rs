@@ -1,17 +1,36 @@
-//! Writing CSV that a spreadsheet reads as data, never as formulas.
+//! Writes CSV that a spreadsheet reads as data, never as formulas.
+
+use std::io::{self, Write};
 
 use anyhow::Result;
 
-use crate::analysis::Comparison;
+use crate::analysis::{Comparison, LimitVerdict};
 use crate::disk::Batch;
 use crate::model::printable;
 
 const FORMULA_SIGNS: [char; 4] = ['=', '+', '-', '@'];
 
+pub fn write(batch: &mut Batch, name: &str, rows: Vec<Vec<String>>) -> Result<()> {
+    batch.write(name, |file| write_to(file, rows))
+}
+
+pub fn write_to(out: &mut dyn Write, rows: Vec<Vec<String>>) -> io::Result<()> {
+    let mut writer = csv::Writer::from_writer(out);
+    for row in rows {
+        writer.write_record(row)?;
+    }
+    writer.flush()
+}
+
+/// The first row, from titles with commas between them.
+pub fn header(titles: &str) -> Vec<String> {
+    titles.split(',').map(str::to_owned).collect()
+}
+
 /// A field of text. What would start a formula gets an apostrophe before it.
 pub fn text(text: &str) -> String {
     let text = printable(text);
-    if text.trim_start().starts_with(FORMULA_SIGNS) {
+    if starts_formula(&text) {
         format!("'{text}")
     } else {
         text
@@ -20,54 +39,47 @@ pub fn text(text: &str) -> String {
 
 /// The text that [`text`] was given.
 pub fn unguarded(field: &str) -> &str {
-    field
-        .strip_prefix('\'')
-        .filter(|rest| rest.trim_start().starts_with(FORMULA_SIGNS))
-        .unwrap_or(field)
+    match field.strip_prefix('\'') {
+        Some(rest) if starts_formula(rest) => rest,
+        _ => field,
+    }
 }
 
-pub fn comparison_header(metric: &str) -> [String; 4] {
-    ["ratio", "low", "high", "verdict"].map(|field| text(&format!("{metric}_{field}")))
-}
-
-pub fn comparison_fields(comparison: Option<&Comparison>) -> [String; 4] {
-    let fields = |it: &Comparison| {
-        [
-            number(it.ratio.map(|ratio| ratio.value)),
-            number(it.interval().map(|(low, _)| low)),
-            number(it.interval().map(|(_, high)| high)),
-            it.verdict.to_string(),
-        ]
-    };
-    comparison.map(fields).unwrap_or_default()
+fn starts_formula(text: &str) -> bool {
+    text.trim_start().starts_with(FORMULA_SIGNS)
 }
 
 /// A field with a number. What was not measured is empty.
 pub fn number(value: Option<f64>) -> String {
-    value
-        .filter(|value| value.is_finite())
-        .map(|value| value.to_string())
+    match value {
+        Some(value) if value.is_finite() => value.to_string(),
+        _ => String::new(),
+    }
+}
+
+/// How something stands against the limit. The field is empty if the limit does not judge it.
+pub fn limit_field(verdict: Option<LimitVerdict>) -> String {
+    verdict
+        .map(|verdict| verdict.to_string())
         .unwrap_or_default()
 }
 
-pub fn write(
-    batch: &mut Batch,
-    name: &str,
-    rows: impl IntoIterator<Item = Vec<String>>,
-) -> Result<()> {
-    batch.write(name, |file| write_to(file, rows))
+/// The titles over [`comparison_fields`].
+pub fn comparison_header(metric: &str) -> [String; 4] {
+    ["ratio", "low", "high", "verdict"].map(|field| text(&format!("{metric}_{field}")))
 }
 
-pub fn write_to(
-    out: &mut dyn std::io::Write,
-    rows: impl IntoIterator<Item = Vec<String>>,
-) -> std::io::Result<()> {
-    let mut writer = csv::Writer::from_writer(out);
-    rows.into_iter()
-        .try_for_each(|row| writer.write_record(row))?;
-    writer.flush()
-}
+/// The ratio, the two ends of its interval, and the verdict.
+pub fn comparison_fields(comparison: Option<&Comparison>) -> [String; 4] {
+    let Some(comparison) = comparison else {
+        return Default::default();
+    };
 
-pub fn header(titles: &str) -> Vec<String> {
-    titles.split(',').map(str::to_owned).collect()
+    let (low, high) = comparison.interval().unzip();
+    [
+        number(comparison.ratio.map(|ratio| ratio.value)),
+        number(low),
+        number(high),
+        comparison.verdict.to_string(),
+    ]
 }

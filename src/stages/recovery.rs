@@ -445,13 +445,13 @@ pub(super) fn write_files(state: &RunState, bundle: &Bundle, exporting: Exportin
         let _ = report::set_edited_draft_aside(&folder);
     }
     folder.write_together(|batch| {
-        report::write_results(analysis, batch)?;
+        report::write_results(state, analysis, batch)?;
         if state.assembled {
-            report::write_draft(analysis, batch)?;
+            report::write_draft(state, analysis, batch)?;
         }
         Ok(())
     })?;
-    report::write_kept_exports(analysis, bundle, &exporting)?;
+    report::write_kept_exports(state, analysis, bundle, &exporting)?;
     if state.has_begun() {
         super::exports::remember(state, bundle);
     }

@@ -81,7 +81,7 @@ impl StageRunner {
         engine.sync()?;
         let state = engine.state();
         engine.bundle.folder().write_together(|batch| {
-            report::write_stage(&Analysis::of(state), stage, batch)?;
+            report::write_stage(state, &Analysis::of(state), stage, batch)?;
             if stage
                 .number()
                 .is_multiple_of(state.stages.len().div_ceil(MOST_STATE_WRITES))

@@ -32,8 +32,7 @@ struct Drawing<'a> {
 }
 
 /// Adds them to the gallery. The first is the one that shows the answer best.
-pub fn of_run(analysis: &Analysis, gallery: Gallery) -> Result<Gallery> {
-    let state = analysis.run;
+pub fn of_run(state: &RunState, analysis: &Analysis, gallery: Gallery) -> Result<Gallery> {
     let date: String = state.started_at.chars().take(10).collect();
     let caveats = [
         (!state.is_complete(), "Incomplete run. "),

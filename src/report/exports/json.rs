@@ -1,25 +1,28 @@
 //! The JSON of hyperfine 2, with the flat keys of hyperfine 1 beside its own; and that of hyperfine 1 alone.
 
-use serde::Serialize;
 use serde::ser::SerializeMap;
+use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
 use super::metrics::{HYPERFINE_METRICS, exported_name, figures, first_shown, naming};
 use crate::analysis::{Analysis, CellResult, Measurement};
 use crate::model::{
-    BYTES, PEAK_RSS, SECONDS, SYSTEM, Series, Status, USER, Values, WALL, capitalised, value_text,
+    BYTES, Origin, PEAK_RSS, Plan, RunState, SECONDS, SYSTEM, Series, Status, USER, Values, WALL,
+    capitalised, value_text,
 };
 use crate::report::results_file::{ComparisonRecord, ExplanationRecord, LimitRecord};
 
+/// A whole JSON export, of either version.
 #[derive(Serialize)]
 pub struct Document {
     #[serde(flatten)]
     about: Value,
-    /// Those who read the file need figures for each of these.
+    /// Only completed commands are here, because the scripts that read the file need figures for each.
     results: Vec<Entry>,
     unfinished: Vec<Entry>,
 }
 
+/// One command. The long lists come last, and are no part of `about` so that they are never copied.
 #[derive(Serialize)]
 struct Entry {
     #[serde(flatten)]
@@ -32,19 +35,127 @@ struct Entry {
 
 /// Every run of a command. Each is put into its wordy shape only as it is written.
 struct Runs {
+    /// Each has hyperfine's name for it.
     metrics: Vec<(&'static str, Measurement)>,
     exit_codes: Vec<i32>,
 }
 
-impl Serialize for Runs {
-    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_seq((0..self.exit_codes.len()).map(|round| Run(self, round)))
-    }
+/// One of the runs of a command.
+struct Run<'a> {
+    runs: &'a Runs,
+    index: usize,
 }
 
-struct Run<'a>(&'a Runs, usize);
+/// One metric of one run.
+#[derive(Serialize)]
+struct Quantity {
+    value: f64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    unit: Option<&'static str>,
+}
 
-/// A count has none.
+pub fn version_2(run: &RunState, analysis: &Analysis) -> Document {
+    let host = &run.environment;
+    let os = capitalised(&host.platform).replace("Macos", "macOS");
+    let about = json!({
+        "schema_version": 2,
+        "metadata": {
+            "benchgate_version": run.engine_version,
+            "start_time": run.started_at,
+            "platform": {"os": os, "architecture": host.architecture},
+        },
+        "primary_metric": primary_metric(analysis.plan()),
+        "gate": LimitRecord::of(analysis),
+    });
+
+    let origin = &run.request.suite.origin;
+    Document::of(analysis, about, |cell| {
+        entry_of_version_2(analysis, origin, cell)
+    })
+}
+
+pub fn version_1(analysis: &Analysis, origin: &Origin) -> Document {
+    Document::of(analysis, json!({}), |cell| {
+        entry_of_version_1(analysis, origin, cell)
+    })
+}
+
+/// The metric of the tables if hyperfine knows it, and else wall time.
+fn primary_metric(plan: &Plan) -> &str {
+    let shown = first_shown(plan);
+    let is_known = HYPERFINE_METRICS.iter().any(|(_, own)| *own == shown);
+    exported_name(if is_known { shown } else { WALL })
+}
+
+fn entry_of_version_1(analysis: &Analysis, origin: &Origin, cell: &CellResult) -> Entry {
+    let mut entry = Entry::of(analysis, cell);
+    entry.add("command", naming(analysis.plan(), origin, cell).name);
+    entry.add_parameters(cell, Value::from);
+
+    if let Some(memory) = figures(analysis, cell, PEAK_RSS)
+        && memory.count == memory.samples.len()
+    {
+        let whole_bytes: Vec<u64> = memory.samples.iter().map(|bytes| *bytes as u64).collect();
+        entry.add("memory_usage_byte", whole_bytes);
+    }
+
+    entry.add_flat_figures(analysis, cell);
+    entry
+}
+
+fn entry_of_version_2(analysis: &Analysis, origin: &Origin, cell: &CellResult) -> Entry {
+    let plan = analysis.plan();
+    let naming = naming(plan, origin, cell);
+    let command = naming.typed.as_ref().unwrap_or(&naming.name);
+    let is_named = naming.name != *command || plan.tool_of(cell.id).label.is_some();
+
+    let mut entry = Entry::of(analysis, cell);
+    entry.add("command", command);
+    if is_named {
+        entry.add("name", &naming.name);
+    }
+    entry.add_parameters(cell, |value| json!({ "value": value }));
+    if !naming.environment.is_empty() {
+        entry.add("environment", &naming.environment);
+    }
+    entry.add_flat_figures(analysis, cell);
+
+    let mut metrics = Vec::new();
+    let mut summaries = Values::new();
+    for (their_name, metric) in HYPERFINE_METRICS {
+        if let Some(measurement) = figures(analysis, cell, metric) {
+            summaries.insert(their_name.to_owned(), summary_of(&measurement));
+            metrics.push((their_name, measurement));
+        }
+    }
+    entry.add("summary", summaries);
+    entry.add_verdicts(plan, cell);
+
+    entry.measurements = Some(Runs {
+        metrics,
+        exit_codes: entry.exit_codes.clone(),
+    });
+    entry
+}
+
+fn summary_of(measurement: &Measurement) -> Value {
+    let mut summary = json!({
+        "count": measurement.count,
+        "mean": measurement.mean,
+        "stddev": measurement.stddev,
+        "median": measurement.median,
+        "min": measurement.min,
+        "max": measurement.max,
+    });
+    if let Some(unit) = unit_word(measurement)
+        && let Some(keys) = summary.as_object_mut()
+    {
+        keys.shift_insert(0, "unit".to_owned(), unit.into());
+    }
+    summary
+}
+
+/// Hyperfine's word for the unit. It has none for a count.
 fn unit_word(measurement: &Measurement) -> Option<&'static str> {
     match measurement.unit.as_str() {
         SECONDS => Some("second"),
@@ -53,184 +164,119 @@ fn unit_word(measurement: &Measurement) -> Option<&'static str> {
     }
 }
 
+impl Document {
+    fn of(analysis: &Analysis, about: Value, entry_of: impl Fn(&CellResult) -> Entry) -> Self {
+        let mut results = Vec::new();
+        let mut unfinished = Vec::new();
+        for cell in analysis.cells() {
+            if cell.status == Status::Completed {
+                results.push(entry_of(&cell));
+            } else {
+                unfinished.push(entry_of(&cell));
+            }
+        }
+        Self {
+            about,
+            results,
+            unfinished,
+        }
+    }
+}
+
+impl Entry {
+    /// An entry with the time and the exit code of each run, and with nothing else yet.
+    fn of(analysis: &Analysis, cell: &CellResult) -> Self {
+        let wall = figures(analysis, cell, WALL);
+        let times = wall.map(|wall| wall.samples).unwrap_or_default();
+
+        let mut exit_codes = vec![0; times.len()];
+        for (round, code) in &cell.exit_codes {
+            if let Some(of_round) = exit_codes.get_mut(*round as usize - 1) {
+                *of_round = *code;
+            }
+        }
+
+        Self {
+            about: Values::new(),
+            measurements: None,
+            times,
+            exit_codes,
+        }
+    }
+
+    /// Keys are written in the order in which they are added.
+    fn add(&mut self, key: &str, value: impl Serialize) {
+        self.about.insert(key.to_owned(), json!(value));
+    }
+
+    /// `shape` makes of a parameter's text what this version has for it.
+    fn add_parameters(&mut self, cell: &CellResult, shape: fn(String) -> Value) {
+        if cell.parameters.is_empty() {
+            return;
+        }
+
+        let mut parameters = Values::new();
+        for (name, value) in &cell.parameters {
+            parameters.insert(name.clone(), shape(value_text(value)));
+        }
+        self.add("parameters", parameters);
+    }
+
+    /// Adds the keys that both versions have.
+    fn add_flat_figures(&mut self, analysis: &Analysis, cell: &CellResult) {
+        self.add("status", cell.status);
+        self.add("error", &cell.error);
+
+        let wall = figures(analysis, cell, WALL);
+        let wall = wall.as_ref();
+        self.add("mean", wall.map(|wall| wall.mean));
+        self.add("stddev", wall.and_then(|wall| wall.stddev));
+        self.add("median", wall.map(|wall| wall.median));
+        self.add("min", wall.map(|wall| wall.min));
+        self.add("max", wall.map(|wall| wall.max));
+
+        let user = figures(analysis, cell, USER);
+        let system = figures(analysis, cell, SYSTEM);
+        self.add("user", user.map(|user| user.mean));
+        self.add("system", system.map(|system| system.mean));
+    }
+
+    /// Adds the keys that are benchgate's own.
+    fn add_verdicts(&mut self, plan: &Plan, cell: &CellResult) {
+        let comparisons: Vec<ComparisonRecord> = cell
+            .all_comparisons()
+            .map(|comparison| ComparisonRecord::of(plan, comparison))
+            .collect();
+        self.add("gate", cell.limit);
+        self.add("comparisons", comparisons);
+
+        if let Some(results) = &cell.harness {
+            self.add("harness", results);
+        }
+        if let Some(why) = &cell.why {
+            self.add("why", ExplanationRecord::of(plan, why));
+        }
+    }
+}
+
+impl Serialize for Runs {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let runs = (0..self.exit_codes.len()).map(|index| Run { runs: self, index });
+        serializer.collect_seq(runs)
+    }
+}
+
 impl Serialize for Run<'_> {
-    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        #[derive(Serialize)]
-        struct Quantity {
-            value: f64,
-            #[serde(skip_serializing_if = "Option::is_none")]
-            unit: Option<&'static str>,
-        }
-        let Self(runs, round) = self;
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let mut map = serializer.serialize_map(None)?;
-        for (name, found) in runs
-            .metrics
-            .iter()
-            .filter(|(_, found)| found.samples[*round].is_finite())
-        {
-            map.serialize_entry(
-                name,
-                &Quantity {
-                    value: found.samples[*round],
-                    unit: unit_word(found),
-                },
-            )?;
+        for (name, measurement) in &self.runs.metrics {
+            let value = measurement.samples[self.index];
+            if value.is_finite() {
+                let unit = unit_word(measurement);
+                map.serialize_entry(name, &Quantity { value, unit })?;
+            }
         }
-        map.serialize_entry("exit_code", &runs.exit_codes[*round])?;
+        map.serialize_entry("exit_code", &self.runs.exit_codes[self.index])?;
         map.end()
     }
-}
-
-fn summary(found: &Measurement) -> Value {
-    let Measurement {
-        count,
-        mean,
-        stddev,
-        median,
-        min,
-        max,
-        ..
-    } = found;
-    let mut summary = json!({ "count": count, "mean": mean, "stddev": stddev, "median": median, "min": min, "max": max });
-    if let Some((unit, summary)) = unit_word(found).zip(summary.as_object_mut()) {
-        summary.shift_insert(0, "unit".to_owned(), unit.into());
-    }
-    summary
-}
-
-/// What both versions have. `about` comes first.
-fn entry(analysis: &Analysis, cell: &CellResult, mut about: Values) -> Entry {
-    let [wall, user, system] = [WALL, USER, SYSTEM].map(|metric| figures(analysis, cell, metric));
-    let of_wall = wall.as_ref().map(summary).unwrap_or_default();
-    about.extend([
-        ("status".to_owned(), json!(cell.status)),
-        ("error".to_owned(), json!(cell.error)),
-    ]);
-    about.extend(
-        ["mean", "stddev", "median", "min", "max"]
-            .map(|name| (name.to_owned(), of_wall[name].clone())),
-    );
-    about.extend(
-        [("user", user), ("system", system)]
-            .map(|(name, it)| (name.to_owned(), json!(it.map(|it| it.mean)))),
-    );
-    let times = wall.map(|wall| wall.samples).unwrap_or_default();
-    let mut exit_codes = vec![0; times.len()];
-    for (round, code) in &cell.exit_codes {
-        exit_codes
-            .get_mut(*round as usize - 1)
-            .into_iter()
-            .for_each(|slot| *slot = *code);
-    }
-    Entry {
-        about,
-        measurements: None,
-        times,
-        exit_codes,
-    }
-}
-
-fn parameters(cell: &CellResult, shape: fn(String) -> Value) -> Option<(String, Value)> {
-    let all = Values::from_iter(
-        cell.parameters
-            .iter()
-            .map(|(name, value)| (name.clone(), shape(value_text(value)))),
-    );
-    (!all.is_empty()).then(|| ("parameters".to_owned(), all.into()))
-}
-
-fn entry_2(analysis: &Analysis, cell: &CellResult) -> Entry {
-    let naming = naming(analysis.run, cell);
-    let command = naming.typed.unwrap_or(naming.name.clone());
-    let is_named = naming.name != command || analysis.plan().tool_of(cell.id).label.is_some();
-    let mut about = Values::from_iter([("command".to_owned(), json!(command))]);
-    about.extend(is_named.then(|| ("name".to_owned(), json!(naming.name))));
-    about.extend(parameters(cell, |value| json!({ "value": value })));
-    about.extend(
-        (!naming.environment.is_empty())
-            .then(|| ("environment".to_owned(), json!(naming.environment))),
-    );
-    let mut entry = entry(analysis, cell, about);
-    let found =
-        |(name, metric): (&'static str, &str)| Some((name, figures(analysis, cell, metric)?));
-    let metrics = Vec::from_iter(HYPERFINE_METRICS.into_iter().filter_map(found));
-    let mut add = |name: &str, value: Value| drop(entry.about.insert(name.to_owned(), value));
-    add(
-        "summary",
-        metrics
-            .iter()
-            .map(|(name, found)| (*name, summary(found)))
-            .collect(),
-    );
-    add("gate", json!(cell.limit));
-    let plan = analysis.plan();
-    let comparisons: Vec<_> = cell
-        .all_comparisons()
-        .map(|comparison| ComparisonRecord::of(plan, comparison))
-        .collect();
-    add("comparisons", json!(comparisons));
-    cell.harness
-        .iter()
-        .for_each(|results| add("harness", json!(results)));
-    cell.why
-        .iter()
-        .for_each(|why| add("why", json!(ExplanationRecord::of(plan, why))));
-    Entry {
-        measurements: Some(Runs {
-            metrics,
-            exit_codes: entry.exit_codes.clone(),
-        }),
-        ..entry
-    }
-}
-
-fn entry_1(analysis: &Analysis, cell: &CellResult) -> Entry {
-    let mut about =
-        Values::from_iter([("command".to_owned(), json!(naming(analysis.run, cell).name))]);
-    about.extend(parameters(cell, Value::from));
-    let whole_bytes =
-        |memory: Measurement| memory.samples.iter().map(|bytes| *bytes as u64).collect();
-    let memory =
-        figures(analysis, cell, PEAK_RSS).filter(|memory| memory.count == memory.samples.len());
-    about.extend(memory.map(|memory| ("memory_usage_byte".to_owned(), whole_bytes(memory))));
-    entry(analysis, cell, about)
-}
-
-fn document(
-    analysis: &Analysis,
-    about: Value,
-    entry: fn(&Analysis, &CellResult) -> Entry,
-) -> Document {
-    let entries = |are_completed: bool| {
-        let cells = analysis
-            .cells()
-            .filter(|cell| (cell.status == Status::Completed) == are_completed);
-        cells.map(|cell| entry(analysis, &cell)).collect()
-    };
-    Document {
-        about,
-        results: entries(true),
-        unfinished: entries(false),
-    }
-}
-
-pub fn version_2(analysis: &Analysis) -> Document {
-    let run = analysis.run;
-    let os = capitalised(&run.environment.platform).replace("Macos", "macOS");
-    let is_theirs = |metric: &&str| HYPERFINE_METRICS.iter().any(|(_, own)| own == metric);
-    let about = json!({
-        "schema_version": 2,
-        "metadata": {
-            "benchgate_version": run.engine_version,
-            "start_time": run.started_at,
-            "platform": {"os": os, "architecture": run.environment.architecture},
-        },
-        "primary_metric": exported_name(Some(first_shown(run)).filter(is_theirs).unwrap_or(WALL)),
-        "gate": LimitRecord::of(analysis),
-    });
-    document(analysis, about, entry_2)
-}
-
-pub fn version_1(analysis: &Analysis) -> Document {
-    document(analysis, json!({}), entry_1)
 }

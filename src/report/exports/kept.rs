@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 
-use super::{admit_export, render_export};
+use super::output::{admit_export, render_export};
 use crate::analysis::Analysis;
 use crate::bundle::Bundle;
 use crate::disk::{Ledger, Outputs, is_stream};
@@ -12,25 +12,34 @@ use crate::model::{Export, RunState, path_of, sha256_of};
 
 /// Which of a bundle's exports are to be written.
 pub enum Exporting {
-    /// For a session, which has settled that when it began.
+    /// A session writes them all, because it has settled when it began that it may.
     All,
-    /// By their paths.
+    /// Only those with these paths are written.
     Only(BTreeSet<String>),
+}
+
+impl Exporting {
+    fn includes(&self, path: &str) -> bool {
+        match self {
+            Self::All => true,
+            Self::Only(paths) => paths.contains(path),
+        }
+    }
 }
 
 /// Notes the files as they are now as this run's to replace, for a session that has been told to.
 pub fn claim_kept_exports(run: &RunState, bundle: &Bundle) -> Result<()> {
-    if run.request.kept_exports.is_empty() {
+    let exports = &run.request.kept_exports;
+    if exports.is_empty() {
         return Ok(());
     }
+
     let mut ledger = Ledger::read(bundle.root());
-    for path in run
-        .request
-        .kept_exports
-        .keys()
-        .filter(|path| !is_stream(&path_of(path)))
-    {
-        ledger.note(path, &path_of(path));
+    for path in exports.keys() {
+        let file = path_of(path);
+        if !is_stream(&file) {
+            ledger.note(path, &file);
+        }
     }
     ledger.save(&bundle.folder())
 }
@@ -41,63 +50,77 @@ pub fn exports_still_own(run: &RunState, bundle: &Bundle) -> BTreeSet<String> {
     let mut own = BTreeSet::new();
     for (path, export) in &run.request.kept_exports {
         // A bundle of an earlier release has no ledger. Its export is known by showing just what its journal holds.
-        let mut shown = Vec::new();
-        if !ledger.knows(path) && render_export(&Analysis::of(run), *export, &mut shown).is_ok() {
-            ledger.note_hash(path, sha256_of(shown));
+        if !ledger.knows(path)
+            && let Some(hash) = hash_of_export(run, *export)
+        {
+            ledger.note_hash(path, hash);
         }
-        if !path_of(path).exists() || ledger.vouches_for(path, &path_of(path)) {
+
+        let file = path_of(path);
+        if !file.exists() || ledger.vouches_for(path, &file) {
             own.insert(path.clone());
         }
     }
     own
 }
 
-fn write(analysis: &Analysis, bundle: &Bundle, path: &str, export: Export) -> Result<()> {
-    let output = admit_export(&mut Outputs::default(), &path_of(path))?;
-    output.write_after(
-        |file| render_export(analysis, export, file),
-        |new| {
-            let mut ledger = Ledger::read(bundle.root());
-            ledger.note(path, new);
-            // Without the note, a later session only leaves the file alone, and says so.
-            let _ = ledger.save(&bundle.folder());
-        },
-    )
+fn hash_of_export(run: &RunState, export: Export) -> Option<String> {
+    let mut bytes = Vec::new();
+    render_export(run, &Analysis::of(run), export, &mut bytes).ok()?;
+    Some(sha256_of(bytes))
 }
 
-/// Every one is tried, whichever fails.
+/// Every export is tried, whichever fails. The error is that of the first that did.
 pub fn write_kept_exports(
+    run: &RunState,
     analysis: &Analysis,
     bundle: &Bundle,
     exporting: &Exporting,
 ) -> Result<()> {
-    let mut written = Ok(());
-    for (path, export) in analysis
-        .run
-        .request
-        .kept_exports
-        .iter()
-        .filter(|_| analysis.run.has_begun())
-    {
-        if matches!(exporting, Exporting::Only(paths) if !paths.contains(path)) {
-            continue;
-        }
-        written = written.and(write(analysis, bundle, path, *export));
+    if !run.has_begun() {
+        return Ok(());
     }
-    written
+
+    let mut all_written = Ok(());
+    for (path, export) in &run.request.kept_exports {
+        if exporting.includes(path) {
+            let written = write(run, analysis, bundle, path, *export);
+            all_written = all_written.and(written);
+        }
+    }
+    all_written
 }
 
 /// What another run has left under these names must not pass for this one's results, should the machine go down.
 pub fn replace_stale_exports(run: &RunState, bundle: &Bundle) -> Result<()> {
-    for (path, export) in run
-        .request
-        .kept_exports
-        .iter()
-        .filter(|_| run.resumptions == 0)
-    {
-        if path_of(path).exists() && !is_stream(&path_of(path)) {
-            write(&Analysis::of(run), bundle, path, *export)?;
+    if run.resumptions > 0 {
+        return Ok(());
+    }
+
+    for (path, export) in &run.request.kept_exports {
+        let file = path_of(path);
+        if file.exists() && !is_stream(&file) {
+            write(run, &Analysis::of(run), bundle, path, *export)?;
         }
     }
     Ok(())
+}
+
+fn write(
+    run: &RunState,
+    analysis: &Analysis,
+    bundle: &Bundle,
+    path: &str,
+    export: Export,
+) -> Result<()> {
+    let output = admit_export(&mut Outputs::default(), &path_of(path))?;
+    output.write_after(
+        |file| render_export(run, analysis, export, file),
+        |new_file| {
+            let mut ledger = Ledger::read(bundle.root());
+            ledger.note(path, new_file);
+            // Without the note, a later session only leaves the file alone, and says so.
+            let _ = ledger.save(&bundle.folder());
+        },
+    )
 }

@@ -4,116 +4,161 @@ use lazy_regex::{regex, regex_is_match};
 use regex::Captures;
 
 use crate::model::printable;
-use crate::report::document::{Block, Field, Grid, Style};
+use crate::report::document::{Block, Column, Field, Grid, Style};
+
+const ZERO_WIDTH_SPACE: char = '\u{200b}';
 
 /// How one language writes the few kinds of block that an export has.
 struct Language {
     text: fn(&str) -> String,
     code: fn(&str) -> String,
-    table: fn(&Grid, Vec<Vec<String>>) -> String,
+    /// It gets the rows with their fields written already. The first row has the titles.
+    table: fn(&[Column], &[Vec<String>]) -> String,
 }
 
-fn render(blocks: &[Block], language: &Language) -> String {
-    let text = |text: &str| (language.text)(printable(text).trim());
-    let field = |field: &Field| match printable(&field.text).trim() {
-        code if field.style == Style::Code && !code.is_empty() => (language.code)(code),
-        other => (language.text)(other),
-    };
-    let block = |block: &Block| match block {
-        Block::Table(grid) => {
-            let titles = grid
-                .columns
-                .iter()
-                .map(|column| text(&column.title))
-                .collect();
-            let rows = grid.rows.iter().map(|row| row.iter().map(field).collect());
-            (language.table)(grid, [titles].into_iter().chain(rows).collect())
-        }
-        Block::List(items) => items
+const ASCIIDOC: Language = Language {
+    text: asciidoc_text,
+    code: asciidoc_code,
+    table: asciidoc_table,
+};
+
+const ORG: Language = Language {
+    text: org_text,
+    code: org_code,
+    table: org_table,
+};
+
+pub fn asciidoc(blocks: &[Block]) -> String {
+    ASCIIDOC.render(blocks)
+}
+
+pub fn orgmode(blocks: &[Block]) -> String {
+    ORG.render(blocks)
+}
+
+impl Language {
+    fn render(&self, blocks: &[Block]) -> String {
+        let texts: Vec<String> = blocks
             .iter()
-            .map(|item| format!("- {}\n", field(item)))
-            .collect(),
-        Block::Subsection(words) | Block::Text(words) => text(words) + "\n",
-        _ => String::new(),
-    };
-    Vec::from_iter(blocks.iter().map(block).filter(|text| !text.is_empty())).join("\n")
+            .map(|block| self.render_block(block))
+            .filter(|text| !text.is_empty())
+            .collect();
+        texts.join("\n")
+    }
+
+    fn render_block(&self, block: &Block) -> String {
+        match block {
+            Block::Table(grid) => self.render_table(grid),
+            Block::List(items) => items
+                .iter()
+                .map(|item| format!("- {}\n", self.render_field(item)))
+                .collect(),
+            Block::Subsection(text) | Block::Text(text) => self.render_text(text) + "\n",
+            _ => String::new(),
+        }
+    }
+
+    fn render_table(&self, grid: &Grid) -> String {
+        let titles = grid
+            .columns
+            .iter()
+            .map(|column| self.render_text(&column.title));
+        let mut rows: Vec<Vec<String>> = vec![titles.collect()];
+        for row in &grid.rows {
+            rows.push(row.iter().map(|field| self.render_field(field)).collect());
+        }
+        (self.table)(&grid.columns, &rows)
+    }
+
+    fn render_text(&self, text: &str) -> String {
+        (self.text)(printable(text).trim())
+    }
+
+    fn render_field(&self, field: &Field) -> String {
+        let text = printable(&field.text);
+        let text = text.trim();
+        if field.style == Style::Code && !text.is_empty() {
+            (self.code)(text)
+        } else {
+            (self.text)(text)
+        }
+    }
 }
 
 /// Every sign that could be markup becomes a character reference.
 fn asciidoc_text(text: &str) -> String {
-    let reference = |sign: &Captures| {
-        String::from_iter(sign[0].chars().map(|it| format!("&#{};", u32::from(it))))
-    };
-    regex!(
+    let markup = regex!(
         r#"[|*_`#~^{}<>&\\'"@]|\+\B|\B\+\D|--|\.\.\.|::|:/|:\S*\[|\[\[|\(\(|\((?:C|R|TM)\)|\$\$"#
-    )
-    .replace_all(text, reference)
-    .into_owned()
-}
-
-pub fn asciidoc(blocks: &[Block]) -> String {
-    let table = |grid: &Grid, rows: Vec<Vec<String>>| {
-        let sides = Vec::from_iter(
-            grid.columns
-                .iter()
-                .map(|column| if column.figures { ">" } else { "<" }),
-        );
-        let cell = |text: &String| format!("| {text}").trim_end().to_owned() + "\n";
-        let rows = Vec::from_iter(
-            rows.iter()
-                .map(|row| String::from_iter(row.iter().map(cell))),
-        );
-        format!(
-            "[cols=\"{}\"]\n|===\n{}|===\n",
-            sides.join(","),
-            rows.join("\n")
-        )
-    };
-    render(
-        blocks,
-        &Language {
-            text: asciidoc_text,
-            code: |code| format!("`{}`", asciidoc_text(code)),
-            table,
-        },
-    )
-}
-
-/// Org has no escape character.
-fn org_text(text: &str) -> String {
-    let entity = |sign: &Captures| match &sign[0] {
-        "|" => r"\vert{}".to_owned(),
-        // A space of no width keeps a sign from starting anything.
-        other => String::from_iter(other.chars().flat_map(|it| ['\u{200b}', it, '\u{200b}'])),
-    };
-    regex!(r"[|_*/=~^$\\]|\[\[|\{\{|<<|@@|\+\B|--|\.\.\.")
-        .replace_all(text, entity)
+    );
+    markup
+        .replace_all(text, |sign: &Captures| character_references(&sign[0]))
         .into_owned()
 }
 
-pub fn orgmode(blocks: &[Block]) -> String {
-    // Code cannot hold a bar in a table, nor what would end it.
-    let code = |code: &str| {
-        if regex_is_match!(r"\||=(\W|$)", code) {
-            org_text(code)
-        } else {
-            format!("={code}=")
-        }
-    };
-    let table = |grid: &Grid, rows: Vec<Vec<String>>| {
-        let mut lines = Vec::from_iter(rows.iter().map(|row| format!("| {} |\n", row.join(" | "))));
-        lines.insert(
-            1,
-            format!("|{}|\n", vec!["--"; grid.columns.len()].join("+")),
-        );
-        lines.concat()
-    };
-    render(
-        blocks,
-        &Language {
-            text: org_text,
-            code,
-            table,
-        },
+fn character_references(sign: &str) -> String {
+    sign.chars()
+        .map(|character| format!("&#{};", u32::from(character)))
+        .collect()
+}
+
+fn asciidoc_code(code: &str) -> String {
+    format!("`{}`", asciidoc_text(code))
+}
+
+fn asciidoc_table(columns: &[Column], rows: &[Vec<String>]) -> String {
+    let alignments: Vec<&str> = columns
+        .iter()
+        .map(|column| if column.figures { ">" } else { "<" })
+        .collect();
+    let rows: Vec<String> = rows.iter().map(|row| asciidoc_row(row)).collect();
+    format!(
+        "[cols=\"{}\"]\n|===\n{}|===\n",
+        alignments.join(","),
+        rows.join("\n")
     )
+}
+
+/// Each field has a line of its own.
+fn asciidoc_row(fields: &[String]) -> String {
+    let mut lines = String::new();
+    for text in fields {
+        lines.push_str(format!("| {text}").trim_end());
+        lines.push('\n');
+    }
+    lines
+}
+
+fn org_text(text: &str) -> String {
+    let markup = regex!(r"[|_*/=~^$\\]|\[\[|\{\{|<<|@@|\+\B|--|\.\.\.");
+    markup
+        .replace_all(text, |sign: &Captures| org_sign(&sign[0]))
+        .into_owned()
+}
+
+/// Org has no escape character, but a space of no width keeps a sign from starting anything.
+fn org_sign(sign: &str) -> String {
+    if sign == "|" {
+        return r"\vert{}".to_owned();
+    }
+    sign.chars()
+        .flat_map(|character| [ZERO_WIDTH_SPACE, character, ZERO_WIDTH_SPACE])
+        .collect()
+}
+
+fn org_code(code: &str) -> String {
+    // Code cannot hold a bar in a table, nor what would end it.
+    if regex_is_match!(r"\||=(\W|$)", code) {
+        return org_text(code);
+    }
+    format!("={code}=")
+}
+
+fn org_table(columns: &[Column], rows: &[Vec<String>]) -> String {
+    let mut lines: Vec<String> = rows
+        .iter()
+        .map(|row| format!("| {} |\n", row.join(" | ")))
+        .collect();
+    let rule = vec!["--"; columns.len()].join("+");
+    lines.insert(1, format!("|{rule}|\n"));
+    lines.concat()
 }

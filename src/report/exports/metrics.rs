@@ -1,13 +1,9 @@
 //! Metrics and cells under the names that hyperfine has for them.
 
-use serde_json::Value;
-
 use crate::analysis::{Analysis, CellResult, Measurement};
-use crate::model::{
-    CPU, Naming, Origin, PEAK_RSS, RunState, SYSTEM, Status, USER, WALL, value_text,
-};
+use crate::model::{CPU, Naming, Origin, PEAK_RSS, Plan, SYSTEM, Status, USER, WALL, value_text};
 
-/// Each metric's name there, and here.
+/// The name of each metric in hyperfine, and its name in benchgate.
 pub const HYPERFINE_METRICS: [(&str, &str); 10] = [
     ("time_wall_clock", WALL),
     ("time_cpu", CPU),
@@ -21,71 +17,85 @@ pub const HYPERFINE_METRICS: [(&str, &str); 10] = [
     ("branch_misses", "branch_misses"),
 ];
 
+/// Hyperfine's name for the metric, or its own if hyperfine has none.
 pub fn exported_name(metric: &str) -> &str {
-    HYPERFINE_METRICS
-        .iter()
-        .find(|(_, own)| *own == metric)
-        .map_or(metric, |(theirs, _)| theirs)
+    match HYPERFINE_METRICS.iter().find(|(_, own)| *own == metric) {
+        Some((theirs, _)) => theirs,
+        None => metric,
+    }
 }
 
 /// The metric of the tables.
-pub fn first_shown(run: &RunState) -> &str {
-    run.plan
-        .suite
-        .presentation
-        .shown
-        .first()
-        .map_or(WALL, |shown| &shown.name)
+pub fn first_shown(plan: &Plan) -> &str {
+    match plan.suite.presentation.shown.first() {
+        Some(shown) => &shown.name,
+        None => WALL,
+    }
 }
 
 /// A command that did not finish has no figures, so that no script ranks it.
 pub fn figures(analysis: &Analysis, cell: &CellResult, metric: &str) -> Option<Measurement> {
-    // The samples of release 1 have no sum of their own.
-    let sum = || {
-        cell.cpu_time(analysis.terms().alpha())
-            .filter(|_| metric == CPU)
-    };
-    cell.measurement(metric)
-        .cloned()
-        .or_else(sum)
-        .filter(|_| cell.status == Status::Completed)
+    if cell.status != Status::Completed {
+        return None;
+    }
+    if let Some(measurement) = cell.measurement(metric) {
+        return Some(measurement.clone());
+    }
+
+    // The samples of release 1 have no sum of user and system time.
+    if metric == CPU {
+        return cell.cpu_time(analysis.terms().alpha());
+    }
+    None
 }
 
-pub fn naming(run: &RunState, cell: &CellResult) -> Naming {
-    let plan = &run.plan;
-    let (tool, own) = (plan.tool_of(cell.id), plan.cells[cell.id].naming.as_deref());
-    if run.request.suite.origin != Origin::CommandLine {
-        let is_ambiguous = plan.groups.len() > 1;
-        let name = if is_ambiguous {
-            plan.cell_name(cell.id)
-        } else {
-            plan.cell_label(cell.id)
-        };
-        let own = own.cloned().unwrap_or_default();
-        return Naming {
-            label: name.clone(),
-            name,
-            typed: own.typed.or(Some(cell.command.clone())),
-            ..own
-        };
+/// What an export calls the cell. `origin` is that of the run's suite.
+pub fn naming(plan: &Plan, origin: &Origin, cell: &CellResult) -> Naming {
+    let planned = plan.cells[cell.id].naming.as_deref().cloned();
+    if *origin != Origin::CommandLine {
+        return naming_in_suite(plan, cell, planned.unwrap_or_default());
     }
-    own.cloned().unwrap_or_else(|| {
-        let fill = |text: String, (name, value): (&String, &Value)| {
-            text.replace(&format!("{{{name}}}"), &value_text(value))
-        };
-        let title = tool.title();
-        let name = if cell.revision.is_some() {
-            format!("{} ({title})", cell.benchmark_id)
-        } else {
-            title.to_owned()
-        };
-        let name = cell.parameters.iter().fold(name, fill);
-        let typed = tool.label.as_ref().map(|_| cell.command.clone());
-        Naming {
-            label: name.clone(),
-            name,
-            typed,
-            ..Naming::default()
-        }
-    })
+    planned.unwrap_or_else(|| naming_by_tool(plan, cell))
+}
+
+/// A suite may have the same tool in several groups, and then it takes a cell's whole name to tell them apart.
+fn naming_in_suite(plan: &Plan, cell: &CellResult, planned: Naming) -> Naming {
+    let name = if plan.groups.len() > 1 {
+        plan.cell_name(cell.id)
+    } else {
+        plan.cell_label(cell.id)
+    };
+    let typed = planned.typed.unwrap_or_else(|| cell.command.clone());
+    Naming {
+        label: name.clone(),
+        name,
+        typed: Some(typed),
+        environment: planned.environment,
+    }
+}
+
+/// A typed command that the plan has not named goes by its tool, with the parameters filled in.
+fn naming_by_tool(plan: &Plan, cell: &CellResult) -> Naming {
+    let tool = plan.tool_of(cell.id);
+    let title = tool.title();
+    let mut name = if cell.revision.is_some() {
+        format!("{} ({title})", cell.benchmark_id)
+    } else {
+        title.to_owned()
+    };
+    for (parameter, value) in &cell.parameters {
+        name = name.replace(&format!("{{{parameter}}}"), &value_text(value));
+    }
+
+    let typed = if tool.label.is_some() {
+        Some(cell.command.clone())
+    } else {
+        None
+    };
+    Naming {
+        label: name.clone(),
+        name,
+        typed,
+        ..Naming::default()
+    }
 }

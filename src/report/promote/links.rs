@@ -7,48 +7,29 @@ static LINK: Lazy<Regex> = lazy_regex!(
     r#"``.*?``|`[^`]*`|(\]\(\s*<|\]\(\s*|^ {0,3}\[[^\]^]+\]:\s*<?|\b(?:src|href|srcset)=["'])([^\s)>"']+)"#
 );
 
-fn is_relative(target: &str) -> bool {
-    !target.starts_with(['/', '#'])
-        && !target
-            .split(['/', '#', '?'])
-            .next()
-            .is_some_and(|first| first.contains(':'))
-}
-
 /// The page with each relative link's target passed through `change`. Every other byte stays.
 pub fn rewrite(page: &str, mut change: impl FnMut(&str) -> String) -> String {
     let mut open_fence: Option<&str> = None;
     let mut rewritten = String::new();
     for line in page.split_inclusive('\n') {
-        let text = line.trim_start();
-        let fence =
-            ['`', '~'].map(|sign| &text[..text.len() - text.trim_start_matches(sign).len()]);
-        let fence = fence
-            .into_iter()
-            .find(|fence| fence.len() >= 3 && !text[fence.len()..].contains('`'));
-        match (open_fence, fence) {
-            (None, None) => {
-                rewritten += &LINK.replace_all(line, |found: &Captures| match found.get(2) {
-                    Some(target) if is_relative(target.as_str()) => {
-                        format!(
-                            "{}{}",
-                            &found[1],
-                            change(target.as_str().trim_start_matches("./"))
-                        )
-                    }
-                    _ => found[0].to_owned(),
-                });
-                continue;
-            }
-            (None, Some(fence)) => open_fence = Some(fence),
-            (Some(open), Some(fence)) if fence.starts_with(open) => open_fence = None,
-            _ => {}
+        let fence = fence_of(line);
+        if open_fence.is_none() && fence.is_none() {
+            rewritten +=
+                &LINK.replace_all(line, |found: &Captures| rewrite_link(found, &mut change));
+            continue;
         }
+
         rewritten += line;
+        match (open_fence, fence) {
+            (None, _) => open_fence = fence,
+            (Some(open), Some(closing)) if closing.starts_with(open) => open_fence = None,
+            (Some(_), _) => {}
+        }
     }
     rewritten
 }
 
+/// The targets of the page's relative links.
 pub fn targets(page: &str) -> Vec<String> {
     let mut targets = Vec::new();
     rewrite(page, |target| {
@@ -56,6 +37,36 @@ pub fn targets(page: &str) -> Vec<String> {
         String::new()
     });
     targets
+}
+
+/// The signs with which this line opens or closes a block of code, if it does.
+fn fence_of(line: &str) -> Option<&str> {
+    let text = line.trim_start();
+    for sign in ['`', '~'] {
+        let rest = text.trim_start_matches(sign);
+        let fence = &text[..text.len() - rest.len()];
+        if fence.len() >= 3 && !rest.contains('`') {
+            return Some(fence);
+        }
+    }
+    None
+}
+
+/// What takes the place of one match of [`LINK`].
+fn rewrite_link(found: &Captures, change: &mut impl FnMut(&str) -> String) -> String {
+    let target = match found.get(2) {
+        Some(target) if is_relative(target.as_str()) => target.as_str(),
+        _ => return found[0].to_owned(),
+    };
+
+    let lead = &found[1];
+    format!("{lead}{}", change(target.trim_start_matches("./")))
+}
+
+fn is_relative(target: &str) -> bool {
+    let first_part = target.split(['/', '#', '?']).next().unwrap_or_default();
+    let has_scheme = first_part.contains(':');
+    !has_scheme && !target.starts_with(['/', '#'])
 }
 
 #[cfg(test)]

@@ -8,14 +8,16 @@ use anyhow::{Context, Result, bail};
 
 use crate::disk::{Output, Outputs, OwnFolder, Right};
 
+/// What is to become of one file. `None` stands for no file.
 struct Change {
-    /// From the root, with `/` between its parts.
+    /// Its path from the root, with `/` between the parts.
     name: String,
     output: Output,
     before: Option<Vec<u8>>,
     after: Option<Vec<u8>>,
 }
 
+/// A folder of the user's, with the changes that are planned for it. What is read from it shows none of those.
 pub struct Tree {
     root: PathBuf,
     outputs: Outputs,
@@ -23,13 +25,29 @@ pub struct Tree {
 }
 
 impl Change {
+    /// Notes in `new_folders` those that it had to create, even if it then fails.
+    fn make(&self, new_folders: &mut Vec<OwnFolder>) -> Result<()> {
+        new_folders.extend(self.output.create_folders()?);
+        self.put(self.after.as_deref())
+    }
+
+    fn take_back(&self) -> Result<()> {
+        self.put(self.before.as_deref())
+    }
+
     fn put(&self, content: Option<&[u8]>) -> Result<()> {
-        match content {
-            Some(bytes) => self.output.write(|file| file.write_all(bytes)),
-            None => self
-                .output
-                .remove()
-                .and_then(|()| self.output.sync_folder()),
+        let Some(bytes) = content else {
+            self.output.remove()?;
+            return self.output.sync_folder();
+        };
+        self.output.write(|file| file.write_all(bytes))
+    }
+
+    fn line(&self) -> String {
+        match (&self.before, &self.after) {
+            (None, _) => format!("create   {}", self.name),
+            (Some(_), None) => format!("remove   {}", self.name),
+            (Some(_), Some(_)) => format!("rewrite  {}", self.name),
         }
     }
 }
@@ -58,34 +76,40 @@ impl Tree {
         Ok(path)
     }
 
+    /// The bytes of a file, if there is one.
     pub fn read(&self, name: &str) -> Result<Option<Vec<u8>>> {
         let path = self.path(name)?;
         match fs::read(&path) {
+            Ok(bytes) => Ok(Some(bytes)),
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
-            read => read
-                .map(Some)
-                .with_context(|| format!("cannot read {}", path.display())),
+            Err(error) => Err(error).with_context(|| format!("cannot read {}", path.display())),
         }
     }
 
     pub fn read_text(&self, name: &str) -> Result<Option<String>> {
-        let text = self.read(name)?.map(String::from_utf8).transpose();
-        text.with_context(|| {
+        let Some(bytes) = self.read(name)? else {
+            return Ok(None);
+        };
+
+        let path = self.root.join(name);
+        let text = String::from_utf8(bytes).with_context(|| {
             format!(
                 "{} must be saved as UTF-8 for promote to edit it",
-                self.root.join(name).display()
+                path.display()
             )
-        })
+        })?;
+        Ok(Some(text))
     }
 
-    /// The names of the entries of one kind in a folder, in order.
+    /// The names of the entries of one kind in a folder, in order. A folder that cannot be read has none.
     pub fn list(&self, folder: &str, is_wanted: fn(&fs::FileType) -> bool) -> Result<Vec<String>> {
-        let entries = fs::read_dir(self.path(folder)?)
-            .into_iter()
-            .flatten()
-            .flatten();
-        let entries = entries.filter(|entry| entry.file_type().is_ok_and(|kind| is_wanted(&kind)));
+        let Ok(entries) = fs::read_dir(self.path(folder)?) else {
+            return Ok(Vec::new());
+        };
+
         let mut names: Vec<String> = entries
+            .flatten()
+            .filter(|entry| entry.file_type().is_ok_and(|kind| is_wanted(&kind)))
             .filter_map(|entry| entry.file_name().into_string().ok())
             .collect();
         names.sort();
@@ -103,6 +127,7 @@ impl Tree {
         Ok(())
     }
 
+    /// Plans a new file. It fails if the name is taken.
     pub fn create(&mut self, name: String, content: impl Into<Vec<u8>>) -> Result<()> {
         self.must_be_free(&name)?;
         let output = self.outputs.admit(&self.path(&name)?, Right::New)?;
@@ -136,50 +161,50 @@ impl Tree {
         Ok(())
     }
 
+    /// A line for each change, in the order in which they will be made.
     pub fn plan(&self) -> Vec<String> {
-        let line = |change: &Change| match (&change.before, &change.after) {
-            (None, _) => format!("create   {}", change.name),
-            (_, None) => format!("remove   {}", change.name),
-            _ => format!("rewrite  {}", change.name),
-        };
-        self.changes.iter().map(line).collect()
+        self.changes.iter().map(Change::line).collect()
     }
 
+    /// Makes every change. If one fails, those before it are taken back.
     pub fn apply(&self) -> Result<()> {
         let mut new_folders = Vec::new();
         for (done, change) in self.changes.iter().enumerate() {
-            let made = change.output.create_folders().and_then(|folders| {
-                new_folders.extend(folders);
-                change.put(change.after.as_deref())
-            });
-            if let Err(error) = made {
-                return Err(
-                    error.context(match self.undo(&self.changes[..done], &new_folders) {
-                        Ok(()) => {
-                            "nothing was published, and the docs tree is as it was".to_owned()
-                        }
-                        Err(trouble) => {
-                            format!("the docs tree is only partly put back ({trouble:#})")
-                        }
-                    }),
-                );
-            }
+            let Err(error) = change.make(&mut new_folders) else {
+                continue;
+            };
+
+            let aftermath = match undo(&self.changes[..done], &new_folders) {
+                Ok(()) => "nothing was published, and the docs tree is as it was".to_owned(),
+                Err(trouble) => format!("the docs tree is only partly put back ({trouble:#})"),
+            };
+            return Err(error.context(aftermath));
         }
         Ok(())
     }
+}
 
-    fn undo(&self, changes: &[Change], new_folders: &[OwnFolder]) -> Result<()> {
-        // New files go first, which makes room on a full disk for the old ones.
-        let (created, others): (Vec<&Change>, Vec<&Change>) =
-            changes.iter().partition(|change| change.before.is_none());
-        let changes = created.into_iter().chain(others);
-        let undone = changes.map(|change| change.put(change.before.as_deref()));
-        let removed = new_folders
-            .iter()
-            .rev()
-            .map(|folder| Ok(folder.remove_empty_folders()?));
-        // Every step is tried, whatever became of the one before.
-        Vec::from_iter(undone.chain(removed)).into_iter().collect()
+/// Every step is tried, whatever became of the one before. The error is that of the first that failed.
+fn undo(changes: &[Change], new_folders: &[OwnFolder]) -> Result<()> {
+    // New files go first, which makes room on a full disk for the old ones.
+    let (created, others): (Vec<&Change>, Vec<&Change>) =
+        changes.iter().partition(|change| change.before.is_none());
+
+    let mut first_error = None;
+    for change in created.into_iter().chain(others) {
+        if let Err(error) = change.take_back() {
+            first_error.get_or_insert(error);
+        }
+    }
+    for folder in new_folders.iter().rev() {
+        if let Err(error) = folder.remove_empty_folders() {
+            first_error.get_or_insert(error.into());
+        }
+    }
+
+    match first_error {
+        Some(error) => Err(error),
+        None => Ok(()),
     }
 }
 

@@ -1,4 +1,4 @@
-//! Their `baseline.json`: medians alone.
+//! Reads the `baseline.json` of the UFFS benchmarks, which has medians alone.
 
 use serde::Deserialize;
 use serde_json::Value;
@@ -17,7 +17,7 @@ struct PublishedBaseline {
 struct PublishedCell {
     drive: String,
     pattern: String,
-    /// Null where it did not run, but never left out.
+    /// It is null where UFFS did not run, but it is never left out.
     #[serde(deserialize_with = "Option::deserialize")]
     uffs_p50_ms: Option<f64>,
     es_p50_ms: Option<f64>,
@@ -28,35 +28,43 @@ pub fn are_theirs(cells: &[Value]) -> bool {
 }
 
 pub fn parse(text: &str) -> serde_json::Result<Baseline> {
-    let PublishedBaseline {
-        report,
-        measured,
-        cells,
-    } = serde_json::from_str(text)?;
-    let cells = cells.iter().flat_map(|cell| {
-        [("uffs", cell.uffs_p50_ms), ("everything", cell.es_p50_ms)]
-            .into_iter()
-            .filter_map(|(tool, median)| {
-                Some(BaselineCell {
-                    stage: "cross-tool".to_owned(),
-                    benchmark_id: cell.pattern.trim().to_lowercase(),
-                    tool: tool.to_owned(),
-                    target: drive_id(&cell.drive),
-                    median: median? / 1e3,
-                    unit: SECONDS.to_owned(),
-                    ..BaselineCell::default()
-                })
-            })
-    });
+    let published: PublishedBaseline = serde_json::from_str(text)?;
+
+    let mut cells = Vec::new();
+    for cell in &published.cells {
+        if let Some(milliseconds) = cell.uffs_p50_ms {
+            cells.push(cell.of_tool("uffs", milliseconds));
+        }
+        if let Some(milliseconds) = cell.es_p50_ms {
+            cells.push(cell.of_tool("everything", milliseconds));
+        }
+    }
+
     Ok(Baseline {
-        name: report.unwrap_or_default(),
-        measured,
-        cells: cells.collect(),
+        name: published.report.unwrap_or_default(),
+        measured: published.measured,
+        cells,
         ..Baseline::default()
     })
 }
 
+impl PublishedCell {
+    /// A published cell has the medians of two tools, each of which is a cell here.
+    fn of_tool(&self, tool: &str, milliseconds: f64) -> BaselineCell {
+        BaselineCell {
+            stage: "cross-tool".to_owned(),
+            benchmark_id: self.pattern.trim().to_lowercase(),
+            tool: tool.to_owned(),
+            target: drive_id(&self.drive),
+            median: milliseconds / 1e3,
+            unit: SECONDS.to_owned(),
+            ..BaselineCell::default()
+        }
+    }
+}
+
 /// The version that their `baseline.json` gives for a tool.
 pub fn published_version<'a>(baseline: &'a Value, tool: &str) -> Option<&'a str> {
-    baseline[format!("{}_version", if tool == "everything" { "es" } else { tool })].as_str()
+    let their_name = if tool == "everything" { "es" } else { tool };
+    baseline[format!("{their_name}_version")].as_str()
 }

@@ -1,4 +1,4 @@
-//! Their summaries and their baseline, against files as people save them, and against noise.
+//! The summaries and the baseline of the UFFS benchmarks, against files as people save them, and against noise.
 
 use proptest::prelude::*;
 
@@ -176,11 +176,10 @@ fn the_published_form_gives_a_cell_for_each_tool_that_ran() {
         .flat_map(u16::to_le_bytes)
         .collect();
     let cells = load(&wide).unwrap().cells;
-    let found = Vec::from_iter(
-        cells
-            .iter()
-            .map(|cell| (cell.tool.as_str(), cell.target.as_str(), cell.median)),
-    );
+    let found: Vec<_> = cells
+        .iter()
+        .map(|cell| (cell.tool.as_str(), cell.target.as_str(), cell.median))
+        .collect();
     assert_eq!(
         found,
         [

@@ -1,0 +1,71 @@
+//! The heading of a comment: the outcome of the whole run in a few words.
+
+use crate::analysis::{Analysis, Comparison, LimitVerdict, Verdict};
+use crate::display::Tone;
+use crate::model::{SearchEnd, counted, format_percent};
+
+pub fn outcome(
+    analysis: &Analysis,
+    search_end: Option<SearchEnd>,
+    is_complete: bool,
+    comparisons: &[&Comparison],
+) -> (Tone, String) {
+    if let Some(end) = search_end {
+        return of_search(end);
+    }
+
+    let limit = analysis.final_slowdowns().zip(analysis.limit_terms());
+    if let Some((slowdowns, terms)) = limit {
+        let verdict = slowdowns.verdict();
+        // A failure stands, whatever else the run has left undone.
+        if is_complete || verdict == LimitVerdict::Fail {
+            return of_limit(verdict, terms.limit);
+        }
+    }
+
+    if !is_complete {
+        return (Tone::Bad, "The run is incomplete".to_owned());
+    }
+    of_comparisons(comparisons)
+}
+
+fn of_search(end: SearchEnd) -> (Tone, String) {
+    match end {
+        SearchEnd::Culprit { .. } => (Tone::Good, "The commit is found".to_owned()),
+        _ => (Tone::Bad, "No commit is named".to_owned()),
+    }
+}
+
+fn of_limit(verdict: LimitVerdict, limit: f64) -> (Tone, String) {
+    let limit = format_percent(limit);
+    match verdict {
+        LimitVerdict::Fail => (Tone::Bad, format!("Worse by more than {limit}")),
+        LimitVerdict::Pass => (Tone::Good, format!("Within the limit of {limit}")),
+        LimitVerdict::Undecided => (
+            Tone::Caution,
+            format!("Undecided against the limit of {limit}"),
+        ),
+    }
+}
+
+fn of_comparisons(comparisons: &[&Comparison]) -> (Tone, String) {
+    if comparisons.is_empty() {
+        return (Tone::Plain, "Measured, with nothing to compare".to_owned());
+    }
+
+    let count = |verdict: Verdict| {
+        comparisons
+            .iter()
+            .filter(|comparison| comparison.verdict == verdict)
+            .count()
+    };
+    let worse = count(Verdict::Slower);
+    let better = count(Verdict::Faster);
+    let all = counted(comparisons.len(), "comparison");
+    if worse == 0 && better == 0 {
+        return (Tone::Plain, format!("No change shown in {all}"));
+    }
+
+    let tone = if worse > 0 { Tone::Caution } else { Tone::Good };
+    (tone, format!("{worse} worse and {better} better of {all}"))
+}
