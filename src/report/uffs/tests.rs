@@ -130,7 +130,8 @@ proptest! {
             let start = place.index(characters.len());
             characters.splice(start..(start + removed).min(characters.len()), inserted.chars());
         }
-        match parse(&String::from_iter(characters)) {
+        let damaged: String = characters.into_iter().collect();
+        match parse(&damaged) {
             Ok(summaries) => {
                 prop_assert!(summaries.values().flatten().all(|found| found.median.is_finite() && found.median >= 0.0));
                 let gallery = super::charts::draw(&summaries, &[]).unwrap();
