@@ -1,4 +1,4 @@
-//! Their summaries and their baseline, against files as people save them, and against noise.
+//! The summaries and the baseline of the UFFS benchmarks, against files as people save them, and against noise.
 
 use proptest::prelude::*;
 
@@ -130,7 +130,8 @@ proptest! {
             let start = place.index(characters.len());
             characters.splice(start..(start + removed).min(characters.len()), inserted.chars());
         }
-        match parse(&String::from_iter(characters)) {
+        let damaged: String = characters.into_iter().collect();
+        match parse(&damaged) {
             Ok(summaries) => {
                 prop_assert!(summaries.values().flatten().all(|found| found.median.is_finite() && found.median >= 0.0));
                 let gallery = super::charts::draw(&summaries, &[]).unwrap();
@@ -176,11 +177,10 @@ fn the_published_form_gives_a_cell_for_each_tool_that_ran() {
         .flat_map(u16::to_le_bytes)
         .collect();
     let cells = load(&wide).unwrap().cells;
-    let found = Vec::from_iter(
-        cells
-            .iter()
-            .map(|cell| (cell.tool.as_str(), cell.target.as_str(), cell.median)),
-    );
+    let found: Vec<_> = cells
+        .iter()
+        .map(|cell| (cell.tool.as_str(), cell.target.as_str(), cell.median))
+        .collect();
     assert_eq!(
         found,
         [
