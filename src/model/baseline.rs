@@ -7,10 +7,12 @@ use serde::{Deserialize, Serialize};
 use super::key::{CellKey, Values};
 use super::ratio::Estimate;
 
+/// The figures of an earlier run, against which those of a later one are set.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Baseline {
     pub name: String,
+    /// When the earlier run was made.
     pub measured: Option<String>,
     pub host: Option<String>,
     pub vars: Values,
@@ -19,6 +21,8 @@ pub struct Baseline {
     pub commit: Option<String>,
 }
 
+/// One cell of a baseline: what it was, how it was measured, and its figures.
+///
 /// What another program's file does not say is `None`, and then matches anything.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -35,11 +39,11 @@ pub struct BaselineCell {
     pub unit: String,
     pub reference: Option<BaselineReference>,
     pub rounds: Option<usize>,
-    /// Of the median.
+    /// The interval of the median.
     pub interval: Option<(f64, f64)>,
     /// The hashes of its programs. There are none where they would not show every change.
     pub programs: BTreeSet<String>,
-    /// That of `median`. An older file does not name it.
+    /// The metric of the median. An older file does not name it.
     pub metric: Option<String>,
     /// Its other judged metrics, and its named results.
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -49,6 +53,7 @@ pub struct BaselineCell {
     pub typed: Option<String>,
 }
 
+/// What a baseline keeps of a cell's further metric, or of one of its named results.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct BaselineFigure {
@@ -57,37 +62,30 @@ pub struct BaselineFigure {
     pub unit: String,
     pub median: f64,
     pub interval: Option<(f64, f64)>,
-    /// To the cell's reference.
+    /// Its ratio to the same figure of the cell's reference.
     pub ratio: Option<Estimate>,
 }
 
+/// The tool with which a cell of a baseline was compared, and how the cell stood against it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct BaselineReference {
     pub tool: String,
     /// Its version, or the hash of its binary if it states none.
     pub version: Option<String>,
-    /// `None` on the reference's own cell.
+    /// The reference's own cell has none.
     pub ratio: Option<Estimate>,
 }
 
 impl BaselineCell {
     /// Parameters that are not said count as none.
     pub fn key(&self) -> CellKey {
-        let Self {
-            stage,
-            benchmark_id,
-            tool,
-            target,
-            parameters,
-            ..
-        } = self.clone();
         CellKey {
-            stage,
-            benchmark_id,
-            tool,
-            target,
-            parameters: parameters.unwrap_or_default(),
-        }
+    stage: self.stage.clone(),
+    benchmark_id: self.benchmark_id.clone(),
+    tool: self.tool.clone(),
+    target: self.target.clone(),
+    parameters: self.parameters.clone().unwrap_or_default(),
+}
     }
 }

@@ -5,32 +5,39 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 
-use super::event::{CellFailure, CheckResult, Sample};
+use super::event::{CellFailure, CheckResult, Extra, Sample};
 use super::finding::Finding;
 use super::ids::{CellId, List, ResultId};
 use super::metrics::{MetricInfo, STANDARD_METRICS, USAGE_METRICS};
 use super::named::FunctionRound;
 
-/// A value for every round; NaN is "not measured". Results share it, so that a million samples are never copied.
+/// A value for every round, with NaN where none was measured.
+///
+/// The results share it with the state, so that a million samples are never copied.
 pub type Series = Arc<Vec<f64>>;
 
+/// The samples of one cell in its current attempt, and all else that its runs have shown.
 #[derive(Clone, Debug, Default)]
 pub struct CellState {
-    /// In the order of [`STANDARD_METRICS`].
+    /// These are in the order of [`STANDARD_METRICS`].
     standard: [Series; STANDARD_METRICS.len()],
-    /// In the order of [`USAGE_METRICS`]. One that was never measured is empty.
+    /// These are in the order of [`USAGE_METRICS`]. One that was never measured is empty.
     usage: [Series; USAGE_METRICS.len()],
+    /// Every other metric of the whole run, by its name.
     extra: IndexMap<String, Series>,
     results: List<ResultId, ResultSeries>,
-    /// What the harness said, by the name of the result.
+    /// The errors that the harness reported, by the name of the result.
     pub result_errors: HashMap<String, String>,
     pub functions: FunctionRounds,
     /// Accepted exit codes other than 0, by round.
     pub exit_codes: Vec<(u32, i32)>,
     pub failure: Option<CellFailure>,
+    /// The rows of its output as they were counted.
     pub rows: Option<u64>,
     pub checks: Vec<CheckResult>,
+    /// The metrics that are words.
     pub facts: IndexMap<String, String>,
+    /// The reasons to read its figures with care that the engine saw.
     pub flags: Vec<Finding>,
     /// The hash of its program, where that is no tool's binary.
     pub program: Option<String>,
@@ -44,76 +51,75 @@ pub struct CellState {
     pub duet_references: Vec<CellId>,
 }
 
+/// The values that a harness has printed for one named result of a cell.
 #[derive(Clone, Debug, Default)]
 pub struct ResultSeries {
     pub values: Series,
-    /// Of the rounds that had it.
+    /// The number of rounds that had the result.
     pub count: usize,
 }
 
-/// The rounds under the profiler.
+/// The rounds that a cell has had under the profiler.
 #[derive(Clone, Debug, Default)]
 pub struct FunctionRounds {
+    /// The cell beside which all of them were run.
     pub reference: Option<CellId>,
     pub rounds: Vec<Arc<FunctionRound>>,
+    /// Why it gets no more of them in this session.
     pub failure: Option<String>,
 }
 
 impl FunctionRounds {
-    /// Rounds beside another reference do not compare, and are dropped.
     pub(super) fn add(&mut self, reference: CellId, round: &Arc<FunctionRound>) {
-        if self.reference.replace(reference) != Some(reference) {
+        // Rounds beside another reference do not compare.
+        if self.reference != Some(reference) {
+            self.reference = Some(reference);
             self.rounds.clear();
         }
-        self.rounds.push(round.clone());
+        self.rounds.push(Arc::clone(round));
     }
 }
 
 /// Sets the value of the round that follows so many earlier ones.
-fn put(series: &mut Series, earlier: usize, value: f64) {
+fn put(series: &mut Series, earlier_rounds: usize, value: f64) {
     let values = Arc::make_mut(series);
-    values.resize(earlier, f64::NAN);
+    values.resize(earlier_rounds, f64::NAN);
     values.push(value);
 }
 
 impl CellState {
     pub fn rounds(&self) -> usize {
+        // Every sample has a wall time.
         self.standard[0].len()
     }
 
-    /// Those of [`USAGE_METRICS`].
+    /// The series of those [`USAGE_METRICS`] that the system has told.
     pub fn usage_series(&self) -> impl Iterator<Item = (&str, &Series)> {
-        USAGE_METRICS
-            .iter()
-            .map(|(name, _)| *name)
-            .zip(&self.usage)
-            .filter(|(_, series)| !series.is_empty())
+        let names = USAGE_METRICS.iter().map(|(name, _)| *name);
+        names.zip(&self.usage).filter(|(_, series)| !series.is_empty())
     }
 
-    /// The standard ones, and those of the suite.
+    /// The series of the standard metrics, and then those of the suite's own.
     pub fn main_series(&self) -> impl Iterator<Item = (&str, &Series)> {
-        let standard = STANDARD_METRICS
-            .iter()
-            .map(|(name, _)| *name)
-            .zip(&self.standard);
-        standard.chain(
-            self.extra
-                .iter()
-                .map(|(name, values)| (name.as_str(), values)),
-        )
+        let names = STANDARD_METRICS.iter().map(|(name, _)| *name);
+        let standard = names.zip(&self.standard);
+        let extra = self.extra.iter().map(|(name, series)| (name.as_str(), series));
+        standard.chain(extra)
     }
 
     pub fn all_series(&self) -> impl Iterator<Item = (&str, &Series)> {
         self.main_series().chain(self.usage_series())
     }
 
+    /// The values of a metric by round. They are empty if it was never measured.
     pub fn series(&self, metric: &str) -> &[f64] {
-        self.all_series()
-            .find(|(name, _)| *name == metric)
-            .map_or(&[], |(_, values)| values)
+        match self.all_series().find(|(name, _)| *name == metric) {
+            Some((_, series)) => series,
+            None => &[],
+        }
     }
 
-    /// There is none if no round had it.
+    /// The values of a named result, if any round had it.
     pub fn result(&self, id: ResultId) -> Option<&ResultSeries> {
         self.results.get(id).filter(|series| series.count > 0)
     }
@@ -122,52 +128,88 @@ impl CellState {
         self.checks.iter().find(|check| !check.passed)
     }
 
-    /// `own_metrics` are those that the suite gives its case.
+    /// Adds the sample as the next round. `own_metrics` are those that the suite gives the cell's case.
     pub(super) fn add(&mut self, sample: &Sample, own_metrics: &[MetricInfo]) {
-        let earlier = self.rounds();
+        let earlier_rounds = self.rounds();
+
         for (series, value) in self.standard.iter_mut().zip(sample.standard()) {
-            put(series, earlier, value.unwrap_or(f64::NAN));
+            put(series, earlier_rounds, value.unwrap_or(f64::NAN));
         }
-        for ((series, (name, _)), value) in
-            self.usage.iter_mut().zip(USAGE_METRICS).zip(sample.usage())
-        {
-            let value = value.filter(|_| own_metrics.iter().all(|own| own.name != name));
-            if value.is_some() || !series.is_empty() {
-                put(series, earlier, value.unwrap_or(f64::NAN));
-            }
-        }
+        self.add_usage(sample, own_metrics, earlier_rounds);
         if let Some(extra) = &sample.extra {
-            for (name, value) in &extra.metrics {
-                put(self.extra.entry(name.clone()).or_default(), earlier, *value);
+            self.add_extra(extra, earlier_rounds);
+            if let Some(code) = extra.exit_code {
+                self.exit_codes.push((sample.round, code));
             }
-            for (id, value) in &extra.results {
-                self.results.resize_with(
-                    self.results.len().max(usize::from(*id) + 1),
-                    ResultSeries::default,
-                );
-                let series = &mut self.results[*id];
-                series.count += usize::from(series.values.len() <= earlier);
-                put(&mut series.values, earlier, *value);
-            }
-            self.exit_codes
-                .extend(extra.exit_code.map(|code| (sample.round, code)));
         }
-        for series in self
-            .extra
-            .values_mut()
-            .chain(self.results.iter_mut().map(|series| &mut series.values))
-        {
-            Arc::make_mut(series).resize(earlier + 1, f64::NAN);
+
+        // A series that this round has no value for must still keep in step with the others.
+        let of_results = self.results.iter_mut().map(|series| &mut series.values);
+        for series in self.extra.values_mut().chain(of_results) {
+            Arc::make_mut(series).resize(earlier_rounds + 1, f64::NAN);
         }
     }
 
+    fn add_usage(&mut self, sample: &Sample, own_metrics: &[MetricInfo], earlier_rounds: usize) {
+        // A metric of the suite's own takes the place of the system's with the same name.
+        let is_replaced = |name: &str| own_metrics.iter().any(|own| own.name == name);
+
+        for (position, value) in sample.usage().into_iter().enumerate() {
+            let (name, _) = USAGE_METRICS[position];
+            let series = &mut self.usage[position];
+            if let Some(value) = value
+                && !is_replaced(name)
+            {
+                put(series, earlier_rounds, value);
+            } else if !series.is_empty() {
+                put(series, earlier_rounds, f64::NAN);
+            }
+        }
+    }
+
+    fn add_extra(&mut self, extra: &Extra, earlier_rounds: usize) {
+        for (name, value) in &extra.metrics {
+            let series = self.extra.entry(name.clone()).or_default();
+            put(series, earlier_rounds, *value);
+        }
+
+        for (id, value) in &extra.results {
+            let needed = usize::from(*id) + 1;
+            if self.results.len() < needed {
+                self.results.resize_with(needed, ResultSeries::default);
+            }
+
+            // A result that a sample has twice counts once, with its later value.
+            let series = &mut self.results[*id];
+            if series.values.len() <= earlier_rounds {
+                series.count += 1;
+            }
+            put(&mut series.values, earlier_rounds, *value);
+        }
+    }
+
+    /// Notes the outcome of a check. One that has failed once stays failed for the attempt.
+    pub(super) fn add_check(&mut self, check: &CheckResult) {
+        let has_failed_before = self.checks.iter().any(|known| known.name == check.name && !known.passed);
+        if has_failed_before {
+            return;
+        }
+        self.checks.retain(|known| known.name != check.name);
+        self.checks.push(check.clone());
+    }
+
+    pub(super) fn note_output(&mut self, wrote_anything: bool) {
+        if wrote_anything {
+            self.has_output = true;
+        } else {
+            self.has_run_without_output = true;
+        }
+    }
+
+    /// Drops every sample past this round, so that the measuring can go on from there.
     pub(super) fn keep_rounds(&mut self, rounds: u32) {
-        for series in self
-            .standard
-            .iter_mut()
-            .chain(&mut self.usage)
-            .chain(self.extra.values_mut())
-        {
+        let of_every_run = self.standard.iter_mut().chain(&mut self.usage);
+        for series in of_every_run.chain(self.extra.values_mut()) {
             Arc::make_mut(series).truncate(rounds as usize);
         }
         for series in &mut self.results {
@@ -175,6 +217,10 @@ impl CellState {
             series.count = series.values.iter().filter(|value| !value.is_nan()).count();
         }
         self.exit_codes.retain(|(round, _)| *round <= rounds);
-        self.failure.take_if(|failure| failure.in_setup);
+
+        // A setup that failed says nothing about the command, and is tried again.
+        if self.failure.as_ref().is_some_and(|failure| failure.in_setup) {
+            self.failure = None;
+        }
     }
 }

@@ -4,6 +4,7 @@ use regex::Regex;
 
 use super::metrics::Better;
 
+/// One of the two outputs of a command.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Stream {
     Stdout,
@@ -18,17 +19,18 @@ pub enum Harness {
     Pattern(ResultPattern),
 }
 
-/// A regex with the groups `name` and `value`, and perhaps `unit`.
+/// A suite's own way to read named results: a regex with the groups `name` and `value`, and perhaps `unit`.
 #[derive(Clone, Debug)]
 pub struct ResultPattern {
     pub regex: Regex,
     pub from: Stream,
-    /// Where the match has none.
+    /// The unit of a match that names none.
     pub unit: String,
     pub better: Option<Better>,
 }
 
 impl Harness {
+    /// The name of its format, or its regex.
     pub fn source(&self) -> &str {
         match self {
             Self::Format(name) => name,
@@ -36,11 +38,11 @@ impl Harness {
         }
     }
 
-    pub fn stream(&self) -> Stream {
-        if let Self::Pattern(pattern) = self {
-            pattern.from
-        } else {
-            Stream::Stdout
-        }
+    /// The output in which the results are looked for.
+pub fn stream(&self) -> Stream {
+    match self {
+        Self::Format(_) => Stream::Stdout,
+        Self::Pattern(pattern) => pattern.from,
+    }
     }
 }

@@ -4,7 +4,8 @@ use serde::{Deserialize, Serialize};
 pub use typed_index_collections::TiVec as List;
 
 macro_rules! ids {
-    ($($name:ident)*) => {$(
+    ($($(#[$comment:meta])* $name:ident)*) => {$(
+        $(#[$comment])*
         #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
         pub struct $name(pub u32);
 
@@ -22,10 +23,23 @@ macro_rules! ids {
     )*};
 }
 
-ids!(CellId GroupId ResultId StageId TargetId ToolId);
+ids! {
+    /// The position of a cell in the plan.
+    CellId
+    /// The position of a group in the plan.
+    GroupId
+    /// The position of a named result among those of its group.
+    ResultId
+    /// The position of a stage in the plan.
+    StageId
+    /// The position of a target in the plan.
+    TargetId
+    /// The position of a tool in the plan.
+    ToolId
+}
 
 impl StageId {
-    /// As the operator counts: the preflight is 0.
+    /// The number by which the operator knows the stage. The preflight has 0.
     pub fn number(self) -> usize {
         usize::from(self) + 1
     }

@@ -15,7 +15,7 @@ pub const OUTPUT_BYTES: &str = "output_bytes";
 pub const ROWS: &str = "rows";
 /// A command's user and system time while it shared one CPU with another.
 pub const DUET_CPU: &str = "duet_cpu";
-/// That of the cell's reference, in the same duet.
+/// The user and system time of a cell's reference, in its duet with that cell.
 pub const DUET_REFERENCE_CPU: &str = "duet_reference_cpu";
 /// The start of the name of a phase's time, which is taken when its line arrives.
 pub const PHASE_PREFIX: &str = "phase_arrival.";
@@ -27,7 +27,7 @@ pub const STANDARD_METRICS: [(&str, &str); 4] = [
     (SYSTEM, SECONDS),
     (PEAK_RSS, BYTES),
 ];
-/// So are these, where the system tells them. A suite's own metric may take one of their names.
+/// What is measured for every run where the system tells it, with its unit. A suite's own metric may take one of their names.
 pub const USAGE_METRICS: [(&str, &str); 6] = [
     (CPU, SECONDS),
     ("page_faults", COUNT),
@@ -53,13 +53,17 @@ pub const USAGE_METRICS: [(&str, &str); 6] = [
 )]
 #[strum(serialize_all = "snake_case")]
 pub enum Gauge {
+    /// The peak memory of all the command's processes together.
     TreeMemory,
+    /// The memory of the tool's service while the command runs.
     ServiceMemory,
+    /// The CPU time of the tool's service while the command runs.
     ServiceCpu,
     Instructions,
     Cycles,
     CacheMisses,
     BranchMisses,
+    /// CPU time, read in the same way as the counters. It needs no hardware.
     TaskClock,
     CacheReferences,
 }
@@ -91,6 +95,7 @@ impl Gauge {
     }
 }
 
+/// The direction in which a metric improves.
 #[derive(
     Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, strum::Display,
 )]
@@ -105,10 +110,12 @@ pub enum Better {
     Unknown,
 }
 
+/// A metric, with all that it takes to show and to judge its values.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(default)]
 pub struct MetricInfo {
     pub name: String,
+    /// In a plan it is empty if only a run can tell it.
     pub unit: String,
     pub better: Better,
     /// Zero is a figure like any other, and no sign of a failure to measure.
@@ -117,7 +124,7 @@ pub struct MetricInfo {
 }
 
 impl MetricInfo {
-    /// One of which less is better.
+    /// A metric of which less is better.
     pub fn cost(name: &str, unit: &str) -> Self {
         Self {
             name: name.to_owned(),
@@ -146,6 +153,7 @@ impl MetricInfo {
     }
 }
 
+/// The name of a metric as a sentence has it.
 pub fn metric_words(name: &str) -> String {
     let words = match (name, name.parse()) {
         (WALL, _) => "wall time",
@@ -171,7 +179,7 @@ impl Catalogue {
         self.0.insert(metric.name.clone(), metric.clone());
     }
 
-    /// Keeps a unit that only a run could tell.
+    /// Declares a metric of the plan, but keeps a unit that only a run could tell.
     pub fn declare_planned(&mut self, metric: &MetricInfo) {
         if !metric.unit.is_empty() || !self.contains(&metric.name) {
             self.declare(metric);
@@ -180,42 +188,42 @@ impl Catalogue {
 
     /// A metric of the plan, with the unit that a run has told.
     pub fn settled<'a>(&'a self, planned: &'a MetricInfo) -> &'a MetricInfo {
-        if planned.unit.is_empty() {
-            self.0.get(&planned.name).unwrap_or(planned)
-        } else {
-            planned
-        }
+        if !planned.unit.is_empty() {
+    return planned;
+}
+self.0.get(&planned.name).unwrap_or(planned)
     }
 
     pub fn contains(&self, name: &str) -> bool {
         self.0.contains_key(name)
     }
 
-    pub fn get(&self, name: &str) -> MetricInfo {
-        let unit_in = |table: &[(&str, &'static str)]| {
-            table
-                .iter()
-                .find(|known| known.0 == name)
-                .map(|known| known.1)
-        };
-        match (unit_in(&STANDARD_METRICS), self.0.get(name)) {
-            (Some(unit), _) => MetricInfo::cost(name, unit),
-            (None, Some(declared)) => declared.clone(),
-            (None, None) if let Some(unit) = unit_in(&USAGE_METRICS) => MetricInfo {
-                may_be_zero: name != CPU,
-                ..MetricInfo::cost(name, unit)
-            },
-            // The journals of release 1 do not declare their phases.
-            (None, None) => MetricInfo::cost(
-                name,
-                if name.starts_with(PHASE_PREFIX) {
-                    SECONDS
-                } else {
-                    ""
-                },
-            ),
-        }
+    /// What is known of the metric with this name. A declared one takes the place of a usage metric.
+pub fn get(&self, name: &str) -> MetricInfo {
+    if let Some(unit) = unit_in(&STANDARD_METRICS, name) {
+        return MetricInfo::cost(name, unit);
     }
+    if let Some(declared) = self.0.get(name) {
+        return declared.clone();
+    }
+    if let Some(unit) = unit_in(&USAGE_METRICS, name) {
+        return MetricInfo {
+            may_be_zero: name != CPU,
+            ..MetricInfo::cost(name, unit)
+        };
+    }
+
+    // The journals of release 1 do not declare their phases.
+    if name.starts_with(PHASE_PREFIX) {
+        return MetricInfo::cost(name, SECONDS);
+    }
+    MetricInfo::cost(name, "")
+}
+}
+
+fn unit_in(metrics: &[(&str, &'static str)], name: &str) -> Option<&'static str> {
+    let (_, unit) = metrics.iter().find(|(known, _)| *known == name)?;
+    Some(unit)
 }
 
 /// One figure over another. Two zeros are equal.

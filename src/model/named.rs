@@ -1,20 +1,22 @@
-//! The many figures of one run: the results that a harness prints, and the functions that a profile finds.
+//! The many figures of one run: the results that a harness prints, and the functions that the profiler finds.
 
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use super::metrics::MetricInfo;
 
-/// For one comparison. Each metric of a result counts.
+/// The most named results that one comparison may have. Each metric of a result counts.
 pub const MOST_RESULTS: usize = 10_000;
 /// The metric of a result that is a time.
 pub const RESULT_TIME: &str = "time";
 /// The CPU time in a function's own code, without that of the functions which it calls.
 pub const SELF_TIME: &str = "self_time";
-/// These two stand among the functions.
+/// The name under which the time in the kernel stands among the functions.
 pub const KERNEL: &str = "(the kernel)";
+/// The name under which the time in code without symbols stands among the functions.
 pub const NAMELESS_CODE: &str = "(code without symbols)";
 
+/// One figure that a harness prints in each run: the name of its benchmark, and what it measures.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(default)]
 pub struct NamedResult {
@@ -34,11 +36,17 @@ impl NamedResult {
 
 /// A result's name without the package or the file that it gets beside a namesake.
 pub fn bare_name(name: &str) -> &str {
-    let start = name
-        .find(".Benchmark")
-        .map(|dot| dot + 1)
-        .or(name.find(".py::").and(name.rfind("::")).map(|at| at + 2));
-    &name[start.unwrap_or(0)..]
+    // Go has `package.BenchmarkName`.
+if let Some(dot) = name.find(".Benchmark") {
+    return &name[dot + 1..];
+}
+// pytest has `file.py::test_name`, perhaps with a class between the two.
+if name.contains(".py::")
+    && let Some((_, bare)) = name.rsplit_once("::")
+{
+    return bare;
+}
+name
 }
 
 /// The seconds of one run in each function.

@@ -42,13 +42,12 @@ pub struct Plan {
 }
 
 /// Whether this host can run a tool or a cell, with the reason if it cannot.
-
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case", tag = "is", content = "reason")]
 pub enum Availability {
     #[default]
     Ready,
-    /// Not known until a build or a setup has run.
+    /// It is not known until a build or a setup has run.
     Pending(String),
     Unsupported(String),
     #[serde(untagged)]
@@ -57,11 +56,10 @@ pub enum Availability {
 
 impl Availability {
     pub fn reason(&self) -> Option<&str> {
-        if let Self::Pending(reason) | Self::Unsupported(reason) = self {
-            Some(reason)
-        } else {
-            None
-        }
+        match self {
+    Self::Pending(reason) | Self::Unsupported(reason) => Some(reason),
+    Self::Ready | Self::Unknown(_) => None,
+}
     }
 
     pub fn is_unsupported(&self) -> bool {
@@ -73,16 +71,19 @@ impl Availability {
     }
 }
 
+/// What the commands of a run work on, such as a folder or a drive, as it was found on this host.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct PlannedTarget {
     pub id: String,
     pub paths: Vec<String>,
+    /// How large it is, once that has been counted.
     pub records: Option<u64>,
     /// It stands for the other targets together.
     pub combined: bool,
 }
 
+/// A tool of the suite, with the binary and the version that were found for it on this host.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct PlannedTool {
@@ -92,6 +93,7 @@ pub struct PlannedTool {
     pub sha256: Option<String>,
     pub version: Option<String>,
     pub availability: Availability,
+    /// It is the measuring instrument, so results of different versions are not compared.
     pub instrument: bool,
     /// The suite says that it is not for this system.
     pub is_for_other_platforms: bool,
@@ -105,20 +107,25 @@ impl PlannedTool {
     }
 }
 
+/// A stage of the suite, with all that the card at its gate says of it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct PlannedStage {
     pub id: String,
     pub title: String,
     pub description: String,
+    /// The earlier stages without which it cannot run.
     pub needs: Vec<StageId>,
+    /// The tool with which the others are compared, if the suite names one.
     pub reference: Option<ToolId>,
     pub touches: Vec<Touch>,
     pub hooks: Vec<Hook>,
     pub files: StageFiles,
+    /// Its resources are put back as soon as it ends.
     pub isolated: bool,
 }
 
+/// Something on the host that a stage changes, and what will become of it, in the words of the card.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Touch {
@@ -126,16 +133,17 @@ pub struct Touch {
     pub fate: String,
 }
 
-/// An untimed command, as the gate card shows it.
+/// An untimed command of a stage, as the card at its gate shows it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Hook {
     pub role: Role,
     pub command: String,
-    /// The cells for which it runs.
+    /// The cells for which it runs. Without any, it runs for the stage as a whole.
     pub cells: Vec<CellId>,
 }
 
+/// What an untimed command is for. Most roles are named after their key in a suite.
 #[derive(
     Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, strum::IntoStaticStr,
 )]
@@ -166,6 +174,7 @@ pub enum Role {
 }
 
 impl Role {
+    /// Whether a card lists it after the timed commands.
     pub fn follows_the_run(self) -> bool {
         matches!(
             self,
@@ -181,7 +190,6 @@ impl Role {
 }
 
 /// One tool's command in one group: the smallest thing that is measured.
-
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Cell {
@@ -254,13 +262,12 @@ impl Plan {
         }
     }
 
-    pub fn groups_in(&self, stage: StageId) -> impl Iterator<Item = GroupId> + use<> {
-        let first = self.groups.raw.partition_point(|group| group.stage < stage);
-        let end = self
-            .groups
-            .raw
-            .partition_point(|group| group.stage <= stage);
-        (first..end).map(GroupId::from)
+    /// Every group of a stage, whether or not the chosen profile includes it.
+pub fn groups_in(&self, stage: StageId) -> impl Iterator<Item = GroupId> + use<> {
+    let groups = &self.groups.raw;
+    let first = groups.partition_point(|group| group.stage < stage);
+    let end = groups.partition_point(|group| group.stage <= stage);
+    (first..end).map(GroupId::from)
     }
 
     /// The purpose of a group of the suite's own with these cells. They may be those of a damaged plan.
@@ -283,14 +290,14 @@ impl Plan {
 
     /// The commit that the run is about: that of its last revision, or else the one that was checked out.
     pub fn main_commit(&self) -> Option<&str> {
-        let mut revisions = self.tools.iter().filter_map(|tool| tool.revision.as_ref());
-        let last = match &self.bisection {
-            Some(bisection) => self.tools[bisection.bad].revision.as_ref(),
-            None => revisions.next_back(),
-        };
-        last.map(|revision| &revision.commit)
-            .or(self.commit.as_ref())
-            .map(String::as_str)
+        let revision = match &self.bisection {
+    Some(bisection) => self.tools[bisection.bad].revision.as_ref(),
+    None => self.tools.iter().rev().find_map(|tool| tool.revision.as_ref()),
+};
+match revision {
+    Some(revision) => Some(&revision.commit),
+    None => self.commit.as_deref(),
+}
     }
 
     pub fn has_several_targets(&self) -> bool {

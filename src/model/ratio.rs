@@ -17,24 +17,36 @@ pub struct Estimate {
     pub interval: Option<(f64, f64)>,
 }
 
-/// A ratio's figures in one notation.
+/// A ratio and its interval as text, both in per cent or both in times.
 pub struct Wording {
+    /// The ratio itself, with its sign.
     pub size: String,
     ends: Option<[String; 2]>,
     sign: &'static str,
 }
 
-/// With as many more decimals as keep it from reading as one of `marks`, which it is not.
-fn apart_from(marks: &[f64], figure: f64, decimals: usize) -> String {
-    let reads_as_mark = |text: &String| {
-        marks
-            .iter()
-            .any(|mark| figure != *mark && text.parse() == Ok(*mark))
-    };
-    let mut texts = (decimals..=MOST_DECIMALS).map(|decimals| format!("{figure:.decimals$}"));
-    texts
-        .find(|text| !reads_as_mark(text))
-        .unwrap_or_else(|| format!("{figure:.MOST_DECIMALS$}"))
+/// The figure with as many more decimals as keep it from reading as one of `marks`, which it is not.
+fn apart_from(marks: &[f64], figure: f64, fewest_decimals: usize) -> String {
+    for decimals in fewest_decimals..MOST_DECIMALS {
+        let text = format!("{figure:.decimals$}");
+        let reads_as = |mark: &f64| figure != *mark && text.parse() == Ok(*mark);
+        if !marks.iter().any(reads_as) {
+            return text;
+        }
+    }
+    format!("{figure:.MOST_DECIMALS$}")
+}
+
+/// A ratio as a change in per cent, with a `+` if it is a rise.
+fn signed_percent(ratio: f64, decimals: usize) -> String {
+    let percent = (ratio - 1.0) * 100.0;
+    if percent == 0.0 {
+        return "0".to_owned();
+    }
+
+    let sign = if percent > 0.0 { "+" } else { "" };
+    let digits = apart_from(&[0.0, -100.0], percent, decimals);
+    format!("{sign}{digits}")
 }
 
 impl Estimate {
@@ -65,27 +77,28 @@ impl Estimate {
 
     /// `0.56 [0.49, 0.61]`.
     pub fn as_ratio(&self) -> String {
-        let ends = self
-            .interval
-            .map(|(low, high)| format!(" [{}, {}]", self.digits_of(low), self.digits_of(high)));
-        self.digits_of(self.value) + &ends.unwrap_or_default()
-    }
+        let ratio = self.digits_of(self.value);
+let Some((low, high)) = self.interval else {
+    return ratio;
+};
+format!("{ratio} [{}, {}]", self.digits_of(low), self.digits_of(high))
+}
 
-    /// `0.49 to 0.61`.
-    pub fn as_range(&self) -> Option<String> {
-        self.interval
-            .map(|(low, high)| format!("{} to {}", self.digits_of(low), self.digits_of(high)))
-    }
+/// `0.49 to 0.61`.
+pub fn as_range(&self) -> Option<String> {
+    let (low, high) = self.interval?;
+    Some(format!("{} to {}", self.digits_of(low), self.digits_of(high)))
+}
 
-    /// Infinite without an interval, and for an exact figure, neither of which calls for more digits.
-    fn width(&self) -> f64 {
-        self.interval
-            .map(|(low, high)| high - low)
-            .filter(|width| *width > 0.0)
-            .unwrap_or(f64::INFINITY)
+/// It is infinite without an interval, and for an exact figure, neither of which calls for more digits.
+fn width(&self) -> f64 {
+    match self.interval {
+        Some((low, high)) if high > low => high - low,
+        _ => f64::INFINITY,
     }
+}
 
-    fn worded(&self, sign: &'static str, digits: impl Fn(f64) -> String) -> Wording {
+fn worded(&self, sign: &'static str, digits: impl Fn(f64) -> String) -> Wording {
         let text = |figure: f64| {
             if figure.is_finite() {
                 digits(figure)
@@ -100,6 +113,7 @@ impl Estimate {
         }
     }
 
+    /// `1.82× [1.67, 2.00]`.
     pub fn as_times(&self) -> Wording {
         let decimals = match self.value {
             ..9.995 => 2,
@@ -114,28 +128,32 @@ impl Estimate {
     }
 
     fn in_percent(&self) -> Wording {
-        let (size, width) = ((self.value - 1.0).abs() * 100.0, self.width() * 100.0);
-        let is_exact = self.interval.is_some() && width.is_infinite();
-        let is_rough =
-            !is_exact && ((size >= 10.0 && width >= 2.0) || (width.is_finite() && width >= 10.0));
-        let decimals = if is_rough {
-            0
-        } else {
-            1 + usize::from(width < 0.2)
-        };
-        self.worded("%", |figure| match (figure - 1.0) * 100.0 {
-            0.0 => "0".to_owned(),
-            percent => {
-                format!(
-                    "{}{}",
-                    if percent > 0.0 { "+" } else { "" },
-                    apart_from(&[0.0, -100.0], percent, decimals)
-                )
-            }
-        })
+    let decimals = self.decimals_of_percent();
+    self.worded("%", |figure| signed_percent(figure, decimals))
+}
+
+/// The narrower the interval is, the more decimals mean something.
+fn decimals_of_percent(&self) -> usize {
+    let size = (self.value - 1.0).abs() * 100.0;
+    let width = self.width() * 100.0;
+
+    let is_exact = self.interval.is_some() && width.is_infinite();
+    if is_exact {
+        return 1;
     }
 
-    /// `+1.2%`, `-96%` or `27×`, none of which names a winner.
+    let is_large_and_loose = size >= 10.0 && width >= 2.0;
+    let is_wide = width.is_finite() && width >= 10.0;
+    if is_large_and_loose || is_wide {
+        0
+    } else if width < 0.2 {
+        2
+    } else {
+        1
+    }
+}
+
+/// `+1.2%`, `-96%` or `27×`, none of which names a winner.
     pub fn as_change(&self) -> Wording {
         match self.value {
             f64::INFINITY => {
@@ -157,24 +175,27 @@ impl Estimate {
         } else {
             *self
         };
-        (larger.value >= SHOWN_FACTOR && larger.value.is_finite()).then(|| larger.as_times())
+        if !larger.value.is_finite() || larger.value < SHOWN_FACTOR {
+    return None;
+}
+Some(larger.as_times())
     }
 }
 
 impl Wording {
     /// ` [+0.4, +2.0]`, or nothing.
     pub fn brackets(&self) -> String {
-        self.ends
-            .as_ref()
-            .map(|[low, high]| format!(" [{low}, {high}]"))
-            .unwrap_or_default()
+        match &self.ends {
+    Some([low, high]) => format!(" [{low}, {high}]"),
+    None => String::new(),
+}
     }
 
     /// `+0.4% to +2.0%`.
     pub fn range(&self) -> Option<String> {
-        self.ends
-            .as_ref()
-            .map(|[low, high]| format!("{low}{0} to {high}{0}", self.sign))
+        let [low, high] = self.ends.as_ref()?;
+let sign = self.sign;
+Some(format!("{low}{sign} to {high}{sign}"))
     }
 }
 
@@ -246,7 +267,7 @@ mod tests {
             };
             let side = found.value.partial_cmp(&1.0);
             prop_assert_eq!(sides(found.as_change()), [side; 2]);
-            prop_assert!(found.as_factor().is_none_or(|it| sides(it) == [Some(std::cmp::Ordering::Greater); 2]));
+            prop_assert!(found.as_factor().is_none_or(|factor| sides(factor) == [Some(std::cmp::Ordering::Greater); 2]));
             prop_assert!(found.as_range().unwrap().split(" to ").all(|end| end.parse() != Ok(1.0)));
         }
     }

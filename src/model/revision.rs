@@ -7,17 +7,18 @@ use super::ids::{GroupId, ToolId};
 use super::metrics::MetricInfo;
 use super::unrecognized::Unrecognized;
 
-/// As a `revision`, the work tree with its uncommitted and untracked files.
+/// The `revision` that stands for the work tree, with its uncommitted and untracked files.
 pub const WORK_TREE: &str = "WORKTREE";
 
 pub fn short_hash(hash: &str) -> &str {
     hash.get(..7).unwrap_or(hash)
 }
 
+/// The commit that a tool is built from, with any edits of the work tree.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Revision {
-    /// As the suite has it.
+    /// What the suite calls it, such as a branch or a tag.
     pub name: String,
     pub commit: String,
     pub subject: String,
@@ -31,47 +32,46 @@ impl Revision {
         short_hash(&self.commit)
     }
 
-    /// It differs whenever the source does.
-    pub fn version(&self) -> String {
-        let edits = self
-            .edits
-            .as_deref()
-            .map(|digest| format!("+{}", short_hash(digest)));
-        format!("{}{}", self.short(), edits.unwrap_or_default())
+    /// A short name that differs whenever the source does.
+pub fn version(&self) -> String {
+    match &self.edits {
+        Some(digest) => format!("{}+{}", self.short(), short_hash(digest)),
+        None => self.short().to_owned(),
+    }
     }
 }
 
+/// The two ends between which a search looks for a commit, and what it looks for.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct PlannedBisection {
     pub good: ToolId,
     pub bad: ToolId,
-    /// Those that the bad end has, and the good one lacks.
+    /// How many commits the bad end has that the good one lacks.
     pub commits: usize,
     /// There is none until the ends are shown to differ.
     pub gap: Option<Gap>,
 }
 
-/// What is worse at the bad end, and so is searched for.
+/// The figure that is worse at the bad end of a search, and so is searched for.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Gap {
     pub group: GroupId,
     pub metric: MetricInfo,
+    /// The name of a harness's result, if the figure is not one of the whole run.
     pub result: Option<String>,
 }
 
-/// Where a commit stands between the two ends.
+/// Where a commit stands between the two ends of a search.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case", tag = "is")]
 pub enum Side {
-    /// Unless it is sure, it is only nearer to that end.
-    Good {
-        is_sure: bool,
-    },
-    Bad {
-        is_sure: bool,
-    },
+    /// It is like the good end. Unless that is sure, it is only nearer to that end.
+    Good { is_sure: bool },
+    /// It is like the bad end. Unless that is sure, it is only nearer to that end.
+    Bad { is_sure: bool },
+    /// It cannot be built or measured.
     Untestable {
         reason: String,
     },
@@ -79,18 +79,20 @@ pub enum Side {
     Unknown(Unrecognized),
 }
 
-/// The commits that are still suspected.
+/// The commits that a search still suspects.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Suspects {
-    /// The last good commit and the first bad one.
+    /// The last commit that is known to be good.
     pub after: String,
+    /// The first commit that is known to be bad.
     pub up_to: String,
     pub count: usize,
     /// How many are ruled out on the older side.
     pub cleared: usize,
 }
 
+/// What a search has found when it ends.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case", tag = "is")]
 pub enum SearchEnd {
@@ -98,6 +100,7 @@ pub enum SearchEnd {
     Culprit {
         group: GroupId,
     },
+    /// The bad end was not shown to be worse than the good one.
     NoGap,
     /// The suspects cannot be tested apart.
     Range,
@@ -109,6 +112,7 @@ pub enum SearchEnd {
     Unknown(Unrecognized),
 }
 
+/// How far a search has come. It stays empty in a run that has none.
 #[derive(Clone, Debug, Default)]
 pub struct SearchState {
     /// The commits that were tried, in their order.

@@ -1,5 +1,7 @@
 //! Runs made of events alone, for the tests of everything that folds them.
 
+use std::sync::Arc;
+
 use super::design::{Design, RoundRule};
 use super::environment::Environment;
 use super::event::{EndCause, Ending, Event, Extra, FORMAT, Opening, Record, Sample};
@@ -10,13 +12,14 @@ use super::plan::{Cell, Plan, PlannedStage, PlannedTarget, PlannedTool};
 use super::state::RunState;
 use super::suite::About;
 
+/// A made-up run, which grows by one event at a time and keeps both its records and their state.
 #[derive(Default)]
 pub struct SampleRun {
     pub state: RunState,
     pub records: Vec<Record>,
 }
 
-/// A plan in which every stage runs every case with every tool.
+/// The opening of a run in which every stage runs every case with every tool.
 pub fn opening(stages: &[&str], cases: &[&str], tools: &[&str], rounds: u32) -> Opening {
     let mut plan = Plan {
         suite: About {
@@ -38,71 +41,70 @@ pub fn opening(stages: &[&str], cases: &[&str], tools: &[&str], rounds: u32) -> 
         });
     }
     for id in stages {
-        let title = format!("The {id} stage");
         let stage = plan.stages.push_and_get_key(PlannedStage {
             id: (*id).into(),
-            title,
+            title: format!("The {id} stage"),
             ..PlannedStage::default()
         });
         for case in cases {
-            let group = plan.groups.next_key();
-            let cells = plan.tools.iter_enumerated().map(|(tool, planned)| {
-                let command = format!("{} --{case} /data", planned.id);
-                plan.cells.push_and_get_key(Cell {
-                    group,
-                    tool,
-                    command,
-                    ..Cell::default()
-                })
-            });
-            let cells = cells.collect();
-            let primary = MetricInfo::cost("wall", "s");
-            let design = Design {
-                rounds: RoundRule {
-                    wanted: rounds,
-                    ..RoundRule::default()
-                },
-                ..Design::default()
-            };
-            plan.groups.push(Group {
-                stage,
-                case: (*case).into(),
-                design,
-                primary,
-                cells,
-                ..Group::default()
-            });
+            add_group(&mut plan, stage, case, rounds);
         }
     }
-    let [platform, architecture] = ["linux", "x86_64"].map(str::to_owned);
-    let environment = Environment {
-        platform,
-        architecture,
-        logical_cpu_count: 2,
-        ..Environment::default()
-    };
-    let (format, time, bundle) = (
-        FORMAT.into(),
-        "2026-01-01T00:00:00Z".into(),
-        "LOG/bench/demo".into(),
-    );
+
     Opening {
-        format,
-        time,
-        bundle,
-        environment,
+        format: FORMAT.into(),
+        time: "2026-01-01T00:00:00Z".into(),
+        bundle: "LOG/bench/demo".into(),
+        environment: Environment {
+            platform: "linux".into(),
+            architecture: "x86_64".into(),
+            logical_cpu_count: 2,
+            ..Environment::default()
+        },
         plan: plan.into(),
         ..Opening::default()
     }
 }
 
+/// Adds a group with a cell for every tool.
+fn add_group(plan: &mut Plan, stage: StageId, case: &str, rounds: u32) {
+    let group = plan.groups.next_key();
+    let mut cells = Vec::new();
+    for (tool, planned) in plan.tools.iter_enumerated() {
+        cells.push(plan.cells.push_and_get_key(Cell {
+            group,
+            tool,
+            command: format!("{} --{case} /data", planned.id),
+            ..Cell::default()
+        }));
+    }
+
+    let design = Design {
+        rounds: RoundRule {
+            wanted: rounds,
+            ..RoundRule::default()
+        },
+        ..Design::default()
+    };
+    plan.groups.push(Group {
+        stage,
+        case: case.into(),
+        design,
+        primary: MetricInfo::cost("wall", "s"),
+        cells,
+        ..Group::default()
+    });
+}
+
 impl Opening {
     pub fn plan_mut(&mut self) -> &mut Plan {
-        std::sync::Arc::make_mut(&mut self.plan)
+        Arc::make_mut(&mut self.plan)
     }
 
     pub fn with_duets(mut self) -> Self {
-        self.plan_mut().groups.iter_mut().for_each(Group::add_duets);
+        for group in &mut self.plan_mut().groups {
+    group.add_duets();
+}
         self
     }
 }
@@ -135,6 +137,7 @@ impl SampleRun {
         self
     }
 
+    /// Starts the first stage and its first group.
     pub fn begin(&mut self) -> &mut Self {
         self.event(Event::StageStarted { stage: StageId(0) });
         self.event(Event::GroupStarted {
@@ -145,17 +148,21 @@ impl SampleRun {
     }
 
     pub fn sample(&mut self, cell: usize, seconds: f64) -> &mut Self {
-        let cell = CellId::from(cell);
-        let round = self.state.cells[cell].rounds() as u32 + 1;
-        self.event(Event::Sample(Sample {
-            cell,
-            round,
-            wall: (seconds * 1e9) as u64,
-            ..Sample::default()
-        }))
-    }
+        let sample = self.next_sample(CellId::from(cell), seconds);
+self.event(Event::Sample(sample))
+}
 
-    pub fn round(&mut self, seconds: &[f64]) -> &mut Self {
+fn next_sample(&self, cell: CellId, seconds: f64) -> Sample {
+    Sample {
+        cell,
+        round: self.state.cells[cell].rounds() as u32 + 1,
+        wall: (seconds * 1e9) as u64,
+        ..Sample::default()
+    }
+}
+
+/// A sample for each of the first cells, with these wall times.
+pub fn round(&mut self, seconds: &[f64]) -> &mut Self {
         for (cell, value) in seconds.iter().enumerate() {
             self.sample(cell, *value);
         }
@@ -164,36 +171,32 @@ impl SampleRun {
 
     /// A round of two cells, with their wall times and their times in the duet.
     pub fn duet_round(&mut self, wall: [f64; 2], [theirs, own]: [f64; 2]) -> &mut Self {
-        let times = [
-            vec![(DUET_CPU, theirs)],
-            vec![(DUET_CPU, own), (DUET_REFERENCE_CPU, theirs)],
-        ];
-        for ((cell, seconds), times) in (0..).map(CellId).zip(wall).zip(times) {
-            let metrics = times
-                .into_iter()
-                .map(|(name, value)| (name.to_owned(), value))
-                .collect();
-            let extra = Some(Box::new(Extra {
-                metrics,
-                ..Extra::default()
-            }));
-            let round = self.state.cells[cell].rounds() as u32 + 1;
-            self.event(Event::Sample(Sample {
-                cell,
-                round,
-                wall: (seconds * 1e9) as u64,
-                extra,
-                ..Sample::default()
-            }));
-        }
-        self
+        self.duet_sample(CellId(0), wall[0], &[(DUET_CPU, theirs)]);
+self.duet_sample(CellId(1), wall[1], &[(DUET_CPU, own), (DUET_REFERENCE_CPU, theirs)])
+}
+
+fn duet_sample(&mut self, cell: CellId, seconds: f64, times: &[(&str, f64)]) -> &mut Self {
+    let mut extra = Extra::default();
+    for (name, value) in times {
+        extra.metrics.insert((*name).to_owned(), *value);
     }
 
-    pub fn rounds(&mut self, seconds: &[f64], count: u32) -> &mut Self {
-        (0..count).fold(self, |run, _| run.round(seconds))
-    }
+    let sample = Sample {
+        extra: Some(Box::new(extra)),
+        ..self.next_sample(cell, seconds)
+    };
+    self.event(Event::Sample(sample))
+}
 
-    pub fn finish(&mut self) -> &mut Self {
+pub fn rounds(&mut self, seconds: &[f64], count: u32) -> &mut Self {
+    for _ in 0..count {
+        self.round(seconds);
+    }
+    self
+}
+
+/// Finishes the first group, finds the host unchanged, and ends the run.
+pub fn finish(&mut self) -> &mut Self {
         self.event(Event::GroupFinished { group: GroupId(0) })
             .event(Event::HostChecked(Box::default()));
         self.end(0)

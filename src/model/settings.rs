@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-/// The test that gives the intervals.
+/// The statistical test that gives a run's intervals. The journal names it, so a bundle keeps its verdicts.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Test {
@@ -15,9 +15,9 @@ pub enum Test {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum StoppingRule {
-    /// With `until_decided`, a verdict for every comparison, or `max_rounds`.
+    /// With `until_decided`, they end at a verdict for every comparison, or at `max_rounds`. Release 1 had this rule.
     Verdict,
-    /// The same without a limit. With one, an outcome against its limit, or `max_rounds`, or `max_time`.
+    /// With a limit, they end at an outcome against it, at `max_rounds` or at `max_time`. Without one, they end as in release 1.
     Limit,
     #[serde(untagged)]
     Unknown(serde_json::Value),
@@ -30,6 +30,7 @@ pub enum StoppingRule {
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum IfUndecided {
+    // The comments on these variants are the help of `--undecided`.
     /// 0
     Pass,
     /// 1
@@ -40,24 +41,32 @@ pub enum IfUndecided {
     Estimate,
 }
 
+/// What the operator has set for a run: how many rounds it has, and on what terms they are judged.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default = "Settings::of_release_1")]
 pub struct Settings {
+    /// The rounds of every group, in place of those that the suite asks for.
     pub rounds: Option<u32>,
-    /// The fewest rounds with which `--max-slowdown` can fail.
+    /// The fewest rounds with which the limit can fail.
     pub fewest_rounds: u32,
+    /// Rounds are added for as long as a verdict is open.
     pub until_decided: bool,
+    /// No round is added past this many.
     pub max_rounds: u32,
     pub confidence: f64,
+    /// The share by which two cells may differ and still be equivalent.
     pub margin: f64,
+    /// The limit: the share by which a cell may be slower before the run fails.
     pub max_slowdown: Option<f64>,
+    /// The seed from which the order within each round is drawn.
     pub seed: u64,
     pub drop_os_cache: bool,
+    /// Every gate is passed without asking.
     pub auto: bool,
     pub test: Test,
     pub stopping_rule: StoppingRule,
     pub undecided: IfUndecided,
-    /// In seconds, for the rounds of each group.
+    /// The seconds that the rounds of each group may take.
     pub max_time: Option<f64>,
 }
 
@@ -82,16 +91,17 @@ impl Settings {
         }
     }
 
-    /// Such a run keeps the warnings and the failures that it had then.
+    /// Whether release 1 started the run. Such a run keeps the warnings and the failures that it had then.
     pub fn has_rules_of_release_1(&self) -> bool {
         self.stopping_rule == StoppingRule::Verdict
     }
 
     /// Whether rounds are added until the limit is decided.
     pub fn runs_to_the_limit(&self) -> bool {
-        self.max_slowdown.is_some()
-            && !self.has_rules_of_release_1()
-            && (self.until_decided || self.rounds.is_none())
+        if self.max_slowdown.is_none() || self.has_rules_of_release_1() {
+    return false;
+}
+self.until_decided || self.rounds.is_none()
     }
 
     /// Whether more rounds may follow the wanted ones.
@@ -106,7 +116,7 @@ impl Settings {
     }
 }
 
-/// Those of a new run.
+/// The settings of a new run.
 impl Default for Settings {
     fn default() -> Self {
         Self {

@@ -27,5 +27,22 @@ fn a_repeated_round_is_inconsistent() {
             ..Sample::default()
         }),
     };
-    assert!(run.state.apply(&again).is_err());
+    assert_eq!(run.state.apply(&again), Err(Inconsistent::RoundOutOfOrder));
+}
+
+#[test]
+fn a_check_that_has_failed_once_stays_failed() {
+    let mut run = SampleRun::new(&["a"], 3);
+    for passed in [true, false, true] {
+        let check = CheckResult {
+            name: "rows".into(),
+            passed,
+            ..CheckResult::default()
+        };
+        run.event(Event::Checked { cell: CellId(0), check: Box::new(check) });
+    }
+
+    let checks = &run.state.cells[CellId(0)].checks;
+    assert_eq!(checks.len(), 1);
+    assert!(!checks[0].passed);
 }
