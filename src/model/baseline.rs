@@ -81,11 +81,11 @@ impl BaselineCell {
     /// Parameters that are not said count as none.
     pub fn key(&self) -> CellKey {
         CellKey {
-    stage: self.stage.clone(),
-    benchmark_id: self.benchmark_id.clone(),
-    tool: self.tool.clone(),
-    target: self.target.clone(),
-    parameters: self.parameters.clone().unwrap_or_default(),
-}
+            stage: self.stage.clone(),
+            benchmark_id: self.benchmark_id.clone(),
+            tool: self.tool.clone(),
+            target: self.target.clone(),
+            parameters: self.parameters.clone().unwrap_or_default(),
+        }
     }
 }

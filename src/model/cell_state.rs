@@ -96,14 +96,19 @@ impl CellState {
     /// The series of those [`USAGE_METRICS`] that the system has told.
     pub fn usage_series(&self) -> impl Iterator<Item = (&str, &Series)> {
         let names = USAGE_METRICS.iter().map(|(name, _)| *name);
-        names.zip(&self.usage).filter(|(_, series)| !series.is_empty())
+        names
+            .zip(&self.usage)
+            .filter(|(_, series)| !series.is_empty())
     }
 
     /// The series of the standard metrics, and then those of the suite's own.
     pub fn main_series(&self) -> impl Iterator<Item = (&str, &Series)> {
         let names = STANDARD_METRICS.iter().map(|(name, _)| *name);
         let standard = names.zip(&self.standard);
-        let extra = self.extra.iter().map(|(name, series)| (name.as_str(), series));
+        let extra = self
+            .extra
+            .iter()
+            .map(|(name, series)| (name.as_str(), series));
         standard.chain(extra)
     }
 
@@ -190,7 +195,10 @@ impl CellState {
 
     /// Notes the outcome of a check. One that has failed once stays failed for the attempt.
     pub(super) fn add_check(&mut self, check: &CheckResult) {
-        let has_failed_before = self.checks.iter().any(|known| known.name == check.name && !known.passed);
+        let has_failed_before = self
+            .checks
+            .iter()
+            .any(|known| known.name == check.name && !known.passed);
         if has_failed_before {
             return;
         }
@@ -219,7 +227,11 @@ impl CellState {
         self.exit_codes.retain(|(round, _)| *round <= rounds);
 
         // A setup that failed says nothing about the command, and is tried again.
-        if self.failure.as_ref().is_some_and(|failure| failure.in_setup) {
+        if self
+            .failure
+            .as_ref()
+            .is_some_and(|failure| failure.in_setup)
+        {
             self.failure = None;
         }
     }

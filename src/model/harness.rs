@@ -39,10 +39,10 @@ impl Harness {
     }
 
     /// The output in which the results are looked for.
-pub fn stream(&self) -> Stream {
-    match self {
-        Self::Format(_) => Stream::Stdout,
-        Self::Pattern(pattern) => pattern.from,
-    }
+    pub fn stream(&self) -> Stream {
+        match self {
+            Self::Format(_) => Stream::Stdout,
+            Self::Pattern(pattern) => pattern.from,
+        }
     }
 }

@@ -189,9 +189,9 @@ impl Catalogue {
     /// A metric of the plan, with the unit that a run has told.
     pub fn settled<'a>(&'a self, planned: &'a MetricInfo) -> &'a MetricInfo {
         if !planned.unit.is_empty() {
-    return planned;
-}
-self.0.get(&planned.name).unwrap_or(planned)
+            return planned;
+        }
+        self.0.get(&planned.name).unwrap_or(planned)
     }
 
     pub fn contains(&self, name: &str) -> bool {
@@ -199,26 +199,26 @@ self.0.get(&planned.name).unwrap_or(planned)
     }
 
     /// What is known of the metric with this name. A declared one takes the place of a usage metric.
-pub fn get(&self, name: &str) -> MetricInfo {
-    if let Some(unit) = unit_in(&STANDARD_METRICS, name) {
-        return MetricInfo::cost(name, unit);
-    }
-    if let Some(declared) = self.0.get(name) {
-        return declared.clone();
-    }
-    if let Some(unit) = unit_in(&USAGE_METRICS, name) {
-        return MetricInfo {
-            may_be_zero: name != CPU,
-            ..MetricInfo::cost(name, unit)
-        };
-    }
+    pub fn get(&self, name: &str) -> MetricInfo {
+        if let Some(unit) = unit_in(&STANDARD_METRICS, name) {
+            return MetricInfo::cost(name, unit);
+        }
+        if let Some(declared) = self.0.get(name) {
+            return declared.clone();
+        }
+        if let Some(unit) = unit_in(&USAGE_METRICS, name) {
+            return MetricInfo {
+                may_be_zero: name != CPU,
+                ..MetricInfo::cost(name, unit)
+            };
+        }
 
-    // The journals of release 1 do not declare their phases.
-    if name.starts_with(PHASE_PREFIX) {
-        return MetricInfo::cost(name, SECONDS);
+        // The journals of release 1 do not declare their phases.
+        if name.starts_with(PHASE_PREFIX) {
+            return MetricInfo::cost(name, SECONDS);
+        }
+        MetricInfo::cost(name, "")
     }
-    MetricInfo::cost(name, "")
-}
 }
 
 fn unit_in(metrics: &[(&str, &'static str)], name: &str) -> Option<&'static str> {

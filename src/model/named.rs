@@ -37,16 +37,16 @@ impl NamedResult {
 /// A result's name without the package or the file that it gets beside a namesake.
 pub fn bare_name(name: &str) -> &str {
     // Go has `package.BenchmarkName`.
-if let Some(dot) = name.find(".Benchmark") {
-    return &name[dot + 1..];
-}
-// pytest has `file.py::test_name`, perhaps with a class between the two.
-if name.contains(".py::")
-    && let Some((_, bare)) = name.rsplit_once("::")
-{
-    return bare;
-}
-name
+    if let Some(dot) = name.find(".Benchmark") {
+        return &name[dot + 1..];
+    }
+    // pytest has `file.py::test_name`, perhaps with a class between the two.
+    if name.contains(".py::")
+        && let Some((_, bare)) = name.rsplit_once("::")
+    {
+        return bare;
+    }
+    name
 }
 
 /// The seconds of one run in each function.

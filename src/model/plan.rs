@@ -57,9 +57,9 @@ pub enum Availability {
 impl Availability {
     pub fn reason(&self) -> Option<&str> {
         match self {
-    Self::Pending(reason) | Self::Unsupported(reason) => Some(reason),
-    Self::Ready | Self::Unknown(_) => None,
-}
+            Self::Pending(reason) | Self::Unsupported(reason) => Some(reason),
+            Self::Ready | Self::Unknown(_) => None,
+        }
     }
 
     pub fn is_unsupported(&self) -> bool {
@@ -263,11 +263,11 @@ impl Plan {
     }
 
     /// Every group of a stage, whether or not the chosen profile includes it.
-pub fn groups_in(&self, stage: StageId) -> impl Iterator<Item = GroupId> + use<> {
-    let groups = &self.groups.raw;
-    let first = groups.partition_point(|group| group.stage < stage);
-    let end = groups.partition_point(|group| group.stage <= stage);
-    (first..end).map(GroupId::from)
+    pub fn groups_in(&self, stage: StageId) -> impl Iterator<Item = GroupId> + use<> {
+        let groups = &self.groups.raw;
+        let first = groups.partition_point(|group| group.stage < stage);
+        let end = groups.partition_point(|group| group.stage <= stage);
+        (first..end).map(GroupId::from)
     }
 
     /// The purpose of a group of the suite's own with these cells. They may be those of a damaged plan.
@@ -291,13 +291,17 @@ pub fn groups_in(&self, stage: StageId) -> impl Iterator<Item = GroupId> + use<>
     /// The commit that the run is about: that of its last revision, or else the one that was checked out.
     pub fn main_commit(&self) -> Option<&str> {
         let revision = match &self.bisection {
-    Some(bisection) => self.tools[bisection.bad].revision.as_ref(),
-    None => self.tools.iter().rev().find_map(|tool| tool.revision.as_ref()),
-};
-match revision {
-    Some(revision) => Some(&revision.commit),
-    None => self.commit.as_deref(),
-}
+            Some(bisection) => self.tools[bisection.bad].revision.as_ref(),
+            None => self
+                .tools
+                .iter()
+                .rev()
+                .find_map(|tool| tool.revision.as_ref()),
+        };
+        match revision {
+            Some(revision) => Some(&revision.commit),
+            None => self.commit.as_deref(),
+        }
     }
 
     pub fn has_several_targets(&self) -> bool {

@@ -78,27 +78,35 @@ impl Estimate {
     /// `0.56 [0.49, 0.61]`.
     pub fn as_ratio(&self) -> String {
         let ratio = self.digits_of(self.value);
-let Some((low, high)) = self.interval else {
-    return ratio;
-};
-format!("{ratio} [{}, {}]", self.digits_of(low), self.digits_of(high))
-}
-
-/// `0.49 to 0.61`.
-pub fn as_range(&self) -> Option<String> {
-    let (low, high) = self.interval?;
-    Some(format!("{} to {}", self.digits_of(low), self.digits_of(high)))
-}
-
-/// It is infinite without an interval, and for an exact figure, neither of which calls for more digits.
-fn width(&self) -> f64 {
-    match self.interval {
-        Some((low, high)) if high > low => high - low,
-        _ => f64::INFINITY,
+        let Some((low, high)) = self.interval else {
+            return ratio;
+        };
+        format!(
+            "{ratio} [{}, {}]",
+            self.digits_of(low),
+            self.digits_of(high)
+        )
     }
-}
 
-fn worded(&self, sign: &'static str, digits: impl Fn(f64) -> String) -> Wording {
+    /// `0.49 to 0.61`.
+    pub fn as_range(&self) -> Option<String> {
+        let (low, high) = self.interval?;
+        Some(format!(
+            "{} to {}",
+            self.digits_of(low),
+            self.digits_of(high)
+        ))
+    }
+
+    /// It is infinite without an interval, and for an exact figure, neither of which calls for more digits.
+    fn width(&self) -> f64 {
+        match self.interval {
+            Some((low, high)) if high > low => high - low,
+            _ => f64::INFINITY,
+        }
+    }
+
+    fn worded(&self, sign: &'static str, digits: impl Fn(f64) -> String) -> Wording {
         let text = |figure: f64| {
             if figure.is_finite() {
                 digits(figure)
@@ -128,32 +136,32 @@ fn worded(&self, sign: &'static str, digits: impl Fn(f64) -> String) -> Wording 
     }
 
     fn in_percent(&self) -> Wording {
-    let decimals = self.decimals_of_percent();
-    self.worded("%", |figure| signed_percent(figure, decimals))
-}
-
-/// The narrower the interval is, the more decimals mean something.
-fn decimals_of_percent(&self) -> usize {
-    let size = (self.value - 1.0).abs() * 100.0;
-    let width = self.width() * 100.0;
-
-    let is_exact = self.interval.is_some() && width.is_infinite();
-    if is_exact {
-        return 1;
+        let decimals = self.decimals_of_percent();
+        self.worded("%", |figure| signed_percent(figure, decimals))
     }
 
-    let is_large_and_loose = size >= 10.0 && width >= 2.0;
-    let is_wide = width.is_finite() && width >= 10.0;
-    if is_large_and_loose || is_wide {
-        0
-    } else if width < 0.2 {
-        2
-    } else {
-        1
-    }
-}
+    /// The narrower the interval is, the more decimals mean something.
+    fn decimals_of_percent(&self) -> usize {
+        let size = (self.value - 1.0).abs() * 100.0;
+        let width = self.width() * 100.0;
 
-/// `+1.2%`, `-96%` or `27×`, none of which names a winner.
+        let is_exact = self.interval.is_some() && width.is_infinite();
+        if is_exact {
+            return 1;
+        }
+
+        let is_large_and_loose = size >= 10.0 && width >= 2.0;
+        let is_wide = width.is_finite() && width >= 10.0;
+        if is_large_and_loose || is_wide {
+            0
+        } else if width < 0.2 {
+            2
+        } else {
+            1
+        }
+    }
+
+    /// `+1.2%`, `-96%` or `27×`, none of which names a winner.
     pub fn as_change(&self) -> Wording {
         match self.value {
             f64::INFINITY => {
@@ -176,9 +184,9 @@ fn decimals_of_percent(&self) -> usize {
             *self
         };
         if !larger.value.is_finite() || larger.value < SHOWN_FACTOR {
-    return None;
-}
-Some(larger.as_times())
+            return None;
+        }
+        Some(larger.as_times())
     }
 }
 
@@ -186,16 +194,16 @@ impl Wording {
     /// ` [+0.4, +2.0]`, or nothing.
     pub fn brackets(&self) -> String {
         match &self.ends {
-    Some([low, high]) => format!(" [{low}, {high}]"),
-    None => String::new(),
-}
+            Some([low, high]) => format!(" [{low}, {high}]"),
+            None => String::new(),
+        }
     }
 
     /// `+0.4% to +2.0%`.
     pub fn range(&self) -> Option<String> {
         let [low, high] = self.ends.as_ref()?;
-let sign = self.sign;
-Some(format!("{low}{sign} to {high}{sign}"))
+        let sign = self.sign;
+        Some(format!("{low}{sign} to {high}{sign}"))
     }
 }
 

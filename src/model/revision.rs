@@ -33,11 +33,11 @@ impl Revision {
     }
 
     /// A short name that differs whenever the source does.
-pub fn version(&self) -> String {
-    match &self.edits {
-        Some(digest) => format!("{}+{}", self.short(), short_hash(digest)),
-        None => self.short().to_owned(),
-    }
+    pub fn version(&self) -> String {
+        match &self.edits {
+            Some(digest) => format!("{}+{}", self.short(), short_hash(digest)),
+            None => self.short().to_owned(),
+        }
     }
 }
 
@@ -72,9 +72,7 @@ pub enum Side {
     /// It is like the bad end. Unless that is sure, it is only nearer to that end.
     Bad { is_sure: bool },
     /// It cannot be built or measured.
-    Untestable {
-        reason: String,
-    },
+    Untestable { reason: String },
     #[serde(untagged)]
     Unknown(Unrecognized),
 }
@@ -97,17 +95,13 @@ pub struct Suspects {
 #[serde(rename_all = "snake_case", tag = "is")]
 pub enum SearchEnd {
     /// This group has confirmed its commit.
-    Culprit {
-        group: GroupId,
-    },
+    Culprit { group: GroupId },
     /// The bad end was not shown to be worse than the good one.
     NoGap,
     /// The suspects cannot be tested apart.
     Range,
     /// The last suspect was not shown to be worse than its parent.
-    Unconfirmed {
-        tool: ToolId,
-    },
+    Unconfirmed { tool: ToolId },
     #[serde(untagged)]
     Unknown(Unrecognized),
 }

@@ -103,8 +103,8 @@ impl Opening {
 
     pub fn with_duets(mut self) -> Self {
         for group in &mut self.plan_mut().groups {
-    group.add_duets();
-}
+            group.add_duets();
+        }
         self
     }
 }
@@ -149,20 +149,20 @@ impl SampleRun {
 
     pub fn sample(&mut self, cell: usize, seconds: f64) -> &mut Self {
         let sample = self.next_sample(CellId::from(cell), seconds);
-self.event(Event::Sample(sample))
-}
-
-fn next_sample(&self, cell: CellId, seconds: f64) -> Sample {
-    Sample {
-        cell,
-        round: self.state.cells[cell].rounds() as u32 + 1,
-        wall: (seconds * 1e9) as u64,
-        ..Sample::default()
+        self.event(Event::Sample(sample))
     }
-}
 
-/// A sample for each of the first cells, with these wall times.
-pub fn round(&mut self, seconds: &[f64]) -> &mut Self {
+    fn next_sample(&self, cell: CellId, seconds: f64) -> Sample {
+        Sample {
+            cell,
+            round: self.state.cells[cell].rounds() as u32 + 1,
+            wall: (seconds * 1e9) as u64,
+            ..Sample::default()
+        }
+    }
+
+    /// A sample for each of the first cells, with these wall times.
+    pub fn round(&mut self, seconds: &[f64]) -> &mut Self {
         for (cell, value) in seconds.iter().enumerate() {
             self.sample(cell, *value);
         }
@@ -172,31 +172,35 @@ pub fn round(&mut self, seconds: &[f64]) -> &mut Self {
     /// A round of two cells, with their wall times and their times in the duet.
     pub fn duet_round(&mut self, wall: [f64; 2], [theirs, own]: [f64; 2]) -> &mut Self {
         self.duet_sample(CellId(0), wall[0], &[(DUET_CPU, theirs)]);
-self.duet_sample(CellId(1), wall[1], &[(DUET_CPU, own), (DUET_REFERENCE_CPU, theirs)])
-}
-
-fn duet_sample(&mut self, cell: CellId, seconds: f64, times: &[(&str, f64)]) -> &mut Self {
-    let mut extra = Extra::default();
-    for (name, value) in times {
-        extra.metrics.insert((*name).to_owned(), *value);
+        self.duet_sample(
+            CellId(1),
+            wall[1],
+            &[(DUET_CPU, own), (DUET_REFERENCE_CPU, theirs)],
+        )
     }
 
-    let sample = Sample {
-        extra: Some(Box::new(extra)),
-        ..self.next_sample(cell, seconds)
-    };
-    self.event(Event::Sample(sample))
-}
+    fn duet_sample(&mut self, cell: CellId, seconds: f64, times: &[(&str, f64)]) -> &mut Self {
+        let mut extra = Extra::default();
+        for (name, value) in times {
+            extra.metrics.insert((*name).to_owned(), *value);
+        }
 
-pub fn rounds(&mut self, seconds: &[f64], count: u32) -> &mut Self {
-    for _ in 0..count {
-        self.round(seconds);
+        let sample = Sample {
+            extra: Some(Box::new(extra)),
+            ..self.next_sample(cell, seconds)
+        };
+        self.event(Event::Sample(sample))
     }
-    self
-}
 
-/// Finishes the first group, finds the host unchanged, and ends the run.
-pub fn finish(&mut self) -> &mut Self {
+    pub fn rounds(&mut self, seconds: &[f64], count: u32) -> &mut Self {
+        for _ in 0..count {
+            self.round(seconds);
+        }
+        self
+    }
+
+    /// Finishes the first group, finds the host unchanged, and ends the run.
+    pub fn finish(&mut self) -> &mut Self {
         self.event(Event::GroupFinished { group: GroupId(0) })
             .event(Event::HostChecked(Box::default()));
         self.end(0)

@@ -99,9 +99,9 @@ impl Settings {
     /// Whether rounds are added until the limit is decided.
     pub fn runs_to_the_limit(&self) -> bool {
         if self.max_slowdown.is_none() || self.has_rules_of_release_1() {
-    return false;
-}
-self.until_decided || self.rounds.is_none()
+            return false;
+        }
+        self.until_decided || self.rounds.is_none()
     }
 
     /// Whether more rounds may follow the wanted ones.

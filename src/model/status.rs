@@ -91,7 +91,8 @@ impl RunState {
         }
 
         if self.phase == Phase::Ended {
-            let was_reached = measured.rounds() > 0 || self.groups[planned.group].started_at.is_some();
+            let was_reached =
+                measured.rounds() > 0 || self.groups[planned.group].started_at.is_some();
             let reason = if was_reached {
                 "the run ended before its last round"
             } else {

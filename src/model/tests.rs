@@ -39,7 +39,10 @@ fn a_check_that_has_failed_once_stays_failed() {
             passed,
             ..CheckResult::default()
         };
-        run.event(Event::Checked { cell: CellId(0), check: Box::new(check) });
+        run.event(Event::Checked {
+            cell: CellId(0),
+            check: Box::new(check),
+        });
     }
 
     let checks = &run.state.cells[CellId(0)].checks;

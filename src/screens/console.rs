@@ -5,78 +5,90 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use crossterm::event::{self, Event, KeyCode, KeyModifiers};
+use crossterm::event::{self, Event, KeyCode, KeyEvent, KeyModifiers};
 use crossterm::terminal;
 use ratatui::layout::Rect;
 use tokio::sync::Notify;
+use tokio::sync::mpsc::UnboundedSender;
 
-use super::inbox::{Inbox, Post};
+use super::body::Body;
+use super::inbox::{Inbox, earlier};
 use super::keys::{Keyboard, Press};
 use super::lines::{blank, paragraph};
 use super::look::{Look, PLAIN};
 use super::os;
 use super::page::{Page, Room};
-use super::painter::{Door, Painter};
+use super::painter::{Painter, ScreenSwitch};
 use crate::model::printable_lines;
 
-/// A frame takes memory for every cell, whatever size a terminal claims.
-const LARGEST_SCREEN: (u16, u16) = (500, 200);
+/// A frame takes memory for every place on the screen, so the size that a terminal claims is held to these.
+const MOST_COLUMNS: u16 = 500;
+const MOST_ROWS: u16 = 200;
+/// The columns and rows of a terminal that does not know its size.
+const USUAL_SIZE: (u16, u16) = (80, 24);
 
-/// No signal says that a job which runs in the background has come to the foreground.
+/// No signal says that a job which runs in the background has come to the foreground, so it looks this often.
 const LOOKING_INTERVAL: Duration = Duration::from_millis(200);
 
+/// What other threads tell the console.
 enum Input {
     Key(Press),
     Resized,
+    /// The terminal has hung up, or its keys cannot be read.
     Gone,
     /// The process goes on after a stop.
     Continued,
-    /// It only ends a wait.
+    /// This only ends a wait.
     Nothing,
 }
 
+/// The terminal, in raw mode and on its alternate screen. Dropping it puts both back.
 pub struct Console {
     look: Look,
     area: Rect,
     inbox: Inbox<Input>,
     painter: Painter,
     remote: Remote,
-    /// It runs in the background, and takes the terminal again when it may.
+    /// The process runs in the background, and takes the terminal again when it may.
     awaits_foreground: bool,
     /// What is on the screen is out of date.
-    pub(super) stale: bool,
-    pub(super) gone: bool,
-    /// Printed on leaving, where it stays readable.
+    pub(super) is_stale: bool,
+    /// The terminal is lost, and with it the operator.
+    pub(super) is_gone: bool,
+    /// What is printed on leaving, where it stays readable.
     pub(super) last_words: String,
 }
 
-/// What another thread can do to the console.
+/// What another thread, such as that of the signals, can do to the console.
 #[derive(Clone)]
 pub struct Remote {
     is_dismissed: Arc<AtomicBool>,
     /// The shell has the terminal.
     is_aside: Arc<AtomicBool>,
-    door: Door,
-    post: Post<Input>,
+    switch: ScreenSwitch,
+    inputs: UnboundedSender<Input>,
 }
 
 impl Remote {
     /// Makes the screens that only wait for the operator return, now or whenever they come.
     pub fn quit(&self) {
         self.is_dismissed.store(true, Ordering::SeqCst);
-        let _ = self.post.send(Input::Nothing);
+        let _ = self.inputs.send(Input::Nothing);
     }
 
     /// Leaves the terminal as a shell needs it, before the process stops.
     pub fn step_aside(&self) {
-        if !self.is_aside.swap(true, Ordering::SeqCst) {
-            let _ = terminal::disable_raw_mode();
-            self.door.leave(String::new());
+        let was_aside = self.is_aside.swap(true, Ordering::SeqCst);
+        if was_aside {
+            return;
         }
+        let _ = terminal::disable_raw_mode();
+        self.switch.leave(String::new());
     }
 
+    /// Has the console take the terminal again, as soon as the process is in the foreground.
     pub fn come_back(&self) {
-        let _ = self.post.send(Input::Continued);
+        let _ = self.inputs.send(Input::Continued);
     }
 
     fn is_aside(&self) -> bool {
@@ -91,28 +103,26 @@ pub fn can_have_dashboard() -> bool {
 }
 
 fn screen_area() -> Rect {
-    // A serial line, or a terminal that nobody has sized, reports zero.
-    let (columns, rows) = terminal::size()
-        .ok()
-        .filter(|size| *size != (0, 0))
-        .unwrap_or((80, 24));
-    Rect::new(
-        0,
-        0,
-        columns.min(LARGEST_SCREEN.0),
-        rows.min(LARGEST_SCREEN.1),
-    )
+    let (columns, rows) = match terminal::size() {
+        // A serial line, or a terminal that nobody has sized, reports zero.
+        Ok((0, 0)) | Err(_) => USUAL_SIZE,
+        Ok(size) => size,
+    };
+    Rect::new(0, 0, columns.min(MOST_COLUMNS), rows.min(MOST_ROWS))
 }
 
+/// Whether it is Ctrl-Z, of which a terminal in raw mode makes no signal.
+fn asks_to_suspend(key: KeyEvent) -> bool {
+    cfg!(unix) && key.code == KeyCode::Char('z') && key.modifiers == KeyModifiers::CONTROL
+}
+
+/// The thread that reads the terminal, until that or the console is gone.
 fn read_keys(remote: &Remote) {
     let mut keyboard = Keyboard::default();
+
     while let Ok(event) = event::read() {
         let input = match event {
-            // In raw mode, the terminal does not make a signal of it.
-            Event::Key(key)
-                if cfg!(unix)
-                    && (key.code, key.modifiers) == (KeyCode::Char('z'), KeyModifiers::CONTROL) =>
-            {
+            Event::Key(key) if asks_to_suspend(key) => {
                 remote.step_aside();
                 os::suspend_job();
                 None
@@ -121,29 +131,34 @@ fn read_keys(remote: &Remote) {
             Event::Resize(..) => Some(Input::Resized),
             _ => None,
         };
-        if input.is_some_and(|input| remote.post.send(input).is_err()) {
+        if let Some(input) = input
+            && remote.inputs.send(input).is_err()
+        {
             return;
         }
+
         // What is typed meanwhile is the shell's.
         while remote.is_aside() {
             std::thread::sleep(LOOKING_INTERVAL / 4);
         }
     }
-    let _ = remote.post.send(Input::Gone);
+    let _ = remote.inputs.send(Input::Gone);
 }
 
 impl Console {
     pub fn open(look: Look) -> io::Result<Self> {
         let inbox = Inbox::new()?;
-        let [for_painter, for_watcher, post] = std::array::from_fn(|_| inbox.post.clone());
-        let painter = Painter::start(os::output()?, move || _ = for_painter.send(Input::Nothing))?;
+        let inputs = inbox.sender();
+        let painter = Painter::start(os::output()?, move || {
+            let _ = inputs.send(Input::Nothing);
+        })?;
         let remote = Remote {
             is_dismissed: Arc::default(),
             is_aside: Arc::default(),
-            door: painter.door.clone(),
-            post,
+            switch: painter.switch(),
+            inputs: inbox.sender(),
         };
-        let for_keys = remote.clone();
+
         // From here on, an error drops the console, which puts the terminal back.
         let mut console = Self {
             look,
@@ -152,26 +167,39 @@ impl Console {
             painter,
             remote,
             awaits_foreground: false,
-            stale: true,
-            gone: false,
+            is_stale: true,
+            is_gone: false,
             last_words: String::new(),
         };
         console.take_terminal()?;
-        os::on_hang_up(move || _ = for_watcher.send(Input::Gone))?;
-        std::thread::Builder::new()
-            .name("keys".to_owned())
-            .spawn(move || read_keys(&for_keys))?;
+        console.start_listening()?;
         Ok(console)
     }
 
     fn take_terminal(&mut self) -> io::Result<()> {
         terminal::enable_raw_mode()?;
         os::discard_typed_keys();
-        self.painter.door.enter();
+        self.remote.switch.enter();
         self.painter.forget();
         self.area = screen_area();
+
         self.remote.is_aside.store(false, Ordering::SeqCst);
-        (self.awaits_foreground, self.stale) = (false, true);
+        self.awaits_foreground = false;
+        self.is_stale = true;
+        Ok(())
+    }
+
+    /// Starts the threads that tell of keys and of a hang-up.
+    fn start_listening(&self) -> io::Result<()> {
+        let inputs = self.inbox.sender();
+        os::on_hang_up(move || {
+            let _ = inputs.send(Input::Gone);
+        })?;
+
+        let remote = self.remote();
+        std::thread::Builder::new()
+            .name("keys".to_owned())
+            .spawn(move || read_keys(&remote))?;
         Ok(())
     }
 
@@ -185,15 +213,10 @@ impl Console {
 
     /// Says what is going on while there is no run to show.
     pub fn notice(&mut self, text: &str) {
-        let body = [
-            vec![blank()],
-            paragraph(PLAIN, text, Room::inside(self.area).columns),
-        ]
-        .concat()
-        .into();
+        let columns = Room::inside(self.area).columns;
         self.paint(Page {
             name: "one moment".to_owned(),
-            body,
+            body: Body::from(blank()).then(paragraph(PLAIN, text, columns)),
             ..Page::default()
         });
     }
@@ -203,17 +226,20 @@ impl Console {
         self.last_words.push_str(last_words);
     }
 
+    /// Whether a screen that only waits for the operator is to return.
     pub(super) fn is_dismissed(&self) -> bool {
-        self.gone || self.remote.is_dismissed.load(Ordering::SeqCst)
+        self.is_gone || self.remote.is_dismissed.load(Ordering::SeqCst)
     }
 
     /// Draws a page if the screen is stale and the terminal takes it, and returns about how many bytes that was.
-    pub(super) fn refresh(&mut self, page: impl FnOnce(Room) -> Page) -> Option<usize> {
-        if !self.stale || self.painter.is_busy() || self.remote.is_aside() {
+    pub(super) fn refresh(&mut self, page_for: impl FnOnce(Room) -> Page) -> Option<usize> {
+        if !self.is_stale || self.painter.is_busy() || self.remote.is_aside() {
             return None;
         }
-        self.stale = false;
-        Some(self.paint(page(Room::inside(self.area))))
+        self.is_stale = false;
+
+        let page = page_for(Room::inside(self.area));
+        Some(self.paint(page))
     }
 
     fn paint(&mut self, page: Page) -> usize {
@@ -226,41 +252,44 @@ impl Console {
     pub(super) fn wait(
         &mut self,
         signal: Option<&Notify>,
-        deadline: Option<Instant>,
+        mut deadline: Option<Instant>,
     ) -> Vec<Press> {
+        if self.awaits_foreground {
+            deadline = earlier(deadline, Some(Instant::now() + LOOKING_INTERVAL));
+        }
+
         let mut presses = Vec::new();
-        let next_look = self
-            .awaits_foreground
-            .then(|| Instant::now() + LOOKING_INTERVAL);
-        let mut next = self
-            .inbox
-            .wait(signal, deadline.into_iter().chain(next_look).min());
+        let mut next = self.inbox.wait(signal, deadline);
         while let Some(input) = next {
-            self.stale |= !matches!(input, Input::Nothing);
-            match input {
-                Input::Key(press) => presses.push(press),
-                Input::Resized => {
-                    self.area = screen_area();
-                    self.painter.forget();
-                }
-                Input::Gone => self.gone = true,
-                Input::Continued => self.awaits_foreground = self.remote.is_aside(),
-                Input::Nothing => {}
-            }
+            self.take_input(input, &mut presses);
             next = self.inbox.take();
         }
-        if self.awaits_foreground && os::is_in_foreground() {
-            self.gone |= self.take_terminal().is_err();
+
+        if self.awaits_foreground && os::is_in_foreground() && self.take_terminal().is_err() {
+            self.is_gone = true;
         }
         presses
+    }
+
+    fn take_input(&mut self, input: Input, presses: &mut Vec<Press>) {
+        match input {
+            Input::Nothing => return,
+            Input::Key(press) => presses.push(press),
+            Input::Resized => {
+                self.area = screen_area();
+                self.painter.forget();
+            }
+            Input::Gone => self.is_gone = true,
+            Input::Continued => self.awaits_foreground = self.remote.is_aside(),
+        }
+        self.is_stale = true;
     }
 }
 
 impl Drop for Console {
     fn drop(&mut self) {
         let _ = terminal::disable_raw_mode();
-        self.painter
-            .door
-            .leave(self.look.apply(&printable_lines(&self.last_words)));
+        let last_words = self.look.apply(&printable_lines(&self.last_words));
+        self.remote.switch.leave(last_words);
     }
 }

@@ -1,36 +1,107 @@
 //! The stage graph on one line.
 
-use ratatui::style::Style;
-
 use super::lines::{Line, blank, span};
 use super::look::{FOCUS, PLAIN, QUIET, style_of};
 use crate::display::Tone;
-use crate::model::{Gate, Phase, RunState, StageId, StageStatus};
+use crate::model::{Gate, Phase, RunState, StageStatus};
 
-struct Node {
-    mark: &'static str,
-    tone: Tone,
-    name: String,
+/// No stage that is farther than this from the current one is named.
+const FARTHEST_NAMED: usize = 11;
+/// How many stages before the current one are kept when the start of the graph is cut off.
+const KEPT_BEFORE: usize = 2;
+
+/// The sign that says how a stage stands, and its tone.
+#[derive(Clone, Copy)]
+pub struct Mark {
+    pub sign: &'static str,
+    pub tone: Tone,
+}
+
+impl Mark {
+    const AHEAD: Self = Self::new("○", Tone::Quiet);
+    const DONE: Self = Self::new("✓", Tone::Good);
+    const FAILED: Self = Self::new("✗", Tone::Bad);
+    const SKIPPED: Self = Self::new("–", Tone::Quiet);
+    const STOPPED: Self = Self::new("◐", Tone::Caution);
+
+    const fn new(sign: &'static str, tone: Tone) -> Self {
+        Self { sign, tone }
+    }
+
+    pub fn of(status: StageStatus) -> Self {
+        match status {
+            StageStatus::Empty | StageStatus::Skipped => Self::SKIPPED,
+            StageStatus::Fresh => Self::AHEAD,
+            StageStatus::Stopped => Self::STOPPED,
+            StageStatus::Finished => Self::DONE,
+            StageStatus::FinishedWithErrors => Self::FAILED,
+        }
+    }
+
+    fn done_if(is_done: bool) -> Self {
+        if is_done { Self::DONE } else { Self::AHEAD }
+    }
+}
+
+/// A stage of the suite, or one of those that every run has. Its number is its position.
+struct Node<'a> {
+    mark: Mark,
+    name: &'a str,
     /// The numbers of the stages that it needs.
     needs: Vec<usize>,
 }
 
-const AHEAD: (&str, Tone) = ("○", Tone::Quiet);
-const DONE: (&str, Tone) = ("✓", Tone::Good);
-const FAILED: (&str, Tone) = ("✗", Tone::Bad);
-
-pub fn stage_mark(state: &RunState, stage: StageId) -> (&'static str, Tone) {
-    match state.stage_status(stage) {
-        StageStatus::Empty | StageStatus::Skipped => ("–", Tone::Quiet),
-        StageStatus::Fresh => AHEAD,
-        StageStatus::Stopped => ("◐", Tone::Caution),
-        StageStatus::Finished => DONE,
-        StageStatus::FinishedWithErrors => FAILED,
-    }
+struct Graph<'a> {
+    nodes: Vec<Node<'a>>,
+    /// The number of the stage that the run is at.
+    current: Option<usize>,
 }
 
-/// The number of the stage that the run is at.
-fn current(state: &RunState) -> Option<usize> {
+/// How much of the graph is drawn.
+#[derive(Clone, Copy)]
+struct Layout {
+    /// The stages before this number are left out.
+    first: usize,
+    /// What stands on each side of a link, and after a mark.
+    padding: &'static str,
+    /// The stages up to this far from the centre have their names.
+    reach: usize,
+}
+
+/// The fullest form of the graph that fits in so many columns.
+pub fn graph(state: &RunState, columns: usize) -> Line {
+    let graph = Graph {
+        nodes: nodes(state),
+        current: current_number(state),
+    };
+    let sparse = Layout {
+        first: 0,
+        padding: " ",
+        reach: 0,
+    };
+
+    // Names give way first, from those that are farthest from the current stage.
+    let widest_reach = (graph.nodes.len() - 1).min(FARTHEST_NAMED);
+    for reach in (0..=widest_reach).rev() {
+        let line = graph.draw(Layout { reach, ..sparse });
+        if line.width() <= columns {
+            return line;
+        }
+    }
+
+    let line = graph.draw(Layout {
+        padding: "",
+        ..sparse
+    });
+    if line.width() <= columns {
+        return line;
+    }
+
+    let first = graph.centre().saturating_sub(KEPT_BEFORE);
+    graph.draw(Layout { first, ..sparse })
+}
+
+fn current_number(state: &RunState) -> Option<usize> {
     match state.phase {
         Phase::AtGate(Gate::Plan | Gate::KeepTools) => Some(0),
         Phase::AtGate(Gate::Stage(stage) | Gate::Settled(stage)) | Phase::InStage(stage) => {
@@ -42,93 +113,96 @@ fn current(state: &RunState) -> Option<usize> {
     }
 }
 
-fn nodes(state: &RunState) -> Vec<Node> {
-    let node = |(mark, tone), name: &str, needs| Node {
+fn nodes(state: &RunState) -> Vec<Node<'_>> {
+    let of_every_run = |name, mark| Node {
         mark,
-        tone,
-        name: name.to_owned(),
-        needs,
+        name,
+        needs: Vec::new(),
     };
-    // A run without gates never asks about its plan.
-    let is_planned =
-        state.plan_approved || state.stages.iter().any(|stage| stage.started_at.is_some());
-    let mut nodes = vec![node(
-        if is_planned { DONE } else { AHEAD },
-        "plan",
-        Vec::new(),
-    )];
+
+    let mut nodes = vec![of_every_run("plan", Mark::done_if(state.has_begun()))];
     for (id, stage) in state.plan.stages.iter_enumerated() {
-        nodes.push(node(
-            stage_mark(state, id),
-            &stage.id,
-            stage.needs.iter().map(|need| need.number()).collect(),
-        ));
+        nodes.push(Node {
+            mark: Mark::of(state.stage_status(id)),
+            name: &stage.id,
+            needs: stage.needs.iter().map(|need| need.number()).collect(),
+        });
     }
-    nodes.push(node(
-        if state.assembled { DONE } else { AHEAD },
-        "report",
-        Vec::new(),
-    ));
-    let has_had_its_turn = state.host_check.is_some() || state.ending.is_some();
-    let undo = match state.is_host_put_back() {
-        true => DONE,
-        false if has_had_its_turn => FAILED,
-        false => AHEAD,
-    };
-    nodes.push(node(undo, "undo", Vec::new()));
+    nodes.push(of_every_run("report", Mark::done_if(state.assembled)));
+    nodes.push(of_every_run("undo", undo_mark(state)));
     nodes
 }
 
-pub fn graph(state: &RunState, columns: usize) -> Line {
-    let (nodes, current) = (nodes(state), current(state));
-    let draw = |first: usize, padding: &str, named: &dyn Fn(usize) -> bool| {
+fn undo_mark(state: &RunState) -> Mark {
+    if state.is_host_put_back() {
+        return Mark::DONE;
+    }
+
+    let has_had_its_turn = state.host_check.is_some() || state.ending.is_some();
+    if has_had_its_turn {
+        Mark::FAILED
+    } else {
+        Mark::AHEAD
+    }
+}
+
+impl Graph<'_> {
+    /// The stage that keeps its name to the last.
+    fn centre(&self) -> usize {
+        self.current.unwrap_or(1)
+    }
+
+    fn draw(&self, layout: Layout) -> Line {
         let mut line = blank();
-        for (number, node) in nodes.iter().enumerate().skip(first) {
+        for number in layout.first..self.nodes.len() {
             if number > 0 {
-                let link = if node.needs.contains(&(number - 1)) {
-                    "→"
-                } else {
-                    "─"
-                };
-                line.push_span(span(
-                    QUIET,
-                    format!(
-                        "{padding}{}{padding}",
-                        if number == first { "…" } else { link }
-                    ),
-                ));
+                self.draw_link(number, layout, &mut line);
             }
-            let (mark, mark_style, style): (_, _, Style) = match Some(number) == current {
-                true => ("●", FOCUS, FOCUS),
-                false => (
-                    node.mark,
-                    style_of(node.tone),
-                    if node.tone == Tone::Quiet {
-                        QUIET
-                    } else {
-                        PLAIN
-                    },
-                ),
-            };
-            line.extend([
-                span(mark_style, mark),
-                span(style, format!("{padding}{number}")),
-            ]);
-            if named(number) {
-                line.push_span(span(style, format!(" {}", node.name)));
-                let far = node.needs.iter().filter(|need| **need + 1 != number);
-                line.extend(far.map(|need| span(QUIET, format!("←{need}"))));
-            }
+            self.draw_node(number, layout, &mut line);
         }
         line
-    };
-    // Names give way first, from those that are farthest from the current stage.
-    let centre = current.unwrap_or(1);
-    let fitting = (0..nodes.len().min(12))
-        .rev()
-        .map(|reach| draw(0, " ", &|number| number.abs_diff(centre) <= reach));
-    fitting
-        .chain([draw(0, "", &|number| number == centre)])
-        .find(|line| line.width() <= columns)
-        .unwrap_or_else(|| draw(centre.saturating_sub(2), " ", &|number| number == centre))
+    }
+
+    /// Draws what leads to the stage from the one before it.
+    fn draw_link(&self, number: usize, layout: Layout, line: &mut Line) {
+        let link = if number == layout.first {
+            "…"
+        } else if self.nodes[number].needs.contains(&(number - 1)) {
+            "→"
+        } else {
+            "─"
+        };
+        let padding = layout.padding;
+        line.push_span(span(QUIET, format!("{padding}{link}{padding}")));
+    }
+
+    fn draw_node(&self, number: usize, layout: Layout, line: &mut Line) {
+        let node = &self.nodes[number];
+        let is_current = self.current == Some(number);
+
+        let mark = if is_current {
+            span(FOCUS, "●")
+        } else {
+            span(style_of(node.mark.tone), node.mark.sign)
+        };
+        let style = if is_current {
+            FOCUS
+        } else if node.mark.tone == Tone::Quiet {
+            QUIET
+        } else {
+            PLAIN
+        };
+        line.push_span(mark);
+        line.push_span(span(style, format!("{}{number}", layout.padding)));
+
+        if number.abs_diff(self.centre()) > layout.reach {
+            return;
+        }
+        line.push_span(span(style, format!(" {}", node.name)));
+
+        // The link already shows a need of the stage just before.
+        for need in node.needs.iter().filter(|need| **need + 1 != number) {
+            line.push_span(span(QUIET, format!("←{need}")));
+        }
+    }
 }

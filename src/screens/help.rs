@@ -4,6 +4,10 @@ use super::lines::{Line, blank, hanging, line, span};
 use super::look::{FOCUS, PLAIN, STRONG};
 use crate::model::pad;
 
+/// The columns that the keys take before their meaning.
+const KEYS_WIDTH: usize = 15;
+
+/// A title, and under it some keys or marks, each with its meaning.
 type Topic = (&'static str, &'static [(&'static str, &'static str)]);
 
 const HOME: Topic = (
@@ -99,36 +103,33 @@ const MARKS: Topic = (
     ],
 );
 
+/// What the terminal is being used for, which decides what the keys mean.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub enum Setting {
+pub enum Mode {
     Home,
     #[default]
     Run,
     Replay,
 }
 
-pub fn help(setting: Setting, columns: usize) -> Vec<Line> {
-    let topics: &[Topic] = match setting {
-        Setting::Home => &[HOME, GATES],
-        Setting::Run => &[GATES, LIVE, EVERYWHERE, MARKS],
-        Setting::Replay => &[REPLAY, EVERYWHERE, MARKS],
+pub fn help(mode: Mode, columns: usize) -> Vec<Line> {
+    let topics: &[Topic] = match mode {
+        Mode::Home => &[HOME, GATES],
+        Mode::Run => &[GATES, LIVE, EVERYWHERE, MARKS],
+        Mode::Replay => &[REPLAY, EVERYWHERE, MARKS],
     };
-    let entry = |(keys, meaning): &(&str, &str)| {
-        hanging(
-            span(FOCUS, format!("  {}", pad(keys, 15))),
-            PLAIN,
-            meaning,
-            columns,
-        )
-    };
-    let topic = |(title, entries): &Topic| {
-        std::iter::once(line(STRONG, title))
-            .chain(entries.iter().flat_map(entry))
-            .collect()
-    };
-    topics
-        .iter()
-        .map(topic)
-        .collect::<Vec<Vec<Line>>>()
-        .join(&blank())
+
+    let mut lines = Vec::new();
+    for (title, entries) in topics {
+        if !lines.is_empty() {
+            lines.push(blank());
+        }
+        lines.push(line(STRONG, title));
+
+        for (keys, meaning) in *entries {
+            let keys = span(FOCUS, format!("  {}", pad(keys, KEYS_WIDTH)));
+            lines.extend(hanging(keys, PLAIN, meaning, columns));
+        }
+    }
+    lines
 }

@@ -11,39 +11,36 @@ use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 
 use crate::model::{Feed, Record};
 
-pub type Post<T> = UnboundedSender<T>;
-
+/// The messages that other threads send to a view, such as its keys.
 pub struct Inbox<T> {
     runtime: Runtime,
     messages: UnboundedReceiver<T>,
-    pub post: Post<T>,
-}
-
-/// Without a future, it waits for ever.
-async fn optional(future: Option<impl Future<Output = ()>>) {
-    match future {
-        Some(future) => future.await,
-        None => pending().await,
-    }
+    sender: UnboundedSender<T>,
 }
 
 impl<T> Inbox<T> {
     pub fn new() -> io::Result<Self> {
-        let (post, messages) = unbounded_channel();
+        let (sender, messages) = unbounded_channel();
+        let runtime = Builder::new_current_thread().enable_time().build()?;
         Ok(Self {
-            runtime: Builder::new_current_thread().enable_time().build()?,
+            runtime,
             messages,
-            post,
+            sender,
         })
     }
 
+    pub fn sender(&self) -> UnboundedSender<T> {
+        self.sender.clone()
+    }
+
+    /// Sleeps until a message comes, and returns it. The signal and the deadline end the sleep without one.
     pub fn wait(&mut self, signal: Option<&Notify>, deadline: Option<Instant>) -> Option<T> {
         self.runtime.block_on(async {
             tokio::select! {
                 biased;
                 message = self.messages.recv() => message,
-                () = optional(signal.map(Notify::notified)) => None,
-                () = optional(deadline.map(|deadline| tokio::time::sleep_until(deadline.into()))) => None,
+                () = until_signal(signal) => None,
+                () = until_deadline(deadline) => None,
             }
         })
     }
@@ -54,13 +51,33 @@ impl<T> Inbox<T> {
     }
 }
 
+async fn until_signal(signal: Option<&Notify>) {
+    match signal {
+        Some(signal) => signal.notified().await,
+        None => pending().await,
+    }
+}
+
+async fn until_deadline(deadline: Option<Instant>) {
+    match deadline {
+        Some(deadline) => tokio::time::sleep_until(deadline.into()).await,
+        None => pending().await,
+    }
+}
+
+/// The earlier of two deadlines, either of which may be missing.
+pub fn earlier(one: Option<Instant>, other: Option<Instant>) -> Option<Instant> {
+    [one, other].into_iter().flatten().min()
+}
+
 /// Hands over the events that have come, and says whether more can follow.
 pub fn drain(feed: &mut Feed, mut handle: impl FnMut(Record)) -> bool {
     let _batch = feed.batch.lock();
     loop {
         match feed.events.try_recv() {
             Ok(record) => handle(record),
-            Err(error) => return error == TryRecvError::Empty,
+            Err(TryRecvError::Empty) => return true,
+            Err(TryRecvError::Disconnected) => return false,
         }
     }
 }

@@ -34,6 +34,7 @@ pub enum Action {
     Last,
 }
 
+/// Every key that has an action. A letter has it in either case.
 pub const KEYS: [(KeyCode, Action); 30] = [
     (KeyCode::Char('y'), Action::Yes),
     (KeyCode::Enter, Action::Enter),
@@ -70,13 +71,16 @@ pub const KEYS: [(KeyCode, Action); 30] = [
 /// A key for the bottom line, and what it does there.
 pub type Hint = (&'static str, &'static str);
 
+/// A key, as far as the screens tell keys apart.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Key {
+    /// A key by itself or with Shift. One with any other modifier is `Null`, which has no action.
     Plain(KeyCode),
     /// Ctrl-C. It works even while a filter is being typed.
     Interrupt,
 }
 
+/// One press of a key, with what it takes to tell it from a key that is held or pasted.
 #[derive(Clone, Copy, Debug)]
 pub struct Press {
     pub key: Key,
@@ -94,9 +98,8 @@ impl Press {
             Key::Plain(KeyCode::Char(letter)) => KeyCode::Char(letter.to_ascii_lowercase()),
             Key::Plain(code) => code,
         };
-        KEYS.iter()
-            .find(|(key, _)| *key == code)
-            .map(|(_, action)| *action)
+        let (_, action) = KEYS.iter().find(|(key, _)| *key == code)?;
+        Some(*action)
     }
 }
 
@@ -108,21 +111,31 @@ pub struct Keyboard {
 
 impl Keyboard {
     pub fn press(&mut self, event: KeyEvent, at: Instant) -> Option<Press> {
+        if event.is_release() {
+            return None;
+        }
+
         let key = match (event.code, event.modifiers - KeyModifiers::SHIFT) {
-            _ if event.is_release() => return None,
             (KeyCode::Char('c' | 'C'), KeyModifiers::CONTROL) => Key::Interrupt,
             (code, KeyModifiers::NONE) => Key::Plain(code),
             _ => Key::Plain(KeyCode::Null),
         };
-        let before = self.latest.replace((key, at));
-        let quiet_for = before.map_or(Duration::MAX, |(_, then)| {
-            at.saturating_duration_since(then)
-        });
-        Some(Press {
-            key,
-            at,
-            quiet_for,
-            repeats: before.is_some_and(|(earlier, _)| earlier == key),
-        })
+        let press = match self.latest {
+            Some((latest_key, latest_at)) => Press {
+                key,
+                at,
+                quiet_for: at.saturating_duration_since(latest_at),
+                repeats: latest_key == key,
+            },
+            None => Press {
+                key,
+                at,
+                quiet_for: Duration::MAX,
+                repeats: false,
+            },
+        };
+
+        self.latest = Some((key, at));
+        Some(press)
     }
 }

@@ -7,10 +7,13 @@ use super::look::{PLAIN, QUIET, style_of};
 use crate::display::{Segments, Tone};
 use crate::model::{Plan, clip, pad, printable, width, wrap};
 
+/// One line of styled text, which owns that text.
 pub type Line = ratatui::text::Line<'static>;
 
 /// The columns that the labels of a card take.
 const LABEL_WIDTH: usize = 12;
+/// What stands before the later lines of an item in a list.
+const INDENT: &str = "  ";
 /// Prose is no wider than this, however wide the terminal.
 pub const READABLE_WIDTH: usize = 100;
 
@@ -26,6 +29,7 @@ pub fn blank() -> Line {
     Line::default()
 }
 
+/// Text that wraps. An empty one has no lines.
 pub fn paragraph(style: Style, text: &str, columns: usize) -> Vec<Line> {
     wrap(text, columns.max(1))
         .into_iter()
@@ -33,55 +37,58 @@ pub fn paragraph(style: Style, text: &str, columns: usize) -> Vec<Line> {
         .collect()
 }
 
-/// Text that wraps beside a head, which only its first line has.
+/// Text that wraps beside a head, which only its first line has. An empty one has no lines.
 pub fn hanging(head: Span<'static>, style: Style, text: &str, columns: usize) -> Vec<Line> {
     let indent = Span::raw(" ".repeat(head.width()));
-    let texts = wrap(text, columns.saturating_sub(head.width()).max(1));
-    let heads = std::iter::once(head).chain(std::iter::repeat(indent));
-    heads
-        .zip(texts)
-        .map(|(head, text)| vec![head, span(style, text)].into())
-        .collect()
+    let room = columns.saturating_sub(head.width()).max(1);
+
+    let mut lines = Vec::new();
+    let mut start = head;
+    for text in wrap(text, room) {
+        lines.push(Line::from(vec![start, span(style, text)]));
+        start = indent.clone();
+    }
+    lines
 }
 
+/// Text that wraps beside a label of a card.
 pub fn labelled(label: &str, text: &str, columns: usize) -> Vec<Line> {
-    hanging(
-        span(QUIET, pad(label, (width(label) + 1).max(LABEL_WIDTH))),
-        PLAIN,
-        text,
-        columns,
-    )
+    let label_width = (width(label) + 1).max(LABEL_WIDTH);
+    hanging(span(QUIET, pad(label, label_width)), PLAIN, text, columns)
 }
 
-/// Several texts under one label. Where one wraps it is indented, so that it does not read as two.
+/// Several texts under one label.
 pub fn listed(
     label: &str,
     texts: impl IntoIterator<Item = impl AsRef<str>>,
     columns: usize,
 ) -> Vec<Line> {
-    let labels = std::iter::once(label).chain(std::iter::repeat(""));
     let mut lines = Vec::new();
-    for (label, text) in labels.zip(texts) {
-        let mut item = labelled(label, text.as_ref(), columns);
-        if item.len() > 1 {
-            item = labelled(label, text.as_ref(), columns.saturating_sub(2));
-            item.iter_mut()
-                .skip(1)
-                .for_each(|line| line.spans.insert(0, Span::raw("  ")));
-        }
-        lines.extend(item);
+    for (position, text) in texts.into_iter().enumerate() {
+        let label = if position == 0 { label } else { "" };
+        lines.extend(list_item(label, text.as_ref(), columns));
+    }
+    lines
+}
+
+/// Where an item wraps it is indented, so that it does not read as two.
+fn list_item(label: &str, text: &str, columns: usize) -> Vec<Line> {
+    let lines = labelled(label, text, columns);
+    if lines.len() <= 1 {
+        return lines;
+    }
+
+    let mut lines = labelled(label, text, columns.saturating_sub(INDENT.len()));
+    for line in lines.iter_mut().skip(1) {
+        line.spans.insert(0, Span::raw(INDENT));
     }
     lines
 }
 
 /// A sentence behind the sign of its tone.
 pub fn marked(tone: Tone, text: &str, columns: usize) -> Vec<Line> {
-    hanging(
-        span(style_of(tone), format!("{} ", tone.mark())),
-        PLAIN,
-        text,
-        columns,
-    )
+    let mark = span(style_of(tone), format!("{} ", tone.mark()));
+    hanging(mark, PLAIN, text, columns)
 }
 
 pub fn styled(segments: Segments) -> Line {
@@ -104,15 +111,13 @@ pub fn clipped(mut line: Line, mut room: usize) -> Line {
 
 /// A command with the long path of the scratch folder cut short.
 pub fn shortened(plan: &Plan, command: &str) -> String {
-    let shorten = |text: String, separator| {
-        text.replace(
-            &format!("{}{separator}scratch", plan.workspace),
-            "<scratch>",
-        )
-    };
-    if plan.workspace.is_empty() {
-        command.to_owned()
-    } else {
-        ['/', '\\'].into_iter().fold(command.into(), shorten)
+    let workspace = &plan.workspace;
+    if workspace.is_empty() {
+        return command.to_owned();
     }
+
+    // The bundle may come from a system with the other separator.
+    command
+        .replace(&format!("{workspace}/scratch"), "<scratch>")
+        .replace(&format!("{workspace}\\scratch"), "<scratch>")
 }

@@ -1,13 +1,24 @@
 //! Every view of a run for a terminal: the dashboard, its replay, and plain lines of text.
+//!
+//! The way from the state to the terminal:
+//!
+//! 1. `screen` says which screen the state calls for, and `view` knows where the reader is on it.
+//! 2. That screen's file, such as `live` or `results`, makes a `Page` of the state.
+//! 3. `page` draws that into a frame, and `painter` writes what has changed.
+//!
+//! `watch` is the loop of a live run, `replay` that of a journal, and `plain` that of a pipe.
 
+mod activity;
 mod body;
 mod card;
+mod cell_list;
 mod cells;
 mod charts;
 mod commits;
 mod console;
 mod dashboard;
 mod details;
+mod filter;
 mod graph;
 mod help;
 mod home;
@@ -20,9 +31,13 @@ mod matrix;
 mod narrowing;
 mod page;
 mod painter;
+mod phrases;
 pub mod plain;
 mod player;
+mod recording;
+mod replay;
 mod results;
+mod screen;
 mod tables;
 #[cfg(test)]
 mod tests;
@@ -39,7 +54,7 @@ pub use console::{Console, Remote, can_have_dashboard};
 pub use dashboard::WatchOptions;
 pub use home::{Home, HomeBundle, HomeChoice, HomeSuite};
 pub use look::Look;
-pub use player::Recording;
+pub use recording::Recording;
 #[cfg(unix)]
 use unix as os;
 #[cfg(windows)]

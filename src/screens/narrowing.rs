@@ -11,106 +11,109 @@ use crate::model::{
 };
 
 const STEPS: usize = 4;
-/// The steps and their title.
+/// The rows of the steps and their title.
 pub const ROWS: usize = STEPS + 1;
-const COUNT_WIDTH: usize = 6;
+const NARROWEST_COUNT: usize = 6;
+/// Without a limit, the ruler reaches at least from one of these ratios to the other.
+const LEAST_ENDS: (f64, f64) = (0.98, 1.02);
+/// A limit that is nearer to 1 than this ratio does not make the ruler any shorter.
+const LEAST_LIMIT: f64 = 1.002;
 
-fn whiskers(steps: &[(usize, Estimate)], limit: Option<f64>, ink: Tone, columns: usize) -> Body {
-    let ends = steps
-        .iter()
-        .flat_map(|(_, ratio)| ratio.interval.map_or([ratio.value; 2], <[f64; 2]>::from));
-    // A ratio to zero lies at the edge.
-    let ends = ends.filter(|end| end.is_normal());
-    // The limit has some room behind it, so that it reads as a line and not as the edge.
-    let least = limit.map_or((0.98, 1.02), |limit| {
-        (1.0 / limit.max(1.002).sqrt(), limit.max(1.002).powf(1.5))
-    });
-    let ends = ends.fold(least, |(lowest, highest): (f64, f64), end| {
-        (lowest.min(end), highest.max(end))
-    });
-    let count = |count: usize| grouped(count as f64);
-    let counts = steps
-        .iter()
-        .map(|(rounds, _)| count(*rounds).len())
-        .fold(COUNT_WIDTH, usize::max);
-    let figures = steps
-        .iter()
-        .map(|(_, ratio)| width(&ratio.as_change().to_string()))
-        .max()
-        .unwrap_or(0);
-    let ruler = Ruler {
-        ends,
-        limit,
-        columns: columns.saturating_sub(counts + figures + 2 * GAP).max(1),
-    };
-    let row = |(rounds, ratio): &(usize, Estimate)| {
-        let change = Entry::new(Tone::Plain, ratio.as_change().to_string());
-        vec![
-            Entry::new(Tone::Quiet, count(*rounds)),
-            ruler.whisker(Some(ratio), ink),
-            change,
-        ]
-    };
-    let columns = vec![
-        Column::of_figures(counts),
-        Column::of_words(ruler.columns),
-        Column::of_words(figures),
-    ];
-    table(TextTable {
-        columns,
-        rows: steps.iter().map(row).collect(),
-    })
-}
-
-/// A cell that backs no claim has none.
+/// How the ratio to the reference has narrowed. It is empty for a cell that backs no claim.
 pub fn of_ratio(analysis: &Analysis, cell: &CellResult, columns: usize) -> Body {
-    let Some(comparison) = cell.comparison().filter(|found| found.interval().is_some()) else {
+    let Some(comparison) = cell.comparison() else {
         return Body::default();
     };
+    if comparison.interval().is_none() {
+        return Body::default();
+    }
+
     let title = line(QUIET, "As rounds were added (│ is no change)");
-    let ink = colour_of(analysis.plan(), cell.id);
-    Body::from(title).then(whiskers(
-        &analysis.narrowing(comparison, STEPS),
-        None,
-        ink,
-        columns,
-    ))
+    let steps = analysis.narrowing(comparison, STEPS);
+    let colour = colour_of(analysis.plan(), cell.id);
+    Body::from(title).then(whiskers(&steps, None, colour, columns))
 }
 
-/// There is none for a cell that the limit does not judge.
+/// How the slowdown has closed in on the limit. There is none for a cell that the limit does not judge.
 pub fn at_limit(analysis: &Analysis, cell: &CellResult, columns: usize) -> Option<Body> {
+    let plan = analysis.plan();
     let limit = analysis.limit_terms()?.limit;
-    let name = clip_middle(
-        &printable(&analysis.plan().cell_label(cell.id)),
-        (columns / 4).max(4),
-    );
+    let name = clip_middle(&printable(&plan.cell_label(cell.id)), (columns / 4).max(4));
     let title = format!("{name} against the limit of {}", format_percent(limit));
+
     if let Standing::TooEarly(fewest) = cell.standing {
-        return Some(
-            vec![
-                line(QUIET, title),
-                line(QUIET, format!("Its interval begins at round {fewest}.")),
-            ]
-            .into(),
-        );
+        let note = format!("Its interval begins at round {fewest}.");
+        return Some(vec![line(QUIET, title), line(QUIET, note)].into());
     }
+
     let judgement = cell.standing.deciding()?;
-    let outcome = judgement.allows();
-    let result = judgement
-        .result
-        .map(|id| analysis.named_result(cell.id, id).label());
-    let metric = result.unwrap_or_else(|| metric_words(&judgement.metric.name));
-    let title = line(QUIET, format!("{title} (┃), by {metric}"));
-    let title = Body::spread(
-        title,
-        line(style_of(limit_tone(outcome)), outcome.to_string()),
-    )
-    .within(columns);
+    let subject = match judgement.result {
+        Some(result) => analysis.named_result(cell.id, result).label(),
+        None => metric_words(&judgement.metric.name),
+    };
+    let verdict = judgement.allows();
+    let heading = Body::spread(
+        line(QUIET, format!("{title} (┃), by {subject}")),
+        line(style_of(limit_tone(verdict)), verdict.to_string()),
+    );
+
     let steps = analysis.narrowing_at_limit(judgement, STEPS);
-    Some(title.then(whiskers(
-        &steps,
-        Some(1.0 + limit),
-        colour_of(analysis.plan(), cell.id),
-        columns,
-    )))
+    let whiskers = whiskers(&steps, Some(1.0 + limit), colour_of(plan, cell.id), columns);
+    Some(heading.within(columns).then(whiskers))
+}
+
+/// A row for each step: its rounds, its interval on a ruler, and its figures. `limit` is a ratio.
+fn whiskers(steps: &[(usize, Estimate)], limit: Option<f64>, colour: Tone, columns: usize) -> Body {
+    let count_text = |rounds: usize| grouped(rounds as f64);
+    let change_text = |ratio: &Estimate| ratio.as_change().to_string();
+
+    let mut count_width = NARROWEST_COUNT;
+    let mut change_width = 0;
+    for (rounds, ratio) in steps {
+        count_width = count_width.max(count_text(*rounds).len());
+        change_width = change_width.max(width(&change_text(ratio)));
+    }
+    let ruler = Ruler {
+        ends: ends_of_ruler(steps, limit),
+        limit,
+        columns: columns
+            .saturating_sub(count_width + change_width + 2 * GAP)
+            .max(1),
+    };
+
+    let mut rows = Vec::new();
+    for (rounds, ratio) in steps {
+        rows.push(vec![
+            Entry::new(Tone::Quiet, count_text(*rounds)),
+            ruler.whisker(Some(ratio), colour),
+            Entry::new(Tone::Plain, change_text(ratio)),
+        ]);
+    }
+    let columns = vec![
+        Column::of_figures(count_width),
+        Column::of_words(ruler.columns),
+        Column::of_words(change_width),
+    ];
+    table(TextTable { columns, rows })
+}
+
+fn ends_of_ruler(steps: &[(usize, Estimate)], limit: Option<f64>) -> (f64, f64) {
+    let (mut lowest, mut highest) = match limit {
+        // The limit has some room behind it, so that it reads as a line and not as the edge.
+        Some(limit) => {
+            let limit = limit.max(LEAST_LIMIT);
+            (1.0 / limit.sqrt(), limit.powf(1.5))
+        }
+        None => LEAST_ENDS,
+    };
+
+    for (_, ratio) in steps {
+        let (low, high) = ratio.interval.unwrap_or((ratio.value, ratio.value));
+        // A ratio to zero has no place on the ruler, and lies at its edge.
+        for end in [low, high].into_iter().filter(|end| end.is_normal()) {
+            lowest = lowest.min(end);
+            highest = highest.max(end);
+        }
+    }
+    (lowest, highest)
 }

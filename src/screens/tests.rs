@@ -45,8 +45,8 @@ fn rich_opening() -> Opening {
     }
     for stage in &mut plan.stages {
         stage.description = "What does a query cost?".into();
-        (stage.files.csv, stage.files.text) =
-            (format!("{}.csv", stage.id), format!("{}.txt", stage.id));
+        stage.files.csv = format!("{}.csv", stage.id);
+        stage.files.text = format!("{}.txt", stage.id);
         stage.touches = vec![Touch {
             what: "index".into(),
             fate: "saved first, put back at teardown".into(),
@@ -91,11 +91,10 @@ fn story(opening: Opening) -> SampleRun {
         for (round, tool) in (1..=10).flat_map(|round| (0..3).map(move |tool| (round, tool))) {
             let cell = CellId::from(group * 4 + tool);
             if (cell, round) == (CellId(6), 2) {
-                let (reason, stderr) = ("exit 1 in round 2".into(), "no \x1b[31mindex\n".into());
                 run.event(Event::CellFailed(Box::new(CellFailure {
                     cell,
-                    reason,
-                    stderr,
+                    reason: "exit 1 in round 2".into(),
+                    stderr: "no \x1b[31mindex\n".into(),
                     ..CellFailure::default()
                 })));
             } else if run.state.cells[cell].failure.is_none() {
@@ -162,6 +161,7 @@ impl Hand {
     }
 }
 
+/// A dashboard, and a hand to press its keys.
 struct Desk {
     dashboard: Dashboard,
     hand: Hand,
@@ -174,9 +174,9 @@ impl Desk {
             can_go_home: true,
             stay_for_results: true,
         });
-        records
-            .iter()
-            .for_each(|record| dashboard.apply(record).unwrap());
+        for record in records {
+            dashboard.apply(record).unwrap();
+        }
         Self {
             dashboard,
             hand: Hand::new(),
@@ -186,24 +186,16 @@ impl Desk {
     /// The dashboard of the story, drawn just after the last time that this happens.
     fn at(event: &Event) -> Self {
         let records = story(rich_opening()).records;
-        Self::after(
-            &records[..=records
-                .iter()
-                .rposition(|record| record.event == *event)
-                .unwrap()],
-        )
-        .drawn()
+        let last = records.iter().rposition(|record| record.event == *event);
+        Self::after(&records[..=last.unwrap()]).drawn()
     }
 
+    /// The dashboard of the story, drawn when this gate first opens.
     fn at_gate(gate: Gate) -> Self {
         let records = story(rich_opening()).records;
-        Self::after(
-            &records[..=records
-                .iter()
-                .position(|it| it.event == Event::GateOpened { gate })
-                .unwrap()],
-        )
-        .drawn()
+        let event = Event::GateOpened { gate };
+        let first = records.iter().position(|record| record.event == event);
+        Self::after(&records[..=first.unwrap()]).drawn()
     }
 
     fn measuring() -> Self {
@@ -213,8 +205,8 @@ impl Desk {
         })
     }
 
-    /// A gate on duets that is still open.
-    fn gating(rounds: u32) -> Self {
+    /// A run of duets whose limit is still undecided after so many rounds.
+    fn with_a_limit(rounds: u32) -> Self {
         let mut run = SampleRun::from(limited_opening(0.01).with_duets());
         run.begin();
         for round in 1..=rounds {
@@ -268,9 +260,12 @@ impl Desk {
 
     /// Presses each key at leisure, and looks at the screen after it.
     fn keys(&mut self, keys: &str) -> Vec<Instruction> {
-        keys.chars()
-            .flat_map(|key| (self.press(2000, key), self.screen()).0)
-            .collect()
+        let mut instructions = Vec::new();
+        for key in keys.chars() {
+            instructions.extend(self.press(2000, key));
+            self.screen();
+        }
+        instructions
     }
 
     fn after_keys(mut self, keys: &str) -> Self {

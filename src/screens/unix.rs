@@ -10,7 +10,7 @@ use rustix::process::{Signal, getpgrp, kill_current_process_group};
 use rustix::stdio::{dup2_stderr, dup2_stdin, dup2_stdout, stderr, stdin};
 use rustix::termios::{QueueSelector, isatty, tcflush, tcgetpgrp};
 
-/// A write that blocks on this holds no lock that other threads' prints would wait for.
+/// A handle of its own on stdout. A write that blocks on this holds no lock that other threads' prints would wait for.
 pub fn output() -> io::Result<File> {
     Ok(io::stdout().as_fd().try_clone_to_owned()?.into())
 }
@@ -19,12 +19,15 @@ pub fn discard_typed_keys() {
     let _ = tcflush(stdin(), QueueSelector::IFlush);
 }
 
-/// A terminal that is not this session's has no jobs.
 pub fn is_in_foreground() -> bool {
-    tcgetpgrp(stdin()).map_or(true, |group| group == getpgrp())
+    match tcgetpgrp(stdin()) {
+        Ok(group) => group == getpgrp(),
+        // A terminal that is not this session's has no jobs.
+        Err(_) => true,
+    }
 }
 
-/// What the terminal does for Ctrl-Z: it reaches a script or `cargo run` around benchgate too.
+/// Does what the terminal does for Ctrl-Z, which reaches a script or `cargo run` around benchgate too.
 pub fn suspend_job() {
     let _ = kill_current_process_group(Signal::TSTP);
 }
@@ -33,20 +36,25 @@ pub fn suspend_job() {
 pub fn on_hang_up(report: impl FnOnce() + Send + 'static) -> io::Result<()> {
     let errors_go_there = isatty(stderr());
     let watch = move || {
-        let mut terminal = [PollFd::from_borrowed_fd(stdin(), PollFlags::HUP)];
-        while poll(&mut terminal, None) == Err(Errno::INTR) {}
-        if terminal[0]
-            .revents()
-            .intersects(PollFlags::HUP | PollFlags::ERR)
-        {
+        if wait_for_hang_up() {
             let _ = detach(errors_go_there);
             report();
         }
     };
+
     std::thread::Builder::new()
         .name("hang-up".to_owned())
-        .spawn(watch)
-        .map(drop)
+        .spawn(watch)?;
+    Ok(())
+}
+
+/// Sleeps until the terminal hangs up. It returns false if that cannot be waited for.
+fn wait_for_hang_up() -> bool {
+    let mut terminal = [PollFd::from_borrowed_fd(stdin(), PollFlags::HUP)];
+    while poll(&mut terminal, None) == Err(Errno::INTR) {}
+
+    let happened = terminal[0].revents();
+    happened.intersects(PollFlags::HUP | PollFlags::ERR)
 }
 
 /// crossterm reads a dead terminal, or `/dev/null`, in a loop for ever. An empty pipe that never ends lets it sleep.
@@ -55,6 +63,8 @@ fn detach(errors_too: bool) -> io::Result<()> {
     rustix::io::ioctl_fionbio(&reader, true)?;
     dup2_stdin(&reader)?;
     std::mem::forget(writer);
+
+    // What is still to be printed must not fail.
     let nowhere = File::options().write(true).open("/dev/null")?;
     dup2_stdout(&nowhere)?;
     if errors_too {

@@ -3,25 +3,26 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::{Duration, Instant};
 
+use super::Instruct;
+use super::console::Console;
 use super::dashboard::{Dashboard, WatchOptions};
-use super::inbox::drain;
-use super::view::Screen;
-use super::{Console, Instruct};
-use crate::model::{EndCause, Feed, Inconsistent, Instruction, Phase, panic_words};
+use super::inbox::{drain, earlier};
+use super::screen::Screen;
+use crate::model::{EndCause, Feed, Inconsistent, Instruction, Phase, RunState, panic_words};
 
 const FRAME_INTERVAL: Duration = Duration::from_millis(250);
 /// Drawing gets one part in this many of a core.
 const REST_PER_WORK: u32 = 50;
-/// Under a kilobyte a second.
+/// This keeps the traffic to the terminal under a kilobyte a second.
 const REST_PER_BYTE: Duration = Duration::from_micros(1200);
 /// A frame that was only held up by a busy machine must not freeze the screen.
 const LONGEST_REST: Duration = Duration::from_secs(4);
 
 /// How long to leave the screen alone after a frame that took this time and this many bytes.
 pub fn rest_after(work: Duration, bytes: usize) -> Duration {
-    (work * REST_PER_WORK)
-        .max(REST_PER_BYTE * bytes as u32)
-        .clamp(FRAME_INTERVAL, LONGEST_REST)
+    let for_work = work * REST_PER_WORK;
+    let for_bytes = REST_PER_BYTE * bytes as u32;
+    for_work.max(for_bytes).clamp(FRAME_INTERVAL, LONGEST_REST)
 }
 
 /// How long to sleep after a look that found so many events of so long a time. While they come more slowly than
@@ -35,37 +36,154 @@ fn until_next_look(events: u32, since_last: Duration, now: u64) -> Duration {
     }
 }
 
-/// The run's own time, carried on between its events.
+/// The run's own time in milliseconds, carried on between its events.
 struct Clock {
     reading: u64,
     since: Instant,
 }
 
 impl Clock {
-    fn now(&mut self, latest_event: u64) -> u64 {
-        let now = self
-            .reading
-            .saturating_add(self.since.elapsed().as_millis() as u64);
-        if latest_event > now {
-            *self = Self {
-                reading: latest_event,
-                since: Instant::now(),
-            };
+    fn set_to(reading: u64) -> Self {
+        Self {
+            reading,
+            since: Instant::now(),
         }
-        now.max(latest_event)
     }
+
+    /// It never runs behind the time of the latest event.
+    fn now(&mut self, latest_event: u64) -> u64 {
+        let elapsed = self.since.elapsed().as_millis() as u64;
+        let now = self.reading.saturating_add(elapsed);
+        if latest_event > now {
+            *self = Self::set_to(latest_event);
+            return latest_event;
+        }
+        now
+    }
+}
+
+/// One turn of the loop, by both clocks.
+#[derive(Clone, Copy)]
+struct Turn {
+    start: Instant,
+    running_time: u64,
+}
+
+impl Turn {
+    /// The second that the clocks on the screen show.
+    fn second(self) -> u64 {
+        self.running_time / 1000
+    }
+}
+
+/// Where a run is. When that changes, it is drawn at once.
+#[derive(Clone, Copy, PartialEq)]
+struct Place {
+    screen: Screen,
+    gates_opened: u64,
+    is_paused: bool,
+}
+
+impl Place {
+    fn of(state: &RunState) -> Self {
+        Self {
+            screen: Screen::of(state),
+            gates_opened: state.gates_opened,
+            is_paused: state.paused,
+        }
+    }
+
+    fn has_clock(self) -> bool {
+        matches!(self.screen, Screen::Live(_))
+    }
+}
+
+/// What was last drawn and when, from which follows when to draw and to look again.
+struct Pacing {
+    /// Before this, a frame is drawn only for a key or for a new place.
+    next_frame: Instant,
+    last_look: Instant,
+    /// Events have come since the last frame.
+    has_news: bool,
+    drawn_place: Option<Place>,
+    drawn_second: u64,
+}
+
+impl Pacing {
+    fn new() -> Self {
+        Self {
+            next_frame: Instant::now() + FRAME_INTERVAL,
+            last_look: Instant::now(),
+            has_news: false,
+            drawn_place: None,
+            drawn_second: 0,
+        }
+    }
+
+    fn is_frame_due(&self, place: Place, turn: Turn) -> bool {
+        let has_clock_moved = place.has_clock() && turn.second() != self.drawn_second;
+        turn.start >= self.next_frame && (self.has_news || has_clock_moved)
+    }
+
+    fn note_frame(&mut self, place: Place, turn: Turn, bytes: usize) {
+        self.next_frame = turn.start + rest_after(turn.start.elapsed(), bytes);
+        self.has_news = false;
+        self.drawn_place = Some(place);
+        self.drawn_second = turn.second();
+    }
+
+    /// When to look again after a turn that found so many events. A screen at rest waits for a key or a signal.
+    fn next_look(&mut self, place: Place, turn: Turn, events: u32) -> Option<Instant> {
+        let since_last = turn.start - self.last_look;
+        self.last_look = turn.start;
+
+        if !place.has_clock() && !self.has_news {
+            return None;
+        }
+        let wanted = turn.start + until_next_look(events, since_last, turn.running_time);
+        Some(wanted.max(self.next_frame))
+    }
+}
+
+/// What one look at the feed has found.
+struct Intake {
+    events: u32,
+    /// More events may follow.
+    is_open: bool,
+}
+
+fn take_events(feed: &mut Feed, dashboard: &mut Dashboard) -> Result<Intake, Inconsistent> {
+    let mut events = 0;
+    let mut applied = Ok(());
+    let is_open = drain(feed, |record| {
+        events += 1;
+        if applied.is_ok() {
+            applied = dashboard.apply(&record);
+        }
+    });
+
+    applied?;
+    Ok(Intake { events, is_open })
+}
+
+fn has_finished(state: &RunState) -> bool {
+    let Some(ending) = &state.ending else {
+        return false;
+    };
+    ending.cause == EndCause::Finished
 }
 
 impl Console {
     /// Shows a run and takes the operator's keys, until the feed has closed and the results are left.
     pub fn watch(&mut self, mut feed: Feed, instruct: Instruct, options: WatchOptions) {
-        let failure = match catch_unwind(AssertUnwindSafe(|| {
-            self.follow(&mut feed, &instruct, options)
-        })) {
+        // Whatever becomes of the dashboard, the engine must hear of it, so that it puts the host back.
+        let follow = AssertUnwindSafe(|| self.follow(&mut feed, &instruct, options));
+        let failure = match catch_unwind(follow) {
             Ok(Ok(())) => return,
             Ok(Err(error)) => format!("it got an event that it cannot use: {error}"),
             Err(panic) => panic_words(&*panic),
         };
+
         self.last_words = format!("The dashboard failed: {failure}. Resume with --plain.\n");
         instruct(Instruction::ViewFailed);
     }
@@ -77,68 +195,71 @@ impl Console {
         options: WatchOptions,
     ) -> Result<(), Inconsistent> {
         let mut dashboard = Dashboard::new(options);
-        let mut clock = Clock {
-            reading: 0,
-            since: Instant::now(),
-        };
-        let (mut next_frame, mut changed, mut drawn, mut drawn_second) =
-            (Instant::now() + FRAME_INTERVAL, false, None, 0);
-        let mut last_look = Instant::now();
-        self.stale = false;
+        let mut clock = Clock::set_to(0);
+        let mut pacing = Pacing::new();
+        self.is_stale = false;
+
         loop {
-            let (mut applied, mut events) = (Ok(()), 0);
-            let open = drain(feed, |record| {
-                (changed, events) = (true, events + 1);
-                applied =
-                    std::mem::replace(&mut applied, Ok(())).and_then(|()| dashboard.apply(&record));
-            });
-            applied?;
-            let state = &dashboard.state;
-            let finished = state
-                .ending
-                .as_ref()
-                .is_some_and(|ending| ending.cause == EndCause::Finished);
-            let stays =
-                options.stay_for_results && finished && !dashboard.left && !self.is_dismissed();
-            if self.gone {
-                instruct(Instruction::OperatorGone);
+            let intake = take_events(feed, &mut dashboard)?;
+            if intake.events > 0 {
+                pacing.has_news = true;
             }
-            if self.gone || !(open || stays) {
+
+            if self.is_gone {
+                instruct(Instruction::OperatorGone);
+                return Ok(());
+            }
+            let stays_for_results = options.stay_for_results
+                && has_finished(&dashboard.state)
+                && !dashboard.is_left
+                && !self.is_dismissed();
+            if !intake.is_open && !stays_for_results {
                 return Ok(());
             }
 
-            let (start, now) = (Instant::now(), clock.now(state.now));
-            let place = Some((Screen::of(state), state.gates_opened, state.paused));
-            let at_work = matches!(Screen::of(state), Screen::Live(_));
-            // A gate that decides itself, and the moment between two screens, would only flicker.
-            let fleeting = state.phase == Phase::Preparing || dashboard.is_at_automatic_gate();
-            let arrived = place != drawn && !fleeting;
-            let due = start >= next_frame && (changed || (at_work && now / 1000 != drawn_second));
-            let is_worth_showing =
-                !state.stages.is_empty() && (state.phase != Phase::Ended || stays);
-            let prompted = self.stale || arrived;
-            self.stale = is_worth_showing && (prompted || due);
-            if let Some(bytes) = self.refresh(|room| dashboard.page(now, room)) {
-                dashboard.shown(Instant::now());
-                next_frame = start + rest_after(start.elapsed(), if prompted { 0 } else { bytes });
-                (changed, drawn, drawn_second) = (false, place, now / 1000);
+            let turn = Turn {
+                start: Instant::now(),
+                running_time: clock.now(dashboard.state.now),
+            };
+            let has_started = !dashboard.state.stages.is_empty();
+            let has_ended = dashboard.state.phase == Phase::Ended;
+            if has_started && (!has_ended || stays_for_results) {
+                self.draw_if_due(&mut dashboard, &mut pacing, turn);
+            } else {
+                self.is_stale = false;
             }
 
-            let next_look = next_frame.max(start + until_next_look(events, start - last_look, now));
-            let tick = (at_work || changed).then_some(next_look);
-            last_look = start;
-            let presses = self.wait(
-                Some(&feed.wake),
-                tick.into_iter().chain(dashboard.deadline()).min(),
-            );
-            presses
-                .iter()
-                .flat_map(|press| dashboard.press(press))
-                .for_each(instruct.as_ref());
+            let next_look = pacing.next_look(Place::of(&dashboard.state), turn, intake.events);
+            let deadline = earlier(next_look, dashboard.deadline());
+            for press in self.wait(Some(&feed.wake), deadline) {
+                for instruction in dashboard.press(&press) {
+                    instruct(instruction);
+                }
+            }
             if let Some(instruction) = dashboard.due(Instant::now()) {
                 instruct(instruction);
             }
         }
+    }
+
+    fn draw_if_due(&mut self, dashboard: &mut Dashboard, pacing: &mut Pacing, turn: Turn) {
+        let place = Place::of(&dashboard.state);
+
+        // A gate that decides itself, and the moment between two screens, would only flicker.
+        let is_fleeting =
+            dashboard.state.phase == Phase::Preparing || dashboard.is_at_automatic_gate();
+        let has_arrived = pacing.drawn_place != Some(place) && !is_fleeting;
+        let is_prompted = self.is_stale || has_arrived;
+
+        self.is_stale = is_prompted || pacing.is_frame_due(place, turn);
+        let Some(bytes) = self.refresh(|room| dashboard.page(turn.running_time, room)) else {
+            return;
+        };
+        dashboard.shown(Instant::now());
+
+        // The traffic of a frame that a key or a new place called for does not hold back the next.
+        let counted_bytes = if is_prompted { 0 } else { bytes };
+        pacing.note_frame(place, turn, counted_bytes);
     }
 }
 

@@ -35,8 +35,16 @@ impl RunState {
             Event::Decided { gate, decision, by } => self.decide(*gate, *decision, *by)?,
             Event::StageStarted { stage } => self.start_stage(*stage)?,
             Event::StageEnded { stage, end } => self.end_stage(*stage, *end)?,
-            Event::StageSkipped { stage, reason, cause } => self.skip_stage(*stage, reason, *cause)?,
-            Event::GroupStarted { group, kept_rounds, new_attempt } => self.start_group(*group, *kept_rounds, *new_attempt)?,
+            Event::StageSkipped {
+                stage,
+                reason,
+                cause,
+            } => self.skip_stage(*stage, reason, *cause)?,
+            Event::GroupStarted {
+                group,
+                kept_rounds,
+                new_attempt,
+            } => self.start_group(*group, *kept_rounds, *new_attempt)?,
             Event::GroupFinished { group } => self.finish_group(*group)?,
             Event::Paused { paused } => self.set_paused(*paused),
 
@@ -48,7 +56,11 @@ impl RunState {
             Event::ResultsFound { group, results } => {
                 self.group_mut(*group)?.results.extend(results.clone());
             }
-            Event::FunctionsTimed { cell, reference, times } => {
+            Event::FunctionsTimed {
+                cell,
+                reference,
+                times,
+            } => {
                 self.cell_mut(*cell)?.functions.add(*reference, times);
             }
 
@@ -66,7 +78,11 @@ impl RunState {
             Event::FunctionTimingFailed { cell, reason } => {
                 self.cell_mut(*cell)?.functions.failure = Some(reason.clone());
             }
-            Event::Flagged { cell, warning, code } => {
+            Event::Flagged {
+                cell,
+                warning,
+                code,
+            } => {
                 let flag = Finding::stored(code.as_deref(), warning);
                 self.cell_mut(*cell)?.flags.push(flag);
             }
@@ -104,7 +120,10 @@ impl RunState {
             Event::Working { on } => self.begin(Activity::Working(on.clone())),
             Event::Running { cell, round } => self.begin_run(*cell, *round)?,
             Event::Downloading { received, total } => {
-                self.activity = Activity::Downloading { received: *received, total: *total };
+                self.activity = Activity::Downloading {
+                    received: *received,
+                    total: *total,
+                };
             }
             Event::Progressed(progress) => self.progress = Some(*progress),
             Event::Said { line } => self.said = Some(line.clone()),
@@ -185,14 +204,24 @@ impl RunState {
         Ok(())
     }
 
-    fn skip_stage(&mut self, id: StageId, reason: &str, cause: Option<SkipCause>) -> Result<(), Inconsistent> {
+    fn skip_stage(
+        &mut self,
+        id: StageId,
+        reason: &str,
+        cause: Option<SkipCause>,
+    ) -> Result<(), Inconsistent> {
         let stage = self.stage_mut(id)?;
         stage.skip_reason = Some(reason.to_owned());
         stage.skip_cause = cause.or_else(|| skip_cause_of_release_1(reason));
         Ok(())
     }
 
-    fn start_group(&mut self, id: GroupId, kept_rounds: u32, is_new_attempt: bool) -> Result<(), Inconsistent> {
+    fn start_group(
+        &mut self,
+        id: GroupId,
+        kept_rounds: u32,
+        is_new_attempt: bool,
+    ) -> Result<(), Inconsistent> {
         let now = self.now;
         let time_of_day = self.time_of_day();
 

@@ -32,7 +32,8 @@ impl RunState {
     }
 
     pub fn included_cells(&self) -> impl Iterator<Item = CellId> {
-        self.included_groups().flat_map(|group| self.cells_of(group))
+        self.included_groups()
+            .flat_map(|group| self.cells_of(group))
     }
 
     /// The rows of the results. A tool that this host lacks is named once instead, among the warnings.

@@ -63,7 +63,7 @@ pub fn history() -> Desk {
     end(run.event(Event::GroupFinished { group: GroupId(0) }))
 }
 
-/// At its third probe, or at its end.
+/// A search at its third candidate, or at its end.
 pub fn search(has_ended: bool) -> Desk {
     let mut opening = of_revisions("bisect", ["good", "bad", "3333333", "4444444", "5555555"]);
     let plan = opening.plan_mut();

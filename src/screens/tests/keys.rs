@@ -52,7 +52,7 @@ fn each_key_does_its_job_in_either_case() {
     ];
     assert_eq!(Desk::measuring().keys("ysbpqQ"), expected);
     let mut desk = Desk::ended();
-    assert!(desk.keys("ysbq").is_empty() && desk.dashboard.left);
+    assert!(desk.keys("ysbq").is_empty() && desk.dashboard.is_left);
 }
 
 #[test]
@@ -116,7 +116,8 @@ fn letters_for_the_filter_never_answer_a_gate_that_opens_meanwhile() {
 
 #[test]
 fn releases_are_no_presses_and_only_ctrl_c_works_with_ctrl() {
-    let (mut keyboard, now) = (Keyboard::default(), Instant::now());
+    let mut keyboard = Keyboard::default();
+    let now = Instant::now();
     let release = KeyEvent::new_with_kind(
         KeyCode::Char('y'),
         KeyModifiers::NONE,
@@ -188,7 +189,10 @@ proptest! {
         let mut desk = Desk::after(&SampleRun::from(rich_opening()).records);
         desk.press(0, 'x');
         // What the test itself knows about the gate that is open, if one is.
-        let (mut openings, mut open, mut drawn, mut asked_for) = (0, false, false, false);
+        let mut openings = 0;
+        let mut open = false;
+        let mut drawn = false;
+        let mut asked_for = false;
         for happening in happenings {
             let mut instructions = Vec::new();
             match happening {
@@ -200,7 +204,10 @@ proptest! {
                 Happening::Draw => drawn |= ["GATE", "MATRIX"].iter().any(|name| text_of(&desk.frame(40, 3)).contains(name)),
                 Happening::Open(gate) => {
                     desk.event(Event::GateOpened { gate });
-                    (openings, open, drawn, asked_for) = (openings + 1, true, false, false);
+                    openings += 1;
+                    open = true;
+                    drawn = false;
+                    asked_for = false;
                 }
                 Happening::StartStage => {
                     desk.event(Event::StageStarted { stage: StageId(0) });

@@ -34,8 +34,8 @@ fn screens() -> Vec<(&'static str, Desk)> {
         ("gate_assembly", Desk::at_gate(Gate::Assembly)),
         ("live", Desk::measuring()),
         ("live_filtered", Desk::measuring().after_keys("/FD\n")),
-        ("live_with_a_limit", Desk::gating(40)),
-        ("live_before_its_interval", Desk::gating(3)),
+        ("live_with_a_limit", Desk::with_a_limit(40)),
+        ("live_before_its_interval", Desk::with_a_limit(3)),
         ("bisect", commits::search(false)),
         ("bisect_ended", commits::search(true)),
         ("history", commits::history()),
@@ -87,7 +87,8 @@ fn every_screen_at_80_by_24_and_large() {
 
 #[test]
 fn plain_text_has_the_same_matrix_and_cards() {
-    let (state, look) = (SampleRun::from(rich_opening()).state, Look::default());
+    let state = SampleRun::from(rich_opening()).state;
+    let look = Look::default();
     assert_snapshot!(
         "plain",
         plain::matrix(&state, look) + &plain::cards(&state, look)
@@ -115,11 +116,11 @@ fn every_screen_survives_every_size_and_keeps_its_title() {
         frames.push(frame(columns, rows, |room| {
             Menu::default().page(&home(), room)
         }));
-        for text in frames
-            .iter()
-            .filter(|_| columns >= 24 && rows > 0)
-            .map(text_of)
-        {
+        let has_room_for_title = columns >= 24 && rows > 0;
+        if !has_room_for_title {
+            continue;
+        }
+        for text in frames.iter().map(text_of) {
             assert!(text.starts_with(" benchgate"), "{columns}x{rows}\n{text}");
         }
     }
@@ -184,7 +185,11 @@ fn every_command_of_a_card_can_be_scrolled_to_while_what_it_touches_stays() {
             && !brief.contains("--case")
     );
     desk.keys("e");
-    let pages: Vec<String> = (0..8).map(|_| (desk.screen(), desk.keys("⇟")).0).collect();
+    let mut pages = Vec::new();
+    for _ in 0..8 {
+        pages.push(desk.screen());
+        desk.keys("⇟");
+    }
     assert!(pages[0].contains("more ↓") && pages.iter().all(|page| page.contains("Touches")));
     assert!(
         cases
@@ -211,9 +216,9 @@ fn a_long_command_and_a_download_show_how_far_they_are() {
     let mut desk = Desk::measuring();
     let cells = &mut std::sync::Arc::make_mut(&mut desk.dashboard.state.plan).cells;
     cells.raw[5].estimate = Some(10.0);
-    cells
-        .iter_mut()
-        .for_each(|cell| cell.command = "a long command ".repeat(9));
+    for cell in cells {
+        cell.command = "a long command ".repeat(9);
+    }
     let later = desk.dashboard.state.now + 5000;
     assert!(
         text_of(&frame(80, 24, |room| desk.dashboard.page(later, room)))
@@ -250,14 +255,10 @@ fn home_resumes_only_what_can_be_resumed() {
 
 #[test]
 fn the_filter_finds_verdicts() {
-    let rows = |keys: &str| {
+    let rows = |keys: &str| -> Vec<String> {
         let screen = text_of(&Desk::ended().after_keys(keys).frame(100, 40));
-        Vec::from_iter(
-            screen
-                .lines()
-                .filter(|line| line.contains(" ms "))
-                .map(str::to_owned),
-        )
+        let rows = screen.lines().filter(|line| line.contains(" ms "));
+        rows.map(str::to_owned).collect()
     };
     let found = rows("/faster\n");
     assert!(
@@ -271,7 +272,9 @@ fn the_filter_finds_verdicts() {
 fn bars_share_a_scale_and_each_tool_has_its_colour() {
     let mut run = SampleRun::from(opening(&["s"], &["c"], &["aa", "bb"], 10));
     run.begin();
-    (0..10).for_each(|round| _ = run.round(&[1.0 + f64::from(round % 2) / 100.0, 0.4]));
+    for round in 0..10 {
+        run.round(&[1.0 + f64::from(round % 2) / 100.0, 0.4]);
+    }
     let frame = Desk::after(&run.records).frame(80, 24);
     assert!(
         text_of(&frame).contains("aa    ▅▅▅▅▅▅▅▅▅▅")
@@ -293,7 +296,7 @@ fn at_any_width_every_verdict_has_its_interval_or_none_has() {
     for columns in 30..=117 {
         let screen = text_of(&Desk::ended().after_keys("/faster\n").frame(columns, 60));
         let rows = screen.lines().filter(|line| line.contains(" ms "));
-        let intervals = Vec::from_iter(rows.map(|row| row.ends_with(']')));
+        let intervals: Vec<bool> = rows.map(|row| row.ends_with(']')).collect();
         assert!(
             intervals == [true; 3] || (columns < 60 && intervals == [false; 3]),
             "{columns}\n{screen}"

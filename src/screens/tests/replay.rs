@@ -6,6 +6,7 @@ use super::*;
 use crate::screens::player::Player;
 use crate::screens::{Look, Recording};
 
+/// A replay of the story, and a hand to press its keys.
 struct Reader {
     recording: Recording,
     player: Player,
@@ -34,10 +35,10 @@ impl Reader {
     }
 
     fn after(&mut self, keys: &str) -> String {
-        keys.chars().for_each(|key| {
-            self.player
-                .press(&self.hand.press(10, key), &self.recording)
-        });
+        for key in keys.chars() {
+            let press = self.hand.press(10, key);
+            self.player.press(&press, &self.recording);
+        }
         text_of(&self.frame(80, 24))
     }
 }
@@ -70,7 +71,8 @@ fn arrows_step_by_a_whole_round_and_back_undoes_on() {
 #[test]
 fn playing_rests_at_each_gate_and_is_quicker_at_a_higher_speed() {
     let play = |keys: &str| {
-        let (mut reader, mut titles) = (Reader::new(), Vec::new());
+        let mut reader = Reader::new();
+        let mut titles = Vec::new();
         let mut screen = reader.after(keys);
         while !screen.contains("RESULTS") {
             assert!(
@@ -85,7 +87,8 @@ fn playing_rests_at_each_gate_and_is_quicker_at_a_higher_speed() {
         }
         titles
     };
-    let (usual, quick) = (play(" "), play("++++- "));
+    let usual = play(" ");
+    let quick = play("++++- ");
     assert!(quick.len() * 3 < usual.len());
     assert!(
         ["MATRIX", "GATE 1", "LIVE", "GATE 2", "GATE 3"]
