@@ -15,7 +15,7 @@ use crate::model::request::Selection;
 use crate::model::revision::{SearchEnd, Side, Suspects};
 
 impl RunState {
-    /// Changes the state by one event. A journal may be damaged, so no id in the event is trusted.
+    /// Changes the state by one event. It refuses one that does not fit those before it, as a journal may be damaged.
     pub fn apply(&mut self, record: &Record) -> Result<(), Inconsistent> {
         self.now = record.at;
 
