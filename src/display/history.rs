@@ -1,8 +1,8 @@
 //! Many revisions in the same rounds: each one's ratio to the first, and the steps that have a verdict.
 
+use super::commits::{CommitRow, commit_table};
 use super::text_table::TextTable;
 use super::verdicts::{Detail, outcome, tone_of, verdict_words, with_size};
-use super::whisker::{CommitRow, commit_table};
 use crate::analysis::{Analysis, CellResult};
 use crate::model::{
     Estimate, Group, GroupId, Measure, Purpose, counted, format_percent, metric_words,

@@ -2,48 +2,61 @@
 
 use crate::model::{Plan, PlannedTool, Revision, WORK_TREE, clip, counted};
 
-/// Its short hash and its subject.
+const WIDEST_SUBJECT: usize = 60;
+
+/// The short hash of a commit, and its subject.
 pub fn commit_words(revision: &Revision) -> String {
-    format!("{} \"{}\"", revision.short(), clip(&revision.subject, 60))
+    let subject = clip(&revision.subject, WIDEST_SUBJECT);
+    format!("{} \"{subject}\"", revision.short())
 }
 
-fn described(tool: &PlannedTool, revision: &Revision) -> String {
+/// The commit, after the name by which the user asked for it.
+fn revision_words(revision: &Revision) -> String {
     let commit = commit_words(revision);
-    let what = match (revision.name.as_str(), revision.name.split_once("...")) {
-        (WORK_TREE, _) if revision.edits.is_some() => {
-            format!("the work tree: {commit}, with uncommitted changes")
-        }
-        (WORK_TREE, _) => format!("the work tree, at {commit}"),
-        (_, Some((branch, _))) => format!("the merge base with {branch}: {commit}"),
-        (name, None) if revision.commit.starts_with(name) => commit,
-        (name, None) => format!("{name}: {commit}"),
-    };
-    if revision.commit.starts_with(&tool.id) {
-        what
-    } else {
-        format!("{} ({what})", tool.id)
+    let name = revision.name.as_str();
+
+    if name == WORK_TREE {
+        return match revision.edits {
+            Some(_) => format!("the work tree: {commit}, with uncommitted changes"),
+            None => format!("the work tree, at {commit}"),
+        };
     }
+    if let Some((branch, _)) = name.split_once("...") {
+        return format!("the merge base with {branch}: {commit}");
+    }
+    if revision.commit.starts_with(name) {
+        return commit;
+    }
+    format!("{name}: {commit}")
+}
+
+/// There are none for a tool that is not a revision.
+fn tool_words(tool: &PlannedTool) -> Option<String> {
+    let revision = tool.revision.as_ref()?;
+    let words = revision_words(revision);
+    if revision.commit.starts_with(&tool.id) {
+        return Some(words);
+    }
+    Some(format!("{} ({words})", tool.id))
 }
 
 /// What is compared with what, if any tool is a revision.
 pub fn headline(plan: &Plan) -> Option<String> {
-    let describe = |tool: &PlannedTool| Some(described(tool, tool.revision.as_ref()?));
     if let Some(search) = &plan.bisection {
-        let [good, bad] = [search.good, search.bad].map(|tool| describe(&plan.tools[tool]));
-        return Some(format!(
-            "Bisecting {} from {} to {}.",
-            counted(search.commits, "commit"),
-            good?,
-            bad?
-        ));
+        let commits = counted(search.commits, "commit");
+        let good = tool_words(&plan.tools[search.good])?;
+        let bad = tool_words(&plan.tools[search.bad])?;
+        return Some(format!("Bisecting {commits} from {good} to {bad}."));
     }
-    match Vec::from_iter(plan.tools.iter().filter_map(describe)).as_slice() {
+
+    let revisions: Vec<String> = plan.tools.iter().filter_map(tool_words).collect();
+    match revisions.as_slice() {
         [] => None,
         [only] => Some(format!("Measuring {only}.")),
         [first, second] => Some(format!("Comparing {second} with {first}.")),
-        all @ [first, .., last] => Some(format!(
+        [first, .., last] => Some(format!(
             "Comparing {} revisions, from {first} to {last}.",
-            all.len()
+            revisions.len()
         )),
     }
 }

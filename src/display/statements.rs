@@ -2,83 +2,96 @@
 
 use indexmap::IndexSet;
 
-use super::bisection::search_statement;
 use super::findings::{failures, gathered_warnings, limit_cautions, pass_statement};
+use super::search_end::search_statement;
 use super::tone::Tone;
 use crate::analysis::Analysis;
 use crate::model::{Availability, EndCause, HostCheck, RunState, Status, counted};
 
+/// Whether the run has measured all that it meant to, with the counts of its cells.
 pub fn completeness(run: &RunState) -> (Tone, String) {
-    let others = [
+    let counts = cell_counts(run);
+    let Some(ending) = &run.ending else {
+        return (Tone::Caution, format!("The run is still going: {counts}."));
+    };
+
+    if run.is_complete() {
+        if ending.cause == EndCause::Aborted {
+            let text = format!("The run was aborted after its last round: {counts}.");
+            return (Tone::Caution, text);
+        }
+        return (Tone::Good, format!("The run is complete: {counts}."));
+    }
+
+    match ending.cause {
+        EndCause::PreflightOnly => (
+            Tone::Caution,
+            "The run is incomplete: only the preflight was done.".to_owned(),
+        ),
+        EndCause::Aborted => (
+            Tone::Caution,
+            format!("The run was aborted and is incomplete: {counts}."),
+        ),
+        EndCause::CutShort => (
+            Tone::Bad,
+            format!("The run was cut short and is incomplete: {counts}."),
+        ),
+        _ => (Tone::Bad, format!("The run is incomplete: {counts}.")),
+    }
+}
+
+/// `12 cells measured, 1 with a failed check`.
+fn cell_counts(run: &RunState) -> String {
+    let measured = counted(run.count(Status::Completed), "cell");
+    let mut counts = vec![format!("{measured} measured")];
+
+    for status in [
         Status::Error,
         Status::Cancelled,
         Status::Skipped,
         Status::Unsupported,
-    ];
-    let mut counts = vec![format!(
-        "{} measured",
-        counted(run.count(Status::Completed), "cell")
-    )];
-    for status in others.into_iter().filter(|status| run.count(*status) > 0) {
-        counts.push(format!("{} {}", run.count(status), status.word()));
+    ] {
+        let count = run.count(status);
+        if count > 0 {
+            counts.push(format!("{count} {}", status.word()));
+        }
     }
+
     let failed_checks = run.cells_with_a_failed_check();
     if failed_checks > 0 {
         counts.push(format!("{failed_checks} with a failed check"));
     }
-    let counts = counts.join(", ");
-    match run.ending.as_ref().map(|ending| ending.cause) {
-        None => (Tone::Caution, format!("The run is still going: {counts}.")),
-        Some(EndCause::Aborted) if run.is_complete() => (
-            Tone::Caution,
-            format!("The run was aborted after its last round: {counts}."),
-        ),
-        Some(_) if run.is_complete() => (Tone::Good, format!("The run is complete: {counts}.")),
-        Some(EndCause::PreflightOnly) => (
-            Tone::Caution,
-            "The run is incomplete: only the preflight was done.".to_owned(),
-        ),
-        Some(EndCause::Aborted) => (
-            Tone::Caution,
-            format!("The run was aborted and is incomplete: {counts}."),
-        ),
-        Some(EndCause::CutShort) => (
-            Tone::Bad,
-            format!("The run was cut short and is incomplete: {counts}."),
-        ),
-        Some(_) => (Tone::Bad, format!("The run is incomplete: {counts}.")),
-    }
+    counts.join(", ")
 }
 
+/// Whether the host has been put back as it was found.
 pub fn host_statement(run: &RunState) -> (Tone, String) {
-    match &run.host_check {
-        Some(check) if !check.problems.is_empty() => {
-            (Tone::Bad, "The host is NOT as it was found.".to_owned())
-        }
-        Some(check) if !check.abandoned.is_empty() => (
-            Tone::Bad,
-            format!(
-                "The host may not be as it was found: {} failed.",
-                check.abandoned.join(" and ")
-            ),
-        ),
-        Some(check) if check.exceptions().is_empty() => (
-            Tone::Good,
-            "The host was put back as it was found.".to_owned(),
-        ),
-        Some(_) => (
-            Tone::Caution,
-            "The host was put back, except as follows.".to_owned(),
-        ),
-        None if run.ending.is_none() => (
-            Tone::Caution,
-            "The host is put back when the run ends.".to_owned(),
-        ),
-        None => (
-            Tone::Bad,
-            "The host was NOT put back when this run stopped.".to_owned(),
-        ),
+    if let Some(check) = &run.host_check {
+        return host_check_statement(check);
     }
+    if run.ending.is_none() {
+        let text = "The host is put back when the run ends.";
+        return (Tone::Caution, text.to_owned());
+    }
+    let text = "The host was NOT put back when this run stopped.";
+    (Tone::Bad, text.to_owned())
+}
+
+fn host_check_statement(check: &HostCheck) -> (Tone, String) {
+    if !check.problems.is_empty() {
+        return (Tone::Bad, "The host is NOT as it was found.".to_owned());
+    }
+    if !check.abandoned.is_empty() {
+        let steps = check.abandoned.join(" and ");
+        let text = format!("The host may not be as it was found: {steps} failed.");
+        return (Tone::Bad, text);
+    }
+    if !check.exceptions().is_empty() {
+        let text = "The host was put back, except as follows.";
+        return (Tone::Caution, text.to_owned());
+    }
+    let text = "The host was put back as it was found.";
+    (Tone::Good, text.to_owned())
 }
 
 /// How the run has ended, how it has left the host, and what has failed or passed.

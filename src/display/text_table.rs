@@ -3,13 +3,15 @@
 use super::tone::{Segments, Tone};
 use crate::model::{clip, printable, width};
 
-/// Between two columns.
+/// The spaces between two columns.
 pub const GAP: usize = 2;
 /// A bar is never a full block, which would run into the row above.
 pub const TALLEST_BAR: u64 = 7;
+/// The sign that follows the bars of a cell that has failed.
 pub const FAILED_ROUND: &str = "×";
 const BARS: [char; 8] = [' ', '▁', '▂', '▃', '▄', '▅', '▆', '▇'];
 
+/// The width and the alignment of one column of a table.
 #[derive(Clone, Copy)]
 pub struct Column {
     pub width: usize,
@@ -33,12 +35,14 @@ impl Column {
     }
 }
 
+/// What one row of a table has in one column.
 #[derive(Clone)]
 pub enum Entry {
     Words(Segments),
-    /// In eighths of a line. A round that was not measured has no height.
+    /// The rounds of a cell, as a line of small bars.
     Rounds {
         tone: Tone,
+        /// In eighths of a line. A round that was not measured has no height.
         heights: Vec<u64>,
         has_failed: bool,
     },
@@ -72,34 +76,40 @@ impl Entry {
         }
     }
 
-    /// As safe text of at most so many columns.
+    /// The entry as safe text of at most so many columns.
     pub fn clipped(&self, mut room: usize) -> Segments {
-        let segments = match self {
+        let mut segments = self.segments();
+        for (_, text) in &mut segments {
+            *text = clip(&printable(text), room);
+            room = room.saturating_sub(width(text));
+        }
+        segments
+    }
+
+    fn segments(&self) -> Segments {
+        match self {
             Self::Words(segments) => segments.clone(),
             Self::Rounds {
                 tone,
                 heights,
                 has_failed,
             } => {
-                let bars = heights
-                    .iter()
-                    .map(|height| BARS[*height.min(&TALLEST_BAR) as usize])
-                    .collect();
-                [(*tone, bars)]
-                    .into_iter()
-                    .chain(has_failed.then(|| (Tone::Bad, FAILED_ROUND.to_owned())))
-                    .collect()
+                let bars = heights.iter().copied().map(bar_of_height).collect();
+                let mut segments = vec![(*tone, bars)];
+                if *has_failed {
+                    segments.push((Tone::Bad, FAILED_ROUND.to_owned()));
+                }
+                segments
             }
-        };
-        let cut = |(tone, text): (Tone, String)| {
-            let text = clip(&printable(&text), room);
-            room = room.saturating_sub(width(&text));
-            (tone, text)
-        };
-        segments.into_iter().map(cut).collect()
+        }
     }
 }
 
+fn bar_of_height(height: u64) -> char {
+    BARS[height.min(TALLEST_BAR) as usize]
+}
+
+/// Rows of entries, under columns whose widths are settled.
 #[derive(Default)]
 pub struct TextTable {
     pub columns: Vec<Column>,
@@ -110,46 +120,48 @@ pub struct TextTable {
 impl TextTable {
     /// The room of each entry of a row, in a table that is at most `room` wide.
     pub fn places(&self, row: &[Entry], mut room: usize) -> Vec<Column> {
-        let place = |(index, column): (usize, &Column)| {
-            let runs_on =
-                index + 1 == row.len() && !(column.has_figures && row.len() == self.columns.len());
-            let own = if runs_on {
+        let is_full_row = row.len() == self.columns.len();
+
+        let mut places = Vec::with_capacity(row.len());
+        for (index, (entry, column)) in row.iter().zip(&self.columns).enumerate() {
+            let is_last = index + 1 == row.len();
+            let runs_on = is_last && !(is_full_row && column.has_figures);
+            let place = if runs_on {
                 Column::of_words(room)
             } else {
                 Column {
                     width: column.width.min(room),
-                    ..*column
+                    has_figures: column.has_figures,
                 }
             };
-            room = room.saturating_sub(own.width + GAP);
+            room = room.saturating_sub(place.width + GAP);
+
             // A figure is never cut, since it would read as another.
-            if own.has_figures && row[index].width() > own.width {
-                Column::of_words(0)
+            if place.has_figures && entry.width() > place.width {
+                places.push(Column::of_words(0));
             } else {
-                own
+                places.push(place);
             }
-        };
-        self.columns
-            .iter()
-            .enumerate()
-            .take(row.len())
-            .map(place)
-            .collect()
+        }
+        places
     }
 
+    /// One row as a line, with spaces between its entries and none after the last.
     pub fn line(&self, row: &[Entry], room: usize) -> Segments {
         let mut line = Segments::new();
-        let mut spaces = 0;
+        let mut spaces_owed = 0;
         for (entry, place) in row.iter().zip(self.places(row, room)) {
-            let spare = place.width.saturating_sub(entry.width());
-            let before = if place.has_figures { spare } else { 0 };
-            if entry.width() == 0 || place.width == 0 {
-                spaces += place.width + GAP;
+            let entry_width = entry.width();
+            if entry_width == 0 || place.width == 0 {
+                spaces_owed += place.width + GAP;
                 continue;
             }
-            line.push((Tone::Plain, " ".repeat(spaces + before)));
+
+            let spare = place.width.saturating_sub(entry_width);
+            let before = if place.has_figures { spare } else { 0 };
+            line.push((Tone::Plain, " ".repeat(spaces_owed + before)));
             line.extend(entry.clipped(place.width));
-            spaces = spare - before + GAP;
+            spaces_owed = spare - before + GAP;
         }
         line
     }
@@ -159,8 +171,8 @@ impl TextTable {
     }
 }
 
+/// The line without its tones, and without spaces at its end.
 pub fn plain_text(line: &Segments) -> String {
-    String::from_iter(line.iter().map(|(_, text)| text.as_str()))
-        .trim_end()
-        .to_owned()
+    let text: String = line.iter().map(|(_, text)| text.as_str()).collect();
+    text.trim_end().to_owned()
 }

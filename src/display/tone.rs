@@ -2,6 +2,7 @@
 
 use crate::model::{CellId, Plan};
 
+/// The emphasis of a piece of text, which a screen turns into a colour and plain text into a mark.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Tone {
@@ -30,19 +31,18 @@ impl Tone {
     }
 }
 
-/// One line, piece by piece.
+/// One line of text, in pieces that each have a tone.
 pub type Segments = Vec<(Tone, String)>;
 
 /// A tool keeps its colour everywhere, unless it is set against only itself.
 pub fn colour_of(plan: &Plan, cell: CellId) -> Tone {
-    let (tool, group) = (plan.cells[cell].tool, &plan.group_of(cell).cells);
-    let is_one_tool = group.len() > 1
-        && [group[0], group[group.len() - 1]]
-            .iter()
-            .all(|it| plan.cells[*it].tool == tool);
-    Tone::Series(if is_one_tool {
-        usize::from(cell).saturating_sub(group[0].into())
-    } else {
-        tool.into()
-    })
+    let tool = plan.cells[cell].tool;
+    if let [first, .., last] = plan.group_of(cell).cells[..]
+        && plan.cells[first].tool == tool
+        && plan.cells[last].tool == tool
+    {
+        let position_in_group = usize::from(cell).saturating_sub(first.into());
+        return Tone::Series(position_in_group);
+    }
+    Tone::Series(tool.into())
 }

@@ -1,39 +1,61 @@
 //! A ratio with its interval, drawn in one line of text.
 
-use super::text_table::{Column, Entry, GAP, TextTable};
-use super::tone::Tone;
-use crate::model::{Estimate, width};
+use super::text_table::Entry;
+use super::tone::{Segments, Tone};
+use crate::model::Estimate;
 
-const WIDEST_SUBJECT: usize = 50;
-const WIDEST_WHISKER: usize = 30;
+/// No ruler reaches less far than this to either side of 1, in logarithms.
+const SHORTEST_REACH: f64 = 0.002;
 
-/// A logarithmic scale, on which 1 and any limit are marked.
+/// A logarithmic scale for ratios, on which 1 and any limit are marked.
 #[derive(Clone, Copy)]
 pub struct Ruler {
+    /// The ratios in its first and its last column.
     pub ends: (f64, f64),
     pub limit: Option<f64>,
     pub columns: usize,
 }
 
+/// The columns of a ratio and of the two ends of its interval.
+#[derive(Clone, Copy)]
+struct Places {
+    low: usize,
+    middle: usize,
+    high: usize,
+}
+
+/// How far a ratio is from 1 on a logarithmic scale.
+fn reach_of(ratio: f64) -> f64 {
+    ratio.ln().abs()
+}
+
 impl Ruler {
-    /// With 1 in its middle. It widens only in large steps, so that a whisker at rest is not drawn anew in each round.
+    /// A ruler with 1 in its middle. It widens only in large steps, so that a whisker at rest is not drawn anew in each round.
     pub fn around_one(
         ratios: impl Iterator<Item = Estimate>,
         least: f64,
         limit: Option<f64>,
         columns: usize,
     ) -> Self {
-        let figures =
-            ratios.flat_map(|ratio| ratio.interval.map_or([ratio.value; 2], <[f64; 2]>::from));
-        let reach_of = |figure: f64| figure.ln().abs();
-        let least = limit
-            .map_or(least, |limit| 2.0 * reach_of(limit))
-            .max(0.002);
-        let widest = figures
-            .filter(|figure| figure.is_normal())
-            .map(reach_of)
-            .fold(least, f64::max);
-        let reach = least * ((2.0 * (widest / least).log2()).ceil() / 2.0).exp2();
+        let least = match limit {
+            Some(limit) => 2.0 * reach_of(limit),
+            None => least,
+        };
+        let least = least.max(SHORTEST_REACH);
+
+        let mut widest = least;
+        for ratio in ratios {
+            let (low, high) = ratio.interval.unwrap_or((ratio.value, ratio.value));
+            for end in [low, high] {
+                if end.is_normal() {
+                    widest = widest.max(reach_of(end));
+                }
+            }
+        }
+
+        // Two steps double the reach.
+        let steps = (2.0 * (widest / least).log2()).ceil();
+        let reach = least * (steps / 2.0).exp2();
         Self {
             ends: ((-reach).exp(), reach.exp()),
             limit,
@@ -41,121 +63,76 @@ impl Ruler {
         }
     }
 
+    /// The ratio on this ruler, in the tone of `ink`. Without a ratio, there are only the ruler's own marks.
+    pub fn whisker(&self, ratio: Option<&Estimate>, ink: Tone) -> Entry {
+        let places = ratio.map(|ratio| self.places_of(ratio));
+        let one = self.nearest(1.0);
+        let limit = self.limit.map(|limit| self.beside_one(limit));
+
+        let mut glyphs = Segments::with_capacity(self.columns);
+        for column in 0..self.columns {
+            let is_limit = limit == Some(column);
+            let (tone, glyph) = match places {
+                Some(places) if column == places.middle && is_limit => (Tone::Caution, "●"),
+                Some(places) if column == places.middle => (ink, "●"),
+                _ if is_limit => (Tone::Caution, "┃"),
+                _ if column == one => (Tone::Quiet, "│"),
+                Some(places) if column == places.low => (ink, "├"),
+                Some(places) if column == places.high => (ink, "┤"),
+                Some(places) if (places.low..places.high).contains(&column) => (ink, "─"),
+                _ => (Tone::Plain, " "),
+            };
+            glyphs.push((tone, glyph.to_owned()));
+        }
+        Entry::Words(glyphs)
+    }
+
+    /// However coarse the ruler, a whisker touches 1 only if its interval holds it.
+    fn places_of(&self, ratio: &Estimate) -> Places {
+        let nearest = self.nearest(ratio.value);
+        let Some((low, high)) = ratio.interval else {
+            return Places {
+                low: nearest,
+                middle: nearest,
+                high: nearest,
+            };
+        };
+
+        let leaves_out_one = low > 1.0 || high < 1.0;
+        let middle = if leaves_out_one {
+            self.beside_one(ratio.value)
+        } else {
+            nearest
+        };
+        Places {
+            low: self.beside_one(low),
+            middle,
+            high: self.beside_one(high),
+        }
+    }
+
+    fn last_column(&self) -> usize {
+        self.columns.saturating_sub(1)
+    }
+
     fn nearest(&self, value: f64) -> usize {
-        let (last, (lowest, highest)) = (self.columns.saturating_sub(1), self.ends);
-        (((value / lowest).ln() / (highest / lowest).ln() * last as f64).round() as usize).min(last)
+        let (lowest, highest) = self.ends;
+        let share = (value / lowest).ln() / (highest / lowest).ln();
+        let column = (share * self.last_column() as f64).round() as usize;
+        column.min(self.last_column())
     }
 
     /// The column nearest to a value that is on the same side of 1.
     fn beside_one(&self, value: f64) -> usize {
-        match (self.nearest(value), self.nearest(1.0)) {
-            (own, one) if value > 1.0 => own.max(one + 1).min(self.columns.saturating_sub(1)),
-            (own, one) if value < 1.0 => own.min(one.saturating_sub(1)),
-            (own, _) => own,
+        let nearest = self.nearest(value);
+        let one = self.nearest(1.0);
+        if value > 1.0 {
+            nearest.max(one + 1).min(self.last_column())
+        } else if value < 1.0 {
+            nearest.min(one.saturating_sub(1))
+        } else {
+            nearest
         }
-    }
-
-    pub fn whisker(&self, ratio: Option<&Estimate>, ink: Tone) -> Entry {
-        let places = ratio.map(|ratio| match ratio.interval {
-            Some((low, high)) if low > 1.0 || high < 1.0 => {
-                [low, ratio.value, high].map(|it| self.beside_one(it))
-            }
-            Some((low, high)) => [
-                self.beside_one(low),
-                self.nearest(ratio.value),
-                self.beside_one(high),
-            ],
-            None => [self.nearest(ratio.value); 3],
-        });
-        let [low, middle, high] = places.unwrap_or([usize::MAX; 3]);
-        let (one, limit) = (
-            self.nearest(1.0),
-            self.limit.map(|limit| self.beside_one(limit)),
-        );
-        let glyph = |column: usize| match column {
-            _ if Some(column) == limit => (Tone::Caution, if column == middle { "●" } else { "┃" }),
-            _ if column == middle => (ink, "●"),
-            _ if column == one => (Tone::Quiet, "│"),
-            _ if column == low => (ink, "├"),
-            _ if column == high => (ink, "┤"),
-            _ if (low..high).contains(&column) => (ink, "─"),
-            _ => (Tone::Plain, " "),
-        };
-        Entry::Words(
-            (0..self.columns)
-                .map(glyph)
-                .map(|(tone, glyph)| (tone, glyph.to_owned()))
-                .collect(),
-        )
-    }
-}
-
-/// A commit, with its ratio or why it has none.
-pub struct CommitRow {
-    pub name: String,
-    pub subject: String,
-    pub ratio: Option<Estimate>,
-    pub words: (Tone, String),
-}
-
-/// The change of a commit. The one that the others are set against has none.
-pub fn change_of_commit(ratio: Estimate) -> String {
-    if ratio == Estimate::exactly(1.0) {
-        "0%".to_owned()
-    } else {
-        ratio.as_change().to_string()
-    }
-}
-
-/// All on one scale. As the terminal narrows, the subjects and the whiskers shrink, and then go.
-pub fn commit_table(rows: &[CommitRow], mark: Option<f64>, room: usize) -> TextTable {
-    let widest =
-        |measure: &dyn Fn(&CommitRow) -> usize| rows.iter().map(measure).max().unwrap_or(0);
-    let name = widest(&|row| width(&row.name)).min(12);
-    let figures = widest(&|row| row.ratio.map_or(0, |ratio| width(&change_of_commit(ratio))));
-    let words = widest(&|row| row.ratio.map_or(0, |_| width(&row.words.1)));
-    let spare = room.saturating_sub(name + figures + words + 4 * GAP);
-    let drawn = Some((spare * 2 / 5).min(WIDEST_WHISKER))
-        .filter(|drawn| *drawn >= 7)
-        .unwrap_or(0);
-    let subject = widest(&|row| width(&row.subject))
-        .min(WIDEST_SUBJECT)
-        .min(spare - drawn);
-    let drawn = if drawn == 0 {
-        0
-    } else {
-        (spare - subject).min(WIDEST_WHISKER)
-    };
-    // The scale is that of the ratios, so that one wide interval does not flatten them all.
-    let values = rows
-        .iter()
-        .filter_map(|row| row.ratio)
-        .map(|ratio| ratio.value)
-        .filter(|value| value.is_normal());
-    let (lowest, highest) = values.fold((1.0_f64, 1.0_f64), |(low, high), value| {
-        (low.min(value), high.max(value))
-    });
-    let border = (highest / lowest).powf(0.25).max(1.005);
-    let ruler = Ruler {
-        ends: (lowest / border, highest * border),
-        limit: mark,
-        columns: drawn,
-    };
-    let entries = |row: &CommitRow| {
-        let mut entries = vec![Entry::new(Tone::Plain, &row.name)];
-        entries.extend((subject > 0).then(|| Entry::new(Tone::Quiet, &row.subject)));
-        if let Some(ratio) = row.ratio {
-            entries.extend((drawn > 0).then(|| ruler.whisker(Some(&ratio), Tone::Series(0))));
-            entries.push(Entry::new(Tone::Plain, change_of_commit(ratio)));
-        }
-        entries.push(row.words.clone().into());
-        entries
-    };
-    let optional = [subject, drawn].into_iter().filter(|width| *width > 0);
-    let widths = [name].into_iter().chain(optional).chain([figures, words]);
-    TextTable {
-        columns: widths.map(Column::of_words).collect(),
-        rows: rows.iter().map(entries).collect(),
     }
 }
 
@@ -171,14 +148,15 @@ mod tests {
             columns: 9,
         };
         let drawn = |value: f64, low: f64, high: f64| {
-            let entry = ruler.whisker(
-                Some(&Estimate {
-                    value,
-                    interval: Some((low, high)),
-                }),
-                Tone::Plain,
-            );
-            String::from_iter(entry.clipped(9).into_iter().map(|(_, glyph)| glyph))
+            let ratio = Estimate {
+                value,
+                interval: Some((low, high)),
+            };
+            let glyphs = ruler.whisker(Some(&ratio), Tone::Plain).clipped(9);
+            glyphs
+                .into_iter()
+                .map(|(_, glyph)| glyph)
+                .collect::<String>()
         };
         assert_eq!(drawn(1.002, 1.001, 1.003), "    │●   ");
         assert_eq!(drawn(1.002, 0.999, 1.003), "   ├●┤   ");
