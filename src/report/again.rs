@@ -34,7 +34,7 @@ fn names_of(analysis: &Analysis) -> Result<Vec<String>> {
     for stage in stage_files::started_stages(analysis.run) {
         names.extend(stage_files::names(analysis.run, stage)?.all());
     }
-    let gallery = charts::of_run(analysis, Gallery::default())?;
+    let gallery = charts::of_run(analysis.run, analysis, Gallery::default())?;
     names.extend(
         gallery
             .charts

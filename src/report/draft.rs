@@ -105,7 +105,7 @@ pub fn set_edited_draft_aside(folder: &OwnFolder) -> Result<Option<PathBuf>> {
 }
 
 pub fn write_charts(analysis: &Analysis, batch: &mut Batch) -> Result<Gallery> {
-    let gallery = charts::of_run(analysis, Gallery::default())?;
+    let gallery = charts::of_run(analysis.run, analysis, Gallery::default())?;
     batch.folder().subfolder(CHARTS)?;
     for chart in &gallery.charts {
         let text = seal::sealed(&chart.file, &chart.svg);

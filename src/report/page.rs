@@ -14,11 +14,11 @@ const TEMPLATE: &str = include_str!("../../assets/templates/report.html");
 
 /// `draft` is the text that a person has edited.
 pub fn render(analysis: &Analysis, draft: Option<&str>) -> Result<String> {
-    let mut gallery = charts::of_run(analysis, Gallery::default())?;
+    let mut gallery = charts::of_run(analysis.run, analysis, Gallery::default())?;
     for (chart, narrow) in gallery
         .charts
         .iter_mut()
-        .zip(charts::of_run(analysis, Gallery::narrow())?.charts)
+        .zip(charts::of_run(analysis.run, analysis, Gallery::narrow())?.charts)
     {
         chart.narrow_svg = Some(narrow.svg);
     }

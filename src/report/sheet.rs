@@ -1,141 +1,69 @@
 //! Reads a summary CSV, as it was written or as a spreadsheet saved it again.
 
 mod numbers;
+mod records;
+mod summary;
 
 use std::hash::Hash;
 
 use anyhow::{Context, Result, anyhow, bail};
-use indexmap::IndexMap;
 
 use self::numbers::Notation;
+use self::records::{Record, records};
+pub use self::summary::{Figures, Key, Summaries, Summary};
 use super::spreadsheet::unguarded;
 use crate::model::{MetricInfo, clip};
 
-/// What tells a row from the others. Each layout has its own kind of `setting`.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Key<Setting> {
-    pub tool: String,
-    pub case: String,
-    pub target: String,
-    pub setting: Setting,
-}
+const DELIMITERS: [u8; 4] = *b",;\t|";
+/// The header must be among this many first records.
+const MOST_TITLE_ROWS: usize = 50;
+/// A record that lacks more columns than this is not taken for a header at all.
+const MOST_MISSING_COLUMNS: usize = 4;
 
-#[derive(Clone, Debug, PartialEq)]
-pub struct Figures {
-    pub metric: MetricInfo,
-    pub median: f64,
-    pub rows: Option<f64>,
-}
-
-/// A row that did not pass has no figures.
-pub type Summary<Setting> = (Key<Setting>, Option<Figures>);
-pub type Summaries<Setting> = IndexMap<Key<Setting>, Option<Figures>>;
-
-/// The columns that a file must have.
+/// The titles of the columns that a file must have.
 pub type Layout = &'static [&'static str];
 
-struct CsvRow {
-    number: u64,
-    fields: Vec<String>,
-}
-
+/// A CSV whose header is found, with the records under it that hold data.
 pub struct Sheet {
+    /// The layout that its header has.
     pub layout: Layout,
     delimiter: u8,
     titles: Vec<String>,
-    lines: Vec<CsvRow>,
+    records: Vec<Record>,
 }
 
-pub struct Row<'a> {
-    sheet: &'a Sheet,
-    line: &'a CsvRow,
-    notation: Notation,
-}
-
-fn lines(text: &str, delimiter: u8) -> impl Iterator<Item = CsvRow> {
-    let reader = csv::ReaderBuilder::new()
-        .delimiter(delimiter)
-        .has_headers(false)
-        .flexible(true)
-        .from_reader(text.as_bytes());
-    // Text in memory, of any number of fields, gives the reader nothing to fail on.
-    reader.into_records().flatten().map(move |record| {
-        let (line, start) = record.position().map_or((1, 0), |position| {
-            (position.line(), position.byte() as usize)
-        });
-        let breaks = text
-            .as_bytes()
-            .iter()
-            .skip(start)
-            .take_while(|byte| b"\r\n".contains(byte));
-        let number = line + breaks.filter(|byte| **byte == b'\n').count() as u64;
-        CsvRow {
-            number,
-            fields: record.iter().map(|field| field.trim().to_owned()).collect(),
-        }
-    })
-}
-
-fn titles(line: &CsvRow) -> Vec<String> {
-    let count = line
-        .fields
-        .iter()
-        .rposition(|field| !field.is_empty())
-        .map_or(0, |last| last + 1);
-    line.fields[..count]
-        .iter()
-        .map(|field| field.to_lowercase().replace([' ', '-'], "_"))
-        .collect()
-}
-
-/// Blank rows, a note in a single cell, and the header again where files were joined.
-fn is_decoration(line: &CsvRow, header: &[String], layout: Layout) -> bool {
-    let mut filled = line.fields.iter().filter(|field| !field.is_empty());
-    let is_row_in_one_cell =
-        |field: &String| field.matches([',', ';', '\t']).count() >= layout.len() - 1;
-    match (filled.next(), filled.next()) {
-        (None, _) => true,
-        (Some(only), None) => !is_row_in_one_cell(only),
-        _ => titles(line) == header,
-    }
+/// A record that would be a header if it had a few more columns.
+struct IncompleteHeader {
+    line: u64,
+    missing: Vec<&'static str>,
 }
 
 impl Sheet {
     /// Finds the header, below any title rows, and with it the delimiter.
     pub fn find(text: &str, layouts: &[Layout]) -> Result<Self> {
-        const MOST_TITLE_ROWS: usize = 50;
-        let mut nearest: Option<(u64, Vec<&str>)> = None;
-        for delimiter in *b",;\t|" {
-            let mut lines = lines(text, delimiter);
-            for line in lines.by_ref().take(MOST_TITLE_ROWS) {
-                let titles = titles(&line);
+        let mut incomplete = Vec::new();
+        for delimiter in DELIMITERS {
+            for (position, record) in records(text, delimiter).enumerate().take(MOST_TITLE_ROWS) {
+                let titles = record.as_titles();
                 for layout in layouts.iter().copied() {
-                    let missing = layout
-                        .iter()
-                        .copied()
-                        .filter(|need| !titles.iter().any(|title| title == need));
-                    let missing: Vec<&str> = missing.collect();
+                    let missing = missing_columns(layout, &titles);
                     if missing.is_empty() {
-                        let lines = lines
-                            .filter(|line| !is_decoration(line, &titles, layout))
-                            .collect();
-                        return Ok(Self {
-                            layout,
-                            delimiter,
-                            titles,
-                            lines,
-                        });
+                        let below = records(text, delimiter).skip(position + 1);
+                        return Ok(Self::with_header(layout, delimiter, titles, below));
                     }
-                    if missing.len() < nearest.as_ref().map_or(5, |(_, fewest)| fewest.len()) {
-                        nearest = Some((line.number, missing));
+                    if missing.len() <= MOST_MISSING_COLUMNS {
+                        let line = record.line;
+                        incomplete.push(IncompleteHeader { line, missing });
                     }
                 }
             }
         }
-        match nearest {
-            Some((line, missing)) => bail!(
-                "line {line}: the header has no column `{}`. Add it.",
-                missing.join("`, `")
+
+        match incomplete.iter().min_by_key(|header| header.missing.len()) {
+            Some(nearest) => bail!(
+                "line {}: the header has no column `{}`. Add it.",
+                nearest.line,
+                nearest.missing.join("`, `")
             ),
             None => bail!(
                 "it has no header of a summary. Give a stage's CSV from a bundle, or one with the columns {}.",
@@ -144,14 +72,21 @@ impl Sheet {
         }
     }
 
-    fn column(&self, title: &str) -> Option<usize> {
-        self.titles.iter().position(|found| found == title)
-    }
-
-    fn field<'a>(&self, line: &'a CsvRow, title: &str) -> &'a str {
-        self.column(title)
-            .and_then(|column| line.fields.get(column))
-            .map_or("", |field| unguarded(field))
+    fn with_header(
+        layout: Layout,
+        delimiter: u8,
+        titles: Vec<String>,
+        below: impl Iterator<Item = Record>,
+    ) -> Self {
+        let records = below
+            .filter(|record| !record.is_decoration(&titles, layout.len()))
+            .collect();
+        Self {
+            layout,
+            delimiter,
+            titles,
+            records,
+        }
     }
 
     /// Joins the parts of a list whose commas were left unquoted, which spread it over several fields.
@@ -159,14 +94,10 @@ impl Sheet {
         let Some(column) = self.column(title) else {
             return;
         };
-        for CsvRow { fields, .. } in &mut self.lines {
+        for Record { fields, .. } in &mut self.records {
             let surplus = fields.len().saturating_sub(self.titles.len());
-            let parts = fields
-                .iter()
-                .skip(column)
-                .take(surplus + 1)
-                .take_while(|field| is_part(field))
-                .count();
+            let possible_parts = fields.iter().skip(column).take(surplus + 1);
+            let parts = possible_parts.take_while(|field| is_part(field)).count();
             if parts > 1 {
                 let joined = fields[column..column + parts].join(",");
                 fields.splice(column..column + parts, [joined]);
@@ -174,87 +105,118 @@ impl Sheet {
         }
     }
 
-    fn check_length(&self, line: &CsvRow) -> Result<()> {
-        let filled = line
-            .fields
-            .iter()
-            .rposition(|field| !field.is_empty())
-            .map_or(0, |last| last + 1);
-        let needed = self
-            .layout
-            .iter()
-            .filter_map(|title| self.column(title))
-            .max()
-            .unwrap_or(0);
-        if filled > self.titles.len() || line.fields.len() <= needed {
-            let advice = format!(
-                "Complete the row, and quote any field that holds a `{}`.",
-                char::from(self.delimiter)
-            );
-            bail!(
-                "it has {filled} fields where the header has {}. {advice}",
-                self.titles.len()
-            );
-        }
-        Ok(())
-    }
-
-    /// The columns of `figures` show which decimal mark the file uses.
+    /// Reads every row with `read_row`. The columns of `figures` show which decimal mark the file uses.
     pub fn read<S: Hash + Eq>(
         &self,
         figures: &[&str],
         read_row: fn(&Row) -> Result<Summary<S>>,
     ) -> Result<Summaries<S>> {
-        let mut used = self.layout.iter().chain(&["rows"]);
-        if let Some(title) =
-            used.find(|title| self.titles.iter().filter(|found| found == *title).count() > 1)
-        {
-            bail!("the header has the column `{title}` twice. Remove one.");
-        }
-        let figures = self
-            .lines
-            .iter()
-            .flat_map(|line| figures.iter().map(|title| self.field(line, title)));
-        let notation = Notation::of(figures, self.delimiter);
+        self.check_titles()?;
+        let notation = self.notation_in(figures);
+
         let mut summaries = Summaries::new();
-        for line in &self.lines {
-            let number = line.number;
-            let row = self.check_length(line).and_then(|()| {
-                read_row(&Row {
-                    sheet: self,
-                    line,
-                    notation,
-                })
-            });
-            let (key, figures) = row.with_context(|| format!("line {number}"))?;
-            if summaries
-                .get(&key)
-                .is_some_and(|earlier| *earlier != figures)
+        for record in &self.records {
+            let place = || format!("line {}", record.line);
+            self.check_length(record).with_context(place)?;
+            let row = Row {
+                sheet: self,
+                record,
+                notation,
+            };
+            let (key, figures) = read_row(&row).with_context(place)?;
+
+            if let Some(earlier) = summaries.get(&key)
+                && *earlier != figures
             {
-                let Key {
-                    tool, case, target, ..
-                } = key;
-                let subject = format!("{case} with {tool} on {target}");
-                bail!("line {number}: an earlier row has other figures for {subject}. Remove one.");
+                let subject = format!("{} with {} on {}", key.case, key.tool, key.target);
+                bail!(
+                    "{}: an earlier row has other figures for {subject}. Remove one.",
+                    place()
+                );
             }
             summaries.insert(key, figures);
         }
         Ok(summaries)
     }
+
+    fn column(&self, title: &str) -> Option<usize> {
+        self.titles.iter().position(|own| own == title)
+    }
+
+    /// A field that the file or the record lacks is empty.
+    fn field<'a>(&self, record: &'a Record, title: &str) -> &'a str {
+        let field = self
+            .column(title)
+            .and_then(|column| record.fields.get(column));
+        match field {
+            Some(field) => unguarded(field),
+            None => "",
+        }
+    }
+
+    fn notation_in(&self, columns: &[&str]) -> Notation {
+        let mut figures = Vec::new();
+        for record in &self.records {
+            figures.extend(columns.iter().map(|title| self.field(record, title)));
+        }
+        Notation::of(&figures, self.delimiter)
+    }
+
+    /// Refuses a header in which a column that is read could be either of two.
+    fn check_titles(&self) -> Result<()> {
+        for title in self.layout.iter().chain(&["rows"]) {
+            if self.titles.iter().filter(|own| own == title).count() > 1 {
+                bail!("the header has the column `{title}` twice. Remove one.");
+            }
+        }
+        Ok(())
+    }
+
+    /// Refuses a record that goes on past the header, or that ends before a column of the layout.
+    fn check_length(&self, record: &Record) -> Result<()> {
+        let filled = record.filled_fields().len();
+        let needed_columns = self.layout.iter().filter_map(|title| self.column(title));
+        let last_needed = needed_columns.max().unwrap_or(0);
+
+        if filled > self.titles.len() || record.fields.len() <= last_needed {
+            bail!(
+                "it has {filled} fields where the header has {}. Complete the row, and quote any field that holds a `{}`.",
+                self.titles.len(),
+                char::from(self.delimiter)
+            );
+        }
+        Ok(())
+    }
+}
+
+fn missing_columns(layout: Layout, titles: &[String]) -> Vec<&'static str> {
+    let mut missing = layout.to_vec();
+    missing.retain(|needed| !titles.iter().any(|title| title == needed));
+    missing
+}
+
+/// One row of data in a sheet, whose fields are read by the titles of their columns.
+pub struct Row<'a> {
+    sheet: &'a Sheet,
+    record: &'a Record,
+    notation: Notation,
 }
 
 impl Row<'_> {
     pub fn field(&self, title: &str) -> &str {
-        self.sheet.field(self.line, title)
+        self.sheet.field(self.record, title)
     }
 
+    /// A field that may not be empty.
     pub fn needed(&self, title: &str) -> Result<String> {
-        match self.field(title) {
-            "" => bail!("`{title}` is empty. Fill it in, or remove the row if it is no result."),
-            text => Ok(text.to_owned()),
+        let text = self.field(title);
+        if text.is_empty() {
+            bail!("`{title}` is empty. Fill it in, or remove the row if it is no result.");
         }
+        Ok(text.to_owned())
     }
 
+    /// Whether the field has one of the `passing` words, and no check has failed. A word in neither list is refused.
     pub fn has_passed(&self, title: &str, passing: &[&str], others: &[&str]) -> Result<bool> {
         let word = self.field(title);
         let is_among = |words: &[&str]| words.iter().any(|known| known.eq_ignore_ascii_case(word));
@@ -268,16 +230,16 @@ impl Row<'_> {
         Ok(is_among(passing) && self.field("failed_check").is_empty())
     }
 
-    pub fn figures(&self, median: &str, metric: MetricInfo) -> Result<Figures> {
+    /// The figures of a row that has passed, whose median is in the column with this title.
+    pub fn figures(&self, median_title: &str, metric: MetricInfo) -> Result<Figures> {
         let median = self
             .notation
-            .number(self.field(median))
-            .map_err(|why| anyhow!("{median} {why}"))?;
-        let rows = Some(self.field("rows")).filter(|text| !text.is_empty());
-        let rows = rows
-            .map(numbers::count)
-            .transpose()
-            .map_err(|why| anyhow!("rows {why}"))?;
+            .number(self.field(median_title))
+            .map_err(|error| anyhow!("{median_title} {error}"))?;
+        let rows = match self.field("rows") {
+            "" => None,
+            text => Some(numbers::count(text).map_err(|error| anyhow!("rows {error}"))?),
+        };
         Ok(Figures {
             metric,
             median,

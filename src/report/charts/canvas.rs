@@ -1,132 +1,34 @@
-//! What all charts share: the sheet with its heading and footnote, the type and the colours.
+//! What all charts are drawn on: a sheet with a heading and a footnote, and the shapes that go on it.
+
+mod colours;
+mod font;
 
 use anyhow::Result;
 use plotters::coord::Shift;
 use plotters::prelude::*;
-use plotters::style::text_anchor::{HPos, Pos, VPos};
 
-use crate::model::{clip, clip_middle, printable, width, wrap};
+pub use self::colours::{GRID, INK, MUTED, Palette};
+pub use self::font::{BODY, FONT_FAMILY, Font, SMALL, STRONG};
+use self::font::{NARROW_TITLE, SUBTITLE, TITLE};
+use crate::model::{clip, printable, wrap};
 
 const WIDTH: i32 = 900;
-/// About that of a phone.
+/// The width of a chart for a phone.
 const NARROW_WIDTH: i32 = 400;
+/// The space to the left and to the right of everything.
 pub const MARGIN: i32 = 24;
-pub const INK: RGBColor = RGBColor(0x1f, 0x29, 0x37);
-pub const MUTED: RGBColor = RGBColor(0x5b, 0x65, 0x73);
-pub const GRID: RGBColor = RGBColor(0xe3, 0xe6, 0xea);
-pub const FONT: &str = "Helvetica Neue, Helvetica, Arial, sans-serif";
 
-/// Okabe and Ito's colours, which people with each kind of colour blindness can tell apart.
-const COLOURS: [u32; 8] = [
-    0x0072b2, 0xe69f00, 0x009e73, 0xcc79a7, 0x56b4e9, 0xd55e00, 0x555555, 0xf0e442,
-];
+const TITLE_Y: i32 = 30;
+const SUBTITLE_Y: i32 = 54;
+const SUBTITLE_LINE_HEIGHT: i32 = 17;
+const FOOTNOTE_LINE_HEIGHT: i32 = 15;
+/// A subtitle or a footnote is cut to this many characters.
+const LONGEST_TEXT: usize = 400;
 
-pub struct Palette(Vec<RGBColor>);
+/// A place on the canvas, in pixels from its left and from its top.
+pub type Pixel = (i32, i32);
 
-impl Palette {
-    /// A suite's own colours, as `#rrggbb`, come first.
-    pub fn new(own: &[String]) -> Self {
-        let own: Vec<u32> = own
-            .iter()
-            .filter_map(|text| u32::from_str_radix(text.strip_prefix('#')?, 16).ok())
-            .collect();
-        let colours = own
-            .iter()
-            .chain(COLOURS.iter().filter(|colour| !own.contains(colour)));
-        let bytes = colours.map(|colour| colour.to_be_bytes());
-        Self(
-            bytes
-                .map(|[_, red, green, blue]| RGBColor(red, green, blue))
-                .collect(),
-        )
-    }
-
-    pub fn colour(&self, index: usize) -> RGBColor {
-        self.0[index % self.0.len()]
-    }
-}
-
-#[derive(Clone, Copy)]
-pub struct Type {
-    size: f64,
-    colour: RGBColor,
-    style: FontStyle,
-    anchor: HPos,
-    upright: bool,
-}
-
-pub const BODY: Type = Type {
-    size: 12.0,
-    colour: INK,
-    style: FontStyle::Normal,
-    anchor: HPos::Left,
-    upright: true,
-};
-pub const STRONG: Type = Type {
-    style: FontStyle::Bold,
-    ..BODY
-};
-pub const SMALL: Type = Type {
-    size: 11.0,
-    colour: MUTED,
-    ..BODY
-};
-const SUBTITLE: Type = Type {
-    colour: MUTED,
-    ..BODY
-};
-const TITLE: Type = Type {
-    size: 18.0,
-    ..STRONG
-};
-
-impl Type {
-    pub fn centred(self) -> Self {
-        Self {
-            anchor: HPos::Center,
-            ..self
-        }
-    }
-
-    pub fn right(self) -> Self {
-        Self {
-            anchor: HPos::Right,
-            ..self
-        }
-    }
-
-    pub fn turned(self) -> Self {
-        Self {
-            upright: false,
-            ..self.centred()
-        }
-    }
-
-    /// The viewer chooses the font, so this allows for a wide one.
-    fn column_width(self) -> f64 {
-        self.size
-            * if matches!(self.style, FontStyle::Bold) {
-                0.66
-            } else {
-                0.58
-            }
-    }
-
-    pub fn width(self, text: &str) -> i32 {
-        (width(text).min(1000) as f64 * self.column_width()).ceil() as i32
-    }
-
-    fn columns(self, pixels: i32) -> usize {
-        (f64::from(pixels) / self.column_width()) as usize
-    }
-
-    /// The text cut in its middle to fit, since like commands and paths tend to differ at their ends.
-    pub fn fit(self, text: &str, pixels: i32) -> String {
-        clip_middle(&printable(text), self.columns(pixels))
-    }
-}
-
-/// The words around a chart.
+/// The words around a chart, and whether it is drawn for a phone.
 #[derive(Clone, Default)]
 pub struct Frame {
     pub title: String,
@@ -134,8 +36,6 @@ pub struct Frame {
     pub footnote: String,
     pub is_narrow: bool,
 }
-
-pub struct Canvas<'a>(DrawingArea<SVGBackend<'a>, Shift>);
 
 impl Frame {
     pub fn new(title: String, subtitle: String, footnote: &str) -> Self {
@@ -147,13 +47,14 @@ impl Frame {
         }
     }
 
-    pub fn width(&self) -> i32 {
-        if self.is_narrow { NARROW_WIDTH } else { WIDTH }
-    }
-
+    /// The frame of a chart that is made from a summary CSV.
     pub fn of_summary(title: String, subtitle: String) -> Self {
         let footnote = "From a summary, which holds no samples: medians of passing rows only, with no interval.";
         Self::new(title, subtitle, footnote)
+    }
+
+    pub fn width(&self) -> i32 {
+        if self.is_narrow { NARROW_WIDTH } else { WIDTH }
     }
 
     /// The SVG of a chart. `draw` is told where its part begins, and has `height` pixels from there.
@@ -162,82 +63,87 @@ impl Frame {
         height: i32,
         draw: impl FnOnce(&Canvas, i32) -> Result<()>,
     ) -> Result<String> {
+        let subtitle = self.wrapped(&self.subtitle, SUBTITLE);
+        let footnote = self.wrapped(&self.footnote, SMALL);
+        let top = SUBTITLE_Y + SUBTITLE_LINE_HEIGHT * subtitle.len() as i32 + 4;
+        let footnote_y = top + height + 12;
+        let whole_height = footnote_y + FOOTNOTE_LINE_HEIGHT * footnote.len() as i32 + 8;
+
+        svg_of(self.width(), whole_height, |canvas| {
+            self.draw_title(canvas)?;
+            canvas.paragraph(&subtitle, SUBTITLE_Y, SUBTITLE_LINE_HEIGHT, SUBTITLE)?;
+            draw(canvas, top)?;
+            canvas.paragraph(&footnote, footnote_y, FOOTNOTE_LINE_HEIGHT, SMALL)
+        })
+    }
+
+    fn wrapped(&self, text: &str, font: Font) -> Vec<String> {
         let room = self.width() - 2 * MARGIN;
-        let lines = |text: &str, style: Type| wrap(&clip(text, 400), style.columns(room));
-        let (subtitle, footnote) = (
-            lines(&self.subtitle, SUBTITLE),
-            lines(&self.footnote, SMALL),
-        );
-        let top = 58 + 17 * subtitle.len() as i32;
-        let total = top + height + 15 * footnote.len() as i32 + 20;
-        let mut svg = String::new();
-        {
-            let canvas = Canvas(
-                SVGBackend::with_string(&mut svg, (self.width() as u32, total as u32))
-                    .into_drawing_area(),
-            );
-            canvas.0.fill(&WHITE)?;
-            let title = if self.is_narrow {
-                Type {
-                    size: 13.0,
-                    ..TITLE
-                }
-            } else {
-                TITLE
-            };
-            canvas.text(&title.fit(&self.title, room + MARGIN), (MARGIN, 30), title)?;
-            for (y, line) in (54..).step_by(17).zip(&subtitle) {
-                canvas.text(line, (MARGIN, y), SUBTITLE)?;
-            }
-            draw(&canvas, top)?;
-            for (y, line) in (top + height + 12..).step_by(15).zip(&footnote) {
-                canvas.text(line, (MARGIN, y), SMALL)?;
-            }
-            canvas.0.present()?;
-        }
-        Ok(svg)
+        wrap(&clip(text, LONGEST_TEXT), font.columns(room))
+    }
+
+    /// A title has only one line, so it may run into the right margin.
+    fn draw_title(&self, canvas: &Canvas) -> Result<()> {
+        let font = if self.is_narrow { NARROW_TITLE } else { TITLE };
+        let title = font.fit(&self.title, self.width() - MARGIN);
+        canvas.text(&title, (MARGIN, TITLE_Y), font)
     }
 }
 
-type Point = (i32, i32);
+/// The SVG of all that `draw` puts on a white sheet of this size.
+fn svg_of(width: i32, height: i32, draw: impl FnOnce(&Canvas) -> Result<()>) -> Result<String> {
+    let mut svg = String::new();
+    let backend = SVGBackend::with_string(&mut svg, (width as u32, height as u32));
+    let canvas = Canvas(backend.into_drawing_area());
+
+    canvas.0.fill(&WHITE)?;
+    draw(&canvas)?;
+    canvas.0.present()?;
+
+    drop(canvas);
+    Ok(svg)
+}
+
+/// The sheet of one chart while it is drawn. What is drawn later lies on top.
+pub struct Canvas<'a>(DrawingArea<SVGBackend<'a>, Shift>);
 
 impl Canvas<'_> {
-    /// Text whose middle is at the height of the point.
-    pub fn text(&self, text: &str, at: Point, style: Type) -> Result<()> {
-        // plotters divides every size by this.
-        const EM: f64 = 1.24;
-        let font = FontDesc::new(FontFamily::Name(FONT), style.size * EM, style.style);
-        let font = if style.upright {
-            font
-        } else {
-            font.transform(FontTransform::Rotate270)
-        };
-        let style = font
-            .color(&style.colour)
-            .pos(Pos::new(style.anchor, VPos::Center));
+    /// Draws text whose middle is at the height of the pixel.
+    pub fn text(&self, text: &str, at: Pixel, font: Font) -> Result<()> {
         if !text.is_empty() {
-            self.0.draw_text(&printable(text), &style, at)?;
+            self.0.draw_text(&printable(text), &font.style(), at)?;
         }
         Ok(())
     }
 
-    pub fn line(&self, points: &[Point], colour: RGBColor, thickness: u32) -> Result<()> {
-        Ok(self
-            .0
-            .draw(&PathElement::new(points, colour.stroke_width(thickness)))?)
+    fn paragraph(&self, lines: &[String], mut y: i32, line_height: i32, font: Font) -> Result<()> {
+        for line in lines {
+            self.text(line, (MARGIN, y), font)?;
+            y += line_height;
+        }
+        Ok(())
     }
 
-    pub fn block(&self, from: Point, to: Point, colour: RGBColor) -> Result<()> {
-        Ok(self.0.draw(&Rectangle::new([from, to], colour.filled()))?)
+    pub fn line(&self, path: &[Pixel], colour: RGBColor, thickness: u32) -> Result<()> {
+        let line = PathElement::new(path, colour.stroke_width(thickness));
+        Ok(self.0.draw(&line)?)
     }
 
-    pub fn dot(&self, at: Point, radius: i32, colour: RGBColor) -> Result<()> {
-        Ok(self.0.draw(&Circle::new(at, radius, colour.filled()))?)
+    /// Fills the rectangle between two corners.
+    pub fn block(&self, from: Pixel, to: Pixel, colour: RGBColor) -> Result<()> {
+        let block = Rectangle::new([from, to], colour.filled());
+        Ok(self.0.draw(&block)?)
     }
 
-    pub fn band(&self, outline: Vec<Point>, colour: RGBColor) -> Result<()> {
-        Ok(self
-            .0
-            .draw(&Polygon::new(outline, colour.mix(0.18).filled()))?)
+    pub fn dot(&self, at: Pixel, radius: i32, colour: RGBColor) -> Result<()> {
+        let dot = Circle::new(at, radius, colour.filled());
+        Ok(self.0.draw(&dot)?)
+    }
+
+    /// Shades an area so lightly that what lies under it still shows.
+    pub fn band(&self, outline: Vec<Pixel>, colour: RGBColor) -> Result<()> {
+        const OPACITY: f64 = 0.18;
+        let band = Polygon::new(outline, colour.mix(OPACITY).filled());
+        Ok(self.0.draw(&band)?)
     }
 }

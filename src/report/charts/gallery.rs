@@ -11,6 +11,10 @@ use crate::model::{BYTES, COUNT, MetricInfo, SECONDS, metric_words, part_of_seco
 use crate::report::document::Chart;
 use crate::report::files::Stems;
 
+/// A limit on the pages of one chart keeps the report small, however large the run.
+const MOST_PAGES: usize = 8;
+
+/// The charts of one report, in the order in which they were added.
 #[derive(Default)]
 pub struct Gallery {
     pub charts: Vec<Chart>,
@@ -21,7 +25,7 @@ pub struct Gallery {
 }
 
 impl Gallery {
-    /// One for a phone.
+    /// A gallery whose charts are drawn for a phone.
     pub fn narrow() -> Self {
         Self {
             is_narrow: true,
@@ -29,7 +33,7 @@ impl Gallery {
         }
     }
 
-    /// Adds a chart that may take several pages. A limit on those keeps the report small, however large the run.
+    /// Adds a chart for each page. Without pages, nothing is added.
     pub fn add<T>(
         &mut self,
         name: &str,
@@ -37,31 +41,26 @@ impl Gallery {
         pages: impl IntoIterator<Item = T, IntoIter: ExactSizeIterator>,
         render: impl Fn(&Frame, T) -> Result<String>,
     ) -> Result<()> {
-        const MOST_PAGES: usize = 8;
         let pages = pages.into_iter();
         let count = pages.len();
+
         for (index, page) in pages.enumerate().take(MOST_PAGES) {
-            let part = if count > 1 {
-                format!(" ({} of {count})", index + 1)
-            } else {
-                String::new()
-            };
-            let frame = Frame {
-                title: format!("{}{part}", frame.title),
-                is_narrow: self.is_narrow,
-                ..frame.clone()
-            };
-            let (file, svg) = (
-                format!("{}.svg", self.stems.take(name)),
-                render(&frame, page)?,
-            );
+            let mut page_frame = frame.clone();
+            page_frame.is_narrow = self.is_narrow;
+            if count > 1 {
+                page_frame.title += &format!(" ({} of {count})", index + 1);
+            }
+
+            let file = format!("{}.svg", self.stems.take(name));
+            let svg = render(&page_frame, page)?;
             self.charts.push(Chart {
                 file,
-                title: frame.title,
+                title: page_frame.title,
                 svg,
                 narrow_svg: None,
             });
         }
+
         if count > MOST_PAGES {
             self.remarks.push(format!(
                 "{}: only the first {MOST_PAGES} of {count} charts are drawn.",
@@ -79,15 +78,18 @@ pub struct PlacedGallery {
 }
 
 impl PlacedGallery {
+    /// Fails if a chart would replace a file that is needed, or one that is not a chart. It writes nothing.
     pub fn admit(gallery: Gallery, folder: &Path, outputs: &mut Outputs) -> Result<Self> {
-        let names = Vec::from_iter(gallery.charts.iter().map(|chart| chart.file.clone()));
-        Ok(Self {
-            folder: outputs.admit_in(folder, &names, Right::Own(&is_chart))?,
-            gallery,
-        })
+        let names: Vec<String> = gallery
+            .charts
+            .iter()
+            .map(|chart| chart.file.clone())
+            .collect();
+        let folder = outputs.admit_in(folder, &names, Right::Own(&is_chart))?;
+        Ok(Self { gallery, folder })
     }
 
-    /// Gives the gallery's remarks, and a line for each file.
+    /// Writes the charts. Gives the gallery's remarks, and a line for each file.
     pub fn write(self) -> Result<Vec<String>> {
         let Self { gallery, folder } = self;
         folder
@@ -99,19 +101,21 @@ impl PlacedGallery {
             }
             Ok(())
         })?;
-        let written = gallery
-            .charts
-            .iter()
-            .map(|chart| format!("Wrote {}", folder.path(&chart.file).display()));
-        Ok(gallery.remarks.iter().cloned().chain(written).collect())
+
+        let mut lines = gallery.remarks;
+        for chart in &gallery.charts {
+            lines.push(format!("Wrote {}", folder.path(&chart.file).display()));
+        }
+        Ok(lines)
     }
 }
 
 /// The title of an axis. Times and sizes carry their unit on every mark.
 pub fn axis_title(metric: &MetricInfo) -> String {
-    match metric.unit.as_str() {
-        SECONDS | COUNT | BYTES | "" => metric_words(&metric.name),
-        unit if part_of_second(unit).is_some() => metric_words(&metric.name),
-        unit => format!("{} ({unit})", metric_words(&metric.name)),
+    let words = metric_words(&metric.name);
+    let unit = metric.unit.as_str();
+    if matches!(unit, SECONDS | COUNT | BYTES | "") || part_of_second(unit).is_some() {
+        return words;
     }
+    format!("{words} ({unit})")
 }

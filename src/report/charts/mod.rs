@@ -1,4 +1,4 @@
-//! Charts as SVG. `bars` and `lines` draw them, and `of_run` and `studies` say what is in those of a run.
+//! Charts as SVG. `bars` and `lines` draw them, and `of_run` says what is in those of a run.
 
 pub mod bars;
 pub mod canvas;
@@ -7,6 +7,5 @@ pub mod lines;
 mod of_run;
 pub mod scale;
 pub mod seal;
-mod studies;
 
 pub use self::of_run::of_run;

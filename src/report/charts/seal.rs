@@ -4,16 +4,17 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
-use super::canvas::FONT;
+use super::canvas::FONT_FAMILY;
 use crate::model::sha256_of;
 
 const SEAL: &str = "<!-- benchgate: chart ";
 /// No chart comes near this size.
 const LARGEST_CHART: u64 = 64 << 20;
 
-/// Whose a file is, where a chart may be.
+/// Who has written the file that is found in the place of a chart.
 #[derive(PartialEq)]
 pub enum Author {
+    /// The file has a seal that fits its name and its text.
     Benchgate,
     /// The file starts as a chart does, and has no seal by which an edit would show.
     EarlierRelease,
@@ -30,7 +31,7 @@ pub fn sealed(name: &str, svg: &str) -> String {
 fn starts_like_a_chart(text: &str) -> bool {
     const TITLE_WITHIN: usize = 1000;
     let title_type = format!(
-        r##"font-family="{FONT}" font-size="18" opacity="1" fill="#1F2937" font-weight="bold">"##
+        r##"font-family="{FONT_FAMILY}" font-size="18" opacity="1" fill="#1F2937" font-weight="bold">"##
     );
     text.starts_with("<svg width=") && text.find(&title_type).is_some_and(|at| at < TITLE_WITHIN)
 }
@@ -40,9 +41,11 @@ fn read(file: &Path) -> Option<String> {
     if !file.is_file() {
         return None;
     }
-    io::read_to_string(File::open(file).ok()?.take(LARGEST_CHART)).ok()
+    let opened = File::open(file).ok()?;
+    io::read_to_string(opened.take(LARGEST_CHART)).ok()
 }
 
+/// A file that cannot be read counts as the user's, so that it is left alone.
 pub fn author_of(file: &Path) -> Author {
     let Some(text) = read(file) else {
         return Author::User;

@@ -1,7 +1,8 @@
-//! The three charts of their report, from summary rows.
+//! The three charts of the UFFS report, from summary rows.
 
 use anyhow::Result;
 use indexmap::{IndexMap, IndexSet};
+use plotters::style::RGBColor;
 
 use super::summaries::Setting;
 use crate::analysis::median_quotient;
@@ -11,18 +12,18 @@ use crate::report::charts::canvas::{Frame, Palette};
 use crate::report::charts::gallery::Gallery;
 use crate::report::sheet::{Figures, Key, Summaries};
 
-const HOT: &str = "hot";
-
 /// The tools of the UFFS benchmarks, in the order of their colours.
 #[derive(Clone, Copy, PartialEq)]
-enum Searcher {
+enum Tool {
     Uffs,
     Everything,
     Cpp,
 }
 
-impl Searcher {
-    /// The first is how it is shown.
+impl Tool {
+    const ALL: [Self; 3] = [Self::Uffs, Self::Everything, Self::Cpp];
+
+    /// The names that it goes by. The first is how it is shown.
     fn names(self) -> &'static [&'static str] {
         match self {
             Self::Uffs => &["UFFS"],
@@ -36,79 +37,111 @@ impl Searcher {
             .iter()
             .any(|known| known.eq_ignore_ascii_case(name))
     }
+
+    fn colour(self) -> RGBColor {
+        Palette::new(&[]).colour(self as usize)
+    }
 }
 
-struct Search<'a> {
+/// A row that has passed: one query of one tool.
+#[derive(Clone, Copy)]
+struct Query<'a> {
     key: &'a Key<Setting>,
-    phase: &'a str,
-    sink: &'a str,
     figures: &'a Figures,
 }
 
+/// What two queries must have in common to be compared.
+#[derive(PartialEq, Eq, Hash)]
+struct Task<'a> {
+    drives: &'a str,
+    pattern: &'a str,
+    sink: &'a str,
+}
+
+impl<'a> Query<'a> {
+    fn is_hot(self) -> bool {
+        self.key.setting.phase == "hot"
+    }
+
+    fn sink(self) -> &'a str {
+        &self.key.setting.sink
+    }
+
+    fn task(self) -> Task<'a> {
+        Task {
+            drives: &self.key.target,
+            pattern: &self.key.case,
+            sink: self.sink(),
+        }
+    }
+
+    /// `C+D`.
+    fn drives_label(self) -> String {
+        self.key.target.replace(',', "+")
+    }
+}
+
+/// A hot query of UFFS, with the median seconds that it and a rival take for it.
+struct Pair<'a> {
+    query: Query<'a>,
+    own: f64,
+    theirs: f64,
+}
+
+/// The three charts, while they are drawn.
 struct Drawing<'a> {
     summaries: &'a Summaries<Setting>,
     labels: &'a [(String, String)],
-    palette: Palette,
     gallery: Gallery,
 }
 
-/// `labels` pairs a tool with the text to show for it.
+/// Draws those of the charts for which there are rows. `labels` pairs a tool with the text to show for it.
 pub fn draw(summaries: &Summaries<Setting>, labels: &[(String, String)]) -> Result<Gallery> {
     let mut drawing = Drawing {
         summaries,
         labels,
-        palette: Palette::new(&[]),
         gallery: Gallery::default(),
     };
-    drawing.duel("head-to-head-vs-everything", Searcher::Everything)?;
-    drawing.duel("daemon-hot-vs-cpp", Searcher::Cpp)?;
-    drawing.throughput()?;
-    for tool in IndexSet::<_>::from_iter(
-        summaries
-            .keys()
-            .map(|key| &key.tool)
-            .filter(|tool| !knows(tool)),
-    ) {
-        drawing.gallery.remarks.push(format!(
-            "`{tool}` is not charted: it is not UFFS, UFFS-C++ or Everything."
-        ));
+    drawing.add_head_to_head("head-to-head-vs-everything", Tool::Everything)?;
+    drawing.add_head_to_head("daemon-hot-vs-cpp", Tool::Cpp)?;
+    drawing.add_throughput()?;
+
+    let mut gallery = drawing.gallery;
+    let tools: IndexSet<&String> = summaries.keys().map(|key| &key.tool).collect();
+    for tool in tools {
+        if !knows(tool) {
+            gallery.remarks.push(format!(
+                "`{tool}` is not charted: it is not UFFS, UFFS-C++ or Everything."
+            ));
+        }
     }
-    Ok(drawing.gallery)
+    Ok(gallery)
 }
 
+/// Whether this is a name of one of the tools that the charts show.
 pub fn knows(tool: &str) -> bool {
-    [Searcher::Uffs, Searcher::Everything, Searcher::Cpp]
-        .iter()
-        .any(|searcher| searcher.is_named(tool))
-}
-
-fn drives(key: &Key<Setting>) -> String {
-    key.target.replace(',', "+")
+    Tool::ALL.iter().any(|known| known.is_named(tool))
 }
 
 impl<'a> Drawing<'a> {
-    fn label(&self, searcher: Searcher) -> String {
-        let given = self
-            .labels
-            .iter()
-            .rfind(|(tool, _)| searcher.is_named(tool));
-        given
-            .map_or(searcher.names()[0], |(_, label)| label)
-            .to_owned()
+    /// Of several labels for one tool, the last is used.
+    fn label(&self, tool: Tool) -> String {
+        match self.labels.iter().rfind(|(name, _)| tool.is_named(name)) {
+            Some((_, label)) => label.clone(),
+            None => tool.names()[0].to_owned(),
+        }
     }
 
-    fn searches(&self, searcher: Searcher) -> impl Iterator<Item = Search<'a>> + use<'a> {
-        self.summaries
-            .iter()
-            .filter(move |(key, _)| searcher.is_named(&key.tool))
-            .filter_map(|(key, figures)| {
-                Some(Search {
-                    key,
-                    phase: &key.setting.phase,
-                    sink: &key.setting.sink,
-                    figures: figures.as_ref()?,
-                })
-            })
+    fn queries(&self, tool: Tool) -> Vec<Query<'a>> {
+        let mut queries = Vec::new();
+        for (key, figures) in self.summaries {
+            if tool.is_named(&key.tool)
+                && let Some(figures) = figures
+            {
+                queries.push(Query { key, figures });
+            }
+        }
+        queries
     }
 
     /// Adds a chart whose name is fixed, so that it is never split.
@@ -119,92 +152,50 @@ impl<'a> Drawing<'a> {
         axis: Axis,
         clusters: &[Cluster],
     ) -> Result<()> {
+        if clusters.is_empty() {
+            return Ok(());
+        }
         let axes = [axis];
-        let page = (!clusters.is_empty()).then_some(clusters);
-        self.gallery.add(name, frame, page, |frame, clusters| {
-            bars::render(frame, &axes, clusters)
+        self.gallery.add(name, frame, [clusters], |frame, page| {
+            bars::render(frame, &axes, page)
         })
     }
 
     /// UFFS with its daemon hot, against another tool on the same drive, pattern and sink.
-    fn duel(&mut self, name: &str, rival: Searcher) -> Result<()> {
-        let mut rivals = IndexMap::new();
-        // The C++ tool reads the whole volume in any phase. Its hot row is the one to use, if it has one.
-        for search in self
-            .searches(rival)
-            .filter(|search| search.phase == HOT || rival == Searcher::Cpp)
-        {
-            let place = (&search.key.target, &search.key.case, search.sink);
-            if search.phase == HOT || !rivals.contains_key(&place) {
-                rivals.insert(place, search.figures.median);
+    fn add_head_to_head(&mut self, name: &str, rival: Tool) -> Result<()> {
+        let medians_of_rival = self.medians_of_rival(rival);
+        let mut pairs = Vec::new();
+        for query in self.queries(Tool::Uffs) {
+            if query.is_hot()
+                && let Some(theirs) = medians_of_rival.get(&query.task())
+            {
+                pairs.push(Pair {
+                    query,
+                    own: query.figures.median,
+                    theirs: *theirs,
+                });
             }
         }
-        let with_rival = |own: Search<'a>| {
-            rivals
-                .get(&(&own.key.target, &own.key.case, own.sink))
-                .map(|it| (own, *it))
-        };
-        let pairs = Vec::from_iter(
-            self.searches(Searcher::Uffs)
-                .filter(|own| own.phase == HOT)
-                .filter_map(with_rival),
-        );
-        let quotient = |(own, theirs): &(Search, f64)| {
-            Some(own.figures.median / theirs).filter(|ratio| ratio.is_normal())
-        };
-        let has_several_sinks = pairs.iter().any(|(own, _)| own.sink != pairs[0].0.sink);
-        let row = |searcher: Searcher, seconds: f64, note: String| Row {
-            label: self.label(searcher),
-            colour: self.palette.colour(searcher as usize),
-            bars: Bar::alone(seconds, format_value(seconds, SECONDS)),
-            note,
-        };
-        let cluster = |pair: &(Search, f64)| {
-            let (own, theirs) = pair;
-            let sink = if has_several_sinks {
-                format!(" ({})", own.sink)
-            } else {
-                String::new()
-            };
-            let note = quotient(pair)
-                .map(|ratio| format!("ratio {}", format_ratio(ratio)))
-                .unwrap_or_default();
-            Cluster {
-                caption: format!("{}: {}{sink}", drives(own.key), own.key.case),
-                rows: vec![
-                    row(Searcher::Uffs, own.figures.median, note),
-                    row(rival, *theirs, String::new()),
-                ],
-            }
-        };
-        let clusters: Vec<Cluster> = pairs.iter().map(cluster).collect();
-        let [own, theirs] = [Searcher::Uffs, rival].map(|searcher| self.label(searcher));
-        let wins = pairs
-            .iter()
-            .filter(|(own, theirs)| own.figures.median < *theirs)
-            .count();
-        let ratio = median_quotient(
-            pairs
-                .iter()
-                .map(|(own, theirs)| (own.figures.median, *theirs)),
-        );
-        let ratio = ratio
-            .map(|ratio| format!("; the median ratio is {}", significant(ratio)))
-            .unwrap_or_default();
-        let cells = counted(pairs.len(), "cell");
-        let subtitle =
-            format!("{own} has a lower median than {theirs} in {wins} of {cells}{ratio}.");
+
+        let own_label = self.label(Tool::Uffs);
+        let their_label = self.label(rival);
+        let score = score_words(&pairs, &own_label, &their_label);
         if !pairs.is_empty() {
-            self.gallery.remarks.push(subtitle.clone());
+            self.gallery.remarks.push(score.clone());
         }
-        if rivals.len() > pairs.len() {
-            let rows = counted(rivals.len() - pairs.len(), "row");
-            let remark = format!(
-                "Not charted: {rows} of {theirs} with no passing HOT row of {own} to match."
-            );
-            self.gallery.remarks.push(remark);
+        if medians_of_rival.len() > pairs.len() {
+            let rows = counted(medians_of_rival.len() - pairs.len(), "row");
+            self.gallery.remarks.push(format!(
+                "Not charted: {rows} of {their_label} with no passing HOT row of {own_label} to match."
+            ));
         }
-        let frame = Frame::of_summary(format!("{own}, hot, against {theirs}"), subtitle);
+
+        let sinks: IndexSet<&str> = pairs.iter().map(|pair| pair.query.sink()).collect();
+        let clusters: Vec<Cluster> = pairs
+            .iter()
+            .map(|pair| self.cluster_of_pair(pair, rival, sinks.len() > 1))
+            .collect();
+        let frame = Frame::of_summary(format!("{own_label}, hot, against {their_label}"), score);
         let axis = Axis::Amount {
             title: "median wall time".to_owned(),
             unit: SECONDS.to_owned(),
@@ -213,42 +204,69 @@ impl<'a> Drawing<'a> {
         self.add_whole(name, &frame, axis, &clusters)
     }
 
-    fn throughput(&mut self) -> Result<()> {
-        let scans = self
-            .searches(Searcher::Uffs)
-            .filter(|scan| scan.phase == HOT && scan.key.case == "full_scan");
+    /// The medians that the hot queries of UFFS are set against.
+    fn medians_of_rival(&self, rival: Tool) -> IndexMap<Task<'a>, f64> {
+        let mut medians = IndexMap::new();
+        for query in self.queries(rival) {
+            if query.is_hot() {
+                medians.insert(query.task(), query.figures.median);
+            } else if rival == Tool::Cpp {
+                // The C++ tool reads the whole volume in any phase, so another row will do if it has no hot one.
+                medians.entry(query.task()).or_insert(query.figures.median);
+            }
+        }
+        medians
+    }
+
+    fn cluster_of_pair(&self, pair: &Pair, rival: Tool, names_sink: bool) -> Cluster {
+        let query = pair.query;
+        let mut caption = format!("{}: {}", query.drives_label(), query.key.case);
+        if names_sink {
+            caption += &format!(" ({})", query.sink());
+        }
+
+        let mut own_row = self.row_of_time(Tool::Uffs, pair.own);
+        let ratio = pair.own / pair.theirs;
+        if ratio.is_normal() {
+            own_row.note = format!("ratio {}", format_ratio(ratio));
+        }
+        Cluster {
+            caption,
+            rows: vec![own_row, self.row_of_time(rival, pair.theirs)],
+        }
+    }
+
+    fn row_of_time(&self, tool: Tool, seconds: f64) -> Row {
+        Row {
+            label: self.label(tool),
+            colour: tool.colour(),
+            bars: Bar::alone(seconds, format_value(seconds, SECONDS)),
+            note: String::new(),
+        }
+    }
+
+    /// How many rows a second a hot full scan of UFFS delivers, on each drive.
+    fn add_throughput(&mut self) -> Result<()> {
         let mut by_sink: IndexMap<&str, Vec<Row>> = IndexMap::new();
-        for Search {
-            key, sink, figures, ..
-        } in scans
-        {
-            let Some(rows) = figures
-                .rows
-                .filter(|rows| (rows / figures.median).is_normal())
-            else {
-                continue;
-            };
-            let millions = rows / figures.median / 1e6;
-            by_sink.entry(sink).or_default().push(Row {
-                label: drives(key),
-                colour: self.palette.colour(Searcher::Uffs as usize),
-                bars: Bar::alone(millions, significant(millions)),
-                note: format!(
-                    "{} rows in {}",
-                    format_value(rows, ""),
-                    format_value(figures.median, SECONDS)
-                ),
-            });
+        for query in self.queries(Tool::Uffs) {
+            if query.is_hot()
+                && query.key.case == "full_scan"
+                && let Some(row) = row_of_throughput(query)
+            {
+                by_sink.entry(query.sink()).or_default().push(row);
+            }
         }
         // A count delivers no rows, and beside a scan that does it would flatter the tool.
         if by_sink.len() > 1 {
             by_sink.shift_remove("count");
         }
-        let clusters = by_sink.into_iter().map(|(sink, rows)| Cluster {
-            caption: format!("sink: {sink}"),
-            rows,
-        });
-        let title = format!("{}, hot: full-scan throughput", self.label(Searcher::Uffs));
+
+        let mut clusters = Vec::new();
+        for (sink, rows) in by_sink {
+            let caption = format!("sink: {sink}");
+            clusters.push(Cluster { caption, rows });
+        }
+        let title = format!("{}, hot: full-scan throughput", self.label(Tool::Uffs));
         let subtitle =
             "Rows over the median time of a search for everything, by drive; higher is better.";
         let frame = Frame::of_summary(title, subtitle.to_owned());
@@ -257,11 +275,40 @@ impl<'a> Drawing<'a> {
             unit: String::new(),
             better: Better::Higher,
         };
-        self.add_whole(
-            "full-scan-throughput",
-            &frame,
-            axis,
-            &Vec::from_iter(clusters),
-        )
+        self.add_whole("full-scan-throughput", &frame, axis, &clusters)
     }
+}
+
+/// In how many of the pairs UFFS is ahead, and by what ratio in the middle one.
+fn score_words(pairs: &[Pair], own_label: &str, their_label: &str) -> String {
+    let wins = pairs.iter().filter(|pair| pair.own < pair.theirs).count();
+    let cells = counted(pairs.len(), "cell");
+    let score = format!("{own_label} has a lower median than {their_label} in {wins} of {cells}");
+
+    match median_quotient(pairs.iter().map(|pair| (pair.own, pair.theirs))) {
+        Some(ratio) => format!("{score}; the median ratio is {}.", significant(ratio)),
+        None => format!("{score}."),
+    }
+}
+
+/// There is none for a scan that has no rows, or that took no time.
+fn row_of_throughput(scan: Query) -> Option<Row> {
+    let rows = scan.figures.rows?;
+    let seconds = scan.figures.median;
+    let rows_a_second = rows / seconds;
+    if !rows_a_second.is_normal() {
+        return None;
+    }
+
+    let millions = rows_a_second / 1e6;
+    Some(Row {
+        label: scan.drives_label(),
+        colour: Tool::Uffs.colour(),
+        bars: Bar::alone(millions, significant(millions)),
+        note: format!(
+            "{} rows in {}",
+            format_value(rows, ""),
+            format_value(seconds, SECONDS)
+        ),
+    })
 }
