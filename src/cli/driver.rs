@@ -79,12 +79,7 @@ pub fn carry_out(
     }
     let (claim, mut options) = choice.claim(options)?;
     let (bundle, preflight_only) = (claim.bundle.clone(), options.preflight_only);
-    let outlet = Outlet::choose(
-        running,
-        &options.request,
-        !options.settings.auto,
-        exports.use_stdout(),
-    )?;
+    let outlet = Outlet::choose(running, &options, exports.use_stdout())?;
     let look = outlet.look;
     options.access = outlet.access;
     let console = (outlet.is_dashboard && !preflight_only).then(|| Console::open(look));

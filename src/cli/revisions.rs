@@ -3,23 +3,19 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, bail};
-use serde_json::json;
 
-use super::time::suite_text::{OfRevisions, of_revisions};
-use super::{current_folder, time};
+use super::current_folder;
+use super::time::{self, RevisionTool, Subcommand, Translation};
 use crate::host::git::{Git, Repository};
-use crate::model::{Exit, Export, Revision, Settings, Values, WORK_TREE, short_hash};
+use crate::model::{Exit, Revision, WORK_TREE, short_hash};
 use crate::runners::Launcher;
 use crate::suite::paths;
 
 const MOST_LOGGED: usize = 20;
-/// The steps of a history share one chance of error, which the usual rounds could not meet.
-const LOGGED_ROUNDS: u32 = 20;
-/// A search is often for a gap that the usual margin would call none.
-const SEARCH_MARGIN: f64 = 0.005;
 
+// The flags that the three commands share.
 #[derive(clap::Args)]
-pub struct Shared {
+struct Shared {
     /// Run this in the copy of each revision first, under a shell
     #[arg(long, value_name = "CMD")]
     build: Option<String>,
@@ -67,183 +63,199 @@ pub struct BisectArguments {
     shared: Shared,
 }
 
-/// Each tool's id and its revision.
-type Tools = Vec<(String, String)>;
+/// The repository that the operator is in, from which a command chooses its revisions.
+struct Chooser<'a> {
+    git: Git<'a>,
+    repository: Repository,
+    /// The run's own files, which are no edits of the work tree.
+    written: Vec<PathBuf>,
+}
 
 impl Shared {
     fn run(
         &self,
-        name: &str,
-        stage_keys: Values,
-        adjust: impl FnOnce(&mut Settings),
-        choose: impl FnOnce(&mut Git, &Repository, &[PathBuf]) -> Result<Tools>,
+        subcommand: Subcommand,
+        choose: impl FnOnce(&mut Chooser) -> Result<Vec<RevisionTool>>,
     ) -> Result<Exit> {
-        let text = |exports: &[String]| {
-            let mut launcher = Launcher::default();
-            let git = &mut Git::new(&mut launcher);
-            let folder = current_folder()?;
-            let repository = git.open(&folder)?;
-            let sinks = self
-                .timing
-                .output
-                .iter()
-                .filter(|place| place.contains(std::path::is_separator));
-            let written = exports
-                .iter()
-                .chain(&self.timing.running.bundle)
-                .chain(sinks)
-                .map(|path| paths::resolve(path, &folder));
-            let revisions = choose(git, &repository, &Vec::from_iter(written))?;
-            of_revisions(
-                &self.timing,
-                OfRevisions {
-                    name,
-                    revisions,
-                    build: self.build.as_deref(),
-                    stage_keys,
-                },
-            )
-        };
-        time::carry_out(&self.timing, text, Export::Comment, adjust)
+        let translate = |exports: &[String]| self.translate(subcommand, exports, choose);
+        time::carry_out(subcommand, &self.timing, translate)
+    }
+
+    fn translate(
+        &self,
+        subcommand: Subcommand,
+        exports: &[String],
+        choose: impl FnOnce(&mut Chooser) -> Result<Vec<RevisionTool>>,
+    ) -> Result<Translation> {
+        let mut launcher = Launcher::default();
+        let mut git = Git::new(&mut launcher);
+        let folder = current_folder()?;
+        let repository = git.open(&folder)?;
+
+        let outputs = self.timing.output.iter();
+        let sinks = outputs.filter(|place| place.contains(std::path::is_separator));
+        let written = exports
+            .iter()
+            .chain(&self.timing.running.bundle)
+            .chain(sinks)
+            .map(|path| paths::resolve(path, &folder))
+            .collect();
+
+        let revisions = choose(&mut Chooser {
+            git,
+            repository,
+            written,
+        })?;
+        time::of_revisions(subcommand, &self.timing, &revisions, self.build.as_deref())
     }
 }
 
-/// `written` are the run's own files, which are no edits of the work tree.
-fn are_the_same(
-    git: &mut Git,
-    repository: &Repository,
-    sides: &[Revision; 2],
-    written: &[PathBuf],
-) -> Result<bool> {
-    let mut files_of = |revision: &Revision| {
-        let edits = git
-            .source(repository, revision, written)?
-            .edits_in(&repository.root)?;
-        anyhow::Ok((git.tree_of(repository, &revision.commit)?, edits))
-    };
-    Ok(files_of(&sides[0])? == files_of(&sides[1])?)
+pub fn diff(arguments: DiffArguments) -> Result<Exit> {
+    arguments.shared.run(Subcommand::Diff, |chooser| {
+        chooser.base_and_head(arguments.base.as_deref(), arguments.head.as_deref())
+    })
 }
 
-pub fn diff(DiffArguments { base, head, shared }: DiffArguments) -> Result<Exit> {
-    let choose = |git: &mut Git, repository: &Repository, written: &[PathBuf]| {
-        let head = git.revision(repository, head.as_deref().map_or(WORK_TREE, str::trim))?;
-        let tip = if head.name == WORK_TREE {
-            "HEAD"
-        } else {
-            &head.name
-        };
+pub fn log(arguments: LogArguments) -> Result<Exit> {
+    arguments.shared.run(Subcommand::Log, |chooser| {
+        chooser.commits_in(&arguments.range)
+    })
+}
+
+pub fn bisect(arguments: BisectArguments) -> Result<Exit> {
+    arguments.shared.run(Subcommand::Bisect, |chooser| {
+        chooser.good_and_bad(&arguments.good, &arguments.bad)
+    })
+}
+
+impl Chooser<'_> {
+    /// The two revisions that `diff` compares.
+    fn base_and_head(
+        &mut self,
+        base: Option<&str>,
+        head: Option<&str>,
+    ) -> Result<Vec<RevisionTool>> {
+        let head = head.unwrap_or(WORK_TREE).trim();
+        let head = self.git.revision(&self.repository, head)?;
         let base = match base {
             Some(base) => base.trim().to_owned(),
-            None if head.name == WORK_TREE && git.is_merging(repository)? => {
-                bail!(
-                    "a merge is in progress, whose changes would count as yours. Finish it, or name a --base."
-                )
-            }
-            None => format!("{}...{tip}", git.default_branch(repository, tip)?),
+            None => self.usual_base(&head)?,
         };
-        let sides = [git.revision(repository, &base)?, head];
-        if are_the_same(git, repository, &sides, written)? {
-            let [base, head] = sides.map(|side| {
-                format!(
-                    "{}, {}",
-                    side.name.replace(WORK_TREE, "the work tree"),
-                    side.short()
-                )
-            });
-            let advice = repository
-                .advice_on("the base")
-                .map(|advice| format!(" {advice}"))
-                .unwrap_or_default();
+        let base = self.git.revision(&self.repository, &base)?;
+
+        if self.are_the_same(&base, &head)? {
+            let base = described(&base);
+            let head = described(&head);
+            let advice = match self.repository.advice_on("the base") {
+                Some(advice) => format!(" {advice}"),
+                None => String::new(),
+            };
             bail!(
                 "base ({base}) and head ({head}) are the same tree, so there is nothing to compare. Make a change, or \
                  name an older base, such as --base HEAD~1.{advice}"
             );
         }
-        Ok(["base", "head"]
-            .map(str::to_owned)
-            .into_iter()
-            .zip(sides.map(|side| side.name))
-            .collect())
-    };
-    shared.run("diff", Values::new(), |_| {}, choose)
-}
+        Ok(vec![tool("base", base), tool("head", head)])
+    }
 
-/// At most so many, with the first and the last, and as evenly apart as can be.
-fn spread<T: Clone>(items: &[T], most: usize) -> Vec<T> {
-    let count = items.len().min(most);
-    (0..count)
-        .map(|index| items[index * (items.len() - 1) / (count - 1).max(1)].clone())
-        .collect()
-}
+    /// Names the merge base of a revision with the default branch.
+    fn usual_base(&mut self, head: &Revision) -> Result<String> {
+        let is_work_tree = head.name == WORK_TREE;
+        if is_work_tree && self.git.is_merging(&self.repository)? {
+            bail!(
+                "a merge is in progress, whose changes would count as yours. Finish it, or name a --base."
+            );
+        }
+        let tip = if is_work_tree { "HEAD" } else { &head.name };
+        let branch = self.git.default_branch(&self.repository, tip)?;
+        Ok(format!("{branch}...{tip}"))
+    }
 
-pub fn log(LogArguments { range, shared }: LogArguments) -> Result<Exit> {
-    let choose = |git: &mut Git, repository: &Repository, _: &[PathBuf]| {
-        let or_head = |end: &'_ str| {
-            if end.is_empty() {
-                "HEAD".to_owned()
-            } else {
-                end.to_owned()
-            }
-        };
-        let (older, newer) = match range.trim().split_once("..") {
+    /// The commits that `log` times, oldest first.
+    fn commits_in(&mut self, range: &str) -> Result<Vec<RevisionTool>> {
+        let range = range.trim();
+        let (older, newer) = match range.split_once("..") {
             Some((older, newer)) => (Some(or_head(older)), or_head(newer.trim_start_matches('.'))),
-            None => (None, range.trim().to_owned()),
+            None => (None, range),
         };
-        let commits = spread(
-            &git.line_to(repository, older.as_deref(), &newer)?,
-            MOST_LOGGED,
-        );
-        let is_shared = |short: &str| {
-            commits
-                .iter()
-                .filter(|commit| commit.starts_with(short))
-                .count()
-                > 1
-        };
-        let id = |commit: &str| {
-            if is_shared(short_hash(commit)) {
-                commit
-            } else {
-                short_hash(commit)
-            }
-            .to_owned()
-        };
-        Ok(commits
-            .iter()
-            .map(|commit| (id(commit), commit.clone()))
-            .collect())
-    };
-    shared.run(
-        "log",
-        Values::from_iter([("rounds".to_owned(), json!(LOGGED_ROUNDS))]),
-        |_| {},
-        choose,
-    )
-}
+        let line = self.git.line_to(&self.repository, older, newer)?;
+        let commits = spread(&line, MOST_LOGGED);
 
-pub fn bisect(BisectArguments { good, bad, shared }: BisectArguments) -> Result<Exit> {
-    let choose = |git: &mut Git, repository: &Repository, written: &[PathBuf]| {
-        let newer = git.revision(repository, bad.trim())?;
-        let ends = [git.start_of_range(repository, good.trim(), &newer)?, newer];
-        if are_the_same(git, repository, &ends, written)? {
+        let tools = commits.iter().map(|commit| RevisionTool {
+            id: id_among(commit, &commits).to_owned(),
+            revision: commit.clone(),
+        });
+        Ok(tools.collect())
+    }
+
+    /// The two ends between which `bisect` searches.
+    fn good_and_bad(&mut self, good: &str, bad: &str) -> Result<Vec<RevisionTool>> {
+        let newer = self.git.revision(&self.repository, bad.trim())?;
+        let older = self
+            .git
+            .start_of_range(&self.repository, good.trim(), &newer)?;
+        if self.are_the_same(&older, &newer)? {
             bail!(
                 "{good} and {bad} are the same tree, so neither is slower. Name two that differ."
             );
         }
-        Ok(["good", "bad"]
-            .map(str::to_owned)
-            .into_iter()
-            .zip(ends.map(|end| end.name))
-            .collect())
-    };
-    let adjust =
-        |settings: &mut Settings| (settings.until_decided, settings.margin) = (true, SEARCH_MARGIN);
-    shared.run(
-        "bisect",
-        Values::from_iter([("bisect".to_owned(), json!(true))]),
-        adjust,
-        choose,
-    )
+        Ok(vec![tool("good", older), tool("bad", newer)])
+    }
+
+    fn are_the_same(&mut self, one: &Revision, other: &Revision) -> Result<bool> {
+        Ok(self.contents_of(one)? == self.contents_of(other)?)
+    }
+
+    fn contents_of(&mut self, revision: &Revision) -> Result<Contents> {
+        let source = self.git.source(&self.repository, revision, &self.written)?;
+        Ok(Contents {
+            edits: source.edits_in(&self.repository.root)?,
+            tree: self.git.tree_of(&self.repository, &revision.commit)?,
+        })
+    }
+}
+
+/// What tells the files of one revision from those of another.
+#[derive(PartialEq)]
+struct Contents {
+    /// A digest of what is not committed.
+    edits: Option<String>,
+    /// The hash of the commit's tree.
+    tree: String,
+}
+
+fn tool(id: &str, revision: Revision) -> RevisionTool {
+    RevisionTool {
+        id: id.to_owned(),
+        revision: revision.name,
+    }
+}
+
+/// A revision's name and its short hash, for a message.
+fn described(revision: &Revision) -> String {
+    let name = revision.name.replace(WORK_TREE, "the work tree");
+    format!("{name}, {}", revision.short())
+}
+
+/// As in Git, an end of a range that is left out is `HEAD`.
+fn or_head(end: &str) -> &str {
+    if end.is_empty() { "HEAD" } else { end }
+}
+
+/// A commit's short hash, unless another of these commits starts with it too.
+fn id_among<'a>(commit: &'a str, commits: &[String]) -> &'a str {
+    let short = short_hash(commit);
+    let namesakes = commits.iter().filter(|other| other.starts_with(short));
+    if namesakes.count() > 1 { commit } else { short }
+}
+
+/// At most so many items, with the first and the last, and as evenly apart as can be.
+fn spread<T: Clone>(items: &[T], most: usize) -> Vec<T> {
+    let count = items.len().min(most);
+    let gaps = count.saturating_sub(1).max(1);
+    (0..count)
+        .map(|index| items[index * (items.len() - 1) / gaps].clone())
+        .collect()
 }
 
 #[cfg(test)]
@@ -253,8 +265,9 @@ mod tests {
     #[test]
     fn a_spread_keeps_both_ends_and_repeats_nothing() {
         for length in 2..100_usize {
-            let kept = spread(&Vec::from_iter(0..length), 20);
-            let steps = Vec::from_iter(kept.windows(2).map(|pair| pair[1] - pair[0]));
+            let items: Vec<usize> = (0..length).collect();
+            let kept = spread(&items, 20);
+            let steps: Vec<usize> = kept.windows(2).map(|pair| pair[1] - pair[0]).collect();
             let [least, most] = [steps.iter().min(), steps.iter().max()].map(|step| *step.unwrap());
             assert_eq!(
                 (kept.len(), kept[0], kept[kept.len() - 1]),

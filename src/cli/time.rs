@@ -1,12 +1,18 @@
 //! `time`: commands from the command line, on the same engine as a suite.
+//!
+//! The flags become a typed suite file, which is written as TOML. What runs is read from that text,
+//! by the reader of every other suite, so it is the very suite that a later `resume` finds.
 
 mod arguments;
 mod commands;
+mod counts;
 mod entries;
 mod parameters;
 mod secret_places;
 mod settings;
-pub mod suite_text;
+mod subcommand;
+mod suite_file;
+mod suites;
 mod translator;
 mod typed_secrets;
 mod words;
@@ -14,66 +20,73 @@ mod words;
 use anyhow::Result;
 
 pub use self::arguments::Arguments;
-use self::suite_text::Translation;
+pub use self::subcommand::Subcommand;
+pub use self::suites::{RevisionTool, Translation, of_revisions};
 use super::current_folder;
 use super::driver::{self, BundleChoice};
 use super::flags::fresh_settings;
 use crate::host::user_state;
-use crate::model::{Exit, Export, Origin, Request, RunState, Settings, SuiteSource, text_of};
-use crate::stages::SessionOptions;
+use crate::model::{Exit, Origin, Request, RunState, Settings, SuiteSource, text_of};
+use crate::suite;
 
 pub fn run(arguments: Arguments) -> Result<Exit> {
-    carry_out(
-        &arguments,
-        |_| suite_text::of_commands(&arguments),
-        Export::Markdown,
-        |_| {},
-    )
+    carry_out(Subcommand::Time, &arguments, |_| {
+        suites::of_commands(&arguments)
+    })
 }
 
-/// Runs the suite that a command line stands for. `translate` gets the files that are to be exported, and `adjust`
-/// changes the defaults of a new bundle.
+/// Runs the suite that a command line stands for. `translate` gets the files that are to be
+/// exported.
 pub fn carry_out(
+    subcommand: Subcommand,
     arguments: &Arguments,
     translate: impl FnOnce(&[String]) -> Result<Translation>,
-    markdown: Export,
-    adjust: impl FnOnce(&mut Settings),
 ) -> Result<Exit> {
-    let (running, folder) = (&arguments.running, current_folder()?);
-    let exports = arguments.exports.checked(markdown, running.dry_run)?;
-    let Translation {
-        text,
-        notes,
-        secrets,
-        traces,
-    } = translate(&exports.files())?;
-    let suite = SuiteSource {
-        origin: Origin::CommandLine,
-        text,
-    };
+    let running = &arguments.running;
+    let folder = current_folder()?;
+    let exports = arguments
+        .exports
+        .checked(subcommand.markdown(), running.dry_run)?;
+    let translation = translate(&exports.files())?;
+
     let mut request = Request {
-        suite,
+        suite: SuiteSource {
+            origin: Origin::CommandLine,
+            text: translation.text,
+        },
         directory: text_of(folder),
-        secrets,
-        traces,
+        secrets: translation.secrets,
+        traces: translation.traces,
         ..Request::default()
     };
     exports.add_to(&mut request);
+
     let options = |earlier: Option<&RunState>| {
-        let earlier = earlier.filter(|_| !running.force);
-        let mut settings = earlier.map_or_else(fresh_settings, |earlier| earlier.settings.clone());
-        if earlier.is_none() {
-            adjust(&mut settings);
-        }
-        settings.max_rounds = arguments.max_runs.unwrap_or(settings.max_rounds);
+        let settings = starting_settings(subcommand, arguments, earlier);
         let mut options = arguments.measuring.options(request, settings, running)?;
+        // The preflight says what is wrong with a suite.
+        options.suite = suite::parse(&options.request).ok();
         options.settings.auto = true;
-        Ok(SessionOptions {
-            gateless: true,
-            notes,
-            ..options
-        })
+        options.gateless = true;
+        options.notes = translation.notes;
+        Ok(options)
     };
     let choice = BundleChoice::new(running, || Ok(user_state::time_shelf()))?;
     driver::carry_out(choice, running, options, exports)
+}
+
+/// The settings over which the flags that `time` shares with `run` are laid.
+fn starting_settings(
+    subcommand: Subcommand,
+    arguments: &Arguments,
+    earlier: Option<&RunState>,
+) -> Settings {
+    let mut settings = match earlier {
+        Some(earlier) if !arguments.running.force => earlier.settings.clone(),
+        _ => subcommand.with_own_defaults(fresh_settings()),
+    };
+    if let Some(most) = arguments.max_runs {
+        settings.max_rounds = most;
+    }
+    settings
 }

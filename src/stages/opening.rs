@@ -168,7 +168,7 @@ fn preflight(
         return Err(anyhow!("{why}. Upgrade benchgate to go on with it.").into());
     }
     let drop_os_cache = options.settings.drop_os_cache;
-    let suite = suite::parse(&options.request)?;
+    let suite = options.read_suite()?;
     let mut notes = options.notes.clone();
     let request = &exports::gather(&options.request, &suite, bundle, earlier, &mut notes);
     let baseline_path = baseline_path(options, suite.baseline.as_deref());

@@ -4,12 +4,14 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
 
-use crate::model::{Plan, Request, Settings, StageId, suggestion};
+use crate::model::{Plan, Request, Settings, StageId, Suite, suggestion};
 use crate::runners::Access;
 
 #[derive(Clone, Default)]
 pub struct SessionOptions {
     pub request: Request,
+    /// What the text of the request's suite reads as, if it has been read already.
+    pub suite: Option<Suite>,
     pub settings: Settings,
     /// The bundle's path, as it is to be shown.
     pub bundle: String,
@@ -31,6 +33,16 @@ pub struct SessionOptions {
     pub access: Access,
     /// How the command line was taken, where that is not plain to see.
     pub notes: Vec<String>,
+}
+
+impl SessionOptions {
+    /// The suite of the request, which is read now unless that has been done.
+    pub fn read_suite(&self) -> Result<Suite> {
+        match &self.suite {
+            Some(suite) => Ok(suite.clone()),
+            None => crate::suite::parse(&self.request),
+        }
+    }
 }
 
 /// Stages by number or id, as they were typed.

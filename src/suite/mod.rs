@@ -24,6 +24,7 @@ use anyhow::{Context, Result, anyhow, bail};
 pub use measures::{known_metrics, parse_harness, unknown_metric};
 pub use node::is_this_system;
 pub use reader::line_regex;
+pub use top_level::SUITE_FORMAT;
 pub use vars::var_values;
 
 use crate::model::{Origin, Request, Suite, SuiteSource, path_of, suggestion, text_of};

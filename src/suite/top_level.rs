@@ -19,7 +19,7 @@ use crate::model::{
     ResourceKind, Service, Stage, Step, Suite, Target, Tool, value_text,
 };
 
-const SUITE_FORMAT: i64 = 1;
+pub const SUITE_FORMAT: i64 = 1;
 
 pub fn read_suite(text: &str, default_name: &str, overrides: &Overrides) -> Parsed<Suite> {
     let document = DeTable::parse(text).map_err(|error| {

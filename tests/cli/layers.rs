@@ -101,6 +101,7 @@ fn the_parts_of_these_folders_import_each_other_in_no_circle() {
         "report",
         "stages",
         "stages/planning",
+        "cli/time",
     ] {
         let mut imports = Imports::new();
         for (parts, code) in sources(folder)

@@ -2,10 +2,12 @@
 
 use std::time::Duration;
 
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+
 use super::commands::Commands;
 use crate::cli::exports::ExportFlags;
 use crate::cli::flags::{MeasurementFlags, RunFlags, parse_rounds};
-use crate::model::{Multiple, OkCodes, Order, SECONDS, parse_duration};
+use crate::model::{Agree, Multiple, OkCodes, Order, SECONDS, parse_duration};
 
 fn parse_codes(text: &str) -> Result<OkCodes, String> {
     if ["", "all-non-zero"].contains(&text.trim()) {
@@ -31,6 +33,10 @@ fn parse_patience(text: &str) -> Result<Duration, String> {
 
 fn refuse_made_up_times(_: &str) -> Result<bool, String> {
     Err("benchgate makes up no times. To see what would run, pass --dry-run".to_owned())
+}
+
+fn agreement_parser() -> impl TypedValueParser<Value = Agree> {
+    PossibleValuesParser::new(["count", "lines", "bytes"]).try_map(|how| how.parse::<Agree>())
 }
 
 #[derive(clap::Args)]
@@ -117,8 +123,8 @@ pub struct Arguments {
     #[arg(long, value_name = "TIME", value_parser = parse_duration)]
     pub timeout: Option<Duration>,
     /// The outputs must match: in their number of rows, as lines in any order, or byte for byte
-    #[arg(long, value_name = "HOW", value_parser = ["count", "lines", "bytes"], ignore_case = true)]
-    pub agree: Option<String>,
+    #[arg(long, value_name = "HOW", value_parser = agreement_parser(), ignore_case = true)]
+    pub agree: Option<Agree>,
     #[arg(long, hide = true, num_args = 0, default_missing_value = "", value_parser = refuse_made_up_times)]
     debug_mode: Option<bool>,
     #[command(flatten)]
@@ -130,6 +136,11 @@ pub struct Arguments {
 }
 
 impl Arguments {
+    /// The commands that are timed, with the reference first.
+    pub fn timed_texts(&self) -> impl Iterator<Item = &String> {
+        self.reference.iter().chain(&self.commands.texts)
+    }
+
     /// The hooks, and then the commands.
     pub fn all_texts(&self) -> impl Iterator<Item = &String> {
         let hooks = self
@@ -138,7 +149,7 @@ impl Arguments {
             .chain(&self.prepare)
             .chain(&self.conclude)
             .chain(&self.cleanup);
-        hooks.chain(&self.reference).chain(&self.commands.texts)
+        hooks.chain(self.timed_texts())
     }
 
     /// Whether a hook may make what the commands need.

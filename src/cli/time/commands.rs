@@ -7,6 +7,7 @@ use lazy_regex::regex_is_match;
 
 use crate::model::{WRAPPERS, dialect_of};
 
+/// The shell under which the timed commands run.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Shell {
     /// None, unless a command needs one.
@@ -17,6 +18,7 @@ pub enum Shell {
     Named(String),
 }
 
+/// The commands to time, once it is settled whether the word after `-S` is one of them.
 pub struct Commands {
     pub texts: Vec<String>,
     pub shell: Shell,
@@ -51,7 +53,7 @@ fn are_an_idle_shell(words: &[String]) -> bool {
     };
     let is_known = dialect_of(program).is_some()
         || regex_is_match!(r"(?i)(^|/)python[-\d.]*(\.exe)?$", program);
-    let options = String::from_iter(options.iter().map(|word| format!(" {word}")));
+    let options: String = options.iter().map(|word| format!(" {word}")).collect();
     let are_settings = regex_is_match!(
         r"^( ([-+]\w*[oO] \w+|--(emulate|rcfile|init-file) \S+|[-+]\S+))*$",
         &options
@@ -60,18 +62,25 @@ fn are_an_idle_shell(words: &[String]) -> bool {
     is_known && are_settings && !has_work
 }
 
+fn is_wrapper(word: &str) -> bool {
+    let name = word.rsplit('/').next().unwrap_or_default();
+    WRAPPERS.contains(&name) || name == "busybox"
+}
+
+/// Whether a word is a wrapper's option, the value of one, an assignment, or another wrapper.
+fn belongs_to_wrapper(previous: &str, word: &str) -> bool {
+    let is_number = word.starts_with(|first: char| first.is_ascii_digit());
+    let is_value = previous.starts_with('-') || is_number;
+    is_value || word.starts_with('-') || word.contains('=') || is_wrapper(word)
+}
+
 /// Whether these words only start the program that follows them, as `nice -n 5` and `env A=1` do.
 fn only_wrap(words: &[String]) -> bool {
-    let is_wrapper = |word: &str| {
-        let name = word.rsplit('/').next().unwrap_or_default();
-        WRAPPERS.contains(&name) || name == "busybox"
+    let Some(first) = words.first() else {
+        return true;
     };
-    let is_setting = |pair: &[String]| {
-        let is_value =
-            pair[0].starts_with('-') || pair[1].starts_with(|first: char| first.is_ascii_digit());
-        is_value || pair[1].starts_with('-') || pair[1].contains('=') || is_wrapper(&pair[1])
-    };
-    words.first().is_none_or(|first| is_wrapper(first)) && words.windows(2).all(is_setting)
+    let mut pairs = words.windows(2);
+    is_wrapper(first) && pairs.all(|pair| belongs_to_wrapper(&pair[0], &pair[1]))
 }
 
 fn names_shell(text: &str) -> bool {
@@ -95,36 +104,35 @@ fn shell_called(name: &str) -> Shell {
     }
 }
 
+/// The number of commands that were typed before the word after `-S`.
+fn commands_before_short_shell(matches: &ArgMatches) -> usize {
+    let place = matches.index_of("short_shell");
+    let indices = matches.indices_of("commands").into_iter().flatten();
+    indices.filter(|index| Some(*index) < place).count()
+}
+
 impl FromArgMatches for Commands {
     fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
-        let Typed {
-            commands: mut texts,
-            shell,
-            short_shell,
-            no_shell,
-        } = Typed::from_arg_matches(matches)?;
+        let typed = Typed::from_arg_matches(matches)?;
+        let mut texts = typed.commands;
+        let has_commands = !texts.is_empty();
+
         let mut doubtful = None;
-        let shell = match (shell, short_shell) {
+        let shell = match (typed.shell, typed.short_shell) {
             (Some(name), _) => shell_called(&name),
-            (None, Some(Some(name))) if names_shell(&name) && !texts.is_empty() => {
-                shell_called(&name)
-            }
+            (None, Some(Some(name))) if has_commands && names_shell(&name) => shell_called(&name),
             (None, Some(Some(command))) => {
-                let place = matches.index_of("short_shell");
-                let earlier = matches
-                    .indices_of("commands")
-                    .into_iter()
-                    .flatten()
-                    .filter(|index| Some(*index) < place);
-                doubtful =
-                    Some(command.clone()).filter(|word| !texts.is_empty() && may_name_shell(word));
-                texts.insert(earlier.count(), command);
+                if has_commands && may_name_shell(&command) {
+                    doubtful = Some(command.clone());
+                }
+                texts.insert(commands_before_short_shell(matches), command);
                 Shell::Default
             }
             (None, Some(None)) => Shell::Default,
-            (None, None) if no_shell => Shell::None,
+            (None, None) if typed.no_shell => Shell::None,
             (None, None) => Shell::Unsaid,
         };
+
         if texts.is_empty() {
             return Err(clap::Error::raw(
                 clap::error::ErrorKind::MissingRequiredArgument,
@@ -139,7 +147,8 @@ impl FromArgMatches for Commands {
     }
 
     fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
-        Self::from_arg_matches(matches).map(|new| *self = new)
+        *self = Self::from_arg_matches(matches)?;
+        Ok(())
     }
 }
 

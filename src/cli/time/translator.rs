@@ -1,11 +1,15 @@
 //! Turns text from the command line into commands of a suite.
 
+use std::cmp::Reverse;
+use std::ops::Range;
+use std::path::Path;
+
 use anyhow::{Result, bail};
 use lazy_regex::{regex_find, regex_is_match, regex_replace_all};
-use serde_json::{Value, json};
 
 use super::commands::Shell;
 use super::parameters::Parameters;
+use super::suite_file::{CommandKey, StepTable};
 use super::typed_secrets::TypedSecrets;
 use super::words::words_of;
 use crate::cli::current_folder;
@@ -15,6 +19,7 @@ use crate::model::{
 };
 use crate::runners::temporary_folder;
 
+/// Knows what is special in the text of one command line, and the shell that is to read it.
 #[derive(Clone)]
 pub struct Translator {
     pub parameters: Parameters,
@@ -24,81 +29,120 @@ pub struct Translator {
     pub secrets: TypedSecrets,
 }
 
-pub fn uses(name: &str, text: &str) -> bool {
-    text.contains(&format!("{{{name}}}"))
+/// A timed command, as a suite has it.
+pub struct Timed {
+    pub command: CommandKey,
+    /// The program to look for first, if that is the same for every cell.
+    pub program: Option<String>,
 }
 
-/// Quoted so that the suite's reader splits it into the same words on every system.
-fn joined(words: impl IntoIterator<Item = String>) -> String {
-    Vec::from_iter(
-        words
-            .into_iter()
-            .map(|word| format!("'{}'", word.replace('\'', r#"'"'"'"#))),
-    )
-    .join(" ")
+/// What makes a command one that only a shell can run.
+#[derive(derive_more::Display)]
+pub enum NeedOfShell {
+    #[display("has `{_0}`")]
+    Operator(String),
+    #[display("sets a variable")]
+    Assignment,
+    /// A parameter stands for the program, and this value of it is several words.
+    #[display("starts with `{_0}`")]
+    SeveralWords(String),
+}
+
+/// How the command line names a parameter or a folder.
+fn mark_of(name: &str) -> String {
+    format!("{{{name}}}")
+}
+
+/// Whether a text has the mark of this name.
+pub fn uses(name: &str, text: &str) -> bool {
+    text.contains(&mark_of(name))
+}
+
+/// The text as a suite has it when none of its braces start a placeholder.
+pub fn literal(text: &str) -> String {
+    text.replace("{{", "{{{{")
+}
+
+/// Quotes words so that the suite's reader splits them into the same words on every system.
+fn command_of(words: &[String]) -> CommandKey {
+    let quoted: Vec<String> = words
+        .iter()
+        .map(|word| format!("'{}'", word.replace('\'', r#"'"'"'"#)))
+        .collect();
+    CommandKey::Command(quoted.join(" "))
 }
 
 /// The first sign that a shell would have expanded.
 pub fn unexpanded(text: &str) -> Option<String> {
     let bare = regex_replace_all!(r#"'[^']*'|\\.|"([^"$`\\]|\\.)*""#, text, "_");
-    regex_find!(r"\$[\w{(]\S*|`|\S*\*\S*|\s~/\S*", &bare).map(|found| found.trim().to_owned())
+    let sign = regex_find!(r"\$[\w{(]\S*|`|\S*\*\S*|\s~/\S*", &bare)?;
+    Some(sign.trim().to_owned())
+}
+
+/// Whether a value has a space, and is not the name of a program with a space in it.
+fn is_several_words(value: &str) -> bool {
+    value.contains(' ') && which::which(value).is_err() && !Path::new(value).exists()
+}
+
+fn is_cmd(shell: &str) -> bool {
+    shell.eq_ignore_ascii_case("cmd") || shell.eq_ignore_ascii_case("cmd.exe")
+}
+
+/// How a script for cmd reads a value, after the text that comes `before` it.
+fn variable_for_cmd(before: &str, placeholder: &Placeholder) -> String {
+    match placeholder {
+        Placeholder::Root => cmd_variable(before, &placeholder.variable()),
+        _ => format!("!{}!", placeholder.variable()),
+    }
 }
 
 impl Translator {
-    /// What makes a command one that only a shell can run.
-    pub fn need_of_shell(&self, text: &str) -> Option<String> {
-        let starts_with = |name: &String| text.trim_start().starts_with(&format!("{{{name}}}"));
-        let programs = self
-            .parameters
-            .iter()
-            .filter(|(name, _)| starts_with(name))
-            .flat_map(|(_, values)| values);
-        let is_several_words = |value: &&String| {
-            value.contains(' ')
-                && which::which(value).is_err()
-                && !std::path::Path::new(value).exists()
-        };
-        let of_value = || {
-            programs
-                .into_iter()
-                .find(is_several_words)
-                .map(|value| format!("starts with `{value}`"))
-        };
-        let assigns =
-            regex_is_match!(r"^\s*[A-Za-z_]\w*=", text).then(|| "sets a variable".to_owned());
-        shell_operator(text, !cfg!(windows))
-            .map(|operator| format!("has `{operator}`"))
-            .or(assigns)
-            .or_else(of_value)
+    pub fn need_of_shell(&self, text: &str) -> Option<NeedOfShell> {
+        if let Some(operator) = shell_operator(text, !cfg!(windows)) {
+            return Some(NeedOfShell::Operator(operator));
+        }
+        if regex_is_match!(r"^\s*[A-Za-z_]\w*=", text) {
+            return Some(NeedOfShell::Assignment);
+        }
+        for (name, values) in &self.parameters {
+            if text.trim_start().starts_with(&mark_of(name))
+                && let Some(value) = values.iter().find(|value| is_several_words(value))
+            {
+                return Some(NeedOfShell::SeveralWords(value.clone()));
+            }
+        }
+        None
     }
 
-    /// Only `{name}` and secrets are special. Everything else is made literal. `stand_in` is told the text so far.
-    fn fill(&self, text: &str, stand_in: impl Fn(&str, &Placeholder) -> String) -> String {
-        let parameters = self
-            .parameters
-            .keys()
-            .map(|name| (name.as_str(), Placeholder::Param(name.clone())));
-        let mut places = Vec::new();
-        for (name, placeholder) in
-            parameters.chain(self.has_root.then_some(("root", Placeholder::Root)))
-        {
-            let written = format!("{{{name}}}");
-            places.extend(
-                text.match_indices(&written)
-                    .map(|(start, _)| (start..start + written.len(), placeholder.clone())),
-            );
+    /// Where a text has marks and secrets, in order. Of two that start together, the longer is first.
+    fn special_places(&self, text: &str) -> Vec<(Range<usize>, Placeholder)> {
+        let mut marks = Vec::new();
+        for name in self.parameters.keys() {
+            marks.push((mark_of(name), Placeholder::Param(name.clone())));
         }
-        places.extend(
-            self.secrets
-                .places_in(text)
-                .into_iter()
-                .map(|(place, name)| (place, Placeholder::Env(name))),
-        );
-        places.sort_by_key(|(place, _)| (place.start, std::cmp::Reverse(place.end)));
-        let literal = |text: &str| text.replace("{{", "{{{{");
+        if self.has_root {
+            marks.push((mark_of("root"), Placeholder::Root));
+        }
+
+        let mut places = Vec::new();
+        for (mark, placeholder) in marks {
+            for (start, _) in text.match_indices(&mark) {
+                places.push((start..start + mark.len(), placeholder.clone()));
+            }
+        }
+        for (place, name) in self.secrets.places_in(text) {
+            places.push((place, Placeholder::Env(name)));
+        }
+        places.sort_by_key(|(place, _)| (place.start, Reverse(place.end)));
+        places
+    }
+
+    /// Only `{name}` and secrets are special, and everything else is made literal. `stand_in` is
+    /// told the text so far.
+    fn fill(&self, text: &str, stand_in: impl Fn(&str, &Placeholder) -> String) -> String {
         let mut filled = String::new();
         let mut position = 0;
-        for (place, placeholder) in places {
+        for (place, placeholder) in self.special_places(text) {
             if place.start >= position {
                 filled += &literal(&text[position..place.start]);
                 filled += &stand_in(&filled, &placeholder);
@@ -108,16 +152,14 @@ impl Translator {
         filled + &literal(&text[position..])
     }
 
+    /// One word or one path, as a suite has it.
     pub fn word(&self, text: &str) -> String {
         self.fill(text, |_, value| format!("{{{{{}}}}}", value.name()))
     }
 
     /// One value of a parameter, as a suite has it. Only secrets are special in it.
     pub fn parameter_value(&self, value: &str) -> String {
-        let mut places = Vec::new();
-        for (place, name) in self.secrets.places_in(value) {
-            places.push((place, placeholder_for(&name)));
-        }
+        let mut places = self.secret_placeholders(value);
         for (start, braces) in value.match_indices("{{") {
             places.push((start..start + braces.len(), "{{{{".to_owned()));
         }
@@ -135,32 +177,41 @@ impl Translator {
 
     /// The value of one `--env`, as a suite has it.
     pub fn variable(&self, name: &str, value: &str) -> String {
-        self.secrets
-            .name_of_variable(name, value)
-            .map_or_else(|| self.word(value), |name| placeholder_for(&name))
+        match self.secrets.name_of_variable(name, value) {
+            Some(secret) => placeholder_for(&secret),
+            None => self.word(value),
+        }
     }
 
     /// Text as a name or a title may have it.
     pub fn shown(&self, text: &str) -> String {
-        let places = self
-            .secrets
-            .places_in(text)
-            .into_iter()
-            .map(|(place, name)| (place, placeholder_for(&name)));
-        with_ranges_replaced(text, places.collect()).into_owned()
+        with_ranges_replaced(text, self.secret_placeholders(text)).into_owned()
+    }
+
+    /// Where a text has secrets, each with the placeholder that stands for it.
+    fn secret_placeholders(&self, text: &str) -> Vec<(Range<usize>, String)> {
+        let places = self.secrets.places_in(text).into_iter();
+        places
+            .map(|(place, name)| (place, placeholder_for(&name)))
+            .collect()
     }
 
     /// How a program of an unknown kind reads a script is not known, so no path can be quoted for it.
     fn refuse_bare_paths(&self, shell: &[String], text: &str) -> Result<()> {
-        let root = self.has_root.then(current_folder).transpose()?;
-        for (name, folder) in [("{root}", root), ("{results}", Some(temporary_folder()))] {
-            let is_bare = regex_replace_all!(r#"'[^']*'|"[^"]*""#, text, "").contains(name);
-            if is_bare
-                && dialect_after(shell).is_none()
-                && folder.is_some_and(|folder| needs_quotes(&text_of(folder)))
-            {
+        let mut folders = Vec::new();
+        if self.has_root {
+            folders.push(("{root}", current_folder()?));
+        }
+        folders.push(("{results}", temporary_folder()));
+        if dialect_after(shell).is_some() {
+            return Ok(());
+        }
+
+        let unquoted = regex_replace_all!(r#"'[^']*'|"[^"]*""#, text, "");
+        for (mark, folder) in folders {
+            if unquoted.contains(mark) && needs_quotes(&text_of(folder)) {
                 bail!(
-                    "{name} would not stay one word for the shell `{}`. Put it between quotes.",
+                    "{mark} would not stay one word for the shell `{}`. Put it between quotes.",
                     shell[0]
                 );
             }
@@ -169,45 +220,64 @@ impl Translator {
     }
 
     /// A script for the shell that was named, or else for the system's.
-    pub fn script(&self, text: &str) -> Result<Value> {
-        let shell = if let Shell::Named(name) = &self.shell {
-            Some(name.as_str())
-        } else {
-            None
-        };
-        let is_cmd = |shell: &str| {
-            ["cmd", "cmd.exe"]
-                .iter()
-                .any(|name| shell.eq_ignore_ascii_case(name))
+    fn script(&self, text: &str) -> Result<CommandKey> {
+        let shell = match &self.shell {
+            Shell::Named(name) => Some(name.as_str()),
+            Shell::Unsaid | Shell::None | Shell::Default => None,
         };
         if cfg!(windows) && shell.is_none_or(is_cmd) {
             // cmd reads its line by rules of its own, which only the shell form follows.
-            let variable = |before: &str, value: &Placeholder| match value {
-                Placeholder::Root => cmd_variable(before, &value.variable()),
-                _ => format!("!{}!", value.variable()),
-            };
-            return Ok(json!({ "shell": self.fill(text, variable) }));
+            return Ok(CommandKey::Shell(self.fill(text, variable_for_cmd)));
         }
+
         let mut words = words_of(shell.unwrap_or("sh"))?;
         words.push("-c".to_owned());
         self.refuse_bare_paths(&words, text)?;
         words.push(text.to_owned());
-        Ok(json!({ "command": joined(words.iter().map(|word| self.word(word))) }))
+        Ok(command_of(&self.words(&words)))
     }
 
-    /// The command's table in `run`, and the program to look for first, if that is the same for every cell.
-    pub fn timed(&self, text: &str, sets_path: bool) -> Result<(Value, Option<String>)> {
-        let mut words = match self.shell {
-            Shell::None | Shell::Unsaid => words_of(text)?,
-            _ if text.trim().is_empty() => bail!("a command is empty. Name a program to run."),
-            _ => return Ok((self.script(text)?, None)),
+    fn words(&self, words: &[String]) -> Vec<String> {
+        words.iter().map(|word| self.word(word)).collect()
+    }
+
+    /// The step for a hook or a build, if one is given. It always runs under a shell.
+    pub fn step(&self, text: Option<&str>) -> Result<Option<StepTable>> {
+        let Some(text) = text else {
+            return Ok(None);
         };
-        let varies = sets_path || self.parameters.keys().any(|name| uses(name, &words[0]));
-        words.iter_mut().for_each(|word| *word = self.word(word));
+        Ok(Some(StepTable {
+            command: self.script(text)?,
+            tools: Vec::new(),
+        }))
+    }
+
+    /// A command that is timed. `sets_path` tells whether it has a `PATH` of its own.
+    pub fn timed(&self, text: &str, sets_path: bool) -> Result<Timed> {
+        if matches!(self.shell, Shell::Default | Shell::Named(_)) {
+            if text.trim().is_empty() {
+                bail!("a command is empty. Name a program to run.");
+            }
+            return Ok(Timed {
+                command: self.script(text)?,
+                program: None,
+            });
+        }
+
+        let typed = words_of(text)?;
+        let is_parameter = self.parameters.keys().any(|name| uses(name, &typed[0]));
         // Each revision has a program of its own.
-        let program = (!varies && !self.has_root)
-            .then(|| std::mem::replace(&mut words[0], "{{bin}}".to_owned()));
-        Ok((json!({ "command": joined(words) }), program))
+        let program_varies = sets_path || is_parameter || self.has_root;
+
+        let mut words = self.words(&typed);
+        let mut program = None;
+        if !program_varies {
+            program = Some(std::mem::replace(&mut words[0], "{{bin}}".to_owned()));
+        }
+        Ok(Timed {
+            command: command_of(&words),
+            program,
+        })
     }
 }
 

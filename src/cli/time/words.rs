@@ -1,25 +1,26 @@
 //! Splits text from the command line into words, and an `--env` into variables.
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Result, anyhow, bail};
 use indexmap::IndexMap;
 use lazy_regex::regex_is_match;
 
 use crate::model::split_literally;
 
+/// The variables of one `--env`, as they were typed.
 pub type Variables = IndexMap<String, String>;
 
+/// Splits a text as a shell would. It has at least one word.
 pub fn words_of(text: &str) -> Result<Vec<String>> {
     split_literally(text, !cfg!(windows)).map_err(|why| anyhow!("in `{text}`, {why}"))
 }
 
 fn read_assignment(word: &str) -> Result<(String, String)> {
-    let (name, value) = word
-        .split_once('=')
-        .filter(|(name, _)| regex_is_match!(r"^[A-Za-z_][A-Za-z0-9_]*$", name))
-        .with_context(|| {
-            format!("--env: `{word}` is not NAME=value. Quote a value that has spaces.")
-        })?;
-    Ok((name.to_owned(), value.to_owned()))
+    if let Some((name, value)) = word.split_once('=')
+        && regex_is_match!(r"^[A-Za-z_][A-Za-z0-9_]*$", name)
+    {
+        return Ok((name.to_owned(), value.to_owned()));
+    }
+    bail!("--env: `{word}` is not NAME=value. Quote a value that has spaces.");
 }
 
 /// The variables that one `--env` sets.

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use indexmap::IndexMap;
+use serde::Serialize;
 
 use super::measures::Symptom;
 use super::step::Step;
@@ -96,13 +97,18 @@ impl MeterSetting {
     }
 }
 
-#[derive(Clone, Debug, PartialEq)]
+/// The exit codes with which a run counts as a success.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
 pub enum OkCodes {
     Any,
+    #[serde(untagged)]
     Only(Vec<i32>),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, strum::Display)]
+/// Where the stdout of a timed command goes.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, strum::Display)]
+#[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
 pub enum Sink {
     Pipe,
@@ -112,8 +118,10 @@ pub enum Sink {
     Inherit,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, strum::Display)]
-#[strum(serialize_all = "lowercase")]
+/// How the output of a cell must match that of its reference.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, strum::Display, strum::EnumString)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
 pub enum Agree {
     None,
     Count,
