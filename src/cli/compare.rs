@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail};
 
 use super::exports::Destination;
-use super::flags::parse_path;
+use super::value_parsers::parse_path;
 use super::{open_bundle, print};
 use crate::analysis::{Analysis, GateTerms};
 use crate::disk::{Need, Outputs};

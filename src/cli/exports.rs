@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::flags::parse_path;
+use super::value_parsers::parse_path;
 use crate::analysis::Analysis;
 use crate::disk::{Output, Outputs, is_stream};
 use crate::host::user_state;

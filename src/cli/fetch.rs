@@ -5,7 +5,7 @@ use std::io::{IsTerminal, Write};
 
 use anyhow::{Context, Result};
 
-use super::flags::{parse_assignment, tool_and_path};
+use super::value_parsers::{parse_assignment, tool_and_path};
 use super::{current_folder, print};
 use crate::host::{download, user_state};
 use crate::model::{BYTES, Exit, Request, format_value, suggestion, text_of};

@@ -1,10 +1,11 @@
 //! The flags that `run`, `preflight`, `resume` and `time` share. A flag that is not given keeps an earlier session's value.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Result, bail};
 
+use super::value_parsers::{parse_assignment, parse_rounds, tool_and_path};
 use super::var_secrets;
 use crate::model::{
     IfUndecided, MOST_ROUNDS, Request, Settings, StoppingRule, Style, parse_confidence,
@@ -21,35 +22,7 @@ Of every run: wall, cpu, user, system, peak_rss (the largest process), page_faul
 written_bytes, output_bytes. On request: tree_memory (all processes), service_memory, service_cpu, instructions, \
 cycles, cache_references, cache_misses, branch_misses, task_clock. Or a suite's own, or those of a harness's results";
 
-pub fn parse_rounds(text: &str) -> Result<u32, String> {
-    let rounds = text
-        .trim()
-        .parse()
-        .ok()
-        .filter(|rounds| (1..=MOST_ROUNDS).contains(rounds));
-    rounds.ok_or_else(|| {
-        format!("give a whole number of rounds from 1 to the limit of {MOST_ROUNDS}")
-    })
-}
-
-/// A shell leaves the `~` of `--out=~/charts` as it is.
-pub fn parse_path(text: &str) -> Result<PathBuf, String> {
-    Ok(paths::expand_home(text))
-}
-
-pub fn parse_assignment(text: &str) -> Result<(String, String), String> {
-    let (name, value) = text.split_once('=').ok_or("write it as NAME=VALUE")?;
-    Ok((name.trim().to_owned(), value.trim().to_owned()))
-}
-
-/// `TOOL=PATH`, or a path alone, which may itself hold an equals sign.
-pub fn tool_and_path(text: &str) -> (&str, &str) {
-    let named = text
-        .split_once('=')
-        .filter(|(tool, _)| !tool.chars().any(std::path::is_separator));
-    named.map_or(("", text), |(tool, path)| (tool.trim(), path.trim()))
-}
-
+/// The settings of a new bundle, before any flag.
 pub fn fresh_settings() -> Settings {
     Settings {
         seed: fastrand::u32(..).into(),

@@ -23,6 +23,7 @@ mod serve;
 mod signals;
 mod status;
 mod time;
+mod value_parsers;
 mod var_secrets;
 
 use std::ffi::OsString;

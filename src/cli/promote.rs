@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
+use super::value_parsers::parse_path;
 use super::{open_bundle, print, signals};
 use crate::analysis::Analysis;
 use crate::model::Exit;
@@ -14,7 +15,7 @@ pub struct Arguments {
     /// A bundle's folder, or `latest`
     bundle: String,
     /// The docs tree, such as docs/benchmarks
-    #[arg(long, value_name = "DIR", value_parser = super::flags::parse_path)]
+    #[arg(long, value_name = "DIR", value_parser = parse_path)]
     to: PathBuf,
     /// What the capture's files start with [default: the run's date and its first tool's version]
     #[arg(long, value_name = "DATE-VERSION")]

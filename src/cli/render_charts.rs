@@ -5,16 +5,17 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::print;
+use super::value_parsers::{parse_label, parse_path};
 use crate::model::Exit;
 use crate::report;
 
 #[derive(clap::Args)]
 pub struct Arguments {
     /// A stage's CSV from a bundle, or a summary of the UFFS benchmarks
-    #[arg(long, required = true, num_args = 1.., value_name = "FILE", value_parser = super::flags::parse_path)]
+    #[arg(long, required = true, num_args = 1.., value_name = "FILE", value_parser = parse_path)]
     csv: Vec<PathBuf>,
     /// The folder for the charts
-    #[arg(long, value_name = "DIR", value_parser = super::flags::parse_path)]
+    #[arg(long, value_name = "DIR", value_parser = parse_path)]
     out: PathBuf,
     /// Show a tool under another name; repeatable
     #[arg(long, value_name = "TOOL=TEXT", value_parser = parse_label)]
@@ -28,13 +29,6 @@ pub struct Arguments {
     /// The name to show for UFFS-C++
     #[arg(long, value_name = "TEXT")]
     cpp_label: Option<String>,
-}
-
-fn parse_label(text: &str) -> Result<(String, String), &'static str> {
-    let (tool, label) = text
-        .split_once('=')
-        .ok_or("write it as TOOL=TEXT, like --label 'gzip=gzip 1.12'")?;
-    Ok((tool.trim().to_owned(), label.trim().to_owned()))
 }
 
 pub fn run(arguments: Arguments) -> Result<Exit> {

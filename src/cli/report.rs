@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, bail};
 
 use super::exports::ExportFlags;
+use super::value_parsers::parse_path;
 use super::{open_bundle, print_around, signals};
 use crate::analysis::Analysis;
 use crate::bundle::{Bundle, DRAFT};
@@ -18,7 +19,7 @@ pub struct Arguments {
     /// A bundle's folder, or `latest`
     bundle: String,
     /// Write the files here, and leave the bundle as it is
-    #[arg(long, value_name = "DIR", value_parser = super::flags::parse_path)]
+    #[arg(long, value_name = "DIR", value_parser = parse_path)]
     out: Option<PathBuf>,
     #[command(flatten)]
     exports: ExportFlags,

@@ -23,7 +23,7 @@ use lazy_regex::regex;
 
 pub use self::error::ReadError;
 use self::error::{Advice, Beginning, Fault};
-pub use self::pattern::check_groups;
+pub use self::pattern::{MissingGroup, check_groups};
 use self::reading::{Format, Unreadable};
 pub use self::reading::{Printed, Reading, ResultFailure};
 use crate::model::{Harness, MOST_RESULTS, clip};

@@ -8,7 +8,36 @@ use serde::{Deserialize, Serialize};
 use super::os_text::{carried_byte, text_of};
 use super::script::{ScriptPart, Unquotable, build_script, cmd_variable, refuse_uncertain_words};
 use super::shells::{Dialect, dialect_after};
-use super::template::{Bindings, Placeholder, Template};
+use super::template::{Bindings, Placeholder, Template, TemplateError};
+
+/// Why a text cannot be split into the words of a command.
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub enum SplitError {
+    #[error(
+        "an unquoted `{operator}` needs a shell, and commands run without one. \
+         Quote it, or use the shell form: {{ shell = \"...\" }}."
+    )]
+    NeedsShell { operator: String },
+    #[error("a quote is never closed. Close it.")]
+    OpenQuote,
+    #[error("the command is empty. Name a program to run.")]
+    Empty,
+}
+
+/// Why a text is not a command of a suite.
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub enum CommandTemplateError {
+    #[error(transparent)]
+    Split(#[from] SplitError),
+    #[error(transparent)]
+    Template(#[from] TemplateError),
+    #[error(
+        "a shell command takes no placeholders. For `{{{{{name}}}}}`, write \"${variable}\" (!{variable}! on Windows).",
+        name = .0.name(),
+        variable = .0.variable()
+    )]
+    PlaceholderInScript(Placeholder),
+}
 
 /// A command as a suite writes it, with its placeholders.
 #[derive(Clone, Debug, PartialEq)]
@@ -23,22 +52,19 @@ pub enum CommandTemplate {
 const PLAIN_BACKSLASH: &str = "\u{f05c}";
 
 /// Splits a command as a shell would, and refuses what only a shell could do with it.
-pub fn split_words(text: &str, backslash_escapes: bool) -> Result<Vec<String>, String> {
+pub fn split_words(text: &str, backslash_escapes: bool) -> Result<Vec<String>, SplitError> {
     if let Some(operator) = shell_operator(text, backslash_escapes) {
-        return Err(format!(
-            "an unquoted `{operator}` needs a shell, and commands run without one. \
-             Quote it, or use the shell form: {{ shell = \"...\" }}."
-        ));
+        return Err(SplitError::NeedsShell { operator });
     }
     split_literally(text, backslash_escapes)
 }
 
 /// Splits a command as a shell would, but takes an operator for a word like any other.
-pub fn split_literally(text: &str, backslash_escapes: bool) -> Result<Vec<String>, String> {
+pub fn split_literally(text: &str, backslash_escapes: bool) -> Result<Vec<String>, SplitError> {
     let words = shell_words::split(&with_plain_backslashes(text, backslash_escapes));
-    let words = words.map_err(|_| "a quote is never closed. Close it.".to_owned())?;
+    let words = words.map_err(|_| SplitError::OpenQuote)?;
     if words.is_empty() {
-        return Err("the command is empty. Name a program to run.".to_owned());
+        return Err(SplitError::Empty);
     }
     Ok(words
         .into_iter()
@@ -85,23 +111,18 @@ fn with_tight_placeholders(text: &str) -> Cow<'_, str> {
 
 impl CommandTemplate {
     /// Parses a command that runs without a shell.
-    pub fn words(text: &str) -> Result<Self, String> {
+    pub fn words(text: &str) -> Result<Self, CommandTemplateError> {
         let words = split_words(&with_tight_placeholders(text), !cfg!(windows))?;
-        words
-            .iter()
-            .map(|word| Template::parse(word))
-            .collect::<Result<_, _>>()
-            .map(Self::Words)
+        let templates = words.iter().map(|word| Template::parse(word));
+        Ok(Self::Words(templates.collect::<Result<_, _>>()?))
     }
 
     /// Parses a script, which must have no placeholder.
-    pub fn shell(script: &str) -> Result<Self, String> {
+    pub fn shell(script: &str) -> Result<Self, CommandTemplateError> {
         let template = Template::parse(script)?;
         if let Some(placeholder) = template.placeholders().next() {
-            let name = placeholder.name();
-            let variable = placeholder.variable();
-            return Err(format!(
-                "a shell command takes no placeholders. For `{{{{{name}}}}}`, write \"${variable}\" (!{variable}! on Windows)."
+            return Err(CommandTemplateError::PlaceholderInScript(
+                placeholder.clone(),
             ));
         }
         Ok(Self::Shell(template))
@@ -391,6 +412,7 @@ mod tests {
             assert!(
                 CommandTemplate::words(text)
                     .unwrap_err()
+                    .to_string()
                     .contains("shell = "),
                 "{text}"
             );
@@ -414,6 +436,7 @@ mod tests {
         assert!(
             CommandTemplate::shell("echo {{var.level}}")
                 .unwrap_err()
+                .to_string()
                 .contains("BG_VAR_LEVEL")
         );
     }

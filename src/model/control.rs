@@ -8,6 +8,7 @@ use super::event::{Decision, Record};
 use super::ids::StageId;
 use super::request::Selection;
 
+/// What a view or a signal tells the engine.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Instruction {
     /// `opening` counts the gates opened so far, so that a late answer never decides a later gate.
@@ -16,13 +17,13 @@ pub enum Instruction {
         decision: Decision,
         selection: Option<Selection>,
     },
-    /// It ends now, as skipped.
+    /// The stage ends now, as skipped.
     SkipStage(StageId),
-    /// It ends now, and its gate opens again.
+    /// The stage ends now, and its gate opens again.
     StopStage(StageId),
-    /// Between two rounds.
+    /// The engine waits between two rounds, or goes on again.
     Pause(bool),
-    /// A second one skips the grace period.
+    /// The run ends, and can be resumed. A second abort skips the grace period.
     Abort,
     /// Nobody is there to answer any more.
     OperatorGone,
@@ -41,30 +42,27 @@ pub struct Feed {
     pub batch: Arc<Mutex<()>>,
 }
 
+/// The engine's end of the events. Dropping it closes the [`Feed`].
 pub struct Publisher {
     events: Option<mpsc::UnboundedSender<Record>>,
     wake: Arc<Notify>,
     batch: Arc<Mutex<()>>,
 }
 
+/// Makes the two ends of a channel for events.
 pub fn feed() -> (Publisher, Feed) {
-    let ((sender, events), wake, batch) = (
-        mpsc::unbounded_channel(),
-        Arc::new(Notify::new()),
-        Arc::default(),
-    );
-    (
-        Publisher {
-            events: Some(sender),
-            wake: wake.clone(),
-            batch: Arc::clone(&batch),
-        },
-        Feed {
-            events,
-            wake,
-            batch,
-        },
-    )
+    let (sender, receiver) = mpsc::unbounded_channel();
+    let publisher = Publisher {
+        events: Some(sender),
+        wake: Arc::default(),
+        batch: Arc::default(),
+    };
+    let feed = Feed {
+        events: receiver,
+        wake: Arc::clone(&publisher.wake),
+        batch: Arc::clone(&publisher.batch),
+    };
+    (publisher, feed)
 }
 
 impl Publisher {
@@ -75,14 +73,13 @@ impl Publisher {
     }
 
     pub fn publish(&self, record: Record) {
+        let Some(events) = &self.events else {
+            return;
+        };
         let is_rare = !record.event.is_frequent();
         // A run goes on without its view.
-        if self
-            .events
-            .as_ref()
-            .is_some_and(|events| events.send(record).is_ok())
-            && is_rare
-        {
+        let has_view = events.send(record).is_ok();
+        if has_view && is_rare {
             self.wake.notify_one();
         }
     }

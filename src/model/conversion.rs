@@ -28,12 +28,12 @@ const PREFIXES: [char; 4] = ['k', 'm', 'g', 't'];
 
 /// How many thousands a letter such as `M` stands for. A small `m` is no million.
 fn prefix_power(letter: char) -> Option<i32> {
-    let position = PREFIXES
-        .iter()
-        .position(|prefix| *prefix == letter.to_ascii_lowercase());
-    position
-        .filter(|position| *position == 0 || letter.is_uppercase())
-        .map(|position| position as i32 + 1)
+    let small = letter.to_ascii_lowercase();
+    let position = PREFIXES.iter().position(|prefix| *prefix == small)?;
+    if small != 'k' && !letter.is_uppercase() {
+        return None;
+    }
+    Some(position as i32 + 1)
 }
 
 fn seconds_in(word: &str) -> Option<f64> {
@@ -56,63 +56,79 @@ fn data_unit(word: &str) -> Option<&'static str> {
     }
 }
 
+fn is_counted_or_rate(word: &str) -> bool {
+    let mut known = COUNTED.iter().chain(&RATES);
+    known.any(|known| known.eq_ignore_ascii_case(word))
+}
+
+/// A word such as `MiB` or `Mops`, as a multiple of its base.
+fn measure_prefixed(word: &str) -> Option<(f64, &str)> {
+    let mut letters = word.chars();
+    let power = prefix_power(letters.next()?)?;
+    let rest = letters.as_str();
+
+    if is_counted_or_rate(rest) {
+        return Some((1000_f64.powi(power), rest));
+    }
+    match rest.strip_prefix('i') {
+        Some(unit) => Some((1024_f64.powi(power), data_unit(unit)?)),
+        None => Some((1000_f64.powi(power), data_unit(rest)?)),
+    }
+}
+
 /// One word as a multiple of its base. A word that is not known is its own base.
 fn measure(word: &str) -> (f64, &str) {
-    let prefixed = || {
-        let mut letters = word.chars();
-        let power = prefix_power(letters.next()?)?;
-        let binary = letters.as_str().strip_prefix('i');
-        let step: f64 = if binary.is_some() { 1024.0 } else { 1000.0 };
-        let is_known = |rest: &&str| {
-            COUNTED
-                .iter()
-                .chain(&RATES)
-                .any(|known| known.eq_ignore_ascii_case(rest))
-        };
-        match Some(letters.as_str()).filter(is_known) {
-            Some(rest) => Some((1000_f64.powi(power), rest)),
-            None => Some((
-                step.powi(power),
-                data_unit(binary.unwrap_or(letters.as_str()))?,
-            )),
-        }
-    };
-    let time = seconds_in(word).map(|seconds| (seconds, SECONDS));
-    time.or(data_unit(word).map(|base| (1.0, base)))
-        .or_else(prefixed)
-        .unwrap_or((1.0, word))
+    if let Some(seconds) = seconds_in(word) {
+        return (seconds, SECONDS);
+    }
+    if let Some(base) = data_unit(word) {
+        return (1.0, base);
+    }
+    measure_prefixed(word).unwrap_or((1.0, word))
+}
+
+/// What a unit measures, and what that is per. `Mbps` is `Mb` per `s`.
+fn amount_and_divisor(unit: &str) -> (&str, &str) {
+    if let Some(amount) = unit.strip_suffix("ps")
+        && let (_, BITS | BYTES) = measure(amount)
+    {
+        return (amount, "s");
+    }
+    unit.split_once('/').unwrap_or((unit, ""))
 }
 
 /// A unit as a multiple of its base: `MB/s` is a million `bytes/s`, and `ns/op` a billionth of an `s`.
 pub fn in_base_unit(unit: &str) -> (f64, String) {
-    let unit = unit.trim();
-    let per_second = unit
-        .strip_suffix("ps")
-        .filter(|amount| [BITS, BYTES].contains(&measure(amount).1))
-        .map(|amount| (amount, "s"));
-    let (amount, per) = per_second.or(unit.split_once('/')).unwrap_or((unit, ""));
+    let (amount, divisor) = amount_and_divisor(unit.trim());
     let (scale, base) = measure(amount.trim());
-    match (per.trim(), seconds_in(per.trim())) {
-        ("", _) => (scale, base.to_owned()),
-        ("op" | "iter", _) if [SECONDS, BYTES].contains(&base) => (scale, base.to_owned()),
-        (_, Some(seconds)) => (scale / seconds, format!("{base}/s")),
-        (per, None) => (scale, format!("{base}/{per}")),
+    let divisor = divisor.trim();
+
+    let is_per_run = matches!(divisor, "op" | "iter") && matches!(base, SECONDS | BYTES);
+    if divisor.is_empty() || is_per_run {
+        return (scale, base.to_owned());
+    }
+    match seconds_in(divisor) {
+        Some(seconds) => (scale / seconds, format!("{base}/s")),
+        None => (scale, format!("{base}/{divisor}")),
     }
 }
 
+/// Whether a unit is of something per time, of which more is usually better.
 pub fn is_rate(unit: &str) -> bool {
-    let base = in_base_unit(unit).1;
+    let (_, base) = in_base_unit(unit);
     base.ends_with("/s") || RATES.iter().any(|rate| rate.eq_ignore_ascii_case(&base))
 }
 
+/// Whether a unit is a multiple of the second.
 pub fn is_time(unit: &str) -> bool {
-    in_base_unit(unit).1 == SECONDS
+    let (_, base) = in_base_unit(unit);
+    base == SECONDS
 }
 
 /// What a value is multiplied by to go from one unit to the other, if they measure the same thing.
 pub fn conversion(from: &str, to: &str) -> Option<f64> {
     let (to_scale, to_base) = in_base_unit(to);
-    // As a load generator prints its minutes.
+    // A load generator prints its minutes as `m`.
     let from = if from.trim() == "m" && to_base == SECONDS {
         "min"
     } else {
@@ -122,6 +138,7 @@ pub fn conversion(from: &str, to: &str) -> Option<f64> {
     if from_base == to_base {
         return Some(from_scale / to_scale);
     }
+    // What is left is a prefix, alone or before a word that is not known.
     let mut letters = from.chars();
     let power = prefix_power(letters.next()?)?;
     let (rest_scale, rest_base) = in_base_unit(letters.as_str());

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::text::counted;
 use super::units::{BYTES, format_value};
 
+/// The system and the hardware, as a session found them at its start.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Environment {
@@ -26,6 +27,7 @@ pub struct Environment {
     pub noise: Vec<String>,
 }
 
+/// What decides the speed of the CPU, as far as the system tells.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct CpuPower {
@@ -34,6 +36,7 @@ pub struct CpuPower {
     pub ac_online: Option<bool>,
 }
 
+/// Where the dates of a run come from.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum TimestampReliability {
@@ -43,6 +46,7 @@ pub enum TimestampReliability {
     Unknown,
 }
 
+/// A mounted filesystem.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Drive {
@@ -54,30 +58,28 @@ pub struct Drive {
 }
 
 impl Environment {
+    /// The host's name, followed by its headline.
     pub fn description(&self) -> String {
         format!("{} ({})", self.host_name, self.headline())
     }
 
     /// The machine in one line.
     pub fn headline(&self) -> String {
+        let system = self.os.as_ref().unwrap_or(&self.platform);
+        let mut parts = vec![format!("{system} {}", self.architecture)];
+
         let cpus = counted(self.logical_cpu_count, "CPU");
-        let parts = [
-            Some(format!(
-                "{} {}",
-                self.os.as_ref().unwrap_or(&self.platform),
-                self.architecture
-            )),
-            Some(
-                self.cpu_model
-                    .as_ref()
-                    .map_or(cpus.clone(), |model| format!("{model}, {cpus}")),
-            ),
-            self.memory_total_bytes
-                .map(|bytes| format_value(bytes as f64, BYTES)),
-            self.cpu_power
-                .ac_online
-                .map(|online| if online { "on mains" } else { "on battery" }.to_owned()),
-        ];
-        parts.into_iter().flatten().collect::<Vec<_>>().join(" · ")
+        match &self.cpu_model {
+            Some(model) => parts.push(format!("{model}, {cpus}")),
+            None => parts.push(cpus),
+        }
+        if let Some(bytes) = self.memory_total_bytes {
+            parts.push(format_value(bytes as f64, BYTES));
+        }
+        if let Some(is_online) = self.cpu_power.ac_online {
+            let power = if is_online { "on mains" } else { "on battery" };
+            parts.push(power.to_owned());
+        }
+        parts.join(" · ")
     }
 }

@@ -6,13 +6,44 @@ use std::collections::BTreeSet;
 
 use minijinja::machinery::parse_expr;
 use minijinja::value::{Rest, Serde};
-use minijinja::{Environment, UndefinedBehavior, Value};
+use minijinja::{Environment, ErrorKind, UndefinedBehavior, Value};
+
+use self::factors::NotANumber;
 
 /// The values that a formula may name. `var` and `param` are tables within it.
 pub type Scope = serde_json::Map<String, serde_json::Value>;
 
 const LONGEST_FORMULA: usize = 500;
 
+/// Why a text is not a formula, or why a formula has no value.
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub enum FormulaError {
+    #[error("a formula may have {LONGEST_FORMULA} characters at most. Split it in two.")]
+    TooLong,
+    #[error("this is not a formula ({detail}). Write it like `bytes / wall`.")]
+    Malformed { detail: String },
+    /// The formula itself has text or a list in a product.
+    #[error(transparent)]
+    Factor(#[from] NotANumber),
+    /// A name in a product stands for text or a list.
+    #[error("`{name}` is not a number, and {}", NotANumber)]
+    NamedFactor { name: String },
+    #[error("`{name}` has no value")]
+    NoValue { name: String },
+    #[error("{0}")]
+    Failed(ErrorKind),
+    #[error("`{formula}` is not a finite number")]
+    NotFinite { formula: String },
+}
+
+impl FormulaError {
+    fn malformed(error: minijinja::Error) -> Self {
+        let detail = error.detail().unwrap_or("syntax").to_owned();
+        Self::Malformed { detail }
+    }
+}
+
+/// An expression over named values, whose syntax has been checked.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Formula {
     source: String,
@@ -34,24 +65,19 @@ fn calculator() -> Environment<'static> {
 }
 
 impl Formula {
-    pub fn parse(source: &str) -> Result<Self, String> {
+    pub fn parse(source: &str) -> Result<Self, FormulaError> {
         if source.len() > LONGEST_FORMULA {
-            return Err(format!(
-                "a formula may have {LONGEST_FORMULA} characters at most. Split it in two."
-            ));
+            return Err(FormulaError::TooLong);
         }
-        let malformed = |error: minijinja::Error| {
-            format!(
-                "this is not a formula ({}). Write it like `bytes / wall`.",
-                error.detail().unwrap_or("syntax")
-            )
-        };
-        // Before it is compiled, which already works out its constant parts.
-        let factors = factors::names_in(&parse_expr(source).map_err(malformed)?, false)?;
+
+        // The products are checked first, because compiling already works out the constant parts.
+        let tree = parse_expr(source).map_err(FormulaError::malformed)?;
+        let factors = factors::names_in(&tree, false)?;
+
         let calculator = calculator();
         let expression = calculator
             .compile_expression_owned(source.to_owned())
-            .map_err(malformed)?;
+            .map_err(FormulaError::malformed)?;
         let names = expression
             .undeclared_variables(true)
             .into_iter()
@@ -72,52 +98,55 @@ impl Formula {
         self.names.iter().map(String::as_str)
     }
 
-    fn evaluate(&self, scope: &Scope) -> Result<Value, String> {
-        if let Some(name) = self.names().find(|name| lookup(scope, name).is_none()) {
-            return Err(format!("`{name}` has no value"));
+    fn evaluate(&self, scope: &Scope) -> Result<Value, FormulaError> {
+        for name in &self.names {
+            if lookup(scope, name).is_none() {
+                return Err(FormulaError::NoValue { name: name.clone() });
+            }
         }
         let is_repeatable = |value: &serde_json::Value| value.is_string() || value.is_array();
-        if let Some(name) = self
-            .factors
-            .iter()
-            .find(|name| lookup(scope, name).is_some_and(is_repeatable))
-        {
-            return Err(format!(
-                "`{name}` is not a number, and {}",
-                factors::ONLY_NUMBERS
-            ));
+        for name in &self.factors {
+            if lookup(scope, name).is_some_and(is_repeatable) {
+                return Err(FormulaError::NamedFactor { name: name.clone() });
+            }
         }
+
+        let failed = |error: minijinja::Error| FormulaError::Failed(error.kind());
         let calculator = calculator();
-        let expression = calculator.compile_expression_owned(self.source.clone());
-        expression
-            .and_then(|expression| expression.eval(Serde(scope)))
-            .map_err(|error| error.kind().to_string())
+        let expression = calculator
+            .compile_expression_owned(self.source.clone())
+            .map_err(failed)?;
+        expression.eval(Serde(scope)).map_err(failed)
     }
 
-    pub fn number(&self, scope: &Scope) -> Result<f64, String> {
-        let value = f64::try_from(self.evaluate(scope)?)
-            .ok()
-            .filter(|value| value.is_finite());
-        value.ok_or_else(|| format!("`{}` is not a finite number", self.source))
+    /// Its value, which must be a finite number.
+    pub fn number(&self, scope: &Scope) -> Result<f64, FormulaError> {
+        match f64::try_from(self.evaluate(scope)?) {
+            Ok(number) if number.is_finite() => Ok(number),
+            _ => Err(FormulaError::NotFinite {
+                formula: self.source.clone(),
+            }),
+        }
     }
 
-    pub fn holds(&self, scope: &Scope) -> Result<bool, String> {
-        self.evaluate(scope).map(|value| value.is_true())
+    /// Whether its value counts as true.
+    pub fn holds(&self, scope: &Scope) -> Result<bool, FormulaError> {
+        Ok(self.evaluate(scope)?.is_true())
     }
 
     /// The formula followed by the values that went into it.
     pub fn explain(&self, scope: &Scope) -> String {
-        let known = self
-            .names()
-            .filter_map(|name| Some(format!("{name} = {}", lookup(scope, name)?)));
-        format!(
-            "{} (with {})",
-            self.source,
-            known.collect::<Vec<_>>().join(", ")
-        )
+        let mut known = Vec::new();
+        for name in self.names() {
+            if let Some(value) = lookup(scope, name) {
+                known.push(format!("{name} = {value}"));
+            }
+        }
+        format!("{} (with {})", self.source, known.join(", "))
     }
 }
 
+/// The value of a name such as `var.level`. A null counts as none.
 fn lookup<'a>(scope: &'a Scope, name: &str) -> Option<&'a serde_json::Value> {
     let mut path = name.split('.');
     let first = scope.get(path.next()?)?;
@@ -141,8 +170,8 @@ mod tests {
         assert_eq!(number("min(max(var.size, 30), 900) / bytes"), Ok(90.0));
         assert!(number("bytes / zero").is_err());
         assert_eq!(
-            number("missing + 1"),
-            Err("`missing` has no value".to_owned())
+            number("missing + 1").unwrap_err().to_string(),
+            "`missing` has no value"
         );
         assert_eq!(
             Formula::parse("bytes < 0.25 * var.size")
@@ -173,7 +202,10 @@ mod tests {
             .chain([joined.as_str(), "(var.name if size else 1) * 9"])
         {
             assert!(
-                holds(source).unwrap_err().contains("only numbers"),
+                holds(source)
+                    .unwrap_err()
+                    .to_string()
+                    .contains("only numbers"),
                 "{source}"
             );
         }

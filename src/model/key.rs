@@ -7,12 +7,13 @@ pub type Values = serde_json::Map<String, serde_json::Value>;
 
 /// A value as it appears in a command.
 pub fn value_text(value: &serde_json::Value) -> String {
-    value
-        .as_str()
-        .map_or_else(|| value.to_string(), str::to_owned)
+    match value.as_str() {
+        Some(text) => text.to_owned(),
+        None => value.to_string(),
+    }
 }
 
-/// `threads=2, cache=cold`.
+/// Parameters as a title has them: `threads=2, cache=cold`.
 pub fn params_text<'a>(
     params: impl IntoIterator<Item = (&'a String, &'a serde_json::Value)>,
 ) -> String {
@@ -23,6 +24,7 @@ pub fn params_text<'a>(
         .join(", ")
 }
 
+/// What names a cell in any run of its suite, whatever its place in the plan.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(default)]
 pub struct CellKey {
@@ -35,18 +37,17 @@ pub struct CellKey {
 
 /// Each way to take one value of every parameter. The first parameter changes slowest.
 pub fn combinations(axes: &[(impl AsRef<str>, Vec<serde_json::Value>)]) -> Vec<Values> {
-    axes.iter()
-        .fold(vec![Values::new()], |so_far, (name, values)| {
-            let with = |earlier: &Values, value: &serde_json::Value| {
-                earlier
-                    .clone()
-                    .into_iter()
-                    .chain([(name.as_ref().to_owned(), value.clone())])
-                    .collect()
-            };
-            so_far
-                .iter()
-                .flat_map(|earlier| values.iter().map(move |value| with(earlier, value)))
-                .collect()
-        })
+    let mut sets = vec![Values::new()];
+    for (name, values) in axes {
+        let mut longer_sets = Vec::new();
+        for set in &sets {
+            for value in values {
+                let mut longer = set.clone();
+                longer.insert(name.as_ref().to_owned(), value.clone());
+                longer_sets.push(longer);
+            }
+        }
+        sets = longer_sets;
+    }
+    sets
 }

@@ -14,9 +14,13 @@ const FIRST_CARRIER: u32 = 0x10_ff00;
 /// The byte that a character stands for, if it stands for one.
 pub fn carried_byte(character: char) -> Option<u8> {
     let byte = u8::try_from(u32::from(character).checked_sub(FIRST_CARRIER)?).ok()?;
-    (cfg!(unix) && !byte.is_ascii()).then_some(byte)
+    if !cfg!(unix) || byte.is_ascii() {
+        return None;
+    }
+    Some(byte)
 }
 
+/// A name as text, from which [`os_string`] gives back the same bytes.
 #[cfg(unix)]
 pub fn text_of(name: impl AsRef<OsStr>) -> String {
     let carrier = |byte: u8| char::from_u32(FIRST_CARRIER + u32::from(byte));
@@ -34,6 +38,7 @@ pub fn text_of(name: impl AsRef<OsStr>) -> String {
     text
 }
 
+/// The name that a text stands for, as the system takes it.
 #[cfg(unix)]
 pub fn os_string(text: &str) -> OsString {
     let mut bytes = Vec::with_capacity(text.len());
@@ -56,7 +61,7 @@ pub fn os_string(text: &str) -> OsString {
     text.into()
 }
 
-/// For names that a program prints.
+/// Like [`text_of`], for a name that a program has printed.
 pub fn text_of_bytes(bytes: &[u8]) -> String {
     #[cfg(unix)]
     return text_of(<OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(bytes));
@@ -64,6 +69,7 @@ pub fn text_of_bytes(bytes: &[u8]) -> String {
     return String::from_utf8_lossy(bytes).into_owned();
 }
 
+/// The path that a text stands for, as the system takes it.
 pub fn path_of(text: &str) -> PathBuf {
     os_string(text).into()
 }

@@ -3,8 +3,10 @@
 use lazy_regex::regex_is_match;
 use serde::{Deserialize, Serialize};
 
+use super::conversion::conversion;
 use super::units::{BYTES, COUNT, SECONDS, format_value};
 
+/// A form in which results are written to a file outside the bundle.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Export {
@@ -50,6 +52,7 @@ pub enum Order {
     Command,
 }
 
+/// What a suite asks of its tables and exports: their order, their metrics and their units.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Presentation {
@@ -60,6 +63,7 @@ pub struct Presentation {
     pub shown: Vec<ShownMetric>,
 }
 
+/// A metric that the exports show, with the symbol of its unit if the suite names one.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct ShownMetric {
@@ -78,17 +82,31 @@ pub enum Counts {
 }
 
 impl Counts {
+    /// What a parameter of this name usually counts.
     pub fn by_name(parameter: &str) -> Option<Self> {
-        let of_items = regex_is_match!(
+        if regex_is_match!(
             r"(?i)^(n|size|count|(num_)?(items|rows|lines|files|records))$",
             parameter
-        );
-        let of_threads =
-            regex_is_match!(r"(?i)^(j|(n|num)?_?(threads|jobs|cores|cpus))$", parameter);
-        of_items
-            .then_some(Self::Items)
-            .or(of_threads.then_some(Self::Threads))
+        ) {
+            return Some(Self::Items);
+        }
+        if regex_is_match!(r"(?i)^(j|(n|num)?_?(threads|jobs|cores|cpus))$", parameter) {
+            return Some(Self::Threads);
+        }
+        None
     }
+}
+
+/// Why a metric cannot be shown in the unit that was named.
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub enum MultipleError {
+    #[error("this metric keeps its own unit. Leave the unit out")]
+    HasNone,
+    #[error("`{text}` is not a unit of this metric. Choose from: {}", symbols.join(", "))]
+    Unknown {
+        text: String,
+        symbols: Vec<&'static str>,
+    },
 }
 
 /// A multiple of a base unit.
@@ -131,22 +149,31 @@ impl Multiple {
     }
 
     /// Reads a symbol, or for a time also a word such as `millisecond`.
-    pub fn parse(text: &str, base: &str) -> Result<Self, String> {
-        let seconds = super::conversion::conversion(text, SECONDS).filter(|_| base == SECONDS);
-        let is_meant = |it: &Self| it.symbol == text.trim() || Some(it.size) == seconds;
-        Self::all_of(base).find(is_meant).ok_or_else(|| {
-            match Vec::from_iter(Self::all_of(base).map(|it| it.symbol)).as_slice() {
-                [] => "this metric keeps its own unit. Leave the unit out".to_owned(),
-                symbols => format!(
-                    "`{text}` is not a unit of this metric. Choose from: {}",
-                    symbols.join(", ")
-                ),
+    pub fn parse(text: &str, base: &str) -> Result<Self, MultipleError> {
+        let seconds = if base == SECONDS {
+            conversion(text, SECONDS)
+        } else {
+            None
+        };
+        for multiple in Self::all_of(base) {
+            if multiple.symbol == text.trim() || Some(multiple.size) == seconds {
+                return Ok(multiple);
             }
+        }
+
+        let symbols: Vec<_> = Self::all_of(base).map(|multiple| multiple.symbol).collect();
+        if symbols.is_empty() {
+            return Err(MultipleError::HasNone);
+        }
+        Err(MultipleError::Unknown {
+            text: text.to_owned(),
+            symbols,
         })
     }
 
+    /// The base unit itself, if it is one that has multiples.
     pub fn base_of(base: &str) -> Option<Self> {
-        Self::all_of(base).find(|it| it.size == 1.0)
+        Self::all_of(base).find(|multiple| multiple.size == 1.0)
     }
 
     /// A value in this multiple, without the symbol. A small one gets the digits that tell it from zero.
@@ -167,32 +194,29 @@ impl Presentation {
         *self == Self::default()
     }
 
-    /// The one that was named with this metric.
+    /// The multiple that was named with this metric.
     pub fn named_multiple(&self, metric: &str, base: &str) -> Option<Multiple> {
-        Multiple::parse(
-            self.shown
-                .iter()
-                .find(|shown| shown.name == metric)?
-                .unit
-                .as_ref()?,
-            base,
-        )
-        .ok()
+        let shown = self.shown.iter().find(|shown| shown.name == metric)?;
+        Multiple::parse(shown.unit.as_ref()?, base).ok()
     }
 
-    /// The one that tables are to use for this metric, if any was asked for.
+    /// The multiple that tables are to use for this metric, if any was asked for.
     pub fn multiple(&self, metric: &str, base: &str) -> Option<Multiple> {
-        let of_times =
-            || Multiple::parse(self.time_unit.as_ref().filter(|_| base == SECONDS)?, base).ok();
-        self.named_multiple(metric, base).or_else(of_times)
+        if let Some(named) = self.named_multiple(metric, base) {
+            return Some(named);
+        }
+        if base != SECONDS {
+            return None;
+        }
+        Multiple::parse(self.time_unit.as_ref()?, base).ok()
     }
 
     /// A value with its unit, as a table shows it.
     pub fn figure(&self, value: f64, metric: &str, base: &str) -> String {
-        let fixed = self
-            .multiple(metric, base)
-            .map(|it| format!("{} {}", it.digits(value), it.symbol));
-        fixed.unwrap_or_else(|| format_value(value, base))
+        match self.multiple(metric, base) {
+            Some(multiple) => format!("{} {}", multiple.digits(value), multiple.symbol),
+            None => format_value(value, base),
+        }
     }
 }
 
@@ -213,7 +237,12 @@ mod tests {
             [BYTES, COUNT].map(|base| Multiple::parse("B", base).unwrap().size),
             [1.0, 1e9]
         );
-        assert!(Multiple::parse("ms", BYTES).unwrap_err().contains("MiB"));
+        assert!(
+            Multiple::parse("ms", BYTES)
+                .unwrap_err()
+                .to_string()
+                .contains("MiB")
+        );
     }
 
     #[test]

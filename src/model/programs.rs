@@ -7,6 +7,7 @@ use std::path::Path;
 use lazy_regex::{Captures, regex};
 
 use super::command::{Command, Invocation, split_words};
+use super::shells::plain_name;
 
 /// Each starts the program that one of its arguments names.
 pub const WRAPPERS: [&str; 14] = [
@@ -54,16 +55,8 @@ const KEYWORDS: [&str; 9] = [
 
 /// Whether the program's hash says nothing of the work that it does.
 pub fn is_interpreter(program: &str) -> bool {
-    let file = program
-        .trim_matches(['\'', '"'])
-        .rsplit(['/', '\\'])
-        .next()
-        .unwrap_or_default()
-        .to_lowercase();
-    let name = file
-        .trim_end_matches(".exe")
-        .trim_end_matches(|letter: char| !letter.is_alphabetic());
-    INTERPRETERS.contains(&name) || SHELLS.contains(&name)
+    let name = plain_name(program.trim_matches(['\'', '"']));
+    INTERPRETERS.contains(&name.as_str()) || SHELLS.contains(&name.as_str())
 }
 
 /// A word in the place of a program.
@@ -74,79 +67,108 @@ pub struct Named {
     pub folder: String,
 }
 
-struct Search<'a> {
+/// Collects the programs of one command.
+struct Scan<'a> {
     command: &'a Command,
     is_program: &'a dyn Fn(&Named) -> bool,
     found: Vec<Named>,
 }
 
-/// A script's simple commands: the text between its unquoted operators.
-fn simple_commands(script: &str) -> Vec<&str> {
-    let (mut quote, mut is_escaped) = (None, false);
-    let is_break = |character: char| {
-        match (quote, character) {
-            _ if std::mem::take(&mut is_escaped) => {}
-            (None | Some('"'), '\\') => is_escaped = cfg!(unix),
-            (None, '\'' | '"') => quote = Some(character),
-            (Some(open), _) if open == character => quote = None,
-            (None, _) => return ";|&()<>`\n".contains(character),
-            _ => {}
+/// Where one of these is not quoted, a simple command ends.
+const OPERATORS: [char; 9] = [';', '|', '&', '(', ')', '<', '>', '`', '\n'];
+
+/// Follows the quotes and the backslashes of a script, one character after another.
+#[derive(Default)]
+struct Quoting {
+    open_quote: Option<char>,
+    is_escaped: bool,
+}
+
+impl Quoting {
+    /// Takes in the next character, and tells whether it is an operator.
+    fn meets_operator(&mut self, character: char) -> bool {
+        if self.is_escaped {
+            self.is_escaped = false;
+            return false;
+        }
+        match (self.open_quote, character) {
+            (None | Some('"'), '\\') => self.is_escaped = cfg!(unix),
+            (None, '\'' | '"') => self.open_quote = Some(character),
+            (Some(open), _) if open == character => self.open_quote = None,
+            (None, _) => return OPERATORS.contains(&character),
+            (Some(_), _) => {}
         }
         false
-    };
-    let mut is_redirected = false;
+    }
+}
+
+/// A script's simple commands: the text between its unquoted operators.
+fn simple_commands(script: &str) -> Vec<&str> {
+    let mut quoting = Quoting::default();
+    let mut follows_redirect = false;
     let mut commands = Vec::new();
-    for piece in script.split_inclusive(is_break) {
+    for piece in script.split_inclusive(|character| quoting.meets_operator(character)) {
         // What follows `>` is a file, even if it can be run.
-        if !std::mem::replace(&mut is_redirected, piece.ends_with(['<', '>'])) {
-            commands.push(piece.trim_end_matches([';', '|', '&', '(', ')', '<', '>', '`', '\n']));
+        if !follows_redirect {
+            commands.push(piece.trim_end_matches(OPERATORS));
         }
+        follows_redirect = piece.ends_with(['<', '>']);
     }
     commands
 }
 
-impl Search<'_> {
-    fn expand(&self, word: &str) -> String {
-        let variable = || regex!(r"\$\{(\w+)\}|\$(\w+)|!(\w+)!");
-        let value_of = |found: &Captures| {
-            let name = found
-                .iter()
-                .skip(1)
-                .flatten()
-                .next()
-                .map_or("", |name| name.as_str());
-            let own = self
-                .command
-                .surroundings
-                .env
-                .iter()
-                .rfind(|(set, _)| set == name)
-                .map(|(_, value)| value.clone());
-            own.or_else(|| std::env::var(name).ok())
-                .unwrap_or_else(|| found[0].to_owned())
-        };
-        if word.contains(['$', '!']) {
-            variable().replace_all(word, value_of).into_owned()
-        } else {
-            word.to_owned()
+/// Whether a word of a simple command comes before its program, as a keyword or an assignment does.
+fn precedes_program(word: &str) -> bool {
+    let is_assignment = word
+        .split_once('=')
+        .is_some_and(|(name, _)| !name.contains('/'));
+    is_assignment || KEYWORDS.contains(&word)
+}
+
+/// The script among the arguments of a shell, which follows a flag such as `-c` or `-ec`.
+fn script_among(arguments: &[String]) -> Option<&String> {
+    let takes_script =
+        |flag: &String| flag.starts_with('-') && !flag.starts_with("--") && flag.ends_with('c');
+    let flag = arguments.iter().position(takes_script)?;
+    arguments.get(flag + 1)
+}
+
+impl Scan<'_> {
+    /// The value of a variable that the command sets, or else inherits.
+    fn value_of(&self, name: &str) -> Option<String> {
+        let own = &self.command.surroundings.env;
+        match own.iter().rfind(|(set, _)| set == name) {
+            Some((_, value)) => Some(value.clone()),
+            None => std::env::var(name).ok(),
         }
     }
 
+    /// A word with the values of the variables that it names. An unknown one stays as it is.
+    fn expand(&self, word: &str) -> String {
+        if !word.contains(['$', '!']) {
+            return word.to_owned();
+        }
+        let variable = regex!(r"\$\{(\w+)\}|\$(\w+)|!(\w+)!");
+        let expanded = variable.replace_all(word, |found: &Captures| {
+            let (written, [name]) = found.extract();
+            self.value_of(name).unwrap_or_else(|| written.to_owned())
+        });
+        expanded.into_owned()
+    }
+
     fn in_script(&mut self, script: &str, mut folder: String) {
-        let is_assignment = |word: &str| {
-            word.split_once('=')
-                .is_some_and(|(name, _)| !name.contains('/'))
-        };
-        for words in simple_commands(script)
-            .into_iter()
-            .flat_map(|text| split_words(text, cfg!(unix)))
-        {
-            let words = words
+        for command in simple_commands(script) {
+            let Ok(words) = split_words(command, cfg!(unix)) else {
+                continue;
+            };
+            let words: Vec<String> = words
                 .iter()
-                .skip_while(|word| KEYWORDS.contains(&word.as_str()) || is_assignment(word));
-            match Vec::from_iter(words.map(|word| self.expand(word))).as_slice() {
+                .skip_while(|word| precedes_program(word))
+                .map(|word| self.expand(word))
+                .collect();
+            match words.as_slice() {
                 [verb, place] if verb == "cd" => {
-                    folder = Path::new(&folder).join(place).display().to_string()
+                    folder = Path::new(&folder).join(place).display().to_string();
                 }
                 words => self.in_words(words, &folder),
             }
@@ -164,34 +186,35 @@ impl Search<'_> {
         if (self.is_program)(&named(first)) {
             self.found.push(named(first));
         }
+
         let name = first.rsplit('/').next().unwrap_or(first);
-        if WRAPPERS.contains(&name) {
-            let wrapped = rest.iter().position(|word| (self.is_program)(&named(word)));
-            self.in_words(&rest[wrapped.unwrap_or(rest.len())..], folder);
-        } else if SHELLS.contains(&name) {
-            let takes_script = |flag: &String| {
-                flag.starts_with('-') && !flag.starts_with("--") && flag.ends_with('c')
-            };
-            if let Some(script) = rest.iter().skip_while(|word| !takes_script(word)).nth(1) {
-                self.in_script(script, folder.to_owned());
-            }
+        if WRAPPERS.contains(&name)
+            && let Some(wrapped) = rest.iter().position(|word| (self.is_program)(&named(word)))
+        {
+            self.in_words(&rest[wrapped..], folder);
+        }
+        if SHELLS.contains(&name)
+            && let Some(script) = script_among(rest)
+        {
+            self.in_script(script, folder.to_owned());
         }
     }
 }
 
 impl Command {
+    /// The words in the place of a program that `is_program` accepts, in their order.
     pub fn programs(&self, is_program: &dyn Fn(&Named) -> bool) -> Vec<Named> {
-        let mut search = Search {
+        let mut scan = Scan {
             command: self,
             is_program,
             found: Vec::new(),
         };
         match &self.invocation {
-            Invocation::Words(words) => search.in_words(words, ""),
-            Invocation::Shell(script) => search.in_script(script, String::new()),
+            Invocation::Words(words) => scan.in_words(words, ""),
+            Invocation::Shell(script) => scan.in_script(script, String::new()),
             Invocation::Refused { .. } => {}
         }
-        search.found
+        scan.found
     }
 }
 
@@ -211,12 +234,11 @@ mod tests {
         };
         let command = Command::new(Invocation::Shell(script.to_owned()), surroundings);
         let found = command.programs(&|named| named.word.starts_with("./") || named.word == "sh");
-        Vec::from_iter(
-            found
-                .iter()
-                .map(|named| format!("{}{}", named.folder, named.word)),
-        )
-        .join(" ")
+        let places: Vec<String> = found
+            .iter()
+            .map(|named| format!("{}{}", named.folder, named.word))
+            .collect();
+        places.join(" ")
     }
 
     #[test]

@@ -29,15 +29,18 @@ pub struct Request {
     /// Pinned binaries, by tool. An empty name is the suite's first tool.
     pub bins: BTreeMap<String, String>,
     pub sets: BTreeMap<String, String>,
-    /// These four are as if every case said so.
+    /// Every case has duets, whatever the suite says.
     pub duet: bool,
+    /// The metrics that every case judges, if it has them.
     pub judge: Vec<String>,
+    /// The harness of every case, as it was typed.
     pub harness: Option<String>,
+    /// Every case has rounds under the profiler, whatever the suite says.
     pub why: bool,
     /// The files that its sessions have exported, which are no edits of a work tree.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub exports: BTreeSet<String>,
-    /// Of those, the ones that are written again whenever its results change.
+    /// The exported files that are written again whenever the results change.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub kept_exports: BTreeMap<String, Export>,
     #[serde(skip_serializing_if = "ReadFiles::is_empty")]
@@ -66,6 +69,7 @@ impl ReadFiles {
     }
 }
 
+/// The text of a suite, and where it came from.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct SuiteSource {
@@ -73,12 +77,15 @@ pub struct SuiteSource {
     pub text: String,
 }
 
+/// Where the text of a suite came from.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Origin {
+    /// It was read from the file at this path.
     File(String),
+    /// It is the built-in suite of this name.
     BuiltIn(String),
-    /// Made by `time`.
+    /// It was made from the flags of `time`, `diff`, `log` or `bisect`.
     #[default]
     CommandLine,
     #[serde(untagged)]

@@ -34,6 +34,7 @@ pub const MOST_CELLS: usize = 10_000;
 pub const MOST_ROUNDS: u32 = 10_000_000;
 pub const MOST_WORKERS: u32 = 128;
 
+/// All that a suite file says, checked and with its defaults filled in.
 #[derive(Clone, Debug)]
 pub struct Suite {
     pub about: About,
@@ -43,7 +44,7 @@ pub struct Suite {
     /// Commands that must succeed, or the whole run is refused.
     pub requires: Vec<Step>,
     /// How to count the records of a target, for tools with a budget.
-    pub records: Option<Probe>,
+    pub records: Option<RecordCounter>,
     pub vars: IndexMap<String, Var>,
     pub settings: RunSettings,
     pub profiles: Vec<Profile>,
@@ -74,6 +75,7 @@ impl Suite {
     }
 }
 
+/// What a suite says of itself and of its reports. The plan keeps it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct About {
@@ -92,6 +94,7 @@ pub struct About {
     pub rounds_to_publish: Option<u32>,
 }
 
+/// What a host must have, or the whole run is refused.
 #[derive(Clone, Debug, Default)]
 pub struct HostNeeds {
     pub platforms: Vec<String>,
@@ -101,6 +104,7 @@ pub struct HostNeeds {
     pub free_disk: Option<u64>,
 }
 
+/// A value that a suite declares, and that `--set` may replace.
 #[derive(Clone, Debug)]
 pub struct Var {
     /// Null for an optional var that nobody set.
@@ -109,6 +113,7 @@ pub struct Var {
     pub is_path: bool,
 }
 
+/// A named set of a suite's cases.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Profile {
@@ -119,6 +124,7 @@ pub struct Profile {
     pub cases_if_set: Vec<String>,
 }
 
+/// What the tools work on, such as a folder or a drive.
 #[derive(Clone, Debug)]
 pub struct Target {
     pub id: String,
@@ -130,6 +136,7 @@ pub struct Target {
     pub fallback: bool,
 }
 
+/// One of the things that a suite compares: a program, a build or a revision.
 #[derive(Clone, Debug, Default)]
 pub struct Tool {
     pub id: String,
@@ -166,6 +173,7 @@ impl Tool {
     }
 }
 
+/// A tool's binary or archive at an address, pinned by its hash.
 #[derive(Clone, Debug)]
 pub struct Download {
     pub url: String,
@@ -174,6 +182,7 @@ pub struct Download {
     pub size_limit: u64,
 }
 
+/// A process that a tool needs in the background while it is measured.
 #[derive(Clone, Debug)]
 pub struct Service {
     pub setup: Vec<Step>,
@@ -195,12 +204,14 @@ impl Service {
     }
 }
 
+/// The bytes of memory that a tool may take, and those that it needs for each record of a target.
 #[derive(Clone, Copy, Debug)]
 pub struct Budget {
     pub memory: u64,
     pub per_record: u64,
 }
 
+/// A part of the host that a stage may change, and that is put back afterwards.
 #[derive(Clone, Debug)]
 pub struct Resource {
     pub id: String,
@@ -210,12 +221,14 @@ pub struct Resource {
     pub keep: bool,
 }
 
+/// How a resource is saved and put back: as a tree of files, or by two commands.
 #[derive(Clone, Debug)]
 pub enum ResourceKind {
     Path(Template),
     State { state: Step, restore: Step },
 }
 
+/// Cases that are run together, behind one gate.
 #[derive(Clone, Debug)]
 pub struct Stage {
     pub id: String,
@@ -232,7 +245,7 @@ pub struct Stage {
     pub reference_only: bool,
     /// Also measure all targets at once.
     pub combine: bool,
-    /// Search the commits between its two tools for the one that made the second worse.
+    /// It searches the commits between its two tools for the one that made the second worse.
     pub bisect: bool,
     pub estimate: Option<Duration>,
     pub files: StageFiles,
@@ -240,6 +253,7 @@ pub struct Stage {
     pub cases: Vec<Case>,
 }
 
+/// The names of the result files that a stage has in the bundle.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct StageFiles {
@@ -261,6 +275,7 @@ pub enum Columns {
     Standard,
 }
 
+/// One benchmark: the command of each tool, and how their runs are measured and judged.
 #[derive(Clone, Debug)]
 pub struct Case {
     pub id: String,
@@ -293,7 +308,7 @@ pub struct Case {
     pub cleanup: Vec<Step>,
     pub metrics: Vec<Metric>,
     pub checks: Vec<Check>,
-    /// Those of the suite, the stage and the case, without any tool's.
+    /// The settings of the suite, the stage and the case, without any tool's.
     pub settings: RunSettings,
     pub runs: Vec<Run>,
 }
@@ -303,20 +318,19 @@ impl Case {
         self.metrics.iter().any(|metric| metric.info.name == name)
     }
 
-    /// Those that it judges, shows, or names in a formula.
+    /// The gauges that it judges, shows, or names in a formula.
     pub fn gauges(&self) -> Vec<Gauge> {
-        let formulas = self
-            .metrics
-            .iter()
-            .filter_map(Metric::formula)
-            .chain(self.checks.iter().flat_map(Check::formulas));
-        let named = self
+        let of_metrics = self.metrics.iter().filter_map(Metric::formula);
+        let of_checks = self.checks.iter().flat_map(Check::formulas);
+        let in_formulas = of_metrics.chain(of_checks).flat_map(Formula::names);
+        let named: Vec<&str> = self
             .judge
             .iter()
             .chain(&self.beside)
             .map(String::as_str)
-            .chain(formulas.flat_map(Formula::names));
-        let named = Vec::from_iter(named.filter(|name| !self.has_own_metric(name)));
+            .chain(in_formulas)
+            .filter(|name| !self.has_own_metric(name))
+            .collect();
         Gauge::iter()
             .filter(|gauge| named.contains(&gauge.name()))
             .collect()
@@ -324,12 +338,12 @@ impl Case {
 
     /// The case's own untimed commands that run for a tool.
     pub fn steps<'a>(&'a self, tool: &'a str) -> impl Iterator<Item = &'a Step> {
-        let probes = self
+        let of_metrics = self
             .metrics
             .iter()
             .filter(|metric| metric.filter.admits_tool(tool))
             .filter_map(Metric::step);
-        let checks = self
+        let of_checks = self
             .checks
             .iter()
             .filter(|check| check.filter.admits_tool(tool))
@@ -337,23 +351,19 @@ impl Case {
         self.setup
             .iter()
             .chain(&self.cleanup)
-            .chain(probes)
-            .chain(checks)
+            .chain(of_metrics)
+            .chain(of_checks)
             .filter(move |step| step.is_for(tool))
     }
 
     /// Every placeholder that is filled in for one of its runs.
     pub fn placeholders<'a>(&'a self, run: &'a Run) -> impl Iterator<Item = &'a Placeholder> {
-        let commands = run
-            .commands()
-            .chain(self.steps(&run.tool).map(|step| &step.command));
-        commands.flat_map(CommandTemplate::placeholders).chain(
-            run.settings
-                .templates()
-                .chain(&run.label)
-                .chain(&run.typed)
-                .flat_map(Template::placeholders),
-        )
+        let of_steps = self.steps(&run.tool).map(|step| &step.command);
+        let commands = run.commands().chain(of_steps);
+        let templates = run.settings.templates().chain(&run.label).chain(&run.typed);
+        commands
+            .flat_map(CommandTemplate::placeholders)
+            .chain(templates.flat_map(Template::placeholders))
     }
 }
 
@@ -377,6 +387,7 @@ pub struct Run {
 }
 
 impl Run {
+    /// Whether it is for the cell with these values of the case's parameters.
     pub fn is_for(&self, params: &Values) -> bool {
         self.only_where
             .iter()
@@ -385,17 +396,9 @@ impl Run {
 
     /// The timed command, and the hooks around it.
     pub fn commands(&self) -> impl Iterator<Item = &CommandTemplate> {
-        let settings = &self.settings;
-        let hooks = [
-            &settings.before,
-            &settings.after,
-            &settings.purge,
-            &settings.reset,
-        ]
-        .into_iter()
-        .flatten()
-        .flatten();
-        let hooks = hooks
+        let hooks = self
+            .settings
+            .hooks()
             .filter(|step| step.is_for(&self.tool))
             .map(|step| &step.command);
         std::iter::once(&self.command)

@@ -5,7 +5,18 @@ use std::sync::Arc;
 
 use super::script::ScriptPart;
 use super::secrets::{Secrets, placeholder_for};
-use super::text::suggestion;
+use super::text::Suggestion;
+
+/// Why a text is not a template.
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub enum TemplateError {
+    #[error(
+        "unknown placeholder `{{{{{name}}}}}`. {advice} For a literal `{{{{`, write `{{{{{{{{`."
+    )]
+    UnknownPlaceholder { name: String, advice: Suggestion },
+    #[error("`{{{{` is never closed. For a literal `{{{{`, write `{{{{{{{{`.")]
+    NeverClosed,
+}
 
 /// A name that stands between `{{` and `}}`, for a value that is known later.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -49,20 +60,20 @@ const FIXED_NAMES: [(&str, Placeholder); 13] = [
     ("root", Placeholder::Root),
 ];
 
-/// The message for a name that is no placeholder, with the nearest one that is.
-fn unknown_placeholder(name: &str) -> String {
+/// The error for a name that is no placeholder, with the nearest one that is.
+fn unknown_placeholder(name: &str) -> TemplateError {
     let member = name.rsplit('.').next().unwrap_or(name);
     let families = [format!("var.{member}"), format!("param.{member}")];
     let fixed = FIXED_NAMES.iter().map(|(known, _)| *known);
     let known = fixed.chain(families.iter().map(String::as_str));
-    let advice = suggestion(name, known);
-    format!(
-        "unknown placeholder `{{{{{name}}}}}`. {advice} For a literal `{{{{`, write `{{{{{{{{`."
-    )
+    TemplateError::UnknownPlaceholder {
+        name: name.to_owned(),
+        advice: Suggestion::of(name, known),
+    }
 }
 
 impl Placeholder {
-    fn parse(name: &str) -> Result<Self, String> {
+    fn parse(name: &str) -> Result<Self, TemplateError> {
         if let Some((_, placeholder)) = FIXED_NAMES.iter().find(|(known, _)| *known == name) {
             return Ok(placeholder.clone());
         }
@@ -206,7 +217,7 @@ enum Piece {
 pub struct Template(Vec<Piece>);
 
 impl Template {
-    pub fn parse(text: &str) -> Result<Self, String> {
+    pub fn parse(text: &str) -> Result<Self, TemplateError> {
         let mut pieces = Vec::new();
         let mut literal = String::new();
         let mut rest = text;
@@ -220,9 +231,7 @@ impl Template {
                 literal.push('{');
                 rest = &rest[before.len() + 1..];
             } else {
-                let (name, after) = after
-                    .split_once("}}")
-                    .ok_or("`{{` is never closed. For a literal `{{`, write `{{{{`.")?;
+                let (name, after) = after.split_once("}}").ok_or(TemplateError::NeverClosed)?;
                 if !literal.is_empty() {
                     pieces.push(Piece::Literal(std::mem::take(&mut literal)));
                 }
@@ -370,11 +379,13 @@ mod tests {
         assert!(
             Template::parse("{{traget}}")
                 .unwrap_err()
+                .to_string()
                 .contains("Did you mean `target`?")
         );
         assert!(
             Template::parse("{{vars.level}}")
                 .unwrap_err()
+                .to_string()
                 .contains("Did you mean `var.level`?")
         );
     }

@@ -1,5 +1,7 @@
 //! Text from suites, commands and bundles, made safe to show and cut to size.
 
+use std::fmt;
+
 use lazy_regex::regex;
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
@@ -49,12 +51,15 @@ pub fn clip(text: &str, columns: usize) -> String {
         return text.to_owned();
     }
     let mut room = columns.saturating_sub(1);
-    let fits = |character: &char| {
-        room.checked_sub(character.width().unwrap_or(1))
-            .inspect(|left| room = *left)
-            .is_some()
-    };
-    let mut kept = String::from_iter(text.chars().take(most_characters).take_while(fits));
+    let mut kept = String::new();
+    for character in text.chars().take(most_characters) {
+        let needed = character.width().unwrap_or(1);
+        if needed > room {
+            break;
+        }
+        room -= needed;
+        kept.push(character);
+    }
     if columns > 0 {
         kept.push('…');
     }
@@ -66,8 +71,8 @@ pub fn clip_middle(text: &str, columns: usize) -> String {
     if text.width() <= columns {
         return text.to_owned();
     }
-    let starts = text.char_indices().rev().map(|(start, _)| &text[start..]);
-    let end = starts
+    let endings = text.char_indices().rev().map(|(start, _)| &text[start..]);
+    let end = endings
         .take_while(|end| end.width() < columns.div_ceil(2))
         .last()
         .unwrap_or_default();
@@ -95,7 +100,8 @@ pub fn width(text: &str) -> usize {
 pub fn wrap(text: &str, columns: usize) -> Vec<String> {
     let mut lines = Vec::new();
     for paragraph in text.lines() {
-        let (mut line, mut used) = (String::new(), 0);
+        let mut line = String::new();
+        let mut used = 0;
         for word in printable(paragraph).split_inclusive(' ') {
             let needed = word.trim_end().width();
             if used > 0 && used + needed > columns && needed <= columns {
@@ -157,39 +163,64 @@ pub fn nearest<'a>(name: &str, known: &[&'a str]) -> Option<&'a str> {
     most_like(name, known).filter(|candidate| likeness(name, candidate) > 0.75)
 }
 
-/// Advice for a name that is not one of `known`: the nearest one, or all of them.
-pub fn suggestion<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> String {
-    let known: Vec<&str> = known.into_iter().collect();
-    match if known.len() > 12 {
-        most_like(name, &known)
-    } else {
-        nearest(name, &known)
-    } {
-        Some(nearest) => format!("Did you mean `{nearest}`?"),
-        None if known.is_empty() => "There are none to choose from.".to_owned(),
-        None => format!("Choose from: {}.", known.join(", ")),
+/// A longer list of names is not printed, however unlike a misspelling they all are.
+const MOST_LISTED: usize = 12;
+
+/// Advice for a name that is not one of those that are known.
+#[derive(Debug, PartialEq)]
+pub enum Suggestion {
+    Nearest(String),
+    /// None is near, so here are all of them.
+    Choices(Vec<String>),
+}
+
+impl Suggestion {
+    pub fn of<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Self {
+        let known: Vec<&str> = known.into_iter().collect();
+        let best = if known.len() > MOST_LISTED {
+            most_like(name, &known)
+        } else {
+            nearest(name, &known)
+        };
+        match best {
+            Some(best) => Self::Nearest(best.to_owned()),
+            None => Self::Choices(known.into_iter().map(str::to_owned).collect()),
+        }
     }
 }
 
-pub fn panic_words(panic: &(dyn std::any::Any + Send)) -> String {
-    let words = panic
-        .downcast_ref::<String>()
-        .map(String::as_str)
-        .or(panic.downcast_ref::<&str>().copied());
-    format!(
-        "benchgate panicked: {}",
-        words.unwrap_or("no reason was given")
-    )
+impl fmt::Display for Suggestion {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Nearest(name) => write!(formatter, "Did you mean `{name}`?"),
+            Self::Choices(names) if names.is_empty() => {
+                write!(formatter, "There are none to choose from.")
+            }
+            Self::Choices(names) => write!(formatter, "Choose from: {}.", names.join(", ")),
+        }
+    }
 }
 
+/// The words of a [`Suggestion`], for a message that is written on the spot.
+pub fn suggestion<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> String {
+    Suggestion::of(name, known).to_string()
+}
+
+/// What to tell the operator of a panic that was caught.
+pub fn panic_words(panic: &(dyn std::any::Any + Send)) -> String {
+    let formatted = panic.downcast_ref::<String>().map(String::as_str);
+    let fixed = panic.downcast_ref::<&str>().copied();
+    let reason = formatted.or(fixed).unwrap_or("no reason was given");
+    format!("benchgate panicked: {reason}")
+}
+
+/// The text with a capital as its first letter.
 pub fn capitalised(text: &str) -> String {
     let mut characters = text.chars();
-    characters
-        .next()
-        .into_iter()
-        .flat_map(char::to_uppercase)
-        .chain(characters)
-        .collect()
+    let Some(first) = characters.next() else {
+        return String::new();
+    };
+    first.to_uppercase().chain(characters).collect()
 }
 
 /// The first items, and after them what `rest` says of the number of the others.
@@ -198,25 +229,28 @@ pub fn at_most(
     mut items: impl Iterator<Item = String>,
     rest: fn(usize) -> String,
 ) -> Vec<String> {
-    let mut kept = Vec::from_iter(items.by_ref().take(limit));
-    kept.extend(Some(items.count()).filter(|count| *count > 0).map(rest));
+    let mut kept: Vec<String> = items.by_ref().take(limit).collect();
+    let others = items.count();
+    if others > 0 {
+        kept.push(rest(others));
+    }
     kept
 }
 
 /// "1 cell", "2 cells".
 pub fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+    let ending = if count == 1 { "" } else { "s" };
+    format!("{count} {noun}{ending}")
 }
 
 /// A name that is safe as part of a file name on every system.
 pub fn file_stem(text: &str) -> String {
-    let pieces = text
-        .split(|character: char| !character.is_ascii_alphanumeric() && !"._".contains(character));
-    let words = Vec::from_iter(
-        pieces
-            .map(|word| word.trim_matches('.'))
-            .filter(|word| !word.is_empty()),
-    );
+    let is_unsafe = |letter: char| !letter.is_ascii_alphanumeric() && !"._".contains(letter);
+    let words: Vec<&str> = text
+        .split(is_unsafe)
+        .map(|word| word.trim_matches('.'))
+        .filter(|word| !word.is_empty())
+        .collect();
     let stem: String = words.join("-").chars().take(80).collect();
     if stem.is_empty() {
         "unnamed".to_owned()

@@ -133,7 +133,7 @@ fn chosen(source: CellSource, mut readings: Vec<Reading>) -> Result<Vec<Reading>
         .find(|name| !printed.is_empty() && !printed.contains(*name))
     {
         let of_run = known_metrics(&source.case.runs, &source.case.metrics);
-        return Err(unknown_metric(name, printed.into_iter().chain(&of_run)));
+        return Err(unknown_metric(name, printed.into_iter().chain(&of_run)).to_string());
     }
     readings.retain(|reading| {
         let is_judged = if asked.is_empty() {

@@ -160,7 +160,8 @@ impl<'a> Readings<'a> {
                 } => self.probe(engine, step, extractor)?,
                 MetricSource::Formula(formula) => formula
                     .number(&self.scope(engine, sample))
-                    .map(|it| it.to_string().into()),
+                    .map(|it| it.to_string().into())
+                    .map_err(|error| error.to_string()),
             };
             let kept = caught(self.keep(engine, metric, found))?;
             kept.map_err(|error| CellError {
@@ -288,7 +289,7 @@ impl<'a> Readings<'a> {
         sample: &Sample,
     ) -> StageResult<(bool, String)> {
         let scope = &self.scope(engine, sample);
-        let broken = |why: String| {
+        let broken = |why: crate::model::FormulaError| {
             CellError::error(format!(
                 "the check \"{}\" cannot be judged: {why}",
                 check.name

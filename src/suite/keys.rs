@@ -4,6 +4,10 @@ use Kind::{Boolean, Choice, Either, Integer, Many, Named, Number, Table, Text};
 
 use crate::meters::{Form, METERS};
 
+/// The value of the key `format` that this version reads and writes.
+pub const SUITE_FORMAT: i64 = 1;
+
+/// The type of value that a key takes.
 #[derive(Clone, Copy)]
 pub enum Kind {
     Text,
@@ -28,6 +32,7 @@ const AMOUNT: Kind = Either(&[Number, Text]);
 const ONE_STEP: Kind = Either(&[Text, Table(&STEP)]);
 const STEPS: Kind = Many(&ONE_STEP);
 
+/// One key of a table, with the help that an editor shows for it.
 #[derive(Clone, Copy)]
 pub struct Key {
     pub name: &'static str,
@@ -35,6 +40,7 @@ pub struct Key {
     pub help: &'static str,
 }
 
+/// A kind of table: its name in messages, and its keys. Several shapes may share a part.
 pub struct Shape {
     pub name: &'static str,
     pub parts: &'static [&'static [Key]],
@@ -43,6 +49,10 @@ pub struct Shape {
 impl Shape {
     pub fn keys(&self) -> impl Iterator<Item = &'static Key> {
         self.parts.iter().copied().flatten()
+    }
+
+    pub fn has_key(&self, name: &str) -> bool {
+        self.keys().any(|key| key.name == name)
     }
 }
 

@@ -1,82 +1,102 @@
 //! The keys of a suite that say how its results are shown and exported.
 
+use indexmap::IndexSet;
+
+use super::error::Parsed;
 use super::keys::EXPORT;
-use super::measures::{known_metrics, unknown_metric};
-use super::node::{Node, Parsed, Table};
+use super::metric_names::{known_metrics, unknown_metric};
+use super::node::{Node, Table};
 use super::reader::Reader;
 use crate::model::{
-    Catalogue, Export, Gauge, Multiple, Order, Presentation, SECONDS, ShownMetric, Stage, Style,
-    value_text,
+    Case, Catalogue, Export, Gauge, Multiple, Order, Presentation, SECONDS, ShownMetric, Stage,
+    Style,
 };
 
-pub fn read_style(node: Node) -> Parsed<Style> {
-    node.choice(&[
-        ("auto", Style::Auto),
-        ("basic", Style::Basic),
-        ("nocolor", Style::Nocolor),
-        ("none", Style::None),
-    ])
+const STYLES: [(&str, Style); 4] = [
+    ("auto", Style::Auto),
+    ("basic", Style::Basic),
+    ("nocolor", Style::Nocolor),
+    ("none", Style::None),
+];
+const EXPORTS: [(&str, Export); 6] = [
+    ("json", Export::Json),
+    ("json_v1", Export::JsonV1),
+    ("csv", Export::Csv),
+    ("markdown", Export::Markdown),
+    ("asciidoc", Export::Asciidoc),
+    ("orgmode", Export::Orgmode),
+];
+const ORDERS: [(&str, Order); 2] = [("command", Order::Command), ("mean-time", Order::MeanTime)];
+
+pub fn read_style(root: &Table) -> Parsed<Option<Style>> {
+    root.choice("style", &STYLES)
 }
 
+/// Each export that the suite asks for, with its path.
 pub fn read_exports(reader: &Reader, root: &Table) -> Parsed<Vec<(Export, String)>> {
-    let Some(table) = root.optional("export", |node| node.table(&EXPORT))? else {
+    let Some(node) = root.get("export") else {
         return Ok(Vec::new());
     };
-    let forms = [
-        ("json", Export::Json),
-        ("json_v1", Export::JsonV1),
-        ("csv", Export::Csv),
-        ("markdown", Export::Markdown),
-        ("asciidoc", Export::Asciidoc),
-        ("orgmode", Export::Orgmode),
-    ];
-    let given = forms
-        .into_iter()
-        .filter_map(|(key, export)| Some((export, table.get(key)?)));
-    given
-        .map(|(export, node)| Ok((export, value_text(&reader.value(node)?))))
-        .collect()
+    let table = node.table(&EXPORT)?;
+
+    let mut exports = Vec::new();
+    for (key, export) in EXPORTS {
+        if let Some(path) = table.get(key) {
+            exports.push((export, reader.filled_text(path)?));
+        }
+    }
+    Ok(exports)
 }
 
-fn read_shown(node: Node, stages: &[Stage]) -> Parsed<ShownMetric> {
+/// The unit in which the values of a metric are kept.
+fn base_unit(name: &str, cases: &[&Case]) -> String {
+    let mut own_metrics = cases.iter().flat_map(|case| &case.metrics);
+    if let Some(own) = own_metrics.find(|metric| metric.info.name == name) {
+        return own.info.unit.clone();
+    }
+    match name.parse::<Gauge>() {
+        Ok(gauge) => gauge.info().unit,
+        Err(_) => Catalogue::default().get(name).unit,
+    }
+}
+
+/// The symbol of the multiple that a text names.
+fn symbol_of(node: Node, text: &str, base: &str) -> Parsed<String> {
+    let multiple = node.accept(Multiple::parse(text, base))?;
+    Ok(multiple.symbol.to_owned())
+}
+
+/// Reads `NAME` or `NAME:UNIT`, where the name is of a metric that one of the cases has.
+fn read_shown(node: Node, cases: &[&Case]) -> Parsed<ShownMetric> {
     let text = node.text()?;
-    let (name, unit) = text
-        .split_once(':')
-        .map_or((text, None), |(name, unit)| (name, Some(unit)));
-    let name = name.trim();
-    let cases = || stages.iter().flat_map(|stage| &stage.cases);
-    let known = indexmap::IndexSet::<_>::from_iter(
-        cases().flat_map(|case| known_metrics(&case.runs, &case.metrics)),
-    );
+    let (name, unit) = match text.split_once(':') {
+        Some((name, unit)) => (name.trim(), Some(unit)),
+        None => (text.trim(), None),
+    };
+
+    let known: IndexSet<String> = cases
+        .iter()
+        .flat_map(|case| known_metrics(&case.runs, &case.metrics))
+        .collect();
     if !known.contains(name) {
         return node.fail(unknown_metric(name, &known));
     }
-    let own = cases()
-        .flat_map(|case| &case.metrics)
-        .map(|metric| metric.info.clone())
-        .find(|info| info.name == name);
-    let info = own
-        .or(name.parse().ok().map(Gauge::info))
-        .unwrap_or_else(|| Catalogue::default().get(name));
-    let multiple = unit
-        .map(|unit| node.accept(Multiple::parse(unit, &info.unit)))
-        .transpose()?;
+
+    let unit = match unit {
+        Some(unit) => Some(symbol_of(node, unit, &base_unit(name, cases))?),
+        None => None,
+    };
     Ok(ShownMetric {
         name: name.to_owned(),
-        unit: multiple.map(|it| it.symbol.to_owned()),
+        unit,
     })
 }
 
 pub fn read_presentation(root: &Table, stages: &[Stage]) -> Parsed<Presentation> {
-    let orders = [("command", Order::Command), ("mean-time", Order::MeanTime)];
-    let time_unit = root.optional("time_unit", |node| {
-        node.accept(Multiple::parse(node.text()?, SECONDS))
-    })?;
+    let cases: Vec<&Case> = stages.iter().flat_map(|stage| &stage.cases).collect();
     Ok(Presentation {
-        order: root
-            .optional("sort", |node| node.choice(&orders))?
-            .unwrap_or_default(),
-        time_unit: time_unit.map(|it| it.symbol.to_owned()),
-        shown: root.list("show", |node| read_shown(node, stages))?,
+        time_unit: root.optional("time_unit", |node| symbol_of(node, node.text()?, SECONDS))?,
+        order: root.choice("sort", &ORDERS)?.unwrap_or_default(),
+        shown: root.list("show", |node| read_shown(node, &cases))?,
     })
 }

@@ -1,13 +1,14 @@
 //! The parser, from the text of a suite to its model or its error.
 
+mod every_key;
+
 use std::time::Duration;
 
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
-use super::keys::{Key, Kind};
 use super::*;
-use crate::model::{OkCodes, ResourceKind, Sink, seeded};
+use crate::model::{OkCodes, ResourceKind, Sink, SuiteSource, seeded};
 
 const COMPRESS: &str = r#"format = 1
 name = "compress"
@@ -67,7 +68,7 @@ regex = '([\d.]+) MiB/s'
 better = "higher"
 "#;
 
-fn parse_with(text: &str, sets: &[(&str, &str)]) -> Result<Suite, String> {
+fn parse_with(text: &str, sets: &[(&str, &str)]) -> Result<Suite> {
     let suite = SuiteSource {
         origin: Origin::File("my.toml".into()),
         text: text.into(),
@@ -81,20 +82,17 @@ fn parse_with(text: &str, sets: &[(&str, &str)]) -> Result<Suite, String> {
         sets,
         ..Request::default()
     })
-    .map_err(|error| error.to_string())
 }
 
-fn edited(old: &str, new: &str) -> Result<Suite, String> {
+fn edited(old: &str, new: &str) -> Result<Suite> {
     assert!(COMPRESS.contains(old), "{old}");
     parse_with(&COMPRESS.replacen(old, new, 1), &[])
 }
 
-fn read_bytes(bytes: &[u8]) -> Result<String, String> {
+fn read_bytes(bytes: &[u8]) -> Result<String> {
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, bytes).unwrap();
-    read_file(file.path())
-        .map(|source| source.text)
-        .map_err(|error| error.to_string())
+    Ok(read_file(file.path())?.text)
 }
 
 #[test]
@@ -211,7 +209,7 @@ fn a_mistake_is_shown_with_its_file_its_line_and_the_way_out() {
         ("format = 1", "format = 2\nnovel = true", 1, "Upgrade"),
         ("format = 1", "", 1, "format = 1"),
     ] {
-        let error = edited(old, new).unwrap_err();
+        let error = edited(old, new).unwrap_err().to_string();
         assert!(
             error.contains(&format!("my.toml:{line}:")) && error.contains(words),
             "{new}:\n{error}"
@@ -284,7 +282,7 @@ fn set_keeps_a_vars_type_and_range() {
         ("twice", "1", "derived"),
         ("peer", "--help", "dash"),
     ] {
-        let error = parse_with(&text, &[(name, value)]).unwrap_err();
+        let error = parse_with(&text, &[(name, value)]).unwrap_err().to_string();
         assert!(error.contains(words) && error.contains("--set"), "{error}");
     }
 }
@@ -296,7 +294,7 @@ fn byte_order_marks_crlf_and_utf_16_give_the_same_suite() {
     let little: Vec<u8> = saved.encode_utf16().flat_map(u16::to_le_bytes).collect();
     let big: Vec<u8> = saved.encode_utf16().flat_map(u16::to_be_bytes).collect();
     for bytes in [saved.as_bytes(), &little, &big] {
-        assert_eq!(read_bytes(bytes).as_ref(), Ok(&text));
+        assert_eq!(read_bytes(bytes).unwrap(), text);
     }
     for bytes in [
         &b"name = 'caf\xe9'"[..],
@@ -305,7 +303,12 @@ fn byte_order_marks_crlf_and_utf_16_give_the_same_suite() {
             .flat_map(u16::to_le_bytes)
             .collect::<Vec<_>>(),
     ] {
-        assert!(read_bytes(bytes).unwrap_err().contains("Save it as UTF-8"));
+        assert!(
+            read_bytes(bytes)
+                .unwrap_err()
+                .to_string()
+                .contains("Save it as UTF-8")
+        );
     }
 }
 
@@ -315,17 +318,20 @@ fn the_limits_are_named() {
     assert!(
         read_bytes(&vec![b'#'; (1 << 20) + 1])
             .unwrap_err()
+            .to_string()
             .contains("1 MiB")
     );
     let values = format!("{:?}", (0..101).collect::<Vec<_>>());
     assert!(
         edited("[1, 2]", &format!("{values}, more = {values}"))
             .unwrap_err()
+            .to_string()
             .contains("10000 cells")
     );
     assert!(
         edited("[1, 2]", &"[".repeat(100_000))
             .unwrap_err()
+            .to_string()
             .contains("not valid TOML")
     );
 }
@@ -333,10 +339,7 @@ fn the_limits_are_named() {
 #[test]
 fn the_built_in_suites_and_the_starter_parse() {
     for (name, text) in BUILT_IN.into_iter().chain([("starter", STARTER)]) {
-        assert_eq!(
-            parse_with(text, &[]).map(|suite| suite.about.name),
-            Ok(name.to_owned())
-        );
+        assert_eq!(parse_with(text, &[]).unwrap().about.name, name);
     }
 }
 
@@ -353,184 +356,6 @@ fn the_starter_parses_with_its_commented_keys_switched_on() {
     );
 }
 
-#[test]
-fn the_published_schema_is_current() {
-    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/assets/suite.schema.json");
-    let published: serde_json::Value =
-        serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap();
-    assert!(
-        published == schema::schema(),
-        "run `benchgate schema > assets/suite.schema.json`"
-    );
-}
-
-/// Values of every type, and ones that have troubled parsers.
-const ODD_TEXTS: [&str; 9] = [
-    "''",
-    "' '",
-    "'{{'",
-    "'{{var.}}'",
-    "'{{bin.é}}'",
-    "'\"'",
-    "'#'",
-    r#""\u0000""#,
-    "'1 // 0'",
-];
-const ODD_SCALARS: [&str; 7] = [
-    "-1",
-    "0",
-    "1e308",
-    "nan",
-    "9223372036854775807",
-    "true",
-    "1979-05-27",
-];
-const ODD_NESTINGS: [&str; 6] = [
-    "[]",
-    "[[]]",
-    "{}",
-    "[{}]",
-    "{ linux = [] }",
-    "{ shell = '' }",
-];
-
-/// Every key that a value of this kind holds, with the JSON pointer to its value.
-fn keys_in(value: &Value, kind: Kind, pointer: &str) -> Vec<(&'static Key, String)> {
-    let within =
-        |(name, value): (&String, &Value), kind| keys_in(value, kind, &format!("{pointer}/{name}"));
-    match (kind, value) {
-        (Kind::Table(shape), Value::Object(entries)) => {
-            Vec::from_iter(entries.iter().flat_map(|entry| {
-                let key = shape.keys().find(|key| key.name == entry.0).unwrap();
-                within(entry, key.kind)
-                    .into_iter()
-                    .chain([(key, format!("{pointer}/{}", key.name))])
-            }))
-        }
-        (Kind::Named(kind), Value::Object(entries)) => entries
-            .iter()
-            .flat_map(|entry| within(entry, *kind))
-            .collect(),
-        (Kind::Many(kind), Value::Array(items)) => items
-            .iter()
-            .enumerate()
-            .flat_map(|(index, item)| within((&index.to_string(), item), *kind))
-            .collect(),
-        (Kind::Many(kind), _) => keys_in(value, *kind, pointer),
-        (Kind::Either(kinds), _) => kinds
-            .iter()
-            .flat_map(|kind| keys_in(value, *kind, pointer))
-            .collect(),
-        _ => Vec::new(),
-    }
-}
-
-#[test]
-fn the_key_table_the_parser_and_the_schema_agree() {
-    let mut compiler = boon::Compiler::new();
-    let mut schemas = boon::Schemas::new();
-    compiler
-        .add_resource("urn:suite", schema::schema())
-        .unwrap();
-    let schema = compiler.compile("urn:suite", &mut schemas).unwrap();
-    let mut suite: Value =
-        toml::from_str(include_str!("../../tests/fixtures/every-key.toml")).unwrap();
-    for meter in crate::meters::METERS {
-        let value = if matches!(meter.form, crate::meters::Form::Switch) {
-            json!(true)
-        } else {
-            json!("x")
-        };
-        suite[meter.key] = value;
-    }
-    // The fixture is that of a release, and keys that came since are added here.
-    suite["resource"][0]["keep"] = json!(false);
-    let mut places = keys_in(&suite, Kind::Table(&keys::SUITE), "");
-    for (name, shape) in schema::schema()["definitions"].as_object().unwrap() {
-        let keys = shape["properties"]
-            .as_object()
-            .unwrap()
-            .values()
-            .filter_map(|key| key["description"].as_str());
-        keys.for_each(|help| {
-            assert!(
-                places.iter().any(|(key, _)| key.help == help),
-                "add to the {name}: {help}"
-            )
-        });
-    }
-    let mut seen = std::collections::HashSet::new();
-    places.retain(|(key, _)| seen.insert((key.name, key.help)));
-    let mut disagreements = Vec::new();
-    for (_, pointer) in places {
-        let own = suite.pointer(&pointer).unwrap();
-        let one = own.get(0).unwrap_or(own);
-        let others = json!([[one], [[one]], "{{var.n}}", "any", "s", "go", 1, 0.5, 1.5, true, {"command": "x"}]);
-        let shouted = one.as_str().map(|text| json!(text.to_uppercase()));
-        // Whether a value of each type passes the parser, and the schema.
-        let mut passes = std::collections::HashMap::<_, [bool; 2]>::new();
-        for value in [own, one]
-            .into_iter()
-            .chain(others.as_array().unwrap())
-            .chain(&shouted)
-        {
-            let mut edited = suite.clone();
-            *edited.pointer_mut(&pointer).unwrap() = value.clone();
-            let parsed = parse_with(&toml::to_string(&edited).unwrap(), &[]);
-            let is_valid = schemas.validate(&edited, schema).is_ok();
-            assert!(value != own || parsed.is_ok(), "{parsed:?}");
-            assert!(
-                is_valid || parsed.is_err(),
-                "only the schema refuses {pointer} = {value}"
-            );
-            let class = passes
-                .entry((
-                    std::mem::discriminant(value),
-                    value.is_f64(),
-                    value[0].is_array(),
-                ))
-                .or_default();
-            *class = [class[0] || parsed.is_ok(), class[1] || is_valid];
-        }
-        disagreements.extend(
-            passes
-                .values()
-                .any(|[parser, schema]| parser != schema)
-                .then_some(pointer),
-        );
-    }
-    assert!(
-        disagreements.is_empty(),
-        "only the parser refuses a type for {disagreements:?}"
-    );
-}
-
-#[test]
-fn any_key_with_any_value_gives_a_suite_or_an_error_with_its_place() {
-    let lines = Vec::from_iter(include_str!("../../tests/fixtures/every-key.toml").lines());
-    let mut random = fastrand::Rng::with_seed(7);
-    for (at, (name, _)) in lines
-        .iter()
-        .enumerate()
-        .filter_map(|(at, line)| Some((at, line.split_once(" = ")?)))
-    {
-        for value in
-            random.choose_multiple([&ODD_TEXTS[..], &ODD_SCALARS, &ODD_NESTINGS].concat(), 4)
-        {
-            let text = format!(
-                "{}\n{name} = {value}\n{}",
-                lines[..at].join("\n"),
-                lines[at + 1..].join("\n")
-            );
-            let has_place = |error: String| error.contains("my.toml:") || error.contains("--set");
-            assert!(
-                parse_with(&text, &[]).err().is_none_or(has_place),
-                "{name} = {value}"
-            );
-        }
-    }
-}
-
 proptest! {
     #![proptest_config(seeded())]
 
@@ -543,7 +368,7 @@ proptest! {
             text.splice(at.min(text.len())..(at + removed).min(text.len()), inserted.chars());
         }
         if let Err(error) = parse_with(&String::from_iter(text), &[]) {
-            prop_assert!(error.contains("my.toml:"), "{error}");
+            prop_assert!(error.to_string().contains("my.toml:"), "{error}");
         }
     }
 }

@@ -6,34 +6,11 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 use super::commands::Commands;
 use crate::cli::exports::ExportFlags;
-use crate::cli::flags::{MeasurementFlags, RunFlags, parse_rounds};
-use crate::model::{Agree, Multiple, OkCodes, Order, SECONDS, parse_duration};
-
-fn parse_codes(text: &str) -> Result<OkCodes, String> {
-    if ["", "all-non-zero"].contains(&text.trim()) {
-        return Ok(OkCodes::Any);
-    }
-    let codes = text
-        .split(',')
-        .map(|code| code.trim().parse().ok())
-        .chain([Some(0)])
-        .collect::<Option<_>>();
-    codes
-        .map(OkCodes::Only)
-        .ok_or_else(|| "give exit codes such as 1,2, or no value for all of them".to_owned())
-}
-
-fn parse_patience(text: &str) -> Result<Duration, String> {
-    if text.trim().parse() == Ok(0.0) {
-        Ok(Duration::ZERO)
-    } else {
-        parse_duration(text)
-    }
-}
-
-fn refuse_made_up_times(_: &str) -> Result<bool, String> {
-    Err("benchgate makes up no times. To see what would run, pass --dry-run".to_owned())
-}
+use crate::cli::flags::{MeasurementFlags, RunFlags};
+use crate::cli::value_parsers::{
+    parse_codes, parse_patience, parse_rounds, parse_time_unit, refuse_made_up_times,
+};
+use crate::model::{Agree, Multiple, OkCodes, Order, parse_duration};
 
 fn agreement_parser() -> impl TypedValueParser<Value = Agree> {
     PossibleValuesParser::new(["count", "lines", "bytes"]).try_map(|how| how.parse::<Agree>())
@@ -114,7 +91,7 @@ pub struct Arguments {
     #[arg(long, value_name = "A:UNIT,B", conflicts_with = "metric")]
     pub metrics: Option<String>,
     /// The unit of the times in tables: microsecond, millisecond or second
-    #[arg(short = 'u', long, value_name = "UNIT", value_parser = |text: &str| Multiple::parse(text, SECONDS))]
+    #[arg(short = 'u', long, value_name = "UNIT", value_parser = parse_time_unit)]
     pub time_unit: Option<Multiple>,
     /// The order of the rows in tables
     #[arg(long, value_name = "METHOD", ignore_case = true)]

@@ -2,21 +2,25 @@
 
 use minijinja::machinery::ast::{BinOpKind, CallArg, Expr};
 
-pub const ONLY_NUMBERS: &str =
-    "`*` multiplies only numbers. Leave text and lists out of the product.";
+/// Something that is not a number reaches a product.
+#[derive(Debug, PartialEq, thiserror::Error)]
+#[error("`*` multiplies only numbers. Leave text and lists out of the product.")]
+pub struct NotANumber;
 
 /// The names whose values reach a product. It fails if anything else could that is not a number.
-pub fn names_in(expression: &Expr, is_factor: bool) -> Result<Vec<String>, &'static str> {
+pub fn names_in(expression: &Expr, is_factor: bool) -> Result<Vec<String>, NotANumber> {
     if let Some(name) = dotted_name(expression) {
-        return Ok(Vec::from_iter(is_factor.then_some(name)));
+        return Ok(if is_factor { vec![name] } else { Vec::new() });
     }
     if is_factor && !may_be_factor(expression) {
-        return Err(ONLY_NUMBERS);
+        return Err(NotANumber);
     }
-    let names = parts(expression, is_factor)
-        .into_iter()
-        .map(|(part, is_factor)| names_in(part, is_factor));
-    Ok(names.collect::<Result<Vec<_>, _>>()?.concat())
+
+    let mut names = Vec::new();
+    for (part, is_factor) in parts(expression, is_factor) {
+        names.extend(names_in(part, is_factor)?);
+    }
+    Ok(names)
 }
 
 /// `wall`, `var.level` or `var['level']`.
@@ -24,14 +28,13 @@ fn dotted_name(expression: &Expr) -> Option<String> {
     match expression {
         Expr::Var(variable) => Some(variable.id.to_owned()),
         Expr::GetAttr(member) => Some(format!("{}.{}", dotted_name(&member.expr)?, member.name)),
-        Expr::GetItem(item) => match &item.subscript_expr {
-            Expr::Const(key) => Some(format!(
-                "{}.{}",
-                dotted_name(&item.expr)?,
-                key.value.as_str()?
-            )),
-            _ => None,
-        },
+        Expr::GetItem(item) => {
+            let Expr::Const(key) = &item.subscript_expr else {
+                return None;
+            };
+            let table = dotted_name(&item.expr)?;
+            Some(format!("{table}.{}", key.value.as_str()?))
+        }
         _ => None,
     }
 }
@@ -45,14 +48,17 @@ fn may_be_factor(expression: &Expr) -> bool {
     }
 }
 
-/// What an expression is made of, and for each part whether its value reaches a product as it is.
-fn parts<'a>(expression: &'a Expr<'a>, is_factor: bool) -> Vec<(&'a Expr<'a>, bool)> {
-    let argument = |argument: &'a CallArg<'a>| match argument {
+fn value_of<'a>(argument: &'a CallArg<'a>) -> &'a Expr<'a> {
+    match argument {
         CallArg::Pos(value)
         | CallArg::Kwarg(_, value)
         | CallArg::PosSplat(value)
         | CallArg::KwargSplat(value) => value,
-    };
+    }
+}
+
+/// What an expression is made of, and for each part whether its value reaches a product as it is.
+fn parts<'a>(expression: &'a Expr<'a>, is_factor: bool) -> Vec<(&'a Expr<'a>, bool)> {
     let others: Vec<&Expr> = match expression {
         Expr::BinOp(operation) => {
             let passes_on = match operation.op {
@@ -87,11 +93,11 @@ fn parts<'a>(expression: &'a Expr<'a>, is_factor: bool) -> Vec<(&'a Expr<'a>, bo
         Expr::Filter(filter) => filter
             .args
             .iter()
-            .map(argument)
+            .map(value_of)
             .chain(&filter.expr)
             .collect(),
-        Expr::Test(test) => test.args.iter().map(argument).chain([&test.expr]).collect(),
-        Expr::Call(call) => call.args.iter().map(argument).chain([&call.expr]).collect(),
+        Expr::Test(test) => test.args.iter().map(value_of).chain([&test.expr]).collect(),
+        Expr::Call(call) => call.args.iter().map(value_of).chain([&call.expr]).collect(),
         Expr::List(list) => list.items.iter().collect(),
         Expr::Tuple(tuple) => tuple.items.iter().collect(),
         Expr::Map(map) => map.keys.iter().chain(&map.values).collect(),

@@ -16,6 +16,7 @@ pub struct Extractor {
     pub pattern: Pattern,
 }
 
+/// How a value is found in a command's output.
 #[derive(Clone, Debug)]
 pub enum Pattern {
     Regex(Regex),
@@ -38,8 +39,10 @@ pub struct Symptom {
     pub reason: Option<String>,
 }
 
+/// A command that tells how many records a target has, and the regex that finds the number in its
+/// output.
 #[derive(Clone, Debug)]
-pub struct Probe {
+pub struct RecordCounter {
     pub step: Step,
     pub regex: Template,
 }
@@ -57,14 +60,12 @@ impl Filter {
     }
 
     pub fn admits(&self, tool: &str, params: &Values) -> bool {
-        self.admits_tool(tool)
-            && self
-                .params
-                .iter()
-                .all(|(name, value)| params.get(name) == Some(value))
+        let has_value = |(name, value)| params.get(name) == Some(value);
+        self.admits_tool(tool) && self.params.iter().all(has_value)
     }
 }
 
+/// A value that a case reads or derives for each run, beside those that every run has.
 #[derive(Clone, Debug)]
 pub struct Metric {
     pub info: MetricInfo,
@@ -76,31 +77,31 @@ pub struct Metric {
 }
 
 impl Metric {
+    /// How it is found in the timed command's own output, if it is.
     pub fn in_output(&self) -> Option<&Extractor> {
-        if let MetricSource::Output(extractor) = &self.source {
-            Some(extractor)
-        } else {
-            None
+        match &self.source {
+            MetricSource::Output(extractor) => Some(extractor),
+            _ => None,
         }
     }
 
+    /// The untimed command that it is read from, if it has one.
     pub fn step(&self) -> Option<&Step> {
-        if let MetricSource::Command { step, .. } = &self.source {
-            Some(step)
-        } else {
-            None
+        match &self.source {
+            MetricSource::Command { step, .. } => Some(step),
+            _ => None,
         }
     }
 
     pub fn formula(&self) -> Option<&Formula> {
-        if let MetricSource::Formula(formula) = &self.source {
-            Some(formula)
-        } else {
-            None
+        match &self.source {
+            MetricSource::Formula(formula) => Some(formula),
+            _ => None,
         }
     }
 }
 
+/// Where the value of a case's own metric comes from.
 #[derive(Clone, Debug)]
 pub enum MetricSource {
     Output(Extractor),
@@ -112,6 +113,7 @@ pub enum MetricSource {
     Formula(Formula),
 }
 
+/// Something that must hold of a run, or its cell fails.
 #[derive(Clone, Debug)]
 pub struct Check {
     pub name: String,
@@ -122,34 +124,35 @@ pub struct Check {
 }
 
 impl Check {
+    /// What it asserts, and the condition under which it is judged.
     pub fn formulas(&self) -> impl Iterator<Item = &Formula> {
-        let asserted = if let CheckTest::Assert(formula) = &self.test {
-            Some(formula)
-        } else {
-            None
+        let asserted = match &self.test {
+            CheckTest::Assert(formula) => Some(formula),
+            _ => None,
         };
-        asserted
-            .into_iter()
-            .chain(self.judge_if.iter().map(|(condition, _)| condition))
+        let condition = self.judge_if.as_ref().map(|(condition, _)| condition);
+        asserted.into_iter().chain(condition)
     }
 
+    /// What it looks for in the timed command's own output, if it does.
     pub fn in_output(&self) -> Option<&Extractor> {
-        if let CheckTest::Output(extractor) = &self.test {
-            Some(extractor)
-        } else {
-            None
+        match &self.test {
+            CheckTest::Output(extractor) => Some(extractor),
+            _ => None,
         }
     }
 
+    /// The untimed command that must succeed, if it has one.
     pub fn step(&self) -> Option<&Step> {
-        if let CheckTest::Command(step) = &self.test {
-            Some(step)
-        } else {
-            None
+        match &self.test {
+            CheckTest::Command(step) => Some(step),
+            _ => None,
         }
     }
 }
 
+/// How a check is decided: by a command that succeeds, a formula that holds, or output that is
+/// there.
 #[derive(Clone, Debug)]
 pub enum CheckTest {
     Command(Step),

@@ -57,6 +57,13 @@ impl RunSettings {
         self
     }
 
+    /// The untimed commands around a run, for all tools.
+    pub fn hooks(&self) -> impl Iterator<Item = &Step> {
+        let lists = [&self.before, &self.after, &self.purge, &self.reset];
+        lists.into_iter().flatten().flatten()
+    }
+
+    /// The paths and the variables, which may hold placeholders.
     pub fn templates(&self) -> impl Iterator<Item = &Template> {
         let of_meters = self.meters.values().filter_map(MeterSetting::path);
         let files = self
@@ -80,6 +87,7 @@ impl RunSettings {
     }
 }
 
+/// What a suite gives as the value of a meter's key.
 #[derive(Clone, Debug, PartialEq)]
 pub enum MeterSetting {
     Switch(bool),
@@ -89,10 +97,9 @@ pub enum MeterSetting {
 
 impl MeterSetting {
     pub fn path(&self) -> Option<&Template> {
-        if let Self::Path(path) = self {
-            Some(path)
-        } else {
-            None
+        match self {
+            Self::Path(path) => Some(path),
+            Self::Switch(_) | Self::Text(_) => None,
         }
     }
 }
@@ -129,6 +136,7 @@ pub enum Agree {
     Bytes,
 }
 
+/// How many rows may differ between outputs that still count as agreeing.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Tolerance {
     Rows(u64),

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use crate::model::command::CommandTemplate;
 
+/// A command that is not timed, such as a setup, a hook or a build.
 #[derive(Clone, Debug)]
 pub struct Step {
     pub command: CommandTemplate,

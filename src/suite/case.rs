@@ -1,0 +1,161 @@
+//! A `[[stage.case]]`, with what it takes over from its stage.
+
+use std::time::Duration;
+
+use indexmap::IndexSet;
+
+use super::error::{Mistake, NameKind, Parsed, SuiteError};
+use super::harness::read_harness;
+use super::measures::{read_checks, read_metric_name, read_metrics};
+use super::metric_names::known_metrics;
+use super::node::{Node, Table, unknown_name};
+use super::reader::{Place, Reader};
+use super::runs::{read_params, read_runs};
+use super::settings::read_settings;
+use crate::model::{
+    COLD_OR_WARM, Case, Counts, DUET_CPU, MOST_ROUNDS, MOST_WORKERS, Placeholder, Run, RunSettings,
+    Suggestion, Tool, WORKERS,
+};
+
+const COUNTED_THINGS: [(&str, Counts); 3] = [
+    ("items", Counts::Items),
+    ("threads", Counts::Threads),
+    ("nothing", Counts::Nothing),
+];
+
+/// What holds for each case of a stage, unless the case says otherwise.
+pub struct CaseDefaults<'a> {
+    pub rounds: Option<u32>,
+    pub max_rounds: Option<u32>,
+    pub patience: Option<Duration>,
+    pub warmup: u32,
+    pub settings: &'a RunSettings,
+    pub tools: &'a [Tool],
+}
+
+pub fn read_case(reader: &Reader, table: &Table, defaults: &CaseDefaults) -> Parsed<Case> {
+    let params = read_params(reader, table)?;
+    let param_names: Vec<String> = params.keys().cloned().collect();
+    let runs = read_runs(reader, table, defaults.settings, defaults.tools, &params)?;
+    let metrics = read_metrics(reader, table, &runs)?;
+    let known = known_metrics(&runs, &metrics);
+    let harness = table.optional("harness", read_harness)?;
+    let duet = table.flag("duet")?;
+    let judge = read_judged(table, &known, harness.is_some(), duet)?;
+
+    let rounds_under = |key| reader.count(table, key, 1..=MOST_ROUNDS);
+    let case = Case {
+        id: table.require("id")?.owned_text()?,
+        title: table.text("title")?.unwrap_or_default(),
+        category: table.text("category")?,
+        compare_by: table.optional("compare_by", |node| {
+            node.reference(NameKind::Parameter, &param_names)
+        })?,
+        counts: read_counts(table, &param_names, &runs)?,
+        judge,
+        harness,
+        why: table.flag("why")?,
+        beside: table.optional("beside", |node| read_metric_name(node, &known))?,
+        rounds: rounds_under("rounds")?.or(defaults.rounds),
+        max_rounds: rounds_under("max_rounds")?.or(defaults.max_rounds),
+        patience: reader.duration(table, "patience")?.or(defaults.patience),
+        warmup: reader
+            .count(table, "warmup", 0..=MOST_ROUNDS)?
+            .unwrap_or(defaults.warmup),
+        cold_rounds: rounds_under("cold_rounds")?,
+        workers: reader.count(table, "workers", 1..=MOST_WORKERS)?,
+        duet,
+        estimate: reader.duration(table, "estimate")?,
+        setup: reader.steps(table, "setup", Place::Run)?,
+        cleanup: reader.steps(table, "cleanup", Place::Run)?,
+        checks: read_checks(reader, table, &known)?,
+        settings: defaults
+            .settings
+            .clone()
+            .under(&read_settings(reader, table)?),
+        params,
+        metrics,
+        runs,
+    };
+
+    if let (Some(least), Some(most)) = (case.rounds, case.max_rounds)
+        && least > most
+    {
+        let case = case.id;
+        return table.fail(Mistake::RoundsAboveMost { case, least, most });
+    }
+    for run in &case.runs {
+        check_params(reader, table, &case, run)?;
+    }
+    Ok(case)
+}
+
+/// The metrics that are to have a verdict, each once, with the primary one first.
+fn read_judged(
+    case: &Table,
+    known: &[String],
+    has_harness: bool,
+    has_duets: bool,
+) -> Parsed<Vec<String>> {
+    let read_one = |node: Node| {
+        let name = node.owned_text()?;
+        // Only a run tells the metrics of a harness's results.
+        if has_harness || (has_duets && name == DUET_CPU) {
+            return Ok(name);
+        }
+        read_metric_name(node, known)
+    };
+    let primary = case.optional("primary", |node| read_metric_name(node, known))?;
+    let others = case.list("judge", read_one)?;
+
+    let distinct: IndexSet<String> = primary.into_iter().chain(others).collect();
+    Ok(distinct.into_iter().collect())
+}
+
+/// What the case says that its parameters count, and those of its runs.
+fn read_counts(case: &Table, names: &[String], runs: &[Run]) -> Parsed<Vec<(String, Counts)>> {
+    let of_runs = runs.iter().flat_map(|run| run.params.keys());
+    let known: IndexSet<&str> = names.iter().chain(of_runs).map(String::as_str).collect();
+
+    let mut counts = Vec::new();
+    for entry in case.entries("counts")? {
+        if !known.contains(entry.name) {
+            return entry.fail(unknown_name(NameKind::Parameter, entry.name, known));
+        }
+        counts.push((entry.name.to_owned(), entry.value.choice(&COUNTED_THINGS)?));
+    }
+    Ok(counts)
+}
+
+/// The parameters that have a value in the cells of one run.
+fn parameters_of<'a>(case: &'a Case, run: &'a Run) -> Vec<&'a str> {
+    let declared = case.params.keys().chain(run.params.keys());
+    let mut names: Vec<&str> = declared.map(String::as_str).collect();
+    if case.cold_rounds.is_some() {
+        names.push(COLD_OR_WARM);
+    }
+    if case.workers.is_some() {
+        names.push(WORKERS);
+    }
+    names
+}
+
+/// Every `{{param.NAME}}` that reaches a run must have a value there.
+fn check_params(reader: &Reader, table: &Table, case: &Case, run: &Run) -> Parsed<()> {
+    let known = parameters_of(case, run);
+    for placeholder in case.placeholders(run) {
+        if let Placeholder::Param(name) = placeholder
+            && !known.contains(&name.as_str())
+        {
+            let seen = reader.seen.borrow();
+            let span = seen.params.get(name).unwrap_or(&table.span);
+            let mistake = Mistake::ParameterNotOfCase {
+                name: name.clone(),
+                case: case.id.clone(),
+                advice: Suggestion::of(name, known),
+            };
+            return Err(SuiteError::at(span.clone(), mistake));
+        }
+    }
+    Ok(())
+}
