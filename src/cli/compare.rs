@@ -6,15 +6,17 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail};
 
 use super::exports::Destination;
+use super::places::open_bundle;
+use super::printing::print;
 use super::value_parsers::parse_path;
-use super::{open_bundle, print};
 use crate::analysis::{Analysis, GateTerms};
 use crate::disk::{Need, Outputs};
-use crate::model::{Exit, IfUndecided, parse_percent};
+use crate::model::{Baseline, Exit, IfUndecided, RunState, parse_percent};
 use crate::report::{self, Trend};
 
 type Writer = fn(&Trend, &mut dyn Write) -> io::Result<()>;
 
+/// The arguments of `compare`.
 #[derive(clap::Args)]
 pub struct Arguments {
     /// A bundle, `latest`, or a baseline.json
@@ -44,36 +46,55 @@ pub struct Arguments {
     export_bmf: Option<PathBuf>,
 }
 
-pub fn run(arguments: Arguments) -> Result<Exit> {
-    let mut outputs = Outputs::default();
-    let baseline = match Path::new(&arguments.baseline) {
-        file if file.is_file() => {
-            outputs.protect(file, Need::Baseline);
-            report::load_baseline(file)?
-        }
-        _ => report::load_baseline(open_bundle(&arguments.baseline)?.root())?,
-    };
-    let mut runs = Vec::new();
-    for name in arguments.bundles {
-        let bundle = open_bundle(&name)?;
-        let state = bundle.load()?;
-        report::protect_bundle(&mut outputs, &bundle, Some(&state));
-        outputs.protect_read_files(&state.request.read_files);
-        runs.push((name, state));
+/// Loads the baseline from a file, which no output may then replace, or else from a bundle.
+fn load_baseline(name: &str, outputs: &mut Outputs) -> Result<Baseline> {
+    let file = Path::new(name);
+    if file.is_file() {
+        outputs.protect(file, Need::Baseline);
+        return report::load_baseline(file);
     }
-    let asked: [(_, Writer); 2] = [
+    report::load_baseline(open_bundle(name)?.root())
+}
+
+/// Loads each bundle, and protects from the outputs both it and the files that its run read.
+fn load_runs(names: &[String], outputs: &mut Outputs) -> Result<Vec<(String, RunState)>> {
+    let mut runs = Vec::new();
+    for name in names {
+        let bundle = open_bundle(name)?;
+        let state = bundle.load()?;
+        report::protect_bundle(outputs, &bundle, Some(&state));
+        outputs.protect_read_files(&state.request.read_files);
+        runs.push((name.clone(), state));
+    }
+    Ok(runs)
+}
+
+fn admit_exports(
+    arguments: &Arguments,
+    outputs: &mut Outputs,
+) -> Result<Vec<(Destination, Writer)>> {
+    let flags: [(_, Writer); 2] = [
         (&arguments.export_csv, Trend::write_csv),
         (&arguments.export_bmf, Trend::write_bmf),
     ];
     let mut exports = Vec::new();
-    for (path, write) in asked
-        .into_iter()
-        .filter_map(|(path, write)| Some((path.as_deref()?, write)))
-    {
-        let destination = Destination::admit(path, &mut outputs)?;
+    for (path, write) in flags {
+        let Some(path) = path else {
+            continue;
+        };
+        let destination = Destination::admit(path, outputs)?;
         destination.check_writable()?;
         exports.push((destination, write));
     }
+    Ok(exports)
+}
+
+pub fn run(arguments: Arguments) -> Result<Exit> {
+    let mut outputs = Outputs::default();
+    let baseline = load_baseline(&arguments.baseline, &mut outputs)?;
+    let runs = load_runs(&arguments.bundles, &mut outputs)?;
+    let exports = admit_exports(&arguments, &mut outputs)?;
+
     let undecided = arguments.undecided.unwrap_or_default();
     let wants_trend = runs.len() > 1 || !exports.is_empty() || arguments.out.is_some();
     let later = runs
@@ -85,27 +106,32 @@ pub fn run(arguments: Arguments) -> Result<Exit> {
         .max_slowdown
         .map(|limit| GateTerms { limit, undecided });
     let outcome = report::compare(&baseline, &runs, gate, &trend);
-    let charts = arguments
-        .out
-        .map(|folder| trend.charts_for(&folder, &mut outputs))
-        .transpose()?;
-    let exported = exports
-        .into_iter()
-        .map(|(destination, write)| destination.write(|file| write(&trend, file)));
-    let exported = exported.collect::<Result<String>>()?;
-    let drawn = charts.map(|charts| charts.write()).transpose()?;
-    // What goes to stdout is for another program, which could not read the rest.
-    match exported.is_empty() {
-        true => print(
-            &drawn
-                .into_iter()
-                .flatten()
-                .fold(outcome.text, |text, line| text + &line + "\n"),
-        ),
-        false => print(&exported),
+
+    // The charts are admitted before anything is written.
+    let charts = match &arguments.out {
+        Some(folder) => Some(trend.charts_for(folder, &mut outputs)?),
+        None => None,
+    };
+    let mut exported = String::new();
+    for (destination, write) in exports {
+        exported += &destination.write(|file| write(&trend, file))?;
     }
+    let mut words = outcome.text;
+    if let Some(charts) = charts {
+        for line in charts.write()? {
+            words += &format!("{line}\n");
+        }
+    }
+
+    // What goes to stdout is for another program, which could not read the rest.
+    if exported.is_empty() {
+        print(&words);
+    } else {
+        print(&exported);
+    }
+
     // The first night of a series has nothing to compare yet.
-    if runs.is_empty() && gate.is_none() {
+    if runs.is_empty() && arguments.max_slowdown.is_none() {
         return Ok(Exit::Done);
     }
     if outcome.exit == Exit::Refused {

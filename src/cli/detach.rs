@@ -3,12 +3,12 @@
 use std::ffi::OsString;
 use std::io::{self, BufRead, BufReader, Write};
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::{Child, Command, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::{Context, Result};
 
-use super::print;
+use super::printing::print;
 use crate::bundle::{Bundle, LOGS};
 use crate::disk::OwnFolder;
 use crate::model::{Exit, text_of};
@@ -19,7 +19,7 @@ const ARGUMENT: &str = "--internal-detached";
 
 static DETACHED: AtomicBool = AtomicBool::new(false);
 
-/// Takes that argument off the line, if it is there.
+/// Notes whether this process is the copy in the background, and takes the sign of that off the line.
 pub fn recognize(arguments: &mut Vec<OsString>) {
     if arguments.get(1).is_some_and(|first| first == ARGUMENT) {
         arguments.remove(1);
@@ -31,36 +31,46 @@ pub fn is_detached() -> bool {
     DETACHED.load(Ordering::Relaxed)
 }
 
+fn spawn_copy() -> Result<Child> {
+    let mut command = Command::new(std::env::current_exe()?);
+    command
+        .arg(ARGUMENT)
+        .args(std::env::args_os().skip(1))
+        .stdin(Stdio::null())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped());
+    runners::detach(&mut command);
+    command
+        .spawn()
+        .context("cannot start the run in the background")
+}
+
 /// Starts the copy, and waits only until it has opened its bundle or been refused.
 pub fn start() -> Result<Exit> {
-    let mut command = Command::new(std::env::current_exe()?);
-    command.arg(ARGUMENT).args(std::env::args_os().skip(1));
-    runners::detach(
-        command
-            .stdin(Stdio::null())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped()),
-    );
-    let (mut child, mut bundle) = (
-        command
-            .spawn()
-            .context("cannot start the run in the background")?,
-        String::new(),
-    );
-    BufReader::new(child.stdout.take().context("the run has no output")?).read_line(&mut bundle)?;
-    if !bundle.is_empty() {
-        print(&bundle);
-        let advice = "It runs in the background. `benchgate replay latest` follows it, and `benchgate stop` ends it.";
-        let _ = writeln!(io::stderr(), "{advice}");
-        return Ok(Exit::Done);
+    let mut copy = spawn_copy()?;
+    let output = copy.stdout.take().context("the run has no output")?;
+    let mut bundle = String::new();
+    BufReader::new(output).read_line(&mut bundle)?;
+    if bundle.is_empty() {
+        return pass_on_refusal(copy);
     }
-    let refusal = child.wait_with_output()?;
+
+    print(&bundle);
+    let advice = "It runs in the background. `benchgate replay latest` follows it, and `benchgate stop` ends it.";
+    let _ = writeln!(io::stderr(), "{advice}");
+    Ok(Exit::Done)
+}
+
+/// Says what a copy said that ended before it had a bundle, and gives its exit code.
+fn pass_on_refusal(copy: Child) -> Result<Exit> {
+    let refusal = copy.wait_with_output()?;
     let _ = io::stderr().write_all(&refusal.stderr);
-    let early_exits = [Exit::Refused, Exit::HostChanged, Exit::Aborted];
-    let known = early_exits
-        .into_iter()
-        .find(|exit| refusal.status.code() == Some(*exit as i32));
-    Ok(known.unwrap_or(Exit::OwnFailure))
+    for exit in [Exit::Refused, Exit::HostChanged, Exit::Aborted] {
+        if refusal.status.code() == Some(exit as i32) {
+            return Ok(exit);
+        }
+    }
+    Ok(Exit::OwnFailure)
 }
 
 /// Lets the waiting command return.
@@ -70,7 +80,7 @@ pub fn report_start(bundle: &Bundle) {
     }
 }
 
-/// A file that is opened with the first words, as the bundle does not exist before them.
+/// The log of a detached run. It is opened with the first words, as the bundle does not exist before them.
 pub struct Log(OwnFolder);
 
 impl Log {

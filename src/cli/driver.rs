@@ -1,6 +1,6 @@
 //! Puts a session together: the engine on one thread, a view on this one, and signals to both.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -9,13 +9,15 @@ use anyhow::{Context, Result};
 use super::exports::Exports;
 use super::flags::RunFlags;
 use super::outlet::Outlet;
+use super::places::{anchored, bundle_or_path};
+use super::printing::{print, print_export};
 use super::signals::{self, Signal};
-use super::{anchored, detach, print, print_export, prune, status};
+use super::{detach, prune, status};
 use crate::analysis::Analysis;
 use crate::bundle::Bundle;
 use crate::display::{UNLIMITED_WIDTH, headline, results_text, search_answer};
 use crate::host::timestamp;
-use crate::model::{Exit, Feed, Instruction, RunState, feed, path_of, printable_lines, text_of};
+use crate::model::{Exit, Feed, Instruction, RunState, feed, printable_lines, text_of};
 use crate::screens::{Console, Instruct, Look, Remote, WatchOptions, plain};
 use crate::stages::{self, Claim, Conclusion, Controls, SessionOptions};
 
@@ -35,17 +37,8 @@ impl BundleChoice {
     /// Without `--bundle`, it is a new folder on the shelf, named after the time.
     pub fn new(running: &RunFlags, shelf: impl FnOnce() -> Result<PathBuf>) -> Result<Self> {
         let path = match &running.bundle {
-            Some(path) => super::open_bundle(path)
-                .map_or_else(|_| path_of(path), |bundle| bundle.root().to_owned()),
-            None => {
-                let (shelf, stamp) = (shelf()?, timestamp().replace(['-', ':'], ""));
-                let names = std::iter::once(stamp.clone())
-                    .chain((2..u32::MAX).map(|count| format!("{stamp}-{count}")));
-                let mut paths = names.map(|name| shelf.join(name));
-                paths
-                    .find(|path| !path.exists())
-                    .context("no name is free for a bundle")?
-            }
+            Some(argument) => bundle_or_path(argument),
+            None => free_place_on(&shelf()?)?,
         };
         Ok(Self {
             shown: text_of(&path),
@@ -54,6 +47,7 @@ impl BundleChoice {
         })
     }
 
+    /// Locks the bundle, and only then asks for the options, which depend on what it holds.
     pub fn claim(self, options: impl OptionsAfter) -> Result<(Claim, SessionOptions)> {
         let claim = Claim::take(self.bundle, self.force)?;
         let options = SessionOptions {
@@ -62,6 +56,17 @@ impl BundleChoice {
         };
         Ok((claim, options))
     }
+}
+
+/// A folder that does not exist yet, with a number after the time if another run has that.
+fn free_place_on(shelf: &Path) -> Result<PathBuf> {
+    let stamp = timestamp().replace(['-', ':'], "");
+    let numbered = (2..u32::MAX).map(|count| format!("{stamp}-{count}"));
+    std::iter::once(stamp.clone())
+        .chain(numbered)
+        .map(|name| shelf.join(name))
+        .find(|path| !path.exists())
+        .context("no name is free for a bundle")
 }
 
 /// Runs a session as the flags ask.
@@ -78,52 +83,40 @@ pub fn carry_out(
         return detach::start();
     }
     let (claim, mut options) = choice.claim(options)?;
-    let (bundle, preflight_only) = (claim.bundle.clone(), options.preflight_only);
+    let bundle = claim.bundle.clone();
+    let preflight_only = options.preflight_only;
     let outlet = Outlet::choose(running, &options, exports.use_stdout())?;
     let look = outlet.look;
     options.access = outlet.access;
-    let console = (outlet.is_dashboard && !preflight_only).then(|| Console::open(look));
-    let mut console = console
-        .transpose()
-        .context("cannot use this terminal; pass --plain")?;
+
+    let mut console = None;
+    if outlet.is_dashboard && !preflight_only {
+        console = Some(Console::open(look).context("cannot use this terminal; pass --plain")?);
+    }
     let mut out = outlet.writer(&bundle);
-    let Conclusion {
-        state, mut exit, ..
-    } = match &mut console {
+    let conclusion = match &mut console {
         Some(console) => on_console(console, claim, options)?,
         None => drive(claim, options, None, |feed, instruct| {
             plain::watch(feed, look, &mut out, instruct)
         })?,
     };
-    let mut words = match preflight_only {
-        true => format!(
-            "{}\n{}",
-            plain::matrix(&state, look),
-            status::whereabouts(&state, &state.bundle)
-        ),
-        false => last_words(
-            &state,
+
+    let state = &conclusion.state;
+    let words = if preflight_only {
+        let whereabouts = status::whereabouts(state, &state.bundle);
+        format!("{}\n{whereabouts}", plain::matrix(state, look))
+    } else {
+        last_words(
+            state,
             console.as_ref().map_or(UNLIMITED_WIDTH, Console::width),
-        ),
+        )
     };
-    let exported = exports
-        .left_by(&state)
-        .write(&state)
-        .unwrap_or_else(|error| {
-            exit = if exit == Exit::HostChanged {
-                exit
-            } else {
-                Exit::OwnFailure
-            };
-            words += &format!("{error:#}. The results are in the bundle.\n");
-            String::new()
-        });
-    words.extend(prune::size_notice(&bundle));
-    // Scripts take the last line of stdout for the commit, whatever else is there.
-    let exported = exported
-        + &search_answer(&state)
-            .map(|answer| answer + "\n")
-            .unwrap_or_default();
+    let Closing {
+        words,
+        exported,
+        exit,
+    } = close(&conclusion, words, exports, &bundle);
+
     if let Some(console) = console {
         console.close(&(words + &exported));
         return Ok(exit);
@@ -131,29 +124,68 @@ pub fn carry_out(
     if outlet.is_silent && exit != Exit::Done {
         out = Box::new(std::io::stderr());
     }
-    let gap = if state.gates_opened > 0 && !preflight_only {
-        "\n"
-    } else {
-        ""
-    };
+    let follows_cards = state.gates_opened > 0 && !preflight_only;
+    let gap = if follows_cards { "\n" } else { "" };
     let _ = write!(out, "{gap}{}", look.apply(&printable_lines(&words)));
-    match detach::is_detached() {
-        true => drop(out.write_all(exported.as_bytes())),
-        false => print_export(&exported),
+    if detach::is_detached() {
+        let _ = out.write_all(exported.as_bytes());
+    } else {
+        print_export(&exported);
     }
     Ok(exit)
 }
 
+/// What is left to print once the engine has ended, and the exit code after that.
+struct Closing {
+    /// These are for a person.
+    words: String,
+    /// This is for another program, which reads stdout.
+    exported: String,
+    exit: Exit,
+}
+
+/// Writes the exports that the engine has not, and adds to the `words` what else there is to say.
+fn close(conclusion: &Conclusion, words: String, exports: Exports, bundle: &Bundle) -> Closing {
+    let state = &conclusion.state;
+    let mut closing = Closing {
+        words,
+        exported: String::new(),
+        exit: conclusion.exit,
+    };
+
+    match exports.left_by(state).write(state) {
+        Ok(exported) => closing.exported = exported,
+        Err(error) => {
+            closing.words += &format!("{error:#}. The results are in the bundle.\n");
+            if closing.exit != Exit::HostChanged {
+                closing.exit = Exit::OwnFailure;
+            }
+        }
+    }
+    if let Some(notice) = prune::size_notice(bundle) {
+        closing.words += &notice;
+    }
+    // Scripts take the last line of stdout for the commit, whatever else is there.
+    if let Some(answer) = search_answer(state) {
+        closing.exported += &format!("{answer}\n");
+    }
+    closing
+}
+
+/// Prints the plan of a session, and writes nothing.
 fn rehearse(choice: BundleChoice, look: Look, options: impl OptionsAfter) -> Result<Exit> {
-    let earlier = stages::check_folder(&choice.bundle)?
-        .then(|| choice.bundle.load())
-        .transpose()?;
+    let mut earlier = None;
+    if stages::check_folder(&choice.bundle)? {
+        earlier = Some(choice.bundle.load()?);
+    }
     let options = SessionOptions {
         bundle: choice.shown,
         ..options(earlier.as_ref())?
     };
-    let state = stages::rehearse(&options, &choice.bundle, earlier.filter(|_| !choice.force))
-        .map_err(stages::StageError::into_error)?;
+
+    let kept = if choice.force { None } else { earlier };
+    let state =
+        stages::rehearse(&options, &choice.bundle, kept).map_err(stages::StageError::into_error)?;
     let compared = headline(&state).map(|text| text + "\n").unwrap_or_default();
     let plan = plain::matrix(&state, look) + &plain::cards(&state, look);
     print(&format!(
@@ -171,23 +203,27 @@ pub fn last_words(state: &RunState, columns: usize) -> String {
         .iter()
         .filter(|_| state.gates_opened == 0)
         .map(|warning| format!("{warning}\n"));
-    let is_old = state.resumptions > 0
-        && !state.has_new_samples
-        && state.cells.iter().any(|cell| cell.rounds() > 0);
-    let age = is_old.then(|| {
-        format!(
-            "! Nothing was measured now: these results are from the run of {}.\n",
-            state.started_at
-        )
-    });
     let results = results_text(&Analysis::of(state), columns);
     unseen
         .chain([results])
-        .chain(age)
+        .chain(notice_of_age(state))
         .chain([status::whereabouts(state, &state.bundle)])
         .collect()
 }
 
+/// What to say of results to which this session has added nothing.
+fn notice_of_age(state: &RunState) -> Option<String> {
+    let has_rounds = state.cells.iter().any(|cell| cell.rounds() > 0);
+    if state.resumptions == 0 || state.has_new_samples || !has_rounds {
+        return None;
+    }
+    Some(format!(
+        "! Nothing was measured now: these results are from the run of {}.\n",
+        state.started_at
+    ))
+}
+
+/// Runs a session with the dashboard as its view.
 pub fn on_console(
     console: &mut Console,
     claim: Claim,
@@ -205,46 +241,65 @@ pub fn on_console(
     })
 }
 
+fn instruct_by_signal(controls: &Controls, signal: Signal) {
+    match signal {
+        Signal::Stop => controls.instruct(Instruction::Abort),
+        Signal::HangUp => controls.instruct(Instruction::OperatorGone),
+        Signal::Suspend => controls.set_suspended(true),
+        Signal::Continue => controls.set_suspended(false),
+    }
+}
+
+/// For when all that is left is to print. If nobody reads that, a signal must still end the process.
+fn exit_on_signal(exit: Exit) {
+    signals::on_signal(move |signal| {
+        if matches!(signal, Signal::Stop | Signal::HangUp) {
+            std::thread::sleep(Duration::from_secs(2));
+            std::process::exit(exit as i32);
+        }
+    });
+}
+
+/// Lets other processes know of the run, once it has its bundle.
+fn announce(bundle: &Bundle) {
+    signals::listen_for_stop(bundle);
+    detach::report_start(bundle);
+}
+
+/// Runs the engine on a thread of its own, and the view on this one until both have ended.
 fn drive(
     claim: Claim,
     options: SessionOptions,
     console: Option<Remote>,
     view: impl FnOnce(Feed, Instruct),
 ) -> Result<Conclusion> {
-    let (controls, (publisher, feed)) = (Arc::new(Controls::default()), feed());
-    let [for_view, for_signals] = [controls.clone(), controls.clone()];
+    let controls = Arc::new(Controls::default());
+    let (publisher, feed) = feed();
     let is_plain = console.is_none();
+
+    let for_signals = Arc::clone(&controls);
     signals::on_signal(move |signal| {
-        match signal {
-            Signal::Stop => for_signals.instruct(Instruction::Abort),
-            Signal::HangUp => for_signals.instruct(Instruction::OperatorGone),
-            Signal::Suspend => for_signals.set_suspended(true),
-            Signal::Continue => for_signals.set_suspended(false),
+        instruct_by_signal(&for_signals, signal);
+        if let Some(console) = &console {
+            signal.tell(console);
         }
-        console.iter().for_each(|console| signal.tell(console));
     });
+
+    let for_engine = Arc::clone(&controls);
+    let run_engine = move || {
+        let conclusion = stages::run(claim, options, for_engine, publisher, announce)?;
+        if is_plain {
+            exit_on_signal(conclusion.exit);
+        }
+        Ok(conclusion)
+    };
     let engine = std::thread::Builder::new()
         .name("engine".to_owned())
-        .spawn(move || {
-            let conclusion = stages::run(claim, options, controls, publisher, |bundle| {
-                signals::listen_for_stop(bundle);
-                detach::report_start(bundle);
-            })?;
-            if is_plain {
-                // All that is left is to print. If nobody reads that, a signal must still end the process.
-                let code = conclusion.exit as i32;
-                signals::on_signal(move |signal| {
-                    if matches!(signal, Signal::Stop | Signal::HangUp) {
-                        std::thread::sleep(Duration::from_secs(2));
-                        std::process::exit(code);
-                    }
-                });
-            }
-            Ok(conclusion)
-        })?;
+        .spawn(run_engine)?;
+
     view(
         feed,
-        Arc::new(move |instruction| for_view.instruct(instruction)),
+        Arc::new(move |instruction| controls.instruct(instruction)),
     );
     engine
         .join()

@@ -12,6 +12,7 @@ use crate::host::user_state;
 use crate::model::{Export, Request, RunState, path_of, text_of};
 use crate::report::{admit_export, render_export};
 
+/// The `--export-*` flags of every command that has results.
 #[derive(Default, clap::Args)]
 #[command(next_help_heading = "Exports (`-` is stdout)")]
 pub struct ExportFlags {
@@ -36,7 +37,7 @@ pub struct ExportFlags {
 }
 
 impl ExportFlags {
-    /// `markdown` is what that flag stands for in this command.
+    /// The exports, if each may be written. `markdown` is what that flag stands for in this command.
     pub fn checked(&self, markdown: Export, is_dry_run: bool) -> Result<Exports> {
         let flags = [
             (Export::Json, &self.export_json),
@@ -48,10 +49,10 @@ impl ExportFlags {
         ];
         let mut outputs = Outputs::default();
         let mut exports = Vec::new();
-        for (export, path) in flags
-            .into_iter()
-            .filter_map(|(export, path)| Some((export, path.as_deref()?)))
-        {
+        for (export, path) in flags {
+            let Some(path) = path else {
+                continue;
+            };
             let destination = Destination::admit(path, &mut outputs)?;
             if !is_dry_run {
                 destination.check_writable()?;
@@ -65,7 +66,7 @@ impl ExportFlags {
 /// Where one export goes.
 pub enum Destination {
     Stdout,
-    /// With its path as it was typed.
+    /// A file that has been admitted, with its path as it was typed.
     File(Output, PathBuf),
 }
 
@@ -87,7 +88,7 @@ impl Destination {
         }
     }
 
-    /// By a path that holds from any folder.
+    /// Its file, by a path that holds from any folder.
     fn file(&self) -> Option<String> {
         match self {
             Self::Stdout => None,
@@ -97,11 +98,13 @@ impl Destination {
 
     /// The path by which a later session finds the file. A stream, such as a pipe, is written only once.
     fn kept_file(&self) -> Option<String> {
-        self.file()
-            .filter(|_| matches!(self, Self::File(_, path) if !is_stream(path)))
+        match self {
+            Self::File(_, path) if !is_stream(path) => self.file(),
+            _ => None,
+        }
     }
 
-    /// Gives what is to be printed.
+    /// Writes the file, or for stdout gives what is to be printed.
     pub fn write(&self, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<String> {
         let mut printed = Vec::new();
         match self {
@@ -119,7 +122,7 @@ impl Destination {
 pub struct Exports(Vec<(Export, Destination)>);
 
 impl Exports {
-    /// The same, unless one is among these outputs or they protect it.
+    /// Fails if one of the exports is among these outputs, or they protect it.
     pub fn apart_from(self, mut outputs: Outputs) -> Result<Self> {
         for (_, destination) in &self.0 {
             if let Destination::File(_, path) = destination {
@@ -129,7 +132,7 @@ impl Exports {
         Ok(self)
     }
 
-    /// By paths that hold from any folder.
+    /// Their files, by paths that hold from any folder.
     pub fn files(&self) -> Vec<String> {
         self.0
             .iter()
@@ -137,12 +140,13 @@ impl Exports {
             .collect()
     }
 
+    /// Has the request keep them, so that later sessions know the files.
     pub fn add_to(&self, request: &mut Request) {
         request.exports.extend(self.files());
         for (export, destination) in &self.0 {
-            request
-                .kept_exports
-                .extend(destination.kept_file().map(|path| (path, *export)));
+            if let Some(path) = destination.kept_file() {
+                request.kept_exports.insert(path, *export);
+            }
         }
     }
 
@@ -152,19 +156,22 @@ impl Exports {
             .any(|(_, destination)| matches!(destination, Destination::Stdout))
     }
 
-    /// Those that the session has not written itself.
+    /// The exports that the session has not written itself.
     pub fn left_by(mut self, state: &RunState) -> Self {
-        self.0
-            .retain(|(_, destination)| !state.has_begun() || destination.kept_file().is_none());
+        if state.has_begun() {
+            self.0
+                .retain(|(_, destination)| destination.kept_file().is_none());
+        }
         self
     }
 
-    /// Gives what is to be printed.
+    /// Writes the files, and gives what is to be printed.
     pub fn write(&self, state: &RunState) -> Result<String> {
         let analysis = &Analysis::of(state);
-        let write = |(export, destination): &(Export, Destination)| {
-            destination.write(|file| render_export(analysis, *export, file))
-        };
-        self.0.iter().map(write).collect()
+        let mut printed = String::new();
+        for (export, destination) in &self.0 {
+            printed += &destination.write(|file| render_export(analysis, *export, file))?;
+        }
+        Ok(printed)
     }
 }

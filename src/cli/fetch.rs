@@ -2,15 +2,18 @@
 
 use std::collections::HashMap;
 use std::io::{IsTerminal, Write};
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Result, bail};
 
+use super::places::current_folder;
+use super::printing::print;
 use super::value_parsers::{parse_assignment, tool_and_path};
-use super::{current_folder, print};
 use crate::host::{download, user_state};
-use crate::model::{BYTES, Exit, Request, format_value, suggestion, text_of};
+use crate::model::{BYTES, Download, Exit, Request, Tool, format_value, suggestion, text_of};
 use crate::suite::{self, paths};
 
+/// The arguments of `fetch-competitors`.
 #[derive(clap::Args)]
 pub struct Arguments {
     /// A suite file or a built-in suite [default: ./benchgate.toml, else search]
@@ -26,57 +29,73 @@ pub struct Arguments {
     keep_tools: bool,
 }
 
-/// Redraws one line on a terminal, when it has changed.
-fn show_progress(shown: &mut String, received: u64, total: Option<u64>) {
+/// A bar, or the bytes so far where the total is not known.
+fn progress_line(received: u64, total: Option<u64>) -> String {
     const WIDTH: usize = 30;
-    let line = match total.filter(|total| *total > 0) {
-        Some(total) => {
-            let bar =
-                "=".repeat((received.min(total) as f64 / total as f64 * WIDTH as f64) as usize);
-            format!("[{bar:WIDTH$}] of {}", format_value(total as f64, BYTES))
-        }
-        None => format_value(received as f64, BYTES),
+    let Some(total @ 1..) = total else {
+        return format_value(received as f64, BYTES);
     };
-    if line != *shown && std::io::stderr().is_terminal() {
-        let _ = write!(std::io::stderr(), "  {line:50}\r");
-        *shown = line;
+    let share = received.min(total) as f64 / total as f64;
+    let bar = "=".repeat((share * WIDTH as f64) as usize);
+    format!("[{bar:WIDTH$}] of {}", format_value(total as f64, BYTES))
+}
+
+/// The path of a tool's binary in the cache. It is installed first if it is not there yet, or if a
+/// `local` file is given.
+fn fetch(id: &str, pin: &Download, local: Option<&Path>) -> Result<PathBuf> {
+    let place = download::folder_in(&user_state::download_cache()?, id, pin);
+    if local.is_none()
+        && let Some(binary) = download::binary_in(&place, id, pin)
+    {
+        return Ok(binary);
     }
+
+    let mut shown = String::new();
+    let mut redraw = |received, total| {
+        let line = progress_line(received, total);
+        if line != shown && std::io::stderr().is_terminal() {
+            let _ = write!(std::io::stderr(), "  {line:50}\r");
+            shown = line;
+        }
+        true
+    };
+    download::install(id, pin, local, &place, &mut redraw)
+}
+
+/// The tool that a `--from` means, by its id or an alias. Without a name, it is the first.
+fn tool_named<'a>(name: &str, pinned: &[(&'a Tool, &Download)]) -> Result<&'a Tool> {
+    let is_meant = |known: &String| name.is_empty() || known.eq_ignore_ascii_case(name);
+    for (tool, _) in pinned {
+        if is_meant(&tool.id) || tool.aliases.iter().any(is_meant) {
+            return Ok(tool);
+        }
+    }
+    let advice = suggestion(name, pinned.iter().map(|(tool, _)| tool.id.as_str()));
+    bail!("--from: the suite has no download `{name}`. {advice}");
 }
 
 pub fn run(arguments: Arguments) -> Result<Exit> {
     let folder = current_folder()?;
-    let source = suite::locate(arguments.suite.as_deref(), &folder)?;
-    let sets = arguments.set.into_iter().collect();
     let suite = suite::parse(&Request {
-        suite: source,
+        suite: suite::locate(arguments.suite.as_deref(), &folder)?,
         directory: text_of(&folder),
-        sets,
+        sets: arguments.set.into_iter().collect(),
         ..Request::default()
     })?;
-    let pinned = Vec::from_iter(
-        suite
-            .tools
-            .iter()
-            .filter_map(|tool| Some((tool, tool.download.as_ref()?))),
-    );
-    let mut local = HashMap::new();
-    for (name, file) in arguments.from.iter().map(|text| tool_and_path(text)) {
-        let ids = || pinned.iter().map(|(tool, _)| tool.id.as_str());
-        let is_named = |id: &String| name.is_empty() || id.eq_ignore_ascii_case(name);
-        let found = pinned
-            .iter()
-            .find(|(tool, _)| is_named(&tool.id) || tool.aliases.iter().any(is_named));
-        let unknown = || {
-            format!(
-                "--from: the suite has no download `{name}`. {}",
-                suggestion(name, ids())
-            )
-        };
-        local.insert(
-            &found.with_context(unknown)?.0.id,
-            paths::resolve(file, &folder),
-        );
+    let mut pinned = Vec::new();
+    for tool in &suite.tools {
+        if let Some(pin) = &tool.download {
+            pinned.push((tool, pin));
+        }
     }
+
+    let mut local_files = HashMap::new();
+    for text in &arguments.from {
+        let (name, file) = tool_and_path(text);
+        let tool = tool_named(name, &pinned)?;
+        local_files.insert(&tool.id, paths::resolve(file, &folder));
+    }
+
     if pinned.is_empty() {
         print(&format!(
             "The suite `{}` pins no downloads.\n",
@@ -84,23 +103,8 @@ pub fn run(arguments: Arguments) -> Result<Exit> {
         ));
     }
     for (tool, pin) in pinned {
-        let (id, mut shown) = (&tool.id, String::new());
-        let place = download::folder_in(&user_state::download_cache()?, id, pin);
-        let mut progress = |received, total| {
-            show_progress(&mut shown, received, total);
-            true
-        };
-        let binary = match download::binary_in(&place, id, pin).filter(|_| !local.contains_key(id))
-        {
-            Some(binary) => binary,
-            None => download::install(
-                id,
-                pin,
-                local.get(id).map(|path| path.as_path()),
-                &place,
-                &mut progress,
-            )?,
-        };
+        let id = &tool.id;
+        let binary = fetch(id, pin, local_files.get(id).map(PathBuf::as_path))?;
         print(&format!(
             "{id} matches its pinned SHA-256, and is at {}\n",
             binary.display()

@@ -1,10 +1,11 @@
 //! The flags that `run`, `preflight`, `resume` and `time` share. A flag that is not given keeps an earlier session's value.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Result, bail};
 
+use super::places::{current_folder, open_bundle};
 use super::value_parsers::{parse_assignment, parse_rounds, tool_and_path};
 use super::var_secrets;
 use crate::model::{
@@ -30,6 +31,7 @@ pub fn fresh_settings() -> Settings {
     }
 }
 
+/// The items of a list that was typed with commas, without spaces around them and without empty ones.
 fn tidy(list: &[String]) -> Vec<String> {
     list.iter()
         .map(|item| item.trim().to_owned())
@@ -37,6 +39,7 @@ fn tidy(list: &[String]) -> Vec<String> {
         .collect()
 }
 
+/// The flags that choose a part of a suite, and give it values.
 #[derive(Default, clap::Args)]
 #[command(next_help_heading = "What to run")]
 pub struct SelectionFlags {
@@ -83,6 +86,7 @@ pub struct SelectionFlags {
     pub guided: bool,
 }
 
+/// The flags that set the rounds, the metrics and the terms of the verdicts.
 #[derive(Default, clap::Args)]
 #[command(next_help_heading = "How to measure")]
 pub struct MeasurementFlags {
@@ -132,6 +136,7 @@ pub struct MeasurementFlags {
     seed: Option<u64>,
 }
 
+/// The flags that say where a session keeps its results, and how it deals with the operator.
 #[derive(Default, clap::Args)]
 #[command(next_help_heading = "How to run")]
 pub struct RunFlags {
@@ -174,6 +179,7 @@ impl RunFlags {
 }
 
 impl MeasurementFlags {
+    /// The names that `--metric` gives.
     pub fn metrics(&self) -> Vec<String> {
         tidy(&self.metric)
     }
@@ -181,87 +187,80 @@ impl MeasurementFlags {
     /// The options, with these flags laid over the earlier session's settings, or over fresh ones.
     pub fn options(
         &self,
-        request: Request,
+        mut request: Request,
         old: Settings,
         running: &RunFlags,
     ) -> Result<SessionOptions> {
-        let has_usual_limit =
-            old.max_time.is_none() && old.max_rounds == Settings::default().max_rounds;
-        let is_lifted = self.max_time.is_some() && has_usual_limit;
-        // A bundle keeps its rules, unless the operator sets new terms for it.
-        let has_new_terms = self.max_slowdown.is_some() || self.max_time.is_some();
-        let takes_new_rules = has_new_terms && old.has_rules_of_release_1();
-        let settings = Settings {
-            rounds: self.rounds.or(old.rounds),
-            until_decided: self.until_decided || old.until_decided,
-            max_rounds: self.max_rounds.unwrap_or(if is_lifted {
-                MOST_ROUNDS
-            } else {
-                old.max_rounds
-            }),
-            max_time: self
-                .max_time
-                .map(|time| time.as_secs_f64())
-                .or(old.max_time),
-            undecided: self.undecided.unwrap_or(if takes_new_rules {
-                IfUndecided::default()
-            } else {
-                old.undecided
-            }),
-            stopping_rule: if takes_new_rules {
-                StoppingRule::Limit
-            } else {
-                old.stopping_rule.clone()
-            },
-            confidence: self.confidence.unwrap_or(old.confidence),
-            margin: self.margin.unwrap_or(old.margin),
-            max_slowdown: self.max_slowdown.or(old.max_slowdown),
-            seed: self.seed.unwrap_or(old.seed),
-            auto: running.auto || running.detach || old.auto,
-            ..old
-        };
+        let mut settings = self.laid_over(old);
+        settings.auto |= running.auto || running.detach;
         self.refuse_idle_flags(&settings)?;
-        let request = Request {
-            duet: request.duet || self.duet,
-            judge: if self.metrics().is_empty() {
-                request.judge
-            } else {
-                self.metrics()
-            },
-            harness: self.harness.clone().or(request.harness),
-            why: request.why || self.why,
-            ..request
-        };
-        let baseline = self
-            .baseline
-            .as_deref()
-            .map(|name| match super::open_bundle(name) {
-                Ok(bundle) => Ok(bundle.root().to_owned()),
-                Err(_) => super::current_folder().map(|folder| paths::resolve(name, &folder)),
-            });
-        let baseline = baseline.transpose()?;
+        self.add_to(&mut request);
+
         Ok(SessionOptions {
             request,
             settings,
-            baseline,
+            baseline: self.baseline.as_deref().map(baseline_path).transpose()?,
             same_host: running.same_host,
             ..SessionOptions::default()
         })
     }
 
+    fn laid_over(&self, mut old: Settings) -> Settings {
+        // A bundle keeps its rules, unless the operator sets new terms for it.
+        let has_new_terms = self.max_slowdown.is_some() || self.max_time.is_some();
+        if has_new_terms && old.has_rules_of_release_1() {
+            old.undecided = IfUndecided::default();
+            old.stopping_rule = StoppingRule::Limit;
+        }
+
+        // A time that is given alone takes the place of the usual number of rounds.
+        let has_usual_end =
+            old.max_time.is_none() && old.max_rounds == Settings::default().max_rounds;
+        if self.max_time.is_some() && has_usual_end {
+            old.max_rounds = MOST_ROUNDS;
+        }
+
+        let max_seconds = self.max_time.map(|time| time.as_secs_f64());
+        Settings {
+            rounds: self.rounds.or(old.rounds),
+            until_decided: self.until_decided || old.until_decided,
+            max_rounds: self.max_rounds.unwrap_or(old.max_rounds),
+            max_time: max_seconds.or(old.max_time),
+            undecided: self.undecided.unwrap_or(old.undecided),
+            confidence: self.confidence.unwrap_or(old.confidence),
+            margin: self.margin.unwrap_or(old.margin),
+            max_slowdown: self.max_slowdown.or(old.max_slowdown),
+            seed: self.seed.unwrap_or(old.seed),
+            ..old
+        }
+    }
+
+    /// Notes the flags that are as if every case of the suite said so.
+    fn add_to(&self, request: &mut Request) {
+        request.duet |= self.duet;
+        request.why |= self.why;
+        let metrics = self.metrics();
+        if !metrics.is_empty() {
+            request.judge = metrics;
+        }
+        if let Some(harness) = &self.harness {
+            request.harness = Some(harness.clone());
+        }
+    }
+
+    /// Refuses a flag that would have no effect under these settings.
     fn refuse_idle_flags(&self, settings: &Settings) -> Result<()> {
-        let limits = [
+        let ends = [
             ("--max-rounds", self.max_rounds.is_some()),
             ("--max-time", self.max_time.is_some()),
         ];
-        if let Some((flag, _)) = limits
-            .iter()
-            .find(|(_, is_given)| *is_given && !settings.is_open_ended())
-        {
-            bail!(
-                "{flag} limits --until-decided, or --max-slowdown without --rounds. Add --until-decided, or use \
-                 --rounds alone."
-            );
+        for (flag, is_given) in ends {
+            if is_given && !settings.is_open_ended() {
+                bail!(
+                    "{flag} limits --until-decided, or --max-slowdown without --rounds. Add --until-decided, or use \
+                     --rounds alone."
+                );
+            }
         }
         if self.undecided.is_some() && settings.max_slowdown.is_none() {
             bail!(
@@ -272,46 +271,59 @@ impl MeasurementFlags {
     }
 }
 
+/// The bundle that `--baseline` names, or else the file.
+fn baseline_path(name: &str) -> Result<PathBuf> {
+    match open_bundle(name) {
+        Ok(bundle) => Ok(bundle.root().to_owned()),
+        Err(_) => Ok(paths::resolve(name, &current_folder()?)),
+    }
+}
+
+/// A binary that is named by a path, as a path that holds from any folder. A bare name is left for
+/// `PATH`, unless the folder has a file of that name.
+fn pinned_binary(typed: &str, folder: &Path) -> String {
+    if typed.contains(std::path::is_separator) || folder.join(path_of(typed)).is_file() {
+        return text_of(paths::resolve(typed, folder));
+    }
+    typed.to_owned()
+}
+
+fn trimmed(name: Option<&str>) -> Option<String> {
+    name.map(|name| name.trim().to_owned())
+}
+
 impl SelectionFlags {
     /// An earlier session's `--set` is kept with a placeholder for each secret that was in its value.
     pub fn read_secrets_again(&self, request: &mut Request) -> Result<()> {
         var_secrets::read_again(request, &self.set)
     }
 
-    /// `folder` is where the flags were typed.
+    /// Lays these flags over the options. `folder` is where they were typed.
     pub fn apply(&self, options: &mut SessionOptions, folder: &Path) {
         let request = &mut options.request;
-        let anchor = |path: &str| text_of(paths::resolve(path, folder));
-        for (given, kept) in [
-            (&self.targets, &mut request.targets),
-            (&self.tools, &mut request.tools),
-        ] {
-            if !given.is_empty() {
-                *kept = tidy(given);
-            }
+        if !self.targets.is_empty() {
+            request.targets = tidy(&self.targets);
         }
-        for (tool, path) in self.bin.iter().map(|text| tool_and_path(text)) {
-            let is_path =
-                path.chars().any(std::path::is_separator) || folder.join(path_of(path)).is_file();
-            request.bins.insert(
-                tool.to_owned(),
-                if is_path {
-                    anchor(path)
-                } else {
-                    path.to_owned()
-                },
-            );
+        if !self.tools.is_empty() {
+            request.tools = tidy(&self.tools);
+        }
+        for text in &self.bin {
+            let (tool, path) = tool_and_path(text);
+            request
+                .bins
+                .insert(tool.to_owned(), pinned_binary(path, folder));
         }
         request.sets.extend(self.set.iter().cloned());
         var_secrets::learn(request, &self.set);
-        let trimmed = |name: &Option<String>| name.as_deref().map(|name| name.trim().to_owned());
+
         options.stages = StageFlags {
-            only: trimmed(&self.only_stage),
-            from: trimmed(&self.from_stage),
+            only: trimmed(self.only_stage.as_deref()),
+            from: trimmed(self.from_stage.as_deref()),
             skip: tidy(&self.skip_stages),
         };
-        (options.profile, options.redo, options.keep_tools) =
-            (trimmed(&self.profile), self.redo, self.keep_tools);
+        options.profile = trimmed(self.profile.as_deref());
+        options.redo = self.redo;
+        options.keep_tools = self.keep_tools;
         options.settings.drop_os_cache |= self.drop_os_cache;
         options.settings.auto &= !self.guided;
     }

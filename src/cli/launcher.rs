@@ -1,6 +1,7 @@
 //! This binary as a launcher: it runs the engine's commands, and puts the host back if the engine is killed.
 
 use std::cell::RefCell;
+use std::io;
 
 use crate::bundle::Bundle;
 use crate::bundle::lock::Lock;
@@ -10,33 +11,51 @@ use crate::runners::Guard;
 use crate::runners::server::{self, Disconnect};
 use crate::stages::recovery;
 
+/// The run that the launcher watches over.
+struct Watched {
+    guard: Guard,
+    /// While these are held, no other run starts on a host that is not put back yet.
+    _locks: Vec<Lock>,
+}
+
+impl Watched {
+    fn take(guard: Guard) -> io::Result<Self> {
+        let mut locks = Vec::new();
+        for stem in &guard.locks {
+            locks.push(Lock::guard(stem)?);
+        }
+        Ok(Self {
+            guard,
+            _locks: locks,
+        })
+    }
+
+    fn restore_host(&self) {
+        let Some(root) = &self.guard.bundle else {
+            return;
+        };
+        let bundle = Bundle::at(&**root);
+        let vault = self.guard.vault.as_deref().and_then(Vault::at);
+        // Nobody is left to tell. What fails stays on the undo list, where `status` finds it.
+        let _ = recovery::restore_after_death(&bundle, vault, &self.guard.secrets);
+    }
+}
+
 pub fn serve() -> Exit {
-    let held: RefCell<(Vec<Lock>, Option<Guard>)> = RefCell::default();
-    let guard = |guard: Guard| {
-        let locks = guard
-            .locks
-            .iter()
-            .map(|stem| Lock::guard(stem))
-            .collect::<Result<_, _>>()?;
-        held.replace((locks, Some(guard)));
+    let watched = RefCell::new(None);
+    let watch = |guard| {
+        watched.replace(Some(Watched::take(guard)?));
         Ok(())
     };
     let finish = |disconnect| {
-        if let Some(Guard {
-            bundle: Some(bundle),
-            vault,
-            secrets,
-            ..
-        }) = &held.borrow().1
-            && disconnect == Disconnect::EngineDied
+        if disconnect == Disconnect::EngineDied
+            && let Some(watched) = &*watched.borrow()
         {
-            // Nobody is left to tell. What fails stays on the undo list, where `status` finds it.
-            let _ = recovery::restore_after_death(
-                &Bundle::at(&**bundle),
-                vault.as_deref().and_then(Vault::at),
-                secrets,
-            );
+            watched.restore_host();
         }
     };
-    server::serve(guard, finish).map_or(Exit::OwnFailure, |()| Exit::Done)
+    match server::serve(watch, finish) {
+        Ok(()) => Exit::Done,
+        Err(_) => Exit::OwnFailure,
+    }
 }

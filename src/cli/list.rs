@@ -4,7 +4,8 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::{current_folder, print};
+use super::places::current_folder;
+use super::printing::print;
 use crate::bundle::Bundle;
 use crate::host::user_state;
 use crate::model::{Exit, pad, text_of, width};
@@ -13,37 +14,46 @@ use crate::suite::{self, Outline};
 
 const MOST_BUNDLES: usize = 10;
 
+/// The names of the TOML files in a folder, with that of the default suite first.
+fn toml_files(folder: &Path) -> Vec<String> {
+    let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
+    let mut names: Vec<String> = entries
+        .filter_map(|entry| entry.file_name().into_string().ok())
+        .filter(|name| name.ends_with(".toml") && folder.join(name).is_file())
+        .collect();
+    names.sort_by_key(|name| (name != suite::DEFAULT_FILE, name.clone()));
+    names
+}
+
+fn outline_of(file: &Path) -> Option<Outline> {
+    let source = suite::read_file(file).ok()?;
+    suite::outline(&source.text)
+}
+
 /// The suite files in a folder, the default one first, and then the built-in suites. Each has the name that `run` takes.
 pub fn suites(folder: &Path) -> Vec<(String, Outline)> {
-    let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
-    let files = entries.filter_map(|entry| entry.file_name().into_string().ok());
-    let mut files =
-        Vec::from_iter(files.filter(|name| name.ends_with(".toml") && folder.join(name).is_file()));
-    files.sort_by_key(|name| (name != suite::DEFAULT_FILE, name.clone()));
-    let own = files.into_iter().filter_map(|name| {
-        let outline = suite::read_file(&folder.join(&name))
-            .ok()
-            .and_then(|source| suite::outline(&source.text));
-        // A broken default file is listed, so that running it can say what is wrong.
-        outline
-            .or_else(|| (name == suite::DEFAULT_FILE).then(Outline::default))
-            .map(|outline| (name, outline))
-    });
-    own.chain(
-        suite::BUILT_IN
-            .iter()
-            .filter_map(|(name, text)| Some(((*name).to_owned(), suite::outline(text)?))),
-    )
-    .collect()
+    let mut suites = Vec::new();
+    for name in toml_files(folder) {
+        if let Some(outline) = outline_of(&folder.join(&name)) {
+            suites.push((name, outline));
+        } else if name == suite::DEFAULT_FILE {
+            // A broken default file is listed, so that running it can say what is wrong.
+            suites.push((name, Outline::default()));
+        }
+    }
+    for (name, text) in suite::BUILT_IN {
+        if let Some(outline) = suite::outline(text) {
+            suites.push((name.to_owned(), outline));
+        }
+    }
+    suites
 }
 
 fn summarize(bundle: &Bundle, folder: &Path) -> HomeBundle {
-    let path = bundle
-        .root()
-        .strip_prefix(folder)
-        .ok()
-        .filter(|path| path.file_name().is_some());
-    let path = text_of(path.unwrap_or(bundle.root()));
+    let path = match bundle.root().strip_prefix(folder) {
+        Ok(inner) if inner.file_name().is_some() => text_of(inner),
+        _ => text_of(bundle.root()),
+    };
     let Ok(state) = bundle.load() else {
         return HomeBundle {
             path,
@@ -66,6 +76,7 @@ fn summarize(bundle: &Bundle, folder: &Path) -> HomeBundle {
     }
 }
 
+/// This user's newest bundles. One that is inside the folder has its path from there.
 pub fn bundles(folder: &Path) -> Vec<HomeBundle> {
     user_state::recent_bundles()
         .iter()
@@ -76,36 +87,35 @@ pub fn bundles(folder: &Path) -> Vec<HomeBundle> {
 
 fn section(title: &str, rows: &[(String, String)]) -> String {
     let columns = rows.iter().map(|(name, _)| width(name)).max().unwrap_or(0);
-    let lines = rows.iter().map(|(name, about)| {
-        format!("  {}  {about}", pad(name, columns))
-            .trim_end()
-            .to_owned()
-            + "\n"
-    });
-    format!("{title}\n{}", String::from_iter(lines))
+    let mut text = format!("{title}\n");
+    for (name, about) in rows {
+        let line = format!("  {}  {about}", pad(name, columns));
+        text += line.trim_end();
+        text.push('\n');
+    }
+    text
 }
 
 pub fn run() -> Result<Exit> {
-    let (folder, mut rows) = (current_folder()?, Vec::new());
+    let folder = current_folder()?;
+
+    let mut suite_rows = Vec::new();
     for (name, outline) in suites(&folder) {
-        rows.push((name, outline.title));
-        rows.extend(
-            outline
-                .profiles
-                .into_iter()
-                .map(|(id, title)| (format!("  --profile {id}"), title)),
-        );
-    }
-    print(&section("Suites", &rows));
-    match Vec::from_iter(
-        bundles(&folder)
-            .into_iter()
-            .map(|bundle| (bundle.path, bundle.summary)),
-    ) {
-        rows if rows.is_empty() => {
-            print("\nThere are no bundles yet. `benchgate run` makes one.\n")
+        suite_rows.push((name, outline.title));
+        for (id, title) in outline.profiles {
+            suite_rows.push((format!("  --profile {id}"), title));
         }
-        rows => print(&section("\nRecent bundles", &rows)),
+    }
+    print(&section("Suites", &suite_rows));
+
+    let bundle_rows: Vec<_> = bundles(&folder)
+        .into_iter()
+        .map(|bundle| (bundle.path, bundle.summary))
+        .collect();
+    if bundle_rows.is_empty() {
+        print("\nThere are no bundles yet. `benchgate run` makes one.\n");
+    } else {
+        print(&section("\nRecent bundles", &bundle_rows));
     }
     Ok(Exit::Done)
 }

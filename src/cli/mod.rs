@@ -11,6 +11,8 @@ mod init;
 mod launcher;
 mod list;
 mod outlet;
+mod places;
+mod printing;
 mod promote;
 mod prune;
 mod render_charts;
@@ -27,16 +29,16 @@ mod value_parsers;
 mod var_secrets;
 
 use std::ffi::OsString;
-use std::io::{IsTerminal, Write};
+use std::io::{self, Write};
 
-use anyhow::{Context, Result, bail};
+use anyhow::Result;
 use clap::{CommandFactory, Parser};
 
-use crate::bundle::Bundle;
-use crate::host::{Vault, user_state};
-use crate::model::{Exit, panic_words, printable_lines, quote_path, text_of};
+use self::printing::print;
+use crate::model::{Exit, panic_words, printable_lines, text_of};
+use crate::screens::can_have_dashboard;
 use crate::stages::StageError;
-use crate::stages::recovery::{self, Unrestored};
+use crate::stages::recovery::Unrestored;
 use crate::{helpers, runners, suite};
 
 const EXIT_CODES: &str = "Exit codes:
@@ -116,12 +118,10 @@ enum Command {
     Helper(helpers::Helper),
 }
 
+/// Does what this process's arguments ask, and says on stderr why if it cannot.
 pub fn main() -> Exit {
-    let mut arguments = Vec::from_iter(std::env::args_os());
-    if arguments
-        .get(1)
-        .is_some_and(|first| first == runners::server::ARGUMENT)
-    {
+    let mut arguments: Vec<OsString> = std::env::args_os().collect();
+    if starts_with(&arguments, runners::server::ARGUMENT) {
         return launcher::serve();
     }
     // A panic is reported where it is caught, once the terminal is back.
@@ -129,54 +129,71 @@ pub fn main() -> Exit {
         std::panic::set_hook(Box::new(|_| {}));
     }
     detach::recognize(&mut arguments);
-    let (exit, message) = match std::panic::catch_unwind(|| dispatch(arguments)) {
+
+    let (exit, message) = match std::panic::catch_unwind(|| parse_and_run(arguments)) {
         Ok(Ok(exit)) => return exit,
-        Ok(Err(error)) if error.is::<Unrestored>() => (Exit::HostChanged, format!("{error:#}")),
-        Ok(Err(error)) if matches!(error.downcast_ref(), Some(StageError::Interrupted)) => (
-            Exit::Aborted,
-            "aborted before anything had changed".to_owned(),
-        ),
-        Ok(Err(error)) => (Exit::Refused, format!("{error:#}")),
+        Ok(Err(error)) => exit_and_message(&error),
         Err(panic) => (Exit::OwnFailure, panic_words(&*panic)),
     };
-    let _ = writeln!(
-        std::io::stderr(),
-        "benchgate: {}",
-        printable_lines(&message).trim_end()
-    );
+    let message = printable_lines(&message);
+    let _ = writeln!(io::stderr(), "benchgate: {}", message.trim_end());
     exit
 }
 
-fn dispatch(mut arguments: Vec<OsString>) -> Result<Exit> {
+/// Whether this is the first word after the program's name.
+fn starts_with(arguments: &[OsString], word: &str) -> bool {
+    arguments.get(1).is_some_and(|first| first == word)
+}
+
+fn exit_and_message(error: &anyhow::Error) -> (Exit, String) {
+    if error.is::<Unrestored>() {
+        return (Exit::HostChanged, format!("{error:#}"));
+    }
+    if let Some(StageError::Interrupted) = error.downcast_ref() {
+        return (
+            Exit::Aborted,
+            "aborted before anything had changed".to_owned(),
+        );
+    }
+    (Exit::Refused, format!("{error:#}"))
+}
+
+fn parse_and_run(mut arguments: Vec<OsString>) -> Result<Exit> {
     // A helper hands its paths straight to the system. Every other command carries them as text.
-    if arguments.get(1).is_none_or(|command| command != "helper") {
-        arguments = arguments
-            .into_iter()
-            .map(|argument| text_of(argument).into())
-            .collect();
+    if !starts_with(&arguments, "helper") {
+        for argument in &mut arguments {
+            *argument = text_of(&argument).into();
+        }
     }
     let line = match CommandLine::try_parse_from(arguments) {
         Ok(line) => line,
-        Err(usage) => {
-            let _ = usage.print();
-            return Ok(if usage.use_stderr() {
-                Exit::Refused
-            } else {
-                Exit::Done
-            });
-        }
+        Err(usage) => return Ok(print_usage(&usage)),
     };
-    let Some(command) = line.command else {
-        let help = || done(&CommandLine::command().render_help().to_string());
-        return if crate::screens::can_have_dashboard() {
-            home::run(line.ascii)
-        } else {
-            Ok(help())
-        };
-    };
+
+    if let Some(command) = line.command {
+        return dispatch(command);
+    }
+    if can_have_dashboard() {
+        return home::run(line.ascii);
+    }
+    print(&CommandLine::command().render_help().to_string());
+    Ok(Exit::Done)
+}
+
+/// clap gives the help and the version as errors too, but those go to stdout.
+fn print_usage(usage: &clap::Error) -> Exit {
+    let _ = usage.print();
+    if usage.use_stderr() {
+        Exit::Refused
+    } else {
+        Exit::Done
+    }
+}
+
+fn dispatch(command: Command) -> Result<Exit> {
     match command {
-        Command::Run(arguments) => run::run(arguments, false),
-        Command::Preflight(arguments) => run::run(arguments, true),
+        Command::Run(arguments) => run::run(arguments),
+        Command::Preflight(arguments) => run::preflight(arguments),
         Command::Resume(arguments) => run::resume(arguments),
         Command::Time(arguments) => time::run(arguments),
         Command::Diff(arguments) => revisions::diff(arguments),
@@ -196,96 +213,29 @@ fn dispatch(mut arguments: Vec<OsString>) -> Result<Exit> {
         Command::List => list::run(),
         Command::Prune(arguments) => prune::run(arguments),
         Command::Init(arguments) => init::run(arguments),
-        Command::Schema => Ok(done(&format!("{:#}\n", suite::schema::schema()))),
-        Command::Completions { shell } => {
-            let mut script = Vec::new();
-            clap_complete::generate(shell, &mut CommandLine::command(), "benchgate", &mut script);
-            let _ = std::io::stdout().write_all(&script);
-            Ok(Exit::Done)
-        }
-        // What a helper says becomes a cell's reason, so it carries no prefix.
-        Command::Helper(helper) => {
-            let Err(error) = helpers::run(helper) else {
-                return Ok(Exit::Done);
-            };
-            let _ = writeln!(std::io::stderr(), "{error:#}");
-            Ok(Exit::CellFailed)
-        }
+        Command::Schema => Ok(print_schema()),
+        Command::Completions { shell } => Ok(print_completions(shell)),
+        Command::Helper(helper) => Ok(run_helper(helper)),
     }
 }
 
-fn done(text: &str) -> Exit {
-    print(text);
+fn print_schema() -> Exit {
+    print(&format!("{:#}\n", suite::schema::schema()));
     Exit::Done
 }
 
-/// Prints text that may hold anything. A closed pipe or a lost terminal is no reason to fail.
-fn print(text: &str) {
-    let _ = std::io::stdout().write_all(printable_lines(text).as_bytes());
+fn print_completions(shell: clap_complete::Shell) -> Exit {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut CommandLine::command(), "benchgate", &mut script);
+    let _ = io::stdout().write_all(&script);
+    Exit::Done
 }
 
-/// Another program gets it byte for byte.
-fn print_export(text: &str) {
-    match std::io::stdout().is_terminal() {
-        true => print(text),
-        false => drop(std::io::stdout().write_all(text.as_bytes())),
-    }
-}
-
-/// Where an export goes to stdout, nothing else does.
-fn print_around(words: &str, exported: &str) {
-    match exported {
-        "" => print(words),
-        _ => drop(std::io::stderr().write_all(printable_lines(words).as_bytes())),
-    }
-    print_export(exported);
-}
-
-fn current_folder() -> Result<std::path::PathBuf> {
-    std::env::current_dir().context("the current folder is gone. Change to one that exists")
-}
-
-/// Whether its folder is gone, while its vault still has what it takes to make it again.
-fn is_lost(bundle: &Bundle) -> bool {
-    !bundle.exists() && Vault::of(bundle).is_some()
-}
-
-/// The bundle that an argument names, which may not exist.
-fn named_bundle(argument: &str) -> Result<Bundle> {
-    if argument.eq_ignore_ascii_case("latest") && !Bundle::at(argument).exists() {
-        let latest = user_state::remembered_bundles()
-            .into_iter()
-            .find(|bundle| bundle.exists() || is_lost(bundle));
-        return latest.context(
-            "there is no `latest` bundle yet. Make one with `benchgate run` or `benchgate time`.",
-        );
-    }
-    Ok(Bundle::at(suite::paths::expand_home(argument)))
-}
-
-fn open_bundle(argument: &str) -> Result<Bundle> {
-    let bundle = named_bundle(argument)?;
-    if is_lost(&bundle) {
-        let root = quote_path(bundle.root());
-        bail!(
-            "{root} was moved or removed during its run. If that is over, `benchgate restore {root}` makes it again."
-        );
-    }
-    Bundle::open(bundle.root())
-}
-
-fn open_or_revive(argument: &str) -> Result<Bundle> {
-    let bundle = named_bundle(argument)?;
-    if is_lost(&bundle) {
-        recovery::revive(&anchored(&bundle)?)?;
-    }
-    Bundle::open(bundle.root())
-}
-
-/// The same bundle, by a path that holds from any folder.
-fn anchored(bundle: &Bundle) -> Result<Bundle> {
-    Ok(Bundle::at(suite::paths::resolve(
-        &text_of(bundle.root()),
-        &current_folder()?,
-    )))
+/// What a helper says becomes a cell's reason, so it carries no prefix.
+fn run_helper(helper: helpers::Helper) -> Exit {
+    let Err(error) = helpers::run(helper) else {
+        return Exit::Done;
+    };
+    let _ = writeln!(io::stderr(), "{error:#}");
+    Exit::CellFailed
 }

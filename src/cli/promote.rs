@@ -4,12 +4,16 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
+use super::places::open_bundle;
+use super::printing::print;
+use super::signals;
 use super::value_parsers::parse_path;
-use super::{open_bundle, print, signals};
 use crate::analysis::Analysis;
+use crate::bundle::Bundle;
 use crate::model::Exit;
 use crate::report::{Promotion, write_page};
 
+/// The arguments of `promote`.
 #[derive(clap::Args)]
 pub struct Arguments {
     /// A bundle's folder, or `latest`
@@ -42,31 +46,36 @@ pub fn run(arguments: Arguments) -> Result<Exit> {
         arguments.name.as_deref(),
         arguments.scope.as_deref(),
     )?;
-    print_list(
-        &format!("In {}:", arguments.to.display()),
-        &promotion.steps(),
-    );
+    let heading = format!("In {}:", arguments.to.display());
+    print_list(&heading, &promotion.steps());
+
     if arguments.dry_run {
         print("Nothing was written: this is a dry run.\n");
     } else {
         signals::hold_off();
         promotion.apply()?;
         print("Published.\n");
-        // A bundle that cannot be written is published all the same.
-        let state = bundle.load()?;
-        if let Err(error) = bundle
-            .folder()
-            .write_together(|batch| write_page(&Analysis::of(&state), batch))
-        {
-            print(&format!(
-                "The bundle's page lacks the words of the draft: {error:#}\n"
-            ));
-        }
+        renew_page(&bundle)?;
     }
-    promotion
-        .marks
-        .iter()
-        .for_each(|mark| print(&format!("! The page is marked. {mark}\n")));
+
+    for mark in &promotion.marks {
+        print(&format!("! The page is marked. {mark}\n"));
+    }
     print_list("Left for you:", &promotion.chores);
     Ok(Exit::Done)
+}
+
+/// Gives the bundle's own page the words of the draft. A bundle that cannot be written is published
+/// all the same.
+fn renew_page(bundle: &Bundle) -> Result<()> {
+    let state = bundle.load()?;
+    let written = bundle
+        .folder()
+        .write_together(|batch| write_page(&Analysis::of(&state), batch));
+    if let Err(error) = written {
+        print(&format!(
+            "The bundle's page lacks the words of the draft: {error:#}\n"
+        ));
+    }
+    Ok(())
 }

@@ -1,11 +1,12 @@
 //! `prune`: removes old bundles from the state folder, where quick comparisons leave them.
 
+use std::fs::DirEntry;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use anyhow::Result;
 
-use super::print;
+use super::printing::print;
 use crate::bundle::{Bundle, JOURNAL};
 use crate::host::{UndoList, user_state};
 use crate::model::{BYTES, Exit, counted, format_value, parse_duration};
@@ -16,6 +17,7 @@ const USUAL_AGE: Duration = Duration::from_secs(30 * 24 * 3600);
 const MANY_BUNDLES: usize = 500;
 const MANY_BYTES: u64 = 250 << 20;
 
+/// The arguments of `prune`.
 #[derive(clap::Args)]
 pub struct Arguments {
     /// Only those that were last run longer ago than this [default: 30d, or any age with --keep]
@@ -44,17 +46,33 @@ fn size_text(bytes: u64) -> String {
     format_value(bytes as f64, BYTES)
 }
 
-/// A link, or a folder without a journal, is not benchgate's to remove.
-fn bundles_on(shelf: &Path) -> impl Iterator<Item = (SystemTime, Bundle)> {
+/// A bundle in the state folder.
+struct Shelved {
+    bundle: Bundle,
+    last_run: SystemTime,
+}
+
+impl Shelved {
+    /// A link, or a folder without a journal, is not benchgate's to remove.
+    fn of(entry: DirEntry) -> Option<Self> {
+        if !entry.file_type().ok()?.is_dir() {
+            return None;
+        }
+        let bundle = Bundle::at(entry.path());
+        let journal = bundle.path(JOURNAL).metadata().ok()?;
+        let last_run = journal.modified().ok()?;
+        Some(Self { bundle, last_run })
+    }
+
+    /// The name tells apart two that were run at the same time.
+    fn recency(&self) -> (SystemTime, &Path) {
+        (self.last_run, self.bundle.root())
+    }
+}
+
+fn bundles_on(shelf: &Path) -> impl Iterator<Item = Shelved> {
     let entries = std::fs::read_dir(shelf).into_iter().flatten().flatten();
-    let folders = entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
-    let bundles = folders.map(|entry| Bundle::at(entry.path()));
-    bundles.filter_map(|bundle| {
-        Some((
-            bundle.path(JOURNAL).metadata().ok()?.modified().ok()?,
-            bundle,
-        ))
-    })
+    entries.filter_map(Shelved::of)
 }
 
 /// Why an old bundle stays.
@@ -84,57 +102,79 @@ fn removable_files(bundle: &Bundle) -> Result<OwnFiles, Kept> {
     }
 }
 
-/// What to say after a run that has added this bundle.
+/// How much a shelf holds, if that is much.
+fn excess_on(shelf: &Path) -> Option<String> {
+    if bundles_on(shelf).take(MANY_BUNDLES).count() == MANY_BUNDLES {
+        return Some(format!("{MANY_BUNDLES} bundles or more"));
+    }
+    let bytes = size_of(shelf);
+    if bytes < MANY_BYTES {
+        return None;
+    }
+    Some(format!("{} of bundles", size_text(bytes)))
+}
+
+/// What to say after a run that has added this bundle, if the bundles have piled up.
 pub fn size_notice(bundle: &Bundle) -> Option<String> {
     let shelf = user_state::time_shelf();
-    let count = bundle
-        .root()
-        .starts_with(&shelf)
-        .then(|| bundles_on(&shelf).take(MANY_BUNDLES).count())?;
-    let amount = match count {
-        MANY_BUNDLES => format!("{MANY_BUNDLES} bundles or more"),
-        _ => Some(size_of(&shelf))
-            .filter(|bytes| *bytes >= MANY_BYTES)
-            .map(|it| size_text(it) + " of bundles")?,
-    };
+    if !bundle.root().starts_with(&shelf) {
+        return None;
+    }
+    let amount = excess_on(&shelf)?;
     Some(format!(
         "{} holds {amount}. `benchgate prune` removes old ones.\n",
         shelf.display()
     ))
 }
 
-pub fn run(
-    Arguments {
+/// Removes one bundle, or in a dry run lists it. It gives the bytes that this frees, or none for a
+/// bundle that has to stay.
+fn remove(bundle: &Bundle, dry_run: bool) -> Result<Option<u64>> {
+    let root = bundle.root().display();
+    let bytes = size_of(bundle.root());
+    let files = match removable_files(bundle) {
+        Ok(files) => files,
+        Err(reason) => {
+            print(&format!("Kept {root}: {reason}.\n"));
+            return Ok(None);
+        }
+    };
+    if dry_run {
+        print(&format!("{root}  {}\n", size_text(bytes)));
+    } else {
+        files.remove()?;
+    }
+    Ok(Some(bytes))
+}
+
+pub fn run(arguments: Arguments) -> Result<Exit> {
+    let Arguments {
         older_than,
         keep,
         dry_run,
-    }: Arguments,
-) -> Result<Exit> {
+    } = arguments;
+    let least_age = match (older_than, keep) {
+        (Some(age), _) => age,
+        (None, Some(_)) => Duration::ZERO,
+        (None, None) => USUAL_AGE,
+    };
     let shelf = user_state::time_shelf();
-    let age = older_than.unwrap_or(if keep.is_some() {
-        Duration::ZERO
-    } else {
-        USUAL_AGE
-    });
-    let mut bundles = Vec::from_iter(bundles_on(&shelf));
-    bundles.sort_by(|(left, one), (right, other)| (right, other.root()).cmp(&(left, one.root())));
-    let is_old = |(time, _): &&(SystemTime, Bundle)| time.elapsed().unwrap_or_default() >= age;
-    let (mut count, mut freed) = (0, 0);
-    for (_, bundle) in bundles.iter().skip(keep.unwrap_or(0)).filter(is_old) {
-        let (root, bytes) = (bundle.root(), size_of(bundle.root()));
-        let files = match removable_files(bundle) {
-            Ok(files) => files,
-            Err(reason) => {
-                print(&format!("Kept {}: {reason}.\n", root.display()));
-                continue;
-            }
-        };
-        match dry_run {
-            true => print(&format!("{}  {}\n", root.display(), size_text(bytes))),
-            false => files.remove()?,
+    let mut bundles: Vec<Shelved> = bundles_on(&shelf).collect();
+    bundles.sort_by(|one, other| other.recency().cmp(&one.recency()));
+
+    let mut count = 0;
+    let mut freed = 0;
+    for shelved in bundles.iter().skip(keep.unwrap_or(0)) {
+        let age = shelved.last_run.elapsed().unwrap_or_default();
+        if age < least_age {
+            continue;
         }
-        (count, freed) = (count + 1, freed + bytes);
+        if let Some(bytes) = remove(&shelved.bundle, dry_run)? {
+            count += 1;
+            freed += bytes;
+        }
     }
+
     let verb = if dry_run { "Would remove" } else { "Removed" };
     let all = counted(bundles.len(), "bundle");
     print(&format!(

@@ -4,11 +4,12 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::print;
+use super::printing::print;
 use super::value_parsers::{parse_label, parse_path};
 use crate::model::Exit;
 use crate::report;
 
+/// The arguments of `render-charts`.
 #[derive(clap::Args)]
 pub struct Arguments {
     /// A stage's CSV from a bundle, or a summary of the UFFS benchmarks
@@ -37,12 +38,15 @@ pub fn run(arguments: Arguments) -> Result<Exit> {
         ("es", arguments.es_label),
         ("cpp", arguments.cpp_label),
     ];
-    let named = named
-        .into_iter()
-        .filter_map(|(tool, label)| Some((tool.to_owned(), label?)));
-    let labels: Vec<(String, String)> = named.chain(arguments.label).collect();
-    print(
-        &(report::write_summary_charts(&arguments.csv, &labels, &arguments.out)?.join("\n") + "\n"),
-    );
+    let mut labels = Vec::new();
+    for (tool, label) in named {
+        if let Some(label) = label {
+            labels.push((tool.to_owned(), label));
+        }
+    }
+    labels.extend(arguments.label);
+
+    let lines = report::write_summary_charts(&arguments.csv, &labels, &arguments.out)?;
+    print(&format!("{}\n", lines.join("\n")));
     Ok(Exit::Done)
 }

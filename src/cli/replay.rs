@@ -2,6 +2,9 @@
 
 use anyhow::{Context, Result};
 
+use super::places::open_bundle;
+use super::printing::print;
+use super::signals;
 use crate::analysis::Analysis;
 use crate::bundle::Bundle;
 use crate::bundle::journal::Reader;
@@ -9,6 +12,7 @@ use crate::display::{UNLIMITED_WIDTH, results_text};
 use crate::model::{Exit, RunState};
 use crate::screens::{Console, Look, Recording, can_have_dashboard};
 
+/// The arguments of `replay`.
 #[derive(clap::Args)]
 pub struct Arguments {
     /// A bundle's folder, or `latest`
@@ -22,13 +26,11 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments) -> Result<Exit> {
-    let (bundle, look) = (
-        super::open_bundle(&arguments.bundle)?,
-        Look {
-            ascii: arguments.ascii,
-            ..Look::default()
-        },
-    );
+    let bundle = open_bundle(&arguments.bundle)?;
+    let look = Look {
+        ascii: arguments.ascii,
+        ..Look::default()
+    };
     let results = |state: &RunState, columns| {
         format!(
             "{}Bundle: {}\n",
@@ -37,13 +39,17 @@ pub fn run(arguments: Arguments) -> Result<Exit> {
         )
     };
     if arguments.plain || !can_have_dashboard() {
-        super::print(&look.apply(&results(&bundle.load()?, UNLIMITED_WIDTH)));
+        let state = bundle.load()?;
+        print(&look.apply(&results(&state, UNLIMITED_WIDTH)));
         return Ok(Exit::Done);
     }
+
     let mut console = Console::open(look).context("cannot use this terminal; pass --plain")?;
     let remote = console.remote();
-    super::signals::on_signal(move |signal| signal.tell(&remote));
-    let last_words = results(&show(&mut console, &bundle)?, console.width());
+    signals::on_signal(move |signal| signal.tell(&remote));
+
+    let state = show(&mut console, &bundle)?;
+    let last_words = results(&state, console.width());
     console.close(&last_words);
     Ok(Exit::Done)
 }
@@ -52,7 +58,7 @@ pub fn run(arguments: Arguments) -> Result<Exit> {
 pub fn show(console: &mut Console, bundle: &Bundle) -> Result<RunState> {
     let mut reader = Reader::open(bundle)?;
     let mut read_on = |recording: &mut Recording| -> Result<()> {
-        // Asked first, so that a run that ends in between is not taken for one that was cut short.
+        // This is asked first, so that a run that ends in between is not taken for one that was cut short.
         recording.live = bundle.is_live();
         reader.fold_into(&mut recording.state, |record| {
             recording.records.push(record)

@@ -1,12 +1,14 @@
 //! `report`: renders every report file again from the journal.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 
 use super::exports::ExportFlags;
+use super::places::open_bundle;
+use super::printing::print_with_exports;
+use super::signals;
 use super::value_parsers::parse_path;
-use super::{open_bundle, print_around, signals};
 use crate::analysis::Analysis;
 use crate::bundle::{Bundle, DRAFT};
 use crate::disk::Outputs;
@@ -14,6 +16,7 @@ use crate::display::completeness;
 use crate::model::{Exit, Export};
 use crate::report::{self, Rendered, Rendering};
 
+/// The arguments of `report`.
 #[derive(clap::Args)]
 pub struct Arguments {
     /// A bundle's folder, or `latest`
@@ -25,12 +28,8 @@ pub struct Arguments {
     exports: ExportFlags,
 }
 
-pub fn run(arguments: Arguments) -> Result<Exit> {
-    let bundle = open_bundle(&arguments.bundle)?;
-    let exports = arguments.exports.checked(Export::Comment, false)?;
-    let state = bundle.load()?;
-    let analysis = Analysis::of(&state);
-    let folder = arguments.out.as_deref().unwrap_or(bundle.root());
+/// The reports of a bundle may go neither into another bundle, nor into one that is running.
+fn check_folder(folder: &Path, bundle: &Bundle) -> Result<()> {
     let target = Bundle::at(folder);
     if target.exists() && folder.canonicalize()? != bundle.root().canonicalize()? {
         bail!(
@@ -44,35 +43,50 @@ pub fn run(arguments: Arguments) -> Result<Exit> {
             folder.display()
         );
     }
+    Ok(())
+}
+
+/// What has become of the operator's own words in the draft.
+fn words_on_draft(rendered: &Rendered) -> String {
+    let mut words = String::new();
+    if let Some(kept) = &rendered.set_aside {
+        words += &format!("The edited draft is kept as {}.\n", kept.display());
+    }
+    if rendered.has_own_words {
+        words +=
+            "The draft and the page have your words. For a draft without them, remove it first.\n";
+    }
+    words
+}
+
+pub fn run(arguments: Arguments) -> Result<Exit> {
+    let bundle = open_bundle(&arguments.bundle)?;
+    let exports = arguments.exports.checked(Export::Comment, false)?;
+    let state = bundle.load()?;
+    let analysis = Analysis::of(&state);
+    let folder = arguments.out.as_deref().unwrap_or(bundle.root());
+    check_folder(folder, &bundle)?;
+
     let mut outputs = Outputs::default();
     let rendering = Rendering::admit(&analysis, &bundle, folder, &mut outputs)?;
     report::protect_bundle(&mut outputs, &bundle, Some(&state));
     outputs.protect_read_files(&state.request.read_files);
     let exports = exports.apart_from(outputs)?;
+
     signals::hold_off();
-    let unwritten = || {
+    let rendered = rendering.write().with_context(|| {
         format!(
             "cannot put the reports in {} (--out names another folder)",
             folder.display()
         )
-    };
-    let Rendered {
-        set_aside,
-        has_own_words,
-    } = rendering.write().with_context(unwritten)?;
-    let mut words = String::new();
-    if let Some(kept) = set_aside {
-        words += &format!("The edited draft is kept as {}.\n", kept.display());
-    }
-    if has_own_words {
-        words +=
-            "The draft and the page have your words. For a draft without them, remove it first.\n";
-    }
+    })?;
+
+    let mut words = words_on_draft(&rendered);
     words += &format!("{}\n", completeness(&state).1);
     words += &format!(
         "Wrote {}, with the page, charts and data beside it.\n",
         folder.join(DRAFT).display()
     );
-    print_around(&words, &exports.write(&state)?);
+    print_with_exports(&words, &exports.write(&state)?);
     Ok(Exit::Done)
 }

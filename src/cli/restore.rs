@@ -4,10 +4,13 @@ use std::io::{IsTerminal, Write};
 
 use anyhow::Result;
 
-use super::{anchored, open_bundle, open_or_revive, print, signals};
+use super::places::{anchored, open_bundle, open_or_revive};
+use super::printing::print;
+use super::signals;
 use crate::model::{Exit, Progress};
 use crate::stages::recovery::{self, Restoration, RestoreOptions};
 
+/// The arguments of `restore`.
 #[derive(clap::Args)]
 pub struct Arguments {
     /// A bundle's folder, or `latest`
@@ -20,6 +23,7 @@ pub struct Arguments {
     same_host: bool,
 }
 
+/// The arguments of `verify`.
 #[derive(clap::Args)]
 pub struct VerifyArguments {
     /// A bundle's folder, or `latest`
@@ -37,46 +41,48 @@ fn show(progress: Progress) -> bool {
     true
 }
 
-fn conclude(problems: &[String], notes: &[String]) -> Exit {
-    let (verdict, exit) = match problems {
-        [] => ("The host is as the run found it.", Exit::Done),
-        _ => ("The host is NOT as the run found it:", Exit::HostChanged),
-    };
-    print(&format!("{verdict}\n"));
-    problems
-        .iter()
-        .for_each(|problem| print(&format!("  {problem}\n")));
-    notes.iter().for_each(|note| print(&format!("{note}\n")));
-    exit
+/// Says whether the host is as the run found it, and gives the exit code for that.
+fn conclude(restoration: &Restoration) -> Exit {
+    let is_restored = restoration.problems.is_empty();
+    if is_restored {
+        print("The host is as the run found it.\n");
+    } else {
+        print("The host is NOT as the run found it:\n");
+    }
+    for problem in &restoration.problems {
+        print(&format!("  {problem}\n"));
+    }
+    for note in &restoration.notes {
+        print(&format!("{note}\n"));
+    }
+    if is_restored {
+        Exit::Done
+    } else {
+        Exit::HostChanged
+    }
 }
 
-pub fn run(
-    Arguments {
-        bundle,
-        forget,
-        same_host,
-    }: Arguments,
-) -> Result<Exit> {
-    let bundle = anchored(&open_or_revive(&bundle)?)?;
+pub fn run(arguments: Arguments) -> Result<Exit> {
+    let bundle = anchored(&open_or_revive(&arguments.bundle)?)?;
+    let options = RestoreOptions {
+        forget: arguments.forget,
+        same_host: arguments.same_host,
+    };
+
     signals::hold_off();
-    match recovery::restore(&bundle, RestoreOptions { forget, same_host }, &mut show)? {
-        Some(Restoration { notes, problems }) => Ok(conclude(&problems, &notes)),
-        None => Ok(super::done(
-            "There is nothing to undo: the run put the host back itself.\n",
-        )),
-    }
+    let Some(restoration) = recovery::restore(&bundle, options, &mut show)? else {
+        print("There is nothing to undo: the run put the host back itself.\n");
+        return Ok(Exit::Done);
+    };
+    Ok(conclude(&restoration))
 }
 
 pub fn verify(arguments: VerifyArguments) -> Result<Exit> {
     let bundle = anchored(&open_bundle(&arguments.bundle)?)?;
-    let Restoration {
-        mut notes,
-        problems,
-    } = recovery::verify(&bundle, arguments.same_host, &mut show)?;
-    notes.extend(
-        bundle
-            .is_live()
-            .then(|| "The run is still going, and puts the host back when it ends.".to_owned()),
-    );
-    Ok(conclude(&problems, &notes))
+    let mut restoration = recovery::verify(&bundle, arguments.same_host, &mut show)?;
+    if bundle.is_live() {
+        let note = "The run is still going, and puts the host back when it ends.";
+        restoration.notes.push(note.to_owned());
+    }
+    Ok(conclude(&restoration))
 }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Result, bail};
 
-use super::current_folder;
+use super::places::current_folder;
 use super::time::{self, RevisionTool, Subcommand, Translation};
 use crate::host::git::{Git, Repository};
 use crate::model::{Exit, Revision, WORK_TREE, short_hash};
@@ -13,7 +13,7 @@ use crate::suite::paths;
 
 const MOST_LOGGED: usize = 20;
 
-// The flags that the three commands share.
+/// The flags that `diff`, `log` and `bisect` share.
 #[derive(clap::Args)]
 struct Shared {
     /// Run this in the copy of each revision first, under a shell
@@ -27,6 +27,7 @@ fn describe_commands(commands: clap::Arg) -> clap::Arg {
     commands.help("The commands to time in each revision's copy. {root} is the real work tree")
 }
 
+/// The arguments of `diff`.
 #[derive(clap::Args)]
 #[command(mut_arg("commands", describe_commands))]
 pub struct DiffArguments {
@@ -40,6 +41,7 @@ pub struct DiffArguments {
     shared: Shared,
 }
 
+/// The arguments of `log`.
 #[derive(clap::Args)]
 #[command(mut_arg("commands", |commands| describe_commands(commands).index(2)))]
 pub struct LogArguments {
@@ -50,6 +52,7 @@ pub struct LogArguments {
     shared: Shared,
 }
 
+/// The arguments of `bisect`.
 #[derive(clap::Args)]
 #[command(mut_arg("commands", describe_commands))]
 pub struct BisectArguments {

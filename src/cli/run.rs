@@ -3,9 +3,9 @@
 use anyhow::{Result, bail};
 
 use super::driver::{self, BundleChoice};
-use super::exports::ExportFlags;
+use super::exports::{ExportFlags, Exports};
 use super::flags::{MeasurementFlags, RunFlags, SelectionFlags, fresh_settings};
-use super::{current_folder, open_bundle, open_or_revive};
+use super::places::{current_folder, open_bundle, open_or_revive};
 use crate::model::{Exit, Export, Origin, Request, RunState, SuiteSource, path_of, text_of};
 use crate::stages::SessionOptions;
 use crate::suite;
@@ -13,6 +13,7 @@ use crate::suite;
 /// Where a bundle goes without `--bundle`.
 const SHELF: &str = "LOG/bench";
 
+/// The arguments of `run` and `preflight`.
 #[derive(Default, clap::Args)]
 pub struct Arguments {
     /// A suite file or a built-in suite [default: ./benchgate.toml, else search]
@@ -21,6 +22,7 @@ pub struct Arguments {
     pub flags: Flags,
 }
 
+/// The arguments of `resume`.
 #[derive(clap::Args)]
 pub struct ResumeArguments {
     /// A bundle's folder, or `latest`
@@ -34,6 +36,7 @@ pub struct ResumeArguments {
     flags: Flags,
 }
 
+/// The flags that `run`, `preflight` and `resume` share.
 #[derive(Default, clap::Args)]
 pub struct Flags {
     #[command(flatten)]
@@ -55,79 +58,95 @@ fn read_again(source: &SuiteSource) -> Result<SuiteSource> {
 }
 
 impl Arguments {
+    /// The options of a session, with these flags laid over those of the `earlier` ones.
     pub fn options(&self, earlier: Option<&RunState>) -> Result<SessionOptions> {
-        let (flags, folder) = (&self.flags, current_folder()?);
-        let suite = match earlier.filter(|_| self.suite.is_none()) {
-            Some(earlier) => read_again(&earlier.request.suite)?,
-            None => suite::locate(self.suite.as_deref(), &folder)?,
+        let flags = &self.flags;
+        let folder = current_folder()?;
+
+        let mut request = match earlier {
+            Some(earlier) => earlier.request.clone(),
+            None => Request {
+                directory: text_of(&folder),
+                ..Request::default()
+            },
         };
-        let fresh = || Request {
-            directory: text_of(&folder),
-            ..Request::default()
+        request.suite = match (earlier, &self.suite) {
+            (Some(earlier), None) => read_again(&earlier.request.suite)?,
+            _ => suite::locate(self.suite.as_deref(), &folder)?,
         };
-        let inherited = earlier.map_or_else(fresh, |earlier| earlier.request.clone());
-        let mut request = Request {
-            suite,
-            kept_exports: Default::default(),
-            ..inherited
-        };
+        request.kept_exports.clear();
         flags.selection.read_secrets_again(&mut request)?;
-        let settings = earlier.map_or_else(fresh_settings, |earlier| earlier.settings.clone());
+
+        let settings = match earlier {
+            Some(earlier) => earlier.settings.clone(),
+            None => fresh_settings(),
+        };
         let mut options = flags.measuring.options(request, settings, &flags.running)?;
-        flags
-            .exports
-            .checked(Export::Comment, true)?
-            .add_to(&mut options.request);
+        let exports = flags.exports.checked(Export::Comment, true)?;
+        exports.add_to(&mut options.request);
         flags.selection.apply(&mut options, &folder);
         options.gateless = options.request.suite.origin == Origin::CommandLine;
         Ok(options)
     }
 
+    /// The bundle that these flags name, or a new one.
     pub fn choice(&self) -> Result<BundleChoice> {
         BundleChoice::new(&self.flags.running, || Ok(SHELF.into()))
     }
+
+    fn exports(&self) -> Result<Exports> {
+        self.flags
+            .exports
+            .checked(Export::Comment, self.flags.running.dry_run)
+    }
 }
 
-pub fn run(arguments: Arguments, preflight_only: bool) -> Result<Exit> {
+pub fn run(arguments: Arguments) -> Result<Exit> {
+    start(&arguments, false)
+}
+
+pub fn preflight(arguments: Arguments) -> Result<Exit> {
+    start(&arguments, true)
+}
+
+fn start(arguments: &Arguments, preflight_only: bool) -> Result<Exit> {
     let running = &arguments.flags.running;
-    // Starting over with `run` takes nothing from the old run, as its flags may be what is to change.
     let options = |earlier: Option<&RunState>| {
-        let options = arguments.options(earlier.filter(|_| !running.force))?;
+        // Starting over takes nothing from the old run, as its flags may be what is to change.
+        let kept = if running.force { None } else { earlier };
         Ok(SessionOptions {
             preflight_only,
             checks_builds: true,
-            ..options
+            ..arguments.options(kept)?
         })
     };
-    let exports = arguments
-        .flags
-        .exports
-        .checked(Export::Comment, running.dry_run)?;
+    let exports = arguments.exports()?;
     driver::carry_out(arguments.choice()?, running, options, exports)
 }
 
-pub fn resume(ResumeArguments { resumed, mut flags }: ResumeArguments) -> Result<Exit> {
-    let open = if flags.running.dry_run {
-        open_bundle
+pub fn resume(arguments: ResumeArguments) -> Result<Exit> {
+    let ResumeArguments { resumed, mut flags } = arguments;
+    let name = resumed.or(flags.running.bundle.take()).unwrap_or_default();
+    let bundle = if flags.running.dry_run {
+        open_bundle(&name)?
     } else {
-        open_or_revive
+        open_or_revive(&name)?
     };
-    let bundle = open(&resumed.or(flags.running.bundle.take()).unwrap_or_default())?;
     flags.running.bundle = Some(text_of(bundle.root()));
+
     let arguments = Arguments { suite: None, flags };
-    let options = |earlier: Option<&RunState>| match earlier {
-        Some(_) => Ok(SessionOptions {
-            keeps_commits: !arguments.flags.running.force,
-            ..arguments.options(earlier)?
-        }),
-        None => bail!(
-            "its journal does not say what was run. Start again with `benchgate run --force` and the same --bundle."
-        ),
-    };
     let running = &arguments.flags.running;
-    let exports = arguments
-        .flags
-        .exports
-        .checked(Export::Comment, running.dry_run)?;
+    let options = |earlier: Option<&RunState>| {
+        if earlier.is_none() {
+            bail!(
+                "its journal does not say what was run. Start again with `benchgate run --force` and the same --bundle."
+            );
+        }
+        Ok(SessionOptions {
+            keeps_commits: !running.force,
+            ..arguments.options(earlier)?
+        })
+    };
+    let exports = arguments.exports()?;
     driver::carry_out(arguments.choice()?, running, options, exports)
 }

@@ -4,10 +4,12 @@ use std::net::TcpListener;
 
 use anyhow::{Context, Result, bail};
 
-use super::{open_bundle, print};
-use crate::model::{Exit, path_of};
+use super::places::bundle_or_path;
+use super::printing::print;
+use crate::model::Exit;
 use crate::report;
 
+/// The arguments of `serve`.
 #[derive(clap::Args)]
 pub struct Arguments {
     /// A bundle, `latest`, or a folder whose newest bundle is shown
@@ -23,14 +25,14 @@ pub struct Arguments {
 
 pub fn run(arguments: Arguments) -> Result<Exit> {
     let Arguments { path, bind, port } = arguments;
-    let path =
-        open_bundle(&path).map_or_else(|_| path_of(&path), |bundle| bundle.root().to_owned());
+    let path = bundle_or_path(&path);
     if !path.is_dir() {
         bail!(
             "{} is not a folder. Give a bundle, or a folder that holds bundles.",
             path.display()
         );
     }
+
     let listener = TcpListener::bind((bind.as_str(), port)).with_context(|| {
         format!("cannot listen on {bind} port {port}; choose another with --bind or --port")
     })?;

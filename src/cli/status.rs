@@ -1,18 +1,24 @@
 //! `status` and `stop`: a run seen from outside.
 
+use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 
-use super::{is_lost, named_bundle, open_bundle, print, signals};
+use super::places::{is_lost, named_bundle, open_bundle};
+use super::printing::print;
+use super::signals;
 use crate::analysis::Analysis;
 use crate::bundle::{Bundle, DRAFT, lock};
 use crate::disk::is_same_place;
 use crate::display::{UNLIMITED_WIDTH, results_text};
 use crate::host::user_state;
-use crate::model::{EndCause, Exit, Phase, RunState, format_estimate, path_of, quote, text_of};
+use crate::model::{
+    EndCause, Exit, Phase, RunState, StageId, format_estimate, path_of, quote, text_of,
+};
 use crate::stages::recovery::overwritten_note;
 
+/// The argument of `status` and `stop`.
 #[derive(clap::Args)]
 pub struct Arguments {
     /// A bundle's folder
@@ -22,59 +28,68 @@ pub struct Arguments {
 
 /// Where the bundle is, and the command that its run calls for next.
 pub fn whereabouts(state: &RunState, path: &str) -> String {
-    let (mut text, quoted) = (format!("Bundle: {path}\n"), quote(path));
+    let mut text = format!("Bundle: {path}\n");
     let Some(ending) = &state.ending else {
         return text;
     };
     if state.assembled && state.gates_opened > 0 {
-        text += &format!(
-            "Report: {}\n",
-            std::path::Path::new(path).join(DRAFT).display()
-        );
+        text += &format!("Report: {}\n", Path::new(path).join(DRAFT).display());
     }
+
     let check = state.host_check.as_ref();
-    text.extend(
-        check
-            .and_then(|check| overwritten_note(&check.overwritten, &path_of(path)))
-            .map(|note| note + "\n"),
-    );
-    match check {
-        _ if state.is_host_restored() => {}
-        Some(check) if check.nothing_to_undo => {
+    if let Some(check) = check
+        && let Some(note) = overwritten_note(&check.overwritten, &path_of(path))
+    {
+        text += &format!("{note}\n");
+    }
+
+    let quoted = quote(path);
+    if !state.is_host_restored() {
+        if check.is_some_and(|check| check.nothing_to_undo) {
             text += &format!(
                 "Nothing is left to undo that with. Mend it by hand, then: benchgate verify {quoted}\n"
-            )
+            );
+        } else {
+            text += &format!("To put the host back: benchgate restore {quoted}\n");
         }
-        _ => text += &format!("To put the host back: benchgate restore {quoted}\n"),
     }
-    if ending.cause != EndCause::Finished && !(state.is_complete() && state.assembled) {
+
+    let has_everything = state.is_complete() && state.assembled;
+    if ending.cause != EndCause::Finished && !has_everything {
         text += &format!("To go on: benchgate resume {quoted}\n");
     }
     text
 }
 
+/// What the process of a live run is doing, as the rest of a sentence.
 fn doing(state: &RunState) -> String {
     match state.phase {
         Phase::AtGate(_) => "waits at a gate".to_owned(),
-        Phase::InStage(stage) => {
-            let ((done, wanted), id) = (state.progress(stage), &state.plan.stages[stage].id);
-            let left = state
-                .time_left(stage)
-                .map(|left| format!(", {} left", format_estimate(Some(left))));
-            let verb = if state.paused { "is paused" } else { "is" };
-            format!(
-                "{verb} in stage {}, {id}: {done} of {wanted} runs{}",
-                stage.number(),
-                left.unwrap_or_default()
-            )
-        }
+        Phase::InStage(stage) => doing_in(state, stage),
         Phase::Preparing => "is preparing".to_owned(),
         Phase::Teardown | Phase::Ended => "is putting the host back".to_owned(),
     }
 }
 
-fn living_holder(stem: &std::path::Path) -> Option<lock::Holder> {
-    lock::holder(stem).filter(|_| lock::is_held_by_owner(stem))
+fn doing_in(state: &RunState, stage: StageId) -> String {
+    let verb = if state.paused { "is paused" } else { "is" };
+    let number = stage.number();
+    let id = &state.plan.stages[stage].id;
+    let (done, wanted) = state.progress(stage);
+
+    let mut text = format!("{verb} in stage {number}, {id}: {done} of {wanted} runs");
+    if let Some(seconds) = state.time_left(stage) {
+        text += &format!(", {} left", format_estimate(Some(seconds)));
+    }
+    text
+}
+
+fn living_holder(stem: &Path) -> Option<lock::Holder> {
+    let holder = lock::holder(stem)?;
+    if !lock::is_held_by_owner(stem) {
+        return None;
+    }
+    Some(holder)
 }
 
 /// The process of the run, if that is alive.
@@ -85,51 +100,59 @@ fn owner(bundle: &Bundle) -> Option<u32> {
 /// The process of a run whose bundle is not made yet, or has been removed from under it.
 fn owner_without_bundle(bundle: &Bundle) -> Option<u32> {
     let holder = living_holder(&user_state::machine_lock_place())?;
-    (is_same_place(&holder.bundle, bundle.root()) && !bundle.is_live()).then_some(holder.pid)
+    if !is_same_place(&holder.bundle, bundle.root()) || bundle.is_live() {
+        return None;
+    }
+    Some(holder.pid)
 }
 
-fn describe(bundle: &Bundle) -> Result<Exit> {
+/// Prints what a run is doing, its results so far, and what to do next.
+fn describe(bundle: &Bundle) -> Result<()> {
     let state = bundle.load()?;
-    let process = owner(bundle)
-        .filter(|_| state.ending.is_none())
-        .map(|pid| format!("Process {pid} {}.\n", doing(&state)));
-    print(&process.unwrap_or_default());
+    if state.ending.is_none()
+        && let Some(pid) = owner(bundle)
+    {
+        print(&format!("Process {pid} {}.\n", doing(&state)));
+    }
     print(&results_text(&Analysis::of(&state), UNLIMITED_WIDTH));
     print(&whereabouts(&state, &text_of(bundle.root())));
-    Ok(Exit::Done)
+    Ok(())
 }
 
 pub fn run(arguments: Arguments) -> Result<Exit> {
     match owner_without_bundle(&named_bundle(&arguments.bundle)?) {
-        Some(pid) => Ok(super::done(&format!(
+        Some(pid) => print(&format!(
             "Process {pid} is still going. Its bundle is not there, and is made after the command that is running.\n"
-        ))),
-        None => describe(&open_bundle(&arguments.bundle)?),
+        )),
+        None => describe(&open_bundle(&arguments.bundle)?)?,
     }
+    Ok(Exit::Done)
 }
 
 pub fn stop(arguments: Arguments) -> Result<Exit> {
     let bundle = named_bundle(&arguments.bundle)?;
-    match owner(&bundle).or_else(|| owner_without_bundle(&bundle)) {
-        Some(pid) => signals::request_stop(&bundle, pid).with_context(|| {
+    if let Some(pid) = owner(&bundle).or_else(|| owner_without_bundle(&bundle)) {
+        signals::request_stop(&bundle, pid).with_context(|| {
             format!("cannot stop process {pid}. Run this as the user who started it, on its host")
-        })?,
-        None => open_bundle(&arguments.bundle)
-            .map(|_| print("The run is not going, so there is nothing to stop.\n"))?,
+        })?;
+    } else {
+        // A name that is no bundle's is an error, and not a run that has ended.
+        open_bundle(&arguments.bundle)?;
+        print("The run is not going, so there is nothing to stop.\n");
     }
+
     while owner_without_bundle(&bundle).is_some() || bundle.is_live() {
         std::thread::sleep(Duration::from_millis(50));
     }
     if !bundle.exists() && !is_lost(&bundle) {
-        return Ok(super::done(
-            "The run was stopped before it had changed anything.\n",
-        ));
+        print("The run was stopped before it had changed anything.\n");
+        return Ok(Exit::Done);
     }
+
     let bundle = open_bundle(&text_of(bundle.root()))?;
     describe(&bundle)?;
-    Ok(if bundle.load()?.is_host_restored() {
-        Exit::Done
-    } else {
-        Exit::HostChanged
-    })
+    if !bundle.load()?.is_host_restored() {
+        return Ok(Exit::HostChanged);
+    }
+    Ok(Exit::Done)
 }

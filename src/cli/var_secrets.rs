@@ -26,7 +26,10 @@ pub fn read_again(request: &mut Request, given: &[(String, String)]) -> Result<(
         }
         let variables = variables_in(value);
         let secrets = secrets_in_environment(&variables).named_in(value);
-        if let Some(variable) = variables.iter().find(|it| secrets.get(it).is_none()) {
+        if let Some(variable) = variables
+            .iter()
+            .find(|variable| secrets.get(variable).is_none())
+        {
             bail!(
                 "the bundle does not keep the secret in the var `{name}`. Set {variable}, or pass --set again."
             );

@@ -298,7 +298,7 @@ pub enum VarFault {
     #[error("the value must be {0}")]
     WrongType(Expected),
     #[error("the value is out of range. Choose from {0}.")]
-    OutOfRange(Bounds),
+    OutOfRange(Box<Bounds>),
     #[error("a program would take a leading dash for a flag. Leave it out.")]
     LeadingDash,
     #[error("{0}. Name a device that exists.")]

@@ -210,7 +210,7 @@ impl Declaration<'_> {
             (None, None) => return Ok(None),
         };
         if is_out_of(&bounds, &value) {
-            return Err(self.blame(VarFault::OutOfRange(bounds)));
+            return Err(self.blame(VarFault::OutOfRange(Box::new(bounds))));
         }
         Ok(Some(value))
     }

@@ -101,6 +101,8 @@ fn the_parts_of_these_folders_import_each_other_in_no_circle() {
         "report",
         "stages",
         "stages/planning",
+        "suite",
+        "cli",
         "cli/time",
     ] {
         let mut imports = Imports::new();

@@ -6,7 +6,7 @@ use rustix::process::{Pid, kill_process};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP, SIGXFSZ};
 use signal_hook::iterator::Signals;
 
-use super::{Signal, deliver};
+use super::handler::{Signal, deliver};
 use crate::bundle::Bundle;
 
 /// Starts handing signals to [`deliver`].
@@ -36,7 +36,8 @@ pub fn listen() {
 fn stop_as_by_default() {
     // SAFETY: zeros are the default action, and the handler that is put back is the one that was there.
     unsafe {
-        let (default, mut own): (libc::sigaction, libc::sigaction) = std::mem::zeroed();
+        let default: libc::sigaction = std::mem::zeroed();
+        let mut own: libc::sigaction = std::mem::zeroed();
         libc::sigaction(SIGTSTP, &default, &mut own);
         libc::raise(SIGTSTP);
         libc::sigaction(SIGTSTP, &own, std::ptr::null_mut());
@@ -46,6 +47,7 @@ fn stop_as_by_default() {
 /// Lets [`request_stop`] reach this process. A signal needs no preparation.
 pub fn listen_for_stop(_: &Bundle) {}
 
+/// Asks the process of a run to abort it.
 pub fn request_stop(_: &Bundle, pid: u32) -> io::Result<()> {
     let pid = i32::try_from(pid)
         .ok()

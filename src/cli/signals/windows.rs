@@ -10,7 +10,7 @@ use windows_sys::Win32::System::Threading::{
     CreateEventW, EVENT_MODIFY_STATE, INFINITE, OpenEventW, SetEvent, WaitForSingleObject,
 };
 
-use super::{Signal, deliver};
+use super::handler::{Signal, deliver};
 use crate::bundle::Bundle;
 
 /// Windows calls this on a new thread.
@@ -63,6 +63,7 @@ pub fn listen_for_stop(_: &Bundle) {
     });
 }
 
+/// Asks the process of a run to abort it.
 pub fn request_stop(_: &Bundle, pid: u32) -> io::Result<()> {
     // SAFETY: the name ends in a null, and nothing else owns the new handle.
     let event = unsafe {

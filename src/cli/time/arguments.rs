@@ -16,6 +16,7 @@ fn agreement_parser() -> impl TypedValueParser<Value = Agree> {
     PossibleValuesParser::new(["count", "lines", "bytes"]).try_map(|how| how.parse::<Agree>())
 }
 
+/// The arguments of `time`, which `diff`, `log` and `bisect` take too.
 #[derive(clap::Args)]
 pub struct Arguments {
     #[command(flatten)]

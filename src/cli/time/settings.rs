@@ -10,7 +10,7 @@ use super::arguments::Arguments;
 use super::subcommand::Subcommand;
 use super::suite_file::{CaseTable, OutputKey, OwnKey, StageTable};
 use super::translator::{Translator, uses};
-use crate::cli::current_folder;
+use crate::cli::places::current_folder;
 use crate::model::{CPU, Gauge, SYSTEM, Sink, USER, WALL, path_of, suggestion, text_of};
 use crate::report::HYPERFINE_METRICS;
 use crate::runners::gauge_obstacle;

@@ -12,7 +12,7 @@ use super::parameters::Parameters;
 use super::suite_file::{CommandKey, StepTable};
 use super::typed_secrets::TypedSecrets;
 use super::words::words_of;
-use crate::cli::current_folder;
+use crate::cli::places::current_folder;
 use crate::model::{
     Placeholder, cmd_variable, dialect_after, needs_quotes, placeholder_for, shell_operator,
     text_of, with_ranges_replaced,

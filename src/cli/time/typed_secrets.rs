@@ -15,9 +15,9 @@ use crate::model::{SHORTEST_SECRET, Secrets, Traces, is_named_like_a_secret, pas
 /// The secrets of one command line.
 #[derive(Clone)]
 pub struct TypedSecrets {
-    /// Each under a name from which a later session can read it again.
+    /// Each is under a name from which a later session can read it again.
     pub values: Secrets,
-    /// Those that come from the environment, and that no `--env` names.
+    /// The secrets that come from the environment, and that no `--env` names.
     inherited: Secrets,
     parameters: Parameters,
 }
