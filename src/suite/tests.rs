@@ -98,7 +98,8 @@ fn read_bytes(bytes: &[u8]) -> Result<String> {
 #[test]
 fn a_suite_with_every_common_key_is_read() {
     let suite = parse_with(COMPRESS, &[]).unwrap();
-    let (stage, case) = (&suite.stages.raw[0], &suite.stages.raw[0].cases[0]);
+    let stage = &suite.stages.raw[0];
+    let case = &stage.cases[0];
     assert_eq!(
         (
             suite.about.name.as_str(),
@@ -367,7 +368,8 @@ proptest! {
         for (at, removed, inserted) in edits {
             text.splice(at.min(text.len())..(at + removed).min(text.len()), inserted.chars());
         }
-        if let Err(error) = parse_with(&String::from_iter(text), &[]) {
+        let text: String = text.into_iter().collect();
+        if let Err(error) = parse_with(&text, &[]) {
             prop_assert!(error.to_string().contains("my.toml:"), "{error}");
         }
     }
