@@ -26,7 +26,7 @@ use crate::model::{
 
 /// Gives the results of a run, whole or for one cell. Each cell is worked out once, when it is first asked for.
 pub struct Analysis<'a> {
-    pub run: &'a RunState,
+    run: &'a RunState,
     samples: Samples<'a>,
     baseline: Option<BaselineIndex<'a>>,
     limit_terms: Option<LimitTerms>,

@@ -4,17 +4,19 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::print;
+use super::printing::print;
+use super::value_parsers::{parse_label, parse_path};
 use crate::model::Exit;
 use crate::report;
 
+/// The arguments of `render-charts`.
 #[derive(clap::Args)]
 pub struct Arguments {
     /// A stage's CSV from a bundle, or a summary of the UFFS benchmarks
-    #[arg(long, required = true, num_args = 1.., value_name = "FILE", value_parser = super::flags::parse_path)]
+    #[arg(long, required = true, num_args = 1.., value_name = "FILE", value_parser = parse_path)]
     csv: Vec<PathBuf>,
     /// The folder for the charts
-    #[arg(long, value_name = "DIR", value_parser = super::flags::parse_path)]
+    #[arg(long, value_name = "DIR", value_parser = parse_path)]
     out: PathBuf,
     /// Show a tool under another name; repeatable
     #[arg(long, value_name = "TOOL=TEXT", value_parser = parse_label)]
@@ -30,25 +32,21 @@ pub struct Arguments {
     cpp_label: Option<String>,
 }
 
-fn parse_label(text: &str) -> Result<(String, String), &'static str> {
-    let (tool, label) = text
-        .split_once('=')
-        .ok_or("write it as TOOL=TEXT, like --label 'gzip=gzip 1.12'")?;
-    Ok((tool.trim().to_owned(), label.trim().to_owned()))
-}
-
 pub fn run(arguments: Arguments) -> Result<Exit> {
     let named = [
         ("uffs", arguments.uffs_label),
         ("es", arguments.es_label),
         ("cpp", arguments.cpp_label),
     ];
-    let named = named
-        .into_iter()
-        .filter_map(|(tool, label)| Some((tool.to_owned(), label?)));
-    let labels: Vec<(String, String)> = named.chain(arguments.label).collect();
-    print(
-        &(report::write_summary_charts(&arguments.csv, &labels, &arguments.out)?.join("\n") + "\n"),
-    );
+    let mut labels = Vec::new();
+    for (tool, label) in named {
+        if let Some(label) = label {
+            labels.push((tool.to_owned(), label));
+        }
+    }
+    labels.extend(arguments.label);
+
+    let lines = report::write_summary_charts(&arguments.csv, &labels, &arguments.out)?;
+    print(&format!("{}\n", lines.join("\n")));
     Ok(Exit::Done)
 }

@@ -184,7 +184,7 @@ fn preflight(
         return Err(anyhow!("{why}. Upgrade benchgate to go on with it.").into());
     }
     let drop_os_cache = options.settings.drop_os_cache;
-    let suite = suite::parse(&options.request)?;
+    let suite = options.read_suite()?;
     let remarks = options.notes.iter().cloned();
     let mut notices: Vec<Notice> = remarks
         .map(|remark| Notice::CommandLine { remark })

@@ -2,37 +2,21 @@
 
 use std::time::Duration;
 
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+
 use super::commands::Commands;
 use crate::cli::exports::ExportFlags;
-use crate::cli::flags::{MeasurementFlags, RunFlags, parse_rounds};
-use crate::model::{Multiple, OkCodes, Order, SECONDS, parse_duration};
+use crate::cli::flags::{MeasurementFlags, RunFlags};
+use crate::cli::value_parsers::{
+    parse_codes, parse_patience, parse_rounds, parse_time_unit, refuse_made_up_times,
+};
+use crate::model::{Agree, Multiple, OkCodes, Order, parse_duration};
 
-fn parse_codes(text: &str) -> Result<OkCodes, String> {
-    if ["", "all-non-zero"].contains(&text.trim()) {
-        return Ok(OkCodes::Any);
-    }
-    let codes = text
-        .split(',')
-        .map(|code| code.trim().parse().ok())
-        .chain([Some(0)])
-        .collect::<Option<_>>();
-    codes
-        .map(OkCodes::Only)
-        .ok_or_else(|| "give exit codes such as 1,2, or no value for all of them".to_owned())
+fn agreement_parser() -> impl TypedValueParser<Value = Agree> {
+    PossibleValuesParser::new(["count", "lines", "bytes"]).try_map(|how| how.parse::<Agree>())
 }
 
-fn parse_patience(text: &str) -> Result<Duration, String> {
-    if text.trim().parse() == Ok(0.0) {
-        Ok(Duration::ZERO)
-    } else {
-        parse_duration(text)
-    }
-}
-
-fn refuse_made_up_times(_: &str) -> Result<bool, String> {
-    Err("benchgate makes up no times. To see what would run, pass --dry-run".to_owned())
-}
-
+/// The arguments of `time`, which `diff`, `log` and `bisect` take too.
 #[derive(clap::Args)]
 pub struct Arguments {
     #[command(flatten)]
@@ -108,7 +92,7 @@ pub struct Arguments {
     #[arg(long, value_name = "A:UNIT,B", conflicts_with = "metric")]
     pub metrics: Option<String>,
     /// The unit of the times in tables: microsecond, millisecond or second
-    #[arg(short = 'u', long, value_name = "UNIT", value_parser = |text: &str| Multiple::parse(text, SECONDS))]
+    #[arg(short = 'u', long, value_name = "UNIT", value_parser = parse_time_unit)]
     pub time_unit: Option<Multiple>,
     /// The order of the rows in tables
     #[arg(long, value_name = "METHOD", ignore_case = true)]
@@ -117,8 +101,8 @@ pub struct Arguments {
     #[arg(long, value_name = "TIME", value_parser = parse_duration)]
     pub timeout: Option<Duration>,
     /// The outputs must match: in their number of rows, as lines in any order, or byte for byte
-    #[arg(long, value_name = "HOW", value_parser = ["count", "lines", "bytes"], ignore_case = true)]
-    pub agree: Option<String>,
+    #[arg(long, value_name = "HOW", value_parser = agreement_parser(), ignore_case = true)]
+    pub agree: Option<Agree>,
     #[arg(long, hide = true, num_args = 0, default_missing_value = "", value_parser = refuse_made_up_times)]
     debug_mode: Option<bool>,
     #[command(flatten)]
@@ -130,6 +114,11 @@ pub struct Arguments {
 }
 
 impl Arguments {
+    /// The commands that are timed, with the reference first.
+    pub fn timed_texts(&self) -> impl Iterator<Item = &String> {
+        self.reference.iter().chain(&self.commands.texts)
+    }
+
     /// The hooks, and then the commands.
     pub fn all_texts(&self) -> impl Iterator<Item = &String> {
         let hooks = self
@@ -138,7 +127,7 @@ impl Arguments {
             .chain(&self.prepare)
             .chain(&self.conclude)
             .chain(&self.cleanup);
-        hooks.chain(&self.reference).chain(&self.commands.texts)
+        hooks.chain(self.timed_texts())
     }
 
     /// Whether a hook may make what the commands need.

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use indexmap::IndexMap;
+use serde::Serialize;
 
 use super::measures::Symptom;
 use super::step::Step;
@@ -56,6 +57,13 @@ impl RunSettings {
         self
     }
 
+    /// The untimed commands around a run, for all tools.
+    pub fn hooks(&self) -> impl Iterator<Item = &Step> {
+        let lists = [&self.before, &self.after, &self.purge, &self.reset];
+        lists.into_iter().flatten().flatten()
+    }
+
+    /// The paths and the variables, which may hold placeholders.
     pub fn templates(&self) -> impl Iterator<Item = &Template> {
         let of_meters = self.meters.values().filter_map(MeterSetting::path);
         let files = self
@@ -79,6 +87,7 @@ impl RunSettings {
     }
 }
 
+/// What a suite gives as the value of a meter's key.
 #[derive(Clone, Debug, PartialEq)]
 pub enum MeterSetting {
     Switch(bool),
@@ -88,21 +97,25 @@ pub enum MeterSetting {
 
 impl MeterSetting {
     pub fn path(&self) -> Option<&Template> {
-        if let Self::Path(path) = self {
-            Some(path)
-        } else {
-            None
+        match self {
+            Self::Path(path) => Some(path),
+            Self::Switch(_) | Self::Text(_) => None,
         }
     }
 }
 
-#[derive(Clone, Debug, PartialEq)]
+/// The exit codes with which a run counts as a success.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
 pub enum OkCodes {
     Any,
+    #[serde(untagged)]
     Only(Vec<i32>),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, strum::Display)]
+/// Where the stdout of a timed command goes.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, strum::Display)]
+#[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
 pub enum Sink {
     Pipe,
@@ -112,8 +125,10 @@ pub enum Sink {
     Inherit,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, strum::Display)]
-#[strum(serialize_all = "lowercase")]
+/// How the output of a cell must match that of its reference.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, strum::Display, strum::EnumString)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
 pub enum Agree {
     None,
     Count,
@@ -121,6 +136,7 @@ pub enum Agree {
     Bytes,
 }
 
+/// How many rows may differ between outputs that still count as agreeing.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Tolerance {
     Rows(u64),
