@@ -97,11 +97,13 @@ pub fn run(arguments: Arguments) -> Result<Exit> {
 
     let undecided = arguments.undecided.unwrap_or_default();
     let wants_trend = runs.len() > 1 || !exports.is_empty() || arguments.out.is_some();
-    let later = runs
-        .iter()
-        .filter(|_| wants_trend)
-        .map(|(name, state)| Analysis::of(state).as_baseline(name));
-    let trend = Trend::of([baseline.clone()].into_iter().chain(later).collect());
+    let mut points = vec![baseline.clone()];
+    if wants_trend {
+        for (name, state) in &runs {
+            points.push(Analysis::of(state).as_baseline(name));
+        }
+    }
+    let trend = Trend::of(points);
     let terms = arguments
         .max_slowdown
         .map(|limit| LimitTerms { limit, undecided });
