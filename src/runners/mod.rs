@@ -22,7 +22,7 @@ mod windows;
 #[cfg(windows)]
 use windows as os;
 
-pub use self::extract::{Found, find_in_file, find_in_text, parse_number};
+pub use self::extract::{Found, NotANumber, find_in_file, find_in_text, parse_number};
 pub use self::interrupter::{Interrupter, Urgency};
 pub use self::launcher::{Access, Launcher, LauncherFailure, OnInterrupt};
 pub use self::limits::{OutputLimit, TAIL_BYTES};

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use anyhow::Context;
+use anyhow::{Context, Result};
 
 use super::engine::{During, Engine};
 use super::error::{CellError, StageResult, caught};
@@ -14,9 +14,11 @@ use crate::analysis::{Next, Reason, Stopper, find_gap, is_confirmed, next_step, 
 use crate::display::reason_text;
 use crate::host::git::Git;
 use crate::model::{
-    CellId, Event, GroupId, PlannedBisection, Purpose, RunState, SearchEnd, Side, ToolId,
+    CellId, Event, GroupId, Plan, PlannedBisection, Purpose, Revision, RunState, SearchEnd, Side,
+    ToolId,
 };
 
+/// A search that is under way between two ends.
 struct Search<'a> {
     engine: &'a mut Engine,
     services: &'a mut Services,
@@ -25,24 +27,40 @@ struct Search<'a> {
     bad: ToolId,
 }
 
-/// `errors` are those that the builds and the setup of the ends have left. With any, the search waits for a resume.
+/// The tool of a commit, once the search has tried to build it.
+struct Build {
+    tool: ToolId,
+    is_usable: bool,
+}
+
+/// What has come of trying a candidate.
+#[derive(PartialEq)]
+enum Tried {
+    /// It is on one side, or it is known to be untestable.
+    Placed,
+    /// A cell has failed that the search cannot do without.
+    Blocked,
+}
+
+/// Searches for the commit that made the gap between the ends.
+///
+/// `errors` are those that the builds and the setup of the ends have left. With any, the search
+/// waits for a resume.
 pub fn search(
     engine: &mut Engine,
     services: &mut Services,
     stopper: &Stopper,
     errors: &HashMap<CellId, CellError>,
 ) -> StageResult {
-    errors
-        .iter()
-        .try_for_each(|(cell, error)| engine.fail(*cell, During::Setup, error.clone()))?;
+    for (cell, error) in errors {
+        engine.fail(*cell, During::Setup, error.clone())?;
+    }
+
     let state = engine.state();
-    let is_of_ends = |group: GroupId| state.plan.groups[group].design.purpose == Purpose::Ends;
-    let has_failed = state
-        .included_groups()
-        .any(|group| is_of_ends(group) && has_failure(state, group));
-    let Some(PlannedBisection { good, bad, gap, .. }) =
-        state.plan.bisection.clone().filter(|_| !has_failed)
-    else {
+    if has_failed_end(state) {
+        return Ok(());
+    }
+    let Some(PlannedBisection { good, bad, gap, .. }) = state.plan.bisection.clone() else {
         return Ok(());
     };
     let Some(gap) = gap.or_else(|| find_gap(state)) else {
@@ -50,13 +68,12 @@ pub fn search(
             end: SearchEnd::NoGap,
         });
     };
-    engine
-        .planner
-        .plan_mut()
-        .bisection
-        .iter_mut()
-        .for_each(|bisection| bisection.gap = Some(gap.clone()));
+
+    if let Some(bisection) = &mut engine.planner.plan_mut().bisection {
+        bisection.gap = Some(gap);
+    }
     engine.record_plan()?;
+
     let mut search = Search {
         engine,
         services,
@@ -64,99 +81,203 @@ pub fn search(
         good,
         bad,
     };
-    match search.narrow()? {
-        Some(end) => engine.emit(Event::SearchEnded { end }),
-        None => Ok(()),
+    if let Some(end) = search.narrow()? {
+        engine.emit(Event::SearchEnded { end })?;
     }
+    Ok(())
+}
+
+fn has_failed_end(state: &RunState) -> bool {
+    state
+        .included_groups()
+        .filter(|group| state.plan.groups[*group].design.purpose == Purpose::Ends)
+        .any(|group| has_failure(state, group))
 }
 
 /// Whether any cell has failed, other than a candidate's own.
 fn has_failure(state: &RunState, group: GroupId) -> bool {
-    let is_sound = |cell: CellId| {
-        state.is_planned(cell)
-            && state.cells[cell].failure.is_none()
-            && state.cells[cell].failed_check().is_none()
-    };
-    state.plan.groups[group]
-        .cells
+    let cells = &state.plan.groups[group].cells;
+    cells
         .iter()
-        .any(|cell| !is_sound(*cell) && !state.is_candidate(*cell))
+        .any(|cell| !is_sound(state, *cell) && !state.is_candidate(*cell))
 }
 
+fn is_sound(state: &RunState, cell: CellId) -> bool {
+    let measured = &state.cells[cell];
+    state.is_planned(cell) && measured.failure.is_none() && measured.failed_check().is_none()
+}
+
+/// The tool that is made from this commit, if the plan has one yet.
 fn tool_at(state: &RunState, commit: &str) -> Option<ToolId> {
     state.plan.tools.position(|tool| {
-        tool.revision
-            .as_ref()
-            .is_some_and(|revision| revision.commit == commit)
+        let revision = tool.revision.as_ref();
+        revision.is_some_and(|revision| revision.commit == commit)
     })
 }
 
+fn revision_of_end(plan: &Plan, end: ToolId) -> Result<&Revision> {
+    let revision = plan.tools[end].revision.as_ref();
+    revision.context("an end has no revision")
+}
+
 impl Search<'_> {
-    /// There is no finding if an end has failed on the way.
+    /// Tries one candidate after another. The search has no end if a cell has failed on the way
+    /// that it cannot do without.
     fn narrow(&mut self) -> StageResult<Option<SearchEnd>> {
         let resolver = self.engine.resolver();
-        let [good, bad] =
-            [self.good, self.bad].map(|tool| resolver.plan.tools[tool].revision.as_ref());
-        let ends = <[_; 2]>::from(good.zip(bad).context("an end has no revision")?);
+        let good = revision_of_end(&resolver.plan, self.good)?;
+        let bad = revision_of_end(&resolver.plan, self.bad)?;
         let mut git = Git::spooling_in(resolver.workspace(), &mut self.engine.launcher);
-        let parents = git.commits_between(&resolver.copies[&self.bad].repository, ends)?;
+        let parents = git.commits_between(&resolver.copies[&self.bad].repository, [good, bad])?;
+
         loop {
             let state = self.engine.state();
-            let side = |commit: &str| state.search.sides.get(&tool_at(state, commit)?);
-            let (suspects, next) = next_step(&parents, ends.map(|end| end.commit.as_str()), side);
+            let known_side = |commit: &str| state.search.sides.get(&tool_at(state, commit)?);
+            let (suspects, next) = next_step(&parents, [&good.commit, &bad.commit], known_side);
             self.engine.emit(Event::Narrowed(Box::new(suspects)))?;
+
             match next {
-                Next::Try(commit) if self.try_candidate(commit)? => {}
-                Next::Try(_) => return Ok(None),
+                Next::Try(commit) => {
+                    if self.try_candidate(commit)? == Tried::Blocked {
+                        return Ok(None);
+                    }
+                }
                 Next::Confirm { commit, parent } => return self.confirm(commit, parent),
                 Next::Stuck => return Ok(Some(SearchEnd::Range)),
             }
         }
     }
 
-    /// Gives the commit's tool, and whether that could be built. Each is built once in a session.
-    fn built(&mut self, commit: &str) -> StageResult<(ToolId, bool)> {
-        let engine = &mut *self.engine;
-        let resolver = engine.resolver();
-        let tool = match tool_at(engine.state(), commit) {
-            Some(tool) => tool,
-            None => {
-                let mut git = Git::spooling_in(resolver.workspace(), &mut engine.launcher);
-                engine
-                    .planner
-                    .add_tool(git.revision(&resolver.copies[&self.bad].repository, commit)?)?
+    /// Measures a commit beside the ends, and puts it on its side.
+    fn try_candidate(&mut self, commit: &str) -> StageResult<Tried> {
+        let Build { tool, is_usable } = self.build(commit)?;
+        if !is_usable {
+            return Ok(Tried::Placed);
+        }
+
+        let mut fork = None;
+        if let Some(fork_commit) = self.fork_of(commit)? {
+            let fork_build = self.build(&fork_commit)?;
+            if !fork_build.is_usable {
+                self.set_aside(tool, &Reason::ForkNotBuilt)?;
+                return Ok(Tried::Placed);
             }
+            fork = Some(fork_build.tool);
+        }
+
+        // As the reference, the candidate has a duet with each end. That tells its side in far
+        // fewer rounds than one duet would.
+        let mut tools = vec![tool, self.good, self.bad];
+        tools.extend(fork);
+        let Some(group) = self.measure(Purpose::Candidate { tool, fork }, &tools)? else {
+            return Ok(Tried::Blocked);
         };
-        engine.record_plan()?;
-        if matches!(
-            engine.state().search.sides.get(&tool),
-            Some(Side::Untestable { .. })
-        ) {
-            return Ok((tool, false));
+
+        match side_of(self.engine.state(), group, tool) {
+            Ok(side) => self.place(tool, side)?,
+            Err(reason) => self.set_aside(tool, &reason)?,
         }
-        if engine.state().plan.tools[tool].availability.is_pending() {
-            let made =
-                copies::make(engine, tool).and_then(|()| preparation::provide(engine, tool, ""));
-            if let Err(CellError { reason, .. }) = caught(made)? {
-                engine.rule_out_shutdown_and_full_disk(true)?;
-                self.place(tool, Side::Untestable { reason })?;
-                return Ok((tool, false));
-            }
-        }
-        Ok((tool, true))
+        Ok(Tried::Placed)
     }
 
-    fn place(&mut self, tool: ToolId, side: Side) -> StageResult {
-        self.engine.emit(Event::Placed {
+    /// Sets the last suspect against its parent.
+    fn confirm(&mut self, commit: &str, parent: &str) -> StageResult<Option<SearchEnd>> {
+        let suspect = self.build(commit)?;
+        let parent = self.build(parent)?;
+        let tool = suspect.tool;
+        if !suspect.is_usable || !parent.is_usable {
+            return Ok(Some(SearchEnd::Unconfirmed { tool }));
+        }
+
+        let Some(group) = self.measure(Purpose::Confirmation { tool }, &[parent.tool, tool])?
+        else {
+            return Ok(None);
+        };
+        if is_confirmed(self.engine.state(), group) {
+            Ok(Some(SearchEnd::Culprit { group }))
+        } else {
+            Ok(Some(SearchEnd::Unconfirmed { tool }))
+        }
+    }
+
+    /// Builds a commit, once in a session. One that cannot be built is placed as untestable.
+    fn build(&mut self, commit: &str) -> StageResult<Build> {
+        let tool = self.tool_for(commit)?;
+        self.engine.record_plan()?;
+
+        let unusable = Build {
             tool,
-            side: Box::new(side),
-        })?;
-        Ok(self.engine.sync()?)
+            is_usable: false,
+        };
+        let state = self.engine.state();
+        if let Some(Side::Untestable { .. }) = state.search.sides.get(&tool) {
+            return Ok(unusable);
+        }
+        if state.plan.tools[tool].availability.is_pending()
+            && let Err(CellError { reason, .. }) = caught(self.copy_and_build(tool))?
+        {
+            self.engine.rule_out_shutdown_and_full_disk(true)?;
+            self.place(tool, Side::Untestable { reason })?;
+            return Ok(unusable);
+        }
+
+        Ok(Build {
+            tool,
+            is_usable: true,
+        })
     }
 
-    fn set_aside(&mut self, tool: ToolId, reason: &Reason) -> StageResult {
-        let reason = reason_text(&self.engine.state().plan, reason);
-        self.place(tool, Side::Untestable { reason })
+    /// The tool of a commit, which joins the plan unless it is there already.
+    fn tool_for(&mut self, commit: &str) -> Result<ToolId> {
+        if let Some(tool) = tool_at(self.engine.state(), commit) {
+            return Ok(tool);
+        }
+
+        let resolver = self.engine.resolver();
+        let mut git = Git::spooling_in(resolver.workspace(), &mut self.engine.launcher);
+        let revision = git.revision(&resolver.copies[&self.bad].repository, commit)?;
+        self.engine.planner.add_tool(revision)
+    }
+
+    fn copy_and_build(&mut self, tool: ToolId) -> StageResult {
+        copies::make(self.engine, tool)?;
+        preparation::provide(self.engine, tool, None)
+    }
+
+    /// Where a commit parted from the good end, unless it has all of that one's history.
+    fn fork_of(&mut self, commit: &str) -> StageResult<Option<String>> {
+        let resolver = self.engine.resolver();
+        let good = &revision_of_end(&resolver.plan, self.good)?.commit;
+
+        let mut git = Git::spooling_in(resolver.workspace(), &mut self.engine.launcher);
+        let fork = git.merge_base(&resolver.copies[&self.bad].repository, good, commit)?;
+        Ok(fork.filter(|fork| fork != good))
+    }
+
+    /// Plays the rounds that the group with this purpose lacks. Gives that group, unless a cell has
+    /// failed that the search cannot do without.
+    fn measure(&mut self, purpose: Purpose, tools: &[ToolId]) -> StageResult<Option<GroupId>> {
+        let group = match self.group_for(purpose) {
+            Some(group) => group,
+            None => self.engine.planner.add_group(purpose, tools)?,
+        };
+        self.engine.record_plan()?;
+
+        if !self.is_finished(group) {
+            let attempt = Attempt {
+                sets_aside: false,
+                is_retry: self.engine.state().has_error(group),
+            };
+            group::begin(self.engine, group, attempt)?;
+
+            let no_errors = HashMap::new();
+            group::measure(self.engine, self.services, self.stopper, group, &no_errors)?;
+        }
+
+        if has_failure(self.engine.state(), group) {
+            return Ok(None);
+        }
+        Ok(Some(group))
     }
 
     fn group_for(&self, purpose: Purpose) -> Option<GroupId> {
@@ -169,84 +290,18 @@ impl Search<'_> {
         !state.has_error(group) && !wants_rounds(state, self.stopper, group)
     }
 
-    /// Gives the group with this purpose, unless a cell has failed that the search cannot do without.
-    fn measure(&mut self, purpose: Purpose, tools: &[ToolId]) -> StageResult<Option<GroupId>> {
-        let group = match self.group_for(purpose) {
-            Some(group) => group,
-            None => self.engine.planner.add_group(purpose, tools)?,
-        };
-        self.engine.record_plan()?;
-        if !self.is_finished(group) {
-            let attempt = Attempt {
-                sets_aside: false,
-                is_retry: self.engine.state().has_error(group),
-            };
-            group::begin(self.engine, group, attempt)?;
-            group::measure(
-                self.engine,
-                self.services,
-                self.stopper,
-                group,
-                &HashMap::new(),
-            )?;
-        }
-        Ok(Some(group).filter(|group| !has_failure(self.engine.state(), *group)))
+    /// Puts a commit's side on the disk.
+    fn place(&mut self, tool: ToolId, side: Side) -> StageResult {
+        self.engine.emit(Event::Placed {
+            tool,
+            side: Box::new(side),
+        })?;
+        self.engine.sync()?;
+        Ok(())
     }
 
-    /// Where a commit parted from the good end, unless it has all of that one's history.
-    fn fork_of(&mut self, commit: &str) -> StageResult<Option<String>> {
-        let resolver = self.engine.resolver();
-        let good = &resolver.plan.tools[self.good]
-            .revision
-            .as_ref()
-            .context("an end has no revision")?
-            .commit;
-        let mut git = Git::spooling_in(resolver.workspace(), &mut self.engine.launcher);
-        Ok(git
-            .merge_base(&resolver.copies[&self.bad].repository, good, commit)?
-            .filter(|fork| fork != good))
-    }
-
-    /// Says whether the search can go on.
-    fn try_candidate(&mut self, commit: &str) -> StageResult<bool> {
-        let (tool, true) = self.built(commit)? else {
-            return Ok(true);
-        };
-        let fork = match self
-            .fork_of(commit)?
-            .map(|fork| self.built(&fork))
-            .transpose()?
-        {
-            Some((_, false)) => {
-                self.set_aside(tool, &Reason::ForkNotBuilt)?;
-                return Ok(true);
-            }
-            fork => fork.map(|(fork, _)| fork),
-        };
-        // As the reference, it has a duet with each end. That tells its side in far fewer rounds than one would.
-        let tools = Vec::from_iter([tool, self.good, self.bad].into_iter().chain(fork));
-        let Some(group) = self.measure(Purpose::Candidate { tool, fork }, &tools)? else {
-            return Ok(false);
-        };
-        match side_of(self.engine.state(), group, tool) {
-            Ok(side) => self.place(tool, side)?,
-            Err(reason) => self.set_aside(tool, &reason)?,
-        }
-        Ok(true)
-    }
-
-    fn confirm(&mut self, commit: &str, parent: &str) -> StageResult<Option<SearchEnd>> {
-        let (tool, is_built) = self.built(commit)?;
-        let (parent, is_parent_built) = self.built(parent)?;
-        if !is_built || !is_parent_built {
-            return Ok(Some(SearchEnd::Unconfirmed { tool }));
-        }
-        let group = self.measure(Purpose::Confirmation { tool }, &[parent, tool])?;
-        Ok(
-            group.map(|group| match is_confirmed(self.engine.state(), group) {
-                true => SearchEnd::Culprit { group },
-                false => SearchEnd::Unconfirmed { tool },
-            }),
-        )
+    fn set_aside(&mut self, tool: ToolId, reason: &Reason) -> StageResult {
+        let reason = reason_text(&self.engine.state().plan, reason);
+        self.place(tool, Side::Untestable { reason })
     }
 }

@@ -1,6 +1,8 @@
-//! Runs the build of a revision with its output in a log, from which its progress and its first error are read.
+//! Runs the build of a revision with its output in a log, from which its progress and its first
+//! error are read.
 
-use std::io::{Read, Seek, SeekFrom};
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom};
 use std::path::Path;
 use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::time::Duration;
@@ -18,50 +20,65 @@ use crate::runners::{Job, LogFile, Outcome, Output};
 
 const LOOKING_INTERVAL: Duration = Duration::from_millis(250);
 /// No log is larger, unless something else than the build has written to it.
-const SEARCHED_BYTES: u64 = 32 << 20;
+const MOST_READ_BYTES: u64 = 32 << 20;
+/// The latest line of a log is looked for in this much of its end.
+const LATEST_BYTES: u64 = 4096;
 const QUOTED_LINES: usize = 5;
 
-/// `place` says which of how many builds it is, if there are several.
-pub fn build(engine: &mut Engine, tool: ToolId, place: &str) -> StageResult {
+/// The place of a build among those that follow the approval of the plan.
+#[derive(Clone, Copy)]
+pub struct BuildNumber {
+    /// The first is 1.
+    pub number: usize,
+    pub total: usize,
+}
+
+/// Runs the steps that build a tool, up to the first that fails.
+pub fn build(engine: &mut Engine, tool: ToolId, place: Option<BuildNumber>) -> StageResult {
     let resolver = engine.resolver();
     let id = &resolver.plan.tools[tool].id;
+    let work = match place {
+        Some(BuildNumber { number, total }) => format!("building {id} ({number} of {total})"),
+        None => format!("building {id}"),
+    };
+
+    // The log of an earlier session would lend this one its errors.
     let name = format!("build-{}.log", file_stem(id));
-    // That of an earlier session would lend this one its errors.
     let log = engine.fresh_log(&name)?;
+
     for step in &resolver.suite.tools[tool].build {
         engine.controls.check()?;
-        engine.announce(format!("building {id}{place}"))?;
-        let outcome = run_logged(
-            engine,
-            &resolver.tool_command(step, tool, None),
-            step.time_limit(),
-            &log,
-        )?;
+        engine.announce(work.clone())?;
+
+        let command = resolver.tool_command(step, tool, None);
+        let outcome = run_logged(engine, &command, step.time_limit(), &log)?;
         if outcome.was_cancelled() {
             return Err(StageError::Interrupted);
         }
         if let Some(end) = outcome.failed_end() {
-            let text = without_identifiers(&read_from(&log.path, 0));
-            let lines = from_first_error(&text);
-            let said = lines
-                .first()
-                .map(|line| format!(": {}", clip(line.trim(), 300)))
-                .unwrap_or_default();
-            let shown = quote_path(&path_of(&engine.state().bundle).join(LOGS).join(name));
-            let reason = format!(
-                "build failed, {}{said}. Its log is {shown}",
-                end.describe(step.time_limit())
-            );
-            return Err(CellError {
-                stderr: last_lines(&lines.join("\n"), QUOTED_LINES),
-                ..CellError::error(reason)
-            }
-            .into());
+            let shown_log = path_of(&engine.state().bundle).join(LOGS).join(name);
+            let end = end.describe(step.time_limit());
+            return Err(failure(&end, &log.path, &shown_log).into());
         }
     }
     Ok(())
 }
 
+/// The error of a build that came to this end, with what its log says of that.
+fn failure(end: &str, log: &Path, shown_log: &Path) -> CellError {
+    let text = without_identifiers(&read_from(log, 0));
+    let lines = from_first_error(&text);
+    let said = match lines.first() {
+        Some(line) => format!(": {}", clip(line.trim(), 300)),
+        None => String::new(),
+    };
+
+    let shown_log = quote_path(shown_log);
+    let reason = format!("build failed, {end}{said}. Its log is {shown_log}");
+    CellError::error(reason).with_stderr(last_lines(&lines.join("\n"), QUOTED_LINES))
+}
+
+/// Runs a command on a second thread, while this one shows the view the latest line of the log.
 fn run_logged(
     engine: &mut Engine,
     command: &Command,
@@ -73,63 +90,73 @@ fn run_logged(
         interruptible: true,
         ..Job::step(command, timeout)
     };
-    let log = &log.path;
-    let Engine {
-        launcher, recorder, ..
-    } = engine;
+    let launcher = &mut engine.launcher;
+    let recorder = &mut engine.recorder;
+
     let (sender, receiver) = channel();
     let outcome = std::thread::scope(|scope| {
         scope.spawn(move || sender.send(launcher.run(job)).is_ok());
+
         let mut shown = String::new();
         loop {
             match receiver.recv_timeout(LOOKING_INTERVAL) {
                 Err(RecvTimeoutError::Timeout) => {}
                 received => return received.context("the build was lost")?,
             }
-            let text = read_from(
-                log,
-                log.metadata()
-                    .map_or(0, |found| found.len().saturating_sub(4096)),
-            );
-            if let Some(line) = text
-                .rsplit(['\r', '\n'])
-                .map(str::trim)
-                .find(|line| !line.is_empty())
+            if let Some(line) = latest_line(&log.path)
                 && line != shown
             {
-                line.clone_into(&mut shown);
-                recorder.quote(&clip(line, 200));
+                recorder.quote(&clip(&line, 200));
+                shown = line;
             }
         }
     });
     Ok(outcome?)
 }
 
-/// Without colours. A log that cannot be read says nothing.
+/// The last line of a log that is not blank. A progress bar ends its lines with a carriage return.
+fn latest_line(log: &Path) -> Option<String> {
+    let length = log.metadata().map_or(0, |metadata| metadata.len());
+    let text = read_from(log, length.saturating_sub(LATEST_BYTES));
+
+    let mut lines = text.rsplit(['\r', '\n']).map(str::trim);
+    lines.find(|line| !line.is_empty()).map(str::to_owned)
+}
+
+/// The text of a log from this offset on, without its colours.
 fn read_from(log: &Path, start: u64) -> String {
     let mut bytes = Vec::new();
-    let _ = std::fs::File::open(log).and_then(|mut file| {
-        file.seek(SeekFrom::Start(start))?;
-        file.take(SEARCHED_BYTES).read_to_end(&mut bytes)
-    });
-    regex!(r"\x1b\[[0-9;]*[A-Za-z]")
-        .replace_all(&String::from_utf8_lossy(&bytes), "")
-        .into_owned()
+    // A log that cannot be read says nothing more.
+    let _ = read_bytes(log, start, &mut bytes);
+
+    let text = String::from_utf8_lossy(&bytes);
+    let colour = regex!(r"\x1b\[[0-9;]*[A-Za-z]");
+    colour.replace_all(&text, "").into_owned()
+}
+
+fn read_bytes(log: &Path, start: u64, bytes: &mut Vec<u8>) -> io::Result<usize> {
+    let mut file = File::open(log)?;
+    file.seek(SeekFrom::Start(start))?;
+    file.take(MOST_READ_BYTES).read_to_end(bytes)
+}
+
+fn reports_error(line: &str) -> bool {
+    regex_is_match!(
+        r"(?i:\berror)(\[\w+\]| [A-Z]+[0-9]+)?: |undefined reference to|^\S+\.go:[0-9]+:|^CMake Error|^\[ERROR\]",
+        line
+    )
 }
 
 /// A few lines, from the first that reports an error. If none does, the last one.
 fn from_first_error(text: &str) -> Vec<&str> {
-    let lines = Vec::from_iter(text.lines().filter(|line| !line.trim().is_empty()));
-    let is_error = |line: &&str| {
-        regex_is_match!(
-            r"(?i:\berror)(\[\w+\]| [A-Z]+[0-9]+)?: |undefined reference to|^\S+\.go:[0-9]+:|^CMake Error|^\[ERROR\]",
-            line
-        )
-    };
-    let first = lines
-        .iter()
-        .position(is_error)
-        .unwrap_or(lines.len().saturating_sub(1));
+    let lines: Vec<&str> = text
+        .lines()
+        .filter(|line| !line.trim().is_empty())
+        .collect();
+
+    let last = lines.len().saturating_sub(1);
+    let first_error = lines.iter().copied().position(reports_error);
+    let first = first_error.unwrap_or(last);
     lines.into_iter().skip(first).take(QUOTED_LINES).collect()
 }
 

@@ -1,4 +1,5 @@
-//! The time for which a session has been running. It stands still while the process is suspended, as by Ctrl-Z.
+//! The time for which a session has been running. It stands still while the process is suspended,
+//! as by Ctrl-Z.
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
@@ -6,22 +7,23 @@ use std::time::{Duration, Instant};
 struct Reading {
     /// The running time up to the latest suspension.
     earlier: Duration,
-    /// There is none during a suspension.
+    /// When the clock last went on. There is none during a suspension.
     running_since: Option<Instant>,
     suspensions: u64,
 }
 
-/// Its copies all show the same time.
+/// A stopwatch that starts when it is made. Its copies all show the same time.
 #[derive(Clone)]
 pub struct Clock(Arc<Mutex<Reading>>);
 
 impl Default for Clock {
     fn default() -> Self {
-        Self(Arc::new(Mutex::new(Reading {
+        let reading = Reading {
             earlier: Duration::ZERO,
             running_since: Some(Instant::now()),
             suspensions: 0,
-        })))
+        };
+        Self(Arc::new(Mutex::new(reading)))
     }
 }
 
@@ -30,12 +32,13 @@ impl Clock {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
+    /// The running time so far.
     pub fn now(&self) -> Duration {
         let reading = self.reading();
-        reading.earlier
-            + reading
-                .running_since
-                .map_or(Duration::ZERO, |since| since.elapsed())
+        match reading.running_since {
+            Some(since) => reading.earlier + since.elapsed(),
+            None => reading.earlier,
+        }
     }
 
     /// The running time since [`Self::now`] gave this.
@@ -52,17 +55,19 @@ impl Clock {
     }
 
     pub fn go_on(&self) {
-        self.reading()
-            .running_since
-            .get_or_insert_with(Instant::now);
+        let mut reading = self.reading();
+        if reading.running_since.is_none() {
+            reading.running_since = Some(Instant::now());
+        }
     }
 
     /// Gives a test of whether the process has been suspended at any time since this call.
     pub fn watch_for_suspension(&self) -> impl Fn() -> bool + use<> {
         let clock = self.clone();
         let reading = self.reading();
-        let (was_suspended, earlier_suspensions) =
-            (reading.running_since.is_none(), reading.suspensions);
+        let was_suspended = reading.running_since.is_none();
+        let earlier_suspensions = reading.suspensions;
+
         move || was_suspended || clock.reading().suspensions != earlier_suspensions
     }
 }

@@ -8,10 +8,22 @@ use super::error::{StageError, StageResult};
 use crate::model::{Decision, Instruction, Selection, StageEnd, StageId};
 use crate::runners::{Interrupter, Urgency};
 
+/// What the operator has answered at a gate.
+#[derive(Debug, PartialEq)]
+pub(super) struct Answer {
+    /// How many gates had opened in the run, with the one that this answers.
+    opening: u64,
+    pub decision: Decision,
+    /// The cases that the operator has chosen there, if the gate lets them be chosen.
+    pub selection: Option<Selection>,
+}
+
 #[derive(Default)]
 struct Requests {
-    answer: Option<(u64, Decision, Option<Selection>)>,
+    answer: Option<Answer>,
+    /// The stage that is running.
     stage: Option<StageId>,
+    /// How the operator wants that stage to end.
     stage_end: Option<StageEnd>,
     paused: bool,
     aborted: bool,
@@ -20,15 +32,34 @@ struct Requests {
 }
 
 impl Requests {
+    fn wants_stop(&self) -> bool {
+        self.aborted || self.stage_end.is_some()
+    }
+
     fn check(&self) -> StageResult {
-        if self.aborted || self.stage_end.is_some() {
-            Err(StageError::Interrupted)
-        } else {
-            Ok(())
+        if self.wants_stop() {
+            return Err(StageError::Interrupted);
         }
+        Ok(())
+    }
+
+    fn has_answer_to(&self, opening: u64) -> bool {
+        let answer = self.answer.as_ref();
+        answer.is_some_and(|answer| answer.opening == opening)
+    }
+
+    /// The first answer to a gate stands.
+    fn note_answer(&mut self, answer: Answer) {
+        if let Some(earlier) = &self.answer
+            && earlier.opening >= answer.opening
+        {
+            return;
+        }
+        self.answer = Some(answer);
     }
 }
 
+/// The way by which other threads answer, pause or stop the engine of one session.
 #[derive(Default)]
 pub struct Controls {
     requests: Mutex<Requests>,
@@ -52,78 +83,94 @@ impl Controls {
         self.interrupter.clone()
     }
 
+    /// Notes what the operator wants, and wakes the engine.
     pub fn instruct(&self, instruction: Instruction) {
         let mut requests = self.requests();
-        let mut end_stage = |stage: StageId, end: StageEnd| {
-            if requests.stage == Some(stage) && requests.stage_end.is_none() {
-                requests.stage_end = Some(end);
-                self.interrupter.interrupt(Urgency::Graceful);
-            }
-        };
         match instruction {
-            Instruction::SkipStage(stage) => end_stage(stage, StageEnd::Skipped),
-            Instruction::StopStage(stage) => end_stage(stage, StageEnd::Stopped),
-            // The first answer to a gate stands.
-            Instruction::Answer { opening, .. }
-                if requests.answer.as_ref().is_some_and(|old| old.0 >= opening) => {}
+            Instruction::SkipStage(stage) => {
+                self.end_stage(&mut requests, stage, StageEnd::Skipped)
+            }
+            Instruction::StopStage(stage) => {
+                self.end_stage(&mut requests, stage, StageEnd::Stopped)
+            }
             Instruction::Answer {
                 opening,
                 decision,
                 selection,
-            } => requests.answer = Some((opening, decision, selection)),
+            } => requests.note_answer(Answer {
+                opening,
+                decision,
+                selection,
+            }),
             Instruction::Pause(paused) => {
-                requests.paused = paused && requests.stage.is_some() && !requests.operator_gone
+                requests.paused = paused && requests.stage.is_some() && !requests.operator_gone;
             }
-            Instruction::OperatorGone => (requests.operator_gone, requests.paused) = (true, false),
-            Instruction::Abort | Instruction::ViewFailed => {
-                let urgency = if requests.aborted {
-                    Urgency::Immediate
-                } else {
-                    Urgency::Graceful
-                };
-                self.interrupter.interrupt(urgency);
-                requests.aborted = true;
-                requests.view_failed |= instruction == Instruction::ViewFailed;
+            Instruction::OperatorGone => {
+                requests.operator_gone = true;
+                requests.paused = false;
+            }
+            Instruction::Abort => self.abort(&mut requests),
+            Instruction::ViewFailed => {
+                self.abort(&mut requests);
+                requests.view_failed = true;
             }
         }
         self.changed.notify_all();
     }
 
-    pub fn set_suspended(&self, is_suspended: bool) {
-        if is_suspended {
-            self.clock.suspend()
-        } else {
-            self.clock.go_on()
+    /// A wish that comes after its stage has ended must leave the next stage alone.
+    fn end_stage(&self, requests: &mut Requests, stage: StageId, end: StageEnd) {
+        if requests.stage == Some(stage) && requests.stage_end.is_none() {
+            requests.stage_end = Some(end);
+            self.interrupter.interrupt(Urgency::Graceful);
         }
     }
 
-    /// Waits for the answer to the gate with this number. There is none if the run is aborted or nobody is there.
-    pub(super) fn answer(&self, opening: u64) -> Option<(Decision, Option<Selection>)> {
-        let is_answered = |requests: &Requests| {
-            requests
-                .answer
-                .as_ref()
-                .is_some_and(|answer| answer.0 == opening)
+    /// A second abort takes away the time that the running command had to end by itself.
+    fn abort(&self, requests: &mut Requests) {
+        let urgency = if requests.aborted {
+            Urgency::Immediate
+        } else {
+            Urgency::Graceful
         };
+        self.interrupter.interrupt(urgency);
+        requests.aborted = true;
+    }
+
+    /// Stops the session's clock while the process is suspended, and lets it go on afterwards.
+    pub fn set_suspended(&self, is_suspended: bool) {
+        if is_suspended {
+            self.clock.suspend();
+        } else {
+            self.clock.go_on();
+        }
+    }
+
+    /// Waits for the answer to the gate with this number. There is none if the run is aborted or
+    /// nobody is there.
+    pub(super) fn answer(&self, opening: u64) -> Option<Answer> {
         let mut requests = self.wait_while(|requests| {
-            !is_answered(requests) && !requests.aborted && !requests.operator_gone
+            !requests.has_answer_to(opening) && !requests.aborted && !requests.operator_gone
         });
-        let answer = requests
-            .answer
-            .take()
-            .filter(|answer| answer.0 == opening && !requests.aborted);
-        answer.map(|(_, decision, selection)| (decision, selection))
+
+        let answer = requests.answer.take()?;
+        if answer.opening != opening || requests.aborted {
+            return None;
+        }
+        Some(answer)
     }
 
     pub(super) fn enter_stage(&self, stage: StageId) {
         self.requests().stage = Some(stage);
     }
 
-    /// How the operator wanted the stage to end, if not by itself.
+    /// Gives how the operator wanted the stage to end, if not by itself.
     pub(super) fn leave_stage(&self) -> Option<StageEnd> {
         let mut requests = self.requests();
-        (requests.stage, requests.paused) = (None, false);
+        requests.stage = None;
+        requests.paused = false;
         let end = requests.stage_end.take();
+
         if requests.aborted {
             return Some(StageEnd::Aborted);
         }
@@ -140,18 +187,19 @@ impl Controls {
         self.requests().paused
     }
 
+    /// Waits until the operator goes on. It fails as soon as the stage or the run is to stop.
     pub(super) fn wait_out_pause(&self) -> StageResult {
-        self.wait_while(|requests| requests.paused && requests.check().is_ok())
-            .check()
+        let requests = self.wait_while(|requests| requests.paused && !requests.wants_stop());
+        requests.check()
     }
 
+    /// Waits for this long. It fails as soon as the stage or the run is to stop.
     pub(super) fn sleep(&self, duration: Duration) -> StageResult {
-        let waited = self
+        let (requests, _) = self
             .changed
-            .wait_timeout_while(self.requests(), duration, |requests| {
-                requests.check().is_ok()
-            });
-        waited.unwrap_or_else(PoisonError::into_inner).0.check()
+            .wait_timeout_while(self.requests(), duration, |requests| !requests.wants_stop())
+            .unwrap_or_else(PoisonError::into_inner);
+        requests.check()
     }
 
     pub(super) fn has_view_failed(&self) -> bool {

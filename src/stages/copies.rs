@@ -1,53 +1,32 @@
 //! Makes the private copy of a revision. It lies in the workspace, which is on the undo list.
 
-use anyhow::anyhow;
+use anyhow::Result;
 
 use super::engine::Engine;
 use super::error::{CellError, Mismatch, StageError, StageResult};
-use super::planning::{left_out, revision_key};
+use super::planning::{PrivateCopy, left_out, revision_key};
 use crate::host::git::{Cancelled, Git};
 use crate::model::{Revision, ToolId};
 use crate::runners::LauncherFailure;
 
+/// Copies the tool's revision, if it has one.
 pub fn make(engine: &mut Engine, tool: ToolId) -> StageResult {
     let resolver = engine.resolver();
     let planned = &resolver.plan.tools[tool];
-    let Some((copy, revision)) = resolver.copies.get(&tool).zip(planned.revision.as_ref()) else {
+    let (Some(copy), Some(revision)) = (resolver.copies.get(&tool), &planned.revision) else {
         return Ok(());
     };
+
     engine.announce(format!("copying {}", planned.id))?;
-    let left_out = left_out(
-        &engine.state().request,
-        &engine.bundle,
-        &resolver,
-        &copy.repository.root,
-    );
-    let mut git = Git::spooling_in(resolver.workspace(), &mut engine.launcher);
-    let copied = git
-        .source(&copy.repository, revision, &left_out)
-        .and_then(|source| {
-            git.copy(
-                &source,
-                &resolver.workspace_folder(),
-                copy.top.strip_prefix(resolver.workspace())?,
-            )?;
-            source.edits_in(&copy.top)
-        });
-    let edits =
-        copied.map_err(
-            |error| match error.is::<Cancelled>() || error.is::<LauncherFailure>() {
-                true => StageError::from(error),
-                false => CellError::error(format!("it cannot be copied: {error:#}")).into(),
-            },
-        )?;
+    let edits = fill(engine, copy, revision).map_err(sort_error)?;
     if edits == revision.edits {
         return Ok(());
     }
     if engine.state().has_rounds_of(tool) {
-        let why = "the work tree has changed since the bundle's rounds. Choose a new --bundle, or use --force.";
-        return Err(anyhow!(Mismatch(why.to_owned())).into());
+        return Err(Mismatch::WorkTreeChanged.into());
     }
-    // It was edited since the plan was drawn. The record is of what is measured.
+
+    // The work tree was edited since the plan was drawn. The record is of what is measured.
     let revision = Revision {
         edits,
         ..revision.clone()
@@ -57,4 +36,25 @@ pub fn make(engine: &mut Engine, tool: ToolId) -> StageResult {
         .insert(revision_key(&planned.id), revision.version());
     plan.tools[tool].revision = Some(revision);
     Ok(())
+}
+
+/// Puts the revision's files into the copy, and gives the hash of any edits among them.
+fn fill(engine: &mut Engine, copy: &PrivateCopy, revision: &Revision) -> Result<Option<String>> {
+    let resolver = engine.resolver();
+    let request = &engine.state().request;
+    let left_out = left_out(request, &engine.bundle, &resolver, &copy.repository.root);
+
+    let mut git = Git::spooling_in(resolver.workspace(), &mut engine.launcher);
+    let source = git.source(&copy.repository, revision, &left_out)?;
+    let place = copy.top.strip_prefix(resolver.workspace())?;
+    git.copy(&source, &resolver.workspace_folder(), place)?;
+    source.edits_in(&copy.top)
+}
+
+/// A copy that cannot be made ends only its tool's cells, unless the fault is benchgate's own.
+fn sort_error(error: anyhow::Error) -> StageError {
+    if error.is::<Cancelled>() || error.is::<LauncherFailure>() {
+        return error.into();
+    }
+    CellError::error(format!("it cannot be copied: {error:#}")).into()
 }

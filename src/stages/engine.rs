@@ -1,18 +1,19 @@
-//! What every part of a session works through: the journal, the plan, the launcher and the undo list.
+//! What every part of a session works through: the journal, the plan, the launcher and the undo
+//! list.
 
 use std::io::ErrorKind;
 use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 use super::advice;
 use super::claim::lock_bundle;
 use super::controls::Controls;
 use super::error::{CellError, OnAbort, StageResult, caught, run_step};
 use super::options::SessionOptions;
-use super::planning::{CellSource, Planner, Resolver, advice_on_failure};
+use super::planning::{CellSource, Moment, Planner, Resolver};
 use super::recorder::Recorder;
 use crate::bundle::lock::Lock;
 use crate::bundle::{Bundle, LOGS};
@@ -26,9 +27,14 @@ use crate::model::{
 use crate::report;
 use crate::runners::{Guard, Launcher, LogFile};
 
-/// A shutdown reaches one process after another, so a command may fail just before benchgate hears of it.
+/// A shutdown reaches one process after another, so a command may fail just before benchgate hears
+/// of it.
 const SHUTDOWN_LAG: Duration = Duration::from_millis(200);
 
+/// A workspace that cannot take this much more counts as full.
+const ROOM_TEST_BYTES: usize = 16 << 10;
+
+/// All that a session holds from its opening to its end.
 pub struct Engine {
     pub bundle: Bundle,
     pub options: SessionOptions,
@@ -38,18 +44,23 @@ pub struct Engine {
     pub hashes: Hashes,
     /// The planner's plan as it was last journaled. The state has it without its secrets.
     pub recorded_plan: Arc<Plan>,
-    /// An isolated stage could not be undone, so the later ones would not find the host as they expect it.
+    /// An isolated stage could not be undone, so the later ones would not find the host as they
+    /// expect it.
     pub left_changed: Option<CellError>,
-    // These three are dropped in this order, so that a view ends only when the next run could begin.
+    // These three are dropped in this order, so that a view ends only when the next run could
+    // begin.
     pub launcher: Launcher,
     pub locks: Vec<Lock>,
     pub recorder: Recorder,
 }
 
-/// When a cell failed. An error before its first run of a sitting casts no doubt on the rounds that it has.
+/// When a cell failed. An error before its first run of a sitting casts no doubt on the rounds that
+/// it has.
 #[derive(Clone, Copy, PartialEq)]
 pub enum During {
+    /// It failed in a build, a setup or the start of its service.
     Setup,
+    /// It failed in a run, in a hook around one, or in the cleanup after them.
     Runs,
 }
 
@@ -58,6 +69,7 @@ impl Engine {
         &self.recorder.state
     }
 
+    /// The plan as it is now, beside its suite. A later change of the plan does not show in it.
     pub fn resolver(&self) -> Rc<Resolver> {
         self.planner.resolver.clone()
     }
@@ -66,6 +78,7 @@ impl Engine {
         Ok(self.recorder.emit(event)?)
     }
 
+    /// Tells the operator what the engine is working on.
     pub fn announce(&mut self, work: String) -> StageResult {
         self.emit(Event::Working { on: work })
     }
@@ -81,7 +94,8 @@ impl Engine {
         self.controls.check()
     }
 
-    /// Runs one round. The rounds before it are synced first, off the clock, if they would otherwise wait too long.
+    /// Runs one round. The rounds before it are synced first, off the clock, if they would
+    /// otherwise wait too long.
     ///
     /// `latest` is how long the latest round of its kind took. The first may take any time.
     pub fn play_round(
@@ -89,17 +103,17 @@ impl Engine {
         latest: &mut Option<Duration>,
         play: impl FnOnce(&mut Self) -> StageResult,
     ) -> StageResult {
-        if self
-            .recorder
-            .journal
-            .is_sync_due_before(latest.unwrap_or(Duration::MAX))
-        {
+        let expected = latest.unwrap_or(Duration::MAX);
+        if self.recorder.journal.is_sync_due_before(expected) {
             self.sync()?;
         }
+
         let began = self.controls.clock.now();
         play(self)?;
         *latest = Some(self.controls.clock.since(began));
-        Ok(self.recorder.journal.note_finished_round()?)
+
+        self.recorder.journal.note_finished_round()?;
+        Ok(())
     }
 
     /// A log in the bundle, without what an earlier one of that name held.
@@ -117,7 +131,8 @@ impl Engine {
     pub fn perform(&mut self, role: &str, command: &Command, timeout: Duration) -> StageResult {
         self.controls.check()?;
         self.announce(format!("{role}: {}", command.display()))?;
-        run_step(&mut self.launcher, role, command, timeout, OnAbort::Stop).map(drop)
+        run_step(&mut self.launcher, role, command, timeout, OnAbort::Stop)?;
+        Ok(())
     }
 
     /// Does work whose steps write to benchgate's own output, or do not.
@@ -138,82 +153,74 @@ impl Engine {
             .undo(number, Timing::Prompt, &mut self.launcher, &mut observer)
     }
 
-    /// Fails if what went wrong for a cell may be due to a shutdown or a full disk. Only a tool's own fault costs rounds.
+    /// Fails if what went wrong for a cell may be due to a shutdown or a full disk. Only a tool's
+    /// own fault costs rounds.
     fn rule_out_other_causes(&self, cell: CellId) -> StageResult {
         let state = self.state();
-        let has_rounds = state
-            .plan
-            .group_of(cell)
-            .cells
-            .iter()
-            .any(|cell| state.cells[*cell].rounds() > 0);
+        let cells = &state.plan.group_of(cell).cells;
+        let has_rounds = cells.iter().any(|cell| state.cells[*cell].rounds() > 0);
         self.rule_out_shutdown_and_full_disk(has_rounds)
     }
 
-    /// It waits to hear of a shutdown only if something is at stake.
+    /// Fails if the machine is shutting down, or the workspace is full. It waits to hear of a
+    /// shutdown only if something is at stake.
     pub fn rule_out_shutdown_and_full_disk(&self, is_at_stake: bool) -> StageResult {
-        self.controls.sleep(if is_at_stake {
+        let wait = if is_at_stake {
             SHUTDOWN_LAG
         } else {
             Duration::ZERO
-        })?;
-        let workspace = self.resolver().workspace();
-        match self.resolver().workspace_folder().try_writing(16 << 10) {
-            Err(error)
-                if matches!(
-                    error.kind(),
-                    ErrorKind::StorageFull | ErrorKind::QuotaExceeded
-                ) =>
-            {
-                let advice = format!(
-                    "{} is full. Make room, or point TMPDIR (or TEMP) elsewhere",
-                    workspace.display()
-                );
-                Ok(Err(error).context(advice)?)
-            }
-            _ => Ok(()),
+        };
+        self.controls.sleep(wait)?;
+
+        let resolver = self.resolver();
+        if let Err(error) = resolver.workspace_folder().try_writing(ROOM_TEST_BYTES)
+            && matches!(
+                error.kind(),
+                ErrorKind::StorageFull | ErrorKind::QuotaExceeded
+            )
+        {
+            let advice = format!(
+                "{} is full. Make room, or point TMPDIR (or TEMP) elsewhere",
+                resolver.workspace().display()
+            );
+            return Err(anyhow::Error::new(error).context(advice).into());
         }
+        Ok(())
     }
 
     /// Ends a cell. Its first error is the one that counts.
-    pub fn fail(
-        &mut self,
-        cell: CellId,
-        during: During,
-        CellError {
-            kind,
-            reason,
-            stderr,
-        }: CellError,
-    ) -> StageResult {
+    pub fn fail(&mut self, cell: CellId, during: During, mut error: CellError) -> StageResult {
         if self.state().cells[cell].failure.is_some() {
             return Ok(());
         }
         self.rule_out_other_causes(cell)?;
+
         // A commit that cannot be run is no failure of the search, which steps round it.
-        let kind = if self.state().is_candidate(cell) {
-            FailureKind::Unsupported
-        } else {
-            kind
-        };
-        let in_setup = during == During::Setup;
-        let resolver = self.resolver();
-        let source = CellSource::of(&resolver, cell);
-        let of_runs = || {
-            advice_on_failure(source).or_else(|| advice::on_values(source, &self.options.request))
-        };
-        let advice = advice::on_terminal(source, &[&reason, &stderr])
-            .or_else(|| of_runs().filter(|_| !in_setup));
-        let reason = advice.map_or(reason.clone(), |advice| {
-            format!("{}. {advice}", reason.trim_end_matches('.'))
-        });
+        if self.state().is_candidate(cell) {
+            error.kind = FailureKind::Unsupported;
+        }
+        if let Some(advice) = self.advice_on(cell, during, &error) {
+            error = error.with_advice(&advice);
+        }
+
         self.emit(Event::CellFailed(Box::new(CellFailure {
             cell,
-            kind,
-            reason,
-            stderr,
-            in_setup,
+            kind: error.kind,
+            reason: error.reason,
+            stderr: error.stderr,
+            in_setup: during == During::Setup,
         })))
+    }
+
+    fn advice_on(&self, cell: CellId, during: During, error: &CellError) -> Option<String> {
+        let source = CellSource::of(&self.planner.resolver, cell);
+        if let Some(advice) = advice::on_terminal(source, &[&error.reason, &error.stderr]) {
+            return Some(advice);
+        }
+        match during {
+            During::Setup => None,
+            During::Runs => advice::on_command(source, &self.options.request),
+        }
     }
 
     /// Does some work for a cell that is still healthy. An error of its own ends that cell alone.
@@ -226,7 +233,10 @@ impl Engine {
         if self.state().cells[cell].failure.is_some() {
             return Ok(());
         }
-        caught(work(self))?.or_else(|error| self.fail(cell, during, error))
+        match caught(work(self))? {
+            Ok(()) => Ok(()),
+            Err(error) => self.fail(cell, during, error),
+        }
     }
 
     /// Records a reason to read the cell's figures with care, once.
@@ -252,13 +262,14 @@ impl Engine {
         passed: bool,
         detail: String,
     ) -> StageResult {
-        let known = self.state().cells[cell]
-            .checks
-            .iter()
-            .find(|check| check.name == name);
-        if known.is_some_and(|known| passed || !known.passed) {
-            return Ok(());
+        let checks = &self.state().cells[cell].checks;
+        if let Some(known) = checks.iter().find(|check| check.name == name) {
+            let is_first_failure = known.passed && !passed;
+            if !is_first_failure {
+                return Ok(());
+            }
         }
+
         if !passed {
             self.rule_out_other_causes(cell)?;
         }
@@ -274,18 +285,19 @@ impl Engine {
 
     /// Judges all pending cells again, as far as that can be done outside their stages.
     pub fn settle(&mut self) -> StageResult {
-        self.planner.settle(
-            self.state().cells.keys().collect(),
-            false,
-            &mut self.launcher,
-        )?;
+        let cells = self.state().cells.keys().collect();
+        self.planner
+            .settle(cells, Moment::OutsideStage, &mut self.launcher)?;
         self.record_plan()
     }
 
+    /// Puts the planner's plan into the journal, if it may have changed since it was last put
+    /// there.
     pub fn record_plan(&mut self) -> StageResult {
         if Arc::ptr_eq(&self.resolver().plan, &self.recorded_plan) {
             return Ok(());
         }
+
         self.planner.describe();
         self.recorded_plan = self.resolver().plan.clone();
         self.emit(Event::Settled {
@@ -306,7 +318,8 @@ impl Engine {
         })
     }
 
-    /// Makes the bundle again at its path, if the run's own commands have taken its journal or its lock.
+    /// Makes the bundle again at its path, if the run's own commands have taken its journal or its
+    /// lock.
     pub fn mend_bundle(&mut self) -> Result<()> {
         let has_lock = self.bundle.lock_stem().with_extension("lock").exists();
         let has_journal = self.recorder.journal.is_in_place();
@@ -315,7 +328,8 @@ impl Engine {
         }
         if !has_lock {
             self.locks.push(lock_bundle(&self.bundle)?);
-            // The first is the machine's.
+            // The first lock is the machine's. Any between it and the new one is of a file that is
+            // gone.
             self.locks.drain(1..self.locks.len() - 1);
             self.post_guard()?;
         }

@@ -2,16 +2,20 @@
 
 use std::time::Duration;
 
+use anyhow::anyhow;
+
 use crate::host::NotUndone;
 use crate::host::git::Cancelled;
 use crate::model::{Command, FailureKind};
 use crate::runners::{Launcher, OnInterrupt, Outcome};
 
+/// How many lines from the end of a command's stderr are kept with its error.
 pub const KEPT_LINES: usize = 20;
 
+/// Why a piece of the engine's work was not done, sorted by how much of the run that ends.
 #[derive(Debug, thiserror::Error)]
 pub enum StageError {
-    /// It ends the cells that it concerns, and the run goes on.
+    /// The error ends the cells that it concerns, and the run goes on.
     #[error(transparent)]
     Cell(#[from] CellError),
     /// The operator stopped the stage or the run.
@@ -20,6 +24,19 @@ pub enum StageError {
     /// benchgate itself cannot go on.
     #[error(transparent)]
     Internal(anyhow::Error),
+}
+
+/// The result of a piece of the engine's work.
+pub type StageResult<T = ()> = Result<T, StageError>;
+
+impl StageError {
+    /// Turns it into an error whose own type, or that of its cause, can still be asked for.
+    pub fn into_error(self) -> anyhow::Error {
+        match self {
+            Self::Internal(error) => error,
+            other => other.into(),
+        }
+    }
 }
 
 impl From<anyhow::Error> for StageError {
@@ -32,44 +49,47 @@ impl From<anyhow::Error> for StageError {
     }
 }
 
-/// The bundle's rounds are of something else than this session would measure.
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-pub struct Mismatch(pub String);
-
-impl StageError {
-    /// As an error whose own type, or that of its cause, can still be asked for.
-    pub fn into_error(self) -> anyhow::Error {
-        match self {
-            Self::Internal(error) => error,
-            other => other.into(),
-        }
-    }
-}
-
-pub type StageResult<T = ()> = Result<T, StageError>;
-
-#[derive(Clone, Debug, Default, thiserror::Error)]
-#[error("{reason}")]
-pub struct CellError {
-    pub kind: FailureKind,
-    pub reason: String,
-    pub stderr: String,
-}
-
 impl From<NotUndone> for StageError {
     fn from(NotUndone { why, is_own }: NotUndone) -> Self {
         if is_own {
-            anyhow::anyhow!(why).into()
+            anyhow!(why).into()
         } else {
             CellError::error(why).into()
         }
     }
 }
 
-/// Ends the cells that the work was for.
-pub fn cell_error<T>(reason: String) -> StageResult<T> {
-    Err(CellError::error(reason).into())
+impl From<Mismatch> for StageError {
+    fn from(mismatch: Mismatch) -> Self {
+        Self::Internal(mismatch.into())
+    }
+}
+
+/// Why the bundle's rounds are of something else than this session would measure.
+#[derive(Debug, thiserror::Error)]
+pub enum Mismatch {
+    #[error(
+        "the work tree has changed since the bundle's rounds. Choose a new --bundle, or use \
+         --force."
+    )]
+    WorkTreeChanged,
+    #[error("the bundle's results may not be those of {tool} any more, whose {error}")]
+    NoLongerBuilds { tool: String, error: CellError },
+    #[error(
+        "the binary of {tool} differs now that it was built again, so the bundle's rounds are of \
+         another. Choose a new --bundle, or start over with --force."
+    )]
+    BinaryChanged { tool: String },
+}
+
+/// What ends a cell, as the journal will have it.
+#[derive(Clone, Debug, Default, thiserror::Error)]
+#[error("{reason}")]
+pub struct CellError {
+    pub kind: FailureKind,
+    pub reason: String,
+    /// The last lines of the command that failed.
+    pub stderr: String,
 }
 
 impl CellError {
@@ -86,19 +106,38 @@ impl CellError {
             ..Self::error(reason)
         }
     }
-}
 
-/// Takes a cell's error out of the result, so that `?` passes on only what stops more than some cells.
-pub fn caught<T>(attempt: StageResult<T>) -> StageResult<Result<T, CellError>> {
-    match attempt {
-        Err(StageError::Cell(error)) => Ok(Err(error)),
-        other => other.map(Ok),
+    pub fn with_stderr(self, stderr: String) -> Self {
+        Self { stderr, ..self }
+    }
+
+    /// Adds a sentence of advice to the reason.
+    pub fn with_advice(self, advice: &str) -> Self {
+        let reason = format!("{}. {advice}", self.reason.trim_end_matches('.'));
+        Self { reason, ..self }
     }
 }
 
+/// Ends the cells that the work was for.
+pub fn cell_error<T>(reason: String) -> StageResult<T> {
+    Err(CellError::error(reason).into())
+}
+
+/// Takes a cell's error out of the result, so that `?` passes on only what stops more than some
+/// cells.
+pub fn caught<T>(attempt: StageResult<T>) -> StageResult<Result<T, CellError>> {
+    match attempt {
+        Ok(value) => Ok(Ok(value)),
+        Err(StageError::Cell(error)) => Ok(Err(error)),
+        Err(other) => Err(other),
+    }
+}
+
+/// What becomes of an untimed command when the operator stops the stage or the run.
 #[derive(Clone, Copy, PartialEq)]
 pub enum OnAbort {
     Stop,
+    /// The command runs to its end, because it puts something back.
     Finish,
 }
 
@@ -115,16 +154,14 @@ pub fn run_step(
         OnAbort::Finish => OnInterrupt::Finish,
     };
     let outcome = launcher.run_step(command, timeout, on_interrupt)?;
-    match outcome.failed_end() {
-        _ if outcome.was_cancelled() => Err(StageError::Interrupted),
-        Some(end) => {
-            let reason = format!("{role} failed: {}", outcome.explain(end, timeout));
-            Err(CellError {
-                stderr: outcome.last_words(KEPT_LINES),
-                ..CellError::error(reason)
-            }
-            .into())
-        }
-        None => Ok(outcome),
+
+    if outcome.was_cancelled() {
+        return Err(StageError::Interrupted);
     }
+    if let Some(end) = outcome.failed_end() {
+        let reason = format!("{role} failed: {}", outcome.explain(end, timeout));
+        let error = CellError::error(reason).with_stderr(outcome.last_words(KEPT_LINES));
+        return Err(error.into());
+    }
+    Ok(outcome)
 }

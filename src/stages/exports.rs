@@ -1,4 +1,5 @@
-//! Which files outside the bundle get a session's results, and the refusal of any that the run needs.
+//! Which files outside the bundle get a session's results, and the refusal of any that the run
+//! needs.
 
 use std::path::{Path, PathBuf};
 
@@ -26,29 +27,31 @@ pub fn gather(
     let still_own = earlier
         .map(|earlier| report::exports_still_own(earlier, bundle))
         .unwrap_or_default();
-    // The rounds matter more than a file that was asked for long ago.
-    for (path, export) in earlier
-        .iter()
-        .flat_map(|earlier| &earlier.request.kept_exports)
-    {
-        if request.kept_exports.contains_key(path) {
-            continue;
-        }
-        if !path_of(path).parent().is_some_and(Path::is_dir) {
-            notices.push(Notice::ExportFolderGone { path: path.clone() });
-        } else if !still_own.contains(path) {
-            notices.push(Notice::ExportRewritten { path: path.clone() });
-        } else {
-            request.kept_exports.insert(path.clone(), *export);
+    if let Some(earlier) = earlier {
+        for (path, export) in &earlier.request.kept_exports {
+            if request.kept_exports.contains_key(path) {
+                continue;
+            }
+            // The rounds matter more than a file that was asked for long ago.
+            if !path_of(path).parent().is_some_and(Path::is_dir) {
+                notices.push(Notice::ExportFolderGone { path: path.clone() });
+            } else if !still_own.contains(path) {
+                notices.push(Notice::ExportRewritten { path: path.clone() });
+            } else {
+                request.kept_exports.insert(path.clone(), *export);
+            }
         }
     }
+
     // What the suite names was asked for by the first session, and not again by each later one.
     for (export, path) in &suite.exports {
         let path = text_of(paths::resolve(path, &suite::folder(&request)));
-        if earlier.is_none_or(|earlier| !earlier.request.exports.contains(&path)) {
+        let was_asked_for = earlier.is_some_and(|earlier| earlier.request.exports.contains(&path));
+        if !was_asked_for {
             request.kept_exports.entry(path).or_insert(*export);
         }
     }
+
     request.exports.extend(request.kept_exports.keys().cloned());
     request
 }
@@ -121,7 +124,8 @@ fn hashes_of_files<'a>(paths: impl Iterator<Item = &'a PathBuf>) -> impl Iterato
         .map(|path| hash_of_place(path))
 }
 
-/// Notes the exports that a run has written, so that the next may replace them though it names them.
+/// Notes the exports that a run has written, so that the next may replace them though it names
+/// them.
 pub fn remember(state: &RunState, bundle: &Bundle) {
     let own = report::exports_still_own(state, bundle);
     let files: Vec<PathBuf> = own.iter().map(|path| path_of(path)).collect();

@@ -1,9 +1,10 @@
-//! Asking the operator.
+//! The gates, at which the operator is asked whether to go on.
 
 use super::engine::Engine;
 use super::error::{StageError, StageResult};
 use crate::model::{Decider, Decision, Event, Gate};
 
+/// How the gates of a session are answered.
 pub struct Gates {
     /// Whether they pass without asking.
     pub auto: bool,
@@ -14,36 +15,45 @@ impl Gates {
     pub fn ask(&mut self, engine: &mut Engine, gate: Gate) -> StageResult<Decision> {
         engine.controls.check()?;
         engine.emit(Event::GateOpened { gate })?;
+
         let (decision, by) = if self.auto {
             (Decision::Proceed, Decider::Auto)
         } else {
             wait_for_answer(engine)?
         };
         engine.emit(Event::Decided { gate, decision, by })?;
-        self.auto |= decision == Decision::ProceedWithAll;
+
         if decision == Decision::Abort {
-            Err(StageError::Interrupted)
-        } else {
-            Ok(decision)
+            return Err(StageError::Interrupted);
         }
+        if decision == Decision::ProceedWithAll {
+            self.auto = true;
+        }
+        Ok(decision)
     }
 
-    /// A quick comparison has no gates, unless the operator has stopped it to go back.
+    /// Like [`Self::ask`], for a gate that a quick comparison has only once the operator has
+    /// stopped it to go back.
     pub fn pass(&mut self, engine: &mut Engine, gate: Gate) -> StageResult<Decision> {
-        match engine.options.gateless && self.auto {
-            true => engine.controls.check().map(|()| Decision::Proceed),
-            false => self.ask(engine, gate),
+        if engine.options.gateless && self.auto {
+            engine.controls.check()?;
+            return Ok(Decision::Proceed);
         }
+        self.ask(engine, gate)
     }
 }
 
 fn wait_for_answer(engine: &mut Engine) -> StageResult<(Decision, Decider)> {
+    // The operator may take any time.
     engine.sync()?;
-    let Some((decision, selection)) = engine.controls.answer(engine.state().gates_opened) else {
+    let Some(answer) = engine.controls.answer(engine.state().gates_opened) else {
         return Ok((Decision::Abort, Decider::Nobody));
     };
-    if let Some(selection) = selection.filter(|selection| *selection != engine.state().selection) {
+
+    if let Some(selection) = answer.selection
+        && selection != engine.state().selection
+    {
         engine.emit(Event::Selected(Box::new(selection)))?;
     }
-    Ok((decision, Decider::Operator))
+    Ok((answer.decision, Decider::Operator))
 }

@@ -7,58 +7,64 @@ use super::error::{CellError, StageResult};
 use super::planning::CellSource;
 use super::programs;
 use super::rounds::run_rounds;
-use super::scope::Scope;
+use super::scope::{OwnSteps, Scope};
 use super::services::Services;
 use crate::analysis::Stopper;
-use crate::model::{CellId, Event, GroupId, Status};
+use crate::model::{CellId, Event, GroupId, RunState, Status};
 
 /// Why a group is measured now, as far as that bears on the rounds that it has.
 pub struct Attempt {
     /// The operator wants the stage measured again.
     pub sets_aside: bool,
-    /// It had an error when the session began.
+    /// The group had an error when the session began.
     pub is_retry: bool,
 }
 
 /// Decides which of the group's rounds are kept.
-pub fn begin(
-    engine: &mut Engine,
-    group: GroupId,
-    Attempt {
-        sets_aside,
-        is_retry,
-    }: Attempt,
-) -> StageResult {
+pub fn begin(engine: &mut Engine, group: GroupId, attempt: Attempt) -> StageResult {
     engine.controls.check()?;
-    let sets_aside = sets_aside || programs::are_rebuilt(engine, group);
-    let state = engine.state();
-    let goes_on = |cell: &CellId| {
-        state.cells[*cell]
-            .failure
-            .as_ref()
-            .is_none_or(|failure| failure.in_setup)
+
+    let kept_rounds = if attempt.sets_aside || programs::are_rebuilt(engine, group) {
+        None
+    } else {
+        rounds_to_keep(engine.state(), group, attempt.is_retry)
     };
-    let (going_on, ended): (Vec<_>, Vec<_>) = state.planned_cells(group).partition(goes_on);
-    let rounds = || {
-        going_on
-            .iter()
-            .map(|cell| state.cells[*cell].rounds() as u32)
-    };
-    let whole = rounds().min().unwrap_or(0);
-    // A cell that joins later has no rounds to pair with the others' earlier ones.
-    let is_uneven = rounds().any(|own| own > whole + 1) && (whole == 0 || !is_retry);
-    let is_spoilt = whole == 0
-        || ended
-            .iter()
-            .any(|cell| state.status(*cell) == Status::Error);
-    let new_attempt = sets_aside || is_uneven || (is_retry && is_spoilt);
     engine.emit(Event::GroupStarted {
         group,
-        kept_rounds: if new_attempt { 0 } else { whole },
-        new_attempt,
+        kept_rounds: kept_rounds.unwrap_or(0),
+        new_attempt: kept_rounds.is_none(),
     })
 }
 
+/// How many whole rounds the group goes on from. There is no number if it must begin anew.
+fn rounds_to_keep(state: &RunState, group: GroupId, is_retry: bool) -> Option<u32> {
+    let mut rounds_of_cells = Vec::new();
+    let mut has_error_in_runs = false;
+    for cell in state.planned_cells(group) {
+        let measured = &state.cells[cell];
+        let failure = measured.failure.as_ref();
+        if failure.is_none_or(|failure| failure.in_setup) {
+            rounds_of_cells.push(measured.rounds() as u32);
+        } else if state.status(cell) == Status::Error {
+            has_error_in_runs = true;
+        }
+    }
+    let whole = rounds_of_cells.iter().copied().min().unwrap_or(0);
+
+    let must_begin_anew = if is_retry {
+        whole == 0 || has_error_in_runs
+    } else {
+        // A cell that joins later has no rounds to pair with the others' earlier ones.
+        rounds_of_cells.iter().any(|own| *own > whole + 1)
+    };
+    if must_begin_anew {
+        return None;
+    }
+    Some(whole)
+}
+
+/// Plays the rounds that the group lacks, between the setup and the cleanup of its case.
+///
 /// `errors` are those that the stage's setup left.
 pub fn measure(
     engine: &mut Engine,
@@ -68,43 +74,45 @@ pub fn measure(
     errors: &HashMap<CellId, CellError>,
 ) -> StageResult {
     let resolver = engine.resolver();
-    let sources = Vec::from_iter(
-        engine
-            .state()
-            .planned_cells(group)
-            .map(|cell| CellSource::of(&resolver, cell)),
-    );
+    let sources: Vec<CellSource> = engine
+        .state()
+        .planned_cells(group)
+        .map(|cell| CellSource::of(&resolver, cell))
+        .collect();
+
     for source in sources.iter().copied() {
         if let Some(error) = errors.get(&source.cell) {
             engine.fail(source.cell, During::Setup, error.clone())?;
-        } else if let Some(service) = source.service().filter(|service| !service.exclusive) {
+        } else if let Some(service) = source.service()
+            && !service.exclusive
+        {
             engine.try_cell(source.cell, During::Setup, |engine| {
                 services.start(engine, source, service)
             })?;
         }
     }
-    let mut scope = Scope::open(engine, engine.state().healthy_cells(group).collect(), false);
+
+    let healthy_cells = engine.state().healthy_cells(group).collect();
+    let mut scope = Scope::open(engine, healthy_cells, false);
     let measured = set_up(engine, &mut scope, &sources)
         .and_then(|()| run_rounds(engine, services, stopper, group, &sources));
-    scope.close(engine).and(measured)?;
+
+    // The cleanup runs whatever has failed, and its error is the one that is given.
+    scope.close(engine)?;
+    measured?;
     engine.emit(Event::GroupFinished { group })
 }
 
+/// Runs the setup of the case, and hashes the programs of the cells that it has left healthy.
 fn set_up(engine: &mut Engine, scope: &mut Scope, sources: &[CellSource]) -> StageResult {
-    let case = sources[0].case;
-    scope.set_up(
-        engine,
-        &case.id,
-        [&case.setup, &case.cleanup],
-        &case.settings,
-    )?;
-    for source in sources {
-        let error = scope.errors.remove(&source.cell);
-        error.map_or(Ok(()), |error| {
-            engine.fail(source.cell, During::Setup, error)
-        })?;
+    scope.set_up(engine, OwnSteps::of_case(sources[0].case))?;
+
+    for source in sources.iter().copied() {
+        if let Some(error) = scope.errors.remove(&source.cell) {
+            engine.fail(source.cell, During::Setup, error)?;
+        }
         engine.try_cell(source.cell, During::Setup, |engine| {
-            programs::hash_after_setup(engine, *source)
+            programs::hash_after_setup(engine, source)
         })?;
     }
     Ok(())

@@ -8,8 +8,7 @@ mod clock;
 mod controls;
 mod copies;
 mod decidable;
-mod rounds;
-
+mod earlier_files;
 mod engine;
 mod error;
 mod exports;
@@ -18,26 +17,28 @@ mod group;
 mod named_results;
 mod opening;
 mod options;
-
 mod planning;
+mod preflight;
 mod preparation;
-
 mod programs;
 mod readings;
 mod recorder;
 pub mod recovery;
+mod result_files;
+mod rounds;
 mod scope;
 mod services;
 mod session;
 mod setups;
 mod sinks;
 mod stage;
+mod teardown;
 mod validity;
 mod walk;
 
 pub use self::claim::{Claim, check_folder};
 pub use self::controls::Controls;
 pub use self::error::StageError;
-pub use self::opening::rehearse;
 pub use self::options::{SessionOptions, StageFlags};
+pub use self::preflight::rehearse;
 pub use self::session::{Conclusion, run};

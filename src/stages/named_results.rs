@@ -1,7 +1,7 @@
 //! Takes the named results of a run from its output into the journal.
 
 use std::io::{self, Read};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
@@ -12,9 +12,9 @@ use super::error::{CellError, KEPT_LINES, StageResult, cell_error};
 use super::planning::CellSource;
 use super::readings::FinishedRun;
 use crate::analysis::median;
-use crate::harnesses::{self, Printed, Reading};
+use crate::harnesses::{self, Printed, ReadError, Reading};
 use crate::model::{
-    CellId, Event, Harness, MOST_RESULTS, NamedResult, Placeholder, RESULT_TIME, ResultId,
+    CellId, Event, GroupId, Harness, MOST_RESULTS, NamedResult, Placeholder, RESULT_TIME, ResultId,
     StoredPath, Stream, without_identifiers,
 };
 use crate::runners::{End, Interrupter, Job, OutputLimit, TAIL_BYTES};
@@ -24,126 +24,60 @@ use crate::suite::{known_metrics, unknown_metric};
 const QUICKLY_READ: usize = 1 << 20;
 const LISTENING_INTERVAL: Duration = Duration::from_millis(50);
 
-/// Holds a harness's job to the limit for results. Another run's results must not pass for this one's.
+/// Why a run that has ended well gives no named results.
+#[derive(Debug, thiserror::Error)]
+enum ResultsError {
+    #[error("its results cannot be read from {}: {error}", path.display())]
+    UnreadableFile { path: PathBuf, error: io::Error },
+    #[error("{}", OutputLimit::Results.refusal())]
+    FileTooLarge,
+    #[error("its stderr passes the limit of 64 KiB for results. Send them to stdout")]
+    StderrTooLarge,
+    /// The thread that reads large output did not start, or was left behind.
+    #[error("its results cannot be read: {0}")]
+    ReaderLost(io::Error),
+    #[error(transparent)]
+    Unfit(#[from] ReadError),
+    /// A metric is to be judged that the harness has not printed.
+    #[error("{}", unknown_metric(name, known))]
+    UnknownMetric { name: String, known: Vec<String> },
+}
+
+/// The values that one run gave for each of its results.
+type ValuesByResult = IndexMap<NamedResult, Vec<f64>>;
+
+/// Holds a harness's job to the limit for results.
 pub fn prepare(source: CellSource, job: &mut Job) -> StageResult {
     if source.case.harness.is_none() {
         return Ok(());
     }
+
+    // Another run's results must not pass for this one's.
     let file = source.resolver.results_file();
     source.resolver.remove_from_workspace(&file)?;
+
     job.output_limit = OutputLimit::Results;
-    if source.timed_template().uses(&Placeholder::Results) {
+    if writes_results_file(source) {
         job.watched_files.push(StoredPath::of(file));
     }
     Ok(())
 }
 
-/// Most harnesses exit with an error when one benchmark of many has failed.
+fn writes_results_file(source: CellSource) -> bool {
+    source.timed_template().uses(&Placeholder::Results)
+}
+
+/// Adds advice to the error of a harness that has exited with a code. Most do so when one benchmark
+/// of many has failed.
 pub fn advise(source: CellSource, ran: &FinishedRun, error: CellError) -> CellError {
-    if source.case.harness.is_none() || !matches!(ran.outcome.failed_end(), Some(End::Exited(_))) {
+    let has_exited = matches!(ran.outcome.failed_end(), Some(End::Exited(_)));
+    if source.case.harness.is_none() || !has_exited {
         return error;
     }
-    let advice = "To judge the results that did not fail, accept its exit code with -i, or `ok_codes` in a suite";
-    CellError {
-        reason: format!("{}. {advice}", error.reason.trim_end_matches('.')),
-        ..error
-    }
-}
-
-fn text_in(path: &Path, ran: &FinishedRun) -> Result<String, String> {
-    let limit = OutputLimit::Results;
-    let mut bytes = Vec::new();
-    let read = ran
-        .interrupter
-        .open(path)
-        .and_then(|file| file.take(limit.bytes() + 1).read_to_end(&mut bytes));
-    read.map_err(|error| {
-        format!(
-            "its results cannot be read from {}: {error}",
-            path.display()
-        )
-    })?;
-    if bytes.len() as u64 > limit.bytes() {
-        return Err(limit.refusal());
-    }
-    Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
-}
-
-/// Does the work on a thread of its own, which a stop leaves behind.
-fn interruptibly<T: Send + 'static>(
-    interrupter: &Interrupter,
-    work: impl FnOnce() -> T + Send + 'static,
-) -> io::Result<T> {
-    let (sender, receiver) = mpsc::channel();
-    std::thread::Builder::new().spawn(move || sender.send(work()).is_ok())?;
-    loop {
-        match receiver.recv_timeout(LISTENING_INTERVAL) {
-            Err(RecvTimeoutError::Timeout) => interrupter.check()?,
-            received => return received.map_err(io::Error::other),
-        }
-    }
-}
-
-fn readings(
-    source: CellSource,
-    harness: &Harness,
-    ran: &FinishedRun,
-) -> Result<Vec<Reading>, String> {
-    let console = match (harness.stream(), &ran.output) {
-        (Stream::Stdout, Some(path)) => text_in(path, ran)?,
-        _ if ran.outcome.stderr.len() < TAIL_BYTES => ran.outcome.stderr.clone(),
-        _ => {
-            return Err(
-                "its stderr passes the limit of 64 KiB for results. Send them to stdout".to_owned(),
-            );
-        }
-    };
-    let has_file = source.timed_template().uses(&Placeholder::Results);
-    let in_file = has_file
-        .then(|| text_in(&source.resolver.results_file(), ran))
-        .transpose()?;
-    let is_quick = console.len() + in_file.as_ref().map_or(0, String::len) <= QUICKLY_READ;
-    let (harness, has_succeeded) = (harness.clone(), ran.outcome.failed_end().is_none());
-    let read = move || {
-        harnesses::read(
-            &harness,
-            Printed {
-                text: in_file.as_deref().unwrap_or(&console),
-                console: &console,
-                has_succeeded,
-            },
-        )
-    };
-    let found = match is_quick {
-        true => read(),
-        false => interruptibly(&ran.interrupter, read)
-            .map_err(|error| format!("its results cannot be read: {error}"))?,
-    };
-    chosen(source, found.map_err(|error| error.to_string())?)
-}
-
-/// Those of the metrics that are judged, and every failure of a whole result.
-fn chosen(source: CellSource, mut readings: Vec<Reading>) -> Result<Vec<Reading>, String> {
-    let planned = source.resolver.plan.group_of(source.cell).harness.iter();
-    let asked = Vec::from_iter(planned.flat_map(|harness| &harness.metrics));
-    let sound = readings.iter().filter(|reading| reading.value.is_ok());
-    let printed = IndexSet::<_>::from_iter(sound.map(|reading| &reading.metric.name));
-    if let Some(name) = asked
-        .iter()
-        .find(|name| !printed.is_empty() && !printed.contains(*name))
-    {
-        let of_run = known_metrics(&source.case.runs, &source.case.metrics);
-        return Err(unknown_metric(name, printed.into_iter().chain(&of_run)));
-    }
-    readings.retain(|reading| {
-        let is_judged = if asked.is_empty() {
-            !reading.is_optional
-        } else {
-            asked.contains(&&reading.metric.name)
-        };
-        is_judged || (reading.value.is_err() && reading.metric.name == RESULT_TIME)
-    });
-    Ok(readings)
+    error.with_advice(
+        "To judge the results that did not fail, accept its exit code with -i, or `ok_codes` in a \
+         suite",
+    )
 }
 
 /// The value of each result that has one. A result that a run repeats has the median of its values.
@@ -155,52 +89,192 @@ pub fn read(
     let Some(harness) = &source.case.harness else {
         return Ok(Vec::new());
     };
-    let readings = readings(source, harness, ran);
+
+    let readings = judged_readings(source, harness, ran);
+    // A reading that a stop has cut short is no fault of the cell.
     engine.controls.check()?;
-    let readings = readings.map_err(|reason| CellError {
-        stderr: ran.outcome.last_words(KEPT_LINES),
-        ..CellError::error(reason)
+    let readings = readings.map_err(|error| {
+        CellError::error(error.to_string()).with_stderr(ran.outcome.last_words(KEPT_LINES))
     })?;
-    let mut values: IndexMap<NamedResult, Vec<f64>> = IndexMap::new();
-    for Reading {
-        mut name,
-        mut metric,
-        value,
-        ..
-    } in readings
-    {
-        for text in [&mut name, &mut metric.name, &mut metric.unit] {
-            source.resolver.secrets.scrub_in_place(text);
-        }
-        if let Err(reason) = &value {
-            note_error(engine, source.cell, &name, &reason.to_string())?;
-        }
-        values
-            .entry(NamedResult { name, metric })
-            .or_default()
-            .extend(value);
-    }
+
+    let values = gather_values(engine, source, readings)?;
     let group = engine.state().plan.cells[source.cell].group;
+    note_new_results(engine, group, &values)?;
+
     let known = &engine.state().groups[group].results;
-    let results = Vec::from_iter(
-        values
-            .keys()
-            .filter(|result| !known.contains(*result))
-            .cloned(),
-    );
-    if known.len() + results.len() > MOST_RESULTS {
-        return cell_error(harnesses::ReadError::TooManyResults.to_string());
+    let mut medians = Vec::new();
+    for (result, values) in &values {
+        if let Some(position) = known.get_index_of(result)
+            && let Some(median) = median(values)
+        {
+            medians.push((ResultId::from(position), median));
+        }
     }
-    if !results.is_empty() {
-        engine.emit(Event::ResultsFound { group, results })?;
-    }
-    let known = &engine.state().groups[group].results;
-    let entry = |(result, values): (&NamedResult, &Vec<f64>)| {
-        Some((known.get_index_of(result)?.into(), median(values)?))
-    };
-    Ok(values.iter().filter_map(entry).collect())
+    Ok(medians)
 }
 
+/// The readings of the metrics that are judged, and every failure of a whole result.
+fn judged_readings(
+    source: CellSource,
+    harness: &Harness,
+    ran: &FinishedRun,
+) -> Result<Vec<Reading>, ResultsError> {
+    let mut readings = all_readings(source, harness, ran)?;
+
+    let asked: &[String] = match &source.resolver.plan.group_of(source.cell).harness {
+        Some(planned) => &planned.metrics,
+        None => &[],
+    };
+    refuse_unprinted(source, asked, &readings)?;
+
+    readings.retain(|reading| {
+        let is_judged = if asked.is_empty() {
+            !reading.is_optional
+        } else {
+            asked.contains(&reading.metric.name)
+        };
+        let is_whole_failure = reading.value.is_err() && reading.metric.name == RESULT_TIME;
+        is_judged || is_whole_failure
+    });
+    Ok(readings)
+}
+
+/// Fails if a metric was asked for that no result has, unless every result has failed.
+fn refuse_unprinted(
+    source: CellSource,
+    asked: &[String],
+    readings: &[Reading],
+) -> Result<(), ResultsError> {
+    let printed: IndexSet<&String> = readings
+        .iter()
+        .filter(|reading| reading.value.is_ok())
+        .map(|reading| &reading.metric.name)
+        .collect();
+    if printed.is_empty() {
+        return Ok(());
+    }
+    let Some(name) = asked.iter().find(|name| !printed.contains(name)) else {
+        return Ok(());
+    };
+
+    let mut known: Vec<String> = printed.into_iter().cloned().collect();
+    known.extend(known_metrics(&source.case.runs, &source.case.metrics));
+    Err(ResultsError::UnknownMetric {
+        name: name.clone(),
+        known,
+    })
+}
+
+/// Every figure that the harness has printed, or has written to its file.
+fn all_readings(
+    source: CellSource,
+    harness: &Harness,
+    ran: &FinishedRun,
+) -> Result<Vec<Reading>, ResultsError> {
+    let console = console_text(harness, ran)?;
+    let in_file = if writes_results_file(source) {
+        Some(text_in(&source.resolver.results_file(), ran)?)
+    } else {
+        None
+    };
+    let size = console.len() + in_file.as_ref().map_or(0, String::len);
+
+    let harness = harness.clone();
+    let has_succeeded = ran.outcome.failed_end().is_none();
+    let read = move || {
+        let printed = Printed {
+            text: in_file.as_deref().unwrap_or(&console),
+            console: &console,
+            has_succeeded,
+        };
+        harnesses::read(&harness, printed)
+    };
+
+    let readings = if size <= QUICKLY_READ {
+        read()
+    } else {
+        interruptibly(&ran.interrupter, read).map_err(ResultsError::ReaderLost)?
+    };
+    Ok(readings?)
+}
+
+/// All that the run has written to the stream on which its harness prints.
+fn console_text(harness: &Harness, ran: &FinishedRun) -> Result<String, ResultsError> {
+    if harness.stream() == Stream::Stdout
+        && let Some(path) = &ran.output
+    {
+        return text_in(path, ran);
+    }
+
+    // Only the end of stderr is kept, so a full tail may lack results.
+    if ran.outcome.stderr.len() >= TAIL_BYTES {
+        return Err(ResultsError::StderrTooLarge);
+    }
+    Ok(ran.outcome.stderr.clone())
+}
+
+fn text_in(path: &Path, ran: &FinishedRun) -> Result<String, ResultsError> {
+    let most_bytes = OutputLimit::Results.bytes();
+    let unreadable = |error| ResultsError::UnreadableFile {
+        path: path.to_owned(),
+        error,
+    };
+
+    let file = ran.interrupter.open(path).map_err(unreadable)?;
+    let mut bytes = Vec::new();
+    file.take(most_bytes + 1)
+        .read_to_end(&mut bytes)
+        .map_err(unreadable)?;
+    if bytes.len() as u64 > most_bytes {
+        return Err(ResultsError::FileTooLarge);
+    }
+
+    let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
+    Ok(text.into_owned())
+}
+
+/// Does the work on a thread of its own, which a stop leaves behind.
+fn interruptibly<T: Send + 'static>(
+    interrupter: &Interrupter,
+    work: impl FnOnce() -> T + Send + 'static,
+) -> io::Result<T> {
+    let (sender, receiver) = mpsc::channel();
+    std::thread::Builder::new().spawn(move || sender.send(work()).is_ok())?;
+
+    loop {
+        match receiver.recv_timeout(LISTENING_INTERVAL) {
+            Err(RecvTimeoutError::Timeout) => interrupter.check()?,
+            received => return received.map_err(io::Error::other),
+        }
+    }
+}
+
+/// Sorts the readings by their results, without secrets, and records those that have failed.
+fn gather_values(
+    engine: &mut Engine,
+    source: CellSource,
+    readings: Vec<Reading>,
+) -> StageResult<ValuesByResult> {
+    let secrets = &source.resolver.secrets;
+    let mut values = ValuesByResult::new();
+    for reading in readings {
+        let mut result = NamedResult {
+            name: reading.name,
+            metric: reading.metric,
+        };
+        secrets.scrub_in_place(&mut result.name);
+        secrets.scrub_in_place(&mut result.metric.name);
+        secrets.scrub_in_place(&mut result.metric.unit);
+
+        if let Err(failure) = &reading.value {
+            note_error(engine, source.cell, &result.name, &failure.to_string())?;
+        }
+        values.entry(result).or_default().extend(reading.value.ok());
+    }
+    Ok(values)
+}
+
+/// Records the first failure of a result in a cell.
 fn note_error(engine: &mut Engine, cell: CellId, name: &str, reason: &str) -> StageResult {
     if engine.state().cells[cell].result_errors.contains_key(name) {
         return Ok(());
@@ -210,4 +284,22 @@ fn note_error(engine: &mut Engine, cell: CellId, name: &str, reason: &str) -> St
         name: name.into(),
         reason: without_identifiers(reason).into(),
     })
+}
+
+/// Records the results that no run of the group has given before.
+fn note_new_results(engine: &mut Engine, group: GroupId, values: &ValuesByResult) -> StageResult {
+    let known = &engine.state().groups[group].results;
+    let results: Vec<NamedResult> = values
+        .keys()
+        .filter(|result| !known.contains(*result))
+        .cloned()
+        .collect();
+
+    if known.len() + results.len() > MOST_RESULTS {
+        return cell_error(ReadError::TooManyResults.to_string());
+    }
+    if results.is_empty() {
+        return Ok(());
+    }
+    engine.emit(Event::ResultsFound { group, results })
 }

@@ -2,11 +2,12 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 
 use crate::model::{Plan, Request, Settings, StageId, suggestion};
 use crate::runners::Access;
 
+/// All that the command line says about one session.
 #[derive(Clone, Default)]
 pub struct SessionOptions {
     pub request: Request,
@@ -16,14 +17,19 @@ pub struct SessionOptions {
     pub profile: Option<String>,
     pub baseline: Option<PathBuf>,
     pub stages: StageFlags,
+    /// New probes overrule those of the earlier sessions, and the plan's gate opens again.
     pub redo: bool,
+    /// Downloads stay in the bundle after the run.
     pub keep_tools: bool,
     pub preflight_only: bool,
+    /// The session is a quick comparison, which has no gates.
     pub gateless: bool,
+    /// Going back from the plan leads to the home screen.
     pub can_go_home: bool,
     /// The bundle is of this host, whatever name it has for it.
     pub same_host: bool,
-    /// Build the tools even if nothing is left to measure, to see that the bundle's results are still theirs.
+    /// Build the tools even if nothing is left to measure, to see that the bundle's results are
+    /// still theirs.
     pub checks_builds: bool,
     /// A revision stays the commit that it was in the earlier sessions.
     pub keeps_commits: bool,
@@ -33,7 +39,7 @@ pub struct SessionOptions {
     pub notes: Vec<String>,
 }
 
-/// Stages by number or id, as they were typed.
+/// The flags that choose stages, with each number or id as it was typed.
 #[derive(Clone, Default)]
 pub struct StageFlags {
     pub only: Option<String>,
@@ -41,71 +47,71 @@ pub struct StageFlags {
     pub skip: Vec<String>,
 }
 
-/// The flags, settled against a plan. Numbers count from the preflight, 0.
+/// The stages that the flags choose, by their numbers in a plan. The preflight is 0.
 pub struct StageChoice {
     only: Option<usize>,
     from: Option<usize>,
     skip: Vec<usize>,
+    /// Whether the assembly is among them.
     pub assembles: bool,
 }
 
+/// The number of the stage that a flag names.
 fn number_of(name: &str, flag: &str, plan: &Plan) -> Result<usize> {
-    let own = plan.stages.iter().map(|stage| stage.id.as_str());
-    let ids = Vec::from_iter(
-        ["preflight"]
-            .into_iter()
-            .chain(own)
-            .chain(["assembly", "teardown"]),
-    );
-    let declared = plan
-        .stages
-        .position(|stage| stage.id == name)
-        .map(StageId::number);
-    let numbered = name.parse().ok().filter(|number| *number < ids.len());
+    // A stage of the suite's own may have any id, even a number.
+    if let Some(stage) = plan.stages.position(|stage| stage.id == name) {
+        return Ok(stage.number());
+    }
+
+    let mut ids = vec!["preflight"];
+    ids.extend(plan.stages.iter().map(|stage| stage.id.as_str()));
+    ids.extend(["assembly", "teardown"]);
+    let last = ids.len() - 1;
+
+    if let Ok(number) = name.parse::<usize>()
+        && number <= last
+    {
+        return Ok(number);
+    }
+    if let Some(number) = ids.iter().position(|id| id.eq_ignore_ascii_case(name)) {
+        return Ok(number);
+    }
     // The screens have shorter names for the stages that every run has.
-    let shown = [
-        ("plan", 0),
-        ("report", ids.len() - 2),
-        ("undo", ids.len() - 1),
-    ];
-    let shown = shown
-        .into_iter()
-        .find_map(|(id, number)| id.eq_ignore_ascii_case(name).then_some(number));
-    let named = ids.iter().position(|id| id.eq_ignore_ascii_case(name));
-    declared.or(numbered).or(named).or(shown).with_context(|| {
-        let advice = suggestion(name, ids.iter().copied());
-        format!(
-            "{flag}: there is no stage `{name}`; they are numbered 0 to {}. {advice}",
-            ids.len() - 1
-        )
-    })
+    for (shown, number) in [("plan", 0), ("report", last - 1), ("undo", last)] {
+        if shown.eq_ignore_ascii_case(name) {
+            return Ok(number);
+        }
+    }
+
+    let advice = suggestion(name, ids);
+    bail!("{flag}: there is no stage `{name}`; they are numbered 0 to {last}. {advice}")
 }
 
 impl StageChoice {
     pub fn new(flags: &StageFlags, plan: &Plan) -> Result<Self> {
-        let only = flags
-            .only
-            .as_deref()
-            .map(|name| number_of(name, "--only-stage", plan))
-            .transpose()?;
-        let from = flags
-            .from
-            .as_deref()
-            .map(|name| number_of(name, "--from-stage", plan))
-            .transpose()?;
-        let skip = flags
-            .skip
-            .iter()
-            .map(|name| number_of(name, "--skip-stages", plan))
-            .collect::<Result<Vec<_>>>()?;
+        let only = match &flags.only {
+            Some(name) => Some(number_of(name, "--only-stage", plan)?),
+            None => None,
+        };
+        let from = match &flags.from {
+            Some(name) => Some(number_of(name, "--from-stage", plan)?),
+            None => None,
+        };
+        let mut skip = Vec::new();
+        for name in &flags.skip {
+            skip.push(number_of(name, "--skip-stages", plan)?);
+        }
+
         let assembly = plan.stages.len() + 1;
         if let Some(number) = skip.iter().find(|number| !(1..=assembly).contains(number)) {
             bail!(
-                "--skip-stages: the preflight and the teardown always run. Leave out stage {number}."
+                "--skip-stages: the preflight and the teardown always run. Leave out stage \
+                 {number}."
             );
         }
-        let assembles =
-            !skip.contains(&assembly) && only.or(from).is_none_or(|number| number <= assembly);
+
+        let begins_after_assembly = only.or(from).is_some_and(|number| number > assembly);
+        let assembles = !skip.contains(&assembly) && !begins_after_assembly;
         Ok(Self {
             only,
             from,
@@ -121,20 +127,16 @@ impl StageChoice {
     /// Why the flags leave this stage out.
     pub fn exclusion(&self, stage: StageId) -> Option<&'static str> {
         let number = stage.number();
-        let reasons = [
-            (self.skip.contains(&number), "left out by --skip-stages"),
-            (
-                self.only.is_some_and(|only| only != number),
-                "left out by --only-stage",
-            ),
-            (
-                self.from.is_some_and(|from| from > number),
-                "left out by --from-stage",
-            ),
-        ];
-        reasons
-            .into_iter()
-            .find_map(|(applies, reason)| applies.then_some(reason))
+        if self.skip.contains(&number) {
+            return Some("left out by --skip-stages");
+        }
+        if self.only.is_some_and(|only| only != number) {
+            return Some("left out by --only-stage");
+        }
+        if self.from.is_some_and(|from| from > number) {
+            return Some("left out by --from-stage");
+        }
+        None
     }
 
     /// Whether the flags ask for this stage, even if it was skipped before.

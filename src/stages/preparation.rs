@@ -3,21 +3,23 @@
 use std::collections::{BTreeSet, HashMap};
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result};
 
+use super::build_log::{self, BuildNumber};
+use super::copies;
 use super::engine::Engine;
 use super::error::{CellError, Mismatch, StageResult, caught, cell_error};
-use super::planning::{CellSource, SCRATCH, binary_key, search};
-use super::{build_log, copies};
+use super::planning::{CellSource, SCRATCH, locate_binary};
 use crate::bundle::TOOLS;
 use crate::host::{Action, download};
-use crate::model::{CellId, Decision, Download, Event, Gate, StoredPath, Tool, ToolId};
+use crate::model::{Decision, Download, Event, Gate, StoredPath, ToolId};
 use crate::report;
 
+/// How far a session has come in making its workspace and its tools.
 #[derive(Default)]
 pub struct Preparation {
     has_workspace: bool,
-    /// Tools whose build or download failed.
+    /// The tools whose copy, build or download has failed.
     pub broken: HashMap<ToolId, CellError>,
 }
 
@@ -28,23 +30,30 @@ impl Preparation {
         let is_awaited = |tool: &ToolId| {
             state.plan.tools[*tool].availability.is_pending() && !self.broken.contains_key(tool)
         };
+
+        // This is asked before every stage, so the usual case must not look at every cell.
+        let mut awaited = BTreeSet::new();
         if !state.plan.tools.keys().any(|tool| is_awaited(&tool)) {
-            return BTreeSet::new();
+            return awaited;
         }
-        // A search builds its own commits, as far as it still needs them.
-        let is_due = |cell: &CellId| {
-            state.is_planned(*cell) && !state.plan.design_of(*cell).purpose.is_added_by_search()
-        };
-        let cells = state.included_cells().filter(is_due);
-        let needed =
-            cells.flat_map(|cell| CellSource::of(&engine.planner.resolver, cell).needed_tools());
-        needed.filter(is_awaited).collect()
+
+        for cell in state.included_cells() {
+            // A search builds its own commits, as far as it still needs them.
+            if !state.is_planned(cell) || state.plan.design_of(cell).purpose.is_added_by_search() {
+                continue;
+            }
+            let needed = CellSource::of(&engine.planner.resolver, cell).needed_tools();
+            awaited.extend(needed.filter(is_awaited));
+        }
+        awaited
     }
 
     /// Whether a download is due, and nobody has said if it is to be kept.
     pub fn has_question(&self, engine: &Engine) -> bool {
-        let is_downloaded = |tool: ToolId| !engine.resolver().suite.tools[tool].is_made();
-        self.awaited_tools(engine).into_iter().any(is_downloaded) && keeps_tools(engine).is_none()
+        let tools = &engine.planner.resolver.suite.tools;
+        let awaited = self.awaited_tools(engine);
+        let has_download = awaited.into_iter().any(|tool| !tools[tool].is_made());
+        has_download && keeps_tools(engine).is_none()
     }
 
     /// Does what is not done yet. A tool that cannot be had fails only its own cells.
@@ -57,165 +66,167 @@ impl Preparation {
                 super::exports::remember(engine.state(), &engine.bundle);
             }
         }
+
         let awaited = self.awaited_tools(engine);
+        if awaited.is_empty() {
+            return Ok(());
+        }
+
         // Every copy comes first, so that the operator may go on editing during the builds.
         for tool in awaited.iter().copied() {
-            self.broken.extend(
-                caught(copies::make(engine, tool))?
-                    .err()
-                    .map(|error| (tool, error)),
-            );
-        }
-        for (number, tool) in (1..).zip(awaited.iter().copied()) {
-            if !self.broken.contains_key(&tool) {
-                let place = format!(" ({number} of {})", awaited.len());
-                self.broken.extend(
-                    caught(provide(engine, tool, &place))?
-                        .err()
-                        .map(|error| (tool, error)),
-                );
+            if let Err(error) = caught(copies::make(engine, tool))? {
+                self.broken.insert(tool, error);
             }
         }
-        if awaited.is_empty() {
-            Ok(())
-        } else {
-            engine.settle()
+
+        for (number, tool) in (1..).zip(awaited.iter().copied()) {
+            if self.broken.contains_key(&tool) {
+                continue;
+            }
+            let place = BuildNumber {
+                number,
+                total: awaited.len(),
+            };
+            if let Err(error) = caught(provide(engine, tool, Some(place)))? {
+                self.broken.insert(tool, error);
+            }
         }
+        engine.settle()
     }
 
-    /// For a bundle with nothing left to measure: its results must not pass for those of a source that has changed.
+    /// Builds the tools of a bundle with nothing left to measure, because its results must not pass
+    /// for those of a source that has changed.
     pub fn check_builds(&mut self, engine: &mut Engine) -> StageResult {
-        let is_built = |tool: &ToolId| {
-            let Tool {
-                build, revision, ..
-            } = &engine.planner.resolver.suite.tools[*tool];
-            !build.is_empty() && revision.is_none() && engine.state().has_rounds_of(*tool)
-        };
-        let built = Vec::from_iter(self.awaited_tools(engine).into_iter().filter(is_built));
-        if !built.is_empty() {
-            self.prepare(engine)?;
-        }
-        let Some((tool, error)) = built
-            .iter()
-            .find_map(|tool| self.broken.get_key_value(tool))
-        else {
+        let mut tools = self.awaited_tools(engine);
+        tools.retain(|tool| has_rounds_of_build_in_place(engine, *tool));
+        if tools.is_empty() {
             return Ok(());
-        };
-        let id = &engine.state().plan.tools[*tool].id;
-        Err(anyhow!(Mismatch(format!(
-            "the bundle's results may not be those of {id} any more, whose {error}"
-        )))
-        .into())
+        }
+
+        self.prepare(engine)?;
+        for tool in tools {
+            if let Some(error) = self.broken.get(&tool) {
+                let mismatch = Mismatch::NoLongerBuilds {
+                    tool: engine.state().plan.tools[tool].id.clone(),
+                    error: error.clone(),
+                };
+                return Err(mismatch.into());
+            }
+        }
+        Ok(())
     }
 }
 
-/// Whether downloads are to be kept, if that was said.
-fn keeps_tools(engine: &Engine) -> Option<bool> {
-    let answers = engine
-        .state()
-        .decisions
-        .iter()
-        .filter(|(gate, ..)| *gate == Gate::KeepTools);
-    let mut kept = answers.filter_map(|(_, decision, _)| match decision {
-        Decision::Proceed | Decision::ProceedWithAll => Some(true),
-        Decision::Skip => Some(false),
-        _ => None,
-    });
-    engine
-        .options
-        .keep_tools
-        .then_some(true)
-        .or_else(|| kept.next_back())
+/// Whether the tool has rounds, and is built from a source that no revision pins.
+fn has_rounds_of_build_in_place(engine: &Engine, id: ToolId) -> bool {
+    let tool = &engine.planner.resolver.suite.tools[id];
+    !tool.build.is_empty() && tool.revision.is_none() && engine.state().has_rounds_of(id)
 }
 
+/// Whether downloads are to be kept, if a flag or the operator has said so. The last answer counts.
+fn keeps_tools(engine: &Engine) -> Option<bool> {
+    if engine.options.keep_tools {
+        return Some(true);
+    }
+
+    for (gate, decision, _) in engine.state().decisions.iter().rev() {
+        if *gate != Gate::KeepTools {
+            continue;
+        }
+        match decision {
+            Decision::Proceed | Decision::ProceedWithAll => return Some(true),
+            Decision::Skip => return Some(false),
+            Decision::Back | Decision::Abort | Decision::Unknown(_) => {}
+        }
+    }
+    None
+}
+
+/// Puts the workspace on the undo list, and then creates it.
 fn make_workspace(engine: &mut Engine) -> Result<()> {
     let workspace = engine.resolver().workspace();
-    engine.undo.push(
-        "the scratch folder".to_owned(),
-        Action::Remove(StoredPath::of(&workspace)),
-    )?;
+    let removal = Action::Remove(StoredPath::of(&workspace));
+    engine.undo.push("the scratch folder".to_owned(), removal)?;
+
     let folder = engine.resolver().workspace_folder();
     folder.create_private().with_context(|| {
-        format!(
-            "cannot create {}. Point TMPDIR (or TEMP) at a folder that you can write",
-            workspace.display()
-        )
+        let shown = workspace.display();
+        format!("cannot create {shown}. Point TMPDIR (or TEMP) at a folder that you can write")
     })?;
-    folder.make_way_for_folder(SCRATCH).map(drop)
+    folder.make_way_for_folder(SCRATCH)?;
+    Ok(())
 }
 
-/// Downloads or builds a tool, and takes it into the plan. `place` says which of how many it is.
-pub fn provide(engine: &mut Engine, tool: ToolId, place: &str) -> StageResult {
+/// Downloads or builds a tool, and takes it into the plan.
+pub fn provide(engine: &mut Engine, tool: ToolId, place: Option<BuildNumber>) -> StageResult {
     let path = obtain(engine, tool, place)?;
-    adopt(engine, tool, path)
+    engine.planner.adopt(tool, path, &mut engine.launcher)?;
+    refuse_other_binary(engine, tool)
 }
 
-fn obtain(engine: &mut Engine, id: ToolId, place: &str) -> StageResult<Option<PathBuf>> {
+/// Gives the path of the tool's binary, if it has one.
+fn obtain(
+    engine: &mut Engine,
+    id: ToolId,
+    place: Option<BuildNumber>,
+) -> StageResult<Option<PathBuf>> {
     let resolver = engine.resolver();
     let tool = &resolver.suite.tools[id];
-    if let Some(pin) = tool.download.as_ref().filter(|_| !tool.is_made()) {
-        return download(engine, &tool.id, pin).map(Some);
+    if let Some(pin) = &tool.download
+        && !tool.is_made()
+    {
+        let path = download(engine, &tool.id, pin)?;
+        return Ok(Some(path));
     }
+
     if tool.revision.is_some() {
         build_log::build(engine, id, place)?;
     } else {
         for step in &tool.build {
-            engine.perform(
-                "build",
-                &resolver.tool_command(step, id, None),
-                step.time_limit(),
-            )?;
+            let command = resolver.tool_command(step, id, None);
+            engine.perform("build", &command, step.time_limit())?;
         }
     }
-    search(&resolver, id).or_else(|why| cell_error(format!("after its build, {why}")))
+    locate_binary(&resolver, id).or_else(|error| cell_error(format!("after its build, {error}")))
 }
 
 fn download(engine: &mut Engine, id: &str, pin: &Download) -> StageResult<PathBuf> {
     let shelf = engine.bundle.path(TOOLS);
     let folder = download::folder_in(&shelf, id, pin);
     if keeps_tools(engine) != Some(true) {
-        let made = if shelf.exists() {
-            folder.clone()
-        } else {
-            shelf
-        };
-        engine.undo.push(
-            format!("the download of {id}"),
-            Action::Remove(StoredPath::of(made)),
-        )?;
+        let made = if shelf.exists() { &folder } else { &shelf };
+        let removal = Action::Remove(StoredPath::of(made));
+        engine.undo.push(format!("the download of {id}"), removal)?;
     }
+
     engine.announce(format!("downloading {id} from {}", pin.url))?;
-    let mut progress = |received, total| {
-        engine
-            .emit(Event::Downloading { received, total })
-            .and(engine.controls.check())
-            .is_ok()
+    let mut goes_on = |received, total| {
+        let shown = engine.emit(Event::Downloading { received, total });
+        shown.is_ok() && engine.controls.check().is_ok()
     };
-    let installed = download::install(id, pin, None, &folder, &mut progress);
+    let installed = download::install(id, pin, None, &folder, &mut goes_on);
+
+    // A download that a stop has cut short is no fault of the tool.
     engine.controls.check()?;
     installed.or_else(|error| cell_error(format!("{error:#}")))
 }
 
-fn adopt(engine: &mut Engine, tool: ToolId, path: Option<PathBuf>) -> StageResult {
-    engine.planner.adopt(tool, path, &mut engine.launcher)?;
-    let Some(former) = engine
-        .state()
-        .plan
-        .tools
-        .get(tool)
-        .filter(|former| former.revision.is_none())
-    else {
+/// Fails if the planner has just adopted another binary than the one that the tool's rounds are of.
+fn refuse_other_binary(engine: &Engine, tool: ToolId) -> StageResult {
+    // The state still has the plan as it was last journaled.
+    let state = engine.state();
+    let Some(former) = state.plan.tools.get(tool) else {
         return Ok(());
     };
-    if engine.state().has_rounds_of(tool)
-        && former.sha256 != engine.resolver().plan.tools[tool].sha256
-    {
-        let advice = "Choose a new --bundle, or start over with --force.";
-        let binary = binary_key(&former.id);
-        let why = format!(
-            "{binary} differs now that it was built again, so the bundle's rounds are of another. {advice}"
-        );
-        return Err(anyhow!(Mismatch(why)).into());
+    // A revision is known by its source, as two builds of that may differ.
+    if former.revision.is_some() {
+        return Ok(());
+    }
+
+    let adopted = &engine.planner.resolver.plan.tools[tool];
+    if state.has_rounds_of(tool) && former.sha256 != adopted.sha256 {
+        let tool = former.id.clone();
+        return Err(Mismatch::BinaryChanged { tool }.into());
     }
     Ok(())
 }

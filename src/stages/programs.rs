@@ -1,49 +1,58 @@
-//! Watches the programs of a cell, so that every round of a verdict is of the programs whose hashes it gives.
+//! Watches the programs of a cell, so that every round of a verdict is of the programs whose hashes
+//! it gives.
 
 use super::engine::{During, Engine};
 use super::error::{CellError, StageResult, cell_error};
 use super::planning::CellSource;
 use super::planning::programs::{
-    Program, changed_program, hash_program, may_make_programs, programs_of,
+    Program, check_unchanged, hash_program, may_make_programs, programs_of,
 };
-use crate::model::{CellId, Event, Flag, GroupId, path_of};
+use crate::model::{CellId, Event, Flag, GroupId, PlannedTool, path_of};
 
-/// A setup may make a program, so only now can it be hashed.
+/// Hashes the cell's own program. A setup may make it, so that can be done only afterwards.
 pub fn hash_after_setup(engine: &mut Engine, source: CellSource) -> StageResult {
-    // Read now, and not after a hook has emptied the cache for a cold run.
+    // All its programs are read now, and not after a hook has emptied the cache for a cold run.
     programs_of(source, &mut engine.hashes);
-    let hash = hash_program(source, &engine.recorder.state, &mut engine.hashes)
-        .or_else(|error| cell_error(error.to_string()))?;
-    hash.map_or(Ok(()), |sha256| {
-        engine.emit(Event::Hashed {
+
+    match hash_program(source, &engine.recorder.state, &mut engine.hashes) {
+        Ok(Some(sha256)) => engine.emit(Event::Hashed {
             cell: source.cell,
             sha256,
-        })
-    })
+        }),
+        Ok(None) => Ok(()),
+        Err(changed) => cell_error(changed.to_string()),
+    }
 }
 
 /// Whether the group has rounds of a revision that came out differently when it was built again.
 pub fn are_rebuilt(engine: &mut Engine, group: GroupId) -> bool {
     let resolver = engine.resolver();
     let state = &engine.recorder.state;
-    state
-        .planned_cells(group)
-        .filter(|cell| state.plan.tool_of(*cell).revision.is_some())
-        .any(|cell| {
-            let source = CellSource::of(&resolver, cell);
-            changed_program(&programs_of(source, &mut engine.hashes), source, state).is_err()
-        })
+    for cell in state.planned_cells(group) {
+        if state.plan.tool_of(cell).revision.is_none() {
+            continue;
+        }
+        let source = CellSource::of(&resolver, cell);
+        let programs = programs_of(source, &mut engine.hashes);
+        if check_unchanged(&programs, source, state).is_err() {
+            return true;
+        }
+    }
+    false
 }
 
-/// Just before a cell's first timed run, as its hooks may put the programs in place.
+/// Records the hashes of the cell's programs. That is done just before its first timed run, as its
+/// hooks may put the programs in place.
 pub fn note(engine: &mut Engine, source: CellSource) -> StageResult<Vec<Program>> {
     let cell = source.cell;
     let programs = programs_of(source, &mut engine.hashes);
-    if let Err(error) = changed_program(&programs, source, engine.state()) {
+    if let Err(changed) = check_unchanged(&programs, source, engine.state()) {
         // The earlier rounds are sound, and count again once the program is back.
-        engine.fail(cell, During::Setup, CellError::error(error.to_string()))?;
-        return cell_error(error.to_string());
+        let error = CellError::error(changed.to_string());
+        engine.fail(cell, During::Setup, error.clone())?;
+        return Err(error.into());
     }
+
     let hashes = programs
         .iter()
         .map(|program| (program.name.clone(), program.sha256.clone()))
@@ -51,33 +60,39 @@ pub fn note(engine: &mut Engine, source: CellSource) -> StageResult<Vec<Program>
     if hashes != engine.state().cells[cell].programs {
         engine.emit(Event::Programs { cell, hashes })?;
     }
+
     let tool = source.resolver.plan.tool_of(cell);
-    let is_replaced = |program: &&Program| {
-        tool.path.as_deref().map(path_of).as_ref() == Some(&program.path)
-            && tool
-                .sha256
-                .as_ref()
-                .is_some_and(|first| *first != program.sha256)
-    };
-    match programs.iter().find(is_replaced) {
-        Some(_) if may_make_programs(&source.resolver.suite) => {
-            engine.flag(cell, Flag::BinaryReplaced)?
+    if let Some(program) = programs
+        .iter()
+        .find(|program| replaces_binary(program, tool))
+    {
+        if may_make_programs(&source.resolver.suite) {
+            engine.flag(cell, Flag::BinaryReplaced)?;
+        } else {
+            note_change(engine, cell, program)?;
         }
-        Some(program) => note_change(engine, cell, program)?,
-        None => {}
     }
     Ok(programs)
 }
 
-/// Withholds the verdict if one of them is now another.
+/// Whether the program lies where the plan has the tool's binary, and has another hash.
+fn replaces_binary(program: &Program, tool: &PlannedTool) -> bool {
+    let (Some(path), Some(planned_hash)) = (&tool.path, &tool.sha256) else {
+        return false;
+    };
+    path_of(path) == program.path && *planned_hash != program.sha256
+}
+
+/// Withholds the cell's verdict if one of these programs is now another.
 pub fn check(engine: &mut Engine, cell: CellId, programs: &[Program]) -> StageResult {
-    let changed = programs.iter().find(|program| {
-        engine
-            .hashes
-            .of(&program.path)
-            .is_some_and(|now| now != program.sha256)
-    });
-    changed.map_or(Ok(()), |program| note_change(engine, cell, program))
+    for program in programs {
+        if let Some(present_hash) = engine.hashes.of(&program.path)
+            && present_hash != program.sha256
+        {
+            return note_change(engine, cell, program);
+        }
+    }
+    Ok(())
 }
 
 fn note_change(engine: &mut Engine, cell: CellId, program: &Program) -> StageResult {

@@ -8,6 +8,7 @@ use super::clock::Clock;
 use crate::bundle::journal::Writer;
 use crate::model::{Event, Progress, Publisher, Record, RunState, Secrets};
 
+/// The journal of a run, the state that its events fold to, and the way to the view.
 pub struct Recorder {
     pub journal: Writer,
     pub state: RunState,
@@ -15,8 +16,9 @@ pub struct Recorder {
     /// No event holds one of these once it has passed here.
     secrets: Secrets,
     clock: Clock,
+    /// What the clock showed when this session began.
     began: Duration,
-    /// The running time of the earlier sessions.
+    /// The running time of the earlier sessions, in milliseconds.
     earlier: u64,
 }
 
@@ -49,25 +51,27 @@ impl Recorder {
         Ok(record)
     }
 
+    /// Writes and applies an event, and then gives it to the view.
     pub fn emit(&mut self, event: Event) -> Result<()> {
         let record = self.record(event)?;
         self.publisher.publish(record);
         Ok(())
     }
 
-    /// Only the view learns of it, so nothing can fail.
+    /// Shows how far the work on files has come. Only the view learns of it, so nothing can fail.
     pub fn show(&mut self, progress: Progress) {
         self.publisher
             .publish(self.stamp(Event::Progressed(progress)));
     }
 
-    /// The same for a line of a build's output.
+    /// Shows a line of a build's output. Only the view learns of it, so nothing can fail.
     pub fn quote(&mut self, line: &str) {
         self.publisher
             .publish(self.stamp(Event::Said { line: line.into() }));
     }
 
-    /// For teardown, which must go on and be seen even when the disk is full.
+    /// Emits an event even if the journal cannot take it, because teardown must go on and be seen
+    /// when the disk is full.
     pub fn emit_anyway(&mut self, event: Event) -> Result<()> {
         let record = self.stamp(event);
         let written = self.journal.append(&record);
@@ -78,11 +82,11 @@ impl Recorder {
 
     fn stamp(&self, mut event: Event) -> Record {
         event.scrub(&self.secrets);
+
+        let in_session = self.clock.since(self.began).as_millis() as u64;
         Record {
             event,
-            at: self
-                .earlier
-                .saturating_add(self.clock.since(self.began).as_millis() as u64),
+            at: self.earlier.saturating_add(in_session),
         }
     }
 }

@@ -1,8 +1,10 @@
-//! Servers that a tool's cells need. One starts with the first such cell, and stays up until its stage ends.
+//! Servers that a tool's cells need. One starts with the first such cell, and stays up until its
+//! stage ends.
 
 use std::collections::HashMap;
-use std::io::{Read, Seek, SeekFrom};
-use std::path::{Path, PathBuf};
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom};
+use std::path::Path;
 use std::time::Duration;
 
 use super::engine::Engine;
@@ -16,47 +18,41 @@ use crate::model::{
 };
 use crate::runners::{End, OnInterrupt, SERVICE_SLOTS};
 
-const POLL: Duration = Duration::from_millis(50);
+const LOOKING_INTERVAL: Duration = Duration::from_millis(50);
 /// How long a server must live to count as started, where `ready` cannot tell.
 const PROBATION: Duration = Duration::from_secs(1);
+/// The last lines of a server's log are looked for in this much of its end.
+const LOG_TAIL_BYTES: u64 = 16 << 10;
 
+/// The services of one stage.
 #[derive(Default)]
 pub struct Services {
     up: HashMap<ToolId, Started>,
-    /// By start command, so that a server that does not come up is waited for only once in a stage.
+    /// The error of each start command that has failed, so that a server that does not come up is
+    /// waited for only once in a stage.
     failed: HashMap<Command, CellError>,
 }
 
+/// A service that has been started, and not stopped yet.
 struct Started {
     command: Command,
     slot: usize,
     /// Its entries on the undo list.
     entries: Vec<u32>,
+    /// Its `ready` step succeeded before it was started, so another server may be answering.
     answered_early: bool,
 }
 
-fn tail_of(log: &Path) -> std::io::Result<String> {
-    let mut file = std::fs::File::open(log)?;
-    let mut bytes = Vec::new();
-    file.seek(SeekFrom::Start(
-        file.metadata()?.len().saturating_sub(16 << 10),
-    ))?;
-    file.take(16 << 10).read_to_end(&mut bytes)?;
-    Ok(without_identifiers(&last_lines(
-        &String::from_utf8_lossy(&bytes),
-        KEPT_LINES,
-    )))
-}
-
-fn log_name(engine: &Engine, tool: ToolId) -> String {
-    format!(
-        "service-{}.log",
-        file_stem(&engine.state().plan.tools[tool].id)
-    )
-}
-
-fn log_of(engine: &Engine, tool: ToolId) -> PathBuf {
-    engine.bundle.path(LOGS).join(log_name(engine, tool))
+/// What a service's `ready` step says.
+#[derive(PartialEq)]
+enum Readiness {
+    Ready,
+    /// The step has failed, and this is the last line that it wrote.
+    NotReady {
+        said: String,
+    },
+    /// There is no such step, or another server may be answering it.
+    Unknown,
 }
 
 impl Services {
@@ -67,25 +63,29 @@ impl Services {
         source: CellSource,
         service: &Service,
     ) -> StageResult {
+        let tool = source.tool;
         let command = source.service_command(&service.start);
         if let Some(error) = self.failed.get(&command) {
             return Err(error.clone().into());
         }
-        if self
+
+        let is_up = self
             .up
-            .get(&source.tool)
-            .is_none_or(|started| started.command != command)
-        {
-            self.stop(engine, source.tool)?;
-            if let Err(error) = caught(self.launch(engine, source, service, command.clone()))? {
+            .get(&tool)
+            .is_some_and(|started| started.command == command);
+        if !is_up {
+            // It may be up on another target.
+            self.stop(engine, tool)?;
+            if let Err(error) = caught(self.launch(engine, source, service, &command))? {
                 self.failed.insert(command, error.clone());
-                self.stop(engine, source.tool)?;
+                self.stop(engine, tool)?;
                 return Err(error.into());
             }
         }
+
         if self
             .up
-            .get(&source.tool)
+            .get(&tool)
             .is_some_and(|started| started.answered_early)
         {
             engine.flag(source.cell, Flag::AnsweredEarly)?;
@@ -93,6 +93,7 @@ impl Services {
         Ok(())
     }
 
+    /// The launcher's slot for the tool's service, if that is up.
     pub fn slot_of(&self, tool: ToolId) -> Option<usize> {
         self.up.get(&tool).map(|started| started.slot)
     }
@@ -102,66 +103,55 @@ impl Services {
         let Some(started) = self.up.get(&tool) else {
             return Ok(());
         };
-        // A server that goes into the background exits with 0.
-        let Some(end) = engine
-            .launcher
-            .service_end(started.slot)?
-            .filter(|end| *end != End::Exited(0))
-        else {
+        let Some(end) = engine.launcher.service_end(started.slot)? else {
             return Ok(());
         };
-        let stderr = tail_of(&log_of(engine, tool)).unwrap_or_default();
+        if has_gone_into_background(&end) {
+            return Ok(());
+        }
+
+        let stderr = last_words(engine, tool);
         self.stop(engine, tool)?;
         let reason = format!("its service died ({})", end.describe(Duration::ZERO));
-        Err(CellError {
-            stderr,
-            ..CellError::error(reason)
-        }
-        .into())
+        Err(CellError::error(reason).with_stderr(stderr).into())
     }
 
+    /// Stops the tool's service, if that is up.
     pub fn stop(&mut self, engine: &mut Engine, tool: ToolId) -> StageResult {
-        let entries = self
-            .up
-            .remove(&tool)
-            .into_iter()
-            .flat_map(|started| started.entries);
-        Ok(entries
-            .rev()
-            .try_for_each(|number| engine.undo_now(number))?)
+        let Some(started) = self.up.remove(&tool) else {
+            return Ok(());
+        };
+        for number in started.entries.into_iter().rev() {
+            engine.undo_now(number)?;
+        }
+        Ok(())
     }
 
+    fn free_slot(&self) -> Option<usize> {
+        let is_free = |slot: &usize| self.up.values().all(|started| started.slot != *slot);
+        SERVICE_SLOTS.into_iter().find(is_free)
+    }
+
+    /// Puts the service's stop on the undo list, starts it, and waits until it is ready.
     fn launch(
         &mut self,
         engine: &mut Engine,
         source: CellSource,
         service: &Service,
-        command: Command,
+        command: &Command,
     ) -> StageResult {
         for step in &service.setup {
-            engine.perform(
-                "service setup",
-                &source.service_command(step),
-                step.time_limit(),
-            )?;
+            let setup = source.service_command(step);
+            engine.perform("service setup", &setup, step.time_limit())?;
         }
-        let is_free = |slot: &usize| self.up.values().all(|started| started.slot != *slot);
-        let slot = SERVICE_SLOTS
-            .into_iter()
-            .find(is_free)
-            .ok_or(CellError::error("too many services are up at once"))?;
-        // A server that answers now is somebody else's, and `stop` would end it.
-        let answered_early = readiness(engine, source, service)?.is_ok();
-        let timed = |step: &Step, timeout| for_later(source.service_command(step), timeout);
-        let ready = service.ready.as_ref().filter(|_| !answered_early);
-        let full_stop = Action::StopService {
-            slot,
-            stop: service
-                .stop
-                .as_ref()
-                .map(|step| timed(step, step.time_limit())),
-            ready: ready.map(|step| timed(step, step.timeout.unwrap_or(service.timeout))),
+        let Some(slot) = self.free_slot() else {
+            return cell_error("too many services are up at once".to_owned());
         };
+
+        // A server that answers now is somebody else's, and the `stop` step would end it. So that
+        // step goes on the list only once the service's own command has stayed up.
+        let answered_early = ask_readiness(engine, source, service)? == Readiness::Ready;
+        let full_stop = stop_action(source, service, slot, answered_early);
         let first_stop = if answered_early {
             Action::StopService {
                 slot,
@@ -171,67 +161,84 @@ impl Services {
         } else {
             full_stop.clone()
         };
+
         let what = format!("the service of {}", source.run.tool);
-        let entries = vec![engine.undo.push(what.clone(), first_stop)?];
-        self.up.insert(
-            source.tool,
-            Started {
-                command: command.clone(),
-                slot,
-                entries,
-                answered_early,
-            },
-        );
+        let started = Started {
+            command: command.clone(),
+            slot,
+            entries: vec![engine.undo.push(what.clone(), first_stop)?],
+            answered_early,
+        };
+        let started = self.up.entry(source.tool).insert_entry(started).into_mut();
+
         engine.announce(format!("starting {what}"))?;
         engine.mend_bundle()?;
         let log = engine.fresh_log(&log_name(engine, source.tool))?;
-        let started = engine.launcher.start_service(slot, &command, log)?;
-        started.or_else(|why| cell_error(format!("its service did not start: {why}")))?;
-        if let Err(error) = caught(wait_for(engine, source, service, &self.up[&source.tool]))? {
-            let stderr = tail_of(&log_of(engine, source.tool)).unwrap_or_default();
-            let said = stderr
-                .lines()
-                .next_back()
-                .map(|line| format!(": {line}"))
-                .unwrap_or_default();
-            return Err(CellError {
-                stderr,
-                ..CellError::error(error.reason + &said)
-            }
-            .into());
+        if let Err(why) = engine.launcher.start_service(slot, command, log)? {
+            return cell_error(format!("its service did not start: {why}"));
         }
+        if let Err(error) = caught(wait_for(engine, source, service, started))? {
+            let stderr = last_words(engine, source.tool);
+            return Err(with_log(error.reason, stderr).into());
+        }
+
         if answered_early {
-            let number = engine.undo.push(what, full_stop)?;
-            self.up
-                .entry(source.tool)
-                .and_modify(|started| started.entries.push(number));
+            started.entries.push(engine.undo.push(what, full_stop)?);
         }
         Ok(())
     }
 }
 
-/// The inner error is what `ready` said last.
-fn readiness(
+/// A server that goes into the background exits with 0.
+fn has_gone_into_background(end: &End) -> bool {
+    *end == End::Exited(0)
+}
+
+/// The action that runs the service's `stop` step, and ends what is left of it.
+fn stop_action(source: CellSource, service: &Service, slot: usize, answered_early: bool) -> Action {
+    let timed = |step: &Step, timeout| for_later(source.service_command(step), timeout);
+
+    let stop = service
+        .stop
+        .as_ref()
+        .map(|step| timed(step, step.time_limit()));
+    let ready = match &service.ready {
+        Some(step) if !answered_early => Some(timed(step, ready_timeout(service, step))),
+        _ => None,
+    };
+    Action::StopService { slot, stop, ready }
+}
+
+fn ready_timeout(service: &Service, ready: &Step) -> Duration {
+    ready.timeout.unwrap_or(service.timeout)
+}
+
+fn ask_readiness(
     engine: &mut Engine,
     source: CellSource,
     service: &Service,
-) -> StageResult<Result<(), String>> {
+) -> StageResult<Readiness> {
     let Some(step) = &service.ready else {
-        return Ok(Err(String::new()));
+        return Ok(Readiness::Unknown);
     };
-    let outcome = engine.launcher.run_step(
-        &source.service_command(step),
-        step.timeout.unwrap_or(service.timeout),
-        OnInterrupt::Stop,
-    )?;
+
+    let command = source.service_command(step);
+    let timeout = ready_timeout(service, step);
+    let outcome = engine
+        .launcher
+        .run_step(&command, timeout, OnInterrupt::Stop)?;
     if outcome.was_cancelled() {
         return Err(StageError::Interrupted);
     }
-    Ok(outcome
-        .failed_end()
-        .map_or(Ok(()), |_| Err(outcome.last_words(1))))
+
+    if outcome.failed_end().is_some() {
+        let said = outcome.last_words(1);
+        return Ok(Readiness::NotReady { said });
+    }
+    Ok(Readiness::Ready)
 }
 
+/// Waits until a service that has been started is ready, or can be taken to be.
 fn wait_for(
     engine: &mut Engine,
     source: CellSource,
@@ -240,34 +247,74 @@ fn wait_for(
 ) -> StageResult {
     let clock = engine.controls.clock.clone();
     let began = clock.now();
-    let can_tell = service.ready.is_some() && !started.answered_early;
+
     loop {
-        let readiness = if can_tell {
-            readiness(engine, source, service)?
+        let readiness = if started.answered_early {
+            Readiness::Unknown
         } else {
-            Err(String::new())
+            ask_readiness(engine, source, service)?
         };
-        match (engine.launcher.service_end(started.slot)?, readiness) {
-            (Some(end), _) if end != End::Exited(0) => {
-                return cell_error(format!(
-                    "its service failed to start ({})",
-                    end.describe(service.timeout)
-                ));
+
+        let end = engine.launcher.service_end(started.slot)?;
+        if let Some(end) = &end
+            && !has_gone_into_background(end)
+        {
+            let end = end.describe(service.timeout);
+            return cell_error(format!("its service failed to start ({end})"));
+        }
+
+        let waited = clock.since(began);
+        match readiness {
+            Readiness::Ready => return Ok(()),
+            Readiness::Unknown if end.is_some() || waited > PROBATION => return Ok(()),
+            Readiness::NotReady { said } if waited > service.timeout => {
+                return Err(never_ready(service, &said).into());
             }
-            (_, Ok(())) => return Ok(()),
-            (end, _) if !can_tell && (end.is_some() || clock.since(began) > PROBATION) => {
-                return Ok(());
+            Readiness::Unknown | Readiness::NotReady { .. } => {
+                engine.controls.sleep(LOOKING_INTERVAL)?;
             }
-            (_, Err(said)) if can_tell && clock.since(began) > service.timeout => {
-                let said = if said.is_empty() {
-                    said
-                } else {
-                    format!(" ({said})")
-                };
-                let timeout = humantime::format_duration(service.timeout);
-                return cell_error(format!("its service was not ready in {timeout}{said}"));
-            }
-            _ => engine.controls.sleep(POLL)?,
         }
     }
+}
+
+/// `said` is the last line of the `ready` step.
+fn never_ready(service: &Service, said: &str) -> CellError {
+    let timeout = humantime::format_duration(service.timeout);
+    let mut reason = format!("its service was not ready in {timeout}");
+    if !said.is_empty() {
+        reason += &format!(" ({said})");
+    }
+    CellError::error(reason)
+}
+
+/// The error of a service that did not come up, with the end of its log.
+fn with_log(mut reason: String, log_tail: String) -> CellError {
+    if let Some(line) = log_tail.lines().next_back() {
+        reason += &format!(": {line}");
+    }
+    CellError::error(reason).with_stderr(log_tail)
+}
+
+fn log_name(engine: &Engine, tool: ToolId) -> String {
+    let id = &engine.state().plan.tools[tool].id;
+    format!("service-{}.log", file_stem(id))
+}
+
+/// The last lines in the log of the tool's service. A log that cannot be read says nothing.
+fn last_words(engine: &Engine, tool: ToolId) -> String {
+    let log = engine.bundle.path(LOGS).join(log_name(engine, tool));
+    let Ok(bytes) = tail_of(&log) else {
+        return String::new();
+    };
+    without_identifiers(&last_lines(&String::from_utf8_lossy(&bytes), KEPT_LINES))
+}
+
+fn tail_of(log: &Path) -> io::Result<Vec<u8>> {
+    let mut file = File::open(log)?;
+    let start = file.metadata()?.len().saturating_sub(LOG_TAIL_BYTES);
+    file.seek(SeekFrom::Start(start))?;
+
+    let mut bytes = Vec::new();
+    file.take(LOG_TAIL_BYTES).read_to_end(&mut bytes)?;
+    Ok(bytes)
 }

@@ -1,28 +1,28 @@
-//! One sitting on a bundle: the way in to the engine, and the teardown that follows whatever ended it.
+//! One sitting on a bundle: the way in to the engine, and the ending that follows its teardown.
 
+use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 
 use super::claim::Claim;
 use super::controls::Controls;
 use super::engine::Engine;
 use super::error::{Mismatch, StageError};
 use super::opening::{Opened, open};
-use super::options::SessionOptions;
+use super::options::{SessionOptions, StageChoice};
 use super::planning::pace_key;
-use super::recorder::Recorder;
-use super::recovery::{UndoObserver, check_of, compare, undo_all, write_files};
+use super::result_files::write_files;
+use super::teardown::tear_down;
 use super::walk::{Leaving, Walk};
 use crate::analysis::Analysis;
 use crate::bundle::Bundle;
-use crate::host::{Entry, Timing, timestamp, user_state};
-use crate::model::{
-    EndCause, Ending, Event, Exit, Progress, Publisher, RunState, panic_words, path_of,
-};
+use crate::host::{timestamp, user_state};
+use crate::model::{EndCause, Ending, Event, Exit, Publisher, RunState, panic_words};
 use crate::report::{self, Contents, Exporting};
 
+/// How a session has ended, and the state that it has left.
 pub struct Conclusion {
     pub state: RunState,
     pub exit: Exit,
@@ -30,22 +30,19 @@ pub struct Conclusion {
     pub went_home: bool,
 }
 
-impl UndoObserver for Recorder {
-    fn undoing(&mut self, entry: &Entry) {
-        // Every run has a scratch folder, so its end is no news.
-        if entry.action.path() != Some(&path_of(&self.state.plan.workspace)) {
-            let _ = self.emit_anyway(Event::Working {
-                on: format!("undoing {}", entry.what),
-            });
-        }
-    }
-
-    fn progress(&mut self, progress: Progress) {
-        self.show(progress);
-    }
+/// How the walk through the stages has ended.
+struct Walked {
+    cause: EndCause,
+    /// What has gone wrong, if the cause is a failure.
+    message: Option<String>,
+    went_home: bool,
+    /// Before any stage began, the bundle's rounds proved to be of something else than this session
+    /// would measure.
+    is_refused: bool,
 }
 
-/// Runs a session to its end on this thread. With `auto` in its settings it needs no view, and no instructions.
+/// Runs a session to its end on this thread. With `auto` in its settings it needs no view, and no
+/// instructions.
 ///
 /// An error is a refusal, which has left the bundle's results as they were.
 pub fn run(
@@ -64,63 +61,48 @@ pub fn run(
     } = open(claim, options, controls, publisher).map_err(StageError::into_error)?;
     let engine = &mut engine;
     on_open(&engine.bundle);
-    let preflight_only = engine.options.preflight_only || choice.is_preflight_only();
-    let mut walk = Walk::new(engine, &choice);
-    let walked = catch_unwind(AssertUnwindSafe(|| {
-        if preflight_only {
-            Ok(Leaving::Finished)
-        } else {
-            walk.walk()
-        }
-    }));
-    let withdrawal_point = earlier_length.filter(|_| !walk.has_started_a_stage);
-    let went_home = matches!(walked, Ok(Ok(Leaving::WentHome)));
-    let is_refused =
-        matches!(&walked, Ok(Err(StageError::Internal(error))) if error.is::<Mismatch>());
-    let (cause, message) = match walked {
-        _ if engine.controls.has_view_failed() => (
-            EndCause::Failed,
-            Some("benchgate's screen failed".to_owned()),
-        ),
-        Ok(Ok(_)) if preflight_only => (EndCause::PreflightOnly, None),
-        Ok(Ok(Leaving::Finished)) => (EndCause::Finished, None),
-        Ok(Ok(Leaving::WentHome) | Err(StageError::Interrupted)) => (EndCause::Aborted, None),
-        Ok(Err(error)) => (EndCause::Failed, Some(format!("{:#}", error.into_error()))),
-        Err(panic) => (EndCause::Failed, Some(panic_words(&*panic))),
-    };
+
+    let Walked {
+        cause,
+        message,
+        went_home,
+        is_refused,
+    } = walk_stages(engine, &choice);
+
     // A stop need not wait for every file to be read again, where not one command has run.
-    let torn_down = tear_down(
-        engine,
-        starts_at_fingerprint.filter(|_| cause == EndCause::Aborted),
-    );
-    if let Some(length) =
-        withdrawal_point.filter(|_| is_refused && engine.state().is_host_restored())
+    let starts_when_checked = if cause == EndCause::Aborted {
+        starts_at_fingerprint
+    } else {
+        None
+    };
+    let torn_down = tear_down(engine, starts_when_checked);
+
+    if let Some(length) = earlier_length
+        && is_refused
+        && engine.state().is_host_restored()
     {
         withdraw(engine, length)?;
-        anyhow::bail!(message.unwrap_or_default());
+        bail!(message.unwrap_or_default());
     }
+
     let mut exit = match torn_down {
         Ok(()) => end(engine, cause, message),
         Err(error) => end(engine, EndCause::Failed, Some(format!("{error:#}"))),
     };
-    let saved = catch_unwind(AssertUnwindSafe(|| {
-        engine
-            .sync()
-            .and_then(|()| write_files(engine.state(), &engine.bundle, Exporting::All))
-    }));
-    let failure = saved.map_or_else(
-        |panic| Some(panic_words(&*panic)),
-        |saved| saved.err().map(|error| format!("{error:#}")),
-    );
-    if failure.is_some() && cause != EndCause::Failed {
-        exit = end(engine, EndCause::Failed, failure);
+    if let Some(failure) = save_results(engine)
+        && cause != EndCause::Failed
+    {
+        exit = end(engine, EndCause::Failed, Some(failure));
     }
+
     remember_paces(engine);
     sinks.remember();
     engine.launcher.close();
+    // Without a journal in the bundle, the vault has the only one.
     if engine.recorder.journal.is_in_place() {
         engine.undo.close();
     }
+
     let is_untouched =
         went_home && !engine.state().plan_approved && engine.state().resumptions == 0;
     if is_untouched {
@@ -130,11 +112,49 @@ pub fn run(
             let _ = files.remove();
         }
     }
+
     Ok(Conclusion {
         state: std::mem::take(&mut engine.recorder.state),
         exit,
         went_home,
     })
+}
+
+/// Walks from gate to gate. Even a panic comes back from here, so that the teardown follows.
+fn walk_stages(engine: &mut Engine, choice: &StageChoice) -> Walked {
+    let preflight_only = engine.options.preflight_only || choice.is_preflight_only();
+
+    let mut walk = Walk::new(engine, choice);
+    let walked = if preflight_only {
+        Ok(Ok(Leaving::Finished))
+    } else {
+        catch_unwind(AssertUnwindSafe(|| walk.walk()))
+    };
+
+    let went_home = matches!(walked, Ok(Ok(Leaving::WentHome)));
+    let is_mismatch =
+        matches!(&walked, Ok(Err(StageError::Internal(error))) if error.is::<Mismatch>());
+    let is_refused = is_mismatch && !walk.has_started_a_stage;
+
+    let failed = |message: String| (EndCause::Failed, Some(message));
+    let (cause, message) = if engine.controls.has_view_failed() {
+        failed("benchgate's screen failed".to_owned())
+    } else {
+        match walked {
+            Ok(Ok(_)) if preflight_only => (EndCause::PreflightOnly, None),
+            Ok(Ok(Leaving::Finished)) => (EndCause::Finished, None),
+            Ok(Ok(Leaving::WentHome) | Err(StageError::Interrupted)) => (EndCause::Aborted, None),
+            Ok(Err(error)) => failed(format!("{:#}", error.into_error())),
+            Err(panic) => failed(panic_words(&*panic)),
+        }
+    };
+
+    Walked {
+        cause,
+        message,
+        went_home,
+        is_refused,
+    }
 }
 
 /// Takes this session out of the bundle, whose journal had this length before it.
@@ -143,6 +163,7 @@ fn withdraw(engine: &mut Engine, length: u64) -> Result<()> {
     engine.sync()?;
     engine.launcher.close();
     engine.undo.close();
+
     let earlier = engine.bundle.load()?;
     engine
         .bundle
@@ -150,47 +171,8 @@ fn withdraw(engine: &mut Engine, length: u64) -> Result<()> {
         .write_together(|batch| report::write_provenance(&earlier, batch))
 }
 
-/// It does all of its work even if it fails, which means only that the journal is short of it.
-fn tear_down(engine: &mut Engine, starts_when_checked: Option<u64>) -> Result<()> {
-    engine.controls.leave_stage();
-    // On a full disk there is room only once the undoing has begun.
-    let _ = engine
-        .recorder
-        .emit_anyway(Event::TeardownStarted)
-        .and_then(|()| engine.sync());
-    let problems = undo_all(
-        &engine.bundle,
-        &mut engine.undo,
-        Timing::Prompt,
-        &mut engine.launcher,
-        &mut engine.recorder,
-    );
-    let mut check = check_of(&engine.undo, problems);
-    let _ = engine.mend_bundle();
-    if starts_when_checked != Some(engine.launcher.starts) {
-        let mut is_announced = false;
-        let mut observer = |progress| {
-            if !std::mem::replace(&mut is_announced, true) {
-                let _ = engine.recorder.emit_anyway(Event::Working {
-                    on: "checking the host".to_owned(),
-                });
-            }
-            engine.recorder.show(progress);
-            true
-        };
-        compare(
-            &engine.bundle,
-            &engine.undo,
-            &mut check,
-            &mut engine.launcher,
-            &mut observer,
-        );
-    }
-    engine
-        .recorder
-        .emit_anyway(Event::HostChecked(Box::new(check)))
-}
-
+/// Records the end of the session, and gives its exit code. An end that the journal cannot take is
+/// followed by a failure.
 fn end(engine: &mut Engine, cause: EndCause, message: Option<String>) -> Exit {
     let exit = Analysis::of(engine.state()).exit_for(cause);
     let ending = Ending {
@@ -199,30 +181,50 @@ fn end(engine: &mut Engine, cause: EndCause, message: Option<String>) -> Exit {
         message,
         exit_code: Some(exit as u8),
     };
-    match engine.recorder.emit_anyway(Event::Ended(Box::new(ending))) {
-        Err(error) if cause != EndCause::Failed => {
-            end(engine, EndCause::Failed, Some(format!("{error:#}")))
-        }
-        _ => exit,
+
+    let recorded = engine.recorder.emit_anyway(Event::Ended(Box::new(ending)));
+    if let Err(error) = recorded
+        && cause != EndCause::Failed
+    {
+        return end(engine, EndCause::Failed, Some(format!("{error:#}")));
+    }
+    exit
+}
+
+/// Puts the journal and the result files on the disk. Gives the message of an error or a panic.
+fn save_results(engine: &mut Engine) -> Option<String> {
+    let save = || {
+        engine.sync()?;
+        write_files(engine.state(), &engine.bundle, Exporting::All)
+    };
+
+    match catch_unwind(AssertUnwindSafe(save)) {
+        Ok(Ok(())) => None,
+        Ok(Err(error)) => Some(format!("{error:#}")),
+        Err(panic) => Some(panic_words(&*panic)),
     }
 }
 
+/// Notes how long a run of each cell took. That only improves the estimates on later cards, so a
+/// failure does not matter.
 fn remember_paces(engine: &Engine) {
-    let state = engine.state();
-    let mut paces = std::collections::BTreeMap::new();
-    for (group, pace) in state
-        .included_groups()
-        .filter_map(|group| Some((group, state.pace(group)?)))
-    {
-        paces.extend(
-            state.plan.groups[group]
-                .cells
-                .iter()
-                .map(|cell| (pace_key(&state.plan, *cell), pace)),
-        );
+    // A quick comparison has no cards.
+    if engine.options.gateless {
+        return;
     }
-    // They only improve the estimates on later cards, and a quick comparison has no cards.
-    if !paces.is_empty() && !engine.options.gateless {
+
+    let state = engine.state();
+    let mut paces = BTreeMap::new();
+    for group in state.included_groups() {
+        let Some(pace) = state.pace(group) else {
+            continue;
+        };
+        for cell in &state.plan.groups[group].cells {
+            paces.insert(pace_key(&state.plan, *cell), pace);
+        }
+    }
+
+    if !paces.is_empty() {
         let _ = user_state::remember_paces(paces);
     }
 }

@@ -6,87 +6,111 @@ use super::engine::Engine;
 use super::error::{CellError, StageResult};
 use super::planning::{CellSource, resources};
 use super::preparation::Preparation;
-use super::scope::Scope;
-use crate::model::{CellId, RunState, StageId, TargetId};
+use super::scope::{OwnSteps, Scope};
+use crate::model::{CellId, Plan, RunState, StageId, TargetId};
 
-/// Those in force, with the errors that they left.
+/// The setups that have run in this session, and that no later one may have overwritten.
 #[derive(Default)]
-pub struct Setups(BTreeMap<StageId, HashMap<CellId, CellError>>);
+pub struct Setups {
+    /// For each of their stages, the errors that the setup has left.
+    in_force: BTreeMap<StageId, HashMap<CellId, CellError>>,
+}
+
+/// How much two cells are alike. The same target counts for more than the same tool.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Likeness {
+    has_same_target: bool,
+    has_same_tool: bool,
+}
+
+impl Likeness {
+    fn of(plan: &Plan, cell: CellId, other: CellId) -> Self {
+        Self {
+            has_same_target: plan.group_of(other).target == plan.group_of(cell).target,
+            has_same_tool: plan.cells[other].tool == plan.cells[cell].tool,
+        }
+    }
+}
 
 impl Setups {
-    /// Gives the stages that this one needs, with their setups in force. Teardown undid those of an earlier session.
+    /// Gives the stages that this one needs, with their setups in force. Teardown undid those of an
+    /// earlier session.
     pub fn repeat_needed(
         &mut self,
         engine: &mut Engine,
         preparation: &Preparation,
         stage: StageId,
     ) -> StageResult<BTreeSet<StageId>> {
-        let stages = &engine.state().plan.stages;
-        let mut needed = BTreeSet::new();
-        let mut open = stages[stage].needs.clone();
-        while let Some(next) = open.pop() {
-            if needed.insert(next) {
-                open.extend(&stages[next].needs);
-            }
-        }
+        let needed = needed_stages(&engine.state().plan, stage);
+
         // The operator has gone back, past a setup that may have overwritten the earlier ones.
-        if self.0.range(stage.next()..).next().is_some() {
-            self.0.clear();
+        if self.in_force.range(stage.next()..).next().is_some() {
+            self.in_force.clear();
         }
+
         for earlier in needed.iter().copied() {
-            if !self.0.contains_key(&earlier) {
-                let state = engine.state();
-                let mut scope = Scope::open(
-                    engine,
-                    state.planned_cells_in(earlier).collect(),
-                    state.plan.stages[earlier].isolated,
-                );
-                let attempt = self.set_up(engine, preparation, earlier, &mut scope);
-                scope.close(engine).and(attempt)?;
+            if self.in_force.contains_key(&earlier) {
+                continue;
             }
+            let state = engine.state();
+            let cells = state.planned_cells_in(earlier).collect();
+            let mut scope = Scope::open(engine, cells, state.plan.stages[earlier].isolated);
+            let attempt = self.set_up(engine, preparation, earlier, &mut scope);
+
+            // The cleanup runs whatever has failed, and its error is the one that is given.
+            scope.close(engine)?;
+            attempt?;
         }
         Ok(needed)
     }
 
-    /// A cell fails if the setup of a needed stage failed for the cells there that are most like it.
+    /// The error that a cell takes over from the first of the needed stages that has one for it.
     pub fn inherited_error(
         &self,
         state: &RunState,
         cell: CellId,
         needed: &BTreeSet<StageId>,
     ) -> Option<CellError> {
-        let plan = &state.plan;
-        let likeness = |other: &CellId| {
-            let is_on_same_target = plan.group_of(*other).target == plan.group_of(cell).target;
-            (
-                is_on_same_target,
-                plan.cells[*other].tool == plan.cells[cell].tool,
-            )
-        };
-        needed.iter().find_map(|earlier| {
-            let errors = self.0.get(earlier).filter(|errors| !errors.is_empty())?;
-            let closest = state
-                .planned_cells_in(*earlier)
-                .map(|other| likeness(&other))
-                .max()?;
-            let kin = state
-                .planned_cells_in(*earlier)
-                .filter(|other| likeness(other) == closest);
-            let error = kin
-                .map(|other| errors.get(&other))
-                .collect::<Option<Vec<_>>>()?
-                .remove(0);
-            let reason = format!(
-                "in the stage {}, which it needs, {}",
-                plan.stages[*earlier].id, error.reason
-            );
-            Some(CellError {
-                reason,
-                ..error.clone()
-            })
-        })
+        for earlier in needed.iter().copied() {
+            if let Some(error) = self.error_of_likest_cells(state, earlier, cell) {
+                let id = &state.plan.stages[earlier].id;
+                let reason = format!("in the stage {id}, which it needs, {}", error.reason);
+                return Some(CellError {
+                    reason,
+                    ..error.clone()
+                });
+            }
+        }
+        None
     }
 
+    /// The first error of the stage's cells that are most like this one, if the setup failed for
+    /// all of them.
+    fn error_of_likest_cells(
+        &self,
+        state: &RunState,
+        stage: StageId,
+        cell: CellId,
+    ) -> Option<&CellError> {
+        let errors = self.in_force.get(&stage)?;
+        if errors.is_empty() {
+            return None;
+        }
+
+        let likeness = |other: CellId| Likeness::of(&state.plan, cell, other);
+        let greatest = state.planned_cells_in(stage).map(likeness).max()?;
+
+        let mut first_error = None;
+        for other in state.planned_cells_in(stage) {
+            if likeness(other) == greatest {
+                let error = errors.get(&other)?;
+                first_error.get_or_insert(error);
+            }
+        }
+        first_error
+    }
+
+    /// Runs all that comes before the groups of a stage, for the cells of the scope.
     pub fn set_up(
         &mut self,
         engine: &mut Engine,
@@ -94,29 +118,45 @@ impl Setups {
         id: StageId,
         scope: &mut Scope,
     ) -> StageResult {
-        self.0.split_off(&id);
+        // This setup may overwrite what it did before, and what those of later stages did.
+        self.in_force.split_off(&id);
+
         for cell in scope.sound_cells() {
-            let broken = CellSource::of(&engine.resolver(), cell)
-                .needed_tools()
-                .find_map(|tool| preparation.broken.get(&tool));
-            scope
-                .errors
-                .extend(broken.map(|error| (cell, error.clone())));
+            let mut tools = CellSource::of(&engine.planner.resolver, cell).needed_tools();
+            if let Some(error) = tools.find_map(|tool| preparation.broken.get(&tool)) {
+                scope.errors.insert(cell, error.clone());
+            }
         }
         run_setups(engine, id, scope)?;
+
         // A setup for only the unfinished cells is not all that a later stage may need.
         if scope.cells.len() == engine.state().planned_cells_in(id).count() {
-            self.0.insert(id, scope.errors.clone());
+            self.in_force.insert(id, scope.errors.clone());
         }
         Ok(())
     }
 }
 
+/// The stages that this one needs, and all that those need in turn.
+fn needed_stages(plan: &Plan, stage: StageId) -> BTreeSet<StageId> {
+    let mut needed = BTreeSet::new();
+    let mut open = plan.stages[stage].needs.clone();
+    while let Some(next) = open.pop() {
+        if needed.insert(next) {
+            open.extend(&plan.stages[next].needs);
+        }
+    }
+    needed
+}
+
+/// Makes the targets, saves the stage's resources, and runs its own setup.
 fn run_setups(engine: &mut Engine, id: StageId, scope: &mut Scope) -> StageResult {
-    for (target, cells) in engine.resolver().targets_of(&scope.sound_cells()) {
+    let cells_by_target = engine.resolver().targets_of(&scope.sound_cells());
+    for (target, cells) in cells_by_target {
         let attempt = make_target(engine, scope, target);
         scope.blame(&cells, attempt)?;
     }
+
     // Probes of the scratch folder wait until the stage's setup has run.
     engine.settle()?;
     scope.cells.retain(|cell| engine.state().is_planned(*cell));
@@ -124,47 +164,39 @@ fn run_setups(engine: &mut Engine, id: StageId, scope: &mut Scope) -> StageResul
     if cells.is_empty() {
         return Ok(());
     }
+
     let resolver = engine.resolver();
     let stage = &resolver.suite.stages[id];
-    let targets = resolver.targets_of(&cells);
+    let cells_by_target = resolver.targets_of(&cells);
+    let targets: Vec<TargetId> = cells_by_target.keys().copied().collect();
+
     let batch = engine.undo.mark();
-    for placed in resources::place(
-        &resolver,
-        &stage.touches,
-        &Vec::from_iter(targets.keys().copied()),
-    ) {
+    for placed in resources::place(&resolver, &stage.touches, &targets) {
         let attempt = scope.save(engine, batch, &placed);
-        scope.blame(
-            placed
-                .target
-                .and_then(|target| targets.get(&target))
-                .unwrap_or(&cells),
-            attempt,
-        )?;
+        let on_its_target = placed
+            .target
+            .and_then(|target| cells_by_target.get(&target));
+        scope.blame(on_its_target.unwrap_or(&cells), attempt)?;
     }
-    scope.set_up(
-        engine,
-        &stage.id,
-        [&stage.setup, &stage.cleanup],
-        &stage.settings,
-    )
+
+    scope.set_up(engine, OwnSteps::of_stage(stage))
 }
 
+/// Saves the resources of a target that the suite declares, and runs its setup.
 fn make_target(engine: &mut Engine, scope: &Scope, target: TargetId) -> StageResult {
     let resolver = engine.resolver();
     let Some(declared) = resolver.declared_target(target) else {
         return Ok(());
     };
+
     let batch = engine.undo.mark();
     for placed in resources::place(&resolver, &declared.touches, &[target]) {
         scope.save(engine, batch, &placed)?;
     }
-    let mut setup = declared.setup.iter();
-    setup.try_for_each(|step| {
-        engine.perform(
-            "target setup",
-            &resolver.target_command(step, target),
-            step.time_limit(),
-        )
-    })
+
+    for step in &declared.setup {
+        let command = resolver.target_command(step, target);
+        engine.perform("target setup", &command, step.time_limit())?;
+    }
+    Ok(())
 }

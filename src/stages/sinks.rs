@@ -12,12 +12,12 @@ use anyhow::{Context, Result};
 use super::planning::file_uses::FileUses;
 use crate::disk::{Need, Outputs, Right, is_stream};
 use crate::host::user_state;
-use crate::model::Notice;
-use crate::model::RunState;
+use crate::model::{Notice, RunState};
 
 /// A larger file is read again for its hash only if a command names it.
 const MOST_HASHED_BYTES: u64 = 16 << 20;
 
+/// One file that takes the stdout of timed commands.
 struct Sink {
     path: PathBuf,
     /// When the file was last written before the session, if it was there.

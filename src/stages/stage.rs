@@ -1,4 +1,4 @@
-//! One stage: its setup, its comparisons, and its cleanup.
+//! One stage: its setup, its groups, and its cleanup.
 
 use std::collections::HashSet;
 
@@ -7,7 +7,7 @@ use super::engine::Engine;
 use super::error::{CellError, StageError, StageResult};
 use super::gates::Gates;
 use super::group::{self, Attempt};
-use super::planning::Resolver;
+use super::planning::{Moment, Resolver};
 use super::preparation::Preparation;
 use super::rounds::wants_rounds;
 use super::scope::Scope;
@@ -19,14 +19,27 @@ use crate::model::{
 };
 use crate::report;
 
+/// The reason that the journal has for a stage that the operator has skipped.
 pub const SKIPPED_BY_OPERATOR: &str = "skipped by the operator";
 /// `state.json` lists every stage, so in a long suite it is not written after each.
 const MOST_STATE_WRITES: usize = 100;
 
+/// What a session remembers from one stage to the next.
 pub struct StageRunner {
     setups: Setups,
     /// Groups that had an error when the session began, and get another attempt.
     to_retry: HashSet<GroupId>,
+}
+
+/// What one visit of a stage is to measure.
+struct Work {
+    stage: StageId,
+    /// The groups to measure, without those that a search has added.
+    groups: Vec<GroupId>,
+    /// The stage had nothing left to do, so its rounds are set aside and played again.
+    is_repeated: bool,
+    /// A search follows the groups.
+    bisects: bool,
 }
 
 impl StageRunner {
@@ -43,12 +56,13 @@ impl StageRunner {
 
     fn unfinished(&self, state: &RunState, stage: StageId) -> Vec<GroupId> {
         let stopper = Stopper::new(state);
-        let has_work = |group: &GroupId| {
-            self.to_retry.contains(group) || wants_rounds(state, &stopper, *group)
-        };
-        state.groups_in(stage).filter(has_work).collect()
+        state
+            .groups_in(stage)
+            .filter(|group| self.to_retry.contains(group) || wants_rounds(state, &stopper, *group))
+            .collect()
     }
 
+    /// Whether the stage has anything left to measure.
     pub fn has_work(&self, state: &RunState, stage: StageId) -> bool {
         state.is_searching() || !self.unfinished(state, stage).is_empty()
     }
@@ -64,20 +78,22 @@ impl StageRunner {
         engine.controls.enter_stage(stage);
         engine.emit(Event::StageStarted { stage })?;
         let worked = self.work_through(engine, gates, preparation, stage);
-        let end = match (worked, engine.controls.leave_stage()) {
-            (Ok(end), _) => end,
-            (Err(StageError::Interrupted), wished) => wished.unwrap_or(StageEnd::Aborted),
-            (Err(other), _) => return Err(other),
+        let wished_end = engine.controls.leave_stage();
+
+        let end = match worked {
+            Ok(end) => end,
+            Err(StageError::Interrupted) => wished_end.unwrap_or(StageEnd::Aborted),
+            Err(other) => return Err(other),
         };
         engine.emit(Event::StageEnded { stage, end })?;
         if end == StageEnd::Skipped {
-            let reason = SKIPPED_BY_OPERATOR.to_owned();
             engine.emit(Event::StageSkipped {
                 stage,
-                reason,
+                reason: SKIPPED_BY_OPERATOR.to_owned(),
                 cause: Some(SkipCause::Operator),
             })?;
         }
+
         engine.sync()?;
         let state = engine.state();
         engine.bundle.folder().write_together(|batch| {
@@ -100,72 +116,106 @@ impl StageRunner {
         preparation: &Preparation,
         stage: StageId,
     ) -> StageResult<StageEnd> {
-        let again = !self.has_work(engine.state(), stage);
+        let is_repeated = !self.has_work(engine.state(), stage);
         let needed = self.setups.repeat_needed(engine, preparation, stage)?;
+
         let state = engine.state();
-        let groups = if again {
+        let work = self.work_in(state, stage, is_repeated);
+        let isolated = state.plan.stages[stage].isolated;
+        let mut scope = Scope::open(engine, work.served_cells(state), isolated);
+        for cell in scope.cells.iter().copied() {
+            let inherited = match &engine.left_changed {
+                Some(error) => Some(error.clone()),
+                None => self.setups.inherited_error(state, cell, &needed),
+            };
+            if let Some(error) = inherited {
+                scope.errors.insert(cell, error);
+            }
+        }
+
+        let measured = self.set_up_and_measure(engine, gates, preparation, &work, &mut scope);
+
+        // The cleanup runs whatever has failed, and its error is the one that is given.
+        scope.close(engine)?;
+        measured
+    }
+
+    fn work_in(&self, state: &RunState, stage: StageId, is_repeated: bool) -> Work {
+        let mut groups = if is_repeated {
             state.groups_in(stage).collect()
         } else {
             self.unfinished(state, stage)
         };
-        let is_own = |group: &GroupId| {
-            !state.plan.groups[*group]
-                .design
-                .purpose
-                .is_added_by_search()
-        };
-        let groups = Vec::from_iter(groups.into_iter().filter(is_own));
-        // A search needs the setup of its ends for as long as it goes on.
-        let bisects = state.plan.bisection.is_some();
-        let served = if bisects {
-            state.groups_in(stage).filter(is_own).collect()
-        } else {
-            groups.clone()
-        };
-        let cells = Vec::from_iter(served.iter().flat_map(|group| state.planned_cells(*group)));
-        let mut scope = Scope::open(engine, cells.clone(), state.plan.stages[stage].isolated);
-        let inherited = |cell| {
-            engine
-                .left_changed
-                .clone()
-                .or_else(|| self.setups.inherited_error(state, cell, &needed))
-        };
-        scope.errors.extend(
-            cells
-                .into_iter()
-                .filter_map(|cell| Some((cell, inherited(cell)?))),
-        );
-        let measure = || {
-            self.setups.set_up(engine, preparation, stage, &mut scope)?;
-            if let Some(end) = settle_after_setup(engine, gates, stage, &mut scope)? {
-                return Ok(end);
+        groups.retain(|group| is_declared(state, *group));
+
+        Work {
+            stage,
+            groups,
+            is_repeated,
+            bisects: state.plan.bisection.is_some(),
+        }
+    }
+
+    fn set_up_and_measure(
+        &mut self,
+        engine: &mut Engine,
+        gates: &mut Gates,
+        preparation: &Preparation,
+        work: &Work,
+        scope: &mut Scope,
+    ) -> StageResult<StageEnd> {
+        self.setups.set_up(engine, preparation, work.stage, scope)?;
+        if let Some(end) = settle_after_setup(engine, gates, work.stage, scope)? {
+            return Ok(end);
+        }
+
+        let mut services = Services::default();
+        let stopper = Stopper::new(engine.state());
+        for group in work.groups.iter().copied() {
+            // A probe after the setup may have left the group no cell.
+            if engine.state().planned_cells(group).next().is_none() {
+                continue;
             }
-            let mut services = Services::default();
-            let stopper = Stopper::new(engine.state());
-            for group in groups {
-                // A probe after the setup may have left it no cell.
-                if engine.state().planned_cells(group).next().is_none() {
-                    continue;
-                }
-                let attempt = Attempt {
-                    sets_aside: again,
-                    is_retry: self.to_retry.contains(&group),
-                };
-                group::begin(engine, group, attempt)?;
-                self.to_retry.remove(&group);
-                group::measure(engine, &mut services, &stopper, group, &scope.errors)?;
-            }
-            if bisects {
-                bisection::search(engine, &mut services, &stopper, &scope.errors)?;
-            }
-            Ok(StageEnd::Finished)
-        };
-        let measured = measure();
-        scope.close(engine).and(measured)
+            let attempt = Attempt {
+                sets_aside: work.is_repeated,
+                is_retry: self.to_retry.contains(&group),
+            };
+            group::begin(engine, group, attempt)?;
+            self.to_retry.remove(&group);
+            group::measure(engine, &mut services, &stopper, group, &scope.errors)?;
+        }
+
+        if work.bisects {
+            bisection::search(engine, &mut services, &stopper, &scope.errors)?;
+        }
+        Ok(StageEnd::Finished)
     }
 }
 
-/// Leaves no cell pending. New sizes change the matrix, so the operator sees it again and may end the stage here.
+impl Work {
+    /// The cells that the stage's setup is for.
+    fn served_cells(&self, state: &RunState) -> Vec<CellId> {
+        let cells_of = |group: GroupId| state.planned_cells(group);
+        if !self.bisects {
+            return self.groups.iter().copied().flat_map(cells_of).collect();
+        }
+
+        // A search needs the setup of its ends for as long as it goes on.
+        state
+            .groups_in(self.stage)
+            .filter(|group| is_declared(state, *group))
+            .flat_map(cells_of)
+            .collect()
+    }
+}
+
+/// Whether the group is one of the suite's own, and not one that a search has added.
+fn is_declared(state: &RunState, group: GroupId) -> bool {
+    !state.plan.groups[group].design.purpose.is_added_by_search()
+}
+
+/// Leaves no cell pending. New sizes change the matrix, so the operator sees it again and may end
+/// the stage here.
 fn settle_after_setup(
     engine: &mut Engine,
     gates: &mut Gates,
@@ -177,51 +227,54 @@ fn settle_after_setup(
         engine.planner.count_records(&mut engine.launcher)?;
         engine.settle()?;
     }
-    let plan = &engine.recorder.state.plan;
+
+    let plan = &engine.state().plan;
     let cells = plan
         .groups_in(stage)
-        .flat_map(|group| plan.groups[group].cells.iter().copied());
+        .flat_map(|group| plan.groups[group].cells.iter().copied())
+        .collect();
     engine
         .planner
-        .settle(cells.collect(), true, &mut engine.launcher)?;
+        .settle(cells, Moment::AfterSetup, &mut engine.launcher)?;
+
     for cell in scope.sound_cells() {
-        if engine.resolver().plan.cells[cell].availability.is_pending() {
-            let obstacle = last_word_on(&engine.resolver(), cell);
-            match obstacle {
-                Some(error) => drop(scope.errors.insert(cell, error)),
-                None => engine.planner.plan_mut().cells[cell].availability = Availability::Ready,
-            }
+        let resolver = &engine.planner.resolver;
+        if !resolver.plan.cells[cell].availability.is_pending() {
+            continue;
+        }
+        if let Some(error) = last_obstacle(resolver, cell) {
+            scope.errors.insert(cell, error);
+        } else {
+            engine.planner.plan_mut().cells[cell].availability = Availability::Ready;
         }
     }
     engine.record_plan()?;
-    if !lacked_sizes || engine.resolver().lacks_sizes() {
+
+    let has_new_sizes = lacked_sizes && !engine.resolver().lacks_sizes();
+    if !has_new_sizes {
         return Ok(None);
     }
-    Ok(match gates.ask(engine, Gate::Settled(stage))? {
-        Decision::Skip => Some(StageEnd::Skipped),
-        Decision::Back => Some(StageEnd::Stopped),
-        _ => None,
-    })
+    match gates.ask(engine, Gate::Settled(stage))? {
+        Decision::Skip => Ok(Some(StageEnd::Skipped)),
+        Decision::Back => Ok(Some(StageEnd::Stopped)),
+        _ => Ok(None),
+    }
 }
 
 /// What keeps a cell from running that is still pending when nothing more will be learnt.
-fn last_word_on(resolver: &Resolver, cell: CellId) -> Option<CellError> {
+fn last_obstacle(resolver: &Resolver, cell: CellId) -> Option<CellError> {
     let target = resolver.plan.group_of(cell).target;
-    if let Some(path) = resolver
-        .members_of(target)
-        .into_iter()
-        .find_map(|member| resolver.missing_path(member))
-    {
-        return Some(CellError::error(format!(
-            "the target {path} does not exist, even after the setup"
-        )));
+    for member in resolver.members_of(target) {
+        if let Some(path) = resolver.missing_path(member) {
+            let reason = format!("the target {path} does not exist, even after the setup");
+            return Some(CellError::error(reason));
+        }
     }
-    let has_budget = resolver.suite.tools[resolver.plan.cells[cell].tool]
-        .budget
-        .is_some();
-    (has_budget && resolver.plan.targets[target].records.is_none()).then(|| {
-        CellError::unsupported(
-            "the size of the target is unknown, so it may not fit the tool's budget",
-        )
-    })
+
+    let tool = &resolver.suite.tools[resolver.plan.cells[cell].tool];
+    if tool.budget.is_some() && resolver.plan.targets[target].records.is_none() {
+        let reason = "the size of the target is unknown, so it may not fit the tool's budget";
+        return Some(CellError::unsupported(reason));
+    }
+    None
 }

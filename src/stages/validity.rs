@@ -4,25 +4,36 @@ use std::time::Duration;
 
 use super::error::{CellError, KEPT_LINES, StageError, StageResult};
 use super::readings::FinishedRun;
-use crate::model::{FailureKind, OkCodes, RunSettings, Stream, clip, without_identifiers};
-use crate::runners::End;
+use crate::model::{FailureKind, OkCodes, RunSettings, Stream, Symptom, clip, without_identifiers};
+use crate::runners::{End, Outcome};
 
+/// The time that a run may take, unless the suite names another.
 pub const RUN_TIMEOUT: Duration = Duration::from_secs(600);
 
+/// Which of a cell's runs one is, in the words that its error has for it.
 #[derive(Clone, Copy, derive_more::Display)]
 pub enum Occasion {
     #[display("an untimed run")]
     Untimed,
     #[display("round {_0}")]
     Round(u32),
-    /// The stdout of these two is not kept.
     #[display("the duet of round {_0}")]
     Duet(u32),
     #[display("a run under the profiler")]
-    Profiled,
+    UnderProfiler,
 }
 
-/// Whether the run counts. If it does, gives an accepted exit code other than 0.
+impl Occasion {
+    /// Whether the run's stdout can be read afterwards.
+    fn keeps_stdout(self) -> bool {
+        match self {
+            Self::Untimed | Self::Round(_) => true,
+            Self::Duet(_) | Self::UnderProfiler => false,
+        }
+    }
+}
+
+/// Fails unless the run counts. If it does, gives an accepted exit code other than 0.
 pub fn judge(
     ran: &FinishedRun,
     settings: &RunSettings,
@@ -32,62 +43,81 @@ pub fn judge(
     if outcome.was_cancelled() {
         return Err(StageError::Interrupted);
     }
-    let error = |kind, reason| {
-        Err(CellError {
-            kind,
-            reason,
-            stderr: outcome.last_words(KEPT_LINES),
-        }
-        .into())
-    };
-    let symptoms = [
-        (&settings.unsupported_when, FailureKind::Unsupported),
-        (&settings.fail_when, FailureKind::Error),
-    ];
-    for (symptom, kind) in symptoms {
-        if let Some(symptom) = symptom
-            && (symptom.extractor.from == Stream::Stderr
-                || matches!(occasion, Occasion::Untimed | Occasion::Round(_)))
-            && let Some(found) = ran.find(&symptom.extractor)
-        {
-            let said = clip(&without_identifiers(found.text.trim()), 200);
-            let reason = symptom
-                .reason
-                .as_ref()
-                .map_or(said.clone(), |reason| format!("{reason} (it said: {said})"));
-            return error(kind, reason);
-        }
+
+    let error = error_in_output(ran, settings, occasion)
+        .or_else(|| error_in_ends(outcome, settings, occasion));
+    if let Some(error) = error {
+        return Err(error.with_stderr(outcome.last_words(KEPT_LINES)).into());
     }
-    let is_accepted = |end: &End| match (end, &settings.ok_codes) {
-        (End::Exited(_), Some(OkCodes::Any)) => true,
-        (End::Exited(code), Some(OkCodes::Only(codes))) => codes.contains(code),
-        (end, _) => *end == End::Exited(0) && settings.ok_codes.is_none(),
+
+    match outcome.failed_end() {
+        Some(End::Exited(code)) => Ok(Some(*code)),
+        _ => Ok(None),
+    }
+}
+
+/// The error of a run whose output shows a symptom that the suite names, whatever its exit code.
+fn error_in_output(
+    ran: &FinishedRun,
+    settings: &RunSettings,
+    occasion: Occasion,
+) -> Option<CellError> {
+    if let Some(symptom) = &settings.unsupported_when
+        && let Some(reason) = reason_if_shown(symptom, ran, occasion)
+    {
+        return Some(CellError::unsupported(reason));
+    }
+
+    let symptom = settings.fail_when.as_ref()?;
+    reason_if_shown(symptom, ran, occasion).map(CellError::error)
+}
+
+fn reason_if_shown(symptom: &Symptom, ran: &FinishedRun, occasion: Occasion) -> Option<String> {
+    if symptom.extractor.from == Stream::Stdout && !occasion.keeps_stdout() {
+        return None;
+    }
+
+    let found = ran.find(&symptom.extractor)?;
+    let said = clip(&without_identifiers(found.text.trim()), 200);
+    match &symptom.reason {
+        Some(reason) => Some(format!("{reason} (it said: {said})")),
+        None => Some(said),
+    }
+}
+
+/// The error of the first of a run's commands that did not end in an accepted way.
+fn error_in_ends(
+    outcome: &Outcome,
+    settings: &RunSettings,
+    occasion: Occasion,
+) -> Option<CellError> {
+    let end = outcome
+        .ends
+        .iter()
+        .find(|end| !is_accepted(end, settings))?;
+    let described = end.describe(settings.timeout.unwrap_or(RUN_TIMEOUT));
+    if *end == End::TimedOut {
+        return Some(CellError {
+            kind: FailureKind::TimedOut,
+            ..CellError::error(format!("{occasion} {described}"))
+        });
+    }
+
+    let mut reason = format!("{described} in {occasion}");
+    let said = outcome.last_words(1);
+    if !said.is_empty() {
+        reason += &format!(": {said}");
+    }
+    Some(CellError::error(reason))
+}
+
+fn is_accepted(end: &End, settings: &RunSettings) -> bool {
+    let End::Exited(code) = end else {
+        return false;
     };
-    let described = |end: &End| end.describe(settings.timeout.unwrap_or(RUN_TIMEOUT));
-    match outcome.ends.iter().find(|end| !is_accepted(end)) {
-        None => Ok(outcome.failed_end().and_then(|end| {
-            if let End::Exited(code) = end {
-                Some(*code)
-            } else {
-                None
-            }
-        })),
-        Some(end @ End::TimedOut) => error(
-            FailureKind::TimedOut,
-            format!("{occasion} {}", described(end)),
-        ),
-        Some(end) => {
-            let said = Some(outcome.last_words(1))
-                .filter(|said| !said.is_empty())
-                .map(|said| format!(": {said}"));
-            error(
-                FailureKind::Error,
-                format!(
-                    "{} in {occasion}{}",
-                    described(end),
-                    said.unwrap_or_default()
-                ),
-            )
-        }
+    match &settings.ok_codes {
+        Some(OkCodes::Any) => true,
+        Some(OkCodes::Only(codes)) => codes.contains(code),
+        None => *code == 0,
     }
 }

@@ -12,7 +12,7 @@ use crate::disk::Need;
 use crate::host::Subject;
 use crate::model::{
     Case, Command, Invocation, MOST_CELLS, Placeholder, Run, RunState, Surroundings, Template,
-    combinations, path_of, split_literally, text_of, value_text,
+    Values, combinations, path_of, split_literally, text_of, value_text,
 };
 use crate::suite::paths;
 
@@ -36,48 +36,85 @@ pub struct FileUses {
     pub named_by_hooks: HashSet<PathBuf>,
 }
 
-impl FileUses {
-    pub fn of(resolver: &Resolver, state: &RunState) -> Self {
-        let mut uses = Self::default();
-        let mut inputs = BTreeSet::new();
-        let mut timed = HashSet::new();
-        let mut setups = HashSet::new();
-        let mut hooks = HashSet::new();
-        for cell in resolver.plan.cells.keys() {
-            let source = CellSource::of(resolver, cell);
-            let CellSource { case, settings, .. } = source;
-            let files = |setting| files_of_every_round(source, setting, state);
-            inputs.extend(files(&settings.input));
-            uses.output_files.extend(files(&settings.output_file));
-            uses.sink_files.extend(files(&settings.sink_file));
+/// The distinct commands of a plan, by when they run.
+#[derive(Default)]
+struct Commands {
+    timed: HashSet<Command>,
+    setups: HashSet<Command>,
+    hooks: HashSet<Command>,
+}
 
-            timed.insert(source.command_in_round(1));
-            for (_, step) in source.steps_around() {
-                let values = source.values().with(Placeholder::Round, 1);
-                hooks.insert(source.command(&step.command, &values));
-            }
-            let stage = &resolver.suite.stages[resolver.plan.group_of(cell).stage];
-            let commands = |steps, settings| {
-                let shared = shared_steps(resolver, steps, settings, &[cell]);
-                shared.into_iter().map(|step| step.command)
-            };
-            setups.extend(commands(&stage.setup, &stage.settings));
-            setups.extend(commands(&case.setup, &case.settings));
-            hooks.extend(commands(&stage.cleanup, &stage.settings));
-            hooks.extend(commands(&case.cleanup, &case.settings));
-            for step in source.service().iter().flat_map(|service| service.steps()) {
-                hooks.insert(source.service_command(step));
-            }
+impl Commands {
+    fn of(resolver: &Resolver) -> Self {
+        let mut commands = Self::default();
+        for cell in resolver.plan.cells.keys() {
+            commands.add_for_cell(CellSource::of(resolver, cell));
         }
         for (id, tool) in resolver.suite.tools.iter_enumerated() {
             for step in &tool.build {
-                setups.insert(resolver.tool_command(step, id, None));
+                commands
+                    .setups
+                    .insert(resolver.tool_command(step, id, None));
             }
         }
+        commands
+    }
+
+    fn add_for_cell(&mut self, source: CellSource) {
+        let CellSource {
+            resolver,
+            cell,
+            case,
+            ..
+        } = source;
+
+        self.timed.insert(source.command_in_round(1));
+        for (_, step) in source.steps_around() {
+            let values = source.values().with(Placeholder::Round, 1);
+            self.hooks.insert(source.command(&step.command, &values));
+        }
+
+        let stage = &resolver.suite.stages[resolver.plan.group_of(cell).stage];
+        let commands_of = |steps, settings| {
+            let shared = shared_steps(resolver, steps, settings, &[cell]);
+            shared.into_iter().map(|step| step.command)
+        };
+        self.setups
+            .extend(commands_of(&stage.setup, &stage.settings));
+        self.setups.extend(commands_of(&case.setup, &case.settings));
+        self.hooks
+            .extend(commands_of(&stage.cleanup, &stage.settings));
+        self.hooks
+            .extend(commands_of(&case.cleanup, &case.settings));
+
+        if let Some(service) = source.service() {
+            for step in service.steps() {
+                self.hooks.insert(source.service_command(step));
+            }
+        }
+    }
+}
+
+impl FileUses {
+    pub fn of(resolver: &Resolver, state: &RunState) -> Self {
+        let mut uses = Self::default();
+
+        let mut inputs = BTreeSet::new();
+        for cell in resolver.plan.cells.keys() {
+            let source = CellSource::of(resolver, cell);
+            let files = |setting| files_of_every_round(source, setting, state);
+            inputs.extend(files(&source.settings.input));
+            uses.output_files
+                .extend(files(&source.settings.output_file));
+            uses.sink_files.extend(files(&source.settings.sink_file));
+        }
         uses.needed = needed_files(resolver, inputs);
-        uses.named_by_timed_commands = paths_in(&timed, resolver);
-        uses.named_by_setups = paths_in(&setups, resolver);
-        uses.named_by_hooks = paths_in(&hooks, resolver);
+
+        let commands = Commands::of(resolver);
+        uses.named_by_timed_commands = paths_in(&commands.timed, resolver);
+        uses.named_by_setups = paths_in(&commands.setups, resolver);
+        uses.named_by_hooks = paths_in(&commands.hooks, resolver);
+
         for placed in all_resources(resolver) {
             if let Subject::Path(path) = placed.subject {
                 uses.resources.push(path.to_path_buf());
@@ -208,54 +245,62 @@ fn paths_in(commands: &HashSet<Command>, resolver: &Resolver) -> HashSet<PathBuf
     found
 }
 
-fn runs(resolver: &Resolver) -> impl Iterator<Item = (&Case, &Run)> {
-    let cases = resolver.suite.stages.iter().flat_map(|stage| &stage.cases);
-    cases.flat_map(|case| case.runs.iter().map(move |run| (case, run)))
-}
-
-/// The files that take the commands' output, as far as they are known before there are cells or copies.
+/// The files that take the commands' output, as far as they are known before there are cells or
+/// copies. `root` is that of the work tree.
 pub fn named_files_outside_copies(resolver: &Resolver, root: &Path) -> BTreeSet<PathBuf> {
     let mut files = BTreeSet::new();
-    for (case, run) in runs(resolver) {
-        let has_copy = resolver
-            .suite
-            .tools
-            .iter()
-            .any(|tool| tool.id == run.tool && tool.revision.is_some());
-        for template in run
-            .settings
-            .sink_file
-            .iter()
-            .chain(&run.settings.output_file)
-        {
-            let used = case
-                .params
-                .iter()
-                .filter(|(name, _)| template.uses(&Placeholder::Param((*name).clone())));
-            let axes = Vec::from_iter(used.map(|(name, values)| (name, values.clone())));
-            // The matrix refuses so many, later.
-            let count = axes.iter().fold(1_usize, |count, (_, values)| {
-                count.saturating_mul(values.len())
-            });
-            for params in if count > MOST_CELLS {
-                Vec::new()
-            } else {
-                combinations(&axes)
-            } {
-                let mut values = resolver.common.with(Placeholder::Root, text_of(root));
-                values.set(Placeholder::Tool, &run.tool);
-                for (name, value) in params.iter().chain(&run.params) {
-                    values.set_param(name, value_text(value), &resolver.variables);
-                }
-                let path = template
-                    .fill_whole(&values)
-                    .map(|text| paths::expand_home(&text));
-                files.extend(
-                    path.filter(|path| path.is_absolute() || !has_copy)
-                        .map(|path| resolver.folder.join(path)),
-                );
+    for case in resolver.suite.stages.iter().flat_map(|stage| &stage.cases) {
+        for run in &case.runs {
+            files.extend(named_files_of_run(resolver, case, run, root));
+        }
+    }
+    files
+}
+
+fn named_files_of_run(resolver: &Resolver, case: &Case, run: &Run, root: &Path) -> Vec<PathBuf> {
+    let mut tools = resolver.suite.tools.iter();
+    let has_copy = tools.any(|tool| tool.id == run.tool && tool.revision.is_some());
+
+    let mut files = Vec::new();
+    for template in run
+        .settings
+        .sink_file
+        .iter()
+        .chain(&run.settings.output_file)
+    {
+        for params in params_named_in(template, case) {
+            let mut values = resolver.common.with(Placeholder::Root, text_of(root));
+            values.set(Placeholder::Tool, &run.tool);
+            for (name, value) in params.iter().chain(&run.params) {
+                values.set_param(name, value_text(value), &resolver.variables);
+            }
+
+            let Some(text) = template.fill_whole(&values) else {
+                continue;
+            };
+            let path = paths::expand_home(&text);
+            if path.is_absolute() || !has_copy {
+                files.push(resolver.folder.join(path));
             }
         }
     }
     files
+}
+
+/// Every combination of those of the case's parameters that a template names.
+fn params_named_in(template: &Template, case: &Case) -> Vec<Values> {
+    let mut axes = Vec::new();
+    let mut count = 1_usize;
+    for (name, values) in &case.params {
+        if template.uses(&Placeholder::Param(name.clone())) {
+            axes.push((name, values.clone()));
+            count = count.saturating_mul(values.len());
+        }
+    }
+
+    // The matrix refuses so many, later.
+    if count > MOST_CELLS {
+        return Vec::new();
+    }
+    combinations(&axes)
 }

@@ -1,4 +1,5 @@
-//! The plan beside the suite that it came from. The cards and the runner both get their commands here.
+//! The plan beside the suite that it came from. The cards and the runner both get their commands
+//! here.
 
 use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
@@ -6,24 +7,28 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::Result;
+use indexmap::IndexMap;
 
 use super::private_copy::{PrivateCopy, surroundings_in};
 use crate::disk::{Output, Outputs, OwnFolder, Right};
 use crate::display::notice_finding;
 use crate::model::{
-    BYTES, Bindings, CellId, Command, CommandTemplate, Gauge, List, Notice, Placeholder, Plan,
-    RunSettings, Secrets, Step, Suite, Surroundings, Target, TargetId, Template, ToolId,
+    BYTES, Bindings, Cell, CellId, Command, CommandTemplate, Gauge, List, Notice, Placeholder,
+    Plan, RunSettings, Secrets, Step, Suite, Surroundings, Target, TargetId, Template, ToolId,
     format_value, grouped, path_of, text_of,
 };
+use crate::runners::gauge_obstacle;
 use crate::suite::paths;
 
+/// The name of the folder in the workspace that `{{scratch}}` stands for.
 pub const SCRATCH: &str = "scratch";
 
+/// A plan, with all that is needed to turn the templates of its suite into commands and paths.
 #[derive(Clone)]
 pub struct Resolver {
-    /// Its tools are those of the plan, in the same order.
+    /// The suite, whose tools are those of the plan, in the same order.
     pub suite: Arc<Suite>,
-    /// The run's state shares it.
+    /// The plan, which the run's state shares.
     pub plan: Arc<Plan>,
     /// Where commands run.
     pub(super) folder: PathBuf,
@@ -31,20 +36,23 @@ pub struct Resolver {
     pub(super) common: Bindings,
     /// The values of the `{{env.NAME}}` that the suite has.
     pub variables: Secrets,
-    /// Those, and the variables of the environment that are named like secrets.
+    /// The suite's variables, and those of the environment that are named like secrets.
     pub secrets: Secrets,
+    /// The `purge` steps are to run.
     pub(super) drop_os_cache: bool,
     pub(super) target_sources: List<TargetId, TargetSource>,
-    /// For each cell, the positions of its case and its run in the suite.
-    pub(super) cell_sources: List<CellId, (usize, usize)>,
+    pub(super) cell_sources: List<CellId, PlaceInSuite>,
+    /// Each tool with a single target that it is known not to run on.
     pub(super) unsupported_pairs: HashSet<(ToolId, TargetId)>,
-    /// Of the tools that have a revision.
+    /// The copy of each tool that has a revision.
     pub copies: HashMap<ToolId, PrivateCopy>,
+    /// Cargo is set to build in one place, so each copy must be given its own.
     pub(super) shares_cargo_output: bool,
     /// For each gauge that was tried: why this host cannot read it.
     pub(super) gauge_obstacles: RefCell<HashMap<Gauge, Option<String>>>,
 }
 
+/// Where a target of the plan came from, and whether it can be used.
 #[derive(Clone, Default)]
 pub struct TargetSource {
     /// Its position in the suite, unless the operator gave its path.
@@ -53,14 +61,26 @@ pub struct TargetSource {
     pub problem: Option<String>,
 }
 
+/// Where in its stage of the suite a cell came from.
+#[derive(Clone, Copy)]
+pub struct PlaceInSuite {
+    /// The position of its case in the stage.
+    pub case: usize,
+    /// The position of its run in the case.
+    pub run: usize,
+}
+
 /// The folder of the private copy that these values are for.
 fn copy_in(values: &Bindings) -> Option<PathBuf> {
-    values
-        .get(&Placeholder::Copy)
-        .map(|folder| path_of(&folder.concat()))
+    let folder = values.get(&Placeholder::Copy)?;
+    Some(path_of(&folder.concat()))
 }
 
 impl Resolver {
+    pub(super) fn plan_mut(&mut self) -> &mut Plan {
+        Arc::make_mut(&mut self.plan)
+    }
+
     /// Puts the notices into the plan, in words.
     pub(super) fn warn(&mut self, notices: impl IntoIterator<Item = Notice>) {
         for notice in notices {
@@ -68,10 +88,21 @@ impl Resolver {
         }
     }
 
-    pub(super) fn plan_mut(&mut self) -> &mut Plan {
-        Arc::make_mut(&mut self.plan)
+    pub(super) fn add_cell(&mut self, cell: Cell, place: PlaceInSuite) -> CellId {
+        self.cell_sources.push(place);
+        self.plan_mut().cells.push_and_get_key(cell)
     }
 
+    /// Why this host cannot read a gauge. Each is tried only once.
+    pub(super) fn gauge_obstacle(&self, gauge: Gauge) -> Option<String> {
+        let mut tried = self.gauge_obstacles.borrow_mut();
+        tried
+            .entry(gauge)
+            .or_insert_with(|| gauge_obstacle(gauge))
+            .clone()
+    }
+
+    /// The private folder of the run, which holds the scratch folder and the copies.
     pub fn workspace(&self) -> PathBuf {
         path_of(&self.plan.workspace)
     }
@@ -82,11 +113,12 @@ impl Resolver {
     }
 
     pub fn remove_from_workspace(&self, path: &Path) -> Result<()> {
-        self.workspace_folder()
-            .remove(path.strip_prefix(self.workspace())?)
+        let name = path.strip_prefix(self.workspace())?;
+        self.workspace_folder().remove(name)
     }
 
-    /// A file that the suite names for a command's output. The preflight has ruled out all but a link in a copy.
+    /// A file that the suite names for a command's output. The preflight has ruled out all but a
+    /// link in a copy.
     pub fn named_output(&self, path: &Path) -> Result<Output> {
         let mut outputs = Outputs::default();
         for copy in self.copies.values() {
@@ -103,56 +135,64 @@ impl Resolver {
     /// The values for a command of a tool, of a target, of both or of neither.
     pub(super) fn values(&self, tool: Option<ToolId>, target: Option<TargetId>) -> Bindings {
         let mut values = self.common.clone();
-        for other in self
-            .plan
-            .tools
-            .iter()
-            .filter(|other| self.suite.borrowed_binaries.contains(&other.id))
-        {
-            other
-                .path
-                .iter()
-                .for_each(|path| values.set(Placeholder::BinOf(other.id.clone()), path));
+        for other in &self.plan.tools {
+            if self.suite.borrowed_binaries.contains(&other.id)
+                && let Some(path) = &other.path
+            {
+                values.set(Placeholder::BinOf(other.id.clone()), path);
+            }
         }
-        if let Some(copy) = tool.and_then(|tool| self.copies.get(&tool)) {
-            values.set(Placeholder::Copy, text_of(copy.folder()));
-            values.set(Placeholder::Root, text_of(&copy.repository.root));
+
+        if let Some(tool) = tool {
+            self.set_values_of_tool(&mut values, tool);
         }
-        if let Some(tool) = tool.map(|tool| &self.plan.tools[tool]) {
-            values.set(Placeholder::Tool, &tool.id);
-            tool.path
-                .iter()
-                .for_each(|path| values.set(Placeholder::Bin, path));
-        }
-        if let Some(target) = target.map(|target| &self.plan.targets[target]) {
+        if let Some(target) = target {
+            let target = &self.plan.targets[target];
             values.set_list(Placeholder::Target, target.paths.clone());
             values.set(Placeholder::TargetId, &target.id);
         }
-        let open = self
-            .usable_targets()
-            .filter(|target| tool.is_none_or(|tool| self.is_open_to(tool, *target)));
-        let paths = open.flat_map(|target| self.plan.targets[target].paths.clone());
-        values.set_list(Placeholder::Targets, paths.collect());
+
+        let mut open_paths = Vec::new();
+        for target in self.usable_targets() {
+            if tool.is_none_or(|tool| self.is_open_to(tool, target)) {
+                open_paths.extend_from_slice(&self.plan.targets[target].paths);
+            }
+        }
+        values.set_list(Placeholder::Targets, open_paths);
         values
     }
 
+    fn set_values_of_tool(&self, values: &mut Bindings, tool: ToolId) {
+        if let Some(copy) = self.copies.get(&tool) {
+            values.set(Placeholder::Copy, text_of(copy.folder()));
+            values.set(Placeholder::Root, text_of(&copy.repository.root));
+        }
+
+        let planned = &self.plan.tools[tool];
+        values.set(Placeholder::Tool, &planned.id);
+        if let Some(path) = &planned.path {
+            values.set(Placeholder::Bin, path);
+        }
+    }
+
+    /// The whole path that a template gives. There is none if it names a value that is missing.
     pub fn path(&self, template: &Template, values: &Bindings) -> Option<PathBuf> {
-        Some(paths::resolve(
-            &template.fill_whole(values)?,
-            copy_in(values).as_ref().unwrap_or(&self.folder),
-        ))
+        let text = template.fill_whole(values)?;
+        let copy = copy_in(values);
+        let folder = copy.as_ref().unwrap_or(&self.folder);
+        Some(paths::resolve(&text, folder))
     }
 
     /// Where a tool's commands run.
     pub(super) fn folder_of(&self, tool: ToolId) -> PathBuf {
-        self.copies
-            .get(&tool)
-            .map_or_else(|| self.folder.clone(), PrivateCopy::folder)
+        match self.copies.get(&tool) {
+            Some(copy) => copy.folder(),
+            None => self.folder.clone(),
+        }
     }
 
+    /// The folder and the variables of a command, but for the setting `cwd`.
     pub(super) fn surroundings(&self, settings: &RunSettings, values: &Bindings) -> Surroundings {
-        let variable =
-            |(name, value): (&String, &Template)| Some((name.clone(), value.fill_whole(values)?));
         let mut surroundings = match copy_in(values) {
             Some(folder) => surroundings_in(&folder, self.shares_cargo_output),
             None => Surroundings {
@@ -160,15 +200,18 @@ impl Resolver {
                 ..Surroundings::default()
             },
         };
+
         surroundings
             .env
             .retain(|(name, _)| !settings.env.contains_key(name));
-        surroundings
-            .env
-            .extend(settings.env.iter().filter_map(variable));
-        surroundings
-            .unset_env
-            .extend(settings.unset_env.iter().flatten().cloned());
+        for (name, template) in &settings.env {
+            if let Some(value) = template.fill_whole(values) {
+                surroundings.env.push((name.clone(), value));
+            }
+        }
+        if let Some(names) = &settings.unset_env {
+            surroundings.unset_env.extend_from_slice(names);
+        }
         surroundings
     }
 
@@ -186,66 +229,58 @@ impl Resolver {
 
     /// A command that belongs to a tool: a probe, a build or its service.
     pub fn tool_command(&self, step: &Step, tool: ToolId, target: Option<TargetId>) -> Command {
-        let settings = self
-            .suite
-            .settings
-            .clone()
-            .under(&self.suite.tools[tool].settings);
+        let own_settings = &self.suite.tools[tool].settings;
+        let settings = self.suite.settings.clone().under(own_settings);
+
         let mut values = self.values(Some(tool), target);
-        narrow(&mut values, &step.command, &settings, |name| {
-            matches!(name, Placeholder::Bin | Placeholder::Tool)
-        });
+        let of_tool = [Placeholder::Bin, Placeholder::Tool];
+        narrow(&mut values, &step.command, &settings, &of_tool);
         self.command(&step.command, &settings, &values)
     }
 
     /// A command that probes or makes a target.
     pub fn target_command(&self, step: &Step, target: TargetId) -> Command {
-        self.command(
-            &step.command,
-            &self.suite.settings,
-            &self.values(None, Some(target)),
-        )
+        let values = self.values(None, Some(target));
+        self.command(&step.command, &self.suite.settings, &values)
     }
 
+    /// What the suite says of a target, unless the operator gave its path.
     pub fn declared_target(&self, target: TargetId) -> Option<&Target> {
-        self.target_sources[target]
-            .declared
-            .map(|position| &self.suite.targets[position])
+        let position = self.target_sources[target].declared?;
+        Some(&self.suite.targets[position])
     }
 
+    /// The first of a target's paths at which there is nothing now.
     pub fn missing_path(&self, target: TargetId) -> Option<&String> {
-        self.plan.targets[target]
-            .paths
-            .iter()
-            .find(|path| !path_of(path).exists())
+        let paths = &self.plan.targets[target].paths;
+        paths.iter().find(|path| !path_of(path).exists())
     }
 
     /// The single targets that some tool may be able to use.
     pub(super) fn usable_targets(&self) -> impl Iterator<Item = TargetId> {
-        let is_usable = |target: &TargetId| self.target_sources[*target].problem.is_none();
         self.plan
             .targets
             .keys()
             .filter(|target| !self.plan.targets[*target].combined)
-            .filter(is_usable)
+            .filter(|target| self.target_sources[*target].problem.is_none())
     }
 
     /// The target itself, or for the combined one, those that every budget admits.
     pub fn members_of(&self, target: TargetId) -> Vec<TargetId> {
-        let fits_all = |target: &TargetId| {
-            self.budgeted_tools()
-                .all(|tool| self.is_open_to(tool, *target))
-        };
-        if self.plan.targets[target].combined {
-            self.usable_targets().filter(fits_all).collect()
-        } else {
-            vec![target]
+        if !self.plan.targets[target].combined {
+            return vec![target];
         }
+        self.usable_targets()
+            .filter(|member| {
+                self.budgeted_tools()
+                    .all(|tool| self.is_open_to(tool, *member))
+            })
+            .collect()
     }
 
     /// The single targets that these cells use, each with its cells.
-    pub fn targets_of(&self, cells: &[CellId]) -> indexmap::IndexMap<TargetId, Vec<CellId>> {
-        let mut targets = indexmap::IndexMap::<_, Vec<_>>::new();
+    pub fn targets_of(&self, cells: &[CellId]) -> IndexMap<TargetId, Vec<CellId>> {
+        let mut targets: IndexMap<TargetId, Vec<CellId>> = IndexMap::new();
         for cell in cells {
             for member in self.members_of(self.plan.group_of(*cell).target) {
                 targets.entry(member).or_default().push(*cell);
@@ -254,22 +289,21 @@ impl Resolver {
         targets
     }
 
+    /// The tools that have a budget, and that this host may be able to run.
     fn budgeted_tools(&self) -> impl Iterator<Item = ToolId> {
-        let is_here = |tool: &ToolId| !self.plan.tools[*tool].availability.is_unsupported();
         self.plan
             .tools
             .keys()
             .filter(|tool| self.suite.tools[*tool].budget.is_some())
-            .filter(is_here)
+            .filter(|tool| !self.plan.tools[*tool].availability.is_unsupported())
     }
 
     /// Whether a budget waits for the size of a target.
     pub fn lacks_sizes(&self) -> bool {
+        let is_uncounted = |target: TargetId| self.plan.targets[target].records.is_none();
         self.suite.records.is_some()
             && self.budgeted_tools().next().is_some()
-            && self
-                .usable_targets()
-                .any(|target| self.plan.targets[target].records.is_none())
+            && self.usable_targets().any(is_uncounted)
     }
 
     fn is_open_to(&self, tool: ToolId, target: TargetId) -> bool {
@@ -277,44 +311,63 @@ impl Resolver {
             && self.over_budget(tool, target).is_none()
     }
 
-    /// Targets are admitted in order while they fit. One that does not is passed over, and later ones are still tried.
+    /// Why a target does not fit a tool's budget.
+    ///
+    /// Targets are admitted in order while they fit. One that does not is passed over, and later
+    /// ones are still tried.
     pub(super) fn over_budget(&self, tool: ToolId, wanted: TargetId) -> Option<String> {
         let budget = self.suite.tools[tool].budget?;
         let mut left = budget.memory;
-        for target in self
-            .usable_targets()
-            .filter(|target| !self.unsupported_pairs.contains(&(tool, *target)))
-        {
+
+        for target in self.usable_targets() {
+            if self.unsupported_pairs.contains(&(tool, target)) {
+                continue;
+            }
             let records = self.plan.targets[target].records.unwrap_or(0);
             let needed = records.saturating_mul(budget.per_record);
-            if needed > left && target == wanted {
-                let [needed, left, whole] =
-                    [needed, left, budget.memory].map(|it| format_value(it as f64, BYTES));
-                let records = grouped(records as f64);
+
+            if needed <= left {
+                left -= needed;
+            } else if target == wanted {
+                let size = |bytes: u64| format_value(bytes as f64, BYTES);
                 return Some(format!(
-                    "over budget: its {records} records need {needed}, and {left} of {whole} is left"
+                    "over budget: its {} records need {}, and {} of {} is left",
+                    grouped(records as f64),
+                    size(needed),
+                    size(left),
+                    size(budget.memory)
                 ));
             }
-            left = left.checked_sub(needed).unwrap_or(left);
         }
         None
     }
 }
 
-/// Drops the values that differ from cell to cell and that the command does not name, so that like commands are equal.
+/// Drops the values that differ from cell to cell and that the command does not name, so that like
+/// commands are equal. Those in `kept` stay in any case.
 pub(super) fn narrow(
     values: &mut Bindings,
     command: &CommandTemplate,
     settings: &RunSettings,
-    keep: fn(&Placeholder) -> bool,
+    kept: &[Placeholder],
 ) {
-    use Placeholder as P;
     values.retain(|name| {
-        !matches!(
-            name,
-            P::Bin | P::Tool | P::Target | P::TargetId | P::Targets | P::Param(_) | P::Worker
-        ) || keep(name)
+        !differs_by_cell(name)
+            || kept.contains(name)
             || command.uses(name)
             || settings.env.values().any(|value| value.uses(name))
     });
+}
+
+fn differs_by_cell(placeholder: &Placeholder) -> bool {
+    matches!(
+        placeholder,
+        Placeholder::Bin
+            | Placeholder::Tool
+            | Placeholder::Target
+            | Placeholder::TargetId
+            | Placeholder::Targets
+            | Placeholder::Param(_)
+            | Placeholder::Worker
+    )
 }

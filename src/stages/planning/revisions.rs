@@ -4,19 +4,15 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use super::PlanInputs;
 use super::file_uses::named_files_outside_copies;
+use super::inputs::PlanInputs;
 use super::private_copy::{PrivateCopy, cargo_shares_output};
 use super::resolver::Resolver;
 use crate::bundle::Bundle;
 use crate::host::git::Git;
-use crate::model::{Request, Revision, ToolId, WORK_TREE, path_of};
+use crate::model::{Request, Revision, Tool, ToolId, WORK_TREE, path_of};
 
-pub fn revision_key(tool: &str) -> String {
-    format!("the revision of {tool}")
-}
-
-/// What is no part of a work tree, though it may lie there.
+/// What is no part of the work tree with this root, though it may lie there.
 pub fn left_out(
     request: &Request,
     bundle: &Bundle,
@@ -36,34 +32,44 @@ pub fn resolve(
     given: &PlanInputs,
     git: &mut Git,
 ) -> Result<Option<Revision>> {
-    let suite = resolver.suite.clone();
-    let tool = &suite.tools[id];
+    let tool = &resolver.suite.tools[id];
     let Some(name) = &tool.revision else {
         return Ok(None);
     };
-    let folder = tool
-        .repository
-        .as_ref()
-        .map(|folder| resolver.path(folder, &resolver.common));
-    let folder = folder.unwrap_or(Some(resolver.folder.clone()));
-    let repository = git
-        .open(&folder.with_context(|| format!("the `repository` of {} lacks a value", tool.id))?)?;
-    let earlier = given
-        .earlier
-        .and_then(|earlier| earlier.plan.tools.get(id)?.revision.as_ref());
-    // A branch may have moved on since.
-    let mut revision = match earlier.filter(|earlier| given.keeps_commits && earlier.name == *name)
-    {
-        Some(earlier) if name != WORK_TREE => earlier.clone(),
-        _ => git.revision(&repository, name)?,
+    let repository = git.open(&folder_in_repository(resolver, tool)?)?;
+
+    let mut revision = match kept_revision(given, id, name) {
+        Some(kept) => kept.clone(),
+        None => git.revision(&repository, name)?,
     };
     let left_out = left_out(given.request, given.bundle, resolver, &repository.root);
-    revision.edits = git
-        .source(&repository, &revision, &left_out)?
-        .edits_in(&repository.root)?;
+    let source = git.source(&repository, &revision, &left_out)?;
+    revision.edits = source.edits_in(&repository.root)?;
+
     resolver.shares_cargo_output |= cargo_shares_output(&repository);
-    resolver
-        .copies
-        .insert(id, PrivateCopy::of(id, repository, &resolver.workspace()));
+    let copy = PrivateCopy::of(id, repository, &resolver.workspace());
+    resolver.copies.insert(id, copy);
     Ok(Some(revision))
+}
+
+fn folder_in_repository(resolver: &Resolver, tool: &Tool) -> Result<PathBuf> {
+    let Some(template) = &tool.repository else {
+        return Ok(resolver.folder.clone());
+    };
+    resolver
+        .path(template, &resolver.common)
+        .with_context(|| format!("the `repository` of {} lacks a value", tool.id))
+}
+
+/// What the name stood for in the earlier sessions, if that is to be kept. A branch may have moved
+/// on since.
+fn kept_revision<'a>(given: &PlanInputs<'a>, tool: ToolId, name: &str) -> Option<&'a Revision> {
+    if !given.keeps_commits || name == WORK_TREE {
+        return None;
+    }
+    let earlier = given.earlier?.plan.tools.get(tool)?;
+    earlier
+        .revision
+        .as_ref()
+        .filter(|revision| revision.name == name)
 }

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::anyhow;
 
 use super::prober::Prober;
 use super::resolver::{Resolver, TargetSource};
@@ -15,52 +15,37 @@ use crate::runners::{Launcher, find_in_text, parse_number};
 use crate::stages::error::{OnAbort, StageResult, caught, run_step};
 use crate::suite::{line_regex, paths};
 
-/// `c`, `C:` and `C:\` are the drive `C`.
-fn drive_letter(name: &str) -> Option<char> {
-    let letter = name
-        .chars()
-        .next()
-        .filter(|letter| cfg!(windows) && letter.is_ascii_alphabetic())?;
-    ["", ":", ":\\", ":/"]
-        .contains(&&name[1..])
-        .then(|| letter.to_ascii_uppercase())
+/// Why no tool can use one of a target's paths.
+#[derive(Debug, thiserror::Error)]
+enum UnfitPath {
+    #[error("{} does not exist. Create it, or name another with --targets.", path.display())]
+    Missing { path: PathBuf },
+    #[error(
+        "{} is on {found}, and the suite needs {wanted}. Name another with --targets.",
+        path.display()
+    )]
+    OtherFilesystem {
+        path: PathBuf,
+        found: String,
+        wanted: String,
+    },
 }
 
-fn recorded(path: PathBuf) -> String {
-    // The names under /dev/disk hold serial numbers.
-    let resolved = path
-        .starts_with("/dev/disk")
-        .then(|| path.canonicalize().ok())
-        .flatten();
-    text_of(resolved.unwrap_or(path))
-}
-
+/// Gives the plan the targets that the operator names, or else those of the suite.
 pub fn choose(resolver: &mut Resolver, request: &Request, prober: &mut Prober) -> StageResult {
-    let suite = resolver.suite.clone();
-    for name in &request.targets {
-        add_named(resolver, name, &path_of(&request.directory), prober)?;
-    }
-    if request.targets.is_empty() && suite.targets.is_empty() {
-        add(
-            resolver,
-            DEFAULT_TARGET.to_owned(),
-            vec![resolver.folder.clone()],
-            None,
-            prober,
-        )?;
-    }
-    for fallback in [false, true]
-        .into_iter()
-        .filter(|_| request.targets.is_empty())
-    {
-        let is_needed = !fallback || resolver.usable_targets().next().is_none();
-        for position in (0..suite.targets.len())
-            .filter(|at| is_needed && suite.targets[*at].fallback == fallback)
-        {
-            add_declared(resolver, position, prober)?;
+    if !request.targets.is_empty() {
+        for name in &request.targets {
+            add_named(resolver, name, &path_of(&request.directory), prober)?;
         }
+    } else if resolver.suite.targets.is_empty() {
+        let paths = vec![resolver.folder.clone()];
+        add(resolver, DEFAULT_TARGET.to_owned(), paths, None, prober)?;
+    } else {
+        add_all_declared(resolver, prober)?;
     }
-    if resolver.plan.targets.len() > 1 && suite.stages.iter().any(|stage| stage.combine) {
+
+    let is_combined = resolver.suite.stages.iter().any(|stage| stage.combine);
+    if is_combined && resolver.plan.targets.len() > 1 {
         resolver.plan_mut().targets.push(PlannedTarget {
             combined: true,
             ..PlannedTarget::default()
@@ -71,143 +56,198 @@ pub fn choose(resolver: &mut Resolver, request: &Request, prober: &mut Prober) -
     Ok(())
 }
 
+/// Adds the suite's targets. Its fallbacks join only if none of the others can be used.
+fn add_all_declared(resolver: &mut Resolver, prober: &mut Prober) -> StageResult {
+    let declared = &resolver.suite.targets;
+    let (fallbacks, others): (Vec<usize>, Vec<usize>) =
+        (0..declared.len()).partition(|position| declared[*position].fallback);
+
+    for position in others {
+        add_declared(resolver, position, prober)?;
+    }
+    if resolver.usable_targets().next().is_none() {
+        for position in fallbacks {
+            add_declared(resolver, position, prober)?;
+        }
+    }
+    Ok(())
+}
+
+/// Adds a target that the operator names by its id or its path, and fails if it cannot be used.
 fn add_named(
     resolver: &mut Resolver,
     name: &str,
     directory: &Path,
     prober: &mut Prober,
 ) -> StageResult {
-    let (id, path) = match drive_letter(name) {
+    let (mut id, path) = match drive_letter(name) {
         Some(letter) => (letter.to_string(), PathBuf::from(format!("{letter}:\\"))),
         None => (name.to_owned(), paths::resolve(name, directory)),
     };
+
     let declared = &resolver.suite.targets;
-    let exact = declared.iter().position(|target| target.id == id);
-    let alike = declared
-        .iter()
-        .position(|target| target.id.eq_ignore_ascii_case(&id) && !path.exists());
-    let id = exact
-        .or(alike)
-        .map_or(id, |position| declared[position].id.clone());
+    let position = position_among(declared, &id, &path);
+    if let Some(position) = position {
+        id.clone_from(&declared[position].id);
+    }
     if resolver.plan.targets.iter().any(|target| target.id == id) {
         return Ok(());
     }
-    match exact.or(alike) {
+
+    let target = match position {
         Some(position) => add_declared(resolver, position, prober)?,
-        None if path.exists() => {
-            let id = if path.starts_with("/dev/disk") {
-                recorded(path.clone())
-            } else {
-                id
-            };
-            add(resolver, id, vec![path], None, prober)?;
-        }
+        None if path.exists() => add(resolver, recorded_id(id, &path), vec![path], None, prober)?,
         None => return Err(unknown_target(name, &path, declared).into()),
+    };
+    if let Some(problem) = &resolver.target_sources[target].problem {
+        return Err(anyhow!("the target {name} cannot be used: {problem}").into());
     }
-    let problem = resolver
-        .target_sources
-        .last()
-        .and_then(|source| source.problem.as_ref());
-    problem.map_or(Ok(()), |problem| {
-        Err(anyhow!("the target {name} cannot be used: {problem}").into())
-    })
+    Ok(())
 }
 
-fn add_declared(resolver: &mut Resolver, position: usize, prober: &mut Prober) -> StageResult {
+/// On Windows, `c`, `C:` and `C:\` are the drive `C`.
+fn drive_letter(name: &str) -> Option<char> {
+    let letter = name.chars().next()?;
+    if !cfg!(windows) || !letter.is_ascii_alphabetic() {
+        return None;
+    }
+    if !matches!(&name[1..], "" | ":" | ":\\" | ":/") {
+        return None;
+    }
+    Some(letter.to_ascii_uppercase())
+}
+
+/// The position of the target with this id. Letter case counts only where the name is also a path.
+fn position_among(declared: &[Target], id: &str, path: &Path) -> Option<usize> {
+    if let Some(exact) = declared.iter().position(|target| target.id == id) {
+        return Some(exact);
+    }
+    if path.exists() {
+        return None;
+    }
+    declared
+        .iter()
+        .position(|target| target.id.eq_ignore_ascii_case(id))
+}
+
+/// The id of a target that is given by its path. The names under /dev/disk hold serial numbers, so
+/// such a target is called after the device that it leads to.
+fn recorded_id(typed: String, path: &Path) -> String {
+    if !path.starts_with("/dev/disk") {
+        return typed;
+    }
+    match path.canonicalize() {
+        Ok(device) => text_of(device),
+        Err(_) => text_of(path),
+    }
+}
+
+fn unknown_target(name: &str, path: &Path, declared: &[Target]) -> anyhow::Error {
+    let advice = if declared.is_empty() {
+        "Name a file or folder that exists.".to_owned()
+    } else {
+        suggestion(name, declared.iter().map(|target| target.id.as_str()))
+    };
+    let path = path.display();
+    anyhow!("--targets: `{name}` is no target of the suite, and {path} does not exist. {advice}")
+}
+
+fn add_declared(
+    resolver: &mut Resolver,
+    position: usize,
+    prober: &mut Prober,
+) -> StageResult<TargetId> {
     let target = &resolver.suite.targets[position];
     let paths = target
         .paths
         .iter()
-        .map(|path| paths::resolve(&path.fill(&resolver.common), &resolver.folder));
-    add(
-        resolver,
-        target.id.clone(),
-        paths.collect(),
-        Some(position),
-        prober,
-    )
+        .map(|path| paths::resolve(&path.fill(&resolver.common), &resolver.folder))
+        .collect();
+    add(resolver, target.id.clone(), paths, Some(position), prober)
 }
 
+/// Adds a single target, and notes the first reason why no tool can use it. All its probes run.
 fn add(
     resolver: &mut Resolver,
     id: String,
     paths: Vec<PathBuf>,
     declared: Option<usize>,
     prober: &mut Prober,
-) -> StageResult {
-    let paths = paths.into_iter().map(text_of).collect();
+) -> StageResult<TargetId> {
     resolver.plan_mut().targets.push(PlannedTarget {
         id,
-        paths,
+        paths: paths.into_iter().map(text_of).collect(),
         ..PlannedTarget::default()
     });
     let target = resolver.target_sources.push_and_get_key(TargetSource {
         declared,
         problem: None,
     });
-    let mut problem = check(resolver, target)
+
+    let mut problem = check_paths(resolver, target)
         .err()
-        .map(|problem| problem.to_string());
-    for step in resolver
-        .declared_target(target)
-        .iter()
-        .flat_map(|declared| &declared.requires)
-    {
-        if let Availability::Unsupported(why) =
-            prober.ask(step, resolver.target_command(step, target))?
-        {
-            problem.get_or_insert(why);
+        .map(|unfit| unfit.to_string());
+    if let Some(declared) = resolver.declared_target(target) {
+        for step in &declared.requires {
+            let command = resolver.target_command(step, target);
+            if let Availability::Unsupported(why) = prober.ask(step, command)? {
+                problem.get_or_insert(why);
+            }
         }
     }
     resolver.target_sources[target].problem = problem;
-    Ok(())
+    Ok(target)
 }
 
-fn check(resolver: &Resolver, target: TargetId) -> Result<()> {
-    let suite = &resolver.suite;
-    let may_be_made = resolver
-        .declared_target(target)
-        .is_some_and(|declared| !declared.setup.is_empty())
-        || suite.stages.iter().any(|stage| !stage.setup.is_empty())
-        || suite.tools.iter().any(|tool| !tool.build.is_empty());
-    for path in resolver.plan.targets[target]
-        .paths
-        .iter()
-        .map(|path| path_of(path))
-    {
+fn check_paths(resolver: &Resolver, target: TargetId) -> Result<(), UnfitPath> {
+    let may_be_made = may_be_made(resolver, target);
+    for path in &resolver.plan.targets[target].paths {
+        let path = path_of(path);
         if !path.exists() && !may_be_made && !path.starts_with(resolver.workspace()) {
-            bail!(
-                "{} does not exist. Create it, or name another with --targets.",
-                path.display()
-            );
+            return Err(UnfitPath::Missing { path });
         }
-        if let Some(wanted) = &suite.host.filesystem
-            && let Some(found) =
-                filesystem_of(&path).filter(|found| !found.eq_ignore_ascii_case(wanted))
+
+        if let Some(wanted) = &resolver.suite.host.filesystem
+            && let Some(found) = filesystem_of(&path)
+            && !found.eq_ignore_ascii_case(wanted)
         {
-            bail!(
-                "{} is on {found}, and the suite needs {wanted}. Name another with --targets.",
-                path.display()
-            );
+            let wanted = wanted.clone();
+            return Err(UnfitPath::OtherFilesystem {
+                path,
+                found,
+                wanted,
+            });
         }
     }
     Ok(())
 }
 
+/// Whether the suite has a step that might make the target.
+fn may_be_made(resolver: &Resolver, target: TargetId) -> bool {
+    let suite = &resolver.suite;
+    let declared = resolver.declared_target(target);
+    declared.is_some_and(|declared| !declared.setup.is_empty())
+        || suite.stages.iter().any(|stage| !stage.setup.is_empty())
+        || suite.tools.iter().any(|tool| !tool.build.is_empty())
+}
+
+/// Makes the combined target, if there is one, of the members that it has now.
 fn recombine(resolver: &mut Resolver) {
     let targets = &resolver.plan.targets;
     let Some(combined) = targets.position(|target| target.combined) else {
         return;
     };
-    let members = Vec::from_iter(
-        resolver
-            .members_of(combined)
-            .into_iter()
-            .map(|member| &targets[member]),
-    );
-    let id = match members.len() {
-        0 | 1 => "all together".to_owned(),
-        _ => Vec::from_iter(members.iter().map(|member| member.id.as_str())).join(","),
+    let members: Vec<&PlannedTarget> = resolver
+        .members_of(combined)
+        .into_iter()
+        .map(|member| &targets[member])
+        .collect();
+
+    let ids: Vec<&str> = members.iter().map(|member| member.id.as_str()).collect();
+    let id = if ids.len() < 2 {
+        "all together".to_owned()
+    } else {
+        ids.join(",")
     };
     resolver.plan_mut().targets[combined] = PlannedTarget {
         id,
@@ -222,44 +262,46 @@ fn recombine(resolver: &mut Resolver) {
 
 /// Counts the records of each target whose size a budget needs and nobody knows yet.
 pub fn count_records(resolver: &mut Resolver, launcher: &mut Launcher) -> StageResult {
-    let unknown = resolver
-        .usable_targets()
-        .filter(|target| resolver.plan.targets[*target].records.is_none());
-    for target in Vec::from_iter(unknown.filter(|_| resolver.lacks_sizes())) {
-        let Some(probe) = &resolver.suite.records else {
-            break;
-        };
-        let command = resolver.target_command(&probe.step, target);
-        let outcome = caught(run_step(
-            launcher,
-            "records",
-            &command,
-            probe.step.time_limit(),
-            OnAbort::Stop,
-        ))?;
-        let regex = line_regex(
-            &probe
-                .regex
-                .fill_with(&resolver.values(None, Some(target)), regex::escape),
-        );
-        let found = outcome
-            .ok()
-            .zip(regex.ok())
-            .and_then(|(it, regex)| find_in_text(&Pattern::Regex(regex), &it.stdout));
-        let records = found.and_then(|found| parse_number(&found.text).ok());
-        resolver.plan_mut().targets[target].records = records.map(|count| count as u64);
+    if resolver.lacks_sizes() {
+        let uncounted: Vec<TargetId> = resolver
+            .usable_targets()
+            .filter(|target| resolver.plan.targets[*target].records.is_none())
+            .collect();
+        for target in uncounted {
+            let records = records_in(resolver, target, launcher)?;
+            resolver.plan_mut().targets[target].records = records;
+        }
     }
+
     recombine(resolver);
     Ok(())
 }
 
-fn unknown_target(name: &str, path: &Path, declared: &[Target]) -> anyhow::Error {
-    let advice = match declared {
-        [] => "Name a file or folder that exists.".to_owned(),
-        _ => suggestion(name, declared.iter().map(|target| target.id.as_str())),
+/// How many records the suite's step finds in a target. A step that fails leaves that unknown.
+fn records_in(
+    resolver: &Resolver,
+    target: TargetId,
+    launcher: &mut Launcher,
+) -> StageResult<Option<u64>> {
+    let Some(counting) = &resolver.suite.records else {
+        return Ok(None);
     };
-    anyhow!(
-        "--targets: `{name}` is no target of the suite, and {} does not exist. {advice}",
-        path.display()
-    )
+
+    let command = resolver.target_command(&counting.step, target);
+    let timeout = counting.step.time_limit();
+    let attempt = run_step(launcher, "records", &command, timeout, OnAbort::Stop);
+    let Ok(outcome) = caught(attempt)? else {
+        return Ok(None);
+    };
+
+    let values = resolver.values(None, Some(target));
+    let pattern = counting.regex.fill_with(&values, regex::escape);
+    Ok(count_in(&outcome.stdout, &pattern))
+}
+
+fn count_in(output: &str, pattern: &str) -> Option<u64> {
+    let regex = line_regex(pattern).ok()?;
+    let found = find_in_text(&Pattern::Regex(regex), output)?;
+    let count = parse_number(&found.text).ok()?;
+    Some(count as u64)
 }

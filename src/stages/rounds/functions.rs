@@ -235,7 +235,7 @@ fn read_times(
         output: None,
         interrupter: engine.controls.interrupter(),
     };
-    judge(&ran, runner.source.settings, Occasion::Profiled)?;
+    judge(&ran, runner.source.settings, Occasion::UnderProfiler)?;
 
     let mut reports = Vec::new();
     for file in files {

@@ -1,114 +1,169 @@
-//! The first untimed run of a comparison's cells, with the outputs kept, counted and compared.
+//! The first untimed run of a group's cells, with the outputs kept, counted and compared.
 
 use std::collections::HashMap;
+use std::path::PathBuf;
 
 use anyhow::Context;
 
 use super::runner::CellRunner;
 use super::runs;
 use crate::analysis::Pairing;
-use crate::model::{Agree, CellId, Event, GroupId, RunSettings, grouped};
+use crate::model::{Agree, CellId, Event, GroupId, RunSettings, RunState, grouped};
 use crate::runners::agreement::{self, Listing};
 use crate::stages::engine::{During, Engine};
 use crate::stages::error::{CellError, StageResult};
 use crate::stages::planning::CellSource;
 use crate::stages::services::Services;
 
+/// The outputs of a group that have been kept so far.
+struct Listings {
+    /// The cell whose rows say which of the others need not try.
+    leader: Option<CellId>,
+    by_cell: HashMap<CellId, Listing>,
+}
+
+/// Whether the rows of a cell's output must be counted.
 pub fn needs_rows(settings: &RunSettings) -> bool {
     settings.counts_rows() || settings.max_rows.is_some()
 }
 
-fn agree(settings: &RunSettings) -> Option<Agree> {
+/// How a cell's output must agree with that of its reference, if it must.
+fn required_agreement(settings: &RunSettings) -> Option<Agree> {
     settings.agree.filter(|agree| *agree != Agree::None)
 }
 
+fn needs_output_of_reference(settings: &RunSettings) -> bool {
+    required_agreement(settings).is_some() || settings.max_rows.is_some()
+}
+
+fn is_reference(state: &RunState, group: GroupId, cell: CellId) -> bool {
+    let references = Pairing::of(state, group).references;
+    references.into_values().any(|reference| reference == cell)
+}
+
+/// Runs each cell once, counts the rows of its output, and compares that with its reference's.
 pub fn list(
     engine: &mut Engine,
     services: &mut Services,
     group: GroupId,
     runners: &mut [CellRunner],
 ) -> StageResult {
-    let folder = engine
-        .resolver()
-        .workspace_folder()
+    let workspace = engine.resolver().workspace_folder();
+    let folder = workspace
         .temporary_subfolder()
         .context("cannot make a folder for outputs")?;
-    let mut listings = HashMap::new();
+
     let leader = Pairing::of(engine.state(), group).leader;
-    let is_compared = runners
+    let mut listings = Listings {
+        leader,
+        by_cell: HashMap::new(),
+    };
+    let lists_references = runners
         .iter()
-        .any(|it| agree(it.source.settings).is_some() || it.source.settings.max_rows.is_some());
-    // The reference goes first: its rows say which of the others need not try.
-    let mut order = Vec::from_iter(runners.iter_mut());
-    order.sort_by_key(|runner| Some(runner.source.cell) != leader);
-    for runner in order {
+        .any(|runner| needs_output_of_reference(runner.source.settings));
+
+    let mut leader_first: Vec<&mut CellRunner> = runners.iter_mut().collect();
+    leader_first.sort_by_key(|runner| Some(runner.source.cell) != leader);
+    for runner in leader_first {
         let CellSource { cell, settings, .. } = runner.source;
-        // A cell that has just proved unsupported is no reference any more.
-        let is_reference = || {
-            Pairing::of(engine.state(), group)
-                .references
-                .into_values()
-                .any(|other| other == cell)
+
+        // A cell that has just proved unsupported is no reference any more, so each is asked anew.
+        let is_listed =
+            needs_rows(settings) || (lists_references && is_reference(engine.state(), group, cell));
+        let path = if is_listed {
+            Some(folder.path().join(cell.0.to_string()))
+        } else {
+            None
         };
-        let is_listed = needs_rows(settings) || (is_compared && is_reference());
-        let path = is_listed.then(|| folder.path().join(cell.0.to_string()));
         engine.try_cell(cell, During::Runs, |engine| {
-            let leading_rows =
-                |listings: &HashMap<CellId, Listing>| Some(listings.get(&leader?)?.rows);
-            within_ceiling(leading_rows(&listings), settings.max_rows)?;
-            runs::untimed(engine, services, runner, path.as_deref())?;
-            let Some(path) = path else { return Ok(()) };
-            let listing = Listing::read(
-                path,
-                settings.header_lines.unwrap_or(0),
-                engine.controls.interrupter(),
-            );
-            engine.controls.check()?;
-            let listing = listing.context("cannot read an output")?;
-            engine.emit(Event::Counted {
-                cell,
-                rows: listing.rows,
-            })?;
-            listings.insert(cell, listing);
-            within_ceiling(leading_rows(&listings), settings.max_rows)
+            listings.run(engine, services, runner, path)
         })?;
     }
+
     let references = Pairing::of(engine.state(), group).references;
-    let mut pairs = runners
-        .iter()
-        .filter_map(|runner| Some((runner.source, *references.get(&runner.source.cell)?)));
-    pairs.try_for_each(|(source, reference)| check_agreement(engine, source, reference, &listings))
+    for runner in runners {
+        if let Some(reference) = references.get(&runner.source.cell) {
+            listings.check_agreement(engine, runner.source, *reference)?;
+        }
+    }
+    Ok(())
 }
 
-fn check_agreement(
-    engine: &mut Engine,
-    source: CellSource,
-    reference: CellId,
-    listings: &HashMap<CellId, Listing>,
-) -> StageResult {
-    let side = |cell: CellId| Some((source.resolver.plan.cell_label(cell), listings.get(&cell)?));
-    let (Some(agree), Some(own), Some(theirs)) =
-        (agree(source.settings), side(source.cell), side(reference))
-    else {
-        return Ok(());
-    };
-    let verdict = agreement::compare(
-        [(&own.0, own.1), (&theirs.0, theirs.1)],
-        agree,
-        source.settings.tolerance,
-    );
-    engine.controls.check()?;
-    let verdict = verdict.context("cannot compare outputs")?;
-    engine.note_check(source.cell, "outputs agree", verdict.agrees, verdict.detail)
-}
+impl Listings {
+    /// Runs one cell. With a path, its output is kept there and counted.
+    fn run(
+        &mut self,
+        engine: &mut Engine,
+        services: &mut Services,
+        runner: &mut CellRunner,
+        path: Option<PathBuf>,
+    ) -> StageResult {
+        let CellSource { cell, settings, .. } = runner.source;
+        self.check_ceiling(settings)?;
 
-fn within_ceiling(rows: Option<u64>, ceiling: Option<u64>) -> StageResult {
-    let Some(counts) = rows.zip(ceiling).filter(|(rows, ceiling)| rows > ceiling) else {
-        return Ok(());
-    };
-    let [rows, ceiling] = <[u64; 2]>::from(counts).map(|count| grouped(count as f64));
-    Err(CellError::unsupported(format!(
-        "the reference gave {rows} rows, over this tool's ceiling of {ceiling}"
-    ))
-    .into())
+        runs::untimed(engine, services, runner, path.as_deref())?;
+        let Some(path) = path else {
+            return Ok(());
+        };
+
+        let header_lines = settings.header_lines.unwrap_or(0);
+        let listing = Listing::read(path, header_lines, engine.controls.interrupter());
+        engine.controls.check()?;
+        let listing = listing.context("cannot read an output")?;
+
+        engine.emit(Event::Counted {
+            cell,
+            rows: listing.rows,
+        })?;
+        self.by_cell.insert(cell, listing);
+
+        // The cell may be the leader itself.
+        self.check_ceiling(settings)
+    }
+
+    /// Makes a cell unsupported if the leader is known to give more rows than the cell may.
+    fn check_ceiling(&self, settings: &RunSettings) -> StageResult {
+        let leading = self.leader.and_then(|leader| self.by_cell.get(&leader));
+        let (Some(leading), Some(ceiling)) = (leading, settings.max_rows) else {
+            return Ok(());
+        };
+        if leading.rows <= ceiling {
+            return Ok(());
+        }
+
+        let rows = grouped(leading.rows as f64);
+        let ceiling = grouped(ceiling as f64);
+        let reason =
+            format!("the reference gave {rows} rows, over this tool's ceiling of {ceiling}");
+        Err(CellError::unsupported(reason).into())
+    }
+
+    /// Records whether a cell's output agrees with that of its reference, where it must.
+    fn check_agreement(
+        &self,
+        engine: &mut Engine,
+        source: CellSource,
+        reference: CellId,
+    ) -> StageResult {
+        let Some(agree) = required_agreement(source.settings) else {
+            return Ok(());
+        };
+        let own = self.by_cell.get(&source.cell);
+        let theirs = self.by_cell.get(&reference);
+        let (Some(own), Some(theirs)) = (own, theirs) else {
+            return Ok(());
+        };
+
+        let own_label = source.resolver.plan.cell_label(source.cell);
+        let their_label = source.resolver.plan.cell_label(reference);
+        let verdict = agreement::compare(
+            [(&own_label, own), (&their_label, theirs)],
+            agree,
+            source.settings.tolerance,
+        );
+        engine.controls.check()?;
+        let verdict = verdict.context("cannot compare outputs")?;
+
+        engine.note_check(source.cell, "outputs agree", verdict.agrees, verdict.detail)
+    }
 }

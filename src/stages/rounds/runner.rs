@@ -50,7 +50,7 @@ pub struct Stdout {
 
 fn reads_stdout(source: CellSource) -> bool {
     source
-        .searched_streams()
+        .scanned_streams()
         .any(|stream| stream == Stream::Stdout)
 }
 

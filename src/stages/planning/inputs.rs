@@ -1,0 +1,19 @@
+//! What a plan is drawn from, beside its suite.
+
+use crate::bundle::Bundle;
+use crate::model::{Environment, Request, RunState};
+
+/// The operator's wishes, the host and the earlier sessions, as far as they shape a plan.
+pub struct PlanInputs<'a> {
+    pub request: &'a Request,
+    pub environment: &'a Environment,
+    pub bundle: &'a Bundle,
+    /// The `purge` steps are to run.
+    pub drop_os_cache: bool,
+    /// The bundle's earlier sessions.
+    pub earlier: Option<&'a RunState>,
+    /// New probes overrule those of the earlier sessions.
+    pub redo: bool,
+    /// A revision stays the commit that it was in the earlier sessions.
+    pub keeps_commits: bool,
+}
