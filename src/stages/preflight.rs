@@ -1,24 +1,26 @@
 //! The preflight: it works out what a session would do, and refuses one that cannot succeed. It
 //! writes nothing.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow, bail};
 use indexmap::IndexSet;
 
-use super::error::StageResult;
+use super::error::{StageError, StageResult};
 use super::options::{SessionOptions, StageChoice};
 use super::planning::quoting::Workload;
 use super::planning::{PlanInputs, Planner, Resolver, resources};
+use super::rounds::wants_rounds;
 use super::sinks::Sinks;
 use super::{decidable, exports};
-use crate::analysis::{Reason, check_design, check_method};
+use crate::analysis::{Reason, Stopper, check_design, check_method};
 use crate::bundle::Bundle;
 use crate::disk::Output;
 use crate::display::reason_text;
 use crate::host::{Fingerprint, Subject, Subjects, survey, timestamp};
 use crate::model::{
-    Baseline, Event, FORMAT, Notice, Opening, Plan, Record, Request, RunState, Selection,
+    Baseline, Event, FORMAT, Notice, Opening, Plan, Record, Request, RunState, Secrets, Selection,
     SkipCause, StageId, StageStatus, suggestion,
 };
 use crate::runners::Launcher;
@@ -40,6 +42,29 @@ pub struct Preflight {
 
 /// Draws the plan, and checks all that can be checked beforehand.
 pub fn run(
+    options: &SessionOptions,
+    bundle: &Bundle,
+    earlier: Option<&RunState>,
+    launcher: &mut Launcher,
+) -> StageResult<Preflight> {
+    plan_and_check(options, bundle, earlier, launcher)
+        .map_err(|error| without_secrets(error, &options.request.secrets))
+}
+
+/// A refusal may quote what was typed, and a terminal's output may be a public log.
+fn without_secrets(error: StageError, secrets: &Secrets) -> StageError {
+    let StageError::Internal(cause) = &error else {
+        return error;
+    };
+    let message = format!("{cause:#}");
+    let scrubbed = secrets.scrub(&message);
+    if scrubbed == message {
+        return error;
+    }
+    anyhow!("{scrubbed}").into()
+}
+
+fn plan_and_check(
     options: &SessionOptions,
     bundle: &Bundle,
     earlier: Option<&RunState>,
@@ -100,7 +125,14 @@ pub fn run(
         refuse_idleness(&state, &choice)?;
     }
 
-    let workload = Workload::of(&state, &choice);
+    let mut workload = Workload::of(&state, &choice);
+    if let Some(earlier) = earlier
+        && !options.redo
+    {
+        let mut resumed = earlier.clone();
+        apply(&mut resumed, Event::Resumed(Box::new(opening.clone())))?;
+        workload.leave_out(&finished_stages(&resumed));
+    }
     workload.check_commands(&planner.resolver)?;
 
     let baseline_path = baseline_path.as_deref();
@@ -156,6 +188,18 @@ pub fn rehearse(
         }
     }
     Ok(state)
+}
+
+/// The stages that have all their rounds, and so run no command in this session.
+fn finished_stages(state: &RunState) -> HashSet<StageId> {
+    let stopper = Stopper::new(state);
+    let is_finished = |stage: &StageId| {
+        let mut groups = state.groups_in(*stage);
+        state.stage_status(*stage) == StageStatus::Finished
+            && !state.is_searching()
+            && !groups.any(|group| wants_rounds(state, &stopper, group))
+    };
+    state.plan.stages.keys().filter(is_finished).collect()
 }
 
 /// Folds an event that no journal gets, and that takes no time.

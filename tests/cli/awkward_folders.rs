@@ -406,6 +406,38 @@ fn a_state_that_turns_awkward_during_the_run_is_not_changed_by_the_stage_that_sa
 }
 
 #[test]
+fn a_command_of_a_finished_stage_refuses_a_resume_only_if_it_would_run_again() {
+    let sandbox = Sandbox::with_suite(
+        r#"
+[[stage]]
+id = "first"
+rounds = 1
+case = [{ id = "c", run.a = "sh -c 'echo ls {{scratch}} | sh'" }]
+[[stage]]
+id = "second"
+rounds = 1
+case = [{ id = "d", run.a = "cat ready" }]
+"#,
+    );
+    sandbox.run("run --auto --bundle b").exits(1);
+    sandbox.write("ready", "");
+
+    let resume = |flags: &str| {
+        let temporary = sandbox.root().join("My Temp");
+        fs::create_dir_all(&temporary).unwrap();
+        finish(
+            sandbox
+                .command(&format!("resume b {flags}"))
+                .env("TMPDIR", temporary),
+        )
+    };
+    resume("--rounds 2")
+        .exits(2)
+        .says("would not stay one word");
+    resume("").exits(0).says("2 cells measured");
+}
+
+#[test]
 fn a_setup_does_not_run_if_a_value_that_came_late_rules_out_its_cleanup() {
     let sandbox = Sandbox::with_suite(
         r#"

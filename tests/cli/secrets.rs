@@ -7,7 +7,8 @@ use std::process::Command;
 use crate::revisions::Project;
 use crate::support::{Ran, Sandbox, finish};
 use crate::watch::{
-    Background, RUN, Results, kill_everything, vaults, wait_for_file, write_program,
+    Background, RUN, Results, kill_everything, vaults, wait_for_file, wait_until_nothing_runs,
+    write_program,
 };
 
 const TOKEN: &str = "hunter2hunter2";
@@ -186,6 +187,39 @@ fn after_a_power_loss_the_vault_has_what_the_undo_needs_and_the_bundle_has_not()
         assert_nowhere(&sandbox, &[TOKEN, PIN, "state-password"]);
         assert!(vaults(&sandbox).is_empty());
     }
+}
+
+#[test]
+fn a_host_that_the_launcher_has_put_back_is_not_called_changed_for_want_of_a_variable() {
+    let sandbox = everywhere("touch held; sleep 999");
+    let mut running = Background::of(&sandbox, &mut with_variables(&sandbox, RUN));
+    wait_for_file(&sandbox, "held");
+    running.signal(rustix::process::Signal::KILL);
+    running.finish();
+    wait_until_nothing_runs(&sandbox);
+
+    sandbox.run("restore b").exits(0);
+    assert_eq!(sandbox.json("b/benchmarks.json")["host_restored"], true);
+}
+
+#[test]
+fn no_remark_or_refusal_quotes_a_part_of_a_secret() {
+    let secret = "Xk9$hunter2xyz";
+    for command in [
+        format!("echo --password={secret}"),
+        format!("echo x://u:{secret}@h/db"),
+    ] {
+        let sandbox = sandbox_with("");
+        let ran = finish(sandbox.command("time -r 1 --bundle b").arg(command)).exits(0);
+        assert!(!(ran.stdout + &ran.stderr).contains("hunter2"));
+        assert_nowhere(&sandbox, &["hunter2"]);
+    }
+
+    let ran = Sandbox::new()
+        .run(&format!("time -N 'API_TOKEN={TOKEN} true'"))
+        .exits(2)
+        .says("was not found");
+    assert!(!ran.stderr.contains(TOKEN), "{}", ran.stderr);
 }
 
 #[test]

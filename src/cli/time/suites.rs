@@ -270,7 +270,10 @@ fn settle_shell(arguments: &Arguments, translator: &mut Translator) -> Option<St
     if !cfg!(unix) {
         return None;
     }
-    let sign = arguments.timed_texts().find_map(|text| unexpanded(text))?;
+    // The remark quotes a piece of the text, in which a piece of a secret would not be recognised.
+    let sign = arguments
+        .timed_texts()
+        .find_map(|text| unexpanded(&translator.shown(text)))?;
     Some(format!(
         "There is no shell to expand `{sign}`. Pass -S for one, or -N if it is meant as it stands."
     ))

@@ -3,6 +3,7 @@
 //! Such a command is never started. If that came out only at its turn, the work before it would be
 //! lost, and a cleanup or a restore would leave the host changed.
 
+use std::collections::HashSet;
 use std::path::is_separator;
 
 use super::resolver::Resolver;
@@ -49,6 +50,10 @@ impl Workload {
             }
         }
         Self(stages)
+    }
+
+    pub fn leave_out(&mut self, stages: &HashSet<StageId>) {
+        self.0.retain(|(stage, _)| !stages.contains(stage));
     }
 
     /// Checks every command, with the values that are known before anything has run.

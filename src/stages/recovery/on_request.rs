@@ -51,8 +51,11 @@ pub fn restore(
     };
 
     // A journal that cannot be read must not keep the host from coming back.
-    let (host, has_torn_down) = match bundle.load() {
-        Ok(state) => (state.environment.host_name.clone(), has_torn_down(&state)),
+    let (host, is_settled) = match bundle.load() {
+        Ok(state) => (
+            state.environment.host_name.clone(),
+            is_settled(bundle, &list, &state),
+        ),
         Err(_) => (list.host().to_owned(), false),
     };
 
@@ -61,7 +64,7 @@ pub fn restore(
     if is_elsewhere && !gives_up {
         refuse_other_host(&host)?;
     }
-    if list.entries().is_empty() && has_torn_down {
+    if list.entries().is_empty() && is_settled {
         return Ok(abandoned_cleanups(&list));
     }
 
@@ -83,10 +86,21 @@ fn lock_machine_and_bundle(bundle: &Bundle) -> Result<[Lock; 2]> {
     Ok([lock_machine(bundle)?, lock_bundle(bundle)?])
 }
 
-/// Whether the run has put the host back, and has come to its end by itself.
-fn has_torn_down(state: &RunState) -> bool {
-    let ending = state.ending.as_ref();
-    state.is_host_restored() && ending.is_some_and(|ending| ending.time.is_some())
+/// Whether the journal says that the host is back, and no new check is to take the place of that word.
+fn is_settled(bundle: &Bundle, list: &UndoList, state: &RunState) -> bool {
+    if !state.is_host_restored() {
+        return false;
+    }
+    let has_ended_by_itself = state
+        .ending
+        .as_ref()
+        .is_some_and(|ending| ending.time.is_some());
+    has_ended_by_itself || lacks_variables_to_check(bundle, list)
+}
+
+/// The launcher of a killed run had the values of its secrets. A later `restore` may not have them.
+fn lacks_variables_to_check(bundle: &Bundle, list: &UndoList) -> bool {
+    Fingerprint::read_first(bundle).is_ok_and(|mut first| first.unveil(list.secrets()).is_err())
 }
 
 /// The cleanups that the run itself gave up on, if there are any.
