@@ -196,7 +196,7 @@ impl CellResult {
         let mut against_limit = HashMap::new();
         for judgement in self.standing.judgements() {
             let subject = (judgement.metric.name.clone(), judgement.result);
-            against_limit.insert(subject, judgement.verdict());
+            against_limit.insert(subject, judgement.shown_verdict());
         }
 
         let of_results = self

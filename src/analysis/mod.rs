@@ -5,7 +5,8 @@
 //! 1. `samples` finds the series of a cell and of its reference, and says whether they may back a claim.
 //! 2. `paired` makes a ratio with an interval of them, at the chance of error that `alpha` allows it.
 //! 3. `comparison` gives that a [`Verdict`], or a [`Reason`] why it has none.
-//! 4. `limit` holds it to `--max-slowdown`, weighs any [`Doubt`], and comes to one [`Outcome`] for the run.
+//! 4. `limit` takes the same ratio at a smaller chance of error, and holds its interval, not its verdict, to
+//!    `--max-slowdown`. It weighs any [`Doubt`], and comes to one [`Outcome`] for the run.
 //! 5. `exit` turns that, and all that went wrong, into the exit code.
 //!
 //! While the run goes on, `stopping` says from the same evidence whether a group gets another round.

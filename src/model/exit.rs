@@ -1,4 +1,4 @@
-//! The exit codes. `analysis::exit` chooses that of a run.
+//! The exit codes. `analysis::exit` chooses that of a run, and an export that then fails makes it 5.
 
 /// The code with which benchgate ends. Scripts rely on these numbers, so they never change.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -7,7 +7,7 @@
 mod certainty;
 mod reader;
 
-use self::certainty::{Doubt, check_script, check_words};
+use self::certainty::{Uncertainty, check_script, check_words};
 use self::reader::{AWKWARD, Quoting, Reader};
 use super::shells::{Dialect, dialect_after};
 
@@ -31,7 +31,7 @@ pub enum Unquotable {
          `-_.`, or pass it in a variable that the last shell expands between double quotes: \"$DIR\" with \
          --env 'DIR={{root}}', or \"$BG_TARGET\" and the like in a suite's `shell` form"
     )]
-    Uncertain { value: String, doubt: Doubt },
+    Uncertain { value: String, doubt: Uncertainty },
 }
 
 /// Whether no shell gives this letter a meaning within a word.

@@ -44,7 +44,7 @@ impl Judge<'_> {
             alpha: self.alpha_of(cell, subject),
             limit: self.limit,
             tolerated: self.limit,
-            doubt: None,
+            doubts: Vec::new(),
             is_suspect: false,
         }
     }

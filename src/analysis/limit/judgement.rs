@@ -41,7 +41,8 @@ pub struct Judgement {
     /// The slowdown that must be ruled out before its cell can pass. Only for wall time beside a duet is it more than
     /// the limit.
     pub tolerated: f64,
-    pub doubt: Option<Doubt>,
+    /// In the order in which they were found.
+    pub doubts: Vec<Doubt>,
     /// There is no doubt yet, but it looks as if more rounds would bring one.
     pub is_suspect: bool,
 }
@@ -71,8 +72,8 @@ impl Judgement {
         self.over_before(self.as_worsening(self.now))
     }
 
-    /// How it stands against the limit itself.
-    pub fn verdict(&self) -> LimitVerdict {
+    /// How it stands against the limit itself. That is only shown: what counts for its cell is [`Self::allows`].
+    pub fn shown_verdict(&self) -> LimitVerdict {
         self.verdict_tolerating(self.limit)
     }
 
@@ -91,14 +92,20 @@ impl Judgement {
         if is_past(low, self.limit) {
             return LimitVerdict::Fail;
         }
-        if is_past(high, tolerated) || self.doubt.is_some() {
+        if is_past(high, tolerated) || !self.doubts.is_empty() {
             return LimitVerdict::Undecided;
         }
         LimitVerdict::Pass
     }
 
     fn is_void(&self) -> bool {
-        self.doubt.is_some_and(Doubt::voids_the_interval)
+        self.doubts.iter().any(|doubt| doubt.voids_the_interval())
+    }
+
+    /// The doubt that is told: the first that voids the interval, or else the first.
+    pub fn weightiest_doubt(&self) -> Option<Doubt> {
+        let voiding = self.doubts.iter().find(|doubt| doubt.voids_the_interval());
+        voiding.or(self.doubts.first()).copied()
     }
 
     /// Whether the estimate is past the limit, whatever its interval.

@@ -40,7 +40,7 @@ impl Outcome {
         match judgement.allows() {
             LimitVerdict::Pass => Self::Pass,
             LimitVerdict::Fail => Self::Fail,
-            LimitVerdict::Undecided if judgement.doubt.is_some() => Self::HeldBack,
+            LimitVerdict::Undecided if !judgement.doubts.is_empty() => Self::HeldBack,
             LimitVerdict::Undecided => match if_undecided {
                 IfUndecided::Fail => Self::HeldBack,
                 IfUndecided::Estimate if judgement.looks_too_slow() => Self::HeldBack,

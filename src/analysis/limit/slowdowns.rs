@@ -87,7 +87,8 @@ impl Slowdowns {
         self.outcomes().max().unwrap_or(Outcome::Pass)
     }
 
-    /// What the run has shown of its slowdowns. A failure stands, whatever else could not be judged.
+    /// What the run has shown of its slowdowns. A failure stands, whatever else could not be judged,
+    /// though the exit code is then that of the unjudged cell.
     pub fn verdict(&self) -> LimitVerdict {
         let verdicts = self.outcomes().map(Outcome::verdict);
         verdicts.max().unwrap_or(LimitVerdict::Pass)

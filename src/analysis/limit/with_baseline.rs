@@ -173,7 +173,7 @@ fn by_yardstick<'a>(
     let drift = by_medians(judge, subject, yardstick)?;
     if drift.has_moved() {
         let factor = quotient(drift.now.value, drift.before.value);
-        judgement.doubt = Some(Doubt::YardstickMoved(factor));
+        judgement.doubts.push(Doubt::YardstickMoved(factor));
     }
     Ok(judgement)
 }

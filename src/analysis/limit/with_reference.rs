@@ -115,7 +115,7 @@ fn weigh_far_rounds(judge: &Judge, judgement: &mut Judgement, reference: CellId)
     // The test is as strict as that of the warning, so that no pass stands beside that.
     let alpha = samples.share_of(samples.alpha(), cell, subject);
     if tail.leans_above(alpha) {
-        judgement.doubt = Some(Doubt::Lopsided(tail));
+        judgement.doubts.push(Doubt::Lopsided(tail));
     }
     judgement.is_suspect = tail.may_lean_above();
 }

@@ -57,7 +57,7 @@ pub fn shortfall_finding(analysis: &Analysis, shortfall: &Shortfall) -> Finding 
             if *outcome == Outcome::Fail {
                 return Finding::new(TOO_SLOW, sentence.too_slow());
             }
-            let code = judgement.doubt.map_or(UNDECIDED, Into::into);
+            let code = judgement.weightiest_doubt().map_or(UNDECIDED, Into::into);
             Finding::new(code, sentence.undecided())
         }
     }
@@ -115,7 +115,7 @@ impl Sentence<'_> {
     }
 
     fn undecided(&self) -> String {
-        let finding = match self.judgement.doubt {
+        let finding = match self.judgement.weightiest_doubt() {
             Some(doubt) => self.doubt(doubt),
             None => format!(
                 "{}, and may be {}. {}",

@@ -12,7 +12,7 @@ use crate::model::shells::{
 
 /// Why a value may be read more often than it has been quoted for.
 #[derive(Debug, PartialEq, thiserror::Error)]
-pub enum Doubt {
+pub enum Uncertainty {
     #[error("the script has syntax that benchgate does not follow")]
     Syntax,
     #[error("`{0}` may read it again")]
@@ -24,14 +24,14 @@ pub enum Doubt {
 }
 
 /// Checks a script in which the values are masked.
-pub fn check_script(dialect: Dialect, script: &str) -> Result<(), Doubt> {
+pub fn check_script(dialect: Dialect, script: &str) -> Result<(), Uncertainty> {
     let mut survey = Survey::default();
     survey.script(dialect, script)?;
     survey.conclude()
 }
 
 /// Checks a command that runs without a shell, in whose words the values are masked.
-pub fn check_words(words: Vec<String>) -> Result<(), Doubt> {
+pub fn check_words(words: Vec<String>) -> Result<(), Uncertainty> {
     let command = SimpleCommand {
         words,
         ..SimpleCommand::default()
@@ -136,27 +136,29 @@ struct Survey {
 }
 
 impl Survey {
-    fn conclude(&self) -> Result<(), Doubt> {
+    fn conclude(&self) -> Result<(), Uncertainty> {
         if self.runs_unknown_program && (self.writes_value || self.has_value_in_phrase) {
-            return Err(Doubt::Expansion);
+            return Err(Uncertainty::Expansion);
         }
         if self.runs_file && self.writes_value {
-            return Err(Doubt::WrittenScript);
+            return Err(Uncertainty::WrittenScript);
         }
         if self.splits_input && (self.has_value_outside_xargs || self.writes_value) {
-            return Err(Doubt::Program("xargs".to_owned()));
+            return Err(Uncertainty::Program("xargs".to_owned()));
         }
         Ok(())
     }
 
-    fn script(&mut self, dialect: Dialect, script: &str) -> Result<(), Doubt> {
+    fn script(&mut self, dialect: Dialect, script: &str) -> Result<(), Uncertainty> {
         if script.contains(EXPANSION) {
-            return Err(Doubt::Expansion);
+            return Err(Uncertainty::Expansion);
         }
         if dialect == Dialect::Other {
             return check_foreign_script(script);
         }
-        let outline = Reader::after(script).into_outline().ok_or(Doubt::Syntax)?;
+        let outline = Reader::after(script)
+            .into_outline()
+            .ok_or(Uncertainty::Syntax)?;
         self.writes_value |= outline.has_value_in_document;
         for command in &outline.commands {
             self.command(command)?;
@@ -164,7 +166,7 @@ impl Survey {
         Ok(())
     }
 
-    fn command(&mut self, command: &SimpleCommand) -> Result<(), Doubt> {
+    fn command(&mut self, command: &SimpleCommand) -> Result<(), Uncertainty> {
         let call = command.call();
         for assignment in &command.words[..command.words.len() - call.len()] {
             self.note_word(assignment);
@@ -196,7 +198,7 @@ impl Survey {
     }
 
     /// Surveys a command that starts a program, which may be a wrapper of others.
-    fn program(&mut self, command: &SimpleCommand) -> Result<(), Doubt> {
+    fn program(&mut self, command: &SimpleCommand) -> Result<(), Uncertainty> {
         let call = command.call();
         let first_name = plain_name(&call[0]);
         let prints = matches!(first_name.as_str(), "echo" | "printf");
@@ -213,21 +215,21 @@ impl Survey {
             } else if has_unknown_name(word)
                 && script_among(later_words).is_some_and(is_phrase_with_value)
             {
-                return Err(Doubt::Expansion);
+                return Err(Uncertainty::Expansion);
             }
         }
         Ok(())
     }
 
     /// Surveys the start of the program that is the first of these words.
-    fn start(&mut self, words: &[String], command: &SimpleCommand) -> Result<(), Doubt> {
+    fn start(&mut self, words: &[String], command: &SimpleCommand) -> Result<(), Uncertainty> {
         let (program, arguments) = (&words[0], &words[1..]);
         if has_unknown_name(program) {
             self.runs_unknown_program = true;
             let looks_like_shell = regex_is_match!(r"(?i)sh(ell)?\b", program);
             let script = script_among(arguments).unwrap_or_default();
             if looks_like_shell || script.contains(AWKWARD) {
-                return Err(Doubt::Expansion);
+                return Err(Uncertainty::Expansion);
             }
             return Ok(());
         }
@@ -236,12 +238,12 @@ impl Survey {
             // PowerShell joins all that follows to its script.
             let joins_arguments = matches!(name.as_str(), "pwsh" | "powershell");
             if joins_arguments && has_value(&words[position + 1..]) {
-                return Err(Doubt::Program(name));
+                return Err(Uncertainty::Program(name));
             }
             return Ok(());
         }
         if reads_shell_text(&name) || is_told_to_read_again(&name, arguments) {
-            return Err(Doubt::Program(name));
+            return Err(Uncertainty::Program(name));
         }
         if dialect_of(program).is_some() {
             let file = first_operand(arguments).or(command.input_file.as_ref());
@@ -257,9 +259,9 @@ impl Survey {
     }
 
     /// Surveys a shell that runs this file, or its input if there is none.
-    fn script_file(&mut self, shell: &str, file: Option<&String>) -> Result<(), Doubt> {
+    fn script_file(&mut self, shell: &str, file: Option<&String>) -> Result<(), Uncertainty> {
         if !file.is_some_and(|file| is_ordinary_file(file)) {
-            return Err(Doubt::Program(shell.to_owned()));
+            return Err(Uncertainty::Program(shell.to_owned()));
         }
         self.runs_file = true;
         Ok(())
@@ -283,7 +285,7 @@ fn script_among(arguments: &[String]) -> Option<&str> {
 }
 
 /// The syntax of such a shell is not known, so any word of its script may be a program.
-fn check_foreign_script(script: &str) -> Result<(), Doubt> {
+fn check_foreign_script(script: &str) -> Result<(), Uncertainty> {
     for word in regex!(r#"[\s'";|&()]+"#).split(script) {
         if word.contains(AWKWARD) || word.starts_with('-') {
             continue;
@@ -291,7 +293,7 @@ fn check_foreign_script(script: &str) -> Result<(), Doubt> {
         let name = plain_name(word);
         let reads_input = matches!(name.as_str(), "source" | "xargs");
         if reads_input || reads_shell_text(&name) || dialect_of(word).is_some() {
-            return Err(Doubt::Program(name));
+            return Err(Uncertainty::Program(name));
         }
     }
     Ok(())

@@ -1,4 +1,7 @@
 //! Writes the design of each group: what it is for, what is measured in it, and its rule for rounds.
+//!
+//! Three parts wait for what other steps of the planner find: the count of cold rounds (`matrix`),
+//! duets (`duets`), and the purposes of the groups that a search adds (`search`).
 
 use crate::model::{Case, Design, Gauge, Measure, Plan, Purpose, RoundRule, USUAL_ROUNDS};
 

@@ -59,7 +59,7 @@ pub fn play_all(
                 .context("a cell is its own reference")?;
 
             let state = engine.state();
-            let round = Round {
+            let round = RoundUnderProfiler {
                 folder: folder.path(),
                 group,
                 number: state.cells[cell].functions.rounds.len() as u32 + 1,
@@ -133,7 +133,7 @@ fn obstacle(engine: &mut Engine, folder: &Path) -> StageResult<Option<String>> {
 }
 
 /// One run of a cell and one of its reference, under the profiler.
-struct Round<'a> {
+struct RoundUnderProfiler<'a> {
     /// Where the profiler's samples go.
     folder: &'a Path,
     group: GroupId,
@@ -142,7 +142,7 @@ struct Round<'a> {
     usual_seconds: f64,
 }
 
-impl Round<'_> {
+impl RoundUnderProfiler<'_> {
     /// The reference is the second of the pair. In a group that has duets, these rounds are duets too.
     fn play(
         &self,

@@ -33,7 +33,7 @@ enum Turn {
 }
 
 type BeforeRun = fn(&mut Engine, &mut Services, &mut CellRunner) -> StageResult<runs::Gauged>;
-type EndRound = fn(&mut Engine, &mut [CellRunner], &mut Round) -> StageResult;
+type EndRound = fn(&mut Engine, &mut Services, &mut [CellRunner], &mut Round) -> StageResult;
 type AfterRounds = fn(&mut Engine, &mut Services, &mut [CellRunner], GroupId) -> StageResult;
 
 fn turn_of(measure: Measure) -> Option<Turn> {
@@ -41,7 +41,10 @@ fn turn_of(measure: Measure) -> Option<Turn> {
         // Every round has its plain runs, and only this version's planner designs what is run.
         Measure::Runs | Measure::Unknown => None,
         Measure::Memory => Some(Turn::BeforeEachRun(memory::sample)),
-        Measure::Duets => Some(Turn::EndOfRound(duets::play_all)),
+        // A tool with a service is refused a duet.
+        Measure::Duets => Some(Turn::EndOfRound(|engine, _, runners, round| {
+            duets::play_all(engine, runners, round)
+        })),
         Measure::Functions => Some(Turn::AfterLastRound {
             is_due: |state, group| !cells_lacking_function_times(state, group).is_empty(),
             play: functions::play_all,
@@ -168,7 +171,7 @@ fn play(
 
     for turn in turns {
         if let Turn::EndOfRound(finish) = turn {
-            finish(engine, runners, &mut round)?;
+            finish(engine, services, runners, &mut round)?;
         }
     }
 

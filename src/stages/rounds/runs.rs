@@ -22,7 +22,7 @@ pub type Gauged = Vec<(Gauge, f64)>;
 
 /// Whether a timed run stands.
 #[derive(PartialEq)]
-enum Attempt {
+enum TimedRun {
     Counts,
     /// After Ctrl-Z the machine is the operator's, so the run is made again.
     SpannedAStop,
@@ -77,7 +77,7 @@ pub fn timed(
         let attempt = runner.around(engine, services, round, |runner, engine, services| {
             attempt_timed(engine, services, runner, round, gauged)
         })?;
-        if attempt == Attempt::Counts {
+        if attempt == TimedRun::Counts {
             return Ok(());
         }
     }
@@ -89,7 +89,7 @@ fn attempt_timed(
     runner: &mut CellRunner,
     round: u32,
     gauged: &Gauged,
-) -> StageResult<Attempt> {
+) -> StageResult<TimedRun> {
     let source = runner.source;
     let cell = source.cell;
 
@@ -101,7 +101,7 @@ fn attempt_timed(
     let was_suspended = engine.controls.clock.watch_for_suspension();
     let mut outcome = engine.launcher.run(job)?;
     if was_suspended() {
-        return Ok(Attempt::SpannedAStop);
+        return Ok(TimedRun::SpannedAStop);
     }
     outcome.gauged.extend(gauged);
 
@@ -131,7 +131,7 @@ fn attempt_timed(
     } else {
         engine.emit(Event::Sample(sample))?;
     }
-    Ok(Attempt::Counts)
+    Ok(TimedRun::Counts)
 }
 
 /// Works out where the output goes, and sees to it that the files there may be written.
