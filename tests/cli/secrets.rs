@@ -203,6 +203,32 @@ fn a_host_that_the_launcher_has_put_back_is_not_called_changed_for_want_of_a_var
 }
 
 #[test]
+fn a_known_secret_is_recognised_through_escapes_and_quotes() {
+    let secret = "hunter2 x$yz!9";
+    let commands = [
+        r"./app hunter2\ x\$yz\!9",
+        r#"./app "hunter2 x\$yz!9""#,
+        r"./app 'hunter2 x'\$yz'!9'",
+        r#"sh -c "./app hunter2\\ x\\\$yz!9""#,
+    ];
+    for command in commands {
+        for shell in ["-N", "--shell=sh"] {
+            let sandbox = sandbox_with("");
+            write_program(&sandbox, "app", "echo \"$1\" > got");
+            let mut time = sandbox.command(&format!("time -r 1 --bundle b {EXPORTS} {shell}"));
+            let ran = finish(time.arg(command).env("DB_TOKEN", secret)).exits(0);
+
+            assert_eq!(sandbox.read("got"), format!("{secret}\n"), "{command}");
+            assert!(
+                !(ran.stdout + &ran.stderr).contains("hunter2"),
+                "{shell} {command}"
+            );
+            assert_nowhere(&sandbox, &["hunter2"]);
+        }
+    }
+}
+
+#[test]
 fn no_remark_or_refusal_quotes_a_part_of_a_secret() {
     let secret = "Xk9$hunter2xyz";
     for command in [

@@ -74,10 +74,16 @@ impl Word {
 
     /// The same secret, as a place in the text that this word came from.
     fn locate(&self, mut place: SecretPlace) -> SecretPlace {
-        let Range { start, end } = place.range;
-        place.unquoted.insert(0, self.text[start..end].to_owned());
-        place.range = self.origins[start].offset..self.origins[end - 1].offset + 1;
         place
+            .unquoted
+            .insert(0, self.text[place.range.clone()].to_owned());
+        place.range = self.range_in_text(place.range);
+        place
+    }
+
+    /// Where a part of this word stands in the text that the word came from.
+    fn range_in_text(&self, part: Range<usize>) -> Range<usize> {
+        self.origins[part.start].offset..self.origins[part.end - 1].offset + 1
     }
 
     /// Whether a shell makes the rest of the word from a variable or a command, so that its text is no secret.
@@ -139,6 +145,28 @@ fn words_in(text: &str) -> Vec<Word> {
     words.push(word);
     words.retain(|word| !word.text.is_empty());
     words
+}
+
+/// How a text spells a value that is not empty, with the escapes and the quotes of each layer.
+pub fn spellings_of(value: &str, text: &str) -> Vec<String> {
+    let mut spellings = Vec::new();
+    for word in words_in(text) {
+        let mut in_word = vec![value.to_owned()];
+        if word.has_quotes() {
+            // The word may be a script in its turn, as after `sh -c`.
+            in_word.extend(spellings_of(value, &word.text));
+        }
+
+        for spelling in in_word {
+            for (start, _) in word.text.match_indices(&spelling) {
+                let typed = &text[word.range_in_text(start..start + spelling.len())];
+                spellings.extend([spelling.clone(), typed.to_owned()]);
+            }
+        }
+    }
+    spellings.sort();
+    spellings.dedup();
+    spellings
 }
 
 /// The passwords in a text's addresses, and the values that it gives to names like a secret's.

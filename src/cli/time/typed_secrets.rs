@@ -7,7 +7,7 @@ use lazy_regex::regex;
 
 use super::arguments::Arguments;
 use super::parameters::Parameters;
-use super::secret_places::{Sign, secret_places};
+use super::secret_places::{Sign, secret_places, spellings_of};
 use super::words::read_variables;
 use crate::host::secrets_in_environment;
 use crate::model::{SHORTEST_SECRET, Secrets, Traces, is_named_like_a_secret, passwords_in};
@@ -45,8 +45,17 @@ impl TypedSecrets {
             .chain(parameters.values().flatten())
             .chain(&arguments.command_name)
             .chain(&arguments.reference_name);
-        for text in texts.map(String::as_str).chain(build) {
+        let texts: Vec<&str> = texts.map(String::as_str).chain(build).collect();
+        for text in &texts {
             secrets.learn_text(text);
+        }
+
+        // A value that one text shows to be a secret may stand in another, with escapes in it.
+        let known = secrets.values.clone();
+        for (name, value) in known.recognizable() {
+            for spelling in texts.iter().flat_map(|text| spellings_of(value, text)) {
+                secrets.values.add_if_unknown(name, &spelling);
+            }
         }
         Ok(secrets)
     }
