@@ -43,6 +43,7 @@ mod template;
 #[cfg(test)]
 mod tests;
 mod text;
+mod trace;
 mod units;
 mod unrecognized;
 
@@ -51,7 +52,7 @@ pub use self::{
     event::*, exit::*, finding::*, formula::*, group::*, harness::*, ids::*, key::*, metrics::*,
     named::*, os_text::*, plan::*, presentation::*, programs::*, ratio::*, request::*, revision::*,
     script::*, secrets::*, settings::*, sha256::*, shells::*, state::*, status::*, suite::*,
-    template::*, text::*, units::*,
+    template::*, text::*, trace::*, units::*,
 };
 #[cfg(test)]
 pub use self::{sample_run::*, seeded::*};

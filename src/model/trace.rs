@@ -1,0 +1,104 @@
+//! What a command did with files, in the order in which the tracer saw it.
+
+use serde::{Deserialize, Serialize};
+
+use super::os_text::StoredPath;
+
+/// A process of one trace. Unlike a pid, a number is never given twice. Threads have none of their
+/// own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct ProcessNumber(pub u32);
+
+/// When a file or its attributes last changed, in nanoseconds by the file system's clock. Unlike
+/// the time of modification, no program can set it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct ChangeTime(pub i64);
+
+/// One thing that one process did.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct TraceEvent {
+    pub process: ProcessNumber,
+    pub deed: Deed,
+}
+
+/// What a process can be seen to do. Every path is absolute, with the links on its way resolved.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Deed {
+    /// It started this process, which begins with its program and its open files.
+    Started(ProcessNumber),
+    /// It became another program. The files of that follow as [`FileUse::Executed`].
+    Became {
+        words: Vec<String>,
+        /// The pipes that it holds at that moment.
+        pipes: Vec<PipeEnd>,
+    },
+    /// It made a pipe or a pair of sockets, with this number.
+    MadePipe(u64),
+    Used {
+        path: StoredPath,
+        usage: FileUse,
+    },
+    /// It renamed a file or a folder.
+    Moved {
+        from: StoredPath,
+        to: StoredPath,
+    },
+    /// It gave a file a second name.
+    Linked {
+        from: StoredPath,
+        to: StoredPath,
+    },
+    /// It reached a server through a socket, and so may depend on what no trace shows.
+    Connected,
+    /// It did what tracing disturbs, or what hides files from the tracer.
+    Obstructed(TraceObstacle),
+    Exited(i32),
+    Signalled(i32),
+}
+
+/// A pipe that a process holds.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct PipeEnd {
+    pub pipe: u64,
+    pub can_read: bool,
+    pub can_write: bool,
+}
+
+/// How a process used a path.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum FileUse {
+    /// The kernel ran the file: a program, a script with `#!`, or the loader or interpreter of one.
+    Executed(ChangeTime),
+    /// It opened the file so that it could read or map what was in it. A file that is opened to be
+    /// changed in place is both read and written.
+    Read(ChangeTime),
+    /// It made the file, link or folder, or opened the file so that it could change it.
+    Wrote,
+    /// It read the names in the folder.
+    Listed,
+    /// It asked only for the attributes of what is there, or for the target of a link.
+    Looked,
+    /// It asked for something that is not there.
+    Missed,
+    Removed,
+}
+
+/// Why a command cannot be traced.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum TraceObstacle {
+    /// It traces a process itself, as a debugger or a sanitizer does.
+    Debugger,
+    /// It runs a program with other privileges, which a traced process does not get.
+    Setuid,
+    /// It makes calls that the tracer cannot read: those of another processor, or through io_uring.
+    HiddenCalls,
+    /// The kernel does not let benchgate trace it.
+    Refused,
+    /// It does more with files than a trace may hold.
+    TooLong,
+    /// There is no tracer for this system.
+    OtherSystem,
+    #[serde(other)]
+    Unknown,
+}
