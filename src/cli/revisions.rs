@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Result, bail};
 
 use super::places::current_folder;
-use super::time::{self, RevisionTool, Subcommand, Translation};
+use super::time::{self, CopyFlags, RevisionTool, Subcommand, Translation};
 use crate::host::git::{Git, Repository};
 use crate::model::{Exit, Revision, WORK_TREE, short_hash};
 use crate::runners::Launcher;
@@ -16,9 +16,8 @@ const MOST_LOGGED: usize = 20;
 /// The flags that `diff`, `log` and `bisect` share.
 #[derive(clap::Args)]
 struct Shared {
-    /// Run this in the copy of each revision first, under a shell
-    #[arg(long, value_name = "CMD")]
-    build: Option<String>,
+    #[command(flatten)]
+    copies: CopyFlags,
     #[command(flatten)]
     timing: time::Arguments,
 }
@@ -109,7 +108,7 @@ impl Shared {
             repository,
             written,
         })?;
-        time::of_revisions(subcommand, &self.timing, &revisions, self.build.as_deref())
+        time::of_revisions(subcommand, &self.timing, &revisions, &self.copies)
     }
 }
 

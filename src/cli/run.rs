@@ -41,6 +41,9 @@ pub struct ResumeArguments {
 pub struct Flags {
     #[command(flatten)]
     selection: SelectionFlags,
+    /// Build each revision from nothing, and not from a kept build
+    #[arg(long)]
+    fresh: bool,
     #[command(flatten)]
     measuring: MeasurementFlags,
     #[command(flatten)]
@@ -85,6 +88,7 @@ impl Arguments {
         let exports = flags.exports.checked(Export::Comment, true)?;
         exports.add_to(&mut options.request);
         flags.selection.apply(&mut options, &folder);
+        options.fresh = flags.fresh;
         options.gateless = options.request.suite.origin == Origin::CommandLine;
         Ok(options)
     }

@@ -19,7 +19,7 @@ mod words;
 
 use anyhow::Result;
 
-pub use self::arguments::Arguments;
+pub use self::arguments::{Arguments, CopyFlags};
 pub use self::subcommand::Subcommand;
 pub use self::suites::{RevisionTool, Translation, of_revisions};
 use super::driver::{self, BundleChoice};
@@ -69,6 +69,7 @@ pub fn carry_out(
         options.settings.auto = true;
         options.gateless = true;
         options.notes = translation.notes;
+        options.fresh = translation.fresh;
         Ok(options)
     };
     let choice = BundleChoice::new(running, || Ok(user_state::time_shelf()))?;

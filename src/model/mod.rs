@@ -6,6 +6,7 @@ mod command;
 mod control;
 mod conversion;
 mod design;
+mod doubt;
 mod environment;
 mod event;
 mod exit;
@@ -48,11 +49,11 @@ mod units;
 mod unrecognized;
 
 pub use self::{
-    baseline::*, cell_state::*, command::*, control::*, conversion::*, design::*, environment::*,
-    event::*, exit::*, finding::*, formula::*, group::*, harness::*, ids::*, key::*, metrics::*,
-    named::*, os_text::*, plan::*, presentation::*, programs::*, ratio::*, request::*, revision::*,
-    script::*, secrets::*, settings::*, sha256::*, shells::*, state::*, status::*, suite::*,
-    template::*, text::*, trace::*, units::*,
+    baseline::*, cell_state::*, command::*, control::*, conversion::*, design::*, doubt::*,
+    environment::*, event::*, exit::*, finding::*, formula::*, group::*, harness::*, ids::*,
+    key::*, metrics::*, named::*, os_text::*, plan::*, presentation::*, programs::*, ratio::*,
+    request::*, revision::*, script::*, secrets::*, settings::*, sha256::*, shells::*, state::*,
+    status::*, suite::*, template::*, text::*, trace::*, units::*,
 };
 #[cfg(test)]
 pub use self::{sample_run::*, seeded::*};

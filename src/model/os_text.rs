@@ -4,7 +4,7 @@
 //! carried as a private-use character, and becomes that byte again on its way to the system.
 
 use std::ffi::{OsStr, OsString};
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
@@ -72,6 +72,21 @@ pub fn text_of_bytes(bytes: &[u8]) -> String {
 /// The path that a text stands for, as the system takes it.
 pub fn path_of(text: &str) -> PathBuf {
     os_string(text).into()
+}
+
+/// A path without `.`, and with each `..` set against the name before it. No link is looked at.
+pub fn normalised(path: &Path) -> PathBuf {
+    let mut plain = PathBuf::new();
+    for component in path.components() {
+        match (component, plain.components().next_back()) {
+            (Component::CurDir, _) | (Component::ParentDir, Some(Component::RootDir)) => {}
+            (Component::ParentDir, Some(Component::Normal(_))) => {
+                plain.pop();
+            }
+            _ => plain.push(component),
+        }
+    }
+    plain
 }
 
 /// A path that can be stored or sent, whatever its bytes.

@@ -15,6 +15,7 @@ pub use self::measures::*;
 pub use self::run_settings::*;
 pub use self::step::Step;
 use super::command::CommandTemplate;
+use super::doubt::DoubtKind;
 use super::formula::Formula;
 use super::harness::Harness;
 use super::ids::{List, StageId, ToolId};
@@ -61,6 +62,12 @@ pub struct Suite {
     pub exports: Vec<(Export, String)>,
     /// Its steps may ask the operator something.
     pub uses_terminal: bool,
+    /// The files and folders of which every copy gets head's version.
+    pub same: Vec<Template>,
+    /// The files and folders of which each copy is meant to use its own version.
+    pub own: Vec<Template>,
+    /// The kinds of doubt that do not withhold a verdict.
+    pub allow: BTreeSet<DoubtKind>,
 }
 
 impl Suite {

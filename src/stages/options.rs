@@ -33,6 +33,8 @@ pub struct SessionOptions {
     /// Build the tools even if nothing is left to measure, to see that the bundle's results are
     /// still theirs.
     pub checks_builds: bool,
+    /// Every revision is built from nothing, whatever builds are kept.
+    pub fresh: bool,
     /// A revision stays the commit that it was in the earlier sessions.
     pub keeps_commits: bool,
     /// What the commands get of benchgate's own terminal and output.

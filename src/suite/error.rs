@@ -11,7 +11,7 @@ use super::metric_names::UnknownMetric;
 use crate::harnesses::{FORMATS, MissingGroup};
 use crate::model::{
     CommandTemplateError, FormulaError, MOST_CELLS, MultipleError, Placeholder, QuantityError,
-    Suggestion, TemplateError, clip, value_text,
+    Suggestion, TemplateError, UnknownDoubt, clip, value_text,
 };
 
 /// A part of a suite, unless a mistake was found in it.
@@ -134,6 +134,8 @@ pub enum Mistake {
     Quantity(#[from] QuantityError),
     #[error(transparent)]
     Multiple(#[from] MultipleError),
+    #[error(transparent)]
+    Doubt(#[from] UnknownDoubt),
 
     // Commands and placeholders.
     #[error(transparent)]

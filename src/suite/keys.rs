@@ -272,6 +272,21 @@ pub static SUITE: Shape = Shape {
                 Boolean,
                 "Steps may ask on the terminal, as sudo does; the run prints lines of text",
             ),
+            key(
+                "same",
+                TEXTS,
+                "Files or folders of which every revision's copy gets head's version",
+            ),
+            key(
+                "own",
+                TEXTS,
+                "Files or folders of which each revision is meant to use its own version",
+            ),
+            key(
+                "allow",
+                TEXTS,
+                "The codes of the doubts that are accepted, such as work_tree",
+            ),
             key("requires", STEPS, "Must succeed, or the run is refused"),
             key("host", Table(&HOST), "What the machine should have"),
             key(

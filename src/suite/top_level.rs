@@ -17,8 +17,8 @@ use super::stage::read_stage;
 use super::tools::{read_platforms, read_tools, tool_ids};
 use super::vars::{Overrides, read_vars};
 use crate::model::{
-    About, Bindings, HostNeeds, MOST_ROUNDS, Profile, RecordCounter, Resource, ResourceKind, Stage,
-    Step, Suite, Target,
+    About, Bindings, DoubtKind, HostNeeds, MOST_ROUNDS, Profile, RecordCounter, Resource,
+    ResourceKind, Stage, Step, Suite, Target, Template,
 };
 
 /// Reads a whole suite, and stops at its first mistake.
@@ -54,6 +54,9 @@ pub fn read_suite(text: &str, default_name: &str, overrides: &Overrides) -> Pars
         style: read_style(&root)?,
         exports: read_exports(&reader, &root)?,
         uses_terminal: root.flag("terminal")?,
+        same: read_copied_paths(&reader, &root, "same")?,
+        own: read_copied_paths(&reader, &root, "own")?,
+        allow: read_allowed_doubts(&root)?,
         baseline: root.text("baseline")?,
         default_profile: read_default_profile(&root, &profiles)?,
         host: root
@@ -113,6 +116,21 @@ fn check_format(document: &DeTable) -> Parsed<()> {
         _ => Mistake::UnknownFormat,
     };
     Err(SuiteError::at(value.span(), mistake))
+}
+
+/// Paths within the copies, which are written as a tool's command would write them.
+fn read_copied_paths(reader: &Reader, root: &Table, key: &str) -> Parsed<Vec<Template>> {
+    root.list(key, |node| {
+        node.text()?;
+        reader.template(node, Place::Tool)
+    })
+}
+
+fn read_allowed_doubts(root: &Table) -> Parsed<BTreeSet<DoubtKind>> {
+    let kinds = root.list("allow", |node| {
+        node.accept(node.text()?.parse::<DoubtKind>())
+    })?;
+    Ok(kinds.into_iter().collect())
 }
 
 fn read_colour(node: Node) -> Parsed<String> {

@@ -10,10 +10,27 @@ use crate::cli::flags::{MeasurementFlags, RunFlags};
 use crate::cli::value_parsers::{
     parse_codes, parse_patience, parse_rounds, parse_time_unit, refuse_made_up_times,
 };
-use crate::model::{Agree, Multiple, OkCodes, Order, parse_duration};
+use crate::model::{Agree, DoubtKind, Multiple, OkCodes, Order, parse_duration};
 
 fn agreement_parser() -> impl TypedValueParser<Value = Agree> {
     PossibleValuesParser::new(["count", "lines", "bytes"]).try_map(|how| how.parse::<Agree>())
+}
+
+/// The flags of `diff`, `log` and `bisect` that say how each revision's copy is made.
+#[derive(clap::Args)]
+pub struct CopyFlags {
+    /// Run this in the copy of each revision first, under a shell
+    #[arg(long, value_name = "CMD")]
+    pub build: Option<String>,
+    /// Build each revision from nothing, and not from a kept build
+    #[arg(long)]
+    pub fresh: bool,
+    /// Lay head's version of this file or folder into every copy. For log and bisect, head is the work tree
+    #[arg(long, value_name = "PATH")]
+    pub same: Vec<String>,
+    /// Each revision is meant to use its own version of this file or folder
+    #[arg(long, value_name = "PATH")]
+    pub own: Vec<String>,
 }
 
 /// The arguments of `time`, which `diff`, `log` and `bisect` take too.
@@ -103,6 +120,9 @@ pub struct Arguments {
     /// The outputs must match: in their number of rows, as lines in any order, or byte for byte
     #[arg(long, value_name = "HOW", value_parser = agreement_parser(), ignore_case = true)]
     pub agree: Option<Agree>,
+    /// Give a verdict in spite of this kind of doubt, by the code that its message names
+    #[arg(long, value_name = "CODE", value_delimiter = ',')]
+    pub allow: Vec<DoubtKind>,
     #[arg(long, hide = true, num_args = 0, default_missing_value = "", value_parser = refuse_made_up_times)]
     debug_mode: Option<bool>,
     #[command(flatten)]

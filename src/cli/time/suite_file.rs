@@ -8,7 +8,7 @@ use std::ops::Not;
 use indexmap::IndexMap;
 use serde::{Serialize, Serializer};
 
-use crate::model::{Agree, OkCodes, Order, Sink};
+use crate::model::{Agree, DoubtKind, OkCodes, Order, Sink};
 
 /// Variables or parameters, each with one value.
 pub type TextTable = IndexMap<String, String>;
@@ -28,8 +28,21 @@ pub struct SuiteFile {
     pub time_unit: Option<&'static str>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub show: Vec<String>,
+    #[serde(flatten)]
+    pub copied_paths: CopiedPaths,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub allow: Vec<DoubtKind>,
     #[serde(skip_serializing_if = "TextTable::is_empty")]
     pub env: TextTable,
+}
+
+/// The keys that say whose version of a path each revision's copy is to have.
+#[derive(Default, Serialize)]
+pub struct CopiedPaths {
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub same: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub own: Vec<String>,
 }
 
 /// A `[[tool]]`, which is a command of `time` or a revision of the Git commands.

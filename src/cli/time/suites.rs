@@ -4,13 +4,15 @@
 use anyhow::{Result, bail};
 use indexmap::IndexMap;
 
-use super::arguments::Arguments;
+use super::arguments::{Arguments, CopyFlags};
 use super::commands::Shell;
 use super::entries::{Entry, Line};
 use super::parameters::{self, Parameters};
 use super::settings::{self, ShownMetric};
 use super::subcommand::Subcommand;
-use super::suite_file::{BinaryKeys, CaseTable, Runs, SuiteFile, TextTable, ToolTable};
+use super::suite_file::{
+    BinaryKeys, CaseTable, CopiedPaths, Runs, SuiteFile, TextTable, ToolTable,
+};
 use super::translator::{Translator, literal, unexpanded, uses};
 use super::typed_secrets::TypedSecrets;
 use crate::model::{Order, Secrets, Sink, Traces, placeholder_for, quote};
@@ -26,6 +28,8 @@ pub struct Translation {
     /// The values of the `{{env.NAME}}` that stand in the text for what was typed.
     pub secrets: Secrets,
     pub traces: Traces,
+    /// No kept build is to be used.
+    pub fresh: bool,
 }
 
 /// A revision that takes part in a suite as one of its tools.
@@ -56,7 +60,8 @@ pub fn of_commands(arguments: &Arguments) -> Result<Translation> {
         note = apart.first().map(|name| note_on_own_setup(name));
     }
 
-    let mut translation = builder.finish(Subcommand::Time, tools, vec![case])?;
+    let mut translation =
+        builder.finish(Subcommand::Time, tools, vec![case], CopiedPaths::default())?;
     translation.notes.extend(note);
     Ok(translation)
 }
@@ -74,7 +79,7 @@ pub fn of_revisions(
     subcommand: Subcommand,
     arguments: &Arguments,
     revisions: &[RevisionTool],
-    build: Option<&str>,
+    copies: &CopyFlags,
 ) -> Result<Translation> {
     if arguments.reference.is_some() {
         bail!(
@@ -82,6 +87,7 @@ pub fn of_revisions(
             subcommand.name()
         );
     }
+    let build = copies.build.as_deref();
     let builder = Builder::new(arguments, true, build)?;
     let line = Line::of(arguments, &builder.translator)?;
 
@@ -109,7 +115,14 @@ pub fn of_revisions(
         }
         cases.push(case);
     }
-    builder.finish(subcommand, tools.collect(), cases)
+    let copied_paths = CopiedPaths {
+        same: builder.translator.paths(&copies.same),
+        own: builder.translator.paths(&copies.own),
+    };
+    Ok(Translation {
+        fresh: copies.fresh,
+        ..builder.finish(subcommand, tools.collect(), cases, copied_paths)?
+    })
 }
 
 /// Makes the tables that both kinds of suite have.
@@ -206,6 +219,7 @@ impl<'a> Builder<'a> {
         subcommand: Subcommand,
         tools: Vec<ToolTable>,
         cases: Vec<CaseTable>,
+        copied_paths: CopiedPaths,
     ) -> Result<Translation> {
         let arguments = self.arguments;
         let secrets = &self.translator.secrets;
@@ -218,6 +232,8 @@ impl<'a> Builder<'a> {
             sort: arguments.sort.filter(|order| *order != Order::default()),
             time_unit: arguments.time_unit.map(|unit| unit.symbol),
             show: self.shown.iter().map(ShownMetric::to_string).collect(),
+            copied_paths,
+            allow: arguments.allow.clone(),
             env: TextTable::new(),
         };
         if cfg!(windows) {
@@ -229,6 +245,7 @@ impl<'a> Builder<'a> {
             notes: self.note_on_shell.iter().cloned().collect(),
             secrets: secrets.values.clone(),
             traces: secrets.traces_in(&text),
+            fresh: false,
             text,
         })
     }

@@ -157,6 +157,23 @@ impl Translator {
         self.fill(text, |_, value| format!("{{{{{}}}}}", value.name()))
     }
 
+    /// Paths that hold for the whole run, as a suite has them. One that names a parameter stands
+    /// for a path with each of its values.
+    pub fn paths(&self, typed: &[String]) -> Vec<String> {
+        let mut paths = typed.to_vec();
+        for (name, values) in &self.parameters {
+            let with_each_value = |path: String| {
+                if !uses(name, &path) {
+                    return vec![path];
+                }
+                let with_value = |value: &String| path.replace(&mark_of(name), value);
+                values.iter().map(with_value).collect()
+            };
+            paths = paths.into_iter().flat_map(with_each_value).collect();
+        }
+        self.words(&paths)
+    }
+
     /// One value of a parameter, as a suite has it. Only secrets are special in it.
     pub fn parameter_value(&self, value: &str) -> String {
         let mut places = self.secret_placeholders(value);

@@ -27,6 +27,7 @@ mod resolver;
 pub mod resources;
 mod resuming;
 mod revisions;
+mod same;
 mod search;
 mod source;
 mod targets;

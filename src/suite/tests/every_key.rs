@@ -99,6 +99,9 @@ fn the_key_table_the_parser_and_the_schema_agree() {
     }
     // The fixture is that of a release, and keys that came since are added here.
     suite["resource"][0]["keep"] = json!(false);
+    suite["same"] = json!(["bench"]);
+    suite["own"] = json!(["data.txt"]);
+    suite["allow"] = json!(["work_tree"]);
     let mut places = keys_in(&suite, Kind::Table(&keys::SUITE), "");
     for (name, shape) in schema::schema()["definitions"].as_object().unwrap() {
         let keys = shape["properties"]
