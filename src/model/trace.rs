@@ -14,6 +14,17 @@ pub struct ProcessNumber(pub u32);
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct ChangeTime(pub i64);
 
+impl ChangeTime {
+    /// From the two parts in which the system gives it.
+    pub fn of(seconds: i64, nanoseconds: i64) -> Self {
+        Self(
+            seconds
+                .saturating_mul(1_000_000_000)
+                .saturating_add(nanoseconds),
+        )
+    }
+}
+
 /// One thing that one process did.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct TraceEvent {
@@ -74,6 +85,8 @@ pub enum FileUse {
     Read(ChangeTime),
     /// It made the file, link or folder, or opened the file so that it could change it.
     Wrote,
+    /// The write that follows kept what the file held, as when it is appended to.
+    Kept,
     /// It read the names in the folder.
     Listed,
     /// It asked only for the attributes of what is there, or for the target of a link.
@@ -91,12 +104,15 @@ pub enum TraceObstacle {
     Debugger,
     /// It runs a program with other privileges, which a traced process does not get.
     Setuid,
-    /// It makes calls that the tracer cannot read: those of another processor, or through io_uring.
+    /// It makes calls that the tracer cannot read: those of another processor, or of a process
+    /// that forbids it.
     HiddenCalls,
     /// The kernel does not let benchgate trace it.
     Refused,
     /// It does more with files than a trace may hold.
     TooLong,
+    /// It failed under the tracer for a reason that is not known, and ran well without.
+    FailsTraced,
     /// There is no tracer for this system.
     OtherSystem,
     #[serde(other)]

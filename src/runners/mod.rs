@@ -12,6 +12,7 @@ mod log;
 mod programs;
 mod protocol;
 pub mod server;
+mod tracing;
 
 #[cfg(unix)]
 mod unix;
@@ -32,6 +33,7 @@ pub use self::os::{
 };
 pub use self::programs::{locate, own_program, with_located_program};
 pub use self::protocol::*;
+pub use self::tracing::{HAS_TRACER, Tracing, serve_as_tracer};
 
 /// The system's folder for temporary files. A variable that is empty names none.
 pub fn temporary_folder() -> std::path::PathBuf {

@@ -16,6 +16,11 @@ mod spawn;
 mod survivors;
 mod terminal;
 mod termination;
+#[cfg(all(
+    target_os = "linux",
+    any(target_arch = "x86_64", target_arch = "aarch64")
+))]
+pub mod tracer;
 mod worker;
 
 use std::fs::Metadata;
