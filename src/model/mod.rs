@@ -17,6 +17,7 @@ mod harness;
 mod ids;
 mod key;
 mod labels;
+mod mentions;
 mod metrics;
 mod named;
 mod os_text;
@@ -51,9 +52,9 @@ mod unrecognized;
 pub use self::{
     baseline::*, cell_state::*, command::*, control::*, conversion::*, design::*, doubt::*,
     environment::*, event::*, exit::*, finding::*, formula::*, group::*, harness::*, ids::*,
-    key::*, metrics::*, named::*, os_text::*, plan::*, presentation::*, programs::*, ratio::*,
-    request::*, revision::*, script::*, secrets::*, settings::*, sha256::*, shells::*, state::*,
-    status::*, suite::*, template::*, text::*, trace::*, units::*,
+    key::*, mentions::*, metrics::*, named::*, os_text::*, plan::*, presentation::*, programs::*,
+    ratio::*, request::*, revision::*, script::*, secrets::*, settings::*, sha256::*, shells::*,
+    state::*, status::*, suite::*, template::*, text::*, trace::*, units::*,
 };
 #[cfg(test)]
 pub use self::{sample_run::*, seeded::*};

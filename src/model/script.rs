@@ -5,7 +5,8 @@
 //! script is refused.
 
 mod certainty;
-mod reader;
+pub(super) mod outline;
+pub(super) mod reader;
 
 use self::certainty::{Uncertainty, check_script, check_words};
 use self::reader::{AWKWARD, Quoting, Reader};

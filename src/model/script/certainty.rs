@@ -5,7 +5,8 @@
 
 use lazy_regex::{regex, regex_is_match};
 
-use super::reader::{AWKWARD, EXPANSION, Reader, SimpleCommand};
+use super::outline::SimpleCommand;
+use super::reader::{AWKWARD, EXPANSION, Reader};
 use crate::model::shells::{
     Dialect, dialect_after, dialect_of, first_operand, plain_name, script_position,
 };

@@ -1,6 +1,10 @@
 //! Follows a script as a POSIX shell would, to learn its commands and which quotes are open.
 
+use std::ops::Range;
+
 use lazy_regex::{regex_find, regex_is_match};
+
+use super::outline::{Meaning, Outline, Piece, Redirection, SimpleCommand, Word};
 
 /// Stands in a script for each character of a value that needs quotes. It is of private use.
 pub const AWKWARD: char = '\u{f020}';
@@ -22,39 +26,6 @@ pub enum Quoting {
     Document {
         expands: bool,
     },
-}
-
-/// A program with its arguments, and where its input and output go.
-#[derive(Default)]
-pub struct SimpleCommand {
-    /// The words without their quotes. Redirections are left out.
-    pub words: Vec<String>,
-    pub input_file: Option<String>,
-    /// Whether the output goes to a file or into a pipe.
-    pub passes_output_on: bool,
-}
-
-impl SimpleCommand {
-    /// The words from the program on, without the keywords and assignments before it.
-    pub fn call(&self) -> &[String] {
-        let is_prefix = |word: &&String| {
-            regex_is_match!(
-                r"^(if|then|elif|else|while|until|do|time|command|builtin|[!{])$|^-|^[A-Za-z_][A-Za-z0-9_]*\+?=",
-                word
-            )
-        };
-        let prefixes = self.words.iter().take_while(is_prefix).count();
-        &self.words[prefixes..]
-    }
-}
-
-/// What a whole script does, as far as its text shows.
-#[derive(Default)]
-pub struct Outline {
-    /// Every command, with those of substitutions.
-    pub commands: Vec<SimpleCommand>,
-    /// Whether a here-document or a here-string holds a value that needs quotes.
-    pub has_value_in_document: bool,
 }
 
 /// What the word that is being read is for.
@@ -80,11 +51,13 @@ struct Document {
 /// What has been read of one list of commands: the script itself, or one in `$(...)` or backticks.
 #[derive(Default)]
 struct Level {
+    /// Where in the script it starts.
+    start: usize,
     is_in_backticks: bool,
     is_in_arithmetic: bool,
     quoting: Quoting,
     command: SimpleCommand,
-    word: Option<String>,
+    word: Option<Word>,
     role: Role,
     has_quotes: bool,
     open_parentheses: usize,
@@ -92,8 +65,18 @@ struct Level {
 }
 
 impl Level {
-    fn add(&mut self, letter: char) {
-        self.word.get_or_insert_default().push(letter);
+    fn add(&mut self, text: &str, meaning: Meaning, source: Range<usize>, is_escaped: bool) {
+        let word = self.word.get_or_insert_default();
+        word.text.push_str(text);
+        word.pieces.push(Piece {
+            meaning,
+            source,
+            is_quoted: is_escaped || self.quoting != Quoting::Bare,
+        });
+    }
+
+    fn text_of_word(&self) -> &str {
+        self.word.as_ref().map_or("", |word| &word.text)
     }
 
     fn open(&mut self, quoting: Quoting) {
@@ -115,6 +98,8 @@ impl Level {
 pub struct Reader {
     outer_levels: Vec<Level>,
     level: Level,
+    /// Where in the script the letter is that is being read.
+    position: usize,
     /// The last character is a backslash, which would act on the next one.
     is_escaping: bool,
     /// The script has syntax that the reader does not follow, or on which shells differ.
@@ -130,6 +115,7 @@ impl Reader {
         while let Some(letter) = rest.chars().next() {
             let length = reader.read(letter, rest);
             rest = &rest[length..];
+            reader.position += length;
         }
         reader
     }
@@ -145,6 +131,14 @@ impl Reader {
             return None;
         }
         Some(self.outline)
+    }
+
+    /// Ends the script, and gives its commands as far as the reader could follow them.
+    pub fn into_commands(mut self) -> Vec<SimpleCommand> {
+        if matches!(self.level.quoting, Quoting::Bare | Quoting::Comment) {
+            self.end_command();
+        }
+        self.outline.commands
     }
 
     pub fn quoting(&self) -> Quoting {
@@ -169,13 +163,34 @@ impl Reader {
         if is_text || level.role != Role::Argument {
             return None;
         }
-        Some((&level.command, level.word.as_deref().unwrap_or_default()))
+        Some((&level.command, level.text_of_word()))
+    }
+
+    /// Adds a letter to the word, which takes in any backslash that was read before it.
+    fn add_letter(&mut self, letter: char, is_escaped: bool) {
+        let start = self.position - usize::from(is_escaped);
+        let source = start..self.position + letter.len_utf8();
+        self.level.add(
+            &letter.to_string(),
+            Meaning::Letter(letter),
+            source,
+            is_escaped,
+        );
+    }
+
+    /// Adds an expansion that starts with the `$` that is being read, and gives its length.
+    fn add_expansion(&mut self, written: &str) -> usize {
+        let text = format!("{EXPANSION}{}", &written["$".len()..]);
+        let source = self.position..self.position + written.len();
+        self.level
+            .add(&text, Meaning::of_expansion(written), source, false);
+        written.len()
     }
 
     fn end_word(&mut self) {
         let level = &mut self.level;
         let has_quotes = std::mem::take(&mut level.has_quotes);
-        let Some(word) = level.word.take() else {
+        let Some(Word { text: word, pieces }) = level.word.take() else {
             return;
         };
         match std::mem::take(&mut level.role) {
@@ -184,9 +199,18 @@ impl Reader {
                 let starts_case = word == "case" && level.command.call().is_empty();
                 self.is_lost |= starts_case && !self.outer_levels.is_empty();
                 level.command.words.push(word);
+                level.command.spellings.push(pieces);
             }
-            Role::InputFile => level.command.input_file = Some(word),
-            Role::OtherRedirection => {}
+            role @ (Role::InputFile | Role::OtherRedirection) => {
+                let is_input = role == Role::InputFile;
+                if is_input {
+                    level.command.input_file = Some(word);
+                }
+                level.command.redirections.push(Redirection {
+                    is_input,
+                    file: pieces,
+                });
+            }
             Role::HereString => self.outline.has_value_in_document |= word.contains(AWKWARD),
             Role::Delimiter { strips_tabs } => {
                 self.is_lost |= word.contains([AWKWARD, EXPANSION]);
@@ -202,7 +226,12 @@ impl Reader {
     fn end_command(&mut self) {
         self.end_word();
         self.level.role = Role::Argument;
-        let command = std::mem::take(&mut self.level.command);
+        let mut command = std::mem::take(&mut self.level.command);
+        let outer_depths = self
+            .outer_levels
+            .iter()
+            .map(|level| level.open_parentheses + 1);
+        command.depth = self.level.open_parentheses + outer_depths.sum::<usize>();
         self.outline.commands.push(command);
     }
 
@@ -217,7 +246,7 @@ impl Reader {
     }
 
     fn end_line_of_document(&mut self) {
-        let line = self.level.word.take().unwrap_or_default();
+        let line = self.level.word.take().unwrap_or_default().text;
         self.outline.has_value_in_document |= line.contains(AWKWARD);
         let Some(document) = self.level.documents.first() else {
             return;
@@ -234,7 +263,13 @@ impl Reader {
     }
 
     fn enter(&mut self, inner: Level) {
-        let outer = std::mem::replace(&mut self.level, inner);
+        let outer = std::mem::replace(
+            &mut self.level,
+            Level {
+                start: self.position,
+                ..inner
+            },
+        );
         self.outer_levels.push(outer);
     }
 
@@ -242,8 +277,12 @@ impl Reader {
         self.end_command();
         if let Some(outer) = self.outer_levels.pop() {
             self.is_lost |= !self.level.documents.is_empty();
+            let source = self.level.start..self.position + 1;
+            let last_command = self.outline.commands.last();
+            let meaning = last_command.map_or(Meaning::Unknown, Meaning::of_substitution);
             self.level = outer;
-            self.level.add(EXPANSION);
+            self.level
+                .add(&EXPANSION.to_string(), meaning, source, false);
         }
     }
 
@@ -273,7 +312,7 @@ impl Reader {
             (Quoting::Comment, _) => {}
             (Quoting::Document { .. }, '\n') => self.end_line_of_document(),
             (Quoting::Bare, _) => return self.read_bare(letter, rest),
-            _ => self.level.add(letter),
+            _ => self.add_letter(letter, false),
         }
         letter.len_utf8()
     }
@@ -282,15 +321,18 @@ impl Reader {
         if self.level.quoting == Quoting::Dollar {
             // A shell that does not know this form ends it at any single quote.
             self.is_lost |= letter == '\'';
-            self.level.add(EXPANSION);
+            let source = self.position - 1..self.position + letter.len_utf8();
+            self.level
+                .add(&EXPANSION.to_string(), Meaning::Unknown, source, true);
             return;
         }
         let keeps_backslash = self.level.quoting != Quoting::Bare && !"$`\"\\\n".contains(letter);
         if keeps_backslash {
-            self.level.add('\\');
+            let source = self.position - 1..self.position;
+            self.level.add("\\", Meaning::Letter('\\'), source, true);
         }
         if letter != '\n' {
-            self.level.add(letter);
+            self.add_letter(letter, !keeps_backslash);
             self.level.has_quotes = true;
         }
     }
@@ -307,22 +349,19 @@ impl Reader {
             self.level.open(Quoting::Dollar);
             return "$'".len();
         }
-        self.level.add(EXPANSION);
         if !rest.starts_with("${") {
             self.is_lost |= rest.starts_with("$[");
-            return "$".len();
+            let name = regex_find!(r"^\$([A-Za-z_][A-Za-z0-9_]*|[0-9])", rest);
+            return self.add_expansion(name.unwrap_or("$"));
         }
         // Within braces, quotes have rules of their own, which depend on the operator and the
         // shell.
         let Some(braces) = regex_find!(r#"^\$\{[^{}()'"`\\]*\}"#, rest) else {
             self.is_lost = true;
-            return "${".len();
+            return self.add_expansion("${");
         };
         self.is_lost |= braces.contains(AWKWARD);
-        for letter in braces["$".len()..].chars() {
-            self.level.add(letter);
-        }
-        braces.len()
+        self.add_expansion(braces)
     }
 
     fn read_bare(&mut self, letter: char, rest: &str) -> usize {
@@ -347,22 +386,22 @@ impl Reader {
             }
             '(' => {
                 self.level.is_in_arithmetic |= rest.starts_with("((");
-                self.level.open_parentheses += 1;
                 self.end_command();
+                self.level.open_parentheses += 1;
             }
             ')' if self.level.open_parentheses == 0 && !self.level.is_in_backticks => self.leave(),
             ')' => {
+                self.end_command();
                 self.level.open_parentheses = self.level.open_parentheses.saturating_sub(1);
                 self.level.is_in_arithmetic &= self.level.open_parentheses > 0;
-                self.end_command();
             }
-            _ => self.level.add(letter),
+            _ => self.add_letter(letter, false),
         }
         letter.len_utf8()
     }
 
     fn start_redirection(&mut self, operator: &str) {
-        let word = self.level.word.as_deref().unwrap_or_default();
+        let word = self.level.text_of_word();
         let is_descriptor = !self.level.has_quotes && regex_is_match!(r"^[0-9]+$", word);
         if is_descriptor && self.level.role == Role::Argument {
             self.level.word = None;
