@@ -11,6 +11,7 @@ mod display;
 pub mod harnesses;
 mod helpers;
 mod host;
+mod languages;
 mod meters;
 pub mod model;
 mod report;

@@ -257,6 +257,28 @@ impl OwnFolder {
         Ok(())
     }
 
+    /// Like [`Self::put_copy`], for a copy that is to have this time of modification.
+    pub fn put_dated_copy(
+        &self,
+        name: &Path,
+        source: &Path,
+        time: std::time::SystemTime,
+    ) -> Result<()> {
+        self.put_copy(name, source)?;
+        Ok(filetime::set_file_mtime(self.path(name), time.into())?)
+    }
+
+    /// Like [`Self::put`], for a file that is to be executed.
+    pub fn put_script(&self, name: &Path, bytes: &[u8]) -> Result<()> {
+        let path = self.make_way_for_file(name)?;
+        let mut options = File::options();
+        #[cfg(unix)]
+        std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o777);
+        let file = options.write(true).create_new(true).open(&path);
+        file.and_then(|mut file| file.write_all(bytes))
+            .with_context(|| unwritten(&path))
+    }
+
     /// Clears a name for a link, which `create` makes at the path that it is given.
     pub fn put_link(
         &self,

@@ -33,7 +33,7 @@ use windows as os;
 pub use self::effort::Observer;
 pub use self::environment::{host_name, survey, timestamp};
 pub use self::fingerprint::{Fingerprint, Subject, Subjects};
-pub use self::os::filesystem_of;
+pub use self::os::{create_link, filesystem_of, stamp};
 pub use self::secrets::secrets_in_environment;
 pub use self::timed_command::TimedCommand;
 pub use self::undo::{

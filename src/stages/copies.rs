@@ -6,6 +6,7 @@ use super::engine::Engine;
 use super::error::{CellError, Mismatch, StageError, StageResult};
 use super::planning::{PrivateCopy, left_out, revision_key};
 use crate::host::git::{Cancelled, Git};
+use crate::languages;
 use crate::model::{Revision, ToolId};
 use crate::runners::LauncherFailure;
 
@@ -48,7 +49,14 @@ fn fill(engine: &mut Engine, copy: &PrivateCopy, revision: &Revision) -> Result<
     let source = git.source(&copy.repository, revision, &left_out)?;
     let place = copy.top.strip_prefix(resolver.workspace())?;
     git.copy(&source, &resolver.workspace_folder(), place)?;
-    source.edits_in(&copy.top)
+    let edits = source.edits_in(&copy.top)?;
+
+    let temporary_folder = copy.temporary_folder.strip_prefix(resolver.workspace())?;
+    resolver
+        .workspace_folder()
+        .make_way_for_folder(temporary_folder)?;
+    languages::furnish(&copy.place(), &mut engine.launcher)?;
+    Ok(edits)
 }
 
 /// A copy that cannot be made ends only its tool's cells, unless the fault is benchgate's own.

@@ -30,12 +30,13 @@ const WRITERS: [&str; 13] = [
 ];
 
 /// The parts that may declare a folder to be benchgate's own. All others get one from these, or from `Outputs`.
-const OWNERS: [&str; 6] = [
+const OWNERS: [&str; 7] = [
     "disk/",
     "bundle/mod.rs",
     "host/snapshot/saving.rs",
     "host/undo/",
     "host/user_state.rs",
+    "languages/place.rs",
     "stages/planning/resolver.rs",
 ];
 

@@ -2,6 +2,7 @@
 
 mod copying;
 mod history;
+mod listing;
 mod program;
 mod repository;
 mod source;

@@ -109,7 +109,7 @@ fn without_cells(suite: Suite, given: &PlanInputs) -> Result<Resolver> {
         cell_sources: Default::default(),
         gauge_obstacles: Default::default(),
         copies: Default::default(),
-        shares_cargo_output: false,
+
         unsupported_pairs: Default::default(),
     })
 }

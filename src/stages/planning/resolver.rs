@@ -9,7 +9,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use indexmap::IndexMap;
 
-use super::private_copy::{PrivateCopy, surroundings_in};
+use super::private_copy::PrivateCopy;
 use crate::disk::{Output, Outputs, OwnFolder, Right};
 use crate::display::notice_finding;
 use crate::model::{
@@ -46,8 +46,7 @@ pub struct Resolver {
     pub(super) unsupported_pairs: HashSet<(ToolId, TargetId)>,
     /// The copy of each tool that has a revision.
     pub copies: HashMap<ToolId, PrivateCopy>,
-    /// Cargo is set to build in one place, so each copy must be given its own.
-    pub(super) shares_cargo_output: bool,
+
     /// For each gauge that was tried: why this host cannot read it.
     pub(super) gauge_obstacles: RefCell<HashMap<Gauge, Option<String>>>,
 }
@@ -193,8 +192,10 @@ impl Resolver {
 
     /// The folder and the variables of a command, but for the setting `cwd`.
     pub(super) fn surroundings(&self, settings: &RunSettings, values: &Bindings) -> Surroundings {
-        let mut surroundings = match copy_in(values) {
-            Some(folder) => surroundings_in(&folder, self.shares_cargo_output),
+        let copy = copy_in(values)
+            .and_then(|folder| self.copies.values().find(|copy| copy.folder() == folder));
+        let mut surroundings = match copy {
+            Some(copy) => copy.surroundings(),
             None => Surroundings {
                 cwd: text_of(&self.folder),
                 ..Surroundings::default()

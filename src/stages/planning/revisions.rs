@@ -1,15 +1,17 @@
 //! Tools that are made from a Git revision: which commit that is, and what is not committed.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::{Context, Result};
 
 use super::file_uses::named_files_outside_copies;
 use super::inputs::PlanInputs;
-use super::private_copy::{PrivateCopy, cargo_shares_output};
+use super::private_copy::PrivateCopy;
 use super::resolver::Resolver;
 use crate::bundle::Bundle;
-use crate::host::git::Git;
+use crate::host::git::{Git, Repository};
+use crate::languages::WorkTree;
 use crate::model::{Request, Revision, Tool, ToolId, WORK_TREE, path_of};
 
 /// What is no part of the work tree with this root, though it may lie there.
@@ -46,10 +48,25 @@ pub fn resolve(
     let source = git.source(&repository, &revision, &left_out)?;
     revision.edits = source.edits_in(&repository.root)?;
 
-    resolver.shares_cargo_output |= cargo_shares_output(&repository);
-    let copy = PrivateCopy::of(id, repository, &resolver.workspace());
+    let work_tree = work_tree_of(&repository, resolver, git)?;
+    let copy = PrivateCopy::of(id, repository, work_tree, &resolver.workspace());
     resolver.copies.insert(id, copy);
     Ok(Some(revision))
+}
+
+/// What the repository's work tree holds. The tools that share one get the same answer.
+fn work_tree_of(
+    repository: &Repository,
+    resolver: &Resolver,
+    git: &mut Git,
+) -> Result<Arc<WorkTree>> {
+    let is_alike = |copy: &&PrivateCopy| {
+        copy.repository.root == repository.root && copy.repository.prefix == repository.prefix
+    };
+    match resolver.copies.values().find(is_alike) {
+        Some(copy) => Ok(Arc::clone(&copy.work_tree)),
+        None => WorkTree::survey(repository, git).map(Arc::new),
+    }
 }
 
 fn folder_in_repository(resolver: &Resolver, tool: &Tool) -> Result<PathBuf> {

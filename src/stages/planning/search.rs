@@ -102,7 +102,8 @@ pub fn add_tool(resolver: &mut Resolver, revision: Revision) -> Result<ToolId> {
         .push_and_get_key(declared);
 
     let repository = resolver.copies[&bad].repository.clone();
-    let copy = PrivateCopy::of(tool, repository, &resolver.workspace());
+    let work_tree = Arc::clone(&resolver.copies[&bad].work_tree);
+    let copy = PrivateCopy::of(tool, repository, work_tree, &resolver.workspace());
     resolver.copies.insert(tool, copy);
 
     resolver.plan_mut().tools.push(PlannedTool {

@@ -1,0 +1,47 @@
+//! What a language or toolchain needs so that each copy of a repository runs its own code, with the
+//! dependencies that the operator has installed. A language is one file, and its entry in
+//! [`LANGUAGES`].
+
+mod c;
+mod cargo;
+mod furnishing;
+mod go;
+mod installer;
+mod java;
+mod knowledge;
+mod language;
+mod ledger;
+mod lender;
+mod lookup;
+mod mirror;
+mod node;
+mod perl;
+mod pins;
+mod place;
+mod python;
+mod relocation;
+mod requirement;
+mod ruby;
+mod shell;
+mod surroundings;
+mod variables;
+
+pub use self::furnishing::furnish;
+pub use self::knowledge::Knowledge;
+use self::language::Language;
+pub use self::pins::UnmetPin;
+pub use self::place::{Place, WorkTree};
+pub use self::surroundings::surroundings;
+
+/// Every language and toolchain that benchgate knows.
+const LANGUAGES: [Language; 9] = [
+    shell::LANGUAGE,
+    c::LANGUAGE,
+    cargo::LANGUAGE,
+    go::LANGUAGE,
+    java::LANGUAGE,
+    node::LANGUAGE,
+    perl::LANGUAGE,
+    python::LANGUAGE,
+    ruby::LANGUAGE,
+];
