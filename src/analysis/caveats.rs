@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use lazy_regex::regex_is_match;
 
 use super::comparison::Comparison;
+use super::reach::{is_reach_known, used_same_bytes};
 use super::samples::Samples;
 use super::tail::NEAR;
 use super::verdict::Verdict;
@@ -37,7 +38,12 @@ pub fn of_sides(samples: &Samples, cell: CellId, reference: CellId) -> Vec<Warni
         }
     }
 
-    if are_alike && !run.settings.has_rules_of_release_1() && are_the_same(run, cell, reference) {
+    // Traced runs tell whether all that the sides use is the same, and not only their programs.
+    if are_alike
+        && !is_reach_known(run, cell, reference)
+        && !run.settings.has_rules_of_release_1()
+        && are_the_same(run, cell, reference)
+    {
         warnings.push(Warning::SameProgram);
     }
     warnings
@@ -52,6 +58,11 @@ pub fn of_figures(samples: &Samples, comparison: &Comparison) -> Vec<Warning> {
         if samples.is_at_memory_floor(cell, metric) {
             warnings.push(Warning::AtMemoryFloor { cell });
         }
+    }
+    if comparison.verdict.has_moved()
+        && used_same_bytes(samples.run, comparison.cell, comparison.reference_cell)
+    {
+        warnings.push(Warning::SameBytesDiffer);
     }
     if is_equivalent_by_rounding(samples, comparison) {
         warnings.push(Warning::Rounded);
@@ -129,7 +140,7 @@ fn is_own_binary(program: &str) -> bool {
 fn is_equivalent_by_rounding(samples: &Samples, comparison: &Comparison) -> bool {
     // A count has no digits that could be missing.
     let is_exact = comparison.metric.may_be_zero;
-    if comparison.verdict != Verdict::Equivalent || is_exact {
+    if comparison.verdict != Verdict::Equivalent || is_exact || comparison.is_unreached() {
         return false;
     }
     let own = samples.series(comparison.cell, comparison.subject());

@@ -1,6 +1,7 @@
 //! All that is shown of one cell: what it is, how it ran, its figures and its verdicts.
 
 use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
 
 use indexmap::IndexMap;
 
@@ -18,8 +19,8 @@ use super::verdict::LimitVerdict;
 use super::warning::Warning;
 use super::{caveats, cell_warnings};
 use crate::model::{
-    CPU, CellFailure, CellId, CellKey, CheckResult, Finding, GroupId, MetricInfo, PEAK_RSS, ROWS,
-    Revision, SECONDS, SYSTEM, Status, USER, Values, timestamp,
+    CPU, CellFailure, CellId, CellKey, CheckResult, Finding, GroupId, MetricInfo, PEAK_RSS, Proof,
+    ROWS, Revision, SECONDS, SYSTEM, SideDoubt, Status, USER, Values, timestamp,
 };
 
 /// The result of one cell, as it stands after the rounds so far.
@@ -93,6 +94,8 @@ pub struct CellResult {
     pub flags: Vec<Finding>,
     /// The warnings on its own figures. Each comparison has further ones.
     pub warnings: Vec<Warning>,
+    /// What its traced run has shown, if it is a revision's.
+    pub proof: Option<Arc<Proof>>,
 }
 
 impl CellResult {
@@ -181,6 +184,7 @@ impl CellResult {
             standing,
             flags: measured.flags.clone(),
             warnings: cell_warnings::of_cell(samples, id),
+            proof: measured.proof.clone(),
         };
         result.complete_comparisons(samples);
         result
@@ -287,7 +291,20 @@ impl CellResult {
         self.checks.iter().find(|check| !check.passed)
     }
 
+    /// The first doubt that withholds its verdicts.
+    pub fn doubt(&self) -> Option<&SideDoubt> {
+        self.proof.as_ref()?.standing_doubts().next()
+    }
+
+    /// The name of the check that it has failed, or else the code of its doubt.
+    pub fn objection(&self) -> Option<&str> {
+        match self.failed_check() {
+            Some(check) => Some(&check.name),
+            None => Some(self.doubt()?.kind().code()),
+        }
+    }
+
     pub fn backs_claim(&self) -> bool {
-        self.status == Status::Completed && self.failed_check().is_none()
+        self.status == Status::Completed && self.objection().is_none()
     }
 }

@@ -25,6 +25,14 @@ pub fn of_cell(samples: &Samples, cell: CellId) -> Vec<Warning> {
         return warnings;
     }
 
+    if let Some(obstacle) = run.cells[cell]
+        .proof
+        .as_ref()
+        .and_then(|proof| proof.obstacle)
+    {
+        warnings.push(Warning::NotTraced(obstacle));
+    }
+
     let result_errors = run.cells[cell].result_errors.len();
     if result_errors > 0 {
         warnings.push(Warning::ResultErrors {

@@ -1,6 +1,7 @@
 //! A cell against its reference on one subject: the ratio, its interval and the verdict.
 
 use super::alpha::Alpha;
+use super::reach::is_unreached;
 use super::reason::Reason;
 use super::samples::Samples;
 use super::statistics::fewest_rounds;
@@ -24,7 +25,7 @@ pub struct Comparison {
     /// The cell's figure over the reference's. A withheld verdict has none.
     pub ratio: Option<Estimate>,
     pub verdict: Verdict,
-    /// Why the verdict is withheld or inconclusive.
+    /// Why the verdict is withheld or inconclusive, or does not rest on the figures.
     pub reason: Option<Reason>,
     pub warnings: Vec<Warning>,
     /// How it stands against the limit, if that judges it.
@@ -65,7 +66,19 @@ impl Comparison {
         let mut comparison = Self::from_showing(samples, sides, subject.metric, showing);
         comparison.result = samples.result_name(cell, subject).map(str::to_owned);
         comparison.result_id = subject.result;
+
+        if let Some(ratio) = comparison.ratio
+            && is_unreached(samples.run, cell, reference, ratio)
+        {
+            comparison.verdict = Verdict::Equivalent;
+            comparison.reason = Some(Reason::NotReached);
+        }
         Some(comparison)
+    }
+
+    /// Whether the sides are equivalent because the change does not reach their command.
+    pub fn is_unreached(&self) -> bool {
+        self.reason == Some(Reason::NotReached)
     }
 
     pub(super) fn from_showing(

@@ -19,6 +19,9 @@ pub fn exit_for(
         EndCause::Finished => {}
     }
 
+    if run.cells_in_doubt().next().is_some() {
+        return Exit::CellFailed;
+    }
     if run.plan.bisection.is_some() {
         return match run.search.end {
             Some(SearchEnd::Culprit { .. }) => Exit::Done,

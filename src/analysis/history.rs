@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use super::reach::is_unreached;
 use super::samples::Samples;
 use super::verdict::Verdict;
 use crate::model::{CellId, Estimate, Purpose};
@@ -31,10 +32,15 @@ impl HistoryStep {
             .find_map(|earlier| Some((*earlier, samples.paired(cell, *earlier, subject)?)))?;
 
         let ratio = paired.ratio(samples.alpha().for_each_step(group.cells.len()))?;
+        let verdict = if is_unreached(run, cell, before, ratio) {
+            Verdict::Equivalent
+        } else {
+            Verdict::of(ratio.interval, run.settings.margin, group.primary.better)
+        };
         Some(Self {
             since: run.plan.tool_of(before).id.clone(),
             ratio,
-            verdict: Verdict::of(ratio.interval, run.settings.margin, group.primary.better),
+            verdict,
         })
     }
 }

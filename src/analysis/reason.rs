@@ -3,7 +3,9 @@
 //! `display` puts each into words. The name of each variant, in snake case, is its code in result
 //! files, and must not change.
 
-use crate::model::{CellId, Design, MetricInfo, Settings, Status, StoppingRule, Test, Values};
+use crate::model::{
+    CellId, Design, MetricInfo, Settings, SideDoubt, Status, StoppingRule, Test, Values,
+};
 
 /// Why no claim is made, with the facts that it takes to say so.
 #[derive(Clone, Debug, PartialEq, strum::IntoStaticStr, strum::VariantNames)]
@@ -18,6 +20,13 @@ pub enum Reason {
         cell: CellId,
         check: String,
     },
+    /// The cell may not have run its own code.
+    InDoubt {
+        cell: CellId,
+        doubt: Box<SideDoubt>,
+    },
+    /// The two sides used the same bytes of their own copies. Unlike all the others, this reason goes with a verdict.
+    NotReached,
     /// The cell's harness reported this error for a named result.
     ResultError {
         cell: CellId,

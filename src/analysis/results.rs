@@ -10,6 +10,7 @@ use super::baseline::{BaselineIndex, as_baseline};
 use super::bisection::Bisection;
 use super::cell_result::CellResult;
 use super::comparison::Comparison;
+use super::doubts::{SharedDoubt, doubts_in};
 use super::exit::exit_for;
 use super::failure::{Failure, failures_in};
 use super::limit::{Judge, Judgement, LimitTerms, Slowdowns, Standing, standing_of};
@@ -321,6 +322,11 @@ impl<'a> Analysis<'a> {
     /// All that went wrong, apart from what the limit has found.
     pub fn failures(&self) -> Vec<Failure> {
         failures_in(self.run)
+    }
+
+    /// Every doubt on whether a side ran its own code, whether or not it is allowed.
+    pub fn doubts(&self) -> Vec<SharedDoubt> {
+        doubts_in(self.run)
     }
 
     /// Whether any harness has reported an error for one of its results.

@@ -189,6 +189,12 @@ impl<'a> Samples<'a> {
                 check: check.name.clone(),
             });
         }
+        if let Some(doubt) = self.run.cells[cell].doubt() {
+            return Err(Reason::InDoubt {
+                cell,
+                doubt: Box::new(doubt.clone()),
+            });
+        }
         Ok(())
     }
 

@@ -4,7 +4,7 @@
 //! files, and must not change.
 
 use super::tail::Tail;
-use crate::model::{CellId, Estimate};
+use crate::model::{CellId, Estimate, TraceObstacle};
 
 /// One reason for care, with its facts.
 #[derive(Clone, Debug, PartialEq, strum::IntoStaticStr, strum::VariantNames)]
@@ -21,6 +21,10 @@ pub enum Warning {
     },
     /// Both sides are the same bytes, with the same arguments.
     SameProgram,
+    /// The traced runs of the two sides used the same bytes, and yet their figures are surely apart.
+    SameBytesDiffer,
+    /// The cell's command could not be traced, so only some of its files were checked.
+    NotTraced(TraceObstacle),
     /// The cell's peak memory may be only the launcher's.
     AtMemoryFloor {
         cell: CellId,

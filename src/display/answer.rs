@@ -47,9 +47,13 @@ pub fn answer(analysis: &Analysis) -> Vec<String> {
     if comparisons.len() > MOST_SENTENCES {
         lines.extend(tallies(analysis, &comparisons));
     } else {
-        for comparison in comparisons {
-            lines.push(in_full(analysis, comparison));
-        }
+        // What is said of a command that the change does not reach is the same for every metric.
+        let sentences = comparisons
+            .iter()
+            .map(|comparison| in_full(analysis, comparison));
+        let mut sentences: Vec<String> = sentences.collect();
+        sentences.dedup();
+        lines.extend(sentences);
     }
     lines.extend(of_results);
 

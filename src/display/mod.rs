@@ -23,9 +23,9 @@ pub use self::answer::answer;
 pub use self::bisection::{search_rows, search_table};
 pub use self::commits::{CommitRow, change_of_commit};
 pub use self::findings::{
-    cell_warnings, change_note, failures, flag_finding, gathered_warnings, let_through,
-    limit_statements, limit_tone, noise_finding, notice_finding, reason_finding, reason_text,
-    warning_finding,
+    NOT_REACHED, allowed_doubts, cell_warnings, change_note, doubt_words, failures, flag_finding,
+    gathered_warnings, let_through, limit_statements, limit_tone, noise_finding, notice_finding,
+    reason_finding, reason_text, usage_words, warning_finding,
 };
 pub use self::history::{histories, history_legend, history_rows, history_table, is_only_history};
 pub use self::listing::Listing;

@@ -1,10 +1,11 @@
 //! How a search has ended: in a sentence for the reader, and as a hash or a range for a script.
 
 use super::bisection::gap_words;
+use super::findings::NOT_REACHED;
 use super::revisions::commit_words;
 use super::tone::Tone;
 use super::verdicts::{verb_for, verdict_words};
-use crate::analysis::{Analysis, Bisection, Terms, Verdict};
+use crate::analysis::{Analysis, Bisection, Comparison, Terms, Verdict};
 use crate::model::{
     Estimate, Plan, Revision, RunState, SearchEnd, Suspects, ToolId, format_percent, short_hash,
 };
@@ -25,7 +26,11 @@ pub fn search_statement(analysis: &Analysis) -> Option<(Tone, String)> {
             (Tone::Good, words)
         }
         SearchEnd::NoGap => {
-            let why = why_no_gap(&all_verdicts(analysis), analysis.terms());
+            let why = if is_unreached(analysis) {
+                NOT_REACHED.to_owned()
+            } else {
+                why_no_gap(&all_verdicts(analysis), analysis.terms())
+            };
             (Tone::Bad, format!("No commit is named: {why}."))
         }
         SearchEnd::Range => (Tone::Bad, range_words(bisection.suspects.as_ref()?)),
@@ -86,6 +91,15 @@ fn share_words(share: f64, own: &Estimate, ends: &Estimate) -> String {
     } else {
         format!("{part}. For the rest, bisect before it and after it.")
     }
+}
+
+/// Whether the ends used the same bytes in every case.
+fn is_unreached(analysis: &Analysis) -> bool {
+    let mut unreached = Vec::new();
+    for cell in analysis.cells() {
+        unreached.extend(cell.comparisons.iter().map(Comparison::is_unreached));
+    }
+    !unreached.is_empty() && !unreached.contains(&false)
 }
 
 fn all_verdicts(analysis: &Analysis) -> Vec<Verdict> {

@@ -1,9 +1,9 @@
 //! A verdict in full sentences, and the sentences that say how to read one.
 
-use super::findings::reason_text;
+use super::findings::{NOT_REACHED, reason_text};
 use super::verdicts::{Detail, factor_of, tally, verb_for, verdict, verdict_words};
 use crate::analysis::{CellResult, Comparison, Terms, Verdict};
-use crate::model::{Estimate, Plan, WALL, Wording, format_percent, metric_words};
+use crate::model::{Estimate, Plan, WALL, Wording, capitalised, format_percent, metric_words};
 
 /// What a duet is, and what it cannot see.
 pub const DUET_METHOD: &str = "Each round ends with duets: a tool and its reference run at once on one CPU, where \
@@ -22,6 +22,12 @@ pub fn legend(terms: Terms) -> String {
 pub fn sentence(plan: &Plan, comparison: &Comparison) -> String {
     let phrases = Phrases::of(plan, comparison);
     let mut sentence = match comparison.ratio {
+        _ if comparison.is_unreached() => format!(
+            "{}: {} and {} used the same bytes of their own copies.",
+            capitalised(NOT_REACHED),
+            phrases.tool,
+            phrases.reference
+        ),
         Some(ratio) if ratio.interval.is_some() => match factor_of(comparison.verdict, ratio) {
             Some(factor) => phrases.with_factor(&factor),
             None => phrases.with_change(ratio),

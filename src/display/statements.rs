@@ -2,7 +2,9 @@
 
 use indexmap::IndexSet;
 
-use super::findings::{failures, gathered_warnings, limit_cautions, pass_statement};
+use super::findings::{
+    allowed_doubts, failures, gathered_warnings, limit_cautions, pass_statement,
+};
 use super::search_end::search_statement;
 use super::tone::Tone;
 use crate::analysis::Analysis;
@@ -20,7 +22,11 @@ pub fn completeness(run: &RunState) -> (Tone, String) {
             let text = format!("The run was aborted after its last round: {counts}.");
             return (Tone::Caution, text);
         }
-        return (Tone::Good, format!("The run is complete: {counts}."));
+        let tone = match run.cells_in_doubt().next() {
+            Some(_) => Tone::Caution,
+            None => Tone::Good,
+        };
+        return (tone, format!("The run is complete: {counts}."));
     }
 
     match ending.cause {
@@ -60,6 +66,10 @@ fn cell_counts(run: &RunState) -> String {
     let failed_checks = run.cells_with_a_failed_check();
     if failed_checks > 0 {
         counts.push(format!("{failed_checks} with a failed check"));
+    }
+    let in_doubt = run.cells_in_doubt().count();
+    if in_doubt > 0 {
+        counts.push(format!("{in_doubt} in doubt"));
     }
     counts.join(", ")
 }
@@ -109,6 +119,9 @@ pub fn statements(run: &RunState, analysis: &Analysis) -> Vec<(Tone, String)> {
         statements.push((Tone::Bad, failure.text));
     }
 
+    for allowed in allowed_doubts(analysis) {
+        statements.push((Tone::Caution, allowed.text));
+    }
     if let Some(slowdowns) = analysis.final_slowdowns() {
         statements.extend(limit_cautions(analysis, slowdowns));
     }

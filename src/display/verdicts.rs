@@ -2,7 +2,7 @@
 
 use super::findings::reason_text;
 use super::tone::Tone;
-use crate::analysis::{Analysis, CellResult, Change, Comparison, Terms, Verdict};
+use crate::analysis::{Analysis, CellResult, Change, Comparison, Reason, Terms, Verdict};
 use crate::model::{
     Better, COUNT, Estimate, MetricInfo, Plan, Status, Wording, counted, grouped, is_time,
     metric_words,
@@ -25,6 +25,9 @@ pub fn outcome(analysis: &Analysis, cell: &CellResult, detail: Detail) -> (Tone,
     }
     if let Some(check) = cell.failed_check() {
         return (Tone::Bad, format!("withheld: failed \"{}\"", check.name));
+    }
+    if let Some(doubt) = cell.doubt() {
+        return (Tone::Bad, format!("withheld: in doubt ({})", doubt.kind()));
     }
     if let Some(comparison) = cell.comparison() {
         return verdict_in_row(analysis, comparison, detail);
@@ -95,9 +98,16 @@ pub fn verdict_in_row(
 }
 
 fn in_brief(plan: &Plan, comparison: &Comparison, detail: Detail) -> String {
+    if comparison.is_unreached() {
+        return "not reached".to_owned();
+    }
     let word = verdict_words(comparison.terms, &comparison.metric, comparison.verdict);
     let Some(ratio) = comparison.ratio else {
         return match &comparison.reason {
+            // The failures of the run have the file and the way out.
+            Some(Reason::InDoubt { cell, .. }) => {
+                format!("{word}: {} is in doubt", plan.cell_label(*cell))
+            }
             Some(reason) if comparison.verdict == Verdict::Withheld => {
                 format!("{word}: {}", reason_text(plan, reason))
             }

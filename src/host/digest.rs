@@ -8,10 +8,15 @@ use std::time::Duration;
 
 use super::os;
 use super::stamp::Stamp;
-use crate::model::sha256_of_stream;
+use crate::model::{ChangeTime, sha256_of_stream};
 
 /// A file's clock moves in steps, so a second write within one would not show.
-pub(super) const CLOCK_STEP: Duration = Duration::from_millis(20);
+pub const CLOCK_STEP: Duration = Duration::from_millis(20);
+
+/// When the file at a path last changed, if there is one.
+pub fn change_time(path: &Path) -> Option<ChangeTime> {
+    Some(os::stamp(&fs::metadata(path).ok()?).changed.into())
+}
 
 pub fn of_file(path: &Path) -> io::Result<String> {
     // It is opened so that a pipe, or a file that another program holds, is not waited for.

@@ -6,12 +6,13 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use etcetera::BaseStrategy;
+use indexmap::IndexMap;
 use serde::de::DeserializeOwned;
 
 use super::os;
 use crate::bundle::Bundle;
 use crate::disk::{Ledger, Need, Outputs, OwnFolder, real_place, sync_folder};
-use crate::model::{StoredPath, sha256_of_stream, text_of};
+use crate::model::{ChangeTime, StoredPath, sha256_of_stream, text_of};
 use crate::runners::temporary_folder;
 
 const STATE_VARIABLE: &str = "BENCHGATE_STATE_DIR";
@@ -21,6 +22,8 @@ const PACES: &str = "paces.json";
 const CLOSED: &str = "closed.json";
 const DISPLACED: &str = "displaced";
 const WRITTEN: &str = "written.json";
+const SHARED: &str = "shared-by-sides.json";
+const MOST_SHARED: usize = 1000;
 const MOST_WRITTEN: usize = 1000;
 const MOST_CLOSED: usize = 1000;
 const MOST_RECENT: usize = 50;
@@ -108,7 +111,9 @@ pub fn displaced_shelf() -> Option<PathBuf> {
 /// Keeps outputs off the lists and the displaced files of the state folder.
 pub fn protect(outputs: &mut Outputs) {
     let Ok(folder) = folder() else { return };
-    for name in [RECENT, UNRESTORED, PACES, CLOSED, WRITTEN, DISPLACED] {
+    for name in [
+        RECENT, UNRESTORED, PACES, CLOSED, WRITTEN, SHARED, DISPLACED,
+    ] {
         outputs.protect(&own_path(&folder, name), Need::State);
     }
 }
@@ -229,6 +234,23 @@ pub fn remember_paces(latest: BTreeMap<String, f64>) -> Result<()> {
     let mut paces: BTreeMap<String, f64> = paces().into_iter().take(room_for_earlier).collect();
     paces.extend(latest);
     write(PACES, &paces)
+}
+
+/// The files outside the copies that one side wrote and another used, each with its latest change then.
+pub fn files_shared_by_sides() -> IndexMap<String, ChangeTime> {
+    read(SHARED)
+}
+
+/// A state folder that cannot be written is no reason to stop a run, so a failure is passed over.
+pub fn note_files_shared_by_sides(mut latest: IndexMap<String, ChangeTime>) {
+    if latest.is_empty() {
+        return;
+    }
+    for (path, changed) in files_shared_by_sides() {
+        latest.entry(path).or_insert(changed);
+    }
+    latest.truncate(MOST_SHARED);
+    let _ = write(SHARED, &latest);
 }
 
 /// The exports and the output that benchgate has written for this user, by their real paths.

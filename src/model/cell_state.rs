@@ -10,6 +10,7 @@ use super::finding::Finding;
 use super::ids::{CellId, List, ResultId};
 use super::metrics::{MetricInfo, STANDARD_METRICS, USAGE_METRICS};
 use super::named::FunctionRound;
+use super::proof::{Proof, SideDoubt};
 
 /// A value for every round, with NaN where none was measured.
 ///
@@ -49,6 +50,8 @@ pub struct CellState {
     pub memory_floor: Option<u64>,
     /// Every cell that has been its reference in a duet.
     pub duet_references: Vec<CellId>,
+    /// What its traced run has shown, if it is a revision's.
+    pub proof: Option<Arc<Proof>>,
 }
 
 /// The values that a harness has printed for one named result of a cell.
@@ -131,6 +134,11 @@ impl CellState {
 
     pub fn failed_check(&self) -> Option<&CheckResult> {
         self.checks.iter().find(|check| !check.passed)
+    }
+
+    /// The first doubt that withholds its verdicts.
+    pub fn doubt(&self) -> Option<&SideDoubt> {
+        self.proof.as_ref()?.standing_doubts().next()
     }
 
     /// Adds the sample as the next round. `own_metrics` are those that the suite gives the cell's case.

@@ -56,6 +56,8 @@ pub enum Measure {
     Functions,
     /// An untimed run before each timed one, during which memory is sampled.
     Memory,
+    /// One traced run of each revision before the rounds, which shows whose files it uses.
+    Proof,
     #[serde(other)]
     Unknown,
 }
@@ -150,14 +152,14 @@ impl Measure {
     fn is_in_every_round(self) -> bool {
         match self {
             Self::Runs | Self::Duets | Self::Memory => true,
-            Self::Functions | Self::Unknown => false,
+            Self::Functions | Self::Proof | Self::Unknown => false,
         }
     }
 
     /// What it adds to the key by which the pace of a cell is remembered between runs.
     pub fn word_in_pace_key(self) -> &'static str {
         match self {
-            Self::Runs | Self::Unknown => "",
+            Self::Runs | Self::Proof | Self::Unknown => "",
             Self::Duets => "duet",
             Self::Functions => "why",
             Self::Memory => "memory",

@@ -37,6 +37,8 @@ pub enum DoubtKind {
     NoOwnFile,
     /// A data file that the command names differs between the sides, and so does other code.
     InputDiffers,
+    /// The sides share an installed package, of which they pin different versions.
+    DependencyDiffers,
     /// A kind that a later version added.
     #[doc(hidden)]
     #[serde(other)]

@@ -22,6 +22,7 @@ use super::ids::{CellId, GroupId, StageId, ToolId};
 use super::metrics::MetricInfo;
 use super::named::{FunctionRound, NamedResult};
 use super::plan::Plan;
+use super::proof::Proof;
 use super::request::Selection;
 use super::revision::{SearchEnd, Side, Suspects};
 
@@ -130,6 +131,9 @@ pub enum Event {
     /// A cell gets no more rounds under the profiler in this session. Its timed ones stand.
     #[serde(rename = "profile_failed")]
     FunctionTimingFailed { cell: CellId, reason: String },
+    /// A revision's cell has had its traced run. This takes the place of what an earlier one showed.
+    Proved { cell: CellId, proof: Arc<Proof> },
+
     /// A cell has had a timed run that counts.
     Sample(Sample),
     /// A cell's next samples hold duets with this reference.

@@ -24,6 +24,7 @@ mod os_text;
 mod plan;
 mod presentation;
 mod programs;
+mod proof;
 mod ratio;
 mod request;
 mod revision;
@@ -53,8 +54,8 @@ pub use self::{
     baseline::*, cell_state::*, command::*, control::*, conversion::*, design::*, doubt::*,
     environment::*, event::*, exit::*, finding::*, formula::*, group::*, harness::*, ids::*,
     key::*, mentions::*, metrics::*, named::*, os_text::*, plan::*, presentation::*, programs::*,
-    ratio::*, request::*, revision::*, script::*, secrets::*, settings::*, sha256::*, shells::*,
-    state::*, status::*, suite::*, template::*, text::*, trace::*, units::*,
+    proof::*, ratio::*, request::*, revision::*, script::*, secrets::*, settings::*, sha256::*,
+    shells::*, state::*, status::*, suite::*, template::*, text::*, trace::*, units::*,
 };
 #[cfg(test)]
 pub use self::{sample_run::*, seeded::*};

@@ -158,6 +158,8 @@ pub enum Role {
     Before,
     Probe,
     Check,
+    /// The timed command once more, under the tracer.
+    Proof,
     /// The timed command again, while its memory is sampled.
     Memory,
     /// The timed command again, under the profiler.

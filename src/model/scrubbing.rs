@@ -133,6 +133,7 @@ impl Event {
                 scrub_all(secrets, [&mut failure.reason, &mut failure.stderr])
             }
             Self::Checked { check, .. } => secrets.scrub_in_place(&mut check.detail),
+            Self::Proved { proof, .. } => scrub_all(secrets, Arc::make_mut(proof).paths_mut()),
             Self::HostChecked(check) => check.scrub(secrets),
             Self::Ended(ending) => scrub_all(secrets, &mut ending.message),
             // Samples refer to these names, so each is scrubbed where it is first read.

@@ -1,5 +1,7 @@
 //! What a command did with files, in the order in which the tracer saw it.
 
+use std::time::{SystemTime, UNIX_EPOCH};
+
 use serde::{Deserialize, Serialize};
 
 use super::os_text::StoredPath;
@@ -22,6 +24,13 @@ impl ChangeTime {
                 .saturating_mul(1_000_000_000)
                 .saturating_add(nanoseconds),
         )
+    }
+}
+
+impl From<SystemTime> for ChangeTime {
+    fn from(time: SystemTime) -> Self {
+        let since_epoch = time.duration_since(UNIX_EPOCH).unwrap_or_default();
+        Self(since_epoch.as_nanos().try_into().unwrap_or(i64::MAX))
     }
 }
 
@@ -78,7 +87,7 @@ pub struct PipeEnd {
 /// How a process used a path.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum FileUse {
-    /// The kernel ran the file: a program, a script with `#!`, or the loader or interpreter of one.
+    /// It ran the file: a program, a script with `#!`, the loader or interpreter of one, or a library.
     Executed(ChangeTime),
     /// It opened the file so that it could read or map what was in it. A file that is opened to be
     /// changed in place is both read and written.

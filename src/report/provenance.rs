@@ -134,7 +134,9 @@ fn steps(run: &RunState) -> Vec<Value> {
 }
 
 fn status_of_stage(run: &RunState, stage: StageId) -> StepStatus {
-    let has_failed_check = |cell: CellId| run.cells[cell].failed_check().is_some();
+    let has_failed_check = |cell: CellId| {
+        run.cells[cell].failed_check().is_some() || run.cells[cell].doubt().is_some()
+    };
     match run.stage_status(stage) {
         StageStatus::Finished if run.cells_in(stage).any(has_failed_check) => StepStatus::Failed,
         StageStatus::Finished => StepStatus::Done,

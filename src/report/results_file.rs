@@ -13,12 +13,12 @@ use crate::analysis::{
     Measurement, MovedFunction, NamedResults, Verdict,
 };
 use crate::display::{
-    cell_warnings, change_note, failures, let_through, noise_finding, reason_finding, reason_text,
-    warning_finding,
+    allowed_doubts, cell_warnings, change_note, failures, let_through, noise_finding,
+    reason_finding, reason_text, warning_finding,
 };
 use crate::model::{
     CellId, CellKey, CheckResult, Environment, FORMAT, Finding, HostCheck, MetricInfo, Plan,
-    Profile, Revision, RunState, Status, Values,
+    Profile, Proof, Revision, RunState, Status, Values,
 };
 
 /// The results of a run, or of one of its stages.
@@ -134,6 +134,8 @@ struct CellRecord<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     label: Option<&'a str>,
     findings: Vec<Finding>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    proof: Option<&'a Proof>,
 }
 
 /// The functions that account for a cell's gap.
@@ -221,6 +223,7 @@ impl<'a> ResultsFile<'a> {
             bisection: analysis.bisection(),
             findings: [
                 failures,
+                allowed_doubts(analysis),
                 undecided_findings(analysis),
                 preflight_findings(&run.environment, plan),
             ]
@@ -362,6 +365,7 @@ impl<'a> CellRecord<'a> {
             step: cell.step.as_ref(),
             label: cell.label.as_deref(),
             findings,
+            proof: cell.proof.as_deref(),
         }
     }
 }

@@ -45,7 +45,7 @@ pub fn standard_rows(analysis: &Analysis, cells: &[Rc<CellResult>]) -> Vec<Vec<S
 /// The fields under [`COLUMNS`].
 fn fixed_fields(analysis: &Analysis, cell: &CellResult) -> Vec<String> {
     let plan = analysis.plan();
-    let failed_check = cell.failed_check().map_or("", |check| &check.name);
+    let failed_check = cell.objection().unwrap_or_default();
     let mut row = vec![
         text(&cell.stage),
         text(&cell.benchmark_id),

@@ -9,8 +9,8 @@ use super::page::Room;
 use super::tables::listing;
 use crate::analysis::{Analysis, CellResult, Change};
 use crate::display::{
-    Detail, Tone, cell_warnings, change_note, colour_of, of_functions, of_metrics, of_results,
-    outcome, reason_text, sentence,
+    Detail, Tone, cell_warnings, change_note, colour_of, doubt_words, of_functions, of_metrics,
+    of_results, outcome, reason_text, sentence, usage_words,
 };
 use crate::model::{
     CellId, Plan, counted, format_change, format_value, grouped, last_lines, width,
@@ -40,6 +40,7 @@ pub fn details(analysis: &Analysis, cell: CellId, room: Room) -> Body {
     let sections = [
         heading(analysis, cell, columns),
         failures(cell, columns).into(),
+        evidence(cell, columns).into(),
         listing(&of_results(analysis, cell, MOST_LISTED), columns),
         listing(&of_functions(analysis, cell, MOST_LISTED), columns),
         rounds(analysis, cell, columns, chart_rows),
@@ -101,6 +102,47 @@ fn failures(cell: &CellResult, columns: usize) -> Vec<Line> {
         let stderr = last_lines(&failure.stderr, STDERR_LINES);
         lines.push(line(QUIET, "The end of stderr"));
         lines.extend(paragraph(PLAIN, &stderr, columns));
+    }
+    lines
+}
+
+/// What the traced run of a revision's cell used, and any doubt on that.
+fn evidence(cell: &CellResult, columns: usize) -> Vec<Line> {
+    let Some(proof) = &cell.proof else {
+        return Vec::new();
+    };
+    let mut lines = Vec::new();
+    for doubt in &proof.doubts {
+        let words = doubt_words(doubt);
+        let (tone, text) = if doubt.is_allowed {
+            (
+                Tone::Caution,
+                format!("It {words}. --allow {} accepts that.", doubt.kind()),
+            )
+        } else {
+            (Tone::Bad, format!("It {words}."))
+        };
+        lines.extend(marked(tone, &text, columns));
+    }
+
+    let mut own_files = proof.own_files.join(", ");
+    if proof.counts.own > proof.own_files.len() {
+        own_files += ", …";
+    }
+    let facts = [
+        ("used", usage_words(proof)),
+        ("own", own_files),
+        ("evidence", format!("{} in the bundle", proof.listing)),
+    ];
+    for (name, text) in facts {
+        if !text.is_empty() {
+            lines.extend(hanging(
+                span(QUIET, format!("{name:<8}  ")),
+                PLAIN,
+                &text,
+                columns,
+            ));
+        }
     }
     lines
 }

@@ -104,7 +104,10 @@ fn has_failure(state: &RunState, group: GroupId) -> bool {
 
 fn is_sound(state: &RunState, cell: CellId) -> bool {
     let measured = &state.cells[cell];
-    state.is_planned(cell) && measured.failure.is_none() && measured.failed_check().is_none()
+    state.is_planned(cell)
+        && measured.failure.is_none()
+        && measured.failed_check().is_none()
+        && measured.doubt().is_none()
 }
 
 /// The tool that is made from this commit, if the plan has one yet.

@@ -1,7 +1,9 @@
 //! What every part of a session works through: the journal, the plan, the launcher and the undo
 //! list.
 
+use std::collections::HashMap;
 use std::io::ErrorKind;
+use std::path::PathBuf;
 use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
@@ -14,6 +16,7 @@ use super::controls::Controls;
 use super::error::{CellError, OnAbort, StageResult, caught, run_step};
 use super::options::SessionOptions;
 use super::planning::{CellSource, Moment, Planner, Resolver};
+use super::proof::{Author, Prover};
 use super::recorder::Recorder;
 use crate::bundle::lock::Lock;
 use crate::bundle::{Bundle, LOGS};
@@ -21,8 +24,8 @@ use crate::display::flag_finding;
 use crate::host::digest::Hashes;
 use crate::host::{NotUndone, Timing, UndoList, user_state};
 use crate::model::{
-    CellFailure, CellId, CheckResult, Command, Event, FailureKind, Finding, Flag, Plan, RunState,
-    StoredPath,
+    CellFailure, CellId, ChangeTime, CheckResult, Command, Event, FailureKind, Finding, Flag, Plan,
+    RunState, StoredPath, ToolId,
 };
 use crate::report;
 use crate::runners::{Guard, Launcher, LogFile};
@@ -42,6 +45,9 @@ pub struct Engine {
     pub controls: Arc<Controls>,
     pub undo: UndoList,
     pub hashes: Hashes,
+    pub prover: Prover,
+    /// For each revision, the files outside its home that its build has used.
+    pub build_uses: HashMap<ToolId, Vec<(PathBuf, ChangeTime)>>,
     /// The planner's plan as it was last journaled. The state has it without its secrets.
     pub recorded_plan: Arc<Plan>,
     /// An isolated stage could not be undone, so the later ones would not find the host as they
@@ -140,6 +146,14 @@ impl Engine {
         self.launcher.shows_steps = are_shown;
         let outcome = work(self);
         self.launcher.shows_steps = false;
+        outcome
+    }
+
+    /// Does work whose changes to files count as this author's.
+    pub fn as_author<T>(&mut self, author: Author, work: impl FnOnce(&mut Self) -> T) -> T {
+        self.prover.begin(author);
+        let outcome = work(self);
+        self.prover.end();
         outcome
     }
 

@@ -5,10 +5,10 @@ use std::collections::HashMap;
 use super::engine::{During, Engine};
 use super::error::{CellError, StageResult};
 use super::planning::CellSource;
-use super::programs;
 use super::rounds::run_rounds;
 use super::scope::{OwnSteps, Scope};
 use super::services::Services;
+use super::{programs, rehearsal};
 use crate::analysis::Stopper;
 use crate::model::{CellId, Event, GroupId, RunState, Status};
 
@@ -74,6 +74,13 @@ pub fn measure(
     errors: &HashMap<CellId, CellError>,
 ) -> StageResult {
     let resolver = engine.resolver();
+    if resolver.plan.groups[group]
+        .design
+        .purpose
+        .is_added_by_search()
+    {
+        rehearsal::trace_services(engine, services, &[group], errors)?;
+    }
     let sources: Vec<CellSource> = engine
         .state()
         .planned_cells(group)
@@ -97,6 +104,7 @@ pub fn measure(
     let measured = set_up(engine, &mut scope, &sources)
         .and_then(|()| run_rounds(engine, services, stopper, group, &sources));
 
+    engine.prover.end();
     // The cleanup runs whatever has failed, and its error is the one that is given.
     scope.close(engine)?;
     measured?;

@@ -11,6 +11,7 @@ use super::engine::Engine;
 use super::error::StageResult;
 use super::options::{SessionOptions, StageChoice};
 use super::preflight::{self, Preflight, first_event, subjects, unseen_parts};
+use super::proof::Prover;
 use super::recorder::Recorder;
 use super::recovery;
 use super::sinks::Sinks;
@@ -113,6 +114,8 @@ pub fn open(
         controls,
         undo,
         hashes: Hashes::default(),
+        prover: Prover::default(),
+        build_uses: Default::default(),
         recorded_plan,
         left_changed: None,
         launcher,

@@ -10,6 +10,7 @@ use super::copies;
 use super::engine::Engine;
 use super::error::{CellError, Mismatch, StageResult, caught, cell_error};
 use super::planning::{CellSource, SCRATCH, locate_binary};
+use super::proof::Author;
 use crate::bundle::TOOLS;
 use crate::host::{Action, download};
 use crate::model::{Decision, Download, Event, Gate, StoredPath, ToolId};
@@ -180,7 +181,9 @@ fn obtain(
     }
 
     if tool.revision.is_some() {
-        build_log::build(engine, id, place)?;
+        engine.as_author(Author::Build(id), |engine| {
+            build_log::build(engine, id, place)
+        })?;
     } else {
         for step in &tool.build {
             let command = resolver.tool_command(step, id, None);

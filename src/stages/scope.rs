@@ -10,9 +10,10 @@ use super::engine::{During, Engine};
 use super::error::{CellError, StageError, StageResult, caught};
 use super::planning::resources::PlacedResource;
 use super::planning::shared_steps;
+use super::proof::Author;
 use crate::host::snapshot::Unsaved;
 use crate::host::{Action, Entry, Subject, TimedCommand};
-use crate::model::{Case, CellId, Command, RunSettings, Stage, Step};
+use crate::model::{Case, CellId, Command, Plan, RunSettings, Stage, Step, ToolId};
 use crate::runners::with_located_program;
 
 /// The part of the undo list that belongs to one stage or group, with the cells that it is for.
@@ -66,6 +67,13 @@ pub fn for_later(command: Command, timeout: Duration) -> TimedCommand {
         command: with_located_program(&command).unwrap_or(command),
         timeout,
     }
+}
+
+/// The revision that all these cells are of, if there is one.
+fn side_of(plan: &Plan, cells: &[CellId]) -> Option<ToolId> {
+    let tool = plan.cells[*cells.first()?].tool;
+    let is_only_tool = cells.iter().all(|cell| plan.cells[*cell].tool == tool);
+    (is_only_tool && plan.tools[tool].revision.is_some()).then_some(tool)
 }
 
 impl Scope {
@@ -139,9 +147,15 @@ impl Scope {
             {
                 continue;
             }
-            let attempt = engine.showing_steps(self.shows_steps, |engine| {
-                engine.perform("setup", &setup.command, setup.timeout)
-            });
+            let perform = |engine: &mut Engine| {
+                engine.showing_steps(self.shows_steps, |engine| {
+                    engine.perform("setup", &setup.command, setup.timeout)
+                })
+            };
+            let attempt = match side_of(&resolver.plan, &setup.cells) {
+                Some(tool) => engine.as_author(Author::Setup(tool), perform),
+                None => perform(engine),
+            };
             self.blame(&setup.cells, attempt)?;
         }
         Ok(())

@@ -7,6 +7,8 @@ use std::io::{self, Read, Seek, SeekFrom};
 use std::path::Path;
 use std::time::Duration;
 
+use anyhow::Context;
+
 use super::engine::Engine;
 use super::error::{CellError, KEPT_LINES, StageError, StageResult, caught, cell_error};
 use super::planning::CellSource;
@@ -16,7 +18,7 @@ use crate::host::Action;
 use crate::model::{
     Command, Flag, Service, Step, ToolId, file_stem, last_lines, without_identifiers,
 };
-use crate::runners::{End, OnInterrupt, SERVICE_SLOTS};
+use crate::runners::{End, OnInterrupt, SERVICE_SLOTS, Tracing};
 
 const LOOKING_INTERVAL: Duration = Duration::from_millis(50);
 /// How long a server must live to count as started, where `ready` cannot tell.
@@ -31,6 +33,8 @@ pub struct Services {
     /// The error of each start command that has failed, so that a server that does not come up is
     /// waited for only once in a stage.
     failed: HashMap<Command, CellError>,
+    /// A service that is started now is traced.
+    is_tracing: bool,
 }
 
 /// A service that has been started, and not stopped yet.
@@ -41,6 +45,7 @@ struct Started {
     entries: Vec<u32>,
     /// Its `ready` step succeeded before it was started, so another server may be answering.
     answered_early: bool,
+    trace: Option<Tracing>,
 }
 
 /// What a service's `ready` step says.
@@ -69,15 +74,17 @@ impl Services {
             return Err(error.clone().into());
         }
 
-        let is_up = self
-            .up
-            .get(&tool)
-            .is_some_and(|started| started.command == command);
+        let is_up = self.up.get(&tool).is_some_and(|started| {
+            started.command == command && started.trace.is_some() == self.is_tracing
+        });
         if !is_up {
             // It may be up on another target.
             self.stop(engine, tool)?;
             if let Err(error) = caught(self.launch(engine, source, service, &command))? {
-                self.failed.insert(command, error.clone());
+                // It may yet start without the tracer.
+                if !self.is_tracing {
+                    self.failed.insert(command, error.clone());
+                }
                 self.stop(engine, tool)?;
                 return Err(error.into());
             }
@@ -89,6 +96,28 @@ impl Services {
             .is_some_and(|started| started.answered_early)
         {
             engine.flag(source.cell, Flag::AnsweredEarly)?;
+        }
+        Ok(())
+    }
+
+    /// Does work during which every service that is started is traced.
+    pub fn tracing<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
+        self.is_tracing = true;
+        let outcome = work(self);
+        self.is_tracing = false;
+        outcome
+    }
+
+    /// The trace of the tool's service, if that is up and traced.
+    pub fn trace_of(&self, tool: ToolId) -> Option<&Tracing> {
+        self.up.get(&tool)?.trace.as_ref()
+    }
+
+    pub fn stop_traced(&mut self, engine: &mut Engine) -> StageResult {
+        let mut tools: Vec<ToolId> = self.up.keys().copied().collect();
+        tools.retain(|tool| self.trace_of(*tool).is_some());
+        for tool in tools {
+            self.stop(engine, tool)?;
         }
         Ok(())
     }
@@ -163,17 +192,25 @@ impl Services {
         };
 
         let what = format!("the service of {}", source.run.tool);
+        let mut trace = None;
+        if self.is_tracing {
+            let workspace = source.resolver.workspace();
+            trace = Some(Tracing::begin(&workspace).context("cannot begin a trace")?);
+        }
+        let wrapped = trace.as_ref().map(|trace| trace.wrap(command));
         let started = Started {
             command: command.clone(),
             slot,
             entries: vec![engine.undo.push(what.clone(), first_stop)?],
             answered_early,
+            trace,
         };
         let started = self.up.entry(source.tool).insert_entry(started).into_mut();
 
         engine.announce(format!("starting {what}"))?;
         engine.mend_bundle()?;
         let log = engine.fresh_log(&log_name(engine, source.tool))?;
+        let command = wrapped.as_ref().unwrap_or(command);
         if let Err(why) = engine.launcher.start_service(slot, command, log)? {
             return cell_error(format!("its service did not start: {why}"));
         }

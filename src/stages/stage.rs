@@ -2,7 +2,6 @@
 
 use std::collections::HashSet;
 
-use super::bisection;
 use super::engine::Engine;
 use super::error::{CellError, StageError, StageResult};
 use super::gates::Gates;
@@ -13,6 +12,7 @@ use super::rounds::wants_rounds;
 use super::scope::Scope;
 use super::services::Services;
 use super::setups::Setups;
+use super::{bisection, rehearsal};
 use crate::analysis::{Analysis, Stopper};
 use crate::model::{
     Availability, CellId, Decision, Event, Gate, GroupId, RunState, SkipCause, StageEnd, StageId,
@@ -170,6 +170,7 @@ impl StageRunner {
         }
 
         let mut services = Services::default();
+        rehearsal::trace_services(engine, &mut services, &work.groups, &scope.errors)?;
         let stopper = Stopper::new(engine.state());
         for group in work.groups.iter().copied() {
             // A probe after the setup may have left the group no cell.

@@ -4,6 +4,7 @@
 mod bisect;
 mod diff;
 mod log;
+mod proof;
 
 use std::process::Command;
 

@@ -46,6 +46,7 @@ impl Judge<'_> {
             tolerated: self.limit,
             doubts: Vec::new(),
             is_suspect: false,
+            is_unreached: false,
         }
     }
 

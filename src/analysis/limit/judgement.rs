@@ -45,6 +45,8 @@ pub struct Judgement {
     pub doubts: Vec<Doubt>,
     /// There is no doubt yet, but it looks as if more rounds would bring one.
     pub is_suspect: bool,
+    /// The change does not reach the cell's command, which passes it whatever the noise.
+    pub is_unreached: bool,
 }
 
 /// The figures that the interval of `now` must clear, when more is worse.
@@ -85,6 +87,9 @@ impl Judgement {
     fn verdict_tolerating(&self, tolerated: f64) -> LimitVerdict {
         if self.is_void() {
             return LimitVerdict::Undecided;
+        }
+        if self.is_unreached && self.doubts.is_empty() {
+            return LimitVerdict::Pass;
         }
         let Some((low, high)) = self.slowdown().interval else {
             return LimitVerdict::Undecided;

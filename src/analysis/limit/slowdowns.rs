@@ -126,7 +126,7 @@ impl Slowdowns {
         let worst = deciding.allows();
         if worst == LimitVerdict::Pass {
             self.passed += 1;
-            if judge.samples.has_duets(deciding.cell) {
+            if judge.samples.has_duets(deciding.cell) && !deciding.is_unreached {
                 self.widen_wall_bound(standing);
             }
             return;

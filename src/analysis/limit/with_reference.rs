@@ -5,6 +5,7 @@ use super::judge::Judge;
 use super::judgement::{Basis, Judgement};
 use super::standing::{Judgements, Standing};
 use crate::analysis::comparison::Comparison;
+use crate::analysis::reach::is_unreached;
 use crate::analysis::reason::Reason;
 use crate::analysis::statistics::fewest_rounds;
 use crate::analysis::subject::Subject;
@@ -79,6 +80,8 @@ fn judgement_of(
         ratio,
         Estimate::exactly(1.0),
     );
+
+    judgement.is_unreached = is_unreached(samples.run, cell, reference, ratio);
 
     let is_beside_duets = samples.has_duets(cell) && subject.metric.name == WALL;
     if is_beside_duets && samples.wall_beyond_duets(cell, reference).is_none() {

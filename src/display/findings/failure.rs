@@ -1,12 +1,13 @@
 //! All that went wrong in a run, in words.
 
 use super::limit::limit_failures;
+use super::proof::standing_doubts;
 use crate::analysis::{Analysis, Failure};
 use crate::model::{Finding, Plan};
 
-/// Each failure with its reason. Those against the limit come last, once the run has reached its end.
+/// Each failure with its reason. The doubts come first, and those against the limit come last, once the run has reached its end.
 pub fn failures(analysis: &Analysis) -> Vec<Finding> {
-    let mut findings = Vec::new();
+    let mut findings = standing_doubts(analysis);
     for failure in &analysis.failures() {
         findings.push(Finding::new(
             failure,

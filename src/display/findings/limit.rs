@@ -1,8 +1,9 @@
 //! What the limit has found in a whole run, for every view of the results.
 
+use super::proof::standing_doubts;
 use super::shortfall::{Comparatives, shortfall_finding};
 use super::warning::MORE;
-use crate::analysis::{Analysis, LimitVerdict, Outcome, Shortfall, Slowdowns};
+use crate::analysis::{Analysis, LimitVerdict, Outcome, Reason, Shortfall, Slowdowns};
 use crate::display::tone::Tone;
 use crate::model::{Finding, counted};
 
@@ -22,12 +23,20 @@ pub fn limit_tone(verdict: LimitVerdict) -> Tone {
     }
 }
 
+/// A doubt is a failure by itself, and says that there is no verdict.
+fn is_told_by_its_doubt(shortfall: &Shortfall) -> bool {
+    let Shortfall::Unjudged { obstacle, .. } = shortfall else {
+        return false;
+    };
+    matches!(obstacle.reason, Reason::InDoubt { .. })
+}
+
 /// The shortfalls that have this outcome.
 fn findings_of(analysis: &Analysis, slowdowns: &Slowdowns, outcome: Outcome) -> Vec<Finding> {
     let shortfalls: Vec<&Shortfall> = slowdowns
         .shortfalls
         .iter()
-        .filter(|shortfall| shortfall.outcome() == outcome)
+        .filter(|shortfall| shortfall.outcome() == outcome && !is_told_by_its_doubt(shortfall))
         .collect();
 
     let mut findings = Vec::new();
@@ -109,7 +118,10 @@ pub fn limit_cautions(analysis: &Analysis, slowdowns: &Slowdowns) -> Vec<(Tone, 
 /// All that the limit has found, for a view that has no other statements.
 pub fn limit_statements(analysis: &Analysis, slowdowns: &Slowdowns) -> Vec<(Tone, String)> {
     let mut statements = Vec::new();
-    for failure in limit_failures(analysis, slowdowns) {
+    for failure in standing_doubts(analysis)
+        .into_iter()
+        .chain(limit_failures(analysis, slowdowns))
+    {
         statements.push((Tone::Bad, failure.text));
     }
     if let Some(text) = pass_statement(slowdowns) {

@@ -3,6 +3,7 @@
 mod failure;
 mod limit;
 mod notice;
+mod proof;
 mod reason;
 mod shortfall;
 mod warning;
@@ -10,6 +11,7 @@ mod warning;
 pub use self::failure::failures;
 pub use self::limit::{let_through, limit_cautions, limit_statements, limit_tone, pass_statement};
 pub use self::notice::{flag_finding, noise_finding, notice_finding};
+pub use self::proof::{NOT_REACHED, allowed_doubts, doubt_words, usage_words};
 pub use self::reason::{change_note, reason_finding, reason_text};
 pub use self::warning::{cell_warnings, gathered_warnings, warning_finding};
 
@@ -19,9 +21,9 @@ mod tests {
 
     use strum::VariantNames;
 
-    use super::{notice, shortfall, warning};
+    use super::{notice, proof, shortfall, warning};
     use crate::analysis::{Doubt, Failure, Reason, Warning};
-    use crate::model::{Flag, Notice, UNCODED};
+    use crate::model::{DoubtKind, Flag, Notice, UNCODED};
 
     /// A variant's name is its code, so this is also what keeps a renaming from changing the result files.
     #[test]
@@ -31,10 +33,13 @@ mod tests {
             shortfall::TOO_SLOW,
             shortfall::UNDECIDED,
             shortfall::UNJUDGED,
+            proof::ALLOWED,
             warning::MORE,
             UNCODED,
         ];
+        let of_sides: Vec<&str> = DoubtKind::known().map(DoubtKind::code).collect();
         let kinds = [
+            &of_sides[..],
             Reason::VARIANTS,
             Warning::VARIANTS,
             Doubt::VARIANTS,

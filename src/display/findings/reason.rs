@@ -1,5 +1,6 @@
 //! Why there is no verdict or no comparison, in words that follow a colon.
 
+use super::proof::{self, doubt_words};
 use crate::analysis::{ChangeNote, Difference, Reason};
 use crate::model::{Finding, Plan, params_text};
 
@@ -17,6 +18,8 @@ pub fn reason_text(plan: &Plan, reason: &Reason) -> String {
         Reason::FailedCheck { cell, check } => {
             format!("{} failed the check \"{check}\"", label(cell))
         }
+        Reason::InDoubt { cell, doubt } => format!("{} {}", label(cell), doubt_words(doubt)),
+        Reason::NotReached => proof::NOT_REACHED.to_owned(),
         Reason::ResultError { cell, error } => {
             format!("{} reported an error: {error}", label(cell))
         }

@@ -2,6 +2,7 @@
 
 use indexmap::{IndexMap, IndexSet};
 
+use super::proof::untraced_words;
 use crate::analysis::{Analysis, CellResult, FAR, Warning};
 use crate::model::{CellId, Finding, PEAK_RSS, Plan, counted, format_change, metric_words};
 
@@ -29,6 +30,8 @@ fn warning_text(plan: &Plan, warning: &Warning) -> String {
             label(other)
         ),
         Warning::SameProgram => "same program: both sides are the same bytes, with the same arguments".to_owned(),
+        Warning::SameBytesDiffer => "same bytes: the traced runs used the same bytes of their copies, so the gap may not be due to the change".to_owned(),
+        Warning::NotTraced(obstacle) => untraced_words(*obstacle),
         Warning::AtMemoryFloor { cell } => format!("at the launcher's floor: the true {PEAK_RSS} of {} may be far lower", label(cell)),
         Warning::Rounded => "rounded: the metric has too few digits to show a difference of the margin's size".to_owned(),
         Warning::Lopsided { larger, smaller, metric, result, tail } => {

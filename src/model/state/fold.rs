@@ -91,6 +91,9 @@ impl RunState {
             Event::Paired { cell, reference } => {
                 self.cell_mut(*cell)?.duet_references.push(*reference);
             }
+            Event::Proved { cell, proof } => {
+                self.cell_mut(*cell)?.proof = Some(proof.clone());
+            }
             Event::Counted { cell, rows } => {
                 self.cell_mut(*cell)?.rows = Some(*rows);
             }

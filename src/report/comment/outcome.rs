@@ -1,8 +1,8 @@
 //! The heading of a comment: the outcome of the whole run in a few words.
 
 use crate::analysis::{Analysis, Comparison, LimitVerdict, Verdict};
-use crate::display::Tone;
-use crate::model::{SearchEnd, counted, format_percent};
+use crate::display::{NOT_REACHED, Tone};
+use crate::model::{SearchEnd, capitalised, counted, format_percent};
 
 pub fn outcome(
     analysis: &Analysis,
@@ -15,6 +15,22 @@ pub fn outcome(
     }
 
     let limit = analysis.final_slowdowns().zip(analysis.limit_terms());
+    let has_failed = limit.is_some_and(|(slowdowns, _)| slowdowns.verdict() == LimitVerdict::Fail);
+    let is_in_doubt = analysis
+        .doubts()
+        .iter()
+        .any(|shared| !shared.doubt.is_allowed);
+    if is_in_doubt && !has_failed {
+        return (Tone::Bad, "No verdict: a side is in doubt".to_owned());
+    }
+    let is_unreached = !comparisons.is_empty()
+        && comparisons
+            .iter()
+            .all(|comparison| comparison.is_unreached());
+    let has_passed = limit.is_none_or(|(slowdowns, _)| slowdowns.verdict() == LimitVerdict::Pass);
+    if is_complete && is_unreached && has_passed {
+        return (Tone::Good, capitalised(NOT_REACHED));
+    }
     if let Some((slowdowns, terms)) = limit {
         let verdict = slowdowns.verdict();
         // A failure stands, whatever else the run has left undone.

@@ -16,6 +16,8 @@ use crate::model::{
     TargetId, Touch, sha256_of,
 };
 
+use crate::runners::HAS_TRACER;
+
 /// How many digits of a hash a pace key has.
 const PACE_KEY_DIGITS: usize = 16;
 
@@ -287,6 +289,9 @@ impl Hooks {
 
         if case.gauges().into_iter().any(Gauge::is_sampled) {
             self.add(Role::Memory, &shown_timed_command(source), cells);
+        }
+        if HAS_TRACER && resolver.copies.contains_key(&source.tool) {
+            self.add(Role::Proof, &shown_timed_command(source), cells);
         }
         if case.why {
             let under_profiler = profiler::shown(shown_timed_command(source));

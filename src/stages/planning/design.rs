@@ -27,12 +27,16 @@ pub fn of_case(case: &Case) -> Design {
     design
 }
 
-/// Gives each of the suite's own groups its purpose, once it has its cells and any search is planned.
+/// Gives each of the suite's own groups its purpose and any proof, once it has its cells and any search is planned.
 pub fn assign_purposes(plan: &mut Plan) {
     for id in plan.groups.keys() {
         let purpose = plan.purpose_of_declared_group(&plan.groups[id].cells);
+        let mut cells = plan.groups[id].cells.iter();
+        let has_revision = cells.any(|cell| plan.tool_of(*cell).revision.is_some());
+
         let design = &mut plan.groups[id].design;
         design.purpose = purpose;
+        design.set(Measure::Proof, has_revision);
 
         // In a search, only the culprit is set against its parent under the profiler.
         if purpose == Purpose::Ends {

@@ -126,6 +126,11 @@ impl Resolver {
         outputs.admit(path, Right::Named)
     }
 
+    /// Where the tool's builds run, if that is not where its commands do.
+    pub fn building_place(&self, _tool: ToolId) -> Option<PathBuf> {
+        None
+    }
+
     /// Where a harness writes its results.
     pub fn results_file(&self) -> PathBuf {
         self.workspace().join("results.json")

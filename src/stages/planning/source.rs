@@ -297,7 +297,7 @@ impl<'a> CellSource<'a> {
     }
 
     /// Whether anything that is run for the cell names this.
-    pub(super) fn uses(self, name: &Placeholder) -> bool {
+    pub fn uses(self, name: &Placeholder) -> bool {
         let tool = &self.resolver.suite.tools[self.tool];
         let stage = &self.resolver.suite.stages[self.resolver.plan.group_of(self.cell).stage];
 

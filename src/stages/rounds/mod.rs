@@ -6,9 +6,12 @@ mod duets;
 mod functions;
 mod memory;
 mod outputs;
+mod proof;
 mod round;
 mod runner;
 mod runs;
+
+pub use self::proof::rehearse;
 
 use self::round::Round;
 use self::runner::CellRunner;
@@ -21,6 +24,8 @@ use crate::stages::services::Services;
 
 /// When the work of a measure is done, beside the plain runs.
 enum Turn {
+    /// Before the warm-up, in every session that has timed rounds to play.
+    BeforeFirstRound(WholeGroup),
     /// Before each timed run of a cell. What it reads goes into that run's sample.
     BeforeEachRun(BeforeRun),
     /// Once every cell has had its timed run. It adds to their samples, which are held back until then.
@@ -28,18 +33,19 @@ enum Turn {
     /// Once the timed rounds are over, in rounds of its own.
     AfterLastRound {
         is_due: fn(&RunState, GroupId) -> bool,
-        play: AfterRounds,
+        play: WholeGroup,
     },
 }
 
 type BeforeRun = fn(&mut Engine, &mut Services, &mut CellRunner) -> StageResult<runs::Gauged>;
 type EndRound = fn(&mut Engine, &mut Services, &mut [CellRunner], &mut Round) -> StageResult;
-type AfterRounds = fn(&mut Engine, &mut Services, &mut [CellRunner], GroupId) -> StageResult;
+type WholeGroup = fn(&mut Engine, &mut Services, &mut [CellRunner], GroupId) -> StageResult;
 
 fn turn_of(measure: Measure) -> Option<Turn> {
     match measure {
         // Every round has its plain runs, and only this version's planner designs what is run.
         Measure::Runs | Measure::Unknown => None,
+        Measure::Proof => Some(Turn::BeforeFirstRound(proof::prove_all)),
         Measure::Memory => Some(Turn::BeforeEachRun(memory::sample)),
         // A tool with a service is refused a duet.
         Measure::Duets => Some(Turn::EndOfRound(|engine, _, runners, round| {
@@ -69,7 +75,7 @@ pub fn wants_rounds(state: &RunState, stopper: &Stopper, group: GroupId) -> bool
     let turns = turns_of(&state.plan.groups[group].design);
     turns.iter().any(|turn| match turn {
         Turn::AfterLastRound { is_due, .. } => is_due(state, group),
-        Turn::BeforeEachRun(_) | Turn::EndOfRound(_) => false,
+        Turn::BeforeFirstRound(_) | Turn::BeforeEachRun(_) | Turn::EndOfRound(_) => false,
     })
 }
 
@@ -93,6 +99,11 @@ pub fn run_rounds(
 
     // A failure in the warm-up must not cost a finished group its verdicts, when it lacks no timed round.
     if is_due(engine.state(), played) || !engine.state().groups[group].has_finished {
+        for turn in &turns {
+            if let Turn::BeforeFirstRound(play) = turn {
+                play(engine, services, &mut runners, group)?;
+            }
+        }
         warm_up(engine, services, &mut runners, group)?;
     }
 

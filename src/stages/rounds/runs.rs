@@ -46,23 +46,35 @@ pub fn untimed(
     listing: Option<&Path>,
 ) -> StageResult {
     runner.around(engine, services, UNTIMED, |runner, engine, services| {
-        let source = runner.source;
-        let (stdout, destination) = clear_destination(runner, listing)?;
-        let job = job_for(runner, services, stdout, &destination)?;
-
-        let outcome = engine.launcher.run(job)?;
-        let ran = destination.finished(engine, outcome);
-        accept(engine, source, &ran, Occasion::Untimed)?;
-
-        if let Some((written, listing)) = destination.output_file.as_deref().zip(listing) {
-            keep_output(source, written, listing)?;
-        }
-        // A warm-up may have work to do that the rounds have not, so it counts only where they cannot be seen.
-        if source.settings.sink == Some(Sink::Null) {
-            note_output(engine, source.cell, &ran, &destination)?;
-        }
-        Ok(())
+        between_hooks(engine, services, runner, listing, |_| {})
     })
+}
+
+/// The command of a run off the clock, whose hooks the caller sees to. `adjust` may change its job.
+pub fn between_hooks(
+    engine: &mut Engine,
+    services: &Services,
+    runner: &mut CellRunner,
+    listing: Option<&Path>,
+    adjust: impl FnOnce(&mut Job),
+) -> StageResult {
+    let source = runner.source;
+    let (stdout, destination) = clear_destination(runner, listing)?;
+    let mut job = job_for(runner, services, stdout, &destination)?;
+    adjust(&mut job);
+
+    let outcome = engine.launcher.run(job)?;
+    let ran = destination.finished(engine, outcome);
+    accept(engine, source, &ran, Occasion::Untimed)?;
+
+    if let Some((written, listing)) = destination.output_file.as_deref().zip(listing) {
+        keep_output(source, written, listing)?;
+    }
+    // A warm-up may have work to do that the rounds have not, so it counts only where they cannot be seen.
+    if source.settings.sink == Some(Sink::Null) {
+        note_output(engine, source.cell, &ran, &destination)?;
+    }
+    Ok(())
 }
 
 /// The run of a round. `gauged` was read beforehand, and goes into its sample.

@@ -72,7 +72,7 @@ fn without_a_slowdown_no_commit_is_named() {
     };
     bisect(&project, "--bad c4")
         .exits(1)
-        .says("No commit is named: the ends are within 0.5%");
+        .says("No commit is named: this change does not reach this command");
     assert_eq!(
         (project.builds().len(), &record(&project)["culprit"]),
         (2, &Value::Null)
@@ -80,6 +80,10 @@ fn without_a_slowdown_no_commit_is_named() {
     bisect(&project, "")
         .exits(1)
         .says("the bad end is the better one");
+    project.shell("cost 1001; commit near");
+    bisect(&project, "")
+        .exits(1)
+        .says("No commit is named: the ends are within 0.5%");
 }
 
 #[test]
@@ -149,12 +153,12 @@ fn a_slowdown_that_is_spread_is_told_as_a_share_or_as_a_range() {
 
 #[test]
 fn of_several_commands_and_results_the_one_that_moved_is_searched() {
-    let script = "printf 'a 1 ms\\nb 1 ms\\n' > results; commit start; commits 1 2
+    let script = "printf 'a 1 ms\\nb 1 ms\\n' | tee steady > results; commit start; commits 1 2
         printf 'a 1 ms\\nb 2 ms\\n' > results; commit culprit; commits 4 5";
     let Some(project) = Project::with(script) else {
         return;
     };
-    let flags = r"--bundle b --harness '^(?<name>\S+) (?<value>\S+) (?<unit>\S+)$' 'echo a 1 ms' 'cat results'";
+    let flags = r"--bundle b --harness '^(?<name>\S+) (?<value>\S+) (?<unit>\S+)$' 'cat steady' 'cat results'";
     assert_answer(
         project.run(&format!("bisect --good start {flags}")),
         0,

@@ -43,6 +43,8 @@ pub enum Call {
     Link(PathArguments, PathArguments),
     /// This argument points to the two descriptors that it makes.
     MakePipe(usize),
+    /// It is watched only if it maps a file as code. This argument is the file's descriptor.
+    Map(usize),
     Connect,
     Debug,
     /// It is watched only if it makes a thread that no tracer may follow, as a sanitizer does.
@@ -93,6 +95,7 @@ const OF_EVERY_PROCESSOR: &[(c_long, Call)] = &[
     (libc::SYS_linkat, Call::Link(at(0), at(2))),
     (libc::SYS_pipe2, Call::MakePipe(0)),
     (libc::SYS_socketpair, Call::MakePipe(3)),
+    (libc::SYS_mmap, Call::Map(4)),
     (libc::SYS_connect, Call::Connect),
     (libc::SYS_ptrace, Call::Debug),
     (libc::SYS_clone, Call::Clone),

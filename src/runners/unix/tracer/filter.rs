@@ -71,6 +71,13 @@ fn answer_to(call: Call) -> Vec<sock_filter> {
             SECCOMP_RET_TRACE,
             SECCOMP_RET_ALLOW,
         ),
+        Call::Map(_) => {
+            let of_code = by_flag(3, libc::MAP_ANONYMOUS, SECCOMP_RET_ALLOW, SECCOMP_RET_TRACE);
+            let mut block = vec![load(FIRST_ARGUMENT + 8 * 2)];
+            block.extend(when(BPF_JSET, libc::PROT_EXEC as u32, of_code));
+            block.push(answer(SECCOMP_RET_ALLOW));
+            block
+        }
         _ => vec![answer(SECCOMP_RET_TRACE)],
     }
 }

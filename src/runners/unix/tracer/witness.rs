@@ -105,6 +105,13 @@ impl Witness<'_> {
                 self.note(&folder, FileUse::Listed);
                 return Ok(None);
             }
+            Call::Map(descriptor) => {
+                let path = self.thread.open_file(arguments[descriptor] as i32)?;
+                if let Ok(file) = path.metadata() {
+                    self.note(&path, FileUse::Executed(change_time(&file)));
+                }
+                return Ok(None);
+            }
             Call::Debug | Call::Clone => {
                 self.journal
                     .note_obstacle(self.process, TraceObstacle::Debugger);

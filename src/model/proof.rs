@@ -1,0 +1,135 @@
+//! What one traced run of a revision's cell has shown: whether the side runs its own code.
+
+use serde::{Deserialize, Serialize};
+
+use super::doubt::DoubtKind;
+use super::trace::TraceObstacle;
+use super::unrecognized::Unrecognized;
+
+/// The evidence on one cell, in brief. The bundle's file has every path.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Proof {
+    /// Why the run could not be traced whole. The files that the command names were still checked.
+    pub obstacle: Option<TraceObstacle>,
+    pub counts: FileCounts,
+    /// The first few files that it used of its own copy, from the top of that.
+    pub own_files: Vec<String>,
+    /// The hash of all that it used of its own. Two sides with the same one did the same work.
+    pub digest: Option<String>,
+    pub doubts: Vec<SideDoubt>,
+    /// The name of the file in the bundle that lists all that it used.
+    pub listing: String,
+}
+
+/// How many files a side executed, mapped or read, by where they lie.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct FileCounts {
+    pub own: usize,
+    pub laid_in: usize,
+    /// Those that the user shares on purpose.
+    pub inputs: usize,
+    /// Those of dependency folders, and of the stores of toolchains.
+    pub dependencies: usize,
+    pub others: usize,
+}
+
+/// A reason to think that a side's figures are not those of its revision.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SideDoubt {
+    /// The first file that it is about.
+    pub file: String,
+    /// How many further files it holds for.
+    pub more_files: usize,
+    pub cause: DoubtCause,
+    /// The operator accepts doubts of its kind, so it withholds nothing.
+    pub is_allowed: bool,
+}
+
+/// What is wrong with the file of a doubt.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case", tag = "is")]
+pub enum DoubtCause {
+    /// It lies in the real work tree, and the side's run used it.
+    RunUsedWorkTree,
+    /// It lies in the real work tree, and the side's build used it.
+    BuildUsedWorkTree,
+    /// It is the project's code as the user once built or installed it.
+    BuiltFromWorkTree,
+    /// It lies outside, and was used in place of this file of the copy, in which the sides differ.
+    StandsInFor { own_file: String },
+    /// It lies in the copy of the tool with this id.
+    InOtherCopy { side: String },
+    /// It is where the side was built, which is not where it runs.
+    AtBuildingPlace,
+    /// It lies outside the copies, and was last changed by another side.
+    WrittenBy { writer: Writer },
+    /// It is the program of a side that used nothing of its copy.
+    UsesNothingOwn,
+    /// It was laid in from head, as was all that the side used of its copy.
+    OnlyLaidIn,
+    /// It is data that the command names, and the sides differ in it and in this other file.
+    InputDiffers { other_file: String },
+    /// It pins this package, of which the sides share one version and ask for different ones.
+    PinsOtherVersion { package: String, installed: String },
+    #[serde(untagged)]
+    Unknown(Unrecognized),
+}
+
+/// Who changed a file outside the copies. A side is given by the id of its tool.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Writer {
+    Build(String),
+    Setup(String),
+    Run(String),
+    /// The sides took turns at the time, in the rounds of an earlier case.
+    Rounds,
+    /// A side of an earlier run of benchgate.
+    EarlierRun,
+}
+
+impl SideDoubt {
+    pub fn kind(&self) -> DoubtKind {
+        self.cause.kind()
+    }
+}
+
+impl DoubtCause {
+    pub fn kind(&self) -> DoubtKind {
+        match self {
+            Self::RunUsedWorkTree
+            | Self::BuiltFromWorkTree
+            | Self::BuildUsedWorkTree
+            | Self::StandsInFor { .. } => DoubtKind::WorkTree,
+            Self::InOtherCopy { .. } | Self::AtBuildingPlace => DoubtKind::OtherCopy,
+            Self::WrittenBy { .. } => DoubtKind::SharedFile,
+            Self::UsesNothingOwn | Self::OnlyLaidIn => DoubtKind::NoOwnFile,
+            Self::InputDiffers { .. } => DoubtKind::InputDiffers,
+            Self::PinsOtherVersion { .. } => DoubtKind::DependencyDiffers,
+            Self::Unknown(_) => DoubtKind::Unknown,
+        }
+    }
+}
+
+impl Proof {
+    /// The doubts that withhold the cell's verdicts.
+    pub fn standing_doubts(&self) -> impl Iterator<Item = &SideDoubt> {
+        self.doubts.iter().filter(|doubt| !doubt.is_allowed)
+    }
+
+    /// Every path in it, any of which may hold a secret.
+    pub(super) fn paths_mut(&mut self) -> Vec<&mut String> {
+        let mut paths: Vec<&mut String> = self.own_files.iter_mut().collect();
+        for doubt in &mut self.doubts {
+            paths.push(&mut doubt.file);
+            if let DoubtCause::StandsInFor { own_file: path }
+            | DoubtCause::InputDiffers { other_file: path } = &mut doubt.cause
+            {
+                paths.push(path);
+            }
+        }
+        paths
+    }
+}

@@ -1,0 +1,140 @@
+//! The doubts that show only when one side is set against another.
+
+use std::collections::{HashMap, HashSet};
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+
+use indexmap::IndexSet;
+use walkdir::WalkDir;
+
+use super::contents::Contents;
+use super::observation::{Observation, UsedFile};
+use super::origins::Origin;
+
+use crate::model::{DoubtCause, text_of};
+
+/// A side, and the one that it is compared with.
+pub struct Pair<'a> {
+    pub sides: [&'a Observation; 2],
+    pub contents: &'a mut Contents,
+}
+
+/// A library's name without its version, which an installed one need not share with a built one.
+fn without_version(name: &OsStr) -> String {
+    let name = text_of(name);
+    match name.split_once(".so.") {
+        Some((stem, _)) => format!("{stem}.so"),
+        None => name,
+    }
+}
+
+impl Pair<'_> {
+    /// The own files that either side has used and that pass the test, from the tops of the copies.
+    fn own_files(&self, is_wanted: impl Fn(&UsedFile) -> bool) -> IndexSet<PathBuf> {
+        let mut paths = IndexSet::new();
+        for side in self.sides {
+            let wanted = side.files_of(Origin::Own).filter(|file| is_wanted(file));
+            let in_copy = wanted.filter_map(|file| file.in_copy(&side.places));
+            paths.extend(in_copy.map(Path::to_owned));
+        }
+        paths
+    }
+
+    /// By what each side read, where that is known. A hook may have removed the file since.
+    fn differ(&mut self, path: &Path, hashes: &[HashMap<&Path, &String>; 2]) -> bool {
+        match (hashes[0].get(path), hashes[1].get(path)) {
+            (Some(one), Some(other)) => one != other,
+            _ => self
+                .contents
+                .differ(path, self.sides.map(|side| &side.places)),
+        }
+    }
+
+    /// The data files that the command names and in which the sides differ, if other files that ran
+    /// differ too. Those under `meant` are part of the change.
+    pub fn changed_inputs(&mut self, meant: &[PathBuf]) -> Vec<(PathBuf, DoubtCause)> {
+        let hashes = self.sides.map(|side| {
+            let files = side.files.iter();
+            files
+                .filter_map(|file| file.in_copy(&side.places).zip(file.hash.as_ref()))
+                .collect()
+        });
+
+        let is_meant = |path: &PathBuf| meant.iter().any(|own| path.starts_with(own));
+        let mut inputs = self.own_files(|file| file.is_named_data);
+        inputs.retain(|path| !is_meant(path) && self.differ(path, &hashes));
+        if inputs.is_empty() {
+            return Vec::new();
+        }
+
+        let mut others = self.own_files(|_| true).into_iter();
+        let Some(other) = others.find(|path| !inputs.contains(path) && self.differ(path, &hashes))
+        else {
+            return Vec::new();
+        };
+        let cause = DoubtCause::InputDiffers {
+            other_file: text_of(other),
+        };
+        inputs
+            .into_iter()
+            .map(|input| (input, cause.clone()))
+            .collect()
+    }
+
+    /// A file outside the copies that was used in place of one in which the sides differ: a program or
+    /// a library of the same name, or the same bytes. It was installed or cached from the project
+    /// before the run, and must not let the change pass for one that reaches nothing.
+    pub fn stand_in(&mut self) -> Option<(PathBuf, DoubtCause)> {
+        let mut by_name: HashMap<String, &Path> = HashMap::new();
+        let mut by_length: HashMap<u64, Vec<&Path>> = HashMap::new();
+        let mut own = HashSet::new();
+
+        let side = self.sides[0];
+        for file in &side.files {
+            match file.in_copy(&side.places) {
+                Some(within) => drop(own.insert(within)),
+                None if matches!(file.origin, Origin::Dependency | Origin::Elsewhere) => {
+                    if file.is_executed
+                        && let Some(name) = file.path.file_name()
+                    {
+                        by_name.insert(without_version(name), &file.path);
+                    }
+                    if let Ok(found) = file.path.metadata()
+                        && found.len() > 0
+                    {
+                        by_length.entry(found.len()).or_default().push(&file.path);
+                    }
+                }
+                None => {}
+            }
+        }
+
+        let both = self.sides.map(|side| &side.places);
+        for places in both {
+            let entries = WalkDir::new(&places.top).into_iter();
+            for entry in entries
+                .filter_entry(|entry| entry.file_name() != ".git")
+                .flatten()
+            {
+                let within = entry.path().strip_prefix(&places.top).ok()?;
+                if !entry.file_type().is_file() || own.contains(within) {
+                    continue;
+                }
+                let length = entry.metadata().map_or(0, |found| found.len());
+                let as_long = by_length.get(&length).into_iter().flatten();
+                let namesake = by_name.get(&without_version(entry.file_name()));
+                let mut twins = as_long.filter(|outside| {
+                    self.contents.of(outside, places) == self.contents.of(entry.path(), places)
+                });
+
+                if let Some(outside) = namesake.or_else(|| twins.next())
+                    && self.contents.differ(within, both)
+                {
+                    let own_file = text_of(within);
+                    return Some((outside.to_path_buf(), DoubtCause::StandsInFor { own_file }));
+                }
+            }
+        }
+        None
+    }
+}

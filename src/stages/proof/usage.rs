@@ -1,0 +1,180 @@
+//! Sums a trace up, file by file.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+use indexmap::{IndexMap, IndexSet};
+use lazy_regex::regex_is_match;
+
+use crate::host::digest::change_time;
+use crate::languages::Knowledge;
+use crate::model::{ChangeTime, Deed, FileUse, ProcessNumber, TraceEvent, TraceObstacle, text_of};
+
+/// The kernel runs a script, its interpreter and the loader. What is executed later is a library.
+const MOST_PROGRAMS_OF_A_PROCESS: usize = 3;
+
+/// All that one side's processes did with one path.
+#[derive(Clone, Copy, Default)]
+pub struct UsedPath {
+    /// They used what it held before they ran, which was last changed at this time.
+    pub contents: Option<ChangeTime>,
+    pub is_executed: bool,
+    /// An interpreter read it, for which files with such a name are code.
+    pub is_interpreted: bool,
+    pub is_listed: bool,
+    pub is_missed: bool,
+    /// They made it, changed it or removed it.
+    pub is_changed: bool,
+    /// Nothing is left of what it held before they ran.
+    is_made_anew: bool,
+    /// The next write keeps what it holds.
+    is_being_kept: bool,
+}
+
+/// What a side's command and its service have used.
+#[derive(Default)]
+pub struct Usage {
+    /// In the order of their first use.
+    pub paths: IndexMap<PathBuf, UsedPath>,
+    /// Every program that ran, in order.
+    pub programs: IndexSet<PathBuf>,
+    pub has_connected: bool,
+    pub obstacle: Option<TraceObstacle>,
+}
+
+impl UsedPath {
+    pub fn is_code(&self) -> bool {
+        self.is_executed || self.is_interpreted
+    }
+
+    fn note_read(&mut self, changed: ChangeTime) {
+        if !self.is_made_anew {
+            self.contents.get_or_insert(changed);
+        }
+    }
+
+    fn note_write(&mut self) {
+        self.is_changed = true;
+        self.is_made_anew |= !std::mem::take(&mut self.is_being_kept);
+    }
+}
+
+impl Usage {
+    /// Adds the trace of one command.
+    pub fn add(&mut self, events: impl Iterator<Item = TraceEvent>, knowledge: &Knowledge) {
+        let mut programs: HashMap<ProcessNumber, Vec<PathBuf>> = HashMap::new();
+        let mut is_empty = true;
+
+        for TraceEvent { process, deed } in events {
+            is_empty = false;
+            match deed {
+                Deed::Started(child) => {
+                    let inherited = programs.get(&process).cloned();
+                    programs.insert(child, inherited.unwrap_or_default());
+                }
+                Deed::Became { .. } | Deed::Exited(_) | Deed::Signalled(_) => {
+                    programs.remove(&process);
+                }
+                Deed::Used { path, usage } => {
+                    let own_programs = programs.entry(process).or_default();
+                    self.add_use(&path, usage, own_programs, knowledge);
+                }
+                Deed::Moved { from, to } | Deed::Linked { from, to } => {
+                    self.add_new_name(&from, &to)
+                }
+                Deed::Connected => self.has_connected = true,
+                Deed::Obstructed(obstacle) => self.obstruct(obstacle),
+                Deed::MadePipe(_) => {}
+            }
+        }
+
+        if is_empty {
+            self.obstruct(TraceObstacle::FailsTraced);
+        }
+    }
+
+    /// The program that most likely did the work: the first one that is no shell or loader.
+    pub fn main_program(&self) -> &Path {
+        let is_helper = |program: &&PathBuf| {
+            let name = text_of(program.file_name().unwrap_or_default());
+            regex_is_match!(r"^(ld-.*\.so.*|(ba|da|z)?sh|env)$", &name)
+        };
+        let mut programs = self.programs.iter();
+        let program = programs
+            .find(|program| !is_helper(program))
+            .or(self.programs.first());
+        program.map_or(Path::new(""), PathBuf::as_path)
+    }
+
+    /// The first obstacle is the one that is told.
+    pub fn obstruct(&mut self, obstacle: TraceObstacle) {
+        self.obstacle.get_or_insert(obstacle);
+    }
+
+    /// Adds a file that a command names, for want of a trace that would show it.
+    pub fn add_named(&mut self, path: &Path, is_code: bool) {
+        if path.is_file()
+            && let Some(changed) = change_time(path)
+        {
+            let used = self.entry(path);
+            used.note_read(changed);
+            used.is_executed |= is_code;
+        }
+    }
+
+    fn entry(&mut self, path: &Path) -> &mut UsedPath {
+        self.paths.entry(path.to_owned()).or_default()
+    }
+
+    fn add_use(
+        &mut self,
+        path: &Path,
+        usage: FileUse,
+        programs: &mut Vec<PathBuf>,
+        knowledge: &Knowledge,
+    ) {
+        // A compiled form that the language checks against its source stands for that source.
+        if let Some(source) = knowledge.source_of(path) {
+            if let FileUse::Read(_) = usage
+                && let Some(changed) = change_time(&source)
+            {
+                let used = self.entry(&source);
+                used.note_read(changed);
+                used.is_interpreted = true;
+            }
+            return;
+        }
+
+        if let FileUse::Executed(_) = usage
+            && programs.len() < MOST_PROGRAMS_OF_A_PROCESS
+        {
+            programs.push(path.to_owned());
+            self.programs.insert(path.to_owned());
+        }
+
+        let used = self.entry(path);
+        match usage {
+            FileUse::Executed(changed) => {
+                used.note_read(changed);
+                used.is_executed = true;
+            }
+            FileUse::Read(changed) => {
+                used.note_read(changed);
+                let is_code_for = |program: &PathBuf| knowledge.is_code_for(program, path);
+                used.is_interpreted |= programs.iter().any(is_code_for);
+            }
+            FileUse::Kept => used.is_being_kept = true,
+            FileUse::Wrote | FileUse::Removed => used.note_write(),
+            FileUse::Listed => used.is_listed = true,
+            FileUse::Missed => used.is_missed = true,
+            FileUse::Looked => {}
+        }
+    }
+
+    /// Taking a file over under another name uses it as much as copying it would.
+    fn add_new_name(&mut self, old: &Path, new: &Path) {
+        // The time of its last change is lost, as the new name is itself a change.
+        self.entry(old).note_read(ChangeTime(0));
+        self.entry(new).note_write();
+    }
+}

@@ -1,0 +1,208 @@
+//! The traced run of each revision, which comes before the rounds and shows whose files it uses.
+
+use std::sync::Arc;
+
+use anyhow::Context;
+use indexmap::IndexMap;
+
+use super::runner::{CellRunner, UNTIMED};
+use super::runs;
+use crate::analysis::Pairing;
+use crate::bundle::LOGS;
+use crate::model::{CellId, Event, GroupId, Proof, Purpose, RunState, TraceObstacle, file_stem};
+use crate::runners::{HAS_TRACER, Job, Tracing};
+use crate::stages::engine::{During, Engine};
+use crate::stages::error::{StageResult, caught};
+use crate::stages::planning::CellSource;
+use crate::stages::proof::{Author, Observation, Usage};
+use crate::stages::services::Services;
+
+/// What has come of a run under the tracer.
+enum Traced {
+    Ran(Box<Observation>),
+    /// It used this much before it failed, which may be the tracer's doing.
+    Failed(Usage),
+}
+
+/// Traces each revision's cell of the group, and records what that has shown.
+pub fn prove_all(
+    engine: &mut Engine,
+    services: &mut Services,
+    runners: &mut [CellRunner],
+    group: GroupId,
+) -> StageResult {
+    let resolver = engine.resolver();
+    let mut observed = IndexMap::new();
+    for runner in runners {
+        let CellSource { cell, tool, .. } = runner.source;
+        if !resolver.copies.contains_key(&tool) {
+            continue;
+        }
+        engine.try_cell(cell, During::Runs, |engine| {
+            let observation = match engine.prover.rehearsed.remove(&cell) {
+                Some(observation) => observation,
+                None => observe(engine, services, runner)?,
+            };
+            observed.insert(cell, observation);
+            Ok(())
+        })?;
+    }
+
+    let pairs = pairs_in(engine.state(), group);
+    engine.prover.compare(&resolver, &mut observed, &pairs);
+    for (cell, observation) in observed {
+        record(engine, cell, &observation)?;
+    }
+
+    // This lasts until the group ends.
+    engine.prover.begin(Author::Rounds);
+    Ok(())
+}
+
+/// Traces these cells now, while their services are traced too. One that fails is tried again in its group.
+pub fn rehearse(
+    engine: &mut Engine,
+    services: &mut Services,
+    sources: &[CellSource],
+) -> StageResult {
+    for runner in &mut CellRunner::for_each_of(sources, false) {
+        if let Ok(observation) = caught(observe(engine, services, runner))? {
+            engine
+                .prover
+                .rehearsed
+                .insert(runner.source.cell, observation);
+        }
+    }
+    Ok(())
+}
+
+/// Each cell that is set against another, with that other. A search has set its ends against each other before.
+fn pairs_in(state: &RunState, group: GroupId) -> Vec<(CellId, CellId)> {
+    let plan = &state.plan;
+    if let Purpose::Candidate { tool, .. } = plan.groups[group].design.purpose
+        && let Some(search) = &plan.bisection
+    {
+        let cell_of = |tool| {
+            state
+                .planned_cells(group)
+                .find(|cell| plan.cells[*cell].tool == tool)
+        };
+        return cell_of(tool)
+            .zip(cell_of(search.good))
+            .into_iter()
+            .collect();
+    }
+    Pairing::of(state, group).references.into_iter().collect()
+}
+
+fn observe(
+    engine: &mut Engine,
+    services: &mut Services,
+    runner: &mut CellRunner,
+) -> StageResult<Observation> {
+    let source = runner.source;
+    if !HAS_TRACER {
+        let mut usage = Usage::default();
+        usage.obstruct(TraceObstacle::OtherSystem);
+        return Ok(examine(engine, source, usage));
+    }
+
+    engine.as_author(Author::Run(source.tool), |engine| {
+        let traced = services.tracing(|services| {
+            runner.around(engine, services, UNTIMED, |runner, engine, services| {
+                run_traced(engine, services, runner)
+            })
+        });
+        let mut usage = match caught(traced)? {
+            Ok(Traced::Ran(observation)) => return Ok(*observation),
+            Ok(Traced::Failed(usage)) => usage,
+            // A service that comes with each run may have failed for the tracer's sake.
+            Err(_) if source.service().is_some() => Usage::default(),
+            Err(error) => return Err(error.into()),
+        };
+
+        // Only a run without the tracer can tell whether the failure is the command's own.
+        usage.obstruct(TraceObstacle::FailsTraced);
+        let observation = examine(engine, source, usage);
+        runs::untimed(engine, services, runner, None)?;
+        Ok(observation)
+    })
+}
+
+fn run_traced(
+    engine: &mut Engine,
+    services: &mut Services,
+    runner: &mut CellRunner,
+) -> StageResult<Traced> {
+    let source = runner.source;
+    let workspace = source.resolver.workspace();
+    let mut traces = Vec::new();
+    for _ in 0..source.workers() {
+        traces.push(Tracing::begin(&workspace).context("cannot begin a trace")?);
+    }
+    let trace_all = |job: &mut Job| {
+        for (command, trace) in job.commands.iter_mut().zip(&traces) {
+            *command = trace.wrap(command);
+        }
+    };
+    let ran = caught(runs::between_hooks(
+        engine, services, runner, None, trace_all,
+    ))?;
+
+    let knowledge = engine.prover.knowledge(source.resolver);
+    let mut usage = Usage::default();
+    let of_service = services.trace_of(source.tool);
+    for trace in traces.iter().chain(of_service) {
+        usage.add(trace.events().context("cannot read a trace")?, &knowledge);
+    }
+    if source.service().is_some() && of_service.is_none() {
+        usage.obstruct(TraceObstacle::FailsTraced);
+    }
+
+    if ran.is_err() {
+        return Ok(Traced::Failed(usage));
+    }
+    Ok(Traced::Ran(Box::new(examine(engine, source, usage))))
+}
+
+fn examine(engine: &mut Engine, source: CellSource, usage: Usage) -> Observation {
+    let build_uses = engine.build_uses.get(&source.tool);
+    engine
+        .prover
+        .observe(source, usage, build_uses.map_or(&[], Vec::as_slice))
+}
+
+fn record(engine: &mut Engine, cell: CellId, observation: &Observation) -> StageResult {
+    let resolver = engine.resolver();
+    let tool = file_stem(&resolver.plan.tool_of(cell).id);
+    let name = format!("{LOGS}/proof-{}-{tool}.json", cell.0);
+    let listing = observation.listing(resolver.plan.cell_name(cell), &resolver.secrets);
+    engine.mend_bundle()?;
+    engine.bundle.folder().write_json(&name, &listing)?;
+
+    let mut proof = observation.in_brief(name);
+    let measured = &engine.state().cells[cell];
+    if measured.rounds() > 0
+        && let Some(earlier) = &measured.proof
+    {
+        keep_findings(&mut proof, earlier);
+    }
+    engine.emit(Event::Proved {
+        cell,
+        proof: Arc::new(proof),
+    })
+}
+
+/// The rounds of an earlier session stand or fall with what was found then.
+fn keep_findings(proof: &mut Proof, earlier: &Proof) {
+    for doubt in &earlier.doubts {
+        if proof
+            .doubts
+            .iter()
+            .all(|known| known.kind() != doubt.kind())
+        {
+            proof.doubts.push(doubt.clone());
+            proof.digest = None;
+        }
+    }
+}
