@@ -7,6 +7,7 @@
 //! they return.
 
 mod ledger;
+mod likeness;
 mod outputs;
 mod own_folder;
 mod places;

@@ -109,7 +109,7 @@ impl OwnFolder {
     }
 
     /// The path of an entry, unless it is missing or only a link leads there.
-    fn find(&self, name: &Path) -> Result<Option<PathBuf>> {
+    pub(super) fn find(&self, name: &Path) -> Result<Option<PathBuf>> {
         let mut way = self.way_to(name)?;
         let path = way
             .pop()
@@ -239,7 +239,7 @@ impl OwnFolder {
     }
 
     /// The path for a file, with nothing at it.
-    fn make_way_for_file(&self, name: &Path) -> Result<PathBuf> {
+    pub(super) fn make_way_for_file(&self, name: &Path) -> Result<PathBuf> {
         self.make_way_for_folder(name.parent().unwrap_or(Path::new("")))?;
         self.remove(name)?;
         Ok(self.path(name))

@@ -2,9 +2,13 @@
 #![cfg(unix)]
 
 mod bisect;
+mod copies;
 mod diff;
+mod fetching;
 mod log;
 mod proof;
+mod submodules;
+mod views;
 
 use std::process::Command;
 

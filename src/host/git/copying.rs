@@ -1,110 +1,186 @@
-//! Makes the private copy of a revision or of a work tree.
-//!
-//! A copy is a repository of its own that borrows the objects, so a build may ask Git for its version.
+//! Makes the private copy of a revision or of a work tree, step by step.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
+use std::time::SystemTime;
 
 use anyhow::{Context, Result};
 
+use super::borrowing::write_config;
+use super::checkout::Checkout;
+use super::entries::{Entry, Mode};
 use super::program::Git;
-use super::repository::Repository;
-use super::source::{Source, found_at, settings_in};
+use super::source::{Source, found_at};
+use super::times::set_real_times;
 use crate::disk::OwnFolder;
 use crate::host::os;
-use crate::model::{os_string, text_of};
-
-/// The digits in the name of a commit, in a repository that uses SHA-1.
-const SHA1_LENGTH: usize = 40;
+use crate::model::quote_path;
 
 impl Git<'_> {
-    /// Makes the copy at `top` in this folder. Whatever links the revision has, nothing outside the
-    /// copy is changed.
+    /// Makes the copy at `top` in this folder, and checks it against Git's tree. Whatever links the
+    /// revision has, nothing outside the copy is changed, but that objects may be fetched.
     pub fn copy(&mut self, source: &Source, outer: &OwnFolder, top: &Path) -> Result<()> {
         let copy = outer.make_way_for_folder(top)?;
-        self.make_borrowing_repository(source, &copy)?;
-        self.carry_tags(&source.repository, copy.root())?;
-        self.carry_filters(&source.repository, copy.root())?;
+        // The file system's clock may lag the system's, and what a build writes must not be older.
+        let start = copy
+            .make_way_for_folder(".git")?
+            .root()
+            .metadata()?
+            .modified()?;
+        self.fill(source, &copy, start)
+    }
 
-        let commit = source.commit.as_str();
-        let checkout = [
-            "checkout",
-            "--quiet",
-            "--no-recurse-submodules",
-            "--detach",
-            commit,
+    /// Has the index of a copy note its files as they now are. Without that, `git diff-index` takes
+    /// a file that was touched or moved for a changed one.
+    fn refresh_index(&mut self, checkout: &Checkout) -> Result<()> {
+        let command = [
+            "update-index",
+            "-q",
+            "--unmerged",
+            "--ignore-submodules",
+            "--refresh",
         ];
-        self.run(copy.root(), &checkout)?;
-
-        // All removals come first, as a file may have taken a folder's place, or the other way round.
-        for path in &source.edited {
-            copy.remove(path)?;
-        }
-        for path in &source.edited {
-            copy_file(&source.repository.root, &copy, path)
-                .with_context(|| format!("cannot copy {}", path.display()))?;
-        }
-
-        for part in &source.parts {
-            // The revision may have a link there, or files of its own, where the work tree has a
-            // repository.
-            copy.remove(&part.path)?;
-            self.copy(&part.source, &copy, &part.path)?;
-        }
-        Ok(())
+        self.run(checkout.in_copy(), &command).map(drop)
     }
 
-    /// Makes an empty repository that reads the objects of the source's own.
-    fn make_borrowing_repository(&mut self, source: &Source, copy: &OwnFolder) -> Result<()> {
-        let format = if source.commit.len() > SHA1_LENGTH {
-            "--object-format=sha256"
-        } else {
-            "--object-format=sha1"
-        };
-        self.run(copy.root(), &["init", "--quiet", "--template=", format])?;
-
-        let store = &source.repository.store;
-        let objects = os_string(&format!("{}/objects\n", text_of(store)));
-        copy.put(".git/objects/info/alternates", objects.as_encoded_bytes())?;
-
-        let shallow = store.join("shallow");
-        if shallow.exists() {
-            copy.put_copy(".git/shallow", &shallow)?;
-        }
-        Ok(())
-    }
-
-    /// Only `git describe` needs the tags, and most builds do without it, so this may fail.
-    fn carry_tags(&mut self, repository: &Repository, copy: &Path) -> Result<()> {
-        let store = text_of(&repository.store);
-        let tags = "refs/tags/*:refs/tags/*";
-        self.ask(
+    /// Fills the copy of one repository. A file that has no real time gets that of `start`.
+    fn fill(&mut self, source: &Source, copy: &OwnFolder, start: SystemTime) -> Result<()> {
+        let repository = &source.repository;
+        let settings = &self.settings_of(repository)?;
+        let checkout = &Checkout {
+            source,
+            settings,
             copy,
-            &["fetch", "--quiet", "--no-recurse-submodules", &store, tags],
-        )?;
-        Ok(())
+        };
+        self.make_borrowing_repository(source, copy)?;
+
+        let mut tree = Vec::new();
+        if let Some(commit) = &source.commit {
+            self.fetch_missing(repository, settings, commit, copy)?;
+            tree = self.entries_of(repository, commit)?;
+            self.check_out(checkout, commit)?;
+        }
+        if let Some(index) = &source.index {
+            remove_edited(source, copy)?;
+            self.stage(checkout, &tree, index)?;
+        }
+        let stored = source.stored_entries(&tree);
+        checkout.check(stored.iter().copied())?;
+        self.fill_in_large_files(checkout, &stored)?;
+        copy_edited(checkout)?;
+        self.copy_inner_repositories(checkout, &stored, start)?;
+
+        match &source.index {
+            Some(index) => {
+                self.mark_edits(checkout, index)?;
+                set_real_times(checkout, &stored, start)?;
+            }
+            None => self.set_checkout_times(checkout, &tree, start)?,
+        }
+        self.refresh_index(checkout)?;
+        checkout.tidy()
     }
 
-    /// Gives the copy the settings without which a file would differ between it and the work tree.
-    fn carry_filters(&mut self, repository: &Repository, copy: &Path) -> Result<()> {
-        let keys = r"^(filter\.|core\.(autocrlf|eol)$)";
-        let query = ["config", "--local", "--null", "--get-regexp", keys];
-        let listing = self.ask(&repository.store, &query)?.unwrap_or_default();
-        for (key, value) in settings_in(&listing) {
-            self.run(copy, &["config", "--", key, value])?;
+    /// Copies the submodules among these entries and the parts of a work tree, and writes the
+    /// settings that name them.
+    fn copy_inner_repositories(
+        &mut self,
+        checkout: &Checkout,
+        stored: &[&Entry],
+        start: SystemTime,
+    ) -> Result<()> {
+        let Checkout {
+            source,
+            settings,
+            copy,
+        } = checkout;
+        let mut committed = Vec::new();
+        if let Some(commit) = &source.commit {
+            for inner in
+                self.submodules_among(&source.repository, commit, stored.iter().copied())?
+            {
+                committed.push((
+                    inner.path,
+                    Source::of_commit(&inner.repository, &inner.commit),
+                ));
+            }
         }
-        Ok(())
+        let committed = committed.iter().map(|(path, inner)| (path, inner));
+        let checked_out = source.parts.iter().map(|part| (&part.path, &part.source));
+
+        let mut paths = Vec::new();
+        for (path, inner) in committed.chain(checked_out) {
+            // The commit may have a link there, or files of its own, where the work tree has a
+            // repository.
+            copy.remove(path)?;
+            self.fill(inner, &copy.make_way_for_folder(path)?, start)
+                .with_context(|| format!("in {}", quote_path(path)))?;
+            paths.push(path.as_path());
+        }
+        write_config(source, settings, &paths, copy)
     }
 }
 
-/// Copies what the work tree at `root` has at a path, if that is a file or a link.
+/// Removes the commit's version of each edited path, and the folders that have gone with them. All
+/// removals come first, as a file may have taken a folder's place, or the other way round.
+fn remove_edited(source: &Source, copy: &OwnFolder) -> Result<()> {
+    let mut folders = BTreeSet::new();
+    for path in &source.edited {
+        copy.remove(path)?;
+        folders.extend(path.ancestors().skip(1));
+    }
+    folders.remove(Path::new(""));
+
+    let innermost_first = folders.into_iter().rev();
+    for folder in innermost_first {
+        let is_gone = found_at(&source.repository.root, folder)?.is_none();
+        if is_gone
+            && fs::read_dir(copy.path(folder)).is_ok_and(|mut entries| entries.next().is_none())
+        {
+            copy.remove(folder)?;
+        }
+    }
+    Ok(())
+}
+
+fn copy_edited(checkout: &Checkout) -> Result<()> {
+    let Checkout {
+        source,
+        settings,
+        copy,
+    } = checkout;
+    for path in &source.edited {
+        copy_file(&source.repository.root, copy, path)
+            .with_context(|| format!("cannot copy {}", path.display()))?;
+    }
+    if settings.trusts_modes() {
+        return Ok(());
+    }
+
+    // The other side has the mode that Git records, and the work tree's means nothing.
+    for staged in source.index.iter().flat_map(|index| &index.entries) {
+        let Entry { path, mode, .. } = &staged.entry;
+        if mode.is_file() && source.is_edited_at(path) {
+            copy.set_executable(path, *mode == Mode::Executable)?;
+        }
+    }
+    Ok(())
+}
+
+/// Copies what the work tree at `root` has at a path: a file with its holes, a link, or a folder
+/// without what it holds.
 fn copy_file(root: &Path, copy: &OwnFolder, path: &Path) -> Result<()> {
     let original = root.join(path);
     match found_at(root, path)? {
         Some(found) if found.is_symlink() => copy.put_link(path, |link| {
             os::create_link(&fs::read_link(original)?, link)
         }),
-        Some(found) if found.is_file() => copy.put_copy(path, &original),
+        Some(found) if found.is_file() => match os::extents(&original, &found) {
+            Some(extents) => copy.put_copy_with_holes(path, &original, &extents),
+            None => copy.put_copy(path, &original),
+        },
+        Some(found) if found.is_dir() => copy.make_way_for_folder(path).map(drop),
         _ => Ok(()),
     }
 }

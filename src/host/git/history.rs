@@ -13,7 +13,7 @@ const USUAL_BRANCHES: [&str; 3] = ["main", "master", "trunk"];
 impl Git<'_> {
     fn descends(&mut self, repository: &Repository, commit: &str, ancestor: &str) -> Result<bool> {
         let query = ["merge-base", "--is-ancestor", ancestor, commit];
-        Ok(self.ask(&repository.root, &query)?.is_some())
+        Ok(self.ask(repository, &query)?.is_some())
     }
 
     pub fn is_merging(&mut self, repository: &Repository) -> Result<bool> {
@@ -23,7 +23,7 @@ impl Git<'_> {
     /// The default branch in its local or its remote form, whichever `head` has parted from later.
     pub fn default_branch(&mut self, repository: &Repository, head: &str) -> Result<String> {
         let head = self.commit_of(repository, head)?;
-        let current = self.ask(&repository.root, &["symbolic-ref", "--short", "HEAD"])?;
+        let current = self.ask(repository, &["symbolic-ref", "--quiet", "--short", "HEAD"])?;
 
         for local in self.likely_default_branches(repository)? {
             let remote = format!("origin/{local}");
@@ -55,13 +55,18 @@ impl Git<'_> {
     /// The names that the default branch may have, the likeliest first.
     fn likely_default_branches(&mut self, repository: &Repository) -> Result<Vec<String>> {
         let mut names = Vec::new();
-        let remote_query = ["symbolic-ref", "--short", "refs/remotes/origin/HEAD"];
-        if let Some(remote) = self.ask(&repository.root, &remote_query)?
+        let remote_query = [
+            "symbolic-ref",
+            "--quiet",
+            "--short",
+            "refs/remotes/origin/HEAD",
+        ];
+        if let Some(remote) = self.ask(repository, &remote_query)?
             && let Some(name) = remote.strip_prefix("origin/")
         {
             names.push(name.to_owned());
         }
-        if let Some(name) = self.ask(&repository.root, &["config", "init.defaultBranch"])? {
+        if let Some(name) = self.ask(repository, &["config", "init.defaultBranch"])? {
             names.push(name);
         }
         names.extend(USUAL_BRANCHES.map(str::to_owned));
@@ -126,7 +131,7 @@ impl Git<'_> {
         }
 
         let range = format!("{}..{}", older.commit, newer.commit);
-        let listing = self.run(&repository.root, &["rev-list", "--parents", &range, "--"])?;
+        let listing = self.run(repository, &["rev-list", "--parents", &range, "--"])?;
         let mut parents = HashMap::new();
         for line in listing.lines() {
             let mut hashes = line.split(' ').map(str::to_owned);
@@ -155,7 +160,7 @@ impl Git<'_> {
         }
 
         let query = ["rev-list", "--first-parent", "--reverse", &range, "--"];
-        let listing = self.run(&repository.root, &query)?;
+        let listing = self.run(repository, &query)?;
         line.extend(listing.lines().map(str::to_owned));
 
         if line.len() < 2 {

@@ -15,12 +15,7 @@ impl Git<'_> {
         if !files.contains(Path::new(".gitmodules")) {
             return Ok(files);
         }
-        // One that Git cannot enter is reported when it is copied.
-        let deep = self.ask(
-            root,
-            &["ls-files", "-z", "--cached", "--recurse-submodules"],
-        )?;
-        files.extend(paths_in(&deep.unwrap_or_default()));
+        files.extend(self.list_files(root, &["--cached", "--recurse-submodules"])?);
         Ok(files)
     }
 

@@ -1,11 +1,25 @@
-//! The `git` program, run through the launcher. Nothing here writes to the operator's repository.
+//! The `git` program, run through the launcher. The operator's refs, index and work tree are only
+//! read. What a copy must fetch goes where a checkout would put it.
 
+mod borrowing;
+mod call;
+mod checkout;
 mod copying;
+mod entries;
+mod fetching;
 mod history;
+mod large_files;
 mod listing;
+mod lookup;
 mod program;
 mod repository;
+mod settings;
 mod source;
+mod staging;
+mod submodules;
+mod times;
+mod work_tree;
 
-pub use self::program::{Cancelled, Git, REPOSITORY_VARIABLES, checked_out};
+pub use self::call::REPOSITORY_VARIABLES;
+pub use self::program::{Cancelled, Git, checked_out};
 pub use self::repository::Repository;

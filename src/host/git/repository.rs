@@ -4,8 +4,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 
-use super::program::Git;
-use crate::model::{Revision, WORK_TREE, path_of};
+use super::call::Call;
+use super::program::{GIT_NEEDED, Git, GitError};
+use crate::model::{Revision, WORK_TREE, path_of, quote_path};
 
 /// A Git repository, as it is seen from one folder of its work tree.
 #[derive(Clone, Debug)]
@@ -14,11 +15,52 @@ pub struct Repository {
     pub root: PathBuf,
     /// The way from there to the folder at which it was opened: empty, or with a slash at its end.
     pub prefix: String,
-    /// Where its objects are.
+    /// Where its objects and refs are.
     pub(super) store: PathBuf,
+    /// Where its index is. Only for a linked work tree is that not the store.
+    pub(super) git_folder: PathBuf,
+    /// A submodule that is not checked out has none. Its root is its store.
+    pub(super) has_work_tree: bool,
+}
+
+/// Git has checked the owner of the outermost repository when it found that. It names those of
+/// submodules, as this does, and so `safe.directory` need not list them.
+impl From<&Repository> for Call {
+    fn from(repository: &Repository) -> Self {
+        // A conditional include may match only the short name, by way of a link in `PWD`.
+        let usual = Path::new(".git");
+        let git_folder = if repository.root.join(usual) == repository.git_folder {
+            usual
+        } else {
+            &repository.git_folder
+        };
+        Call::from(&repository.root)
+            .with_git_folder(git_folder)
+            .with_work_tree(&repository.root)
+    }
 }
 
 impl Repository {
+    /// What an outer repository has kept of a submodule that is not checked out.
+    pub(super) fn kept_at(store: PathBuf) -> Self {
+        Self {
+            root: store.clone(),
+            prefix: String::new(),
+            git_folder: store.clone(),
+            store,
+            has_work_tree: false,
+        }
+    }
+
+    /// How the operator starts a Git command in this repository, from any folder.
+    pub(super) fn command_line(&self) -> String {
+        let root = quote_path(&self.root);
+        if self.has_work_tree {
+            return format!("git -C {root}");
+        }
+        // Its settings name a work tree that may be gone.
+        format!("git -C {root} --git-dir=. --work-tree=.")
+    }
     /// What to fetch for a name that may be missing, if this is a shallow clone.
     pub fn advice_on(&self, name: &str) -> Option<String> {
         if !self.store.join("shallow").exists() {
@@ -51,22 +93,58 @@ impl Git<'_> {
                 folder.display()
             );
         }
-        let root = match self.attempt(folder, &["rev-parse", "--show-toplevel"])? {
-            Ok(root) => root,
-            Err(error) => bail!(
-                "{} is not in the work tree of a Git repository ({}). Change to one.",
-                folder.display(),
-                error.to_string().trim_start_matches("fatal: ")
-            ),
-        };
+        self.open_by(folder.into(), folder)
+    }
 
-        let prefix = self.run(folder, &["rev-parse", "--show-prefix"])?;
-        let store_query = ["rev-parse", "--path-format=absolute", "--git-common-dir"];
-        let store = self.run(folder, &store_query)?;
+    /// The repository of a submodule that is checked out at this folder.
+    pub(super) fn open_submodule(&mut self, folder: &Path) -> Result<Repository> {
+        let call = Call::from(folder)
+            .with_git_folder(Path::new(".git"))
+            .with_work_tree(folder);
+        self.open_by(call, folder)
+    }
+
+    fn open_by(&mut self, call: Call, folder: &Path) -> Result<Repository> {
+        const ABSOLUTE: &str = "--path-format=absolute";
+        const QUESTIONS: [&str; 4] = [
+            "--show-toplevel",
+            "--show-prefix",
+            "--git-common-dir",
+            "--git-dir",
+        ];
+        let query = [["rev-parse", ABSOLUTE].as_slice(), &QUESTIONS].concat();
+        let folder = folder.display();
+        let lines = match self.attempt(&call, &query)? {
+            Ok(lines) => lines,
+            Err(error)
+                if error.mentions("not a git repository (or any")
+                    || error.mentions("must be run in a work tree") =>
+            {
+                bail!(
+                    "{folder} is not in the work tree of a Git repository ({error}). Change to one."
+                )
+            }
+            Err(error) => bail!("Git refuses to open {folder}: {error}"),
+        };
+        // An option that it does not know comes back as it is.
+        if lines.starts_with(ABSOLUTE) {
+            bail!("this Git is too old. {GIT_NEEDED}");
+        }
+
+        let mut answers: Vec<String> = lines.split('\n').map(str::to_owned).collect();
+        let has_line_break_in_path = answers.len() != QUESTIONS.len();
+        if has_line_break_in_path {
+            answers.clear();
+            for question in QUESTIONS {
+                answers.push(self.run(&call, &["rev-parse", ABSOLUTE, question])?);
+            }
+        }
         Ok(Repository {
-            root: path_of(&root),
-            prefix,
-            store: path_of(&store),
+            root: path_of(&answers[0]),
+            prefix: answers[1].clone(),
+            store: path_of(&answers[2]),
+            git_folder: path_of(&answers[3]),
+            has_work_tree: true,
         })
     }
 
@@ -77,8 +155,31 @@ impl Git<'_> {
         name: &str,
     ) -> Result<Option<String>> {
         let commit = format!("{name}^{{commit}}");
-        let query = ["rev-parse", "--verify", "--end-of-options", &commit];
-        self.ask(&repository.root, &query)
+        let query = [
+            "rev-parse",
+            "--quiet",
+            "--verify",
+            "--end-of-options",
+            &commit,
+        ];
+        match self.attempt(repository, &query)? {
+            Ok(commit) => Ok(Some(commit)),
+            // It is silent, with another exit code, about an entry that a reflog lacks.
+            Err(error) if error.is_no() || error.is_silent() => Ok(None),
+            Err(error) => bail!(
+                "Git cannot read the revision `{name}` in {}: {error}",
+                repository.root.display()
+            ),
+        }
+    }
+
+    /// Why Git does not take a name, if it says more than that: several hashes may start with it, or
+    /// a branch may have no upstream.
+    fn objection_to(&mut self, repository: &Repository, name: &str) -> Result<Option<GitError>> {
+        let query = ["rev-parse", "--verify", "--end-of-options", name];
+        let error = self.attempt(repository, &query)?.err();
+        Ok(error
+            .filter(|error| error.has_error_line() || !error.mentions("Needed a single revision")))
     }
 
     /// The latest commit that two others have in common.
@@ -88,7 +189,7 @@ impl Git<'_> {
         one: &str,
         other: &str,
     ) -> Result<Option<String>> {
-        self.ask(&repository.root, &["merge-base", one, other])
+        self.ask(repository, &["merge-base", one, other])
     }
 
     /// The commit that a name stands for. `A...B` is where those two parted, as it is for
@@ -107,6 +208,8 @@ impl Git<'_> {
             format!("Did you mean `{remote}`?")
         } else if name == "HEAD" {
             "Make a first commit.".to_owned()
+        } else if let Some(objection) = self.objection_to(repository, name)? {
+            format!("Git says: {objection}.")
         } else {
             repository.advice_or(name, "Check its name, or fetch it.")
         };
@@ -130,8 +233,15 @@ impl Git<'_> {
     /// The revision of this name. It says nothing yet of a work tree's edits.
     pub fn revision(&mut self, repository: &Repository, name: &str) -> Result<Revision> {
         let commit = self.commit_of(repository, name)?;
-        let query = ["log", "-1", "--format=%cI %s", &commit, "--"];
-        let facts = self.run(&repository.root, &query)?;
+        let query = [
+            "log",
+            "-1",
+            "--encoding=UTF-8",
+            "--format=%cI %s",
+            &commit,
+            "--",
+        ];
+        let facts = self.run(repository, &query)?;
         let (date, subject) = facts.split_once(' ').unwrap_or_default();
         Ok(Revision {
             name: name.to_owned(),
@@ -144,46 +254,7 @@ impl Git<'_> {
 
     /// The hash of a commit's files, which is the same for commits that differ only in their history.
     pub fn tree_of(&mut self, repository: &Repository, commit: &str) -> Result<String> {
-        let tree = format!("{commit}^{{tree}}");
-        self.run(&repository.root, &["rev-parse", &tree])
-    }
-
-    /// Whether a revision has a file at this path from the repository's folder. A link counts as one.
-    pub fn has_file(
-        &mut self,
-        repository: &Repository,
-        revision: &Revision,
-        path: &str,
-    ) -> Result<bool> {
-        let folder = repository.root.join(path_of(&repository.prefix));
-        if revision.name != WORK_TREE {
-            let object = format!("{}:./{path}", revision.commit);
-            let kind = self.ask(&folder, &["cat-file", "-t", &object])?;
-            return Ok(kind.as_deref() == Some("blob"));
-        }
-
-        let found = folder.join(path_of(path)).symlink_metadata();
-        let is_there = found.is_ok_and(|found| !found.is_dir());
-        if !is_there {
-            return Ok(false);
-        }
-        // A file that Git ignores is no part of the work tree.
-        let query = [
-            "ls-files",
-            "--cached",
-            "--others",
-            "--exclude-standard",
-            "--",
-            path,
-        ];
-        let listed = self.ask(&folder, &query)?;
-        Ok(listed.is_some_and(|listed| !listed.is_empty()))
-    }
-
-    /// Whether a commit has the folder at which the repository was opened.
-    pub fn has_folder(&mut self, repository: &Repository, commit: &str) -> Result<bool> {
-        let folder = format!("{commit}:{}", repository.prefix);
-        let answer = self.ask(&repository.root, &["cat-file", "-e", &folder])?;
-        Ok(answer.is_some())
+        // This reads the commit alone, and a partial clone may lack the tree.
+        self.run(repository, &["log", "-1", "--format=%T", commit, "--"])
     }
 }

@@ -87,6 +87,11 @@ pub fn special_content(metadata: &Metadata) -> Content {
     }
 }
 
+/// Whether a file's owner may run it.
+pub fn is_executable(metadata: &Metadata) -> Option<bool> {
+    Some(metadata.mode() & 0o100 != 0)
+}
+
 /// The stamp of a file. Its time is that of the last change, which no program can set.
 pub fn stamp(metadata: &Metadata) -> Stamp {
     let seconds = metadata.ctime().unsigned_abs();

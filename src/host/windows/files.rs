@@ -56,6 +56,11 @@ pub fn create_special(_: &Path, _: &Content) -> io::Result<()> {
     Err(io::ErrorKind::Unsupported.into())
 }
 
+/// A file has no mode that tells.
+pub fn is_executable(_: &Metadata) -> Option<bool> {
+    None
+}
+
 pub fn special_content(_: &Metadata) -> Content {
     Content::Unknown
 }
