@@ -3,7 +3,6 @@
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::Path;
-use std::time::SystemTime;
 
 use anyhow::{Context, Result};
 use filetime::FileTime;
@@ -32,7 +31,7 @@ impl OwnFolder {
     }
 
     /// Sets when a file, a folder or a link itself was modified, if it is there.
-    pub fn set_time(&self, name: impl AsRef<Path>, time: SystemTime) -> Result<()> {
+    pub fn set_time(&self, name: impl AsRef<Path>, time: impl Into<FileTime>) -> Result<()> {
         let Some(path) = self.find(name.as_ref())? else {
             return Ok(());
         };

@@ -85,6 +85,13 @@ impl From<&Call> for Call {
 }
 
 impl Call {
+    /// Git in the repository of the copy with this top, and never in one above it.
+    pub fn in_copy(top: &Path) -> Self {
+        Self::from(top)
+            .with_git_folder(Path::new(".git"))
+            .with_work_tree(top)
+    }
+
     /// Names the repository, so that Git does not search for one.
     pub fn with_git_folder(mut self, folder: &Path) -> Self {
         self.options.push(format!("--git-dir={}", text_of(folder)));

@@ -17,7 +17,7 @@ use crate::disk::{OwnFolder, metadata_if_present};
 use crate::host::os;
 use crate::model::{quote, quote_path, text_of};
 
-const INPUT: &str = ".git/input";
+const SCRATCH: &str = ".git/scratch";
 
 /// One repository that is being copied, with the place of its copy.
 pub(super) struct Checkout<'a> {
@@ -43,23 +43,22 @@ impl Checkout<'_> {
         call
     }
 
-    /// Git in the copy's own repository.
-    pub fn in_copy(&self) -> Call {
-        Call::from(self.copy.root())
-            .with_git_folder(Path::new(".git"))
-            .with_work_tree(self.copy.root())
+    /// A folder for what is needed only while the copy is made.
+    pub fn scratch(&self) -> Result<OwnFolder> {
+        self.copy.make_way_for_folder(SCRATCH)
     }
 
     /// Gives a call these records on its stdin, each with a null at its end.
     pub fn feed(&self, call: Call, records: impl IntoIterator<Item = String>) -> Result<Call> {
         let text: String = records.into_iter().map(|record| record + "\0").collect();
-        put_text(self.copy, INPUT, &text)?;
-        Ok(call.with_input(self.copy.path(INPUT)))
+        let scratch = self.scratch()?;
+        put_text(&scratch, "input", &text)?;
+        Ok(call.with_input(scratch.path("input")))
     }
 
     /// Removes what was needed only while the copy was made.
     pub fn tidy(&self) -> Result<()> {
-        self.copy.remove(INPUT)?;
+        self.copy.remove(SCRATCH)?;
         // Git LFS stores each file that it is asked to compare.
         self.copy.remove(".git/lfs")
     }

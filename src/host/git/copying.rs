@@ -8,6 +8,7 @@ use std::time::SystemTime;
 use anyhow::{Context, Result};
 
 use super::borrowing::write_config;
+use super::call::Call;
 use super::checkout::Checkout;
 use super::entries::{Entry, Mode};
 use super::program::Git;
@@ -33,7 +34,7 @@ impl Git<'_> {
 
     /// Has the index of a copy note its files as they now are. Without that, `git diff-index` takes
     /// a file that was touched or moved for a changed one.
-    fn refresh_index(&mut self, checkout: &Checkout) -> Result<()> {
+    pub fn refresh_index(&mut self, top: &Path) -> Result<()> {
         let command = [
             "update-index",
             "-q",
@@ -41,7 +42,8 @@ impl Git<'_> {
             "--ignore-submodules",
             "--refresh",
         ];
-        self.run(checkout.in_copy(), &command).map(drop)
+        self.run(Call::in_copy(top), &command)?;
+        Ok(())
     }
 
     /// Fills the copy of one repository. A file that has no real time gets that of `start`.
@@ -78,7 +80,7 @@ impl Git<'_> {
             }
             None => self.set_checkout_times(checkout, &tree, start)?,
         }
-        self.refresh_index(checkout)?;
+        self.refresh_index(copy.root())?;
         checkout.tidy()
     }
 

@@ -176,7 +176,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::model::seeded::seeded;
+    use crate::model::seeded;
 
     fn entries() -> impl Strategy<Value = Entry> {
         let parts = (

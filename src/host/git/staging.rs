@@ -8,6 +8,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
+use super::call::Call;
 use super::checkout::Checkout;
 use super::entries::{Entry, Mode};
 use super::program::Git;
@@ -77,7 +78,11 @@ impl Git<'_> {
             }
         }
         if !intended.is_empty() {
-            let call = checkout.feed(checkout.in_copy(), intended)?;
+            // Git stores an empty file for them. If it found the operator's, it would touch that.
+            let objects = checkout.scratch()?.make_way_for_folder("objects")?;
+            let call = Call::in_copy(checkout.copy.root())
+                .with_variable("GIT_OBJECT_DIRECTORY", &text_of(objects.root()));
+            let call = checkout.feed(call, intended)?;
             let command = [
                 "add",
                 "--intent-to-add",
@@ -97,7 +102,7 @@ impl Git<'_> {
             .map(|staged| text_of(&staged.entry.path))
             .collect();
         if !hidden.is_empty() {
-            let call = checkout.feed(checkout.in_copy(), hidden)?;
+            let call = checkout.feed(Call::in_copy(checkout.copy.root()), hidden)?;
             self.run(
                 call,
                 &["update-index", "--assume-unchanged", "-z", "--stdin"],
