@@ -48,6 +48,7 @@ impl Bench {
             .current_dir(self.folder())
             .stdin(Stdio::null());
         command.env("BENCHGATE_STATE_DIR", self.path("state"));
+        command.env("BENCHGATE_CACHE_DIR", self.path("cache"));
         Ok(command)
     }
 

@@ -8,6 +8,8 @@ mod bench;
 #[cfg(target_os = "linux")]
 mod bisecting;
 #[cfg(target_os = "linux")]
+mod builds;
+#[cfg(target_os = "linux")]
 mod dashboard;
 #[cfg(target_os = "linux")]
 mod findings;
@@ -19,6 +21,8 @@ mod linux;
 mod opening;
 #[cfg(target_os = "linux")]
 mod overhead;
+#[cfg(target_os = "linux")]
+mod projects;
 #[cfg(target_os = "linux")]
 mod resources;
 #[cfg(target_os = "linux")]
@@ -42,11 +46,12 @@ fn main() -> anyhow::Result<std::process::ExitCode> {
     use bench::Bench;
 
     type Part = fn(&Bench) -> anyhow::Result<()>;
-    const PARTS: [(&str, Part); 13] = [
+    const PARTS: [(&str, Part); 14] = [
         ("sensitivity", sensitivity::sensitivity),
         ("gate", gate::gate),
         ("findings", findings::findings),
         ("bisecting", bisecting::bisecting),
+        ("builds", builds::builds),
         ("winners", winners::false_winners),
         ("overhead", overhead::overhead),
         ("traffic", dashboard::traffic),

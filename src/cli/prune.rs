@@ -1,4 +1,5 @@
-//! `prune`: removes old bundles from the state folder, where quick comparisons leave them.
+//! `prune`: removes old bundles from the state folder, where quick comparisons leave them, and old
+//! builds from the cache.
 
 use std::fs::DirEntry;
 use std::path::{Path, PathBuf};
@@ -8,6 +9,7 @@ use anyhow::Result;
 
 use super::printing::print;
 use crate::bundle::{Bundle, JOURNAL};
+use crate::host::builds::Cache;
 use crate::host::{UndoList, user_state};
 use crate::model::{BYTES, Exit, counted, format_value, parse_duration};
 use crate::report::{Contents, OwnFiles, contents_of};
@@ -20,10 +22,10 @@ const MANY_BYTES: u64 = 250 << 20;
 /// The arguments of `prune`.
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// Only those that were last run longer ago than this [default: 30d, or any age with --keep]
+    /// Only the bundles and builds that were last used longer ago than this [default: 30d, or any age with --keep]
     #[arg(long, value_name = "TIME", value_parser = parse_duration)]
     older_than: Option<Duration>,
-    /// Keep the newest N, whatever their age
+    /// Keep the newest N of each, whatever their age
     #[arg(long, value_name = "N")]
     keep: Option<usize>,
     /// List them, and remove none
@@ -147,6 +149,47 @@ fn remove(bundle: &Bundle, dry_run: bool) -> Result<Option<u64>> {
     Ok(Some(bytes))
 }
 
+/// Removes the builds beyond the newest `keep` that are old enough. The result says whether any
+/// stay for being too young.
+fn prune_builds(least_age: Duration, keep: usize, dry_run: bool) -> Result<bool> {
+    let cache = Cache::find()?;
+    if !dry_run {
+        cache.tidy()?;
+    }
+    let builds = cache.builds();
+    if builds.is_empty() {
+        return Ok(false);
+    }
+
+    let mut count = 0;
+    let mut freed = 0;
+    let mut has_young = false;
+    for build in builds.iter().skip(keep) {
+        let home = build.home.display();
+        if build.last_used.elapsed().unwrap_or_default() < least_age {
+            has_young = true;
+            continue;
+        }
+        if dry_run {
+            print(&format!("{home}  {}\n", size_text(build.bytes)));
+        } else if !cache.remove(build)? {
+            print(&format!("Kept {home}: a run is using its repository.\n"));
+            continue;
+        }
+        count += 1;
+        freed += build.bytes;
+    }
+
+    let verb = if dry_run { "Would remove" } else { "Removed" };
+    let all = counted(builds.len(), "build");
+    let root = cache.root().display();
+    print(&format!(
+        "{verb} {count} of {all} in {root}, with {}.\n",
+        size_text(freed)
+    ));
+    Ok(has_young)
+}
+
 pub fn run(arguments: Arguments) -> Result<Exit> {
     let Arguments {
         older_than,
@@ -182,7 +225,8 @@ pub fn run(arguments: Arguments) -> Result<Exit> {
         shelf.display(),
         size_text(freed)
     ));
-    if count < bundles.len() && older_than.is_none() && keep.is_none() {
+    let has_young_builds = prune_builds(least_age, keep.unwrap_or(0), dry_run)?;
+    if (count < bundles.len() || has_young_builds) && older_than.is_none() && keep.is_none() {
         print("For those of the last 30 days too, pass --older-than 7d or --keep 20.\n");
     }
     Ok(Exit::Done)

@@ -4,6 +4,8 @@
 //! A bundle may come from anyone, and a copy holds whatever a revision has. So no link in one is
 //! ever followed.
 
+mod carrying;
+
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Component, Path, PathBuf};

@@ -111,6 +111,11 @@ pub fn statements(run: &RunState, analysis: &Analysis) -> Vec<(Tone, String)> {
         statements.push((Tone::Caution, exception));
     }
 
+    if let Some(folder) = &run.plan.kept_builds {
+        let text = format!("Builds are kept in {folder}. `benchgate prune` removes them.");
+        statements.push((Tone::Good, text));
+    }
+
     let failures = failures(analysis);
     if failures.is_empty() {
         statements.extend(all_clear(analysis));

@@ -1,5 +1,6 @@
 //! The machine: what it is, what a run changes on it, and how that is put back.
 
+pub mod builds;
 mod bytes;
 pub mod digest;
 pub mod download;

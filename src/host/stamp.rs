@@ -2,8 +2,10 @@
 
 use std::time::SystemTime;
 
+use serde::{Deserialize, Serialize};
+
 /// The facts about a file that move whenever it is written to or replaced.
-#[derive(PartialEq)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Stamp {
     pub length: u64,
     pub changed: SystemTime,

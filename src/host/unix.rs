@@ -10,5 +10,8 @@ pub use self::files::{
     create_link, create_private_file, create_private_folder, create_special, extents, identify,
     is_executable, open_to_read, open_to_rewrite, special_content, stamp,
 };
-pub use self::machine::{cpu_power, drives, filesystem_of, load_average, machine_folder, mounts};
+pub use self::machine::{
+    cpu_power, drives, filesystem_of, forbids_programs, load_average, machine_folder, mounts,
+    room_at,
+};
 pub use self::user::{is_anothers, is_elevated, user_tag};

@@ -46,15 +46,24 @@ pub fn folder() -> Result<PathBuf> {
     Ok(standard.join("benchgate"))
 }
 
-/// Where `fetch-competitors` puts downloads.
-pub fn download_cache() -> Result<PathBuf> {
+fn cache() -> Result<PathBuf> {
     if let Some(cache) = folder_in_variable("BENCHGATE_CACHE_DIR") {
-        return Ok(cache.join("tools"));
+        return Ok(cache);
     }
     let Ok(base) = etcetera::choose_base_strategy() else {
-        bail!("there is no home folder to keep downloads in. Set BENCHGATE_CACHE_DIR.");
+        bail!("there is no home folder to keep downloads and builds in. Set BENCHGATE_CACHE_DIR.");
     };
-    Ok(base.cache_dir().join("benchgate").join("tools"))
+    Ok(base.cache_dir().join("benchgate"))
+}
+
+/// Where `fetch-competitors` puts downloads.
+pub fn download_cache() -> Result<PathBuf> {
+    Ok(cache()?.join("tools"))
+}
+
+/// Where the builds of revisions are kept.
+pub fn build_cache() -> Result<PathBuf> {
+    Ok(cache()?.join("builds"))
 }
 
 /// The same folder, once it exists.

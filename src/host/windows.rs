@@ -133,3 +133,12 @@ pub fn cpu_power() -> CpuPower {
 pub fn load_average() -> Option<f64> {
     None
 }
+
+/// No build is kept on Windows, so nothing is asked of a volume.
+pub fn room_at(_: &Path) -> Option<u64> {
+    None
+}
+
+pub fn forbids_programs(_: &Path) -> bool {
+    false
+}

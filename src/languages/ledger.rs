@@ -44,6 +44,13 @@ pub fn fingerprint(original: &Metadata, copy: &Metadata) -> u64 {
     hasher.finish()
 }
 
+/// The paths from a side's home of what it was lent. Their times tell them from its own files.
+pub fn lent_paths(place: &Place) -> HashSet<PathBuf> {
+    let ledger = Ledger::of(place);
+    let names = ledger.entries.iter().chain(ledger.originals.keys());
+    names.map(|name| path_of(name)).collect()
+}
+
 impl Ledger {
     /// That of a copy. One that has not been furnished has been lent nothing.
     pub fn of(place: &Place) -> Self {

@@ -2,6 +2,7 @@
 //! dependencies that the operator has installed. A language is one file, and its entry in
 //! [`LANGUAGES`].
 
+mod build_programs;
 mod c;
 mod cargo;
 mod furnishing;
@@ -26,9 +27,11 @@ mod shell;
 mod surroundings;
 mod variables;
 
+pub use self::build_programs::habits_of;
 pub use self::furnishing::furnish;
 pub use self::knowledge::Knowledge;
 use self::language::Language;
+pub use self::ledger::lent_paths;
 pub use self::pins::UnmetPin;
 pub use self::place::{Place, WorkTree};
 pub use self::surroundings::surroundings;

@@ -18,6 +18,7 @@ pub use self::host_check::{HostCheck, KeptApart, LeftProcess, Overwritten};
 pub use self::progress::{FileStep, Progress};
 pub use self::sample::{CellFailure, CheckResult, Extra, FailureKind, Sample};
 pub use self::session::{EndCause, Ending, Opening};
+use super::amendment::Amendment;
 use super::ids::{CellId, GroupId, StageId, ToolId};
 use super::metrics::MetricInfo;
 use super::named::{FunctionRound, NamedResult};
@@ -56,6 +57,8 @@ pub enum Event {
     Resumed(Box<Opening>),
     /// The plan has changed: a build or a setup has settled what was pending, or a search has added to it.
     Settled { plan: Arc<Plan> },
+    /// The plan has changed in these parts. A journal has this for the `Settled` of a search.
+    Amended { changes: Vec<Amendment> },
     /// The operator has chosen a profile, or left out tools, on the matrix.
     Selected(Box<Selection>),
     /// The engine waits at a gate for a decision.

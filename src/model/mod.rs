@@ -1,6 +1,8 @@
 //! The vocabulary of a run: suites, plans, events and the state that they fold into. Nothing here does I/O.
 
+mod amendment;
 mod baseline;
+mod build_habits;
 mod cell_state;
 mod command;
 mod control;
@@ -51,11 +53,12 @@ mod units;
 mod unrecognized;
 
 pub use self::{
-    baseline::*, cell_state::*, command::*, control::*, conversion::*, design::*, doubt::*,
-    environment::*, event::*, exit::*, finding::*, formula::*, group::*, harness::*, ids::*,
-    key::*, mentions::*, metrics::*, named::*, os_text::*, plan::*, presentation::*, programs::*,
-    proof::*, ratio::*, request::*, revision::*, script::*, secrets::*, settings::*, sha256::*,
-    shells::*, state::*, status::*, suite::*, template::*, text::*, trace::*, units::*,
+    amendment::*, baseline::*, build_habits::*, cell_state::*, command::*, control::*,
+    conversion::*, design::*, doubt::*, environment::*, event::*, exit::*, finding::*, formula::*,
+    group::*, harness::*, ids::*, key::*, mentions::*, metrics::*, named::*, os_text::*, plan::*,
+    presentation::*, programs::*, proof::*, ratio::*, request::*, revision::*, script::*,
+    secrets::*, settings::*, sha256::*, shells::*, state::*, status::*, suite::*, template::*,
+    text::*, trace::*, units::*,
 };
 #[cfg(test)]
 pub use self::{sample_run::*, seeded::*};

@@ -91,7 +91,18 @@ pub fn normalised(path: &Path) -> PathBuf {
 
 /// A path that can be stored or sent, whatever its bytes.
 #[derive(
-    Clone, Debug, PartialEq, Serialize, Deserialize, derive_more::AsRef, derive_more::Deref,
+    Clone,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    derive_more::AsRef,
+    derive_more::Deref,
 )]
 #[serde(from = "String", into = "String")]
 #[as_ref(Path)]
@@ -101,6 +112,12 @@ pub struct StoredPath(PathBuf);
 impl StoredPath {
     pub fn of(path: impl Into<PathBuf>) -> Self {
         Self(path.into())
+    }
+}
+
+impl std::borrow::Borrow<Path> for StoredPath {
+    fn borrow(&self) -> &Path {
+        &self.0
     }
 }
 

@@ -39,6 +39,8 @@ pub struct Plan {
     pub commit: Option<String>,
     /// With it, the plan gains tools and groups as the run goes on.
     pub bisection: Option<PlannedBisection>,
+    /// The folder in which the builds of its revisions stay after the run.
+    pub kept_builds: Option<String>,
 }
 
 /// Whether this host can run a tool or a cell, with the reason if it cannot.

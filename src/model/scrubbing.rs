@@ -136,6 +136,8 @@ impl Event {
             Self::Proved { proof, .. } => scrub_all(secrets, Arc::make_mut(proof).paths_mut()),
             Self::HostChecked(check) => check.scrub(secrets),
             Self::Ended(ending) => scrub_all(secrets, &mut ending.message),
+            // It is made from two plans that are scrubbed.
+            Self::Amended { .. } => {}
             // Samples refer to these names, so each is scrubbed where it is first read.
             Self::MetricFound { .. } | Self::ResultsFound { .. } | Self::Programs { .. } => {}
             Self::Selected(_)

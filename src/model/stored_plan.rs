@@ -41,6 +41,8 @@ struct StoredPlan {
     /// One for each of the warnings.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     warning_codes: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    kept_builds: Option<String>,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -133,6 +135,7 @@ impl From<Plan> for StoredPlan {
             identity: plan.identity,
             commit: plan.commit,
             bisection: plan.bisection,
+            kept_builds: plan.kept_builds,
             warning_codes,
         }
     }
@@ -162,6 +165,7 @@ impl From<StoredPlan> for Plan {
             identity: stored.identity,
             commit: stored.commit,
             bisection: stored.bisection,
+            kept_builds: stored.kept_builds,
         };
 
         for mut group in stored.groups {

@@ -69,11 +69,21 @@ pub enum Deed {
         to: StoredPath,
     },
     /// It reached a server through a socket, and so may depend on what no trace shows.
-    Connected,
+    Connected(Peer),
     /// It did what tracing disturbs, or what hides files from the tracer.
     Obstructed(TraceObstacle),
     Exited(i32),
     Signalled(i32),
+}
+
+/// Where a server is.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Peer {
+    /// It is on this machine, and may use its files.
+    Local,
+    /// It is one of the system's own, which look up names or take messages for a log.
+    System,
+    Remote,
 }
 
 /// A pipe that a process holds.

@@ -1,6 +1,6 @@
 //! Carries out the search of a stage that bisects, once its two ends are measured.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use anyhow::{Context, Result};
 
@@ -9,13 +9,13 @@ use super::error::{CellError, StageResult, caught};
 use super::group::{self, Attempt};
 use super::rounds::wants_rounds;
 use super::services::Services;
-use super::{copies, preparation};
+use super::{copies, kept_builds, preparation};
 use crate::analysis::{Next, Reason, Stopper, find_gap, is_confirmed, next_step, side_of};
 use crate::display::reason_text;
 use crate::host::git::Git;
 use crate::model::{
     CellId, Event, GroupId, Plan, PlannedBisection, Purpose, Revision, RunState, SearchEnd, Side,
-    ToolId,
+    Suspects, ToolId,
 };
 
 /// A search that is under way between two ends.
@@ -25,6 +25,10 @@ struct Search<'a> {
     stopper: &'a Stopper,
     good: ToolId,
     bad: ToolId,
+    /// The tools other than the ends that have a copy.
+    built: HashSet<ToolId>,
+    /// The tools from which the candidates on a branch are measured.
+    forks: HashSet<ToolId>,
 }
 
 /// The tool of a commit, once the search has tried to build it.
@@ -80,9 +84,14 @@ pub fn search(
         stopper,
         good,
         bad,
+        built: HashSet::new(),
+        forks: HashSet::new(),
     };
     if let Some(end) = search.narrow()? {
         engine.emit(Event::SearchEnded { end })?;
+        // The journal has had only the plan's changes, and a script may look for its last whole form.
+        let plan = engine.recorded_plan.clone();
+        engine.emit(Event::Settled { plan })?;
     }
     Ok(())
 }
@@ -137,6 +146,7 @@ impl Search<'_> {
             let state = self.engine.state();
             let known_side = |commit: &str| state.search.sides.get(&tool_at(state, commit)?);
             let (suspects, next) = next_step(&parents, [&good.commit, &bad.commit], known_side);
+            self.release_copies(&suspects)?;
             self.engine.emit(Event::Narrowed(Box::new(suspects)))?;
 
             match next {
@@ -149,6 +159,19 @@ impl Search<'_> {
                 Next::Stuck => return Ok(Some(SearchEnd::Range)),
             }
         }
+    }
+
+    /// Removes the copies of the commits that neither bound the suspects nor are forks. One that is
+    /// needed after all is built again.
+    fn release_copies(&mut self, suspects: &Suspects) -> StageResult {
+        let state = self.engine.state();
+        let bounds = [&suspects.after, &suspects.up_to].map(|commit| tool_at(state, commit));
+        let is_spare = |tool: &ToolId| !bounds.contains(&Some(*tool)) && !self.forks.contains(tool);
+        for tool in Vec::from_iter(self.built.extract_if(is_spare)) {
+            self.services.stop(self.engine, tool)?;
+            kept_builds::release(self.engine, tool);
+        }
+        Ok(())
     }
 
     /// Measures a commit beside the ends, and puts it on its side.
@@ -165,6 +188,7 @@ impl Search<'_> {
                 self.set_aside(tool, &Reason::ForkNotBuilt)?;
                 return Ok(Tried::Placed);
             }
+            self.forks.insert(fork_build.tool);
             fork = Some(fork_build.tool);
         }
 
@@ -203,7 +227,7 @@ impl Search<'_> {
         }
     }
 
-    /// Builds a commit, once in a session. One that cannot be built is placed as untestable.
+    /// Builds a commit, unless it has a copy. One that cannot be built is placed as untestable.
     fn build(&mut self, commit: &str) -> StageResult<Build> {
         let tool = self.tool_for(commit)?;
         self.engine.record_plan()?;
@@ -216,9 +240,13 @@ impl Search<'_> {
         if let Some(Side::Untestable { .. }) = state.search.sides.get(&tool) {
             return Ok(unusable);
         }
-        if state.plan.tools[tool].availability.is_pending()
-            && let Err(CellError { reason, .. }) = caught(self.copy_and_build(tool))?
-        {
+        let is_end = tool == self.good || tool == self.bad;
+        let lacks_copy = if is_end {
+            state.plan.tools[tool].availability.is_pending()
+        } else {
+            self.built.insert(tool)
+        };
+        if lacks_copy && let Err(CellError { reason, .. }) = caught(self.copy_and_build(tool))? {
             self.engine.rule_out_shutdown_and_full_disk(true)?;
             self.place(tool, Side::Untestable { reason })?;
             return Ok(unusable);

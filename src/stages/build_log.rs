@@ -2,21 +2,22 @@
 //! error are read.
 
 use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom};
+use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::Path;
 use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::time::Duration;
 
-use anyhow::Context;
+use anyhow::{Context, Result};
 use lazy_regex::{regex, regex_is_match};
 
 use super::engine::Engine;
 use super::error::{CellError, StageError, StageResult};
 use crate::bundle::LOGS;
 use crate::model::{
-    Command, ToolId, clip, file_stem, last_lines, path_of, quote_path, without_identifiers,
+    Command, Deed, ToolId, TraceEvent, TraceObstacle, clip, counted, file_stem, last_lines,
+    path_of, quote_path, without_identifiers,
 };
-use crate::runners::{Job, LogFile, Outcome, Output};
+use crate::runners::{Job, LogFile, Outcome, Output, Tracing};
 
 const LOOKING_INTERVAL: Duration = Duration::from_millis(250);
 /// No log is larger, unless something else than the build has written to it.
@@ -24,6 +25,8 @@ const MOST_READ_BYTES: u64 = 32 << 20;
 /// The latest line of a log is looked for in this much of its end.
 const LATEST_BYTES: u64 = 4096;
 const QUOTED_LINES: usize = 5;
+/// How a line of a log begins that is not the build's.
+const OWN_LINE: &str = "benchgate: ";
 
 /// The place of a build among those that follow the approval of the plan.
 #[derive(Clone, Copy)]
@@ -33,40 +36,145 @@ pub struct BuildNumber {
     pub total: usize,
 }
 
-/// Runs the steps that build a tool, up to the first that fails.
-pub fn build(engine: &mut Engine, tool: ToolId, place: Option<BuildNumber>) -> StageResult {
-    let resolver = engine.resolver();
-    let id = &resolver.plan.tools[tool].id;
-    let work = match place {
-        Some(BuildNumber { number, total }) => format!("building {id} ({number} of {total})"),
-        None => format!("building {id}"),
-    };
-
-    // The log of an earlier session would lend this one its errors.
-    let name = format!("build-{}.log", file_stem(id));
-    let log = engine.fresh_log(&name)?;
-
-    for step in &resolver.suite.tools[tool].build {
-        engine.controls.check()?;
-        engine.announce(work.clone())?;
-
-        let command = resolver.tool_command(step, tool, None);
-        let outcome = run_logged(engine, &command, step.time_limit(), &log)?;
-        if outcome.was_cancelled() {
-            return Err(StageError::Interrupted);
-        }
-        if let Some(end) = outcome.failed_end() {
-            let shown_log = path_of(&engine.state().bundle).join(LOGS).join(name);
-            let end = end.describe(step.time_limit());
-            return Err(failure(&end, &log.path, &shown_log).into());
-        }
-    }
-    Ok(())
+/// Whether a run of a build's commands is traced.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Watch {
+    Traced,
+    Untraced,
 }
 
-/// The error of a build that came to this end, with what its log says of that.
-fn failure(end: &str, log: &Path, shown_log: &Path) -> CellError {
-    let text = without_identifiers(&read_from(log, 0));
+/// What a run of a build's commands starts from.
+#[derive(Clone, Copy, derive_more::Display)]
+pub enum Way<'a> {
+    #[display("from nothing, as {reason}")]
+    FromNothing { reason: &'a str },
+    #[display("as an update, with {}", counted(*stale_files, "stale file"))]
+    Update { stale_files: usize },
+    #[display("once more, as the update has left {}", counted(*stale_files, "stale file"))]
+    OnceMore { stale_files: usize },
+}
+
+/// The log of one tool's build, which takes the output of every attempt.
+pub struct BuildLog {
+    tool: ToolId,
+    name: String,
+    file: LogFile,
+    /// The tool's id, and its place among the builds.
+    title: String,
+}
+
+/// One run of a build's commands, up to the first that has failed.
+pub struct Built {
+    tracings: Vec<Tracing>,
+    failure: Option<CellError>,
+}
+
+impl Built {
+    /// Whether it has failed, and has done something that tracing disturbs.
+    pub fn has_failed_for_tracing(&self) -> bool {
+        let disturbs = |event: TraceEvent| {
+            use TraceObstacle::{Debugger, Setuid};
+            matches!(event.deed, Deed::Obstructed(Debugger | Setuid))
+        };
+        let mut events = self.tracings.iter().flat_map(Tracing::events).flatten();
+        self.failure.is_some() && events.any(disturbs)
+    }
+
+    /// The trace of each command, unless one has failed.
+    pub fn succeeded(self) -> StageResult<Vec<impl Iterator<Item = TraceEvent> + use<>>> {
+        if let Some(failure) = self.failure {
+            return Err(failure.into());
+        }
+        let traces: io::Result<_> = self.tracings.iter().map(Tracing::events).collect();
+        Ok(traces.context("cannot read the trace of a build")?)
+    }
+}
+
+impl BuildLog {
+    pub fn begin(engine: &Engine, tool: ToolId, place: Option<BuildNumber>) -> Result<Self> {
+        let resolver = engine.resolver();
+        let id = &resolver.plan.tools[tool].id;
+        let title = match place {
+            Some(BuildNumber { number, total }) => format!("{id} ({number} of {total})"),
+            None => id.clone(),
+        };
+
+        // The log of an earlier session would lend this one its errors.
+        let name = format!("build-{}.log", file_stem(id));
+        let file = engine.fresh_log(&name)?;
+        Ok(Self {
+            tool,
+            name,
+            file,
+            title,
+        })
+    }
+
+    /// Adds a line of benchgate's own.
+    pub fn note(&self, engine: &Engine, text: &str) -> Result<()> {
+        let mut file = engine
+            .bundle
+            .folder()
+            .subfolder(LOGS)?
+            .append_to(&self.name)?;
+        let text = self.file.secrets.scrub(text);
+        writeln!(file, "{OWN_LINE}{text}").with_context(|| format!("cannot write {}", self.name))
+    }
+
+    /// Runs the steps that build the tool.
+    pub fn run(&self, engine: &mut Engine, way: Way, watch: Watch) -> StageResult<Built> {
+        let resolver = engine.resolver();
+        let news = format!("{} is built {way}", resolver.plan.tools[self.tool].id);
+        self.note(engine, &news)?;
+        let work = match way {
+            Way::FromNothing { .. } => {
+                engine.announce(news)?;
+                format!("building {}", self.title)
+            }
+            Way::Update { .. } | Way::OnceMore { .. } => format!("updating {}", self.title),
+        };
+        let start = length_of(&self.file.path);
+
+        let mut tracings = Vec::new();
+        for step in &resolver.suite.tools[self.tool].build {
+            engine.controls.check()?;
+            engine.announce(work.clone())?;
+            engine.recorder.quote(&way.to_string());
+
+            let mut command = resolver.tool_command(step, self.tool, None);
+            if watch == Watch::Traced {
+                let tracing = Tracing::begin(&resolver.workspace());
+                let tracing = tracing.context("cannot begin the trace of a build")?;
+                command = tracing.wrap(&command);
+                tracings.push(tracing);
+            }
+
+            let outcome = run_logged(engine, &command, step.time_limit(), &self.file)?;
+            if outcome.was_cancelled() {
+                return Err(StageError::Interrupted);
+            }
+            if let Some(end) = outcome.failed_end() {
+                let shown_log = path_of(&engine.state().bundle).join(LOGS).join(&self.name);
+                let end = end.describe(step.time_limit());
+                let output = read_from(&self.file.path, start);
+                let failure = Some(failure(&end, &output, &shown_log));
+                return Ok(Built { tracings, failure });
+            }
+        }
+        Ok(Built {
+            tracings,
+            failure: None,
+        })
+    }
+}
+
+fn length_of(log: &Path) -> u64 {
+    log.metadata().map_or(0, |metadata| metadata.len())
+}
+
+/// The error of a build that came to this end, with what its output says of that.
+fn failure(end: &str, output: &str, shown_log: &Path) -> CellError {
+    let text = without_identifiers(output);
     let lines = from_first_error(&text);
     let said = match lines.first() {
         Some(line) => format!(": {}", clip(line.trim(), 300)),
@@ -116,11 +224,11 @@ fn run_logged(
 
 /// The last line of a log that is not blank. A progress bar ends its lines with a carriage return.
 fn latest_line(log: &Path) -> Option<String> {
-    let length = log.metadata().map_or(0, |metadata| metadata.len());
-    let text = read_from(log, length.saturating_sub(LATEST_BYTES));
+    let text = read_from(log, length_of(log).saturating_sub(LATEST_BYTES));
 
     let mut lines = text.rsplit(['\r', '\n']).map(str::trim);
-    lines.find(|line| !line.is_empty()).map(str::to_owned)
+    let latest = lines.find(|line| !line.is_empty())?;
+    (!latest.starts_with(OWN_LINE)).then(|| latest.to_owned())
 }
 
 /// The text of a log from this offset on, without its colours.

@@ -14,6 +14,7 @@ use super::advice;
 use super::claim::lock_bundle;
 use super::controls::Controls;
 use super::error::{CellError, OnAbort, StageResult, caught, run_step};
+use super::open_cache::KeptBuilds;
 use super::options::SessionOptions;
 use super::planning::{CellSource, Moment, Planner, Resolver};
 use super::proof::{Author, Prover};
@@ -46,13 +47,16 @@ pub struct Engine {
     pub undo: UndoList,
     pub hashes: Hashes,
     pub prover: Prover,
-    /// For each revision, the files outside its home that its build has used.
-    pub build_uses: HashMap<ToolId, Vec<(PathBuf, ChangeTime)>>,
+
     /// The planner's plan as it was last journaled. The state has it without its secrets.
     pub recorded_plan: Arc<Plan>,
     /// An isolated stage could not be undone, so the later ones would not find the host as they
     /// expect it.
     pub left_changed: Option<CellError>,
+    pub kept_builds: KeptBuilds,
+    /// For each traced build of a revision: the files outside its home that it read or ran before
+    /// it wrote them, each as it was then. Those that its kept products were made from count too.
+    pub build_uses: HashMap<ToolId, Vec<(PathBuf, ChangeTime)>>,
     // These three are dropped in this order, so that a view ends only when the next run could
     // begin.
     pub launcher: Launcher,

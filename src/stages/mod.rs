@@ -3,6 +3,7 @@
 mod advice;
 mod bisection;
 mod build_log;
+mod building;
 mod claim;
 mod clock;
 mod controls;
@@ -14,7 +15,9 @@ mod error;
 mod exports;
 mod gates;
 mod group;
+mod kept_builds;
 mod named_results;
+mod open_cache;
 mod opening;
 mod options;
 mod planning;

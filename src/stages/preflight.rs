@@ -99,6 +99,7 @@ fn plan_and_check(
         earlier,
         redo: options.redo,
         keeps_commits: options.keeps_commits,
+        fresh: options.fresh,
     };
     let mut planner = Planner::draw(suite, &given, launcher)?;
     planner.warn(notices);

@@ -5,12 +5,12 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 
-use super::build_log::{self, BuildNumber};
-use super::copies;
+use super::build_log::BuildNumber;
 use super::engine::Engine;
 use super::error::{CellError, Mismatch, StageResult, caught, cell_error};
 use super::planning::{CellSource, SCRATCH, locate_binary};
 use super::proof::Author;
+use super::{building, copies};
 use crate::bundle::TOOLS;
 use crate::host::{Action, download};
 use crate::model::{Decision, Download, Event, Gate, StoredPath, ToolId};
@@ -182,7 +182,7 @@ fn obtain(
 
     if tool.revision.is_some() {
         engine.as_author(Author::Build(id), |engine| {
-            build_log::build(engine, id, place)
+            building::build(engine, id, place)
         })?;
     } else {
         for step in &tool.build {

@@ -44,7 +44,18 @@ impl Recorder {
     /// Writes and applies an event that no view has seen yet.
     pub fn record(&mut self, event: Event) -> Result<Record> {
         let record = self.stamp(event);
-        if record.event.is_journaled() {
+        if let Event::Settled { plan } = &record.event
+            && plan
+                .bisection
+                .as_ref()
+                .is_some_and(|search| search.gap.is_some())
+            && self.state.search.end.is_none()
+        {
+            // The plan grows with each commit, so the journal would grow as the square of a search.
+            let changes = self.state.plan.amendments_to(plan)?;
+            let event = Event::Amended { changes };
+            self.journal.append(&Record { event, ..record })?;
+        } else if record.event.is_journaled() {
             self.journal.append(&record)?;
         }
         self.state.apply(&record)?;

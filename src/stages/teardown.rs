@@ -3,6 +3,7 @@
 use anyhow::Result;
 
 use super::engine::Engine;
+use super::kept_builds;
 use super::recorder::Recorder;
 use super::recovery::{UndoObserver, check_of, compare, undo_all};
 use crate::host::{Entry, Timing};
@@ -44,6 +45,9 @@ pub fn tear_down(engine: &mut Engine, starts_when_checked: Option<u64>) -> Resul
         &mut engine.launcher,
         &mut engine.recorder,
     );
+    // What cannot be put away now is no change of the host, and the next run or `prune` sees to it.
+    let _ = kept_builds::close(engine);
+
     let mut check = check_of(&engine.undo, problems);
     let _ = engine.mend_bundle();
 

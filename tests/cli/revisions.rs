@@ -5,8 +5,10 @@ mod bisect;
 mod copies;
 mod diff;
 mod fetching;
+mod kept_builds;
 mod log;
 mod proof;
+mod random_histories;
 mod submodules;
 mod views;
 

@@ -30,9 +30,10 @@ const WRITERS: [&str; 13] = [
 ];
 
 /// The parts that may declare a folder to be benchgate's own. All others get one from these, or from `Outputs`.
-const OWNERS: [&str; 7] = [
+const OWNERS: [&str; 8] = [
     "disk/",
     "bundle/mod.rs",
+    "host/builds/",
     "host/snapshot/saving.rs",
     "host/undo/",
     "host/user_state.rs",
@@ -79,9 +80,15 @@ fn no_other_module_writes_or_removes_a_file_by_itself() {
             "{part} writes nothing, and can leave the list"
         );
     }
-    // The undo list removes its own backups and the scratch folder, and the dashboard opens its terminal.
+    // The undo list removes its own backups and the scratch folder, the cache its builds, and the dashboard opens its terminal.
     let removers = BTreeSet::from(
-        ["host/undo.rs", "host/undo/undoing.rs", "screens/unix.rs"].map(str::to_owned),
+        [
+            "host/builds/removal.rs",
+            "host/undo.rs",
+            "host/undo/undoing.rs",
+            "screens/unix.rs",
+        ]
+        .map(str::to_owned),
     );
     assert_eq!(others_than(&WRITERS, writers), removers);
 }

@@ -134,3 +134,17 @@ pub fn load_average() -> Option<f64> {
     let load = sysinfo::System::load_average().ok()?;
     Some(load.one)
 }
+
+/// The bytes that this user may still write on the volume that holds a path.
+pub fn room_at(path: &Path) -> Option<u64> {
+    let volume = rustix::fs::statvfs(path).ok()?;
+    // A file system that does not know its size says that it has none.
+    (volume.f_blocks > 0).then(|| volume.f_bavail.saturating_mul(volume.f_frsize))
+}
+
+/// Whether the volume that holds a path is mounted so that nothing on it can be run.
+pub fn forbids_programs(path: &Path) -> bool {
+    const NO_PROGRAMS: u64 = 8;
+    let volume = rustix::fs::statvfs(path);
+    cfg!(target_os = "linux") && volume.is_ok_and(|volume| volume.f_flag.bits() & NO_PROGRAMS != 0)
+}

@@ -24,6 +24,13 @@ impl RunState {
             Event::Started(opening) => self.start(opening)?,
             Event::Resumed(opening) => self.resume(opening)?,
             Event::Settled { plan } => self.replace_plan(plan)?,
+            Event::Amended { changes } => {
+                let plan = self
+                    .plan
+                    .amended(changes)
+                    .map_err(|_| Inconsistent::BrokenPlan)?;
+                self.replace_plan(&plan.into())?;
+            }
             Event::Selected(selection) => self.selection = Selection::clone(selection),
             Event::Assembled => self.assembled = true,
             Event::TeardownStarted => self.start_teardown(),

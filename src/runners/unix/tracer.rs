@@ -13,6 +13,7 @@ mod filter;
 mod follower;
 mod journal;
 mod paths;
+mod peers;
 mod ptrace;
 mod witness;
 

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 
 use indexmap::{IndexMap, IndexSet};
 
+use super::build_cache::intended_cache;
 use super::resolver::Resolver;
 use super::resources::{self, PlacedResource};
 use super::source::{CellSource, shared_steps};
@@ -58,7 +59,7 @@ pub fn describe(resolver: &mut Resolver, paces: &BTreeMap<String, f64>) {
 }
 
 /// The builds and downloads that follow the approval of the plan.
-pub fn preparation(resolver: &Resolver) -> Vec<String> {
+pub fn preparation(resolver: &Resolver, is_fresh: bool) -> Vec<String> {
     let mut lines = Vec::new();
     for (id, tool) in resolver.suite.tools.iter_enumerated() {
         let planned = &resolver.plan.tools[id];
@@ -79,6 +80,9 @@ pub fn preparation(resolver: &Resolver) -> Vec<String> {
             let command = resolver.tool_command(step, id, None);
             lines.push(format!("build {}: {}", tool.id, command.display()));
         }
+    }
+    if let Ok(cache) = intended_cache(resolver, is_fresh) {
+        lines.push(format!("keep the builds in {}", cache.root().display()));
     }
     lines
 }

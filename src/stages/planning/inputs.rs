@@ -16,4 +16,6 @@ pub struct PlanInputs<'a> {
     pub redo: bool,
     /// A revision stays the commit that it was in the earlier sessions.
     pub keeps_commits: bool,
+    /// No kept build is to be used, and none is to be kept.
+    pub fresh: bool,
 }

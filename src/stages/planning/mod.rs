@@ -3,6 +3,7 @@
 //! `drawing` has the steps in their order, and most of the other files have one of them each.
 
 mod binaries;
+mod build_cache;
 mod cards;
 mod conditions;
 mod copied_files;
@@ -36,6 +37,7 @@ mod tools;
 mod versions;
 
 pub use self::binaries::locate_binary;
+pub use self::build_cache::intended_cache;
 pub use self::cards::pace_key;
 pub use self::copied_files::advice_on_missing_file;
 pub use self::identity::revision_key;

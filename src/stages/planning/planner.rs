@@ -1,7 +1,7 @@
 //! The owner of the plan, through which every change to it goes once it is drawn.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use anyhow::Result;
@@ -87,6 +87,19 @@ impl Planner {
     /// Counts the records of each target whose size a budget needs and nobody knows yet.
     pub fn count_records(&mut self, launcher: &mut Launcher) -> StageResult {
         targets::count_records(self.resolver_mut(), launcher)
+    }
+
+    /// Has the tool's commands run in a copy that has this home.
+    pub fn move_copy(&mut self, tool: ToolId, home: &Path) {
+        if let Some(copy) = self.resolver_mut().copies.get_mut(&tool) {
+            copy.move_to(home);
+        }
+    }
+
+    pub fn note_building_place(&mut self, tool: ToolId, place: Option<&Path>) {
+        if let Some(copy) = self.resolver_mut().copies.get_mut(&tool) {
+            copy.building_place = place.map(Path::to_owned);
+        }
     }
 
     /// Adds the tool of a commit that a search needs.

@@ -7,7 +7,10 @@ use crate::host::git::Repository;
 use crate::languages::{self, Place, WorkTree};
 use crate::model::{Surroundings, ToolId, path_of};
 
-/// The place in the workspace where one tool's revision is built and run.
+/// The name of a copy's work tree in its home.
+const TOP: &str = "copy";
+
+/// The place where one tool's revision is built and run.
 #[derive(Clone)]
 pub struct PrivateCopy {
     /// The repository that it is a copy of.
@@ -18,6 +21,8 @@ pub struct PrivateCopy {
     pub work_tree: Arc<WorkTree>,
     /// Where its commands keep temporary files. It lies in the workspace.
     pub temporary_folder: PathBuf,
+    /// Where its home lay while it was built, if that was elsewhere. Nothing is there any more.
+    pub(super) building_place: Option<PathBuf>,
 }
 
 impl PrivateCopy {
@@ -31,9 +36,10 @@ impl PrivateCopy {
     ) -> Self {
         Self {
             repository,
-            top: workspace.join(format!("{:04}", tool.0)).join("copy"),
+            top: workspace.join(format!("{:04}", tool.0)).join(TOP),
             work_tree,
             temporary_folder: workspace.join(format!("t{:04}", tool.0)),
+            building_place: None,
         }
     }
 
@@ -48,6 +54,15 @@ impl PrivateCopy {
     /// The surroundings of a command that runs in it, before the suite's own settings.
     pub fn surroundings(&self) -> Surroundings {
         languages::surroundings(&self.place(), &self.temporary_folder)
+    }
+
+    /// The folder that holds its work tree, and is private to it.
+    pub fn home(&self) -> &Path {
+        self.top.parent().unwrap_or(&self.top)
+    }
+
+    pub(super) fn move_to(&mut self, home: &Path) {
+        self.top = home.join(TOP);
     }
 
     /// Where its commands run.

@@ -111,6 +111,11 @@ impl Resolver {
         OwnFolder::at(self.workspace())
     }
 
+    /// Where the home of the tool's copy lay while it was built, if that was not where it runs.
+    pub fn building_place(&self, tool: ToolId) -> Option<PathBuf> {
+        self.copies.get(&tool)?.building_place.clone()
+    }
+
     pub fn remove_from_workspace(&self, path: &Path) -> Result<()> {
         let name = path.strip_prefix(self.workspace())?;
         self.workspace_folder().remove(name)
@@ -124,11 +129,6 @@ impl Resolver {
             outputs.fence(&copy.top);
         }
         outputs.admit(path, Right::Named)
-    }
-
-    /// Where the tool's builds run, if that is not where its commands do.
-    pub fn building_place(&self, _tool: ToolId) -> Option<PathBuf> {
-        None
     }
 
     /// Where a harness writes its results.

@@ -82,7 +82,7 @@ impl Usage {
                 Deed::Moved { from, to } | Deed::Linked { from, to } => {
                     self.add_new_name(&from, &to)
                 }
-                Deed::Connected => self.has_connected = true,
+                Deed::Connected(_) => self.has_connected = true,
                 Deed::Obstructed(obstacle) => self.obstruct(obstacle),
                 Deed::MadePipe(_) => {}
             }

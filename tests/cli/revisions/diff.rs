@@ -172,7 +172,7 @@ fn a_failed_build_shows_its_progress_and_its_first_error_and_names_its_log() {
         project
             .0
             .read("b/logs/build-head.log")
-            .starts_with("compiling\nbroken.c")
+            .contains("\ncompiling\nbroken.c")
     );
     project.shell("rm -r b");
     let mut terminal = crate::terminal::Terminal::open(

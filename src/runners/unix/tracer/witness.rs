@@ -132,7 +132,7 @@ impl Witness<'_> {
                 to: StoredPath::of(name(to)?.path),
             }),
             Call::MakePipe(argument) => Intent::MakesPipe(arguments[argument]),
-            Call::Connect => Intent::Does(Deed::Connected),
+            Call::Connect => Intent::Does(Deed::Connected(self.thread.peer_of(arguments)?)),
         };
         Ok(Some(intent))
     }

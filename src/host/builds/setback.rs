@@ -1,0 +1,36 @@
+//! Why a build is made from nothing, or is not kept.
+
+use std::path::PathBuf;
+
+/// What stands in the way of updating a build. Each reads as a clause after "as".
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+pub enum Setback {
+    #[error("no earlier build is kept")]
+    NoEarlierBuild,
+    #[error("the command or its environment has changed")]
+    OtherRecipe,
+    #[error("every product was made from something that has changed")]
+    AllStale,
+    #[error("{} was made by the earlier build, and is now a source", .0.display())]
+    BecameSource(PathBuf),
+    #[error("the update failed")]
+    UpdateFailed,
+    #[error("the update did not make {} again", .0.display())]
+    NotRemade(PathBuf),
+    #[error("the update did not run every build tool again")]
+    NotRerun,
+    #[error("each update left something stale")]
+    NeverSettled,
+    #[error("the build changes its source {}", .0.display())]
+    ChangesSource(PathBuf),
+    #[error("{} was written by a process that was not traced", .0.display())]
+    UnseenWriter(PathBuf),
+    #[error("{} holds the path of its side's TMPDIR", .0.display())]
+    HoldsTemporaryPath(PathBuf),
+    #[error("the build may hand work to a server on this machine")]
+    UsesServer,
+    #[error("the build cannot be traced")]
+    Untraceable,
+    #[error("the earlier build cannot be used: {0}")]
+    Unusable(String),
+}
