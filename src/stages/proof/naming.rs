@@ -20,6 +20,8 @@ pub struct NamedData {
     by_timed_command: Vec<PathBuf>,
     /// A hook or a build may link to data, and a variable may lead to it.
     by_others: Vec<PathBuf>,
+    /// Those of the others that a setup or a step around a run names.
+    pub by_hooks: Vec<PathBuf>,
 }
 
 fn mention_among(named: &[PathBuf], file: &Path) -> Option<Mention> {
@@ -42,7 +44,10 @@ impl NamedData {
                 named.by_timed_command.push(real);
             } else if !places.root.starts_with(&real) {
                 // A hook that is told where the whole work tree is has named nothing in it.
-                named.by_others.push(real);
+                named.by_others.push(real.clone());
+                if path.by == NamedBy::Hook {
+                    named.by_hooks.push(real);
+                }
             }
         }
 

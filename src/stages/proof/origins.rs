@@ -88,12 +88,32 @@ impl Examiner<'_> {
             Place::Copy(within) if self.laid_in.iter().any(|laid| within.starts_with(laid)) => {
                 Origin::LaidIn
             }
+            Place::Copy(within) if used.is_code() && self.is_taken_over(path, within) => {
+                Origin::InDoubt(DoubtCause::BuiltFromWorkTree)
+            }
             Place::Copy(_) | Place::Private(_) => Origin::Own,
             place => match self.by_author(path, used, changed) {
                 Some(origin) => origin,
                 None => self.of_older_file(path, place, used),
             },
         }
+    }
+
+    /// Whether a file of the copy is one of the work tree that a hook names, and so has copied. Hooks
+    /// are not traced, as a server that one starts would stay so.
+    fn is_taken_over(&mut self, path: &Path, within: &Path) -> bool {
+        let places = self.places;
+        let named = self.named.by_hooks.iter();
+        let mut in_work_tree = named.filter(|named| named.starts_with(&places.root));
+        in_work_tree.any(|named| {
+            let original = if named.is_dir() {
+                places.root.join(within)
+            } else {
+                named.clone()
+            };
+            original.starts_with(named)
+                && self.contents.of(&original, places) == self.contents.of(path, places)
+        })
     }
 
     /// What a side has installed outside its copy is the project's code too, but is judged by its author.

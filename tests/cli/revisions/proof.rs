@@ -89,6 +89,14 @@ fn a_build_that_takes_code_from_the_real_work_tree_is_in_doubt_each_time() {
     };
     let build = "--build 'test -e app || cp {root}/app .' ./app";
     assert_doubt(&project, build, "work_tree", "got built from");
+
+    let hook = "--setup 'cp {root}/app .' ./app";
+    assert_doubt(
+        &project,
+        hook,
+        "work_tree",
+        "built or installed from the real work tree",
+    );
 }
 
 #[test]
