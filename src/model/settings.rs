@@ -68,6 +68,8 @@ pub struct Settings {
     pub undecided: IfUndecided,
     /// The seconds that the rounds of each group may take.
     pub max_time: Option<f64>,
+    /// The run is held to the doubts and the stricter limit that came with release 3. An earlier one keeps its verdicts.
+    pub must_earn_pass: bool,
 }
 
 impl Settings {
@@ -88,6 +90,7 @@ impl Settings {
             stopping_rule: StoppingRule::Verdict,
             undecided: IfUndecided::Pass,
             max_time: None,
+            must_earn_pass: false,
         }
     }
 
@@ -122,6 +125,7 @@ impl Default for Settings {
         Self {
             stopping_rule: StoppingRule::Limit,
             undecided: IfUndecided::Estimate,
+            must_earn_pass: true,
             ..Self::of_release_1()
         }
     }
