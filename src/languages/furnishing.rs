@@ -12,8 +12,7 @@ use super::place::Place;
 use crate::model::{normalised, path_of};
 use crate::runners::Launcher;
 
-/// Gives a copy its shared dependencies, once its sources and its index are in place. On a copy
-/// that was furnished before, it puts back what a build has changed and follows the user's changes.
+/// Gives a new copy its shared dependencies, once its sources and its index are in place.
 pub fn furnish(place: &Place, launcher: &mut Launcher) -> Result<()> {
     let mut lender = Lender::to(place, launcher)?;
     for language in &LANGUAGES {
@@ -24,14 +23,24 @@ pub fn furnish(place: &Place, launcher: &mut Launcher) -> Result<()> {
     lender.finish()
 }
 
+/// Whether every copy is lent what the work tree has at this path from its top.
+pub fn is_lent(place: &Place, way: &Path) -> bool {
+    let original = place.root().join(way);
+    let is_of = |language: &Language| {
+        (language.holds_dependencies)(&original) || is_named(way, language.local_files)
+    };
+    place.work_tree.is_ignored(way) && original.exists() && LANGUAGES.iter().any(is_of)
+}
+
 fn lend_local_files(lender: &mut Lender, language: &Language) -> Result<()> {
     let place = lender.place;
     for way in local_files(place, language) {
         let original = place.root().join(&way);
-        let path = place.at(&way);
+        let path = place.lent_at(&way);
         if let Ok(found) = original.metadata()
             && found.is_file()
-            && path
+            && place
+                .at(&way)
                 .parent()
                 .is_some_and(|folder| is_wanted_in(place, folder))
             && lender.claim(&path)?

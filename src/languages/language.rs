@@ -31,6 +31,8 @@ pub struct Language {
     /// The user's folders of downloaded dependencies, and those that a tool keys or checks by
     /// content.
     pub stores: fn() -> Vec<PathBuf>,
+    /// Whether a folder of the work tree is one of dependencies that `furnish` lends.
+    pub holds_dependencies: fn(&Path) -> bool,
     /// The folder of installed dependencies in which a file lies, wherever that is.
     pub dependency_folder: fn(&Path) -> Option<&Path>,
     /// The files and folders in a folder of dependencies that hold the project's own code.
@@ -57,6 +59,7 @@ impl Language {
         path_dependencies: |_| Vec::new(),
         furnish: |_| Ok(()),
         stores: Vec::new,
+        holds_dependencies: |_| false,
         dependency_folder: |_| None,
         own_code_in: |_, _| Vec::new(),
         source_of: |_| None,

@@ -1,8 +1,7 @@
 //! The record of what a copy has been lent, which lies beside it for as long as it is kept.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
-use std::fs::Metadata;
-use std::hash::{DefaultHasher, Hash, Hasher};
+
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
@@ -11,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::lookup::text_in;
 use super::place::Place;
-use crate::host::stamp;
+
 use crate::model::{StoredPath, path_of, text_of};
 
 const FILE: &str = "lent.json";
@@ -25,30 +24,21 @@ pub fn time_of_borrowed_builds() -> SystemTime {
 /// What one side has been lent. Every path of the side's is from its home, which may be moved.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Ledger {
-    /// Each file, link and folder, which goes again once it is no longer lent.
+    /// Each file, link and folder. A folder stands for all that is in it.
     pub entries: BTreeSet<String>,
     /// The user's folder that each lent folder is a copy of.
     pub originals: BTreeMap<String, StoredPath>,
     /// The files that were written for the side, and hold none of the project's code.
     pub written: BTreeSet<String>,
-    /// A fingerprint of each copied file together with its original.
-    pub copied: HashSet<u64>,
-}
-
-/// A number that changes when a file or its copy is touched.
-pub fn fingerprint(original: &Metadata, copy: &Metadata) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    for file in [stamp(original), stamp(copy)] {
-        (file.length, file.changed, file.identity).hash(&mut hasher);
-    }
-    hasher.finish()
 }
 
 /// The paths from a side's home of what it was lent. Their times tell them from its own files.
 pub fn lent_paths(place: &Place) -> HashSet<PathBuf> {
-    let ledger = Ledger::of(place);
-    let names = ledger.entries.iter().chain(ledger.originals.keys());
-    names.map(|name| path_of(name)).collect()
+    Ledger::of(place)
+        .entries
+        .iter()
+        .map(|name| path_of(name))
+        .collect()
 }
 
 impl Ledger {

@@ -1,20 +1,18 @@
 //! Puts files, links and folders beside the sources of a copy, and keeps the record of them.
-//!
-//! What is already as it should be is left alone, so that a kept build stays up to date.
 
 use std::collections::BTreeSet;
-use std::fs::{Metadata, read, read_link};
+use std::fs::Metadata;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use anyhow::{Context, Result};
 
-use super::ledger::{Ledger, fingerprint, time_of_borrowed_builds};
+use super::ledger::{Ledger, time_of_borrowed_builds};
 use super::place::Place;
 use crate::disk::OwnFolder;
 use crate::host::create_link;
 use crate::host::git::Git;
-use crate::model::{StoredPath, os_string, path_of, text_of};
+use crate::model::{StoredPath, os_string, text_of};
 use crate::runners::Launcher;
 
 /// Furnishes one copy. The paths that it takes are absolute, and those of the side lie in its home.
@@ -25,7 +23,7 @@ pub struct Lender<'a> {
     /// The files that the copy's revision tracks, from its top.
     pub tracked: BTreeSet<PathBuf>,
     home: OwnFolder,
-    earlier: Ledger,
+
     ledger: Ledger,
 }
 
@@ -37,7 +35,7 @@ impl<'a> Lender<'a> {
             launcher,
             tracked,
             home: place.home_folder(),
-            earlier: Ledger::of(place),
+
             ledger: Ledger::default(),
         })
     }
@@ -80,43 +78,20 @@ impl<'a> Lender<'a> {
         self.home.make_way_for_folder(self.name_of(path)?).map(drop)
     }
 
-    pub fn remove(&self, path: &Path) -> Result<()> {
-        self.home.remove(self.name_of(path)?)
-    }
-
     /// Copies a file with its time, by which Python and others judge what they have compiled.
-    pub fn copy(&mut self, original: &Path, found: &Metadata, path: &Path) -> Result<()> {
-        self.copy_with_time(original, found, path, found.modified()?)
+    pub fn copy(&self, original: &Path, found: &Metadata, path: &Path) -> Result<()> {
+        self.copy_with_time(original, path, found.modified()?)
     }
 
     /// Copies a file that was built from the work tree, and marks it as such.
-    pub fn copy_built(&mut self, original: &Path, found: &Metadata, path: &Path) -> Result<()> {
-        self.copy_with_time(original, found, path, time_of_borrowed_builds())
+    pub fn copy_built(&self, original: &Path, path: &Path) -> Result<()> {
+        self.copy_with_time(original, path, time_of_borrowed_builds())
     }
 
-    fn copy_with_time(
-        &mut self,
-        original: &Path,
-        found: &Metadata,
-        path: &Path,
-        time: SystemTime,
-    ) -> Result<()> {
-        let present = path.symlink_metadata().ok();
-        let is_current = |copy: &Metadata| {
-            self.earlier.copied.contains(&fingerprint(found, copy))
-                && copy.modified().is_ok_and(|modified| modified == time)
-        };
-        let copy = match present.filter(is_current) {
-            Some(copy) => copy,
-            None => {
-                self.home
-                    .put_dated_copy(self.name_of(path)?, original, time)
-                    .with_context(|| format!("cannot copy {}", original.display()))?;
-                path.symlink_metadata()?
-            }
-        };
-        self.ledger.copied.insert(fingerprint(found, &copy));
-        Ok(())
+    fn copy_with_time(&self, original: &Path, path: &Path, time: SystemTime) -> Result<()> {
+        self.home
+            .put_dated_copy(self.name_of(path)?, original, time)
+            .with_context(|| format!("cannot copy {}", original.display()))
     }
 
     /// Writes a text that holds none of the project's code.
@@ -125,9 +100,7 @@ impl<'a> Lender<'a> {
         self.ledger.written.insert(text_of(name));
 
         let bytes = os_string(text).into_encoded_bytes();
-        if !path.is_symlink() && read(path).is_ok_and(|present| present == bytes) {
-            return Ok(());
-        }
+
         if text.starts_with("#!") {
             return self.home.put_script(name, &bytes);
         }
@@ -135,28 +108,20 @@ impl<'a> Lender<'a> {
     }
 
     /// Makes a link. One to another of the side's files is relative, so that the home can be moved.
-    pub fn link(&mut self, path: &Path, target: &Path) -> Result<()> {
+    pub fn link(&self, path: &Path, target: &Path) -> Result<()> {
         let name = self.name_of(path)?;
         let target = match self.name_of(target) {
             Ok(target) => way_between(name.parent().unwrap_or(name), target),
             Err(_) => target.to_owned(),
         };
-        if read_link(path).is_ok_and(|present| present == target) {
-            return Ok(());
-        }
+
         self.home
             .put_link(name, |link| create_link(&target, link))
             .with_context(|| format!("cannot make the link {}", path.display()))
     }
 
-    /// Takes back what an earlier run has lent and this one has not, and saves the record.
+    /// Leaves the record in the side's home.
     pub fn finish(self) -> Result<()> {
-        for name in self.earlier.entries.difference(&self.ledger.entries) {
-            let path = self.place.home().join(path_of(name));
-            if !self.is_of_revision(&path) {
-                self.remove(&path)?;
-            }
-        }
         self.ledger.save(self.place)
     }
 }

@@ -1,9 +1,8 @@
-//! Keeps a side's folder of dependencies equal to the user's.
+//! Gives a side a folder of dependencies that is like the user's.
 //!
 //! It is a copy, since a build may change what it finds there, and since Node finds a package's
 //! neighbours from its real path.
 
-use std::collections::HashSet;
 use std::fs::{Metadata, read_link};
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
@@ -23,8 +22,7 @@ pub enum Treatment {
     Write(String),
     /// It was built from the work tree, so the proof is to know it.
     CopyAsBuilt,
-    /// It is not lent, and what the side has there stays.
-    LeaveToSide,
+    LeaveOut,
 }
 
 /// One folder of the user's, and its counterpart of one side.
@@ -56,17 +54,15 @@ pub fn mirror(
 impl Mirror<'_> {
     fn fill(&self, lender: &mut Lender, original: &Path, folder: &Path) -> Result<()> {
         lender.make_folder(folder)?;
-        let mut surplus: HashSet<PathBuf> = entries_of(folder).into_iter().collect();
-
         for entry in entries_of(original) {
             let path = folder.join(entry.strip_prefix(original)?);
-            match self.lend(lender, &entry, &path) {
-                Ok(()) => drop(surplus.remove(&path)),
-                Err(error) if is_out_of_reach(&entry, &error) => {}
-                Err(error) => return Err(error),
+            if let Err(error) = self.lend(lender, &entry, &path)
+                && !is_out_of_reach(&entry, &error)
+            {
+                return Err(error);
             }
         }
-        surplus.iter().try_for_each(|path| lender.remove(path))
+        Ok(())
     }
 
     fn lend(&self, lender: &mut Lender, entry: &Path, path: &Path) -> Result<()> {
@@ -81,10 +77,10 @@ impl Mirror<'_> {
         }
 
         match (self.treatment_of)(entry, &found) {
-            Treatment::LeaveToSide => Ok(()),
+            Treatment::LeaveOut => Ok(()),
             _ if found.is_dir() => self.fill(lender, entry, path),
             Treatment::Copy => lender.copy(entry, &found, path),
-            Treatment::CopyAsBuilt => lender.copy_built(entry, &found, path),
+            Treatment::CopyAsBuilt => lender.copy_built(entry, path),
             Treatment::Link => lender.link(path, entry),
             Treatment::Write(text) => lender.write(path, &text),
         }

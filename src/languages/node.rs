@@ -33,6 +33,7 @@ pub const LANGUAGE: Language = Language {
     path_dependencies,
     furnish,
     stores,
+    holds_dependencies: |folder| folder.ends_with(PACKAGES),
     dependency_folder: |file| {
         file.ancestors()
             .filter(|above| above.ends_with(PACKAGES))
@@ -142,16 +143,15 @@ fn furnish(lender: &mut Lender) -> Result<()> {
     let relocation = Relocation::new(place).with(place.root(), &place.top);
 
     for way in package_folders(place) {
-        let folder = place.at(way);
         // A revision may lack the package that the folder belongs to.
         if let Ok(original) = place.root().join(way).canonicalize()
             && original.is_dir()
-            && folder.parent().is_some_and(Path::is_dir)
+            && place.at(way).parent().is_some_and(Path::is_dir)
         {
             let own = own_packages_in(&original);
             let treatment_of =
                 |entry: &Path, found: &Metadata| treatment(entry, found, &own, &relocation);
-            mirror(lender, &original, &folder, &treatment_of)?;
+            mirror(lender, &original, &place.lent_at(way), &treatment_of)?;
         }
     }
     Ok(())
@@ -166,7 +166,7 @@ fn treatment(
     let folder = entry.parent().unwrap_or(entry);
     let is_hidden = folder.ends_with(PACKAGES) && name_of(entry).starts_with('.');
     if is_hidden && !is_named(entry, &OF_PACKAGE_MANAGERS) {
-        return Treatment::LeaveToSide;
+        return Treatment::LeaveOut;
     }
 
     // pnpm writes absolute paths into the scripts that start programs, and into its records.

@@ -14,6 +14,7 @@ use crate::model::{normalised, path_of};
 const ANNEX: &str = ".benchgate";
 
 /// The operator's real work tree, as it was when the run was planned.
+#[derive(Clone)]
 pub struct WorkTree {
     /// Its top.
     pub root: PathBuf,
@@ -25,9 +26,13 @@ pub struct WorkTree {
     pub(super) untracked: BTreeSet<PathBuf>,
     /// What Git ignores. A folder stands for all that is in it.
     pub(super) ignored: BTreeSet<PathBuf>,
-    /// The variables that have been worked out, for the top of each copy.
-    pub(super) variables: Mutex<HashMap<PathBuf, Vec<(String, String)>>>,
+    /// What a command puts into each copy by itself, as `ln -s {root}/node_modules .` does.
+    fetched: BTreeSet<PathBuf>,
+    pub(super) variables: VariablesByTop,
 }
+
+/// The variables that have been worked out, for the top of each copy.
+pub(super) type VariablesByTop = Arc<Mutex<HashMap<PathBuf, Vec<(String, String)>>>>;
 
 /// Where one side's copy of a work tree lies.
 #[derive(Clone)]
@@ -46,8 +51,18 @@ impl WorkTree {
             tracked: git.tracked_files(root)?,
             untracked: git.untracked_files(root)?,
             ignored: git.ignored_entries(root)?,
-            variables: Mutex::default(),
+            fetched: BTreeSet::new(),
+            variables: Arc::default(),
         })
+    }
+
+    /// The same, where commands put these lent files and folders into each copy by themselves.
+    pub fn with_fetched(&self, fetched: BTreeSet<PathBuf>) -> Self {
+        Self {
+            fetched,
+            variables: Arc::default(),
+            ..self.clone()
+        }
     }
 
     /// The files that a copy of it has, from the top.
@@ -117,6 +132,22 @@ impl Place {
     /// A path for something that the side is given, and that has no place in its tree.
     pub(super) fn annex(&self, name: impl AsRef<Path>) -> PathBuf {
         normalised(&self.home().join(ANNEX).join(name))
+    }
+
+    /// Where the side has its version of something that a command fetches from this path of the
+    /// work tree. It is as deep in the home as in the copy, so its links fit both.
+    pub fn fetched_from(&self, path: &Path) -> Option<PathBuf> {
+        let way = path.strip_prefix(self.root()).ok()?;
+        self.work_tree
+            .fetched
+            .contains(way)
+            .then(|| self.annex(way))
+    }
+
+    /// Where the side is lent what the work tree has at this path from its top.
+    pub(super) fn lent_at(&self, way: &Path) -> PathBuf {
+        self.fetched_from(&self.root().join(way))
+            .unwrap_or_else(|| self.at(way))
     }
 
     /// What stands in the copy for a path into the work tree.

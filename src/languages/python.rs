@@ -6,10 +6,12 @@
 mod distribution;
 mod environment;
 mod generated;
+mod layout;
 mod lending;
 mod pins;
 mod poetry;
 mod system;
+mod uv;
 
 use std::path::{Path, PathBuf};
 
@@ -17,7 +19,8 @@ use anyhow::Result;
 use lazy_regex::{regex, regex_captures, regex_is_match};
 
 use self::distribution::own_code_in;
-use self::environment::{Environments, MARKER, is_package_folder};
+use self::environment::Environments;
+use self::layout::{is_environment, package_folder_with};
 use super::language::{Language, is_named};
 use super::lender::Lender;
 use super::lookup::{cache_folders, name_of, paths_in};
@@ -39,6 +42,7 @@ pub const LANGUAGE: Language = Language {
     path_dependencies,
     furnish,
     stores,
+    holds_dependencies: is_environment,
     dependency_folder,
     own_code_in,
     source_of,
@@ -81,15 +85,11 @@ fn stores() -> Vec<PathBuf> {
 
 /// The `site-packages` that a file lies in, or the virtual environment that it is a part of.
 fn dependency_folder(file: &Path) -> Option<&Path> {
-    let packages = file
-        .ancestors()
-        .filter(|above| is_package_folder(above))
-        .last();
     let environment = || {
         let mut above = file.ancestors().skip(1).take(2);
-        above.find(|folder| folder.join(MARKER).is_file())
+        above.find(|folder| is_environment(folder))
     };
-    packages.or_else(environment)
+    package_folder_with(file).or_else(environment)
 }
 
 /// pytest adds its own version to the name of a file that it has rewritten.

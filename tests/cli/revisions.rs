@@ -6,6 +6,7 @@ mod copies;
 mod diff;
 mod fetching;
 mod kept_builds;
+mod languages;
 mod log;
 mod proof;
 mod random_histories;

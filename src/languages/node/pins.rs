@@ -22,7 +22,7 @@ pub fn unmet_pin(used: &[PathBuf], changed: &[ChangedManifest], side: &Place) ->
     let code = used.iter().filter(|file| !file.ends_with("package.json"));
     let packages: BTreeSet<&Path> = code.filter_map(|file| package_of(file)).collect();
 
-    for top in [real_place(&side.top), real_place(side.root())] {
+    for top in [&side.top, &side.annex(""), side.root()].map(real_place) {
         for package in packages.iter().filter(|package| package.starts_with(&top)) {
             let unmet = changed
                 .iter()

@@ -6,14 +6,18 @@ use std::path::{Path, PathBuf};
 use lazy_regex::{regex, regex_captures, regex_is_match, regex_replace_all};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, percent_encode};
 
-use super::environment::{is_package_folder, package_folders_of};
+use super::layout::{is_package_folder, package_folders_of};
 use super::projects_around_commands;
+use crate::disk::with_real_parents;
 use crate::languages::lookup::{entries_of, json_in, name_of, text_in, toml_setting};
 use crate::languages::place::Place;
 use crate::model::{normalised, path_of, text_of_bytes};
 
 /// The file in which an installer notes where it took a distribution from.
 pub const ORIGIN: &str = "direct_url.json";
+
+/// The list of a distribution's files, by which an installer removes them.
+pub const LIST_OF_FILES: &str = "RECORD";
 
 /// The bytes that a path in a URL has no place for.
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC
@@ -34,6 +38,16 @@ pub struct Distribution {
 /// A name without the differences that installers disregard.
 pub fn plain_name(name: &str) -> String {
     regex_replace_all!(r"[-_.]+", name, "-").to_lowercase()
+}
+
+/// The paths in a list of files. Most are from the `site-packages`, but Poetry's are absolute.
+pub fn paths_in_list(list: &str) -> Vec<PathBuf> {
+    let mut rows = csv::ReaderBuilder::new()
+        .has_headers(false)
+        .flexible(true)
+        .from_reader(list.as_bytes());
+    let rows = rows.records().flatten();
+    rows.filter_map(|row| Some(path_of(row.get(0)?))).collect()
 }
 
 pub fn path_in_url(url: &str) -> Option<PathBuf> {
@@ -115,16 +129,21 @@ fn project_names(place: &Place) -> Vec<String> {
 
 impl Distribution {
     pub fn all_in(packages: &Path) -> Vec<Self> {
-        let read = |record: PathBuf| {
-            let folder = name_of(&record);
-            let (_, name, version) = regex_captures!(r"^(.+)-([^-]+)\.dist-info$", &folder)?;
-            Some(Self {
-                name: plain_name(name),
-                version: version.to_owned(),
-                record,
-            })
-        };
-        entries_of(packages).into_iter().filter_map(read).collect()
+        entries_of(packages)
+            .into_iter()
+            .filter_map(Self::at)
+            .collect()
+    }
+
+    /// The one that this folder describes, if that is a `.dist-info`.
+    pub fn at(record: PathBuf) -> Option<Self> {
+        let folder = name_of(&record);
+        let (_, name, version) = regex_captures!(r"^(.+)-([^-]+)\.dist-info$", &folder)?;
+        Some(Self {
+            name: plain_name(name),
+            version: version.to_owned(),
+            record,
+        })
     }
 
     /// The folder or the file that it was installed from, unless it came from an index.
@@ -147,19 +166,16 @@ impl Distribution {
 
     /// The files that it has installed, but for its own record.
     pub fn files(&self) -> Vec<PathBuf> {
-        let list = text_in(&self.record.join("RECORD")).unwrap_or_default();
-        let mut rows = csv::ReaderBuilder::new()
-            .has_headers(false)
-            .flexible(true)
-            .from_reader(list.as_bytes());
-        let paths = rows
-            .records()
-            .flatten()
-            .filter_map(|row| Some(path_of(row.get(0)?)));
-        paths
-            .map(|path| normalised(&self.record.with_file_name(path)))
-            .filter(|file| !file.starts_with(&self.record))
-            .collect()
+        let mut files = Vec::new();
+        for path in paths_in_list(&text_in(&self.record.join(LIST_OF_FILES)).unwrap_or_default()) {
+            if path.is_absolute() {
+                files.push(with_real_parents(&path));
+            } else {
+                files.push(normalised(&self.record.with_file_name(path)));
+            }
+        }
+        files.retain(|file| !file.starts_with(&self.record));
+        files
     }
 
     /// Those of its files that do more than lead to its code.

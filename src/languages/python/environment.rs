@@ -4,18 +4,12 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use super::distribution::spellings_of_root;
-use super::{has_project, poetry, projects_around_commands};
-use crate::languages::language::is_named;
+use super::layout::{MARKER, PROGRAMS, is_environment};
+use super::{has_project, poetry, projects_around_commands, uv};
 use crate::languages::lookup::{entries_of, in_home, path_in, text_in};
 use crate::languages::place::Place;
 use crate::languages::variables::Variables;
 use crate::model::{normalised, path_of};
-
-/// The file that makes a folder a virtual environment.
-pub const MARKER: &str = "pyvenv.cfg";
-
-/// The folder of an environment's programs.
-pub const PROGRAMS: &str = if cfg!(windows) { "Scripts" } else { "bin" };
 
 /// A virtual environment of the user's, and where a side has its copy.
 #[derive(Clone)]
@@ -37,31 +31,8 @@ pub struct Environments {
     of_uv: Option<Environment>,
 }
 
-pub fn is_package_folder(folder: &Path) -> bool {
-    is_named(folder, &["site-packages", "dist-packages"])
-}
-
-pub fn is_environment(folder: &Path) -> bool {
-    folder.join(MARKER).is_file()
-}
-
-/// The `site-packages` under a prefix, of which there is one for each version of Python.
-pub fn package_folders_of(prefix: &Path) -> Vec<PathBuf> {
-    let mut libraries = vec![prefix.join("Lib")];
-    for name in ["lib", "lib64"] {
-        let folder = prefix.join(name);
-        if !folder.is_symlink() {
-            libraries.extend(entries_of(&folder));
-        }
-    }
-    let folders = libraries
-        .iter()
-        .map(|library| library.join("site-packages"));
-    folders.filter(|folder| folder.is_dir()).collect()
-}
-
 /// The environment that is activated, or whose interpreter is the first on `PATH`.
-pub fn active_environment() -> Option<PathBuf> {
+fn active_environment() -> Option<PathBuf> {
     let on_path = || {
         let interpreter = which::which("python3")
             .or_else(|_| which::which("python"))
@@ -133,7 +104,11 @@ impl Environments {
             let own = known.own.clone();
             return Environment { path, own };
         }
-        let own = place.in_copy(&path).filter(|own| *own != place.top);
+        let way = place
+            .work_tree
+            .way_to(&path)
+            .filter(|way| way != Path::new(""));
+        let own = way.map(|way| place.lent_at(&way));
         let own = own.unwrap_or_else(|| place.annex(name));
         let environment = Environment { path, own };
         self.all.push(environment.clone());
@@ -142,6 +117,9 @@ impl Environments {
 
     pub fn set_variables(&self, place: &Place, variables: &mut Variables) {
         poetry::set_variables(place, variables);
+        if !self.all.is_empty() {
+            uv::set_variables(variables);
+        }
         if let Some(environment) = &self.of_uv {
             variables.set("UV_PROJECT_ENVIRONMENT", &environment.own);
         }

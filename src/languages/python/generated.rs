@@ -5,7 +5,6 @@ use std::path::Path;
 use anyhow::Result;
 use lazy_regex::{regex_captures, regex_is_match};
 
-use crate::languages::ledger::time_of_borrowed_builds;
 use crate::languages::lender::Lender;
 use crate::languages::lookup::{name_of, text_in};
 use crate::languages::mirror::{Treatment, mirror};
@@ -49,7 +48,7 @@ fn lend_metadata(lender: &mut Lender, original: &Path, path: &Path) -> Result<()
     // The list of sources is the work tree's, and a build would go by it.
     let treatment_of = |file: &Path, _: &_| {
         if file.ends_with("SOURCES.txt") {
-            return Treatment::LeaveToSide;
+            return Treatment::LeaveOut;
         }
         Treatment::Copy
     };
@@ -66,14 +65,8 @@ fn lend_extension(lender: &mut Lender, original: &Path, path: &Path, module: &st
     {
         return Ok(());
     }
-    let present = path.metadata().and_then(|found| found.modified());
-    if present.is_ok_and(|time| time != time_of_borrowed_builds()) {
-        return lender.claim(path).map(drop);
-    }
-    if let Ok(found) = original.metadata()
-        && lender.claim(path)?
-    {
-        lender.copy_built(original, &found, path)?;
+    if original.is_file() && lender.claim(path)? {
+        lender.copy_built(original, path)?;
     }
     Ok(())
 }

@@ -8,9 +8,13 @@ use anyhow::Result;
 use lazy_regex::regex_captures;
 
 use super::distribution::{
-    ORIGIN, is_pointer, own_code_in, path_in_url, spellings_of_root, url_of,
+    LIST_OF_FILES, ORIGIN, is_pointer, own_code_in, path_in_url, paths_in_list, spellings_of_root,
+    url_of,
 };
-use super::environment::{Environment, MARKER, PROGRAMS, is_environment, is_package_folder};
+use super::environment::Environment;
+use super::layout::{MARKER, PROGRAMS, is_environment, is_package_folder};
+use super::uv;
+use crate::disk::with_real_parents;
 use crate::languages::lender::Lender;
 use crate::languages::lookup::{json_in, text_in};
 use crate::languages::mirror::{Treatment, mirror};
@@ -81,6 +85,11 @@ impl Adaptation<'_> {
         if self.own_code.contains(file) {
             return Treatment::CopyAsBuilt;
         }
+        if file.ends_with(LIST_OF_FILES) {
+            return self
+                .own_list(file)
+                .map_or(Treatment::Copy, Treatment::Write);
+        }
         if found.len() > LARGEST_COPIED {
             let can_be_linked = cfg!(unix) && file.ancestors().any(is_package_folder);
             return if can_be_linked {
@@ -99,6 +108,9 @@ impl Adaptation<'_> {
     fn own_text(&self, file: &Path) -> Option<String> {
         if file.ends_with(ORIGIN) {
             return self.own_origin(file);
+        }
+        if file.ends_with(uv::RECORD_OF_SOURCES) {
+            return uv::own_record(file, self.place);
         }
         if file.ends_with(MARKER) {
             return Some(self.of_environment.apply(&text_in(file)?));
@@ -135,6 +147,29 @@ impl Adaptation<'_> {
             .for_literals()
             .apply(&text[header.len()..]);
         is_of_environment.then(|| script_header(&interpreter, flags) + &rest)
+    }
+
+    /// A list of files with absolute paths, by which an installer would remove the user's own.
+    fn own_list(&self, file: &Path) -> Option<String> {
+        let paths = paths_in_list(&text_in(file)?);
+        if !paths.iter().any(|path| path.is_absolute()) {
+            return None;
+        }
+
+        let own_path = |path: PathBuf| {
+            if path.is_relative() {
+                return Some(path);
+            }
+            Some(
+                self.own
+                    .join(with_real_parents(&path).strip_prefix(self.original).ok()?),
+            )
+        };
+        let mut list = csv::Writer::from_writer(Vec::new());
+        for path in paths.into_iter().filter_map(own_path) {
+            list.write_record([&text_of(path), "", ""]).ok()?;
+        }
+        String::from_utf8(list.into_inner().ok()?).ok()
     }
 
     /// The record of where a distribution came from, by which uv and Poetry know it as the copy's.

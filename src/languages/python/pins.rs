@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use lazy_regex::{Captures, regex};
 
 use super::distribution::{Distribution, is_pointer, plain_name};
-use super::environment::is_package_folder;
+use super::layout::package_folder_with;
 use crate::disk::real_place;
 use crate::languages::lookup::toml_value;
 use crate::languages::pins::{ChangedManifest, ChangedPins, Pins, UnmetPin, pins_of};
@@ -15,11 +15,7 @@ use crate::languages::place::Place;
 pub fn unmet_pin(used: &[PathBuf], changed: &[ChangedManifest], side: &Place) -> Option<UnmetPin> {
     let folders: BTreeSet<&Path> = used
         .iter()
-        .filter_map(|file| {
-            file.ancestors()
-                .filter(|above| is_package_folder(above))
-                .last()
-        })
+        .filter_map(|file| package_folder_with(file))
         .collect();
     let code: HashSet<&PathBuf> = used
         .iter()

@@ -6,7 +6,8 @@ use std::time::Duration;
 use anyhow::Result;
 use serde::Deserialize;
 
-use super::environment::{Environment, Environments, MARKER, PROGRAMS, package_folders_of};
+use super::environment::{Environment, Environments};
+use super::layout::{MARKER, PROGRAMS, package_folders_of};
 use super::{lending, projects_around_commands};
 use crate::languages::lender::Lender;
 use crate::languages::lookup::{in_home, path_in};
@@ -96,9 +97,8 @@ pub fn make_environment(lender: &mut Lender) -> Result<()> {
         return lending::lend(lender, &Environment { path, own });
     }
 
-    // What an earlier build has installed must not stand in for this one's.
     lender.claim(&own)?;
-    lender.remove(&own)?;
+
     let version = &interpreter.version;
     lender.make_folder(&own.join(format!("lib/python{version}/site-packages")))?;
     let home = text_of(interpreter.program.parent().unwrap_or(&interpreter.program));
@@ -134,7 +134,6 @@ fn extend_user_base(lender: &mut Lender) -> Result<()> {
     };
     let own = lender.place.annex(OWN_USER_BASE);
     lender.claim(&own)?;
-    lender.remove(&own)?;
 
     for packages in package_folders_of(&users) {
         // Such files are read in the order of their names, and the side's own installs come first.
