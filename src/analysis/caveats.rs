@@ -127,6 +127,9 @@ fn command_with_hashes(run: &RunState, cell: CellId) -> Option<String> {
     for (name, hash) in programs {
         command = command.replace(&format!(" {} ", quote(name)), &format!(" {hash} "));
     }
+    // Within a script a name may be quoted in any way, and then none was replaced.
+    let hashes: BTreeSet<&String> = programs.values().collect();
+    command.extend(hashes.into_iter().map(String::as_str));
     Some(command)
 }
 

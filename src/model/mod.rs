@@ -5,6 +5,7 @@ mod baseline;
 mod build_habits;
 mod cell_state;
 mod command;
+mod complaint;
 mod control;
 mod conversion;
 mod design;
@@ -53,7 +54,7 @@ mod units;
 mod unrecognized;
 
 pub use self::{
-    amendment::*, baseline::*, build_habits::*, cell_state::*, command::*, control::*,
+    amendment::*, baseline::*, build_habits::*, cell_state::*, command::*, complaint::*, control::*,
     conversion::*, design::*, doubt::*, environment::*, event::*, exit::*, finding::*, formula::*,
     group::*, harness::*, ids::*, key::*, mentions::*, metrics::*, named::*, os_text::*, plan::*,
     presentation::*, programs::*, proof::*, ratio::*, request::*, revision::*, script::*,

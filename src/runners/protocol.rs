@@ -13,7 +13,8 @@ use serde::{Deserialize, Serialize};
 use super::limits::{OutputLimit, TAIL_BYTES};
 use super::log::LogFile;
 use crate::model::{
-    Command, Gauge, MOST_WORKERS, Secrets, StoredPath, last_lines, without_identifiers,
+    Command, Gauge, MOST_WORKERS, SEARCHED_LINES, Secrets, StoredPath, cause_in, last_lines,
+    without_identifiers,
 };
 
 /// The slots of running commands. Each has one in a file, from which a late restore learns what to
@@ -307,15 +308,20 @@ impl Outcome {
         quote_tail(&self.stderr, lines)
     }
 
+    /// The line of stderr that says why the command has failed, as a bundle may keep it.
+    pub fn cause(&self) -> String {
+        cause_in(&self.last_words(SEARCHED_LINES))
+    }
+
     /// The last line of stdout, as a bundle may keep it.
     pub fn last_line_of_stdout(&self) -> String {
         quote_tail(&self.stdout, 1)
     }
 
-    /// An end, followed by the last thing that the command said.
+    /// An end, followed by the cause that the command gave.
     pub fn explain(&self, end: &End, timeout: Duration) -> String {
         let described = end.describe(timeout);
-        let said = self.last_words(1);
+        let said = self.cause();
         if said.is_empty() {
             return described;
         }

@@ -16,7 +16,8 @@ use super::scope::for_later;
 use crate::bundle::LOGS;
 use crate::host::Action;
 use crate::model::{
-    Command, Flag, Service, Step, ToolId, file_stem, last_lines, without_identifiers,
+    Command, Flag, SEARCHED_LINES, Service, Step, ToolId, cause_in, file_stem, last_lines,
+    without_identifiers,
 };
 use crate::runners::{End, OnInterrupt, SERVICE_SLOTS, Tracing};
 
@@ -142,7 +143,7 @@ impl Services {
         let stderr = last_words(engine, tool);
         self.stop(engine, tool)?;
         let reason = format!("its service died ({})", end.describe(Duration::ZERO));
-        Err(CellError::error(reason).with_stderr(stderr).into())
+        Err(with_log(reason, stderr).into())
     }
 
     /// Stops the tool's service, if that is up.
@@ -269,7 +270,7 @@ fn ask_readiness(
     }
 
     if outcome.failed_end().is_some() {
-        let said = outcome.last_words(1);
+        let said = outcome.cause();
         return Ok(Readiness::NotReady { said });
     }
     Ok(Readiness::Ready)
@@ -324,12 +325,13 @@ fn never_ready(service: &Service, said: &str) -> CellError {
     CellError::error(reason)
 }
 
-/// The error of a service that did not come up, with the end of its log.
+/// The error of a service that did not come up or stay up, with the end of its log.
 fn with_log(mut reason: String, log_tail: String) -> CellError {
-    if let Some(line) = log_tail.lines().next_back() {
-        reason += &format!(": {line}");
+    let cause = cause_in(&log_tail);
+    if !cause.is_empty() {
+        reason += &format!(": {cause}");
     }
-    CellError::error(reason).with_stderr(log_tail)
+    CellError::error(reason).with_stderr(last_lines(&log_tail, KEPT_LINES))
 }
 
 fn log_name(engine: &Engine, tool: ToolId) -> String {
@@ -343,7 +345,10 @@ fn last_words(engine: &Engine, tool: ToolId) -> String {
     let Ok(bytes) = tail_of(&log) else {
         return String::new();
     };
-    without_identifiers(&last_lines(&String::from_utf8_lossy(&bytes), KEPT_LINES))
+    without_identifiers(&last_lines(
+        &String::from_utf8_lossy(&bytes),
+        SEARCHED_LINES,
+    ))
 }
 
 fn tail_of(log: &Path) -> io::Result<Vec<u8>> {

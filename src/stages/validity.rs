@@ -104,7 +104,7 @@ fn error_in_ends(
     }
 
     let mut reason = format!("{described} in {occasion}");
-    let said = outcome.last_words(1);
+    let said = outcome.cause();
     if !said.is_empty() {
         reason += &format!(": {said}");
     }

@@ -3,6 +3,7 @@
 
 mod bisect;
 mod copies;
+mod causes;
 mod diff;
 mod fetching;
 mod kept_builds;
