@@ -23,7 +23,7 @@ struct Shared {
 }
 
 fn describe_commands(commands: clap::Arg) -> clap::Arg {
-    commands.help("The commands to time in each revision's copy. {root} is the real work tree")
+    commands.help("The commands to time in each revision's copy. {root}/FILE is one input for all, from the real work tree")
 }
 
 /// The arguments of `diff`.

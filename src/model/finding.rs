@@ -82,9 +82,12 @@ pub enum Notice {
         tool: String,
         error: String,
     },
-    /// Every revision runs this one program of the real work tree.
-    SharedProgram {
-        path: PathBuf,
+    /// Every copy gets one revision's version of these paths, which are quoted as a command has them.
+    LaidIn {
+        paths: Vec<String>,
+        giver: String,
+        /// The operator has named them. Otherwise a command has, and some revision lacks them.
+        is_asked: bool,
     },
     /// `--why` was asked for, and the profiler cannot run.
     NoProfiler {

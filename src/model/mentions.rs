@@ -14,6 +14,7 @@ mod tests;
 
 use std::path::PathBuf;
 
+pub use self::calls::has_ending_of_code;
 use self::letters::Spot;
 use super::command::Command;
 
@@ -56,6 +57,19 @@ pub struct Mention {
     pub comes_first: bool,
     /// Where it is written. There are none if it only follows from what is written.
     spots: Vec<Spot>,
+}
+
+impl Mention {
+    /// A data file that a setting gives a command, and that is not among its words.
+    pub fn of_data(path: PathBuf) -> Self {
+        Self {
+            path,
+            usage: Usage::Data,
+            spelling: Spelling::Path,
+            comes_first: true,
+            spots: Vec::new(),
+        }
+    }
 }
 
 impl Usage {

@@ -54,12 +54,12 @@ mod units;
 mod unrecognized;
 
 pub use self::{
-    amendment::*, baseline::*, build_habits::*, cell_state::*, command::*, complaint::*, control::*,
-    conversion::*, design::*, doubt::*, environment::*, event::*, exit::*, finding::*, formula::*,
-    group::*, harness::*, ids::*, key::*, mentions::*, metrics::*, named::*, os_text::*, plan::*,
-    presentation::*, programs::*, proof::*, ratio::*, request::*, revision::*, script::*,
-    secrets::*, settings::*, sha256::*, shells::*, state::*, status::*, suite::*, template::*,
-    text::*, trace::*, units::*,
+    amendment::*, baseline::*, build_habits::*, cell_state::*, command::*, complaint::*,
+    control::*, conversion::*, design::*, doubt::*, environment::*, event::*, exit::*, finding::*,
+    formula::*, group::*, harness::*, ids::*, key::*, mentions::*, metrics::*, named::*,
+    os_text::*, plan::*, presentation::*, programs::*, proof::*, ratio::*, request::*, revision::*,
+    script::*, secrets::*, settings::*, sha256::*, shells::*, state::*, status::*, suite::*,
+    template::*, text::*, trace::*, units::*,
 };
 #[cfg(test)]
 pub use self::{sample_run::*, seeded::*};

@@ -41,6 +41,9 @@ pub struct Plan {
     pub bisection: Option<PlannedBisection>,
     /// The folder in which the builds of its revisions stay after the run.
     pub kept_builds: Option<String>,
+    /// A side's commands run its copy's code where they name the work tree's, and get the files that
+    /// only head has. The first release did neither, and its bundles go on as they began.
+    pub runs_own_code: bool,
 }
 
 /// Whether this host can run a tool or a cell, with the reason if it cannot.

@@ -43,6 +43,8 @@ struct StoredPlan {
     warning_codes: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     kept_builds: Option<String>,
+    #[serde(skip_serializing_if = "Not::not")]
+    runs_own_code: bool,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -136,6 +138,7 @@ impl From<Plan> for StoredPlan {
             commit: plan.commit,
             bisection: plan.bisection,
             kept_builds: plan.kept_builds,
+            runs_own_code: plan.runs_own_code,
             warning_codes,
         }
     }
@@ -166,6 +169,7 @@ impl From<StoredPlan> for Plan {
             commit: stored.commit,
             bisection: stored.bisection,
             kept_builds: stored.kept_builds,
+            runs_own_code: stored.runs_own_code,
         };
 
         for mut group in stored.groups {

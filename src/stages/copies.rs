@@ -5,8 +5,8 @@ use anyhow::Result;
 
 use super::engine::Engine;
 use super::error::{CellError, Mismatch, StageError, StageResult};
-use super::kept_builds;
 use super::planning::{PrivateCopy, left_out, revision_key};
+use super::{kept_builds, laying_in};
 use crate::host::git::{Cancelled, Git};
 use crate::languages;
 use crate::model::{Revision, ToolId};
@@ -77,6 +77,8 @@ fn fill(
     git.copy(&source, &outer, place)?;
     let edits = source.edits_in(&copy.top)?;
 
+    // A folder that is laid in is replaced whole, so the dependencies in it are furnished after.
+    laying_in::lay_in(engine, tool, &outer.subfolder(place)?)?;
     empty_temporary_folder(engine, copy)?;
     languages::furnish(&copy.place(), &mut engine.launcher)?;
     Ok(edits)
@@ -92,7 +94,7 @@ pub fn empty_temporary_folder(engine: &Engine, copy: &PrivateCopy) -> Result<()>
 
 /// A copy that cannot be made ends only its tool's cells, unless the fault is benchgate's own.
 fn sort_error(error: anyhow::Error) -> StageError {
-    if error.is::<Cancelled>() || error.is::<LauncherFailure>() {
+    if error.is::<Cancelled>() || error.is::<LauncherFailure>() || error.is::<Mismatch>() {
         return error.into();
     }
     CellError::error(format!("it cannot be copied: {error:#}")).into()

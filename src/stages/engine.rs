@@ -16,7 +16,7 @@ use super::controls::Controls;
 use super::error::{CellError, OnAbort, StageResult, caught, run_step};
 use super::open_cache::KeptBuilds;
 use super::options::SessionOptions;
-use super::planning::{CellSource, Moment, Planner, Resolver};
+use super::planning::{CellSource, Moment, Planner, Resolver, advice_on_missing_step_file};
 use super::proof::{Author, Prover};
 use super::recorder::Recorder;
 use crate::bundle::lock::Lock;
@@ -236,7 +236,7 @@ impl Engine {
             return Some(advice);
         }
         match during {
-            During::Setup => None,
+            During::Setup => advice_on_missing_step_file(source, &error.reason),
             During::Runs => advice::on_command(source, &self.options.request),
         }
     }

@@ -16,6 +16,7 @@ mod exports;
 mod gates;
 mod group;
 mod kept_builds;
+mod laying_in;
 mod named_results;
 mod open_cache;
 mod opening;

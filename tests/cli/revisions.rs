@@ -2,15 +2,17 @@
 #![cfg(unix)]
 
 mod bisect;
-mod copies;
 mod causes;
+mod copies;
 mod diff;
 mod fetching;
 mod kept_builds;
 mod languages;
 mod log;
+mod own_code;
 mod proof;
 mod random_histories;
+mod same;
 mod submodules;
 mod views;
 

@@ -11,7 +11,7 @@ use super::commands::Shell;
 use super::parameters::Parameters;
 use super::suite_file::{CommandKey, StepTable};
 use super::typed_secrets::TypedSecrets;
-use super::words::words_of;
+use super::words::{with_current_folder_quoted, words_of};
 use crate::cli::places::current_folder;
 use crate::model::{
     Placeholder, cmd_variable, dialect_after, needs_quotes, placeholder_for, shell_operator,
@@ -97,7 +97,16 @@ fn variable_for_cmd(before: &str, placeholder: &Placeholder) -> String {
 }
 
 impl Translator {
+    /// A path into the work tree stays one word, as `{root}` does, though it was typed bare.
+    fn with_work_tree_quoted(&self, text: &str) -> String {
+        if self.has_root {
+            return with_current_folder_quoted(text);
+        }
+        text.to_owned()
+    }
+
     pub fn need_of_shell(&self, text: &str) -> Option<NeedOfShell> {
+        let text = &self.with_work_tree_quoted(text);
         if let Some(operator) = shell_operator(text, !cfg!(windows)) {
             return Some(NeedOfShell::Operator(operator));
         }
@@ -238,6 +247,7 @@ impl Translator {
 
     /// A script for the shell that was named, or else for the system's.
     fn script(&self, text: &str) -> Result<CommandKey> {
+        let text = &self.with_work_tree_quoted(text);
         let shell = match &self.shell {
             Shell::Named(name) => Some(name.as_str()),
             Shell::Unsaid | Shell::None | Shell::Default => None,
@@ -281,7 +291,7 @@ impl Translator {
             });
         }
 
-        let typed = words_of(text)?;
+        let typed = words_of(&self.with_work_tree_quoted(text))?;
         let is_parameter = self.parameters.keys().any(|name| uses(name, &typed[0]));
         // Each revision has a program of its own.
         let program_varies = sets_path || is_parameter || self.has_root;

@@ -1,6 +1,8 @@
 //! What the engine records in words as it goes: notices on the whole run, and flags on a cell.
 
-use crate::model::{BYTES, Finding, Flag, Notice, format_value};
+use crate::model::{BYTES, Finding, Flag, Notice, at_most, format_value};
+
+const MOST_LISTED_PATHS: usize = 8;
 
 pub(super) const NOISY_HOST: &str = "noisy_host";
 
@@ -29,10 +31,7 @@ fn notice_text(notice: &Notice) -> String {
             copy.display()
         ),
         Notice::VersionUnknown { tool, error } => format!("The version of {tool} is unknown: {error}"),
-        Notice::SharedProgram { path } => format!(
-            "Every side runs the work tree's {}, so only what that takes from their copies can differ.",
-            path.display()
-        ),
+        Notice::LaidIn { paths, giver, is_asked } => laid_in(paths, giver, *is_asked),
         Notice::NoProfiler { obstacle } => format!("No function will be named: {obstacle}"),
         Notice::ExportAsBaseline => "The baseline is an export, which does not say how it was measured. \
              hyperfine discards output and takes a shell's start off the time, so a quick command may \
@@ -45,6 +44,21 @@ fn notice_text(notice: &Notice) -> String {
         Notice::DuetsNotJudged => "Against a baseline, --max-slowdown judges the ordinary runs, and not the duets.".to_owned(),
         Notice::CommandLine { remark } => remark.clone(),
     }
+}
+
+fn laid_in(paths: &[String], giver: &str, is_asked: bool) -> String {
+    let listed = at_most(MOST_LISTED_PATHS, paths.iter().cloned(), |more| {
+        format!("and {more} more")
+    })
+    .join(", ");
+    if is_asked {
+        return format!("Every side has {giver}'s version of {listed}.");
+    }
+    let path = if paths.len() == 1 { &listed } else { "PATH" };
+    format!(
+        "Not every revision has {listed}, so every side has {giver}'s version. For what is itself being measured, \
+         pass --own {path}."
+    )
 }
 
 fn shortage(what: &str, found: u64, wanted: u64) -> String {

@@ -172,7 +172,7 @@ fn copy_edited(checkout: &Checkout) -> Result<()> {
 
 /// Copies what the work tree at `root` has at a path: a file with its holes, a link, or a folder
 /// without what it holds.
-fn copy_file(root: &Path, copy: &OwnFolder, path: &Path) -> Result<()> {
+pub fn copy_file(root: &Path, copy: &OwnFolder, path: &Path) -> Result<()> {
     let original = root.join(path);
     match found_at(root, path)? {
         Some(found) if found.is_symlink() => copy.put_link(path, |link| {

@@ -16,7 +16,7 @@ use crate::model::{Revision, WORK_TREE, path_of, text_of};
 const MOST_LINKS: usize = 40;
 
 /// What a revision has at a path.
-enum Found {
+pub(super) enum Found {
     Nothing,
     /// A file, or a link that is the last part of the path.
     File,
@@ -54,7 +54,7 @@ fn within_top(path: &Path) -> Option<PathBuf> {
 }
 
 /// Each folder on the way to a path and then the path itself, outermost first.
-fn way_to(path: &Path) -> Vec<&Path> {
+pub(super) fn way_to(path: &Path) -> Vec<&Path> {
     let mut way: Vec<&Path> = path.ancestors().collect();
     way.pop();
     way.reverse();
@@ -62,30 +62,29 @@ fn way_to(path: &Path) -> Vec<&Path> {
 }
 
 /// A path as Git writes it, with slashes on every system.
-fn git_text(path: &Path) -> String {
+pub(super) fn git_text(path: &Path) -> String {
     let names: Vec<String> = path.iter().map(text_of).collect();
     names.join("/")
 }
 
 impl Git<'_> {
-    /// Whether a revision has a file at this path from the repository's folder. A link counts as one.
+    /// What a revision has at a path from its top.
     ///
     /// Where a partial clone has not fetched a commit's folders, the answer is that for `HEAD`.
-    pub fn has_file(
+    pub(super) fn look_up(
         &mut self,
         repository: &Repository,
         revision: &Revision,
-        path: &str,
-    ) -> Result<bool> {
-        let path = path_of(&repository.prefix).join(path_of(path));
+        path: &Path,
+    ) -> Result<Found> {
         let commit = Some(revision.commit.as_str()).filter(|_| revision.name != WORK_TREE);
-        let mut found = if_fetched(self.follow(repository, commit, &path))?;
+        let mut found = if_fetched(self.follow(repository, commit, path))?;
         if found.is_none()
             && let Some(head) = self.find_commit(repository, "HEAD")?
         {
-            found = if_fetched(self.follow(repository, Some(&head), &path))?;
+            found = if_fetched(self.follow(repository, Some(&head), path))?;
         }
-        Ok(matches!(found, Some(Found::File)))
+        Ok(found.unwrap_or(Found::Nothing))
     }
 
     /// Whether a commit has the folder at which the repository was opened, or may prove to have it

@@ -13,6 +13,7 @@ mod listing;
 mod lookup;
 mod program;
 mod repository;
+mod same;
 mod settings;
 mod source;
 mod staging;
@@ -21,5 +22,7 @@ mod times;
 mod work_tree;
 
 pub use self::call::REPOSITORY_VARIABLES;
+pub use self::copying::copy_file;
 pub use self::program::{Cancelled, Git, checked_out};
 pub use self::repository::Repository;
+pub use self::same::{Listing, Presence, is_compiled};

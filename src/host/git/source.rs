@@ -64,7 +64,7 @@ pub(super) fn is_repository_at(root: &Path, path: &Path) -> io::Result<bool> {
 }
 
 /// What tells one edit of a path from another: a link's target, a file's hash, or else nothing.
-fn content_at(root: &Path, path: &Path) -> Result<String> {
+pub(super) fn content_at(root: &Path, path: &Path) -> Result<String> {
     let place = root.join(path);
     match found_at(root, path)? {
         Some(found) if found.is_symlink() => Ok(text_of(fs::read_link(place)?)),

@@ -19,7 +19,7 @@ use crate::model::{Revision, WORK_TREE, text_of};
 /// So many paths fit on any system's command line.
 const FILES_PER_COMMAND: usize = 100;
 
-fn is_left_out(root: &Path, path: &Path, left_out: &[PathBuf]) -> bool {
+pub(super) fn is_left_out(root: &Path, path: &Path, left_out: &[PathBuf]) -> bool {
     let place = with_real_parents(&root.join(path));
     left_out.iter().any(|folder| place.starts_with(folder))
 }

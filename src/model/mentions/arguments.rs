@@ -5,16 +5,9 @@ use lazy_regex::{regex_find, regex_is_match};
 use super::Usage;
 use super::calls::{Callee, Operands, Value, has_ending_of_code};
 use super::letters::Letters;
-use super::scan::Scan;
+use super::scan::{Code, Scan, is_assignment, is_option};
 use super::scope::Scope;
 use crate::model::shells::{Dialect, dialect_of, first_operand, plain_name, script_position};
-
-/// Whether a program has been given its code by its arguments, or still waits for it.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Code {
-    Given,
-    Awaited,
-}
 
 impl Scan {
     /// Follows a program with its arguments.
@@ -230,12 +223,4 @@ fn attached_value(callee: Callee, option: &Letters) -> Option<(Value, Letters)> 
 
 fn texts_of(words: &[Letters]) -> Vec<String> {
     words.iter().map(|word| word.text().to_owned()).collect()
-}
-
-pub fn is_assignment(word: &str) -> bool {
-    regex_is_match!(r"^[A-Za-z_][A-Za-z0-9_]*=", word)
-}
-
-pub fn is_option(word: &Letters) -> bool {
-    word.text().starts_with('-') && word.text() != "-"
 }

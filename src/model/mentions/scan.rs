@@ -4,7 +4,6 @@ use std::path::is_separator;
 
 use lazy_regex::{regex, regex_find, regex_is_match};
 
-use super::arguments::{Code, is_assignment, is_option};
 use super::calls::{has_ending_of_code, is_search_path};
 use super::letters::{Letters, Part};
 use super::scope::Scope;
@@ -32,6 +31,21 @@ pub struct Scan {
     found: Vec<Mention>,
     pub has_run_program: bool,
     open_scripts: usize,
+}
+
+/// Whether a program has been given its code by its arguments, or still waits for it.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Code {
+    Given,
+    Awaited,
+}
+
+pub fn is_assignment(word: &str) -> bool {
+    regex_is_match!(r"^[A-Za-z_][A-Za-z0-9_]*=", word)
+}
+
+pub fn is_option(word: &Letters) -> bool {
+    word.text().starts_with('-') && word.text() != "-"
 }
 
 pub fn mentions_of(command: &Command, variables: &[&str]) -> Vec<Mention> {

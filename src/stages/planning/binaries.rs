@@ -211,6 +211,10 @@ pub fn locate_binary(resolver: &Resolver, id: ToolId) -> Result<Option<PathBuf>,
         let Some(name) = template.fill_whole(&resolver.common) else {
             continue;
         };
+        let own_version = resolver.own_version(id, &path_of(&name));
+        let name = own_version
+            .filter(|path| path.exists())
+            .map_or(name, text_of);
         match look_up(&name, &resolver.folder_of(id)) {
             Ok(path) => return Ok(Some(path)),
             Err(place) => places.push(place),

@@ -9,7 +9,7 @@ use super::build_cache::intended_cache;
 use super::resolver::Resolver;
 use super::resources::{self, PlacedResource};
 use super::source::{CellSource, shared_steps};
-use super::{conditions, method};
+use super::{conditions, method, same};
 use crate::host::Subject;
 use crate::meters::profiler;
 use crate::model::{
@@ -60,7 +60,7 @@ pub fn describe(resolver: &mut Resolver, paces: &BTreeMap<String, f64>) {
 
 /// The builds and downloads that follow the approval of the plan.
 pub fn preparation(resolver: &Resolver, is_fresh: bool) -> Vec<String> {
-    let mut lines = Vec::new();
+    let mut lines: Vec<String> = same::card_lines(resolver).collect();
     for (id, tool) in resolver.suite.tools.iter_enumerated() {
         let planned = &resolver.plan.tools[id];
         if !planned.availability.is_pending() {

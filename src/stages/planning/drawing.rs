@@ -13,7 +13,7 @@ use super::source::CellSource;
 use super::tools::Choices;
 use super::{
     binaries, cards, copied_files, design, duets, host_needs, identity, judged, matrix, naming,
-    programs, resources, resuming, search, targets, tools, versions,
+    programs, resources, resuming, same, search, targets, tools, versions,
 };
 use crate::host::git::{Git, checked_out};
 use crate::host::secrets_in_environment;
@@ -31,6 +31,7 @@ const WORKSPACE_DIGITS: usize = 10;
 pub fn draw(mut suite: Suite, given: &PlanInputs, prober: &mut Prober) -> StageResult<Resolver> {
     host_needs::check_platform(&suite)?;
     judged::apply(&mut suite, given.request)?;
+    let declared_tools = suite.tools.raw.clone();
     let choices = tools::choose(&mut suite, given.request)?;
 
     let notices = host_needs::notices(&suite, given);
@@ -50,8 +51,8 @@ pub fn draw(mut suite: Suite, given: &PlanInputs, prober: &mut Prober) -> StageR
     let git = &mut Git::new(prober.launcher);
     search::arrange(&mut resolver, git)?;
     design::assign_purposes(resolver.plan_mut());
-    let notices = copied_files::check(&resolver, git)?;
-    resolver.warn(notices);
+    same::arrange(&mut resolver, &declared_tools, given, git)?;
+    copied_files::check(&resolver, git)?;
 
     match given.earlier {
         Some(earlier) => resuming::go_on_from(&mut resolver, earlier, prober.launcher)?,
@@ -110,6 +111,8 @@ fn without_cells(suite: Suite, given: &PlanInputs) -> Result<Resolver> {
         gauge_obstacles: Default::default(),
         copies: Default::default(),
 
+        laid_in: Vec::new(),
+        ignored_code: Default::default(),
         unsupported_pairs: Default::default(),
     })
 }

@@ -223,23 +223,22 @@ fn names_in(command: &Command) -> BTreeSet<String> {
     names
 }
 
-/// The folder of a command or, if that is in a copy, the work tree's that it was made from.
-fn original_folder(command: &Command, resolver: &Resolver) -> PathBuf {
-    let folder = path_of(&command.surroundings.cwd);
+/// A path or, if that is in a copy, the work tree's that it was made from.
+fn original(path: PathBuf, resolver: &Resolver) -> PathBuf {
     for copy in resolver.copies.values() {
-        if let Ok(within) = folder.strip_prefix(&copy.top) {
+        if let Ok(within) = path.strip_prefix(&copy.top) {
             return copy.repository.root.join(within);
         }
     }
-    folder
+    path
 }
 
 fn paths_in(commands: &HashSet<Command>, resolver: &Resolver) -> HashSet<PathBuf> {
     let mut found = HashSet::new();
     for command in commands {
-        let folder = original_folder(command, resolver);
+        let folder = original(path_of(&command.surroundings.cwd), resolver);
         for name in names_in(command) {
-            found.insert(paths::resolve(&name, &folder));
+            found.insert(original(paths::resolve(&name, &folder), resolver));
         }
     }
     found

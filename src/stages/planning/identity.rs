@@ -65,6 +65,9 @@ pub fn of(resolver: &Resolver) -> Identity {
             identity.insert(revision_key(&tool.id), revision.version());
         }
     }
+    for laid in &resolver.laid_in {
+        identity.insert(laid.key(&resolver.secrets), laid.version.clone());
+    }
     for stage in &suite.stages {
         identity.insert(format!("the stage {}", stage.id), stage_text(stage, suite));
     }

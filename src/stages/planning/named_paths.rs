@@ -37,7 +37,7 @@ pub enum PathRole {
 pub enum NamedBy {
     /// The timed command with its `input` and `env`, or the start of its service.
     Timed,
-    /// A setup, a cleanup, a step around each run, or another step of the service.
+    /// A probe, a setup, a cleanup, a step around each run, or another step of the service.
     Hook,
     Build,
 }
@@ -129,6 +129,9 @@ impl<'a> CellSource<'a> {
                 &of_tool,
             );
         }
+        for step in tool.version.iter().chain(&tool.supports) {
+            add(self.service_command(step), NamedBy::Hook, &of_tool);
+        }
         if let Some(service) = self.service() {
             for step in service.steps() {
                 let is_start = std::ptr::eq(step, &service.start);
@@ -141,6 +144,7 @@ impl<'a> CellSource<'a> {
             }
         }
         for (steps, settings) in [
+            (&stage.requires, &stage.settings),
             (&stage.setup, &stage.settings),
             (&case.setup, &case.settings),
             (&case.cleanup, &case.settings),

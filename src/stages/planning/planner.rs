@@ -122,6 +122,7 @@ impl Planner {
         let planned = &mut self.plan_mut().tools[tool];
         planned.path = path.map(text_of);
         planned.availability = Availability::Ready;
+        self.resolver_mut().note_unmade_code(tool);
         versions::identify(self.resolver_mut(), tool, launcher)?;
 
         let plan = self.plan_mut();

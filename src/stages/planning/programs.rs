@@ -1,6 +1,6 @@
 //! The programs that commands name, and whether they are still those of the earlier rounds.
 
-use std::path::{PathBuf, is_separator};
+use std::path::{Path, PathBuf, is_separator};
 
 use anyhow::Result;
 
@@ -48,12 +48,25 @@ pub fn programs_of(source: CellSource, hashes: &mut Hashes) -> Vec<Program> {
         if let Some(path) = place_of(&named, &command)
             && let Some(sha256) = hashes.of(&path)
         {
-            let name = text_of(path_of(&named.folder).join(path_of(&named.word)));
+            let name = lasting_name(source, path_of(&named.folder).join(path_of(&named.word)));
             let name = source.resolver.variables.veil(&name).into_owned();
             programs.push(Program { name, path, sha256 });
         }
     }
     programs
+}
+
+/// The name of a program from session to session, in which its copy may lie elsewhere.
+fn lasting_name(source: CellSource, path: PathBuf) -> String {
+    let resolver = source.resolver;
+    let copy = resolver
+        .copies
+        .get(&source.tool)
+        .filter(|_| resolver.plan.runs_own_code);
+    match copy.and_then(|copy| path.strip_prefix(copy.folder()).ok()) {
+        Some(within) => text_of(Path::new(".").join(within)),
+        None => text_of(path),
+    }
 }
 
 /// Where the command would find a program, from the folder that it has changed to by then.

@@ -9,7 +9,9 @@ use std::sync::Arc;
 use anyhow::Result;
 use indexmap::IndexMap;
 
+use super::laid_in::LaidIn;
 use super::private_copy::PrivateCopy;
+use super::work_tree_code::IgnoredCode;
 use crate::disk::{Output, Outputs, OwnFolder, Right};
 use crate::display::notice_finding;
 use crate::model::{
@@ -47,6 +49,9 @@ pub struct Resolver {
     /// The copy of each tool that has a revision.
     pub copies: HashMap<ToolId, PrivateCopy>,
 
+    /// The paths of which every copy gets one version.
+    pub laid_in: Vec<LaidIn>,
+    pub(super) ignored_code: IgnoredCode,
     /// For each gauge that was tried: why this host cannot read it.
     pub(super) gauge_obstacles: RefCell<HashMap<Gauge, Option<String>>>,
 }
@@ -229,7 +234,8 @@ impl Resolver {
         values: &Bindings,
     ) -> Command {
         Command::with_veil(values, |values| {
-            template.fill(values, &self.surroundings(settings, values))
+            let command = template.fill(values, &self.surroundings(settings, values));
+            self.with_own_code(command, settings, values)
         })
     }
 

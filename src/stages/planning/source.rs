@@ -116,7 +116,8 @@ impl<'a> CellSource<'a> {
             if let Some(folder) = self.file(&self.settings.cwd, values) {
                 surroundings.cwd = text_of(folder);
             }
-            template.fill(values, &surroundings)
+            let command = template.fill(values, &surroundings);
+            self.resolver.with_own_code(command, self.settings, values)
         })
     }
 

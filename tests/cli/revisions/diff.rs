@@ -201,18 +201,11 @@ fn what_cannot_be_compared_is_named_before_anything_is_built() {
     refused("--base first", "are the same tree");
     refused("--base nowhere", "unknown revision `nowhere`");
     refused("--base=--output=x", "unknown revision");
-    project.shell("touch input.txt; install app.sh new.sh");
-    refused(
-        "'cat input.txt'",
-        "input.txt is in head, and is missing in base",
-    );
-    refused("./new.sh", "Choose a revision that has it");
-    refused(
-        &format!("{:?}", project.0.path("new.sh")),
-        "every side would run the same file",
-    );
+    project.shell("touch input.txt; rm app.sh");
+    refused("'sh app.sh'", "app.sh is in base, and is missing in head");
+    project.shell("git checkout -q app.sh");
     project
-        .run(&format!("diff 'cat {{root}}/input.txt' {APP}"))
+        .run(&format!("diff 'cat cost {{root}}/input.txt' {APP}"))
         .exits(0);
     project.shell("git branch -m other");
     refused("", "Name the base with --base");
@@ -371,23 +364,11 @@ fn files_of_the_real_work_tree_are_pointed_out() {
     project
         .run("diff --base first -r 1 'cat input.txt'")
         .exits(1)
-        .says("write {root}/input.txt");
+        .says("--same input.txt");
     project
         .run("diff --base first -r 1 ./app")
         .exits(1)
         .says("which a build must make");
-    project
-        .run("diff --base first -r 1 --export-markdown ../comment.md {root}/app")
-        .exits(0);
-    assert!(
-        project
-            .0
-            .read("../comment.md")
-            .split("<details>")
-            .next()
-            .unwrap()
-            .contains("Every side runs the work tree's")
-    );
 }
 
 #[test]

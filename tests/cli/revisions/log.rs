@@ -89,7 +89,7 @@ fn a_revision_that_lacks_the_command_costs_only_its_own_row() {
         return;
     };
     project
-        .run("log main --metric output_bytes --bundle b ./run")
+        .run("log main --metric output_bytes --own run --bundle b ./run")
         .exits(1)
         .says("ERROR");
     assert_eq!(steps(&project, "slower"), ["c2"]);
