@@ -206,6 +206,9 @@ impl Builder<'_> {
         self.refresh_indexes(site)?;
         let mut way = Way::Update { stale_files };
         for _ in 0..MOST_PASSES {
+            if let Some(causes) = site.causes() {
+                self.log.note(self.engine, &format!("changed: {causes}"))?;
+            }
             site.let_clock_move();
             let Ok(traces) = self.log.run(self.engine, way, Watch::Traced)?.succeeded() else {
                 return Ok(Some(Setback::UpdateFailed));

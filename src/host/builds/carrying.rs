@@ -104,7 +104,7 @@ impl Start {
             !product.entry.is_folder() && product.making.origin != Origin::Bookkeeping
         });
         if !has_sound_file && !has_manager {
-            return Err(Setback::AllStale);
+            return Err(Setback::AllStale(stale.causes));
         }
         record.tidy();
         Ok(Self {
@@ -170,7 +170,7 @@ impl Start {
                     let (number, _) = identity_of(&original)?;
                     match copies.get(&number) {
                         Some(copy) => home.put_second_name(name, copy)?,
-                        None => home.put_copy(name, &original)?,
+                        None => copy_file(&original, home, name)?,
                     }
                     copies.insert(number, home.path(name));
                 }
@@ -183,6 +183,13 @@ impl Start {
             }
         }
         Ok(())
+    }
+}
+
+fn copy_file(original: &Path, home: &OwnFolder, name: &Path) -> Result<()> {
+    match os::extents(original, &original.symlink_metadata()?) {
+        Some(extents) => home.put_copy_with_holes(name, original, &extents),
+        None => home.put_copy(name, original),
     }
 }
 

@@ -28,6 +28,8 @@ pub struct Process {
     pub manager: Option<CommandKey>,
     /// All that a manager's child and its descendants do is this one step.
     pub job: Option<StepId>,
+    /// It is the manager's own child, and the file of its program is yet to be named.
+    pub awaits_program: bool,
     /// What a manager has read, none of which its children start with.
     own_reading: Option<StepId>,
     parent: Option<ProcessNumber>,
@@ -156,6 +158,7 @@ impl<'a> Flow<'a> {
             command: parent.command.clone(),
             manager: parent.manager.clone(),
             job: parent.job.or(parent.is_manager().then_some(step)),
+            awaits_program: parent.is_manager(),
             parent: Some(parent_number),
             step,
             ..Process::default()

@@ -101,6 +101,10 @@ impl Graph {
             .map(|input| (&self.names[input.name as usize], input.aspect))
     }
 
+    pub fn path_of(&self, input: Input) -> &StoredPath {
+        &self.names[input.name as usize]
+    }
+
     pub fn steps_before(&self, end: StepId) -> impl Iterator<Item = (StepId, &Step)> {
         self.steps.range(..end).map(|(id, step)| (*id, step))
     }

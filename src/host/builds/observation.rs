@@ -236,22 +236,23 @@ impl Observer<'_> {
         }
     }
 
-    fn take_run(&mut self, process: ProcessNumber, name: &Path) {
-        let Some(job) = self.flow.process(process).job else {
+    fn take_run(&mut self, number: ProcessNumber, name: &Path) {
+        let process = self.flow.process(number);
+        let is_its_program = std::mem::take(&mut process.awaits_program);
+        let Some(job) = process.job.filter(|_| is_its_program) else {
             return;
         };
         let program = match self.making_of(name).map(|making| &making.origin) {
             Some(Origin::SecondName { of, .. }) => of.to_path_buf(),
             Some(Origin::Job(_)) => name.to_owned(),
+            // The manager has copied it, so its removal would not have the job done again.
+            Some(Origin::Bookkeeping) if name.is_relative() => {
+                self.seen.gap = Some(Setback::Untraceable);
+                return;
+            }
             _ => return,
         };
-        // A job that runs what it has compiled itself is done again without help.
-        if self
-            .making_of(&program)
-            .is_some_and(|making| !making.makers.contains(&job))
-        {
-            self.seen.runs.entry(program).or_default().push(job);
-        }
+        self.seen.runs.entry(program).or_default().push(job);
     }
 
     fn take_write(&mut self, number: ProcessNumber, name: &Path) -> &mut Making {

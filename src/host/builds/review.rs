@@ -21,6 +21,7 @@ const MOST_SEARCHED_BYTES: u64 = 1 << 20;
 /// One run of a build's commands that has ended well.
 pub struct Pass<'a> {
     pub home: &'a Path,
+    pub temporary_folder: &'a Path,
     pub busy_stores: HashSet<&'a Path>,
     pub seen: &'a Observation,
     /// What the home holds now.
@@ -75,7 +76,10 @@ impl Pass<'_> {
         let graph = &record.graph;
         for (name, old) in earlier.iter().chain(&self.owed.products) {
             let entries = [Some(&old.entry), self.found.get(name)];
-            changes.compare(graph, name, Part::Product, entries);
+            // A build clears away its empty folders. Any file that went with one speaks for itself.
+            if !old.entry.is_folder() || self.found.contains_key(name) {
+                changes.compare(graph, name, Part::Product, entries);
+            }
         }
 
         for (name, new) in self.found {
@@ -257,8 +261,9 @@ impl Pass<'_> {
                 continue;
             }
 
-            // The folders above a home fill and empty as other sides are built.
-            let is_above_home = self.home.starts_with(name);
+            // The folders above a side's own come, fill and go with the runs.
+            let is_above_home =
+                self.home.starts_with(name) || self.temporary_folder.starts_with(name);
             let key = (name.clone(), aspect);
             if is_above_home || record.outside.contains_key(&key) || self.is_passed_over(name) {
                 continue;

@@ -1,6 +1,17 @@
 //! Why a build is made from nothing, or is not kept.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
+
+use crate::model::{StoredPath, at_most, text_of};
+
+const MOST_NAMED: usize = 4;
+
+/// The first few of the paths that have changed.
+pub fn in_brief(paths: &BTreeSet<StoredPath>) -> String {
+    let names = paths.iter().map(|path| text_of(&**path));
+    at_most(MOST_NAMED, names, |more| format!("and {more} more")).join(", ")
+}
 
 /// What stands in the way of updating a build. Each reads as a clause after "as".
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -9,8 +20,8 @@ pub enum Setback {
     NoEarlierBuild,
     #[error("the command or its environment has changed")]
     OtherRecipe,
-    #[error("every product was made from something that has changed")]
-    AllStale,
+    #[error("every product was made from something that has changed: {}", in_brief(.0))]
+    AllStale(BTreeSet<StoredPath>),
     #[error("{} was made by the earlier build, and is now a source", .0.display())]
     BecameSource(PathBuf),
     #[error("the update failed")]

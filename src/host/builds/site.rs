@@ -14,7 +14,7 @@ use super::record::{Record, current_boot};
 use super::relocation::relocate;
 use super::removal::remove_tree;
 use super::review::Pass;
-use super::setback::Setback;
+use super::setback::{Setback, in_brief};
 use super::shelf::Shelf;
 use super::staleness::{Changes, Stale};
 use crate::disk::OwnFolder;
@@ -112,6 +112,11 @@ impl Site {
         Ok(self.owed.count())
     }
 
+    /// What has made the files stale that the next run of the commands has to make.
+    pub fn causes(&self) -> Option<String> {
+        (self.owed.count() > 0).then(|| in_brief(&self.owed.causes))
+    }
+
     /// Waits until whatever is written next is newer than all that is there.
     pub fn let_clock_move(&self) {
         std::thread::sleep(CLOCK_STEP);
@@ -172,6 +177,7 @@ impl Site {
 
         let pass = Pass {
             home: self.home.root(),
+            temporary_folder: &self.ground.temporary_folder,
             busy_stores: seen.busy_stores(toolchains),
             seen: &seen,
             found: &self.found,

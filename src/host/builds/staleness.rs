@@ -24,6 +24,8 @@ pub struct Stale {
     pub deliveries: BTreeMap<StoredPath, Delivery>,
     /// The managers that have to run.
     pub managers: BTreeSet<CommandKey>,
+    /// The changed inputs and the lost files from which all this follows.
+    pub causes: BTreeSet<StoredPath>,
 }
 
 /// Whether an entry is given to a build, or made by it.
@@ -77,8 +79,9 @@ impl Changes {
         }
     }
 
-    fn touch(&self, step: &Step) -> bool {
-        step.inputs.iter().any(|input| {
+    /// The inputs of a step that are among them.
+    fn of<'a>(&'a self, step: &'a Step) -> impl Iterator<Item = Input> + 'a {
+        step.inputs.iter().copied().filter(|input| {
             self.for_all.contains(input)
                 || (!step.is_scheduling && self.among_products.contains(input))
         })
@@ -99,6 +102,7 @@ impl Stale {
         self.products.extend(more.products);
         self.deliveries.extend(more.deliveries);
         self.managers.extend(more.managers);
+        self.causes.extend(more.causes);
     }
 }
 
@@ -128,6 +132,12 @@ impl Record {
         first_new: StepId,
     ) -> Stale {
         let mut stale = Stale::default();
+        for (_, step) in self.graph.steps_before(first_new) {
+            let paths = changes.of(step).map(|input| self.graph.path_of(input));
+            stale.causes.extend(paths.cloned());
+        }
+        stale.causes.extend(lost.iter().cloned());
+
         let mut first_steps = Vec::new();
         for name in lost {
             first_steps.extend(self.take(name, &mut stale, &mut changes));
@@ -137,7 +147,7 @@ impl Record {
             let old_steps = self.graph.steps_before(first_new);
             first_steps.extend(
                 old_steps
-                    .filter(|(_, step)| changes.touch(step))
+                    .filter(|(_, step)| changes.of(step).next().is_some())
                     .map(|(id, _)| id),
             );
             let stale_steps = self.graph.with_followers(first_steps.clone());
