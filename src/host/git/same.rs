@@ -1,5 +1,6 @@
 //! What Git knows of a path whose one version is to be laid into every copy.
 
+use std::collections::HashSet;
 use std::fs;
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -16,6 +17,9 @@ use super::work_tree::is_left_out;
 use crate::disk::with_real_parents;
 use crate::host::os;
 use crate::model::{Revision, WORK_TREE, path_of, sha256_of, text_of};
+
+/// A new file is compared with so many deleted ones at most.
+const MOST_DELETED_FILES: usize = 200;
 
 /// What a revision has at a path.
 #[derive(Clone, Copy, PartialEq)]
@@ -240,10 +244,55 @@ impl Git<'_> {
             "--",
         ]);
         let names = self.attempt(repository, &query)?.unwrap_or_default();
-        Ok(names
+        if names
             .split_terminator('\0')
-            .any(|name| path_of(name) == path))
+            .any(|name| path_of(name) == path)
+        {
+            return Ok(true);
+        }
+        Ok(newer.name == WORK_TREE && self.is_like_deleted_file(repository, older, path)?)
     }
+
+    /// Git pairs no untracked file with a deleted one, so after a plain `mv` that is done here.
+    fn is_like_deleted_file(
+        &mut self,
+        repository: &Repository,
+        older: &str,
+        path: &Path,
+    ) -> Result<bool> {
+        let Ok(text) = fs::read_to_string(repository.root.join(path)) else {
+            return Ok(false);
+        };
+        let query = [
+            "diff-index",
+            "--diff-filter=D",
+            "--name-only",
+            "-z",
+            older,
+            "--",
+        ];
+        let deleted = self.attempt(repository, &query)?.unwrap_or_default();
+        let of_its_kind = deleted
+            .split_terminator('\0')
+            .filter(|name| path_of(name).extension() == path.extension());
+        for name in of_its_kind.take(MOST_DELETED_FILES) {
+            let old_text = self.attempt(
+                repository,
+                &["cat-file", "blob", &format!("{older}:{name}")],
+            )?;
+            if old_text.is_ok_and(|old_text| share_most_lines(&old_text, &text)) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+}
+
+/// Whether half of the longer text's lines are in the other, which is about where Git sees a rename.
+fn share_most_lines(one: &str, other: &str) -> bool {
+    let one: HashSet<&str> = one.lines().collect();
+    let other: HashSet<&str> = other.lines().collect();
+    one.intersection(&other).count() * 2 >= one.len().max(other.len())
 }
 
 /// Whether a file of the work tree is a program that was compiled, and no script.

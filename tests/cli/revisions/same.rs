@@ -197,9 +197,32 @@ fn make_remakes_what_follows_from_a_laid_in_file_and_keeps_no_program_of_heads()
 }
 
 #[test]
+fn a_folder_has_its_submodules_its_odd_names_and_what_a_sparse_checkout_hides() {
+    let script = r#"git init -q ../inner; (cd ../inner; printf 1 > file; git add file; git commit -qm inner)
+        mkdir data; git submodule -q add ../inner data/inner; printf 1 > data/hidden; commit second
+        printf 12 > data/hidden; commit third; printf 123 > data/inner/file; printf 1234 > "data/$(printf 'a \377')"; cost 2000"#;
+    let Some(project) = Project::with(script) else {
+        return;
+    };
+    let command = "'sh app.sh; cat data/a* data/hidden data/inner/file'";
+    project
+        .run(&format!("diff {BYTES} --base second --same data {command}"))
+        .exits(0);
+    assert_eq!(sizes(&project, ["base", "head"]), [1009.0, 2009.0]);
+
+    project.shell("git update-index --skip-worktree data/hidden; rm data/hidden");
+    let paths = "--same data/hidden --same data/inner/file";
+    project
+        .run(&format!(
+            "diff {BYTES} --base second {paths} 'sh app.sh; cat data/hidden data/inner/file'"
+        ))
+        .exits(0);
+    assert_eq!(sizes(&project, ["base", "head"]), [1005.0, 2005.0]);
+}
+
+#[test]
 fn a_path_that_cannot_be_meant_is_refused() {
-    let script =
-        "mkdir sub; touch sub/file; commit second; git mv app.sh main.sh; cp /bin/true built";
+    let script = "mkdir sub; touch sub/file; commit second; git mv app.sh main.sh; mv build.sh make.sh; echo : >> make.sh; cp /bin/true built";
     let Some(project) = Project::with(script) else {
         return;
     };
@@ -215,6 +238,7 @@ fn a_path_that_cannot_be_meant_is_refused() {
         ),
         ("--allow worktree true", "Did you mean `work_tree`?"),
         ("'sh main.sh'", "--same main.sh"),
+        ("'sh make.sh'", "--same make.sh"),
         ("./built", "have Git ignore it"),
     ] {
         project
