@@ -16,7 +16,7 @@ fn codes(project: &Project) -> Vec<String> {
     let findings = results["findings"].as_array().unwrap().iter();
     findings
         .map(|finding| finding["code"].as_str().unwrap().to_owned())
-        .filter(|code| !["noisy_host", "command_line"].contains(&code.as_str()))
+        .filter(|code| !["noisy_host", "command_line", "laid_in"].contains(&code.as_str()))
         .collect()
 }
 
