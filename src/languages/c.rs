@@ -20,7 +20,7 @@ pub const LANGUAGE: Language = Language {
         "VPATH",
     ],
     flag_variables: &["CFLAGS", "CXXFLAGS", "CPPFLAGS", "LDFLAGS", "LDLIBS"],
-    local_files: &["CMakeUserPresets.json"],
+    local_settings: &["CMakeUserPresets.json"],
     stores,
     interpreters: &["make", "gmake", "cmake"],
     extensions: &["mk", "cmake"],

@@ -22,8 +22,8 @@ pub const LANGUAGE: Language = Language {
         adds_bin: true,
         usual_folder: || Some(path_in("CARGO_INSTALL_ROOT").or_else(home)?.join("bin")),
     }),
-    local_files: &[
-        "Cargo.lock",
+    lock_files: &["Cargo.lock"],
+    local_settings: &[
         SETTINGS[0],
         SETTINGS[1],
         "rust-toolchain.toml",

@@ -23,13 +23,23 @@ pub fn furnish(place: &Place, launcher: &mut Launcher) -> Result<()> {
     lender.finish()
 }
 
+/// Whether a folder is one of installed dependencies, which every copy is lent.
+pub fn holds_dependencies(folder: &Path) -> bool {
+    LANGUAGES
+        .iter()
+        .any(|language| (language.holds_dependencies)(folder))
+}
+
 /// Whether every copy is lent what the work tree has at this path from its top.
 pub fn is_lent(place: &Place, way: &Path) -> bool {
     let original = place.root().join(way);
-    let is_of = |language: &Language| {
-        (language.holds_dependencies)(&original) || is_named(way, language.local_files)
+    if !place.work_tree.is_ignored(way) || !original.exists() {
+        return false;
+    }
+    let is_file_of = |language: &Language| {
+        is_named(way, language.lock_files) || is_named(way, language.local_settings)
     };
-    place.work_tree.is_ignored(way) && original.exists() && LANGUAGES.iter().any(is_of)
+    holds_dependencies(&original) || LANGUAGES.iter().any(is_file_of)
 }
 
 fn lend_local_files(lender: &mut Lender, language: &Language) -> Result<()> {
@@ -57,15 +67,19 @@ fn is_wanted_in(place: &Place, folder: &Path) -> bool {
     folder.is_dir() || place.work_tree.is_ignored(way) && folder.parent().is_some_and(Path::is_dir)
 }
 
-/// The paths from the top at which the work tree may have one of the language's ignored files.
+/// The paths from the top at which the work tree may have a lock file or settings to lend.
 fn local_files(place: &Place, language: &Language) -> Vec<PathBuf> {
-    let mut files = Vec::new();
-    for entry in &place.work_tree.ignored {
-        if is_named(entry, language.local_files) {
+    let work_tree = &place.work_tree;
+    let uncommitted = work_tree.ignored.iter().chain(&work_tree.untracked);
+    let lock_files = uncommitted.filter(|file| is_named(file, language.lock_files));
+    let mut files: Vec<PathBuf> = lock_files.cloned().collect();
+
+    for entry in &work_tree.ignored {
+        if is_named(entry, language.local_settings) {
             files.push(entry.clone());
         }
         // A name such as `.cargo/config.toml` may lie in a folder that is ignored as a whole.
-        for name in language.local_files {
+        for name in language.local_settings {
             if let Some((folder, file)) = name.split_once('/')
                 && entry.ends_with(folder)
             {

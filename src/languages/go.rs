@@ -29,7 +29,7 @@ pub const LANGUAGE: Language = Language {
         adds_bin: false,
         usual_folder: || setting("GOBIN").or_else(|| Some(go_path()?.join("bin"))),
     }),
-    local_files: &[WORKSPACE, "go.work.sum"],
+    local_settings: &[WORKSPACE, "go.work.sum"],
     path_dependencies,
     furnish,
     stores,

@@ -22,8 +22,10 @@ pub struct Language {
     pub set_variables: fn(&Place, &mut Variables),
     /// Its command that installs the project's programs in one folder of the user's.
     pub installer: Option<Installer>,
-    /// The settings and lock files that every copy gets from the work tree, where Git ignores them.
-    pub local_files: &'static [&'static str],
+    /// The lock files that every copy gets from the work tree, where Git does not track them.
+    pub lock_files: &'static [&'static str],
+    /// The settings that every copy gets from the work tree, where Git ignores them.
+    pub local_settings: &'static [&'static str],
     /// The paths at which the text of a manifest has dependencies.
     pub path_dependencies: fn(&str) -> Vec<&str>,
     /// Gives a copy whatever else it needs.
@@ -55,7 +57,8 @@ impl Language {
         flag_variables: &[],
         set_variables: |_, _| {},
         installer: None,
-        local_files: &[],
+        lock_files: &[],
+        local_settings: &[],
         path_dependencies: |_| Vec::new(),
         furnish: |_| Ok(()),
         stores: Vec::new,

@@ -28,7 +28,7 @@ mod surroundings;
 mod variables;
 
 pub use self::build_programs::habits_of;
-pub use self::furnishing::{furnish, is_lent};
+pub use self::furnishing::{furnish, holds_dependencies, is_lent};
 pub use self::knowledge::Knowledge;
 use self::language::Language;
 pub use self::ledger::lent_paths;

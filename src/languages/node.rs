@@ -22,14 +22,8 @@ pub const LANGUAGE: Language = Language {
     is_manifest: |file| file.ends_with("package.json") || is_named(file, &LOCK_FILES),
     search_paths: &["NODE_PATH"],
     flag_variables: &["NODE_OPTIONS"],
-    local_files: &[
-        LOCK_FILES[0],
-        LOCK_FILES[1],
-        LOCK_FILES[2],
-        LOCK_FILES[3],
-        ".nvmrc",
-        ".node-version",
-    ],
+    lock_files: &LOCK_FILES,
+    local_settings: &[".nvmrc", ".node-version"],
     path_dependencies,
     furnish,
     stores,
@@ -39,7 +33,7 @@ pub const LANGUAGE: Language = Language {
             .filter(|above| above.ends_with(PACKAGES))
             .last()
     },
-    own_code_in: |folder, _| own_packages_in(folder),
+    own_code_in,
     interpreters: &["node", "nodejs", "bun", "deno", "tsx", "ts-node"],
     extensions: &[
         "js", "mjs", "cjs", "jsx", "ts", "mts", "cts", "tsx", "node", "wasm",
@@ -104,6 +98,23 @@ fn path_dependencies(manifest: &str) -> Vec<&str> {
     found
         .filter_map(|found| Some(found.get(1)?.as_str()))
         .collect()
+}
+
+fn own_code_in(folder: &Path, places: &[Place]) -> Vec<PathBuf> {
+    let mut own = own_packages_in(folder);
+    // Within a project, a release of itself is a tool like any other. Elsewhere it is what
+    // `npm install --global` has left.
+    if places.iter().any(|place| place.in_copy(folder).is_some()) {
+        return own;
+    }
+    for place in places {
+        for way in place.work_tree.folders_above_commands() {
+            let manifest =
+                json_in(&place.root().join(way).join("package.json")).unwrap_or_default();
+            own.extend(manifest["name"].as_str().map(|name| folder.join(name)));
+        }
+    }
+    own
 }
 
 /// The packages that were copied from a folder, and not linked to it. They hold what that folder

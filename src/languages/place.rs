@@ -135,7 +135,7 @@ impl Place {
     }
 
     /// Where the side has its version of something that a command fetches from this path of the
-    /// work tree. It is as deep in the home as in the copy, so its links fit both.
+    /// work tree. It lies as deep in the home as it would in the copy, so its links fit both places.
     pub fn fetched_from(&self, path: &Path) -> Option<PathBuf> {
         let way = path.strip_prefix(self.root()).ok()?;
         self.work_tree

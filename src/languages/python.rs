@@ -20,7 +20,7 @@ use lazy_regex::{regex, regex_captures, regex_is_match};
 
 use self::distribution::own_code_in;
 use self::environment::Environments;
-use self::layout::{is_environment, package_folder_with};
+use self::layout::{conda_environment_with, is_environment, package_folder_with};
 use super::language::{Language, is_named};
 use super::lender::Lender;
 use super::lookup::{cache_folders, name_of, paths_in};
@@ -32,13 +32,8 @@ pub const LANGUAGE: Language = Language {
     is_manifest,
     search_paths: &["PYTHONPATH", "MYPYPATH"],
     set_variables,
-    local_files: &[
-        "uv.lock",
-        "poetry.lock",
-        "pdm.lock",
-        "Pipfile.lock",
-        ".python-version",
-    ],
+    lock_files: &LOCK_FILES,
+    local_settings: &[".python-version"],
     path_dependencies,
     furnish,
     stores,
@@ -52,16 +47,18 @@ pub const LANGUAGE: Language = Language {
     ..Language::PLAIN
 };
 
+const LOCK_FILES: [&str; 5] = [
+    "uv.lock",
+    "poetry.lock",
+    "pdm.lock",
+    "pylock.toml",
+    "Pipfile.lock",
+];
+
 fn is_manifest(file: &Path) -> bool {
     let projects = ["pyproject.toml", "setup.py", "setup.cfg", "Pipfile"];
-    let lock_files = [
-        "uv.lock",
-        "poetry.lock",
-        "pdm.lock",
-        "pylock.toml",
-        "Pipfile.lock",
-    ];
-    if is_named(file, &projects) || is_named(file, &lock_files) {
+
+    if is_named(file, &projects) || is_named(file, &LOCK_FILES) {
         return true;
     }
     file.extension().is_some_and(|extension| extension == "txt")
@@ -83,13 +80,15 @@ fn stores() -> Vec<PathBuf> {
     stores
 }
 
-/// The `site-packages` that a file lies in, or the virtual environment that it is a part of.
+/// The `site-packages` that a file lies in, or the environment that it is a part of.
 fn dependency_folder(file: &Path) -> Option<&Path> {
     let environment = || {
         let mut above = file.ancestors().skip(1).take(2);
         above.find(|folder| is_environment(folder))
     };
-    package_folder_with(file).or_else(environment)
+    package_folder_with(file)
+        .or_else(environment)
+        .or_else(|| conda_environment_with(file))
 }
 
 /// pytest adds its own version to the name of a file that it has rewritten.

@@ -11,7 +11,8 @@ use super::place::Place;
 pub const LANGUAGE: Language = Language {
     search_paths: &["RUBYLIB", "BUNDLE_GEMFILE"],
     flag_variables: &["RUBYOPT"],
-    local_files: &["Gemfile.lock", ".ruby-version"],
+    lock_files: &["Gemfile.lock"],
+    local_settings: &[".ruby-version"],
     dependency_folder,
     own_code_in,
     interpreters: &["ruby", "jruby", "truffleruby"],

@@ -151,17 +151,23 @@ impl Distribution {
         path_in_url(json_in(&self.record.join(ORIGIN))?["url"].as_str()?)
     }
 
-    /// Whether it was built from the work tree or from the side's copy.
+    /// Whether it was built from the work tree or from a copy.
     pub fn is_from(&self, place: &Place) -> bool {
         let Some(origin) = self.origin() else {
             return false;
         };
-        let Some(way) = place.work_tree.way_to(&origin) else {
-            return origin.starts_with(place.home());
-        };
+        // A side may have been built at another place than its own, which lies beside that.
+        if place
+            .home()
+            .parent()
+            .is_some_and(|homes| origin.starts_with(homes))
+        {
+            return true;
+        }
         // A committed wheel is a dependency, and so is a project that was cloned into an ignored
         // folder. An ignored wheel is what a build has left.
-        origin.starts_with(place.home()) || origin.is_file() == place.work_tree.is_ignored(&way)
+        let way = place.work_tree.way_to(&origin);
+        way.is_some_and(|way| origin.is_file() == place.work_tree.is_ignored(&way))
     }
 
     /// The files that it has installed, but for its own record.

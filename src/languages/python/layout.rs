@@ -34,6 +34,16 @@ pub fn package_folders_of(prefix: &Path) -> Vec<PathBuf> {
     folders.filter(|folder| folder.is_dir()).collect()
 }
 
+/// The environment into which conda has installed a file. What is newer than conda's last change
+/// may be the project's own, as `make install` leaves it.
+pub fn conda_environment_with(file: &Path) -> Option<&Path> {
+    let modified = |path: &Path| path.metadata().ok()?.modified().ok();
+    let mut above = file.ancestors().skip(1);
+    let (folder, changed) =
+        above.find_map(|folder| Some((folder, modified(&folder.join("conda-meta"))?)))?;
+    (modified(file)? <= changed).then_some(folder)
+}
+
 /// The outermost `site-packages` that a file lies in.
 pub fn package_folder_with(file: &Path) -> Option<&Path> {
     file.ancestors()

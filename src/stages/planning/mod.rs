@@ -10,6 +10,7 @@ mod copied_files;
 mod design;
 mod drawing;
 mod duets;
+mod fetched;
 pub mod file_uses;
 mod host_needs;
 mod identity;

@@ -61,7 +61,11 @@ impl Resolver {
         let Some(tool) = self.side_of(values).filter(|_| self.plan.runs_own_code) else {
             return command;
         };
+        let place = self.copies[&tool].place();
         command.with_paths_moved(&variables_of(settings), |mention| {
+            if let Some(own) = place.fetched_from(&mention.path) {
+                return Some(own);
+            }
             let is_path_of_code = mention.usage.is_code() && mention.spelling != Spelling::Searched;
             is_path_of_code.then(|| self.own_version(tool, &mention.path))?
         })

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use crate::host::git::Repository;
+use crate::languages::holds_dependencies;
 use crate::model::ToolId;
 
 /// The code that the commands name in a work tree, and that Git ignores there. Each path is absolute.
@@ -52,7 +53,5 @@ pub(super) fn within_work_tree(repository: &Repository, path: &Path) -> Option<P
 }
 
 pub(super) fn is_among_dependencies(place: &Path) -> bool {
-    let holds_them =
-        |folder: &Path| folder.ends_with("node_modules") || folder.join("pyvenv.cfg").is_file();
-    place.ancestors().any(holds_them)
+    place.ancestors().any(holds_dependencies)
 }

@@ -78,6 +78,12 @@ impl Trial {
         ["base", "head"].map(|tool| results.samples(tool, "output_bytes")[0])
     }
 
+    /// Checks that there is no verdict, for a reason that has these words.
+    #[track_caller]
+    fn is_in_doubt(&self, arguments: &str, words: &str) {
+        self.diff(arguments).exits(1).says(words);
+    }
+
     #[track_caller]
     fn runs_own_code(&self, arguments: &str) {
         assert_eq!(self.sizes(arguments), [10.0, 20.0], "{arguments}");

@@ -81,3 +81,26 @@ fn the_flags_of_a_compiler_name_each_sides_headers() {
     );
     trial.runs_own_code("--build 'make one' ./one");
 }
+
+#[test]
+fn ccache_compiles_a_file_that_both_sides_have_only_once() {
+    let script = r#"
+        echo 'int size = 10;' > size.c; printf 'one\n*.o\n' >> .gitignore
+        printf '#include <stdio.h>\nextern int size;\nint main() { printf("%%*d", size, 0); }\n' > one.c
+        printf 'one: one.o size.o\n%%.o: %%.c\n\tccache cc -g -c $(abspath $<)\n' > Makefile"#;
+    let Some(mut trial) = Trial::with(&["make", "cc", "ccache"], script, "sed -i s/10/20/ size.c")
+    else {
+        return;
+    };
+    trial.set("CCACHE_DIR", trial.path("../ccache"));
+    trial.runs_own_code("--build make ./one");
+    trial.project.shell("rm -r ../cache");
+    trial.runs_own_code("--build make ./one");
+    let counts = trial
+        .project
+        .shell("CCACHE_DIR=../ccache ccache --print-stats");
+    assert!(
+        counts.lines().any(|line| line == "cache_miss\t3"),
+        "{counts}"
+    );
+}

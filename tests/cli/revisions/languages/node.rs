@@ -80,3 +80,26 @@ fn a_cache_is_not_lent_and_committed_packages_are_the_revisions() {
         trial.runs_own_code("'node vendored/run.js'");
     }
 }
+
+#[test]
+fn a_package_that_the_sides_lock_at_different_versions_withholds_the_verdict() {
+    let Some(trial) = trial("npm", "*", "npm install --silent") else {
+        return;
+    };
+    trial
+        .project
+        .shell(r#"sed -i '/"node_modules\/plugin": {/,/}/s/1.0.0/1.1.0/' package-lock.json"#);
+    trial.is_in_doubt("'node packages/cli/main.mjs'", "package-lock.json");
+    trial.runs_own_code(r#"'node -e require\(\"core\"\).work\(\)'"#);
+}
+
+#[test]
+fn a_package_that_was_copied_from_the_work_tree_is_in_doubt() {
+    let install = r#"echo '{"dependencies": {"core": "file:packages/core"}}' > package.json
+        echo 'require("core").work()' > bench.js; npm install --silent --install-links"#;
+    let Some(trial) = trial("npm", "*", install) else {
+        return;
+    };
+    trial.is_in_doubt("'node bench.js'", "node_modules/core/");
+    trial.runs_own_code("--build 'npm ci --install-links' 'node bench.js'");
+}

@@ -176,3 +176,66 @@ fn a_later_run_follows_the_users_environment_and_forgets_what_a_build_did_to_its
         .shell("echo 'size = 5' > $(echo .venv/lib/*/site-packages/dep.py)");
     assert_eq!(trial.sizes(arguments), [16.0, 26.0]);
 }
+
+#[test]
+fn an_extension_that_was_built_in_the_work_tree_is_in_doubt_until_the_build_makes_it() {
+    let install = format!(
+        "{BY_HAND}\necho old > src/lib1/fast.abi3.so
+        echo 'open(lib1.__path__[0] + \"/fast.abi3.so\").read()' >> bench/run.py
+        printf 'src/lib1/fast.abi3.so: backend.py\\n\\techo new > $@\\n' > Makefile"
+    );
+    let Some(trial) = trial(&["make"], &install) else {
+        return;
+    };
+    trial.is_in_doubt("'.venv/bin/python bench/run.py'", "fast.abi3.so");
+    trial.runs_own_code("--build make '.venv/bin/python bench/run.py'");
+}
+
+#[test]
+fn an_install_that_is_not_editable_is_in_doubt_until_the_build_repeats_it() {
+    let Some(trial) = trial(&["uv"], "uv venv -q; uv pip install -q .") else {
+        return;
+    };
+    trial.is_in_doubt("'.venv/bin/python bench/run.py'", "lib1/__init__.py");
+    trial.runs_own_code("--build 'uv pip install .' '.venv/bin/python bench/run.py'");
+}
+
+#[test]
+fn only_a_changed_pin_of_a_used_package_withholds_the_verdict() {
+    let install = r#"
+        wheel dep 1; wheel dep 2; wheel idle 1; printf 'dep==1\nidle==1\n' > requirements.txt
+        echo 'import dep; print(end="x" * dep.size)' >> bench/run.py
+        uv venv -q; uv pip install -q -f ../user -r requirements.txt -e ."#;
+    let Some(mut trial) = trial(&["uv"], install) else {
+        return;
+    };
+    let command = "'.venv/bin/python bench/run.py'";
+    trial
+        .project
+        .shell(r"printf 'dep>=1\nidle==2\n' > requirements.txt");
+    assert_eq!(trial.sizes(command), [11.0, 21.0]);
+
+    trial
+        .project
+        .shell(r"printf 'dep==2\nidle==1\n' > requirements.txt");
+    trial.is_in_doubt(command, "requirements.txt");
+    trial.set("UV_FIND_LINKS", trial.path("../user"));
+    let build = "--build 'uv pip install -r requirements.txt'";
+    assert_eq!(trial.sizes(&format!("{build} {command}")), [11.0, 22.0]);
+}
+
+#[test]
+fn an_environment_of_conda_in_the_work_tree_is_shared_but_for_what_was_added_to_it() {
+    let script = r#"
+        cost 10; echo env >> .gitignore; mkdir -p env/bin; cp "$(command -v sh)" env/bin/launch
+        mkdir env/conda-meta"#;
+    let Some(mut trial) = Trial::with(&[], script, "cost 20") else {
+        return;
+    };
+    trial.put_first_on_path("env/bin");
+    trial.runs_own_code("'launch app.sh'");
+    trial
+        .project
+        .shell("touch -d 2001-01-01T00:00:00 env/conda-meta");
+    trial.is_in_doubt("'launch app.sh'", "env/bin/launch");
+}
