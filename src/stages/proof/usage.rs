@@ -1,6 +1,7 @@
 //! Sums a trace up, file by file.
 
 use std::collections::HashMap;
+use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
 use indexmap::{IndexMap, IndexSet};
@@ -8,7 +9,10 @@ use lazy_regex::regex_is_match;
 
 use crate::host::digest::change_time;
 use crate::languages::Knowledge;
-use crate::model::{ChangeTime, Deed, FileUse, ProcessNumber, TraceEvent, TraceObstacle, text_of};
+use crate::model::{
+    ChangeTime, Deed, FileUse, ProcessNumber, TraceEvent, TraceObstacle, is_interpreter, path_of,
+    text_of,
+};
 
 /// The kernel runs a script, its interpreter and the loader. What is executed later is a library.
 const MOST_PROGRAMS_OF_A_PROCESS: usize = 3;
@@ -42,6 +46,27 @@ pub struct Usage {
     pub obstacle: Option<TraceObstacle>,
 }
 
+/// What a process is running, which tells whether a file that it reads is code.
+#[derive(Clone, Default)]
+struct Process {
+    programs: Vec<PathBuf>,
+    /// The file name of the script that it was given, if it is an interpreter.
+    script_name: Option<OsString>,
+}
+
+impl Process {
+    fn with_words(words: &[String]) -> Self {
+        let mut process = Self::default();
+        if let [program, first, ..] = words
+            && is_interpreter(program)
+            && !first.starts_with('-')
+        {
+            process.script_name = path_of(first).file_name().map(OsStr::to_owned);
+        }
+        process
+    }
+}
+
 impl UsedPath {
     pub fn is_code(&self) -> bool {
         self.is_executed || self.is_interpreted
@@ -62,22 +87,25 @@ impl UsedPath {
 impl Usage {
     /// Adds the trace of one command.
     pub fn add(&mut self, events: impl Iterator<Item = TraceEvent>, knowledge: &Knowledge) {
-        let mut programs: HashMap<ProcessNumber, Vec<PathBuf>> = HashMap::new();
+        let mut processes: HashMap<ProcessNumber, Process> = HashMap::new();
         let mut is_empty = true;
 
         for TraceEvent { process, deed } in events {
             is_empty = false;
             match deed {
                 Deed::Started(child) => {
-                    let inherited = programs.get(&process).cloned();
-                    programs.insert(child, inherited.unwrap_or_default());
+                    let inherited = processes.get(&process).cloned();
+                    processes.insert(child, inherited.unwrap_or_default());
                 }
-                Deed::Became { .. } | Deed::Exited(_) | Deed::Signalled(_) => {
-                    programs.remove(&process);
+                Deed::Became { words, .. } => {
+                    processes.insert(process, Process::with_words(&words));
+                }
+                Deed::Exited(_) | Deed::Signalled(_) => {
+                    processes.remove(&process);
                 }
                 Deed::Used { path, usage } => {
-                    let own_programs = programs.entry(process).or_default();
-                    self.add_use(&path, usage, own_programs, knowledge);
+                    let user = processes.entry(process).or_default();
+                    self.add_use(&path, usage, user, knowledge);
                 }
                 Deed::Moved { from, to } | Deed::Linked { from, to } => {
                     self.add_new_name(&from, &to)
@@ -126,13 +154,7 @@ impl Usage {
         self.paths.entry(path.to_owned()).or_default()
     }
 
-    fn add_use(
-        &mut self,
-        path: &Path,
-        usage: FileUse,
-        programs: &mut Vec<PathBuf>,
-        knowledge: &Knowledge,
-    ) {
+    fn add_use(&mut self, path: &Path, usage: FileUse, user: &mut Process, knowledge: &Knowledge) {
         // A compiled form that the language checks against its source stands for that source.
         if let Some(source) = knowledge.source_of(path) {
             if let FileUse::Read(_) = usage
@@ -146,9 +168,9 @@ impl Usage {
         }
 
         if let FileUse::Executed(_) = usage
-            && programs.len() < MOST_PROGRAMS_OF_A_PROCESS
+            && user.programs.len() < MOST_PROGRAMS_OF_A_PROCESS
         {
-            programs.push(path.to_owned());
+            user.programs.push(path.to_owned());
             self.programs.insert(path.to_owned());
         }
 
@@ -161,7 +183,9 @@ impl Usage {
             FileUse::Read(changed) => {
                 used.note_read(changed);
                 let is_code_for = |program: &PathBuf| knowledge.is_code_for(program, path);
-                used.is_interpreted |= programs.iter().any(is_code_for);
+                used.is_interpreted |= user.programs.iter().any(is_code_for);
+                used.is_executed |=
+                    user.script_name.is_some() && user.script_name.as_deref() == path.file_name();
             }
             FileUse::Kept => used.is_being_kept = true,
             FileUse::Wrote | FileUse::Removed => used.note_write(),

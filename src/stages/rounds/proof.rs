@@ -152,7 +152,8 @@ fn run_traced(
     let knowledge = engine.prover.knowledge(source.resolver);
     let mut usage = Usage::default();
     let of_service = services.trace_of(source.tool);
-    for trace in traces.iter().chain(of_service) {
+    // What a service has made before its client reads it is not an input.
+    for trace in of_service.into_iter().chain(&traces) {
         usage.add(trace.events().context("cannot read a trace")?, &knowledge);
     }
     if source.service().is_some() && of_service.is_none() {

@@ -83,6 +83,17 @@ fn a_side_that_reaches_the_real_work_tree_is_in_doubt() {
 }
 
 #[test]
+fn naming_the_work_tree_is_no_leave_to_run_its_code() {
+    let Some(project) = Project::with(
+        "cp app.sh tool; echo 'sh \"$1/tool\"' > run.sh; commit second; echo 'echo more' >> tool",
+    ) else {
+        return;
+    };
+    let command = "'sh run.sh {root}'";
+    assert_doubt(&project, command, "work_tree", "tool of the real work tree");
+}
+
+#[test]
 fn a_build_that_takes_code_from_the_real_work_tree_is_in_doubt_each_time() {
     let Some(project) = Project::with("install app.sh app; cost 3000") else {
         return;
