@@ -30,6 +30,10 @@ pub struct Process {
     pub job: Option<StepId>,
     /// It is the manager's own child, and the file of its program is yet to be named.
     pub awaits_program: bool,
+    /// The position among the build's lines of the one that it works for.
+    pub line: Option<usize>,
+    /// It is the child of a program that runs the lines of a makefile, and has not begun its own.
+    pub awaits_line: bool,
     /// What a manager has read, none of which its children start with.
     own_reading: Option<StepId>,
     parent: Option<ProcessNumber>,
@@ -159,6 +163,8 @@ impl<'a> Flow<'a> {
             manager: parent.manager.clone(),
             job: parent.job.or(parent.is_manager().then_some(step)),
             awaits_program: parent.is_manager(),
+            line: parent.line,
+            awaits_line: parent.job.is_none() && parent.habits.role == BuildRole::Interpreter,
             parent: Some(parent_number),
             step,
             ..Process::default()

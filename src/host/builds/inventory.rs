@@ -17,7 +17,7 @@ use crate::host::os;
 use crate::host::stamp::Stamp;
 use crate::model::{StoredPath, sha256_of};
 
-const CHUNK_BYTES: u64 = 1 << 18;
+pub const CHUNK_BYTES: u64 = 1 << 18;
 const EXECUTABLE: u32 = 0o100;
 /// The files that say which commit a repository is at, and what its commits are called.
 const REFERENCES: [&str; 4] = ["HEAD", "packed-refs", "refs", "shallow"];

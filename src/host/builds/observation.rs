@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::flow::{CommandKey, Flow};
 use super::graph::{Aspect, StepId};
-use super::inventory::{Inventory, Kind};
+use super::inventory::{Entry, Inventory, Kind};
 use super::record::{Making, Origin, Product, Record};
 use super::setback::Setback;
 use crate::model::{
@@ -38,8 +38,17 @@ pub struct Observation {
     /// For each product, the jobs in which a manager ran it.
     pub runs: HashMap<PathBuf, Vec<StepId>>,
     pub managers: BTreeMap<CommandKey, StepId>,
+    pub lines: Vec<Line>,
     /// Why the traces do not tell the whole story.
     pub gap: Option<Setback>,
+}
+
+/// One line of a makefile that was run, and what it did with the files of the home.
+pub struct Line {
+    pub command: CommandKey,
+    pub outcome: StepId,
+    pub has_read: bool,
+    pub has_written: bool,
 }
 
 /// Whether what a program read can shape what it makes.
@@ -137,6 +146,7 @@ impl Observer<'_> {
                 let habits = (self.toolchains.habits_of)(&words);
                 let manager = self.flow.replace(process, &words, habits, &pipes);
                 self.seen.managers.extend(manager);
+                self.begin_line(process);
             }
             Deed::MadePipe(pipe) => self.flow.make_pipe(process, pipe),
             Deed::Exited(_) | Deed::Signalled(_) => self.flow.end(process),
@@ -152,6 +162,25 @@ impl Observer<'_> {
             }
             Deed::Connected(_) => {}
         }
+    }
+
+    fn begin_line(&mut self, number: ProcessNumber) {
+        if !std::mem::take(&mut self.flow.process(number).awaits_line) {
+            return;
+        }
+        let outcome = self.flow.outcome(number);
+        let process = self.flow.process(number);
+        process.line = Some(self.seen.lines.len());
+        self.seen.lines.push(Line {
+            command: process.command.clone(),
+            outcome,
+            has_read: false,
+            has_written: false,
+        });
+    }
+
+    fn line_of(&mut self, process: ProcessNumber) -> Option<&mut Line> {
+        self.seen.lines.get_mut(self.flow.process(process).line?)
     }
 
     fn name_of(&self, path: &Path) -> PathBuf {
@@ -220,6 +249,15 @@ impl Observer<'_> {
             return;
         }
 
+        // Every shell looks at the folder that it is in.
+        let is_folder = || name == "" || self.sources.get(name).is_some_and(Entry::is_folder);
+        if name.is_relative()
+            && !(aspect == Aspect::Presence && (is_made || is_folder()))
+            && let Some(line) = self.line_of(process)
+        {
+            line.has_read = true;
+        }
+
         let input = self.flow.graph.input(name, aspect);
         if (habits.passes_on)(name) {
             self.flow.take_in_for_children(process, input, &makers);
@@ -256,6 +294,11 @@ impl Observer<'_> {
     }
 
     fn take_write(&mut self, number: ProcessNumber, name: &Path) -> &mut Making {
+        if name.is_relative()
+            && let Some(line) = self.line_of(number)
+        {
+            line.has_written = true;
+        }
         let maker = self.flow.outcome(number);
         let process = self.flow.process(number);
 

@@ -40,6 +40,9 @@ pub struct Record {
     pub outside: BTreeMap<(StoredPath, Aspect), Sighting>,
     /// For each run of a build manager, the step of what that read itself.
     pub managers: BTreeMap<CommandKey, StepId>,
+    /// The commands of makefiles that have used the home's files and written none. With other
+    /// inputs, such a command might write one, or fail.
+    pub idle_commands: BTreeMap<CommandKey, Vec<StepId>>,
     pub graph: Graph,
 }
 
@@ -169,6 +172,7 @@ impl Record {
         }
         self.managers.retain(|key, _| managers.contains(key));
         last_steps.extend(self.managers.values());
+        last_steps.extend(self.idle_commands.values().flatten());
         self.graph.keep_only_origins_of(last_steps);
 
         let inputs: BTreeSet<_> = self.graph.inputs_since(StepId::default()).collect();

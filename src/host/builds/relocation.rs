@@ -9,12 +9,15 @@ use std::io::Read;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
+use memchr::memmem::Finder;
 
-use super::inventory::{Entry, Kind};
+use super::inventory::{CHUNK_BYTES, Entry, Kind};
 use crate::disk::OwnFolder;
 use crate::host::os;
 use crate::model::{StoredPath, path_of, text_of_bytes};
 
+/// A string is cut into pieces of this size, or into larger ones.
+const PIECE_BYTES: usize = 8;
 /// How the files begin that hold text as it is, and a checksum of that.
 const CHECKED_FORMATS: [&[u8]; 2] = [b"PK\x03\x04", b"\x89PNG"];
 
@@ -50,6 +53,29 @@ pub fn relocate<'a>(
         home.set_time(name, entry.time())?;
     }
     Ok(())
+}
+
+/// Whether a program has pieces of the old path that lie apart from the whole of it, and that the
+/// new path does not have. A compiler cuts up a string that is to be copied.
+pub fn has_path_in_pieces(program: &Path, entry: &Entry, [old, new]: [&Path; 2]) -> Result<bool> {
+    let [old, new] = [old, new].map(|path| path.as_os_str().as_encoded_bytes());
+    let pairs = old.windows(PIECE_BYTES).zip(new.windows(PIECE_BYTES));
+    let pieces = pairs
+        .filter(|(old, new)| old != new)
+        .map(|(old, _)| Finder::new(old));
+    let pieces: Vec<Finder> = pieces.collect();
+
+    let mut file = os::open_to_read(program)?;
+    let mut window = Vec::new();
+    let mut count = 0;
+    while file.by_ref().take(CHUNK_BYTES).read_to_end(&mut window)? > 0 {
+        count += pieces
+            .iter()
+            .flat_map(|piece| piece.find_iter(&window))
+            .count();
+        window.drain(..window.len().saturating_sub(PIECE_BYTES - 1));
+    }
+    Ok(count > pieces.len() * entry.content.places.len())
 }
 
 /// The number of a file, and how many names it has.

@@ -47,6 +47,7 @@ impl Pass<'_> {
         self.enter_deliveries(record);
 
         record.managers.extend(self.seen.managers.clone());
+        self.enter_idle_commands(record);
         self.enter_inputs(record);
         Ok(record.take_stale(changes, &lost, self.first_step))
     }
@@ -163,6 +164,24 @@ impl Pass<'_> {
         making
     }
 
+    fn enter_idle_commands(&self, record: &mut Record) {
+        for line in &self.seen.lines {
+            record.idle_commands.remove(&line.command);
+        }
+        for line in self
+            .seen
+            .lines
+            .iter()
+            .filter(|line| line.has_read && !line.has_written)
+        {
+            record
+                .idle_commands
+                .entry(line.command.clone())
+                .or_default()
+                .push(line.outcome);
+        }
+    }
+
     fn enter_deliveries(&self, record: &mut Record) {
         for (path, making) in &self.seen.written {
             let sighting = if path.starts_with(TEMPORARY) && making.origin != Origin::Bookkeeping {
@@ -203,6 +222,11 @@ impl Pass<'_> {
             .iter()
             .all(|key| self.seen.managers.contains_key(key))
         {
+            return Err(Setback::NotRerun);
+        }
+
+        let commands: HashSet<_> = self.seen.lines.iter().map(|line| &line.command).collect();
+        if !self.owed.commands.iter().all(|key| commands.contains(key)) {
             return Err(Setback::NotRerun);
         }
 

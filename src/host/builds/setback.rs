@@ -28,7 +28,7 @@ pub enum Setback {
     UpdateFailed,
     #[error("the update did not make {} again", .0.display())]
     NotRemade(PathBuf),
-    #[error("the update did not run every build tool again")]
+    #[error("the update did not run a command again whose input has changed")]
     NotRerun,
     #[error("each update left something stale")]
     NeverSettled,

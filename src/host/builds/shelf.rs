@@ -1,10 +1,10 @@
 //! The builds of one repository, which one run at a time may use.
 //!
 //! ```text
-//! sides/make       where a side lies while it is built; nothing is there while commands run
-//! sides/0001       where it lies while it runs
-//! kept/TIME-BYTES  its products and their record, between runs
-//! in-place         if this is there, each side is built where it runs
+//! sides/QXZJ-private  where a side lies while it is built; nothing is there while commands run
+//! sides/0001-private  where it lies while it runs
+//! kept/TIME-BYTES     its products and their record, between runs
+//! in-place            if this is there, each side is built where it runs
 //! ```
 
 use std::fs;
@@ -23,8 +23,11 @@ use crate::disk::OwnFolder;
 use crate::model::ToolId;
 
 pub(super) const SIDES: &str = "sides";
-/// It is as long as the name of a side.
-const BUILDING: &str = "make";
+/// It is as long as the number of a side, and so odd that a piece of it can be told in a program.
+const BUILDING: &str = "QXZJ";
+/// A compiler may put the last eight bytes of a path into an instruction. This keeps what differs
+/// between two homes out of those.
+const SUFFIX: &str = "-private";
 pub(super) const KEPT: &str = "kept";
 const IN_PLACE: &str = "in-place";
 
@@ -107,13 +110,13 @@ impl Shelf {
     }
 
     pub fn home_of(&self, tool: ToolId) -> OwnFolder {
-        OwnFolder::at(self.sides().path(format!("{:04}", tool.0)))
+        OwnFolder::at(self.sides().path(format!("{:04}{SUFFIX}", tool.0)))
     }
 
     /// The one home in which every side is built, unless each is built in its own.
     pub fn building_place(&self) -> Option<OwnFolder> {
         let is_in_place = self.folder.path(IN_PLACE).exists();
-        (!is_in_place).then(|| OwnFolder::at(self.sides().path(BUILDING)))
+        (!is_in_place).then(|| OwnFolder::at(self.sides().path(format!("{BUILDING}{SUFFIX}"))))
     }
 
     pub fn build_in_place_from_now_on(&self) -> Result<()> {

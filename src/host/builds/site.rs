@@ -11,7 +11,7 @@ use super::inventory::{self, Entry, Inventory, Kind};
 use super::observation::{Observation, TEMPORARY, Toolchains};
 use super::recipe::Recipe;
 use super::record::{Record, current_boot};
-use super::relocation::relocate;
+use super::relocation::{has_path_in_pieces, relocate};
 use super::removal::remove_tree;
 use super::review::Pass;
 use super::setback::{Setback, in_brief};
@@ -42,7 +42,9 @@ pub struct Site {
     owed: Stale,
     /// What the home held after the latest run.
     found: Inventory,
-    /// The programs and links that the build has left outside.
+    /// The names of the files that this build has written in the home.
+    made: HashSet<PathBuf>,
+    /// The files that it has left outside.
     installed: Vec<PathBuf>,
     foreign_reads: HashMap<PathBuf, ChangeTime>,
     may_be_kept: bool,
@@ -87,6 +89,7 @@ impl Site {
             record,
             owed: Stale::default(),
             found: Inventory::new(),
+            made: HashSet::new(),
             installed: Vec::new(),
             foreign_reads: HashMap::new(),
             may_be_kept: false,
@@ -167,6 +170,12 @@ impl Site {
             seen.add(events, folders, &mut self.record, toolchains);
         }
         self.note_outside(&seen, toolchains);
+        self.made.extend(
+            seen.written
+                .keys()
+                .filter(|name| name.is_relative())
+                .cloned(),
+        );
 
         let mut products = seen.written.keys().filter(|name| name.is_relative());
         let is_bound =
@@ -206,7 +215,7 @@ impl Site {
     }
 
     fn settle(&mut self, mut stale: Stale) -> Result<Review> {
-        if stale.count() == 0 && stale.managers.is_empty() {
+        if stale.count() == 0 && stale.managers.is_empty() && stale.commands.is_empty() {
             // Only empty folders can have been taken out, and they do no harm.
             self.record.tidy();
             self.may_be_kept = true;
@@ -248,6 +257,15 @@ impl Site {
             .find(|path| leads_to(path, self.home.root()))
         {
             bail!("{} holds the path of its build", path.display());
+        }
+        for (name, entry) in &self.found {
+            // The products that were carried over have been searched before.
+            let is_new = !self.may_be_kept || self.made.contains(&**name);
+            let is_program = entry.kind == Kind::File && entry.is_executable;
+            let paths = [self.home.root(), home.root()];
+            if is_new && is_program && has_path_in_pieces(&home.path(name), entry, paths)? {
+                bail!("{} holds the path of its build in pieces", name.display());
+            }
         }
         relocate(&home, self.found.iter())?;
         self.home = home;

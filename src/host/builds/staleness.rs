@@ -24,6 +24,8 @@ pub struct Stale {
     pub deliveries: BTreeMap<StoredPath, Delivery>,
     /// The managers that have to run.
     pub managers: BTreeSet<CommandKey>,
+    /// The commands of makefiles that have to run, though they have made nothing.
+    pub commands: BTreeSet<CommandKey>,
     /// The changed inputs and the lost files from which all this follows.
     pub causes: BTreeSet<StoredPath>,
 }
@@ -102,6 +104,7 @@ impl Stale {
         self.products.extend(more.products);
         self.deliveries.extend(more.deliveries);
         self.managers.extend(more.managers);
+        self.commands.extend(more.commands);
         self.causes.extend(more.causes);
     }
 }
@@ -165,6 +168,11 @@ impl Record {
             .managers
             .extract_if(.., |_, step| stale_steps.contains(step));
         stale.managers.extend(stale_managers.map(|(key, _)| key));
+        let has_stale_step = |_: &CommandKey, steps: &mut Vec<StepId>| {
+            steps.iter().any(|step| stale_steps.contains(step))
+        };
+        let stale_commands = self.idle_commands.extract_if(.., has_stale_step);
+        stale.commands.extend(stale_commands.map(|(key, _)| key));
         self.take_second_names(&mut stale);
         self.take_folders(&stale_steps, &mut stale);
 

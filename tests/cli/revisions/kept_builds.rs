@@ -116,6 +116,52 @@ fn what_cannot_be_updated_is_built_from_nothing() {
 }
 
 #[test]
+fn a_line_that_has_made_nothing_runs_again_when_its_input_changes() {
+    let script = r"
+        printf 'app:\n\tcp one.in out\n\t! grep -q second two.in || echo found >> out\n\tinstall app.sh app\n' > Makefile
+        git commit -qm line Makefile";
+    let Some(project) = project_with_make(script) else {
+        return;
+    };
+    project.diff_built_by("make", "").exits(0);
+    assert_eq!(project.printed(), "one one found");
+}
+
+#[test]
+fn a_path_that_a_compiler_copies_in_pieces_leads_to_its_own_side() {
+    let script = r#"
+        cat > app.c <<'END'
+#include <stdio.h>
+#include <string.h>
+int main(void) {
+    char path[999] = TOP;
+    return printf("%c\n", getc(fopen(strcat(path, "/two.in"), "r"))) < 0;
+}
+END
+        cat > app.rs <<'END'
+fn main() {
+    let top = std::hint::black_box(std::path::PathBuf::from(env!("PWD")));
+    println!("{}", &std::fs::read_to_string(top.join("two.in")).unwrap()[..1]);
+}
+END
+        git add app.c app.rs; git commit -qm programs"#;
+    let Some(project) = project_with_make(script) else {
+        return;
+    };
+    if has_programs(&["rustc"]) {
+        project.diff_built_by("rustc -O app.rs", "").exits(0);
+        assert_eq!(project.printed(), "t s");
+        project.logs("head", "as an update");
+    }
+    if has_programs(&["cc"]) {
+        project
+            .diff_built_by(r#"cc -O2 -DTOP="\"$PWD\"" app.c -o app"#, "")
+            .exits(0);
+        assert_eq!(project.printed(), "t s");
+    }
+}
+
+#[test]
 fn a_file_that_each_build_adds_to_does_not_grow() {
     let Some(project) = project_with_make("") else {
         return;
