@@ -22,6 +22,8 @@ mod opening;
 #[cfg(target_os = "linux")]
 mod overhead;
 #[cfg(target_os = "linux")]
+mod passes;
+#[cfg(target_os = "linux")]
 mod projects;
 #[cfg(target_os = "linux")]
 mod resources;
@@ -46,9 +48,10 @@ fn main() -> anyhow::Result<std::process::ExitCode> {
     use bench::Bench;
 
     type Part = fn(&Bench) -> anyhow::Result<()>;
-    const PARTS: [(&str, Part); 14] = [
+    const PARTS: [(&str, Part); 15] = [
         ("sensitivity", sensitivity::sensitivity),
         ("gate", gate::gate),
+        ("passes", passes::passes),
         ("findings", findings::findings),
         ("bisecting", bisecting::bisecting),
         ("builds", builds::builds),

@@ -1,6 +1,7 @@
 //! A cell against its reference on one subject: the ratio, its interval and the verdict.
 
 use super::alpha::Alpha;
+use super::duets::check_equivalence;
 use super::reach::is_unreached;
 use super::reason::Reason;
 use super::samples::Samples;
@@ -67,6 +68,15 @@ impl Comparison {
         comparison.result = samples.result_name(cell, subject).map(str::to_owned);
         comparison.result_id = subject.result;
 
+        let is_of_duets = samples.has_duets(cell) && subject.metric.name == DUET_CPU;
+        if is_of_duets
+            && comparison.verdict == Verdict::Equivalent
+            && let Err(reason) = check_equivalence(samples, cell, reference)
+        {
+            comparison.verdict = Verdict::Inconclusive;
+            comparison.reason = Some(reason);
+        }
+
         if let Some(ratio) = comparison.ratio
             && is_unreached(samples.run, cell, reference, ratio)
         {
@@ -79,6 +89,14 @@ impl Comparison {
     /// Whether the sides are equivalent because the change does not reach their command.
     pub fn is_unreached(&self) -> bool {
         self.reason == Some(Reason::NotReached)
+    }
+
+    /// Whether the duets are equivalent, and do not speak for the ordinary runs.
+    pub fn is_equivalent_only_in_duets(&self) -> bool {
+        matches!(
+            self.reason,
+            Some(Reason::DuetsSeeOneCpu | Reason::DuetsDisagree { .. })
+        )
     }
 
     pub(super) fn from_showing(

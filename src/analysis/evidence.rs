@@ -142,6 +142,27 @@ impl Evidence for GroupEvidence<'_> {
         }
     }
 
+    fn may_hide_slow_runs(&self) -> bool {
+        let Some(judge) = self.judge() else {
+            return false;
+        };
+        self.healthy_cells()
+            .any(|cell| standing_of(&judge, cell).may_hide_slow_runs(self.samples.alpha()))
+    }
+
+    fn round_of_pass(&self) -> u32 {
+        let Some(judge) = self.judge() else {
+            return 0;
+        };
+        let mut latest = 0;
+        for cell in self.healthy_cells() {
+            for judgement in standing_of(&judge, cell).judgements() {
+                latest = latest.max(judgement.round_of_pass(&self.samples).unwrap_or(0));
+            }
+        }
+        latest as u32
+    }
+
     fn fewest_rounds_for_results(&self) -> Option<u32> {
         let run = self.samples.run;
         run.plan.groups[self.group].harness.as_ref()?;

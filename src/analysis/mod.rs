@@ -19,6 +19,7 @@ mod cell_result;
 mod cell_warnings;
 mod comparison;
 mod doubts;
+mod duets;
 mod evidence;
 mod exit;
 mod failure;
@@ -34,6 +35,7 @@ mod reason;
 mod results;
 mod running;
 mod samples;
+mod slow_runs;
 mod statistics;
 mod stopping;
 mod subject;
@@ -57,7 +59,7 @@ pub use self::functions::{Explanation, MovedFunction, cells_lacking_function_tim
 pub use self::history::HistoryStep;
 pub use self::limit::{
     Basis, Doubt, Judgement, LimitTerms, Obstacle, Outcome, Shortfall, Slowdowns, Standing,
-    fewest_rounds_for_limit,
+    WallTime, fewest_rounds_for_limit,
 };
 pub use self::measurement::{FEWEST_FOR_P95, Measurement};
 pub use self::named::NamedResults;

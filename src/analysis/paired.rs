@@ -5,7 +5,7 @@
 
 use super::alpha::Alpha;
 use super::running::RunningMedian;
-use super::statistics::{estimate_median, median};
+use super::statistics::{estimate_median, interval_rank, median};
 use crate::model::{Better, Estimate, quotient};
 
 /// Stands for the logarithm of a ratio to zero, so that medians can still be taken.
@@ -49,6 +49,21 @@ impl Sides<'_> {
     }
 }
 
+/// Pairs that are not measured, but worked out from the samples of each round.
+#[derive(Clone, Copy)]
+pub struct Derived<'a> {
+    pub rounds: usize,
+    /// The cell's figure and what it is set against, in the round that follows so many earlier ones.
+    pub pair: &'a dyn Fn(usize) -> (f64, f64),
+}
+
+impl Derived<'_> {
+    /// The pairs of the rounds that follow so many earlier ones.
+    pub fn pairs_after(self, rounds: usize) -> impl Iterator<Item = (f64, f64)> {
+        (rounds..self.rounds).map(self.pair)
+    }
+}
+
 /// One ratio for each round.
 #[derive(Clone, Debug, Default)]
 pub struct Paired {
@@ -59,8 +74,12 @@ pub struct Paired {
 impl Paired {
     /// There is none if a value is missing or negative, or is a zero that the metric may not have.
     pub fn of(sides: Sides, may_be_zero: bool) -> Option<Self> {
-        let logarithms = sides
-            .pairs()
+        Self::of_pairs(sides.pairs(), may_be_zero)
+    }
+
+    /// Like [`Self::of`], for pairs that are in no series.
+    pub fn of_pairs(pairs: impl Iterator<Item = (f64, f64)>, may_be_zero: bool) -> Option<Self> {
+        let logarithms = pairs
             .map(|(own, theirs)| log_ratio(own, theirs, may_be_zero))
             .collect::<Option<_>>()?;
         Some(Self {
@@ -130,6 +149,19 @@ impl Paired {
             .count()
     }
 
+    /// After how many rounds the interval first lay at or under this ratio, if it ever did.
+    pub fn rounds_until_within(&self, ratio: f64, alpha: Alpha) -> Option<usize> {
+        let bound = ratio.ln();
+        let mut above = 0;
+        for (rounds, logarithm) in (1..).zip(&self.logarithms) {
+            above += usize::from(*logarithm > bound);
+            if above < interval_rank(rounds, alpha) {
+                return Some(rounds);
+            }
+        }
+        None
+    }
+
     /// The median ratio, with its interval. There is none without a round.
     pub fn ratio(self, alpha: Alpha) -> Option<Estimate> {
         let may_be_zero = self.may_be_zero;
@@ -157,8 +189,23 @@ pub struct RunningPaired(RunningMedian);
 impl RunningPaired {
     /// The sides must begin with the rounds that it has seen, and the other arguments must stay the same.
     pub fn ratio(&mut self, sides: Sides, may_be_zero: bool, alpha: Alpha) -> Option<Estimate> {
+        self.ratio_with(sides.after(self.rounds()).pairs(), may_be_zero, alpha)
+    }
+
+    /// How many rounds it has seen.
+    pub fn rounds(&self) -> usize {
+        self.0.count()
+    }
+
+    /// Like [`Self::ratio`], given only the pairs that it has not seen.
+    pub fn ratio_with(
+        &mut self,
+        new_pairs: impl Iterator<Item = (f64, f64)>,
+        may_be_zero: bool,
+        alpha: Alpha,
+    ) -> Option<Estimate> {
         let Self(logarithms) = self;
-        for (own, theirs) in sides.after(logarithms.count()).pairs() {
+        for (own, theirs) in new_pairs {
             logarithms.push(log_ratio(own, theirs, may_be_zero)?);
         }
         let logarithm = logarithms.estimate(alpha)?;

@@ -4,7 +4,7 @@
 //! files, and must not change.
 
 use crate::model::{
-    CellId, Design, MetricInfo, Settings, SideDoubt, Status, StoppingRule, Test, Values,
+    CellId, Design, Estimate, MetricInfo, Settings, SideDoubt, Status, StoppingRule, Test, Values,
 };
 
 /// Why no claim is made, with the facts that it takes to say so.
@@ -58,6 +58,12 @@ pub enum Reason {
     },
     /// The reference has changed since some of the cell's duets.
     OtherDuetReference,
+    /// The duets are equivalent, but the ordinary runs use several CPUs, and are not shown to be.
+    DuetsSeeOneCpu,
+    /// The duets are equivalent, but the CPU times of the ordinary runs have this other ratio.
+    DuetsDisagree {
+        ordinary: Estimate,
+    },
     /// Neither side's peak memory can be told from the launcher's.
     BothAtMemoryFloor {
         metric: String,

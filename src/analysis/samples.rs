@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::rc::Rc;
 
 use super::alpha::Alpha;
-use super::paired::{Paired, RunningPaired, Sides};
+use super::paired::{Derived, Paired, RunningPaired, Sides};
 use super::pairing::Pairing;
 use super::reason::{Reason, check_design, check_method};
 use super::running::RunningMedian;
@@ -306,17 +306,51 @@ impl<'a> Samples<'a> {
     /// The rounds in which the ratio was far from `centre`.
     pub fn tail(&self, cell: CellId, reference: CellId, subject: Subject, centre: f64) -> Tail {
         let sides = self.sides(cell, reference, subject);
+        let pairs = Derived {
+            rounds: sides.rounds(),
+            pair: &|round| (sides.own[round], sides.theirs[round]),
+        };
+        self.derived_tail(cell, Some(reference), subject.into(), pairs, centre)
+    }
+
+    /// Like [`Self::tail`]. The cells and the track must always stand for the same pairs.
+    pub fn derived_tail(
+        &self,
+        cell: CellId,
+        reference: Option<CellId>,
+        track: Track,
+        pairs: Derived,
+        centre: f64,
+    ) -> Tail {
         let Some(running) = self.running else {
             let mut tail = Tail::default();
-            tail.extend(sides, centre);
+            tail.extend(pairs.pairs_after(0), centre);
             return tail;
         };
 
-        let key = Key::new(cell, Some(reference), subject.into(), centre.to_bits());
+        let key = Key::new(cell, reference, track, centre.to_bits());
         let mut tails = running.tails.borrow_mut();
         let tail = tails.entry(key).or_default();
-        tail.extend(sides, centre);
+        tail.extend(pairs.pairs_after(tail.rounds), centre);
         *tail
+    }
+
+    /// Like [`Self::ratio`]. The cells and the track must always stand for the same pairs.
+    pub fn derived_ratio(
+        &self,
+        [cell, reference]: [CellId; 2],
+        track: Track,
+        pairs: Derived,
+        alpha: Alpha,
+    ) -> Option<Estimate> {
+        let Some(running) = self.running else {
+            return Paired::of_pairs(pairs.pairs_after(0), track.may_be_zero)?.ratio(alpha);
+        };
+
+        let key = Key::new(cell, Some(reference), track, alpha.bits());
+        let mut ratios = running.ratios.borrow_mut();
+        let so_far = ratios.entry(key).or_default();
+        so_far.ratio_with(pairs.pairs_after(so_far.rounds()), track.may_be_zero, alpha)
     }
 
     /// Any two cells of a group against each other. That goes by way of their reference, as duets must.

@@ -11,6 +11,9 @@ const CONFIRMATION_LENGTH: u32 = 2;
 /// A result that only looks promising is given up at this many times the rounds that bound its interval.
 const PROMISE_LENGTH: u32 = 3;
 
+/// Once the limit is met, the rounds that bound the share of slow runs may take this long.
+const MILLISECONDS_FOR_SLOW_RUNS: f64 = 60_000.0;
+
 /// What the rounds of one group have shown so far. These are questions, as most answers are costly and seldom needed.
 pub trait Evidence {
     fn spent(&self) -> Spent;
@@ -23,6 +26,12 @@ pub trait Evidence {
 
     /// Whether more rounds may bring a verdict: against the limit where the rounds run to that, else of any comparison.
     fn has_open_verdict(&self) -> bool;
+
+    /// Where the rounds run to the limit: whether a cell is within it, and yet too many of its runs may be slow.
+    fn may_hide_slow_runs(&self) -> bool;
+
+    /// After how many rounds the last of its judgements first came within the limit.
+    fn round_of_pass(&self) -> u32;
 
     /// The fewest rounds that bound the intervals of its named results. A group without a harness has none.
     fn fewest_rounds_for_results(&self) -> Option<u32>;
@@ -61,6 +70,7 @@ pub fn wants_another_round(design: &Design, settings: &Settings, evidence: &impl
         Purpose::Compare | Purpose::History => {
             results_want_more(design, settings, spent, evidence)
                 || (settings.is_open_ended() && evidence.has_open_verdict())
+                || slow_runs_want_more(design, spent, evidence)
         }
         Purpose::Ends => evidence.may_yet_show_gap(),
         Purpose::Candidate { .. } => evidence.is_side_open(),
@@ -71,6 +81,19 @@ pub fn wants_another_round(design: &Design, settings: &Settings, evidence: &impl
         },
         Purpose::Unknown(_) => false,
     }
+}
+
+/// The time is worked out from the rounds, so that a run that is resumed does not get it a second time.
+fn slow_runs_want_more(design: &Design, spent: Spent, evidence: &impl Evidence) -> bool {
+    if !evidence.may_hide_slow_runs() {
+        return false;
+    }
+    let milliseconds_of_round = spent.milliseconds as f64 / f64::from(spent.rounds.max(1));
+    let fits_if_begun_after = |round: u32| {
+        let further_rounds = (spent.rounds + 1).saturating_sub(round);
+        f64::from(further_rounds) * milliseconds_of_round <= MILLISECONDS_FOR_SLOW_RUNS
+    };
+    fits_if_begun_after(design.rounds.wanted) || fits_if_begun_after(evidence.round_of_pass())
 }
 
 /// Many named results share one chance of error, and so need more rounds than the plan can know.
@@ -121,6 +144,14 @@ mod tests {
 
         fn has_open_verdict(&self) -> bool {
             self.is_open
+        }
+
+        fn may_hide_slow_runs(&self) -> bool {
+            self.is_open
+        }
+
+        fn round_of_pass(&self) -> u32 {
+            0
         }
 
         fn fewest_rounds_for_results(&self) -> Option<u32> {

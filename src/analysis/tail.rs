@@ -1,14 +1,24 @@
 //! The rounds in which one side was far from the other. A median does not see them while they are fewer than half.
 
 use super::alpha::Alpha;
-use super::paired::Sides;
-use super::statistics::interval_rank;
+use super::statistics::{interval_rank, measured, percentile};
+use crate::model::Better;
 
 /// A round is far when one side has over this many times the other's figure.
 pub const FAR: f64 = 1.5;
 
 /// Halfway to far. Around a ratio past this, far rounds are only the noise of a gap that the median has seen.
 pub const NEAR: f64 = 1.22;
+
+/// At most so many rounds in a hundred are worse than the slow end of a series.
+pub const PERCENT_PAST_SLOW_END: usize = 5;
+
+/// What a baseline keeps of the worst rounds of a series. Under 20 rounds, that is the very worst.
+pub fn slow_end(series: &[f64], better: Better) -> Option<f64> {
+    let sign = if better == Better::Higher { -1.0 } else { 1.0 };
+    let mut worsening: Vec<f64> = measured(series).iter().map(|value| sign * value).collect();
+    Some(sign * percentile(&mut worsening, 100 - PERCENT_PAST_SLOW_END)?)
+}
 
 /// How many rounds were far above and far below, of all that were looked at.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -19,9 +29,9 @@ pub struct Tail {
 }
 
 impl Tail {
-    /// Takes in the rounds that it has not seen. `centre` is the ratio from which they are near or far.
-    pub(super) fn extend(&mut self, sides: Sides, centre: f64) {
-        for (own, theirs) in sides.after(self.rounds).pairs() {
+    /// Takes in further rounds. `centre` is the ratio from which they are near or far.
+    pub(super) fn extend(&mut self, new_pairs: impl Iterator<Item = (f64, f64)>, centre: f64) {
+        for (own, theirs) in new_pairs {
             if own > theirs * centre * FAR {
                 self.above += 1;
             }

@@ -20,8 +20,8 @@ const METRIC_HELP: &str =
     "Give each of these a verdict, and hold it to any limit; the first is the primary [default: wall]
 
 Of every run: wall, cpu, user, system, peak_rss (the largest process), page_faults, context_switches, read_bytes, \
-written_bytes, output_bytes. On request: tree_memory (all processes), service_memory, service_cpu, instructions, \
-cycles, cache_references, cache_misses, branch_misses, task_clock. Or a suite's own, or those of a harness's results";
+written_bytes, output_bytes. On request: queued, blocked, tree_memory (all processes), service_memory, service_cpu, \
+instructions, cycles, cache_references, cache_misses, branch_misses, task_clock. Or a suite's own, or those of a harness's results";
 
 /// The settings of a new bundle, before any flag.
 pub fn fresh_settings() -> Settings {

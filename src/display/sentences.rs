@@ -115,6 +115,12 @@ impl<'a> Phrases<'a> {
                 let margin = format_percent(self.comparison.terms.margin);
                 format!("{tool} is within {margin} of {reference}: {figure}.")
             }
+            Verdict::Inconclusive if self.comparison.is_equivalent_only_in_duets() => {
+                format!(
+                    "No verdict on {tool} against {reference}: {figure}, but a duet shows each one CPU, and their \
+                     ordinary runs do not bear that out. Compare those with --metric cpu."
+                )
+            }
             Verdict::Inconclusive | Verdict::Withheld if self.is_primary => {
                 let better = if *verb == "is" { "faster" } else { "better" };
                 format!(

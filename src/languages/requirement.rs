@@ -92,7 +92,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::model::seeded::seeded;
+    use crate::model::seeded;
 
     #[test]
     fn each_operator_has_its_bounds() {

@@ -51,6 +51,9 @@ pub struct BaselineCell {
     /// In a file that knows its cells only by their names and commands: the command, as it was typed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub typed: Option<String>,
+    /// The figure that at most one round in twenty was worse than.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub slow_end: Option<f64>,
 }
 
 /// What a baseline keeps of a cell's further metric, or of one of its named results.
@@ -64,6 +67,9 @@ pub struct BaselineFigure {
     pub interval: Option<(f64, f64)>,
     /// Its ratio to the same figure of the cell's reference.
     pub ratio: Option<Estimate>,
+    /// The figure that at most one round in twenty was worse than.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub slow_end: Option<f64>,
 }
 
 /// The tool with which a cell of a baseline was compared, and how the cell stood against it.

@@ -58,6 +58,8 @@ pub enum Measure {
     Memory,
     /// One traced run of each revision before the rounds, which shows whose files it uses.
     Proof,
+    /// The plain runs also read for how long they were queued and blocked, which duets cannot see.
+    Waiting,
     #[serde(other)]
     Unknown,
 }
@@ -152,14 +154,14 @@ impl Measure {
     fn is_in_every_round(self) -> bool {
         match self {
             Self::Runs | Self::Duets | Self::Memory => true,
-            Self::Functions | Self::Proof | Self::Unknown => false,
+            Self::Functions | Self::Proof | Self::Waiting | Self::Unknown => false,
         }
     }
 
     /// What it adds to the key by which the pace of a cell is remembered between runs.
     pub fn word_in_pace_key(self) -> &'static str {
         match self {
-            Self::Runs | Self::Proof | Self::Unknown => "",
+            Self::Runs | Self::Proof | Self::Waiting | Self::Unknown => "",
             Self::Duets => "duet",
             Self::Functions => "why",
             Self::Memory => "memory",

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::design::{Design, Measure};
 use super::ids::{CellId, StageId, TargetId};
 use super::key::Values;
-use super::metrics::{DUET_CPU, DUET_REFERENCE_CPU, MetricInfo, WALL};
+use super::metrics::{DUET_CPU, DUET_REFERENCE_CPU, Gauge, MetricInfo, WALL};
 use super::presentation::Counts;
 use super::units::SECONDS;
 
@@ -71,6 +71,16 @@ impl Group {
 
         self.beside.get_or_insert(wall);
         self.metrics.extend([own_time, reference_time]);
+    }
+
+    /// Has its plain runs read for how long they were queued and blocked.
+    pub fn add_waiting(&mut self) {
+        self.design.set(Measure::Waiting, true);
+        for metric in Gauge::OF_WAITING.map(Gauge::info) {
+            if !self.metrics.contains(&metric) {
+                self.metrics.push(metric);
+            }
+        }
     }
 
     /// What the parameter counts, by the suite or else by its name.

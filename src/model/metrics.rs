@@ -66,9 +66,15 @@ pub enum Gauge {
     /// CPU time, read in the same way as the counters. It needs no hardware.
     TaskClock,
     CacheReferences,
+    /// The time for which a command of one thread was ready to run, and waited for a CPU.
+    Queued,
+    /// The time for which a command of one thread waited for anything else: wall time less CPU time less queued time.
+    Blocked,
 }
 
 impl Gauge {
+    /// The two kinds of waiting, which with CPU time make up wall time.
+    pub const OF_WAITING: [Self; 2] = [Self::Queued, Self::Blocked];
     pub fn name(self) -> &'static str {
         self.into()
     }
@@ -77,6 +83,7 @@ impl Gauge {
         match self {
             Self::TreeMemory | Self::ServiceMemory => MetricInfo::cost(self.name(), BYTES),
             Self::ServiceCpu | Self::TaskClock => MetricInfo::cost(self.name(), SECONDS),
+            Self::Queued | Self::Blocked => MetricInfo::tally(self.name(), SECONDS),
             _ => MetricInfo::tally(self.name(), COUNT),
         }
     }
@@ -165,6 +172,8 @@ pub fn metric_words(name: &str) -> String {
         (_, Ok(Gauge::TreeMemory)) => "memory of all processes",
         (_, Ok(Gauge::ServiceMemory)) => "memory of the server",
         (_, Ok(Gauge::ServiceCpu)) => "server CPU time",
+        (_, Ok(Gauge::Queued)) => "queued time",
+        (_, Ok(Gauge::Blocked)) => "blocked time",
         _ => return name.replace('_', " "),
     };
     words.to_owned()

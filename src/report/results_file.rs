@@ -92,6 +92,9 @@ pub struct LimitRecord {
     /// A share: 0.05 is 5%.
     limit: f64,
     outcome: LimitVerdict,
+    /// After a pass: the share of slow runs that is ruled out.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    slow_runs_under: Option<f64>,
 }
 
 #[derive(Serialize)]
@@ -311,9 +314,14 @@ impl ChangeRecord {
 
 impl LimitRecord {
     pub fn of(analysis: &Analysis) -> Option<Self> {
+        let slowdowns = analysis.slowdowns()?;
+        let outcome = slowdowns.verdict();
         Some(Self {
             limit: analysis.limit_terms()?.limit,
-            outcome: analysis.slowdowns()?.verdict(),
+            outcome,
+            slow_runs_under: slowdowns
+                .slow_run_bound
+                .filter(|_| outcome == LimitVerdict::Pass),
         })
     }
 }

@@ -51,5 +51,8 @@ pub fn gauge_obstacle(gauge: Gauge) -> Option<String> {
     if gauge.is_memory() || gauge.is_of_service() {
         return None;
     }
+    if Gauge::OF_WAITING.contains(&gauge) {
+        return Some("only Linux tells it".to_owned());
+    }
     Some("counters need Linux".to_owned())
 }

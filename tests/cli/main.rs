@@ -42,6 +42,7 @@ mod time;
 mod trend;
 mod uffs;
 mod users_files;
+mod waiting;
 mod watch;
 mod web;
 mod why;

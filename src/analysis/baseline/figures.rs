@@ -38,6 +38,7 @@ impl<'a> Figures<'a> {
             unit: old.unit.clone(),
             median: old.median,
             interval: old.interval,
+            slow_end: old.slow_end,
             ratio: old.reference.as_ref().and_then(|reference| reference.ratio),
             ..BaselineFigure::default()
         };

@@ -7,6 +7,7 @@ use crate::analysis::comparison::Comparison;
 use crate::analysis::reason::Reason;
 use crate::analysis::samples::Samples;
 use crate::analysis::subject::Subject;
+use crate::analysis::tail::slow_end;
 use crate::model::{
     Baseline, BaselineCell, BaselineFigure, BaselineReference, CellId, Estimate, PlannedTool,
     RunState, Status, is_interpreter,
@@ -70,6 +71,7 @@ pub(super) fn with_first_figure(samples: &Samples, cell: CellId) -> Result<Basel
         metric: Some(subject.metric.name.clone()),
         others: Vec::new(),
         typed: None,
+        slow_end: slow_end(samples.series(cell, subject), subject.metric.better),
     })
 }
 
@@ -115,6 +117,7 @@ fn figure_of(samples: &Samples, cell: CellId, subject: Subject) -> Option<Baseli
         median: median.value,
         interval: median.interval,
         ratio: comparison.as_ref().and_then(finite_ratio),
+        slow_end: slow_end(samples.series(cell, subject), subject.metric.better),
     })
 }
 

@@ -13,13 +13,15 @@ pub enum Doubt {
     Lopsided(Tail),
     /// The reference has the same programs as in the baseline, and yet has moved by this factor.
     YardstickMoved(f64),
+    /// More rounds were far past the slow end of the baseline than the baseline itself had.
+    SlowRuns(Tail),
 }
 
 impl Doubt {
     /// Whether the interval shows no failure either, so that more rounds would be wasted.
     pub(super) fn voids_the_interval(self) -> bool {
         match self {
-            Self::Lopsided(_) => false,
+            Self::Lopsided(_) | Self::SlowRuns(_) => false,
             Self::YardstickMoved(_) => true,
         }
     }

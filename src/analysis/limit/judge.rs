@@ -47,6 +47,8 @@ impl Judge<'_> {
             doubts: Vec::new(),
             is_suspect: false,
             is_unreached: false,
+            wall_time: None,
+            slow_runs: None,
         }
     }
 

@@ -2,10 +2,13 @@
 
 use super::doubt::Doubt;
 use crate::analysis::alpha::Alpha;
+use crate::analysis::duets::WallParts;
 use crate::analysis::paired::Paired;
 use crate::analysis::samples::Samples;
+use crate::analysis::slow_runs::{TOLERATED_EXCESS, rules_out};
 use crate::analysis::statistics::{milestones, rounds_to_exclude};
 use crate::analysis::subject::Subject;
+use crate::analysis::tail::Tail;
 use crate::analysis::verdict::LimitVerdict;
 use crate::model::{Better, CellId, Estimate, MetricInfo, ResultId, quotient};
 
@@ -25,6 +28,15 @@ pub enum Basis {
     BareFigure,
 }
 
+/// Which figure stands for wall time in a judgement beside duets.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum WallTime {
+    /// The duets' CPU time and the blocked time, without the wait for a CPU.
+    Rebuilt,
+    /// The time on the clock, as the duets cannot help.
+    ByItself,
+}
+
 /// The slowdown of one subject of one cell, with the limit that it is held to.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Judgement {
@@ -38,8 +50,8 @@ pub struct Judgement {
     pub alpha: Alpha,
     /// A share: 0.05 is 5%.
     pub limit: f64,
-    /// The slowdown that must be ruled out before its cell can pass. Only for wall time beside a duet is it more than
-    /// the limit.
+    /// The slowdown that must be ruled out before its cell can pass. It is more than the limit only for wall time beside
+    /// a duet, in a run that did not have to earn its pass.
     pub tolerated: f64,
     /// In the order in which they were found.
     pub doubts: Vec<Doubt>,
@@ -47,6 +59,10 @@ pub struct Judgement {
     pub is_suspect: bool,
     /// The change does not reach the cell's command, which passes it whatever the noise.
     pub is_unreached: bool,
+    /// It is set for wall time beside duets.
+    pub wall_time: Option<WallTime>,
+    /// The rounds in which the cell was far worse, and far better. They are kept where a pass must be earned.
+    pub slow_runs: Option<Tail>,
 }
 
 /// The figures that the interval of `now` must clear, when more is worse.
@@ -153,6 +169,22 @@ impl Judgement {
         }
     }
 
+    /// Whether it passes, and yet too many of the runs may be slow.
+    pub(super) fn may_hide_slow_runs(&self, alpha: Alpha) -> bool {
+        let is_open = |tail: Tail| !rules_out(tail, TOLERATED_EXCESS, alpha);
+        self.allows() == LimitVerdict::Pass && self.slow_runs.is_some_and(is_open)
+    }
+
+    /// After how many rounds its interval was first within the limit, if it had to be.
+    pub(in crate::analysis) fn round_of_pass(&self, samples: &Samples) -> Option<usize> {
+        if self.is_unreached {
+            return None;
+        }
+        let passing = self.thresholds()?.passing;
+        self.worsening_by_round(samples)
+            .rounds_until_within(passing, self.alpha)
+    }
+
     /// About how many more rounds would decide it, if they fell on each side of the limit as those so far have.
     pub(in crate::analysis) fn rounds_to_decide(&self, samples: &Samples) -> Option<usize> {
         let thresholds = self.thresholds()?;
@@ -225,6 +257,13 @@ impl Judgement {
 
     /// The figure of each round that `now` is the median of, when more is worse.
     fn worsening_by_round(&self, samples: &Samples) -> Paired {
+        if self.wall_time == Some(WallTime::Rebuilt)
+            && let Basis::Reference(reference) = self.basis
+            && let Some(parts) = WallParts::of(samples, self.cell, reference)
+        {
+            return parts.by_round();
+        }
+
         let may_be_zero = self.metric.may_be_zero;
         let paired = match self.basis {
             Basis::Reference(reference) | Basis::Yardstick(reference) => {

@@ -4,6 +4,8 @@
 //! of one cell are its [`Standing`]. [`Slowdowns`] gathers all cells into one [`Outcome`], and so an exit code.
 
 mod doubt;
+
+mod far_rounds;
 mod judge;
 mod judgement;
 mod outcome;
@@ -11,12 +13,13 @@ mod slowdowns;
 mod standing;
 #[cfg(test)]
 mod tests;
+mod wall_time;
 mod with_baseline;
 mod with_reference;
 
 pub use self::doubt::Doubt;
 pub(super) use self::judge::Judge;
-pub use self::judgement::{Basis, Judgement};
+pub use self::judgement::{Basis, Judgement, WallTime};
 pub use self::outcome::{LimitTerms, Outcome};
 pub(super) use self::slowdowns::standing_of;
 pub use self::slowdowns::{Shortfall, Slowdowns, fewest_rounds_for_limit};

@@ -7,6 +7,7 @@ use super::standing::{Obstacle, Standing};
 use super::{with_baseline, with_reference};
 use crate::analysis::alpha::Alpha;
 use crate::analysis::reason::Reason;
+use crate::analysis::slow_runs::least_ruled_out;
 use crate::analysis::statistics::fewest_rounds;
 use crate::analysis::verdict::LimitVerdict;
 use crate::model::{CellId, IfUndecided, RunState, SkipCause, Status, WALL};
@@ -28,6 +29,8 @@ pub struct Slowdowns {
     pub one_sided: usize,
     /// The greatest slowdown in wall time that is still possible in a cell that passed by its duets.
     pub wall_bound: Option<f64>,
+    /// The greatest excess of slow runs that is still possible in a cell that passed, as a share of all runs.
+    pub slow_run_bound: Option<f64>,
 }
 
 /// One thing that keeps a run from a plain pass.
@@ -126,7 +129,9 @@ impl Slowdowns {
         let worst = deciding.allows();
         if worst == LimitVerdict::Pass {
             self.passed += 1;
-            if judge.samples.has_duets(deciding.cell) && !deciding.is_unreached {
+            if judge.samples.run.settings.must_earn_pass {
+                self.widen_slow_run_bound(standing, judge.samples.alpha());
+            } else if judge.samples.has_duets(deciding.cell) && !deciding.is_unreached {
                 self.widen_wall_bound(standing);
             }
             return;
@@ -139,6 +144,15 @@ impl Slowdowns {
                 judgement: judgement.clone(),
             });
         }
+    }
+
+    fn widen_slow_run_bound(&mut self, standing: &Standing, alpha: Alpha) {
+        let tails = standing
+            .judgements()
+            .iter()
+            .filter_map(|judgement| judgement.slow_runs);
+        let bounds = tails.map(|tail| least_ruled_out(tail, alpha));
+        self.slow_run_bound = bounds.chain(self.slow_run_bound).reduce(f64::max);
     }
 
     fn widen_wall_bound(&mut self, standing: &Standing) {

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use super::judgement::Judgement;
+use crate::analysis::alpha::Alpha;
 use crate::analysis::reason::Reason;
 use crate::analysis::verdict::LimitVerdict;
 use crate::model::bare_name;
@@ -100,6 +101,27 @@ impl Standing {
             .iter()
             .rev()
             .max_by_key(|judgement| judgement.allows())
+    }
+
+    /// Whether nothing holds the cell back, and yet too many of its runs may be slow.
+    ///
+    /// A pass needs every bound to hold, so it is false only if the bound of one slow subject is. Each has the whole
+    /// `alpha`, however many there are.
+    pub(in crate::analysis) fn may_hide_slow_runs(&self, alpha: Alpha) -> bool {
+        let Self::Judged(Judgements {
+            made, obstacles, ..
+        }) = self
+        else {
+            return false;
+        };
+        let holds_back = |judgement: &Judgement| {
+            !judgement.doubts.is_empty() || judgement.allows() == LimitVerdict::Fail
+        };
+        if !obstacles.is_empty() || made.iter().any(holds_back) {
+            return false;
+        }
+        made.iter()
+            .any(|judgement| judgement.may_hide_slow_runs(alpha))
     }
 
     pub(in crate::analysis) fn wants_more_rounds(&self) -> bool {

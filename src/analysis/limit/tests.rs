@@ -1,5 +1,7 @@
 //! The limit's outcomes, and its error rates in seeded simulations that stop as a real run does.
 
+mod earning;
+
 use fastrand::Rng;
 
 use super::*;
@@ -261,8 +263,13 @@ fn equal_duets_seldom_have_a_winner_or_fail_a_fine_limit() {
 }
 
 #[test]
-fn a_pass_by_duets_gives_the_bound_on_wall_time() {
-    let run = duets(&mut Rng::with_seed(1), 0.01, [1.0, 1.0]);
+fn an_earlier_run_passes_by_its_duets_and_gives_the_bound_on_wall_time() {
+    let mut opening = limited_opening(0.01).with_duets();
+    opening.settings.must_earn_pass = false;
+    let run = run_to_the_end(opening, |run, round| {
+        run.duet_round([1.0, [0.9, 1.1][round as usize % 2]], [1.0, 1.0]);
+    });
+    assert_eq!(run.state.whole_rounds(GroupId(0)), 10);
     assert_eq!(ending(&run), (Pass, Exit::Done));
     assert!(
         words(&Analysis::of(&run.state))
@@ -277,7 +284,7 @@ fn a_slowdown_that_duets_cannot_see_never_gets_through() {
             == Exit::Done),
         0
     );
-    // This one is inside the bound that wall time is otherwise held to.
+    // This one is hardly past the limit.
     let run = run_to_the_end(limited_opening(0.05).with_duets(), |run, round| {
         run.duet_round([1.0, [1.04, 1.1][round as usize % 2]], [1.0, 1.0]);
     });

@@ -3,6 +3,7 @@
 //! A yardstick is a reference that is known to run the same programs as in the baseline.
 
 use super::doubt::Doubt;
+use super::far_rounds;
 use super::judge::Judge;
 use super::judgement::{Basis, Judgement};
 use super::standing::{Judgements, Obstacle, Standing};
@@ -137,11 +138,13 @@ fn judgement_of<'a>(
     past: &Past<'a>,
     yardstick: Option<&Past<'a>>,
 ) -> Result<Judgement, Reason> {
-    let old_ratio = past.figures.get(subject).and_then(|figure| figure.ratio);
-    match yardstick.zip(old_ratio) {
-        Some((yardstick, before)) => by_yardstick(judge, past.cell, subject, before, yardstick),
-        None => by_medians(judge, subject, past),
-    }
+    let old = past.figures.require(subject)?;
+    let mut judgement = match yardstick.zip(old.ratio) {
+        Some((yardstick, before)) => by_yardstick(judge, past.cell, subject, before, yardstick)?,
+        None => by_medians(judge, subject, past)?,
+    };
+    far_rounds::weigh_against_baseline(judge, &mut judgement, old);
+    Ok(judgement)
 }
 
 /// A run that was made without a limit may have too few rounds for the shared alpha. It then has its own.

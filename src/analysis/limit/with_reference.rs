@@ -1,19 +1,16 @@
 //! Judges a cell against its reference in the same rounds.
 
-use super::doubt::Doubt;
 use super::judge::Judge;
 use super::judgement::{Basis, Judgement};
 use super::standing::{Judgements, Standing};
+use super::{far_rounds, wall_time};
 use crate::analysis::comparison::Comparison;
+use crate::analysis::duets::hide_cpu_time;
 use crate::analysis::reach::is_unreached;
 use crate::analysis::reason::Reason;
 use crate::analysis::statistics::fewest_rounds;
 use crate::analysis::subject::Subject;
-use crate::analysis::tail::NEAR;
-use crate::model::{Better, CellId, Estimate, WALL};
-
-/// Beside a duet, wall time is too noisy to be held to a fine limit. It must still rule out a slowdown of this much.
-const WALL_BOUND: f64 = 0.2;
+use crate::model::{CPU, CellId, Estimate, Measure, MetricInfo, SECONDS, WALL};
 
 pub fn standing(judge: &Judge, cell: CellId) -> Result<Standing, Reason> {
     let samples = judge.samples;
@@ -61,8 +58,33 @@ pub fn standing(judge: &Judge, cell: CellId) -> Result<Standing, Reason> {
         }
     }
 
+    judgements
+        .made
+        .extend(of_hidden_cpu_time(judge, cell, reference));
     judgements.count_one_sided(&added, &removed);
     Ok(judgements.into_standing())
+}
+
+/// Duets hold CPU time to the limit. Where they show less of it than the ordinary runs, those are held to it too.
+fn of_hidden_cpu_time(judge: &Judge, cell: CellId, reference: CellId) -> Option<Judgement> {
+    let samples = judge.samples;
+    let group = samples.run.plan.group_of(cell);
+    let is_judged_already = group.judged_metrics().any(|metric| metric.name == CPU);
+    if !samples.run.settings.must_earn_pass
+        || !group.design.has(Measure::Waiting)
+        || is_judged_already
+        || !hide_cpu_time(samples, cell, reference)
+    {
+        return None;
+    }
+
+    let subject = Subject {
+        metric: &MetricInfo::cost(CPU, SECONDS),
+        result: None,
+    };
+    let comparison = Comparison::of(samples, cell, subject, judge.alpha)?;
+    let ratio = comparison.into_ratio().ok()??;
+    Some(judgement_of(judge, cell, reference, subject, ratio))
 }
 
 fn judgement_of(
@@ -83,42 +105,11 @@ fn judgement_of(
 
     judgement.is_unreached = is_unreached(samples.run, cell, reference, ratio);
 
-    let is_beside_duets = samples.has_duets(cell) && subject.metric.name == WALL;
-    if is_beside_duets && samples.wall_beyond_duets(cell, reference).is_none() {
-        judgement.tolerated = judge.limit.max(WALL_BOUND);
+    if samples.has_duets(cell) && subject.metric.name == WALL {
+        wall_time::refine(judge, &mut judgement, reference);
     }
     if !samples.run.settings.has_rules_of_release_1() {
-        weigh_far_rounds(judge, &mut judgement, reference);
+        far_rounds::weigh_against_reference(judge, &mut judgement, reference);
     }
     judgement
-}
-
-/// Casts a doubt on a judgement whose median hides that the cell is often far worse.
-fn weigh_far_rounds(judge: &Judge, judgement: &mut Judgement, reference: CellId) {
-    let samples = judge.samples;
-    let slowdown = judgement.slowdown().value;
-    if slowdown > NEAR && judgement.looks_too_slow() {
-        return;
-    }
-
-    // Around a gap that a wide limit allows, far is counted from that gap: in steps, so that counts can be kept.
-    let steps = slowdown.log(NEAR).floor().max(0.0);
-    let centre = NEAR.powf(steps);
-
-    let cell = judgement.cell;
-    let subject = judgement.subject();
-    let tail = if judgement.metric.better == Better::Higher {
-        samples
-            .tail(cell, reference, subject, 1.0 / centre)
-            .inverse()
-    } else {
-        samples.tail(cell, reference, subject, centre)
-    };
-
-    // The test is as strict as that of the warning, so that no pass stands beside that.
-    let alpha = samples.share_of(samples.alpha(), cell, subject);
-    if tail.leans_above(alpha) {
-        judgement.doubts.push(Doubt::Lopsided(tail));
-    }
-    judgement.is_suspect = tail.may_lean_above();
 }

@@ -3,9 +3,9 @@
 use super::proof::standing_doubts;
 use super::shortfall::{Comparatives, shortfall_finding};
 use super::warning::MORE;
-use crate::analysis::{Analysis, LimitVerdict, Outcome, Reason, Shortfall, Slowdowns};
+use crate::analysis::{Analysis, FAR, LimitVerdict, Outcome, Reason, Shortfall, Slowdowns};
 use crate::display::tone::Tone;
-use crate::model::{Finding, counted};
+use crate::model::{Finding, counted, format_percent};
 
 /// For each cell and each outcome.
 const MOST_SENTENCES: usize = 10;
@@ -77,6 +77,12 @@ pub fn pass_statement(slowdowns: &Slowdowns) -> Option<String> {
         "{} within --max-slowdown.",
         counted(slowdowns.passed, "cell")
     );
+    if let Some(bound) = slowdowns.slow_run_bound {
+        return Some(format!(
+            "{statement} Ruled out: a slowdown of {FAR} times in {} of the runs or more.",
+            format_percent(bound)
+        ));
+    }
     let Some(wall_bound) = slowdowns.wall_bound else {
         return Some(statement);
     };

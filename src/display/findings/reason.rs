@@ -2,7 +2,7 @@
 
 use super::proof::{self, doubt_words};
 use crate::analysis::{ChangeNote, Difference, Reason};
-use crate::model::{Finding, Plan, params_text};
+use crate::model::{Finding, Gauge, Plan, SYSTEM, USER, params_text};
 
 const NOT_REACHED: &str = "it exited with an error, and without this result";
 
@@ -47,12 +47,18 @@ pub fn reason_text(plan: &Plan, reason: &Reason) -> String {
             format!("it takes a newer benchgate to tell what is better in {metric}")
         }
         Reason::OtherDuetReference => "some of its duets were with another reference".to_owned(),
+        Reason::DuetsSeeOneCpu => "a duet shows it one CPU, and its ordinary runs use more. Their \
+            CPU time must be equivalent too; add rounds"
+            .to_owned(),
+        Reason::DuetsDisagree { ordinary } => format!(
+            "a duet shows it one CPU, and its ordinary runs disagree: their CPU time changed by {}. \
+             Use --metric cpu without --duet",
+            ordinary.as_change()
+        ),
         Reason::BothAtMemoryFloor { metric } => {
             format!("both are at the launcher's floor for {metric}")
         }
-        Reason::UnusableValue { metric } => {
-            format!("{metric} was missing, zero or negative in a round")
-        }
+        Reason::UnusableValue { metric } => unusable_value(metric),
         Reason::IntervalIncludesOne => "the interval includes 1; add rounds".to_owned(),
         Reason::TooFewRounds { fewest } => format!("too few rounds; it takes {fewest} or more"),
         Reason::OutOfTime { fewest } => {
@@ -118,6 +124,28 @@ pub fn reason_text(plan: &Plan, reason: &Reason) -> String {
                 labels.join(" and ")
             )
         }
+    }
+}
+
+/// The system's own metrics lack a value for causes that are known.
+fn unusable_value(metric: &str) -> String {
+    if [USER, SYSTEM].contains(&metric) {
+        return format!(
+            "{metric} time was zero in a round. The kernel splits CPU time by ticks, which a short \
+             run may miss: use --metric cpu"
+        );
+    }
+    let unusable = format!("{metric} was missing, zero or negative in a round");
+    match metric.parse() {
+        Ok(Gauge::Queued | Gauge::Blocked) => format!(
+            "{unusable}. Linux tells it only of a command that has one thread and no children: use \
+             --metric wall"
+        ),
+        Ok(Gauge::ServiceCpu) => format!(
+            "{unusable}. If the server ignores SIGCHLD, its workers can be counted only where \
+             perf_event_open is allowed"
+        ),
+        _ => unusable,
     }
 }
 

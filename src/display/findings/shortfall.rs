@@ -1,7 +1,9 @@
 //! Each thing that did not pass the limit, as a sentence. One that is undecided never reads as a pass.
 
 use super::reason::reason_text;
-use crate::analysis::{Analysis, Basis, Doubt, FAR, Judgement, Obstacle, Outcome, Shortfall};
+use crate::analysis::{
+    Analysis, Basis, Doubt, FAR, Judgement, Obstacle, Outcome, Shortfall, WallTime,
+};
 use crate::model::{
     Better, CellId, Finding, Plan, counted, format_change, format_percent, grouped, is_time,
     metric_words, quotient,
@@ -118,9 +120,10 @@ impl Sentence<'_> {
         let finding = match self.judgement.weightiest_doubt() {
             Some(doubt) => self.doubt(doubt),
             None => format!(
-                "{}, and may be {}. {}",
+                "{}, and may be {}. {}{}",
                 self.looks(),
                 self.worst_case(),
+                self.limit_within_reach(),
                 self.remedy()
             ),
         };
@@ -139,6 +142,13 @@ impl Sentence<'_> {
                 tail.above,
                 counted(tail.rounds, "round"),
                 tail.below
+            ),
+            Doubt::SlowRuns(tail) => format!(
+                "{} in the typical round, but in {} of {} it was over {FAR} times worse than the slow rounds of the \
+                 baseline. If it had such rounds before, give the baseline more rounds",
+                self.looks(),
+                tail.above,
+                counted(tail.rounds, "round")
             ),
             Doubt::YardstickMoved(factor) => format!(
                 "its reference has the same programs as in the baseline, and yet moved by {}. \
@@ -160,6 +170,23 @@ impl Sentence<'_> {
         match self.judgement.slowdown().interval {
             Some((_, high)) => format!("up to {}", words.gap(high, f64::ceil)),
             None => format!("any amount {}", words.worse),
+        }
+    }
+
+    /// Where duets do not make wall time as fine as CPU time: the limit that it could have passed, as a sentence.
+    fn limit_within_reach(&self) -> String {
+        let (Some(wall_time), Some((_, high))) =
+            (self.judgement.wall_time, self.judgement.slowdown().interval)
+        else {
+            return String::new();
+        };
+        let limit = format_percent(((high - 1.0) * 1e3 - 1e-9).ceil() / 1e3);
+        match wall_time {
+            WallTime::Rebuilt => format!("These rounds would pass a limit of {limit}. "),
+            WallTime::ByItself => format!(
+                "Duets help wall time only where one thread does the same work in them as by itself. \
+                 These rounds would pass a limit of {limit}. "
+            ),
         }
     }
 
@@ -219,6 +246,10 @@ impl Sentence<'_> {
         if self.judgement.result.is_some() || !is_unclear {
             return String::new();
         }
-        format!(" in {}", metric_words(&self.judgement.metric.name))
+        let words = metric_words(&self.judgement.metric.name);
+        if self.judgement.wall_time == Some(WallTime::Rebuilt) {
+            return format!(" in {words} (less the wait for a CPU)");
+        }
+        format!(" in {words}")
     }
 }

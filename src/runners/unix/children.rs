@@ -58,6 +58,28 @@ fn wait(which: i32, flags: i32) -> io::Result<Option<Collected>> {
     Ok(Some(Collected { pid, end, usage }))
 }
 
+/// The CPU time of a child that has ended: of all its threads, and of the children that it waited
+/// for. The child is left to be collected.
+#[cfg(target_os = "linux")]
+pub fn cpu_time_of_ended(pid: Pid) -> Option<Duration> {
+    // SAFETY: both structures are valid when zeroed, and both pointers lead to locals. The C
+    // library's `waitid` lacks the system call's last argument.
+    let (result, usage) = unsafe {
+        let mut details: libc::siginfo_t = std::mem::zeroed();
+        let mut usage: libc::rusage = std::mem::zeroed();
+        let result = libc::syscall(
+            libc::SYS_waitid,
+            libc::P_PID,
+            pid.as_raw_nonzero().get(),
+            &raw mut details,
+            libc::WEXITED | libc::WNOWAIT,
+            &raw mut usage,
+        );
+        (result, usage)
+    };
+    (result == 0).then(|| duration_of(usage.ru_utime) + duration_of(usage.ru_stime))
+}
+
 fn duration_of(time: libc::timeval) -> Duration {
     Duration::new(time.tv_sec as u64, time.tv_usec as u32 * 1000)
 }

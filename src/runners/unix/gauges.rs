@@ -1,13 +1,19 @@
-//! The metrics that a job asks for beyond those of the wait: counters, sampled memory, and the work
-//! of a server.
+//! The metrics that a job asks for beyond those of the wait: counters, sampled memory, waiting, and
+//! the work of a server.
 
 mod counters;
 mod footprint;
+mod server_work;
+mod waiting;
 
 use std::io;
 use std::time::{Duration, Instant};
 
+use rustix::process::Pid;
+
 use self::counters::Counter;
+use self::server_work::ServerWork;
+use self::waiting::Waiting;
 use super::processes::{self, Process};
 use crate::model::Gauge;
 use crate::runners::protocol::Job;
@@ -18,6 +24,9 @@ const SAMPLING_PAUSE: Duration = Duration::from_millis(2);
 pub fn gauge_obstacle(gauge: Gauge) -> Option<String> {
     if gauge.is_memory() && footprint::proportional_size(std::process::id() as i32).is_none() {
         return Some("/proc has no smaps_rollup here".to_owned());
+    }
+    if Gauge::OF_WAITING.contains(&gauge) && !waiting::is_counted() {
+        return Some("/proc has no schedstat here".to_owned());
     }
     counters::obstacle(gauge)
 }
@@ -34,16 +43,14 @@ pub struct Gauges {
     counters: Vec<(Gauge, Counter)>,
     peaks: Vec<Peak>,
     next_sample: Option<Instant>,
-    /// The keeper of the server, and the CPU time of that before the run.
-    server: Option<(Process, Duration)>,
+    /// The keeper of the server, and the count of the server's work.
+    server: Option<(Process, ServerWork)>,
+    /// The kinds of waiting that the job asks for.
+    of_waiting: Vec<Gauge>,
 }
 
 fn kept_by(keeper: &Process, all: &[Process]) -> Vec<Process> {
     processes::with_descendants(all, |process| process.is_kept_by(keeper))
-}
-
-fn server_time(keeper: &Process) -> Option<Duration> {
-    footprint::cpu_time(keeper, &kept_by(keeper, &processes::list()))
 }
 
 impl Gauges {
@@ -70,7 +77,11 @@ impl Gauges {
                 counters.push((gauge, counter));
             }
         }
+        let mut of_waiting = job.gauges.clone();
+        of_waiting.retain(|gauge| Gauge::OF_WAITING.contains(gauge));
+
         let mut gauges = Self {
+            of_waiting,
             counters,
             peaks,
             next_sample: None,
@@ -78,9 +89,9 @@ impl Gauges {
         };
         if job.gauges.contains(&Gauge::ServiceCpu)
             && let Some(keeper) = server
-            && let Some(time) = server_time(&keeper)
+            && let Some(work) = ServerWork::begin(&keeper, &kept_by(&keeper, &processes::list()))
         {
-            gauges.server = Some((keeper, time));
+            gauges.server = Some((keeper, work));
         }
         Ok(gauges)
     }
@@ -108,14 +119,14 @@ impl Gauges {
             .map(|due| due.saturating_duration_since(Instant::now()))
     }
 
-    /// The CPU time that the server has used since the job began.
-    fn server_work(&self) -> Option<Duration> {
-        let (keeper, before) = self.server.as_ref()?;
-        server_time(keeper)?.checked_sub(*before)
+    /// The CPU seconds that the server has used since the job began.
+    fn server_work(&mut self) -> Option<f64> {
+        let (keeper, work) = self.server.as_mut()?;
+        work.seconds(keeper, || kept_by(keeper, &processes::list()))
     }
 
-    /// The value of each gauge that could be read.
-    pub fn finish(mut self) -> Vec<(Gauge, f64)> {
+    /// The value of each gauge that could be read. `command` has exited, and is not collected yet.
+    pub fn finish(mut self, command: Option<Pid>, wall: Duration) -> Vec<(Gauge, f64)> {
         let server_work = self.server_work();
         if !self.peaks.is_empty() {
             self.raise_peaks();
@@ -129,8 +140,15 @@ impl Gauges {
         for peak in &self.peaks {
             values.push((peak.gauge, peak.bytes.unwrap_or(0) as f64));
         }
-        if let Some(time) = server_work {
-            values.push((Gauge::ServiceCpu, time.as_secs_f64()));
+        if let Some(seconds) = server_work {
+            values.push((Gauge::ServiceCpu, seconds));
+        }
+        if !self.of_waiting.is_empty()
+            && let Some(command) = command
+            && let Some(waiting) = Waiting::of(command, wall)
+        {
+            let readings = waiting.readings().into_iter();
+            values.extend(readings.filter(|(gauge, _)| self.of_waiting.contains(gauge)));
         }
         values
     }

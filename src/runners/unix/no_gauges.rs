@@ -3,6 +3,8 @@
 use std::io;
 use std::time::Duration;
 
+use rustix::process::Pid;
+
 use super::processes::Process;
 use crate::model::Gauge;
 use crate::runners::protocol::Job;
@@ -24,7 +26,7 @@ impl Gauges {
         None
     }
 
-    pub fn finish(self) -> Vec<(Gauge, f64)> {
+    pub fn finish(self, _command: Option<Pid>, _wall: Duration) -> Vec<(Gauge, f64)> {
         Vec::new()
     }
 }

@@ -67,6 +67,14 @@ fn all_exited(workers: &[Worker]) -> bool {
     workers.iter().all(|worker| worker.exited)
 }
 
+/// The process of a job that has only one command, once that has exited and until it is collected.
+fn sole_ended_command(workers: &[Worker]) -> Option<Pid> {
+    match workers {
+        [worker] if worker.exited => worker.pid(),
+        _ => None,
+    }
+}
+
 /// Starts one command after the other, on the clock.
 fn start_all(workers: &mut [Worker], commands: Vec<Ready>) -> Result<(), End> {
     for (worker, command) in workers.iter_mut().zip(commands) {
@@ -311,7 +319,7 @@ impl Runner {
         };
         let wall = start.elapsed();
 
-        let gauged = gauges.finish();
+        let gauged = gauges.finish(sole_ended_command(&workers), wall);
         let were_in_time: Vec<bool> = workers.iter().map(|worker| worker.exited).collect();
         let groups: Vec<Pid> = workers.iter().filter_map(Worker::pid).collect();
         let left = left_of(&groups, &mut workers);

@@ -7,7 +7,8 @@ use anyhow::{Result, bail};
 use super::resolver::Resolver;
 use super::source::{CellSource, is_cold};
 use crate::model::{
-    Bindings, DUET_CPU, DUET_REFERENCE_CPU, GroupId, Measure, Placeholder, Request, Role,
+    Bindings, CPU, Case, DUET_CPU, DUET_REFERENCE_CPU, Gauge, GroupId, Measure, Placeholder,
+    Request, Role,
 };
 
 /// Why a group cannot have duets. A cell is named by its label.
@@ -44,7 +45,13 @@ pub fn arrange(resolver: &mut Resolver, request: &Request) -> Result<()> {
             };
             bail!("the case `{case}` cannot run in duets: {why}. {advice}.");
         }
-        resolver.plan_mut().groups[id].add_duets();
+        let reads_waiting = !hides_a_part_of_wall_time(sources[0].case);
+
+        let group = &mut resolver.plan_mut().groups[id];
+        group.add_duets();
+        if reads_waiting {
+            group.add_waiting();
+        }
     }
 
     let mut groups = resolver.plan.groups.iter();
@@ -55,6 +62,13 @@ pub fn arrange(resolver: &mut Resolver, request: &Request) -> Result<()> {
         );
     }
     Ok(())
+}
+
+/// Whether a metric of the case's own has the name of one of those that make up wall time.
+fn hides_a_part_of_wall_time(case: &Case) -> bool {
+    [CPU, Gauge::Queued.name(), Gauge::Blocked.name()]
+        .into_iter()
+        .any(|name| case.has_own_metric(name))
 }
 
 /// The cells of a group, if it is to have duets.

@@ -45,6 +45,8 @@ fn turn_of(measure: Measure) -> Option<Turn> {
     match measure {
         // Every round has its plain runs, and only this version's planner designs what is run.
         Measure::Runs | Measure::Unknown => None,
+        // The plain runs read that themselves, as gauges.
+        Measure::Waiting => None,
         Measure::Proof => Some(Turn::BeforeFirstRound(proof::prove_all)),
         Measure::Memory => Some(Turn::BeforeEachRun(memory::sample)),
         // A tool with a service is refused a duet.

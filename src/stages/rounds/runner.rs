@@ -3,7 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use crate::model::{
-    Bindings, Command, Event, Gauge, Placeholder, Role, Sample, Sink, Step, StoredPath, Stream,
+    Bindings, Command, Event, Gauge, Measure, Placeholder, Role, Sample, Sink, Step, StoredPath,
+    Stream,
 };
 use crate::runners::{Job, Leftovers, Output, with_located_program};
 use crate::stages::engine::Engine;
@@ -60,6 +61,18 @@ fn needs_spool(source: CellSource) -> bool {
     reads_stdout(source) && !is_in_file
 }
 
+fn timed_gauges(source: CellSource) -> Vec<Gauge> {
+    let mut gauges = source.case.gauges();
+    gauges.retain(|gauge| !gauge.is_sampled());
+
+    let design = source.resolver.plan.design_of(source.cell);
+    if design.has(Measure::Waiting) {
+        gauges.retain(|gauge| !Gauge::OF_WAITING.contains(gauge));
+        gauges.extend(Gauge::OF_WAITING);
+    }
+    gauges
+}
+
 impl<'a> CellRunner<'a> {
     /// The runners of the cells of one comparison.
     pub fn for_each_of(sources: &[CellSource<'a>], holds_samples: bool) -> Vec<Self> {
@@ -68,12 +81,7 @@ impl<'a> CellRunner<'a> {
             source,
             values: source.values(),
             reads_stdout: reads_stdout(source),
-            gauges: source
-                .case
-                .gauges()
-                .into_iter()
-                .filter(|gauge| !gauge.is_sampled())
-                .collect(),
+            gauges: timed_gauges(source),
             holds_samples,
             held: None,
             is_spooled,

@@ -7,7 +7,9 @@ use perf_event::events::{Event, Hardware, Software};
 
 use crate::model::Gauge;
 
-/// One of the kernel's counters, which counts for the commands that start after it is opened.
+const SECONDS_PER_NANOSECOND: f64 = 1e-9;
+
+/// One of the kernel's counters, which also counts for all that is started after it is opened.
 pub struct Counter {
     counter: perf_event::Counter,
     /// The factor from what is counted to the metric's unit.
@@ -22,8 +24,12 @@ fn event_of(gauge: Gauge) -> Option<(Event, f64)> {
         Gauge::CacheMisses => Some((Hardware::CACHE_MISSES.into(), 1.0)),
         Gauge::CacheReferences => Some((Hardware::CACHE_REFERENCES.into(), 1.0)),
         Gauge::BranchMisses => Some((Hardware::BRANCH_MISSES.into(), 1.0)),
-        Gauge::TaskClock => Some((Software::TASK_CLOCK.into(), 1e-9)),
-        Gauge::TreeMemory | Gauge::ServiceMemory | Gauge::ServiceCpu => None,
+        Gauge::TaskClock => Some((Software::TASK_CLOCK.into(), SECONDS_PER_NANOSECOND)),
+        Gauge::TreeMemory
+        | Gauge::ServiceMemory
+        | Gauge::ServiceCpu
+        | Gauge::Queued
+        | Gauge::Blocked => None,
     }
 }
 
@@ -48,6 +54,20 @@ impl Counter {
         builder.inherit(true).enable_on_exec(true);
         let counter = builder.build()?;
         Ok(Some(Self { counter, scale }))
+    }
+
+    /// Counts the CPU seconds of a running thread from now on, with those of all that it starts.
+    pub fn of_work(thread: i32) -> io::Result<Self> {
+        let mut builder = Builder::new()
+            .kind(Software::TASK_CLOCK)
+            .observe_pid(thread);
+        builder.inherit(true);
+        let mut counter = builder.build()?;
+        counter.enable()?;
+        Ok(Self {
+            counter,
+            scale: SECONDS_PER_NANOSECOND,
+        })
     }
 
     /// Tries the counter on some work of this thread, since a virtual machine may offer one that
