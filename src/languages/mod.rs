@@ -32,7 +32,6 @@ pub use self::furnishing::{furnish, holds_dependencies, is_lent};
 pub use self::knowledge::Knowledge;
 use self::language::Language;
 pub use self::ledger::lent_paths;
-pub use self::pins::UnmetPin;
 pub use self::place::{Place, WorkTree};
 pub use self::surroundings::surroundings;
 

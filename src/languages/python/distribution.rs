@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use lazy_regex::{regex, regex_captures, regex_is_match, regex_replace_all};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, percent_encode};
 
-use super::layout::{is_package_folder, package_folders_of};
+use super::layout::{is_environment, is_package_folder, package_folders_of};
 use super::projects_around_commands;
 use crate::disk::with_real_parents;
 use crate::languages::lookup::{entries_of, json_in, name_of, text_in, toml_setting};
@@ -98,7 +98,14 @@ pub fn own_code_in(folder: &Path, places: &[Place]) -> Vec<PathBuf> {
     } else {
         package_folders_of(folder)
     };
-    let names: Vec<String> = places.iter().flat_map(project_names).collect();
+    // A tool's own environment may need a release of the project, as Poetry's needs tomlkit.
+    let is_of_tool = is_package_folder(folder)
+        && folder.ancestors().any(is_environment)
+        && places.iter().all(|place| place.in_copy(folder).is_none());
+    let mut names = Vec::new();
+    if !is_of_tool {
+        names.extend(places.iter().flat_map(project_names));
+    }
 
     let mut code = Vec::new();
     for distribution in package_folders
