@@ -1,4 +1,5 @@
-//! What the builds of `diff` and `bisect` cost, against those of the build tool by itself.
+//! What the builds of `diff` and `bisect` cost, against those of the build tool by itself, and what
+//! the proof costs.
 
 use std::fs;
 use std::process::Command;
@@ -28,7 +29,71 @@ pub fn builds(bench: &Bench) -> Result<()> {
         }
         .measure()?;
     }
+    proof(bench)
+}
+
+/// The time of the traced runs before the rounds, against that of the timed ones.
+fn proof(bench: &Bench) -> Result<()> {
+    let script = "rm -rf project; git init -q -b main project; cd project; seq 400000 > numbers
+        echo 'gzip -c numbers' > compress.sh
+        echo 'import argparse, asyncio, decimal, json, logging, unittest' > start.py
+        git add -A; git -c user.name=test -c user.email=test@example.com commit -qm first
+        echo >> compress.sh; echo >> start.py";
+    let mut shell = bench.command("sh", "-ec")?;
+    shell.arg(script).env("GIT_CONFIG_GLOBAL", "/dev/null");
+    seconds(shell)?;
+
+    for (kind, command) in [
+        ("computes", "sh compress.sh"),
+        ("opens many files", "python3 start.py"),
+    ] {
+        let mut ratios = Vec::new();
+        for _ in 0..bench.size(5, 1) {
+            let mut run =
+                bench.benchgate(&format!("diff --force --bundle ../bundle '{command}'"))?;
+            run.current_dir(bench.path("project"));
+            seconds(run)?;
+
+            let events = events_of(bench)?;
+            let is_sample = |event: &&Value| event["event"] == "sample";
+            let walls = events
+                .iter()
+                .filter(is_sample)
+                .filter_map(|event| event["wall"].as_f64());
+            let usual = median(&Vec::from_iter(walls)) / 1e9;
+            let of_both_sides = seconds_between(&events, |_, next| next["event"] == "proved")?;
+            ratios.push(of_both_sides / 2.0 / usual);
+        }
+        let ratio = median(&ratios);
+        let what = format!("the proof of a command that {kind}");
+        bench.target(
+            &what,
+            format!("{ratio:.2}"),
+            "at most 3 runs of each side",
+            ratio <= 3.0,
+        );
+    }
     Ok(())
+}
+
+fn events_of(bench: &Bench) -> Result<Vec<Value>> {
+    let journal = fs::read_to_string(bench.path("bundle/events.jsonl"))?;
+    Ok(journal
+        .lines()
+        .map(serde_json::from_str)
+        .collect::<Result<_, _>>()?)
+}
+
+/// The time that has passed between the neighbouring events that count.
+fn seconds_between(events: &[Value], counts: impl Fn(&Value, &Value) -> bool) -> Result<f64> {
+    let time = |event: &Value| event["at"].as_u64().context("an event has no time");
+    let mut milliseconds = 0;
+    for [event, next] in events.array_windows() {
+        if counts(event, next) {
+            milliseconds += time(next)? - time(event)?;
+        }
+    }
+    Ok(milliseconds as f64 / 1e3)
 }
 
 impl Checkout<'_> {
@@ -133,16 +198,7 @@ impl Checkout<'_> {
         let arguments = format!("{subcommand} --build '{build}' {flags} {program}");
         seconds(self.in_project(self.bench.benchgate(&arguments)?))?;
 
-        let journal = fs::read_to_string(self.bench.path("bundle/events.jsonl"))?;
-        let events: Result<Vec<Value>, _> = journal.lines().map(serde_json::from_str).collect();
-        let mut milliseconds = 0;
-        for [event, next] in events?.array_windows() {
-            if is_spent_on_builds(event, next) {
-                let time = |event: &Value| event["at"].as_u64().context("an event has no time");
-                milliseconds += time(next)? - time(event)?;
-            }
-        }
-        Ok(milliseconds as f64 / 1e3)
+        seconds_between(&events_of(self.bench)?, is_spent_on_builds)
     }
 }
 
