@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::reach::is_unreached;
 use super::samples::Samples;
 use super::verdict::Verdict;
-use crate::model::{CellId, Estimate, Purpose};
+use crate::model::{CellId, Estimate, Plan, Purpose};
 
 /// How a revision stands against the one before it, by the primary metric.
 #[derive(Serialize)]
@@ -14,6 +14,11 @@ pub struct HistoryStep {
     pub since: String,
     pub ratio: Estimate,
     pub verdict: Verdict,
+    /// How many commits the step spans. Of those, only the last was measured.
+    pub commits: usize,
+    /// The cell of the revision that it is since.
+    #[serde(skip)]
+    pub start: CellId,
 }
 
 impl HistoryStep {
@@ -31,6 +36,8 @@ impl HistoryStep {
             .rev()
             .find_map(|earlier| Some((*earlier, samples.paired(cell, *earlier, subject)?)))?;
 
+        let first = group.cells.iter().position(|other| *other == before)?;
+
         let ratio = paired.ratio(samples.alpha().for_each_step(group.cells.len()))?;
         let verdict = if is_unreached(run, cell, before, ratio) {
             Verdict::Equivalent
@@ -41,6 +48,31 @@ impl HistoryStep {
             since: run.plan.tool_of(before).id.clone(),
             ratio,
             verdict,
+            commits: commits_along(&run.plan, &group.cells[first..=position]),
+            start: before,
         })
     }
+}
+
+/// How many commits lead from the first of these cells to the last. Where the plan does not say, each cell is one.
+fn commits_along(plan: &Plan, cells: &[CellId]) -> usize {
+    let distance = |pair: &[CellId]| {
+        let known = &plan.tool_of(pair[1]).commits_since;
+        let commits = known.get(&plan.tool_of(pair[0]).id);
+        commits.map_or(1, |commits| (*commits).max(1))
+    };
+    cells
+        .windows(2)
+        .map(distance)
+        .fold(0, usize::saturating_add)
+}
+
+/// How many commits lie between the revisions of a history. Of several histories, it is the most.
+pub fn commits_left_out(plan: &Plan) -> usize {
+    let left_out = plan
+        .groups
+        .iter()
+        .filter(|group| group.design.purpose == Purpose::History)
+        .map(|group| commits_along(plan, &group.cells) - group.cells.len().saturating_sub(1));
+    left_out.max().unwrap_or(0)
 }

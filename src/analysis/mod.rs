@@ -49,14 +49,17 @@ mod warning;
 
 pub use self::alpha::Alpha;
 pub use self::baseline::{Change, ChangeNote};
-pub use self::bisection::{Bisection, Candidate, Next, find_gap, is_confirmed, next_step, side_of};
+pub use self::bisection::{
+    Bisection, Candidate, Next, Reversals, find_gap, is_confirmed, levels_of, next_step,
+    side_in_doubt, side_of,
+};
 pub use self::cell_result::CellResult;
 pub use self::comparison::Comparison;
 pub use self::doubts::SharedDoubt;
 pub use self::evidence::Stopper;
 pub use self::failure::Failure;
 pub use self::functions::{Explanation, MovedFunction, cells_lacking_function_times};
-pub use self::history::HistoryStep;
+pub use self::history::{HistoryStep, commits_left_out};
 pub use self::limit::{
     Basis, Doubt, Judgement, LimitTerms, Obstacle, Outcome, Shortfall, Slowdowns, Standing,
     WallTime, fewest_rounds_for_limit,

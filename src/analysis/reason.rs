@@ -106,6 +106,14 @@ pub enum Reason {
     MethodDiffers(Difference),
     /// The tool is an instrument, whose figures do not compare between versions.
     VersionDiffers(Difference),
+    /// Runs of the baseline failed with these exit codes, so its figures are not those of the work.
+    FailedInBaseline {
+        codes: Vec<i32>,
+    },
+    /// Runs of the cell failed with these exit codes, and none of the baseline's did.
+    FailsSinceBaseline {
+        codes: Vec<i32>,
+    },
     MedianNotPositive,
 
     /// The cell was skipped or is unsupported, and nobody asked for that.

@@ -16,6 +16,7 @@ use super::failure::{Failure, failures_in};
 use super::limit::{Judge, Judgement, LimitTerms, Slowdowns, Standing, standing_of};
 use super::paired::Paired;
 use super::pairing::Pairing;
+use super::reason::Difference;
 use super::samples::Samples;
 use super::statistics::{median, milestones};
 use super::trade_off::TradeOff;
@@ -210,6 +211,17 @@ impl<'a> Analysis<'a> {
             .entry(group)
             .or_insert_with(|| TradeOff::of(&self.samples, group).map(Rc::new));
         trade_off.clone()
+    }
+
+    /// For `log`: the commands and flags with which `bisect` would measure the same.
+    pub fn search_arguments(&self) -> Option<&'a [String]> {
+        self.run.request.search_arguments.as_deref()
+    }
+
+    /// The host of the baseline and that of this run, if they are not the same.
+    pub fn other_host(&self) -> Option<Difference> {
+        let host = self.run.environment.description();
+        Difference::between(self.baseline()?.host.as_deref(), Some(&host))
     }
 
     pub fn bisection(&self) -> Option<Bisection> {

@@ -21,6 +21,7 @@ mod report;
 mod restore;
 mod revisions;
 mod run;
+mod search_arguments;
 mod serve;
 mod signals;
 mod status;

@@ -5,9 +5,10 @@ use std::path::PathBuf;
 use anyhow::{Result, bail};
 
 use super::places::current_folder;
+use super::search_arguments;
 use super::time::{self, CopyFlags, RevisionTool, Subcommand, Translation};
 use crate::host::git::{Git, Repository};
-use crate::model::{Exit, Revision, WORK_TREE, short_hash};
+use crate::model::{Exit, Revision, WORK_TREE, short_hash, text_of};
 use crate::runners::Launcher;
 use crate::suite::paths;
 
@@ -108,8 +109,24 @@ impl Shared {
             repository,
             written,
         })?;
-        time::of_revisions(subcommand, &self.timing, &revisions, &self.copies)
+        let mut translation =
+            time::of_revisions(subcommand, &self.timing, &revisions, &self.copies)?;
+
+        // The suite has placeholders for the secrets, and the words as they were typed do not.
+        let has_secrets = !translation.secrets.is_empty() || !translation.traces.is_empty();
+        if matches!(subcommand, Subcommand::Log) && !has_secrets {
+            translation.search_arguments = arguments_for_search();
+        }
+        Ok(translation)
     }
+}
+
+/// The arguments of this process, which is a `log`, as `bisect` would take them.
+fn arguments_for_search() -> Option<Vec<String>> {
+    let name = Subcommand::Log.name();
+    let parser = <LogArguments as clap::Args>::augment_args(clap::Command::new(name));
+    let words = std::env::args_os().map(text_of);
+    search_arguments::of(parser, words.skip_while(|word| word != name))
 }
 
 pub fn diff(arguments: DiffArguments) -> Result<Exit> {

@@ -57,6 +57,7 @@ pub fn carry_out(
         directory: text_of(folder),
         secrets: translation.secrets,
         traces: translation.traces,
+        search_arguments: translation.search_arguments,
         ..Request::default()
     };
     exports.add_to(&mut request);

@@ -3,9 +3,10 @@
 use super::commits::{CommitRow, commit_table};
 use super::text_table::TextTable;
 use super::verdicts::{Detail, outcome, tone_of, verdict_words, with_size};
-use crate::analysis::{Analysis, CellResult};
+use crate::analysis::{Analysis, CellResult, Verdict, commits_left_out};
 use crate::model::{
-    Estimate, Group, GroupId, Measure, Purpose, counted, format_percent, metric_words,
+    Estimate, Group, GroupId, Measure, Purpose, counted, format_percent, join_words, metric_words,
+    short_hash,
 };
 
 fn has_history_to_show(group: &Group) -> bool {
@@ -48,10 +49,11 @@ fn history_row(analysis: &Analysis, cell: &CellResult) -> CommitRow {
         Some(step) if step.verdict.has_moved() => {
             let metric = &analysis.plan().groups[cell.group].primary;
             let word = verdict_words(analysis.terms(), metric, step.verdict);
-            (
-                tone_of(step.verdict),
-                with_size(&word, step.verdict, step.ratio, Detail::Ratio),
-            )
+            let mut words = with_size(&word, step.verdict, step.ratio, Detail::Ratio);
+            if step.commits > 1 {
+                words += &format!(" over {} commits", step.commits);
+            }
+            (tone_of(step.verdict), words)
         }
         _ => Default::default(),
     };
@@ -78,13 +80,72 @@ pub fn history_rows(analysis: &Analysis, group: GroupId) -> Vec<CommitRow> {
 
 /// How to read a history.
 pub fn history_legend(analysis: &Analysis, group: GroupId) -> String {
-    format!(
+    let mut legend = format!(
         "Each change is since the first revision, in {}, over {} with {} confidence. A word marks a step from the \
          revision above that has a verdict.",
         metric_words(&analysis.plan().groups[group].primary.name),
         counted(analysis.whole_rounds(group) as usize, "round"),
         format_percent(analysis.terms().confidence)
-    )
+    );
+    let left_out = commits_left_out(analysis.plan());
+    if left_out > 0 {
+        legend += &format!(
+            " Left out between the rows: {}.",
+            counted(left_out, "commit")
+        );
+    }
+    legend
+}
+
+/// A step with a verdict that may be the work of a commit which was not measured.
+pub struct WideStep {
+    /// It says so, and leads up to the command.
+    pub sentence: String,
+    /// The command line that finds the commit.
+    pub command: String,
+}
+
+impl WideStep {
+    /// There is none unless the step that ends at this cell is one.
+    pub fn of(analysis: &Analysis, cell: &CellResult) -> Option<Self> {
+        let step = cell.step.as_ref()?;
+        if step.commits < 2 || !step.verdict.has_moved() {
+            return None;
+        }
+        let start = analysis.plan().tool_of(step.start).revision.as_ref()?;
+        let end = cell.revision.as_ref()?;
+        let [older, newer] = [start, end].map(|revision| unique_name(&revision.commit));
+
+        // Only a slowdown is searched for.
+        let mut command = match step.verdict {
+            Verdict::Slower => format!("benchgate bisect --good {older} --bad {newer}"),
+            _ => format!("benchgate log {older}..{newer}"),
+        };
+        let mut advice = "To find which";
+        match analysis.search_arguments() {
+            Some(arguments) => command += &format!(" {}", join_words(arguments.iter().cloned())),
+            None => advice = "To find which, add this run's flags and command to",
+        }
+
+        let sentence = format!(
+            "The step at {} spans {} commits, of which only the last was measured. Any of them may have made it. {advice}:",
+            short_hash(&end.commit),
+            step.commits
+        );
+        Some(Self { sentence, command })
+    }
+}
+
+/// Enough of a hash to be the only one in a large repository.
+fn unique_name(commit: &str) -> &str {
+    commit.get(..12).unwrap_or(commit)
+}
+
+pub fn wide_steps(analysis: &Analysis, group: GroupId) -> Vec<WideStep> {
+    analysis
+        .planned_cells(group)
+        .filter_map(|cell| WideStep::of(analysis, &cell))
+        .collect()
 }
 
 pub fn history_table(analysis: &Analysis, group: GroupId, room: usize) -> TextTable {

@@ -25,9 +25,11 @@ pub use self::commits::{CommitRow, change_of_commit};
 pub use self::findings::{
     NOT_REACHED, allowed_doubts, cell_warnings, change_note, doubt_words, failures, flag_finding,
     gathered_warnings, let_through, limit_statements, limit_tone, noise_finding, notice_finding,
-    reason_finding, reason_text, usage_words, warning_finding,
+    other_host_statement, reason_finding, reason_text, usage_words, warning_finding,
 };
-pub use self::history::{histories, history_legend, history_rows, history_table, is_only_history};
+pub use self::history::{
+    WideStep, histories, history_legend, history_rows, history_table, is_only_history, wide_steps,
+};
 pub use self::listing::Listing;
 pub use self::listings::{of_functions, of_metrics, of_results, shown_median};
 pub use self::results::{cells_in_table, results_text, text_of_results};

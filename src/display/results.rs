@@ -4,7 +4,8 @@ use std::rc::Rc;
 
 use super::answer::answer;
 use super::bisection::{cells_of_search, search_table};
-use super::history::{histories, history_legend, history_table, is_only_history};
+use super::findings::other_host_statement;
+use super::history::{histories, history_legend, history_table, is_only_history, wide_steps};
 use super::revisions::headline;
 use super::sentences::legend;
 use super::statements::{statements, warnings};
@@ -51,6 +52,12 @@ pub fn text_of_results(run: &RunState, analysis: &Analysis, columns: usize) -> S
     remarks.extend(statements(run, analysis));
 
     let mut lines = heading_lines(analysis.plan(), columns);
+    // Here the statements follow the tables, and this one must come before any figure.
+    if let Some(statement) = other_host_statement(analysis) {
+        remarks.retain(|remark| *remark != statement);
+        let (tone, text) = statement;
+        lines.extend(remark_lines(tone, &text, room));
+    }
     lines.push(String::new());
     lines.extend(table_lines(analysis, &cells, room));
     lines.push(String::new());
@@ -107,6 +114,11 @@ fn history_lines(analysis: &Analysis, group: GroupId, room: usize) -> Vec<String
     }
     for line in wrap(&history_legend(analysis, group), room.max(1)) {
         lines.push(indented(&line));
+    }
+    for step in wide_steps(analysis, group) {
+        lines.extend(remark_lines(Tone::Caution, &step.sentence, room));
+        // It stays on one line, so that it can be pasted.
+        lines.push(indented(&indented(&printable(&step.command))));
     }
     lines
 }

@@ -1,5 +1,6 @@
 //! Which revisions a run compares, in words.
 
+use crate::analysis::commits_left_out;
 use crate::model::{Plan, PlannedTool, Revision, WORK_TREE, clip, counted};
 
 const WIDEST_SUBJECT: usize = 60;
@@ -54,9 +55,16 @@ pub fn headline(plan: &Plan) -> Option<String> {
         [] => None,
         [only] => Some(format!("Measuring {only}.")),
         [first, second] => Some(format!("Comparing {second} with {first}.")),
-        [first, .., last] => Some(format!(
-            "Comparing {} revisions, from {first} to {last}.",
-            revisions.len()
-        )),
+        [first, .., last] => {
+            let count = revisions_words(revisions.len(), commits_left_out(plan));
+            Some(format!("Comparing {count}, from {first} to {last}."))
+        }
     }
+}
+
+fn revisions_words(taken: usize, left_out: usize) -> String {
+    if left_out == 0 {
+        return format!("{taken} revisions");
+    }
+    format!("{taken} of {} commits", taken.saturating_add(left_out))
 }

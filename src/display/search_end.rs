@@ -10,7 +10,7 @@ use crate::model::{
     Estimate, Plan, Revision, RunState, SearchEnd, Suspects, ToolId, format_percent, short_hash,
 };
 
-/// From this share of the gap on, the culprit's parent is suspiciously fast.
+/// From this share of the gap on, the culprit has done far more than is left at the bad end.
 const FAR_PAST_THE_GAP: f64 = 2.0;
 /// The least share of the gap that is rounded to 100%.
 const WHOLE_GAP: f64 = 0.995;
@@ -34,6 +34,12 @@ pub fn search_statement(analysis: &Analysis) -> Option<(Tone, String)> {
             (Tone::Bad, format!("No commit is named: {why}."))
         }
         SearchEnd::Range => (Tone::Bad, range_words(bisection.suspects.as_ref()?)),
+        SearchEnd::AfterDip => (Tone::Bad, dip_words(bisection.suspects.as_ref()?)),
+        SearchEnd::NoLastingStep => {
+            let words = "No commit is named: each slowdown that was found is undone by a later commit. The gap may be \
+                         spread over many commits, or too small beside those slowdowns. Start from a --good after them.";
+            (Tone::Bad, words.to_owned())
+        }
         SearchEnd::Unconfirmed { tool } => {
             let suspect = plan.tools[tool].revision.as_ref()?;
             (Tone::Bad, unconfirmed_words(suspect))
@@ -77,7 +83,7 @@ fn share_words(share: f64, own: &Estimate, ends: &Estimate) -> String {
         _ => true,
     };
     if share >= FAR_PAST_THE_GAP && !may_be_whole {
-        return "That is far more than the gap between the ends. If its parent skips work, bisect again before that."
+        return "That is far more than the gap between the ends, so other commits make up for a part of it."
             .to_owned();
     }
     if share >= WHOLE_GAP {
@@ -127,7 +133,17 @@ fn why_no_gap(verdicts: &[Verdict], terms: Terms) -> String {
 
 fn range_words(suspects: &Suspects) -> String {
     format!(
-        "No commit is named: it is one of the {} in {}..{}, and the others there cannot be tested.",
+        "No commit is named: it is one of the {} in {}..{}, and the others there cannot be tested. `resume` tries again any that failed to build or run.",
+        suspects.count,
+        short_hash(&suspects.after),
+        short_hash(&suspects.up_to)
+    )
+}
+
+fn dip_words(suspects: &Suspects) -> String {
+    format!(
+        "No commit is named: it is one of the {} in {}..{}. The last of them ends a stretch that is far better than the \
+         good end, and that may have skipped the work.",
         suspects.count,
         short_hash(&suspects.after),
         short_hash(&suspects.up_to)
@@ -152,11 +168,11 @@ pub fn search_answer(run: &RunState) -> Option<String> {
             let culprit = plan.groups[group].design.purpose.tried_tool()?;
             Some(full_hash(plan, culprit)?.to_owned())
         }
-        SearchEnd::Range => {
+        SearchEnd::Range | SearchEnd::AfterDip => {
             let suspects = run.search.suspects.as_ref()?;
             Some(format!("{}..{}", suspects.after, suspects.up_to))
         }
-        SearchEnd::Unconfirmed { .. } => {
+        SearchEnd::Unconfirmed { .. } | SearchEnd::NoLastingStep => {
             let good = full_hash(plan, search.good)?;
             let bad = full_hash(plan, search.bad)?;
             Some(format!("{good}..{bad}"))

@@ -3,7 +3,8 @@
 use indexmap::IndexSet;
 
 use super::findings::{
-    allowed_doubts, failures, gathered_warnings, limit_cautions, pass_statement,
+    allowed_doubts, failures, gathered_warnings, limit_cautions, other_host_statement,
+    pass_statement,
 };
 use super::search_end::search_statement;
 use super::tone::Tone;
@@ -106,7 +107,8 @@ fn host_check_statement(check: &HostCheck) -> (Tone, String) {
 
 /// How the run has ended, how it has left the host, and what has failed or passed.
 pub fn statements(run: &RunState, analysis: &Analysis) -> Vec<(Tone, String)> {
-    let mut statements = vec![completeness(run), host_statement(run)];
+    let mut statements = Vec::from_iter(other_host_statement(analysis));
+    statements.extend([completeness(run), host_statement(run)]);
     for exception in run.host_check.iter().flat_map(HostCheck::exceptions) {
         statements.push((Tone::Caution, exception));
     }

@@ -54,6 +54,9 @@ pub struct BaselineCell {
     /// The figure that at most one round in twenty was worse than.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub slow_end: Option<f64>,
+    /// The exit codes of its runs that failed, and were kept all the same.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub failed_with: Option<BTreeSet<i32>>,
 }
 
 /// What a baseline keeps of a cell's further metric, or of one of its named results.

@@ -102,6 +102,8 @@ pub enum Event {
     Narrowed(Box<Suspects>),
     /// A search has found on which side of the gap a commit lies, or that it cannot be tested.
     Placed { tool: ToolId, side: Box<Side> },
+    /// A commit that could not be built or run gets another try.
+    Unplaced { tool: ToolId },
     /// A search has come to its end.
     #[serde(rename = "bisected")]
     SearchEnded {

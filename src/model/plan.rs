@@ -104,6 +104,9 @@ pub struct PlannedTool {
     pub is_for_other_platforms: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub revision: Option<Revision>,
+    /// In a history: how many first parents it has that the revision before it lacks, by the id of that.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub commits_since: BTreeMap<String, usize>,
 }
 
 impl PlannedTool {
@@ -223,6 +226,9 @@ pub struct Cell {
     pub has_service: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub naming: Option<Box<Naming>>,
+    /// The exit codes that are accepted by their numbers. A run that ends with one of them has not failed.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub listed_codes: BTreeSet<i32>,
 }
 
 /// What the suite calls a cell, with its parameters filled in.

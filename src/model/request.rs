@@ -51,6 +51,9 @@ pub struct Request {
     /// What notices a change in the inherited values that were found in typed text.
     #[serde(skip_serializing_if = "Traces::is_empty")]
     pub traces: Traces,
+    /// For `log`: the commands and flags with which `bisect` would measure the same, unless they hold a secret.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub search_arguments: Option<Vec<String>>,
 }
 
 /// The files that a run reads, each by the hash of its real path, so that no later export lands on one.

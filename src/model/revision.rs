@@ -77,6 +77,14 @@ pub enum Side {
     Unknown(Unrecognized),
 }
 
+/// A commit that has the opposite of another's change to some file.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Reversal {
+    pub commit: String,
+    /// How much of that change it has the opposite of, up to 1.
+    pub share: f64,
+}
+
 /// The commits that a search still suspects.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -102,6 +110,10 @@ pub enum SearchEnd {
     Range,
     /// The last suspect was not shown to be worse than its parent.
     Unconfirmed { tool: ToolId },
+    /// The gap came with the end of a stretch that is far better than the good end, and so may have skipped work.
+    AfterDip,
+    /// Each rise that was found is undone later.
+    NoLastingStep,
     #[serde(untagged)]
     Unknown(Unrecognized),
 }

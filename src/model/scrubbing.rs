@@ -88,6 +88,10 @@ fn scrub_plan(secrets: &Secrets, shared: &mut Arc<Plan>) {
 
 fn scrub_opening(secrets: &Secrets, opening: &mut Opening) {
     scrub_plan(secrets, &mut opening.plan);
+    let has_secret = |word: &String| secrets.scrub(word) != word.as_str();
+    let search_arguments = &mut opening.request.search_arguments;
+    search_arguments.take_if(|words| words.iter().any(has_secret));
+
     // A later session reads these again from the variables that are named like secrets, so they are only veiled.
     let named = secrets
         .iter()
@@ -152,6 +156,7 @@ impl Event {
             | Self::Downloading { .. }
             | Self::Progressed(_)
             | Self::Narrowed(_)
+            | Self::Unplaced { .. }
             | Self::SearchEnded { .. }
             | Self::FunctionsTimed { .. }
             | Self::Sample(_)

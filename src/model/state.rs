@@ -8,6 +8,7 @@ mod inclusion;
 mod inconsistent;
 mod pace;
 mod rounds;
+mod search;
 mod sessions;
 
 use std::sync::Arc;

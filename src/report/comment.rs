@@ -40,7 +40,10 @@ pub fn render(run: &RunState, analysis: &Analysis) -> String {
         .iter()
         .partition(|comparison| is_shown(plan, comparison));
 
-    let (tone, words) = outcome(analysis, run.search.end, run.is_complete(), &comparisons);
+    let (tone, mut words) = outcome(analysis, run.search.end, run.is_complete(), &comparisons);
+    if analysis.other_host().is_some() {
+        words = format!("Against a baseline from another host. {words}");
+    }
     let news = Statements::of(run, analysis).news;
     let mut shown = vec![
         Block::Subsection(format!("{} {words}", tone.mark())),

@@ -3,7 +3,7 @@
 use super::document::{Block, Field, Grid};
 use crate::analysis::Analysis;
 use crate::display::{
-    CommitRow, change_of_commit, histories, history_legend, history_rows, search_rows,
+    CommitRow, change_of_commit, histories, history_legend, history_rows, search_rows, wide_steps,
 };
 
 pub fn blocks(analysis: &Analysis) -> Vec<Block> {
@@ -23,6 +23,10 @@ pub fn blocks(analysis: &Analysis) -> Vec<Block> {
             plan.group_label(group)
         )));
         blocks.push(table(rows, "Change", "Step"));
+        for step in wide_steps(analysis, group) {
+            blocks.push(Block::Text(step.sentence));
+            blocks.push(Block::Code(step.command));
+        }
     }
     blocks
 }

@@ -5,7 +5,9 @@ use indexmap::{IndexMap, IndexSet};
 use super::columns::lay_out;
 use super::trend::Trend;
 use crate::analysis::{Analysis, CellResult, Change, LimitTerms};
-use crate::display::{Tone, change_note, limit_statements, ratio_change, reason_text};
+use crate::display::{
+    Tone, change_note, limit_statements, other_host_statement, ratio_change, reason_text,
+};
 use crate::model::{
     Baseline, CellKey, Exit, Plan, RunState, format_change, format_value, params_text, printable,
     short_hash,
@@ -65,7 +67,11 @@ pub fn compare(
     };
     for (number, (name, run)) in (2..).zip(runs) {
         lines.push(introduce_run(number, name, run));
-        parts.add_run(number, &Analysis::against(run, Some(baseline), limit));
+        let analysis = Analysis::against(run, Some(baseline), limit);
+        if let Some((tone, text)) = other_host_statement(&analysis) {
+            lines.push(format!("{} [{number}] {text}", tone.mark()));
+        }
+        parts.add_run(number, &analysis);
     }
 
     let exit = parts.exit();

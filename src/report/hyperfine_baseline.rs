@@ -1,6 +1,6 @@
 //! The JSON that hyperfine 1 or 2 exports, as a baseline.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use anyhow::{Context, Result};
 use serde_json::Value;
@@ -9,6 +9,9 @@ use crate::analysis::{Alpha, Measurement};
 use crate::model::{
     Baseline, BaselineCell, DEFAULT_TARGET, MetricInfo, SECONDS, Settings, Values, WALL,
 };
+
+/// Stands for the exit code of a run that has none, as a signal ended it.
+const NO_CODE: i32 = -1;
 
 /// Whether the document is such an export. `benchmarks.json` has `results` too, but each of those names its case.
 pub fn is_theirs(document: &Value) -> bool {
@@ -78,6 +81,7 @@ fn cell_of(result: &Value) -> Option<BaselineCell> {
         interval: wall.and_then(|wall| wall.interval),
         metric: Some(WALL.to_owned()),
         typed: Some(typed.to_owned()),
+        failed_with: codes_of_failures(result),
         ..BaselineCell::default()
     })
 }
@@ -94,6 +98,22 @@ fn times_of(result: &Value) -> Option<Vec<f64>> {
         return times.iter().map(Value::as_f64).collect();
     }
     Some(Vec::new())
+}
+
+/// The exit codes other than 0 among the runs of the result, if it lists any.
+fn codes_of_failures(result: &Value) -> Option<BTreeSet<i32>> {
+    let mut codes = Vec::from_iter(result["exit_codes"].as_array().into_iter().flatten());
+    let runs = result["measurements"].as_array().into_iter().flatten();
+    codes.extend(runs.filter_map(|run| run.get("exit_code")));
+    if codes.is_empty() {
+        return None;
+    }
+
+    let number = |code: &Value| i32::try_from(code.as_i64()?).ok();
+    let numbers = codes
+        .into_iter()
+        .map(|code| number(code).unwrap_or(NO_CODE));
+    Some(numbers.filter(|code| *code != 0).collect())
 }
 
 fn parameters_of(result: &Value) -> Option<Values> {

@@ -28,6 +28,7 @@ mod sheet;
 mod spreadsheet;
 mod stage_csv;
 mod stage_files;
+mod step_record;
 mod summaries;
 #[cfg(test)]
 mod tests;

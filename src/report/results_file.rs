@@ -3,14 +3,16 @@
 //! The order of the fields is that of the keys. A new key goes after the old ones.
 
 use std::collections::BTreeMap;
+use std::num::NonZeroUsize;
 use std::rc::Rc;
 
 use indexmap::IndexMap;
 use serde::Serialize;
 
+use super::step_record::StepRecord;
 use crate::analysis::{
-    Analysis, Bisection, CellResult, Comparison, Explanation, HistoryStep, LimitVerdict,
-    Measurement, MovedFunction, NamedResults, Verdict,
+    Analysis, Bisection, CellResult, Comparison, Explanation, LimitVerdict, Measurement,
+    MovedFunction, NamedResults, Verdict, commits_left_out,
 };
 use crate::display::{
     allowed_doubts, cell_warnings, change_note, failures, let_through, noise_finding,
@@ -51,6 +53,8 @@ pub struct ResultsFile<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     bisection: Option<Bisection>,
     findings: Vec<Finding>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    commits_left_out: Option<NonZeroUsize>,
 }
 
 #[derive(Serialize)]
@@ -74,6 +78,8 @@ struct BaselineRecord<'a> {
     name: &'a str,
     measured: Option<&'a str>,
     changes: Vec<ChangeRecord>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    other_host: Option<String>,
 }
 
 #[derive(Serialize)]
@@ -132,7 +138,7 @@ struct CellRecord<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     revision: Option<&'a Revision>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    step: Option<&'a HistoryStep>,
+    step: Option<StepRecord<'a>>,
     /// What the suite calls the cell, if that is not its tool.
     #[serde(skip_serializing_if = "Option::is_none")]
     label: Option<&'a str>,
@@ -211,7 +217,7 @@ impl<'a> ResultsFile<'a> {
             baseline: BaselineRecord::of(analysis, cells),
             results: cells
                 .iter()
-                .map(|cell| CellRecord::of(plan, cell))
+                .map(|cell| CellRecord::of(analysis, cell))
                 .collect(),
             comparisons: comparisons
                 .map(|comparison| ComparisonRecord::of(plan, comparison))
@@ -231,6 +237,7 @@ impl<'a> ResultsFile<'a> {
                 preflight_findings(&run.environment, plan),
             ]
             .concat(),
+            commits_left_out: NonZeroUsize::new(commits_left_out(plan)),
         }
     }
 }
@@ -295,6 +302,7 @@ impl<'a> BaselineRecord<'a> {
             name: &baseline.name,
             measured: baseline.measured.as_deref(),
             changes: changes.collect(),
+            other_host: analysis.other_host().map(|hosts| hosts.before),
         })
     }
 }
@@ -327,7 +335,8 @@ impl LimitRecord {
 }
 
 impl<'a> CellRecord<'a> {
-    fn of(plan: &'a Plan, cell: &'a CellResult) -> Self {
+    fn of(analysis: &'a Analysis, cell: &'a CellResult) -> Self {
+        let plan = analysis.plan();
         let warnings = cell_warnings(plan, cell);
         let warning_texts = texts_of(&warnings);
 
@@ -370,7 +379,7 @@ impl<'a> CellRecord<'a> {
                 .as_ref()
                 .map(|why| ExplanationRecord::of(plan, why)),
             revision: cell.revision.as_ref(),
-            step: cell.step.as_ref(),
+            step: StepRecord::of(analysis, cell),
             label: cell.label.as_deref(),
             findings,
             proof: cell.proof.as_deref(),

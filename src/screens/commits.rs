@@ -11,7 +11,7 @@ use super::tables::table;
 use crate::analysis::Analysis;
 use crate::display::{
     Medium, Table, Tone, cells_in_table, headline, histories, history_legend, history_table,
-    is_only_history, search_table,
+    is_only_history, search_table, wide_steps,
 };
 use crate::model::{GroupId, Phase, RunState};
 
@@ -96,5 +96,11 @@ fn history(analysis: &Analysis, group: GroupId, columns: usize) -> Body {
     let title = line(PLAIN, analysis.plan().group_label(group));
     let commits = table(history_table(analysis, group, columns));
     let legend = paragraph(QUIET, &history_legend(analysis, group), columns);
-    Body::from(title).then(commits).then(legend)
+
+    let mut body = Body::from(title).then(commits).then(legend);
+    for step in wide_steps(analysis, group) {
+        let text = format!("{} {}", step.sentence, step.command);
+        body = body.then(paragraph(PLAIN, &text, columns));
+    }
+    body
 }

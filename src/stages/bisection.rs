@@ -10,7 +10,10 @@ use super::group::{self, Attempt};
 use super::rounds::wants_rounds;
 use super::services::Services;
 use super::{copies, kept_builds, preparation};
-use crate::analysis::{Next, Reason, Stopper, find_gap, is_confirmed, next_step, side_of};
+use crate::analysis::{
+    Next, Reason, Reversals, Stopper, find_gap, is_confirmed, levels_of, next_step, side_in_doubt,
+    side_of,
+};
 use crate::display::reason_text;
 use crate::host::git::Git;
 use crate::model::{
@@ -29,12 +32,23 @@ struct Search<'a> {
     built: HashSet<ToolId>,
     /// The tools from which the candidates on a branch are measured.
     forks: HashSet<ToolId>,
+    /// The tools that failed to build or run before this search began. Each gets another try if it is needed.
+    to_retry: HashSet<ToolId>,
 }
 
 /// The tool of a commit, once the search has tried to build it.
 struct Build {
     tool: ToolId,
     is_usable: bool,
+}
+
+/// What has come of setting the last suspect against its parent.
+enum Confirmed {
+    Ended(SearchEnd),
+    /// One of the two is now known to be untestable, and the search goes on.
+    SetAside,
+    /// A cell has failed that the search cannot do without.
+    Blocked,
 }
 
 /// What has come of trying a candidate.
@@ -77,8 +91,8 @@ pub fn search(
         bisection.gap = Some(gap);
     }
     engine.record_plan()?;
-
     let mut search = Search {
+        to_retry: HashSet::from_iter(engine.state().commits_to_retry()),
         engine,
         services,
         stopper,
@@ -140,14 +154,20 @@ impl Search<'_> {
         let good = revision_of_end(&resolver.plan, self.good)?;
         let bad = revision_of_end(&resolver.plan, self.bad)?;
         let mut git = Git::spooling_in(resolver.workspace(), &mut self.engine.launcher);
-        let parents = git.commits_between(&resolver.copies[&self.bad].repository, [good, bad])?;
+        let repository = &resolver.copies[&self.bad].repository;
+        let parents = git.commits_between(repository, [good, bad])?;
+        let mut reversals = Reversals::new();
 
         loop {
-            let state = self.engine.state();
-            let known_side = |commit: &str| state.search.sides.get(&tool_at(state, commit)?);
-            let (suspects, next) = next_step(&parents, [&good.commit, &bad.commit], known_side);
+            let Some(levels) = levels_of(self.engine.state(), &self.to_retry) else {
+                return Ok(None);
+            };
+            let ends = [good.commit.as_str(), &bad.commit];
+            let (suspects, next) = next_step(&parents, ends, &levels, &reversals);
             self.release_copies(&suspects)?;
-            self.engine.emit(Event::Narrowed(Box::new(suspects)))?;
+            if self.engine.state().search.suspects.as_ref() != Some(&suspects) {
+                self.engine.emit(Event::Narrowed(Box::new(suspects)))?;
+            }
 
             match next {
                 Next::Try(commit) => {
@@ -155,8 +175,17 @@ impl Search<'_> {
                         return Ok(None);
                     }
                 }
-                Next::Confirm { commit, parent } => return self.confirm(commit, parent),
-                Next::Stuck => return Ok(Some(SearchEnd::Range)),
+                Next::Inspect(commit) => {
+                    let mut git = Git::spooling_in(resolver.workspace(), &mut self.engine.launcher);
+                    let found = git.reversals_of(repository, commit, [good, bad])?;
+                    reversals.insert(commit.to_owned(), found);
+                }
+                Next::Confirm { commit, parent } => match self.confirm(commit, parent)? {
+                    Confirmed::Ended(end) => return Ok(Some(end)),
+                    Confirmed::SetAside => {}
+                    Confirmed::Blocked => return Ok(None),
+                },
+                Next::End(end) => return Ok(Some(end)),
             }
         }
     }
@@ -208,22 +237,31 @@ impl Search<'_> {
     }
 
     /// Sets the last suspect against its parent.
-    fn confirm(&mut self, commit: &str, parent: &str) -> StageResult<Option<SearchEnd>> {
+    fn confirm(&mut self, commit: &str, parent: &str) -> StageResult<Confirmed> {
         let suspect = self.build(commit)?;
         let parent = self.build(parent)?;
         let tool = suspect.tool;
         if !suspect.is_usable || !parent.is_usable {
-            return Ok(Some(SearchEnd::Unconfirmed { tool }));
+            return Ok(Confirmed::Ended(SearchEnd::Unconfirmed { tool }));
         }
 
-        let Some(group) = self.measure(Purpose::Confirmation { tool }, &[parent.tool, tool])?
-        else {
-            return Ok(None);
+        let purpose = Purpose::Confirmation { tool };
+        let measured = self.measure(purpose, &[parent.tool, tool])?;
+        if let Some(group) = self.group_for(purpose)
+            && let Some((doubted, reason)) = side_in_doubt(self.engine.state(), group)
+            && ![self.good, self.bad].contains(&doubted)
+        {
+            self.set_aside(doubted, &reason)?;
+            return Ok(Confirmed::SetAside);
+        }
+
+        let Some(group) = measured else {
+            return Ok(Confirmed::Blocked);
         };
         if is_confirmed(self.engine.state(), group) {
-            Ok(Some(SearchEnd::Culprit { group }))
+            Ok(Confirmed::Ended(SearchEnd::Culprit { group }))
         } else {
-            Ok(Some(SearchEnd::Unconfirmed { tool }))
+            Ok(Confirmed::Ended(SearchEnd::Unconfirmed { tool }))
         }
     }
 
@@ -231,6 +269,10 @@ impl Search<'_> {
     fn build(&mut self, commit: &str) -> StageResult<Build> {
         let tool = self.tool_for(commit)?;
         self.engine.record_plan()?;
+
+        if self.to_retry.remove(&tool) {
+            self.engine.emit(Event::Unplaced { tool })?;
+        }
 
         let unusable = Build {
             tool,
@@ -296,7 +338,7 @@ impl Search<'_> {
 
         if !self.is_finished(group) {
             let attempt = Attempt {
-                sets_aside: false,
+                sets_aside: self.engine.state().has_failed_candidate(group),
                 is_retry: self.engine.state().has_error(group),
             };
             group::begin(self.engine, group, attempt)?;
@@ -318,7 +360,9 @@ impl Search<'_> {
 
     fn is_finished(&self, group: GroupId) -> bool {
         let state = self.engine.state();
-        !state.has_error(group) && !wants_rounds(state, self.stopper, group)
+        !state.has_error(group)
+            && !state.has_failed_candidate(group)
+            && !wants_rounds(state, self.stopper, group)
     }
 
     /// Puts a commit's side on the disk.

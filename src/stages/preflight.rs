@@ -197,7 +197,7 @@ fn finished_stages(state: &RunState) -> HashSet<StageId> {
     let is_finished = |stage: &StageId| {
         let mut groups = state.groups_in(*stage);
         state.stage_status(*stage) == StageStatus::Finished
-            && !state.is_searching()
+            && !state.has_search_to_go_on()
             && !groups.any(|group| wants_rounds(state, &stopper, group))
     };
     state.plan.stages.keys().filter(is_finished).collect()

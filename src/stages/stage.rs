@@ -64,7 +64,7 @@ impl StageRunner {
 
     /// Whether the stage has anything left to measure.
     pub fn has_work(&self, state: &RunState, stage: StageId) -> bool {
-        state.is_searching() || !self.unfinished(state, stage).is_empty()
+        state.has_search_to_go_on() || !self.unfinished(state, stage).is_empty()
     }
 
     /// Runs a stage that was approved. If it has nothing left to do, its results are set aside.

@@ -1,6 +1,7 @@
 //! Tests of the real binary. They are one program, so that it is linked once.
 
 mod awkward_folders;
+mod baselines;
 mod claims;
 mod cow;
 mod dashboard;

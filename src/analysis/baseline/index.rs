@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::collections::{BTreeSet, HashMap, HashSet};
 
+use super::keeping::codes_of_failures;
 use crate::analysis::reason::{Difference, Reason};
 use crate::model::{Baseline, BaselineCell, CellId, CellKey, Plan, RunState, Values, value_text};
 
@@ -69,6 +70,7 @@ impl<'a> BaselineIndex<'a> {
         {
             return Err(Reason::VersionDiffers(difference));
         }
+        check_exit_codes(run, cell, old)?;
         Ok(old)
     }
 
@@ -157,6 +159,29 @@ impl<'a> BaselineIndex<'a> {
         }
         fitting.into_iter().find(|old| old.tool == name)
     }
+}
+
+/// Fails if runs have failed on either side. Nothing is checked against a baseline that does not say.
+fn check_exit_codes(run: &RunState, cell: CellId, old: &BaselineCell) -> Result<(), Reason> {
+    // A harness tells which of its results have failed, and the others stand.
+    let judges_whole_runs = run.plan.group_of(cell).judged_metrics().next().is_some();
+    if !run.settings.must_earn_pass || !judges_whole_runs {
+        return Ok(());
+    }
+    let Some(failed_with) = &old.failed_with else {
+        return Ok(());
+    };
+
+    let listed = &run.plan.cells[cell].listed_codes;
+    let codes = Vec::from_iter(failed_with - listed);
+    if !codes.is_empty() {
+        return Err(Reason::FailedInBaseline { codes });
+    }
+    let codes = Vec::from_iter(codes_of_failures(run, cell));
+    if !codes.is_empty() {
+        return Err(Reason::FailsSinceBaseline { codes });
+    }
+    Ok(())
 }
 
 fn without_parameters(key: CellKey) -> CellKey {

@@ -72,7 +72,15 @@ pub(super) fn with_first_figure(samples: &Samples, cell: CellId) -> Result<Basel
         others: Vec::new(),
         typed: None,
         slow_end: slow_end(samples.series(cell, subject), subject.metric.better),
+        failed_with: Some(codes_of_failures(run, cell)),
     })
+}
+
+/// The exit codes of the cell's runs that were kept only because every code is accepted.
+pub(super) fn codes_of_failures(run: &RunState, cell: CellId) -> BTreeSet<i32> {
+    let listed = &run.plan.cells[cell].listed_codes;
+    let codes = run.cells[cell].exit_codes.iter().map(|(_, code)| *code);
+    codes.filter(|code| !listed.contains(code)).collect()
 }
 
 /// The tool by which a later run can cancel drift. A reference names itself, without a ratio.

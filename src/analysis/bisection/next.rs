@@ -1,193 +1,206 @@
-//! Which commit a search tries next, from the sides of those that it has tried.
+//! What a search does next, from the levels of the commits that it has tried.
+//!
+//! Halving alone finds some commit at which the figure rose, which a later one may have undone. So every step
+//! that shows is narrowed to its commit, and the one that lasts is named.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
-use crate::model::{Side, Suspects};
+use super::branch::Branch;
+use super::graph::{Parents, first_parent, line_to};
+use super::lasting::{Lasting, most_lasting};
+use super::level::{Scale, is_far_better_than_good_end};
+use super::steps::{Levels, Point, Reversals, Step, steps_along};
+use crate::model::{SearchEnd, Suspects};
 
-/// The parents of each commit that the bad end has, and the good one lacks.
-type Parents = HashMap<String, Vec<String>>;
+/// Once it has tried as many commits as so many plain halvings would, a search follows only its suspects.
+const MOST_HALVINGS: usize = 5;
+/// The most reversals of the last suspect that are measured.
+const MOST_REVERSALS: usize = 3;
 
 /// What a search does next.
 #[derive(Debug, PartialEq)]
 pub enum Next<'a> {
     /// It measures this commit beside the ends.
     Try(&'a str),
+    /// It asks Git for the reversals of this commit.
+    Inspect(&'a str),
     /// It sets the last suspect against its parent.
     Confirm { commit: &'a str, parent: &'a str },
-    /// What is left cannot be tested apart.
-    Stuck,
+    /// It ends, and names no commit.
+    End(SearchEnd),
 }
 
-/// The commit and its ancestors, as far as they are among `open`.
-fn ancestry<'a>(
+/// A way to learn more about a step.
+enum Move<'a> {
+    /// It takes work by the engine.
+    Ask(Next<'a>),
+    /// The merge at this position gives way to the steps of its branch.
+    Enter(usize, Vec<Step<'a>>),
+}
+
+/// A history as far as it is known.
+struct History<'a, 'k> {
     parents: &'a Parents,
-    commit: &'a str,
-    open: &HashSet<&'a str>,
-) -> HashSet<&'a str> {
-    let mut found = HashSet::new();
-    let mut waiting = vec![commit];
-    while let Some(commit) = waiting.pop() {
-        if open.contains(commit) && found.insert(commit) {
-            waiting.extend(parents[commit].iter().map(String::as_str));
-        }
-    }
-    found
+    good: &'a str,
+    bad: &'a str,
+    levels: &'k Levels,
+    reversals: &'k Reversals,
+    steps: Vec<Step<'a>>,
 }
 
-fn first_parent<'a>(parents: &'a Parents, commit: &str) -> Option<&'a str> {
-    parents.get(commit)?.first().map(String::as_str)
-}
-
-/// The commit and its first parents, as far as they are among `open`. The oldest comes first.
-fn line_to<'a>(parents: &'a Parents, commit: &'a str, open: &HashSet<&'a str>) -> Vec<&'a str> {
-    let mut line = vec![commit];
-    let mut oldest = commit;
-    while let Some(parent) = first_parent(parents, oldest)
-        && open.contains(parent)
-    {
-        line.push(parent);
-        oldest = parent;
-    }
-    line.reverse();
-    line
-}
-
-/// It halves the line of first parents, and then each branch of the merge at which that ends.
-pub fn next_step<'a, 's>(
+/// It follows first parents, and enters the merges at which the figure has moved.
+pub fn next_step<'a>(
     parents: &'a Parents,
     [good, bad]: [&'a str; 2],
-    side_of: impl Fn(&str) -> Option<&'s Side>,
+    levels: &Levels,
+    reversals: &Reversals,
 ) -> (Suspects, Next<'a>) {
-    let mut open = HashSet::from_iter(parents.keys().map(String::as_str));
-    let mut line = line_to(parents, bad, &open);
-    let mut after = good;
+    let mut line = line_to(parents, bad, &HashSet::new());
+    line.pop();
+    let ends = [(good, levels.good), (bad, levels.bad)];
+    let ends = ends.map(|(commit, level)| Point { commit, level });
+    let mut history = History {
+        parents,
+        good,
+        bad,
+        levels,
+        reversals,
+        steps: steps_along(&line, ends, levels.gap(), |commit| levels.of(commit)),
+    };
+
     loop {
-        let is_bad = |commit: &&str| matches!(side_of(commit), Some(Side::Bad { .. }));
-        let is_good = |commit: &&str| matches!(side_of(commit), Some(Side::Good { .. }));
-
-        let first_bad = line.iter().position(is_bad).unwrap_or(line.len() - 1);
-        let mut first_open = 0;
-        if let Some(last_good) = line[..first_bad].iter().rposition(is_good) {
-            after = line[last_good];
-            open = &open - &ancestry(parents, after, &open);
-            first_open = last_good + 1;
+        let lasting = most_lasting(&history.steps, levels.gap(), reversals);
+        let suspect = lasting.map(|lasting| lasting.position);
+        match history.next_move(suspect) {
+            Some(Move::Enter(position, steps)) => {
+                history.steps.splice(position..=position, steps);
+            }
+            Some(Move::Ask(next)) => return (history.suspects(suspect), next),
+            None => return history.conclusion(lasting),
         }
-
-        let commit = line[first_bad];
-        let between = &line[first_open..first_bad];
-        let suspects = Suspects {
-            after: after.to_owned(),
-            up_to: commit.to_owned(),
-            count: ancestry(parents, commit, &open).len(),
-            cleared: parents.len() - open.len(),
-        };
-
-        // The middle of the longest stretch also leads away from commits that do not build.
-        let stretches = between.split(|commit| side_of(commit).is_some());
-        let untried = stretches
-            .max_by_key(|stretch| stretch.len())
-            .unwrap_or_default();
-        if !untried.is_empty() {
-            return (suspects, Next::Try(untried[(untried.len() - 1) / 2]));
-        }
-        if !between.is_empty() {
-            return (suspects, Next::Stuck);
-        }
-
-        // The gap came in with this commit. If that is a merge, it may lie on the branch.
-        let mut own_parents = parents.get(commit).into_iter().flatten();
-        if let Some(branch) = own_parents.find(|parent| open.contains(parent.as_str())) {
-            line = line_to(parents, branch, &open);
-            line.push(commit);
-            continue;
-        }
-        return match first_parent(parents, commit) {
-            Some(parent) => (suspects, Next::Confirm { commit, parent }),
-            None => (suspects, Next::Stuck),
-        };
     }
 }
 
-#[cfg(test)]
-mod tests {
-    use proptest::prelude::*;
+impl<'a> History<'a, '_> {
+    fn next_move(&self, suspect: Option<usize>) -> Option<Move<'a>> {
+        if let Some(own) = suspect.and_then(|position| self.narrowing(position)) {
+            return Some(own);
+        }
+        if let Some(other) = self.narrowing_of_other_steps() {
+            return Some(other);
+        }
+        self.look_at_reversals(suspect?)
+    }
 
-    use super::*;
-    use crate::model::seeded;
+    /// What brings the step nearer to one commit whose reversals are known.
+    fn narrowing(&self, position: usize) -> Option<Move<'a>> {
+        let step = &self.steps[position];
+        if let Some(middle) = step.middle(self.levels) {
+            return Some(Move::Ask(Next::Try(middle)));
+        }
+        if let Some(entry) = self.entry(position) {
+            return Some(entry);
+        }
 
-    /// Commit 0 is the good end. Each later one follows the one before, and some also have an older first parent.
-    fn history(forks: &[Option<prop::sample::Index>]) -> Parents {
-        let entry = |(before, fork): (usize, &Option<prop::sample::Index>)| {
-            let older = fork.filter(|_| before > 0).map(|fork| fork.index(before));
-            (
-                (before + 1).to_string(),
-                older
-                    .into_iter()
-                    .chain([before])
-                    .map(|it| it.to_string())
-                    .collect(),
-            )
+        let commit = step.sole_commit()?;
+        if self.reversals.contains_key(commit) {
+            return None;
+        }
+        Some(Move::Ask(Next::Inspect(commit)))
+    }
+
+    /// If the step is a merge, the way into its branch.
+    fn entry(&self, position: usize) -> Option<Move<'a>> {
+        let branch = Branch::of(&self.steps[position], self.parents, self.levels)?;
+        if let Some(needed) = branch.needed_commit() {
+            return Some(Move::Ask(Next::Try(needed)));
+        }
+        Some(Move::Enter(position, branch.steps()))
+    }
+
+    /// The largest steps come first.
+    fn narrowing_of_other_steps(&self) -> Option<Move<'a>> {
+        let size = |position: &usize| self.steps[*position].change(Scale::Factor).abs();
+        let mut moved = Vec::from_iter(0..self.steps.len());
+        moved.retain(|position| self.steps[*position].has_moved);
+        moved.sort_by(|left, right| size(right).total_cmp(&size(left)));
+
+        let tries_of_a_halving = self.parents.len().next_power_of_two().ilog2() as usize;
+        let may_try = self.levels.tried.len() < MOST_HALVINGS * tries_of_a_halving;
+        moved
+            .into_iter()
+            .filter_map(|position| self.narrowing(position))
+            .find(|found| may_try || !matches!(found, Move::Ask(Next::Try(_))))
+    }
+
+    /// A revert hides between two commits of one level if a slowdown of the same size lies there too. So each
+    /// commit that has the opposite of the suspect's change is made a step of its own.
+    fn look_at_reversals(&self, suspect: usize) -> Option<Move<'a>> {
+        let reversals = self.reversals.get(self.steps[suspect].sole_commit()?)?;
+        let placed = reversals.iter().filter_map(|reversal| {
+            let position = self.position_of(&reversal.commit)?;
+            // Any edit of a line takes back half of the earlier commit that wrote it.
+            let is_telling = position > suspect || reversal.share > 0.5;
+            is_telling.then_some((position, reversal.commit.as_str()))
+        });
+        placed
+            .take(MOST_REVERSALS)
+            .find_map(|(position, commit)| self.isolation(position, commit))
+    }
+
+    fn position_of(&self, commit: &str) -> Option<usize> {
+        let has_it = |step: &Step| step.to.commit == commit || step.between.contains(&commit);
+        self.steps.iter().position(has_it)
+    }
+
+    /// What has the commit measured, and then the one before it. A merge is then entered.
+    fn isolation(&self, position: usize, commit: &str) -> Option<Move<'a>> {
+        let between = &self.steps[position].between;
+        let itself = between.iter().find(|other| **other == commit);
+        let Some(wanted) = itself.or(between.last()).copied() else {
+            return self.entry(position);
         };
-        forks.iter().enumerate().map(entry).collect()
+        if self.levels.has_tried(wanted) {
+            return None;
+        }
+        Some(Move::Ask(Next::Try(wanted)))
     }
 
-    /// Gives the number of tries, what is left, and the culprit if there is one.
-    fn search(
-        parents: &Parents,
-        culprit: usize,
-        broken: &[usize],
-    ) -> (usize, Suspects, Option<usize>) {
-        let mut sides = HashMap::new();
-        let bad = parents.len().to_string();
-        loop {
-            let (suspects, next) = next_step(parents, ["0", &bad], |commit| sides.get(commit));
-            let commit = match next {
-                Next::Try(commit) => commit,
-                Next::Confirm { commit, .. } => {
-                    return (sides.len(), suspects, commit.parse().ok());
-                }
-                Next::Stuck => return (sides.len(), suspects, None),
+    /// Without a suspect step, they are all the commits.
+    fn suspects(&self, suspect: Option<usize>) -> Suspects {
+        let Some(position) = suspect else {
+            return Suspects {
+                after: self.good.to_owned(),
+                up_to: self.bad.to_owned(),
+                count: self.parents.len(),
+                cleared: 0,
             };
-            let side = match commit.parse().unwrap() {
-                number if broken.contains(&number) => Side::Untestable {
-                    reason: String::new(),
-                },
-                number if number >= culprit => Side::Bad { is_sure: true },
-                _ => Side::Good { is_sure: true },
-            };
-            assert!(
-                sides.insert(commit.to_owned(), side).is_none(),
-                "{commit} was tried twice"
-            );
-        }
+        };
+        let step = &self.steps[position];
+        step.suspects_up_to(self.parents, step.to.commit)
     }
 
-    #[test]
-    fn a_line_of_64_commits_takes_6_tries() {
-        for culprit in 1..=64 {
-            let (tries, suspects, found) = search(&history(&[None; 64]), culprit, &[]);
-            assert_eq!(
-                (tries, suspects.count, suspects.cleared, found),
-                (6, 1, culprit - 1, Some(culprit))
-            );
-        }
-    }
+    fn conclusion(&self, lasting: Option<Lasting>) -> (Suspects, Next<'a>) {
+        let suspects = self.suspects(lasting.map(|lasting| lasting.position));
+        let Some(Lasting { position, start }) = lasting else {
+            return (suspects, Next::End(SearchEnd::NoLastingStep));
+        };
+        let step = &self.steps[position];
 
-    proptest! {
-        #![proptest_config(seeded())]
-
-        #[test]
-        fn it_names_the_culprit_or_a_range_that_holds_it(
-            forks in prop::collection::vec(prop::option::weighted(0.3, any::<prop::sample::Index>()), 1..40),
-            culprit in any::<prop::sample::Index>(),
-            broken in prop::collection::vec(1..40_usize, 0..4),
-        ) {
-            let culprit = culprit.index(forks.len()) + 1;
-            prop_assert_eq!(search(&history(&forks), culprit, &[]).2, Some(culprit));
-            let (_, suspects, found) = search(&history(&forks), culprit, &broken);
-            let [after, up_to] = [suspects.after, suspects.up_to].map(|commit| commit.parse::<usize>().unwrap());
-            prop_assert!(after < culprit && culprit <= up_to);
-            prop_assert!(found.map_or(!broken.is_empty(), |found| found == culprit));
+        // A commit that skips the work hides any slowdown that came with it or after it.
+        let is_in_dip = |step: &Step| is_far_better_than_good_end(step.from.level.value);
+        if is_in_dip(step) && is_far_better_than_good_end(start) {
+            let mut earlier = self.steps[..position].iter();
+            let into_dip = earlier.rfind(|step| !is_in_dip(step)).unwrap_or(step);
+            let suspects = into_dip.suspects_up_to(self.parents, step.to.commit);
+            return (suspects, Next::End(SearchEnd::AfterDip));
         }
+
+        if let Some(commit) = step.sole_commit()
+            && let Some(parent) = first_parent(self.parents, commit)
+        {
+            return (suspects, Next::Confirm { commit, parent });
+        }
+        (suspects, Next::End(SearchEnd::Range))
     }
 }

@@ -1,16 +1,23 @@
 //! On which side of the gap a candidate lies, and whether the last suspect is confirmed.
 
+use std::collections::{HashMap, HashSet};
+
 use super::gap::{cell_of, paired_in, subject_of_gap};
+use super::level::Level;
+use super::steps::Levels;
+use super::summary::pooled_ends;
 use crate::analysis::comparison::Comparison;
 use crate::analysis::reason::Reason;
 use crate::analysis::samples::Samples;
 use crate::analysis::verdict::Verdict;
-use crate::model::{GroupId, Purpose, RunState, Side, ToolId};
+use crate::model::{Estimate, GroupId, Purpose, RunState, Side, ToolId};
 
 /// What the rounds of a candidate have shown so far.
 struct Weighing {
     side: Side,
     is_worth_more_rounds: bool,
+    /// The logarithm of its figure over the midpoint of the ends.
+    past_midpoint: Estimate,
 }
 
 /// The side of a candidate whose rounds are over, or why it cannot be tested.
@@ -34,6 +41,67 @@ pub fn side_of(run: &RunState, group: GroupId, candidate: ToolId) -> Result<Side
         samples.check_cell(cell)?;
     }
     Err(Reason::LacksFigure)
+}
+
+/// The levels of the ends, and of each commit that is placed and is not to be tried again.
+///
+/// There are none unless the ends have a ratio.
+pub fn levels_of(run: &RunState, to_retry: &HashSet<ToolId>) -> Option<Levels> {
+    let samples = &Samples::of(run);
+    let search = run.plan.bisection.as_ref()?;
+    let better = search.gap.as_ref()?.metric.better;
+    let ends = pooled_ends(samples, search)?.as_worsening(better);
+
+    // Candidates are measured from the midpoint, and so the ends lie half of the gap to each side of that.
+    let half = ends.halfway().logarithm(samples.alpha())?;
+    let midpoint = half.value.max(f64::EPSILON);
+    let good = level_around(0.0, half);
+    let bad = level_around(2.0 * midpoint, half);
+
+    let mut tried = HashMap::new();
+    for (tool, side) in &run.search.sides {
+        if to_retry.contains(tool) {
+            continue;
+        }
+        let level = match side {
+            Side::Good { .. } | Side::Bad { .. } => {
+                weighing_of(samples, *tool).map(|Weighing { past_midpoint, .. }| {
+                    level_around(midpoint + past_midpoint.value, past_midpoint)
+                })
+            }
+            Side::Untestable { .. } | Side::Unknown(_) => None,
+        };
+        tried.insert(
+            run.plan.tools[*tool].revision.as_ref()?.commit.clone(),
+            level,
+        );
+    }
+    Some(Levels { good, bad, tried })
+}
+
+/// A level with this value, which is as uncertain as the estimate.
+fn level_around(value: f64, estimate: Estimate) -> Level {
+    let (low, high) = estimate
+        .interval
+        .unwrap_or((f64::NEG_INFINITY, f64::INFINITY));
+    Level {
+        value,
+        low: value + low - estimate.value,
+        high: value + high - estimate.value,
+    }
+}
+
+fn weighing_of(samples: &Samples, candidate: ToolId) -> Option<Weighing> {
+    weigh(samples, samples.run.group_of_candidate(candidate)?)
+}
+
+/// A commit of a confirmation that has run, and whose rounds may back no claim.
+pub fn side_in_doubt(run: &RunState, group: GroupId) -> Option<(ToolId, Reason)> {
+    let samples = Samples::of(run);
+    run.healthy_cells(group).find_map(|cell| {
+        let reason = samples.check_cell(cell).err()?;
+        Some((run.plan.cells[cell].tool, reason))
+    })
 }
 
 /// Whether more rounds would help to tell the side of the group's candidate.
@@ -107,5 +175,6 @@ fn weigh(samples: &Samples, group: GroupId) -> Option<Weighing> {
     Some(Weighing {
         side,
         is_worth_more_rounds: !is_sure && !is_halfway,
+        past_midpoint,
     })
 }

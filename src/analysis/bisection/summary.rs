@@ -52,7 +52,7 @@ impl Bisection {
         let mut bisection = Self {
             commits: search.commits,
             gap: search.gap.clone(),
-            ends: ratio_of_ends(samples, search),
+            ends: pooled_ends(samples, search).and_then(|ends| ends.ratio(samples.alpha())),
             candidates: candidates.collect(),
             suspects: run.search.suspects.clone(),
             end: run.search.end,
@@ -71,13 +71,13 @@ impl Bisection {
     }
 }
 
-fn purposes(samples: &Samples) -> impl Iterator<Item = (GroupId, Purpose)> {
+fn purposes(samples: &Samples) -> impl DoubleEndedIterator<Item = (GroupId, Purpose)> {
     let groups = samples.run.plan.groups.iter_enumerated();
     groups.map(|(id, group)| (id, group.design.purpose))
 }
 
-/// It is taken from every round in which both ends ran.
-fn ratio_of_ends(samples: &Samples, search: &PlannedBisection) -> Option<Estimate> {
+/// The bad end over the good one, in every round in which both ends ran.
+pub(super) fn pooled_ends(samples: &Samples, search: &PlannedBisection) -> Option<Paired> {
     let of_gap = search.gap.as_ref()?.group;
     let of_candidates = purposes(samples)
         .filter(|(_, purpose)| matches!(purpose, Purpose::Candidate { .. }))
@@ -89,7 +89,7 @@ fn ratio_of_ends(samples: &Samples, search: &PlannedBisection) -> Option<Estimat
             pooled.append(paired);
         }
     }
-    pooled.ratio(samples.alpha())
+    Some(pooled)
 }
 
 /// There is none for a commit that the search has not tried, such as an end.
@@ -109,15 +109,19 @@ fn candidate_of(samples: &Samples, search: &PlannedBisection, wanted: ToolId) ->
     with_rounds(samples, wanted, None)
 }
 
+/// That of the culprit, or else the latest. A resumed search may come to another suspect.
 fn confirmation_of(samples: &Samples) -> Option<Candidate> {
     let plan = &samples.run.plan;
-    for (group, purpose) in purposes(samples) {
-        if let Purpose::Confirmation { tool } = purpose {
-            let parent = plan.cells[*plan.groups[group].cells.first()?].tool;
-            return with_rounds(samples, tool, paired_in(samples, group, tool, parent));
-        }
-    }
-    None
+    let mut confirmations =
+        purposes(samples).filter(|(_, purpose)| matches!(purpose, Purpose::Confirmation { .. }));
+    let group = match samples.run.search.end {
+        Some(SearchEnd::Culprit { group }) => group,
+        _ => confirmations.next_back()?.0,
+    };
+
+    let tool = plan.groups[group].design.purpose.tried_tool()?;
+    let parent = plan.cells[*plan.groups[group].cells.first()?].tool;
+    with_rounds(samples, tool, paired_in(samples, group, tool, parent))
 }
 
 fn with_rounds(samples: &Samples, tool: ToolId, paired: Option<Paired>) -> Option<Candidate> {

@@ -30,6 +30,8 @@ pub struct Translation {
     pub traces: Traces,
     /// No kept build is to be used.
     pub fresh: bool,
+    /// For `log`: the commands and flags with which `bisect` would measure the same.
+    pub search_arguments: Option<Vec<String>>,
 }
 
 /// A revision that takes part in a suite as one of its tools.
@@ -246,6 +248,7 @@ impl<'a> Builder<'a> {
             secrets: secrets.values.clone(),
             traces: secrets.traces_in(&text),
             fresh: false,
+            search_arguments: None,
             text,
         })
     }

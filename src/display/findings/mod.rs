@@ -12,7 +12,7 @@ pub use self::failure::failures;
 pub use self::limit::{let_through, limit_cautions, limit_statements, limit_tone, pass_statement};
 pub use self::notice::{flag_finding, noise_finding, notice_finding};
 pub use self::proof::{NOT_REACHED, allowed_doubts, doubt_words, usage_words};
-pub use self::reason::{change_note, reason_finding, reason_text};
+pub use self::reason::{change_note, other_host_statement, reason_finding, reason_text};
 pub use self::warning::{cell_warnings, gathered_warnings, warning_finding};
 
 #[cfg(test)]

@@ -1,8 +1,9 @@
 //! Why there is no verdict or no comparison, in words that follow a colon.
 
 use super::proof::{self, doubt_words};
-use crate::analysis::{ChangeNote, Difference, Reason};
-use crate::model::{Finding, Gauge, Plan, SYSTEM, USER, params_text};
+use crate::analysis::{Analysis, ChangeNote, Difference, Reason};
+use crate::display::tone::Tone;
+use crate::model::{Finding, Gauge, Plan, SYSTEM, USER, params_text, printable};
 
 const NOT_REACHED: &str = "it exited with an error, and without this result";
 
@@ -95,6 +96,16 @@ pub fn reason_text(plan: &Plan, reason: &Reason) -> String {
         Reason::VersionDiffers(difference) => {
             format!("the tool version differs: {}", then_and_now(difference))
         }
+        Reason::FailedInBaseline { codes } => format!(
+            "runs of the baseline failed with {}, and are no figures. Measure it again, or {}",
+            exits_text(codes),
+            listing_advice(codes)
+        ),
+        Reason::FailsSinceBaseline { codes } => format!(
+            "runs failed with {}, and none of the baseline's did. Mend that, or {}",
+            exits_text(codes),
+            listing_advice(codes)
+        ),
         Reason::MedianNotPositive => "a median is zero or negative".to_owned(),
 
         Reason::DidNotRun {
@@ -157,6 +168,30 @@ pub fn change_note(note: &ChangeNote) -> String {
         ChangeNote::Var { name, difference } => (name.as_str(), difference),
     };
     format!("{what} was {}", then_and_now(difference))
+}
+
+fn exits_text(codes: &[i32]) -> String {
+    let exits = codes.iter().map(|code| format!("exit {code}"));
+    exits.collect::<Vec<_>>().join(" or ")
+}
+
+fn listing_advice(codes: &[i32]) -> String {
+    let list = codes
+        .iter()
+        .map(i32::to_string)
+        .collect::<Vec<_>>()
+        .join(",");
+    format!("if that is no failure, list it in both runs: -i={list}, or `ok_codes` in a suite")
+}
+
+/// What must be read before any figure against a baseline that comes from another host.
+pub fn other_host_statement(analysis: &Analysis) -> Option<(Tone, String)> {
+    let Difference { before, now } = analysis.other_host()?;
+    let text = format!(
+        "The baseline is from another host, so a change since then may be the host's. It was measured on {before}, \
+         and this run on {now}."
+    );
+    Some((Tone::Caution, printable(&text)))
 }
 
 fn then_and_now(Difference { before, now }: &Difference) -> String {

@@ -142,6 +142,17 @@ impl Git<'_> {
         Ok(parents)
     }
 
+    /// How many of the newer revision's first parents the older one lacks, with the newer itself.
+    pub fn count_first_parents(
+        &mut self,
+        repository: &Repository,
+        [older, newer]: [&Revision; 2],
+    ) -> Result<usize> {
+        let range = format!("{}..{}", older.commit, newer.commit);
+        let query = ["rev-list", "--first-parent", "--count", &range, "--"];
+        Ok(self.run(repository, &query)?.parse()?)
+    }
+
     /// The commits up to the newer end by first parents, oldest first. Without an older end, it
     /// starts at the first commit.
     pub fn line_to(

@@ -13,6 +13,7 @@ mod listing;
 mod lookup;
 mod program;
 mod repository;
+mod reversals;
 mod same;
 mod settings;
 mod source;

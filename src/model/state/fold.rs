@@ -124,6 +124,9 @@ impl RunState {
             // A search has come a step further.
             Event::Narrowed(suspects) => self.search.suspects = Some(Suspects::clone(suspects)),
             Event::Placed { tool, side } => self.place_commit(*tool, side)?,
+            Event::Unplaced { tool } => {
+                self.search.sides.shift_remove(tool);
+            }
             Event::SearchEnded { end } => self.end_search(*end)?,
 
             // The engine says what it is busy with. No result depends on these.
@@ -306,7 +309,11 @@ impl RunState {
                 group.is_some_and(|group| group.design.purpose.is_added_by_search())
             }
             SearchEnd::Unconfirmed { tool } => self.plan.tools.get(tool).is_some(),
-            SearchEnd::NoGap | SearchEnd::Range | SearchEnd::Unknown(_) => true,
+            SearchEnd::NoGap
+            | SearchEnd::Range
+            | SearchEnd::AfterDip
+            | SearchEnd::NoLastingStep
+            | SearchEnd::Unknown(_) => true,
         };
         if !is_known {
             return Err(Inconsistent::UnknownCommit);

@@ -2,7 +2,9 @@
 
 use super::metrics::{figures, first_shown, naming};
 use crate::analysis::{Analysis, CellResult, Comparison, Measurement};
-use crate::display::{Detail, Tone, limit_statements, outcome, sentence, verdict};
+use crate::display::{
+    Detail, Tone, limit_statements, other_host_statement, outcome, sentence, verdict,
+};
 use crate::model::{
     Multiple, Origin, Plan, SECONDS, WALL, format_change, metric_words, significant,
 };
@@ -36,6 +38,7 @@ fn notes(analysis: &Analysis) -> Block {
     }
 
     if let Some(slowdowns) = analysis.final_slowdowns() {
+        notes.extend(other_host_statement(analysis));
         notes.extend(limit_statements(analysis, slowdowns));
     }
     Block::list(notes)

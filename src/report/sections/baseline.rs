@@ -3,7 +3,7 @@
 use indexmap::IndexSet;
 
 use crate::analysis::{Analysis, Change};
-use crate::display::{Tone, change_note, ratio_change, reason_text};
+use crate::display::{Tone, change_note, other_host_statement, ratio_change, reason_text};
 use crate::model::{Baseline, format_change, format_value};
 use crate::report::document::{Block, Field, Grid};
 use crate::report::listings::MOST_LISTED;
@@ -37,6 +37,7 @@ pub fn blocks(analysis: &Analysis) -> Vec<Block> {
         .map(|note| format!("Changed since: {note}."));
     vec![
         heading,
+        Block::list(other_host_statement(analysis)),
         introduction(baseline),
         changes.into_block(),
         Block::list(notes),

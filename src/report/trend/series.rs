@@ -105,6 +105,14 @@ impl Series {
         if cell.command != self.command || cell.method != self.method || figure.unit != self.unit {
             return None;
         }
+        // A harness tells which of its results have failed, and the others stand.
+        let has_failed_runs = cell
+            .failed_with
+            .as_ref()
+            .is_some_and(|codes| !codes.is_empty());
+        if has_failed_runs && figure.result.is_none() {
+            return None;
+        }
         Some(Estimate {
             value: figure.median,
             interval: figure.interval,

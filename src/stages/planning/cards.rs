@@ -13,8 +13,8 @@ use super::{conditions, method, same};
 use crate::host::Subject;
 use crate::meters::profiler;
 use crate::model::{
-    Bindings, Cell, CellId, Command, Gauge, Hook, Placeholder, Plan, Role, Service, Stage, StageId,
-    TargetId, Touch, sha256_of,
+    Bindings, Cell, CellId, Command, Gauge, Hook, OkCodes, Placeholder, Plan, Role, Service, Stage,
+    StageId, TargetId, Touch, sha256_of,
 };
 
 use crate::runners::HAS_TRACER;
@@ -99,7 +99,13 @@ fn described(source: CellSource) -> Cell {
     let mut purge_steps = source.settings.purge.iter().flatten();
     let has_purge = purge_steps.any(|step| step.is_for(&source.run.tool));
 
+    let listed_codes = match &source.settings.ok_codes {
+        Some(OkCodes::Only(codes)) => codes.iter().copied().collect(),
+        Some(OkCodes::Any) | None => Default::default(),
+    };
+
     Cell {
+        listed_codes,
         command: shown_timed_command(source).display(),
         template: source.timed_template().source(),
         method: method::of(source),

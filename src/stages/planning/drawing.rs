@@ -12,8 +12,8 @@ use super::resolver::{Resolver, SCRATCH};
 use super::source::CellSource;
 use super::tools::Choices;
 use super::{
-    binaries, cards, copied_files, design, duets, fetched, host_needs, identity, judged, matrix,
-    naming, programs, resources, resuming, same, search, targets, tools, versions,
+    binaries, cards, copied_files, design, distances, duets, fetched, host_needs, identity, judged,
+    matrix, naming, programs, resources, resuming, same, search, targets, tools, versions,
 };
 use crate::host::git::{Git, checked_out};
 use crate::host::secrets_in_environment;
@@ -52,6 +52,7 @@ pub fn draw(mut suite: Suite, given: &PlanInputs, prober: &mut Prober) -> StageR
     search::arrange(&mut resolver, git)?;
     design::assign_purposes(resolver.plan_mut());
     fetched::note(&mut resolver);
+    distances::count(&mut resolver, git)?;
     same::arrange(&mut resolver, &declared_tools, given, git)?;
     copied_files::check(&resolver, git)?;
 

@@ -8,6 +8,7 @@ mod cards;
 mod conditions;
 mod copied_files;
 mod design;
+mod distances;
 mod drawing;
 mod duets;
 mod fetched;

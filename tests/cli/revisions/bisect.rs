@@ -10,14 +10,17 @@ use crate::terminal::Terminal;
 use crate::watch::{Background, events, kill_everything, wait_for_file};
 
 fn bisect(project: &Project, flags: &str) -> Ran {
-    let ran = project.run(&format!("bisect --good first {flags} {APP}"));
+    project.run(&format!("bisect --good first {flags} {APP}"))
+}
+
+#[track_caller]
+fn assert_each_was_built_once(project: &Project) {
     let builds = project.builds();
     assert_eq!(
         HashSet::<_>::from_iter(&builds).len(),
         builds.len(),
         "one was built twice: {builds:?}"
     );
-    ran
 }
 
 #[track_caller]
@@ -97,6 +100,7 @@ fn a_merge_is_entered_or_is_itself_the_culprit() {
         return;
     };
     assert_answer(bisect(&project, "--bad c10"), 0, &project.hash("culprit"));
+    assert_each_was_built_once(&project);
     assert_answer(
         project.run(&format!("bisect --good c10 {APP}")),
         0,
@@ -128,6 +132,7 @@ fn commits_that_do_not_build_or_run_are_stepped_round() {
     assert_answer(bisect(&project, ""), 1, &range)
         .says("one of the 3 in")
         .says("skipped: exit 1");
+    assert_each_was_built_once(&project);
     bisect(&project, "--bad culprit")
         .exits(1)
         .says("build failed");
@@ -135,12 +140,12 @@ fn commits_that_do_not_build_or_run_are_stepped_round() {
 
 #[test]
 fn a_slowdown_that_is_spread_is_told_as_a_share_or_as_a_range() {
-    let script = "commits 1 2; cost 1100; commit one; commit c4; cost 1210; commit two; cost 1331; commit three; commit c7";
+    let script = "commits 1 2; cost 1090; commit one; commit c4; cost 1210; commit two; cost 1320; commit three; commit c7";
     let Some(project) = Project::with(script) else {
         return;
     };
     assert_answer(bisect(&project, ""), 0, &project.hash("two"))
-        .says("about 33% of the gap")
+        .says("about 38% of the gap")
         .says("For the rest");
     let Some(project) =
         Project::with("for step in 1 2 3 4 5 6; do cost $((1000 + 2 * step)); commit s$step; done")
@@ -288,7 +293,7 @@ fn a_branch_that_is_older_than_the_good_end_is_judged_from_where_it_parted() {
 }
 
 #[test]
-fn a_commit_that_skips_the_work_is_stepped_round_or_pointed_out() {
+fn a_commit_that_skips_the_work_is_not_blamed_on_the_one_that_mends_it() {
     let history = |stub: &str| {
         let script = format!(
             "cost 1500; commit culprit; commit c2; {stub}; commit stub; git checkout c2 .; commits 4 6"
@@ -302,5 +307,5 @@ fn a_commit_that_skips_the_work_is_stepped_round_or_pointed_out() {
     let Some(project) = history("cost 100") else {
         return;
     };
-    assert_answer(bisect(&project, ""), 0, &project.hash("c4")).says("If its parent skips work");
+    assert_answer(bisect(&project, ""), 0, &project.hash("culprit"));
 }

@@ -26,10 +26,16 @@ pub fn add(drawing: &mut Drawing) -> Result<()> {
         }
     }
 
-    let subtitle = format!(
+    let mut subtitle = format!(
         "Medians since {}. Unpaired: drift between the two runs is part of it.",
         baseline.name
     );
+    if let Some(hosts) = analysis.other_host() {
+        subtitle = format!(
+            "The baseline is from another host: {}. {subtitle}",
+            hosts.before
+        );
+    }
     let frame = drawing.frame("Change against the baseline".to_owned(), subtitle);
     let axis = Axis::Change {
         title: "change in the median".to_owned(),
