@@ -9,7 +9,7 @@ use std::time::Duration;
 use super::engine::{During, Engine};
 use super::error::{CellError, StageError, StageResult, caught};
 use super::planning::resources::PlacedResource;
-use super::planning::shared_steps;
+use super::planning::{CellSource, shared_steps};
 use super::proof::Author;
 use crate::host::snapshot::Unsaved;
 use crate::host::{Action, Entry, Subject, TimedCommand};
@@ -153,7 +153,13 @@ impl Scope {
                 })
             };
             let attempt = match side_of(&resolver.plan, &setup.cells) {
-                Some(tool) => engine.as_author(Author::Setup(tool), perform),
+                Some(tool) => {
+                    let attempt = engine.as_author(Author::Setup(tool), perform);
+                    engine
+                        .prover
+                        .note_setup(CellSource::of(&resolver, setup.cells[0]));
+                    attempt
+                }
                 None => perform(engine),
             };
             self.blame(&setup.cells, attempt)?;

@@ -48,7 +48,7 @@ pub fn giver_of(
     } else {
         newcomer.is_renamed_code(lacking, giver, git)?
     };
-    if may_be_under_test || newcomer.is_compiled_program(giver)? {
+    if may_be_under_test || newcomer.is_new_source() || newcomer.is_compiled_program(giver)? {
         return Ok(None);
     }
 
@@ -146,6 +146,16 @@ impl<'a> Newcomer<'a> {
             }
         }
         Ok(false)
+    }
+
+    /// Whether only the build takes it in, and its name is not that of a benchmark. A program is then
+    /// made of it, which is what is measured.
+    fn is_new_source(&self) -> bool {
+        let is_source_of_build = |naming: &Naming| {
+            naming.by == NamedBy::Build && !naming.usage.is_code() && !naming.is_in_work_tree
+        };
+        let is_benchmark = text_of(self.path).to_lowercase().contains("bench");
+        self.namings.iter().all(is_source_of_build) && !is_benchmark
     }
 
     /// Whether it is code that the lacking revision has under another name.

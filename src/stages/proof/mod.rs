@@ -11,6 +11,7 @@ mod observation;
 mod origins;
 mod pairs;
 mod places;
+mod setups;
 mod usage;
 
 use std::collections::HashMap;
@@ -30,12 +31,13 @@ use self::observation::Circumstances;
 use self::origins::{Examiner, Origin, doubt_on_work_of};
 use self::pairs::Pair;
 use self::places::Places;
+use self::setups::SetupProducts;
 use super::planning::{CellSource, NamedBy, PathRole, PrivateCopy, Resolver};
 use crate::disk::real_place;
 use crate::host::digest::change_time;
 use crate::host::user_state;
 use crate::languages::Knowledge;
-use crate::model::{CellId, ChangeTime, DoubtCause, Placeholder, text_of};
+use crate::model::{CellId, ChangeTime, DoubtCause, Placeholder, Writer, text_of};
 
 /// What a session remembers from one traced run to the next.
 #[derive(Default)]
@@ -44,6 +46,7 @@ pub struct Prover {
     /// The evidence on cells that were traced ahead of their groups, as their services must be.
     pub rehearsed: HashMap<CellId, Observation>,
     contents: Contents,
+    setup_products: SetupProducts,
     /// It holds until another side is built.
     knowledge: Option<Rc<Knowledge>>,
 }
@@ -71,6 +74,13 @@ impl Prover {
 
     pub fn end(&mut self) {
         self.authors.end();
+    }
+
+    /// Notes what the setup of a revision's cell, which has just ended, has made outside its copy.
+    pub fn note_setup(&mut self, source: CellSource) {
+        let places = Places::of(source.resolver, source.tool);
+        let named = NamedData::of(source, &places);
+        self.setup_products.note(&named, &places, &self.authors);
     }
 
     /// What the languages know of the sides' files.
@@ -116,6 +126,7 @@ impl Prover {
             named: &NamedData::of(source, &places),
             laid_in: &resolver.same_paths(source.tool),
             authors: &self.authors,
+            setup_products: &self.setup_products,
             knowledge: &knowledge,
             contents: &mut self.contents,
         };
@@ -174,6 +185,22 @@ impl Prover {
         }
     }
 
+    /// An input that the sides' setups have made differently. Where the runs are alike in all else,
+    /// the change may lie just there.
+    fn differing_setup_product(
+        &self,
+        resolver: &Resolver,
+        observation: &Observation,
+    ) -> Option<(PathBuf, DoubtCause)> {
+        let mut inputs = observation.files_of(Origin::Input);
+        let path = &inputs
+            .find(|file| self.setup_products.differ(&file.path))?
+            .path;
+        let side = self.authors.of(path, change_time(path)?)?.side()?;
+        let writer = Writer::Setup(resolver.plan.tools[side].id.clone());
+        Some((path.clone(), DoubtCause::WrittenBy { writer }))
+    }
+
     /// A package that the first side has used at a version which it rules out, and which the other pins otherwise.
     fn unmet_pin(
         &mut self,
@@ -206,6 +233,7 @@ impl Prover {
         let has_doubt = sides.iter().any(|side| !side.doubts.is_empty());
         if !has_doubt && own.digest.is_some() && own.digest == theirs.digest {
             doubts.extend(pair.stand_in());
+            doubts.extend(self.differing_setup_product(resolver, own));
         }
         doubts
     }

@@ -17,11 +17,13 @@ pub enum Mention {
 /// The files and folders that are named as data, with their links resolved.
 #[derive(Default)]
 pub struct NamedData {
-    by_timed_command: Vec<PathBuf>,
+    pub of_timed_command: Vec<PathBuf>,
     /// A hook or a build may link to data, and a variable may lead to it.
     by_others: Vec<PathBuf>,
     /// Those of the others that a setup or a step around a run names.
     pub by_hooks: Vec<PathBuf>,
+    /// A setup or a step around a run names a file of the side's copy.
+    pub hooks_use_copy: bool,
 }
 
 fn mention_among(named: &[PathBuf], file: &Path) -> Option<Mention> {
@@ -36,12 +38,15 @@ impl NamedData {
     pub fn of(source: CellSource, places: &Places) -> Self {
         let mut named = Self::default();
         for path in source.named_paths() {
+            let real = real_place(&path.path);
+            if path.by == NamedBy::Hook && real.starts_with(&places.top) && real.is_file() {
+                named.hooks_use_copy = true;
+            }
             if path.role != PathRole::Data {
                 continue;
             }
-            let real = real_place(&path.path);
             if path.by == NamedBy::Timed {
-                named.by_timed_command.push(real);
+                named.of_timed_command.push(real);
             } else if !places.root.starts_with(&real) {
                 // A hook that is told where the whole work tree is has named nothing in it.
                 named.by_others.push(real.clone());
@@ -65,7 +70,7 @@ impl NamedData {
     }
 
     pub fn by_timed_command(&self, file: &Path) -> Option<Mention> {
-        mention_among(&self.by_timed_command, file)
+        mention_among(&self.of_timed_command, file)
     }
 
     pub fn by_anything(&self, file: &Path) -> bool {

@@ -10,6 +10,7 @@ use super::authors::{Author, Authors};
 use super::contents::Contents;
 use super::naming::{Mention, NamedData};
 use super::places::{Place, Places, is_of_git};
+use super::setups::SetupProducts;
 use super::usage::{Usage, UsedPath};
 use crate::languages::Knowledge;
 use crate::model::{ChangeTime, DoubtCause, Plan, ToolId, Writer};
@@ -39,6 +40,7 @@ pub struct Examiner<'a> {
     pub named: &'a NamedData,
     pub laid_in: &'a [PathBuf],
     pub authors: &'a Authors,
+    pub setup_products: &'a SetupProducts,
     pub knowledge: &'a Knowledge,
     pub contents: &'a mut Contents,
 }
@@ -131,7 +133,8 @@ impl Examiner<'_> {
         let author = self.authors.of(path, changed)?;
         // A setup runs for every side, so each makes in turn the one input that all of them name.
         let is_named_data = !used.is_code() && self.named.by_timed_command(path).is_some();
-        if is_named_data && matches!(author, Author::Setup(_)) {
+        let is_of_revision = self.named.hooks_use_copy && self.setup_products.differ(path);
+        if is_named_data && matches!(author, Author::Setup(_)) && !is_of_revision {
             return Some(Origin::Input);
         }
         match doubt_on_work_of(author, self.places.tool, self.plan) {
@@ -152,7 +155,8 @@ impl Examiner<'_> {
 
         // A formatter or a test runner is given source as its input. Where that is the side's own
         // file over again, the work is right whether or not it is run.
-        let is_given = self.named.by_timed_command(path) == Some(Mention::Itself);
+        let is_given = self.named.by_timed_command(path) == Some(Mention::Itself)
+            && !self.places.top.join(within).exists();
         let may_be_data = is_named || !used.is_code();
         let is_harmless = is_given || (may_be_data && self.is_as_in_copy(path, within));
         if is_harmless && !used.is_executed {

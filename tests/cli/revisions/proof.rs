@@ -91,6 +91,54 @@ fn naming_the_work_tree_is_no_leave_to_run_its_code() {
     };
     let command = "'sh run.sh {root}'";
     assert_doubt(&project, command, "work_tree", "tool of the real work tree");
+
+    project.shell("echo '. \"$1\"' > source.sh; commit third; echo 'echo more' >> app.sh");
+    let command = "'sh source.sh {root}/app.sh'";
+    assert_doubt(
+        &project,
+        command,
+        "work_tree",
+        "app.sh of the real work tree",
+    );
+}
+
+#[test]
+fn an_input_that_each_revision_makes_its_own_way_is_not_one_for_all() {
+    let script = "printf 'cat \"$1\"' > run.sh; printf 'all:;@sh app.sh' > Makefile; commit second; cost 3000";
+    let Some(project) = has_programs(&["make"])
+        .then(|| Project::with(script))
+        .flatten()
+    else {
+        return;
+    };
+    for maker in ["sh app.sh", "make"] {
+        let command =
+            format!("--setup '{maker} > {{root}}/../made' -S 'sh run.sh {{root}}/../made'");
+        assert_doubt(
+            &project,
+            &command,
+            "shared_file",
+            "which the setup of head wrote",
+        );
+    }
+
+    project.shell("echo '; echo' >> run.sh");
+    let random = "--setup 'head -c 99 /dev/urandom > {root}/../made' -S 'sh run.sh {root}/../made'";
+    project.run(&format!("diff {BY_BYTES} {random}")).exits(0);
+}
+
+#[test]
+fn a_new_source_of_the_build_is_laid_in_only_if_it_is_a_benchmark() {
+    let Some(project) = Project::with("echo 'echo more' | tee more.sh > bench.sh; cost 3000")
+    else {
+        return;
+    };
+    let run = |source: &str| {
+        let build = format!("--build 'cat app.sh {source} > app && chmod +x app'");
+        project.run(&format!("diff {BY_BYTES} --max-slowdown 50% {build} ./app"))
+    };
+    run("bench.sh").exits(4);
+    run("more.sh").exits(1).says("more.sh");
 }
 
 #[test]
