@@ -2,6 +2,7 @@
 
 use super::alpha::Alpha;
 use super::duets::check_equivalence;
+use super::last_digit::is_one_last_digit;
 use super::reach::is_unreached;
 use super::reason::Reason;
 use super::samples::Samples;
@@ -75,6 +76,14 @@ impl Comparison {
         {
             comparison.verdict = Verdict::Inconclusive;
             comparison.reason = Some(reason);
+        }
+        if comparison.verdict.has_moved()
+            && subject.result.is_some()
+            && let Some(gap) = samples.sides(cell, reference, subject).median_difference()
+            && is_one_last_digit(samples, cell, subject, gap)
+        {
+            comparison.verdict = Verdict::Inconclusive;
+            comparison.reason = Some(Reason::OneLastDigit);
         }
 
         if let Some(ratio) = comparison.ratio
@@ -186,6 +195,8 @@ fn ratio_that_backs_a_claim(
     samples.check_result(cell, subject)?;
     samples.check_result(reference, subject)?;
     samples.check_method(cell)?;
+    samples.check_namesakes(cell, &samples.namesakes(reference), subject)?;
+    subject.check_direction()?;
 
     if subject.metric.better == Better::Unknown {
         return Err(Reason::UnknownDirection {

@@ -7,6 +7,7 @@ use super::baseline::BaselineIndex;
 use super::bisection;
 use super::comparison::Comparison;
 use super::limit::{Judge, standing_of};
+use super::reason::Reason;
 use super::samples::{RunningEstimates, Samples};
 use super::statistics::fewest_rounds;
 use super::stopping::{Evidence, wants_another_round};
@@ -80,7 +81,9 @@ impl GroupEvidence<'_> {
 
     fn inconclusive(&self, cell: CellId, subject: Subject) -> Option<Comparison> {
         let comparison = Comparison::of(&self.samples, cell, subject, self.samples.alpha())?;
-        (comparison.verdict == Verdict::Inconclusive).then_some(comparison)
+        // No round adds a digit to what a harness prints.
+        let is_final = comparison.reason == Some(Reason::OneLastDigit);
+        (comparison.verdict == Verdict::Inconclusive && !is_final).then_some(comparison)
     }
 
     /// The wall time that duets bring with them is too noisy to be waited for.

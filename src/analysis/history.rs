@@ -42,7 +42,7 @@ impl HistoryStep {
         let verdict = if is_unreached(run, cell, before, ratio) {
             Verdict::Equivalent
         } else {
-            Verdict::of(ratio.interval, run.settings.margin, group.primary.better)
+            Verdict::of(ratio.interval, run.settings.margin, subject.metric.better)
         };
         Some(Self {
             since: run.plan.tool_of(before).id.clone(),

@@ -4,6 +4,7 @@ use serde::Serialize;
 
 use super::comparison::Comparison;
 use super::measurement::Measurement;
+use super::reason::Reason;
 use super::samples::Samples;
 use super::subject::Subject;
 use super::verdict::Verdict;
@@ -45,7 +46,7 @@ impl NamedResults {
                 result: Some(id),
             };
             if let Some(comparison) = Comparison::of(samples, cell, subject, samples.alpha()) {
-                results.comparisons.push(comparison);
+                results.comparisons.push(allowing_for_rounding(comparison));
             } else if samples.has(cell, subject) {
                 results.added.push(result.label());
             } else if samples.has(reference, subject) {
@@ -59,6 +60,18 @@ impl NamedResults {
         });
         results
     }
+}
+
+/// Where rounding may have made the whole gap, the interval that is shown reaches to no change.
+fn allowing_for_rounding(mut comparison: Comparison) -> Comparison {
+    if comparison.reason == Some(Reason::OneLastDigit)
+        && let Some(ratio) = &mut comparison.ratio
+    {
+        ratio.interval = ratio
+            .interval
+            .map(|(low, high)| (low.min(1.0), high.max(1.0)));
+    }
+    comparison
 }
 
 fn measurements_of(samples: &Samples, cell: CellId) -> Vec<Measurement> {

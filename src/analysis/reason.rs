@@ -42,6 +42,17 @@ pub enum Reason {
         count: usize,
         rounds: usize,
     },
+    /// The two sides have unlike counts of the results that only a number tells apart.
+    UnequalNamesakes {
+        own: usize,
+        theirs: usize,
+    },
+    /// The gap in a named result is no more than its last printed digit is worth.
+    OneLastDigit,
+    /// Nothing says whether more or less of the metric is better.
+    NoDirection {
+        metric: String,
+    },
     /// A later version has written this test into the journal.
     UnknownTest {
         name: serde_json::Value,

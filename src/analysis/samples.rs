@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use std::rc::Rc;
 
 use super::alpha::Alpha;
+use super::namesakes::Namesakes;
 use super::paired::{Derived, Paired, RunningPaired, Sides};
 use super::pairing::Pairing;
 use super::reason::{Reason, check_design, check_method};
@@ -59,6 +60,7 @@ pub struct RunningEstimates {
 pub struct Samples<'a> {
     pub run: &'a RunState,
     pairings: RefCell<HashMap<GroupId, Rc<Pairing>>>,
+    namesakes: RefCell<HashMap<CellId, Rc<Namesakes>>>,
     running: Option<&'a RunningEstimates>,
 }
 
@@ -67,6 +69,7 @@ impl<'a> Samples<'a> {
         Self {
             run,
             pairings: RefCell::default(),
+            namesakes: RefCell::default(),
             running: None,
         }
     }
@@ -163,8 +166,13 @@ impl<'a> Samples<'a> {
 
     fn error_of(&self, cell: CellId, result: ResultId) -> Option<Reason> {
         let measured = &self.run.cells[cell];
-        let name = &self.run.result(cell, result).name;
-        if let Some(error) = measured.result_errors.get(name) {
+        let named = self.run.result(cell, result);
+        let errors = &measured.result_errors;
+        if !errors.is_empty()
+            && let Some(error) = errors
+                .get(&named.name)
+                .or_else(|| errors.get(&named.label()))
+        {
             return Some(Reason::ResultError {
                 cell,
                 error: error.clone(),
@@ -175,6 +183,36 @@ impl<'a> Samples<'a> {
             return Some(Reason::ResultNotReached { cell });
         }
         None
+    }
+
+    /// The numbered results among those that the cell has printed.
+    pub fn namesakes(&self, cell: CellId) -> Rc<Namesakes> {
+        let mut all = self.namesakes.borrow_mut();
+        let of_cell = all.entry(cell).or_insert_with(|| {
+            let measured = &self.run.cells[cell];
+            let printed = self.run.results_of(cell).filter(|(id, result)| {
+                measured.result(*id).is_some() || measured.result_errors.contains_key(&result.name)
+            });
+            Rc::new(Namesakes::among(
+                printed.map(|(_, result)| result.name.as_str()),
+            ))
+        });
+        Rc::clone(of_cell)
+    }
+
+    /// Fails if the subject is a named result that may be another benchmark on the other side.
+    pub fn check_namesakes(
+        &self,
+        cell: CellId,
+        other: &Namesakes,
+        subject: Subject,
+    ) -> Result<(), Reason> {
+        match self.result_name(cell, subject) {
+            Some(name) if self.run.settings.must_earn_pass => {
+                self.namesakes(cell).check_against(other, name)
+            }
+            _ => Ok(()),
+        }
     }
 
     /// Fails if none of the cell's samples may back a claim.
@@ -367,7 +405,11 @@ impl<'a> Samples<'a> {
 
         let may_be_zero = subject.metric.may_be_zero;
         match self.reference_of(cell) {
-            Some(reference) => Paired::of(self.sides(cell, reference, subject), may_be_zero),
+            Some(reference) => {
+                self.check_namesakes(cell, &self.namesakes(reference), subject)
+                    .ok()?;
+                Paired::of(self.sides(cell, reference, subject), may_be_zero)
+            }
             None => Some(Paired::level(self.run.cells[cell].rounds(), may_be_zero)),
         }
     }

@@ -1,12 +1,24 @@
 //! What a verdict is about.
 
-use crate::model::{MetricInfo, ResultId};
+use super::reason::Reason;
+use crate::model::{Better, MetricInfo, ResultId};
 
 /// A metric of the whole run, or of one of its named results.
 #[derive(Clone, Copy)]
 pub struct Subject<'a> {
     pub metric: &'a MetricInfo,
     pub result: Option<ResultId>,
+}
+
+impl Subject<'_> {
+    /// Fails if nothing has said which way it is better.
+    pub fn check_direction(self) -> Result<(), Reason> {
+        if self.metric.better == Better::Unstated {
+            let metric = self.metric.name.clone();
+            return Err(Reason::NoDirection { metric });
+        }
+        Ok(())
+    }
 }
 
 /// As much of a subject as it takes to find its series, and to divide by it.

@@ -6,10 +6,10 @@ use std::time::Duration;
 use anyhow::{Result, bail};
 
 use super::places::{current_folder, open_bundle};
-use super::value_parsers::{parse_assignment, parse_rounds, tool_and_path};
+use super::value_parsers::{parse_assignment, parse_better, parse_rounds, tool_and_path};
 use super::var_secrets;
 use crate::model::{
-    IfUndecided, MOST_ROUNDS, Request, Settings, StoppingRule, Style, parse_confidence,
+    Better, IfUndecided, MOST_ROUNDS, Request, Settings, StoppingRule, Style, parse_confidence,
     parse_duration, parse_percent, path_of, text_of,
 };
 use crate::screens::Look;
@@ -112,6 +112,9 @@ pub struct MeasurementFlags {
     /// libtest, pytest-benchmark, bmf, or a regex with the groups name, value and unit
     #[arg(long, value_name = "FORMAT")]
     pub harness: Option<String>,
+    /// Which way is better in the printed figures whose unit and name do not tell, and in bare numbers
+    #[arg(long, value_name = "lower|higher", value_parser = parse_better)]
+    pub better: Option<Better>,
     /// Add rounds under perf, and name the functions that moved. Linux only
     #[arg(long)]
     pub why: bool,
@@ -239,6 +242,7 @@ impl MeasurementFlags {
     fn add_to(&self, request: &mut Request) {
         request.duet |= self.duet;
         request.why |= self.why;
+        request.better = self.better.or(request.better);
         let metrics = self.metrics();
         if !metrics.is_empty() {
             request.judge = metrics;

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use crate::model::{
-    MOST_ROUNDS, Multiple, MultipleError, OkCodes, QuantityError, SECONDS, parse_duration,
+    Better, MOST_ROUNDS, Multiple, MultipleError, OkCodes, QuantityError, SECONDS, parse_duration,
 };
 use crate::suite::paths;
 
@@ -14,6 +14,8 @@ use crate::suite::paths;
 pub enum FlagError {
     #[error("give a whole number of rounds from 1 to the limit of {MOST_ROUNDS}")]
     NotRounds,
+    #[error("give `lower` or `higher`")]
+    NotADirection,
     #[error("write it as NAME=VALUE")]
     NotAnAssignment,
     #[error("write it as TOOL=TEXT, like --label 'gzip=gzip 1.12'")]
@@ -23,6 +25,14 @@ pub enum FlagError {
     /// hyperfine's `--debug-mode` prints times without running anything.
     #[error("benchgate makes up no times. To see what would run, pass --dry-run")]
     MadeUpTimes,
+}
+
+pub fn parse_better(text: &str) -> Result<Better, FlagError> {
+    match text {
+        "lower" => Ok(Better::Lower),
+        "higher" => Ok(Better::Higher),
+        _ => Err(FlagError::NotADirection),
+    }
 }
 
 pub fn parse_rounds(text: &str) -> Result<u32, FlagError> {

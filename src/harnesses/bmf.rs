@@ -1,10 +1,11 @@
-//! The Bencher Metric Format: measures by name, for results by name.
+//! The Bencher Metric Format: measures by name, for results by name. In its version 1 each result
+//! has a list of variants, which have the measures.
 
-use indexmap::IndexMap;
-use serde::Deserialize;
-
-use super::json::documents;
+use super::json::{Json, Object, for_each_document};
+use super::namesakes::tell_apart_by_order;
+use super::number::Number;
 use super::reading::{Format, Printed, Reading, Readings, Unreadable};
+use crate::model::Quantity;
 
 pub const FORMAT: Format = Format {
     name: "bmf",
@@ -19,15 +20,8 @@ const UNITS: [(&str, &str); 4] = [
     ("file-size", "bytes"),
     ("build-time", "s"),
 ];
-
-#[derive(Deserialize)]
-struct Figure {
-    #[serde(deserialize_with = "Option::deserialize")]
-    value: Option<f64>,
-}
-
-/// The figures of each result, by the names of the results and then of their measures.
-type Report = IndexMap<String, IndexMap<String, Figure>>;
+const VALUE: &str = "value";
+const MEASURES: &str = "measures";
 
 /// A measure's name and unit. One of Bencher's own has its usual spelling, and any other no unit.
 fn metric_of(measure: &str) -> (&str, &str) {
@@ -38,15 +32,79 @@ fn metric_of(measure: &str) -> (&str, &str) {
     known.unwrap_or((measure, ""))
 }
 
-fn read(printed: Printed) -> Result<Vec<Reading>, Unreadable> {
-    let reports: Vec<Report> = documents(printed.text)?;
-    let mut readings = Readings::default();
-    for (name, measures) in reports.iter().flatten() {
-        for (measure, figure) in measures {
-            let (metric, unit) = metric_of(measure);
-            let value = figure.value.unwrap_or(f64::NAN);
-            readings.add(Reading::new(name, metric, value, unit))?;
+fn reading_of(name: &str, measure: &str, number: Number) -> Reading {
+    let (metric, unit) = metric_of(measure);
+    let telling_name = if metric == VALUE { name } else { metric };
+    Reading::of_quantity(name, metric, number, unit, Quantity::of(telling_name, unit))
+}
+
+/// Whether it has any measure, as a program may also log objects of another shape.
+fn is_report(document: &Object) -> Result<bool, Unreadable> {
+    for (_, result) in &document.0 {
+        for (_, figures) in result.object()?.0 {
+            if figures.object()?.get(VALUE).is_some() {
+                return Ok(true);
+            }
+        }
+        for variant in result.elements()? {
+            if variant.object()?.get(MEASURES).is_some() {
+                return Ok(true);
+            }
         }
     }
-    Ok(readings.into_list())
+    Ok(false)
+}
+
+/// `parse[size=64]`, with the parameters in the order of their names.
+fn name_of_variant(name: &str, variant: &Object) -> Result<String, Unreadable> {
+    let parameters = variant.get("parameters").map(Json::object).transpose()?;
+    let mut assignments = Vec::new();
+    for (parameter, value) in parameters.unwrap_or_default().0 {
+        assignments.push(format!("{parameter}={}", value.text()));
+    }
+    if assignments.is_empty() {
+        return Ok(name.to_owned());
+    }
+    assignments.sort();
+    Ok(format!("{name}[{}]", assignments.join(",")))
+}
+
+fn add_measures(readings: &mut Readings, name: &str, measures: Json) -> Result<(), Unreadable> {
+    for (measure, figures) in measures.object()?.0 {
+        let figures = figures.object()?;
+        let value = figures.get(VALUE);
+        if value.is_some() || figures.0.is_empty() {
+            let number = value.map_or(Number::NONE, Json::number);
+            readings.add(reading_of(name, &measure, number))?;
+            continue;
+        }
+
+        // In place of one value, a measure may have several with names of their own.
+        for (statistic, figure) in figures.0 {
+            let mut reading = reading_of(name, &measure, figure.number());
+            reading.metric.name += &format!(".{statistic}");
+            readings.add(reading)?;
+        }
+    }
+    Ok(())
+}
+
+fn read(printed: Printed) -> Result<Vec<Reading>, Unreadable> {
+    let mut readings = Readings::default();
+    for_each_document(printed.text, |document| {
+        if !is_report(&document)? {
+            return Ok(());
+        }
+        for (name, result) in document.0 {
+            add_measures(&mut readings, &name, result)?;
+            for variant in result.elements()? {
+                let variant = variant.object()?;
+                if let Some(measures) = variant.get(MEASURES) {
+                    add_measures(&mut readings, &name_of_variant(&name, &variant)?, measures)?;
+                }
+            }
+        }
+        Ok(())
+    })?;
+    Ok(tell_apart_by_order(readings))
 }

@@ -2,7 +2,10 @@
 
 use lazy_regex::regex_captures;
 
-use super::reading::{Format, Printed, Reading, Readings, Unreadable, fail_namesakes, number};
+use super::namesakes::fail_namesakes;
+use super::number::Number;
+use super::reading::{Format, Printed, Reading, Readings, ResultFailure, Unreadable};
+use crate::model::{Better, Quantity};
 
 pub const FORMAT: Format = Format {
     name: "criterion",
@@ -10,24 +13,39 @@ pub const FORMAT: Format = Format {
     read,
 };
 
+/// The reading of a line that has three figures in brackets, of which the middle is the estimate.
+fn reading_of(name: &str, figures: &str) -> Reading {
+    let Some((_, value, unit)) = regex_captures!(r"^ *\S+ \S+ +(\S+) (\S+) +\S+ \S+$", figures)
+    else {
+        return Reading::failed(name, ResultFailure::Garbled);
+    };
+    let mut reading = Reading::in_unit(name, Number::parse(value), unit);
+    // Whatever Criterion measures, it is the cost of one iteration, and more is a regression.
+    if Quantity::of("", unit) != Quantity::Rate {
+        reading.state(Better::Lower);
+    }
+    reading
+}
+
 fn read(printed: Printed) -> Result<Vec<Reading>, Unreadable> {
     let mut readings = Readings::default();
     let mut previous = "";
     for line in printed.text.lines().map(str::trim_end) {
-        // The middle figure is the estimate. Those of a change since an earlier run are
-        // percentages, with no unit.
-        let estimate = regex_captures!(
-            r"^(.*)time: +\[ *\S+ \S+ +(\S+) (\S+) +\S+ [^\s%]+\]$",
-            line
-        );
-        if let Some((_, name, value, unit)) = estimate {
+        // The figures of a change since an earlier run are percentages.
+        let result = regex_captures!(r"^(.*)time: +\[([^\]]*[^%\]])\]$", line);
+        // A benchmark's own output may have such a line, but hardly with Criterion's spacing.
+        let is_result =
+            |figures: &str| line.contains("time:   [") || figures.split_whitespace().count() == 6;
+        if let Some((_, name, figures)) = result
+            && is_result(figures)
+        {
             // A long name has the line above to itself.
             let name = if name.trim().is_empty() {
                 previous
             } else {
                 name
             };
-            readings.add(Reading::in_unit(name, number(value), unit))?;
+            readings.add(reading_of(name, figures))?;
         } else if line.contains("time:   [") && !line.contains(']') {
             return Err(Unreadable::CutShort);
         }

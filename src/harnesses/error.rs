@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::reading::{LONGEST_NAME, MOST_FIGURES};
+use super::reading::{MOST_FIGURES, MOST_NAME_BYTES};
 use crate::model::{MOST_RESULTS, clip, grouped, without_identifiers};
 
 /// Why the output of a harness cannot be used.
@@ -17,6 +17,11 @@ pub enum ReadError {
     #[error("its output is cut short.{0}")]
     CutShort(Beginning),
     #[error(
+        "its output stops before the PASS or FAIL that ends `go test`. If another program wrote \
+         it, add `; echo PASS`.{0}"
+    )]
+    WithoutPass(Beginning),
+    #[error(
         "it passes the limit of {} figures for one run, repeats included. Run fewer",
         grouped(MOST_FIGURES as f64)
     )]
@@ -26,8 +31,11 @@ pub enum ReadError {
         grouped(MOST_RESULTS as f64)
     )]
     TooManyResults,
-    #[error("the name `{start}` passes the limit of {LONGEST_NAME} bytes. Shorten it")]
-    NameTooLong { start: String },
+    #[error(
+        "the names of its results pass the limit of {} MB together. Run fewer",
+        MOST_NAME_BYTES / 1_000_000
+    )]
+    NamesTooLong,
 }
 
 /// What is wrong with output that is not that of the harness.

@@ -1,10 +1,10 @@
-//! The JSON of Google Benchmark.
+//! The JSON of Google Benchmark. A row ends with the user's counters, which are numbers under any
+//! key. So of two keys the first counts, and only with the type that Google Benchmark gives it.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 
-use serde::Deserialize;
-
-use super::json::documents;
+use super::json::{Object, for_each_document};
+use super::number::Number;
 use super::reading::{Format, Printed, Reading, Readings, ResultFailure, Unreadable};
 use crate::model::{RESULT_TIME, clip};
 
@@ -14,80 +14,140 @@ pub const FORMAT: Format = Format {
     read,
 };
 
-#[derive(Deserialize)]
-struct Report {
-    benchmarks: Vec<Row>,
+/// What tells one benchmark of a report from another. Versions before 1.5.5 give only the name.
+#[derive(Clone, PartialEq, Eq, Hash, PartialOrd, Ord)]
+struct Identity {
+    name: String,
+    family: Option<u64>,
+    instance: Option<u64>,
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
+/// One repetition of a benchmark, or a figure that sums up all of them.
 struct Row {
-    name: String,
-    run_name: Option<String>,
+    identity: Identity,
+    is_first_repetition: bool,
     /// Only a row that sums up others has one.
-    aggregate_name: Option<String>,
-    error_occurred: bool,
-    error_message: String,
-    skipped: bool,
+    aggregate: Option<String>,
+    error: Option<String>,
+    is_skipped: bool,
+    time_unit: Option<String>,
     real_time: Option<f64>,
     cpu_time: Option<f64>,
-    time_unit: Option<String>,
     bytes_per_second: Option<f64>,
     items_per_second: Option<f64>,
 }
 
 impl Row {
-    fn name(&self) -> &str {
-        self.run_name.as_ref().unwrap_or(&self.name)
+    /// There is none of an object that says nothing of a run.
+    fn of(row: &Object) -> Option<Self> {
+        let keys_of_a_run = ["time_unit", "real_time", "error_occurred"];
+        if keys_of_a_run.iter().all(|key| row.get(key).is_none()) {
+            return None;
+        }
+
+        let name = row.read("run_name").or_else(|| row.read("name"));
+        let has_failed = row.read("error_occurred") == Some(true);
+        Some(Self {
+            identity: Identity {
+                name: name.unwrap_or_default(),
+                family: row.read("family_index"),
+                instance: row.read("per_family_instance_index"),
+            },
+            is_first_repetition: row.read("repetition_index").unwrap_or(0_u64) == 0,
+            aggregate: row.read("aggregate_name"),
+            error: has_failed.then(|| row.read("error_message").unwrap_or_default()),
+            is_skipped: row.read("skipped") == Some(true),
+            time_unit: row.read("time_unit"),
+            real_time: row.read("real_time"),
+            cpu_time: row.read("cpu_time"),
+            bytes_per_second: row.read("bytes_per_second"),
+            items_per_second: row.read("items_per_second"),
+        })
     }
 
-    fn readings(&self, time_unit: &str) -> Vec<Reading> {
-        let name = self.name();
-        if self.error_occurred {
-            let message = clip(self.error_message.trim(), 200);
+    fn readings(&self) -> Vec<Reading> {
+        let name = &self.identity.name;
+        if let Some(error) = &self.error {
+            let message = clip(error.trim(), 200);
             return vec![Reading::failed(name, ResultFailure::Reported(message))];
         }
-        let optional = |metric, value, unit| Reading {
-            is_optional: true,
-            ..Reading::new(name, metric, value, unit)
+        let Some(time_unit) = self.time_unit.as_deref() else {
+            return vec![Reading::failed(name, ResultFailure::Garbled)];
         };
-        let time = self.real_time.unwrap_or(f64::NAN);
+
+        let time = self.real_time.map_or(Number::NONE, Number::in_full);
         let mut readings = vec![Reading::new(name, RESULT_TIME, time, time_unit)];
-        if let Some(time) = self.cpu_time {
-            readings.push(optional("cpu_time", time, time_unit));
-        }
-        if let Some(rate) = self.bytes_per_second {
-            readings.push(optional("bytes_per_second", rate, "bytes/s"));
-        }
-        if let Some(rate) = self.items_per_second {
-            readings.push(optional("items_per_second", rate, "items/s"));
+        let optional = [
+            ("cpu_time", self.cpu_time, time_unit),
+            ("bytes_per_second", self.bytes_per_second, "bytes/s"),
+            ("items_per_second", self.items_per_second, "items/s"),
+        ];
+        for (metric, value, unit) in optional {
+            if let Some(value) = value {
+                readings.push(Reading {
+                    is_optional: true,
+                    ..Reading::new(name, metric, Number::in_full(value), unit)
+                });
+            }
         }
         readings
     }
 }
 
-fn read(printed: Printed) -> Result<Vec<Reading>, Unreadable> {
-    let reports: Vec<Report> = documents(printed.text)?;
-    let rows: Vec<Row> = reports
-        .into_iter()
-        .flat_map(|report| report.benchmarks)
-        .collect();
-    let measured: HashSet<&str> = rows
+/// The rows of a report that give figures, in their order.
+fn counting_rows(report: &Object) -> Result<Vec<Row>, Unreadable> {
+    let mut rows = Vec::new();
+    for element in report.elements("benchmarks")? {
+        rows.extend(Row::of(&element.object()?));
+    }
+    let measured: HashSet<Identity> = rows
         .iter()
-        .filter(|row| row.aggregate_name.is_none())
-        .map(Row::name)
+        .filter(|row| row.aggregate.is_none())
+        .map(|row| row.identity.clone())
         .collect();
 
-    let mut readings = Readings::default();
-    for row in &rows {
-        let counts = match row.aggregate_name.as_deref() {
-            None => !row.skipped,
-            // A benchmark may report nothing but its aggregates.
-            Some(aggregate) => aggregate == "median" && !measured.contains(row.name()),
-        };
-        if counts && let Some(time_unit) = &row.time_unit {
-            readings.add_all(row.readings(time_unit))?;
+    rows.retain(|row| match row.aggregate.as_deref() {
+        None => !row.is_skipped,
+        // A benchmark may report nothing but its aggregates.
+        Some(aggregate) => aggregate == "median" && !measured.contains(&row.identity),
+    });
+    Ok(rows)
+}
+
+/// For each row, the number of its benchmark within the report. Those go by the order in which the
+/// program has them, as `--benchmark_enable_random_interleaving` shuffles the rows.
+fn benchmarks_of(rows: &[Row]) -> Vec<usize> {
+    let mut starts: BTreeMap<&Identity, usize> = BTreeMap::new();
+    let mut keys = Vec::new();
+    for row in rows {
+        let starts = starts.entry(&row.identity).or_default();
+        // Without a family, only a new count of repetitions shows that another benchmark has begun.
+        if row.identity.family.is_none() && row.is_first_repetition {
+            *starts += 1;
         }
+        keys.push((&row.identity, *starts));
     }
+
+    let mut sorted = keys.clone();
+    sorted.sort_unstable();
+    keys.iter()
+        .map(|key| sorted.partition_point(|other| other < key))
+        .collect()
+}
+
+fn read(printed: Printed) -> Result<Vec<Reading>, Unreadable> {
+    let mut readings = Readings::default();
+    let mut earlier_rows = 0;
+    for_each_document(printed.text, |report| {
+        let rows = counting_rows(&report)?;
+        for (row, benchmark) in rows.iter().zip(benchmarks_of(&rows)) {
+            for mut reading in row.readings() {
+                reading.benchmark = earlier_rows + benchmark;
+                readings.add(reading)?;
+            }
+        }
+        earlier_rows += rows.len();
+        Ok(())
+    })?;
     Ok(readings.into_list())
 }

@@ -1,5 +1,7 @@
 //! What must hold of every reader, whatever the text. The tests and the fuzzer share it.
 
+use std::collections::HashMap;
+
 use lazy_regex::regex;
 
 use super::{FORMATS, Printed, Reading, read};
@@ -21,11 +23,18 @@ pub fn check(text: &str) {
 }
 
 fn check_harness(harness: &Harness, text: &str) {
-    let printed = Printed {
-        text,
-        console: text,
-        has_succeeded: true,
-    };
+    for is_for_release_2 in [false, true] {
+        let printed = Printed {
+            text,
+            console: text,
+            has_succeeded: true,
+            is_for_release_2,
+        };
+        check_printed(harness, printed);
+    }
+}
+
+fn check_printed(harness: &Harness, printed: Printed) {
     match read(harness, printed) {
         Err(error) => {
             let length = error.to_string().len();
@@ -36,7 +45,17 @@ fn check_harness(harness: &Harness, text: &str) {
             for reading in &readings {
                 check_reading(reading);
             }
+            check_namesakes(&readings);
         }
+    }
+}
+
+/// Figures under one name are those of one benchmark.
+fn check_namesakes(readings: &[Reading]) {
+    let mut benchmarks = HashMap::new();
+    for reading in readings.iter().filter(|reading| reading.value.is_ok()) {
+        let first = benchmarks.entry(&reading.name).or_insert(reading.benchmark);
+        assert_eq!(*first, reading.benchmark, "{reading:?}");
     }
 }
 
@@ -44,6 +63,9 @@ fn check_reading(reading: &Reading) {
     assert!(!reading.name.is_empty(), "{reading:?}");
     if let Ok(value) = reading.value {
         assert!(value.is_finite(), "{reading:?}");
+    }
+    if let Some(digit) = reading.last_digit {
+        assert!(digit.is_finite() && digit > 0.0, "{reading:?}");
     }
     let unit = &reading.metric.unit;
     assert_eq!(conversion(unit, unit), Some(1.0), "{reading:?}");

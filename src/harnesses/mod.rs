@@ -10,6 +10,8 @@ mod google_benchmark;
 pub mod invariants;
 mod json;
 mod libtest;
+mod namesakes;
+mod number;
 mod pattern;
 mod pytest_benchmark;
 mod reading;
@@ -17,7 +19,7 @@ mod reading;
 mod tests;
 
 use std::borrow::Cow;
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
 use lazy_regex::regex;
 
@@ -40,6 +42,9 @@ pub const FORMATS: [Format; 6] = [
 
 /// Larger output is not read again in every other format, only to give advice.
 const LARGEST_TO_GUESS: usize = 4 << 20;
+
+/// What a result goes by if its harness gave it no name.
+const NO_NAME: &str = "(no name)";
 
 /// The harness whose format has this name, in any case, and with `_` for `-`.
 pub fn format_named(name: &str) -> Option<Harness> {
@@ -71,20 +76,53 @@ pub fn read(harness: &Harness, printed: Printed) -> Result<Vec<Reading>, ReadErr
         ..printed
     };
     let found = match (harness, format_of(harness)) {
-        (Harness::Pattern(pattern), _) => pattern::read(pattern, printed.text),
+        (Harness::Pattern(pattern), _) => pattern::read(pattern, printed),
         (Harness::Format(_), Some(format)) => (format.read)(printed),
         (Harness::Format(_), None) => Ok(Vec::new()),
     };
-    let readings = found.map_err(|unreadable| explain(unreadable, harness, printed))?;
+    let mut readings = found.map_err(|unreadable| explain(unreadable, harness, printed))?;
 
     if let Some(fault) = fault_in(&readings, harness, printed.text) {
         drop(readings);
         return Err(unfit(fault, harness, printed));
     }
+    for reading in &mut readings {
+        if reading.name.is_empty() {
+            *reading = Reading::failed(NO_NAME, ResultFailure::Nameless);
+        }
+    }
+
+    if printed.is_for_release_2 {
+        keep_to_release_2(&mut readings, harness);
+    }
+    if readings.is_empty() {
+        return Err(unfit(no_result(harness), harness, printed));
+    }
+    namesakes::qualify(&mut readings);
+    namesakes::number(&mut readings);
+
     if count_results(&readings) > MOST_RESULTS {
         return Err(ReadError::TooManyResults);
     }
-    Ok(qualify(readings))
+    Ok(readings)
+}
+
+/// The rounds that are added to a bundle must give the results that its earlier rounds gave.
+fn keep_to_release_2(readings: &mut Vec<Reading>, harness: &Harness) {
+    let of_regex = match harness {
+        Harness::Pattern(pattern) => pattern.better,
+        Harness::Format(_) => None,
+    };
+    readings.retain(|reading| {
+        !reading
+            .value
+            .as_ref()
+            .is_err_and(ResultFailure::was_passed_over)
+    });
+    for reading in readings {
+        reading.benchmark = 0;
+        reading.direct_as_in_release_2(of_regex);
+    }
 }
 
 fn shown_name(harness: &Harness) -> String {
@@ -93,18 +131,22 @@ fn shown_name(harness: &Harness) -> String {
 
 /// What makes the readings of a text useless, if anything does.
 fn fault_in(readings: &[Reading], harness: &Harness, text: &str) -> Option<Fault> {
-    if readings.iter().any(|reading| reading.name.is_empty()) {
-        return Some(Fault::Nameless);
+    if readings.iter().any(|reading| !reading.name.is_empty()) {
+        return None;
     }
     if !readings.is_empty() {
-        return None;
+        return Some(Fault::Nameless);
     }
     if text.trim().is_empty() {
         return Some(Fault::Empty);
     }
-    Some(Fault::NoResult {
+    Some(no_result(harness))
+}
+
+fn no_result(harness: &Harness) -> Fault {
+    Fault::NoResult {
         harness: shown_name(harness),
-    })
+    }
 }
 
 /// Adds to a reader's error what a user needs to know of the output.
@@ -112,7 +154,8 @@ fn explain(unreadable: Unreadable, harness: &Harness, printed: Printed) -> ReadE
     match unreadable {
         Unreadable::CutShort => ReadError::CutShort(Beginning::of(printed.text)),
         Unreadable::TooManyFigures => ReadError::TooManyFigures,
-        Unreadable::NameTooLong(start) => ReadError::NameTooLong { start },
+        Unreadable::WithoutPass => ReadError::WithoutPass(Beginning::of(printed.text)),
+        Unreadable::NamesTooLong => ReadError::NamesTooLong,
         Unreadable::Malformed(why) => {
             let fault = Fault::Malformed {
                 harness: shown_name(harness),
@@ -149,25 +192,6 @@ fn guess_format(printed: Printed) -> Option<&'static Format> {
 }
 
 fn count_results(readings: &[Reading]) -> usize {
-    let names: HashSet<_> = readings
-        .iter()
-        .map(|reading| (&reading.scope, &reading.name))
-        .collect();
+    let names: HashSet<&String> = readings.iter().map(|reading| &reading.name).collect();
     names.len()
-}
-
-/// A name gets its scope only where another scope has it too, so that two builds in two folders
-/// still pair.
-fn qualify(mut readings: Vec<Reading>) -> Vec<Reading> {
-    let mut scopes: HashMap<String, HashSet<String>> = HashMap::new();
-    for reading in &readings {
-        let of_name = scopes.entry(reading.name.clone()).or_default();
-        of_name.insert(reading.scope.clone());
-    }
-    for reading in &mut readings {
-        if scopes[&reading.name].len() > 1 {
-            reading.name.insert_str(0, &reading.scope);
-        }
-    }
-    readings
 }

@@ -3,10 +3,11 @@
 
 use std::collections::HashSet;
 
-use lazy_regex::regex;
-use serde::Deserialize;
+use lazy_regex::{regex, regex_is_match};
 
-use super::json::documents;
+use super::json::{Json, Object, for_each_document};
+use super::namesakes::tell_apart_by_order;
+use super::number::Number;
 use super::reading::{Format, MOST_FIGURES, Printed, Reading, Readings, ResultFailure, Unreadable};
 use crate::model::{RESULT_TIME, SECONDS};
 
@@ -15,23 +16,6 @@ pub const FORMAT: Format = Format {
     advice: "Pass pytest --benchmark-json={results}.",
     read,
 };
-
-#[derive(Deserialize)]
-struct Report {
-    benchmarks: Vec<Test>,
-}
-
-#[derive(Deserialize)]
-struct Test {
-    name: String,
-    fullname: String,
-    stats: Statistics,
-}
-
-#[derive(Deserialize)]
-struct Statistics {
-    median: Option<f64>,
-}
 
 /// `test_a[x::y]` of `file.py::Class::test_a[x::y]`. pytest writes the file from one folder here,
 /// and another there.
@@ -54,26 +38,63 @@ fn failed_tests(console: &str) -> HashSet<&str> {
     names
 }
 
+/// The files that pytest's summary lists as not collected.
+fn failed_files(console: &str) -> impl Iterator<Item = &str> {
+    let summary = regex!(r"(?mR)^ERROR ([^\s:]+\.py)(?: - .*)?$");
+    summary.captures_iter(console).map(|line| {
+        let (_, [file]) = line.extract();
+        file
+    })
+}
+
+/// Whether pytest's last line counts a failure. A pipe may have hidden its exit code.
+fn counts_a_failure(console: &str) -> bool {
+    regex_is_match!(
+        r"(?m)^[= ]*(?:[0-9]+ \w+, )*[0-9]+ (?:failed|errors?)[, ].*in [0-9.]+s",
+        console
+    )
+}
+
+/// The reading of an entry of the report, if that is a test.
+fn reading_of(test: &Object) -> Result<Option<Reading>, Unreadable> {
+    let Some(full_name) = test.read::<String>("fullname") else {
+        return Ok(None);
+    };
+    let name: String = test.read("name").unwrap_or_default();
+    let statistics = test.get("stats").map(Json::object).transpose()?;
+    let median = statistics.and_then(|statistics| statistics.read("median"));
+
+    let median = median.map_or(Number::NONE, Number::in_full);
+    let mut reading = Reading::new(&name, RESULT_TIME, median, SECONDS);
+    if let Some(scope) = full_name.strip_suffix(&name) {
+        reading.scope = scope.to_owned();
+    }
+    Ok(Some(reading))
+}
+
 fn read(printed: Printed) -> Result<Vec<Reading>, Unreadable> {
     let failed = failed_tests(printed.console);
-    let has_unnamed_failure = failed.is_empty() && !printed.has_succeeded;
-    let reports: Vec<Report> = documents(printed.text)?;
+    let has_failed_file =
+        !printed.is_for_release_2 && failed_files(printed.console).next().is_some();
+    let has_failed =
+        !printed.has_succeeded || (!printed.is_for_release_2 && counts_a_failure(printed.console));
+    let has_unnamed_failure = has_failed && failed.is_empty() && !has_failed_file;
 
     let mut readings = Readings::default();
-    for test in reports.into_iter().flat_map(|report| report.benchmarks) {
-        let mut reading = if failed.contains(test.name.as_str()) {
-            Reading::failed(&test.name, ResultFailure::TestFailed)
-        } else if has_unnamed_failure {
-            Reading::failed(&test.name, ResultFailure::UnnamedTestFailed)
-        } else {
-            let median = test.stats.median.unwrap_or(f64::NAN);
-            Reading::new(&test.name, RESULT_TIME, median, SECONDS)
-        };
-        if let Some(scope) = test.fullname.strip_suffix(&test.name) {
-            reading.scope = scope.to_owned();
+    for_each_document(printed.text, |report| {
+        for test in report.elements("benchmarks")? {
+            let Some(mut reading) = reading_of(&test.object()?)? else {
+                continue;
+            };
+            if failed.contains(reading.name.as_str()) {
+                reading.value = Err(ResultFailure::TestFailed);
+            } else if has_unnamed_failure {
+                reading.value = Err(ResultFailure::UnnamedTestFailed);
+            }
+            readings.add(reading)?;
         }
-        readings.add(reading)?;
-    }
+        Ok(())
+    })?;
     if readings.is_empty() {
         return Ok(Vec::new());
     }
@@ -91,5 +112,8 @@ fn read(printed: Printed) -> Result<Vec<Reading>, Unreadable> {
     for name in unlisted {
         readings.add(Reading::failed(name, ResultFailure::TestFailed))?;
     }
-    Ok(readings.into_list())
+    for file in failed_files(printed.console) {
+        readings.add(Reading::failed(file, ResultFailure::WholeFailed))?;
+    }
+    Ok(tell_apart_by_order(readings))
 }

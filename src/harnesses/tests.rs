@@ -40,12 +40,32 @@ fn whole_samples() -> Vec<(Harness, String)> {
 }
 
 fn read_text(harness: &Harness, text: &str) -> Result<Vec<Reading>, ReadError> {
+    read_for(harness, text, false)
+}
+
+fn read_for(
+    harness: &Harness,
+    text: &str,
+    is_for_release_2: bool,
+) -> Result<Vec<Reading>, ReadError> {
     let printed = Printed {
         text,
         console: text,
         has_succeeded: true,
+        is_for_release_2,
     };
     read(harness, printed)
+}
+
+/// `name (metric): direction` for each figure of a seed, or `name: failed`.
+fn summary_of(seed: &str, is_for_release_2: bool) -> Vec<String> {
+    let sample = samples().into_iter().find(|it| it.name == seed).unwrap();
+    let readings = read_for(&sample.harness, &sample.text, is_for_release_2).unwrap();
+    let summary = |it: &Reading| match it.value {
+        Ok(_) => format!("{} ({}): {}", it.name, it.metric.name, it.metric.better),
+        Err(_) => format!("{}: failed", it.name),
+    };
+    readings.iter().map(summary).collect()
 }
 
 fn names_in(format: &str, text: &str) -> Vec<String> {
@@ -122,15 +142,121 @@ fn go_keeps_an_ending_that_only_some_names_have() {
 }
 
 #[test]
-fn deep_nesting_and_long_names_are_refused() {
+fn deep_nesting_and_names_that_would_fill_the_memory_are_refused() {
     let bmf = format_named("bmf").unwrap();
     assert!(read_text(&bmf, &r#"{"a":"#.repeat(100_000)).is_err());
-    let long = format!(
-        r#"{{"{}": {{"latency": {{"value": 1}}}}}}"#,
-        "x".repeat(2000)
+
+    let mut readings = reading::Readings::default();
+    let long = Reading::failed(&"x".repeat(1 << 20), ResultFailure::NoFigures);
+    let added = (0..300).take_while(|_| readings.add(long.clone()).is_ok());
+    assert_eq!(added.count(), reading::MOST_NAME_BYTES >> 20);
+}
+
+#[test]
+fn no_counter_and_no_way_to_join_reports_hides_a_google_benchmark() {
+    let seed = samples()
+        .into_iter()
+        .find(|it| it.name == "google-benchmark.counters")
+        .unwrap();
+    let readings = read_text(&seed.harness, &seed.text).unwrap();
+    let found: Vec<(&str, Option<f64>)> = readings
+        .iter()
+        .map(|it| {
+            (
+                &*it.name,
+                it.value.clone().ok().map(|time| (time * 1e9).round()),
+            )
+        })
+        .collect();
+    let expected = [
+        ("scan", Some(100.0)),
+        ("scan #2", Some(200.0)),
+        ("(no name)", None),
+        ("scan #3", Some(400.0)),
+        ("old", Some(500.0)),
+        ("old #2", Some(600.0)),
+    ];
+    assert_eq!(found, expected);
+}
+
+#[test]
+fn go_from_another_tool_needs_no_ending_and_its_configuration_tells_namesakes_apart() {
+    let expected = [
+        "BenchmarkA (build-ns/op): lower",
+        "BenchmarkA (99th-ns): lower",
+        "BenchmarkA (build-ns/op): lower",
+        "BenchmarkA (99th-ns): lower",
+        "BenchmarkA #2 (build-ns/op): lower",
+        "BenchmarkB (hits): higher",
+        "BenchmarkC: failed",
+    ];
+    assert_eq!(summary_of("go.tools", false), expected);
+}
+
+#[test]
+fn what_cannot_be_read_is_named_beside_the_rest() {
+    let cases: [(&str, &[&str]); 5] = [
+        (
+            "go.failures",
+            &[
+                "BenchmarkLost: failed",
+                "BenchmarkA (time): lower",
+                "BenchmarkA (MB/s): higher",
+                "m/b-2: failed",
+            ],
+        ),
+        (
+            "libtest.odd",
+            &[
+                "copy (cycles/iter): lower",
+                "lost: failed",
+                "send (bytes/s): higher",
+                "(a program): failed",
+            ],
+        ),
+        (
+            "criterion.measurements",
+            &["a (cycles): lower", "b: failed"],
+        ),
+        (
+            "pytest-benchmark.odd",
+            &[
+                "test_a (time): lower",
+                "test_b: failed",
+                "test_a #2 (time): lower",
+                "test_other.py: failed",
+            ],
+        ),
+        (
+            "bmf.odd",
+            &[
+                "a (latency): lower",
+                "a: failed",
+                "a #2 (latency): lower",
+                "b[mode=x,size=64] (latency.p50): lower",
+                "b[mode=x,size=64] (latency.p99): lower",
+                "b (ops_per_second): higher",
+            ],
+        ),
+    ];
+    for (seed, expected) in cases {
+        assert_eq!(summary_of(seed, false), expected, "{seed}");
+    }
+}
+
+#[test]
+fn a_bundle_of_release_2_goes_on_with_the_names_and_directions_that_it_has() {
+    assert_eq!(
+        summary_of("go.tools", true)[4..],
+        [
+            "BenchmarkA (build-ns/op): lower",
+            "BenchmarkB (hits): lower"
+        ]
     );
-    let error = read_text(&bmf, &long).unwrap_err().to_string();
-    assert!(error.contains("limit of 1000 bytes"));
+    assert_eq!(
+        summary_of("go.failures", true),
+        ["BenchmarkA (time): lower", "BenchmarkA (MB/s): higher"]
+    );
 }
 
 #[test]
@@ -145,7 +271,7 @@ proptest! {
 
     #[test]
     fn mangled_text_gives_sound_readings_or_a_short_error(
-        (_, text) in prop::sample::select(whole_samples()),
+        text in prop::sample::select(Vec::from_iter(samples().into_iter().map(|it| it.text))),
         edits in prop::collection::vec((any::<prop::sample::Index>(), 0..9_usize, r#"[\[\]{}"\\\t\n é0-9eN,.-]{0,4}"#), 1..4),
     ) {
         let mut text: Vec<char> = text.chars().collect();

@@ -73,6 +73,9 @@ pub struct BaselineFigure {
     /// The figure that at most one round in twenty was worse than.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub slow_end: Option<f64>,
+    /// The name of the result with its package or file, if `result` lacks that.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub full_name: Option<String>,
 }
 
 /// The tool with which a cell of a baseline was compared, and how the cell stood against it.

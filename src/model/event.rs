@@ -21,7 +21,7 @@ pub use self::session::{EndCause, Ending, Opening};
 use super::amendment::Amendment;
 use super::ids::{CellId, GroupId, StageId, ToolId};
 use super::metrics::MetricInfo;
-use super::named::{FunctionRound, NamedResult};
+use super::named::{FunctionRound, NamedResult, ResultNotes};
 use super::plan::Plan;
 use super::proof::Proof;
 use super::request::Selection;
@@ -119,8 +119,10 @@ pub enum Event {
     ResultsFound {
         group: GroupId,
         results: Vec<NamedResult>,
+        #[serde(default, skip_serializing_if = "ResultNotes::is_empty")]
+        notes: Box<ResultNotes>,
     },
-    /// A cell's harness has reported an error for one of its results.
+    /// A cell's harness has reported an error for one of its results. If that is about one figure, `name` is its label.
     ResultFailed {
         cell: CellId,
         name: Box<str>,

@@ -112,6 +112,9 @@ pub enum Better {
     #[default]
     Lower,
     Higher,
+    /// Its unit and its name do not tell, and the user has not said.
+    #[strum(serialize = "neither")]
+    Unstated,
     #[serde(other)]
     #[strum(serialize = "neither")]
     Unknown,

@@ -9,6 +9,7 @@ mod complaint;
 mod control;
 mod conversion;
 mod design;
+mod direction;
 mod doubt;
 mod environment;
 mod event;
@@ -55,11 +56,11 @@ mod unrecognized;
 
 pub use self::{
     amendment::*, baseline::*, build_habits::*, cell_state::*, command::*, complaint::*,
-    control::*, conversion::*, design::*, doubt::*, environment::*, event::*, exit::*, finding::*,
-    formula::*, group::*, harness::*, ids::*, key::*, mentions::*, metrics::*, named::*,
-    os_text::*, plan::*, presentation::*, programs::*, proof::*, ratio::*, request::*, revision::*,
-    script::*, secrets::*, settings::*, sha256::*, shells::*, state::*, status::*, suite::*,
-    template::*, text::*, trace::*, units::*,
+    control::*, conversion::*, design::*, direction::*, doubt::*, environment::*, event::*,
+    exit::*, finding::*, formula::*, group::*, harness::*, ids::*, key::*, mentions::*, metrics::*,
+    named::*, os_text::*, plan::*, presentation::*, programs::*, proof::*, ratio::*, request::*,
+    revision::*, script::*, secrets::*, settings::*, sha256::*, shells::*, state::*, status::*,
+    suite::*, template::*, text::*, trace::*, units::*,
 };
 #[cfg(test)]
 pub use self::{sample_run::*, seeded::*};

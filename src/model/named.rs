@@ -1,8 +1,11 @@
 //! The many figures of one run: the results that a harness prints, and the functions that the profiler finds.
 
+use std::collections::BTreeMap;
+
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
+use super::ids::ResultId;
 use super::metrics::MetricInfo;
 
 /// The most named results that one comparison may have. Each metric of a result counts.
@@ -31,6 +34,40 @@ impl NamedResult {
             return self.name.clone();
         }
         format!("{} ({})", self.name, self.metric.name)
+    }
+}
+
+/// What a run has shown of the named results of its group, beside their values.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ResultNotes {
+    /// The new names of earlier results, which need their package or file now that they have a namesake.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub renamed: BTreeMap<String, String>,
+    /// By the name of a result, where the two differ.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub full_names: BTreeMap<String, String>,
+    /// What a result's last printed digit is worth, where it is new or finer than before.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub last_digits: Vec<(ResultId, f64)>,
+}
+
+impl ResultNotes {
+    pub fn is_empty(&self) -> bool {
+        self.renamed.is_empty() && self.full_names.is_empty() && self.last_digits.is_empty()
+    }
+}
+
+/// The name of the second benchmark of a name, or of a later one. Criterion writes its own in the same way.
+pub fn numbered_name(name: &str, number: usize) -> String {
+    format!("{name} #{number}")
+}
+
+/// The name from which [`numbered_name`] would give this one, or else this one.
+pub fn without_number(name: &str) -> &str {
+    match name.rsplit_once(" #") {
+        Some((first, number)) if number.parse::<usize>().is_ok() => first,
+        _ => name,
     }
 }
 

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use super::ids::{TargetId, ToolId};
+use super::metrics::Better;
 use super::presentation::Export;
 use super::secrets::{Secrets, Traces};
 use super::unrecognized::Unrecognized;
@@ -54,6 +55,9 @@ pub struct Request {
     /// For `log`: the commands and flags with which `bisect` would measure the same, unless they hold a secret.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub search_arguments: Option<Vec<String>>,
+    /// In every case, the better direction of the printed figures that have none of their own.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub better: Option<Better>,
 }
 
 /// The files that a run reads, each by the hash of its real path, so that no later export lands on one.

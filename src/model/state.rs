@@ -7,10 +7,12 @@ mod fold;
 mod inclusion;
 mod inconsistent;
 mod pace;
+mod results;
 mod rounds;
 mod search;
 mod sessions;
 
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::SystemTime;
 
@@ -127,6 +129,10 @@ pub struct GroupState {
     pub metrics: Catalogue,
     /// The results that its harnesses have printed, in the order of their ids.
     pub results: IndexSet<NamedResult>,
+    /// By the name of a result, where the two differ.
+    pub full_names: HashMap<String, String>,
+    /// What the last printed digit of a result is worth, if its figures may be rounded.
+    pub last_digits: HashMap<ResultId, f64>,
     /// It has reached an end, and no rounds are being added.
     pub finished: bool,
     /// The attempt has reached an end once, though rounds may have been added since.

@@ -15,12 +15,13 @@ pub use self::measures::*;
 pub use self::run_settings::*;
 pub use self::step::Step;
 use super::command::CommandTemplate;
+use super::direction::Quantity;
 use super::doubt::DoubtKind;
 use super::formula::Formula;
 use super::harness::Harness;
 use super::ids::{List, StageId, ToolId};
 use super::key::Values;
-use super::metrics::Gauge;
+use super::metrics::{Better, Gauge};
 use super::presentation::{Counts, Export, Presentation, Style};
 use super::template::{Placeholder, Template};
 
@@ -295,6 +296,8 @@ pub struct Case {
     pub judge: Vec<String>,
     /// One run yields many named results.
     pub harness: Option<Harness>,
+    /// The better direction of its results and its own metrics, where they have none of their own.
+    pub better: Option<Better>,
     /// Its rounds are followed by others under the profiler.
     pub why: bool,
     /// A second metric that is shown beside the primary one.
@@ -323,6 +326,16 @@ pub struct Case {
 impl Case {
     pub fn has_own_metric(&self, name: &str) -> bool {
         self.metrics.iter().any(|metric| metric.info.name == name)
+    }
+
+    /// The better direction of one of its own metrics, in this unit. Tools may each have an entry for the metric.
+    pub fn direction_of(&self, name: &str, unit: &str) -> Better {
+        let mut entries = self
+            .metrics
+            .iter()
+            .filter(|metric| metric.info.name == name);
+        let stated = entries.find_map(|metric| metric.stated);
+        stated.unwrap_or_else(|| Quantity::of(name, unit).better(self.better))
     }
 
     /// The gauges that it judges, shows, or names in a formula.

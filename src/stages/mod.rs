@@ -31,6 +31,7 @@ mod recorder;
 pub mod recovery;
 mod rehearsal;
 mod result_files;
+mod result_names;
 mod rounds;
 mod scope;
 mod services;

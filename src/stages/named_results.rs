@@ -11,11 +11,12 @@ use super::engine::Engine;
 use super::error::{CellError, KEPT_LINES, StageResult, cell_error};
 use super::planning::CellSource;
 use super::readings::FinishedRun;
+use super::result_names::{align, make_publishable, publishable};
 use crate::analysis::median;
-use crate::harnesses::{self, Printed, ReadError, Reading};
+use crate::harnesses::{self, Printed, ReadError, Reading, ResultFailure};
 use crate::model::{
-    CellId, Event, GroupId, Harness, MOST_RESULTS, NamedResult, Placeholder, RESULT_TIME, ResultId,
-    StoredPath, Stream, without_identifiers,
+    Event, GroupId, Harness, MOST_RESULTS, NamedResult, Placeholder, RESULT_TIME, ResultId,
+    ResultNotes, StoredPath, Stream, without_identifiers,
 };
 use crate::runners::{End, Interrupter, Job, OutputLimit, TAIL_BYTES};
 use crate::suite::{known_metrics, unknown_metric};
@@ -43,8 +44,17 @@ enum ResultsError {
     UnknownMetric { name: String, known: Vec<String> },
 }
 
-/// The values that one run gave for each of its results.
-type ValuesByResult = IndexMap<NamedResult, Vec<f64>>;
+/// What one run gave for one of its results.
+#[derive(Default)]
+struct Repetitions {
+    values: Vec<f64>,
+    /// The finest of their last digits.
+    last_digit: Option<f64>,
+    /// Why the first of those without a value has none.
+    failure: Option<ResultFailure>,
+}
+
+type ByResult = IndexMap<NamedResult, Repetitions>;
 
 /// Holds a harness's job to the limit for results.
 pub fn prepare(source: CellSource, job: &mut Job) -> StageResult {
@@ -80,7 +90,7 @@ pub fn advise(source: CellSource, ran: &FinishedRun, error: CellError) -> CellEr
     )
 }
 
-/// The value of each result that has one. A result that a run repeats has the median of its values.
+/// The value of each result that has one. That of a result with repetitions is their median.
 pub fn read(
     engine: &mut Engine,
     source: CellSource,
@@ -90,22 +100,35 @@ pub fn read(
         return Ok(Vec::new());
     };
 
-    let readings = judged_readings(source, harness, ran);
+    let is_for_release_2 = !engine.state().settings.must_earn_pass;
+    let readings = judged_readings(source, harness, ran, is_for_release_2);
     // A reading that a stop has cut short is no fault of the cell.
     engine.controls.check()?;
-    let readings = readings.map_err(|error| {
+    let mut readings = readings.map_err(|error| {
         CellError::error(error.to_string()).with_stderr(ran.outcome.last_words(KEPT_LINES))
     })?;
 
-    let values = gather_values(engine, source, readings)?;
     let group = engine.state().plan.cells[source.cell].group;
-    note_new_results(engine, group, &values)?;
+    let full_names = make_publishable(&mut readings, &source.resolver.secrets);
+    let notes = if is_for_release_2 {
+        ResultNotes::default()
+    } else {
+        align(&engine.state().groups[group], &mut readings, &full_names)
+    };
+
+    let by_result = gather(readings);
+    note_results(engine, group, &by_result, notes)?;
+    for (result, repetitions) in &by_result {
+        if let Some(failure) = &repetitions.failure {
+            note_error(engine, source, result, failure)?;
+        }
+    }
 
     let known = &engine.state().groups[group].results;
     let mut medians = Vec::new();
-    for (result, values) in &values {
+    for (result, repetitions) in &by_result {
         if let Some(position) = known.get_index_of(result)
-            && let Some(median) = median(values)
+            && let Some(median) = median(&repetitions.values)
         {
             medians.push((ResultId::from(position), median));
         }
@@ -118,8 +141,9 @@ fn judged_readings(
     source: CellSource,
     harness: &Harness,
     ran: &FinishedRun,
+    is_for_release_2: bool,
 ) -> Result<Vec<Reading>, ResultsError> {
-    let mut readings = all_readings(source, harness, ran)?;
+    let mut readings = all_readings(source, harness, ran, is_for_release_2)?;
 
     let asked: &[String] = match &source.resolver.plan.group_of(source.cell).harness {
         Some(planned) => &planned.metrics,
@@ -136,6 +160,12 @@ fn judged_readings(
         let is_whole_failure = reading.value.is_err() && reading.metric.name == RESULT_TIME;
         is_judged || is_whole_failure
     });
+
+    if let Some(said) = source.case.better {
+        for reading in &mut readings {
+            reading.heed(said, asked.len() == 1);
+        }
+    }
     Ok(readings)
 }
 
@@ -170,6 +200,7 @@ fn all_readings(
     source: CellSource,
     harness: &Harness,
     ran: &FinishedRun,
+    is_for_release_2: bool,
 ) -> Result<Vec<Reading>, ResultsError> {
     let console = console_text(harness, ran)?;
     let in_file = if writes_results_file(source) {
@@ -186,6 +217,7 @@ fn all_readings(
             text: in_file.as_deref().unwrap_or(&console),
             console: &console,
             has_succeeded,
+            is_for_release_2,
         };
         harnesses::read(&harness, printed)
     };
@@ -249,57 +281,91 @@ fn interruptibly<T: Send + 'static>(
     }
 }
 
-/// Sorts the readings by their results, without secrets, and records those that have failed.
-fn gather_values(
-    engine: &mut Engine,
-    source: CellSource,
-    readings: Vec<Reading>,
-) -> StageResult<ValuesByResult> {
-    let secrets = &source.resolver.secrets;
-    let mut values = ValuesByResult::new();
+/// Sorts the readings by their results.
+fn gather(readings: Vec<Reading>) -> ByResult {
+    let mut by_result = ByResult::new();
     for reading in readings {
-        let mut result = NamedResult {
+        let result = NamedResult {
             name: reading.name,
             metric: reading.metric,
         };
-        secrets.scrub_in_place(&mut result.name);
-        secrets.scrub_in_place(&mut result.metric.name);
-        secrets.scrub_in_place(&mut result.metric.unit);
-
-        if let Err(failure) = &reading.value {
-            note_error(engine, source.cell, &result.name, &failure.to_string())?;
+        let repetitions = by_result.entry(result).or_default();
+        match reading.value {
+            Ok(value) => repetitions.values.push(value),
+            Err(failure) => repetitions.failure = repetitions.failure.take().or(Some(failure)),
         }
-        values.entry(result).or_default().extend(reading.value.ok());
+        let digits = repetitions.last_digit.into_iter().chain(reading.last_digit);
+        repetitions.last_digit = digits.reduce(f64::min);
     }
-    Ok(values)
+    by_result
 }
 
-/// Records the first failure of a result in a cell.
-fn note_error(engine: &mut Engine, cell: CellId, name: &str, reason: &str) -> StageResult {
-    if engine.state().cells[cell].result_errors.contains_key(name) {
+/// Records the first failure of a result in a cell. A figure that is no number costs the other
+/// figures of its benchmark nothing.
+fn note_error(
+    engine: &mut Engine,
+    source: CellSource,
+    result: &NamedResult,
+    failure: &ResultFailure,
+) -> StageResult {
+    let is_of_one_figure = matches!(failure, ResultFailure::NotANumber { .. });
+    let name = if is_of_one_figure && engine.state().settings.must_earn_pass {
+        result.label()
+    } else {
+        result.name.clone()
+    };
+
+    let cell = source.cell;
+    if engine.state().cells[cell].result_errors.contains_key(&name) {
         return Ok(());
     }
+    let reason = publishable(&failure.to_string(), &source.resolver.secrets);
     engine.emit(Event::ResultFailed {
         cell,
         name: name.into(),
-        reason: without_identifiers(reason).into(),
+        reason: without_identifiers(&reason).into(),
     })
 }
 
-/// Records the results that no run of the group has given before.
-fn note_new_results(engine: &mut Engine, group: GroupId, values: &ValuesByResult) -> StageResult {
-    let known = &engine.state().groups[group].results;
-    let results: Vec<NamedResult> = values
-        .keys()
-        .filter(|result| !known.contains(*result))
-        .cloned()
-        .collect();
+/// Records the results that no run of the group has given before, and what else is new of them.
+fn note_results(
+    engine: &mut Engine,
+    group: GroupId,
+    by_result: &ByResult,
+    mut notes: ResultNotes,
+) -> StageResult {
+    // Which results are new depends on the new names.
+    if !notes.renamed.is_empty() {
+        engine.emit(Event::ResultsFound {
+            group,
+            results: Vec::new(),
+            notes: Box::new(std::mem::take(&mut notes)),
+        })?;
+    }
 
-    if known.len() + results.len() > MOST_RESULTS {
+    let known = &engine.state().groups[group];
+    let mut results = Vec::new();
+    for (result, repetitions) in by_result {
+        let position = known.results.get_index_of(result).unwrap_or_else(|| {
+            results.push(result.clone());
+            known.results.len() + results.len() - 1
+        });
+        let id = ResultId::from(position);
+        let is_finer = |digit: &f64| known.last_digits.get(&id).is_none_or(|old| digit < old);
+        if let Some(digit) = repetitions.last_digit.filter(is_finer) {
+            notes.last_digits.push((id, digit));
+        }
+    }
+
+    if known.results.len() + results.len() > MOST_RESULTS {
         return cell_error(ReadError::TooManyResults.to_string());
     }
-    if results.is_empty() {
+    if results.is_empty() && notes.is_empty() {
         return Ok(());
     }
-    engine.emit(Event::ResultsFound { group, results })
+    engine.emit(Event::ResultsFound {
+        group,
+        results,
+        notes: Box::new(notes),
+    })
 }

@@ -322,10 +322,13 @@ impl<'a> Readings<'a> {
         }
 
         let (_, base_unit) = in_base_unit(unit);
-        let metric = MetricInfo {
+        let mut metric = MetricInfo {
             unit: base_unit,
             ..info.clone()
         };
+        if engine.state().settings.must_earn_pass {
+            metric.better = self.source.case.direction_of(&info.name, unit);
+        }
         engine.emit(Event::MetricFound {
             group: self.group(),
             metric: Box::new(metric),

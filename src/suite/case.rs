@@ -9,6 +9,7 @@ use super::harness::read_harness;
 use super::measures::{read_checks, read_metric_name, read_metrics};
 use super::metric_names::known_metrics;
 use super::node::{Node, Table, unknown_name};
+use super::patterns::read_better;
 use super::reader::{Place, Reader};
 use super::runs::{read_params, read_runs};
 use super::settings::read_settings;
@@ -54,6 +55,7 @@ pub fn read_case(reader: &Reader, table: &Table, defaults: &CaseDefaults) -> Par
         counts: read_counts(table, &param_names, &runs)?,
         judge,
         harness,
+        better: read_better(table)?,
         why: table.flag("why")?,
         beside: table.optional("beside", |node| read_metric_name(node, &known))?,
         rounds: rounds_under("rounds")?.or(defaults.rounds),

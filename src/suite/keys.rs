@@ -640,6 +640,11 @@ pub static CASE: Shape = Shape {
                 "The format of the named results that a run prints",
             ),
             key(
+                "better",
+                Choice(&["lower", "higher"]),
+                "For results and metrics whose unit and name do not tell",
+            ),
+            key(
                 "why",
                 Boolean,
                 "Add rounds under perf, and name the functions that moved",
@@ -726,7 +731,11 @@ pub static METRIC: Shape = Shape {
         &[
             key("name", Text, "Letters, digits and underscores"),
             key("unit", Text, "Such as s, bytes, bytes/s or MiB/s"),
-            key("better", Choice(&["lower", "higher"]), "Default lower"),
+            key(
+                "better",
+                Choice(&["lower", "higher"]),
+                "Default by its unit and its name",
+            ),
             key("formula", Text, "A value derived from earlier metrics"),
             key("probe", ONE_STEP, "An untimed command to read it from"),
             key(
@@ -759,7 +768,7 @@ pub static HARNESS: Shape = Shape {
         key(
             "better",
             Choice(&["lower", "higher"]),
-            "Default higher for a rate, else lower",
+            "For every result; default by its unit and its name",
         ),
     ]],
 };

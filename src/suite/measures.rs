@@ -75,12 +75,14 @@ fn read_metric(reader: &Reader, table: &Table, runs: &[Run], earlier: &[Metric])
         return name_node.fail(table.duplicate("name", &name));
     }
 
+    let stated = read_better(table)?;
     Ok(Metric {
+        stated,
         source: read_source(reader, table, &known_metrics(runs, earlier))?,
         info: MetricInfo {
             name,
             unit: table.text("unit")?.unwrap_or_default(),
-            better: read_better(table)?.unwrap_or_default(),
+            better: stated.unwrap_or_default(),
             may_be_zero: false,
         },
         text: table.flag("text")?,

@@ -1,6 +1,7 @@
 //! Named results, from the flags to the verdicts and the files. Printed figures keep the clock out of it.
 #![cfg(unix)]
 
+mod nothing_lost;
 #[cfg(target_os = "linux")]
 mod real;
 
@@ -63,7 +64,7 @@ fn of_a_thousand_results_what_moved_comes_first_and_the_rest_is_counted() {
 
 #[test]
 fn rounds_that_are_counted_out_stay_so_unless_a_gate_needs_more() {
-    let sandbox = programs("seq -f 'r%g 1 ms' 50", "seq -f 'r%g 2 ms' 50");
+    let sandbox = programs("seq -f 'r%g 10 ms' 50", "seq -f 'r%g 20 ms' 50");
     time(&sandbox, "-r 10").exits(0).says("it takes 14 or more");
     assert_eq!(Results::of(&sandbox).named("inconclusive").len(), 50);
     time(&sandbox, "-r 10 --force --max-slowdown 5%")
@@ -103,11 +104,14 @@ fn the_gate_judges_each_result_and_not_the_time_of_the_harness() {
 
 #[test]
 fn a_result_of_one_side_is_listed_and_one_that_fails_or_comes_and_goes_is_withheld() {
-    let both = "echo same 1 ms; echo broken 1 ms";
-    let old = format!("{both}; echo gone 1 ms; echo flaky 1 ms");
+    let old = "for name in same broken gone flaky; do echo $name 1 ms; done";
+    let third_run = "echo broken oops ms";
+    let other_runs = "echo broken 1 ms; echo flaky 9 ms";
     let sandbox = programs(
-        &old,
-        &format!("{both}; echo fresh 1 ms; [ $run = 3 ] && echo broken oops ms || echo flaky 9 ms"),
+        old,
+        &format!(
+            "echo same 1 ms; echo fresh 1 ms; if [ $run = 3 ]; then {third_run}; else {other_runs}; fi"
+        ),
     );
     time(&sandbox, "")
         .exits(0)
@@ -205,14 +209,14 @@ fn a_suite_gives_a_regex_its_stream_its_unit_and_its_direction() {
 
 #[test]
 fn output_without_whole_results_is_that_cells_error_with_its_first_lines() {
-    let go = r"printf 'goos: linux\nBenchmarkA 10 5 ns/op\n'";
+    let go = r"printf 'goos: linux\nBenchmarkA\t10\t5 ns/op\n'";
     let cases = [
         (
             "echo Usage: new FILE",
             "holds no result of `go`",
             "`Usage: new FILE`",
         ),
-        (go, "is cut short", "`goos: linux`"),
+        (go, "stops before the PASS", "`goos: linux`"),
         (
             "echo 'test a ... bench: 5 ns/iter (+/- 1)'",
             "It reads as the harness `libtest`",
@@ -256,7 +260,7 @@ fn what_cannot_work_is_refused_with_the_way_out() {
 
 #[test]
 fn a_resumed_run_keeps_its_results_paired() {
-    let sandbox = programs("echo a 1 ms", "echo a 2 ms; echo b 1 ms");
+    let sandbox = programs("echo a 1 ms", "echo a 3 ms; echo b 1 ms");
     time(&sandbox, "-r 3").exits(0);
     // As if it was killed within its third round.
     let journal = sandbox.read("b/events.jsonl");
@@ -291,7 +295,7 @@ fn a_result_that_a_crash_or_a_new_name_hides_does_not_pass_the_gate() {
         |packages: &str| format!(r"printf 'pkg: %s\nBenchmark%s 1 %s ns/op\nPASS\n' {packages}");
     let sandbox = programs(
         &go("a Other 1 a Parse 1"),
-        &go("a Other 1 a Parse 5 b Parse 1"),
+        &go("a Other 1 b Parse 5 c Parse 1"),
     );
     sandbox
         .run("time --harness go --max-slowdown 5% ./old ./new")

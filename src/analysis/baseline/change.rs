@@ -96,10 +96,10 @@ impl Change {
 }
 
 fn is_worse_by(factor: f64, share: f64, better: Better) -> bool {
-    if better == Better::Higher {
-        factor < 1.0 / (1.0 + share)
-    } else {
-        factor > 1.0 + share
+    match better {
+        Better::Higher => factor < 1.0 / (1.0 + share),
+        Better::Lower | Better::Unknown => factor > 1.0 + share,
+        Better::Unstated => false,
     }
 }
 

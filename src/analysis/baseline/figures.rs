@@ -26,6 +26,7 @@ impl<'a> Figures<'a> {
             let key = (figure.result.as_deref(), figure.metric.as_str());
             by_key.insert(key, Cow::Borrowed(figure));
         }
+        follow_full_names(samples, cell, old, &mut by_key);
 
         let first = first_subject(samples, cell).metric;
         let metric = match &old.metric {
@@ -73,6 +74,31 @@ impl<'a> Figures<'a> {
             .filter_map(|(result, metric)| Some(((*result)?, *metric)))
             .collect()
     }
+}
+
+/// Puts each figure under the name that its benchmark has in the run. A namesake that has come or gone changes that.
+fn follow_full_names<'a>(
+    samples: &'a Samples,
+    cell: CellId,
+    old: &'a BaselineCell,
+    by_key: &mut HashMap<FigureKey<'a>, Cow<'a, BaselineFigure>>,
+) {
+    let run = samples.run;
+    let names = run.groups[run.plan.cells[cell].group].names_by_full_name();
+
+    let mut moved = Vec::new();
+    for figure in &old.others {
+        if let Some(old_name) = figure.result.as_deref()
+            && let Some(&name) = names.get(figure.full_name.as_deref().unwrap_or(old_name))
+            && name != old_name
+            && run.settings.must_earn_pass
+        {
+            let metric = figure.metric.as_str();
+            by_key.remove(&(Some(old_name), metric));
+            moved.push(((Some(name), metric), Cow::Borrowed(figure)));
+        }
+    }
+    by_key.extend(moved);
 }
 
 /// The subject whose figure a baseline keeps first.

@@ -118,9 +118,12 @@ fn figure_of(samples: &Samples, cell: CellId, subject: Subject) -> Option<Baseli
     let median = samples.median(cell, subject, samples.alpha())?;
     let comparison = Comparison::of(samples, cell, subject, samples.alpha());
 
+    let group = &samples.run.groups[samples.run.plan.cells[cell].group];
+    let name = samples.result_name(cell, subject);
     Some(BaselineFigure {
+        full_name: name.and_then(|name| group.full_names.get(name)).cloned(),
         metric: subject.metric.name.clone(),
-        result: samples.result_name(cell, subject).map(str::to_owned),
+        result: name.map(str::to_owned),
         unit: subject.metric.unit.clone(),
         median: median.value,
         interval: median.interval,

@@ -107,8 +107,14 @@ pub(super) fn subject_of_gap(run: &RunState, group: GroupId) -> Option<Subject<'
         result: None,
     };
     if let Some(name) = &gap.result {
+        // A namesake that only some commits have gives the result another name in their groups.
+        let full_name = run.groups[gap.group].full_name(name);
+        let names = run.groups[group].names_by_full_name();
         let result = NamedResult {
-            name: name.clone(),
+            name: names
+                .get(full_name)
+                .map_or(name.as_str(), |own| own)
+                .to_owned(),
             metric: gap.metric.clone(),
         };
         subject.result = Some(run.groups[group].results.get_index_of(&result)?.into());

@@ -76,7 +76,7 @@ pub(super) fn weigh_against_baseline(
     let subject = judgement.subject();
     let as_worsening = |now: f64, before: f64| match subject.metric.better {
         Better::Higher => (before, now),
-        Better::Lower | Better::Unknown => (now, before),
+        Better::Lower | Better::Unstated | Better::Unknown => (now, before),
     };
 
     // The gap of the medians has the drift in it, which a yardstick takes out of the judgement.

@@ -9,6 +9,7 @@ mod far_rounds;
 mod judge;
 mod judgement;
 mod outcome;
+mod printed;
 mod slowdowns;
 mod standing;
 #[cfg(test)]

@@ -6,10 +6,12 @@ use super::doubt::Doubt;
 use super::far_rounds;
 use super::judge::Judge;
 use super::judgement::{Basis, Judgement};
+use super::printed;
 use super::standing::{Judgements, Obstacle, Standing};
 use crate::analysis::alpha::Alpha;
 use crate::analysis::baseline::{BaselineIndex, Figures, is_unchanged, unpaired_subjects};
 use crate::analysis::comparison::Comparison;
+use crate::analysis::namesakes::Namesakes;
 use crate::analysis::reason::Reason;
 use crate::analysis::statistics::fewest_rounds;
 use crate::analysis::subject::Subject;
@@ -51,6 +53,7 @@ pub fn standing<'a>(
     let mut judgements = Judgements::default();
     let mut added = Vec::new();
     let mut removed = past.figures.results();
+    let old_namesakes = Namesakes::among(removed.iter().map(|(name, _)| *name));
 
     for subject in unpaired_subjects(samples, cell) {
         let mut is_new = false;
@@ -66,7 +69,9 @@ pub fn standing<'a>(
         let judged = match samples.check_result(cell, subject) {
             Err(flaw) => Err(flaw),
             Ok(()) if is_new => continue,
-            Ok(()) => judgement_of(judge, subject, &past, yardstick.as_ref()),
+            Ok(()) => samples
+                .check_namesakes(cell, &old_namesakes, subject)
+                .and_then(|()| judgement_of(judge, subject, &past, yardstick.as_ref())),
         };
         match judged {
             Ok(judgement) => judgements.made.push(judgement),
@@ -75,6 +80,10 @@ pub fn standing<'a>(
                 .push(judge.obstacle(cell, subject, reason)),
         }
     }
+
+    printed::review(judge, cell, &mut judgements, |subject| {
+        Some(samples.typical(cell, subject)? - past.figures.get(subject)?.median)
+    });
 
     let removed: Vec<&str> = removed.into_iter().map(|(name, _)| name).collect();
     let has_exited_with_error = !samples.run.cells[cell].exit_codes.is_empty();
@@ -138,6 +147,7 @@ fn judgement_of<'a>(
     past: &Past<'a>,
     yardstick: Option<&Past<'a>>,
 ) -> Result<Judgement, Reason> {
+    subject.check_direction()?;
     let old = past.figures.require(subject)?;
     let mut judgement = match yardstick.zip(old.ratio) {
         Some((yardstick, before)) => by_yardstick(judge, past.cell, subject, before, yardstick)?,

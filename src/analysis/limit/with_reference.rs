@@ -2,6 +2,7 @@
 
 use super::judge::Judge;
 use super::judgement::{Basis, Judgement};
+use super::printed;
 use super::standing::{Judgements, Standing};
 use super::{far_rounds, wall_time};
 use crate::analysis::comparison::Comparison;
@@ -61,6 +62,9 @@ pub fn standing(judge: &Judge, cell: CellId) -> Result<Standing, Reason> {
     judgements
         .made
         .extend(of_hidden_cpu_time(judge, cell, reference));
+    printed::review(judge, cell, &mut judgements, |subject| {
+        samples.sides(cell, reference, subject).median_difference()
+    });
     judgements.count_one_sided(&added, &removed);
     Ok(judgements.into_standing())
 }

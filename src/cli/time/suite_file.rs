@@ -8,7 +8,7 @@ use std::ops::Not;
 use indexmap::IndexMap;
 use serde::{Serialize, Serializer};
 
-use crate::model::{Agree, DoubtKind, OkCodes, Order, Sink};
+use crate::model::{Agree, Better, DoubtKind, OkCodes, Order, Sink};
 
 /// Variables or parameters, each with one value.
 pub type TextTable = IndexMap<String, String>;
@@ -111,6 +111,7 @@ pub struct CaseTable {
     #[serde(skip_serializing_if = "Not::not")]
     pub why: bool,
     pub harness: Option<String>,
+    pub better: Option<Better>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub judge: Vec<String>,
     pub setup: Option<StepTable>,

@@ -205,6 +205,7 @@ impl<'a> Builder<'a> {
             duet: arguments.measuring.duet,
             why: arguments.measuring.why,
             harness: arguments.measuring.harness.clone(),
+            better: arguments.measuring.better,
             judge,
             setup: translator.step(arguments.setup.as_deref())?,
             cleanup: translator.step(arguments.cleanup.as_deref())?,

@@ -35,6 +35,17 @@ pub fn reason_text(plan: &Plan, reason: &Reason) -> String {
             "it comes and goes: {} had it in {count} of {rounds} rounds",
             label(cell)
         ),
+        Reason::UnequalNamesakes { own, theirs } => format!(
+            "{own} benchmarks share its name, and {theirs} on the other side, so they cannot be paired. \
+             Give each a name of its own; Criterion prints only 100 bytes of one"
+        ),
+        Reason::OneLastDigit => {
+            "the gap is one last digit, which rounding may have made. Print more digits, or time more work"
+                .to_owned()
+        }
+        Reason::NoDirection { metric } => {
+            format!("nothing says which way {metric} is better. Pass --better lower or --better higher")
+        }
         Reason::UnknownTest { name } => {
             format!("the run used the test {name}, which takes a newer benchgate")
         }

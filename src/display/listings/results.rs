@@ -1,7 +1,7 @@
 //! The listing of the named results that a cell's harness has printed.
 
 use super::fields::{blank, figure, plain, titles};
-use crate::analysis::{Analysis, CellResult, Comparison, Measurement, Verdict};
+use crate::analysis::{Analysis, CellResult, Comparison, Measurement, Reason, Verdict};
 use crate::display::findings::reason_text;
 use crate::display::listing::Listing;
 use crate::display::tone::{Segments, Tone};
@@ -46,6 +46,7 @@ pub fn of_results(analysis: &Analysis, cell: &CellResult, most: usize) -> Listin
     let rest = &results.comparisons[rows.len()..];
     let mut notes = Vec::new();
     notes.extend(note_on_rest(plan, rest, !rows.is_empty()));
+    notes.extend(note_on_rounding(rest, most));
     notes.extend(note_with_labels("Added", &results.added, most));
     notes.extend(note_with_labels("Removed", &results.removed, most));
     Listing {
@@ -53,6 +54,15 @@ pub fn of_results(analysis: &Analysis, cell: &CellResult, most: usize) -> Listin
         rows,
         notes,
     }
+}
+
+fn note_on_rounding(comparisons: &[Comparison], most: usize) -> Option<(Tone, String)> {
+    let labels: Vec<String> = comparisons
+        .iter()
+        .filter(|comparison| comparison.reason == Some(Reason::OneLastDigit))
+        .filter_map(Comparison::label)
+        .collect();
+    note_with_labels("Only one last digit apart", &labels, most)
 }
 
 fn deserves_a_row(verdict: Verdict) -> bool {

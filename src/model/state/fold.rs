@@ -60,8 +60,13 @@ impl RunState {
             Event::MetricFound { group, metric } => {
                 self.group_mut(*group)?.metrics.declare(metric);
             }
-            Event::ResultsFound { group, results } => {
-                self.group_mut(*group)?.results.extend(results.clone());
+            Event::ResultsFound {
+                group,
+                results,
+                notes,
+            } => {
+                self.group_mut(*group)?;
+                self.add_results(*group, results, notes);
             }
             Event::FunctionsTimed {
                 cell,

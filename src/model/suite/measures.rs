@@ -6,7 +6,7 @@ use super::step::Step;
 use crate::model::formula::Formula;
 use crate::model::harness::Stream;
 use crate::model::key::Values;
-use crate::model::metrics::MetricInfo;
+use crate::model::metrics::{Better, MetricInfo};
 use crate::model::template::Template;
 
 /// Something to look for in a command's output.
@@ -69,6 +69,8 @@ impl Filter {
 #[derive(Clone, Debug)]
 pub struct Metric {
     pub info: MetricInfo,
+    /// The better direction, if the suite states it.
+    pub stated: Option<Better>,
     pub source: MetricSource,
     /// A word to record, such as a backend, in place of a number.
     pub text: bool,

@@ -32,6 +32,7 @@ pub fn draw(mut suite: Suite, given: &PlanInputs, prober: &mut Prober) -> StageR
     host_needs::check_platform(&suite)?;
     judged::apply(&mut suite, given.request)?;
     let declared_tools = suite.tools.raw.clone();
+    judged::direct_own_metrics(&mut suite, given.earlier);
     let choices = tools::choose(&mut suite, given.request)?;
 
     let notices = host_needs::notices(&suite, given);

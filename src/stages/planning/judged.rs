@@ -8,7 +8,7 @@ use super::source::CellSource;
 use crate::meters::{self, profiler};
 use crate::model::{
     Case, Catalogue, DUET_CPU, Gauge, Group, MetricInfo, Notice, OUTPUT_BYTES, Placeholder,
-    PlannedHarness, Request, Sink, Suite, USAGE_METRICS, WALL,
+    PlannedHarness, Request, RunState, Sink, Suite, USAGE_METRICS, WALL,
 };
 use crate::runners::unmeasured_usage;
 use crate::suite::{known_metrics, parse_harness, unknown_metric};
@@ -51,6 +51,7 @@ pub fn apply(suite: &mut Suite, request: &Request) -> Result<()> {
     for case in suite.stages.iter_mut().flat_map(|stage| &mut stage.cases) {
         case.duet |= request.duet;
         case.why |= request.why;
+        case.better = request.better.or(case.better);
         if harness.is_some() {
             case.harness.clone_from(&harness);
         }
@@ -78,7 +79,31 @@ pub fn apply(suite: &mut Suite, request: &Request) -> Result<()> {
     if let Some(name) = unknown.first() {
         bail!("--metric: {}", unknown_metric(name, &all_known));
     }
+    if request.better.is_some() && !cases(suite).any(has_printed_figures) {
+        bail!(
+            "--better is for the results of --harness and for a suite's own metrics, and this run \
+             has neither. Leave it out."
+        );
+    }
     Ok(())
+}
+
+fn has_printed_figures(case: &Case) -> bool {
+    case.harness.is_some() || !case.metrics.is_empty()
+}
+
+/// Gives the suite's own metrics their directions. In a bundle of release 2, less stays better in
+/// any that states none.
+pub fn direct_own_metrics(suite: &mut Suite, earlier: Option<&RunState>) {
+    if earlier.is_some_and(|earlier| !earlier.settings.must_earn_pass) {
+        return;
+    }
+    for case in suite.stages.iter_mut().flat_map(|stage| &mut stage.cases) {
+        for position in 0..case.metrics.len() {
+            let info = &case.metrics[position].info;
+            case.metrics[position].info.better = case.direction_of(&info.name, &info.unit);
+        }
+    }
 }
 
 /// Refuses what does not go with the case's harness, or with its lack of one. Under a harness, a

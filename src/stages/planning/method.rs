@@ -69,6 +69,9 @@ pub fn in_full(source: CellSource) -> String {
     if judges_more_than_primary {
         parts.push(format!("judged on {}", case.judge.join(", ")));
     }
+    if let Some(better) = case.better {
+        parts.push(format!("{better} is better"));
+    }
     for gauge in case.gauges() {
         parts.push(gauge.name().to_owned());
     }

@@ -101,6 +101,7 @@ fn the_key_table_the_parser_and_the_schema_agree() {
     suite["resource"][0]["keep"] = json!(false);
     suite["same"] = json!(["bench"]);
     suite["own"] = json!(["data.txt"]);
+    suite["stage"][0]["case"][0]["better"] = json!("higher");
     suite["allow"] = json!(["work_tree"]);
     let mut places = keys_in(&suite, Kind::Table(&keys::SUITE), "");
     for (name, shape) in schema::schema()["definitions"].as_object().unwrap() {

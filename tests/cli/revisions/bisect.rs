@@ -159,7 +159,7 @@ fn a_slowdown_that_is_spread_is_told_as_a_share_or_as_a_range() {
 #[test]
 fn of_several_commands_and_results_the_one_that_moved_is_searched() {
     let script = "printf 'a 1 ms\\nb 1 ms\\n' | tee steady > results; commit start; commits 1 2
-        printf 'a 1 ms\\nb 2 ms\\n' > results; commit culprit; commits 4 5";
+        printf 'a 1 ms\\nb 3 ms\\n' > results; commit culprit; commits 4 5";
     let Some(project) = Project::with(script) else {
         return;
     };

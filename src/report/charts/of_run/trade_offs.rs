@@ -39,11 +39,11 @@ impl Axes<'_> {
     fn direction(self) -> String {
         let vertical = match self.upwards.better {
             Better::Higher => "top",
-            Better::Lower | Better::Unknown => "bottom",
+            Better::Lower | Better::Unstated | Better::Unknown => "bottom",
         };
         let horizontal = match self.across.better {
             Better::Higher => "right",
-            Better::Lower | Better::Unknown => "left",
+            Better::Lower | Better::Unstated | Better::Unknown => "left",
         };
         format!("{vertical} {horizontal} is better")
     }
