@@ -151,7 +151,7 @@ impl Place {
     }
 
     /// What stands in the copy for a path into the work tree.
-    pub(super) fn in_copy(&self, path: &Path) -> Option<PathBuf> {
+    pub fn in_copy(&self, path: &Path) -> Option<PathBuf> {
         Some(self.at(&self.work_tree.way_to(path)?))
     }
 }

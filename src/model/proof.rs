@@ -70,7 +70,11 @@ pub enum DoubtCause {
     /// It was laid in from head, as was all that the side used of its copy.
     OnlyLaidIn,
     /// It is data that the command names, and the sides differ in it and in this other file.
-    InputDiffers { other_file: String },
+    InputDiffers {
+        other_file: String,
+        /// A build or a hook makes it, so there is no version of head's to lay in.
+        is_made: bool,
+    },
     /// It pins this package, of which the sides share one version and ask for different ones.
     PinsOtherVersion { package: String, installed: String },
     #[serde(untagged)]
@@ -125,7 +129,9 @@ impl Proof {
         for doubt in &mut self.doubts {
             paths.push(&mut doubt.file);
             if let DoubtCause::StandsInFor { own_file: path }
-            | DoubtCause::InputDiffers { other_file: path } = &mut doubt.cause
+            | DoubtCause::InputDiffers {
+                other_file: path, ..
+            } = &mut doubt.cause
             {
                 paths.push(path);
             }

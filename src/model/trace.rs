@@ -70,6 +70,8 @@ pub enum Deed {
     },
     /// It reached a server through a socket, and so may depend on what no trace shows.
     Connected(Peer),
+    /// The server of the connection before this listens here.
+    Reached(LocalAddress),
     /// It did what tracing disturbs, or what hides files from the tracer.
     Obstructed(TraceObstacle),
     Exited(i32),
@@ -84,6 +86,14 @@ pub enum Peer {
     /// It is one of the system's own, which look up names or take messages for a log.
     System,
     Remote,
+}
+
+/// An address of this machine that is the same for every side.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum LocalAddress {
+    Port(u16),
+    /// The whole path of a Unix socket, or `@` and its abstract name.
+    Name(String),
 }
 
 /// A pipe that a process holds.

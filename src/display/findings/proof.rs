@@ -86,7 +86,7 @@ pub fn doubt_words(doubt: &SideDoubt) -> String {
         DoubtCause::OnlyLaidIn => {
             format!("used no file of the revision, but only {file}, which was laid in from head")
         }
-        DoubtCause::InputDiffers { other_file } => format!(
+        DoubtCause::InputDiffers { other_file, .. } => format!(
             "read another {file} than the reference, and {} differs too",
             quote(other_file)
         ),
@@ -121,7 +121,9 @@ fn way_out(doubt: &SideDoubt) -> String {
             "Have --build make each side's own, as `pip install .` or `make` would."
         }
         DoubtCause::StandsInFor { .. } => "Have the command use the copy's, by a relative path.",
-        DoubtCause::InOtherCopy { .. } => "Look for a link, a cache or a server that leads there.",
+        DoubtCause::InOtherCopy { .. } => {
+            "Look for a link, a cache or a server that leads there. Give each side's server an address of its own."
+        }
         DoubtCause::AtBuildingPlace => {
             "Run the command again: from now on, each side of this project is built where it runs."
         }
@@ -131,6 +133,12 @@ fn way_out(doubt: &SideDoubt) -> String {
         DoubtCause::WrittenBy { .. } => "Have each side write to its own copy, or to $TMPDIR.",
         DoubtCause::UsesNothingOwn | DoubtCause::OnlyLaidIn => {
             "Run the project's own program by a relative path, and make it with --build."
+        }
+        DoubtCause::InputDiffers { is_made: true, .. } => {
+            return format!(
+                "So the measure has changed with the code. Pass --same with the file that it is made from, or \
+                 --own {file} if it is part of the change."
+            );
         }
         DoubtCause::InputDiffers { .. } => {
             return format!(

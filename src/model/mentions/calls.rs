@@ -143,7 +143,9 @@ impl Callee<'_> {
             ("uv", "-m" | "--module") => Value::Module,
             ("time" | "strace" | "perf", "-o" | "--output")
             | ("xargs", "-a")
-            | ("uv", "--env-file" | "--with-requirements") => Value::Path(Usage::Data),
+            | ("uv", "--env-file" | "--with-requirements" | "--python" | "-p") => {
+                Value::Path(Usage::Data)
+            }
             ("env", "-u" | "--unset" | "-S")
             | ("exec", "-a")
             | ("time", "-f" | "--format")
@@ -158,9 +160,7 @@ impl Callee<'_> {
             | ("strace" | "perf", "-e" | "-r" | "-F" | "-x")
             | ("conda", "-n" | "--name")
             | ("npx", "-p" | "--package")
-            | ("uv", "--with" | "--python" | "-p" | "--group" | "--extra" | "--package") => {
-                Value::Text
-            }
+            | ("uv", "--with" | "--group" | "--extra" | "--package") => Value::Text,
             _ => return None,
         };
         Some(value)

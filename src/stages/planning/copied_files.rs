@@ -198,7 +198,7 @@ fn refuse_missing_folder(source: CellSource, git: &mut Git) -> Result<()> {
         && !git.has_folder(repository, &revision.commit)?
     {
         bail!(
-            "the folder {} is not in {} ({}). Run from a folder that it has or, if this one holds only the benchmark, pass `--same .`.",
+            "the folder {} is not in {} ({}). Run from a folder that it has. If this one is a build's, have --build make it from there. Only if it holds nothing but the benchmark, pass `--same .`.",
             repository.prefix,
             tool.id,
             revision.short()

@@ -13,7 +13,7 @@ use super::named_paths::NamedBy;
 use super::sides::Sides;
 use super::survey::Naming;
 use crate::host::git::{Git, Presence, is_compiled};
-use crate::model::{Plan, Revision, Usage, WORK_TREE, has_ending_of_code, text_of};
+use crate::model::{Plan, Revision, Usage, WORK_TREE, text_of};
 
 /// The revision whose version of the path every copy is to get, if any.
 pub fn giver_of(
@@ -130,11 +130,15 @@ impl<'a> Newcomer<'a> {
         Ok(None)
     }
 
-    /// Whether it is a program itself, or a source of a build, of which the history has several
-    /// versions. A script or an input that has several is a benchmark that was edited.
+    fn has_name_of_benchmark(&self) -> bool {
+        text_of(self.path).to_lowercase().contains("bench")
+    }
+
+    /// Whether it is code, or a source of a build, of which the history has several versions. An input
+    /// that has several, or code that is named as a benchmark, is one that was edited.
     fn may_have_changed_the_figures(&self, plan: &Plan, git: &mut Git) -> Result<bool> {
-        let is_program = self.is_named(|naming| naming.usage == Usage::Program)
-            && !has_ending_of_code(&text_of(self.path));
+        let is_program =
+            self.is_named(|naming| naming.usage.is_code()) && !self.has_name_of_benchmark();
         let is_of_benchmark =
             self.is_named(|naming| naming.by == NamedBy::Timed || naming.is_in_work_tree);
         if is_of_benchmark && !is_program {
@@ -154,8 +158,8 @@ impl<'a> Newcomer<'a> {
         let is_source_of_build = |naming: &Naming| {
             naming.by == NamedBy::Build && !naming.usage.is_code() && !naming.is_in_work_tree
         };
-        let is_benchmark = text_of(self.path).to_lowercase().contains("bench");
-        self.namings.iter().all(is_source_of_build) && !is_benchmark
+
+        self.namings.iter().all(is_source_of_build) && !self.has_name_of_benchmark()
     }
 
     /// Whether it is code that the lacking revision has under another name.

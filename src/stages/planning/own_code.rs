@@ -13,6 +13,7 @@ use super::sides::Sides;
 use super::survey::Namings;
 use super::work_tree_code::{Maker, is_among_dependencies, within_work_tree};
 use crate::host::git::{Git, Presence};
+use crate::languages;
 use crate::model::{
     Bindings, Command, Placeholder, RunSettings, Spelling, ToolId, path_of, text_of,
 };
@@ -66,6 +67,16 @@ impl Resolver {
             if let Some(own) = place.fetched_from(&mention.path) {
                 return Some(own);
             }
+            // An installer that is given the user's environment would lead that into a copy which goes.
+            let is_lent_folder =
+                |way: &Path| place.root().join(way).is_dir() && languages::is_lent(&place, way);
+            if mention.spelling != Spelling::Searched
+                && let Ok(way) = mention.path.strip_prefix(place.root())
+                && way.ancestors().any(is_lent_folder)
+            {
+                return place.in_copy(&mention.path);
+            }
+
             let is_path_of_code = mention.usage.is_code() && mention.spelling != Spelling::Searched;
             is_path_of_code.then(|| self.own_version(tool, &mention.path))?
         })

@@ -35,6 +35,7 @@ use self::setups::SetupProducts;
 use super::planning::{CellSource, NamedBy, PathRole, PrivateCopy, Resolver};
 use crate::disk::real_place;
 use crate::host::digest::change_time;
+use crate::host::listeners::code_of_servers_at;
 use crate::host::user_state;
 use crate::languages::Knowledge;
 use crate::model::{CellId, ChangeTime, DoubtCause, Placeholder, Writer, text_of};
@@ -106,6 +107,12 @@ impl Prover {
                 if named.by == NamedBy::Timed {
                     usage.add_named(&real_place(&named.path), named.role != PathRole::Data);
                 }
+            }
+        }
+        // A server that a setup or the user has started does a part of the side's work.
+        for address in std::mem::take(&mut usage.servers) {
+            for file in code_of_servers_at(&address) {
+                usage.add_named(&file, true);
             }
         }
         for (path, used) in &usage.paths {

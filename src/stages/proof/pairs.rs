@@ -72,13 +72,15 @@ impl Pair<'_> {
         else {
             return Vec::new();
         };
-        let cause = DoubtCause::InputDiffers {
-            other_file: text_of(other),
+        let root = &self.sides[0].places.root;
+        let with_cause = |input: PathBuf| {
+            let cause = DoubtCause::InputDiffers {
+                other_file: text_of(&other),
+                is_made: !root.join(&input).exists(),
+            };
+            (input, cause)
         };
-        inputs
-            .into_iter()
-            .map(|input| (input, cause.clone()))
-            .collect()
+        inputs.into_iter().map(with_cause).collect()
     }
 
     /// A file outside the copies that was used in place of one in which the sides differ: a program or

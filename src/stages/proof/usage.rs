@@ -10,8 +10,8 @@ use lazy_regex::regex_is_match;
 use crate::host::digest::change_time;
 use crate::languages::Knowledge;
 use crate::model::{
-    ChangeTime, Deed, FileUse, ProcessNumber, TraceEvent, TraceObstacle, is_interpreter, path_of,
-    text_of,
+    ChangeTime, Deed, FileUse, LocalAddress, Peer, ProcessNumber, TraceEvent, TraceObstacle,
+    is_interpreter, path_of, text_of,
 };
 
 /// The kernel runs a script, its interpreter and the loader. What is executed later is a library.
@@ -43,6 +43,8 @@ pub struct Usage {
     /// Every program that ran, in order.
     pub programs: IndexSet<PathBuf>,
     pub has_connected: bool,
+    /// Where the servers on this machine are that it has talked to.
+    pub servers: IndexSet<LocalAddress>,
     pub obstacle: Option<TraceObstacle>,
 }
 
@@ -110,7 +112,8 @@ impl Usage {
                 Deed::Moved { from, to } | Deed::Linked { from, to } => {
                     self.add_new_name(&from, &to)
                 }
-                Deed::Connected(_) => self.has_connected = true,
+                Deed::Connected(peer) => self.has_connected |= peer != Peer::System,
+                Deed::Reached(address) => drop(self.servers.insert(address)),
                 Deed::Obstructed(obstacle) => self.obstruct(obstacle),
                 Deed::MadePipe(_) => {}
             }
@@ -139,7 +142,7 @@ impl Usage {
         self.obstacle.get_or_insert(obstacle);
     }
 
-    /// Adds a file that a command names, for want of a trace that would show it.
+    /// Adds a file that is known to be used, though no trace shows it.
     pub fn add_named(&mut self, path: &Path, is_code: bool) {
         if path.is_file()
             && let Some(changed) = change_time(path)

@@ -410,6 +410,41 @@ fn a_service_is_traced_and_then_timed_without_the_tracer() {
 }
 
 #[test]
+fn a_server_that_a_setup_has_started_must_be_the_sides_own() {
+    let script = r#"cat > serve.py <<'END'
+import os, socket, sys
+if os.path.exists(sys.argv[1]): os.remove(sys.argv[1])
+server = socket.socket(socket.AF_UNIX); server.bind(sys.argv[1]); server.listen(); server.settimeout(90)
+child = os.fork()
+if child: print(child); sys.exit()
+os.close(1); os.close(2)
+while True: server.accept()[0].sendall(b"x" * int(open("cost").read()))
+END
+        echo 'import socket, sys; client = socket.socket(socket.AF_UNIX); client.connect(sys.argv[1]); print(client.recv(9999))' > ask.py
+        commit second; cost 3000"#;
+    let Some(project) = has_programs(&["python3"])
+        .then(|| Project::with(script))
+        .flatten()
+    else {
+        return;
+    };
+    let run = |address: &str| {
+        let hooks =
+            format!("--setup 'python3 serve.py {address} > pid' --cleanup 'kill $(cat pid)'");
+        project.run(&format!(
+            "diff {BY_BYTES} --max-slowdown 50% {hooks} -S 'python3 ask.py {address}'"
+        ))
+    };
+    let ran = run("{root}/../socket").exits(1);
+    assert!(
+        said(&ran).contains("serve.py of the copy of head"),
+        "{}",
+        ran.stdout
+    );
+    run("\"$TMPDIR/socket\"").exits(4);
+}
+
+#[test]
 fn a_command_that_cannot_be_traced_gets_the_other_checks_and_says_so() {
     if !has_programs(&["strace", "cc"]) {
         return;

@@ -4,7 +4,7 @@ use std::io;
 use std::net::{IpAddr, Ipv6Addr};
 
 use super::ptrace::Thread;
-use crate::model::Peer;
+use crate::model::{LocalAddress, Peer, text_of_bytes};
 
 const NAME_SERVER_PORT: u16 = 53;
 /// The sockets through which the C library looks up users and hosts, or logs.
@@ -18,12 +18,31 @@ const SYSTEM_SOCKETS: [&str; 6] = [
 ];
 
 impl Thread {
-    /// The peer that these arguments of `connect` name.
-    pub fn peer_of(self, arguments: &[u64]) -> io::Result<Peer> {
+    /// The peer that these arguments of `connect` name, and its address if it is on this machine.
+    pub fn peer_of(self, arguments: &[u64]) -> io::Result<(Peer, Option<LocalAddress>)> {
         let mut address = [0; size_of::<libc::sockaddr_storage>()];
         let length = address.len().min(arguments[2] as u32 as usize);
         self.read(arguments[1], &mut address[..length])?;
-        Ok(peer_at(&address))
+        match peer_at(&address) {
+            Peer::Local => Ok((Peer::Local, local_address(&address))),
+            peer => Ok((peer, None)),
+        }
+    }
+}
+
+/// A relative path has none, as it leads into the side's own copy.
+fn local_address(address: &[u8]) -> Option<LocalAddress> {
+    let family = u16::from_ne_bytes([address[0], address[1]]);
+    if i32::from(family) != libc::AF_UNIX {
+        return Some(LocalAddress::Port(u16::from_be_bytes([
+            address[2], address[3],
+        ])));
+    }
+    let name = text_of_bytes(address[3..].split(|byte| *byte == 0).next()?);
+    match address[2] {
+        0 => Some(LocalAddress::Name(format!("@{name}"))),
+        b'/' => Some(LocalAddress::Name(format!("/{name}"))),
+        _ => None,
     }
 }
 

@@ -15,8 +15,8 @@ use super::journal::Journal;
 use super::paths::{Destination, LastLink, follow};
 use super::ptrace::Thread;
 use crate::model::{
-    ChangeTime, Deed, FileUse, PipeEnd, ProcessNumber, StoredPath, TraceObstacle, path_of,
-    text_of_bytes,
+    ChangeTime, Deed, FileUse, LocalAddress, Peer, PipeEnd, ProcessNumber, StoredPath,
+    TraceObstacle, path_of, text_of_bytes,
 };
 
 /// One stopped thread, and the log for what it does.
@@ -30,6 +30,7 @@ pub struct Witness<'a> {
 pub enum Intent {
     Uses(PathBuf, Vec<FileUse>),
     Does(Deed),
+    Connects(Peer, Option<LocalAddress>),
     /// The two descriptors will be at this address.
     MakesPipe(u64),
     /// It will run this file, which the tracer hears of by a stop of another kind.
@@ -132,7 +133,10 @@ impl Witness<'_> {
                 to: StoredPath::of(name(to)?.path),
             }),
             Call::MakePipe(argument) => Intent::MakesPipe(arguments[argument]),
-            Call::Connect => Intent::Does(Deed::Connected(self.thread.peer_of(arguments)?)),
+            Call::Connect => {
+                let (peer, address) = self.thread.peer_of(arguments)?;
+                Intent::Connects(peer, address)
+            }
         };
         Ok(Some(intent))
     }
@@ -218,6 +222,12 @@ impl Witness<'_> {
                 }
             }
             Intent::Does(deed) => self.journal.note(self.process, deed),
+            Intent::Connects(peer, address) => {
+                self.journal.note(self.process, Deed::Connected(peer));
+                if let Some(address) = address {
+                    self.journal.note(self.process, Deed::Reached(address));
+                }
+            }
             Intent::MakesPipe(address) => self.note_pipe_at(address)?,
             Intent::Executes(path, changed) => {
                 self.note_new_program()?;

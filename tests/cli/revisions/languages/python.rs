@@ -132,6 +132,7 @@ fn uv_runs_each_side_without_building_it_again() {
     };
     trial.runs_own_code("--build 'uv sync --reinstall' 'uv run lib1'");
     trial.runs_own_code("--build 'uv venv && uv pip install .' .venv/bin/lib1");
+    trial.runs_own_code("--build 'uv pip install --python {root}/.venv -e .' .venv/bin/lib1");
     trial.set("NO_BUILD", "1");
     trial.runs_own_code("'uv run lib1'");
 }
