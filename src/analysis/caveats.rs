@@ -10,7 +10,7 @@ use super::samples::Samples;
 use super::tail::NEAR;
 use super::verdict::Verdict;
 use super::warning::Warning;
-use crate::model::{CellId, DUET_CPU, Gauge, RunState, WALL, is_interpreter, quote};
+use crate::model::{CellId, DUET_CPU, DoubtKind, Gauge, RunState, WALL, is_interpreter, quote};
 
 /// Past this ratio the two sides of a duet are hardly alike, and may disturb each other unequally.
 const UNLIKE_RATIO: f64 = 1.2;
@@ -31,9 +31,14 @@ pub fn of_sides(samples: &Samples, cell: CellId, reference: CellId) -> Vec<Warni
         warnings.push(Warning::UnlikeSides { keys });
     }
 
+    let doubts = samples.doubts_of(cell);
+    let has_doubt_on_output = doubts
+        .on(cell)
+        .iter()
+        .any(|doubt| doubt.kind() == DoubtKind::OutputSize);
     for (silent, other) in [(cell, reference), (reference, cell)] {
         let other_has_output = run.cells[other].has_output && !lacks_output(samples, other);
-        if other_has_output && lacks_output(samples, silent) {
+        if other_has_output && lacks_output(samples, silent) && !has_doubt_on_output {
             warnings.push(Warning::NoOutput { silent, other });
         }
     }

@@ -96,6 +96,8 @@ pub struct CellResult {
     pub warnings: Vec<Warning>,
     /// What its traced run has shown, if it is a revision's.
     pub proof: Option<Arc<Proof>>,
+    /// Every doubt on it, whether or not that is allowed.
+    pub doubts: Vec<SideDoubt>,
 }
 
 impl CellResult {
@@ -185,6 +187,7 @@ impl CellResult {
             flags: measured.flags.clone(),
             warnings: cell_warnings::of_cell(samples, id),
             proof: measured.proof.clone(),
+            doubts: samples.doubts_of(id).on(id).to_vec(),
         };
         result.complete_comparisons(samples);
         result
@@ -293,7 +296,7 @@ impl CellResult {
 
     /// The first doubt that withholds its verdicts.
     pub fn doubt(&self) -> Option<&SideDoubt> {
-        self.proof.as_ref()?.standing_doubts().next()
+        self.doubts.iter().find(|doubt| !doubt.is_allowed)
     }
 
     /// The name of the check that it has failed, or else the code of its doubt.

@@ -33,6 +33,16 @@ pub fn of_cell(samples: &Samples, cell: CellId) -> Vec<Warning> {
         warnings.push(Warning::NotTraced(obstacle));
     }
 
+    let traced_run = run.cells[cell].traced_run.as_ref();
+    if run.plan.cells[cell].has_watched_shell
+        && let Some(obstacle) = traced_run.and_then(|traced| traced.obstacle)
+    {
+        warnings.push(Warning::ShellNotTraced(obstacle));
+    }
+    if let Some(file) = progress.changed_files.first() {
+        warnings.push(Warning::StaleRounds { file: file.clone() });
+    }
+
     let result_errors = run.cells[cell].result_errors.len();
     if result_errors > 0 {
         warnings.push(Warning::ResultErrors {

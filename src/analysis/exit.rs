@@ -1,14 +1,16 @@
 //! The exit code of a run.
 
 use super::limit::Outcome;
-use crate::model::{EndCause, Exit, RunState, SearchEnd, Status};
+use super::samples::Samples;
+use crate::model::{EndCause, Exit, SearchEnd, Status};
 
 /// The exit code of a run that ends now for this cause. `outcome` gives that of the limit, if there is one.
 pub fn exit_for(
-    run: &RunState,
+    samples: &Samples,
     cause: EndCause,
     outcome: impl FnOnce() -> Option<Outcome>,
 ) -> Exit {
+    let run = samples.run;
     if !run.is_host_restored() {
         return Exit::HostChanged;
     }
@@ -19,7 +21,7 @@ pub fn exit_for(
         EndCause::Finished => {}
     }
 
-    if run.cells_in_doubt().next().is_some() {
+    if samples.cells_in_doubt().next().is_some() {
         return Exit::CellFailed;
     }
     if run.plan.bisection.is_some() {

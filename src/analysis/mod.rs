@@ -2,7 +2,8 @@
 //!
 //! The way from a sample to an exit code:
 //!
-//! 1. `samples` finds the series of a cell and of its reference, and says whether they may back a claim.
+//! 1. `samples` finds the series of a cell and of its reference, and says whether they may back a claim. They may
+//!    not if `doubts` has cast one on either.
 //! 2. `paired` makes a ratio with an interval of them, at the chance of error that `alpha` allows it.
 //! 3. `comparison` gives that a [`Verdict`], or a [`Reason`] why it has none.
 //! 4. `limit` takes the same ratio at a smaller chance of error, and holds its interval, not its verdict, to
@@ -37,6 +38,7 @@ mod reason;
 mod results;
 mod running;
 mod samples;
+mod shared_doubts;
 mod slow_runs;
 mod statistics;
 mod stopping;
@@ -57,7 +59,6 @@ pub use self::bisection::{
 };
 pub use self::cell_result::CellResult;
 pub use self::comparison::Comparison;
-pub use self::doubts::SharedDoubt;
 pub use self::evidence::Stopper;
 pub use self::failure::Failure;
 pub use self::functions::{Explanation, MovedFunction, cells_lacking_function_times};
@@ -71,6 +72,7 @@ pub use self::named::NamedResults;
 pub use self::pairing::Pairing;
 pub use self::reason::{Difference, Reason, check_design, check_method};
 pub use self::results::Analysis;
+pub use self::shared_doubts::SharedDoubt;
 pub use self::statistics::{fewest_rounds, median, median_quotient};
 pub use self::sweep::{Series, Sweep};
 pub use self::tail::{FAR, Tail};

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use super::doubts::doubts_in_history;
 use crate::model::{CellId, FailureKind, GroupId, Purpose, RunState};
 
 /// The reference of each cell of a group.
@@ -20,10 +21,13 @@ pub struct Pairing {
 impl Pairing {
     pub fn of(run: &RunState, group: GroupId) -> Self {
         let planned = run.planned_cells(group).count();
-        let eligible: Vec<CellId> = run
+        let mut eligible: Vec<CellId> = run
             .planned_cells(group)
             .filter(|cell| may_be_reference(run, *cell))
             .collect();
+        if run.plan.groups[group].design.purpose == Purpose::History {
+            leave_out_commits_in_doubt(run, group, &mut eligible);
+        }
         let Some(leader) = leader_among(run, group, &eligible) else {
             return Self {
                 planned,
@@ -81,6 +85,15 @@ fn may_be_reference(run: &RunState, cell: CellId) -> bool {
     // A history goes on without a first commit that cannot be built.
     let is_in_history = run.plan.design_of(cell).purpose == Purpose::History;
     !(is_in_history && measured.rounds() == 0)
+}
+
+/// A history goes on without a first commit that is in doubt, unless all of them are.
+fn leave_out_commits_in_doubt(run: &RunState, group: GroupId, eligible: &mut Vec<CellId>) {
+    let doubts = doubts_in_history(run, group);
+    let is_sound = |cell: &CellId| doubts.standing_on(*cell).is_none();
+    if eligible.iter().any(is_sound) {
+        eligible.retain(is_sound);
+    }
 }
 
 /// The first cell of the stage's reference, or else the first cell.

@@ -20,7 +20,7 @@ pub enum Reason {
         cell: CellId,
         check: String,
     },
-    /// The cell may not have run its own code.
+    /// The cell may not have done the work that was meant.
     InDoubt {
         cell: CellId,
         doubt: Box<SideDoubt>,

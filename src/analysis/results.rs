@@ -10,7 +10,7 @@ use super::baseline::{BaselineIndex, as_baseline};
 use super::bisection::Bisection;
 use super::cell_result::CellResult;
 use super::comparison::Comparison;
-use super::doubts::{SharedDoubt, doubts_in};
+use super::doubts::Scrutiny;
 use super::exit::exit_for;
 use super::failure::{Failure, failures_in};
 use super::limit::{Judge, Judgement, LimitTerms, Slowdowns, Standing, standing_of};
@@ -18,6 +18,7 @@ use super::paired::Paired;
 use super::pairing::Pairing;
 use super::reason::Difference;
 use super::samples::Samples;
+use super::shared_doubts::{SharedDoubt, doubts_in};
 use super::statistics::{median, milestones};
 use super::trade_off::TradeOff;
 use super::verdict::Terms;
@@ -59,10 +60,16 @@ impl<'a> Analysis<'a> {
         baseline: Option<&'a Baseline>,
         limit_terms: Option<LimitTerms>,
     ) -> Self {
+        let baseline = baseline.map(|baseline| BaselineIndex::of(Cow::Borrowed(baseline)));
+        let limiting_baseline = baseline.as_ref().filter(|_| limit_terms.is_some());
+        let scrutiny = Scrutiny {
+            limit: limit_terms.map(|terms| terms.limit),
+            past: limiting_baseline.map(|baseline| baseline.conducts(run)),
+        };
         Self {
             run,
-            samples: Samples::of(run),
-            baseline: baseline.map(|baseline| BaselineIndex::of(Cow::Borrowed(baseline))),
+            samples: Samples::under(run, scrutiny),
+            baseline,
             limit_terms,
             limit_alpha: OnceCell::new(),
             slowdowns: OnceCell::new(),
@@ -336,9 +343,19 @@ impl<'a> Analysis<'a> {
         failures_in(self.run)
     }
 
-    /// Every doubt on whether a side ran its own code, whether or not it is allowed.
+    /// Every doubt, whether or not it is allowed.
     pub fn doubts(&self) -> Vec<SharedDoubt> {
-        doubts_in(self.run)
+        doubts_in(&self.samples)
+    }
+
+    /// Whether a doubt withholds the cell's verdicts.
+    pub fn is_in_doubt(&self, cell: CellId) -> bool {
+        self.samples.is_in_doubt(cell)
+    }
+
+    /// The cells whose doubts fail the run.
+    pub fn cells_in_doubt(&self) -> impl Iterator<Item = CellId> {
+        self.samples.cells_in_doubt()
     }
 
     /// Whether any harness has reported an error for one of its results.
@@ -349,6 +366,8 @@ impl<'a> Analysis<'a> {
 
     /// The exit code of a run that ends now for this cause.
     pub fn exit_for(&self, cause: EndCause) -> Exit {
-        exit_for(self.run, cause, || self.slowdowns().map(Slowdowns::outcome))
+        exit_for(&self.samples, cause, || {
+            self.slowdowns().map(Slowdowns::outcome)
+        })
     }
 }

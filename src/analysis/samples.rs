@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use std::rc::Rc;
 
 use super::alpha::Alpha;
+use super::doubts::{GroupDoubts, Scrutiny, doubts_in_group};
 use super::namesakes::Namesakes;
 use super::paired::{Derived, Paired, RunningPaired, Sides};
 use super::pairing::Pairing;
@@ -62,12 +63,25 @@ pub struct Samples<'a> {
     pairings: RefCell<HashMap<GroupId, Rc<Pairing>>>,
     namesakes: RefCell<HashMap<CellId, Rc<Namesakes>>>,
     running: Option<&'a RunningEstimates>,
+    scrutiny: Scrutiny,
+    doubts: RefCell<HashMap<GroupId, Rc<GroupDoubts>>>,
 }
 
 impl<'a> Samples<'a> {
+    /// They are held to the run's own limit, but not to the conduct that a baseline has.
     pub fn of(run: &'a RunState) -> Self {
+        let scrutiny = Scrutiny {
+            limit: run.settings.max_slowdown,
+            past: run.baseline.as_ref().map(|_| HashMap::new()),
+        };
+        Self::under(run, scrutiny)
+    }
+
+    pub fn under(run: &'a RunState, scrutiny: Scrutiny) -> Self {
         Self {
             run,
+            scrutiny,
+            doubts: RefCell::default(),
             pairings: RefCell::default(),
             namesakes: RefCell::default(),
             running: None,
@@ -110,6 +124,31 @@ impl<'a> Samples<'a> {
 
     pub fn reference_of(&self, cell: CellId) -> Option<CellId> {
         self.pairing_of(cell).reference_of(cell)
+    }
+
+    pub fn doubts(&self, group: GroupId) -> Rc<GroupDoubts> {
+        let mut doubts = self.doubts.borrow_mut();
+        let of_group = doubts.entry(group).or_insert_with(|| {
+            let references = &self.pairing(group).references;
+            Rc::new(doubts_in_group(self.run, group, &self.scrutiny, references))
+        });
+        Rc::clone(of_group)
+    }
+
+    /// The doubts of the cell's group.
+    pub fn doubts_of(&self, cell: CellId) -> Rc<GroupDoubts> {
+        self.doubts(self.run.plan.cells[cell].group)
+    }
+
+    /// Whether a doubt withholds the cell's verdicts.
+    pub fn is_in_doubt(&self, cell: CellId) -> bool {
+        self.doubts_of(cell).standing_on(cell).is_some()
+    }
+
+    /// A search steps round a candidate that is in doubt, so that does not count.
+    pub fn cells_in_doubt(&self) -> impl Iterator<Item = CellId> {
+        let cells = self.run.included_cells();
+        cells.filter(|cell| !self.run.is_candidate(*cell) && self.is_in_doubt(*cell))
     }
 
     pub fn has_duets(&self, cell: CellId) -> bool {
@@ -227,7 +266,7 @@ impl<'a> Samples<'a> {
                 check: check.name.clone(),
             });
         }
-        if let Some(doubt) = self.run.cells[cell].doubt() {
+        if let Some(doubt) = self.doubts_of(cell).standing_on(cell) {
             return Err(Reason::InDoubt {
                 cell,
                 doubt: Box::new(doubt.clone()),

@@ -25,6 +25,12 @@ pub enum Warning {
     SameBytesDiffer,
     /// The cell's command could not be traced, so only some of its files were checked.
     NotTraced(TraceObstacle),
+    /// The cell's shell could not be traced, so it may hide a failure.
+    ShellNotTraced(TraceObstacle),
+    /// This file has changed since the cell's rounds.
+    StaleRounds {
+        file: String,
+    },
     /// The cell's peak memory may be only the launcher's.
     AtMemoryFloor {
         cell: CellId,

@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::{Result, bail};
 
@@ -11,7 +12,7 @@ use super::printing::print;
 use super::value_parsers::parse_path;
 use crate::analysis::{Analysis, LimitTerms};
 use crate::disk::{Need, Outputs};
-use crate::model::{Baseline, Exit, IfUndecided, RunState, parse_percent};
+use crate::model::{Baseline, DoubtKind, Exit, IfUndecided, RunState, parse_percent};
 use crate::report::{self, Trend};
 
 type Writer = fn(&Trend, &mut dyn Write) -> io::Result<()>;
@@ -35,6 +36,14 @@ pub struct Arguments {
         requires = "max_slowdown"
     )]
     undecided: Option<IfUndecided>,
+    /// Judge a cell in spite of this kind of doubt, by the code that its message names
+    #[arg(
+        long,
+        value_name = "CODE",
+        value_delimiter = ',',
+        requires = "max_slowdown"
+    )]
+    allow: Vec<DoubtKind>,
     /// Draw each figure over time, into this folder
     #[arg(long, value_name = "DIR", value_parser = parse_path)]
     out: Option<PathBuf>,
@@ -92,7 +101,12 @@ fn admit_exports(
 pub fn run(arguments: Arguments) -> Result<Exit> {
     let mut outputs = Outputs::default();
     let baseline = load_baseline(&arguments.baseline, &mut outputs)?;
-    let runs = load_runs(&arguments.bundles, &mut outputs)?;
+    let mut runs = load_runs(&arguments.bundles, &mut outputs)?;
+    for (_, state) in &mut runs {
+        Arc::make_mut(&mut state.plan)
+            .allow
+            .extend(&arguments.allow);
+    }
     let exports = admit_exports(&arguments, &mut outputs)?;
 
     let undecided = arguments.undecided.unwrap_or_default();

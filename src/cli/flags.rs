@@ -9,8 +9,8 @@ use super::places::{current_folder, open_bundle};
 use super::value_parsers::{parse_assignment, parse_better, parse_rounds, tool_and_path};
 use super::var_secrets;
 use crate::model::{
-    Better, IfUndecided, MOST_ROUNDS, Request, Settings, StoppingRule, Style, parse_confidence,
-    parse_duration, parse_percent, path_of, text_of,
+    Better, DoubtKind, IfUndecided, MOST_ROUNDS, Request, Settings, StoppingRule, Style,
+    parse_confidence, parse_duration, parse_percent, path_of, text_of,
 };
 use crate::screens::Look;
 use crate::stages::{SessionOptions, StageFlags};
@@ -134,6 +134,9 @@ pub struct MeasurementFlags {
     /// The exit code when --max-slowdown stays undecided [default: estimate]
     #[arg(long, value_name = "HOW", ignore_case = true)]
     undecided: Option<IfUndecided>,
+    /// Give a verdict in spite of this kind of doubt, by the code that its message names
+    #[arg(long, value_name = "CODE", value_delimiter = ',')]
+    pub allow: Vec<DoubtKind>,
     /// Decides the order of the tools in each round [default: random]
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
@@ -243,6 +246,7 @@ impl MeasurementFlags {
         request.duet |= self.duet;
         request.why |= self.why;
         request.better = self.better.or(request.better);
+        request.allow.extend(&self.allow);
         let metrics = self.metrics();
         if !metrics.is_empty() {
             request.judge = metrics;

@@ -4,11 +4,11 @@ use std::rc::Rc;
 
 use super::answer::answer;
 use super::bisection::{cells_of_search, search_table};
-use super::findings::other_host_statement;
+use super::findings::{doubt_statements, other_host_statement};
 use super::history::{histories, history_legend, history_table, is_only_history, wide_steps};
 use super::revisions::headline;
 use super::sentences::legend;
-use super::statements::{statements, warnings};
+use super::statements::{statements_beside_doubts, warnings};
 use super::studies;
 use super::table::{Medium, Table};
 use super::text_table::plain_text;
@@ -42,14 +42,14 @@ pub fn text_of_results(run: &RunState, analysis: &Analysis, columns: usize) -> S
     let cells = cells_in_table(analysis);
     let room = columns.saturating_sub(INDENT.len());
 
-    let mut remarks = Vec::new();
+    let mut remarks = doubt_statements(analysis);
     for explanation in explanations(analysis, &cells) {
         remarks.push((Tone::Plain, explanation));
     }
     for warning in warnings(run, analysis) {
         remarks.push((Tone::Caution, warning));
     }
-    remarks.extend(statements(run, analysis));
+    remarks.extend(statements_beside_doubts(run, analysis));
 
     let mut lines = heading_lines(analysis.plan(), columns);
     // Here the statements follow the tables, and this one must come before any figure.

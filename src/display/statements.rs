@@ -3,8 +3,8 @@
 use indexmap::IndexSet;
 
 use super::findings::{
-    allowed_doubts, failures, gathered_warnings, limit_cautions, other_host_statement,
-    pass_statement,
+    doubt_statements, failures_beside_doubts, gathered_warnings, limit_cautions,
+    other_host_statement, pass_statement,
 };
 use super::search_end::search_statement;
 use super::tone::Tone;
@@ -13,7 +13,12 @@ use crate::model::{Availability, EndCause, HostCheck, RunState, Status, counted}
 
 /// Whether the run has measured all that it meant to, with the counts of its cells.
 pub fn completeness(run: &RunState) -> (Tone, String) {
-    let counts = cell_counts(run);
+    completeness_by(run, &Analysis::of(run))
+}
+
+fn completeness_by(run: &RunState, analysis: &Analysis) -> (Tone, String) {
+    let in_doubt = analysis.cells_in_doubt().count();
+    let counts = cell_counts(run, in_doubt);
     let Some(ending) = &run.ending else {
         return (Tone::Caution, format!("The run is still going: {counts}."));
     };
@@ -23,9 +28,10 @@ pub fn completeness(run: &RunState) -> (Tone, String) {
             let text = format!("The run was aborted after its last round: {counts}.");
             return (Tone::Caution, text);
         }
-        let tone = match run.cells_in_doubt().next() {
-            Some(_) => Tone::Caution,
-            None => Tone::Good,
+        let tone = if in_doubt > 0 {
+            Tone::Caution
+        } else {
+            Tone::Good
         };
         return (tone, format!("The run is complete: {counts}."));
     }
@@ -48,7 +54,7 @@ pub fn completeness(run: &RunState) -> (Tone, String) {
 }
 
 /// `12 cells measured, 1 with a failed check`.
-fn cell_counts(run: &RunState) -> String {
+fn cell_counts(run: &RunState, in_doubt: usize) -> String {
     let measured = counted(run.count(Status::Completed), "cell");
     let mut counts = vec![format!("{measured} measured")];
 
@@ -68,7 +74,7 @@ fn cell_counts(run: &RunState) -> String {
     if failed_checks > 0 {
         counts.push(format!("{failed_checks} with a failed check"));
     }
-    let in_doubt = run.cells_in_doubt().count();
+
     if in_doubt > 0 {
         counts.push(format!("{in_doubt} in doubt"));
     }
@@ -105,10 +111,19 @@ fn host_check_statement(check: &HostCheck) -> (Tone, String) {
     (Tone::Good, text.to_owned())
 }
 
-/// How the run has ended, how it has left the host, and what has failed or passed.
+/// Any doubts, and then all the other statements.
 pub fn statements(run: &RunState, analysis: &Analysis) -> Vec<(Tone, String)> {
+    [
+        doubt_statements(analysis),
+        statements_beside_doubts(run, analysis),
+    ]
+    .concat()
+}
+
+/// How the run has ended, how it has left the host, and what has failed or passed.
+pub(super) fn statements_beside_doubts(run: &RunState, analysis: &Analysis) -> Vec<(Tone, String)> {
     let mut statements = Vec::from_iter(other_host_statement(analysis));
-    statements.extend([completeness(run), host_statement(run)]);
+    statements.extend([completeness_by(run, analysis), host_statement(run)]);
     for exception in run.host_check.iter().flat_map(HostCheck::exceptions) {
         statements.push((Tone::Caution, exception));
     }
@@ -118,17 +133,14 @@ pub fn statements(run: &RunState, analysis: &Analysis) -> Vec<(Tone, String)> {
         statements.push((Tone::Good, text));
     }
 
-    let failures = failures(analysis);
-    if failures.is_empty() {
+    let failures = failures_beside_doubts(analysis);
+    if failures.is_empty() && analysis.cells_in_doubt().next().is_none() {
         statements.extend(all_clear(analysis));
     }
     for failure in failures {
         statements.push((Tone::Bad, failure.text));
     }
 
-    for allowed in allowed_doubts(analysis) {
-        statements.push((Tone::Caution, allowed.text));
-    }
     if let Some(slowdowns) = analysis.final_slowdowns() {
         statements.extend(limit_cautions(analysis, slowdowns));
     }

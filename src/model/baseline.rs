@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
+use super::conduct::Conduct;
 use super::key::{CellKey, Values};
 use super::ratio::Estimate;
 
@@ -57,6 +58,9 @@ pub struct BaselineCell {
     /// The exit codes of its runs that failed, and were kept all the same.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub failed_with: Option<BTreeSet<i32>>,
+    /// How its runs went. An older file does not say.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub conduct: Option<Conduct>,
 }
 
 /// What a baseline keeps of a cell's further metric, or of one of its named results.

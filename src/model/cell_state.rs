@@ -5,12 +5,14 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 
+use super::conduct::TracedRun;
 use super::event::{CellFailure, CheckResult, Extra, Sample};
 use super::finding::Finding;
 use super::ids::{CellId, List, ResultId};
-use super::metrics::{MetricInfo, STANDARD_METRICS, USAGE_METRICS};
+use super::metrics::{MetricInfo, OUTPUT_BYTES, STANDARD_METRICS, USAGE_METRICS};
 use super::named::FunctionRound;
-use super::proof::{Proof, SideDoubt};
+use super::proof::Proof;
+use super::round_tally::RoundTally;
 
 /// A value for every round, with NaN where none was measured.
 ///
@@ -52,6 +54,11 @@ pub struct CellState {
     pub duet_references: Vec<CellId>,
     /// What its traced run has shown, if it is a revision's.
     pub proof: Option<Arc<Proof>>,
+    /// How its run under the tracer has gone, if it had one.
+    pub traced_run: Option<Arc<TracedRun>>,
+    pub tally: RoundTally,
+    /// The bytes of the first output that was seen of it.
+    pub first_output: Option<u64>,
 }
 
 /// The values that a harness has printed for one named result of a cell.
@@ -136,11 +143,6 @@ impl CellState {
         self.checks.iter().find(|check| !check.passed)
     }
 
-    /// The first doubt that withholds its verdicts.
-    pub fn doubt(&self) -> Option<&SideDoubt> {
-        self.proof.as_ref()?.standing_doubts().next()
-    }
-
     /// Adds the sample as the next round. `own_metrics` are those that the suite gives the cell's case.
     pub(super) fn add(&mut self, sample: &Sample, own_metrics: &[MetricInfo]) {
         let earlier_rounds = self.rounds();
@@ -214,8 +216,9 @@ impl CellState {
         self.checks.push(check.clone());
     }
 
-    pub(super) fn note_output(&mut self, wrote_anything: bool) {
+    pub(super) fn note_output(&mut self, wrote_anything: bool, bytes: Option<u64>) {
         if wrote_anything {
+            self.first_output = bytes;
             self.has_output = true;
         } else {
             self.has_run_without_output = true;
@@ -233,6 +236,10 @@ impl CellState {
             series.count = series.values.iter().filter(|value| !value.is_nan()).count();
         }
         self.exit_codes.retain(|(round, _)| *round <= rounds);
+
+        let mut tally = std::mem::take(&mut self.tally);
+        tally.keep_rounds(rounds, &self.exit_codes, self.series(OUTPUT_BYTES));
+        self.tally = tally;
 
         // A setup that failed says nothing about the command, and is tried again.
         if self

@@ -56,7 +56,7 @@ pub enum Measure {
     Functions,
     /// An untimed run before each timed one, during which memory is sampled.
     Memory,
-    /// One traced run of each revision before the rounds, which shows whose files it uses.
+    /// One traced run before the rounds. It shows whose files a revision uses, and what fails within a shell.
     Proof,
     /// The plain runs also read for how long they were queued and blocked, which duets cannot see.
     Waiting,

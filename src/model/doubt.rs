@@ -39,6 +39,20 @@ pub enum DoubtKind {
     InputDiffers,
     /// The sides share an installed package, of which they pin different versions.
     DependencyDiffers,
+    /// The sides end with other exit codes, which nobody has listed.
+    ExitCode,
+    /// A process within the command has failed, and the command's exit code hides that.
+    HiddenFailure,
+    /// One side's output is under a tenth of the other's.
+    OutputSize,
+    /// A side hands work to a process that is then killed.
+    LeftProcesses,
+    /// A side's server was up before it was started.
+    AnsweredEarly,
+    /// A file that the commands name has changed since their rounds.
+    StaleRounds,
+    /// A side's figure depends on who ran before it.
+    CarryOver,
     /// A kind that a later version added.
     #[doc(hidden)]
     #[serde(other)]

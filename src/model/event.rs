@@ -19,6 +19,7 @@ pub use self::progress::{FileStep, Progress};
 pub use self::sample::{CellFailure, CheckResult, Extra, FailureKind, Sample};
 pub use self::session::{EndCause, Ending, Opening};
 use super::amendment::Amendment;
+use super::conduct::{NamedFile, TracedRun};
 use super::ids::{CellId, GroupId, StageId, ToolId};
 use super::metrics::MetricInfo;
 use super::named::{FunctionRound, NamedResult, ResultNotes};
@@ -141,6 +142,15 @@ pub enum Event {
     /// A revision's cell has had its traced run. This takes the place of what an earlier one showed.
     Proved { cell: CellId, proof: Arc<Proof> },
 
+    /// A cell has had a run under the tracer, which went so. This takes the place of an earlier one.
+    Traced { cell: CellId, run: Arc<TracedRun> },
+    /// The rounds of a group are of these versions of the files that its commands name.
+    FilesNamed {
+        group: GroupId,
+        files: BTreeMap<String, NamedFile>,
+    },
+    /// Just these of a group's named files now differ from what its rounds were of.
+    FilesChanged { group: GroupId, files: Vec<String> },
     /// A cell has had a timed run that counts.
     Sample(Sample),
     /// A cell's next samples hold duets with this reference.
@@ -169,7 +179,11 @@ pub enum Event {
         hashes: BTreeMap<String, String>,
     },
     /// A cell has had its first run that wrote output, or its first that wrote none.
-    Wrote { cell: CellId, anything: bool },
+    Wrote {
+        cell: CellId,
+        anything: bool,
+        bytes: Option<u64>,
+    },
     /// A run's peak memory was no higher than this, which it may only have inherited from the launcher.
     AtMemoryFloor { cell: CellId, bytes: u64 },
     /// The engine has seen a reason to read a cell's figures with care. An older journal has no `code`.

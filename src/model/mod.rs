@@ -6,6 +6,7 @@ mod build_habits;
 mod cell_state;
 mod command;
 mod complaint;
+mod conduct;
 mod control;
 mod conversion;
 mod design;
@@ -32,6 +33,7 @@ mod proof;
 mod ratio;
 mod request;
 mod revision;
+mod round_tally;
 #[cfg(test)]
 mod sample_run;
 mod script;
@@ -56,11 +58,11 @@ mod unrecognized;
 
 pub use self::{
     amendment::*, baseline::*, build_habits::*, cell_state::*, command::*, complaint::*,
-    control::*, conversion::*, design::*, direction::*, doubt::*, environment::*, event::*,
-    exit::*, finding::*, formula::*, group::*, harness::*, ids::*, key::*, mentions::*, metrics::*,
-    named::*, os_text::*, plan::*, presentation::*, programs::*, proof::*, ratio::*, request::*,
-    revision::*, script::*, secrets::*, settings::*, sha256::*, shells::*, state::*, status::*,
-    suite::*, template::*, text::*, trace::*, units::*,
+    conduct::*, control::*, conversion::*, design::*, direction::*, doubt::*, environment::*,
+    event::*, exit::*, finding::*, formula::*, group::*, harness::*, ids::*, key::*, mentions::*,
+    metrics::*, named::*, os_text::*, plan::*, presentation::*, programs::*, proof::*, ratio::*,
+    request::*, revision::*, round_tally::*, script::*, secrets::*, settings::*, sha256::*,
+    shells::*, state::*, status::*, suite::*, template::*, text::*, trace::*, units::*,
 };
 #[cfg(test)]
 pub use self::{sample_run::*, seeded::*};

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use super::design::{Design, Purpose};
+use super::doubt::DoubtKind;
 use super::finding::Finding;
 use super::group::Group;
 use super::ids::{CellId, GroupId, List, StageId, TargetId, ToolId};
@@ -41,6 +42,8 @@ pub struct Plan {
     pub bisection: Option<PlannedBisection>,
     /// The folder in which the builds of its revisions stay after the run.
     pub kept_builds: Option<String>,
+    /// The kinds of doubt that do not withhold a verdict.
+    pub allow: BTreeSet<DoubtKind>,
     /// A side's commands run its copy's code where they name the work tree's, and get the files that
     /// only head has. The first release did neither, and its bundles go on as they began.
     pub runs_own_code: bool,
@@ -229,6 +232,12 @@ pub struct Cell {
     /// The exit codes that are accepted by their numbers. A run that ends with one of them has not failed.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub listed_codes: BTreeSet<i32>,
+    /// Its runs count whatever their exit codes.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub accepts_any_code: bool,
+    /// It is no revision's, and has a traced run only to show any failure that its shell hides.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub has_watched_shell: bool,
 }
 
 /// What the suite calls a cell, with its parameters filled in.

@@ -1,8 +1,10 @@
-//! What one traced run of a revision's cell has shown: whether the side runs its own code.
+//! The doubts on a side, and what one traced run of a revision's cell has shown: whether it runs its own code.
 
 use serde::{Deserialize, Serialize};
 
+use super::conduct::ProcessEnd;
 use super::doubt::DoubtKind;
+use super::ids::CellId;
 use super::trace::TraceObstacle;
 use super::unrecognized::Unrecognized;
 
@@ -35,10 +37,10 @@ pub struct FileCounts {
     pub others: usize,
 }
 
-/// A reason to think that a side's figures are not those of its revision.
+/// A reason to think that a side's figures are not those of the work that was meant.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct SideDoubt {
-    /// The first file that it is about.
+    /// The first file that it is about, if its cause is about files.
     pub file: String,
     /// How many further files it holds for.
     pub more_files: usize,
@@ -47,7 +49,7 @@ pub struct SideDoubt {
     pub is_allowed: bool,
 }
 
-/// What is wrong with the file of a doubt.
+/// What is wrong with the file of a doubt, or else with the side's runs.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case", tag = "is")]
 pub enum DoubtCause {
@@ -77,8 +79,59 @@ pub enum DoubtCause {
     },
     /// It pins this package, of which the sides share one version and ask for different ones.
     PinsOtherVersion { package: String, installed: String },
+    /// A command names it, and it has changed since the rounds.
+    FileChanged,
+    /// The side exits with one code, and its counterpart with another.
+    ExitCodeDiffers {
+        code: i32,
+        other: Counterpart,
+        other_code: i32,
+    },
+    /// A process of the side died in a way that is a failure whatever the other side does.
+    ProcessDied { process: ProcessEnd },
+    /// A process of the side failed, and none of its counterpart did so.
+    ProcessFailed {
+        process: ProcessEnd,
+        other: Counterpart,
+    },
+    /// A process of the counterpart failed, and none of the side did so.
+    OtherProcessFailed {
+        process: ProcessEnd,
+        other: Counterpart,
+    },
+    /// The smallest outputs of the two are far apart.
+    OutputDiffers {
+        bytes: u64,
+        other: Counterpart,
+        other_bytes: u64,
+    },
+    /// Only one of the two has rows.
+    RowsDiffer {
+        rows: u64,
+        other: Counterpart,
+        other_rows: u64,
+    },
+    /// The side often leaves processes, which are then ended.
+    LeftProcesses,
+    /// The `ready` step of the side's service passed before that was started.
+    AnsweredEarly,
+    /// The side's ratio to the other is one thing in turns, and another when each follows itself.
+    DependsOnOrder {
+        other: CellId,
+        in_turns: f64,
+        alone: f64,
+    },
     #[serde(untagged)]
     Unknown(Unrecognized),
+}
+
+/// What a side's conduct is set against.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Counterpart {
+    Cell(CellId),
+    /// The same cell, as the baseline has it.
+    Baseline,
 }
 
 /// Who changed a file outside the copies. A side is given by the id of its tool.
@@ -112,17 +165,21 @@ impl DoubtCause {
             Self::UsesNothingOwn | Self::OnlyLaidIn => DoubtKind::NoOwnFile,
             Self::InputDiffers { .. } => DoubtKind::InputDiffers,
             Self::PinsOtherVersion { .. } => DoubtKind::DependencyDiffers,
+            Self::FileChanged => DoubtKind::StaleRounds,
+            Self::ExitCodeDiffers { .. } => DoubtKind::ExitCode,
+            Self::ProcessDied { .. }
+            | Self::ProcessFailed { .. }
+            | Self::OtherProcessFailed { .. } => DoubtKind::HiddenFailure,
+            Self::OutputDiffers { .. } | Self::RowsDiffer { .. } => DoubtKind::OutputSize,
+            Self::LeftProcesses => DoubtKind::LeftProcesses,
+            Self::AnsweredEarly => DoubtKind::AnsweredEarly,
+            Self::DependsOnOrder { .. } => DoubtKind::CarryOver,
             Self::Unknown(_) => DoubtKind::Unknown,
         }
     }
 }
 
 impl Proof {
-    /// The doubts that withhold the cell's verdicts.
-    pub fn standing_doubts(&self) -> impl Iterator<Item = &SideDoubt> {
-        self.doubts.iter().filter(|doubt| !doubt.is_allowed)
-    }
-
     /// Every path in it, any of which may hold a secret.
     pub(super) fn paths_mut(&mut self) -> Vec<&mut String> {
         let mut paths: Vec<&mut String> = self.own_files.iter_mut().collect();

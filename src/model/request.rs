@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
+use super::doubt::DoubtKind;
 use super::ids::{TargetId, ToolId};
 use super::metrics::Better;
 use super::presentation::Export;
@@ -58,6 +59,9 @@ pub struct Request {
     /// In every case, the better direction of the printed figures that have none of their own.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub better: Option<Better>,
+    /// The kinds of doubt that are accepted, beside those that the suite accepts.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub allow: BTreeSet<DoubtKind>,
 }
 
 /// The files that a run reads, each by the hash of its real path, so that no later export lands on one.

@@ -142,6 +142,8 @@ impl Event {
             Self::Ended(ending) => scrub_all(secrets, &mut ending.message),
             // It is made from two plans that are scrubbed.
             Self::Amended { .. } => {}
+            // Their names are scrubbed before they are cut short, or are left out if they hold a secret.
+            Self::Traced { .. } | Self::FilesNamed { .. } | Self::FilesChanged { .. } => {}
             // Samples refer to these names, so each is scrubbed where it is first read.
             Self::MetricFound { .. } | Self::ResultsFound { .. } | Self::Programs { .. } => {}
             Self::Selected(_)

@@ -1,8 +1,9 @@
 //! The one state that the engine, the screens and the reports read.
 //!
-//! Only events change it, through [`RunState::apply`] in `fold`. The files `inclusion`, `rounds` and
+//! Only events change it, through [`RunState::apply`] in `fold`. The files `conduct`, `inclusion`, `rounds` and
 //! `pace` answer questions about it.
 
+mod conduct;
 mod fold;
 mod inclusion;
 mod inconsistent;
@@ -12,7 +13,7 @@ mod rounds;
 mod search;
 mod sessions;
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 use std::time::SystemTime;
 
@@ -21,6 +22,7 @@ use indexmap::IndexSet;
 pub use self::inconsistent::Inconsistent;
 use super::baseline::Baseline;
 use super::cell_state::CellState;
+use super::conduct::NamedFile;
 use super::environment::Environment;
 use super::event::{Decider, Decision, Ending, Gate, HostCheck, Progress, SkipCause, StageEnd};
 use super::ids::{CellId, GroupId, List, ResultId, StageId};
@@ -148,6 +150,14 @@ pub struct GroupState {
     pub rounds_ms: u64,
     /// The round of the latest sample.
     pub latest_round: u32,
+    /// The files that its commands name, as they were for its rounds.
+    pub named_files: BTreeMap<String, NamedFile>,
+    /// Those that have changed since.
+    pub changed_files: Vec<String>,
+    /// It has rounds of two versions of a file, so to put that back mends nothing.
+    has_mixed_rounds: bool,
+    /// The cell of the latest sample. There is none just after a break.
+    last_sampled: Option<CellId>,
     /// A break that counts only once another round follows.
     possible_break: Option<u32>,
     last_event_at: u64,

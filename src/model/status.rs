@@ -146,13 +146,6 @@ impl RunState {
             .count()
     }
 
-    /// The cells that may not have run their own code. A search steps round a candidate that is in doubt.
-    pub fn cells_in_doubt(&self) -> impl Iterator<Item = CellId> {
-        self.included_cells()
-            .filter(|cell| self.is_planned(*cell) && !self.is_candidate(*cell))
-            .filter(|cell| self.cells[*cell].doubt().is_some())
-    }
-
     pub fn has_error(&self, group: GroupId) -> bool {
         self.planned_cells(group)
             .any(|cell| self.status(cell) == Status::Error)

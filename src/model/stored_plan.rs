@@ -3,12 +3,13 @@
 //! A stored group has its `design`, and also the separate keys that said the same before there was
 //! one, as those are part of the format. A plan without designs gets them here, once, as it is loaded.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Not;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::design::{Design, Measure, Purpose, RoundRule};
+use super::doubt::DoubtKind;
 use super::finding::Finding;
 use super::group::{Group, PlannedHarness};
 use super::ids::{CellId, GroupId, List, StageId, TargetId, ToolId};
@@ -43,6 +44,8 @@ struct StoredPlan {
     warning_codes: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     kept_builds: Option<String>,
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    allow: BTreeSet<DoubtKind>,
     #[serde(skip_serializing_if = "Not::not")]
     runs_own_code: bool,
 }
@@ -138,6 +141,7 @@ impl From<Plan> for StoredPlan {
             commit: plan.commit,
             bisection: plan.bisection,
             kept_builds: plan.kept_builds,
+            allow: plan.allow,
             runs_own_code: plan.runs_own_code,
             warning_codes,
         }
@@ -169,6 +173,7 @@ impl From<StoredPlan> for Plan {
             commit: stored.commit,
             bisection: stored.bisection,
             kept_builds: stored.kept_builds,
+            allow: stored.allow,
             runs_own_code: stored.runs_own_code,
         };
 

@@ -76,6 +76,8 @@ pub enum Deed {
     Obstructed(TraceObstacle),
     Exited(i32),
     Signalled(i32),
+    /// It was sent SIGPIPE, whether or not it has died of that.
+    LostReader,
 }
 
 /// Where a server is.

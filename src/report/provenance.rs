@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use super::files::{DRIVES, ENVIRONMENT, ENVIRONMENT_PAGE, MATRIX, PREFLIGHT, STATE, SUITE};
 use super::results_file::{preflight_findings, texts_of};
 use super::{markdown, sections};
+use crate::analysis::Analysis;
 use crate::disk::Batch;
 use crate::model::{
     Availability, CellId, CellKey, Decision, Environment, Gate, HostCheck, Plan, RunState, StageId,
@@ -119,9 +120,10 @@ fn gate_name(plan: &Plan, gate: Gate) -> String {
 }
 
 fn steps(run: &RunState) -> Vec<Value> {
+    let analysis = Analysis::of(run);
     let mut steps = vec![("preflight", StepStatus::Done)];
     for (id, stage) in run.plan.stages.iter_enumerated() {
-        steps.push((stage.id.as_str(), status_of_stage(run, id)));
+        steps.push((stage.id.as_str(), status_of_stage(run, &analysis, id)));
     }
     steps.push(("assembly", status_of_assembly(run)));
     steps.push(("teardown", status_of_teardown(run.host_check.as_ref())));
@@ -133,10 +135,9 @@ fn steps(run: &RunState) -> Vec<Value> {
         .collect()
 }
 
-fn status_of_stage(run: &RunState, stage: StageId) -> StepStatus {
-    let has_failed_check = |cell: CellId| {
-        run.cells[cell].failed_check().is_some() || run.cells[cell].doubt().is_some()
-    };
+fn status_of_stage(run: &RunState, analysis: &Analysis, stage: StageId) -> StepStatus {
+    let has_failed_check =
+        |cell: CellId| run.cells[cell].failed_check().is_some() || analysis.is_in_doubt(cell);
     match run.stage_status(stage) {
         StageStatus::Finished if run.cells_in(stage).any(has_failed_check) => StepStatus::Failed,
         StageStatus::Finished => StepStatus::Done,

@@ -15,8 +15,8 @@ use crate::analysis::{
     MovedFunction, NamedResults, Verdict, commits_left_out,
 };
 use crate::display::{
-    allowed_doubts, cell_warnings, change_note, failures, let_through, noise_finding,
-    reason_finding, reason_text, warning_finding,
+    allowed_doubts, cell_warnings, change_note, doubt_on_cell, failures, let_through,
+    noise_finding, reason_finding, reason_text, warning_finding,
 };
 use crate::model::{
     CellId, CellKey, CheckResult, Environment, FORMAT, Finding, HostCheck, MetricInfo, Plan,
@@ -340,7 +340,11 @@ impl<'a> CellRecord<'a> {
         let warnings = cell_warnings(plan, cell);
         let warning_texts = texts_of(&warnings);
 
-        let mut findings = warnings;
+        let doubts = cell
+            .doubts
+            .iter()
+            .map(|doubt| doubt_on_cell(plan, cell.id, doubt));
+        let mut findings: Vec<Finding> = doubts.chain(warnings).collect();
         let of_functions = cell.why.as_ref().and_then(|why| why.failure.as_ref());
         for reason in of_functions.into_iter().chain(cell.left_out()) {
             findings.push(reason_finding(plan, reason));

@@ -9,7 +9,7 @@ use super::page::Room;
 use super::tables::listing;
 use crate::analysis::{Analysis, CellResult, Change};
 use crate::display::{
-    Detail, Tone, cell_warnings, change_note, colour_of, doubt_words, of_functions, of_metrics,
+    Detail, Tone, cell_warnings, change_note, colour_of, doubt_on_cell, of_functions, of_metrics,
     of_results, outcome, reason_text, sentence, usage_words,
 };
 use crate::model::{
@@ -39,6 +39,7 @@ pub fn details(analysis: &Analysis, cell: CellId, room: Room) -> Body {
     };
     let sections = [
         heading(analysis, cell, columns),
+        doubts(plan, cell, columns).into(),
         failures(cell, columns).into(),
         evidence(cell, columns).into(),
         listing(&of_results(analysis, cell, MOST_LISTED), columns),
@@ -106,25 +107,29 @@ fn failures(cell: &CellResult, columns: usize) -> Vec<Line> {
     lines
 }
 
-/// What the traced run of a revision's cell used, and any doubt on that.
+fn doubts(plan: &Plan, cell: &CellResult, columns: usize) -> Vec<Line> {
+    let mut lines = Vec::new();
+    for doubt in &cell.doubts {
+        let tone = if doubt.is_allowed {
+            Tone::Caution
+        } else {
+            Tone::Bad
+        };
+        lines.extend(marked(
+            tone,
+            &doubt_on_cell(plan, cell.id, doubt).text,
+            columns,
+        ));
+    }
+    lines
+}
+
+/// What the traced run of a revision's cell used.
 fn evidence(cell: &CellResult, columns: usize) -> Vec<Line> {
     let Some(proof) = &cell.proof else {
         return Vec::new();
     };
     let mut lines = Vec::new();
-    for doubt in &proof.doubts {
-        let words = doubt_words(doubt);
-        let (tone, text) = if doubt.is_allowed {
-            (
-                Tone::Caution,
-                format!("It {words}. --allow {} accepts that.", doubt.kind()),
-            )
-        } else {
-            (Tone::Bad, format!("It {words}."))
-        };
-        lines.extend(marked(tone, &text, columns));
-    }
-
     let mut own_files = proof.own_files.join(", ");
     if proof.counts.own > proof.own_files.len() {
         own_files += ", …";

@@ -11,8 +11,8 @@ use super::rounds::wants_rounds;
 use super::services::Services;
 use super::{copies, kept_builds, preparation};
 use crate::analysis::{
-    Next, Reason, Reversals, Stopper, find_gap, is_confirmed, levels_of, next_step, side_in_doubt,
-    side_of,
+    Analysis, Next, Reason, Reversals, Stopper, find_gap, is_confirmed, levels_of, next_step,
+    side_in_doubt, side_of,
 };
 use crate::display::reason_text;
 use crate::host::git::Git;
@@ -130,7 +130,7 @@ fn is_sound(state: &RunState, cell: CellId) -> bool {
     state.is_planned(cell)
         && measured.failure.is_none()
         && measured.failed_check().is_none()
-        && measured.doubt().is_none()
+        && !Analysis::of(state).is_in_doubt(cell)
 }
 
 /// The tool that is made from this commit, if the plan has one yet.

@@ -45,6 +45,8 @@ pub struct Engine {
     pub planner: Planner,
     pub controls: Arc<Controls>,
     pub undo: UndoList,
+    /// A file that has changed since this moment may be the session's own work.
+    pub opened_at: ChangeTime,
     pub hashes: Hashes,
     pub prover: Prover,
 

@@ -1,6 +1,7 @@
 //! How a session begins: the first writes to its bundle, once the preflight has let it through.
 
 use std::sync::Arc;
+use std::time::SystemTime;
 
 use anyhow::{Context, Result, bail};
 
@@ -40,6 +41,7 @@ pub fn open(
     controls: Arc<Controls>,
     publisher: Publisher,
 ) -> StageResult<Opened> {
+    let opened_at = SystemTime::now().into();
     let bundle = claim.bundle.clone();
     let mut launcher = Launcher::with(controls.interrupter(), options.access);
     share_machine_lock(&mut launcher)?;
@@ -113,6 +115,7 @@ pub fn open(
         planner,
         controls,
         undo,
+        opened_at,
         hashes: Hashes::default(),
         prover: Prover::default(),
         recorded_plan,

@@ -10,6 +10,7 @@ use super::claim::Claim;
 use super::controls::Controls;
 use super::engine::Engine;
 use super::error::{Mismatch, StageError};
+use super::named_files;
 use super::opening::{Opened, open};
 use super::options::{SessionOptions, StageChoice};
 use super::planning::pace_key;
@@ -85,7 +86,7 @@ pub fn run(
         bail!(message.unwrap_or_default());
     }
 
-    let mut exit = match torn_down {
+    let mut exit = match torn_down.and_then(|()| named_files::forget_outputs(engine)) {
         Ok(()) => end(engine, cause, message),
         Err(error) => end(engine, EndCause::Failed, Some(format!("{error:#}"))),
     };

@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use super::engine::Engine;
 use super::error::{StageError, StageResult};
 use super::gates::Gates;
+use super::named_files;
 use super::options::StageChoice;
 use super::preparation::Preparation;
 use super::stage::{SKIPPED_BY_OPERATOR, StageRunner};
@@ -67,6 +68,7 @@ impl<'a> Walk<'a> {
     }
 
     pub fn walk(&mut self) -> StageResult<Leaving> {
+        named_files::check(self.engine)?;
         let mut place = if self.engine.state().plan_approved && !self.engine.options.redo {
             Place::Stage(FIRST_STAGE)
         } else {

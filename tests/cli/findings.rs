@@ -56,8 +56,8 @@ fn what_the_engine_records_keeps_its_code_in_the_journal() {
     sandbox.run("report b --out again").exits(0);
     let file = sandbox.json("again/benchmarks.json");
     assert_eq!(
-        each("code", &file)[..3],
-        ["unjudged", "rounds_raised", "lone_tool"]
+        each("code", &file)[..4],
+        ["left_processes", "unjudged", "rounds_raised", "lone_tool"]
     );
     assert_eq!(each("code", &file["results"][0])[0], "left_processes");
 

@@ -5,6 +5,7 @@ mod baselines;
 mod claims;
 mod cow;
 mod dashboard;
+mod doubts;
 mod downloads;
 mod duet;
 mod engine;

@@ -5,7 +5,9 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::keeping::codes_of_failures;
 use crate::analysis::reason::{Difference, Reason};
-use crate::model::{Baseline, BaselineCell, CellId, CellKey, Plan, RunState, Values, value_text};
+use crate::model::{
+    Baseline, BaselineCell, CellId, CellKey, Conduct, Plan, RunState, Values, value_text,
+};
 
 /// A baseline whose cells can be found by their keys. Each map gives positions among those cells.
 pub struct BaselineIndex<'a> {
@@ -72,6 +74,12 @@ impl<'a> BaselineIndex<'a> {
         }
         check_exit_codes(run, cell, old)?;
         Ok(old)
+    }
+
+    /// How each cell's runs went in the baseline, where that says so.
+    pub fn conducts(&self, run: &RunState) -> HashMap<CellId, Conduct> {
+        let conduct_of = |cell| Some((cell, self.comparable(run, cell).ok()?.conduct.clone()?));
+        run.included_cells().filter_map(conduct_of).collect()
     }
 
     /// The baseline's cells that the run does not have.

@@ -73,6 +73,7 @@ pub(super) fn with_first_figure(samples: &Samples, cell: CellId) -> Result<Basel
         typed: None,
         slow_end: slow_end(samples.series(cell, subject), subject.metric.better),
         failed_with: Some(codes_of_failures(run, cell)),
+        conduct: run.conduct(cell).filter(|_| run.settings.must_earn_pass),
     })
 }
 

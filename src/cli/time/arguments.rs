@@ -10,7 +10,7 @@ use crate::cli::flags::{MeasurementFlags, RunFlags};
 use crate::cli::value_parsers::{
     parse_codes, parse_patience, parse_rounds, parse_time_unit, refuse_made_up_times,
 };
-use crate::model::{Agree, DoubtKind, Multiple, OkCodes, Order, parse_duration};
+use crate::model::{Agree, Multiple, OkCodes, Order, parse_duration};
 
 fn agreement_parser() -> impl TypedValueParser<Value = Agree> {
     PossibleValuesParser::new(["count", "lines", "bytes"]).try_map(|how| how.parse::<Agree>())
@@ -120,9 +120,7 @@ pub struct Arguments {
     /// The outputs must match: in their number of rows, as lines in any order, or byte for byte
     #[arg(long, value_name = "HOW", value_parser = agreement_parser(), ignore_case = true)]
     pub agree: Option<Agree>,
-    /// Give a verdict in spite of this kind of doubt, by the code that its message names
-    #[arg(long, value_name = "CODE", value_delimiter = ',')]
-    pub allow: Vec<DoubtKind>,
+
     #[arg(long, hide = true, num_args = 0, default_missing_value = "", value_parser = refuse_made_up_times)]
     debug_mode: Option<bool>,
     #[command(flatten)]

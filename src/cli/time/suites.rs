@@ -236,7 +236,7 @@ impl<'a> Builder<'a> {
             time_unit: arguments.time_unit.map(|unit| unit.symbol),
             show: self.shown.iter().map(ShownMetric::to_string).collect(),
             copied_paths,
-            allow: arguments.allow.clone(),
+            allow: arguments.measuring.allow.clone(),
             env: TextTable::new(),
         };
         if cfg!(windows) {

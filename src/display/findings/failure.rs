@@ -1,13 +1,18 @@
 //! All that went wrong in a run, in words.
 
+use super::doubt::standing_doubts;
 use super::limit::limit_failures;
-use super::proof::standing_doubts;
 use crate::analysis::{Analysis, Failure};
 use crate::model::{Finding, Plan};
 
-/// Each failure with its reason. The doubts come first, and those against the limit come last, once the run has reached its end.
+/// Each failure with its reason. The doubts come first.
 pub fn failures(analysis: &Analysis) -> Vec<Finding> {
-    let mut findings = standing_doubts(analysis);
+    [standing_doubts(analysis), failures_beside_doubts(analysis)].concat()
+}
+
+/// Those against the limit come last, once the run has reached its end.
+pub fn failures_beside_doubts(analysis: &Analysis) -> Vec<Finding> {
+    let mut findings = Vec::new();
     for failure in &analysis.failures() {
         findings.push(Finding::new(
             failure,

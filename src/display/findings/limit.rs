@@ -1,6 +1,6 @@
 //! What the limit has found in a whole run, for every view of the results.
 
-use super::proof::standing_doubts;
+use super::doubt::doubt_statements;
 use super::shortfall::{Comparatives, shortfall_finding};
 use super::warning::MORE;
 use crate::analysis::{Analysis, FAR, LimitVerdict, Outcome, Reason, Shortfall, Slowdowns};
@@ -123,11 +123,8 @@ pub fn limit_cautions(analysis: &Analysis, slowdowns: &Slowdowns) -> Vec<(Tone, 
 
 /// All that the limit has found, for a view that has no other statements.
 pub fn limit_statements(analysis: &Analysis, slowdowns: &Slowdowns) -> Vec<(Tone, String)> {
-    let mut statements = Vec::new();
-    for failure in standing_doubts(analysis)
-        .into_iter()
-        .chain(limit_failures(analysis, slowdowns))
-    {
+    let mut statements = doubt_statements(analysis);
+    for failure in limit_failures(analysis, slowdowns) {
         statements.push((Tone::Bad, failure.text));
     }
     if let Some(text) = pass_statement(slowdowns) {

@@ -1,5 +1,6 @@
 //! Puts reasons, warnings, doubts and failures into words, each with its stable code.
 
+mod doubt;
 mod failure;
 mod limit;
 mod notice;
@@ -8,10 +9,11 @@ mod reason;
 mod shortfall;
 mod warning;
 
-pub use self::failure::failures;
+pub use self::doubt::{allowed_doubts, doubt_on_cell, doubt_statements};
+pub use self::failure::{failures, failures_beside_doubts};
 pub use self::limit::{let_through, limit_cautions, limit_statements, limit_tone, pass_statement};
 pub use self::notice::{flag_finding, noise_finding, notice_finding};
-pub use self::proof::{NOT_REACHED, allowed_doubts, doubt_words, usage_words};
+pub use self::proof::{NOT_REACHED, usage_words};
 pub use self::reason::{change_note, other_host_statement, reason_finding, reason_text};
 pub use self::warning::{cell_warnings, gathered_warnings, warning_finding};
 
@@ -21,7 +23,7 @@ mod tests {
 
     use strum::VariantNames;
 
-    use super::{notice, proof, shortfall, warning};
+    use super::{doubt, notice, shortfall, warning};
     use crate::analysis::{Doubt, Failure, Reason, Warning};
     use crate::model::{DoubtKind, Flag, Notice, UNCODED};
 
@@ -33,7 +35,7 @@ mod tests {
             shortfall::TOO_SLOW,
             shortfall::UNDECIDED,
             shortfall::UNJUDGED,
-            proof::ALLOWED,
+            doubt::ALLOWED,
             warning::MORE,
             UNCODED,
         ];

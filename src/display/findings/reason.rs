@@ -1,6 +1,7 @@
 //! Why there is no verdict or no comparison, in words that follow a colon.
 
-use super::proof::{self, doubt_words};
+use super::doubt::doubt_words;
+use super::proof;
 use crate::analysis::{Analysis, ChangeNote, Difference, Reason};
 use crate::display::tone::Tone;
 use crate::model::{Finding, Gauge, Plan, SYSTEM, USER, params_text, printable};
@@ -19,7 +20,7 @@ pub fn reason_text(plan: &Plan, reason: &Reason) -> String {
         Reason::FailedCheck { cell, check } => {
             format!("{} failed the check \"{check}\"", label(cell))
         }
-        Reason::InDoubt { cell, doubt } => format!("{} {}", label(cell), doubt_words(doubt)),
+        Reason::InDoubt { cell, doubt } => format!("{} {}", label(cell), doubt_words(plan, doubt)),
         Reason::NotReached => proof::NOT_REACHED.to_owned(),
         Reason::ResultError { cell, error } => {
             format!("{} reported an error: {error}", label(cell))

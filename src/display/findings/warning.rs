@@ -2,9 +2,9 @@
 
 use indexmap::{IndexMap, IndexSet};
 
-use super::proof::untraced_words;
+use super::proof::{obstacle_words, untraced_words};
 use crate::analysis::{Analysis, CellResult, FAR, Warning};
-use crate::model::{CellId, Finding, PEAK_RSS, Plan, counted, format_change, metric_words};
+use crate::model::{CellId, Finding, PEAK_RSS, Plan, counted, format_change, metric_words, quote};
 
 /// The code of a line that counts the findings that are left out of a long list.
 pub(super) const MORE: &str = "more";
@@ -32,6 +32,8 @@ fn warning_text(plan: &Plan, warning: &Warning) -> String {
         Warning::SameProgram => "same program: both sides are the same bytes, with the same arguments".to_owned(),
         Warning::SameBytesDiffer => "same bytes: the traced runs used the same bytes of their copies, so the gap may not be due to the change".to_owned(),
         Warning::NotTraced(obstacle) => untraced_words(*obstacle),
+        Warning::ShellNotTraced(obstacle) => format!("not traced: {}. Its shell may hide a failure", obstacle_words(*obstacle)),
+        Warning::StaleRounds { file } => format!("stale rounds: {} has changed since. Start over with --force", quote(file)),
         Warning::AtMemoryFloor { cell } => format!("at the launcher's floor: the true {PEAK_RSS} of {} may be far lower", label(cell)),
         Warning::Rounded => "rounded: the metric has too few digits to show a difference of the margin's size".to_owned(),
         Warning::Lopsided { larger, smaller, metric, result, tail } => {
@@ -75,8 +77,20 @@ fn warning_text(plan: &Plan, warning: &Warning) -> String {
     }
 }
 
-/// What the engine saw, then the warnings of the cell's comparisons, each once, and then those on its own figures.
+/// The warnings on a cell, without those that it has as doubts.
 pub fn cell_warnings(plan: &Plan, cell: &CellResult) -> Vec<Finding> {
+    let is_doubt = |warning: &Finding| {
+        cell.doubts
+            .iter()
+            .any(|doubt| doubt.kind().code() == warning.code)
+    };
+    let mut warnings = all_warnings(plan, cell);
+    warnings.retain(|warning| !is_doubt(warning));
+    warnings
+}
+
+/// What the engine saw, then the warnings of the cell's comparisons, each once, and then those on its own figures.
+fn all_warnings(plan: &Plan, cell: &CellResult) -> Vec<Finding> {
     let mut findings = cell.flags.clone();
     if cell.rounds == 0 {
         return findings;

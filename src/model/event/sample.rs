@@ -91,6 +91,9 @@ pub struct Extra {
     /// The named results that a harness has printed.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub results: Vec<(ResultId, f64)>,
+    /// The run left processes, which were ended.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub left_processes: bool,
 }
 
 /// What has ended the runs of a cell.

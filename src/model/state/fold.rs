@@ -6,6 +6,7 @@
 use super::inconsistent::Inconsistent;
 use super::{Activity, GroupState, Phase, RunState, StageState};
 use crate::model::cell_state::CellState;
+use crate::model::design::Measure;
 use crate::model::event::{
     Decider, Decision, Event, Gate, HostCheck, Record, Sample, SkipCause, StageEnd,
 };
@@ -13,6 +14,7 @@ use crate::model::finding::Finding;
 use crate::model::ids::{CellId, GroupId, StageId, ToolId};
 use crate::model::request::Selection;
 use crate::model::revision::{SearchEnd, Side, Suspects};
+use crate::model::round_tally::Predecessor;
 
 impl RunState {
     /// Changes the state by one event. It refuses one that does not fit those before it, as a journal may be damaged.
@@ -106,6 +108,11 @@ impl RunState {
             Event::Proved { cell, proof } => {
                 self.cell_mut(*cell)?.proof = Some(proof.clone());
             }
+            Event::Traced { cell, run } => self.cell_mut(*cell)?.traced_run = Some(run.clone()),
+            Event::FilesNamed { group, files } => {
+                self.group_mut(*group)?.named_files = files.clone();
+            }
+            Event::FilesChanged { group, files } => self.group_mut(*group)?.note_changes(files),
             Event::Counted { cell, rows } => {
                 self.cell_mut(*cell)?.rows = Some(*rows);
             }
@@ -119,8 +126,12 @@ impl RunState {
             Event::Programs { cell, hashes } => {
                 self.cell_mut(*cell)?.programs = hashes.clone();
             }
-            Event::Wrote { cell, anything } => {
-                self.cell_mut(*cell)?.note_output(*anything);
+            Event::Wrote {
+                cell,
+                anything,
+                bytes,
+            } => {
+                self.cell_mut(*cell)?.note_output(*anything, *bytes);
             }
             Event::AtMemoryFloor { cell, bytes } => {
                 self.cell_mut(*cell)?.memory_floor = Some(*bytes);
@@ -168,8 +179,11 @@ impl RunState {
             return Err(Inconsistent::UnknownResult);
         }
 
-        let own_metrics = &self.plan.groups[group_id].metrics;
-        self.cells[sample.cell].add(sample, own_metrics);
+        let planned = &self.plan.groups[group_id];
+        let predecessor = group.predecessor_of(sample, planned.design.has(Measure::Duets));
+        let measured = &mut self.cells[sample.cell];
+        measured.add(sample, &planned.metrics);
+        measured.tally.add(sample, predecessor);
         group.count_sample(sample, self.now);
         Ok(())
     }
@@ -253,6 +267,7 @@ impl RunState {
         group.finished = false;
         group.last_event_at = now;
         group.last_sample_at = None;
+        group.last_sampled = None;
         group.latest_round = kept_rounds;
         self.running_group = Some(id);
 
@@ -381,7 +396,25 @@ impl GroupState {
         ids.all(|id| id < self.results.len())
     }
 
+    fn note_changes(&mut self, files: &[String]) {
+        if !self.has_mixed_rounds {
+            self.changed_files = files.to_vec();
+        }
+    }
+
+    /// The samples of a round come in the order of their runs, and any duets end it.
+    fn predecessor_of(&self, sample: &Sample, has_duets: bool) -> Predecessor {
+        let follows_duets = has_duets && sample.round > self.latest_round;
+        match self.last_sampled {
+            None => Predecessor::Unknown,
+            Some(last) if last == sample.cell || follows_duets => Predecessor::Itself,
+            Some(_) => Predecessor::Another,
+        }
+    }
+
     fn count_sample(&mut self, sample: &Sample, now: u64) {
+        self.last_sampled = Some(sample.cell);
+        self.has_mixed_rounds |= !self.changed_files.is_empty();
         self.count_time(now);
         if let Some(rounds) = self.possible_break.take() {
             self.breaks.push(rounds);

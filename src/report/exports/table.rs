@@ -3,7 +3,8 @@
 use super::metrics::{figures, first_shown, naming};
 use crate::analysis::{Analysis, CellResult, Comparison, Measurement};
 use crate::display::{
-    Detail, Tone, limit_statements, other_host_statement, outcome, sentence, verdict,
+    Detail, Tone, doubt_statements, limit_statements, other_host_statement, outcome, sentence,
+    verdict,
 };
 use crate::model::{
     Multiple, Origin, Plan, SECONDS, WALL, format_change, metric_words, significant,
@@ -26,6 +27,10 @@ pub fn blocks(analysis: &Analysis, origin: &Origin) -> Vec<Block> {
 /// What the table cannot say: verdicts that are not of wall time alone, and the outcome against the limit.
 fn notes(analysis: &Analysis) -> Block {
     let mut notes = Vec::new();
+    // The statements of a limit begin with them.
+    if analysis.final_slowdowns().is_none() {
+        notes.extend(doubt_statements(analysis));
+    }
     for cell in analysis.cells() {
         if let [only] = cell.comparisons.as_slice()
             && only.metric.name == WALL

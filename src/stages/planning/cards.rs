@@ -111,6 +111,7 @@ fn described(source: CellSource) -> Cell {
         method: method::of(source),
         conditions: conditions::of(source),
         has_service: source.service().is_some(),
+        accepts_any_code: source.settings.ok_codes == Some(OkCodes::Any),
         purged: has_purge.then_some(source.resolver.drop_os_cache),
         ..source.resolver.plan.cells[source.cell].clone()
     }
@@ -300,7 +301,8 @@ impl Hooks {
         if case.gauges().into_iter().any(Gauge::is_sampled) {
             self.add(Role::Memory, &shown_timed_command(source), cells);
         }
-        if HAS_TRACER && resolver.copies.contains_key(&source.tool) {
+        let is_traced_revision = HAS_TRACER && resolver.copies.contains_key(&source.tool);
+        if is_traced_revision || resolver.plan.cells[source.cell].has_watched_shell {
             self.add(Role::Proof, &shown_timed_command(source), cells);
         }
         if case.why {

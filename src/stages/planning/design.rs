@@ -3,7 +3,13 @@
 //! Three parts wait for what other steps of the planner find: the count of cold rounds (`matrix`),
 //! duets (`duets`), and the purposes of the groups that a search adds (`search`).
 
-use crate::model::{Case, Design, Gauge, Measure, Plan, Purpose, RoundRule, USUAL_ROUNDS};
+use super::resolver::Resolver;
+use super::source::CellSource;
+use crate::model::{
+    Case, CellId, Command, Design, Gauge, Invocation, Measure, Plan, Purpose, RoundRule,
+    USUAL_ROUNDS, dialect_of,
+};
+use crate::runners::HAS_TRACER;
 
 /// What the case alone says of the design of its groups. Duets also depend on the cells, and are added later.
 pub fn of_case(case: &Case) -> Design {
@@ -27,16 +33,39 @@ pub fn of_case(case: &Case) -> Design {
     design
 }
 
+/// Gives a traced run to each cell whose command runs under a shell, unless it has one as a revision's.
+pub fn watch_shells(resolver: &mut Resolver) {
+    for cell in resolver.plan.cells.keys() {
+        let source = CellSource::of(resolver, cell);
+        let is_revision = resolver.copies.contains_key(&source.tool);
+        if HAS_TRACER && !is_revision && runs_under_shell(&source.command_in_round(1)) {
+            resolver.plan_mut().cells[cell].has_watched_shell = true;
+        }
+    }
+}
+
+fn runs_under_shell(command: &Command) -> bool {
+    if let Invocation::Shell(_) = command.invocation {
+        return true;
+    }
+    let programs = command.programs(&|_| true);
+    programs
+        .iter()
+        .any(|program| dialect_of(&program.word).is_some())
+}
+
 /// Gives each of the suite's own groups its purpose and any proof, once it has its cells and any search is planned.
 pub fn assign_purposes(plan: &mut Plan) {
     for id in plan.groups.keys() {
         let purpose = plan.purpose_of_declared_group(&plan.groups[id].cells);
-        let mut cells = plan.groups[id].cells.iter();
-        let has_revision = cells.any(|cell| plan.tool_of(*cell).revision.is_some());
+        let is_traced = |cell: &CellId| {
+            plan.tool_of(*cell).revision.is_some() || plan.cells[*cell].has_watched_shell
+        };
+        let has_traced_cell = plan.groups[id].cells.iter().any(is_traced);
 
         let design = &mut plan.groups[id].design;
         design.purpose = purpose;
-        design.set(Measure::Proof, has_revision);
+        design.set(Measure::Proof, has_traced_cell);
 
         // In a search, only the culprit is set against its parent under the profiler.
         if purpose == Purpose::Ends {

@@ -33,6 +33,7 @@ pub fn draw(mut suite: Suite, given: &PlanInputs, prober: &mut Prober) -> StageR
     judged::apply(&mut suite, given.request)?;
     let declared_tools = suite.tools.raw.clone();
     judged::direct_own_metrics(&mut suite, given.earlier);
+    suite.allow.extend(&given.request.allow);
     let choices = tools::choose(&mut suite, given.request)?;
 
     let notices = host_needs::notices(&suite, given);
@@ -51,6 +52,9 @@ pub fn draw(mut suite: Suite, given: &PlanInputs, prober: &mut Prober) -> StageR
 
     let git = &mut Git::new(prober.launcher);
     search::arrange(&mut resolver, git)?;
+    if given.watches_shells {
+        design::watch_shells(&mut resolver);
+    }
     design::assign_purposes(resolver.plan_mut());
     fetched::note(&mut resolver);
     distances::count(&mut resolver, git)?;
@@ -98,6 +102,7 @@ fn without_cells(suite: Suite, given: &PlanInputs) -> Result<Resolver> {
         suite: suite.about.clone(),
         vars: suite::var_values(&suite.vars),
         profiles: suite.profiles.clone(),
+        allow: suite.allow.clone(),
         workspace: text_of(&workspace),
         ..Plan::default()
     };

@@ -51,7 +51,7 @@ pub use self::copied_files::{advice_on_missing_file, advice_on_missing_step_file
 pub use self::identity::revision_key;
 pub use self::inputs::PlanInputs;
 pub use self::laid_in::{Cause, LaidIn};
-pub use self::named_paths::{NamedBy, PathRole};
+pub use self::named_paths::{NamedBy, NamedPath, PathRole};
 pub use self::negotiation::Moment;
 pub use self::planner::Planner;
 pub use self::private_copy::PrivateCopy;

@@ -33,7 +33,7 @@ pub struct Resolver {
     /// The plan, which the run's state shares.
     pub plan: Arc<Plan>,
     /// Where commands run.
-    pub(super) folder: PathBuf,
+    pub folder: PathBuf,
     /// The values that are the same for every command.
     pub(super) common: Bindings,
     /// The values of the `{{env.NAME}}` that the suite has.

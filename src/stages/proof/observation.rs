@@ -9,7 +9,9 @@ use super::origins::{Examiner, Origin};
 use super::places::{Place, Places, is_of_git};
 use super::usage::{Usage, UsedPath};
 use crate::host::digest::change_time;
-use crate::model::{ChangeTime, DoubtCause, SideDoubt, TraceObstacle, sha256_of, text_of};
+use crate::model::{
+    ChangeTime, DoubtCause, SideDoubt, TraceObstacle, TracedRun, sha256_of, text_of,
+};
 
 /// A file whose contents a side's run has used.
 pub struct UsedFile {
@@ -37,6 +39,8 @@ pub struct Observation {
     pub doubts: Vec<SideDoubt>,
     /// Every file that it, or its build, has used and another side wrote.
     pub shared: Vec<PathBuf>,
+    /// How the run has gone, apart from its files.
+    pub run: TracedRun,
 }
 
 /// What an observation needs to know of the cell, beside its trace.
@@ -66,6 +70,7 @@ impl Observation {
             digest: None,
             doubts: Vec::new(),
             shared: Vec::new(),
+            run: TracedRun::default(),
         };
         for (path, used) in &usage.paths {
             observation.add(path, used, examiner);

@@ -10,6 +10,7 @@ mod proof;
 mod round;
 mod runner;
 mod runs;
+mod tracing;
 
 pub use self::proof::rehearse;
 
@@ -19,6 +20,7 @@ use crate::analysis::{Stopper, cells_lacking_function_times};
 use crate::model::{Design, Event, GroupId, Measure, RunState, Sample};
 use crate::stages::engine::{During, Engine};
 use crate::stages::error::StageResult;
+use crate::stages::named_files;
 use crate::stages::planning::CellSource;
 use crate::stages::services::Services;
 
@@ -77,7 +79,8 @@ pub fn wants_rounds(state: &RunState, stopper: &Stopper, group: GroupId) -> bool
     let turns = turns_of(&state.plan.groups[group].design);
     turns.iter().any(|turn| match turn {
         Turn::AfterLastRound { is_due, .. } => is_due(state, group),
-        Turn::BeforeFirstRound(_) | Turn::BeforeEachRun(_) | Turn::EndOfRound(_) => false,
+        Turn::BeforeFirstRound(_) => proof::lacks_traced_run(state, group),
+        Turn::BeforeEachRun(_) | Turn::EndOfRound(_) => false,
     })
 }
 
@@ -100,16 +103,21 @@ pub fn run_rounds(
     let mut played = engine.state().whole_rounds(group);
 
     // A failure in the warm-up must not cost a finished group its verdicts, when it lacks no timed round.
-    if is_due(engine.state(), played) || !engine.state().groups[group].has_finished {
+    let needs_warm_up =
+        is_due(engine.state(), played) || !engine.state().groups[group].has_finished;
+    if needs_warm_up || proof::lacks_traced_run(engine.state(), group) {
         for turn in &turns {
             if let Turn::BeforeFirstRound(play) = turn {
                 play(engine, services, &mut runners, group)?;
             }
         }
+    }
+    if needs_warm_up {
         warm_up(engine, services, &mut runners, group)?;
     }
 
     let seed = engine.state().settings.seed;
+    let first_of_session = played + 1;
     let mut latest_duration = None;
     while engine.state().healthy_cells(group).next().is_some() && is_due(engine.state(), played) {
         engine.rest()?;
@@ -118,6 +126,9 @@ pub fn run_rounds(
         engine.play_round(&mut latest_duration, |engine| {
             play(engine, services, &mut runners, &turns, round)
         })?;
+        if played == first_of_session {
+            named_files::note(engine, group, sources)?;
+        }
     }
 
     for turn in &turns {
@@ -188,8 +199,9 @@ fn play(
         }
     }
 
-    for runner in runners {
-        if let Some(sample @ Sample { cell, .. }) = runner.held.take() {
+    // The order of the samples tells who ran before whom.
+    for position in round.order {
+        if let Some(sample @ Sample { cell, .. }) = runners[position].held.take() {
             engine.try_cell(cell, During::Runs, |engine| {
                 engine.emit(Event::Sample(sample))
             })?;

@@ -6,11 +6,11 @@ use anyhow::Context;
 use indexmap::IndexMap;
 
 use super::runner::{CellRunner, UNTIMED};
-use super::runs;
+use super::{runs, tracing};
 use crate::analysis::Pairing;
 use crate::bundle::LOGS;
 use crate::model::{CellId, Event, GroupId, Proof, Purpose, RunState, TraceObstacle, file_stem};
-use crate::runners::{HAS_TRACER, Job, Tracing};
+use crate::runners::HAS_TRACER;
 use crate::stages::engine::{During, Engine};
 use crate::stages::error::{StageResult, caught};
 use crate::stages::planning::CellSource;
@@ -24,7 +24,15 @@ enum Traced {
     Failed(Usage),
 }
 
-/// Traces each revision's cell of the group, and records what that has shown.
+/// Whether the group has a cell that is still to be traced for its shell, as when a limit is set on finished rounds.
+pub fn lacks_traced_run(state: &RunState, group: GroupId) -> bool {
+    let mut cells = state.healthy_cells(group);
+    cells.any(|cell| {
+        state.plan.cells[cell].has_watched_shell && state.cells[cell].traced_run.is_none()
+    })
+}
+
+/// Traces each cell of the group that is a revision's or has a watched shell, and records what that has shown.
 pub fn prove_all(
     engine: &mut Engine,
     services: &mut Services,
@@ -35,6 +43,11 @@ pub fn prove_all(
     let mut observed = IndexMap::new();
     for runner in runners {
         let CellSource { cell, tool, .. } = runner.source;
+        if resolver.plan.cells[cell].has_watched_shell {
+            engine.try_cell(cell, During::Runs, |engine| {
+                tracing::watch_processes(engine, services, runner)
+            })?;
+        }
         if !resolver.copies.contains_key(&tool) {
             continue;
         }
@@ -52,6 +65,7 @@ pub fn prove_all(
     engine.prover.compare(&resolver, &mut observed, &pairs);
     for (cell, observation) in observed {
         record(engine, cell, &observation)?;
+        tracing::record(engine, cell, observation.run)?;
     }
 
     // This lasts until the group ends.
@@ -135,19 +149,7 @@ fn run_traced(
     runner: &mut CellRunner,
 ) -> StageResult<Traced> {
     let source = runner.source;
-    let workspace = source.resolver.workspace();
-    let mut traces = Vec::new();
-    for _ in 0..source.workers() {
-        traces.push(Tracing::begin(&workspace).context("cannot begin a trace")?);
-    }
-    let trace_all = |job: &mut Job| {
-        for (command, trace) in job.commands.iter_mut().zip(&traces) {
-            *command = trace.wrap(command);
-        }
-    };
-    let ran = caught(runs::between_hooks(
-        engine, services, runner, None, trace_all,
-    ))?;
+    let (run, traces) = tracing::between_hooks(engine, services, runner)?;
 
     let knowledge = engine.prover.knowledge(source.resolver);
     let mut usage = Usage::default();
@@ -160,10 +162,12 @@ fn run_traced(
         usage.obstruct(TraceObstacle::FailsTraced);
     }
 
-    if ran.is_err() {
+    if run.exit_code.is_none() {
         return Ok(Traced::Failed(usage));
     }
-    Ok(Traced::Ran(Box::new(examine(engine, source, usage))))
+    let mut observation = examine(engine, source, usage);
+    observation.run = run;
+    Ok(Traced::Ran(Box::new(observation)))
 }
 
 fn examine(engine: &mut Engine, source: CellSource, usage: Usage) -> Observation {

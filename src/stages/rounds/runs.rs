@@ -20,6 +20,12 @@ use crate::stages::validity::{Occasion, judge};
 /// The readings of gauges, each with its value.
 pub type Gauged = Vec<(Gauge, f64)>;
 
+/// How a run off the clock has gone that counts as a success.
+pub struct UntimedRun {
+    pub exit_code: i32,
+    pub output_bytes: Option<u64>,
+}
+
 /// Whether a timed run stands.
 #[derive(PartialEq)]
 enum TimedRun {
@@ -46,7 +52,7 @@ pub fn untimed(
     listing: Option<&Path>,
 ) -> StageResult {
     runner.around(engine, services, UNTIMED, |runner, engine, services| {
-        between_hooks(engine, services, runner, listing, |_| {})
+        between_hooks(engine, services, runner, listing, |_| {}).map(drop)
     })
 }
 
@@ -57,7 +63,7 @@ pub fn between_hooks(
     runner: &mut CellRunner,
     listing: Option<&Path>,
     adjust: impl FnOnce(&mut Job),
-) -> StageResult {
+) -> StageResult<UntimedRun> {
     let source = runner.source;
     let (stdout, destination) = clear_destination(runner, listing)?;
     let mut job = job_for(runner, services, stdout, &destination)?;
@@ -65,7 +71,7 @@ pub fn between_hooks(
 
     let outcome = engine.launcher.run(job)?;
     let ran = destination.finished(engine, outcome);
-    accept(engine, source, &ran, Occasion::Untimed)?;
+    let exit_code = accept(engine, source, &ran, Occasion::Untimed)?;
 
     if let Some((written, listing)) = destination.output_file.as_deref().zip(listing) {
         keep_output(source, written, listing)?;
@@ -74,7 +80,10 @@ pub fn between_hooks(
     if source.settings.sink == Some(Sink::Null) {
         note_output(engine, source.cell, &ran, &destination)?;
     }
-    Ok(())
+    Ok(UntimedRun {
+        exit_code: exit_code.unwrap_or(0),
+        output_bytes: output_bytes(source, &ran, &destination),
+    })
 }
 
 /// The run of a round. `gauged` was read beforehand, and goes into its sample.
@@ -129,6 +138,7 @@ fn attempt_timed(
         metrics: readings.finish(engine, &ran, &sample)?,
         exit_code,
         results: named_results::read(engine, source, &ran)?,
+        left_processes: ran.outcome.left_processes,
     };
     if destination.is_read {
         // The scan of its output may have been cut short.
@@ -321,7 +331,11 @@ fn note_output(
     if is_known {
         return Ok(());
     }
-    engine.emit(Event::Wrote { cell, anything })
+    engine.emit(Event::Wrote {
+        cell,
+        anything,
+        bytes: Some(bytes),
+    })
 }
 
 fn note_memory_floor(engine: &mut Engine, cell: CellId, outcome: &Outcome) -> StageResult {

@@ -99,7 +99,12 @@ impl Follower {
         match stop {
             Stop::Ended { wait_status } => self.note_end(thread, wait_status),
             Stop::Suspended => thread.stay_suspended(),
-            Stop::Signal(signal) => thread.deliver(signal),
+            Stop::Signal(signal) => {
+                if signal == libc::SIGPIPE {
+                    self.journal.note(self.process_of(thread), Deed::LostReader);
+                }
+                thread.deliver(signal);
+            }
             Stop::Woken => thread.go_on(),
             Stop::Cloned => {
                 if let Ok(made) = thread.other_thread()

@@ -1,6 +1,10 @@
-//! The doubts that the traced runs have cast, each with all the sides of its group that it holds for.
+//! The doubts of a whole run, each with all the sides of its group that it holds for.
 
-use crate::model::{CellId, RunState, SideDoubt};
+use super::samples::Samples;
+use crate::model::{CellId, SideDoubt};
+
+/// Among thousands of cells whose doubts all differ, a search of them all for each would take too long.
+const MOST_LOOKED_BACK: usize = 32;
 
 /// One doubt, and the cells of one group on which it was cast.
 #[derive(Clone, Debug, PartialEq)]
@@ -10,15 +14,14 @@ pub struct SharedDoubt {
 }
 
 /// Every doubt, whether or not it is allowed. A search tells those on its candidates in its own table.
-pub(super) fn doubts_in(run: &RunState) -> Vec<SharedDoubt> {
+pub(super) fn doubts_in(samples: &Samples) -> Vec<SharedDoubt> {
+    let run = samples.run;
     let mut all = Vec::new();
     for group in run.included_groups() {
+        let doubts = samples.doubts(group);
         let mut of_group: Vec<SharedDoubt> = Vec::new();
         for cell in run.planned_cells(group) {
-            let Some(proof) = &run.cells[cell].proof else {
-                continue;
-            };
-            for doubt in &proof.doubts {
+            for doubt in doubts.on(cell) {
                 if doubt.is_allowed || !run.is_candidate(cell) {
                     add(&mut of_group, cell, doubt);
                 }
@@ -31,7 +34,8 @@ pub(super) fn doubts_in(run: &RunState) -> Vec<SharedDoubt> {
 
 fn add(known: &mut Vec<SharedDoubt>, cell: CellId, doubt: &SideDoubt) {
     let is_alike = |other: &SideDoubt| other.file == doubt.file && other.cause == doubt.cause;
-    match known.iter_mut().find(|shared| is_alike(&shared.doubt)) {
+    let mut latest = known.iter_mut().rev().take(MOST_LOOKED_BACK);
+    match latest.find(|shared| is_alike(&shared.doubt)) {
         Some(shared) => shared.cells.push(cell),
         None => known.push(SharedDoubt {
             cells: vec![cell],

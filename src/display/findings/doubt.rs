@@ -1,0 +1,280 @@
+//! Each doubt in words: what the side did, the way out, and the code that accepts it.
+
+use indexmap::IndexMap;
+
+use crate::analysis::{Analysis, SharedDoubt};
+use crate::display::tone::Tone;
+use crate::model::{
+    BYTES, CellId, Counterpart, DoubtCause, Fate, Finding, Plan, ProcessEnd, SideDoubt, Writer,
+    counted, format_change, format_value, quote,
+};
+
+pub(super) const ALLOWED: &str = "allowed";
+
+/// `base and head`, with their group where the plan has several.
+fn sides_words(plan: &Plan, cells: &[CellId]) -> String {
+    let sides = match cells {
+        [one] => plan.cell_label(*one),
+        [one, other] => format!("{} and {}", plan.cell_label(*one), plan.cell_label(*other)),
+        _ => counted(cells.len(), "side"),
+    };
+    match cells.first() {
+        Some(first) if plan.groups.len() > 1 && plan.bisection.is_none() => {
+            format!("in {}, {sides}", plan.group_label(plan.cells[*first].group))
+        }
+        _ => sides,
+    }
+}
+
+/// What heads every summary: the doubts that stand, and then those that are accepted.
+pub fn doubt_statements(analysis: &Analysis) -> Vec<(Tone, String)> {
+    let standing = standing_doubts(analysis).into_iter();
+    let allowed = allowed_doubts(analysis).into_iter();
+    standing
+        .map(|doubt| (Tone::Bad, doubt.text))
+        .chain(allowed.map(|doubt| (Tone::Caution, doubt.text)))
+        .collect()
+}
+
+/// A line for each doubt that the operator has accepted. A search repeats those on its ends.
+pub fn allowed_doubts(analysis: &Analysis) -> Vec<Finding> {
+    let plan = analysis.plan();
+    let mut findings = IndexMap::new();
+    for SharedDoubt { cells, doubt } in analysis.doubts() {
+        if doubt.is_allowed {
+            let finding = doubt_finding(plan, &sides_words(plan, &cells), &doubt);
+            findings.entry(doubt_words(plan, &doubt)).or_insert(finding);
+        }
+    }
+    findings.into_values().collect()
+}
+
+/// The doubts that withhold a verdict, as failures of the run.
+pub fn standing_doubts(analysis: &Analysis) -> Vec<Finding> {
+    let plan = analysis.plan();
+    let doubts = analysis.doubts();
+    let standing = doubts.iter().filter(|shared| !shared.doubt.is_allowed);
+    standing
+        .map(|shared| doubt_finding(plan, &sides_words(plan, &shared.cells), &shared.doubt))
+        .collect()
+}
+
+/// A doubt as the screen and the record of its own cell have it.
+pub fn doubt_on_cell(plan: &Plan, cell: CellId, doubt: &SideDoubt) -> Finding {
+    doubt_finding(plan, &plan.cell_label(cell), doubt)
+}
+
+fn doubt_finding(plan: &Plan, sides: &str, doubt: &SideDoubt) -> Finding {
+    let kind = doubt.kind();
+    let words = doubt_words(plan, doubt);
+    if doubt.is_allowed {
+        return Finding::new(
+            ALLOWED,
+            format!("Accepted by --allow {kind}: {sides} {words}."),
+        );
+    }
+    let way_out = way_out(doubt);
+    let text =
+        format!("No verdict: {sides} {words}. {way_out} To accept this, pass --allow {kind}.");
+    Finding::new(kind, text)
+}
+
+/// What a side did, in words that follow its name.
+pub fn doubt_words(plan: &Plan, doubt: &SideDoubt) -> String {
+    let name_of = |other: &Counterpart| match other {
+        Counterpart::Cell(cell) => plan.cell_label(*cell),
+        Counterpart::Baseline => "the baseline".to_owned(),
+    };
+    let size_of = |bytes: &u64| format_value(*bytes as f64, BYTES);
+
+    let mut file = quote(&doubt.file);
+    if doubt.more_files > 0 {
+        file += &format!(" (and {} more)", doubt.more_files);
+    }
+
+    match &doubt.cause {
+        DoubtCause::RunUsedWorkTree => format!("used {file} of the real work tree"),
+        DoubtCause::BuildUsedWorkTree => format!("got built from {file} of the real work tree"),
+        DoubtCause::BuiltFromWorkTree => {
+            format!("used {file}, which was built or installed from the real work tree")
+        }
+        DoubtCause::StandsInFor { own_file } => format!(
+            "used {file} in place of the copy's {}, in which the sides differ",
+            quote(own_file)
+        ),
+        DoubtCause::InOtherCopy { side } => format!("used {file} of the copy of {side}"),
+        DoubtCause::AtBuildingPlace => format!("looked for {file}, where only the build ran"),
+        DoubtCause::WrittenBy { writer } => {
+            format!("used {file}, which {} wrote", writer_words(writer))
+        }
+        DoubtCause::UsesNothingOwn => format!("ran {file}, and used no file of the revision"),
+        DoubtCause::OnlyLaidIn => {
+            format!("used no file of the revision, but only {file}, which was laid in from head")
+        }
+        DoubtCause::InputDiffers { other_file, .. } => format!(
+            "read another {file} than the reference, and {} differs too",
+            quote(other_file)
+        ),
+        DoubtCause::PinsOtherVersion { package, installed } => format!(
+            "used the installed {package} {installed}, though the sides pin different versions in {file}"
+        ),
+        DoubtCause::FileChanged => format!("got measured before {file} changed"),
+        DoubtCause::ExitCodeDiffers {
+            code,
+            other,
+            other_code,
+        } => {
+            format!(
+                "exited with {code}, and {} with {other_code}",
+                name_of(other)
+            )
+        }
+        DoubtCause::ProcessDied { process } => format!("ran {}", process_words(process)),
+        DoubtCause::ProcessFailed { process, other } => {
+            format!(
+                "ran {}, as nothing did for {}",
+                process_words(process),
+                name_of(other)
+            )
+        }
+        DoubtCause::OtherProcessFailed { process, other } => {
+            format!(
+                "did other work than {}. That ran {}",
+                name_of(other),
+                process_words(process)
+            )
+        }
+        DoubtCause::OutputDiffers {
+            bytes,
+            other,
+            other_bytes,
+        } => {
+            format!(
+                "wrote {} of output, and {} {}",
+                size_of(bytes),
+                name_of(other),
+                size_of(other_bytes)
+            )
+        }
+        DoubtCause::RowsDiffer {
+            rows,
+            other,
+            other_rows,
+        } => {
+            format!(
+                "gave {}, and {} {other_rows}",
+                counted(*rows as usize, "row"),
+                name_of(other)
+            )
+        }
+        DoubtCause::LeftProcesses => {
+            "left processes running, which were ended before they had done their work".to_owned()
+        }
+        DoubtCause::AnsweredEarly => {
+            "had a server that was `ready` before it was started, so another may have answered"
+                .to_owned()
+        }
+        DoubtCause::DependsOnOrder {
+            other,
+            in_turns,
+            alone,
+        } => format!(
+            "came to {} against {} in turns, but to {} where each followed itself",
+            format_change(*in_turns),
+            plan.cell_label(*other),
+            format_change(*alone)
+        ),
+        DoubtCause::Unknown(_) => format!("raised a doubt on {file}"),
+    }
+}
+
+/// `app in a pipe, which died of SIGSEGV`.
+fn process_words(process: &ProcessEnd) -> String {
+    let place = if process.role.is_piped() {
+        " in a pipe"
+    } else {
+        ""
+    };
+    let fate = match process.fate {
+        Fate::Exited(code) => format!("exited with {code}"),
+        Fate::Signalled(signal) => format!("died of {signal}"),
+        Fate::Excused | Fate::Unknown(_) => "failed".to_owned(),
+    };
+    format!("`{}`{place}, which {fate}", process.program)
+}
+
+fn writer_words(writer: &Writer) -> String {
+    match writer {
+        Writer::Build(side) => format!("the build of {side}"),
+        Writer::Setup(side) => format!("the setup of {side}"),
+        Writer::Run(side) => format!("the run of {side}"),
+        Writer::Rounds => "one of the sides of an earlier case".to_owned(),
+        Writer::EarlierRun => "a side of an earlier run".to_owned(),
+    }
+}
+
+fn way_out(doubt: &SideDoubt) -> String {
+    let file = quote(&doubt.file);
+    let advice = match &doubt.cause {
+        DoubtCause::RunUsedWorkTree => {
+            "Have each side use its own, by a relative path, and make it with --build if Git ignores it. \
+             If it is data for both, name it in the command."
+        }
+        DoubtCause::BuildUsedWorkTree => {
+            "Have the build use its own, by a relative path. To give every side head's, pass --same PATH."
+        }
+        DoubtCause::BuiltFromWorkTree => {
+            "Have --build make each side's own, as `pip install .` or `make` would."
+        }
+        DoubtCause::StandsInFor { .. } => "Have the command use the copy's, by a relative path.",
+        DoubtCause::InOtherCopy { .. } => {
+            "Look for a link, a cache or a server that leads there. Give each side's server an address of its own."
+        }
+        DoubtCause::AtBuildingPlace => {
+            "Run the command again: from now on, each side of this project is built where it runs."
+        }
+        DoubtCause::WrittenBy {
+            writer: Writer::EarlierRun,
+        } => "Remove it, and have each side write to its own copy or to $TMPDIR.",
+        DoubtCause::WrittenBy { .. } => "Have each side write to its own copy, or to $TMPDIR.",
+        DoubtCause::UsesNothingOwn | DoubtCause::OnlyLaidIn => {
+            "Run the project's own program by a relative path, and make it with --build."
+        }
+        DoubtCause::InputDiffers { is_made: true, .. } => {
+            return format!(
+                "So the measure has changed with the code. Pass --same with the file that it is made from, or \
+                 --own {file} if it is part of the change."
+            );
+        }
+        DoubtCause::InputDiffers { .. } => {
+            return format!(
+                "So the measure has changed with the code. Pass --same {file} to give every side head's, or \
+                 --own {file} if it is part of the change."
+            );
+        }
+        DoubtCause::PinsOtherVersion { .. } => "Have --build install each side's own dependencies.",
+        DoubtCause::FileChanged => "Start over with --force, or choose a new --bundle.",
+        DoubtCause::ExitCodeDiffers { .. } => {
+            "Mend the failure, or list the codes that are none, as in --ignore-failure=1 or ok_codes."
+        }
+        DoubtCause::ProcessDied { .. }
+        | DoubtCause::ProcessFailed { .. }
+        | DoubtCause::OtherProcessFailed { .. } => {
+            "The command's exit code hides that. Run the program by itself to see why."
+        }
+        DoubtCause::OutputDiffers { .. } | DoubtCause::RowsDiffer { .. } => {
+            "One of them may have done no work. Look at what they print."
+        }
+        DoubtCause::LeftProcesses => {
+            "Have the command wait for them, or make them a suite's service."
+        }
+        DoubtCause::AnsweredEarly => {
+            "Stop that server, give each service a port of its own, or set exclusive. Then start over with --force."
+        }
+        DoubtCause::DependsOnOrder { .. } => {
+            "So one run pays for the one before. Clear what they share with --prepare, or a suite's before."
+        }
+        DoubtCause::Unknown(_) => "It takes a newer benchgate to tell what that is.",
+    };
+    advice.to_owned()
+}

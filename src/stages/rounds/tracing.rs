@@ -1,0 +1,97 @@
+//! One run of a cell under the tracer, and what that shows of how its processes end.
+//!
+//! A shell gives only the exit code of a pipe's last stage, and the timed command must stay as it was typed.
+
+use std::sync::Arc;
+
+use anyhow::Context;
+
+use super::runner::{CellRunner, UNTIMED};
+use super::runs::{self, UntimedRun};
+use crate::model::{CellId, Event, OkCodes, TraceObstacle, TracedRun};
+use crate::runners::{Job, Tracing};
+use crate::stages::engine::Engine;
+use crate::stages::error::{StageResult, caught};
+use crate::stages::process_ends::{Processes, distinct};
+use crate::stages::services::Services;
+
+/// Runs the cell's command under the tracer, and gives the trace of each worker too. The caller sees to the hooks.
+pub fn between_hooks(
+    engine: &mut Engine,
+    services: &Services,
+    runner: &mut CellRunner,
+) -> StageResult<(TracedRun, Vec<Tracing>)> {
+    let source = runner.source;
+    let workspace = source.resolver.workspace();
+    let mut traces = Vec::new();
+    for _ in 0..source.workers() {
+        traces.push(Tracing::begin(&workspace).context("cannot begin a trace")?);
+    }
+    let trace_all = |job: &mut Job| {
+        for (command, trace) in job.commands.iter_mut().zip(&traces) {
+            *command = trace.wrap(command);
+        }
+    };
+    let ran = caught(runs::between_hooks(
+        engine, services, runner, None, trace_all,
+    ))?;
+
+    let listed_codes = match &source.settings.ok_codes {
+        Some(OkCodes::Only(codes)) => codes.as_slice(),
+        Some(OkCodes::Any) | None => &[],
+    };
+    let mut ends = Vec::new();
+    let mut obstacle = None;
+    for trace in &traces {
+        let mut processes = Processes::new(&source.resolver.secrets);
+        for event in trace.events().context("cannot read a trace")? {
+            processes.note(&event);
+        }
+        ends.extend(processes.ends(listed_codes));
+        obstacle = obstacle.or(processes.obstacle);
+    }
+
+    let run = match ran {
+        Ok(UntimedRun {
+            exit_code,
+            output_bytes,
+        }) => TracedRun {
+            exit_code: Some(exit_code),
+            output_bytes,
+            processes: Arc::new(distinct(ends)),
+            obstacle,
+        },
+        Err(_) => TracedRun {
+            obstacle: obstacle.or(Some(TraceObstacle::FailsTraced)),
+            ..TracedRun::default()
+        },
+    };
+    Ok((run, traces))
+}
+
+/// Traces a cell that is no revision's, only to see how its processes end. If it fails, its rounds will tell why.
+pub fn watch_processes(
+    engine: &mut Engine,
+    services: &mut Services,
+    runner: &mut CellRunner,
+) -> StageResult {
+    let (traced, _) = runner.around(engine, services, UNTIMED, |runner, engine, services| {
+        between_hooks(engine, services, runner)
+    })?;
+    record(engine, runner.source.cell, traced)
+}
+
+pub fn record(engine: &mut Engine, cell: CellId, mut traced: TracedRun) -> StageResult {
+    // The rounds of an earlier session stand or fall with what was found then.
+    let measured = &engine.state().cells[cell];
+    if measured.rounds() > 0
+        && let Some(earlier) = &measured.traced_run
+    {
+        let ends = earlier.processes.iter().chain(traced.processes.iter());
+        traced.processes = Arc::new(distinct(ends.cloned()));
+    }
+    engine.emit(Event::Traced {
+        cell,
+        run: Arc::new(traced),
+    })
+}
