@@ -7,7 +7,7 @@
 //! 2. `paired` makes a ratio with an interval of them, at the chance of error that `alpha` allows it.
 //! 3. `comparison` gives that a [`Verdict`], or a [`Reason`] why it has none.
 //! 4. `limit` takes the same ratio at a smaller chance of error, and holds its interval, not its verdict, to
-//!    `--max-slowdown`. It weighs any [`Doubt`], and comes to one [`Outcome`] for the run.
+//!    `--max-slowdown`. It weighs any [`Reservation`], and comes to one [`Outcome`] for the run.
 //! 5. `exit` turns that, and all that went wrong, into the exit code.
 //!
 //! While the run goes on, `stopping` says from the same evidence whether a group gets another round.
@@ -64,7 +64,7 @@ pub use self::failure::Failure;
 pub use self::functions::{Explanation, MovedFunction, cells_lacking_function_times};
 pub use self::history::{HistoryStep, commits_left_out};
 pub use self::limit::{
-    Basis, Doubt, Judgement, LimitTerms, Obstacle, Outcome, Shortfall, Slowdowns, Standing,
+    Basis, Judgement, LimitTerms, Obstacle, Outcome, Reservation, Shortfall, Slowdowns, Standing,
     WallTime, fewest_rounds_for_limit,
 };
 pub use self::measurement::{FEWEST_FOR_P95, Measurement};

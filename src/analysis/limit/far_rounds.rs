@@ -1,8 +1,8 @@
 //! Weighs the rounds in which a cell was far worse than usual, which the median of a judgement hides.
 
-use super::doubt::Doubt;
 use super::judge::Judge;
 use super::judgement::{Judgement, WallTime};
+use super::reservation::Reservation;
 use crate::analysis::duets::WallParts;
 use crate::analysis::paired::Derived;
 use crate::analysis::slow_runs::{TOLERATED_EXCESS, are_commoner_than};
@@ -24,7 +24,7 @@ fn in_steps(gap: f64) -> f64 {
     NEAR.powf(steps)
 }
 
-/// Counts the slow runs, and casts a doubt if the cell has surely more of them than its reference.
+/// Counts the slow runs, and adds a reservation if the cell has surely more of them than its reference.
 pub(super) fn weigh_against_reference(judge: &Judge, judgement: &mut Judgement, reference: CellId) {
     let samples = judge.samples;
     let Some(centre) = centre_of(judgement) else {
@@ -51,7 +51,9 @@ pub(super) fn weigh_against_reference(judge: &Judge, judgement: &mut Judgement, 
     let leaning = [measured, telling]
         .into_iter()
         .find(|tail| tail.leans_above(alpha));
-    judgement.doubts.extend(leaning.map(Doubt::Lopsided));
+    judgement
+        .reservations
+        .extend(leaning.map(Reservation::Lopsided));
     judgement.is_suspect = telling.may_lean_above();
 
     if samples.run.settings.must_earn_pass {
@@ -59,9 +61,9 @@ pub(super) fn weigh_against_reference(judge: &Judge, judgement: &mut Judgement, 
     }
 }
 
-/// Counts the runs that are far past the slow end of the baseline, and casts a doubt if it surely had fewer.
+/// Counts the runs that are far past the slow end of the baseline, and adds a reservation if it surely had fewer.
 ///
-/// A baseline that does not tell its slow end may have had any number of slow runs, and gives no doubt.
+/// A baseline that does not tell its slow end may have had any number of slow runs, and gives no reservation.
 pub(super) fn weigh_against_baseline(
     judge: &Judge,
     judgement: &mut Judgement,
@@ -103,7 +105,7 @@ pub(super) fn weigh_against_baseline(
         return;
     }
     if are_commoner_than(tail, PERCENT_PAST_SLOW_END as f64 / 100.0, alpha) {
-        judgement.doubts.push(Doubt::SlowRuns(tail));
+        judgement.reservations.push(Reservation::SlowRuns(tail));
     }
     let is_common = tail.above as f64 > TOLERATED_EXCESS * tail.rounds as f64;
     judgement.is_suspect = is_common && tail.may_lean_above();

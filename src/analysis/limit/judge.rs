@@ -25,7 +25,7 @@ impl Judge<'_> {
         self.samples.share_of(self.alpha, cell, subject)
     }
 
-    /// A judgement on which there is no doubt yet.
+    /// A judgement on which there is no reservation yet.
     pub(super) fn judgement(
         &self,
         cell: CellId,
@@ -44,7 +44,7 @@ impl Judge<'_> {
             alpha: self.alpha_of(cell, subject),
             limit: self.limit,
             tolerated: self.limit,
-            doubts: Vec::new(),
+            reservations: Vec::new(),
             is_suspect: false,
             is_unreached: false,
             wall_time: None,

@@ -1,6 +1,6 @@
 //! One metric or result of one cell, against the limit.
 
-use super::doubt::Doubt;
+use super::reservation::Reservation;
 use crate::analysis::alpha::Alpha;
 use crate::analysis::duets::WallParts;
 use crate::analysis::paired::Paired;
@@ -54,8 +54,8 @@ pub struct Judgement {
     /// a duet, in a run that did not have to earn its pass.
     pub tolerated: f64,
     /// In the order in which they were found.
-    pub doubts: Vec<Doubt>,
-    /// There is no doubt yet, but it looks as if more rounds would bring one.
+    pub reservations: Vec<Reservation>,
+    /// There is no reservation yet, but it looks as if more rounds would bring one.
     pub is_suspect: bool,
     /// The change does not reach the cell's command, which passes it whatever the noise.
     pub is_unreached: bool,
@@ -104,7 +104,7 @@ impl Judgement {
         if self.is_void() {
             return LimitVerdict::Undecided;
         }
-        if self.is_unreached && self.doubts.is_empty() {
+        if self.is_unreached && self.reservations.is_empty() {
             return LimitVerdict::Pass;
         }
         let Some((low, high)) = self.slowdown().interval else {
@@ -113,20 +113,25 @@ impl Judgement {
         if is_past(low, self.limit) {
             return LimitVerdict::Fail;
         }
-        if is_past(high, tolerated) || !self.doubts.is_empty() {
+        if is_past(high, tolerated) || !self.reservations.is_empty() {
             return LimitVerdict::Undecided;
         }
         LimitVerdict::Pass
     }
 
     fn is_void(&self) -> bool {
-        self.doubts.iter().any(|doubt| doubt.voids_the_interval())
+        self.reservations
+            .iter()
+            .any(|reservation| reservation.voids_the_interval())
     }
 
-    /// The doubt that is told: the first that voids the interval, or else the first.
-    pub fn weightiest_doubt(&self) -> Option<Doubt> {
-        let voiding = self.doubts.iter().find(|doubt| doubt.voids_the_interval());
-        voiding.or(self.doubts.first()).copied()
+    /// The reservation that is told: the first that voids the interval, or else the first.
+    pub fn weightiest_reservation(&self) -> Option<Reservation> {
+        let voiding = self
+            .reservations
+            .iter()
+            .find(|reservation| reservation.voids_the_interval());
+        voiding.or(self.reservations.first()).copied()
     }
 
     /// Whether the estimate is past the limit, whatever its interval.
@@ -155,7 +160,7 @@ impl Judgement {
             LimitVerdict::Pass => self.is_suspect,
             LimitVerdict::Undecided => {
                 let slowdown = self.slowdown().interval;
-                let is_held_only_by_doubt =
+                let is_held_only_by_reservation =
                     slowdown.is_some_and(|(_, high)| !is_past(high, self.tolerated));
 
                 // No number of new rounds narrows the baseline's own interval.
@@ -164,7 +169,7 @@ impl Judgement {
                     thresholds.passing < low && high < thresholds.failing
                 });
 
-                !is_held_only_by_doubt && !is_hopeless
+                !is_held_only_by_reservation && !is_hopeless
             }
         }
     }

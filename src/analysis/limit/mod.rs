@@ -1,9 +1,9 @@
 //! The limit of `--max-slowdown`, which judges every comparison of the plan at once.
 //!
-//! A `Judge` makes a [`Judgement`] of each subject of a cell, which may have a [`Doubt`] on it. Those
+//! A `Judge` makes a [`Judgement`] of each subject of a cell, which may have a [`Reservation`] on it. Those
 //! of one cell are its [`Standing`]. [`Slowdowns`] gathers all cells into one [`Outcome`], and so an exit code.
 
-mod doubt;
+mod reservation;
 
 mod far_rounds;
 mod judge;
@@ -18,10 +18,10 @@ mod wall_time;
 mod with_baseline;
 mod with_reference;
 
-pub use self::doubt::Doubt;
 pub(super) use self::judge::Judge;
 pub use self::judgement::{Basis, Judgement, WallTime};
 pub use self::outcome::{LimitTerms, Outcome};
+pub use self::reservation::Reservation;
 pub(super) use self::slowdowns::standing_of;
 pub use self::slowdowns::{Shortfall, Slowdowns, fewest_rounds_for_limit};
 pub use self::standing::{Obstacle, Standing};

@@ -1,4 +1,4 @@
-//! From a verdict against the limit, and any doubt on it, to an outcome and its exit code.
+//! From a verdict against the limit, and any reservation on it, to an outcome and its exit code.
 
 use super::judgement::Judgement;
 use crate::analysis::verdict::LimitVerdict;
@@ -40,7 +40,7 @@ impl Outcome {
         match judgement.allows() {
             LimitVerdict::Pass => Self::Pass,
             LimitVerdict::Fail => Self::Fail,
-            LimitVerdict::Undecided if !judgement.doubts.is_empty() => Self::HeldBack,
+            LimitVerdict::Undecided if !judgement.reservations.is_empty() => Self::HeldBack,
             LimitVerdict::Undecided => match if_undecided {
                 IfUndecided::Fail => Self::HeldBack,
                 IfUndecided::Estimate if judgement.looks_too_slow() => Self::HeldBack,

@@ -115,7 +115,7 @@ impl Standing {
             return false;
         };
         let holds_back = |judgement: &Judgement| {
-            !judgement.doubts.is_empty() || judgement.allows() == LimitVerdict::Fail
+            !judgement.reservations.is_empty() || judgement.allows() == LimitVerdict::Fail
         };
         if !obstacles.is_empty() || made.iter().any(holds_back) {
             return false;

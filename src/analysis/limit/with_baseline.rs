@@ -2,11 +2,11 @@
 //!
 //! A yardstick is a reference that is known to run the same programs as in the baseline.
 
-use super::doubt::Doubt;
 use super::far_rounds;
 use super::judge::Judge;
 use super::judgement::{Basis, Judgement};
 use super::printed;
+use super::reservation::Reservation;
 use super::standing::{Judgements, Obstacle, Standing};
 use crate::analysis::alpha::Alpha;
 use crate::analysis::baseline::{BaselineIndex, Figures, is_unchanged, unpaired_subjects};
@@ -186,7 +186,9 @@ fn by_yardstick<'a>(
     let drift = by_medians(judge, subject, yardstick)?;
     if drift.has_moved() {
         let factor = quotient(drift.now.value, drift.before.value);
-        judgement.doubts.push(Doubt::YardstickMoved(factor));
+        judgement
+            .reservations
+            .push(Reservation::YardstickMoved(factor));
     }
     Ok(judgement)
 }

@@ -24,7 +24,7 @@ mod tests {
     use strum::VariantNames;
 
     use super::{doubt, notice, shortfall, warning};
-    use crate::analysis::{Doubt, Failure, Reason, Warning};
+    use crate::analysis::{Failure, Reason, Reservation, Warning};
     use crate::model::{DoubtKind, Flag, Notice, UNCODED};
 
     /// A variant's name is its code, so this is also what keeps a renaming from changing the result files.
@@ -44,7 +44,7 @@ mod tests {
             &of_sides[..],
             Reason::VARIANTS,
             Warning::VARIANTS,
-            Doubt::VARIANTS,
+            Reservation::VARIANTS,
             Failure::VARIANTS,
             Notice::VARIANTS,
             Flag::VARIANTS,

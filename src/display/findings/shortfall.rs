@@ -2,7 +2,7 @@
 
 use super::reason::reason_text;
 use crate::analysis::{
-    Analysis, Basis, Doubt, FAR, Judgement, Obstacle, Outcome, Shortfall, WallTime,
+    Analysis, Basis, FAR, Judgement, Obstacle, Outcome, Reservation, Shortfall, WallTime,
 };
 use crate::model::{
     Better, CellId, Finding, Plan, counted, format_change, format_percent, grouped, is_time,
@@ -59,7 +59,9 @@ pub fn shortfall_finding(analysis: &Analysis, shortfall: &Shortfall) -> Finding 
             if *outcome == Outcome::Fail {
                 return Finding::new(TOO_SLOW, sentence.too_slow());
             }
-            let code = judgement.weightiest_doubt().map_or(UNDECIDED, Into::into);
+            let code = judgement
+                .weightiest_reservation()
+                .map_or(UNDECIDED, Into::into);
             Finding::new(code, sentence.undecided())
         }
     }
@@ -117,8 +119,8 @@ impl Sentence<'_> {
     }
 
     fn undecided(&self) -> String {
-        let finding = match self.judgement.weightiest_doubt() {
-            Some(doubt) => self.doubt(doubt),
+        let finding = match self.judgement.weightiest_reservation() {
+            Some(reservation) => self.reservation(reservation),
             None => format!(
                 "{}, and may be {}. {}{}",
                 self.looks(),
@@ -134,23 +136,23 @@ impl Sentence<'_> {
         )
     }
 
-    fn doubt(&self, doubt: Doubt) -> String {
-        match doubt {
-            Doubt::Lopsided(tail) => format!(
+    fn reservation(&self, reservation: Reservation) -> String {
+        match reservation {
+            Reservation::Lopsided(tail) => format!(
                 "{} in the typical round, but was over {FAR} times worse in {} of {}, and as far the other way in {}",
                 self.looks(),
                 tail.above,
                 counted(tail.rounds, "round"),
                 tail.below
             ),
-            Doubt::SlowRuns(tail) => format!(
+            Reservation::SlowRuns(tail) => format!(
                 "{} in the typical round, but in {} of {} it was over {FAR} times worse than the slow rounds of the \
                  baseline. If it had such rounds before, give the baseline more rounds",
                 self.looks(),
                 tail.above,
                 counted(tail.rounds, "round")
             ),
-            Doubt::YardstickMoved(factor) => format!(
+            Reservation::YardstickMoved(factor) => format!(
                 "its reference has the same programs as in the baseline, and yet moved by {}. \
                  The host or an input has changed: measure the baseline again",
                 format_change(factor)

@@ -8,7 +8,7 @@ use crate::analysis::tail::Tail;
 /// What speaks against a judgement, with its facts.
 #[derive(Clone, Copy, Debug, PartialEq, strum::IntoStaticStr, strum::VariantNames)]
 #[strum(serialize_all = "snake_case")]
-pub enum Doubt {
+pub enum Reservation {
     /// The rounds in which the two sides were far apart lean against the cell.
     Lopsided(Tail),
     /// The reference has the same programs as in the baseline, and yet has moved by this factor.
@@ -17,7 +17,7 @@ pub enum Doubt {
     SlowRuns(Tail),
 }
 
-impl Doubt {
+impl Reservation {
     /// Whether the interval shows no failure either, so that more rounds would be wasted.
     pub(super) fn voids_the_interval(self) -> bool {
         match self {
