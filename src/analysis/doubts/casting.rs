@@ -102,7 +102,12 @@ impl<'a> Casting<'a> {
             if let Some(proof) = &run.cells[cell].proof
                 && !proof.doubts.is_empty()
             {
-                doubts.0.insert(cell, proof.doubts.clone());
+                let mut recorded = proof.doubts.clone();
+                // A later session may accept what an earlier one has found.
+                for doubt in &mut recorded {
+                    doubt.is_allowed |= run.plan.allow.contains(&doubt.kind());
+                }
+                doubts.0.insert(cell, recorded);
             }
         }
         Self { run, group, doubts }
