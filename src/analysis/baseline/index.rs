@@ -6,7 +6,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use super::keeping::codes_of_failures;
 use crate::analysis::reason::{Difference, Reason};
 use crate::model::{
-    Baseline, BaselineCell, CellId, CellKey, Conduct, Plan, RunState, Values, value_text,
+    Baseline, BaselineCell, CellId, CellKey, Conduct, DoubtKind, Plan, RunState, Values, value_text,
 };
 
 /// A baseline whose cells can be found by their keys. Each map gives positions among those cells.
@@ -53,6 +53,15 @@ impl<'a> BaselineIndex<'a> {
 
     /// The baseline's cell that this one compares with, or why there is none.
     pub fn comparable(&self, run: &RunState, cell: CellId) -> Result<&BaselineCell, Reason> {
+        let old = self.measured_alike(run, cell)?;
+        if !run.plan.allow.contains(&DoubtKind::ExitCode) {
+            check_exit_codes(run, cell, old)?;
+        }
+        Ok(old)
+    }
+
+    /// The baseline's cell that was to do the same work, however that went.
+    fn measured_alike(&self, run: &RunState, cell: CellId) -> Result<&BaselineCell, Reason> {
         let old = self.counterpart(&run.plan, cell)?;
         let planned = &run.plan.cells[cell];
         let tool = run.plan.tool_of(cell);
@@ -72,13 +81,12 @@ impl<'a> BaselineIndex<'a> {
         {
             return Err(Reason::VersionDiffers(difference));
         }
-        check_exit_codes(run, cell, old)?;
         Ok(old)
     }
 
     /// How each cell's runs went in the baseline, where that says so.
     pub fn conducts(&self, run: &RunState) -> HashMap<CellId, Conduct> {
-        let conduct_of = |cell| Some((cell, self.comparable(run, cell).ok()?.conduct.clone()?));
+        let conduct_of = |cell| Some((cell, self.measured_alike(run, cell).ok()?.conduct.clone()?));
         run.included_cells().filter_map(conduct_of).collect()
     }
 
