@@ -80,7 +80,7 @@ impl Plan {
 
 #[cfg(test)]
 mod tests {
-    use super::*;
+
     use crate::model::{Availability, ToolId, opening};
 
     #[test]

@@ -128,7 +128,7 @@ fn diff_beside_my(project: &Project, flags: &[&str]) -> Ran {
     let neighbour = project.0.root().join("My");
     fs::create_dir_all(&neighbour).unwrap();
     fs::create_dir_all(project.0.path("cache")).unwrap();
-    let mut arguments = vec!["diff", "--base", "HEAD", "-r", "1", "true"];
+    let mut arguments = vec!["diff", "--base", "HEAD", "-r", "1", "cat cost"];
     arguments.extend(flags);
     let ran = run_in(&project.0, "My Project", &arguments);
     assert!(neighbour.exists(), "{flags:?}");

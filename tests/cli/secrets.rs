@@ -311,9 +311,10 @@ fn what_a_build_prints_is_scrubbed_in_its_log_and_in_every_report() {
         "diff --base HEAD -r 1 --bundle b {EXPORTS} --build 'sh fail.sh' true"
     ));
     finish(command.env("CI_TOKEN", TOKEN)).exits(1);
-    assert_eq!(
-        project.0.read("b/logs/build-head.log"),
-        "error: {{env.CI_TOKEN}} at https://ci:<hidden>@127.0.0.1/x\n"
+    let log = project.0.read("b/logs/build-head.log");
+    assert!(
+        log.ends_with("\nerror: {{env.CI_TOKEN}} at https://ci:<hidden>@127.0.0.1/x\n"),
+        "{log}"
     );
     assert_nowhere(&project.0, &[TOKEN, "opensesame"]);
 }
@@ -497,7 +498,7 @@ fn the_subject_of_a_commit_is_scrubbed() {
     let Some(project) = Project::with(&script) else {
         return;
     };
-    let arguments = format!("log HEAD~2..HEAD -r 1 --bundle b {EXPORTS} true");
+    let arguments = format!("log HEAD~2..HEAD -r 1 --bundle b {EXPORTS} 'cat cost'");
     finish(project.0.command(&arguments).env("CI_TOKEN", TOKEN)).exits(0);
     assert_nowhere(&project.0, &[TOKEN, "pw9"]);
 }
@@ -511,9 +512,10 @@ fn the_password_of_an_inherited_address_is_scrubbed_on_its_own() {
     let arguments = "diff --base HEAD -r 1 --bundle b --build 'sh fail.sh' true";
     let address = format!("db://u:{TOKEN}@h/d");
     finish(project.0.command(arguments).env("DATABASE_URL", address)).exits(1);
-    assert_eq!(
-        project.0.read("b/logs/build-head.log"),
-        "refused {{env.DATABASE_URL_PASSWORD}}\n"
+    let log = project.0.read("b/logs/build-head.log");
+    assert!(
+        log.ends_with("\nrefused {{env.DATABASE_URL_PASSWORD}}\n"),
+        "{log}"
     );
     assert_nowhere(&project.0, &[TOKEN]);
 }

@@ -9,10 +9,13 @@ use super::runner::{CellRunner, UNTIMED};
 use super::{runs, tracing};
 use crate::analysis::Pairing;
 use crate::bundle::LOGS;
-use crate::model::{CellId, Event, GroupId, Proof, Purpose, RunState, TraceObstacle, file_stem};
+use crate::model::{
+    CellId, DoubtCause, Event, GroupId, Proof, Purpose, RunState, TraceObstacle, file_stem,
+};
 use crate::runners::HAS_TRACER;
 use crate::stages::engine::{During, Engine};
 use crate::stages::error::{StageResult, caught};
+use crate::stages::kept_builds::build_in_place_from_now_on;
 use crate::stages::planning::CellSource;
 use crate::stages::proof::{Author, Observation, Usage};
 use crate::stages::services::Services;
@@ -21,7 +24,7 @@ use crate::stages::services::Services;
 enum Traced {
     Ran(Box<Observation>),
     /// It used this much before it failed, which may be the tracer's doing.
-    Failed(Usage),
+    Failed(Box<Usage>),
 }
 
 /// Whether the group has a cell that is still to be traced for its shell, as when a limit is set on finished rounds.
@@ -64,6 +67,7 @@ pub fn prove_all(
     let pairs = pairs_in(engine.state(), group);
     engine.prover.compare(&resolver, &mut observed, &pairs);
     for (cell, observation) in observed {
+        mend_building_place(engine, &observation)?;
         record(engine, cell, &observation)?;
         tracing::record(engine, cell, observation.run)?;
     }
@@ -129,7 +133,7 @@ fn observe(
         });
         let mut usage = match caught(traced)? {
             Ok(Traced::Ran(observation)) => return Ok(*observation),
-            Ok(Traced::Failed(usage)) => usage,
+            Ok(Traced::Failed(usage)) => *usage,
             // A service that comes with each run may have failed for the tracer's sake.
             Err(_) if source.service().is_some() => Usage::default(),
             Err(error) => return Err(error.into()),
@@ -138,9 +142,25 @@ fn observe(
         // Only a run without the tracer can tell whether the failure is the command's own.
         usage.obstruct(TraceObstacle::FailsTraced);
         let observation = examine(engine, source, usage);
-        runs::untimed(engine, services, runner, None)?;
-        Ok(observation)
+        let Err(error) = caught(runs::untimed(engine, services, runner, None))? else {
+            return Ok(observation);
+        };
+        if !mend_building_place(engine, &observation)? {
+            return Err(error.into());
+        }
+        let advice = "It looked for the place where it was built. Run it again: from now on, each side of this project is built where it runs";
+        Err(error.with_advice(advice).into())
     })
+}
+
+/// Has later builds run in place if the side has reached for where it was built, and says whether it has.
+fn mend_building_place(engine: &Engine, observation: &Observation) -> StageResult<bool> {
+    let mut causes = observation.doubts.iter().map(|doubt| &doubt.cause);
+    if !causes.any(|cause| *cause == DoubtCause::AtBuildingPlace) {
+        return Ok(false);
+    }
+    build_in_place_from_now_on(engine, observation.places.tool)?;
+    Ok(true)
 }
 
 fn run_traced(
@@ -163,7 +183,7 @@ fn run_traced(
     }
 
     if run.exit_code.is_none() {
-        return Ok(Traced::Failed(usage));
+        return Ok(Traced::Failed(Box::new(usage)));
     }
     let mut observation = examine(engine, source, usage);
     observation.run = run;

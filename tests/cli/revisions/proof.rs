@@ -251,6 +251,27 @@ fn a_file_of_the_other_copy_is_a_doubt() {
 }
 
 #[test]
+fn a_program_that_hides_where_it_was_built_is_built_in_place_from_the_next_run_on() {
+    let script = r#"echo 'pwd | tr a-z n-za-m > place' > build.sh
+        echo 'sh "$(tr a-z n-za-m < place)/app.sh"' > run.sh; echo place >> .gitignore; commit second; cost 3000"#;
+    for ending in ["", "|| true"] {
+        let Some(project) = Project::with(script) else {
+            return;
+        };
+        let command = format!(
+            "diff {BY_BYTES} --max-slowdown 50% --build 'sh build.sh' -S 'sh run.sh {ending}'"
+        );
+        let ran = project.run(&command).exits(1);
+        assert!(
+            said(&ran).contains("is built where it runs"),
+            "{}",
+            ran.stdout
+        );
+        project.run(&command).exits(4);
+    }
+}
+
+#[test]
 fn a_side_must_use_some_file_of_its_revision() {
     let Some(project) = Project::with("cost 3000; echo 'echo new' > bench.sh") else {
         return;
