@@ -4,6 +4,8 @@ use std::path::PathBuf;
 
 use super::language::Language;
 use super::lookup::{cache_folders, in_home, paths_in};
+use super::place::Place;
+use super::variables::Variables;
 
 pub const LANGUAGE: Language = Language {
     search_paths: &[
@@ -21,11 +23,18 @@ pub const LANGUAGE: Language = Language {
     ],
     flag_variables: &["CFLAGS", "CXXFLAGS", "CPPFLAGS", "LDFLAGS", "LDLIBS"],
     local_settings: &["CMakeUserPresets.json"],
+    set_variables,
     stores,
     interpreters: &["make", "gmake", "cmake"],
     extensions: &["mk", "cmake"],
     ..Language::PLAIN
 };
+
+/// In its direct mode, ccache checks only the headers that it found the last time, and so misses a
+/// new one that comes earlier on the include path. Without that, it goes by the preprocessor's output.
+fn set_variables(_: &Place, variables: &mut Variables) {
+    variables.set("CCACHE_NODIRECT", "1");
+}
 
 fn stores() -> Vec<PathBuf> {
     let mut stores = paths_in(&["CCACHE_DIR", "CCACHE_TEMPDIR", "SCCACHE_DIR"]);

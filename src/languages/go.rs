@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use lazy_regex::{Captures, Regex, regex};
 
+use super::cgo;
 use super::installer::Installer;
 use super::language::{Language, is_named};
 use super::lender::Lender;
@@ -38,9 +39,10 @@ pub const LANGUAGE: Language = Language {
     ..Language::PLAIN
 };
 
+const CGO_FLAGS: &str = "CGO_CPPFLAGS";
 const WORKSPACE: &str = "go.work";
 
-/// A path that is set by a variable, or by `go env -w`.
+/// A path or a text that is set by a variable, or by `go env -w`.
 fn setting(name: &str) -> Option<PathBuf> {
     let written = || {
         let file = path_in("GOENV").or_else(|| Some(settings_folder("go")?.join("env")))?;
@@ -111,9 +113,27 @@ fn set_variables(place: &Place, variables: &mut Variables) {
     }
 }
 
+/// Go's cache goes by a package's own files and by the flags of the C compiler, and knows nothing of
+/// a header in another folder. So where cgo is used, each side gets a flag of its own.
+pub fn keep_cgo_apart(place: &Place, side_mark: &str, variables: &mut Vec<(String, String)>) {
+    if !cgo::is_used(place) {
+        return;
+    }
+    let own = variables
+        .extract_if(.., |(name, _)| name == CGO_FLAGS)
+        .next();
+    let flags = own
+        .map(|(_, flags)| flags)
+        .or_else(|| setting(CGO_FLAGS).map(text_of));
+    let mut flags = Vec::from_iter(flags);
+    flags.push(format!("-DBENCHGATE_SIDE_{side_mark}"));
+    variables.push((CGO_FLAGS.to_owned(), flags.join(" ")));
+}
+
 /// Gives the side the user's workspace, with the copy's modules in place of the work tree's.
 fn furnish(lender: &mut Lender) -> Result<()> {
     let place = lender.place;
+    cgo::survey_copy(place);
     let Some(file) = users_workspace(place) else {
         return Ok(());
     };

@@ -5,6 +5,7 @@
 mod build_programs;
 mod c;
 mod cargo;
+mod cgo;
 mod furnishing;
 mod go;
 mod installer;
@@ -33,7 +34,7 @@ pub use self::knowledge::Knowledge;
 use self::language::Language;
 pub use self::ledger::lent_paths;
 pub use self::place::{Place, WorkTree};
-pub use self::surroundings::surroundings;
+pub use self::surroundings::{side_mark, surroundings};
 
 /// Every language and toolchain that benchgate knows.
 const LANGUAGES: [Language; 9] = [

@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
+use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, Mutex, OnceLock};
 
 use anyhow::Result;
 
@@ -29,6 +30,14 @@ pub struct WorkTree {
     /// What a command puts into each copy by itself, as `ln -s {root}/node_modules .` does.
     fetched: BTreeSet<PathBuf>,
     pub(super) variables: VariablesByTop,
+    pub(super) cgo: Arc<CgoUse>,
+}
+
+/// Where a repository has been found to use cgo.
+#[derive(Default)]
+pub(super) struct CgoUse {
+    pub in_work_tree: OnceLock<bool>,
+    pub in_a_copy: AtomicBool,
 }
 
 /// The variables that have been worked out, for the top of each copy.
@@ -53,6 +62,7 @@ impl WorkTree {
             ignored: git.ignored_entries(root)?,
             fetched: BTreeSet::new(),
             variables: Arc::default(),
+            cgo: Arc::default(),
         })
     }
 

@@ -4,12 +4,14 @@ use std::env::var_os;
 use std::path::{Path, PathBuf};
 use std::sync::PoisonError;
 
-use super::LANGUAGES;
 use super::place::Place;
 use super::relocation::Relocation;
 use super::variables::Variables;
+use super::{LANGUAGES, go};
 use crate::host::git::REPOSITORY_VARIABLES;
-use crate::model::{Surroundings, os_string, text_of};
+use crate::model::{Surroundings, os_string, sha256_of, text_of};
+
+const MARK_LENGTH: usize = 16;
 
 /// The variables that name the folder for temporary files.
 const TEMPORARY_FOLDER: &[&str] = if cfg!(windows) {
@@ -28,6 +30,7 @@ pub fn surroundings(place: &Place, temporary_folder: &Path) -> Surroundings {
         .or_insert_with(|| variables_of(place).into_pairs())
         .clone();
 
+    go::keep_cgo_apart(place, &side_mark(temporary_folder), &mut env);
     for name in TEMPORARY_FOLDER {
         env.push((name.to_string(), text_of(temporary_folder)));
     }
@@ -36,6 +39,11 @@ pub fn surroundings(place: &Place, temporary_folder: &Path) -> Surroundings {
         env,
         unset_env: REPOSITORY_VARIABLES.map(str::to_owned).into(),
     }
+}
+
+/// A word that no other side has, in this run or in another.
+pub fn side_mark(temporary_folder: &Path) -> String {
+    sha256_of(text_of(temporary_folder))[..MARK_LENGTH].to_owned()
 }
 
 fn variables_of(place: &Place) -> Variables {

@@ -140,7 +140,10 @@ impl Builder<'_> {
         let copy = &resolver.copies[&self.tool];
         let revision = resolver.plan.tools[self.tool].revision.as_ref();
         let ground = Ground {
-            recipe: Recipe::of(&self.commands()),
+            recipe: Recipe::of(
+                &self.commands(),
+                &languages::side_mark(&copy.temporary_folder),
+            ),
             version: revision
                 .map(|revision| revision.version())
                 .unwrap_or_default(),

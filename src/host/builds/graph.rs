@@ -120,12 +120,33 @@ impl Graph {
         reach(first_steps, |id| followers.remove(&id).unwrap_or_default())
     }
 
-    /// Forgets every step that none of these follows from, and the names that only those had.
-    pub fn keep_only_origins_of(&mut self, last_steps: Vec<StepId>) {
-        let needed = reach(last_steps, |id| {
+    /// For each input, how many of the chosen steps from this one on have taken it in.
+    pub fn count_readers(
+        &self,
+        first: StepId,
+        is_chosen: impl Fn(StepId, &Step) -> bool,
+    ) -> BTreeMap<(StoredPath, Aspect), usize> {
+        let steps = self.steps.range(first..);
+        let chosen = steps.filter(|(id, step)| is_chosen(**id, step));
+        let mut counts: HashMap<Input, usize> = HashMap::new();
+        for input in chosen.flat_map(|(_, step)| &step.inputs) {
+            *counts.entry(*input).or_default() += 1;
+        }
+        let named = |(input, count)| ((self.path_of(input).clone(), input.aspect), count);
+        counts.into_iter().map(named).collect()
+    }
+
+    /// These steps, and all that they follow from.
+    pub fn origins_of(&self, last_steps: Vec<StepId>) -> HashSet<StepId> {
+        reach(last_steps, |id| {
             let follows = self.steps.get(&id).map(|step| &step.follows);
             follows.into_iter().flatten().copied().collect()
-        });
+        })
+    }
+
+    /// Forgets every step that none of these follows from, and the names that only those had.
+    pub fn keep_only_origins_of(&mut self, last_steps: Vec<StepId>) {
+        let needed = self.origins_of(last_steps);
         self.steps.retain(|id, _| needed.contains(id));
 
         let mut old_positions = IndexSet::new();

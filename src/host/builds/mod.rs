@@ -10,7 +10,7 @@
 //! | `site` | One build, from its pristine copy to its record |
 //! | `inventory`, `recipe` | What a build starts from |
 //! | `observation`, `flow`, `graph` | What its trace says each product was made from |
-//! | `record`, `review` | What is remembered of it, and whether it can be trusted |
+//! | `record`, `review`, `readings` | What is remembered of it, and whether it can be trusted |
 //! | `staleness`, `carrying` | Which products still hold, and their way into the next build |
 //! | `relocation` | The path of a build within its files |
 
@@ -20,6 +20,7 @@ mod flow;
 mod graph;
 mod inventory;
 mod observation;
+mod readings;
 mod recipe;
 mod record;
 mod relocation;

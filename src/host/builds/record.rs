@@ -20,13 +20,13 @@ use crate::model::{ChangeTime, StoredPath, sha256_of, text_of};
 /// The name of the record in a home.
 pub const RECORD: &str = ".benchgate-build";
 /// Another release may read a trace otherwise, so it uses none of this one's builds.
-const FORMAT: &str = concat!("benchgate build 1 of ", env!("CARGO_PKG_VERSION"));
+const FORMAT: &str = concat!("benchgate build 2 of ", env!("CARGO_PKG_VERSION"));
 
 /// What a build was made from, and what it has made.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Record {
     pub recipe: String,
-    /// The variables of a job that its files name.
+    /// The variables of a job or of a session that its files name.
     pub named_variables: BTreeSet<String>,
     /// The path by which its files call their home.
     pub home: StoredPath,
@@ -43,6 +43,7 @@ pub struct Record {
     /// The commands of makefiles that have used the home's files and written none. With other
     /// inputs, such a command might write one, or fail.
     pub idle_commands: BTreeMap<CommandKey, Vec<StepId>>,
+    pub readings: BTreeMap<(StoredPath, Aspect), Reading>,
     pub graph: Graph,
 }
 
@@ -58,6 +59,15 @@ pub struct Product {
 pub struct Delivery {
     pub sighting: Sighting,
     pub making: Making,
+}
+
+/// An input that a build has to take in again once it has changed.
+#[derive(Serialize, Deserialize)]
+pub struct Reading {
+    /// A step that has only this input, and so is stale when that changes.
+    pub step: StepId,
+    /// How many steps took it in that no product is known to follow from.
+    pub fruitless_readers: usize,
 }
 
 /// How a file came to be.
@@ -159,18 +169,27 @@ impl Record {
         self.sources.iter_mut().chain(products)
     }
 
+    fn makings(&self) -> impl Iterator<Item = &Making> {
+        let products = self.products.values().map(|product| &product.making);
+        products.chain(self.deliveries.values().map(|delivery| &delivery.making))
+    }
+
+    /// The steps that have made or run its files.
+    pub fn makers(&self) -> Vec<StepId> {
+        let steps = self
+            .makings()
+            .flat_map(|making| making.makers.iter().chain(&making.runs));
+        steps.copied().collect()
+    }
+
     /// Forgets the steps and the inputs that no product needs any more.
     pub fn tidy(&mut self) {
-        let products = self.products.values().map(|product| &product.making);
-        let deliveries = self.deliveries.values().map(|delivery| &delivery.making);
-
-        let mut last_steps = Vec::new();
-        let mut managers = BTreeSet::new();
-        for making in products.chain(deliveries) {
-            last_steps.extend(making.makers.iter().chain(&making.runs));
-            managers.extend(making.origin.manager());
-        }
+        let managers = self.makings().filter_map(|making| making.origin.manager());
+        let managers: BTreeSet<CommandKey> = managers.cloned().collect();
         self.managers.retain(|key, _| managers.contains(key));
+
+        let mut last_steps = self.makers();
+        last_steps.extend(self.readings.values().map(|reading| reading.step));
         last_steps.extend(self.managers.values());
         last_steps.extend(self.idle_commands.values().flatten());
         self.graph.keep_only_origins_of(last_steps);

@@ -3,13 +3,13 @@
 
 use std::collections::{BTreeMap, HashSet};
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use super::flow::CommandKey;
 use super::graph::{Aspect, StepId};
 use super::inventory::{Entry, Inventory, Kind};
 use super::observation::{Observation, Regard, TEMPORARY};
-use super::recipe::variables_named_in;
+use super::recipe::{variables_named_in_source, variables_named_outside};
 use super::record::{Delivery, Making, Origin, Product, Record, Sighting};
 use super::setback::Setback;
 use super::staleness::{Changes, Part, Stale};
@@ -40,6 +40,7 @@ impl Pass<'_> {
         self.check_sources(&mut record.sources)?;
 
         self.check_debts(record)?;
+        self.check_readings(record)?;
 
         let earlier = std::mem::take(&mut record.products);
         let changes = self.changes_since(&earlier, record);
@@ -49,6 +50,7 @@ impl Pass<'_> {
         record.managers.extend(self.seen.managers.clone());
         self.enter_idle_commands(record);
         self.enter_inputs(record);
+        self.enter_readings(record);
         Ok(record.take_stale(changes, &lost, self.first_step))
     }
 
@@ -280,7 +282,9 @@ impl Pass<'_> {
                 {
                     record
                         .named_variables
-                        .extend(variables_in(self.home.join(name)));
+                        .extend(variables_named_in_source(&searched_text(
+                            &self.home.join(name),
+                        )));
                 }
                 continue;
             }
@@ -302,17 +306,17 @@ impl Pass<'_> {
                 sighting = Sighting::Changed(*time);
                 record
                     .named_variables
-                    .extend(variables_in(name.to_path_buf()));
+                    .extend(variables_named_outside(&searched_text(name)));
             }
             record.outside.insert(key, sighting);
         }
     }
 }
 
-fn variables_in(file: PathBuf) -> impl Iterator<Item = String> {
+fn searched_text(file: &Path) -> Vec<u8> {
     let is_small = file
         .metadata()
         .is_ok_and(|found| found.len() <= MOST_SEARCHED_BYTES);
     let text = is_small.then(|| fs::read(file).ok()).flatten();
-    variables_named_in(&text.unwrap_or_default()).into_iter()
+    text.unwrap_or_default()
 }

@@ -30,6 +30,8 @@ pub enum Setback {
     NotRemade(PathBuf),
     #[error("the update did not run a command again whose input has changed")]
     NotRerun,
+    #[error("the update skipped a step that reads {}, which has changed", .0.display())]
+    NotReread(PathBuf),
     #[error("each update left something stale")]
     NeverSettled,
     #[error("the build changes its source {}", .0.display())]

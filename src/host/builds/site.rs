@@ -215,8 +215,7 @@ impl Site {
     }
 
     fn settle(&mut self, mut stale: Stale) -> Result<Review> {
-        if stale.count() == 0 && stale.managers.is_empty() && stale.commands.is_empty() {
-            // Only empty folders can have been taken out, and they do no harm.
+        if stale.is_settled() {
             self.record.tidy();
             self.may_be_kept = true;
             return Ok(Review::Sound);

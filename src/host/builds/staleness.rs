@@ -6,7 +6,7 @@ use std::path::Path;
 use super::flow::CommandKey;
 use super::graph::{Aspect, Graph, Input, Step, StepId};
 use super::inventory::{Entry, Kind};
-use super::record::{Delivery, Making, Origin, Product, Record, Sighting};
+use super::record::{Delivery, Making, Origin, Product, Reading, Record, Sighting};
 use crate::model::StoredPath;
 
 /// The inputs of a graph that are no longer what its steps found.
@@ -26,6 +26,8 @@ pub struct Stale {
     pub managers: BTreeSet<CommandKey>,
     /// The commands of makefiles that have to run, though they have made nothing.
     pub commands: BTreeSet<CommandKey>,
+    /// The changed inputs that have to be read again.
+    pub readings: BTreeMap<(StoredPath, Aspect), Reading>,
     /// The changed inputs and the lost files from which all this follows.
     pub causes: BTreeSet<StoredPath>,
 }
@@ -100,11 +102,20 @@ impl Stale {
         files.count() + self.deliveries.len()
     }
 
+    /// Whether the build has nothing left to do. Only empty folders can have been taken out then.
+    pub fn is_settled(&self) -> bool {
+        self.count() == 0
+            && self.managers.is_empty()
+            && self.commands.is_empty()
+            && self.readings.is_empty()
+    }
+
     pub fn extend(&mut self, more: Self) {
         self.products.extend(more.products);
         self.deliveries.extend(more.deliveries);
         self.managers.extend(more.managers);
         self.commands.extend(more.commands);
+        self.readings.extend(more.readings);
         self.causes.extend(more.causes);
     }
 }
@@ -173,6 +184,10 @@ impl Record {
         };
         let stale_commands = self.idle_commands.extract_if(.., has_stale_step);
         stale.commands.extend(stale_commands.map(|(key, _)| key));
+        let has_changed = |_: &_, reading: &mut Reading| stale_steps.contains(&reading.step);
+        stale
+            .readings
+            .extend(self.readings.extract_if(.., has_changed));
         self.take_second_names(&mut stale);
         self.take_folders(&stale_steps, &mut stale);
 

@@ -128,6 +128,51 @@ fn a_line_that_has_made_nothing_runs_again_when_its_input_changes() {
 }
 
 #[test]
+fn a_step_that_left_a_product_alone_runs_again_when_it_changes() {
+    let script = r"
+        printf 'all: one.o app\none.o:\n\tcp one.in one.o\napp:\n\tinstall app.sh app; cp one.in out && sh post.sh\n' > Makefile
+        echo true > post.sh; commit post; echo 'sed -i p out' > post.sh";
+    let Some(project) = project_with_make(script) else {
+        return;
+    };
+    let guarded = "test -e out || { cp one.in out; sh post.sh; }";
+    for build in [
+        "make".to_owned(),
+        format!("{guarded}; install app.sh app"),
+        format!("install app.sh app; {guarded}; sh -n post.sh"),
+    ] {
+        project.diff_built_by(&build, "").exits(0);
+        assert_eq!(project.printed(), "one one one", "{build}");
+    }
+}
+
+#[test]
+fn only_a_variable_of_the_terminal_that_no_source_names_is_passed_over() {
+    let script =
+        r"sed -i 's/> out;/> out; echo $(LINES) >> out;/' Makefile; git commit -qm lines Makefile";
+    let Some(project) = project_with_make(script) else {
+        return;
+    };
+    let mut variables = Vec::new();
+    project.diff_built_by("make", "").exits(0);
+    for (name, way) in [
+        ("WINDOWID", "as an update"),
+        ("WINDOW_SIZE", "from nothing"),
+        ("STYLE", "from nothing"),
+        ("LINES", "from nothing"),
+    ] {
+        variables.push((name, "77"));
+        project.shell("rm -rf b");
+        let flags = "--setup './app >> {root}/../printed' -r 2 --metric output_bytes --bundle b";
+        let mut run = project
+            .0
+            .command(&format!("diff --build make {flags} ./app"));
+        finish(run.envs(variables.clone())).exits(0);
+        project.logs("base", &format!("base is built {way}"));
+    }
+}
+
+#[test]
 fn a_path_that_a_compiler_copies_in_pieces_leads_to_its_own_side() {
     let script = r#"
         cat > app.c <<'END'

@@ -104,3 +104,31 @@ fn ccache_compiles_a_file_that_both_sides_have_only_once() {
         "{counts}"
     );
 }
+
+#[test]
+fn ccache_sees_a_new_header_that_hides_another() {
+    let script = r#"
+        mkdir first second; touch first/other.h; echo '#define SIZE 10' > second/size.h
+        printf '#include <stdio.h>\n#include "size.h"\nint main() { printf("%%*d", SIZE, 0); }\n' > one.c"#;
+    let edit = "echo '#define SIZE 20' > first/size.h";
+    let Some(mut trial) = Trial::with(&["cc", "ccache"], script, edit) else {
+        return;
+    };
+    trial.set("CCACHE_DIR", trial.path("../ccache"));
+    trial.set("CCACHE_SLOPPINESS", "include_file_mtime,include_file_ctime");
+    trial.runs_own_code("--build 'ccache cc -Ifirst -Isecond -c one.c && cc one.o -o one' ./one");
+}
+
+#[test]
+fn cgo_sees_a_changed_header_in_another_folder() {
+    let script = r#"
+        mkdir -p size/include; echo '#define SIZE 10' > size/include/size.h; printf 'module one\ngo 1.18\n' > go.mod
+        printf 'package size\n// #include "include/size.h"\nimport "C"\nfunc Get() int { return C.SIZE }\n' > size/size.go
+        echo 'package main; import ("os"; "one/size"); func main() { os.Stdout.Write(make([]byte, size.Get())) }' > main.go"#;
+    let edit = "sed -i s/10/20/ size/include/size.h";
+    let Some(mut trial) = Trial::with(&["go", "cc"], script, edit) else {
+        return;
+    };
+    trial.set("GOCACHE", trial.path("../go-cache"));
+    trial.runs_own_code("--build 'go build' ./one");
+}
