@@ -85,9 +85,21 @@ pub struct Signal(pub i32);
 /// What was in a file that a command names, when its group had its first round.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct NamedFile {
-    /// It is a program or a script, and so no output of the run.
-    pub is_code: bool,
+    pub part: FilePart,
     pub mark: FileMark,
+}
+
+/// What a named file is to its group. One that has several parts counts as the first of them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum FilePart {
+    /// A program or a script, and so no output of the run.
+    Code,
+    /// Data that a timed command names.
+    Input,
+    /// Data that only a hook or a build names.
+    #[serde(other)]
+    OfStep,
 }
 
 /// What tells one version of a file from another.

@@ -13,7 +13,7 @@ use super::engine::Engine;
 use super::error::StageResult;
 use super::planning::{CellSource, NamedBy, NamedPath, PathRole};
 use crate::host::digest::change_time;
-use crate::model::{Event, FileMark, GroupId, NamedFile, path_of, text_of};
+use crate::model::{Event, FileMark, FilePart, GroupId, NamedFile, path_of, text_of};
 
 /// A wildcard may name a whole disk.
 const MOST_FILES: usize = 1000;
@@ -31,14 +31,14 @@ pub fn note(engine: &mut Engine, group: GroupId, sources: &[CellSource]) -> Stag
     let known = files.len();
     let mut bytes_left = MOST_BYTES_HASHED;
 
-    for (path, is_code) in watched_paths(engine, sources) {
+    for (path, part) in watched_paths(engine, sources) {
         let name = resolver.variables.veil(&text_of(&path)).into_owned();
         let holds_secret = resolver.secrets.scrub(&name) != name;
         if holds_secret || files.contains_key(&name) || files.len() == MOST_FILES {
             continue;
         }
         if let Some(mark) = new_mark(engine, &path, &mut bytes_left) {
-            files.insert(name, NamedFile { is_code, mark });
+            files.insert(name, NamedFile { part, mark });
         }
     }
 
@@ -76,7 +76,8 @@ pub fn forget_outputs(engine: &mut Engine) -> Result<()> {
         let mut files = BTreeMap::new();
         for (name, file) in &named_files {
             let is_old = is_older_than_session(engine, &path_named(engine, name));
-            let may_be_output = !file.is_code && !is_old && !changed_before.contains(name);
+            let may_be_output =
+                file.part != FilePart::Code && !is_old && !changed_before.contains(name);
             if !may_be_output || is_unchanged(engine, name, file) {
                 files.insert(name.clone(), file.clone());
             }
@@ -88,21 +89,23 @@ pub fn forget_outputs(engine: &mut Engine) -> Result<()> {
     Ok(())
 }
 
-/// Each file that is older than this session, and whether it is code. The code comes first.
-fn watched_paths(engine: &Engine, sources: &[CellSource]) -> IndexMap<PathBuf, bool> {
+/// Each file that is older than this session, with its part. The code comes first.
+fn watched_paths(engine: &Engine, sources: &[CellSource]) -> IndexMap<PathBuf, FilePart> {
     let resolver = engine.resolver();
     // A revision is known by its source, and the kernel's files have no versions.
     let mut unwatched = vec![resolver.workspace(), engine.bundle.root().to_owned()];
     unwatched.extend(resolver.copies.values().map(|copy| copy.top.clone()));
     unwatched.extend(["/proc", "/sys"].map(PathBuf::from));
 
-    let mut paths: IndexMap<PathBuf, bool> = IndexMap::new();
+    let mut paths: IndexMap<PathBuf, FilePart> = IndexMap::new();
     for NamedPath { path, role, by } in sources.iter().flat_map(|source| source.named_paths()) {
         let is_tool_of_hook = role == PathRole::Program
             && by != NamedBy::Timed
             && !path.starts_with(&resolver.folder);
         if !is_tool_of_hook {
-            *paths.entry(path).or_default() |= role != PathRole::Data;
+            let part = part_of(role, by);
+            let known = paths.entry(path).or_insert(part);
+            *known = part.min(*known);
         }
     }
 
@@ -110,8 +113,16 @@ fn watched_paths(engine: &Engine, sources: &[CellSource]) -> IndexMap<PathBuf, b
         let is_unwatched = unwatched.iter().any(|folder| path.starts_with(folder));
         !is_unwatched && path.is_file() && is_older_than_session(engine, path)
     });
-    paths.sort_by_key(|_, is_code| !*is_code);
+    paths.sort_by_key(|_, part| *part);
     paths
+}
+
+fn part_of(role: PathRole, by: NamedBy) -> FilePart {
+    match (role, by) {
+        (PathRole::Data, NamedBy::Timed) => FilePart::Input,
+        (PathRole::Data, _) => FilePart::OfStep,
+        _ => FilePart::Code,
+    }
 }
 
 fn is_older_than_session(engine: &Engine, path: &Path) -> bool {
@@ -141,6 +152,10 @@ fn attributes_of(path: &Path) -> Option<FileMark> {
 
 fn is_unchanged(engine: &mut Engine, name: &str, file: &NamedFile) -> bool {
     let path = path_named(engine, name);
+    // A step may name a lock or a marker, whose removal is what lets the run go on.
+    if file.part == FilePart::OfStep && !path.exists() {
+        return true;
+    }
     let present_mark = match file.mark {
         FileMark::Sha256(_) => engine.hashes.of(&path).map(FileMark::Sha256),
         FileMark::Attributes { .. } => attributes_of(&path),

@@ -54,7 +54,7 @@ fn runs_that_were_kept_by_ignoring_failures_compare_with_nothing() {
 
     time(0, &format!("-i --baseline failed {LIMIT}"))
         .exits(1)
-        .says("baseline failed with exit 3");
+        .says("exited with 0, and the baseline with 3");
     time(3, &format!("-i --baseline sound {LIMIT}")).exits(1);
     time(0, &format!("-i --baseline sound {LIMIT}")).exits(0);
     time(3, &format!("-i=3 --baseline listed {LIMIT}")).exits(0);
