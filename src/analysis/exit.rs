@@ -2,7 +2,7 @@
 
 use super::limit::Outcome;
 use super::samples::Samples;
-use crate::model::{EndCause, Exit, SearchEnd, Status};
+use crate::model::{CellId, EndCause, Exit, SearchEnd, Status};
 
 /// The exit code of a run that ends now for this cause. `outcome` gives that of the limit, if there is one.
 pub fn exit_for(
@@ -21,7 +21,13 @@ pub fn exit_for(
         EndCause::Finished => {}
     }
 
-    if samples.cells_in_doubt().next().is_some() {
+    let outcome = outcome();
+    let fails_run = |cell: CellId| {
+        let doubts = samples.doubts_of(cell);
+        let mut standing = doubts.on(cell).iter().filter(|doubt| !doubt.is_allowed);
+        outcome.is_some() || standing.any(|doubt| doubt.kind().fails_without_limit())
+    };
+    if samples.cells_in_doubt().any(fails_run) {
         return Exit::CellFailed;
     }
     if run.plan.bisection.is_some() {
@@ -33,5 +39,5 @@ pub fn exit_for(
     if run.count(Status::Error) > 0 || run.cells_with_a_failed_check() > 0 {
         return Exit::CellFailed;
     }
-    outcome().map_or(Exit::Done, Outcome::exit)
+    outcome.map_or(Exit::Done, Outcome::exit)
 }

@@ -353,7 +353,7 @@ impl<'a> Analysis<'a> {
         self.samples.is_in_doubt(cell)
     }
 
-    /// The cells whose doubts fail the run.
+    /// The cells whose verdicts a doubt withholds, but for the candidates of a search.
     pub fn cells_in_doubt(&self) -> impl Iterator<Item = CellId> {
         self.samples.cells_in_doubt()
     }

@@ -73,6 +73,20 @@ impl DoubtKind {
         Self::iter().filter(|kind| *kind != Self::Unknown)
     }
 
+    /// Whether it says that a side ran other code than its own. Any other kind fails a run only under a limit.
+    pub fn fails_without_limit(self) -> bool {
+        matches!(
+            self,
+            Self::WorkTree
+                | Self::OtherCopy
+                | Self::SharedFile
+                | Self::NoOwnFile
+                | Self::InputDiffers
+                | Self::DependencyDiffers
+                | Self::Unknown
+        )
+    }
+
     pub fn code(self) -> &'static str {
         self.into()
     }

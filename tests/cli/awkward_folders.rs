@@ -59,6 +59,7 @@ fn the_root_and_the_results_are_one_word_bare_and_within_both_kinds_of_quotes() 
             "(?<name>[abc]) (?<value>1)",
         ];
         arguments.extend(["--force", "--bundle", bundle.to_str().unwrap(), &timed]);
+        arguments.extend(["--allow", "no_own_file"]);
         for hook in ["--build", "-s", "-p", "-C", "-c"] {
             arguments.extend([hook, reads_root]);
         }
@@ -111,7 +112,7 @@ fn a_shell_whose_quoting_is_unknown_is_not_given_a_bare_path_with_a_space() {
                 &project.0,
                 "My Project",
                 &[
-                    "diff", "--base", "HEAD", "-r", "1", &shell, "-p", hook, "true",
+                    "diff", "--base", "HEAD", "-r", "1", &shell, "-p", hook, "cat cost",
                 ],
             )
         };
@@ -235,7 +236,9 @@ fn a_doubtful_command_is_refused_before_a_build_and_each_way_out_works() {
         assert!(!built.exists(), "{doubtful}");
 
         diff_beside_my(&project, &["--env", "DIR={root}", "-p", &with_variable]).exits(0);
-        let arguments = ["diff", "--base", "HEAD", "-r", "1", "true", "-p", &doubtful];
+        let arguments = [
+            "diff", "--base", "HEAD", "-r", "1", "cat cost", "-p", &doubtful,
+        ];
         run_in(&project.0, "plain", &arguments).exits(0);
     }
 }

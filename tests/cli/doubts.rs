@@ -64,6 +64,10 @@ fn other_exit_codes_are_a_doubt_unless_they_are_listed() {
         "exit_code",
         "head exited with 1, and base with 0",
     );
+    project
+        .run("diff --base HEAD -r 8 -i ./tool")
+        .exits(0)
+        .says("No verdict");
     assert_no_doubt(&project, "--ignore-failure=1 ./tool");
     assert_no_doubt(&project, "--ignore-failure=1 './tool | cat'");
 }
@@ -129,7 +133,7 @@ fn a_tenth_of_the_output_is_a_doubt_unless_its_size_is_judged() {
 
     project
         .run("diff --base HEAD -r 8 --export-markdown ../plain.md ./tool")
-        .exits(1);
+        .exits(0);
     let comment = project.0.read("../plain.md");
     let mut lines = comment.lines().filter(|line| !line.is_empty());
     assert!(lines.next().unwrap().contains("No verdict"), "{comment}");
@@ -286,7 +290,7 @@ fn one_broken_commit_of_a_history_leaves_the_others_their_verdicts() {
         };
         project
             .run(&format!("log c1..c4 --bundle b -r 8 {flags} ./tool"))
-            .exits(1);
+            .exits(0);
         assert_eq!(failures(&project.0), ["output_size"]);
 
         let results = project.0.json("b/benchmarks.json");

@@ -124,11 +124,11 @@ impl Usage {
         }
     }
 
-    /// The program that most likely did the work: the first one that is no shell or loader.
+    /// The program that most likely did the work: the first one that is no shell, loader or library.
     pub fn main_program(&self) -> &Path {
         let is_helper = |program: &&PathBuf| {
             let name = text_of(program.file_name().unwrap_or_default());
-            regex_is_match!(r"^(ld-.*\.so.*|(ba|da|z)?sh|env)$", &name)
+            regex_is_match!(r"\.so(\.|$)|^((ba|da|z)?sh|env)$", &name)
         };
         let mut programs = self.programs.iter();
         let program = programs
