@@ -136,7 +136,7 @@ impl Checkout<'_> {
         let results = bench.json("bundle/benchmarks.json")?;
         let named = &results["bisection"]["culprit"]["subject"];
         ensure!(
-            *named == culprit.to_string(),
+            named.as_str() == Some(&culprit.to_string()),
             "bisect named {named}, and not {culprit}"
         );
         against_clean(
