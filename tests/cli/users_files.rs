@@ -277,7 +277,7 @@ fn nothing_outside_a_copy_changes_through_a_link_of_the_revision() {
         };
         let before = tree(&project.0.root().join("other"));
         project
-            .run("diff --base HEAD -r 1 --bundle b true")
+            .run("diff --base HEAD -r 1 --bundle b 'cat cost'")
             .exits(0);
         assert_eq!(
             tree(&project.0.root().join("other")),
@@ -317,7 +317,7 @@ fn the_runs_own_output_is_no_edit_of_the_work_tree() {
         return;
     };
     project
-        .run("diff --base HEAD -r 2 -L n 1,2 --output './out-{n}.txt' --bundle b 'date +%N{n}'")
+        .run("diff --base HEAD -r 2 -L n 1,2 --output './out-{n}.txt' --bundle b --allow no_own_file 'date +%N{n}'")
         .exits(0);
     project.0.run("resume b -r 3").exits(0);
     assert_eq!(Results::of(&project.0).cells()[0]["rounds"], 3);
@@ -379,7 +379,7 @@ fn a_summary_for_a_pull_request_mentions_nobody_and_fits_a_comment() {
     ] {
         project
             .run(&format!(
-                "{command} -r 1 --bundle b --export-markdown ../summary true"
+                "{command} -r 1 --bundle b --export-markdown ../summary 'cat cost'"
             ))
             .exits(0);
         let summary = project.0.read("../summary");

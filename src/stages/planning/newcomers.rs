@@ -15,6 +15,8 @@ use super::survey::Naming;
 use crate::host::git::{Git, Presence, is_compiled};
 use crate::model::{Plan, Revision, Usage, WORK_TREE, text_of};
 
+const ENDINGS_OF_DATA: [&str; 8] = ["txt", "csv", "tsv", "json", "xml", "log", "dat", "bin"];
+
 /// The revision whose version of the path every copy is to get, if any.
 pub fn giver_of(
     path: &Path,
@@ -152,14 +154,18 @@ impl<'a> Newcomer<'a> {
         Ok(false)
     }
 
-    /// Whether only the build takes it in, and its name is not that of a benchmark. A program is then
-    /// made of it, which is what is measured.
+    /// Whether only the build takes it in, and its name is not that of a benchmark or of data. A
+    /// program is then made of it, which is what is measured.
     fn is_new_source(&self) -> bool {
         let is_source_of_build = |naming: &Naming| {
             naming.by == NamedBy::Build && !naming.usage.is_code() && !naming.is_in_work_tree
         };
 
-        self.namings.iter().all(is_source_of_build) && !self.has_name_of_benchmark()
+        let is_data = self
+            .path
+            .extension()
+            .is_none_or(|ending| ENDINGS_OF_DATA.iter().any(|known| ending == *known));
+        self.namings.iter().all(is_source_of_build) && !is_data && !self.has_name_of_benchmark()
     }
 
     /// Whether it is code that the lacking revision has under another name.

@@ -311,7 +311,8 @@ fn a_file_is_found_through_links_and_from_a_subfolder() {
     let Some(home) = Home::with(script) else {
         return;
     };
-    let command = "-r 1 'grep -e a -e s/a/b/ -e ../../../out/side ../data/file'";
+    let command =
+        "-r 1 --allow no_own_file 'grep -e a -e s/a/b/ -e ../../../out/side ../data/file'";
     home.run("run", &format!("diff --base old {command}"))
         .exits(0);
     home.run("run", &format!("diff --base old --head new {command}"))
