@@ -102,7 +102,7 @@ fn write_cmake_frame(folder: &Path, units: usize) -> Result<()> {
 
 fn c_unit(number: usize, cost: usize, seed: usize) -> (String, String) {
     let mut text = format!(
-        "#include \"units.h\"\nint seed{number} = {seed};\nint cost{number}(void) {{ return {cost}; }}\n"
+        "#include \"units.h\"\nint seed_of_{number} = {seed};\nint cost{number}(void) {{ return {cost}; }}\n"
     );
     for function in 0..FUNCTIONS_IN_A_UNIT {
         text += &format!(
