@@ -68,7 +68,7 @@ pub struct Settings {
     pub undecided: IfUndecided,
     /// The seconds that the rounds of each group may take.
     pub max_time: Option<f64>,
-    /// The run is held to the doubts and the stricter limit that came with release 3. An earlier one keeps its verdicts.
+    /// The run is held to the doubts and to the limit's rules on waiting and slow runs. One from before those keeps its verdicts.
     pub must_earn_pass: bool,
 }
 
