@@ -37,6 +37,7 @@ pub use self::environment::{host_name, survey, timestamp};
 pub use self::fingerprint::{Fingerprint, Subject, Subjects};
 pub use self::os::{create_link, filesystem_of, stamp};
 pub use self::secrets::secrets_in_environment;
+pub use self::stamp::creation_time;
 pub use self::timed_command::TimedCommand;
 pub use self::undo::{
     Action, Damaged, Entry, NotUndone, Timing, UndoList, Unrestored, Vault, unrestored_bundles,

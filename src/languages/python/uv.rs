@@ -1,13 +1,13 @@
 //! uv, which builds a project again whenever its files are newer than its install.
 
-use std::fs::{Metadata, read};
+use std::fs::read;
 use std::path::Path;
 use std::time::SystemTime;
 
 use serde_json::json;
 
 use super::distribution::Distribution;
-use crate::host::stamp;
+use crate::host::{creation_time, stamp};
 use crate::languages::lookup::json_in;
 use crate::languages::place::Place;
 use crate::languages::variables::Variables;
@@ -52,21 +52,15 @@ pub fn own_record(file: &Path, place: &Place) -> Option<String> {
         .get_mut("directories")
         .and_then(|folders| folders.as_object_mut());
     for (name, mark) in folders.into_iter().flatten() {
-        *mark = json!(
-            own_project
-                .join(name)
-                .metadata()
-                .ok()
-                .map(|found| mark_of(&found))
-        );
+        *mark = json!(mark_of(&own_project.join(name)));
     }
     Some(record.to_string())
 }
 
 /// What uv knows a folder by: when it was made or, where that is not kept, its number.
-fn mark_of(folder: &Metadata) -> serde_json::Value {
-    match folder.created() {
-        Ok(time) => json!(time),
-        Err(_) => json!(stamp(folder).identity),
+fn mark_of(folder: &Path) -> Option<serde_json::Value> {
+    match creation_time(folder) {
+        Some(time) => Some(json!(time)),
+        None => Some(json!(stamp(&folder.metadata().ok()?).identity)),
     }
 }
