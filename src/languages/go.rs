@@ -6,14 +6,14 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use lazy_regex::{Captures, Regex, regex};
 
-use super::cgo;
+use super::cgo::{self, Isolation, MARKED_FLAGS};
 use super::installer::Installer;
 use super::language::{Language, is_named};
 use super::lender::Lender;
 use super::lookup::{cache_folders, in_home, path_in, settings_folder, text_in};
 use super::place::Place;
 use super::variables::Variables;
-use crate::model::{normalised, path_of, text_of};
+use crate::model::{Command, normalised, path_of, text_of};
 
 pub const LANGUAGE: Language = Language {
     is_manifest: |file| is_named(file, &["go.mod", WORKSPACE]),
@@ -39,14 +39,19 @@ pub const LANGUAGE: Language = Language {
     ..Language::PLAIN
 };
 
-const CGO_FLAGS: &str = "CGO_CPPFLAGS";
+const MARK: &str = "BENCHGATE_SIDE_";
+/// Go has this in the key of every package, and uses it only to debug its compiler.
+const KEY_OF_ALL_PACKAGES: &str = "GOSSADIR";
 const WORKSPACE: &str = "go.work";
+
+fn settings_file() -> Option<PathBuf> {
+    path_in("GOENV").or_else(|| Some(settings_folder("go")?.join("env")))
+}
 
 /// A path or a text that is set by a variable, or by `go env -w`.
 fn setting(name: &str) -> Option<PathBuf> {
     let written = || {
-        let file = path_in("GOENV").or_else(|| Some(settings_folder("go")?.join("env")))?;
-        let text = text_in(&file)?;
+        let text = text_in(&settings_file()?)?;
         let value = text
             .lines()
             .find_map(|line| line.strip_prefix(name)?.strip_prefix('='))?;
@@ -113,21 +118,61 @@ fn set_variables(place: &Place, variables: &mut Variables) {
     }
 }
 
-/// Go's cache goes by a package's own files and by the flags of the C compiler, and knows nothing of
-/// a header in another folder. So where cgo is used, each side gets a flag of its own.
-pub fn keep_cgo_apart(place: &Place, side_mark: &str, variables: &mut Vec<(String, String)>) {
-    if !cgo::is_used(place) {
+/// Gives the side keys of its own in Go's cache, for the packages that may include a file of its copy.
+pub fn keep_apart_in_cache(place: &Place, side_mark: &str, variables: &mut Vec<(String, String)>) {
+    // The user's own flags may lead into the copy.
+    for (name, _) in variables.iter() {
+        cgo::survey_redirected(place, name);
+    }
+    let isolation = cgo::isolation(place);
+    if isolation == Isolation::Nothing {
         return;
     }
+
     let own = variables
-        .extract_if(.., |(name, _)| name == CGO_FLAGS)
+        .extract_if(.., |(name, _)| name == MARKED_FLAGS)
         .next();
     let flags = own
         .map(|(_, flags)| flags)
-        .or_else(|| setting(CGO_FLAGS).map(text_of));
+        .or_else(|| setting(MARKED_FLAGS).map(text_of));
     let mut flags = Vec::from_iter(flags);
-    flags.push(format!("-DBENCHGATE_SIDE_{side_mark}"));
-    variables.push((CGO_FLAGS.to_owned(), flags.join(" ")));
+    flags.push(format!("-D{MARK}{side_mark}"));
+    variables.push((MARKED_FLAGS.to_owned(), flags.join(" ")));
+
+    if isolation == Isolation::AllPackages {
+        variables.push((KEY_OF_ALL_PACKAGES.to_owned(), format!("{MARK}{side_mark}")));
+    }
+}
+
+/// Takes note of a command that will run in the copy, as it may undo what keeps the sides apart.
+pub fn note_command(place: &Place, command: &Command) {
+    cgo::survey_words(place, &serde_json::json!(command.invocation).to_string());
+    let surroundings = &command.surroundings;
+    for (name, value) in surroundings
+        .env
+        .iter()
+        .filter(|(_, value)| !value.contains(MARK))
+    {
+        cgo::survey_words(place, &format!("{name}={value}"));
+    }
+    if surroundings
+        .unset_env
+        .iter()
+        .any(|name| name == MARKED_FLAGS)
+    {
+        cgo::survey_words(place, MARKED_FLAGS);
+    }
+}
+
+/// Takes note of the files from outside that the copy's build has read. If that gives true, one of
+/// them may have let it take another side's objects, and it has to be done again.
+pub fn must_build_again<'a>(place: &Place, read: impl Iterator<Item = &'a Path>) -> bool {
+    let mut of_go = stores();
+    of_go.extend(settings_file());
+    let before = cgo::isolation(place);
+    let others = read.filter(|file| !of_go.iter().any(|own| file.starts_with(own)));
+    cgo::survey_outside(place, others);
+    cgo::isolation(place) > before
 }
 
 /// Gives the side the user's workspace, with the copy's modules in place of the work tree's.

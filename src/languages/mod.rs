@@ -30,6 +30,7 @@ mod variables;
 
 pub use self::build_programs::habits_of;
 pub use self::furnishing::{furnish, holds_dependencies, is_lent};
+pub use self::go::{must_build_again, note_command};
 pub use self::knowledge::Knowledge;
 use self::language::Language;
 pub use self::ledger::lent_paths;

@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
-use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex, OnceLock};
 
 use anyhow::Result;
@@ -30,14 +29,27 @@ pub struct WorkTree {
     /// What a command puts into each copy by itself, as `ln -s {root}/node_modules .` does.
     fetched: BTreeSet<PathBuf>,
     pub(super) variables: VariablesByTop,
-    pub(super) cgo: Arc<CgoUse>,
+    pub(super) cgo: Arc<GoSurvey>,
 }
 
-/// Where a repository has been found to use cgo.
+/// What some files and commands show of the ways in which a Go project is built.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Signs {
+    /// C is compiled that may include a file of the repository.
+    pub includes_from_c: bool,
+    pub includes_from_assembly: bool,
+    /// Something may set the variable that holds the side's flag.
+    pub may_lose_flag: bool,
+    /// Something may give a dependency's assembly a folder to include from.
+    pub has_assembler_flags: bool,
+}
+
+/// All that has been found so far of how a repository's Go is built.
 #[derive(Default)]
-pub(super) struct CgoUse {
-    pub in_work_tree: OnceLock<bool>,
-    pub in_a_copy: AtomicBool,
+pub(super) struct GoSurvey {
+    /// There are none without Go.
+    pub of_work_tree: OnceLock<Option<Signs>>,
+    pub of_the_rest: Mutex<Signs>,
 }
 
 /// The variables that have been worked out, for the top of each copy.

@@ -30,7 +30,7 @@ pub fn surroundings(place: &Place, temporary_folder: &Path) -> Surroundings {
         .or_insert_with(|| variables_of(place).into_pairs())
         .clone();
 
-    go::keep_cgo_apart(place, &side_mark(temporary_folder), &mut env);
+    go::keep_apart_in_cache(place, &side_mark(temporary_folder), &mut env);
     for name in TEMPORARY_FOLDER {
         env.push((name.to_string(), text_of(temporary_folder)));
     }

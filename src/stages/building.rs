@@ -43,28 +43,46 @@ pub fn build(engine: &mut Engine, tool: ToolId, number: Option<BuildNumber>) -> 
         return Ok(());
     }
 
-    let Some(shelf) = kept_builds::shelf_of(builder.engine, tool) else {
-        let reason = match &builder.engine.kept_builds {
-            KeptBuilds::Nowhere(reason) => reason.clone(),
-            _ => "the cache is full".to_owned(),
-        };
-        return builder.in_workspace(&reason);
-    };
-    let reason = match builder.on_shelf(&shelf) {
-        Err(StageError::Internal(error)) if error.is::<CacheFailure>() => {
-            format!("the cache cannot be used: {error}")
-        }
-        Err(StageError::Cell(_)) if kept_builds::lies_in_full_cache(builder.engine, tool) => {
-            "the cache is full".to_owned()
-        }
-        outcome => return outcome,
-    };
-    kept_builds::move_to_workspace(builder.engine, tool);
-    copies::make_again(builder.engine, tool)?;
-    builder.in_workspace(&reason)
+    builder.wherever_possible()?;
+    while builder.may_have_shared_objects() {
+        let note =
+            "it is built again, as a script from outside may have let Go's cache mix the sides";
+        builder.log.note(builder.engine, note)?;
+        copies::make_again(builder.engine, tool)?;
+        builder.wherever_possible()?;
+    }
+    Ok(())
 }
 
 impl Builder<'_> {
+    /// Builds in the cache if that can be, and else in the workspace.
+    fn wherever_possible(&mut self) -> StageResult {
+        let Some(shelf) = kept_builds::shelf_of(self.engine, self.tool) else {
+            let reason = match &self.engine.kept_builds {
+                KeptBuilds::Nowhere(reason) => reason.clone(),
+                _ => "the cache is full".to_owned(),
+            };
+            return self.in_workspace(&reason);
+        };
+        let reason = match self.on_shelf(&shelf) {
+            Err(StageError::Internal(error)) if error.is::<CacheFailure>() => {
+                format!("the cache cannot be used: {error}")
+            }
+            Err(StageError::Cell(_)) if kept_builds::lies_in_full_cache(self.engine, self.tool) => {
+                "the cache is full".to_owned()
+            }
+            outcome => return outcome,
+        };
+        kept_builds::move_to_workspace(self.engine, self.tool);
+        copies::make_again(self.engine, self.tool)?;
+        self.in_workspace(&reason)
+    }
+
+    fn may_have_shared_objects(&self) -> bool {
+        let place = self.engine.resolver().copies[&self.tool].place();
+        let uses = self.engine.build_uses.get(&self.tool).into_iter().flatten();
+        languages::must_build_again(&place, uses.map(|(path, _)| path.as_path()))
+    }
     fn commands(&self) -> Vec<Command> {
         let resolver = self.engine.resolver();
         let steps = resolver.suite.tools[self.tool].build.iter();

@@ -14,7 +14,7 @@ use super::source::CellSource;
 use crate::languages::{self, Place};
 use crate::model::{Mention, Usage};
 
-/// Tells each copy what its commands fetch.
+/// Tells each copy what its commands fetch, and shows those to the languages.
 pub fn note(resolver: &mut Resolver) {
     let mut fetched = BTreeSet::new();
     for cell in resolver.plan.cells.keys() {
@@ -23,6 +23,7 @@ pub fn note(resolver: &mut Resolver) {
             continue;
         };
         for own in source.all_commands() {
+            languages::note_command(&copy.place(), &own.command);
             if own.by != NamedBy::Timed {
                 fetched.extend(fetched_by(&own.mentions(), &copy.place()));
             }

@@ -119,16 +119,62 @@ fn ccache_sees_a_new_header_that_hides_another() {
     trial.runs_own_code("--build 'ccache cc -Ifirst -Isecond -c one.c && cc one.o -o one' ./one");
 }
 
+/// A module whose program prints as many bytes as the package `one/size` says, which the script makes.
+fn module_with(script: &str) -> Option<Trial> {
+    let frame = r#"
+        mkdir size include; echo '#define SIZE 10' > include/size.h; printf 'module one\ngo 1.18\n' > go.mod
+        with_c() { printf 'package size\n// #include "%s"\nimport "C"\nfunc Get() int { return C.SIZE }\n' "$1"; }
+        echo 'package main; import ("os"; "one/size"); func main() { os.Stdout.Write(make([]byte, size.Get())) }' > main.go"#;
+    let edit = "sed -i s/10/20/ include/size.h";
+    let mut trial = Trial::with(&["go", "cc"], &format!("{frame}\n{script}"), edit)?;
+    trial.set("GOCACHE", trial.path("../go-cache"));
+    trial.set("GOPROXY", "off");
+    Some(trial)
+}
+
 #[test]
 fn cgo_sees_a_changed_header_in_another_folder() {
+    if let Some(trial) = module_with("with_c ../include/size.h > size/size.go") {
+        trial.runs_own_code("--build 'go build' ./one");
+    }
+}
+
+#[test]
+fn cgo_sees_a_changed_header_though_the_command_replaces_its_flags() {
+    if let Some(trial) = module_with("with_c size.h > size/size.go") {
+        trial.runs_own_code("--build 'CGO_CPPFLAGS=-I$PWD/include go build' ./one");
+    }
+}
+
+#[test]
+fn cgo_sees_a_changed_header_though_a_script_from_outside_replaces_its_flags() {
+    let script =
+        "with_c size.h > size/size.go; echo 'CGO_CPPFLAGS=-I$PWD/include go build' > ../make.sh";
+    if let Some(trial) = module_with(script) {
+        trial.runs_own_code("--build 'sh {root}/../make.sh' ./one");
+    }
+}
+
+#[test]
+fn cgo_sees_a_changed_header_that_only_a_dependency_includes() {
+    let script = r"
+        mkdir ../user; with_c size.h > ../user/size.go; printf 'module one/size\ngo 1.18\n' > ../user/go.mod
+        printf 'require one/size v0.0.0\nreplace one/size => ../user\n' >> go.mod";
+    if let Some(mut trial) = module_with(script) {
+        trial.set(
+            "CGO_CFLAGS",
+            format!("-I{}", trial.path("include").display()),
+        );
+        trial.runs_own_code("--build 'go build' ./one");
+    }
+}
+
+#[test]
+fn go_sees_a_changed_header_that_assembly_includes() {
     let script = r#"
-        mkdir -p size/include; echo '#define SIZE 10' > size/include/size.h; printf 'module one\ngo 1.18\n' > go.mod
-        printf 'package size\n// #include "include/size.h"\nimport "C"\nfunc Get() int { return C.SIZE }\n' > size/size.go
-        echo 'package main; import ("os"; "one/size"); func main() { os.Stdout.Write(make([]byte, size.Get())) }' > main.go"#;
-    let edit = "sed -i s/10/20/ size/include/size.h";
-    let Some(mut trial) = Trial::with(&["go", "cc"], script, edit) else {
-        return;
-    };
-    trial.set("GOCACHE", trial.path("../go-cache"));
-    trial.runs_own_code("--build 'go build' ./one");
+        echo 'package size; var value int32; func Get() int { return int(value) }' > size/size.go
+        printf '#include "textflag.h"\n#include "../include/size.h"\nDATA ·value(SB)/4, $SIZE\nGLOBL ·value(SB), NOPTR, $4\n' > size/size.s"#;
+    if let Some(trial) = module_with(script) {
+        trial.runs_own_code("--build 'go build' ./one");
+    }
 }
