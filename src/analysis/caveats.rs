@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use lazy_regex::regex_is_match;
 
 use super::comparison::Comparison;
-use super::reach::{is_reach_known, used_same_bytes};
+use super::reach::{is_reach_known, possible_stand_in, used_same_bytes};
 use super::samples::Samples;
 use super::tail::NEAR;
 use super::verdict::Verdict;
@@ -50,6 +50,16 @@ pub fn of_sides(samples: &Samples, cell: CellId, reference: CellId) -> Vec<Warni
         && are_the_same(run, cell, reference)
     {
         warnings.push(Warning::SameProgram);
+    }
+
+    if let Some(file) = possible_stand_in(run, cell, reference) {
+        warnings.push(Warning::UnexplainedFile { file: file.clone() });
+    }
+    if let Some(proof) = &run.cells[cell].proof
+        && !proof.edited_inputs.is_empty()
+    {
+        let files = proof.edited_inputs.clone();
+        warnings.push(Warning::EditedInput { files });
     }
     warnings
 }

@@ -15,9 +15,22 @@ pub fn is_reach_known(run: &RunState, cell: CellId, other: CellId) -> bool {
     digest_of(run, cell).is_some() && digest_of(run, other).is_some()
 }
 
-/// Whether the two used the same bytes of their own copies throughout.
-pub fn used_same_bytes(run: &RunState, cell: CellId, other: CellId) -> bool {
+fn have_same_digest(run: &RunState, cell: CellId, other: CellId) -> bool {
     is_reach_known(run, cell, other) && digest_of(run, cell) == digest_of(run, other)
+}
+
+/// The file from outside that may have been made from what differs between the two, where nothing
+/// else tells their runs apart.
+pub fn possible_stand_in(run: &RunState, cell: CellId, other: CellId) -> Option<&String> {
+    let unexplained = |cell: CellId| run.cells[cell].proof.as_ref()?.unexplained.as_ref();
+    let (own, theirs) = (unexplained(cell)?, unexplained(other)?);
+    let sources_differ = own.digest_of_sources != theirs.digest_of_sources;
+    (sources_differ && have_same_digest(run, cell, other)).then_some(&own.file)
+}
+
+/// Whether the two used the same bytes of their own copies throughout, and nothing in place of others.
+pub fn used_same_bytes(run: &RunState, cell: CellId, other: CellId) -> bool {
+    have_same_digest(run, cell, other) && possible_stand_in(run, cell, other).is_none()
 }
 
 /// Whether the two used the same bytes, and their ratio does not speak against that.

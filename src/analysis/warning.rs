@@ -23,6 +23,15 @@ pub enum Warning {
     SameProgram,
     /// The traced runs of the two sides used the same bytes, and yet their figures are surely apart.
     SameBytesDiffer,
+    /// The sides used the same bytes of their copies, and this file from outside, which may have been
+    /// made from the sources in which they differ.
+    UnexplainedFile {
+        file: String,
+    },
+    /// Both sides read the real work tree's version of these files, in which their revisions differ.
+    EditedInput {
+        files: Vec<String>,
+    },
     /// The cell's command could not be traced, so only some of its files were checked.
     NotTraced(TraceObstacle),
     /// The cell's shell could not be traced, so it may hide a failure.

@@ -100,6 +100,13 @@ impl Knowledge {
         }
     }
 
+    /// Whether Git ignores what the work tree has at this path from its top.
+    pub fn is_ignored(&self, way: &Path) -> bool {
+        self.places
+            .iter()
+            .any(|place| place.work_tree.is_ignored(way))
+    }
+
     /// The source for which a compiled file stands, and of which a run reads only the attributes.
     pub fn source_of(&self, file: &Path) -> Option<PathBuf> {
         LANGUAGES

@@ -22,6 +22,20 @@ pub struct Proof {
     pub doubts: Vec<SideDoubt>,
     /// The name of the file in the bundle that lists all that it used.
     pub listing: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unexplained: Option<UnexplainedFile>,
+    /// The first few files that it read from the real work tree, and of which its reference has another version.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub edited_inputs: Vec<String>,
+}
+
+/// An older binary file outside the copies that a side has used, and that belongs neither to the system,
+/// nor to a toolchain, nor to the dependencies. It may have been made from any source of the project.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct UnexplainedFile {
+    pub file: String,
+    /// The hash of all sources of the side's copy.
+    pub digest_of_sources: String,
 }
 
 /// How many files a side executed, mapped or read, by where they lie.
@@ -61,6 +75,8 @@ pub enum DoubtCause {
     BuiltFromWorkTree,
     /// It lies outside, and was used in place of this file of the copy, in which the sides differ.
     StandsInFor { own_file: String },
+    /// It lies outside, and was made before the run from this file of the copy, in which the sides differ.
+    MadeEarlierFrom { source: String },
     /// It lies in the copy of the tool with this id.
     InOtherCopy { side: String },
     /// It is where the side was built, which is not where it runs.
@@ -159,6 +175,7 @@ impl DoubtCause {
             Self::RunUsedWorkTree
             | Self::BuiltFromWorkTree
             | Self::BuildUsedWorkTree
+            | Self::MadeEarlierFrom { .. }
             | Self::StandsInFor { .. } => DoubtKind::WorkTree,
             Self::InOtherCopy { .. } | Self::AtBuildingPlace => DoubtKind::OtherCopy,
             Self::WrittenBy { .. } => DoubtKind::SharedFile,
@@ -183,9 +200,16 @@ impl Proof {
     /// Every path in it, any of which may hold a secret.
     pub(super) fn paths_mut(&mut self) -> Vec<&mut String> {
         let mut paths: Vec<&mut String> = self.own_files.iter_mut().collect();
+        paths.extend(&mut self.edited_inputs);
+        paths.extend(
+            self.unexplained
+                .as_mut()
+                .map(|unexplained| &mut unexplained.file),
+        );
         for doubt in &mut self.doubts {
             paths.push(&mut doubt.file);
             if let DoubtCause::StandsInFor { own_file: path }
+            | DoubtCause::MadeEarlierFrom { source: path }
             | DoubtCause::InputDiffers {
                 other_file: path, ..
             } = &mut doubt.cause

@@ -5,13 +5,17 @@ mod outcome;
 
 use std::rc::Rc;
 
+use indexmap::IndexSet;
+
 use self::fitting::render_within;
 use self::outcome::outcome;
 use super::commits;
 use super::document::{Block, Field, Grid};
 use super::news::Statements;
-use crate::analysis::{Analysis, CellResult, Comparison, LimitVerdict, Verdict};
-use crate::display::{Detail, doubt_statements, headline, of_functions, verdict, warnings};
+use crate::analysis::{Analysis, CellResult, Comparison, LimitVerdict, Verdict, Warning};
+use crate::display::{
+    Detail, doubt_statements, headline, of_functions, verdict, warning_finding, warnings,
+};
 use crate::model::{
     CellId, DUET_CPU, Environment, Plan, Purpose, RunState, WALL, at_most, capitalised, clip,
     counted, format_percent, format_value, metric_words,
@@ -52,6 +56,7 @@ pub fn render(run: &RunState, analysis: &Analysis) -> String {
         Block::Text(headline(plan).unwrap_or_default()),
         notes(plan.warnings.iter().map(|warning| &warning.text)),
         notes(news.iter().map(|(_, text)| text)),
+        notes(unmeasured_parts(plan, &comparisons).iter()),
     ];
     shown.extend(table(analysis, &moved, MOST_MOVED));
     shown.extend(commits::blocks(analysis));
@@ -192,6 +197,22 @@ fn functions(analysis: &Analysis, cells: &[Rc<CellResult>]) -> Vec<Block> {
         blocks.extend(Block::of_listing(listing));
     }
     blocks
+}
+
+/// The warnings that a part of the change may not have been measured, which must not be folded away.
+fn unmeasured_parts(plan: &Plan, comparisons: &[&Comparison]) -> IndexSet<String> {
+    let warnings = comparisons
+        .iter()
+        .flat_map(|comparison| &comparison.warnings);
+    warnings
+        .filter(|warning| {
+            matches!(
+                warning,
+                Warning::EditedInput { .. } | Warning::UnexplainedFile { .. }
+            )
+        })
+        .map(|warning| capitalised(&warning_finding(plan, warning).text) + ".")
+        .collect()
 }
 
 fn notes<'a>(texts: impl Iterator<Item = &'a String>) -> Block {

@@ -10,6 +10,7 @@ mod innocents;
 mod kept_builds;
 mod languages;
 mod log;
+mod outside_files;
 mod own_code;
 mod proof;
 mod random_histories;

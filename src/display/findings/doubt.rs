@@ -102,6 +102,10 @@ pub fn doubt_words(plan: &Plan, doubt: &SideDoubt) -> String {
             "used {file} in place of the copy's {}, in which the sides differ",
             quote(own_file)
         ),
+        DoubtCause::MadeEarlierFrom { source } => format!(
+            "used {file}, which seems to have been made before this run from {}, in which the sides differ",
+            quote(source)
+        ),
         DoubtCause::InOtherCopy { side } => format!("used {file} of the copy of {side}"),
         DoubtCause::AtBuildingPlace => format!("looked for {file}, where only the build ran"),
         DoubtCause::WrittenBy { writer } => {
@@ -227,6 +231,9 @@ fn way_out(doubt: &SideDoubt) -> String {
             "Have --build make each side's own, as `pip install .` or `make` would."
         }
         DoubtCause::StandsInFor { .. } => "Have the command use the copy's, by a relative path.",
+        DoubtCause::MadeEarlierFrom { .. } => {
+            "Have each side make its own, in its copy or in $TMPDIR, and use that."
+        }
         DoubtCause::InOtherCopy { .. } => {
             "Look for a link, a cache or a server that leads there. Give each side's server an address of its own."
         }

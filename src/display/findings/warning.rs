@@ -31,6 +31,15 @@ fn warning_text(plan: &Plan, warning: &Warning) -> String {
         ),
         Warning::SameProgram => "same program: both sides are the same bytes, with the same arguments".to_owned(),
         Warning::SameBytesDiffer => "same bytes: the traced runs used the same bytes of their copies, so the gap may not be due to the change".to_owned(),
+        Warning::UnexplainedFile { file } => format!(
+            "unexplained file: the sides used none of what has changed, but both used {}. If that was made from the project, the change was not measured",
+            quote(file)
+        ),
+        Warning::EditedInput { files } => format!(
+            "edited input: both sides read the work tree's {}, which the change has edited. To measure that edit, name it by a \
+             relative path in the command, or after `<` under a shell",
+            Vec::from_iter(files.iter().map(|file| quote(file))).join(", ")
+        ),
         Warning::NotTraced(obstacle) => untraced_words(*obstacle),
         Warning::ShellNotTraced(obstacle) => format!("not traced: {}. Its shell may hide a failure", obstacle_words(*obstacle)),
         Warning::StaleRounds { file } => format!("stale rounds: {} has changed since. Start over with --force", quote(file)),

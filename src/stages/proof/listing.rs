@@ -4,7 +4,9 @@ use serde::Serialize;
 
 use super::observation::Observation;
 use super::origins::Origin;
-use crate::model::{FileCounts, Proof, Secrets, TraceObstacle};
+use crate::model::{
+    FileCounts, Proof, Secrets, TraceObstacle, UnexplainedFile, sha256_of, text_of,
+};
 
 /// So many of a side's own files are named on its screen.
 const MOST_NAMED: usize = 12;
@@ -72,6 +74,26 @@ impl Observation {
             digest: self.digest.clone(),
             doubts: self.doubts.clone(),
             listing,
+            unexplained: self.unexplained_file(),
+            edited_inputs: self
+                .edited_inputs
+                .iter()
+                .take(MOST_NAMED)
+                .cloned()
+                .collect(),
         }
+    }
+
+    fn unexplained_file(&self) -> Option<UnexplainedFile> {
+        let outsider = self.outsiders.iter().find(|outsider| outsider.is_binary)?;
+        let sources = Vec::from_iter(
+            self.sources
+                .iter()
+                .map(|(path, hash)| (text_of(path), hash)),
+        );
+        Some(UnexplainedFile {
+            file: text_of(&outsider.path),
+            digest_of_sources: sha256_of(serde_json::json!(sources).to_string()),
+        })
     }
 }

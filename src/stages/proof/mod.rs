@@ -5,10 +5,12 @@
 
 mod authors;
 mod contents;
+mod descent;
 mod listing;
 mod naming;
 mod observation;
 mod origins;
+mod outsiders;
 mod pairs;
 mod places;
 mod setups;
@@ -161,6 +163,11 @@ impl Prover {
             if doubts.is_empty() {
                 doubts.extend(self.unmet_pin(resolver, [theirs, own]));
             }
+            let mut pair = Pair {
+                sides: [own, theirs],
+                contents: &mut self.contents,
+            };
+            observed[cell].edited_inputs = pair.edited_inputs_of_work_tree();
             for (file, cause) in doubts {
                 observed[cell].cast(&file, cause);
             }
@@ -239,7 +246,7 @@ impl Prover {
         let mut doubts = pair.changed_inputs(&resolver.own_paths(own.places.tool));
         let has_doubt = sides.iter().any(|side| !side.doubts.is_empty());
         if !has_doubt && own.digest.is_some() && own.digest == theirs.digest {
-            doubts.extend(pair.stand_in());
+            doubts.extend(pair.stand_in().or_else(|| pair.older_product()));
             doubts.extend(self.differing_setup_product(resolver, own));
         }
         doubts

@@ -1,11 +1,12 @@
 //! What one traced run has shown of one side, before that is set against the other sides.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use super::contents;
 use super::naming::Mention;
 use super::origins::{Examiner, Origin};
+use super::outsiders::{self, Outsider, Sources};
 use super::places::{Place, Places, is_of_git};
 use super::usage::{Usage, UsedPath};
 use crate::host::digest::change_time;
@@ -36,6 +37,14 @@ pub struct Observation {
     pub exposed: Vec<PathBuf>,
     /// The hash of all that it used of its own, if nothing else can have told its work.
     pub digest: Option<String>,
+    /// It has these only with a digest, which they may belie.
+    pub outsiders: Vec<Outsider>,
+    /// It has these only with outsiders.
+    pub sources: Sources,
+    /// The data that it has from the real work tree, from the top of that.
+    pub inputs_of_work_tree: BTreeSet<PathBuf>,
+    /// Those of them that the change from its reference edits.
+    pub edited_inputs: Vec<String>,
     pub doubts: Vec<SideDoubt>,
     /// Every file that it, or its build, has used and another side wrote.
     pub shared: Vec<PathBuf>,
@@ -68,6 +77,10 @@ impl Observation {
             files: Vec::new(),
             exposed: Vec::new(),
             digest: None,
+            outsiders: Vec::new(),
+            sources: Sources::new(),
+            inputs_of_work_tree: BTreeSet::new(),
+            edited_inputs: Vec::new(),
             doubts: Vec::new(),
             shared: Vec::new(),
             run: TracedRun::default(),
@@ -88,7 +101,34 @@ impl Observation {
                 observation.digest = observation.digest_of(usage, &circumstances.recipe);
             }
         }
+        observation.note_inputs_of_work_tree(examiner);
+        if observation.digest.is_some() {
+            observation.note_outsiders(usage, examiner);
+        }
         observation
+    }
+
+    /// A hook is not traced, so a file that one names counts as read.
+    fn note_inputs_of_work_tree(&mut self, examiner: &Examiner) {
+        let read = self.files_of(Origin::Input).map(|file| &file.path);
+        let paths = read
+            .chain(&examiner.named.of_timed_command)
+            .chain(&examiner.named.by_hooks);
+        let within = |path: &PathBuf| match self.places.of_path(path) {
+            Place::WorkTree(within) => Some(within.to_owned()),
+            _ => None,
+        };
+        self.inputs_of_work_tree = paths.filter_map(within).collect();
+    }
+
+    fn note_outsiders(&mut self, usage: &Usage, examiner: &mut Examiner) {
+        let paths = self
+            .files_of(Origin::Elsewhere)
+            .map(|file| file.path.as_path());
+        self.outsiders = outsiders::among(paths, usage, &self.places);
+        if !self.outsiders.is_empty() {
+            self.sources = outsiders::sources_of(usage, examiner);
+        }
     }
 
     fn add(&mut self, path: &Path, used: &UsedPath, examiner: &mut Examiner) {

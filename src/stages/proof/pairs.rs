@@ -8,6 +8,7 @@ use indexmap::IndexSet;
 use walkdir::WalkDir;
 
 use super::contents::Contents;
+use super::descent;
 use super::observation::{Observation, UsedFile};
 use super::origins::Origin;
 
@@ -81,6 +82,26 @@ impl Pair<'_> {
             (input, cause)
         };
         inputs.into_iter().map(with_cause).collect()
+    }
+
+    /// The data that the first side has from the real work tree, and of which the two copies have
+    /// different versions. The change is not measured there.
+    pub fn edited_inputs_of_work_tree(&mut self) -> Vec<String> {
+        let both = self.sides.map(|side| &side.places);
+        let is_in_both =
+            |path: &&PathBuf| both.iter().all(|places| places.top.join(path).is_file());
+        let inputs = self.sides[0].inputs_of_work_tree.iter().filter(is_in_both);
+        inputs
+            .filter(|path| self.contents.differ(path, both))
+            .map(text_of)
+            .collect()
+    }
+
+    /// A file outside the copies that was made before the run from a source in which the sides differ.
+    pub fn older_product(&self) -> Option<(PathBuf, DoubtCause)> {
+        let (product, source) = descent::made_from_change(self.sides)?;
+        let source = text_of(source);
+        Some((product.to_owned(), DoubtCause::MadeEarlierFrom { source }))
     }
 
     /// A file outside the copies that was used in place of one in which the sides differ: a program or
