@@ -20,6 +20,13 @@ mod screens;
 mod stages;
 mod suite;
 
+// For `tests/relinker`.
+#[doc(hidden)]
+pub use self::{
+    host::links,
+    runners::{Launcher, OnInterrupt, Tracing},
+};
+
 /// Does what this process's arguments ask for, and gives its exit code.
 pub fn run_command_line() -> std::process::ExitCode {
     let exit = cli::main();

@@ -11,6 +11,7 @@ mod flushing;
 pub mod git;
 mod inventory;
 mod item;
+pub mod links;
 pub mod listeners;
 mod packs;
 pub mod restoration;

@@ -78,6 +78,8 @@ pub enum Deed {
     Signalled(i32),
     /// It was sent SIGPIPE, whether or not it has died of that.
     LostReader,
+    /// It became `go`, under other `GOFLAGS` than the traced command was given.
+    HasOwnGoFlags,
 }
 
 /// Where a server is.

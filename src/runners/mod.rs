@@ -8,6 +8,7 @@ mod inherited_outputs;
 mod interrupter;
 mod launcher;
 mod limits;
+pub mod link_note;
 mod log;
 mod programs;
 mod protocol;

@@ -9,6 +9,7 @@ use std::path::Path;
 
 use tempfile::NamedTempFile;
 
+use super::link_note::LINKS_ARGUMENT;
 use super::programs::{own_program, with_located_program};
 use super::protocol;
 use crate::model::{Command, Deed, Invocation, ProcessNumber, TraceEvent, TraceObstacle, text_of};
@@ -40,6 +41,7 @@ pub fn serve_as_tracer(arguments: &[OsString]) {
 pub struct Tracing {
     log: NamedTempFile,
     tracer: String,
+    home_of_links: Option<String>,
 }
 
 impl Tracing {
@@ -48,7 +50,15 @@ impl Tracing {
         Ok(Self {
             log: NamedTempFile::with_prefix_in("trace-", folder)?,
             tracer: text_of(own_program()?),
+            home_of_links: None,
         })
+    }
+
+    /// Has the command's links kept in this side's home, so that they can be repeated.
+    pub fn keeping_links(mut self, home: &Path) -> Self {
+        // A trace has only real paths.
+        self.home_of_links = home.canonicalize().ok().map(text_of);
+        self
     }
 
     /// The command as it runs under the tracer. One that cannot start stays as it is, so that the
@@ -64,11 +74,11 @@ impl Tracing {
             Ok(Invocation::Refused { .. }) | Err(_) => return wrapped,
         };
 
-        let mut words = vec![
-            self.tracer.clone(),
-            TRACER_ARGUMENT.to_owned(),
-            text_of(self.log.path()),
-        ];
+        let mut words = vec![self.tracer.clone(), TRACER_ARGUMENT.to_owned()];
+        if let Some(home) = &self.home_of_links {
+            words.extend([LINKS_ARGUMENT.to_owned(), home.clone()]);
+        }
+        words.push(text_of(self.log.path()));
         words.extend(own_words);
         wrapped.invocation = Invocation::Words(words);
         wrapped

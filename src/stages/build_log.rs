@@ -145,6 +145,7 @@ impl BuildLog {
             if watch == Watch::Traced {
                 let tracing = Tracing::begin(&resolver.workspace());
                 let tracing = tracing.context("cannot begin the trace of a build")?;
+                let tracing = tracing.keeping_links(resolver.copies[&self.tool].home());
                 command = tracing.wrap(&command);
                 tracings.push(tracing);
             }

@@ -13,6 +13,7 @@ use crate::host::builds::{
     Ground, Recipe, Review, Setback, Shelf, Site, Toolchains, foreign_reads,
 };
 use crate::host::git::Git;
+use crate::host::links;
 use crate::languages::{self, Knowledge};
 use crate::model::{Command, ToolId, TraceEvent};
 
@@ -113,6 +114,7 @@ impl Builder<'_> {
         let resolver = self.engine.resolver();
         let home = real_place(resolver.copies[&self.tool].home());
         let events = built.succeeded()?.into_iter().flatten();
+        links::tidy(&home)?;
         let uses = foreign_reads(events, &home);
         self.engine
             .build_uses

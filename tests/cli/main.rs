@@ -19,6 +19,7 @@ mod job_control;
 mod kills;
 mod layers;
 mod leftovers;
+mod links;
 mod manual;
 mod metrics;
 mod newer;

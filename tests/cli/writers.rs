@@ -30,10 +30,11 @@ const WRITERS: [&str; 13] = [
 ];
 
 /// The parts that may declare a folder to be benchgate's own. All others get one from these, or from `Outputs`.
-const OWNERS: [&str; 8] = [
+const OWNERS: [&str; 9] = [
     "disk/",
     "bundle/mod.rs",
     "host/builds/",
+    "host/links/",
     "host/snapshot/saving.rs",
     "host/undo/",
     "host/user_state.rs",

@@ -34,6 +34,11 @@ impl OwnFolder {
         fs::set_permissions(&folder, permissions).with_context(|| unwritten(&folder))
     }
 
+    pub fn set_permissions(&self, name: &Path, permissions: fs::Permissions) -> Result<()> {
+        let path = self.existing(name)?;
+        fs::set_permissions(&path, permissions).with_context(|| unwritten(&path))
+    }
+
     /// Gives a file bytes of its own, so that a change does not reach its other names.
     pub fn unshare(&self, name: &Path) -> Result<()> {
         let copy = name.with_file_name(PARTIAL_PREFIX);

@@ -10,6 +10,7 @@ use filetime::FileTime;
 
 use super::graph::Aspect;
 use super::inventory::{Entry, Inventory, Kind};
+use super::kept_links;
 use super::recipe::Recipe;
 use super::record::{Origin, RECORD, Record, Sighting, current_boot};
 use super::relocation::{identity_of, relocate};
@@ -77,6 +78,17 @@ impl Start {
     }
 
     fn of(build: EarlierBuild, mut record: Record, sources: &Inventory) -> Result<Self, Setback> {
+        // A program that is kept is not linked, so it would stay without its link for good.
+        if !kept_links::are_intact(
+            build.home.root(),
+            &record.links,
+            record.boot == current_boot(),
+        ) {
+            return Err(Setback::Unusable(
+                "a file of its links has changed".to_owned(),
+            ));
+        }
+
         // A folder that has become a source is simply there.
         record.products.retain(|name, product| {
             !(product.entry.is_folder() && sources.get(name).is_some_and(Entry::is_folder))
@@ -123,7 +135,14 @@ impl Start {
         lent: &HashSet<PathBuf>,
         shelf: &Shelf,
     ) -> Result<()> {
-        let carried = self.carry_products(home);
+        let carried = self.carry_products(home).and_then(|()| {
+            kept_links::carry(
+                &mut self.record.links,
+                &self.build.home,
+                home,
+                self.build.is_in_use,
+            )
+        });
         if !self.build.is_in_use {
             shelf.discard(&self.build.home)?;
         }

@@ -16,6 +16,7 @@ use crate::host::item::{Moment, moment_of};
 use crate::host::os;
 use crate::host::stamp::Stamp;
 use crate::model::{StoredPath, sha256_of};
+use crate::runners::link_note::LINKS;
 
 pub const CHUNK_BYTES: u64 = 1 << 18;
 const EXECUTABLE: u32 = 0o100;
@@ -203,7 +204,8 @@ fn list<'a>(
     is_repository: impl Fn(&Path) -> bool,
 ) -> Result<Inventory> {
     let mut inventory = Inventory::new();
-    let mut walk = WalkDir::new(home).min_depth(1).into_iter();
+    let walk = WalkDir::new(home).min_depth(1).into_iter();
+    let mut walk = walk.filter_entry(|entry| entry.depth() > 1 || entry.file_name() != LINKS);
     while let Some(found) = walk.next() {
         let path = found?.into_path();
         let name = path.strip_prefix(home)?;

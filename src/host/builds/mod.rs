@@ -13,12 +13,14 @@
 //! | `record`, `review`, `readings` | What is remembered of it, and whether it can be trusted |
 //! | `staleness`, `carrying` | Which products still hold, and their way into the next build |
 //! | `relocation` | The path of a build within its files |
+//! | `kept_links` | What it takes to link its programs again |
 
 mod cache;
 mod carrying;
 mod flow;
 mod graph;
 mod inventory;
+mod kept_links;
 mod observation;
 mod readings;
 mod recipe;

@@ -160,7 +160,7 @@ impl Observer<'_> {
             {
                 self.seen.gap = Some(Setback::UsesServer);
             }
-            Deed::Connected(_) | Deed::Reached(_) | Deed::LostReader => {}
+            Deed::Connected(_) | Deed::Reached(_) | Deed::LostReader | Deed::HasOwnGoFlags => {}
         }
     }
 

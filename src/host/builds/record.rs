@@ -20,7 +20,10 @@ use crate::model::{ChangeTime, StoredPath, sha256_of, text_of};
 /// The name of the record in a home.
 pub const RECORD: &str = ".benchgate-build";
 /// Another release may read a trace otherwise, so it uses none of this one's builds.
-const FORMAT: &str = concat!("benchgate build 2 of ", env!("CARGO_PKG_VERSION"));
+const FORMAT: &str = concat!(
+    "benchgate build 3 with links of ",
+    env!("CARGO_PKG_VERSION")
+);
 
 /// What a build was made from, and what it has made.
 #[derive(Default, Serialize, Deserialize)]
@@ -45,6 +48,8 @@ pub struct Record {
     pub idle_commands: BTreeMap<CommandKey, Vec<StepId>>,
     pub readings: BTreeMap<(StoredPath, Aspect), Reading>,
     pub graph: Graph,
+    /// The files that it takes to link its programs again.
+    pub links: Inventory,
 }
 
 /// An entry that a build has added to its home.

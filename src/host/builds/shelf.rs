@@ -7,6 +7,7 @@
 //! in-place            if this is there, each side is built where it runs
 //! ```
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::ops::Bound;
 use std::path::{Path, PathBuf};
@@ -20,7 +21,7 @@ use super::record::{RECORD, Record};
 use super::removal::remove_tree;
 use crate::bundle::lock::Lock;
 use crate::disk::OwnFolder;
-use crate::model::ToolId;
+use crate::model::{StoredPath, ToolId};
 
 pub(super) const SIDES: &str = "sides";
 /// It is as long as the number of a side, and so odd that a piece of it can be told in a program.
@@ -186,23 +187,22 @@ impl Shelf {
     }
 }
 
+/// Whether a name is one of these, or that of a folder with one.
+fn holds_any<T>(entries: &BTreeMap<StoredPath, T>, name: &Path) -> bool {
+    let mut later = entries.range::<Path, _>((Bound::Included(name), Bound::Unbounded));
+    later
+        .next()
+        .is_some_and(|(entry, _)| entry.starts_with(name))
+}
+
 /// Gives the size of what is left.
 fn remove_all_but_products(home: &OwnFolder, record: &Record) -> Result<u64> {
-    let holds_product = |name: &Path| {
-        let mut later = record
-            .products
-            .range::<Path, _>((Bound::Included(name), Bound::Unbounded));
-        later
-            .next()
-            .is_some_and(|(product, _)| product.starts_with(name))
-    };
-
     let mut bytes = 0;
     let mut walk = WalkDir::new(home.root()).min_depth(1).into_iter();
     while let Some(entry) = walk.next() {
         let entry = entry?;
         let name = entry.path().strip_prefix(home.root())?;
-        if name == RECORD || holds_product(name) {
+        if name == RECORD || holds_any(&record.products, name) || holds_any(&record.links, name) {
             bytes += entry.metadata()?.len();
             continue;
         }

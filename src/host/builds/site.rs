@@ -8,6 +8,7 @@ use anyhow::{Result, bail};
 
 use super::carrying::Start;
 use super::inventory::{self, Entry, Inventory, Kind};
+use super::kept_links;
 use super::observation::{Observation, TEMPORARY, Toolchains};
 use super::recipe::Recipe;
 use super::record::{Record, current_boot};
@@ -19,7 +20,9 @@ use super::shelf::Shelf;
 use super::staleness::{Changes, Stale};
 use crate::disk::OwnFolder;
 use crate::host::digest::CLOCK_STEP;
+use crate::host::links;
 use crate::model::{ChangeTime, StoredPath, TraceEvent};
+use crate::runners::link_note::LINKS;
 
 /// What a side's build is given, beside the files in its home.
 pub struct Ground {
@@ -137,6 +140,7 @@ impl Site {
             }
         }
 
+        remove_tree(&self.home.path(LINKS))?;
         for name in found.keys().filter(|name| !pristine.contains_key(*name)) {
             remove_tree(&self.home.path(name))?;
         }
@@ -273,9 +277,11 @@ impl Site {
 
     /// Leaves the record in the home, if a later build may start from this one.
     pub fn keep(mut self) -> Result<()> {
+        links::tidy(self.home.root())?;
         if !self.may_be_kept {
             return Ok(());
         }
+        self.record.links = kept_links::list(self.home.root(), &self.record.links);
         for (name, product) in &mut self.record.products {
             product.entry.restamp(&self.home.path(name))?;
         }

@@ -12,6 +12,8 @@ mod calls;
 mod filter;
 mod follower;
 mod journal;
+mod link_line;
+mod links;
 mod paths;
 mod peers;
 mod ptrace;
@@ -28,8 +30,10 @@ use serde::{Deserialize, Serialize};
 
 use self::follower::Follower;
 use self::journal::Journal;
+use self::links::LinkWatcher;
 use self::ptrace::Thread;
 use super::signals;
+use crate::runners::link_note::LINKS_ARGUMENT;
 use crate::runners::protocol;
 
 /// The exit code of a shell for a command that it cannot start.
@@ -45,11 +49,17 @@ struct Report {
 
 /// Runs the command that follows the log's path in these arguments, and ends as that does.
 pub fn trace(arguments: &[OsString]) -> ! {
+    let (links, arguments) = match arguments {
+        [flag, home, rest @ ..] if flag == LINKS_ARGUMENT => {
+            (Some(LinkWatcher::of(home.into())), rest)
+        }
+        _ => (None, arguments),
+    };
     let error = match arguments {
         [log, program, rest @ ..] => {
             let mut command = std::process::Command::new(program);
             command.args(rest);
-            let Err(error) = stand_in_for(command, log);
+            let Err(error) = stand_in_for(command, log, links);
             error
         }
         _ => io::ErrorKind::InvalidInput.into(),
@@ -76,8 +86,9 @@ fn fork() -> io::Result<Option<Thread>> {
 fn stand_in_for(
     command: std::process::Command,
     log: &OsString,
+    links: Option<LinkWatcher>,
 ) -> io::Result<std::convert::Infallible> {
-    let journal = Journal::new(File::options().append(true).open(log)?);
+    let journal = Journal::new(File::options().append(true).open(log)?, links);
     let (mut reports, reporter) = io::pipe()?;
     // It is for the command to say what a signal does.
     signals::hold()?;

@@ -184,6 +184,13 @@ impl Follower {
             self.note_failure(thread, &error);
             None
         });
+        match (&mut self.journal.links, &intent) {
+            (Some(links), Some(Intent::Uses(path, uses))) => links.before_use(path, uses),
+            (Some(links), Some(Intent::Does(Deed::Moved { from, to }))) => {
+                links.before_move([from, to])
+            }
+            _ => {}
+        }
         let needs_result =
             matches!(&intent, Some(intent) if !matches!(intent, Intent::Executes(..)));
         if let Some(followed) = self.threads.get_mut(&thread) {

@@ -5,6 +5,7 @@ use std::fs::File;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
+use super::links::LinkWatcher;
 use crate::model::{Deed, FileUse, ProcessNumber, StoredPath, TraceEvent, TraceObstacle};
 use crate::runners::protocol;
 
@@ -19,6 +20,8 @@ pub struct Journal {
     /// What each living process has already been logged as reading or asking about.
     known: HashMap<ProcessNumber, HashSet<(PathBuf, FileUse)>>,
     obstacles: Vec<TraceObstacle>,
+    /// It hears of every event, even once the log is full.
+    pub links: Option<LinkWatcher>,
 }
 
 /// Whether a path is the kernel's, and so holds nothing that a command could have put there.
@@ -28,8 +31,9 @@ fn is_virtual(path: &Path) -> bool {
 }
 
 impl Journal {
-    pub fn new(file: File) -> Self {
+    pub fn new(file: File, links: Option<LinkWatcher>) -> Self {
         Self {
+            links,
             file,
             unwritten: Vec::new(),
             written_bytes: 0,
@@ -39,6 +43,9 @@ impl Journal {
     }
 
     pub fn note(&mut self, process: ProcessNumber, deed: Deed) {
+        if let Some(links) = &mut self.links {
+            links.note(process, &deed);
+        }
         if self.obstacles.contains(&TraceObstacle::TooLong) {
             return;
         }

@@ -12,6 +12,7 @@ use rustix::process::{getegid, geteuid};
 
 use super::calls::{Call, OpenFlags, PathArguments};
 use super::journal::Journal;
+use super::links::has_own_go_flags;
 use super::paths::{Destination, LastLink, follow};
 use super::ptrace::Thread;
 use crate::model::{
@@ -258,7 +259,13 @@ impl Witness<'_> {
     /// Logs the words of a new program, and the pipes and the open files that it takes over.
     fn note_new_program(&mut self) -> io::Result<()> {
         let line = text_of_bytes(&fs::read(self.thread.entry("cmdline"))?);
-        let words = line.split_terminator('\0').map(str::to_owned).collect();
+        let words = Vec::from_iter(line.split_terminator('\0').map(str::to_owned));
+        if let Some(links) = &mut self.journal.links {
+            links.note_program(self.process, self.thread, &words);
+        }
+        if has_own_go_flags(self.thread, &words) {
+            self.journal.note(self.process, Deed::HasOwnGoFlags);
+        }
 
         let mut pipes = Vec::new();
         let mut files = Vec::new();
