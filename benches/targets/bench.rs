@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 use std::fs;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::Instant;
@@ -9,24 +10,38 @@ use std::time::Instant;
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
+use crate::options::Options;
+
 pub struct Bench {
     folder: tempfile::TempDir,
-    quick: bool,
+    options: Options,
     missed: Cell<bool>,
 }
 
 impl Bench {
-    pub fn new(quick: bool) -> Result<Self> {
+    pub fn new(options: Options) -> Result<Self> {
         // Under the build folder, since /tmp may be in memory and would flatter the journal's syncs.
         Ok(Self {
             folder: tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR"))?,
-            quick,
+            options,
             missed: Cell::new(false),
         })
     }
 
     pub fn size(&self, full: usize, quick: usize) -> usize {
-        if self.quick { quick } else { full }
+        if self.options.quick { quick } else { full }
+    }
+
+    /// How often to repeat something: `--share` of the full number, and at least once.
+    pub fn tries(&self, full: usize, quick: usize) -> usize {
+        let share = (full as f64 * self.options.share / 100.0).ceil();
+        self.size(share as usize, quick)
+    }
+
+    /// One for each try. Runs whose seeds do not overlap add up.
+    pub fn seeds(&self, full: usize, quick: usize) -> Range<u64> {
+        let first = u64::from(self.options.from);
+        first..first + self.tries(full, quick) as u64
     }
 
     pub fn folder(&self) -> &Path {
@@ -136,12 +151,23 @@ impl Bench {
     }
 
     pub fn target(&self, what: &str, figure: String, target: &str, met: bool) {
+        let is_judged = !self.options.quick;
+        self.judge(what, figure, target, is_judged.then_some(met));
+    }
+
+    /// A target that counts tries, and so holds only for their full number.
+    pub fn target_of_tries(&self, what: &str, figure: String, target: &str, met: bool) {
+        let is_judged = !self.options.quick && self.options.share == 100.0;
+        self.judge(what, figure, target, is_judged.then_some(met));
+    }
+
+    fn judge(&self, what: &str, figure: String, target: &str, met: Option<bool>) {
         let outcome = match met {
-            _ if self.quick => "not judged",
-            true => "met",
-            false => "MISSED",
+            None => "not judged",
+            Some(true) => "met",
+            Some(false) => "MISSED",
         };
-        self.missed.set(self.missed.get() || !(met || self.quick));
+        self.missed.set(self.missed.get() || met == Some(false));
         self.figure(what, format!("{figure:<24} target: {target}; {outcome}"));
     }
 

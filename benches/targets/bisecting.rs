@@ -21,7 +21,7 @@ struct Try {
 }
 
 pub fn bisecting(bench: &Bench) -> Result<()> {
-    let count = bench.size(20, 1);
+    let count = bench.tries(20, 1);
     let mut chance = fastrand::Rng::with_seed(7);
     let mut planted = Vec::new();
     let [mut found, mut wrong] = [0; 2];
@@ -34,7 +34,7 @@ pub fn bisecting(bench: &Bench) -> Result<()> {
         planted.push(tried);
     }
     let what = "2% among 64 commits, busy: named within 2 minutes";
-    bench.target(
+    bench.target_of_tries(
         what,
         format!("{found} of {count}"),
         "at least 19",
@@ -49,7 +49,7 @@ pub fn bisecting(bench: &Bench) -> Result<()> {
         .iter()
         .filter(|tried| tried.named.is_some())
         .count();
-    bench.target(
+    bench.target_of_tries(
         "nothing planted: a commit named",
         format!("{named} of {count}"),
         "at most 1",
@@ -61,7 +61,7 @@ pub fn bisecting(bench: &Bench) -> Result<()> {
         .chain(&unplanted)
         .filter(|tried| tried.has_built_twice)
         .count();
-    bench.target(
+    bench.target_of_tries(
         "tries that built a revision twice",
         twice.to_string(),
         "none",

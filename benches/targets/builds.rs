@@ -48,7 +48,7 @@ fn proof(bench: &Bench) -> Result<()> {
         ("opens many files", "python3 start.py"),
     ] {
         let mut ratios = Vec::new();
-        for _ in 0..bench.size(5, 1) {
+        for _ in 0..bench.tries(5, 1) {
             let mut run =
                 bench.benchgate(&format!("diff --force --bundle ../bundle '{command}'"))?;
             run.current_dir(bench.path("project"));
@@ -120,7 +120,7 @@ impl Checkout<'_> {
         self.shell(project.rebuild)?;
         let mut own = Vec::new();
         let mut ours = Vec::new();
-        for edit in 1..=bench.size(3, 1) {
+        for edit in 1..=bench.tries(3, 1) {
             self.write_unit(1, COST, 1000 + edit)?;
             own.push(self.shell(project.rebuild)?);
             ours.push(self.builds_of("diff")?);

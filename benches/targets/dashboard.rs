@@ -74,7 +74,7 @@ pub fn traffic(bench: &Bench) -> Result<()> {
 pub fn disturbance(bench: &Bench) -> Result<()> {
     for (command, rounds) in [(bench.gzip()?, 80), ("/bin/true", 1000)] {
         let mut medians = [Vec::new(), Vec::new()];
-        for turn in 0..bench.size(20, 1) {
+        for turn in 0..bench.tries(20, 1) {
             for mode in in_turn(2, turn) {
                 let flag = ["", "--plain"][mode];
                 OnTerminal::start(

@@ -37,7 +37,7 @@ pub fn findings(bench: &Bench) -> Result<()> {
 
 /// Every other try is beside a busy loop.
 fn tries(bench: &Bench, what: &str, arguments: &str, planted: &str) -> Result<()> {
-    let count = bench.size(20, 1);
+    let count = bench.tries(20, 1);
     let [mut found, mut others] = [0; 2];
     let mut times = Vec::new();
     for turn in 0..count {
@@ -55,13 +55,13 @@ fn tries(bench: &Bench, what: &str, arguments: &str, planted: &str) -> Result<()
         times.push(seconds);
     }
     let figure = format!("{found} of {count}, in a median of {:.1} s", median(&times));
-    bench.target(
+    bench.target_of_tries(
         &format!("{what}: first"),
         figure,
         "at least 18",
         found >= 18,
     );
-    bench.target(
+    bench.target_of_tries(
         "  tries that named another",
         format!("{others} of {count}"),
         "at most 1",

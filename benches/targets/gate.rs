@@ -7,11 +7,11 @@ use crate::workloads::{COMPRESSOR, beside_a_loop, gzip};
 
 pub fn gate(bench: &Bench) -> Result<()> {
     let [old, slower] = COMPRESSOR.plant(bench, 0.02, 0.25)?.commands;
-    let tries = bench.size(100, 2);
+    let tries = bench.tries(100, 2);
     let (through, words) = exits_with_0(bench, &format!("'{old}' '{slower}'"), tries, true)?;
-    bench.target("25% slower: exit 0", words, "none", through == 0);
+    bench.target_of_tries("25% slower: exit 0", words, "none", through == 0);
     let (through, words) = exits_with_0(bench, &format!("'{old}' '{old}'"), tries, true)?;
-    bench.target("equal: exit 0", words, "at least 98", through >= 98);
+    bench.target_of_tries("equal: exit 0", words, "at least 98", through >= 98);
 
     let planted = COMPRESSOR.plant(bench, 0.05, 0.0)?;
     let main = &planted.commands[0];
@@ -38,10 +38,10 @@ pub fn gate(bench: &Bench) -> Result<()> {
         let (through, words) = exits_with_0(
             bench,
             &format!("--duet --shell sh {commands}"),
-            bench.size(20, 1),
+            bench.tries(20, 1),
             false,
         )?;
-        bench.target(
+        bench.target_of_tries(
             &format!("{change}, with --duet: exit 0"),
             words,
             "none",

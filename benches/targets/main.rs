@@ -1,7 +1,7 @@
 //! Measures benchgate against its speed targets, in alternation with hyperfine. Linux only.
 //!
-//! `cargo bench --bench targets -- [NAME...] [--quick]`. `HYPERFINE` names a hyperfine 2 that is not on the PATH.
-//! `BENCHGATE` names another build to measure. `--quick` only shows that the benchmark works: its figures mean nothing.
+//! `cargo bench --bench targets -- [NAME...] [--quick] [--share PERCENT] [--from N]`; `--help` explains them.
+//! `HYPERFINE` names a hyperfine 2 that is not on the PATH. `BENCHGATE` names another build to measure.
 
 #[cfg(target_os = "linux")]
 mod bench;
@@ -16,9 +16,15 @@ mod findings;
 #[cfg(target_os = "linux")]
 mod gate;
 #[cfg(target_os = "linux")]
+mod interpreter;
+#[cfg(target_os = "linux")]
+mod layouts;
+#[cfg(target_os = "linux")]
 mod linux;
 #[cfg(target_os = "linux")]
 mod opening;
+#[cfg(target_os = "linux")]
+mod options;
 #[cfg(target_os = "linux")]
 mod overhead;
 #[cfg(target_os = "linux")]
@@ -46,14 +52,17 @@ fn main() -> anyhow::Result<std::process::ExitCode> {
     use std::process::{Command, ExitCode};
 
     use bench::Bench;
+    use clap::Parser;
 
     type Part = fn(&Bench) -> anyhow::Result<()>;
-    const PARTS: [(&str, Part); 15] = [
+    const PARTS: [(&str, Part); 17] = [
         ("sensitivity", sensitivity::sensitivity),
         ("gate", gate::gate),
         ("passes", passes::passes),
         ("findings", findings::findings),
         ("bisecting", bisecting::bisecting),
+        ("layouts", layouts::layouts),
+        ("layout-bisecting", layouts::bisecting),
         ("builds", builds::builds),
         ("winners", winners::false_winners),
         ("overhead", overhead::overhead),
@@ -66,32 +75,28 @@ fn main() -> anyhow::Result<std::process::ExitCode> {
         ("resources", resources::resources),
     ];
 
-    let (flags, mut names): (Vec<String>, Vec<String>) = std::env::args()
-        .skip(1)
-        .partition(|word| word.starts_with('-'));
-    let has = |flag: &str| flags.iter().any(|given| given == flag);
     // `cargo test --all-targets` runs this program too, without `--bench`.
-    if !has("--bench") {
+    if !std::env::args().any(|word| word == "--bench") {
         return Ok(ExitCode::SUCCESS);
     }
+    let options = options::Options::parse();
     let known = PARTS.map(|(name, _)| name);
-    if let Some(name) = names.iter().find(|name| !known.contains(&name.as_str())) {
+    let is_unknown = |name: &&String| !known.contains(&name.as_str());
+    if let Some(name) = options.names.iter().find(is_unknown) {
         anyhow::bail!(
             "there is no part `{name}`. Choose from {}.",
             known.join(", ")
         );
     }
-    if names.is_empty() {
-        names = known.map(str::to_owned).into();
-    }
+    let is_chosen = |name: &str| match &options.here {
+        Some(only) => only == name,
+        None => options.names.is_empty() || options.names.iter().any(|chosen| chosen == name),
+    };
     let mut all_met = true;
-    for (name, part) in PARTS
-        .iter()
-        .filter(|(name, _)| names.iter().any(|chosen| chosen == name))
-    {
-        all_met &= if has("--here") {
+    for (name, part) in PARTS.iter().filter(|(name, _)| is_chosen(name)) {
+        all_met &= if options.here.is_some() {
             println!("\n{name}");
-            let bench = Bench::new(has("--quick"))?;
+            let bench = Bench::new(options.clone())?;
             part(&bench)?;
             bench.all_met()
         } else {
@@ -99,8 +104,8 @@ fn main() -> anyhow::Result<std::process::ExitCode> {
             // path would make every command search it.
             let mut fresh = Command::new(std::env::current_exe()?);
             fresh
-                .args(&flags)
                 .args(["--here", name])
+                .args(std::env::args().skip(1))
                 .env_remove("LD_LIBRARY_PATH")
                 .status()?
                 .success()

@@ -58,7 +58,7 @@ pub fn opening(bench: &Bench) -> Result<()> {
     generate(bench, "small", few)?;
     generate(bench, "large", few * 10)?;
     let [mut small, mut large, mut drawn, mut jq] = [const { Vec::new() }; 4];
-    for _ in 0..bench.size(5, 1) {
+    for _ in 0..bench.tries(5, 1) {
         small.push(seconds(bench.benchgate("replay small")?)?);
         large.push(seconds(bench.benchgate("replay large")?)?);
         jq.push(seconds(bench.command("jq", "empty large/events.jsonl")?)?);

@@ -10,7 +10,7 @@ pub fn overhead(bench: &Bench) -> Result<()> {
     let arguments = format!("-r {runs} /bin/true");
     let [mut bare, mut our_time, mut our_whole, mut our_memory] = [const { Vec::new() }; 4];
     let [mut their_time, mut their_whole, mut their_memory] = [const { Vec::new() }; 3];
-    for turn in 0..bench.size(5, 1) {
+    for turn in 0..bench.tries(5, 1) {
         for position in in_turn(4, turn) {
             match position {
                 0 => bare.push(median(&bare_loop(runs)?)),

@@ -38,7 +38,7 @@ fn more_waiting(bench: &Bench) -> Result<()> {
         &format!("--duet --max-slowdown 2% '{old}' '{old} sleep={microseconds:.0}'"),
     )?;
     let what = "5% more wall time, --duet at 2%: exit 0";
-    bench.target(what, tries.words(), "none", tries.through == 0);
+    bench.target_of_tries(what, tries.words(), "none", tries.through == 0);
     Ok(())
 }
 
@@ -48,7 +48,7 @@ fn equal_sides(bench: &Bench) -> Result<()> {
         bench,
         &format!("--duet --max-slowdown 2% '{gzip}' '{gzip}'"),
     )?;
-    bench.target(
+    bench.target_of_tries(
         "equal sides of 60 ms, --duet at 2%: exit 0",
         tries.words(),
         "at least 98, in a median of 15 s",
@@ -71,7 +71,7 @@ fn threads_and_a_pipe(bench: &Bench) -> Result<()> {
             &format!("--duet --max-slowdown 5% {shell} '{command}' '{command}'"),
         )?;
         let what = format!("equal sides of {name}, --duet at 5%: exit 0");
-        bench.target(&what, tries.words(), "at least 95", tries.through >= 95);
+        bench.target_of_tries(&what, tries.words(), "at least 95", tries.through >= 95);
     }
     Ok(())
 }
@@ -80,7 +80,7 @@ fn some_slow_runs(bench: &Bench) -> Result<()> {
     let old = waiter(bench, SHORT_SECONDS)?;
     let tries = Tries::of(bench, &format!("--max-slowdown 5% '{old}' '{old} slow=5'"))?;
     let what = "one run in five 10 times slower, at 5%: exit 0";
-    bench.target(what, tries.words(), "at most 2", tries.through <= 2);
+    bench.target_of_tries(what, tries.words(), "at most 2", tries.through <= 2);
     Ok(())
 }
 
@@ -99,7 +99,7 @@ fn waiter(bench: &Bench, seconds: f64) -> Result<String> {
 impl Tries {
     /// Every other one is beside a busy loop.
     fn of(bench: &Bench, arguments: &str) -> Result<Self> {
-        let count = bench.size(100, 2);
+        let count = bench.tries(100, 2);
         let mut through = 0;
         let mut undecided = 0;
         let mut times = Vec::new();

@@ -74,7 +74,7 @@ pub fn resources(bench: &Bench) -> Result<()> {
     }
     let (mut copying, mut runs) = (Vec::new(), FATES.map(|_| Vec::new()));
     // Nothing is removed between turns: a file system is slow to give out what it has only just freed.
-    for turn in 0..bench.size(3, 1) {
+    for turn in 0..bench.tries(3, 1) {
         for position in in_turn(FATES.len() + 1, turn) {
             shell(bench, "sync -f .")?;
             match FATES.get(position) {

@@ -22,7 +22,7 @@ pub fn scaling(bench: &Bench) -> Result<()> {
         let size = bench.size(size, 3);
         let measures = [work(bench, size)?, work(bench, 10 * size)?];
         let [mut small, mut large] = [const { Vec::new() }; 2];
-        for _ in 0..bench.size(3, 1) {
+        for _ in 0..bench.tries(3, 1) {
             small.push(measures[0]()?);
             large.push(measures[1]()?);
         }

@@ -12,7 +12,7 @@ const GAP: f64 = 0.01;
 const COMMAND_SECONDS: f64 = 0.06;
 /// The default margin would call the gap none.
 const SEARCH: &str = "-w 1 --until-decided --margin 0.5%";
-const LONGEST_SEARCH_SECONDS: f64 = 60.0;
+const LONGEST_SEARCH_SECONDS: usize = 60;
 
 pub fn sensitivity(bench: &Bench) -> Result<()> {
     let mut gains = Vec::new();
@@ -56,12 +56,8 @@ fn hyperfine_for(
 /// Gives how many times as long ordinary rounds took, as far as they were waited for.
 fn search(bench: &Bench, planted: &Planted, time_limit: Option<f64>) -> Result<f64> {
     let [old, new] = &planted.commands;
-    let tries = bench.size(10, 1);
-    let longest = if tries == 1 {
-        2.0
-    } else {
-        LONGEST_SEARCH_SECONDS
-    };
+    let tries = bench.tries(10, 1);
+    let longest = bench.size(LONGEST_SEARCH_SECONDS, 2) as f64;
     let (mut times, mut errors, mut verdicts, mut theirs) =
         (Vec::new(), Vec::new(), Vec::new(), Vec::new());
     for _ in 0..tries {
@@ -88,7 +84,7 @@ fn search(bench: &Bench, planted: &Planted, time_limit: Option<f64>) -> Result<f
         .filter(|verdict| **verdict == "faster" || **verdict == "equivalent")
         .count();
     let target = time_limit.map_or("9".to_owned(), |limit| format!("9 within {limit} s"));
-    bench.target(
+    bench.target_of_tries(
         "  duets: found; wrong",
         format!("{found} of {tries}; {wrong}"),
         &target,
@@ -126,7 +122,7 @@ fn ordinary_search(
     let [old, new] = &planted.commands;
     let limit = (10.0 * duet_seconds).min(longest);
     let (mut times, mut words) = (Vec::new(), Vec::new());
-    for _ in 0..bench.size(3, 1) {
+    for _ in 0..bench.tries(3, 1) {
         let (seconds, results) =
             bench.timed(&format!("{SEARCH} --max-time {limit} '{old}' '{new}'"))?;
         times.push(seconds);
@@ -153,7 +149,7 @@ fn copies(bench: &Bench) -> Result<()> {
         "-w 1 --duet --margin 0.5% --max-slowdown 1% '{}' '{}'",
         commands[0], commands[1]
     );
-    let tries = bench.size(100, 2);
+    let tries = bench.tries(100, 2);
     let (mut winners, mut failures, mut passes, mut times, mut theirs) =
         (0, 0, 0, Vec::new(), Vec::new());
     for turn in 0..tries {
@@ -170,13 +166,13 @@ fn copies(bench: &Bench) -> Result<()> {
             Ok(())
         })?;
     }
-    bench.target(
+    bench.target_of_tries(
         "two copies of gzip: winners",
         format!("{winners} in {tries}"),
         "at most 5",
         winners <= 5,
     );
-    bench.target(
+    bench.target_of_tries(
         "  fails at a limit of 1%",
         format!("{failures} in {tries}"),
         "at most 1",

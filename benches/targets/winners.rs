@@ -26,7 +26,7 @@ pub fn welch(results: &Value) -> Result<Ordering> {
 }
 
 pub fn false_winners(bench: &Bench) -> Result<()> {
-    let (tries, gzip) = (bench.size(100, 2), bench.gzip()?);
+    let (tries, gzip) = (bench.tries(100, 2), bench.gzip()?);
     let arguments = format!("-w 1 -r {ROUNDS} -n a {gzip} -n b {gzip}");
     let (mut ours, mut theirs) = (0, 0);
     for _ in 0..tries {
@@ -41,7 +41,7 @@ pub fn false_winners(bench: &Bench) -> Result<()> {
         "gzip against itself: hyperfine with Welch's t-test",
         format!("{theirs} winners in {tries}"),
     );
-    bench.target(
+    bench.target_of_tries(
         "gzip against itself: benchgate",
         format!("{ours} winners in {tries}"),
         "at most 5",
