@@ -125,7 +125,9 @@ impl CellResult {
         };
 
         let measurements = measured.all_series().filter_map(|(name, series)| {
-            Measurement::of(progress.metrics.get(name), series.clone(), samples.alpha())
+            let of_rounds =
+                Measurement::of(progress.metrics.get(name), series.clone(), samples.alpha())?;
+            Some(of_rounds.counting_layouts(run.spacing_of(id), samples.alpha()))
         });
         let comparisons = samples
             .judged_metrics(id)

@@ -6,7 +6,7 @@ use super::last_digit::is_one_last_digit;
 use super::reach::is_unreached;
 use super::reason::Reason;
 use super::samples::Samples;
-use super::statistics::fewest_rounds;
+
 use super::subject::Subject;
 use super::verdict::{LimitVerdict, Terms, Verdict};
 use super::warning::Warning;
@@ -24,6 +24,8 @@ pub struct Comparison {
     pub terms: Terms,
     /// The rounds that both sides have.
     pub pairs: usize,
+    /// In how many layouts each side had those rounds, if its programs were linked anew.
+    pub layouts: Option<usize>,
     /// The cell's figure over the reference's. A withheld verdict has none.
     pub ratio: Option<Estimate>,
     pub verdict: Verdict,
@@ -123,6 +125,7 @@ impl Comparison {
             result_id: None,
             terms,
             pairs: showing.pairs,
+            layouts: samples.run.layouts_in(cell, showing.pairs),
             ratio: None,
             verdict: Verdict::Withheld,
             reason: None,
@@ -143,7 +146,7 @@ impl Comparison {
             comparison.reason = Some(match comparison.interval() {
                 Some(_) => Reason::IntervalIncludesOne,
                 None => Reason::TooFewRounds {
-                    fewest: fewest_rounds(showing.alpha),
+                    fewest: samples.fewest_rounds(cell, showing.alpha),
                 },
             });
         }

@@ -9,7 +9,7 @@ use super::comparison::Comparison;
 use super::limit::{Judge, standing_of};
 use super::reason::Reason;
 use super::samples::{RunningEstimates, Samples};
-use super::statistics::fewest_rounds;
+
 use super::stopping::{Evidence, wants_another_round};
 use super::subject::Subject;
 use super::verdict::Verdict;
@@ -129,6 +129,14 @@ impl Evidence for GroupEvidence<'_> {
         self.samples.run.spent(self.group)
     }
 
+    fn is_within_layout(&self) -> bool {
+        let run = self.samples.run;
+        let spacing = run
+            .varied_spacing(self.group)
+            .filter(|_| !run.is_placed(self.group));
+        spacing.is_some_and(|spacing| !spacing.ends_a_layout(run.whole_rounds(self.group) as usize))
+    }
+
     fn is_alone(&self) -> bool {
         self.samples.run.planned_cells(self.group).count() == 1
     }
@@ -170,7 +178,11 @@ impl Evidence for GroupEvidence<'_> {
         let run = self.samples.run;
         run.plan.groups[self.group].harness.as_ref()?;
         let alpha = self.stopper.limit_alpha.unwrap_or(self.samples.alpha());
-        Some(fewest_rounds(alpha.for_each_result(run, self.group)))
+        let cell = *run.plan.groups[self.group].cells.first()?;
+        Some(
+            self.samples
+                .fewest_rounds(cell, alpha.for_each_result(run, self.group)),
+        )
     }
 
     fn has_promising_result(&self) -> bool {

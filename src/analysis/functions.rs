@@ -7,11 +7,11 @@ use super::comparison::{Comparison, Showing};
 use super::paired::{Paired, Sides};
 use super::reason::Reason;
 use super::samples::Samples;
-use super::statistics::{fewest_rounds, median};
+use super::statistics::median;
 use super::verdict::Verdict;
 use crate::model::{
     Better, CPU, CellId, DUET_CPU, Estimate, FunctionRounds, GroupId, KERNEL, Measure, MetricInfo,
-    NAMELESS_CODE, RunState, SECONDS, SELF_TIME, WALL,
+    NAMELESS_CODE, RunState, SECONDS, SELF_TIME, Spacing, WALL,
 };
 
 /// A function with less than this share of the time of both sides is not judged, and takes nothing of alpha.
@@ -74,8 +74,10 @@ impl Times {
     }
 
     /// A function may take no time at all in a round.
-    fn ratio(&self, alpha: Alpha) -> Option<Estimate> {
-        Paired::of(self.sides(), true)?.ratio(alpha)
+    fn ratio(&self, spacing: Spacing, alpha: Alpha) -> Option<Estimate> {
+        Paired::of(self.sides(), true)?
+            .by_layout(spacing)
+            .ratio(alpha)
     }
 }
 
@@ -140,7 +142,7 @@ impl Explanation {
     }
 
     fn wants_more_rounds(&self) -> bool {
-        self.is_open && self.failure.is_none() && self.rounds < MOST_ROUNDS
+        self.is_open && self.failure.is_none()
     }
 
     fn judge_functions(
@@ -199,8 +201,10 @@ impl Explanation {
         };
         let has_unexplained_gap =
             self.functions.is_empty() && gap_in(samples, cell, reference, cpu_metric).is_some();
-        let is_too_early = self.rounds < fewest_rounds(alpha) as usize;
-        self.is_open = is_too_early || has_promise || has_unexplained_gap;
+        let is_too_early = self.rounds < samples.fewest_rounds(cell, alpha) as usize;
+        let is_within_layout = !samples.run.spacing_of(cell).ends_a_layout(self.rounds);
+        let may_show_more = (has_promise || has_unexplained_gap) && self.rounds < MOST_ROUNDS;
+        self.is_open = is_too_early || is_within_layout || may_show_more;
     }
 }
 
@@ -218,9 +222,12 @@ fn judge_function(
     alpha: Alpha,
 ) -> Judged {
     let [cell, _] = sides;
+    let spacing = samples.run.spacing_of(cell);
     let showing = Showing {
         pairs: times.sides().rounds(),
-        ratio: samples.check_method(cell).map(|()| times.ratio(alpha)),
+        ratio: samples
+            .check_method(cell)
+            .map(|()| times.ratio(spacing, alpha)),
         alpha,
     };
     let metric = MetricInfo::tally(SELF_TIME, SECONDS);
@@ -228,7 +235,7 @@ fn judge_function(
     comparison.result = Some(name.to_owned());
 
     let lax_interval = times
-        .ratio(Alpha::PROMISING)
+        .ratio(spacing, Alpha::PROMISING)
         .and_then(|ratio| ratio.interval);
     let lax_verdict = Verdict::of(lax_interval, comparison.terms.margin, Better::Lower);
     let is_promising = comparison.verdict == Verdict::Inconclusive && lax_verdict.has_moved();

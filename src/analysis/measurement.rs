@@ -5,8 +5,10 @@ use std::ops::Range;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::alpha::Alpha;
-use super::statistics::{estimate_median, extent, measured, median, percentile};
-use crate::model::{Estimate, MetricInfo, Series};
+use super::statistics::{
+    estimate_median, extent, measured, median, median_of_each_layout, percentile,
+};
+use crate::model::{Estimate, MetricInfo, Series, Spacing};
 
 /// With fewer samples, the 95th percentile would only be the greatest under another name.
 pub const FEWEST_FOR_P95: usize = 20;
@@ -88,6 +90,17 @@ impl Measurement {
             count,
             interval: median.interval,
         })
+    }
+
+    /// With an interval that counts layouts, where rounds share those. It still holds the median of the rounds.
+    pub(super) fn counting_layouts(mut self, spacing: Spacing, alpha: Alpha) -> Self {
+        if spacing.is_every_round() {
+            return self;
+        }
+        let of_layouts = estimate_median(&mut median_of_each_layout(&self.samples, spacing), alpha);
+        let interval = of_layouts.and_then(|estimate| estimate.interval);
+        self.interval = interval.map(|(low, high)| (low.min(self.median), high.max(self.median)));
+        self
     }
 
     /// The median with its interval.

@@ -27,6 +27,7 @@ mod failure;
 mod functions;
 mod history;
 mod last_digit;
+mod layouts;
 mod limit;
 mod measurement;
 mod named;
@@ -63,6 +64,9 @@ pub use self::evidence::Stopper;
 pub use self::failure::Failure;
 pub use self::functions::{Explanation, MovedFunction, cells_lacking_function_times};
 pub use self::history::{HistoryStep, commits_left_out};
+pub use self::layouts::{
+    LayoutCosts, LayoutSummary, Spread, VariedLayouts, plan_layouts, seconds_left_for_linking,
+};
 pub use self::limit::{
     Basis, Judgement, LimitTerms, Obstacle, Outcome, Reservation, Shortfall, Slowdowns, Standing,
     WallTime, fewest_rounds_for_limit,

@@ -86,7 +86,8 @@ fn measurements_of(samples: &Samples, cell: CellId) -> Vec<Measurement> {
             samples.alpha(),
         ) {
             measurement.result = Some(result.name.clone());
-            measurements.push(measurement);
+            let spacing = samples.run.spacing_of(cell);
+            measurements.push(measurement.counting_layouts(spacing, samples.alpha()));
         }
     }
     measurements

@@ -1,12 +1,13 @@
 //! From paired values to the estimate of a ratio. Every ratio that gets an interval comes from here.
 //!
-//! The unit that is independent is a round: it gives one pair, and so one ratio. The estimate is the
-//! median of those ratios. It is taken on their logarithms, so that swapping the sides inverts it.
+//! A round gives one pair, and so one ratio. The estimate is the median of those ratios. It is taken on
+//! their logarithms, so that swapping the sides inverts it. Rounds that share a layout are not
+//! independent, so they first become one ratio, by [`Paired::by_layout`].
 
 use super::alpha::Alpha;
 use super::running::RunningMedian;
-use super::statistics::{estimate_median, interval_rank, median};
-use crate::model::{Better, Estimate, quotient};
+use super::statistics::{estimate_median, interval_rank, median, median_of_each_layout};
+use crate::model::{Better, Estimate, Spacing, quotient};
 
 /// Stands for the logarithm of a ratio to zero, so that medians can still be taken.
 const LOG_OF_INFINITY: f64 = 100.0;
@@ -64,7 +65,7 @@ impl Derived<'_> {
     }
 }
 
-/// One ratio for each round.
+/// One ratio for each round, or for each layout.
 #[derive(Clone, Debug, Default)]
 pub struct Paired {
     logarithms: Vec<f64>,
@@ -109,6 +110,14 @@ impl Paired {
 
     pub fn rounds(&self) -> usize {
         self.logarithms.len()
+    }
+
+    /// One ratio for each layout: the median of those of its rounds.
+    pub fn by_layout(self, spacing: Spacing) -> Self {
+        if spacing.is_every_round() {
+            return self;
+        }
+        self.with_logarithms(median_of_each_layout(&self.logarithms, spacing).into_iter())
     }
 
     /// Takes in further rounds of the same two sides.

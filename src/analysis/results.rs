@@ -13,6 +13,7 @@ use super::comparison::Comparison;
 use super::doubts::Scrutiny;
 use super::exit::exit_for;
 use super::failure::{Failure, failures_in};
+use super::layouts::LayoutSummary;
 use super::limit::{Judge, Judgement, LimitTerms, Slowdowns, Standing, standing_of};
 use super::paired::Paired;
 use super::pairing::Pairing;
@@ -24,7 +25,7 @@ use super::trade_off::TradeOff;
 use super::verdict::Terms;
 use crate::model::{
     Baseline, CPU, CellId, CellKey, EndCause, Estimate, Exit, GroupId, MetricInfo, NamedResult,
-    Order, Plan, ResultId, RunState, StageId, Status, WALL,
+    Order, Plan, ResultId, RunState, Spacing, StageId, Status, WALL,
 };
 
 /// Gives the results of a run, whole or for one cell. Each cell is worked out once, when it is first asked for.
@@ -212,6 +213,16 @@ impl<'a> Analysis<'a> {
         self.samples.pairing(group)
     }
 
+    /// What has become of the layouts of a group, if it runs native programs that differ.
+    pub fn layouts(&self, group: GroupId) -> Option<LayoutSummary> {
+        LayoutSummary::of(&self.samples, group)
+    }
+
+    /// Which of the cell's rounds share a layout.
+    pub(super) fn spacing_of(&self, cell: CellId) -> Spacing {
+        self.run.spacing_of(cell)
+    }
+
     pub fn trade_off(&self, group: GroupId) -> Option<Rc<TradeOff>> {
         let mut trade_offs = self.trade_offs.borrow_mut();
         let trade_off = trade_offs
@@ -276,7 +287,8 @@ impl<'a> Analysis<'a> {
         );
         let after = |rounds: usize| {
             let paired = Paired::of(sides.first(rounds), comparison.metric.may_be_zero)?;
-            Some((rounds, paired.ratio(alpha)?))
+            let spacing = self.run.spacing_of(comparison.cell);
+            Some((rounds, paired.by_layout(spacing).ratio(alpha)?))
         };
         milestones(comparison.pairs, steps, alpha)
             .into_iter()

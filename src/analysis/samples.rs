@@ -11,7 +11,7 @@ use super::paired::{Derived, Paired, RunningPaired, Sides};
 use super::pairing::Pairing;
 use super::reason::{Reason, check_design, check_method};
 use super::running::RunningMedian;
-use super::statistics::{estimate_median, measured};
+use super::statistics::{estimate_median, fewest_rounds, measured, median_of_each_layout};
 use super::subject::{Subject, Track};
 use super::tail::Tail;
 use crate::model::{
@@ -107,6 +107,18 @@ impl<'a> Samples<'a> {
             Some(_) => alpha.for_each_result(self.run, self.run.plan.cells[cell].group),
             None => alpha,
         }
+    }
+
+    /// The fewest rounds of the cell that bound an interval.
+    pub fn fewest_rounds(&self, cell: CellId, alpha: Alpha) -> u32 {
+        let layouts = fewest_rounds(alpha) as usize;
+        self.run.spacing_of(cell).rounds_of(layouts) as u32
+    }
+
+    /// The estimates that are kept, unless the latest value of the cell may still change with the rounds of its layout.
+    fn running_for(&self, cell: CellId) -> Option<&'a RunningEstimates> {
+        self.running
+            .filter(|_| self.run.spacing_of(cell).is_every_round())
     }
 
     pub fn pairing(&self, group: GroupId) -> Rc<Pairing> {
@@ -338,8 +350,9 @@ impl<'a> Samples<'a> {
     ) -> Option<Estimate> {
         let track = track.into();
         let series = self.series(cell, track);
-        let Some(running) = self.running else {
-            return estimate_median(&mut measured(series), alpha);
+        let Some(running) = self.running_for(cell) else {
+            let mut values = median_of_each_layout(series, self.run.spacing_of(cell));
+            return estimate_median(&mut values, alpha);
         };
 
         let mut medians = running.medians.borrow_mut();
@@ -368,8 +381,9 @@ impl<'a> Samples<'a> {
     ) -> Option<Estimate> {
         let track = track.into();
         let sides = self.sides(cell, reference, track);
-        let Some(running) = self.running else {
-            return Paired::of(sides, track.may_be_zero)?.ratio(alpha);
+        let Some(running) = self.running_for(cell) else {
+            let paired = Paired::of(sides, track.may_be_zero)?;
+            return paired.by_layout(self.run.spacing_of(cell)).ratio(alpha);
         };
 
         let key = Key::new(cell, Some(reference), track, alpha.bits());
@@ -420,8 +434,9 @@ impl<'a> Samples<'a> {
         pairs: Derived,
         alpha: Alpha,
     ) -> Option<Estimate> {
-        let Some(running) = self.running else {
-            return Paired::of_pairs(pairs.pairs_after(0), track.may_be_zero)?.ratio(alpha);
+        let Some(running) = self.running_for(cell) else {
+            let paired = Paired::of_pairs(pairs.pairs_after(0), track.may_be_zero)?;
+            return paired.by_layout(self.run.spacing_of(cell)).ratio(alpha);
         };
 
         let key = Key::new(cell, Some(reference), track, alpha.bits());
@@ -434,7 +449,7 @@ impl<'a> Samples<'a> {
     pub fn paired(&self, cell: CellId, other: CellId, subject: Subject) -> Option<Paired> {
         let own = self.paired_with_reference(cell, subject)?;
         let theirs = self.paired_with_reference(other, subject)?;
-        Some(own.over(&theirs))
+        Some(own.over(&theirs).by_layout(self.run.spacing_of(cell)))
     }
 
     fn paired_with_reference(&self, cell: CellId, subject: Subject) -> Option<Paired> {

@@ -1,7 +1,7 @@
 //! Medians, and the interval for a median that holds at every round.
 
 use super::alpha::Alpha;
-use crate::model::{Estimate, MOST_ROUNDS};
+use crate::model::{Estimate, MOST_ROUNDS, Spacing};
 
 /// The values of a series that were measured.
 pub fn measured(series: &[f64]) -> Vec<f64> {
@@ -28,6 +28,14 @@ fn middle(values: &mut [f64]) -> Option<f64> {
 /// The median of the values that were measured.
 pub fn median(series: &[f64]) -> Option<f64> {
     middle(&mut measured(series))
+}
+
+/// The values that are independent of each other, for a series whose rounds may share layouts.
+pub fn median_of_each_layout(series: &[f64], spacing: Spacing) -> Vec<f64> {
+    if spacing.is_every_round() {
+        return measured(series);
+    }
+    spacing.split(series).filter_map(median).collect()
 }
 
 /// The value at the nearest rank.

@@ -18,6 +18,8 @@ const MILLISECONDS_FOR_SLOW_RUNS: f64 = 60_000.0;
 pub trait Evidence {
     fn spent(&self) -> Spent;
 
+    /// Whether the latest layout is to have more rounds. It counts as one unit of evidence, and so is judged whole.
+    fn is_within_layout(&self) -> bool;
     /// Whether the group has only one cell, and so no verdict to wait for.
     fn is_alone(&self) -> bool;
 
@@ -58,6 +60,12 @@ pub fn wants_another_round(design: &Design, settings: &Settings, evidence: &impl
     {
         return false;
     }
+    let is_counted_out = settings.rounds.is_some() && !settings.is_open_ended();
+    let may_be_asked_for_more = !is_counted_out && spent.rounds < settings.max_rounds;
+    if may_be_asked_for_more && evidence.is_within_layout() {
+        return true;
+    }
+
     // A cell that runs alone takes all of its time.
     if rule.has_patience(settings, spent) && (evidence.is_alone() || evidence.has_open_verdict()) {
         return true;
@@ -132,6 +140,10 @@ mod tests {
     impl Evidence for Uniform {
         fn spent(&self) -> Spent {
             self.spent
+        }
+
+        fn is_within_layout(&self) -> bool {
+            false
         }
 
         fn is_alone(&self) -> bool {

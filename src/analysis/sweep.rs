@@ -202,7 +202,8 @@ impl Sweep {
                 own: self.values_of(analysis, *cell),
                 theirs: self.values_of(analysis, with_fewest),
             };
-            let ratio = Paired::of(sides, false)?.ratio(analysis.terms().alpha())?;
+            let paired = Paired::of(sides, false)?.by_layout(analysis.spacing_of(*cell));
+            let ratio = paired.ratio(analysis.terms().alpha())?;
             Some((
                 *threads,
                 if is_higher_better {

@@ -9,8 +9,8 @@ use super::places::{current_folder, open_bundle};
 use super::value_parsers::{parse_assignment, parse_better, parse_rounds, tool_and_path};
 use super::var_secrets;
 use crate::model::{
-    Better, DoubtKind, IfUndecided, MOST_ROUNDS, Request, Settings, StoppingRule, Style,
-    parse_confidence, parse_duration, parse_percent, path_of, text_of,
+    Better, DoubtKind, IfUndecided, LayoutWish, MOST_ROUNDS, Request, Settings, StoppingRule,
+    Style, parse_confidence, parse_duration, parse_percent, path_of, text_of,
 };
 use crate::screens::Look;
 use crate::stages::{SessionOptions, StageFlags};
@@ -118,6 +118,10 @@ pub struct MeasurementFlags {
     /// Add rounds under perf, and name the functions that moved. Linux only
     #[arg(long)]
     pub why: bool,
+    /// Link the programs of revisions anew between rounds, so that the verdict is about the code. With `off`, it is
+    /// about the files as they were built [default: auto]
+    #[arg(long, value_name = "auto|off|N")]
+    layouts: Option<LayoutWish>,
     /// How sure a verdict must be [default: 0.95]
     #[arg(long, value_name = "P", value_parser = parse_confidence)]
     confidence: Option<f64>,
@@ -247,6 +251,7 @@ impl MeasurementFlags {
         request.why |= self.why;
         request.better = self.better.or(request.better);
         request.allow.extend(&self.allow);
+        request.layouts = self.layouts.or(request.layouts);
         let metrics = self.metrics();
         if !metrics.is_empty() {
             request.judge = metrics;

@@ -7,7 +7,8 @@ use super::tone::Tone;
 use super::verdicts::{verb_for, verdict_words};
 use crate::analysis::{Analysis, Bisection, Comparison, Terms, Verdict};
 use crate::model::{
-    Estimate, Plan, Revision, RunState, SearchEnd, Suspects, ToolId, format_percent, short_hash,
+    Estimate, Plan, Revision, RunState, SearchEnd, Suspects, ToolId, counted, format_percent,
+    short_hash,
 };
 
 /// From this share of the gap on, the culprit has done far more than is left at the bad end.
@@ -60,8 +61,12 @@ fn culprit_words(plan: &Plan, terms: Terms, bisection: &Bisection) -> Option<Str
     let commit = commit_words(&culprit.revision);
     let verb = verb_for(terms, &gap.metric);
     let worse = verdict_words(terms, &gap.metric, Verdict::Slower);
+    let in_layouts = match culprit.layouts {
+        Some(count) => format!(" in {}", counted(count, "layout")),
+        None => String::new(),
+    };
     let mut words = format!(
-        "{commit} {verb} {worse} than its parent: {} in {}, over {} fresh rounds.",
+        "{commit} {verb} {worse} than its parent: {} in {}, over {} fresh rounds{in_layouts}.",
         ratio.as_change(),
         gap_words(plan, gap),
         culprit.rounds

@@ -3,7 +3,9 @@
 use super::findings::{NOT_REACHED, reason_text};
 use super::verdicts::{Detail, factor_of, tally, verb_for, verdict, verdict_words};
 use crate::analysis::{CellResult, Comparison, Terms, Verdict};
-use crate::model::{Estimate, Plan, WALL, Wording, capitalised, format_percent, metric_words};
+use crate::model::{
+    Estimate, Plan, WALL, Wording, capitalised, counted, format_percent, metric_words,
+};
 
 /// What a duet is, and what it cannot see.
 pub const DUET_METHOD: &str = "Each round ends with duets: a tool and its reference run at once on one CPU, where \
@@ -136,10 +138,12 @@ impl<'a> Phrases<'a> {
     /// The interval and its confidence, in parentheses.
     fn sureness(&self, wording: &Wording) -> String {
         let confidence = format_percent(self.comparison.terms.confidence);
-        match wording.range() {
-            Some(range) => format!("({range}, with {confidence} confidence)"),
-            None => format!("(with {confidence} confidence)"),
+        let mut parts = Vec::from_iter(wording.range());
+        parts.push(format!("with {confidence} confidence"));
+        if let Some(count) = self.comparison.layouts {
+            parts.push(format!("over {}", counted(count, "layout")));
         }
+        format!("({})", parts.join(", "))
     }
 }
 

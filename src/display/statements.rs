@@ -3,7 +3,7 @@
 use indexmap::IndexSet;
 
 use super::findings::{
-    doubt_statements, failures_beside_doubts, gathered_warnings, limit_cautions,
+    doubt_statements, failures_beside_doubts, gathered_warnings, layout_statements, limit_cautions,
     other_host_statement, pass_statement,
 };
 use super::search_end::search_statement;
@@ -115,6 +115,7 @@ fn host_check_statement(check: &HostCheck) -> (Tone, String) {
 pub fn statements(run: &RunState, analysis: &Analysis) -> Vec<(Tone, String)> {
     [
         doubt_statements(analysis),
+        layout_statements(analysis),
         statements_beside_doubts(run, analysis),
     ]
     .concat()

@@ -9,6 +9,7 @@ use super::conduct::TracedRun;
 use super::event::{CellFailure, CheckResult, Extra, Sample};
 use super::finding::Finding;
 use super::ids::{CellId, List, ResultId};
+use super::layouts::LayoutReadings;
 use super::metrics::{MetricInfo, OUTPUT_BYTES, STANDARD_METRICS, USAGE_METRICS};
 use super::named::FunctionRound;
 use super::proof::Proof;
@@ -56,6 +57,8 @@ pub struct CellState {
     pub proof: Option<Arc<Proof>>,
     /// How its run under the tracer has gone, if it had one.
     pub traced_run: Option<Arc<TracedRun>>,
+    /// How much layout alone moves it, if that was measured.
+    pub layout_readings: Option<Arc<LayoutReadings>>,
     pub tally: RoundTally,
     /// The bytes of the first output that was seen of it.
     pub first_output: Option<u64>,

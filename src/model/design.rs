@@ -8,6 +8,7 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 
 use super::ids::ToolId;
+use super::layouts::LayoutWish;
 use super::settings::Settings;
 use super::unrecognized::Unrecognized;
 
@@ -18,6 +19,9 @@ pub struct Design {
     pub purpose: Purpose,
     pub measures: BTreeSet<Measure>,
     pub rounds: RoundRule,
+    /// How many layouts its revisions are to be linked in.
+    #[serde(skip_serializing_if = "LayoutWish::is_auto")]
+    pub layouts: LayoutWish,
 }
 
 /// The question that a group is to answer.
@@ -60,6 +64,8 @@ pub enum Measure {
     Proof,
     /// The plain runs also read for how long they were queued and blocked, which duets cannot see.
     Waiting,
+    /// The programs of revisions are linked anew between the rounds, each time in another layout.
+    Layouts,
     #[serde(other)]
     Unknown,
 }
@@ -95,6 +101,7 @@ impl Default for Design {
             purpose: Purpose::Compare,
             measures: BTreeSet::from([Measure::Runs]),
             rounds: RoundRule::default(),
+            layouts: LayoutWish::Auto,
         }
     }
 }
@@ -154,14 +161,14 @@ impl Measure {
     fn is_in_every_round(self) -> bool {
         match self {
             Self::Runs | Self::Duets | Self::Memory => true,
-            Self::Functions | Self::Proof | Self::Waiting | Self::Unknown => false,
+            Self::Functions | Self::Proof | Self::Waiting | Self::Layouts | Self::Unknown => false,
         }
     }
 
     /// What it adds to the key by which the pace of a cell is remembered between runs.
     pub fn word_in_pace_key(self) -> &'static str {
         match self {
-            Self::Runs | Self::Proof | Self::Waiting | Self::Unknown => "",
+            Self::Runs | Self::Proof | Self::Waiting | Self::Layouts | Self::Unknown => "",
             Self::Duets => "duet",
             Self::Functions => "why",
             Self::Memory => "memory",

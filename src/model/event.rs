@@ -21,6 +21,7 @@ pub use self::session::{EndCause, Ending, Opening};
 use super::amendment::Amendment;
 use super::conduct::{NamedFile, TracedRun};
 use super::ids::{CellId, GroupId, StageId, ToolId};
+use super::layouts::{LayoutReadings, Layouts};
 use super::metrics::MetricInfo;
 use super::named::{FunctionRound, NamedResult, ResultNotes};
 use super::plan::Plan;
@@ -151,6 +152,18 @@ pub enum Event {
     },
     /// Just these of a group's named files now differ from what its rounds were of.
     FilesChanged { group: GroupId, files: Vec<String> },
+    /// It is settled in which layouts the group's programs run, for all the rounds of this attempt.
+    LaidOut {
+        group: GroupId,
+        layouts: Box<Layouts>,
+    },
+    /// Linking programs of the group anew has taken so much more time.
+    Linked { group: GroupId, milliseconds: u64 },
+    /// After its rounds, a cell has been timed in a few layouts again and again.
+    LayoutsRead {
+        cell: CellId,
+        readings: Arc<LayoutReadings>,
+    },
     /// A cell has had a timed run that counts.
     Sample(Sample),
     /// A cell's next samples hold duets with this reference.
@@ -221,6 +234,6 @@ impl Event {
 
     /// Whether it comes at the pace of the rounds, so that views need not wake for it.
     pub fn is_frequent(&self) -> bool {
-        !self.is_journaled() || matches!(self, Self::Sample(_))
+        !self.is_journaled() || matches!(self, Self::Sample(_) | Self::Linked { .. })
     }
 }

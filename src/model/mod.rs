@@ -22,6 +22,7 @@ mod harness;
 mod ids;
 mod key;
 mod labels;
+mod layouts;
 mod link;
 mod mentions;
 mod metrics;
@@ -60,10 +61,11 @@ mod unrecognized;
 pub use self::{
     amendment::*, baseline::*, build_habits::*, cell_state::*, command::*, complaint::*,
     conduct::*, control::*, conversion::*, design::*, direction::*, doubt::*, environment::*,
-    event::*, exit::*, finding::*, formula::*, group::*, harness::*, ids::*, key::*, link::*,
-    mentions::*, metrics::*, named::*, os_text::*, plan::*, presentation::*, programs::*, proof::*,
-    ratio::*, request::*, revision::*, round_tally::*, script::*, secrets::*, settings::*,
-    sha256::*, shells::*, state::*, status::*, suite::*, template::*, text::*, trace::*, units::*,
+    event::*, exit::*, finding::*, formula::*, group::*, harness::*, ids::*, key::*, layouts::*,
+    link::*, mentions::*, metrics::*, named::*, os_text::*, plan::*, presentation::*, programs::*,
+    proof::*, ratio::*, request::*, revision::*, round_tally::*, script::*, secrets::*,
+    settings::*, sha256::*, shells::*, state::*, status::*, suite::*, template::*, text::*,
+    trace::*, units::*,
 };
 #[cfg(test)]
 pub use self::{sample_run::*, seeded::*};

@@ -171,6 +171,8 @@ pub enum Role {
     Check,
     /// The timed command once more, under the tracer.
     Proof,
+    /// The timed command some more times, to see what another layout does to it.
+    Layouts,
     /// The timed command again, while its memory is sampled.
     Memory,
     /// The timed command again, under the profiler.

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::doubt::DoubtKind;
 use super::ids::{TargetId, ToolId};
+use super::layouts::LayoutWish;
 use super::metrics::Better;
 use super::presentation::Export;
 use super::secrets::{Secrets, Traces};
@@ -62,6 +63,9 @@ pub struct Request {
     /// The kinds of doubt that are accepted, beside those that the suite accepts.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub allow: BTreeSet<DoubtKind>,
+    /// The layouts of every case, whatever the suite says.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub layouts: Option<LayoutWish>,
 }
 
 /// The files that a run reads, each by the hash of its real path, so that no later export lands on one.

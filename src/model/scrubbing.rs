@@ -5,6 +5,7 @@
 use std::sync::Arc;
 
 use super::event::{Event, HostCheck, Opening};
+use super::layouts::Layouts;
 use super::plan::{Availability, Cell, Plan};
 use super::revision::Side;
 use super::secrets::{Secrets, is_named_like_a_secret};
@@ -138,6 +139,11 @@ impl Event {
             }
             Self::Checked { check, .. } => secrets.scrub_in_place(&mut check.detail),
             Self::Proved { proof, .. } => scrub_all(secrets, Arc::make_mut(proof).paths_mut()),
+            Self::LaidOut { layouts, .. } => {
+                if let Layouts::Fixed(fixed) = &mut **layouts {
+                    secrets.scrub_in_place(&mut fixed.file);
+                }
+            }
             Self::HostChecked(check) => check.scrub(secrets),
             Self::Ended(ending) => scrub_all(secrets, &mut ending.message),
             // It is made from two plans that are scrubbed.
@@ -161,6 +167,8 @@ impl Event {
             | Self::Unplaced { .. }
             | Self::SearchEnded { .. }
             | Self::FunctionsTimed { .. }
+            | Self::Linked { .. }
+            | Self::LayoutsRead { .. }
             | Self::Sample(_)
             | Self::Paired { .. }
             | Self::Counted { .. }

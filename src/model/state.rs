@@ -26,6 +26,7 @@ use super::conduct::NamedFile;
 use super::environment::Environment;
 use super::event::{Decider, Decision, Ending, Gate, HostCheck, Progress, SkipCause, StageEnd};
 use super::ids::{CellId, GroupId, List, ResultId, StageId};
+use super::layouts::Layouts;
 use super::metrics::{Catalogue, MetricInfo};
 use super::named::NamedResult;
 use super::plan::Plan;
@@ -148,6 +149,10 @@ pub struct GroupState {
     pub duration_ms: u64,
     /// The time that went into timed rounds, with their hooks.
     pub rounds_ms: u64,
+    /// There are none unless its sides run native programs that differ.
+    pub layouts: Option<Layouts>,
+    /// The time that went into linking its programs anew.
+    pub link_ms: u64,
     /// The round of the latest sample.
     pub latest_round: u32,
     /// The files that its commands name, as they were for its rounds.

@@ -21,6 +21,7 @@ use super::formula::Formula;
 use super::harness::Harness;
 use super::ids::{List, StageId, ToolId};
 use super::key::Values;
+use super::layouts::LayoutWish;
 use super::metrics::{Better, Gauge};
 use super::presentation::{Counts, Export, Presentation, Style};
 use super::template::{Placeholder, Template};
@@ -69,6 +70,8 @@ pub struct Suite {
     pub own: Vec<Template>,
     /// The kinds of doubt that do not withhold a verdict.
     pub allow: BTreeSet<DoubtKind>,
+    /// The layouts of the cases that name none of their own.
+    pub layouts: LayoutWish,
 }
 
 impl Suite {
@@ -300,6 +303,7 @@ pub struct Case {
     pub better: Option<Better>,
     /// Its rounds are followed by others under the profiler.
     pub why: bool,
+    pub layouts: Option<LayoutWish>,
     /// A second metric that is shown beside the primary one.
     pub beside: Option<String>,
     /// `None` where neither it nor its stage names a count.

@@ -14,6 +14,7 @@ mod draft;
 mod exports;
 mod files;
 mod hyperfine_baseline;
+mod layout_record;
 mod listings;
 mod markdown;
 mod news;

@@ -9,6 +9,7 @@ use std::rc::Rc;
 use indexmap::IndexMap;
 use serde::Serialize;
 
+use super::layout_record::LayoutRecord;
 use super::step_record::StepRecord;
 use crate::analysis::{
     Analysis, Bisection, CellResult, Comparison, Explanation, LimitVerdict, Measurement,
@@ -145,6 +146,8 @@ struct CellRecord<'a> {
     findings: Vec<Finding>,
     #[serde(skip_serializing_if = "Option::is_none")]
     proof: Option<&'a Proof>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    layouts: Option<LayoutRecord>,
 }
 
 /// The functions that account for a cell's gap.
@@ -184,6 +187,8 @@ pub struct ComparisonRecord<'a> {
     result: Option<&'a str>,
     gate: Option<LimitVerdict>,
     findings: Vec<Finding>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    layouts: Option<usize>,
 }
 
 impl<'a> ResultsFile<'a> {
@@ -349,6 +354,8 @@ impl<'a> CellRecord<'a> {
         for reason in of_functions.into_iter().chain(cell.left_out()) {
             findings.push(reason_finding(plan, reason));
         }
+        let layouts = LayoutRecord::of(analysis, cell);
+        findings.extend(layouts.as_ref().and_then(LayoutRecord::finding));
 
         Self {
             stage: &cell.stage,
@@ -387,6 +394,7 @@ impl<'a> CellRecord<'a> {
             label: cell.label.as_deref(),
             findings,
             proof: cell.proof.as_deref(),
+            layouts,
         }
     }
 }
@@ -433,6 +441,7 @@ impl<'a> ComparisonRecord<'a> {
             confidence: comparison.terms.confidence,
             margin: comparison.terms.margin,
             pairs: comparison.pairs,
+            layouts: comparison.layouts,
             ratio: comparison.ratio.map(|ratio| ratio.value),
             low: interval.map(|(low, _)| low),
             high: interval.map(|(_, high)| high),

@@ -3,7 +3,9 @@
 use anyhow::{Result, bail};
 
 use crate::analysis::{Alpha, fewest_rounds, fewest_rounds_for_limit};
-use crate::model::{GroupId, Measure, Notice, RunState, SECONDS, counted, format_value};
+use crate::model::{
+    GroupId, LayoutWish, Measure, Notice, RunState, SECONDS, counted, format_value,
+};
 
 /// No process is started, run and recorded in much less.
 const QUICKEST_RUN_SECONDS: f64 = 0.0005;
@@ -19,6 +21,7 @@ pub fn check(state: &RunState, notices: &mut Vec<Notice>) -> Result<u32> {
              the smallest gap that matters as --margin."
         );
     }
+    refuse_too_few_layouts(state)?;
     if !has_limit {
         refuse_too_little_time(state, fewest_rounds(Alpha::of(settings)))?;
         return Ok(0);
@@ -35,6 +38,25 @@ pub fn check(state: &RunState, notices: &mut Vec<Notice>) -> Result<u32> {
 
     notices.extend(notices_on_limit(state, fewest));
     Ok(fewest)
+}
+
+fn refuse_too_few_layouts(state: &RunState) -> Result<()> {
+    let fewest = match state.settings.max_slowdown {
+        Some(_) => fewest_rounds_for_limit(state),
+        None => fewest_rounds(Alpha::of(&state.settings)),
+    };
+    for group in state.included_groups() {
+        if let LayoutWish::Count(count) = state.plan.groups[group].design.layouts
+            && count.get() < fewest
+        {
+            let layouts = counted(count.get() as usize, "layout");
+            bail!(
+                "nothing can be decided in {layouts}: it takes {fewest} here. Raise --layouts, or pass --layouts off \
+                 for a verdict about the files as they were built."
+            );
+        }
+    }
+    Ok(())
 }
 
 fn refuse_too_little_time(state: &RunState, fewest: u32) -> Result<()> {

@@ -5,12 +5,12 @@ use std::collections::HashMap;
 use super::engine::{During, Engine};
 use super::error::{CellError, StageResult};
 use super::planning::CellSource;
-use super::rounds::run_rounds;
+use super::rounds::{LayoutsFailed, run_rounds};
 use super::scope::{OwnSteps, Scope};
 use super::services::Services;
 use super::{programs, rehearsal};
 use crate::analysis::Stopper;
-use crate::model::{CellId, Event, GroupId, RunState, Status};
+use crate::model::{CellId, Event, GroupId, Layouts, RunState, Status};
 
 /// Why a group is measured now, as far as that bears on the rounds that it has.
 pub struct Attempt {
@@ -67,6 +67,31 @@ fn rounds_to_keep(state: &RunState, group: GroupId, is_retry: bool) -> Option<u3
 ///
 /// `errors` are those that the stage's setup left.
 pub fn measure(
+    engine: &mut Engine,
+    services: &mut Services,
+    stopper: &Stopper,
+    group: GroupId,
+    errors: &HashMap<CellId, CellError>,
+) -> StageResult {
+    let Err(error) = measure_once(engine, services, stopper, group, errors) else {
+        return Ok(());
+    };
+
+    // Rounds in other layouts are about the code, and cannot be pooled with rounds that are about two files.
+    let fixed = LayoutsFailed::within(error)?;
+    engine.emit(Event::GroupStarted {
+        group,
+        kept_rounds: 0,
+        new_attempt: true,
+    })?;
+    engine.emit(Event::LaidOut {
+        group,
+        layouts: Box::new(Layouts::Fixed(fixed)),
+    })?;
+    measure_once(engine, services, stopper, group, errors)
+}
+
+fn measure_once(
     engine: &mut Engine,
     services: &mut Services,
     stopper: &Stopper,

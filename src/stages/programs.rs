@@ -84,7 +84,11 @@ fn replaces_binary(program: &Program, tool: &PlannedTool) -> bool {
 }
 
 /// Withholds the cell's verdict if one of these programs is now another.
-pub fn check(engine: &mut Engine, cell: CellId, programs: &[Program]) -> StageResult {
+pub fn check<'a>(
+    engine: &mut Engine,
+    cell: CellId,
+    programs: impl IntoIterator<Item = &'a Program>,
+) -> StageResult {
     for program in programs {
         if let Some(present_hash) = engine.hashes.of(&program.path)
             && present_hash != program.sha256

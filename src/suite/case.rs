@@ -14,8 +14,8 @@ use super::reader::{Place, Reader};
 use super::runs::{read_params, read_runs};
 use super::settings::read_settings;
 use crate::model::{
-    COLD_OR_WARM, Case, Counts, DUET_CPU, MOST_ROUNDS, MOST_WORKERS, Placeholder, Run, RunSettings,
-    Suggestion, Tool, WORKERS,
+    COLD_OR_WARM, Case, Counts, DUET_CPU, LayoutWish, MOST_ROUNDS, MOST_WORKERS, Placeholder, Run,
+    RunSettings, Suggestion, Tool, WORKERS, value_text,
 };
 
 const COUNTED_THINGS: [(&str, Counts); 3] = [
@@ -32,6 +32,13 @@ pub struct CaseDefaults<'a> {
     pub warmup: u32,
     pub settings: &'a RunSettings,
     pub tools: &'a [Tool],
+}
+
+/// The key `layouts`, which a case and the whole suite may have.
+pub fn read_layouts(table: &Table) -> Parsed<Option<LayoutWish>> {
+    table.optional("layouts", |node| {
+        node.accept(value_text(&node.plain()?).parse::<LayoutWish>())
+    })
 }
 
 pub fn read_case(reader: &Reader, table: &Table, defaults: &CaseDefaults) -> Parsed<Case> {
@@ -57,6 +64,7 @@ pub fn read_case(reader: &Reader, table: &Table, defaults: &CaseDefaults) -> Par
         harness,
         better: read_better(table)?,
         why: table.flag("why")?,
+        layouts: read_layouts(table)?,
         beside: table.optional("beside", |node| read_metric_name(node, &known))?,
         rounds: rounds_under("rounds")?.or(defaults.rounds),
         max_rounds: rounds_under("max_rounds")?.or(defaults.max_rounds),

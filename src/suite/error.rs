@@ -10,8 +10,8 @@ use super::keys::SUITE_FORMAT;
 use super::metric_names::UnknownMetric;
 use crate::harnesses::{FORMATS, MissingGroup};
 use crate::model::{
-    CommandTemplateError, FormulaError, MOST_CELLS, MultipleError, Placeholder, QuantityError,
-    Suggestion, TemplateError, UnknownDoubt, clip, value_text,
+    CommandTemplateError, FormulaError, MOST_CELLS, MultipleError, NotLayouts, Placeholder,
+    QuantityError, Suggestion, TemplateError, UnknownDoubt, clip, value_text,
 };
 
 /// A part of a suite, unless a mistake was found in it.
@@ -136,6 +136,8 @@ pub enum Mistake {
     Multiple(#[from] MultipleError),
     #[error(transparent)]
     Doubt(#[from] UnknownDoubt),
+    #[error(transparent)]
+    Layouts(#[from] NotLayouts),
 
     // Commands and placeholders.
     #[error(transparent)]

@@ -62,6 +62,12 @@ const fn key(name: &'static str, kind: Kind, help: &'static str) -> Key {
 
 pub const SYSTEMS: [&str; 4] = ["linux", "macos", "windows", "unix"];
 
+const LAYOUTS: Key = key(
+    "layouts",
+    Either(&[Choice(&["auto", "off"]), Integer]),
+    "In how many layouts the programs of revisions are linked; default auto",
+);
+
 const RUN_SETTINGS: &[Key] = &[
     key("before", STEPS, "Untimed, before every run"),
     key(
@@ -287,6 +293,7 @@ pub static SUITE: Shape = Shape {
                 TEXTS,
                 "The codes of the doubts that are accepted, such as work_tree",
             ),
+            LAYOUTS,
             key("requires", STEPS, "Must succeed, or the run is refused"),
             key("host", Table(&HOST), "What the machine should have"),
             key(
@@ -649,6 +656,7 @@ pub static CASE: Shape = Shape {
                 Boolean,
                 "Add rounds under perf, and name the functions that moved",
             ),
+            LAYOUTS,
             key(
                 "counts",
                 Named(&Choice(&["items", "threads", "nothing"])),

@@ -6,6 +6,7 @@ use std::collections::BTreeSet;
 use toml::de::DeTable;
 
 use super::binaries::settle_binaries;
+use super::case::read_layouts;
 use super::error::{Mistake, NameKind, Parsed, SuiteError};
 use super::keys::{HOST, PROFILE, RECORDS, RESOURCE, STAGE, SUITE, SUITE_FORMAT, TARGET, TOOL};
 use super::node::{Node, Table, unique_ids};
@@ -57,6 +58,7 @@ pub fn read_suite(text: &str, default_name: &str, overrides: &Overrides) -> Pars
         same: read_copied_paths(&reader, &root, "same")?,
         own: read_copied_paths(&reader, &root, "own")?,
         allow: read_allowed_doubts(&root)?,
+        layouts: read_layouts(&root)?.unwrap_or_default(),
         baseline: root.text("baseline")?,
         default_profile: read_default_profile(&root, &profiles)?,
         host: root

@@ -9,6 +9,7 @@ mod fetching;
 mod innocents;
 mod kept_builds;
 mod languages;
+mod layouts;
 mod log;
 mod outside_files;
 mod own_code;

@@ -37,6 +37,9 @@ pub struct Candidate {
     pub ratio: Option<Estimate>,
     /// There is none while it is built or measured.
     pub side: Option<Side>,
+    /// In how many layouts it had its rounds, if it was linked anew.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub layouts: Option<usize>,
 }
 
 impl Bisection {
@@ -99,7 +102,7 @@ fn candidate_of(samples: &Samples, search: &PlannedBisection, wanted: ToolId) ->
             && tool == wanted
         {
             let paired = paired_in(samples, group, tool, fork.unwrap_or(search.good));
-            return with_rounds(samples, tool, paired);
+            return with_rounds(samples, tool, Some(group).zip(paired));
         }
     }
     // A commit that could not be built has a side, and no group.
@@ -121,15 +124,26 @@ fn confirmation_of(samples: &Samples) -> Option<Candidate> {
 
     let tool = plan.groups[group].design.purpose.tried_tool()?;
     let parent = plan.cells[*plan.groups[group].cells.first()?].tool;
-    with_rounds(samples, tool, paired_in(samples, group, tool, parent))
+    let paired = paired_in(samples, group, tool, parent);
+    with_rounds(samples, tool, Some(group).zip(paired))
 }
 
-fn with_rounds(samples: &Samples, tool: ToolId, paired: Option<Paired>) -> Option<Candidate> {
+fn with_rounds(
+    samples: &Samples,
+    tool: ToolId,
+    measured: Option<(GroupId, Paired)>,
+) -> Option<Candidate> {
     let run = samples.run;
+    let (group, paired) = measured.unzip();
     let paired = paired.unwrap_or_default();
+
+    let varied = group.filter(|group| run.varied_spacing(*group).is_some());
+    let layouts = varied.map(|_| paired.rounds());
+    let rounds = varied.map_or(paired.rounds(), |group| run.whole_rounds(group) as usize);
     Some(Candidate {
         revision: run.plan.tools[tool].revision.clone()?,
-        rounds: paired.rounds(),
+        rounds,
+        layouts,
         ratio: paired.ratio(samples.alpha()),
         side: run.search.sides.get(&tool).cloned(),
     })

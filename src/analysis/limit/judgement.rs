@@ -186,21 +186,23 @@ impl Judgement {
             return None;
         }
         let passing = self.thresholds()?.passing;
-        self.worsening_by_round(samples)
-            .rounds_until_within(passing, self.alpha)
+        let paired = self.worsening_by_layout(samples);
+        let layouts = paired.rounds_until_within(passing, self.alpha)?;
+        Some(samples.run.spacing_of(self.cell).rounds_of(layouts))
     }
 
     /// About how many more rounds would decide it, if they fell on each side of the limit as those so far have.
     pub(in crate::analysis) fn rounds_to_decide(&self, samples: &Samples) -> Option<usize> {
         let thresholds = self.thresholds()?;
-        let paired = self.worsening_by_round(samples);
+        let paired = self.worsening_by_layout(samples);
         let rounds = paired.rounds();
 
         let against_passing = paired.rounds_above(thresholds.passing);
         let against_failing = rounds - paired.rounds_above(thresholds.failing);
         let share = against_passing.min(against_failing) as f64 / rounds as f64;
 
-        Some(rounds_to_exclude(share, rounds, self.alpha)? - rounds)
+        let more = rounds_to_exclude(share, rounds, self.alpha)? - rounds;
+        Some(samples.run.spacing_of(self.cell).rounds_of(more))
     }
 
     /// The slowdown as it stood after some of the rounds.
@@ -210,11 +212,12 @@ impl Judgement {
         steps: usize,
     ) -> Vec<(usize, Estimate)> {
         let paired = self.worsening_by_round(samples);
+        let spacing = samples.run.spacing_of(self.cell);
         let mut slowdowns = Vec::new();
         for rounds in milestones(paired.rounds(), steps, self.alpha) {
             if rounds == paired.rounds() {
                 slowdowns.push((rounds, self.slowdown()));
-            } else if let Some(then) = paired.first(rounds).ratio(self.alpha) {
+            } else if let Some(then) = paired.first(rounds).by_layout(spacing).ratio(self.alpha) {
                 slowdowns.push((rounds, self.over_before(then)));
             }
         }
@@ -260,7 +263,11 @@ impl Judgement {
         })
     }
 
-    /// The figure of each round that `now` is the median of, when more is worse.
+    /// The figures that `now` is the median of, when more is worse.
+    fn worsening_by_layout(&self, samples: &Samples) -> Paired {
+        let spacing = samples.run.spacing_of(self.cell);
+        self.worsening_by_round(samples).by_layout(spacing)
+    }
     fn worsening_by_round(&self, samples: &Samples) -> Paired {
         if self.wall_time == Some(WallTime::Rebuilt)
             && let Basis::Reference(reference) = self.basis

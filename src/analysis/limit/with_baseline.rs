@@ -13,7 +13,7 @@ use crate::analysis::baseline::{BaselineIndex, Figures, is_unchanged, unpaired_s
 use crate::analysis::comparison::Comparison;
 use crate::analysis::namesakes::Namesakes;
 use crate::analysis::reason::Reason;
-use crate::analysis::statistics::fewest_rounds;
+
 use crate::analysis::subject::Subject;
 use crate::model::{BaselineCell, CellId, Estimate, Status, quotient};
 
@@ -160,7 +160,8 @@ fn judgement_of<'a>(
 /// A run that was made without a limit may have too few rounds for the shared alpha. It then has its own.
 fn affordable_alpha(judge: &Judge, cell: CellId, subject: Subject) -> Alpha {
     let run = judge.samples.run;
-    let fewest = fewest_rounds(judge.alpha_of(cell, subject)) as usize;
+    let shared_alpha = judge.alpha_of(cell, subject);
+    let fewest = judge.samples.fewest_rounds(cell, shared_alpha) as usize;
     if run.cells[cell].rounds() < fewest && run.status(cell) == Status::Completed {
         return judge.samples.alpha();
     }

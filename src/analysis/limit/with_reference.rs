@@ -9,7 +9,7 @@ use crate::analysis::comparison::Comparison;
 use crate::analysis::duets::hide_cpu_time;
 use crate::analysis::reach::is_unreached;
 use crate::analysis::reason::Reason;
-use crate::analysis::statistics::fewest_rounds;
+
 use crate::analysis::subject::Subject;
 use crate::model::{CPU, CellId, Estimate, Measure, MetricInfo, SECONDS, WALL};
 
@@ -25,7 +25,7 @@ pub fn standing(judge: &Judge, cell: CellId) -> Result<Standing, Reason> {
 
     let cells = &samples.run.cells;
     if cells[cell].rounds() == 0 || cells[reference].rounds() == 0 {
-        return Ok(Standing::TooEarly(fewest_rounds(judge.alpha)));
+        return Ok(Standing::TooEarly(samples.fewest_rounds(cell, judge.alpha)));
     }
 
     let mut judgements = Judgements::default();
@@ -50,7 +50,7 @@ pub fn standing(judge: &Judge, cell: CellId) -> Result<Standing, Reason> {
                     .push(judgement_of(judge, cell, reference, subject, ratio));
             }
             Ok(_) => {
-                let fewest = fewest_rounds(judge.alpha_of(cell, subject));
+                let fewest = samples.fewest_rounds(cell, judge.alpha_of(cell, subject));
                 return Ok(Standing::TooEarly(fewest));
             }
             Err(reason) => judgements

@@ -2,6 +2,7 @@
 
 mod doubt;
 mod failure;
+mod layouts;
 mod limit;
 mod notice;
 mod proof;
@@ -11,6 +12,7 @@ mod warning;
 
 pub use self::doubt::{allowed_doubts, doubt_on_cell, doubt_statements};
 pub use self::failure::{failures, failures_beside_doubts};
+pub use self::layouts::{fixed_finding, layout_statements};
 pub use self::limit::{let_through, limit_cautions, limit_statements, limit_tone, pass_statement};
 pub use self::notice::{flag_finding, noise_finding, notice_finding};
 pub use self::proof::{NOT_REACHED, usage_words};

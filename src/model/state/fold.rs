@@ -78,6 +78,21 @@ impl RunState {
                 self.cell_mut(*cell)?.functions.add(*reference, times);
             }
 
+            // The programs of a group run in other layouts, or cannot.
+            Event::LaidOut { group, layouts } => {
+                self.group_mut(*group)?.layouts = Some(layouts.as_ref().clone());
+            }
+            Event::Linked {
+                group,
+                milliseconds,
+            } => {
+                let spent = &mut self.group_mut(*group)?.link_ms;
+                *spent = spent.saturating_add(*milliseconds);
+            }
+            Event::LayoutsRead { cell, readings } => {
+                self.cell_mut(*cell)?.layout_readings = Some(readings.clone());
+            }
+
             // Something has gone wrong in a cell, or may have.
             Event::CellFailed(failure) => {
                 self.cell_mut(failure.cell)?.failure = Some(failure.as_ref().clone());

@@ -2,20 +2,45 @@
 
 use super::RunState;
 use crate::model::design::{Purpose, Spent};
-use crate::model::ids::{GroupId, StageId, ToolId};
+use crate::model::ids::{CellId, GroupId, StageId, ToolId};
+use crate::model::layouts::{Layouts, Spacing};
 
 impl RunState {
     /// The rounds that the group gets whatever they show.
     pub fn wanted_rounds(&self, group: GroupId) -> u32 {
         let planned = self.plan.groups[group].design.rounds.wanted;
         let asked = self.settings.rounds.unwrap_or(planned);
-        let wanted = asked.max(self.settings.fewest_rounds);
+        let for_layouts = match self.groups[group].layouts {
+            Some(Layouts::Varied { fewest_rounds, .. }) => fewest_rounds,
+            _ => 0,
+        };
+        let wanted = asked.max(self.settings.fewest_rounds).max(for_layouts);
 
         // Only rounds that the operator has counted out go past the time.
         if self.settings.rounds.is_none() && self.is_out_of_time(group) {
             return wanted.min(self.groups[group].latest_round.max(1));
         }
         wanted
+    }
+
+    /// How the group's layouts are spread over its rounds, if its programs are linked anew.
+    pub fn varied_spacing(&self, group: GroupId) -> Option<Spacing> {
+        match self.groups[group].layouts {
+            Some(Layouts::Varied { spacing, .. }) => Some(spacing),
+            _ => None,
+        }
+    }
+
+    /// Which of the cell's rounds share a layout, and so make one unit of evidence together.
+    pub fn spacing_of(&self, cell: CellId) -> Spacing {
+        let varied = self.varied_spacing(self.plan.cells[cell].group);
+        varied.unwrap_or(Spacing::EVERY_ROUND)
+    }
+
+    /// In how many layouts so many rounds of the cell ran, if its programs are linked anew.
+    pub fn layouts_in(&self, cell: CellId, rounds: usize) -> Option<usize> {
+        let spacing = self.varied_spacing(self.plan.cells[cell].group)?;
+        Some(spacing.layouts_in(rounds))
     }
 
     /// The rounds that every healthy cell of the group has.

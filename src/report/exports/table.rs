@@ -3,8 +3,8 @@
 use super::metrics::{figures, first_shown, naming};
 use crate::analysis::{Analysis, CellResult, Comparison, Measurement};
 use crate::display::{
-    Detail, Tone, doubt_statements, limit_statements, other_host_statement, outcome, sentence,
-    verdict,
+    Detail, Tone, doubt_statements, layout_statements, limit_statements, other_host_statement,
+    outcome, sentence, verdict,
 };
 use crate::model::{
     Multiple, Origin, Plan, SECONDS, WALL, format_change, metric_words, significant,
@@ -40,6 +40,16 @@ fn notes(analysis: &Analysis) -> Block {
         for comparison in &cell.comparisons {
             notes.push((Tone::Plain, sentence(analysis.plan(), comparison)));
         }
+    }
+
+    // The table of two finished programs is pasted into other people's pages, and stays a table.
+    if analysis
+        .plan()
+        .tools
+        .iter()
+        .any(|tool| tool.revision.is_some())
+    {
+        notes.extend(layout_statements(analysis));
     }
 
     if let Some(slowdowns) = analysis.final_slowdowns() {

@@ -153,6 +153,9 @@ impl CommandLine {
         self.add_option("profile", selection.profile.clone().unwrap_or_default());
         self.add_option("metric", request.judge.join(","));
         self.add_option("harness", request.harness.clone().unwrap_or_default());
+        if let Some(layouts) = request.layouts {
+            self.add_option("layouts", layouts.to_string());
+        }
     }
 
     fn add_rounds(&mut self, settings: &Settings, limit: Option<f64>) {

@@ -13,8 +13,8 @@ use super::{conditions, method, same};
 use crate::host::Subject;
 use crate::meters::profiler;
 use crate::model::{
-    Bindings, Cell, CellId, Command, Gauge, Hook, OkCodes, Placeholder, Plan, Role, Service, Stage,
-    StageId, TargetId, Touch, sha256_of,
+    Bindings, Cell, CellId, Command, Gauge, Hook, Measure, OkCodes, Placeholder, Plan, Role,
+    Service, Stage, StageId, TargetId, Touch, sha256_of,
 };
 
 use crate::runners::HAS_TRACER;
@@ -304,6 +304,10 @@ impl Hooks {
         let is_traced_revision = HAS_TRACER && resolver.copies.contains_key(&source.tool);
         if is_traced_revision || resolver.plan.cells[source.cell].has_watched_shell {
             self.add(Role::Proof, &shown_timed_command(source), cells);
+        }
+        let is_built = !resolver.suite.tools[source.tool].build.is_empty();
+        if is_built && resolver.plan.design_of(source.cell).has(Measure::Layouts) {
+            self.add(Role::Layouts, &shown_timed_command(source), cells);
         }
         if case.why {
             let under_profiler = profiler::shown(shown_timed_command(source));

@@ -3,11 +3,13 @@
 //! Three parts wait for what other steps of the planner find: the count of cold rounds (`matrix`),
 //! duets (`duets`), and the purposes of the groups that a search adds (`search`).
 
+use anyhow::{Result, bail};
+
 use super::resolver::Resolver;
 use super::source::CellSource;
 use crate::model::{
-    Case, CellId, Command, Design, Gauge, Invocation, Measure, Plan, Purpose, RoundRule,
-    USUAL_ROUNDS, dialect_of,
+    Case, CellId, Command, Design, Gauge, Invocation, LayoutWish, Measure, Plan, Purpose,
+    RoundRule, USUAL_ROUNDS, dialect_of,
 };
 use crate::runners::HAS_TRACER;
 
@@ -52,6 +54,36 @@ fn runs_under_shell(command: &Command) -> bool {
     programs
         .iter()
         .any(|program| dialect_of(&program.word).is_some())
+}
+
+/// Has the groups with a revision linked in other layouts, as far as the operator and the suite want that.
+pub fn add_layouts(resolver: &mut Resolver, asked: Option<LayoutWish>) -> Result<()> {
+    if resolver.copies.is_empty()
+        && let Some(LayoutWish::Count(count)) = asked
+    {
+        bail!(
+            "--layouts {count} needs a build that benchgate can watch. Use `benchgate diff --build`, or give a tool \
+             a `revision`."
+        );
+    }
+
+    for id in resolver.plan.groups.keys() {
+        let mut cells = resolver.plan.groups[id].cells.iter().copied();
+        let Some(cell) = cells.find(|cell| resolver.plan.tool_of(*cell).revision.is_some()) else {
+            continue;
+        };
+        let of_case = CellSource::of(resolver, cell).case.layouts;
+        let wish = asked.or(of_case).unwrap_or(resolver.suite.layouts);
+
+        let design = &mut resolver.plan_mut().groups[id].design;
+        design.layouts = wish;
+        design.set(Measure::Layouts, HAS_TRACER && wish != LayoutWish::Off);
+        if let LayoutWish::Count(count) = wish {
+            design.rounds.wanted = design.rounds.wanted.max(count.get());
+            design.rounds.patience = None;
+        }
+    }
+    Ok(())
 }
 
 /// Gives each of the suite's own groups its purpose and any proof, once it has its cells and any search is planned.

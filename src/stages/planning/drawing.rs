@@ -56,6 +56,7 @@ pub fn draw(mut suite: Suite, given: &PlanInputs, prober: &mut Prober) -> StageR
         design::watch_shells(&mut resolver);
     }
     design::assign_purposes(resolver.plan_mut());
+    design::add_layouts(&mut resolver, given.request.layouts)?;
     fetched::note(&mut resolver);
     distances::count(&mut resolver, git)?;
     same::arrange(&mut resolver, &declared_tools, given, git)?;

@@ -72,6 +72,17 @@ pub fn of(resolver: &Resolver) -> Identity {
         identity.insert(format!("the stage {}", stage.id), stage_text(stage, suite));
     }
 
+    for group in plan
+        .groups
+        .iter()
+        .filter(|group| !group.design.layouts.is_auto())
+    {
+        identity.insert(
+            format!("the setting `layouts` of {}", group.case),
+            group.design.layouts.to_string(),
+        );
+    }
+
     // The cells that come from one run of a case share an entry, which is that of the first.
     for cell in plan.cells.keys() {
         let source = CellSource::of(resolver, cell);

@@ -8,6 +8,7 @@ mod contents;
 mod descent;
 mod listing;
 mod naming;
+mod native_code;
 mod observation;
 mod origins;
 mod outsiders;
@@ -23,6 +24,7 @@ use std::rc::Rc;
 use indexmap::IndexMap;
 
 pub use self::authors::Author;
+pub use self::native_code::NativeCode;
 pub use self::observation::Observation;
 pub use self::usage::Usage;
 

@@ -10,8 +10,9 @@ use super::outsiders::{self, Outsider, Sources};
 use super::places::{Place, Places, is_of_git};
 use super::usage::{Usage, UsedPath};
 use crate::host::digest::change_time;
+use crate::host::links::{GoLinking, is_native};
 use crate::model::{
-    ChangeTime, DoubtCause, SideDoubt, TraceObstacle, TracedRun, sha256_of, text_of,
+    ChangeTime, DoubtCause, LinkObstacle, SideDoubt, TraceObstacle, TracedRun, sha256_of, text_of,
 };
 
 /// A file whose contents a side's run has used.
@@ -50,6 +51,10 @@ pub struct Observation {
     pub shared: Vec<PathBuf>,
     /// How the run has gone, apart from its files.
     pub run: TracedRun,
+    /// The run made a native program, and then ran it.
+    pub has_made_program: bool,
+    /// It is a command of Go that links its program on every run.
+    pub go_linking: Option<Result<GoLinking, LinkObstacle>>,
 }
 
 /// What an observation needs to know of the cell, beside its trace.
@@ -84,6 +89,11 @@ impl Observation {
             doubts: Vec::new(),
             shared: Vec::new(),
             run: TracedRun::default(),
+            has_made_program: usage
+                .paths
+                .iter()
+                .any(|(path, used)| used.is_executed && used.is_changed && is_native(path)),
+            go_linking: None,
         };
         for (path, used) in &usage.paths {
             observation.add(path, used, examiner);

@@ -5,13 +5,14 @@ use std::collections::HashMap;
 use anyhow::Context;
 
 use super::round::Round;
-use super::runner::CellRunner;
+use super::runner::{CellRunner, UNTIMED};
 use crate::analysis::Pairing;
 use crate::model::{CellId, DUET_CPU, DUET_REFERENCE_CPU, Event, Sink, StoredPath};
 use crate::runners::{Job, Leftovers, Outcome, Output};
 use crate::stages::engine::{During, Engine};
 use crate::stages::error::{StageError, StageResult, caught, cell_error};
 use crate::stages::readings::FinishedRun;
+use crate::stages::services::Services;
 use crate::stages::validity::{Occasion, judge};
 
 const ADVICE: &str = "It ran well by itself, so the two may share a file, a lock or a port. Give each its own, or use no duet";
@@ -88,6 +89,41 @@ fn play(
         }
     }
     Ok(())
+}
+
+/// A duet off the clock, whose failure is left to the caller. Gives the CPU seconds of each.
+pub fn untimed(
+    engine: &mut Engine,
+    services: &mut Services,
+    mut pair: Pair,
+    chance: &mut fastrand::Rng,
+) -> StageResult<[f64; 2]> {
+    let is_swapped = chance.bool();
+    if is_swapped {
+        pair.reverse();
+    }
+
+    let [first, second] = pair;
+    let mut seconds = first.around(engine, services, UNTIMED, |first, engine, services| {
+        second.around(engine, services, UNTIMED, |second, engine, _| {
+            let mut pair = [first, second];
+            let parts = parts_of(engine.launcher.run(job(&mut pair, chance.u32(..)))?);
+            let seconds = parts.each_ref().map(cpu_seconds);
+            for (runner, outcome) in pair.iter().zip(parts) {
+                let ran = FinishedRun {
+                    outcome,
+                    output: None,
+                    interrupter: engine.controls.interrupter(),
+                };
+                judge(&ran, runner.source.settings, Occasion::Duet(UNTIMED))?;
+            }
+            Ok(seconds)
+        })
+    })?;
+    if is_swapped {
+        seconds.reverse();
+    }
+    Ok(seconds)
 }
 
 /// Runs the closing hooks of both sides, whatever has failed, and gives the first error that is not a cell's own.

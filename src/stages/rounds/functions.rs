@@ -7,6 +7,7 @@ use std::time::Duration;
 use anyhow::Context;
 
 use super::duets::{self, Pair};
+use super::layouts::{self, LayoutsFailed, Sequence};
 use super::round::chance_in;
 use super::runner::{CellRunner, UNTIMED};
 use crate::analysis::{cells_lacking_function_times, median};
@@ -154,6 +155,20 @@ impl RoundUnderProfiler<'_> {
         let has_duets = state.plan.groups[self.group].design.has(Measure::Duets);
         // Its chance is apart from that of the timed round with the same number.
         let mut chance = chance_in(!state.settings.seed, self.group, self.number);
+
+        for runner in &mut pair {
+            let entered = layouts::enter(
+                engine,
+                services,
+                runner,
+                Sequence::UnderProfiler,
+                self.number,
+            );
+            if let Err(error) = entered {
+                LayoutsFailed::within(error)?;
+                return cell_error("its programs cannot be linked anew".to_owned());
+            }
+        }
 
         let is_swapped = chance.bool();
         if is_swapped {

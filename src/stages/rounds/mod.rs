@@ -4,14 +4,18 @@
 
 mod duets;
 mod functions;
+mod layouts;
 mod memory;
 mod outputs;
 mod proof;
+mod relinker;
 mod round;
 mod runner;
 mod runs;
+mod side_layouts;
 mod tracing;
 
+pub use self::layouts::LayoutsFailed;
 pub use self::proof::rehearse;
 
 use self::round::Round;
@@ -28,37 +32,51 @@ use crate::stages::services::Services;
 enum Turn {
     /// Before the warm-up, in every session that has timed rounds to play.
     BeforeFirstRound(WholeGroup),
+    /// After the warm-up, in every session that has traced its sides.
+    AfterWarmUp(WholeGroup),
+    /// Before the first run of each round.
+    StartOfRound(InRound),
     /// Before each timed run of a cell. What it reads goes into that run's sample.
     BeforeEachRun(BeforeRun),
     /// Once every cell has had its timed run. It adds to their samples, which are held back until then.
-    EndOfRound(EndRound),
+    EndOfRound(InRound),
+    /// Once the samples of a round are recorded.
+    AfterEachRound(WholeGroup),
     /// Once the timed rounds are over, in rounds of its own.
     AfterLastRound {
         is_due: fn(&RunState, GroupId) -> bool,
         play: WholeGroup,
     },
+    /// Last of all. No session is begun only for this.
+    AtTheEnd(WholeGroup),
 }
 
 type BeforeRun = fn(&mut Engine, &mut Services, &mut CellRunner) -> StageResult<runs::Gauged>;
-type EndRound = fn(&mut Engine, &mut Services, &mut [CellRunner], &mut Round) -> StageResult;
+type InRound = fn(&mut Engine, &mut Services, &mut [CellRunner], &mut Round) -> StageResult;
 type WholeGroup = fn(&mut Engine, &mut Services, &mut [CellRunner], GroupId) -> StageResult;
 
-fn turn_of(measure: Measure) -> Option<Turn> {
+fn turns_of_measure(measure: Measure) -> Vec<Turn> {
     match measure {
         // Every round has its plain runs, and only this version's planner designs what is run.
-        Measure::Runs | Measure::Unknown => None,
+        Measure::Runs | Measure::Unknown => Vec::new(),
         // The plain runs read that themselves, as gauges.
-        Measure::Waiting => None,
-        Measure::Proof => Some(Turn::BeforeFirstRound(proof::prove_all)),
-        Measure::Memory => Some(Turn::BeforeEachRun(memory::sample)),
+        Measure::Waiting => Vec::new(),
+        Measure::Proof => vec![Turn::BeforeFirstRound(proof::prove_all)],
+        Measure::Memory => vec![Turn::BeforeEachRun(memory::sample)],
         // A tool with a service is refused a duet.
-        Measure::Duets => Some(Turn::EndOfRound(|engine, _, runners, round| {
+        Measure::Duets => vec![Turn::EndOfRound(|engine, _, runners, round| {
             duets::play_all(engine, runners, round)
-        })),
-        Measure::Functions => Some(Turn::AfterLastRound {
+        })],
+        Measure::Functions => vec![Turn::AfterLastRound {
             is_due: |state, group| !cells_lacking_function_times(state, group).is_empty(),
             play: functions::play_all,
-        }),
+        }],
+        Measure::Layouts => vec![
+            Turn::AfterWarmUp(layouts::begin),
+            Turn::StartOfRound(layouts::start_round),
+            Turn::AfterEachRound(layouts::review_round),
+            Turn::AtTheEnd(layouts::read_spread),
+        ],
     }
 }
 
@@ -67,7 +85,7 @@ fn turns_of(design: &Design) -> Vec<Turn> {
         .measures
         .iter()
         .copied()
-        .filter_map(turn_of)
+        .flat_map(turns_of_measure)
         .collect()
 }
 
@@ -80,7 +98,7 @@ pub fn wants_rounds(state: &RunState, stopper: &Stopper, group: GroupId) -> bool
     turns.iter().any(|turn| match turn {
         Turn::AfterLastRound { is_due, .. } => is_due(state, group),
         Turn::BeforeFirstRound(_) => proof::lacks_traced_run(state, group),
-        Turn::BeforeEachRun(_) | Turn::EndOfRound(_) => false,
+        _ => false,
     })
 }
 
@@ -105,7 +123,9 @@ pub fn run_rounds(
     // A failure in the warm-up must not cost a finished group its verdicts, when it lacks no timed round.
     let needs_warm_up =
         is_due(engine.state(), played) || !engine.state().groups[group].has_finished;
-    if needs_warm_up || proof::lacks_traced_run(engine.state(), group) {
+    // Only a trace tells which programs the rounds under the profiler are to have linked anew.
+    let needs_layouts = needs_warm_up || engine.state().varied_spacing(group).is_some();
+    if needs_layouts || proof::lacks_traced_run(engine.state(), group) {
         for turn in &turns {
             if let Turn::BeforeFirstRound(play) = turn {
                 play(engine, services, &mut runners, group)?;
@@ -114,6 +134,20 @@ pub fn run_rounds(
     }
     if needs_warm_up {
         warm_up(engine, services, &mut runners, group)?;
+    }
+    if needs_layouts {
+        for turn in &turns {
+            if let Turn::AfterWarmUp(play) = turn {
+                play(engine, services, &mut runners, group)?;
+            }
+        }
+    }
+    if played == 0
+        && !engine.state().plan.groups[group]
+            .design
+            .has(Measure::Layouts)
+    {
+        layouts::note_fixed_files(engine, &runners, group)?;
     }
 
     let seed = engine.state().settings.seed;
@@ -126,6 +160,11 @@ pub fn run_rounds(
         engine.play_round(&mut latest_duration, |engine| {
             play(engine, services, &mut runners, &turns, round)
         })?;
+        for turn in &turns {
+            if let Turn::AfterEachRound(review) = turn {
+                review(engine, services, &mut runners, group)?;
+            }
+        }
         if played == first_of_session {
             named_files::note(engine, group, sources)?;
         }
@@ -136,6 +175,13 @@ pub fn run_rounds(
             play(engine, services, &mut runners, group)?;
         }
     }
+
+    for turn in &turns {
+        if let Turn::AtTheEnd(play) = turn {
+            play(engine, services, &mut runners, group)?;
+        }
+    }
+    layouts::end(&mut runners)?;
 
     // Hooks may put another program in place for each cell, which only the look after its own run can judge.
     if !runners.iter().any(CellRunner::has_hooks) {
@@ -180,6 +226,12 @@ fn play(
     turns: &[Turn],
     mut round: Round,
 ) -> StageResult {
+    for turn in turns {
+        if let Turn::StartOfRound(start) = turn {
+            start(engine, services, runners, &mut round)?;
+        }
+    }
+
     for position in round.order.iter().copied() {
         let runner = &mut runners[position];
         engine.try_cell(runner.source.cell, During::Runs, |engine| {

@@ -9,15 +9,16 @@ use super::runner::{CellRunner, UNTIMED};
 use super::{runs, tracing};
 use crate::analysis::Pairing;
 use crate::bundle::LOGS;
+use crate::host::links::GoLinking;
 use crate::model::{
-    CellId, DoubtCause, Event, GroupId, Proof, Purpose, RunState, TraceObstacle, file_stem,
+    CellId, DoubtCause, Event, GroupId, Measure, Proof, Purpose, RunState, TraceObstacle, file_stem,
 };
 use crate::runners::HAS_TRACER;
 use crate::stages::engine::{During, Engine};
 use crate::stages::error::{StageResult, caught};
 use crate::stages::kept_builds::build_in_place_from_now_on;
 use crate::stages::planning::CellSource;
-use crate::stages::proof::{Author, Observation, Usage};
+use crate::stages::proof::{Author, NativeCode, Observation, Usage};
 use crate::stages::services::Services;
 
 /// What has come of a run under the tracer.
@@ -59,6 +60,7 @@ pub fn prove_all(
                 Some(observation) => observation,
                 None => observe(engine, services, runner)?,
             };
+            runner.native_code = Some(native_code_of(engine, services, runner, &observation)?);
             observed.insert(cell, observation);
             Ok(())
         })?;
@@ -75,6 +77,28 @@ pub fn prove_all(
     // This lasts until the group ends.
     engine.prover.begin(Author::Rounds);
     Ok(())
+}
+
+/// A command such as `cargo run` builds its program in its first run, so only a second shows what the rounds use.
+fn native_code_of(
+    engine: &mut Engine,
+    services: &mut Services,
+    runner: &mut CellRunner,
+    first: &Observation,
+) -> StageResult<NativeCode> {
+    let has_layouts = engine
+        .state()
+        .plan
+        .design_of(runner.source.cell)
+        .has(Measure::Layouts);
+    if !has_layouts || !first.has_made_program || first.go_linking.is_some() {
+        return Ok(NativeCode::of(first));
+    }
+    let second = observe(engine, services, runner)?;
+    Ok(NativeCode {
+        digest: first.digest.clone(),
+        ..NativeCode::of(&second)
+    })
 }
 
 /// Traces these cells now, while their services are traced too. One that fails is tried again in its group.
@@ -187,6 +211,10 @@ fn run_traced(
     }
     let mut observation = examine(engine, source, usage);
     observation.run = run;
+    if let Some(trace) = traces.first() {
+        let events = Vec::from_iter(trace.events().context("cannot read a trace")?);
+        observation.go_linking = GoLinking::of(&events);
+    }
     Ok(Traced::Ran(Box::new(observation)))
 }
 

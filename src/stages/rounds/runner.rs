@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use super::side_layouts::SideLayouts;
+use crate::disk::real_place;
 use crate::model::{
     Bindings, Command, Event, Gauge, Measure, Placeholder, Role, Sample, Sink, Step, StoredPath,
     Stream,
@@ -12,6 +14,7 @@ use crate::stages::error::{OnAbort, StageResult, run_step};
 use crate::stages::planning::CellSource;
 use crate::stages::planning::programs::Program;
 use crate::stages::programs;
+use crate::stages::proof::NativeCode;
 use crate::stages::services::Services;
 use crate::stages::validity::RUN_TIMEOUT;
 
@@ -31,6 +34,10 @@ pub struct CellRunner<'a> {
     pub holds_samples: bool,
     /// The sample that waits.
     pub held: Option<Sample>,
+    /// The native code of its own that its traced run has used, if it is a revision's.
+    pub native_code: Option<NativeCode>,
+    /// There are some while its programs are linked anew.
+    pub layouts: Option<SideLayouts>,
     /// Its output is kept on the clock, because that of some cell of its comparison has to be.
     is_spooled: bool,
     /// Its programs, as they were at its first timed run.
@@ -84,6 +91,8 @@ impl<'a> CellRunner<'a> {
             gauges: timed_gauges(source),
             holds_samples,
             held: None,
+            native_code: None,
+            layouts: None,
             is_spooled,
             programs: None,
             command_varies: source.command_in_round(1) != source.command_in_round(2),
@@ -109,7 +118,11 @@ impl<'a> CellRunner<'a> {
     /// Withholds the cell's verdict if one of its programs has changed since it was hashed.
     pub fn check_programs(&self, engine: &mut Engine) -> StageResult {
         let noted = self.programs.as_deref().unwrap_or_default();
-        programs::check(engine, self.source.cell, noted)
+        let Some(side) = &self.layouts else {
+            return programs::check(engine, self.source.cell, noted);
+        };
+        let is_watched = |program: &&Program| !side.relinker.replaces(&real_place(&program.path));
+        programs::check(engine, self.source.cell, noted.iter().filter(is_watched))
     }
 
     /// Does the work between the cell's hooks, with its service up. The first error is the one that is given.
@@ -233,11 +246,16 @@ impl<'a> CellRunner<'a> {
     /// The job of the cell's own command in the present round.
     pub fn job(&mut self, stdout: Output) -> Job {
         let source = self.source;
-        let commands: Vec<Command> = self
+        let mut commands: Vec<Command> = self
             .timed_commands()
             .into_iter()
             .map(|command| self.numbered(command))
             .collect();
+        if let Some(side) = &self.layouts {
+            for command in &mut commands {
+                side.relinker.instruct(command);
+            }
+        }
         let input = source
             .file(&source.settings.input, &self.values)
             .map(StoredPath::of);

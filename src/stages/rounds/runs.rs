@@ -24,6 +24,7 @@ pub type Gauged = Vec<(Gauge, f64)>;
 pub struct UntimedRun {
     pub exit_code: i32,
     pub output_bytes: Option<u64>,
+    pub wall: Duration,
 }
 
 /// Whether a timed run stands.
@@ -83,6 +84,7 @@ pub fn between_hooks(
     Ok(UntimedRun {
         exit_code: exit_code.unwrap_or(0),
         output_bytes: output_bytes(source, &ran, &destination),
+        wall: ran.outcome.wall,
     })
 }
 

@@ -25,7 +25,12 @@ pub fn between_hooks(
     let workspace = source.resolver.workspace();
     let mut traces = Vec::new();
     for _ in 0..source.workers() {
-        traces.push(Tracing::begin(&workspace).context("cannot begin a trace")?);
+        let trace = Tracing::begin(&workspace).context("cannot begin a trace")?;
+        // A command may build for itself, and its programs are then linked anew like those of a build.
+        traces.push(match source.resolver.copies.get(&source.tool) {
+            Some(copy) => trace.keeping_links(copy.home()),
+            None => trace,
+        });
     }
     let trace_all = |job: &mut Job| {
         for (command, trace) in job.commands.iter_mut().zip(&traces) {
@@ -55,6 +60,7 @@ pub fn between_hooks(
         Ok(UntimedRun {
             exit_code,
             output_bytes,
+            ..
         }) => TracedRun {
             exit_code: Some(exit_code),
             output_bytes,
