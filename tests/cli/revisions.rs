@@ -17,6 +17,7 @@ mod proof;
 mod random_histories;
 mod same;
 mod submodules;
+mod tracer;
 mod views;
 
 use std::process::Command;

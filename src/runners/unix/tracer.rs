@@ -14,6 +14,7 @@ mod follower;
 mod journal;
 mod link_line;
 mod links;
+mod listener;
 mod paths;
 mod peers;
 mod ptrace;
@@ -21,16 +22,19 @@ mod witness;
 
 use std::ffi::OsString;
 use std::fs::File;
-use std::io::{self, PipeReader, PipeWriter, Read, Write};
+use std::io::{self, PipeWriter, Read, Write};
+use std::os::unix::net::UnixStream;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::ExitStatus;
+use std::sync::Arc;
 
 use rustix::process::{Resource, Rlimit, setrlimit};
 use serde::{Deserialize, Serialize};
 
-use self::follower::Follower;
+use self::follower::SharedFollower;
 use self::journal::Journal;
 use self::links::LinkWatcher;
+use self::listener::Listener;
 use self::ptrace::Thread;
 use super::signals;
 use crate::runners::link_note::LINKS_ARGUMENT;
@@ -129,11 +133,12 @@ fn follow(
     journal: Journal,
     mut reporter: PipeWriter,
 ) -> io::Result<()> {
-    let (permission, mut permitter) = io::pipe()?;
+    let (to_tracer, to_command) = UnixStream::pair()?;
     let Some(child) = fork()? else {
-        drop(permitter);
-        give_up(&become_command(command, permission));
+        drop(to_command);
+        give_up(&become_command(command, to_tracer));
     };
+    drop(to_tracer);
 
     // Whoever reads the command's output waits for its last writer, and a folder must stay free to go.
     let null = File::options().read(true).write(true).open("/dev/null")?;
@@ -143,9 +148,15 @@ fn follow(
     std::env::set_current_dir("/")?;
 
     let is_attached = child.attach().is_ok();
-    permitter.write_all(&[u8::from(is_attached)])?;
+    (&to_command).write_all(&[u8::from(is_attached)])?;
 
-    let mut follower = Follower::of(child, journal);
+    let follower = Arc::new(SharedFollower::of(child, journal));
+    let same_follower = Arc::clone(&follower);
+    std::thread::Builder::new().spawn(move || {
+        if let Some(listener) = Listener::handed_over_by(&to_command) {
+            same_follower.listen_to(&listener);
+        }
+    })?;
     while let Some(wait_status) = follower.until_command_ends() {
         let report = Report {
             wait_status,
@@ -158,17 +169,20 @@ fn follow(
 }
 
 /// Waits until the tracer has tried to attach, and becomes the command. It returns only an error.
-fn become_command(mut command: std::process::Command, mut permission: PipeReader) -> io::Error {
+fn become_command(mut command: std::process::Command, mut tracer: UnixStream) -> io::Error {
     let mut is_attached = [0];
-    if let Err(error) = permission.read_exact(&mut is_attached) {
+    if let Err(error) = tracer.read_exact(&mut is_attached) {
         return error;
     }
     if let Err(error) = signals::let_through() {
         return error;
     }
-    if is_attached == [1] {
-        // Without the filter the command still runs, and the tracer notices that it sees no call.
-        let _ = filter::install();
+    // Without the filter the command still runs, and the tracer notices that it sees no call.
+    if is_attached == [1]
+        && let Ok(Some(descriptor)) = filter::install()
+        && let Err(error) = listener::hand_over(&descriptor, &tracer)
+    {
+        return error;
     }
     command.exec()
 }

@@ -2,13 +2,15 @@
 //! speed.
 
 use std::io;
+use std::os::fd::{FromRawFd, OwnedFd};
 
 use libc::{
     BPF_ABS, BPF_JEQ, BPF_JMP, BPF_JSET, BPF_K, BPF_LD, BPF_RET, BPF_W, SECCOMP_RET_ALLOW,
-    SECCOMP_RET_ERRNO, SECCOMP_RET_TRACE, sock_filter,
+    SECCOMP_RET_ERRNO, SECCOMP_RET_TRACE, SECCOMP_RET_USER_NOTIF, sock_filter,
 };
 
 use super::calls::{self, Call};
+use super::listener;
 
 /// The kernel's name for the calling convention of this build.
 pub const OWN_PROCESSOR: u32 = if cfg!(target_arch = "x86_64") {
@@ -54,17 +56,13 @@ fn by_flag(argument: usize, flag: libc::c_int, with: u32, without: u32) -> Vec<s
     block
 }
 
-fn answer_to(call: Call) -> Vec<sock_filter> {
+/// `to_listener` is the action for a call that a listener can take.
+fn answer_to(call: Call, to_listener: u32) -> Vec<sock_filter> {
     match call {
         // This is how the C library asks about a file that is already open. Rust sets the flag only then too.
         Call::Look {
             flags: Some(flags), ..
-        } => by_flag(
-            flags,
-            libc::AT_EMPTY_PATH,
-            SECCOMP_RET_ALLOW,
-            SECCOMP_RET_TRACE,
-        ),
+        } => by_flag(flags, libc::AT_EMPTY_PATH, SECCOMP_RET_ALLOW, to_listener),
         Call::Clone => by_flag(
             0,
             libc::CLONE_UNTRACED,
@@ -78,14 +76,15 @@ fn answer_to(call: Call) -> Vec<sock_filter> {
             block.push(answer(SECCOMP_RET_ALLOW));
             block
         }
+        _ if listener::takes(call) => vec![answer(to_listener)],
         _ => vec![answer(SECCOMP_RET_TRACE)],
     }
 }
 
-fn program() -> Vec<sock_filter> {
+fn program(to_listener: u32) -> Vec<sock_filter> {
     let mut of_own_processor = vec![load(NUMBER)];
     for (number, call) in calls::watched() {
-        of_own_processor.extend(when(BPF_JEQ, number as u32, answer_to(call)));
+        of_own_processor.extend(when(BPF_JEQ, number as u32, answer_to(call, to_listener)));
     }
     // A file that is opened through io_uring would not be seen. Programs do without it, as many
     // kernels and containers refuse it too.
@@ -100,12 +99,27 @@ fn program() -> Vec<sock_filter> {
     program
 }
 
-/// Puts the filter on this process and on all that it starts, for good.
-pub fn install() -> io::Result<()> {
+/// Puts the filter on this process and on all that it starts, for good. It gives the descriptor
+/// for a listener, if there can be one.
+pub fn install() -> io::Result<Option<OwnedFd>> {
     // The kernel takes a filter from anyone who gives up what a setuid program would grant.
     rustix::thread::set_no_new_privs(true)?;
 
-    let mut instructions = program();
+    // With the second flag, which came with Linux 5.19, no signal cuts a call short once it is heard.
+    let for_listener =
+        libc::SECCOMP_FILTER_FLAG_NEW_LISTENER | libc::SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV;
+    // A process can have only one listener, and a container may have taken that.
+    if listener::IS_USABLE
+        && let Ok(descriptor) = put_on(program(SECCOMP_RET_USER_NOTIF), for_listener)
+    {
+        // SAFETY: the descriptor is new, and nothing else owns it.
+        return Ok(Some(unsafe { OwnedFd::from_raw_fd(descriptor) }));
+    }
+    put_on(program(SECCOMP_RET_TRACE), 0)?;
+    Ok(None)
+}
+
+fn put_on(mut instructions: Vec<sock_filter>, flags: libc::c_ulong) -> io::Result<libc::c_int> {
     let program = libc::sock_fprog {
         len: instructions.len() as u16,
         filter: instructions.as_mut_ptr(),
@@ -116,12 +130,12 @@ pub fn install() -> io::Result<()> {
         libc::syscall(
             libc::SYS_seccomp,
             libc::SECCOMP_SET_MODE_FILTER,
-            libc::SECCOMP_FILTER_FLAG_SPEC_ALLOW,
+            libc::SECCOMP_FILTER_FLAG_SPEC_ALLOW | flags,
             &raw const program,
         )
     };
-    if result != 0 {
+    if result < 0 {
         return Err(io::Error::last_os_error());
     }
-    Ok(())
+    Ok(result as libc::c_int)
 }

@@ -5,10 +5,12 @@ use std::fs;
 use std::io;
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use super::calls;
 use super::filter::OWN_PROCESSOR;
 use super::journal::Journal;
+use super::listener::{Listener, Question, keep_call_whole};
 use super::ptrace::{Stop, Thread, next_stop};
 use super::witness::{Intent, Witness};
 use crate::model::{Deed, ProcessNumber, TraceObstacle};
@@ -46,8 +48,44 @@ fn relatives_of(thread: Thread) -> Option<[Thread; 2]> {
     Some([named("Tgid:")?, named("PPid:")?])
 }
 
-impl Follower {
+/// A follower that hears of calls in two ways at once: by stops, and through a listener.
+pub struct SharedFollower(Mutex<Follower>);
+
+impl SharedFollower {
     pub fn of(command: Thread, journal: Journal) -> Self {
+        Self(Mutex::new(Follower::of(command, journal)))
+    }
+
+    fn lock(&self) -> MutexGuard<'_, Follower> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn has_processes(&self) -> bool {
+        !self.lock().threads.is_empty()
+    }
+
+    /// Answers stops until the command ends, and gives its status. Called again, it goes on until all
+    /// that the command has left has ended.
+    pub fn until_command_ends(&self) -> Option<i32> {
+        loop {
+            let (thread, stop) = next_stop()?;
+            if let Some(wait_status) = self.lock().take_stop(thread, stop) {
+                return Some(wait_status);
+            }
+        }
+    }
+
+    /// Answers the listener's calls for as long as any can come.
+    pub fn listen_to(&self, listener: &Listener) {
+        while let Some(question) = listener.next_question() {
+            self.lock().take_question(&question);
+            listener.let_pass(&question);
+        }
+    }
+}
+
+impl Follower {
+    fn of(command: Thread, journal: Journal) -> Self {
         let first = Followed {
             process: COMMAND,
             is_first: true,
@@ -63,31 +101,33 @@ impl Follower {
         }
     }
 
-    pub fn has_processes(&self) -> bool {
-        !self.threads.is_empty()
+    /// Gives the command's status if this is its end.
+    fn take_stop(&mut self, thread: Thread, stop: Stop) -> Option<i32> {
+        let end = match stop {
+            Stop::Ended { wait_status } if thread == self.command => Some(wait_status),
+            _ => None,
+        };
+        if end.is_some() && !self.has_seen_a_call {
+            self.journal.note_obstacle(COMMAND, TraceObstacle::Refused);
+        }
+
+        self.answer(thread, stop);
+        self.journal.flush();
+        if end.is_some() {
+            // Its pid may now be given to another process.
+            self.command = Thread(0);
+        }
+        end
     }
 
-    /// Answers stops until the command ends, and gives its status. Called again, it goes on until all
-    /// that the command has left has ended.
-    pub fn until_command_ends(&mut self) -> Option<i32> {
-        loop {
-            let (thread, stop) = next_stop()?;
-            let end = match stop {
-                Stop::Ended { wait_status } if thread == self.command => Some(wait_status),
-                _ => None,
-            };
-            if end.is_some() && !self.has_seen_a_call {
-                self.journal.note_obstacle(COMMAND, TraceObstacle::Refused);
-            }
-
-            self.answer(thread, stop);
-            self.journal.flush();
-            if end.is_some() {
-                // Its pid may now be given to another process.
-                self.command = Thread(0);
-                return end;
-            }
+    fn take_question(&mut self, question: &Question) {
+        let thread = question.thread;
+        if let Some(call) = calls::with_number(question.number)
+            && let Err(error) = self.witness(thread).before(call, &question.arguments)
+        {
+            self.note_failure(thread, &error);
         }
+        self.journal.flush();
     }
 
     fn answer(&mut self, thread: Thread, stop: Stop) {
@@ -103,6 +143,8 @@ impl Follower {
                 if signal == libc::SIGPIPE {
                     self.journal.note(self.process_of(thread), Deed::LostReader);
                 }
+                // This fails only for a thread that has been killed.
+                let _ = keep_call_whole(thread);
                 thread.deliver(signal);
             }
             Stop::Woken => thread.go_on(),

@@ -1,6 +1,7 @@
 //! The tracer's log, which holds each event that is news, up to a limit.
 
 use std::collections::{HashMap, HashSet};
+use std::ffi::OsString;
 use std::fs::File;
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -19,6 +20,8 @@ pub struct Journal {
     written_bytes: usize,
     /// What each living process has already been logged as reading or asking about.
     known: HashMap<ProcessNumber, HashSet<(PathBuf, FileUse)>>,
+    /// The paths, as they were written, that each process has asked about since any file was changed.
+    questions: HashMap<ProcessNumber, HashSet<OsString>>,
     obstacles: Vec<TraceObstacle>,
     /// It hears of every event, even once the log is full.
     pub links: Option<LinkWatcher>,
@@ -30,6 +33,14 @@ fn is_virtual(path: &Path) -> bool {
     is_device || path.starts_with("/proc") || path.starts_with("/sys") || path.is_relative()
 }
 
+fn may_change_where_paths_lead(deed: &Deed) -> bool {
+    match deed {
+        Deed::Used { usage, .. } => matches!(usage, FileUse::Wrote | FileUse::Removed),
+        Deed::Moved { .. } | Deed::Linked { .. } => true,
+        _ => false,
+    }
+}
+
 impl Journal {
     pub fn new(file: File, links: Option<LinkWatcher>) -> Self {
         Self {
@@ -38,6 +49,7 @@ impl Journal {
             unwritten: Vec::new(),
             written_bytes: 0,
             known: HashMap::new(),
+            questions: HashMap::new(),
             obstacles: Vec::new(),
         }
     }
@@ -51,6 +63,10 @@ impl Journal {
         }
         if let Deed::Became { .. } | Deed::Exited(_) | Deed::Signalled(_) = deed {
             self.known.remove(&process);
+            self.questions.remove(&process);
+        }
+        if may_change_where_paths_lead(&deed) {
+            self.questions.clear();
         }
         // Writing to memory cannot fail.
         let _ = protocol::send(&mut self.unwritten, &TraceEvent { process, deed });
@@ -69,6 +85,20 @@ impl Journal {
         }
         let path = StoredPath::of(path);
         self.note(process, Deed::Used { path, usage });
+    }
+
+    /// Whether it can be news that the process asks about a link at this path. To resolve a header's
+    /// path, GCC asks about every folder above it anew.
+    pub fn is_new_question(&mut self, process: ProcessNumber, path: &Path) -> bool {
+        let asked = self.questions.entry(process).or_default();
+        if asked.contains(path.as_os_str()) {
+            return false;
+        }
+        // A path through a descriptor leads elsewhere once that is opened anew.
+        if !is_virtual(path) {
+            asked.insert(path.into());
+        }
+        true
     }
 
     /// Logs the first obstacle of each kind.

@@ -144,6 +144,21 @@ impl Thread {
         Ok(Self(message as libc::pid_t))
     }
 
+    /// What the register with this index holds.
+    pub fn register(self, index: usize) -> io::Result<i64> {
+        let mut value: i64 = 0;
+        let request = libc::PTRACE_PEEKUSER as c_long;
+        // SAFETY: the answer is one word.
+        unsafe { self.request(request, index * size_of::<i64>(), &raw mut value as usize)? };
+        Ok(value)
+    }
+
+    pub fn set_register(self, index: usize, value: i64) -> io::Result<()> {
+        let request = libc::PTRACE_POKEUSER as c_long;
+        // SAFETY: the request takes no pointer.
+        unsafe { self.request(request, index * size_of::<i64>(), value as usize) }
+    }
+
     /// Waits until this child has ended.
     pub fn collect(self) {
         // SAFETY: no status is asked for.

@@ -68,11 +68,16 @@ impl Witness<'_> {
         arguments: &[u64],
         last_link: LastLink,
     ) -> io::Result<Destination> {
-        let destination = follow(&self.thread.named_path(place, arguments)?, last_link);
+        let path = self.thread.named_path(place, arguments)?;
+        Ok(self.destination_of(&path, last_link))
+    }
+
+    fn destination_of(&mut self, path: &Path, last_link: LastLink) -> Destination {
+        let destination = follow(path, last_link);
         for link in &destination.links {
             self.note(link, FileUse::Looked);
         }
-        Ok(destination)
+        destination
     }
 
     fn note_look(&mut self, destination: &Destination) {
@@ -98,8 +103,11 @@ impl Witness<'_> {
                 return Ok(None);
             }
             Call::LookAtLink(place) => {
-                let destination = name(place)?;
-                self.note_look(&destination);
+                let path = self.thread.named_path(place, arguments)?;
+                if self.journal.is_new_question(self.process, &path) {
+                    let destination = self.destination_of(&path, LastLink::Meant);
+                    self.note_look(&destination);
+                }
                 return Ok(None);
             }
             Call::List => {
