@@ -3,19 +3,22 @@
 use super::activity::activity;
 use super::body::Body;
 use super::cell_list::CellList;
-use super::lines::{Line, READABLE_WIDTH, blank, line};
+use super::lines::{Line, READABLE_WIDTH, blank, line, marked};
 use super::look::{PLAIN, style_of};
 use super::page::{Page, Room, Window};
 use super::phrases::{clock, stage_name};
 use super::{cells, charts, narrowing};
 use crate::analysis::Analysis;
-use crate::display::Tone;
+use crate::display::{Tone, other_host_statement};
 use crate::model::{Phase, RunState, StageId, grouped};
 
 /// A lower room has no gauge, and no blank line under the table.
 const FEWEST_ROWS_FOR_PROGRESS: usize = 8;
 /// A lower room does not show how the cell under the cursor stands against the limit.
 const FEWEST_ROWS_FOR_LIMIT: usize = 10 + narrowing::ROWS;
+
+/// A lower room does not say that the baseline is from another host.
+const FEWEST_ROWS_FOR_HOST: usize = 16;
 
 /// `now` is the running time in milliseconds. Without a stage, the table is that of the whole run.
 pub fn page(
@@ -34,6 +37,12 @@ pub fn page(
     if room.rows >= FEWEST_ROWS_FOR_PROGRESS {
         head = progress(state, stage).then(blank());
         blank_rows = 1;
+    }
+    // A run without gates has shown no matrix, where this would have stood.
+    if room.rows >= FEWEST_ROWS_FOR_HOST
+        && let Some((tone, text)) = other_host_statement(&analysis)
+    {
+        head = head.then(marked(tone, &text, room.columns)).then(blank());
     }
 
     let middle_room = room.less(head.rows() + foot.rows());

@@ -10,7 +10,8 @@ use super::lines::{Line, READABLE_WIDTH, blank, labelled, listed, marked, paragr
 use super::look::{PLAIN, QUIET, STRONG};
 use super::phrases::{stage_name, stage_size};
 use super::tables::table;
-use crate::display::{Column, Entry, GAP, TextTable, Tone};
+use crate::analysis::Analysis;
+use crate::display::{Column, Entry, GAP, TextTable, Tone, other_host_statement};
 use crate::model::{Plan, RunState, StageId, StageStatus, grouped, params_text};
 
 /// The whole screen, and the line that the cursor is on.
@@ -42,6 +43,9 @@ fn head(state: &RunState, columns: usize) -> Vec<Line> {
     }
     lines.extend(paragraph(QUIET, &state.environment.headline(), columns));
 
+    if let Some((tone, text)) = other_host_statement(&Analysis::of(state)) {
+        lines.extend(marked(tone, &text, columns));
+    }
     for noise in &state.environment.noise {
         lines.extend(marked(Tone::Caution, noise, columns));
     }

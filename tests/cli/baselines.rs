@@ -98,3 +98,23 @@ fn another_host_is_named_before_any_figure() {
     let at_home = sandbox.run("time -r 10 --baseline b true").exits(0);
     assert!(!at_home.stdout.contains("another host"));
 }
+
+#[test]
+fn another_host_is_named_on_the_plan_and_while_the_rounds_run() {
+    let sandbox = Sandbox::with_suite(
+        "[[stage]]\nid = 's'\nrounds = 2\n[[stage.case]]\nid = 'c'\n\
+         run.sh = { shell = 'while test -e hold; do sleep 0.05; done' }",
+    );
+    let cell = json!({"stage": "s", "benchmark_id": "c", "tool": "sh", "target": "default",
+                      "median": 1.0, "unit": "s"});
+    let baseline = json!({"host": "runner (Example Q9000)", "cells": [cell]});
+    sandbox.write("old.json", &baseline.to_string());
+    sandbox.write("hold", "");
+
+    let mut terminal = crate::terminal::Terminal::open(&sandbox, "run --baseline old.json");
+    terminal.wait_for("Q9000").answer("MATRIX", "y");
+    terminal.answer("GATE 1", "y").wait_for("LIVE 1");
+    terminal.wait_for("from another host");
+    std::fs::remove_file(sandbox.path("hold")).unwrap();
+    terminal.wait_for("GATE 2");
+}
