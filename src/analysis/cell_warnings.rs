@@ -34,7 +34,7 @@ pub fn of_cell(samples: &Samples, cell: CellId) -> Vec<Warning> {
     }
 
     let traced_run = run.cells[cell].traced_run.as_ref();
-    if run.plan.cells[cell].has_watched_shell
+    if run.plan.cells[cell].is_watched
         && let Some(obstacle) = traced_run.and_then(|traced| traced.obstacle)
     {
         warnings.push(Warning::ShellNotTraced(obstacle));

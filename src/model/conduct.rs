@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::trace::TraceObstacle;
 use super::unrecognized::Unrecognized;
+use super::work::Work;
 
 /// How the runs of one cell have gone. Two sides that differ in this did not do the same work.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -23,6 +24,7 @@ pub struct Conduct {
     pub results: usize,
     /// The processes of its traced run, if it had one.
     pub processes: Arc<Vec<ProcessEnd>>,
+    pub work: Arc<Work>,
 }
 
 /// How a cell's one run under the tracer has gone.
@@ -36,6 +38,7 @@ pub struct TracedRun {
     pub processes: Arc<Vec<ProcessEnd>>,
     /// Why not all of its processes could be seen.
     pub obstacle: Option<TraceObstacle>,
+    pub work: Arc<Work>,
 }
 
 /// How one process within a command has ended.
@@ -82,7 +85,7 @@ pub enum Fate {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Signal(pub i32);
 
-/// What was in a file that a command names, when its group had its first round.
+/// What was in a file that a command names or uses, when its group had its first round.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct NamedFile {
     pub part: FilePart,
@@ -95,7 +98,7 @@ pub struct NamedFile {
 pub enum FilePart {
     /// A program or a script, and so no output of the run.
     Code,
-    /// Data that a timed command names.
+    /// Data that a timed command names or uses.
     Input,
     /// Data that only a hook or a build names.
     #[serde(other)]
@@ -112,6 +115,10 @@ pub enum FileMark {
         length: u64,
         modified: u64,
     },
+    /// For a folder: the hash of the names in it.
+    Names(String),
+    /// It had changed since the rounds when it was first seen, so no version passes for theirs.
+    Lost,
     #[serde(untagged)]
     Unknown(Unrecognized),
 }

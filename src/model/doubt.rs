@@ -49,10 +49,12 @@ pub enum DoubtKind {
     LeftProcesses,
     /// A side's server was up before it was started.
     AnsweredEarly,
-    /// A file that the commands name has changed since their rounds.
+    /// A file that the commands name or use has changed since their rounds.
     StaleRounds,
     /// A side's figure depends on who ran before it.
     CarryOver,
+    /// One side never opens the input that the command names, and the other does.
+    UnreadInput,
     /// A kind that a later version added.
     #[doc(hidden)]
     #[serde(other)]

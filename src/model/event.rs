@@ -28,6 +28,7 @@ use super::plan::Plan;
 use super::proof::Proof;
 use super::request::Selection;
 use super::revision::{SearchEnd, Side, Suspects};
+use super::trace::ChangeTime;
 
 /// The version of the journal and of `benchmarks.json`. A reader refuses a newer major version.
 pub const FORMAT: &str = "1.0";
@@ -149,6 +150,9 @@ pub enum Event {
     FilesNamed {
         group: GroupId,
         files: BTreeMap<String, NamedFile>,
+        /// When the files were looked at, if they were.
+        #[serde(default)]
+        noted_at: Option<ChangeTime>,
     },
     /// Just these of a group's named files now differ from what its rounds were of.
     FilesChanged { group: GroupId, files: Vec<String> },

@@ -57,6 +57,7 @@ mod text;
 mod trace;
 mod units;
 mod unrecognized;
+mod work;
 
 pub use self::{
     amendment::*, baseline::*, build_habits::*, cell_state::*, command::*, complaint::*,
@@ -65,7 +66,7 @@ pub use self::{
     link::*, mentions::*, metrics::*, named::*, os_text::*, plan::*, presentation::*, programs::*,
     proof::*, ratio::*, request::*, revision::*, round_tally::*, script::*, secrets::*,
     settings::*, sha256::*, shells::*, state::*, status::*, suite::*, template::*, text::*,
-    trace::*, units::*,
+    trace::*, units::*, work::*,
 };
 #[cfg(test)]
 pub use self::{sample_run::*, seeded::*};

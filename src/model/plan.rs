@@ -237,9 +237,12 @@ pub struct Cell {
     /// Its runs count whatever their exit codes.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub accepts_any_code: bool,
-    /// It is no revision's, and has a traced run only to show any failure that its shell hides.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub has_watched_shell: bool,
+    /// It is no revision's, and has a traced run only to show a hidden failure, work that is undone, and the files that it uses.
+    #[serde(
+        rename = "has_watched_shell",
+        skip_serializing_if = "std::ops::Not::not"
+    )]
+    pub is_watched: bool,
 }
 
 /// What the suite calls a cell, with its parameters filled in.

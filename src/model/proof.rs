@@ -7,6 +7,7 @@ use super::doubt::DoubtKind;
 use super::ids::CellId;
 use super::trace::TraceObstacle;
 use super::unrecognized::Unrecognized;
+use super::work::Outlet;
 
 /// The evidence on one cell, in brief. The bundle's file has every path.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -95,7 +96,7 @@ pub enum DoubtCause {
     },
     /// It pins this package, of which the sides share one version and ask for different ones.
     PinsOtherVersion { package: String, installed: String },
-    /// A command names it, and it has changed since the rounds.
+    /// A command names or uses it, and it has changed since the rounds.
     FileChanged,
     /// The side exits with one code, and its counterpart with another.
     ExitCodeDiffers {
@@ -136,6 +137,20 @@ pub enum DoubtCause {
         other: CellId,
         in_turns: f64,
         alone: f64,
+    },
+    /// Both name this input, and only one of the two has opened it.
+    InputUnread {
+        input: String,
+        other: Counterpart,
+        /// It is the side that has left it unread, and not its counterpart.
+        is_own: bool,
+    },
+    /// The traced runs of the two have sent amounts that are far apart to this place.
+    HiddenOutputDiffers {
+        outlet: Outlet,
+        bytes: u64,
+        other: Counterpart,
+        other_bytes: u64,
     },
     #[serde(untagged)]
     Unknown(Unrecognized),
@@ -188,6 +203,8 @@ impl DoubtCause {
             | Self::ProcessFailed { .. }
             | Self::OtherProcessFailed { .. } => DoubtKind::HiddenFailure,
             Self::OutputDiffers { .. } | Self::RowsDiffer { .. } => DoubtKind::OutputSize,
+            Self::HiddenOutputDiffers { .. } => DoubtKind::OutputSize,
+            Self::InputUnread { .. } => DoubtKind::UnreadInput,
             Self::LeftProcesses => DoubtKind::LeftProcesses,
             Self::AnsweredEarly => DoubtKind::AnsweredEarly,
             Self::DependsOnOrder { .. } => DoubtKind::CarryOver,

@@ -33,6 +33,7 @@ use super::plan::Plan;
 use super::request::{Request, Selection};
 use super::revision::SearchState;
 use super::settings::Settings;
+use super::trace::ChangeTime;
 
 /// All that is known of a run after the events so far.
 #[derive(Clone, Debug, Default)]
@@ -157,6 +158,8 @@ pub struct GroupState {
     pub latest_round: u32,
     /// The files that its commands name, as they were for its rounds.
     pub named_files: BTreeMap<String, NamedFile>,
+    /// When the first of them were looked at, which was after its first round.
+    pub files_noted_at: Option<ChangeTime>,
     /// Those that have changed since.
     pub changed_files: Vec<String>,
     /// It has rounds of two versions of a file, so to put that back mends nothing.

@@ -80,6 +80,21 @@ pub enum Deed {
     LostReader,
     /// It became `go`, under other `GOFLAGS` than the traced command was given.
     HasOwnGoFlags,
+    /// The program that it has become has its stdout and its stderr here. A pipe has the kernel's name for it.
+    Streams {
+        output: StoredPath,
+        errors: StoredPath,
+    },
+    /// One of its threads has ended, and had moved this much.
+    Transferred(Transfer),
+}
+
+/// What went through calls that read and write, whether of files, pipes or sockets. A mapped file is not among that.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Transfer {
+    pub read_bytes: u64,
+    pub written_bytes: u64,
+    pub writes: u64,
 }
 
 /// Where a server is.

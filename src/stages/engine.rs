@@ -19,6 +19,7 @@ use super::options::SessionOptions;
 use super::planning::{CellSource, Moment, Planner, Resolver, advice_on_missing_step_file};
 use super::proof::{Author, Prover};
 use super::recorder::Recorder;
+use super::used_files::UsedFile;
 use crate::bundle::lock::Lock;
 use crate::bundle::{Bundle, LOGS};
 use crate::display::flag_finding;
@@ -49,6 +50,8 @@ pub struct Engine {
     pub opened_at: ChangeTime,
     pub hashes: Hashes,
     pub prover: Prover,
+    /// What each cell's traced run of this session has used.
+    pub used_files: HashMap<CellId, Vec<UsedFile>>,
 
     /// The planner's plan as it was last journaled. The state has it without its secrets.
     pub recorded_plan: Arc<Plan>,

@@ -15,6 +15,7 @@ mod error;
 mod exports;
 mod gates;
 mod group;
+mod handled_paths;
 mod kept_builds;
 mod laying_in;
 mod named_files;
@@ -42,6 +43,7 @@ mod setups;
 mod sinks;
 mod stage;
 mod teardown;
+mod used_files;
 mod validity;
 mod walk;
 

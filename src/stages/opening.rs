@@ -1,5 +1,6 @@
 //! How a session begins: the first writes to its bundle, once the preflight has let it through.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::SystemTime;
 
@@ -118,6 +119,7 @@ pub fn open(
         opened_at,
         hashes: Hashes::default(),
         prover: Prover::default(),
+        used_files: HashMap::new(),
         recorded_plan,
         left_changed: None,
         kept_builds: Default::default(),

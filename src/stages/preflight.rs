@@ -100,7 +100,8 @@ fn plan_and_check(
         redo: options.redo,
         keeps_commits: options.keeps_commits,
         fresh: options.fresh,
-        watches_shells: options.settings.must_earn_pass && options.settings.max_slowdown.is_some(),
+        watches_commands: options.settings.must_earn_pass
+            && options.settings.max_slowdown.is_some(),
     };
     let mut planner = Planner::draw(suite, &given, launcher)?;
     planner.warn(notices);

@@ -1,10 +1,14 @@
 //! Sums a trace up, process by process: what each was to its command, and how it ended.
 
+mod hidden_output;
+
 use std::collections::{BTreeMap, HashSet};
 
 use indexmap::IndexSet;
 use lazy_regex::regex_is_match;
 
+use self::hidden_output::Traffic;
+use crate::languages::Knowledge;
 use crate::model::{
     Deed, Fate, PipeEnd, ProcessEnd, ProcessNumber, ProcessRole, Secrets, Signal, TraceEvent,
     TraceObstacle, clip, dialect_after, dialect_of, is_interpreter, sha256_of,
@@ -40,11 +44,13 @@ struct Process {
     /// It wrote to a pipe whose reader had gone, so its end is that reader's doing.
     is_cut_off: bool,
     fate: Option<Fate>,
+    traffic: Traffic,
 }
 
 /// The processes of one traced command.
 pub struct Processes<'a> {
     secrets: &'a Secrets,
+    knowledge: &'a Knowledge,
     all: BTreeMap<ProcessNumber, Process>,
     /// Every pipe that was made, and those among them that a shell made.
     pipes: HashSet<u64>,
@@ -72,9 +78,12 @@ fn call_of(words: &[String], secrets: &Secrets) -> (String, u16) {
         [first, ..] => first.clone(),
         [] => String::new(),
     };
-    let hash = sha256_of(names.join("\0"));
-    let mark = u16::from_str_radix(&hash[..4], 16).unwrap_or_default();
-    (clip(&program, LONGEST_NAME), mark)
+    (clip(&program, LONGEST_NAME), mark_of(names.join("\0")))
+}
+
+fn mark_of(text: String) -> u16 {
+    let hash = sha256_of(text);
+    u16::from_str_radix(&hash[..4], 16).unwrap_or_default()
 }
 
 /// The shell that a process with these words is, if it is one.
@@ -88,9 +97,10 @@ fn shell_of(process: ProcessNumber, words: &[String]) -> Option<Shell> {
 }
 
 impl<'a> Processes<'a> {
-    pub fn new(secrets: &'a Secrets) -> Self {
+    pub fn new(secrets: &'a Secrets, knowledge: &'a Knowledge) -> Self {
         Self {
             secrets,
+            knowledge,
             all: BTreeMap::new(),
             pipes: HashSet::new(),
             pipes_of_shells: HashSet::new(),
@@ -100,6 +110,8 @@ impl<'a> Processes<'a> {
     }
 
     pub fn note(&mut self, TraceEvent { process, deed }: &TraceEvent) {
+        let knowledge = self.knowledge;
+        self.process(*process).traffic.note(deed, knowledge);
         match deed {
             Deed::Started(child) => self.note_start(*process, *child),
             Deed::Became { words, pipes } => self.note_program(*process, words, pipes),
@@ -126,11 +138,17 @@ impl<'a> Processes<'a> {
     }
 
     fn note_start(&mut self, parent: ProcessNumber, child: ProcessNumber) {
-        let Process { call, shell, .. } = self.process(parent);
+        let Process {
+            call,
+            shell,
+            traffic,
+            ..
+        } = self.process(parent);
         let started = Process {
             parent: Some(parent),
             call: call.clone(),
             shell: *shell,
+            traffic: traffic.of_child(),
             ..Process::default()
         };
         self.all.insert(child, started);

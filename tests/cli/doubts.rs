@@ -5,10 +5,10 @@ use crate::revisions::Project;
 use crate::support::{Ran, Sandbox, has_programs};
 
 /// Every side has the same figure in it, so only a doubt can keep a run from its pass.
-const STEADY: &str = "--bundle b -r 8 --metric page_faults --max-slowdown 10000%";
+pub const STEADY: &str = "--bundle b -r 8 --metric page_faults --max-slowdown 10000%";
 
 /// The codes of the doubts and the failures at the top of the results.
-fn failures(sandbox: &Sandbox) -> Vec<String> {
+pub fn failures(sandbox: &Sandbox) -> Vec<String> {
     let results = sandbox.json("b/benchmarks.json");
     let count = results["failures"].as_array().unwrap().len();
     let findings = results["findings"].as_array().unwrap().iter().take(count);
@@ -18,12 +18,12 @@ fn failures(sandbox: &Sandbox) -> Vec<String> {
 }
 
 /// What was printed, without the breaks that fit it to the terminal.
-fn said(ran: &Ran) -> String {
+pub fn said(ran: &Ran) -> String {
     ran.stdout.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
 /// `app SCRIPT` makes that the project's program.
-fn project(script: &str) -> Option<Project> {
+pub fn project(script: &str) -> Option<Project> {
     let app = r#"app() { printf '#!/bin/sh\n%s\n' "$1" > tool; chmod +x tool; }"#;
     Project::with(&format!("{app}\n{script}"))
 }
@@ -34,7 +34,7 @@ fn changed(base: &str, head: &str) -> Option<Project> {
 
 /// The change has just this doubt under a limit, and passes once that is allowed.
 #[track_caller]
-fn assert_doubt(project: &Project, command: &str, code: &str, words: &str) {
+pub fn assert_doubt(project: &Project, command: &str, code: &str, words: &str) {
     let line = format!("diff --base HEAD {STEADY} {command}");
     let ran = project.run(&line).exits(1);
     assert_eq!(failures(&project.0), [code], "{}", ran.stdout);
@@ -47,7 +47,7 @@ fn assert_doubt(project: &Project, command: &str, code: &str, words: &str) {
 }
 
 #[track_caller]
-fn assert_no_doubt(project: &Project, command: &str) {
+pub fn assert_no_doubt(project: &Project, command: &str) {
     project
         .run(&format!("diff --base HEAD {STEADY} {command}"))
         .exits(0);

@@ -1,10 +1,8 @@
 //! The ways in which the conduct of two sides shows that they did not do the same work.
 
-use super::hidden_failures::unlike_end;
+use super::hidden_failures::{is_certain, unlike_end};
+use super::undone_work::{WIDEST_OUTPUT_GAP, unlike_hidden_output, unlike_input};
 use crate::model::{CellId, Conduct, Counterpart, DoubtCause, OUTPUT_BYTES, ROWS, RunState};
-
-/// An output is too small when the other side's is over this many times its size.
-const WIDEST_OUTPUT_GAP: u64 = 10;
 
 /// An exit code that both sides have at times sets them apart when its shares of their runs differ by more than this.
 const WIDEST_SHARE_GAP: f64 = 0.5;
@@ -36,10 +34,25 @@ pub fn departures(
         causes.push(DoubtCause::OtherProcessFailed { process, other });
     }
 
-    if !may_differ_in_output(run, cell) {
-        causes.extend(unlike_output(own, other, theirs));
+    // A side that has failed has left its work undone for that reason, and one doubt says enough.
+    let has_failure = !causes.is_empty() || [own, theirs].into_iter().any(has_certain_failure);
+    if !has_failure {
+        causes.extend(unlike_input(&own.work, other, &theirs.work));
+    }
+
+    if may_differ_in_output(run, cell) {
+        return causes;
+    }
+    if let Some(cause) = unlike_output(own, other, theirs) {
+        causes.push(cause);
+    } else if causes.is_empty() && !has_failure {
+        causes.extend(unlike_hidden_output(&own.work, other, &theirs.work));
     }
     causes
+}
+
+fn has_certain_failure(conduct: &Conduct) -> bool {
+    conduct.processes.iter().any(is_certain)
 }
 
 /// A code of each side, of which one is a failure that sets its side apart.

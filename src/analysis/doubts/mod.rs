@@ -9,5 +9,6 @@ mod departures;
 mod hidden_failures;
 #[cfg(test)]
 mod tests;
+mod undone_work;
 
 pub use self::casting::{GroupDoubts, Scrutiny, doubts_in_group, doubts_in_history};

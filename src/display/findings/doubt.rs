@@ -5,8 +5,8 @@ use indexmap::IndexMap;
 use crate::analysis::{Analysis, SharedDoubt};
 use crate::display::tone::Tone;
 use crate::model::{
-    BYTES, CellId, Counterpart, DoubtCause, Fate, Finding, Plan, ProcessEnd, SideDoubt, Writer,
-    counted, format_change, format_value, quote,
+    BYTES, CellId, Counterpart, DoubtCause, Fate, Finding, Outlet, Plan, ProcessEnd, SideDoubt,
+    Writer, counted, format_change, format_value, quote,
 };
 
 pub(super) const ALLOWED: &str = "allowed";
@@ -188,6 +188,40 @@ pub fn doubt_words(plan: &Plan, doubt: &SideDoubt) -> String {
             plan.cell_label(*other),
             format_change(*alone)
         ),
+        DoubtCause::InputUnread {
+            input,
+            other,
+            is_own: true,
+        } => {
+            format!(
+                "never opened {}, which {} read",
+                quote(input),
+                name_of(other)
+            )
+        }
+        DoubtCause::InputUnread {
+            input,
+            other,
+            is_own: false,
+        } => {
+            format!(
+                "read {}, which {} never opened",
+                quote(input),
+                name_of(other)
+            )
+        }
+        DoubtCause::HiddenOutputDiffers {
+            outlet,
+            bytes,
+            other,
+            other_bytes,
+        } => format!(
+            "wrote about {} {}, and {} {}",
+            size_of(bytes),
+            outlet_words(outlet),
+            name_of(other),
+            size_of(other_bytes)
+        ),
         DoubtCause::Unknown(_) => format!("raised a doubt on {file}"),
     }
 }
@@ -205,6 +239,14 @@ fn process_words(process: &ProcessEnd) -> String {
         Fate::Excused | Fate::Unknown(_) => "failed".to_owned(),
     };
     format!("`{}`{place}, which {fate}", process.program)
+}
+
+fn outlet_words(outlet: &Outlet) -> String {
+    match outlet {
+        Outlet::Pipe { reader } => format!("into `{reader}`"),
+        Outlet::NullDevice => "to /dev/null".to_owned(),
+        Outlet::File { name } => format!("to {}", quote(name)),
+    }
 }
 
 fn writer_words(writer: &Writer) -> String {
@@ -271,6 +313,9 @@ fn way_out(doubt: &SideDoubt) -> String {
         }
         DoubtCause::OutputDiffers { .. } | DoubtCause::RowsDiffer { .. } => {
             "One of them may have done no work. Look at what they print."
+        }
+        DoubtCause::InputUnread { .. } | DoubtCause::HiddenOutputDiffers { .. } => {
+            "One of them may have done no work. Run each program by itself, and look at what it prints."
         }
         DoubtCause::LeftProcesses => {
             "Have the command wait for them, or make them a suite's service."

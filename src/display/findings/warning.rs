@@ -41,7 +41,7 @@ fn warning_text(plan: &Plan, warning: &Warning) -> String {
             Vec::from_iter(files.iter().map(|file| quote(file))).join(", ")
         ),
         Warning::NotTraced(obstacle) => untraced_words(*obstacle),
-        Warning::ShellNotTraced(obstacle) => format!("not traced: {}. Its shell may hide a failure", obstacle_words(*obstacle)),
+        Warning::ShellNotTraced(obstacle) => format!("not traced: {}. A failure within it may be hidden", obstacle_words(*obstacle)),
         Warning::StaleRounds { file } => format!("stale rounds: {} has changed since. Start over with --force", quote(file)),
         Warning::AtMemoryFloor { cell } => format!("at the launcher's floor: the true {PEAK_RSS} of {} may be far lower", label(cell)),
         Warning::Rounded => "rounded: the metric has too few digits to show a difference of the margin's size".to_owned(),

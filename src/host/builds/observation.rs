@@ -160,7 +160,12 @@ impl Observer<'_> {
             {
                 self.seen.gap = Some(Setback::UsesServer);
             }
-            Deed::Connected(_) | Deed::Reached(_) | Deed::LostReader | Deed::HasOwnGoFlags => {}
+            Deed::Connected(_)
+            | Deed::Reached(_)
+            | Deed::LostReader
+            | Deed::HasOwnGoFlags
+            | Deed::Streams { .. }
+            | Deed::Transferred(_) => {}
         }
     }
 

@@ -28,6 +28,7 @@ impl RunState {
             least_output,
             rows: reported_rows.map(|rows| *rows as u64).or(measured.rows),
             processes: traced.map(|run| run.processes.clone()).unwrap_or_default(),
+            work: traced.map(|run| run.work.clone()).unwrap_or_default(),
         })
     }
 }

@@ -124,8 +124,14 @@ impl RunState {
                 self.cell_mut(*cell)?.proof = Some(proof.clone());
             }
             Event::Traced { cell, run } => self.cell_mut(*cell)?.traced_run = Some(run.clone()),
-            Event::FilesNamed { group, files } => {
-                self.group_mut(*group)?.named_files = files.clone();
+            Event::FilesNamed {
+                group,
+                files,
+                noted_at,
+            } => {
+                let group = self.group_mut(*group)?;
+                group.named_files = files.clone();
+                group.files_noted_at = group.files_noted_at.or(*noted_at);
             }
             Event::FilesChanged { group, files } => self.group_mut(*group)?.note_changes(files),
             Event::Counted { cell, rows } => {

@@ -18,6 +18,7 @@ mod listener;
 mod paths;
 mod peers;
 mod ptrace;
+mod streams;
 mod witness;
 
 use std::ffi::OsString;

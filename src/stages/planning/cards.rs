@@ -302,7 +302,7 @@ impl Hooks {
             self.add(Role::Memory, &shown_timed_command(source), cells);
         }
         let is_traced_revision = HAS_TRACER && resolver.copies.contains_key(&source.tool);
-        if is_traced_revision || resolver.plan.cells[source.cell].has_watched_shell {
+        if is_traced_revision || resolver.plan.cells[source.cell].is_watched {
             self.add(Role::Proof, &shown_timed_command(source), cells);
         }
         let is_built = !resolver.suite.tools[source.tool].build.is_empty();

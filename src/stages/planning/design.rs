@@ -35,13 +35,16 @@ pub fn of_case(case: &Case) -> Design {
     design
 }
 
-/// Gives a traced run to each cell whose command runs under a shell, unless it has one as a revision's.
-pub fn watch_shells(resolver: &mut Resolver) {
+/// Gives a traced run to each cell, unless it has one as a revision's. Any program may start a shell, or do no work.
+pub fn watch_commands(resolver: &mut Resolver) {
     for cell in resolver.plan.cells.keys() {
         let source = CellSource::of(resolver, cell);
         let is_revision = resolver.copies.contains_key(&source.tool);
-        if HAS_TRACER && !is_revision && runs_under_shell(&source.command_in_round(1)) {
-            resolver.plan_mut().cells[cell].has_watched_shell = true;
+        // A daemon that it starts would stay traced, and be slow in the rounds.
+        let may_start_daemon = source.settings.leaves_processes == Some(true);
+        let is_spared = may_start_daemon && !runs_under_shell(&source.command_in_round(1));
+        if HAS_TRACER && !is_revision && !is_spared {
+            resolver.plan_mut().cells[cell].is_watched = true;
         }
     }
 }
@@ -90,9 +93,8 @@ pub fn add_layouts(resolver: &mut Resolver, asked: Option<LayoutWish>) -> Result
 pub fn assign_purposes(plan: &mut Plan) {
     for id in plan.groups.keys() {
         let purpose = plan.purpose_of_declared_group(&plan.groups[id].cells);
-        let is_traced = |cell: &CellId| {
-            plan.tool_of(*cell).revision.is_some() || plan.cells[*cell].has_watched_shell
-        };
+        let is_traced =
+            |cell: &CellId| plan.tool_of(*cell).revision.is_some() || plan.cells[*cell].is_watched;
         let has_traced_cell = plan.groups[id].cells.iter().any(is_traced);
 
         let design = &mut plan.groups[id].design;

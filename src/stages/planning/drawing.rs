@@ -52,8 +52,8 @@ pub fn draw(mut suite: Suite, given: &PlanInputs, prober: &mut Prober) -> StageR
 
     let git = &mut Git::new(prober.launcher);
     search::arrange(&mut resolver, git)?;
-    if given.watches_shells {
-        design::watch_shells(&mut resolver);
+    if given.watches_commands {
+        design::watch_commands(&mut resolver);
     }
     design::assign_purposes(resolver.plan_mut());
     design::add_layouts(&mut resolver, given.request.layouts)?;

@@ -18,6 +18,6 @@ pub struct PlanInputs<'a> {
     pub keeps_commits: bool,
     /// No kept build is to be used, and none is to be kept.
     pub fresh: bool,
-    /// No failure may hide in a shell, as there is a limit to pass.
-    pub watches_shells: bool,
+    /// No failure may hide within a command, as there is a limit to pass.
+    pub watches_commands: bool,
 }

@@ -115,7 +115,11 @@ impl Usage {
                 Deed::Connected(peer) => self.has_connected |= peer != Peer::System,
                 Deed::Reached(address) => drop(self.servers.insert(address)),
                 Deed::Obstructed(obstacle) => self.obstruct(obstacle),
-                Deed::MadePipe(_) | Deed::LostReader | Deed::HasOwnGoFlags => {}
+                Deed::MadePipe(_)
+                | Deed::LostReader
+                | Deed::HasOwnGoFlags
+                | Deed::Streams { .. }
+                | Deed::Transferred(_) => {}
             }
         }
 

@@ -125,12 +125,16 @@ pub fn run_rounds(
         is_due(engine.state(), played) || !engine.state().groups[group].has_finished;
     // Only a trace tells which programs the rounds under the profiler are to have linked anew.
     let needs_layouts = needs_warm_up || engine.state().varied_spacing(group).is_some();
-    if needs_layouts || proof::lacks_traced_run(engine.state(), group) {
+    let lacks_traced_run = proof::lacks_traced_run(engine.state(), group);
+    if needs_layouts || lacks_traced_run {
         for turn in &turns {
             if let Turn::BeforeFirstRound(play) = turn {
                 play(engine, services, &mut runners, group)?;
             }
         }
+    }
+    if lacks_traced_run && played > 0 {
+        named_files::note_late(engine, group, sources)?;
     }
     if needs_warm_up {
         warm_up(engine, services, &mut runners, group)?;

@@ -28,15 +28,13 @@ enum Traced {
     Failed(Box<Usage>),
 }
 
-/// Whether the group has a cell that is still to be traced for its shell, as when a limit is set on finished rounds.
+/// Whether the group has a cell that is still to be traced for a limit, as when a limit is set on finished rounds.
 pub fn lacks_traced_run(state: &RunState, group: GroupId) -> bool {
     let mut cells = state.healthy_cells(group);
-    cells.any(|cell| {
-        state.plan.cells[cell].has_watched_shell && state.cells[cell].traced_run.is_none()
-    })
+    cells.any(|cell| state.plan.cells[cell].is_watched && state.cells[cell].traced_run.is_none())
 }
 
-/// Traces each cell of the group that is a revision's or has a watched shell, and records what that has shown.
+/// Traces each cell of the group that is a revision's or is watched, and records what that has shown.
 pub fn prove_all(
     engine: &mut Engine,
     services: &mut Services,
@@ -47,7 +45,7 @@ pub fn prove_all(
     let mut observed = IndexMap::new();
     for runner in runners {
         let CellSource { cell, tool, .. } = runner.source;
-        if resolver.plan.cells[cell].has_watched_shell {
+        if resolver.plan.cells[cell].is_watched {
             engine.try_cell(cell, During::Runs, |engine| {
                 tracing::watch_processes(engine, services, runner)
             })?;

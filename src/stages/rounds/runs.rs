@@ -8,7 +8,7 @@ use nonmax::{NonMaxU32, NonMaxU64};
 
 use super::runner::{CellRunner, Stdout, UNTIMED};
 use crate::model::{CellId, Event, Extra, Flag, Gauge, Sample, Sink, StoredPath};
-use crate::runners::{Job, Outcome, Output};
+use crate::runners::{Job, Outcome, Output, TAIL_BYTES};
 use crate::stages::engine::Engine;
 use crate::stages::error::{StageResult, caught, cell_error};
 use crate::stages::named_results;
@@ -25,6 +25,8 @@ pub struct UntimedRun {
     pub exit_code: i32,
     pub output_bytes: Option<u64>,
     pub wall: Duration,
+    /// The size of its stderr, if all of that was seen.
+    pub error_bytes: Option<u64>,
 }
 
 /// Whether a timed run stands.
@@ -69,6 +71,7 @@ pub fn between_hooks(
     let (stdout, destination) = clear_destination(runner, listing)?;
     let mut job = job_for(runner, services, stdout, &destination)?;
     adjust(&mut job);
+    let is_shown = matches!(job.stdout, Output::Shown);
 
     let outcome = engine.launcher.run(job)?;
     let ran = destination.finished(engine, outcome);
@@ -81,7 +84,11 @@ pub fn between_hooks(
     if source.settings.sink == Some(Sink::Null) {
         note_output(engine, source.cell, &ran, &destination)?;
     }
+    // Only the end of a long stderr is kept.
+    let error_bytes = ran.outcome.stderr.len();
+    let are_errors_whole = !is_shown && error_bytes < TAIL_BYTES / 2;
     Ok(UntimedRun {
+        error_bytes: are_errors_whole.then_some(error_bytes as u64),
         exit_code: exit_code.unwrap_or(0),
         output_bytes: output_bytes(source, &ran, &destination),
         wall: ran.outcome.wall,

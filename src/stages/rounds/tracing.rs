@@ -1,4 +1,4 @@
-//! One run of a cell under the tracer, and what that shows of how its processes end.
+//! One run of a cell under the tracer, and what that shows of its work and of how its processes end.
 //!
 //! A shell gives only the exit code of a pipe's last stage, and the timed command must stay as it was typed.
 
@@ -8,12 +8,16 @@ use anyhow::Context;
 
 use super::runner::{CellRunner, UNTIMED};
 use super::runs::{self, UntimedRun};
-use crate::model::{CellId, Event, OkCodes, TraceObstacle, TracedRun};
+use crate::model::{CellId, Event, Handling, OkCodes, TraceObstacle, TracedRun, Work};
 use crate::runners::{Job, Tracing};
 use crate::stages::engine::Engine;
 use crate::stages::error::{StageResult, caught};
+use crate::stages::handled_paths::Touches;
+use crate::stages::planning::CellSource;
 use crate::stages::process_ends::{Processes, distinct};
+use crate::stages::proof::Usage;
 use crate::stages::services::Services;
+use crate::stages::used_files;
 
 /// Runs the cell's command under the tracer, and gives the trace of each worker too. The caller sees to the hooks.
 pub fn between_hooks(
@@ -45,23 +49,37 @@ pub fn between_hooks(
         Some(OkCodes::Only(codes)) => codes.as_slice(),
         Some(OkCodes::Any) | None => &[],
     };
-    let mut ends = Vec::new();
-    let mut obstacle = None;
+    let knowledge = engine.prover.knowledge(source.resolver);
+    let mut touches = Touches::default();
+    let mut usage = Usage::default();
+    let mut workers = Vec::new();
     for trace in &traces {
-        let mut processes = Processes::new(&source.resolver.secrets);
-        for event in trace.events().context("cannot read a trace")? {
-            processes.note(&event);
-        }
-        ends.extend(processes.ends(listed_codes));
-        obstacle = obstacle.or(processes.obstacle);
+        let mut processes = Processes::new(&source.resolver.secrets, &knowledge);
+        let events = trace.events().context("cannot read a trace")?;
+        let noted = events.inspect(|event| {
+            processes.note(event);
+            touches.note(&event.deed);
+        });
+        usage.add(noted, &knowledge);
+        workers.push(processes);
     }
+    let ends = workers.iter().flat_map(|worker| worker.ends(listed_codes));
+    let obstacle = workers.iter().find_map(|worker| worker.obstacle);
+
+    let used = used_files::choose(source, &usage, &knowledge, &engine.state().request.exports);
+    engine.used_files.insert(source.cell, used);
 
     let run = match ran {
         Ok(UntimedRun {
             exit_code,
             output_bytes,
+            error_bytes,
             ..
         }) => TracedRun {
+            work: Arc::new(match usage.obstacle {
+                None => work_of(source, &touches, &workers[0], error_bytes),
+                Some(_) => Work::default(),
+            }),
             exit_code: Some(exit_code),
             output_bytes,
             processes: Arc::new(distinct(ends)),
@@ -75,7 +93,25 @@ pub fn between_hooks(
     Ok((run, traces))
 }
 
-/// Traces a cell that is no revision's, only to see how its processes end. If it fails, its rounds will tell why.
+/// The first worker's output stands for that of all, as only its stderr is seen.
+fn work_of(
+    source: CellSource,
+    touches: &Touches,
+    first: &Processes,
+    error_bytes: Option<u64>,
+) -> Work {
+    let paths = touches.handled(source);
+    let has_input = paths
+        .iter()
+        .any(|path| matches!(path.handling, Handling::Read(1..)));
+    Work {
+        paths,
+        pipes: first.piped_output(),
+        discards: first.discarded_output(error_bytes, has_input),
+    }
+}
+
+/// Traces a cell that is no revision's, only to see what it does. If it fails, its rounds will tell why.
 pub fn watch_processes(
     engine: &mut Engine,
     services: &mut Services,
@@ -95,6 +131,8 @@ pub fn record(engine: &mut Engine, cell: CellId, mut traced: TracedRun) -> Stage
     {
         let ends = earlier.processes.iter().chain(traced.processes.iter());
         traced.processes = Arc::new(distinct(ends.cloned()));
+        // All sides had the same state of the disk then, as they need not have now.
+        traced.work = Arc::clone(&earlier.work);
     }
     engine.emit(Event::Traced {
         cell,

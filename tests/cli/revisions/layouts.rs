@@ -377,7 +377,10 @@ fn a_search_steps_over_commits_that_only_move_code() {
 
     let search = &project.0.json("b/benchmarks.json")["bisection"];
     assert_eq!(search["culprit"]["subject"], "c3", "{}", ran.stdout);
-    assert!(search["confirmation"]["layouts"].as_u64() >= Some(8), "{search}");
+    assert!(
+        search["confirmation"]["layouts"].as_u64() >= Some(8),
+        "{search}"
+    );
 }
 
 #[test]

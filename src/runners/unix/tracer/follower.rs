@@ -148,6 +148,13 @@ impl Follower {
                 thread.deliver(signal);
             }
             Stop::Woken => thread.go_on(),
+            Stop::Ending => {
+                if let Some(transfer) = thread.transfer() {
+                    self.journal
+                        .note(self.process_of(thread), Deed::Transferred(transfer));
+                }
+                thread.go_on();
+            }
             Stop::Cloned => {
                 if let Ok(made) = thread.other_thread()
                     && !self.early_threads.remove(&made)
@@ -166,6 +173,7 @@ impl Follower {
             Stop::Replaced => {
                 self.take_over_call(thread);
                 self.end_call(thread, 0);
+                self.journal.note(self.process_of(thread), thread.streams());
                 thread.go_on();
             }
         }

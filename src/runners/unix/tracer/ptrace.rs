@@ -26,6 +26,8 @@ pub enum Stop {
     Cloned,
     /// It has become another program.
     Replaced,
+    /// It is about to end, and can still be looked into.
+    Ending,
     /// Job control has stopped it.
     Suspended,
     /// It is new, or job control has let it go on.
@@ -72,6 +74,7 @@ fn stop_of(wait_status: c_int) -> Stop {
             Stop::Cloned
         }
         libc::PTRACE_EVENT_EXEC => Stop::Replaced,
+        libc::PTRACE_EVENT_EXIT => Stop::Ending,
         EVENT_STOP if signal == libc::SIGTRAP => Stop::Woken,
         EVENT_STOP => Stop::Suspended,
         _ if signal == libc::SIGTRAP | 0x80 => Stop::AfterCall,
@@ -99,6 +102,7 @@ impl Thread {
             | libc::PTRACE_O_TRACEVFORK
             | libc::PTRACE_O_TRACECLONE
             | libc::PTRACE_O_TRACEEXEC
+            | libc::PTRACE_O_TRACEEXIT
             | libc::PTRACE_O_EXITKILL;
         // SAFETY: the request takes no pointer.
         unsafe { self.request(libc::PTRACE_SEIZE as c_long, 0, options as usize) }
