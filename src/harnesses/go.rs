@@ -6,6 +6,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use indexmap::IndexSet;
 use lazy_regex::{regex, regex_captures, regex_is_match};
 
+use super::go_namesakes::{ResultLine, of_test_package, repetitions_of};
 use super::number::Number;
 use super::reading::{Format, Printed, Reading, Readings, ResultFailure, Unreadable};
 use crate::model::{Better, Quantity, RESULT_TIME};
@@ -103,12 +104,18 @@ struct Reader<'a> {
     has_bare_failure: bool,
     /// A name was followed by a tab, as in the output of `go test`.
     has_tabs: bool,
+    /// How often the command has each benchmark repeated, if that is known.
+    repetitions: Option<usize>,
+    lines_of_package: Vec<ResultLine<'a>>,
+    /// The positions of the readings whose names another benchmark of their package had first.
+    namesakes: Vec<usize>,
 }
 
 impl<'a> Reader<'a> {
     fn add(&mut self, mut reading: Reading) -> Result<(), Unreadable> {
         reading.scope = self.scope.clone();
-        reading.benchmark = self.configurations.position();
+        // The number after it is left for a namesake.
+        reading.benchmark = 2 * self.configurations.position();
         self.readings.add(reading)
     }
 
@@ -118,11 +125,17 @@ impl<'a> Reader<'a> {
     }
 
     /// Adds the pairs of a value and a unit that follow the count of iterations.
-    fn add_figures(&mut self, name: &str, pairs: &str) -> Result<(), Unreadable> {
+    fn add_figures(&mut self, name: &'a str, pairs: &str) -> Result<(), Unreadable> {
+        let first = self.readings.len();
         for pair in regex!(r"(\S+)\s+(\S+)").captures_iter(pairs) {
             let (_, [value, unit]) = pair.extract();
             self.add(figure(name, value, unit))?;
         }
+        self.lines_of_package.push(ResultLine {
+            name,
+            configuration: self.configurations.position(),
+            readings: first..self.readings.len(),
+        });
         Ok(())
     }
 
@@ -183,6 +196,12 @@ impl<'a> Reader<'a> {
             self.add_failure(name, ResultFailure::NoFigures)?;
         }
         self.has_bare_failure |= line == "FAIL";
+
+        let lines = std::mem::take(&mut self.lines_of_package);
+        if self.has_tabs {
+            self.namesakes
+                .extend(of_test_package(&lines, self.repetitions));
+        }
 
         let Some((_, outcome, package)) = regex_captures!(r"^(ok|FAIL)\s+(\S+)\s", line) else {
             return Ok(());
@@ -245,7 +264,10 @@ impl<'a> Reader<'a> {
 }
 
 fn read(printed: Printed) -> Result<Vec<Reading>, Unreadable> {
-    let mut reader = Reader::default();
+    let mut reader = Reader {
+        repetitions: repetitions_of(printed.command),
+        ..Reader::default()
+    };
     for line in printed.text.lines() {
         reader.take_line(line.trim_end_matches(' '))?;
     }
@@ -264,6 +286,9 @@ fn read(printed: Printed) -> Result<Vec<Reading>, Unreadable> {
     }
 
     let mut readings = reader.readings.into_list();
+    for position in reader.namesakes {
+        readings[position].benchmark += 1;
+    }
     drop_processor_count(&mut readings);
     for reading in &mut readings {
         match reader.directions.get(reading.metric.name.as_str()) {

@@ -27,6 +27,8 @@ fn check_harness(harness: &Harness, text: &str) {
         let printed = Printed {
             text,
             console: text,
+            command: "",
+            may_have_decimal_comma: false,
             has_succeeded: true,
             is_for_release_2,
         };

@@ -5,6 +5,7 @@ mod bmf;
 mod criterion;
 mod error;
 mod go;
+mod go_namesakes;
 mod google_benchmark;
 #[cfg(any(test, fuzzing))]
 pub mod invariants;

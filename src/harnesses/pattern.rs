@@ -61,12 +61,19 @@ fn is_only_a_part(found: &Captures, text: &str) -> bool {
 }
 
 /// Why the number of a match may not be what was printed.
-fn misreading(found: &Captures, text: &str, uses_decimal_commas: bool) -> Option<ResultFailure> {
+fn misreading(
+    found: &Captures,
+    printed: Printed,
+    uses_decimal_commas: bool,
+) -> Option<ResultFailure> {
     let value = group(found, "value")?;
-    if has_decimal_comma(value) || (uses_decimal_commas && has_two_meanings(value)) {
+    // Most programs print a decimal point whatever the locale, so that alone casts no doubt on `1.163`.
+    let may_be_decimal =
+        uses_decimal_commas || (printed.may_have_decimal_comma && value.contains(','));
+    if has_decimal_comma(value) || (may_be_decimal && has_two_meanings(value)) {
         return Some(ResultFailure::DecimalComma);
     }
-    is_only_a_part(found, text).then_some(ResultFailure::PartOfNumber)
+    is_only_a_part(found, printed.text).then_some(ResultFailure::PartOfNumber)
 }
 
 /// The reading of one match, unless that has neither a name nor a value.
@@ -99,7 +106,7 @@ pub fn read(pattern: &ResultPattern, printed: Printed) -> Result<Vec<Reading>, U
             continue;
         };
         if !printed.is_for_release_2
-            && let Some(failure) = misreading(&found, text, uses_decimal_commas)
+            && let Some(failure) = misreading(&found, printed, uses_decimal_commas)
         {
             reading.value = Err(failure);
         }

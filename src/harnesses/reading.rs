@@ -25,6 +25,10 @@ pub struct Printed<'a> {
     pub text: &'a str,
     /// The run's stdout.
     pub console: &'a str,
+    /// The command that printed it.
+    pub command: &'a str,
+    /// The locale of the run may have the comma as its decimal mark.
+    pub may_have_decimal_comma: bool,
     /// The run exited with 0.
     pub has_succeeded: bool,
     /// The run goes on with a bundle of release 2, so its results must be what they were then.
@@ -88,7 +92,9 @@ pub enum ResultFailure {
     UnnamedTestFailed,
     #[error("two benchmarks have this name. Rename one, or run one target at a time")]
     SharedName,
-    #[error("the output has decimal commas, so its number may be misread. Run it with LC_ALL=C")]
+    #[error(
+        "the output or its locale has decimal commas, so its number may be misread. Run it with LC_ALL=C"
+    )]
     DecimalComma,
     #[error("the group `value` takes only a part of its number. Widen that group")]
     PartOfNumber,

@@ -51,6 +51,8 @@ fn read_for(
     let printed = Printed {
         text,
         console: text,
+        command: "",
+        may_have_decimal_comma: false,
         has_succeeded: true,
         is_for_release_2,
     };
@@ -191,6 +193,21 @@ fn go_from_another_tool_needs_no_ending_and_its_configuration_tells_namesakes_ap
         "BenchmarkC: failed",
     ];
     assert_eq!(summary_of("go.tools", false), expected);
+}
+
+#[test]
+fn go_pools_what_is_repeated_in_turns_or_by_another_run() {
+    let run = |names: &str| {
+        let line = |name| format!("Benchmark{name} \t1\t5 ns/op\n");
+        format!(
+            "pkg: m\n{}PASS\n",
+            String::from_iter(names.chars().map(line))
+        )
+    };
+    for text in [run("ABABAB"), run("AABB"), run("AB") + &run("AB")] {
+        let names = names_in("go", &text);
+        assert!(names.iter().all(|name| !name.contains('#')), "{names:?}");
+    }
 }
 
 #[test]

@@ -18,6 +18,7 @@ mod group;
 mod handled_paths;
 mod kept_builds;
 mod laying_in;
+mod locale;
 mod named_files;
 mod named_results;
 mod open_cache;

@@ -9,6 +9,7 @@ use indexmap::{IndexMap, IndexSet};
 
 use super::engine::Engine;
 use super::error::{CellError, KEPT_LINES, StageResult, cell_error};
+use super::locale::may_have_decimal_comma;
 use super::planning::CellSource;
 use super::readings::FinishedRun;
 use super::result_names::{align, make_publishable, publishable};
@@ -212,10 +213,14 @@ fn all_readings(
 
     let harness = harness.clone();
     let has_succeeded = ran.outcome.failed_end().is_none();
+    let command = source.command_in_round(1).display();
+    let may_have_decimal_comma = may_have_decimal_comma(source);
     let read = move || {
         let printed = Printed {
             text: in_file.as_deref().unwrap_or(&console),
             console: &console,
+            command: &command,
+            may_have_decimal_comma,
             has_succeeded,
             is_for_release_2,
         };

@@ -4,10 +4,12 @@ use std::fmt::Display;
 use std::path::PathBuf;
 
 use indexmap::IndexMap;
+use lazy_regex::regex_is_match;
 use serde_json::json;
 
 use super::engine::Engine;
 use super::error::{CellError, KEPT_LINES, OnAbort, StageResult, caught, cell_error, run_step};
+use super::locale::may_have_decimal_comma;
 use super::planning::CellSource;
 use crate::meters::{self, Finish, Setup};
 use crate::model::{
@@ -45,6 +47,8 @@ enum NoValue {
     OtherUnit { unit: String, wanted: String },
     #[error("`{}` is too large", clip(text, 40))]
     TooLarge { text: String },
+    #[error("the comma of `{text}` may be the decimal mark of its locale. Run it with LC_ALL=C")]
+    DecimalComma { text: String },
 }
 
 /// What one run shows of a check, with what was seen.
@@ -285,6 +289,7 @@ impl<'a> Readings<'a> {
             }
         }
 
+        let found = found.and_then(|found| self.unambiguous(engine, found));
         match found.and_then(|found| in_unit(found, &self.unit_of(engine, name))) {
             Ok(number) => {
                 self.metrics.insert(name.clone(), number);
@@ -293,6 +298,20 @@ impl<'a> Readings<'a> {
             Err(_) if metric.optional => Ok(()),
             Err(why) => cell_error(format!("the metric {name} is missing: {why}")),
         }
+    }
+
+    /// Refuses a number whose one comma may group thousands, and may as well be a decimal mark.
+    fn unambiguous(&self, engine: &Engine, found: Found) -> Result<Found, NoValue> {
+        let text = found.text.trim();
+        let has_two_meanings = regex_is_match!(r"^-?[1-9][0-9]{0,2},[0-9]{3}$", text);
+        if has_two_meanings
+            && engine.state().settings.must_earn_pass
+            && may_have_decimal_comma(self.source)
+        {
+            let text = text.to_owned();
+            return Err(NoValue::DecimalComma { text });
+        }
+        Ok(found)
     }
 
     /// Records the text of a metric that is a word, unless the cell has that text already.

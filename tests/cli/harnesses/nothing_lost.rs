@@ -280,3 +280,33 @@ fn a_number_that_may_be_misread_has_no_figure() {
         .exits(1)
         .says("only a part");
 }
+
+#[test]
+fn a_lone_comma_groups_no_thousands_where_the_locale_has_it_as_its_decimal_mark() {
+    let sandbox = Sandbox::with_suite(
+        "[[stage]]\nid = 's'\nrounds = 2\n[[stage.case]]\nid = 'c'\nrun.cat = 'cat printed'\n\
+         metric = [{ name = 'took', regex = 'a (\\S+)' }]",
+    );
+    sandbox.write("printed", "a 1,163 us\n");
+    let harness = format!("time -r 2 --force --bundle b --harness {LINES}");
+
+    for (line, locale, is_refused) in [
+        (format!("{harness} 'cat printed'"), "de_DE.UTF-8", true),
+        (format!("{harness} 'cat printed'"), "en_US.UTF-8", false),
+        (format!("{harness} 'LC_ALL=C cat printed'"), "fr_FR", false),
+        (
+            format!("{harness} --env LC_ALL=fr_FR 'cat printed'"),
+            "C",
+            true,
+        ),
+        (format!("{RUN} --force"), "de_DE.UTF-8", true),
+        (format!("{RUN} --force"), "C.UTF-8", false),
+    ] {
+        let mut command = sandbox.command(&line);
+        command.env_remove("LC_ALL").env("LC_NUMERIC", locale);
+        let ran = crate::support::finish(&mut command);
+        let journal = sandbox.read("b/events.jsonl");
+        let says_why = journal.contains("Run it with LC_ALL=C");
+        assert_eq!(says_why, is_refused, "{line} {locale}\n{}", ran.stdout);
+    }
+}

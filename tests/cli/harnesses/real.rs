@@ -288,3 +288,44 @@ fn pytest_benchmark_lists_a_test_that_fails_later() {
     time("-rN").says("pytest did not say which");
     assert_eq!(Results::of(&sandbox).named("withheld").len(), 4);
 }
+
+#[test]
+fn go_has_namesakes_in_a_package_and_in_its_test_package() {
+    if !has_programs(&["go"]) {
+        return;
+    }
+    let sandbox = Sandbox::new();
+    let benchmark = |name: &str, time: u32| {
+        format!("func Benchmark{name}(b *testing.B) {{ b.ReportMetric({time}, \"ns/op\") }}\n")
+    };
+    let inner = [benchmark("A", 1), benchmark("B", 2), benchmark("C", 3)].concat();
+    let outer = benchmark("C", 9) + &benchmark("A", 7);
+    sandbox.write("go.mod", "module m\ngo 1.19\n");
+    for (package, benchmarks) in [("p", inner), ("p_test", outer)] {
+        let text = format!("package {package}\nimport \"testing\"\n{benchmarks}");
+        sandbox.write(&format!("{package}_test.go"), &text);
+    }
+    let go_test = "GOCACHE=$PWD/cache GOPATH=$PWD/path go test -vet=off -benchtime 1x";
+    write_program(&sandbox, "bench", &format!("{go_test} -count 2 -bench ."));
+
+    let all = [("A", 1), ("B", 2), ("C", 3), ("C #2", 9), ("A #2", 7)];
+    for (command, expected) in [
+        ("./bench".to_owned(), &all[..]),
+        (format!("{go_test} -bench A"), &[("A", 1), ("A #2", 7)]),
+        (format!("{go_test} -bench kB -count 2"), &[("B", 2)]),
+    ] {
+        let line = format!("time --harness go -r 1 --force --bundle b -n go '{command}'");
+        sandbox.run(&line).exits(0);
+        let mut found: Vec<(String, u32)> = figures(Results::of(&sandbox).cell("go"))
+            .into_iter()
+            .map(|(name, time)| (name, (time * 1e9).round() as u32))
+            .collect();
+        let mut expected: Vec<(String, u32)> = expected
+            .iter()
+            .map(|(name, time)| (format!("Benchmark{name} time"), *time))
+            .collect();
+        found.sort();
+        expected.sort();
+        assert_eq!(found, expected, "{command}");
+    }
+}
