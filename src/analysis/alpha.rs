@@ -54,6 +54,11 @@ impl Alpha {
         self.shared_by(halvings as usize)
     }
 
+    /// The share of each test of slow runs that is made only once, when the rounds are over.
+    pub(super) fn for_each_last_look(self) -> Self {
+        self.shared_by(3)
+    }
+
     /// The natural logarithm of the odds that evidence must reach.
     pub(super) fn log_threshold(self) -> f64 {
         -self.0.ln()
@@ -80,9 +85,11 @@ fn judgements_in(run: &RunState, id: GroupId, has_baseline: bool) -> usize {
     let cells = run.planned_cells(id).count();
     let of_results = usize::from(group.harness.is_some());
 
-    if has_baseline {
-        return cells * (group.unpaired_metrics().count() + of_results);
+    let of_each_pair = group.judged_metrics().count() + of_results;
+    if !has_baseline {
+        return cells.saturating_sub(1) * of_each_pair;
     }
-    let compared_cells = cells.saturating_sub(1);
-    compared_cells * (group.judged_metrics().count() + of_results)
+
+    let of_each_cell = group.unpaired_metrics().count() + of_results;
+    cells * of_each_cell + run.revisions_held_to_both(id) * of_each_pair
 }

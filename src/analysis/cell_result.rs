@@ -205,7 +205,10 @@ impl CellResult {
         let mut against_limit = HashMap::new();
         for judgement in self.standing.judgements() {
             let subject = (judgement.metric.name.clone(), judgement.result);
-            against_limit.insert(subject, judgement.shown_verdict());
+            // A revision may be held to a baseline too.
+            let verdict = judgement.shown_verdict();
+            let worst = against_limit.entry(subject).or_insert(verdict);
+            *worst = verdict.max(*worst);
         }
 
         let of_results = self

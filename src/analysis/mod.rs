@@ -79,7 +79,7 @@ pub use self::results::Analysis;
 pub use self::shared_doubts::SharedDoubt;
 pub use self::statistics::{fewest_rounds, median, median_quotient};
 pub use self::sweep::{Series, Sweep};
-pub use self::tail::{FAR, Tail};
+pub use self::tail::{FAR, SlowEnd, Tail};
 pub use self::trade_off::TradeOff;
 pub use self::verdict::{LimitVerdict, Terms, Verdict};
 pub use self::warning::Warning;

@@ -117,6 +117,10 @@ pub enum Reason {
     MethodDiffers(Difference),
     /// The tool is an instrument, whose figures do not compare between versions.
     VersionDiffers(Difference),
+    /// This data file, which the command names, is not that of the baseline, and the code may not be either.
+    InputChanged {
+        file: String,
+    },
     /// Runs of the baseline failed with these exit codes, so its figures are not those of the work.
     FailedInBaseline {
         codes: Vec<i32>,
@@ -136,6 +140,16 @@ pub enum Reason {
     NothingInCommon,
     /// Both sides have a result of this name, but not in the same unit or package.
     OtherUnit,
+    /// The other side has a result whose name differs only by options of the harness, or by stray output.
+    OtherName,
+    /// One side prints a line with the result's name, which the regex does not match.
+    LineUnmatched,
+    /// The cell's harness has skipped a result that the other side has.
+    ResultSkipped,
+    /// The cell lacks a result, and its harness has skipped so many more tests, without naming them.
+    MoreSkips {
+        more: usize,
+    },
     /// The harness exited with an error, and did not print a result that the baseline has.
     ResultLost,
 

@@ -15,6 +15,9 @@ use super::tail::Tail;
 /// Rounds are added until an excess of this share is ruled out.
 pub const TOLERATED_EXCESS: f64 = 0.1;
 
+/// When the rounds are over, an excess of this share that has been seen is well over the tolerated one.
+const GLARING_EXCESS: f64 = 0.15;
+
 /// One way to bet, of several among which the capital is divided at the start.
 struct Strategy {
     /// The share of the capital that it gets.
@@ -99,6 +102,28 @@ pub fn are_commoner_than(tail: Tail, share: f64, alpha: Alpha) -> bool {
         libm::lgamma(slow + 1.0) + libm::lgamma(others + 1.0) - libm::lgamma(slow + others + 2.0);
     let at_this_share = slow * share.ln() + others * (1.0 - share).ln();
     at_any_share - at_this_share >= alpha.log_threshold()
+}
+
+/// Whether the rounds have shown an excess well over the tolerated one, and noise that falls on both sides would
+/// seldom do so. Unlike the other tests here it holds for one look only, and so needs fewer far rounds.
+pub fn is_glaring(tail: Tail, alpha: Alpha) -> bool {
+    let excess = tail.above.saturating_sub(tail.below);
+    if (excess as f64) < GLARING_EXCESS * tail.rounds as f64 {
+        return false;
+    }
+    are_too_many_at_last(tail.above, tail.above + tail.below, 0.5, alpha)
+}
+
+/// The exact binomial test of so many hits, against this share of the tries. It holds for one look only.
+pub fn are_too_many_at_last(hits: usize, tries: usize, share: f64, alpha: Alpha) -> bool {
+    let log_factorial = |count: usize| libm::lgamma(count as f64 + 1.0);
+    let chance_of = |hits: usize| {
+        let misses = tries - hits;
+        let ways = log_factorial(tries) - log_factorial(hits) - log_factorial(misses);
+        (ways + hits as f64 * share.ln() + misses as f64 * (1.0 - share).ln()).exp()
+    };
+    let of_as_many: f64 = (hits..=tries).map(chance_of).sum();
+    -of_as_many.ln() >= alpha.for_each_last_look().log_threshold()
 }
 
 #[cfg(test)]

@@ -131,8 +131,8 @@ pub struct MeasurementFlags {
     /// Compare with this bundle, baseline.json, or hyperfine's JSON export
     #[arg(long, value_name = "PATH")]
     baseline: Option<String>,
-    /// Exit with 4 when slower by more than this: than the baseline, else than the reference tool. Without
-    /// --rounds, it goes on until that is decided
+    /// Exit with 4 when slower by more than this: than the baseline, else than the reference tool; a revision, than
+    /// either. Without --rounds, it goes on until that is decided
     #[arg(long, value_name = "X%", value_parser = parse_percent)]
     max_slowdown: Option<f64>,
     /// The exit code when --max-slowdown stays undecided [default: estimate]

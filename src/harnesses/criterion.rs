@@ -13,6 +13,18 @@ pub const FORMAT: Format = Format {
     read,
 };
 
+/// Criterion pads a short name to this many bytes.
+const NAME_COLUMN: usize = 24;
+
+/// What comes before that column is a benchmark's own output, which lacked a line break.
+fn without_stray_output(name: &str) -> &str {
+    let start = name.len().saturating_sub(NAME_COLUMN);
+    match name.get(start..) {
+        Some(column) if column.ends_with(' ') && !column.trim().is_empty() => column,
+        _ => name,
+    }
+}
+
 /// The reading of a line that has three figures in brackets, of which the middle is the estimate.
 fn reading_of(name: &str, figures: &str) -> Reading {
     let Some((_, value, unit)) = regex_captures!(r"^ *\S+ \S+ +(\S+) (\S+) +\S+ \S+$", figures)
@@ -39,6 +51,11 @@ fn read(printed: Printed) -> Result<Vec<Reading>, Unreadable> {
         if let Some((_, name, figures)) = result
             && is_result(figures)
         {
+            let name = if printed.is_for_release_2 {
+                name
+            } else {
+                without_stray_output(name)
+            };
             // A long name has the line above to itself.
             let name = if name.trim().is_empty() {
                 previous

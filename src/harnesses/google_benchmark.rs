@@ -135,6 +135,19 @@ fn benchmarks_of(rows: &[Row]) -> Vec<usize> {
         .collect()
 }
 
+/// The names of the benchmarks that have skipped themselves without an error.
+pub fn skipped_names(text: &str) -> Result<Vec<String>, Unreadable> {
+    let mut names = Vec::new();
+    for_each_document(text, |report| {
+        for element in report.elements("benchmarks")? {
+            let skipped = Row::of(&element.object()?).filter(|row| row.is_skipped);
+            names.extend(skipped.map(|row| row.identity.name));
+        }
+        Ok(())
+    })?;
+    Ok(names)
+}
+
 fn read(printed: Printed) -> Result<Vec<Reading>, Unreadable> {
     let mut readings = Readings::default();
     let mut earlier_rows = 0;

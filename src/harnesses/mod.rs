@@ -13,11 +13,13 @@ mod json;
 mod libtest;
 mod namesakes;
 mod number;
+mod omissions;
 mod pattern;
 mod pytest_benchmark;
 mod reading;
 #[cfg(test)]
 mod tests;
+mod unread_unit;
 
 use std::borrow::Cow;
 use std::collections::HashSet;
@@ -26,6 +28,7 @@ use lazy_regex::regex;
 
 pub use self::error::ReadError;
 use self::error::{Advice, Beginning, Fault};
+pub use self::omissions::omissions;
 pub use self::pattern::{MissingGroup, check_groups};
 use self::reading::{Format, Unreadable};
 pub use self::reading::{Printed, Reading, ResultFailure};

@@ -5,6 +5,7 @@ use lazy_regex::{Captures, Regex, regex_is_match};
 use super::namesakes::tell_apart_by_order;
 use super::number::Number;
 use super::reading::{Printed, Reading, Readings, ResultFailure, Unreadable};
+use super::unread_unit;
 use crate::model::ResultPattern;
 
 /// A regex with a group of this name says that the matches of one name are repetitions.
@@ -109,6 +110,9 @@ pub fn read(pattern: &ResultPattern, printed: Printed) -> Result<Vec<Reading>, U
             && let Some(failure) = misreading(&found, printed, uses_decimal_commas)
         {
             reading.value = Err(failure);
+        }
+        if !printed.is_for_release_2 {
+            unread_unit::heed(&mut reading, pattern, &found, text);
         }
         readings.add(reading)?;
     }

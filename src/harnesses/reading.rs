@@ -98,6 +98,12 @@ pub enum ResultFailure {
     DecimalComma,
     #[error("the group `value` takes only a part of its number. Widen that group")]
     PartOfNumber,
+    #[error("it is a rate, and the group `unit` takes only a part of its unit. Widen that group")]
+    PartOfUnit,
+    #[error(
+        "it is printed in more than one unit, which the regex does not read. Give that a group `unit`"
+    )]
+    UnreadUnitChanged,
     #[error("its figures are missing, or mixed with other output")]
     Garbled,
     /// It is about a package, a file or a program, and not about one benchmark.
@@ -135,6 +141,8 @@ pub struct Reading {
     pub last_digit: Option<f64>,
     /// The figure is judged only if it is asked for by name.
     pub is_optional: bool,
+    /// What is printed of its unit, and is not read by its regex.
+    pub unread_unit: String,
 }
 
 impl Reading {
@@ -191,6 +199,7 @@ impl Reading {
             value,
             last_digit,
             is_optional: false,
+            unread_unit: String::new(),
         };
         reading.direct(quantity.better(None));
         reading
@@ -213,6 +222,11 @@ impl Reading {
     pub fn state(&mut self, better: Better) {
         self.stated = Some(better);
         self.direct(better);
+    }
+
+    pub(super) fn take_as_rate(&mut self) {
+        self.quantity = Quantity::Rate;
+        self.direct(Better::Higher);
     }
 
     /// Forgets what its unit says of the direction.

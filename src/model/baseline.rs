@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::conduct::Conduct;
 use super::key::{CellKey, Values};
+use super::named::Omissions;
 use super::ratio::Estimate;
 
 /// The figures of an earlier run, against which those of a later one are set.
@@ -61,6 +62,29 @@ pub struct BaselineCell {
     /// How its runs went. An older file does not say.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub conduct: Option<Conduct>,
+    /// The share of its runs that may be far past `slow_end`, if that is over one in twenty.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub slow_share: Option<f64>,
+    /// The files that its command names, in the order of their paths.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub files: Vec<BaselineFile>,
+    /// How many tests its harness has skipped. An older file does not say.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub omissions: Option<Omissions>,
+}
+
+/// A file that the command of a baseline's cell names.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct BaselineFile {
+    /// It has no folder, as a later run may be made elsewhere.
+    pub name: String,
+    /// It is a program or a script, and no data.
+    pub is_code: bool,
+    /// The start of its hash, which is too short to give a secret away.
+    pub hash: Option<String>,
+    /// It stands for the hash of a file that was too large to read.
+    pub length: Option<u64>,
 }
 
 /// What a baseline keeps of a cell's further metric, or of one of its named results.
@@ -80,6 +104,12 @@ pub struct BaselineFigure {
     /// The name of the result with its package or file, if `result` lacks that.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub full_name: Option<String>,
+    /// The share of its runs that may be far past `slow_end`, if that is over one in twenty.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub slow_share: Option<f64>,
+    /// The unit that was printed after the result, if its regex leaves that out.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unread_unit: Option<String>,
 }
 
 /// The tool with which a cell of a baseline was compared, and how the cell stood against it.

@@ -11,7 +11,7 @@ use super::finding::Finding;
 use super::ids::{CellId, List, ResultId};
 use super::layouts::LayoutReadings;
 use super::metrics::{MetricInfo, OUTPUT_BYTES, STANDARD_METRICS, USAGE_METRICS};
-use super::named::FunctionRound;
+use super::named::{FunctionRound, Omissions};
 use super::proof::Proof;
 use super::round_tally::RoundTally;
 
@@ -32,6 +32,7 @@ pub struct CellState {
     results: List<ResultId, ResultSeries>,
     /// The errors that the harness reported, by the name of the result.
     pub result_errors: HashMap<String, String>,
+    pub omissions: Omissions,
     pub functions: FunctionRounds,
     /// Accepted exit codes other than 0, by round.
     pub exit_codes: Vec<(u32, i32)>,

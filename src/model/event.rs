@@ -23,7 +23,7 @@ use super::conduct::{NamedFile, TracedRun};
 use super::ids::{CellId, GroupId, StageId, ToolId};
 use super::layouts::{LayoutReadings, Layouts};
 use super::metrics::MetricInfo;
-use super::named::{FunctionRound, NamedResult, ResultNotes};
+use super::named::{FunctionRound, NamedResult, Omissions, ResultNotes};
 use super::plan::Plan;
 use super::proof::Proof;
 use super::request::Selection;
@@ -130,6 +130,11 @@ pub enum Event {
         cell: CellId,
         name: Box<str>,
         reason: Box<str>,
+    },
+    /// A cell's harness has spoken of these benchmarks, and has given no result for them.
+    ResultsOmitted {
+        cell: CellId,
+        omissions: Box<Omissions>,
     },
     /// A cell and its reference have had one more round under the profiler.
     #[serde(rename = "profiled")]

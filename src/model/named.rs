@@ -1,6 +1,6 @@
 //! The many figures of one run: the results that a harness prints, and the functions that the profiler finds.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
@@ -50,11 +50,44 @@ pub struct ResultNotes {
     /// What a result's last printed digit is worth, where it is new or finer than before.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub last_digits: Vec<(ResultId, f64)>,
+    /// The unit that is printed after a new result, if its regex leaves that out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unread_units: Vec<(ResultId, String)>,
+}
+
+/// The benchmarks that a cell's harness has spoken of, without giving a result for them.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Omissions {
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub skipped: BTreeSet<String>,
+    /// How many it has skipped without naming them.
+    pub unnamed_skips: usize,
+    /// Results of another side or of the baseline, whose names stand in text that the regex does not match.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub unmatched: BTreeSet<String>,
+}
+
+impl Omissions {
+    /// Whether the result is skipped, or the benchmark that it is a part of.
+    pub fn has_skipped(&self, name: &str) -> bool {
+        let name = without_number(bare_name(name));
+        // Go may end a name with the count of CPUs.
+        let without_count = name
+            .trim_end_matches(|letter: char| letter.is_ascii_digit())
+            .strip_suffix('-');
+        let parents = name.match_indices('/').map(|(slash, _)| &name[..slash]);
+        let mut candidates = parents.chain([name]).chain(without_count);
+        candidates.any(|candidate| self.skipped.contains(candidate))
+    }
 }
 
 impl ResultNotes {
     pub fn is_empty(&self) -> bool {
-        self.renamed.is_empty() && self.full_names.is_empty() && self.last_digits.is_empty()
+        self.renamed.is_empty()
+            && self.full_names.is_empty()
+            && self.last_digits.is_empty()
+            && self.unread_units.is_empty()
     }
 }
 

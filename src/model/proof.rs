@@ -104,6 +104,8 @@ pub enum DoubtCause {
         other: Counterpart,
         other_code: i32,
     },
+    /// Every run of the side has failed, the first with this code, and was kept only as any code is accepted.
+    NeverSucceeded { code: i32 },
     /// A process of the side died in a way that is a failure whatever the other side does.
     ProcessDied { process: ProcessEnd },
     /// A process of the side failed, and none of its counterpart did so.
@@ -198,7 +200,7 @@ impl DoubtCause {
             Self::InputDiffers { .. } => DoubtKind::InputDiffers,
             Self::PinsOtherVersion { .. } => DoubtKind::DependencyDiffers,
             Self::FileChanged => DoubtKind::StaleRounds,
-            Self::ExitCodeDiffers { .. } => DoubtKind::ExitCode,
+            Self::ExitCodeDiffers { .. } | Self::NeverSucceeded { .. } => DoubtKind::ExitCode,
             Self::ProcessDied { .. }
             | Self::ProcessFailed { .. }
             | Self::OtherProcessFailed { .. } => DoubtKind::HiddenFailure,

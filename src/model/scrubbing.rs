@@ -151,7 +151,10 @@ impl Event {
             // Their names are scrubbed before they are cut short, or are left out if they hold a secret.
             Self::Traced { .. } | Self::FilesNamed { .. } | Self::FilesChanged { .. } => {}
             // Samples refer to these names, so each is scrubbed where it is first read.
-            Self::MetricFound { .. } | Self::ResultsFound { .. } | Self::Programs { .. } => {}
+            Self::MetricFound { .. }
+            | Self::ResultsFound { .. }
+            | Self::ResultsOmitted { .. }
+            | Self::Programs { .. } => {}
             Self::Selected(_)
             | Self::GateOpened { .. }
             | Self::Decided { .. }

@@ -9,6 +9,7 @@ mod inclusion;
 mod inconsistent;
 mod pace;
 mod results;
+mod revisions;
 mod rounds;
 mod search;
 mod sessions;
@@ -137,6 +138,8 @@ pub struct GroupState {
     pub full_names: HashMap<String, String>,
     /// What the last printed digit of a result is worth, if its figures may be rounded.
     pub last_digits: HashMap<ResultId, f64>,
+    /// The unit that was first printed after a result, if its regex leaves that out.
+    pub unread_units: HashMap<ResultId, String>,
     /// It has reached an end, and no rounds are being added.
     pub finished: bool,
     /// The attempt has reached an end once, though rounds may have been added since.

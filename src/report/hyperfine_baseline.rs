@@ -5,9 +5,9 @@ use std::collections::{BTreeSet, HashMap};
 use anyhow::{Context, Result};
 use serde_json::Value;
 
-use crate::analysis::{Alpha, Measurement};
+use crate::analysis::{Alpha, Measurement, SlowEnd};
 use crate::model::{
-    Baseline, BaselineCell, DEFAULT_TARGET, MetricInfo, SECONDS, Settings, Values, WALL,
+    Baseline, BaselineCell, Better, DEFAULT_TARGET, MetricInfo, SECONDS, Settings, Values, WALL,
 };
 
 /// Stands for the exit code of a run that has none, as a signal ended it.
@@ -62,6 +62,7 @@ pub fn parse(document: &Value) -> Result<Baseline> {
 fn cell_of(result: &Value) -> Option<BaselineCell> {
     let typed = result["command"].as_str()?;
     let times = times_of(result)?;
+    let slow_end = SlowEnd::of(&times, Better::Lower);
     let alpha = Alpha::of(&Settings::default());
     let wall = Measurement::of(MetricInfo::cost(WALL, SECONDS), times.into(), alpha);
     let median = match &wall {
@@ -81,6 +82,8 @@ fn cell_of(result: &Value) -> Option<BaselineCell> {
         interval: wall.and_then(|wall| wall.interval),
         metric: Some(WALL.to_owned()),
         typed: Some(typed.to_owned()),
+        slow_end: slow_end.map(|end| end.mark),
+        slow_share: slow_end.and_then(|end| end.slow_share),
         failed_with: codes_of_failures(result),
         ..BaselineCell::default()
     })

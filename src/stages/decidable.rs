@@ -2,6 +2,7 @@
 
 use anyhow::{Result, bail};
 
+use super::under_test;
 use crate::analysis::{Alpha, fewest_rounds, fewest_rounds_for_limit};
 use crate::model::{
     GroupId, LayoutWish, Measure, Notice, RunState, SECONDS, counted, format_value,
@@ -26,6 +27,8 @@ pub fn check(state: &RunState, notices: &mut Vec<Notice>) -> Result<u32> {
         refuse_too_little_time(state, fewest_rounds(Alpha::of(settings)))?;
         return Ok(0);
     }
+
+    under_test::refuse_as_reference(state)?;
 
     let fewest = fewest_rounds_for_limit(state);
     refuse_too_little_time(state, fewest)?;
@@ -96,7 +99,9 @@ fn notices_on_limit(state: &RunState, fewest: u32) -> Vec<Notice> {
             .unwrap_or(groups[group].design.rounds.wanted)
     };
     let is_alone = |group: GroupId| state.planned_cells(group).count() == 1;
-    let has_duets = groups.iter().any(|group| group.design.has(Measure::Duets));
+    let has_unjudged_duets = |group: GroupId| {
+        groups[group].design.has(Measure::Duets) && state.revisions_held_to_both(group) == 0
+    };
 
     let mut notices = Vec::new();
     if state
@@ -108,7 +113,7 @@ fn notices_on_limit(state: &RunState, fewest: u32) -> Vec<Notice> {
     if state.baseline.is_none() && state.included_groups().any(is_alone) {
         notices.push(Notice::LoneTool);
     }
-    if state.baseline.is_some() && has_duets {
+    if state.baseline.is_some() && groups.keys().any(has_unjudged_duets) {
         notices.push(Notice::DuetsNotJudged);
     }
     notices

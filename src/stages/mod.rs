@@ -44,6 +44,7 @@ mod setups;
 mod sinks;
 mod stage;
 mod teardown;
+mod under_test;
 mod used_files;
 mod validity;
 mod walk;

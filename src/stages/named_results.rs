@@ -1,5 +1,6 @@
 //! Takes the named results of a run from its output into the journal.
 
+use std::collections::BTreeSet;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::{self, RecvTimeoutError};
@@ -16,14 +17,16 @@ use super::result_names::{align, make_publishable, publishable};
 use crate::analysis::median;
 use crate::harnesses::{self, Printed, ReadError, Reading, ResultFailure};
 use crate::model::{
-    Event, GroupId, Harness, MOST_RESULTS, NamedResult, Placeholder, RESULT_TIME, ResultId,
-    ResultNotes, StoredPath, Stream, without_identifiers,
+    Event, GroupId, GroupState, Harness, MOST_RESULTS, NamedResult, Placeholder, RESULT_TIME,
+    ResultId, ResultNotes, StoredPath, Stream, without_identifiers,
 };
 use crate::runners::{End, Interrupter, Job, OutputLimit, TAIL_BYTES};
 use crate::suite::{known_metrics, unknown_metric};
 
 /// Output of more than this size may take a while to read, during which a stop must still be heard.
 const QUICKLY_READ: usize = 1 << 20;
+/// By its second round a cell knows the results of all the others. What it leaves out only later comes and goes.
+const ROUNDS_SEARCHED_FOR_OMISSIONS: usize = 2;
 const LISTENING_INTERVAL: Duration = Duration::from_millis(50);
 
 /// Why a run that has ended well gives no named results.
@@ -53,6 +56,8 @@ struct Repetitions {
     last_digit: Option<f64>,
     /// Why the first of those without a value has none.
     failure: Option<ResultFailure>,
+    /// What the regex has left out of the unit of the first value.
+    unread_unit: Option<String>,
 }
 
 type ByResult = IndexMap<NamedResult, Repetitions>;
@@ -117,8 +122,14 @@ pub fn read(
         align(&engine.state().groups[group], &mut readings, &full_names)
     };
 
-    let by_result = gather(readings);
+    let mut by_result = gather(readings);
+    fail_changed_units(&engine.state().groups[group], &mut by_result);
     note_results(engine, group, &by_result, notes)?;
+    if !is_for_release_2
+        && engine.state().cells[source.cell].rounds() < ROUNDS_SEARCHED_FOR_OMISSIONS
+    {
+        note_omissions(engine, source, harness, ran, &by_result)?;
+    }
     for (result, repetitions) in &by_result {
         if let Some(failure) = &repetitions.failure {
             note_error(engine, source, result, failure)?;
@@ -196,6 +207,20 @@ fn refuse_unprinted(
     })
 }
 
+/// What the harness has printed, and what it has written to its file if it has one.
+fn texts_of(
+    source: CellSource,
+    harness: &Harness,
+    ran: &FinishedRun,
+) -> Result<(String, Option<String>), ResultsError> {
+    let console = console_text(harness, ran)?;
+    if !writes_results_file(source) {
+        return Ok((console, None));
+    }
+    let in_file = text_in(&source.resolver.results_file(), ran)?;
+    Ok((console, Some(in_file)))
+}
+
 /// Every figure that the harness has printed, or has written to its file.
 fn all_readings(
     source: CellSource,
@@ -203,12 +228,7 @@ fn all_readings(
     ran: &FinishedRun,
     is_for_release_2: bool,
 ) -> Result<Vec<Reading>, ResultsError> {
-    let console = console_text(harness, ran)?;
-    let in_file = if writes_results_file(source) {
-        Some(text_in(&source.resolver.results_file(), ran)?)
-    } else {
-        None
-    };
+    let (console, in_file) = texts_of(source, harness, ran)?;
     let size = console.len() + in_file.as_ref().map_or(0, String::len);
 
     let harness = harness.clone();
@@ -295,6 +315,14 @@ fn gather(readings: Vec<Reading>) -> ByResult {
             metric: reading.metric,
         };
         let repetitions = by_result.entry(result).or_default();
+        if reading.value.is_ok() {
+            let first_unit = repetitions
+                .unread_unit
+                .get_or_insert_with(|| reading.unread_unit.clone());
+            if *first_unit != reading.unread_unit {
+                repetitions.failure = Some(ResultFailure::UnreadUnitChanged);
+            }
+        }
         match reading.value {
             Ok(value) => repetitions.values.push(value),
             Err(failure) => repetitions.failure = repetitions.failure.take().or(Some(failure)),
@@ -303,6 +331,69 @@ fn gather(readings: Vec<Reading>) -> ByResult {
         repetitions.last_digit = digits.reduce(f64::min);
     }
     by_result
+}
+
+/// Fails each result that another run of the group has printed in another unit, without the regex reading that.
+fn fail_changed_units(group: &GroupState, by_result: &mut ByResult) {
+    for (result, repetitions) in by_result {
+        let (Some(position), Some(unit)) =
+            (group.results.get_index_of(result), &repetitions.unread_unit)
+        else {
+            continue;
+        };
+        let first_unit = group.unread_units.get(&ResultId::from(position));
+        if first_unit.map_or("", String::as_str) != unit {
+            repetitions
+                .failure
+                .get_or_insert(ResultFailure::UnreadUnitChanged);
+        }
+    }
+}
+
+/// Records the benchmarks that the harness has spoken of, without giving a result for them.
+fn note_omissions(
+    engine: &mut Engine,
+    source: CellSource,
+    harness: &Harness,
+    ran: &FinishedRun,
+    by_result: &ByResult,
+) -> StageResult {
+    let state = engine.state();
+    let cell = source.cell;
+    let of_group = state
+        .results_of(cell)
+        .map(|(_, result)| result.name.as_str());
+    let old_cells = state.baseline.iter().flat_map(|baseline| &baseline.cells);
+    let of_baseline = old_cells
+        .flat_map(|old| &old.others)
+        .filter_map(|figure| figure.result.as_deref());
+    let mut lacking: BTreeSet<&str> = of_group.chain(of_baseline).collect();
+    for result in by_result.keys() {
+        lacking.remove(result.name.as_str());
+    }
+    if lacking.is_empty() && matches!(harness, Harness::Pattern(_)) {
+        return Ok(());
+    }
+
+    let (console, in_file) =
+        texts_of(source, harness, ran).map_err(|error| CellError::error(error.to_string()))?;
+    let mut omissions = harnesses::omissions(
+        harness,
+        in_file.as_deref().unwrap_or(&console),
+        &console,
+        &lacking,
+    );
+    let skipped = omissions.skipped.iter();
+    omissions.skipped = skipped
+        .map(|name| publishable(name, &source.resolver.secrets))
+        .collect();
+    if omissions == state.cells[cell].omissions {
+        return Ok(());
+    }
+    engine.emit(Event::ResultsOmitted {
+        cell,
+        omissions: Box::new(omissions),
+    })
 }
 
 /// Records the first failure of a result in a cell. A figure that is no number costs the other
@@ -356,6 +447,14 @@ fn note_results(
             known.results.len() + results.len() - 1
         });
         let id = ResultId::from(position);
+        let is_new = position >= known.results.len();
+        if let Some(unit) = repetitions
+            .unread_unit
+            .as_ref()
+            .filter(|unit| is_new && !unit.is_empty())
+        {
+            notes.unread_units.push((id, unit.clone()));
+        }
         let is_finer = |digit: &f64| known.last_digits.get(&id).is_none_or(|old| digit < old);
         if let Some(digit) = repetitions.last_digit.filter(is_finer) {
             notes.last_digits.push((id, digit));

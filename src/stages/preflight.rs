@@ -96,12 +96,11 @@ fn plan_and_check(
         environment: &environment,
         bundle,
         drop_os_cache: options.settings.drop_os_cache,
+        must_pass_limit: options.settings.must_earn_pass && options.settings.max_slowdown.is_some(),
         earlier,
         redo: options.redo,
         keeps_commits: options.keeps_commits,
         fresh: options.fresh,
-        watches_commands: options.settings.must_earn_pass
-            && options.settings.max_slowdown.is_some(),
     };
     let mut planner = Planner::draw(suite, &given, launcher)?;
     planner.warn(notices);

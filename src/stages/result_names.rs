@@ -31,6 +31,7 @@ pub fn make_publishable(readings: &mut [Reading], secrets: &Secrets) -> BTreeMap
         reading.name = publishable(&reading.name, secrets);
         reading.metric.name = publishable(&reading.metric.name, secrets);
         reading.metric.unit = publishable(&reading.metric.unit, secrets);
+        reading.unread_unit = publishable(&reading.unread_unit, secrets);
         full_names.insert(reading.name.clone(), full_name);
     }
     full_names

@@ -2,6 +2,7 @@
 #![cfg(unix)]
 
 mod nothing_lost;
+mod one_sided;
 #[cfg(target_os = "linux")]
 mod real;
 

@@ -14,6 +14,7 @@ mod findings;
 mod fixtures;
 mod gate;
 mod harnesses;
+mod held_to_the_limit;
 mod host;
 mod idle_sides;
 mod job_control;

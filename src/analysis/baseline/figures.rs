@@ -40,6 +40,7 @@ impl<'a> Figures<'a> {
             median: old.median,
             interval: old.interval,
             slow_end: old.slow_end,
+            slow_share: old.slow_share,
             ratio: old.reference.as_ref().and_then(|reference| reference.ratio),
             ..BaselineFigure::default()
         };
@@ -57,7 +58,9 @@ impl<'a> Figures<'a> {
         let result = self.samples.result_name(self.cell, subject);
         let figure = self.by_key.get(&(result, subject.metric.name.as_str()))?;
         let has_same_unit = figure.unit.is_empty() || figure.unit == subject.metric.unit;
-        has_same_unit.then_some(figure.as_ref())
+        let has_same_unread_unit = figure.unread_unit.is_none()
+            || figure.unread_unit.as_ref() == unread_unit(self.samples, self.cell, subject);
+        (has_same_unit && has_same_unread_unit).then_some(figure.as_ref())
     }
 
     pub fn require(&self, subject: Subject<'a>) -> Result<&BaselineFigure, Reason> {
@@ -99,6 +102,18 @@ fn follow_full_names<'a>(
         }
     }
     by_key.extend(moved);
+}
+
+/// The unit that is printed after a named result, if its regex leaves that out.
+pub fn unread_unit<'a>(
+    samples: &Samples<'a>,
+    cell: CellId,
+    subject: Subject,
+) -> Option<&'a String> {
+    let run = samples.run;
+    run.groups[run.plan.cells[cell].group]
+        .unread_units
+        .get(&subject.result?)
 }
 
 /// The subject whose figure a baseline keeps first.

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::collections::{BTreeSet, HashMap, HashSet};
 
+use super::files::check_inputs;
 use super::keeping::codes_of_failures;
 use crate::analysis::reason::{Difference, Reason};
 use crate::model::{
@@ -56,6 +57,9 @@ impl<'a> BaselineIndex<'a> {
         let old = self.measured_alike(run, cell)?;
         if !run.plan.allow.contains(&DoubtKind::ExitCode) {
             check_exit_codes(run, cell, old)?;
+        }
+        if !run.plan.allow.contains(&DoubtKind::InputDiffers) {
+            check_inputs(run, cell, &self.baseline, old)?;
         }
         Ok(old)
     }

@@ -2,15 +2,16 @@
 
 use std::collections::BTreeSet;
 
-use super::figures::{first_subject, unpaired_subjects};
+use super::figures::{first_subject, unpaired_subjects, unread_unit};
+use super::files::named_files;
 use crate::analysis::comparison::Comparison;
 use crate::analysis::reason::Reason;
 use crate::analysis::samples::Samples;
 use crate::analysis::subject::Subject;
-use crate::analysis::tail::slow_end;
+use crate::analysis::tail::SlowEnd;
 use crate::model::{
-    Baseline, BaselineCell, BaselineFigure, BaselineReference, CellId, Estimate, PlannedTool,
-    RunState, Status, is_interpreter,
+    Baseline, BaselineCell, BaselineFigure, BaselineReference, CellId, Estimate, Omissions,
+    PlannedTool, RunState, Status, is_interpreter,
 };
 
 /// Only the cells that can back a claim are in it.
@@ -53,6 +54,7 @@ pub(super) fn with_first_figure(samples: &Samples, cell: CellId) -> Result<Basel
     let key = run.plan.key(cell);
     let planned = &run.plan.cells[cell];
 
+    let slow_end = SlowEnd::of(samples.series(cell, subject), subject.metric.better);
     Ok(BaselineCell {
         stage: key.stage,
         benchmark_id: key.benchmark_id,
@@ -70,10 +72,21 @@ pub(super) fn with_first_figure(samples: &Samples, cell: CellId) -> Result<Basel
         programs: telling_hashes(run, cell),
         metric: Some(subject.metric.name.clone()),
         others: Vec::new(),
+        files: named_files(run, cell),
+        omissions: count_of_skips(run, cell),
         typed: None,
-        slow_end: slow_end(samples.series(cell, subject), subject.metric.better),
+        slow_end: slow_end.map(|end| end.mark),
+        slow_share: slow_end.and_then(|end| end.slow_share),
         failed_with: Some(codes_of_failures(run, cell)),
         conduct: run.conduct(cell).filter(|_| run.settings.must_earn_pass),
+    })
+}
+
+fn count_of_skips(run: &RunState, cell: CellId) -> Option<Omissions> {
+    let is_known = run.settings.must_earn_pass && run.plan.group_of(cell).harness.is_some();
+    is_known.then(|| Omissions {
+        unnamed_skips: run.cells[cell].omissions.unnamed_skips,
+        ..Omissions::default()
     })
 }
 
@@ -121,7 +134,9 @@ fn figure_of(samples: &Samples, cell: CellId, subject: Subject) -> Option<Baseli
 
     let group = &samples.run.groups[samples.run.plan.cells[cell].group];
     let name = samples.result_name(cell, subject);
+    let slow_end = SlowEnd::of(samples.series(cell, subject), subject.metric.better);
     Some(BaselineFigure {
+        unread_unit: unread_unit(samples, cell, subject).cloned(),
         full_name: name.and_then(|name| group.full_names.get(name)).cloned(),
         metric: subject.metric.name.clone(),
         result: name.map(str::to_owned),
@@ -129,7 +144,8 @@ fn figure_of(samples: &Samples, cell: CellId, subject: Subject) -> Option<Baseli
         median: median.value,
         interval: median.interval,
         ratio: comparison.as_ref().and_then(finite_ratio),
-        slow_end: slow_end(samples.series(cell, subject), subject.metric.better),
+        slow_end: slow_end.map(|end| end.mark),
+        slow_share: slow_end.and_then(|end| end.slow_share),
     })
 }
 

@@ -2,6 +2,7 @@
 
 mod change;
 mod figures;
+mod files;
 mod index;
 mod keeping;
 

@@ -65,7 +65,7 @@ pub fn doubts_in_group(
         return casting.doubts;
     }
     for cell in run.healthy_cells(group) {
-        if has_limit || is_revision(run, cell) {
+        if has_limit || run.is_of_revision(cell) {
             casting.by_itself(cell);
         }
     }
@@ -77,6 +77,8 @@ pub fn doubts_in_group(
     }
     if let Some(past) = &scrutiny.past {
         casting.against_the_past(past);
+    } else if has_limit {
+        casting.on_those_that_never_succeed();
     }
     casting.doubts
 }
@@ -84,15 +86,6 @@ pub fn doubts_in_group(
 /// Those doubts of a history that need no reference, and so can decide which commit is that.
 pub fn doubts_in_history(run: &RunState, group: GroupId) -> GroupDoubts {
     doubts_in_group(run, group, &Scrutiny::default(), &HashMap::new())
-}
-
-fn is_revision(run: &RunState, cell: CellId) -> bool {
-    run.plan.tool_of(cell).revision.is_some()
-}
-
-fn are_two_revisions(run: &RunState, cell: CellId, other: CellId) -> bool {
-    let are_two_tools = run.plan.cells[cell].tool != run.plan.cells[other].tool;
-    are_two_tools && is_revision(run, cell) && is_revision(run, other)
 }
 
 impl<'a> Casting<'a> {
@@ -115,11 +108,11 @@ impl<'a> Casting<'a> {
 
     fn has_two_revisions(&self) -> bool {
         let cells = self.run.planned_cells(self.group);
-        let mut revisions = cells.filter(|cell| is_revision(self.run, *cell));
+        let mut revisions = cells.filter(|cell| self.run.is_of_revision(*cell));
         let Some(first) = revisions.next() else {
             return false;
         };
-        revisions.any(|other| are_two_revisions(self.run, first, other))
+        revisions.any(|other| self.run.are_two_revisions(first, other))
     }
 
     fn cast(&mut self, cell: CellId, cause: DoubtCause) {
@@ -171,6 +164,30 @@ impl<'a> Casting<'a> {
         }
     }
 
+    /// Sides that fail alike depart from nothing, and have done no work all the same.
+    fn on_those_that_never_succeed(&mut self) {
+        let run = self.run;
+        // A harness tells which of its results have failed, and the others stand.
+        let judges_whole_runs = run.plan.groups[self.group]
+            .judged_metrics()
+            .next()
+            .is_some();
+        let mut known = self.doubts.0.values().flatten();
+        if !judges_whole_runs || known.any(|doubt| doubt.kind() == DoubtKind::ExitCode) {
+            return;
+        }
+
+        for cell in run.healthy_cells(self.group) {
+            let measured = &run.cells[cell];
+            if run.plan.cells[cell].accepts_any_code
+                && measured.exit_codes.len() == measured.rounds()
+                && let Some(&(_, code)) = measured.exit_codes.first()
+            {
+                self.cast(cell, DoubtCause::NeverSucceeded { code });
+            }
+        }
+    }
+
     fn conducts(&self) -> Vec<(CellId, Conduct)> {
         let cells = self.run.healthy_cells(self.group);
         cells
@@ -188,11 +205,13 @@ impl<'a> Casting<'a> {
     /// The doubt falls on the cell whichever of the two is at fault, so that the reference serves the others still.
     fn against_references(&mut self, scrutiny: &Scrutiny, references: &HashMap<CellId, CellId>) {
         let run = self.run;
-        let limit = scrutiny.limit.filter(|_| scrutiny.past.is_none());
+
         let conducts: HashMap<CellId, Conduct> = self.conducts().into_iter().collect();
 
         for (&cell, &reference) in references {
-            if limit.is_none() && !are_two_revisions(run, cell, reference) {
+            let is_limited = scrutiny.past.is_none() || run.is_held_to_both(cell, reference);
+            let limit = scrutiny.limit.filter(|_| is_limited);
+            if limit.is_none() && !run.are_two_revisions(cell, reference) {
                 continue;
             }
             let (Some(own), Some(theirs)) = (conducts.get(&cell), conducts.get(&reference)) else {

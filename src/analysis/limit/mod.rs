@@ -8,6 +8,7 @@ mod reservation;
 mod far_rounds;
 mod judge;
 mod judgement;
+mod one_sided;
 mod outcome;
 mod printed;
 mod slowdowns;
@@ -16,6 +17,7 @@ mod standing;
 mod tests;
 mod wall_time;
 mod with_baseline;
+mod with_both;
 mod with_reference;
 
 pub(super) use self::judge::Judge;

@@ -4,11 +4,12 @@ use super::judge::Judge;
 use super::judgement::{Basis, Judgement};
 use super::outcome::Outcome;
 use super::standing::{Obstacle, Standing};
-use super::{with_baseline, with_reference};
+use super::{with_baseline, with_both, with_reference};
 use crate::analysis::alpha::Alpha;
 use crate::analysis::reason::Reason;
 use crate::analysis::slow_runs::least_ruled_out;
 use crate::analysis::statistics::fewest_rounds;
+use crate::analysis::tail::Tail;
 use crate::analysis::verdict::LimitVerdict;
 use crate::model::{CellId, IfUndecided, RunState, SkipCause, Status, WALL};
 
@@ -31,6 +32,8 @@ pub struct Slowdowns {
     pub wall_bound: Option<f64>,
     /// The greatest excess of slow runs that is still possible in a cell that passed, as a share of all runs.
     pub slow_run_bound: Option<f64>,
+    /// The far rounds of the subject that has passed with the most slow runs, if any had one.
+    pub seen_slow_runs: Option<Tail>,
 }
 
 /// One thing that keeps a run from a plain pass.
@@ -151,6 +154,11 @@ impl Slowdowns {
             .judgements()
             .iter()
             .filter_map(|judgement| judgement.slow_runs);
+        let with_slow_runs = tails.clone().filter(|tail| tail.above > 0);
+        self.seen_slow_runs = with_slow_runs
+            .chain(self.seen_slow_runs)
+            .max_by_key(|tail| tail.above);
+
         let bounds = tails.map(|tail| least_ruled_out(tail, alpha));
         self.slow_run_bound = bounds.chain(self.slow_run_bound).reduce(f64::max);
     }
@@ -202,11 +210,11 @@ pub fn standing_of(judge: &Judge, cell: CellId) -> Standing {
         );
     }
 
-    let standing = match judge.baseline {
-        Some(baseline) => with_baseline::standing(judge, baseline, cell),
-        None => with_reference::standing(judge, cell),
+    let Some(baseline) = judge.baseline else {
+        return with_reference::standing(judge, cell).into();
     };
-    standing.unwrap_or_else(|reason| Standing::Unjudged(reason.into()))
+    let against_baseline = with_baseline::standing(judge, baseline, cell).into();
+    with_both::add_reference(judge, cell, against_baseline)
 }
 
 /// Whether the operator or the suite meant the cell not to run.

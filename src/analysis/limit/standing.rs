@@ -1,12 +1,9 @@
 //! Where one cell stands with the limit, over all its metrics and named results.
 
-use std::collections::HashSet;
-
 use super::judgement::Judgement;
 use crate::analysis::alpha::Alpha;
 use crate::analysis::reason::Reason;
 use crate::analysis::verdict::LimitVerdict;
-use crate::model::bare_name;
 
 /// What the limit has made of one cell.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -37,6 +34,12 @@ impl From<Reason> for Obstacle {
     }
 }
 
+impl From<Result<Standing, Reason>> for Standing {
+    fn from(found: Result<Standing, Reason>) -> Self {
+        found.unwrap_or_else(|reason| Self::Unjudged(reason.into()))
+    }
+}
+
 /// The judgements of a cell's metrics and named results.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Judgements {
@@ -48,23 +51,6 @@ pub struct Judgements {
 }
 
 impl Judgements {
-    /// Takes the names of the results that only the cell has, and of those that only the other side has.
-    ///
-    /// A name on both lists may be one result that has got another unit or scope, and so must not slip through.
-    pub(super) fn count_one_sided(&mut self, added: &[&str], removed: &[&str]) {
-        self.one_sided = added.len() + removed.len();
-
-        let added: HashSet<&str> = added.iter().map(|name| bare_name(name)).collect();
-        for name in removed {
-            if added.contains(bare_name(name)) {
-                self.obstacles.push(Obstacle {
-                    result: Some((*name).to_owned()),
-                    reason: Reason::OtherUnit,
-                });
-            }
-        }
-    }
-
     pub(super) fn into_standing(self) -> Standing {
         if !self.made.is_empty() {
             return Standing::Judged(self);

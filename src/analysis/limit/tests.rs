@@ -1,6 +1,7 @@
 //! The limit's outcomes, and its error rates in seeded simulations that stop as a real run does.
 
 mod earning;
+mod far;
 
 use fastrand::Rng;
 

@@ -5,6 +5,7 @@
 use super::far_rounds;
 use super::judge::Judge;
 use super::judgement::{Basis, Judgement};
+use super::one_sided::OneSided;
 use super::printed;
 use super::reservation::Reservation;
 use super::standing::{Judgements, Obstacle, Standing};
@@ -95,7 +96,12 @@ pub fn standing<'a>(
             });
         }
     }
-    judgements.count_one_sided(&added, &removed);
+    let one_sided = OneSided {
+        added: &added,
+        removed: &removed,
+        their_omissions: old.omissions.as_ref(),
+    };
+    one_sided.review(judge, cell, &mut judgements);
     Ok(judgements.into_standing())
 }
 

@@ -2,6 +2,7 @@
 
 use super::judge::Judge;
 use super::judgement::{Basis, Judgement};
+use super::one_sided::OneSided;
 use super::printed;
 use super::standing::{Judgements, Standing};
 use super::{far_rounds, wall_time};
@@ -65,7 +66,12 @@ pub fn standing(judge: &Judge, cell: CellId) -> Result<Standing, Reason> {
     printed::review(judge, cell, &mut judgements, |subject| {
         samples.sides(cell, reference, subject).median_difference()
     });
-    judgements.count_one_sided(&added, &removed);
+    let one_sided = OneSided {
+        added: &added,
+        removed: &removed,
+        their_omissions: Some(&cells[reference].omissions),
+    };
+    one_sided.review(judge, cell, &mut judgements);
     Ok(judgements.into_standing())
 }
 

@@ -133,6 +133,9 @@ pub fn doubt_words(plan: &Plan, doubt: &SideDoubt) -> String {
                 name_of(other)
             )
         }
+        DoubtCause::NeverSucceeded { code } => {
+            format!("failed in every round, with exit code {code}")
+        }
         DoubtCause::ProcessDied { process } => format!("ran {}", process_words(process)),
         DoubtCause::ProcessFailed { process, other } => {
             format!(
@@ -303,7 +306,7 @@ fn way_out(doubt: &SideDoubt) -> String {
         }
         DoubtCause::PinsOtherVersion { .. } => "Have --build install each side's own dependencies.",
         DoubtCause::FileChanged => "Start over with --force, or choose a new --bundle.",
-        DoubtCause::ExitCodeDiffers { .. } => {
+        DoubtCause::ExitCodeDiffers { .. } | DoubtCause::NeverSucceeded { .. } => {
             "Mend the failure, or list the codes that are none, as in --ignore-failure=1 or ok_codes."
         }
         DoubtCause::ProcessDied { .. }

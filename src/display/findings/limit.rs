@@ -3,7 +3,7 @@
 use super::doubt::doubt_statements;
 use super::shortfall::{Comparatives, shortfall_finding};
 use super::warning::MORE;
-use crate::analysis::{Analysis, FAR, LimitVerdict, Outcome, Reason, Shortfall, Slowdowns};
+use crate::analysis::{Analysis, FAR, LimitVerdict, Outcome, Reason, Shortfall, Slowdowns, Tail};
 use crate::display::tone::Tone;
 use crate::model::{Finding, counted, format_percent};
 
@@ -78,8 +78,12 @@ pub fn pass_statement(slowdowns: &Slowdowns) -> Option<String> {
         counted(slowdowns.passed, "cell")
     );
     if let Some(bound) = slowdowns.slow_run_bound {
+        let seen = slowdowns
+            .seen_slow_runs
+            .map(seen_slow_runs)
+            .unwrap_or_default();
         return Some(format!(
-            "{statement} Ruled out: a slowdown of {FAR} times in {} of the runs or more.",
+            "{statement} Ruled out: a slowdown of {FAR} times in {} of the runs or more.{seen}",
             format_percent(bound)
         ));
     }
@@ -90,6 +94,19 @@ pub fn pass_statement(slowdowns: &Slowdowns) -> Option<String> {
     Some(format!(
         "{statement} That is about CPU work. In wall time, the bound is {bound}."
     ))
+}
+
+/// The share that is ruled out is net of the reference's slow runs, and so may be under the one that was seen.
+fn seen_slow_runs(tail: Tail) -> String {
+    let seen = format!(
+        " It was that much worse in {} of {}",
+        tail.above,
+        counted(tail.rounds, "round")
+    );
+    match tail.below {
+        0 => format!("{seen}."),
+        below => format!("{seen}, and its reference in {below}: the share counts only the excess."),
+    }
 }
 
 /// What is neither a failure nor a pass.

@@ -4,7 +4,7 @@ use super::doubt::doubt_words;
 use super::proof;
 use crate::analysis::{Analysis, ChangeNote, Difference, Reason};
 use crate::display::tone::Tone;
-use crate::model::{Finding, Gauge, Plan, SYSTEM, USER, params_text, printable};
+use crate::model::{Finding, Gauge, Plan, SYSTEM, USER, params_text, printable, quote};
 
 const NOT_REACHED: &str = "it exited with an error, and without this result";
 
@@ -108,6 +108,10 @@ pub fn reason_text(plan: &Plan, reason: &Reason) -> String {
         Reason::VersionDiffers(difference) => {
             format!("the tool version differs: {}", then_and_now(difference))
         }
+        Reason::InputChanged { file } => format!(
+            "{} is not the file that the baseline was measured on. Measure that again, or pass --allow input_differs",
+            quote(file)
+        ),
         Reason::FailedInBaseline { codes } => format!(
             "runs of the baseline failed with {}, and are no figures. Measure it again, or {}",
             exits_text(codes),
@@ -133,6 +137,13 @@ pub fn reason_text(plan: &Plan, reason: &Reason) -> String {
         Reason::OtherUnit => {
             "the other side has it in another unit or package. Give both the same".to_owned()
         }
+        Reason::OtherName => "the other side has it under a name that differs only by options of the harness, \
+            or by stray output. Give both the same, as --same does with the benchmark's source".to_owned(),
+        Reason::LineUnmatched => "one side prints a line with its name that the regex does not match. Widen the regex".to_owned(),
+        Reason::ResultSkipped => "its harness skipped it. Mend the cause, or remove the benchmark".to_owned(),
+        Reason::MoreSkips { more } => format!(
+            "it is missing, and its harness skipped {more} more than the other side's. Run it with -rs to see why"
+        ),
         Reason::ResultLost => NOT_REACHED.to_owned(),
 
         Reason::UnlikeExitCode { code } => format!("exit {code}, unlike either end"),

@@ -104,6 +104,9 @@ impl RunState {
                 let errors = &mut self.cell_mut(*cell)?.result_errors;
                 errors.insert(name.to_string(), reason.to_string());
             }
+            Event::ResultsOmitted { cell, omissions } => {
+                self.cell_mut(*cell)?.omissions.clone_from(omissions);
+            }
             Event::FunctionTimingFailed { cell, reason } => {
                 self.cell_mut(*cell)?.functions.failure = Some(reason.clone());
             }

@@ -32,6 +32,9 @@ impl RunState {
         group.results.extend(results.iter().cloned());
         group.full_names.extend(notes.full_names.clone());
         group.last_digits.extend(notes.last_digits.iter().copied());
+        group
+            .unread_units
+            .extend(notes.unread_units.iter().cloned());
     }
 
     fn rename_results(&mut self, id: GroupId, notes: &ResultNotes) {

@@ -13,7 +13,7 @@ use super::source::CellSource;
 use super::tools::Choices;
 use super::{
     binaries, cards, copied_files, design, distances, duets, fetched, host_needs, identity, judged,
-    matrix, naming, programs, resources, resuming, same, search, targets, tools, versions,
+    matrix, naming, programs, resources, resuming, same, search, sweeps, targets, tools, versions,
 };
 use crate::host::git::{Git, checked_out};
 use crate::host::secrets_in_environment;
@@ -35,6 +35,7 @@ pub fn draw(mut suite: Suite, given: &PlanInputs, prober: &mut Prober) -> StageR
     judged::direct_own_metrics(&mut suite, given.earlier);
     suite.allow.extend(&given.request.allow);
     let choices = tools::choose(&mut suite, given.request)?;
+    sweeps::pair_revisions(&mut suite, &choices, given)?;
 
     let notices = host_needs::notices(&suite, given);
     let mut resolver = without_cells(suite, given)?;
@@ -52,7 +53,7 @@ pub fn draw(mut suite: Suite, given: &PlanInputs, prober: &mut Prober) -> StageR
 
     let git = &mut Git::new(prober.launcher);
     search::arrange(&mut resolver, git)?;
-    if given.watches_commands {
+    if given.must_pass_limit {
         design::watch_commands(&mut resolver);
     }
     design::assign_purposes(resolver.plan_mut());

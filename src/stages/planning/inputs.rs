@@ -10,6 +10,8 @@ pub struct PlanInputs<'a> {
     pub bundle: &'a Bundle,
     /// The `purge` steps are to run.
     pub drop_os_cache: bool,
+    /// There is a limit, and a pass of it must be earned.
+    pub must_pass_limit: bool,
     /// The bundle's earlier sessions.
     pub earlier: Option<&'a RunState>,
     /// New probes overrule those of the earlier sessions.
@@ -18,6 +20,4 @@ pub struct PlanInputs<'a> {
     pub keeps_commits: bool,
     /// No kept build is to be used, and none is to be kept.
     pub fresh: bool,
-    /// No failure may hide within a command, as there is a limit to pass.
-    pub watches_commands: bool,
 }

@@ -39,6 +39,7 @@ mod search;
 mod sides;
 mod source;
 mod survey;
+mod sweeps;
 mod targets;
 mod tools;
 mod versions;
