@@ -52,7 +52,13 @@ const STATE: &str =
 find . -name .benchgate-links -prune -o -type f -exec cksum {} + | sort";
 
 fn relinker() -> PathBuf {
-    Path::new(BENCHGATE).with_file_name("examples/relinker")
+    let path = Path::new(BENCHGATE).with_file_name("examples/relinker");
+    assert!(
+        path.exists(),
+        "{} is missing. Plain `cargo test` builds it, as does `cargo build --examples`.",
+        path.display()
+    );
+    path
 }
 
 /// A side's home, which is the sandbox's work folder.

@@ -81,6 +81,11 @@ impl GoLine<'_> {
         folder.put("imports", imports.as_encoded_bytes())?;
 
         let mut words = line.words();
+        // Go reads every list that it is given, so the old one has to make way.
+        let flag = words.iter().position(|word| word == "-importcfg");
+        let list = flag.and_then(|flag| words.get_mut(flag + 1));
+        *list.context("the link has no list of packages")? = text_of(folder.path("imports"));
+
         let main_package = words.pop().context("the link has no package")?;
         // A profiler goes by this ID, which would otherwise be the same in all layouts.
         let own_id = sha256_of(format!("{seed} {:?}", self.build_id));
@@ -94,12 +99,7 @@ impl GoLine<'_> {
             words.push(format!("{EXTERNAL_FLAGS}={own} {pad} -Wl,-u,{roots}"));
         }
         words.extend(self.build_id.map(|id| format!("-buildid={id}")));
-        words.extend([
-            format!("-importcfg={}", text_of(folder.path("imports"))),
-            format!("-o={output}"),
-            layout_flag(seed),
-            main_package,
-        ]);
+        words.extend([format!("-o={output}"), layout_flag(seed), main_package]);
         Ok(words)
     }
 }

@@ -68,6 +68,29 @@ fn a_kept_build_keeps_its_links_and_no_others() {
 }
 
 #[test]
+fn cargo_keeps_the_links_of_what_it_does_not_build_again() {
+    let sources = r#"
+        mkdir src; printf 'target\napp\n' > .gitignore
+        printf '[package]\nname = "app"\nversion = "0.1.0"\nedition = "2024"\n' > Cargo.toml
+        echo 'fn main() { println!("{}", std::hint::black_box(env!("CARGO_MANIFEST_DIR"))); }' > src/main.rs
+        cargo generate-lockfile --offline --quiet; commit rust; cost 5"#;
+    let Some(project) = has_programs(&["cargo"])
+        .then(|| Project::with(sources))
+        .flatten()
+    else {
+        return;
+    };
+    let build = "cargo build --offline --release --target-dir target && cp target/release/app app";
+    for compilations in ["1", "0"] {
+        project.relinks(build, "");
+        assert_eq!(
+            project.shell("cat b/logs/build-*.log | grep -c Compiling || true"),
+            compilations
+        );
+    }
+}
+
+#[test]
 fn a_fresh_build_and_one_in_place_have_their_links() {
     let Some(project) = project() else {
         return;
