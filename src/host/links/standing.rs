@@ -3,10 +3,9 @@
 //! A kill may leave a layout there, or a name missing. The record of a kept build has the hash of
 //! each product, so the next build takes such a file for lost.
 
-use std::fs::{File, Metadata};
-use std::io::{BufReader, Read};
+use std::fs::Metadata;
+use std::io::Read;
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
 
 use anyhow::{Context, Result, ensure};
 
@@ -14,25 +13,31 @@ use super::store::files_in;
 use crate::disk::OwnFolder;
 use crate::host::os;
 
-/// What a file keeps while it gains and loses names, and no longer has once it is made anew.
-#[derive(Clone, Copy, PartialEq)]
+/// So much of an ELF file has its entry point, the sizes of its segments and its build ID.
+const HEADER_BYTES: u64 = 4096;
+
+/// What a program keeps while it gains and loses names, and no longer has once it is made anew.
+///
+/// Its time would not do: `go build` touches a program that is up to date, and `cp -p` writes into
+/// one and sets the time back.
+#[derive(PartialEq)]
 pub struct Identity {
     number: u64,
     length: u64,
-    modified: Option<SystemTime>,
+    header: Vec<u8>,
 }
 
 impl Identity {
-    fn of(found: &Metadata) -> Self {
-        Self {
-            number: os::stamp(found).identity,
-            length: found.len(),
-            modified: found.modified().ok(),
-        }
-    }
-
     pub fn at(path: &Path) -> Option<Self> {
-        Some(Self::of(&path.symlink_metadata().ok()?))
+        let file = os::open_to_read(path).ok()?;
+        let stamp = os::stamp(&file.metadata().ok()?);
+        let mut header = Vec::new();
+        file.take(HEADER_BYTES).read_to_end(&mut header).ok()?;
+        Some(Self {
+            number: stamp.identity,
+            length: stamp.length,
+            header,
+        })
     }
 }
 
@@ -41,29 +46,21 @@ pub struct Names {
     home: OwnFolder,
     names: Vec<PathBuf>,
     pub original: Metadata,
+    identity: Identity,
     /// The name under which the original waits while a layout stands in.
     aside: PathBuf,
     layout: Option<Identity>,
-}
-
-/// It reads no further than to the first difference.
-fn has_same_bytes(paths: [&Path; 2]) -> bool {
-    let [Ok(one), Ok(other)] = paths.map(File::open) else {
-        return false;
-    };
-    let bytes = |file| BufReader::new(file).bytes().map_while(Result::ok);
-    bytes(one).eq(bytes(other))
 }
 
 impl Names {
     /// Finds the names of the file at this real path in the home.
     pub fn of(home: &Path, path: &Path, aside: &Path) -> Result<Self> {
         let original = path.symlink_metadata()?;
+        let identity = Identity::at(path).context("it cannot be read")?;
         let mut paths = vec![path.to_owned()];
         if os::identify(path, &original).is_some_and(|(_, lineage)| lineage.names > 1) {
-            let files = files_in(home).filter(|(other, found)| {
-                other != path && Identity::of(found) == Identity::of(&original)
-            });
+            let files = files_in(home)
+                .filter(|(other, found)| other != path && os::stamp(found) == os::stamp(&original));
             paths.extend(files.map(|(other, _)| other));
         }
 
@@ -75,6 +72,7 @@ impl Names {
                 .map(|path| name_of(path))
                 .collect::<Result<_, _>>()?,
             original,
+            identity,
             aside: name_of(aside)?,
             layout: None,
         })
@@ -85,16 +83,11 @@ impl Names {
     }
 
     fn is_layout(&self, name: &Path) -> bool {
-        let path = self.home.path(name);
-        if self.layout.is_none() || Identity::at(&path) != self.layout {
-            return false;
-        }
-        // `cp -p` writes into the file that is there, and gives it the time that it had.
-        !has_same_bytes([&path, &self.home.path(&self.aside)])
+        self.layout.is_some() && Identity::at(&self.home.path(name)) == self.layout
     }
 
     fn is_original(&self, name: &Path) -> bool {
-        Identity::at(&self.home.path(name)) == Some(Identity::of(&self.original))
+        Identity::at(&self.home.path(name)).as_ref() == Some(&self.identity)
     }
 
     pub fn is_standing(&self) -> bool {
