@@ -147,8 +147,8 @@ fn range_words(suspects: &Suspects) -> String {
 
 fn dip_words(suspects: &Suspects) -> String {
     format!(
-        "No commit is named: it is one of the {} in {}..{}. The last of them ends a stretch that is far better than the \
-         good end, and that may have skipped the work.",
+        "No commit is named: it is one of the {} in {}..{}. The last of them ends a stretch that was better than what \
+         came before it, and that may have skipped the work.",
         suspects.count,
         short_hash(&suspects.after),
         short_hash(&suspects.up_to)

@@ -35,7 +35,7 @@ pub enum DoubtKind {
     SharedFile,
     /// A side used no file of its own copy, or only files that were laid in from head.
     NoOwnFile,
-    /// A data file that the command names differs between the sides, and so does other code.
+    /// The sides have different inputs or benchmarks, or an input may be the change itself.
     InputDiffers,
     /// The sides share an installed package, of which they pin different versions.
     DependencyDiffers,

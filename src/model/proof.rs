@@ -88,7 +88,13 @@ pub enum DoubtCause {
     UsesNothingOwn,
     /// It was laid in from head, as was all that the side used of its copy.
     OnlyLaidIn,
-    /// It is data that the command names, and the sides differ in it and in this other file.
+    /// It is a program from outside, and all that the side used of its copy is data that the command names.
+    OnlyNamedData,
+    /// It is data that only one side has brought, and the sides differ in nothing else that they used.
+    ChangeIsLaidIn,
+    /// It is data that a setup or a hook has made, in sizes that are far apart.
+    PreparedInputDiffers { bytes: u64, other_bytes: u64 },
+    /// It is data that the command names or a benchmark's script, and the sides differ in it and in this other file.
     InputDiffers {
         other_file: String,
         /// A build or a hook makes it, so there is no version of head's to lay in.
@@ -196,8 +202,10 @@ impl DoubtCause {
             | Self::StandsInFor { .. } => DoubtKind::WorkTree,
             Self::InOtherCopy { .. } | Self::AtBuildingPlace => DoubtKind::OtherCopy,
             Self::WrittenBy { .. } => DoubtKind::SharedFile,
-            Self::UsesNothingOwn | Self::OnlyLaidIn => DoubtKind::NoOwnFile,
-            Self::InputDiffers { .. } => DoubtKind::InputDiffers,
+            Self::UsesNothingOwn | Self::OnlyLaidIn | Self::OnlyNamedData => DoubtKind::NoOwnFile,
+            Self::InputDiffers { .. }
+            | Self::ChangeIsLaidIn
+            | Self::PreparedInputDiffers { .. } => DoubtKind::InputDiffers,
             Self::PinsOtherVersion { .. } => DoubtKind::DependencyDiffers,
             Self::FileChanged => DoubtKind::StaleRounds,
             Self::ExitCodeDiffers { .. } | Self::NeverSucceeded { .. } => DoubtKind::ExitCode,

@@ -110,7 +110,8 @@ pub enum SearchEnd {
     Range,
     /// The last suspect was not shown to be worse than its parent.
     Unconfirmed { tool: ToolId },
-    /// The gap came with the end of a stretch that is far better than the good end, and so may have skipped work.
+    /// The gap came with the end of a stretch that may have skipped work: it is far better than the good end, or its
+    /// revert takes back far more than it had gained.
     AfterDip,
     /// Each rise that was found is undone later.
     NoLastingStep,

@@ -18,6 +18,7 @@ mod random_histories;
 mod same;
 mod submodules;
 mod tracer;
+mod unlike_measures;
 mod views;
 
 use std::process::Command;

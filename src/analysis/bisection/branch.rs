@@ -57,7 +57,7 @@ impl<'a, 'k> Branch<'a, 'k> {
 
         // The tip tells on which scale the changes carry over.
         let start = self.merge.from.level;
-        if self.level_of_base().is_apart_from(start, self.levels.gap()) {
+        if self.level_of_base().is_apart_from(start, self.levels.gap()) || self.has_distant_fork() {
             needed.extend(self.line.last());
         }
 
@@ -73,6 +73,16 @@ impl<'a, 'k> Branch<'a, 'k> {
         needed
             .into_iter()
             .find(|commit| !self.levels.has_tried(commit))
+    }
+
+    /// Whether it parted before the good end, at so different a figure that the two scales tell its changes apart.
+    fn has_distant_fork(&self) -> bool {
+        self.line.iter().any(|commit| {
+            let [as_factor, as_amount] =
+                Scale::BOTH.map(|scale| self.levels.on_scale(commit, scale));
+            let both = as_factor.zip(as_amount);
+            both.is_some_and(|(one, other)| one.is_apart_from(other, self.levels.gap()))
+        })
     }
 
     /// They add up to the step of the merge. The last has what the merge itself has changed.
@@ -115,7 +125,7 @@ impl<'a, 'k> Branch<'a, 'k> {
         let mut before = Some(self.merge.from.level);
 
         for commit in self.line.iter().copied() {
-            let Some(measured) = self.levels.of(commit) else {
+            let Some(measured) = self.levels.on_scale(commit, scale) else {
                 before = None;
                 continue;
             };

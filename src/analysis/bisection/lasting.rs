@@ -64,6 +64,28 @@ pub fn most_lasting(steps: &[Step], gap: f64, reversals: &Reversals) -> Option<L
     best
 }
 
+/// The earlier fall that this rise reverts in the source, if the rise is far larger. What it brings back has then
+/// become slower while it was gone, where no probe could see that.
+pub fn reverted_smaller_fall(
+    steps: &[Step],
+    rise: usize,
+    gap: f64,
+    reversals: &Reversals,
+) -> Option<usize> {
+    let up = &steps[rise];
+    (0..rise).find(|fall| {
+        let down = &steps[*fall];
+        let has_fallen = down.to.level.high < down.from.level.low
+            || (down.has_moved && down.change(Scale::Factor) < 0.0);
+        let is_smaller = |scale| up.change(scale) + down.change(scale) > 0.0;
+
+        has_fallen
+            && reversed_share(up, down, reversals) > 0.5
+            && Scale::BOTH.into_iter().all(is_smaller)
+            && Pair::of(steps, [rise, *fall], gap, reversals).is_none()
+    })
+}
+
 /// The scale on which the steps at these positions add up to the gap. Factors have it unless amounts do far better.
 fn truer_scale(steps: &[Step], positions: &[usize], gap: f64) -> Scale {
     let [miss_of_factors, miss_of_amounts] = Scale::BOTH.map(|scale| {

@@ -56,6 +56,17 @@ impl Level {
         }
     }
 
+    /// This level is over that of a fork, which lies at the logarithm `fork`. Gives the level to which the same change
+    /// would lead from the good end.
+    pub fn since_fork(self, fork: f64, scale: Scale) -> Self {
+        let moved = |own: f64| scale.apply(scale.change(fork, fork + own), 0.0);
+        Self {
+            value: moved(self.value),
+            low: moved(self.low),
+            high: moved(self.high),
+        }
+    }
+
     /// Whether the two surely differ, by enough to matter beside the gap.
     pub fn is_apart_from(self, other: Self, gap: f64) -> bool {
         let top_of_lower = self.high.min(other.high);

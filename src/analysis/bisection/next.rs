@@ -7,7 +7,7 @@ use std::collections::HashSet;
 
 use super::branch::Branch;
 use super::graph::{Parents, first_parent, line_to};
-use super::lasting::{Lasting, most_lasting};
+use super::lasting::{Lasting, most_lasting, reverted_smaller_fall};
 use super::level::{Scale, is_far_better_than_good_end};
 use super::steps::{Levels, Point, Reversals, Step, steps_along};
 use crate::model::{SearchEnd, Suspects};
@@ -193,6 +193,12 @@ impl<'a> History<'a, '_> {
             let mut earlier = self.steps[..position].iter();
             let into_dip = earlier.rfind(|step| !is_in_dip(step)).unwrap_or(step);
             let suspects = into_dip.suspects_up_to(self.parents, step.to.commit);
+            return (suspects, Next::End(SearchEnd::AfterDip));
+        }
+
+        let gap = self.levels.gap();
+        if let Some(fall) = reverted_smaller_fall(&self.steps, position, gap, self.reversals) {
+            let suspects = self.steps[fall].suspects_up_to(self.parents, step.to.commit);
             return (suspects, Next::End(SearchEnd::AfterDip));
         }
 

@@ -59,6 +59,7 @@ pub fn levels_of(run: &RunState, to_retry: &HashSet<ToolId>) -> Option<Levels> {
     let bad = level_around(2.0 * midpoint, half);
 
     let mut tried = HashMap::new();
+    let mut forks = HashMap::new();
     for (tool, side) in &run.search.sides {
         if to_retry.contains(tool) {
             continue;
@@ -71,12 +72,32 @@ pub fn levels_of(run: &RunState, to_retry: &HashSet<ToolId>) -> Option<Levels> {
             }
             Side::Untestable { .. } | Side::Unknown(_) => None,
         };
-        tried.insert(
-            run.plan.tools[*tool].revision.as_ref()?.commit.clone(),
-            level,
-        );
+        let commit = &run.plan.tools[*tool].revision.as_ref()?.commit;
+        tried.insert(commit.clone(), level);
+        if let Some(fork) = logarithm_of_fork(samples, *tool) {
+            forks.insert(commit.clone(), fork);
+        }
     }
-    Some(Levels { good, bad, tried })
+    Some(Levels {
+        good,
+        bad,
+        tried,
+        forks,
+    })
+}
+
+/// How much worse than the good end the place is from which a candidate was measured, if that is another.
+fn logarithm_of_fork(samples: &Samples, candidate: ToolId) -> Option<f64> {
+    let plan = &samples.run.plan;
+    let group = samples.run.group_of_candidate(candidate)?;
+    let Purpose::Candidate { fork, .. } = plan.groups[group].design.purpose else {
+        return None;
+    };
+    let search = plan.bisection.as_ref()?;
+    let better = search.gap.as_ref()?.metric.better;
+
+    let paired = paired_in(samples, group, fork?, search.good)?.as_worsening(better);
+    Some(paired.logarithm(samples.alpha())?.value)
 }
 
 /// A level with this value, which is as uncertain as the estimate.

@@ -177,6 +177,7 @@ impl Story {
             good: around(0.0),
             bad: around(self.logarithm(self.bad())),
             tried: HashMap::new(),
+            forks: HashMap::new(),
         };
         let mut reversals = Reversals::new();
         let bad = self.bad().to_string();

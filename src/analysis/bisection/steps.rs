@@ -15,6 +15,9 @@ pub struct Levels {
     pub bad: Level,
     /// A commit that cannot be tested has no level.
     pub tried: HashMap<String, Option<Level>>,
+    /// For each commit that was measured from where it parted from the good end: the logarithm of that place's
+    /// figure over the good end's.
+    pub forks: HashMap<String, f64>,
 }
 
 impl Levels {
@@ -29,6 +32,15 @@ impl Levels {
 
     pub(super) fn of(&self, commit: &str) -> Option<Level> {
         *self.tried.get(commit)?
+    }
+
+    /// The level that a commit's changes would lead to from the good end, if they carried over on this scale.
+    pub(super) fn on_scale(&self, commit: &str, scale: Scale) -> Option<Level> {
+        let level = self.of(commit)?;
+        match self.forks.get(commit) {
+            Some(fork) => Some(level.since_fork(*fork, scale)),
+            None => Some(level),
+        }
     }
 }
 

@@ -24,7 +24,8 @@ pub struct Bisection {
     /// The last suspect against its parent.
     pub confirmation: Option<Candidate>,
     pub culprit: Option<Revision>,
-    /// The part of the gap that the culprit explains, by the logarithms of the two ratios.
+    /// The part of the gap that the culprit explains, by the logarithms of the two ratios. For one on a branch that is
+    /// older than the good end it is by their amounts, if that comes nearer to the whole.
     pub share: Option<f64>,
 }
 
@@ -68,7 +69,15 @@ impl Bisection {
             && let Some(culprit) = &bisection.confirmation
         {
             bisection.culprit = Some(culprit.revision.clone());
-            bisection.share = share_of_gap(culprit.ratio, bisection.ends);
+            let shares = [
+                share_of_gap(culprit.ratio, bisection.ends),
+                share_as_amount(samples, search, culprit.ratio, bisection.ends),
+            ];
+            let miss = |share: &f64| (share - 1.0).abs();
+            bisection.share = shares
+                .into_iter()
+                .flatten()
+                .min_by(|left, right| miss(left).total_cmp(&miss(right)));
         }
         Some(bisection)
     }
@@ -151,5 +160,31 @@ fn with_rounds(
 
 fn share_of_gap(culprit: Option<Estimate>, ends: Option<Estimate>) -> Option<f64> {
     let share = culprit?.value.ln() / ends?.value.ln();
+    share.is_finite().then_some(share)
+}
+
+/// There is none unless the culprit lacks some of the good end's history, and so starts from another figure.
+fn share_as_amount(
+    samples: &Samples,
+    search: &PlannedBisection,
+    culprit: Option<Estimate>,
+    ends: Option<Estimate>,
+) -> Option<f64> {
+    let run = samples.run;
+    let Some(SearchEnd::Culprit { group }) = run.search.end else {
+        return None;
+    };
+    let tool = run.plan.groups[group].design.purpose.tried_tool()?;
+    let of_probe = run.group_of_candidate(tool)?;
+    let Purpose::Candidate { fork: Some(_), .. } = run.plan.groups[of_probe].design.purpose else {
+        return None;
+    };
+
+    let ends = ends?.value;
+    let as_worsening = |ratio: f64| if ends < 1.0 { ratio.recip() } else { ratio };
+    let over_good = paired_in(samples, of_probe, tool, search.good)?.ratio(samples.alpha())?;
+    let own = as_worsening(over_good.value);
+    let of_parent = own / as_worsening(culprit?.value);
+    let share = (own - of_parent) / (as_worsening(ends) - 1.0);
     share.is_finite().then_some(share)
 }

@@ -115,6 +115,21 @@ pub fn doubt_words(plan: &Plan, doubt: &SideDoubt) -> String {
         DoubtCause::OnlyLaidIn => {
             format!("used no file of the revision, but only {file}, which was laid in from head")
         }
+        DoubtCause::OnlyNamedData => {
+            format!(
+                "ran {file}, and used no code of the revision, but only data that the command names"
+            )
+        }
+        DoubtCause::ChangeIsLaidIn => {
+            format!(
+                "read {file}, which was laid into the side that lacks it, and nothing else that ran differs"
+            )
+        }
+        DoubtCause::PreparedInputDiffers { bytes, other_bytes } => format!(
+            "read {file}, which its setup or a hook made with {}, against {} for the reference",
+            size_of(bytes),
+            size_of(other_bytes)
+        ),
         DoubtCause::InputDiffers { other_file, .. } => format!(
             "read another {file} than the reference, and {} differs too",
             quote(other_file)
@@ -289,8 +304,18 @@ fn way_out(doubt: &SideDoubt) -> String {
             writer: Writer::EarlierRun,
         } => "Remove it, and have each side write to its own copy or to $TMPDIR.",
         DoubtCause::WrittenBy { .. } => "Have each side write to its own copy, or to $TMPDIR.",
-        DoubtCause::UsesNothingOwn | DoubtCause::OnlyLaidIn => {
+        DoubtCause::UsesNothingOwn | DoubtCause::OnlyLaidIn | DoubtCause::OnlyNamedData => {
             "Run the project's own program by a relative path, and make it with --build."
+        }
+        DoubtCause::ChangeIsLaidIn => {
+            return format!(
+                "So the change may be just that file. Pass --own {file} if it is, or --same {file} if it is an input for both."
+            );
+        }
+        DoubtCause::PreparedInputDiffers { .. } => {
+            return format!(
+                "Run that step by itself, as a pipe may hide its failure. Pass --own {file} if the size is part of the change."
+            );
         }
         DoubtCause::InputDiffers { is_made: true, .. } => {
             return format!(

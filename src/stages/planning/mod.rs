@@ -54,6 +54,7 @@ pub use self::inputs::PlanInputs;
 pub use self::laid_in::{Cause, LaidIn};
 pub use self::named_paths::{NamedBy, NamedPath, PathRole};
 pub use self::negotiation::Moment;
+pub use self::newcomers::has_name_of_benchmark;
 pub use self::planner::Planner;
 pub use self::private_copy::PrivateCopy;
 pub use self::resolver::{Resolver, SCRATCH};

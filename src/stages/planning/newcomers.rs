@@ -63,6 +63,11 @@ pub fn giver_of(
     Ok(Some((giver.clone(), cause)))
 }
 
+/// Whether a path from the top of a repository is taken for a part of the benchmark, and not of what is measured.
+pub fn has_name_of_benchmark(path: &Path) -> bool {
+    text_of(path).to_lowercase().contains("bench")
+}
+
 /// A folder that only a build or a hook names is likely their output. One in which code is looked
 /// for is the code under test, and a plain word matches a folder by chance.
 fn is_folder_of_benchmark(naming: &Naming) -> bool {
@@ -132,15 +137,11 @@ impl<'a> Newcomer<'a> {
         Ok(None)
     }
 
-    fn has_name_of_benchmark(&self) -> bool {
-        text_of(self.path).to_lowercase().contains("bench")
-    }
-
     /// Whether it is code, or a source of a build, of which the history has several versions. An input
     /// that has several, or code that is named as a benchmark, is one that was edited.
     fn may_have_changed_the_figures(&self, plan: &Plan, git: &mut Git) -> Result<bool> {
         let is_program =
-            self.is_named(|naming| naming.usage.is_code()) && !self.has_name_of_benchmark();
+            self.is_named(|naming| naming.usage.is_code()) && !has_name_of_benchmark(self.path);
         let is_of_benchmark =
             self.is_named(|naming| naming.by == NamedBy::Timed || naming.is_in_work_tree);
         if is_of_benchmark && !is_program {
@@ -165,7 +166,7 @@ impl<'a> Newcomer<'a> {
             .path
             .extension()
             .is_none_or(|ending| ENDINGS_OF_DATA.iter().any(|known| ending == *known));
-        self.namings.iter().all(is_source_of_build) && !is_data && !self.has_name_of_benchmark()
+        self.namings.iter().all(is_source_of_build) && !is_data && !has_name_of_benchmark(self.path)
     }
 
     /// Whether it is code that the lacking revision has under another name.

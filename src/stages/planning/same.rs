@@ -23,6 +23,14 @@ impl Resolver {
         self.laid_into(tool).map(|laid| laid.path.clone()).collect()
     }
 
+    /// The data that this tool alone has brought, and that the other copies get without anybody's asking.
+    pub fn data_laid_in_from(&self, tool: ToolId) -> impl Iterator<Item = &Path> {
+        let id = &self.plan.tools[tool].id;
+        self.laid_into(tool)
+            .filter(move |laid| laid.cause == Cause::Lacking && laid.giver.name == *id)
+            .map(|laid| laid.path.as_path())
+    }
+
     pub(super) fn laid_into(&self, tool: ToolId) -> impl Iterator<Item = &LaidIn> {
         let root = self.copies.get(&tool).map(|copy| &copy.repository.root);
         self.laid_in

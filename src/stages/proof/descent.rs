@@ -91,14 +91,14 @@ fn has_most_of(passages: &[String], bytes: &[u8]) -> bool {
     found.len() >= FEWEST_PASSAGES && found.iter().sum::<usize>() >= FEWEST_BYTES_OF_PASSAGES
 }
 
-impl Source<'_> {
-    fn is_compiled(&self) -> bool {
-        regex_is_match!(
-            r"\.([ch](pp|xx)?|cc|hh|[sS]|rs|go|zig|nim|d|f90|hs|ml|swift|java|kt|scala|cs|pyx)$",
-            &self.name
-        )
-    }
+pub fn is_compiled_source(path: &Path) -> bool {
+    regex_is_match!(
+        r"\.([ch](pp|xx)?|cc|hh|[sS]|rs|go|zig|nim|d|f90|hs|ml|swift|java|kt|scala|cs|pyx)$",
+        &text_of(path)
+    )
+}
 
+impl Source<'_> {
     /// Whether the outsider, which holds these bytes, was made from it. `root` is the real work tree.
     fn has_led_to(&self, outsider: &Outsider, bytes: &[u8], root: &Path) -> bool {
         if self
@@ -114,7 +114,7 @@ impl Source<'_> {
 
         let is_namesake =
             outsider.has_name_of_project || plain_stem(&outsider.path) == plain_stem(self.path);
-        if is_namesake && self.is_compiled() {
+        if is_namesake && is_compiled_source(self.path) {
             return true;
         }
 
@@ -125,7 +125,7 @@ impl Source<'_> {
             .parent()
             .is_some_and(|folder| folder.ends_with("bin"));
         let is_made_by_script = self.scripts.iter().any(|script| script.contains(&name));
-        if is_made_by_script && !is_tool && self.is_compiled() {
+        if is_made_by_script && !is_tool && is_compiled_source(self.path) {
             return true;
         }
 

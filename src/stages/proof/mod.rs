@@ -159,7 +159,9 @@ impl Prover {
             let (Some(own), Some(theirs)) = (observed.get(cell), observed.get(reference)) else {
                 continue;
             };
-            let mut doubts = self.doubts_on_pair(resolver, [own, theirs]);
+            let harness = resolver.plan.group_of(*cell).harness.as_ref();
+            let judges_only_results = harness.is_some_and(|harness| harness.judges_only_results);
+            let mut doubts = self.doubts_on_pair(resolver, [own, theirs], judges_only_results);
             // The user's install may suit either side.
             doubts.extend(self.unmet_pin(resolver, [own, theirs]));
             if doubts.is_empty() {
@@ -239,16 +241,28 @@ impl Prover {
         &mut self,
         resolver: &Resolver,
         sides: [&Observation; 2],
+        judges_only_results: bool,
     ) -> Vec<(PathBuf, DoubtCause)> {
         let [own, theirs] = sides;
         let mut pair = Pair {
             sides,
             contents: &mut self.contents,
         };
-        let mut doubts = pair.changed_inputs(&resolver.own_paths(own.places.tool));
+        let meant = resolver.own_paths(own.places.tool);
+        let mut doubts = pair.changed_inputs(&meant, judges_only_results);
+        if doubts.is_empty() {
+            doubts.extend(pair.stunted_input(&meant));
+        }
+
         let has_doubt = sides.iter().any(|side| !side.doubts.is_empty());
         if !has_doubt && own.digest.is_some() && own.digest == theirs.digest {
-            doubts.extend(pair.stand_in().or_else(|| pair.older_product()));
+            let stand_in = pair.stand_in().or_else(|| pair.older_product());
+            doubts.extend(stand_in.or_else(|| pair.installed_program()));
+
+            let brought = sides
+                .iter()
+                .flat_map(|side| resolver.data_laid_in_from(side.places.tool));
+            doubts.extend(pair.laid_in_change(&Vec::from_iter(brought)));
             doubts.extend(self.differing_setup_product(resolver, own));
         }
         doubts

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
+use super::authors::Author;
 use super::contents;
 use super::naming::Mention;
 use super::origins::{Examiner, Origin};
@@ -10,10 +11,12 @@ use super::outsiders::{self, Outsider, Sources};
 use super::places::{Place, Places, is_of_git};
 use super::usage::{Usage, UsedPath};
 use crate::host::digest::change_time;
+use crate::host::git::is_compiled;
 use crate::host::links::{GoLinking, is_native};
 use crate::model::{
     ChangeTime, DoubtCause, LinkObstacle, SideDoubt, TraceObstacle, TracedRun, sha256_of, text_of,
 };
+use crate::stages::planning::has_name_of_benchmark;
 
 /// A file whose contents a side's run has used.
 pub struct UsedFile {
@@ -22,6 +25,10 @@ pub struct UsedFile {
     pub is_executed: bool,
     /// The timed command names it, or its folder, as data.
     pub is_named_data: bool,
+    /// It is a script of the copy that has the name of a benchmark.
+    pub is_benchmark: bool,
+    /// Its size, if it is data that the side's setup or a step before the run has made.
+    pub prepared_bytes: Option<u64>,
     /// Another side would have a file of its own in its place.
     is_private: bool,
     /// Its hash, if it is private and the run has not changed it.
@@ -172,11 +179,23 @@ impl Observation {
             Some(Mention::Folder) => !used.is_code(),
             None => false,
         };
+        let is_benchmark = matches!(place, Place::Copy(within) if has_name_of_benchmark(within))
+            && used.is_code()
+            && is_compiled(path).is_ok_and(|is_compiled| !is_compiled);
+        let is_prepared = hash.is_some()
+            && !used.is_code()
+            && matches!(
+                examiner.authors.of(path, changed),
+                Some(Author::Setup(_) | Author::Run(_))
+            );
+        let prepared = is_prepared.then(|| path.metadata().ok()).flatten();
         self.files.push(UsedFile {
             path: path.to_owned(),
             origin,
             is_executed: used.is_executed,
             is_named_data,
+            is_benchmark,
+            prepared_bytes: prepared.map(|file| file.len()),
             is_private,
             hash,
         });

@@ -1,18 +1,23 @@
 //! The doubts that show only when one side is set against another.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ffi::OsStr;
+use std::fs;
 use std::path::{Path, PathBuf};
 
 use indexmap::IndexSet;
 use walkdir::WalkDir;
 
 use super::contents::Contents;
-use super::descent;
 use super::observation::{Observation, UsedFile};
 use super::origins::Origin;
+use super::{descent, outsiders};
 
 use crate::model::{DoubtCause, text_of};
+use crate::stages::planning::has_name_of_benchmark;
+
+/// An input that a setup has made is too small when the other side's is over this many times its size.
+const WIDEST_INPUT_GAP: u64 = 10;
 
 /// A side, and the one that it is compared with.
 pub struct Pair<'a> {
@@ -51,9 +56,41 @@ impl Pair<'_> {
         }
     }
 
-    /// The data files that the command names and in which the sides differ, if other files that ran
-    /// differ too. Those under `meant` are part of the change.
-    pub fn changed_inputs(&mut self, meant: &[PathBuf]) -> Vec<(PathBuf, DoubtCause)> {
+    /// Whether both copies have this script, and one has all the lines of the other, in their order.
+    fn differ_by_added_lines(&self, path: &Path) -> bool {
+        let [Ok(one), Ok(other)] = self
+            .sides
+            .map(|side| fs::read_to_string(side.places.top.join(path)))
+        else {
+            return false;
+        };
+        let holds = |longer: &str, shorter: &str| {
+            let mut lines = longer.lines();
+            shorter
+                .lines()
+                .all(|wanted| lines.any(|line| line == wanted))
+        };
+        holds(&one, &other) || holds(&other, &one)
+    }
+
+    /// The scripts of the benchmark that both sides have. Where each result is judged by itself, a script may gain some.
+    fn benchmarks(&self, judges_only_results: bool) -> IndexSet<PathBuf> {
+        let mut scripts = self.own_files(|file| file.is_benchmark);
+        scripts.retain(|path| {
+            let is_in_copy = |side: &&Observation| side.places.top.join(path).is_file();
+            let is_only_extended = judges_only_results && self.differ_by_added_lines(path);
+            self.sides.iter().all(is_in_copy) && !is_only_extended
+        });
+        scripts
+    }
+
+    /// The data files that the command names and the scripts of the benchmark in which the sides differ, if other
+    /// files that ran differ too. Those under `meant` are part of the change.
+    pub fn changed_inputs(
+        &mut self,
+        meant: &[PathBuf],
+        judges_only_results: bool,
+    ) -> Vec<(PathBuf, DoubtCause)> {
         let hashes = self.sides.map(|side| {
             let files = side.files.iter();
             files
@@ -63,6 +100,7 @@ impl Pair<'_> {
 
         let is_meant = |path: &PathBuf| meant.iter().any(|own| path.starts_with(own));
         let mut inputs = self.own_files(|file| file.is_named_data);
+        inputs.extend(self.benchmarks(judges_only_results));
         inputs.retain(|path| !is_meant(path) && self.differ(path, &hashes));
         if inputs.is_empty() {
             return Vec::new();
@@ -82,6 +120,60 @@ impl Pair<'_> {
             (input, cause)
         };
         inputs.into_iter().map(with_cause).collect()
+    }
+
+    /// Data that both sides' hooks have made and their runs have read, and of which one has far less. A hook is not
+    /// traced, so this is what shows of a failure in its pipe.
+    pub fn stunted_input(&self, meant: &[PathBuf]) -> Option<(PathBuf, DoubtCause)> {
+        let [own, theirs] = self.sides.map(|side| {
+            let files = side.files_of(Origin::Own);
+            let sizes =
+                files.filter_map(|file| file.in_copy(&side.places).zip(file.prepared_bytes));
+            BTreeMap::from_iter(sizes)
+        });
+        own.into_iter().find_map(|(path, bytes)| {
+            let other_bytes = *theirs.get(path)?;
+            let is_far_apart =
+                bytes.min(other_bytes).saturating_mul(WIDEST_INPUT_GAP) < bytes.max(other_bytes);
+            let is_meant = meant.iter().any(|own| path.starts_with(own));
+            let cause = DoubtCause::PreparedInputDiffers { bytes, other_bytes };
+            (is_far_apart && !is_meant).then(|| (path.to_owned(), cause))
+        })
+    }
+
+    /// A file among `brought` that the first side has read. Where the runs are alike in all else, it may be the change.
+    pub fn laid_in_change(&self, brought: &[&Path]) -> Option<(PathBuf, DoubtCause)> {
+        let side = self.sides[0];
+        let data = side
+            .files_of(Origin::LaidIn)
+            .filter(|file| !file.is_executed);
+        let path = data
+            .filter_map(|file| file.in_copy(&side.places))
+            .filter(|path| !has_name_of_benchmark(path))
+            .find(|path| brought.iter().any(|laid| path.starts_with(laid)))?;
+        Some((path.to_owned(), DoubtCause::ChangeIsLaidIn))
+    }
+
+    /// A program from outside that was given the project's data and none of its code, while the change is to a source
+    /// that must be compiled. It is likely an older build.
+    pub fn installed_program(&self) -> Option<(PathBuf, DoubtCause)> {
+        let [side, other] = self.sides;
+        let changed = outsiders::changed_between([&side.sources, &other.sources]);
+        let has_changed_code = changed.into_iter().any(descent::is_compiled_source);
+        if !has_changed_code || !side.files_of(Origin::Own).all(|file| file.is_named_data) {
+            return None;
+        }
+
+        let is_outsider = |file: &&UsedFile| {
+            let mut binaries = side.outsiders.iter().filter(|outsider| outsider.is_binary);
+            binaries.any(|outsider| outsider.path == file.path)
+        };
+        let program = side
+            .files
+            .iter()
+            .filter(|file| file.is_executed)
+            .find(is_outsider)?;
+        Some((program.path.clone(), DoubtCause::OnlyNamedData))
     }
 
     /// The data that the first side has from the real work tree, and of which the two copies have

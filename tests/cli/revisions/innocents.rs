@@ -75,6 +75,63 @@ fn a_slowdown_that_may_hide_among_commits_that_do_no_work_is_a_range() {
     assert_eq!(ran.stdout.lines().last(), Some(range.as_str()));
 }
 
+/// The app prints the sum of what is in `cost` and in `more`, unless `skip` says that it leaves the second out.
+const TWO_PARTS: &str = r#"echo 1000 > more; echo no > skip
+printf '#!/bin/sh\nhead -c $(cat cost) /dev/zero; grep -q yes skip || head -c $(cat more) /dev/zero\n' > app.sh"#;
+
+#[test]
+fn a_revert_that_brings_back_work_which_has_grown_is_a_range() {
+    let script = format!(
+        "{TWO_PARTS}; commit good; commit c1; echo yes > skip; commit skipped; commit c3
+         echo 3000 > more; commit culprit; commit c5; echo no > skip; commit revert; commit c7"
+    );
+    let Some(project) = Project::with(&script) else {
+        return;
+    };
+    let ran = project.run(&format!("bisect --good good {APP}")).exits(1);
+    let range = format!("{}..{}", project.hash("c1"), project.hash("revert"));
+    assert_eq!(ran.stdout.lines().last(), Some(range.as_str()));
+}
+
+#[test]
+fn a_slowdown_that_was_landed_again_is_named() {
+    assert_culprit_is_named(
+        "commit c1; cost 1500; commit landed; cost 1000; commit revert; commit c4
+         cost 1500; commit culprit; commit c6",
+    );
+}
+
+#[test]
+fn an_amount_on_a_branch_that_is_older_than_a_speedup_is_named() {
+    let script = format!(
+        "{TWO_PARTS}; cost 9000; commit fork; git switch -qc topic; commits 1 2; echo 3000 > more
+         commit culprit; commits 4 5; git switch -q main; cost 1000; commit good; commits 6 7
+         git merge -q --no-edit topic; commit c8"
+    );
+    let Some(project) = Project::with(&script) else {
+        return;
+    };
+    let ran = project.run(&format!("bisect --good good {APP}"));
+    assert_named(&project, ran, "culprit");
+    let share = project.0.json("b/benchmarks.json")["bisection"]["share"].as_f64();
+    assert!((share.unwrap() - 1.0).abs() < 0.01, "{share:?}");
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_commit_that_lengthens_the_benchmark_is_not_named() {
+    let script =
+        "echo 'sh app.sh' > bench.sh; commit good; commit c1; cost 1500; commit culprit; commit c3
+        echo 'for n in 1 2 3 4; do sh app.sh; done' > bench.sh; commit longer; commit c5";
+    let Some(project) = Project::with(script) else {
+        return;
+    };
+    let line = "bisect --good good --metric output_bytes --bundle b 'sh bench.sh'";
+    project.run(line).exits(1).says("input_differs");
+    let ran = project.run(&format!("{line} --same bench.sh"));
+    assert_named(&project, ran, "culprit");
+}
+
 #[test]
 fn resume_tries_again_what_failed_to_build_or_run() {
     let fails = "[ ! -e note-c1 ] || [ -e note-c3 ] || [ ! -e {root}/../down ]";

@@ -1,0 +1,93 @@
+//! Changes that would pass because the two sides are not given the same measure, or the change is not in it.
+#![cfg(target_os = "linux")]
+
+use super::Project;
+use crate::support::{Ran, has_programs};
+
+fn diff(project: &Project, arguments: &str) -> Ran {
+    project.run(&format!(
+        "diff --base HEAD --metric output_bytes --bundle b -r 8 --max-slowdown 20% {arguments}"
+    ))
+}
+
+#[test]
+fn a_benchmark_that_is_edited_with_the_code_needs_a_word_from_the_user() {
+    let script = "echo 'for n in 1 2 3 4; do sh app.sh; done' > bench.sh; echo 'sh bench.sh' > all.sh; commit second
+        echo 'sh app.sh' > bench.sh";
+    let Some(project) = Project::with(script) else {
+        return;
+    };
+    // By itself, the script is the change.
+    diff(&project, "'sh bench.sh'").exits(0);
+
+    project.shell("cost 3000");
+    for command in ["'sh bench.sh'", "'sh all.sh'"] {
+        diff(&project, command).exits(1).says("input_differs");
+    }
+    diff(&project, "--same bench.sh 'sh bench.sh'").exits(4);
+    diff(&project, "--own bench.sh 'sh bench.sh'").exits(0);
+}
+
+#[test]
+fn a_harness_may_gain_a_benchmark_with_the_code() {
+    let script = r#"echo 'echo "BenchmarkOld 1 $(cat cost) ns/op"' > bench.sh; commit second
+        echo 'echo "BenchmarkNew 1 5 ns/op"' >> bench.sh; cost 999"#;
+    let Some(project) = Project::with(script) else {
+        return;
+    };
+    let line = "diff --base HEAD --harness go --bundle b -r 8 --max-slowdown 20% 'sh bench.sh'";
+    project.run(line).exits(0);
+    project.shell("sed -i 's/Old 1/Old 2/' bench.sh");
+    project.run(line).exits(1).says("input_differs");
+}
+
+#[test]
+fn a_new_file_that_is_the_whole_change_is_not_laid_in_unnoticed() {
+    let script = r#"echo 'sh app.sh; [ ! -e "$1" ] || cat "$1"' > run.sh; commit second; seq 999 > app.conf"#;
+    let Some(project) = Project::with(script) else {
+        return;
+    };
+    let command = "'sh run.sh app.conf'";
+    diff(&project, command).exits(1).says("input_differs");
+    diff(&project, &format!("--own app.conf {command}")).exits(4);
+    diff(&project, &format!("--same app.conf {command}")).exits(0);
+
+    project.shell("mv app.conf bench.txt; echo 'sh app.sh' > new.sh");
+    diff(&project, "'sh run.sh bench.txt'").exits(0);
+    diff(&project, "'sh new.sh'").exits(0);
+}
+
+#[test]
+fn an_installed_program_that_reads_only_the_projects_data_is_no_measure_of_its_code() {
+    let script = r#"printf '#include <stdio.h>\nint main(int c, char **v) { return !fopen(v[1], "r") + !puts("1"); }' > main.c
+        mkdir ../bin; cc -s main.c -o ../bin/mytool; commit second; echo words > README"#;
+    let Some(project) = has_programs(&["cc"])
+        .then(|| Project::with(script))
+        .flatten()
+    else {
+        return;
+    };
+    let command = "'{root}/../bin/mytool cost'";
+    diff(&project, command).exits(0);
+    project.shell("sed -i 's/1\"/1234\"/' main.c");
+    diff(&project, command).exits(1).says("no_own_file");
+}
+
+#[test]
+fn an_input_that_a_hook_has_failed_to_make_is_a_doubt() {
+    let script =
+        "echo 'cat made' > run.sh; echo 'seq 100' > gen; commit second; echo 'seq 101' > gen";
+    let Some(project) = Project::with(script) else {
+        return;
+    };
+    let lines =
+        ["--setup", "--prepare"].map(|hook| format!("{hook} 'sh gen | sort > made' 'sh run.sh'"));
+    for line in &lines {
+        diff(&project, line).exits(0);
+    }
+    project.shell("echo 'exit 1' > gen");
+    for line in &lines {
+        diff(&project, line).exits(1).says("input_differs");
+        diff(&project, &format!("--own made {line}")).exits(0);
+    }
+}
