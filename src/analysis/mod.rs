@@ -60,6 +60,7 @@ pub use self::bisection::{
 };
 pub use self::cell_result::CellResult;
 pub use self::comparison::Comparison;
+pub use self::doubts::failed_stage;
 pub use self::evidence::Stopper;
 pub use self::failure::Failure;
 pub use self::functions::{Explanation, MovedFunction, cells_lacking_function_times};

@@ -83,7 +83,9 @@ fn culprit_words(plan: &Plan, terms: Terms, bisection: &Bisection) -> Option<Str
 fn share_words(share: f64, own: &Estimate, ends: &Estimate) -> String {
     let may_be_whole = match (own.interval, ends.interval) {
         (Some((low, high)), Some((their_low, their_high))) => {
-            low <= their_high && their_low <= high
+            // The share may be one of amounts, so the ratio is first put on the scale of the ends.
+            let exponent = share * ends.value.ln() / own.value.ln();
+            low.powf(exponent) <= their_high && their_low <= high.powf(exponent)
         }
         _ => true,
     };

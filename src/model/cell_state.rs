@@ -10,7 +10,7 @@ use super::event::{CellFailure, CheckResult, Extra, Sample};
 use super::finding::Finding;
 use super::ids::{CellId, List, ResultId};
 use super::layouts::LayoutReadings;
-use super::metrics::{MetricInfo, OUTPUT_BYTES, STANDARD_METRICS, USAGE_METRICS};
+use super::metrics::{MetricInfo, OUTPUT_BYTES, STANDARD_METRICS, USAGE_METRICS, WALL};
 use super::named::{FunctionRound, Omissions};
 use super::proof::Proof;
 use super::round_tally::RoundTally;
@@ -141,6 +141,12 @@ impl CellState {
     /// The values of a named result, if any round had it.
     pub fn result(&self, id: ResultId) -> Option<&ResultSeries> {
         self.results.get(id).filter(|series| series.count > 0)
+    }
+
+    /// The wall time of its quickest round, which load disturbs the least.
+    pub fn least_wall(&self) -> Option<f64> {
+        let times = self.series(WALL).iter().copied();
+        times.filter(|time| time.is_finite()).reduce(f64::min)
     }
 
     pub fn failed_check(&self) -> Option<&CheckResult> {

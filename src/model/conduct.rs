@@ -25,9 +25,11 @@ pub struct Conduct {
     /// The processes of its traced run, if it had one.
     pub processes: Arc<Vec<ProcessEnd>>,
     pub work: Arc<Work>,
+    /// The wall time of its quickest round, in seconds.
+    pub least_wall: Option<f64>,
 }
 
-/// How a cell's one run under the tracer has gone.
+/// How a cell's run under the tracer has gone. A second one adds only its processes.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct TracedRun {
@@ -50,6 +52,9 @@ pub struct ProcessEnd {
     pub arguments: u16,
     pub role: ProcessRole,
     pub fate: Fate,
+    /// Its end is that of a whole stage of the command's own pipe, and not of the last, so nothing can have checked it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub ends_stage: bool,
 }
 
 /// What a process is to the command that it belongs to.
@@ -77,6 +82,8 @@ pub enum Fate {
     Signalled(Signal),
     /// Its end says nothing new: the suite lists its code, the command passed that on, or it outlived the command.
     Excused,
+    /// A shell did not find its program, or could not execute that. The program's name may be unknown, and then empty.
+    NotStarted,
     #[serde(untagged)]
     Unknown(Unrecognized),
 }
@@ -141,7 +148,7 @@ impl Fate {
     pub fn is_failure(self) -> bool {
         match self {
             Self::Exited(code) => code != 0,
-            Self::Signalled(_) => true,
+            Self::Signalled(_) | Self::NotStarted => true,
             Self::Excused | Self::Unknown(_) => false,
         }
     }

@@ -59,6 +59,18 @@ pub fn is_interpreter(program: &str) -> bool {
     INTERPRETERS.contains(&name.as_str()) || SHELLS.contains(&name.as_str())
 }
 
+impl Command {
+    /// Whether its own text may join programs by a pipe. A quoted bar counts too.
+    pub fn may_have_pipe(&self) -> bool {
+        let has_bar = |text: &String| text.replace("||", "").contains('|');
+        match &self.invocation {
+            Invocation::Shell(script) => has_bar(script),
+            Invocation::Words(words) => words.iter().any(has_bar),
+            Invocation::Refused { .. } => false,
+        }
+    }
+}
+
 /// A word in the place of a program.
 #[derive(Debug, PartialEq)]
 pub struct Named {

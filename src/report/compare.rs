@@ -21,7 +21,7 @@ const MOST_COLUMNS: usize = 2;
 /// What `compare` prints, and the code with which it ends.
 pub struct SideBySide {
     pub text: String,
-    /// It is `Refused` when no cell compares.
+    /// It is `Refused` when no cell compares, unless a doubt is the reason.
     pub exit: Exit,
 }
 
@@ -51,6 +51,8 @@ struct Parts {
     against_limit: Vec<String>,
     /// The exit code that the limit gives each run.
     exits: Vec<Exit>,
+    /// A limit has met a cell that is in doubt.
+    has_doubt: bool,
 }
 
 /// Sets named runs beside the baseline. `trend` has them all.
@@ -97,7 +99,7 @@ pub fn compare(
         lines.push("Left out:".to_owned());
         lines.extend(parts.left_out);
     }
-    if has_rows {
+    if has_rows || parts.has_doubt {
         lines.extend(parts.against_limit);
     }
 
@@ -161,6 +163,7 @@ impl Parts {
         self.header.push("ratio to the reference".to_owned());
 
         if let Some(slowdowns) = analysis.slowdowns() {
+            self.has_doubt |= analysis.cells_in_doubt().next().is_some();
             for (tone, text) in limit_statements(analysis, slowdowns) {
                 self.against_limit
                     .push(format!("{} [{number}] {text}", tone.mark()));
@@ -242,9 +245,9 @@ impl Parts {
     }
 
     fn exit(&self) -> Exit {
-        if self.rows.is_empty() {
+        if self.rows.is_empty() && !self.has_doubt {
             Exit::Refused
-        } else if self.exits.contains(&Exit::CellFailed) {
+        } else if self.rows.is_empty() || self.exits.contains(&Exit::CellFailed) {
             Exit::CellFailed
         } else if self.exits.contains(&Exit::TooSlow) {
             Exit::TooSlow

@@ -12,10 +12,14 @@ use lazy_regex::{regex, regex_is_match};
 
 use super::engine::Engine;
 use super::error::{CellError, StageError, StageResult};
+use super::process_ends::Processes;
+use crate::analysis::failed_stage;
 use crate::bundle::LOGS;
+use crate::display::process_words;
+use crate::languages::Knowledge;
 use crate::model::{
-    Command, Deed, ToolId, TraceEvent, TraceObstacle, clip, counted, file_stem, last_lines,
-    path_of, quote_path, without_identifiers,
+    Command, Deed, DoubtKind, ToolId, TraceEvent, TraceObstacle, clip, counted, file_stem,
+    last_lines, path_of, quote_path, without_identifiers,
 };
 use crate::runners::{Job, LogFile, Outcome, Output, Tracing};
 
@@ -142,6 +146,7 @@ impl BuildLog {
             engine.recorder.quote(&way.to_string());
 
             let mut command = resolver.tool_command(step, self.tool, None);
+            let may_hide_failure = command.may_have_pipe();
             if watch == Watch::Traced {
                 let tracing = Tracing::begin(&resolver.workspace());
                 let tracing = tracing.context("cannot begin the trace of a build")?;
@@ -154,9 +159,17 @@ impl BuildLog {
             if outcome.was_cancelled() {
                 return Err(StageError::Interrupted);
             }
-            if let Some(end) = outcome.failed_end() {
+            let mut end = outcome
+                .failed_end()
+                .map(|end| end.describe(step.time_limit()));
+            if end.is_none()
+                && may_hide_failure
+                && let Some(tracing) = tracings.last()
+            {
+                end = failure_in_pipe(engine, tracing)?;
+            }
+            if let Some(end) = end {
                 let shown_log = path_of(&engine.state().bundle).join(LOGS).join(&self.name);
-                let end = end.describe(step.time_limit());
                 let output = read_from(&self.file.path, start);
                 let failure = Some(failure(&end, &output, &shown_log));
                 return Ok(Built { tracings, failure });
@@ -167,6 +180,32 @@ impl BuildLog {
             failure: None,
         })
     }
+}
+
+/// How a build has failed that has exited with 0, as `make | tail` does. The probes that its programs run are their own affair.
+fn failure_in_pipe(engine: &Engine, tracing: &Tracing) -> Result<Option<String>> {
+    let state = engine.state();
+    let kind = DoubtKind::HiddenFailure;
+    if !state.settings.must_earn_pass || state.plan.allow.contains(&kind) {
+        return Ok(None);
+    }
+
+    let resolver = engine.resolver();
+    let knowledge = Knowledge::of(&[]);
+    let mut processes = Processes::new(&resolver.secrets, &knowledge);
+    for event in tracing
+        .events()
+        .context("cannot read the trace of a build")?
+    {
+        processes.note(&event);
+    }
+    let ends = processes.ends(&[]);
+    Ok(failed_stage(&ends).map(|stage| {
+        format!(
+            "as it ran {} (--allow {kind} accepts that)",
+            process_words(stage)
+        )
+    }))
 }
 
 fn length_of(log: &Path) -> u64 {

@@ -89,6 +89,9 @@ impl Touches {
         let resolver = source.resolver;
         let mut places: IndexMap<String, Vec<PathBuf>> = IndexMap::new();
         for path in named_data(source) {
+            if is_meant_to_be_missing(source, &path) {
+                continue;
+            }
             let text = text_of(&path);
             let text = resolver.variables.veil(&text);
             let text = resolver.secrets.scrub(&text);
@@ -153,6 +156,15 @@ impl Touches {
         let is_named_so = regex_is_match!(r"(?i)(^|[^a-z])log(file)?([^a-z]|$)", &name);
         is_named_so || self.takes_only_errors.get(path) == Some(&true)
     }
+}
+
+/// Whether the revision lacks this file, and `own` says that each side is to have its own version of it.
+fn is_meant_to_be_missing(source: CellSource, path: &Path) -> bool {
+    let Some(copy) = source.resolver.copies.get(&source.tool) else {
+        return false;
+    };
+    let is_under = |own: &PathBuf| path.starts_with(copy.top.join(own));
+    source.resolver.own_paths(source.tool).iter().any(is_under) && !path.exists()
 }
 
 /// The largest come first. A plain word is among them though nothing has that name, as a side may have failed to make it.

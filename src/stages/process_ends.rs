@@ -1,6 +1,7 @@
 //! Sums a trace up, process by process: what each was to its command, and how it ended.
 
 mod hidden_output;
+mod unstarted;
 
 use std::collections::{BTreeMap, HashSet};
 
@@ -8,6 +9,7 @@ use indexmap::IndexSet;
 use lazy_regex::regex_is_match;
 
 use self::hidden_output::Traffic;
+use self::unstarted::Searches;
 use crate::languages::Knowledge;
 use crate::model::{
     Deed, Fate, PipeEnd, ProcessEnd, ProcessNumber, ProcessRole, Secrets, Signal, TraceEvent,
@@ -45,6 +47,11 @@ struct Process {
     is_cut_off: bool,
     fate: Option<Fate>,
     traffic: Traffic,
+    last_child: Option<ProcessNumber>,
+    /// The pipe that it has made since it last started a process.
+    new_pipe: Option<u64>,
+    /// The pipe that its parent made just before starting it. A shell does that for each stage but the last.
+    fed_pipe: Option<u64>,
 }
 
 /// The processes of one traced command.
@@ -57,6 +64,7 @@ pub struct Processes<'a> {
     pipes_of_shells: HashSet<(Shell, u64)>,
     /// The pipes that some program was given to read. A shell reads that of `$(...)` by itself.
     read_pipes: HashSet<u64>,
+    searches: Searches,
     pub obstacle: Option<TraceObstacle>,
 }
 
@@ -86,8 +94,15 @@ fn mark_of(text: String) -> u16 {
     u16::from_str_radix(&hash[..4], 16).unwrap_or_default()
 }
 
-/// The shell that a process with these words is, if it is one.
+/// The shell that a process with these words is, if it is one. `find` and `xargs` count, as they too run what they
+/// are told to, and go on when that fails.
 fn shell_of(process: ProcessNumber, words: &[String]) -> Option<Shell> {
+    if ["find", "xargs"].contains(&file_name(words.first()?)) {
+        return Some(Shell {
+            process,
+            is_of_command: false,
+        });
+    }
     dialect_of(words.first()?)?;
     let is_given_text = (1..words.len()).any(|end| dialect_after(&words[..end]).is_some());
     Some(Shell {
@@ -105,6 +120,7 @@ impl<'a> Processes<'a> {
             pipes: HashSet::new(),
             pipes_of_shells: HashSet::new(),
             read_pipes: HashSet::new(),
+            searches: Searches::default(),
             obstacle: None,
         }
     }
@@ -117,9 +133,14 @@ impl<'a> Processes<'a> {
             Deed::Became { words, pipes } => self.note_program(*process, words, pipes),
             Deed::MadePipe(pipe) => {
                 self.pipes.insert(*pipe);
+                self.process(*process).new_pipe = Some(*pipe);
                 if let Some(shell) = self.process(*process).shell {
                     self.pipes_of_shells.insert((shell, *pipe));
                 }
+            }
+            Deed::Used { path, usage } => {
+                let is_shell = self.process(*process).shell.is_some();
+                self.searches.note(*process, is_shell, path, *usage);
             }
             Deed::LostReader => self.note_lost_reader(*process),
             Deed::Exited(code) => self.process(*process).fate = Some(Fate::Exited(*code)),
@@ -142,13 +163,17 @@ impl<'a> Processes<'a> {
             call,
             shell,
             traffic,
+            last_child,
+            new_pipe,
             ..
         } = self.process(parent);
+        *last_child = Some(child);
         let started = Process {
             parent: Some(parent),
             call: call.clone(),
             shell: *shell,
             traffic: traffic.of_child(),
+            fed_pipe: new_pipe.take(),
             ..Process::default()
         };
         self.all.insert(child, started);
@@ -184,13 +209,42 @@ impl<'a> Processes<'a> {
         }
     }
 
+    /// Whether it is a stage of a pipe, and not the last. A here-document is a pipe too, but one that it reads.
+    fn feeds_program(&self, process: &Process) -> bool {
+        process.fed_pipe.is_some_and(|pipe| {
+            let reads_it = |end: &PipeEnd| end.pipe == pipe && end.can_read;
+            self.read_pipes.contains(&pipe) && !process.pipes.iter().any(reads_it)
+        })
+    }
+
+    /// Whether its end is that of such a stage of the command: it is the stage, or the last that a subshell there ran.
+    fn ends_stage(&self, number: ProcessNumber) -> bool {
+        let process = &self.all[&number];
+        let Some((parent_number, parent)) = process
+            .parent
+            .and_then(|parent| self.all.get_key_value(&parent))
+        else {
+            return false;
+        };
+        if !parent.shell.is_some_and(|shell| shell.is_of_command) {
+            return false;
+        }
+        if *parent_number == COMMAND {
+            return self.feeds_program(process);
+        }
+        let is_passed_on = parent.last_child == Some(number) && parent.fate == process.fate;
+        is_passed_on && self.ends_stage(*parent_number)
+    }
+
     fn role_of(&self, process: &Process) -> ProcessRole {
-        let Some(shell) = process.run_by else {
+        let is_unstarted = process.is_unstarted();
+        let Some(shell) = process.run_by.or(process.shell.filter(|_| is_unstarted)) else {
             return ProcessRole::Helper;
         };
-        let is_piped = process.pipes.iter().any(|end| {
+        let holds_pipe = process.pipes.iter().any(|end| {
             self.pipes_of_shells.contains(&(shell, end.pipe)) && self.read_pipes.contains(&end.pipe)
         });
+        let is_piped = holds_pipe || (is_unstarted && self.feeds_program(process));
         match (shell.is_of_command, is_piped) {
             (true, true) => ProcessRole::PipedInCommand,
             (true, false) => ProcessRole::InCommand,
@@ -227,13 +281,20 @@ impl<'a> Processes<'a> {
             }
 
             let (program, arguments) = process.call.clone();
-            ends.push(ProcessEnd {
+            let mut end = ProcessEnd {
                 program,
                 arguments,
                 role,
                 fate,
-            });
+                ends_stage: fate.is_failure() && self.ends_stage(*number),
+            };
+            if process.is_unstarted() && fate.is_failure() {
+                end.program = self.shown(self.searches.missed_by(*number));
+                end.fate = Fate::NotStarted;
+            }
+            ends.push(end);
         }
+        ends.extend(self.unfound_programs());
         ends
     }
 }

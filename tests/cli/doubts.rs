@@ -28,7 +28,7 @@ pub fn project(script: &str) -> Option<Project> {
     Project::with(&format!("{app}\n{script}"))
 }
 
-fn changed(base: &str, head: &str) -> Option<Project> {
+pub fn changed(base: &str, head: &str) -> Option<Project> {
     project(&format!("app '{base}'; commit base; app '{head}'"))
 }
 
@@ -158,7 +158,7 @@ fn work_that_is_left_to_a_killed_process_is_a_doubt() {
 }
 
 #[test]
-fn unlike_tools_are_doubted_and_traced_only_under_a_limit() {
+fn unlike_tools_are_doubted_only_under_a_limit() {
     let sandbox = Sandbox::new();
     let commands = "'echo >> runs; seq 1000 | cat' 'ls missing | cat'";
     sandbox
@@ -167,7 +167,7 @@ fn unlike_tools_are_doubted_and_traced_only_under_a_limit() {
         ))
         .exits(0)
         .says("no output");
-    assert_eq!(sandbox.read("runs").len(), 8);
+    assert_eq!(sandbox.read("runs").len(), 9);
 
     sandbox.run("resume b --max-slowdown 10000%").exits(1);
     assert_eq!(failures(&sandbox), ["hidden_failure", "output_size"]);

@@ -15,6 +15,7 @@ mod fixtures;
 mod gate;
 mod harnesses;
 mod held_to_the_limit;
+mod hidden_failures;
 mod host;
 mod idle_sides;
 mod job_control;

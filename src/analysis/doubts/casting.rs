@@ -5,7 +5,7 @@ use std::collections::HashMap;
 
 use super::carry_over::carry_over;
 use super::departures::departures;
-use super::hidden_failures::is_certain;
+use super::hidden_failures::{failed_stage, is_certain};
 use crate::model::{
     CellId, Conduct, Counterpart, DoubtCause, DoubtKind, GroupId, Purpose, RunState, SideDoubt,
 };
@@ -154,11 +154,15 @@ impl<'a> Casting<'a> {
             self.cast(cell, DoubtCause::LeftProcesses);
         }
 
-        let mut processes = measured
-            .traced_run
-            .iter()
-            .flat_map(|run| run.processes.iter());
-        if let Some(process) = processes.find(|end| is_certain(end)) {
+        let Some(traced) = &measured.traced_run else {
+            return;
+        };
+        let mut failure = traced.processes.iter().find(|end| is_certain(end));
+        // Where any exit code will do, only one that the other side lacks is a doubt.
+        if !run.plan.cells[cell].accepts_any_code {
+            failure = failure.or_else(|| failed_stage(&traced.processes));
+        }
+        if let Some(process) = failure {
             let process = process.clone();
             self.cast(cell, DoubtCause::ProcessDied { process });
         }
@@ -262,7 +266,10 @@ impl<'a> Casting<'a> {
         let mut ranked = Vec::new();
 
         for tried in conducts.iter().step_by(step) {
-            let departs = |commit: &&(CellId, Conduct)| !self.departures(commit, tried).is_empty();
+            let departs = |commit: &&(CellId, Conduct)| {
+                !self.departures(commit, tried).is_empty()
+                    || !self.departures(tried, commit).is_empty()
+            };
             let unlike = conducts.iter().filter(departs).count();
             if unlike == 0 {
                 return Some(tried);

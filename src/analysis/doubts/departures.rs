@@ -7,7 +7,12 @@ use crate::model::{CellId, Conduct, Counterpart, DoubtCause, OUTPUT_BYTES, ROWS,
 /// An exit code that both sides have at times sets them apart when its shares of their runs differ by more than this.
 const WIDEST_SHARE_GAP: f64 = 0.5;
 
-/// How a cell, whose conduct is `own`, departs from its counterpart. It does not matter which of them is at fault.
+/// A line or two of words, such as a summary.
+const MOST_BYTES_OF_REMARK: u64 = 256;
+/// A side that takes under this share of the other's time may have printed a complaint in place of working.
+const LEAST_SHARE_OF_TIME: f64 = 0.75;
+
+/// How a cell, whose conduct is `own`, departs from its counterpart. It hardly matters which of them is at fault.
 pub fn departures(
     run: &RunState,
     cell: CellId,
@@ -48,7 +53,24 @@ pub fn departures(
     } else if causes.is_empty() && !has_failure {
         causes.extend(unlike_hidden_output(&own.work, other, &theirs.work));
     }
+    causes.retain(|cause| !is_only_a_remark(cause, own, theirs));
     causes
+}
+
+/// Whether the side only prints a few words more than its counterpart, and takes about as long or longer.
+fn is_only_a_remark(cause: &DoubtCause, own: &Conduct, theirs: &Conduct) -> bool {
+    let (DoubtCause::OutputDiffers {
+        bytes, other_bytes, ..
+    }
+    | DoubtCause::HiddenOutputDiffers {
+        bytes, other_bytes, ..
+    }) = cause
+    else {
+        return false;
+    };
+    let times = own.least_wall.zip(theirs.least_wall);
+    let is_far_quicker = times.is_some_and(|(own, theirs)| own < LEAST_SHARE_OF_TIME * theirs);
+    (*other_bytes..=MOST_BYTES_OF_REMARK).contains(bytes) && !is_far_quicker
 }
 
 fn has_certain_failure(conduct: &Conduct) -> bool {

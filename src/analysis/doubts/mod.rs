@@ -12,3 +12,4 @@ mod tests;
 mod undone_work;
 
 pub use self::casting::{GroupDoubts, Scrutiny, doubts_in_group, doubts_in_history};
+pub use self::hidden_failures::failed_stage;

@@ -65,7 +65,19 @@ fn end(program: &str, role: ProcessRole, fate: Fate) -> ProcessEnd {
         arguments: 0,
         role,
         fate,
+        ends_stage: false,
     }
+}
+
+#[test]
+fn a_call_with_other_words_counts_only_where_it_takes_the_place_of_a_success() {
+    let call = |arguments, code| ProcessEnd {
+        arguments,
+        ..end("app", ProcessRole::InScript, Fate::Exited(code))
+    };
+    assert!(unlike_end(&[call(1, 1)], &[call(2, 0)]).is_some());
+    assert!(unlike_end(&[call(1, 1), call(2, 0)], &[call(2, 0)]).is_none());
+    assert!(unlike_end(&[call(1, 1)], &[call(2, 0), call(3, 1)]).is_none());
 }
 
 #[test]

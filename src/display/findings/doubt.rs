@@ -245,7 +245,7 @@ pub fn doubt_words(plan: &Plan, doubt: &SideDoubt) -> String {
 }
 
 /// `app in a pipe, which died of SIGSEGV`.
-fn process_words(process: &ProcessEnd) -> String {
+pub fn process_words(process: &ProcessEnd) -> String {
     let place = if process.role.is_piped() {
         " in a pipe"
     } else {
@@ -254,8 +254,12 @@ fn process_words(process: &ProcessEnd) -> String {
     let fate = match process.fate {
         Fate::Exited(code) => format!("exited with {code}"),
         Fate::Signalled(signal) => format!("died of {signal}"),
+        Fate::NotStarted => "was not found or could not be executed".to_owned(),
         Fate::Excused | Fate::Unknown(_) => "failed".to_owned(),
     };
+    if process.program.is_empty() {
+        return format!("a program{place}, which {fate}");
+    }
     format!("`{}`{place}, which {fate}", process.program)
 }
 
@@ -333,6 +337,17 @@ fn way_out(doubt: &SideDoubt) -> String {
         DoubtCause::FileChanged => "Start over with --force, or choose a new --bundle.",
         DoubtCause::ExitCodeDiffers { .. } | DoubtCause::NeverSucceeded { .. } => {
             "Mend the failure, or list the codes that are none, as in --ignore-failure=1 or ok_codes."
+        }
+        DoubtCause::ProcessDied {
+            process:
+                ProcessEnd {
+                    fate: Fate::Exited(code),
+                    ..
+                },
+        } => {
+            return format!(
+                "The command's exit code hides that. Run the program by itself to see why, or pass --ignore-failure={code} if that is no failure."
+            );
         }
         DoubtCause::ProcessDied { .. }
         | DoubtCause::ProcessFailed { .. }

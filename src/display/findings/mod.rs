@@ -10,7 +10,7 @@ mod reason;
 mod shortfall;
 mod warning;
 
-pub use self::doubt::{allowed_doubts, doubt_on_cell, doubt_statements};
+pub use self::doubt::{allowed_doubts, doubt_on_cell, doubt_statements, process_words};
 pub use self::failure::{failures, failures_beside_doubts};
 pub use self::layouts::{fixed_finding, layout_statements};
 pub use self::limit::{let_through, limit_cautions, limit_statements, limit_tone, pass_statement};

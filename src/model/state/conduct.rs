@@ -26,6 +26,7 @@ impl RunState {
             exit_codes,
             accepts_any_code: self.plan.cells[cell].accepts_any_code,
             least_output,
+            least_wall: measured.least_wall(),
             rows: reported_rows.map(|rows| *rows as u64).or(measured.rows),
             processes: traced.map(|run| run.processes.clone()).unwrap_or_default(),
             work: traced.map(|run| run.work.clone()).unwrap_or_default(),

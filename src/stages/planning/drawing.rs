@@ -55,6 +55,8 @@ pub fn draw(mut suite: Suite, given: &PlanInputs, prober: &mut Prober) -> StageR
     search::arrange(&mut resolver, git)?;
     if given.must_pass_limit {
         design::watch_commands(&mut resolver);
+    } else if given.watches_pipes {
+        design::watch_pipes(&mut resolver);
     }
     design::assign_purposes(resolver.plan_mut());
     design::add_layouts(&mut resolver, given.request.layouts)?;

@@ -12,6 +12,8 @@ pub struct PlanInputs<'a> {
     pub drop_os_cache: bool,
     /// There is a limit, and a pass of it must be earned.
     pub must_pass_limit: bool,
+    /// No failure may hide in a pipe, as `compare` may hold the run to a limit later.
+    pub watches_pipes: bool,
     /// The bundle's earlier sessions.
     pub earlier: Option<&'a RunState>,
     /// New probes overrule those of the earlier sessions.

@@ -174,6 +174,9 @@ pub fn run_rounds(
         }
     }
 
+    if played >= first_of_session {
+        tracing::watch_again(engine, services, &mut runners)?;
+    }
     for turn in &turns {
         if let Turn::AfterLastRound { play, .. } = turn {
             play(engine, services, &mut runners, group)?;

@@ -8,7 +8,7 @@ use anyhow::Context;
 
 use super::runner::{CellRunner, UNTIMED};
 use super::runs::{self, UntimedRun};
-use crate::model::{CellId, Event, Handling, OkCodes, TraceObstacle, TracedRun, Work};
+use crate::model::{CellId, Event, Handling, OkCodes, RunState, TraceObstacle, TracedRun, Work};
 use crate::runners::{Job, Tracing};
 use crate::stages::engine::Engine;
 use crate::stages::error::{StageResult, caught};
@@ -18,6 +18,9 @@ use crate::stages::process_ends::{Processes, distinct};
 use crate::stages::proof::Usage;
 use crate::stages::services::Services;
 use crate::stages::used_files;
+
+/// A side that takes under this share of another's time may have given up at its start.
+const FAR_QUICKER: f64 = 0.5;
 
 /// Runs the cell's command under the tracer, and gives the trace of each worker too. The caller sees to the hooks.
 pub fn between_hooks(
@@ -138,4 +141,60 @@ pub fn record(engine: &mut Engine, cell: CellId, mut traced: TracedRun) -> Stage
         cell,
         run: Arc::new(traced),
     })
+}
+
+/// Traces cells once more, after their rounds. A first run may be the only one that works, as when it leaves a lock.
+pub fn watch_again(
+    engine: &mut Engine,
+    services: &mut Services,
+    runners: &mut [CellRunner],
+) -> StageResult {
+    for runner in runners {
+        let cell = runner.source.cell;
+        let Some(first) = engine.state().cells[cell].traced_run.clone() else {
+            continue;
+        };
+        if !may_have_failed_since(engine.state(), cell, &first) {
+            continue;
+        }
+
+        let traced = runner.around(engine, services, UNTIMED, |runner, engine, services| {
+            between_hooks(engine, services, runner)
+        });
+        // A failure that shows would have shown in the rounds, and must not cost them their verdict now.
+        if let Ok((again, _)) = caught(traced)?
+            && again.exit_code.is_some()
+        {
+            let run = TracedRun {
+                processes: again.processes,
+                ..TracedRun::clone(&first)
+            };
+            record(engine, cell, run)?;
+        }
+    }
+    Ok(())
+}
+
+/// Only a shell hides failures. Without a limit, a run is spent only on a revision that is far quicker than another.
+fn may_have_failed_since(state: &RunState, cell: CellId, first: &TracedRun) -> bool {
+    let sides = Vec::from_iter(state.healthy_cells(state.plan.cells[cell].group));
+    let has_shell = !first.processes.is_empty();
+    if !state.settings.must_earn_pass
+        || !has_shell
+        || first.obstacle.is_some()
+        || !sides.contains(&cell)
+    {
+        return false;
+    }
+    if state.settings.max_slowdown.is_some() {
+        return true;
+    }
+
+    let Some(own) = state.cells[cell].least_wall() else {
+        return false;
+    };
+    let mut times = sides
+        .iter()
+        .filter_map(|side| state.cells[*side].least_wall());
+    state.plan.tool_of(cell).revision.is_some() && times.any(|time| own < FAR_QUICKER * time)
 }

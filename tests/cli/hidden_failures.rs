@@ -1,0 +1,159 @@
+//! Failures that a pipe, a script or a wrapper hides, and their honest look-alikes.
+#![cfg(target_os = "linux")]
+
+use crate::doubts::{STEADY, assert_doubt, assert_no_doubt, changed, failures, project, said};
+use crate::support::{Sandbox, has_programs};
+
+#[test]
+fn a_stage_that_fails_on_both_sides_is_a_doubt() {
+    let Some(project) = changed("cat; echo 1", "cat; echo 2") else {
+        return;
+    };
+    for (command, words) in [
+        (
+            "cat missing | ./tool",
+            "`cat` in a pipe, which exited with 1",
+        ),
+        ("{ echo; cat missing; } | ./tool", "`cat` in a pipe"),
+        (
+            "./missing | ./tool",
+            "`missing` in a pipe, which was not found",
+        ),
+    ] {
+        assert_doubt(&project, &format!("'{command}'"), "hidden_failure", words);
+    }
+    for command in [
+        "-i 'cat missing | ./tool'",
+        "--ignore-failure=1 'cat missing | ./tool'",
+        "'{ cat missing || true; } | ./tool'",
+        "'echo cost | xargs grep nothing | ./tool'",
+        "'for f in cost missing; do [ -e $f ] && cat $f; done | ./tool'",
+    ] {
+        assert_no_doubt(&project, command);
+    }
+}
+
+#[test]
+fn a_failure_is_found_whatever_its_arguments_and_under_find() {
+    let script = r#"echo 'out=$(mktemp); ./tool -o "$out"; rm "$out"' > run.sh; app true; commit base; app 'exit 1'"#;
+    let Some(project) = project(script) else {
+        return;
+    };
+    for command in ["'sh run.sh'", r#"'find cost -exec ./tool {} ";"'"#] {
+        assert_doubt(
+            &project,
+            command,
+            "hidden_failure",
+            "`sh tool`, which exited with 1",
+        );
+    }
+}
+
+#[test]
+fn a_program_that_a_script_cannot_start_is_a_doubt() {
+    let shells = if has_programs(&["bash"]) {
+        &["sh", "bash"][..]
+    } else {
+        &["sh"]
+    };
+    for (call, change) in [
+        ("./tool", "mv tool renamed"),
+        ("./tool", "chmod -x tool"),
+        ("PATH=$PWD:$PATH; tool", "mv tool renamed"),
+    ] {
+        let script = format!("echo '{call}; echo done' > run.sh; app true; commit base; {change}");
+        let Some(project) = project(&script) else {
+            return;
+        };
+        for shell in shells {
+            assert_doubt(
+                &project,
+                &format!("'{shell} run.sh'"),
+                "hidden_failure",
+                "was not found or could not",
+            );
+        }
+    }
+}
+
+#[test]
+fn a_script_may_gain_probes() {
+    let probes = "./optional; no-such-program; command -v another; ls missing";
+    let Some(project) = changed("ls cost", &format!("{probes}; ls cost")) else {
+        return;
+    };
+    assert_no_doubt(&project, "./tool");
+}
+
+#[test]
+fn a_side_that_works_only_once_is_a_doubt() {
+    let work = "mkdir lock || exit 1; seq 9";
+    let Some(project) = changed(&format!("{work}; rmdir lock"), work) else {
+        return;
+    };
+    assert_doubt(
+        &project,
+        "'./tool | wc -l'",
+        "hidden_failure",
+        "which exited with 1",
+    );
+}
+
+#[test]
+fn a_build_that_fails_in_a_pipe_is_an_error() {
+    let Some(project) = changed("ls missing | cat; true", "exit 2") else {
+        return;
+    };
+    let line = format!("diff --base HEAD {STEADY} --build './tool 2>&1 | tail -n 5' 'sh app.sh'");
+    let ran = project.run(&line).exits(1);
+    assert!(said(&ran).contains("build failed"), "{}", ran.stdout);
+    project
+        .run(&format!("{line} --allow hidden_failure"))
+        .exits(0);
+
+    project.shell("git checkout -q tool; echo 'yes | head -1' >> tool");
+    project.run(&line).exits(0);
+}
+
+#[test]
+fn a_few_words_more_are_a_doubt_only_from_a_side_that_is_far_quicker() {
+    let Some(project) = changed("true", "sleep 0.05; echo done") else {
+        return;
+    };
+    assert_no_doubt(&project, "./tool");
+    assert_no_doubt(&project, "'./tool > out'");
+
+    let Some(project) = changed("sleep 0.2", "echo usage") else {
+        return;
+    };
+    assert_doubt(&project, "./tool", "output_size", "head wrote 6 B");
+}
+
+#[test]
+fn a_crash_is_found_behind_a_wrapper() {
+    let sandbox = Sandbox::new();
+    sandbox.write("old", "seq 9\n");
+    sandbox.write("new", "kill -SEGV $$\n");
+    for wrapper in ["env A=1", "timeout 60"] {
+        let [old, new] =
+            ["old", "new"].map(|side| format!(r#""{wrapper} sh -c 'sh {side} | wc -l'""#));
+        sandbox
+            .run(&format!("time {STEADY} --force {old} {new}"))
+            .exits(1);
+        assert_eq!(failures(&sandbox), ["hidden_failure"]);
+    }
+}
+
+#[test]
+fn compare_finds_a_crash_in_the_pipe_of_a_run_that_had_no_limit() {
+    let sandbox = Sandbox::new();
+    for (bundle, script) in [("old", "seq 9\n"), ("new", "kill -SEGV $$\n")] {
+        sandbox.write("app.sh", script);
+        let line = format!("time --bundle {bundle} -r 12 --metric page_faults 'sh app.sh | wc -l'");
+        sandbox.run(&line).exits(0);
+    }
+    sandbox
+        .run("compare old new --max-slowdown 10000%")
+        .exits(1)
+        .says("SIGSEGV");
+}
