@@ -230,7 +230,7 @@ fn a_crash_in_a_later_layout_is_no_failure_of_the_change() {
     let far = base.iter().chain(&head).max().unwrap() - 1;
     assert!(base[0] <= far && head[0] <= far, "the trial would see it");
 
-    let crashing = format!("-r 12 --env 'MOOD=crash' --env FAR={far}");
+    let crashing = format!("-r 12 --env 'MOOD=crash FAR={far}'");
     let ran = diff(&project, &format!("{crashing} {LOGGED}")).exits(0);
     assert_about_the_files(&project, &ran, "other_end", "ended otherwise");
     let head = offsets(&project, "head");
