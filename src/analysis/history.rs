@@ -2,8 +2,10 @@
 
 use serde::Serialize;
 
+use super::bisection::is_far_better_than_good_end;
 use super::reach::is_unreached;
 use super::samples::Samples;
+use super::subject::Subject;
 use super::verdict::Verdict;
 use crate::model::{CellId, Estimate, Plan, Purpose};
 
@@ -19,6 +21,9 @@ pub struct HistoryStep {
     /// The cell of the revision that it is since.
     #[serde(skip)]
     pub start: CellId,
+    /// If the step ends a stretch that may have skipped the work: the last revision before that.
+    #[serde(skip)]
+    pub before_dip: Option<CellId>,
 }
 
 impl HistoryStep {
@@ -50,8 +55,22 @@ impl HistoryStep {
             verdict,
             commits: commits_along(&run.plan, &group.cells[first..=position]),
             start: before,
+            before_dip: before_dip(samples, &group.cells[..first], [before, cell], subject)
+                .filter(|_| verdict == Verdict::Slower && run.settings.must_earn_pass),
         })
     }
+}
+
+/// The latest of the earlier cells than which the start of a step is far better, if its end no longer is.
+fn before_dip(samples: &Samples, earlier: &[CellId], [start, end]: [CellId; 2], subject: Subject) -> Option<CellId> {
+    let is_far_better = |cell: CellId, other: CellId| {
+        let paired = samples.paired(cell, other, subject);
+        let worsening = paired.and_then(|paired| paired.as_worsening(subject.metric.better).logarithm(samples.alpha()));
+        worsening.is_some_and(|logarithm| is_far_better_than_good_end(logarithm.value))
+    };
+    let mut latest_first = earlier.iter().rev().copied();
+    let before = latest_first.find(|other| is_far_better(start, *other))?;
+    (!is_far_better(end, before)).then_some(before)
 }
 
 /// How many commits lead from the first of these cells to the last. Where the plan does not say, each cell is one.

@@ -50,7 +50,9 @@ fn history_row(analysis: &Analysis, cell: &CellResult) -> CommitRow {
             let metric = &analysis.plan().groups[cell.group].primary;
             let word = verdict_words(analysis.terms(), metric, step.verdict);
             let mut words = with_size(&word, step.verdict, step.ratio, Detail::Ratio);
-            if step.commits > 1 {
+            if step.before_dip.is_some() {
+                words += " after a dip";
+            } else if step.commits > 1 {
                 words += &format!(" over {} commits", step.commits);
             }
             (tone_of(step.verdict), words)
@@ -109,29 +111,39 @@ impl WideStep {
     /// There is none unless the step that ends at this cell is one.
     pub fn of(analysis: &Analysis, cell: &CellResult) -> Option<Self> {
         let step = cell.step.as_ref()?;
-        if step.commits < 2 || !step.verdict.has_moved() {
+        let is_wide = step.commits > 1 || step.before_dip.is_some();
+        if !is_wide || !step.verdict.has_moved() {
             return None;
         }
-        let start = analysis.plan().tool_of(step.start).revision.as_ref()?;
+        let start = step.before_dip.unwrap_or(step.start);
+        let start = analysis.plan().tool_of(start).revision.as_ref()?;
         let end = cell.revision.as_ref()?;
-        let [older, newer] = [start, end].map(|revision| unique_name(&revision.commit));
 
-        // Only a slowdown is searched for.
-        let mut command = match step.verdict {
-            Verdict::Slower => format!("benchgate bisect --good {older} --bad {newer}"),
-            _ => format!("benchgate log {older}..{newer}"),
+        let [older, newer] = [start, end].map(|revision| unique_name(&revision.commit));
+        // Only a slowdown is searched for, and no search can see into a dip.
+        let (mut command, purpose) = match (step.before_dip, step.verdict) {
+            (Some(_), _) => (format!("benchgate diff --base {older} --head {newer}"), "To see what is left"),
+            (None, Verdict::Slower) => (format!("benchgate bisect --good {older} --bad {newer}"), "To find which"),
+            (None, _) => (format!("benchgate log {older}..{newer}"), "To find which"),
         };
-        let mut advice = "To find which";
+        let mut advice = purpose.to_owned();
         match analysis.search_arguments() {
             Some(arguments) => command += &format!(" {}", join_words(arguments.iter().cloned())),
-            None => advice = "To find which, add this run's flags and command to",
+            None => advice += ", add this run's flags and command to",
         }
 
-        let sentence = format!(
-            "The step at {} spans {} commits, of which only the last was measured. Any of them may have made it. {advice}:",
-            short_hash(&end.commit),
-            step.commits
-        );
+        let [start, end] = [start, end].map(|revision| short_hash(&revision.commit));
+        let sentence = match step.before_dip {
+            Some(_) => format!(
+                "The step at {end} ends a stretch that is far better than {start}, and that may have skipped the \
+                 work. If so, any commit of the stretch may have made a slowdown. {advice}:"
+            ),
+            None => format!(
+                "The step at {end} spans {} commits, of which only the last was measured. Any of them may have made \
+                 it. {advice}:",
+                step.commits
+            ),
+        };
         Some(Self { sentence, command })
     }
 }

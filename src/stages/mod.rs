@@ -15,6 +15,7 @@ mod error;
 mod exports;
 mod gates;
 mod group;
+mod harness_output;
 mod handled_paths;
 mod kept_builds;
 mod laying_in;

@@ -14,6 +14,7 @@ mod summary;
 
 pub use self::gap::find_gap;
 pub(super) use self::gap::may_yet_show_gap;
+pub(super) use self::level::is_far_better_than_good_end;
 pub use self::next::{Next, next_step};
 pub use self::side::{is_confirmed, levels_of, side_in_doubt, side_of};
 pub(super) use self::side::{is_side_open, verdict_on_suspect};

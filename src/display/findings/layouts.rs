@@ -10,7 +10,7 @@ use crate::model::{
 };
 
 /// The code of the finding that a verdict is about files.
-const FIXED_LAYOUT: &str = "fixed_layout";
+pub(super) const FIXED_LAYOUT: &str = "fixed_layout";
 
 /// The layouts of more groups than this are left to the result files.
 const MOST_GROUPS: usize = 4;

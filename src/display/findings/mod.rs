@@ -25,7 +25,7 @@ mod tests {
 
     use strum::VariantNames;
 
-    use super::{doubt, notice, shortfall, warning};
+    use super::{doubt, layouts, notice, shortfall, warning};
     use crate::analysis::{Failure, Reason, Reservation, Warning};
     use crate::model::{DoubtKind, Flag, Notice, UNCODED};
 
@@ -38,6 +38,7 @@ mod tests {
             shortfall::UNDECIDED,
             shortfall::UNJUDGED,
             doubt::ALLOWED,
+            layouts::FIXED_LAYOUT,
             warning::MORE,
             UNCODED,
         ];

@@ -16,6 +16,19 @@ fn steps(project: &Project, verdict: &str) -> Vec<String> {
 }
 
 #[test]
+fn the_commit_that_ends_a_stretch_of_skipped_work_is_not_blamed_alone() {
+    let script = "cost 10; commit skips; commit hidden; cost 3000; commit mends; cost 4000; commit later";
+    let Some(project) = Project::with(script) else {
+        return;
+    };
+    let ran = project.run(&format!("log first..main {APP}")).exits(0);
+    assert_eq!(ran.stdout.matches("after a dip").count(), 1, "{}", ran.stdout);
+
+    let [first, mends] = ["first", "mends"].map(|name| project.hash(name));
+    ran.says(&format!("diff --base {} --head {}", &first[..12], &mends[..12]));
+}
+
+#[test]
 fn each_revision_is_set_against_the_first_and_the_steps_are_marked() {
     let script = "commits 1 2; cost 1200; commit up; commit c3; cost 900; commit down
         git commit -q --allow-empty -m \"$(printf '<b>|\\033[2J')\"";
