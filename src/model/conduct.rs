@@ -27,6 +27,8 @@ pub struct Conduct {
     pub work: Arc<Work>,
     /// The wall time of its quickest round, in seconds.
     pub least_wall: Option<f64>,
+    /// How many runs the shares of its exit codes are of. An older baseline says 0.
+    pub runs: usize,
 }
 
 /// How a cell's run under the tracer has gone. A second one adds only its processes.

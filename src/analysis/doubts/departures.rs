@@ -7,6 +7,9 @@ use crate::model::{CellId, Conduct, Counterpart, DoubtCause, OUTPUT_BYTES, ROWS,
 /// An exit code that both sides have at times sets them apart when its shares of their runs differ by more than this.
 const WIDEST_SHARE_GAP: f64 = 0.5;
 
+/// A smaller gap does too, if it is this many standard errors. That is strict, as it is looked at after every round.
+const SURE_GAP_OF_SHARES: f64 = 3.5;
+
 /// A line or two of words, such as a summary.
 const MOST_BYTES_OF_REMARK: u64 = 256;
 /// A side that takes under this share of the other's time may have printed a complaint in place of working.
@@ -93,10 +96,24 @@ fn telling_code(own: &Conduct, theirs: &Conduct) -> Option<i32> {
     }
     let is_telling = |(code, share): &&(i32, f64)| {
         let other_share = theirs.share_of(*code);
-        *code != 0 && (other_share == 0.0 || share - other_share > WIDEST_SHARE_GAP)
+        let is_far_commoner = share - other_share > WIDEST_SHARE_GAP;
+        *code != 0 && (other_share == 0.0 || is_far_commoner || is_surely_commoner(*code, own, theirs))
     };
     let (code, _) = own.exit_codes.iter().find(is_telling)?;
     Some(*code)
+}
+
+/// A test of two shares. Runs that give up at once count in their side's favour, so no sure gap is too small.
+fn is_surely_commoner(code: i32, own: &Conduct, theirs: &Conduct) -> bool {
+    if own.runs == 0 || theirs.runs == 0 {
+        return false;
+    }
+    let [own_runs, their_runs] = [own.runs, theirs.runs].map(|runs| runs as f64);
+    let [own_share, their_share] = [own, theirs].map(|side| side.share_of(code));
+
+    let pooled = (own_share * own_runs + their_share * their_runs) / (own_runs + their_runs);
+    let standard_error = (pooled * (1.0 - pooled) * (1.0 / own_runs + 1.0 / their_runs)).sqrt();
+    own_share - their_share > SURE_GAP_OF_SHARES * standard_error
 }
 
 fn commonest_code(conduct: &Conduct) -> Option<i32> {

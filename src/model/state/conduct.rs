@@ -27,6 +27,7 @@ impl RunState {
             accepts_any_code: self.plan.cells[cell].accepts_any_code,
             least_output,
             least_wall: measured.least_wall(),
+            runs: measured.rounds(),
             rows: reported_rows.map(|rows| *rows as u64).or(measured.rows),
             processes: traced.map(|run| run.processes.clone()).unwrap_or_default(),
             work: traced.map(|run| run.work.clone()).unwrap_or_default(),
