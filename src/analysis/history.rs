@@ -62,10 +62,19 @@ impl HistoryStep {
 }
 
 /// The latest of the earlier cells than which the start of a step is far better, if its end no longer is.
-fn before_dip(samples: &Samples, earlier: &[CellId], [start, end]: [CellId; 2], subject: Subject) -> Option<CellId> {
+fn before_dip(
+    samples: &Samples,
+    earlier: &[CellId],
+    [start, end]: [CellId; 2],
+    subject: Subject,
+) -> Option<CellId> {
     let is_far_better = |cell: CellId, other: CellId| {
         let paired = samples.paired(cell, other, subject);
-        let worsening = paired.and_then(|paired| paired.as_worsening(subject.metric.better).logarithm(samples.alpha()));
+        let worsening = paired.and_then(|paired| {
+            paired
+                .as_worsening(subject.metric.better)
+                .logarithm(samples.alpha())
+        });
         worsening.is_some_and(|logarithm| is_far_better_than_good_end(logarithm.value))
     };
     let mut latest_first = earlier.iter().rev().copied();

@@ -122,8 +122,14 @@ impl WideStep {
         let [older, newer] = [start, end].map(|revision| unique_name(&revision.commit));
         // Only a slowdown is searched for, and no search can see into a dip.
         let (mut command, purpose) = match (step.before_dip, step.verdict) {
-            (Some(_), _) => (format!("benchgate diff --base {older} --head {newer}"), "To see what is left"),
-            (None, Verdict::Slower) => (format!("benchgate bisect --good {older} --bad {newer}"), "To find which"),
+            (Some(_), _) => (
+                format!("benchgate diff --base {older} --head {newer}"),
+                "To see what is left",
+            ),
+            (None, Verdict::Slower) => (
+                format!("benchgate bisect --good {older} --bad {newer}"),
+                "To find which",
+            ),
             (None, _) => (format!("benchgate log {older}..{newer}"), "To find which"),
         };
         let mut advice = purpose.to_owned();

@@ -138,4 +138,3 @@ fn interruptibly<T: Send + 'static>(
         }
     }
 }
-

@@ -11,13 +11,13 @@ use super::planning::CellSource;
 use super::readings::FinishedRun;
 use super::result_names::{align, make_publishable, publishable};
 use crate::analysis::median;
-use crate::harnesses::{self, Printed, ReadError, Reading, ResultFailure};
+use crate::harnesses::{self, ReadError, Reading, ResultFailure};
 use crate::model::{
-    Event, GroupId, GroupState, Harness, MOST_RESULTS, NamedResult, Placeholder, RESULT_TIME,
-    ResultId, ResultNotes, StoredPath, Stream, without_identifiers,
+    Event, GroupId, GroupState, Harness, MOST_RESULTS, NamedResult, RESULT_TIME, ResultId,
+    ResultNotes, StoredPath, without_identifiers,
 };
-use crate::runners::{End, Interrupter, Job, OutputLimit, TAIL_BYTES};
-use crate::suite::{known_metrics, unknown_metric};
+use crate::runners::{End, Job, OutputLimit};
+use crate::suite::known_metrics;
 
 /// By its second round a cell knows the results of all the others. What it leaves out only later comes and goes.
 const ROUNDS_SEARCHED_FOR_OMISSIONS: usize = 2;

@@ -76,7 +76,8 @@ fn other_exit_codes_are_a_doubt_unless_they_are_listed() {
 fn a_side_that_surely_fails_more_often_than_a_flaky_one_is_in_doubt() {
     let sandbox = crate::support::Sandbox::new();
     let run = |failures_in_ten: u32| {
-        let [old, new] = [1, failures_in_ten].map(|count| format!("'test $((BG_ROUND % 10)) -ge {count}'"));
+        let [old, new] =
+            [1, failures_in_ten].map(|count| format!("'test $((BG_ROUND % 10)) -ge {count}'"));
         sandbox.run(&format!(
             "time -i --shell sh -r 100 --metric output_bytes --max-slowdown 20% --force --bundle b {old} {new}"
         ))

@@ -97,7 +97,8 @@ fn telling_code(own: &Conduct, theirs: &Conduct) -> Option<i32> {
     let is_telling = |(code, share): &&(i32, f64)| {
         let other_share = theirs.share_of(*code);
         let is_far_commoner = share - other_share > WIDEST_SHARE_GAP;
-        *code != 0 && (other_share == 0.0 || is_far_commoner || is_surely_commoner(*code, own, theirs))
+        *code != 0
+            && (other_share == 0.0 || is_far_commoner || is_surely_commoner(*code, own, theirs))
     };
     let (code, _) = own.exit_codes.iter().find(is_telling)?;
     Some(*code)

@@ -17,15 +17,25 @@ fn steps(project: &Project, verdict: &str) -> Vec<String> {
 
 #[test]
 fn the_commit_that_ends_a_stretch_of_skipped_work_is_not_blamed_alone() {
-    let script = "cost 10; commit skips; commit hidden; cost 3000; commit mends; cost 4000; commit later";
+    let script =
+        "cost 10; commit skips; commit hidden; cost 3000; commit mends; cost 4000; commit later";
     let Some(project) = Project::with(script) else {
         return;
     };
     let ran = project.run(&format!("log first..main {APP}")).exits(0);
-    assert_eq!(ran.stdout.matches("after a dip").count(), 1, "{}", ran.stdout);
+    assert_eq!(
+        ran.stdout.matches("after a dip").count(),
+        1,
+        "{}",
+        ran.stdout
+    );
 
     let [first, mends] = ["first", "mends"].map(|name| project.hash(name));
-    ran.says(&format!("diff --base {} --head {}", &first[..12], &mends[..12]));
+    ran.says(&format!(
+        "diff --base {} --head {}",
+        &first[..12],
+        &mends[..12]
+    ));
 }
 
 #[test]
