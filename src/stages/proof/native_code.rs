@@ -63,6 +63,10 @@ impl NativeCode {
         file.hash.as_ref()
     }
 
+    pub fn has_any(&self) -> bool {
+        !self.files.is_empty() || self.links_for_itself()
+    }
+
     pub fn links_for_itself(&self) -> bool {
         self.makes_program || self.go_linking.is_some()
     }

@@ -16,6 +16,7 @@ use crate::model::{Command, Event, FunctionRound, FunctionTimes, GroupId, Measur
 use crate::runners::{Job, Outcome, Output};
 use crate::stages::engine::Engine;
 use crate::stages::error::{StageError, StageResult, caught, cell_error};
+use crate::stages::proof::NativeCode;
 use crate::stages::readings::FinishedRun;
 use crate::stages::services::Services;
 use crate::stages::validity::{Occasion, judge};
@@ -156,19 +157,7 @@ impl RoundUnderProfiler<'_> {
         // Its chance is apart from that of the timed round with the same number.
         let mut chance = chance_in(!state.settings.seed, self.group, self.number);
 
-        for runner in &mut pair {
-            let entered = layouts::enter(
-                engine,
-                services,
-                runner,
-                Sequence::UnderProfiler,
-                self.number,
-            );
-            if let Err(error) = entered {
-                LayoutsFailed::within(error)?;
-                return cell_error("its programs cannot be linked anew".to_owned());
-            }
-        }
+        self.enter_layouts(engine, services, &mut pair)?;
 
         let is_swapped = chance.bool();
         if is_swapped {
@@ -194,6 +183,33 @@ impl RoundUnderProfiler<'_> {
         }
         let [own, theirs] = times;
         Ok(FunctionRound { own, theirs })
+    }
+
+    /// Beside timed rounds that had layouts, these have too. Without, they would name functions that have only moved.
+    fn enter_layouts(
+        &self,
+        engine: &mut Engine,
+        services: &mut Services,
+        pair: &mut Pair,
+    ) -> StageResult {
+        let failure = || cell_error("its programs cannot be linked anew".to_owned());
+        let is_varied = engine.state().varied_spacing(self.group).is_some();
+        let lacks_layouts = |runner: &&mut CellRunner| {
+            let has_native_code = runner.native_code.as_ref().is_some_and(NativeCode::has_any);
+            has_native_code && runner.layouts.is_none()
+        };
+        if is_varied && pair.iter().any(lacks_layouts) {
+            return failure();
+        }
+
+        for runner in pair {
+            let sequence = Sequence::UnderProfiler;
+            if let Err(error) = layouts::enter(engine, services, runner, sequence, self.number) {
+                LayoutsFailed::within(error)?;
+                return failure();
+            }
+        }
+        Ok(())
     }
 
     fn alone(

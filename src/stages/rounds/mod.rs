@@ -55,6 +55,15 @@ type BeforeRun = fn(&mut Engine, &mut Services, &mut CellRunner) -> StageResult<
 type InRound = fn(&mut Engine, &mut Services, &mut [CellRunner], &mut Round) -> StageResult;
 type WholeGroup = fn(&mut Engine, &mut Services, &mut [CellRunner], GroupId) -> StageResult;
 
+impl Turn {
+    fn after_warm_up(&self) -> Option<WholeGroup> {
+        match self {
+            Self::AfterWarmUp(play) => Some(*play),
+            _ => None,
+        }
+    }
+}
+
 fn turns_of_measure(measure: Measure) -> Vec<Turn> {
     match measure {
         // Every round has its plain runs, and only this version's planner designs what is run.
@@ -140,10 +149,14 @@ pub fn run_rounds(
         warm_up(engine, services, &mut runners, group)?;
     }
     if needs_layouts {
-        for turn in &turns {
-            if let Turn::AfterWarmUp(play) = turn {
-                play(engine, services, &mut runners, group)?;
+        let mut plays = turns.iter().filter_map(Turn::after_warm_up);
+        match plays.try_for_each(|play| play(engine, services, &mut runners, group)) {
+            // A group that lacks no timed round keeps those that it has, whatever becomes of its layouts.
+            Err(error) if !needs_warm_up => {
+                LayoutsFailed::within(error)?;
+                layouts::end(&mut runners)?;
             }
+            outcome => outcome?,
         }
     }
     if played == 0

@@ -384,6 +384,31 @@ fn a_search_steps_over_commits_that_only_move_code() {
 }
 
 #[test]
+fn finished_rounds_stand_when_a_later_session_cannot_vary_the_layouts() {
+    let Some(project) = with_dead_code().filter(|_| crate::why::has_perf()) else {
+        return;
+    };
+    let moody = "--shell sh 'MOOD=$(cat {root}/../mood) ./app'";
+    project.shell("echo calm > ../mood");
+    diff(&project, &format!("-r 8 {moody}")).exits(0);
+    let verdict = comparison(&project);
+
+    project.shell("echo address > ../mood");
+    project
+        .0
+        .run("resume b --why --allow stale_rounds")
+        .exits(0);
+    assert_eq!(comparison(&project)["ratio"], verdict["ratio"]);
+    let head = Results::of(&project.0).cell("head").clone();
+    assert_eq!(head["attempts_set_aside"], 0);
+    assert!(
+        head["why"]["failure"].to_string().contains("linked anew"),
+        "{}",
+        head["why"]
+    );
+}
+
+#[test]
 fn the_rounds_under_the_profiler_have_layouts_too() {
     let Some(project) = with_dead_code().filter(|_| crate::why::has_perf()) else {
         return;

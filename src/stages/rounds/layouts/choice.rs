@@ -69,7 +69,7 @@ pub fn relinkers(
 
     let mut relinkers = Vec::new();
     for (position, code) in sides.0.iter().copied() {
-        if code.files.is_empty() && !code.links_for_itself() {
+        if !code.has_any() {
             continue;
         }
         match relinker_of(&runners[position], code, &sides) {
