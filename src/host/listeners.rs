@@ -1,4 +1,4 @@
-//! Finds the programs that listen at an address of this machine, from what Linux shows under `/proc`.
+//! Finds the servers that a command may depend on, by their addresses or their folders, from what Linux shows under `/proc`.
 //!
 //! Another system, or another user's server, shows nothing.
 
@@ -83,6 +83,17 @@ pub fn code_of_servers_at(address: &LocalAddress) -> Vec<PathBuf> {
     };
     let servers = entries_of(Path::new("/proc")).filter(listens);
     servers.flat_map(|process| code_of(&process)).collect()
+}
+
+/// The programs and the scripts within this folder that some process is running.
+pub fn code_running_in(folder: &Path) -> Vec<PathBuf> {
+    let leads_there =
+        |link: PathBuf| fs::read_link(link).is_ok_and(|path| path.starts_with(folder));
+    let works_there =
+        |process: &PathBuf| leads_there(process.join("exe")) || leads_there(process.join("cwd"));
+    let processes = entries_of(Path::new("/proc")).filter(works_there);
+    let code = processes.flat_map(|process| code_of(&process));
+    code.filter(|file| file.starts_with(folder)).collect()
 }
 
 #[cfg(all(test, target_os = "linux"))]

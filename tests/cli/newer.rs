@@ -78,7 +78,10 @@ fn an_unknown_design_withholds_its_verdicts_and_is_not_resumed() {
             r#""purpose":{"is":"compare"}"#,
             r#""purpose":{"is":"ranking","among":3}"#,
         ),
-        (r#""measures":["runs"]"#, r#""measures":["runs","layouts"]"#),
+        (
+            r#""measures":["runs"]"#,
+            r#""measures":["runs","rankings"]"#,
+        ),
     ] {
         assert!(written.contains(old), "{old}");
         sandbox.write(JOURNAL, &written.replace(old, new));

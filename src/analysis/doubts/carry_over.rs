@@ -85,7 +85,15 @@ fn in_metric(
         let is_better = limit.is_none() && worsening * bound < 1.0;
         (worsening > bound, is_better)
     };
-    let has_moved = (log_alone - in_turns.ln()).abs() > CLEAR_OF_NOISE * error;
+    // What befalls both sides alike, such as running first after a link, is no evidence that their ratio moves.
+    let lean_alike =
+        own.score() * theirs.score() > 0.0 && opposed_score(&own, &theirs).abs() < CRITICAL_SCORE;
+    let clear_of_noise = if lean_alike {
+        CRITICAL_SCORE
+    } else {
+        CLEAR_OF_NOISE
+    };
+    let has_moved = (log_alone - in_turns.ln()).abs() > clear_of_noise * error;
     if !has_moved || outcome_of(alone) == outcome_of(in_turns) {
         return None;
     }
@@ -97,10 +105,12 @@ fn in_metric(
 }
 
 /// Where one side pays for the other, the two lean opposite ways, which together shows in fewer rounds.
+fn opposed_score(own: &Split, theirs: &Split) -> f64 {
+    (own.score() - theirs.score()) / std::f64::consts::SQRT_2
+}
+
 fn depends_on_order(own: &Split, theirs: &Split) -> bool {
-    let (own, theirs) = (own.score(), theirs.score());
-    let opposed = (own - theirs) / std::f64::consts::SQRT_2;
-    [own, theirs, opposed]
+    [own.score(), theirs.score(), opposed_score(own, theirs)]
         .iter()
         .any(|score| score.abs() > CRITICAL_SCORE)
 }

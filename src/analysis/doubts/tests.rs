@@ -51,6 +51,8 @@ fn an_order_that_matters_to_nobody_or_to_both_alike_is_no_doubt() {
 
     let warm_after_itself = |cell, before| if cell == before { 0.9 } else { 1.0 };
     assert_eq!(doubted(0.05, 100, warm_after_itself), 0);
+    // With a limit as fine as the noise, any error of the ratio changes the outcome.
+    assert!(doubted(0.001, 100, warm_after_itself) <= 1);
 }
 
 #[test]

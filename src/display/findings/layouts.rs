@@ -75,7 +75,7 @@ fn varied_words(plan: &Plan, group: GroupId, varied: &VariedLayouts) -> String {
     let layouts = counted(varied.count, "layout");
     let mut cells = plan.groups[group].cells.iter();
     let claim = if cells.all(|cell| plan.tool_of(*cell).revision.is_some()) {
-        format!("Each side ran in {layouts}, so the verdict is about the code.")
+        format!("Each side's native code ran in {layouts}, so the verdict is about the code.")
     } else {
         format!("Each revision ran in {layouts}, and every other tool as it is.")
     };
@@ -146,8 +146,8 @@ fn way_to_the_code(fixed: &FixedLayout) -> String {
             "run it on Linux, where it can be traced",
         ),
         FixedCause::StandingService => (
-            "its service stays up from round to round".to_owned(),
-            "make that `exclusive`",
+            "its server stays up from round to round".to_owned(),
+            "make that an `exclusive` service",
         ),
         FixedCause::MadeByRun => (
             "the command or a hook makes its program anew for every run".to_owned(),
@@ -204,6 +204,14 @@ fn link_words(obstacle: LinkObstacle, file: &str) -> (String, &'static str) {
         LinkObstacle::LinkFails => (
             "the linker failed when it ran again".to_owned(),
             "try another linker",
+        ),
+        LinkObstacle::OtherCode => (
+            "the same link now gives other code".to_owned(),
+            "have the build name its libraries by their paths",
+        ),
+        LinkObstacle::CodeStays => (
+            "the linker is told to put some functions first".to_owned(),
+            "build without that order",
         ),
         LinkObstacle::OtherSystem | LinkObstacle::Unknown => (
             format!("{file} cannot be linked again here"),

@@ -8,11 +8,13 @@
 //! | `program` | One program, from its link to its layouts |
 //! | `line`, `system_line`, `go_line` | The command that repeats a link |
 //! | `padding` | The objects that move its code |
+//! | `likeness` | Whether a layout is the same code, and has moved |
 //! | `standing` | A layout in the place of the program, and the way back |
 //! | `go_command` | `go run` and `go test`, which link for themselves |
 
 mod go_command;
 mod go_line;
+mod likeness;
 mod line;
 mod padding;
 mod program;

@@ -23,6 +23,8 @@ const FRONT_SECTIONS: [(&str, SectionKind); 4] = [
     (".data", SectionKind::Data),
     (".bss", SectionKind::UninitializedData),
 ];
+/// The symbol of every pad begins so.
+pub const PAD_PREFIX: &str = "benchgate_pad_";
 const PROPERTIES: &str = ".note.gnu.property";
 const X86_TRAP: u8 = 0xcc;
 
@@ -124,7 +126,7 @@ impl Padding {
                 object.append_section_data(section, &vec![filler; size as usize], 1);
             }
 
-            let symbol = format!("benchgate_pad_{name}{}", section_name.replace('.', "_"));
+            let symbol = format!("{PAD_PREFIX}{name}{}", section_name.replace('.', "_"));
             object.add_symbol(Symbol {
                 name: symbol.clone().into(),
                 value: 0,

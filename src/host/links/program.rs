@@ -9,6 +9,7 @@ use memchr::memmem;
 use tempfile::TempDir;
 
 use super::go_line::{self, GoLine};
+use super::likeness;
 use super::line::Line;
 use super::padding::Padding;
 use super::standing::{Identity, Names};
@@ -32,6 +33,8 @@ pub struct Program {
     go_build_id: Option<String>,
     /// It holds the path of its home, which has moved since the link.
     is_relocated: bool,
+    /// Its bytes, until its first layout has been set against them.
+    unchecked_original: Option<Vec<u8>>,
     /// The original waits here, on the volume of its home.
     _folder: TempDir,
 }
@@ -88,6 +91,7 @@ impl Program {
             go_build_id: go_line::build_id_of(&program, &bytes),
             is_relocated: has_moved && memmem::find(&bytes, bytes_of(&home)).is_some(),
             link,
+            unchecked_original: Some(bytes.clone()),
             _folder: folder,
         })
     }
@@ -138,6 +142,9 @@ impl Program {
             bail!("the linker failed, {}: {said}", end.describe(LINK_TIMEOUT));
         }
 
+        if let Some(original) = self.unchecked_original.take() {
+            likeness::check(&original, &fs::read(&path)?)?;
+        }
         if self.is_relocated {
             self.relocate(&outputs, name)?;
         }

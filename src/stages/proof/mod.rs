@@ -39,7 +39,8 @@ use self::setups::SetupProducts;
 use super::planning::{CellSource, NamedBy, PathRole, PrivateCopy, Resolver};
 use crate::disk::real_place;
 use crate::host::digest::change_time;
-use crate::host::listeners::code_of_servers_at;
+use crate::host::links::is_native;
+use crate::host::listeners::{code_of_servers_at, code_running_in};
 use crate::host::user_state;
 use crate::languages::Knowledge;
 use crate::model::{CellId, ChangeTime, DoubtCause, Placeholder, Writer, text_of};
@@ -117,6 +118,14 @@ impl Prover {
         for address in std::mem::take(&mut usage.servers) {
             for file in code_of_servers_at(&address) {
                 usage.add_named(&file, true);
+            }
+        }
+        // One may be reached by no socket, but by a named pipe or shared memory.
+        if source.service().is_none() {
+            for file in code_running_in(&places.top) {
+                usage.add_named(&file, true);
+                usage.has_connected = true;
+                usage.has_native_server |= is_native(&file);
             }
         }
         for (path, used) in &usage.paths {

@@ -12,7 +12,7 @@ use super::places::{Place, Places, is_of_git};
 use super::usage::{Usage, UsedPath};
 use crate::host::digest::change_time;
 use crate::host::git::is_compiled;
-use crate::host::links::{GoLinking, is_native};
+use crate::host::links::GoLinking;
 use crate::model::{
     ChangeTime, DoubtCause, LinkObstacle, SideDoubt, TraceObstacle, TracedRun, sha256_of, text_of,
 };
@@ -58,8 +58,10 @@ pub struct Observation {
     pub shared: Vec<PathBuf>,
     /// How the run has gone, apart from its files.
     pub run: TracedRun,
-    /// The run made a native program, and then ran it.
-    pub has_made_program: bool,
+    /// What the run made and then ran. Some of it may be gone.
+    pub made_code: Vec<PathBuf>,
+    /// A native program of its own was running before its run.
+    pub has_native_server: bool,
     /// It is a command of Go that links its program on every run.
     pub go_linking: Option<Result<GoLinking, LinkObstacle>>,
 }
@@ -96,10 +98,8 @@ impl Observation {
             doubts: Vec::new(),
             shared: Vec::new(),
             run: TracedRun::default(),
-            has_made_program: usage
-                .paths
-                .iter()
-                .any(|(path, used)| used.is_executed && used.is_changed && is_native(path)),
+            made_code: usage.made_code().cloned().collect(),
+            has_native_server: usage.has_native_server,
             go_linking: None,
         };
         for (path, used) in &usage.paths {

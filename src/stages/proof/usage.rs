@@ -43,6 +43,8 @@ pub struct Usage {
     /// Every program that ran, in order.
     pub programs: IndexSet<PathBuf>,
     pub has_connected: bool,
+    /// A native program of the side's own was running already, as one that a setup has started.
+    pub has_native_server: bool,
     /// Where the servers on this machine are that it has talked to.
     pub servers: IndexSet<LocalAddress>,
     pub obstacle: Option<TraceObstacle>,
@@ -139,6 +141,15 @@ impl Usage {
             .find(|program| !is_helper(program))
             .or(self.programs.first());
         program.map_or(Path::new(""), PathBuf::as_path)
+    }
+
+    /// The files that the processes have written, and then run.
+    pub fn made_code(&self) -> impl Iterator<Item = &PathBuf> {
+        let made = self
+            .paths
+            .iter()
+            .filter(|(_, used)| used.is_executed && used.is_changed);
+        made.map(|(path, _)| path)
     }
 
     /// The first obstacle is the one that is told.

@@ -89,8 +89,9 @@ fn native_code_of(
         .plan
         .design_of(runner.source.cell)
         .has(Measure::Layouts);
-    if !has_layouts || !first.has_made_program || first.go_linking.is_some() {
-        return Ok(NativeCode::of(first));
+    let of_first = NativeCode::of(first);
+    if !has_layouts || !of_first.makes_program {
+        return Ok(of_first);
     }
     let second = observe(engine, services, runner)?;
     Ok(NativeCode {

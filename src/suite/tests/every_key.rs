@@ -103,6 +103,8 @@ fn the_key_table_the_parser_and_the_schema_agree() {
     suite["own"] = json!(["data.txt"]);
     suite["stage"][0]["case"][0]["better"] = json!("higher");
     suite["allow"] = json!(["work_tree"]);
+    suite["layouts"] = json!("off");
+    suite["stage"][0]["case"][0]["layouts"] = json!(12);
     let mut places = keys_in(&suite, Kind::Table(&keys::SUITE), "");
     for (name, shape) in schema::schema()["definitions"].as_object().unwrap() {
         let keys = shape["properties"]

@@ -268,6 +268,76 @@ fn a_program_that_the_build_strips_or_the_command_makes_is_judged_as_a_file() {
 }
 
 #[test]
+fn a_failure_in_the_trial_of_a_layout_stands() {
+    let Some(project) = with_dead_code() else {
+        return;
+    };
+    // The first run of a side is the traced one. The second is of its build, and the third of its first layout.
+    for failing_run in [2, 3] {
+        let once =
+            format!("--shell sh './app; echo >> runs; test $(wc -l < runs) != {failing_run}'");
+        diff(&project, &format!("-r 8 {once}"))
+            .exits(1)
+            .says("exit 1 in an untimed run");
+    }
+}
+
+#[test]
+fn output_that_alternates_is_not_blamed_on_a_layout() {
+    let Some(project) = with_dead_code() else {
+        return;
+    };
+    let alternating = "--shell sh './app; echo >> runs; echo $(($(wc -l < runs) % 2))'";
+    diff(&project, &format!("-r 8 {alternating}")).exits(0);
+    assert_eq!(layouts(&project)["count"], 8);
+}
+
+#[test]
+fn a_layout_takes_the_archive_that_the_build_took() {
+    let Some(project) = with_dead_code() else {
+        return;
+    };
+    let build = "make app.o && ar rc libapp.a app.o && cc -L. -lapp -o app && cc -shared -fPIC app.c -o libapp.so";
+    let flags = "--metric page_faults -r 8 --bundle b";
+    project.shell("sed -i s/__executable_start/__ehdr_start/ app.c; git commit -qm named app.c");
+    let ran = project
+        .run(&format!("diff --base HEAD --build '{build}' {flags} ./app"))
+        .exits(0);
+    assert_eq!(layouts(&project)["count"], 8, "{}", ran.stdout);
+}
+
+#[test]
+fn code_that_would_not_move_is_judged_as_a_file() {
+    let Some(project) = with_dead_code().filter(|_| has_programs(&["clang", "ld.lld"])) else {
+        return;
+    };
+    let ordered = "echo hot > order && clang -O2 -ffunction-sections -fuse-ld=lld app.c -o app \
+                   -Wl,--symbol-ordering-file=order,-z,separate-code";
+    let flags = "--metric page_faults -r 8 --bundle b";
+    let ran = project
+        .run(&format!(
+            "diff --base HEAD --build '{ordered}' {flags} ./app"
+        ))
+        .exits(0);
+    assert_about_the_files(&project, &ran, "unlinkable", "put some functions first");
+
+    let ran = diff(
+        &project,
+        "-r 8 --shell sh 'd=$(mktemp -d); cp app $d; $d/app; rm -r $d'",
+    )
+    .exits(0);
+    assert_about_the_files(&project, &ran, "made_by_run", "anew for every run");
+
+    project.shell("echo '#include <unistd.h>\nint main(void) { return pause(); }' > server.c; git add server.c; git commit -qm server server.c");
+    let served = "--build 'make && cc server.c -o server' --setup './server > /dev/null 2>&1 & echo $! > pid' \
+                  --cleanup 'kill $(cat pid)'";
+    let ran = project
+        .run(&format!("diff --base HEAD {served} {flags} ./app"))
+        .exits(0);
+    assert_about_the_files(&project, &ran, "standing_service", "its server stays up");
+}
+
+#[test]
 fn a_command_that_builds_for_itself_has_layouts() {
     let Some(project) = with_dead_code() else {
         return;
@@ -355,7 +425,15 @@ fn only_a_verdict_on_unlike_native_programs_is_said_to_be_about_files() {
     };
 
     assert!(is_about_files("time ./old ./new"));
-    assert!(!is_about_files("time ./old './old /dev/null'"));
+    project.0.write("wrapper.sh", "exec \"$@\"\n");
+    assert!(is_about_files(
+        "time 'sh wrapper.sh ./old' 'sh wrapper.sh ./new'"
+    ));
+    assert!(is_about_files(
+        "time 'env LD_LIBRARY_PATH=a ./old' 'env LD_LIBRARY_PATH=b ./old'"
+    ));
+    assert!(!is_about_files("time 'cksum old' 'cksum new'"));
+    assert!(!is_about_files("time ./old './old ../offsets'"));
     assert!(!is_about_files("diff --base HEAD 'sh app.sh'"));
     assert_eq!(layouts(&project), Value::Null);
 }

@@ -133,7 +133,21 @@ impl Scribe<'_> {
         Some(self.inputs.len() - 1)
     }
 
+    /// The archive that a word such as `-lz` has led to. A later search might find a library that was built since.
+    fn archive_for(&self, word: &str) -> Option<PathBuf> {
+        let stem = format!("lib{}.", word.strip_prefix("-l")?);
+        let is_named =
+            |path: &&PathBuf| text_of(path.file_name().unwrap_or_default()).starts_with(&stem);
+        match Vec::from_iter(self.linking.read.iter().filter(is_named))[..] {
+            [path] if path.ends_with(format!("{stem}a")) => Some(path.clone()),
+            _ => None,
+        }
+    }
+
     fn word(&mut self, word: &str) -> LinkWord {
+        if let Some(archive) = self.archive_for(word) {
+            return self.word(&text_of(archive));
+        }
         let after_sign = word.find('=').map(|sign| sign + 1);
         let after_script_flag = word.starts_with("-T").then_some(2);
         for start in [Some(0), after_sign, after_script_flag]

@@ -3,6 +3,8 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
+use lazy_regex::regex;
+
 use super::failure::layouts_failed;
 use crate::host::links::{Program, is_native};
 use crate::model::{
@@ -11,6 +13,7 @@ use crate::model::{
 use crate::stages::engine::Engine;
 use crate::stages::error::StageResult;
 use crate::stages::planning::programs::programs_of;
+use crate::stages::planning::{CellSource, NamedBy};
 use crate::stages::proof::NativeCode;
 use crate::stages::rounds::relinker::Relinker;
 use crate::stages::rounds::runner::CellRunner;
@@ -91,17 +94,14 @@ fn relinker_of(
     if !code.is_traced {
         return Err(FixedLayout::because(FixedCause::NotTraced));
     }
-    if runner
-        .source
-        .service()
-        .is_some_and(|service| !service.exclusive)
-    {
+    let service = runner.source.service();
+    if code.has_server || service.is_some_and(|service| !service.exclusive) {
         return Err(FixedLayout::because(FixedCause::StandingService));
     }
     let go_linking = code.go_linking.clone().transpose();
     let go_linking =
         go_linking.map_err(|obstacle| FixedLayout::because(FixedCause::Unlinkable(obstacle)))?;
-    if code.makes_program && go_linking.is_none() {
+    if code.makes_program {
         return Err(FixedLayout::because(FixedCause::MadeByRun));
     }
 
@@ -174,12 +174,44 @@ fn are_finished_programs(engine: &mut Engine, runners: &[CellRunner]) -> bool {
 
     let mut kinds = BTreeSet::new();
     for runner in runners {
-        let mut programs = programs_of(runner.source, &mut engine.hashes);
-        programs.retain(|program| !is_interpreter(&program.name) && is_native(&program.path));
-        let hashes: BTreeSet<String> = programs.into_iter().map(|program| program.sha256).collect();
-        if !hashes.is_empty() {
-            kinds.insert(hashes);
+        let marks = marks_of_native_code(engine, runner.source);
+        if !marks.is_empty() {
+            kinds.insert(marks);
         }
     }
     kinds.len() > 1
+}
+
+/// The hashes of the native programs that a command runs or hands to a script, and what it tells the loader.
+fn marks_of_native_code(engine: &mut Engine, source: CellSource) -> BTreeSet<String> {
+    let programs = programs_of(source, &mut engine.hashes);
+    let mut paths = Vec::from_iter(programs.into_iter().map(|program| program.path));
+    // To any other program, a native file is only data.
+    if paths
+        .iter()
+        .any(|path| is_interpreter(&text_of(path)) || !is_native(path))
+    {
+        let named = source
+            .named_paths()
+            .into_iter()
+            .filter(|named| named.by == NamedBy::Timed);
+        paths.extend(named.map(|named| named.path));
+    }
+    paths.retain(|path| !is_interpreter(&text_of(path)) && is_native(path));
+    let mut marks: BTreeSet<String> = paths
+        .iter()
+        .filter_map(|path| engine.hashes.of(path))
+        .collect();
+
+    let command = source.command_in_round(1);
+    let variables = command
+        .surroundings
+        .env
+        .iter()
+        .map(|(name, value)| format!("{name}={value}"));
+    for text in variables.chain([command.display()]) {
+        let settings = regex!(r"\bLD_(LIBRARY_PATH|PRELOAD)=\S+").find_iter(&text);
+        marks.extend(settings.map(|setting| setting.as_str().to_owned()));
+    }
+    marks
 }

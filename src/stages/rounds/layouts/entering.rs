@@ -104,12 +104,11 @@ pub fn note_time(
 
 /// A link that fails ends the layouts, unless the run is being stopped or the disk is full.
 pub fn of_linking<T>(engine: &mut Engine, result: Result<T>) -> StageResult<T> {
-    if let Ok(value) = result {
-        return Ok(value);
-    }
+    let obstacle = match result {
+        Ok(value) => return Ok(value),
+        Err(error) => error.downcast().unwrap_or(LinkObstacle::LinkFails),
+    };
     engine.controls.check()?;
     engine.rule_out_shutdown_and_full_disk(true)?;
-    layouts_failed(FixedLayout::because(FixedCause::Unlinkable(
-        LinkObstacle::LinkFails,
-    )))
+    layouts_failed(FixedLayout::because(FixedCause::Unlinkable(obstacle)))
 }

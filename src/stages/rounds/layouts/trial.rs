@@ -9,23 +9,33 @@ use super::entering::of_linking;
 use super::failure::layouts_failed;
 use crate::host::digest;
 use crate::model::{CellState, FixedCause, FixedLayout, OUTPUT_BYTES};
-use crate::stages::engine::Engine;
-use crate::stages::error::{StageResult, caught};
+use crate::stages::engine::{During, Engine};
+use crate::stages::error::{CellError, StageResult, caught};
 use crate::stages::rounds::runner::{CellRunner, UNTIMED};
 use crate::stages::rounds::runs;
 use crate::stages::rounds::side_layouts::UsualEnd;
 use crate::stages::services::Services;
 
-/// Output that is a toss of a coin differs so often in a row once in 256 times.
-const RUNS_TO_BLAME: usize = 4;
+/// The runs after a first one of the build. Output that is a toss of a coin follows them once in 256 times, and
+/// output that alternates never does.
+const RUNS_TO_BLAME: [Files; 8] = [
+    Files::InLayout,
+    Files::AsBuilt,
+    Files::AsBuilt,
+    Files::InLayout,
+    Files::InLayout,
+    Files::AsBuilt,
+    Files::InLayout,
+    Files::AsBuilt,
+];
 
 /// A larger output is compared only by its size.
 const MOST_BYTES_HASHED: u64 = 64 << 20;
 
 /// How one run has gone.
 struct Behaviour {
-    /// There is none if it has failed.
-    exit_code: Option<i32>,
+    /// Its exit code, unless it has failed.
+    end: Result<i32, CellError>,
     output: Written,
     seconds: f64,
 }
@@ -44,17 +54,37 @@ enum Files {
     InLayout,
 }
 
+/// What the runs have shown of a program, once its layout is cleared.
+struct Clearing {
+    /// There is none if the build does not always end alike.
+    usual: Option<UsualEnd>,
+    /// The first failure of a run, which is then the program's own.
+    failure: Option<CellError>,
+    /// Those of one run.
+    seconds: f64,
+}
+
 /// Tries the layout that stands against the build as it came, and gives the seconds of a run.
 pub fn try_first_layout(
     engine: &mut Engine,
     services: &mut Services,
     runner: &mut CellRunner,
 ) -> StageResult<f64> {
-    let (usual, seconds) = look_into(engine, services, runner)?;
+    let clearing = look_into(engine, services, runner)?;
     if let Some(side) = &mut runner.layouts {
-        side.usual = usual;
+        side.usual = clearing.usual;
     }
-    Ok(seconds)
+
+    // As in a warm-up, a failure counts unless the group has had all its rounds before.
+    let cell = runner.source.cell;
+    let state = engine.state();
+    if let Some(error) = clearing.failure
+        && !state.groups[state.plan.cells[cell].group].has_finished
+    {
+        engine.fail(cell, During::Runs, error)?;
+        runner.layouts = None;
+    }
+    Ok(clearing.seconds)
 }
 
 /// Ends the layouts if the present one is to blame for how the cell's latest round has gone.
@@ -66,19 +96,21 @@ pub fn review(
     let Some(side) = &runner.layouts else {
         return Ok(());
     };
-    let measured = &engine.state().cells[runner.source.cell];
-    let has_failed = measured.failure.is_some();
+    let cell = runner.source.cell;
+    let measured = &engine.state().cells[cell];
     let has_failed_check = measured.failed_check().is_some();
     let is_unusual = side
         .usual
         .is_some_and(|usual| !has_ended_as(measured, usual));
     let has_newly_failed_check = has_failed_check && !side.has_own_failed_check;
-    if !has_failed && !has_newly_failed_check && !is_unusual {
+    if measured.failure.is_none() && !has_newly_failed_check && !is_unusual {
         return Ok(());
     }
 
-    look_into(engine, services, runner)?;
-    if has_failed {
+    if let Some(error) = look_into(engine, services, runner)?.failure {
+        engine.fail(cell, During::Runs, error)?;
+    }
+    if engine.state().cells[cell].failure.is_some() {
         runner.layouts = None;
     } else if let Some(side) = &mut runner.layouts {
         side.has_own_failed_check = has_failed_check;
@@ -100,55 +132,59 @@ fn has_ended_as(measured: &CellState, usual: UsualEnd) -> bool {
     exit_code == usual.exit_code && sizes.all(|(bytes, usual)| *bytes == usual as f64)
 }
 
-/// Runs the build and the layout in turns, until the layout is cleared or to blame. Gives how the build usually
-/// ends, and the seconds of a run. The layout stands afterwards.
+/// Runs the build and the layout until the layout is cleared or to blame. A cleared one stands afterwards.
 fn look_into(
     engine: &mut Engine,
     services: &mut Services,
     runner: &mut CellRunner,
-) -> StageResult<(Option<UsualEnd>, f64)> {
+) -> StageResult<Clearing> {
     let built = run(engine, services, runner, Files::AsBuilt)?;
-    let usual = weigh_against(engine, services, runner, &built)?;
+    let clearing = weigh_against(engine, services, runner, built)?;
     put_in_place(engine, runner, Files::InLayout)?;
-    Ok((usual, built.seconds))
+    Ok(clearing)
 }
 
 fn weigh_against(
     engine: &mut Engine,
     services: &mut Services,
     runner: &mut CellRunner,
-    built: &Behaviour,
-) -> StageResult<Option<UsualEnd>> {
-    let Some(exit_code) = built.exit_code else {
-        return Ok(None);
+    built: Behaviour,
+) -> StageResult<Clearing> {
+    let mut clearing = Clearing {
+        usual: None,
+        failure: built.end.clone().err(),
+        seconds: built.seconds,
     };
-    let mut usual = UsualEnd {
-        exit_code,
-        output_bytes: built.output.bytes,
+    let Ok(exit_code) = built.end else {
+        return Ok(clearing);
     };
 
     let mut cause = FixedCause::OtherOutput;
     let mut is_output_steady = true;
-    for _ in 0..RUNS_TO_BLAME {
-        let relinked = run(engine, services, runner, Files::InLayout)?;
-        let ends_alike = relinked.exit_code == built.exit_code;
-        if ends_alike && (!is_output_steady || relinked.output == built.output) {
-            return Ok(Some(usual));
-        }
+    for files in RUNS_TO_BLAME {
+        let next = run(engine, services, runner, files)?;
+        let ends_alike = next.end.as_ref().is_ok_and(|code| *code == exit_code);
+        let writes_alike = next.output == built.output;
+        clearing.failure = clearing.failure.or(next.end.err());
 
-        let again = run(engine, services, runner, Files::AsBuilt)?;
-        if again.exit_code != built.exit_code {
-            return Ok(None);
-        }
-        if again.output != built.output {
-            is_output_steady = false;
-            usual.output_bytes = None;
-        }
-
-        if !ends_alike {
-            cause = FixedCause::OtherEnd;
-        } else if !is_output_steady {
-            return Ok(Some(usual));
+        let is_cleared = match files {
+            Files::AsBuilt if !ends_alike => return Ok(clearing),
+            Files::AsBuilt => {
+                is_output_steady &= writes_alike;
+                !is_output_steady && cause == FixedCause::OtherOutput
+            }
+            Files::InLayout if ends_alike => writes_alike || !is_output_steady,
+            Files::InLayout => {
+                cause = FixedCause::OtherEnd;
+                false
+            }
+        };
+        if is_cleared {
+            clearing.usual = Some(UsualEnd {
+                exit_code,
+                output_bytes: built.output.bytes.filter(|_| is_output_steady),
+            });
+            return Ok(clearing);
         }
     }
     layouts_failed(FixedLayout::because(cause))
@@ -180,10 +216,9 @@ fn run(
     // What a harness prints is its figures, which no two runs share.
     let is_compared = runner.source.case.harness.is_none();
     let traced = engine.state().cells[runner.source.cell].traced_run.as_ref();
-    let is_small = traced
-        .and_then(|run| run.output_bytes)
-        .is_some_and(|bytes| bytes <= MOST_BYTES_HASHED);
-    let listing = (is_compared && is_small).then(|| folder.path().join("output"));
+    let usual_bytes = traced.and_then(|run| run.output_bytes).unwrap_or(0);
+    let is_hashed = is_compared && (1..=MOST_BYTES_HASHED).contains(&usual_bytes);
+    let listing = is_hashed.then(|| folder.path().join("output"));
 
     let mut seconds = 0.0;
     let ran = caught(
@@ -202,15 +237,14 @@ fn run(
         return layouts_failed(FixedLayout::because(FixedCause::MadeByRun));
     }
 
-    let mut behaviour = Behaviour {
-        exit_code: None,
-        output: Written::default(),
-        seconds,
-    };
-    if let Ok(ran) = ran {
-        behaviour.exit_code = Some(ran.exit_code);
-        behaviour.output.bytes = ran.output_bytes.filter(|_| is_compared);
-        behaviour.output.sha256 = listing.and_then(|path| digest::of_file(&path).ok());
+    let mut output = Written::default();
+    if let Ok(ran) = &ran {
+        output.bytes = ran.output_bytes.filter(|_| is_compared);
+        output.sha256 = listing.and_then(|path| digest::of_file(&path).ok());
     }
-    Ok(behaviour)
+    Ok(Behaviour {
+        end: ran.map(|ran| ran.exit_code),
+        output,
+        seconds,
+    })
 }
