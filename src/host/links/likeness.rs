@@ -6,6 +6,7 @@ use object::{Object, ObjectSection, ObjectSymbol, SymbolKind};
 
 use super::padding::PAD_PREFIX;
 use crate::model::LinkObstacle;
+use crate::runners::link_note::Linker;
 
 const PAGE_BYTES: u64 = 4096;
 
@@ -53,14 +54,15 @@ fn has_unmoved_function(original: &object::File, layout: &object::File) -> bool 
 }
 
 /// Takes the bytes of the two files. A program without symbols can be checked only by what it imports.
-pub fn check(original: &[u8], layout: &[u8]) -> Result<(), LinkObstacle> {
+pub fn check(original: &[u8], layout: &[u8], linker: &Linker) -> Result<(), LinkObstacle> {
     let parse = |bytes| object::File::parse(bytes).map_err(|_| LinkObstacle::LinkFails);
     let (original, layout) = (parse(original)?, parse(layout)?);
 
     if imports_of(&original) != imports_of(&layout) {
         return Err(LinkObstacle::OtherCode);
     }
-    if has_unmoved_function(&original, &layout) {
+    // Go shuffles its own functions, and puts a pad last on the line, behind the cold code of C.
+    if matches!(linker, Linker::System) && has_unmoved_function(&original, &layout) {
         return Err(LinkObstacle::CodeStays);
     }
     Ok(())

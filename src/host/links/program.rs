@@ -143,7 +143,7 @@ impl Program {
         }
 
         if let Some(original) = self.unchecked_original.take() {
-            likeness::check(&original, &fs::read(&path)?)?;
+            likeness::check(&original, &fs::read(&path)?, &self.link.note.linker)?;
         }
         if self.is_relocated {
             self.relocate(&outputs, name)?;
