@@ -11,7 +11,8 @@ pub fn heed(reading: &mut Reading, pattern: &ResultPattern, found: &Captures, te
         .name("unit")
         .filter(|unit| !unit.as_str().trim().is_empty())
     {
-        let rest = regex_find!(r"^(?: ?/ ?| per )\p{L}+", &text[unit.end()..]).unwrap_or_default();
+        let rest =
+            regex_find!(r"^(?: ?/ ?| per )[^\W\d_]+", &text[unit.end()..]).unwrap_or_default();
         let whole = format!("{}{rest}", unit.as_str());
         let hides_rate =
             is_rate(&whole) && reading.quantity != Quantity::Rate && reading.stated.is_none();
@@ -40,7 +41,7 @@ fn is_rate(unit: &str) -> bool {
 
 /// Any other word after a number may change without changing what the number means.
 fn unit_at_start(text: &str) -> Option<&str> {
-    let word = regex_find!(r"^[ \t]*\p{L}+(?:(?:/| per )\p{L}+)?", text)?.trim_start();
+    let word = regex_find!(r"^[ \t]*[^\W\d_]+(?:(?:/| per )[^\W\d_]+)?", text)?.trim_start();
     let is_unit = matches!(
         Quantity::of("", word),
         Quantity::Time | Quantity::Size | Quantity::Rate

@@ -27,6 +27,7 @@ mod manual;
 mod metrics;
 mod newer;
 mod own_words;
+mod patterns;
 mod pitfalls;
 mod promises;
 mod proxies;

@@ -48,7 +48,7 @@ const WRITE: &str = r"(?x)
     | \btree::remove\w*\b | \breflink\b";
 
 /// The files whose code, less its tests, has this pattern, each by its path under `src`.
-fn files_with(pattern: &str) -> BTreeSet<String> {
+pub fn files_with(pattern: &str) -> BTreeSet<String> {
     let pattern = Regex::new(pattern).unwrap();
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
     let tests = Regex::new(r"#\[cfg\((all\()?test\b.*\nmod tests \{").unwrap();
