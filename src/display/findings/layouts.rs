@@ -74,7 +74,9 @@ fn is_unasked(fixed: &FixedLayout) -> bool {
 fn varied_words(plan: &Plan, group: GroupId, varied: &VariedLayouts) -> String {
     let layouts = counted(varied.count, "layout");
     let mut cells = plan.groups[group].cells.iter();
-    let claim = if cells.all(|cell| plan.tool_of(*cell).revision.is_some()) {
+    let claim = if plan.bisection.is_some() {
+        format!("The two ends ran in {layouts} each.")
+    } else if cells.all(|cell| plan.tool_of(*cell).revision.is_some()) {
         format!("Each side's native code ran in {layouts}, so the verdict is about the code.")
     } else {
         format!("Each revision ran in {layouts}, and every other tool as it is.")
