@@ -268,6 +268,17 @@ fn a_terminal_that_is_not_read_holds_up_neither_the_run_nor_leaving() {
 }
 
 #[test]
+fn a_key_that_comes_with_a_resize_is_taken() {
+    let sandbox = sandbox();
+    let mut terminal = held(&sandbox, "run --auto");
+    for columns in 81..120 {
+        terminal.resize(columns, 24);
+        terminal.wait_until_keys_are_handled();
+    }
+    terminal.send("q").exits(130);
+}
+
+#[test]
 fn a_terminal_that_is_not_read_does_not_hold_up_an_abort() {
     let sandbox = sandbox();
     let mut terminal = held(&sandbox, "run --auto");
