@@ -5,7 +5,7 @@
 
 use crate::analysis::statistics::{median, median_quotient};
 use crate::model::{
-    Better, CellId, DUET_CPU, DoubtCause, Measure, MetricInfo, Predecessor, RunState,
+    Better, CellId, DUET_CPU, DoubtCause, Layouts, Measure, MetricInfo, Predecessor, RunState,
 };
 
 /// A standard score past this has a chance of 0.1%.
@@ -60,7 +60,15 @@ fn in_metric(
     let [cell, reference] = sides;
     let own = Split::of(run, cell, metric)?;
     let theirs = Split::of(run, reference, metric)?;
-    if !depends_on_order(&own, &theirs) {
+    let has_duets = run.plan.design_of(cell).has(Measure::Duets);
+    let lean_apart = opposed_score(&own, &theirs, has_duets).abs() > CRITICAL_SCORE;
+
+    // After a duet or a link, the first run of a round differs from the second whoever it is.
+    let layouts = &run.groups[run.plan.cells[cell].group].layouts;
+    let are_rounds_parted = has_duets || matches!(layouts, Some(Layouts::Varied { .. }));
+    let leans = |split: &Split| split.score().abs() > CRITICAL_SCORE;
+    let leans_alone = !are_rounds_parted && (leans(&own) || leans(&theirs));
+    if !lean_apart && !leans_alone {
         return None;
     }
 
@@ -71,7 +79,7 @@ fn in_metric(
     let mut log_alone = median(&own.after_itself)? - median(&theirs.after_itself)?;
     let mut error = own.standard_error()?.hypot(theirs.standard_error()?);
     // There a side follows itself only in a duet, which is half the way from following the other.
-    if run.plan.design_of(cell).has(Measure::Duets) {
+    if has_duets {
         let log_crossed = median(&own.after_another)? - median(&theirs.after_another)?;
         log_alone += log_alone - log_crossed;
         error *= 2.0;
@@ -85,9 +93,8 @@ fn in_metric(
         let is_better = limit.is_none() && worsening * bound < 1.0;
         (worsening > bound, is_better)
     };
-    // What befalls both sides alike, such as running first after a link, is no evidence that their ratio moves.
-    let lean_alike =
-        own.score() * theirs.score() > 0.0 && opposed_score(&own, &theirs).abs() < CRITICAL_SCORE;
+    // What befalls both sides alike, such as a cache that is still warm, is no evidence that their ratio moves.
+    let lean_alike = own.score() * theirs.score() > 0.0 && !lean_apart;
     let clear_of_noise = if lean_alike {
         CRITICAL_SCORE
     } else {
@@ -105,14 +112,13 @@ fn in_metric(
 }
 
 /// Where one side pays for the other, the two lean opposite ways, which together shows in fewer rounds.
-fn opposed_score(own: &Split, theirs: &Split) -> f64 {
-    (own.score() - theirs.score()) / std::f64::consts::SQRT_2
-}
-
-fn depends_on_order(own: &Split, theirs: &Split) -> bool {
-    [own.score(), theirs.score(), opposed_score(own, theirs)]
-        .iter()
-        .any(|score| score.abs() > CRITICAL_SCORE)
+///
+/// Noise that hits a whole round makes them lean apart too, as only one side of a round can follow itself. So the
+/// variance is that of sides which share all their noise. With duets one side of every round follows itself, and
+/// without them one of every other round.
+fn opposed_score(own: &Split, theirs: &Split, has_duets: bool) -> f64 {
+    let correlation: f64 = if has_duets { 1.0 } else { 1.0 / 3.0 };
+    (own.score() - theirs.score()) / (2.0 + 2.0 * correlation).sqrt()
 }
 
 impl Split {
