@@ -79,6 +79,15 @@ pub fn check_equivalence(samples: &Samples, cell: CellId, reference: CellId) -> 
     check_path(samples, cell, reference)
 }
 
+/// Where the CPU time in a wall time without its queue is taken from.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum CpuSource {
+    /// The cell gets the reference's, changed as in their duet.
+    Duets,
+    /// Each side keeps its own, as the duets show another ratio.
+    OrdinaryRuns,
+}
+
 /// The series that make up the wall times of a cell and of its reference.
 pub struct WallParts<'a> {
     samples: &'a Samples<'a>,
@@ -115,27 +124,49 @@ impl<'a> WallParts<'a> {
         })
     }
 
-    /// The ratio of the wall times that are rebuilt from their parts, unless those would hide something.
-    pub fn ratio(&self, alpha: Alpha) -> Option<Estimate> {
+    /// The finest way to rebuild the wall times that hides nothing, if there is one.
+    pub fn sound_source(&self) -> Option<CpuSource> {
         let Self {
             samples,
             cell,
             reference,
             ..
         } = *self;
-        check_path(samples, cell, reference).ok()?;
+        if has_used_several_cpus(samples, cell) || has_used_several_cpus(samples, reference) {
+            return None;
+        }
+
+        // Duets may disagree by chance. The clock alone would then let the load of the machine dilute a sleep.
+        let source = match check_path(samples, cell, reference) {
+            Ok(()) => CpuSource::Duets,
+            Err(_) => CpuSource::OrdinaryRuns,
+        };
 
         // A change may put itself in the queue, as by lowering its priority.
         let measured = samples.ratio(cell, reference, WALL, Alpha::PROMISING)?;
-        if lies_above(measured, self.rebuilt_ratio(Alpha::PROMISING)?) {
+        if lies_above(measured, self.ratio(source, Alpha::PROMISING)?) {
             return None;
         }
-        self.rebuilt_ratio(alpha)
+        Some(source)
+    }
+
+    /// The ratio of the wall times that are rebuilt from their parts.
+    pub fn ratio(&self, source: CpuSource, alpha: Alpha) -> Option<Estimate> {
+        let track = match source {
+            CpuSource::Duets => REBUILT_WALL,
+            CpuSource::OrdinaryRuns => UNQUEUED_WALL,
+        };
+        let pairs = Derived {
+            rounds: self.wall.rounds(),
+            pair: &|round| self.pair(source, round),
+        };
+        self.samples
+            .derived_ratio([self.cell, self.reference], track.into(), pairs, alpha)
     }
 
     /// The figure of each round that [`Self::ratio`] is the median of.
-    pub fn by_round(&self) -> Paired {
-        let pairs = (0..self.wall.rounds()).map(|round| self.rebuilt(round));
+    pub fn by_round(&self, source: CpuSource) -> Paired {
+        let pairs = (0..self.wall.rounds()).map(|round| self.pair(source, round));
         Paired::of_usable(pairs, false)
     }
 
@@ -154,20 +185,13 @@ impl<'a> WallParts<'a> {
         )
     }
 
-    fn rebuilt_ratio(&self, alpha: Alpha) -> Option<Estimate> {
-        let pairs = Derived {
-            rounds: self.wall.rounds(),
-            pair: &|round| self.rebuilt(round),
-        };
-        self.samples.derived_ratio(
-            [self.cell, self.reference],
-            REBUILT_WALL.into(),
-            pairs,
-            alpha,
-        )
+    fn pair(&self, source: CpuSource, round: usize) -> (f64, f64) {
+        match source {
+            CpuSource::Duets => self.rebuilt(round),
+            CpuSource::OrdinaryRuns => self.unqueued(round),
+        }
     }
 
-    /// The cell gets the reference's CPU time, changed as in their duet.
     fn rebuilt(&self, round: usize) -> (f64, f64) {
         match (pair_in(self.cpu, round), pair_in(self.duets, round)) {
             (Some((_, their_cpu)), Some((own_duet, their_duet))) => {

@@ -17,6 +17,8 @@ pub const FORMAT: Format = Format {
     read,
 };
 
+const MEAN_TIME: &str = "mean_time";
+
 /// `test_a[x::y]` of `file.py::Class::test_a[x::y]`. pytest writes the file from one folder here,
 /// and another there.
 fn own_name(id: &str) -> &str {
@@ -55,21 +57,27 @@ fn counts_a_failure(console: &str) -> bool {
     )
 }
 
-/// The reading of an entry of the report, if that is a test.
-fn reading_of(test: &Object) -> Result<Option<Reading>, Unreadable> {
+/// The readings of an entry of the report, if that is a test. A call that is slow only now and then shows in the mean.
+fn readings_of(test: &Object, printed: Printed) -> Result<Vec<Reading>, Unreadable> {
     let Some(full_name) = test.read::<String>("fullname") else {
-        return Ok(None);
+        return Ok(Vec::new());
     };
     let name: String = test.read("name").unwrap_or_default();
     let statistics = test.get("stats").map(Json::object).transpose()?;
-    let median = statistics.and_then(|statistics| statistics.read("median"));
+    let statistic = |key: &str| statistics.as_ref()?.read(key).map(Number::in_full);
 
-    let median = median.map_or(Number::NONE, Number::in_full);
-    let mut reading = Reading::new(&name, RESULT_TIME, median, SECONDS);
-    if let Some(scope) = full_name.strip_suffix(&name) {
-        reading.scope = scope.to_owned();
+    let median = statistic("median").unwrap_or(Number::NONE);
+    let mut readings = vec![Reading::new(&name, RESULT_TIME, median, SECONDS)];
+    if let Some(mean) = statistic("mean").filter(|_| !printed.is_for_release_2) {
+        readings.push(Reading::new(&name, MEAN_TIME, mean, SECONDS));
     }
-    Ok(Some(reading))
+
+    if let Some(scope) = full_name.strip_suffix(&name) {
+        for reading in &mut readings {
+            reading.scope = scope.to_owned();
+        }
+    }
+    Ok(readings)
 }
 
 fn read(printed: Printed) -> Result<Vec<Reading>, Unreadable> {
@@ -83,15 +91,14 @@ fn read(printed: Printed) -> Result<Vec<Reading>, Unreadable> {
     let mut readings = Readings::default();
     for_each_document(printed.text, |report| {
         for test in report.elements("benchmarks")? {
-            let Some(mut reading) = reading_of(&test.object()?)? else {
-                continue;
-            };
-            if failed.contains(reading.name.as_str()) {
-                reading.value = Err(ResultFailure::TestFailed);
-            } else if has_unnamed_failure {
-                reading.value = Err(ResultFailure::UnnamedTestFailed);
+            for mut reading in readings_of(&test.object()?, printed)? {
+                if failed.contains(reading.name.as_str()) {
+                    reading.value = Err(ResultFailure::TestFailed);
+                } else if has_unnamed_failure {
+                    reading.value = Err(ResultFailure::UnnamedTestFailed);
+                }
+                readings.add(reading)?;
             }
-            readings.add(reading)?;
         }
         Ok(())
     })?;

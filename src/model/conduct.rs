@@ -71,7 +71,7 @@ pub enum ProcessRole {
     PipedInScript,
     /// Another program that such a script ran.
     InScript,
-    /// A program that is no shell started it, and answers for it.
+    /// A program that is no shell started it, and may end it when it likes.
     #[serde(other)]
     Helper,
 }

@@ -275,7 +275,10 @@ impl<'a> Processes<'a> {
             };
             let role = self.role_of(process);
             let is_cut_off = process.is_cut_off || broken_pipe.contains(&fate);
-            let says_nothing = is_cut_off || role == ProcessRole::Helper;
+            // A subshell only passes on the end of what it ran.
+            let is_subshell = process.shell.is_some() && !process.has_become;
+            let is_helper = role == ProcessRole::Helper;
+            let says_nothing = is_cut_off || (is_helper && (is_subshell || tells_of_signal(fate)));
             if *number == COMMAND || (says_nothing && !fate.is_crash()) {
                 continue;
             }
@@ -299,14 +302,21 @@ impl<'a> Processes<'a> {
     }
 }
 
+/// Whether the process died of a signal, or caught one and exited with the code that a shell would give for it.
+fn tells_of_signal(fate: Fate) -> bool {
+    matches!(fate, Fate::Signalled(_) | Fate::Exited(129..=159))
+}
+
 /// Each end once, and no more of them than a journal should hold. Signals come first, so that none is left out for a
-/// script's many failed tests.
+/// script's many failed tests, and what a shell ran comes before a program's many helpers.
 pub fn distinct(ends: impl IntoIterator<Item = ProcessEnd>) -> Vec<ProcessEnd> {
     let ends: IndexSet<ProcessEnd> = ends.into_iter().collect();
     let (mut failures, mut others): (Vec<_>, Vec<_>) =
         ends.into_iter().partition(|end| end.fate.is_failure());
 
-    failures.sort_by_key(|end| matches!(end.fate, Fate::Exited(_)));
+    let is_helper = |end: &ProcessEnd| end.role == ProcessRole::Helper;
+    failures.sort_by_key(|end| (matches!(end.fate, Fate::Exited(_)), is_helper(end)));
+    others.sort_by_key(is_helper);
     failures.truncate(MOST_OF_A_KIND);
     others.truncate(MOST_OF_A_KIND);
     [failures, others].concat()

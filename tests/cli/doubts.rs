@@ -115,6 +115,27 @@ fn a_failure_that_a_shell_hides_is_a_doubt() {
 }
 
 #[test]
+fn a_failure_that_a_driver_does_not_check_is_a_doubt() {
+    if !has_programs(&["python3"]) {
+        return;
+    }
+    for arguments in ["", ", str(os.getpid())"] {
+        let driver = format!("import os, subprocess; subprocess.run(['./tool'{arguments}])");
+        let script =
+            format!("echo \"{driver}\" > driver.py; app 'exit 0'; commit base; app 'exit 1'");
+        let Some(project) = project(&script) else {
+            return;
+        };
+        assert_doubt(
+            &project,
+            "'python3 driver.py'",
+            "hidden_failure",
+            "which exited with 1",
+        );
+    }
+}
+
+#[test]
 fn processes_that_fail_as_a_matter_of_course_are_no_doubt() {
     let cases = [
         ("seq 9", "seq 8", "./tool | grep nothing | wc -l"),

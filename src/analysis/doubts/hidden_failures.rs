@@ -58,9 +58,11 @@ fn sets_apart(failure: &ProcessEnd, own: &[ProcessEnd], theirs: &[ProcessEnd]) -
         return same_calls.all(|other| ![failure.fate, Fate::Excused].contains(&other.fate));
     }
 
-    // The other side runs something else in its place. What a script runs outside a pipe, it has had the chance to check.
+    // The other side runs something else in its place. What a script or a program runs outside a pipe, it has had the
+    // chance to check.
     let is_plain_failure = matches!(failure.fate, Fate::Exited(_)) && !asks_a_question(failure);
-    let is_unchecked = failure.role != ProcessRole::InScript && !is_shared;
+    let may_be_checked = [ProcessRole::InScript, ProcessRole::Helper].contains(&failure.role);
+    let is_unchecked = !may_be_checked && !is_shared;
     is_plain_failure && (is_unchecked || takes_place_of_success(failure, own, theirs))
 }
 
@@ -76,6 +78,12 @@ fn takes_place_of_success(failure: &ProcessEnd, own: &[ProcessEnd], theirs: &[Pr
             .iter()
             .filter(|other| other.program == failure.program)
     };
+    // A build tool tries things out, and does so only on a side that it has to build.
+    let own_calls = own.iter().filter(|end| end.program == failure.program);
+    if failure.role == ProcessRole::Helper && own_calls.count() != calls().count() {
+        return false;
+    }
+
     let is_lacking = |call: &ProcessEnd| !own.iter().any(|end| is_same_call(end, call));
     calls().all(|call| call.fate == Fate::Exited(0)) && calls().any(is_lacking)
 }

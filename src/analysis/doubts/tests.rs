@@ -55,6 +55,43 @@ fn an_order_that_matters_to_nobody_or_to_both_alike_is_no_doubt() {
     assert!(doubted(0.001, 100, warm_after_itself) <= 1);
 }
 
+/// How many of 500 seeded runs with duets get the doubt. The load changes from round to round, for both sides at once.
+/// `seconds` is given the cell that runs, and the one that ran before it in the round.
+fn doubted_beside_duets(seconds: impl Fn(usize, Option<usize>) -> f64) -> usize {
+    let mut chance = fastrand::Rng::with_seed(1);
+    let mut has_doubt = || {
+        let mut run = SampleRun::from(limited_opening(0.01).with_duets());
+        run.begin();
+        for _ in 0..60 {
+            let load = 1.0 + chance.f64();
+            let first = chance.usize(0..2);
+            run.sample(first, load * seconds(first, None));
+            run.sample(1 - first, load * seconds(1 - first, Some(first)));
+        }
+        run.finish();
+
+        let cell = Analysis::of(&run.state).cell(CellId(1));
+        cell.doubt()
+            .is_some_and(|doubt| doubt.kind() == DoubtKind::CarryOver)
+    };
+    (0..500).filter(|_| has_doubt()).count()
+}
+
+#[test]
+fn beside_duets_neither_a_changing_load_nor_the_first_place_is_a_doubt() {
+    for cost_of_first_place in [1.0, 1.08, 1.3] {
+        let seconds = |_, before: Option<usize>| before.map_or(cost_of_first_place, |_| 1.0);
+        assert!(doubted_beside_duets(seconds) <= 2);
+    }
+
+    let pays_after_new = |_, before| match before {
+        Some(1) => 4.0,
+        Some(_) => 1.0,
+        None => 2.0,
+    };
+    assert!(doubted_beside_duets(pays_after_new) >= 495);
+}
+
 #[test]
 fn a_dependence_that_leaves_the_outcome_as_it_is_is_no_doubt() {
     let pays_after_new = |_, before| if before == 1 { 1.3 } else { 1.0 };
@@ -131,6 +168,9 @@ fn a_failure_counts_by_its_role_and_by_what_the_other_side_did() {
         (InScript, ("git", Exited(128)), ("app", Exited(0)), false),
         (Helper, ("worker", crashed), ("app", Exited(0)), true),
         (Helper, ("worker", crashed), ("worker", crashed), false),
+        (Helper, ("app", Exited(1)), ("app", Exited(0)), true),
+        (Helper, ("app", Exited(1)), ("app", Exited(1)), false),
+        (Helper, ("probe", Exited(1)), ("app", Exited(0)), false),
     ];
     for (role, (program, fate), (other_program, other_fate), is_doubt) in cases {
         let own = [end(program, role, fate)];

@@ -73,7 +73,7 @@ pub(super) fn weigh_against_reference(judge: &Judge, judgement: &mut Judgement, 
     };
     // Without the wait for a CPU, few rounds are far by chance.
     let parts = WallParts::of(samples, cell, reference)
-        .filter(|_| judgement.wall_time == Some(WallTime::Rebuilt));
+        .filter(|_| matches!(judgement.wall_time, Some(WallTime::Rebuilt(_))));
     let telling_around = |centre: f64| match &parts {
         Some(parts) => parts.tail(centre),
         None => measured_around(centre),
@@ -128,7 +128,9 @@ pub(super) fn weigh_against_baseline(
         return;
     };
     let (worse, better) = as_worsening(usual, old.median);
-    let centre = in_steps(quotient(worse, better));
+    // A run that is within the limit is no slow run. The two runs are not paired, so nothing else would cancel the
+    // noise of a busier hour.
+    let centre = in_steps(quotient(worse, better)).max((1.0 + judge.limit) / FAR);
     let series = samples.series(cell, subject);
     let mark = old.slow_end.unwrap_or(old.median);
     let worsening = Derived {

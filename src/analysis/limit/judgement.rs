@@ -2,7 +2,7 @@
 
 use super::reservation::Reservation;
 use crate::analysis::alpha::Alpha;
-use crate::analysis::duets::WallParts;
+use crate::analysis::duets::{CpuSource, WallParts};
 use crate::analysis::paired::Paired;
 use crate::analysis::samples::Samples;
 use crate::analysis::slow_runs::{TOLERATED_EXCESS, rules_out};
@@ -31,8 +31,8 @@ pub enum Basis {
 /// Which figure stands for wall time in a judgement beside duets.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum WallTime {
-    /// The duets' CPU time and the blocked time, without the wait for a CPU.
-    Rebuilt,
+    /// The CPU time and the blocked time, without the wait for a CPU.
+    Rebuilt(CpuSource),
     /// The time on the clock, as the duets cannot help.
     ByItself,
 }
@@ -137,6 +137,12 @@ impl Judgement {
     /// Whether the estimate is past the limit, whatever its interval.
     pub(super) fn looks_too_slow(&self) -> bool {
         is_past(self.slowdown().value, self.limit)
+    }
+
+    /// Whether nothing but its estimate speaks for a pass.
+    pub(super) fn rests_on_its_estimate(&self) -> bool {
+        let is_open = self.allows() == LimitVerdict::Undecided && self.reservations.is_empty();
+        is_open && !self.looks_too_slow()
     }
 
     /// Whether it has changed by more than the limit, for better or worse.
@@ -269,11 +275,11 @@ impl Judgement {
         self.worsening_by_round(samples).by_layout(spacing)
     }
     fn worsening_by_round(&self, samples: &Samples) -> Paired {
-        if self.wall_time == Some(WallTime::Rebuilt)
+        if let Some(WallTime::Rebuilt(source)) = self.wall_time
             && let Basis::Reference(reference) = self.basis
             && let Some(parts) = WallParts::of(samples, self.cell, reference)
         {
-            return parts.by_round();
+            return parts.by_round(source);
         }
 
         let may_be_zero = self.metric.may_be_zero;

@@ -15,13 +15,15 @@ pub enum Reservation {
     YardstickMoved(f64),
     /// More rounds were far past the slow end of the baseline than the baseline itself had.
     SlowRuns(Tail),
+    /// Wall time is undecided, and CPU time has grown by this factor, which is past the limit.
+    MoreCpuTime(f64),
 }
 
 impl Reservation {
     /// Whether the interval shows no failure either, so that more rounds would be wasted.
     pub(super) fn voids_the_interval(self) -> bool {
         match self {
-            Self::Lopsided(_) | Self::SlowRuns(_) => false,
+            Self::Lopsided(_) | Self::SlowRuns(_) | Self::MoreCpuTime(_) => false,
             Self::YardstickMoved(_) => true,
         }
     }

@@ -121,5 +121,8 @@ fn judgement_of(
     if !samples.run.settings.has_rules_of_release_1() {
         far_rounds::weigh_against_reference(judge, &mut judgement, reference);
     }
+    if subject.result.is_none() && subject.metric.name == WALL {
+        wall_time::weigh_cpu_time(judge, &mut judgement, reference);
+    }
     judgement
 }

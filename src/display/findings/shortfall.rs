@@ -152,6 +152,12 @@ impl Sentence<'_> {
                 tail.above,
                 counted(tail.rounds, "round")
             ),
+            Reservation::MoreCpuTime(factor) => format!(
+                "{}, but may be {}, and its CPU time has changed by {}. Give it more rounds, or a quieter machine",
+                self.looks(),
+                self.worst_case(),
+                format_change(factor)
+            ),
             Reservation::YardstickMoved(factor) => format!(
                 "its reference has the same programs as in the baseline, and yet moved by {}. \
                  The host or an input has changed: measure the baseline again",
@@ -184,7 +190,7 @@ impl Sentence<'_> {
         };
         let limit = format_percent(((high - 1.0) * 1e3 - 1e-9).ceil() / 1e3);
         match wall_time {
-            WallTime::Rebuilt => format!("These rounds would pass a limit of {limit}. "),
+            WallTime::Rebuilt(_) => format!("These rounds would pass a limit of {limit}. "),
             WallTime::ByItself => format!(
                 "Duets help wall time only where one thread does the same work in them as by itself. \
                  These rounds would pass a limit of {limit}. "
@@ -249,7 +255,7 @@ impl Sentence<'_> {
             return String::new();
         }
         let words = metric_words(&self.judgement.metric.name);
-        if self.judgement.wall_time == Some(WallTime::Rebuilt) {
+        if matches!(self.judgement.wall_time, Some(WallTime::Rebuilt(_))) {
             return format!(" in {words} (less the wait for a CPU)");
         }
         format!(" in {words}")

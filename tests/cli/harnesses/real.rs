@@ -277,16 +277,16 @@ fn pytest_benchmark_lists_a_test_that_fails_later() {
     };
     time("");
     let results = Results::of(&sandbox);
-    assert_eq!(
-        results.named("withheld"),
-        ["test_late[a::b - c]", "test_within"]
-    );
+    let mut withheld = results.named("withheld");
+    withheld.dedup();
+    assert_eq!(withheld, ["test_late[a::b - c]", "test_within"]);
+    assert!(sandbox.read("b/benchmarks.json").contains("mean_time"));
     assert!(
         results.about("test_sound")["ratio"].is_f64()
             && results.about("test_late[plain]")["ratio"].is_f64()
     );
     time("-rN").says("pytest did not say which");
-    assert_eq!(Results::of(&sandbox).named("withheld").len(), 4);
+    assert_eq!(Results::of(&sandbox).named("withheld").len(), 8);
 }
 
 #[test]

@@ -2,11 +2,11 @@
 
 use fastrand::Rng;
 
-use super::{count, ending, noise, run_to_the_end, with_ratios, words};
+use super::{count, ending, noise, run_to_the_end, with_ratios, with_rounds, words};
 use crate::analysis::{Analysis, LimitVerdict, Reason, Stopper, Verdict};
 use crate::model::{
-    CPU, CellId, DUET_CPU, DUET_REFERENCE_CPU, Event, Exit, Extra, Gauge, GroupId, Opening, Sample,
-    SampleRun, limited_opening,
+    CPU, CellId, DUET_CPU, DUET_REFERENCE_CPU, Event, Exit, Extra, Gauge, GroupId, IfUndecided,
+    Opening, Sample, SampleRun, limited_opening,
 };
 
 /// The seconds of one run. Its threads share the work evenly.
@@ -157,6 +157,46 @@ fn what_duets_would_hide_does_not_get_through() {
             0
         );
     }
+}
+
+#[test]
+fn a_long_queue_dilutes_no_sleep_where_the_duets_disagree() {
+    let run = run_to_the_end(with_waiting(0.02), |run, _| {
+        let parts = [(0.06, 0.0), (0.0597, 0.003)].map(|(cpu, blocked)| WallTimeParts {
+            cpu,
+            queued: 0.2,
+            blocked,
+            threads: 1,
+        });
+        add_round(run, parts, [0.06, 0.06]);
+    });
+    assert_eq!(ending(&run), (LimitVerdict::Fail, Exit::TooSlow));
+}
+
+#[test]
+fn the_estimate_of_a_blurred_wall_time_lets_no_more_work_through() {
+    let ending_with = |more_work: f64, undecided: IfUndecided| {
+        let run = run_to_the_end(with_rounds(12, undecided), |run, round| {
+            let queues = [[0.1, 0.2], [0.2, 0.1], [0.2, 0.1]][round as usize % 3];
+            let parts = [(0.06, queues[0]), (0.06 * more_work, queues[1])];
+            let parts = parts.map(|(cpu, queued)| WallTimeParts {
+                cpu,
+                queued,
+                blocked: 0.0,
+                threads: 1,
+            });
+            add_round(run, parts, [1.0, 1.0]);
+        });
+        ending(&run)
+    };
+
+    let let_through = (LimitVerdict::Undecided, Exit::Done);
+    assert_eq!(ending_with(1.0, IfUndecided::Estimate), let_through);
+    assert_eq!(ending_with(1.19, IfUndecided::Pass), let_through);
+    assert_eq!(
+        ending_with(1.19, IfUndecided::Estimate),
+        (LimitVerdict::Undecided, Exit::CellFailed)
+    );
 }
 
 /// Equal duets, and ordinary runs whose CPU time is by turns so much more and less.

@@ -3,7 +3,7 @@
 use fastrand::Rng;
 
 use super::{against, count, ending, noise, run_to_the_end, with_ratios, with_rounds, words};
-use crate::analysis::{Analysis, Outcome};
+use crate::analysis::{Analysis, LimitTerms, Outcome};
 use crate::model::{Exit, GroupId, IfUndecided, Opening, SampleRun, limited_opening};
 
 fn succeeds(run: &SampleRun) -> bool {
@@ -119,6 +119,20 @@ fn one_round_of_a_baseline_is_no_slow_end() {
         let earlier = alone(rounds, |round| if round == slow_round { 15.0 } else { 1.0 });
         let outcome = against(&slow_in(every), &earlier).outcome();
         assert_eq!(outcome, Outcome::HeldBack, "{rounds} {slow_round}");
+    }
+}
+
+#[test]
+fn a_run_within_a_wide_limit_is_no_slow_run_against_a_baseline() {
+    let baseline = Analysis::of(&alone(12, |_| 1.0).state).as_baseline("before");
+    let terms = LimitTerms {
+        limit: 2.0,
+        undecided: IfUndecided::Estimate,
+    };
+    for (seconds, outcome) in [(2.5, Outcome::Pass), (10.0, Outcome::HeldBack)] {
+        let later = alone(30, |round| if round > 22 { seconds } else { 1.0 });
+        let analysis = Analysis::against(&later.state, Some(&baseline), Some(terms));
+        assert_eq!(analysis.slowdowns().unwrap().outcome(), outcome);
     }
 }
 
