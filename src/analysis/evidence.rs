@@ -1,19 +1,20 @@
 //! Answers the stopping rule's questions from the samples of a run.
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 
 use super::alpha::Alpha;
 use super::baseline::BaselineIndex;
 use super::bisection;
 use super::comparison::Comparison;
-use super::limit::{Judge, standing_of};
+use super::limit::{Judge, Standing, standing_of};
 use super::reason::Reason;
 use super::samples::{RunningEstimates, Samples};
 
-use super::stopping::{Evidence, wants_another_round};
+use super::stopping::{Evidence, MILLISECONDS_FOR_SLOW_RUNS, wants_another_round};
 use super::subject::Subject;
-use super::verdict::Verdict;
-use crate::model::{CellId, GroupId, RunState, Spent};
+use super::verdict::{LimitVerdict, Verdict};
+use crate::model::{CellId, GroupId, Purpose, ResultId, RunState, Spent};
 
 /// Applies the stopping rule to the groups of a run. It serves for as long as the plan stays the same.
 pub struct Stopper {
@@ -38,6 +39,33 @@ impl Stopper {
             stopper.baseline = Some(BaselineIndex::of(Cow::Owned(baseline.clone())));
         }
         stopper
+    }
+
+    /// The named results of the group that need no further round, and are not closed yet.
+    pub fn settled_results(&self, run: &RunState, group: GroupId) -> Vec<ResultId> {
+        let evidence = GroupEvidence {
+            stopper: self,
+            samples: Samples::of(run),
+            group,
+        };
+        let is_comparison =
+            run.plan.groups[group].design.purpose == Purpose::Compare && run.baseline.is_none();
+        let rounds = run.whole_rounds(group);
+        let has_its_rounds = evidence
+            .fewest_rounds_for_results()
+            .is_some_and(|fewest| rounds >= fewest.max(run.wanted_rounds(group)));
+        if !is_comparison || !has_its_rounds || evidence.is_within_layout() {
+            return Vec::new();
+        }
+
+        let state = &run.groups[group];
+        let open: BTreeSet<ResultId> = evidence
+            .healthy_cells()
+            .flat_map(|cell| evidence.open_results(cell))
+            .collect();
+        let all = (0..state.results.len()).map(ResultId::from);
+        all.filter(|id| !open.contains(id) && !state.closed_results.contains_key(id))
+            .collect()
     }
 
     /// Says whether the group wants another round. It remembers the rounds that it has seen, so none may be taken back.
@@ -75,6 +103,7 @@ impl GroupEvidence<'_> {
             samples: &self.samples,
             baseline: self.stopper.baseline.as_ref(),
             limit: settings.max_slowdown?,
+            limits: settings.limits.as_deref(),
             alpha: self.stopper.limit_alpha?,
         })
     }
@@ -116,6 +145,28 @@ impl GroupEvidence<'_> {
                 .ratio(cell, comparison.reference_cell, subject, Alpha::PROMISING);
         let interval = leaning.and_then(|ratio| ratio.interval);
         Verdict::of(interval, margin, subject.metric.better).has_moved()
+    }
+
+    /// The named results of the cell that more rounds may tell more of.
+    fn open_results(&self, cell: CellId) -> Vec<ResultId> {
+        let results = self.samples.results(cell);
+        let Some(judge) = self.judge() else {
+            let open = results.filter(|subject| self.inconclusive(cell, *subject).is_some());
+            return open.filter_map(|subject| subject.result).collect();
+        };
+
+        let standing = standing_of(&judge, cell);
+        if let Standing::TooEarly(_) = standing {
+            return results.filter_map(|subject| subject.result).collect();
+        }
+        let has_time_for_slow_runs =
+            (self.spent().milliseconds as f64) < MILLISECONDS_FOR_SLOW_RUNS;
+        let open = standing.judgements().iter().filter(|judgement| {
+            let is_unbounded =
+                has_time_for_slow_runs && judgement.may_hide_slow_runs(self.samples.alpha());
+            judgement.allows() != LimitVerdict::Pass || judgement.is_suspect || is_unbounded
+        });
+        open.filter_map(|judgement| judgement.result).collect()
     }
 
     /// A search also looks at its other groups, whose rounds may have been taken back since the last look.

@@ -70,7 +70,7 @@ pub use self::layouts::{
 };
 pub use self::limit::{
     Basis, Judgement, LimitTerms, Obstacle, Outcome, Reservation, Shortfall, Slowdowns, Standing,
-    WallTime, fewest_rounds_for_limit,
+    Unmatched, WallTime, fewest_rounds_for_limit,
 };
 pub use self::measurement::{FEWEST_FOR_P95, Measurement};
 pub use self::named::NamedResults;

@@ -24,8 +24,8 @@ use super::statistics::{median, milestones};
 use super::trade_off::TradeOff;
 use super::verdict::Terms;
 use crate::model::{
-    Baseline, CPU, CellId, CellKey, EndCause, Estimate, Exit, GroupId, MetricInfo, NamedResult,
-    Order, Plan, ResultId, RunState, Spacing, StageId, Status, WALL,
+    Baseline, CPU, CellId, CellKey, EndCause, Estimate, Exit, GroupId, Limits, MetricInfo,
+    NamedResult, Order, Plan, ResultId, RunState, Spacing, StageId, Status, WALL,
 };
 
 /// Gives the results of a run, whole or for one cell. Each cell is worked out once, when it is first asked for.
@@ -34,6 +34,7 @@ pub struct Analysis<'a> {
     samples: Samples<'a>,
     baseline: Option<BaselineIndex<'a>>,
     limit_terms: Option<LimitTerms>,
+    limits: Option<&'a Limits>,
     limit_alpha: OnceCell<Alpha>,
     slowdowns: OnceCell<Option<Slowdowns>>,
     cells: RefCell<HashMap<CellId, Rc<CellResult>>>,
@@ -52,7 +53,10 @@ pub struct CellProgress {
 
 impl<'a> Analysis<'a> {
     pub fn of(run: &'a RunState) -> Self {
-        Self::against(run, run.baseline.as_ref(), LimitTerms::of(&run.settings))
+        Self {
+            limits: run.settings.limits.as_deref(),
+            ..Self::against(run, run.baseline.as_ref(), LimitTerms::of(&run.settings))
+        }
     }
 
     /// With this baseline and this limit in place of the run's own.
@@ -72,6 +76,7 @@ impl<'a> Analysis<'a> {
             samples: Samples::under(run, scrutiny),
             baseline,
             limit_terms,
+            limits: None,
             limit_alpha: OnceCell::new(),
             slowdowns: OnceCell::new(),
             cells: RefCell::default(),
@@ -94,6 +99,18 @@ impl<'a> Analysis<'a> {
 
     pub fn limit_terms(&self) -> Option<LimitTerms> {
         self.limit_terms
+    }
+
+    /// What the suite's file says of the limits, if it has a say.
+    pub fn limits(&self) -> Option<&'a Limits> {
+        self.limits
+    }
+
+    /// The cells of revisions that cannot run their case, which a later one has added.
+    pub fn cells_older_than_their_case(&self) -> impl Iterator<Item = CellId> {
+        self.run
+            .included_cells()
+            .filter(|cell| self.run.predates_its_case(*cell))
     }
 
     /// The baseline that the cells are set against.
@@ -332,6 +349,7 @@ impl<'a> Analysis<'a> {
             samples: &self.samples,
             baseline,
             limit,
+            limits: self.limits,
             alpha: *alpha,
         })
     }

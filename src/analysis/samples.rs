@@ -296,6 +296,10 @@ impl<'a> Samples<'a> {
             return Err(error);
         }
         let rounds = self.run.cells[cell].rounds();
+        let rounds = self
+            .run
+            .last_round_of(cell, id)
+            .map_or(rounds, |last| last.min(rounds));
         match self.run.cells[cell].result(id) {
             Some(series) if series.count < rounds => Err(Reason::ComesAndGoes {
                 cell,
@@ -316,7 +320,11 @@ impl<'a> Samples<'a> {
         let track = track.into();
         let measured = &self.run.cells[cell];
         match track.result {
-            Some(id) => measured.result(id).map_or(&[], |series| &series.values),
+            Some(id) => {
+                let values: &[f64] = measured.result(id).map_or(&[], |series| &series.values);
+                let last = self.run.last_round_of(cell, id);
+                last.and_then(|last| values.get(..last)).unwrap_or(values)
+            }
             None => measured.series(track.metric),
         }
     }

@@ -12,7 +12,7 @@ const CONFIRMATION_LENGTH: u32 = 2;
 const PROMISE_LENGTH: u32 = 3;
 
 /// Once the limit is met, the rounds that bound the share of slow runs may take this long.
-const MILLISECONDS_FOR_SLOW_RUNS: f64 = 60_000.0;
+pub(super) const MILLISECONDS_FOR_SLOW_RUNS: f64 = 60_000.0;
 
 /// What the rounds of one group have shown so far. These are questions, as most answers are costly and seldom needed.
 pub trait Evidence {

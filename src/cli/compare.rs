@@ -9,6 +9,7 @@ use anyhow::{Result, bail};
 use super::exports::Destination;
 use super::places::open_bundle;
 use super::printing::print;
+use super::search_arguments;
 use super::value_parsers::parse_path;
 use crate::analysis::{Analysis, LimitTerms};
 use crate::disk::{Need, Outputs};
@@ -20,9 +21,9 @@ type Writer = fn(&Trend, &mut dyn Write) -> io::Result<()>;
 /// The arguments of `compare`.
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// A bundle, `latest`, or a baseline.json
+    /// A bundle, `latest`, a baseline.json, or hyperfine's JSON export
     baseline: String,
-    /// The bundles to set beside it
+    /// The bundles to set beside it, or without a limit such files
     #[arg(required_unless_present_any = ["out", "export_csv", "export_bmf"], value_name = "BUNDLE")]
     bundles: Vec<String>,
     /// Exit with 4 if a cell is slower than the baseline by more than this
@@ -44,7 +45,7 @@ pub struct Arguments {
         requires = "max_slowdown"
     )]
     allow: Vec<DoubtKind>,
-    /// Draw each figure over time, into this folder
+    /// Write a page and charts of each figure over time, into this folder
     #[arg(long, value_name = "DIR", value_parser = parse_path)]
     out: Option<PathBuf>,
     /// Write a row for each bundle, as Apache Otava reads it. For any export, `-` is stdout
@@ -101,7 +102,17 @@ fn admit_exports(
 pub fn run(arguments: Arguments) -> Result<Exit> {
     let mut outputs = Outputs::default();
     let baseline = load_baseline(&arguments.baseline, &mut outputs)?;
-    let mut runs = load_runs(&arguments.bundles, &mut outputs)?;
+    let (files, bundles): (Vec<String>, Vec<String>) = arguments
+        .bundles
+        .iter()
+        .cloned()
+        .partition(|name| Path::new(name).is_file());
+    if let Some(file) = files.first().filter(|_| arguments.max_slowdown.is_some()) {
+        bail!(
+            "--max-slowdown judges the rounds of a bundle, and {file} is a file. Leave it out, or time the new build with `benchgate time --baseline`."
+        );
+    }
+    let mut runs = load_runs(&bundles, &mut outputs)?;
     for (_, state) in &mut runs {
         Arc::make_mut(&mut state.plan)
             .allow
@@ -110,18 +121,31 @@ pub fn run(arguments: Arguments) -> Result<Exit> {
     let exports = admit_exports(&arguments, &mut outputs)?;
 
     let undecided = arguments.undecided.unwrap_or_default();
-    let wants_trend = runs.len() > 1 || !exports.is_empty() || arguments.out.is_some();
+    let wants_trend =
+        runs.len() > 1 || !files.is_empty() || !exports.is_empty() || arguments.out.is_some();
     let mut points = vec![baseline.clone()];
     if wants_trend {
         for (name, state) in &runs {
             points.push(Analysis::of(state).as_baseline(name));
         }
     }
-    let trend = Trend::of(points);
+    for file in &files {
+        points.push(load_baseline(file, &mut outputs)?);
+    }
+    let mut trend = Trend::of(points);
+    for (_, state) in &runs {
+        trend
+            .search_arguments
+            .extend(search_arguments::of_cells(state));
+    }
     let terms = arguments
         .max_slowdown
         .map(|limit| LimitTerms { limit, undecided });
-    let outcome = report::compare(&baseline, &runs, terms, &trend);
+    let outcome = if files.is_empty() {
+        report::compare(&baseline, &runs, terms, &trend)
+    } else {
+        report::compare_figures(&trend)
+    };
 
     // The charts are admitted before anything is written.
     let charts = match &arguments.out {
@@ -147,7 +171,7 @@ pub fn run(arguments: Arguments) -> Result<Exit> {
     }
 
     // The first night of a series has nothing to compare yet.
-    if runs.is_empty() && arguments.max_slowdown.is_none() {
+    if arguments.bundles.is_empty() && arguments.max_slowdown.is_none() {
         return Ok(Exit::Done);
     }
     if outcome.exit == Exit::Refused {

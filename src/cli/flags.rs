@@ -90,6 +90,9 @@ pub struct SelectionFlags {
 #[derive(Default, clap::Args)]
 #[command(next_help_heading = "How to measure")]
 pub struct MeasurementFlags {
+    /// Run only this case of the suite. Give it once for each
+    #[arg(long, value_name = "ID")]
+    case: Vec<String>,
     /// Timed rounds for each cell [default: the stage's, else 10, to which `time` adds while a verdict is open]
     #[arg(short, long, visible_alias = "runs", value_name = "N", value_parser = parse_rounds)]
     rounds: Option<u32>,
@@ -109,7 +112,7 @@ pub struct MeasurementFlags {
     #[arg(long, value_name = "A,B", value_delimiter = ',', long_help = METRIC_HELP)]
     metric: Vec<String>,
     /// Judge each named result that the commands print, or write to {results}: google-benchmark, go, criterion,
-    /// libtest, pytest-benchmark, bmf, or a regex with the groups name, value and unit
+    /// divan, libtest, pytest-benchmark, catch2, vitest, jmh, bmf, or a regex with the groups name, value and unit
     #[arg(long, value_name = "FORMAT")]
     pub harness: Option<String>,
     /// Which way is better in the printed figures whose unit and name do not tell, and in bare numbers
@@ -189,6 +192,10 @@ impl RunFlags {
 }
 
 impl MeasurementFlags {
+    pub fn has_baseline(&self) -> bool {
+        self.baseline.is_some()
+    }
+
     /// The names that `--metric` gives.
     pub fn metrics(&self) -> Vec<String> {
         tidy(&self.metric)
@@ -230,6 +237,10 @@ impl MeasurementFlags {
             old.max_rounds = MOST_ROUNDS;
         }
 
+        if let Some(limits) = &mut old.limits {
+            limits.by_flag = self.max_slowdown.or(limits.by_flag);
+        }
+
         let max_seconds = self.max_time.map(|time| time.as_secs_f64());
         Settings {
             rounds: self.rounds.or(old.rounds),
@@ -252,6 +263,10 @@ impl MeasurementFlags {
         request.better = self.better.or(request.better);
         request.allow.extend(&self.allow);
         request.layouts = self.layouts.or(request.layouts);
+        if !self.case.is_empty() {
+            request.cases = tidy(&self.case);
+        }
+
         let metrics = self.metrics();
         if !metrics.is_empty() {
             request.judge = metrics;

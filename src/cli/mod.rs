@@ -23,9 +23,12 @@ mod revisions;
 mod run;
 mod search_arguments;
 mod serve;
+mod shared_suite;
 mod signals;
 mod status;
+mod terms;
 mod time;
+mod trailers;
 mod value_parsers;
 mod var_secrets;
 
@@ -67,7 +70,7 @@ enum Command {
     /// Walk a suite's stages, asking at each gate
     Run(run::Arguments),
     /// Compare commands, with no suite file
-    #[command(version)]
+    #[command(version, mut_arg("commands", |commands| commands.required_unless_present("short_shell")))]
     Time(time::Arguments),
     /// Compare the work tree, or a revision, with where it branched off
     Diff(revisions::DiffArguments),
@@ -105,7 +108,7 @@ enum Command {
     List,
     /// Remove old bundles of `time`, `diff`, `log` and `bisect` from the state folder
     Prune(prune::Arguments),
-    /// Write a starter suite, or a copy of a built-in one
+    /// Write a suite for this project's benchmarks, a starter, or a copy of a built-in one
     Init(init::Arguments),
     /// Print the JSON Schema of the suite file
     Schema,

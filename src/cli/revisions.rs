@@ -1,12 +1,13 @@
 //! `diff`, `log` and `bisect`: the commands of `time`, on revisions of the repository that the operator is in.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 
 use super::places::current_folder;
 use super::search_arguments;
-use super::time::{self, CopyFlags, RevisionTool, Subcommand, Translation};
+use super::shared_suite::SharedSuite;
+use super::time::{self, CopyFlags, FromFile, RevisionTool, Subcommand, Translation};
 use crate::host::git::{Git, Repository};
 use crate::model::{Exit, Revision, WORK_TREE, short_hash, text_of};
 use crate::runners::Launcher;
@@ -24,7 +25,7 @@ struct Shared {
 }
 
 fn describe_commands(commands: clap::Arg) -> clap::Arg {
-    commands.help("The commands to time in each revision's copy. {root}/FILE is one input for all, from the real work tree")
+    commands.help("The commands to time in each revision's copy. {root}/FILE is one input for all, from the real work tree [default: the cases of the nearest benchgate.toml]")
 }
 
 /// The arguments of `diff`.
@@ -93,7 +94,13 @@ impl Shared {
         let mut launcher = Launcher::default();
         let mut git = Git::new(&mut launcher);
         let folder = current_folder()?;
-        let repository = git.open(&folder)?;
+        let mut repository = git.open(&folder)?;
+        let mut shared = None;
+        if self.timing.commands.texts.is_empty() {
+            let found = SharedSuite::find(&folder)?;
+            repository = git.open(&found.folder)?;
+            shared = Some(found);
+        }
 
         let outputs = self.timing.output.iter();
         let sinks = outputs.filter(|place| place.contains(std::path::is_separator));
@@ -104,13 +111,20 @@ impl Shared {
             .map(|path| paths::resolve(path, &folder))
             .collect();
 
-        let revisions = choose(&mut Chooser {
+        let mut chooser = Chooser {
             git,
             repository,
             written,
-        })?;
-        let mut translation =
-            time::of_revisions(subcommand, &self.timing, &revisions, &self.copies)?;
+        };
+        let revisions = choose(&mut chooser)?;
+
+        let mut translation = match shared {
+            Some(shared) => {
+                let file = chooser.file_for(subcommand, shared, &folder, &revisions)?;
+                time::of_shared_suite(subcommand, &self.timing, &revisions, &self.copies, file)?
+            }
+            None => time::of_revisions(subcommand, &self.timing, &revisions, &self.copies)?,
+        };
 
         // The suite has placeholders for the secrets, and the words as they were typed do not.
         let has_secrets = !translation.secrets.is_empty() || !translation.traces.is_empty();
@@ -148,6 +162,29 @@ pub fn bisect(arguments: BisectArguments) -> Result<Exit> {
 }
 
 impl Chooser<'_> {
+    /// The suite, and for `diff` what the change between its two revisions says of the limits.
+    fn file_for(
+        &mut self,
+        subcommand: Subcommand,
+        shared: SharedSuite,
+        start: &Path,
+        revisions: &[RevisionTool],
+    ) -> Result<FromFile> {
+        let (Subcommand::Diff, [base, head]) = (subcommand, revisions) else {
+            return Ok(FromFile {
+                shared,
+                change: None,
+            });
+        };
+        let base = self.git.revision(&self.repository, &base.revision)?;
+        let head = self.git.revision(&self.repository, &head.revision)?;
+        let change =
+            shared.terms_of_change(&mut self.git, &self.repository, start, [&base, &head])?;
+        Ok(FromFile {
+            shared,
+            change: Some(change),
+        })
+    }
     /// The two revisions that `diff` compares.
     fn base_and_head(
         &mut self,

@@ -6,7 +6,10 @@ use super::driver::{self, BundleChoice};
 use super::exports::{ExportFlags, Exports};
 use super::flags::{MeasurementFlags, RunFlags, SelectionFlags, fresh_settings};
 use super::places::{current_folder, open_bundle, open_or_revive};
-use crate::model::{Exit, Export, Origin, Request, RunState, SuiteSource, path_of, text_of};
+use super::terms::{with_limits, with_terms};
+use crate::model::{
+    Exit, Export, Origin, Request, RunState, Settings, SuiteSource, path_of, text_of,
+};
 use crate::stages::SessionOptions;
 use crate::suite;
 
@@ -16,7 +19,7 @@ const SHELF: &str = "LOG/bench";
 /// The arguments of `run` and `preflight`.
 #[derive(Default, clap::Args)]
 pub struct Arguments {
-    /// A suite file or a built-in suite [default: ./benchgate.toml, else search]
+    /// A suite file or a built-in suite [default: the nearest benchgate.toml, else search]
     pub suite: Option<String>,
     #[command(flatten)]
     pub flags: Flags,
@@ -60,6 +63,20 @@ fn read_again(source: &SuiteSource) -> Result<SuiteSource> {
     }
 }
 
+/// The settings of a new bundle, before any flag. The preflight says what is wrong with a suite that cannot be read.
+fn first_settings(request: &Request, has_baseline_flag: bool) -> Settings {
+    let Some(gate) = suite::gate_of(&request.suite.text) else {
+        return fresh_settings();
+    };
+    let settings = with_terms(fresh_settings(), &gate);
+
+    // The work tree by itself has nothing to be held to.
+    if gate.has_shared_cases && !has_baseline_flag && !gate.has_baseline {
+        return settings;
+    }
+    with_limits(settings, &gate, &text_of(suite::shown_file(request)), None)
+}
+
 impl Arguments {
     /// The options of a session, with these flags laid over those of the `earlier` ones.
     pub fn options(&self, earlier: Option<&RunState>) -> Result<SessionOptions> {
@@ -82,7 +99,7 @@ impl Arguments {
 
         let settings = match earlier {
             Some(earlier) => earlier.settings.clone(),
-            None => fresh_settings(),
+            None => first_settings(&request, flags.measuring.has_baseline()),
         };
         let mut options = flags.measuring.options(request, settings, &flags.running)?;
         let exports = flags.exports.checked(Export::Comment, true)?;

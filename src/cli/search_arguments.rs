@@ -1,7 +1,10 @@
-//! The arguments with which `bisect` measures what a command line of `log` does.
+//! The arguments with which `bisect` measures what a command line of `log` does, or what a bundle has.
 
 use clap::parser::ValueSource;
 use clap::{Arg, ArgMatches, Command};
+
+use crate::model::{CellId, CellKey, RunState, WALL};
+use crate::suite;
 
 /// These flags are about one run's rounds, files and limit. A search has its own.
 const OF_ONE_RUN: [&str; 18] = [
@@ -42,6 +45,34 @@ pub fn of(mut log: Command, words: impl Iterator<Item = String>) -> Option<Vec<S
         }
     }
     Some(kept)
+}
+
+/// For each cell of the run whose command is known as it would be typed.
+pub fn of_cells(run: &RunState) -> Vec<(CellKey, Vec<String>)> {
+    let has_shared_cases =
+        suite::gate_of(&run.request.suite.text).is_some_and(|gate| gate.has_shared_cases);
+    let of_cell = |cell: CellId| {
+        let group = run.plan.group_of(cell);
+        if has_shared_cases {
+            return Some(vec!["--case".to_owned(), group.case.clone()]);
+        }
+
+        let mut words = vec![run.plan.cells[cell].naming.as_ref()?.typed.clone()?];
+        let metrics: Vec<&str> = group
+            .unpaired_metrics()
+            .map(|metric| metric.name.as_str())
+            .collect();
+        if !metrics.is_empty() && metrics != [WALL] {
+            words.extend(["--metric".to_owned(), metrics.join(",")]);
+        }
+        if let Some(harness) = &group.harness {
+            words.extend(["--harness".to_owned(), harness.format.clone()]);
+        }
+        Some(words)
+    };
+    run.included_cells()
+        .filter_map(|cell| Some((run.plan.key(cell), of_cell(cell)?)))
+        .collect()
 }
 
 fn is_kept(argument: &Arg, matches: &ArgMatches) -> bool {

@@ -10,6 +10,7 @@ mod entries;
 mod parameters;
 mod secret_places;
 mod settings;
+mod shared_cases;
 mod subcommand;
 mod suite_file;
 mod suites;
@@ -17,19 +18,24 @@ mod translator;
 mod typed_secrets;
 mod words;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 
 pub use self::arguments::{Arguments, CopyFlags};
+pub use self::shared_cases::of_shared_suite;
 pub use self::subcommand::Subcommand;
-pub use self::suites::{RevisionTool, Translation, of_revisions};
+pub use self::suites::{FromFile, RevisionTool, Translation, of_revisions};
 use super::driver::{self, BundleChoice};
 use super::flags::fresh_settings;
 use super::places::current_folder;
+use super::terms::{with_limits, with_terms};
 use crate::host::user_state;
 use crate::model::{Exit, Origin, Request, RunState, Settings, SuiteSource, text_of};
 use crate::suite;
 
 pub fn run(arguments: Arguments) -> Result<Exit> {
+    if arguments.commands.texts.is_empty() {
+        bail!("name a command to time");
+    }
     carry_out(Subcommand::Time, &arguments, |_| {
         suites::of_commands(&arguments)
     })
@@ -43,12 +49,16 @@ pub fn carry_out(
     translate: impl FnOnce(&[String]) -> Result<Translation>,
 ) -> Result<Exit> {
     let running = &arguments.running;
-    let folder = current_folder()?;
+
     let exports = arguments
         .exports
         .checked(subcommand.markdown(), running.dry_run)?;
     let translation = translate(&exports.files())?;
 
+    let folder = match &translation.from_file {
+        Some(file) => file.shared.folder.clone(),
+        None => current_folder()?,
+    };
     let mut request = Request {
         suite: SuiteSource {
             origin: Origin::CommandLine,
@@ -61,9 +71,15 @@ pub fn carry_out(
         ..Request::default()
     };
     exports.add_to(&mut request);
+    let change = translation.from_file.iter().flat_map(|file| &file.change);
+    request.allow.extend(
+        change
+            .flat_map(|change| &change.doubts)
+            .map(|doubt| doubt.kind),
+    );
 
     let options = |earlier: Option<&RunState>| {
-        let settings = starting_settings(subcommand, arguments, earlier);
+        let settings = starting_settings(subcommand, arguments, translation.from_file, earlier);
         let mut options = arguments.measuring.options(request, settings, running)?;
         // The preflight says what is wrong with a suite.
         options.suite = suite::parse(&options.request).ok();
@@ -81,12 +97,21 @@ pub fn carry_out(
 fn starting_settings(
     subcommand: Subcommand,
     arguments: &Arguments,
+    from_file: Option<FromFile>,
     earlier: Option<&RunState>,
 ) -> Settings {
     let mut settings = match earlier {
         Some(earlier) if !arguments.running.force => earlier.settings.clone(),
         _ => subcommand.with_own_defaults(fresh_settings()),
     };
+    // The file and the commits are read anew each time, so that a new trailer needs no new rounds.
+    if let Some(FromFile { shared, change }) = from_file {
+        settings = with_terms(settings, &shared.gate);
+        settings.may_add_cases = true;
+        if change.is_some() {
+            settings = with_limits(settings, &shared.gate, &shared.name, change);
+        }
+    }
     if let Some(most) = arguments.max_runs {
         settings.max_rounds = most;
     }

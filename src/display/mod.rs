@@ -23,10 +23,10 @@ pub use self::answer::answer;
 pub use self::bisection::{search_rows, search_table};
 pub use self::commits::{CommitRow, change_of_commit};
 pub use self::findings::{
-    NOT_REACHED, allowed_doubts, cell_warnings, change_note, doubt_on_cell, doubt_statements,
-    failures, fixed_finding, flag_finding, gathered_warnings, layout_statements, let_through,
-    limit_statements, limit_tone, noise_finding, notice_finding, other_host_statement,
-    process_words, reason_finding, reason_text, usage_words, warning_finding,
+    NOT_REACHED, allowed_doubts, cell_warnings, change_note, doubt_on_cell, failures,
+    fixed_finding, flag_finding, gathered_warnings, layout_statements, leading_statements,
+    let_through, limit_statements, limit_tone, limits_words, noise_finding, notice_finding,
+    other_host_statement, process_words, reason_finding, reason_text, usage_words, warning_finding,
 };
 pub use self::history::{
     WideStep, histories, history_legend, history_rows, history_table, is_only_history, wide_steps,

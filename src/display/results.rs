@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::answer::answer;
 use super::bisection::{cells_of_search, search_table};
-use super::findings::{doubt_statements, layout_statements, other_host_statement};
+use super::findings::{layout_statements, leading_statements, other_host_statement};
 use super::history::{histories, history_legend, history_table, is_only_history, wide_steps};
 use super::revisions::headline;
 use super::sentences::legend;
@@ -42,7 +42,7 @@ pub fn text_of_results(run: &RunState, analysis: &Analysis, columns: usize) -> S
     let cells = cells_in_table(analysis);
     let room = columns.saturating_sub(INDENT.len());
 
-    let mut remarks = doubt_statements(analysis);
+    let mut remarks = leading_statements(analysis);
     for explanation in explanations(analysis, &cells) {
         remarks.push((Tone::Plain, explanation));
     }

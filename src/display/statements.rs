@@ -3,8 +3,8 @@
 use indexmap::IndexSet;
 
 use super::findings::{
-    doubt_statements, failures_beside_doubts, gathered_warnings, layout_statements, limit_cautions,
-    other_host_statement, pass_statement,
+    failures_beside_doubts, gathered_warnings, layout_statements, leading_statements,
+    limit_cautions, lines_to_accept, other_host_statement, pass_statement,
 };
 use super::search_end::search_statement;
 use super::tone::Tone;
@@ -114,7 +114,7 @@ fn host_check_statement(check: &HostCheck) -> (Tone, String) {
 /// Any doubts, and then all the other statements.
 pub fn statements(run: &RunState, analysis: &Analysis) -> Vec<(Tone, String)> {
     [
-        doubt_statements(analysis),
+        leading_statements(analysis),
         layout_statements(analysis),
         statements_beside_doubts(run, analysis),
     ]
@@ -142,6 +142,7 @@ pub(super) fn statements_beside_doubts(run: &RunState, analysis: &Analysis) -> V
         statements.push((Tone::Bad, failure.text));
     }
 
+    statements.extend(lines_to_accept(analysis));
     if let Some(slowdowns) = analysis.final_slowdowns() {
         statements.extend(limit_cautions(analysis, slowdowns));
     }
@@ -156,7 +157,7 @@ fn all_clear(analysis: &Analysis) -> Option<(Tone, String)> {
     }
     let text = match analysis.final_slowdowns() {
         None => "Nothing failed.".to_owned(),
-        Some(slowdowns) => format!("Nothing failed. {}", pass_statement(slowdowns)?),
+        Some(slowdowns) => format!("Nothing failed. {}", pass_statement(analysis, slowdowns)?),
     };
     Some((Tone::Good, text))
 }

@@ -1,6 +1,7 @@
 //! The Bencher Metric Format: measures by name, for results by name. In its version 1 each result
 //! has a list of variants, which have the measures.
 
+use super::filters;
 use super::json::{Json, Object, for_each_document};
 use super::namesakes::tell_apart_by_order;
 use super::number::Number;
@@ -11,6 +12,7 @@ pub const FORMAT: Format = Format {
     name: "bmf",
     advice: r#"It is JSON like {"parse": {"latency": {"value": 88.0}}}."#,
     read,
+    filter: filters::none,
 };
 
 /// The units of Bencher's own measures, as the format itself has none.

@@ -2,6 +2,7 @@
 
 use lazy_regex::regex_captures;
 
+use super::filters;
 use super::namesakes::fail_namesakes;
 use super::number::Number;
 use super::reading::{Format, Printed, Reading, Readings, ResultFailure, Unreadable};
@@ -11,6 +12,7 @@ pub const FORMAT: Format = Format {
     name: "criterion",
     advice: "Run it with `cargo bench`, or pass it --bench.",
     read,
+    filter: filters::of_criterion,
 };
 
 /// Criterion pads a short name to this many bytes.

@@ -6,6 +6,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use indexmap::IndexSet;
 use lazy_regex::{regex, regex_captures, regex_is_match};
 
+use super::filters;
 use super::go_namesakes::{ResultLine, of_test_package, repetitions_of};
 use super::number::Number;
 use super::reading::{Format, Printed, Reading, Readings, ResultFailure, Unreadable};
@@ -15,6 +16,7 @@ pub const FORMAT: Format = Format {
     name: "go",
     advice: "Run it as `go test -run ^$ -bench .`, without -json.",
     read,
+    filter: filters::of_go,
 };
 
 /// What a test binary goes by when it fails and names neither a benchmark nor its package.

@@ -3,6 +3,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 
+use super::filters;
 use super::json::{Object, for_each_document};
 use super::number::Number;
 use super::reading::{Format, Printed, Reading, Readings, ResultFailure, Unreadable};
@@ -12,6 +13,7 @@ pub const FORMAT: Format = Format {
     name: "google-benchmark",
     advice: "Pass it --benchmark_format=json, or --benchmark_out={results}.",
     read,
+    filter: filters::of_google_benchmark,
 };
 
 /// What tells one benchmark of a report from another. Versions before 1.5.5 give only the name.

@@ -128,6 +128,32 @@ fn with_nulls(text: &str) -> Cow<'_, str> {
     })
 }
 
+/// Hands over the objects of each list of objects that begins a line.
+pub fn for_each_in_list(
+    text: &str,
+    mut take: impl FnMut(Object) -> Result<(), Unreadable>,
+) -> Result<(), Unreadable> {
+    let mut rest = text;
+    while let Some(opening) = regex!(r#"(?m)^\[\s*\{\s*""#).find(rest) {
+        let (list, after) = first_value(&rest[opening.start()..])?;
+        for element in list.elements()? {
+            take(element.object()?)?;
+        }
+        rest = after;
+    }
+    Ok(())
+}
+
+/// The value that the text begins with, and the text after it.
+fn first_value(text: &str) -> Result<(Json<'_>, &str), Unreadable> {
+    let mut stream = serde_json::Deserializer::from_str(text).into_iter::<&RawValue>();
+    match stream.next() {
+        Some(Ok(raw)) => Ok((Json(raw), &text[stream.byte_offset()..])),
+        Some(Err(error)) if !error.is_eof() => Err(malformed(&error)),
+        _ => Err(Unreadable::CutShort),
+    }
+}
+
 /// Hands over each object that begins a line, follows another, or opens a report after a program's
 /// unfinished line. `NaN` and the infinities read as null.
 pub fn for_each_document(
@@ -141,14 +167,9 @@ pub fn for_each_document(
     // What follows a document counts as the start of a line, as a file may end without a line break.
     let mut rest = text.as_ref();
     while let Some(opening) = start_of_object.find(rest) {
-        rest = &rest[opening.start()..];
-        let mut stream = serde_json::Deserializer::from_str(rest).into_iter::<&RawValue>();
-        match stream.next() {
-            Some(Ok(raw)) => take(Json(raw).object()?)?,
-            Some(Err(error)) if !error.is_eof() => return Err(malformed(&error)),
-            _ => return Err(Unreadable::CutShort),
-        }
-        rest = &rest[stream.byte_offset()..];
+        let (document, after) = first_value(&rest[opening.start()..])?;
+        take(document.object()?)?;
+        rest = after;
     }
     Ok(())
 }

@@ -3,6 +3,7 @@
 
 use lazy_regex::{regex_captures, regex_is_match};
 
+use super::filters;
 use super::namesakes::fail_namesakes;
 use super::number::Number;
 use super::reading::{Format, Printed, Reading, Readings, ResultFailure, Unreadable};
@@ -11,6 +12,7 @@ pub const FORMAT: Format = Format {
     name: "libtest",
     advice: "Run it with `cargo bench`, or pass it --bench.",
     read,
+    filter: filters::none,
 };
 
 /// What a program goes by when it fails and names no benchmark.

@@ -2,13 +2,17 @@
 //! [`FORMATS`].
 
 mod bmf;
+mod catch2;
 mod criterion;
+mod divan;
 mod error;
+mod filters;
 mod go;
 mod go_namesakes;
 mod google_benchmark;
 #[cfg(any(test, fuzzing))]
 pub mod invariants;
+mod jmh;
 mod json;
 mod libtest;
 mod namesakes;
@@ -20,6 +24,7 @@ mod reading;
 #[cfg(test)]
 mod tests;
 mod unread_unit;
+mod vitest;
 
 use std::borrow::Cow;
 use std::collections::HashSet;
@@ -35,12 +40,16 @@ pub use self::reading::{Printed, Reading, ResultFailure};
 use crate::model::{Harness, MOST_RESULTS, clip};
 
 /// Every format that benchgate reads, in the order in which they are tried for advice.
-pub const FORMATS: [Format; 6] = [
+pub const FORMATS: [Format; 10] = [
     google_benchmark::FORMAT,
     go::FORMAT,
     criterion::FORMAT,
     libtest::FORMAT,
     pytest_benchmark::FORMAT,
+    divan::FORMAT,
+    catch2::FORMAT,
+    vitest::FORMAT,
+    jmh::FORMAT,
     bmf::FORMAT,
 ];
 
@@ -63,6 +72,15 @@ fn format_of(harness: &Harness) -> Option<&'static Format> {
     FORMATS
         .iter()
         .find(|format| format.name == harness.source())
+}
+
+/// The words after a command that have its harness print these results, and few others.
+pub fn narrowing_words(harness: &Harness, words: &[String], names: &[&str]) -> Option<Vec<String>> {
+    // A numbered result is known only by its place among its namesakes.
+    if names.iter().any(|name| name.contains(" #")) {
+        return None;
+    }
+    (format_of(harness)?.filter)(words, names)
 }
 
 fn without_colors(text: &str) -> Cow<'_, str> {

@@ -4,7 +4,9 @@ use std::collections::{BTreeSet, HashMap};
 
 use lazy_regex::{Regex, regex, regex_captures};
 
-use super::{go, google_benchmark, libtest, pytest_benchmark, without_colors};
+use super::{
+    catch2, divan, go, google_benchmark, libtest, pytest_benchmark, vitest, without_colors,
+};
 use crate::model::{Harness, MOST_RESULTS, Omissions};
 
 /// `text` has the results, and `console` is the run's stdout. `lacking` has the names of results that were expected.
@@ -34,6 +36,16 @@ pub fn omissions(
         }
         Harness::Format(name) if *name == pytest_benchmark::FORMAT.name => {
             found.unnamed_skips = skips_of_pytest(&without_colors(console)).unwrap_or(0);
+        }
+        Harness::Format(name) if *name == divan::FORMAT.name => {
+            let names = divan::ignored_names(&text).unwrap_or_default();
+            found.skipped = names.into_iter().take(MOST_RESULTS).collect();
+        }
+        Harness::Format(name) if *name == catch2::FORMAT.name => {
+            found.unnamed_skips = catch2::count_skips(&text)
+        }
+        Harness::Format(name) if *name == vitest::FORMAT.name => {
+            found.unnamed_skips = vitest::count_skips(&text).unwrap_or(0)
         }
         Harness::Format(_) => {}
     }

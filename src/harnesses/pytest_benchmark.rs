@@ -5,19 +5,19 @@ use std::collections::HashSet;
 
 use lazy_regex::{regex, regex_is_match};
 
+use super::filters;
 use super::json::{Json, Object, for_each_document};
 use super::namesakes::tell_apart_by_order;
 use super::number::Number;
 use super::reading::{Format, MOST_FIGURES, Printed, Reading, Readings, ResultFailure, Unreadable};
-use crate::model::{RESULT_TIME, SECONDS};
+use crate::model::{MEAN_TIME, RESULT_TIME, SECONDS};
 
 pub const FORMAT: Format = Format {
     name: "pytest-benchmark",
     advice: "Pass pytest --benchmark-json={results}.",
     read,
+    filter: filters::of_pytest,
 };
-
-const MEAN_TIME: &str = "mean_time";
 
 /// `test_a[x::y]` of `file.py::Class::test_a[x::y]`. pytest writes the file from one folder here,
 /// and another there.
@@ -57,7 +57,7 @@ fn counts_a_failure(console: &str) -> bool {
     )
 }
 
-/// The readings of an entry of the report, if that is a test. A call that is slow only now and then shows in the mean.
+/// The readings of an entry of the report, if that is a test.
 fn readings_of(test: &Object, printed: Printed) -> Result<Vec<Reading>, Unreadable> {
     let Some(full_name) = test.read::<String>("fullname") else {
         return Ok(Vec::new());

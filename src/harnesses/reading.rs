@@ -1,5 +1,6 @@
 //! The interface of a format, and the readings that its reader gives.
 
+use super::filters::Filter;
 use super::number::Number;
 use crate::model::{Better, MetricInfo, Quantity, RESULT_TIME, SECONDS, in_base_unit, is_rate};
 
@@ -16,6 +17,8 @@ pub struct Format {
     pub advice: &'static str,
     /// The format's reader. Text of another kind gives no readings.
     pub read: fn(Printed) -> Result<Vec<Reading>, Unreadable>,
+    /// How to make the harness run only some of its benchmarks.
+    pub filter: Filter,
 }
 
 /// What one run of a harness printed.

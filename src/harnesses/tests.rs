@@ -212,7 +212,7 @@ fn go_pools_what_is_repeated_in_turns_or_by_another_run() {
 
 #[test]
 fn what_cannot_be_read_is_named_beside_the_rest() {
-    let cases: [(&str, &[&str]); 5] = [
+    let cases: [(&str, &[&str]); 8] = [
         (
             "go.failures",
             &[
@@ -242,6 +242,27 @@ fn what_cannot_be_read_is_named_beside_the_rest() {
                 "test_b: failed",
                 "test_a #2 (time): lower",
                 "test_other.py: failed",
+            ],
+        ),
+        (
+            "catch2.failures",
+            &["throws: failed", "fails later: failed"],
+        ),
+        (
+            "jmh.whole",
+            &[
+                "Parser.parse[kind=a,size=64] (time): lower",
+                "Parser.print (throughput): higher",
+            ],
+        ),
+        (
+            "jmh.odd",
+            &[
+                "org.one.Lexer.scan (time): lower",
+                "org.one.Lexer.scan (gc.alloc.rate.norm): lower",
+                "org.one.Lexer.scan (throughput): higher",
+                "org.two.Lexer.scan: failed",
+                "Lexer.fail: failed",
             ],
         ),
         (

@@ -20,7 +20,7 @@ pub use self::sample::{CellFailure, CheckResult, Extra, FailureKind, Sample};
 pub use self::session::{EndCause, Ending, Opening};
 use super::amendment::Amendment;
 use super::conduct::{NamedFile, TracedRun};
-use super::ids::{CellId, GroupId, StageId, ToolId};
+use super::ids::{CellId, GroupId, ResultId, StageId, ToolId};
 use super::layouts::{LayoutReadings, Layouts};
 use super::metrics::MetricInfo;
 use super::named::{FunctionRound, NamedResult, Omissions, ResultNotes};
@@ -130,6 +130,12 @@ pub enum Event {
         cell: CellId,
         name: Box<str>,
         reason: Box<str>,
+    },
+    /// These results need no more than so many rounds, so the harness is asked only for the others.
+    ResultsClosed {
+        group: GroupId,
+        results: Vec<ResultId>,
+        rounds: u32,
     },
     /// A cell's harness has spoken of these benchmarks, and has given no result for them.
     ResultsOmitted {

@@ -23,6 +23,7 @@ mod ids;
 mod key;
 mod labels;
 mod layouts;
+mod limits;
 mod link;
 mod mentions;
 mod metrics;
@@ -63,10 +64,10 @@ pub use self::{
     amendment::*, baseline::*, build_habits::*, cell_state::*, command::*, complaint::*,
     conduct::*, control::*, conversion::*, design::*, direction::*, doubt::*, environment::*,
     event::*, exit::*, finding::*, formula::*, group::*, harness::*, ids::*, key::*, layouts::*,
-    link::*, mentions::*, metrics::*, named::*, os_text::*, plan::*, presentation::*, programs::*,
-    proof::*, ratio::*, request::*, revision::*, round_tally::*, script::*, secrets::*,
-    settings::*, sha256::*, shells::*, state::*, status::*, suite::*, template::*, text::*,
-    trace::*, units::*, work::*,
+    limits::*, link::*, mentions::*, metrics::*, named::*, os_text::*, plan::*, presentation::*,
+    programs::*, proof::*, ratio::*, request::*, revision::*, round_tally::*, script::*,
+    secrets::*, settings::*, sha256::*, shells::*, state::*, status::*, suite::*, template::*,
+    text::*, trace::*, units::*, work::*,
 };
 #[cfg(test)]
 pub use self::{sample_run::*, seeded::*};

@@ -12,6 +12,8 @@ use super::metrics::MetricInfo;
 pub const MOST_RESULTS: usize = 10_000;
 /// The metric of a result that is a time.
 pub const RESULT_TIME: &str = "time";
+/// The metric beside a time that is a median. A call that is slow only now and then shows in it.
+pub const MEAN_TIME: &str = "mean_time";
 /// The CPU time in a function's own code, without that of the functions which it calls.
 pub const SELF_TIME: &str = "self_time";
 /// The name under which the time in the kernel stands among the functions.

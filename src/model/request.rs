@@ -66,6 +66,9 @@ pub struct Request {
     /// The layouts of every case, whatever the suite says.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub layouts: Option<LayoutWish>,
+    /// The ids of the only cases that are to run.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub cases: Vec<String>,
 }
 
 /// The files that a run reads, each by the hash of its real path, so that no later export lands on one.

@@ -154,6 +154,7 @@ impl Event {
             Self::MetricFound { .. }
             | Self::ResultsFound { .. }
             | Self::ResultsOmitted { .. }
+            | Self::ResultsClosed { .. }
             | Self::Programs { .. } => {}
             Self::Selected(_)
             | Self::GateOpened { .. }

@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::limits::Limits;
+
 /// The statistical test that gives a run's intervals. The journal names it, so a bundle keeps its verdicts.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -70,6 +72,12 @@ pub struct Settings {
     pub max_time: Option<f64>,
     /// The run is held to the doubts and to the limit's rules on waiting and slow runs. One from before those keeps its verdicts.
     pub must_earn_pass: bool,
+    /// What the suite's file says of the limit of each case and result. `max_slowdown` then only stands for them all.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub limits: Option<Box<Limits>>,
+    /// The cases are the work tree's, so an older revision may be unable to run one.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub may_add_cases: bool,
 }
 
 impl Settings {
@@ -91,6 +99,8 @@ impl Settings {
             undecided: IfUndecided::Pass,
             max_time: None,
             must_earn_pass: false,
+            limits: None,
+            may_add_cases: false,
         }
     }
 

@@ -140,6 +140,8 @@ pub struct GroupState {
     pub last_digits: HashMap<ResultId, f64>,
     /// The unit that was first printed after a result, if its regex leaves that out.
     pub unread_units: HashMap<ResultId, String>,
+    /// The results that were settled while others were not, each with the rounds that it had then.
+    pub closed_results: HashMap<ResultId, u32>,
     /// It has reached an end, and no rounds are being added.
     pub finished: bool,
     /// The attempt has reached an end once, though rounds may have been added since.
@@ -195,6 +197,12 @@ impl RunState {
 
     pub fn result(&self, cell: CellId, id: ResultId) -> &NamedResult {
         &self.group_state_of(cell).results[usize::from(id)]
+    }
+
+    /// After how many rounds a result was closed, if it was. Later rounds have no value for it.
+    pub fn last_round_of(&self, cell: CellId, id: ResultId) -> Option<usize> {
+        let rounds = self.group_state_of(cell).closed_results.get(&id)?;
+        Some(*rounds as usize)
     }
 
     fn group_state_of(&self, cell: CellId) -> &GroupState {

@@ -131,6 +131,11 @@ impl RunState {
         self.stages[stage].skip_reason.as_deref()
     }
 
+    /// Whether the cell is of a revision that cannot run its case, which a later one has added.
+    pub fn predates_its_case(&self, cell: CellId) -> bool {
+        self.may_predate_its_case(cell) && self.status(cell) == Status::Unsupported
+    }
+
     /// How many of the included cells have this status.
     pub fn count(&self, status: Status) -> usize {
         self.included_cells()

@@ -240,7 +240,7 @@ pub enum ResourceKind {
 }
 
 /// Cases that are run together, behind one gate.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Stage {
     pub id: String,
     pub title: String,

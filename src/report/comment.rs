@@ -14,7 +14,7 @@ use super::document::{Block, Field, Grid};
 use super::news::Statements;
 use crate::analysis::{Analysis, CellResult, Comparison, LimitVerdict, Verdict, Warning};
 use crate::display::{
-    Detail, doubt_statements, headline, of_functions, verdict, warning_finding, warnings,
+    Detail, headline, leading_statements, of_functions, verdict, warning_finding, warnings,
 };
 use crate::model::{
     CellId, DUET_CPU, Environment, Plan, Purpose, RunState, WALL, at_most, capitalised, clip,
@@ -48,11 +48,11 @@ pub fn render(run: &RunState, analysis: &Analysis) -> String {
     if analysis.other_host().is_some() {
         words = format!("Against a baseline from another host. {words}");
     }
-    let mut doubts = Statements::of(run, analysis).news;
-    let news = doubts.split_off(doubt_statements(analysis).len());
+    let mut leading = Statements::of(run, analysis).news;
+    let news = leading.split_off(leading_statements(analysis).len());
     let mut shown = vec![
         Block::Subsection(format!("{} {words}", tone.mark())),
-        notes(doubts.iter().map(|(_, text)| text)),
+        notes(leading.iter().map(|(_, text)| text)),
         Block::Text(headline(plan).unwrap_or_default()),
         notes(plan.warnings.iter().map(|warning| &warning.text)),
         notes(news.iter().map(|(_, text)| text)),

@@ -18,6 +18,9 @@ const MOST_OTHERS: usize = 20;
 /// More runs than this beside the baseline get only a row each.
 const MOST_COLUMNS: usize = 2;
 
+const UNPAIRED: &str =
+    "A change in the median is unpaired: it includes any drift between the runs.";
+
 /// What `compare` prints, and the code with which it ends.
 pub struct SideBySide {
     pub text: String,
@@ -44,6 +47,8 @@ struct Place {
 /// The parts of the text, to which each run adds.
 #[derive(Default)]
 struct Parts {
+    /// The runs are few enough for a column each.
+    has_table: bool,
     header: Vec<String>,
     rows: IndexMap<RowKey, Vec<String>>,
     notes: IndexSet<String>,
@@ -62,9 +67,14 @@ pub fn compare(
     limit: Option<LimitTerms>,
     trend: &Trend,
 ) -> SideBySide {
-    let mut lines = vec![introduce_baseline(baseline)];
+    let mut lines = Vec::new();
+    if runs.len() > 1 {
+        lines.extend(trend.text_of_moves().lines().map(str::to_owned));
+    }
+    lines.push(introduce_baseline(baseline));
     let mut parts = Parts {
         header: vec!["cell".to_owned(), "[1]".to_owned()],
+        has_table: runs.len() <= MOST_COLUMNS,
         ..Parts::default()
     };
     for (number, (name, run)) in (2..).zip(runs) {
@@ -79,7 +89,7 @@ pub fn compare(
     let exit = parts.exit();
     let has_rows = !parts.rows.is_empty();
     if has_rows {
-        if runs.len() <= MOST_COLUMNS {
+        if parts.has_table {
             lines.push(String::new());
             lines.extend(table_lines(parts.header, parts.rows));
         }
@@ -87,10 +97,7 @@ pub fn compare(
             lines.extend(trend.text().lines().map(str::to_owned));
         }
         lines.push(String::new());
-        lines.push(
-            "A change in the median is unpaired: it includes any drift between the runs."
-                .to_owned(),
-        );
+        lines.push(UNPAIRED.to_owned());
     }
 
     lines.extend(parts.notes);
@@ -104,6 +111,21 @@ pub fn compare(
     }
 
     let text = lines.iter().map(|line| printable(line) + "\n").collect();
+    SideBySide { text, exit }
+}
+
+/// Sets the figures of files beside each other. Those have no rounds, and so give no more than their medians.
+pub fn compare_figures(trend: &Trend) -> SideBySide {
+    let exit = if trend.has_comparison() {
+        Exit::Done
+    } else {
+        Exit::Refused
+    };
+    let text = format!(
+        "{}{}\n{UNPAIRED}\n",
+        trend.text_of_moves(),
+        trend.text().trim_start()
+    );
     SideBySide { text, exit }
 }
 
@@ -211,7 +233,7 @@ impl Parts {
         }
 
         let unlisted = change.others.len().saturating_sub(MOST_OTHERS);
-        if unlisted > 0 {
+        if unlisted > 0 && self.has_table {
             self.leave_out(
                 place,
                 name,

@@ -40,7 +40,7 @@ mod writing;
 
 pub use self::baseline::load_baseline;
 pub use self::bundle_files::{Contents, OwnFiles, contents_of, protect_bundle};
-pub use self::compare::compare;
+pub use self::compare::{compare, compare_figures};
 pub use self::draft::{set_edited_draft_aside, write_draft};
 pub use self::exports::{
     Exporting, HYPERFINE_METRICS, admit_export, claim_kept_exports, exports_still_own,

@@ -37,7 +37,11 @@ pub fn of_ratio(analysis: &Analysis, cell: &CellResult, columns: usize) -> Body 
 /// How the slowdown has closed in on the limit. There is none for a cell that the limit does not judge.
 pub fn at_limit(analysis: &Analysis, cell: &CellResult, columns: usize) -> Option<Body> {
     let plan = analysis.plan();
-    let limit = analysis.limit_terms()?.limit;
+    let general = analysis.limit_terms()?.limit;
+    let limit = cell
+        .standing
+        .deciding()
+        .map_or(general, |judgement| judgement.limit);
     let name = clip_middle(&printable(&plan.cell_label(cell.id)), (columns / 4).max(4));
     let title = format!("{name} against the limit of {}", format_percent(limit));
 

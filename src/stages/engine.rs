@@ -222,7 +222,13 @@ impl Engine {
         if self.state().is_candidate(cell) {
             error.kind = FailureKind::Unsupported;
         }
-        if let Some(advice) = self.advice_on(cell, during, &error) {
+        // A failed build or setup says nothing of the case, and nor does a failure after runs that worked.
+        let measured = &self.state().cells[cell];
+        let has_never_run = measured.rounds() == 0 && measured.proof.is_none();
+        let is_failure_of_run = during == During::Runs && error.kind == FailureKind::Error;
+        if has_never_run && is_failure_of_run && self.state().may_predate_its_case(cell) {
+            error.kind = FailureKind::Unsupported;
+        } else if let Some(advice) = self.advice_on(cell, during, &error) {
             error = error.with_advice(&advice);
         }
 

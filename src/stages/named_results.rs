@@ -93,6 +93,7 @@ pub fn read(
     };
 
     let mut by_result = gather(readings);
+    keep_open_results(&engine.state().groups[group], &mut by_result);
     fail_changed_units(&engine.state().groups[group], &mut by_result);
     note_results(engine, group, &by_result, notes)?;
     if !is_for_release_2
@@ -202,6 +203,19 @@ fn gather(readings: Vec<Reading>) -> ByResult {
         repetitions.last_digit = digits.reduce(f64::min);
     }
     by_result
+}
+
+/// A filter may let more through than was asked for. A failure counts all the same.
+fn keep_open_results(group: &GroupState, by_result: &mut ByResult) {
+    if group.closed_results.is_empty() {
+        return;
+    }
+    by_result.retain(|result, repetitions| {
+        let position = group.results.get_index_of(result);
+        let is_open =
+            position.is_some_and(|position| !group.closed_results.contains_key(&position.into()));
+        is_open || repetitions.failure.is_some()
+    });
 }
 
 /// Fails each result that another run of the group has printed in another unit, without the regex reading that.

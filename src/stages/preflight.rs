@@ -101,6 +101,7 @@ fn plan_and_check(
         redo: options.redo,
         keeps_commits: options.keeps_commits,
         fresh: options.fresh,
+        may_add_cases: options.settings.may_add_cases,
         watches_pipes: options.settings.must_earn_pass
             && options
                 .settings

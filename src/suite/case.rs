@@ -1,21 +1,22 @@
-//! A `[[stage.case]]`, with what it takes over from its stage.
+//! A case, with what it takes over from its stage and from the top of the suite.
 
 use std::time::Duration;
 
 use indexmap::IndexSet;
 
 use super::error::{Mistake, NameKind, Parsed, SuiteError};
+use super::gate::read_limit;
 use super::harness::read_harness;
 use super::measures::{read_checks, read_metric_name, read_metrics};
-use super::metric_names::known_metrics;
+use super::metric_names::{known_metrics, unknown_metric};
 use super::node::{Node, Table, unknown_name};
 use super::patterns::read_better;
 use super::reader::{Place, Reader};
-use super::runs::{read_params, read_runs};
+use super::runs::{read_params, read_runs, sides_of};
 use super::settings::read_settings;
 use crate::model::{
-    COLD_OR_WARM, Case, Counts, DUET_CPU, LayoutWish, MOST_ROUNDS, MOST_WORKERS, Placeholder, Run,
-    RunSettings, Suggestion, Tool, WORKERS, value_text,
+    COLD_OR_WARM, Case, Counts, DUET_CPU, LayoutWish, Limit, MOST_ROUNDS, MOST_WORKERS,
+    Placeholder, Run, RunSettings, Step, Suggestion, Tool, WALL, WORKERS, value_text,
 };
 
 const COUNTED_THINGS: [(&str, Counts); 3] = [
@@ -32,6 +33,10 @@ pub struct CaseDefaults<'a> {
     pub warmup: u32,
     pub settings: &'a RunSettings,
     pub tools: &'a [Tool],
+    /// For the cases without a harness, as one that times itself cannot share a CPU.
+    pub duet: bool,
+    /// The cases stand at the top of the suite.
+    pub is_at_top: bool,
 }
 
 /// The key `layouts`, which a case and the whole suite may have.
@@ -44,12 +49,23 @@ pub fn read_layouts(table: &Table) -> Parsed<Option<LayoutWish>> {
 pub fn read_case(reader: &Reader, table: &Table, defaults: &CaseDefaults) -> Parsed<Case> {
     let params = read_params(reader, table)?;
     let param_names: Vec<String> = params.keys().cloned().collect();
-    let runs = read_runs(reader, table, defaults.settings, defaults.tools, &params)?;
+    let sides = sides_of(table, defaults.tools, defaults.is_at_top)?;
+    let runs = read_runs(
+        reader,
+        table,
+        &sides,
+        defaults.settings,
+        defaults.tools,
+        &params,
+    )?;
     let metrics = read_metrics(reader, table, &runs)?;
     let known = known_metrics(&runs, &metrics);
     let harness = table.optional("harness", read_harness)?;
-    let duet = table.flag("duet")?;
-    let judge = read_judged(table, &known, harness.is_some(), duet)?;
+    let duet = table
+        .optional("duet", Node::boolean)?
+        .unwrap_or(defaults.duet && harness.is_none());
+    let mut judge = read_judged(table, &known, harness.is_some(), duet)?;
+    judge_limited_metrics(table, &known, harness.is_some(), duet, &mut judge)?;
 
     let rounds_under = |key| reader.count(table, key, 1..=MOST_ROUNDS);
     let case = Case {
@@ -76,8 +92,8 @@ pub fn read_case(reader: &Reader, table: &Table, defaults: &CaseDefaults) -> Par
         workers: reader.count(table, "workers", 1..=MOST_WORKERS)?,
         duet,
         estimate: reader.duration(table, "estimate")?,
-        setup: reader.steps(table, "setup", Place::Run)?,
-        cleanup: reader.steps(table, "cleanup", Place::Run)?,
+        setup: on_each(&sides, reader.steps(table, "setup", Place::Run)?),
+        cleanup: on_each(&sides, reader.steps(table, "cleanup", Place::Run)?),
         checks: read_checks(reader, table, &known)?,
         settings: defaults
             .settings
@@ -120,6 +136,42 @@ fn read_judged(
 
     let distinct: IndexSet<String> = primary.into_iter().chain(others).collect();
     Ok(distinct.into_iter().collect())
+}
+
+/// Has the steps of a case that is the same on all sides run in the copy of each.
+fn on_each(sides: &[String], mut steps: Vec<Step>) -> Vec<Step> {
+    for step in steps.iter_mut().filter(|step| step.tools.is_empty()) {
+        step.tools = sides.to_vec();
+    }
+    steps
+}
+
+/// Adds the metrics of the whole run that have a limit to those that are judged. Any other key is about results.
+fn judge_limited_metrics(
+    case: &Table,
+    known: &[String],
+    has_harness: bool,
+    has_duets: bool,
+    judge: &mut Vec<String>,
+) -> Parsed<()> {
+    for entry in case.entries("limits")? {
+        let name = entry.name.to_owned();
+        if !known.contains(&name) {
+            let may_come_later = has_harness || (has_duets && name == DUET_CPU);
+            if may_come_later {
+                continue;
+            }
+            return entry.fail(Mistake::LimitOnNothing(unknown_metric(&name, known)));
+        }
+
+        if judge.is_empty() && !has_harness {
+            judge.push(WALL.to_owned());
+        }
+        if read_limit(&entry)? != Limit::Off && !judge.contains(&name) {
+            judge.push(name);
+        }
+    }
+    Ok(())
 }
 
 /// What the case says that its parameters count, and those of its runs.

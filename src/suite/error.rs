@@ -76,9 +76,18 @@ pub enum Mistake {
     #[error("unknown format. Write `format = {SUITE_FORMAT}`.")]
     UnknownFormat,
     #[error(
-        "the suite has no stage. Add a [[stage]] with a [[stage.case]]; `benchgate init` writes an example."
+        "the suite has no stage and no case. Add a [[case]] with an `id` and a `run`, or a [[stage]] with a [[stage.case]]."
     )]
     NoStage,
+
+    #[error(
+        "a [[case]] at the top is for every side of a change, and goes with no [[stage]] or [[tool]]. Move it into a stage."
+    )]
+    CaseBesideStages,
+    #[error(
+        "`build` at the top is for tools with a `revision`, and there is none. Move it into a [[tool]]."
+    )]
+    BuildWithoutRevision,
 
     // Keys and ids.
     #[error("unknown key `{}` in a {table}. {advice}", clip(key, 60))]
@@ -221,6 +230,15 @@ pub enum Mistake {
         "a command is one string. To give a tool several commands, give each its own `params` or `where`."
     )]
     OverlappingRuns,
+
+    #[error("{0}, or \"off\"")]
+    NotALimit(QuantityError),
+    #[error("a name that holds a dot needs quotes, as in limits = {{ \"parse.small\" = \"3%\" }}.")]
+    UnquotedPattern,
+    #[error(
+        "{0} Only a case with a `harness` has results, whose names a key of `limits` may match."
+    )]
+    LimitOnNothing(UnknownMetric),
 
     // Run settings.
     #[error("stdout goes to one place. Leave out `sink` or `sink_file`.")]

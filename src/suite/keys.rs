@@ -31,6 +31,12 @@ const COUNT: Kind = Either(&[Integer, Text]);
 const AMOUNT: Kind = Either(&[Number, Text]);
 const ONE_STEP: Kind = Either(&[Text, Table(&STEP)]);
 const STEPS: Kind = Many(&ONE_STEP);
+const CASES: Kind = Many(&Table(&CASE));
+const RUNS: Kind = Either(&[
+    Text,
+    Named(&Many(&Either(&[Text, Table(&RUN)]))),
+    Table(&RUN),
+]);
 
 /// One key of a table, with the help that an editor shows for it.
 #[derive(Clone, Copy)]
@@ -214,6 +220,68 @@ const FILTER: &[Key] = &[
     ),
 ];
 
+const GATE: &[Key] = &[
+    key(
+        "max_slowdown",
+        AMOUNT,
+        "The limit of every case and result that has no other, such as \"5%\"",
+    ),
+    key(
+        "max_time",
+        AMOUNT,
+        "The time that the rounds of each group may take",
+    ),
+    key("max_rounds", COUNT, "Where a limit gives up; default 200"),
+    key(
+        "margin",
+        AMOUNT,
+        "The difference that counts as none; default 2%",
+    ),
+    key(
+        "confidence",
+        AMOUNT,
+        "How sure a verdict must be; default 0.95",
+    ),
+    key(
+        "undecided",
+        Choice(&["estimate", "pass", "fail"]),
+        "The outcome of a limit that stays undecided; default estimate",
+    ),
+    key(
+        "until_decided",
+        Boolean,
+        "Add rounds until each comparison has a verdict",
+    ),
+];
+
+const SHARED: &[Key] = &[
+    key(
+        "build",
+        TEXTS,
+        "Run in the copy of each side first, under a shell",
+    ),
+    key(
+        "case",
+        CASES,
+        "Workloads that every side of diff, log and bisect runs",
+    ),
+    key(
+        "rounds",
+        COUNT,
+        "The timed rounds of every stage and case that names none",
+    ),
+    key(
+        "warmup",
+        COUNT,
+        "The untimed runs of every stage and case that names none",
+    ),
+    key(
+        "duet",
+        Boolean,
+        "Give duets to every case without a harness",
+    ),
+];
+
 pub static SUITE: Shape = Shape {
     name: "suite",
     parts: &[
@@ -324,6 +392,8 @@ pub static SUITE: Shape = Shape {
                 "The steps of the run, each behind a gate",
             ),
         ],
+        SHARED,
+        GATE,
         RUN_SETTINGS,
         METER_KEYS,
     ],
@@ -610,7 +680,7 @@ pub static STAGE: Shape = Shape {
                 Choice(&["standard", "uffs-summary", "uffs-full"]),
                 "The layout of its CSV file",
             ),
-            key("case", Many(&Table(&CASE)), "Its workloads"),
+            key("case", CASES, "Its workloads"),
         ],
         MORE_ROUNDS,
         RUN_SETTINGS,
@@ -681,8 +751,13 @@ pub static CASE: Shape = Shape {
             key("cleanup", STEPS, "Once, after them"),
             key(
                 "run",
-                Named(&Many(&Either(&[Text, Table(&RUN)]))),
-                "The timed command of each tool",
+                RUNS,
+                "The timed command of each tool, or one for every revision",
+            ),
+            key(
+                "limits",
+                Named(&AMOUNT),
+                "A percentage or \"off\", for a metric or a pattern of the names of results",
             ),
             key("metric", Many(&Table(&METRIC)), "More things to measure"),
             key(

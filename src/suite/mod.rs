@@ -2,7 +2,9 @@
 
 mod binaries;
 mod case;
+mod changes;
 mod error;
+mod gate;
 mod harness;
 mod keys;
 mod measures;
@@ -22,19 +24,25 @@ mod stage;
 mod tests;
 mod tools;
 mod top_level;
+mod typed;
 mod vars;
 
 use std::path::Path;
 
 use anyhow::{Result, anyhow};
 
+pub use self::changes::{changes, take_cases};
+pub use self::gate::Gate;
 pub use self::harness::parse_harness;
 pub use self::keys::SUITE_FORMAT;
 pub use self::metric_names::{known_metrics, unknown_metric};
 pub use self::node::is_this_system;
 pub use self::outline::{Outline, outline};
 pub use self::patterns::line_regex;
-pub use self::source::{BUILT_IN, DEFAULT_FILE, STARTER, built_in, folder, locate, read_file};
+pub use self::source::{
+    BUILT_IN, DEFAULT_FILE, STARTER, built_in, decode, find_upwards, folder, locate, read_file,
+    top_of_repository,
+};
 pub use self::vars::var_values;
 use crate::model::{Origin, Request, Suite, path_of};
 
@@ -60,8 +68,13 @@ pub fn parse(request: &Request) -> Result<Suite> {
     Err(anyhow!(error.with_excerpt(text, &file.to_string_lossy())))
 }
 
+/// What a suite's text says of its limits and verdicts. There is nothing if it cannot be read.
+pub fn gate_of(text: &str) -> Option<Gate> {
+    top_level::read_only_gate(text).ok()
+}
+
 /// What a message calls the file of a suite.
-fn shown_file(request: &Request) -> &Path {
+pub fn shown_file(request: &Request) -> &Path {
     match &request.suite.origin {
         Origin::File(path) => {
             let path = Path::new(path);

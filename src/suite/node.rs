@@ -251,7 +251,7 @@ impl<'a> Table<'a> {
         );
         let node = Node(self.entries.get(key)?);
         // These tables hold names of the author's choice, which may well be `linux`.
-        if matches!(key, "vars" | "params" | "where") {
+        if matches!(key, "vars" | "params" | "where" | "limits") {
             return Some(node);
         }
         node.for_this_system()

@@ -19,7 +19,8 @@ fn text_or_empty(value: Option<&Value>) -> String {
 /// The outline of a suite. Other TOML files have none.
 pub fn outline(text: &str) -> Option<Outline> {
     let table: Table = text.parse().ok()?;
-    if !table.contains_key("format") || !table.contains_key("stage") {
+    let has_cases = table.contains_key("stage") || table.contains_key("case");
+    if !table.contains_key("format") || !has_cases {
         return None;
     }
 

@@ -106,7 +106,7 @@ impl Reader {
     }
 
     /// Checks the placeholders of one value, and notes them as seen.
-    fn admit<'p>(
+    pub fn admit<'p>(
         &self,
         node: Node,
         placeholders: impl Iterator<Item = &'p Placeholder>,

@@ -10,7 +10,8 @@ use super::keys::RUN;
 use super::node::{Node, Table};
 use super::reader::{Place, Reader};
 use super::settings::read_settings;
-use crate::model::{MOST_CELLS, Run, RunSettings, Tool, Values, combinations};
+use super::typed;
+use crate::model::{CommandTemplate, MOST_CELLS, Run, RunSettings, Tool, Values, combinations};
 
 /// The values of each parameter, by its name.
 pub type Parameters = IndexMap<String, Vec<Value>>;
@@ -42,30 +43,61 @@ pub fn read_params(reader: &Reader, table: &Table) -> Parsed<Parameters> {
     Ok(params)
 }
 
+/// The ids of the tools that all have the case's one `run`. There are none if that names a tool for each command.
+pub fn sides_of(case: &Table, tools: &[Tool], is_at_top: bool) -> Parsed<Vec<String>> {
+    let commands = case.require("run")?;
+    if !is_at_top && !commands.is_text() {
+        return Ok(Vec::new());
+    }
+
+    let sides = tools
+        .iter()
+        .filter(|tool| is_at_top || tool.revision.is_some());
+    let ids: Vec<String> = sides.map(|tool| tool.id.clone()).collect();
+    if ids.is_empty() {
+        return commands.fail(Mistake::RunWithoutTool);
+    }
+    Ok(ids)
+}
+
 /// The runs of a case with these `params`. `inherited` are the settings of its stage.
 pub fn read_runs(
     reader: &Reader,
     case: &Table,
+    sides: &[String],
     inherited: &RunSettings,
     tools: &[Tool],
     params: &Parameters,
 ) -> Parsed<Vec<Run>> {
     let of_case = read_settings(reader, case)?;
     let commands = case.require("run")?;
-    if commands.text().is_ok() {
-        return commands.fail(Mistake::RunWithoutTool);
-    }
+    let by_tool: Vec<(&str, Node)> = if sides.is_empty() {
+        let entries = commands.entries()?.into_iter();
+        entries.map(|entry| (entry.name, entry.value)).collect()
+    } else {
+        sides.iter().map(|id| (id.as_str(), commands)).collect()
+    };
 
     let mut runs: Vec<Run> = Vec::new();
-    for entry in commands.entries()? {
+    for (id, value) in by_tool {
         let mut settings = inherited.clone();
-        if let Some(tool) = tools.iter().find(|tool| tool.id == entry.name) {
+        if let Some(tool) = tools.iter().find(|tool| tool.id == id) {
             settings = settings.under(&tool.settings);
         }
         let settings = settings.under(&of_case);
 
-        for node in entry.value.items() {
-            let variants = read_variants(reader, node, entry.name, settings.clone(), params)?;
+        if commands.is_text() {
+            let names: Vec<&str> = params.keys().map(String::as_str).collect();
+            runs.push(plain_run(
+                id,
+                typed::read_command(reader, commands, &names)?,
+                settings,
+            ));
+            continue;
+        }
+
+        for node in value.items() {
+            let variants = read_variants(reader, node, id, settings.clone(), params)?;
             if runs.len() + variants.len() > MOST_CELLS {
                 return node.fail(Mistake::TooManyCells);
             }
@@ -79,6 +111,19 @@ pub fn read_runs(
     Ok(runs)
 }
 
+fn plain_run(tool: &str, command: CommandTemplate, settings: RunSettings) -> Run {
+    Run {
+        tool: tool.to_owned(),
+        command,
+        combined: None,
+        params: Values::new(),
+        only_where: Values::new(),
+        label: None,
+        typed: None,
+        settings,
+    }
+}
+
 /// The runs that one command stands for: one for each set of values of its own parameters.
 fn read_variants(
     reader: &Reader,
@@ -89,16 +134,7 @@ fn read_variants(
 ) -> Parsed<Vec<Run>> {
     let read_command = |node: Node| Ok(reader.step(node, Place::Run)?.command);
     if !node.is_table() {
-        return Ok(vec![Run {
-            tool: tool.to_owned(),
-            command: read_command(node)?,
-            combined: None,
-            params: Values::new(),
-            only_where: Values::new(),
-            label: None,
-            typed: None,
-            settings,
-        }]);
+        return Ok(vec![plain_run(tool, read_command(node)?, settings)]);
     }
 
     let table = node.table(&RUN)?;

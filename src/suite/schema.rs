@@ -15,7 +15,7 @@ pub fn schema() -> Value {
         "$schema": "http://json-schema.org/draft-07/schema#",
         "title": "benchgate suite, format 1",
         "allOf": [reference_to(SUITE.name)],
-        "required": ["format", "stage"],
+        "required": ["format"],
         "definitions": definitions,
     })
 }

@@ -39,6 +39,12 @@ pub fn locate(name: Option<&str>, directory: &Path) -> Result<SuiteSource> {
         return read_file(&path);
     }
 
+    if name.is_none()
+        && let Some(above) = find_upwards(directory)
+    {
+        return read_file(&above);
+    }
+
     let [(default_name, _), ..] = BUILT_IN;
     let name = name.unwrap_or(default_name);
     if let Some(source) = built_in(name) {
@@ -56,13 +62,37 @@ pub fn locate(name: Option<&str>, directory: &Path) -> Result<SuiteSource> {
     )
 }
 
+/// The top of the Git repository that has this folder.
+pub fn top_of_repository(folder: &Path) -> Option<&Path> {
+    folder.ancestors().find(|above| above.join(".git").exists())
+}
+
+/// The nearest default suite, in this folder or in one above it within its repository.
+pub fn find_upwards(folder: &Path) -> Option<PathBuf> {
+    let top = top_of_repository(folder).unwrap_or(folder);
+    let within = folder
+        .ancestors()
+        .take_while(|above| above.starts_with(top));
+    within
+        .map(|above| above.join(DEFAULT_FILE))
+        .find(|file| file.is_file())
+}
+
+/// The text of a suite, in any of the encodings and line endings that editors save. Other bytes have none.
+pub fn decode(bytes: &[u8]) -> Option<String> {
+    let (text, _, is_malformed) = encoding_rs::UTF_8.decode(bytes);
+    if is_malformed || text.contains('\0') {
+        return None;
+    }
+    Some(text.replace("\r\n", "\n"))
+}
+
 fn first_bytes(path: &Path, count: u64) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
     File::open(path)?.take(count).read_to_end(&mut bytes)?;
     Ok(bytes)
 }
 
-/// Reads a suite file, in any of the encodings and line endings that editors save.
 pub fn read_file(path: &Path) -> Result<SuiteSource> {
     let bytes = first_bytes(path, LARGEST_SUITE + 1)
         .with_context(|| format!("cannot read the suite {}", path.display()))?;
@@ -73,16 +103,15 @@ pub fn read_file(path: &Path) -> Result<SuiteSource> {
         );
     }
 
-    let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
-    if is_malformed || text.contains('\0') {
+    let Some(text) = decode(&bytes) else {
         bail!(
             "{} is not UTF-8, nor UTF-16 with a byte order mark. Save it as UTF-8.",
             path.display()
         );
-    }
+    };
     Ok(SuiteSource {
         origin: Origin::File(text_of(path)),
-        text: text.replace("\r\n", "\n"),
+        text,
     })
 }
 

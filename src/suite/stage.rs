@@ -1,4 +1,4 @@
-//! A `[[stage]]`, and the names of its files in the bundle.
+//! A `[[stage]]` or the one that the cases at the top of a suite make, and the names of its files in the bundle.
 
 use super::case::{CaseDefaults, read_case};
 use super::error::{Mistake, Parsed};
@@ -18,29 +18,106 @@ const LAYOUTS: [(&str, Columns); 3] = [
     ("uffs-full", Columns::UffsFull),
 ];
 
-/// Reads the stage after the `earlier` ones. `inherited` are the settings at the top of the suite.
+/// The id of the stage that has the cases at the top of a suite.
+pub const SHARED_STAGE: &str = "cases";
+
+/// What the top of a suite says for every stage.
+pub struct StageDefaults<'a> {
+    rounds: Option<u32>,
+    warmup: u32,
+    duet: bool,
+    settings: &'a RunSettings,
+    tools: &'a [Tool],
+}
+
+impl<'a> StageDefaults<'a> {
+    pub fn read(
+        reader: &Reader,
+        root: &Table,
+        settings: &'a RunSettings,
+        tools: &'a [Tool],
+    ) -> Parsed<Self> {
+        Ok(Self {
+            rounds: reader.count(root, "rounds", 1..=MOST_ROUNDS)?,
+            warmup: reader.count(root, "warmup", 0..=MOST_ROUNDS)?.unwrap_or(0),
+            duet: root.flag("duet")?,
+            settings,
+            tools,
+        })
+    }
+
+    fn for_cases(&self) -> CaseDefaults<'a> {
+        CaseDefaults {
+            rounds: self.rounds,
+            warmup: self.warmup,
+            duet: self.duet,
+            max_rounds: None,
+            patience: None,
+            settings: self.settings,
+            tools: self.tools,
+            is_at_top: false,
+        }
+    }
+}
+
+/// The stage of the cases that stand at the top of a suite.
+pub fn read_shared_stage(
+    reader: &Reader,
+    cases: &[Table],
+    of_suite: &StageDefaults,
+) -> Parsed<Stage> {
+    unique_ids(cases, "id")?;
+    let defaults = CaseDefaults {
+        is_at_top: true,
+        ..of_suite.for_cases()
+    };
+    Ok(Stage {
+        id: SHARED_STAGE.to_owned(),
+        title: SHARED_STAGE.to_owned(),
+        files: StageFiles {
+            csv: usual_file_name(SHARED_STAGE, ".csv", &[]),
+            text: usual_file_name(SHARED_STAGE, ".txt", &[]),
+            ..StageFiles::default()
+        },
+        settings: of_suite.settings.clone(),
+        cases: cases
+            .iter()
+            .map(|case| read_case(reader, case, &defaults))
+            .collect::<Parsed<_>>()?,
+        ..Stage::default()
+    })
+}
+
+/// Reads the stage after the `earlier` ones.
 pub fn read_stage(
     reader: &Reader,
     table: &Table,
     earlier: &[Stage],
-    inherited: &RunSettings,
-    tools: &[Tool],
+    of_suite: &StageDefaults,
 ) -> Parsed<Stage> {
     let id = table.require("id")?.owned_text()?;
-    let settings = inherited.clone().under(&read_settings(reader, table)?);
+    let settings = of_suite
+        .settings
+        .clone()
+        .under(&read_settings(reader, table)?);
+
     let case_tables = table.tables("case", &CASE)?;
     if unique_ids(&case_tables, "id")?.is_empty() {
         return table.fail(Mistake::NoCase { stage: id });
     }
-
     let defaults = CaseDefaults {
-        rounds: reader.count(table, "rounds", 1..=MOST_ROUNDS)?,
-        warmup: reader.count(table, "warmup", 0..=MOST_ROUNDS)?.unwrap_or(0),
+        rounds: reader
+            .count(table, "rounds", 1..=MOST_ROUNDS)?
+            .or(of_suite.rounds),
+        warmup: reader
+            .count(table, "warmup", 0..=MOST_ROUNDS)?
+            .unwrap_or(of_suite.warmup),
         max_rounds: reader.count(table, "max_rounds", 1..=MOST_ROUNDS)?,
         patience: reader.duration(table, "patience")?,
         settings: &settings,
-        tools,
+        ..of_suite.for_cases()
     };
+
     Ok(Stage {
         title: table.text("title")?.unwrap_or_else(|| id.clone()),
         description: table.text("description")?.unwrap_or_default(),

@@ -9,7 +9,11 @@ use super::keys::{BUDGET, CASE, DOWNLOAD, SERVICE, SYSTEMS};
 use super::node::{Node, Table, unique_ids};
 use super::reader::{Place, Reader};
 use super::settings::read_settings;
+use super::typed::read_build;
 use crate::model::{Budget, Download, Service, Template, Tool};
+
+/// The id of the one tool that runs the cases at the top of a suite, where nothing names its sides.
+pub const WORK_TREE_TOOL: &str = "head";
 
 const USUAL_SIZE_LIMIT: u64 = 512 << 20;
 const USUAL_SERVICE_TIMEOUT: Duration = Duration::from_secs(60);
@@ -19,6 +23,9 @@ pub fn tool_ids(declared: &[Table], stages: &[Table]) -> Parsed<Vec<String>> {
     let mut ids: IndexSet<String> = unique_ids(declared, "id")?.into_iter().collect();
     for stage in stages {
         for case in stage.tables("case", &CASE)? {
+            if case.get("run").is_some_and(Node::is_text) {
+                continue;
+            }
             for entry in case.entries("run")? {
                 ids.insert(entry.name.to_owned());
             }
@@ -40,6 +47,25 @@ pub fn read_tools(reader: &Reader, declared: &[Table], stage_ids: &[String]) -> 
         });
     }
     Ok(tools)
+}
+
+/// Gives the `build` at the top of the suite to each side that has none of its own.
+pub fn give_shared_build(reader: &Reader, root: &Table, tools: &mut [Tool]) -> Parsed<()> {
+    let Some(node) = root.get("build") else {
+        return Ok(());
+    };
+    let is_side = |tool: &Tool| tool.revision.is_some() || root.has("case");
+    if !tools.iter().any(is_side) {
+        return node.fail(Mistake::BuildWithoutRevision);
+    }
+
+    let build = root.list("build", |node| read_build(reader, node))?;
+    for tool in tools {
+        if is_side(tool) && tool.build.is_empty() {
+            tool.build.clone_from(&build);
+        }
+    }
+    Ok(())
 }
 
 /// The systems under the key `platforms`, of a tool or of the host.

@@ -8,18 +8,22 @@ use toml::de::DeTable;
 use super::binaries::settle_binaries;
 use super::case::read_layouts;
 use super::error::{Mistake, NameKind, Parsed, SuiteError};
-use super::keys::{HOST, PROFILE, RECORDS, RESOURCE, STAGE, SUITE, SUITE_FORMAT, TARGET, TOOL};
+use super::gate::{Gate, read_gate};
+use super::keys::{
+    CASE, HOST, PROFILE, RECORDS, RESOURCE, STAGE, SUITE, SUITE_FORMAT, TARGET, TOOL,
+};
 use super::node::{Node, Table, unique_ids};
 use super::patterns::line_regex;
 use super::presentation::{read_exports, read_presentation, read_style};
 use super::reader::{Place, Reader};
 use super::settings::read_settings;
-use super::stage::read_stage;
-use super::tools::{read_platforms, read_tools, tool_ids};
+use super::source::top_of_repository;
+use super::stage::{SHARED_STAGE, StageDefaults, read_shared_stage, read_stage};
+use super::tools::{WORK_TREE_TOOL, give_shared_build, read_platforms, read_tools, tool_ids};
 use super::vars::{Overrides, read_vars};
 use crate::model::{
     About, Bindings, DoubtKind, HostNeeds, MOST_ROUNDS, Profile, RecordCounter, Resource,
-    ResourceKind, Stage, Step, Suite, Target, Template,
+    ResourceKind, Stage, Step, Suite, Target, Template, WORK_TREE,
 };
 
 /// Reads a whole suite, and stops at its first mistake.
@@ -31,22 +35,43 @@ pub fn read_suite(text: &str, default_name: &str, overrides: &Overrides) -> Pars
     let tool_tables = root.tables("tool", &TOOL)?;
     let stage_tables = root.tables("stage", &STAGE)?;
     let resource_tables = root.tables("resource", &RESOURCE)?;
-    let stage_ids = unique_ids(&stage_tables, "id")?;
+    read_gate(&root, text)?;
+
+    let mut stage_ids = unique_ids(&stage_tables, "id")?;
+    let mut tool_ids = tool_ids(&tool_tables, &stage_tables)?;
+    let shared_cases = root.tables("case", &CASE)?;
+    if let Some(case) = shared_cases.first() {
+        if !stage_ids.is_empty() || !tool_ids.is_empty() {
+            return case.fail(Mistake::CaseBesideStages);
+        }
+        stage_ids.push(SHARED_STAGE.to_owned());
+        tool_ids.push(WORK_TREE_TOOL.to_owned());
+    }
     if stage_ids.is_empty() {
         return root.fail(Mistake::NoStage);
     }
 
     let reader = Reader {
         vars: read_vars(&root, overrides)?,
-        tool_ids: tool_ids(&tool_tables, &stage_tables)?,
+        tool_ids,
         resource_ids: unique_ids(&resource_tables, "id")?,
         seen: RefCell::default(),
     };
     let settings = read_settings(&reader, &root)?;
-    let tools = read_tools(&reader, &tool_tables, &stage_ids)?;
+    let mut tools = read_tools(&reader, &tool_tables, &stage_ids)?;
+    // Outside a repository there is nothing to copy, and the cases run in the suite's folder.
+    if !shared_cases.is_empty() && top_of_repository(overrides.suite_folder).is_some() {
+        tools[0].revision = Some(WORK_TREE.to_owned());
+    }
+    give_shared_build(&reader, &root, &mut tools)?;
+
+    let defaults = StageDefaults::read(&reader, &root, &settings, &tools)?;
     let mut stages = Vec::new();
     for table in &stage_tables {
-        stages.push(read_stage(&reader, table, &stages, &settings, &tools)?);
+        stages.push(read_stage(&reader, table, &stages, &defaults)?);
+    }
+    if !shared_cases.is_empty() {
+        stages.push(read_shared_stage(&reader, &shared_cases, &defaults)?);
     }
     let profiles = read_profiles(&root, &stages)?;
 
@@ -93,6 +118,12 @@ pub fn read_suite(text: &str, default_name: &str, overrides: &Overrides) -> Pars
     suite.borrowed_binaries = seen.borrowed_binaries;
     settle_binaries(&mut suite);
     Ok(suite)
+}
+
+pub fn read_only_gate(text: &str) -> Parsed<Gate> {
+    let document = DeTable::parse(text).map_err(|error| syntax_error(&error, text))?;
+    check_format(document.get_ref())?;
+    read_gate(&Table::new(document.get_ref(), 0..0, &SUITE)?, text)
 }
 
 /// A Windows path between double quotes is the usual cause, and gets its own advice.

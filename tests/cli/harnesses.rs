@@ -2,6 +2,8 @@
 #![cfg(unix)]
 
 mod nothing_lost;
+#[cfg(target_os = "linux")]
+mod of_teams;
 mod one_sided;
 #[cfg(target_os = "linux")]
 mod real;

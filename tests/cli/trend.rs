@@ -5,7 +5,7 @@ use std::process::Command;
 
 use crate::manual::{blocks, files};
 use crate::revisions::Project;
-use crate::support::{finish, has_programs};
+use crate::support::{Sandbox, finish, has_programs};
 
 /// A bundle for each night, at a commit and on a day of its own. From the night `step` on, the cost is higher.
 fn nights(count: usize, step: usize) -> Option<(Project, String)> {
@@ -86,15 +86,96 @@ fn a_run_of_another_command_has_no_figure_in_the_trend() {
         ))
         .exits(0)
         .says("none");
+    let table = project.0.read("../trend.csv");
     assert!(
-        project
-            .0
-            .read("../trend.csv")
+        table
             .lines()
             .nth(1)
             .unwrap()
-            .contains("nights/01,,")
+            .ends_with(",time / commands / app / output_bytes"),
+        "{table}"
     );
+}
+
+#[test]
+fn the_one_result_of_many_that_moved_leads_with_a_line_that_finds_its_commit() {
+    let results = r#"for n in $(seq 25 49); do echo "<r$n> $((n == 47 ? $(cat cost) : 1000)) ns"; done; [ -e gone ] || echo "rare 5 ns""#;
+    let Some(project) = Project::with(&format!("echo '{results}' > results.sh")) else {
+        return;
+    };
+    let suite = "format = 1\n[[case]]\nid = 'many'\nrun = 'sh results.sh'\nharness = '(?<name>\\S+) (?<value>\\d+) (?<unit>ns)'";
+    project.0.write("benchgate.toml", suite);
+    for (night, work) in (1..).zip([
+        "",
+        "touch gone;",
+        "rm gone; commits 1 2; cost 2000; commit slow;",
+        "",
+    ]) {
+        project.shell(&format!("{work} commit n{night}"));
+        project
+            .0
+            .run(&format!("run --auto -r 8 --bundle ../nights/{night}"))
+            .exits(0);
+    }
+
+    let line = "compare ../nights/1 ../nights/2 ../nights/3 ../nights/4 --out ../page --export-csv ../trend.csv";
+    let printed = project.0.run(line).exits(0).stdout;
+    let lines: Vec<&str> = printed.lines().collect();
+    let [good, bad] =
+        ["n2", "n3"].map(|tag| project.shell(&format!("git rev-parse --short=7 {tag}")));
+    assert!(
+        lines[1].contains("<r47> (time) is worse: +100"),
+        "{printed}"
+    );
+    assert!(
+        lines[2].contains(&format!("nights/3), between {good} and {bad}")),
+        "{printed}"
+    );
+    let search = project
+        .0
+        .run(lines[3].trim().strip_prefix("benchgate ").unwrap())
+        .exits(0);
+    assert!(
+        search
+            .stdout
+            .trim_end()
+            .ends_with(&project.shell("git rev-parse slow"))
+    );
+
+    let page = project.0.read("../page/index.html");
+    assert_eq!(page.matches("<svg").count(), 27);
+    assert!(
+        page.find("&lt;r47&gt;") < page.find("&lt;r25&gt;")
+            && !page.contains("<r47>")
+            && !page.contains("<script")
+    );
+    let table = project.0.read("../trend.csv");
+    assert!(
+        !table.contains(",,") && table.lines().nth(2).unwrap().ends_with("rare / time"),
+        "{table}"
+    );
+
+    project.0.run(line).exits(0);
+    project.0.write("../page/index.html", "mine");
+    project.0.run(line).exits(2).says("index.html");
+}
+
+#[test]
+fn two_exports_of_hyperfine_compare() {
+    let sandbox = Sandbox::new();
+    for (name, seconds) in [("before.json", 8.0), ("after.json", 10.0)] {
+        let export =
+            serde_json::json!({"results": [{"command": "app", "times": vec![seconds; 20]}]});
+        sandbox.write(name, &export.to_string());
+    }
+    sandbox
+        .run("compare before.json after.json")
+        .exits(0)
+        .says("is worse: +25.0%");
+    sandbox
+        .run("compare before.json after.json --max-slowdown 5%")
+        .exits(2)
+        .says("--baseline");
 }
 
 fn recipes(language: &str) -> Vec<String> {
@@ -112,7 +193,10 @@ fn otava_finds_the_night_of_the_change_with_the_recipe_of_the_manual() {
         .exits(0);
     project.0.write(
         "otava.yaml",
-        &recipes("yaml")[1].replace("/ wall", "/ output_bytes"),
+        &recipes("yaml")[0].replace(
+            "cases / parse / head / wall",
+            "time / commands / app / output_bytes",
+        ),
     );
     let mut otava = Command::new("otava");
     otava.args([
@@ -134,34 +218,5 @@ fn otava_finds_the_night_of_the_change_with_the_recipe_of_the_manual() {
         (changes.len(), &changes[0]["attributes"]["commit"]),
         (1, &project.shell("git rev-parse n9").into()),
         "{found}"
-    );
-}
-
-#[test]
-fn the_workflow_of_the_manual_passes_actionlint_and_its_step_gates_a_branch() {
-    let script = r#"printf 'all:\n\tinstall app.sh app\n' > Makefile; touch input.txt; commit made
-        git update-ref refs/remotes/origin/main HEAD; echo 'sleep 0.1' >> app.sh; commit slower"#;
-    let Some(project) = Project::with(script).filter(|_| has_programs(&["actionlint", "make"]))
-    else {
-        return;
-    };
-    let workflow = &recipes("yaml")[0];
-    project.0.write("../workflow.yml", workflow);
-    finish(Command::new("actionlint").arg(project.0.path("../workflow.yml"))).exits(0);
-    let mut step = Command::new("sh");
-    step.args([
-        "-ec",
-        &workflow[workflow.find("benchgate diff").unwrap()..]
-            .replace("benchgate", crate::support::BENCHGATE),
-    ]);
-    step.envs(project.0.variables())
-        .env("GITHUB_BASE_REF", "main")
-        .env("GITHUB_STEP_SUMMARY", "../summary");
-    finish(step.current_dir(project.0.path(""))).exits(4);
-    assert!(
-        project
-            .0
-            .read("../summary")
-            .starts_with("### ✗ Worse by more than 5%")
     );
 }

@@ -130,7 +130,7 @@ pub(super) fn weigh_against_baseline(
     let (worse, better) = as_worsening(usual, old.median);
     // A run that is within the limit is no slow run. The two runs are not paired, so nothing else would cancel the
     // noise of a busier hour.
-    let centre = in_steps(quotient(worse, better)).max((1.0 + judge.limit) / FAR);
+    let centre = in_steps(quotient(worse, better)).max((1.0 + judgement.limit) / FAR);
     let series = samples.series(cell, subject);
     let mark = old.slow_end.unwrap_or(old.median);
     let worsening = Derived {

@@ -63,6 +63,8 @@ pub struct Judgement {
     pub wall_time: Option<WallTime>,
     /// The rounds in which the cell was far worse, and far better. They are kept where a pass must be earned.
     pub slow_runs: Option<Tail>,
+    /// It is of a result that gets no further rounds.
+    pub is_closed: bool,
 }
 
 /// The figures that the interval of `now` must clear, when more is worse.
@@ -157,7 +159,7 @@ impl Judgement {
         let Some(thresholds) = self.thresholds() else {
             return false;
         };
-        if self.is_void() {
+        if self.is_void() || self.is_closed {
             return false;
         }
 
@@ -181,7 +183,7 @@ impl Judgement {
     }
 
     /// Whether it passes, and yet too many of the runs may be slow.
-    pub(super) fn may_hide_slow_runs(&self, alpha: Alpha) -> bool {
+    pub(in crate::analysis) fn may_hide_slow_runs(&self, alpha: Alpha) -> bool {
         let is_open = |tail: Tail| !rules_out(tail, TOLERATED_EXCESS, alpha);
         self.allows() == LimitVerdict::Pass && self.slow_runs.is_some_and(is_open)
     }

@@ -15,6 +15,7 @@ mod slowdowns;
 mod standing;
 #[cfg(test)]
 mod tests;
+mod unmatched;
 mod wall_time;
 mod with_baseline;
 mod with_both;
@@ -27,3 +28,4 @@ pub use self::reservation::Reservation;
 pub(super) use self::slowdowns::standing_of;
 pub use self::slowdowns::{Shortfall, Slowdowns, fewest_rounds_for_limit};
 pub use self::standing::{Obstacle, Standing};
+pub use self::unmatched::Unmatched;

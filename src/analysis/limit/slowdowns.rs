@@ -4,6 +4,7 @@ use super::judge::Judge;
 use super::judgement::{Basis, Judgement};
 use super::outcome::Outcome;
 use super::standing::{Obstacle, Standing};
+use super::unmatched::{Unmatched, unmatched};
 use super::{with_baseline, with_both, with_reference};
 use crate::analysis::alpha::Alpha;
 use crate::analysis::reason::Reason;
@@ -34,6 +35,10 @@ pub struct Slowdowns {
     pub slow_run_bound: Option<f64>,
     /// The far rounds of the subject that has passed with the most slow runs, if any had one.
     pub seen_slow_runs: Option<Tail>,
+    /// The least and the greatest limit that anything was held to.
+    pub range_of_limits: Option<(f64, f64)>,
+    /// How many cells have no subject with a limit.
+    pub without_limit: usize,
 }
 
 /// One thing that keeps a run from a plain pass.
@@ -41,6 +46,7 @@ pub struct Slowdowns {
 pub enum Shortfall {
     /// Every cell was exempt, so a pass would say nothing.
     NothingToJudge,
+    Unmatched(Unmatched),
     Unjudged {
         cell: CellId,
         obstacle: Obstacle,
@@ -55,14 +61,14 @@ pub enum Shortfall {
 impl Shortfall {
     pub fn outcome(&self) -> Outcome {
         match self {
-            Self::NothingToJudge | Self::Unjudged { .. } => Outcome::Unjudged,
+            Self::NothingToJudge | Self::Unmatched(_) | Self::Unjudged { .. } => Outcome::Unjudged,
             Self::Judged { outcome, .. } => *outcome,
         }
     }
 
     pub fn cell(&self) -> Option<CellId> {
         match self {
-            Self::NothingToJudge => None,
+            Self::NothingToJudge | Self::Unmatched(_) => None,
             Self::Unjudged { cell, .. } => Some(*cell),
             Self::Judged { judgement, .. } => Some(judgement.cell),
         }
@@ -79,7 +85,16 @@ impl Slowdowns {
             slowdowns.add_obstacles(run, cell, &standing);
             slowdowns.add_judgements(judge, &standing, if_undecided);
         }
-        if slowdowns.passed == 0 && slowdowns.shortfalls.is_empty() {
+        if let Some(limits) = judge.limits {
+            slowdowns
+                .shortfalls
+                .extend(unmatched(run, limits).into_iter().map(Shortfall::Unmatched));
+        }
+
+        // A suite may say that nothing is to be judged, and so may a change that brings all its cases.
+        let has_excuse = slowdowns.without_limit > 0
+            || run.included_cells().any(|cell| run.predates_its_case(cell));
+        if slowdowns.passed == 0 && slowdowns.shortfalls.is_empty() && !has_excuse {
             slowdowns.shortfalls.push(Shortfall::NothingToJudge);
         }
         if let Some(baseline) = judge.baseline {
@@ -107,6 +122,10 @@ impl Slowdowns {
     fn add_obstacles(&mut self, run: &RunState, cell: CellId, standing: &Standing) {
         let obstacles = match standing {
             Standing::Exempt => return,
+            Standing::WithoutLimit => {
+                self.without_limit += 1;
+                return;
+            }
             Standing::Unjudged(obstacle) => vec![obstacle.clone()],
             &Standing::TooEarly(fewest) if run.is_out_of_time(run.plan.cells[cell].group) => {
                 vec![Reason::OutOfTime { fewest }.into()]
@@ -128,6 +147,10 @@ impl Slowdowns {
         };
         self.is_unpaired |= matches!(deciding.basis, Basis::Medians | Basis::BareFigure);
         self.has_bare_figure |= deciding.basis == Basis::BareFigure;
+        for &Judgement { limit, .. } in standing.judgements() {
+            let (least, greatest) = self.range_of_limits.unwrap_or((limit, limit));
+            self.range_of_limits = Some((least.min(limit), greatest.max(limit)));
+        }
 
         let worst = deciding.allows();
         if worst == LimitVerdict::Pass {
@@ -222,6 +245,7 @@ fn is_excused(run: &RunState, cell: CellId) -> bool {
     let cause = run.stages[run.plan.group_of(cell).stage].skip_cause;
     run.settings.has_rules_of_release_1()
         || run.is_left_out(cell)
+        || run.predates_its_case(cell)
         || run.plan.tool_of(cell).is_for_other_platforms
         || matches!(cause, Some(SkipCause::Operator | SkipCause::Flag))
 }

@@ -11,6 +11,8 @@ pub enum Standing {
     /// The others are measured by it, or it was left out on purpose, or there is no limit.
     #[default]
     Exempt,
+    /// The suite gives none of its subjects a limit.
+    WithoutLimit,
     /// It takes this many rounds to bound an interval.
     TooEarly(u32),
     Unjudged(Obstacle),
@@ -48,6 +50,8 @@ pub struct Judgements {
     pub obstacles: Vec<Obstacle>,
     /// How many results only one side has.
     pub one_sided: usize,
+    /// How many subjects the suite gives no limit.
+    pub without_limit: usize,
 }
 
 impl Judgements {
@@ -55,6 +59,10 @@ impl Judgements {
         if !self.made.is_empty() {
             return Standing::Judged(self);
         }
+        if self.without_limit > 0 && self.obstacles.is_empty() {
+            return Standing::WithoutLimit;
+        }
+
         let first = self.obstacles.into_iter().next();
         Standing::Unjudged(first.unwrap_or(Reason::NothingInCommon.into()))
     }
@@ -64,7 +72,7 @@ impl Standing {
     pub fn judgements(&self) -> &[Judgement] {
         match self {
             Self::Judged(judgements) => &judgements.made,
-            Self::Exempt | Self::TooEarly(_) | Self::Unjudged(_) => &[],
+            Self::Exempt | Self::WithoutLimit | Self::TooEarly(_) | Self::Unjudged(_) => &[],
         }
     }
 
@@ -107,7 +115,7 @@ impl Standing {
             return false;
         }
         made.iter()
-            .any(|judgement| judgement.may_hide_slow_runs(alpha))
+            .any(|judgement| !judgement.is_closed && judgement.may_hide_slow_runs(alpha))
     }
 
     pub(in crate::analysis) fn wants_more_rounds(&self) -> bool {

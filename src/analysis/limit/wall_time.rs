@@ -20,7 +20,7 @@ pub(super) fn refine(judge: &Judge, judgement: &mut Judgement, reference: CellId
 
     if !samples.run.settings.must_earn_pass {
         if samples.wall_beyond_duets(cell, reference).is_none() {
-            judgement.tolerated = judge.limit.max(EARLIER_BOUND);
+            judgement.tolerated = judgement.limit.max(EARLIER_BOUND);
         }
         return;
     }
@@ -58,7 +58,10 @@ pub(super) fn weigh_cpu_time(judge: &Judge, judgement: &mut Judgement, reference
     let Some(cpu) = samples.ratio(judgement.cell, reference, CPU, Alpha::PROMISING) else {
         return;
     };
-    if cpu.interval.is_some_and(|(low, _)| low > 1.0 + judge.limit) {
+    if cpu
+        .interval
+        .is_some_and(|(low, _)| low > 1.0 + judgement.limit)
+    {
         judgement
             .reservations
             .push(Reservation::MoreCpuTime(cpu.value));

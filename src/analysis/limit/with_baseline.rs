@@ -67,6 +67,11 @@ pub fn standing<'a>(
             }
         }
 
+        if judge.limit_of(cell, subject).is_none() {
+            judgements.without_limit += 1;
+            continue;
+        }
+
         let judged = match samples.check_result(cell, subject) {
             Err(flaw) => Err(flaw),
             Ok(()) if is_new => continue,

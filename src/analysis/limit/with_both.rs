@@ -19,10 +19,10 @@ pub fn add_reference(judge: &Judge, cell: CellId, against_baseline: Standing) ->
 }
 
 fn combine(first: Standing, second: Standing) -> Standing {
-    use Standing::{Exempt, Judged, TooEarly, Unjudged};
+    use Standing::{Exempt, Judged, TooEarly, Unjudged, WithoutLimit};
 
     match (first, second) {
-        (Exempt, only) | (only, Exempt) => only,
+        (Exempt, only) | (only, Exempt | WithoutLimit) | (WithoutLimit, only) => only,
         (Unjudged(obstacle), Unjudged(_) | TooEarly(_)) | (TooEarly(_), Unjudged(obstacle)) => {
             Unjudged(obstacle)
         }

@@ -34,6 +34,10 @@ pub fn standing(judge: &Judge, cell: CellId) -> Result<Standing, Reason> {
     let mut removed = Vec::new();
 
     for subject in samples.subjects(cell) {
+        if judge.limit_of(cell, subject).is_none() {
+            judgements.without_limit += 1;
+            continue;
+        }
         let Some(comparison) = Comparison::of(samples, cell, subject, judge.alpha) else {
             let name = samples.result_name(cell, subject);
             if samples.has(cell, subject) {
@@ -92,6 +96,7 @@ fn of_hidden_cpu_time(judge: &Judge, cell: CellId, reference: CellId) -> Option<
         metric: &MetricInfo::cost(CPU, SECONDS),
         result: None,
     };
+    judge.limit_of(cell, subject)?;
     let comparison = Comparison::of(samples, cell, subject, judge.alpha)?;
     let ratio = comparison.into_ratio().ok()??;
     Some(judgement_of(judge, cell, reference, subject, ratio))

@@ -38,9 +38,9 @@ pub struct CopyFlags {
 pub struct Arguments {
     #[command(flatten)]
     pub commands: Commands,
-    /// Untimed runs of each command first
-    #[arg(short, long, value_name = "N", default_value_t = 0)]
-    pub warmup: u32,
+    /// Untimed runs of each command first [default: 0]
+    #[arg(short, long, value_name = "N")]
+    pub warmup: Option<u32>,
     /// At least this many rounds [default: 10]
     #[arg(short = 'm', long, value_name = "N", value_parser = parse_rounds, conflicts_with = "rounds")]
     pub min_runs: Option<u32>,

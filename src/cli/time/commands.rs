@@ -29,7 +29,7 @@ pub struct Commands {
 #[derive(Args)]
 struct Typed {
     /// The commands to compare. The first is the reference
-    #[arg(required_unless_present = "short_shell", value_name = "COMMAND")]
+    #[arg(value_name = "COMMAND")]
     commands: Vec<String>,
     /// Run the commands under this shell, whose start is then part of their time; or `default`, or `none`
     #[arg(long, value_name = "SHELL", overrides_with_all = ["shell", "short_shell"])]
@@ -133,12 +133,6 @@ impl FromArgMatches for Commands {
             (None, None) => Shell::Unsaid,
         };
 
-        if texts.is_empty() {
-            return Err(clap::Error::raw(
-                clap::error::ErrorKind::MissingRequiredArgument,
-                "name a command to time\n",
-            ));
-        }
         Ok(Self {
             texts,
             shell,

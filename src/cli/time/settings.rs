@@ -54,7 +54,7 @@ pub fn stage(
     Ok(StageTable {
         id: subcommand.name(),
         own_key,
-        warmup: arguments.warmup,
+        warmup: arguments.warmup.unwrap_or(0),
         rounds,
         max_rounds: arguments.max_runs,
         patience,

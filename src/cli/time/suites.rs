@@ -7,15 +7,16 @@ use indexmap::IndexMap;
 use super::arguments::{Arguments, CopyFlags};
 use super::commands::Shell;
 use super::entries::{Entry, Line};
-use super::parameters::{self, Parameters};
+use super::parameters::Parameters;
 use super::settings::{self, ShownMetric};
 use super::subcommand::Subcommand;
 use super::suite_file::{
     BinaryKeys, CaseTable, CopiedPaths, Runs, SuiteFile, TextTable, ToolTable,
 };
 use super::translator::{Translator, literal, unexpanded, uses};
-use super::typed_secrets::TypedSecrets;
-use crate::model::{Order, Secrets, Sink, Traces, placeholder_for, quote};
+
+use crate::cli::shared_suite::SharedSuite;
+use crate::model::{ChangeTerms, Order, Secrets, Sink, Traces, placeholder_for, quote};
 use crate::suite::SUITE_FORMAT;
 
 const INSTALL_ADVICE: &str = "Check its name, or pass --shell=default if it is a shell's own word.";
@@ -32,6 +33,15 @@ pub struct Translation {
     pub fresh: bool,
     /// For `log`: the commands and flags with which `bisect` would measure the same.
     pub search_arguments: Option<Vec<String>>,
+    /// There is none where the commands were typed.
+    pub from_file: Option<FromFile>,
+}
+
+/// The suite file that has given the cases.
+pub struct FromFile {
+    pub shared: SharedSuite,
+    /// Only `diff` judges a change.
+    pub change: Option<ChangeTerms>,
 }
 
 /// A revision that takes part in a suite as one of its tools.
@@ -137,18 +147,7 @@ struct Builder<'a> {
 
 impl<'a> Builder<'a> {
     fn new(arguments: &'a Arguments, has_root: bool, build: Option<&str>) -> Result<Self> {
-        let parameters = parameters::read(
-            &arguments.parameter_list,
-            &arguments.parameter_scan,
-            arguments.parameter_step_size.as_deref(),
-        )?;
-        let secrets = TypedSecrets::find(arguments, &parameters, build)?;
-        let mut translator = Translator {
-            parameters,
-            has_root,
-            shell: arguments.commands.shell.clone(),
-            secrets,
-        };
+        let mut translator = Translator::of(arguments, has_root, build)?;
         let note = settle_shell(arguments, &mut translator);
         Ok(Self {
             arguments,
@@ -250,6 +249,7 @@ impl<'a> Builder<'a> {
             traces: secrets.traces_in(&text),
             fresh: false,
             search_arguments: None,
+            from_file: None,
             text,
         })
     }

@@ -7,8 +7,9 @@ use std::path::Path;
 use anyhow::{Result, bail};
 use lazy_regex::{regex_find, regex_is_match, regex_replace_all};
 
+use super::arguments::Arguments;
 use super::commands::Shell;
-use super::parameters::Parameters;
+use super::parameters::{self, Parameters};
 use super::suite_file::{CommandKey, StepTable};
 use super::typed_secrets::TypedSecrets;
 use super::words::{with_current_folder_quoted, words_of};
@@ -97,6 +98,19 @@ fn variable_for_cmd(before: &str, placeholder: &Placeholder) -> String {
 }
 
 impl Translator {
+    /// For the command line with these arguments and this `--build`.
+    pub fn of(arguments: &Arguments, has_root: bool, build: Option<&str>) -> Result<Self> {
+        let step = arguments.parameter_step_size.as_deref();
+        let parameters =
+            parameters::read(&arguments.parameter_list, &arguments.parameter_scan, step)?;
+        let secrets = TypedSecrets::find(arguments, &parameters, build)?;
+        Ok(Self {
+            parameters,
+            has_root,
+            shell: arguments.commands.shell.clone(),
+            secrets,
+        })
+    }
     /// A path into the work tree stays one word, as `{root}` does, though it was typed bare.
     fn with_work_tree_quoted(&self, text: &str) -> String {
         if self.has_root {

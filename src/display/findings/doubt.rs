@@ -5,8 +5,8 @@ use indexmap::IndexMap;
 use crate::analysis::{Analysis, SharedDoubt};
 use crate::display::tone::Tone;
 use crate::model::{
-    BYTES, CellId, Counterpart, DoubtCause, Fate, Finding, Outlet, Plan, ProcessEnd, SideDoubt,
-    Writer, counted, format_change, format_value, quote,
+    BYTES, CellId, Counterpart, DoubtCause, DoubtKind, Fate, Finding, Outlet, Plan, ProcessEnd,
+    SideDoubt, Writer, counted, format_change, format_value, quote, short_hash,
 };
 
 pub(super) const ALLOWED: &str = "allowed";
@@ -26,7 +26,7 @@ fn sides_words(plan: &Plan, cells: &[CellId]) -> String {
     }
 }
 
-/// What heads every summary: the doubts that stand, and then those that are accepted.
+/// The doubts that stand, and then those that are accepted.
 pub fn doubt_statements(analysis: &Analysis) -> Vec<(Tone, String)> {
     let standing = standing_doubts(analysis).into_iter();
     let allowed = allowed_doubts(analysis).into_iter();
@@ -42,11 +42,29 @@ pub fn allowed_doubts(analysis: &Analysis) -> Vec<Finding> {
     let mut findings = IndexMap::new();
     for SharedDoubt { cells, doubt } in analysis.doubts() {
         if doubt.is_allowed {
-            let finding = doubt_finding(plan, &sides_words(plan, &cells), &doubt);
+            let sides = sides_words(plan, &cells);
+            let finding = match commit_that_accepts(analysis, doubt.kind()) {
+                Some(commit) => Finding::new(
+                    ALLOWED,
+                    format!(
+                        "Accepted by the commit {commit}: {sides} {}.",
+                        doubt_words(plan, &doubt)
+                    ),
+                ),
+                None => doubt_finding(plan, &sides, &doubt),
+            };
             findings.entry(doubt_words(plan, &doubt)).or_insert(finding);
         }
     }
     findings.into_values().collect()
+}
+
+/// The short hash of the commit whose trailer accepts this kind of doubt.
+fn commit_that_accepts<'a>(analysis: &Analysis<'a>, kind: DoubtKind) -> Option<&'a str> {
+    let mut trailers = analysis.limits()?.change.as_ref()?.doubts.iter();
+    Some(short_hash(
+        &trailers.find(|trailer| trailer.kind == kind)?.commit,
+    ))
 }
 
 /// The doubts that withhold a verdict, as failures of the run.

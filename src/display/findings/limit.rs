@@ -1,6 +1,6 @@
 //! What the limit has found in a whole run, for every view of the results.
 
-use super::doubt::doubt_statements;
+use super::change::leading_statements;
 use super::shortfall::{Comparatives, shortfall_finding};
 use super::warning::MORE;
 use crate::analysis::{Analysis, FAR, LimitVerdict, Outcome, Reason, Shortfall, Slowdowns, Tail};
@@ -68,15 +68,29 @@ pub fn let_through(analysis: &Analysis, slowdowns: &Slowdowns) -> Vec<Finding> {
     findings_of(analysis, slowdowns, Outcome::LetThrough)
 }
 
+/// `the limit of 5%`, or `limits of 2% to 10%`, from the least and the greatest.
+pub fn limits_words((least, greatest): (f64, f64)) -> String {
+    if least == greatest {
+        return format!("the limit of {}", format_percent(least));
+    }
+    format!(
+        "limits of {} to {}",
+        format_percent(least),
+        format_percent(greatest)
+    )
+}
+
 /// Only a run that has passed as a whole says so of any cell.
-pub fn pass_statement(slowdowns: &Slowdowns) -> Option<String> {
+pub fn pass_statement(analysis: &Analysis, slowdowns: &Slowdowns) -> Option<String> {
     if slowdowns.outcome() != Outcome::Pass {
         return None;
     }
-    let statement = format!(
-        "{} within --max-slowdown.",
-        counted(slowdowns.passed, "cell")
-    );
+    let cells = counted(slowdowns.passed, "cell");
+    let statement = match slowdowns.range_of_limits {
+        None => return Some("Nothing was held to a limit.".to_owned()),
+        Some(_) if analysis.limits().is_none() => format!("{cells} within --max-slowdown."),
+        Some(range) => format!("{cells} within {}.", limits_words(range)),
+    };
     if let Some(bound) = slowdowns.slow_run_bound {
         let seen = slowdowns
             .seen_slow_runs
@@ -128,6 +142,12 @@ pub fn limit_cautions(analysis: &Analysis, slowdowns: &Slowdowns) -> Vec<(Tone, 
             "Not judged, as this run does not have them: {cells} of the baseline."
         ));
     }
+    if slowdowns.without_limit > 0 {
+        let cells = counted(slowdowns.without_limit, "cell");
+        texts.push(format!(
+            "Not judged, as the suite gives them no limit: {cells}."
+        ));
+    }
     if slowdowns.one_sided > 0 {
         let results = counted(slowdowns.one_sided, "result");
         texts.push(format!("Not judged, as only one side has them: {results}."));
@@ -140,11 +160,11 @@ pub fn limit_cautions(analysis: &Analysis, slowdowns: &Slowdowns) -> Vec<(Tone, 
 
 /// All that the limit has found, for a view that has no other statements.
 pub fn limit_statements(analysis: &Analysis, slowdowns: &Slowdowns) -> Vec<(Tone, String)> {
-    let mut statements = doubt_statements(analysis);
+    let mut statements = leading_statements(analysis);
     for failure in limit_failures(analysis, slowdowns) {
         statements.push((Tone::Bad, failure.text));
     }
-    if let Some(text) = pass_statement(slowdowns) {
+    if let Some(text) = pass_statement(analysis, slowdowns) {
         statements.push((Tone::Good, text));
     }
     statements.extend(limit_cautions(analysis, slowdowns));

@@ -1,5 +1,6 @@
 //! Puts reasons, warnings, doubts and failures into words, each with its stable code.
 
+mod change;
 mod doubt;
 mod failure;
 mod layouts;
@@ -10,10 +11,13 @@ mod reason;
 mod shortfall;
 mod warning;
 
-pub use self::doubt::{allowed_doubts, doubt_on_cell, doubt_statements, process_words};
+pub use self::change::{leading_statements, lines_to_accept};
+pub use self::doubt::{allowed_doubts, doubt_on_cell, process_words};
 pub use self::failure::{failures, failures_beside_doubts};
 pub use self::layouts::{fixed_finding, layout_statements};
-pub use self::limit::{let_through, limit_cautions, limit_statements, limit_tone, pass_statement};
+pub use self::limit::{
+    let_through, limit_cautions, limit_statements, limit_tone, limits_words, pass_statement,
+};
 pub use self::notice::{flag_finding, noise_finding, notice_finding};
 pub use self::proof::{NOT_REACHED, usage_words};
 pub use self::reason::{change_note, other_host_statement, reason_finding, reason_text};

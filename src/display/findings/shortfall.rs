@@ -1,11 +1,12 @@
 //! Each thing that did not pass the limit, as a sentence. One that is undecided never reads as a pass.
 
+use super::change::unmatched_words;
 use super::reason::reason_text;
 use crate::analysis::{
     Analysis, Basis, FAR, Judgement, Obstacle, Outcome, Reservation, Shortfall, WallTime,
 };
 use crate::model::{
-    Better, CellId, Finding, Plan, counted, format_change, format_percent, grouped, is_time,
+    Better, CellId, Finding, counted, format_change, format_percent, grouped, is_time,
     metric_words, quotient,
 };
 
@@ -48,8 +49,11 @@ impl Comparatives {
 pub fn shortfall_finding(analysis: &Analysis, shortfall: &Shortfall) -> Finding {
     match shortfall {
         Shortfall::NothingToJudge => Finding::new(UNJUDGED, "--max-slowdown had no cell to judge"),
+        Shortfall::Unmatched(unmatched) => {
+            Finding::new(UNJUDGED, unmatched_words(analysis, unmatched))
+        }
         Shortfall::Unjudged { cell, obstacle } => {
-            Finding::new(UNJUDGED, unjudged(analysis.plan(), *cell, obstacle))
+            Finding::new(UNJUDGED, unjudged(analysis, *cell, obstacle))
         }
         Shortfall::Judged { judgement, outcome } => {
             let sentence = Sentence {
@@ -67,8 +71,21 @@ pub fn shortfall_finding(analysis: &Analysis, shortfall: &Shortfall) -> Finding 
     }
 }
 
-fn unjudged(plan: &Plan, cell: CellId, obstacle: &Obstacle) -> String {
-    let start = format!("--max-slowdown could not judge {}", plan.cell_name(cell));
+/// What sets the limit, as the start of a sentence.
+fn name_of_limit(analysis: &Analysis) -> &'static str {
+    match analysis.limits() {
+        Some(_) => "The limit",
+        None => "--max-slowdown",
+    }
+}
+
+fn unjudged(analysis: &Analysis, cell: CellId, obstacle: &Obstacle) -> String {
+    let plan = analysis.plan();
+    let start = format!(
+        "{} could not judge {}",
+        name_of_limit(analysis),
+        plan.cell_name(cell)
+    );
     let reason = reason_text(plan, &obstacle.reason);
     match &obstacle.result {
         Some(result) => format!("{start}: {result}: {reason}"),
@@ -131,7 +148,8 @@ impl Sentence<'_> {
         };
         let limit = format_percent(self.judgement.limit);
         format!(
-            "--max-slowdown {limit} is undecided for {}: {finding}.",
+            "{} {limit} is undecided for {}: {finding}.",
+            name_of_limit(self.analysis),
             self.name()
         )
     }

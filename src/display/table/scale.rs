@@ -80,7 +80,16 @@ fn ratio_at_limit(
     reading: &Reading,
     comparisons: &[&Comparison],
 ) -> Option<f64> {
-    let limit = analysis.limit_terms()?.limit;
+    let general = analysis.limit_terms()?.limit;
+    // One line cannot stand for limits that differ.
+    let judgements = reading.cell.standing.judgements();
+    let limit = judgements
+        .first()
+        .map_or(general, |judgement| judgement.limit);
+    if analysis.limits().is_some() && analysis.slowdowns()?.range_of_limits != Some((limit, limit))
+    {
+        return None;
+    }
     // Against a baseline, the limit is not one on this ratio.
     if analysis.baseline().is_some() {
         return None;

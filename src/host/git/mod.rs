@@ -3,6 +3,7 @@
 
 mod borrowing;
 mod call;
+mod change;
 mod checkout;
 mod copying;
 mod entries;
@@ -23,6 +24,7 @@ mod times;
 mod work_tree;
 
 pub use self::call::REPOSITORY_VARIABLES;
+pub use self::change::Message;
 pub use self::copying::copy_file;
 pub use self::program::{Cancelled, Git, checked_out};
 pub use self::repository::Repository;

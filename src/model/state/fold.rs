@@ -70,6 +70,14 @@ impl RunState {
                 self.group_mut(*group)?;
                 self.add_results(*group, results, notes);
             }
+            Event::ResultsClosed {
+                group,
+                results,
+                rounds,
+            } => {
+                let closed = &mut self.group_mut(*group)?.closed_results;
+                closed.extend(results.iter().map(|id| (*id, *rounds)));
+            }
             Event::FunctionsTimed {
                 cell,
                 reference,

@@ -1,6 +1,7 @@
-//! Which revisions a limit holds to their reference, though the run has a baseline.
+//! Which revisions a limit holds to their reference though the run has a baseline, and which may lack a case.
 
 use super::RunState;
+use crate::model::design::Purpose;
 use crate::model::ids::{CellId, GroupId};
 
 impl RunState {
@@ -24,6 +25,17 @@ impl RunState {
             .planned_cells(group)
             .filter(|cell| self.is_of_revision(*cell));
         revisions.count().saturating_sub(1)
+    }
+
+    /// Whether the cell is of a revision that may be older than its case. The last revision must run every case.
+    pub fn may_predate_its_case(&self, cell: CellId) -> bool {
+        let group = self.plan.group_of(cell);
+        let is_of_suite = matches!(
+            group.design.purpose,
+            Purpose::Compare | Purpose::History | Purpose::Ends
+        );
+        let last_tool = group.cells.last().map(|last| self.plan.cells[*last].tool);
+        self.settings.may_add_cases && is_of_suite && last_tool != Some(self.plan.cells[cell].tool)
     }
 
     pub fn is_of_revision(&self, cell: CellId) -> bool {

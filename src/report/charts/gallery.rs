@@ -20,6 +20,8 @@ pub struct Gallery {
     pub charts: Vec<Chart>,
     /// What a reader should know about them, such as what is not in them.
     pub remarks: Vec<String>,
+    /// The name and the text of each page that is written with them, and is sealed as they are.
+    pub pages: Vec<(&'static str, String)>,
     stems: Stems,
     is_narrow: bool,
 }
@@ -31,6 +33,15 @@ impl Gallery {
             is_narrow: true,
             ..Self::default()
         }
+    }
+
+    /// The name and the text of each of its files.
+    fn files(&self) -> impl Iterator<Item = (&str, &str)> {
+        let charts = self
+            .charts
+            .iter()
+            .map(|chart| (chart.file.as_str(), chart.svg.as_str()));
+        charts.chain(self.pages.iter().map(|(name, text)| (*name, text.as_str())))
     }
 
     /// Adds a chart for each page. Without pages, nothing is added.
@@ -80,11 +91,7 @@ pub struct PlacedGallery {
 impl PlacedGallery {
     /// Fails if a chart would replace a file that is needed, or one that is not a chart. It writes nothing.
     pub fn admit(gallery: Gallery, folder: &Path, outputs: &mut Outputs) -> Result<Self> {
-        let names: Vec<String> = gallery
-            .charts
-            .iter()
-            .map(|chart| chart.file.clone())
-            .collect();
+        let names: Vec<String> = gallery.files().map(|(name, _)| name.to_owned()).collect();
         let folder = outputs.admit_in(folder, &names, Right::Own(&is_chart))?;
         Ok(Self { gallery, folder })
     }
@@ -96,15 +103,15 @@ impl PlacedGallery {
             .create()
             .with_context(|| format!("cannot create {}", folder.root().display()))?;
         folder.write_together(|batch| {
-            for chart in &gallery.charts {
-                batch.write_text(&chart.file, &sealed(&chart.file, &chart.svg))?;
+            for (name, text) in gallery.files() {
+                batch.write_text(name, &sealed(name, text))?;
             }
             Ok(())
         })?;
 
-        let mut lines = gallery.remarks;
-        for chart in &gallery.charts {
-            lines.push(format!("Wrote {}", folder.path(&chart.file).display()));
+        let mut lines = gallery.remarks.clone();
+        for (name, _) in gallery.files() {
+            lines.push(format!("Wrote {}", folder.path(name).display()));
         }
         Ok(lines)
     }

@@ -1,7 +1,7 @@
 //! The heading of a comment: the outcome of the whole run in a few words.
 
-use crate::analysis::{Analysis, Comparison, LimitVerdict, Verdict};
-use crate::display::{NOT_REACHED, Tone};
+use crate::analysis::{Analysis, Comparison, LimitVerdict, Outcome, Shortfall, Slowdowns, Verdict};
+use crate::display::{NOT_REACHED, Tone, limits_words};
 use crate::model::{SearchEnd, capitalised, counted, format_percent};
 
 pub fn outcome(
@@ -35,7 +35,7 @@ pub fn outcome(
         let verdict = slowdowns.verdict();
         // A failure stands, whatever else the run has left undone.
         if is_complete || verdict == LimitVerdict::Fail {
-            return of_limit(verdict, terms.limit);
+            return of_limit(slowdowns, terms.limit);
         }
     }
 
@@ -52,16 +52,33 @@ fn of_search(end: SearchEnd) -> (Tone, String) {
     }
 }
 
-fn of_limit(verdict: LimitVerdict, limit: f64) -> (Tone, String) {
-    let limit = format_percent(limit);
-    match verdict {
-        LimitVerdict::Fail => (Tone::Bad, format!("Worse by more than {limit}")),
-        LimitVerdict::Pass => (Tone::Good, format!("Within the limit of {limit}")),
-        LimitVerdict::Undecided => (
-            Tone::Caution,
-            format!("Undecided against the limit of {limit}"),
-        ),
+/// `general` stands for the limit where nothing was held to one.
+fn of_limit(slowdowns: &Slowdowns, general: f64) -> (Tone, String) {
+    let failed_limits = slowdowns
+        .shortfalls
+        .iter()
+        .filter_map(|shortfall| match shortfall {
+            Shortfall::Judged {
+                judgement,
+                outcome: Outcome::Fail,
+            } => Some(judgement.limit),
+            _ => None,
+        });
+    if let Some(limit) = failed_limits.reduce(f64::max) {
+        return (
+            Tone::Bad,
+            format!("Worse by more than {}", format_percent(limit)),
+        );
     }
+
+    let limits = limits_words(slowdowns.range_of_limits.unwrap_or((general, general)));
+    if slowdowns.verdict() != LimitVerdict::Pass {
+        return (Tone::Caution, format!("Undecided against {limits}"));
+    }
+    if slowdowns.range_of_limits.is_none() {
+        return (Tone::Caution, "Nothing was held to a limit".to_owned());
+    }
+    (Tone::Good, format!("Within {limits}"))
 }
 
 fn of_comparisons(comparisons: &[&Comparison]) -> (Tone, String) {

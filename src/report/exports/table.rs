@@ -3,7 +3,7 @@
 use super::metrics::{figures, first_shown, naming};
 use crate::analysis::{Analysis, CellResult, Comparison, Measurement};
 use crate::display::{
-    Detail, Tone, doubt_statements, layout_statements, limit_statements, other_host_statement,
+    Detail, Tone, layout_statements, leading_statements, limit_statements, other_host_statement,
     outcome, sentence, verdict,
 };
 use crate::model::{
@@ -29,7 +29,7 @@ fn notes(analysis: &Analysis) -> Block {
     let mut notes = Vec::new();
     // The statements of a limit begin with them.
     if analysis.final_slowdowns().is_none() {
-        notes.extend(doubt_statements(analysis));
+        notes.extend(leading_statements(analysis));
     }
     for cell in analysis.cells() {
         if let [only] = cell.comparisons.as_slice()

@@ -99,7 +99,12 @@ fn command_line(run: &RunState) -> String {
     let mut line = CommandLine::for_suite(suite_argument(request));
     line.add_what_is_measured(request, &run.plan.vars, &run.selection);
     line.add_rounds(settings, limit);
-    line.add_terms(settings, limit);
+    // The flag would take the place of every limit of the suite.
+    let by_flag = settings
+        .limits
+        .as_ref()
+        .map_or(limit, |limits| limit.and(limits.by_flag));
+    line.add_terms(settings, by_flag);
     line.add_option("seed", settings.seed.to_string());
     line.add_switches(request, settings);
     join_words(line.words)
@@ -151,6 +156,9 @@ impl CommandLine {
         }
 
         self.add_option("profile", selection.profile.clone().unwrap_or_default());
+        for case in &request.cases {
+            self.add_option("case", case.clone());
+        }
         self.add_option("metric", request.judge.join(","));
         self.add_option("harness", request.harness.clone().unwrap_or_default());
         if let Some(layouts) = request.layouts {

@@ -4,7 +4,8 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::series::{Series, SeriesKey, Trend, commit_of};
+use super::page::PAGE;
+use super::series::{Series, SeriesKey, Trend, commit_of, day_of};
 use crate::disk::Outputs;
 use crate::model::{Baseline, MetricInfo, short_hash};
 use crate::report::charts::canvas::{Frame, Palette};
@@ -16,7 +17,7 @@ const SUBTITLE: &str =
     "A point for each run, shaded with its interval. Runs are not paired, so drift is part of it.";
 
 impl Trend {
-    /// Draws its charts, and finds them a place in the folder.
+    /// Draws its charts and its page, and finds them a place in the folder.
     pub fn charts_for(&self, folder: &Path, outputs: &mut Outputs) -> Result<PlacedGallery> {
         let host = self.runs.last().and_then(|run| run.host.as_deref());
         let frame = Frame::new(
@@ -24,14 +25,15 @@ impl Trend {
             SUBTITLE.to_owned(),
             host.unwrap_or_default(),
         );
-        let plots: Vec<Plot> = self
-            .series
-            .iter()
-            .map(|(key, series)| plot_of(&self.runs, key, series))
+        let keys = self.keys_by_moves(&self.moves());
+        let plots: Vec<Plot> = keys
+            .into_iter()
+            .map(|key| plot_of(&self.runs, key, &self.series[key]))
             .collect();
 
         let mut gallery = Gallery::default();
         gallery.add("trend", &frame, plots.chunks(MOST_PLOTS), lines::render)?;
+        gallery.pages.push((PAGE, self.page()?));
         PlacedGallery::admit(gallery, folder, outputs)
     }
 }
@@ -92,9 +94,4 @@ fn span_of(runs: &[Baseline]) -> String {
 fn day_and_commit(run: &Baseline) -> String {
     let text = format!("{} {}", day_of(run), short_hash(commit_of(run)));
     text.trim().to_owned()
-}
-
-fn day_of(run: &Baseline) -> &str {
-    let time = run.measured.as_deref().unwrap_or_default();
-    time.get(.."YYYY-MM-DD".len()).unwrap_or_default()
 }

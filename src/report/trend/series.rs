@@ -1,9 +1,12 @@
 //! Gathers the figures of many runs into a series for each thing that they have measured.
 
+use std::collections::HashMap;
+
 use indexmap::IndexMap;
 
 use crate::model::{
-    Baseline, BaselineCell, BaselineFigure, DEFAULT_TARGET, Estimate, SECONDS, WALL, params_text,
+    Baseline, BaselineCell, BaselineFigure, CellKey, DEFAULT_TARGET, Estimate, SECONDS, WALL,
+    params_text,
 };
 
 /// The figures of many runs, in the order of their dates.
@@ -11,6 +14,8 @@ pub struct Trend {
     /// The oldest comes first.
     pub(super) runs: Vec<Baseline>,
     pub(super) series: IndexMap<SeriesKey, Series>,
+    /// The arguments with which `bisect` would measure what a cell does, as far as those are known.
+    pub search_arguments: HashMap<CellKey, Vec<String>>,
 }
 
 /// What a series is of.
@@ -23,6 +28,7 @@ pub struct SeriesKey {
 
 /// One figure over all the runs. A run with another unit, command or method than the latest has no figure here.
 pub struct Series {
+    pub cell: CellKey,
     pub unit: String,
     command: Option<String>,
     method: Option<String>,
@@ -32,7 +38,10 @@ pub struct Series {
 
 impl Trend {
     pub fn of(mut runs: Vec<Baseline>) -> Self {
-        runs.sort_by(|left, right| left.measured.cmp(&right.measured));
+        // Runs that do not all tell their dates stay in the order in which they were named.
+        if runs.iter().all(|run| run.measured.is_some()) {
+            runs.sort_by(|left, right| left.measured.cmp(&right.measured));
+        }
 
         // The latest run comes first, because it says what each series is.
         let mut all_series = IndexMap::new();
@@ -49,11 +58,15 @@ impl Trend {
         Self {
             runs,
             series: all_series,
+            search_arguments: HashMap::new(),
         }
     }
 }
 
 impl SeriesKey {
+    pub fn title(&self) -> String {
+        format!("{} ({})", self.name, self.metric)
+    }
     /// The name depends on that cell alone, so that a column keeps its name when a suite grows.
     fn of(cell: &BaselineCell, figure: &BaselineFigure) -> Self {
         let parameters = cell
@@ -90,6 +103,7 @@ impl Series {
     /// An empty series for figures that were measured as this one was.
     fn like(cell: &BaselineCell, figure: &BaselineFigure, runs: usize) -> Self {
         Self {
+            cell: cell.key(),
             unit: figure.unit.clone(),
             command: cell.command.clone(),
             method: cell.method.clone(),
@@ -102,7 +116,14 @@ impl Series {
         cell: &BaselineCell,
         figure: &BaselineFigure,
     ) -> Option<Estimate> {
-        if cell.command != self.command || cell.method != self.method || figure.unit != self.unit {
+        // Another program's file does not say how its commands were measured.
+        let differ = |one: &Option<String>, other: &Option<String>| {
+            one.is_some() && other.is_some() && one != other
+        };
+        if differ(&cell.command, &self.command)
+            || differ(&cell.method, &self.method)
+            || figure.unit != self.unit
+        {
             return None;
         }
         // A harness tells which of its results have failed, and the others stand.
@@ -138,6 +159,12 @@ fn figures_of(cell: &BaselineCell) -> Vec<BaselineFigure> {
     }];
     figures.extend_from_slice(&cell.others);
     figures
+}
+
+/// The day on which a run was made. It is empty if that is not known.
+pub fn day_of(run: &Baseline) -> &str {
+    let time = run.measured.as_deref().unwrap_or_default();
+    time.get(.."YYYY-MM-DD".len()).unwrap_or_default()
 }
 
 /// The commit that a run was about. It is empty if that is not known.

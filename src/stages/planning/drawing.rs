@@ -18,7 +18,7 @@ use super::{
 use crate::host::git::{Git, checked_out};
 use crate::host::secrets_in_environment;
 use crate::model::{
-    Bindings, Placeholder, Plan, RunState, Secrets, Suite, path_of, text_of, value_text,
+    Bindings, Placeholder, Plan, RunState, Secrets, Suite, path_of, suggestion, text_of, value_text,
 };
 use crate::runners::temporary_folder;
 use crate::stages::error::StageResult;
@@ -30,6 +30,7 @@ const WORKSPACE_DIGITS: usize = 10;
 /// Draws all of a plan but its cards.
 pub fn draw(mut suite: Suite, given: &PlanInputs, prober: &mut Prober) -> StageResult<Resolver> {
     host_needs::check_platform(&suite)?;
+    keep_chosen_cases(&mut suite, &given.request.cases)?;
     judged::apply(&mut suite, given.request)?;
     let declared_tools = suite.tools.raw.clone();
     judged::direct_own_metrics(&mut suite, given.earlier);
@@ -63,7 +64,9 @@ pub fn draw(mut suite: Suite, given: &PlanInputs, prober: &mut Prober) -> StageR
     fetched::note(&mut resolver);
     distances::count(&mut resolver, git)?;
     same::arrange(&mut resolver, &declared_tools, given, git)?;
-    copied_files::check(&resolver, git)?;
+    if !given.may_add_cases {
+        copied_files::check(&resolver, git)?;
+    }
 
     match given.earlier {
         Some(earlier) => resuming::go_on_from(&mut resolver, earlier, prober.launcher)?,
@@ -85,6 +88,27 @@ pub fn draw(mut suite: Suite, given: &PlanInputs, prober: &mut Prober) -> StageR
         search::restore(&mut resolver, &earlier.plan)?;
     }
     Ok(resolver)
+}
+
+/// Leaves only the cases that `--case` names, if it names any.
+fn keep_chosen_cases(suite: &mut Suite, chosen: &[String]) -> Result<()> {
+    if chosen.is_empty() {
+        return Ok(());
+    }
+
+    let cases = suite.stages.iter().flat_map(|stage| &stage.cases);
+    let ids: Vec<&str> = cases.map(|case| case.id.as_str()).collect();
+    if let Some(unknown) = chosen.iter().find(|id| !ids.contains(&id.as_str())) {
+        bail!(
+            "--case: the suite has no case `{unknown}`. {}",
+            suggestion(unknown, ids)
+        );
+    }
+
+    for stage in &mut suite.stages {
+        stage.cases.retain(|case| chosen.contains(&case.id));
+    }
+    Ok(())
 }
 
 /// A resolver whose plan has no tools, targets or cells yet.

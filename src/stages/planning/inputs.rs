@@ -22,4 +22,6 @@ pub struct PlanInputs<'a> {
     pub keeps_commits: bool,
     /// No kept build is to be used, and none is to be kept.
     pub fresh: bool,
+    /// An older revision may lack what a case needs.
+    pub may_add_cases: bool,
 }

@@ -6,6 +6,7 @@ mod duets;
 mod functions;
 mod layouts;
 mod memory;
+mod narrowing;
 mod outputs;
 mod proof;
 mod relinker;
@@ -172,6 +173,7 @@ pub fn run_rounds(
     let mut latest_duration = None;
     while engine.state().healthy_cells(group).next().is_some() && is_due(engine.state(), played) {
         engine.rest()?;
+        narrowing::narrow(engine, stopper, &mut runners, group)?;
         played += 1;
         let round = Round::new(seed, group, played, runners.len());
         engine.play_round(&mut latest_duration, |engine| {
@@ -187,6 +189,9 @@ pub fn run_rounds(
         }
     }
 
+    for runner in &mut runners {
+        runner.narrowing_words.clear();
+    }
     if played >= first_of_session {
         tracing::watch_again(engine, services, &mut runners)?;
     }

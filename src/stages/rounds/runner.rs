@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use super::side_layouts::SideLayouts;
 use crate::disk::real_place;
 use crate::model::{
-    Bindings, Command, Event, Gauge, Measure, Placeholder, Role, Sample, Sink, Step, StoredPath,
-    Stream,
+    Bindings, Command, Event, Gauge, Invocation, Measure, Placeholder, Role, Sample, Sink, Step,
+    StoredPath, Stream,
 };
 use crate::runners::{Job, Leftovers, Output, with_located_program};
 use crate::stages::engine::Engine;
@@ -38,6 +38,8 @@ pub struct CellRunner<'a> {
     pub native_code: Option<NativeCode>,
     /// There are some while its programs are linked anew.
     pub layouts: Option<SideLayouts>,
+    /// The words after its command that have its harness run only the results that are still open.
+    pub narrowing_words: Vec<String>,
     /// Its output is kept on the clock, because that of some cell of its comparison has to be.
     is_spooled: bool,
     /// Its programs, as they were at its first timed run.
@@ -93,6 +95,7 @@ impl<'a> CellRunner<'a> {
             held: None,
             native_code: None,
             layouts: None,
+            narrowing_words: Vec::new(),
             is_spooled,
             programs: None,
             command_varies: source.command_in_round(1) != source.command_in_round(2),
@@ -251,6 +254,11 @@ impl<'a> CellRunner<'a> {
             .into_iter()
             .map(|command| self.numbered(command))
             .collect();
+        for command in &mut commands {
+            if let Invocation::Words(words) = &mut command.invocation {
+                words.extend_from_slice(&self.narrowing_words);
+            }
+        }
         if let Some(side) = &self.layouts {
             for command in &mut commands {
                 side.relinker.instruct(command);

@@ -55,7 +55,10 @@ fn keys_in(value: &Value, kind: Kind, pointer: &str) -> Vec<(&'static Key, Strin
         (Kind::Table(shape), Value::Object(entries)) => {
             let mut keys = Vec::new();
             for (name, value) in entries {
-                let key = shape.keys().find(|key| key.name == name).unwrap();
+                // A `run` is a table of this shape, or one with the names of tools.
+                let Some(key) = shape.keys().find(|key| key.name == name) else {
+                    return Vec::new();
+                };
                 keys.extend(within((name, value), key.kind));
                 keys.push((key, format!("{pointer}/{name}")));
             }
@@ -105,6 +108,20 @@ fn the_key_table_the_parser_and_the_schema_agree() {
     suite["allow"] = json!(["work_tree"]);
     suite["layouts"] = json!("off");
     suite["stage"][0]["case"][0]["layouts"] = json!(12);
+    suite["stage"][0]["case"][0]["limits"] = json!({"wall": "3%"});
+    let terms = json!({
+        "max_slowdown": "5%", "max_time": "1m", "max_rounds": 50, "margin": "1%", "confidence": 0.9, "undecided": "fail",
+        "until_decided": true, "rounds": 5, "warmup": 1, "duet": false, "build": "make",
+    });
+    suite
+        .as_object_mut()
+        .unwrap()
+        .extend(terms.as_object().unwrap().clone());
+    // Cases at the top go with no stage, so they have a suite of their own.
+    let shared = json!({"format": 1, "case": [{"id": "a", "run": "app | wc"}]});
+    assert!(parse_with(&toml::to_string(&shared).unwrap(), &[]).is_ok());
+    assert!(schemas.validate(&shared, schema).is_ok());
+    let shared_places = keys_in(&shared, Kind::Table(&keys::SUITE), "");
     let mut places = keys_in(&suite, Kind::Table(&keys::SUITE), "");
     for (name, shape) in schema::schema()["definitions"].as_object().unwrap() {
         let keys = shape["properties"]
@@ -114,7 +131,10 @@ fn the_key_table_the_parser_and_the_schema_agree() {
             .filter_map(|key| key["description"].as_str());
         for help in keys {
             assert!(
-                places.iter().any(|(key, _)| key.help == help),
+                places
+                    .iter()
+                    .chain(&shared_places)
+                    .any(|(key, _)| key.help == help),
                 "add to the {name}: {help}"
             );
         }
