@@ -5,8 +5,8 @@ use lazy_regex::regex;
 
 use crate::host::git::Message;
 use crate::model::{
-    ACCEPT_DOUBT, ACCEPT_SLOWDOWN, AcceptedDoubt, AcceptedSlowdown, ChangeTerms, Suite, clip,
-    parse_percent, short_hash, suggestion,
+    ACCEPT_DOUBT, ACCEPT_SLOWDOWN, AcceptedDoubt, AcceptedSlowdown, ChangeTerms, Limit, Suite,
+    clip, parse_percent, short_hash, suggestion,
 };
 
 /// Adds what the message accepts. A line counts wherever it stands, as a squash moves trailers into the middle.
@@ -37,7 +37,11 @@ fn slowdown(value: &str, commit: String, suite: &Suite) -> Result<AcceptedSlowdo
         bail!("it takes a name and a percentage, as in `{ACCEPT_SLOWDOWN}: parse 12%`");
     };
     let name = name.trim();
-    let limit = parse_percent(percentage)?;
+    let limit = if percentage.eq_ignore_ascii_case("off") {
+        Limit::Off
+    } else {
+        Limit::AtMost(parse_percent(percentage)?)
+    };
 
     // Only a run tells the names of a harness's results.
     let cases = || suite.stages.iter().flat_map(|stage| &stage.cases);

@@ -104,7 +104,10 @@ fn add_result(readings: &mut Readings, result: &Object) -> Result<(), Unreadable
 /// Adds each benchmark after whose heading JMH has printed a failure.
 fn add_failures(readings: &mut Readings, console: &str) -> Result<(), Unreadable> {
     let mut current = None;
-    for line in regex!(r"(?mR)^# Benchmark: (\S+)$|<failure>$").captures_iter(console) {
+    for line in
+        regex!(r"(?mR)^# Benchmark: (\S+)$|<failure[:>]|<forked VM failed|<failed to invoke|<binary link had failed")
+            .captures_iter(console)
+    {
         if let Some(name) = line.get(1) {
             current = Some(name.as_str());
         } else if let Some(full_name) = current.take() {
@@ -123,4 +126,24 @@ fn read(printed: Printed) -> Result<Vec<Reading>, Unreadable> {
     for_each_in_list(printed.text, |result| add_result(&mut readings, &result))?;
     add_failures(&mut readings, printed.console)?;
     Ok(tell_apart_by_order(readings))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_fork_that_dies_is_a_failure_and_no_removed_benchmark() {
+        for line in [
+            "<forked VM failed with exit code 134>",
+            "<failure: VM prematurely exited before JMH had finished with it, explicit System.exit was called?>",
+        ] {
+            let mut readings = Readings::default();
+            add_failures(&mut readings, &format!("# Benchmark: a.B.c\n{line}\n")).unwrap();
+            assert_eq!(
+                readings.into_list()[0].value,
+                Err(ResultFailure::BenchmarkFailed)
+            );
+        }
+    }
 }

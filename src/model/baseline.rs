@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::conduct::Conduct;
 use super::key::{CellKey, Values};
+use super::metrics::Better;
 use super::named::Omissions;
 use super::ratio::Estimate;
 
@@ -71,6 +72,9 @@ pub struct BaselineCell {
     /// How many tests its harness has skipped. An older file does not say.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub omissions: Option<Omissions>,
+    /// The direction of its metric. An older file does not say.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub better: Option<Better>,
 }
 
 /// A file that the command of a baseline's cell names.
@@ -110,6 +114,9 @@ pub struct BaselineFigure {
     /// The unit that was printed after the result, if its regex leaves that out.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub unread_unit: Option<String>,
+    /// The direction of its metric. An older file does not say.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub better: Option<Better>,
 }
 
 /// The tool with which a cell of a baseline was compared, and how the cell stood against it.

@@ -56,7 +56,8 @@ pub struct SuiteLimits {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct AcceptedSlowdown {
     pub name: String,
-    pub limit: f64,
+    /// It is off for a rise that no percentage covers, such as one from zero.
+    pub limit: Limit,
     pub commit: String,
 }
 
@@ -160,7 +161,7 @@ fn fits(pattern: &str, name: &str) -> bool {
 impl LimitRule {
     /// Whether its key is a pattern that fits the result's name, alone or with its metric.
     pub fn fits(&self, result: &NamedResult) -> bool {
-        fits(&self.key, &result.name) || fits(&self.key, &result.label())
+        result.spellings().any(|name| fits(&self.key, &name))
     }
 
     fn count_of_literal_letters(&self) -> usize {
@@ -222,7 +223,7 @@ impl Limit {
 
 impl AcceptedSlowdown {
     pub fn names(&self, result: &NamedResult) -> bool {
-        self.name == result.name || self.name == result.label()
+        result.spellings().any(|name| name == self.name)
     }
 
     fn covers(&self, limited: Limited) -> bool {
@@ -262,10 +263,11 @@ impl Limits {
         }
 
         let accepted = self.change.iter().flat_map(|change| &change.slowdowns);
-        let raised = accepted
-            .filter(|slowdown| slowdown.covers(limited))
-            .map(|slowdown| slowdown.limit);
-        Some(raised.fold(self.by_flag.or(strictest)?, f64::max))
+        let mut share = self.by_flag.or(strictest)?;
+        for slowdown in accepted.filter(|slowdown| slowdown.covers(limited)) {
+            share = share.max(slowdown.limit.share()?);
+        }
+        Some(share)
     }
 }
 
@@ -332,7 +334,7 @@ mod tests {
 
         let accepted = AcceptedSlowdown {
             name: "other".to_owned(),
-            limit: 0.5,
+            limit: AtMost(0.5),
             commit: String::new(),
         };
         limits.change = Some(ChangeTerms {
@@ -350,6 +352,26 @@ mod tests {
             shares(&limits),
             [Some(0.3), Some(0.3), None, Some(0.3), Some(0.5)]
         );
+    }
+
+    #[test]
+    fn a_result_keeps_its_limit_when_it_gets_a_namesake() {
+        let names = [
+            ("BenchmarkParse", "m/a.BenchmarkParse"),
+            ("test_parse", "tests/test_a.py::test_parse"),
+            ("text > parse", "src/a.bench.ts > text > parse"),
+            ("Parser.parse[size=1]", "org.one.Parser.parse[size=1]"),
+            ("parse", "parse #2"),
+        ];
+        for (key, name) in names {
+            let own = file(Some(0.5), &[(key, Limit::AtMost(0.02))]);
+            let limits = Limits {
+                own,
+                ..Limits::default()
+            };
+            assert_eq!(share_of(&limits, name), Some(0.02), "{name}");
+            assert_eq!(share_of(&limits, &format!("{name}s")), Some(0.5), "{name}");
+        }
     }
 
     proptest! {

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use indexmap::IndexMap;
+use lazy_regex::regex;
 use serde::{Deserialize, Serialize};
 
 use super::ids::ResultId;
@@ -32,10 +33,23 @@ pub struct NamedResult {
 impl NamedResult {
     /// Its name, with its metric unless that is time.
     pub fn label(&self) -> String {
+        self.label_under(&self.name)
+    }
+
+    fn label_under(&self, name: &str) -> String {
         if self.metric.is_duration() && self.metric.name == RESULT_TIME {
-            return self.name.clone();
+            return name.to_owned();
         }
-        format!("{} ({})", self.name, self.metric.name)
+        format!("{name} ({})", self.metric.name)
+    }
+
+    /// All that a user may call it. What it was called before it had a namesake still holds.
+    pub fn spellings(&self) -> impl Iterator<Item = String> {
+        let bare = bare_name(&self.name);
+        let names = [self.name.as_str(), bare, without_number(bare)];
+        names
+            .into_iter()
+            .flat_map(|name| [name.to_owned(), self.label_under(name)])
     }
 }
 
@@ -118,7 +132,11 @@ pub fn bare_name(name: &str) -> &str {
     {
         return bare;
     }
-    name
+    // Vitest has `file.ts > name`, and JMH `package.Class.method`.
+    let scoped = regex!(r"^(?:[^>]+\.[cm]?[jt]sx? > (.+)|(?:[a-z][a-z0-9_]*\.)+([A-Z]\w*\.\w.*))$");
+    scoped
+        .captures(name)
+        .map_or(name, |found| found.extract::<1>().1[0])
 }
 
 /// The seconds of one run in each function.

@@ -73,7 +73,7 @@ pub fn survey(folder: &Folder) -> Result<Option<Project>> {
             } else {
                 format!("{}/{}", package.name, target.name)
             };
-            project.build.push(format!("{command} --no-run"));
+
             project.cases.push(FoundCase {
                 id,
                 run: format!("{command}{flags}"),
@@ -82,7 +82,11 @@ pub fn survey(folder: &Folder) -> Result<Option<Project>> {
         }
     }
 
-    if project.cases.is_empty() {
+    // It names no target, as an older side may lack one.
+    if !project.cases.is_empty() {
+        let members = if is_alone { "" } else { " --workspace" };
+        project.build.push(format!("cargo bench{members} --no-run"));
+    } else {
         let program = packages
             .iter()
             .flat_map(|package| package.targets_of_kind("bin"))

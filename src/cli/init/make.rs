@@ -5,6 +5,7 @@ use lazy_regex::regex;
 
 use super::native;
 use super::project::{Folder, FoundCase, Project};
+use crate::model::quote;
 
 const MAKEFILES: [&str; 3] = ["GNUmakefile", "makefile", "Makefile"];
 const ENDINGS_OF_SOURCES: [&str; 4] = ["c", "cc", "cpp", "cxx"];
@@ -25,13 +26,17 @@ pub fn survey(folder: &Folder) -> Result<Option<Project>> {
     for rule in regex!(r"(?miR)^([\w./-]*bench[\w-]*) *:([^=\n][^\n]*)?$").captures_iter(&text) {
         let target = &rule[1];
         let needed = rule.get(2).map_or("", |needed| needed.as_str());
-        let source = source_of(folder, target, needed);
-        if source.is_empty() {
+        let files = sources_of(folder, target, needed);
+        if files.is_empty() || is_phony(&text, target) {
             runner = runner.or(["bench", "benchmark", "benchmarks"]
                 .into_iter()
                 .find(|name| *name == target));
         } else if project.cases.iter().all(|case| case.id != target) {
-            project.build.push(format!("make {target}"));
+            // An older side may lack this benchmark, and must still build.
+            project
+                .build
+                .push(format!("(test ! -e {} || make {target})", quote(&files[0])));
+            let source: String = files.iter().map(|file| folder.read(file)).collect();
             project
                 .cases
                 .extend(native::case_of(target, &format!("./{target}"), &source));
@@ -48,17 +53,18 @@ pub fn survey(folder: &Folder) -> Result<Option<Project>> {
     Ok(Some(project))
 }
 
-/// The text of the sources that a target is made of. It is empty for one that only runs something.
-fn source_of(folder: &Folder, target: &str, needed: &str) -> String {
+fn is_phony(makefile: &str, target: &str) -> bool {
+    let mut lists = regex!(r"(?m)^\.PHONY *:((?:.*\\\r?\n)*.*)").captures_iter(makefile);
+    lists.any(|list| list[1].split_whitespace().any(|name| name == target))
+}
+
+/// The sources that a target is made of, with any that has its name first. One that only runs something has none.
+fn sources_of(folder: &Folder, target: &str, needed: &str) -> Vec<String> {
     let stems = needed
         .split_whitespace()
         .filter_map(|file| file.rsplit_once('.'))
         .map(|(stem, _)| stem);
-    let mut source = String::new();
-    for stem in stems.chain([target]) {
-        for ending in ENDINGS_OF_SOURCES {
-            source += &folder.read(format!("{stem}.{ending}"));
-        }
-    }
-    source
+    let files_of = |stem: &str| ENDINGS_OF_SOURCES.map(|ending| format!("{stem}.{ending}"));
+    let files = [target].into_iter().chain(stems).flat_map(files_of);
+    files.filter(|file| folder.has(file)).collect()
 }

@@ -4,7 +4,7 @@ use anyhow::Result;
 use lazy_regex::regex_is_match;
 
 use super::project::{Folder, FoundCase, Project};
-use crate::model::join_words;
+use crate::model::quote;
 
 const SETTINGS_FILES: [&str; 5] = [
     "pyproject.toml",
@@ -62,24 +62,23 @@ pub fn survey(folder: &Folder) -> Result<Option<Project>> {
                 &folder.read(file)
             )
     };
-    let files = join_words(folder.files().filter(has_benchmark).map(str::to_owned));
     let (python, installation) = python_of(folder);
+    // A count of coverage would be timed too.
+    let counts_coverage = SETTINGS_FILES
+        .iter()
+        .any(|file| folder.read(file).contains("--cov"));
+    let without_coverage = if counts_coverage { " -o addopts=" } else { "" };
 
-    let mut cases = Vec::new();
-    if !files.is_empty() {
-        // A count of coverage would be timed too.
-        let counts_coverage = SETTINGS_FILES
-            .iter()
-            .any(|file| folder.read(file).contains("--cov"));
-        let without_coverage = if counts_coverage { " -o addopts=" } else { "" };
-        let run =
-            format!("{python} -m pytest -q -p no:cacheprovider{without_coverage} {files} {SHORT}");
-        cases.push(FoundCase {
-            id: "pytest".to_owned(),
-            run,
-            harness: Some("pytest-benchmark"),
-        });
-    }
+    // With one command for all, a side that lacks a file could run none of them.
+    let case_of = |file: &str| FoundCase {
+        id: file.trim_end_matches(".py").to_owned(),
+        run: format!(
+            "{python} -m pytest -q -p no:cacheprovider{without_coverage} {} {SHORT}",
+            quote(file)
+        ),
+        harness: Some("pytest-benchmark"),
+    };
+    let cases = folder.files().filter(has_benchmark).map(case_of).collect();
 
     Ok(Some(Project {
         kind: "Python",

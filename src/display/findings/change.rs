@@ -1,12 +1,12 @@
 //! What a change has done to its own gate, in words: its edits of the suite, its trailers, and the cases that it adds.
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 
 use super::doubt::doubt_statements;
 use crate::analysis::{Analysis, Judgement, Outcome, Shortfall, Unmatched};
 use crate::display::tone::Tone;
 use crate::model::{
-    ACCEPT_DOUBT, ACCEPT_SLOWDOWN, CellId, ChangeTerms, KeyValue, SuiteChange, clip,
+    ACCEPT_DOUBT, ACCEPT_SLOWDOWN, CellId, ChangeTerms, KeyValue, Limit, SuiteChange, clip,
     format_percent, short_hash, suggestion,
 };
 
@@ -20,9 +20,13 @@ pub fn leading_statements(analysis: &Analysis) -> Vec<(Tone, String)> {
     {
         texts.extend(suite_changes(&limits.file, change));
         for trailer in &change.slowdowns {
-            let (limit, commit) = (format_percent(trailer.limit), short_hash(&trailer.commit));
+            let leeway = match trailer.limit {
+                Limit::AtMost(share) => format!("up to {}", format_percent(share)),
+                Limit::Off => "any amount".to_owned(),
+            };
+            let commit = short_hash(&trailer.commit);
             texts.push(format!(
-                "Accepted by the commit {commit}: {} may be up to {limit} worse.",
+                "Accepted by the commit {commit}: {} may be {leeway} worse.",
                 trailer.name
             ));
         }
@@ -114,7 +118,10 @@ fn added_cases(analysis: &Analysis) -> Vec<String> {
     // The last revision that lacks a case is the one to name.
     let mut by_group = IndexMap::new();
     for cell in analysis.cells_older_than_their_case() {
-        by_group.insert(plan.cells[cell].group, cell);
+        let newest = plan.group_of(cell).cells.last();
+        if newest.is_some_and(|newest| analysis.cell(*newest).error.is_none()) {
+            by_group.insert(plan.cells[cell].group, cell);
+        }
     }
 
     let sentence = |(group, cell)| {
@@ -154,7 +161,7 @@ pub fn lines_to_accept(analysis: &Analysis) -> Vec<(Tone, String)> {
 
     let mut lines: Vec<String> = percents
         .iter()
-        .map(|(name, percent)| format!("{ACCEPT_SLOWDOWN}: {name} {percent}%"))
+        .map(|(name, percent)| trailer_for(name, *percent))
         .collect();
     for shared in analysis.doubts() {
         let line = format!("{ACCEPT_DOUBT}: {}", shared.doubt.kind());
@@ -171,18 +178,35 @@ pub fn lines_to_accept(analysis: &Analysis) -> Vec<(Tone, String)> {
     lines.into_iter().map(|line| (Tone::Plain, line)).collect()
 }
 
-/// The upper end of the interval, rounded up. No limit would help against a reservation.
-fn percent_to_accept(judgement: &Judgement) -> Option<f64> {
-    let (_, high) = judgement.slowdown().interval?;
-    let percent = ((high - 1.0) * 100.0 - 1e-9).ceil();
-    (percent.is_finite() && high > 1.0 + judgement.limit).then_some(percent)
+fn trailer_for(name: &str, percent: f64) -> String {
+    if percent.is_infinite() {
+        return format!("{ACCEPT_SLOWDOWN}: {name} off");
+    }
+    format!("{ACCEPT_SLOWDOWN}: {name} {percent}%")
 }
 
+/// The upper end of the interval, rounded up. No limit would help against a reservation, and what may be mere noise
+/// wants more rounds and no trailer.
+fn percent_to_accept(judgement: &Judgement) -> Option<f64> {
+    let (_, high) = judgement
+        .slowdown()
+        .interval
+        .filter(|(low, _)| *low > 1.0)?;
+    let percent = ((high - 1.0) * 100.0 - 1e-9).ceil();
+    (high > 1.0 + judgement.limit).then_some(percent)
+}
+
+/// A result that has several metrics is accepted only in the one that has failed.
 fn name_to_accept(analysis: &Analysis, judgement: &Judgement) -> String {
-    match judgement.result {
-        Some(id) => analysis.named_result(judgement.cell, id).name.clone(),
-        None => analysis.plan().group_of(judgement.cell).case.clone(),
+    let Some(id) = judgement.result else {
+        return analysis.plan().group_of(judgement.cell).case.clone();
+    };
+    let result = analysis.named_result(judgement.cell, id);
+    let mut all = analysis.named_results(judgement.cell);
+    if all.any(|(other_id, other)| other_id != id && other.name == result.name) {
+        return result.label();
     }
+    result.name.clone()
 }
 
 pub(super) fn unmatched_words(analysis: &Analysis, unmatched: &Unmatched) -> String {
@@ -194,7 +218,7 @@ pub(super) fn unmatched_words(analysis: &Analysis, unmatched: &Unmatched) -> Str
     match unmatched {
         Unmatched::Rule { cell, rule } => {
             let file = analysis.limits().map_or("", |limits| &limits.file);
-            let advice = suggestion(&rule.key, results_of(*cell));
+            let advice = suggestion(&rule.key, results_of(*cell).collect::<IndexSet<_>>());
             format!(
                 "{file}:{}: the limit on `{}` matches no metric and no result of either side. {advice} Mend the key, or remove it.",
                 rule.line, rule.key
@@ -203,10 +227,10 @@ pub(super) fn unmatched_words(analysis: &Analysis, unmatched: &Unmatched) -> Str
         Unmatched::Trailer(trailer) => {
             let plan = analysis.plan();
             let cases = plan.groups.iter().map(|group| group.case.as_str());
-            let advice = suggestion(
-                &trailer.name,
-                cases.chain(plan.cells.keys().flat_map(results_of)),
-            );
+            let names: IndexSet<&str> = cases
+                .chain(plan.cells.keys().flat_map(results_of))
+                .collect();
+            let advice = suggestion(&trailer.name, names);
             let commit = short_hash(&trailer.commit);
             format!(
                 "The {ACCEPT_SLOWDOWN} of the commit {commit} names `{}`, which is no case and no result. {advice} Reword that commit.",

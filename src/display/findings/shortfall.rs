@@ -147,8 +147,9 @@ impl Sentence<'_> {
             ),
         };
         let limit = format_percent(self.judgement.limit);
+        let joint = self.analysis.limits().map_or("", |_| " of");
         format!(
-            "{} {limit} is undecided for {}: {finding}.",
+            "{}{joint} {limit} is undecided for {}: {finding}.",
             name_of_limit(self.analysis),
             self.name()
         )

@@ -4,11 +4,10 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::call::Call;
 use super::program::Git;
 use super::repository::Repository;
 use super::same::Presence;
-use crate::model::{Revision, os_string, text_of};
+use crate::model::{Revision, os_string};
 
 /// The whole message of a commit.
 pub struct Message {
@@ -45,7 +44,7 @@ impl Git<'_> {
         Ok(entries.map(message).collect())
     }
 
-    /// The bytes of a commit's file, by its path from the top. They lack a last line break.
+    /// The bytes of a commit's file, by its path from the top. Links are followed.
     pub fn file_in(
         &mut self,
         repository: &Repository,
@@ -55,12 +54,8 @@ impl Git<'_> {
         if self.presence(repository, revision, path)? != Presence::File {
             return Ok(None);
         }
-        let names: Vec<String> = path.iter().map(text_of).collect();
-        let object = format!("{}:{}", revision.commit, names.join("/"));
-        let text = self.run(
-            Call::from(repository).fetching(),
-            &["cat-file", "blob", &object],
-        )?;
-        Ok(Some(os_string(&text).into_encoded_bytes()))
+        let text = self.text_at(repository, &revision.commit, path)?;
+        // Git's answer has lost its last line feed, and a carriage return may not end a file.
+        Ok(text.map(|text| os_string(&(text + "\n")).into_encoded_bytes()))
     }
 }

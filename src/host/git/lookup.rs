@@ -1,10 +1,11 @@
-//! Whether the copy of a revision will have a path, before there is a copy. Nothing here fetches.
+//! Whether the copy of a revision will have a path, before there is a copy. Only the text of a file is fetched.
 
 use std::fs;
 use std::path::{Component, Path, PathBuf};
 
 use anyhow::Result;
 
+use super::call::Call;
 use super::entries::{Entry, Mode};
 use super::fetching::if_fetched;
 use super::program::Git;
@@ -87,6 +88,45 @@ impl Git<'_> {
         Ok(found.unwrap_or(Found::Nothing))
     }
 
+    /// The text of a commit's file, with every link followed. It lacks a last line break.
+    pub(super) fn text_at(
+        &mut self,
+        repository: &Repository,
+        commit: &str,
+        path: &Path,
+    ) -> Result<Option<String>> {
+        let mut path = path.to_owned();
+        for _ in 0..MOST_LINKS {
+            let Some(plain) = within_top(&path) else {
+                break;
+            };
+            let Some(entry) = self.first_entry_towards(repository, commit, &plain)? else {
+                break;
+            };
+            let rest = plain.strip_prefix(&entry.path)?;
+            if entry.mode == Mode::Submodule
+                && let Some(inner) = self.submodules_among(repository, commit, [&entry])?.pop()
+            {
+                return self.text_at(&inner.repository, &inner.commit, rest);
+            }
+
+            let is_file = rest.as_os_str().is_empty()
+                && !matches!(entry.mode, Mode::Folder | Mode::Submodule);
+            if !is_file && entry.mode != Mode::Link {
+                break;
+            }
+            let text = self.run(
+                Call::from(repository).fetching(),
+                &["cat-file", "blob", &entry.object],
+            )?;
+            if entry.mode != Mode::Link {
+                return Ok(Some(text));
+            }
+            path = entry.path.with_file_name(path_of(&text)).join(rest);
+        }
+        Ok(None)
+    }
+
     /// Whether a commit has the folder at which the repository was opened, or may prove to have it
     /// when it is fetched.
     pub fn has_folder(&mut self, repository: &Repository, commit: &str) -> Result<bool> {
@@ -128,16 +168,28 @@ impl Git<'_> {
         commit: &str,
         path: &Path,
     ) -> Result<Found> {
-        let way: Vec<String> = way_to(path).into_iter().map(git_text).collect();
-        if way.is_empty() {
+        if path.as_os_str().is_empty() {
             return Ok(Found::Folder);
         }
-        let way: Vec<&str> = way.iter().map(String::as_str).collect();
-        let entries = self.entries_at(repository, commit, &way)?;
-        match entries.iter().find(|entry| path.starts_with(&entry.path)) {
-            Some(entry) => self.find_from(repository, commit, entry, path),
+        match self.first_entry_towards(repository, commit, path)? {
+            Some(entry) => self.find_from(repository, commit, &entry, path),
             None => Ok(Found::Nothing),
         }
+    }
+
+    /// The entry at the path, or one on the way to it that is no folder.
+    fn first_entry_towards(
+        &mut self,
+        repository: &Repository,
+        commit: &str,
+        path: &Path,
+    ) -> Result<Option<Entry>> {
+        let way: Vec<String> = way_to(path).into_iter().map(git_text).collect();
+        let way: Vec<&str> = way.iter().map(String::as_str).collect();
+        let entries = self.entries_at(repository, commit, &way)?;
+        Ok(entries
+            .into_iter()
+            .find(|entry| path.starts_with(&entry.path)))
     }
 
     /// Goes on from a stored entry, which is at the path or on the way to it.

@@ -14,10 +14,8 @@ use crate::model::{
 const LEAST_STEP: f64 = 1.02;
 /// A step is this many times the usual change from one night to the next.
 const CLEAR_OF_NOISE: f64 = 5.0;
-/// The level on each side of a step is the median of up to so many nights, so that one odd night is none.
-const NIGHTS_OF_LEVEL: usize = 3;
-/// The two levels must be apart by this share of the step.
-const LASTING_SHARE: f64 = 0.6;
+/// A lasting step of this size is no noise to another step in its direction.
+const LARGE_STEP: f64 = 1.2;
 
 /// One step of one figure, between two runs that are given by their positions.
 pub struct Move<'a> {
@@ -39,32 +37,48 @@ fn overlap(one: Estimate, other: Estimate) -> bool {
     low <= other_high && other_low <= high
 }
 
-/// The position of each figure that stands on another level than the one before it.
-fn steps_in(figures: &[Estimate]) -> Vec<usize> {
-    let values: Vec<f64> = figures.iter().map(|figure| figure.value).collect();
-    let sizes: Vec<f64> = values
-        .windows(2)
-        .map(|pair| step_between(pair[0], pair[1]).abs())
-        .collect();
+/// The level of each night: the middle figure of it and its two neighbours, so that one odd night is none.
+fn levels_of(figures: &[Estimate]) -> Vec<Estimate> {
+    let mut levels = figures.to_vec();
+    for (first, nights) in figures.windows(3).enumerate() {
+        let mut nights = nights.to_vec();
+        nights.sort_by(|left, right| left.value.total_cmp(&right.value));
+        levels[first + 1] = nights[1];
+    }
+    levels
+}
 
-    let is_step = |position: &usize| {
-        let step = step_between(values[position - 1], values[*position]);
+fn changes_of(figures: &[Estimate]) -> Vec<f64> {
+    let change = |pair: &[Estimate]| step_between(pair[0].value, pair[1].value);
+    figures.windows(2).map(change).collect()
+}
+
+/// The position of each night that stands on another level than the one before it, with those two levels.
+fn steps_in(figures: &[Estimate]) -> Vec<(usize, [f64; 2])> {
+    let levels = levels_of(figures);
+    let steps = changes_of(&levels);
+    let changes = changes_of(figures);
+
+    let is_step = |before: &usize| {
+        let step = steps[*before];
         if step.is_nan()
             || step.abs() < LEAST_STEP.ln()
-            || overlap(figures[position - 1], figures[*position])
+            || overlap(levels[*before], levels[before + 1])
         {
             return false;
         }
 
-        let others = [&sizes[..position - 1], &sizes[*position..]].concat();
-        let earlier = median(&values[position.saturating_sub(NIGHTS_OF_LEVEL)..*position]);
-        let later = median(&values[*position..values.len().min(position + NIGHTS_OF_LEVEL)]);
-        let lasts = earlier
-            .zip(later)
-            .is_some_and(|(earlier, later)| step_between(earlier, later) / step >= LASTING_SHARE);
-        lasts && step.abs() > CLEAR_OF_NOISE * median(&others).unwrap_or(0.0)
+        let is_noise =
+            |other: &usize| other != before && steps[*other] * step.signum() < LARGE_STEP.ln();
+        let noise: Vec<f64> = (0..steps.len())
+            .filter(is_noise)
+            .map(|other| changes[other].abs())
+            .collect();
+        step.abs() > CLEAR_OF_NOISE * median(&noise).unwrap_or(0.0)
     };
-    (1..figures.len()).filter(is_step).collect()
+    let with_levels =
+        |before: usize| (before + 1, [levels[before].value, levels[before + 1].value]);
+    (0..steps.len()).filter(is_step).map(with_levels).collect()
 }
 
 impl Trend {
@@ -78,8 +92,7 @@ impl Trend {
                 .enumerate()
                 .filter_map(|(run, figure)| Some((run, (*figure)?)));
             let (runs, figures): (Vec<usize>, Vec<Estimate>) = measured.unzip();
-            for position in steps_in(&figures) {
-                let values = [figures[position - 1].value, figures[position].value];
+            for (position, values) in steps_in(&figures) {
                 moves.push(Move {
                     key,
                     series,
@@ -113,10 +126,10 @@ impl Move<'_> {
         step_between(self.values[0], self.values[1]).abs()
     }
 
-    /// A baseline does not keep which direction is better, so that goes by the name and the unit.
+    /// Where the run does not say which direction is better, that goes by the name and the unit.
     pub fn is_worse(&self) -> bool {
-        let is_more_better =
-            Quantity::of(&self.key.metric, &self.series.unit).better(None) == Better::Higher;
+        let by_name = || Quantity::of(&self.key.metric, &self.series.unit).better(None);
+        let is_more_better = self.series.better.unwrap_or_else(by_name) == Better::Higher;
         (self.values[1] > self.values[0]) != is_more_better
     }
 
@@ -174,9 +187,11 @@ mod tests {
     use super::*;
 
     fn steps(values: &[f64]) -> Vec<usize> {
-        steps_in(&Vec::from_iter(
-            values.iter().copied().map(Estimate::exactly),
-        ))
+        let figures = Vec::from_iter(values.iter().copied().map(Estimate::exactly));
+        steps_in(&figures)
+            .into_iter()
+            .map(|(position, _)| position)
+            .collect()
     }
 
     #[test]
@@ -186,6 +201,14 @@ mod tests {
         assert_eq!(steps(&[1.0, 1.0, 1.0, 2.0, 2.0, 2.0, 1.0, 1.0]), [3, 6]);
         assert_eq!(steps(&[0.0, 0.0, 3.0, 3.0]), [2]);
         assert!(steps(&[1.0, 1.01, 1.0, 3.0, 1.0, 1.01, 1.0]).is_empty());
+        assert!(steps(&[1.0, 1.0, 1.0, 3.0, 1.0]).is_empty());
+    }
+
+    #[test]
+    fn neither_an_odd_night_nor_a_second_step_hides_a_step() {
+        assert_eq!(steps(&[1.0, 1.0, 1.0, 5.0, 2.0, 2.0, 2.0]), [3]);
+        assert_eq!(steps(&[1.0, 2.0, 2.0, 4.0]), [1, 3]);
+        assert_eq!(steps(&[1.0, 2.0, 4.0]), [1, 2]);
     }
 
     #[test]

@@ -5,8 +5,8 @@ use std::collections::HashMap;
 use indexmap::IndexMap;
 
 use crate::model::{
-    Baseline, BaselineCell, BaselineFigure, CellKey, DEFAULT_TARGET, Estimate, SECONDS, WALL,
-    params_text,
+    Baseline, BaselineCell, BaselineFigure, Better, CellKey, DEFAULT_TARGET, Estimate, SECONDS,
+    WALL, params_text,
 };
 
 /// The figures of many runs, in the order of their dates.
@@ -30,6 +30,7 @@ pub struct SeriesKey {
 pub struct Series {
     pub cell: CellKey,
     pub unit: String,
+    pub better: Option<Better>,
     command: Option<String>,
     method: Option<String>,
     /// It has a place for each run.
@@ -105,6 +106,7 @@ impl Series {
         Self {
             cell: cell.key(),
             unit: figure.unit.clone(),
+            better: figure.better,
             command: cell.command.clone(),
             method: cell.method.clone(),
             figures: vec![None; runs],
@@ -155,6 +157,7 @@ fn figures_of(cell: &BaselineCell) -> Vec<BaselineFigure> {
         unit: cell.unit.clone(),
         median: cell.median,
         interval: cell.interval,
+        better: cell.better,
         ..BaselineFigure::default()
     }];
     figures.extend_from_slice(&cell.others);

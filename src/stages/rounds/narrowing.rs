@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::runner::CellRunner;
 use crate::analysis::Stopper;
 use crate::harnesses::narrowing_words;
-use crate::model::{Event, GroupId, GroupState, Invocation, ResultId};
+use crate::model::{Event, GroupId, GroupState, Invocation, ResultId, without_number};
 use crate::stages::engine::Engine;
 use crate::stages::error::StageResult;
 
@@ -68,7 +68,7 @@ fn open_names<'a>(group: &'a GroupState, settled: &[ResultId]) -> Vec<&'a str> {
     for (position, result) in group.results.iter().enumerate() {
         let id = ResultId::from(position);
         if !group.closed_results.contains_key(&id) && !settled.contains(&id) {
-            names.push(result.name.as_str());
+            names.push(without_number(&result.name));
         }
     }
     names.dedup();

@@ -43,6 +43,7 @@ pub fn prove_all(
 ) -> StageResult {
     let resolver = engine.resolver();
     let mut observed = IndexMap::new();
+    let mut to_try_again = Vec::new();
     for runner in runners {
         let CellSource { cell, tool, .. } = runner.source;
         if resolver.plan.cells[cell].is_watched {
@@ -54,15 +55,23 @@ pub fn prove_all(
             continue;
         }
         engine.try_cell(cell, During::Runs, |engine| {
-            let observation = match engine.prover.rehearsed.remove(&cell) {
-                Some(observation) => observation,
-                None => observe(engine, services, runner)?,
-            };
-            runner.native_code = Some(native_code_of(engine, services, runner, &observation)?);
-            observed.insert(cell, observation);
+            match caught(prove(engine, services, runner))? {
+                Ok(observation) => drop(observed.insert(cell, observation)),
+                Err(_) if engine.state().may_predate_its_case(cell) => to_try_again.push(runner),
+                Err(error) => return Err(error.into()),
+            }
             Ok(())
         })?;
     }
+    // A passing trouble of an older side would otherwise make its case an added one, which is not judged.
+    for runner in to_try_again {
+        let cell = runner.source.cell;
+        engine.try_cell(cell, During::Runs, |engine| {
+            observed.insert(cell, prove(engine, services, runner)?);
+            Ok(())
+        })?;
+    }
+    observed.sort_keys();
 
     let pairs = pairs_in(engine.state(), group);
     engine.prover.compare(&resolver, &mut observed, &pairs);
@@ -75,6 +84,19 @@ pub fn prove_all(
     // This lasts until the group ends.
     engine.prover.begin(Author::Rounds);
     Ok(())
+}
+
+fn prove(
+    engine: &mut Engine,
+    services: &mut Services,
+    runner: &mut CellRunner,
+) -> StageResult<Observation> {
+    let observation = match engine.prover.rehearsed.remove(&runner.source.cell) {
+        Some(observation) => observation,
+        None => observe(engine, services, runner)?,
+    };
+    runner.native_code = Some(native_code_of(engine, services, runner, &observation)?);
+    Ok(observation)
 }
 
 /// A command such as `cargo run` builds its program in its first run, so only a second shows what the rounds use.

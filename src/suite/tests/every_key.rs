@@ -110,7 +110,7 @@ fn the_key_table_the_parser_and_the_schema_agree() {
     suite["stage"][0]["case"][0]["layouts"] = json!(12);
     suite["stage"][0]["case"][0]["limits"] = json!({"wall": "3%"});
     let terms = json!({
-        "max_slowdown": "5%", "max_time": "1m", "max_rounds": 50, "margin": "1%", "confidence": 0.9, "undecided": "fail",
+        "max_slowdown": "5%", "max_time": "1m", "max_rounds": "50", "margin": "1%", "confidence": "90%", "undecided": "fail",
         "until_decided": true, "rounds": 5, "warmup": 1, "duet": false, "build": "make",
     });
     suite
@@ -145,7 +145,7 @@ fn the_key_table_the_parser_and_the_schema_agree() {
     for (_, pointer) in places {
         let own = suite.pointer(&pointer).unwrap();
         let one = own.get(0).unwrap_or(own);
-        let others = json!([[one], [[one]], "{{var.n}}", "any", "s", "go", 1, 0.5, 1.5, true, {"command": "x"}]);
+        let others = json!([[one], [[one]], "{{var.n}}", "any", "s", "go", 90, 1, 0.5, 1.5, true, {"command": "x"}]);
         let shouted = one.as_str().map(|text| json!(text.to_uppercase()));
         // Whether a value of each type passes the parser, and the schema.
         let mut passes = std::collections::HashMap::<_, [bool; 2]>::new();

@@ -28,8 +28,8 @@ fn it_finds_the_build_and_the_benchmarks_of_each_kind_of_project() {
                 ("src/lib.rs", ""),
                 ("benches/lex.rs", "use criterion::*;"),
             ],
-            "--bench lex --features fast --no-run",
-            "--measurement-time",
+            "cargo bench --no-run",
+            "--bench lex --features fast -- --warm-up-time",
             "criterion",
         ),
         (
@@ -92,11 +92,11 @@ fn it_finds_the_build_and_the_benchmarks_of_each_kind_of_project() {
             &[
                 (
                     "Makefile",
-                    "all:\nbench: run_bench\n\t./run_bench\nrun_bench: speed.o\n",
+                    ".PHONY: all \\\n bench\nall:\nbench: run_bench\n\t./run_bench\nrun_bench: bench.o\n",
                 ),
-                ("speed.cc", google),
+                ("bench.cc", google),
             ],
-            "make && make run_bench",
+            "make run_bench",
             "./run_bench --",
             "google-benchmark",
         ),
@@ -120,6 +120,20 @@ fn it_finds_the_build_and_the_benchmarks_of_each_kind_of_project() {
             .exits(2);
         assert!(!ran.stderr.contains("benchgate.toml:"), "{}", ran.stderr);
     }
+}
+
+#[test]
+fn a_benchmark_that_comes_with_the_suite_is_added_and_fails_nothing() {
+    let script = r"echo 'all:' > Makefile; commit base; git checkout -qb change; touch new_bench.c
+        printf 'new_bench: new_bench.c\n\tinstall /bin/true new_bench\n' >> Makefile";
+    let Some(project) = Project::with(script).filter(|_| has_programs(&["make"])) else {
+        return;
+    };
+    project.0.run("init").exits(0);
+    project
+        .run("diff -r 2")
+        .exits(0)
+        .says("`new_bench` is added");
 }
 
 #[test]

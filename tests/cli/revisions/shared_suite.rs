@@ -152,6 +152,63 @@ fn a_change_cannot_loosen_its_own_gate_unseen() {
 }
 
 #[test]
+fn the_limits_of_base_hold_however_its_file_is_stored() {
+    for storing in [
+        r"sed 's/$/\r/' benchgate.toml > deep/gate; mv deep/gate benchgate.toml",
+        "mv benchgate.toml deep/gate; ln -s deep linked; ln -s linked/gate benchgate.toml",
+    ] {
+        let Some(project) = changed(&format!("{storing}; commit stored; cost 1100")) else {
+            return;
+        };
+        project
+            .0
+            .write("benchgate.toml", &SUITE.replace("\"5%\"", "\"50%\""));
+        assert_says(
+            &diff(&project, "--base stored --case parse").exits(4),
+            &["edits `max_slowdown`"],
+        );
+    }
+}
+
+#[test]
+fn a_passing_trouble_of_base_does_not_make_a_case_an_added_one() {
+    let trouble = r#"echo "[ -e $PWD/../head-has-run ] || exit 1" >> app.sh; commit troubled"#;
+    let change =
+        r#"cost 2000; git checkout first -- app.sh; echo "touch $PWD/../head-has-run" >> app.sh"#;
+    let Some(project) = changed(&format!("{trouble}; {change}")) else {
+        return;
+    };
+    project
+        .0
+        .write("benchgate.toml", &SUITE.replace("./app | cat", "./app"));
+    let ran = diff(&project, "--base troubled --case parse --allow shared_file").exits(4);
+    assert!(!said(&ran).contains("is added"), "{}", ran.stdout);
+}
+
+#[test]
+fn a_rise_from_zero_is_accepted_in_its_own_metric_alone() {
+    let suite = "format = 1\nmax_slowdown = '5%'\n[[case]]\nid = 'micro'\nrun = 'sh micro.sh'\nharness = 'go'";
+    let figures = |time: u32, count: u32| {
+        format!("echo 'echo BenchmarkZ 100 {time} ns/op {count} allocs/op' > micro.sh")
+    };
+    let Some(project) = changed(&figures(1000, 0)) else {
+        return;
+    };
+    project.0.write("benchgate.toml", suite);
+    project.shell(&format!("commit none; {}", figures(1000, 1)));
+    let trailer = "Accept-Slowdown: BenchmarkZ (allocs/op) off";
+    assert_says(&diff(&project, "--base none").exits(4), &[trailer]);
+
+    project.shell(&format!("git commit -qa -m one -m '{trailer}'"));
+    assert_says(
+        &diff(&project, "--base none").exits(0),
+        &["may be any amount worse"],
+    );
+    project.shell(&figures(2000, 1));
+    diff(&project, "--base none").exits(4);
+}
+
+#[test]
 fn a_metric_stays_judged_when_the_change_takes_its_limit_out() {
     let suite = |limits: &str| {
         format!("format = 1\n[[case]]\nid = \"parse\"\nrun = \"sh app.sh\"\n{limits}")
