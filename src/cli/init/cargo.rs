@@ -9,9 +9,9 @@ use serde::Deserialize;
 use super::project::{Folder, FoundCase, Project};
 use crate::model::{join_words, last_lines};
 
-/// A round of ten samples of 2 ms is enough, as there are many rounds.
+/// A round of ten samples of 1 ms is enough, as there are many rounds.
 const SHORT_CRITERION: &str =
-    "--warm-up-time 0.01 --measurement-time 0.02 --sample-size 10 --nresamples 1001 --noplot";
+    "--warm-up-time 0.004 --measurement-time 0.01 --sample-size 10 --nresamples 1001 --noplot";
 const SHORT_DIVAN: &str = "--max-time 0.05";
 
 #[derive(Deserialize)]

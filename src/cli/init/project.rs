@@ -116,7 +116,11 @@ impl Project {
             lines.push(format!("build = {}", in_toml(&self.build.join(" && "))));
         }
         lines.push(r#"max_slowdown = "5%""#.to_owned());
-        lines.push(r#"max_time = "1m"    # for the rounds of each case"#.to_owned());
+        let has_harness = self.cases.iter().any(|case| case.harness.is_some());
+        // A run of a harness is long, so that a time could end its rounds before the fewest that decide.
+        if has_harness {
+            lines.push("max_rounds = 30    # for each case; a noisy machine needs more".to_owned());
+        }
 
         for case in &self.cases {
             lines.extend([String::new(), "[[case]]".to_owned()]);
@@ -132,7 +136,7 @@ impl Project {
         }
 
         lines.push(String::new());
-        match self.cases.iter().any(|case| case.harness.is_some()) {
+        match has_harness {
             true => lines.push(r#"# In a case, for some of its results: limits = { "lexer/*" = "2%", "network/*" = "off" }"#.to_owned()),
             false => lines.extend([
                 "# [[case]]".to_owned(),
