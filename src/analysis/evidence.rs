@@ -7,6 +7,7 @@ use super::alpha::Alpha;
 use super::baseline::BaselineIndex;
 use super::bisection;
 use super::comparison::Comparison;
+use super::layouts::seconds_left_for_linking;
 use super::limit::{Judge, Standing, standing_of};
 use super::reason::Reason;
 use super::samples::{RunningEstimates, Samples};
@@ -186,6 +187,15 @@ impl Evidence for GroupEvidence<'_> {
             .varied_spacing(self.group)
             .filter(|_| !run.is_placed(self.group));
         spacing.is_some_and(|spacing| !spacing.ends_a_layout(run.whole_rounds(self.group) as usize))
+    }
+
+    fn may_search_more_layouts(&self) -> bool {
+        let run = self.samples.run;
+        let is_free_to_link = run.plan.groups[self.group].design.layouts.is_auto()
+            && run.varied_spacing(self.group).is_some();
+        run.plan.bisection.is_some()
+            && is_free_to_link
+            && seconds_left_for_linking(run, self.group) > 0.0
     }
 
     fn is_alone(&self) -> bool {

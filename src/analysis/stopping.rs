@@ -8,6 +8,10 @@ use crate::model::{Design, MOST_ROUNDS, Purpose, Settings, Spent};
 /// A confirmation gets this many times the wanted rounds, as the size of its gap is reported too.
 const CONFIRMATION_LENGTH: u32 = 2;
 
+/// Layouts add their spread to every round, and one probe on the wrong side spoils a whole search. So its groups get this
+/// many times the usual most of rounds.
+const SEARCH_LENGTH_IN_LAYOUTS: u32 = 5;
+
 /// A result that only looks promising is given up at this many times the rounds that bound its interval.
 const PROMISE_LENGTH: u32 = 3;
 
@@ -20,6 +24,9 @@ pub trait Evidence {
 
     /// Whether the latest layout is to have more rounds. It counts as one unit of evidence, and so is judged whole.
     fn is_within_layout(&self) -> bool;
+    /// Whether the group is of a search, and has time left to link more layouts than were planned.
+    fn may_search_more_layouts(&self) -> bool;
+
     /// Whether the group has only one cell, and so no verdict to wait for.
     fn is_alone(&self) -> bool;
 
@@ -61,7 +68,8 @@ pub fn wants_another_round(design: &Design, settings: &Settings, evidence: &impl
         return false;
     }
     let is_counted_out = settings.rounds.is_some() && !settings.is_open_ended();
-    let may_be_asked_for_more = !is_counted_out && spent.rounds < settings.max_rounds;
+    let has_room = has_room_for_round(settings, spent, evidence);
+    let may_be_asked_for_more = !is_counted_out && has_room;
     if may_be_asked_for_more && evidence.is_within_layout() {
         return true;
     }
@@ -70,7 +78,7 @@ pub fn wants_another_round(design: &Design, settings: &Settings, evidence: &impl
     if rule.has_patience(settings, spent) && (evidence.is_alone() || evidence.has_open_verdict()) {
         return true;
     }
-    if spent.rounds >= settings.max_rounds {
+    if !has_room {
         return false;
     }
 
@@ -89,6 +97,16 @@ pub fn wants_another_round(design: &Design, settings: &Settings, evidence: &impl
         },
         Purpose::Unknown(_) => false,
     }
+}
+
+fn has_room_for_round(settings: &Settings, spent: Spent, evidence: &impl Evidence) -> bool {
+    if spent.rounds < settings.max_rounds {
+        return true;
+    }
+    let most_of_search = settings.max_rounds.saturating_mul(SEARCH_LENGTH_IN_LAYOUTS);
+    !settings.has_stated_max_rounds
+        && spent.rounds < most_of_search
+        && evidence.may_search_more_layouts()
 }
 
 /// The time is worked out from the rounds, so that a run that is resumed does not get it a second time.
@@ -135,6 +153,7 @@ mod tests {
     struct Uniform {
         spent: Spent,
         is_open: bool,
+        has_layouts: bool,
     }
 
     impl Evidence for Uniform {
@@ -144,6 +163,10 @@ mod tests {
 
         fn is_within_layout(&self) -> bool {
             false
+        }
+
+        fn may_search_more_layouts(&self) -> bool {
+            self.has_layouts
         }
 
         fn is_alone(&self) -> bool {
@@ -213,19 +236,24 @@ mod tests {
             max_time in prop::option::of(1..60_u32),
             rounds in 0..60_u32,
             is_open: bool,
+            has_layouts: bool,
+            has_stated_max_rounds: bool,
         ) {
             let rule = RoundRule { wanted: 10, most, patience: None, grows_for_results: true };
             let design = Design { purpose, rounds: rule, ..Design::default() };
             let settings = Settings {
                 until_decided: true,
                 max_rounds,
+                has_stated_max_rounds,
                 max_time: max_time.map(f64::from),
                 ..Settings::default()
             };
             let spent = Spent { rounds, milliseconds: u64::from(rounds) * 1000, healthy_cells: 2 };
 
+            let max_rounds = if has_layouts && !has_stated_max_rounds { 5 * max_rounds } else { max_rounds };
             let has_room = [most, Some(max_rounds), max_time].into_iter().flatten().all(|end| rounds < end);
-            let is_wanted = wants_another_round(&design, &settings, &Uniform { spent, is_open });
+            let evidence = Uniform { spent, is_open, has_layouts };
+            let is_wanted = wants_another_round(&design, &settings, &evidence);
             prop_assert_eq!(is_wanted, is_open && has_room);
         }
     }

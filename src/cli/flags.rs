@@ -246,6 +246,7 @@ impl MeasurementFlags {
             rounds: self.rounds.or(old.rounds),
             until_decided: self.until_decided || old.until_decided,
             max_rounds: self.max_rounds.unwrap_or(old.max_rounds),
+            has_stated_max_rounds: self.max_rounds.is_some() || old.has_stated_max_rounds,
             max_time: max_seconds.or(old.max_time),
             undecided: self.undecided.unwrap_or(old.undecided),
             confidence: self.confidence.unwrap_or(old.confidence),

@@ -10,6 +10,7 @@ pub fn with_terms(usual: Settings, gate: &Gate) -> Settings {
     Settings {
         max_time: gate.max_time.map(|time| time.as_secs_f64()),
         max_rounds: gate.max_rounds.or(lifted).unwrap_or(usual.max_rounds),
+        has_stated_max_rounds: gate.max_rounds.is_some(),
         margin: gate.margin.unwrap_or(usual.margin),
         confidence: gate.confidence.unwrap_or(usual.confidence),
         undecided: gate.undecided.unwrap_or(usual.undecided),

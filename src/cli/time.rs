@@ -114,6 +114,7 @@ fn starting_settings(
     }
     if let Some(most) = arguments.max_runs {
         settings.max_rounds = most;
+        settings.has_stated_max_rounds = true;
     }
     settings
 }

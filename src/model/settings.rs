@@ -78,6 +78,9 @@ pub struct Settings {
     /// The cases are the work tree's, so an older revision may be unable to run one.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub may_add_cases: bool,
+    /// `max_rounds` is the user's own figure, so that not even a search across layouts goes past it.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub has_stated_max_rounds: bool,
 }
 
 impl Settings {
@@ -101,6 +104,7 @@ impl Settings {
             must_earn_pass: false,
             limits: None,
             may_add_cases: false,
+            has_stated_max_rounds: false,
         }
     }
 

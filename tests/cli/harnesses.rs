@@ -248,7 +248,7 @@ fn output_without_whole_results_is_that_cells_error_with_its_first_lines() {
 fn what_cannot_work_is_refused_with_the_way_out() {
     let sandbox = programs("echo a 1 ms", "echo a 1 ms");
     sandbox
-        .run("time --harness jmh ./old")
+        .run("time --harness jhm ./old")
         .exits(2)
         .says("google-benchmark, go, criterion");
     sandbox
