@@ -30,7 +30,7 @@ int main(int count, char **arguments) {
     }
     // Until its exec, this child has all the memory of its parent, and none of its own.
     if (vfork() == 0) {
-        usleep(10000 * (workers + 9));
+        usleep(10000 * (3 * workers + 9));
         _exit(0);
     }
     close(done[1]);
