@@ -17,11 +17,6 @@ pub fn failures(sandbox: &Sandbox) -> Vec<String> {
         .collect()
 }
 
-/// What was printed, without the breaks that fit it to the terminal.
-pub fn said(ran: &Ran) -> String {
-    ran.stdout.split_whitespace().collect::<Vec<_>>().join(" ")
-}
-
 /// `app SCRIPT` makes that the project's program.
 pub fn project(script: &str) -> Option<Project> {
     let app = r#"app() { printf '#!/bin/sh\n%s\n' "$1" > tool; chmod +x tool; }"#;
@@ -38,12 +33,12 @@ pub fn assert_doubt(project: &Project, command: &str, code: &str, words: &str) {
     let line = format!("diff --base HEAD {STEADY} {command}");
     let ran = project.run(&line).exits(1);
     assert_eq!(failures(&project.0), [code], "{}", ran.stdout);
-    assert!(said(&ran).contains(words), "{}", ran.stdout);
+    assert!(ran.said().contains(words), "{}", ran.stdout);
     let results = project.0.json("b/benchmarks.json");
     assert_eq!(results["comparisons"][0]["verdict"], "withheld");
 
     let ran = project.0.run(&format!("resume b --allow {code}")).exits(0);
-    assert!(said(&ran).contains(&format!("Accepted by --allow {code}")));
+    assert!(ran.said().contains(&format!("Accepted by --allow {code}")));
 }
 
 #[track_caller]
@@ -252,7 +247,7 @@ fn old_rounds_are_not_shown_for_new_files() {
         let ran = sandbox.run(again).exits(1);
         assert_eq!(failures(&sandbox), ["stale_rounds"]);
         assert!(
-            said(&ran).contains(&format!("{name} changed")),
+            ran.said().contains(&format!("{name} changed")),
             "{}",
             ran.stdout
         );

@@ -1,7 +1,7 @@
 //! Failures that a pipe, a script or a wrapper hides, and their honest look-alikes.
 #![cfg(target_os = "linux")]
 
-use crate::doubts::{STEADY, assert_doubt, assert_no_doubt, changed, failures, project, said};
+use crate::doubts::{STEADY, assert_doubt, assert_no_doubt, changed, failures, project};
 use crate::support::{Sandbox, has_programs};
 
 #[test]
@@ -106,7 +106,7 @@ fn a_build_that_fails_in_a_pipe_is_an_error() {
     };
     let line = format!("diff --base HEAD {STEADY} --build './tool 2>&1 | tail -n 5' 'sh app.sh'");
     let ran = project.run(&line).exits(1);
-    assert!(said(&ran).contains("build failed"), "{}", ran.stdout);
+    assert!(ran.said().contains("build failed"), "{}", ran.stdout);
     project
         .run(&format!("{line} --allow hidden_failure"))
         .exits(0);

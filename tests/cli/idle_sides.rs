@@ -1,7 +1,7 @@
 //! A side that exits with 0 and has not done the work, where no output shows that. Honest changes beside it must pass.
 #![cfg(target_os = "linux")]
 
-use crate::doubts::{STEADY, assert_doubt, assert_no_doubt, failures, project, said};
+use crate::doubts::{STEADY, assert_doubt, assert_no_doubt, failures, project};
 use crate::revisions::Project;
 use crate::support::{Sandbox, has_programs};
 
@@ -109,7 +109,7 @@ fn unlike_tools_and_a_baseline_are_held_to_the_same_work() {
     sandbox.write("app.sh", USAGE);
     let ran = sandbox.run(&format!("{line} --baseline old")).exits(1);
     let words = "never opened big.txt, which the baseline read";
-    assert!(said(&ran).contains(words), "{}", ran.stdout);
+    assert!(ran.said().contains(words), "{}", ran.stdout);
 }
 
 #[test]

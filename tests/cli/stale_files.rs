@@ -1,7 +1,7 @@
 //! Old rounds are not shown for new files, though no command names those.
 #![cfg(target_os = "linux")]
 
-use crate::doubts::{STEADY, failures, said};
+use crate::doubts::{STEADY, failures};
 use crate::support::{Sandbox, has_programs};
 
 #[track_caller]
@@ -9,7 +9,7 @@ fn assert_stale(sandbox: &Sandbox, line: &str, name: &str) {
     let ran = sandbox.run(line).exits(1);
     assert_eq!(failures(sandbox), ["stale_rounds"]);
     let words = format!("{name} changed");
-    assert!(said(&ran).contains(&words), "{}", ran.stdout);
+    assert!(ran.said().contains(&words), "{}", ran.stdout);
 }
 
 #[test]

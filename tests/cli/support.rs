@@ -27,6 +27,11 @@ impl Ran {
         self
     }
 
+    /// What was printed, without the breaks that fit it to the terminal.
+    pub fn said(&self) -> String {
+        self.stdout.split_whitespace().collect::<Vec<_>>().join(" ")
+    }
+
     #[track_caller]
     pub fn says(self, text: &str) -> Self {
         assert!(

@@ -59,14 +59,9 @@ fn offsets(project: &Project, side: &str) -> Vec<u64> {
     log.lines().map(|line| line.parse().unwrap()).collect()
 }
 
-/// What was printed, without the breaks that fit it to the terminal.
-fn said(ran: &Ran) -> String {
-    ran.stdout.split_whitespace().collect::<Vec<_>>().join(" ")
-}
-
 #[track_caller]
 fn assert_about_the_files(project: &Project, ran: &Ran, cause: &str, words: &str) {
-    let said = said(ran);
+    let said = ran.said();
     assert!(
         said.contains("The verdict is about these two files"),
         "{said}"
@@ -95,8 +90,8 @@ fn dead_code_names_a_winner_only_between_the_two_files() {
         "{}",
         ran.stdout
     );
-    assert!(said(&ran).contains("over 30 layouts"), "{}", ran.stdout);
-    assert!(!said(&ran).contains("these two files"), "{}", ran.stdout);
+    assert!(ran.said().contains("over 30 layouts"), "{}", ran.stdout);
+    assert!(!ran.said().contains("these two files"), "{}", ran.stdout);
     assert_eq!(comparison(&project)["layouts"], 30);
 }
 
@@ -368,7 +363,7 @@ fn the_report_has_how_much_layout_alone_moves_the_program() {
             spread["fastest"].as_f64() < spread["slowest"].as_f64(),
             "{spread}"
         );
-        assert!(said(&ran).contains("build as it came"), "{}", ran.stdout);
+        assert!(ran.said().contains("build as it came"), "{}", ran.stdout);
         assert!(
             project
                 .0
@@ -421,7 +416,7 @@ fn only_a_verdict_on_unlike_native_programs_is_said_to_be_about_files() {
         let ran = project
             .run(&format!("{arguments} -r 8 --bundle b"))
             .exits(0);
-        said(&ran).contains("about these two files")
+        ran.said().contains("about these two files")
     };
 
     assert!(is_about_files("time ./old ./new"));

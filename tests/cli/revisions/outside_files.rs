@@ -9,10 +9,6 @@ const DIFF: &str = "diff --base HEAD --metric output_bytes --bundle b -r 8 --max
 const PROGRAM: &str = r#"mkdir ../old ../old/bin
 printf '#include <stdio.h>\nint main(void) { printf("%%*d", 10, 0); }\n' > main.c"#;
 
-fn said(ran: &Ran) -> String {
-    ran.stdout.split_whitespace().collect::<Vec<_>>().join(" ")
-}
-
 fn codes(project: &Project) -> Vec<String> {
     let results = project.0.json("b/benchmarks.json");
     let findings = results["comparisons"][0]["findings"]
@@ -55,7 +51,7 @@ fn what_was_made_earlier_from_a_changed_source_casts_a_doubt() {
         };
         let ran = project.run(&format!("{DIFF} 'sh run.sh'"));
         assert!(
-            said(&ran).contains("made before this run from"),
+            ran.said().contains("made before this run from"),
             "{way}\n{}",
             ran.stdout
         );
@@ -75,7 +71,7 @@ fn a_program_of_unknown_origin_leaves_the_verdict_to_the_rounds() {
     };
     let ran = project.run(&format!("{DIFF} 'sh run.sh'")).exits(0);
     assert_eq!(codes(&project), ["unexplained_file"]);
-    assert!(said(&ran).contains("old/bin/other"), "{}", ran.stdout);
+    assert!(ran.said().contains("old/bin/other"), "{}", ran.stdout);
     assert!(top_of_comment(&project).contains("old/bin/other"));
 }
 
@@ -111,7 +107,7 @@ fn an_edited_input_that_both_sides_read_from_the_work_tree_is_named() {
         "--setup 'cp {root}/cases/rows taken' 'sh run.sh taken'",
     ] {
         let ran = project.run(&format!("{DIFF} {command}")).exits(0);
-        assert!(said(&ran).contains(words), "{command}\n{}", ran.stdout);
+        assert!(ran.said().contains(words), "{command}\n{}", ran.stdout);
         assert!(
             top_of_comment(&project).contains("which the change has edited"),
             "{command}"

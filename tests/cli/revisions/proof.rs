@@ -28,11 +28,6 @@ fn proof(project: &Project, side: &str) -> Value {
     Results::of(&project.0).cell(side)["proof"].clone()
 }
 
-/// What was printed, without the breaks that fit it to the terminal.
-fn said(ran: &Ran) -> String {
-    ran.stdout.split_whitespace().collect::<Vec<_>>().join(" ")
-}
-
 /// The command has no verdict for this one kind of doubt, with or without a limit, until that is allowed.
 #[track_caller]
 fn assert_doubt(project: &Project, command: &str, code: &str, words: &str) {
@@ -40,7 +35,7 @@ fn assert_doubt(project: &Project, command: &str, code: &str, words: &str) {
         let ran = project
             .run(&format!("diff {BY_BYTES} {limit} {command}"))
             .exits(1);
-        let said = said(&ran);
+        let said = ran.said();
         assert!(said.contains(&format!("--allow {code}")), "{said}");
         assert!(!limit.is_empty() || said.contains(words), "{said}");
         assert!(codes(project).iter().all(|found| found == code), "{said}");
@@ -52,7 +47,7 @@ fn assert_doubt(project: &Project, command: &str, code: &str, words: &str) {
         .run(&format!("diff {BY_BYTES} --allow {code} {command}"))
         .exits(0);
     assert!(
-        said(&ran).contains(&format!("Accepted by --allow {code}")),
+        ran.said().contains(&format!("Accepted by --allow {code}")),
         "{}",
         ran.stdout
     );
@@ -227,7 +222,7 @@ fn what_only_the_later_side_writes_puts_the_earlier_one_in_doubt() {
         .run(&format!("diff {BY_BYTES} 'sh run.sh'"))
         .exits(1);
     assert!(
-        said(&ran).contains("hint, which the run of head wrote"),
+        ran.said().contains("hint, which the run of head wrote"),
         "{}",
         ran.stdout
     );
@@ -243,7 +238,7 @@ fn a_file_of_the_other_copy_is_a_doubt() {
         .run(&format!("diff {BY_BYTES} 'sh run.sh'"))
         .exits(1);
     assert!(
-        said(&ran).contains("cost of the copy of base"),
+        ran.said().contains("cost of the copy of base"),
         "{}",
         ran.stdout
     );
@@ -263,7 +258,7 @@ fn a_program_that_hides_where_it_was_built_is_built_in_place_from_the_next_run_o
         );
         let ran = project.run(&command).exits(1);
         assert!(
-            said(&ran).contains("is built where it runs"),
+            ran.said().contains("is built where it runs"),
             "{}",
             ran.stdout
         );
@@ -324,7 +319,8 @@ fn a_change_that_does_not_reach_the_command_says_so_and_passes_any_limit() {
     let flags = "--base HEAD --bundle b --max-slowdown 0% --export-markdown ../comment.md";
     let ran = project.run(&format!("diff {flags} {build} ./app")).exits(0);
     assert!(
-        said(&ran).contains("This change does not reach this command"),
+        ran.said()
+            .contains("This change does not reach this command"),
         "{}",
         ran.stdout
     );
@@ -458,7 +454,7 @@ END
     };
     let ran = run("{root}/../socket").exits(1);
     assert!(
-        said(&ran).contains("serve.py of the copy of head"),
+        ran.said().contains("serve.py of the copy of head"),
         "{}",
         ran.stdout
     );
@@ -483,7 +479,8 @@ fn a_command_that_cannot_be_traced_gets_the_other_checks_and_says_so() {
             .run(&format!("diff {BY_BYTES} --max-slowdown 50% {command}"))
             .exits(4);
         assert!(
-            said(&ran).contains("not traced: it runs a debugger or a sanitizer"),
+            ran.said()
+                .contains("not traced: it runs a debugger or a sanitizer"),
             "{}",
             ran.stdout
         );
@@ -561,7 +558,7 @@ fn a_history_and_a_search_give_no_verdict_on_a_commit_in_doubt() {
     };
     let ran = project.run(&format!("log -r 9 first..main {APP}")).exits(1);
     assert!(
-        said(&ran).contains("cost of the real work tree"),
+        ran.said().contains("cost of the real work tree"),
         "{}",
         ran.stdout
     );

@@ -1,7 +1,6 @@
 //! One suite file for `diff`, `log`, `bisect` and `run`: its limits, what a change may do to them, and its trailers.
 
 use super::Project;
-use crate::doubts::said;
 use crate::support::{Ran, finish};
 use crate::watch::Results;
 
@@ -45,7 +44,7 @@ fn diff(project: &Project, flags: &str) -> Ran {
 fn assert_says(ran: &Ran, words: &[&str]) {
     for words in words {
         assert!(
-            said(ran).contains(words),
+            ran.said().contains(words),
             "no `{words}` in:\n{}",
             ran.stdout
         );
@@ -182,7 +181,7 @@ fn a_passing_trouble_of_base_does_not_make_a_case_an_added_one() {
         .0
         .write("benchgate.toml", &SUITE.replace("./app | cat", "./app"));
     let ran = diff(&project, "--base troubled --case parse --allow shared_file").exits(4);
-    assert!(!said(&ran).contains("is added"), "{}", ran.stdout);
+    assert!(!ran.said().contains("is added"), "{}", ran.stdout);
 }
 
 #[test]
