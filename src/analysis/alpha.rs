@@ -54,6 +54,11 @@ impl Alpha {
         self.shared_by(halvings as usize)
     }
 
+    /// The share of each of the two ways to weigh a candidate that runs in many layouts.
+    pub(super) fn for_each_weighing(self) -> Self {
+        self.shared_by(2)
+    }
+
     /// The share of each test of slow runs that is made only once, when the rounds are over.
     pub(super) fn for_each_last_look(self) -> Self {
         self.shared_by(3)

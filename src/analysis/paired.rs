@@ -6,7 +6,9 @@
 
 use super::alpha::Alpha;
 use super::running::RunningMedian;
-use super::statistics::{estimate_median, interval_rank, median, median_of_each_layout};
+use super::statistics::{
+    bounding_rank, estimate_median, interval_rank, median, median_of_each_layout,
+};
 use crate::model::{Better, Estimate, Spacing, quotient};
 
 /// Stands for the logarithm of a ratio to zero, so that medians can still be taken.
@@ -141,6 +143,11 @@ impl Paired {
         self.with_logarithms(self.logarithms.iter().map(|logarithm| logarithm / 2.0))
     }
 
+    /// Every ratio, with this added to its logarithm.
+    pub fn moved_by(&self, shift: f64) -> Self {
+        self.with_logarithms(self.logarithms.iter().map(|logarithm| logarithm + shift))
+    }
+
     /// Turned so that more is worse.
     pub fn as_worsening(&self, better: Better) -> Self {
         if better != Better::Higher {
@@ -181,6 +188,25 @@ impl Paired {
     /// The logarithm of the median ratio, on which scale the parts of a gap add up.
     pub fn logarithm(mut self, alpha: Alpha) -> Option<Estimate> {
         estimate_median(&mut self.logarithms, alpha)
+    }
+
+    /// Like [`Self::logarithm`], of this and a second reading of the same rounds.
+    ///
+    /// The two readings of a round are not independent, so together they weigh only as much as one. The mean of their
+    /// signs scatters no more than a single sign does, which keeps the interval valid.
+    pub fn logarithm_with(mut self, second: Self, alpha: Alpha) -> Option<Estimate> {
+        let rounds = self.rounds().min(second.rounds());
+        self.logarithms.truncate(rounds);
+        self.logarithms.extend(&second.logarithms[..rounds]);
+
+        let values = &mut self.logarithms;
+        values.sort_unstable_by(f64::total_cmp);
+        let interval = bounding_rank(rounds, alpha).map(|rank| {
+            let beyond = 2 * (rank - 1);
+            (values[beyond], values[values.len() - 1 - beyond])
+        });
+        let value = median(values)?;
+        Some(Estimate { value, interval })
     }
 
     fn with_logarithms(&self, logarithms: impl Iterator<Item = f64>) -> Self {

@@ -5,6 +5,7 @@ mod gap;
 mod graph;
 mod lasting;
 mod level;
+mod midpoint;
 mod next;
 mod side;
 #[cfg(test)]

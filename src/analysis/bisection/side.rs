@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use super::gap::{cell_of, paired_in, subject_of_gap};
 use super::level::Level;
+use super::midpoint::{CandidateRounds, past_mean_of_ends};
 use super::steps::Levels;
 use super::summary::pooled_ends;
 use crate::analysis::comparison::Comparison;
@@ -177,13 +178,31 @@ fn weigh(samples: &Samples, group: GroupId) -> Option<Weighing> {
     let gap = paired_in(samples, group, search.bad, search.good)?.as_worsening(better);
 
     let alpha = samples.alpha().for_each_candidate(search.commits);
-    let past_midpoint = own.over(&gap.halfway()).logarithm(alpha)?;
+    let has_layouts = samples.run.varied_spacing(group).is_some();
+    let whole_gap = if has_layouts {
+        pooled_ends(samples, search)?.as_worsening(better)
+    } else {
+        gap.clone()
+    };
+    let whole_gap = whole_gap.logarithm(alpha)?.value;
+
+    let past_midpoint = if has_layouts {
+        let over_bad = paired_in(samples, group, tool, search.bad)?.as_worsening(better);
+        let rounds = CandidateRounds {
+            over_start: &own,
+            over_bad: fork.is_none().then_some(&over_bad),
+            gap: &gap,
+        };
+        rounds.past_midpoint_in_layouts(whole_gap, alpha)?
+    } else {
+        past_mean_of_ends(&own, &gap, alpha)?
+    };
     let is_sure = past_midpoint
         .interval
         .is_some_and(|(low, high)| low > 0.0 || high < 0.0);
 
     // One that is well clear of both ends has a part of the gap on each side, so either side leads to a culprit.
-    let quarter = gap.logarithm(alpha)?.value / 4.0;
+    let quarter = whole_gap / 4.0;
     let is_halfway = past_midpoint
         .interval
         .is_some_and(|(low, high)| -quarter < low && high < quarter);

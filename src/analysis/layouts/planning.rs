@@ -90,7 +90,9 @@ fn fewest_layouts(run: &RunState, id: GroupId) -> u32 {
     let group = &run.plan.groups[id];
     let whole = Alpha::of(&run.settings);
     let alpha = match (group.design.purpose, &run.plan.bisection) {
-        (Purpose::Candidate { .. }, Some(search)) => whole.for_each_candidate(search.commits),
+        (Purpose::Candidate { .. }, Some(search)) => {
+            whole.for_each_candidate(search.commits).for_each_weighing()
+        }
         (Purpose::History, _) => whole.for_each_step(group.cells.len()),
         _ => whole,
     };
