@@ -38,6 +38,8 @@ mod scaling;
 #[cfg(target_os = "linux")]
 mod sensitivity;
 #[cfg(target_os = "linux")]
+mod why;
+#[cfg(target_os = "linux")]
 mod winners;
 #[cfg(target_os = "linux")]
 mod workloads;
@@ -60,6 +62,7 @@ fn main() -> anyhow::Result<std::process::ExitCode> {
         ("gate", gate::gate),
         ("passes", passes::passes),
         ("findings", findings::findings),
+        ("why", why::why),
         ("bisecting", bisecting::bisecting),
         ("layouts", layouts::layouts),
         ("layout-bisecting", layouts::bisecting),

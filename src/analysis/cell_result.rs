@@ -8,7 +8,6 @@ use indexmap::IndexMap;
 use super::alpha::Alpha;
 use super::baseline::{BaselineIndex, Change};
 use super::comparison::Comparison;
-use super::functions::Explanation;
 use super::history::HistoryStep;
 use super::limit::Standing;
 use super::measurement::Measurement;
@@ -17,6 +16,7 @@ use super::reason::Reason;
 use super::samples::Samples;
 use super::verdict::LimitVerdict;
 use super::warning::Warning;
+use super::why::Explanation;
 use super::{caveats, cell_warnings};
 use crate::model::{
     CPU, CellFailure, CellId, CellKey, CheckResult, Finding, GroupId, MetricInfo, PEAK_RSS, Proof,

@@ -24,7 +24,6 @@ mod duets;
 mod evidence;
 mod exit;
 mod failure;
-mod functions;
 mod history;
 mod last_digit;
 mod layouts;
@@ -51,6 +50,7 @@ mod tests;
 mod trade_off;
 mod verdict;
 mod warning;
+mod why;
 
 pub use self::alpha::Alpha;
 pub use self::baseline::{Change, ChangeNote};
@@ -63,7 +63,6 @@ pub use self::comparison::Comparison;
 pub use self::doubts::failed_stage;
 pub use self::evidence::Stopper;
 pub use self::failure::Failure;
-pub use self::functions::{Explanation, MovedFunction, cells_lacking_function_times};
 pub use self::history::{HistoryStep, commits_left_out};
 pub use self::layouts::{
     LayoutCosts, LayoutSummary, Spread, VariedLayouts, plan_layouts, seconds_left_for_linking,
@@ -84,3 +83,7 @@ pub use self::tail::{FAR, SlowEnd, Tail};
 pub use self::trade_off::TradeOff;
 pub use self::verdict::{LimitVerdict, Terms, Verdict};
 pub use self::warning::Warning;
+pub use self::why::{
+    CallTree, Explanation, Inquiry, MovedFunction, MovedWait, Parts, TimeChange, TreeCall,
+    open_inquiries,
+};

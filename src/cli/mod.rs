@@ -129,6 +129,7 @@ pub fn main() -> Exit {
         return launcher::serve();
     }
     runners::serve_as_tracer(&arguments);
+    runners::serve_as_observer(&arguments);
     // A panic is reported where it is caught, once the terminal is back.
     if std::env::var_os("RUST_BACKTRACE").is_none() {
         std::panic::set_hook(Box::new(|_| {}));

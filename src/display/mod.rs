@@ -32,7 +32,9 @@ pub use self::history::{
     WideStep, histories, history_legend, history_rows, history_table, is_only_history, wide_steps,
 };
 pub use self::listing::Listing;
-pub use self::listings::{of_functions, of_metrics, of_results, shown_median};
+pub use self::listings::{
+    account, limits_of_account, of_functions, of_metrics, of_results, shown_median,
+};
 pub use self::results::{cells_in_table, results_text, text_of_results};
 pub use self::revisions::headline;
 pub use self::search_end::{search_answer, search_statement};

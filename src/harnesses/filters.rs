@@ -71,13 +71,17 @@ pub fn of_divan(words: &[String], names: &[&str]) -> Option<Vec<String>> {
 
 /// The last `-bench` counts. It names whole functions, and so would undo a filter on their parts.
 pub fn of_go(words: &[String], names: &[&str]) -> Option<Vec<String>> {
+    // A test binary that is run by itself has the same flag under a longer name.
+    let is_binary = words.iter().any(|word| word.starts_with("-test.bench"));
+    let flag = if is_binary { "-test.bench" } else { "-bench" };
     let filters_parts = words
         .windows(2)
-        .any(|pair| pair[0] == "-bench" && pair[1].contains('/'))
+        .any(|pair| pair[0] == flag && pair[1].contains('/'))
         || words
             .iter()
-            .any(|word| word.starts_with("-bench=") && word.contains('/'));
-    if !starts_with(words, "go", "test") || filters_parts || has_word(words, "-args") {
+            .any(|word| word.starts_with(&format!("{flag}=")) && word.contains('/'));
+    if !(is_binary || starts_with(words, "go", "test")) || filters_parts || has_word(words, "-args")
+    {
         return None;
     }
 
@@ -85,7 +89,7 @@ pub fn of_go(words: &[String], names: &[&str]) -> Option<Vec<String>> {
         .iter()
         .map(|name| name[name.find("Benchmark")?..].split(['/', '-']).next());
     let functions: Vec<&str> = functions.collect::<Option<_>>()?;
-    Some(vec![format!("-bench=^{}$", any_of(functions.into_iter())?)])
+    Some(vec![format!("{flag}=^{}$", any_of(functions.into_iter())?)])
 }
 
 pub fn of_google_benchmark(words: &[String], names: &[&str]) -> Option<Vec<String>> {

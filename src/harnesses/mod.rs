@@ -23,6 +23,7 @@ mod pytest_benchmark;
 mod reading;
 #[cfg(test)]
 mod tests;
+mod timing_loops;
 mod unread_unit;
 mod vitest;
 
@@ -37,6 +38,7 @@ pub use self::omissions::omissions;
 pub use self::pattern::{MissingGroup, check_groups};
 use self::reading::{Format, Unreadable};
 pub use self::reading::{Printed, Reading, ResultFailure};
+pub use self::timing_loops::keep_timed_samples;
 use crate::model::{Harness, MOST_RESULTS, clip};
 
 /// Every format that benchgate reads, in the order in which they are tried for advice.

@@ -8,10 +8,11 @@ use indexmap::IndexMap;
 use super::conduct::TracedRun;
 use super::event::{CellFailure, CheckResult, Extra, Sample};
 use super::finding::Finding;
+use super::function_round::FunctionRound;
 use super::ids::{CellId, List, ResultId};
 use super::layouts::LayoutReadings;
 use super::metrics::{MetricInfo, OUTPUT_BYTES, STANDARD_METRICS, USAGE_METRICS, WALL};
-use super::named::{FunctionRound, Omissions};
+use super::named::Omissions;
 use super::proof::Proof;
 use super::round_tally::RoundTally;
 
@@ -84,6 +85,10 @@ pub struct FunctionRounds {
 }
 
 impl FunctionRounds {
+    pub fn has_stacks(&self) -> bool {
+        let stacks = self.rounds.first().and_then(|round| round.stacks.as_ref());
+        stacks.is_some_and(|stacks| !stacks.own.calls.is_empty())
+    }
     pub(super) fn add(&mut self, reference: CellId, round: &Arc<FunctionRound>) {
         // Rounds beside another reference do not compare.
         if self.reference != Some(reference) {

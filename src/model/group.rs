@@ -76,6 +76,11 @@ impl Group {
     /// Has its plain runs read for how long they were queued and blocked.
     pub fn add_waiting(&mut self) {
         self.design.set(Measure::Waiting, true);
+        self.add_metrics_of_waiting();
+    }
+
+    /// These alone play no part in any verdict.
+    pub fn add_metrics_of_waiting(&mut self) {
         for metric in Gauge::OF_WAITING.map(Gauge::info) {
             if !self.metrics.contains(&metric) {
                 self.metrics.push(metric);

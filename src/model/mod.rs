@@ -17,6 +17,7 @@ mod event;
 mod exit;
 mod finding;
 mod formula;
+mod function_round;
 mod group;
 mod harness;
 mod ids;
@@ -47,6 +48,7 @@ mod seeded;
 mod settings;
 mod sha256;
 mod shells;
+mod stacks;
 mod state;
 mod status;
 mod stored_plan;
@@ -63,11 +65,11 @@ mod work;
 pub use self::{
     amendment::*, baseline::*, build_habits::*, cell_state::*, command::*, complaint::*,
     conduct::*, control::*, conversion::*, design::*, direction::*, doubt::*, environment::*,
-    event::*, exit::*, finding::*, formula::*, group::*, harness::*, ids::*, key::*, layouts::*,
-    limits::*, link::*, mentions::*, metrics::*, named::*, os_text::*, plan::*, presentation::*,
-    programs::*, proof::*, ratio::*, request::*, revision::*, round_tally::*, script::*,
-    secrets::*, settings::*, sha256::*, shells::*, state::*, status::*, suite::*, template::*,
-    text::*, trace::*, units::*, work::*,
+    event::*, exit::*, finding::*, formula::*, function_round::*, group::*, harness::*, ids::*,
+    key::*, layouts::*, limits::*, link::*, mentions::*, metrics::*, named::*, os_text::*, plan::*,
+    presentation::*, programs::*, proof::*, ratio::*, request::*, revision::*, round_tally::*,
+    script::*, secrets::*, settings::*, sha256::*, shells::*, stacks::*, state::*, status::*,
+    suite::*, template::*, text::*, trace::*, units::*, work::*,
 };
 #[cfg(test)]
 pub use self::{sample_run::*, seeded::*};

@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use indexmap::IndexMap;
 use lazy_regex::regex;
 use serde::{Deserialize, Serialize};
 
@@ -17,10 +16,6 @@ pub const RESULT_TIME: &str = "time";
 pub const MEAN_TIME: &str = "mean_time";
 /// The CPU time in a function's own code, without that of the functions which it calls.
 pub const SELF_TIME: &str = "self_time";
-/// The name under which the time in the kernel stands among the functions.
-pub const KERNEL: &str = "(the kernel)";
-/// The name under which the time in code without symbols stands among the functions.
-pub const NAMELESS_CODE: &str = "(code without symbols)";
 
 /// One figure that a harness prints in each run: the name of its benchmark, and what it measures.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -137,15 +132,4 @@ pub fn bare_name(name: &str) -> &str {
     scoped
         .captures(name)
         .map_or(name, |found| found.extract::<1>().1[0])
-}
-
-/// The seconds of one run in each function.
-pub type FunctionTimes = IndexMap<String, f64>;
-
-/// One run of a cell and one of its reference, under the profiler.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct FunctionRound {
-    pub own: FunctionTimes,
-    pub theirs: FunctionTimes,
 }

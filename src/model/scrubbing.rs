@@ -144,6 +144,9 @@ impl Event {
                     secrets.scrub_in_place(&mut fixed.file);
                 }
             }
+            Self::FunctionsTimed { times, .. } => {
+                scrub_all(secrets, Arc::make_mut(times).paths_mut())
+            }
             Self::HostChecked(check) => check.scrub(secrets),
             Self::Ended(ending) => scrub_all(secrets, &mut ending.message),
             // It is made from two plans that are scrubbed.
@@ -170,7 +173,6 @@ impl Event {
             | Self::Narrowed(_)
             | Self::Unplaced { .. }
             | Self::SearchEnded { .. }
-            | Self::FunctionsTimed { .. }
             | Self::Linked { .. }
             | Self::LayoutsRead { .. }
             | Self::Sample(_)

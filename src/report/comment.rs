@@ -14,7 +14,8 @@ use super::document::{Block, Field, Grid};
 use super::news::Statements;
 use crate::analysis::{Analysis, CellResult, Comparison, LimitVerdict, Verdict, Warning};
 use crate::display::{
-    Detail, headline, leading_statements, of_functions, verdict, warning_finding, warnings,
+    Detail, account, headline, leading_statements, limits_of_account, verdict, warning_finding,
+    warnings,
 };
 use crate::model::{
     CellId, DUET_CPU, Environment, Plan, Purpose, RunState, WALL, at_most, capitalised, clip,
@@ -25,7 +26,7 @@ const MOST_MOVED: usize = 20;
 const MOST_FOLDED: usize = 100;
 const MOST_NOTES: usize = 10;
 const MOST_EXPLAINED_CELLS: usize = 3;
-const MOST_FUNCTIONS: usize = 5;
+const LINES_OF_ACCOUNT: usize = 3;
 const LONGEST_NAME: usize = 100;
 const LONGEST_NOTE: usize = 600;
 
@@ -61,7 +62,7 @@ pub fn render(run: &RunState, analysis: &Analysis) -> String {
     shown.extend(table(analysis, &moved, MOST_MOVED));
     shown.extend(commits::blocks(analysis));
     shown.push(lone_figures(analysis));
-    shown.extend(functions(analysis, &cells));
+    shown.extend(accounts(analysis, &cells));
 
     let warnings = warnings(run, analysis);
     let mut folded = table(analysis, &rest, MOST_FOLDED);
@@ -187,14 +188,22 @@ fn lone_figures(analysis: &Analysis) -> Block {
     table.into_block()
 }
 
-/// The functions that account for the gaps of the first few cells.
-fn functions(analysis: &Analysis, cells: &[Rc<CellResult>]) -> Vec<Block> {
-    let explained = cells.iter().filter(|cell| cell.why.is_some());
+/// The start of the account of each of the first few cells.
+fn accounts(analysis: &Analysis, cells: &[Rc<CellResult>]) -> Vec<Block> {
+    let plan = analysis.plan();
+    let explained = cells
+        .iter()
+        .filter_map(|cell| Some((cell, cell.why.as_ref().filter(|why| why.has_begun())?)));
 
     let mut blocks = Vec::new();
-    for cell in explained.take(MOST_EXPLAINED_CELLS) {
-        let listing = of_functions(analysis, cell, MOST_FUNCTIONS);
-        blocks.extend(Block::of_listing(listing));
+    for (cell, why) in explained.take(MOST_EXPLAINED_CELLS) {
+        let mut lines = account(why, usize::MAX);
+        lines.truncate(LINES_OF_ACCOUNT);
+        lines.extend(limits_of_account(plan, cell, why));
+        if plan.cells.len() > 2 {
+            blocks.push(Block::Text(format!("{}:", plan.cell_name(cell.id))));
+        }
+        blocks.push(Block::List(lines.into_iter().map(Field::from).collect()));
     }
     blocks
 }

@@ -13,15 +13,15 @@ use super::layout_record::LayoutRecord;
 use super::step_record::StepRecord;
 use crate::analysis::{
     Analysis, Bisection, CellResult, Comparison, Explanation, LimitVerdict, Measurement,
-    MovedFunction, NamedResults, Verdict, commits_left_out,
+    MovedFunction, MovedWait, NamedResults, Parts, Verdict, commits_left_out,
 };
 use crate::display::{
     allowed_doubts, cell_warnings, change_note, doubt_on_cell, failures, let_through,
     noise_finding, reason_finding, reason_text, warning_finding,
 };
 use crate::model::{
-    CellId, CellKey, CheckResult, Environment, FORMAT, Finding, HostCheck, MetricInfo, Plan,
-    Profile, Proof, Revision, RunState, Status, Values,
+    BlindSpot, CellId, CellKey, CheckResult, Environment, FORMAT, Finding, HostCheck, MetricInfo,
+    Plan, Profile, Proof, Revision, RunState, Status, Values,
 };
 
 /// The results of a run, or of one of its stages.
@@ -160,6 +160,10 @@ pub struct ExplanationRecord<'a> {
     unexplained: Option<f64>,
     without_symbols: f64,
     failure: Option<String>,
+    result: Option<&'a str>,
+    parts: &'a Parts,
+    waits: &'a [MovedWait],
+    blind_spots: Vec<&'a BlindSpot>,
 }
 
 /// A comparison, which is keyed by its cell, its `metric` and its `result`.
@@ -409,6 +413,10 @@ impl<'a> ExplanationRecord<'a> {
             unexplained: why.unexplained,
             without_symbols: why.without_symbols,
             failure: why.failure.as_ref().map(|reason| reason_text(plan, reason)),
+            result: why.result.as_ref().map(|result| result.name.as_str()),
+            parts: &why.parts,
+            waits: &why.waits,
+            blind_spots: why.blind_spots.iter().collect(),
         }
     }
 }

@@ -302,6 +302,14 @@ impl Launcher {
         }
     }
 
+    /// The ids of the processes that the service in this slot has now.
+    pub fn service_processes(&mut self, slot: usize) -> Result<Vec<i32>> {
+        match self.ask(&Request::ListService { slot })? {
+            Reply::Processes(ids) => Ok(ids),
+            other => Err(wrong_reply(&other)),
+        }
+    }
+
     /// Says goodbye, and waits until the launcher has let go of its locks.
     pub fn close(&mut self) {
         let requests = self.interrupter.pipe().requests.take();

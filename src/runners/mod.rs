@@ -10,6 +10,7 @@ mod launcher;
 mod limits;
 pub mod link_note;
 mod log;
+mod observing;
 mod programs;
 mod protocol;
 pub mod server;
@@ -29,6 +30,7 @@ pub use self::interrupter::{Interrupter, Urgency};
 pub use self::launcher::{Access, Launcher, LauncherFailure, OnInterrupt};
 pub use self::limits::{OutputLimit, TAIL_BYTES};
 pub use self::log::LogFile;
+pub use self::observing::{Observation, Orders, Task, serve_as_observer};
 pub use self::os::{
     accounted_bytes, detach, end_recorded, flush_volume, free_bytes, gauge_obstacle, left_running,
 };

@@ -46,6 +46,8 @@ pub enum Request {
     ReadHeld,
     /// Asks whether the service in this slot has ended.
     InspectService { slot: usize },
+    /// Asks for the ids of the processes that the service in this slot has.
+    ListService { slot: usize },
     /// Ends the running job, if the job allows that. There is no reply.
     Cancel,
     /// Cancels, and skips the grace period. There is no reply.
@@ -63,6 +65,7 @@ pub enum Reply {
     Ran(Box<Outcome>),
     /// How the service ended, if it has.
     Service(Option<End>),
+    Processes(Vec<i32>),
     /// The next piece of the held output, which is empty at the end.
     Piece(Result<Vec<u8>, RequestError>),
 }

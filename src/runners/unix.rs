@@ -6,6 +6,11 @@ mod gauges;
 mod keepers;
 #[cfg(target_os = "linux")]
 pub mod linux;
+#[cfg(all(
+    target_os = "linux",
+    any(target_arch = "x86_64", target_arch = "aarch64")
+))]
+pub mod observer;
 #[cfg(target_os = "linux")]
 mod pinning;
 mod processes;

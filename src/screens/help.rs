@@ -43,7 +43,10 @@ const LIVE: Topic = (
             "stop it at once: as skipped, or to go back to its gate",
         ),
         ("p", "pause between rounds, or go on"),
-        ("enter, d", "details of the cell under the cursor"),
+        (
+            "enter, d, w",
+            "details of the cell under the cursor; its calls, with --why",
+        ),
     ],
 );
 const REPLAY: Topic = (
@@ -58,7 +61,10 @@ const REPLAY: Topic = (
         ("s", "to the end of the stage"),
         ("+, -", "faster, slower"),
         ("home, end", "to the first gate, to the results"),
-        ("d", "details of the cell under the cursor"),
+        (
+            "d, w",
+            "details of the cell under the cursor; its calls, with --why",
+        ),
         ("q, ctrl-c", "leave"),
     ],
 );

@@ -16,6 +16,7 @@ pub enum Action {
     Explain,
     Pause,
     Details,
+    Why,
     Resume,
     Help,
     Filter,
@@ -35,7 +36,7 @@ pub enum Action {
 }
 
 /// Every key that has an action. A letter has it in either case.
-pub const KEYS: [(KeyCode, Action); 30] = [
+pub const KEYS: [(KeyCode, Action); 31] = [
     (KeyCode::Char('y'), Action::Yes),
     (KeyCode::Enter, Action::Enter),
     (KeyCode::Char('a'), Action::All),
@@ -45,6 +46,7 @@ pub const KEYS: [(KeyCode, Action); 30] = [
     (KeyCode::Char('e'), Action::Explain),
     (KeyCode::Char('p'), Action::Pause),
     (KeyCode::Char('d'), Action::Details),
+    (KeyCode::Char('w'), Action::Why),
     (KeyCode::Char('r'), Action::Resume),
     (KeyCode::Char('?'), Action::Help),
     (KeyCode::Char('/'), Action::Filter),

@@ -10,6 +10,7 @@
 
 mod activity;
 mod body;
+mod call_tree;
 mod card;
 mod cell_list;
 mod cells;

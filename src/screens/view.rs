@@ -1,6 +1,7 @@
 //! Where the reader is on a screen, and the keys that only look. The dashboard and the replay share it.
 
 use super::body::Body;
+use super::call_tree::{self, Browser, cell_with_tree};
 use super::card::{Card, Length};
 use super::cell_list::CellList;
 use super::details::details;
@@ -31,6 +32,8 @@ pub enum Overlay {
     Explanation,
     /// All that is known of the cell under the cursor.
     Details,
+    /// The tree of calls of this cell.
+    Calls(CellId),
 }
 
 /// What the reader has scrolled to, pointed at, typed and opened on the current screen.
@@ -48,6 +51,7 @@ pub struct View {
     /// The matrix was scrolled away from its cursor, or a search from its latest lines.
     is_scrolled: bool,
     filter: Filter,
+    calls: Browser,
 }
 
 /// How far a key moves. Negative steps go up or to the left.
@@ -83,7 +87,10 @@ impl View {
 
     /// Whether help or details hide the screen. An explanation is the same card, at length.
     pub fn is_covered(&self) -> bool {
-        matches!(self.overlay, Some(Overlay::Help | Overlay::Details))
+        matches!(
+            self.overlay,
+            Some(Overlay::Help | Overlay::Details | Overlay::Calls(_))
+        )
     }
 
     fn is_explained(&self) -> bool {
@@ -106,8 +113,13 @@ impl View {
             return false;
         };
 
+        if self.browse_calls(action, state) {
+            return true;
+        }
+
         let has_table = Screen::of(state).has_table();
         match action {
+            Action::Why if has_table => self.toggle_calls(state),
             Action::Help => self.toggle(Overlay::Help),
             Action::Explain => self.toggle(Overlay::Explanation),
             Action::Details if has_table => self.toggle_details(state),
@@ -143,6 +155,26 @@ impl View {
         if self.cursor.is_some() {
             self.toggle(Overlay::Details);
         }
+    }
+
+    fn toggle_calls(&mut self, state: &RunState) {
+        if let Some(cell) = cell_with_tree(&Analysis::of(state), self.cursor) {
+            self.calls = Browser::default();
+            self.toggle(Overlay::Calls(cell));
+        }
+    }
+
+    /// Says whether a tree of calls is open, and has taken the action.
+    fn browse_calls(&mut self, action: Action, state: &RunState) -> bool {
+        let Some(Overlay::Calls(cell)) = self.overlay else {
+            return false;
+        };
+        let steps = self.steps_of(action).map_or(0, |steps| steps.down);
+        let result = Analysis::of(state).cell(cell);
+        result
+            .why
+            .as_ref()
+            .is_some_and(|why| self.calls.take(&why.tree, action, steps))
     }
 
     /// Moves the cursor or the window, and says whether the action is one that does.
@@ -215,7 +247,7 @@ impl View {
     }
 
     /// The page for the state at the running time `now`, with the hints of the screen unless something covers it.
-    pub fn page(&mut self, state: &RunState, now: u64, hints: Vec<Hint>, room: Room) -> Page {
+    pub fn page(&mut self, state: &RunState, now: u64, mut hints: Vec<Hint>, room: Room) -> Page {
         let mut page = match self.overlay_page(state, room) {
             Some(page) => page,
             None => self.screen_page(state, now, room),
@@ -227,6 +259,11 @@ impl View {
         if let Some(text) = self.filter.notice() {
             page.notice = Some((Tone::Plain, text));
         }
+        if Screen::of(state).has_table()
+            && state.cells.iter().any(|cell| cell.functions.has_stacks())
+        {
+            hints.insert(hints.len().min(2), ("w", "why"));
+        }
         page.hints = self.own_hints(Screen::of(state)).unwrap_or(hints);
         page
     }
@@ -236,6 +273,11 @@ impl View {
         let columns = room.columns;
         let (name, body): (&str, Body) = match (self.overlay?, Screen::of(state)) {
             (Overlay::Help, _) => ("HELP", help(self.mode, columns).into()),
+            (Overlay::Calls(cell), _) => {
+                return self
+                    .calls
+                    .page(&Analysis::of(state), cell, self.window.top, room);
+            }
             (Overlay::Details, screen) => {
                 let name = match screen {
                     Screen::Results => "RESULTS details",
@@ -295,6 +337,7 @@ impl View {
                 ]
             }
             Overlay::Details => vec![CLOSE, SCROLL, ("←→", "other cells"), HELP],
+            Overlay::Calls(_) => call_tree::HINTS.to_vec(),
             // A gate can be answered from its explanation.
             Overlay::Explanation if !screen.has_table() => return None,
             Overlay::Explanation | Overlay::Help => vec![CLOSE, SCROLL],

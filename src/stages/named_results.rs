@@ -14,7 +14,7 @@ use crate::analysis::median;
 use crate::harnesses::{self, ReadError, Reading, ResultFailure};
 use crate::model::{
     Event, GroupId, GroupState, Harness, MOST_RESULTS, NamedResult, RESULT_TIME, ResultId,
-    ResultNotes, StoredPath, without_identifiers,
+    ResultNotes, RunState, StoredPath, without_identifiers,
 };
 use crate::runners::{End, Job, OutputLimit};
 use crate::suite::known_metrics;
@@ -117,6 +117,28 @@ pub fn read(
         }
     }
     Ok(medians)
+}
+
+/// The value of this result, if the run has printed no other benchmark. Nothing is recorded.
+pub fn sole_value(
+    state: &RunState,
+    source: CellSource,
+    ran: &FinishedRun,
+    wanted: &NamedResult,
+) -> Option<f64> {
+    let mut readings = judged_readings(source, source.case.harness.as_ref()?, ran, false).ok()?;
+    let full_names = make_publishable(&mut readings, &source.resolver.secrets);
+    align(
+        &state.groups[state.plan.cells[source.cell].group],
+        &mut readings,
+        &full_names,
+    );
+
+    let by_result = gather(readings);
+    if by_result.keys().any(|result| result.name != wanted.name) {
+        return None;
+    }
+    median(&by_result.get(wanted)?.values)
 }
 
 /// The readings of the metrics that are judged, and every failure of a whole result.

@@ -15,10 +15,12 @@ use super::planning::CellSource;
 use super::scope::for_later;
 use crate::bundle::LOGS;
 use crate::host::Action;
+use crate::meters::profiler::Samplers;
 use crate::model::{
     Command, Flag, SEARCHED_LINES, Service, Step, ToolId, cause_in, file_stem, last_lines,
     without_identifiers,
 };
+use crate::runners::HAS_TRACER;
 use crate::runners::{End, OnInterrupt, SERVICE_SLOTS, Tracing};
 
 const LOOKING_INTERVAL: Duration = Duration::from_millis(50);
@@ -198,7 +200,10 @@ impl Services {
             let workspace = source.resolver.workspace();
             trace = Some(Tracing::begin(&workspace).context("cannot begin a trace")?);
         }
-        let wrapped = trace.as_ref().map(|trace| trace.wrap(command));
+        let wrapped = match &trace {
+            Some(trace) => Some(trace.wrap(command)),
+            None => with_sleeping_samplers(source, command)?,
+        };
         let started = Started {
             command: command.clone(),
             slot,
@@ -225,6 +230,21 @@ impl Services {
         }
         Ok(())
     }
+}
+
+/// If any case asks why, the command with the samplers of runtimes asleep in it. To start the service again for them would lose
+/// what it holds.
+fn with_sleeping_samplers(source: CellSource, command: &Command) -> StageResult<Option<Command>> {
+    let stages = &source.resolver.suite.stages;
+    let asks_why = stages
+        .iter()
+        .flat_map(|stage| &stage.cases)
+        .any(|case| case.why);
+    if !asks_why || !HAS_TRACER {
+        return Ok(None);
+    }
+    let samplers = Samplers::in_workspace(&source.resolver.workspace_folder())?;
+    Ok(Some(samplers.asleep_in(command, source.tool)?))
 }
 
 /// A server that goes into the background exits with 0.

@@ -2,7 +2,7 @@
 #![cfg(target_os = "linux")]
 
 use crate::revisions::Project;
-use crate::support::{Ran, Sandbox, has_programs};
+use crate::support::{Sandbox, has_programs};
 
 /// Every side has the same figure in it, so only a doubt can keep a run from its pass.
 pub const STEADY: &str = "--bundle b -r 8 --metric page_faults --max-slowdown 10000%";

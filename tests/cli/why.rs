@@ -1,6 +1,8 @@
 //! `--why`, with the real perf.
 #![cfg(target_os = "linux")]
 
+mod accounts;
+
 use std::process::Command;
 
 use crate::support::{Sandbox, finish, has_programs, provided, wait_until};
@@ -60,11 +62,7 @@ fn the_slower_function_comes_first_and_its_neighbour_is_not_listed() {
             ["inconclusive", "equivalent"]
                 .contains(&results.about("render")["verdict"].as_str().unwrap())
         );
-        for text in [
-            ran.stdout,
-            sandbox.read("why.md"),
-            sandbox.read("b/benchmarks.html"),
-        ] {
+        for text in [ran.stdout, sandbox.read("why.md")] {
             assert!(text.contains("parse") && !text.contains("render"), "{text}");
         }
     }
@@ -119,7 +117,7 @@ fn a_command_that_fails_under_the_profiler_keeps_its_verdict() {
         return;
     }
     let sandbox = Sandbox::new();
-    write_program(&sandbox, "shy", "! grep -q perf /proc/$PPID/comm");
+    write_program(&sandbox, "shy", "[ -z \"$BENCHGATE_SAMPLES\" ]");
     sandbox
         .run("time --why -r 8 --bundle b true ./shy")
         .exits(0)

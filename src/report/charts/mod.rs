@@ -1,7 +1,8 @@
-//! Charts as SVG. `bars` and `lines` draw them, and `of_run` says what is in those of a run.
+//! Charts as SVG. `bars`, `lines` and `flame` draw them, and `of_run` says what is in those of a run.
 
 pub mod bars;
 pub mod canvas;
+mod flame;
 pub mod gallery;
 pub mod lines;
 mod of_run;

@@ -3,6 +3,7 @@
 mod changes;
 mod commits;
 mod drawing;
+mod flames;
 mod rounds;
 mod side_by_side;
 mod sweeps;
@@ -27,6 +28,7 @@ pub fn of_run(state: &RunState, analysis: &Analysis, gallery: Gallery) -> Result
         side_by_side::add(&mut drawing, stage)?;
     }
     changes::add(&mut drawing)?;
+    flames::add(&mut drawing)?;
     for stage in stages.keys() {
         rounds::add(&mut drawing, stage)?;
     }

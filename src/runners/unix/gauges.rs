@@ -13,6 +13,8 @@ use rustix::process::Pid;
 
 use self::counters::Counter;
 use self::server_work::ServerWork;
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+pub use self::waiting::ThreadTimes;
 use self::waiting::Waiting;
 use super::processes::{self, Process};
 use crate::model::Gauge;

@@ -13,7 +13,7 @@ use rustix::process::Pid;
 
 use super::gauges::Gauges;
 use super::keepers::{Keepers, ServiceOutput, Watched};
-use super::processes::Process;
+use super::processes::{self, Process};
 use super::slots::Slots;
 use super::spawn::{Inherited, Prepared, Ready};
 use super::survivors::Origin;
@@ -245,6 +245,16 @@ impl Runner {
         };
         self.services.insert(slot, service);
         Ok(())
+    }
+
+    pub fn service_processes(&self, slot: usize) -> Vec<i32> {
+        let Some(keeper) = self.keepers.of_service(slot) else {
+            return Vec::new();
+        };
+        let kept =
+            processes::with_descendants(&processes::list(), |process| process.is_kept_by(&keeper));
+        let living = kept.into_iter().filter(|process| !process.is_dead);
+        living.map(|process| process.identity.pid).collect()
     }
 
     /// How the service in this slot ended, if it has.

@@ -17,7 +17,7 @@ mod links;
 mod listener;
 mod paths;
 mod peers;
-mod ptrace;
+pub(super) mod ptrace;
 mod streams;
 mod witness;
 
@@ -32,6 +32,7 @@ use std::sync::Arc;
 use rustix::process::{Resource, Rlimit, setrlimit};
 use serde::{Deserialize, Serialize};
 
+pub(super) use self::filter::OWN_PROCESSOR;
 use self::follower::SharedFollower;
 use self::journal::Journal;
 use self::links::LinkWatcher;
@@ -72,13 +73,13 @@ pub fn trace(arguments: &[OsString]) -> ! {
     give_up(&error)
 }
 
-fn give_up(error: &io::Error) -> ! {
+pub(super) fn give_up(error: &io::Error) -> ! {
     let _ = writeln!(io::stderr(), "benchgate: cannot start the command: {error}");
     std::process::exit(UNSTARTED)
 }
 
 /// Gives the child to the parent, and nothing to the child.
-fn fork() -> io::Result<Option<Thread>> {
+pub(super) fn fork() -> io::Result<Option<Thread>> {
     // SAFETY: this process has one thread, so the child of the fork may go on as it likes.
     match unsafe { libc::fork() } {
         -1 => Err(io::Error::last_os_error()),
@@ -114,7 +115,7 @@ fn stand_in_for(
     end_as(ExitStatus::from_raw(report.wait_status))
 }
 
-fn end_as(status: ExitStatus) -> ! {
+pub(super) fn end_as(status: ExitStatus) -> ! {
     if let Some(signal) = status.signal() {
         // The command has dumped its own core, if one is wanted.
         let no_core = Rlimit {

@@ -134,6 +134,11 @@ impl Runner {
         Ok(())
     }
 
+    /// Only a profiler asks for them, and there is none here.
+    pub fn service_processes(&self, _slot: usize) -> Vec<i32> {
+        Vec::new()
+    }
+
     /// How the service in this slot ended, if it has.
     pub fn service_end(&mut self, slot: usize) -> Option<End> {
         let service = self.services.get_mut(&slot)?;

@@ -11,7 +11,7 @@ use super::resources::{self, PlacedResource};
 use super::source::{CellSource, shared_steps};
 use super::{conditions, method, same};
 use crate::host::Subject;
-use crate::meters::profiler;
+use crate::meters::profiler::perf;
 use crate::model::{
     Bindings, Cell, CellId, Command, Gauge, Hook, Measure, OkCodes, Placeholder, Plan, Role,
     Service, Stage, StageId, TargetId, Touch, sha256_of,
@@ -310,7 +310,7 @@ impl Hooks {
             self.add(Role::Layouts, &shown_timed_command(source), cells);
         }
         if case.why {
-            let under_profiler = profiler::shown(shown_timed_command(source));
+            let under_profiler = perf::shown(shown_timed_command(source));
             self.add(Role::Functions, &under_profiler, cells);
         }
     }

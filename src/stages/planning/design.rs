@@ -38,6 +38,17 @@ pub fn of_case(case: &Case) -> Design {
     design
 }
 
+/// Has the timed runs of each case that asks why read how long they were queued and blocked.
+pub fn split_wall_time_for_why(resolver: &mut Resolver) {
+    for cell in resolver.plan.cells.keys() {
+        let case = CellSource::of(resolver, cell).case;
+        if HAS_TRACER && case.why && !super::duets::hides_a_part_of_wall_time(case) {
+            let group = resolver.plan.cells[cell].group;
+            resolver.plan_mut().groups[group].add_metrics_of_waiting();
+        }
+    }
+}
+
 /// Gives a traced run to each cell, unless it has one as a revision's. Any program may start a shell, or do no work.
 pub fn watch_commands(resolver: &mut Resolver) {
     for cell in resolver.plan.cells.keys() {

@@ -83,6 +83,7 @@ pub fn draw(mut suite: Suite, given: &PlanInputs, prober: &mut Prober) -> StageR
     }
 
     duets::arrange(&mut resolver, given.request)?;
+    design::split_wall_time_for_why(&mut resolver);
     resolver.plan_mut().preparation = cards::preparation(&resolver, given.fresh);
     if let Some(earlier) = given.earlier {
         search::restore(&mut resolver, &earlier.plan)?;

@@ -65,7 +65,7 @@ pub fn arrange(resolver: &mut Resolver, request: &Request) -> Result<()> {
 }
 
 /// Whether a metric of the case's own has the name of one of those that make up wall time.
-fn hides_a_part_of_wall_time(case: &Case) -> bool {
+pub fn hides_a_part_of_wall_time(case: &Case) -> bool {
     [CPU, Gauge::Queued.name(), Gauge::Blocked.name()]
         .into_iter()
         .any(|name| case.has_own_metric(name))

@@ -5,7 +5,7 @@ use anyhow::{Result, anyhow, bail};
 use indexmap::IndexSet;
 
 use super::source::CellSource;
-use crate::meters::{self, profiler};
+use crate::meters::{self, profiler::perf};
 use crate::model::{
     Case, Catalogue, DUET_CPU, Gauge, Group, MetricInfo, Notice, OUTPUT_BYTES, Placeholder,
     PlannedHarness, Request, RunState, Sink, Suite, USAGE_METRICS, WALL,
@@ -246,5 +246,5 @@ pub fn profiler_notice(suite: &Suite) -> Option<Notice> {
     if !cases(suite).any(|case| case.why) {
         return None;
     }
-    profiler::obstacle().map(|obstacle| Notice::NoProfiler { obstacle })
+    perf::obstacle().map(|obstacle| Notice::NoProfiler { obstacle })
 }

@@ -3,7 +3,6 @@
 //! Each kind of round has a file here that runs it.
 
 mod duets;
-mod functions;
 mod layouts;
 mod memory;
 mod narrowing;
@@ -15,13 +14,14 @@ mod runner;
 mod runs;
 mod side_layouts;
 mod tracing;
+mod why;
 
 pub use self::layouts::LayoutsFailed;
 pub use self::proof::rehearse;
 
 use self::round::Round;
 use self::runner::CellRunner;
-use crate::analysis::{Stopper, cells_lacking_function_times};
+use crate::analysis::{Stopper, open_inquiries};
 use crate::model::{Design, Event, GroupId, Measure, RunState, Sample};
 use crate::stages::engine::{During, Engine};
 use crate::stages::error::StageResult;
@@ -78,8 +78,8 @@ fn turns_of_measure(measure: Measure) -> Vec<Turn> {
             duets::play_all(engine, runners, round)
         })],
         Measure::Functions => vec![Turn::AfterLastRound {
-            is_due: |state, group| !cells_lacking_function_times(state, group).is_empty(),
-            play: functions::play_all,
+            is_due: |state, group| !open_inquiries(state, group).is_empty(),
+            play: why::play_all,
         }],
         Measure::Layouts => vec![
             Turn::AfterWarmUp(layouts::begin),

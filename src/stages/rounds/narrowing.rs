@@ -83,7 +83,7 @@ fn words_for_all(runners: &[CellRunner], open: &[&str]) -> Option<Vec<Vec<String
 }
 
 /// A script cannot be given more words, and a case's own metrics and checks may read any of the output.
-fn words_for(runner: &CellRunner, open: &[&str]) -> Option<Vec<String>> {
+pub fn words_for(runner: &CellRunner, open: &[&str]) -> Option<Vec<String>> {
     let case = runner.source.case;
     if !case.metrics.is_empty() || !case.checks.is_empty() {
         return None;

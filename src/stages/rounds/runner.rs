@@ -74,8 +74,10 @@ fn timed_gauges(source: CellSource) -> Vec<Gauge> {
     let mut gauges = source.case.gauges();
     gauges.retain(|gauge| !gauge.is_sampled());
 
-    let design = source.resolver.plan.design_of(source.cell);
-    if design.has(Measure::Waiting) {
+    let group = source.resolver.plan.group_of(source.cell);
+    let asks_why =
+        group.design.has(Measure::Functions) && group.metrics.contains(&Gauge::Blocked.info());
+    if group.design.has(Measure::Waiting) || asks_why {
         gauges.retain(|gauge| !Gauge::OF_WAITING.contains(gauge));
         gauges.extend(Gauge::OF_WAITING);
     }

@@ -95,6 +95,24 @@ pub fn between_hooks(
     })
 }
 
+/// The command of a run for `--why`, whose hooks the caller sees to. Nothing that it does is held against its cell.
+pub fn observed(
+    engine: &mut Engine,
+    services: &Services,
+    runner: &mut CellRunner,
+    adjust: impl FnOnce(&mut Engine, &mut Job) -> StageResult,
+) -> StageResult<FinishedRun> {
+    let (stdout, destination) = clear_destination(runner, None)?;
+    let mut job = job_for(runner, services, stdout, &destination)?;
+    job.gauges.clear();
+    adjust(engine, &mut job)?;
+
+    let outcome = engine.launcher.run(job)?;
+    let ran = destination.finished(engine, outcome);
+    judge(&ran, runner.source.settings, Occasion::UnderProfiler)?;
+    Ok(ran)
+}
+
 /// The run of a round. `gauged` was read beforehand, and goes into its sample.
 pub fn timed(
     engine: &mut Engine,

@@ -2,7 +2,7 @@
 #![cfg(target_os = "linux")]
 
 use super::Project;
-use crate::support::{Ran, has_programs};
+use crate::support::has_programs;
 
 const DIFF: &str = "diff --base HEAD --metric output_bytes --bundle b -r 8 --max-slowdown 50% --export-markdown ../comment.md";
 

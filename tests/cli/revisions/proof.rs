@@ -4,7 +4,7 @@
 use serde_json::Value;
 
 use super::{APP, Project};
-use crate::support::{Ran, finish, has_programs, is_root};
+use crate::support::{finish, has_programs, is_root};
 use crate::terminal::Terminal;
 use crate::watch::Results;
 

@@ -5,10 +5,11 @@ use std::collections::HashSet;
 use anyhow::Result;
 use plotters::style::RGBColor;
 
-use crate::analysis::Analysis;
+use crate::analysis::{Analysis, CallTree};
 use crate::model::{Better, CellId, GroupId, Plan, StageId};
 use crate::report::charts::bars::{self, Axis, Cluster};
 use crate::report::charts::canvas::{Frame, Palette};
+use crate::report::charts::flame;
 use crate::report::charts::gallery::Gallery;
 use crate::report::charts::lines::{self, MOST_LINES, MOST_PLOTS, Plot};
 
@@ -89,6 +90,10 @@ impl<'a> Drawing<'a> {
         clusters: &[Cluster],
     ) -> Result<()> {
         bars::add_in_pages(&mut self.gallery, name, frame, axes, clusters)
+    }
+
+    pub fn add_flame(&mut self, frame: &Frame, tree: &CallTree) -> Result<()> {
+        self.gallery.add("flame", frame, [tree], flame::render)
     }
 
     pub fn add_plots(&mut self, name: &str, frame: &Frame, plots: &[Plot]) -> Result<()> {

@@ -3,6 +3,7 @@
 //! Linux counts for each thread how long it ran, and how long it was ready to. It adds neither up
 //! for a process, and forgets both with the thread. Only the first thread is left after an exit.
 
+use std::path::Path;
 use std::time::Duration;
 
 use rustix::process::Pid;
@@ -14,10 +15,12 @@ use crate::runners::unix::children;
 const NEGLIGIBLE_SHARE: f64 = 0.01;
 
 /// What the scheduler has counted for one thread.
-#[derive(Clone, Copy, Debug, PartialEq)]
-struct ThreadTimes {
-    running: Duration,
-    queued: Duration,
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct ThreadTimes {
+    pub running: Duration,
+    pub queued: Duration,
+    /// How often it was put on a CPU.
+    pub turns: u64,
 }
 
 /// The part of a command's wall time that was not CPU time.
@@ -30,7 +33,11 @@ pub struct Waiting {
 impl ThreadTimes {
     fn of_first_thread(pid: Pid) -> Option<Self> {
         let path = format!("/proc/{}/schedstat", pid.as_raw_nonzero());
-        Self::parse(&std::fs::read_to_string(path).ok()?)
+        Self::read(Path::new(&path))
+    }
+
+    pub fn read(schedstat: &Path) -> Option<Self> {
+        Self::parse(&std::fs::read_to_string(schedstat).ok()?)
     }
 
     /// A kernel that does not count writes zeros, even for the turns that the thread has had.
@@ -39,7 +46,11 @@ impl ThreadTimes {
         let running = Duration::from_nanos(numbers.next()??);
         let queued = Duration::from_nanos(numbers.next()??);
         let turns: u64 = numbers.next()??;
-        (turns > 0).then_some(Self { running, queued })
+        (turns > 0).then_some(Self {
+            running,
+            queued,
+            turns,
+        })
     }
 }
 

@@ -21,6 +21,7 @@ pub struct Thread(pub libc::pid_t);
 pub enum Stop {
     /// It is about to make a call that the filter watches.
     BeforeCall,
+    /// It has made a call. One that stops at every call is here before each too.
     AfterCall,
     /// It has made a thread or a process.
     Cloned,
@@ -43,13 +44,21 @@ pub enum Stop {
 #[derive(Default)]
 #[repr(C)]
 pub struct CallState {
-    _kind: [u8; 4],
+    /// The first of these tells at which end of its call the thread stands.
+    kind: [u8; 4],
     pub processor: u32,
     _pointers: [u64; 2],
     /// The call's number before it is made, and its result afterwards.
     pub number_or_result: i64,
     pub arguments: [u64; 6],
     _filter_data: u64,
+}
+
+impl CallState {
+    pub fn is_before_call(&self) -> bool {
+        const ENTRY: u8 = 1;
+        self.kind[0] == ENTRY
+    }
 }
 
 /// Waits for news of any traced thread. There is none when all have ended.
@@ -106,6 +115,25 @@ impl Thread {
             | libc::PTRACE_O_EXITKILL;
         // SAFETY: the request takes no pointer.
         unsafe { self.request(libc::PTRACE_SEIZE as c_long, 0, options as usize) }
+    }
+
+    /// Traces it and all that it starts, so that they can be stopped at every call. They go on if the tracer ends.
+    pub fn attach_loosely(self) -> io::Result<()> {
+        let options = libc::PTRACE_O_TRACESYSGOOD
+            | libc::PTRACE_O_TRACEFORK
+            | libc::PTRACE_O_TRACEVFORK
+            | libc::PTRACE_O_TRACECLONE
+            | libc::PTRACE_O_TRACEEXEC;
+        // SAFETY: neither request takes a pointer.
+        unsafe {
+            self.request(libc::PTRACE_SEIZE as c_long, 0, options as usize)?;
+            self.request(libc::PTRACE_INTERRUPT as c_long, 0, 0)
+        }
+    }
+
+    /// Lets it go on with this signal, or with none for 0, as far as the next beginning or end of a call.
+    pub fn go_to_next_call(self, signal: c_int) {
+        self.restart(libc::PTRACE_SYSCALL as c_long, signal);
     }
 
     /// This fails only for a thread that has been killed meanwhile, whose end is still to be heard of.

@@ -1,0 +1,100 @@
+//! The gap of the timed rounds that is to be explained, and its parts.
+
+use serde::Serialize;
+
+use super::times::difference;
+use crate::analysis::comparison::Comparison;
+use crate::analysis::samples::Samples;
+use crate::analysis::subject::Subject;
+use crate::model::{CPU, CellId, DUET_CPU, Estimate, Gauge, NamedResult, WALL};
+
+/// A part with less than this share of the gap is not looked into.
+const NEGLIGIBLE_SHARE: f64 = 0.1;
+
+/// The parts of a gap in wall time, in seconds. One that was not measured is missing.
+#[derive(Default, Serialize)]
+pub struct Parts {
+    pub cpu: Option<Estimate>,
+    pub blocked: Option<Estimate>,
+    pub queued: Option<Estimate>,
+}
+
+/// Duets show a gap in CPU time the most finely, unless there is more to it.
+pub(super) fn metric_of(samples: &Samples, [cell, reference]: [CellId; 2]) -> &'static str {
+    if samples.has_duets(cell) && samples.wall_beyond_duets(cell, reference).is_none() {
+        return DUET_CPU;
+    }
+    WALL
+}
+
+/// The gap of the timed rounds in this metric, if they have shown one.
+pub(super) fn gap_in(
+    samples: &Samples,
+    [cell, reference]: [CellId; 2],
+    metric: &str,
+) -> Option<f64> {
+    let (low, high) = samples
+        .ratio(cell, reference, metric, samples.alpha())?
+        .interval?;
+    if low <= 1.0 && 1.0 <= high {
+        return None;
+    }
+    samples.sides(cell, reference, metric).median_difference()
+}
+
+pub(super) fn gap_in_result(
+    samples: &Samples,
+    [cell, reference]: [CellId; 2],
+    result: &NamedResult,
+) -> Option<f64> {
+    let run = samples.run;
+    let position = run.groups[run.plan.cells[cell].group]
+        .results
+        .get_index_of(result)?;
+    let subject = Subject {
+        metric: &result.metric,
+        result: Some(position.into()),
+    };
+    samples.sides(cell, reference, subject).median_difference()
+}
+
+/// Of the named results that are times and have moved, the one that got worst.
+pub(super) fn worst_result(samples: &Samples, cell: CellId) -> Option<NamedResult> {
+    let times = samples
+        .results(cell)
+        .filter(|subject| subject.metric.is_duration());
+    let comparisons =
+        times.filter_map(|subject| Comparison::of(samples, cell, subject, samples.alpha()));
+    let ratio = |comparison: &Comparison| comparison.ratio.map_or(1.0, |ratio| ratio.value);
+    let moved = comparisons.filter(|comparison| comparison.verdict.has_moved());
+    let worst = moved.max_by(|left, right| ratio(left).total_cmp(&ratio(right)))?;
+    Some(NamedResult {
+        name: worst.result?,
+        metric: worst.metric,
+    })
+}
+
+impl Parts {
+    pub(super) fn of(samples: &Samples, [cell, reference]: [CellId; 2]) -> Self {
+        let spacing = samples.run.spacing_of(cell);
+        let part = |metric: &str| {
+            difference(
+                samples.sides(cell, reference, metric),
+                spacing,
+                samples.alpha(),
+            )
+        };
+        Self {
+            cpu: part(CPU),
+            blocked: part(Gauge::Blocked.name()),
+            queued: part(Gauge::Queued.name()),
+        }
+    }
+
+    /// Whether enough of the gap may be blocked time to be worth runs of its own.
+    pub(super) fn may_be_blocked(&self, gap: f64) -> bool {
+        let beside_cpu = gap - self.cpu.map_or(0.0, |cpu| cpu.value);
+        let blocked = self.blocked.map_or(beside_cpu, |blocked| blocked.value);
+        blocked.abs() >= NEGLIGIBLE_SHARE * gap.abs()
+    }
+}

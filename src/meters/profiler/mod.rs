@@ -1,0 +1,11 @@
+//! The stacks of a run: native ones from Linux's perf, and those of Python, Node and Java from each runtime's own means.
+
+mod flight_recorder;
+mod native_names;
+pub mod perf;
+mod project;
+mod samplers;
+
+pub use self::flight_recorder::{java_report, read_java_report};
+pub use self::project::Project;
+pub use self::samplers::{SampledProcesses, Samplers};
