@@ -118,7 +118,7 @@ pub struct MeasurementFlags {
     /// Which way is better in the printed figures whose unit and name do not tell, and in bare numbers
     #[arg(long, value_name = "lower|higher", value_parser = parse_better)]
     pub better: Option<Better>,
-    /// Add rounds under perf, and name the functions that moved. Linux only
+    /// Add profiled rounds, and name the functions and waits that moved. Linux only
     #[arg(long)]
     pub why: bool,
     /// Link the programs of revisions anew between rounds, so that the verdict is about the code. With `off`, it is

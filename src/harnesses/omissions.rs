@@ -45,7 +45,11 @@ pub fn omissions(
             found.unnamed_skips = catch2::count_skips(&text)
         }
         Harness::Format(name) if *name == vitest::FORMAT.name => {
-            found.unnamed_skips = vitest::count_skips(&text).unwrap_or(0)
+            // Before version 5, only the table on the console has them.
+            let in_table = regex!(r"(?m)^ +↓ .* \[skipped\]")
+                .find_iter(&without_colors(console))
+                .count();
+            found.unnamed_skips = vitest::count_skips(&text).unwrap_or(0).max(in_table);
         }
         Harness::Format(_) => {}
     }

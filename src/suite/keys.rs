@@ -724,7 +724,7 @@ pub static CASE: Shape = Shape {
             key(
                 "why",
                 Boolean,
-                "Add rounds under perf, and name the functions that moved",
+                "Add profiled rounds, and name the functions and waits that moved",
             ),
             LAYOUTS,
             key(

@@ -152,6 +152,36 @@ fn vitest_has_one_format_before_its_version_5_and_another_since() {
 }
 
 #[test]
+fn a_benchmark_that_vitest_3_skips_is_not_taken_for_removed() {
+    let modules = "/opt/vitest-3/node_modules";
+    if !provided(
+        modules,
+        Path::new(modules).exists() && Path::new(CURRENT_NODE).exists(),
+    ) {
+        return;
+    }
+    let sandbox = Sandbox::new();
+    sandbox.write("package.json", r#"{"type": "module"}"#);
+    sandbox.write(
+        "a.bench.js",
+        "import { bench } from 'vitest'; const brief = { time: 1, warmupTime: 1 };
+         bench('kept', () => {}, brief); (process.env.SKIP ? bench.skip : bench)('slow', () => {}, brief);",
+    );
+    build(
+        &sandbox,
+        &format!("mkdir node_modules; ln -s {modules}/vitest node_modules"),
+    );
+
+    let command = format!(
+        "{CURRENT_NODE} node_modules/vitest/vitest.mjs bench --run --outputJson {{results}}"
+    );
+    sandbox.run(&format!(
+        "time -r 2 --harness vitest --bundle b '{command}' 'env SKIP=1 {command}'"
+    ));
+    assert_eq!(Results::of(&sandbox).named("withheld"), ["slow"]);
+}
+
+#[test]
 fn later_rounds_run_only_the_results_that_are_open_with_an_old_go_and_a_current_one() {
     for go in ["go", "/opt/go-current/bin/go"] {
         if !has_programs(&[go]) {

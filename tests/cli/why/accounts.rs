@@ -2,6 +2,8 @@
 //!
 //! Each planted cause is several times the rest of its program, so that no load hides it.
 
+use std::process::Command;
+
 use serde_json::Value;
 
 use super::has_perf;
@@ -12,7 +14,7 @@ use crate::watch::{Results, build, write_program};
 
 const WHY: &str = "time --why --until-decided --bundle b";
 const USUAL: &str = "500 500 500 500 500 500 500 500 500 500";
-const MORE_PARSING: &str = "500 40000 500 500 500 500 500 500 500 500";
+const MORE_PARSING: &str = "500 20000 500 500 500 500 500 500 500 500";
 const MORE_COPYING: &str = "500 500 500 500 500 40000 500 500 500 500";
 
 fn with_stages() -> Sandbox {
@@ -22,6 +24,12 @@ fn with_stages() -> Sandbox {
         "cp $PROGRAMS/stages/* .; gcc -O2 -fomit-frame-pointer stages.c -o stages",
     );
     sandbox
+}
+
+/// A manager of versions may put a slow script in the place of the interpreter.
+fn python() -> String {
+    let asked = finish(Command::new("python3").args(["-c", "import sys; print(sys.executable)"]));
+    asked.exits(0).stdout.trim().to_owned()
 }
 
 fn why_in(sandbox: &Sandbox) -> Value {
@@ -49,9 +57,10 @@ fn time_in_the_c_library_is_charged_to_its_caller_and_drawn() {
         return;
     }
     let sandbox = with_stages();
+    // A program that another has started is the harder one to unwind.
     let ran = sandbox
         .run(&format!(
-            "{WHY} './stages {USUAL}' './stages {MORE_COPYING}'"
+            "{WHY} 'env ./stages {USUAL}' 'env ./stages {MORE_COPYING}'"
         ))
         .exits(0);
     assert!(
@@ -136,13 +145,13 @@ fn a_wait_is_named_with_its_file_and_its_count_and_needs_neither_root_nor_perf()
 
 #[test]
 fn python_and_node_name_their_own_functions_with_file_and_line() {
+    if !has_programs(&["python3", "node", "gcc"]) {
+        return;
+    }
     for (program, file, header) in [
-        ("python3", "stages.py", "def parse"),
+        (&*python(), "stages.py", "def parse"),
         ("node", "stages.js", "function parse"),
     ] {
-        if !has_programs(&[program, "gcc"]) {
-            continue;
-        }
         let sandbox = with_stages();
         sandbox
             .run(&format!(
@@ -172,9 +181,10 @@ fn a_change_to_python_is_marked_and_keeps_its_own_path_and_its_own_sitecustomize
     let Some(project) = Project::with(script).filter(|_| has_programs(&["python3"])) else {
         return;
     };
-    let mut command = project
-        .0
-        .command("diff --why --until-decided --bundle b --export-markdown why.md 'python3 job.py'");
+    let mut command = project.0.command(&format!(
+        "diff --why --until-decided --bundle b --export-markdown why.md '{} job.py'",
+        python()
+    ));
     finish(command.env("PYTHONPATH", "lib")).exits(0);
 
     let why = why_in(&project.0);
@@ -193,10 +203,14 @@ fn a_change_to_python_is_marked_and_keeps_its_own_path_and_its_own_sitecustomize
 
 #[test]
 fn a_service_is_profiled_in_its_own_language() {
-    for program in ["./stages", "python3 stages.py", "node stages.js"] {
-        if !has_perf() || !has_programs(&["python3", "node"]) {
-            return;
-        }
+    if !has_perf() || !has_programs(&["python3", "node"]) {
+        return;
+    }
+    for program in [
+        "./stages",
+        &format!("{} stages.py", python()),
+        "node stages.js",
+    ] {
         let sandbox = with_stages();
         let tool = |id: &str, amounts: &str| {
             format!(

@@ -2,10 +2,12 @@
 
 use std::time::Duration;
 
+use anyhow::Context;
+
 use super::observed::{ObservedCommand, ObservedRun, PERF_DATA};
 use crate::disk::OwnFolder;
 use crate::meters::profiler::{
-    Project, SampledProcesses, Samplers, java_report, perf, read_java_report,
+    Project, SampledProcesses, Samplers, java_report, perf, read_java_report, with_fresh_mappings,
 };
 use crate::model::{BlindSpot, Command, StackSample, clip};
 use crate::runners::Job;
@@ -96,6 +98,12 @@ impl Gathered {
         let data = command.folder.path(PERF_DATA);
         if command.observation.refusal.is_some() || !data.exists() {
             return Ok(());
+        }
+        // perf itself says what is wrong with a file that cannot be mended.
+        if let Some(mended) =
+            with_fresh_mappings(&std::fs::read(&data).context("cannot read the samples")?)
+        {
+            command.folder.put(PERF_DATA, &mended)?;
         }
         let mut processes = perf::read(&printed_by(engine, &perf::report(&data))?, project);
         processes.shift_remove(&command.observation.observer);
