@@ -57,7 +57,7 @@ fn main() -> anyhow::Result<std::process::ExitCode> {
     use clap::Parser;
 
     type Part = fn(&Bench) -> anyhow::Result<()>;
-    const PARTS: [(&str, Part); 17] = [
+    const PARTS: [(&str, Part); 18] = [
         ("sensitivity", sensitivity::sensitivity),
         ("gate", gate::gate),
         ("passes", passes::passes),
