@@ -32,7 +32,7 @@ function stacksOf({ nodes, samples, timeDeltas }) {
   for (const { node, text } of stacks.values()) {
     for (const child of (node.children || []).map((id) => stacks.get(id))) {
       const { url, functionName } = child.node.callFrame;
-      child.text = text + textOf(child.node.callFrame);
+      child.text = url.endsWith(path.basename(__filename)) ? text : text + textOf(child.node.callFrame);
       child.isNative = url === "" && !functionName.startsWith("(");
     }
   }
@@ -53,8 +53,7 @@ function linesOf(stacks, running, queued) {
   const weightOf = (stack) => stack.count * (stack.isNative ? shareOfWork : 1);
   const whole = running + Math.max(blocked - native, 0);
   const secondsOfSample = whole / (sum(stacks, weightOf) || 1);
-  const ofProgram = stacks.filter((stack) => !stack.text.includes(__filename));
-  return ofProgram.map((stack) => `${(weightOf(stack) * secondsOfSample).toFixed(7)}${stack.text}\n`);
+  return stacks.map((stack) => `${(weightOf(stack) * secondsOfSample).toFixed(7)}${stack.text}\n`);
 }
 
 /** Starts to sample, and gives the function that ends it. A session in the same thread answers at once. */
@@ -116,7 +115,16 @@ function serve() {
 
 harmless(() => {
   if (!("BENCHGATE_SAMPLES_ON_REQUEST" in process.env)) {
-    process.on("exit", harmless(start()));
+    const stop = harmless(start());
+    const emit = process.emit;
+    // The program's own listeners to the exit are work too.
+    process.emit = function (event) {
+      try {
+        return emit.apply(this, arguments);
+      } finally {
+        if (event === "exit") stop();
+      }
+    };
   } else if (require("worker_threads").isMainThread) {
     serve();
   }

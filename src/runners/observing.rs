@@ -32,7 +32,9 @@ pub enum Task {
         /// The words of a profiler that takes the ids of processes as its last argument. It begins at the line `enable` on its
         /// stdin, answers that on its stdout, and ends at an interrupt.
         profiler: Option<Vec<String>>,
-        /// The folder through which the samplers within the service are woken.
+        /// The folder in which the runtimes within the command show themselves, and where their samples go.
+        samplers: PathBuf,
+        /// The same for the service. Its samplers are woken through it.
         service_samplers: Option<PathBuf>,
     },
     Waits,

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::times::difference;
+use super::times::{Times, difference};
 use crate::analysis::comparison::Comparison;
 use crate::analysis::samples::Samples;
 use crate::analysis::subject::Subject;
@@ -89,6 +89,23 @@ impl Parts {
             blocked: part(Gauge::Blocked.name()),
             queued: part(Gauge::Queued.name()),
         }
+    }
+
+    /// The part of a sure gap in CPU time that these times of all functions lack, if they lack most of it.
+    pub(super) fn unsampled<'a>(
+        &self,
+        functions: impl Iterator<Item = &'a Times>,
+        rounds: usize,
+    ) -> Option<f64> {
+        const FEWEST_ROUNDS: usize = 8;
+        let Estimate { value, interval } = self.cpu?;
+        let (low, high) = interval.filter(|_| rounds >= FEWEST_ROUNDS)?;
+        let least = if value > 0.0 { low } else { high };
+
+        let mut all = Times::none_in(rounds);
+        functions.for_each(|times| all.add(times));
+        let sampled = all.sides().median_difference()?;
+        (low * high > 0.0 && sampled / least < 1.0 / 3.0).then_some(value - sampled)
     }
 
     /// Whether enough of the gap may be blocked time to be worth runs of its own.

@@ -66,6 +66,8 @@ pub struct Explanation {
     pub without_symbols: f64,
     /// The share that is in generated code without a name.
     pub generated: f64,
+    /// The part of the gap in CPU time that no sample has seen, if that is most of it.
+    pub unsampled: Option<f64>,
     pub blind_spots: IndexSet<BlindSpot>,
     /// Why there are no more rounds, or no functions.
     pub failure: Option<Reason>,
@@ -232,6 +234,11 @@ impl Explanation {
         };
         self.without_symbols = share_of(NAMELESS_CODE);
         self.generated = share_of(GENERATED_CODE);
+        if rounds.iter().all(|round| round.stacks.is_some())
+            && !samples.run.plan.cells[cell].has_service
+        {
+            self.unsampled = self.parts.unsampled(own_times.values(), rounds.len());
+        }
 
         let waits: Option<Vec<_>> = rounds.iter().map(|round| round.waits.as_ref()).collect();
         let mut waits = waits::by_kind(&waits.unwrap_or_default());
@@ -383,8 +390,9 @@ impl Explanation {
             };
             let is_seen =
                 has_waits || self.result.is_some() || samples.run.plan.cells[cell].has_service;
-            let has_gap =
-                (is_seen && self.gap.is_some()) || gap_in(samples, sides, cpu_metric).is_some();
+            let has_cpu_gap =
+                self.unsampled.is_none() && gap_in(samples, sides, cpu_metric).is_some();
+            let has_gap = (is_seen && self.gap.is_some()) || has_cpu_gap;
             return (has_gap || !promises.is_empty()) && self.rounds < MOST_ROUNDS;
         };
 

@@ -162,9 +162,17 @@ fn closing_line(why: &Explanation) -> Option<String> {
 /// What the account cannot show, each with the way out.
 pub fn limits_of_account(plan: &Plan, cell: &CellResult, why: &Explanation) -> Vec<String> {
     let mut limits = Vec::new();
+    if let Some(unsampled) = why.unsampled.filter(|_| why.blind_spots.is_empty()) {
+        limits.push(format!(
+            "No sample has seen {} of the CPU work. That is so for Node's own threads and for a worker that it ends by force, and \
+             for the kernel unless kernel.perf_event_paranoid is 1 or less.",
+            seconds(unsampled)
+        ));
+    }
     if let Some(reason) = why.failure.as_ref().map(|reason| reason_text(plan, reason)) {
         if why.functions.is_empty() {
-            return vec![format!("No function can be named: {reason}")];
+            limits.push(format!("No function can be named: {reason}"));
+            return limits;
         }
         limits.push(format!("The profile ended early: {reason}"));
     }
@@ -201,7 +209,7 @@ fn blind_spot_words(spot: &BlindSpot) -> Option<String> {
             return Some(format!("No native function can be named: {obstacle}"));
         }
         BlindSpot::Unsampled(Runtime::Python) => {
-            "A Python did not load the sampler, so its functions have no names. It takes 3.7 or later, without -E, -I or -S, \
+            "A Python could not be sampled, so its functions have no names. It takes CPython 3.8 or later with ctypes, without -E, -I or -S, \
              and a command that sets PYTHONPATH must keep what that held."
         }
         BlindSpot::Unsampled(Runtime::Node) => {

@@ -18,11 +18,18 @@ const PATCH: [&str; 5] = [
     "--no-prefix",
 ];
 
+/// Python may have a function begin so many lines before its name, at its first decorator.
+const MOST_DECORATORS: u32 = 8;
+
 /// A function with an edited line.
 #[derive(Debug, PartialEq)]
 struct Edit {
     file: String,
     name: String,
+    /// That of its header, in the newer version.
+    line: u32,
+    /// It is in no type or namespace, as far as its header and the indentation tell.
+    is_at_top: bool,
     /// The words of its path, of its header and of the headers around that. One of them names its type or module.
     surroundings: HashSet<String>,
 }
@@ -84,13 +91,20 @@ fn name_in_header(line: &str) -> Option<&str> {
     (!is_statement && (opens_body || has_type)).then_some(name)
 }
 
-/// The lines that enclose the present one in one version of a file, each with its indentation.
+/// A line that encloses others.
+struct Header<'a> {
+    indentation: usize,
+    text: &'a str,
+    number: u32,
+}
+
+/// The lines that enclose the present one in one version of a file.
 #[derive(Default)]
-struct Headers<'a>(Vec<(usize, &'a str)>);
+struct Headers<'a>(Vec<Header<'a>>);
 
 impl<'a> Headers<'a> {
     /// Gives whether the line holds code.
-    fn pass(&mut self, line: &'a str) -> bool {
+    fn pass(&mut self, line: &'a str, number: u32) -> bool {
         let text = line.trim();
         if text.is_empty() || regex_is_match!(r"^(//|/\*|\* |\*/|\*$|#)", text) {
             return false;
@@ -98,8 +112,12 @@ impl<'a> Headers<'a> {
         // A brace by itself, the end of a long header and a label stand level with the header that they belong to.
         if !regex_is_match!(r"^([{)]|where$|[a-z_]+:$)", text) {
             let indentation = line.len() - line.trim_start().len();
-            self.0.retain(|(outer, _)| *outer < indentation);
-            self.0.push((indentation, text));
+            self.0.retain(|outer| outer.indentation < indentation);
+            self.0.push(Header {
+                indentation,
+                text,
+                number,
+            });
         }
         true
     }
@@ -107,9 +125,14 @@ impl<'a> Headers<'a> {
     fn edit_in(&self, file: &str) -> Option<Edit> {
         let mut headers = self.0.iter().enumerate().rev();
         let (depth, name) =
-            headers.find_map(|(depth, (_, text))| Some((depth, name_in_header(text)?)))?;
-        let texts = self.0[..=depth].iter().map(|(_, text)| *text).chain([file]);
+            headers.find_map(|(depth, header)| Some((depth, name_in_header(header.text)?)))?;
+        let texts = self.0[..=depth]
+            .iter()
+            .map(|header| header.text)
+            .chain([file]);
         Some(Edit {
+            line: self.0[depth].number,
+            is_at_top: depth == 0 && !self.0[0].text.contains(&format!("::{name}")),
             file: file.to_owned(),
             name: name.to_owned(),
             surroundings: texts.flat_map(words_of).map(str::to_owned).collect(),
@@ -121,24 +144,30 @@ impl EditedFunctions {
     fn in_patch(patch: &str) -> Self {
         let mut edits = Vec::new();
         for of_file in format!("\n{patch}").split("\ndiff --git ") {
-            let Some((head, hunks)) = of_file.split_once("\n@@") else {
+            let Some((head, hunks)) = of_file.find("\n@@").map(|start| of_file.split_at(start))
+            else {
                 continue;
             };
             let file =
                 regex_captures!(r#"(?m)^\+\+\+ "?([^"\t]*)"#, head).map_or("", |(_, file)| file);
 
             let (mut older, mut newer) = (Headers::default(), Headers::default());
-            for line in hunks.lines().skip(1) {
+            let mut number = 0;
+            for line in hunks.lines() {
                 let edited = match line.split_at_checked(1) {
-                    Some(("-", text)) => older.pass(text).then_some(&older),
-                    Some(("+", text)) => newer.pass(text).then_some(&newer),
+                    Some(("-", text)) => older.pass(text, number).then_some(&older),
+                    Some(("+", text)) => newer.pass(text, number).then_some(&newer),
                     Some((" ", text)) => {
-                        older.pass(text);
-                        newer.pass(text);
+                        older.pass(text, number);
+                        newer.pass(text, number);
                         None
                     }
                     _ => None,
                 };
+                match regex_captures!(r"^@@ [^+]*\+([0-9]+)", line) {
+                    Some((_, start)) => number = start.parse().unwrap_or(0),
+                    None => number += u32::from(line.starts_with(['+', ' '])),
+                }
                 let edit = edited.and_then(|headers| headers.edit_in(file));
                 edits.extend(edit.filter(|edit| edits.last() != Some(edit)));
             }
@@ -156,18 +185,28 @@ impl EditedFunctions {
         let Some((last, before)) = words.split_last() else {
             return false;
         };
-        // The first word of a native name is its crate or its package, which its source need not spell.
-        let qualifier = before
-            .last()
-            .filter(|_| before.len() > 1 || !frame.file.is_empty());
-
-        self.0.iter().any(|edit| {
-            let is_in_type = qualifier.is_none_or(|word| edit.surroundings.contains(*word));
-            let is_in_top_package =
-                edit.file.ends_with(".go") && !name.contains('(') && !edit.file.contains('/');
-            edit.name == *last
-                && edit.file.ends_with(&frame.file)
-                && (is_in_type || is_in_top_package)
+        let mut namesakes = self
+            .0
+            .iter()
+            .filter(|edit| edit.name == *last && edit.file.ends_with(&frame.file));
+        namesakes.any(|edit| {
+            let is_in_type = before
+                .last()
+                .is_none_or(|word| edit.surroundings.contains(*word));
+            // A crate, a package or a namespace need not be spelt around a function. A type is.
+            let is_free = frame.file.is_empty()
+                && !name.contains('(')
+                && (before.len() == 1 || edit.file.ends_with(".go"));
+            // Java tells only of lines that have run.
+            let first_line = frame.line.filter(|_| !frame.file.ends_with(".java"));
+            let decorators = if frame.file.ends_with(".py") {
+                MOST_DECORATORS
+            } else {
+                0
+            };
+            let is_at_line =
+                first_line.is_none_or(|line| (line..=line + decorators).contains(&edit.line));
+            (is_in_type || (is_free && edit.is_at_top)) && is_at_line
         })
     }
 }
@@ -176,17 +215,13 @@ impl EditedFunctions {
 mod tests {
     use super::*;
 
-    /// Those of the functions that the lines of a patch have edited. A function may have its file after an `@`.
+    /// Those of the functions that the lines of a patch have edited. A function may have its file and its line, each after an `@`.
     fn edited<'a>(file: &str, lines: &str, functions: &[&'a str]) -> Vec<&'a str> {
         let patch =
             format!("diff --git {file} {file}\n--- {file}\n+++ {file}\n@@ -1 +1 @@\n{lines}");
         let edits = EditedFunctions::in_patch(&patch);
         let is_edited = |function: &&str| {
-            let (name, file) = function.split_once('@').unwrap_or((function, ""));
-            edits.has(&Frame {
-                file: file.to_owned(),
-                ..Frame::named(name)
-            })
+            edits.has(&crate::model::StackSample::written(function, 0.0).frames[0])
         };
         functions.iter().copied().filter(is_edited).collect()
     }
@@ -210,6 +245,16 @@ mod tests {
         assert_eq!(
             edited("src/main.rs", lines, &functions),
             [functions[0], functions[2]]
+        );
+
+        let lines = " struct Reader {\n   int run() {\n   }\n };\n struct Writer {\n   int run() {\n+    work();\n   }\n };";
+        assert_eq!(
+            edited("a.cc", lines, &["Reader::run", "Writer::run"]),
+            ["Writer::run"]
+        );
+        assert_eq!(
+            edited("a.js", lines, &["run@a.js@2", "run@a.js@6"]),
+            ["run@a.js@6"]
         );
 
         let lines = " class Row:\n     def load(self):\n+        print(1)\n     def save(self):\n         pass";

@@ -1,4 +1,4 @@
-//! Has Python, Node and Java sample themselves, through the variables that each reads as it starts.
+//! Has Node and Java sample themselves, and Python tell how it can be sampled, through the variables that each reads as it starts.
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -31,6 +31,8 @@ const SOURCES: [(&str, &str); 3] = [
 
 /// Where the samplers write.
 const FOLDER_VARIABLE: &str = "BENCHGATE_SAMPLES";
+/// The process whose descendants may read a Python's memory.
+const READER_VARIABLE: &str = "BENCHGATE_SAMPLES_READER";
 /// With this, they sleep until they are asked.
 const ON_REQUEST_VARIABLE: &str = "BENCHGATE_SAMPLES_ON_REQUEST";
 
@@ -127,6 +129,9 @@ impl Samplers {
         surroundings
             .env
             .push((FOLDER_VARIABLE.to_owned(), text_of(folder.root())));
+        surroundings
+            .env
+            .push((READER_VARIABLE.to_owned(), std::process::id().to_string()));
         prepend(
             surroundings,
             "PYTHONPATH",

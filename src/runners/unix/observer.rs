@@ -1,13 +1,15 @@
 //! This binary as an observer: it runs a command under a profiler, or follows what the command waits for.
 
 mod blocking_calls;
+mod python_memory;
+mod python_sampler;
 mod samplers;
 mod standstills;
 mod waits;
 
 use std::ffi::OsString;
 use std::io::{self, Read, Write};
-use std::path::Path;
+use std::path::PathBuf;
 use std::process::{Child, Command, ExitStatus, Stdio};
 
 use rustix::process::{Pid, Signal, kill_process};
@@ -39,6 +41,7 @@ fn carry_out(arguments: &[OsString]) -> io::Result<ExitStatus> {
         Task::Waits => waits::follow(command, &orders.service, &mut observation)?,
         Task::Stacks {
             profiler,
+            samplers,
             service_samplers,
         } => {
             let mut running = None;
@@ -51,7 +54,7 @@ fn carry_out(arguments: &[OsString]) -> io::Result<ExitStatus> {
             run_sampled(
                 command,
                 running,
-                service_samplers.as_deref(),
+                [Some(samplers), service_samplers.as_ref()],
                 &orders.service,
             )?
         }
@@ -93,13 +96,19 @@ fn start_profiler(words: &[String], service: &[i32]) -> io::Result<Result<Child,
 fn run_sampled(
     mut command: Command,
     profiler: Option<Child>,
-    service_samplers: Option<&Path>,
+    folders @ [_, service_samplers]: [Option<&PathBuf>; 2],
     service: &[i32],
 ) -> io::Result<ExitStatus> {
     let request = service_samplers.map(|folder| samplers::Request::make(folder, service));
     let request = request.transpose()?;
 
-    let status = command.status();
+    let folders = Vec::from_iter(folders.into_iter().flatten().map(PathBuf::as_path));
+    let mut child = command.spawn()?;
+    let (status, sampled) = std::thread::scope(|scope| {
+        let waiter = scope.spawn(move || child.wait());
+        let sampled = python_sampler::sample(&folders, || !waiter.is_finished());
+        (waiter.join(), sampled)
+    });
 
     if let Some(profiler) = &profiler {
         kill_process(Pid::from_child(profiler), Signal::INT)?;
@@ -112,5 +121,6 @@ fn run_sampled(
         let _orders = profiler.stdin.take();
         profiler.wait_with_output()?;
     }
-    status
+    sampled?;
+    status.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }

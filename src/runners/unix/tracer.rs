@@ -124,6 +124,8 @@ pub(super) fn end_as(status: ExitStatus) -> ! {
         };
         let _ = setrlimit(Resource::Core, no_core);
         let _ = signals::let_through();
+        // Rust has a handler of its own for the signals of a crash.
+        let _ = signal_hook::low_level::emulate_default_handler(signal);
         let _ = signal_hook::low_level::raise(signal);
     }
     std::process::exit(status.code().unwrap_or(UNSTARTED))

@@ -170,6 +170,46 @@ fn python_and_node_name_their_own_functions_with_file_and_line() {
 }
 
 #[test]
+fn python_is_charged_where_it_works_and_not_where_it_next_looks_up() {
+    if !has_programs(&["python3"]) {
+        return;
+    }
+    let sandbox = Sandbox::new();
+    // The work is one operator before a call and a write, in threads that each end at once.
+    let program = "import os, sys, threading\nROWS = list(range(int(sys.argv[1])))\n\
+                   def known(): return -1 in ROWS\n\
+                   def emit(): os.write(1, b'.')\n\
+                   def task():\n    for _ in range(5): known(); emit()\n\
+                   for _ in range(100):\n    thread = threading.Thread(target=task); thread.start(); thread.join()\n";
+    sandbox.write("job.py", program);
+    let python = python();
+    sandbox
+        .run(&format!(
+            "{WHY} '{python} job.py 10' '{python} job.py 20000'"
+        ))
+        .exits(0);
+    let why = why_in(&sandbox);
+    assert_eq!(why["functions"][0]["name"], "known", "{why:#}");
+}
+
+#[test]
+fn a_crash_under_the_profiler_is_told_as_one() {
+    if !has_perf() {
+        return;
+    }
+    let sandbox = Sandbox::new();
+    write_program(
+        &sandbox,
+        "job",
+        "[ -z \"$BENCHGATE_SAMPLES\" ] || kill -SEGV $$",
+    );
+    let ran = sandbox
+        .run("time --why -r 2 --bundle b true ./job")
+        .exits(0);
+    assert!(ran.said().contains("signal 11"), "{}", ran.stdout);
+}
+
+#[test]
 fn a_change_to_python_is_marked_and_keeps_its_own_path_and_its_own_sitecustomize() {
     let script = r#"
         mkdir lib

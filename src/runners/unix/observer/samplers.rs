@@ -1,7 +1,6 @@
 //! Wakes the samplers that sleep within a service, for as long as one command runs.
 //!
-//! A sampler shows itself by a file `PID.dormant`, and has `PID.awake` while it samples. It wakes for the file `request`, or
-//! when the named `pipe` gets a writer.
+//! A sampler shows itself by a file `PID.dormant`, and has `PID.awake` while it samples. It does that while there is a file `request`.
 
 use std::fs::{self, File};
 use std::io;
@@ -16,30 +15,20 @@ const LOOKING_INTERVAL: Duration = Duration::from_millis(1);
 pub struct Request<'a> {
     folder: &'a Path,
     service: &'a [i32],
-    pipe: Option<File>,
 }
 
 impl<'a> Request<'a> {
     pub fn make(folder: &'a Path, service: &'a [i32]) -> io::Result<Self> {
         File::create(folder.join("request"))?;
-        // Opened for both, a pipe does not wait for its other end.
-        let pipe = File::options()
-            .read(true)
-            .write(true)
-            .open(folder.join("pipe"));
-        let request = Self {
-            folder,
-            service,
-            pipe: pipe.ok(),
-        };
+        let request = Self { folder, service };
         request.wait_for_all(|pid| !request.has(pid, "dormant") || request.has(pid, "awake"));
         Ok(request)
     }
 
     /// Returns once the samplers have written what they saw.
-    pub fn withdraw(mut self) -> io::Result<()> {
+    pub fn withdraw(self) -> io::Result<()> {
         fs::remove_file(self.folder.join("request"))?;
-        self.pipe = None;
+
         self.wait_for_all(|pid| !self.has(pid, "awake"));
         Ok(())
     }

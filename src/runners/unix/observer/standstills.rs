@@ -3,7 +3,7 @@
 //! A thread that waits while another works costs no time. So only those spans count in which every thread is within a
 //! call, and each goes to the call whose end sets the command going again.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
 use indexmap::IndexMap;
@@ -26,6 +26,8 @@ pub struct Call {
 pub struct Standstills {
     /// The call of each thread that is within one.
     threads: HashMap<Thread, Option<Call>>,
+    /// The first threads of processes.
+    leaders: HashSet<Thread>,
     /// Since when every thread is within a call.
     still_since: Option<Duration>,
     waits: IndexMap<Call, Wait>,
@@ -47,6 +49,10 @@ impl Standstills {
     pub fn works(&mut self, thread: Thread) {
         self.threads.insert(thread, None);
         self.still_since = None;
+    }
+
+    pub fn leads(&mut self, thread: Thread) {
+        self.leaders.insert(thread);
     }
 
     pub fn knows(&self, thread: Thread) -> bool {
@@ -73,13 +79,28 @@ impl Standstills {
             return;
         };
 
-        // A timer that ticks while the disk works is not what is waited for.
-        let mut others = self.threads.values().flatten();
-        let awaited = match others.find(|call| call.waits_for_storage()) {
-            Some(for_storage) if !own.is_on_file() => for_storage.clone(),
-            _ => own,
-        };
+        let awaited = self.awaited_instead(thread, &own).cloned().unwrap_or(own);
         self.wait_in(&awaited).seconds += now.saturating_sub(since + busy).as_secs_f64();
+    }
+
+    /// A timer that ticks is not what is waited for while the disk works, or while a first thread has a wait of its own.
+    fn awaited_instead(&self, thread: Thread, own: &Call) -> Option<&Call> {
+        if own.is_on_file() {
+            return None;
+        }
+        let for_storage = self
+            .threads
+            .values()
+            .flatten()
+            .find(|call| call.waits_for_storage());
+        let of_leaders = self
+            .leaders
+            .iter()
+            .filter_map(|leader| self.threads.get(leader)?.as_ref());
+        let mut of_leaders = of_leaders
+            .filter(|_| own.object == WaitObject::Nothing && !self.leaders.contains(&thread));
+        for_storage
+            .or_else(|| of_leaders.find(|call| call.is_on_file() || call.name.ends_with("sleep")))
     }
 
     pub fn ends(&mut self, thread: Thread, now: Duration) {
@@ -178,6 +199,19 @@ mod tests {
         assert_eq!(
             seconds_in(standstills),
             [("fsync".into(), 6.0), ("futex".into(), 0.0)]
+        );
+    }
+
+    #[test]
+    fn a_heartbeat_takes_no_time_from_the_sleep_of_the_first_thread() {
+        let mut standstills = Standstills::default();
+        standstills.leads(FIRST);
+        standstills.enters(FIRST, call("nanosleep"), at(0));
+        standstills.enters(SECOND, call("poll"), at(0));
+        standstills.leaves(SECOND, at(5), at(0));
+        assert_eq!(
+            seconds_in(standstills),
+            [("nanosleep".into(), 5.0), ("poll".into(), 0.0)]
         );
     }
 

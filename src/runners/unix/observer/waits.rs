@@ -48,6 +48,7 @@ pub fn follow(
     let is_traced = child.attach_loosely().is_ok();
     follower.standstills.works(child);
     for pid in service {
+        follower.standstills.leads(Thread(*pid));
         for thread in numbered_entries(&format!("/proc/{pid}/task")).map(Thread) {
             match thread.attach_loosely() {
                 Ok(()) => follower.standstills.works(thread),
@@ -114,6 +115,7 @@ impl Follower {
         if let Ok(former) = thread.other_thread() {
             self.standstills.ends(former, self.began.elapsed());
         }
+        self.standstills.leads(thread);
         self.standstills.works(thread);
     }
 

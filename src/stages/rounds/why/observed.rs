@@ -99,6 +99,7 @@ impl<'a> Watch<'a> {
                     profiler: unwinding.map(|unwinding| {
                         perf::recording(seconds, unwinding, &folder.path(PERF_DATA))
                     }),
+                    samplers: folder.root().to_owned(),
                     service_samplers: service_folder.map(|folder| folder.root().to_owned()),
                 }
             }

@@ -1,0 +1,191 @@
+//! Samples every Python that has left a `PID.layout`, and writes its stacks to `PID.samples`.
+//!
+//! A thread is looked at only while it is at work, so that no CPU time goes to a place where it waits.
+
+use std::collections::HashMap;
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::os::unix::fs::DirEntryExt;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use super::python_memory::PythonMemory;
+use crate::runners::unix::gauges::ThreadTimes;
+use crate::runners::unix::processes::numbered_entries;
+use crate::runners::unix::tracer::ptrace::Thread;
+
+const INTERVAL: Duration = Duration::from_micros(500);
+const LOOKS_AT_A_START: u32 = 3;
+/// The stacks of a thread that runs no Python just then, and of one that never does.
+const WITHOUT_FRAME: &str = "\t(Python itself)\t0\t";
+const WITHOUT_STATE: &str = "\t(threads of native libraries)\t0\t";
+
+/// How often a thread has been put on a CPU, and taken off.
+#[derive(Clone, Copy, Default, PartialEq)]
+struct Turns {
+    begun: u64,
+    given_up: u64,
+    cut_short: u64,
+}
+
+/// One process, and what has been seen of it.
+struct Python {
+    process: Thread,
+    memory: PythonMemory,
+    samples_file: PathBuf,
+    is_over: bool,
+    turns: HashMap<Thread, Turns>,
+    /// For each thread, in how many looks on end it was at work and unknown to Python.
+    looks_without_state: HashMap<Thread, u32>,
+    counts: HashMap<String, u64>,
+    /// Its CPU time at the first look, and at the latest.
+    cpu_times: [Duration; 2],
+}
+
+impl Turns {
+    fn is_running(self) -> bool {
+        self.begun > self.given_up + self.cut_short
+    }
+
+    /// The next counts of this thread, and whether it is at work. One that was woken and has not run since is not.
+    fn next(self, thread: Thread) -> Option<(Self, bool)> {
+        let begun = ThreadTimes::read(&thread.entry("schedstat"))?.turns;
+        if begun == self.begun && !self.is_running() {
+            return Some((self, false));
+        }
+        let status = fs::read_to_string(thread.entry("status")).ok()?;
+        let count = |label: &str| {
+            status
+                .split_once(label)?
+                .1
+                .split_whitespace()
+                .next()?
+                .parse()
+                .ok()
+        };
+        let turns = Self {
+            begun,
+            given_up: count("\nvoluntary_ctxt_switches:")?,
+            cut_short: count("\nnonvoluntary_ctxt_switches:")?,
+        };
+        let is_ready = status.contains("\nState:\tR");
+        Some((
+            turns,
+            is_ready && (turns.is_running() || turns.cut_short > self.cut_short),
+        ))
+    }
+}
+
+fn cpu_time_of(process: Thread) -> Option<Duration> {
+    let mut clock = 0;
+    let mut time = libc::timespec {
+        tv_sec: 0,
+        tv_nsec: 0,
+    };
+    // SAFETY: both pointers lead to locals.
+    let is_read = unsafe {
+        libc::clock_getcpuclockid(process.0, &mut clock) == 0
+            && libc::clock_gettime(clock, &mut time) == 0
+    };
+    is_read.then(|| Duration::new(time.tv_sec as u64, time.tv_nsec as u32))
+}
+
+impl Python {
+    fn announced_by(layout_file: &Path) -> Option<Self> {
+        let process = Thread(layout_file.file_stem()?.to_str()?.parse().ok()?);
+        let Some(cpu_time) = cpu_time_of(process) else {
+            // A service that forks for each request would fill the folder.
+            let _ = fs::remove_file(layout_file);
+            return None;
+        };
+        let layout = serde_json::from_slice(&fs::read(layout_file).ok()?).ok()?;
+        Some(Self {
+            process,
+            memory: PythonMemory::open(process, layout)?,
+            samples_file: layout_file.with_extension("samples"),
+            is_over: false,
+            turns: HashMap::new(),
+            looks_without_state: HashMap::new(),
+            counts: HashMap::new(),
+            cpu_times: [cpu_time; 2],
+        })
+    }
+
+    fn look(&mut self) {
+        let cpu_time = cpu_time_of(self.process).filter(|_| self.memory.is_alive());
+        let Some(cpu_time) = cpu_time else {
+            self.is_over = true;
+            return;
+        };
+        self.cpu_times[1] = cpu_time;
+
+        for thread in numbered_entries(&format!("/proc/{}/task", self.process.0)).map(Thread) {
+            let turns = self.turns.entry(thread).or_default();
+            let Some((next, is_at_work)) = turns.next(thread) else {
+                continue;
+            };
+            *turns = next;
+            if is_at_work && let Some(stack) = self.stack_of(thread) {
+                *self.counts.entry(stack).or_default() += 1;
+            }
+        }
+    }
+
+    /// There is none for a thread that may only be starting or ending.
+    fn stack_of(&mut self, thread: Thread) -> Option<String> {
+        let looks = self.looks_without_state.entry(thread).or_default();
+        let Some(state) = self.memory.state_of(thread) else {
+            *looks += 1;
+            return (*looks > LOOKS_AT_A_START).then(|| WITHOUT_STATE.to_owned());
+        };
+        *looks = 0;
+        let stack = self.memory.stack_of(state);
+        Some(if stack.is_empty() {
+            WITHOUT_FRAME.to_owned()
+        } else {
+            stack
+        })
+    }
+
+    /// The CPU time of the process is shared among its samples.
+    fn write(&self) -> io::Result<()> {
+        let [first, last] = self.cpu_times;
+        let seconds_of_sample =
+            last.saturating_sub(first).as_secs_f64() / self.counts.values().sum::<u64>() as f64;
+        let mut lines = String::new();
+        for (stack, count) in &self.counts {
+            lines += &format!("{}{stack}\n", *count as f64 * seconds_of_sample);
+        }
+        File::options()
+            .create(true)
+            .append(true)
+            .open(&self.samples_file)?
+            .write_all(lines.as_bytes())
+    }
+}
+
+/// Samples the Pythons that show themselves in these folders, for as long as the command runs.
+pub fn sample(folders: &[&Path], is_running: impl Fn() -> bool) -> io::Result<()> {
+    // A process that becomes another Python has a new file under the old name.
+    let mut known: HashMap<(PathBuf, u64), Option<Python>> = HashMap::new();
+    while is_running() {
+        for entry in folders.iter().flat_map(fs::read_dir).flatten().flatten() {
+            let path = entry.path();
+            if path.extension().is_some_and(|ending| ending == "layout") {
+                known
+                    .entry((path, entry.ino()))
+                    .or_insert_with_key(|(path, _)| Python::announced_by(path));
+            }
+        }
+        for python in known
+            .values_mut()
+            .flatten()
+            .filter(|python| !python.is_over)
+        {
+            python.look();
+        }
+        let is_any_seen = !known.is_empty();
+        std::thread::sleep(if is_any_seen { INTERVAL } else { 2 * INTERVAL });
+    }
+    known.values().flatten().try_for_each(Python::write)
+}
