@@ -10,6 +10,7 @@ mod launcher;
 mod limits;
 pub mod link_note;
 mod log;
+mod observation;
 mod observing;
 mod programs;
 mod protocol;
@@ -30,7 +31,8 @@ pub use self::interrupter::{Interrupter, Urgency};
 pub use self::launcher::{Access, Launcher, LauncherFailure, OnInterrupt};
 pub use self::limits::{OutputLimit, TAIL_BYTES};
 pub use self::log::LogFile;
-pub use self::observing::{Observation, Orders, Task, serve_as_observer};
+pub use self::observation::{Observation, Orders, Task};
+pub use self::observing::serve_as_observer;
 pub use self::os::{
     accounted_bytes, detach, end_recorded, flush_volume, free_bytes, gauge_obstacle, left_running,
 };

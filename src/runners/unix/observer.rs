@@ -15,7 +15,7 @@ use std::process::{Child, Command, ExitStatus, Stdio};
 use rustix::process::{Pid, Signal, kill_process};
 
 use super::tracer::{end_as, give_up};
-use crate::runners::observing::{Observation, Orders, Task};
+use crate::runners::observation::{Observation, Orders, Task};
 
 /// Runs the command that follows the orders in these arguments, and ends as that does.
 pub fn observe(arguments: &[OsString]) -> ! {

@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use super::blocking_calls::call_of;
 use super::standstills::Standstills;
 use crate::model::WaitObject;
-use crate::runners::observing::Observation;
+use crate::runners::observation::Observation;
 use crate::runners::unix::gauges::ThreadTimes;
 use crate::runners::unix::processes::numbered_entries;
 use crate::runners::unix::tracer::ptrace::{Stop, Thread, next_stop};
