@@ -28,6 +28,7 @@ impl Ran {
     }
 
     /// What was printed, without the breaks that fit it to the terminal.
+    #[cfg(unix)]
     pub fn said(&self) -> String {
         self.stdout.split_whitespace().collect::<Vec<_>>().join(" ")
     }
