@@ -57,12 +57,17 @@ fn main() -> anyhow::Result<std::process::ExitCode> {
     use clap::Parser;
 
     type Part = fn(&Bench) -> anyhow::Result<()>;
-    const PARTS: [(&str, Part); 18] = [
+    const PARTS: [(&str, Part); 23] = [
         ("sensitivity", sensitivity::sensitivity),
         ("gate", gate::gate),
         ("passes", passes::passes),
         ("findings", findings::findings),
-        ("why", why::why),
+        ("why-c", |bench| why::planted(bench, why::Kind::C)),
+        ("why-python", |bench| why::planted(bench, why::Kind::Python)),
+        ("why-node", |bench| why::planted(bench, why::Kind::Node)),
+        ("why-wait", |bench| why::planted(bench, why::Kind::Wait)),
+        ("why-server", |bench| why::planted(bench, why::Kind::Server)),
+        ("why-unplanted", why::unplanted),
         ("bisecting", bisecting::bisecting),
         ("layouts", layouts::layouts),
         ("layout-bisecting", layouts::bisecting),

@@ -22,8 +22,9 @@ const COMMAND_SECONDS: f64 = 0.2;
 const PLANTED_SECONDS: f64 = 0.2 * COMMAND_SECONDS;
 const LONGEST_SECONDS: f64 = 30.0;
 
+/// Where a cause is planted.
 #[derive(Clone, Copy, Debug, PartialEq)]
-enum Kind {
+pub enum Kind {
     C,
     Python,
     Node,
@@ -50,19 +51,21 @@ struct Try {
     seconds: f64,
 }
 
-pub fn why(bench: &Bench) -> Result<()> {
-    let flags = "-O2 -fomit-frame-pointer";
-    seconds(bench.command("gcc", &format!("{flags} '{PROGRAMS}/stages.c' -o stages"))?)?;
+pub fn planted(bench: &Bench, kind: Kind) -> Result<()> {
+    let workload = Workload::calibrated(bench, kind)?;
+    let tries = bench
+        .seeds(20, 1)
+        .map(|seed| workload.planted_try(bench, seed as usize));
+    describe(bench, kind, &tries.collect::<Result<Vec<Try>>>()?);
+    Ok(())
+}
 
-    let mut workloads = Vec::new();
-    for kind in [Kind::C, Kind::Python, Kind::Node, Kind::Wait, Kind::Server] {
-        let workload = Workload::calibrated(bench, kind)?;
-        let tries = bench
-            .seeds(20, 1)
-            .map(|seed| workload.planted_try(bench, seed as usize));
-        describe(bench, kind, &tries.collect::<Result<Vec<Try>>>()?);
-        workloads.push(workload);
-    }
+pub fn unplanted(bench: &Bench) -> Result<()> {
+    let kinds = [Kind::C, Kind::Python, Kind::Node, Kind::Wait, Kind::Server];
+    let workloads = kinds
+        .into_iter()
+        .map(|kind| Workload::calibrated(bench, kind));
+    let workloads = workloads.collect::<Result<Vec<Workload>>>()?;
 
     let in_turn = |seed: u64| workloads[seed as usize % workloads.len()].unplanted_try(bench);
     let tries: Vec<Try> = bench.seeds(20, 1).map(in_turn).collect::<Result<_>>()?;
@@ -137,6 +140,9 @@ fn real_python(bench: &Bench) -> Result<String> {
 
 impl Workload {
     fn calibrated(bench: &Bench, kind: Kind) -> Result<Self> {
+        let flags = "-O2 -fomit-frame-pointer";
+        seconds(bench.command("gcc", &format!("{flags} '{PROGRAMS}/stages.c' -o stages"))?)?;
+
         let program = match kind {
             Kind::Python => format!("'{}' '{PROGRAMS}/stages.py'", real_python(bench)?),
             Kind::Node => format!("node '{PROGRAMS}/stages.js'"),

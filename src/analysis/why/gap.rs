@@ -84,11 +84,21 @@ impl Parts {
                 samples.alpha(),
             )
         };
-        Self {
+        let mut parts = Self {
             cpu: part(CPU),
             blocked: part(Gauge::Blocked.name()),
             queued: part(Gauge::Queued.name()),
+        };
+
+        // Medians do not add up. The queue varies the most by far, and so it takes what the others leave, as far as its interval allows.
+        let gap = samples.sides(cell, reference, WALL).median_difference();
+        if let (Some(gap), Some(cpu), Some(blocked), Some(queued)) =
+            (gap, parts.cpu, parts.blocked, &mut parts.queued)
+            && let Some((low, high)) = queued.interval
+        {
+            queued.value = (gap - cpu.value - blocked.value).clamp(low, high);
         }
+        parts
     }
 
     /// The part of a sure gap in CPU time that these times of all functions lack, if they lack most of it.

@@ -180,6 +180,14 @@ impl Explanation {
             ..Self::default()
         };
         explanation.take_gap(samples, sides);
+        // The load of a machine may hide a gap in wall time, and not that in CPU time. Older bundles keep their figures.
+        if explanation.gap.is_none()
+            && explanation.metric == WALL
+            && rounds.iter().all(|round| round.stacks.is_some())
+            && let Some(gap) = gap_in(samples, sides, CPU)
+        {
+            explanation.take_cpu_gap(gap);
+        }
         explanation.unexplained = explanation.rest();
         if !rounds.is_empty() {
             explanation.find_causes(samples, sides, &rounds);
@@ -211,6 +219,15 @@ impl Explanation {
         if self.metric == WALL {
             self.parts = Parts::of(samples, sides);
         }
+    }
+
+    fn take_cpu_gap(&mut self, gap: f64) {
+        self.metric = CPU.to_owned();
+        self.gap = Some(gap);
+        self.parts = Parts {
+            cpu: self.parts.cpu,
+            ..Parts::default()
+        };
     }
 
     fn rest(&self) -> Option<f64> {

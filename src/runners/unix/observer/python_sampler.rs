@@ -7,7 +7,7 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::os::unix::fs::DirEntryExt;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::python_memory::PythonMemory;
 use crate::runners::unix::gauges::ThreadTimes;
@@ -26,6 +26,8 @@ struct Turns {
     begun: u64,
     given_up: u64,
     cut_short: u64,
+    /// For how long it has waited for them.
+    queued: Duration,
 }
 
 /// One process, and what has been seen of it.
@@ -37,7 +39,9 @@ struct Python {
     turns: HashMap<Thread, Turns>,
     /// For each thread, in how many looks on end it was at work and unknown to Python.
     looks_without_state: HashMap<Thread, u32>,
-    counts: HashMap<String, u64>,
+    /// A look may come late, and then stands for more time.
+    weights: HashMap<String, f64>,
+    latest_look: Instant,
     /// Its CPU time at the first look, and at the latest.
     cpu_times: [Duration; 2],
 }
@@ -49,7 +53,11 @@ impl Turns {
 
     /// The next counts of this thread, and whether it is at work. One that was woken and has not run since is not.
     fn next(self, thread: Thread) -> Option<(Self, bool)> {
-        let begun = ThreadTimes::read(&thread.entry("schedstat"))?.turns;
+        let ThreadTimes {
+            turns: begun,
+            queued,
+            ..
+        } = ThreadTimes::read(&thread.entry("schedstat"))?;
         if begun == self.begun && !self.is_running() {
             return Some((self, false));
         }
@@ -65,6 +73,7 @@ impl Turns {
         };
         let turns = Self {
             begun,
+            queued,
             given_up: count("\nvoluntary_ctxt_switches:")?,
             cut_short: count("\nnonvoluntary_ctxt_switches:")?,
         };
@@ -106,7 +115,8 @@ impl Python {
             is_over: false,
             turns: HashMap::new(),
             looks_without_state: HashMap::new(),
-            counts: HashMap::new(),
+            weights: HashMap::new(),
+            latest_look: Instant::now(),
             cpu_times: [cpu_time; 2],
         })
     }
@@ -118,15 +128,17 @@ impl Python {
             return;
         };
         self.cpu_times[1] = cpu_time;
+        let elapsed = std::mem::replace(&mut self.latest_look, Instant::now()).elapsed();
 
         for thread in numbered_entries(&format!("/proc/{}/task", self.process.0)).map(Thread) {
             let turns = self.turns.entry(thread).or_default();
             let Some((next, is_at_work)) = turns.next(thread) else {
                 continue;
             };
+            let unqueued = elapsed.saturating_sub(next.queued.saturating_sub(turns.queued));
             *turns = next;
             if is_at_work && let Some(stack) = self.stack_of(thread) {
-                *self.counts.entry(stack).or_default() += 1;
+                *self.weights.entry(stack).or_default() += unqueued.max(INTERVAL).as_secs_f64();
             }
         }
     }
@@ -150,11 +162,10 @@ impl Python {
     /// The CPU time of the process is shared among its samples.
     fn write(&self) -> io::Result<()> {
         let [first, last] = self.cpu_times;
-        let seconds_of_sample =
-            last.saturating_sub(first).as_secs_f64() / self.counts.values().sum::<u64>() as f64;
+        let scale = last.saturating_sub(first).as_secs_f64() / self.weights.values().sum::<f64>();
         let mut lines = String::new();
-        for (stack, count) in &self.counts {
-            lines += &format!("{}{stack}\n", *count as f64 * seconds_of_sample);
+        for (stack, weight) in &self.weights {
+            lines += &format!("{}{stack}\n", weight * scale);
         }
         File::options()
             .create(true)
