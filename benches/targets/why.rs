@@ -18,6 +18,8 @@ const WAITS: [(&str, &str); 4] = [
     ("futex", "futex"),
     ("poll", "poll"),
 ];
+/// It makes the planted calls, and so has what they cost in CPU time.
+const WAITING_FUNCTION: &str = "wait_once";
 const COMMAND_SECONDS: f64 = 0.2;
 const PLANTED_SECONDS: f64 = 0.2 * COMMAND_SECONDS;
 const LONGEST_SECONDS: f64 = 30.0;
@@ -94,7 +96,7 @@ fn describe(bench: &Bench, kind: Kind, tries: &[Try]) {
         tried
             .named
             .iter()
-            .any(|name| Some(name.as_str()) != tried.planted)
+            .any(|name| Some(name.as_str()) != tried.planted && name != WAITING_FUNCTION)
     });
     bench.target_of_tries(
         "  something else named",
@@ -248,7 +250,7 @@ fn suite_of_servers(old: &str, new: &str) -> String {
         )
     };
     format!(
-        "format = 1\nrounds = 20\n{}{}[[stage]]\nid = 'serve'\n[[stage.case]]\nid = 'ask'\n\
+        "format = 1\nrounds = 15\n{}{}[[stage]]\nid = 'serve'\n[[stage.case]]\nid = 'ask'\n\
          run.old = '{{{{bin}}}} ask old.socket'\nrun.new = '{{{{bin}}}} ask new.socket'\n",
         tool("old", old),
         tool("new", new)

@@ -4,12 +4,13 @@ use serde::Serialize;
 
 use super::times::{Times, difference};
 use crate::analysis::comparison::Comparison;
+use crate::analysis::paired::Sides;
 use crate::analysis::samples::Samples;
 use crate::analysis::subject::Subject;
 use crate::model::{CPU, CellId, DUET_CPU, Estimate, Gauge, NamedResult, WALL};
 
 /// A part with less than this share of the gap is not looked into.
-const NEGLIGIBLE_SHARE: f64 = 0.1;
+pub(super) const NEGLIGIBLE_SHARE: f64 = 0.1;
 
 /// The parts of a gap in wall time, in seconds. One that was not measured is missing.
 #[derive(Default, Serialize)]
@@ -17,6 +18,8 @@ pub struct Parts {
     pub cpu: Option<Estimate>,
     pub blocked: Option<Estimate>,
     pub queued: Option<Estimate>,
+    /// Wall time less CPU time, where threads or children keep that from being split.
+    pub off_cpu: Option<Estimate>,
 }
 
 /// Duets show a gap in CPU time the most finely, unless there is more to it.
@@ -88,17 +91,56 @@ impl Parts {
             cpu: part(CPU),
             blocked: part(Gauge::Blocked.name()),
             queued: part(Gauge::Queued.name()),
+            off_cpu: None,
         };
+        if parts.queued.is_none() {
+            let beside_cpu = |side: CellId| {
+                let times = Sides {
+                    own: samples.series(side, WALL),
+                    theirs: samples.series(side, CPU),
+                };
+                Vec::from_iter(times.pairs().map(|(wall, cpu)| wall - cpu))
+            };
+            let sides = Sides {
+                own: &beside_cpu(cell),
+                theirs: &beside_cpu(reference),
+            };
+            parts.off_cpu = difference(sides, spacing, samples.alpha());
+        }
 
         // Medians do not add up. The queue varies the most by far, and so it takes what the others leave, as far as its interval allows.
         let gap = samples.sides(cell, reference, WALL).median_difference();
-        if let (Some(gap), Some(cpu), Some(blocked), Some(queued)) =
-            (gap, parts.cpu, parts.blocked, &mut parts.queued)
-            && let Some((low, high)) = queued.interval
+        let others = [parts.cpu, parts.queued.and(parts.blocked)]
+            .into_iter()
+            .flatten();
+        let left = gap.unwrap_or_default() - others.map(|part| part.value).sum::<f64>();
+        if let Some(last) = parts.queued.as_mut().or(parts.off_cpu.as_mut())
+            && let Some((low, high)) = last.interval
         {
-            queued.value = (gap - cpu.value - blocked.value).clamp(low, high);
+            last.value = left.clamp(low, high);
         }
         parts
+    }
+
+    /// What the load of the machine accounts for: the queue, or else time off the CPU that is not shown to have moved.
+    pub(super) fn of_load(&self) -> f64 {
+        let is_noise = |part: &Estimate| {
+            part.interval
+                .is_some_and(|(low, high)| low < 0.0 && 0.0 < high)
+        };
+        self.queued
+            .or(self.off_cpu.filter(is_noise))
+            .map_or(0.0, |part| part.value)
+    }
+
+    /// Whether the timed rounds have shown that next to nothing of the gap is the command's CPU work.
+    pub(super) fn lacks_cpu_work(&self, gap: f64) -> bool {
+        let is_small = |part: f64| part.abs() < NEGLIGIBLE_SHARE * gap.abs();
+        let is_all_blocked = self
+            .blocked
+            .is_some_and(|blocked| is_small(gap - blocked.value - self.of_load()));
+        let interval = self.cpu.and_then(|cpu| cpu.interval);
+        is_all_blocked || interval.is_some_and(|(low, high)| is_small(low) && is_small(high))
     }
 
     /// The part of a sure gap in CPU time that these times of all functions lack, if they lack most of it.

@@ -15,7 +15,7 @@ use self::causes::{Judge, Judged};
 pub use self::causes::{MovedFunction, MovedWait, TimeChange};
 use self::charges::Charges;
 pub use self::gap::Parts;
-use self::gap::{gap_in, gap_in_result, metric_of, worst_result};
+use self::gap::{NEGLIGIBLE_SHARE, gap_in, gap_in_result, metric_of, worst_result};
 use self::stripped::stripped_sides;
 use self::times::{Side, Times, difference};
 use self::tree::Tree;
@@ -26,7 +26,7 @@ use super::reason::Reason;
 use super::samples::Samples;
 use crate::model::{
     BlindSpot, CPU, CellId, DUET_CPU, Frame, FunctionRound, GENERATED_CODE, GroupId, Measure,
-    NAMELESS_CODE, NamedResult, RunState, Stacks, WALL,
+    NAMELESS_CODE, NamedResult, RunState, Stacks, WALL, Wait,
 };
 
 /// A function with less than this share of the time of both sides is not judged, and takes nothing of alpha.
@@ -42,8 +42,8 @@ const PART_OF_CHANGE: f64 = 0.1;
 
 const MOST_ROUNDS: usize = 60;
 
-/// A short command may have no sample in its own code in one round, and is not stripped for that.
-const FEWEST_ROUNDS_TO_TELL_STRIPPED: usize = 3;
+/// A short command may have no sample in its own code in one round, and is not stripped for that. Nor does one round rule out a wait.
+const FEWEST_ROUNDS_TO_TELL: usize = 3;
 
 /// What the rounds under the profiler say of the gap between a cell and its reference.
 #[derive(Default)]
@@ -82,6 +82,7 @@ pub struct Explanation {
 pub struct Inquiry {
     pub cell: CellId,
     pub reference: CellId,
+    pub wants_stacks: bool,
     /// Each side is to have a second run, in which its system calls are followed.
     pub wants_waits: bool,
     /// The named result that its harness is to run alone.
@@ -94,14 +95,23 @@ pub fn open_inquiries(run: &RunState, group: GroupId) -> Vec<Inquiry> {
     let inquiry = |cell: CellId| {
         let explanation = Explanation::of(samples, cell).filter(Explanation::wants_more_rounds)?;
         let reference = samples.reference_of(cell)?;
-        // Every round looks at what the first one did.
-        let (wants_waits, result) = match rounds_of(run, [cell, reference]).first() {
-            Some(first) => (first.waits.is_some(), first.result.clone()),
-            None => (explanation.may_be_blocked(), worst_result(samples, cell)),
+        let rounds = rounds_of(run, [cell, reference]);
+        let result = match rounds.first() {
+            Some(first) => first.result.clone(),
+            None => worst_result(samples, cell),
         };
+        let wants_waits = result.is_none() && explanation.wants_waits_after(&rounds);
+
+        // The work of a service is no CPU time of its client's.
+        let is_only_waiting = !run.plan.cells[cell].has_service
+            && explanation
+                .gap
+                .is_some_and(|gap| explanation.parts.lacks_cpu_work(gap));
+        let wants_stacks = !(wants_waits && is_only_waiting);
         Some(Inquiry {
             cell,
             reference,
+            wants_stacks,
             wants_waits,
             result,
         })
@@ -204,8 +214,27 @@ impl Explanation {
         self.is_open && self.failure.is_none()
     }
 
-    fn may_be_blocked(&self) -> bool {
-        self.metric == WALL && self.gap.is_some_and(|gap| self.parts.may_be_blocked(gap))
+    /// Waits count only if every round has them. They are given up once some rounds have shown that they hardly differ.
+    fn wants_waits_after(&self, rounds: &[&FunctionRound]) -> bool {
+        let Some(gap) = self
+            .gap
+            .filter(|gap| self.metric == WALL && self.parts.may_be_blocked(*gap))
+        else {
+            return false;
+        };
+        let Some(waits) = rounds
+            .iter()
+            .map(|round| round.waits.as_ref())
+            .collect::<Option<Vec<_>>>()
+        else {
+            return false;
+        };
+        let seconds = |waits: &Vec<Wait>| waits.iter().map(|wait| wait.seconds).sum::<f64>();
+        let mut differences = waits
+            .iter()
+            .map(|both| seconds(&both.own) - seconds(&both.theirs));
+        waits.len() < FEWEST_ROUNDS_TO_TELL
+            || differences.any(|difference| difference / gap >= NEGLIGIBLE_SHARE)
     }
 
     fn take_gap(&mut self, samples: &Samples, sides: [CellId; 2]) {
@@ -236,8 +265,10 @@ impl Explanation {
             .iter()
             .map(|function| function.change.difference);
         let waits = self.waits.iter().map(|wait| wait.change.difference);
-        let queue = self.parts.queued.map(|queued| queued.value);
-        Some(self.gap? - functions.chain(waits).chain(queue).sum::<f64>())
+        // A wait that has moved is a part of the time off the CPU.
+        let is_load_apart = self.parts.queued.is_some() || self.waits.is_empty();
+        let load = is_load_apart.then(|| self.parts.of_load());
+        Some(self.gap? - functions.chain(waits).chain(load).sum::<f64>())
     }
 
     fn find_causes(&mut self, samples: &Samples, sides: [CellId; 2], rounds: &[&FunctionRound]) {
@@ -251,7 +282,8 @@ impl Explanation {
         };
         self.without_symbols = share_of(NAMELESS_CODE);
         self.generated = share_of(GENERATED_CODE);
-        if rounds.iter().all(|round| round.stacks.is_some())
+        if whole > 0.0
+            && rounds.iter().all(|round| round.stacks.is_some())
             && !samples.run.plan.cells[cell].has_service
         {
             self.unsampled = self.parts.unsampled(own_times.values(), rounds.len());
@@ -264,7 +296,7 @@ impl Explanation {
         waits.retain(|_, tally| tally.seconds.total() > least_wait * rounds.len() as f64);
 
         let stripped = stripped_sides(&own_times, cell, reference);
-        let is_stripped = !stripped.is_empty() && self.rounds >= FEWEST_ROUNDS_TO_TELL_STRIPPED;
+        let is_stripped = !stripped.is_empty() && self.rounds >= FEWEST_ROUNDS_TO_TELL;
         if is_stripped && waits.is_empty() {
             self.failure = Some(Reason::NoSymbols { cells: stripped });
             return;

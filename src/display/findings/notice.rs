@@ -32,7 +32,7 @@ fn notice_text(notice: &Notice) -> String {
         ),
         Notice::VersionUnknown { tool, error } => format!("The version of {tool} is unknown: {error}"),
         Notice::LaidIn { paths, giver, is_asked } => laid_in(paths, giver, *is_asked),
-        Notice::NoProfiler { obstacle } => format!("No function will be named: {obstacle}"),
+        Notice::NoProfiler { obstacle } => format!("No native function will be named: {obstacle}"),
         Notice::ExportAsBaseline => "The baseline is an export, which does not say how it was measured. \
              hyperfine discards output and takes a shell's start off the time, so a quick command may \
              differ by that alone."

@@ -63,6 +63,10 @@ fn gap_line(why: &Explanation) -> String {
         (why.parts.cpu, "CPU work"),
         (why.parts.blocked, "blocked"),
         (why.parts.queued, "queued"),
+        (
+            why.parts.off_cpu.filter(|_| why.parts.blocked.is_none()),
+            "off the CPU",
+        ),
     ];
     let part = |(estimate, name): (Option<Estimate>, &str)| {
         let Estimate { value, interval } = estimate?;

@@ -121,7 +121,6 @@ fn a_wait_is_named_with_its_file_and_its_count_and_needs_neither_root_nor_perf()
     let why = why_in(&sandbox);
     assert_eq!(why["waits"].as_array().unwrap().len(), 1, "{why:#}");
     assert!(why["parts"]["blocked"].is_object(), "{why:#}");
-    ran.says("apt install linux-perf");
 
     // The holder of the lock is started by a hook, and so is no part of the command.
     let sandbox = Sandbox::new();

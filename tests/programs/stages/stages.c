@@ -79,7 +79,7 @@ STAGE back(char **amounts) {
            convert(atol(amounts[9]));
 }
 
-static void wait_once(const char *kind) {
+__attribute__((noipa)) static void wait_once(const char *kind) {
     if (strcmp(kind, "fsync") == 0) {
         int file = open("data.db", O_WRONLY | O_CREAT, 0600);
         if (write(file, text, 4096) < 0 || fsync(file) < 0) exit(1);

@@ -86,11 +86,18 @@ impl Investigation {
         };
         round.enter_layouts(number)?;
 
-        let mut times = self.stacks_in(&mut round, inquiry.result, needs_perf, number == 1)?;
-        if inquiry.wants_waits && times.result.is_none() {
+        // Only the rounds of older bundles have no stacks at all.
+        let mut times = FunctionRound {
+            stacks: Some(OfBoth::default()),
+            ..FunctionRound::default()
+        };
+        if inquiry.wants_stacks {
+            times = self.stacks_in(&mut round, inquiry.result, needs_perf, number == 1)?;
+        }
+        if inquiry.wants_waits {
             round.add_waits(&mut times)?;
         }
-        match &self.obstacle {
+        match self.obstacle.as_ref().filter(|_| inquiry.wants_stacks) {
             Some(obstacle) if times.own.is_empty() && times.waits.is_none() => {
                 cell_error(obstacle.clone())
             }
