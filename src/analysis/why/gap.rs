@@ -133,9 +133,14 @@ impl Parts {
             .map_or(0.0, |part| part.value)
     }
 
+    /// On a busy machine the queue may dwarf all else. What is worth a look is judged against the rest.
+    pub(super) fn without_queue(&self, gap: f64) -> f64 {
+        gap - self.queued.map_or(0.0, |queued| queued.value)
+    }
+
     /// Whether the timed rounds have shown that next to nothing of the gap is the command's CPU work.
     pub(super) fn lacks_cpu_work(&self, gap: f64) -> bool {
-        let is_small = |part: f64| part.abs() < NEGLIGIBLE_SHARE * gap.abs();
+        let is_small = |part: f64| part.abs() < NEGLIGIBLE_SHARE * self.without_queue(gap).abs();
         let is_all_blocked = self
             .blocked
             .is_some_and(|blocked| is_small(gap - blocked.value - self.of_load()));
@@ -164,6 +169,29 @@ impl Parts {
     pub(super) fn may_be_blocked(&self, gap: f64) -> bool {
         let beside_cpu = gap - self.cpu.map_or(0.0, |cpu| cpu.value);
         let blocked = self.blocked.map_or(beside_cpu, |blocked| blocked.value);
-        blocked.abs() >= NEGLIGIBLE_SHARE * gap.abs()
+        blocked.abs() >= NEGLIGIBLE_SHARE * self.without_queue(gap).abs()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_long_queue_hides_neither_a_wait_nor_cpu_work() {
+        let part = |value: f64| {
+            Some(Estimate {
+                value,
+                interval: Some((0.9 * value, 1.1 * value)),
+            })
+        };
+        let parts = Parts {
+            cpu: part(20.0),
+            blocked: part(50.0),
+            queued: part(930.0),
+            off_cpu: None,
+        };
+        assert!(parts.may_be_blocked(1000.0));
+        assert!(!parts.lacks_cpu_work(1000.0));
     }
 }

@@ -234,7 +234,8 @@ impl Explanation {
             .iter()
             .map(|both| seconds(&both.own) - seconds(&both.theirs));
         waits.len() < FEWEST_ROUNDS_TO_TELL
-            || differences.any(|difference| difference / gap >= NEGLIGIBLE_SHARE)
+            || differences
+                .any(|difference| difference / self.parts.without_queue(gap) >= NEGLIGIBLE_SHARE)
     }
 
     fn take_gap(&mut self, samples: &Samples, sides: [CellId; 2]) {
@@ -292,7 +293,10 @@ impl Explanation {
         let waits: Option<Vec<_>> = rounds.iter().map(|round| round.waits.as_ref()).collect();
         let mut waits = waits::by_kind(&waits.unwrap_or_default());
         self.count_blocked_time(samples, cell, &waits);
-        let least_wait = SMALLEST_WAIT * self.gap.unwrap_or_default().abs();
+        let least_wait = SMALLEST_WAIT
+            * self
+                .gap
+                .map_or(0.0, |gap| self.parts.without_queue(gap).abs());
         waits.retain(|_, tally| tally.seconds.total() > least_wait * rounds.len() as f64);
 
         let stripped = stripped_sides(&own_times, cell, reference);

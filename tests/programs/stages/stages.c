@@ -97,6 +97,8 @@ __attribute__((noipa)) static void wait_once(const char *kind) {
     } else {
         usleep(1000);
     }
+    /* A last call would take this function's place on the stack. */
+    outcome++;
 }
 
 static int open_socket(const char *path, int is_server) {
