@@ -45,10 +45,12 @@ pub fn omissions(
             found.unnamed_skips = catch2::count_skips(&text)
         }
         Harness::Format(name) if *name == vitest::FORMAT.name => {
-            // Before version 5, only the table on the console has them.
-            let in_table = regex!(r"(?m)^ +↓ .* \[skipped\]")
-                .find_iter(&without_colors(console))
-                .count();
+            // Before version 5, only the table on the console has them, and may have one twice.
+            let in_table = names_in(
+                &without_colors(console),
+                regex!(r"(?m)^ +↓ (.*) \[skipped\]"),
+            )
+            .len();
             found.unnamed_skips = vitest::count_skips(&text).unwrap_or(0).max(in_table);
         }
         Harness::Format(_) => {}

@@ -74,6 +74,8 @@ pub struct Explanation {
     /// One for every function that was judged. Those that moved come first.
     pub comparisons: Vec<Comparison>,
     pub tree: CallTree,
+    /// It has rounds, and none of them is of an older bundle. Those keep the figures that they had.
+    has_stacks: bool,
     is_open: bool,
 }
 
@@ -186,14 +188,15 @@ impl Explanation {
                 .flat_map(|round| round.blind_spots.clone())
                 .collect(),
             failure: failure.map(|error| Reason::ProfilerFailed { error }),
+            has_stacks: !rounds.is_empty() && rounds.iter().all(|round| round.stacks.is_some()),
             is_open: true,
             ..Self::default()
         };
         explanation.take_gap(samples, sides);
-        // The load of a machine may hide a gap in wall time, and not that in CPU time. Older bundles keep their figures.
+        // The load of a machine may hide a gap in wall time, and not that in CPU time.
         if explanation.gap.is_none()
             && explanation.metric == WALL
-            && rounds.iter().all(|round| round.stacks.is_some())
+            && explanation.has_stacks
             && let Some(gap) = gap_in(samples, sides, CPU)
         {
             explanation.take_cpu_gap(gap);
@@ -268,7 +271,7 @@ impl Explanation {
         let waits = self.waits.iter().map(|wait| wait.change.difference);
         // A wait that has moved is a part of the time off the CPU.
         let is_load_apart = self.parts.queued.is_some() || self.waits.is_empty();
-        let load = is_load_apart.then(|| self.parts.of_load());
+        let load = (self.has_stacks && is_load_apart).then(|| self.parts.of_load());
         Some(self.gap? - functions.chain(waits).chain(load).sum::<f64>())
     }
 
@@ -283,10 +286,7 @@ impl Explanation {
         };
         self.without_symbols = share_of(NAMELESS_CODE);
         self.generated = share_of(GENERATED_CODE);
-        if whole > 0.0
-            && rounds.iter().all(|round| round.stacks.is_some())
-            && !samples.run.plan.cells[cell].has_service
-        {
+        if whole > 0.0 && self.has_stacks && !samples.run.plan.cells[cell].has_service {
             self.unsampled = self.parts.unsampled(own_times.values(), rounds.len());
         }
 

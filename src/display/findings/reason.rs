@@ -142,7 +142,7 @@ pub fn reason_text(plan: &Plan, reason: &Reason) -> String {
         Reason::LineUnmatched => "one side prints a line with its name that the regex does not match. Widen the regex".to_owned(),
         Reason::ResultSkipped => "its harness skipped it. Mend the cause, or remove the benchmark".to_owned(),
         Reason::MoreSkips { more } => format!(
-            "it is missing, and its harness skipped {more} more than the other side's. Run it with -rs to see why"
+            "it is missing, and its harness skipped {more} more than the other side's. pytest says why if it is run with -rs"
         ),
         Reason::ResultLost => NOT_REACHED.to_owned(),
 

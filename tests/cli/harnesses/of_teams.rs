@@ -175,10 +175,11 @@ fn a_benchmark_that_vitest_3_skips_is_not_taken_for_removed() {
     let command = format!(
         "{CURRENT_NODE} node_modules/vitest/vitest.mjs bench --run --outputJson {{results}}"
     );
-    sandbox.run(&format!(
-        "time -r 2 --harness vitest --bundle b '{command}' 'env SKIP=1 {command}'"
-    ));
-    assert_eq!(Results::of(&sandbox).named("withheld"), ["slow"]);
+    let flags = "-r 8 --harness vitest --max-slowdown 900% --bundle b";
+    sandbox
+        .run(&format!("time {flags} '{command}' 'env SKIP=1 {command}'"))
+        .exits(1)
+        .says("skipped 1 more");
 }
 
 #[test]
