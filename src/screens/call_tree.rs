@@ -21,6 +21,7 @@ pub const HINTS: [Hint; 4] = [
 
 const FIGURE_WIDTH: usize = 10;
 const VERDICT_WIDTH: usize = 8;
+const ROOM_BESIDE_PLACE: usize = 3 * FIGURE_WIDTH + VERDICT_WIDTH + "  (edited)".len();
 /// A narrower screen has only the change.
 const NARROWEST_FOR_SIDES: usize = 70;
 
@@ -179,7 +180,12 @@ impl Row {
         let pointer = if has_cursor { '>' } else { ' ' };
         let indentation = " ".repeat(self.depth.min(columns / 4));
         let mut name = format!("{pointer}{indentation}{mark} {}", function.name);
-        if let Some(place) = function.place().filter(|_| function.is_own) {
+        // The name matters more than its place.
+        let fits = |place: &String| width(&name) + width(place) + ROOM_BESIDE_PLACE <= columns;
+        if let Some(place) = function
+            .place()
+            .filter(|place| function.is_own && fits(place))
+        {
             name += &format!(" {place}");
         }
         if function.is_edited {

@@ -8,7 +8,8 @@ use lazy_regex::{regex_captures, regex_is_match};
 use crate::model::{Frame, text_of};
 
 /// The crates and namespaces that no project is the author of.
-const COMMON_LIBRARIES: [&str; 10] = [
+const COMMON_LIBRARIES: [&str; 11] = [
+    "__rustc",
     "std",
     "core",
     "alloc",
@@ -159,6 +160,7 @@ mod tests {
             ("<u32 as app::Sum>::add", true),
             ("<alloc::vec::Vec<T> as core::clone::Clone>::clone", false),
             ("serde_json::de::from_str", false),
+            ("__rustc::__rust_dealloc", false),
             ("memcpy@plt", false),
             ("_start", false),
         ] {

@@ -10,6 +10,7 @@ use crate::runners::unix::tracer::ptrace::Thread;
 
 const MOST_THREADS: usize = 4096;
 const DEEPEST_STACK: usize = 256;
+const MOST_WALKS: usize = 12;
 const LONGEST_TEXT: u64 = 4096;
 /// Later versions keep flags in these bits of a pointer.
 const FLAGS_IN_POINTER: u64 = 3;
@@ -136,8 +137,8 @@ impl PythonMemory {
         })
     }
 
-    /// The name, the line and the file of each frame from the outermost on, each after a tab.
-    pub fn stack_of(&mut self, thread_state: u64) -> String {
+    /// The code of each frame, from the innermost on.
+    fn codes_of(&self, thread_state: u64) -> Vec<u64> {
         let mut way = self.layout.way_to_frame.iter();
         let innermost = way.try_fold(thread_state, |address, offset| {
             self.pointer_at(address, *offset)
@@ -148,8 +149,22 @@ impl PythonMemory {
         let caller = |frame: &Head<56>| frame_at(frame.pointer_at(self.layout.caller_in_frame)?);
         let frames =
             std::iter::successors(innermost.and_then(frame_at), caller).take(DEEPEST_STACK);
-        let codes =
-            Vec::from_iter(frames.filter_map(|frame| frame.pointer_at(self.layout.code_in_frame)));
+        frames
+            .filter_map(|frame| frame.pointer_at(self.layout.code_in_frame))
+            .collect()
+    }
+
+    /// The name, the line and the file of each frame from the outermost on, each after a tab.
+    pub fn stack_of(&mut self, thread_state: u64) -> String {
+        // A frame may be used anew during a walk, which then joins two stacks. Two walks hardly agree on such a one.
+        let mut codes = self.codes_of(thread_state);
+        for _ in 1..MOST_WALKS {
+            let again = self.codes_of(thread_state);
+            if again == codes {
+                break;
+            }
+            codes = again;
+        }
 
         let mut stack = String::new();
         for code in codes.into_iter().rev() {
