@@ -279,6 +279,17 @@ pub enum Invocation {
     },
 }
 
+impl Invocation {
+    /// Its words on Unix, for another program to be put in front of. One that is refused has none.
+    pub fn into_unix_words(self) -> Option<Vec<String>> {
+        match self {
+            Self::Words(words) => Some(words),
+            Self::Shell(script) => Some(vec!["/bin/sh".to_owned(), "-c".to_owned(), script]),
+            Self::Refused { .. } => None,
+        }
+    }
+}
+
 /// A command with every value filled in.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Command {

@@ -31,10 +31,10 @@ impl Orders {
     /// The command as it runs under an observer. One that cannot start stays as it is, so that the launcher says why.
     pub fn wrap(&self, command: &Command) -> io::Result<Command> {
         let mut wrapped = command.clone();
-        let own_words = match with_located_program(command).map(|located| located.invocation) {
-            Ok(Invocation::Words(words)) => words,
-            Ok(Invocation::Shell(script)) => vec!["/bin/sh".to_owned(), "-c".to_owned(), script],
-            Ok(Invocation::Refused { .. }) | Err(_) => return Ok(wrapped),
+        let located = with_located_program(command).ok();
+        let Some(own_words) = located.and_then(|located| located.invocation.into_unix_words())
+        else {
+            return Ok(wrapped);
         };
 
         let mut words = vec![

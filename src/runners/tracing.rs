@@ -68,10 +68,10 @@ impl Tracing {
         if !HAS_TRACER {
             return wrapped;
         }
-        let own_words = match with_located_program(command).map(|located| located.invocation) {
-            Ok(Invocation::Words(words)) => words,
-            Ok(Invocation::Shell(script)) => vec!["/bin/sh".to_owned(), "-c".to_owned(), script],
-            Ok(Invocation::Refused { .. }) | Err(_) => return wrapped,
+        let located = with_located_program(command).ok();
+        let Some(own_words) = located.and_then(|located| located.invocation.into_unix_words())
+        else {
+            return wrapped;
         };
 
         let mut words = vec![self.tracer.clone(), TRACER_ARGUMENT.to_owned()];

@@ -64,10 +64,8 @@ fn owned(words: &[&str]) -> Vec<String> {
 
 /// The command as a card shows it, in its veiled form too.
 pub fn shown(command: Command) -> Command {
-    let own_words = match command.invocation {
-        Invocation::Refused { .. } => return command,
-        Invocation::Words(words) => words,
-        Invocation::Shell(script) => vec!["/bin/sh".to_owned(), "-c".to_owned(), script],
+    let Some(own_words) = command.invocation.clone().into_unix_words() else {
+        return command;
     };
     let mut words = owned(&[&program(), "record", "-e", "cpu-clock", "--"]);
     words.extend(own_words);
