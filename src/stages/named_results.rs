@@ -119,6 +119,17 @@ pub fn read(
     Ok(medians)
 }
 
+/// The names of the results of a run off the clock. If they cannot be read, the rounds will say why.
+pub fn names_in(source: CellSource, ran: &FinishedRun) -> BTreeSet<String> {
+    let harness = source.case.harness.as_ref();
+    let readings = harness.and_then(|harness| all_readings(source, harness, ran, false).ok());
+    readings
+        .into_iter()
+        .flatten()
+        .map(|reading| reading.name)
+        .collect()
+}
+
 /// The value of this result, if the run has printed no other benchmark. Nothing is recorded.
 pub fn sole_value(
     state: &RunState,

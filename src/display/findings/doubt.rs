@@ -148,6 +148,11 @@ pub fn doubt_words(plan: &Plan, doubt: &SideDoubt) -> String {
             size_of(bytes),
             size_of(other_bytes)
         ),
+        DoubtCause::InputDiffers { other_file, .. } if *other_file == doubt.file => {
+            format!(
+                "had another benchmark in {file} than the reference, and the code beside it differs too"
+            )
+        }
         DoubtCause::InputDiffers { other_file, .. } => format!(
             "had another {file} than the reference, and {} differs too",
             quote(other_file)
@@ -345,6 +350,12 @@ fn way_out(doubt: &SideDoubt) -> String {
             return format!(
                 "So the measure has changed with the code. Pass --same with the file that it is made from, or \
                  --own {file} if it is part of the change."
+            );
+        }
+        DoubtCause::InputDiffers { other_file, .. } if *other_file == doubt.file => {
+            return format!(
+                "So the measure has changed with the code. Commit the benchmark's edit first and compare with that, or \
+                 pass --own {file} if it is part of the change."
             );
         }
         DoubtCause::InputDiffers { .. } => {

@@ -58,10 +58,27 @@ fn holds_text(program: &Path, text: &str) -> bool {
         .is_ok_and(|bytes| memchr::memmem::find(&bytes, text.as_bytes()).is_some())
 }
 
+/// Those of the side's own programs that it has run.
+pub fn programs_of(side: &Observation) -> Vec<&PathBuf> {
+    let executed = side.files_of(Origin::Own).filter(|file| file.is_executed);
+    executed
+        .map(|file| &file.path)
+        .chain(&side.made_code)
+        .collect()
+}
+
+/// Whether a program that the side has run holds this benchmark, and the harness of libtest or Divan.
+pub fn has_run_in_rust(side: &Observation, benchmark: &str) -> bool {
+    const VARIABLES_OF_HARNESSES: [&str; 2] = ["RUST_TEST_THREADS", "DIVAN_"];
+    programs_of(side).into_iter().any(|program| {
+        let mut variables = VARIABLES_OF_HARNESSES.into_iter();
+        holds_text(program, benchmark) && variables.any(|variable| holds_text(program, variable))
+    })
+}
+
 /// The sources of the benchmarks in those of the side's own programs which it has run.
 pub fn sources_of_benchmarks(side: &Observation) -> Vec<PathBuf> {
-    let executed = side.files_of(Origin::Own).filter(|file| file.is_executed);
-    let programs = Vec::from_iter(executed.map(|file| &file.path).chain(&side.made_code));
+    let programs = programs_of(side);
     if programs.is_empty() {
         return Vec::new();
     }

@@ -10,14 +10,18 @@ mod declarations;
 mod descent;
 mod go_benchmarks;
 mod go_source;
+mod growth;
 mod listing;
+mod measures;
 mod naming;
 mod native_code;
 mod observation;
 mod origins;
+mod outline;
 mod outsiders;
 mod pairs;
 mod places;
+mod rust_benchmarks;
 mod setups;
 mod usage;
 
@@ -34,6 +38,7 @@ pub use self::usage::Usage;
 
 use self::authors::Authors;
 use self::contents::Contents;
+use self::measures::Measures;
 use self::naming::NamedData;
 use self::observation::Circumstances;
 use self::origins::{Examiner, Origin, doubt_on_work_of};
@@ -262,9 +267,13 @@ impl Prover {
             contents: &mut self.contents,
         };
         let meant = resolver.own_paths(own.places.tool);
-        let mut doubts = pair.changed_inputs(&meant, judges_only_results);
+        let measures = Measures {
+            sides,
+            judges_only_results,
+        };
+        let mut doubts = pair.changed_inputs(&meant, measures);
         if doubts.is_empty() {
-            doubts = pair.changed_compiled_benchmarks(&meant, judges_only_results);
+            doubts = measures.changed_compiled_benchmarks(pair.contents, &meant);
         }
         if doubts.is_empty() {
             doubts.extend(pair.stunted_input(&meant));

@@ -60,6 +60,8 @@ pub struct Observation {
     pub shared: Vec<PathBuf>,
     /// How the run has gone, apart from its files.
     pub run: TracedRun,
+    /// The names of the results that its harness has given.
+    pub results: BTreeSet<String>,
     /// What the run made and then ran. Some of it may be gone.
     pub made_code: Vec<PathBuf>,
     pub go_benchmarks: Vec<BenchmarkRun>,
@@ -101,6 +103,7 @@ impl Observation {
             doubts: Vec::new(),
             shared: Vec::new(),
             run: TracedRun::default(),
+            results: BTreeSet::new(),
             made_code: usage.made_code().cloned().collect(),
             go_benchmarks: usage.go_benchmarks.iter().cloned().collect(),
             has_native_server: usage.has_native_server,

@@ -2,14 +2,14 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ffi::OsStr;
-use std::fs;
+
 use std::path::{Path, PathBuf};
 
 use indexmap::IndexSet;
 use walkdir::WalkDir;
 
-use super::compiled_benchmarks::{compiled_sources, sources_of_benchmarks};
 use super::contents::Contents;
+use super::measures::Measures;
 use super::observation::{Observation, UsedFile};
 use super::origins::Origin;
 use super::{descent, go_benchmarks, outsiders};
@@ -57,94 +57,21 @@ impl Pair<'_> {
         }
     }
 
-    /// Whether both copies have this script, and one has all the lines of the other, in their order.
-    fn differ_by_added_lines(&self, path: &Path) -> bool {
-        let [Ok(one), Ok(other)] = self
-            .sides
-            .map(|side| fs::read_to_string(side.places.top.join(path)))
-        else {
-            return false;
-        };
-        let holds = |longer: &str, shorter: &str| {
-            let mut lines = longer.lines();
-            shorter
-                .lines()
-                .all(|wanted| lines.any(|line| line == wanted))
-        };
-        holds(&one, &other) || holds(&other, &one)
-    }
-
-    /// Whether both sides have this file of the benchmark. Where each result is judged by itself, it may gain some.
-    fn must_be_alike(&self, path: &Path, judges_only_results: bool) -> bool {
-        let is_in_copy = |side: &&Observation| side.places.top.join(path).is_file();
-        let is_only_extended = judges_only_results && self.differ_by_added_lines(path);
-        self.sides.iter().all(is_in_copy) && !is_only_extended
-    }
-
-    fn benchmarks(&self, judges_only_results: bool) -> IndexSet<PathBuf> {
+    fn scripts_of_benchmarks(&self) -> IndexSet<PathBuf> {
         let mut scripts = self.own_files(|file| file.is_benchmark);
         // The benchmarks of pytest get their data from the fixtures there.
         if !scripts.is_empty() {
             scripts.extend(self.own_files(|file| file.path.ends_with("conftest.py")));
         }
-
-        scripts.retain(|path| self.must_be_alike(path, judges_only_results));
         scripts
     }
 
-    fn changed_go_benchmarks(&self) -> IndexSet<PathBuf> {
-        let runs = &self.sides[0].go_benchmarks;
-        if runs.is_empty() {
-            return IndexSet::new();
-        }
-        let tops = self.sides.map(|side| side.places.top.as_path());
-        let sources = compiled_sources(self.sides[0]);
-        let test_files = Vec::from_iter(sources.filter(|path| go_benchmarks::is_test_file(path)));
-        runs.iter()
-            .flat_map(|run| go_benchmarks::changed_files(run, tops, &test_files))
-            .collect()
-    }
-
     /// What the benchmarks of Go have read of the data that is kept for tests.
-    fn data_of_go_benchmarks(&self) -> IndexSet<PathBuf> {
+    fn data_of_go_benchmarks(&self, measures: Measures) -> IndexSet<PathBuf> {
         let has_benchmarks = !self.sides[0].go_benchmarks.is_empty();
         let mut data = self.own_files(|_| has_benchmarks);
-        data.retain(|path| go_benchmarks::is_test_data(path) && self.must_be_alike(path, false));
+        data.retain(|path| go_benchmarks::is_test_data(path) && measures.is_in_both_copies(path));
         data
-    }
-
-    /// The sources of compiled benchmarks in which the sides differ, if another source differs too.
-    pub fn changed_compiled_benchmarks(
-        &mut self,
-        meant: &[PathBuf],
-        judges_only_results: bool,
-    ) -> Vec<(PathBuf, DoubtCause)> {
-        let both = self.sides.map(|side| &side.places);
-        let mut changed = sources_of_benchmarks(self.sides[0]);
-        changed.retain(|path| {
-            self.must_be_alike(path, judges_only_results) && self.contents.differ(path, both)
-        });
-        changed.extend(self.changed_go_benchmarks());
-        changed.retain(|path| !meant.iter().any(|own| path.starts_with(own)));
-        if changed.is_empty() {
-            return Vec::new();
-        }
-
-        let mut others =
-            compiled_sources(self.sides[0]).filter(|path| !go_benchmarks::is_test_file(path));
-        let Some(other) =
-            others.find(|path| !changed.contains(path) && self.contents.differ(path, both))
-        else {
-            return Vec::new();
-        };
-        let cause = DoubtCause::InputDiffers {
-            other_file: text_of(&other),
-            is_made: false,
-        };
-        changed
-            .into_iter()
-            .map(|path| (path, cause.clone()))
-            .collect()
     }
 
     /// The data files that the command names and the scripts of the benchmark in which the sides differ, if other
@@ -152,7 +79,7 @@ impl Pair<'_> {
     pub fn changed_inputs(
         &mut self,
         meant: &[PathBuf],
-        judges_only_results: bool,
+        measures: Measures,
     ) -> Vec<(PathBuf, DoubtCause)> {
         let hashes = self.sides.map(|side| {
             let files = side.files.iter();
@@ -163,8 +90,10 @@ impl Pair<'_> {
 
         let is_meant = |path: &PathBuf| meant.iter().any(|own| path.starts_with(own));
         let mut inputs = self.own_files(|file| file.is_named_data);
-        inputs.extend(self.benchmarks(judges_only_results));
-        inputs.extend(self.data_of_go_benchmarks());
+        let mut scripts = self.scripts_of_benchmarks();
+        scripts.retain(|path| self.differ(path, &hashes) && measures.must_be_alike(path));
+        inputs.extend(scripts);
+        inputs.extend(self.data_of_go_benchmarks(measures));
         inputs.retain(|path| !is_meant(path) && self.differ(path, &hashes));
         if inputs.is_empty() {
             return Vec::new();

@@ -6,7 +6,8 @@ use anyhow::Context;
 use indexmap::IndexMap;
 
 use super::runner::{CellRunner, UNTIMED};
-use super::{runs, tracing};
+use super::runs;
+use super::tracing::{self, Traces};
 use crate::analysis::Pairing;
 use crate::bundle::LOGS;
 use crate::host::links::GoLinking;
@@ -17,6 +18,7 @@ use crate::runners::HAS_TRACER;
 use crate::stages::engine::{During, Engine};
 use crate::stages::error::{StageResult, caught};
 use crate::stages::kept_builds::build_in_place_from_now_on;
+use crate::stages::named_results;
 use crate::stages::planning::CellSource;
 use crate::stages::proof::{Author, NativeCode, Observation, Usage};
 use crate::stages::services::Services;
@@ -214,7 +216,11 @@ fn run_traced(
     runner: &mut CellRunner,
 ) -> StageResult<Traced> {
     let source = runner.source;
-    let (run, traces) = tracing::between_hooks(engine, services, runner)?;
+    let Traces {
+        run,
+        of_workers: traces,
+        finished,
+    } = tracing::between_hooks(engine, services, runner)?;
 
     let knowledge = engine.prover.knowledge(source.resolver);
     let mut usage = Usage::default();
@@ -227,11 +233,12 @@ fn run_traced(
         usage.obstruct(TraceObstacle::FailsTraced);
     }
 
-    if run.exit_code.is_none() {
+    let Some(finished) = finished else {
         return Ok(Traced::Failed(Box::new(usage)));
-    }
+    };
     let mut observation = examine(engine, source, usage);
     observation.run = run;
+    observation.results = named_results::names_in(source, &finished);
     if let Some(trace) = traces.first() {
         let events = Vec::from_iter(trace.events().context("cannot read a trace")?);
         observation.go_linking = GoLinking::of(&events);

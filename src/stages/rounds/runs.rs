@@ -24,7 +24,7 @@ pub type Gauged = Vec<(Gauge, f64)>;
 pub struct UntimedRun {
     pub exit_code: i32,
     pub output_bytes: Option<u64>,
-    pub wall: Duration,
+    pub finished: FinishedRun,
     /// The size of its stderr, if all of that was seen.
     pub error_bytes: Option<u64>,
 }
@@ -91,7 +91,7 @@ pub fn between_hooks(
         error_bytes: are_errors_whole.then_some(error_bytes as u64),
         exit_code: exit_code.unwrap_or(0),
         output_bytes: output_bytes(source, &ran, &destination),
-        wall: ran.outcome.wall,
+        finished: ran,
     })
 }
 

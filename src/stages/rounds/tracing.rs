@@ -16,18 +16,27 @@ use crate::stages::handled_paths::Touches;
 use crate::stages::planning::CellSource;
 use crate::stages::process_ends::{Processes, distinct};
 use crate::stages::proof::Usage;
+use crate::stages::readings::FinishedRun;
 use crate::stages::services::Services;
 use crate::stages::used_files;
 
 /// A side that takes under this share of another's time may have given up at its start.
 const FAR_QUICKER: f64 = 0.5;
 
-/// Runs the cell's command under the tracer, and gives the trace of each worker too. The caller sees to the hooks.
+/// All that has come of a run under the tracer.
+pub struct Traces {
+    pub run: TracedRun,
+    pub of_workers: Vec<Tracing>,
+    /// There is none if it has failed.
+    pub finished: Option<FinishedRun>,
+}
+
+/// Runs the cell's command under the tracer. The caller sees to the hooks.
 pub fn between_hooks(
     engine: &mut Engine,
     services: &Services,
     runner: &mut CellRunner,
-) -> StageResult<(TracedRun, Vec<Tracing>)> {
+) -> StageResult<Traces> {
     let source = runner.source;
     let workspace = source.resolver.workspace();
     let mut traces = Vec::new();
@@ -72,8 +81,8 @@ pub fn between_hooks(
     let used = used_files::choose(source, &usage, &knowledge, &engine.state().request.exports);
     engine.used_files.insert(source.cell, used);
 
-    let run = match ran {
-        Ok(UntimedRun {
+    let run = match &ran {
+        &Ok(UntimedRun {
             exit_code,
             output_bytes,
             error_bytes,
@@ -93,7 +102,11 @@ pub fn between_hooks(
             ..TracedRun::default()
         },
     };
-    Ok((run, traces))
+    Ok(Traces {
+        run,
+        of_workers: traces,
+        finished: ran.ok().map(|ran| ran.finished),
+    })
 }
 
 /// The first worker's output stands for that of all, as only its stderr is seen.
@@ -120,10 +133,10 @@ pub fn watch_processes(
     services: &mut Services,
     runner: &mut CellRunner,
 ) -> StageResult {
-    let (traced, _) = runner.around(engine, services, UNTIMED, |runner, engine, services| {
+    let traces = runner.around(engine, services, UNTIMED, |runner, engine, services| {
         between_hooks(engine, services, runner)
     })?;
-    record(engine, runner.source.cell, traced)
+    record(engine, runner.source.cell, traces.run)
 }
 
 pub fn record(engine: &mut Engine, cell: CellId, mut traced: TracedRun) -> StageResult {
@@ -162,7 +175,7 @@ pub fn watch_again(
             between_hooks(engine, services, runner)
         });
         // A failure that shows would have shown in the rounds, and must not cost them their verdict now.
-        if let Ok((again, _)) = caught(traced)?
+        if let Ok(Traces { run: again, .. }) = caught(traced)?
             && again.exit_code.is_some()
         {
             let run = TracedRun {

@@ -135,8 +135,30 @@ fn a_harness_may_gain_a_benchmark_with_the_code() {
     };
     let line = "diff --base HEAD --harness go --bundle b -r 8 --max-slowdown 20% 'sh bench.sh'";
     project.run(line).exits(0);
-    project.shell("sed -i 's/Old 1/Old 2/' bench.sh");
-    project.run(line).exits(1).says("input_differs");
+    for edit in ["s/Old 1/Old 2/", "1i cat() { echo 1; }"] {
+        project.shell(&format!("cp bench.sh ../kept; sed -i '{edit}' bench.sh"));
+        project.run(line).exits(1).says("input_differs");
+        project.shell("cp ../kept bench.sh");
+    }
+}
+
+#[test]
+fn a_benchmark_within_a_library_of_rust_needs_a_word_and_a_test_beside_it_does_not() {
+    let script = r#"printf '%s\n' '#![feature(test)]' 'pub fn work() { print!("12345") }' '#[cfg(test)]' 'mod tests {' \
+            '    extern crate test;' '    const ROWS: u32 = 200;' '    #[test]' '    fn plain() { assert_eq!(1, 1) }' \
+            '    #[bench]' '    fn works(_: &mut test::Bencher) {' '        (0..ROWS).for_each(|_| super::work());' '    }' '}' > lib.rs
+        commit second; sed -i -e 's/12345/1234567890/' -e 's/1, 1/2, 2/' lib.rs"#;
+    let Some(project) = Project::with(script) else {
+        return;
+    };
+    let command =
+        "--layouts off --build 'RUSTC_BOOTSTRAP=1 rustc --test lib.rs' './lib --nocapture works'";
+    diff(&project, command).exits(4);
+    project.shell("sed -i s/200/20/ lib.rs");
+    diff(&project, command)
+        .exits(1)
+        .says("another benchmark in lib.rs");
+    diff(&project, &format!("--own lib.rs {command}")).exits(0);
 }
 
 #[test]

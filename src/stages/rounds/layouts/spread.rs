@@ -179,7 +179,7 @@ impl Study<'_, '_> {
             let runner = &mut self.runners[self.position];
             return runner.around(engine, services, UNTIMED, |runner, engine, services| {
                 let ran = runs::between_hooks(engine, services, runner, None, |_| {})?;
-                Ok(ran.wall.as_secs_f64())
+                Ok(ran.finished.outcome.wall.as_secs_f64())
             });
         };
 
