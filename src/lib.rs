@@ -29,6 +29,12 @@ pub use self::{
 
 /// Does what this process's arguments ask for, and gives its exit code.
 pub fn run_command_line() -> std::process::ExitCode {
+    // The heap that glibc gives each further thread grows by a system call for every page.
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    // SAFETY: the call takes no pointer, and no other thread runs yet.
+    unsafe {
+        libc::mallopt(libc::M_ARENA_MAX, 1)
+    };
     let exit = cli::main();
     std::process::ExitCode::from(exit as u8)
 }

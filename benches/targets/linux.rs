@@ -3,15 +3,17 @@
 use std::ffi::{CStr, c_int, c_void};
 use std::fs;
 use std::io::Read;
-use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::ptr::{null, null_mut};
+use std::sync::mpsc::{Receiver, Sender, channel};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use portable_pty::{Child, CommandBuilder, MasterPty, PtySize, native_pty_system};
+
+use crate::bench::seconds;
 use rustix::process::{Pid, WaitId, WaitIdOptions, waitid};
 
 const TICKS_A_SECOND: f64 = 100.0;
@@ -49,8 +51,35 @@ pub fn bare_loop(runs: usize) -> Result<Vec<f64>> {
     (0..runs).map(one_run).collect()
 }
 
-/// The same command, in which every sync succeeds at once and does nothing.
-pub fn without_syncs(mut command: Command) -> Command {
+/// A thread in whose commands every sync succeeds at once and does nothing.
+///
+/// They inherit its filter. To give each one its own would put a fork and the filter's compilation on the clock.
+pub struct WithoutSyncs {
+    commands: Sender<Command>,
+    times: Receiver<Result<f64>>,
+}
+
+impl WithoutSyncs {
+    pub fn start() -> Self {
+        let (commands, received) = channel();
+        let (timed, times) = channel();
+        std::thread::spawn(move || match skip_syncs_of_this_thread() {
+            Ok(()) => received
+                .iter()
+                .try_for_each(|command| timed.send(seconds(command))),
+            Err(error) => timed.send(Err(error.into())),
+        });
+        Self { commands, times }
+    }
+
+    pub fn seconds(&self, command: Command) -> Result<f64> {
+        // A thread that has ended has said why.
+        let _ = self.commands.send(command);
+        self.times.recv()?
+    }
+}
+
+fn skip_syncs_of_this_thread() -> std::io::Result<()> {
     use libc::{BPF_ABS, BPF_JEQ, BPF_JMP, BPF_K, BPF_LD, BPF_RET, BPF_W};
     let instruction = |code: u32, value: u32, skipped_if_not: u8| libc::sock_filter {
         code: code as u16,
@@ -72,21 +101,16 @@ pub fn without_syncs(mut command: Command) -> Command {
     }
     filter.push(instruction(BPF_RET | BPF_K, libc::SECCOMP_RET_ALLOW, 0));
 
-    let install = move || {
-        let program = libc::sock_fprog {
-            len: filter.len() as u16,
-            filter: filter.as_mut_ptr(),
-        };
-        rustix::thread::set_no_new_privs(true)?;
-        // SAFETY: the program and its instructions outlive the call.
-        match unsafe { libc::prctl(libc::PR_SET_SECCOMP, libc::SECCOMP_MODE_FILTER, &program) } {
-            0 => Ok(()),
-            _ => Err(std::io::Error::last_os_error()),
-        }
+    let program = libc::sock_fprog {
+        len: filter.len() as u16,
+        filter: filter.as_mut_ptr(),
     };
-    // SAFETY: it makes two system calls, and allocates nothing.
-    unsafe { command.pre_exec(install) };
-    command
+    rustix::thread::set_no_new_privs(true)?;
+    // SAFETY: the program and its instructions outlive the call.
+    match unsafe { libc::prctl(libc::PR_SET_SECCOMP, libc::SECCOMP_MODE_FILTER, &program) } {
+        0 => Ok(()),
+        _ => Err(std::io::Error::last_os_error()),
+    }
 }
 
 /// The largest peak memory of the children that have been waited for, in bytes.

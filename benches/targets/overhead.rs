@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use crate::bench::{Bench, in_turn, mebibytes, median, number, paired_ratio, seconds};
-use crate::linux::{bare_loop, without_syncs};
+use crate::linux::{WithoutSyncs, bare_loop};
 
 const TURNS: usize = 9;
 
@@ -16,12 +16,13 @@ pub fn overhead(bench: &Bench) -> Result<()> {
 fn ten_rounds(bench: &Bench) -> Result<()> {
     const ARGUMENTS: &str = "-r 10 /bin/true";
     let our_run = || bench.fresh_run(&format!("time {ARGUMENTS}"));
+    let unsynced_runner = WithoutSyncs::start();
     let [mut whole, mut unsynced, mut theirs] = [const { Vec::new() }; 3];
     for turn in 0..bench.tries(5 * TURNS, 1) {
         for position in in_turn(3, turn) {
             match position {
                 0 => whole.push(seconds(our_run()?)?),
-                1 => unsynced.push(seconds(without_syncs(our_run()?))?),
+                1 => unsynced.push(unsynced_runner.seconds(our_run()?)?),
                 _ => theirs.push(seconds(bench.hyperfine(ARGUMENTS)?)?),
             }
         }

@@ -132,6 +132,37 @@ impl Writer {
         Handle::from_path(&self.main.path).is_ok_and(|found| found == written)
     }
 
+    /// The path and the length of the journal, if the launcher may add to it there.
+    pub fn open_end(&self) -> Option<(&Path, u64)> {
+        let has_copy = self
+            .spare
+            .as_ref()
+            .is_some_and(|spare| spare.copy.is_some());
+        (!has_copy && self.is_in_place()).then_some((&self.main.path, self.length))
+    }
+
+    /// Gives the records that the launcher has added, and goes on after them. A torn line is dropped.
+    pub fn take_over(&mut self) -> Result<Vec<Record>> {
+        let mut added = Vec::new();
+        let read = self.main.file.read_to_end(&mut added);
+        read.with_context(|| format!("cannot read {}", self.main.path.display()))?;
+
+        let mut records = Vec::new();
+        let mut taken = 0;
+        for line in added.split_inclusive(|byte| *byte == b'\n') {
+            match parse(line) {
+                Ok(record) if line.ends_with(b"\n") => records.push(record),
+                _ => break,
+            }
+            taken += line.len();
+        }
+        self.length += taken as u64;
+        if taken < added.len() {
+            self.cut_back(self.length)?;
+        }
+        Ok(records)
+    }
+
     /// Writes the journal into the bundle again, after it was moved or removed. The open file
     /// outlives both.
     pub fn put_back(&mut self) -> Result<()> {
@@ -162,9 +193,7 @@ impl Writer {
 
     /// Adds a record as one line. If that fails, no part of the line stays.
     pub fn append(&mut self, record: &Record) -> Result<()> {
-        self.line.clear();
-        serde_json::to_writer(&mut self.line, record)?;
-        self.line.push(b'\n');
+        record.write_line(&mut self.line)?;
         if self.line.len() as u64 > LONGEST_LINE {
             bail!(
                 "the plan passes the journal's limit of 64 MiB for a line. Use fewer cells or shorter commands."

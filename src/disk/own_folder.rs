@@ -9,6 +9,8 @@ mod carrying;
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Component, Path, PathBuf};
+use std::sync::mpsc;
+use std::thread::JoinHandle;
 
 use anyhow::{Context, Result, bail};
 use serde::Serialize;
@@ -31,6 +33,8 @@ pub struct OwnFolder {
 pub struct Batch<'a> {
     folder: &'a OwnFolder,
     waiting: Vec<Replacement>,
+    /// The thread that puts the earlier files in place.
+    placing: Option<JoinHandle<Result<()>>>,
 }
 
 fn is_real_folder(path: &Path) -> bool {
@@ -134,9 +138,10 @@ impl OwnFolder {
         let mut batch = Batch {
             folder: self,
             waiting: Vec::new(),
+            placing: None,
         };
         let written = write_all(&mut batch);
-        let placed = put_in_place(batch.waiting);
+        let placed = batch.place_all();
         let value = written?;
         placed?;
         Ok(value)
@@ -307,9 +312,35 @@ impl OwnFolder {
 }
 
 impl Batch<'_> {
-    /// The batch's folder, whose files are as they were until the batch is done.
+    /// The batch's folder, whose files are as they were until they are put in place.
     pub fn folder(&self) -> &OwnFolder {
         self.folder
+    }
+
+    /// Has the files so far put in place beside the work that follows.
+    pub fn place_meanwhile(&mut self) -> Result<()> {
+        self.finish_placing()?;
+        let (sender, receiver) = mpsc::channel();
+        let place = move || put_in_place(receiver.recv()?);
+        // Without a thread, they only wait for the end of the batch.
+        if let Ok(thread) = std::thread::Builder::new().spawn(place) {
+            let _ = sender.send(std::mem::take(&mut self.waiting));
+            self.placing = Some(thread);
+        }
+        Ok(())
+    }
+
+    fn finish_placing(&mut self) -> Result<()> {
+        match self.placing.take().map(JoinHandle::join) {
+            Some(Err(panic)) => std::panic::resume_unwind(panic),
+            Some(Ok(placed)) => placed,
+            None => Ok(()),
+        }
+    }
+
+    fn place_all(&mut self) -> Result<()> {
+        let placed = put_in_place(std::mem::take(&mut self.waiting));
+        self.finish_placing().and(placed)
     }
 
     pub fn write(
@@ -318,7 +349,7 @@ impl Batch<'_> {
         fill: impl FnOnce(&mut dyn Write) -> io::Result<()>,
     ) -> Result<()> {
         if self.waiting.len() == MOST_WAITING {
-            put_in_place(std::mem::take(&mut self.waiting))?;
+            self.place_all()?;
         }
         let path = self.folder.place_for(name.as_ref())?;
         self.waiting.push(Replacement::prepare(&path, fill)?);

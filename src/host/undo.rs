@@ -30,7 +30,7 @@ use crate::bundle::{BACKUP, Bundle, JOURNAL, LOGS};
 use crate::model::{
     BYTES, LeftProcess, Overwritten, Secrets, StoredPath, format_value, passwords_in,
 };
-use crate::runners::{COMMAND_SLOTS, end_recorded, left_running};
+use crate::runners::{COMMAND_SLOTS, Launcher, end_recorded, left_running};
 
 /// Stands for a password that is part of a state's value.
 const STATE_PASSWORD: &str = "BENCHGATE_STATE_PASSWORD";
@@ -353,8 +353,10 @@ impl UndoList {
     }
 
     /// Ends a command that outlived its launcher.
-    pub fn end_survivors(&self) -> Result<()> {
-        if let Some(record) = self.process_record() {
+    pub fn end_survivors(&self, launcher: &Launcher) -> Result<()> {
+        if let Some(record) = self.process_record()
+            && !launcher.has_served_all_of(record)
+        {
             end_recorded(record, COMMAND_SLOTS)?;
         }
         Ok(())

@@ -256,6 +256,12 @@ pub struct Surroundings {
 }
 
 impl Surroundings {
+    /// Sets these variables, in place of any that have their names.
+    pub fn set_all(&mut self, variables: &[(String, String)]) {
+        let is_replaced = |present: &String| variables.iter().any(|(name, _)| name == present);
+        self.env.retain(|(present, _)| !is_replaced(present));
+        self.env.extend_from_slice(variables);
+    }
     /// Whether an inherited variable is left out or replaced.
     pub fn hides(&self, name: &str) -> bool {
         let matches = |pattern: &String| match pattern.strip_suffix('*') {

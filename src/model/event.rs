@@ -51,6 +51,16 @@ pub struct Record {
     pub at: u64,
 }
 
+impl Record {
+    /// Replaces the buffer's bytes by this record's line of the journal.
+    pub fn write_line(&self, buffer: &mut Vec<u8>) -> std::io::Result<()> {
+        buffer.clear();
+        serde_json::to_writer(&mut *buffer, self)?;
+        buffer.push(b'\n');
+        Ok(())
+    }
+}
+
 /// One thing that has happened in a run.
 ///
 /// A replay holds every event in memory, so whatever is larger than a [`Sample`] is boxed.

@@ -83,7 +83,7 @@ pub fn compare(
         if let Some((tone, text)) = other_host_statement(&analysis) {
             lines.push(format!("{} [{number}] {text}", tone.mark()));
         }
-        parts.add_run(number, &analysis);
+        parts.add_run(number, run, &analysis);
     }
 
     let exit = parts.exit();
@@ -162,6 +162,23 @@ fn table_lines(header: Vec<String>, rows: IndexMap<RowKey, Vec<String>>) -> Vec<
     lay_out(&table)
 }
 
+/// What a limit leaves open for cells that ran without one, and so had no run that shows their processes.
+fn untraced_statement(analysis: &Analysis, run: &RunState) -> Option<String> {
+    let mut compared = analysis
+        .cells()
+        .filter(|cell| matches!(cell.change, Some(Ok(_))));
+    let untraced = compared.find(|cell| run.cells[cell.id].traced_run.is_none())?;
+    let could_be_traced = run.environment.platform == "linux"
+        && run.settings.must_earn_pass
+        && run.settings.max_slowdown.is_none();
+    could_be_traced.then(|| {
+        format!(
+            "{} was not traced, so a failure within it shows only by its exit code. A run with --max-slowdown is traced.",
+            run.plan.cell_name(untraced.id)
+        )
+    })
+}
+
 /// The name of a cell that the run's plan does not have.
 fn name_of_key(key: &CellKey) -> String {
     let case = format!("{} {}", key.benchmark_id, params_text(&key.parameters));
@@ -175,7 +192,7 @@ fn name_of_key(key: &CellKey) -> String {
 }
 
 impl Parts {
-    fn add_run(&mut self, number: usize, analysis: &Analysis) {
+    fn add_run(&mut self, number: usize, run: &RunState, analysis: &Analysis) {
         let place = Place {
             number,
             first_column: self.header.len(),
@@ -189,6 +206,10 @@ impl Parts {
             for (tone, text) in limit_statements(analysis, slowdowns) {
                 self.against_limit
                     .push(format!("{} [{number}] {text}", tone.mark()));
+            }
+            if let Some(text) = untraced_statement(analysis, run) {
+                self.against_limit
+                    .push(format!("{} [{number}] {text}", Tone::Caution.mark()));
             }
             self.exits.push(slowdowns.outcome().exit());
         }

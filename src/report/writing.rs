@@ -31,6 +31,7 @@ pub fn write_results(run: &RunState, analysis: &Analysis, batch: &mut Batch) -> 
     for stage in started_stages(run) {
         write_stage(run, analysis, stage, batch)?;
     }
+    batch.place_meanwhile()?;
     write_page(run, analysis, batch)?;
 
     for log in failure_logs(analysis) {

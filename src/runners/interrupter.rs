@@ -6,7 +6,8 @@ use std::path::Path;
 use std::process::ChildStdin;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use super::protocol::{self, Request};
+use super::protocol;
+use super::requests::Request;
 
 /// The pipe to the launcher, which shares a lock with the mark of an interruption.
 #[derive(Default)]

@@ -14,7 +14,9 @@ use super::limits::OutputLimit;
 use super::log::LogFile;
 use super::os;
 use super::programs::{LocateError, own_program, with_located_program};
-use super::protocol::{self, COMMAND_SLOTS, End, Guard, Job, Outcome, Output, Reply, Request};
+use super::protocol::{self, COMMAND_SLOTS, End, Guard, Job, Outcome, Output};
+use super::requests::{Reply, Request};
+use super::series::Series;
 use super::server::ARGUMENT;
 use crate::model::{Command, StoredPath};
 
@@ -65,9 +67,12 @@ struct Process {
 pub struct Launcher {
     interrupter: Interrupter,
     process: Option<Process>,
+    /// The first keepers of earlier processes, which have been killed and are yet to be collected.
+    dismissed: Vec<Child>,
     guard: Option<Guard>,
     /// The file that names the running commands.
     record: Option<PathBuf>,
+    has_died: bool,
     /// How many jobs and services the launcher was asked to start.
     pub starts: u64,
     access: Access,
@@ -81,13 +86,24 @@ fn wrong_reply(reply: &Reply) -> anyhow::Error {
     anyhow!("the launcher gave the wrong reply: {reply:?}")
 }
 
+fn unless_own_failure(outcome: Outcome) -> Result<Outcome> {
+    for end in &outcome.ends {
+        if let End::LauncherFailed(why) = end {
+            bail!(LauncherFailure(why.clone()));
+        }
+    }
+    Ok(outcome)
+}
+
 impl Launcher {
     pub fn with(interrupter: Interrupter, access: Access) -> Self {
         Self {
             interrupter,
             process: None,
+            dismissed: Vec::new(),
             guard: None,
             record: None,
+            has_died: false,
             starts: 0,
             access,
             shows_steps: false,
@@ -103,19 +119,14 @@ impl Launcher {
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .stderr(Stdio::null());
-        if self.access.terminal {
-            os::share_terminal(&mut command);
-        } else {
-            os::detach(&mut command);
-        }
+
         // These must stay open until the process has started.
         let _inherited_outputs = if self.access.output {
             Some(pass_outputs_on(&mut command, self.access.spares_stdout)?)
         } else {
             None
         };
-        let mut child = command
-            .spawn()
+        let mut child = os::start_launcher(&mut command, self.access.terminal)
             .map_err(|error| LauncherFailure(format!("cannot start the launcher: {error}")))?;
         let replies = BufReader::new(child.stdout.take().context("the launcher has no output")?);
         self.interrupter.pipe().requests = child.stdin.take();
@@ -146,11 +157,16 @@ impl Launcher {
             process.is_briefed = true;
             self.brief()?;
         }
-        let is_interruptible = matches!(request, Request::Run { job, .. } if job.interruptible);
+
         // This is the lock of `interrupt` too, so that no cancel can slip in ahead of its job.
         let mut pipe = self.interrupter.pipe();
-        if pipe.interrupted && is_interruptible {
-            return Ok(Reply::Ran(Outcome::without_running(End::Cancelled).into()));
+        if pipe.interrupted {
+            let cancelled = Box::new(Outcome::without_running(End::Cancelled));
+            match request {
+                Request::Run { job, .. } if job.interruptible => return Ok(Reply::Ran(cancelled)),
+                Request::Play(_) => return Ok(Reply::Played(Some(cancelled))),
+                _ => {}
+            }
         }
         let sent = pipe.send(request);
         drop(pipe);
@@ -173,7 +189,13 @@ impl Launcher {
         protocol::receive(&mut process.replies)
     }
 
+    /// Whether one process has run every command of this record, and so has seen each to its end.
+    pub fn has_served_all_of(&self, record: &Path) -> bool {
+        self.record.as_deref() == Some(record) && !self.has_died
+    }
+
     fn clean_up_after_death(&mut self) {
+        self.has_died = true;
         // The launcher's command must not go on changing what is about to be put back. Teardown
         // reports one that does.
         if let Some(record) = &self.record {
@@ -244,16 +266,26 @@ impl Launcher {
 
     fn outcome_of(&mut self, request: &Request) -> Result<Outcome> {
         self.starts += 1;
-        let outcome = match self.ask(request)? {
-            Reply::Ran(outcome) => *outcome,
-            other => return Err(wrong_reply(&other)),
-        };
-        for end in &outcome.ends {
-            if let End::LauncherFailed(why) = end {
-                bail!(LauncherFailure(why.clone()));
-            }
+        match self.ask(request)? {
+            Reply::Ran(outcome) => unless_own_failure(*outcome),
+            other => Err(wrong_reply(&other)),
         }
-        Ok(outcome)
+    }
+
+    /// Plays a series whose programs have been located, and gives its last run if that is not in the journal.
+    pub fn play(&mut self, mut series: Series) -> Result<Option<Outcome>> {
+        for cell in &mut series.cells {
+            cell.job.cgroup = self.cgroup.as_ref().map(StoredPath::of);
+        }
+        self.starts += 1;
+        match self.ask(&Request::Play(Box::new(series)))? {
+            Reply::Played(None) => Ok(None),
+            Reply::Played(Some(last)) if last.shutdown => {
+                Ok(Some(Outcome::without_running(End::Cancelled)))
+            }
+            Reply::Played(Some(last)) => unless_own_failure(*last).map(Some),
+            other => Err(wrong_reply(&other)),
+        }
     }
 
     /// Runs an untimed command, which may start daemons, and keeps the end of its output.
@@ -353,13 +385,19 @@ impl Launcher {
             let _ = process.replies.read_to_end(&mut Vec::new());
             // This is the first keeper, which a launcher that was killed could not dismiss.
             let _ = process.child.kill();
+            // It holds no lock, so it can take its time to die.
+            self.dismissed.push(process.child);
+        } else {
+            let _ = process.child.wait();
         }
-        let _ = process.child.wait();
     }
 }
 
 impl Drop for Launcher {
     fn drop(&mut self) {
         self.close();
+        for keeper in &mut self.dismissed {
+            let _ = keeper.wait();
+        }
     }
 }

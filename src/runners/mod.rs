@@ -14,6 +14,8 @@ mod observation;
 mod observing;
 mod programs;
 mod protocol;
+mod requests;
+mod series;
 pub mod server;
 mod tracing;
 
@@ -42,6 +44,7 @@ pub use self::os::{
 };
 pub use self::programs::{locate, own_program, with_located_program};
 pub use self::protocol::*;
+pub use self::series::{Series, SeriesCell, SeriesRound, SeriesRun};
 pub use self::tracing::{HAS_TRACER, Tracing, serve_as_tracer};
 
 /// The system's folder for temporary files. A variable that is empty names none.

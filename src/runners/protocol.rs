@@ -1,20 +1,22 @@
-//! What the engine and the launcher say to each other. Both are the same binary, so it needs no
-//! version.
+//! The jobs and outcomes that pass between the engine and the launcher. Both are the same binary, so
+//! they need no version.
 
 use std::fs::File;
 use std::io::{self, Read, Write};
+use std::num::NonZeroU64;
 use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
+use nonmax::{NonMaxU32, NonMaxU64};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::limits::{OutputLimit, TAIL_BYTES};
 use super::log::LogFile;
 use crate::model::{
-    Command, Gauge, MOST_WORKERS, SEARCHED_LINES, Secrets, StoredPath, cause_in, last_lines,
-    without_identifiers,
+    CellId, Command, Extra, Gauge, MOST_WORKERS, SEARCHED_LINES, Sample, Secrets, StoredPath,
+    cause_in, last_lines, without_identifiers,
 };
 
 /// The slots of running commands. Each has one in a file, from which a late restore learns what to
@@ -25,64 +27,6 @@ pub const SERVICE_SLOTS: Range<usize> = COMMAND_SLOTS.end..2 * COMMAND_SLOTS.end
 
 /// Each message begins with its length, in this many bytes.
 const LENGTH_BYTES: usize = size_of::<u32>();
-
-/// A message from the engine to the launcher.
-#[derive(Debug, Serialize, Deserialize)]
-pub enum Request {
-    /// Sets the guard, in place of any earlier one.
-    Guard(Guard),
-    /// Has each later process noted in this file before it starts.
-    RecordIn(StoredPath),
-    /// Runs a job. `thread` is the engine's thread that waits for the reply, which only Linux has a
-    /// use for.
-    Run { job: Job, thread: Option<i32> },
-    /// Starts a command that stays up, and writes to its log.
-    StartService {
-        slot: usize,
-        command: Command,
-        log: LogFile,
-    },
-    /// Asks for the next piece of the output that is held from the last job.
-    ReadHeld,
-    /// Asks whether the service in this slot has ended.
-    InspectService { slot: usize },
-    /// Asks for the ids of the processes that the service in this slot has.
-    ListService { slot: usize },
-    /// Asks for the id of the process that serves, which changes whenever it leaves a keeper behind.
-    Identify,
-    /// Ends the running job, if the job allows that. There is no reply.
-    Cancel,
-    /// Cancels, and skips the grace period. There is no reply.
-    Hurry,
-    /// The engine is done, and has not died.
-    Goodbye,
-}
-
-/// The launcher's answer to a [`Request`].
-#[derive(Debug, Serialize, Deserialize)]
-pub enum Reply {
-    Done(Result<(), RequestError>),
-    /// Why a service did not start, if that is known at once.
-    Started(Result<(), End>),
-    Ran(Box<Outcome>),
-    /// How the service ended, if it has.
-    Service(Option<End>),
-    Processes(Vec<i32>),
-    /// The next piece of the held output, which is empty at the end.
-    Piece(Result<Vec<u8>, RequestError>),
-}
-
-/// Why the launcher could not carry out a request. Only the words of an I/O error can cross the
-/// pipe.
-#[derive(Debug, Serialize, Deserialize, thiserror::Error)]
-#[error("{0}")]
-pub struct RequestError(String);
-
-impl From<io::Error> for RequestError {
-    fn from(error: io::Error) -> Self {
-        Self(error.to_string())
-    }
-}
 
 /// The locks to hold, and the bundle to restore should the engine be killed.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -304,6 +248,35 @@ impl Outcome {
     /// The first end that is not a clean exit.
     pub fn failed_end(&self) -> Option<&End> {
         self.ends.iter().find(|end| **end != End::Exited(0))
+    }
+
+    /// All of a sample that the launcher sees.
+    pub fn sample(&self, cell: CellId, round: u32, output_bytes: Option<u64>) -> Sample {
+        let usage = &self.usage;
+        let nanoseconds = |time: Option<Duration>| NonMaxU64::new(time?.as_nanos() as u64);
+        let count = |count: Option<u64>| NonMaxU32::new(count?.try_into().ok()?);
+        let gauged = self.gauged.iter();
+        let extra = (!self.gauged.is_empty()).then(|| Extra {
+            metrics: gauged
+                .map(|(gauge, value)| (gauge.name().to_owned(), *value))
+                .collect(),
+            ..Extra::default()
+        });
+
+        Sample {
+            cell,
+            round,
+            wall: self.wall.as_nanos() as u64,
+            user: nanoseconds(usage.user),
+            system: nanoseconds(usage.system),
+            peak_rss: usage.peak_rss.and_then(NonZeroU64::new),
+            extra: extra.map(Box::new),
+            page_faults: count(usage.page_faults),
+            context_switches: count(usage.context_switches),
+            read_bytes: usage.read_bytes.and_then(NonMaxU64::new),
+            written_bytes: usage.written_bytes.and_then(NonMaxU64::new),
+            output_bytes: output_bytes.and_then(NonMaxU64::new),
+        }
     }
 
     pub fn was_cancelled(&self) -> bool {

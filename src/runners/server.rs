@@ -7,7 +7,8 @@ use std::sync::Arc;
 
 use super::limits::TAIL_BYTES;
 use super::os::Runner;
-use super::protocol::{Guard, Reply, Request, RequestError};
+use super::protocol::Guard;
+use super::requests::{Reply, Request, RequestError};
 
 /// The first argument that makes this binary a launcher.
 pub const ARGUMENT: &str = "--internal-launcher";
@@ -51,6 +52,10 @@ pub fn serve(
                 let mut outcome = runner.run(&job, thread);
                 held = outcome.held.take();
                 Reply::Ran(outcome.into())
+            }
+            Request::Play(series) => {
+                let last = series.play(|job| runner.run(job, None));
+                Reply::Played(last.map(Box::new))
             }
             Request::ReadHeld => {
                 let piece = next_piece(held.as_deref());

@@ -43,7 +43,7 @@ use std::path::Path;
 pub use self::gauges::gauge_obstacle;
 pub use self::runner::Runner;
 pub use self::survivors::{end_recorded, left_running};
-pub use self::terminal::share_terminal;
+
 #[cfg(target_os = "linux")]
 pub use self::{
     enclosure::{CGROUP_OF_COMMANDS, is_populated},
@@ -59,6 +59,21 @@ pub fn detach(command: &mut std::process::Command) {
     };
     // SAFETY: `setsid` is async-signal-safe, and nothing else runs between the fork and the exec.
     unsafe { command.pre_exec(lead_session) };
+}
+
+/// Starts a launcher out of reach of Ctrl-C. One that shares the terminal stays in this session, where sudo
+/// remembers its password.
+///
+/// Any other leaves the session by itself, and until then its signals are blocked. To leave before the exec
+/// would take a copy of this whole process.
+pub fn start_launcher(
+    command: &mut std::process::Command,
+    shares_terminal: bool,
+) -> io::Result<std::process::Child> {
+    if shares_terminal {
+        command.process_group(0);
+    }
+    signals::with_all_blocked(|| command.spawn())
 }
 
 /// Writes out what is pending for the volume that holds a path, so that [`free_bytes`] counts it.

@@ -17,10 +17,18 @@ use windows_sys::Win32::Storage::FileSystem::GetDiskFreeSpaceExW;
 
 use self::calls::{checked, wide};
 pub use self::runner::Runner;
-// A launcher on the operator's console would die with it, so none is shared.
-pub use self::spawn::{detach, detach as share_terminal};
+pub use self::spawn::detach;
 pub use self::survivors::{end_recorded, left_running};
 use crate::model::Gauge;
+
+/// A launcher on the operator's console would die with it, so none is shared.
+pub fn start_launcher(
+    command: &mut std::process::Command,
+    _shares_terminal: bool,
+) -> io::Result<std::process::Child> {
+    detach(command);
+    command.spawn()
+}
 
 /// Does nothing: NTFS allocates as a file grows, so [`free_bytes`] counts all that was written.
 pub fn flush_volume(_path: &Path) -> io::Result<()> {

@@ -202,7 +202,7 @@ impl Engine {
         self.controls.sleep(wait)?;
 
         let resolver = self.resolver();
-        if let Err(error) = resolver.workspace_folder().try_writing(ROOM_TEST_BYTES)
+        if let Err(error) = resolver.try_writing_temporary_file(ROOM_TEST_BYTES)
             && matches!(
                 error.kind(),
                 ErrorKind::StorageFull | ErrorKind::QuotaExceeded

@@ -143,20 +143,20 @@ impl NoiseWatch {
         })?)
     }
 
-    pub fn after_round(
+    pub fn after_rounds(
         &mut self,
         recorder: &mut Recorder,
         group: GroupId,
-        round: u32,
+        played: RangeInclusive<u32>,
     ) -> StageResult {
         match self.unread.last_mut() {
-            Some((latest, rounds)) if *latest == group && rounds.end() + 1 == round => {
-                *rounds = *rounds.start()..=round;
+            Some((latest, rounds)) if *latest == group && rounds.end() + 1 == *played.start() => {
+                *rounds = *rounds.start()..=*played.end();
             }
             _ => {
                 // Rounds that are played again take the place of the earlier ones.
                 self.unread.retain(|(earlier, _)| *earlier != group);
-                self.unread.push((group, round..=round));
+                self.unread.push((group, played));
             }
         }
         if self.until_next_look().is_zero() {

@@ -93,21 +93,24 @@ pub fn open(
     let first = recorder.record(first_event(opening, &planner, resumes))?;
     recorder.journal.sync()?;
 
-    let mut undo = UndoList::begin(&bundle, vault, &planner.resolver.variables)?;
-    undo.learn(&secrets);
-    if !keeps_fingerprint {
-        fingerprint.write_first(&bundle, &secrets)?;
-    }
-    prepare_recovery(&bundle, &undo, &mut recorder)?;
+    let undo = bundle.folder().write_together(|batch| {
+        report::write_provenance(&recorder.state, batch)?;
+        batch.place_meanwhile()?;
 
-    report::claim_kept_exports(&recorder.state, &bundle)?;
-    bundle
-        .folder()
-        .write_together(|batch| report::write_provenance(&recorder.state, batch))?;
-    // This waits for the launcher to be ready, so it comes as late as it can.
-    if let Some(record) = undo.process_record() {
-        launcher.record_in(record)?;
-    }
+        let mut undo = UndoList::begin(&bundle, vault, &planner.resolver.variables)?;
+        undo.learn(&secrets);
+        if !keeps_fingerprint {
+            fingerprint.write_first(&bundle, &secrets)?;
+        }
+        prepare_recovery(&bundle, &undo, &mut recorder)?;
+        report::claim_kept_exports(&recorder.state, &bundle)?;
+
+        // This waits for the launcher to be ready, so it comes as late as it can.
+        if let Some(record) = undo.process_record() {
+            launcher.record_in(record)?;
+        }
+        Ok(undo)
+    })?;
 
     let starts_at_fingerprint = if keeps_fingerprint {
         None

@@ -13,13 +13,13 @@ use super::proof::Author;
 use super::{building, copies};
 use crate::bundle::TOOLS;
 use crate::host::{Action, download};
-use crate::model::{Decision, Download, Event, Gate, StoredPath, ToolId};
+use crate::model::{Decision, Download, Event, Gate, Origin, StoredPath, ToolId};
 use crate::report;
 
 /// How far a session has come in making its workspace and its tools.
 #[derive(Default)]
 pub struct Preparation {
-    has_workspace: bool,
+    has_begun: bool,
     /// The tools whose copy, build or download has failed.
     pub broken: HashMap<ToolId, CellError>,
 }
@@ -59,9 +59,11 @@ impl Preparation {
 
     /// Does what is not done yet. A tool that cannot be had fails only its own cells.
     pub fn prepare(&mut self, engine: &mut Engine) -> StageResult {
-        if !self.has_workspace {
-            make_workspace(engine)?;
-            self.has_workspace = true;
+        if !self.has_begun {
+            if needs_workspace(engine) {
+                make_workspace(engine)?;
+            }
+            self.has_begun = true;
             report::replace_stale_exports(engine.state(), &engine.bundle)?;
             if engine.state().resumptions == 0 {
                 super::exports::remember(engine.state(), &engine.bundle);
@@ -141,6 +143,14 @@ fn keeps_tools(engine: &Engine) -> Option<bool> {
         }
     }
     None
+}
+
+/// To make and remove it takes as long as several runs of a quick command. A suite has more ways to name it.
+fn needs_workspace(engine: &Engine) -> bool {
+    let resolver = &engine.planner.resolver;
+    let mut cells = resolver.plan.cells.keys();
+    let is_of_command_line = engine.state().request.suite.origin == Origin::CommandLine;
+    !is_of_command_line || cells.any(|cell| CellSource::of(resolver, cell).may_use_workspace())
 }
 
 /// Puts the workspace on the undo list, and then creates it.

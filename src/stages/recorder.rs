@@ -69,6 +69,25 @@ impl Recorder {
         Ok(())
     }
 
+    /// Applies and shows the runs that the launcher has added to the journal, and counts them.
+    pub fn catch_up(&mut self) -> Result<usize> {
+        let records = self.journal.take_over()?;
+        let count = records.len();
+        for record in records {
+            self.state.apply(&record)?;
+            self.publisher.publish(record);
+        }
+        Ok(count)
+    }
+
+    /// That of all the bundle's sessions.
+    pub fn running_time(&self) -> Duration {
+        let by_clock =
+            Duration::from_millis(self.earlier).saturating_add(self.clock.since(self.began));
+        // The launcher's clock goes on during a stop.
+        by_clock.max(Duration::from_millis(self.state.now))
+    }
+
     /// Shows how far the work on files has come. Only the view learns of it, so nothing can fail.
     pub fn show(&mut self, progress: Progress) {
         self.publisher
@@ -94,10 +113,13 @@ impl Recorder {
     fn stamp(&self, mut event: Event) -> Record {
         event.scrub(&self.secrets);
 
-        let in_session = self.clock.since(self.began).as_millis() as u64;
         Record {
             event,
-            at: self.earlier.saturating_add(in_session),
+            at: self
+                .running_time()
+                .as_millis()
+                .try_into()
+                .unwrap_or(u64::MAX),
         }
     }
 }

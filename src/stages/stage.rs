@@ -96,6 +96,10 @@ impl StageRunner {
 
         engine.sync()?;
         let state = engine.state();
+        // The end of the session writes them, and no gate comes before that.
+        if engine.options.gateless && stage.number() == state.stages.len() {
+            return Ok(end);
+        }
         engine.bundle.folder().write_together(|batch| {
             report::write_stage(state, &Analysis::of(state), stage, batch)?;
             if stage

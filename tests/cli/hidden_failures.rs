@@ -184,6 +184,27 @@ fn a_script_runs_no_more_often_than_was_counted_out() {
 }
 
 #[test]
+fn compare_says_which_pass_rests_on_no_traced_run() {
+    let sandbox = Sandbox::new();
+    for (flags, is_said) in [
+        ("-r 12", true),
+        ("-r 12 --max-slowdown 10000% --baseline old", false),
+    ] {
+        let line = "--metric page_faults 'sh -c true'";
+        sandbox
+            .run(&format!("time --force --bundle old -r 12 {line}"))
+            .exits(0);
+        sandbox
+            .run(&format!("time --force --bundle new {flags} {line}"))
+            .exits(0);
+        let ran = sandbox
+            .run("compare old new --max-slowdown 10000%")
+            .exits(0);
+        assert_eq!(ran.said().contains("was not traced"), is_said);
+    }
+}
+
+#[test]
 fn a_stage_that_fails_wins_no_ordinary_table() {
     let sandbox = Sandbox::new();
     let ran = sandbox

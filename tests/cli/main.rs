@@ -34,6 +34,7 @@ mod pitfalls;
 mod promises;
 mod proxies;
 mod publishing;
+mod quick_rounds;
 mod recovery;
 mod reports;
 mod resume;

@@ -6,6 +6,7 @@ mod causes;
 mod copies;
 mod diff;
 mod fetching;
+mod head;
 mod init;
 mod innocents;
 mod kept_builds;

@@ -1,7 +1,7 @@
 //! Runs one Git command, and tells an answer from a refusal.
 
 use std::fmt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Result, bail};
@@ -10,14 +10,13 @@ use lazy_regex::{regex_is_match, regex_replace_all};
 
 use super::call::Call;
 use crate::model::{StoredPath, text_of_bytes};
-use crate::runners::{End, Job, Launcher, OnInterrupt, locate, temporary_folder};
+use crate::runners::{End, Job, Launcher, locate, temporary_folder};
 
 /// What is said of a Git that is missing or too old.
 pub(super) const GIT_NEEDED: &str = "A revision needs Git 2.31 or later, on PATH.";
 
 const TIME_LIMIT: Duration = Duration::from_secs(3600);
-/// The limit for a question whose answer a run can do without.
-const BRIEF_TIME_LIMIT: Duration = Duration::from_secs(10);
+
 /// A message quotes so many lines of Git's. It often says the same of file after file.
 const MOST_QUOTED_LINES: usize = 4;
 
@@ -94,23 +93,6 @@ impl fmt::Display for GitError {
         // The address of a remote may hold a token.
         formatter.write_str(&regex_replace_all!(r"://[^/\s]+@", &text, "://"))
     }
-}
-
-/// The commit that is checked out at a folder, if it is in a repository and Git is there to tell.
-pub fn checked_out(folder: &Path, launcher: &mut Launcher) -> Option<String> {
-    let is_in_repository = folder.ancestors().any(|above| above.join(".git").exists());
-    if !is_in_repository {
-        return None;
-    }
-
-    let command = Call::from(folder).command(&["rev-parse", "--verify", "HEAD"]);
-    let outcome = launcher
-        .run_step(&command, BRIEF_TIME_LIMIT, OnInterrupt::Stop)
-        .ok()?;
-    if outcome.failed_end().is_some() {
-        return None;
-    }
-    Some(outcome.stdout.trim().to_owned())
 }
 
 impl<'a> Git<'a> {

@@ -82,6 +82,11 @@ impl RunSettings {
         self.sink == Some(Sink::Inherit)
     }
 
+    /// Whether the rows of its output must be counted.
+    pub fn needs_rows(&self) -> bool {
+        self.counts_rows() || self.max_rows.is_some()
+    }
+
     pub fn counts_rows(&self) -> bool {
         self.count_rows == Some(true) || self.agree.is_some_and(|agree| agree != Agree::None)
     }

@@ -28,7 +28,8 @@ use crate::runners::capture::{self, CommandResult};
 use crate::runners::inherited_outputs;
 use crate::runners::limits::FileWatch;
 use crate::runners::log::{Log, LogFile};
-use crate::runners::protocol::{self, End, Job, Leftovers, Outcome, Reply, Request};
+use crate::runners::protocol::{self, End, Job, Leftovers, Outcome};
+use crate::runners::requests::{Reply, Request};
 use crate::runners::temporary_folder;
 
 /// The launcher's state between requests.
@@ -149,6 +150,8 @@ fn apply_memory_floor(outcome: &mut Outcome) {
 impl Runner {
     /// Sets this process up as a launcher. It returns in a fork: see [`Keepers::begin`].
     pub fn open() -> io::Result<Self> {
+        // This is refused to one that is to share the terminal, as that leads a process group.
+        let _ = rustix::process::setsid();
         signals::hold()?;
         inherited_outputs::accept()?;
         let terminal = Terminal::open();

@@ -35,6 +35,20 @@ fn block_only(set: &libc::sigset_t) -> io::Result<()> {
     Ok(())
 }
 
+/// Does the work while this thread has every signal blocked, as has any process that it starts.
+pub fn with_all_blocked<T>(work: impl FnOnce() -> T) -> T {
+    let [mut all, mut former] = [set_of([]), set_of([])];
+    // SAFETY: both sets are valid.
+    unsafe {
+        libc::sigfillset(&mut all);
+        libc::pthread_sigmask(libc::SIG_SETMASK, &all, &mut former);
+    }
+    let outcome = work();
+    // SAFETY: the set is valid, and the old one is not asked for.
+    unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, &former, std::ptr::null_mut()) };
+    outcome
+}
+
 /// Blocks the signals that would stop the launcher, and removes every handler.
 pub fn hold() -> io::Result<()> {
     block_only(&set_of(STOPPING.into_iter().chain(OF_WRITES)))?;

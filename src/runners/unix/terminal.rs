@@ -5,7 +5,7 @@
 //! the command would do with it.
 
 use std::fs::File;
-use std::os::unix::process::CommandExt;
+
 use std::time::Duration;
 
 use rustix::process::{
@@ -17,11 +17,6 @@ use crate::runners::protocol::{End, Job};
 
 /// A stop wakes nobody, so it is looked for this often.
 pub const LOOKING_INTERVAL: Duration = Duration::from_millis(100);
-
-/// Leaves a process in this session, where sudo remembers its password, but out of reach of Ctrl-C.
-pub fn share_terminal(command: &mut std::process::Command) {
-    command.process_group(0);
-}
 
 /// The operator's terminal, which the launcher hands to a command that asks on it.
 pub struct Terminal {

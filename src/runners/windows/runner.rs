@@ -18,7 +18,8 @@ use crate::model::{Command, Gauge};
 use crate::runners::capture;
 use crate::runners::limits::FileWatch;
 use crate::runners::log::{Log, LogFile, Pump};
-use crate::runners::protocol::{self, End, Job, Leftovers, Outcome, Reply, Request};
+use crate::runners::protocol::{self, End, Job, Leftovers, Outcome};
+use crate::runners::requests::{Reply, Request};
 
 /// The launcher's state between requests.
 pub struct Runner {

@@ -25,6 +25,7 @@ mod naming;
 mod negotiation;
 mod newcomers;
 mod own_code;
+mod plainness;
 mod planner;
 mod private_copy;
 mod prober;

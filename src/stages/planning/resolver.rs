@@ -122,6 +122,13 @@ impl Resolver {
         OwnFolder::at(self.workspace())
     }
 
+    /// Finds out whether the volume of the workspace takes so many bytes. A session may have done without that folder.
+    pub fn try_writing_temporary_file(&self, bytes: usize) -> std::io::Result<()> {
+        let workspace = self.workspace();
+        let nearest = workspace.ancestors().find(|folder| folder.exists());
+        OwnFolder::at(nearest.unwrap_or(&workspace)).try_writing(bytes)
+    }
+
     /// Where the home of the tool's copy lay while it was built, if that was not where it runs.
     pub fn building_place(&self, tool: ToolId) -> Option<PathBuf> {
         self.copies.get(&tool)?.building_place.clone()

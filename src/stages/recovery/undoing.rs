@@ -44,7 +44,7 @@ pub fn undo_all(
     let _ = bundle.folder().remove(Path::new(LOGS).join(RESERVE));
 
     let mut problems = Vec::new();
-    if let Err(error) = list.end_survivors() {
+    if let Err(error) = list.end_survivors(launcher) {
         problems.push(format!("could not end the run's processes: {error:#}"));
     }
 

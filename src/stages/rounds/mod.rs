@@ -12,12 +12,15 @@ mod relinker;
 mod round;
 mod runner;
 mod runs;
+mod series;
 mod side_layouts;
 mod tracing;
 mod why;
 
 pub use self::layouts::LayoutsFailed;
 pub use self::proof::rehearse;
+
+use std::time::Duration;
 
 use self::round::Round;
 use self::runner::CellRunner;
@@ -57,6 +60,19 @@ type InRound = fn(&mut Engine, &mut Services, &mut [CellRunner], &mut Round) -> 
 type WholeGroup = fn(&mut Engine, &mut Services, &mut [CellRunner], GroupId) -> StageResult;
 
 impl Turn {
+    fn comes_with_each_round(&self) -> bool {
+        match self {
+            Self::StartOfRound(_)
+            | Self::BeforeEachRun(_)
+            | Self::EndOfRound(_)
+            | Self::AfterEachRound(_) => true,
+            Self::BeforeFirstRound(_)
+            | Self::AfterWarmUp(_)
+            | Self::AfterLastRound { .. }
+            | Self::AtTheEnd(_) => false,
+        }
+    }
+
     fn after_warm_up(&self) -> Option<WholeGroup> {
         match self {
             Self::AfterWarmUp(play) => Some(*play),
@@ -170,21 +186,37 @@ pub fn run_rounds(
 
     let seed = engine.state().settings.seed;
     let first_of_session = played + 1;
-    let mut latest_duration = None;
+    let mut latest_duration: Option<Duration> = None;
+    let are_plain =
+        !turns.iter().any(Turn::comes_with_each_round) && series::are_all_plain(&runners);
     while engine.state().healthy_cells(group).next().is_some() && is_due(engine.state(), played) {
         engine.rest()?;
         narrowing::narrow(engine, stopper, &mut runners, group)?;
-        played += 1;
-        let round = Round::new(seed, group, played, runners.len());
         engine
             .noise
             .before_round(&mut engine.recorder, &engine.controls)?;
+
+        let first = played + 1;
+        let tries_series = are_plain && latest_duration.is_some_and(series::is_quick);
         engine.play_round(&mut latest_duration, |engine| {
+            let mut unfinished = Some(Round::new(seed, group, first, runners.len()));
+            if tries_series
+                && let Some(series) =
+                    series::play_next(engine, services, &mut runners, group, played)?
+            {
+                played += series.whole_rounds;
+                unfinished = series.unfinished;
+            }
+            let Some(round) = unfinished else {
+                return Ok(());
+            };
+            played += 1;
             play(engine, services, &mut runners, &turns, round)
         })?;
+        latest_duration = latest_duration.map(|of_all| of_all / (played + 1 - first));
         engine
             .noise
-            .after_round(&mut engine.recorder, group, played)?;
+            .after_rounds(&mut engine.recorder, group, first..=played)?;
         for turn in &turns {
             if let Turn::AfterEachRound(review) = turn {
                 review(engine, services, &mut runners, group)?;
@@ -233,7 +265,7 @@ fn warm_up(
 
     if runners
         .iter()
-        .any(|runner| outputs::needs_rows(runner.source.settings))
+        .any(|runner| runner.source.settings.needs_rows())
     {
         outputs::list(engine, services, group, runners)?;
         runs_left = runs_left.saturating_sub(1);

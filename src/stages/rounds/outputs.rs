@@ -22,11 +22,6 @@ struct Listings {
     by_cell: HashMap<CellId, Listing>,
 }
 
-/// Whether the rows of a cell's output must be counted.
-pub fn needs_rows(settings: &RunSettings) -> bool {
-    settings.counts_rows() || settings.max_rows.is_some()
-}
-
 /// How a cell's output must agree with that of its reference, if it must.
 fn required_agreement(settings: &RunSettings) -> Option<Agree> {
     settings.agree.filter(|agree| *agree != Agree::None)
@@ -68,8 +63,8 @@ pub fn list(
         let CellSource { cell, settings, .. } = runner.source;
 
         // A cell that has just proved unsupported is no reference any more, so each is asked anew.
-        let is_listed =
-            needs_rows(settings) || (lists_references && is_reference(engine.state(), group, cell));
+        let is_listed = settings.needs_rows()
+            || (lists_references && is_reference(engine.state(), group, cell));
         let path = if is_listed {
             Some(folder.path().join(cell.0.to_string()))
         } else {

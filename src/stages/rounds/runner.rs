@@ -8,7 +8,7 @@ use crate::model::{
     Bindings, Command, Event, Gauge, Invocation, Measure, Placeholder, Role, Sample, Sink, Step,
     StoredPath, Stream,
 };
-use crate::runners::{Job, Leftovers, Output, with_located_program};
+use crate::runners::{Job, Leftovers, Outcome, Output, with_located_program};
 use crate::stages::engine::Engine;
 use crate::stages::error::{OnAbort, StageResult, run_step};
 use crate::stages::planning::CellSource;
@@ -34,6 +34,8 @@ pub struct CellRunner<'a> {
     pub holds_samples: bool,
     /// The sample that waits.
     pub held: Option<Sample>,
+    /// Its next timed run has been made already, as the last of a series.
+    pub early_outcome: Option<Outcome>,
     /// The native code of its own that its traced run has used, if it is a revision's.
     pub native_code: Option<NativeCode>,
     /// There are some while its programs are linked anew.
@@ -95,6 +97,7 @@ impl<'a> CellRunner<'a> {
             gauges: timed_gauges(source),
             holds_samples,
             held: None,
+            early_outcome: None,
             native_code: None,
             layouts: None,
             narrowing_words: Vec::new(),
@@ -110,6 +113,27 @@ impl<'a> CellRunner<'a> {
 
     pub fn has_hooks(&self) -> bool {
         self.source.steps_before().next().is_some() || self.source.settings.after.is_some()
+    }
+
+    /// Whether its job differs by round in more than the variables that number it.
+    pub fn job_varies(&self) -> bool {
+        let input = self.source.settings.input.as_ref();
+        self.command_varies || input.is_some_and(|input| input.uses(&Placeholder::Round))
+    }
+
+    pub fn program_paths(&self) -> impl Iterator<Item = &Path> {
+        self.programs
+            .iter()
+            .flatten()
+            .map(|program| program.path.as_path())
+    }
+
+    pub fn enter_round(&mut self, round: u32) {
+        self.values.set(Placeholder::Round, round);
+        self.round = round;
+        if round == UNTIMED {
+            self.untimed_runs += 1;
+        }
     }
 
     /// Hashes its programs, unless that was done before.
@@ -139,11 +163,7 @@ impl<'a> CellRunner<'a> {
         work: impl FnOnce(&mut Self, &mut Engine, &mut Services) -> StageResult<T>,
     ) -> StageResult<T> {
         engine.controls.check()?;
-        self.values.set(Placeholder::Round, round);
-        self.round = round;
-        if round == UNTIMED {
-            self.untimed_runs += 1;
-        }
+        self.enter_round(round);
 
         let Some(service) = self.source.service().filter(|service| service.exclusive) else {
             return self.between_hooks(engine, services, work);
@@ -228,23 +248,23 @@ impl<'a> CellRunner<'a> {
         Ok(())
     }
 
-    /// With the number of the run in its environment, if the suite names a variable for that.
-    fn numbered(&self, mut command: Command) -> Command {
+    /// The variables with the number of a run, if the suite names one for that.
+    pub fn numbering(&self, round: u32) -> Vec<(String, String)> {
         let Some(name) = &self.source.settings.run_variable else {
-            return command;
+            return Vec::new();
         };
-        let number = match self.round {
+        let number = match round {
             UNTIMED => format!("warmup-{}", self.untimed_runs.saturating_sub(1)),
             round => (round - 1).to_string(),
         };
-        let variables = [
+        vec![
             (name.clone(), number),
-            (Placeholder::Round.variable(), self.round.to_string()),
-        ];
+            (Placeholder::Round.variable(), round.to_string()),
+        ]
+    }
 
-        let environment = &mut command.surroundings.env;
-        environment.retain(|(present, _)| variables.iter().all(|(name, _)| name != present));
-        environment.extend(variables);
+    fn numbered(&self, mut command: Command) -> Command {
+        command.surroundings.set_all(&self.numbering(self.round));
         command
     }
 

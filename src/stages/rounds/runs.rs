@@ -1,13 +1,9 @@
 //! A plain run of one cell: its command by itself, between its hooks, and the sample that comes of it.
 
-use std::num::NonZeroU64;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
-
-use nonmax::{NonMaxU32, NonMaxU64};
 
 use super::runner::{CellRunner, Stdout, UNTIMED};
-use crate::model::{CellId, Event, Extra, Flag, Gauge, Sample, Sink, StoredPath};
+use crate::model::{CellId, Event, Extra, Flag, Gauge, Sink, StoredPath};
 use crate::runners::{Job, Outcome, Output, TAIL_BYTES};
 use crate::stages::engine::Engine;
 use crate::stages::error::{StageResult, caught, cell_error};
@@ -131,6 +127,13 @@ pub fn timed(
     }
 }
 
+/// The job of a timed run of a cell that has no hooks.
+pub fn job_of_round(services: &Services, runner: &mut CellRunner, round: u32) -> StageResult<Job> {
+    runner.enter_round(round);
+    let (stdout, destination) = clear_destination(runner, None)?;
+    job_for(runner, services, stdout, &destination)
+}
+
 fn attempt_timed(
     engine: &mut Engine,
     services: &Services,
@@ -147,7 +150,10 @@ fn attempt_timed(
     let readings = Readings::begin(engine, source, &runner.values, &mut job)?;
 
     let was_suspended = engine.controls.clock.watch_for_suspension();
-    let mut outcome = engine.launcher.run(job)?;
+    let mut outcome = match runner.early_outcome.take() {
+        Some(outcome) => outcome,
+        None => engine.launcher.run(job)?,
+    };
     if was_suspended() {
         return Ok(TimedRun::SpannedAStop);
     }
@@ -160,7 +166,7 @@ fn attempt_timed(
     runner.check_programs(engine)?;
     note_memory_floor(engine, cell, &ran.outcome)?;
 
-    let mut sample = sample_of(cell, round, &ran.outcome, output_bytes);
+    let mut sample = ran.outcome.sample(cell, round, output_bytes);
     let extra = Extra {
         metrics: readings.finish(engine, &ran, &sample)?,
         exit_code,
@@ -276,27 +282,6 @@ fn accept(
         engine.flag(source.cell, Flag::LeftProcesses)?;
     }
     Ok(exit_code)
-}
-
-fn sample_of(cell: CellId, round: u32, outcome: &Outcome, output_bytes: Option<u64>) -> Sample {
-    let usage = &outcome.usage;
-    let nanoseconds = |time: Option<Duration>| NonMaxU64::new(time?.as_nanos() as u64);
-    let count = |count: Option<u64>| NonMaxU32::new(count?.try_into().ok()?);
-
-    Sample {
-        cell,
-        round,
-        wall: outcome.wall.as_nanos() as u64,
-        user: nanoseconds(usage.user),
-        system: nanoseconds(usage.system),
-        peak_rss: usage.peak_rss.and_then(NonZeroU64::new),
-        extra: None,
-        page_faults: count(usage.page_faults),
-        context_switches: count(usage.context_switches),
-        read_bytes: usage.read_bytes.and_then(NonMaxU64::new),
-        written_bytes: usage.written_bytes.and_then(NonMaxU64::new),
-        output_bytes: output_bytes.and_then(NonMaxU64::new),
-    }
 }
 
 fn keep_output(source: CellSource, written: &Path, listing: &Path) -> StageResult {

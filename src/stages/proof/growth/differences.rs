@@ -66,7 +66,7 @@ fn inserted<'a>(shorter: &[&'a str], longer: &[&'a str]) -> Option<Vec<&'a str>>
 }
 
 /// The version that has more tokens, and those tokens.
-fn insertion_between<'a>([one, other]: [Vec<&'a str>; 2]) -> Option<(usize, Vec<&'a str>)> {
+fn insertion_between([one, other]: [Vec<&str>; 2]) -> Option<(usize, Vec<&str>)> {
     let in_first = inserted(&other, &one).map(|tokens| (0, tokens));
     in_first.or_else(|| inserted(&one, &other).map(|tokens| (1, tokens)))
 }
