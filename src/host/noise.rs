@@ -5,7 +5,8 @@ mod census;
 mod linux;
 mod totals;
 
-use std::time::Instant;
+use std::thread::JoinHandle;
+use std::time::{Duration, Instant};
 
 use self::census::Census;
 use self::linux as system;
@@ -17,6 +18,9 @@ const LEAST_UNSEEN: f64 = 0.25;
 /// The error of that sampling grows with the work that is done.
 const ERROR_OF_BUSY_TIME: f64 = 0.1;
 
+/// A process's account is in steps of this length, so a list that is no older is as good as a new one.
+const LONGEST_HEAD_START: Duration = Duration::from_millis(10);
+
 /// The machine's accounts at one moment.
 pub struct Look {
     at: Instant,
@@ -24,12 +28,35 @@ pub struct Look {
     totals: Totals,
 }
 
+/// The costly part of a look, taken beside other work for one that may soon follow.
+pub struct HeadStart {
+    began: Instant,
+    census: JoinHandle<Census>,
+}
+
+impl HeadStart {
+    /// There is none where no thread can be had.
+    pub fn begin() -> Option<Self> {
+        Some(Self {
+            began: Instant::now(),
+            census: std::thread::Builder::new().spawn(system::census).ok()?,
+        })
+    }
+
+    fn census_if_fresh(self) -> Option<Census> {
+        let census = self.census.join().ok()?;
+        (self.began.elapsed() <= LONGEST_HEAD_START).then_some(census)
+    }
+}
+
 impl Look {
-    pub fn take() -> Self {
+    pub fn take(head_start: Option<HeadStart>) -> Self {
         Self {
             at: Instant::now(),
             totals: system::totals(),
-            census: system::census(),
+            census: head_start
+                .and_then(HeadStart::census_if_fresh)
+                .unwrap_or_else(system::census),
         }
     }
 

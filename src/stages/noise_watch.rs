@@ -7,7 +7,7 @@ use super::controls::Controls;
 use super::error::StageResult;
 use super::recorder::Recorder;
 use crate::analysis::Disturbance;
-use crate::host::noise::Look;
+use crate::host::noise::{HeadStart, Look};
 use crate::model::{Event, GroupId, Noise, WatchedRounds};
 
 /// The machine is looked at no more often. Its accounts are in steps of 10 ms.
@@ -24,6 +24,7 @@ const LONGEST_TELLING_STRETCH_MS: u64 = 1000;
 #[derive(Default)]
 pub struct NoiseWatch {
     latest: Option<Look>,
+    head_start: Option<HeadStart>,
     /// The least that a look has taken. A busy machine only makes one take longer. The first does not
     /// count: were that one held up, a short run would end without any reading.
     cost: Option<Duration>,
@@ -36,9 +37,16 @@ pub struct NoiseWatch {
 }
 
 impl NoiseWatch {
+    /// For a session whose first round may be only moments away.
+    pub fn with_head_start() -> Self {
+        Self {
+            head_start: HeadStart::begin(),
+            ..Self::default()
+        }
+    }
     /// Gives the noise since the look before, if there was one.
     fn look(&mut self) -> Option<Noise> {
-        let look = Look::take();
+        let look = Look::take(self.head_start.take());
         let taken = look.at().elapsed();
         if self.latest.is_some() {
             self.cost = Some(self.cost.map_or(taken, |least| least.min(taken)));

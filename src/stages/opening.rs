@@ -11,6 +11,7 @@ use super::controls::Controls;
 use super::earlier_files;
 use super::engine::Engine;
 use super::error::StageResult;
+use super::noise_watch::NoiseWatch;
 use super::options::{SessionOptions, StageChoice};
 use super::preflight::{self, Preflight, first_event, subjects, unseen_parts};
 use super::proof::Prover;
@@ -93,6 +94,7 @@ pub fn open(
     let first = recorder.record(first_event(opening, &planner, resumes))?;
     recorder.journal.sync()?;
 
+    let noise = NoiseWatch::with_head_start();
     let undo = bundle.folder().write_together(|batch| {
         report::write_provenance(&recorder.state, batch)?;
         batch.place_meanwhile()?;
@@ -131,7 +133,7 @@ pub fn open(
         recorded_plan,
         left_changed: None,
         kept_builds: Default::default(),
-        noise: Default::default(),
+        noise,
         made_settings: None,
         build_uses: Default::default(),
         launcher,

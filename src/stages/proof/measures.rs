@@ -11,6 +11,7 @@ use super::compiled_benchmarks::{
 use super::contents::Contents;
 use super::growth::{Version, differ_only_in_other_benchmarks};
 use super::observation::Observation;
+use super::origins::Origin;
 use super::{go_benchmarks, rust_benchmarks};
 use crate::model::{DoubtCause, text_of};
 
@@ -26,6 +27,21 @@ pub struct Measures<'a> {
 struct EditedLibrary {
     path: PathBuf,
     has_edited_code: bool,
+}
+
+/// The benchmarks of pytest get their data from the fixtures there.
+pub fn holds_fixtures(path: &Path) -> bool {
+    path.ends_with("conftest.py")
+}
+
+/// The text of the side's other files that may ask for a fixture of this one, or have one that it hides.
+fn neighbours_of(path: &Path, side: &Observation) -> String {
+    let files = side.files_of(Origin::Own);
+    files
+        .filter(|file| holds_fixtures(&file.path) || (file.is_benchmark && holds_fixtures(path)))
+        .filter(|file| file.in_copy(&side.places) != Some(path))
+        .filter_map(|file| Some(fs::read_to_string(&file.path).ok()? + "\n"))
+        .collect()
 }
 
 impl Measures<'_> {
@@ -51,7 +67,9 @@ impl Measures<'_> {
         let Some(sources) = self.sources_at(path) else {
             return false;
         };
+        let neighbours = self.sides.map(|side| neighbours_of(path, side));
         let versions = [0, 1].map(|side| Version {
+            neighbours: &neighbours[side],
             source: &sources[side],
             results: &self.sides[side].results,
         });

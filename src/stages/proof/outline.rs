@@ -98,7 +98,10 @@ fn lines_of(source: &str, spelling: Spelling) -> Vec<Line<'_>> {
 impl Line<'_> {
     fn goes_on_with_statement(&self) -> bool {
         let first = self.tokens[0];
-        [")", "]", "}", "end", "fi", "done", "esac", "else", "elif"].contains(&first)
+        [
+            ")", "]", "}", "end", "fi", "done", "esac", "else", "elif", "where",
+        ]
+        .contains(&first)
             || self.tokens == ["{"]
     }
 }
@@ -168,7 +171,7 @@ impl<'a> Statement<'a> {
             self.marks.extend(self.head.drain(..=end));
         }
         let is_only_mark = match self.head[..] {
-            ["#", "[", ..] | [] => true,
+            ["#", "[", ..] | ["template", .., ">"] | [] => true,
             ["@", ..] => self.head.last() != Some(&"{") && !self.head.contains(&"="),
             _ => false,
         };

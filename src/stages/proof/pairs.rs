@@ -9,7 +9,7 @@ use indexmap::IndexSet;
 use walkdir::WalkDir;
 
 use super::contents::Contents;
-use super::measures::Measures;
+use super::measures::{Measures, holds_fixtures};
 use super::observation::{Observation, UsedFile};
 use super::origins::Origin;
 use super::{descent, go_benchmarks, outsiders};
@@ -59,9 +59,9 @@ impl Pair<'_> {
 
     fn scripts_of_benchmarks(&self) -> IndexSet<PathBuf> {
         let mut scripts = self.own_files(|file| file.is_benchmark);
-        // The benchmarks of pytest get their data from the fixtures there.
+
         if !scripts.is_empty() {
-            scripts.extend(self.own_files(|file| file.path.ends_with("conftest.py")));
+            scripts.extend(self.own_files(|file| holds_fixtures(&file.path)));
         }
         scripts
     }

@@ -22,9 +22,19 @@ pub struct Edits {
 #[derive(Default)]
 struct Parts<'a> {
     code: Vec<Vec<&'a str>>,
-    benchmarks: Vec<(String, &'a Statement<'a>)>,
+    benchmarks: Vec<(String, Item<'a>)>,
     /// The other items of the modules of tests and benchmarks.
-    helpers: Vec<&'a Statement<'a>>,
+    helpers: Vec<Item<'a>>,
+    /// The macros that the file defines, and that make a benchmark.
+    makers: Vec<&'a str>,
+    modules: HashSet<Vec<&'a str>>,
+}
+
+#[derive(Clone)]
+struct Item<'a> {
+    /// The path of its module within the file.
+    module: Vec<&'a str>,
+    statement: &'a Statement<'a>,
 }
 
 fn is_name_of_tests(name: &str) -> bool {
@@ -50,35 +60,81 @@ fn subject_of<'a>(item: &Statement<'a>) -> Option<&'a str> {
     })
 }
 
+/// Whether one of these words is the name of the item, or of something that it declares as `thread_local!` does.
+fn is_named_in(item: &Statement, words: &HashSet<&str>) -> bool {
+    if item.head.get(1) != Some(&"!") || item.head[0] == "macro_rules" {
+        return subject_of(item).is_some_and(|name| words.contains(name));
+    }
+    let tokens = item.tokens();
+    let declares =
+        |word: &str| ["static", "ref", "const", "fn", "struct", "(", "{"].contains(&word);
+    tokens
+        .windows(2)
+        .any(|pair| declares(pair[0]) && words.contains(pair[1]) && !declares(pair[1]))
+}
+
 impl<'a> Parts<'a> {
-    fn add(&mut self, block: &'a [Statement<'a>], is_of_tests: bool) {
-        for item in block {
-            let is_only_for_tests = is_of_tests || item.marks.contains(&"test");
-            let module = item
+    /// A macro that makes a benchmark gets its name first.
+    fn name_of_benchmark(&self, item: &Statement) -> Option<String> {
+        match item.tokens()[item.marks.len()..] {
+            ["macro_rules", ..] => None,
+            [maker, "!", _, name, ..]
+                if self.makers.contains(&maker) || maker.contains("bench") =>
+            {
+                Some(name.to_owned())
+            }
+            _ => as_benchmark(item)?.label,
+        }
+    }
+
+    fn add(&mut self, block: &'a [Statement<'a>], module: &[&'a str], is_of_tests: bool) {
+        self.modules.insert(module.to_vec());
+        for statement in block {
+            let mut is_only_for_tests = is_of_tests || statement.marks.contains(&"test");
+            if let ["macro_rules", "!", name, ..] = statement.head[..]
+                && statement.tokens().contains(&"bench")
+            {
+                self.makers.push(name);
+                is_only_for_tests = true;
+            }
+            let item = Item {
+                module: module.to_vec(),
+                statement,
+            };
+            let opening = statement
                 .head
                 .windows(3)
                 .find(|words| words[0] == "mod" && words[2] == "{");
-            if let Some(name) = as_benchmark(item).and_then(|benchmark| benchmark.label) {
+            if let Some(name) = self.name_of_benchmark(statement) {
                 self.benchmarks.push((name, item));
-            } else if let Some(words) = module {
-                self.add(&item.inner, is_only_for_tests || is_name_of_tests(words[1]));
+            } else if let Some(words) = opening {
+                let inner = [module, &words[1..2]].concat();
+                self.add(
+                    &statement.inner,
+                    &inner,
+                    is_only_for_tests || is_name_of_tests(words[1]),
+                );
             } else if is_only_for_tests {
                 self.helpers.push(item);
             } else {
-                self.code.push(item.tokens());
+                self.code.push(statement.tokens());
             }
         }
     }
 
-    /// The benchmarks of this name, and all that they use of the helpers. An import stands for each name in it.
-    fn measure_of(&self, name: &str) -> Vec<Vec<&'a str>> {
+    /// The benchmarks of this name, and all that they use of the helpers, in the modules that the other version has too.
+    fn measure_of(&self, name: &str, other: &Self) -> Vec<Vec<&'a str>> {
+        let if_shared = |item: &Item<'a>| {
+            other
+                .modules
+                .contains(&item.module)
+                .then_some(item.statement)
+        };
         let namesakes = self.benchmarks.iter().filter(|(own, _)| own == name);
-        let mut used = Vec::from_iter(namesakes.map(|(_, item)| *item));
-        let mut unused = self.helpers.clone();
+        let mut used = Vec::from_iter(namesakes.filter_map(|(_, item)| if_shared(item)));
+        let mut unused = Vec::from_iter(self.helpers.iter().filter_map(if_shared));
         let mut words: HashSet<&str> = used.iter().flat_map(|item| item.words()).collect();
-        while let Some(position) = (unused.iter())
-            .position(|item| subject_of(item).is_some_and(|name| words.contains(name)))
-        {
+        while let Some(position) = unused.iter().position(|item| is_named_in(item, &words)) {
             let item = unused.remove(position);
             words.extend(item.words());
             used.push(item);
@@ -123,13 +179,13 @@ pub fn edits_between(path: &Path, sources: [&str; 2]) -> Edits {
         .any(|name| is_name_of_tests(&text_of(name)));
     let [own, theirs] = [&one, &other].map(|outline| {
         let mut parts = Parts::default();
-        parts.add(outline, is_of_tests);
+        parts.add(outline, &[], is_of_tests);
         parts
     });
 
     let is_edited = |name: &&String| {
         let is_shared = theirs.benchmarks.iter().any(|(other, _)| other == *name);
-        is_shared && own.measure_of(name) != theirs.measure_of(name)
+        is_shared && own.measure_of(name, &theirs) != theirs.measure_of(name, &own)
     };
     let names = own.benchmarks.iter().map(|(name, _)| name);
     Edits {
@@ -172,6 +228,27 @@ mod checks {
     }
 }
 "#;
+
+    #[test]
+    fn a_macro_hides_neither_a_benchmark_nor_its_data() {
+        let source = "mod tests {\n    thread_local! { static ROWS: u64 = 7; }\n    macro_rules! sized {\n        \
+            ($name:ident, $size:expr) => { #[bench] fn $name(b: &mut B) { run(b, $size, 3, ROWS) } };\n    }\n    \
+            sized!(small, 10);\n    // More.\n}\n";
+        for (old, new, counts) in [
+            ("10", "4", true),
+            ("7", "1", true),
+            ("3", "1", true),
+            ("// More.", "sized!(large, 99);", false),
+            (
+                "mod tests",
+                "mod benches {\n    const ROWS: u8 = 1;\n    #[bench]\n    fn small() {}\n}\nmod tests",
+                false,
+            ),
+        ] {
+            let edits = edits_between("src/lib.rs".as_ref(), [&source.replace(old, new), source]);
+            assert_eq!(edits.benchmarks.len(), usize::from(counts), "{new}");
+        }
+    }
 
     #[test]
     fn only_an_edit_of_a_benchmark_or_of_its_helpers_counts() {

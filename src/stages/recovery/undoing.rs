@@ -30,7 +30,7 @@ impl UndoObserver for Observer<'_> {
 pub fn reserve_room(bundle: &Bundle) -> Result<()> {
     let logs = bundle.folder().subfolder(LOGS)?;
     logs.put(RESERVE, &RESERVE_CONTENTS)
-        .context("the bundle's disk is full. Make room")
+        .context("the bundle's disk is full, or takes no file of 256 KiB. Make room")
 }
 
 /// Undoes every entry, last first, and returns what failed.

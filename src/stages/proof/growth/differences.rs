@@ -15,7 +15,9 @@ pub struct Surplus<'a> {
     pub block: usize,
     /// It lies within a benchmark that both versions have.
     pub is_in_benchmark: bool,
-    pub is_at_top: bool,
+    pub parent: Option<&'a Statement<'a>>,
+    /// Its position in its block.
+    pub position: usize,
 }
 
 /// The tokens that one version has more in a statement that both have, such as a new member of a list.
@@ -23,6 +25,9 @@ pub struct Insertion<'a> {
     pub tokens: Vec<&'a str>,
     /// The other version of the statement.
     pub into: &'a Statement<'a>,
+    /// Only its decorators or attributes have gained them.
+    pub is_in_marks: bool,
+    pub adds_comma: bool,
     pub is_in_benchmark: bool,
 }
 
@@ -42,15 +47,15 @@ struct Gathering<'a> {
 
 /// Where a block lies.
 #[derive(Clone, Copy)]
-struct Place {
+struct Place<'a> {
     is_in_benchmark: bool,
-    is_at_top: bool,
+    parents: Option<[&'a Statement<'a>; 2]>,
 }
 
 pub fn extras_of<'a>(outlines: [&'a [Statement<'a>]; 2]) -> [Extras<'a>; 2] {
     let top = Place {
         is_in_benchmark: false,
-        is_at_top: true,
+        parents: None,
     };
     let mut gathering = Gathering::default();
     gathering.compare_blocks(outlines, top);
@@ -107,7 +112,7 @@ fn twins_in(blocks: [&[Statement]; 2]) -> Vec<[usize; 2]> {
 }
 
 impl<'a> Gathering<'a> {
-    fn compare_blocks(&mut self, blocks: [&'a [Statement<'a>]; 2], place: Place) {
+    fn compare_blocks(&mut self, blocks: [&'a [Statement<'a>]; 2], place: Place<'a>) {
         let twins = twins_in(blocks);
         self.blocks += 1;
         for (side, block) in blocks.into_iter().enumerate() {
@@ -122,7 +127,8 @@ impl<'a> Gathering<'a> {
                     later: shared[before..].to_vec(),
                     block: self.blocks,
                     is_in_benchmark: place.is_in_benchmark,
-                    is_at_top: place.is_at_top,
+                    parent: place.parents.map(|parents| parents[side]),
+                    position,
                 });
             }
         }
@@ -131,7 +137,7 @@ impl<'a> Gathering<'a> {
         }
     }
 
-    fn compare_twins(&mut self, pair: [&'a Statement<'a>; 2], place: Place) {
+    fn compare_twins(&mut self, pair: [&'a Statement<'a>; 2], place: Place<'a>) {
         if pair[0] == pair[1] {
             return;
         }
@@ -146,7 +152,15 @@ impl<'a> Gathering<'a> {
         };
 
         if let Some((side, tokens)) = insertion.filter(|(_, tokens)| !tokens.is_empty()) {
+            let commas = |side: usize| {
+                opening(pair[side])
+                    .iter()
+                    .filter(|token| **token == ",")
+                    .count()
+            };
             self.extras[side].insertions.push(Insertion {
+                is_in_marks: pair[0].head == pair[1].head && pair[0].marks != pair[1].marks,
+                adds_comma: commas(side) > commas(1 - side),
                 tokens,
                 into: pair[1 - side],
                 is_in_benchmark: place.is_in_benchmark,
@@ -155,7 +169,7 @@ impl<'a> Gathering<'a> {
         if has_block {
             let within = Place {
                 is_in_benchmark: place.is_in_benchmark || as_benchmark(pair[0]).is_some(),
-                is_at_top: false,
+                parents: Some(pair),
             };
             self.compare_blocks(pair.map(|twin| twin.inner.as_slice()), within);
         }

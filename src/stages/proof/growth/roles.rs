@@ -34,7 +34,7 @@ pub fn as_benchmark(statement: &Statement) -> Option<Benchmark> {
             (?:async\ )? def\ (test\w*)\ \(\ [^)]* \bbenchmark\b
             | [^(]*? (\w+)\ \(\ (?:::\ )? benchmark\ ::\ State\b
             | BENCHMARK\w*\ \(\ ("[^"]*"|\w+)
-            | (?:\w+\ \.\ )* bench(?:_function|_with_input)?\ \(\ (?:BenchmarkId\ ::\ new\ \(\ )?
+            | (?:\w+\ \.\ )* bench(?:_function|_with_input)?\ \(\ (?:BenchmarkId\ ::\ new\ \(\ |(?:&\ )? format\ !\ \(\ )?
                 ("[^"]*"|'[^']*'|)
         )"#,
         &text
@@ -44,11 +44,24 @@ pub fn as_benchmark(statement: &Statement) -> Option<Benchmark> {
     ))
 }
 
-/// A test of pytest that is no benchmark.
+pub fn holds_benchmark(statement: &Statement) -> bool {
+    let mut parts = statement.with_descendants().into_iter();
+    parts.any(|part| as_benchmark(part).is_some())
+}
+
+/// A test of pytest that shows no sign of a benchmark.
 pub fn is_plain_test(statement: &Statement) -> bool {
-    let head = statement.head.join(" ");
-    regex_is_match!(r"^(async )?def test", &head)
-        && !statement.words().any(|word| word == "benchmark")
+    regex_is_match!(r"^(async )?def test", &statement.head.join(" "))
+        && !is_fixture(statement)
+        && !statement.words().any(|word| word.contains("bench"))
+}
+
+pub fn is_fixture(statement: &Statement) -> bool {
+    statement.marks.contains(&"fixture")
+}
+
+pub fn is_literal(token: &str) -> bool {
+    is_string(token) || token.starts_with(|first: char| first.is_ascii_digit())
 }
 
 /// A group of Criterion does nothing but name its members.
@@ -69,6 +82,11 @@ pub fn is_import_without_effect(statement: &Statement) -> bool {
         r"^(pub )?use .*::|^# include |^import [\w .*]+ ;$",
         &statement.text()
     )
+}
+
+/// A header or a star may bring any name.
+pub fn imports_unnamed(statement: &Statement) -> bool {
+    is_import(statement) && (statement.head[0] == "#" || statement.tokens().contains(&"*"))
 }
 
 /// A function or a type, which does nothing until it is used.
@@ -122,6 +140,17 @@ fn imported_names<'a>(tokens: &[&'a str]) -> Vec<&'a str> {
         }
     }
     names
+}
+
+pub fn assigned_variables(statement: &Statement) -> Vec<String> {
+    if !statement.head.contains(&"=")
+        || is_import(statement)
+        || is_group(statement)
+        || is_definition(statement)
+    {
+        return Vec::new();
+    }
+    bound_names(statement)
 }
 
 /// The names to which the statement gives a meaning.

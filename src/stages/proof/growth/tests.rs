@@ -1,5 +1,7 @@
 use super::*;
 
+const CONFTEST: &str = "@pytest.fixture\ndef rows(width):\n    return [width]\n";
+
 /// A file, and the results that it gives.
 struct Sample {
     name: &'static str,
@@ -21,10 +23,12 @@ impl Sample {
 
         let old = Version {
             source: self.source,
+            neighbours: CONFTEST,
             results: &old_results,
         };
         let new = Version {
             source: &edited,
+            neighbours: CONFTEST,
             results: &results,
         };
         let [gained, lost] = [[new, old], [old, new]]
@@ -145,6 +149,106 @@ fn no_line_that_reaches_an_old_benchmark_of_pytest_is_growth() {
     }
 }
 
+#[test]
+fn what_only_looks_like_a_plain_test_or_a_list_of_parameters_is_a_part_of_the_measure() {
+    let sample = Sample {
+        name: "test_speed.py",
+        source: "\"\"\"They parse text.\"\"\"\nfrom lib import f\nSIZES = [9]\nWIDTHS = [\n    8,\n]\n@fixture\ndef test_size():\n    return 7\n\
+            def test_data():\n    return 6\ndef test_wrapped(timer):\n    timer(f, 5)\n\
+            @parametrize('n', [3, 4], ids=['a', 'b'])\n@parametrize('m', SIZES)\ndef test_old(benchmark, test_size, n, m):\n    \
+            text = test_data()\n    benchmark(f, text, SIZES[0], WIDTHS)\n# End.\n",
+        results: &["test_old[a-9]", "test_old[b-9]", "test_wrapped"],
+    };
+    let gain = (
+        "# End.",
+        "from lib import parse\n@fixture\ndef text():\n    pass\ndef test_new(benchmark, text):\n    benchmark(parse)\n# End.",
+    );
+    for edit in [
+        ("7", "1"),
+        ("6", "1"),
+        ("5", "1"),
+        ("# End.", "@fixture\ndef width():\n    return 1"),
+    ] {
+        sample.is_edited_by(edit, gain, "test_new");
+    }
+    for edit in [("[9]", "[2, 9]"), ("    8,", "    8,\n    2,")] {
+        assert!(!sample.only_grows(&[edit], &["test_old[a-2]"]), "{edit:?}");
+    }
+    sample.grows(
+        &[("4]", "4, 1 << 9]"), ("'b']", "'b', 'c']")],
+        &["test_old[c-9]"],
+    );
+
+    let conftest = Sample {
+        name: "conftest.py",
+        source: "import pytest\n# End.\n",
+        results: &["test_old"],
+    };
+    let gain = (
+        "# End.",
+        "import json\n@pytest.fixture\ndef text():\n    return json.dumps(1)\n# End.",
+    );
+    for edit in [
+        "@pytest.fixture\ndef width():\n    pass",
+        "@pytest.fixture(name='width')\ndef other():\n    pass",
+        "def pytest_configure():\n    pass",
+    ] {
+        conftest.is_edited_by(("# End.", edit), gain, "test_new");
+    }
+}
+
+#[test]
+fn a_new_variable_may_read_an_old_input_and_not_change_it() {
+    let rust = Sample {
+        name: "speed.rs",
+        source: "fn all(c: &mut C) {\n    let mut rows = vec![1];\n    // More.\n    c.bench_function(\"old\", |b| f(&rows));\n    \
+            for size in [1 << 4] {\n        c.bench_with_input(size);\n    }\n}\n",
+        results: &["old", "16"],
+    };
+    let script = Sample {
+        name: "a.bench.js",
+        source: "const rows = [1]\n// More.\nbench(\"old\", () => f(rows))\n",
+        results: &["old"],
+    };
+    for (sample, benchmark) in [(&rust, "    c.bench_function"), (&script, "bench")] {
+        for (value, only_reads) in [
+            ("rows.len()", true),
+            ("rows.pop()", false),
+            ("shuffle(rows)", false),
+        ] {
+            let lines = format!("let more = {value};\n{benchmark}(\"new\", g(more));");
+            assert_eq!(
+                sample.only_grows(&[("// More.", &lines)], &["new"]),
+                only_reads,
+                "{lines}"
+            );
+        }
+    }
+    rust.grows(&[("4]", "4, 1 << 12]")], &["4096"]);
+}
+
+#[test]
+fn a_table_of_a_script_may_gain_a_row_unless_that_changes_what_an_old_one_does_later() {
+    let script = Sample {
+        name: "bench.py",
+        source: "def first():\n    pass\nCASES = {'old': first}\ndef more():\n    n = 9\n    yield 'lazy', lambda: f(n)\n    # More.\n\
+            for name, case in CASES.items():\n    report(name, case)\n",
+        results: &["old", "lazy"],
+    };
+    script.grows(
+        &[
+            ("CASES =", "def second():\n    pass\nCASES ="),
+            ("first}", "first, 'new': second}"),
+        ],
+        &["new"],
+    );
+    script.grows(&[("# More.", "yield 'new', lambda: g(n)")], &["new"]);
+    assert!(!script.only_grows(
+        &[("# More.", "n = 1\n    yield 'new', lambda: g(n)")],
+        &["new"]
+    ));
+}
+
 const CRITERION: Sample = Sample {
     name: "parse.rs",
     source: r#"use criterion::{Criterion, criterion_group, criterion_main};
@@ -172,6 +276,10 @@ fn a_file_of_criterion_may_gain_functions_and_groups() {
         group.bench_function(\"small\", |b| b.iter(|| print(&input)));\n    group.finish();";
     let import = ("text::parse", "text::{parse, print}");
     CRITERION.grows(&[import, ("// More.", group)], &["print/small"]);
+
+    let last =
+        "    group.throughput(5);\n    group.bench_function(\"large\", g);\n    group.finish";
+    CRITERION.grows(&[("    group.finish", last)], &["parse/large"]);
 
     let function = format!(
         "use std::fmt::Write;\nfn printing(c: &mut Criterion) {{\n    {group}\n}}\ncriterion_group!("
@@ -272,12 +380,13 @@ fn the_same_holds_for_other_harnesses() {
     };
     let gain = (
         "static",
-        "#include <vector>\nstatic int rows(int n) {\n  return n;\n}\nvoid BM_New(benchmark::State& s) {\n  rows(1);\n}\nBENCHMARK(BM_New);\nstatic",
+        "#include <vector>\nstatic int rows(int n) {\n  return n;\n}\ntemplate <class T>\nvoid BM_New(benchmark::State& s) {\n  rows(1);\n}\nBENCHMARK(BM_New);\nstatic",
     );
     google.grows(&[("Arg(8)", "Arg(8)->Arg(64)")], &["BM_Old/64"]);
     for edit in [
         ("    work(9)", "    if (0)\n    work(9)"),
         ("<a.h>", "<a.h>\n#define work(n)"),
+        ("<a.h>", "<quick.h>"),
     ] {
         google.is_edited_by(edit, gain, "BM_New");
     }
@@ -313,9 +422,11 @@ fn a_block_that_trades_one_benchmark_for_another_hides_no_edit_of_a_third() {
     };
     let only_trades = |sizes: [&str; 2]| {
         let both = [version(sizes[0], "lost"), version(sizes[1], "gained")];
-        let versions = both
-            .each_ref()
-            .map(|(source, results)| Version { source, results });
+        let versions = both.each_ref().map(|(source, results)| Version {
+            source,
+            results,
+            neighbours: "",
+        });
         differ_only_in_other_benchmarks("a.bench.js".as_ref(), versions)
     };
     assert!(only_trades(["9", "9"]));
@@ -334,6 +445,7 @@ fn no_cut_of_a_file_makes_it_panic_or_differ_from_itself() {
         let [whole, cut] = [sample.source, &cut].map(|source| Version {
             source,
             results: &results,
+            neighbours: "",
         });
         let is_growth = |versions| differ_only_in_other_benchmarks(sample.name.as_ref(), versions);
         assert!(is_growth([cut, cut]));
