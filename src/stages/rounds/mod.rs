@@ -184,7 +184,6 @@ pub fn run_rounds(
         layouts::note_fixed_files(engine, &runners, group)?;
     }
 
-    let seed = engine.state().settings.seed;
     let first_of_session = played + 1;
     let mut latest_duration: Option<Duration> = None;
     let are_plain =
@@ -197,21 +196,14 @@ pub fn run_rounds(
             .before_round(&mut engine.recorder, &engine.controls)?;
 
         let first = played + 1;
-        let tries_series = are_plain && latest_duration.is_some_and(series::is_quick);
+        let next = NextRounds {
+            group,
+            first,
+            may_be_series: are_plain && latest_duration.is_some_and(series::is_quick),
+        };
         engine.play_round(&mut latest_duration, |engine| {
-            let mut unfinished = Some(Round::new(seed, group, first, runners.len()));
-            if tries_series
-                && let Some(series) =
-                    series::play_next(engine, services, &mut runners, group, played)?
-            {
-                played += series.whole_rounds;
-                unfinished = series.unfinished;
-            }
-            let Some(round) = unfinished else {
-                return Ok(());
-            };
-            played += 1;
-            play(engine, services, &mut runners, &turns, round)
+            played += play_next(engine, services, &mut runners, &turns, next)?;
+            Ok(())
         })?;
         latest_duration = latest_duration.map(|of_all| of_all / (played + 1 - first));
         engine
@@ -280,6 +272,38 @@ fn warm_up(
         }
     }
     Ok(())
+}
+
+/// The rounds that are due now.
+#[derive(Clone, Copy)]
+struct NextRounds {
+    group: GroupId,
+    first: u32,
+    may_be_series: bool,
+}
+
+/// Plays one round or a series of them, and gives their number.
+fn play_next(
+    engine: &mut Engine,
+    services: &mut Services,
+    runners: &mut [CellRunner],
+    turns: &[Turn],
+    next: NextRounds,
+) -> StageResult<u32> {
+    let NextRounds { group, first, .. } = next;
+    if next.may_be_series
+        && let Some(series) = series::play_next(engine, services, runners, group, first - 1)?
+    {
+        let Some(unfinished) = series.unfinished else {
+            return Ok(series.whole_rounds);
+        };
+        play(engine, services, runners, turns, unfinished)?;
+        return Ok(series.whole_rounds + 1);
+    }
+
+    let round = Round::new(engine.state().settings.seed, group, first, runners.len());
+    play(engine, services, runners, turns, round)?;
+    Ok(1)
 }
 
 fn play(
