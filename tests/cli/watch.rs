@@ -98,7 +98,7 @@ impl Results {
 }
 
 /// The names and details of a cell's checks that failed.
-#[cfg(target_os = "linux")]
+#[cfg(unix)]
 pub fn failed_checks(cell: &Value) -> String {
     let failed = cell["checks"]
         .as_array()
