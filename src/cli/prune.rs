@@ -18,6 +18,8 @@ const USUAL_AGE: Duration = Duration::from_secs(30 * 24 * 3600);
 /// From either of these on, a run says that the bundles have piled up.
 const MANY_BUNDLES: usize = 500;
 const MANY_BYTES: u64 = 250 << 20;
+/// Smaller bundles are too many before they are too heavy.
+const LARGE_BUNDLE: u64 = MANY_BYTES / MANY_BUNDLES as u64;
 
 /// The arguments of `prune`.
 #[derive(clap::Args)]
@@ -104,10 +106,14 @@ fn removable_files(bundle: &Bundle) -> Result<OwnFiles, Kept> {
     }
 }
 
-/// How much a shelf holds, if that is much.
-fn excess_on(shelf: &Path) -> Option<String> {
+/// How much a shelf holds with this new bundle, if that is much.
+fn excess_on(shelf: &Path, new_bundle: &Path) -> Option<String> {
     if bundles_on(shelf).take(MANY_BUNDLES).count() == MANY_BUNDLES {
         return Some(format!("{MANY_BUNDLES} bundles or more"));
+    }
+    // To weigh a full shelf takes longer than a short run.
+    if size_of(new_bundle) < LARGE_BUNDLE {
+        return None;
     }
     let bytes = size_of(shelf);
     if bytes < MANY_BYTES {
@@ -122,7 +128,7 @@ pub fn size_notice(bundle: &Bundle) -> Option<String> {
     if !bundle.root().starts_with(&shelf) {
         return None;
     }
-    let amount = excess_on(&shelf)?;
+    let amount = excess_on(&shelf, bundle.root())?;
     Some(format!(
         "{} holds {amount}. `benchgate prune` removes old ones.\n",
         shelf.display()
@@ -230,4 +236,27 @@ pub fn run(arguments: Arguments) -> Result<Exit> {
         print("For those of the last 30 days too, pass --older-than 7d or --keep 20.\n");
     }
     Ok(Exit::Done)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_shelf_is_weighed_only_after_a_large_bundle() {
+        let shelf = tempfile::tempdir().unwrap();
+        let excess_after = |name: &str, bytes: u64| {
+            let bundle = shelf.path().join(name);
+            std::fs::create_dir(&bundle).unwrap();
+            let journal = std::fs::File::create(bundle.join(JOURNAL)).unwrap();
+            journal.set_len(bytes).unwrap();
+            excess_on(shelf.path(), &bundle)
+        };
+        assert_eq!(excess_after("large", 1 << 20), None);
+        assert_eq!(
+            excess_after("huge", 299 << 20),
+            Some(format!("{} of bundles", size_text(300 << 20)))
+        );
+        assert_eq!(excess_after("small", 50 << 10), None);
+    }
 }

@@ -51,7 +51,7 @@ fn a_live_run_an_edited_draft_and_what_is_no_bundle_stay() {
 }
 
 #[test]
-fn a_run_says_when_they_have_grown_large() {
+fn a_run_says_when_they_have_piled_up() {
     let sandbox = Sandbox::new();
     assert!(
         !sandbox
@@ -60,13 +60,15 @@ fn a_run_says_when_they_have_grown_large() {
             .stdout
             .contains("prune")
     );
-    fs::File::create(shelf(&sandbox)[0].join("large"))
-        .unwrap()
-        .set_len(300 << 20)
-        .unwrap();
+    let first = &shelf(&sandbox)[0];
+    for number in 2..500 {
+        let copy = first.with_file_name(number.to_string());
+        fs::create_dir(&copy).unwrap();
+        fs::copy(first.join("events.jsonl"), copy.join("events.jsonl")).unwrap();
+    }
     sandbox
         .run("time -r 1 true")
         .exits(0)
         .says("benchgate prune");
-    assert_eq!(shelf(&sandbox).len(), 2);
+    assert_eq!(shelf(&sandbox).len(), 500);
 }
