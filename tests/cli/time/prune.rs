@@ -72,3 +72,19 @@ fn a_run_says_when_they_have_piled_up() {
         .says("benchgate prune");
     assert_eq!(shelf(&sandbox).len(), 500);
 }
+
+#[test]
+fn a_run_says_when_they_have_grown_large() {
+    let sandbox = Sandbox::new();
+    sandbox.run("time -r 1 true").exits(0);
+    fs::File::create(shelf(&sandbox)[0].join("large"))
+        .unwrap()
+        .set_len(300 << 20)
+        .unwrap();
+    // The samples of so many rounds make a large bundle.
+    sandbox
+        .run("time -r 2500 true")
+        .exits(0)
+        .says("MiB of bundles. `benchgate prune`");
+    assert_eq!(shelf(&sandbox).len(), 2);
+}
