@@ -34,6 +34,9 @@ pub struct Frame {
     /// The change between the two sides has edited it.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub is_edited: bool,
+    /// It stands for the nameless code of a program that the project did not build, such as the shell.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_foreign_program: bool,
 }
 
 /// A stack from its outermost frame on, and the seconds that were spent in its innermost.
@@ -197,7 +200,7 @@ impl StackSample {
                 file: parts.next().unwrap_or_default().to_owned(),
                 line: parts.next().map(|line| line.parse().unwrap()),
                 is_own: !word.starts_with('_'),
-                is_edited: false,
+                ..Frame::default()
             }
         };
         let frames = stack.split(' ').map(frame).collect();

@@ -112,6 +112,30 @@ fn a_stripped_side_makes_no_function_look_new() {
 }
 
 #[test]
+fn a_program_of_the_system_does_not_make_a_side_look_stripped() {
+    if !has_perf() {
+        return;
+    }
+    let sandbox = Sandbox::new();
+    build(
+        &sandbox,
+        "gcc -O1 -DPARSE=100 $PROGRAMS/phases.c -o old; gcc -O1 -DPARSE=0 $PROGRAMS/phases.c -o new
+        head -c 3000000 /dev/urandom > noise",
+    );
+    sandbox
+        .run(&format!(
+            "{WHY} -r 2 --shell sh ./old './new; gzip < noise > /dev/null' -n before -n after"
+        ))
+        .exits(0);
+
+    let results = Results::of(&sandbox);
+    let why = &results.cell("after")["why"];
+    assert!(why["failure"].is_null(), "{why:#}");
+    assert!(results.named("slower").contains(&"(gzip)"), "{why:#}");
+    assert!(why["without_symbols"].as_f64() > Some(0.1), "{why:#}");
+}
+
+#[test]
 fn a_command_that_fails_under_the_profiler_keeps_its_verdict() {
     if !has_perf() {
         return;

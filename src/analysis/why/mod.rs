@@ -16,7 +16,7 @@ pub use self::causes::{MovedFunction, MovedWait, TimeChange};
 use self::charges::Charges;
 pub use self::gap::Parts;
 use self::gap::{NEGLIGIBLE_SHARE, gap_in, gap_in_result, metric_of, worst_result};
-use self::stripped::stripped_sides;
+use self::stripped::{foreign_programs, stripped_sides};
 use self::times::{Side, Times, difference};
 use self::tree::Tree;
 pub use self::tree::{CallTree, TreeCall};
@@ -276,7 +276,7 @@ impl Explanation {
     }
 
     fn find_causes(&mut self, samples: &Samples, sides: [CellId; 2], rounds: &[&FunctionRound]) {
-        let [cell, reference] = sides;
+        let [cell, _] = sides;
         let own_times = by_function(rounds);
         let whole: f64 = own_times.values().map(Times::total).sum();
         let share_of = |name: &str| {
@@ -284,7 +284,8 @@ impl Explanation {
                 .get(name)
                 .map_or(0.0, |times| times.total() / whole)
         };
-        self.without_symbols = share_of(NAMELESS_CODE);
+        let nameless = foreign_programs(rounds).into_iter().chain([NAMELESS_CODE]);
+        self.without_symbols = nameless.map(share_of).sum();
         self.generated = share_of(GENERATED_CODE);
         if whole > 0.0 && self.has_stacks && !samples.run.plan.cells[cell].has_service {
             self.unsampled = self.parts.unsampled(own_times.values(), rounds.len());
@@ -299,8 +300,8 @@ impl Explanation {
                 .map_or(0.0, |gap| self.parts.without_queue(gap).abs());
         waits.retain(|_, tally| tally.seconds.total() > least_wait * rounds.len() as f64);
 
-        let stripped = stripped_sides(&own_times, cell, reference);
-        let is_stripped = !stripped.is_empty() && self.rounds >= FEWEST_ROUNDS_TO_TELL;
+        let stripped = stripped_sides(rounds, &own_times, sides);
+        let is_stripped = !stripped.is_empty();
         if is_stripped && waits.is_empty() {
             self.failure = Some(Reason::NoSymbols { cells: stripped });
             return;

@@ -21,6 +21,13 @@ pub struct Times {
 
 impl Side {
     pub const BOTH: [Self; 2] = [Self::Own, Self::Theirs];
+
+    pub fn other(self) -> Self {
+        match self {
+            Self::Own => Self::Theirs,
+            Self::Theirs => Self::Own,
+        }
+    }
 }
 
 impl Times {
@@ -36,6 +43,17 @@ impl Times {
             Side::Own => &mut self.own,
             Side::Theirs => &mut self.theirs,
         }
+    }
+
+    pub fn of(&self, side: Side) -> &[f64] {
+        match side {
+            Side::Own => &self.own,
+            Side::Theirs => &self.theirs,
+        }
+    }
+
+    pub fn total_of(&self, side: Side) -> f64 {
+        self.of(side).iter().sum()
     }
 
     pub fn add(&mut self, other: &Self) {

@@ -58,7 +58,7 @@ fn frame_of(class: &str, method: &str, line: Option<u32>) -> Frame {
         file: format!("{}.java", outermost.replace('.', "/")),
         line,
         is_own: !is_of_library,
-        is_edited: false,
+        ..Frame::default()
     }
 }
 

@@ -85,15 +85,21 @@ impl Symbol<'_> {
         }
     }
 
-    /// The system's libraries come without most of their symbols, which says nothing of the program that calls them.
+    /// The system's libraries and programs come without most of their symbols, which says nothing of the project's.
     fn nameless_frame(self, may_be_own: bool) -> Frame {
         if self.is_generated() {
             return Frame::named(GENERATED_CODE);
         }
-        if !may_be_own && self.file_name().contains(".so") {
-            return Frame::named(&format!("({})", self.file_name()));
+        if self.binary == "[vdso]" {
+            return Frame::named("(vdso)");
         }
-        Frame::named(NAMELESS_CODE)
+        if may_be_own || !self.binary.starts_with('/') {
+            return Frame::named(NAMELESS_CODE);
+        }
+        Frame {
+            is_foreign_program: !self.file_name().contains(".so"),
+            ..Frame::named(&format!("({})", self.file_name()))
+        }
     }
 }
 
@@ -112,6 +118,26 @@ mod tests {
             ("__libc_start_main@@GLIBC_2.34", "__libc_start_main"),
         ] {
             assert_eq!(stable_name(symbol), name);
+        }
+    }
+
+    #[test]
+    fn nameless_code_that_the_project_did_not_build_is_named_by_its_file() {
+        for (binary, name, is_foreign_program) in [
+            ("/usr/bin/dash", "(dash)", true),
+            ("/usr/lib/libz.so.1", "(libz.so.1)", false),
+            ("[vdso]", "(vdso)", false),
+            ("/home/app", NAMELESS_CODE, false),
+            ("[unknown]", NAMELESS_CODE, false),
+        ] {
+            let symbol = Symbol {
+                name: "[unknown]",
+                binary,
+                is_in_kernel: false,
+            };
+            let frame = symbol.frame(&Project::default(), false);
+            assert_eq!(frame.name, name);
+            assert_eq!(frame.is_foreign_program, is_foreign_program, "{binary}");
         }
     }
 }

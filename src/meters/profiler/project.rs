@@ -86,7 +86,7 @@ impl Project {
             file,
             line,
             is_own,
-            is_edited: false,
+            ..Frame::default()
         }
     }
 
