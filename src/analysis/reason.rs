@@ -172,6 +172,8 @@ pub enum Reason {
     /// The code of these cells was stripped, so its functions have no names.
     NoSymbols {
         cells: Vec<CellId>,
+        /// The stripped one, if it is not the project's own.
+        installed_program: Option<String>,
     },
 }
 

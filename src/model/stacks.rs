@@ -34,9 +34,9 @@ pub struct Frame {
     /// The change between the two sides has edited it.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub is_edited: bool,
-    /// It stands for the nameless code of a program that the project did not build, such as the shell.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub is_foreign_program: bool,
+    /// The file name of the program whose nameless code it stands for, if the project did not build that.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub installed_program: Option<String>,
 }
 
 /// A stack from its outermost frame on, and the seconds that were spent in its innermost.

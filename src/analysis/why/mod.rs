@@ -16,7 +16,7 @@ pub use self::causes::{MovedFunction, MovedWait, TimeChange};
 use self::charges::Charges;
 pub use self::gap::Parts;
 use self::gap::{NEGLIGIBLE_SHARE, gap_in, gap_in_result, metric_of, worst_result};
-use self::stripped::{foreign_programs, stripped_sides};
+use self::stripped::{lack_of_symbols, time_without_symbols};
 use self::times::{Side, Times, difference};
 use self::tree::Tree;
 pub use self::tree::{CallTree, TreeCall};
@@ -26,7 +26,7 @@ use super::reason::Reason;
 use super::samples::Samples;
 use crate::model::{
     BlindSpot, CPU, CellId, DUET_CPU, Frame, FunctionRound, GENERATED_CODE, GroupId, Measure,
-    NAMELESS_CODE, NamedResult, RunState, Stacks, WALL, Wait,
+    NamedResult, RunState, Stacks, WALL, Wait,
 };
 
 /// A function with less than this share of the time of both sides is not judged, and takes nothing of alpha.
@@ -279,14 +279,10 @@ impl Explanation {
         let [cell, _] = sides;
         let own_times = by_function(rounds);
         let whole: f64 = own_times.values().map(Times::total).sum();
-        let share_of = |name: &str| {
-            own_times
-                .get(name)
-                .map_or(0.0, |times| times.total() / whole)
-        };
-        let nameless = foreign_programs(rounds).into_iter().chain([NAMELESS_CODE]);
-        self.without_symbols = nameless.map(share_of).sum();
-        self.generated = share_of(GENERATED_CODE);
+        if whole > 0.0 {
+            self.without_symbols = time_without_symbols(rounds, &own_times) / whole;
+            self.generated = own_times.get(GENERATED_CODE).map_or(0.0, Times::total) / whole;
+        }
         if whole > 0.0 && self.has_stacks && !samples.run.plan.cells[cell].has_service {
             self.unsampled = self.parts.unsampled(own_times.values(), rounds.len());
         }
@@ -300,10 +296,10 @@ impl Explanation {
                 .map_or(0.0, |gap| self.parts.without_queue(gap).abs());
         waits.retain(|_, tally| tally.seconds.total() > least_wait * rounds.len() as f64);
 
-        let stripped = stripped_sides(rounds, &own_times, sides);
-        let is_stripped = !stripped.is_empty();
+        let lack = lack_of_symbols(rounds, &own_times, sides);
+        let is_stripped = lack.is_some();
         if is_stripped && waits.is_empty() {
-            self.failure = Some(Reason::NoSymbols { cells: stripped });
+            self.failure = lack;
             return;
         }
 

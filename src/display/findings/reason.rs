@@ -151,12 +151,19 @@ pub fn reason_text(plan: &Plan, reason: &Reason) -> String {
         Reason::ForkNotBuilt => "where it parted from the good end cannot be built".to_owned(),
         Reason::CandidateFailed { error } | Reason::ProfilerFailed { error } => error.clone(),
 
-        Reason::NoSymbols { cells } => {
-            let labels: Vec<String> = cells.iter().map(label).collect();
-            format!(
-                "the code of {} has no symbols. Build it without stripping them.",
-                labels.join(" and ")
-            )
+        Reason::NoSymbols {
+            cells,
+            installed_program,
+        } => {
+            let sides = Vec::from_iter(cells.iter().map(label)).join(" and ");
+            match installed_program.as_deref().map(printable) {
+                Some(program) => format!(
+                    "{sides} spends its time in the installed {program}, which has no symbols. Install its debug package."
+                ),
+                None => format!(
+                    "the code of {sides} has no symbols. Build it and its libraries without stripping them."
+                ),
+            }
         }
     }
 }

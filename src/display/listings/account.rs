@@ -176,6 +176,7 @@ pub fn limits_of_account(plan: &Plan, cell: &CellResult, why: &Explanation) -> V
     if let Some(reason) = why.failure.as_ref().map(|reason| reason_text(plan, reason)) {
         if why.functions.is_empty() {
             limits.push(format!("No function can be named: {reason}"));
+            limits.extend(why.blind_spots.iter().filter_map(blind_spot_words));
             return limits;
         }
         limits.push(format!("The profile ended early: {reason}"));

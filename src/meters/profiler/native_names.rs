@@ -96,9 +96,11 @@ impl Symbol<'_> {
         if may_be_own || !self.binary.starts_with('/') {
             return Frame::named(NAMELESS_CODE);
         }
+        let file = self.file_name();
+        let is_library = file.contains(".so");
         Frame {
-            is_foreign_program: !self.file_name().contains(".so"),
-            ..Frame::named(&format!("({})", self.file_name()))
+            installed_program: (!is_library).then(|| file.to_owned()),
+            ..Frame::named(&format!("({file})"))
         }
     }
 }
@@ -123,12 +125,12 @@ mod tests {
 
     #[test]
     fn nameless_code_that_the_project_did_not_build_is_named_by_its_file() {
-        for (binary, name, is_foreign_program) in [
-            ("/usr/bin/dash", "(dash)", true),
-            ("/usr/lib/libz.so.1", "(libz.so.1)", false),
-            ("[vdso]", "(vdso)", false),
-            ("/home/app", NAMELESS_CODE, false),
-            ("[unknown]", NAMELESS_CODE, false),
+        for (binary, name, program) in [
+            ("/usr/bin/dash", "(dash)", Some("dash")),
+            ("/usr/lib/libz.so.1", "(libz.so.1)", None),
+            ("[vdso]", "(vdso)", None),
+            ("/home/app", NAMELESS_CODE, None),
+            ("[unknown]", NAMELESS_CODE, None),
         ] {
             let symbol = Symbol {
                 name: "[unknown]",
@@ -137,7 +139,7 @@ mod tests {
             };
             let frame = symbol.frame(&Project::default(), false);
             assert_eq!(frame.name, name);
-            assert_eq!(frame.is_foreign_program, is_foreign_program, "{binary}");
+            assert_eq!(frame.installed_program.as_deref(), program, "{binary}");
         }
     }
 }

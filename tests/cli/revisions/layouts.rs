@@ -488,9 +488,9 @@ fn the_rounds_under_the_profiler_have_layouts_too() {
     };
     diff(&project, &format!("-r 8 --why {LOGGED}")).exits(0);
 
-    let rounds = Results::of(&project.0).cell("head")["why"]["rounds"]
-        .as_u64()
-        .unwrap() as usize;
+    let why = Results::of(&project.0).cell("head")["why"].clone();
+    assert!(why["failure"].is_null(), "{why:#}");
+    let rounds = why["rounds"].as_u64().unwrap() as usize;
     let untimed = project.shell(&format!(
         "tail -n {rounds} ../offsets-head | sort -u | wc -l"
     ));
