@@ -126,7 +126,8 @@ fn a_program_of_the_system_does_not_make_a_side_look_stripped() {
         .run(&format!(
             "{WHY} -r 2 --shell sh ./old './new; gzip < noise > /dev/null' -n before -n after"
         ))
-        .exits(0);
+        .exits(0)
+        .says("above all in the installed gzip");
 
     let results = Results::of(&sandbox);
     let why = &results.cell("after")["why"];

@@ -16,7 +16,7 @@ pub use self::causes::{MovedFunction, MovedWait, TimeChange};
 use self::charges::Charges;
 pub use self::gap::Parts;
 use self::gap::{NEGLIGIBLE_SHARE, gap_in, gap_in_result, metric_of, worst_result};
-use self::stripped::{lack_of_symbols, time_without_symbols};
+use self::stripped::{chief_installed_program, lack_of_symbols, time_without_symbols};
 use self::times::{Side, Times, difference};
 use self::tree::Tree;
 pub use self::tree::{CallTree, TreeCall};
@@ -64,6 +64,8 @@ pub struct Explanation {
     pub unexplained: Option<f64>,
     /// The share of the time under the profiler that is in code without a name.
     pub without_symbols: f64,
+    /// The program that has more of that share than any other, if the project did not build it.
+    pub chief_installed_program: Option<String>,
     /// The share that is in generated code without a name.
     pub generated: f64,
     /// The part of the gap in CPU time that no sample has seen, if that is most of it.
@@ -281,6 +283,7 @@ impl Explanation {
         let whole: f64 = own_times.values().map(Times::total).sum();
         if whole > 0.0 {
             self.without_symbols = time_without_symbols(rounds, &own_times) / whole;
+            self.chief_installed_program = chief_installed_program(rounds, &own_times);
             self.generated = own_times.get(GENERATED_CODE).map_or(0.0, Times::total) / whole;
         }
         if whole > 0.0 && self.has_stacks && !samples.run.plan.cells[cell].has_service {

@@ -61,6 +61,15 @@ pub fn time_without_symbols(rounds: &[&FunctionRound], functions: &Functions) ->
         .sum()
 }
 
+/// The installed program with the most time in nameless code, unless the project's own code has more.
+pub fn chief_installed_program(rounds: &[&FunctionRound], functions: &Functions) -> Option<String> {
+    let seconds_in = |name: &str| functions.get(name).map_or(0.0, Times::total);
+    let programs = installed_programs(rounds).into_iter();
+    let (name, program) =
+        programs.max_by(|(left, _), (right, _)| seconds_in(left).total_cmp(&seconds_in(right)))?;
+    (seconds_in(name) > seconds_in(NAMELESS_CODE)).then(|| program.to_owned())
+}
+
 /// The file name of each installed program without symbols, by the name that it has among the functions.
 fn installed_programs<'a>(rounds: &[&'a FunctionRound]) -> IndexMap<&'a str, &'a str> {
     let frames = Side::BOTH.map(|side| frames_of(rounds, side));

@@ -4,7 +4,7 @@ use crate::analysis::{CellResult, Explanation, MovedFunction, MovedWait, TimeCha
 use crate::display::findings::reason_text;
 use crate::model::{
     BlindSpot, Estimate, Frame, Plan, Runtime, SECONDS, WaitObject, clip_middle, counted,
-    format_difference, metric_words,
+    format_difference, metric_words, printable,
 };
 
 /// From this share of the time under the profiler on, code without a name is worth a word.
@@ -184,10 +184,15 @@ pub fn limits_of_account(plan: &Plan, cell: &CellResult, why: &Explanation) -> V
 
     limits.extend(why.blind_spots.iter().filter_map(blind_spot_words));
     if why.without_symbols >= NOTABLE_SHARE {
-        limits.push(format!(
-            "{:.0}% of the time is in code without symbols. Build it without stripping them, or install its debug package.",
-            why.without_symbols * 100.0
-        ));
+        let percent = why.without_symbols * 100.0;
+        limits.push(match why.chief_installed_program.as_deref().map(printable) {
+            Some(program) => format!(
+                "{percent:.0}% of the time is in code without symbols, above all in the installed {program}. Its debug package has them."
+            ),
+            None => format!(
+                "{percent:.0}% of the time is in code without symbols. Build it without stripping them, or install its debug package."
+            ),
+        });
     }
     if why.generated >= NOTABLE_SHARE {
         limits.push(format!(
